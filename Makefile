@@ -1,0 +1,58 @@
+# Every target sets up what it needs, in this folder. The one prerequisite is micromamba, mamba or conda.
+
+ENV := $(CURDIR)/.env
+JOBS ?= $(shell nproc)
+
+# The machine's own compiler, Node and libraries play no part.
+export CONDA_PREFIX := $(ENV)
+export PATH := $(ENV)/bin:$(PATH)
+unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
+unexport LD_LIBRARY_PATH CMAKE_PREFIX_PATH NODE_OPTIONS NODE_PATH RUNSDK_STORE RUNSDK_WORKER
+
+# Named for the content of environment.yml, so that only a real change makes the environment anew.
+ENV_READY := .env/ready-$(firstword $(shell cksum environment.yml))
+BUILD := $(ENV)/bin/cmake --build build --parallel $(JOBS)
+CXX_FILES = $(shell find include src tests examples bench -name '*.cc' -o -name '*.h')
+NPM_BIN := node_modules/.bin
+
+.PHONY: build demo test lint format bench clean
+.NOTPARALLEL:
+
+build: build/build.ninja
+	$(BUILD) --target runsdk_cli
+
+demo: build/build.ninja
+	$(BUILD) --target refund_desk
+	examples/refunds/demo.sh build/bin/refund_desk
+
+test: build/build.ninja
+	$(BUILD)
+	$(ENV)/bin/ctest --preset default
+
+lint: build/build.ninja
+	$(BUILD) --target tidy runsdk-worker
+	$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	$(NPM_BIN)/prettier --check --cache --log-level warn .
+	$(NPM_BIN)/eslint --cache --cache-location build/lint/eslint .
+	$(NPM_BIN)/tsc
+	$(ENV)/bin/shellcheck .ci/run scripts/*.sh examples/*/*.sh
+
+format: build/build.ninja
+	$(BUILD) --target runsdk-worker
+	$(ENV)/bin/clang-format -i $(CXX_FILES)
+	$(NPM_BIN)/prettier --write --log-level warn .
+
+bench: build/build.ninja
+	$(BUILD) --target runsdk_bench
+	build/bin/runsdk_bench
+
+clean:
+	rm -rf build
+
+$(ENV_READY):
+	scripts/create-env.sh "$(ENV)"
+	touch $@
+
+build/build.ninja: $(ENV_READY) CMakePresets.json
+	$(ENV)/bin/cmake --preset default --fresh
+	touch $@

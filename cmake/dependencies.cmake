@@ -1,0 +1,23 @@
+find_package(Threads REQUIRED)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+find_package(ICU REQUIRED COMPONENTS uc i18n)
+find_program(ESBUILD esbuild REQUIRED)
+find_program(NPM npm REQUIRED)
+
+# For libraries that bring no CMake package. The arguments after `header` go to find_library.
+function(runsdk_import name header)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ${${name}_ROOT}/include PATH_SUFFIXES node REQUIRED)
+  find_library(${name}_LIBRARY NAMES ${ARGN} HINTS ${${name}_ROOT}/lib REQUIRED)
+  add_library(imported::${name} UNKNOWN IMPORTED)
+  set_target_properties(imported::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY}
+                                                     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+runsdk_import(UV uv.h uv)
+runsdk_import(SQLITE sqlite3.h sqlite3)
+runsdk_import(SECCOMP seccomp.h seccomp)
+# Set V8_ROOT for another V8. It must use the same ICU as the one found above.
+runsdk_import(V8 v8.h v8_monolith v8 libnode.so.147)

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <any>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "runsdk/errors.h"
+#include "runsdk/export.h"
+#include "runsdk/limits.h"
+#include "runsdk/reflect.h"
+#include "runsdk/value.h"
+
+namespace runsdk {
+
+// What a function does to the world. With a store, the intent of any call but a read is durable
+// before the function starts, and the call is never repeated behind anyone's back.
+enum class Effect : uint8_t { kRead, kWrite, kDestructive };
+RUNSDK_ENUM(Effect, "read", "write", "destructive")
+
+// Who calls what. All of it comes from the application; no script can set it.
+class RUNSDK_EXPORT CallInfo {
+ public:
+  virtual ~CallInfo() = default;
+
+  virtual const std::string& run_id() const = 0;
+  // The place of this call among those of its run, from 0.
+  virtual uint32_t index() const = 0;
+  virtual const std::string& function() const = 0;
+  virtual Effect effect() const = 0;
+  virtual const std::string& principal() const = 0;
+  virtual const std::string& scope() const = 0;
+  virtual const Value& metadata() const = 0;
+  // The `context` that was given to this attempt.
+  virtual const std::any& context() const = 0;
+  virtual const ResolvedLimits& limits() const = 0;
+  // The same each time this call is tried, in any process. Hand it to the system that you change.
+  virtual std::string idempotency_key() const = 0;
+};
+
+struct AuthPrompt {
+  // What to log in to.
+  std::string provider{};
+  std::string url{};
+  std::string reason{};
+};
+
+// Thrown by RequireAuth and Ask to leave the function. The pause stands even if this is caught.
+class RUNSDK_EXPORT Suspended : public std::exception {
+ public:
+  const char* what() const noexcept override { return "the call waits for a person"; }
+};
+
+// A call whose function is running. Valid until the function ends.
+class RUNSDK_EXPORT Call : public CallInfo {
+ public:
+  // Signalled when the result is no longer wanted: on cancellation, a limit, or Close.
+  virtual std::stop_token stop_token() const = 0;
+  bool cancelled() const { return stop_token().stop_requested(); }
+
+  // These two pause the run. After the decision the function is called again from its start, and
+  // they return, once for each recorded decision. So ask before you act.
+  //
+  // A person can claim a login that did not happen: write `while (!token()) call.RequireAuth(...)`.
+  virtual void RequireAuth(const AuthPrompt& prompt) = 0;
+  // An answer is only ever given to the same question with the same details.
+  virtual Value Ask(const std::string& question, const Value& details = {}) = 0;
+
+  // These wait without holding up anything else: a fiber yields and a pool thread blocks. When the
+  // call is cancelled they throw CANCELLED. A callback function cannot use them.
+
+  virtual void Sleep(std::chrono::milliseconds duration) = 0;
+  // For a socket or a pipe, which is made non-blocking.
+  virtual void WaitReadable(int descriptor) = 0;
+  virtual void WaitWritable(int descriptor) = 0;
+  // Waits until `start` has had its callback called, from any thread.
+  virtual Value Await(const std::function<void(Callback<Value>)>& start) = 0;
+};
+
+}  // namespace runsdk

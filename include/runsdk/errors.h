@@ -1,0 +1,132 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "runsdk/export.h"
+
+namespace runsdk {
+
+// The stable error codes. docs/errors.md says when each occurs.
+namespace code {
+
+// A run fails with one of these, or with the code of an error that the script did not catch.
+inline constexpr char kSyntaxError[] = "SYNTAX_ERROR";
+inline constexpr char kScriptError[] = "SCRIPT_ERROR";
+inline constexpr char kStalled[] = "STALLED";
+inline constexpr char kCpuLimit[] = "CPU_LIMIT";
+inline constexpr char kTimeLimit[] = "TIME_LIMIT";
+inline constexpr char kMemoryLimit[] = "MEMORY_LIMIT";
+inline constexpr char kSizeLimit[] = "SIZE_LIMIT";
+inline constexpr char kCallLimit[] = "CALL_LIMIT";
+inline constexpr char kNotSerializable[] = "NOT_SERIALIZABLE";
+inline constexpr char kCancelled[] = "CANCELLED";
+inline constexpr char kCannotPause[] = "CANNOT_PAUSE";
+inline constexpr char kOverloaded[] = "OVERLOADED";
+inline constexpr char kReplayDiverged[] = "REPLAY_DIVERGED";
+inline constexpr char kWorkerLost[] = "WORKER_LOST";
+inline constexpr char kStoreFailed[] = "STORE_FAILED";
+inline constexpr char kLeaseLost[] = "LEASE_LOST";
+inline constexpr char kRuntimeClosed[] = "RUNTIME_CLOSED";
+
+// A script can catch these.
+inline constexpr char kInvalidArguments[] = "INVALID_ARGUMENTS";
+inline constexpr char kPolicyDenied[] = "POLICY_DENIED";
+inline constexpr char kApprovalDenied[] = "APPROVAL_DENIED";
+inline constexpr char kApprovalExpired[] = "APPROVAL_EXPIRED";
+inline constexpr char kHostError[] = "HOST_ERROR";
+inline constexpr char kFunctionMissing[] = "FUNCTION_MISSING";
+
+// The application gets these as an `Error`.
+inline constexpr char kInvalidOption[] = "INVALID_OPTION";
+inline constexpr char kInvalidValue[] = "INVALID_VALUE";
+inline constexpr char kInvalidContinuation[] = "INVALID_CONTINUATION";
+inline constexpr char kContinuationExpired[] = "CONTINUATION_EXPIRED";
+inline constexpr char kUnknownKey[] = "UNKNOWN_KEY";
+inline constexpr char kUnknownRun[] = "UNKNOWN_RUN";
+inline constexpr char kUnknownRequest[] = "UNKNOWN_REQUEST";
+inline constexpr char kInvalidDecision[] = "INVALID_DECISION";
+inline constexpr char kStaleDecision[] = "STALE_DECISION";
+inline constexpr char kWrongScope[] = "WRONG_SCOPE";
+inline constexpr char kWrongApplication[] = "WRONG_APPLICATION";
+inline constexpr char kRunBusy[] = "RUN_BUSY";
+inline constexpr char kInvalidStore[] = "INVALID_STORE";
+inline constexpr char kUnsupportedFormat[] = "UNSUPPORTED_FORMAT";
+inline constexpr char kSandboxUnavailable[] = "SANDBOX_UNAVAILABLE";
+inline constexpr char kWouldDeadlock[] = "WOULD_DEADLOCK";
+
+}  // namespace code
+
+// Misuse by the application, or a fault of the machine. A script's failure is an Outcome instead.
+class RUNSDK_EXPORT Error : public std::runtime_error {
+ public:
+  Error(std::string code, const std::string& message)
+      : std::runtime_error(message), code_(std::move(code)) {}
+
+  const std::string& code() const noexcept { return code_; }
+
+ private:
+  std::string code_;
+};
+
+// The one exception of a host function whose code and message reach the script. Any other arrives
+// as HOST_ERROR without its text, which often holds secrets.
+class RUNSDK_EXPORT ScriptError : public Error {
+ public:
+  using Error::Error;
+};
+
+// Thrown by a host function that cannot tell whether its effect happened, after a time-out, say.
+// An idempotent function is then tried again; for any other, a person is asked.
+class RUNSDK_EXPORT OutcomeUnknown : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Stands for the result of a host function that did its work but returned what cannot cross.
+// After a write this fails the run, so that no script does the write again.
+class RUNSDK_EXPORT UndeliverableResult : public Error {
+ public:
+  using Error::Error;
+};
+
+// A value or the exception that took its place.
+template <class T>
+class Result {
+ public:
+  Result(T value) : value_(std::move(value)) {}
+  Result(std::exception_ptr error) : error_(std::move(error)) {}
+
+  // What `produce` returns or throws.
+  template <class Produce>
+  static Result Of(Produce&& produce) {
+    try {
+      return Result(T(std::forward<Produce>(produce)()));
+    } catch (...) {
+      return Result(std::current_exception());
+    }
+  }
+
+  bool ok() const noexcept { return value_.has_value(); }
+  std::exception_ptr error() const noexcept { return error_; }
+
+  // Throws the exception if there is one.
+  T& value() {
+    if (!value_) std::rethrow_exception(error_);
+    return *value_;
+  }
+
+ private:
+  std::optional<T> value_;
+  std::exception_ptr error_;
+};
+
+// Called exactly once, when an operation ends.
+template <class T>
+using Callback = std::function<void(Result<T>)>;
+
+}  // namespace runsdk

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "runsdk/call.h"
+#include "runsdk/convert.h"
+#include "runsdk/errors.h"
+#include "runsdk/export.h"
+#include "runsdk/rule.h"
+#include "runsdk/signature.h"
+#include "runsdk/value.h"
+
+namespace runsdk {
+
+enum class Execution : uint8_t {
+  // On a pool thread, so it may block. Calls run at the same time, on different threads.
+  kThread,
+  // On the runtime's loop, with a stack of its own (1 MiB). It must not block, and waits through
+  // its Call. Thousands can wait at once.
+  kFiber,
+  // On the runtime's loop. It must neither block nor wait; a HostFunction may finish later.
+  kCallback,
+};
+
+struct FunctionOptions {
+  std::string description{};
+  Effect effect = Effect::kWrite;
+  // A second call with the same idempotency key is harmless, so one left in doubt is tried again.
+  bool idempotent = false;
+  Rule approval{};
+  // Names for the parameters, in declarations and error messages.
+  std::vector<std::string> parameters{};
+  Execution execution = Execution::kThread;
+};
+
+// A host function without C++ types: what FunctionSet::Add makes, and what a binding fills in.
+// `args` is the list of arguments. Both steps may finish later, on any thread; to throw is to
+// finish.
+struct HostFunction {
+  FunctionOptions options{};
+  // JSON Schemas of the list of arguments and of the result; undefined for anything.
+  Value parameters_schema{};
+  Value result_schema{};
+  // Optional; starts on the runtime's loop. Gives the arguments that policy, approver and function
+  // all see. ValueMismatch reaches the script as INVALID_ARGUMENTS.
+  std::function<void(const CallInfo&, const Value& args, Callback<Value>)> check{};
+  std::function<void(Call&, const Value& args, Callback<Value>)> run{};
+};
+
+// Host functions by their dotted names, such as "payments.refund". Copies share the functions.
+class RUNSDK_EXPORT FunctionSet {
+ public:
+  using Map = std::map<std::string, std::shared_ptr<const HostFunction>, std::less<>>;
+
+  // Each Add throws INVALID_OPTION for a name that is malformed, is taken, or hides a built-in.
+
+  // The signature of `callable` gives the argument check and the type declaration. Its first
+  // parameter may be `Call&`; the others and the result need a Converter.
+  template <detail::HasSignature Callable>
+  FunctionSet& Add(const std::string& name, FunctionOptions options, Callable callable);
+
+  template <detail::HasSignature Callable>
+  FunctionSet& Add(const std::string& name, Callable callable) {
+    return Add(name, {}, std::move(callable));
+  }
+
+  FunctionSet& Add(const std::string& name, HostFunction function);
+  FunctionSet& Add(const FunctionSet& more);
+
+  // Drops the functions that match none of the patterns: "orders.list", "orders.*" or "*".
+  FunctionSet& KeepOnly(const std::vector<std::string>& patterns);
+
+  const Map& all() const { return functions_; }
+
+ private:
+  Map functions_;
+};
+
+namespace detail {
+
+template <class Returned>
+Value DeliverableValue(const Returned& returned) {
+  try {
+    return Value(returned);
+  } catch (const ValueMismatch& mismatch) {
+    throw UndeliverableResult(code::kNotSerializable, mismatch.At("result").what());
+  } catch (const std::exception&) {
+    throw UndeliverableResult(code::kNotSerializable, "result: its converter threw");
+  }
+}
+
+}  // namespace detail
+
+template <detail::HasSignature Callable>
+FunctionSet& FunctionSet::Add(const std::string& name, FunctionOptions options, Callable callable) {
+  using Signature = detail::Signature<Callable>;
+  using Returned = Signature::Returned;
+
+  HostFunction function;
+  function.parameters_schema = Signature::Parameters::Schema();
+  if constexpr (std::is_void_v<Returned>) {
+    function.result_schema = Value::Object({{"x-runsdk", "undefined"}});
+  } else {
+    function.result_schema = Converter<Returned>::Schema();
+  }
+  function.check = [names = options.parameters](const CallInfo&, const Value& args,
+                                                const Callback<Value>& done) {
+    done(Signature::Parameters::Check(args, names));
+  };
+  function.run = [callable = std::move(callable)](Call& call, const Value& args,
+                                                  const Callback<Value>& done) mutable {
+    if constexpr (std::is_void_v<Returned>) {
+      Signature::Invoke(callable, call, args);
+      done(Value());
+    } else {
+      done(detail::DeliverableValue(Signature::Invoke(callable, call, args)));
+    }
+  };
+  function.options = std::move(options);
+  return Add(name, std::move(function));
+}
+
+}  // namespace runsdk

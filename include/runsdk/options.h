@@ -1,0 +1,141 @@
+#pragma once
+
+#include <any>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runsdk/export.h"
+#include "runsdk/function.h"
+#include "runsdk/limits.h"
+#include "runsdk/outcome.h"
+#include "runsdk/rule.h"
+#include "runsdk/value.h"
+
+namespace runsdk {
+
+// Seals continuations and stored runs. Whoever has it can read them and forge decisions.
+struct RUNSDK_EXPORT Key {
+  std::array<std::byte, 32> bytes{};
+
+  static Key Generate();
+  // 64 hexadecimal digits; white space around them is ignored. Throws INVALID_OPTION.
+  static Key FromHex(std::string_view hex);
+  std::string ToHex() const;
+};
+
+// How many processes a runtime keeps.
+struct PoolOptions {
+  // Forked, sandboxed and warm, waiting for a run. With 0, no process starts before the first run.
+  int standby_tasks = 2;
+  // More runs than this wait in the queue; past the queue they fail with OVERLOADED.
+  int max_running = 256;
+  int max_queued = 10'000;
+  // A paused run keeps its task within these bounds, so that it resumes without replay.
+  int max_parked = 32;
+  int64_t max_parked_bytes = int64_t{256} << 20;
+  int64_t park_ms = 60'000;
+  // The tasks of one zygote share its address layout, so it is replaced after this many.
+  int tasks_per_zygote = 10'000;
+  // By default $RUNSDK_WORKER, or else the one installed with the library.
+  std::string worker_path{};
+  // Runs scripts even where the kernel cannot filter system calls. Then one bug in V8 gives a
+  // script what the other layers of the sandbox do not hold back.
+  bool unsafe_allow_no_seccomp = false;
+};
+
+struct RuntimeOptions {
+  FunctionSet functions{};
+  // The path of a SQLite file, made if missing. With a store, runs are resumed by their id.
+  std::string store{};
+  // Newest first: the first seals, all open. Without a store they make continuations possible.
+  // A store without keys uses the key file beside it.
+  std::vector<Key> keys{};
+  // Judges every call, together with the function's own `approval`.
+  Rule policy{};
+  Limits limits{};
+  // How long a stored run stays with a process that has gone silent.
+  int64_t lease_ms = 15'000;
+  // A runtime resumes only the runs of its own application.
+  std::string application = "default";
+  // A script that waits longer than this for a timer pauses.
+  int64_t pause_after_ms = 5'000;
+  // How long a write may take to end after it was told to stop.
+  int64_t grace_ms = 2'000;
+  // How long a continuation is good for, from its `wake_at` or else from the pause.
+  int64_t continuation_ttl_ms = int64_t{30} * 24 * 3600 * 1000;
+  // The most threads that run host functions at once.
+  int max_threads = 256;
+  PoolOptions pool{};
+  // Replaces the system clock, for tests. Called from any thread.
+  std::function<Time()> clock{};
+  // The runtime starts no thread for its loop; the application drives it with Runtime::Poll.
+  bool external_loop = false;
+};
+
+struct RunOptions {
+  // The script's `input`.
+  Value input{};
+  // An object whose members become globals of the script.
+  Value globals{};
+  // Who acts.
+  std::string principal{};
+  // The tenant. A resume must name the same.
+  std::string scope{};
+  // Kept with the run, for functions and for Runtime::Describe.
+  Value metadata{};
+  // Handed to functions. Never stored: give it again on resume.
+  std::any context{};
+  // Added to the runtime's for this attempt. Give them again on resume.
+  FunctionSet functions{};
+  // If set, the script has only the functions that match: "orders.list", "orders.*" or "*".
+  std::optional<std::vector<std::string>> allow{};
+  Limits limits{};
+  // Needs a store. A run of this application and scope with the same key is not started again:
+  // its latest outcome is returned, or RUN_BUSY while it runs.
+  std::string idempotency_key{};
+  // An IANA zone and a BCP 47 tag. The machine's own are never used.
+  std::string time_zone = "UTC";
+  std::string locale = "en-US";
+  // Called on the runtime's loop, so it must not block. What it throws is ignored.
+  std::function<void(const Event&)> on_event{};
+  // Cancels the run for good.
+  std::stop_token stop{};
+};
+
+// Each means what it means in RunOptions. The rest was fixed when the run started.
+struct ResumeOptions {
+  std::string scope{};
+  std::any context{};
+  FunctionSet functions{};
+  std::optional<std::vector<std::string>> allow{};
+  std::function<void(const Event&)> on_event{};
+  std::stop_token stop{};
+};
+
+// The run to resume. Set one of the two.
+struct Checkpoint {
+  std::string run_id{};
+  std::string continuation{};
+};
+
+// If `scope` is set, an operation on a stored run of another scope is refused with WRONG_SCOPE.
+struct Access {
+  std::optional<std::string> scope{};
+};
+
+struct PendingQuery {
+  std::optional<std::string> scope{};
+  // All, if not set.
+  std::optional<int64_t> limit{};
+  // The id of the last request of the page before.
+  std::string after{};
+};
+
+}  // namespace runsdk

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runsdk/export.h"
+#include "runsdk/reflect.h"
+#include "runsdk/request.h"
+#include "runsdk/value.h"
+
+namespace runsdk {
+
+// An attempt never ends as kRunning; only Runtime::Get reports that.
+enum class Status : uint8_t { kRunning, kPaused, kCompleted, kFailed };
+RUNSDK_ENUM(Status, "running", "paused", "completed", "failed")
+
+enum class LogLevel : uint8_t { kDebug, kLog, kInfo, kWarn, kError };
+RUNSDK_ENUM(LogLevel, "debug", "log", "info", "warn", "error")
+
+struct LogLine {
+  LogLevel level = LogLevel::kLog;
+  std::string text{};
+
+  bool operator==(const LogLine&) const = default;
+};
+RUNSDK_STRUCT(LogLine, level, text)
+
+// Why a run or a call failed.
+struct Failure {
+  std::string code{};
+  std::string message{};
+  // In the source as given, from 1; 0 if unknown.
+  int line = 0;
+  int column = 0;
+  std::string stack{};
+  // Only the attempt ended. Resume the run to go on.
+  bool resumable = false;
+  // Behind a HOST_ERROR, what the function threw. It may hold secrets, so it is never serialized,
+  // and only the attempt in which it was thrown has it.
+  std::exception_ptr cause{};
+};
+RUNSDK_STRUCT(Failure, code, message, line, column, stack, resumable)
+
+enum class CallStatus : uint8_t {
+  // Not started yet.
+  kQueued,
+  // Its request is open.
+  kWaiting,
+  kRunning,
+  kSucceeded,
+  // The function threw, or the arguments did not fit.
+  kFailed,
+  // Refused by policy or by a person, or its request expired.
+  kDenied,
+  // Dropped without effect, since the script no longer needed it.
+  kWithdrawn,
+  // Started, and its effect may or may not have happened.
+  kUnknown,
+};
+RUNSDK_ENUM(CallStatus, "queued", "waiting", "running", "succeeded", "failed", "denied",
+            "withdrawn", "unknown")
+
+// A call that the script made, and what became of it.
+struct RUNSDK_EXPORT CallRecord {
+  // Its place among the calls of the run, from 0.
+  uint32_t index = 0;
+  std::string function{};
+  CallStatus status = CallStatus::kQueued;
+  // The list of arguments: as checked, once the call got that far.
+  Value args{};
+  int line = 0;
+  std::optional<Failure> error{};
+
+  // As in Outcome::ToValue.
+  Value ToValue() const;
+};
+
+// What the whole run has used so far.
+struct Usage {
+  double cpu_ms = 0;
+  int64_t calls = 0;
+  int64_t log_bytes = 0;
+  int64_t journal_bytes = 0;
+  int64_t pauses = 0;
+};
+
+// How an attempt ended.
+struct RUNSDK_EXPORT Outcome {
+  Status status = Status::kRunning;
+  std::string run_id{};
+  // Completed: what the script returned.
+  Value value{};
+  // Paused: what waits for a person.
+  std::vector<Request> requests{};
+  // Paused: when the next timer fires or request expires.
+  std::optional<Time> wake_at{};
+  // Paused or resumable, where there is no store: keep this to resume.
+  std::string continuation{};
+  // Failed: why.
+  Failure error{};
+  // Of this attempt.
+  std::vector<LogLine> logs{};
+  // Of the whole run.
+  std::vector<CallRecord> calls{};
+  Usage usage{};
+
+  bool completed() const { return status == Status::kCompleted; }
+  bool paused() const { return status == Status::kPaused; }
+  bool failed() const { return status == Status::kFailed; }
+
+  // The shape that every language shares, with keys in camelCase. Its text() is JSON.
+  Value ToValue() const;
+};
+
+// Something that happens while an attempt goes on.
+struct RUNSDK_EXPORT Event {
+  // kCall comes when a function starts and when a call ends.
+  enum class Kind : uint8_t { kLog, kCall, kRequest };
+
+  Kind kind = Kind::kLog;
+  std::string run_id{};
+  // The one that `kind` names is set.
+  LogLine log{};
+  CallRecord call{};
+  Request request{};
+
+  // As in Outcome::ToValue.
+  Value ToValue() const;
+};
+RUNSDK_ENUM(Event::Kind, "log", "call", "request")
+
+}  // namespace runsdk

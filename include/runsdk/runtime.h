@@ -1,0 +1,128 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runsdk/errors.h"
+#include "runsdk/export.h"
+#include "runsdk/function.h"
+#include "runsdk/options.h"
+#include "runsdk/outcome.h"
+#include "runsdk/request.h"
+
+namespace runsdk {
+
+// A stored run: how it was started, and where it stands.
+struct RunInfo {
+  std::string application{};
+  std::string scope{};
+  std::string principal{};
+  std::string source{};
+  Value input{};
+  Value metadata{};
+  Time started_at{};
+  Outcome outcome{};
+};
+
+// One layer of the sandbox, as a real task found it.
+struct SandboxLayer {
+  std::string name{};
+  bool active = false;
+  std::string detail{};
+};
+RUNSDK_STRUCT(SandboxLayer, name, active, detail)
+
+struct SandboxReport {
+  // The versions of V8 and ICU.
+  std::string engine{};
+  std::vector<SandboxLayer> layers{};
+};
+RUNSDK_STRUCT(SandboxReport, engine, layers)
+
+// Runs scripts, each in a sandboxed process of its own. Any thread may call any method, and two
+// runtimes share nothing.
+//
+// Each operation has two forms. One returns a future. The other takes a callback, which runs on
+// the runtime's loop and so must not block; what it throws is ignored. Misuse arrives in either as
+// an Error, and then nothing was consumed. On the loop itself (in a callback, a rule or a fiber) no
+// future could ever be waited for, so there the first form throws WOULD_DEADLOCK.
+class RUNSDK_EXPORT Runtime {
+ public:
+  // Throws INVALID_OPTION, INVALID_STORE, UNSUPPORTED_FORMAT or SANDBOX_UNAVAILABLE.
+  explicit Runtime(RuntimeOptions options = {});
+  // Closes.
+  ~Runtime();
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  // As FunctionSet::Add. Attempts that have begun keep the functions that they began with.
+  template <class Callable>
+  Runtime& Add(const std::string& name, FunctionOptions options, Callable callable) {
+    return Add(FunctionSet().Add(name, std::move(options), std::move(callable)));
+  }
+  template <class Callable>
+  Runtime& Add(const std::string& name, Callable callable) {
+    return Add(FunctionSet().Add(name, std::move(callable)));
+  }
+  Runtime& Add(const FunctionSet& functions);
+
+  // `source` is JavaScript or TypeScript in UTF-8: the body of an async function.
+  std::future<Outcome> Run(std::string source, RunOptions options = {});
+  void Run(std::string source, RunOptions options, Callback<Outcome> done);
+
+  // Goes on with a run, with any number of decisions. A stored run that has ended gives its
+  // outcome.
+  std::future<Outcome> Resume(Checkpoint checkpoint, std::vector<Decision> decisions = {},
+                              ResumeOptions options = {});
+  void Resume(Checkpoint checkpoint, std::vector<Decision> decisions, ResumeOptions options,
+              Callback<Outcome> done);
+
+  // The next five need a store but no functions, and reach the runs of every application in it.
+
+  // Records all the decisions or none, without resuming, and gives their requests. The first
+  // decision on a request wins: the same one again succeeds, and another is a STALE_DECISION.
+  std::future<std::vector<Request>> Decide(std::vector<Decision> decisions, Access access = {});
+  void Decide(std::vector<Decision> decisions, Access access, Callback<std::vector<Request>> done);
+
+  // The requests that wait for a decision, oldest first.
+  std::future<std::vector<Request>> Pending(PendingQuery query = {});
+  void Pending(PendingQuery query, Callback<std::vector<Request>> done);
+
+  // The latest outcome, without the requests that were decided since.
+  std::future<Outcome> Get(std::string run_id, Access access = {});
+  void Get(std::string run_id, Access access, Callback<Outcome> done);
+
+  std::future<RunInfo> Describe(std::string run_id, Access access = {});
+  void Describe(std::string run_id, Access access, Callback<RunInfo> done);
+
+  // Ends a run for good, in whichever process it runs, and gives its last outcome. A run that has
+  // ended already stays as it is.
+  std::future<Outcome> Cancel(std::string run_id, Access access = {});
+  void Cancel(std::string run_id, Access access, Callback<Outcome> done);
+
+  // Starts a task and reports which layers of the sandbox hold it.
+  std::future<SandboxReport> InspectSandbox();
+  void InspectSandbox(Callback<SandboxReport> done);
+
+  // TypeScript declarations of the runtime's functions.
+  std::string Types() const;
+
+  // Ends the attempts in flight, resumably, and leaves no process, thread or descriptor. It waits
+  // for pool-thread functions to return, so it throws WOULD_DEADLOCK in one, or on the loop.
+  void Close();
+
+  // With `external_loop`: call Poll, always from the same thread, after starting an operation, when
+  // the descriptor is readable, and when the milliseconds that Poll returned have passed (-1:
+  // none).
+  int descriptor() const;
+  int Poll();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace runsdk

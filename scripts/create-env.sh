@@ -1,0 +1,26 @@
+#!/bin/sh
+# Creates the environment of environment.yml in the folder $1.
+set -eu
+
+prefix=$1
+spec=$(dirname "$0")/../environment.yml
+
+if [ "$(uname -sm)" != "Linux x86_64" ]; then
+  echo "runsdk builds on Linux x86-64 only; this is $(uname -sm)." >&2
+  exit 1
+fi
+
+# A shell that was set up for one of these may have it only as a function, and its path in a variable.
+for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+  path=$(command -v "$tool") || continue
+  rm -rf "$prefix"
+  echo "Creating the build environment in $prefix (about 3 GB)."
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true exec "$path" env create --quiet --prefix "$prefix" --file "$spec"
+done
+
+cat >&2 <<'MESSAGE'
+runsdk gets its compiler and libraries through micromamba, mamba or conda, and found none of them.
+micromamba is one file: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
+Put it on the PATH, and run make again.
+MESSAGE
+exit 1

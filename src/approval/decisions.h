@@ -1,0 +1,23 @@
+#pragma once
+
+// What binds a decision to its request.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/records.h"
+
+namespace runsdk::internal {
+
+// It covers all that the person is shown, so no decision can be used for anything else.
+// `number` counts the requests of the call.
+std::string RequestId(std::string_view idempotency_key, int number, const Question& question,
+                      const Value& args);
+
+// Whether `decision` is new, and not the same as the one that `standing` has already. Throws
+// INVALID_DECISION if it does not fit, and STALE_DECISION if it comes too late.
+bool IsNewDecision(const RequestStanding& standing, const Decision& decision,
+                   const ResolvedLimits& limits, Millis now);
+
+}  // namespace runsdk::internal

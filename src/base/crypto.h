@@ -1,0 +1,27 @@
+#pragma once
+
+// The only users of OpenSSL. Bytes are held in strings.
+
+#include <cstddef>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace runsdk::internal {
+
+std::string RandomBytes(size_t count);
+
+std::string Sha256(std::string_view bytes);
+// SHA-256 of the parts, each after its length, so that no two lists give the same input.
+std::string Digest(std::initializer_list<std::string_view> parts);
+
+std::string HmacSha256(std::string_view key, std::string_view message);
+
+// AES-256-GCM. The key has 32 bytes and the nonce 12; the 16 bytes of the tag come last.
+void AppendEncrypted(std::string& out, std::string_view key, std::string_view nonce,
+                     std::string_view context, std::string_view plaintext);
+std::optional<std::string> Decrypt(std::string_view key, std::string_view nonce,
+                                   std::string_view context, std::string_view ciphertext);
+
+}  // namespace runsdk::internal

@@ -1,0 +1,35 @@
+#pragma once
+
+// Bytes as text. The decoders take only what the encoders give, so that one text has one meaning
+// and no damaged digit goes unnoticed.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace runsdk::internal {
+
+enum class Base64 : uint8_t {
+  kPadded,
+  // With - and _, and no padding.
+  kUrl,
+};
+
+void AppendBase64(std::string& out, std::string_view bytes, Base64 alphabet);
+std::optional<std::string> FromBase64(std::string_view text, Base64 alphabet);
+
+std::string ToHex(std::string_view bytes);
+// Takes either case.
+std::optional<std::string> FromHex(std::string_view text);
+
+// Without the white space and byte order mark that an editor or a shell puts around a token.
+std::string_view TrimToken(std::string_view text);
+
+inline std::string_view AsChars(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "runsdk/limits.h"
+#include "runsdk/outcome.h"
+#include "runsdk/value.h"
+
+namespace runsdk::internal {
+
+inline constexpr int64_t kMiB = int64_t{1} << 20;
+
+// What a line of log counts for, so that empty lines are not free.
+constexpr int64_t LogCost(size_t text_bytes) { return static_cast<int64_t>(text_bytes) + 16; }
+
+// `base` with whatever `overrides` sets. Throws INVALID_OPTION for a limit out of its range.
+ResolvedLimits Resolve(const ResolvedLimits& base, const Limits& overrides);
+
+// The failure of a run that went past one of its limits, naming the limit and its value.
+Failure Exceeded(const ResolvedLimits& limits, int64_t ResolvedLimits::* limit,
+                 std::string_view subject);
+
+// Why `value`, called `subject` in the message, cannot cross under `limits`; nothing if it can.
+std::optional<Failure> CheckFits(const Value& value, const ResolvedLimits& limits,
+                                 std::string_view subject);
+
+}  // namespace runsdk::internal

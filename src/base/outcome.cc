@@ -1,0 +1,108 @@
+// The shared shape of outcomes, requests and events.
+
+#include "runsdk/outcome.h"
+
+#include <utility>
+
+#include "runsdk/text.h"
+
+namespace runsdk {
+namespace {
+
+Value ShapeOf(const Failure& error) {
+  ValueWriter out;
+  out.BeginObject().Member("code", error.code).Member("message", error.message);
+  if (error.line > 0) out.Member("line", error.line);
+  if (error.column > 0) out.Member("column", error.column);
+  if (!error.stack.empty()) out.Member("stack", error.stack);
+  return out.Member("resumable", error.resumable).EndObject().Finish();
+}
+
+template <class T>
+void WriteAll(ValueWriter& out, std::string_view key, const std::vector<T>& items) {
+  out.Key(key).BeginArray();
+  for (const T& item : items) out.Append(item.ToValue());
+  out.EndArray();
+}
+
+}  // namespace
+
+Decision Request::Approve(std::string by) const {
+  return {.request_id = id, .action = Action::kApprove, .by = std::move(by)};
+}
+
+Decision Request::Deny(std::string by, std::string why) const {
+  return {.request_id = id, .action = Action::kDeny, .by = std::move(by), .reason = std::move(why)};
+}
+
+Decision Request::Authenticated(std::string by) const {
+  return {.request_id = id, .action = Action::kAuthenticated, .by = std::move(by)};
+}
+
+Decision Request::Answer(std::string by, Value answer) const {
+  return {
+      .request_id = id, .action = Action::kAnswer, .by = std::move(by), .value = std::move(answer)};
+}
+
+Decision Request::Retry(std::string by) const {
+  return {.request_id = id, .action = Action::kRetry, .by = std::move(by)};
+}
+
+Decision Request::Succeeded(std::string by, Value result) const {
+  return {.request_id = id,
+          .action = Action::kSucceeded,
+          .by = std::move(by),
+          .value = std::move(result)};
+}
+
+Value Request::ToValue() const {
+  ValueWriter out;
+  out.BeginObject().Member("id", id).Member("runId", run_id).Member("kind", kind);
+  out.Member("function", function).Member("args", args).Member("reason", reason);
+  if (!details.is_undefined()) out.Member("details", details);
+  if (line > 0) out.Member("line", line);
+  out.Member("principal", principal).Member("scope", scope);
+  out.Member("createdAt", FormatTime(created_at));
+  if (expires_at) out.Member("expiresAt", FormatTime(*expires_at));
+  return out.EndObject().Finish();
+}
+
+Value CallRecord::ToValue() const {
+  ValueWriter out;
+  out.BeginObject().Member("index", index).Member("function", function).Member("status", status);
+  out.Member("args", args);
+  if (line > 0) out.Member("line", line);
+  if (error) {
+    out.Member("error", Value::Object({{"code", error->code}, {"message", error->message}}));
+  }
+  return out.EndObject().Finish();
+}
+
+Value Outcome::ToValue() const {
+  ValueWriter out;
+  out.BeginObject().Member("status", status).Member("runId", run_id);
+  if (!value.is_undefined()) out.Member("value", value);
+  if (paused() || !requests.empty()) WriteAll(out, "requests", requests);
+  if (wake_at) out.Member("wakeAt", FormatTime(*wake_at));
+  if (!continuation.empty()) out.Member("continuation", continuation);
+  if (failed()) out.Member("error", ShapeOf(error));
+  out.Member("logs", logs);
+  WriteAll(out, "calls", calls);
+  out.Member("usage", Value::Object({{"cpuMs", usage.cpu_ms},
+                                     {"calls", usage.calls},
+                                     {"logBytes", usage.log_bytes},
+                                     {"journalBytes", usage.journal_bytes},
+                                     {"pauses", usage.pauses}}));
+  return out.EndObject().Finish();
+}
+
+Value Event::ToValue() const {
+  ValueWriter out;
+  out.BeginObject().Member("kind", kind).Member("runId", run_id);
+  if (kind == Kind::kLog) out.Member("log", log);
+  if (kind == Kind::kCall) out.Member("call", call.ToValue());
+  if (kind == Kind::kRequest) out.Member("request", request.ToValue());
+  return out.EndObject().Finish();
+}
+
+}  // namespace runsdk

@@ -1,0 +1,179 @@
+#pragma once
+
+// What the rooms hand each other. Those with RUNSDK_STRUCT are also stored, in the journal.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runsdk/call.h"
+#include "runsdk/limits.h"
+#include "runsdk/outcome.h"
+#include "runsdk/reflect.h"
+#include "runsdk/request.h"
+#include "runsdk/rule.h"
+#include "runsdk/value.h"
+
+namespace runsdk::internal {
+
+// Since the Unix epoch.
+using Millis = int64_t;
+
+inline Time ToTime(Millis millis) { return Time(std::chrono::milliseconds(millis)); }
+inline Millis ToMillis(Time time) { return time.time_since_epoch().count(); }
+
+// All that is fixed when a run starts: the first entry of its journal.
+struct Header {
+  int format = 1;
+  std::string run_id{};
+  std::string application{};
+  std::string scope{};
+  std::string principal{};
+  Value metadata{};
+  std::string source{};
+  std::string source_hash{};
+  Value input{};
+  Value globals{};
+  // 32 bytes in hexadecimal, from which all of the script's randomness comes.
+  std::string seed{};
+  Millis started_at = 0;
+  std::string time_zone{};
+  std::string locale{};
+  ResolvedLimits limits{};
+  std::vector<std::string> functions{};
+};
+RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, metadata, source, source_hash,
+              input, globals, seed, started_at, time_zone, locale, limits, functions)
+
+// What starts a turn.
+struct Delivery {
+  enum class Kind : uint8_t { kStart, kResult, kTimer };
+
+  Kind kind = Kind::kStart;
+  // The script's clock during the turn.
+  Millis time = 0;
+  // For a result: the call, and its value or its error.
+  uint32_t call = 0;
+  Value value{};
+  std::optional<Failure> error{};
+};
+RUNSDK_ENUM(Delivery::Kind, "start", "result", "timer")
+
+struct ScriptCall {
+  // An index into the header's names.
+  uint32_t function = 0;
+  Value args{};
+  int line = 0;
+};
+RUNSDK_STRUCT(ScriptCall, function, args, line)
+
+// An exception that the script did not catch.
+struct Thrown {
+  Failure error{};
+  // If it is the error of a call, which. The host then takes code and message from its own record.
+  std::optional<uint32_t> call{};
+};
+RUNSDK_STRUCT(Thrown, error, call)
+
+// What the script did in one turn, but for its logs.
+struct TurnReport {
+  std::vector<ScriptCall> calls{};
+  // The script's result was settled in this turn, to `value`.
+  bool settled = false;
+  Value value{};
+  std::optional<Thrown> thrown{};
+  // With the result settled: a rejection that is still unhandled.
+  std::optional<Thrown> unhandled{};
+  // When the next timer is due.
+  std::optional<Millis> wake_at{};
+  // The CPU time that it took, in microseconds.
+  int64_t cpu_us = 0;
+};
+RUNSDK_STRUCT(TurnReport, calls, settled, value, thrown, unhandled, wake_at, cpu_us)
+
+// A task died, or was stopped.
+struct TaskLoss {
+  Failure failure{};
+  // Used since its last turn, if that is still known.
+  int64_t cpu_us = 0;
+  // It was dead before it read anything of this attempt.
+  bool unread = false;
+};
+
+// What checking and judging made of a call.
+struct Screened {
+  // As checked.
+  Value args{};
+  Verdict verdict{};
+  // The arguments did not fit, or a rule threw.
+  std::optional<Failure> failure{};
+};
+
+// What a function asked for when it paused from inside.
+struct Question {
+  RequestKind kind = RequestKind::kQuestion;
+  std::string reason{};
+  Value details{};
+};
+
+struct Answered {
+  Question question{};
+  Value answer{};
+};
+
+// A request, and what became of it.
+struct RequestStanding {
+  Request request{};
+  // Its run has not acted on a decision, nor withdrawn it.
+  bool open = true;
+  std::optional<Decision> decision{};
+};
+
+struct TimedDecision {
+  Decision decision{};
+  // When it was recorded, which orders it among timers.
+  Millis time = 0;
+};
+RUNSDK_STRUCT(TimedDecision, decision, time)
+
+// How one invocation of a function ended.
+struct Invoked {
+  enum class Kind : uint8_t {
+    kReturned,
+    kThrew,
+    kSuspended,
+    kOutcomeUnknown,
+    // It did its work, but `error` says why its result cannot cross.
+    kUndeliverable,
+    // It was stopped before the function began.
+    kNotStarted,
+  };
+
+  Kind kind = Kind::kNotStarted;
+  Value value{};
+  Failure error{};
+  Question question{};
+};
+
+// Proof that a call may run with these arguments. Only the gate can make one.
+class AuthorizedCall {
+ public:
+  uint32_t index() const { return index_; }
+  const Value& args() const { return args_; }
+
+ private:
+  friend class Gate;
+  AuthorizedCall(uint32_t index, Value args) : index_(index), args_(std::move(args)) {}
+
+  uint32_t index_;
+  Value args_;
+};
+
+// It derives from the raw arguments, so a run that is resumed twice and goes two ways has two.
+std::string IdempotencyKey(const Header& header, uint32_t index, const ScriptCall& call);
+
+// What the script sees of an exception from the application's code.
+Failure FailureForScript(const std::exception_ptr& exception, std::string_view function);
+
+}  // namespace runsdk::internal

@@ -1,0 +1,50 @@
+#include "checkpoint/continuation.h"
+
+#include <utility>
+
+#include "base/encoding.h"
+#include "runsdk/text.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr std::string_view kFamily = "runsdk";
+constexpr std::string_view kPrefix = "runsdk1.";
+constexpr std::string_view kContext = "continuation";
+
+}  // namespace
+
+std::string SealContinuation(const Keyring& keys, const Journal& journal, Millis expires_at) {
+  std::string token(kPrefix);
+  AppendBase64(token, keys.Seal(kContext, std::to_string(expires_at) + "\n" + journal.text()),
+               Base64::kUrl);
+  return token;
+}
+
+Journal OpenContinuation(const Keyring& keys, std::string_view token, Millis now) {
+  token = TrimToken(token);
+  if (!token.starts_with(kPrefix)) {
+    const size_t dot = token.find_first_not_of("0123456789", kFamily.size());
+    if (token.starts_with(kFamily) && dot > kFamily.size() && dot < token.size() &&
+        token[dot] == '.') {
+      throw Error(code::kUnsupportedFormat,
+                  "the continuation is of a format that this version of runsdk does not know");
+    }
+    throw Error(code::kInvalidContinuation,
+                "this is not a continuation of runsdk: those start with " + std::string(kPrefix));
+  }
+  const auto sealed = FromBase64(token.substr(kPrefix.size()), Base64::kUrl);
+  auto text = sealed ? keys.Open(kContext, *sealed, "the continuation") : std::nullopt;
+  if (!text) throw Error(code::kInvalidContinuation, "the continuation is damaged or cut short");
+
+  size_t digits = 0;
+  const Millis expires_at = std::stoll(*text, &digits);
+  if (now >= expires_at) {
+    throw Error(code::kContinuationExpired,
+                "the continuation expired at " + FormatTime(ToTime(expires_at)));
+  }
+  text->erase(0, digits + 1);
+  return Journal::Parse(std::move(*text));
+}
+
+}  // namespace runsdk::internal

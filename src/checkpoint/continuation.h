@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "checkpoint/journal.h"
+#include "checkpoint/keyring.h"
+
+namespace runsdk::internal {
+
+// The journal as a sealed token that is safe in a URL.
+std::string SealContinuation(const Keyring& keys, const Journal& journal, Millis expires_at);
+
+// Throws INVALID_CONTINUATION, CONTINUATION_EXPIRED, UNKNOWN_KEY or UNSUPPORTED_FORMAT.
+Journal OpenContinuation(const Keyring& keys, std::string_view token, Millis now);
+
+}  // namespace runsdk::internal

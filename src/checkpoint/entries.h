@@ -1,0 +1,126 @@
+#pragma once
+
+// What follows the header in a journal. This is a stored format: see docs/formats.md.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/records.h"
+
+namespace runsdk::internal::entry {
+
+// An attempt began. Whatever was running before has been left in doubt.
+struct Attempt {
+  static constexpr char kName[] = "attempt";
+  Millis time = 0;
+  std::string engine{};
+};
+RUNSDK_STRUCT(Attempt, time, engine)
+
+// One delivery, and all that the script did with it.
+struct Turn {
+  static constexpr char kName[] = "turn";
+  Delivery::Kind kind = Delivery::Kind::kStart;
+  Millis time = 0;
+  uint32_t call = 0;
+  std::vector<LogLine> logs{};
+  TurnReport report{};
+};
+RUNSDK_STRUCT(Turn, kind, time, call, logs, report)
+
+// In the next two, `args` are the checked arguments, or undefined if the call has those already.
+
+struct Asked {
+  static constexpr char kName[] = "asked";
+  uint32_t call = 0;
+  std::string id{};
+  RequestKind kind = RequestKind::kApproval;
+  Value args{};
+  std::string reason{};
+  Value details{};
+  Millis time = 0;
+  std::optional<Millis> expires_at{};
+};
+RUNSDK_STRUCT(Asked, call, id, kind, args, reason, details, time, expires_at)
+
+// The function is about to start.
+struct Intent {
+  static constexpr char kName[] = "intent";
+  uint32_t call = 0;
+  Value args{};
+  Effect effect = Effect::kWrite;
+};
+RUNSDK_STRUCT(Intent, call, args, effect)
+
+struct Decided {
+  static constexpr char kName[] = "decided";
+  uint32_t call = 0;
+  Decision decision{};
+  Millis time = 0;
+};
+RUNSDK_STRUCT(Decided, call, decision, time)
+
+// An intent came to no result. If the function had `started`, its effect is in doubt.
+struct Stopped {
+  static constexpr char kName[] = "stopped";
+  uint32_t call = 0;
+  bool started = true;
+};
+RUNSDK_STRUCT(Stopped, call, started)
+
+// A call has its value or its error, to be delivered.
+struct Finished {
+  static constexpr char kName[] = "finished";
+  uint32_t call = 0;
+  CallStatus status = CallStatus::kSucceeded;
+  Millis time = 0;
+  Value value{};
+  std::optional<Failure> error{};
+};
+RUNSDK_STRUCT(Finished, call, status, time, value, error)
+
+// A call ended with nothing to deliver.
+struct Dropped {
+  static constexpr char kName[] = "dropped";
+  uint32_t call = 0;
+  CallStatus status = CallStatus::kWithdrawn;
+};
+RUNSDK_STRUCT(Dropped, call, status)
+
+struct Paused {
+  static constexpr char kName[] = "paused";
+  Millis time = 0;
+};
+RUNSDK_STRUCT(Paused, time)
+
+// The attempt failed, but the run can be resumed.
+struct Interrupted {
+  static constexpr char kName[] = "interrupted";
+  Failure error{};
+};
+RUNSDK_STRUCT(Interrupted, error)
+
+// The run has failed for good, and starts nothing more. Functions may still be running. The logs
+// and the CPU time are those of a turn that never ended.
+struct Failed {
+  static constexpr char kName[] = "failed";
+  Failure error{};
+  std::vector<LogLine> logs{};
+  int64_t cpu_us = 0;
+};
+RUNSDK_STRUCT(Failed, error, logs, cpu_us)
+
+// The last entry.
+struct Ended {
+  static constexpr char kName[] = "ended";
+  Millis time = 0;
+};
+RUNSDK_STRUCT(Ended, time)
+
+using Any = std::variant<Attempt, Turn, Asked, Intent, Decided, Stopped, Finished, Dropped, Paused,
+                         Interrupted, Failed, Ended>;
+
+}  // namespace runsdk::internal::entry

@@ -1,0 +1,95 @@
+#include "checkpoint/journal.h"
+
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+#include "base/crypto.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr char kHeaderName[] = "header";
+
+struct Line {
+  std::string name;
+  Value record;
+};
+
+Line TakeLine(std::string_view& rest) {
+  const size_t end = rest.find('\n');
+  if (end == std::string_view::npos) throw std::runtime_error("a line is cut short");
+  const Value line = Value::Parse(std::string(rest.substr(0, end)), Value::kMaxDepth,
+                                  std::numeric_limits<int64_t>::max() / 2);
+  rest.remove_prefix(end + 1);
+  const auto parts = line.As<std::vector<Value>>();
+  return {.name = parts.at(0).As<std::string>(), .record = parts.at(1)};
+}
+
+template <size_t kIndex = 0>
+entry::Any ReadEntry(const Line& line) {
+  if constexpr (kIndex == std::variant_size_v<entry::Any>) {
+    throw std::runtime_error("an unknown entry");
+  } else {
+    using Entry = std::variant_alternative_t<kIndex, entry::Any>;
+    if (line.name == Entry::kName) return line.record.As<Entry>();
+    return ReadEntry<kIndex + 1>(line);
+  }
+}
+
+}  // namespace
+
+template <class Record>
+void Journal::WriteLine(std::string_view name, const Record& record) {
+  const Value line = ValueWriter().BeginArray().String(name).Write(record).EndArray().Finish();
+  size_ += std::ssize(line.text()) + 1;
+  if (keep_text_) text_.append(line.text()) += '\n';
+}
+
+Journal::Journal(Header header, bool keep_text)
+    : ledger_(std::move(header)), keep_text_(keep_text) {
+  WriteLine(kHeaderName, ledger_.header());
+}
+
+Journal Journal::Parse(std::string text) {
+  try {
+    std::string_view rest = text;
+    const Line first = TakeLine(rest);
+    if (first.name != kHeaderName || first.record["format"] != Header().format) {
+      throw std::runtime_error("it is of a format that this version does not know; upgrade runsdk");
+    }
+    Journal journal(first.record.As<Header>());
+    while (!rest.empty()) journal.ledger_.Apply(ReadEntry(TakeLine(rest)));
+    journal.size_ = std::ssize(text);
+    journal.text_ = std::move(text);
+    return journal;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw Error(code::kUnsupportedFormat,
+                std::string("cannot read the run's journal: ") + error.what());
+  }
+}
+
+void Journal::Begin() {
+  if (!attempt_) return;
+  const entry::Attempt attempt = *std::exchange(attempt_, std::nullopt);
+  Add(attempt);
+  begun_ = true;
+}
+
+void Journal::Add(const entry::Any& entry) {
+  Begin();
+  ledger_.Apply(entry);
+  std::visit([this](const auto& one) { WriteLine(one.kName, one); }, entry);
+}
+
+std::string Journal::Hash() const { return Sha256(text_); }
+
+Outcome Journal::ToOutcome() const {
+  Outcome outcome = ledger_.ToOutcome();
+  outcome.usage.journal_bytes = size_;
+  return outcome;
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/records.h"
+#include "checkpoint/entries.h"
+
+namespace runsdk::internal {
+
+struct CallState {
+  ScriptCall made{};
+  // As last checked.
+  Value args{};
+  CallStatus status = CallStatus::kQueued;
+  Effect effect = Effect::kWrite;
+
+  // The id of its open request, and whether that was open at a pause.
+  std::string request{};
+  bool request_saw_pause = false;
+  int requests_made = 0;
+  std::optional<Value> approved_args{};
+  std::vector<Answered> answers{};
+
+  // How many of its invocations may or may not have had their effect.
+  int doubts = 0;
+  // A person has said to try again since the last of them.
+  bool retry_allowed = false;
+
+  // It has a result that the script has not been given.
+  bool deliverable = false;
+  Millis finished_at = 0;
+  Value value{};
+  std::optional<Failure> error{};
+
+  bool open() const { return status <= CallStatus::kRunning; }
+};
+
+// Where a run stands: what its journal adds up to. A live run and a loaded one go through the same
+// Apply, so they cannot differ.
+class Ledger {
+ public:
+  explicit Ledger(Header header) : header_(std::make_shared<const Header>(std::move(header))) {}
+
+  // Throws std::logic_error if the entry makes no sense at this point.
+  void Apply(const entry::Any& entry);
+
+  const Header& header() const { return *header_; }
+  const std::shared_ptr<const Header>& shared_header() const { return header_; }
+  const std::vector<entry::Turn>& turns() const { return turns_; }
+  const std::vector<CallState>& calls() const { return calls_; }
+  const std::set<uint32_t>& open_calls() const { return open_calls_; }
+  const std::map<std::string, RequestStanding>& requests() const { return requests_; }
+  // The call of each open request.
+  const std::map<std::string, uint32_t>& open_requests() const { return open_requests_; }
+  // The id of each request as it opened, and again as it closed.
+  const std::vector<std::string>& request_changes() const { return request_changes_; }
+
+  Status status() const { return status_; }
+  bool ended() const { return ended_; }
+  // Set once the run has failed for good.
+  const std::optional<Failure>& failure() const { return failure_; }
+  bool settled() const { return result_.has_value(); }
+  Millis clock() const { return turns_.empty() ? header_->started_at : turns_.back().time; }
+  std::optional<Millis> next_timer() const {
+    return turns_.empty() ? std::nullopt : turns_.back().report.wake_at;
+  }
+  // The next timer or expiry.
+  std::optional<Millis> wake_at() const;
+  int64_t cpu_us() const { return cpu_us_; }
+  int64_t log_bytes() const { return log_bytes_; }
+  int64_t timers_fired() const { return timers_fired_; }
+
+  Delivery DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) const;
+  CallRecord RecordOf(uint32_t call) const;
+  Outcome ToOutcome() const;
+
+ private:
+  void On(const entry::Attempt& attempt);
+  void On(const entry::Turn& turn);
+  void On(const entry::Asked& asked);
+  void On(const entry::Intent& intent);
+  void On(const entry::Decided& decided);
+  void On(const entry::Stopped& stopped);
+  void On(const entry::Finished& finished);
+  void On(const entry::Dropped& dropped);
+  void On(const entry::Paused& paused);
+  void On(const entry::Interrupted& interrupted);
+  void On(const entry::Failed& failed);
+  void On(const entry::Ended& ended);
+
+  CallState& OpenCall(uint32_t index);
+  CallState& CloseCall(uint32_t index, CallStatus status);
+  void CloseRequest(CallState& call);
+  void DoubtRunningCalls();
+  void AddLogs(const std::vector<LogLine>& logs);
+
+  // Shared with functions, which can outlive the attempt.
+  std::shared_ptr<const Header> header_;
+  std::vector<entry::Turn> turns_;
+  std::vector<CallState> calls_;
+  std::set<uint32_t> open_calls_;
+  std::map<std::string, RequestStanding> requests_;
+  std::map<std::string, uint32_t> open_requests_;
+  std::vector<std::string> request_changes_;
+  Status status_ = Status::kRunning;
+  bool ended_ = false;
+  std::optional<Value> result_;
+  std::optional<Failure> failure_;
+  Failure interruption_;
+  // Of the latest attempt.
+  std::vector<LogLine> logs_;
+  int64_t cpu_us_ = 0;
+  int64_t log_bytes_ = 0;
+  int64_t timers_fired_ = 0;
+  int64_t pauses_ = 0;
+};
+
+}  // namespace runsdk::internal

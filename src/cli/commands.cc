@@ -1,0 +1,219 @@
+#include "cli/commands.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/inputs.h"
+#include "cli/printer.h"
+#include "cli/terminal.h"
+#include "runsdk/runsdk.h"
+
+namespace runsdk::cli {
+namespace {
+
+constexpr char kApplication[] = "runsdk-cli";
+
+// The metadata of a run that the CLI started: all that it takes to resume it from any directory.
+struct Invocation {
+  std::string file;
+  std::string read;
+  std::string write;
+};
+RUNSDK_STRUCT(Invocation, file, read, write)
+
+Invocation InvocationOf(const Flags& flags) {
+  const auto resolve = [](const std::string& folder) {
+    return folder.empty()
+               ? ""
+               : std::filesystem::weakly_canonical(std::filesystem::absolute(folder)).string();
+  };
+  return {.file = flags.file == "-" ? "stdin" : VisibleText(flags.file),
+          .read = resolve(flags.read),
+          .write = resolve(flags.write)};
+}
+
+FunctionSet FunctionsFor(const Invocation& invocation, const std::string& store) {
+  if (invocation.read.empty() && invocation.write.empty()) return {};
+  FilesOptions options{.read = invocation.read, .write = invocation.write};
+  // A script that could read the store and its key could read every run.
+  if (!store.empty()) {
+    const std::string real = std::filesystem::weakly_canonical(store);
+    for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"})
+      options.hidden.push_back(real + ending);
+  }
+  return Files(options);
+}
+
+Runtime Open(const std::string& store) {
+  return Runtime({.store = store, .application = kApplication, .pool = {.standby_tasks = 0}});
+}
+
+Listing ListingOf(const RunInfo& info) {
+  return {.name = info.application == kApplication ? info.metadata.As<Invocation>().file : "script",
+          .source = info.source};
+}
+
+ExitStatus StatusOf(const Outcome& outcome) {
+  if (outcome.completed()) return kCompleted;
+  return outcome.failed() ? kFailed : kPaused;
+}
+
+Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_id,
+                   const FunctionSet& functions, const std::vector<Decision>& decisions) {
+  return Attend(flags, runtime, [&](auto on_event, auto stop) {
+    return runtime.Resume({.run_id = run_id}, decisions,
+                          {.functions = functions, .on_event = on_event, .stop = stop});
+  });
+}
+
+ExitStatus ResumeAndPrint(const Flags& flags, Runtime& runtime, const RunInfo& info) {
+  if (info.application != kApplication) {
+    throw Error(code::kWrongApplication, "the run belongs to the application \"" +
+                                             info.application +
+                                             "\", which alone has its functions");
+  }
+  const bool ended =
+      info.outcome.completed() || (info.outcome.failed() && !info.outcome.error.resumable);
+  const Outcome outcome =
+      ended ? info.outcome
+            : ResumeOnce(flags, runtime, info.outcome.run_id,
+                         FunctionsFor(info.metadata.As<Invocation>(), StorePath(flags)), {});
+  PrintOutcome(flags, outcome, ListingOf(info));
+  return StatusOf(outcome);
+}
+
+// After a decision, which stands whatever happens here.
+ExitStatus Follow(const Flags& flags, Runtime& runtime, const std::string& run_id) {
+  const RunInfo info = runtime.Describe(run_id).get();
+  try {
+    return ResumeAndPrint(flags, runtime, info);
+  } catch (const Error& error) {
+    if (error.code() != code::kWrongApplication && error.code() != code::kRunBusy) {
+      throw Error(error.code(), std::string(error.what()) +
+                                    ". The decision is recorded; to go on: runsdk resume " +
+                                    run_id);
+    }
+  }
+  if (flags.json) {
+    PrintOutcome(flags, runtime.Get(run_id).get(), {});
+  } else {
+    Print("Recorded. The run " + run_id + " goes on in its application, \"" + info.application +
+          "\".\n");
+  }
+  return kCompleted;
+}
+
+ExitStatus Decide(const Flags& flags, Action action) {
+  std::vector<Decision> decisions;
+  decisions.reserve(flags.requests.size());
+  for (const std::string& id : flags.requests) {
+    decisions.push_back({.request_id = id,
+                         .action = action,
+                         .by = flags.by.empty() ? UserName() : flags.by,
+                         .value = ParseJson("--value", flags.value),
+                         .reason = flags.reason});
+  }
+  Runtime runtime = Open(StorePath(flags));
+  std::vector<std::string> followed;
+  ExitStatus worst = kCompleted;
+  for (const Request& request : runtime.Decide(decisions).get()) {
+    if (std::ranges::find(followed, request.run_id) != followed.end()) continue;
+    followed.push_back(request.run_id);
+    const ExitStatus status = Follow(flags, runtime, request.run_id);
+    if (worst != kFailed && status != kCompleted) worst = status;
+  }
+  return worst;
+}
+
+}  // namespace
+
+ExitStatus Run(const Flags& flags) {
+  const Invocation invocation = InvocationOf(flags);
+  const std::string store = StorePath(flags);
+  RunOptions options{.input = ParseJson("--input", flags.input),
+                     .principal = UserName(),
+                     .metadata = invocation,
+                     .functions = FunctionsFor(invocation, store),
+                     .limits = ParseLimits(flags),
+                     .time_zone = flags.time_zone,
+                     .locale = flags.locale};
+  const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
+  Runtime runtime = Open(store);
+  Outcome outcome = Attend(flags, runtime, [&](auto on_event, auto stop) {
+    options.on_event = on_event;
+    options.stop = stop;
+    return runtime.Run(listing.source, options);
+  });
+  while (outcome.paused()) {
+    const std::vector<Decision> decisions = AskInPlace(flags, outcome.requests, listing);
+    if (decisions.empty()) break;
+    const bool left_some = decisions.size() < outcome.requests.size();
+    outcome = ResumeOnce(flags, runtime, outcome.run_id, options.functions, decisions);
+    if (left_some) break;
+  }
+  PrintOutcome(flags, outcome, listing);
+  return StatusOf(outcome);
+}
+
+ExitStatus Pending(const Flags& flags) {
+  PrintPending(flags,
+               Open(StorePath(flags))
+                   .Pending({.scope = flags.scope, .limit = flags.limit, .after = flags.after})
+                   .get());
+  return kCompleted;
+}
+
+ExitStatus Show(const Flags& flags) {
+  const RunInfo info = Open(StorePath(flags)).Describe(flags.run_id).get();
+  if (!flags.json) {
+    Print(info.outcome.run_id + ": " + std::string(NameOf(info.outcome.status)) + ", started " +
+          FormatTime(info.started_at) + (info.principal.empty() ? "" : " by " + info.principal) +
+          "\n");
+    PrintCalls(info.outcome);
+    std::ranges::for_each(info.outcome.logs, PrintLog);
+  }
+  PrintOutcome(flags, info.outcome, ListingOf(info));
+  return StatusOf(info.outcome);
+}
+
+ExitStatus Approve(const Flags& flags) { return Decide(flags, Value(flags.action).As<Action>()); }
+
+ExitStatus Deny(const Flags& flags) { return Decide(flags, Action::kDeny); }
+
+ExitStatus Resume(const Flags& flags) {
+  Runtime runtime = Open(StorePath(flags));
+  return ResumeAndPrint(flags, runtime, runtime.Describe(flags.run_id).get());
+}
+
+ExitStatus Cancel(const Flags& flags) {
+  const Outcome outcome = Open(StorePath(flags)).Cancel(flags.run_id).get();
+  const bool cancelled = outcome.error.code == code::kCancelled;
+  if (flags.json) {
+    PrintOutcome(flags, outcome, {});
+  } else {
+    Print("The run " + outcome.run_id +
+          (cancelled ? " is cancelled" : " has " + std::string(NameOf(outcome.status))) + ".\n");
+    PrintCalls(outcome);
+  }
+  return cancelled ? kCompleted : StatusOf(outcome);
+}
+
+ExitStatus Types(const Flags& flags) {
+  const std::string types =
+      Runtime({.functions = FunctionsFor(InvocationOf(flags), ""), .pool = {.standby_tasks = 0}})
+          .Types();
+  Print(flags.json ? std::string(Value::Object({{"types", types}}).text()) + "\n" : types);
+  return kCompleted;
+}
+
+ExitStatus Doctor(const Flags& flags) {
+  try {
+    PrintSandbox(flags, Open("").InspectSandbox().get());
+    return kCompleted;
+  } catch (const Error& error) {
+    PrintMisuse(flags, error);
+    return kFailed;
+  }
+}
+
+}  // namespace runsdk::cli

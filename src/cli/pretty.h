@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "runsdk/value.h"
+
+namespace runsdk::cli {
+
+// The whole value, much as a script would write it. What does not fit a line is spread over
+// several.
+std::string Pretty(const Value& value, const std::string& indent = "");
+
+// As in `files.write("a.txt", "hello")`.
+std::string PrettyCall(const std::string& function, const Value& args, const std::string& indent);
+
+}  // namespace runsdk::cli

@@ -1,0 +1,182 @@
+#include "cli/printer.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/pretty.h"
+
+namespace runsdk::cli {
+namespace {
+
+constexpr size_t kQuoteBytes = 160;
+
+void PrintJson(const Value& value) { Print(std::string(value.text()) + "\n"); }
+
+// So that text from a script cannot pose as a line of ours.
+std::string OneLine(std::string_view text) {
+  std::string out;
+  for (const char c : text) c == '\n' ? out += "\\n" : out += c;
+  return out;
+}
+
+// The lines end where JavaScript's do.
+std::string_view LineOf(std::string_view source, int number) {
+  for (size_t start = 0, at = 0; at <= source.size();) {
+    const std::string_view rest = source.substr(at);
+    size_t length = rest.empty() || rest[0] == '\n' || rest[0] == '\r' ? 1 : 0;
+    if (rest.starts_with("\r\n")) length = 2;
+    if (rest.starts_with("\u2028") || rest.starts_with("\u2029")) length = 3;
+    if (length > 0 && --number == 0) return source.substr(start, at - start);
+    at += std::max<size_t>(length, 1);
+    if (length > 0) start = at;
+  }
+  return {};
+}
+
+bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+
+// Columns count UTF-16 units.
+size_t OffsetOf(std::string_view line, int column) {
+  size_t at = 0;
+  for (; at < line.size() && (column > 1 || !StartsCharacter(line[at])); ++at) {
+    if (StartsCharacter(line[at])) column -= static_cast<uint8_t>(line[at]) >= 0xF0 ? 2 : 1;
+  }
+  return at;
+}
+
+std::string Quote(const Listing& listing, int number, int column, const std::string& indent) {
+  const std::string_view line = LineOf(listing.source, number);
+  if (line.empty()) return "";
+  const size_t at = OffsetOf(line, column);
+  size_t begin = at > kQuoteBytes / 2 ? at - (kQuoteBytes / 2) : 0;
+  size_t end = std::min(line.size(), begin + kQuoteBytes);
+  while (begin > 0 && !StartsCharacter(line[begin])) --begin;
+  while (end < line.size() && !StartsCharacter(line[end])) ++end;
+
+  const std::string label = std::to_string(number);
+  const std::string cut = begin > 0 ? "..." : "";
+  std::string out = indent + label + " | " + cut + std::string(line.substr(begin, end - begin)) +
+                    (end < line.size() ? "...\n" : "\n");
+  if (column <= 0) return out;
+  out += indent + std::string(label.size(), ' ') + " | ";
+  for (const char c : VisibleText(cut + std::string(line.substr(begin, at - begin)))) {
+    if (StartsCharacter(c)) out += c == '\t' ? '\t' : ' ';
+  }
+  return out + "^\n";
+}
+
+std::string FailureText(const Outcome& outcome, const Listing& listing) {
+  const Failure& error = outcome.error;
+  std::string out = error.code + ": " + error.message + "\n";
+  if (error.line > 0) {
+    out += "  at " + listing.name + ":" + std::to_string(error.line) +
+           (error.column > 0 ? ":" + std::to_string(error.column) : "") + "\n" +
+           Quote(listing, error.line, error.column, "  ");
+  }
+  if (error.resumable) out += "To go on: runsdk resume " + outcome.run_id + "\n";
+  return out;
+}
+
+std::string HowToDecide(const Request& request) {
+  switch (request.kind) {
+    case RequestKind::kAuth:
+      return " --action authenticated";
+    case RequestKind::kQuestion:
+      return " --action answer --value JSON";
+    case RequestKind::kUnknownOutcome:
+      return " --action retry (or succeeded)";
+    default:
+      return "";
+  }
+}
+
+std::string PauseText(const Outcome& outcome, const Listing& listing) {
+  std::string out =
+      "The run " + outcome.run_id + " is " + std::string(NameOf(outcome.status)) + ".\n";
+  for (const Request& request : outcome.requests) out += "\n" + RequestText(request, listing);
+  if (!outcome.requests.empty()) {
+    const Request& first = outcome.requests[0];
+    out += "\nTo decide: runsdk approve " + first.id + HowToDecide(first) +
+           "\n       or: runsdk deny " + first.id + "\n";
+  }
+  if (outcome.paused() && (outcome.wake_at || outcome.requests.empty())) {
+    out += (outcome.wake_at ? "From " + FormatTime(*outcome.wake_at) : "To go on") +
+           ": runsdk resume " + outcome.run_id + "\n";
+  }
+  return out;
+}
+
+}  // namespace
+
+void Print(const std::string& text) { std::cout << VisibleText(text) << std::flush; }
+
+void PrintToStderr(const std::string& text) { std::cerr << VisibleText(text); }
+
+void PrintLog(const LogLine& line) {
+  (line.level >= LogLevel::kWarn ? PrintToStderr : Print)(line.text + "\n");
+}
+
+std::string RequestText(const Request& request, const Listing& listing) {
+  std::string out = request.id + "  " + std::string(NameOf(request.kind)) + ": " +
+                    OneLine(request.reason) + "\n  " +
+                    PrettyCall(request.function, request.args, "  ") + "\n";
+  if (!request.details.is_undefined()) out += "  " + Pretty(request.details, "  ") + "\n";
+  if (request.expires_at) out += "  expires " + FormatTime(*request.expires_at) + "\n";
+  return out + Quote(listing, request.line, 0, "  ");
+}
+
+void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing) {
+  if (flags.json) return PrintJson(outcome.ToValue());
+  if (outcome.failed()) return PrintToStderr(FailureText(outcome, listing));
+  if (!outcome.completed()) return Print(PauseText(outcome, listing));
+  if (outcome.value.is_undefined()) return;
+  const bool is_text = outcome.value.text().starts_with('"');
+  Print((is_text ? outcome.value.As<std::string>() : Pretty(outcome.value)) + "\n");
+}
+
+void PrintCalls(const Outcome& outcome) {
+  for (const CallRecord& call : outcome.calls) {
+    std::string status(NameOf(call.status));
+    status.resize(10, ' ');
+    Print(status + call.function + (call.line > 0 ? ", line " + std::to_string(call.line) : "") +
+          (call.error ? ": " + OneLine(call.error->message) : "") + "\n");
+  }
+}
+
+void PrintPending(const Flags& flags, const std::vector<Request>& requests) {
+  if (flags.json) {
+    ValueWriter out;
+    out.BeginArray();
+    for (const Request& request : requests) out.Append(request.ToValue());
+    return PrintJson(out.EndArray().Finish());
+  }
+  if (requests.empty()) Print("Nothing waits for a decision.\n");
+  for (const Request& request : requests) {
+    Print((&request == requests.data() ? "" : "\n") + RequestText(request, {}) + "  in " +
+          request.run_id + (request.principal.empty() ? "" : ", for " + request.principal) +
+          (request.scope.empty() ? "" : ", scope " + request.scope) + ", since " +
+          FormatTime(request.created_at) + "\n");
+  }
+}
+
+void PrintSandbox(const Flags& flags, const SandboxReport& report) {
+  if (flags.json) return PrintJson(report);
+  Print("A task started on " + report.engine + ", in this sandbox:\n");
+  for (const SandboxLayer& layer : report.layers) {
+    std::string name = layer.name;
+    name.resize(19, ' ');
+    Print("  " + name +
+          (layer.active ? "active    " + layer.detail : "MISSING   not offered here") + "\n");
+  }
+}
+
+void PrintMisuse(const Flags& flags, const std::exception& error) {
+  const auto* known = dynamic_cast<const Error*>(&error);
+  const std::string name = known != nullptr ? known->code() : code::kInvalidOption;
+  const std::string message = VisibleText(error.what());
+  PrintToStderr("runsdk: " + message + " (" + name + ")\n");
+  if (flags.json)
+    PrintJson(Value::Object({{"error", Value::Object({{"code", name}, {"message", message}})}}));
+}
+
+}  // namespace runsdk::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+// All that the CLI prints. It passes through VisibleText, so nothing that a script wrote can steer
+// the terminal.
+
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+#include "runsdk/runsdk.h"
+
+namespace runsdk::cli {
+
+// A script, for quoting from.
+struct Listing {
+  std::string name;
+  std::string source;
+};
+
+void Print(const std::string& text);
+void PrintToStderr(const std::string& text);
+
+void PrintLog(const LogLine& line);
+// Without its logs, unless as JSON.
+void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing);
+void PrintCalls(const Outcome& outcome);
+void PrintPending(const Flags& flags, const std::vector<Request>& requests);
+void PrintSandbox(const Flags& flags, const SandboxReport& report);
+void PrintMisuse(const Flags& flags, const std::exception& error);
+
+std::string RequestText(const Request& request, const Listing& listing);
+
+}  // namespace runsdk::cli

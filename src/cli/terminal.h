@@ -1,0 +1,26 @@
+#pragma once
+
+// The person at the terminal: what they see while a run goes on, and what they say to it.
+
+#include <functional>
+#include <future>
+#include <stop_token>
+#include <vector>
+
+#include "cli/printer.h"
+#include "runsdk/runsdk.h"
+
+namespace runsdk::cli {
+
+using StartAttempt =
+    std::function<std::future<Outcome>(std::function<void(const Event&)>, std::stop_token)>;
+
+// Waits for an attempt, printing its logs as they come unless the output is JSON. Ctrl-C cancels
+// the run. SIGTERM and SIGHUP close the runtime, which leaves the run resumable.
+Outcome Attend(const Flags& flags, Runtime& runtime, const StartAttempt& start);
+
+// Asks about each request, if there is a person to ask. Those that they leave get no decision.
+std::vector<Decision> AskInPlace(const Flags& flags, const std::vector<Request>& requests,
+                                 const Listing& listing);
+
+}  // namespace runsdk::cli

@@ -1,0 +1,134 @@
+#include "hostfns/call_context.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <atomic>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+#include "base/descriptor.h"
+#include "base/limits.h"
+#include "base/utf8.h"
+
+namespace runsdk::internal {
+namespace {
+
+// A login's address often differs each time, so only the provider counts.
+bool IsSame(const Question& a, const Question& b) {
+  if (a.kind != b.kind) return false;
+  return a.kind == RequestKind::kAuth ? a.details["provider"] == b.details["provider"]
+                                      : a.reason == b.reason && a.details == b.details;
+}
+
+}  // namespace
+
+std::string CallContext::idempotency_key() const {
+  return IdempotencyKey(*facts_.header, facts_.index, facts_.made);
+}
+
+void CallContext::RequireAuth(const AuthPrompt& prompt) {
+  AnswerOrSuspend({.kind = RequestKind::kAuth,
+                   .reason = prompt.reason.empty() ? "Log in to " + prompt.provider : prompt.reason,
+                   .details = Value::Object({{"provider", prompt.provider}, {"url", prompt.url}})});
+}
+
+Value CallContext::Ask(const std::string& question, const Value& details) {
+  return AnswerOrSuspend({.kind = RequestKind::kQuestion, .reason = question, .details = details});
+}
+
+Value CallContext::AnswerOrSuspend(Question question) {
+  if (const auto failure =
+          CheckFits(Value::Array({question.reason, question.details}), limits(), "the question")) {
+    throw Error(failure->code, failure->message);
+  }
+  const std::scoped_lock lock(mutex_);
+  if (suspension_) throw Suspended();
+  const auto recorded = std::ranges::find_if(
+      answers_, [&](const Answered& answered) { return IsSame(answered.question, question); });
+  if (recorded == answers_.end()) {
+    suspension_ = std::move(question);
+    throw Suspended();
+  }
+  Value answer = std::move(recorded->answer);
+  answers_.erase(recorded);
+  return answer;
+}
+
+std::optional<Question> CallContext::suspension() const {
+  const std::scoped_lock lock(mutex_);
+  return suspension_;
+}
+
+Value CallContext::Await(const std::function<void(Callback<Value>)>& start) {
+  if (!waiter_) throw std::logic_error("a callback function cannot wait; use a fiber or a thread");
+  const auto cancellation = [] { return Error(code::kCancelled, "the call was cancelled"); };
+  if (cancelled()) throw cancellation();
+
+  struct Rendezvous {
+    std::atomic<bool> claimed = false;
+    std::optional<Result<Value>> result;
+  };
+  const auto rendezvous = std::make_shared<Rendezvous>();
+  const auto finish = [rendezvous, waiter = waiter_](Result<Value> result) {
+    if (rendezvous->claimed.exchange(true)) return;
+    rendezvous->result = std::move(result);
+    waiter->Wake();
+  };
+  const std::stop_callback on_stop(stop_token(),
+                                   [&] { finish(std::make_exception_ptr(cancellation())); });
+  try {
+    start(finish);
+  } catch (...) {
+    finish(std::current_exception());
+  }
+  waiter_->Wait();
+  return rendezvous->result.value().value();
+}
+
+void CallContext::WaitOnLoop(
+    const std::function<std::shared_ptr<void>(std::function<void()>)>& arm) {
+  const auto armed = std::make_shared<std::shared_ptr<void>>();
+  auto result = Result<Value>::Of([&] {
+    return Await([&](const Callback<Value>& done) {
+      mailbox_->Post([arm, armed, done] {
+        try {
+          *armed = arm([done] { done(Value()); });
+        } catch (...) {
+          done(std::current_exception());
+        }
+      });
+    });
+  });
+  mailbox_->Post([armed] { armed->reset(); });
+  result.value();
+}
+
+void CallContext::Sleep(std::chrono::milliseconds duration) {
+  WaitOnLoop([&loop = loop_, duration](std::function<void()> fire) {
+    auto timer = std::make_shared<Timer>(loop, std::move(fire));
+    // The loop's clock counts whole milliseconds, so it could fire just short of the time.
+    timer->Start(duration.count() + (duration.count() > 0 ? 1 : 0));
+    return timer;
+  });
+}
+
+void CallContext::WaitUntilReady(int descriptor, bool readable) {
+  struct Watch {
+    Descriptor copy;
+    std::optional<Watcher> watcher;
+  };
+  // The loop watches each number once, and two calls may wait for one descriptor.
+  auto copy = std::make_shared<Descriptor>(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  if (!*copy)
+    throw std::system_error(errno, std::generic_category(), "cannot wait for the descriptor");
+  WaitOnLoop([&loop = loop_, copy, readable](std::function<void()> fire) {
+    auto watch = std::make_shared<Watch>();
+    watch->copy = std::move(*copy);
+    watch->watcher.emplace(loop, watch->copy.get(), std::move(fire)).Watch(readable, !readable);
+    return watch;
+  });
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <any>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/loop.h"
+#include "base/records.h"
+#include "hostfns/waiter.h"
+#include "runsdk/call.h"
+#include "runsdk/function.h"
+
+namespace runsdk::internal {
+
+// One call of one attempt. Shared, since a function can outlive the attempt that gave up on it.
+struct CallFacts {
+  std::shared_ptr<const Header> header;
+  std::shared_ptr<const std::any> context;
+  std::shared_ptr<const HostFunction> function;
+  uint32_t index = 0;
+  ScriptCall made;
+};
+
+// What checks, rules and functions see of a call. It serves for at most one invocation.
+class CallContext : public Call {
+ public:
+  CallContext(Loop& loop, CallFacts facts, std::vector<Answered> answers = {})
+      : loop_(loop),
+        mailbox_(loop.mailbox()),
+        facts_(std::move(facts)),
+        answers_(std::move(answers)) {}
+
+  const std::string& run_id() const override { return facts_.header->run_id; }
+  uint32_t index() const override { return facts_.index; }
+  const std::string& function() const override {
+    return facts_.header->functions[facts_.made.function];
+  }
+  Effect effect() const override { return facts_.function->options.effect; }
+  const std::string& principal() const override { return facts_.header->principal; }
+  const std::string& scope() const override { return facts_.header->scope; }
+  const Value& metadata() const override { return facts_.header->metadata; }
+  const std::any& context() const override { return *facts_.context; }
+  const ResolvedLimits& limits() const override { return facts_.header->limits; }
+  std::string idempotency_key() const override;
+
+  std::stop_token stop_token() const override { return stop_.get_token(); }
+  void RequireAuth(const AuthPrompt& prompt) override;
+  Value Ask(const std::string& question, const Value& details) override;
+  void Sleep(std::chrono::milliseconds duration) override;
+  void WaitReadable(int descriptor) override { WaitUntilReady(descriptor, true); }
+  void WaitWritable(int descriptor) override { WaitUntilReady(descriptor, false); }
+  Value Await(const std::function<void(Callback<Value>)>& start) override;
+
+  const CallFacts& facts() const { return facts_; }
+  void set_waiter(std::shared_ptr<Waiter> waiter) { waiter_ = std::move(waiter); }
+  void Signal() { stop_.request_stop(); }
+  // What the function asked that had no answer yet.
+  std::optional<Question> suspension() const;
+
+ private:
+  Value AnswerOrSuspend(Question question);
+  void WaitUntilReady(int descriptor, bool readable);
+  // `arm` runs on the loop, and what it returns is destroyed there when the wait has ended.
+  void WaitOnLoop(const std::function<std::shared_ptr<void>(std::function<void()> fire)>& arm);
+
+  Loop& loop_;
+  std::shared_ptr<Loop::Mailbox> mailbox_;
+  CallFacts facts_;
+  std::stop_source stop_;
+  std::shared_ptr<Waiter> waiter_;
+  mutable std::mutex mutex_;
+  std::vector<Answered> answers_;
+  std::optional<Question> suspension_;
+};
+
+}  // namespace runsdk::internal

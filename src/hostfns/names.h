@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runsdk::internal {
+
+// Throws INVALID_OPTION unless a script can have a global of this name besides its built-ins.
+void CheckGlobalName(std::string_view name);
+
+// Throws INVALID_OPTION unless this is a good dotted name for a function.
+void CheckFunctionName(std::string_view name);
+
+bool IsReservedWord(std::string_view word);
+
+// Whether one of the patterns ("orders.list", "orders.*" or "*") covers the name.
+bool Matches(const std::vector<std::string>& patterns, std::string_view name);
+
+}  // namespace runsdk::internal

@@ -1,0 +1,67 @@
+#include "hostfns/waiter.h"
+
+#include <boost/context/fiber.hpp>
+#include <boost/context/protected_fixedsize_stack.hpp>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+namespace runsdk::internal {
+namespace {
+
+// Only the pages that a fiber touches are real.
+constexpr size_t kStackBytes = size_t{1} << 20;
+
+class ThreadWaiter : public Waiter {
+ public:
+  void Wait() override {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return std::exchange(woken_, false); });
+  }
+
+  void Wake() override {
+    const std::scoped_lock lock(mutex_);
+    woken_ = true;
+    changed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool woken_ = false;
+};
+
+class FiberWaiter : public Waiter, public std::enable_shared_from_this<FiberWaiter> {
+ public:
+  FiberWaiter(Loop& loop, std::function<void(std::shared_ptr<Waiter>)> body)
+      : mailbox_(loop.mailbox()),
+        fiber_(std::allocator_arg, boost::context::protected_fixedsize_stack(kStackBytes),
+               [this, body = std::move(body)](boost::context::fiber&& from) {
+                 loop_ = std::move(from);
+                 body(shared_from_this());
+                 return std::move(loop_);
+               }) {}
+
+  void Wait() override { loop_ = std::move(loop_).resume(); }
+
+  // A job runs only while no fiber does, so by then this one has reached its Wait.
+  void Wake() override {
+    mailbox_->Post(
+        [self = shared_from_this()] { self->fiber_ = std::move(self->fiber_).resume(); });
+  }
+
+ private:
+  std::shared_ptr<Loop::Mailbox> mailbox_;
+  boost::context::fiber loop_;
+  boost::context::fiber fiber_;
+};
+
+}  // namespace
+
+std::shared_ptr<Waiter> NewThreadWaiter() { return std::make_shared<ThreadWaiter>(); }
+
+void StartFiber(Loop& loop, std::function<void(std::shared_ptr<Waiter>)> body) {
+  std::make_shared<FiberWaiter>(loop, std::move(body))->Wake();
+}
+
+}  // namespace runsdk::internal

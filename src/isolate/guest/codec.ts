@@ -1,0 +1,28 @@
+// The value format, as this run uses it.
+
+import { runtimeError } from './failure.ts';
+import { Decoder } from './values/decode.ts';
+import { encode, type EncodeOptions } from './values/encode.ts';
+import { uncurry } from './values/primordials.ts';
+
+let decoder: Decoder;
+let options: EncodeOptions;
+
+/** V8 adds its newest built-ins when it loads the snapshot, so they cannot be taken before. */
+export function bootCodec(): void {
+  const base64 = { encode: uncurry(Uint8Array.prototype.toBase64), decode: Uint8Array.fromBase64 };
+  decoder = new Decoder(base64);
+  options = { base64, maxDepth: 0, refuse: ({ code, message }) => runtimeError(code, message) };
+}
+
+export function setMaxDepth(maxDepth: number): void {
+  options.maxDepth = maxDepth;
+}
+
+export function toText(value: unknown, name: string): string {
+  return encode(value, name, options);
+}
+
+export function fromText(text: string): unknown {
+  return decoder.decode(text);
+}

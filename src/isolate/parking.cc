@@ -1,0 +1,45 @@
+#include "isolate/parking.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace runsdk::internal {
+
+Parking::Parking(Loop& loop, const PoolOptions& options, Discard discard)
+    : options_(options), discard_(std::move(discard)), timer_(loop, [this] { Evict(); }) {}
+
+void Parking::Park(std::string key, std::unique_ptr<Task> task) {
+  const int64_t bytes = task->MemoryBytes();
+  if (bytes > options_.max_parked_bytes) return discard_(std::move(task));
+  bytes_ += bytes;
+  places_.push_back({.key = std::move(key),
+                     .task = std::move(task),
+                     .bytes = bytes,
+                     .until = Clock::now() + std::chrono::milliseconds(options_.park_ms)});
+  Evict();
+}
+
+std::unique_ptr<Task> Parking::Claim(const std::string& key) {
+  const auto place = std::ranges::find(places_, key, &Place::key);
+  if (place == places_.end()) return nullptr;
+  std::unique_ptr<Task> task = std::move(place->task);
+  bytes_ -= place->bytes;
+  places_.erase(place);
+  if (!task->lost()) return task;
+  discard_(std::move(task));
+  return nullptr;
+}
+
+void Parking::Evict() {
+  const Clock::time_point now = Clock::now();
+  while (!places_.empty() && (std::ssize(places_) > options_.max_parked ||
+                              bytes_ > options_.max_parked_bytes || places_.front().until <= now)) {
+    bytes_ -= places_.front().bytes;
+    discard_(std::move(places_.front().task));
+    places_.pop_front();
+  }
+  if (places_.empty()) return;
+  timer_.Start(std::chrono::ceil<std::chrono::milliseconds>(places_.front().until - now).count());
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/loop.h"
+#include "isolate/task.h"
+#include "runsdk/options.h"
+
+namespace runsdk::internal {
+
+// The tasks of paused runs, bounded in count, memory and time. The oldest go first.
+class Parking {
+ public:
+  using Discard = std::function<void(std::unique_ptr<Task>)>;
+
+  Parking(Loop& loop, const PoolOptions& options, Discard discard);
+
+  void Park(std::string key, std::unique_ptr<Task> task);
+  // Each task is given out once. Null if there is no live one.
+  std::unique_ptr<Task> Claim(const std::string& key);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Place {
+    std::string key;
+    std::unique_ptr<Task> task;
+    int64_t bytes;
+    Clock::time_point until;
+  };
+
+  void Evict();
+
+  const PoolOptions& options_;
+  Discard discard_;
+  Timer timer_;
+  std::deque<Place> places_;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace runsdk::internal

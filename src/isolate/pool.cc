@@ -1,0 +1,157 @@
+#include "isolate/pool.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+namespace runsdk::internal {
+namespace {
+
+constexpr int kMaxFailures = 3;
+// A zygote forks one task at a time, so asking for more at once gains nothing.
+constexpr int kMaxForksOwed = 4;
+
+}  // namespace
+
+std::string FindWorker(const PoolOptions& options) {
+  if (!options.unsafe_allow_no_seccomp && !KernelHasSeccomp()) {
+    throw Error(code::kSandboxUnavailable,
+                "this kernel cannot filter system calls (seccomp), so scripts cannot be contained");
+  }
+  std::filesystem::path path = options.worker_path;
+  const char* from_environment = secure_getenv("RUNSDK_WORKER");
+  if (path.empty() && from_environment != nullptr) path = from_environment;
+  if (path.empty()) {
+    path = std::filesystem::path(OwnBinaryPath()).parent_path().parent_path() /
+           "libexec/runsdk/runsdk-worker";
+  }
+  if (access(path.c_str(), X_OK) != 0) {
+    throw Error(code::kSandboxUnavailable, "cannot run the worker " + path.string() + ": " +
+                                               ErrnoText() + "; RUNSDK_WORKER can name another");
+  }
+  return std::filesystem::absolute(path);
+}
+
+Pool::Pool(Loop& loop, PoolOptions options)
+    : loop_(loop),
+      options_(std::move(options)),
+      parking_(loop, options_, [this](std::unique_ptr<Task> task) { Discard(std::move(task)); }),
+      tidy_(loop, [this] { Tidy(); }) {
+  Refill();
+}
+
+Pool::Ticket Pool::Acquire(std::string key, std::function<void(Grant)> granted) {
+  const Ticket ticket = next_ticket_++;
+  if (waiters_.empty()) failures_ = 0;
+  waiters_.emplace(ticket, Waiter{.key = std::move(key), .granted = std::move(granted)});
+  Serve();
+  return ticket;
+}
+
+void Pool::Release(std::unique_ptr<Task> task, std::string key) {
+  --running_;
+  task->Listen(nullptr);
+  if (key.empty() || task->lost()) return Discard(std::move(task));
+  parking_.Park(std::move(key), std::move(task));
+  if (!waiters_.empty()) tidy_.Start(0);
+}
+
+void Pool::Serve() {
+  if (std::exchange(serving_, true)) return;
+  while (!waiters_.empty() && running_ < options_.max_running) {
+    Grant grant{.task = parking_.Claim(waiters_.begin()->second.key)};
+    grant.parked = grant.task != nullptr;
+    while (!grant.task && !standby_.empty()) {
+      grant.task = std::move(standby_.front());
+      standby_.pop_front();
+      if (grant.task->lost()) Discard(std::move(grant.task));
+    }
+    if (!grant.task) break;
+    ++running_;
+    failures_ = 0;
+    waiters_.extract(waiters_.begin()).mapped().granted(std::move(grant));
+  }
+  serving_ = false;
+  // While tasks stand by, a fork can wait: it would take a core from the run that just started.
+  if (standby_.empty()) {
+    Refill();
+  } else if (!tidy_.active()) {
+    tidy_.Start(2);
+  }
+}
+
+void Pool::Refill() {
+  int owed = 0;
+  for (const Zygote& zygote : zygotes_) owed += zygote.forks_owed();
+  const int64_t waiting = std::min<int64_t>(std::ssize(waiters_), options_.max_running - running_);
+  const int64_t missing = waiting + options_.standby_tasks - std::ssize(standby_);
+  try {
+    for (; failures_ < kMaxFailures && owed < std::min<int64_t>(missing, kMaxForksOwed); ++owed) {
+      ZygoteToFork().Fork();
+    }
+  } catch (const std::exception& error) {
+    OnZygoteFailed(error.what());
+  }
+}
+
+Zygote& Pool::ZygoteToFork() {
+  Zygote* newest = nullptr;
+  Zygote* newest_ready = nullptr;
+  for (Zygote& zygote : zygotes_) {
+    if (!zygote.usable()) continue;
+    newest = &zygote;
+    if (zygote.ready()) newest_ready = &zygote;
+  }
+  if (newest == nullptr ||
+      (newest->ready() && newest->forks_asked() >= options_.tasks_per_zygote)) {
+    std::vector<std::string> command = {options_.worker_path};
+    if (options_.unsafe_allow_no_seccomp) command.emplace_back(kUnsafeNoSeccompFlag);
+    newest = &zygotes_.emplace_back(loop_, command, static_cast<Zygote::Listener&>(*this));
+  }
+  // The old one serves until its successor has started.
+  return newest_ready != nullptr ? *newest_ready : *newest;
+}
+
+void Pool::OnForked(Zygote& zygote, Descriptor socket, Process process) {
+  standby_.push_back(std::make_unique<Task>(loop_, zygote, std::move(socket), std::move(process)));
+  Serve();
+}
+
+void Pool::OnZygoteFailed(const std::string& reason) {
+  tidy_.Start(0);
+  if (++failures_ < kMaxFailures) return;
+  const Failure failure{.code = code::kWorkerLost,
+                        .message = "cannot get a task from " + options_.worker_path + ": " + reason,
+                        .resumable = true};
+  // A waiter may withdraw another, or ask again.
+  for (const Ticket end = next_ticket_; !waiters_.empty() && waiters_.begin()->first < end;) {
+    waiters_.extract(waiters_.begin()).mapped().granted({.failure = failure});
+  }
+}
+
+void Pool::OnZygoteChanged() { tidy_.Start(0); }
+
+// Later, since the task may be the caller, and so that the outcome of its run goes out first.
+void Pool::Discard(std::unique_ptr<Task> task) {
+  discarded_.push_back(std::move(task));
+  tidy_.Start(0);
+}
+
+void Pool::Tidy() {
+  discarded_.clear();
+  std::erase_if(standby_, [](const auto& task) { return task->lost(); });
+  zygotes_.remove_if([](const Zygote& zygote) { return zygote.dead() && zygote.unused(); });
+  bool replaced = false;
+  for (auto zygote = zygotes_.rbegin(); zygote != zygotes_.rend(); ++zygote) {
+    if (replaced && zygote->usable() && zygote->unused()) zygote->Retire();
+    replaced = replaced || (zygote->usable() && zygote->ready());
+  }
+  if (!waiters_.empty()) Serve();
+  Refill();
+}
+
+}  // namespace runsdk::internal

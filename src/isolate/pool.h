@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/loop.h"
+#include "isolate/parking.h"
+#include "isolate/task.h"
+#include "isolate/zygote.h"
+#include "runsdk/options.h"
+
+namespace runsdk::internal {
+
+// The path of the worker. Throws SANDBOX_UNAVAILABLE if no script could be run safely here.
+std::string FindWorker(const PoolOptions& options);
+
+// Hands out tasks, first come first served, and keeps zygotes and standby tasks ready for that.
+// Tasks that were handed out must come back before it is destroyed.
+class Pool : private Zygote::Listener {
+ public:
+  struct Grant {
+    // Null if no worker could be started; `failure` then says why.
+    std::unique_ptr<Task> task{};
+    // It was parked, and so stands at the head of the journal.
+    bool parked = false;
+    Failure failure{};
+  };
+  using Ticket = uint64_t;
+
+  // `options.worker_path` must be set.
+  Pool(Loop& loop, PoolOptions options);
+
+  // Gives the task parked under `key`, or else a new one. May call back before it returns.
+  Ticket Acquire(std::string key, std::function<void(Grant)> granted);
+  void Withdraw(Ticket ticket) { waiters_.erase(ticket); }
+
+  // With a key the task is parked; without, it is killed. Either way its listener hears no more.
+  void Release(std::unique_ptr<Task> task, std::string key = "");
+
+ private:
+  struct Waiter {
+    std::string key;
+    std::function<void(Grant)> granted;
+  };
+
+  void OnForked(Zygote& zygote, Descriptor socket, Process process) override;
+  void OnZygoteFailed(const std::string& reason) override;
+  void OnZygoteChanged() override;
+
+  void Serve();
+  void Refill();
+  Zygote& ZygoteToFork();
+  void Discard(std::unique_ptr<Task> task);
+  void Tidy();
+
+  Loop& loop_;
+  PoolOptions options_;
+  // Oldest first. Declared before every holder of tasks, which they must outlive.
+  std::list<Zygote> zygotes_;
+  std::deque<std::unique_ptr<Task>> standby_;
+  std::vector<std::unique_ptr<Task>> discarded_;
+  Parking parking_;
+  std::map<Ticket, Waiter> waiters_;
+  Timer tidy_;
+  Ticket next_ticket_ = 1;
+  int running_ = 0;
+  // Since a task was last asked for or handed out. It bounds how often a broken worker is started.
+  int failures_ = 0;
+  bool serving_ = false;
+};
+
+}  // namespace runsdk::internal

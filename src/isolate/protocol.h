@@ -1,0 +1,107 @@
+#pragma once
+
+// What the host says to a zygote and to its tasks. Both ends come from one build and share a
+// machine, so structs cross as they lie in memory. guest/host.ts has the numbers for the guest.
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+namespace runsdk::internal {
+
+// A zygote and a task each find their one socket here.
+inline constexpr int kWorkerSocket = 3;
+
+// A change to anything in this file changes this.
+inline constexpr uint32_t kProtocol = 0x72756E01;
+
+// One packet to or from a zygote. Any other packet from it is its standard error.
+struct ZygoteMessage {
+  enum class Type : uint32_t {
+    // To the zygote.
+    kFork,
+    // From it. `number` is its private memory in bytes, and `text` names the engine.
+    kHello,
+    // Comes with the task's socket and pidfd.
+    kForked,
+    // `number` is the errno.
+    kForkFailed,
+    // `number` is the wait status.
+    kExited,
+  };
+
+  uint32_t protocol = kProtocol;
+  Type type = Type::kFork;
+  int64_t pid = 0;
+  int64_t number = 0;
+  std::array<char, 64> text{};
+};
+
+inline constexpr std::string_view kUnsafeNoSeccompFlag = "--unsafe-allow-no-seccomp";
+
+// How a task ends by itself.
+enum TaskExit : uint8_t {
+  kExitDone = 0,
+  kExitOutOfMemory = 70,
+  kExitEngineFailed = 71,
+  kExitNoSandbox = 72,
+};
+
+// Bits: the layers of the sandbox that a task found in place.
+enum Layer : uint8_t {
+  kLayerSeccomp = 1,
+  kLayerResourceLimits = 2,
+  kLayerNoPrivileges = 4,
+  kLayerNoCoreDumps = 8,
+  kLayerLandlock = 16,
+  kLayerUserNamespace = 32,
+  kLayerMountNamespace = 64,
+  kLayerNetworkNamespace = 128,
+};
+
+// On a task's socket, each of these is followed by `length` bytes of payload.
+struct Frame {
+  enum class Type : uint32_t {
+    // To a task. These four start a turn; `number` is the time.
+    kStart,   // [function names, seed, depth limit, input, globals]
+    kResult,  // `index`: the call. Its value.
+    kError,   // `index`: the call. {code, message}
+    kTimer,
+    // These two come before kStart.
+    kConfigure,  // `number`: the memory limit. The time zone, a line feed, the locale.
+    kSource,
+    kInspect,
+
+    // From a task, during a turn.
+    kLog,        // `index`: the level. The text.
+    kCall,       // `index`: the function. `number`: the line. The arguments.
+    kSettled,    // The result.
+    kThrown,     // `number`: the call whose error it is, or -1. The failure.
+    kUnhandled,  // The same.
+    kIdle,       // Ends the turn. `number`: when the next timer is due, or -1.
+    kLayers,     // Answers kInspect. `index`: Layer bits.
+  };
+
+  Type type = Type::kStart;
+  uint32_t index = 0;
+  int64_t number = 0;
+  uint32_t length = 0;
+  // Not 0 if the turn is replayed, and so must not log.
+  uint32_t replayed = 0;
+};
+
+inline void AppendFrame(std::string& out, Frame frame, std::string_view payload = {}) {
+  frame.length = static_cast<uint32_t>(payload.size());
+  out.append(reinterpret_cast<const char*>(&frame), sizeof frame).append(payload);
+}
+
+// `bytes` holds at least a whole Frame.
+inline Frame PeekFrame(std::string_view bytes) {
+  Frame frame;
+  std::memcpy(&frame, bytes.data(), sizeof frame);
+  return frame;
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,236 @@
+#include "isolate/task.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "base/limits.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr int64_t kBusyPatrolMs = 25;
+constexpr int64_t kIdlePatrolMs = 500;
+// A task that waits uses no CPU, but for the moment between its last word and its sleep.
+constexpr int64_t kIdleCpuUs = 100'000;
+// What the kernel's own limit on the task leaves uncounted: stack, and pages copied from the
+// zygote.
+constexpr int64_t kMemorySlack = 32 * kMiB;
+
+Failure Lost(const std::string& how) {
+  return {.code = code::kWorkerLost, .message = "the task " + how, .resumable = true};
+}
+
+Failure FailureOfExit(std::optional<int> status, const ResolvedLimits& limits) {
+  if (!status) return Lost("died with its zygote");
+  if (WIFSIGNALED(*status)) {
+    if (WTERMSIG(*status) == SIGSYS) return Lost("made a forbidden system call and was stopped");
+    return Lost("was killed by signal " + std::to_string(WTERMSIG(*status)));
+  }
+  switch (WEXITSTATUS(*status)) {
+    case kExitOutOfMemory:
+      return Exceeded(limits, &ResolvedLimits::memory_bytes, "the script");
+    case kExitEngineFailed:
+      return Lost("crashed inside V8");
+    case kExitNoSandbox:
+      return Lost("could not enter its sandbox; run `runsdk doctor`");
+    default:
+      return Lost("exited with status " + std::to_string(WEXITSTATUS(*status)));
+  }
+}
+
+void AppendDelivery(std::string& out, const Header& header, const Delivery& delivery,
+                    bool replayed) {
+  Frame frame{.index = delivery.call, .number = delivery.time, .replayed = replayed ? 1U : 0U};
+  Value payload = delivery.value;
+  if (delivery.kind == Delivery::Kind::kStart) {
+    AppendFrame(out, {.type = Frame::Type::kConfigure, .number = header.limits.memory_bytes},
+                header.time_zone + "\n" + header.locale);
+    AppendFrame(out, {.type = Frame::Type::kSource}, header.source);
+    payload = Value::Array(
+        {header.functions, header.seed, header.limits.value_depth, header.input, header.globals});
+  } else if (delivery.kind == Delivery::Kind::kTimer) {
+    frame.type = Frame::Type::kTimer;
+  } else if (delivery.error) {
+    frame.type = Frame::Type::kError;
+    payload = Value::Object({{"code", delivery.error->code}, {"message", delivery.error->message}});
+  } else {
+    frame.type = Frame::Type::kResult;
+  }
+  AppendFrame(out, frame, payload.text());
+}
+
+SandboxReport Describe(const std::string& engine, uint32_t layers) {
+  SandboxReport report{.engine = engine};
+  const auto add = [&](Layer layer, const char* name, const char* detail) {
+    report.layers.push_back({.name = name, .active = (layers & layer) != 0, .detail = detail});
+  };
+  add(kLayerSeccomp, "seccomp", "any system call off a short list kills the task");
+  add(kLayerResourceLimits, "resource limits", "no new descriptors, processes or file data");
+  add(kLayerNoPrivileges, "no privileges", "no capabilities, and no way to gain any");
+  add(kLayerNoCoreDumps, "no core dumps", "a crash writes no memory to disk");
+  add(kLayerLandlock, "landlock", "no file can be opened");
+  add(kLayerUserNamespace, "user namespace", "no user of the machine is mapped");
+  add(kLayerMountNamespace, "mount namespace", "the file system is one empty folder");
+  add(kLayerNetworkNamespace, "network namespace", "there is no network");
+  return report;
+}
+
+}  // namespace
+
+Task::Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process)
+    : zygote_(zygote),
+      socket_(std::move(socket)),
+      process_(std::move(process)),
+      patrol_(loop, [this] { Patrol(); }) {
+  watcher_.emplace(loop, socket_.get(), [this] {
+    if (!output_.empty()) Flush();
+    if (watcher_) Receive();
+  });
+  watcher_->Watch(true, false);
+  zygote_.Adopt(process_.pid(), [this](std::optional<int> status) { OnExit(status); });
+}
+
+Task::~Task() {
+  zygote_.Forget(process_.pid());
+  process_.Kill();
+}
+
+void Task::Listen(Listener* listener) {
+  listener_ = listener;
+  heard_ = false;
+  if (listener == nullptr) cpu_deadline_us_ = cpu_mark_us_ + kIdleCpuUs;
+}
+
+void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
+                   int64_t cpu_us) {
+  if (!reader_) {
+    limits_ = header.limits;
+    reader_.emplace(limits_, header.functions.size());
+    cpu_mark_us_ = process_.CpuMicros().value_or(0);
+  }
+  for (const Delivery& delivery : deliveries) {
+    AppendDelivery(output_, header, delivery, replayed);
+    reader_->ExpectTurn();
+  }
+  if (!watcher_) return;
+  Flush();
+  cpu_deadline_us_ = cpu_mark_us_ + cpu_us;
+  SchedulePatrol(cpu_us);
+}
+
+void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {
+  inspector_ = std::move(done);
+  AppendFrame(output_, {.type = Frame::Type::kInspect});
+  if (watcher_) Flush();
+}
+
+int64_t Task::MemoryBytes() const {
+  const auto bytes = process_.AnonymousBytes();
+  return bytes ? std::max(*bytes - zygote_.anonymous_bytes(), kMiB) : limits_.memory_bytes;
+}
+
+void Task::Flush() {
+  while (output_sent_ < output_.size()) {
+    const ssize_t sent = Uninterrupted([&] {
+      return send(socket_.get(), &output_[output_sent_], output_.size() - output_sent_,
+                  MSG_NOSIGNAL);
+    });
+    if (sent < 0 && errno == EAGAIN) return watcher_->Watch(true, true);
+    if (sent < 0) {
+      // It is dead. Reading comes to the same end, after whatever it wrote.
+      unread_ = output_sent_ == 0;
+      break;
+    }
+    output_sent_ += static_cast<size_t>(sent);
+  }
+  std::string().swap(output_);
+  output_sent_ = 0;
+  watcher_->Watch(true, false);
+}
+
+void Task::Receive() {
+  // One read for each round of the loop, so that a flood does not hold up other runs.
+  std::array<char, 65536> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const ssize_t size =
+      Uninterrupted([&] { return recv(socket_.get(), bytes.data(), bytes.size(), 0); });
+  if (size < 0 && errno == EAGAIN) return;
+  if (size <= 0) return HangUp(size < 0 && errno == ECONNRESET);
+  heard_ = true;
+  const std::string_view received(bytes.data(), static_cast<size_t>(size));
+  if (inspector_) return ReportLayers(received);
+  if (!reader_ || listener_ == nullptr) return Lose(Lost("spoke out of turn and was stopped"));
+  reader_->Feed(received);
+  Dispatch();
+}
+
+void Task::Dispatch() {
+  while (listener_ != nullptr && !lost_) {
+    TurnReader::Item item = reader_->Next();
+    if (auto* line = std::get_if<LogLine>(&item)) {
+      listener_->OnLog(std::move(*line));
+    } else if (auto* report = std::get_if<TurnReport>(&item)) {
+      const int64_t now_us = process_.CpuMicros().value_or(cpu_mark_us_);
+      report->cpu_us = now_us - std::exchange(cpu_mark_us_, now_us);
+      listener_->OnTurn(std::move(*report));
+    } else if (auto* failure = std::get_if<Failure>(&item)) {
+      Lose(std::move(*failure));
+    } else {
+      return;
+    }
+  }
+}
+
+void Task::ReportLayers(std::string_view bytes) {
+  if (bytes.size() != sizeof(Frame) || PeekFrame(bytes).type != Frame::Type::kLayers) {
+    return Lose(Lost("gave no report of its sandbox"));
+  }
+  std::exchange(inspector_, nullptr)(Describe(engine(), PeekFrame(bytes).index));
+}
+
+void Task::Patrol() {
+  const int64_t cpu_left_us = cpu_deadline_us_ - process_.CpuMicros().value_or(cpu_mark_us_);
+  if (cpu_left_us < 0) return Lose(Exceeded(limits_, &ResolvedLimits::cpu_ms, "the script"));
+  if (MemoryBytes() > limits_.memory_bytes + kMemorySlack) {
+    return Lose(Exceeded(limits_, &ResolvedLimits::memory_bytes, "the script"));
+  }
+  SchedulePatrol(cpu_left_us);
+}
+
+void Task::SchedulePatrol(int64_t cpu_left_us) {
+  const int64_t busy_ms = std::min((cpu_left_us / 1000) + 1, kBusyPatrolMs);
+  patrol_.Start(reader_->expects_turn() ? busy_ms : kIdlePatrolMs);
+}
+
+void Task::HangUp(bool unread) {
+  watcher_.reset();
+  unread_ = unread_ || unread;
+  // Its zygote will say how it ended.
+  process_.Kill();
+  if (exit_) OnExit(*exit_);
+}
+
+void Task::OnExit(std::optional<int> status) {
+  if (!exit_) exit_ = status;
+  process_.Kill();
+  if (!watcher_) Lose(FailureOfExit(*exit_, limits_));
+}
+
+void Task::Lose(Failure failure) {
+  if (std::exchange(lost_, true)) return;
+  watcher_.reset();
+  patrol_.Stop();
+  const int64_t cpu_us = process_.CpuMicros().value_or(cpu_mark_us_) - cpu_mark_us_;
+  process_.Kill();
+  if (inspector_) std::exchange(inspector_, nullptr)(std::nullopt);
+  if (listener_ != nullptr) {
+    listener_->OnLost(
+        {.failure = std::move(failure), .cpu_us = cpu_us, .unread = unread_ && !heard_});
+  }
+}
+
+}  // namespace runsdk::internal

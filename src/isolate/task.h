@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/descriptor.h"
+#include "base/loop.h"
+#include "base/records.h"
+#include "isolate/linux_process.h"
+#include "isolate/turn_reader.h"
+#include "isolate/zygote.h"
+#include "runsdk/runtime.h"
+
+namespace runsdk::internal {
+
+// The host's end of one sandboxed process. It assumes that the script has taken the process over,
+// and so measures CPU time and memory from outside.
+class Task {
+ public:
+  // These may change the task's listener, but must not destroy the task.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void OnLog(LogLine line) = 0;
+    virtual void OnTurn(TurnReport report) = 0;
+    virtual void OnLost(TaskLoss loss) = 0;
+  };
+
+  Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process);
+  // Kills the process.
+  ~Task();
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+
+  // With none, the task is kept waiting, and is stopped if it does anything.
+  void Listen(Listener* listener);
+
+  // Each delivery gives one turn. They may use `cpu_us` together.
+  void Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
+               int64_t cpu_us);
+
+  // For a task that has no script. Gives nothing if the task is lost.
+  void Inspect(std::function<void(std::optional<SandboxReport>)> done);
+
+  bool lost() const { return lost_ || exit_.has_value(); }
+  const std::string& engine() const { return zygote_.engine(); }
+  // The memory that it has added to its zygote's.
+  int64_t MemoryBytes() const;
+
+ private:
+  void Flush();
+  void Receive();
+  void Dispatch();
+  void ReportLayers(std::string_view bytes);
+  void Patrol();
+  void SchedulePatrol(int64_t cpu_left_us);
+  void HangUp(bool unread);
+  void OnExit(std::optional<int> status);
+  void Lose(Failure failure);
+
+  Zygote& zygote_;
+  Descriptor socket_;
+  Process process_;
+  std::optional<Watcher> watcher_;
+  Timer patrol_;
+  Listener* listener_ = nullptr;
+  std::function<void(std::optional<SandboxReport>)> inspector_;
+  ResolvedLimits limits_;
+  std::optional<TurnReader> reader_;
+  std::string output_;
+  size_t output_sent_ = 0;
+  // On the process's CPU clock: the end of its last turn, and when it will be stopped.
+  int64_t cpu_mark_us_ = 0;
+  int64_t cpu_deadline_us_ = 0;
+  bool heard_ = false;
+  bool unread_ = false;
+  bool lost_ = false;
+  // Its end, if that became known before all that it wrote was read.
+  std::optional<std::optional<int>> exit_;
+};
+
+}  // namespace runsdk::internal

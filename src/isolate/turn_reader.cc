@@ -1,0 +1,142 @@
+#include "isolate/turn_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/limits.h"
+#include "base/utf8.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr uint32_t kMaxFailureBytes = 256 * 1024;
+constexpr int64_t kLatestTime = 8'640'000'000'000'000;
+
+Failure Broken(std::string_view how) {
+  return {.code = code::kWorkerLost,
+          .message = "the task broke the protocol and was stopped: " + std::string(how),
+          .resumable = true};
+}
+
+// The codes that a task may give its own failure. Limits that the host enforces, and the errors of
+// calls, are for the host alone to report.
+bool MayClaim(const std::string& claimed) {
+  static constexpr std::array kCodes = {code::kSyntaxError, code::kScriptError, code::kSizeLimit,
+                                        code::kNotSerializable, code::kInvalidOption};
+  return std::ranges::find(kCodes, claimed) != kCodes.end();
+}
+
+}  // namespace
+
+void TurnReader::Feed(std::string_view bytes) {
+  if (consumed_ > 0) input_ = input_.substr(std::exchange(consumed_, 0));
+  input_ += bytes;
+}
+
+TurnReader::Item TurnReader::Next() {
+  for (;;) {
+    const std::string_view rest = std::string_view(input_).substr(consumed_);
+    if (rest.empty()) return NeedMore{};
+    if (turns_owed_ == 0) return Broken("it spoke out of turn");
+    if (rest.size() < sizeof(Frame)) return NeedMore{};
+    const Frame frame = PeekFrame(rest);
+    if (auto failure = CheckSize(frame)) return *failure;
+    if (rest.size() < sizeof(Frame) + frame.length) return NeedMore{};
+
+    std::string payload(rest.substr(sizeof(Frame), frame.length));
+    consumed_ += sizeof(Frame) + frame.length;
+    if (consumed_ == input_.size()) {
+      std::string().swap(input_);
+      consumed_ = 0;
+    }
+    try {
+      Item item = Take(frame, std::move(payload));
+      if (!std::holds_alternative<NeedMore>(item)) return item;
+    } catch (const Error& error) {
+      if (error.code() != code::kSizeLimit) return Broken(error.what());
+      const char* subject = frame.type == Frame::Type::kCall ? "an argument" : "the result";
+      return Failure{.code = code::kSizeLimit,
+                     .message = std::string(subject) + " cannot cross: " + error.what()};
+    }
+  }
+}
+
+std::optional<Failure> TurnReader::CheckSize(const Frame& frame) const {
+  switch (frame.type) {
+    case Frame::Type::kLog:
+      if (frame.length <= limits_.log_bytes) return std::nullopt;
+      return Exceeded(limits_, &ResolvedLimits::log_bytes, "the script");
+    case Frame::Type::kCall:
+    case Frame::Type::kSettled:
+      if (frame.length > limits_.value_bytes) {
+        return Exceeded(limits_, &ResolvedLimits::value_bytes,
+                        frame.type == Frame::Type::kCall ? "a list of arguments" : "the result");
+      }
+      if (report_bytes_ + frame.length <= limits_.journal_bytes) return std::nullopt;
+      return Exceeded(limits_, &ResolvedLimits::journal_bytes, "the run");
+    case Frame::Type::kThrown:
+    case Frame::Type::kUnhandled:
+      return frame.length <= kMaxFailureBytes ? std::nullopt
+                                              : std::optional(Broken("a long error"));
+    case Frame::Type::kIdle:
+      return frame.length == 0 ? std::nullopt : std::optional(Broken("a malformed frame"));
+    default:
+      return Broken("an unknown frame");
+  }
+}
+
+TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
+  switch (frame.type) {
+    case Frame::Type::kLog:
+      if (frame.index >= RunsdkNames(LogLevel{}).size() || !IsUtf8(payload)) {
+        return Broken("a malformed log line");
+      }
+      return LogLine{.level = static_cast<LogLevel>(frame.index), .text = std::move(payload)};
+    case Frame::Type::kCall:
+      return TakeCall(frame, std::move(payload));
+    case Frame::Type::kSettled:
+      if (std::exchange(report_.settled, true)) return Broken("a second result");
+      report_bytes_ += frame.length;
+      report_.value = Value::Parse(std::move(payload), limits_.value_depth, limits_.value_bytes);
+      return NeedMore{};
+    case Frame::Type::kThrown:
+      return TakeThrown(frame, std::move(payload), report_.thrown);
+    case Frame::Type::kUnhandled:
+      return TakeThrown(frame, std::move(payload), report_.unhandled);
+    default:
+      if (frame.number < -1 || frame.number > kLatestTime) return Broken("a timer out of range");
+      if (frame.number >= 0) report_.wake_at = frame.number;
+      --turns_owed_;
+      report_bytes_ = 0;
+      return std::exchange(report_, {});
+  }
+}
+
+TurnReader::Item TurnReader::TakeCall(const Frame& frame, std::string payload) {
+  if (frame.index >= function_count_) return Broken("a call to a function that it was not given");
+  if (frame.number < 0 || frame.number > limits_.source_bytes + 1) return Broken("a false line");
+  if (std::ssize(report_.calls) >= limits_.calls) {
+    return Exceeded(limits_, &ResolvedLimits::calls, "the script");
+  }
+  report_bytes_ += frame.length;
+  const Value args = Value::Parse(std::move(payload), limits_.value_depth + 1, limits_.value_bytes);
+  if (!args.text().starts_with('[')) return Broken("arguments that are not a list");
+  report_.calls.push_back(
+      {.function = frame.index, .args = args, .line = static_cast<int>(frame.number)});
+  return NeedMore{};
+}
+
+TurnReader::Item TurnReader::TakeThrown(const Frame& frame, std::string payload,
+                                        std::optional<Thrown>& place) {
+  const auto error = Value::Parse(std::move(payload)).As<Failure>();
+  if (place || !MayClaim(error.code) || error.resumable || error.line < 0 || error.column < 0 ||
+      frame.number < -1 || frame.number >= limits_.calls) {
+    return Broken("a false error");
+  }
+  place = Thrown{.error = error};
+  if (frame.number >= 0) place->call = static_cast<uint32_t>(frame.number);
+  return NeedMore{};
+}
+
+}  // namespace runsdk::internal

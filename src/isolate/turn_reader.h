@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/records.h"
+#include "isolate/protocol.h"
+
+namespace runsdk::internal {
+
+// Makes log lines and turn reports of the bytes from a task, trusting none of them. It holds no
+// more than the run's limits allow, and refuses an oversized frame by its first bytes.
+class TurnReader {
+ public:
+  struct NeedMore {};
+  // After a Failure the task must be dropped.
+  using Item = std::variant<NeedMore, LogLine, TurnReport, Failure>;
+
+  TurnReader(const ResolvedLimits& limits, size_t function_count)
+      : limits_(limits), function_count_(function_count) {}
+
+  // The task was given one more turn to take. At any other time it must be silent.
+  void ExpectTurn() { ++turns_owed_; }
+  bool expects_turn() const { return turns_owed_ > 0; }
+
+  void Feed(std::string_view bytes);
+  Item Next();
+
+ private:
+  std::optional<Failure> CheckSize(const Frame& frame) const;
+  Item Take(const Frame& frame, std::string payload);
+  Item TakeCall(const Frame& frame, std::string payload);
+  Item TakeThrown(const Frame& frame, std::string payload, std::optional<Thrown>& place);
+
+  ResolvedLimits limits_;
+  size_t function_count_;
+  std::string input_;
+  size_t consumed_ = 0;
+  int64_t turns_owed_ = 0;
+  TurnReport report_;
+  int64_t report_bytes_ = 0;
+};
+
+}  // namespace runsdk::internal

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <v8.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "isolate/worker/channel.h"
+#include "isolate/worker/linux_sandbox.h"
+#include "isolate/worker/memory_guard.h"
+#include "isolate/worker/natives.h"
+#include "isolate/worker/platform.h"
+
+namespace runsdk::internal {
+
+// V8 with the guest loaded. The zygote makes the one engine, and each task goes on with its copy.
+// It lasts as long as the process.
+class Engine {
+ public:
+  explicit Engine(std::string_view snapshot);
+
+  std::string version() const;
+
+  // In a task: takes turns until the host hangs up.
+  [[noreturn]] void Serve(const Sandbox& sandbox, uint32_t layers);
+
+ private:
+  // Calls a function of guest/main.ts.
+  v8::MaybeLocal<v8::Value> CallGuest(const char* name, std::span<v8::Local<v8::Value>> arguments);
+  void RequireGuest(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
+  void Rehearse(const char* name);
+  void Configure(const Sandbox& sandbox, int64_t memory_bytes, std::string_view zone_and_locale);
+
+  std::string icu_version_;
+  Platform platform_;
+  Channel channel_;
+  MemoryGuard memory_;
+  Natives natives_{channel_, memory_};
+  v8::StartupData snapshot_;
+  v8::Isolate* isolate_ = nullptr;
+  v8::Global<v8::Object> guest_;
+};
+
+}  // namespace runsdk::internal

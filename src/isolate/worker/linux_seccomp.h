@@ -1,0 +1,12 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <vector>
+
+namespace runsdk::internal {
+
+// The system calls that a task may make, as a BPF program. Throws std::runtime_error.
+std::vector<sock_filter> CompileSeccompFilter();
+
+}  // namespace runsdk::internal

@@ -1,0 +1,81 @@
+#include "isolate/worker/memory_guard.h"
+
+#include <unistd.h>
+#include <v8-initialization.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <new>
+#include <string_view>
+
+#include "isolate/protocol.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr size_t kMiB = size_t{1} << 20;
+constexpr size_t kYoungBytes = 24 * kMiB;
+
+[[noreturn]] void ExitOutOfMemory() { _exit(kExitOutOfMemory); }
+
+// V8 treats some refusals by the kernel, and some sizes that a script asks for, as failed checks.
+[[noreturn]] void ExitOnFailedCheck(std::string_view message) {
+  const bool memory = errno == ENOMEM || message.find("invalid size") != std::string_view::npos;
+  _exit(memory ? kExitOutOfMemory : kExitEngineFailed);
+}
+
+size_t OnNearHeapLimit(void*, size_t, size_t) { ExitOutOfMemory(); }
+
+}  // namespace
+
+void MemoryGuard::Configure(v8::Isolate::CreateParams& params) {
+  params.array_buffer_allocator = this;
+  // The isolate is made before any run is known, and its limit can only be lowered.
+  params.constraints.set_max_old_generation_size_in_bytes(16384 * kMiB);
+  params.constraints.set_initial_old_generation_size_in_bytes(16 * kMiB);
+  params.constraints.set_max_young_generation_size_in_bytes(kYoungBytes);
+}
+
+void MemoryGuard::Attach(v8::Isolate* isolate) {
+  isolate_ = isolate;
+  std::set_new_handler(ExitOutOfMemory);
+  const auto on_exhaustion = [](const char*, const v8::OOMDetails&) { ExitOutOfMemory(); };
+  v8::V8::SetFatalMemoryErrorCallback(on_exhaustion);
+  isolate->SetOOMErrorHandler(on_exhaustion);
+  v8::V8::SetFatalErrorHandler(
+      [](const char*, int, const char* message) { ExitOnFailedCheck(message); });
+  isolate->SetFatalErrorHandler(
+      [](const char*, const char* message) { ExitOnFailedCheck(message); });
+}
+
+void MemoryGuard::Limit(int64_t bytes) {
+  // The rest is for young objects, compiled code and the collector's own work.
+  const auto total = static_cast<size_t>(bytes);
+  const size_t old_bytes = total - std::min(kYoungBytes, total / 2);
+  // Removing a callback is the one way that V8 offers to lower the limit of a live heap.
+  isolate_->AddNearHeapLimitCallback(OnNearHeapLimit, nullptr);
+  isolate_->RemoveNearHeapLimitCallback(OnNearHeapLimit, old_bytes);
+}
+
+void MemoryGuard::ExitIfExhausted() const {
+  if (refused_bytes_ != 0) ExitOutOfMemory();
+}
+
+// After a refusal V8 collects garbage and asks again. If it gives up, it throws a RangeError.
+// Catching that would show a script the collector, so the task ends at V8's next safe point.
+void* MemoryGuard::Allocate(size_t length) {
+  void* data = std::calloc(length, 1);
+  if (data != nullptr) {
+    if (refused_bytes_ == length) refused_bytes_ = 0;
+  } else if (refused_bytes_ == 0) {
+    refused_bytes_ = length;
+    isolate_->RequestInterrupt(
+        [](v8::Isolate*, void* self) { static_cast<MemoryGuard*>(self)->ExitIfExhausted(); }, this);
+  }
+  return data;
+}
+
+void MemoryGuard::Free(void* data, size_t) { std::free(data); }
+
+}  // namespace runsdk::internal

@@ -1,0 +1,27 @@
+// runsdk-worker: the zygote, and by forking, every task.
+
+#include <unistd.h>
+
+#include <optional>
+#include <string_view>
+
+#include "isolate/worker/engine.h"
+#include "isolate/worker/linux_zygote.h"
+
+// From snapshot.S.
+extern "C" const char kRunsdkSnapshotBegin[];
+extern "C" const char kRunsdkSnapshotEnd[];
+
+int main(int argc, char** argv) {
+  using namespace runsdk::internal;
+  std::optional<Engine> engine;
+  const Worker worker{
+      .start =
+          [&] {
+            return engine.emplace(std::string_view(kRunsdkSnapshotBegin, kRunsdkSnapshotEnd))
+                .version();
+          },
+      .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};
+  // Taking V8 apart would only keep the host waiting.
+  _exit(RunZygote(argc, argv, worker));
+}

@@ -1,0 +1,139 @@
+#include "isolate/zygote.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "base/encoding.h"
+#include "base/utf8.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr int kAnswerPatienceMs = 30'000;
+constexpr int kExitPatienceMs = 5'000;
+constexpr size_t kMaxDiagnostics = 1000;
+
+std::vector<Descriptor> TakeDescriptors(msghdr& packet) {
+  std::vector<Descriptor> descriptors;
+  const cmsghdr* control = CMSG_FIRSTHDR(&packet);
+  if (control == nullptr || control->cmsg_type != SCM_RIGHTS) return descriptors;
+  for (size_t at = 0; CMSG_LEN(at) < control->cmsg_len; at += sizeof(int)) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(control) + at, sizeof number);
+    descriptors.emplace_back(number);
+  }
+  return descriptors;
+}
+
+}  // namespace
+
+Zygote::Zygote(Loop& loop, const std::vector<std::string>& command, Listener& listener)
+    : listener_(listener), patience_(loop, [this] { Die("it stopped answering"); }) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw std::system_error(errno, std::generic_category());
+  }
+  socket_ = Descriptor(ends[0]);
+  const Descriptor far_end(ends[1]);
+  watcher_.emplace(loop, socket_.get(), [this] {
+    while (!dead_ && Receive()) {
+    }
+  });
+  process_ = Process::Spawn(command, far_end.get());
+  watcher_->Watch(true, false);
+}
+
+Zygote::~Zygote() {
+  watcher_.reset();
+  // Unlike close, this reaches the zygote even if a fork of the application holds the socket too.
+  shutdown(socket_.get(), SHUT_RDWR);
+  // One that is still starting has no tasks to take with it.
+  process_.Reap(ready() || forks_asked_ > 0 ? kExitPatienceMs : 0);
+}
+
+void Zygote::Fork() {
+  const ZygoteMessage message{.type = ZygoteMessage::Type::kFork};
+  // If this fails the zygote is gone, which its socket is about to say.
+  Uninterrupted([&] { return send(socket_.get(), &message, sizeof message, MSG_NOSIGNAL); });
+  ++forks_asked_;
+  if (forks_owed_++ == 0) patience_.Start(kAnswerPatienceMs);
+}
+
+void Zygote::Retire() {
+  retired_ = true;
+  shutdown(socket_.get(), SHUT_WR);
+}
+
+bool Zygote::Receive() {
+  std::array<char, kMaxDiagnostics> bytes{};
+  iovec data{.iov_base = bytes.data(), .iov_len = bytes.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
+  msghdr packet{};
+  packet.msg_iov = &data;
+  packet.msg_iovlen = 1;
+  packet.msg_control = control.data();
+  packet.msg_controllen = control.size();
+
+  const ssize_t size =
+      Uninterrupted([&] { return recvmsg(socket_.get(), &packet, MSG_CMSG_CLOEXEC); });
+  if (size < 0 && errno == EAGAIN) return false;
+  // Says that it died with requests unread. What it wrote before is still to be had.
+  if (size < 0 && errno == ECONNRESET) return true;
+  if (size <= 0) {
+    Die(diagnostics_.empty() ? "it died" : Excerpt(TrimToken(diagnostics_), kMaxDiagnostics));
+    return false;
+  }
+
+  std::vector<Descriptor> descriptors = TakeDescriptors(packet);
+  ZygoteMessage message;
+  std::memcpy(&message, bytes.data(), sizeof message);
+  if (size == sizeof message && message.protocol == kProtocol) {
+    Handle(message, std::move(descriptors));
+  } else if (diagnostics_.size() < kMaxDiagnostics) {
+    diagnostics_.append(bytes.data(), static_cast<size_t>(size));
+  }
+  return true;
+}
+
+void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descriptors) {
+  const auto pid = static_cast<pid_t>(message.pid);
+  if (message.type == ZygoteMessage::Type::kHello) {
+    engine_ = Excerpt({message.text.data(), strnlen(message.text.data(), message.text.size())}, 64);
+    anonymous_bytes_ = message.number;
+    listener_.OnZygoteChanged();
+    return;
+  }
+  if (message.type == ZygoteMessage::Type::kExited) {
+    const auto task = tasks_.find(pid);
+    if (task != tasks_.end()) ExitHandler(task->second)(static_cast<int>(message.number));
+    return;
+  }
+
+  --forks_owed_ > 0 ? patience_.Start(kAnswerPatienceMs) : patience_.Stop();
+  if (message.type != ZygoteMessage::Type::kForked) {
+    listener_.OnZygoteFailed("it cannot fork: " + ErrnoText(static_cast<int>(message.number)));
+  } else if (descriptors.size() != 2) {
+    listener_.OnZygoteFailed("the application has too many open files (see ulimit -n)");
+  } else {
+    listener_.OnForked(*this, std::move(descriptors[0]), Process(pid, std::move(descriptors[1])));
+  }
+}
+
+void Zygote::Die(const std::string& reason) {
+  dead_ = true;
+  forks_owed_ = 0;
+  watcher_.reset();
+  patience_.Stop();
+  process_.Kill();
+  // A handler may change the map.
+  for (const auto& [pid, on_exit] : decltype(tasks_)(tasks_)) {
+    if (tasks_.contains(pid)) on_exit(std::nullopt);
+  }
+  retired_ ? listener_.OnZygoteChanged() : listener_.OnZygoteFailed(reason);
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,88 @@
+#pragma once
+
+// The edge of the state machine: what it is told at the start, and what it asks of the world.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/records.h"
+
+namespace runsdk::internal {
+
+struct FunctionTraits {
+  Effect effect = Effect::kWrite;
+  bool idempotent = false;
+};
+
+struct AttemptPlan {
+  // For each name in the header.
+  std::vector<FunctionTraits> functions{};
+  // There is a store to append to, under a lease.
+  bool stored = false;
+  bool can_pause = true;
+  Millis pause_after_ms = 0;
+  Millis grace_ms = 0;
+  Millis lease_ms = 0;
+};
+
+// What goes to the store in one transaction, which also renews the lease.
+struct Append {
+  // Journal text, and where in the journal it starts.
+  std::string text{};
+  int64_t offset = 0;
+  ResolvedLimits limits{};
+  // The requests that opened or closed, as they now stand.
+  std::vector<RequestStanding> requests{};
+  Status status = Status::kRunning;
+  std::optional<Millis> wake_at{};
+  // Something waits for it, so it must survive a loss of power.
+  bool durable = false;
+  // Gives up the lease; with `unless_inbox`, only if the inbox is empty.
+  bool release = false;
+  bool unless_inbox = false;
+};
+
+// What other processes have said to a run that it has not acted on.
+struct Inbox {
+  std::vector<TimedDecision> decisions{};
+  bool cancel = false;
+
+  bool empty() const { return decisions.empty() && !cancel; }
+};
+
+enum class Alarm : uint8_t { kAgenda, kWallLimit, kGrace, kHeartbeat };
+inline constexpr size_t kAlarmCount = 4;
+
+// Each action that has a result names the event that brings it. None may call the machine back
+// before it returns.
+class Actions {
+ public:
+  virtual ~Actions() = default;
+
+  // OnTask, or OnTaskLost.
+  virtual void AcquireTask() = 0;
+  // OnLog and OnTurn for each delivery, or OnTaskLost.
+  virtual void Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) = 0;
+  // Nothing more is heard of the task, or of one that was asked for.
+  virtual void DropTask() = 0;
+
+  // Checks the arguments and judges the call: OnScreened.
+  virtual void Screen(uint32_t call) = 0;
+  // OnInvoked.
+  virtual void Invoke(const AuthorizedCall& call) = 0;
+  // Tells a running function to stop.
+  virtual void Signal(uint32_t call) = 0;
+
+  // OnAppended or OnAppendFailed. One is outstanding at a time.
+  virtual void Save(Append append) = 0;
+  // OnAlarm. Replaces the time that was set for this alarm before.
+  virtual void SetAlarm(Alarm alarm, Millis delay) = 0;
+  virtual void Notify(Event event) = 0;
+  // The last action.
+  virtual void Finish(Outcome outcome) = 0;
+};
+
+}  // namespace runsdk::internal

@@ -1,0 +1,231 @@
+#include "runtime/attempt.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/utf8.h"
+#include "checkpoint/continuation.h"
+
+namespace runsdk::internal {
+namespace {
+
+std::vector<std::shared_ptr<const HostFunction>> Resolve(const Header& header,
+                                                         const FunctionSet& functions) {
+  std::vector<std::shared_ptr<const HostFunction>> resolved;
+  resolved.reserve(header.functions.size());
+  for (const std::string& name : header.functions) {
+    const auto found = functions.all().find(name);
+    resolved.push_back(found == functions.all().end() ? nullptr : found->second);
+  }
+  return resolved;
+}
+
+AttemptPlan PlanFor(const Services& services,
+                    const std::vector<std::shared_ptr<const HostFunction>>& functions) {
+  AttemptPlan plan{.stored = services.has_store(),
+                   .can_pause = services.can_pause(),
+                   .pause_after_ms = services.options.pause_after_ms,
+                   .grace_ms = services.options.grace_ms,
+                   .lease_ms = services.options.lease_ms};
+  plan.functions.reserve(functions.size());
+  for (const auto& function : functions) {
+    plan.functions.push_back(function ? FunctionTraits{.effect = function->options.effect,
+                                                       .idempotent = function->options.idempotent}
+                                      : FunctionTraits{});
+  }
+  return plan;
+}
+
+Failure StoreFailure(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    const auto* known = dynamic_cast<const Error*>(&error);
+    const bool lease_lost = known != nullptr && known->code() == code::kLeaseLost;
+    return {.code = lease_lost ? code::kLeaseLost : code::kStoreFailed,
+            .message = Excerpt(error.what(), 4096),
+            .resumable = true};
+  }
+}
+
+}  // namespace
+
+Attempt::Attempt(Services& services, Held held, Setting setting, std::function<void(Outcome)> done)
+    : services_(services),
+      setting_(std::move(setting)),
+      done_(std::move(done)),
+      lease_(std::move(held.lease)),
+      first_inbox_(std::move(held.inbox)),
+      functions_(Resolve(held.journal.ledger().header(), *setting_.functions)),
+      machine_(std::move(held.journal), PlanFor(services, functions_), *this) {
+  if (ledger().status() == Status::kPaused) parking_key_ = machine_.journal().Hash();
+}
+
+template <class Event>
+auto Attempt::Bind(Event event) {
+  return [weak = weak_from_this(), event = std::move(event)](auto... arguments) {
+    const auto self = weak.lock();
+    if (!self || !self->done_) return;
+    event(*self, std::move(arguments)...);
+    self->AdvanceSoon();
+  };
+}
+
+// Events that come together are acted on together, so their entries share one append.
+void Attempt::AdvanceSoon() {
+  if (std::exchange(advance_posted_, true)) return;
+  services_.loop.Post([self = shared_from_this()] {
+    self->advance_posted_ = false;
+    self->machine_.Advance(self->services_.Now());
+  });
+}
+
+void Attempt::Start() {
+  machine_.OnInbox(std::exchange(first_inbox_, {}), services_.Now());
+  if (setting_.doom) Abort(*setting_.doom);
+  if (setting_.stop.stop_requested()) Cancel();
+  on_stop_.emplace(setting_.stop, [mailbox = services_.loop.mailbox(),
+                                   cancel = Bind([](Attempt& self) { self.Cancel(); })] {
+    mailbox->Post(cancel);
+  });
+  AdvanceSoon();
+}
+
+void Attempt::Cancel() {
+  machine_.OnInbox({.cancel = true}, services_.Now());
+  AdvanceSoon();
+}
+
+void Attempt::Abort(const Failure& failure) {
+  machine_.OnAbort(failure, services_.Now());
+  AdvanceSoon();
+}
+
+void Attempt::AcquireTask() {
+  // The pool may call back at once, which an action must not.
+  services_.loop.Post(Bind([](Attempt& self) {
+    if (!self.machine_.wants_task()) return;
+    self.ticket_ = self.services_.pool.Acquire(
+        std::exchange(self.parking_key_, ""), [&self](Pool::Grant grant) {
+          self.task_ = std::move(grant.task);
+          if (!self.task_) return self.OnLost({.failure = grant.failure});
+          self.task_->Listen(&self);
+          self.machine_.OnTask(grant.parked, self.task_->engine(), self.services_.Now());
+          self.AdvanceSoon();
+        });
+  }));
+}
+
+void Attempt::Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) {
+  task_->Deliver(ledger().header(), deliveries, replayed, cpu_us);
+}
+
+void Attempt::DropTask() {
+  if (ticket_) services_.pool.Withdraw(*ticket_);
+  if (task_) services_.pool.Release(std::move(task_));
+}
+
+CallFacts Attempt::FactsOf(uint32_t call) const {
+  const ScriptCall& made = ledger().calls()[call].made;
+  return {.header = ledger().shared_header(),
+          .context = setting_.context,
+          .function = functions_[made.function],
+          .index = call,
+          .made = made};
+}
+
+void Attempt::Screen(uint32_t call) {
+  const auto screened = Bind([call](Attempt& self, const Screened& result) {
+    self.machine_.OnScreened(call, result, self.services_.Now());
+  });
+  const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
+  if (!context->facts().function) {
+    const Failure missing{.code = code::kFunctionMissing,
+                          .message = context->function() + " is no longer available"};
+    return services_.loop.Post([screened, missing] { screened(Screened{.failure = missing}); });
+  }
+  services_.invoker.Check(
+      context, Bind([context, screened](Attempt& self, std::variant<Value, Failure> checked) {
+        if (const auto* failure = std::get_if<Failure>(&checked))
+          return screened(Screened{.failure = *failure});
+        self.services_.gate.Judge(context, context->facts().function->options.approval,
+                                  std::get<Value>(checked), screened);
+      }));
+}
+
+void Attempt::Invoke(const AuthorizedCall& call) {
+  const uint32_t index = call.index();
+  const auto context = std::make_shared<CallContext>(services_.loop, FactsOf(index),
+                                                     ledger().calls()[index].answers);
+  running_[index] = context;
+  services_.invoker.Invoke(context, call, Bind([index](Attempt& self, const Invoked& invoked) {
+                             self.running_.erase(index);
+                             self.machine_.OnInvoked(index, invoked, self.services_.Now());
+                           }));
+}
+
+void Attempt::Signal(uint32_t call) { running_.at(call)->Signal(); }
+
+void Attempt::Save(Append append) {
+  using Appended = StoredRuns::Appended;
+  services_.UseStore<Appended>(
+      [lease = lease_.value(), append = std::move(append)](StoredRuns& runs) {
+        return runs.Commit(lease, append);
+      },
+      Bind([](Attempt& self, Result<Appended> result) {
+        const Millis now = self.services_.Now();
+        if (!result.ok()) return self.machine_.OnAppendFailed(StoreFailure(result.error()), now);
+        self.machine_.OnAppended(result.value().inbox, result.value().released, now);
+      }));
+}
+
+void Attempt::SetAlarm(Alarm alarm, Millis delay) {
+  std::optional<Timer>& timer = alarms_.at(static_cast<size_t>(alarm));
+  if (!timer) {
+    timer.emplace(services_.loop, Bind([alarm](Attempt& self) {
+                    self.machine_.OnAlarm(alarm, self.services_.Now());
+                  }));
+  }
+  timer->Start(delay);
+}
+
+void Attempt::Notify(Event event) {
+  if (!setting_.on_event) return;
+  event.run_id = run_id();
+  try {
+    setting_.on_event(event);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): an observer must not change the run.
+  }
+}
+
+void Attempt::Finish(Outcome outcome) {
+  const Journal& journal = machine_.journal();
+  if (task_) services_.pool.Release(std::move(task_), outcome.paused() ? journal.Hash() : "");
+  if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {
+    if (services_.can_pause()) {
+      const Millis from = std::max(services_.Now(), ledger().wake_at().value_or(0));
+      outcome.continuation =
+          SealContinuation(services_.keys, journal, from + services_.options.continuation_ttl_ms);
+    } else {
+      outcome.error.resumable = false;
+    }
+  }
+  std::exchange(done_, nullptr)(std::move(outcome));
+}
+
+void Attempt::OnLog(LogLine line) {
+  machine_.OnLog(std::move(line), services_.Now());
+  AdvanceSoon();
+}
+
+void Attempt::OnTurn(TurnReport report) {
+  machine_.OnTurn(std::move(report), services_.Now());
+  AdvanceSoon();
+}
+
+void Attempt::OnLost(TaskLoss loss) {
+  machine_.OnTaskLost(loss, services_.Now());
+  AdvanceSoon();
+}
+
+}  // namespace runsdk::internal

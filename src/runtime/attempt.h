@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "runtime/machine.h"
+#include "runtime/services.h"
+#include "runtime/setup.h"
+
+namespace runsdk::internal {
+
+// Carries out the actions of one Machine in the real world, and brings it the events. It lives on
+// the loop. Shared only so that results that come after its end can tell that it is gone.
+class Attempt final : public std::enable_shared_from_this<Attempt>,
+                      private Actions,
+                      private Task::Listener {
+ public:
+  // `done` may let go of the attempt.
+  Attempt(Services& services, Held held, Setting setting, std::function<void(Outcome)> done);
+
+  void Start();
+  void Abort(const Failure& failure);
+  void Cancel();
+
+  const std::string& run_id() const { return ledger().header().run_id; }
+
+ private:
+  void AcquireTask() override;
+  void Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) override;
+  void DropTask() override;
+  void Screen(uint32_t call) override;
+  void Invoke(const AuthorizedCall& call) override;
+  void Signal(uint32_t call) override;
+  void Save(Append append) override;
+  void SetAlarm(Alarm alarm, Millis delay) override;
+  void Notify(Event event) override;
+  void Finish(Outcome outcome) override;
+
+  void OnLog(LogLine line) override;
+  void OnTurn(TurnReport report) override;
+  void OnLost(TaskLoss loss) override;
+
+  const Ledger& ledger() const { return machine_.journal().ledger(); }
+  CallFacts FactsOf(uint32_t call) const;
+  // A callback that, if the attempt is still there, calls `event` with it and has it advance.
+  template <class Event>
+  auto Bind(Event event);
+  void AdvanceSoon();
+
+  Services& services_;
+  Setting setting_;
+  std::function<void(Outcome)> done_;
+  std::optional<Lease> lease_;
+  Inbox first_inbox_;
+  // By their place in the header; null for one that this attempt lacks.
+  std::vector<std::shared_ptr<const HostFunction>> functions_;
+  Machine machine_;
+  // That of the task that a pause may have left parked.
+  std::string parking_key_;
+  std::optional<Pool::Ticket> ticket_;
+  std::unique_ptr<Task> task_;
+  std::map<uint32_t, std::shared_ptr<CallContext>> running_;
+  std::array<std::optional<Timer>, kAlarmCount> alarms_;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+  bool advance_posted_ = false;
+};
+
+}  // namespace runsdk::internal

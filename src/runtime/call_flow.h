@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <set>
+
+#include "base/records.h"
+#include "runtime/actions.h"
+#include "runtime/agenda.h"
+#include "runtime/recorder.h"
+
+namespace runsdk::internal {
+
+// The way of each call, from the script to its result on the agenda:
+//
+//   queued -> screened -+- allow -> intent -> (durable) -> invoked -> finished
+//      ^                +- deny  -> finished
+//      +-- decided <----+- ask
+class CallFlow {
+ public:
+  CallFlow(Recorder& recorder, Agenda& agenda, const AttemptPlan& plan, Actions& actions);
+
+  // Takes up the calls that the script has made since the last time.
+  void AdmitNewCalls();
+  // Screens and invokes whatever can go.
+  void Advance();
+
+  void OnScreened(uint32_t call, const Screened& screened, Millis now);
+  // Gives a failure if the run must not go on.
+  std::optional<Failure> OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
+  void Decide(const Agenda::Item& item, Millis now);
+  void Expire(const Agenda::Item& item);
+
+  // The script has its result, and no longer waits for what it was kept waiting for.
+  void WithdrawPausedRequests();
+
+  // From now on nothing is screened or invoked, and reads are given up. If the run has failed for
+  // good, what has not started is withdrawn.
+  void Halt();
+  void SignalWrites();
+  // Stops waiting for the functions that still run.
+  void AbandonRunning();
+
+  // A call is on its way that needs neither the script nor a person.
+  bool busy() const { return !queued_.empty() || in_flight() > 0; }
+  bool running() const { return !running_.empty(); }
+
+ private:
+  struct Cleared {
+    AuthorizedCall call;
+    int64_t position;
+  };
+
+  const CallState& state(uint32_t call) const { return recorder_.ledger().calls()[call]; }
+  const std::string& NameOfCall(uint32_t call) const;
+  size_t in_flight() const { return screening_.size() + cleared_.size() + running_.size(); }
+  Value IfChanged(uint32_t call, const Value& args) const;
+
+  bool MayRetryUnasked(uint32_t call, const Value& args) const;
+  void Ask(uint32_t call, const Question& question, const Value& args, Millis now,
+           std::optional<Millis> expires_in = std::nullopt);
+  void Finish(uint32_t call, CallStatus status, const Value& value, std::optional<Failure> error,
+              Millis now);
+  void Stop(uint32_t call, bool started);
+  void Drop(uint32_t call, CallStatus status);
+  void NotifyCall(uint32_t call);
+
+  Recorder& recorder_;
+  Agenda& agenda_;
+  const AttemptPlan& plan_;
+  Actions& actions_;
+  uint32_t admitted_ = 0;
+  std::deque<uint32_t> queued_;
+  std::set<uint32_t> screening_;
+  // Their intent is in the journal, but perhaps not yet in the store.
+  std::deque<Cleared> cleared_;
+  std::set<uint32_t> running_;
+  bool halted_ = false;
+  bool signalled_ = false;
+};
+
+}  // namespace runsdk::internal

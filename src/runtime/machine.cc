@@ -1,0 +1,338 @@
+#include "runtime/machine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/limits.h"
+#include "runtime/replay.h"
+
+namespace runsdk::internal {
+namespace {
+
+// With each beat a running run also hears of decisions and cancellation from other processes.
+constexpr Millis kLongestHeartbeat = 1000;
+
+Failure CannotPause(const std::string& wish) {
+  return {.code = code::kCannotPause,
+          .message = "the run would have to pause " + wish +
+                     ", but its runtime has neither a store nor keys"};
+}
+
+}  // namespace
+
+Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
+    : plan_(std::move(plan)),
+      actions_(actions),
+      recorder_(std::move(journal), plan_.stored),
+      agenda_(recorder_),
+      calls_(recorder_, agenda_, plan_, actions),
+      announced_(ledger().request_changes().size()) {}
+
+void Machine::Advance(Millis now) {
+  if (phase_ == Phase::kNew) Start(now);
+  if (live() && journal().size() > limits().journal_bytes) {
+    Stop(Exceeded(limits(), &ResolvedLimits::journal_bytes, "the run"), now);
+  }
+  if (phase_ == Phase::kIdle) TakeNextItem(now);
+  if (live()) calls_.Advance();
+  if (phase_ == Phase::kIdle) Rest(now);
+  if (phase_ == Phase::kStopping && !calls_.running()) Conclude(now);
+  if (phase_ == Phase::kFinished) return;
+  Save();
+  AnnounceRequests();
+  if (phase_ == Phase::kClosing && (released_ || !plan_.stored)) {
+    phase_ = Phase::kFinished;
+    actions_.Finish(FinalOutcome());
+  }
+}
+
+void Machine::Start(Millis now) {
+  if (plan_.stored) actions_.SetAlarm(Alarm::kHeartbeat, plan_.lease_ms / 3);
+  // An earlier attempt was lost while its last functions were ending.
+  if (const auto failure = ledger().failure()) return Stop(*failure, now);
+  phase_ = Phase::kAcquiring;
+  actions_.AcquireTask();
+}
+
+void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
+  if (phase_ != Phase::kAcquiring) return;
+  if (!journal().begun()) recorder_.journal().BeginLazily({.time = now, .engine = engine});
+  actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms);
+  if (plan_.stored)
+    actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestHeartbeat));
+  if (parked || ledger().turns().empty()) return ReachHead();
+  phase_ = Phase::kReplaying;
+  replayed_turns_ = 0;
+  // The run has paid for this work once. The allowance leaves room for a slower machine.
+  actions_.Deliver(DeliveriesSoFar(ledger()), true, ((2 * limits().cpu_ms) + 1000) * 1000);
+}
+
+void Machine::ReachHead() {
+  phase_ = Phase::kIdle;
+  // After anything but a pause, calls may have been left running.
+  if (ledger().status() != Status::kPaused) recorder_.journal().Begin();
+  calls_.AdmitNewCalls();
+}
+
+void Machine::TakeNextItem(Millis now) {
+  using Kind = Agenda::Item::Kind;
+  if (ledger().turns().empty()) return Deliver(Delivery::Kind::kStart, 0, now);
+  while (const auto item = agenda_.Next(now)) {
+    if (item->kind == Kind::kResult) return Deliver(Delivery::Kind::kResult, item->call, now);
+    if (item->kind == Kind::kTimer) {
+      if (ledger().timers_fired() < limits().timers) return Deliver(Delivery::Kind::kTimer, 0, now);
+      return Stop(Exceeded(limits(), &ResolvedLimits::timers, "the script"), now);
+    }
+    item->kind == Kind::kDecision ? calls_.Decide(*item, now) : calls_.Expire(*item);
+  }
+}
+
+void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
+  phase_ = Phase::kInTurn;
+  turn_ = {.kind = kind, .time = std::max(now, ledger().clock()), .call = call};
+  turn_log_bytes_ = 0;
+  const Delivery delivery = ledger().DeliveryOf(kind, turn_.time, call);
+  actions_.Deliver({&delivery, 1}, false, (limits().cpu_ms * 1000) - ledger().cpu_us());
+}
+
+void Machine::OnLog(LogLine line, Millis now) {
+  if (phase_ == Phase::kReplaying) {
+    return Stop(
+        {.code = code::kWorkerLost, .message = "the task logged during replay and was stopped"},
+        now);
+  }
+  if (phase_ != Phase::kInTurn) return;
+  turn_log_bytes_ += LogCost(line.text.size());
+  if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
+    return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script"), now);
+  }
+  turn_.logs.push_back(line);
+  actions_.Notify({.kind = Event::Kind::kLog, .log = std::move(line)});
+}
+
+void Machine::OnTurn(TurnReport report, Millis now) {
+  if (phase_ == Phase::kReplaying) {
+    if (auto divergence = FindDivergence(ledger(), replayed_turns_, report))
+      return Stop(*divergence, now);
+    if (++replayed_turns_ == ledger().turns().size()) ReachHead();
+    return;
+  }
+  if (phase_ != Phase::kInTurn) return;
+  if (auto failure = CheckTurn(report)) return Stop(*failure, now, report.cpu_us);
+
+  phase_ = Phase::kIdle;
+  turn_.report = std::move(report);
+  recorder_.journal().Add(std::exchange(turn_, {}));
+  const TurnReport& recorded = ledger().turns().back().report;
+  if (recorded.thrown) return Stop(FailureOf(*recorded.thrown), now);
+  if (recorded.settled) calls_.WithdrawPausedRequests();
+  calls_.AdmitNewCalls();
+}
+
+std::optional<Failure> Machine::CheckTurn(const TurnReport& report) const {
+  if (ledger().cpu_us() + report.cpu_us > limits().cpu_ms * 1000) {
+    return Exceeded(limits(), &ResolvedLimits::cpu_ms, "the script");
+  }
+  if (std::ssize(ledger().calls()) + std::ssize(report.calls) > limits().calls) {
+    return Exceeded(limits(), &ResolvedLimits::calls, "the script");
+  }
+  if (report.settled && ledger().settled()) {
+    return Failure{
+        .code = code::kWorkerLost, .message = "the task gave a second result", .resumable = true};
+  }
+  return std::nullopt;
+}
+
+Failure Machine::FailureOf(const Thrown& thrown) const {
+  Failure failure = thrown.error;
+  if (!thrown.call || *thrown.call >= ledger().calls().size()) return failure;
+  if (const auto& error = ledger().calls()[*thrown.call].error) {
+    failure.code = error->code;
+    failure.message = error->message;
+    failure.cause = error->cause;
+  }
+  return failure;
+}
+
+// The script is idle and nothing is due: the run ends, pauses or waits.
+void Machine::Rest(Millis now) {
+  const std::optional<Millis> next = agenda_.next_time();
+  // What is due and still there waits for the store or for a call, either of which will report.
+  if (agenda_.has_due_item(now)) return;
+  if (next) actions_.SetAlarm(Alarm::kAgenda, *next - now);
+  if (calls_.busy()) return;
+
+  if (!ledger().open_requests().empty()) {
+    if (!plan_.can_pause) {
+      const Request& request =
+          ledger().requests().at(ledger().open_requests().begin()->first).request;
+      return Stop(CannotPause("for " + request.function + " (" + request.reason + ")"), now);
+    }
+  } else if (next) {
+    if (*next - now <= (plan_.can_pause ? plan_.pause_after_ms : limits().wall_ms)) return;
+    if (!plan_.can_pause) return Stop(CannotPause("for a timer"), now);
+  } else if (!ledger().settled()) {
+    return Stop({.code = code::kStalled,
+                 .message = "the script waits for a promise that nothing will ever settle"},
+                now);
+  } else if (const auto& unhandled = ledger().turns().back().report.unhandled) {
+    return Stop(FailureOf(*unhandled), now);
+  } else {
+    recorder_.journal().Add(entry::Ended{.time = now});
+    phase_ = Phase::kClosing;
+    return;
+  }
+  // What comes back from the store may be a reason to go on.
+  if (recorder_.appending()) return;
+  if (ledger().status() != Status::kPaused) recorder_.journal().Add(entry::Paused{.time = now});
+  phase_ = Phase::kClosing;
+}
+
+void Machine::OnTaskLost(const TaskLoss& loss, Millis now) {
+  if (phase_ < Phase::kAcquiring || phase_ > Phase::kInTurn) return;
+  // A task that died while it stood by or was parked is no fault of this run.
+  if (loss.unread && !std::exchange(task_replaced_, true)) {
+    actions_.DropTask();
+    phase_ = Phase::kAcquiring;
+    return actions_.AcquireTask();
+  }
+  Stop(loss.failure, now, loss.cpu_us);
+}
+
+void Machine::OnScreened(uint32_t call, const Screened& screened, Millis now) {
+  calls_.OnScreened(call, screened, now);
+}
+
+void Machine::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
+  if (auto failure = calls_.OnInvoked(call, invoked, now)) Fail(*failure, now);
+}
+
+void Machine::OnInbox(const Inbox& inbox, Millis now) {
+  if (inbox.cancel) OnAbort({.code = code::kCancelled, .message = "the run was cancelled"}, now);
+  for (const auto& [decision, time] : inbox.decisions) {
+    const auto open = ledger().open_requests().find(decision.request_id);
+    if (open == ledger().open_requests().end()) continue;
+    agenda_.Add({.kind = Agenda::Item::Kind::kDecision,
+                 .time = std::min(time, now),
+                 .call = open->second,
+                 .decision = decision});
+  }
+}
+
+void Machine::OnAppended(const Inbox& inbox, bool released, Millis now) {
+  recorder_.EndAppend(true);
+  released_ = released;
+  if (released) return;
+  if (std::exchange(releasing_, false)) phase_ = Phase::kIdle;
+  OnInbox(inbox, now);
+  if (phase_ != Phase::kClosing && late_abort_)
+    OnAbort(*std::exchange(late_abort_, std::nullopt), now);
+}
+
+void Machine::OnAppendFailed(const Failure& failure, Millis now) {
+  recorder_.EndAppend(false);
+  store_failed_ = true;
+  interruption_ = failure;
+  // The last append is tried whatever came before. If it fails, the lease must lapse by itself.
+  released_ = releasing_;
+  if (phase_ == Phase::kClosing) return;
+  Stop(failure, now);
+}
+
+void Machine::OnAlarm(Alarm alarm, Millis now) {
+  if (alarm == Alarm::kHeartbeat) {
+    heartbeat_due_ = true;
+    const Millis period = plan_.lease_ms / 3;
+    actions_.SetAlarm(alarm,
+                      phase_ == Phase::kAcquiring ? period : std::min(period, kLongestHeartbeat));
+  } else if (alarm == Alarm::kWallLimit && phase_ < Phase::kStopping) {
+    Stop(Exceeded(limits(), &ResolvedLimits::wall_ms, "the script"), now);
+    StopWrites();
+  } else if (alarm == Alarm::kWallLimit && phase_ == Phase::kStopping) {
+    StopWrites();
+  } else if (alarm == Alarm::kGrace) {
+    calls_.AbandonRunning();
+  }
+}
+
+void Machine::OnAbort(const Failure& failure, Millis now) {
+  if (phase_ >= Phase::kClosing) {
+    if (!late_abort_ || late_abort_->resumable) late_abort_ = failure;
+    return;
+  }
+  Fail(failure, now);
+  StopWrites();
+}
+
+// For what the script or its task did. A run cannot fail for good in a replay of what once worked.
+void Machine::Stop(Failure failure, Millis now, int64_t cpu_us) {
+  if (phase_ == Phase::kReplaying) failure.resumable = true;
+  Fail(failure, now, cpu_us);
+}
+
+void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
+  Journal& journal = recorder_.journal();
+  if (failure.resumable) {
+    if (!interruption_) interruption_ = failure;
+  } else {
+    if (phase_ <= Phase::kAcquiring && !journal.begun()) journal.BeginLazily({.time = now});
+    journal.Begin();
+    if (!ledger().failure()) {
+      journal.Add(entry::Failed{.error = failure, .logs = std::move(turn_.logs), .cpu_us = cpu_us});
+    }
+    recorder_.Demand();
+  }
+  if (phase_ < Phase::kStopping) actions_.DropTask();
+  phase_ = Phase::kStopping;
+  calls_.Halt();
+}
+
+void Machine::StopWrites() {
+  if (std::exchange(writes_signalled_, true)) return;
+  calls_.SignalWrites();
+  actions_.SetAlarm(Alarm::kGrace, plan_.grace_ms);
+}
+
+void Machine::Conclude(Millis now) {
+  phase_ = Phase::kClosing;
+  if (ledger().failure()) {
+    recorder_.journal().Add(entry::Ended{.time = now});
+  } else if (journal().begun()) {
+    recorder_.journal().Add(entry::Interrupted{.error = interruption_.value()});
+  }
+}
+
+void Machine::Save() {
+  if (!plan_.stored || recorder_.appending() || released_) return;
+  releasing_ = phase_ == Phase::kClosing;
+  // A store that has failed is tried again with each beat, not in a tight loop.
+  if (releasing_ || std::exchange(heartbeat_due_, false) ||
+      (recorder_.has_demand() && !store_failed_)) {
+    Append append = recorder_.BeginAppend(releasing_);
+    append.unless_inbox = releasing_ && !interruption_ && !ledger().ended();
+    actions_.Save(std::move(append));
+  }
+}
+
+// Only once the store has a request can someone who hears of it decide it.
+void Machine::AnnounceRequests() {
+  for (; announced_ < recorder_.saved_request_changes(); ++announced_) {
+    const RequestStanding& standing =
+        ledger().requests().at(ledger().request_changes()[announced_]);
+    if (standing.open)
+      actions_.Notify({.kind = Event::Kind::kRequest, .request = standing.request});
+  }
+}
+
+Outcome Machine::FinalOutcome() const {
+  Outcome outcome = journal().ToOutcome();
+  if (!journal().begun()) outcome.logs.clear();
+  if (interruption_ && !(ledger().ended() && recorder_.all_saved())) {
+    outcome.status = Status::kFailed;
+    outcome.error = *interruption_;
+    outcome.value = {};
+  }
+  return outcome;
+}
+
+}  // namespace runsdk::internal

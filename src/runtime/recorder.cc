@@ -1,0 +1,36 @@
+#include "runtime/recorder.h"
+
+#include <utility>
+
+namespace runsdk::internal {
+
+Recorder::Recorder(Journal journal, bool stored)
+    : journal_(std::move(journal)), stored_(stored), saved_(head()), durable_(saved_.bytes) {}
+
+Append Recorder::BeginAppend(bool release) {
+  Append append{.text = journal_.text().substr(static_cast<size_t>(saved_.bytes)),
+                .offset = saved_.bytes,
+                .limits = ledger().header().limits,
+                .status = ledger().ended() || ledger().status() == Status::kPaused
+                              ? ledger().status()
+                              : Status::kRunning,
+                .wake_at = release && !ledger().ended() ? ledger().wake_at() : std::nullopt,
+                .durable = release || has_demand(),
+                .release = release};
+  saving_ = head();
+  for (size_t i = saved_.request_changes; i < saving_.request_changes; ++i) {
+    append.requests.push_back(ledger().requests().at(ledger().request_changes()[i]));
+  }
+  appending_ = true;
+  appending_durably_ = append.durable;
+  return append;
+}
+
+void Recorder::EndAppend(bool succeeded) {
+  appending_ = false;
+  if (!succeeded) return;
+  saved_ = saving_;
+  if (appending_durably_) durable_ = saved_.bytes;
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,151 @@
+#include "runtime/runner.h"
+
+#include <utility>
+
+namespace runsdk::internal {
+namespace {
+
+constexpr Millis kCancelRetryMs = 20;
+
+Failure Closed() {
+  return {.code = code::kRuntimeClosed,
+          .message = "the runtime was closed while the run went on",
+          .resumable = true};
+}
+
+}  // namespace
+
+bool Runner::full() const {
+  const PoolOptions& pool = services_.options.pool;
+  return admitted_ >= int64_t{pool.max_running} + pool.max_queued;
+}
+
+Outcome Runner::Overloaded(const std::string& run_id) const {
+  const PoolOptions& pool = services_.options.pool;
+  return {.status = Status::kFailed,
+          .run_id = run_id,
+          .error = {.code = code::kOverloaded,
+                    .message = "the runtime is full (max_running is " +
+                               std::to_string(pool.max_running) + ", max_queued is " +
+                               std::to_string(pool.max_queued) +
+                               "), so nothing was done; try again later",
+                    .resumable = !run_id.empty()}};
+}
+
+void Runner::Run(Journal journal, const std::string& idempotency_key, Setting setting,
+                 Callback<Outcome> done) {
+  if (full()) return done(Overloaded(""));
+  if (!services_.has_store())
+    return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
+  ClaimAndDrive(
+      [journal = std::move(journal), idempotency_key](StoredRuns& runs) mutable {
+        return runs.Create(std::move(journal), idempotency_key);
+      },
+      std::move(setting), std::move(done));
+}
+
+void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
+                          std::vector<Decision> decisions, Setting setting,
+                          Callback<Outcome> done) {
+  if (full()) return done(Overloaded(run_id));
+  const auto admit = [this, functions = setting.functions](const Ledger& ledger) {
+    CheckResumable(ledger, services_.options.application, *functions);
+  };
+  ClaimAndDrive(
+      [run_id, scope, decisions = std::move(decisions), admit](StoredRuns& runs) {
+        return runs.Acquire(run_id, {.scope = scope}, decisions, admit);
+      },
+      std::move(setting), std::move(done));
+}
+
+void Runner::ResumeHeld(Held held, const std::string& continuation, Setting setting,
+                        Callback<Outcome> done) {
+  if (!full()) return Drive(std::move(held), std::move(setting), std::move(done));
+  Outcome outcome = Overloaded(held.journal.ledger().header().run_id);
+  outcome.continuation = continuation;
+  done(std::move(outcome));
+}
+
+void Runner::ClaimAndDrive(std::function<StoredRuns::Claim(StoredRuns&)> claim, Setting setting,
+                           Callback<Outcome> done) {
+  ++admitted_;
+  services_.UseStore<StoredRuns::Claim>(
+      std::move(claim), [this, setting = std::move(setting),
+                         done = std::move(done)](Result<StoredRuns::Claim> result) {
+        --admitted_;
+        if (!result.ok()) return done(result.error());
+        if (auto* outcome = std::get_if<Outcome>(&result.value())) return done(std::move(*outcome));
+        Drive(std::get<Held>(std::move(result.value())), setting, done);
+      });
+}
+
+void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
+  ++admitted_;
+  const auto place = attempts_.emplace(attempts_.end());
+  *place = std::make_shared<Attempt>(services_, std::move(held), std::move(setting),
+                                     [this, place, done = std::move(done)](Outcome outcome) {
+                                       --admitted_;
+                                       attempts_.erase(place);
+                                       done(std::move(outcome));
+                                     });
+  (*place)->Start();
+  if (closing_) (*place)->Abort(Closed());
+}
+
+void Runner::Cancel(const std::string& run_id, const Access& access,
+                    const Callback<Outcome>& done) {
+  using Claim = std::optional<StoredRuns::Claim>;
+  services_.UseStore<Claim>(
+      [run_id, access](StoredRuns& runs) { return runs.AcquireToCancel(run_id, access); },
+      [this, run_id, access, done](Result<Claim> result) {
+        if (!result.ok()) return done(result.error());
+        if (Claim& claim = result.value()) {
+          if (auto* outcome = std::get_if<Outcome>(&*claim)) return done(std::move(*outcome));
+          return Drive(std::get<Held>(std::move(*claim)),
+                       MakeSetting(std::make_shared<FunctionSet>(), {}), done);
+        }
+        if (closing_) {
+          return done(std::make_exception_ptr(
+              Error(code::kRuntimeClosed,
+                    "the runtime was closed; the run is told to cancel, but has not ended yet")));
+        }
+        // An attempt elsewhere hears of it with its next append. One of ours need not wait for
+        // that.
+        for (const auto& attempt : attempts_) {
+          if (attempt->run_id() == run_id) attempt->Cancel();
+        }
+        const auto wait = waits_.emplace(waits_.end());
+        wait->emplace(services_.loop,
+                      [this, wait, run_id, access, done] {
+                        Cancel(run_id, access, done);
+                        waits_.erase(wait);
+                      })
+            .Start(kCancelRetryMs);
+      });
+}
+
+void Runner::InspectSandbox(const Callback<SandboxReport>& done) {
+  const auto fail = [done](const std::string& reason) {
+    done(std::make_exception_ptr(Error(code::kSandboxUnavailable, reason)));
+  };
+  ++inspections_;
+  services_.pool.Acquire("", [this, done, fail](Pool::Grant grant) {
+    if (!grant.task) {
+      --inspections_;
+      return fail(grant.failure.message);
+    }
+    const auto task = std::make_shared<std::unique_ptr<Task>>(std::move(grant.task));
+    (*task)->Inspect([this, task, done, fail](std::optional<SandboxReport> report) {
+      services_.pool.Release(std::move(*task));
+      --inspections_;
+      report ? done(std::move(*report)) : fail("a task could not enter its sandbox");
+    });
+  });
+}
+
+void Runner::Close() {
+  closing_ = true;
+  for (const auto& attempt : attempts_) attempt->Abort(Closed());
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/attempt.h"
+#include "runtime/services.h"
+#include "runtime/setup.h"
+
+namespace runsdk::internal {
+
+// Admits attempts, gets them their runs from the store, and sees them out. It lives on the loop.
+class Runner {
+ public:
+  explicit Runner(Services& services) : services_(services) {}
+
+  void Run(Journal journal, const std::string& idempotency_key, Setting setting,
+           Callback<Outcome> done);
+  void ResumeStored(const std::string& run_id, const std::string& scope,
+                    std::vector<Decision> decisions, Setting setting, Callback<Outcome> done);
+  void ResumeHeld(Held held, const std::string& continuation, Setting setting,
+                  Callback<Outcome> done);
+  void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);
+  void InspectSandbox(const Callback<SandboxReport>& done);
+
+  // Ends every attempt, resumably.
+  void Close();
+  bool idle() const {
+    return admitted_ == 0 && waits_.empty() && inspections_ == 0 && services_.store_idle();
+  }
+
+ private:
+  bool full() const;
+  Outcome Overloaded(const std::string& run_id) const;
+  void ClaimAndDrive(std::function<StoredRuns::Claim(StoredRuns&)> claim, Setting setting,
+                     Callback<Outcome> done);
+  void Drive(Held held, Setting setting, Callback<Outcome> done);
+
+  Services& services_;
+  std::list<std::shared_ptr<Attempt>> attempts_;
+  // Of cancellations that wait for another attempt to let go.
+  std::list<std::optional<Timer>> waits_;
+  // The attempts, and those that are still getting their run from the store.
+  int64_t admitted_ = 0;
+  int inspections_ = 0;
+  bool closing_ = false;
+};
+
+}  // namespace runsdk::internal

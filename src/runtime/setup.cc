@@ -1,0 +1,153 @@
+#include "runtime/setup.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "approval/decisions.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/limits.h"
+#include "base/utf8.h"
+#include "checkpoint/continuation.h"
+#include "hostfns/names.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr size_t kMaxLabelBytes = 1024;
+
+const std::string& Label(const char* name, const std::string& text) {
+  if (text.size() <= kMaxLabelBytes && IsUtf8(text) &&
+      text.find_first_of(std::string("\n\0", 2)) == std::string::npos) {
+    return text;
+  }
+  throw Error(code::kInvalidOption,
+              std::string(name) + " must be one line of UTF-8, of at most 1024 bytes");
+}
+
+void CheckGlobals(const Value& globals, const FunctionSet& functions) {
+  if (globals.is_undefined()) return;
+  if (globals.kind() != Value::Kind::kObject)
+    throw Error(code::kInvalidOption, "globals must be an object");
+  globals.ForEachMember([&](std::string_view key, const Value&) {
+    CheckGlobalName(key);
+    const std::string name(key);
+    const auto inner = functions.all().lower_bound(name + ".");
+    if (functions.all().contains(name) ||
+        (inner != functions.all().end() && inner->first.starts_with(name + "."))) {
+      throw Error(code::kInvalidOption, "the global " + name + " would hide a host function");
+    }
+  });
+}
+
+std::optional<Failure> CheckSource(const std::string& source, const ResolvedLimits& limits) {
+  if (std::ssize(source) > limits.source_bytes)
+    return Exceeded(limits, &ResolvedLimits::source_bytes, "the source");
+  const size_t bad = FindInvalidUtf8(source);
+  if (bad == std::string::npos) return std::nullopt;
+  const auto line =
+      1 + std::count(source.begin(), source.begin() + static_cast<ptrdiff_t>(bad), '\n');
+  return Failure{.code = code::kSyntaxError,
+                 .message = "the source is not UTF-8",
+                 .line = static_cast<int>(line)};
+}
+
+}  // namespace
+
+Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options) {
+  if (!options.functions.all().empty() || options.allow) {
+    auto all = std::make_shared<FunctionSet>(*functions);
+    all->Add(options.functions);
+    if (options.allow) all->KeepOnly(*options.allow);
+    functions = std::move(all);
+  }
+  return {.functions = std::move(functions),
+          .context = std::make_shared<const std::any>(std::move(options.context)),
+          .on_event = std::move(options.on_event),
+          .stop = std::move(options.stop)};
+}
+
+Journal NewJournal(const Services& services, std::string source, const RunOptions& options,
+                   Setting& setting) {
+  if (!Label("idempotency_key", options.idempotency_key).empty() && !services.has_store()) {
+    throw Error(code::kInvalidOption, "an idempotency key needs a runtime with a store");
+  }
+  const std::string random = RandomBytes(12 + 32);
+  Header header{.run_id = "run_" + ToHex(random.substr(0, 12)),
+                .application = services.options.application,
+                .scope = Label("scope", options.scope),
+                .principal = Label("principal", options.principal),
+                .metadata = options.metadata,
+                .seed = ToHex(random.substr(12)),
+                .started_at = services.Now(),
+                .time_zone = Label("time_zone", options.time_zone),
+                .locale = Label("locale", options.locale),
+                .limits = Resolve(services.limits, options.limits)};
+  if (const auto failure = CheckFits(options.metadata, header.limits, "the metadata")) {
+    throw Error(code::kInvalidOption, failure->message);
+  }
+  header.functions.reserve(setting.functions->all().size());
+  for (const auto& [name, function] : setting.functions->all()) header.functions.push_back(name);
+
+  setting.doom = CheckSource(source, header.limits);
+  if (!setting.doom) setting.doom = CheckFits(options.input, header.limits, "the input");
+  if (!setting.doom)
+    setting.doom = CheckFits(options.globals, header.limits, "the object of globals");
+  if (!setting.doom) {
+    CheckGlobals(options.globals, *setting.functions);
+    header.source_hash = ToHex(Sha256(source));
+    header.source = std::move(source);
+    header.input = options.input;
+    header.globals = options.globals;
+  }
+  return {std::move(header), services.can_pause()};
+}
+
+void CheckResumable(const Ledger& ledger, const std::string& application,
+                    const FunctionSet& functions) {
+  const Header& header = ledger.header();
+  if (header.application != application) {
+    throw Error(code::kWrongApplication, "the run belongs to the application \"" +
+                                             header.application + "\", and this runtime is \"" +
+                                             application + "\"");
+  }
+  if (ledger.failure()) return;
+  for (const uint32_t call : ledger.open_calls()) {
+    const std::string& name = header.functions[ledger.calls()[call].made.function];
+    if (functions.all().contains(name)) continue;
+    throw Error(code::kFunctionMissing,
+                "the run has an open call to " + name + "; add that function to resume it");
+  }
+}
+
+Held OpenToResume(const Services& services, const std::string& continuation,
+                  const std::string& scope, const std::vector<Decision>& decisions,
+                  const FunctionSet& functions) {
+  if (services.has_store()) {
+    throw Error(code::kInvalidOption,
+                "a runtime with a store resumes runs by their id, not by a continuation");
+  }
+  const Millis now = services.Now();
+  Held held{.journal = OpenContinuation(services.keys, continuation, now)};
+  const Ledger& ledger = held.journal.ledger();
+  CheckScope({.scope = scope}, ledger.header().scope);
+  CheckResumable(ledger, services.options.application, functions);
+
+  std::map<std::string, RequestStanding> standings;
+  for (const Decision& decision : decisions) {
+    const auto known = ledger.requests().find(decision.request_id);
+    if (known == ledger.requests().end()) {
+      throw Error(
+          code::kUnknownRequest,
+          "there is no request " + Excerpt(decision.request_id, 100) + " in this continuation");
+    }
+    RequestStanding& standing = standings.insert(*known).first->second;
+    if (!IsNewDecision(standing, decision, ledger.header().limits, now)) continue;
+    standing.decision = decision;
+    held.inbox.decisions.push_back({.decision = decision, .time = now});
+  }
+  return held;
+}
+
+}  // namespace runsdk::internal

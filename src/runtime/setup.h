@@ -1,0 +1,46 @@
+#pragma once
+
+// Makes what the application asked for into what an attempt needs, or refuses it. None of this
+// changes anything, so it runs on the caller's thread and keeps the loop free.
+
+#include <any>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "runsdk/options.h"
+#include "runtime/services.h"
+#include "runtime/stored_runs.h"
+
+namespace runsdk::internal {
+
+// What the application lends to one attempt.
+struct Setting {
+  std::shared_ptr<const FunctionSet> functions{};
+  std::shared_ptr<const std::any> context{};
+  std::function<void(const Event&)> on_event{};
+  std::stop_token stop{};
+  // Set if the run is to fail before its script starts.
+  std::optional<Failure> doom{};
+};
+
+// The runtime's functions and those of `options`, as far as it allows them.
+Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options);
+
+// Sets `setting.doom` if the source or the input is past a limit.
+Journal NewJournal(const Services& services, std::string source, const RunOptions& options,
+                   Setting& setting);
+
+// Throws WRONG_APPLICATION or FUNCTION_MISSING.
+void CheckResumable(const Ledger& ledger, const std::string& application,
+                    const FunctionSet& functions);
+
+// The run in a continuation, with the decisions in its inbox.
+Held OpenToResume(const Services& services, const std::string& continuation,
+                  const std::string& scope, const std::vector<Decision>& decisions,
+                  const FunctionSet& functions);
+
+}  // namespace runsdk::internal
