@@ -31,7 +31,7 @@ test: build/build.ninja
 
 lint: build/build.ninja
 	$(BUILD) --target tidy runsdk-worker
-	$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	$(NPM_BIN)/prettier --check --cache --log-level warn .
 	$(NPM_BIN)/eslint --cache --cache-location build/lint/eslint .
 	$(NPM_BIN)/tsc
@@ -39,7 +39,7 @@ lint: build/build.ninja
 
 format: build/build.ninja
 	$(BUILD) --target runsdk-worker
-	$(ENV)/bin/clang-format -i $(CXX_FILES)
+	@$(ENV)/bin/clang-format -i $(CXX_FILES)
 	$(NPM_BIN)/prettier --write --log-level warn .
 
 bench: build/build.ninja

@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['.env', 'build', 'dist'] },
+  { ignores: ['.env', 'build', 'dist', 'tests/frozen'] },
   js.configs.recommended,
   {
     files: ['**/*.ts'],

@@ -11,6 +11,8 @@
 namespace runsdk::internal {
 namespace {
 
+// How long a fork or a kill may be put off, so as not to take a core from a run or its caller.
+constexpr int kLeisureMs = 2;
 constexpr int kMaxFailures = 3;
 // A zygote forks one task at a time, so asking for more at once gains nothing.
 constexpr int kMaxForksOwed = 4;
@@ -76,11 +78,10 @@ void Pool::Serve() {
     waiters_.extract(waiters_.begin()).mapped().granted(std::move(grant));
   }
   serving_ = false;
-  // While tasks stand by, a fork can wait: it would take a core from the run that just started.
   if (standby_.empty()) {
     Refill();
   } else if (!tidy_.active()) {
-    tidy_.Start(2);
+    tidy_.Start(kLeisureMs);
   }
 }
 
@@ -138,7 +139,8 @@ void Pool::OnZygoteChanged() { tidy_.Start(0); }
 // Later, since the task may be the caller, and so that the outcome of its run goes out first.
 void Pool::Discard(std::unique_ptr<Task> task) {
   discarded_.push_back(std::move(task));
-  tidy_.Start(0);
+  if (standby_.empty() || !waiters_.empty()) return tidy_.Start(0);
+  if (discarded_.size() == 1) tidy_.Start(kLeisureMs);
 }
 
 void Pool::Tidy() {

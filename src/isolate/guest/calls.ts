@@ -19,10 +19,10 @@ type Namespace = Record<string, unknown>;
 const waiting = new SafeMap<number, Waiting>();
 let nextCall = 0;
 
-function encodeArguments(name: string, args: unknown[]): string {
+function encodeArguments(name: string, args: unknown[], at: Position | undefined): string {
   let text = '';
   for (let i = 0; i < args.length; i++) {
-    text += (i > 0 ? ',' : '') + toText(args[i], `${name}: arguments[${String(i)}]`);
+    text += (i > 0 ? ',' : '') + toText(args[i], `${name}: arguments[${String(i)}]`, at);
   }
   return `[${text}]`;
 }
@@ -31,7 +31,7 @@ function hostFunction(name: string, index: number): (...args: unknown[]) => Prom
   return (...args) => {
     const position = host.callerPosition();
     return new Promise((resolve, reject) => {
-      const text = encodeArguments(name, args);
+      const text = encodeArguments(name, args, position);
       // Near the end of the stack any step can throw. Once the frame is out, none is left.
       waiting.set(nextCall, { resolve, reject, position });
       host.send(Frame.Call, index, sourceLine(position), text);

@@ -70,6 +70,8 @@ function compileEither(source: string): Script | SyntaxProblem {
   const stripped = stripTypes(source);
   if ('code' in stripped) return compileJavaScript(stripped);
 
+  if (stripped.certain) return stripped;
+
   // V8 may know syntax that the transformer does not. If neither reads it, trust the one that got
   // further: V8 stops at the first type.
   plain ??= asJavaScript();

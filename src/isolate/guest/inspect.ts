@@ -10,5 +10,5 @@ export function inspect(value: unknown): string {
 
 export function format(args: unknown[]): string {
   if (args.length === 1 && typeof args[0] === 'string') return args[0];
-  return apply(util.format, undefined, args) as string;
+  return apply<undefined, unknown[], string>(util.format, undefined, args);
 }

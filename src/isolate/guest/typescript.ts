@@ -12,6 +12,8 @@ const OPTIONS: Options = { transforms: ['typescript'], disableESTransforms: true
 export interface SyntaxProblem {
   message: string;
   position: Position;
+  /** The text was understood, and is refused. */
+  certain?: true;
 }
 
 export interface Stripped {
@@ -81,7 +83,7 @@ export function stripTypes(source: string): Stripped | SyntaxProblem {
     const namespace = findNamespace(source);
     if (namespace !== undefined) {
       const message = 'TypeScript namespaces are not supported; use a plain object';
-      return { message, position: positionAt(source, namespace) };
+      return { message, position: positionAt(source, namespace), certain: true };
     }
     const { code } = transform(source, OPTIONS);
     return { code, column: code === source ? (position) => position[1] : columnMapper(source) };

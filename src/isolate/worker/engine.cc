@@ -80,8 +80,7 @@ void Engine::Configure(const Sandbox& sandbox, int64_t memory_bytes,
     std::array<v8::Local<v8::Value>, 1> arguments = {ToV8(isolate_, *problem)};
     RequireGuest("refuse", arguments);
   }
-  memory_.Limit(memory_bytes);
-  sandbox.LimitMemory(memory_bytes);
+  sandbox.LimitMemory(memory_.Limit(memory_bytes));
 }
 
 v8::MaybeLocal<v8::Value> Engine::CallGuest(const char* name,

@@ -91,7 +91,12 @@ bool SetLimit(int resource, rlim_t value) {
 }  // namespace
 
 Sandbox::Sandbox(bool unsafe_allow_no_seccomp)
-    : unsafe_allow_no_seccomp_(unsafe_allow_no_seccomp), filter_(CompileSeccompFilter()) {
+    : unsafe_allow_no_seccomp_(unsafe_allow_no_seccomp) {
+  try {
+    filter_ = CompileSeccompFilter();
+  } catch (const std::runtime_error&) {
+    if (!unsafe_allow_no_seccomp) throw;
+  }
   // Every resident page makes each fork slower.
   malloc_trim(0);
   ShareAllPagesWithForks();

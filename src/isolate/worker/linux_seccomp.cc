@@ -66,13 +66,18 @@ std::vector<sock_filter> CompileSeccompFilter() {
     allow(SCMP_SYS(clock_gettime), {Is(0, static_cast<uint64_t>(clock))});
   }
   allow(SCMP_SYS(gettimeofday));
+  // The collector labels its records with these, and yields in its locks.
+  allow(SCMP_SYS(getpid));
+  allow(SCMP_SYS(gettid));
+  allow(SCMP_SYS(sched_yield));
   // One-time initialization wakes waiters, though there are none.
   allow(SCMP_SYS(futex), {Is(1, FUTEX_WAKE_PRIVATE)});
   // A wait that a debugger or a freezer interrupted goes on.
   allow(SCMP_SYS(restart_syscall));
   allow(SCMP_SYS(exit_group));
 
-  // These fail without harm. realloc then copies, and V8's mappings go unnamed.
+  // These fail without harm: V8's last words go unheard, realloc copies, and mappings go unnamed.
+  rule(SCMP_ACT_ERRNO(EBADF), SCMP_SYS(write), {Is(0, 2)});
   rule(SCMP_ACT_ERRNO(ENOMEM), SCMP_SYS(mremap), {});
   rule(SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(prctl), {});
 

@@ -34,6 +34,8 @@ void MemoryGuard::Configure(v8::Isolate::CreateParams& params) {
   // The isolate is made before any run is known, and its limit can only be lowered.
   params.constraints.set_max_old_generation_size_in_bytes(16384 * kMiB);
   params.constraints.set_initial_old_generation_size_in_bytes(16 * kMiB);
+  // Room for compiled code counts as the zygote's, and so escapes the kernel's limit on a task.
+  params.constraints.set_code_range_size_in_bytes(32 * kMiB);
   params.constraints.set_max_young_generation_size_in_bytes(kYoungBytes);
 }
 
@@ -49,13 +51,14 @@ void MemoryGuard::Attach(v8::Isolate* isolate) {
       [](const char*, const char* message) { ExitOnFailedCheck(message); });
 }
 
-void MemoryGuard::Limit(int64_t bytes) {
+int64_t MemoryGuard::Limit(int64_t bytes) {
   // The rest is for young objects, compiled code and the collector's own work.
   const auto total = static_cast<size_t>(bytes);
   const size_t old_bytes = total - std::min(kYoungBytes, total / 2);
   // Removing a callback is the one way that V8 offers to lower the limit of a live heap.
   isolate_->AddNearHeapLimitCallback(OnNearHeapLimit, nullptr);
   isolate_->RemoveNearHeapLimitCallback(OnNearHeapLimit, old_bytes);
+  return static_cast<int64_t>(old_bytes + kYoungBytes);
 }
 
 void MemoryGuard::ExitIfExhausted() const {

@@ -14,7 +14,8 @@ class MemoryGuard : public v8::ArrayBuffer::Allocator {
  public:
   void Configure(v8::Isolate::CreateParams& params);
   void Attach(v8::Isolate* isolate);
-  void Limit(int64_t bytes);
+  // Gives what the kernel should allow: the same, unless that is too little for the collector.
+  int64_t Limit(int64_t bytes);
 
   // Call before telling the host anything.
   void ExitIfExhausted() const;

@@ -20,6 +20,9 @@ import {
   uncurry,
 } from './primordials.ts';
 
+/** V8's fast JSON.stringify reserves eight times a string's size. With a replacer it does not. */
+const LONG_TEXT = 2 ** 18;
+
 const ArrayPrototype = Array.prototype;
 const ObjectPrototype = Object.prototype;
 const TypedArrayPrototype = getPrototypeOf(Uint8Array.prototype) as object;
@@ -97,7 +100,7 @@ function lowerNumber(number: number): unknown {
 
 function hasOddKey(names: string[]): boolean {
   for (let i = 0; i < names.length; i++) {
-    if (names[i] === TAG || !isWellFormed(names[i] as string)) return true;
+    if (names[i] === TAG || !isWellFormed(names[i])) return true;
   }
   return false;
 }
@@ -107,6 +110,7 @@ class Lowering {
   private readonly copies = new SafeMap<object, object>();
   /** The copies of the objects that were met twice. */
   readonly shared = new SafeMap<unknown, true>();
+  hasLongText = false;
   /** The key at each depth, on the way to the value in hand. */
   private readonly path = list<string | number>();
 
@@ -118,7 +122,7 @@ class Lowering {
   lower(value: unknown, depth: number, mayConvert = true): unknown {
     switch (typeof value) {
       case 'string':
-        return lowerString(value);
+        return lowerString(this.measure(value));
       case 'number':
         return lowerNumber(value);
       case 'boolean':
@@ -132,6 +136,11 @@ class Lowering {
       default:
         throw this.refusal(depth, `is a ${typeof value}, and only data can cross`);
     }
+  }
+
+  private measure(text: string): string {
+    if (text.length > LONG_TEXT) this.hasLongText = true;
+    return text;
   }
 
   private child(value: unknown, key: string | number, depth: number): unknown {
@@ -178,9 +187,9 @@ class Lowering {
     if (isView(value)) {
       const name = viewName(value);
       const bytes = name === undefined ? bytesOfDataView(value) : bytesOfTypedArray(value);
-      return tag(name ?? 'DataView', base64.encode(bytes));
+      return tag(name ?? 'DataView', this.measure(base64.encode(bytes)));
     }
-    if (kind === 'ArrayBuffer') return tag(kind, base64.encode(new Bytes(value as ArrayBuffer)));
+    if (kind === 'ArrayBuffer') return tag(kind, this.measure(base64.encode(new Bytes(value as ArrayBuffer))));
     if (kind === 'Date') return tag('date', timeOf(value));
     if (kind === 'RegExp') return tag('regexp', [lowerString(sourceOf(value)), flagsOf(value)]);
     return undefined;
@@ -200,7 +209,7 @@ class Lowering {
 
   private array(value: unknown[], depth: number): unknown {
     for (let i = 0; i < value.length; i++) {
-      if (!(i in value)) return this.sparse(value, depth);
+      if (!hasOwn(value, i)) return this.sparse(value, depth);
     }
     const copy = this.enter(value, toSpliced(value, 0, 0), depth);
     for (let i = 0; i < copy.length; i++) copy[i] = this.child(copy[i], i, depth);
@@ -320,6 +329,6 @@ function stringifyGraph(root: unknown, shared: SafeMap<unknown, true>): string {
 export function encode(value: unknown, name: string, options: EncodeOptions): string {
   const lowering = new Lowering(name, options);
   const copy = lowering.lower(value, 0);
-  const plain = lowering.shared.size === 0 && !('toJSON' in ArrayPrototype);
+  const plain = lowering.shared.size === 0 && !lowering.hasLongText && !('toJSON' in ArrayPrototype);
   return plain ? stringify(copy) : stringifyGraph(copy, lowering.shared);
 }

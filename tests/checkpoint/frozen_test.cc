@@ -1,0 +1,59 @@
+// tests/frozen holds a sample of each stored format. They are never made again: whatever a release
+// wrote must open in every later one. A new format version adds samples beside them.
+
+#include <filesystem>
+
+#include "support/harness.h"
+
+namespace runsdk::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr char kFrozen[] = RUNSDK_SOURCE_DIR "/tests/frozen/";
+
+// The functions of tests/frozen/script.js.
+RuntimeOptions Options(const Tools& tools) {
+  FunctionSet functions = tools.functions;
+  functions.Add("wire", []() -> int { throw OutcomeUnknown("timed out"); });
+  functions.Add("ask", [](Call& call) {
+    call.RequireAuth({.provider = "bank"});
+    return call.Ask("Which?", Value::Array({"a", "b"}));
+  });
+  return {.functions = functions, .keys = {TestKey()}, .clock = TestClock().function()};
+}
+
+void CheckFinishes(Runtime& runtime, const Tools& tools, const Checkpoint& checkpoint) {
+  const Outcome paused = runtime.Resume(checkpoint, {}, {.scope = "acme"}).get();
+  ASSERT_EQ(Statuses(paused), "succeeded succeeded failed denied unknown waiting waiting") << testing::PrintToString(paused);
+  const Outcome outcome = runtime.Resume(CheckpointOf(paused),
+                                         {paused.requests.at(0).Succeeded("a", "wired"), paused.requests.at(1).Answer("a", "b"),
+                                          paused.requests.at(2).Approve("a")},
+                                         {.scope = "acme"}).get();
+  EXPECT_TRUE(Completes(outcome, ReadFile(kFrozen + std::string("result.json"))));
+  EXPECT_EQ(*tools.counted, 0);
+}
+
+TEST(Frozen, ContinuationOfFormat1) {
+  const Tools tools;
+  Runtime runtime(Options(tools));
+  CheckFinishes(runtime, tools, {.continuation = ReadFile(kFrozen + std::string("continuation-1.txt"))});
+}
+
+TEST(Frozen, StoreOfFormat1) {
+  const Tools tools;
+  const Scratch scratch;
+  RuntimeOptions options = Options(tools);
+  options.store = scratch.Write("runs.db", ReadFile(kFrozen + std::string("store-1.sqlite")));
+  Runtime runtime(options);
+  CheckFinishes(runtime, tools, {.run_id = runtime.Pending().get().at(0).run_id});
+
+  const auto ended = [&](const std::string& key) { return runtime.Run("return 'anew'", {.idempotency_key = key}).get(); };
+  EXPECT_TRUE(Completes(ended("completed"), "1"));
+  EXPECT_TRUE(Fails(ended("failed"), code::kScriptError, "TypeError"));
+  EXPECT_EQ(Statuses(ended("failed")), "withdrawn");
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(ended("interrupted"))).get(), "2"));
+}
+
+}  // namespace
+}  // namespace runsdk::test

@@ -1,0 +1,173 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <set>
+
+#include "support/harness.h"
+
+namespace runsdk::test {
+namespace {
+
+void KillAndWait(pid_t pid) {
+  Signal(pid, SIGKILL);
+  WaitUntil([&] { return !IsAlive(pid); });
+}
+
+TEST(Pool, AKilledTaskEndsItsOwnAttemptAndTheRunGoesOn) {
+  const Tools tools;
+  Runtime runtime({.functions = tools.functions, .keys = {TestKey()}, .pool = {.standby_tasks = 0}});
+  std::array<Latch, 2> waiting;
+  const Latch over;
+  runtime.Add("wait", {.effect = Effect::kRead}, [&](size_t run) {
+    waiting.at(run).Open();
+    over.Wait();
+  });
+  auto victim = runtime.Run("const n = await tools.count(); await wait(0); return n");
+  waiting[0].Wait();
+  const pid_t task = Tasks().at(0);
+  auto neighbour = runtime.Run("await wait(1); return 'unharmed'");
+  waiting[1].Wait();
+
+  KillAndWait(task);
+  const Outcome lost = victim.get();
+  EXPECT_TRUE(Fails(lost, code::kWorkerLost, "signal 9"));
+  EXPECT_TRUE(lost.error.resumable);
+  over.Open();
+  EXPECT_TRUE(Completes(neighbour.get(), R"("unharmed")"));
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(lost)).get(), "1"));
+  EXPECT_EQ(*tools.counted, 1);
+}
+
+TEST(Pool, AWriteInFlightIsKeptWhenItsTaskIsKilled) {
+  Runtime runtime({.keys = {TestKey()}, .pool = {.standby_tasks = 0}});
+  std::atomic<int> writes = 0;
+  runtime.Add("write", [&] {
+    if (++writes == 1) KillAndWait(Tasks().at(0));
+    return 7;
+  });
+  const Outcome lost = runtime.Run("return await write()").get();
+  EXPECT_TRUE(Fails(lost, code::kWorkerLost));
+  EXPECT_EQ(Statuses(lost), "succeeded");
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(lost)).get(), "7"));
+  EXPECT_EQ(writes, 1);
+}
+
+TEST(Pool, ADeadZygoteIsReplaced) {
+  Runtime runtime;
+  for (int round = 0; round < 5; ++round) {
+    const Latch spinning;
+    auto running = runtime.Run("console.log(); for (;;) {}", {.on_event = OpenOnLog(spinning)});
+    spinning.Wait();
+    const std::vector<pid_t> tasks = Tasks();
+    KillAndWait(Zygotes().at(0));
+    EXPECT_TRUE(Fails(running.get(), code::kWorkerLost, "zygote"));
+    EXPECT_TRUE(Completes(runtime.Run("return 1").get(), "1"));
+    WaitUntil([&] { return std::ranges::none_of(tasks, IsAlive); });
+  }
+}
+
+TEST(Pool, AStandbyOrParkedTaskThatDiedCostsNoRun) {
+  Runtime runtime({.functions = Tools().functions, .keys = {TestKey()}});
+  const Outcome paused = runtime.Run("return tools.gate(1)").get();
+  WaitUntil([] { return Tasks().size() == 3; });
+  std::ranges::for_each(Tasks(), KillAndWait);
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "1"));
+}
+
+TEST(Pool, AZygoteIsReplacedAfterItsShareOfTasks) {
+  Runtime runtime({.pool = {.tasks_per_zygote = 4}});
+  runtime.Run("").get();
+  const pid_t first = Zygotes().at(0);
+  WaitUntil([&] {
+    EXPECT_TRUE(Completes(runtime.Run("return 1").get(), "1"));
+    return !IsAlive(first);
+  });
+}
+
+TEST(Pool, ParksWithinItsBounds) {
+  const auto parked_after = [](PoolOptions pool, const std::string& setup, size_t expected) {
+    pool.standby_tasks = 0;
+    Runtime runtime({.functions = Tools().functions, .keys = {TestKey()}, .pool = pool});
+    std::vector<Outcome> paused;
+    paused.reserve(4);
+    for (int i = 0; i < 4; ++i) paused.push_back(runtime.Run(setup + "; await tools.gate(0); return keep.length > 0").get());
+    WaitUntil([&] { return Tasks().size() == expected; });
+    for (const Outcome& one : paused) EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(one), ApproveAll(one)).get(), "true"));
+  };
+  parked_after({}, "const keep = [1]", 4);
+  parked_after({.max_parked = 2}, "const keep = [1]", 2);
+  parked_after({.max_parked_bytes = 50 << 20}, "const keep = new Uint8Array(30 << 20).fill(1)", 1);
+  parked_after({.park_ms = 20}, "const keep = [1]", 0);
+}
+
+TEST(Pool, AParkedTaskIsClaimedOnce) {
+  Runtime runtime({.keys = {TestKey()}, .pool = {.standby_tasks = 0}});
+  std::vector<pid_t> serving;
+  runtime.Add("gate", {.approval = kAlways}, [&] { serving = Tasks(); });
+  const Outcome paused = runtime.Run("await gate(); return 1").get();
+  const std::vector<pid_t> parked = Tasks();
+
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "1"));
+  EXPECT_EQ(serving, parked);
+  WaitUntil([] { return Tasks().empty(); });
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "1"));
+  EXPECT_NE(serving, parked);
+}
+
+TEST(Pool, RunsQueueAndThenAreRefused) {
+  Runtime runtime({.pool = {.standby_tasks = 0, .max_running = 2, .max_queued = 2}});
+  std::atomic<int> started = 0;
+  const Latch over;
+  runtime.Add("wait", [&] {
+    ++started;
+    over.Wait();
+  });
+  std::stop_source stop;
+  std::vector<std::future<Outcome>> runs;
+  runs.reserve(3);
+  for (int i = 0; i < 3; ++i) runs.push_back(runtime.Run("await wait(); return 1"));
+  auto cancelled = runtime.Run("await wait()", {.stop = stop.get_token()});
+  EXPECT_TRUE(Fails(runtime.Run("return 1").get(), code::kOverloaded, "max_queued is 2"));
+
+  WaitUntil([&] { return started == 2; });
+  stop.request_stop();
+  EXPECT_TRUE(Fails(cancelled.get(), code::kCancelled));
+  EXPECT_EQ(Tasks().size(), 2U);
+  over.Open();
+  for (auto& run : runs) EXPECT_TRUE(Completes(run.get(), "1"));
+  EXPECT_EQ(started, 3);
+}
+
+TEST(Pool, ABrokenWorkerIsReportedInItsOwnWords) {
+  const Scratch scratch;
+  const std::string worker = scratch.Write("worker", "#!/bin/sh\necho x >> " + scratch / "starts" + "\necho 'libv8 is missing' >&2\n");
+  EXPECT_TRUE(Throws([&] { Runtime({.pool = {.worker_path = scratch / "none"}}); }, code::kSandboxUnavailable, "No such file"));
+  chmod(worker.c_str(), 0700);
+  Runtime runtime({.pool = {.standby_tasks = 0, .worker_path = worker}});
+  EXPECT_TRUE(Fails(runtime.Run("return 1").get(), code::kWorkerLost, "libv8 is missing"));
+  runtime.Close();
+  EXPECT_EQ(ReadFile(scratch / "starts"), "x\nx\nx\n");
+}
+
+TEST(Pool, TasksDieWithTheApplication) {
+  const Scratch scratch;
+  Child application({.arguments = {RUNSDK_BIN_DIR "/runsdk", "run", "-", "--store", scratch / "runs.db", "--limit", "cpu_ms=60000"},
+                     .input = "console.log('spinning'); for (;;) {}"});
+  application.WaitForOutput("spinning");
+  const pid_t zygote = Zygotes(application.pid()).at(0);
+  const pid_t task = Tasks(application.pid()).at(0);
+  Signal(application.pid(), SIGKILL);
+  WaitUntil([&] { return !IsAlive(task) && !IsAlive(zygote); });
+}
+
+TEST(Pool, OutlivesTheThreadThatMadeIt) {
+  std::optional<Runtime> runtime;
+  std::thread([&] { runtime.emplace().Run("").get(); }).join();
+  const std::vector<pid_t> zygotes = Zygotes();
+  EXPECT_TRUE(Completes(runtime.value().Run("return 1").get(), "1"));
+  EXPECT_EQ(Zygotes(), zygotes);
+}
+
+}  // namespace
+}  // namespace runsdk::test

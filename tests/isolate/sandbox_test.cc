@@ -1,0 +1,100 @@
+// What a task gains if its script escapes V8: nothing. See support/stand_in_worker.cc.
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "support/harness.h"
+
+namespace runsdk::test {
+namespace {
+
+class TakenOverTask : public testing::Test {
+ protected:
+  TakenOverTask() {
+    runtime.Add("act", {.execution = Execution::kFiber}, [this](Call& call, const Arguments&) {
+      ++invoked;
+      call.Sleep(std::chrono::seconds(30));
+    });
+  }
+
+  // Afterwards, another run must work.
+  Outcome Try(const std::string& misdeed, const Limits& limits = {}) {
+    Outcome outcome = runtime.Run(misdeed, {.limits = limits}).get();
+    EXPECT_TRUE(Completes(runtime.Run("nothing").get(), R"("allowed")"));
+    return outcome;
+  }
+
+  std::atomic<int> invoked = 0;
+  Runtime runtime{{.pool = {.worker_path = kStandInWorker}}};
+};
+
+TEST_F(TakenOverTask, IsKilledForAnyForbiddenSystemCall) {
+  for (const char* misdeed : {"open", "socket", "unix socket", "fork", "raw clone", "exec", "signal", "signal a thread",
+                              "trace", "write elsewhere", "shared memory", "stack memory"}) {
+    EXPECT_TRUE(Fails(Try(misdeed), code::kWorkerLost, "forbidden system call")) << misdeed;
+  }
+}
+
+TEST_F(TakenOverTask, CannotGetPastItsMemoryLimit) {
+  const Limits limits{.wall_ms = 20'000, .memory_bytes = 32 << 20};
+  EXPECT_TRUE(Completes(Try("raise memory limit", limits), R"("refused")"));
+  EXPECT_TRUE(Completes(Try("hoard", limits), R"("refused")"));
+  EXPECT_TRUE(Fails(Try("hoard unseen", limits), code::kMemoryLimit));
+}
+
+TEST_F(TakenOverTask, IsDroppedForAnyBadFrame) {
+  for (const char* misdeed : {"garbage", "unknown function", "duplicate keys", "bad tag", "bad log", "two results", "forged code"}) {
+    EXPECT_TRUE(Fails(Try(misdeed), code::kWorkerLost, "broke the protocol")) << misdeed;
+  }
+  EXPECT_TRUE(Fails(Try("half a frame"), code::kWorkerLost, "exited"));
+  EXPECT_EQ(invoked, 0);
+}
+
+TEST_F(TakenOverTask, CannotFloodOrStallItsHost) {
+  EXPECT_TRUE(Fails(Try("huge frame"), code::kSizeLimit));
+  EXPECT_TRUE(Fails(Try("flood logs"), code::kSizeLimit, "log_bytes"));
+  EXPECT_TRUE(Fails(Try("flood calls"), code::kCallLimit));
+  EXPECT_TRUE(Fails(Try("keep silent", {.wall_ms = 100}), code::kTimeLimit));
+  EXPECT_EQ(invoked, 0);
+}
+
+TEST_F(TakenOverTask, PaysForCpuThatItUsesBetweenTurns) {
+  const Latch over;
+  runtime.Add("a", {.effect = Effect::kRead}, [over] { over.Wait(); });
+  EXPECT_TRUE(Fails(Try("spin while idle", {.cpu_ms = 100}), code::kCpuLimit));
+  over.Open();
+}
+
+// The kernel's word, not the task's own.
+TEST(Sandbox, HoldsARealTaskBeforeItHasAScript) {
+  Runtime runtime({.pool = {.standby_tasks = 1}});
+  const SandboxReport report = runtime.InspectSandbox().get();
+  WaitUntil([] { return Tasks().size() == 1 && ProcNumber(Tasks()[0], "status", "Seccomp:") == 2; });
+  WaitUntil([] { return Tasks().size() == 1; });
+  const pid_t task = Tasks().at(0);
+  const std::string proc = "/proc/" + std::to_string(task);
+  EXPECT_EQ(ProcNumber(task, "status", "NoNewPrivs:"), 1);
+  EXPECT_TRUE(Contains(ReadFile(proc + "/status"), "CapPrm:\t0000000000000000"));
+  EXPECT_EQ(ProcNumber(task, "limits", "Max open files"), 0);
+  EXPECT_EQ(ProcNumber(task, "limits", "Max core file size"), 0);
+  EXPECT_EQ(report.layers.at(0).name, "seccomp");
+  EXPECT_TRUE(report.layers.at(0).active);
+
+  // A task is not dumpable, so only root may see the rest.
+  if (geteuid() != 0) return;
+  EXPECT_EQ(ReadFile(proc + "/environ"), "");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(proc + "/fd"), {}), 1);
+  for (const SandboxLayer& layer : report.layers) {
+    const auto is_own = [&](const std::string& kind) {
+      return std::filesystem::read_symlink(proc + "/ns/" + kind) != std::filesystem::read_symlink("/proc/self/ns/" + kind);
+    };
+    const std::map<std::string, bool> found = {{"user namespace", is_own("user")},
+                                               {"network namespace", is_own("net")},
+                                               {"mount namespace", std::filesystem::is_empty(proc + "/root")}};
+    EXPECT_TRUE(!found.contains(layer.name) || found.at(layer.name) == layer.active) << layer.name;
+  }
+}
+
+}  // namespace
+}  // namespace runsdk::test
