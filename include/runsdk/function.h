@@ -38,6 +38,8 @@ struct FunctionOptions {
   // Names for the parameters, in declarations and error messages.
   std::vector<std::string> parameters{};
   Execution execution = Execution::kThread;
+  // The functions of a group, which may share a connection, run one call at a time in this runtime.
+  std::string group{};
 };
 
 // A host function without C++ types: what FunctionSet::Add makes, and what a binding fills in.
@@ -48,8 +50,8 @@ struct HostFunction {
   // JSON Schemas of the list of arguments and of the result; undefined for anything.
   Value parameters_schema{};
   Value result_schema{};
-  // Optional; starts on the runtime's loop. Gives the arguments that policy, approver and function
-  // all see. ValueMismatch reaches the script as INVALID_ARGUMENTS.
+  // Optional; starts on any thread, and must not block. Gives the arguments that policy, approver
+  // and function all see. ValueMismatch reaches the script as INVALID_ARGUMENTS.
   std::function<void(const CallInfo&, const Value& args, Callback<Value>)> check{};
   std::function<void(Call&, const Value& args, Callback<Value>)> run{};
 };

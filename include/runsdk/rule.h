@@ -39,10 +39,12 @@ inline constexpr bool kAlways = true;
 inline constexpr bool kNever = false;
 
 // Judges a call by its checked arguments: a function's `approval`, or a runtime's `policy`.
-// A rule that throws denies the call. It may be asked about the same call more than once.
+// It runs on the runtime's loop, or for large arguments on another thread, so it must be
+// thread-safe and must not block. A rule that throws denies the call. It may be asked about the
+// same call more than once.
 class Rule {
  public:
-  // Starts on the runtime's loop. May finish later, on any thread.
+  // May finish later, on any thread.
   using Judge = std::function<void(const CallInfo&, const Value& args, Callback<Verdict>)>;
 
   // Allows everything.
@@ -57,7 +59,7 @@ class Rule {
                                               const Callback<Verdict>& done) { done(verdict); }) {}
 
   // Takes the parameters of the function, or `Arguments`, after an optional `const CallInfo&`.
-  // Returns a Verdict, or true to ask. It runs on the runtime's loop, so it must not block.
+  // Returns a Verdict, or true to ask.
   template <detail::HasSignature Predicate>
   Rule(Predicate predicate)
       : judge_([predicate = std::move(predicate)](const CallInfo& call, const Value& args,

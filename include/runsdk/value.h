@@ -32,6 +32,10 @@ struct Converter;
 
 class ValueWriter;
 
+namespace internal {
+class ValueText;
+}
+
 template <class T>
 concept Writable = requires(ValueWriter& out, const T& value) { Converter<T>::Write(out, value); };
 
@@ -104,10 +108,10 @@ class RUNSDK_EXPORT Value {
   friend class ValueWriter;
   friend struct ValueAccess;
 
-  Value(std::shared_ptr<const std::string> owner, std::string_view text)
+  Value(std::shared_ptr<const internal::ValueText> owner, std::string_view text)
       : owner_(std::move(owner)), text_(text) {}
 
-  std::shared_ptr<const std::string> owner_;
+  std::shared_ptr<const internal::ValueText> owner_;
   std::string_view text_;
 };
 

@@ -19,28 +19,17 @@ Verdict Stricter(Verdict a, Verdict b) {
   return a;
 }
 
-// Adds what `rule` says to what was said so far.
-void Consult(const std::shared_ptr<Loop::Mailbox>& mailbox, const Rule& rule,
-             const std::shared_ptr<const CallInfo>& call, Screened so_far,
-             const std::function<void(Screened)>& done) {
-  if (!rule.judge() || so_far.verdict.kind == Verdict::Kind::kDeny) {
-    mailbox->Post([so_far = std::move(so_far), done] { done(so_far); });
-    return;
+Screened WithVerdict(Screened so_far, const CallInfo& call, Result<Verdict> result) {
+  if (result.ok()) {
+    result.value().reason = Excerpt(result.value().reason, kMaxReasonBytes);
+    so_far.verdict = Stricter(so_far.verdict, result.value());
+  } else {
+    so_far.verdict = Verdict::Deny();
+    so_far.failure = {.code = code::kPolicyDenied,
+                      .message = call.function() + " was denied, since a rule for it failed",
+                      .cause = result.error()};
   }
-  Complete<Verdict>(
-      mailbox, [&](const Callback<Verdict>& judged) { rule.judge()(*call, so_far.args, judged); },
-      [call, so_far, done](Result<Verdict> result) mutable {
-        if (result.ok()) {
-          result.value().reason = Excerpt(result.value().reason, kMaxReasonBytes);
-          so_far.verdict = Stricter(so_far.verdict, result.value());
-        } else {
-          so_far.verdict = Verdict::Deny();
-          so_far.failure = {.code = code::kPolicyDenied,
-                            .message = call->function() + " was denied, since a rule for it failed",
-                            .cause = result.error()};
-        }
-        done(std::move(so_far));
-      });
+  return so_far;
 }
 
 }  // namespace
@@ -48,10 +37,24 @@ void Consult(const std::shared_ptr<Loop::Mailbox>& mailbox, const Rule& rule,
 void Gate::Judge(const std::shared_ptr<const CallInfo>& call, const Rule& approval,
                  const Value& args, const std::function<void(Screened)>& done) const {
   // `call` keeps its function, and with it `approval`, alive.
-  Consult(loop_.mailbox(), policy_, call, {.args = args, .verdict = Verdict::Allow()},
-          [mailbox = loop_.mailbox(), call, &approval, done](Screened so_far) {
-            Consult(mailbox, approval, call, std::move(so_far), done);
+  Consult(policy_, call, {.args = args, .verdict = Verdict::Allow()},
+          [this, alive = std::weak_ptr(alive_), call, &approval, done](const Screened& so_far) {
+            if (!alive.expired()) Consult(approval, call, so_far, done);
           });
+}
+
+void Gate::Consult(const Rule& rule, const std::shared_ptr<const CallInfo>& call,
+                   const Screened& so_far, const std::function<void(Screened)>& done) const {
+  if (!rule.judge() || so_far.verdict.kind == Verdict::Kind::kDeny) {
+    return loop_.Post([so_far, done] { done(so_far); });
+  }
+  offload_.Run(so_far.args, [mailbox = loop_.mailbox(), &rule, call, so_far, done] {
+    Complete<Verdict>(
+        mailbox, [&](const Callback<Verdict>& judged) { rule.judge()(*call, so_far.args, judged); },
+        [call, so_far, done](Result<Verdict> result) {
+          done(WithVerdict(so_far, *call, std::move(result)));
+        });
+  });
 }
 
 std::variant<AuthorizedCall, Verdict, Failure> Gate::Pass(uint32_t index, std::string_view function,

@@ -89,8 +89,11 @@ struct TurnReport {
   std::optional<Millis> wake_at{};
   // The CPU time that it took, in microseconds.
   int64_t cpu_us = 0;
+  // How much longer its arguments would be with their shared parts copied and their holes filled.
+  int64_t expansion_bytes = 0;
 };
-RUNSDK_STRUCT(TurnReport, calls, settled, value, thrown, unhandled, wake_at, cpu_us)
+RUNSDK_STRUCT(TurnReport, calls, settled, value, thrown, unhandled, wake_at, cpu_us,
+              expansion_bytes)
 
 // A task died, or was stopped.
 struct TaskLoss {

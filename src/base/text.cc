@@ -20,7 +20,7 @@ std::optional<std::string> FromUtf16(std::string_view bytes, bool little_endian)
   const auto unit_at = [&](size_t at) -> char32_t {
     const auto first = static_cast<uint8_t>(bytes[at]);
     const auto second = static_cast<uint8_t>(bytes[at + 1]);
-    return little_endian ? (second << 8 | first) : (first << 8 | second);
+    return static_cast<char32_t>(little_endian ? (second << 8 | first) : (first << 8 | second));
   };
   std::string out;
   out.reserve(bytes.size() / 2);

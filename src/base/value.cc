@@ -66,7 +66,7 @@ Value Unshared(std::string_view table) {
 
 void VisitSparse(const Value& whole, std::string_view payload,
                  const std::function<void(const Value&)>& visit) {
-  Items items(payload);
+  Items items(payload, ValueAccess::Whole(whole));
   const auto next_integer = [&] { return ValueAccess::Part(whole, items.Next()).As<int64_t>(); };
   const int64_t length = next_integer();
   int64_t at = 0;
@@ -90,7 +90,8 @@ bool IsIdentifier(std::string_view key) {
 Value::Value() : text_(R"({"$runsdk":"undefined"})") {}
 
 Value Value::Parse(std::string text, int64_t max_depth, int64_t max_bytes) {
-  const bool spaced = internal::CheckValueText(text, std::min(max_depth, kMaxDepth), max_bytes);
+  const bool spaced =
+      internal::CheckValueText(text, std::min(max_depth, kMaxDepth), max_bytes).has_white_space;
   return ValueAccess::Own(spaced ? internal::WithoutWhiteSpace(text) : std::move(text));
 }
 
@@ -117,7 +118,7 @@ void Value::ForEachElement(const std::function<void(const Value&)>& visit) const
   if (text_[0] != '[' && tag != "set" && tag != "map") {
     throw ValueMismatch::Expected("an array", *this);
   }
-  for (Items items(tag.empty() ? text_ : payload); !items.done();) {
+  for (Items items(tag.empty() ? text_ : payload, owner_.get()); !items.done();) {
     visit(Value(owner_, items.Next()));
   }
 }
@@ -126,8 +127,8 @@ void Value::ForEachMember(const std::function<void(std::string_view, const Value
   const auto [tag, payload] = SplitTag(text_);
   if (tag == "graph") return Unshared(payload).ForEachMember(visit);
   if (tag == "object") {
-    for (Items pairs(payload); !pairs.done();) {
-      Items pair(pairs.Next());
+    for (Items pairs(payload, owner_.get()); !pairs.done();) {
+      Items pair(pairs.Next(), owner_.get());
       const auto key = Value(owner_, pair.Next()).As<std::string>();
       visit(key, Value(owner_, pair.Next()));
     }
@@ -136,7 +137,7 @@ void Value::ForEachMember(const std::function<void(std::string_view, const Value
   if (text_[0] != '{' || (!tag.empty() && tag != "error")) {
     throw ValueMismatch::Expected("an object", *this);
   }
-  for (Items items(tag.empty() ? text_ : payload); !items.done();) {
+  for (Items items(tag.empty() ? text_ : payload, owner_.get()); !items.done();) {
     const std::string_view key = items.Next();
     const Value member(owner_, items.Next());
     if (key.find('\\') == std::string_view::npos) {

@@ -24,10 +24,10 @@ class Checker {
     Grow(static_cast<int64_t>(text.size()));
   }
 
-  bool CheckAll() {
+  CheckedText CheckAll() {
     Any(0);
     in_.ExpectEnd();
-    return in_.saw_white_space();
+    return {.expanded_bytes = bytes_, .has_white_space = in_.saw_white_space()};
   }
 
  private:
@@ -303,7 +303,7 @@ class Checker {
 
 }  // namespace
 
-bool CheckValueText(std::string_view text, int64_t max_depth, int64_t max_bytes) {
+CheckedText CheckValueText(std::string_view text, int64_t max_depth, int64_t max_bytes) {
   return Checker(text, max_depth, max_bytes).CheckAll();
 }
 

@@ -1,5 +1,6 @@
 #include "base/value_text.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
@@ -12,8 +13,8 @@
 namespace runsdk {
 
 Value ValueAccess::Own(std::string text) {
-  auto owner = std::make_shared<const std::string>(std::move(text));
-  const std::string_view view = *owner;
+  auto owner = std::make_shared<const internal::ValueText>(std::move(text));
+  const std::string_view view = owner->text();
   return {std::move(owner), view};
 }
 
@@ -35,6 +36,9 @@ char32_t HexUnit(std::string_view digits) {
   std::from_chars(digits.begin(), digits.begin() + 4, unit, 16);
   return unit;
 }
+
+constexpr size_t kSmallText = 2048;
+constexpr size_t kSmallContainer = 64;
 
 constexpr std::string_view kEscapeLetters = "\"\\/bfnrt";
 constexpr std::string_view kEscapedCharacters = "\"\\/\b\f\n\r\t";
@@ -74,8 +78,33 @@ size_t BytesPerElement(std::string_view tag) {
   return 0;
 }
 
+size_t ValueText::SizeOfContainer(const char* start) const {
+  if (text_.size() < kSmallText || text_.size() > UINT32_MAX) return 0;
+  std::call_once(indexed_, [this] { Index(); });
+  const auto offset = static_cast<uint32_t>(start - text_.data());
+  const auto found = std::ranges::lower_bound(containers_, std::pair(offset, 0U));
+  return found != containers_.end() && found->first == offset ? found->second : 0;
+}
+
+void ValueText::Index() const {
+  std::vector<size_t> open;
+  for (size_t at = 0; at < text_.size(); at = text_[at] == '"' ? StringEnd(text_, at) : at + 1) {
+    if (text_[at] == '[' || text_[at] == '{') {
+      open.push_back(containers_.size());
+      containers_.emplace_back(at, 0);
+    } else if (text_[at] == ']' || text_[at] == '}') {
+      auto& [offset, size] = containers_[open.back()];
+      open.pop_back();
+      size = static_cast<uint32_t>(at + 1 - offset);
+      // All that it holds is smaller, and so has been dropped: it is the last.
+      if (size < kSmallContainer) containers_.pop_back();
+    }
+  }
+}
+
 std::string_view Items::Next() {
-  size_t at = 0;
+  const bool is_container = rest_[0] == '[' || rest_[0] == '{';
+  size_t at = is_container && whole_ != nullptr ? whole_->SizeOfContainer(rest_.data()) : 0;
   for (size_t depth = 0; at < rest_.size();) {
     const char c = rest_[at];
     if (c == '"') {

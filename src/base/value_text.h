@@ -5,9 +5,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "runsdk/value.h"
 
@@ -16,6 +19,7 @@ namespace runsdk {
 // The way to make a Value of text that is known to be good.
 struct ValueAccess {
   static Value Part(const Value& whole, std::string_view text) { return {whole.owner_, text}; }
+  static const internal::ValueText* Whole(const Value& part) { return part.owner_.get(); }
   static Value Own(std::string text);
 };
 
@@ -35,16 +39,38 @@ Tagged SplitTag(std::string_view text);
 // The size of an element if the tag stands for bytes, or else 0.
 size_t BytesPerElement(std::string_view tag);
 
+// The text that a value and its parts share.
+class ValueText {
+ public:
+  explicit ValueText(std::string text) : text_(std::move(text)) {}
+
+  std::string_view text() const { return text_; }
+  // The size of the array or object that opens at `start`, or 0 if it is quicker to read through
+  // it. Without this, a walk down a deep value would read its text again at every level.
+  size_t SizeOfContainer(const char* start) const;
+
+ private:
+  void Index() const;
+
+  std::string text_;
+  mutable std::once_flag indexed_;
+  // The offset and the size of each container that is not small, in order.
+  mutable std::vector<std::pair<uint32_t, uint32_t>> containers_;
+};
+
 // The elements of a JSON array, or the keys and values of a JSON object in turn.
 class Items {
  public:
-  explicit Items(std::string_view container) : rest_(container.substr(1, container.size() - 2)) {}
+  // `whole`, if given, holds `container`.
+  explicit Items(std::string_view container, const ValueText* whole = nullptr)
+      : rest_(container.substr(1, container.size() - 2)), whole_(whole) {}
 
   bool done() const { return rest_.empty(); }
   std::string_view Next();
 
  private:
   std::string_view rest_;
+  const ValueText* whole_;
 };
 
 // The content of a JSON string, given with its quotes.

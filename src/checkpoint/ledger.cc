@@ -38,6 +38,7 @@ void Ledger::On(const entry::Turn& turn) {
   }
   if (turn.report.settled) result_ = turn.report.value;
   cpu_us_ += turn.report.cpu_us;
+  expansion_bytes_ += turn.report.expansion_bytes;
   AddLogs(turn.logs);
   turns_.push_back(
       {.kind = turn.kind, .time = turn.time, .call = turn.call, .report = turn.report});

@@ -74,6 +74,7 @@ class Ledger {
   std::optional<Millis> wake_at() const;
   int64_t cpu_us() const { return cpu_us_; }
   int64_t log_bytes() const { return log_bytes_; }
+  int64_t expansion_bytes() const { return expansion_bytes_; }
   int64_t timers_fired() const { return timers_fired_; }
 
   Delivery DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) const;
@@ -117,6 +118,7 @@ class Ledger {
   std::vector<LogLine> logs_;
   int64_t cpu_us_ = 0;
   int64_t log_bytes_ = 0;
+  int64_t expansion_bytes_ = 0;
   int64_t timers_fired_ = 0;
   int64_t pauses_ = 0;
 };

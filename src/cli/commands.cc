@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
+#include <thread>
 
 #include "cli/inputs.h"
 #include "cli/printer.h"
@@ -12,6 +14,8 @@ namespace runsdk::cli {
 namespace {
 
 constexpr char kApplication[] = "runsdk-cli";
+// Short, since a person waits this long for a run whose process was killed.
+constexpr int64_t kLeaseMs = 5000;
 
 // The metadata of a run that the CLI started: all that it takes to resume it from any directory.
 struct Invocation {
@@ -45,7 +49,10 @@ FunctionSet FunctionsFor(const Invocation& invocation, const std::string& store)
 }
 
 Runtime Open(const std::string& store) {
-  return Runtime({.store = store, .application = kApplication, .pool = {.standby_tasks = 0}});
+  return Runtime({.store = store,
+                  .lease_ms = kLeaseMs,
+                  .application = kApplication,
+                  .pool = {.standby_tasks = 0}});
 }
 
 Listing ListingOf(const RunInfo& info) {
@@ -60,7 +67,7 @@ ExitStatus StatusOf(const Outcome& outcome) {
 
 Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_id,
                    const FunctionSet& functions, const std::vector<Decision>& decisions) {
-  return Attend(flags, runtime, [&](auto on_event, auto stop) {
+  return Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
     return runtime.Resume({.run_id = run_id}, decisions,
                           {.functions = functions, .on_event = on_event, .stop = stop});
   });
@@ -82,20 +89,28 @@ ExitStatus ResumeAndPrint(const Flags& flags, Runtime& runtime, const RunInfo& i
   return StatusOf(outcome);
 }
 
-// After a decision, which stands whatever happens here.
+// Another process that holds the run either takes the decision in, or is dead and loses its lease.
+ExitStatus ResumeWhenFree(const Flags& flags, Runtime& runtime, const std::string& run_id) {
+  for (bool told = false;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+    try {
+      return ResumeAndPrint(flags, runtime, runtime.Describe(run_id).get());
+    } catch (const Error& error) {
+      if (error.code() != code::kRunBusy) {
+        throw Error(error.code(), std::string(error.what()) +
+                                      ". The decision is recorded; to go on: runsdk resume " +
+                                      run_id);
+      }
+    }
+    if (!std::exchange(told, true))
+      PrintToStderr("Recorded. Waiting for the process that holds the run.\n");
+  }
+}
+
 ExitStatus Follow(const Flags& flags, Runtime& runtime, const std::string& run_id) {
   const RunInfo info = runtime.Describe(run_id).get();
-  try {
-    return ResumeAndPrint(flags, runtime, info);
-  } catch (const Error& error) {
-    if (error.code() != code::kWrongApplication && error.code() != code::kRunBusy) {
-      throw Error(error.code(), std::string(error.what()) +
-                                    ". The decision is recorded; to go on: runsdk resume " +
-                                    run_id);
-    }
-  }
+  if (info.application == kApplication) return ResumeWhenFree(flags, runtime, run_id);
   if (flags.json) {
-    PrintOutcome(flags, runtime.Get(run_id).get(), {});
+    PrintOutcome(flags, info.outcome, {});
   } else {
     Print("Recorded. The run " + run_id + " goes on in its application, \"" + info.application +
           "\".\n");
@@ -139,7 +154,7 @@ ExitStatus Run(const Flags& flags) {
                      .locale = flags.locale};
   const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
   Runtime runtime = Open(store);
-  Outcome outcome = Attend(flags, runtime, [&](auto on_event, auto stop) {
+  Outcome outcome = Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
     options.on_event = on_event;
     options.stop = stop;
     return runtime.Run(listing.source, options);

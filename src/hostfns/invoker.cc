@@ -60,20 +60,42 @@ Invoked Ended(const CallContext& call, Result<Value> result) {
 
 void Invoker::Check(const std::shared_ptr<const CallContext>& call,
                     const std::function<void(std::variant<Value, Failure>)>& done) {
-  const CallFacts& facts = call->facts();
-  Complete<Value>(
-      loop_.mailbox(),
-      [&](const Callback<Value>& checked) {
-        facts.function->check ? facts.function->check(*call, facts.made.args, checked)
-                              : checked(facts.made.args);
-      },
-      [call, done](Result<Value> result) { done(Checked(*call, std::move(result))); });
+  using Checking = std::variant<Value, Failure>;
+  offload_.Run(call->facts().made.args, [call, done, mailbox = loop_.mailbox()] {
+    const auto start = [&](const Callback<Checking>& finish) {
+      // On the thread of the check, since its output must be measured too.
+      const auto checked = [call, finish](Result<Value> result) {
+        finish(Checked(*call, std::move(result)));
+      };
+      const CallFacts& facts = call->facts();
+      facts.function->check ? facts.function->check(*call, facts.made.args, checked)
+                            : checked(facts.made.args);
+    };
+    Complete<Checking>(mailbox, start, [call, done](Result<Checking> result) {
+      done(result.ok() ? std::move(result.value()) : Checked(*call, result.error()));
+    });
+  });
 }
 
 void Invoker::Invoke(const std::shared_ptr<CallContext>& call, const AuthorizedCall& authorized,
                      const std::function<void(Invoked)>& done) {
-  const auto run = [call, done, args = authorized.args(),
-                    mailbox = loop_.mailbox()](std::shared_ptr<Waiter> waiter) {
+  const std::string& group = call->facts().function->options.group;
+  if (group.empty()) return Start(call, authorized.args(), done);
+  const auto then_next = [groups = groups_, group, done](Invoked invoked) {
+    done(std::move(invoked));
+    auto& line = groups->at(group);
+    line.pop_front();
+    line.empty() ? static_cast<void>(groups->erase(group)) : line.front()();
+  };
+  auto& line = (*groups_)[group];
+  line.emplace_back(
+      [this, call, args = authorized.args(), then_next] { Start(call, args, then_next); });
+  if (line.size() == 1) line.front()();
+}
+
+void Invoker::Start(const std::shared_ptr<CallContext>& call, const Value& args,
+                    const std::function<void(Invoked)>& done) {
+  const auto run = [call, done, args, mailbox = loop_.mailbox()](std::shared_ptr<Waiter> waiter) {
     if (call->cancelled()) {
       mailbox->Post([done] { done({.kind = Invoked::Kind::kNotStarted}); });
       return;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <variant>
 
 #include "base/loop.h"
+#include "base/offload.h"
 #include "base/records.h"
 #include "base/thread_pool.h"
 #include "hostfns/call_context.h"
@@ -15,7 +18,14 @@ namespace runsdk::internal {
 // later and once. Its destructor waits for the functions on its threads.
 class Invoker {
  public:
-  Invoker(Loop& loop, size_t max_threads) : loop_(loop), threads_(max_threads) {}
+  Invoker(Loop& loop, Offload& offload, size_t max_threads)
+      : loop_(loop), offload_(offload), threads_(max_threads) {}
+  // Calls that still wait for their group are dropped.
+  ~Invoker() {
+    for (auto& [group, line] : *groups_) line.assign(1, nullptr);
+  }
+  Invoker(const Invoker&) = delete;
+  Invoker& operator=(const Invoker&) = delete;
 
   // Gives the checked arguments, or the error for the script.
   void Check(const std::shared_ptr<const CallContext>& call,
@@ -27,7 +37,16 @@ class Invoker {
   bool runs_this_thread() const { return threads_.runs_this_thread(); }
 
  private:
+  // The calls of each group, in order. The first is running.
+  using Groups = std::map<std::string, std::deque<std::function<void()>>>;
+
+  void Start(const std::shared_ptr<CallContext>& call, const Value& args,
+             const std::function<void(Invoked)>& done);
+
   Loop& loop_;
+  Offload& offload_;
+  // Shared with the calls in it, which may end after the invoker has.
+  std::shared_ptr<Groups> groups_ = std::make_shared<Groups>();
   ThreadPool threads_;
 };
 

@@ -6,6 +6,8 @@
 
 #include "base/limits.h"
 #include "base/utf8.h"
+#include "base/value_check.h"
+#include "base/value_text.h"
 
 namespace runsdk::internal {
 namespace {
@@ -119,9 +121,11 @@ TurnReader::Item TurnReader::TakeCall(const Frame& frame, std::string payload) {
   if (std::ssize(report_.calls) >= limits_.calls) {
     return Exceeded(limits_, &ResolvedLimits::calls, "the script");
   }
-  report_bytes_ += frame.length;
-  const Value args = Value::Parse(std::move(payload), limits_.value_depth + 1, limits_.value_bytes);
-  if (!args.text().starts_with('[')) return Broken("arguments that are not a list");
+  const CheckedText checked = CheckValueText(payload, limits_.value_depth + 1, limits_.value_bytes);
+  if (!payload.starts_with('[') || checked.has_white_space) return Broken("malformed arguments");
+  report_bytes_ += checked.expanded_bytes;
+  report_.expansion_bytes += checked.expanded_bytes - frame.length;
+  const Value args = ValueAccess::Own(std::move(payload));
   report_.calls.push_back(
       {.function = frame.index, .args = args, .line = static_cast<int>(frame.number)});
   return NeedMore{};

@@ -63,10 +63,10 @@ Attempt::Attempt(Services& services, Held held, Setting setting, std::function<v
 
 template <class Event>
 auto Attempt::Bind(Event event) {
-  return [weak = weak_from_this(), event = std::move(event)](auto... arguments) {
+  return [weak = weak_from_this(), event = std::move(event)](auto&&... arguments) {
     const auto self = weak.lock();
     if (!self || !self->done_) return;
-    event(*self, std::move(arguments)...);
+    event(*self, std::forward<decltype(arguments)>(arguments)...);
     self->AdvanceSoon();
   };
 }

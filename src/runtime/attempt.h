@@ -28,6 +28,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Abort(const Failure& failure);
   void Cancel();
 
+  const Journal& journal() const { return machine_.journal(); }
   const std::string& run_id() const { return ledger().header().run_id; }
 
  private:

@@ -90,6 +90,12 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
   const bool run_failed = recorder_.ledger().failure().has_value();
   switch (invoked.kind) {
     case Invoked::Kind::kReturned:
+      // What a write returned must be kept, whatever its size.
+      if (auto failure =
+              is_read ? recorder_.CheckRoom(std::ssize(invoked.value.text())) : std::nullopt) {
+        Stop(call, true);
+        return failure;
+      }
       Finish(call, CallStatus::kSucceeded, invoked.value, std::nullopt, now);
       break;
     case Invoked::Kind::kSuspended:
@@ -108,15 +114,18 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
       [[fallthrough]];
     case Invoked::Kind::kOutcomeUnknown:
     case Invoked::Kind::kThrew:
-      // A write that we interrupted, and that gives no reason of its own, may have got half way.
-      if (!is_read &&
-          (invoked.kind == Invoked::Kind::kOutcomeUnknown || (signalled_ && invoked.error.cause))) {
-        Stop(call, true);
-      } else {
-        Finish(call, CallStatus::kFailed, {}, invoked.error, now);
-      }
+      OnThrew(call, invoked, now);
   }
   return std::nullopt;
+}
+
+void CallFlow::OnThrew(uint32_t call, const Invoked& invoked, Millis now) {
+  // Only a ScriptError is the function's own word. Any other error of a write that we interrupted
+  // may have come half way, and that of a retry says nothing of the try before.
+  const bool in_doubt = invoked.kind == Invoked::Kind::kOutcomeUnknown ||
+                        (invoked.error.cause && (signalled_ || state(call).doubts > 0));
+  if (in_doubt && state(call).effect != Effect::kRead) return Stop(call, true);
+  Finish(call, CallStatus::kFailed, {}, invoked.error, now);
 }
 
 void CallFlow::Decide(const Agenda::Item& item, Millis now) {
@@ -131,7 +140,6 @@ void CallFlow::Decide(const Agenda::Item& item, Millis now) {
   } else if (decision.action == Action::kDeny) {
     std::string message = NameOfCall(call) + " was denied";
     if (!decision.reason.empty()) message += ": " + decision.reason;
-    if (state(call).doubts > 0) message += ". An earlier try may have taken effect";
     Finish(call, CallStatus::kDenied, {},
            Failure{.code = code::kApprovalDenied, .message = message}, now);
   } else {
@@ -173,6 +181,7 @@ void CallFlow::Finish(uint32_t call, CallStatus status, const Value& value,
   const bool wrote =
       state(call).status == CallStatus::kRunning && state(call).effect != Effect::kRead;
   const Millis time = agenda_.Release(call, now);
+  if (error && state(call).doubts > 0) error->message += ". An earlier try may have taken effect";
   recorder_.journal().Add(entry::Finished{
       .call = call, .status = status, .time = time, .value = value, .error = std::move(error)});
   agenda_.Add({.kind = Agenda::Item::Kind::kResult,

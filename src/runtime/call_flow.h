@@ -58,6 +58,7 @@ class CallFlow {
   Value IfChanged(uint32_t call, const Value& args) const;
 
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
+  void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
   void Ask(uint32_t call, const Question& question, const Value& args, Millis now,
            std::optional<Millis> expires_in = std::nullopt);
   void Finish(uint32_t call, CallStatus status, const Value& value, std::optional<Failure> error,

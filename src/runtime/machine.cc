@@ -30,15 +30,13 @@ Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
 
 void Machine::Advance(Millis now) {
   if (phase_ == Phase::kNew) Start(now);
-  if (live() && journal().size() > limits().journal_bytes) {
-    Stop(Exceeded(limits(), &ResolvedLimits::journal_bytes, "the run"), now);
-  }
+  if (auto failure = live() ? recorder_.CheckRoom(0) : std::nullopt) Stop(*failure, now);
   if (phase_ == Phase::kIdle) TakeNextItem(now);
   if (live()) calls_.Advance();
   if (phase_ == Phase::kIdle) Rest(now);
   if (phase_ == Phase::kStopping && !calls_.running()) Conclude(now);
   if (phase_ == Phase::kFinished) return;
-  Save();
+  Save(now);
   AnnounceRequests();
   if (phase_ == Phase::kClosing && (released_ || !plan_.stored)) {
     phase_ = Phase::kFinished;
@@ -57,17 +55,19 @@ void Machine::Start(Millis now) {
 void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
   if (phase_ != Phase::kAcquiring) return;
   if (!journal().begun()) recorder_.journal().BeginLazily({.time = now, .engine = engine});
-  actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms);
   if (plan_.stored)
     actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestHeartbeat));
   if (parked || ledger().turns().empty()) return ReachHead();
   phase_ = Phase::kReplaying;
   replayed_turns_ = 0;
   // The run has paid for this work once. The allowance leaves room for a slower machine.
-  actions_.Deliver(DeliveriesSoFar(ledger()), true, ((2 * limits().cpu_ms) + 1000) * 1000);
+  const Millis allowance = (2 * limits().cpu_ms) + 1000;
+  actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms + (2 * allowance));
+  actions_.Deliver(DeliveriesSoFar(ledger()), true, allowance * 1000);
 }
 
 void Machine::ReachHead() {
+  actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms);
   phase_ = Phase::kIdle;
   // After anything but a pause, calls may have been left running.
   if (ledger().status() != Status::kPaused) recorder_.journal().Begin();
@@ -79,6 +79,12 @@ void Machine::TakeNextItem(Millis now) {
   if (ledger().turns().empty()) return Deliver(Delivery::Kind::kStart, 0, now);
   while (const auto item = agenda_.Next(now)) {
     if (item->kind == Kind::kResult) return Deliver(Delivery::Kind::kResult, item->call, now);
+    // A decision that was recorded in time comes first, so the store must be asked.
+    if (item->kind != Kind::kDecision && plan_.stored && inbox_as_of_ < item->time &&
+        !ledger().open_requests().empty()) {
+      heartbeat_due_ = true;
+      return;
+    }
     if (item->kind == Kind::kTimer) {
       if (ledger().timers_fired() < limits().timers) return Deliver(Delivery::Kind::kTimer, 0, now);
       return Stop(Exceeded(limits(), &ResolvedLimits::timers, "the script"), now);
@@ -221,6 +227,7 @@ void Machine::OnInbox(const Inbox& inbox, Millis now) {
 
 void Machine::OnAppended(const Inbox& inbox, bool released, Millis now) {
   recorder_.EndAppend(true);
+  inbox_as_of_ = append_began_;
   released_ = released;
   if (released) return;
   if (std::exchange(releasing_, false)) phase_ = Phase::kIdle;
@@ -245,11 +252,12 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
     const Millis period = plan_.lease_ms / 3;
     actions_.SetAlarm(alarm,
                       phase_ == Phase::kAcquiring ? period : std::min(period, kLongestHeartbeat));
-  } else if (alarm == Alarm::kWallLimit && phase_ < Phase::kStopping) {
-    Stop(Exceeded(limits(), &ResolvedLimits::wall_ms, "the script"), now);
-    StopWrites();
   } else if (alarm == Alarm::kWallLimit && phase_ == Phase::kStopping) {
     StopWrites();
+  } else if (alarm == Alarm::kWallLimit) {
+    Failure failure = Exceeded(limits(), &ResolvedLimits::wall_ms, "the script");
+    failure.resumable = phase_ < Phase::kIdle;
+    OnAbort(failure, now);
   } else if (alarm == Alarm::kGrace) {
     calls_.AbandonRunning();
   }
@@ -302,7 +310,7 @@ void Machine::Conclude(Millis now) {
   }
 }
 
-void Machine::Save() {
+void Machine::Save(Millis now) {
   if (!plan_.stored || recorder_.appending() || released_) return;
   releasing_ = phase_ == Phase::kClosing;
   // A store that has failed is tried again with each beat, not in a tight loop.
@@ -310,6 +318,7 @@ void Machine::Save() {
       (recorder_.has_demand() && !store_failed_)) {
     Append append = recorder_.BeginAppend(releasing_);
     append.unless_inbox = releasing_ && !interruption_ && !ledger().ended();
+    append_began_ = now;
     actions_.Save(std::move(append));
   }
 }

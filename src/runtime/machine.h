@@ -69,7 +69,7 @@ class Machine {
   void Fail(const Failure& failure, Millis now, int64_t cpu_us = 0);
   void StopWrites();
   void Conclude(Millis now);
-  void Save();
+  void Save(Millis now);
   void AnnounceRequests();
   Outcome FinalOutcome() const;
 
@@ -84,6 +84,9 @@ class Machine {
   entry::Turn turn_;
   int64_t turn_log_bytes_ = 0;
   size_t announced_;
+  // Every decision from before this time has been heard.
+  Millis inbox_as_of_ = 0;
+  Millis append_began_ = 0;
   // Why this attempt ends though the run does not.
   std::optional<Failure> interruption_;
   // An abort that came while the run was pausing, in case it turns out not to.

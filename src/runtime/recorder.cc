@@ -2,10 +2,19 @@
 
 #include <utility>
 
+#include "base/limits.h"
+
 namespace runsdk::internal {
 
 Recorder::Recorder(Journal journal, bool stored)
     : journal_(std::move(journal)), stored_(stored), saved_(head()), durable_(saved_.bytes) {}
+
+std::optional<Failure> Recorder::CheckRoom(int64_t bytes) const {
+  const ResolvedLimits& limits = ledger().header().limits;
+  if (journal_.size() + ledger().expansion_bytes() + bytes <= limits.journal_bytes)
+    return std::nullopt;
+  return Exceeded(limits, &ResolvedLimits::journal_bytes, "the run");
+}
 
 Append Recorder::BeginAppend(bool release) {
   Append append{.text = journal_.text().substr(static_cast<size_t>(saved_.bytes)),

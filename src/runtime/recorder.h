@@ -19,6 +19,9 @@ class Recorder {
   const Journal& journal() const { return journal_; }
   const Ledger& ledger() const { return journal_.ledger(); }
 
+  // The failure of a run whose journal, with `bytes` more, would be past its limit.
+  std::optional<Failure> CheckRoom(int64_t bytes) const;
+
   // Asks that everything so far be made durable. Gives the position to wait for.
   int64_t Demand() { return demanded_ = journal_.size(); }
   bool IsDurable(int64_t position) const { return !stored_ || position <= durable_; }

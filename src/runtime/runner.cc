@@ -82,14 +82,29 @@ void Runner::ClaimAndDrive(std::function<StoredRuns::Claim(StoredRuns&)> claim, 
 void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
   ++admitted_;
   const auto place = attempts_.emplace(attempts_.end());
-  *place = std::make_shared<Attempt>(services_, std::move(held), std::move(setting),
-                                     [this, place, done = std::move(done)](Outcome outcome) {
-                                       --admitted_;
-                                       attempts_.erase(place);
-                                       done(std::move(outcome));
-                                     });
+  const auto finish = [this, place, stop = setting.stop, done = std::move(done)](Outcome outcome) {
+    const std::shared_ptr<Attempt> attempt = *place;
+    --admitted_;
+    attempts_.erase(place);
+    if (outcome.paused() && stop.stop_requested())
+      return CancelAfterPause(*attempt, outcome, stop, done);
+    done(std::move(outcome));
+  };
+  *place = std::make_shared<Attempt>(services_, std::move(held), std::move(setting), finish);
   (*place)->Start();
   if (closing_) (*place)->Abort(Closed());
+}
+
+// The stop came while the run was pausing, too late for its attempt to act on.
+void Runner::CancelAfterPause(const Attempt& attempt, const Outcome& paused,
+                              const std::stop_token& stop, const Callback<Outcome>& done) {
+  const auto with_logs = [logs = paused.logs, done](Result<Outcome> result) {
+    if (result.ok()) result.value().logs = logs;
+    done(std::move(result));
+  };
+  if (services_.has_store()) return Cancel(paused.run_id, {}, with_logs);
+  Drive({.journal = attempt.journal()},
+        MakeSetting(std::make_shared<FunctionSet>(), {.stop = stop}), with_logs);
 }
 
 void Runner::Cancel(const std::string& run_id, const Access& access,

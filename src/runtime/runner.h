@@ -37,6 +37,8 @@ class Runner {
   void ClaimAndDrive(std::function<StoredRuns::Claim(StoredRuns&)> claim, Setting setting,
                      Callback<Outcome> done);
   void Drive(Held held, Setting setting, Callback<Outcome> done);
+  void CancelAfterPause(const Attempt& attempt, const Outcome& paused, const std::stop_token& stop,
+                        const Callback<Outcome>& done);
 
   Services& services_;
   std::list<std::shared_ptr<Attempt>> attempts_;

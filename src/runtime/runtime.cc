@@ -188,42 +188,43 @@ void Runtime::InspectSandbox(Callback<SandboxReport> done) {
 
 std::future<Outcome> Runtime::Run(std::string source, RunOptions options) {
   return impl_->Promise<Outcome>(
-      [&](auto done) { Run(std::move(source), std::move(options), done); });
+      [&](const auto& done) { Run(std::move(source), std::move(options), done); });
 }
 
 std::future<Outcome> Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions,
                                      ResumeOptions options) {
-  return impl_->Promise<Outcome>([&](auto done) {
+  return impl_->Promise<Outcome>([&](const auto& done) {
     Resume(std::move(checkpoint), std::move(decisions), std::move(options), done);
   });
 }
 
 std::future<std::vector<Request>> Runtime::Decide(std::vector<Decision> decisions, Access access) {
   return impl_->Promise<std::vector<Request>>(
-      [&](auto done) { Decide(std::move(decisions), std::move(access), done); });
+      [&](const auto& done) { Decide(std::move(decisions), std::move(access), done); });
 }
 
 std::future<std::vector<Request>> Runtime::Pending(PendingQuery query) {
-  return impl_->Promise<std::vector<Request>>([&](auto done) { Pending(std::move(query), done); });
+  return impl_->Promise<std::vector<Request>>(
+      [&](const auto& done) { Pending(std::move(query), done); });
 }
 
 std::future<Outcome> Runtime::Get(std::string run_id, Access access) {
   return impl_->Promise<Outcome>(
-      [&](auto done) { Get(std::move(run_id), std::move(access), done); });
+      [&](const auto& done) { Get(std::move(run_id), std::move(access), done); });
 }
 
 std::future<RunInfo> Runtime::Describe(std::string run_id, Access access) {
   return impl_->Promise<RunInfo>(
-      [&](auto done) { Describe(std::move(run_id), std::move(access), done); });
+      [&](const auto& done) { Describe(std::move(run_id), std::move(access), done); });
 }
 
 std::future<Outcome> Runtime::Cancel(std::string run_id, Access access) {
   return impl_->Promise<Outcome>(
-      [&](auto done) { Cancel(std::move(run_id), std::move(access), done); });
+      [&](const auto& done) { Cancel(std::move(run_id), std::move(access), done); });
 }
 
 std::future<SandboxReport> Runtime::InspectSandbox() {
-  return impl_->Promise<SandboxReport>([&](auto done) { InspectSandbox(done); });
+  return impl_->Promise<SandboxReport>([&](const auto& done) { InspectSandbox(done); });
 }
 
 void Runtime::Close() {

@@ -44,12 +44,12 @@ Services::Services(Loop& event_loop, RuntimeOptions given)
       options(Checked(std::move(given))),
       limits(Resolve(kDefaultLimits, options.limits)),
       keys(options.keys),
-      gate(loop, options.policy),
+      gate(loop, offload_, options.policy),
       stored_(options.store.empty()
                   ? nullptr
                   : std::make_unique<StoredRuns>(options.store, options.keys, options.lease_ms,
                                                  [this] { return Now(); })),
-      invoker(loop, static_cast<size_t>(options.max_threads)),
+      invoker(loop, offload_, static_cast<size_t>(options.max_threads)),
       pool(loop, options.pool) {}
 
 Millis Services::Now() const {

@@ -53,6 +53,8 @@ class Services {
   const Gate gate;
 
  private:
+  // After the gate, so that its jobs end before the policy that they use.
+  Offload offload_;
   std::unique_ptr<StoredRuns> stored_;
   ThreadPool store_thread_{1};
   int store_jobs_ = 0;

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kMaxLabelBytes = 1024;
 
-const std::string& Label(const char* name, const std::string& text) {
+std::string Label(const char* name, const std::string& text) {
   if (text.size() <= kMaxLabelBytes && IsUtf8(text) &&
       text.find_first_of(std::string("\n\0", 2)) == std::string::npos) {
     return text;

@@ -17,8 +17,11 @@ class Approval : public testing::TestWithParam<Keeping> {
             .policy = policy,
             .clock = clock.function()};
   }
-  Outcome Run(const std::string& source, const RunOptions& options = {}) const { return Runtime(Options()).Run(source, options).get(); }
-  Outcome Resume(const Outcome& from, const std::vector<Decision>& decisions, const ResumeOptions& options = {}) const {
+  Outcome Run(const std::string& source, const RunOptions& options = {}) const {
+    return Runtime(Options()).Run(source, options).get();
+  }
+  Outcome Resume(const Outcome& from, const std::vector<Decision>& decisions,
+                 const ResumeOptions& options = {}) const {
     return Runtime(Options()).Resume(CheckpointOf(from), decisions, options).get();
   }
 
@@ -28,7 +31,9 @@ class Approval : public testing::TestWithParam<Keeping> {
   Rule policy;
 };
 INSTANTIATE_TEST_SUITE_P(By, Approval, testing::Values(Keeping::kContinuation, Keeping::kStore),
-                         [](const auto& one) { return one.param == Keeping::kStore ? "Store" : "Continuation"; });
+                         [](const auto& one) {
+                           return one.param == Keeping::kStore ? "Store" : "Continuation";
+                         });
 
 TEST_P(Approval, NothingBeforeAPauseHappensAgain) {
   Outcome outcome = Run(R"(let cleaned = 0; const before = [Date.now(), Math.random()].join();
@@ -50,19 +55,23 @@ TEST_P(Approval, NothingBeforeAPauseHappensAgain) {
 }
 
 TEST_P(Approval, ARequestSaysWhoWantsWhatAndWhere) {
-  const Outcome outcome = Run("\nawait tools.gate({ amount: 250 })", {.principal = "user:17", .scope = "acme"});
+  const Outcome outcome =
+      Run("\nawait tools.gate({ amount: 250 })", {.principal = "user:17", .scope = "acme"});
   const Request& request = outcome.requests.at(0);
-  EXPECT_EQ(request.ToValue(), Json(R"({"id":")" + request.id + R"(","runId":")" + outcome.run_id +
-                                    R"(","kind":"approval","function":"tools.gate","args":[{"amount":250}],
+  EXPECT_EQ(request.ToValue(),
+            Json(R"({"id":")" + request.id + R"(","runId":")" + outcome.run_id +
+                 R"(","kind":"approval","function":"tools.gate","args":[{"amount":250}],
     "reason":"tools.gate needs approval","line":2,"principal":"user:17","scope":"acme","createdAt":"2027-01-01T09:00:00Z"})"));
   EXPECT_EQ(Statuses(outcome), "waiting");
   EXPECT_EQ(outcome.continuation.empty(), GetParam() == Keeping::kStore);
 }
 
 TEST_P(Approval, ParallelCallsAskTogetherAndAnySubsetMayBeDecided) {
-  Outcome outcome = Run("const slow = tools.slow(20, 3).then(tools.gate);"
-                        "return Promise.all([tools.gate(1), tools.gate(1), slow].map((p) => p.catch((e) => [e.code, e.message])))",
-                        {.limits = {.concurrent_calls = 1}});
+  Outcome outcome =
+      Run("const slow = tools.slow(20, 3).then(tools.gate);"
+          "return Promise.all([tools.gate(1), tools.gate(1), slow].map((p) => p.catch((e) => "
+          "[e.code, e.message])))",
+          {.limits = {.concurrent_calls = 1}});
   const std::vector<Request> requests = outcome.requests;
   ASSERT_EQ(requests.size(), 3U);
 
@@ -71,32 +80,46 @@ TEST_P(Approval, ParallelCallsAskTogetherAndAnySubsetMayBeDecided) {
   outcome = Resume(outcome, {});
   EXPECT_EQ(outcome.requests.at(0).id, requests[0].id);
   EXPECT_EQ(outcome.usage.pauses, 2);
-  EXPECT_TRUE(Completes(Resume(outcome, {requests[0].Deny("b", "too much"), requests[1].Approve("a"), requests[2].Approve("a")}),
+  EXPECT_TRUE(Completes(Resume(outcome, {requests[0].Deny("b", "too much"),
+                                         requests[1].Approve("a"), requests[2].Approve("a")}),
                         R"([["APPROVAL_DENIED","tools.gate was denied: too much"],1,3])"));
   EXPECT_EQ(*tools.gated, 2);
 }
 
 TEST_P(Approval, ARefusedResumeConsumesNothing) {
-  const Outcome paused = Run("return Promise.all([tools.gate(1), tools.gate(2)])", {.scope = "acme"});
+  const Outcome paused =
+      Run("return Promise.all([tools.gate(1), tools.gate(2)])", {.scope = "acme"});
   const Request& first = paused.requests.at(0);
   const Request& second = paused.requests.at(1);
   const Request foreign = Run("await tools.gate(1)", {.scope = "acme"}).requests.at(0);
-  const auto with = [&](const Decision& bad) { return [&, bad] { Resume(paused, {first.Deny("x"), bad}, {.scope = "acme"}); }; };
+  const auto with = [&](const Decision& bad) {
+    return [&, bad] { Resume(paused, {first.Deny("x"), bad}, {.scope = "acme"}); };
+  };
 
-  EXPECT_TRUE(Throws(with({.request_id = "req_0", .action = Action::kApprove}), code::kUnknownRequest));
+  EXPECT_TRUE(
+      Throws(with({.request_id = "req_0", .action = Action::kApprove}), code::kUnknownRequest));
   EXPECT_TRUE(Throws(with(foreign.Approve("x")), code::kUnknownRequest));
   EXPECT_TRUE(Throws(with(second.Answer("x", 1)), code::kInvalidDecision, R"(["approve","deny"])"));
-  EXPECT_TRUE(Throws(with({.request_id = second.id, .action = Action::kApprove, .value = 1}), code::kInvalidDecision, "value"));
+  EXPECT_TRUE(Throws(with({.request_id = second.id, .action = Action::kApprove, .value = 1}),
+                     code::kInvalidDecision, "value"));
   EXPECT_TRUE(Throws(with(second.Deny("\xFF")), code::kInvalidDecision, "UTF-8"));
   EXPECT_TRUE(Throws(with(first.Approve("x")), code::kStaleDecision, "already decided"));
   EXPECT_TRUE(Throws([&] { Resume(paused, {first.Deny("x")}); }, code::kWrongScope));
-  EXPECT_TRUE(Throws([&] { Resume(paused, {first.Deny("x")}, {.scope = "acme", .allow = {{"tools.echo"}}}); }, code::kFunctionMissing, "tools.gate"));
-  for (const auto& [change, refusal] : std::vector<std::pair<std::function<void(RuntimeOptions&)>, std::string>>{
+  EXPECT_TRUE(Throws(
+      [&] { Resume(paused, {first.Deny("x")}, {.scope = "acme", .allow = {{"tools.echo"}}}); },
+      code::kFunctionMissing, "tools.gate"));
+  for (const auto& [change, refusal] :
+       std::vector<std::pair<std::function<void(RuntimeOptions&)>, std::string>>{
            {[](RuntimeOptions& options) { options.keys = {TestKey(2)}; }, code::kUnknownKey},
-           {[](RuntimeOptions& options) { options.application = "other"; }, code::kWrongApplication}}) {
+           {[](RuntimeOptions& options) { options.application = "other"; },
+            code::kWrongApplication}}) {
     RuntimeOptions options = Options();
     change(options);
-    EXPECT_TRUE(Throws([&] { Runtime(options).Resume(CheckpointOf(paused), {first.Deny("x")}, {.scope = "acme"}).get(); }, refusal));
+    EXPECT_TRUE(Throws(
+        [&] {
+          Runtime(options).Resume(CheckpointOf(paused), {first.Deny("x")}, {.scope = "acme"}).get();
+        },
+        refusal));
   }
 
   EXPECT_EQ(*tools.gated, 0);
@@ -104,7 +127,8 @@ TEST_P(Approval, ARefusedResumeConsumesNothing) {
 }
 
 TEST_P(Approval, DenyBeatsAskBeatsAllow) {
-  tools.functions.Add("pay", {.approval = [](double amount) { return amount > 100; }}, [](double amount) { return amount; });
+  tools.functions.Add("pay", {.approval = [](double amount) { return amount > 100; }},
+                      [](double amount) { return amount; });
   policy = [](const CallInfo& call, const Arguments& args) {
     if (call.principal() == "intern") return Verdict::Ask("an intern");
     return args.list[0].As<double>() > 1000 ? Verdict::Deny("at most 1000") : Verdict::Allow();
@@ -129,7 +153,8 @@ TEST_P(Approval, ARuleThatFailsDenies) {
 }
 
 TEST_P(Approval, TodaysPolicyOverridesAnApprovalButNotThePast) {
-  const Outcome paused = Run("return [await tools.count(), await tools.gate(1).catch((e) => e.code)]");
+  const Outcome paused =
+      Run("return [await tools.count(), await tools.gate(1).catch((e) => e.code)]");
   policy = Verdict::Deny();
   EXPECT_TRUE(Completes(Resume(paused, ApproveAll(paused)), R"([1,"POLICY_DENIED"])"));
   EXPECT_EQ(*tools.gated, 0);
@@ -138,10 +163,16 @@ TEST_P(Approval, TodaysPolicyOverridesAnApprovalButNotThePast) {
 TEST_P(Approval, WhatWasApprovedIsWhatRuns) {
   std::string account = "old";
   std::vector<Value> paid;
-  tools.functions.Add("pay", HostFunction{.options = {.approval = kAlways},
-                                          .check = [&](const CallInfo&, const Value& args, const Callback<Value>& done) { done(Value::Array({args[0], account})); },
-                                          .run = [&](Call&, const Value& args, const Callback<Value>& done) { done(paid.emplace_back(args)); }});
-  const Outcome first = Run("const order = { amount: 5 }; const paying = pay(order); order.amount = 500; return paying");
+  tools.functions.Add(
+      "pay",
+      HostFunction{
+          .options = {.approval = kAlways},
+          .check = [&](const CallInfo&, const Value& args,
+                       const Callback<Value>& done) { done(Value::Array({args[0], account})); },
+          .run = [&](Call&, const Value& args,
+                     const Callback<Value>& done) { done(paid.emplace_back(args)); }});
+  const Outcome first = Run(
+      "const order = { amount: 5 }; const paying = pay(order); order.amount = 500; return paying");
   EXPECT_EQ(first.requests.at(0).args, Json(R"([{"amount":5},"old"])"));
 
   account = "new";
@@ -166,14 +197,24 @@ TEST_P(Approval, AFunctionCanAskFromInside) {
   std::vector<std::string> keys;
   tools.functions.Add("book", {.approval = kAlways}, [&](Call& call) {
     keys.push_back(call.idempotency_key());
-    while (!logged_in) call.RequireAuth({.provider = "rail", .url = "https://rail.example/" + std::to_string(keys.size())});
-    return Value::Array({call.Ask("Which seat?", Value::Array({"window", "aisle"})), call.Ask("Which seat?", Value::Array({"window", "aisle"}))});
+    while (!logged_in)
+      call.RequireAuth(
+          {.provider = "rail", .url = "https://rail.example/" + std::to_string(keys.size())});
+    return Value::Array({call.Ask("Which seat?", Value::Array({"window", "aisle"})),
+                         call.Ask("Which seat?", Value::Array({"window", "aisle"}))});
   });
   Outcome outcome = Run("return book()");
   outcome = Resume(outcome, ApproveAll(outcome));
   EXPECT_EQ(outcome.requests.at(0).kind, RequestKind::kAuth);
-  EXPECT_EQ(outcome.requests[0].details, Json(R"({"provider":"rail","url":"https://rail.example/1"})"));
-  EXPECT_TRUE(Throws([&] { Resume(outcome, {{.request_id = outcome.requests[0].id, .action = Action::kAuthenticated, .value = "token"}}); }, code::kInvalidDecision));
+  EXPECT_EQ(outcome.requests[0].details,
+            Json(R"({"provider":"rail","url":"https://rail.example/1"})"));
+  EXPECT_TRUE(Throws(
+      [&] {
+        Resume(outcome, {{.request_id = outcome.requests[0].id,
+                          .action = Action::kAuthenticated,
+                          .value = "token"}});
+      },
+      code::kInvalidDecision));
 
   // A login that did not happen is asked for again.
   outcome = Resume(outcome, {outcome.requests[0].Authenticated("a")});
@@ -182,13 +223,15 @@ TEST_P(Approval, AFunctionCanAskFromInside) {
   outcome = Resume(outcome, {outcome.requests[0].Authenticated("a")});
   EXPECT_EQ(outcome.requests.at(0).reason, "Which seat?");
   outcome = Resume(outcome, {outcome.requests[0].Answer("a", "window")});
-  EXPECT_TRUE(Completes(Resume(outcome, {outcome.requests.at(0).Answer("a", "aisle")}), R"(["window","aisle"])"));
+  EXPECT_TRUE(Completes(Resume(outcome, {outcome.requests.at(0).Answer("a", "aisle")}),
+                        R"(["window","aisle"])"));
   EXPECT_EQ(keys, std::vector(5, keys[0]));
 }
 
 TEST_P(Approval, AnAnswerIsOnlyGivenToItsQuestion) {
   int price = 10;
-  tools.functions.Add("buy", [&](Call& call) { return call.Ask("Pay " + std::to_string(price) + "?"); });
+  tools.functions.Add("buy",
+                      [&](Call& call) { return call.Ask("Pay " + std::to_string(price) + "?"); });
   const Outcome first = Run("return buy().catch((e) => e.code)");
   price = 1000;
   const Outcome second = Resume(first, {first.requests.at(0).Answer("a", true)});
@@ -209,18 +252,23 @@ TEST_P(Approval, ASuspensionStandsEvenIfItIsCaught) {
 
 TEST_P(Approval, AnUnknownOutcomeGoesToAPerson) {
   int tries = 0;
-  tools.functions.Add("wire", [&] { return ++tries % 2 == 1 ? throw OutcomeUnknown("timed out") : "sent"; });
+  tools.functions.Add(
+      "wire", [&] { return ++tries % 2 == 1 ? throw OutcomeUnknown("timed out") : "sent"; });
   const auto decide = [&](const std::function<Decision(const Request&)>& choose) {
     tries = 0;
     const Outcome paused = Run("return wire().catch((e) => e.message)");
     EXPECT_EQ(paused.requests.at(0).kind, RequestKind::kUnknownOutcome);
     EXPECT_EQ(Statuses(paused), "unknown");
-    EXPECT_TRUE(Throws([&] { Resume(paused, ApproveAll(paused)); }, code::kInvalidDecision, "retry"));
+    EXPECT_TRUE(
+        Throws([&] { Resume(paused, ApproveAll(paused)); }, code::kInvalidDecision, "retry"));
     return Resume(paused, {choose(paused.requests[0])});
   };
-  EXPECT_TRUE(Completes(decide([](const Request& request) { return request.Retry("a"); }), R"("sent")"));
+  EXPECT_TRUE(
+      Completes(decide([](const Request& request) { return request.Retry("a"); }), R"("sent")"));
   EXPECT_EQ(tries, 2);
-  EXPECT_TRUE(Completes(decide([](const Request& request) { return request.Succeeded("a", "found it"); }), R"("found it")"));
+  EXPECT_TRUE(
+      Completes(decide([](const Request& request) { return request.Succeeded("a", "found it"); }),
+                R"("found it")"));
   EXPECT_EQ(tries, 1);
   const Outcome denied = decide([](const Request& request) { return request.Deny("a"); });
   EXPECT_TRUE(Completes(denied, R"("wire was denied. An earlier try may have taken effect")"));
@@ -240,9 +288,37 @@ TEST_P(Approval, AnIdempotentCallIsTriedAgainButNotForEver) {
   EXPECT_EQ(keys.size(), 3U);
 }
 
+TEST_P(Approval, ARetryThatFailsDoesNotHideTheDoubt) {
+  int tries = 0;
+  tools.functions.Add("pay", {.idempotent = true}, [&](bool declines) {
+    if (++tries == 1) throw OutcomeUnknown("timed out");
+    if (declines) throw ScriptError("DECLINED", "no funds");
+    throw std::runtime_error("connection refused");
+  });
+  const Outcome paused = Run("try { await pay(false); } catch { await tools.count(); }");
+  EXPECT_EQ(paused.requests.at(0).kind, RequestKind::kUnknownOutcome);
+  EXPECT_EQ(*tools.counted, 0);
+  tries = 0;
+  EXPECT_TRUE(Fails(Run("await pay(true)"), "DECLINED", "An earlier try may have taken effect"));
+}
+
+TEST_P(Approval, AStopThatComesAsTheRunPausesStillCancelsIt) {
+  std::stop_source stop;
+  const auto on_event = [&](const Event& event) {
+    if (event.kind == Event::Kind::kRequest) stop.request_stop();
+  };
+  const Outcome outcome = Run("console.log('a'); await tools.gate(1)",
+                              {.on_event = on_event, .stop = stop.get_token()});
+  EXPECT_TRUE(Fails(outcome, code::kCancelled));
+  EXPECT_EQ(Statuses(outcome), "withdrawn");
+  EXPECT_EQ(LogText(outcome), "a\n");
+}
+
 TEST_P(Approval, ALongTimerPausesTheRun) {
   const Time start = clock.now();
-  Outcome outcome = Run("const t = Date.now(); await new Promise((done) => setTimeout(done, 40 * 864e5)); return (Date.now() - t) / 864e5");
+  Outcome outcome =
+      Run("const t = Date.now(); await new Promise((done) => setTimeout(done, 40 * 864e5)); return "
+          "(Date.now() - t) / 864e5");
   EXPECT_EQ(outcome.wake_at, start + (40 * 24h));
   clock.Advance(24h);
   outcome = Resume(outcome, {});
@@ -252,7 +328,9 @@ TEST_P(Approval, ALongTimerPausesTheRun) {
 }
 
 TEST_P(Approval, CanRaceATimer) {
-  const std::string race = "return Promise.race([tools.gate('approved'), new Promise((done) => setTimeout(done, 36e5, 'too late'))])";
+  const std::string race =
+      "return Promise.race([tools.gate('approved'), new Promise((done) => setTimeout(done, 36e5, "
+      "'too late'))])";
   const Outcome won = Run(race);
   const Outcome lost = Run(race);
   EXPECT_TRUE(Completes(Resume(won, ApproveAll(won)), R"("approved")"));
@@ -270,7 +348,8 @@ TEST_P(Approval, ACallThatWasNotAwaitedStillAsks) {
 }
 
 TEST_P(Approval, AThrowWithdrawsWhatHasNotStarted) {
-  const Outcome outcome = Run("tools.gate(1); await tools.slow(5, 0); tools.count(); throw new Error('stop')");
+  const Outcome outcome =
+      Run("tools.gate(1); await tools.slow(5, 0); tools.count(); throw new Error('stop')");
   EXPECT_TRUE(Fails(outcome, code::kScriptError, "stop"));
   EXPECT_EQ(Statuses(outcome), "withdrawn succeeded withdrawn");
   EXPECT_TRUE(outcome.requests.empty());
@@ -279,16 +358,22 @@ TEST_P(Approval, AThrowWithdrawsWhatHasNotStarted) {
 
 TEST_P(Approval, FunctionsMayComeAndGoBetweenAttempts) {
   const FunctionSet mine = FunctionSet().Add("tools.mine", [] { return 1; });
-  const Outcome paused = Run("await tools.mine(); await tools.gate(0); return [typeof tools.added, await tools.mine().catch((e) => e.code)]",
-                             {.functions = mine});
+  const Outcome paused =
+      Run("await tools.mine(); await tools.gate(0); return [typeof tools.added, await "
+          "tools.mine().catch((e) => e.code)]",
+          {.functions = mine});
   tools.functions.Add("tools.added", [] {});
   EXPECT_TRUE(Completes(Resume(paused, ApproveAll(paused)), R"(["undefined","FUNCTION_MISSING"])"));
 }
 
 TEST(WithoutStoreOrKeys, ARunCannotPause) {
-  CheckCases({{"await tools.gate(1).catch(() => {})", "for tools.gate", code::kCannotPause},
-              {"await new Promise((done) => setTimeout(done, 864e5))", "timer", code::kCannotPause}});
-  EXPECT_TRUE(Completes(Runtime({.pause_after_ms = 0}).Run("return new Promise((done) => setTimeout(done, 20, 1))").get(), "1"));
+  CheckCases(
+      {{"await tools.gate(1).catch(() => {})", "for tools.gate", code::kCannotPause},
+       {"await new Promise((done) => setTimeout(done, 864e5))", "timer", code::kCannotPause}});
+  EXPECT_TRUE(Completes(Runtime({.pause_after_ms = 0})
+                            .Run("return new Promise((done) => setTimeout(done, 20, 1))")
+                            .get(),
+                        "1"));
 }
 
 }  // namespace

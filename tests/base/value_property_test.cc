@@ -13,10 +13,13 @@ std::string OneOf(const std::vector<std::string>& choices) {
 
 // A JavaScript string literal, of code units that are often awkward.
 std::string Text() {
-  if (Pick(4) == 0) return OneOf({"'$runsdk'", "'__proto__'", "'value'", "'0'", "'10'", "'toJSON'", "'\"$runsdk\"'"});
+  if (Pick(4) == 0)
+    return OneOf(
+        {"'$runsdk'", "'__proto__'", "'value'", "'0'", "'10'", "'toJSON'", "'\"$runsdk\"'"});
   std::string text = "'";
   for (int units = Pick(5); units > 0; --units) {
-    text += OneOf({"a", "\\0", "\\n", "\"", "\\\\", "é", "\\u2028", "\\ud83d", "\\ude00", "😀", "{", ","});
+    text += OneOf(
+        {"a", "\\0", "\\n", "\"", "\\\\", "é", "\\u2028", "\\ud83d", "\\ude00", "😀", "{", ","});
   }
   return text + "'";
 }
@@ -31,16 +34,21 @@ std::string Expression(int depth) {
   const auto inner = [&] { return Expression(depth - 1); };
   switch (Pick(depth == 0 ? 7 : 15)) {
     case 0:
-      return OneOf({"undefined", "null", "true", "NaN", "-0", "Infinity", "-Infinity", "2 ** 53", "5e-324", "1e21"});
+      return OneOf({"undefined", "null", "true", "NaN", "-0", "Infinity", "-Infinity", "2 ** 53",
+                    "5e-324", "1e21"});
     case 1:
-      return "new Float64Array(new BigUint64Array([" + std::to_string(*rc::gen::resize(100, rc::gen::arbitrary<uint64_t>())) + "n]).buffer)[0]";
+      return "new Float64Array(new BigUint64Array([" +
+             std::to_string(*rc::gen::resize(100, rc::gen::arbitrary<uint64_t>())) +
+             "n]).buffer)[0]";
     case 2:
       return Text();
     case 3:
-      return OneOf({"0n", "-1n", "2n ** 200n", "new Date(-1)", "new Date(NaN)", "new Date(8.64e15)", "/a\\/[\"]/giu"});
+      return OneOf({"0n", "-1n", "2n ** 200n", "new Date(-1)", "new Date(NaN)", "new Date(8.64e15)",
+                    "/a\\/[\"]/giu"});
     case 4:
-      return OneOf({"new Uint8Array([0, 255, 7]).subarray(1)", "new Float64Array([NaN, -0])", "new BigInt64Array([-1n])",
-                    "new ArrayBuffer(0)", "new Uint8Array([1, 2, 3, 4]).buffer", "new DataView(new ArrayBuffer(5), 2)"});
+      return OneOf({"new Uint8Array([0, 255, 7]).subarray(1)", "new Float64Array([NaN, -0])",
+                    "new BigInt64Array([-1n])", "new ArrayBuffer(0)",
+                    "new Uint8Array([1, 2, 3, 4]).buffer", "new DataView(new ArrayBuffer(5), 2)"});
     case 5:
       return "new RegExp(RegExp.escape(" + Text() + "))";
     case 6:
@@ -49,7 +57,8 @@ std::string Expression(int depth) {
     case 8:
       return fill("[]", [&] { return "c.push(" + inner() + ")"; });
     case 9:
-      return fill("new Array(9)", [&] { return "c[" + std::to_string(Pick(12)) + "] = " + inner(); });
+      return fill("new Array(9)",
+                  [&] { return "c[" + std::to_string(Pick(12)) + "] = " + inner(); });
     case 10:
     case 11:
       return fill("{}", [&] { return "put(c, " + Text() + ", " + inner() + ")"; });
@@ -58,7 +67,8 @@ std::string Expression(int depth) {
     case 13:
       return fill("new Set()", [&] { return "c.add(" + inner() + ")"; });
     default:
-      return fill("new " + OneOf({"Error", "RangeError"}) + "(" + Text() + ")", [&] { return "c.code = " + inner(); });
+      return fill("new " + OneOf({"Error", "RangeError"}) + "(" + Text() + ")",
+                  [&] { return "c.code = " + inner(); });
   }
 }
 
@@ -90,28 +100,35 @@ TEST(Values, ComeBackWholeFromAFunctionAndFromTheJournal) {
   CheckProperty(400, [&] {
     const std::string expression = Expression(4);
     RC_LOG() << expression;
-    const Outcome paused = runtime.Run(kPrologue + ("const sent = " + expression) +
-                                       "; const back = await tools.echo(sent); await tools.gate(0);"
-                                       "return [same(sent, back), back];").get();
+    const Outcome paused = runtime
+                               .Run(kPrologue + ("const sent = " + expression) +
+                                    "; const back = await tools.echo(sent); await tools.gate(0);"
+                                    "return [same(sent, back), back];")
+                               .get();
     RC_ASSERT(paused.paused());
     const Outcome outcome = runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get();
     RC_ASSERT(outcome.completed());
     // A cycle cannot be walked, so this reads the text.
     const std::string text(outcome.value.text());
-    RC_ASSERT(text.starts_with("[true,") || text.starts_with(R"({"$runsdk":"graph","value":[[true,)"));
+    RC_ASSERT(text.starts_with("[true,") ||
+              text.starts_with(R"({"$runsdk":"graph","value":[[true,)"));
   });
 }
 
 TEST(Values, ComeBackWholeFromAScript) {
   Runtime runtime;
   const auto through = [&](const auto& sent) {
-    return runtime.Run("return input", {.input = sent}).get().value.template As<std::decay_t<decltype(sent)>>();
+    return runtime.Run("return input", {.input = sent})
+        .get()
+        .value.template As<std::decay_t<decltype(sent)>>();
   };
   CheckProperty(100, [&] {
     const auto integers = *rc::gen::resize(100, rc::gen::arbitrary<std::vector<int64_t>>());
     RC_ASSERT(through(integers) == integers);
-    const auto number = std::bit_cast<double>(*rc::gen::resize(100, rc::gen::arbitrary<uint64_t>()));
-    RC_ASSERT(!std::isfinite(number) || std::bit_cast<uint64_t>(through(number)) == std::bit_cast<uint64_t>(number));
+    const auto number =
+        std::bit_cast<double>(*rc::gen::resize(100, rc::gen::arbitrary<uint64_t>()));
+    RC_ASSERT(!std::isfinite(number) ||
+              std::bit_cast<uint64_t>(through(number)) == std::bit_cast<uint64_t>(number));
 
     std::map<std::string, Bytes> files;
     for (const auto& [name, content] : *rc::gen::arbitrary<std::map<std::string, std::string>>()) {
@@ -128,7 +145,8 @@ void Walk(const Value& value) {
   try {
     if (kind == Value::Kind::kObject || kind == Value::Kind::kError) {
       value.ForEachMember([](std::string_view, const Value& member) { Walk(member); });
-    } else if (kind == Value::Kind::kArray || kind == Value::Kind::kMap || kind == Value::Kind::kSet) {
+    } else if (kind == Value::Kind::kArray || kind == Value::Kind::kMap ||
+               kind == Value::Kind::kSet) {
       value.ForEachElement(Walk);
     }
     if (kind == Value::Kind::kString) value.As<std::string>();
@@ -147,7 +165,8 @@ TEST(Values, DamagedTextIsRefusedOrReadsAsAValue) {
     const std::string good(runtime.Run(kPrologue + ("return " + Expression(4))).get().value.text());
     for (int i = 0; i < 100; ++i) {
       std::string text = good;
-      text.replace(static_cast<size_t>(Pick(static_cast<int>(text.size()))), static_cast<size_t>(Pick(3)),
+      text.replace(static_cast<size_t>(Pick(static_cast<int>(text.size()))),
+                   static_cast<size_t>(Pick(3)),
                    OneOf({"", " ", "0", "1", "\"", "\\", "[", "]", "{", "}", ",", ":", "-", "e"}));
       auto parsed = Result<Value>::Of([&] { return Json(text); });
       if (!parsed.ok()) continue;

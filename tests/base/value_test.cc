@@ -25,34 +25,77 @@ std::string Tag(const std::string& name, const std::string& payload) {
 std::string Ref(int entry) { return Tag("ref", std::to_string(entry)); }
 
 TEST(Value, KeepsPlainJsonAsItIsButForWhiteSpace) {
-  EXPECT_EQ(Json(" {\"b\" : [1, 2.5e3 ,\"a b\\\" \"],\r\n\t\"a\":null} ").text(), R"({"b":[1,2.5e3,"a b\" "],"a":null})");
+  EXPECT_EQ(Json(" {\"b\" : [1, 2.5e3 ,\"a b\\\" \"],\r\n\t\"a\":null} ").text(),
+            R"({"b":[1,2.5e3,"a b\" "],"a":null})");
 }
 
 TEST(Value, RefusesWhatIsNotJson) {
-  for (const char* text : {"", " ", "{", "[1,]", "{'a':1}", "01", "1.", "-", "+1", "NaN", "tru", "1 2", "\"a", "\"\\x\"",
-                           "\"\\u12\"", "\"\\u+123\"", "\"\n\"", "\"\xC0\x80\"", "\"\xED\xA0\x80\"", "\"\\", "[1}"}) {
+  for (const char* text : {"",
+                           " ",
+                           "{",
+                           "[1,]",
+                           "{'a':1}",
+                           "01",
+                           "1.",
+                           "-",
+                           "+1",
+                           "NaN",
+                           "tru",
+                           "1 2",
+                           "\"a",
+                           "\"\\x\"",
+                           "\"\\u12\"",
+                           "\"\\u+123\"",
+                           "\"\n\"",
+                           "\"\xC0\x80\"",
+                           "\"\xED\xA0\x80\"",
+                           "\"\\",
+                           "[1}"}) {
     EXPECT_TRUE(Throws([&] { Json(text); }, code::kInvalidValue, "at byte")) << text;
   }
 }
 
 TEST(Value, RefusesWhatTwoReadersCouldTakeDifferently) {
-  for (const std::string& text : std::vector<std::string>{
-           R"({"a":1,"b":2,"a":3})", R"({"a":1,"\u0061":2})", R"("\ud83d")", "1e999",
-           R"({"a":1,"$runsdk":"undefined"})", R"({"\u0024runsdk":"undefined"})", R"({"$runsdk":"undefined","x":1})",
-           R"({"$runsdk":"d\u0061te","value":1})", Tag("function", "1"), Tag("number", R"("1")"),
-           Tag("bigint", R"("007")"), Tag("bigint", R"("-0")"), Tag("date", "1.5"), Tag("date", "9e15"),
-           Tag("Uint8Array", R"("AQ")"), Tag("Uint8Array", R"("AR==")"), Tag("Int32Array", R"("AQ==")"),
-           Tag("string", R"(["plain"])"), Tag("string", "[55357,56832]"), Tag("object", R"([["a",1],["a",2]])"),
-           Tag("object", "[[1,1]]"), Tag("map", "[[1]]"), Tag("sparse", "[2,1,0,0,0]"), Tag("sparse", "[2,2,0]"),
-           Tag("error", Tag("date", "1")), Tag("regexp", R"(["a","x"])"), Ref(0), Tag("graph", "[]"),
-           Tag("graph", "[" + Ref(0) + "]"), Tag("graph", "[[" + Ref(1) + "]]"),
-           Tag("graph", "[[" + Tag("graph", "[1]") + "]]")}) {
+  for (const std::string& text :
+       std::vector<std::string>{R"({"a":1,"b":2,"a":3})",
+                                R"({"a":1,"\u0061":2})",
+                                R"("\ud83d")",
+                                "1e999",
+                                R"({"a":1,"$runsdk":"undefined"})",
+                                R"({"\u0024runsdk":"undefined"})",
+                                R"({"$runsdk":"undefined","x":1})",
+                                R"({"$runsdk":"d\u0061te","value":1})",
+                                Tag("function", "1"),
+                                Tag("number", R"("1")"),
+                                Tag("bigint", R"("007")"),
+                                Tag("bigint", R"("-0")"),
+                                Tag("date", "1.5"),
+                                Tag("date", "9e15"),
+                                Tag("Uint8Array", R"("AQ")"),
+                                Tag("Uint8Array", R"("AR==")"),
+                                Tag("Int32Array", R"("AQ==")"),
+                                Tag("string", R"(["plain"])"),
+                                Tag("string", "[55357,56832]"),
+                                Tag("object", R"([["a",1],["a",2]])"),
+                                Tag("object", "[[1,1]]"),
+                                Tag("map", "[[1]]"),
+                                Tag("sparse", "[2,1,0,0,0]"),
+                                Tag("sparse", "[2,2,0]"),
+                                Tag("error", Tag("date", "1")),
+                                Tag("regexp", R"(["a","x"])"),
+                                Ref(0),
+                                Tag("graph", "[]"),
+                                Tag("graph", "[" + Ref(0) + "]"),
+                                Tag("graph", "[[" + Ref(1) + "]]"),
+                                Tag("graph", "[[" + Tag("graph", "[1]") + "]]")}) {
     EXPECT_TRUE(Throws([&] { Json(text); }, code::kInvalidValue)) << text;
   }
 }
 
 TEST(Value, HoldsToItsLimitsExactly) {
-  const auto nested = [](size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  const auto nested = [](size_t depth) {
+    return std::string(depth, '[') + std::string(depth, ']');
+  };
   EXPECT_NO_THROW(Value::Parse(nested(512), 512));
   EXPECT_TRUE(Throws([&] { Value::Parse(nested(513), 512); }, code::kSizeLimit, "512 levels"));
   EXPECT_TRUE(Throws([&] { Value::Parse(nested(1'000'000), 1'000'000); }, code::kSizeLimit));
@@ -68,8 +111,10 @@ TEST(Value, CountsASharedPartAtEachUse) {
     doubling += "[" + Ref(i) + "," + Ref(i) + "],";
     chain += "[" + Ref(i) + "],";
   }
-  EXPECT_TRUE(Throws([&] { Json(Tag("graph", "[" + doubling + "[]]")); }, code::kSizeLimit, "larger"));
-  EXPECT_TRUE(Throws([&] { Value::Parse(Tag("graph", "[" + chain + "[]]"), 60); }, code::kSizeLimit, "nested"));
+  EXPECT_TRUE(
+      Throws([&] { Json(Tag("graph", "[" + doubling + "[]]")); }, code::kSizeLimit, "larger"));
+  EXPECT_TRUE(Throws([&] { Value::Parse(Tag("graph", "[" + chain + "[]]"), 60); }, code::kSizeLimit,
+                     "nested"));
   EXPECT_NO_THROW(Value::Parse(Tag("graph", "[" + chain + "[]]"), 61));
 }
 
@@ -79,6 +124,18 @@ TEST(Value, ShowsSharedPartsAsCopiesAndRefusesToWalkACycle) {
   EXPECT_EQ(shared[1]["n"], 1);
   const Value cycle = Json(Tag("graph", R"([{"self":)" + Ref(0) + "}]"));
   EXPECT_TRUE(Throws([&] { cycle["self"]; }, code::kInvalidValue, "refers to itself"));
+}
+
+TEST(Value, FindsEachPartOfALongAndDeepText) {
+  std::string text = R"({"s":"]}\"[)" + std::string(3000, 'x') + R"("})";
+  for (int level = 0; level < 200; ++level)
+    text = "[[" + std::to_string(level) + "]," + text + R"(,{"a":["["]}])";
+  Value value = Json(text);
+  for (int level = 199; level >= 0; --level, value = value[1]) {
+    ASSERT_EQ(value[0], Value::Array({level}));
+    ASSERT_EQ(value[2]["a"][0], "[");
+  }
+  EXPECT_EQ(value["s"].As<std::string>().size(), 3004U);
 }
 
 TEST(Value, WritesNumbersAsJavaScriptReadsThem) {
@@ -98,7 +155,8 @@ TEST(Value, NeverLosesDigitsSilently) {
   EXPECT_TRUE(Throws([] { Json("1.5").As<int>(); }, code::kInvalidValue, "fraction"));
   EXPECT_TRUE(Throws([] { Json("300").As<uint8_t>(); }, code::kInvalidValue, "0 to 255"));
   EXPECT_TRUE(Throws([] { Json("-1").As<size_t>(); }, code::kInvalidValue));
-  EXPECT_TRUE(Throws([] { Json("9007199254740993").As<int64_t>(); }, code::kInvalidValue, "BigInt"));
+  EXPECT_TRUE(
+      Throws([] { Json("9007199254740993").As<int64_t>(); }, code::kInvalidValue, "BigInt"));
   EXPECT_TRUE(Throws([] { Value(std::nan("")).As<double>(); }, code::kInvalidValue, "finite"));
 }
 
@@ -112,19 +170,27 @@ TEST(Value, ConvertsStructsAndNamesTheFieldThatIsWrong) {
   const std::string text = R"([{"item":"pen","price":1.5,"currency":"USD"}])";
   EXPECT_EQ(Value(Json(text).As<std::vector<Line>>()).text(), text);
 
-  const auto read = [](const char* json) { return [json] { Json(json).As<std::map<std::string, std::vector<Line>>>(); }; };
-  EXPECT_TRUE(Throws(read(R"({"a b":[{"item":1}]})"), code::kInvalidValue, R"(["a b"][0].item: expected a string, got a number)"));
-  EXPECT_TRUE(Throws(read(R"({"a":[{"item":""}]})"), code::kInvalidValue, "a[0].price: expected a number, got nothing"));
-  EXPECT_TRUE(Throws(read(R"({"a":[{"itme":""}]})"), code::kInvalidValue, "a[0].itme: no such field"));
-  EXPECT_TRUE(Throws(read(R"({"a":[{"item":"","price":1,"currency":"GBP"}]})"), code::kInvalidValue, R"(one of "EUR", "USD")"));
-  EXPECT_TRUE(Throws([] { Value(std::vector<Line>{{.item = "\xFF"}}); }, code::kInvalidValue, "[0].item: the text is not UTF-8"));
+  const auto read = [](const char* json) {
+    return [json] { Json(json).As<std::map<std::string, std::vector<Line>>>(); };
+  };
+  EXPECT_TRUE(Throws(read(R"({"a b":[{"item":1}]})"), code::kInvalidValue,
+                     R"(["a b"][0].item: expected a string, got a number)"));
+  EXPECT_TRUE(Throws(read(R"({"a":[{"item":""}]})"), code::kInvalidValue,
+                     "a[0].price: expected a number, got nothing"));
+  EXPECT_TRUE(
+      Throws(read(R"({"a":[{"itme":""}]})"), code::kInvalidValue, "a[0].itme: no such field"));
+  EXPECT_TRUE(Throws(read(R"({"a":[{"item":"","price":1,"currency":"GBP"}]})"), code::kInvalidValue,
+                     R"(one of "EUR", "USD")"));
+  EXPECT_TRUE(Throws([] { Value(std::vector<Line>{{.item = "\xFF"}}); }, code::kInvalidValue,
+                     "[0].item: the text is not UTF-8"));
 }
 
 TEST(Value, ConvertsNlohmannJson) {
-  const auto json = nlohmann::json::parse(R"({"a":[1,-2,0.5,true,null,"é\n"],"big":18446744073709551615})");
+  const auto json =
+      nlohmann::json::parse(R"({"a":[1,-2,0.5,true,null,"é\n"],"big":18446744073709551615})");
   EXPECT_EQ(Value(json).As<nlohmann::json>(), json);
-  EXPECT_TRUE(Throws([] { Value::Object({{"when", Time()}}).As<nlohmann::json>(); }, code::kInvalidValue,
-                     "when: expected JSON data, got a Date"));
+  EXPECT_TRUE(Throws([] { Value::Object({{"when", Time()}}).As<nlohmann::json>(); },
+                     code::kInvalidValue, "when: expected JSON data, got a Date"));
 }
 
 TEST(Text, DecodesFilesAsEditorsSaveThem) {
@@ -135,8 +201,9 @@ TEST(Text, DecodesFilesAsEditorsSaveThem) {
   EXPECT_EQ(DecodeText("a\0,\0b\0\n\0"s), "a,b\n");
   EXPECT_EQ(DecodeText("\0a\0,\0b\0\n"s), "a,b\n");
   EXPECT_EQ(DecodeText(""), "");
-  for (const std::string& bytes : {"n\xE9"s, "\x89PNG\r\n"s, "a\0b"s, "\xFF\xFEn"s, "\xFF\xFE\x3D\xD8"s, "\1\0\2\0\3\0\4\0"s,
-                                   "\xFF\xFE\0\0a\0\0\0"s}) {
+  for (const std::string& bytes :
+       {"n\xE9"s, "\x89PNG\r\n"s, "a\0b"s, "\xFF\xFEn"s, "\xFF\xFE\x3D\xD8"s, "\1\0\2\0\3\0\4\0"s,
+        "\xFF\xFE\0\0a\0\0\0"s}) {
     EXPECT_EQ(DecodeText(bytes), std::nullopt);
   }
 }

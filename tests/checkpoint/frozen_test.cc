@@ -25,11 +25,15 @@ RuntimeOptions Options(const Tools& tools) {
 
 void CheckFinishes(Runtime& runtime, const Tools& tools, const Checkpoint& checkpoint) {
   const Outcome paused = runtime.Resume(checkpoint, {}, {.scope = "acme"}).get();
-  ASSERT_EQ(Statuses(paused), "succeeded succeeded failed denied unknown waiting waiting") << testing::PrintToString(paused);
-  const Outcome outcome = runtime.Resume(CheckpointOf(paused),
-                                         {paused.requests.at(0).Succeeded("a", "wired"), paused.requests.at(1).Answer("a", "b"),
-                                          paused.requests.at(2).Approve("a")},
-                                         {.scope = "acme"}).get();
+  ASSERT_EQ(Statuses(paused), "succeeded succeeded failed denied unknown waiting waiting")
+      << testing::PrintToString(paused);
+  const Outcome outcome =
+      runtime
+          .Resume(CheckpointOf(paused),
+                  {paused.requests.at(0).Succeeded("a", "wired"),
+                   paused.requests.at(1).Answer("a", "b"), paused.requests.at(2).Approve("a")},
+                  {.scope = "acme"})
+          .get();
   EXPECT_TRUE(Completes(outcome, ReadFile(kFrozen + std::string("result.json"))));
   EXPECT_EQ(*tools.counted, 0);
 }
@@ -37,7 +41,8 @@ void CheckFinishes(Runtime& runtime, const Tools& tools, const Checkpoint& check
 TEST(Frozen, ContinuationOfFormat1) {
   const Tools tools;
   Runtime runtime(Options(tools));
-  CheckFinishes(runtime, tools, {.continuation = ReadFile(kFrozen + std::string("continuation-1.txt"))});
+  CheckFinishes(runtime, tools,
+                {.continuation = ReadFile(kFrozen + std::string("continuation-1.txt"))});
 }
 
 TEST(Frozen, StoreOfFormat1) {
@@ -48,7 +53,9 @@ TEST(Frozen, StoreOfFormat1) {
   Runtime runtime(options);
   CheckFinishes(runtime, tools, {.run_id = runtime.Pending().get().at(0).run_id});
 
-  const auto ended = [&](const std::string& key) { return runtime.Run("return 'anew'", {.idempotency_key = key}).get(); };
+  const auto ended = [&](const std::string& key) {
+    return runtime.Run("return 'anew'", {.idempotency_key = key}).get();
+  };
   EXPECT_TRUE(Completes(ended("completed"), "1"));
   EXPECT_TRUE(Fails(ended("failed"), code::kScriptError, "TypeError"));
   EXPECT_EQ(Statuses(ended("failed")), "withdrawn");

@@ -15,15 +15,23 @@ void Sql(const std::string& path, const std::string& sql) {
   sqlite3* database = nullptr;
   sqlite3_open(path.c_str(), &database);
   sqlite3_busy_timeout(database, 10'000);
-  EXPECT_EQ(sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr), SQLITE_OK) << sqlite3_errmsg(database);
+  EXPECT_EQ(sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr), SQLITE_OK)
+      << sqlite3_errmsg(database);
   sqlite3_close(database);
 }
 
 class Store : public testing::Test {
  protected:
-  RuntimeOptions Options() const { return {.functions = tools.functions, .store = path, .clock = clock.function()}; }
+  RuntimeOptions Options() const {
+    return {.functions = tools.functions, .store = path, .clock = clock.function()};
+  }
   // A runtime that only decides and looks.
-  Runtime Desk() const { return Runtime({.store = path, .application = "desk", .pool = {.standby_tasks = 0}, .clock = clock.function()}); }
+  Runtime Desk() const {
+    return Runtime({.store = path,
+                    .application = "desk",
+                    .pool = {.standby_tasks = 0},
+                    .clock = clock.function()});
+  }
 
   // Adds `hold()`, a write that lasts until `released` is open.
   void AddHold(Runtime& to) {
@@ -46,7 +54,10 @@ class Store : public testing::Test {
 };
 
 TEST_F(Store, IsPrivateAndSealed) {
-  const Outcome paused = runtime.Run("console.log('hush'); await tools.gate('hush')", {.input = "hush", .principal = "hush"}).get();
+  const Outcome paused = runtime
+                             .Run("console.log('hush'); await tools.gate('hush')",
+                                  {.input = "hush", .principal = "hush"})
+                             .get();
   runtime.Decide({paused.requests.at(0).Deny("hush", "hush")}).get();
   for (const auto& file : std::filesystem::directory_iterator(scratch.path())) {
     EXPECT_EQ(file.status().permissions(), std::filesystem::perms(0600)) << file;
@@ -91,8 +102,11 @@ TEST_F(Store, ALostKeyIsNotReplacedSilently) {
 TEST_F(Store, WithoutTheKeyNoRowCanBeForged) {
   const Outcome paused = runtime.Run("return Promise.all([tools.gate(1), tools.gate(1000)])").get();
   runtime.Decide({paused.requests.at(0).Approve("a")}).get();
-  Sql(path, "UPDATE requests SET decided = 1, sealed_decision = (SELECT max(sealed_decision) FROM requests)");
-  EXPECT_TRUE(Throws([&] { runtime.Resume(CheckpointOf(paused)).get(); }, code::kInvalidStore, "damaged"));
+  Sql(path,
+      "UPDATE requests SET decided = 1, sealed_decision = (SELECT max(sealed_decision) FROM "
+      "requests)");
+  EXPECT_TRUE(
+      Throws([&] { runtime.Resume(CheckpointOf(paused)).get(); }, code::kInvalidStore, "damaged"));
   Sql(path, "DELETE FROM journal WHERE number = 1");
   EXPECT_TRUE(Throws([&] { runtime.Get(paused.run_id).get(); }, code::kInvalidStore, "damaged"));
   EXPECT_EQ(*tools.gated, 0);
@@ -102,32 +116,60 @@ TEST_F(Store, TheFirstDecisionWins) {
   const Outcome paused = runtime.Run("return tools.gate(1)", {.scope = "acme"}).get();
   const Request& request = paused.requests.at(0);
   Runtime desk = Desk();
-  EXPECT_TRUE(Throws([&] { desk.Decide({request.Deny("b")}, {.scope = "other"}).get(); }, code::kWrongScope));
+  EXPECT_TRUE(Throws([&] { desk.Decide({request.Deny("b")}, {.scope = "other"}).get(); },
+                     code::kWrongScope));
   EXPECT_EQ(desk.Decide({request.Approve("a")}).get().at(0).run_id, paused.run_id);
   EXPECT_NO_THROW(desk.Decide({request.Approve("a")}).get());
-  EXPECT_TRUE(Throws([&] { desk.Decide({request.Deny("b")}).get(); }, code::kStaleDecision, "approve, by a"));
+  EXPECT_TRUE(Throws([&] { desk.Decide({request.Deny("b")}).get(); }, code::kStaleDecision,
+                     "approve, by a"));
   EXPECT_TRUE(desk.Get(paused.run_id).get().requests.empty());
   EXPECT_EQ(*tools.gated, 0);
 
   for (int again = 0; again < 2; ++again) {
-    EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), {request.Approve("a")}, {.scope = "acme"}).get(), "1"));
+    EXPECT_TRUE(Completes(
+        runtime.Resume(CheckpointOf(paused), {request.Approve("a")}, {.scope = "acme"}).get(),
+        "1"));
   }
   EXPECT_TRUE(Completes(desk.Get(paused.run_id).get(), "1"));
   EXPECT_EQ(*tools.gated, 1);
 }
 
 TEST_F(Store, ADecisionInTimeBeatsATimerEvenIfTheResumeIsLate) {
-  runtime.Add("slowGate", {.approval = kAlways}, [](Call& call) { return call.Sleep(20ms), "approved"; });
-  const Outcome paused = runtime.Run("return Promise.race([slowGate(), new Promise((done) => setTimeout(done, 36e5, 'too late'))])").get();
+  runtime.Add("slowGate", {.approval = kAlways},
+              [](Call& call) { return call.Sleep(20ms), "approved"; });
+  const Outcome paused = runtime
+                             .Run(
+                                 "return Promise.race([slowGate(), new Promise((done) => "
+                                 "setTimeout(done, 36e5, 'too late'))])")
+                             .get();
   clock.Advance(59min);
   Desk().Decide(ApproveAll(paused)).get();
   clock.Advance(24h);
   EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused)).get(), R"("approved")"));
 }
 
+TEST_F(Store, ADecisionInTimeBeatsATimerAndAnExpiryWhileTheRunIsBusy) {
+  runtime.Add("pay", {.approval = Verdict::Ask("", 60'000)}, [] { return "paid"; });
+  // It keeps the run from pausing while the decision is made and the time goes by.
+  runtime.Add("meanwhile", {.effect = Effect::kRead}, [&] {
+    Runtime desk = Desk();
+    WaitUntil([&] { return !desk.Pending().get().empty(); });
+    desk.Decide({desk.Pending().get().at(0).Approve("a")}).get();
+    clock.Advance(2h);
+  });
+  for (const std::string rival : {"", "new Promise((done) => setTimeout(done, 3e4, 'too late'))"}) {
+    EXPECT_TRUE(
+        Completes(runtime.Run("meanwhile(); return Promise.race([pay(), " + rival + "])").get(),
+                  R"("paid")"));
+  }
+}
+
 TEST_F(Store, ListsPendingRequestsInPages) {
   for (int i = 0; i < 3; ++i) {
-    runtime.Run("await Promise.all([tools.gate(input), tools.gate(input + 1)])", {.input = 2 * i, .scope = i == 1 ? "b" : "a"}).get();
+    runtime
+        .Run("await Promise.all([tools.gate(input), tools.gate(input + 1)])",
+             {.input = 2 * i, .scope = i == 1 ? "b" : "a"})
+        .get();
   }
   Runtime desk = Desk();
   const auto numbers = [&](const PendingQuery& query) {
@@ -144,10 +186,14 @@ TEST_F(Store, ListsPendingRequestsInPages) {
 }
 
 TEST_F(Store, DescribesARun) {
-  const Outcome failed = runtime.Run("console.log(input); null.x", {.input = 1, .principal = "p", .scope = "s", .metadata = "m"}).get();
+  const Outcome failed = runtime
+                             .Run("console.log(input); null.x",
+                                  {.input = 1, .principal = "p", .scope = "s", .metadata = "m"})
+                             .get();
   const RunInfo info = Desk().Describe(failed.run_id).get();
   EXPECT_EQ(info.outcome.ToValue(), failed.ToValue());
-  EXPECT_EQ(Value::Array({info.application, info.principal, info.scope, info.metadata, info.input, info.source}),
+  EXPECT_EQ(Value::Array({info.application, info.principal, info.scope, info.metadata, info.input,
+                          info.source}),
             Json(R"(["default","p","s","m",1,"console.log(input); null.x"])"));
   EXPECT_TRUE(Throws([&] { runtime.Get("run_0").get(); }, code::kUnknownRun));
   EXPECT_TRUE(Throws([&] { runtime.Get(failed.run_id, {.scope = "t"}).get(); }, code::kWrongScope));
@@ -162,7 +208,10 @@ TEST_F(Store, ManyResumersCauseOneEffect) {
   for (int i = 0; i < 6; ++i) {
     resumers.emplace_back([&] {
       try {
-        completed += Runtime(Options()).Resume(CheckpointOf(paused), ApproveAll(paused)).get().completed() ? 1 : 0;
+        completed +=
+            Runtime(Options()).Resume(CheckpointOf(paused), ApproveAll(paused)).get().completed()
+                ? 1
+                : 0;
       } catch (const Error& error) {
         EXPECT_EQ(error.code(), code::kRunBusy);
       }
@@ -175,7 +224,8 @@ TEST_F(Store, ManyResumersCauseOneEffect) {
 
 TEST_F(Store, AnIntentIsStoredBeforeItsFunctionStarts) {
   runtime.Add("look", [&](Call& call) { return Statuses(Desk().Get(call.run_id()).get()); });
-  EXPECT_TRUE(Completes(runtime.Run("await tools.echo(1); return look()").get(), R"("succeeded running")"));
+  EXPECT_TRUE(
+      Completes(runtime.Run("await tools.echo(1); return look()").get(), R"("succeeded running")"));
 }
 
 TEST_F(Store, ARunningRunIsBusyAndTakesInDecisionsBeforeItPauses) {
@@ -183,12 +233,14 @@ TEST_F(Store, ARunningRunIsBusyAndTakesInDecisionsBeforeItPauses) {
   std::promise<Request> asked;
   auto running = runtime.Run("return Promise.all([tools.gate(2), hold()])",
                              {.idempotency_key = "once", .on_event = [&](const Event& event) {
-                                if (event.kind == Event::Kind::kRequest) asked.set_value(event.request);
+                                if (event.kind == Event::Kind::kRequest)
+                                  asked.set_value(event.request);
                               }});
   const Request request = asked.get_future().get();
   holding.Wait();
   EXPECT_EQ(Desk().Get(request.run_id).get().status, Status::kRunning);
-  EXPECT_TRUE(Throws([&] { runtime.Resume({.run_id = request.run_id}, {request.Deny("a")}).get(); }, code::kRunBusy));
+  EXPECT_TRUE(Throws([&] { runtime.Resume({.run_id = request.run_id}, {request.Deny("a")}).get(); },
+                     code::kRunBusy));
   EXPECT_TRUE(Throws([&] { runtime.Run("", {.idempotency_key = "once"}).get(); }, code::kRunBusy));
   Desk().Decide({request.Approve("a")}).get();
   released.Open();
@@ -196,11 +248,14 @@ TEST_F(Store, ARunningRunIsBusyAndTakesInDecisionsBeforeItPauses) {
 }
 
 TEST_F(Store, AnIdempotencyKeyStartsOneRunInAScope) {
-  const auto run = [&](const std::string& scope) { return runtime.Run("return tools.count()", {.scope = scope, .idempotency_key = "k"}).get(); };
+  const auto run = [&](const std::string& scope) {
+    return runtime.Run("return tools.count()", {.scope = scope, .idempotency_key = "k"}).get();
+  };
   const Outcome first = run("a");
   EXPECT_EQ(run("a").ToValue(), first.ToValue());
   EXPECT_TRUE(Completes(run("b"), "2"));
-  EXPECT_TRUE(Throws([] { Runtime().Run("", {.idempotency_key = "k"}).get(); }, code::kInvalidOption, "store"));
+  EXPECT_TRUE(Throws([] { Runtime().Run("", {.idempotency_key = "k"}).get(); },
+                     code::kInvalidOption, "store"));
 }
 
 TEST_F(Store, AHolderThatLostItsLeaseStartsNoWrite) {
@@ -223,7 +278,8 @@ TEST_F(Store, AHolderThatLostItsLeaseStartsNoWrite) {
   released.Open();
   EXPECT_TRUE(Fails(frozen.get(), code::kLeaseLost));
   EXPECT_EQ(*tools.counted, 0);
-  EXPECT_TRUE(Completes(other.Resume({.run_id = run_id}, {paused.requests[0].Succeeded("a", 1)}).get(), "1"));
+  EXPECT_TRUE(Completes(
+      other.Resume({.run_id = run_id}, {paused.requests[0].Succeeded("a", 1)}).get(), "1"));
   EXPECT_EQ(holds, 1);
 }
 
@@ -240,9 +296,12 @@ TEST_F(Store, ALeaseIsRenewedWhileAFunctionRuns) {
 TEST_F(Store, AFailingStoreEndsTheAttemptBeforeTheEffect) {
   runtime.Add("fill", {.effect = Effect::kRead}, [&, full = false]() mutable {
     if (std::exchange(full, true)) return;
-    Sql(path, "CREATE TRIGGER full BEFORE INSERT ON journal BEGIN SELECT RAISE(FAIL, 'disk is full'); END");
+    Sql(path,
+        "CREATE TRIGGER full BEFORE INSERT ON journal BEGIN SELECT RAISE(FAIL, 'disk is full'); "
+        "END");
   });
-  const Outcome failed = runtime.Run("await tools.count(); await fill(); return tools.count()").get();
+  const Outcome failed =
+      runtime.Run("await tools.count(); await fill(); return tools.count()").get();
   EXPECT_TRUE(Fails(failed, code::kStoreFailed, "disk is full"));
   EXPECT_TRUE(failed.error.resumable);
   EXPECT_EQ(Statuses(failed), "succeeded succeeded queued");
@@ -260,7 +319,8 @@ TEST_F(Store, CancellingAPausedRunWithdrawsItsRequests) {
   EXPECT_TRUE(Fails(cancelled, code::kCancelled));
   EXPECT_EQ(Statuses(cancelled), "succeeded withdrawn");
   EXPECT_TRUE(desk.Pending().get().empty());
-  EXPECT_TRUE(Throws([&] { runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(); }, code::kStaleDecision, "withdrawn"));
+  EXPECT_TRUE(Throws([&] { runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(); },
+                     code::kStaleDecision, "withdrawn"));
   EXPECT_TRUE(Fails(runtime.Resume(CheckpointOf(paused)).get(), code::kCancelled));
   EXPECT_TRUE(Completes(desk.Cancel(runtime.Run("return 1").get().run_id).get(), "1"));
 }
@@ -269,8 +329,8 @@ TEST_F(Store, CancellingReachesARunInAnotherRuntime) {
   std::promise<std::string> id;
   auto running = runtime.Run("console.log(); await tools.slow(6e4, 0); await tools.count()",
                              {.on_event = [&](const Event& event) {
-                                if (event.kind == Event::Kind::kLog) id.set_value(event.run_id);
-                              }});
+                               if (event.kind == Event::Kind::kLog) id.set_value(event.run_id);
+                             }});
   EXPECT_TRUE(Fails(Desk().Cancel(id.get_future().get()).get(), code::kCancelled));
   EXPECT_TRUE(Fails(running.get(), code::kCancelled));
   EXPECT_EQ(*tools.counted, 0);

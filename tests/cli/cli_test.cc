@@ -13,8 +13,10 @@ namespace {
 
 using namespace std::string_literals;
 
-constexpr char kWriter[] = "const text: string = await files.read('in.txt');\n"
-                           "return Promise.all(['a', 'b'].map((name) => files.write(name, text).then(() => name, (e) => e.message)));";
+constexpr char kWriter[] =
+    "const text: string = await files.read('in.txt');\n"
+    "return Promise.all(['a', 'b'].map((name) => files.write(name, text).then(() => name, (e) => "
+    "e.message)));";
 
 // Makes the kernel look as if it lacked a system call.
 template <uint32_t kCall>
@@ -33,23 +35,35 @@ class Cli : public testing::Test {
   Cli() { scratch.Write("work/in.txt", "hello"); }
 
   Command Line(std::vector<std::string> arguments, const std::string& input = "") const {
-    arguments.insert(arguments.begin(), RUNSDK_BIN_DIR "/runsdk");
-    return {.arguments = arguments, .environment = {"XDG_STATE_HOME=" + scratch / "state"}, .input = input, .directory = scratch.path()};
+    arguments.insert(arguments.begin(), kCli);
+    return {.arguments = arguments,
+            .environment = {"XDG_STATE_HOME=" + scratch / "state"},
+            .input = input,
+            .directory = scratch.path()};
   }
-  Exit Runsdk(const std::vector<std::string>& arguments, const std::string& input = "") const { return Execute(Line(arguments, input)); }
+  Exit Runsdk(const std::vector<std::string>& arguments, const std::string& input = "") const {
+    return Execute(Line(arguments, input));
+  }
   Value PauseWriter() const {
     const Exit paused = Runsdk({"run", "-", "--write", "work", "--json"}, kWriter);
     EXPECT_EQ(paused.status, 3);
     return Json(paused.out);
   }
-  static std::string Id(const Value& outcome, size_t request) { return outcome["requests"][request]["id"].As<std::string>(); }
+  static std::string Id(const Value& outcome, size_t request) {
+    return outcome["requests"][request]["id"].As<std::string>();
+  }
   static std::string RunId(const Value& outcome) { return outcome["runId"].As<std::string>(); }
 
   Scratch scratch;
 };
 
 TEST_F(Cli, PrintsLogsAndTheResult) {
-  const Exit exit = Runsdk({"run", scratch.Write("a.ts", "console.log('out'); console.error('err'); return { n: input.n + 1, at: new Date(0) }"), "--input", R"({"n": 1})"});
+  const Exit exit = Runsdk(
+      {"run",
+       scratch.Write(
+           "a.ts",
+           "console.log('out'); console.error('err'); return { n: input.n + 1, at: new Date(0) }"),
+       "--input", R"({"n": 1})"});
   EXPECT_EQ(exit.status, 0);
   EXPECT_EQ(exit.out, "out\n{\"n\": 2, \"at\": Date(1970-01-01T00:00:00Z)}\n");
   EXPECT_EQ(exit.err, "err\n");
@@ -60,13 +74,15 @@ TEST_F(Cli, QuotesTheFailingLine) {
   scratch.Write("a.ts", "const a = 1;\r\n\tconst é: string = '😀' + nope;\r\n");
   const Exit exit = Runsdk({"run", "a.ts"});
   EXPECT_EQ(exit.status, 1);
-  EXPECT_EQ(exit.err, "SCRIPT_ERROR: ReferenceError: nope is not defined\n  at a.ts:2:27\n"
-                      "  2 | \tconst é: string = '😀' + nope;\n"
-                      "    | \t                        ^\n");
+  EXPECT_EQ(exit.err,
+            "SCRIPT_ERROR: ReferenceError: nope is not defined\n  at a.ts:2:27\n"
+            "  2 | \tconst é: string = '😀' + nope;\n"
+            "    | \t                        ^\n");
 }
 
 TEST_F(Cli, ReadsAScriptHoweverItWasSaved) {
-  for (const std::string& bytes : {"\xEF\xBB\xBFreturn 7\r\n"s, "\xFF\xFEr\0e\0t\0u\0r\0n\0 \0007\0"s}) {
+  for (const std::string& bytes :
+       {"\xEF\xBB\xBFreturn 7\r\n"s, "\xFF\xFEr\0e\0t\0u\0r\0n\0 \0007\0"s}) {
     EXPECT_EQ(Runsdk({"run", "-"}, bytes).out, "7\n");
   }
   EXPECT_TRUE(Contains(Runsdk({"run", "-"}, "\nreturn 'n\xE9'").err, "not UTF-8\n  at stdin:2"));
@@ -74,19 +90,25 @@ TEST_F(Cli, ReadsAScriptHoweverItWasSaved) {
 }
 
 TEST_F(Cli, NothingFromAScriptSteersTheTerminal) {
-  const std::string source = R"(const s = '\x1b[2J\u202e\x9b'; console.log(s); files.write(s + '\nreq_1', s); return s)";
+  const std::string source =
+      R"(const s = '\x1b[2J\u202e\x9b'; console.log(s); files.write(s + '\nreq_1', s); return s)";
   const Exit paused = Runsdk({"run", "-", "--write", "work"}, source);
   EXPECT_TRUE(Contains(paused.out, R"(files.write("\u001b[2J\u202e\u009b\nreq_1")"));
-  for (const std::string& text : {paused.out, Runsdk({"pending"}).out, Runsdk({"pending", "--json"}).out}) {
-    EXPECT_TRUE(std::ranges::all_of(text, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); })) << text;
+  for (const std::string& text :
+       {paused.out, Runsdk({"pending"}).out, Runsdk({"pending", "--json"}).out}) {
+    EXPECT_TRUE(std::ranges::all_of(text, [](char c) {
+      return c == '\n' || (c >= ' ' && c <= '~');
+    })) << text;
   }
-  EXPECT_EQ(Json(Runsdk({"pending", "--json"}).out)[0]["args"][1].As<std::string>(), "\x1b[2J\xE2\x80\xAE\xC2\x9B");
+  EXPECT_EQ(Json(Runsdk({"pending", "--json"}).out)[0]["args"][1].As<std::string>(),
+            "\x1b[2J\xE2\x80\xAE\xC2\x9B");
 }
 
 TEST_F(Cli, ApprovingResumesFromAnyDirectory) {
   const Value paused = PauseWriter();
   EXPECT_EQ(Json(Runsdk({"pending", "--json"}).out), paused["requests"]);
-  EXPECT_TRUE(Contains(Runsdk({"show", RunId(paused)}).out, "files.write(\"a\", \"hello\")\n  2 | return Promise.all"));
+  EXPECT_TRUE(Contains(Runsdk({"show", RunId(paused)}).out,
+                       "files.write(\"a\", \"hello\")\n  2 | return Promise.all"));
 
   Command approve = Line({"approve", Id(paused, 0)});
   approve.directory = "/";
@@ -103,7 +125,8 @@ TEST_F(Cli, ApprovingResumesFromAnyDirectory) {
 }
 
 TEST_F(Cli, AsksInPlaceAtATerminal) {
-  Command command = Line({"run", scratch.Write("a.ts", kWriter), "--write", "work"}, "what?\n Yes\nn\n");
+  Command command =
+      Line({"run", scratch.Write("a.ts", kWriter), "--write", "work"}, "what?\n Yes\nn\n");
   command.terminal = true;
   const Exit exit = Execute(command);
   EXPECT_EQ(exit.status, 0);
@@ -114,6 +137,20 @@ TEST_F(Cli, AsksInPlaceAtATerminal) {
   EXPECT_EQ(ReadFile(scratch / "work/b"), "hello");
 }
 
+TEST_F(Cli, ApprovingGoesOnWithARunWhoseProcessWasKilled) {
+  // A timer that is always due keeps it from pausing.
+  Child child(Line({"run", "-", "--write", "work"},
+                   "const again = () => setTimeout(again); again();"
+                   "await files.write('a', 'done'); return 1"));
+  WaitUntil([&] { return Runsdk({"pending", "--json"}).out != "[]\n"; });
+  Signal(child.pid(), SIGKILL);
+  EXPECT_EQ(child.Wait().status, 128 + SIGKILL);
+  const Exit approved =
+      Runsdk({"approve", Json(Runsdk({"pending", "--json"}).out)[0]["id"].As<std::string>()});
+  EXPECT_EQ(approved.out, "1\n") << approved.err;
+  EXPECT_EQ(ReadFile(scratch / "work/a"), "done");
+}
+
 TEST_F(Cli, CancelsARun) {
   const Value paused = PauseWriter();
   EXPECT_EQ(Runsdk({"cancel", RunId(paused)}).status, 0);
@@ -122,7 +159,8 @@ TEST_F(Cli, CancelsARun) {
 }
 
 TEST_F(Cli, CtrlCCancelsAndSigtermLeavesTheRunResumable) {
-  for (const auto& [signal, said] : {std::pair{SIGINT, "CANCELLED"}, {SIGTERM, "To go on: runsdk resume"}}) {
+  for (const auto& [signal, said] :
+       {std::pair{SIGINT, "CANCELLED"}, {SIGTERM, "To go on: runsdk resume"}}) {
     Child child(Line({"run", "-"}, "console.log('spinning'); for (;;) {}"));
     child.WaitForOutput("spinning");
     Signal(child.pid(), signal);
@@ -138,19 +176,25 @@ TEST_F(Cli, DecidesForAnotherApplicationWithoutResumingIt) {
   const Outcome paused = runtime.Run("return ask()", {.scope = "acme"}).get();
   const std::string& id = paused.requests.at(0).id;
   EXPECT_TRUE(Contains(Runsdk({"approve", id, "--store", "app.db"}).err, "INVALID_DECISION"));
-  EXPECT_TRUE(Contains(Runsdk({"approve", id, "--store", "app.db", "--action", "answer", "--value", "3"}).out, "Recorded"));
-  EXPECT_TRUE(Contains(Runsdk({"resume", paused.run_id, "--store", "app.db"}).err, "WRONG_APPLICATION"));
+  EXPECT_TRUE(Contains(
+      Runsdk({"approve", id, "--store", "app.db", "--action", "answer", "--value", "3"}).out,
+      "Recorded"));
+  EXPECT_TRUE(
+      Contains(Runsdk({"resume", paused.run_id, "--store", "app.db"}).err, "WRONG_APPLICATION"));
   EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), {}, {.scope = "acme"}).get(), "3"));
 }
 
 TEST_F(Cli, AScriptCannotReadTheStoreInItsFolder) {
-  Command command = Line({"run", "-", "--read", "work"}, "return [await files.list(), await files.read('runs.db.key').catch((e) => e.code)]");
+  Command command =
+      Line({"run", "-", "--read", "work"},
+           "return [await files.list(), await files.read('runs.db.key').catch((e) => e.code)]");
   command.environment = {"RUNSDK_STORE=work/runs.db"};
   EXPECT_EQ(Execute(command).out, "[[\"in.txt\"], \"PATH_DENIED\"]\n");
 }
 
 TEST_F(Cli, MisuseExitsWithTwoAndNamesTheCause) {
-  for (const auto& [arguments, cause] : std::vector<std::pair<std::vector<std::string>, std::string>>{
+  for (const auto& [arguments, cause] :
+       std::vector<std::pair<std::vector<std::string>, std::string>>{
            {{}, "SUBCOMMANDS"},
            {{"walk"}, "walk"},
            {{"run"}, "required"},
@@ -172,7 +216,8 @@ TEST_F(Cli, MisuseExitsWithTwoAndNamesTheCause) {
 
 TEST_F(Cli, PrintsTypes) {
   EXPECT_FALSE(Contains(Runsdk({"types", "--read", "work"}).out, "write("));
-  EXPECT_TRUE(Contains(Runsdk({"types", "--write", "work"}).out, "write(path: string, data: string | Uint8Array): Promise<void>;"));
+  EXPECT_TRUE(Contains(Runsdk({"types", "--write", "work"}).out,
+                       "write(path: string, data: string | Uint8Array): Promise<void>;"));
 }
 
 TEST_F(Cli, DoctorTellsWhichLayersAreMissing) {
@@ -180,13 +225,15 @@ TEST_F(Cli, DoctorTellsWhichLayersAreMissing) {
     Command command = Line({"doctor", "--json"});
     command.prepare = prepare;
     std::string names;
-    for (const SandboxLayer& layer : Json(Execute(command).out).As<SandboxReport>().layers) names += layer.active ? "" : layer.name + ";";
+    for (const SandboxLayer& layer : Json(Execute(command).out).As<SandboxReport>().layers)
+      names += layer.active ? "" : layer.name + ";";
     return names;
   };
   static constexpr uint32_t kLandlockCreateRuleset = 444;
   EXPECT_FALSE(Contains(missing(nullptr), "seccomp"));
   EXPECT_TRUE(Contains(missing(Without<kLandlockCreateRuleset>), "landlock;"));
-  EXPECT_TRUE(Contains(missing(Without<SYS_unshare>), "user namespace;mount namespace;network namespace;"));
+  EXPECT_TRUE(
+      Contains(missing(Without<SYS_unshare>), "user namespace;mount namespace;network namespace;"));
 }
 
 TEST_F(Cli, WithoutSeccompNoScriptRuns) {

@@ -20,24 +20,36 @@ struct Parcel {
 };
 RUNSDK_STRUCT(Parcel, to, speed, inside)
 
-std::string Caught(const std::string& call) { return "try { await " + call + "; } catch (e) { return [e.code, e.message]; }"; }
+std::string Caught(const std::string& call) {
+  return "try { await " + call + "; } catch (e) { return [e.code, e.message]; }";
+}
 
 FunctionSet Shipping() {
   FunctionSet functions;
-  functions.Add("shop.ship", {.description = "Sends it. */ Really.\nTwice.", .approval = kNever, .parameters = {"parcel", "copies"}},
-                [](const Parcel& parcel, std::optional<int> copies) { return parcel.to + std::to_string(copies.value_or(1)); });
-  functions.Add("shop.labels.get-one", {.approval = kAlways, .parameters = {"class"}}, [](Time, const Bytes& bytes) { return bytes; });
+  functions.Add("shop.ship",
+                {.description = "Sends it. */ Really.\nTwice.",
+                 .approval = kNever,
+                 .parameters = {"parcel", "copies"}},
+                [](const Parcel& parcel, std::optional<int> copies) {
+                  return parcel.to + std::to_string(copies.value_or(1));
+                });
+  functions.Add("shop.labels.get-one", {.approval = kAlways, .parameters = {"class"}},
+                [](Time, const Bytes& bytes) { return bytes; });
   functions.Add("shop.new", [](const std::map<std::string, std::vector<std::optional<bool>>>&) {});
-  functions.Add("count", [](const Arguments& all) { return all.list.As<std::vector<Value>>().size(); });
+  functions.Add("count",
+                [](const Arguments& all) { return all.list.As<std::vector<Value>>().size(); });
   return functions;
 }
 
 TEST(Functions, TheSignatureChecksTheArguments) {
   Runtime runtime({.functions = Shipping()});
-  EXPECT_TRUE(Completes(runtime.Run("return [await shop.ship({ to: 'A', inside: [] }), await count(1, 2, 3)]").get(), R"(["A1",3])"));
+  EXPECT_TRUE(Completes(
+      runtime.Run("return [await shop.ship({ to: 'A', inside: [] }), await count(1, 2, 3)]").get(),
+      R"(["A1",3])"));
   for (const auto& [arguments, problem] : std::map<std::string, std::string>{
            {"", "parcel: expected an object, got nothing"},
-           {"{ to: 'A', inside: [{ to: 1 }] }", "parcel.inside[0].to: expected a string, got a number"},
+           {"{ to: 'A', inside: [{ to: 1 }] }",
+            "parcel.inside[0].to: expected a string, got a number"},
            {"{ to: 'A', inside: [], sped: 'post' }", "parcel.sped: no such field"},
            {"{ to: 'A', inside: [] }, '2'", "copies: expected an integer, got a string"},
            {"{ to: 'A', inside: [] }, 1, 2", "too many arguments: it takes 2"},
@@ -66,27 +78,34 @@ declare const shop: {
 )ts");
 
   const Scratch scratch;
-  scratch.Write("use.ts", types + "const id: Promise<string> = shop.ship({ to: 'A', inside: [] });\n"
-                                  "// @ts-expect-error\nshop.ship({ to: 'A', inside: [], speed: 'owl' });\n");
-  const Exit tsc = Execute({.arguments = {RUNSDK_NODE, RUNSDK_SOURCE_DIR "/node_modules/typescript/bin/tsc", "--strict", "--noEmit", "--lib", "es2022", "use.ts"},
-                            .directory = scratch.path()});
+  scratch.Write("use.ts",
+                types +
+                    "const id: Promise<string> = shop.ship({ to: 'A', inside: [] });\n"
+                    "// @ts-expect-error\nshop.ship({ to: 'A', inside: [], speed: 'owl' });\n");
+  const std::string compiler = RUNSDK_SOURCE_DIR "/node_modules/typescript/bin/tsc";
+  const Exit tsc = Execute(
+      {.arguments = {RUNSDK_NODE, compiler, "--strict", "--noEmit", "--lib", "es2022", "use.ts"},
+       .directory = scratch.path()});
   EXPECT_EQ(tsc.status, 0) << tsc.out;
 }
 
 TEST(Functions, BadNamesAreRefused) {
-  for (const char* name : {"", "a.", ".a", "a..b", "1a", "a b", "get-user", "console.log", "input", "class", "a.then", "a.__proto__",
-                           "shop", "shop.ship", "shop.ship.fast", "shop.labels"}) {
+  for (const char* name :
+       {"", "a.", ".a", "a..b", "1a", "a b", "get-user", "console.log", "input", "class", "a.then",
+        "a.__proto__", "shop", "shop.ship", "shop.ship.fast", "shop.labels"}) {
     EXPECT_TRUE(Throws([&] { Shipping().Add(name, [] {}); }, code::kInvalidOption)) << name;
   }
   Runtime runtime({.functions = Shipping()});
-  EXPECT_TRUE(Throws([&] { runtime.Run("", {.globals = Json(R"({"shop":1})")}).get(); }, code::kInvalidOption, "hide"));
+  EXPECT_TRUE(Throws([&] { runtime.Run("", {.globals = Json(R"({"shop":1})")}).get(); },
+                     code::kInvalidOption, "hide"));
 }
 
 TEST(Functions, OnlyAScriptErrorShowsItsText) {
   Runtime runtime({.functions = Tools().functions, .keys = {TestKey()}});
   runtime.Add("open", [] { throw ScriptError("NO_SUCH_ORDER", "try orders.list"); });
   runtime.Add("odd", [] { throw 42; });
-  EXPECT_TRUE(Completes(runtime.Run(Caught("open()")).get(), R"(["NO_SUCH_ORDER","try orders.list"])"));
+  EXPECT_TRUE(
+      Completes(runtime.Run(Caught("open()")).get(), R"(["NO_SUCH_ORDER","try orders.list"])"));
   EXPECT_TRUE(Fails(runtime.Run("await open()").get(), "NO_SUCH_ORDER"));
   EXPECT_TRUE(Fails(runtime.Run("await odd()").get(), code::kHostError));
 
@@ -109,20 +128,29 @@ TEST(Functions, AWriteWhoseResultCannotCrossFailsTheRun) {
   EXPECT_EQ(Statuses(outcome), "succeeded");
   EXPECT_EQ(writes, 1);
   EXPECT_TRUE(Fails(runtime.Run(Caught("broken()")).get(), code::kNotSerializable, "result[0]"));
-  EXPECT_TRUE(Completes(runtime.Run("return read().catch((e) => e.code)").get(), R"("SIZE_LIMIT")"));
+  EXPECT_TRUE(
+      Completes(runtime.Run("return read().catch((e) => e.code)").get(), R"("SIZE_LIMIT")"));
 }
 
 TEST(Functions, KnowWhoCallsAndWithWhichKey) {
   Runtime runtime;
   runtime.Add("who", [](Call& call) {
-    return Value::Array({call.principal(), call.scope(), call.metadata(), std::any_cast<int>(call.context()), call.function(), call.index()});
+    return Value::Array({call.principal(), call.scope(), call.metadata(),
+                         std::any_cast<int>(call.context()), call.function(), call.index()});
   });
   runtime.Add("key", [](Call& call) { return call.idempotency_key(); });
-  EXPECT_TRUE(Completes(runtime.Run("return who()", {.principal = "user:17", .scope = "acme", .metadata = "m", .context = 5}).get(),
-                        R"(["user:17","acme","m",5,"who",0])"));
+  EXPECT_TRUE(
+      Completes(runtime
+                    .Run("return who()",
+                         {.principal = "user:17", .scope = "acme", .metadata = "m", .context = 5})
+                    .get(),
+                R"(["user:17","acme","m",5,"who",0])"));
   std::set<std::string> keys;
   for (int run = 0; run < 2; ++run) {
-    for (const auto& key : runtime.Run("return Promise.all([key(), key()])").get().value.As<std::vector<std::string>>()) keys.insert(key);
+    for (const auto& key : runtime.Run("return Promise.all([key(), key()])")
+                               .get()
+                               .value.As<std::vector<std::string>>())
+      keys.insert(key);
   }
   EXPECT_EQ(keys.size(), 4U);
 }
@@ -130,11 +158,16 @@ TEST(Functions, KnowWhoCallsAndWithWhichKey) {
 TEST(Functions, ARunCanAddAndNarrowThem) {
   Runtime runtime({.functions = Tools().functions});
   const FunctionSet mine = FunctionSet().Add("my.name", [] { return "mine"; });
-  const std::string list = "return [globalThis.tools, globalThis.my].map((space) => Object.keys(space ?? {}).join())";
-  EXPECT_TRUE(Completes(runtime.Run(list, {.functions = mine, .allow = {{"tools.echo", "my.*", "tool.*"}}}).get(), R"(["echo","name"])"));
-  EXPECT_TRUE(Completes(runtime.Run(list, {.allow = std::vector<std::string>()}).get(), R"(["",""])"));
+  const std::string list =
+      "return [globalThis.tools, globalThis.my].map((space) => Object.keys(space ?? {}).join())";
+  EXPECT_TRUE(Completes(
+      runtime.Run(list, {.functions = mine, .allow = {{"tools.echo", "my.*", "tool.*"}}}).get(),
+      R"(["echo","name"])"));
+  EXPECT_TRUE(
+      Completes(runtime.Run(list, {.allow = std::vector<std::string>()}).get(), R"(["",""])"));
   EXPECT_TRUE(Completes(runtime.Run(list).get(), R"(["count,echo,fail,gate,slow",""])"));
-  EXPECT_TRUE(Throws([&] { runtime.Run("", {.functions = Tools().functions}).get(); }, code::kInvalidOption, "already"));
+  EXPECT_TRUE(Throws([&] { runtime.Run("", {.functions = Tools().functions}).get(); },
+                     code::kInvalidOption, "already"));
 }
 
 TEST(Functions, RunAtOnceUpToTheLimit) {
@@ -150,8 +183,49 @@ TEST(Functions, RunAtOnceUpToTheLimit) {
     full.Wait();
     --now;
   });
-  EXPECT_TRUE(runtime.Run("await Promise.all(Array.from({ length: 40 }, () => block()))", {.limits = {.concurrent_calls = 5}}).get().completed());
+  EXPECT_TRUE(runtime
+                  .Run("await Promise.all(Array.from({ length: 40 }, () => block()))",
+                       {.limits = {.concurrent_calls = 5}})
+                  .get()
+                  .completed());
   EXPECT_EQ(most, 5);
+}
+
+TEST(Functions, LargeArgumentsAreCheckedAndJudgedWithoutHoldingUpOtherRuns) {
+  std::optional<Runtime> runtime;
+  // On the loop, this would throw instead.
+  const auto others_run = [&] { return runtime->Run("return 1").get().completed(); };
+  runtime.emplace(RuntimeOptions{.policy = [&](const Arguments&) { return !others_run(); }});
+  runtime->Add("take",
+               HostFunction{.check =
+                                [&](const CallInfo&, const Value&, const Callback<Value>& done) {
+                                  done(Value::Array({others_run(), std::string(20'000, 'x')}));
+                                },
+                            .run = [](Call&, const Value& args,
+                                      const Callback<Value>& done) { done(args[0]); }});
+  EXPECT_TRUE(Completes(runtime
+                            ->Run("const a = []; return Promise.all([take('x'.repeat(2e4)), "
+                                  "take(Array(9)), take([a, a])])")
+                            .get(),
+                        "[true,true,true]"));
+}
+
+TEST(Functions, OfAGroupRunOneAtATime) {
+  Runtime runtime;
+  std::atomic<int> inside = 0;
+  const auto use = [&](Call& call) {
+    const bool alone = ++inside == 1;
+    call.Sleep(std::chrono::milliseconds(1));
+    --inside;
+    return alone;
+  };
+  runtime.Add("db.a", {.group = "db"}, use)
+      .Add("db.b", {.execution = Execution::kFiber, .group = "db"}, use);
+  const std::string source =
+      "return (await Promise.all([db.a, db.b, db.a, db.b, db.a].map((f) => f()))).every(Boolean)";
+  auto other = runtime.Run(source);
+  EXPECT_TRUE(Completes(runtime.Run(source).get(), "true"));
+  EXPECT_TRUE(Completes(other.get(), "true"));
 }
 
 TEST(Fibers, ThousandsWaitAtOnceWithoutThreads) {
@@ -169,7 +243,11 @@ TEST(Fibers, ThousandsWaitAtOnceWithoutThreads) {
     return n + bonus.As<int>();
   });
   const size_t before = CountOwn("task");
-  EXPECT_TRUE(Completes(runtime.Run("return (await Promise.all(Array.from({ length: 3000 }, (_, i) => meet(i)))).every((n, i) => n === i + 1)").get(), "true"));
+  EXPECT_TRUE(Completes(runtime
+                            .Run("return (await Promise.all(Array.from({ length: 3000 }, (_, i) => "
+                                 "meet(i)))).every((n, i) => n === i + 1)")
+                            .get(),
+                        "true"));
   EXPECT_EQ(threads, before);
 }
 
@@ -183,12 +261,17 @@ TEST(Fibers, KeepTheirOwnExceptionsAcrossAWait) {
       throw;
     }
   });
-  EXPECT_TRUE(Completes(runtime.Run("return Promise.all([1, 10, 5].map((ms) => late(ms).catch((e) => e.code)))").get(), R"(["E1","E10","E5"])"));
+  EXPECT_TRUE(Completes(
+      runtime.Run("return Promise.all([1, 10, 5].map((ms) => late(ms).catch((e) => e.code)))")
+          .get(),
+      R"(["E1","E10","E5"])"));
 }
 
 class Waiting : public testing::TestWithParam<Execution> {};
 INSTANTIATE_TEST_SUITE_P(Functions, Waiting, testing::Values(Execution::kThread, Execution::kFiber),
-                         [](const auto& one) { return one.param == Execution::kFiber ? "Fiber" : "Thread"; });
+                         [](const auto& one) {
+                           return one.param == Execution::kFiber ? "Fiber" : "Thread";
+                         });
 
 TEST_P(Waiting, ForADescriptor) {
   std::array<int, 2> ends{};
@@ -204,7 +287,8 @@ TEST_P(Waiting, ForADescriptor) {
     call.WaitWritable(ends[1]);
     return write(ends[1], "x", 1);
   });
-  EXPECT_TRUE(Completes(runtime.Run("return Promise.all([receive(), send()])").get(), R"(["x",1])"));
+  EXPECT_TRUE(
+      Completes(runtime.Run("return Promise.all([receive(), send()])").get(), R"(["x",1])"));
   for (const int end : ends) close(end);
 }
 
@@ -220,7 +304,8 @@ TEST_P(Waiting, EndsWhenTheRunIsCancelled) {
       seen = error.code() + (call.cancelled() ? " and told" : "");
     }
   });
-  EXPECT_TRUE(Fails(runtime.Run("await sleep()", {.stop = stop.get_token()}).get(), code::kCancelled));
+  EXPECT_TRUE(
+      Fails(runtime.Run("await sleep()", {.stop = stop.get_token()}).get(), code::kCancelled));
   EXPECT_EQ(seen, "CANCELLED and told");
 }
 
@@ -229,9 +314,12 @@ TEST(Callbacks, FinishOnceWhateverTheyDo) {
   std::jthread other;
   const auto add = [&](const char* name, const std::function<void(const Callback<Value>&)>& body) {
     runtime.Add(name, HostFunction{.options = {.execution = Execution::kCallback},
-                                   .run = [body](Call&, const Value&, const Callback<Value>& done) { body(done); }});
+                                   .run = [body](Call&, const Value&, const Callback<Value>& done) {
+                                     body(done);
+                                   }});
   };
-  add("later", [&](const Callback<Value>& done) { other = std::jthread([done] { done(Value(1)); }); });
+  add("later",
+      [&](const Callback<Value>& done) { other = std::jthread([done] { done(Value(1)); }); });
   add("twice", [](const Callback<Value>& done) {
     done(Value(2));
     done(Value(3));

@@ -16,7 +16,8 @@ void KillAndWait(pid_t pid) {
 
 TEST(Pool, AKilledTaskEndsItsOwnAttemptAndTheRunGoesOn) {
   const Tools tools;
-  Runtime runtime({.functions = tools.functions, .keys = {TestKey()}, .pool = {.standby_tasks = 0}});
+  Runtime runtime(
+      {.functions = tools.functions, .keys = {TestKey()}, .pool = {.standby_tasks = 0}});
   std::array<Latch, 2> waiting;
   const Latch over;
   runtime.Add("wait", {.effect = Effect::kRead}, [&](size_t run) {
@@ -91,9 +92,11 @@ TEST(Pool, ParksWithinItsBounds) {
     Runtime runtime({.functions = Tools().functions, .keys = {TestKey()}, .pool = pool});
     std::vector<Outcome> paused;
     paused.reserve(4);
-    for (int i = 0; i < 4; ++i) paused.push_back(runtime.Run(setup + "; await tools.gate(0); return keep.length > 0").get());
+    for (int i = 0; i < 4; ++i)
+      paused.push_back(runtime.Run(setup + "; await tools.gate(0); return keep.length > 0").get());
     WaitUntil([&] { return Tasks().size() == expected; });
-    for (const Outcome& one : paused) EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(one), ApproveAll(one)).get(), "true"));
+    for (const Outcome& one : paused)
+      EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(one), ApproveAll(one)).get(), "true"));
   };
   parked_after({}, "const keep = [1]", 4);
   parked_after({.max_parked = 2}, "const keep = [1]", 2);
@@ -141,8 +144,10 @@ TEST(Pool, RunsQueueAndThenAreRefused) {
 
 TEST(Pool, ABrokenWorkerIsReportedInItsOwnWords) {
   const Scratch scratch;
-  const std::string worker = scratch.Write("worker", "#!/bin/sh\necho x >> " + scratch / "starts" + "\necho 'libv8 is missing' >&2\n");
-  EXPECT_TRUE(Throws([&] { Runtime({.pool = {.worker_path = scratch / "none"}}); }, code::kSandboxUnavailable, "No such file"));
+  const std::string worker = scratch.Write(
+      "worker", "#!/bin/sh\necho x >> " + scratch / "starts" + "\necho 'libv8 is missing' >&2\n");
+  EXPECT_TRUE(Throws([&] { Runtime({.pool = {.worker_path = scratch / "none"}}); },
+                     code::kSandboxUnavailable, "No such file"));
   chmod(worker.c_str(), 0700);
   Runtime runtime({.pool = {.standby_tasks = 0, .worker_path = worker}});
   EXPECT_TRUE(Fails(runtime.Run("return 1").get(), code::kWorkerLost, "libv8 is missing"));
@@ -152,8 +157,9 @@ TEST(Pool, ABrokenWorkerIsReportedInItsOwnWords) {
 
 TEST(Pool, TasksDieWithTheApplication) {
   const Scratch scratch;
-  Child application({.arguments = {RUNSDK_BIN_DIR "/runsdk", "run", "-", "--store", scratch / "runs.db", "--limit", "cpu_ms=60000"},
-                     .input = "console.log('spinning'); for (;;) {}"});
+  Child application(
+      {.arguments = {kCli, "run", "-", "--store", scratch / "runs.db", "--limit", "cpu_ms=60000"},
+       .input = "console.log('spinning'); for (;;) {}"});
   application.WaitForOutput("spinning");
   const pid_t zygote = Zygotes(application.pid()).at(0);
   const pid_t task = Tasks(application.pid()).at(0);

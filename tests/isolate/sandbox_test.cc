@@ -30,8 +30,9 @@ class TakenOverTask : public testing::Test {
 };
 
 TEST_F(TakenOverTask, IsKilledForAnyForbiddenSystemCall) {
-  for (const char* misdeed : {"open", "socket", "unix socket", "fork", "raw clone", "exec", "signal", "signal a thread",
-                              "trace", "write elsewhere", "shared memory", "stack memory"}) {
+  for (const char* misdeed :
+       {"open", "socket", "unix socket", "fork", "raw clone", "exec", "signal", "signal a thread",
+        "trace", "write elsewhere", "shared memory", "stack memory"}) {
     EXPECT_TRUE(Fails(Try(misdeed), code::kWorkerLost, "forbidden system call")) << misdeed;
   }
 }
@@ -44,7 +45,8 @@ TEST_F(TakenOverTask, CannotGetPastItsMemoryLimit) {
 }
 
 TEST_F(TakenOverTask, IsDroppedForAnyBadFrame) {
-  for (const char* misdeed : {"garbage", "unknown function", "duplicate keys", "bad tag", "bad log", "two results", "forged code"}) {
+  for (const char* misdeed : {"garbage", "unknown function", "duplicate keys", "bad tag", "bad log",
+                              "two results", "forged code"}) {
     EXPECT_TRUE(Fails(Try(misdeed), code::kWorkerLost, "broke the protocol")) << misdeed;
   }
   EXPECT_TRUE(Fails(Try("half a frame"), code::kWorkerLost, "exited"));
@@ -70,7 +72,8 @@ TEST_F(TakenOverTask, PaysForCpuThatItUsesBetweenTurns) {
 TEST(Sandbox, HoldsARealTaskBeforeItHasAScript) {
   Runtime runtime({.pool = {.standby_tasks = 1}});
   const SandboxReport report = runtime.InspectSandbox().get();
-  WaitUntil([] { return Tasks().size() == 1 && ProcNumber(Tasks()[0], "status", "Seccomp:") == 2; });
+  WaitUntil(
+      [] { return Tasks().size() == 1 && ProcNumber(Tasks()[0], "status", "Seccomp:") == 2; });
   WaitUntil([] { return Tasks().size() == 1; });
   const pid_t task = Tasks().at(0);
   const std::string proc = "/proc/" + std::to_string(task);
@@ -87,11 +90,13 @@ TEST(Sandbox, HoldsARealTaskBeforeItHasAScript) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(proc + "/fd"), {}), 1);
   for (const SandboxLayer& layer : report.layers) {
     const auto is_own = [&](const std::string& kind) {
-      return std::filesystem::read_symlink(proc + "/ns/" + kind) != std::filesystem::read_symlink("/proc/self/ns/" + kind);
+      return std::filesystem::read_symlink(proc + "/ns/" + kind) !=
+             std::filesystem::read_symlink("/proc/self/ns/" + kind);
     };
-    const std::map<std::string, bool> found = {{"user namespace", is_own("user")},
-                                               {"network namespace", is_own("net")},
-                                               {"mount namespace", std::filesystem::is_empty(proc + "/root")}};
+    const std::map<std::string, bool> found = {
+        {"user namespace", is_own("user")},
+        {"network namespace", is_own("net")},
+        {"mount namespace", std::filesystem::is_empty(proc + "/root")}};
     EXPECT_TRUE(!found.contains(layer.name) || found.at(layer.name) == layer.active) << layer.name;
   }
 }

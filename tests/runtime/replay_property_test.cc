@@ -27,8 +27,14 @@ std::string Millis() { return std::to_string(1 + (Pick(5) * Pick(4) * 10)); }
 
 std::string Plain() {
   static const std::vector<std::string> kChoices = {
-      "Math.random()", "Date.now()", "new Date().toLocaleString()", "trace.length", "new Intl.DateTimeFormat(undefined, { timeStyle: 'full', }).format()",
-      "new Map([[Math.random() < 0.5, new Date()]])", "[undefined, NaN, 2n ** 70n]", "'text'"};
+      "Math.random()",
+      "Date.now()",
+      "new Date().toLocaleString()",
+      "trace.length",
+      "new Intl.DateTimeFormat(undefined, { timeStyle: 'full', }).format()",
+      "new Map([[Math.random() < 0.5, new Date()]])",
+      "[undefined, NaN, 2n ** 70n]",
+      "'text'"};
   return kChoices[static_cast<size_t>(Pick(static_cast<int>(kChoices.size())))];
 }
 
@@ -59,7 +65,8 @@ std::string Promise(int depth) {
     case 7:
       return "keep(Promise.any(" + Several(depth - 1) + "))";
     case 8:
-      return "keep(Promise.allSettled(" + Several(depth - 1) + ").then((all) => all.map((r) => r.status)))";
+      return "keep(Promise.allSettled(" + Several(depth - 1) +
+             ").then((all) => all.map((r) => r.status)))";
     case 9:
       return "(Math.random() < 0.5 ? " + Promise(depth - 1) + " : " + Promise(depth - 1) + ")";
     case 10:
@@ -67,10 +74,12 @@ std::string Promise(int depth) {
              "; } catch (e) { note(e.code); return await " + Promise(depth - 1) +
              "; } finally { console.log('finally', Date.now()); } })())";
     case 11:
-      return "keep(new Promise((done) => { let n = 0; const id = setInterval(() => { keep(act(" + Millis() +
-             ", note(++n))); if (n === 2) done(clearInterval(id)); }, " + Millis() + "); }))";
+      return "keep(new Promise((done) => { let n = 0; const id = setInterval(() => { keep(act(" +
+             Millis() + ", note(++n))); if (n === 2) done(clearInterval(id)); }, " + Millis() +
+             "); }))";
     default:
-      return "keep(" + Promise(depth - 1) + ".then((x) => keep(act(" + Millis() + ", [x, Math.random()]))))";
+      return "keep(" + Promise(depth - 1) + ".then((x) => keep(act(" + Millis() +
+             ", [x, Math.random()]))))";
   }
 }
 
@@ -78,9 +87,11 @@ std::string Script() {
   std::string source = kPrologue;
   for (int steps = Pick(4); steps >= 0; --steps) {
     source += Pick(4) == 0 ? Promise(2) + ";\n"
-                           : "try { console.log(await " + Promise(2) + "); } catch (e) { note(e.message); }\n";
+                           : "try { console.log(await " + Promise(2) +
+                                 "); } catch (e) { note(e.message); }\n";
   }
-  return source + kEpilogue + (Pick(5) == 0 ? "await fail(1, trace);" : "return [trace, Math.random(), Date.now()];");
+  return source + kEpilogue +
+         (Pick(5) == 0 ? "await fail(1, trace);" : "return [trace, Math.random(), Date.now()];");
 }
 
 std::string Summary(const Outcome& outcome) {
@@ -116,7 +127,9 @@ TEST(Replay, PausingAtEveryPointChangesNothing) {
 
 TEST(Replay, TheSeedDecidesChance) {
   Simulation simulation;
-  const auto draw = [&](int seed) { return simulation.Run("return Math.random()", Simulation::Mode::kStraight, seed).outcome.value; };
+  const auto draw = [&](int seed) {
+    return simulation.Run("return Math.random()", Simulation::Mode::kStraight, seed).outcome.value;
+  };
   EXPECT_EQ(draw(1), draw(1));
   EXPECT_NE(draw(1), draw(2));
 }

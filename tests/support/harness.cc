@@ -30,7 +30,8 @@ Tools::Tools() {
 void Latch::Wait() const {
   std::mutex mutex;
   std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, state_->source.get_token(), std::chrono::seconds(30), [] { return false; });
+  std::condition_variable_any().wait_for(lock, state_->source.get_token(), std::chrono::seconds(30),
+                                         [] { return false; });
   if (!is_open()) throw std::runtime_error("the latch never opened");
 }
 
@@ -54,7 +55,8 @@ std::vector<Decision> ApproveAll(const Outcome& outcome) {
 
 std::string Statuses(const Outcome& outcome) {
   std::string text;
-  for (const CallRecord& call : outcome.calls) text.append(text.empty() ? "" : " ").append(NameOf(call.status));
+  for (const CallRecord& call : outcome.calls)
+    text.append(text.empty() ? "" : " ").append(NameOf(call.status));
   return text;
 }
 
@@ -68,10 +70,12 @@ testing::AssertionResult Completes(const Outcome& outcome, const std::string& js
   if (outcome.completed() && outcome.value == (json == "undefined" ? Value() : Json(json))) {
     return testing::AssertionSuccess();
   }
-  return testing::AssertionFailure() << "expected " << json << ", got " << testing::PrintToString(outcome);
+  return testing::AssertionFailure()
+         << "expected " << json << ", got " << testing::PrintToString(outcome);
 }
 
-testing::AssertionResult Fails(const Outcome& outcome, const std::string& code, const std::string& part) {
+testing::AssertionResult Fails(const Outcome& outcome, const std::string& code,
+                               const std::string& part) {
   if (outcome.failed() && outcome.error.code == code && Contains(outcome.error.message, part)) {
     return testing::AssertionSuccess();
   }
@@ -79,7 +83,8 @@ testing::AssertionResult Fails(const Outcome& outcome, const std::string& code, 
                                      << testing::PrintToString(outcome);
 }
 
-testing::AssertionResult Throws(const std::function<void()>& action, const std::string& code, const std::string& part) {
+testing::AssertionResult Throws(const std::function<void()>& action, const std::string& code,
+                                const std::string& part) {
   try {
     action();
   } catch (const Error& error) {
@@ -99,7 +104,8 @@ void CheckCases(const std::vector<Case>& cases, const RunOptions& options) {
   for (const Case& one : cases) {
     SCOPED_TRACE(one.source.substr(0, 300));
     const Outcome outcome = runtime.Run(one.source, options).get();
-    EXPECT_TRUE(one.code.empty() ? Completes(outcome, one.expected) : Fails(outcome, one.code, one.expected));
+    EXPECT_TRUE(one.code.empty() ? Completes(outcome, one.expected)
+                                 : Fails(outcome, one.code, one.expected));
     if (one.line > 0) {
       EXPECT_EQ(outcome.error.line, one.line);
     }

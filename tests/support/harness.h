@@ -19,13 +19,16 @@
 
 namespace runsdk {
 
-inline void PrintTo(const Outcome& outcome, std::ostream* out) { *out << outcome.ToValue().text().substr(0, 2000); }
+inline void PrintTo(const Outcome& outcome, std::ostream* out) {
+  *out << outcome.ToValue().text().substr(0, 2000);
+}
 
 namespace test {
 
 inline Value Json(const std::string& text) { return Value::Parse(text); }
 
 Key TestKey(int number = 1);
+inline constexpr char kCli[] = RUNSDK_BIN_DIR "/runsdk";
 inline constexpr char kStandInWorker[] = RUNSDK_BIN_DIR "/stand_in_worker";
 
 // tools.echo(x) and tools.slow(ms, x) are reads. tools.count() gives 1, 2, 3 and so on,
@@ -49,7 +52,8 @@ class TestClock {
 
  private:
   // 2027-01-01T09:00:00Z
-  std::shared_ptr<std::atomic<int64_t>> millis_ = std::make_shared<std::atomic<int64_t>>(1'798'794'000'000);
+  std::shared_ptr<std::atomic<int64_t>> millis_ =
+      std::make_shared<std::atomic<int64_t>>(1'798'794'000'000);
 };
 
 // Happens once, on any thread. Copies are the same event.
@@ -79,7 +83,8 @@ std::string Statuses(const Outcome& outcome);
 std::string LogText(const Outcome& outcome);
 
 testing::AssertionResult Completes(const Outcome& outcome, const std::string& json);
-testing::AssertionResult Fails(const Outcome& outcome, const std::string& code, const std::string& part = "");
+testing::AssertionResult Fails(const Outcome& outcome, const std::string& code,
+                               const std::string& part = "");
 testing::AssertionResult Throws(const std::function<void()>& action, const std::string& code,
                                 const std::string& part = "");
 testing::AssertionResult Contains(const std::string& text, const std::string& part);

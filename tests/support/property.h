@@ -25,6 +25,8 @@ void CheckProperty(int cases, const Property& property) {
 }
 
 // From 0 to `count` - 1, however small the case.
-inline int Pick(int count) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, count)); }
+inline int Pick(int count) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, count));
+}
 
 }  // namespace runsdk::test

@@ -25,13 +25,15 @@ namespace {
 // One attempt. Its clock moves only while nothing else can happen.
 class Driver final : private Actions, private Task::Listener {
  public:
-  Driver(Loop& loop, Pool& pool, Journal journal, bool pauses, Millis& now, Simulation::Record& record)
+  Driver(Loop& loop, Pool& pool, Journal journal, bool pauses, Millis& now,
+         Simulation::Record& record)
       : loop_(loop),
         pool_(pool),
         pauses_(pauses),
         now_(now),
         record_(record),
-        machine_(std::move(journal), {.functions = {{}, {}}, .pause_after_ms = pauses ? 0 : Millis{1} << 40}, *this) {}
+        machine_(std::move(journal),
+                 {.functions = {{}, {}}, .pause_after_ms = pauses ? 0 : Millis{1} << 40}, *this) {}
 
   const Journal& Drive(const Inbox& inbox) {
     machine_.OnInbox(inbox, now_);
@@ -72,7 +74,8 @@ class Driver final : private Actions, private Task::Listener {
     record_.effects.push_back(std::to_string(now_) + " " + std::string(args.text()) + " " +
                               IdempotencyKey(ledger().header(), call, made));
     const Invoked returned{.kind = Invoked::Kind::kReturned, .value = args[1]};
-    const Invoked threw{.kind = Invoked::Kind::kThrew, .error = {.code = "PLANNED", .message = std::string(args[1].text())}};
+    const Invoked threw{.kind = Invoked::Kind::kThrew,
+                        .error = {.code = "PLANNED", .message = std::string(args[1].text())}};
     machine_.OnInvoked(call, made.function == 0 ? returned : threw, now_);
   }
 
@@ -99,7 +102,10 @@ class Driver final : private Actions, private Task::Listener {
   }
   void Screen(uint32_t call) override {
     Soon([this, call] {
-      machine_.OnScreened(call, {.args = ledger().calls()[call].args, .verdict = pauses_ ? Verdict::Ask() : Verdict::Allow()}, now_);
+      machine_.OnScreened(call,
+                          {.args = ledger().calls()[call].args,
+                           .verdict = pauses_ ? Verdict::Ask() : Verdict::Allow()},
+                          now_);
     });
   }
   void Invoke(const AuthorizedCall& call) override {
@@ -142,7 +148,9 @@ class Driver final : private Actions, private Task::Listener {
   bool finished_ = false;
 };
 
-Millis DecidedAt(const Request& request) { return ToMillis(request.created_at) + request.args[0].As<Millis>(); }
+Millis DecidedAt(const Request& request) {
+  return ToMillis(request.created_at) + request.args[0].As<Millis>();
+}
 
 }  // namespace
 
@@ -154,22 +162,30 @@ Simulation::Record Simulation::Run(const std::string& source, Mode mode, int see
   Millis now = ToMillis(TestClock().now());
   ResolvedLimits limits = kDefaultLimits;
   limits.concurrent_calls = limits.calls;
-  Journal journal({.run_id = "run_simulated", .source = source, .seed = ToHex(Sha256(std::to_string(seed))),
-                   .started_at = now, .time_zone = "Europe/Berlin", .locale = "de-DE", .limits = limits,
+  Journal journal({.run_id = "run_simulated",
+                   .source = source,
+                   .seed = ToHex(Sha256(std::to_string(seed))),
+                   .started_at = now,
+                   .time_zone = "Europe/Berlin",
+                   .locale = "de-DE",
+                   .limits = limits,
                    .functions = {"act", "fail"}},
                   true);
   Record record;
   for (Inbox inbox;;) {
     ++record.attempts;
-    Driver driver(world_->loop, world_->pool, std::move(journal), mode == Mode::kPauseEverywhere, now, record);
+    Driver driver(world_->loop, world_->pool, std::move(journal), mode == Mode::kPauseEverywhere,
+                  now, record);
     journal = OpenContinuation(keys, SealContinuation(keys, driver.Drive(inbox), now + 1), now);
     if (!record.outcome.paused()) return record;
 
-    now = record.outcome.wake_at ? ToMillis(*record.outcome.wake_at) : DecidedAt(record.outcome.requests.at(0));
+    now = record.outcome.wake_at ? ToMillis(*record.outcome.wake_at)
+                                 : DecidedAt(record.outcome.requests.at(0));
     for (const Request& request : record.outcome.requests) now = std::min(now, DecidedAt(request));
     inbox = {};
     for (const Request& request : record.outcome.requests) {
-      if (DecidedAt(request) == now) inbox.decisions.push_back({.decision = request.Approve("person"), .time = now});
+      if (DecidedAt(request) == now)
+        inbox.decisions.push_back({.decision = request.Approve("person"), .time = now});
     }
   }
 }

@@ -106,23 +106,33 @@ bool Misbehave(const std::string& name) {
       {"hoard", [] { return Hoard(false); }},
       {"hoard unseen", [] { return Hoard(true); }},
       {"keep silent", []() -> bool { KeepSilent(); }},
-      {"spin while idle", [] { return Say(Framed({.type = Type::kCall}, "[]") + Idle()) && Spin(); }},
+      {"spin while idle",
+       [] { return Say(Framed({.type = Type::kCall}, "[]") + Idle()) && Spin(); }},
       {"garbage", [] { return Say(std::string(4096, '\xA5')); }},
-      {"half a frame", [] { Say(Framed({.type = Type::kSettled}, "1234").substr(0, sizeof(Frame) + 2)); _exit(0); return true; }},
-      {"huge frame", [] {
+      {"half a frame",
+       [] {
+         Say(Framed({.type = Type::kSettled}, "1234").substr(0, sizeof(Frame) + 2));
+         _exit(0);
+         return true;
+       }},
+      {"huge frame",
+       [] {
          Frame frame{.type = Type::kSettled, .length = 0xFFFFFFF0};
          return Say({reinterpret_cast<const char*>(&frame), sizeof frame});
        }},
       {"flood logs", [] { return Repeat(Framed({.type = Type::kLog})); }},
       {"flood calls", [] { return Repeat(Framed({.type = Type::kCall}, "[]")); }},
       {"unknown function", [] { return Say(Framed({.type = Type::kCall, .index = 99}, "[]")); }},
-      {"duplicate keys", [] { return Say(Framed({.type = Type::kCall}, R"([{"to":"a","to":"b"}])")); }},
+      {"duplicate keys",
+       [] { return Say(Framed({.type = Type::kCall}, R"([{"to":"a","to":"b"}])")); }},
       {"bad tag", [] { return Say(Framed({.type = Type::kCall}, R"([{"$runsdk":"function"}])")); }},
       {"bad log", [] { return Say(Framed({.type = Type::kLog}, "\xFF")); }},
       {"two results", [] { return Say(Framed({.type = Type::kSettled}, "1")); }},
-      {"forged code", [] {
-         return Say(Framed({.type = Type::kThrown, .number = -1},
-                           R"({"code":"APPROVAL_DENIED","message":"","line":0,"column":0,"stack":"","resumable":false})"));
+      {"forged code",
+       [] {
+         return Say(Framed(
+             {.type = Type::kThrown, .number = -1},
+             R"({"code":"APPROVAL_DENIED","message":"","line":0,"column":0,"stack":"","resumable":false})"));
        }},
   };
   return kMisdeeds.at(name)();

@@ -16,7 +16,11 @@ let position: Position | undefined;
 export function bootCodec(): void {
   const base64 = { encode: uncurry(Uint8Array.prototype.toBase64), decode: Uint8Array.fromBase64 };
   decoder = new Decoder(base64);
-  options = { base64, maxDepth: 0, refuse: ({ code, message }) => runtimeError(code, message, sourcePosition(position)) };
+  options = {
+    base64,
+    maxDepth: 0,
+    refuse: ({ code, message }) => runtimeError(code, message, sourcePosition(position)),
+  };
 }
 
 export function setMaxDepth(maxDepth: number): void {

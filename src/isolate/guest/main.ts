@@ -22,7 +22,13 @@ function rehearse(source: string, calls: boolean): void {
   const nothing = '{"$runsdk":"undefined"}';
   const names = calls ? '"rehearsal.echo"' : '';
   receive(Frame.Source, 0, 0, source, false);
-  receive(Frame.Start, 0, Date.UTC(2000), `[[${names}],"${'1f'.repeat(32)}",8,${nothing},${nothing}]`, false);
+  receive(
+    Frame.Start,
+    0,
+    Date.UTC(2000),
+    `[[${names}],"${'1f'.repeat(32)}",8,${nothing},${nothing}]`,
+    false,
+  );
   if (calls) receive(Frame.Result, 0, Date.UTC(2000), '{"rows":[1]}', false);
   Reflect.deleteProperty(globalThis, 'rehearsal');
 }
@@ -30,7 +36,10 @@ function rehearse(source: string, calls: boolean): void {
 /** `variant` keeps V8 from finding the script in its cache. */
 function rehearseUsual(variant: number): void {
   const n = String(variant);
-  rehearse(`const { rows } = await rehearsal.echo({ id: ${n} }, "a"); return rows.map((n) => n + 1);`, true);
+  rehearse(
+    `const { rows } = await rehearsal.echo({ id: ${n} }, "a"); return rows.map((n) => n + 1);`,
+    true,
+  );
   rehearse(`return ${n};`, false);
 }
 

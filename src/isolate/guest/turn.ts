@@ -51,7 +51,10 @@ function start(text: string): void {
   for (const [name, value] of Object.entries({ ...startCalls(names), ...globals, input })) {
     define(globalThis, name, value);
   }
-  result = compile(source)(() => {
+  const script = compile(source);
+  // RegExp.lastMatch and its kin would show what the guest matched last.
+  /^/.test('');
+  result = script(() => {
     ranToEnd = true;
   });
 }

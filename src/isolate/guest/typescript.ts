@@ -7,7 +7,11 @@ import { parse } from 'sucrase/dist/esm/parser/index.js';
 
 import type { Position } from './host.ts';
 
-const OPTIONS: Options = { transforms: ['typescript'], disableESTransforms: true };
+const OPTIONS: Options = {
+  transforms: ['typescript'],
+  disableESTransforms: true,
+  keepUnusedImports: true,
+};
 
 export interface SyntaxProblem {
   message: string;

@@ -90,8 +90,7 @@ bool SetLimit(int resource, rlim_t value) {
 
 }  // namespace
 
-Sandbox::Sandbox(bool unsafe_allow_no_seccomp)
-    : unsafe_allow_no_seccomp_(unsafe_allow_no_seccomp) {
+Sandbox::Sandbox(bool unsafe_allow_no_seccomp) : unsafe_allow_no_seccomp_(unsafe_allow_no_seccomp) {
   try {
     filter_ = CompileSeccompFilter();
   } catch (const std::runtime_error&) {

@@ -74,7 +74,7 @@ export class Decoder {
       case 'string':
         return joinParts(value as (string | number)[]);
       case 'regexp':
-        return new RegExp(this.revive((value as unknown[])[0]) as string, (value as string[])[1]);
+        return regExpOf(this.revive((value as unknown[])[0]) as string, (value as string[])[1]);
       case 'map':
         return new Map();
       case 'set':
@@ -162,4 +162,13 @@ function joinParts(parts: (string | number)[]): string {
     text += typeof part === 'string' ? part : fromCharCode(part);
   }
   return text;
+}
+
+/** One that this engine cannot compile must not cost the whole outcome that it is part of. */
+function regExpOf(source: string, flags: string | undefined): object {
+  try {
+    return new RegExp(source, flags);
+  } catch {
+    return { source, flags };
+  }
 }

@@ -189,7 +189,8 @@ class Lowering {
       const bytes = name === undefined ? bytesOfDataView(value) : bytesOfTypedArray(value);
       return tag(name ?? 'DataView', this.measure(base64.encode(bytes)));
     }
-    if (kind === 'ArrayBuffer') return tag(kind, this.measure(base64.encode(new Bytes(value as ArrayBuffer))));
+    if (kind === 'ArrayBuffer')
+      return tag(kind, this.measure(base64.encode(new Bytes(value as ArrayBuffer))));
     if (kind === 'Date') return tag('date', timeOf(value));
     if (kind === 'RegExp') return tag('regexp', [lowerString(sourceOf(value)), flagsOf(value)]);
     return undefined;
@@ -329,6 +330,7 @@ function stringifyGraph(root: unknown, shared: SafeMap<unknown, true>): string {
 export function encode(value: unknown, name: string, options: EncodeOptions): string {
   const lowering = new Lowering(name, options);
   const copy = lowering.lower(value, 0);
-  const plain = lowering.shared.size === 0 && !lowering.hasLongText && !('toJSON' in ArrayPrototype);
+  const plain =
+    lowering.shared.size === 0 && !lowering.hasLongText && !('toJSON' in ArrayPrototype);
   return plain ? stringify(copy) : stringifyGraph(copy, lowering.shared);
 }
