@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.28)
-project(runsdk VERSION 0.1.0 LANGUAGES CXX ASM)
+file(READ package.json manifest)
+string(JSON version GET "${manifest}" version)
+project(runsdk VERSION ${version} LANGUAGES CXX ASM)
 
-option(RUNSDK_DEVELOP "Build the tests, examples and benchmarks, and fail on warnings" OFF)
+option(RUNSDK_DEVELOP "Build the bindings, packages, tests, examples and benchmarks, and fail on warnings" OFF)
 set(RUNSDK_SANITIZE "" CACHE STRING "Sanitizers for the host's side, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -37,6 +39,8 @@ add_subdirectory(src)
 
 if(RUNSDK_DEVELOP)
   enable_testing()
+  add_subdirectory(bindings)
+  add_subdirectory(packaging)
   add_subdirectory(examples)
   add_subdirectory(tests)
   add_subdirectory(bench)

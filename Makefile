@@ -8,14 +8,17 @@ export CONDA_PREFIX := $(ENV)
 export PATH := $(ENV)/bin:$(PATH)
 unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
 unexport LD_LIBRARY_PATH CMAKE_PREFIX_PATH NODE_OPTIONS NODE_PATH RUNSDK_STORE RUNSDK_WORKER
+unexport PYTHONHOME PYTHONPATH
+export PYTHONDONTWRITEBYTECODE := 1
+export PYTHONNOUSERSITE := 1
 
-# Named for the content of environment.yml, so that only a real change makes the environment anew.
-ENV_READY := .env/ready-$(firstword $(shell cksum environment.yml))
+# Named for the content of its files, so that only a real change makes the environment anew.
+ENV_READY := .env/ready-$(firstword $(shell cat environment.yml bindings/python/stable-abi.yml | cksum))
 BUILD := $(ENV)/bin/cmake --build build --parallel $(JOBS)
-CXX_FILES = $(shell find include src tests examples bench -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find include src bindings tests examples bench -name '*.cc' -o -name '*.h')
 NPM_BIN := node_modules/.bin
 
-.PHONY: build demo test lint format bench clean
+.PHONY: build demo packages dist test test-install lint format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -25,29 +28,43 @@ demo: build/build.ninja
 	$(BUILD) --target refund_desk
 	examples/refunds/demo.sh build/bin/refund_desk
 
+packages dist: build/build.ninja
+	$(BUILD) --target $@
+
 test: build/build.ninja
-	$(BUILD)
+	$(BUILD) --target all dist
 	$(ENV)/bin/ctest --preset default
+	$(ENV)/bin/node --test 'bindings/node/test/*.test.js'
+	$(ENV)/bin/pytest
+
+# Builds the last commit twice more from nothing, as pip and npm do for a git address.
+test-install: $(ENV_READY)
+	$(ENV)/bin/pytest -m from_git
 
 lint: build/build.ninja
-	$(BUILD) --target tidy runsdk-worker
+	$(BUILD) --target tidy
 	@$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	$(NPM_BIN)/prettier --check --cache --log-level warn .
 	$(NPM_BIN)/eslint --cache --cache-location build/lint/eslint .
 	$(NPM_BIN)/tsc
+	$(NPM_BIN)/tsc --project bindings/node
+	$(ENV)/bin/ruff format --check --quiet
+	$(ENV)/bin/ruff check --quiet
+	$(ENV)/bin/mypy
 	$(ENV)/bin/shellcheck .ci/run scripts/*.sh examples/*/*.sh
 
 format: build/build.ninja
 	$(BUILD) --target runsdk-worker
 	@$(ENV)/bin/clang-format -i $(CXX_FILES)
 	$(NPM_BIN)/prettier --write --log-level warn .
+	$(ENV)/bin/ruff format --quiet
 
 bench: build/build.ninja
 	$(BUILD) --target runsdk_bench
 	build/bin/runsdk_bench
 
 clean:
-	rm -rf build
+	rm -rf build dist
 
 $(ENV_READY):
 	scripts/create-env.sh "$(ENV)"

@@ -21,11 +21,22 @@ dependencies:
   - openssl=3.6.4
   - libsqlite=3.53.4=h0c1763c_0 # the build without ICU
   - cli11=2.7.2
+  # The Python binding, and the packages
+  - python=3.11.17
+  - nanobind=2.12.0
+  - pydantic=2.14.1
+  - patchelf=0.19.2
+  - wheel=0.48.0
   # Tests and benchmarks
+  - pytest=9.1.1
+  - fastapi-core=0.136.3
+  - httpx=0.28.1
   - gtest=1.17.0
   - benchmark=1.9.5
   - rapidcheck=2023.4.13
   # Linters
   - clang-tools=22.1.0
   - clang-22=22.1.0 # holds the headers that clang-tidy needs
+  - ruff=0.16.9
+  - mypy=2.3.0
   - shellcheck=0.11.0

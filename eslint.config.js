@@ -1,16 +1,18 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import globals from 'globals';
 import ts from 'typescript-eslint';
 
 export default defineConfig(
   { ignores: ['.env', 'build', 'dist', 'tests/frozen'] },
   js.configs.recommended,
+  { files: ['**/*.{js,mjs}'], languageOptions: { globals: globals.node } },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,mts}'],
     extends: [ts.configs.recommended],
   },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.ts', 'bindings/node/src/*.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -2,7 +2,7 @@
 find_program(CLANG_TIDY clang-tidy REQUIRED)
 
 file(GLOB_RECURSE tidy_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cc tests/*.cc
-     examples/*.cc bench/*.cc)
+     bindings/*.cc examples/*.cc bench/*.cc)
 file(GLOB tidy_settings .clang-tidy */.clang-tidy)
 
 foreach(source IN LISTS tidy_sources)
@@ -22,3 +22,5 @@ endforeach()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lint)
 add_custom_target(tidy DEPENDS ${tidy_stamps})
+# That is where the npm packages are installed, and Node-API's headers with them.
+add_dependencies(tidy runsdk-worker)

@@ -1,9 +1,9 @@
 #!/bin/sh
-# Creates the environment of environment.yml in the folder $1.
+# Creates the environment of environment.yml in the folder $1, and a second Python inside it.
 set -eu
 
 prefix=$1
-spec=$(dirname "$0")/../environment.yml
+root=$(dirname "$0")/..
 
 if [ "$(uname -sm)" != "Linux x86_64" ]; then
   echo "runsdk builds on Linux x86-64 only; this is $(uname -sm)." >&2
@@ -15,7 +15,9 @@ for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
   path=$(command -v "$tool") || continue
   rm -rf "$prefix"
   echo "Creating the build environment in $prefix (about 3 GB)."
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true exec "$path" env create --quiet --prefix "$prefix" --file "$spec"
+  export CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true
+  "$path" env create --quiet --prefix "$prefix" --file "$root/environment.yml"
+  exec "$path" env create --quiet --prefix "$prefix/stable-abi" --file "$root/bindings/python/stable-abi.yml"
 done
 
 cat >&2 <<'MESSAGE'

@@ -12,6 +12,10 @@ target_link_libraries(stand_in_worker PRIVATE runsdk_zygote)
 target_compile_options(stand_in_worker PRIVATE -fno-sanitize=all)
 target_link_options(stand_in_worker PRIVATE -fno-sanitize=all)
 
+# The packages' test builds it against the C++ archive. It is here for the compiler and the linter.
+add_executable(package_host packages/hosts/host.cc)
+target_link_libraries(package_host PRIVATE runsdk::runsdk)
+
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc)
 add_executable(runsdk_tests ${test_sources} support/harness.cc support/simulation.cc)
 target_link_libraries(runsdk_tests PRIVATE runsdk_internals runsdk_test_system imported::SQLITE

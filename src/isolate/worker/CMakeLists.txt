@@ -31,7 +31,7 @@ add_custom_command(
   OUTPUT ${bundle}
   COMMAND ${ESBUILD} ${guest}/main.ts --bundle --format=iife --global-name=guest --target=esnext
           --minify-whitespace --minify-syntax --log-level=warning "--banner:js='use strict'"
-          "--footer:js=return guest" --outfile=${bundle}
+          "--footer:js=return guest" --outfile=${bundle} --metafile=${CMAKE_CURRENT_BINARY_DIR}/guest.meta.json
   DEPENDS ${guest_sources} ${packages}
   COMMENT "Bundling the guest"
   VERBATIM)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "bridge/message.h"
+#include "bridge/steps.h"
+#include "runsdk/runsdk.h"
+
+namespace runsdk::bridge {
+
+// A runtime that is spoken to in the text of values, and answers with messages. It is all that Node
+// and Python share, so a new method is one line in bridge.cc, and no native code in either.
+// It never calls into the language, and so cannot wait for a lock of that language's.
+class Bridge {
+ public:
+  Bridge(std::string options, const Sink& sink);
+  // Abandons the steps that are under way, and closes.
+  ~Bridge();
+  Bridge(const Bridge&) = delete;
+  Bridge& operator=(const Bridge&) = delete;
+
+  // Calls a method of the runtime with a list of arguments. One result or error will follow.
+  // With `watched`, an attempt also sends its events; with `aborted`, it is cancelled from the
+  // start.
+  void Start(int64_t operation, const std::string& method, std::string arguments, bool watched,
+             bool aborted);
+  // Cancels the run of an operation, if it has not ended.
+  void Abort(int64_t operation);
+
+  // For what needs no waiting: "add" and "types". Throws Error.
+  Value Do(const std::string& method, std::string argument);
+
+  Steps& steps() { return steps_; }
+
+  // Closes on another thread, and then sends kClosed.
+  void BeginClose();
+
+ private:
+  void Dispatch(int64_t operation, const std::string& method, const Value& arguments, bool watched);
+  template <class Options>
+  Options ForAttempt(int64_t operation, bool watched, Options options);
+  template <class T>
+  Callback<T> Finisher(int64_t operation);
+  void Finish(int64_t operation, Result<Message> result);
+
+  Sink sink_;
+  Steps steps_;
+  std::mutex mutex_;
+  std::map<int64_t, std::stop_source> stops_;
+  Runtime runtime_;
+  std::jthread closer_;
+};
+
+// The code and the message of any exception.
+Value DescribeError(const std::exception_ptr& exception);
+
+}  // namespace runsdk::bridge

@@ -1,0 +1,201 @@
+#include "bridge/options.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace runsdk::bridge {
+namespace {
+
+template <class ReadOne>
+void ReadEach(const Value& list, const std::string& what, const ReadOne& read) {
+  if (list.kind() <= Value::Kind::kNull) return;
+  if (list.kind() != Value::Kind::kArray) {
+    throw Error(code::kInvalidOption, what + ": " + ValueMismatch::Expected("a list", list).what());
+  }
+  list.ForEachElement(read);
+}
+
+Limits ReadLimits(const Value& object) {
+  Limits limits;
+  Fields fields(object, "limits");
+  std::apply([&](auto... field) { (fields.Read(field.name, limits.*field.pointer), ...); },
+             RunsdkFields(&limits));
+  fields.End();
+  return limits;
+}
+
+PoolOptions ReadPool(const Value& object) {
+  PoolOptions pool;
+  Fields(object, "pool")
+      .Read("standby_tasks", pool.standby_tasks)
+      .Read("max_running", pool.max_running)
+      .Read("max_queued", pool.max_queued)
+      .Read("max_parked", pool.max_parked)
+      .Read("max_parked_bytes", pool.max_parked_bytes)
+      .Read("park_ms", pool.park_ms)
+      .Read("tasks_per_zygote", pool.tasks_per_zygote)
+      .Read("worker_path", pool.worker_path)
+      .Read("unsafe_allow_no_seccomp", pool.unsafe_allow_no_seccomp)
+      .End();
+  return pool;
+}
+
+Key ReadKey(const Value& given) {
+  if (given.kind() == Value::Kind::kString) return Key::FromHex(given.As<std::string>());
+  Key key;
+  const Bytes bytes = given.kind() == Value::Kind::kBytes ? given.As<Bytes>() : Bytes();
+  if (bytes.size() != key.bytes.size())
+    throw Error(code::kInvalidOption, "a key is 32 bytes, or 64 hexadecimal digits");
+  std::ranges::copy(bytes, key.bytes.begin());
+  return key;
+}
+
+// "callback" stands for a rule in the binding's language.
+Rule ReadRule(const Value& given, const char* what, Rule in_binding) {
+  if (given == "callback") return in_binding;
+  if (given.kind() <= Value::Kind::kNull) return {};
+  if (given.kind() == Value::Kind::kBoolean) return given.As<bool>();
+  throw Error(code::kInvalidOption, std::string(what) + " must be a boolean or a function");
+}
+
+FunctionSet ReadFiles(const Value& object) {
+  FilesOptions options;
+  bool approval = true;
+  Fields(object, "files")
+      .Read("read", options.read)
+      .Read("write", options.write)
+      .Read("approval", approval)
+      .Read("hidden", options.hidden)
+      .End();
+  options.approval = approval;
+  return Files(options);
+}
+
+FunctionSet ReadFunction(const Value& object, Steps& steps) {
+  if (const Value files = object["files"]; !files.is_undefined()) return ReadFiles(files);
+  const auto name = object["name"].As<std::string>();
+  HostFunction function{.options = {.execution = Execution::kCallback}, .run = steps.Runner()};
+  bool checks = false;
+  Fields fields(object, "the function " + name);
+  fields.Get("name");
+  function.options.approval =
+      ReadRule(fields.Get("approval"), "approval", steps.Judge(Message::Kind::kApproval));
+  fields.Read("description", function.options.description)
+      .Read("effect", function.options.effect)
+      .Read("idempotent", function.options.idempotent)
+      .Read("group", function.options.group)
+      .Read("parameters", function.options.parameters)
+      .Read("parameters_schema", function.parameters_schema)
+      .Read("result_schema", function.result_schema)
+      .Read("checks", checks)
+      .End();
+  if (checks) function.check = steps.Checker();
+  return FunctionSet().Add(name, std::move(function));
+}
+
+// What a run and a resume have in common.
+template <class Options>
+Fields ReadAttempt(const Value& object, Steps& steps, Options& options) {
+  Fields fields(object, "options");
+  options.functions = ReadFunctions(fields.Get("functions"), steps);
+  fields.Read("scope", options.scope).Read("allow", options.allow);
+  return fields;
+}
+
+}  // namespace
+
+RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
+  Fields fields(object, "options");
+  RuntimeOptions options{
+      .functions = ReadFunctions(fields.Get("functions"), steps),
+      .policy = ReadRule(fields.Get("policy"), "policy", steps.Judge(Message::Kind::kPolicy)),
+      .limits = ReadLimits(fields.Get("limits")),
+      .pool = ReadPool(fields.Get("pool"))};
+  ReadEach(fields.Get("keys"), "keys",
+           [&](const Value& key) { options.keys.push_back(ReadKey(key)); });
+  fields.Read("store", options.store)
+      .Read("lease_ms", options.lease_ms)
+      .Read("application", options.application)
+      .Read("pause_after_ms", options.pause_after_ms)
+      .Read("grace_ms", options.grace_ms)
+      .Read("continuation_ttl_ms", options.continuation_ttl_ms)
+      .Read("max_threads", options.max_threads)
+      .End();
+  return options;
+}
+
+RunOptions ReadRunOptions(const Value& object, Steps& steps) {
+  RunOptions options;
+  Fields fields = ReadAttempt(object, steps, options);
+  options.limits = ReadLimits(fields.Get("limits"));
+  fields.Read("input", options.input)
+      .Read("globals", options.globals)
+      .Read("principal", options.principal)
+      .Read("metadata", options.metadata)
+      .Read("idempotency_key", options.idempotency_key)
+      .Read("time_zone", options.time_zone)
+      .Read("locale", options.locale)
+      .End();
+  return options;
+}
+
+ResumeOptions ReadResumeOptions(const Value& object, Steps& steps) {
+  ResumeOptions options;
+  ReadAttempt(object, steps, options).End();
+  return options;
+}
+
+FunctionSet ReadFunctions(const Value& list, Steps& steps) {
+  FunctionSet functions;
+  ReadEach(list, "functions", [&](const Value& one) { functions.Add(ReadFunction(one, steps)); });
+  return functions;
+}
+
+Checkpoint ReadCheckpoint(const Value& object) {
+  Checkpoint checkpoint;
+  Fields(object, "the run to resume")
+      .Read("run_id", checkpoint.run_id)
+      .Read("continuation", checkpoint.continuation)
+      .End();
+  return checkpoint;
+}
+
+std::vector<Decision> ReadDecisions(const Value& list) {
+  std::vector<Decision> decisions;
+  try {
+    ReadEach(list, "decisions", [&](const Value& object) {
+      Decision& decision = decisions.emplace_back();
+      std::optional<Action> action;
+      Fields(object, "a decision")
+          .Read("request_id", decision.request_id)
+          .Read("action", action)
+          .Read("by", decision.by)
+          .Read("value", decision.value)
+          .Read("reason", decision.reason)
+          .End();
+      if (!action) throw Error(code::kInvalidOption, "a decision needs an action");
+      decision.action = *action;
+    });
+  } catch (const Error& error) {
+    throw Error(code::kInvalidDecision, error.what());
+  }
+  return decisions;
+}
+
+Access ReadAccess(const Value& object) {
+  Access access;
+  Fields(object, "options").Read("scope", access.scope).End();
+  return access;
+}
+
+PendingQuery ReadPendingQuery(const Value& object) {
+  PendingQuery query;
+  Fields(object, "options")
+      .Read("scope", query.scope)
+      .Read("limit", query.limit)
+      .Read("after", query.after)
+      .End();
+  return query;
+}
+
+}  // namespace runsdk::bridge

@@ -1,0 +1,23 @@
+#pragma once
+
+// The options of the C++ API, from objects. A new option is one line in options.cc, and one in the
+// types of each language. All throw INVALID_OPTION.
+
+#include <vector>
+
+#include "bridge/fields.h"
+#include "bridge/steps.h"
+#include "runsdk/runsdk.h"
+
+namespace runsdk::bridge {
+
+RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps);
+RunOptions ReadRunOptions(const Value& object, Steps& steps);
+ResumeOptions ReadResumeOptions(const Value& object, Steps& steps);
+FunctionSet ReadFunctions(const Value& list, Steps& steps);
+Checkpoint ReadCheckpoint(const Value& object);
+std::vector<Decision> ReadDecisions(const Value& list);
+Access ReadAccess(const Value& object);
+PendingQuery ReadPendingQuery(const Value& object);
+
+}  // namespace runsdk::bridge

@@ -1,0 +1,133 @@
+#include "bridge/steps.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include "bridge/fields.h"
+
+namespace runsdk::bridge {
+namespace {
+
+Value Describe(const CallInfo& info) {
+  return Value::Object({{"runId", info.run_id()},
+                        {"index", info.index()},
+                        {"function", info.function()},
+                        {"effect", info.effect()},
+                        {"principal", info.principal()},
+                        {"scope", info.scope()},
+                        {"metadata", info.metadata()},
+                        {"idempotencyKey", info.idempotency_key()}});
+}
+
+Value ValueOrThrow(const std::string& how, std::string text) {
+  if (how == "value") {
+    try {
+      return Value::Parse(std::move(text));
+    } catch (const Error& error) {
+      throw UndeliverableResult(code::kNotSerializable, error.what());
+    }
+  }
+  if (how == "outcomeUnknown") throw OutcomeUnknown("the function threw OutcomeUnknown");
+  if (how == "hostError") throw std::runtime_error("the function threw");
+  const Value said = Value::Parse(std::move(text));
+  if (how == "scriptError") throw ScriptError(said[0].As<std::string>(), said[1].As<std::string>());
+  if (how == "mismatch") throw ValueMismatch(said.As<std::string>());
+  throw UndeliverableResult(code::kNotSerializable, said.As<std::string>());
+}
+
+// Anything else, such as the nothing of a forgotten `return`, throws and so denies.
+Verdict ReadVerdict(const Value& said) {
+  if (said.kind() == Value::Kind::kBoolean)
+    return said.As<bool>() ? Verdict::Ask() : Verdict::Allow();
+  Verdict verdict;
+  Fields fields(said, "a verdict");
+  verdict.kind = fields.Get("verdict").As<Verdict::Kind>();
+  fields.Read("reason", verdict.reason).Read("expires_in_ms", verdict.expires_in_ms).End();
+  return verdict;
+}
+
+}  // namespace
+
+decltype(HostFunction::check) Steps::Checker() {
+  return [this](const CallInfo& info, const Value& args, Callback<Value> done) {
+    Begin(Message::Kind::kCheck, info, nullptr, args, std::move(done));
+  };
+}
+
+Rule Steps::Judge(Message::Kind kind) {
+  return Rule::Async([this, kind](const CallInfo& info, const Value& args, Callback<Verdict> done) {
+    Begin(kind, info, nullptr, args, [done = std::move(done)](Result<Value> said) {
+      done(Result<Verdict>::Of([&] { return ReadVerdict(said.value()); }));
+    });
+  });
+}
+
+decltype(HostFunction::run) Steps::Runner() {
+  return [this](Call& call, const Value& args, Callback<Value> done) {
+    Begin(Message::Kind::kRun, call, &call, args, std::move(done));
+  };
+}
+
+void Steps::Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
+                  Callback<Value> done) {
+  const auto step = std::make_shared<Step>();
+  step->done = std::move(done);
+  step->call = call;
+  Message message{.kind = kind,
+                  .operation = std::any_cast<int64_t>(info.context()),
+                  .head = Describe(info),
+                  .body = args};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (abandoned_) return;
+    steps_[message.step = next_++] = step;
+  }
+  const Message signal{
+      .kind = Message::Kind::kSignal, .operation = message.operation, .step = message.step};
+  sink_(std::move(message));
+  if (call != nullptr) step->on_stop.emplace(call->stop_token(), [this, signal] { sink_(signal); });
+}
+
+void Steps::Reply(int64_t step, const std::string& how, std::string text) {
+  std::unique_lock lock(mutex_);
+  const auto found = steps_.extract(step);
+  lock.unlock();
+  if (found)
+    found.mapped()->done(Result<Value>::Of([&] { return ValueOrThrow(how, std::move(text)); }));
+}
+
+std::optional<Value> Steps::Ask(int64_t step, std::string text) {
+  std::unique_lock lock(mutex_);
+  const auto found = steps_.find(step);
+  const std::shared_ptr<Step> asker = found == steps_.end() ? nullptr : found->second;
+  lock.unlock();
+  if (!asker || asker->call == nullptr)
+    throw Error(code::kInvalidOption, "only a function that is running can ask");
+
+  Fields fields(Value::Parse(std::move(text)), "the request");
+  AuthPrompt prompt;
+  std::optional<std::string> question;
+  const Value details = fields.Get("details");
+  fields.Read("question", question)
+      .Read("provider", prompt.provider)
+      .Read("url", prompt.url)
+      .Read("reason", prompt.reason)
+      .End();
+  try {
+    if (question) return asker->call->Ask(*question, details);
+    asker->call->RequireAuth(prompt);
+    return Value();
+  } catch (const Suspended&) {
+    return std::nullopt;
+  }
+}
+
+void Steps::Abandon() {
+  std::unique_lock lock(mutex_);
+  abandoned_ = true;
+  // A callback that is dropped counts as an unknown outcome.
+  const auto dropped = std::exchange(steps_, {});
+  lock.unlock();
+}
+
+}  // namespace runsdk::bridge

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+
+#include "bridge/message.h"
+#include "runsdk/runsdk.h"
+
+namespace runsdk::bridge {
+
+// The checks, rules and functions that are under way in a binding's language. The context of their
+// attempt must be the number of its operation. Any thread may call.
+class Steps {
+ public:
+  explicit Steps(Sink sink) : sink_(std::move(sink)) {}
+
+  decltype(HostFunction::check) Checker();
+  Rule Judge(Message::Kind kind);
+  decltype(HostFunction::run) Runner();
+
+  // `how` says what `text` is:
+  //   "value"           the result; of a rule, a boolean or {verdict, reason, expiresInMs}
+  //   "scriptError"     [code, message]
+  //   "mismatch"        a string: why the arguments do not fit
+  //   "undeliverable"   a string: why the result cannot cross
+  //   "outcomeUnknown", "hostError"   nothing
+  void Reply(int64_t step, const std::string& how, std::string text);
+
+  // `text` is {provider, url, reason}, or {question, details}. Gives nothing if the call is
+  // suspended.
+  std::optional<Value> Ask(int64_t step, std::string text);
+
+  // The language can run no more code. Every step fails, now and later.
+  void Abandon();
+
+ private:
+  struct Step {
+    Callback<Value> done;
+    // Only while a function runs. It lives as long as `done`.
+    Call* call = nullptr;
+    std::optional<std::stop_callback<std::function<void()>>> on_stop;
+  };
+
+  void Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
+             Callback<Value> done);
+
+  Sink sink_;
+  std::mutex mutex_;
+  std::unordered_map<int64_t, std::shared_ptr<Step>> steps_;
+  int64_t next_ = 1;
+  bool abandoned_ = false;
+};
+
+}  // namespace runsdk::bridge

@@ -1,0 +1,142 @@
+// The bridge as a Node-API class. src/native.ts has its types.
+
+#include <napi.h>
+
+#include <memory>
+#include <string>
+
+#include "bridge/bridge.h"
+
+namespace runsdk::bridge {
+namespace {
+
+Napi::String ToJs(Napi::Env env, std::string_view text) {
+  return Napi::String::New(env, text.data(), text.size());
+}
+
+void Deliver(Napi::Env env, Napi::Function receive, std::nullptr_t*, Message* sent) {
+  const std::unique_ptr<Message> message(sent);
+  // Without an environment, Node is only emptying the queue.
+  if (env == nullptr) return;
+  try {
+    receive.Call({ToJs(env, NameOf(message->kind)),
+                  Napi::Number::New(env, static_cast<double>(message->operation)),
+                  Napi::Number::New(env, static_cast<double>(message->step)),
+                  ToJs(env, message->head.text()), ToJs(env, message->body.text())});
+  } catch (const Napi::Error& error) {
+    error.ThrowAsJavaScriptException();
+  }
+}
+
+using Queue = Napi::TypedThreadSafeFunction<std::nullptr_t, Message, Deliver>;
+
+// Gives what `action` throws to JavaScript with its code.
+template <class Action>
+auto Guarded(Napi::Env env, const Action& action) {
+  try {
+    return action();
+  } catch (const Napi::Error&) {
+    throw;
+  } catch (const std::exception&) {
+    const Value described = DescribeError(std::current_exception());
+    const Napi::Error error = Napi::Error::New(env, described["message"].As<std::string>());
+    error.Set("code", described["code"].As<std::string>());
+    throw Napi::Error(error);
+  }
+}
+
+class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
+ public:
+  using Info = Napi::CallbackInfo;
+
+  static Napi::Function Define(Napi::Env env) {
+    return DefineClass(
+        env, "Bridge",
+        {InstanceMethod<&NativeBridge::Start>("start"),
+         InstanceMethod<&NativeBridge::Abort>("abort"), InstanceMethod<&NativeBridge::Do>("do"),
+         InstanceMethod<&NativeBridge::Reply>("reply"), InstanceMethod<&NativeBridge::Ask>("ask"),
+         InstanceMethod<&NativeBridge::KeepAlive>("keepAlive"),
+         InstanceMethod<&NativeBridge::BeginClose>("beginClose"),
+         InstanceMethod<&NativeBridge::Release>("release")});
+  }
+
+  explicit NativeBridge(const Info& info)
+      : ObjectWrap(info),
+        queue_(Queue::New(info.Env(), info[1].As<Napi::Function>(), "runsdk", 0, 1)) {
+    const Sink sink = [queue = queue_](Message message) {
+      auto sent = std::make_unique<Message>(std::move(message));
+      if (queue.NonBlockingCall(sent.get()) == napi_ok) std::ignore = sent.release();
+    };
+    try {
+      bridge_ = Guarded(info.Env(), [&] { return std::make_unique<Bridge>(Text(info[0]), sink); });
+    } catch (...) {
+      queue_.Release();
+      throw;
+    }
+    queue_.Unref(info.Env());
+    // Hooks run last to first, so this one ends the runtime's threads before Node frees the queue.
+    napi_add_env_cleanup_hook(info.Env(), OnExit, this);
+    // Until then, or until `release`, the hook needs this object.
+    Ref();
+  }
+
+ private:
+  static std::string Text(const Napi::Value& value) { return value.As<Napi::String>().Utf8Value(); }
+  static int64_t Id(const Napi::Value& value) { return value.As<Napi::Number>().Int64Value(); }
+  static void OnExit(void* self) { static_cast<NativeBridge*>(self)->bridge_.reset(); }
+
+  Bridge& bridge() const {
+    if (!bridge_) throw Error(code::kRuntimeClosed, "the runtime is closed");
+    return *bridge_;
+  }
+
+  void Start(const Info& info) {
+    Guarded(info.Env(), [&] {
+      bridge().Start(Id(info[0]), Text(info[1]), Text(info[2]), info[3].ToBoolean(),
+                     info[4].ToBoolean());
+    });
+  }
+  void Abort(const Info& info) {
+    if (bridge_) bridge_->Abort(Id(info[0]));
+  }
+  Napi::Value Do(const Info& info) {
+    return Guarded(info.Env(), [&] {
+      return ToJs(info.Env(), bridge().Do(Text(info[0]), Text(info[1])).text());
+    });
+  }
+  void Reply(const Info& info) {
+    if (bridge_) bridge_->steps().Reply(Id(info[0]), Text(info[1]), Text(info[2]));
+  }
+  Napi::Value Ask(const Info& info) {
+    const auto answer =
+        Guarded(info.Env(), [&] { return bridge().steps().Ask(Id(info[0]), Text(info[1])); });
+    return answer ? ToJs(info.Env(), answer->text()) : info.Env().Undefined();
+  }
+  void KeepAlive(const Info& info) {
+    if (bridge_) info[0].ToBoolean() ? queue_.Ref(info.Env()) : queue_.Unref(info.Env());
+  }
+  void BeginClose(const Info& info) {
+    Guarded(info.Env(), [&] { bridge().BeginClose(); });
+  }
+  void Release(const Info& info) {
+    if (!bridge_) return;
+    bridge_.reset();
+    napi_remove_env_cleanup_hook(info.Env(), OnExit, this);
+    queue_.Release();
+    Unref();
+  }
+
+  Queue queue_;
+  std::unique_ptr<Bridge> bridge_;
+};
+
+Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
+  exports.Set("Bridge", NativeBridge::Define(env));
+  return exports;
+}
+
+}  // namespace
+}  // namespace runsdk::bridge
+
+using runsdk::bridge::Initialize;
+NODE_API_MODULE(runsdk, Initialize)

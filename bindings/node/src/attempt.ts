@@ -1,0 +1,138 @@
+// The application's side of one run or resume: its checks, rules and functions.
+
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+import { OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
+import type { HostFunction } from './functions.ts';
+import { type Bridge, guarded, type Reply, type StepKind } from './native.ts';
+import type { Call, CallError, CallInfo, Outcome, Verdict } from './types.ts';
+import { fromText, listText, objectText, toText } from './values.ts';
+
+export type Policy = (call: CallInfo, args: unknown[]) => Verdict | Promise<Verdict>;
+
+const calls = new AsyncLocalStorage<Call>();
+
+/** The call that this host function, schema or rule is serving. */
+export function currentCall<Context = unknown>(): Call<Context> {
+  const call = calls.getStore();
+  if (call === undefined)
+    throw new RunsdkError('INVALID_OPTION', 'currentCall() works only inside a host function');
+  return call as Call<Context>;
+}
+
+function said(how: Reply[0], value: unknown): Reply {
+  return [
+    how,
+    JSON.stringify(value, (_, part: unknown) =>
+      typeof part === 'string' ? part.toWellFormed() : part,
+    ),
+  ];
+}
+
+function setCause(error: CallError | undefined, causes: Map<number, unknown>, index: number): void {
+  if (error === undefined || !causes.has(index)) return;
+  Object.defineProperty(error, 'cause', {
+    value: causes.get(index),
+    configurable: true,
+    writable: true,
+  });
+}
+
+/** @internal */
+export class Attempt {
+  /** The output of each call's schema, which may be richer than its text. */
+  readonly #checked = new Map<number, unknown[]>();
+  readonly #causes = new Map<number, unknown>();
+  readonly #running = new Map<number, AbortController>();
+
+  constructor(
+    private readonly bridge: Bridge,
+    private readonly find: (name: string) => HostFunction | undefined,
+    private readonly policy: Policy | undefined,
+    private readonly context: unknown,
+  ) {}
+
+  /** Never rejects. */
+  async step(kind: StepKind, step: number, head: string, body: string): Promise<void> {
+    const controller = new AbortController();
+    this.#running.set(step, controller);
+    let reply: Reply = ['hostError', ''];
+    let index = -1;
+    try {
+      const call = this.#callOf(step, fromText(head) as CallInfo, controller);
+      index = call.index;
+      reply = await calls.run(call, () => this.#take(kind, call, body));
+    } catch (error) {
+      this.#causes.set(index, error);
+      if (error instanceof ScriptError) reply = said('scriptError', [error.code, error.message]);
+      if (error instanceof OutcomeUnknown) reply = ['outcomeUnknown', ''];
+    } finally {
+      this.#running.delete(step);
+      this.bridge.reply(step, ...reply);
+    }
+  }
+
+  signal(step: number): void {
+    this.#running.get(step)?.abort(new RunsdkError('CANCELLED', 'the call was cancelled'));
+  }
+
+  /** `causeOfFailure` is the index of the call whose error failed the run. */
+  attachCauses(outcome: Outcome, causeOfFailure: unknown): void {
+    for (const call of outcome.calls) setCause(call.error, this.#causes, call.index);
+    if (outcome.status === 'failed')
+      setCause(outcome.error, this.#causes, causeOfFailure as number);
+  }
+
+  #callOf(step: number, info: CallInfo, controller: AbortController): Call {
+    const ask = (request: object): unknown => {
+      const answer = guarded(() => this.bridge.ask(step, objectText(request)));
+      if (answer === undefined) throw new Suspended('the call waits for a person');
+      return fromText(answer);
+    };
+    return {
+      ...info,
+      context: this.context,
+      get signal() {
+        return controller.signal;
+      },
+      requireAuth: (prompt) => void ask(prompt),
+      ask: (question, details) => ask({ question, details }),
+    };
+  }
+
+  async #take(kind: StepKind, call: Call, body: string): Promise<Reply> {
+    const checked = kind === 'check' ? undefined : this.#checked.get(call.index);
+    const args = checked ?? (fromText(body) as unknown[]);
+    if (kind === 'policy') return ['value', toText(await this.policy?.(call, args), 'verdict')];
+
+    const { options, input, output } = this.find(call.function) as HostFunction;
+    if (kind === 'approval') {
+      const rule = options.approval as (...args: unknown[]) => unknown;
+      return ['value', toText(await rule(...args), 'verdict')];
+    }
+    if (kind === 'check' && input !== undefined) {
+      if (args.slice(1).some((extra) => extra !== undefined))
+        return said('mismatch', 'too many arguments: it takes 1');
+      const result = await input.check(args[0], 'input');
+      if ('problem' in result) return said('mismatch', result.problem);
+      this.#checked.set(call.index, [result.value]);
+      return ['value', listText([result.value], 'arguments')];
+    }
+
+    this.#checked.delete(call.index);
+    const returned = await options.run(...args);
+    // The function has done its work, so from here on nothing may look like its failure.
+    try {
+      const result = (await output?.check(returned, 'result')) ?? { value: returned };
+      return 'problem' in result
+        ? said('undeliverable', result.problem)
+        : ['value', toText(result.value, 'result')];
+    } catch (error) {
+      this.#causes.set(call.index, error);
+      return said(
+        'undeliverable',
+        error instanceof RunsdkError ? error.message : 'its result threw when it was read',
+      );
+    }
+  }
+}

@@ -1,0 +1,145 @@
+// Host functions, as the application writes them and as the core is told of them.
+
+import { RunsdkError } from './errors.ts';
+import {
+  type Checker,
+  checkerFor,
+  type JsonSchema,
+  type Schema,
+  type StandardSchema,
+} from './schema.ts';
+import type { Effect, Verdict } from './types.ts';
+
+export interface FunctionOptions<Args extends unknown[], Result = unknown> {
+  description?: string;
+  /** By default `write`. */
+  effect?: Effect;
+  /** A second call with the same idempotency key is harmless, so one left in doubt is tried again. */
+  idempotent?: boolean;
+  /** The functions of a group, which may share a connection, run one call at a time. */
+  group?: string;
+  /** Sees the checked arguments. */
+  approval?: boolean | ((...args: NoInfer<Args>) => Verdict | Promise<Verdict>);
+  /** Checks the result, and the script gets its output. */
+  outputSchema?: StandardSchema<Result, unknown> | JsonSchema;
+  run: (...args: Args) => NoInfer<Result> | Promise<NoInfer<Result>>;
+}
+
+type AnyOptions = FunctionOptions<unknown[]> & { inputSchema?: Schema };
+
+export class HostFunction {
+  /** @internal */
+  readonly input: Checker | undefined;
+  /** @internal */
+  readonly output: Checker | undefined;
+
+  /** @internal */
+  constructor(/** @internal */ readonly options: AnyOptions) {
+    if (typeof options.run !== 'function')
+      throw new RunsdkError('INVALID_OPTION', 'a host function needs `run`');
+    this.input =
+      options.inputSchema === undefined ? undefined : checkerFor(options.inputSchema, 'input');
+    this.output =
+      options.outputSchema === undefined ? undefined : checkerFor(options.outputSchema, 'output');
+  }
+
+  /** Keeps a plain object from passing as one. */
+  declare private readonly brand: never;
+}
+
+/** With an `inputSchema` the function takes one argument, which that checks before anyone is asked. */
+export function hostFunction<Input, Result = unknown>(
+  options: FunctionOptions<[Input], Result> & { inputSchema: StandardSchema<unknown, Input> },
+): HostFunction;
+export function hostFunction<Args extends unknown[], Result = unknown>(
+  options: FunctionOptions<Args, Result> & { inputSchema?: JsonSchema },
+): HostFunction;
+export function hostFunction(options: object): HostFunction {
+  return new HostFunction(options as AnyOptions);
+}
+
+export interface FilesOptions {
+  read?: string;
+  write?: string;
+  /** Whether writing and removing ask. By default they do. */
+  approval?: boolean;
+  hidden?: string[];
+}
+
+/** Functions that the core provides. */
+export class Capability {
+  /** @internal */
+  constructor(/** @internal */ readonly spec: object) {}
+
+  declare private readonly brand: never;
+}
+
+/** The `files` functions, confined to their folders: `functions: { ...files({ read: 'data' }) }`. */
+export function files(options: FilesOptions): { files: Capability } {
+  return { files: new Capability({ files: options }) };
+}
+
+export interface Functions {
+  readonly [name: string]: HostFunction | Capability | Functions | ((...args: never[]) => unknown);
+}
+
+/** @internal */
+export interface FunctionTable {
+  specs: object[];
+  byName: Map<string, HostFunction>;
+}
+
+function specOf(name: string, { options, input, output }: HostFunction): object {
+  return {
+    ...options,
+    name,
+    run: undefined,
+    inputSchema: undefined,
+    outputSchema: undefined,
+    approval: typeof options.approval === 'function' ? 'callback' : options.approval,
+    checks: input !== undefined,
+    parameters: input && ['input'],
+    // A copy, since a schema may share parts, and the core reads it as plain JSON.
+    parametersSchema: input && {
+      prefixItems: [JSON.parse(JSON.stringify(input.json))],
+      minItems: 1,
+    },
+    resultSchema: output && (JSON.parse(JSON.stringify(output.json)) as unknown),
+  };
+}
+
+/** @internal */
+export function tableOf(functions: Functions = {}): FunctionTable {
+  const table: FunctionTable = { specs: [], byName: new Map() };
+  const add = (space: Functions, prefix: string): void => {
+    for (const [key, member] of Object.entries(space)) {
+      const name = prefix + key;
+      if (member instanceof Capability && name in member.spec) {
+        table.specs.push(member.spec);
+      } else if (member instanceof HostFunction || typeof member === 'function') {
+        const run = (...args: unknown[]): unknown =>
+          Reflect.apply(member as () => unknown, space, args);
+        const hosted = member instanceof HostFunction ? member : new HostFunction({ run });
+        table.specs.push(specOf(name, hosted));
+        table.byName.set(name, hosted);
+      } else if (isNamespace(member) && name.length < 256) {
+        add(member, `${name}.`);
+      } else {
+        throw new RunsdkError(
+          'INVALID_OPTION',
+          `functions.${name} must be a function, hostFunction(...), or a plain object of them`,
+        );
+      }
+    }
+  };
+  add(functions, '');
+  return table;
+}
+
+function isNamespace(member: unknown): member is Functions {
+  if (typeof member !== 'object' || member === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(member);
+  // `{ approval: true, run }` without hostFunction would otherwise offer `run` with no approval.
+  const forgotWrapper = 'run' in member && ('approval' in member || 'inputSchema' in member);
+  return !forgotWrapper && (prototype === null || Object.getPrototypeOf(prototype) === null);
+}

@@ -1,0 +1,72 @@
+// Loads addon.cc. bindings/bridge/bridge.h has the contract of each method.
+
+import { join } from 'node:path';
+
+import { RunsdkError } from './errors.ts';
+
+export type StepKind = 'check' | 'policy' | 'approval' | 'run';
+export type MessageKind = StepKind | 'result' | 'error' | 'event' | 'signal' | 'closed';
+export type Receive = (
+  kind: MessageKind,
+  operation: number,
+  step: number,
+  head: string,
+  body: string,
+) => void;
+export type Reply = [
+  how: 'value' | 'scriptError' | 'mismatch' | 'undeliverable' | 'outcomeUnknown' | 'hostError',
+  text: string,
+];
+
+export interface Bridge {
+  start(operation: number, method: string, args: string, watched: boolean, aborted: boolean): void;
+  abort(operation: number): void;
+  do(method: string, argument: string): string;
+  reply(step: number, ...reply: Reply): void;
+  ask(step: number, request: string): string | undefined;
+  /** Whether the process must wait for this runtime. */
+  keepAlive(busy: boolean): void;
+  beginClose(): void;
+  /** After the message `closed`. */
+  release(): void;
+}
+
+interface Addon {
+  Bridge: new (options: string, receive: Receive) => Bridge;
+}
+
+function load(): Addon {
+  const unsupported = (why: string, cause?: unknown): Error =>
+    new RunsdkError(
+      'UNSUPPORTED_SYSTEM',
+      `runsdk needs Linux on x86-64 with glibc 2.28 or later, since its sandbox is made of Linux's own means; ${why}`,
+      { cause },
+    );
+  if (process.platform !== 'linux' || process.arch !== 'x64') {
+    throw unsupported(`this is ${process.platform} on ${process.arch}. Use a container or a VM.`);
+  }
+  try {
+    const addon = { exports: {} };
+    process.dlopen(addon, join(__dirname, 'runsdk.node'));
+    return addon.exports as Addon;
+  } catch (error) {
+    throw unsupported(
+      `its library does not load here (Alpine has no glibc): ${(error as Error).message}`,
+      error,
+    );
+  }
+}
+
+export const addon = load();
+
+/** The addon's errors are plain ones with a code. */
+export function guarded<T>(action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    const { code, message } = error as { code?: unknown; message: string };
+    throw typeof code === 'string' && !(error instanceof RunsdkError)
+      ? new RunsdkError(code, message)
+      : error;
+  }
+}

@@ -1,0 +1,40 @@
+// The guest's own codec, so that both sides of a call agree.
+
+import { Decoder } from '../../../src/isolate/guest/values/decode.ts';
+import { encode, type EncodeOptions } from '../../../src/isolate/guest/values/encode.ts';
+import type { Base64 } from '../../../src/isolate/guest/values/format.ts';
+import { RunsdkError } from './errors.ts';
+
+const base64: Base64 = {
+  encode: (bytes) =>
+    Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString('base64'),
+  // A copy, since a small Buffer is a slice of a pool that holds other data.
+  decode: (text) => new Uint8Array(Buffer.from(text, 'base64')),
+};
+
+const options: EncodeOptions = {
+  base64,
+  // The core holds each value to its run's own limit.
+  maxDepth: 1000,
+  refuse: ({ code, message }) => new RunsdkError(code, message),
+};
+
+const decoder = new Decoder(base64);
+
+export function toText(value: unknown, name: string): string {
+  return encode(value, name, options);
+}
+
+export function fromText(text: string): unknown {
+  return decoder.decode(text);
+}
+
+export function listText(values: readonly unknown[], name: string): string {
+  return `[${values.map((value, i) => toText(value, `${name}[${String(i)}]`)).join()}]`;
+}
+
+/** Each member is written by itself, so that what one shares or nests is no matter for another. */
+export function objectText(members: object): string {
+  const given = Object.entries(members).filter(([, value]) => value !== undefined);
+  return `{${given.map(([key, value]) => `${JSON.stringify(key)}:${toText(value, key)}`).join()}}`;
+}

@@ -1,0 +1,34 @@
+// Not run: the packages' test compiles it against the installed declarations.
+
+import { currentCall, files, hostFunction, type Outcome, Runtime } from 'runsdk';
+import { z } from 'zod';
+
+await using runtime = new Runtime({
+  store: 'runs.db',
+  functions: {
+    ...files({ read: '.' }),
+    orders: { list: hostFunction({ effect: 'read', run: (customer: string) => [customer] }) },
+    payments: {
+      refund: hostFunction({
+        inputSchema: z.object({ orderId: z.string(), amount: z.number() }),
+        outputSchema: z.string(),
+        approval: ({ amount }) => amount > 100,
+        run: (order) => order.orderId + currentCall<{ user: string }>().context.user,
+      }),
+      // @ts-expect-error The schema has no such field.
+      wrong: hostFunction({ inputSchema: z.object({ a: z.number() }), run: (input) => input.b }),
+      plain: hostFunction({ inputSchema: { type: 'number' }, run: (n: number) => n + 1 }),
+    },
+    tools: { echo: (x) => x },
+  },
+});
+
+let outcome: Outcome = await runtime.run('', { principal: 'user:17', limits: { cpuMs: 2000 } });
+// @ts-expect-error Only a completed run has a value.
+void outcome.value;
+if (outcome.status === 'paused') {
+  const decision = { requestId: outcome.requests[0].id, action: 'approve', by: 'user:4' } as const;
+  outcome = await runtime.resume({ runId: outcome.runId }, [decision]);
+  // @ts-expect-error An answer needs a value.
+  await runtime.decide({ requestId: outcome.runId, action: 'answer' });
+}

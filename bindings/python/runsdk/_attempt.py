@@ -1,0 +1,159 @@
+"""The application's side of one run or resume: its checks, rules and functions."""
+
+import asyncio
+import contextlib
+import contextvars
+import functools
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ._call import CURRENT, Call
+from ._decode import decode
+from ._encode import TAG, encode, encode_list, encode_options
+from ._errors import OutcomeUnknown, RunsdkError, ScriptError, Suspended
+from ._functions import HostFunction
+from ._native import Bridge
+from ._options import Policy
+from ._outcome import Event, Outcome, build
+from ._signature import Mismatch
+from ._threads import Threads
+
+_Reply = tuple[str, str]
+
+
+def _said(how: str, *texts: object) -> _Reply:
+    clean = [str(text).encode(errors="replace").decode() for text in texts]
+    return how, encode(clean if len(clean) > 1 else clean[0], how)
+
+
+def _undefined_places(body: str) -> set[int]:
+    if '{"$runsdk":"undefined"}' not in body:
+        return set()
+    return {i for i, arg in enumerate(json.loads(body)) if arg == {TAG: "undefined"}}
+
+
+class Attempt:
+    """Lives on the loop of whoever started it, and runs the application's code in their context."""
+
+    def __init__(
+        self,
+        bridge: Bridge,
+        threads: Threads,
+        functions: Mapping[str, HostFunction],
+        policy: Policy | None,
+        context: Any,
+        on_event: Callable[[Event], object] | None,
+    ) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.on_event = on_event
+        self._bridge = bridge
+        self._threads = threads
+        self._functions = functions
+        self._policy = policy
+        self._context = context
+        self._variables = contextvars.copy_context()
+        # The output of each call's check, which is richer than its text.
+        self._checked: dict[int, list[Any]] = {}
+        self._causes: dict[int, BaseException] = {}
+        self._steps: dict[int, tuple[Call, asyncio.Task[_Reply]]] = {}
+        self._on_thread: set[Call] = set()
+        self._observers: set[asyncio.Task[None]] = set()
+
+    def receive(self, kind: str, step: int, head: str, body: str) -> None:
+        if kind == "event":
+            observer = self.loop.create_task(self._tell(body), context=self._variables.copy())
+            self._observers.add(observer)
+            observer.add_done_callback(self._observers.discard)
+        elif kind == "signal":
+            self._signal(step)
+        else:
+            call = Call(decode(head), self._context, functools.partial(self._ask, step))
+            variables = self._variables.copy()
+            variables.run(CURRENT.set, call)
+            task = self.loop.create_task(self._answer(kind, call, body), context=variables)
+            self._steps[step] = (call, task)
+            task.add_done_callback(functools.partial(self._reply, step))
+
+    def attach_causes(self, outcome: Outcome, cause_of_failure: int | None) -> None:
+        for call in outcome.calls:
+            if call.error is not None:
+                call.error.cause = self._causes.get(call.index)
+        if outcome.error is not None and cause_of_failure is not None:
+            outcome.error.cause = self._causes.get(cause_of_failure)
+
+    async def _tell(self, body: str) -> None:
+        # An observer must not change the run.
+        with contextlib.suppress(Exception):
+            told = self.on_event and self.on_event(build(Event, decode(body)))
+            if inspect.isawaitable(told):
+                await told
+
+    def _signal(self, step: int) -> None:
+        if step not in self._steps:
+            return
+        call, task = self._steps[step]
+        call.cancelled.set()
+        # A thread cannot be stopped, so its result is still worth waiting for.
+        if call not in self._on_thread:
+            task.cancel()
+
+    def _ask(self, step: int, request: dict[str, Any]) -> Any:
+        answer = self._bridge.ask(step, encode_options(request))
+        if answer is None:
+            raise Suspended
+        return decode(answer)
+
+    def _reply(self, step: int, task: asyncio.Task[_Reply]) -> None:
+        del self._steps[step]
+        # Cancelled half way, a write may or may not have happened.
+        cut_off = task.cancelled() or task.exception() is not None
+        self._bridge.reply(step, *(("outcomeUnknown", "") if cut_off else task.result()))
+
+    async def _answer(self, kind: str, call: Call, body: str) -> _Reply:
+        try:
+            return await self._take(kind, call, body)
+        except Mismatch as mismatch:
+            return _said("mismatch", mismatch)
+        except (Exception, Suspended, SystemExit) as error:
+            self._causes[call.index] = error
+            if isinstance(error, ScriptError):
+                return _said("scriptError", error.code, error.message)
+            return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
+
+    async def _take(self, kind: str, call: Call, body: str) -> _Reply:
+        hosted = self._functions.get(call.function)
+        if kind == "check" and hosted is not None:
+            args = hosted.signature.check(decode(body), _undefined_places(body))
+            self._checked[call.index] = args
+            return "value", encode_list(args, "arguments")
+        if kind == "policy" and self._policy is not None:
+            args = self._checked[call.index] if hosted else decode(body)
+            return "value", encode(await self._invoke(call, self._policy, call, args), "verdict")
+        if hosted is None:
+            raise LookupError(call.function)
+        if kind == "approval" and callable(rule := hosted.options.get("approval")):
+            verdict = await self._invoke(call, rule, *self._checked[call.index])
+            return "value", encode(verdict, "verdict")
+
+        args, keywords = hosted.signature.bind(self._checked.pop(call.index), call)
+        result = await self._invoke(call, functools.partial(hosted.run, *args, **keywords))
+        # The function has done its work, so from here on nothing may look like its failure.
+        try:
+            return "value", encode(result, "result")
+        except Exception as error:
+            self._causes[call.index] = error
+            known = isinstance(error, RunsdkError)
+            return _said("undeliverable", error.args[1] if known else "its result cannot be read")
+
+    async def _invoke(self, call: Call, function: Callable[..., Any], /, *args: Any) -> Any:
+        if inspect.iscoroutinefunction(function):
+            return await function(*args)
+        self._on_thread.add(call)
+        try:
+            job = functools.partial(contextvars.copy_context().run, function, *args)
+            result = await asyncio.wrap_future(self._threads.submit(job))
+        finally:
+            self._on_thread.discard(call)
+        return await result if inspect.isawaitable(result) else result

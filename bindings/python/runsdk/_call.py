@@ -1,0 +1,60 @@
+import contextvars
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ._errors import RunsdkError
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a rule says. It may also return True to ask or False to allow; anything else denies."""
+
+    verdict: Literal["allow", "ask", "deny"]
+    reason: str = ""
+    expires_in_ms: int | None = None
+
+
+class Call:
+    """Who calls what. No script can set any of it. Annotate a parameter with it to be given one."""
+
+    def __init__(
+        self, info: dict[str, Any], context: Any, ask: Callable[[dict[str, Any]], Any]
+    ) -> None:
+        self.run_id: str = info["runId"]
+        self.index: int = info["index"]
+        self.function: str = info["function"]
+        self.effect: Literal["read", "write", "destructive"] = info["effect"]
+        self.principal: str = info["principal"]
+        self.scope: str = info["scope"]
+        self.metadata: Any = info["metadata"]
+        self.idempotency_key: str = info["idempotencyKey"]
+        """The same each time this call is tried, in any process."""
+        self.context = context
+        self.cancelled = threading.Event()
+        """Set when the result is no longer wanted. A coroutine's task is then cancelled too."""
+        self._ask = ask
+
+    def require_auth(self, provider: str, url: str = "", reason: str = "") -> None:
+        """Pauses the run for a login.
+
+        After the decision the function is called again from its start, and this returns. So ask
+        before you act, and write `while not token(): call.require_auth(...)`.
+        """
+        self._ask({"provider": provider, "url": url, "reason": reason})
+
+    def ask(self, question: str, details: Any = None) -> Any:
+        """Pauses the run for an answer, as `require_auth` does."""
+        return self._ask({"question": question} | ({} if details is None else {"details": details}))
+
+
+CURRENT: contextvars.ContextVar[Call] = contextvars.ContextVar("runsdk.call")
+
+
+def current_call() -> Call:
+    """The call that this host function, validator or rule is serving."""
+    call = CURRENT.get(None)
+    if call is None:
+        raise RunsdkError("INVALID_OPTION", "current_call() works only inside a host function")
+    return call

@@ -1,0 +1,89 @@
+"""One process's link to the core: a bridge, and the thread that hands out its messages."""
+
+import asyncio
+import contextlib
+import itertools
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from ._attempt import Attempt
+from ._decode import decode
+from ._errors import RunsdkError
+from ._native import Bridge
+from ._threads import Threads
+
+
+@dataclass(frozen=True)
+class Operation:
+    number: int
+    # The head and the body of its result.
+    result: Future[tuple[str, str]]
+    attempt: Attempt | None
+
+
+class Connection:
+    """Its runtime sees to it that no operation starts once it is closing."""
+
+    def __init__(self, options: str, max_threads: int) -> None:
+        self.bridge = Bridge(options)
+        self.threads = Threads(max_threads)
+        self._numbers = itertools.count(1)
+        self._operations: dict[int, Operation] = {}
+        self._reader = threading.Thread(target=self._read, name="runsdk", daemon=True)
+        self._reader.start()
+
+    def start(self, method: str, arguments: str, attempt: Attempt | None = None) -> Operation:
+        operation = Operation(next(self._numbers), Future(), attempt)
+        # From now on nothing that waits for it can cancel the future itself.
+        operation.result.set_running_or_notify_cancel()
+        watched = attempt is not None and attempt.on_event is not None
+        self._operations[operation.number] = operation
+        self.bridge.start(operation.number, method, arguments, watched)
+        return operation
+
+    @property
+    def idle(self) -> bool:
+        return not self._operations
+
+    def close(self, *, abandon: bool) -> None:
+        """With `abandon`, functions that still run are not given their time to end."""
+        if abandon:
+            self.bridge.abandon()
+        self.bridge.begin_close()
+        self._reader.join()
+        self.threads.close(wait=not abandon)
+
+    def _read(self) -> None:
+        while (message := self.bridge.receive())[0] != "closed":
+            self._hand_out(*message)
+            # It may hold a large value, or the last reference to a context.
+            del message
+
+    def _hand_out(self, kind: str, number: int, step: int, head: str, body: str) -> None:
+        if kind == "result":
+            self._operations.pop(number).result.set_result((head, body))
+        elif kind == "error":
+            self._operations.pop(number).result.set_exception(RunsdkError(**decode(body)))
+        else:
+            operation = self._operations.get(number)
+            try:
+                if operation is None or operation.attempt is None:
+                    raise RuntimeError("its attempt has ended")
+                attempt = operation.attempt
+                attempt.loop.call_soon_threadsafe(attempt.receive, kind, step, head, body)
+            except RuntimeError:
+                # Or the loop of its caller has, and nobody is left to serve the run.
+                self.bridge.abort(number)
+                self.bridge.reply(step, "hostError", "")
+
+    async def wait(self, operation: Operation) -> tuple[str, str]:
+        """If the waiting task is cancelled, so is the run, and that is seen through first."""
+        result = asyncio.wrap_future(operation.result)
+        try:
+            return await asyncio.shield(result)
+        except asyncio.CancelledError:
+            self.bridge.abort(operation.number)
+            with contextlib.suppress(RunsdkError):
+                await asyncio.shield(result)
+            raise

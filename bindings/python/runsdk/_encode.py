@@ -1,0 +1,197 @@
+"""Writes Python values in the value format (docs/formats.md)."""
+
+import base64
+import dataclasses
+import datetime as dt
+import decimal
+import enum
+import json
+import math
+import os
+import re
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pydantic
+
+from ._errors import RunsdkError
+from ._values import UNDEFINED, JsError, Map, Members, Pairs, RegExp, TypedArray
+
+TAG = "$runsdk"
+EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+MAX_SAFE_INTEGER = 2**53 - 1
+
+_SURROGATE = re.compile("([\ud800-\udfff])")
+_dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+
+
+class _Refusal(Exception):
+    def __init__(self, problem: str) -> None:
+        self.problem = problem
+        self.path = ""
+
+    def under(self, key: object) -> "_Refusal":
+        named = isinstance(key, str) and key.isidentifier()
+        self.path = (f".{key}" if named else f"[{key!r}]") + self.path
+        return self
+
+
+def _tag(name: str, value: object) -> dict[str, object]:
+    return {TAG: name, "value": value}
+
+
+def _string(text: str) -> object:
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    # Two halves side by side are one character in JavaScript.
+    text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+    parts = [ord(p) if i % 2 else p for i, p in enumerate(_SURROGATE.split(text)) if p]
+    return _tag("string", parts) if _SURROGATE.search(text) else text
+
+
+def _float(number: float) -> object:
+    if math.isnan(number):
+        return _tag("number", "NaN")
+    if math.isinf(number):
+        return _tag("number", "Infinity" if number > 0 else "-Infinity")
+    return _tag("number", "-0") if number == 0 and math.copysign(1, number) < 0 else float(number)
+
+
+def _leaf(value: object) -> object:
+    """Gives NotImplemented for what has parts."""
+    match value:
+        case None | bool():
+            return value
+        case enum.Enum():
+            return {TAG: "undefined"} if value is UNDEFINED else _leaf(value.value)
+        case str():
+            return _string(value)
+        case int():
+            return int(value) if abs(value) <= MAX_SAFE_INTEGER else _tag("bigint", f"{value:d}")
+        case float():
+            return _float(value)
+        case dict() | list() | tuple():
+            return NotImplemented
+        case dt.datetime():
+            if value.utcoffset() is None:
+                raise _Refusal("is a datetime without a time zone, so it is no moment in time")
+            return _tag("date", (value - EPOCH) // dt.timedelta(milliseconds=1))
+        case dt.date() | dt.time():
+            return value.isoformat()
+        case decimal.Decimal() | uuid.UUID() | os.PathLike() | pydantic.AnyUrl():
+            return _string(str(value))
+        case bytes() | bytearray() | memoryview():
+            return _tag("Uint8Array", base64.b64encode(bytes(value)).decode())
+        case TypedArray():
+            return _tag(value.type, base64.b64encode(value.data).decode())
+        case RegExp():
+            return _tag("regexp", [_string(value.source), value.flags])
+    return NotImplemented
+
+
+def _fields(value: object) -> Mapping[str, Any] | None:
+    if isinstance(value, pydantic.BaseModel):
+        # By its own rules, which may leave out or hide fields.
+        return value.model_dump(by_alias=True)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
+
+
+class _Lowering:
+    """Makes plain JSON data. Objects in `shared` go into a table, leaving references."""
+
+    def __init__(self, shared: set[int]) -> None:
+        self.shared = shared
+        self.met_again: set[int] = set()
+        self.table: list[object] = [None]
+        # It holds each object, so that its id is not given to another.
+        self._met: dict[int, tuple[object, int]] = {}
+
+    def lower(self, value: object) -> object:
+        leaf = _leaf(value)
+        if leaf is not NotImplemented:
+            return leaf
+        key = id(value)
+        # Python shares equal tuples freely, and nothing can tell.
+        if key in self._met and not isinstance(value, tuple | frozenset):
+            self.met_again.add(key)
+            return _tag("ref", self._met[key][1])
+        if key not in self.shared or not self._met:
+            self._met[key] = (value, 0)
+            return self._container(value)
+        place = len(self.table)
+        self._met[key] = (value, place)
+        self.table.append(None)
+        self.table[place] = self._container(value)
+        return _tag("ref", place)
+
+    def _container(self, value: object) -> object:
+        match value:
+            case Pairs() | Map():
+                return self._map(value.items() if isinstance(value, Map) else value)
+            case Members():
+                return _tag("set", self._each(enumerate(value)))
+            case set() | frozenset():
+                # In one order in every process, so that checked arguments stay as approved.
+                return _tag("set", sorted(self._each(enumerate(value)), key=_dumps))
+            case list() | tuple():
+                return self._each(enumerate(value))
+            case Mapping():
+                plain = all(isinstance(key, str) for key in value)
+                return self._object(value) if plain else self._map(value.items())
+            case JsError():
+                members = {"name": value.name, "message": value.message, **value.fields}
+                return _tag("error", self._object(members))
+            case pydantic.RootModel():
+                return self.lower(value.model_dump(by_alias=True))
+        fields = _fields(value)
+        if fields is not None:
+            return self._object(fields)
+        hint = "is an await missing?" if hasattr(value, "__await__") else "only data can cross"
+        raise _Refusal(f"is of type {type(value).__name__}; {hint}")
+
+    def _each(self, members: Iterable[tuple[object, object]]) -> list[object]:
+        lowered = []
+        for key, member in members:
+            try:
+                lowered.append(self.lower(member))
+            except _Refusal as refusal:
+                raise refusal.under(key) from None
+        return lowered
+
+    def _object(self, members: Mapping[str, object]) -> object:
+        keys = [_leaf(key) for key in members]
+        pairs = list(zip(keys, self._each(members.items()), strict=True))
+        if TAG in members or not all(isinstance(key, str) for key in keys):
+            return _tag("object", pairs)
+        return dict(pairs)
+
+    def _map(self, pairs: Iterable[tuple[object, object]]) -> object:
+        return _tag("map", [self._each([(key, key), (key, member)]) for key, member in pairs])
+
+
+def encode(value: object, name: str) -> str:
+    """`name` is what an error calls the value, as in `result.rows[3]`."""
+    try:
+        lowering = _Lowering(set())
+        data = lowering.lower(value)
+        if not lowering.met_again:
+            return _dumps(data)
+        lowering = _Lowering(lowering.met_again)
+        lowering.table[0] = lowering.lower(value)
+        return _dumps(_tag("graph", lowering.table))
+    except _Refusal as refusal:
+        raise RunsdkError("NOT_SERIALIZABLE", f"{name}{refusal.path} {refusal.problem}") from None
+    except RecursionError:
+        raise RunsdkError("SIZE_LIMIT", f"{name} is nested too deeply for Python") from None
+
+
+def encode_list(values: Iterable[object], name: str) -> str:
+    return "[" + ",".join(encode(value, f"{name}[{i}]") for i, value in enumerate(values)) + "]"
+
+
+def encode_options(options: Mapping[str, object]) -> str:
+    """Each member by itself, so that what one shares is no matter for another."""
+    return "{" + ",".join(f"{_dumps(k)}:{encode(v, k)}" for k, v in options.items()) + "}"

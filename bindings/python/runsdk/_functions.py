@@ -1,0 +1,75 @@
+"""Host functions, as the application writes them and as the core is told of them."""
+
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, Union, Unpack
+
+from ._call import Verdict
+from ._errors import RunsdkError
+from ._signature import Signature
+
+
+class FunctionOptions(TypedDict, total=False):
+    description: str
+    """By default, the docstring."""
+    effect: Literal["read", "write", "destructive"]
+    idempotent: bool
+    """A second call with the same idempotency key is harmless, so one in doubt is tried again."""
+    group: str
+    """The functions of a group, which may share a database session, run one call at a time."""
+    approval: bool | Callable[..., bool | Verdict | Awaitable[bool | Verdict]]
+    """A rule takes the checked arguments, in order."""
+
+
+class HostFunction:
+    """A function with its options. Its annotations give the argument check and the declaration."""
+
+    def __init__(self, run: Callable[..., Any], **options: Unpack[FunctionOptions]) -> None:
+        self.run = run
+        self.options = options
+        self.signature = Signature(run)
+
+    def spec(self, name: str) -> dict[str, Any]:
+        is_ours = inspect.isfunction(self.run) or inspect.ismethod(self.run)
+        spec = {"description": inspect.getdoc(self.run) if is_ours else None, **self.options}
+        if callable(self.options.get("approval")):
+            spec["approval"] = "callback"
+        return {**spec, **self.signature.spec(), "name": name, "checks": True}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Files:
+    """The `files` functions, confined to a folder: `functions={"files": Files(read="data")}`."""
+
+    read: str | os.PathLike[str] | None = None
+    write: str | os.PathLike[str] | None = None
+    approval: bool = True
+    hidden: Sequence[str | os.PathLike[str]] = ()
+
+
+# A name may have dots in it, or stand for a namespace.
+Functions = Mapping[str, Union[Callable[..., Any], HostFunction, Files, "Functions"]]
+
+
+class FunctionTable:
+    def __init__(self, functions: Functions | None) -> None:
+        self.specs: list[dict[str, Any]] = []
+        self.by_name: dict[str, HostFunction] = {}
+        self._add(functions or {}, "")
+
+    def _add(self, functions: Functions, prefix: str) -> None:
+        for key, member in functions.items():
+            name = prefix + key
+            if isinstance(member, Files) and name == "files":
+                self.specs.append({"files": member})
+            elif isinstance(member, Mapping):
+                self._add(member, name + ".")
+            elif isinstance(member, HostFunction) or callable(member):
+                hosted = member if isinstance(member, HostFunction) else HostFunction(member)
+                self.specs.append(hosted.spec(name))
+                self.by_name[name] = hosted
+            else:
+                problem = f"functions: {name} must be a function, a HostFunction or a dict of them"
+                raise RunsdkError("INVALID_OPTION", problem)

@@ -1,0 +1,71 @@
+"""Options, for type checkers. The core checks them at run time. docs/cpp.md says more of each."""
+
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, TypedDict
+
+from ._call import Call, Verdict
+from ._functions import Functions
+from ._outcome import Event
+
+Policy = Callable[[Call, list[Any]], bool | Verdict | Awaitable[bool | Verdict]]
+
+
+class Limits(TypedDict, total=False):
+    cpu_ms: int
+    wall_ms: int
+    memory_bytes: int
+    source_bytes: int
+    value_bytes: int
+    value_depth: int
+    log_bytes: int
+    calls: int
+    concurrent_calls: int
+    timers: int
+    journal_bytes: int
+
+
+class PoolOptions(TypedDict, total=False):
+    standby_tasks: int
+    max_running: int
+    max_queued: int
+    max_parked: int
+    max_parked_bytes: int
+    park_ms: int
+    tasks_per_zygote: int
+    worker_path: str
+    unsafe_allow_no_seccomp: bool
+
+
+class RuntimeOptions(TypedDict, total=False):
+    functions: Functions
+    store: str | os.PathLike[str] | None
+    keys: Sequence[bytes | str]
+    policy: Policy | None
+    limits: Limits
+    lease_ms: int
+    application: str
+    pause_after_ms: int
+    grace_ms: int
+    continuation_ttl_ms: int
+    max_threads: int
+    pool: PoolOptions
+
+
+class ResumeOptions(TypedDict, total=False):
+    scope: str
+    context: Any
+    functions: Functions
+    allow: Sequence[str] | None
+    on_event: Callable[[Event], object] | None
+
+
+class RunOptions(ResumeOptions, total=False):
+    input: Any
+    globals: Mapping[str, Any]
+    principal: str
+    metadata: Any
+    limits: Limits
+    idempotency_key: str | None
+    time_zone: str
+    locale: str

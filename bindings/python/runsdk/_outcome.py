@@ -1,0 +1,185 @@
+"""What a runtime gives back: the shape that every language shares, with names in snake_case."""
+
+import dataclasses
+import datetime as dt
+import functools
+import re
+import types
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from ._values import UNDEFINED
+
+
+@dataclass(frozen=True)
+class Decision:
+    request_id: str
+    action: Literal["approve", "deny", "authenticated", "answer", "retry", "succeeded"]
+    by: str = ""
+    value: Any = UNDEFINED
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    """A call that waits for a person."""
+
+    id: str
+    run_id: str
+    kind: Literal["approval", "auth", "question", "unknown_outcome"]
+    function: str
+    args: list[Any]
+    reason: str
+    principal: str
+    scope: str
+    created_at: dt.datetime
+    details: Any = None
+    line: int | None = None
+    expires_at: dt.datetime | None = None
+
+    def approve(self, by: str = "") -> Decision:
+        return Decision(self.id, "approve", by)
+
+    def deny(self, by: str = "", reason: str = "") -> Decision:
+        return Decision(self.id, "deny", by, reason=reason)
+
+    def authenticated(self, by: str = "") -> Decision:
+        return Decision(self.id, "authenticated", by)
+
+    def answer(self, value: Any, by: str = "") -> Decision:
+        return Decision(self.id, "answer", by, value)
+
+    def retry(self, by: str = "") -> Decision:
+        return Decision(self.id, "retry", by)
+
+    def succeeded(self, value: Any = None, by: str = "") -> Decision:
+        return Decision(self.id, "succeeded", by, value)
+
+
+@dataclass
+class Failure:
+    code: str
+    message: str
+    line: int | None = None
+    column: int | None = None
+    stack: str | None = None
+    resumable: bool = False
+
+    # What the function or rule raised. It may hold secrets, so it is no field: neither repr nor
+    # dataclasses.asdict shows it.
+    cause = typing.cast("BaseException | None", None)
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    index: int
+    function: str
+    status: Literal[
+        "queued", "waiting", "running", "succeeded", "failed", "denied", "withdrawn", "unknown"
+    ]
+    args: list[Any]
+    line: int | None = None
+    error: Failure | None = None
+
+
+@dataclass(frozen=True)
+class LogLine:
+    level: Literal["debug", "log", "info", "warn", "error"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_ms: float
+    calls: int
+    log_bytes: int
+    journal_bytes: int
+    pauses: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How an attempt ended. Only `get` and `describe` report `running`."""
+
+    status: Literal["running", "paused", "completed", "failed"]
+    run_id: str
+    logs: list[LogLine]
+    calls: list[CallRecord]
+    usage: Usage
+    value: Any = None
+    requests: list[Request] = field(default_factory=list)
+    wake_at: dt.datetime | None = None
+    continuation: str | None = None
+    error: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: Literal["log", "call", "request"]
+    run_id: str
+    log: LogLine | None = None
+    call: CallRecord | None = None
+    request: Request | None = None
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    application: str
+    scope: str
+    principal: str
+    source: str
+    input: Any
+    metadata: Any
+    started_at: dt.datetime
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class SandboxLayer:
+    name: str
+    active: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class SandboxReport:
+    engine: str
+    layers: list[SandboxLayer]
+
+
+T = TypeVar("T")
+
+
+def _time(text: str) -> dt.datetime:
+    # A timer can be set for a later year than Python has.
+    far = text.startswith("+")
+    return dt.datetime.max.replace(tzinfo=dt.UTC) if far else dt.datetime.fromisoformat(text)
+
+
+def _camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda match: match[1].upper(), name)
+
+
+@functools.cache
+def _builder(shape: Any) -> Callable[[Any], Any]:
+    if typing.get_origin(shape) is types.UnionType:
+        return _builder(typing.get_args(shape)[0])
+    if typing.get_origin(shape) is list and typing.get_args(shape) != (Any,):
+        each = _builder(typing.get_args(shape)[0])
+        return lambda items: [each(item) for item in items]
+    if shape is dt.datetime:
+        return _time
+    if not (isinstance(shape, type) and dataclasses.is_dataclass(shape)):
+        return lambda value: value
+    hints = typing.get_type_hints(shape)
+    fields = {
+        _camel_case(f.name): (f.name, _builder(hints[f.name])) for f in dataclasses.fields(shape)
+    }
+    return lambda data: shape(**{fields[k][0]: fields[k][1](v) for k, v in data.items()})
+
+
+def build(shape: type[T], data: Any) -> T:
+    """Makes the dataclasses above from what the core wrote."""
+    return typing.cast("T", _builder(typing.cast("Any", shape))(data))

@@ -1,0 +1,230 @@
+import asyncio
+import atexit
+import collections
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self, TypeVar, Unpack
+
+from ._attempt import Attempt
+from ._blocking import blocking
+from ._connection import Connection
+from ._decode import decode
+from ._encode import encode, encode_list, encode_options
+from ._errors import RunsdkError
+from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
+from ._options import ResumeOptions, RunOptions, RuntimeOptions
+from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+_Decisions = Decision | Iterable[Decision]
+
+
+def _decisions_text(decisions: _Decisions) -> str:
+    return encode_list(
+        [decisions] if isinstance(decisions, Decision | dict) else decisions, "decisions"
+    )
+
+
+class Runtime:
+    """Runs scripts, each in a sandboxed process of its own. Any thread and any loop may use it.
+
+    Each coroutine has a twin that blocks, whose name ends in `_sync`.
+    """
+
+    def __init__(self, **options: Unpack[RuntimeOptions]) -> None:
+        self._table = FunctionTable(options.pop("functions", None))
+        self._policy = options.pop("policy", None)
+        self._options: dict[str, Any] = {**options, "policy": self._policy and "callback"}
+        # A child that was forked may have another working directory by the time that it connects.
+        if options.get("store") and "://" not in str(self._options["store"]):
+            self._options["store"] = os.path.abspath(self._options["store"])
+        self._lock = threading.Lock()
+        self._link: Connection | None = None
+        self._refusal: str | None = None
+        with _open_lock, self._connection():
+            _open.add(self)
+
+    def function(
+        self, name: str | None = None, **options: Unpack[FunctionOptions]
+    ) -> Callable[[F], F]:
+        """A decorator that adds a host function, by default under its own name.
+
+        A coroutine function runs on the caller's loop, and any other on a thread.
+        """
+        if callable(name):
+            raise RunsdkError("INVALID_OPTION", "write @runtime.function(), with parentheses")
+
+        def register(run: F) -> F:
+            self.add({name or run.__name__: HostFunction(run, **options)})
+            return run
+
+        return register
+
+    def add(self, functions: Functions) -> Self:
+        """Adds functions for the attempts that start from now on."""
+        table = FunctionTable(functions)
+        with self._connection() as link:
+            link.bridge.do("add", encode_list(table.specs, "functions"))
+            self._table.by_name.update(table.by_name)
+            self._table.specs += table.specs
+        return self
+
+    def types(self) -> str:
+        """TypeScript declarations of the runtime's functions."""
+        with self._connection() as link:
+            return str(decode(link.bridge.do("types", "")))
+
+    async def run(self, source: str, **options: Unpack[RunOptions]) -> Outcome:
+        """`source` is the body of an async function. Cancelling the task cancels the run."""
+        return await self._attempt("run", [encode(source, "source")], {**options})
+
+    async def resume(
+        self,
+        *,
+        run_id: str | None = None,
+        continuation: str | None = None,
+        decisions: _Decisions = (),
+        **options: Unpack[ResumeOptions],
+    ) -> Outcome:
+        """Goes on with a run, with any number of decisions."""
+        checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
+        return await self._attempt("resume", [checkpoint, _decisions_text(decisions)], {**options})
+
+    async def decide(self, decisions: _Decisions, *, scope: str | None = None) -> list[Request]:
+        """Records all the decisions or none, without resuming, and gives their requests."""
+        return await self._call(list[Request], "decide", _decisions_text(decisions), scope=scope)
+
+    async def pending(
+        self, *, scope: str | None = None, limit: int | None = None, after: str | None = None
+    ) -> list[Request]:
+        """The requests that wait, oldest first. `after` is the id of the last one seen."""
+        return await self._call(list[Request], "pending", scope=scope, limit=limit, after=after)
+
+    async def get(self, run_id: str, *, scope: str | None = None) -> Outcome:
+        return await self._call(Outcome, "get", encode(run_id, "run_id"), scope=scope)
+
+    async def describe(self, run_id: str, *, scope: str | None = None) -> RunInfo:
+        return await self._call(RunInfo, "describe", encode(run_id, "run_id"), scope=scope)
+
+    async def cancel(self, run_id: str, *, scope: str | None = None) -> Outcome:
+        """Ends a stored run for good, in whichever process it runs."""
+        return await self._call(Outcome, "cancel", encode(run_id, "run_id"), scope=scope)
+
+    async def inspect_sandbox(self) -> SandboxReport:
+        return await self._call(SandboxReport, "inspectSandbox")
+
+    run_sync = blocking(run)
+    resume_sync = blocking(resume)
+    decide_sync = blocking(decide)
+    pending_sync = blocking(pending)
+    get_sync = blocking(get)
+    describe_sync = blocking(describe)
+    cancel_sync = blocking(cancel)
+    inspect_sandbox_sync = blocking(inspect_sandbox)
+
+    def close(self) -> None:
+        """Ends the attempts in flight, resumably, and leaves no process, thread or descriptor.
+
+        It blocks. With attempts in flight on this thread's loop, use `aclose`.
+        """
+        self._close(abandon=False)
+
+    async def aclose(self) -> None:
+        await asyncio.to_thread(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    @contextlib.contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        with self._lock:
+            if self._refusal is not None:
+                raise RunsdkError("RUNTIME_CLOSED", self._refusal)
+            if self._link is None:
+                options = encode_options({**self._options, "functions": self._table.specs})
+                self._link = Connection(options, self._options.get("max_threads") or 256)
+            yield self._link
+
+    def _before_fork(self) -> None:
+        """No thread survives a fork, and SQLite's locks do not either, so both sides start anew."""
+        self._lock.acquire()
+        if self._link is not None and self._link.idle:
+            self._link.close(abandon=True)
+            self._link = None
+
+    def _after_fork_in_child(self) -> None:
+        if self._link is not None:
+            self._link.bridge.leak()
+            self._link = None
+            if self._options.get("store"):
+                self._refusal = "this process was forked while the runtime was using its store"
+        self._lock.release()
+
+    def _close(self, *, abandon: bool) -> None:
+        with self._lock:
+            link, self._link, self._refusal = self._link, None, "the runtime is closed"
+        with _open_lock:
+            _open.discard(self)
+        if link is not None:
+            link.close(abandon=abandon)
+
+    async def _call(self, shape: type[T], method: str, *texts: str, **options: object) -> T:
+        with self._connection() as link:
+            operation = link.start(method, f"[{','.join([*texts, encode_options(options)])}]")
+        return build(shape, decode((await link.wait(operation))[1]))
+
+    async def _attempt(self, method: str, texts: list[str], options: dict[str, Any]) -> Outcome:
+        table = FunctionTable(options.pop("functions", None))
+        functions = collections.ChainMap(table.by_name, self._table.by_name)
+        context, on_event = options.pop("context", None), options.pop("on_event", None)
+        texts.append(encode_options({**options, "functions": table.specs}))
+        with self._connection() as link:
+            attempt = Attempt(link.bridge, link.threads, functions, self._policy, context, on_event)
+            operation = link.start(method, f"[{','.join(texts)}]", attempt)
+        head, body = await link.wait(operation)
+        outcome = build(Outcome, decode(body))
+        attempt.attach_causes(outcome, decode(head))
+        return outcome
+
+
+_open: set[Runtime] = set()
+# Held across a fork, so that the same runtimes are seen before and after it.
+_open_lock = threading.Lock()
+
+
+@atexit.register
+def _close_all() -> None:
+    for runtime in list(_open):
+        runtime._close(abandon=True)
+
+
+def _before_fork() -> None:
+    _open_lock.acquire()
+    for runtime in _open:
+        runtime._before_fork()
+
+
+def _after_fork(finish: Callable[[Runtime], None]) -> None:
+    for runtime in _open:
+        finish(runtime)
+    _open_lock.release()
+
+
+os.register_at_fork(
+    before=_before_fork,
+    after_in_parent=lambda: _after_fork(lambda runtime: runtime._lock.release()),
+    after_in_child=lambda: _after_fork(Runtime._after_fork_in_child),
+)

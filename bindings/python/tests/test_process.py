@@ -1,0 +1,153 @@
+"""What a runtime does to the process around it."""
+
+import json
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import runsdk
+
+
+def python(body, *args, first="import runsdk"):
+    source = (
+        f"import asyncio, gc, json, os, signal, sys, threading\n{first}\n{textwrap.dedent(body)}"
+    )
+    environment = {"PYTHONPATH": str(Path(runsdk.__file__).parent.parent)}
+    return subprocess.run(
+        [sys.executable, "-c", source, *args],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=150,
+    )
+
+
+def test_ctrl_c_cancels_the_run(tmp_path):
+    result = python(
+        """
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        runtime = runsdk.Runtime(store=sys.argv[1])
+        ids = []
+        def interrupt(event):
+            ids.append(event.run_id)
+            os.kill(os.getpid(), signal.SIGINT)
+        try:
+            runtime.run_sync("console.log(); for (;;) {}", on_event=interrupt)
+        except KeyboardInterrupt:
+            print(runtime.get_sync(ids[0]).error.code)
+        """,
+        tmp_path / "runs.db",
+    )
+    assert (result.stdout, result.stderr) == ("CANCELLED\n", "")
+
+
+def test_a_runtime_from_before_a_fork_works_on_both_sides(tmp_path):
+    result = python(
+        """
+        runtime = runsdk.Runtime(store=sys.argv[1])
+        runtime.function("gate", approval=True)(lambda: os.getpid())
+        paused = [runtime.run_sync("return gate()") for _ in range(3)]
+        def finish(one):
+            return runtime.resume_sync(run_id=one.run_id, decisions=one.requests[0].approve()).value
+        for one in paused[:2]:
+            if os.fork() == 0:
+                sys.exit(0 if finish(one) == os.getpid() else 1)
+        statuses = [os.wait()[1] for _ in range(2)]
+        print(statuses, finish(paused[2]) == os.getpid(), runtime.pending_sync())
+        """,
+        tmp_path / "runs.db",
+    )
+    assert (result.stdout, result.stderr) == ("[0, 0] True []\n", "")
+
+
+def test_a_fork_during_a_run_leaves_the_store_to_the_parent(tmp_path):
+    result = python(
+        """
+        runtime = runsdk.Runtime(store=sys.argv[1])
+        @runtime.function()
+        def split():
+            child = os.fork()
+            if child == 0:
+                try:
+                    runtime.types()
+                except runsdk.RunsdkError as error:
+                    os._exit(7 if "forked" in error.message else 1)
+                os._exit(1)
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        print(runtime.run_sync("return split()").value)
+        """,
+        tmp_path / "runs.db",
+    )
+    assert result.stdout == "7\n", result.stderr
+
+
+def test_exiting_with_runs_in_flight_neither_hangs_nor_crashes():
+    result = python(
+        """
+        runtime = runsdk.Runtime(grace_ms=600_000)
+        started = threading.Semaphore(0)
+        @runtime.function()
+        async def hang():
+            started.release()
+            await asyncio.sleep(600)
+        @runtime.function()
+        def block(call: runsdk.Call):
+            started.release()
+            call.cancelled.wait(600)
+        for source in ("await hang()", "await block()", "for (;;) {}"):
+            threading.Thread(target=runtime.run_sync, args=[source], daemon=True).start()
+        started.acquire(), started.acquire()
+        sys.exit(9)
+        """
+    )
+    assert (result.returncode, result.stderr) == (9, "")
+
+
+def test_10000_runs_and_200_runtimes_leave_the_process_as_it_was():
+    result = python(
+        """
+        import time
+        def measure():
+            gc.collect()
+            time.sleep(0.05)
+            threads = os.listdir("/proc/self/task")
+            children = "".join(open(f"/proc/self/task/{t}/children").read() for t in threads)
+            descriptors = os.listdir("/proc/self/fd")
+            return {"threads": len(threads), "descriptors": len(descriptors), "children": children}
+        def memory():
+            measure()
+            return int(open("/proc/self/statm").read().split()[1]) * 4096 / 2**20
+        async def echo(value):
+            return value
+        async def runs(runtime, count):
+            for i in range(count):
+                outcome = await runtime.run("return (await echo(input)).length", input=f"{i:4096}")
+                assert outcome.value == 4096
+        async def both(runtime, count):
+            await asyncio.gather(runs(runtime, count), runs(runtime, count))
+        def runtimes(count):
+            for i in range(count):
+                with runsdk.Runtime(functions={"one": lambda: 1}) as runtime:
+                    assert i % 4 or runtime.run_sync("return one()").value == 1
+        runtimes(10)
+        before = measure()
+        with runsdk.Runtime(functions={"echo": echo}) as runtime:
+            asyncio.run(both(runtime, 1000))
+            warm = memory()
+            asyncio.run(both(runtime, 4000))
+        runtimes(200)
+        print(json.dumps([before, measure(), memory() - warm]))
+        """
+    )
+    assert result.stderr == ""
+    before, after, grown_mib = json.loads(result.stdout)
+    assert after == {**before, "children": ""}
+    # To keep the input of each run would take 32 MiB.
+    assert grown_mib < 16
+
+
+def test_on_another_system_the_import_says_why():
+    result = python("import runsdk", first="import platform; platform.system = lambda: 'Darwin'")
+    assert "ImportError: runsdk needs Linux on x86-64" in result.stderr
+    assert "this is Darwin" in result.stderr

@@ -1,0 +1,90 @@
+"""stage.py BUILD: lays out the npm, Python and C++ packages in dist/."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import bundle
+from notices import notices
+from places import CPP, DIST, ENV, ROOT, VERSION, run
+
+_CXX_LIBRARY = "libstdc++.so.6"
+# A process must have only one unwinder.
+_SYSTEMS_OWN = {"libgcc_s.so.1"}
+
+
+def stage_cpp(build: Path) -> set[str]:
+    """The application and the library must share one C++ library, so that one keeps its name."""
+    users = [
+        bundle.copy(build / "lib/librunsdk.so", CPP / "lib/librunsdk.so", "$ORIGIN/runsdk"),
+        bundle.copy(
+            build / "bin/runsdk", CPP / "bin/runsdk", "$ORIGIN/../lib:$ORIGIN/../lib/runsdk"
+        ),
+    ]
+    libraries = bundle.libraries_of(users, _SYSTEMS_OWN)
+    bundle.add_privately(libraries - {_CXX_LIBRARY}, users, CPP / "lib/runsdk")
+    bundle.copy(ENV / "lib" / _CXX_LIBRARY, CPP / "lib/runsdk" / _CXX_LIBRARY)
+    shutil.copytree(ROOT / "include", CPP / "include")
+    (CPP / "lib/cmake/runsdk").mkdir(parents=True)
+    shutil.copy(ROOT / "packaging/runsdk-config.cmake", CPP / "lib/cmake/runsdk")
+    version = (
+        (ROOT / "packaging/runsdk-config-version.cmake").read_text().replace("@VERSION@", VERSION)
+    )
+    (CPP / "lib/cmake/runsdk/runsdk-config-version.cmake").write_text(version)
+    return libraries | bundle.add_worker(
+        build / "libexec/runsdk/runsdk-worker", CPP / "libexec/runsdk"
+    )
+
+
+def stage_native(build: Path, node: Path, python: Path) -> None:
+    native = python / "native"
+    users = [
+        bundle.copy(build / "lib/librunsdk.so", native / "lib/librunsdk.so"),
+        bundle.copy(build / "bin/runsdk", native / "bin/runsdk", "$ORIGIN/../lib"),
+        bundle.copy(build / "lib/runsdk.node", node / "runsdk.node", "$ORIGIN/native/lib"),
+        *(
+            bundle.copy(m, python / m.name, "$ORIGIN/native/lib")
+            for m in build.glob("lib/_native.*")
+        ),
+    ]
+    bundle.add_privately(bundle.libraries_of(users, _SYSTEMS_OWN), users, native / "lib")
+    bundle.link_tree(CPP / "libexec", native / "libexec")
+    bundle.link_tree(native, node / "native")
+
+
+def stage_javascript(node: Path, metafile: Path) -> None:
+    """One CommonJS bundle serves both kinds of import, so that there is one of each class."""
+    esbuild = (ENV / "bin/esbuild", "bindings/node/src/index.ts", "--bundle", "--platform=node")
+    options = ("--target=node20", "--log-level=warning")
+    run(*esbuild, *options, f"--outfile={node}/index.js", f"--metafile={metafile}")
+    (node / "package.json").write_text(json.dumps({"type": "commonjs"}))
+    for name in ("index.mjs", "index.d.mts"):
+        (node / name).write_text("export * from './index.js';\n")
+
+    types = node / "types"
+    emit = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--incremental", "false")
+    tsc = (ENV / "bin/node", "node_modules/typescript/bin/tsc", "--project", "bindings/node")
+    run(*tsc, *emit, "--tsBuildInfoFile", "null", "--outDir", types)
+    for file in (types / "bindings/node/src").iterdir():
+        (node / file.name).write_text(file.read_text().replace(".ts';", ".js';"))
+    shutil.rmtree(types)
+
+
+def main(build: Path) -> None:
+    shutil.rmtree(DIST, ignore_errors=True)
+    node, python = DIST / "node", DIST / "python/runsdk"
+    shutil.copytree(
+        ROOT / "bindings/python/runsdk", python, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    libraries = stage_cpp(build)
+    stage_native(build, node, python)
+    metafile = build / "packaging/node.meta.json"
+    stage_javascript(node, metafile)
+    text = notices(libraries, [metafile, build / "src/isolate/worker/guest.meta.json"])
+    for folder in (CPP, node, python):
+        (folder / "THIRD-PARTY-NOTICES.txt").write_text(text)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
