@@ -56,6 +56,16 @@ void TrivialRunOnStandbyTask(benchmark::State& state) {
   Measure(state, Rest, [&](int64_t n) { RunTrivial(runtime, n); });
 }
 
+// The same, but while the machine's caches are warm from a run just before.
+void TrivialRunAfterAnother(benchmark::State& state) {
+  Runtime runtime({.pool = {.standby_tasks = 3}});
+  const auto prepare = [&](int64_t n) {
+    Rest(n);
+    RunTrivial(runtime, -n);
+  };
+  Measure(state, prepare, [&](int64_t n) { RunTrivial(runtime, n); });
+}
+
 void RunsBackToBack(benchmark::State& state) {
   Runtime runtime;
   RunTrivial(runtime, 0);
@@ -151,6 +161,7 @@ void Add(const char* name, int iterations, Function function, Argument... argume
 int main(int argc, char** argv) {
   using namespace runsdk;
   Add("trivial run, standby task", 300, TrivialRunOnStandbyTask);
+  Add("trivial run, standby task, warm", 300, TrivialRunAfterAnother);
   Add("trivial runs, back to back", 2000, RunsBackToBack);
   Add("small TypeScript run", 200, TypeScriptRun);
   Add("host call, pool thread", 50, HostCall, Execution::kThread, false);

@@ -76,6 +76,7 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
   const auto name = object["name"].As<std::string>();
   HostFunction function{.options = {.execution = Execution::kCallback}, .run = steps.Runner()};
   bool checks = false;
+  size_t max_values = 50'000;
   Fields fields(object, "the function " + name);
   fields.Get("name");
   function.options.approval =
@@ -88,8 +89,9 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
       .Read("parameters_schema", function.parameters_schema)
       .Read("result_schema", function.result_schema)
       .Read("checks", checks)
+      .Read("max_values", max_values)
       .End();
-  if (checks) function.check = steps.Checker();
+  if (checks) function.check = steps.Checker(max_values);
   return FunctionSet().Add(name, std::move(function));
 }
 

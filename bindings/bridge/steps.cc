@@ -35,6 +35,22 @@ Value ValueOrThrow(const std::string& how, std::string text) {
   throw UndeliverableResult(code::kNotSerializable, said.As<std::string>());
 }
 
+// Holes count, and so does each use of a shared part. A cycle throws too.
+void CountValues(const Value& value, size_t max_values, size_t& count) {
+  if (++count > max_values) {
+    throw ValueMismatch("the arguments hold more than " + std::to_string(max_values) +
+                        " values; send them in parts");
+  }
+  const auto visit = [&](const Value& part) { CountValues(part, max_values, count); };
+  const Value::Kind kind = value.kind();
+  if (kind == Value::Kind::kObject || kind == Value::Kind::kError) {
+    value.ForEachMember([&](std::string_view, const Value& member) { visit(member); });
+  } else if (kind == Value::Kind::kArray || kind == Value::Kind::kSet ||
+             kind == Value::Kind::kMap) {
+    value.ForEachElement(visit);
+  }
+}
+
 // Anything else, such as the nothing of a forgotten `return`, throws and so denies.
 Verdict ReadVerdict(const Value& said) {
   if (said.kind() == Value::Kind::kBoolean)
@@ -48,8 +64,12 @@ Verdict ReadVerdict(const Value& said) {
 
 }  // namespace
 
-decltype(HostFunction::check) Steps::Checker() {
-  return [this](const CallInfo& info, const Value& args, Callback<Value> done) {
+decltype(HostFunction::check) Steps::Checker(size_t max_values) {
+  return [this, max_values](const CallInfo& info, const Value& args, Callback<Value> done) {
+    if (max_values > 0) {
+      size_t count = 0;
+      args.ForEachElement([&](const Value& argument) { CountValues(argument, max_values, count); });
+    }
     Begin(Message::Kind::kCheck, info, nullptr, args, std::move(done));
   };
 }

@@ -20,7 +20,9 @@ class Steps {
  public:
   explicit Steps(Sink sink) : sink_(std::move(sink)) {}
 
-  decltype(HostFunction::check) Checker();
+  // A validator can spend a kilobyte on each wrong value, in the application's own memory. So
+  // arguments of more than `max_values` (0: any number) are refused before it sees them.
+  decltype(HostFunction::check) Checker(size_t max_values);
   Rule Judge(Message::Kind kind);
   decltype(HostFunction::run) Runner();
 

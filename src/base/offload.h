@@ -16,8 +16,9 @@ class Offload {
   void Run(const Value& args, const std::function<void()>& job) {
     try {
       if (IsHeavy(args.text())) return threads_.Submit(job);
-    } catch (
-        const std::system_error&) {  // NOLINT(bugprone-empty-catch): late is better than never.
+    } catch (const std::system_error&) {
+      // There is no thread to be had, and late is better than never.
+      return job();
     }
     job();
   }

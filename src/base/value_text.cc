@@ -104,7 +104,7 @@ void ValueText::Index() const {
 
 std::string_view Items::Next() {
   const bool is_container = rest_[0] == '[' || rest_[0] == '{';
-  size_t at = is_container && whole_ != nullptr ? whole_->SizeOfContainer(rest_.data()) : 0;
+  size_t at = is_container && whole_ != nullptr ? whole_->SizeOfContainer(&rest_.front()) : 0;
   for (size_t depth = 0; at < rest_.size();) {
     const char c = rest_[at];
     if (c == '"') {

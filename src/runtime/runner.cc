@@ -83,7 +83,7 @@ void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
   ++admitted_;
   const auto place = attempts_.emplace(attempts_.end());
   const auto finish = [this, place, stop = setting.stop, done = std::move(done)](Outcome outcome) {
-    const std::shared_ptr<Attempt> attempt = *place;
+    const std::shared_ptr<Attempt> attempt = std::move(*place);
     --admitted_;
     attempts_.erase(place);
     if (outcome.paused() && stop.stop_requested())

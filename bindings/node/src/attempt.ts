@@ -6,7 +6,7 @@ import { OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts
 import type { HostFunction } from './functions.ts';
 import { type Bridge, guarded, type Reply, type StepKind } from './native.ts';
 import type { Call, CallError, CallInfo, Outcome, Verdict } from './types.ts';
-import { fromText, listText, objectText, toText } from './values.ts';
+import { argumentText, fromText, objectText, toText } from './values.ts';
 
 export type Policy = (call: CallInfo, args: unknown[]) => Verdict | Promise<Verdict>;
 
@@ -43,6 +43,7 @@ export class Attempt {
   /** The output of each call's schema, which may be richer than its text. */
   readonly #checked = new Map<number, unknown[]>();
   readonly #causes = new Map<number, unknown>();
+  #undeliverable = -1;
   readonly #running = new Map<number, AbortController>();
 
   constructor(
@@ -79,8 +80,9 @@ export class Attempt {
   /** `causeOfFailure` is the index of the call whose error failed the run. */
   attachCauses(outcome: Outcome, causeOfFailure: unknown): void {
     for (const call of outcome.calls) setCause(call.error, this.#causes, call.index);
-    if (outcome.status === 'failed')
-      setCause(outcome.error, this.#causes, causeOfFailure as number);
+    if (outcome.status !== 'failed') return;
+    const index = outcome.error.code === 'NOT_SERIALIZABLE' ? this.#undeliverable : causeOfFailure;
+    setCause(outcome.error, this.#causes, index as number);
   }
 
   #callOf(step: number, info: CallInfo, controller: AbortController): Call {
@@ -116,7 +118,7 @@ export class Attempt {
       const result = await input.check(args[0], 'input');
       if ('problem' in result) return said('mismatch', result.problem);
       this.#checked.set(call.index, [result.value]);
-      return ['value', listText([result.value], 'arguments')];
+      return ['value', argumentText(result.value)];
     }
 
     this.#checked.delete(call.index);
@@ -124,14 +126,14 @@ export class Attempt {
     // The function has done its work, so from here on nothing may look like its failure.
     try {
       const result = (await output?.check(returned, 'result')) ?? { value: returned };
-      return 'problem' in result
-        ? said('undeliverable', result.problem)
-        : ['value', toText(result.value, 'result')];
+      // A validator quotes the value, which the script was not meant to see.
+      if ('problem' in result) throw new TypeError(result.problem);
+      return ['value', toText(result.value, 'result')];
     } catch (error) {
-      this.#causes.set(call.index, error);
+      this.#causes.set((this.#undeliverable = call.index), error);
       return said(
         'undeliverable',
-        error instanceof RunsdkError ? error.message : 'its result threw when it was read',
+        error instanceof RunsdkError ? error.message : 'its result does not fit',
       );
     }
   }

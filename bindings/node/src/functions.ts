@@ -18,6 +18,8 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   idempotent?: boolean;
   /** The functions of a group, which may share a connection, run one call at a time. */
   group?: string;
+  /** How many values the argument may hold for `inputSchema` to check: 50,000, or 0 for any number. */
+  maxValues?: number;
   /** Sees the checked arguments. */
   approval?: boolean | ((...args: NoInfer<Args>) => Verdict | Promise<Verdict>);
   /** Checks the result, and the script gets its output. */

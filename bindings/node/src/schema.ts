@@ -91,11 +91,12 @@ function draftOf({ $schema }: JsonSchema): SchemaDraft {
 
 function jsonChecker(schema: JsonSchema): Checker {
   // The validator writes on its schema.
-  const validator = new Validator(structuredClone(schema) as object, draftOf(schema));
+  const validator = new Validator(structuredClone(schema), draftOf(schema));
   const check = (given: unknown, name: string): { value: unknown } | { problem: string } => {
     let value: unknown;
     try {
-      value = asJson(given);
+      // A function that needs no field is called with nothing.
+      value = asJson(given === undefined && schema.type === 'object' ? {} : given);
     } catch (error) {
       return { problem: `${name}: ${(error as Error).message.split('\n')[0] ?? ''}` };
     }

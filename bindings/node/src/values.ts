@@ -29,8 +29,9 @@ export function fromText(text: string): unknown {
   return decoder.decode(text);
 }
 
-export function listText(values: readonly unknown[], name: string): string {
-  return `[${values.map((value, i) => toText(value, `${name}[${String(i)}]`)).join()}]`;
+/** The list of one checked argument. An approver must see all that the function will get. */
+export function argumentText(value: unknown): string {
+  return `[${encode(value, "the schema's output", { ...options, wholly: true })}]`;
 }
 
 /** Each member is written by itself, so that what one shares or nests is no matter for another. */

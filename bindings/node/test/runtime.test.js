@@ -126,6 +126,52 @@ test("policy, approver and function all see a schema's output", async (t) => {
   assert.deepEqual(seen, ['https://a.example/', 'https://a.example/']);
 });
 
+test('a schema is not given more values than it can afford to complain about', async (t) => {
+  const count = (options) =>
+    hostFunction({ inputSchema: z.array(z.unknown()), run: (all) => all.length, ...options });
+  const runtime = open(t, { functions: { usual: count(), large: count({ maxValues: 60_001 }) } });
+  for (const many of ['Array(6e4)', 'Array(300).fill(Array(200).fill(0))']) {
+    assertFails(
+      await runtime.run(`await usual(${many})`),
+      'INVALID_ARGUMENTS',
+      /more than 50000 values/,
+    );
+  }
+  assert.equal(valueOf(await runtime.run('return large(Array(6e4))')), 60_000);
+});
+
+test('nothing is approved that the approver cannot see, and no rejected result is quoted', async (t) => {
+  class Money {
+    #cents;
+    constructor(cents) {
+      this.#cents = cents;
+    }
+    get cents() {
+      return this.#cents;
+    }
+  }
+  const functions = {
+    pay: hostFunction({
+      inputSchema: z.number().transform((n) => new Money(n)),
+      approval: true,
+      run() {},
+    }),
+    balance: hostFunction({
+      effect: 'read',
+      inputSchema: { type: 'object' },
+      outputSchema: { maximum: 5 },
+      run: () => 987654,
+    }),
+  };
+  const runtime = open(t, { keys, functions });
+  assert.match((await runtime.run('await pay(5000)')).error.cause.message, /toJSON/);
+  const { error } = await runtime.run('await balance()');
+  assert.deepEqual(
+    [error.message, /987654/.test(error.cause.message)],
+    ['balance: its result does not fit', true],
+  );
+});
+
 test('a rule that gives no verdict denies', async (t) => {
   for (const approval of [
     () => undefined,

@@ -5,18 +5,18 @@ import contextlib
 import contextvars
 import functools
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._call import CURRENT, Call
 from ._decode import decode
-from ._encode import TAG, encode, encode_list, encode_options
+from ._encode import TAG, encode, encode_options
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._functions import HostFunction
 from ._native import Bridge
 from ._options import Policy
 from ._outcome import Event, Outcome, build
+from ._parse import parse
 from ._signature import Mismatch
 from ._threads import Threads
 
@@ -31,7 +31,7 @@ def _said(how: str, *texts: object) -> _Reply:
 def _undefined_places(body: str) -> set[int]:
     if '{"$runsdk":"undefined"}' not in body:
         return set()
-    return {i for i, arg in enumerate(json.loads(body)) if arg == {TAG: "undefined"}}
+    return {i for i, arg in enumerate(parse(body)) if arg == {TAG: "undefined"}}
 
 
 class Attempt:
@@ -57,6 +57,7 @@ class Attempt:
         # The output of each call's check, which is richer than its text.
         self._checked: dict[int, list[Any]] = {}
         self._causes: dict[int, BaseException] = {}
+        self._undeliverable: int | None = None
         self._steps: dict[int, tuple[Call, asyncio.Task[_Reply]]] = {}
         self._on_thread: set[Call] = set()
         self._observers: set[asyncio.Task[None]] = set()
@@ -80,6 +81,8 @@ class Attempt:
         for call in outcome.calls:
             if call.error is not None:
                 call.error.cause = self._causes.get(call.index)
+        if outcome.error is not None and outcome.error.code == "NOT_SERIALIZABLE":
+            cause_of_failure = self._undeliverable
         if outcome.error is not None and cause_of_failure is not None:
             outcome.error.cause = self._causes.get(cause_of_failure)
 
@@ -125,9 +128,9 @@ class Attempt:
     async def _take(self, kind: str, call: Call, body: str) -> _Reply:
         hosted = self._functions.get(call.function)
         if kind == "check" and hosted is not None:
-            args = hosted.signature.check(decode(body), _undefined_places(body))
-            self._checked[call.index] = args
-            return "value", encode_list(args, "arguments")
+            checked = hosted.signature.check(decode(body), _undefined_places(body))
+            self._checked[call.index] = checked[0]
+            return "value", checked[1]
         if kind == "policy" and self._policy is not None:
             args = self._checked[call.index] if hosted else decode(body)
             return "value", encode(await self._invoke(call, self._policy, call, args), "verdict")
@@ -141,11 +144,12 @@ class Attempt:
         result = await self._invoke(call, functools.partial(hosted.run, *args, **keywords))
         # The function has done its work, so from here on nothing may look like its failure.
         try:
-            return "value", encode(result, "result")
+            return "value", encode(hosted.signature.narrow(result), "result")
         except Exception as error:
             self._causes[call.index] = error
+            self._undeliverable = call.index
             known = isinstance(error, RunsdkError)
-            return _said("undeliverable", error.args[1] if known else "its result cannot be read")
+            return _said("undeliverable", error.args[1] if known else "its result does not fit")
 
     async def _invoke(self, call: Call, function: Callable[..., Any], /, *args: Any) -> Any:
         if inspect.iscoroutinefunction(function):

@@ -2,21 +2,12 @@
 
 import base64
 import datetime as dt
-import json
 from collections.abc import Iterator
 from typing import Any
 
-from ._encode import EPOCH, MAX_SAFE_INTEGER, TAG
+from ._encode import EPOCH, TAG
+from ._parse import parse
 from ._values import JsError, Map, Members, Pairs, RegExp, TypedArray
-
-
-def _integer(digits: str) -> int | float:
-    # A script's number is a double, however many digits it is written with.
-    number = int(digits)
-    return number if abs(number) <= MAX_SAFE_INTEGER else float(digits)
-
-
-_loads = json.JSONDecoder(parse_int=_integer).decode
 
 
 def _date(millis: int | None) -> dt.datetime | None:
@@ -67,6 +58,9 @@ def _keys(nodes: list[Any]) -> list[Any] | None:
                 return None
             node = _leaf(node[TAG], node.get("value"))
         keys.append(node)
+    # A script can choose integers of one hash, and a set of those takes quadratic time to build.
+    if len(keys) - len({hash(key) for key in keys}) > 32:
+        return None
     return keys if len(set(keys)) == len(keys) else None
 
 
@@ -133,5 +127,5 @@ class _Reviver:
 
 
 def decode(text: str) -> Any:
-    data = _loads(text)
+    data = parse(text)
     return _Reviver().revive(data) if '"$runsdk"' in text else data

@@ -10,18 +10,20 @@ import math
 import os
 import re
 import uuid
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pydantic
 
 from ._errors import RunsdkError
+from ._parse import MAX_SAFE_INTEGER
 from ._values import UNDEFINED, JsError, Map, Members, Pairs, RegExp, TypedArray
 
 TAG = "$runsdk"
 EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-MAX_SAFE_INTEGER = 2**53 - 1
 
+_DURATION = pydantic.TypeAdapter(dt.timedelta)
 _SURROGATE = re.compile("([\ud800-\udfff])")
 _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
@@ -79,6 +81,8 @@ def _leaf(value: object) -> object:
             return _tag("date", (value - EPOCH) // dt.timedelta(milliseconds=1))
         case dt.date() | dt.time():
             return value.isoformat()
+        case dt.timedelta():
+            return _DURATION.dump_python(value, mode="json")
         case decimal.Decimal() | uuid.UUID() | os.PathLike() | pydantic.AnyUrl():
             return _string(str(value))
         case bytes() | bytearray() | memoryview():
@@ -90,7 +94,9 @@ def _leaf(value: object) -> object:
     return NotImplemented
 
 
-def _fields(value: object) -> Mapping[str, Any] | None:
+def _fields(value: object, *, given: bool) -> Mapping[str, Any] | None:
+    if isinstance(value, pydantic.BaseModel) and given:
+        return {name: member for name, member in value if name in value.model_fields_set}
     if isinstance(value, pydantic.BaseModel):
         # By its own rules, which may leave out or hide fields.
         return value.model_dump(by_alias=True)
@@ -102,8 +108,9 @@ def _fields(value: object) -> Mapping[str, Any] | None:
 class _Lowering:
     """Makes plain JSON data. Objects in `shared` go into a table, leaving references."""
 
-    def __init__(self, shared: set[int]) -> None:
+    def __init__(self, shared: set[int], given: bool) -> None:
         self.shared = shared
+        self.given = given
         self.met_again: set[int] = set()
         self.table: list[object] = [None]
         # It holds each object, so that its id is not given to another.
@@ -136,7 +143,7 @@ class _Lowering:
             case set() | frozenset():
                 # In one order in every process, so that checked arguments stay as approved.
                 return _tag("set", sorted(self._each(enumerate(value)), key=_dumps))
-            case list() | tuple():
+            case list() | tuple() | deque():
                 return self._each(enumerate(value))
             case Mapping():
                 plain = all(isinstance(key, str) for key in value)
@@ -145,8 +152,10 @@ class _Lowering:
                 members = {"name": value.name, "message": value.message, **value.fields}
                 return _tag("error", self._object(members))
             case pydantic.RootModel():
-                return self.lower(value.model_dump(by_alias=True))
-        fields = _fields(value)
+                return self.lower(value.root if self.given else value.model_dump(by_alias=True))
+            case pydantic.SecretStr() | pydantic.SecretBytes() if self.given:
+                return self.lower(value.get_secret_value())
+        fields = _fields(value, given=self.given)
         if fields is not None:
             return self._object(fields)
         hint = "is an await missing?" if hasattr(value, "__await__") else "only data can cross"
@@ -172,14 +181,18 @@ class _Lowering:
         return _tag("map", [self._each([(key, key), (key, member)]) for key, member in pairs])
 
 
-def encode(value: object, name: str) -> str:
-    """`name` is what an error calls the value, as in `result.rows[3]`."""
+def encode(value: object, name: str, *, given: bool = False) -> str:
+    """`name` is what an error calls the value, as in `result.rows[3]`.
+
+    With `given`, the value is an argument that a script gave. An approver must see all of that,
+    whatever its model would hide.
+    """
     try:
-        lowering = _Lowering(set())
+        lowering = _Lowering(set(), given)
         data = lowering.lower(value)
         if not lowering.met_again:
             return _dumps(data)
-        lowering = _Lowering(lowering.met_again)
+        lowering = _Lowering(lowering.met_again, given)
         lowering.table[0] = lowering.lower(value)
         return _dumps(_tag("graph", lowering.table))
     except _Refusal as refusal:

@@ -19,6 +19,8 @@ class FunctionOptions(TypedDict, total=False):
     """A second call with the same idempotency key is harmless, so one in doubt is tried again."""
     group: str
     """The functions of a group, which may share a database session, run one call at a time."""
+    max_values: int
+    """How many values its arguments may hold for pydantic to check: 50,000, or 0 for any number."""
     approval: bool | Callable[..., bool | Verdict | Awaitable[bool | Verdict]]
     """A rule takes the checked arguments, in order."""
 
@@ -36,7 +38,7 @@ class HostFunction:
         spec = {"description": inspect.getdoc(self.run) if is_ours else None, **self.options}
         if callable(self.options.get("approval")):
             spec["approval"] = "callback"
-        return {**spec, **self.signature.spec(), "name": name, "checks": True}
+        return {**self.signature.spec(), **spec, "name": name, "checks": True}
 
 
 @dataclass(frozen=True, kw_only=True)

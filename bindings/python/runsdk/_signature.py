@@ -1,16 +1,19 @@
 """Makes the argument check and the schemas of a function from its annotations."""
 
+import functools
 import inspect
-import math
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import pydantic
+from pydantic.fields import FieldInfo
 
 from ._call import Call
+from ._encode import encode
 from ._errors import RunsdkError
+from ._numbers import number_problem
+from ._values import UNDEFINED
 
 _Parameter = inspect.Parameter
 
@@ -19,15 +22,41 @@ class Mismatch(Exception):
     """The arguments do not fit."""
 
 
-@dataclass(frozen=True)
 class _Slot:
-    parameter: _Parameter
-    # None if it takes anything.
-    adapter: pydantic.TypeAdapter[Any] | None
+    """A parameter that a script fills."""
+
+    def __init__(self, parameter: _Parameter) -> None:
+        self.name = parameter.name
+        self.is_rest = parameter.kind == parameter.VAR_POSITIONAL
+        self.annotation: Any = (
+            Any if parameter.annotation is parameter.empty else parameter.annotation
+        )
+        self.required = parameter.default is parameter.empty
+        self.default: Callable[[], Any] = lambda: parameter.default
+        if isinstance(field := parameter.default, FieldInfo):
+            self.annotation = Annotated[self.annotation, field]
+            self.required = field.is_required()
+            self.default = lambda: field.get_default(call_default_factory=True)
+        takes_anything = self.annotation in (Any, object)
+        try:
+            self.adapter = None if takes_anything else pydantic.TypeAdapter(self.annotation)
+        except pydantic.PydanticUserError as error:
+            problem = (
+                f"no script can give the parameter {self.name}; bind it with functools.partial"
+            )
+            raise RunsdkError("INVALID_OPTION", problem) from error
 
 
-def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any] | None:
-    return None if annotation in (Any, object) else pydantic.TypeAdapter(annotation)
+def _is_call(parameter: _Parameter) -> bool:
+    return parameter.annotation in (Call, Call | None)
+
+
+def _bound_keywords(function: Any) -> set[str]:
+    """A signature shows these as defaults, but they are the application's, not a script's."""
+    function = inspect.unwrap(function, stop=lambda f: isinstance(f, functools.partial))
+    if not isinstance(function, functools.partial):
+        return set()
+    return set(function.keywords) | _bound_keywords(function.func)
 
 
 def _inline(schema: Any, definitions: dict[str, Any], entered: tuple[str, ...] = ()) -> Any:
@@ -53,22 +82,6 @@ def _schema(annotation: Any, mode: typing.Literal["validation", "serialization"]
     return _inline(schema, schema.pop("$defs", {}))
 
 
-def _refuse_nan(value: Any, where: str) -> None:
-    """NaN would pass under every `amount > limit`."""
-    seen = set()
-    todo = [value]
-    while todo:
-        part = todo.pop()
-        if isinstance(part, float) and not math.isfinite(part):
-            raise Mismatch(f"{where}: expected only finite numbers, got {part}")
-        if isinstance(part, pydantic.BaseModel) or hasattr(part, "__dataclass_fields__"):
-            names = getattr(part, "__dataclass_fields__", None) or vars(part)
-            todo.extend(getattr(part, name, None) for name in names)
-        elif isinstance(part, dict | list | tuple | set | frozenset) and id(part) not in seen:
-            seen.add(id(part))
-            todo.extend(part.values() if isinstance(part, dict) else part)
-
-
 def _validate(slot: _Slot, value: Any, where: str) -> Any:
     if slot.adapter is None:
         return value
@@ -79,10 +92,11 @@ def _validate(slot: _Slot, value: Any, where: str) -> Any:
             where
             + "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in issue["loc"])
             + f": {issue['msg']}"
-            for issue in error.errors()[:10]
+            for issue in error.errors(include_url=False, include_input=False)[:10]
         ]
         raise Mismatch("; ".join(problems)) from None
-    _refuse_nan(checked, where)
+    if problem := number_problem(value, checked):
+        raise Mismatch(f"{where}: {problem}")
     return checked
 
 
@@ -97,63 +111,71 @@ class Signature:
         except NameError as error:
             problem = f"cannot read the annotations of {function!r}: {error}"
             raise RunsdkError("INVALID_OPTION", problem) from error
-        self._all = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
-        self._returns = signature.return_annotation
-        slots = [
-            _Slot(p, None if p.annotation is p.empty else _adapter(p.annotation))
-            for p in self._all
-            if p.annotation is not Call
-        ]
-        self._rest = next((s for s in slots if s.parameter.kind == _Parameter.VAR_POSITIONAL), None)
+        bound = _bound_keywords(function)
+        parameters = signature.parameters.values()
+        self._all = [p for p in parameters if p.kind != p.VAR_KEYWORD and p.name not in bound]
+        slots = [_Slot(p) for p in self._all if not _is_call(p)]
+        self._rest = next((slot for slot in slots if slot.is_rest), None)
         self._slots = slots if self._rest is None else slots[: slots.index(self._rest)]
+        self._validates = any(slot.adapter for slot in slots)
+
+        returns = signature.return_annotation
+        self._result_schema = (
+            _schema(returns, "serialization") if returns is not signature.empty else {}
+        )
+        has_fields = "'properties'" in repr(self._result_schema)
+        self._result: pydantic.TypeAdapter[Any] | None = None
+        if has_fields:
+            self._result = pydantic.TypeAdapter(returns)
 
     def spec(self) -> dict[str, Any]:
-        spec: dict[str, Any] = {}
-        if self._returns is None:
-            spec["result_schema"] = {"type": "null"}
-        elif self._returns is not _Parameter.empty:
-            spec["result_schema"] = _schema(self._returns, "serialization")
+        spec: dict[str, Any] = {"result_schema": self._result_schema}
+        if not self._validates:
+            spec["max_values"] = 0
         if self._rest is None:
-            parameters = [slot.parameter for slot in self._slots]
-            spec["parameters"] = [p.name for p in parameters]
+            spec["parameters"] = [slot.name for slot in self._slots]
             spec["parameters_schema"] = {
-                "prefixItems": [
-                    {} if p.annotation is p.empty else _schema(p.annotation, "validation")
-                    for p in parameters
-                ],
+                "prefixItems": [_schema(slot.annotation, "validation") for slot in self._slots],
                 "minItems": max(
-                    (i + 1 for i, p in enumerate(parameters) if p.default is p.empty), default=0
+                    (i + 1 for i, s in enumerate(self._slots) if s.required), default=0
                 ),
             }
         return spec
 
-    def check(self, args: list[Any], undefined: set[int]) -> list[Any]:
-        """The arguments as the function will get them, defaults included. Raises Mismatch."""
-        extra = [a for i, a in enumerate(args) if i >= len(self._slots) and i not in undefined]
-        if extra and self._rest is None:
-            raise Mismatch(f"too many arguments: it takes {len(self._slots)}")
-        checked = []
-        for i, slot in enumerate(self._slots):
-            name, default = slot.parameter.name, slot.parameter.default
-            if (i >= len(args) or i in undefined) and default is not _Parameter.empty:
-                checked.append(default)
-            elif i >= len(args):
-                raise Mismatch(f"{name}: it is missing")
-            else:
-                checked.append(_validate(slot, args[i], name))
-        if self._rest is not None:
-            rest = enumerate(args[len(self._slots) :])
-            checked += [
-                _validate(self._rest, a, f"{self._rest.parameter.name}[{i}]") for i, a in rest
-            ]
-        return checked
+    def check(self, args: list[Any], undefined: set[int]) -> tuple[list[Any], str]:
+        """The arguments as the function will get them, and the text of those that the script gave.
+
+        Raises Mismatch.
+        """
+        count = len(self._slots)
+        if self._rest is None and set(range(count, len(args))) - undefined:
+            raise Mismatch(f"too many arguments: it takes {count}")
+        slots = self._slots + ([] if self._rest is None else [self._rest] * (len(args) - count))
+        checked, texts = [], []
+        for i, slot in enumerate(slots):
+            if i >= len(args) and slot.required:
+                raise Mismatch(f"{slot.name}: it is missing")
+            given = i < len(args) and (slot.required or i not in undefined)
+            where = f"{slot.name}[{i - count}]" if slot.is_rest else slot.name
+            checked.append(_validate(slot, args[i], where) if given else slot.default())
+            try:
+                texts.append(encode(checked[-1] if given else UNDEFINED, where, given=True))
+            except RunsdkError as error:
+                raise Mismatch(error.message) from None
+        return checked, f"[{','.join(texts[: len(args)])}]"
+
+    def narrow(self, result: Any) -> Any:
+        """Leaves out the fields that a subclass has but the annotated model does not."""
+        if self._result is None:
+            return result
+        return self._result.dump_python(result, by_alias=True, warnings="error")
 
     def bind(self, checked: list[Any], call: Call) -> tuple[list[Any], dict[str, Any]]:
         remaining = iter(checked)
         args: list[Any] = []
         keywords: dict[str, Any] = {}
         for parameter in self._all:
-            is_call = parameter.annotation is Call
+            is_call = _is_call(parameter)
             if parameter.kind == parameter.VAR_POSITIONAL:
                 args.extend(remaining)
             elif parameter.kind != parameter.KEYWORD_ONLY:

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
 import runsdk
 
 
@@ -23,7 +24,8 @@ def python(body, *args, first="import runsdk"):
     )
 
 
-def test_ctrl_c_cancels_the_run(tmp_path):
+@pytest.mark.parametrize("where", ["plain", "in a running loop"])
+def test_ctrl_c_cancels_the_run(tmp_path, where):
     result = python(
         """
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -32,12 +34,18 @@ def test_ctrl_c_cancels_the_run(tmp_path):
         def interrupt(event):
             ids.append(event.run_id)
             os.kill(os.getpid(), signal.SIGINT)
-        try:
-            runtime.run_sync("console.log(); for (;;) {}", on_event=interrupt)
-        except KeyboardInterrupt:
-            print(runtime.get_sync(ids[0]).error.code)
+        def block():
+            try:
+                runtime.run_sync("console.log(); for (;;) {}", on_event=interrupt)
+            except KeyboardInterrupt:
+                print(runtime.get_sync(ids[0]).error.code)
+        async def cell():
+            block()
+        loop = asyncio.new_event_loop()
+        block() if sys.argv[2] == "plain" else loop.run_until_complete(cell())
         """,
         tmp_path / "runs.db",
+        where,
     )
     assert (result.stdout, result.stderr) == ("CANCELLED\n", "")
 

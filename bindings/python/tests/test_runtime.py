@@ -2,7 +2,9 @@ import asyncio
 import contextvars
 import dataclasses
 import datetime as dt
+import functools
 import threading
+import uuid
 from decimal import Decimal
 
 import pydantic
@@ -65,6 +67,75 @@ def test_annotations_check_the_arguments_and_give_the_declaration(runtime, value
     }.items():
         error = runtime.run_sync(f"await shop.total({args})").error
         assert (error.code, problem in error.message) == ("INVALID_ARGUMENTS", True), error
+
+
+def test_a_script_cannot_reach_what_the_application_bound(runtime):
+    def orders(query, tenant, session=threading.Lock, call: runsdk.Call | None = None):
+        return [query, tenant, call.function]
+
+    runtime.add(
+        {
+            "orders": functools.partial(orders, tenant="acme"),
+            "f": functools.partial(lambda a, b: b, b=1),
+        }
+    )
+    outcome = runtime.run_sync("return orders('x')")
+    assert (outcome.value, outcome.calls[0].args) == (["x", "acme", "orders"], ["x"])
+    assert "too many" in runtime.run_sync("await f(0, 'victim')").error.message
+
+
+def test_the_approver_sees_all_that_the_script_gave(runtime):
+    class Payment(pydantic.BaseModel):
+        to: str = pydantic.Field("own", exclude=True)
+        note: pydantic.SecretStr
+        id: uuid.UUID = pydantic.Field(default_factory=uuid.uuid4)
+
+    @runtime.function(approval=True)
+    def pay(payment: Payment, within: dt.timedelta):
+        return payment.to
+
+    paused = runtime.run_sync("return pay({ to: 'other', note: 'n' }, 60)")
+    assert paused.requests[0].args == [{"to": "other", "note": "n"}, "PT1M"]
+    decision = paused.requests[0].approve()
+    assert (
+        runtime.resume_sync(continuation=paused.continuation, decisions=decision).value == "other"
+    )
+
+
+@pytest.mark.parametrize(
+    ("args", "problem"),
+    [
+        ("-5000", "greater than 0"),
+        ("", "it is missing"),
+        ("2n ** 53n + 1n", "does not fit a float"),
+        ("1, [2 ** 53 + 2]", "lost digits"),
+        ("1, Array(6e4)", "more than 50000 values"),
+        ("1, [], '2027-01-01T10:00:00'", "without a time zone"),
+    ],
+)
+def test_what_pydantic_alone_would_let_through(runtime, value_of, args, problem):
+    @runtime.function()
+    def f(
+        amount: float = pydantic.Field(gt=0),
+        ids: list[int] = pydantic.Field(default_factory=list),  # noqa: B008
+        at: dt.datetime | None = None,
+    ):
+        return ids
+
+    error = runtime.run_sync(f"await f({args})").error
+    assert (error.code, problem in error.message) == ("INVALID_ARGUMENTS", True), error
+    assert value_of("return [await f(1), await f(1e300, [2n ** 60n])]") == [[], [2**60]]
+
+
+def test_a_result_has_only_the_fields_of_its_annotation(runtime, value_of):
+    class Costed(Line):
+        cost: float
+
+    @runtime.function()
+    def lines() -> list[Line]:
+        return [Costed(item="a", price=2, cost=1)]
+
+    assert value_of("return lines()") == [{"item": "a", "price": 2}]
 
 
 def test_functions_run_where_they_should_with_the_callers_variables(runtime):

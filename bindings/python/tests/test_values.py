@@ -88,10 +88,17 @@ def test_shared_and_cyclic_parts_are_kept(value_of):
 
 
 def test_the_deepest_value_arrives(value_of):
-    value = value_of("let a = new Date(0); for (let i = 0; i < 512; i++) a = [a]; return a")
+    value = value_of("""let a = '"],\\\\';
+        for (let i = 0; i < 512; i++) a = new Map([[1.5, a]]);
+        return a""")
     for _ in range(512):
-        (value,) = value
-    assert value.year == 1970
+        value = value[1.5]
+    assert value == '"],\\'
+
+
+def test_integers_of_one_hash_are_not_put_in_a_set(value_of):
+    source = "return new Set(Array.from({ length: 99 }, (_, i) => BigInt(i) * (2n ** 61n - 1n)))"
+    assert value_of(source) == [i * (2**61 - 1) for i in range(99)]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ export function bootCodec(): void {
   options = {
     base64,
     maxDepth: 0,
+    wholly: false,
     refuse: ({ code, message }) => runtimeError(code, message, sourcePosition(position)),
   };
 }

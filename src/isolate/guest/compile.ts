@@ -82,7 +82,8 @@ function compileEither(source: string): Script | SyntaxProblem {
 
 /** Throws SYNTAX_ERROR. */
 export function compile(source: string): Script {
-  const result = compileEither(source.replace(/^\uFEFF/, '').replace(/^#!/, '//'));
+  const text = source.startsWith('\uFEFF') ? source.slice(1) : source;
+  const result = compileEither(text.startsWith('#!') ? `//${text.slice(2)}` : text);
   if (typeof result === 'function') return result;
   throw runtimeError('SYNTAX_ERROR', result.message, result.position);
 }

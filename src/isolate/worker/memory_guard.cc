@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "isolate/protocol.h"
+#include "runsdk/limits.h"
 
 namespace runsdk::internal {
 namespace {
@@ -25,14 +26,19 @@ constexpr size_t kYoungBytes = 24 * kMiB;
   _exit(memory ? kExitOutOfMemory : kExitEngineFailed);
 }
 
-size_t OnNearHeapLimit(void*, size_t, size_t) { ExitOutOfMemory(); }
+size_t KeepLimit(void*, size_t current, size_t) { return current; }
+
+// The rest is for young objects, compiled code and the collector's own work.
+size_t OldBytes(int64_t limit) {
+  const auto total = static_cast<size_t>(limit);
+  return total - std::min(kYoungBytes, total / 2);
+}
 
 }  // namespace
 
 void MemoryGuard::Configure(v8::Isolate::CreateParams& params) {
   params.array_buffer_allocator = this;
-  // The isolate is made before any run is known, and its limit can only be lowered.
-  params.constraints.set_max_old_generation_size_in_bytes(16384 * kMiB);
+  params.constraints.set_max_old_generation_size_in_bytes(OldBytes(kDefaultLimits.memory_bytes));
   params.constraints.set_initial_old_generation_size_in_bytes(16 * kMiB);
   // Room for compiled code counts as the zygote's, and so escapes the kernel's limit on a task.
   params.constraints.set_code_range_size_in_bytes(32 * kMiB);
@@ -52,13 +58,17 @@ void MemoryGuard::Attach(v8::Isolate* isolate) {
 }
 
 int64_t MemoryGuard::Limit(int64_t bytes) {
-  // The rest is for young objects, compiled code and the collector's own work.
-  const auto total = static_cast<size_t>(bytes);
-  const size_t old_bytes = total - std::min(kYoungBytes, total / 2);
-  // Removing a callback is the one way that V8 offers to lower the limit of a live heap.
-  isolate_->AddNearHeapLimitCallback(OnNearHeapLimit, nullptr);
-  isolate_->RemoveNearHeapLimitCallback(OnNearHeapLimit, old_bytes);
-  return static_cast<int64_t>(old_bytes + kYoungBytes);
+  const size_t wanted = OldBytes(bytes);
+  if (wanted < OldBytes(kDefaultLimits.memory_bytes)) {
+    // Removing a callback is the one way that V8 offers to lower the limit of a live heap.
+    isolate_->AddNearHeapLimitCallback(KeepLimit, nullptr);
+    isolate_->RemoveNearHeapLimitCallback(KeepLimit, wanted);
+  } else if (wanted > OldBytes(kDefaultLimits.memory_bytes)) {
+    old_bytes_ = wanted;
+    isolate_->AddNearHeapLimitCallback(
+        [](void* limit, size_t, size_t) { return *static_cast<size_t*>(limit); }, &old_bytes_);
+  }
+  return static_cast<int64_t>(wanted + kYoungBytes);
 }
 
 void MemoryGuard::ExitIfExhausted() const {

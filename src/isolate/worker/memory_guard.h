@@ -26,6 +26,7 @@ class MemoryGuard : public v8::ArrayBuffer::Allocator {
 
  private:
   v8::Isolate* isolate_ = nullptr;
+  size_t old_bytes_ = 0;
   // The size of a buffer that could not be had.
   size_t refused_bytes_ = 0;
 };

@@ -67,6 +67,8 @@ export interface Refusal {
 export interface EncodeOptions {
   base64: Base64;
   maxDepth: number;
+  /** Refuses an instance of a class without `toJSON`, whose state may be out of sight. */
+  wholly?: boolean;
   /** Makes the error to throw. */
   refuse: (refusal: Refusal) => Error;
 }
@@ -178,6 +180,9 @@ class Lowering {
     // Such a built-in keeps its state out of sight, and would arrive as {}.
     if (kind !== 'Object' && keys(value).length === 0) {
       throw this.refusal(depth, `is of type ${kind}, and only data can cross`);
+    }
+    if (this.options.wholly === true && prototype !== null && getPrototypeOf(prototype) !== null) {
+      throw this.refusal(depth, 'is an instance of a class; give it a toJSON that shows all of it');
     }
     return this.members(value, depth);
   }
