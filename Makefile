@@ -12,8 +12,8 @@ unexport PYTHONHOME PYTHONPATH
 export PYTHONDONTWRITEBYTECODE := 1
 export PYTHONNOUSERSITE := 1
 
-# Named for the content of its files, so that only a real change makes the environment anew.
-ENV_READY := .env/ready-$(firstword $(shell cat environment.yml bindings/python/stable-abi.yml | cksum))
+# Named for the content of environment.yml, so that only a real change makes the environment anew.
+ENV_READY := .env/ready-$(firstword $(shell cksum environment.yml))
 BUILD := $(ENV)/bin/cmake --build build --parallel $(JOBS)
 CXX_FILES = $(shell find include src bindings tests examples bench -name '*.cc' -o -name '*.h')
 NPM_BIN := node_modules/.bin

@@ -1,8 +1,7 @@
-# The compiler and every library. `make` creates this environment in .env.
+# The compiler and every library. `make` creates this environment in .env. Each needs a version.
 name: runsdk
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Toolchain
   - gxx_linux-64=14.4.0

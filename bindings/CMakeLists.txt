@@ -38,4 +38,4 @@ function(runsdk_python_module target file_name headers)
 endfunction()
 
 runsdk_python_module(runsdk_python_311 _native.cpython-311-x86_64-linux-gnu.so include/python3.11)
-runsdk_python_module(runsdk_python_abi3 _native.abi3.so stable-abi/include/python3.12 Py_LIMITED_API=0x030C0000)
+runsdk_python_module(runsdk_python_abi3 _native.abi3.so envs/stable-abi/include/python3.12 Py_LIMITED_API=0x030C0000)

@@ -3,7 +3,12 @@
 set -eu
 
 prefix=$1
-root=$(dirname "$0")/..
+packages=$(sed -n 's/^  - \([^ ]*=[^ ]*\).*/\1/p' "$(dirname "$0")/../environment.yml")
+
+# The three tools read an environment file differently, but agree on this.
+create() {
+  "$path" create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+}
 
 if [ "$(uname -sm)" != "Linux x86_64" ]; then
   echo "runsdk builds on Linux x86-64 only; this is $(uname -sm)." >&2
@@ -15,9 +20,11 @@ for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
   path=$(command -v "$tool") || continue
   rm -rf "$prefix"
   echo "Creating the build environment in $prefix (about 3 GB)."
-  export CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true
-  "$path" env create --quiet --prefix "$prefix" --file "$root/environment.yml"
-  exec "$path" env create --quiet --prefix "$prefix/stable-abi" --file "$root/bindings/python/stable-abi.yml"
+  # shellcheck disable=SC2086 # One word for each package.
+  create "$prefix" $packages
+  # The oldest Python of the stable-ABI wheel, for its headers and its test.
+  create "$prefix/envs/stable-abi" python=3.12
+  exit
 done
 
 cat >&2 <<'MESSAGE'

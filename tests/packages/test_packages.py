@@ -128,7 +128,7 @@ def test_errors_keep_their_type_in_a_cpp_application(hosts):
 
 
 def test_the_stable_abi_wheel_works_on_python_3_12(tmp_path):
-    host = install_wheel(tmp_path, ENV / "stable-abi/bin/python")
+    host = install_wheel(tmp_path, ENV / "envs/stable-abi/bin/python")
     assert pause_and_resume(host, host) == "whole"
     shutil.rmtree(tmp_path / "venv")
 
