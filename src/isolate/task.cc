@@ -102,7 +102,7 @@ Task::~Task() {
 
 void Task::Listen(Listener* listener) {
   listener_ = listener;
-  heard_ = false;
+  heard_ = reached_ = false;
   if (listener == nullptr) cpu_deadline_us_ = cpu_mark_us_ + kIdleCpuUs;
 }
 
@@ -141,11 +141,9 @@ void Task::Flush() {
                   MSG_NOSIGNAL);
     });
     if (sent < 0 && errno == EAGAIN) return watcher_->Watch(true, true);
-    if (sent < 0) {
-      // It is dead. Reading comes to the same end, after whatever it wrote.
-      unread_ = output_sent_ == 0;
-      break;
-    }
+    // It is dead. Reading comes to the same end, after whatever it wrote.
+    if (sent < 0) break;
+    reached_ = true;
     output_sent_ += static_cast<size_t>(sent);
   }
   std::string().swap(output_);
@@ -208,7 +206,7 @@ void Task::SchedulePatrol(int64_t cpu_left_us) {
 
 void Task::HangUp(bool unread) {
   watcher_.reset();
-  unread_ = unread_ || unread;
+  if (unread) reached_ = false;
   // Its zygote will say how it ended.
   process_.Kill();
   if (exit_) OnExit(*exit_);
@@ -229,7 +227,7 @@ void Task::Lose(Failure failure) {
   if (inspector_) std::exchange(inspector_, nullptr)(std::nullopt);
   if (listener_ != nullptr) {
     listener_->OnLost(
-        {.failure = std::move(failure), .cpu_us = cpu_us, .unread = unread_ && !heard_});
+        {.failure = std::move(failure), .cpu_us = cpu_us, .unread = !reached_ && !heard_});
   }
 }
 

@@ -45,7 +45,7 @@ class Task {
   // For a task that has no script. Gives nothing if the task is lost.
   void Inspect(std::function<void(std::optional<SandboxReport>)> done);
 
-  bool lost() const { return lost_ || exit_.has_value(); }
+  bool lost() const { return !watcher_ || exit_.has_value(); }
   const std::string& engine() const { return zygote_.engine(); }
   // The memory that it has added to its zygote's.
   int64_t MemoryBytes() const;
@@ -75,8 +75,10 @@ class Task {
   // On the process's CPU clock: the end of its last turn, and when it will be stopped.
   int64_t cpu_mark_us_ = 0;
   int64_t cpu_deadline_us_ = 0;
+  // Since the listener came: the task has said something; it has been sent something that it may
+  // have read.
   bool heard_ = false;
-  bool unread_ = false;
+  bool reached_ = false;
   bool lost_ = false;
   // Its end, if that became known before all that it wrote was read.
   std::optional<std::optional<int>> exit_;

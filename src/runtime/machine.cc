@@ -11,6 +11,7 @@ namespace {
 
 // With each beat a running run also hears of decisions and cancellation from other processes.
 constexpr Millis kLongestHeartbeat = 1000;
+constexpr int kMaxReplacements = 3;
 
 Failure CannotPause(const std::string& wish) {
   return {.code = code::kCannotPause,
@@ -197,7 +198,7 @@ void Machine::Rest(Millis now) {
 void Machine::OnTaskLost(const TaskLoss& loss, Millis now) {
   if (phase_ < Phase::kAcquiring || phase_ > Phase::kInTurn) return;
   // A task that died while it stood by or was parked is no fault of this run.
-  if (loss.unread && !std::exchange(task_replaced_, true)) {
+  if (loss.unread && tasks_replaced_++ < kMaxReplacements) {
     actions_.DropTask();
     phase_ = Phase::kAcquiring;
     return actions_.AcquireTask();

@@ -91,7 +91,7 @@ class Machine {
   std::optional<Failure> interruption_;
   // An abort that came while the run was pausing, in case it turns out not to.
   std::optional<Failure> late_abort_;
-  bool task_replaced_ = false;
+  int tasks_replaced_ = 0;
   bool writes_signalled_ = false;
   bool heartbeat_due_ = false;
   bool store_failed_ = false;

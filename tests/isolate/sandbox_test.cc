@@ -70,11 +70,10 @@ TEST_F(TakenOverTask, PaysForCpuThatItUsesBetweenTurns) {
 
 // The kernel's word, not the task's own.
 TEST(Sandbox, HoldsARealTaskBeforeItHasAScript) {
-  Runtime runtime({.pool = {.standby_tasks = 1}});
-  const SandboxReport report = runtime.InspectSandbox().get();
-  WaitUntil(
-      [] { return Tasks().size() == 1 && ProcNumber(Tasks()[0], "status", "Seccomp:") == 2; });
+  const SandboxReport report = Runtime().InspectSandbox().get();
+  const Runtime runtime({.pool = {.standby_tasks = 1}});
   WaitUntil([] { return Tasks().size() == 1; });
+  WaitUntil([] { return ProcNumber(Tasks().at(0), "status", "Seccomp:") == 2; });
   const pid_t task = Tasks().at(0);
   const std::string proc = "/proc/" + std::to_string(task);
   EXPECT_EQ(ProcNumber(task, "status", "NoNewPrivs:"), 1);
