@@ -1,7 +1,4 @@
-/** Misuse by the application. A script's failure is an outcome instead. */
-export class RunsdkError extends Error {
-  override name = 'RunsdkError';
-
+class CodedError extends Error {
   constructor(
     readonly code: string,
     message: string,
@@ -11,17 +8,14 @@ export class RunsdkError extends Error {
   }
 }
 
-/** The one error of a host function whose code and message reach the script. */
-export class ScriptError extends Error {
-  override name = 'ScriptError';
+/** Misuse by the application. A script's failure is an outcome instead. */
+export class RunsdkError extends CodedError {
+  override name = 'RunsdkError';
+}
 
-  constructor(
-    readonly code: string,
-    message: string,
-    options?: { cause?: unknown },
-  ) {
-    super(message, options);
-  }
+/** The one error of a host function whose code and message reach the script. */
+export class ScriptError extends CodedError {
+  override name = 'ScriptError';
 }
 
 /** Throw it when a function cannot tell whether its effect happened, after a time-out, say. */

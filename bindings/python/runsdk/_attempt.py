@@ -128,9 +128,9 @@ class Attempt:
     async def _take(self, kind: str, call: Call, body: str) -> _Reply:
         hosted = self._functions.get(call.function)
         if kind == "check" and hosted is not None:
-            checked = hosted.signature.check(decode(body), _undefined_places(body))
-            self._checked[call.index] = checked[0]
-            return "value", checked[1]
+            args, text = hosted.signature.check(decode(body), _undefined_places(body))
+            self._checked[call.index] = args
+            return "value", text
         if kind == "policy" and self._policy is not None:
             args = self._checked[call.index] if hosted else decode(body)
             return "value", encode(await self._invoke(call, self._policy, call, args), "verdict")
@@ -148,8 +148,8 @@ class Attempt:
         except Exception as error:
             self._causes[call.index] = error
             self._undeliverable = call.index
-            known = isinstance(error, RunsdkError)
-            return _said("undeliverable", error.args[1] if known else "its result does not fit")
+            why = error.message if isinstance(error, RunsdkError) else "its result does not fit"
+            return _said("undeliverable", why)
 
     async def _invoke(self, call: Call, function: Callable[..., Any], /, *args: Any) -> Any:
         if inspect.iscoroutinefunction(function):
