@@ -12,7 +12,7 @@ export default defineConfig(
     extends: [ts.configs.recommended],
   },
   {
-    files: ['src/**/*.ts', 'bindings/node/src/*.ts'],
+    files: ['src/**/*.ts', 'bindings/node/src/**/*.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -72,6 +72,21 @@ void RunsBackToBack(benchmark::State& state) {
   Measure(state, [](int64_t) {}, [&](int64_t n) { RunTrivial(runtime, n); });
 }
 
+// A script that the guest's own parser must read, since it does not end in a `return`.
+void LastExpressionRun(benchmark::State& state) {
+  Runtime runtime;
+  RunTrivial(runtime, 0);
+  Measure(state, Rest,
+          [&](int64_t n) { Require(runtime.Run(std::to_string(n) + " + 1").get(), n + 1); });
+}
+
+// What a run pays for the first use of something that is loaded on demand.
+void FirstUse(benchmark::State& state, const char* source) {
+  Runtime runtime;
+  RunTrivial(runtime, 0);
+  Measure(state, Rest, [&](int64_t) { Require(runtime.Run(source).get(), true); });
+}
+
 void TypeScriptRun(benchmark::State& state) {
   Runtime runtime;
   RunTrivial(runtime, 0);
@@ -120,6 +135,28 @@ void Resume(benchmark::State& state, bool parked, bool stored) {
   });
 }
 
+// Evaluations of a compiled formula: all in one call of Map, or one call of Run after another.
+void Formula(benchmark::State& state, int count, bool mapped, bool reuse) {
+  Runtime runtime;
+  const Script script = runtime
+                            .Compile("qty * price * (qty >= 100 ? 0.5 : 1)",
+                                     {.input_as_globals = true, .reuse = reuse})
+                            .get();
+  std::vector<Value> inputs;
+  inputs.reserve(static_cast<size_t>(count));
+  for (int qty = 0; qty < count; ++qty)
+    inputs.push_back(Value::Object({{"qty", qty}, {"price", 4}}));
+  const auto step = [&](int64_t) {
+    const std::vector<Outcome> outcomes =
+        mapped ? script.Map(inputs).get() : std::vector<Outcome>();
+    for (size_t qty = 0; qty < inputs.size(); ++qty)
+      Require(mapped ? outcomes.at(qty) : script.Run(inputs[qty]).get(),
+              qty * (qty >= 100 ? 2 : 4));
+  };
+  Measure(state, Rest, step, count);
+  state.counters["per_second"] = 1000 / state.counters["median_ms"];
+}
+
 void StartToFirstResult(benchmark::State& state) {
   std::optional<Runtime> runtime;
   Measure(
@@ -163,6 +200,10 @@ int main(int argc, char** argv) {
   Add("trivial run, standby task", 300, TrivialRunOnStandbyTask);
   Add("trivial run, standby task, warm", 300, TrivialRunAfterAnother);
   Add("trivial runs, back to back", 2000, RunsBackToBack);
+  Add("last expression", 200, LastExpressionRun);
+  Add("first use, URL", 30, FirstUse, "return new URL('https://a.example/').port === ''");
+  Add("first use, crypto", 30, FirstUse, "return crypto.randomUUID().length === 36");
+  Add("first use, namespace", 15, FirstUse, "namespace A { export const b = true }\nreturn A.b");
   Add("small TypeScript run", 200, TypeScriptRun);
   Add("host call, pool thread", 50, HostCall, Execution::kThread, false);
   Add("host call, fiber", 50, HostCall, Execution::kFiber, false);
@@ -170,6 +211,9 @@ int main(int argc, char** argv) {
   Add("resume, parked", 200, Resume, true, false);
   Add("resume, replayed", 200, Resume, false, false);
   Add("resume, parked, store", 100, Resume, true, true);
+  Add("formula, map", 15, Formula, 20'000, true, false);
+  Add("formula, run with reuse", 15, Formula, 1000, false, true);
+  Add("formula, run", 15, Formula, 100, false, false);
   Add("start to first result", 30, StartToFirstResult);
   benchmark::RegisterBenchmark("idle task", IdleTaskMemory)
       ->Iterations(1)

@@ -2,7 +2,8 @@ find_program(PYTHON python3 REQUIRED)
 
 file(GLOB scripts CONFIGURE_DEPENDS *.py *.cmake)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bindings/node/src/*
-     ${PROJECT_SOURCE_DIR}/bindings/python/runsdk/*.py* ${PROJECT_SOURCE_DIR}/include/*)
+     ${PROJECT_SOURCE_DIR}/bindings/python/runsdk/*.py* ${PROJECT_SOURCE_DIR}/include/*
+     ${PROJECT_SOURCE_DIR}/src/isolate/guest/values/*)
 list(FILTER sources EXCLUDE REGEX "__pycache__")
 
 # `packages` lays them out in dist/, where the tests use them. `dist` makes the archives of that.

@@ -1,41 +1,11 @@
 #include "bridge/bridge.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "bridge/options.h"
 
 namespace runsdk::bridge {
 namespace {
-
-Message Shape(const Outcome& outcome) {
-  Message message{.body = outcome.ToValue()};
-  for (const CallRecord& call : outcome.calls) {
-    if (outcome.error.cause && call.error && call.error->cause == outcome.error.cause)
-      message.head = call.index;
-  }
-  return message;
-}
-
-Message Shape(const std::vector<Request>& requests) {
-  ValueWriter out;
-  out.BeginArray();
-  for (const Request& request : requests) out.Append(request.ToValue());
-  return {.body = out.EndArray().Finish()};
-}
-
-Message Shape(const RunInfo& info) {
-  return {.body = Value::Object({{"application", info.application},
-                                 {"scope", info.scope},
-                                 {"principal", info.principal},
-                                 {"source", info.source},
-                                 {"input", info.input},
-                                 {"metadata", info.metadata},
-                                 {"startedAt", FormatTime(info.started_at)},
-                                 {"outcome", info.outcome.ToValue()}})};
-}
-
-Message Shape(const SandboxReport& report) { return {.body = report}; }
 
 std::string Text(const Value& value, const char* what) {
   try {
@@ -46,16 +16,6 @@ std::string Text(const Value& value, const char* what) {
 }
 
 }  // namespace
-
-Value DescribeError(const std::exception_ptr& exception) {
-  try {
-    std::rethrow_exception(exception);
-  } catch (const std::exception& error) {
-    const auto* known = dynamic_cast<const Error*>(&error);
-    return Value::Object({{"code", known != nullptr ? known->code() : code::kHostError},
-                          {"message", VisibleText(error.what())}});
-  }
-}
 
 Bridge::Bridge(std::string options, const Sink& sink)
     : sink_(sink),
@@ -90,6 +50,15 @@ void Bridge::Dispatch(int64_t operation, const std::string& method, const Value&
     runtime_.Resume(ReadCheckpoint(given[0]), ReadDecisions(given[1]),
                     ForAttempt(operation, watched, ReadResumeOptions(given[2], steps_)),
                     Finisher<Outcome>(operation));
+  } else if (method == "compile") {
+    Compile(operation, given[0], given[1]);
+  } else if (method == "runScript") {
+    ScriptOf(given[0]).Run(given[1],
+                           ForAttempt(operation, watched, ReadRunOptions(given[2], steps_)),
+                           Finisher<Outcome>(operation));
+  } else if (method == "map") {
+    Map(operation, ScriptOf(given[0]), given[1],
+        ForAttempt(operation, watched, ReadRunOptions(given[2], steps_)));
   } else if (method == "decide") {
     runtime_.Decide(ReadDecisions(given[0]), ReadAccess(given[1]), Finisher<Requests>(operation));
   } else if (method == "pending") {
@@ -105,6 +74,56 @@ void Bridge::Dispatch(int64_t operation, const std::string& method, const Value&
   } else {
     throw Error(code::kInvalidOption, "there is no method " + method);
   }
+}
+
+Script Bridge::ScriptOf(const Value& number) {
+  const std::scoped_lock lock(mutex_);
+  return scripts_.at(number.As<int64_t>());
+}
+
+void Bridge::Compile(int64_t operation, const Value& source, const Value& options) {
+  auto [script_options, loading] = ReadCompileOptions(options);
+  runtime_.Compile(Text(source, "source"), script_options,
+                   ForAttempt(operation, false, std::move(loading)),
+                   [this, operation](Result<Script> script) {
+                     Finish(operation, Result<Message>::Of([&] {
+                              const std::scoped_lock lock(mutex_);
+                              scripts_.emplace(operation, script.value());
+                              return Message{.body = operation};
+                            }));
+                   });
+}
+
+// Each input is the text of a value, or the {code, message} of why it has none. So that it fails
+// alone, each is read by itself.
+void Bridge::Map(int64_t operation, const Script& script, const Value& inputs, RunOptions options) {
+  std::vector<Value> values;
+  std::map<size_t, Failure> refused;
+  inputs.ForEachElement([&](const Value& input) {
+    try {
+      if (input.kind() == Value::Kind::kObject)
+        throw Error(input["code"].As<std::string>(), input["message"].As<std::string>());
+      values.push_back(Value::Parse(input.As<std::string>()));
+    } catch (const Error& error) {
+      refused[values.size() + refused.size()] = {.code = error.code(), .message = error.what()};
+    }
+  });
+  script.Map(values, std::move(options),
+             [this, operation, refused](Result<std::vector<Outcome>> ran) {
+               Finish(operation, Result<Message>::Of([&] {
+                        std::vector<Outcome> all(ran.value().size() + refused.size(),
+                                                 {.status = Status::kFailed});
+                        for (size_t i = 0, next = 0; i < all.size(); ++i) {
+                          const auto found = refused.find(i);
+                          if (found == refused.end()) {
+                            all[i] = std::move(ran.value()[next++]);
+                          } else {
+                            all[i].error = found->second;
+                          }
+                        }
+                        return Shape(all);
+                      }));
+             });
 }
 
 template <class Options>
@@ -149,9 +168,19 @@ void Bridge::Abort(int64_t operation) {
 }
 
 Value Bridge::Do(const std::string& method, std::string argument) {
-  if (method == "types") return runtime_.Types();
-  if (method != "add") throw Error(code::kInvalidOption, "there is no method " + method);
-  runtime_.Add(ReadFunctions(Value::Parse(std::move(argument)), steps_));
+  const Value given = Value::Parse(std::move(argument));
+  if (method == "types") return runtime_.Types(ReadSelection(given, steps_));
+  if (method == "instructions") return runtime_.Instructions(ReadSelection(given, steps_));
+  if (method == "search")
+    return runtime_.Search(Text(given[0], "query"), ReadSearchOptions(given[1], steps_));
+  if (method == "add") {
+    runtime_.Add(ReadFunctions(given, steps_));
+  } else if (method == "forget") {
+    const std::scoped_lock lock(mutex_);
+    scripts_.erase(given.As<int64_t>());
+  } else {
+    throw Error(code::kInvalidOption, "there is no method " + method);
+  }
   return {};
 }
 

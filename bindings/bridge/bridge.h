@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "bridge/message.h"
+#include "bridge/shapes.h"
 #include "bridge/steps.h"
 #include "runsdk/runsdk.h"
 
@@ -33,7 +34,8 @@ class Bridge {
   // Cancels the run of an operation, if it has not ended.
   void Abort(int64_t operation);
 
-  // For what needs no waiting: "add" and "types". Throws Error.
+  // For what needs no waiting. A script is known by the number of the operation that compiled it,
+  // until "forget". Throws Error.
   Value Do(const std::string& method, std::string argument);
 
   Steps& steps() { return steps_; }
@@ -43,6 +45,9 @@ class Bridge {
 
  private:
   void Dispatch(int64_t operation, const std::string& method, const Value& arguments, bool watched);
+  Script ScriptOf(const Value& number);
+  void Compile(int64_t operation, const Value& source, const Value& options);
+  void Map(int64_t operation, const Script& script, const Value& inputs, RunOptions options);
   template <class Options>
   Options ForAttempt(int64_t operation, bool watched, Options options);
   template <class T>
@@ -53,11 +58,9 @@ class Bridge {
   Steps steps_;
   std::mutex mutex_;
   std::map<int64_t, std::stop_source> stops_;
+  std::map<int64_t, Script> scripts_;
   Runtime runtime_;
   std::jthread closer_;
 };
-
-// The code and the message of any exception.
-Value DescribeError(const std::exception_ptr& exception);
 
 }  // namespace runsdk::bridge

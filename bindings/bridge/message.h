@@ -10,16 +10,19 @@ namespace runsdk::bridge {
 // All that the core says to a binding.
 struct Message {
   enum class Kind : uint8_t {
-    // Of an operation. It ends with one of the first two; an error's body is {code, message}.
+    // Of an operation. It ends with one of the first two; an error's body is {code, message}, and
+    // for a CompileError
+    // also {uncompiled, line, column}.
     kResult,
     kError,
     kEvent,
-    // Each of these four is a step that needs one reply. The head describes the call, and the body
+    // Each of these five is a step that needs one reply. The head describes the call, and the body
     // is its list of arguments.
     kCheck,
     kPolicy,
     kApproval,
     kRun,
+    kLoad,
     // The step's result is no longer wanted.
     kSignal,
     // The last message.
@@ -29,11 +32,11 @@ struct Message {
   Kind kind = Kind::kClosed;
   int64_t operation = 0;
   int64_t step = 0;
-  // For an outcome whose error has a cause, the index of the call that has the same.
+  // For each outcome of a result, the index of the call that failed its run, or null.
   Value head{};
   Value body{};
 };
-RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "run",
+RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "run", "load",
             "signal", "closed")
 
 // Called from any thread. It must only queue the message.

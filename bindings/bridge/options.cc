@@ -85,6 +85,7 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
       .Read("effect", function.options.effect)
       .Read("idempotent", function.options.idempotent)
       .Read("group", function.options.group)
+      .Read("synchronous", function.options.synchronous)
       .Read("parameters", function.options.parameters)
       .Read("parameters_schema", function.parameters_schema)
       .Read("result_schema", function.result_schema)
@@ -104,6 +105,13 @@ Fields ReadAttempt(const Value& object, Steps& steps, Options& options) {
   return fields;
 }
 
+Fields ReadSelectionInto(const Value& object, Steps& steps, Selection& selection) {
+  Fields fields(object, "options");
+  selection.functions = ReadFunctions(fields.Get("functions"), steps);
+  fields.Read("allow", selection.allow);
+  return fields;
+}
+
 }  // namespace
 
 RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
@@ -115,7 +123,14 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
       .pool = ReadPool(fields.Get("pool"))};
   ReadEach(fields.Get("keys"), "keys",
            [&](const Value& key) { options.keys.push_back(ReadKey(key)); });
+  if (const Value loader = fields.Get("load_module"); loader == "callback") {
+    options.load_module = steps.Loader();
+  } else if (loader.kind() > Value::Kind::kNull) {
+    throw Error(code::kInvalidOption, "the module loader must be a function");
+  }
   fields.Read("store", options.store)
+      .Read("modules", options.modules)
+      .Read("allow_eval", options.allow_eval)
       .Read("lease_ms", options.lease_ms)
       .Read("application", options.application)
       .Read("pause_after_ms", options.pause_after_ms)
@@ -137,6 +152,7 @@ RunOptions ReadRunOptions(const Value& object, Steps& steps) {
       .Read("idempotency_key", options.idempotency_key)
       .Read("time_zone", options.time_zone)
       .Read("locale", options.locale)
+      .Read("dialect", options.dialect)
       .End();
   return options;
 }
@@ -144,6 +160,34 @@ RunOptions ReadRunOptions(const Value& object, Steps& steps) {
 ResumeOptions ReadResumeOptions(const Value& object, Steps& steps) {
   ResumeOptions options;
   ReadAttempt(object, steps, options).End();
+  return options;
+}
+
+std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object) {
+  Fields fields(object, "options");
+  ScriptOptions options{.limits = ReadLimits(fields.Get("limits"))};
+  ResumeOptions loading;
+  // Nothing is called while it compiles.
+  fields.Get("functions");
+  fields.Read("input_as_globals", options.input_as_globals)
+      .Read("reuse", options.reuse)
+      .Read("scope", loading.scope)
+      .End();
+  return {options, std::move(loading)};
+}
+
+Selection ReadSelection(const Value& object, Steps& steps) {
+  Selection selection;
+  ReadSelectionInto(object, steps, selection).End();
+  return selection;
+}
+
+SearchOptions ReadSearchOptions(const Value& object, Steps& steps) {
+  SearchOptions options;
+  ReadSelectionInto(object, steps, options.among)
+      .Read("limit", options.limit)
+      .Read("max_chars", options.max_chars)
+      .End();
   return options;
 }
 

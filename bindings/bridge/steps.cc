@@ -88,6 +88,15 @@ decltype(HostFunction::run) Steps::Runner() {
   };
 }
 
+ModuleLoader Steps::Loader() {
+  return [this](Call& call, const std::string& name) {
+    const Value source = call.Await([&](const Callback<Value>& done) {
+      Begin(Message::Kind::kLoad, call, nullptr, Value::Array({name}), done);
+    });
+    return source.As<std::optional<std::string>>();
+  };
+}
+
 void Steps::Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
                   Callback<Value> done) {
   const auto step = std::make_shared<Step>();

@@ -25,6 +25,7 @@ class Steps {
   decltype(HostFunction::check) Checker(size_t max_values);
   Rule Judge(Message::Kind kind);
   decltype(HostFunction::run) Runner();
+  ModuleLoader Loader();
 
   // `how` says what `text` is:
   //   "value"           the result; of a rule, a boolean or {verdict, reason, expiresInMs}

@@ -132,6 +132,11 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
 
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   exports.Set("Bridge", NativeBridge::Define(env));
+  exports.Set("modelText", Napi::Function::New(env, [](const Napi::CallbackInfo& info) {
+                return Guarded(info.Env(), [&] {
+                  return ToJs(info.Env(), ModelTextOf(info[0].As<Napi::String>().Utf8Value()));
+                });
+              }));
   return exports;
 }
 

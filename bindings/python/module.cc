@@ -61,6 +61,7 @@ void Define(nb::module_& module) {
   });
 
   const nb::call_guard<nb::gil_scoped_release> without_gil;
+  module.def("model_text", &ModelTextOf, without_gil);
   nb::class_<QueuedBridge>(module, "Bridge")
       .def(nb::init<std::string>(), without_gil)
       .def("receive", &QueuedBridge::Receive, without_gil)

@@ -1,12 +1,13 @@
 // A backend that prices orders by formulas that its customers wrote, where one might have used eval.
 
-import { hostFunction, Runtime } from 'runsdk';
+import { CompileError, hostFunction, Runtime } from 'runsdk';
 import { z } from 'zod';
 
 const formulas = {
-  acme: 'return qty * price * 0.95;',
-  globex: 'return qty * price - (qty >= 100 ? await rates.rebate("bulk") : 0);',
-  initech: 'while (true) {}',
+  acme: 'qty * price * 0.95',
+  globex: 'qty * price - (qty >= 100 ? await rates.rebate("bulk") : 0)',
+  initech: 'while (qty > 10) {}\nqty * price',
+  hooli: 'qty * * price',
 };
 const orders = [
   { qty: 10, price: 3 },
@@ -23,12 +24,17 @@ const runtime = new Runtime({
 });
 
 for (const [customer, formula] of Object.entries(formulas)) {
-  const outcomes = await Promise.all(
-    orders.map((order) => runtime.run(formula, { globals: order, scope: customer })),
-  );
-  const totals = outcomes.map((outcome) =>
-    outcome.status === 'completed' ? outcome.value : outcome.error.code,
-  );
-  console.log(`${customer}: ${totals.join(', ')}`);
+  try {
+    // When the customer saves it.
+    const script = await runtime.compile(formula, { inputAsGlobals: true, scope: customer });
+    // Whenever there are orders.
+    const totals = (await script.map(orders)).map((outcome) =>
+      outcome.status === 'completed' ? outcome.value : outcome.error.code,
+    );
+    console.log(`${customer}: ${totals.join(', ')}`);
+  } catch (error) {
+    if (!(error instanceof CompileError)) throw error;
+    console.log(`${customer}: not saved. ${error.message} at column ${error.column}`);
+  }
 }
 await runtime.close();

@@ -40,6 +40,7 @@ inline constexpr char kApprovalDenied[] = "APPROVAL_DENIED";
 inline constexpr char kApprovalExpired[] = "APPROVAL_EXPIRED";
 inline constexpr char kHostError[] = "HOST_ERROR";
 inline constexpr char kFunctionMissing[] = "FUNCTION_MISSING";
+inline constexpr char kModuleNotFound[] = "MODULE_NOT_FOUND";
 
 // The application gets these as an `Error`.
 inline constexpr char kInvalidOption[] = "INVALID_OPTION";

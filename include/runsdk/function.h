@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -40,6 +41,8 @@ struct FunctionOptions {
   Execution execution = Execution::kThread;
   // The functions of a group, which may share a connection, run one call at a time in this runtime.
   std::string group{};
+  // The script gets the result instead of a promise, and does nothing else until it has come.
+  bool synchronous = false;
 };
 
 // A host function without C++ types: what FunctionSet::Add makes, and what a binding fills in.
@@ -80,9 +83,16 @@ class RUNSDK_EXPORT FunctionSet {
   FunctionSet& KeepOnly(const std::vector<std::string>& patterns);
 
   const Map& all() const { return functions_; }
+  // Whether scripts have a global of this name for a function or its namespace.
+  bool Occupies(std::string_view global) const;
 
  private:
+  void Insert(const std::string& name, std::shared_ptr<const HostFunction> function);
+  void CheckFree(const std::string& name) const;
+
   Map functions_;
+  // The name of each function, by the one that a script writes and a dot: "get_user." for get-user.
+  std::map<std::string, std::string, std::less<>> spellings_;
 };
 
 namespace detail {

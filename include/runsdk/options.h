@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -50,8 +51,27 @@ struct PoolOptions {
   bool unsafe_allow_no_seccomp = false;
 };
 
+// Gives the source of a module, or nothing if there is none. The name has no "." or ".." step, and
+// no leading slash. It runs on a pool thread, as a host function that reads, but no policy is
+// asked.
+using ModuleLoader = std::function<std::optional<std::string>(Call&, const std::string& name)>;
+
+// The language that a script is written in.
+enum class Dialect : uint8_t {
+  kStandard,
+  // The guest of the npm package `run`, for runsdk/compat alone: it has a protocol with that layer.
+  kRunPackage,
+};
+RUNSDK_ENUM(Dialect, "standard", "run-package")
+
 struct RuntimeOptions {
   FunctionSet functions{};
+  // What scripts may import: the source of each ES or CommonJS module, by its name.
+  std::map<std::string, std::string> modules{};
+  // Asked for the names that `modules` lacks.
+  ModuleLoader load_module{};
+  // Lets scripts use `eval` and `new Function`, inside the same sandbox and limits.
+  bool allow_eval = false;
   // The path of a SQLite file, made if missing. With a store, runs are resumed by their id.
   std::string store{};
   // Newest first: the first seals, all open. Without a store they make continuations possible.
@@ -103,6 +123,7 @@ struct RunOptions {
   // An IANA zone and a BCP 47 tag. The machine's own are never used.
   std::string time_zone = "UTC";
   std::string locale = "en-US";
+  Dialect dialect = Dialect::kStandard;
   // Called on the runtime's loop, so it must not block. What it throws is ignored.
   std::function<void(const Event&)> on_event{};
   // Cancels the run for good.
@@ -128,6 +149,19 @@ struct Checkpoint {
 // If `scope` is set, an operation on a stored run of another scope is refused with WRONG_SCOPE.
 struct Access {
   std::optional<std::string> scope{};
+};
+
+// The functions to tell a model of, chosen as RunOptions chooses those of a run.
+struct Selection {
+  FunctionSet functions{};
+  std::optional<std::vector<std::string>> allow{};
+};
+
+struct SearchOptions {
+  // The most functions, and the longest text.
+  int64_t limit = 10;
+  int64_t max_chars = 4000;
+  Selection among{};
 };
 
 struct PendingQuery {

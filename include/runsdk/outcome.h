@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runsdk/call.h"
 #include "runsdk/export.h"
 #include "runsdk/reflect.h"
 #include "runsdk/request.h"
@@ -41,6 +42,8 @@ struct Failure {
   // Behind a HOST_ERROR, what the function threw. It may hold secrets, so it is never serialized,
   // and only the attempt in which it was thrown has it.
   std::exception_ptr cause{};
+  // If a call is what failed the run, its index. Like `cause`, only that attempt has it.
+  std::optional<uint32_t> call{};
 };
 RUNSDK_STRUCT(Failure, code, message, line, column, stack, resumable)
 
@@ -69,6 +72,8 @@ struct RUNSDK_EXPORT CallRecord {
   uint32_t index = 0;
   std::string function{};
   CallStatus status = CallStatus::kQueued;
+  // Set once its function was about to start.
+  std::optional<Effect> effect{};
   // The list of arguments: as checked, once the call got that far.
   Value args{};
   int line = 0;
@@ -86,6 +91,8 @@ struct Usage {
   int64_t journal_bytes = 0;
   int64_t pauses = 0;
 };
+
+inline constexpr int64_t kModelTextChars = 4000;
 
 // How an attempt ended.
 struct RUNSDK_EXPORT Outcome {
@@ -113,7 +120,13 @@ struct RUNSDK_EXPORT Outcome {
 
   // The shape that every language shares, with keys in camelCase. Its text() is JSON.
   Value ToValue() const;
+  // What to tell the model that wrote the script, in at most `max_chars` characters. Long values
+  // are cut so that their shape still shows. It holds no continuation and no `cause`.
+  std::string ToModelText(int64_t max_chars = kModelTextChars) const;
 };
+
+// The same, of an outcome in the shape of Outcome::ToValue.
+RUNSDK_EXPORT std::string ModelText(const Value& outcome, int64_t max_chars = kModelTextChars);
 
 // Something that happens while an attempt goes on.
 struct RUNSDK_EXPORT Event {

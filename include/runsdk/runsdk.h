@@ -14,5 +14,6 @@
 #include "runsdk/request.h"
 #include "runsdk/rule.h"
 #include "runsdk/runtime.h"
+#include "runsdk/script.h"
 #include "runsdk/text.h"
 #include "runsdk/value.h"

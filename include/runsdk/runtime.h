@@ -3,6 +3,7 @@
 #include <future>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "runsdk/options.h"
 #include "runsdk/outcome.h"
 #include "runsdk/request.h"
+#include "runsdk/script.h"
 
 namespace runsdk {
 
@@ -69,9 +71,16 @@ class RUNSDK_EXPORT Runtime {
   }
   Runtime& Add(const FunctionSet& functions);
 
-  // `source` is JavaScript or TypeScript in UTF-8: the body of an async function.
+  // `source` is JavaScript or TypeScript in UTF-8, in one of the shapes of docs/scripts.md.
   std::future<Outcome> Run(std::string source, RunOptions options = {});
   void Run(std::string source, RunOptions options, Callback<Outcome> done);
+
+  // Reads a source once, in a task, and runs none of it. Gives a CompileError if it cannot be run.
+  // The module loader sees the `context` and `scope` of `loading`.
+  std::future<Script> Compile(std::string source, ScriptOptions options = {},
+                              ResumeOptions loading = {});
+  void Compile(std::string source, ScriptOptions options, ResumeOptions loading,
+               Callback<Script> done);
 
   // Goes on with a run, with any number of decisions. A stored run that has ended gives its
   // outcome.
@@ -107,8 +116,14 @@ class RUNSDK_EXPORT Runtime {
   std::future<SandboxReport> InspectSandbox();
   void InspectSandbox(Callback<SandboxReport> done);
 
-  // TypeScript declarations of the runtime's functions.
-  std::string Types() const;
+  // The next three give a model what it needs in order to write a script.
+
+  // TypeScript declarations of the functions.
+  std::string Types(const Selection& selection = {}) const;
+  // The declarations of the functions that fit the words of `query` best, the best first.
+  std::string Search(std::string_view query, const SearchOptions& options = {}) const;
+  // A short prompt about what a script may be and use here. It leaves the declarations out.
+  std::string Instructions(const Selection& selection = {}) const;
 
   // Ends the attempts in flight, resumably, and leaves no process, thread or descriptor. It waits
   // for pool-thread functions to return, so it throws WOULD_DEADLOCK in one, or on the loop.
@@ -121,8 +136,8 @@ class RUNSDK_EXPORT Runtime {
   int Poll();
 
  private:
-  struct Impl;
-  std::unique_ptr<Impl> impl_;
+  // Shared with its scripts, which may outlive it.
+  std::shared_ptr<internal::RuntimeCore> core_;
 };
 
 }  // namespace runsdk

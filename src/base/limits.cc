@@ -59,11 +59,16 @@ ResolvedLimits Resolve(const ResolvedLimits& base, const Limits& overrides) {
 }
 
 Failure Exceeded(const ResolvedLimits& limits, int64_t ResolvedLimits::* limit,
-                 std::string_view subject) {
+                 std::string_view subject, int line) {
   const Spec& spec = *std::ranges::find(kSpecs, limit, &Spec::resolved);
   return {.code = spec.code,
           .message = std::string(subject) + " " + spec.excess + ": the limit " + spec.name +
-                     " is " + std::to_string(limits.*limit)};
+                     " is " + std::to_string(limits.*limit),
+          .line = line};
+}
+
+bool IsLimitCode(std::string_view code) {
+  return std::ranges::any_of(kSpecs, [&](const Spec& spec) { return spec.code == code; });
 }
 
 std::optional<Failure> CheckFits(const Value& value, const ResolvedLimits& limits,
@@ -71,6 +76,7 @@ std::optional<Failure> CheckFits(const Value& value, const ResolvedLimits& limit
   if (std::ssize(value.text()) > limits.value_bytes) {
     return Exceeded(limits, &ResolvedLimits::value_bytes, subject);
   }
+  if (value.is_undefined()) return std::nullopt;
   try {
     CheckValueText(value.text(), limits.value_depth, limits.value_bytes);
     return std::nullopt;

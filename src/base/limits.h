@@ -20,7 +20,10 @@ ResolvedLimits Resolve(const ResolvedLimits& base, const Limits& overrides);
 
 // The failure of a run that went past one of its limits, naming the limit and its value.
 Failure Exceeded(const ResolvedLimits& limits, int64_t ResolvedLimits::* limit,
-                 std::string_view subject);
+                 std::string_view subject, int line = 0);
+
+// Whether this is the code of one of those failures.
+bool IsLimitCode(std::string_view code);
 
 // Why `value`, called `subject` in the message, cannot cross under `limits`; nothing if it can.
 std::optional<Failure> CheckFits(const Value& value, const ResolvedLimits& limits,

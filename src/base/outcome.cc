@@ -70,6 +70,7 @@ Value Request::ToValue() const {
 Value CallRecord::ToValue() const {
   ValueWriter out;
   out.BeginObject().Member("index", index).Member("function", function).Member("status", status);
+  if (effect) out.Member("effect", *effect);
   out.Member("args", args);
   if (line > 0) out.Member("line", line);
   if (error) {
@@ -88,12 +89,14 @@ Value Outcome::ToValue() const {
   if (failed()) out.Member("error", ShapeOf(error));
   out.Member("logs", logs);
   WriteAll(out, "calls", calls);
-  out.Member("usage", Value::Object({{"cpuMs", usage.cpu_ms},
-                                     {"calls", usage.calls},
-                                     {"logBytes", usage.log_bytes},
-                                     {"journalBytes", usage.journal_bytes},
-                                     {"pauses", usage.pauses}}));
+  out.Key("usage").BeginObject().Member("cpuMs", usage.cpu_ms).Member("calls", usage.calls);
+  out.Member("logBytes", usage.log_bytes).Member("journalBytes", usage.journal_bytes);
+  out.Member("pauses", usage.pauses).EndObject();
   return out.EndObject().Finish();
+}
+
+std::string Outcome::ToModelText(int64_t max_chars) const {
+  return ModelText(ToValue(), max_chars);
 }
 
 Value Event::ToValue() const {

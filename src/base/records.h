@@ -9,6 +9,7 @@
 
 #include "runsdk/call.h"
 #include "runsdk/limits.h"
+#include "runsdk/options.h"
 #include "runsdk/outcome.h"
 #include "runsdk/reflect.h"
 #include "runsdk/request.h"
@@ -23,6 +24,19 @@ using Millis = int64_t;
 inline Time ToTime(Millis millis) { return Time(std::chrono::milliseconds(millis)); }
 inline Millis ToMillis(Time time) { return time.time_since_epoch().count(); }
 
+// The function through which a script loads modules. No application can name one of its own so.
+inline constexpr char kImportFunction[] = "import";
+
+// What a task is to do with its source.
+enum class Purpose : uint8_t {
+  kRun,
+  // Run none of it, and give [the prepared source, the modules that it imports] as the result.
+  kCompile,
+  // Take one start after another.
+  kShare,
+};
+RUNSDK_ENUM(Purpose, "run", "compile", "share")
+
 // All that is fixed when a run starts: the first entry of its journal.
 struct Header {
   int format = 1;
@@ -35,16 +49,30 @@ struct Header {
   std::string source_hash{};
   Value input{};
   Value globals{};
-  // 32 bytes in hexadecimal, from which all of the script's randomness comes.
+  // 48 bytes in hexadecimal, from which all of the script's randomness comes.
   std::string seed{};
   Millis started_at = 0;
   std::string time_zone{};
   std::string locale{};
   ResolvedLimits limits{};
   std::vector<std::string> functions{};
+  // The places in `functions` of those that give no promise.
+  std::vector<uint32_t> synchronous{};
+  // The names that the runtime offered for import.
+  std::vector<std::string> modules{};
+  bool allow_eval = false;
+  Dialect dialect = Dialect::kStandard;
+
+  // The rest is not stored.
+  Purpose purpose = Purpose::kRun;
+  // What compiling gave. It saves the task the parsing, and changes nothing else.
+  Value prepared{};
+  // For a task that is shared, and so can ask for no module.
+  Value module_sources{};
 };
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, metadata, source, source_hash,
-              input, globals, seed, started_at, time_zone, locale, limits, functions)
+              input, globals, seed, started_at, time_zone, locale, limits, functions, synchronous,
+              modules, allow_eval, dialect)
 
 // What starts a turn.
 struct Delivery {
@@ -53,7 +81,7 @@ struct Delivery {
   Kind kind = Kind::kStart;
   // The script's clock during the turn.
   Millis time = 0;
-  // For a result: the call, and its value or its error.
+  // For a result: the call, and its value or its error. The value of a start is [input, globals].
   uint32_t call = 0;
   Value value{};
   std::optional<Failure> error{};
@@ -79,6 +107,8 @@ RUNSDK_STRUCT(Thrown, error, call)
 // What the script did in one turn, but for its logs.
 struct TurnReport {
   std::vector<ScriptCall> calls{};
+  // The script stands still in the last of these, and can be given nothing but its result.
+  bool blocked = false;
   // The script's result was settled in this turn, to `value`.
   bool settled = false;
   Value value{};
@@ -92,7 +122,7 @@ struct TurnReport {
   // How much longer its arguments would be with their shared parts copied and their holes filled.
   int64_t expansion_bytes = 0;
 };
-RUNSDK_STRUCT(TurnReport, calls, settled, value, thrown, unhandled, wake_at, cpu_us,
+RUNSDK_STRUCT(TurnReport, calls, blocked, settled, value, thrown, unhandled, wake_at, cpu_us,
               expansion_bytes)
 
 // A task died, or was stopped.

@@ -4,6 +4,7 @@
 #include <array>
 #include <ostream>
 
+#include "base/identifier.h"
 #include "base/utf8.h"
 #include "base/value_check.h"
 #include "base/value_graph.h"
@@ -75,14 +76,6 @@ void VisitSparse(const Value& whole, std::string_view payload,
     visit(ValueAccess::Part(whole, items.Next()));
   }
   for (; at < length; ++at) visit(Value());
-}
-
-bool IsIdentifier(std::string_view key) {
-  const auto is_letter = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
-  };
-  return !key.empty() && key.size() < 60 && is_letter(key[0]) &&
-         std::ranges::all_of(key, [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); });
 }
 
 }  // namespace
@@ -181,7 +174,7 @@ ValueMismatch ValueMismatch::Expected(std::string_view what, const Value& got) {
 }
 
 ValueMismatch ValueMismatch::At(std::string_view key) const {
-  if (IsIdentifier(key)) return Under(std::string(key));
+  if (key.size() < 60 && internal::IsIdentifier(key)) return Under(std::string(key));
   std::string step = "[";
   internal::AppendQuoted(step, internal::Excerpt(key, 60));
   return Under(step + "]");

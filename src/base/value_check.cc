@@ -142,9 +142,8 @@ class Checker {
   }
 
   void Date() {
-    static constexpr int64_t kMaxTime = 8'640'000'000'000'000;
     if (in_.Peek() == 'n') return in_.Literal();
-    Integer(-kMaxTime, kMaxTime);
+    Integer(-kLatestTime, kLatestTime);
   }
 
   void RegExp() {

@@ -29,6 +29,9 @@ inline constexpr std::string_view kTagKey = "$runsdk";
 inline constexpr std::string_view kTagOpening = R"({"$runsdk":")";
 inline constexpr std::string_view kTagMiddle = R"(","value":)";
 
+// The latest time that a Date can hold, in milliseconds.
+inline constexpr int64_t kLatestTime = 8'640'000'000'000'000;
+
 struct Tagged {
   // Empty if the value has no tag.
   std::string_view tag;

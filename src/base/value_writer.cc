@@ -68,9 +68,9 @@ ValueWriter& ValueWriter::String(std::string_view utf8) {
 }
 
 ValueWriter& ValueWriter::Date(Time time) {
-  static constexpr int64_t kMaxTime = 8'640'000'000'000'000;
   const int64_t count = time.time_since_epoch().count();
-  if (count < -kMaxTime || count > kMaxTime) throw ValueMismatch("the time does not fit a Date");
+  if (count < -internal::kLatestTime || count > internal::kLatestTime)
+    throw ValueMismatch("the time does not fit a Date");
   return Tagged("date", std::to_string(count));
 }
 

@@ -27,6 +27,8 @@ void Ledger::On(const entry::Attempt&) {
 
 void Ledger::On(const entry::Turn& turn) {
   Require((turn.kind == Delivery::Kind::kStart) == turns_.empty());
+  Require(!awaited_call() || (turn.kind == Delivery::Kind::kResult && turn.call == awaited_call()));
+  Require(!turn.report.blocked || !turn.report.calls.empty());
   if (turn.kind == Delivery::Kind::kResult) {
     Require(std::exchange(calls_.at(turn.call).deliverable, false));
   }
@@ -184,6 +186,8 @@ std::optional<Millis> Ledger::wake_at() const {
 }
 
 Delivery Ledger::DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) const {
+  if (kind == Delivery::Kind::kStart)
+    return {.kind = kind, .time = time, .value = Value::Array({header_->input, header_->globals})};
   if (kind != Delivery::Kind::kResult) return {.kind = kind, .time = time};
   return {.kind = kind,
           .time = time,
@@ -198,15 +202,38 @@ CallRecord Ledger::RecordOf(uint32_t call) const {
   return {.index = call,
           .function = header_->functions[state.made.function],
           .status = in_doubt ? CallStatus::kUnknown : state.status,
+          .effect = state.effect,
           .args = state.args,
           .line = state.made.line,
           .error = state.error};
+}
+
+// Whoever tries again after a limit must know what not to do twice.
+std::string Ledger::WritesSoFar() const {
+  static constexpr size_t kMaxNames = 10;
+  const auto list = [&](CallStatus status, const char* heading) {
+    std::map<uint32_t, int> counts;
+    for (const CallState& call : calls_) {
+      if (call.status == status && call.effect != Effect::kRead) ++counts[call.made.function];
+    }
+    std::string text;
+    size_t named = 0;
+    for (const auto& [function, count] : counts) {
+      if (named++ == kMaxNames) return text + " and more";
+      text += (named == 1 ? heading : ", ") + header_->functions[function];
+      if (count > 1) text += " (" + std::to_string(count) + " times)";
+    }
+    return text;
+  };
+  return list(CallStatus::kSucceeded, ". These writes had already happened: ") +
+         list(CallStatus::kUnknown, ". These writes may have happened: ");
 }
 
 Outcome Ledger::ToOutcome() const {
   Outcome outcome{.status = status_, .run_id = header_->run_id, .logs = logs_};
   if (status_ == Status::kCompleted) outcome.value = result_.value();
   if (status_ == Status::kFailed) outcome.error = ended_ ? failure_.value() : interruption_;
+  if (IsLimitCode(outcome.error.code)) outcome.error.message += WritesSoFar();
   if (const auto wake = wake_at(); wake && status_ == Status::kPaused)
     outcome.wake_at = ToTime(*wake);
   outcome.calls.reserve(calls_.size());

@@ -18,7 +18,8 @@ struct CallState {
   // As last checked.
   Value args{};
   CallStatus status = CallStatus::kQueued;
-  Effect effect = Effect::kWrite;
+  // Set by its intent.
+  std::optional<Effect> effect{};
 
   // The id of its open request, and whether that was open at a pause.
   std::string request{};
@@ -70,6 +71,11 @@ class Ledger {
   std::optional<Millis> next_timer() const {
     return turns_.empty() ? std::nullopt : turns_.back().report.wake_at;
   }
+  // The synchronous call in which the script stands still.
+  std::optional<uint32_t> awaited_call() const {
+    if (turns_.empty() || !turns_.back().report.blocked) return std::nullopt;
+    return static_cast<uint32_t>(calls_.size() - 1);
+  }
   // The next timer or expiry.
   std::optional<Millis> wake_at() const;
   int64_t cpu_us() const { return cpu_us_; }
@@ -99,6 +105,7 @@ class Ledger {
   CallState& CloseCall(uint32_t index, CallStatus status);
   void CloseRequest(CallState& call);
   void DoubtRunningCalls();
+  std::string WritesSoFar() const;
   void AddLogs(const std::vector<LogLine>& logs);
 
   // Shared with functions, which can outlive the attempt.

@@ -1,144 +1,81 @@
 #include "hostfns/declarations.h"
 
-#include <algorithm>
+#include <list>
 #include <map>
 #include <set>
 #include <vector>
 
+#include "base/identifier.h"
 #include "hostfns/names.h"
+#include "hostfns/schema_types.h"
 
 namespace runsdk::internal {
 namespace {
 
 using Kind = Value::Kind;
 
-std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string out;
-  for (const std::string& part : parts) out.append(out.empty() ? "" : separator).append(part);
-  return out;
-}
-
-bool IsIdentifier(std::string_view word) {
-  return !word.empty() && (word[0] < '0' || word[0] > '9') && std::ranges::all_of(word, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-           c == '$';
-  });
-}
-
-// Unquoted, a member called `new` would declare a constructor.
-std::string PropertyName(std::string_view key) {
-  return std::string(IsIdentifier(key) && key != "new" ? key : Value(key).text());
-}
-
-template <class Render>
-std::vector<std::string> RenderEach(const Value& list, const Render& render) {
-  std::vector<std::string> parts;
-  if (list.kind() == Kind::kArray) {
-    list.ForEachElement([&](const Value& element) { parts.push_back(render(element)); });
-  }
-  return parts;
-}
-
-std::string TypeOf(const Value& schema);
-
-std::string ArrayType(const Value& schema) {
-  if (schema["prefixItems"].kind() == Kind::kArray) {
-    return "[" + Join(RenderEach(schema["prefixItems"], TypeOf), ", ") + "]";
-  }
-  const std::string element = TypeOf(schema["items"]);
-  return element.find('|') == std::string::npos ? element + "[]" : "Array<" + element + ">";
-}
-
-std::string ObjectType(const Value& schema) {
-  if (schema["properties"].kind() != Kind::kObject) {
-    return "Record<string, " + TypeOf(schema["additionalProperties"]) + ">";
-  }
-  const auto names =
-      RenderEach(schema["required"], [](const Value& name) { return name.As<std::string>(); });
-  const std::set<std::string, std::less<>> required(names.begin(), names.end());
-  std::vector<std::string> members;
-  schema["properties"].ForEachMember([&](std::string_view key, const Value& member) {
-    members.push_back(PropertyName(key) + (required.contains(key) ? ": " : "?: ") + TypeOf(member));
-  });
-  return members.empty() ? "{}" : "{ " + Join(members, "; ") + " }";
-}
-
-std::string NamedType(const Value& name, const Value& schema) {
-  if (name == "array") return ArrayType(schema);
-  if (name == "object") return ObjectType(schema);
-  if (name == "integer") return "number";
-  const bool plain = name == "string" || name == "number" || name == "boolean" || name == "null";
-  return plain ? name.As<std::string>() : "unknown";
-}
-
-std::string LiteralType(const Value& value) {
-  const bool simple = value.text()[0] != '{' && value.text()[0] != '[';
-  return simple ? std::string(value.text()) : "unknown";
-}
-
-std::string TypeOf(const Value& schema) {
-  if (schema.kind() != Kind::kObject) return "unknown";
-  if (const Value special = schema["x-runsdk"]; special.kind() == Kind::kString) {
-    return special == "undefined" ? "void" : special.As<std::string>();
-  }
-  if (!schema["const"].is_undefined()) return LiteralType(schema["const"]);
-  const auto named = [&](const Value& name) { return NamedType(name, schema); };
-  for (const auto& choices :
-       {RenderEach(schema["enum"], LiteralType), RenderEach(schema["anyOf"], TypeOf),
-        RenderEach(schema["oneOf"], TypeOf), RenderEach(schema["type"], named)}) {
-    if (!choices.empty()) return Join(choices, " | ");
-  }
-  return named(schema["type"]);
-}
-
-std::string CallSignature(const HostFunction& function) {
+std::string Parameters(const HostFunction& function, SchemaTypes& types) {
   const Value& schema = function.parameters_schema;
-  std::string parameters = "...args: unknown[]";
-  if (schema.kind() == Kind::kObject) {
-    const size_t required = schema["minItems"].As<std::optional<size_t>>().value_or(0);
-    size_t index = 0;
-    parameters = Join(
-        RenderEach(schema["prefixItems"],
-                   [&](const Value& parameter) {
-                     std::string name = detail::ParameterName(function.options.parameters, index);
-                     if (!IsIdentifier(name) || IsReservedWord(name))
-                       name = detail::ParameterName({}, index);
-                     return name + (index++ < required ? ": " : "?: ") + TypeOf(parameter);
-                   }),
-        ", ");
+  if (schema.kind() != Kind::kObject) return "...args: unknown[]";
+  const size_t required = schema["minItems"].As<std::optional<size_t>>().value_or(0);
+  const auto parameters = schema["prefixItems"].As<std::optional<std::vector<Value>>>();
+  std::set<std::string> names;
+  std::string text;
+  for (size_t i = 0; parameters && i < parameters->size(); ++i) {
+    std::string name = detail::ParameterName(function.options.parameters, i);
+    if (!IsIdentifier(name) || IsReservedWord(name)) name = detail::ParameterName({}, i);
+    while (!names.insert(name).second) name += '_';
+    text += (i > 0 ? ", " : "") + NoteOn((*parameters)[i]) + name + (i < required ? ": " : "?: ") +
+            types.TypeOf((*parameters)[i], schema);
   }
-  return "(" + parameters + "): Promise<" + TypeOf(function.result_schema) + ">";
+  return text;
+}
+
+std::string CallSignature(const HostFunction& function, SchemaTypes& types) {
+  const std::string parameters = Parameters(function, types);
+  const std::string result = types.TypeOf(function.result_schema);
+  return "(" + parameters +
+         "): " + (function.options.synchronous ? result : "Promise<" + result + ">");
 }
 
 std::string Comment(const FunctionOptions& options, const std::string& indent) {
   std::string text = options.description;
-  if (options.approval.judge())
-    text += text.empty() ? "May need approval." : " (May need approval.)";
-  if (text.empty()) return "";
-  std::string out = indent + "/** ";
-  for (const char c : text) {
-    // A description must not end its comment.
-    if (c == '/' && out.back() == '*') out += '\\';
-    out += c;
-    if (c == '\n') out += indent + " * ";
-  }
-  return out + " */\n";
+  const auto note = [&](const std::string& fact) {
+    text += text.empty() ? fact : " (" + fact + ")";
+  };
+  if (options.effect == Effect::kDestructive) note("Destructive.");
+  if (options.approval.judge()) note("May need approval.");
+  return text.empty() ? "" : indent + DocComment(text, indent) + "\n";
 }
 
-struct Namespace {
+// A function, or a namespace with its members in the order that they were added.
+struct Member {
+  std::string_view name;
   const HostFunction* function = nullptr;
-  std::map<std::string_view, Namespace> members;
+  std::list<Member> members{};
+  std::map<std::string_view, Member*> by_name{};
+
+  Member& At(std::string_view step) {
+    Member*& found = by_name[step];
+    if (found == nullptr) found = &members.emplace_back(step);
+    return *found;
+  }
 };
 
-std::string MembersOf(const Namespace& space, const std::string& indent) {
+std::string MembersOf(const Member& space, const std::string& path, const std::string& indent,
+                      SchemaTypes& types) {
   std::string out = "{\n";
   const std::string inner = indent + "  ";
-  for (const auto& [name, member] : space.members) {
+  for (const Member& member : space.members) {
+    const std::string name = ScriptName(member.name);
+    const std::string full_name = path + "." + name;
     if (member.function != nullptr) out += Comment(member.function->options, inner);
     out += inner + PropertyName(name);
-    out += member.function != nullptr ? CallSignature(*member.function)
-                                      : ": " + MembersOf(member, inner);
+    out += member.function != nullptr ? CallSignature(*member.function, types)
+                                      : ": " + MembersOf(member, full_name, inner, types);
     out += ";\n";
+    if (name != member.name)
+      out += inner + PropertyName(member.name) + ": typeof " + full_name + ";\n";
   }
   return out + indent + "}";
 }
@@ -146,30 +83,36 @@ std::string MembersOf(const Namespace& space, const std::string& indent) {
 }  // namespace
 
 std::string SignatureText(std::string_view name, const HostFunction& function) {
-  return std::string(name) + CallSignature(function);
+  SchemaTypes types;
+  const std::string text = ScriptName(name) + CallSignature(function, types);
+  const std::string definitions = types.Definitions();
+  return definitions.empty() ? text : text + "\n" + definitions;
+}
+
+std::string Declarations(std::span<const NamedFunction* const> functions) {
+  Member root;
+  for (const NamedFunction* named : functions) {
+    Member* member = &root;
+    for (const std::string_view step : StepsOf(named->first)) member = &member->At(step);
+    member->function = named->second.get();
+  }
+  SchemaTypes types;
+  std::string out;
+  for (const Member& member : root.members) {
+    const std::string name = ScriptName(member.name);
+    out += member.function != nullptr
+               ? Comment(member.function->options, "") + "declare function " + name +
+                     CallSignature(*member.function, types)
+               : "declare const " + name + ": " + MembersOf(member, name, "", types);
+    out += ";\n";
+  }
+  return out + types.Definitions();
 }
 
 std::string Declarations(const FunctionSet& functions) {
-  Namespace root;
-  for (const auto& [name, function] : functions.all()) {
-    Namespace* space = &root;
-    for (size_t start = 0; start < name.size();) {
-      const std::string_view step =
-          std::string_view(name).substr(start, name.find('.', start) - start);
-      space = &space->members[step];
-      start += step.size() + 1;
-    }
-    space->function = function.get();
-  }
-  std::string out = "declare const input: any;\n";
-  for (const auto& [name, member] : root.members) {
-    out += member.function != nullptr
-               ? Comment(member.function->options, "") + "declare function " +
-                     SignatureText(name, *member.function)
-               : "declare const " + std::string(name) + ": " + MembersOf(member, "");
-    out += ";\n";
-  }
-  return out;
+  std::vector<const NamedFunction*> all;
+  for (const NamedFunction& named : functions.all()) all.push_back(&named);
+  return "declare const input: any;\n" + Declarations(all);
 }
 
 }  // namespace runsdk::internal

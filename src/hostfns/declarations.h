@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -7,10 +8,16 @@
 
 namespace runsdk::internal {
 
-// TypeScript declarations of the functions, as a script sees them.
+using NamedFunction = FunctionSet::Map::value_type;
+
+// TypeScript declarations of all that a script is given, as it sees it.
 std::string Declarations(const FunctionSet& functions);
 
-// As in "payments.refund(order: string, amount: number): Promise<string>".
+// Of these functions alone, in this order as far as their namespaces allow.
+std::string Declarations(std::span<const NamedFunction* const> functions);
+
+// As in "payments.refund(order: string, amount: number): Promise<string>", and then the named
+// types that this uses.
 std::string SignatureText(std::string_view name, const HostFunction& function);
 
 }  // namespace runsdk::internal

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/utf8.h"
@@ -5,25 +7,38 @@
 #include "runsdk/function.h"
 
 namespace runsdk {
-namespace {
 
-void CheckFree(const FunctionSet::Map& functions, const std::string& name) {
-  const auto refuse = [&](const std::string& other) {
+// Two names may share their first steps, if those are spelt alike and each name goes on after them.
+// The names that share the most with this one are its neighbours, so they are enough to look at.
+void FunctionSet::CheckFree(const std::string& name) const {
+  const std::string typed = internal::ScriptName(name);
+  const auto check = [&](const std::string& other) {
+    const auto ours = internal::StepsOf(name);
+    const auto theirs = internal::StepsOf(other);
+    const auto [a, b] = std::ranges::mismatch(ours, theirs);
+    const bool nested = a == ours.end() || b == theirs.end();
+    if (!nested && internal::ScriptName(*a) != internal::ScriptName(*b)) return;
+    if (name == other) throw Error(code::kInvalidOption, "there is already a function " + name);
     throw Error(code::kInvalidOption,
-                name == other
-                    ? "there is already a function " + name
-                    : "the functions " + name + " and " + other +
-                          " cannot both exist: one name would be a function and a namespace");
+                "the functions " + name + " and " + other + " cannot both exist: " +
+                    (nested ? "one name would be a function and a namespace"
+                            : "a script writes both as " + internal::ScriptName(*a)));
   };
-  for (size_t end = 0; end != std::string::npos;) {
-    end = name.find('.', end + 1);
-    if (functions.contains(name.substr(0, end))) refuse(name.substr(0, end));
-  }
-  const auto inner = functions.lower_bound(name + ".");
-  if (inner != functions.end() && inner->first.starts_with(name + ".")) refuse(inner->first);
+  const auto after = spellings_.lower_bound(typed + ".");
+  if (after != spellings_.end()) check(after->second);
+  if (after != spellings_.begin()) check(std::prev(after)->second);
 }
 
-}  // namespace
+void FunctionSet::Insert(const std::string& name, std::shared_ptr<const HostFunction> function) {
+  functions_.emplace(name, std::move(function));
+  spellings_.emplace(internal::ScriptName(name) + ".", name);
+}
+
+bool FunctionSet::Occupies(std::string_view global) const {
+  const std::string prefix = std::string(global) + ".";
+  const auto found = spellings_.lower_bound(prefix);
+  return found != spellings_.end() && found->first.starts_with(prefix);
+}
 
 FunctionSet& FunctionSet::Add(const std::string& name, HostFunction function) {
   internal::CheckFunctionName(name);
@@ -32,20 +47,21 @@ FunctionSet& FunctionSet::Add(const std::string& name, HostFunction function) {
   if (!internal::IsUtf8(function.options.description)) {
     throw Error(code::kInvalidOption, "the description of " + name + " is not UTF-8");
   }
-  CheckFree(functions_, name);
-  functions_.emplace(name, std::make_shared<const HostFunction>(std::move(function)));
+  CheckFree(name);
+  Insert(name, std::make_shared<const HostFunction>(std::move(function)));
   return *this;
 }
 
 FunctionSet& FunctionSet::Add(const FunctionSet& more) {
-  for (const auto& [name, function] : more.functions_) CheckFree(functions_, name);
-  functions_.insert(more.functions_.begin(), more.functions_.end());
+  for (const auto& [name, function] : more.functions_) CheckFree(name);
+  for (const auto& [name, function] : more.functions_) Insert(name, function);
   return *this;
 }
 
 FunctionSet& FunctionSet::KeepOnly(const std::vector<std::string>& patterns) {
   std::erase_if(functions_,
                 [&](const auto& named) { return !internal::Matches(patterns, named.first); });
+  std::erase_if(spellings_, [&](const auto& spelt) { return !functions_.contains(spelt.second); });
   return *this;
 }
 

@@ -1,7 +1,10 @@
 #include "hostfns/names.h"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_set>
 
+#include "base/identifier.h"
 #include "base/utf8.h"
 #include "runsdk/errors.h"
 
@@ -12,15 +15,17 @@ constexpr size_t kMaxNameBytes = 256;
 
 // A test holds this to the globals of a real script.
 constexpr std::string_view kBuiltIns =
-    " AggregateError Array ArrayBuffer AsyncDisposableStack BigInt BigInt64Array BigUint64Array"
-    " Boolean DataView Date DisposableStack Error EvalError Float16Array Float32Array Float64Array"
-    " Function Infinity Int16Array Int32Array Int8Array Intl Iterator JSON Map Math NaN Number "
-    "Object"
-    " Promise Proxy RangeError ReferenceError Reflect RegExp Set String SuppressedError Symbol"
-    " SyntaxError TypeError URIError Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap"
-    " WeakSet clearInterval clearTimeout console decodeURI decodeURIComponent encodeURI"
-    " encodeURIComponent escape eval globalThis input isFinite isNaN parseFloat parseInt"
-    " queueMicrotask setInterval setTimeout undefined unescape ";
+    " AbortController AbortSignal AggregateError Array ArrayBuffer AsyncDisposableStack BigInt"
+    " BigInt64Array BigUint64Array Boolean DOMException DataView Date DisposableStack Error "
+    "EvalError"
+    " Event EventTarget Float16Array Float32Array Float64Array Function Infinity Int16Array"
+    " Int32Array Int8Array Intl Iterator JSON Map Math NaN Number Object Promise Proxy RangeError"
+    " ReferenceError Reflect RegExp Set String SuppressedError Symbol SyntaxError TextDecoder"
+    " TextEncoder TypeError URIError URL URLSearchParams Uint16Array Uint32Array Uint8Array"
+    " Uint8ClampedArray WeakMap WeakSet atob btoa clearImmediate clearInterval clearTimeout console"
+    " crypto decodeURI decodeURIComponent encodeURI encodeURIComponent escape eval globalThis input"
+    " isFinite isNaN parseFloat parseInt performance queueMicrotask setImmediate setInterval"
+    " setTimeout structuredClone undefined unescape ";
 
 constexpr std::string_view kReservedWords =
     " arguments await break case catch class const continue debugger default delete do else enum"
@@ -29,17 +34,23 @@ constexpr std::string_view kReservedWords =
     " null private protected public return static super switch this throw true try typeof var void"
     " while with yield ";
 
-bool IsIn(std::string_view words, std::string_view word) {
-  return words.find(" " + std::string(word) + " ") != std::string_view::npos;
+// Never freed, since a runtime may still be at work while the process exits.
+const std::unordered_set<std::string_view>& SetOf(std::string_view words) {
+  auto& set = *new std::unordered_set<std::string_view>;
+  for (const auto word : words | std::views::split(' ')) set.emplace(word.begin(), word.end());
+  set.erase("");
+  return set;
 }
 
-bool IsLetter(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
+bool IsBuiltIn(std::string_view word) {
+  static const auto& kWords = SetOf(kBuiltIns);
+  return kWords.contains(word);
 }
 
-bool IsStep(std::string_view step) {
-  return !step.empty() && IsLetter(step[0]) && std::ranges::all_of(step, [](char c) {
-    return IsLetter(c) || (c >= '0' && c <= '9') || c == '-';
+// Whether the language's rules for such a letter allow it is for the parser to say.
+bool IsWord(std::string_view name) {
+  return !name.empty() && !IsDigit(name[0]) && std::ranges::all_of(name, [](char c) {
+    return IsIdentifierPart(c) || static_cast<unsigned char>(c) >= 0x80;
   });
 }
 
@@ -50,28 +61,47 @@ bool IsStep(std::string_view step) {
 
 }  // namespace
 
-bool IsReservedWord(std::string_view word) { return IsIn(kReservedWords, word); }
+bool IsReservedWord(std::string_view word) {
+  static const auto& kWords = SetOf(kReservedWords);
+  return kWords.contains(word);
+}
+
+std::string ScriptName(std::string_view name) {
+  std::string typed(name);
+  std::ranges::replace(typed, '-', '_');
+  return typed;
+}
+
+std::vector<std::string_view> StepsOf(std::string_view name) {
+  std::vector<std::string_view> steps;
+  for (size_t start = 0; start <= name.size(); start += steps.back().size() + 1) {
+    steps.push_back(name.substr(start, name.find('.', start) - start));
+  }
+  return steps;
+}
+
+bool CanNameVariable(std::string_view name) {
+  return IsWord(name) && name != "__proto__" && !IsReservedWord(name);
+}
 
 void CheckGlobalName(std::string_view name) {
-  if (!IsStep(name) || name.find('-') != std::string_view::npos || name == "__proto__") {
-    Refuse(name, "is not a JavaScript identifier");
-  }
-  if (IsReservedWord(name)) Refuse(name, "is a reserved word");
-  if (IsIn(kBuiltIns, name)) Refuse(name, "would hide a built-in of the script");
+  if (!CanNameVariable(name))
+    Refuse(name, IsReservedWord(name) ? "is a reserved word" : "is not a JavaScript identifier");
+  if (IsBuiltIn(name)) Refuse(name, "would hide a built-in of the script");
 }
 
 void CheckFunctionName(std::string_view name) {
   if (name.size() > kMaxNameBytes) Refuse(name, "is longer than 256 bytes");
-  for (size_t start = 0; start <= name.size();) {
-    const std::string_view step = name.substr(start, name.find('.', start) - start);
-    if (!IsStep(step)) Refuse(name, "must be words joined by dots, as in orders.list");
-    if (start == 0) CheckGlobalName(step);
+  const std::string typed = ScriptName(name);
+  const std::vector<std::string_view> steps = StepsOf(typed);
+  for (const std::string_view step : steps) {
+    if (!IsIdentifier(step)) Refuse(name, "must be words joined by dots, as in orders.list");
     // JavaScript would call these by itself, on `await` or when it copies the namespace.
     if (step == "then" || step == "toJSON" || step == "__proto__") {
       Refuse(name, "uses a word that has a meaning of its own in JavaScript");
     }
-    start += step.size() + 1;
   }
+  CheckGlobalName(steps[0]);
 }
 
 bool Matches(const std::vector<std::string>& patterns, std::string_view name) {

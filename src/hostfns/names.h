@@ -6,6 +6,14 @@
 
 namespace runsdk::internal {
 
+// A function's name as a script can write it with dots: get-user is also get_user.
+std::string ScriptName(std::string_view name);
+
+// The parts of a dotted name.
+std::vector<std::string_view> StepsOf(std::string_view name);
+
+bool CanNameVariable(std::string_view name);
+
 // Throws INVALID_OPTION unless a script can have a global of this name besides its built-ins.
 void CheckGlobalName(std::string_view name);
 

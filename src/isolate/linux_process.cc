@@ -64,7 +64,11 @@ Process Process::Spawn(const std::vector<std::string>& arguments, int socket) {
   throw std::system_error(failure, std::generic_category());
 }
 
-void Process::Kill() const { syscall(kSysPidfdSendSignal, pidfd_.get(), SIGKILL, nullptr, 0); }
+void Process::Signal(int signal) const {
+  syscall(kSysPidfdSendSignal, pidfd_.get(), signal, nullptr, 0);
+}
+
+void Process::Kill() const { Signal(SIGKILL); }
 
 void Process::Reap(int patience_ms) const {
   static constexpr int kByPidfd = 3;

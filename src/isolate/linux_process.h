@@ -27,6 +27,7 @@ class Process {
   // Readable once the process has ended.
   int descriptor() const { return pidfd_.get(); }
 
+  void Signal(int signal) const;
   void Kill() const;
   // Only for a process from Spawn. Kills it if it has not ended within `patience_ms`.
   void Reap(int patience_ms) const;

@@ -4,6 +4,7 @@
 // machine, so structs cross as they lie in memory. guest/host.ts has the numbers for the guest.
 
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -15,7 +16,7 @@ namespace runsdk::internal {
 inline constexpr int kWorkerSocket = 3;
 
 // A change to anything in this file changes this.
-inline constexpr uint32_t kProtocol = 0x72756E01;
+inline constexpr uint32_t kProtocol = 0x72756E02;
 
 // One packet to or from a zygote. Any other packet from it is its standard error.
 struct ZygoteMessage {
@@ -41,6 +42,9 @@ struct ZygoteMessage {
 
 inline constexpr std::string_view kUnsafeNoSeccompFlag = "--unsafe-allow-no-seccomp";
 
+// Asks a task that is about to be stopped where its script stands.
+inline constexpr int kWhereSignal = SIGXCPU;
+
 // How a task ends by itself.
 enum TaskExit : uint8_t {
   kExitDone = 0,
@@ -65,22 +69,25 @@ enum Layer : uint8_t {
 struct Frame {
   enum class Type : uint32_t {
     // To a task. These four start a turn; `number` is the time.
-    kStart,   // [function names, seed, depth limit, input, globals]
+    kStart,   // [input, globals]
     kResult,  // `index`: the call. Its value.
     kError,   // `index`: the call. {code, message}
     kTimer,
-    // These two come before kStart.
+    // These three come once, before any of those.
     kConfigure,  // `number`: the memory limit. The time zone, a line feed, the locale.
     kSource,
+    kSetup,  // Setup in guest/host.ts.
     kInspect,
 
     // From a task, during a turn.
-    kLog,        // `index`: the level. The text.
+    kLog,        // `index`: the level. `number`: the line. The text.
     kCall,       // `index`: the function. `number`: the line. The arguments.
     kSettled,    // The result.
     kThrown,     // `number`: the call whose error it is, or -1. The failure.
     kUnhandled,  // The same.
     kIdle,       // Ends the turn. `number`: when the next timer is due, or -1.
+    kBlocked,    // Ends the turn inside its last call.
+    kPlace,      // Answers kWhereSignal. `number`: the line.
     kLayers,     // Answers kInspect. `index`: Layer bits.
   };
 

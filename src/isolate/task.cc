@@ -15,11 +15,16 @@ namespace {
 
 constexpr int64_t kBusyPatrolMs = 25;
 constexpr int64_t kIdlePatrolMs = 500;
+constexpr int64_t kWherePatienceMs = 50;
 // A task that waits uses no CPU, but for the moment between its last word and its sleep.
 constexpr int64_t kIdleCpuUs = 100'000;
 // What the kernel's own limit on the task leaves uncounted: stack, and pages copied from the
 // zygote.
 constexpr int64_t kMemorySlack = 32 * kMiB;
+
+// With this much, a script can spare what TypeScript's own compiler takes to look at its mistake.
+constexpr int64_t kAmpleCpuMs = 3000;
+constexpr int64_t kAmpleMemory = 96 * kMiB;
 
 Failure Lost(const std::string& how) {
   return {.code = code::kWorkerLost, .message = "the task " + how, .resumable = true};
@@ -43,16 +48,29 @@ Failure FailureOfExit(std::optional<int> status, const ResolvedLimits& limits) {
   }
 }
 
-void AppendDelivery(std::string& out, const Header& header, const Delivery& delivery,
-                    bool replayed) {
+void AppendSetup(std::string& out, const Header& header) {
+  AppendFrame(out, {.type = Frame::Type::kConfigure, .number = header.limits.memory_bytes},
+              header.time_zone + "\n" + header.locale);
+  AppendFrame(out, {.type = Frame::Type::kSource}, header.source);
+  ValueWriter setup;
+  setup.BeginObject()
+      .Member("functions", header.functions)
+      .Member("synchronous", header.synchronous);
+  setup.Member("modules", header.modules).Member("seed", header.seed);
+  setup.Member("maxDepth", header.limits.value_depth).Member("allowEval", header.allow_eval);
+  setup.Member("dialect", header.dialect).Member("purpose", header.purpose);
+  setup.Member("ample",
+               header.limits.cpu_ms >= kAmpleCpuMs && header.limits.memory_bytes >= kAmpleMemory);
+  if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
+  if (!header.module_sources.is_undefined()) setup.Member("sources", header.module_sources);
+  AppendFrame(out, {.type = Frame::Type::kSetup}, setup.EndObject().Finish().text());
+}
+
+void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed) {
   Frame frame{.index = delivery.call, .number = delivery.time, .replayed = replayed ? 1U : 0U};
   Value payload = delivery.value;
   if (delivery.kind == Delivery::Kind::kStart) {
-    AppendFrame(out, {.type = Frame::Type::kConfigure, .number = header.limits.memory_bytes},
-                header.time_zone + "\n" + header.locale);
-    AppendFrame(out, {.type = Frame::Type::kSource}, header.source);
-    payload = Value::Array(
-        {header.functions, header.seed, header.limits.value_depth, header.input, header.globals});
+    frame.type = Frame::Type::kStart;
   } else if (delivery.kind == Delivery::Kind::kTimer) {
     frame.type = Frame::Type::kTimer;
   } else if (delivery.error) {
@@ -103,7 +121,7 @@ Task::~Task() {
 void Task::Listen(Listener* listener) {
   listener_ = listener;
   heard_ = reached_ = false;
-  if (listener == nullptr) cpu_deadline_us_ = cpu_mark_us_ + kIdleCpuUs;
+  if (listener == nullptr) Allow(kIdleCpuUs);
 }
 
 void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
@@ -112,15 +130,16 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
     limits_ = header.limits;
     reader_.emplace(limits_, header.functions.size());
     cpu_mark_us_ = process_.CpuMicros().value_or(0);
+    AppendSetup(output_, header);
   }
   for (const Delivery& delivery : deliveries) {
-    AppendDelivery(output_, header, delivery, replayed);
+    AppendDelivery(output_, delivery, replayed);
     reader_->ExpectTurn();
   }
   if (!watcher_) return;
   Flush();
-  cpu_deadline_us_ = cpu_mark_us_ + cpu_us;
-  SchedulePatrol(cpu_us);
+  Allow(cpu_us);
+  if (!overrun_) SchedulePatrol(cpu_us);
 }
 
 void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {
@@ -169,9 +188,13 @@ void Task::Receive() {
 void Task::Dispatch() {
   while (listener_ != nullptr && !lost_) {
     TurnReader::Item item = reader_->Next();
-    if (auto* line = std::get_if<LogLine>(&item)) {
-      listener_->OnLog(std::move(*line));
+    if (auto* logged = std::get_if<TurnReader::Logged>(&item)) {
+      listener_->OnLog(std::move(logged->log), logged->line);
+    } else if (const auto* place = std::get_if<TurnReader::Place>(&item)) {
+      if (overrun_) overrun_->line = place->line;
+      Lose(Lost("spoke out of turn and was stopped"));
     } else if (auto* report = std::get_if<TurnReport>(&item)) {
+      if (overrun_) return Lose(*overrun_);
       const int64_t now_us = process_.CpuMicros().value_or(cpu_mark_us_);
       report->cpu_us = now_us - std::exchange(cpu_mark_us_, now_us);
       listener_->OnTurn(std::move(*report));
@@ -191,12 +214,19 @@ void Task::ReportLayers(std::string_view bytes) {
 }
 
 void Task::Patrol() {
+  if (overrun_) return Lose(*overrun_);
   const int64_t cpu_left_us = cpu_deadline_us_ - process_.CpuMicros().value_or(cpu_mark_us_);
-  if (cpu_left_us < 0) return Lose(Exceeded(limits_, &ResolvedLimits::cpu_ms, "the script"));
+  if (cpu_left_us < 0) return AskWhere();
   if (MemoryBytes() > limits_.memory_bytes + kMemorySlack) {
     return Lose(Exceeded(limits_, &ResolvedLimits::memory_bytes, "the script"));
   }
   SchedulePatrol(cpu_left_us);
+}
+
+void Task::AskWhere() {
+  overrun_ = Exceeded(limits_, &ResolvedLimits::cpu_ms, "the script");
+  process_.Signal(kWhereSignal);
+  patrol_.Start(kWherePatienceMs);
 }
 
 void Task::SchedulePatrol(int64_t cpu_left_us) {
@@ -220,6 +250,7 @@ void Task::OnExit(std::optional<int> status) {
 
 void Task::Lose(Failure failure) {
   if (std::exchange(lost_, true)) return;
+  if (overrun_) failure = *overrun_;
   watcher_.reset();
   patrol_.Stop();
   const int64_t cpu_us = process_.CpuMicros().value_or(cpu_mark_us_) - cpu_mark_us_;

@@ -24,7 +24,7 @@ class Task {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual void OnLog(LogLine line) = 0;
+    virtual void OnLog(LogLine log, int line) = 0;
     virtual void OnTurn(TurnReport report) = 0;
     virtual void OnLost(TaskLoss loss) = 0;
   };
@@ -42,10 +42,13 @@ class Task {
   void Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
                int64_t cpu_us);
 
+  // From the end of its last turn, it may use this much more.
+  void Allow(int64_t cpu_us) { cpu_deadline_us_ = cpu_mark_us_ + cpu_us; }
+
   // For a task that has no script. Gives nothing if the task is lost.
   void Inspect(std::function<void(std::optional<SandboxReport>)> done);
 
-  bool lost() const { return !watcher_ || exit_.has_value(); }
+  bool lost() const { return !watcher_ || exit_ || overrun_; }
   const std::string& engine() const { return zygote_.engine(); }
   // The memory that it has added to its zygote's.
   int64_t MemoryBytes() const;
@@ -56,6 +59,7 @@ class Task {
   void Dispatch();
   void ReportLayers(std::string_view bytes);
   void Patrol();
+  void AskWhere();
   void SchedulePatrol(int64_t cpu_left_us);
   void HangUp(bool unread);
   void OnExit(std::optional<int> status);
@@ -80,6 +84,8 @@ class Task {
   bool heard_ = false;
   bool reached_ = false;
   bool lost_ = false;
+  // It is past its CPU limit, and has a moment to say where its script stands.
+  std::optional<Failure> overrun_;
   // Its end, if that became known before all that it wrote was read.
   std::optional<std::optional<int>> exit_;
 };

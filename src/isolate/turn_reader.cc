@@ -13,7 +13,6 @@ namespace runsdk::internal {
 namespace {
 
 constexpr uint32_t kMaxFailureBytes = 256 * 1024;
-constexpr int64_t kLatestTime = 8'640'000'000'000'000;
 
 Failure Broken(std::string_view how) {
   return {.code = code::kWorkerLost,
@@ -24,8 +23,9 @@ Failure Broken(std::string_view how) {
 // The codes that a task may give its own failure. Limits that the host enforces, and the errors of
 // calls, are for the host alone to report.
 bool MayClaim(const std::string& claimed) {
-  static constexpr std::array kCodes = {code::kSyntaxError, code::kScriptError, code::kSizeLimit,
-                                        code::kNotSerializable, code::kInvalidOption};
+  static constexpr std::array kCodes = {code::kSyntaxError,   code::kScriptError,
+                                        code::kSizeLimit,     code::kNotSerializable,
+                                        code::kInvalidOption, code::kModuleNotFound};
   return std::ranges::find(kCodes, claimed) != kCodes.end();
 }
 
@@ -59,29 +59,39 @@ TurnReader::Item TurnReader::Next() {
       if (error.code() != code::kSizeLimit) return Broken(error.what());
       const char* subject = frame.type == Frame::Type::kCall ? "an argument" : "the result";
       return Failure{.code = code::kSizeLimit,
-                     .message = std::string(subject) + " cannot cross: " + error.what()};
+                     .message = std::string(subject) + " cannot cross: " + error.what(),
+                     .line = LineOf(frame)};
     }
   }
+}
+
+int TurnReader::LineOf(const Frame& frame) const {
+  return frame.number > 0 && frame.number <= limits_.source_bytes + 1
+             ? static_cast<int>(frame.number)
+             : 0;
 }
 
 std::optional<Failure> TurnReader::CheckSize(const Frame& frame) const {
   switch (frame.type) {
     case Frame::Type::kLog:
       if (frame.length <= limits_.log_bytes) return std::nullopt;
-      return Exceeded(limits_, &ResolvedLimits::log_bytes, "the script");
+      return Exceeded(limits_, &ResolvedLimits::log_bytes, "the script", LineOf(frame));
     case Frame::Type::kCall:
     case Frame::Type::kSettled:
       if (frame.length > limits_.value_bytes) {
         return Exceeded(limits_, &ResolvedLimits::value_bytes,
-                        frame.type == Frame::Type::kCall ? "a list of arguments" : "the result");
+                        frame.type == Frame::Type::kCall ? "a list of arguments" : "the result",
+                        LineOf(frame));
       }
       if (report_bytes_ + frame.length <= limits_.journal_bytes) return std::nullopt;
-      return Exceeded(limits_, &ResolvedLimits::journal_bytes, "the run");
+      return Exceeded(limits_, &ResolvedLimits::journal_bytes, "the run", LineOf(frame));
     case Frame::Type::kThrown:
     case Frame::Type::kUnhandled:
       return frame.length <= kMaxFailureBytes ? std::nullopt
                                               : std::optional(Broken("a long error"));
     case Frame::Type::kIdle:
+    case Frame::Type::kBlocked:
+    case Frame::Type::kPlace:
       return frame.length == 0 ? std::nullopt : std::optional(Broken("a malformed frame"));
     default:
       return Broken("an unknown frame");
@@ -94,7 +104,11 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
       if (frame.index >= RunsdkNames(LogLevel{}).size() || !IsUtf8(payload)) {
         return Broken("a malformed log line");
       }
-      return LogLine{.level = static_cast<LogLevel>(frame.index), .text = std::move(payload)};
+      return Logged{
+          .log = {.level = static_cast<LogLevel>(frame.index), .text = std::move(payload)},
+          .line = LineOf(frame)};
+    case Frame::Type::kPlace:
+      return Place{.line = LineOf(frame)};
     case Frame::Type::kCall:
       return TakeCall(frame, std::move(payload));
     case Frame::Type::kSettled:
@@ -107,19 +121,29 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
     case Frame::Type::kUnhandled:
       return TakeThrown(frame, std::move(payload), report_.unhandled);
     default:
-      if (frame.number < -1 || frame.number > kLatestTime) return Broken("a timer out of range");
-      if (frame.number >= 0) report_.wake_at = frame.number;
-      --turns_owed_;
-      report_bytes_ = 0;
-      return std::exchange(report_, {});
+      return EndTurn(frame);
   }
+}
+
+TurnReader::Item TurnReader::EndTurn(const Frame& frame) {
+  if (frame.type == Frame::Type::kBlocked) {
+    if (report_.calls.empty()) return Broken("a wait for no call");
+    report_.blocked = true;
+  } else if (frame.number < -1 || frame.number > kLatestTime) {
+    return Broken("a timer out of range");
+  } else if (frame.number >= 0) {
+    report_.wake_at = frame.number;
+  }
+  --turns_owed_;
+  report_bytes_ = 0;
+  return std::exchange(report_, {});
 }
 
 TurnReader::Item TurnReader::TakeCall(const Frame& frame, std::string payload) {
   if (frame.index >= function_count_) return Broken("a call to a function that it was not given");
   if (frame.number < 0 || frame.number > limits_.source_bytes + 1) return Broken("a false line");
   if (std::ssize(report_.calls) >= limits_.calls) {
-    return Exceeded(limits_, &ResolvedLimits::calls, "the script");
+    return Exceeded(limits_, &ResolvedLimits::calls, "the script", LineOf(frame));
   }
   const CheckedText checked = CheckValueText(payload, limits_.value_depth + 1, limits_.value_bytes);
   if (!payload.starts_with('[') || checked.has_white_space) return Broken("malformed arguments");

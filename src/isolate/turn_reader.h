@@ -17,8 +17,16 @@ namespace runsdk::internal {
 class TurnReader {
  public:
   struct NeedMore {};
+  struct Logged {
+    LogLine log;
+    int line;
+  };
+  // Where the script says that it stands.
+  struct Place {
+    int line;
+  };
   // After a Failure the task must be dropped.
-  using Item = std::variant<NeedMore, LogLine, TurnReport, Failure>;
+  using Item = std::variant<NeedMore, Logged, Place, TurnReport, Failure>;
 
   TurnReader(const ResolvedLimits& limits, size_t function_count)
       : limits_(limits), function_count_(function_count) {}
@@ -31,9 +39,11 @@ class TurnReader {
   Item Next();
 
  private:
+  int LineOf(const Frame& frame) const;
   std::optional<Failure> CheckSize(const Frame& frame) const;
   Item Take(const Frame& frame, std::string payload);
   Item TakeCall(const Frame& frame, std::string payload);
+  Item EndTurn(const Frame& frame);
   Item TakeThrown(const Frame& frame, std::string payload, std::optional<Thrown>& place);
 
   ResolvedLimits limits_;

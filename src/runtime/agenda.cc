@@ -20,7 +20,12 @@ Agenda::Agenda(const Recorder& recorder) : recorder_(recorder) {
   }
 }
 
-void Agenda::Add(Item item) { items_.emplace(item.time, std::move(item)); }
+void Agenda::Add(Item item) {
+  const bool may_wait =
+      item.kind == Item::Kind::kResult && item.call != recorder_.ledger().awaited_call();
+  const std::pair key(item.time, added_++);
+  (may_wait ? results_ : others_).emplace(key, std::move(item));
+}
 
 bool Agenda::IsStale(const Item& item) const {
   const CallState& call = recorder_.ledger().calls()[item.call];
@@ -28,11 +33,18 @@ bool Agenda::IsStale(const Item& item) const {
                                           : call.request != item.decision.request_id;
 }
 
+const Agenda::Queue::value_type* Agenda::Front(Queue& queue) const {
+  while (!queue.empty() && IsStale(queue.begin()->second)) queue.erase(queue.begin());
+  return queue.empty() ? nullptr : &*queue.begin();
+}
+
 std::optional<Agenda::Item> Agenda::First() {
-  while (!items_.empty() && IsStale(items_.begin()->second)) items_.erase(items_.begin());
+  const auto* first = Front(others_);
+  const auto* result = recorder_.ledger().awaited_call() ? nullptr : Front(results_);
+  if (result != nullptr && (first == nullptr || result->first < first->first)) first = result;
   const std::optional<Millis> timer = recorder_.ledger().next_timer();
   // A timer loses a tie.
-  if (!items_.empty() && (!timer || items_.begin()->first <= *timer)) return items_.begin()->second;
+  if (first != nullptr && (!timer || first->second.time <= *timer)) return first->second;
   if (!timer) return std::nullopt;
   return Item{.kind = Item::Kind::kTimer, .time = *timer};
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <string>
+#include <utility>
 
 #include "base/records.h"
 #include "runtime/recorder.h"
@@ -46,11 +46,18 @@ class Agenda {
   Millis Release(uint32_t call, Millis now);
 
  private:
+  // By time, and then in the order of their coming.
+  using Queue = std::map<std::pair<Millis, uint64_t>, Item>;
+
+  const Queue::value_type* Front(Queue& queue) const;
   std::optional<Item> First();
   bool IsStale(const Item& item) const;
 
   const Recorder& recorder_;
-  std::multimap<Millis, Item> items_;
+  // These wait while the script stands still in a synchronous call. Its own result is no such one.
+  Queue results_;
+  Queue others_;
+  uint64_t added_ = 0;
   std::map<uint32_t, Millis> holds_;
 };
 

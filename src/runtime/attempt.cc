@@ -9,20 +9,22 @@
 namespace runsdk::internal {
 namespace {
 
-std::vector<std::shared_ptr<const HostFunction>> Resolve(const Header& header,
-                                                         const FunctionSet& functions) {
+std::vector<std::shared_ptr<const HostFunction>> Resolve(
+    const Header& header, const FunctionSet& functions,
+    const std::shared_ptr<const HostFunction>& importer) {
   std::vector<std::shared_ptr<const HostFunction>> resolved;
   resolved.reserve(header.functions.size());
   for (const std::string& name : header.functions) {
     const auto found = functions.all().find(name);
-    resolved.push_back(found == functions.all().end() ? nullptr : found->second);
+    const auto fallback = name == kImportFunction ? importer : nullptr;
+    resolved.push_back(found == functions.all().end() ? fallback : found->second);
   }
   return resolved;
 }
 
-AttemptPlan PlanFor(const Services& services,
+AttemptPlan PlanFor(const Services& services, bool stored,
                     const std::vector<std::shared_ptr<const HostFunction>>& functions) {
-  AttemptPlan plan{.stored = services.has_store(),
+  AttemptPlan plan{.stored = stored,
                    .can_pause = services.can_pause(),
                    .pause_after_ms = services.options.pause_after_ms,
                    .grace_ms = services.options.grace_ms,
@@ -36,6 +38,8 @@ AttemptPlan PlanFor(const Services& services,
   return plan;
 }
 
+}  // namespace
+
 Failure StoreFailure(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);
@@ -48,16 +52,14 @@ Failure StoreFailure(const std::exception_ptr& exception) {
   }
 }
 
-}  // namespace
-
 Attempt::Attempt(Services& services, Held held, Setting setting, std::function<void(Outcome)> done)
     : services_(services),
       setting_(std::move(setting)),
       done_(std::move(done)),
       lease_(std::move(held.lease)),
       first_inbox_(std::move(held.inbox)),
-      functions_(Resolve(held.journal.ledger().header(), *setting_.functions)),
-      machine_(std::move(held.journal), PlanFor(services, functions_), *this) {
+      functions_(Resolve(held.journal.ledger().header(), *setting_.functions, services.importer)),
+      machine_(std::move(held.journal), PlanFor(services, lease_.has_value(), functions_), *this) {
   if (ledger().status() == Status::kPaused) parking_key_ = machine_.journal().Hash();
 }
 
@@ -144,6 +146,11 @@ void Attempt::Screen(uint32_t call) {
                           .message = context->function() + " is no longer available"};
     return services_.loop.Post([screened, missing] { screened(Screened{.failure = missing}); });
   }
+  // To offer a module is to allow it.
+  if (context->facts().function == services_.importer) {
+    const Screened allowed{.args = context->facts().made.args, .verdict = Verdict::Allow()};
+    return services_.loop.Post([screened, allowed] { screened(allowed); });
+  }
   services_.invoker.Check(
       context, Bind([context, screened](Attempt& self, std::variant<Value, Failure> checked) {
         if (const auto* failure = std::get_if<Failure>(&checked))
@@ -192,10 +199,7 @@ void Attempt::SetAlarm(Alarm alarm, Millis delay) {
 void Attempt::Notify(Event event) {
   if (!setting_.on_event) return;
   event.run_id = run_id();
-  try {
-    setting_.on_event(event);
-  } catch (...) {  // NOLINT(bugprone-empty-catch): an observer must not change the run.
-  }
+  setting_.Tell(event);
 }
 
 void Attempt::Finish(Outcome outcome) {
@@ -213,8 +217,8 @@ void Attempt::Finish(Outcome outcome) {
   std::exchange(done_, nullptr)(std::move(outcome));
 }
 
-void Attempt::OnLog(LogLine line) {
-  machine_.OnLog(std::move(line), services_.Now());
+void Attempt::OnLog(LogLine log, int line) {
+  machine_.OnLog(std::move(log), line, services_.Now());
   AdvanceSoon();
 }
 

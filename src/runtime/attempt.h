@@ -15,6 +15,9 @@
 
 namespace runsdk::internal {
 
+// What ends an attempt whose store threw this.
+Failure StoreFailure(const std::exception_ptr& exception);
+
 // Carries out the actions of one Machine in the real world, and brings it the events. It lives on
 // the loop. Shared only so that results that come after its end can tell that it is gone.
 class Attempt final : public std::enable_shared_from_this<Attempt>,
@@ -43,7 +46,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Notify(Event event) override;
   void Finish(Outcome outcome) override;
 
-  void OnLog(LogLine line) override;
+  void OnLog(LogLine log, int line) override;
   void OnTurn(TurnReport report) override;
   void OnLost(TaskLoss loss) override;
 

@@ -94,6 +94,7 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
       if (auto failure =
               is_read ? recorder_.CheckRoom(std::ssize(invoked.value.text())) : std::nullopt) {
         Stop(call, true);
+        failure->line = state(call).made.line;
         return failure;
       }
       Finish(call, CallStatus::kSucceeded, invoked.value, std::nullopt, now);
@@ -109,7 +110,8 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
         Drop(call, CallStatus::kSucceeded);
         return Failure{.code = invoked.error.code,
                        .message = invoked.error.message + ". The call did take effect",
-                       .line = state(call).made.line};
+                       .line = state(call).made.line,
+                       .call = call};
       }
       [[fallthrough]];
     case Invoked::Kind::kOutcomeUnknown:

@@ -45,6 +45,9 @@ class CallFlow {
   // A call is on its way that needs neither the script nor a person.
   bool busy() const { return !queued_.empty() || in_flight() > 0; }
   bool running() const { return !running_.empty(); }
+  std::optional<uint32_t> oldest_running() const {
+    return running() ? std::optional(*running_.begin()) : std::nullopt;
+  }
 
  private:
   struct Cleared {

@@ -102,19 +102,19 @@ void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
   actions_.Deliver({&delivery, 1}, false, (limits().cpu_ms * 1000) - ledger().cpu_us());
 }
 
-void Machine::OnLog(LogLine line, Millis now) {
+void Machine::OnLog(LogLine log, int line, Millis now) {
   if (phase_ == Phase::kReplaying) {
     return Stop(
         {.code = code::kWorkerLost, .message = "the task logged during replay and was stopped"},
         now);
   }
   if (phase_ != Phase::kInTurn) return;
-  turn_log_bytes_ += LogCost(line.text.size());
+  turn_log_bytes_ += LogCost(log.text.size());
   if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
-    return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script"), now);
+    return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
   }
-  turn_.logs.push_back(line);
-  actions_.Notify({.kind = Event::Kind::kLog, .log = std::move(line)});
+  turn_.logs.push_back(log);
+  actions_.Notify({.kind = Event::Kind::kLog, .log = std::move(log)});
 }
 
 void Machine::OnTurn(TurnReport report, Millis now) {
@@ -140,8 +140,9 @@ std::optional<Failure> Machine::CheckTurn(const TurnReport& report) const {
   if (ledger().cpu_us() + report.cpu_us > limits().cpu_ms * 1000) {
     return Exceeded(limits(), &ResolvedLimits::cpu_ms, "the script");
   }
-  if (std::ssize(ledger().calls()) + std::ssize(report.calls) > limits().calls) {
-    return Exceeded(limits(), &ResolvedLimits::calls, "the script");
+  if (const size_t room = static_cast<size_t>(limits().calls) - ledger().calls().size();
+      report.calls.size() > room) {
+    return Exceeded(limits(), &ResolvedLimits::calls, "the script", report.calls[room].line);
   }
   if (report.settled && ledger().settled()) {
     return Failure{
@@ -157,6 +158,7 @@ Failure Machine::FailureOf(const Thrown& thrown) const {
     failure.code = error->code;
     failure.message = error->message;
     failure.cause = error->cause;
+    failure.call = thrown.call;
   }
   return failure;
 }
@@ -257,6 +259,8 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
     StopWrites();
   } else if (alarm == Alarm::kWallLimit) {
     Failure failure = Exceeded(limits(), &ResolvedLimits::wall_ms, "the script");
+    if (const auto call = phase_ == Phase::kIdle ? calls_.oldest_running() : std::nullopt)
+      failure.line = ledger().calls()[*call].made.line;
     failure.resumable = phase_ < Phase::kIdle;
     OnAbort(failure, now);
   } else if (alarm == Alarm::kGrace) {

@@ -24,7 +24,7 @@ class Machine {
 
   // A parked task stands at the head of the journal; any other must replay it.
   void OnTask(bool parked, const std::string& engine, Millis now);
-  void OnLog(LogLine line, Millis now);
+  void OnLog(LogLine log, int line, Millis now);
   void OnTurn(TurnReport report, Millis now);
   void OnTaskLost(const TaskLoss& loss, Millis now);
   void OnScreened(uint32_t call, const Screened& screened, Millis now);

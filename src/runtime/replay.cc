@@ -52,6 +52,7 @@ std::optional<Failure> FindDivergence(const Ledger& ledger, size_t index,
   if (recorded.settled != replayed.settled || recorded.value != replayed.value) {
     return Diverged("its result differs");
   }
+  if (recorded.blocked != replayed.blocked) return Diverged("it waits for another call");
   if (recorded.wake_at != replayed.wake_at) return Diverged("its timers differ");
   return std::nullopt;
 }

@@ -7,13 +7,13 @@ namespace {
 
 constexpr Millis kCancelRetryMs = 20;
 
+}  // namespace
+
 Failure Closed() {
   return {.code = code::kRuntimeClosed,
           .message = "the runtime was closed while the run went on",
           .resumable = true};
 }
-
-}  // namespace
 
 bool Runner::full() const {
   const PoolOptions& pool = services_.options.pool;
@@ -35,7 +35,7 @@ Outcome Runner::Overloaded(const std::string& run_id) const {
 void Runner::Run(Journal journal, const std::string& idempotency_key, Setting setting,
                  Callback<Outcome> done) {
   if (full()) return done(Overloaded(""));
-  if (!services_.has_store())
+  if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
     return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
   ClaimAndDrive(
       [journal = std::move(journal), idempotency_key](StoredRuns& runs) mutable {

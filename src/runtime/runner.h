@@ -11,6 +11,9 @@
 
 namespace runsdk::internal {
 
+// What ends an attempt when its runtime closes.
+Failure Closed();
+
 // Admits attempts, gets them their runs from the store, and sees them out. It lives on the loop.
 class Runner {
  public:
@@ -25,6 +28,8 @@ class Runner {
   void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);
   void InspectSandbox(const Callback<SandboxReport>& done);
 
+  Outcome Overloaded(const std::string& run_id) const;
+
   // Ends every attempt, resumably.
   void Close();
   bool idle() const {
@@ -33,7 +38,6 @@ class Runner {
 
  private:
   bool full() const;
-  Outcome Overloaded(const std::string& run_id) const;
   void ClaimAndDrive(std::function<StoredRuns::Claim(StoredRuns&)> claim, Setting setting,
                      Callback<Outcome> done);
   void Drive(Held held, Setting setting, Callback<Outcome> done);

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/utf8.h"
+#include "hostfns/importer.h"
 
 namespace runsdk::internal {
 namespace {
@@ -44,6 +45,7 @@ Services::Services(Loop& event_loop, RuntimeOptions given)
       options(Checked(std::move(given))),
       limits(Resolve(kDefaultLimits, options.limits)),
       keys(options.keys),
+      importer(MakeImporter(options.modules, options.load_module)),
       gate(loop, offload_, options.policy),
       stored_(options.store.empty()
                   ? nullptr

@@ -16,7 +16,7 @@
 
 namespace runsdk::internal {
 
-// The rooms of one runtime, as its attempts share them. But for `options`, `keys` and Now, they are
+// The rooms of one runtime, as its attempts share them. But for the constants and Now, they are
 // for the loop's thread.
 class Services {
  public:
@@ -50,6 +50,8 @@ class Services {
   const RuntimeOptions options;
   const ResolvedLimits limits;
   const Keyring keys;
+  // Null if there is nothing to import.
+  const std::shared_ptr<const HostFunction> importer;
   const Gate gate;
 
  private:

@@ -32,11 +32,9 @@ void CheckGlobals(const Value& globals, const FunctionSet& functions) {
     throw Error(code::kInvalidOption, "globals must be an object");
   globals.ForEachMember([&](std::string_view key, const Value&) {
     CheckGlobalName(key);
-    const std::string name(key);
-    const auto inner = functions.all().lower_bound(name + ".");
-    if (functions.all().contains(name) ||
-        (inner != functions.all().end() && inner->first.starts_with(name + "."))) {
-      throw Error(code::kInvalidOption, "the global " + name + " would hide a host function");
+    if (functions.Occupies(key)) {
+      throw Error(code::kInvalidOption,
+                  "the global " + std::string(key) + " would hide a host function");
     }
   });
 }
@@ -68,12 +66,27 @@ Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions 
           .stop = std::move(options.stop)};
 }
 
-Journal NewJournal(const Services& services, std::string source, const RunOptions& options,
-                   Setting& setting) {
+Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, RunOptions& options) {
+  return MakeSetting(std::move(functions), {.context = std::move(options.context),
+                                            .functions = std::exchange(options.functions, {}),
+                                            .allow = std::move(options.allow),
+                                            .on_event = std::move(options.on_event),
+                                            .stop = std::move(options.stop)});
+}
+
+void Setting::Tell(const Event& event) const {
+  try {
+    on_event(event);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): an observer must not change the run.
+  }
+}
+
+Header NewHeader(const Services& services, const RunOptions& options,
+                 const FunctionSet& functions) {
   if (!Label("idempotency_key", options.idempotency_key).empty() && !services.has_store()) {
     throw Error(code::kInvalidOption, "an idempotency key needs a runtime with a store");
   }
-  const std::string random = RandomBytes(12 + 32);
+  const std::string random = RandomBytes(12 + 48);
   Header header{.run_id = "run_" + ToHex(random.substr(0, 12)),
                 .application = services.options.application,
                 .scope = Label("scope", options.scope),
@@ -83,23 +96,41 @@ Journal NewJournal(const Services& services, std::string source, const RunOption
                 .started_at = services.Now(),
                 .time_zone = Label("time_zone", options.time_zone),
                 .locale = Label("locale", options.locale),
-                .limits = Resolve(services.limits, options.limits)};
+                .limits = Resolve(services.limits, options.limits),
+                .allow_eval = services.options.allow_eval,
+                .dialect = options.dialect};
   if (const auto failure = CheckFits(options.metadata, header.limits, "the metadata")) {
     throw Error(code::kInvalidOption, failure->message);
   }
-  header.functions.reserve(setting.functions->all().size());
-  for (const auto& [name, function] : setting.functions->all()) header.functions.push_back(name);
+  const auto add = [&](const std::string& name, const HostFunction& function) {
+    if (function.options.synchronous)
+      header.synchronous.push_back(static_cast<uint32_t>(header.functions.size()));
+    header.functions.push_back(name);
+  };
+  header.functions.reserve(functions.all().size() + 1);
+  for (const auto& [name, function] : functions.all()) add(name, *function);
+  if (services.importer) add(kImportFunction, *services.importer);
+  for (const auto& [name, source] : services.options.modules) header.modules.push_back(name);
+  return header;
+}
 
-  setting.doom = CheckSource(source, header.limits);
-  if (!setting.doom) setting.doom = CheckFits(options.input, header.limits, "the input");
-  if (!setting.doom)
-    setting.doom = CheckFits(options.globals, header.limits, "the object of globals");
+std::optional<Failure> CheckStart(const Value& input, const Value& globals,
+                                  const ResolvedLimits& limits, const FunctionSet& functions) {
+  if (auto failure = CheckFits(input, limits, "the input")) return failure;
+  if (auto failure = CheckFits(globals, limits, "the object of globals")) return failure;
+  CheckGlobals(globals, functions);
+  return std::nullopt;
+}
+
+Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
+                   const Value& globals, Setting& setting) {
+  if (!setting.doom) setting.doom = CheckSource(source, header.limits);
+  if (!setting.doom) setting.doom = CheckStart(input, globals, header.limits, *setting.functions);
   if (!setting.doom) {
-    CheckGlobals(options.globals, *setting.functions);
     header.source_hash = ToHex(Sha256(source));
     header.source = std::move(source);
-    header.input = options.input;
-    header.globals = options.globals;
+    header.input = input;
+    header.globals = globals;
   }
   return {std::move(header), services.can_pause()};
 }
@@ -115,7 +146,7 @@ void CheckResumable(const Ledger& ledger, const std::string& application,
   if (ledger.failure()) return;
   for (const uint32_t call : ledger.open_calls()) {
     const std::string& name = header.functions[ledger.calls()[call].made.function];
-    if (functions.all().contains(name)) continue;
+    if (functions.all().contains(name) || name == kImportFunction) continue;
     throw Error(code::kFunctionMissing,
                 "the run has an open call to " + name + "; add that function to resume it");
   }

@@ -25,14 +25,28 @@ struct Setting {
   std::stop_token stop{};
   // Set if the run is to fail before its script starts.
   std::optional<Failure> doom{};
+
+  // Calls `on_event`, which is set.
+  void Tell(const Event& event) const;
 };
 
 // The runtime's functions and those of `options`, as far as it allows them.
 Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options);
 
-// Sets `setting.doom` if the source or the input is past a limit.
-Journal NewJournal(const Services& services, std::string source, const RunOptions& options,
-                   Setting& setting);
+// Takes those parts out of `options`.
+Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, RunOptions& options);
+
+// That of a run with no source, input or globals yet.
+Header NewHeader(const Services& services, const RunOptions& options, const FunctionSet& functions);
+
+// Why a run cannot start with these, if they are past a limit. Throws INVALID_OPTION for a global
+// that a script cannot have.
+std::optional<Failure> CheckStart(const Value& input, const Value& globals,
+                                  const ResolvedLimits& limits, const FunctionSet& functions);
+
+// Completes `header`, or sets `setting.doom` if the source or the input is past a limit.
+Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
+                   const Value& globals, Setting& setting);
 
 // Throws WRONG_APPLICATION or FUNCTION_MISSING.
 void CheckResumable(const Ledger& ledger, const std::string& application,

@@ -25,7 +25,7 @@ RuntimeOptions Options(const Tools& tools) {
 
 void CheckFinishes(Runtime& runtime, const Tools& tools, const Checkpoint& checkpoint) {
   const Outcome paused = runtime.Resume(checkpoint, {}, {.scope = "acme"}).get();
-  ASSERT_EQ(Statuses(paused), "succeeded succeeded failed denied unknown waiting waiting")
+  ASSERT_EQ(Statuses(paused), "succeeded succeeded succeeded failed denied unknown waiting waiting")
       << testing::PrintToString(paused);
   const Outcome outcome =
       runtime

@@ -68,9 +68,10 @@ declare function count(...args: unknown[]): Promise<number>;
 declare const shop: {
   labels: {
     /** May need approval. */
-    "get-one"(arg1: Date, arg2: Uint8Array): Promise<Uint8Array>;
+    get_one(arg1: Date, arg2: Uint8Array): Promise<Uint8Array>;
+    "get-one": typeof shop.labels.get_one;
   };
-  "new"(arg1: Record<string, Array<boolean | null>>): Promise<void>;
+  "new"(arg1: { [key: string]: (boolean | null)[] }): Promise<void>;
   /** Sends it. *\/ Really.
    * Twice. */
   ship(parcel: { to: string; speed?: "post" | "courier" | null; inside: unknown[] }, copies?: number | null): Promise<string>;
@@ -91,8 +92,8 @@ declare const shop: {
 
 TEST(Functions, BadNamesAreRefused) {
   for (const char* name :
-       {"", "a.", ".a", "a..b", "1a", "a b", "get-user", "console.log", "input", "class", "a.then",
-        "a.__proto__", "shop", "shop.ship", "shop.ship.fast", "shop.labels"}) {
+       {"", "a.", ".a", "a..b", "1a", "a b", "shop.labels.get_one", "console.log", "input", "class",
+        "a.then", "a.__proto__", "shop", "shop.ship", "shop.ship.fast", "shop.labels"}) {
     EXPECT_TRUE(Throws([&] { Shipping().Add(name, [] {}); }, code::kInvalidOption)) << name;
   }
   Runtime runtime({.functions = Shipping()});

@@ -10,6 +10,7 @@ TEST(Script, IsTheBodyOfAnAsyncFunction) {
   CheckCases({
       {"return await tools.echo(1) + 1", "2"},
       {"", "undefined"},
+      {"return this === globalThis", "true"},
       {"// only a comment", "undefined"},
       {"'use strict'; return this === undefined", "true"},
       {"\xEF\xBB\xBF#!/usr/bin/env node\r\nconst s = `a\r\nb`;\r\nreturn s;\r\n", R"("a\nb")"},
@@ -40,14 +41,14 @@ TEST(Script, MayBeTypeScript) {
       {"import type { T } from './t'; declare namespace N { namespace M { const x: T } } return 1;",
        "1"},
       {"const namespace = { module: 1 }; return namespace.module as number;", "1"},
-      {"let a = 1;\nnamespace N { a = 2; }\nreturn a;", "namespaces", code::kSyntaxError, 2},
+      {"let a = 1;\nnamespace N { a = 2; }\nreturn a;", "2"},
   });
 }
 
 TEST(Script, ErrorsHaveItsOwnLines) {
   CheckCases({
       {"const a = 1;\nconst b = ;\nreturn a;", "Unexpected token", code::kSyntaxError, 2},
-      {"const a: number = 1;\n\nconst b: = 2;", "Unexpected token", code::kSyntaxError, 3},
+      {"const a: number = 1;\n\nconst b: = 2;", "Type expected", code::kSyntaxError, 3},
       {"let a: number;\nlet a: number;", "already been declared", code::kSyntaxError, 2},
       {"interface A {\n n: number;\n}\nconst a: A = null as any;\nreturn a.n;", "TypeError",
        code::kScriptError, 5},
@@ -171,26 +172,30 @@ TEST(Script, HasExactlyTheseGlobalsAndNoFunctionMayHideOne) {
   std::string all;
   for (const std::string& name : names) {
     all += name + " ";
+    // No standard has this one, so an application may take the name.
+    if (name == "sleep") continue;
     EXPECT_TRUE(Throws([&] { internal::CheckGlobalName(name); }, code::kInvalidOption, "built-in"))
         << name;
   }
   EXPECT_EQ(
       all,
-      "AggregateError Array ArrayBuffer AsyncDisposableStack BigInt BigInt64Array BigUint64Array "
-      "Boolean DataView Date DisposableStack Error EvalError Float16Array Float32Array "
-      "Float64Array "
-      "Function Infinity Int16Array Int32Array Int8Array Intl Iterator JSON Map Math NaN Number "
-      "Object Promise Proxy RangeError ReferenceError Reflect RegExp Set String SuppressedError "
-      "Symbol SyntaxError TypeError URIError Uint16Array Uint32Array Uint8Array Uint8ClampedArray "
-      "WeakMap WeakSet clearInterval clearTimeout console decodeURI decodeURIComponent encodeURI "
-      "encodeURIComponent escape eval globalThis input isFinite isNaN parseFloat parseInt "
-      "queueMicrotask setInterval setTimeout undefined unescape ");
+      "AbortController AbortSignal AggregateError Array ArrayBuffer AsyncDisposableStack BigInt "
+      "BigInt64Array BigUint64Array Boolean DOMException DataView Date DisposableStack Error "
+      "EvalError Event EventTarget Float16Array Float32Array Float64Array Function Infinity "
+      "Int16Array Int32Array Int8Array Intl Iterator JSON Map Math NaN Number Object Promise Proxy "
+      "RangeError ReferenceError Reflect RegExp Set String SuppressedError Symbol SyntaxError "
+      "TextDecoder TextEncoder TypeError URIError URL URLSearchParams Uint16Array Uint32Array "
+      "Uint8Array Uint8ClampedArray WeakMap WeakSet atob btoa clearImmediate clearInterval "
+      "clearTimeout console crypto decodeURI decodeURIComponent encodeURI encodeURIComponent "
+      "escape "
+      "eval globalThis input isFinite isNaN parseFloat parseInt performance queueMicrotask "
+      "setImmediate setInterval setTimeout sleep structuredClone undefined unescape ");
 }
 
 TEST(Script, CannotMakeCodeOrReachTheGuest) {
   CheckCases({
       {"return RegExp.lastMatch + RegExp.input + RegExp.$1", R"("")"},
-      {"import fs from 'fs'; return 1", "import", code::kSyntaxError},
+      {"import fs from 'fs'; return 1", "no module", code::kModuleNotFound},
       {"eval('1')", "turned off", code::kScriptError},
       {"tools.echo.constructor('return 1')", "turned off", code::kScriptError},
       {"(async () => {}).constructor('return 1')", "turned off", code::kScriptError},

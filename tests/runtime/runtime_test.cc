@@ -25,8 +25,8 @@ TEST(Runtime, AnOutcomeHasOneShape) {
                                     message + R"(","line":2,"column":13,"stack":"Error: )" +
                                     message + R"(\n    at script:2:13","resumable":false},
     "logs":[{"level":"warn","text":"w"}],
-    "calls":[{"index":0,"function":"tools.echo","status":"succeeded","args":[1],"line":1},
-             {"index":1,"function":"tools.fail","status":"failed","args":["x"],"line":2,"error":{"code":"HOST_ERROR","message":")" +
+    "calls":[{"index":0,"function":"tools.echo","status":"succeeded","effect":"read","args":[1],"line":1},
+             {"index":1,"function":"tools.fail","status":"failed","effect":"write","args":["x"],"line":2,"error":{"code":"HOST_ERROR","message":")" +
                                     message + R"("}}],
     "usage":{"cpuMs":0.5,"calls":2,"logBytes":17,"journalBytes":1,"pauses":0}})"));
 }

@@ -125,7 +125,7 @@ class Driver final : private Actions, private Task::Listener {
     finished_ = true;
   }
 
-  void OnLog(LogLine line) override { machine_.OnLog(std::move(line), now_); }
+  void OnLog(LogLine log, int line) override { machine_.OnLog(std::move(log), line, now_); }
   void OnTurn(TurnReport report) override {
     --turns_owed_;
     --awaited_;

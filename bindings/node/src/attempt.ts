@@ -1,4 +1,4 @@
-// The application's side of one run or resume: its checks, rules and functions.
+// The application's side of one operation that runs scripts: its checks, rules and functions.
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 
@@ -9,6 +9,19 @@ import type { Call, CallError, CallInfo, Outcome, Verdict } from './types.ts';
 import { argumentText, fromText, objectText, toText } from './values.ts';
 
 export type Policy = (call: CallInfo, args: unknown[]) => Verdict | Promise<Verdict>;
+
+/** Gives the source of a module, or nothing if there is none. `currentCall()` works in it. */
+export type ModuleLoader = (
+  name: string,
+) => string | null | undefined | Promise<string | null | undefined>;
+
+/** @internal */
+export interface Hooks {
+  find(name: string): HostFunction | undefined;
+  policy: Policy | undefined;
+  loadModule: ModuleLoader | undefined;
+  context: unknown;
+}
 
 const calls = new AsyncLocalStorage<Call>();
 
@@ -29,10 +42,13 @@ function said(how: Reply[0], value: unknown): Reply {
   ];
 }
 
-function setCause(error: CallError | undefined, causes: Map<number, unknown>, index: number): void {
-  if (error === undefined || !causes.has(index)) return;
+/** One operation can have many runs. */
+const keyOf = (runId: string, index: number | null): string => `${runId} ${String(index)}`;
+
+function setCause(error: CallError | undefined, causes: Map<string, unknown>, key: string): void {
+  if (error === undefined || !causes.has(key)) return;
   Object.defineProperty(error, 'cause', {
-    value: causes.get(index),
+    value: causes.get(key),
     configurable: true,
     writable: true,
   });
@@ -41,16 +57,13 @@ function setCause(error: CallError | undefined, causes: Map<number, unknown>, in
 /** @internal */
 export class Attempt {
   /** The output of each call's schema, which may be richer than its text. */
-  readonly #checked = new Map<number, unknown[]>();
-  readonly #causes = new Map<number, unknown>();
-  #undeliverable = -1;
+  readonly #checked = new Map<string, unknown[]>();
+  readonly #causes = new Map<string, unknown>();
   readonly #running = new Map<number, AbortController>();
 
   constructor(
     private readonly bridge: Bridge,
-    private readonly find: (name: string) => HostFunction | undefined,
-    private readonly policy: Policy | undefined,
-    private readonly context: unknown,
+    private readonly hooks: Hooks,
   ) {}
 
   /** Never rejects. */
@@ -58,13 +71,13 @@ export class Attempt {
     const controller = new AbortController();
     this.#running.set(step, controller);
     let reply: Reply = ['hostError', ''];
-    let index = -1;
+    let key = '';
     try {
       const call = this.#callOf(step, fromText(head) as CallInfo, controller);
-      index = call.index;
+      key = keyOf(call.runId, call.index);
       reply = await calls.run(call, () => this.#take(kind, call, body));
     } catch (error) {
-      this.#causes.set(index, error);
+      this.#causes.set(key, error);
       if (error instanceof ScriptError) reply = said('scriptError', [error.code, error.message]);
       if (error instanceof OutcomeUnknown) reply = ['outcomeUnknown', ''];
     } finally {
@@ -77,12 +90,13 @@ export class Attempt {
     this.#running.get(step)?.abort(new RunsdkError('CANCELLED', 'the call was cancelled'));
   }
 
-  /** `causeOfFailure` is the index of the call whose error failed the run. */
-  attachCauses(outcome: Outcome, causeOfFailure: unknown): void {
-    for (const call of outcome.calls) setCause(call.error, this.#causes, call.index);
-    if (outcome.status !== 'failed') return;
-    const index = outcome.error.code === 'NOT_SERIALIZABLE' ? this.#undeliverable : causeOfFailure;
-    setCause(outcome.error, this.#causes, index as number);
+  /** `failedBy` is the index of the call that failed the run. */
+  attachCauses(outcome: Outcome, failedBy: number | null): void {
+    if (this.#causes.size === 0) return;
+    for (const call of outcome.calls)
+      setCause(call.error, this.#causes, keyOf(outcome.runId, call.index));
+    if (outcome.status === 'failed')
+      setCause(outcome.error, this.#causes, keyOf(outcome.runId, failedBy));
   }
 
   #callOf(step: number, info: CallInfo, controller: AbortController): Call {
@@ -93,7 +107,7 @@ export class Attempt {
     };
     return {
       ...info,
-      context: this.context,
+      context: this.hooks.context,
       get signal() {
         return controller.signal;
       },
@@ -103,11 +117,15 @@ export class Attempt {
   }
 
   async #take(kind: StepKind, call: Call, body: string): Promise<Reply> {
-    const checked = kind === 'check' ? undefined : this.#checked.get(call.index);
+    const key = keyOf(call.runId, call.index);
+    const checked = kind === 'check' ? undefined : this.#checked.get(key);
     const args = checked ?? (fromText(body) as unknown[]);
-    if (kind === 'policy') return ['value', toText(await this.policy?.(call, args), 'verdict')];
+    if (kind === 'policy')
+      return ['value', toText(await this.hooks.policy?.(call, args), 'verdict')];
+    if (kind === 'load')
+      return ['value', toText(await this.hooks.loadModule?.(args[0] as string), 'source')];
 
-    const { options, input, output } = this.find(call.function) as HostFunction;
+    const { options, input, output } = this.hooks.find(call.function) as HostFunction;
     if (kind === 'approval') {
       const rule = options.approval as (...args: unknown[]) => unknown;
       return ['value', toText(await rule(...args), 'verdict')];
@@ -117,11 +135,11 @@ export class Attempt {
         return said('mismatch', 'too many arguments: it takes 1');
       const result = await input.check(args[0], 'input');
       if ('problem' in result) return said('mismatch', result.problem);
-      this.#checked.set(call.index, [result.value]);
+      this.#checked.set(key, [result.value]);
       return ['value', argumentText(result.value)];
     }
 
-    this.#checked.delete(call.index);
+    this.#checked.delete(key);
     const returned = await options.run(...args);
     // The function has done its work, so from here on nothing may look like its failure.
     try {
@@ -130,7 +148,7 @@ export class Attempt {
       if ('problem' in result) throw new TypeError(result.problem);
       return ['value', toText(result.value, 'result')];
     } catch (error) {
-      this.#causes.set((this.#undeliverable = call.index), error);
+      this.#causes.set(key, error);
       return said(
         'undeliverable',
         error instanceof RunsdkError ? error.message : 'its result does not fit',

@@ -13,6 +13,30 @@ export class RunsdkError extends CodedError {
   override name = 'RunsdkError';
 }
 
+/** Why a source cannot be compiled: its syntax, an import that is not there, or a limit. */
+export class CompileError extends RunsdkError {
+  override name = 'CompileError';
+  /** In the source as given, from 1. */
+  readonly line: number | undefined;
+  readonly column: number | undefined;
+
+  constructor({
+    code,
+    message,
+    line,
+    column,
+  }: {
+    code: string;
+    message: string;
+    line?: number;
+    column?: number;
+  }) {
+    super(code, message);
+    this.line = line;
+    this.column = column;
+  }
+}
+
 /** The one error of a host function whose code and message reach the script. */
 export class ScriptError extends CodedError {
   override name = 'ScriptError';

@@ -18,6 +18,8 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   idempotent?: boolean;
   /** The functions of a group, which may share a connection, run one call at a time. */
   group?: string;
+  /** The script gets the result instead of a promise, and does nothing else until it has come. */
+  synchronous?: boolean;
   /** How many values the argument may hold for `inputSchema` to check: 50,000, or 0 for any number. */
   maxValues?: number;
   /** Sees the checked arguments. */

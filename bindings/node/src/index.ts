@@ -1,5 +1,5 @@
-export { currentCall, type Policy } from './attempt.ts';
-export { OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
+export { currentCall, type ModuleLoader, type Policy } from './attempt.ts';
+export { CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
 export {
   type Capability,
   files,
@@ -9,13 +9,8 @@ export {
   type HostFunction,
   hostFunction,
 } from './functions.ts';
-export {
-  type Access,
-  type Checkpoint,
-  type ResumeOptions,
-  type RunOptions,
-  Runtime,
-  type RuntimeOptions,
-} from './runtime.ts';
+export type * from './options.ts';
+export { Runtime } from './runtime.ts';
 export type { JsonSchema, Schema, StandardSchema } from './schema.ts';
+export type { Script } from './script.ts';
 export type * from './types.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 import { RunsdkError } from './errors.ts';
 
-export type StepKind = 'check' | 'policy' | 'approval' | 'run';
+export type StepKind = 'check' | 'policy' | 'approval' | 'run' | 'load';
 export type MessageKind = StepKind | 'result' | 'error' | 'event' | 'signal' | 'closed';
 export type Receive = (
   kind: MessageKind,
@@ -33,6 +33,7 @@ export interface Bridge {
 
 interface Addon {
   Bridge: new (options: string, receive: Receive) => Bridge;
+  modelText(args: string): string;
 }
 
 function load(): Addon {

@@ -98,6 +98,8 @@ export interface CallRecord {
   function: string;
   status:
     'queued' | 'waiting' | 'running' | 'succeeded' | 'failed' | 'denied' | 'withdrawn' | 'unknown';
+  /** Set once its function was about to start. */
+  effect?: Effect;
   args: unknown[];
   line?: number;
   error?: CallError;
@@ -113,6 +115,8 @@ interface Progress {
   logs: LogLine[];
   calls: CallRecord[];
   usage: { cpuMs: number; calls: number; logBytes: number; journalBytes: number; pauses: number };
+  /** What to tell the model that wrote the script, by default in at most 4,000 characters. */
+  toModelText(options?: { maxChars?: number }): string;
 }
 
 export type Outcome = Progress &

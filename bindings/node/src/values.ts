@@ -25,6 +25,11 @@ export function toText(value: unknown, name: string): string {
   return encode(value, name, options);
 }
 
+/** Refuses all that is not plain data, as the `run` package does. */
+export function plainText(value: unknown, name: string): string {
+  return encode(value, name, { ...options, plain: true });
+}
+
 export function fromText(text: string): unknown {
   return decoder.decode(text);
 }

@@ -98,5 +98,8 @@ test('on another system, the import says why it cannot work', async () => {
 
 test('the formulas example evaluates each row, and a bad formula fails alone', async () => {
   const { stdout } = await node('../../../examples/formulas/formulas.js');
-  assert.match(stdout, /^acme: 28\.5, 285\nglobex: 30, 275\ninitech: CPU_LIMIT, CPU_LIMIT\n$/);
+  assert.match(
+    stdout,
+    /^acme: 28\.5, 285\nglobex: 30, 275\ninitech: 30, CPU_LIMIT\nhooli: not saved\. Unexpected token '\*' at column 7\n$/,
+  );
 });

@@ -3,9 +3,10 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
-import { Runtime } from 'runsdk';
+import { hostFunction, Runtime } from 'runsdk';
 
 export const keys = [new Uint8Array(32).fill(1)];
 
@@ -41,3 +42,45 @@ export function node(...args) {
     timeout: 120_000,
   });
 }
+
+/** tools.echo and tools.slow are reads; tools.count gives 1, 2, 3; tools.gate needs approval. */
+export function toolbox() {
+  let counted = 0;
+  return {
+    tools: {
+      echo: hostFunction({ effect: 'read', run: (x) => x }),
+      slow: hostFunction({ effect: 'read', run: (ms, x) => setTimeout(ms, x) }),
+      count: () => ++counted,
+      gate: hostFunction({ approval: true, run: (x) => x }),
+      'get-user': (id) => ({ id }),
+    },
+  };
+}
+
+/** Each case is a source and its value, or a source and `fails(...)`. */
+export async function checkCases(runtime, cases, options) {
+  const wrong = [];
+  for (const [source, expected] of cases) {
+    const outcome = await runtime.run(source, options);
+    try {
+      if (expected instanceof Expected) expected.check(outcome);
+      else assert.deepEqual(valueOf(outcome), expected);
+    } catch (error) {
+      wrong.push(`${JSON.stringify(source.slice(0, 300))}\n${error.message}`);
+    }
+  }
+  assert.equal(wrong.length, 0, wrong.join('\n\n'));
+}
+
+class Expected {
+  constructor(check) {
+    this.check = check;
+  }
+}
+
+export const fails = (code, message, line, column) =>
+  new Expected((outcome) => {
+    assertFails(outcome, code, message);
+    if (line !== undefined) assert.equal(outcome.error.line, line);
+    if (column !== undefined) assert.equal(outcome.error.column, column);
+  });

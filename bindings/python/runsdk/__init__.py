@@ -2,7 +2,7 @@
 
 from . import _system  # noqa: F401  (first, to say why before a library fails to load)
 from ._call import Call, Verdict, current_call
-from ._errors import OutcomeUnknown, RunsdkError, ScriptError, Suspended
+from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._functions import Files, Functions, HostFunction
 from ._options import Limits, PoolOptions
 from ._outcome import (
@@ -19,12 +19,14 @@ from ._outcome import (
     Usage,
 )
 from ._runtime import Runtime
+from ._script import Script
 from ._values import UNDEFINED, JsError, RegExp, TypedArray
 
 __all__ = [
     "UNDEFINED",
     "Call",
     "CallRecord",
+    "CompileError",
     "Decision",
     "Event",
     "Failure",
@@ -44,6 +46,7 @@ __all__ = [
     "Runtime",
     "SandboxLayer",
     "SandboxReport",
+    "Script",
     "ScriptError",
     "Suspended",
     "TypedArray",

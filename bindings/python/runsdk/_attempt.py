@@ -1,4 +1,4 @@
-"""The application's side of one run or resume: its checks, rules and functions."""
+"""The application's side of one operation that runs scripts: its checks, rules and functions."""
 
 import asyncio
 import contextlib
@@ -14,13 +14,15 @@ from ._encode import TAG, encode, encode_options
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._functions import HostFunction
 from ._native import Bridge
-from ._options import Policy
+from ._options import ModuleLoader, Policy
 from ._outcome import Event, Outcome, build
 from ._parse import parse
 from ._signature import Mismatch
 from ._threads import Threads
 
 _Reply = tuple[str, str]
+# Its run and its index, since one operation can have many runs.
+_CallKey = tuple[str, int | None]
 
 
 def _said(how: str, *texts: object) -> _Reply:
@@ -43,6 +45,7 @@ class Attempt:
         threads: Threads,
         functions: Mapping[str, HostFunction],
         policy: Policy | None,
+        load_module: ModuleLoader | None,
         context: Any,
         on_event: Callable[[Event], object] | None,
     ) -> None:
@@ -52,12 +55,12 @@ class Attempt:
         self._threads = threads
         self._functions = functions
         self._policy = policy
+        self._load_module = load_module
         self._context = context
         self._variables = contextvars.copy_context()
         # The output of each call's check, which is richer than its text.
-        self._checked: dict[int, list[Any]] = {}
-        self._causes: dict[int, BaseException] = {}
-        self._undeliverable: int | None = None
+        self._checked: dict[_CallKey, list[Any]] = {}
+        self._causes: dict[_CallKey, BaseException] = {}
         self._steps: dict[int, tuple[Call, asyncio.Task[_Reply]]] = {}
         self._on_thread: set[Call] = set()
         self._observers: set[asyncio.Task[None]] = set()
@@ -77,14 +80,14 @@ class Attempt:
             self._steps[step] = (call, task)
             task.add_done_callback(functools.partial(self._reply, step))
 
-    def attach_causes(self, outcome: Outcome, cause_of_failure: int | None) -> None:
+    def attach_causes(self, outcome: Outcome, failed_by: int | None) -> Outcome:
+        """`failed_by` is the index of the call that failed the run."""
         for call in outcome.calls:
             if call.error is not None:
-                call.error.cause = self._causes.get(call.index)
-        if outcome.error is not None and outcome.error.code == "NOT_SERIALIZABLE":
-            cause_of_failure = self._undeliverable
-        if outcome.error is not None and cause_of_failure is not None:
-            outcome.error.cause = self._causes.get(cause_of_failure)
+                call.error.cause = self._causes.get((outcome.run_id, call.index))
+        if outcome.error is not None:
+            outcome.error.cause = self._causes.get((outcome.run_id, failed_by))
+        return outcome
 
     async def _tell(self, body: str) -> None:
         # An observer must not change the run.
@@ -120,34 +123,36 @@ class Attempt:
         except Mismatch as mismatch:
             return _said("mismatch", mismatch)
         except (Exception, Suspended, SystemExit) as error:
-            self._causes[call.index] = error
+            self._causes[call.run_id, call.index] = error
             if isinstance(error, ScriptError):
                 return _said("scriptError", error.code, error.message)
             return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
 
     async def _take(self, kind: str, call: Call, body: str) -> _Reply:
+        if kind == "load" and self._load_module is not None:
+            source = await self._invoke(call, self._load_module, *decode(body))
+            return "value", encode(source, "source")
         hosted = self._functions.get(call.function)
         if kind == "check" and hosted is not None:
             args, text = hosted.signature.check(decode(body), _undefined_places(body))
-            self._checked[call.index] = args
+            self._checked[call.run_id, call.index] = args
             return "value", text
         if kind == "policy" and self._policy is not None:
-            args = self._checked[call.index] if hosted else decode(body)
+            args = self._checked[call.run_id, call.index] if hosted else decode(body)
             return "value", encode(await self._invoke(call, self._policy, call, args), "verdict")
         if hosted is None:
             raise LookupError(call.function)
         if kind == "approval" and callable(rule := hosted.options.get("approval")):
-            verdict = await self._invoke(call, rule, *self._checked[call.index])
+            verdict = await self._invoke(call, rule, *self._checked[call.run_id, call.index])
             return "value", encode(verdict, "verdict")
 
-        args, keywords = hosted.signature.bind(self._checked.pop(call.index), call)
+        args, keywords = hosted.signature.bind(self._checked.pop((call.run_id, call.index)), call)
         result = await self._invoke(call, functools.partial(hosted.run, *args, **keywords))
         # The function has done its work, so from here on nothing may look like its failure.
         try:
             return "value", encode(hosted.signature.narrow(result), "result")
         except Exception as error:
-            self._causes[call.index] = error
-            self._undeliverable = call.index
+            self._causes[call.run_id, call.index] = error
             why = error.message if isinstance(error, RunsdkError) else "its result does not fit"
             return _said("undeliverable", why)
 

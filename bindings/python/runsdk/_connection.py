@@ -1,6 +1,7 @@
 """One process's link to the core: a bridge, and the thread that hands out its messages."""
 
 import asyncio
+import collections
 import contextlib
 import itertools
 import threading
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 
 from ._attempt import Attempt
 from ._decode import decode
-from ._errors import RunsdkError
+from ._errors import CompileError, RunsdkError
 from ._native import Bridge
 from ._threads import Threads
 
@@ -28,12 +29,16 @@ class Connection:
     def __init__(self, options: str, max_threads: int) -> None:
         self.bridge = Bridge(options)
         self.threads = Threads(max_threads)
+        # A finalizer can run at any point, even in a forked child, so it only leaves a number here.
+        self.unused_scripts: collections.deque[int] = collections.deque()
         self._numbers = itertools.count(1)
         self._operations: dict[int, Operation] = {}
         self._reader = threading.Thread(target=self._read, name="runsdk", daemon=True)
         self._reader.start()
 
     def start(self, method: str, arguments: str, attempt: Attempt | None = None) -> Operation:
+        while self.unused_scripts:
+            self.bridge.do("forget", str(self.unused_scripts.pop()))
         operation = Operation(next(self._numbers), Future(), attempt)
         # From now on nothing that waits for it can cancel the future itself.
         operation.result.set_running_or_notify_cancel()
@@ -64,7 +69,9 @@ class Connection:
         if kind == "result":
             self._operations.pop(number).result.set_result((head, body))
         elif kind == "error":
-            self._operations.pop(number).result.set_exception(RunsdkError(**decode(body)))
+            fields = decode(body)
+            error = CompileError if fields.pop("uncompiled", False) else RunsdkError
+            self._operations.pop(number).result.set_exception(error(**fields))
         else:
             operation = self._operations.get(number)
             try:

@@ -12,6 +12,17 @@ class RunsdkError(_CodedError):
     """Misuse by the application. A script's failure is an outcome instead."""
 
 
+class CompileError(RunsdkError):
+    """Why a source cannot be compiled: its syntax, an import that is not there, or a limit."""
+
+    def __init__(
+        self, code: str, message: str, line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(code, message)
+        self.line = line
+        self.column = column
+
+
 class ScriptError(_CodedError):
     """The one exception of a host function whose code and message reach the script."""
 

@@ -19,6 +19,8 @@ class FunctionOptions(TypedDict, total=False):
     """A second call with the same idempotency key is harmless, so one in doubt is tried again."""
     group: str
     """The functions of a group, which may share a database session, run one call at a time."""
+    synchronous: bool
+    """The script gets the result instead of a promise, and does nothing else until it has come."""
     max_values: int
     """How many values its arguments may hold for pydantic to check: 50,000, or 0 for any number."""
     approval: bool | Callable[..., bool | Verdict | Awaitable[bool | Verdict]]

@@ -1,5 +1,7 @@
 # bindings/bridge/bridge.h has the contract of each method.
 
+def model_text(arguments: str, /) -> str: ...
+
 class Bridge:
     def __init__(self, options: str, /) -> None: ...
     def receive(self) -> tuple[str, int, int, str, str]:

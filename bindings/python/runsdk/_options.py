@@ -9,6 +9,8 @@ from ._functions import Functions
 from ._outcome import Event
 
 Policy = Callable[[Call, list[Any]], bool | Verdict | Awaitable[bool | Verdict]]
+# Gives the source of a module, or None. `current_call()` works in it.
+ModuleLoader = Callable[[str], str | Awaitable[str | None] | None]
 
 
 class Limits(TypedDict, total=False):
@@ -39,6 +41,9 @@ class PoolOptions(TypedDict, total=False):
 
 class RuntimeOptions(TypedDict, total=False):
     functions: Functions
+    modules: Mapping[str, str]
+    load_module: ModuleLoader | None
+    allow_eval: bool
     store: str | os.PathLike[str] | None
     keys: Sequence[bytes | str]
     policy: Policy | None
@@ -52,20 +57,29 @@ class RuntimeOptions(TypedDict, total=False):
     pool: PoolOptions
 
 
-class ResumeOptions(TypedDict, total=False):
-    scope: str
-    context: Any
+class Selection(TypedDict, total=False):
     functions: Functions
     allow: Sequence[str] | None
+
+
+class ResumeOptions(Selection, total=False):
+    scope: str
+    context: Any
     on_event: Callable[[Event], object] | None
 
 
-class RunOptions(ResumeOptions, total=False):
-    input: Any
+class StartOptions(ResumeOptions, total=False):
     globals: Mapping[str, Any]
     principal: str
     metadata: Any
     limits: Limits
-    idempotency_key: str | None
     time_zone: str
     locale: str
+
+
+class ScriptRunOptions(StartOptions, total=False):
+    idempotency_key: str | None
+
+
+class RunOptions(ScriptRunOptions, total=False):
+    input: Any

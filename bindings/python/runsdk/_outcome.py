@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from ._model_text import render
 from ._values import UNDEFINED
 
 
@@ -82,6 +83,7 @@ class CallRecord:
     args: list[Any]
     line: int | None = None
     error: Failure | None = None
+    effect: Literal["read", "write", "destructive"] | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,10 @@ class Outcome:
     wake_at: dt.datetime | None = None
     continuation: str | None = None
     error: Failure | None = None
+
+    def to_model_text(self, *, max_chars: int | None = None) -> str:
+        """What to tell the model that wrote the script, by default in at most 4,000 characters."""
+        return render(self, max_chars)
 
 
 @dataclass(frozen=True)

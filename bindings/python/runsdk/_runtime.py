@@ -14,11 +14,15 @@ from ._decode import decode
 from ._encode import encode, encode_list, encode_options
 from ._errors import RunsdkError
 from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
-from ._options import ResumeOptions, RunOptions, RuntimeOptions
+from ._options import ResumeOptions, RunOptions, RuntimeOptions, Selection, StartOptions
 from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
+from ._script import Script
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Gives the arguments of a method, before its options, for the link that it will be called on.
+Texts = Callable[[Connection], list[str]]
 
 _Decisions = Decision | Iterable[Decision]
 
@@ -27,6 +31,10 @@ def _decisions_text(decisions: _Decisions) -> str:
     return encode_list(
         [decisions] if isinstance(decisions, Decision | dict) else decisions, "decisions"
     )
+
+
+def _selection_text(options: dict[str, Any]) -> str:
+    return encode_options({**options, "functions": FunctionTable(options.get("functions")).specs})
 
 
 class Runtime:
@@ -38,7 +46,12 @@ class Runtime:
     def __init__(self, **options: Unpack[RuntimeOptions]) -> None:
         self._table = FunctionTable(options.pop("functions", None))
         self._policy = options.pop("policy", None)
-        self._options: dict[str, Any] = {**options, "policy": self._policy and "callback"}
+        self._load_module = options.pop("load_module", None)
+        self._options: dict[str, Any] = {
+            **options,
+            "policy": self._policy and "callback",
+            "load_module": "callback" if callable(self._load_module) else self._load_module,
+        }
         # A child that was forked may have another working directory by the time that it connects.
         if options.get("store") and "://" not in str(self._options["store"]):
             self._options["store"] = os.path.abspath(self._options["store"])
@@ -73,14 +86,49 @@ class Runtime:
             self._table.specs += table.specs
         return self
 
-    def types(self) -> str:
-        """TypeScript declarations of the runtime's functions."""
-        with self._connection() as link:
-            return str(decode(link.bridge.do("types", "")))
+    def types(self, **selection: Unpack[Selection]) -> str:
+        """TypeScript declarations of the functions."""
+        return self._text_of("types", _selection_text({**selection}))
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        max_chars: int | None = None,
+        **selection: Unpack[Selection],
+    ) -> str:
+        """The declarations of the functions that fit the words of `query` best, the best first."""
+        options = _selection_text({**selection, "limit": limit, "max_chars": max_chars})
+        return self._text_of("search", f"[{encode(query, 'query')},{options}]")
+
+    def instructions(self, **selection: Unpack[Selection]) -> str:
+        """A short prompt about what a script may be and use here, without the declarations."""
+        return self._text_of("instructions", _selection_text({**selection}))
 
     async def run(self, source: str, **options: Unpack[RunOptions]) -> Outcome:
-        """`source` is the body of an async function. Cancelling the task cancels the run."""
-        return await self._attempt("run", [encode(source, "source")], {**options})
+        """`source` is JavaScript or TypeScript. Cancelling the task cancels the run."""
+        text = encode(source, "source")
+        return (await self._outcomes("run", lambda _: [text], {**options}))[0]
+
+    async def compile(
+        self,
+        source: str,
+        *,
+        input_as_globals: bool = False,
+        reuse: bool = False,
+        **defaults: Unpack[StartOptions],
+    ) -> Script:
+        """Reads a source once, and runs none of it. Raises CompileError if it cannot be run.
+
+        With `input_as_globals`, the members of each input are globals too. `reuse` keeps a task
+        between calls of one scope, and a later input can then see what the script left on built-ins
+        or in its modules. The other options are the defaults for each call of the script.
+        """
+        options = {"input_as_globals": input_as_globals, "reuse": reuse}
+        script = Script(self, source, options, {**defaults})
+        await script._load()
+        return script
 
     async def resume(
         self,
@@ -92,7 +140,8 @@ class Runtime:
     ) -> Outcome:
         """Goes on with a run, with any number of decisions."""
         checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
-        return await self._attempt("resume", [checkpoint, _decisions_text(decisions)], {**options})
+        texts = [checkpoint, _decisions_text(decisions)]
+        return (await self._outcomes("resume", lambda _: texts, {**options}))[0]
 
     async def decide(self, decisions: _Decisions, *, scope: str | None = None) -> list[Request]:
         """Records all the decisions or none, without resuming, and gives their requests."""
@@ -118,6 +167,7 @@ class Runtime:
         return await self._call(SandboxReport, "inspectSandbox")
 
     run_sync = blocking(run)
+    compile_sync = blocking(compile)
     resume_sync = blocking(resume)
     decide_sync = blocking(decide)
     pending_sync = blocking(pending)
@@ -186,18 +236,36 @@ class Runtime:
             operation = link.start(method, f"[{','.join([*texts, encode_options(options)])}]")
         return build(shape, decode((await link.wait(operation))[1]))
 
-    async def _attempt(self, method: str, texts: list[str], options: dict[str, Any]) -> Outcome:
+    def _text_of(self, method: str, argument: str) -> str:
+        with self._connection() as link:
+            return str(decode(link.bridge.do(method, argument)))
+
+    async def _attempt(
+        self, method: str, texts: Texts, options: dict[str, Any]
+    ) -> tuple[Connection, Attempt, Any, Any]:
+        """For a method that runs scripts. Gives the head and the body of its result last."""
         table = FunctionTable(options.pop("functions", None))
         functions = collections.ChainMap(table.by_name, self._table.by_name)
         context, on_event = options.pop("context", None), options.pop("on_event", None)
-        texts.append(encode_options({**options, "functions": table.specs}))
+        last = encode_options({**options, "functions": table.specs})
         with self._connection() as link:
-            attempt = Attempt(link.bridge, link.threads, functions, self._policy, context, on_event)
-            operation = link.start(method, f"[{','.join(texts)}]", attempt)
+            attempt = Attempt(
+                link.bridge,
+                link.threads,
+                functions,
+                self._policy,
+                self._load_module,
+                context,
+                on_event,
+            )
+            operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
         head, body = await link.wait(operation)
-        outcome = build(Outcome, decode(body))
-        attempt.attach_causes(outcome, decode(head))
-        return outcome
+        return link, attempt, decode(head), decode(body)
+
+    async def _outcomes(self, method: str, texts: Texts, options: dict[str, Any]) -> list[Outcome]:
+        _, attempt, failed_by, data = await self._attempt(method, texts, options)
+        outcomes = build(list[Outcome], data if isinstance(data, list) else [data])
+        return list(map(attempt.attach_causes, outcomes, failed_by))
 
 
 _open: set[Runtime] = set()

@@ -59,27 +59,37 @@ def _bound_keywords(function: Any) -> set[str]:
     return set(function.keywords) | _bound_keywords(function.func)
 
 
-def _inline(schema: Any, definitions: dict[str, Any], entered: tuple[str, ...] = ()) -> Any:
+def _with_script_types(schema: Any) -> Any:
     if isinstance(schema, list):
-        return [_inline(part, definitions, entered) for part in schema]
+        return [_with_script_types(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    if isinstance(schema.get("$ref"), str):
-        name = schema["$ref"].rpartition("/")[2]
-        known = name in definitions and name not in entered
-        return _inline(definitions[name], definitions, (*entered, name)) if known else {}
     special = {"date-time": "Date", "binary": "Uint8Array"}.get(str(schema.get("format")))
     if special:
-        return {"x-runsdk": special}
-    return {key: _inline(part, definitions, entered) for key, part in schema.items()}
+        return {"x-runsdk": special, "description": schema.get("description")}
+    return {key: _with_script_types(part) for key, part in schema.items()}
 
 
-def _schema(annotation: Any, mode: typing.Literal["validation", "serialization"]) -> Any:
+def _schema(
+    adapter: pydantic.TypeAdapter[Any] | None, mode: typing.Literal["validation", "serialization"]
+) -> Any:
     try:
-        schema = pydantic.TypeAdapter(annotation).json_schema(mode=mode)
+        return _with_script_types(adapter.json_schema(mode=mode)) if adapter else {}
     except pydantic.PydanticUserError:
         return {}
-    return _inline(schema, schema.pop("$defs", {}))
+
+
+def _has_fields(schema: Any) -> bool:
+    if isinstance(schema, dict):
+        return "properties" in schema or any(map(_has_fields, schema.values()))
+    return isinstance(schema, list) and any(map(_has_fields, schema))
+
+
+def _result_adapter(returns: Any) -> pydantic.TypeAdapter[Any] | None:
+    try:
+        return None if returns is _Parameter.empty else pydantic.TypeAdapter(returns)
+    except pydantic.PydanticUserError:
+        return None
 
 
 def _validate(slot: _Slot, value: Any, where: str) -> Any:
@@ -119,14 +129,9 @@ class Signature:
         self._slots = slots if self._rest is None else slots[: slots.index(self._rest)]
         self._validates = any(slot.adapter for slot in slots)
 
-        returns = signature.return_annotation
-        self._result_schema = (
-            _schema(returns, "serialization") if returns is not signature.empty else {}
-        )
-        has_fields = "'properties'" in repr(self._result_schema)
-        self._result: pydantic.TypeAdapter[Any] | None = None
-        if has_fields:
-            self._result = pydantic.TypeAdapter(returns)
+        result = _result_adapter(signature.return_annotation)
+        self._result_schema = _schema(result, "serialization")
+        self._result = result if _has_fields(self._result_schema) else None
 
     def spec(self) -> dict[str, Any]:
         spec: dict[str, Any] = {"result_schema": self._result_schema}
@@ -135,7 +140,7 @@ class Signature:
         if self._rest is None:
             spec["parameters"] = [slot.name for slot in self._slots]
             spec["parameters_schema"] = {
-                "prefixItems": [_schema(slot.annotation, "validation") for slot in self._slots],
+                "prefixItems": [_schema(slot.adapter, "validation") for slot in self._slots],
                 "minItems": max(
                     (i + 1 for i, s in enumerate(self._slots) if s.required), default=0
                 ),

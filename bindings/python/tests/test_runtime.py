@@ -57,7 +57,9 @@ def test_annotations_check_the_arguments_and_give_the_declaration(runtime, value
     assert value_of("return shop.total([{ item: 'a', price: '2' }], new Date())") == 2
     assert (
         "/** Add up the prices. */\n"
-        "  total(lines: { item: string; price: number }[], at?: Date | null): Promise<number>;"
+        "  total(lines: Types.Line[], at?: Date | null): Promise<number>;\n"
+        "};\ndeclare namespace Types {\n"
+        "  type Line = { item: string; price: number };"
     ) in runtime.types()
     for args, problem in {
         "[{ item: 1, price: 1 }]": "lines[0].item: Input should be a valid string",

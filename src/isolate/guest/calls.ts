@@ -1,12 +1,15 @@
-// Host functions as the script sees them: each call is a frame out and a promise that waits.
+// Host functions as the script sees them: each call is a frame out, and a promise or a wait.
 
 import { fromText, toText } from './codec.ts';
 import { runtimeError } from './failure.ts';
-import { Frame, host, type Position } from './host.ts';
-import { sourceLine, sourcePosition } from './stack.ts';
-import { define, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
+import { Frame, host, type Position, type Setup } from './host.ts';
+import { callerPosition, sourceLine, sourcePosition } from './stack.ts';
+import { define, Error, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
 
 const { Promise } = globalThis;
+
+/** As in base/records.h. */
+export const IMPORT_FUNCTION = 'import';
 
 interface Waiting {
   resolve: (value: unknown) => void;
@@ -18,6 +21,7 @@ type Namespace = Record<string, unknown>;
 
 const waiting = new SafeMap<number, Waiting>();
 let nextCall = 0;
+let shared = false;
 
 function encodeArguments(name: string, args: unknown[], at: Position | undefined): string {
   let text = '';
@@ -27,9 +31,33 @@ function encodeArguments(name: string, args: unknown[], at: Position | undefined
   return `[${text}]`;
 }
 
-function hostFunction(name: string, index: number): (...args: unknown[]) => Promise<unknown> {
-  return (...args) => {
-    const position = host.callerPosition();
+function errorOf(call: number, text: string, position: Position | undefined): Error {
+  const { code, message } = parse(text) as { code: string; message: string };
+  return runtimeError(code, message, sourcePosition(position), call);
+}
+
+/** Gives the result of a synchronous call, whose arguments are the list in `text`. */
+export function callAndWait(index: number, text: string, position: Position | undefined): unknown {
+  if (shared) {
+    // The host sees the call, forgets all that this input did, and gives it a run of its own.
+    host.send(Frame.Call, index, 0, text);
+    throw new Error('A shared task cannot wait');
+  }
+  const answer = host.callAndWait(index, sourceLine(position), text);
+  const call = nextCall++;
+  if (answer[0]) throw errorOf(call, answer[1], position);
+  return fromText(answer[1]);
+}
+
+function hostFunction(name: string, index: number, synchronous: boolean): unknown {
+  if (synchronous) {
+    return (...args: unknown[]) => {
+      const position = callerPosition();
+      return callAndWait(index, encodeArguments(name, args, position), position);
+    };
+  }
+  return (...args: unknown[]) => {
+    const position = callerPosition();
     return new Promise((resolve, reject) => {
       const text = encodeArguments(name, args, position);
       // Near the end of the stack any step can throw. Once the frame is out, none is left.
@@ -40,32 +68,46 @@ function hostFunction(name: string, index: number): (...args: unknown[]) => Prom
   };
 }
 
-/** Gives the globals that hold the functions with these dotted names. */
-export function startCalls(names: string[]): Namespace {
+/** A name as a script can write it with dots. */
+export function scriptName(name: string): string {
+  return name.replaceAll('-', '_');
+}
+
+/** Gives the globals that hold the functions. */
+export function createFunctions({ functions, synchronous, purpose }: Setup): Namespace {
+  shared = purpose === 'share';
   nextCall = 0;
   const globals: Namespace = {};
-  names.forEach((name, index) => {
+  const blocking = new Set(synchronous);
+  const add = (namespace: Namespace, step: string, member: unknown): void => {
+    const isGlobal = namespace === globals;
+    if (!isGlobal) define(namespace, step, member);
+    if (isGlobal || step.includes('-')) define(namespace, scriptName(step), member, isGlobal);
+  };
+  functions.forEach((name, index) => {
+    if (name === IMPORT_FUNCTION) return;
     const steps = name.split('.');
     const last = steps.pop() as string;
     let namespace = globals;
     for (const step of steps) {
-      if (!hasOwn(namespace, step)) define(namespace, step, {});
-      namespace = namespace[step] as Namespace;
+      const key = scriptName(step);
+      if (!hasOwn(namespace, key)) add(namespace, step, {});
+      namespace = namespace[key] as Namespace;
     }
-    const run = hostFunction(name, index);
+    const run = hostFunction(name, index, blocking.has(index));
     Object.defineProperty(run, 'name', { value: last });
-    define(namespace, last, run);
+    add(namespace, last, run);
   });
   return globals;
+}
+
+export function forgetCalls(): void {
+  if (waiting.size > 0) waiting.clear();
 }
 
 export function settleCall(call: number, failed: boolean, text: string): void {
   const { resolve, reject, position } = waiting.get(call) as Waiting;
   waiting.delete(call);
-  if (failed) {
-    const { code, message } = parse(text) as { code: string; message: string };
-    reject(runtimeError(code, message, sourcePosition(position), call));
-  } else {
-    resolve(fromText(text));
-  }
+  if (failed) reject(errorOf(call, text, position));
+  else resolve(fromText(text));
 }

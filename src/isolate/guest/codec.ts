@@ -20,6 +20,7 @@ export function bootCodec(): void {
     base64,
     maxDepth: 0,
     wholly: false,
+    plain: false,
     refuse: ({ code, message }) => runtimeError(code, message, sourcePosition(position)),
   };
 }
@@ -31,6 +32,11 @@ export function setMaxDepth(maxDepth: number): void {
 export function toText(value: unknown, name: string, at?: Position): string {
   position = at;
   return encode(value, name, options);
+}
+
+/** As `toText`, by other rules. */
+export function toTextWith(value: unknown, name: string, rules: Partial<EncodeOptions>): string {
+  return encode(value, name, { ...options, ...rules });
 }
 
 export function fromText(text: string): unknown {

@@ -1,5 +1,6 @@
 // Errors that the runtime makes, and how an uncaught exception is told to the host.
 
+import { hintFor } from './hints.ts';
 import { type Frame, host, type Position } from './host.ts';
 import { inspect } from './inspect.ts';
 import { placeError, positionOf } from './stack.ts';
@@ -31,9 +32,14 @@ const origins = new SafeWeakMap<object, Origin>();
 export function runtimeError(code: string, message: string, position?: Position, call = -1): Error {
   const error = new Error(message);
   define(error, 'code', code);
-  if (position !== undefined) placeError(error, message, position);
+  if (position !== undefined) placeError(error, position);
   origins.set(error, { code, message, call });
   return error;
+}
+
+/** The code of an error that the runtime made. */
+export function codeOf(thrown: unknown): string | undefined {
+  return origins.get(thrown as object)?.code;
 }
 
 function quote(text: string): string {
@@ -42,7 +48,7 @@ function quote(text: string): string {
 }
 
 /** Each step can run the script's own getters, which may throw. */
-function attempt(describe: () => unknown, fallback: string): string {
+export function attempt(describe: () => unknown, fallback: string): string {
   try {
     const text = describe();
     return typeof text === 'string' ? text : fallback;
@@ -62,10 +68,11 @@ export function report(type: Frame.Thrown | Frame.Unhandled, thrown: unknown): v
   const origin = origins.get(thrown as object);
   const call = origin?.call ?? -1;
   const code = origin !== undefined && call < 0 ? origin.code : 'SCRIPT_ERROR';
-  const message = origin?.message ?? attempt(() => messageOf(thrown), 'Uncaught exception');
+  let message = origin?.message ?? attempt(() => messageOf(thrown), 'Uncaught exception');
   // Reading the stack is what makes V8 work out the position.
   const stack = attempt(() => (thrown as Error).stack, '');
   const position = positionOf(thrown as object);
+  if (origin === undefined) message += attempt(() => hintFor(message, position?.[0]), '');
   host.send(
     type,
     0,

@@ -1,17 +1,37 @@
 // The guest's way out: worker/natives.cc, and the frames of protocol.h.
 
+import type { Prepared } from './source/prepare.ts';
+
 export const enum Frame {
   Start = 0,
   Result = 1,
   Error = 2,
   Timer = 3,
   Source = 5,
-  Log = 7,
-  Call = 8,
-  Settled = 9,
-  Thrown = 10,
-  Unhandled = 11,
-  Idle = 12,
+  Setup = 6,
+  Log = 8,
+  Call = 9,
+  Settled = 10,
+  Thrown = 11,
+  Unhandled = 12,
+  Idle = 13,
+  Place = 15,
+}
+
+/** What holds for the whole life of a task. Header in base/records.h says more. */
+export interface Setup {
+  functions: string[];
+  synchronous: number[];
+  modules: string[];
+  seed: string;
+  maxDepth: number;
+  allowEval: boolean;
+  dialect: 'standard' | 'run-package';
+  purpose: 'run' | 'compile' | 'share';
+  /** The limits leave room for a second opinion on a syntax error. */
+  ample: boolean;
+  prepared?: Prepared;
+  sources?: [name: string, source: string][];
 }
 
 export const enum PromiseState {
@@ -23,18 +43,35 @@ export const enum PromiseState {
 /** A line and a column, each from 1. */
 export type Position = readonly [line: number, column: number];
 
-export type CompileProblem = readonly [error: Error, line: number, column: number];
+export type CompileProblem = readonly [error: Error, line: number, column: number, file?: string];
+
+export type ModuleRequest = readonly [specifier: string, line: number, column: number];
 
 interface Natives {
   send(type: Frame, index: number, number: number, text: string): void;
+  /** Sends a call, ends the turn, and gives what starts the next. */
+  callAndWait(index: number, line: number, text: string): [failed: boolean, text: string];
   /** Calls a function constructor, which no script can do. */
   compile<F>(constructor: unknown, parameters: string, body: string): F | CompileProblem;
-  /** Where the nearest compiled script stands. */
-  callerPosition(): Position | undefined;
+  allowEval(): void;
+
+  compileModule(file: string, code: string): [module: number, ...ModuleRequest[]] | CompileProblem;
+  /** Says which module a specifier in another stands for. */
+  bindImport(importer: number, specifier: string, module: number): void;
+  linkModule(module: number): CompileProblem | undefined;
+  /** Only for a module that is linked, and not while another is being evaluated. */
+  evaluateModule(module: number): Promise<void>;
+  namespaceOf(module: number): Record<string, unknown>;
+
+  /** Compiles a file of libraries/. */
+  library(name: string): (kit: unknown) => unknown;
+  clone(value: unknown, makeError: (message: string) => Error): unknown;
+  /** Where the nearest code of this file stands. */
+  callerPosition(file: string): Position | undefined;
   enqueue(microtask: () => void): void;
   drain(): void;
-  /** Also marks the promise as handled. */
-  promiseState(promise: Promise<unknown>): PromiseState;
+  /** Also marks the promise as handled, unless this is only a look. */
+  promiseState(promise: Promise<unknown>, onlyLook?: true): PromiseState | undefined;
   promiseResult(promise: Promise<unknown>): unknown;
   /** The oldest rejected promise that has no handler. */
   firstUnhandled(): Promise<unknown> | undefined;

@@ -1,18 +1,13 @@
 // What worker/engine.cc calls. This module is loaded when the snapshot is built.
 
 import { bootCodec } from './codec.ts';
-import { createConsole } from './console.ts';
-import { Frame } from './host.ts';
-import { random } from './random.ts';
-import { timerGlobals } from './timers.ts';
-import { queueMicrotask, receive } from './turn.ts';
-import { define } from './values/primordials.ts';
+import { installGlobals } from './globals.ts';
+import { Frame, type Setup } from './host.ts';
+import { setKit } from './library.ts';
+import { kit, receive } from './turn.ts';
 
 export { formatStack } from './stack.ts';
-export { receive, refuse } from './turn.ts';
-
-/** These would show a script the garbage collector or a fine clock, or let it make code. */
-const REMOVED = ['WeakRef', 'FinalizationRegistry', 'SharedArrayBuffer', 'Atomics', 'WebAssembly'];
+export { importDynamically, receive, refuse, tellPlace } from './turn.ts';
 
 /** By this many runs V8 has compiled the guest's usual path, and every task inherits that. */
 const REHEARSALS = 12;
@@ -20,16 +15,21 @@ const REHEARSALS = 12;
 /** Takes a small script down the path of a real run, and leaves no trace of it. */
 function rehearse(source: string, calls: boolean): void {
   const nothing = '{"$runsdk":"undefined"}';
-  const names = calls ? '"rehearsal.echo"' : '';
-  receive(Frame.Source, 0, 0, source, false);
-  receive(
-    Frame.Start,
-    0,
-    Date.UTC(2000),
-    `[[${names}],"${'1f'.repeat(32)}",8,${nothing},${nothing}]`,
-    false,
-  );
-  if (calls) receive(Frame.Result, 0, Date.UTC(2000), '{"rows":[1]}', false);
+  const setup: Setup = {
+    functions: calls ? ['rehearsal.echo'] : [],
+    synchronous: [],
+    modules: [],
+    seed: '1f'.repeat(48),
+    maxDepth: 8,
+    allowEval: false,
+    dialect: 'standard',
+    purpose: 'run',
+    ample: false,
+  };
+  receive(Frame.Source, 0, source);
+  receive(Frame.Setup, 0, JSON.stringify(setup));
+  receive(Frame.Start, 0, `[${nothing},${nothing}]`);
+  if (calls) receive(Frame.Result, 0, '{"rows":[1]}');
   Reflect.deleteProperty(globalThis, 'rehearsal');
 }
 
@@ -37,7 +37,7 @@ function rehearse(source: string, calls: boolean): void {
 function rehearseUsual(variant: number): void {
   const n = String(variant);
   rehearse(
-    `const { rows } = await rehearsal.echo({ id: ${n} }, "a"); return rows.map((n) => n + 1);`,
+    `const { rows } = await rehearsal.echo({ id: ${n} }, "a");\nreturn rows.map((n) => n + 1);`,
     true,
   );
   rehearse(`return ${n};`, false);
@@ -45,18 +45,43 @@ function rehearseUsual(variant: number): void {
 
 /** Once, in the zygote. */
 export function boot(): void {
-  for (const name of REMOVED) Reflect.deleteProperty(globalThis, name);
-  const globals = { ...timerGlobals, queueMicrotask, console: createConsole() };
-  for (const [name, value] of Object.entries(globals)) define(globalThis, name, value, false);
-  define(Math, 'random', random, false);
+  setKit(kit);
+  installGlobals();
   bootCodec();
+  // First, so that what V8 notes of the usual path lies close together, and a task copies few pages.
+  for (let i = 0; i < REHEARSALS; i++) rehearseUsual(i);
   // The first use of each of these loads data, which takes longer than a whole run.
   rehearse(
     `const first: string[] = [new Date().toLocaleString(), (1).toLocaleString(), String(new Date())];
      console.log(first.sort((a, b) => a.localeCompare(b)), await rehearsal.echo(1));`,
     true,
   );
-  for (let i = 0; i < REHEARSALS; i++) rehearseUsual(i);
+}
+
+/** In the build, which keeps what this makes V8 compile of the libraries. */
+export function exerciseLibraries(): void {
+  rehearse(
+    `import type { Row } from 'rows';
+     interface Shape<T extends object = {}> { readonly kind: 'a' | \`b\${string}\`; size?(): Promise<T[]> }
+     const logged = (method: Function, context: unknown): any => method;
+     enum Level { Low = 1, High = Low << 1 }
+     namespace Outer.Inner {
+       export const limit: number = Level.High;
+       export class Box<T> implements Shape {
+         static #count = 0;
+         accessor kind = 'a' as const;
+         constructor(private readonly item: T) {}
+         @logged async size(...rest: [n?: number]) { for (const { a = 1 } of []) if (a) return await \`\${a!}\`; }
+       }
+       export function twice<T>(f: (x: T) => T, x: T): T { try { return f(f(x)); } catch { throw new Error('no'); } }
+     }
+     const url = new URL('../b?x=1#y', 'https://user@b\u00fccher.example:8080/a/');
+     url.searchParams.set('q', new URLSearchParams({ a: 'b c' }).toString() + url.searchParams.get('x'));
+     const bytes = new TextEncoder().encode(url.href + url.origin + atob(btoa(crypto.randomUUID())));
+     await crypto.subtle.digest('SHA-256', structuredClone(bytes));
+     new AbortController().abort(new TextDecoder().decode(bytes) satisfies string);`,
+    false,
+  );
 }
 
 /** In each task, while it waits for its run. */

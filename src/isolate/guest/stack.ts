@@ -1,66 +1,96 @@
-// Stack traces that show only the script, by the lines and columns of its source as given.
+// Stack traces that show only the script and its modules, by the lines and columns of their source.
 
-import type { Position } from './host.ts';
-import { define, Error, SafeWeakMap, String, uncurry } from './values/primordials.ts';
+import { host, type Position } from './host.ts';
+import {
+  define,
+  Error,
+  indexOf,
+  SafeWeakMap,
+  slice,
+  String,
+  uncurry,
+} from './values/primordials.ts';
 
 const errorToString = uncurry(Error.prototype.toString);
 
+/** What V8 knows the script's code as. A module's name comes after the prefix. */
+export const SCRIPT_FILE = 'script';
+export const MODULE_PREFIX = 'module:';
+
 /** The part of V8's call sites that we use. No script can reach their prototype. */
 export interface CallSite {
-  isEval(): boolean;
+  getScriptNameOrSourceURL(): string | null | undefined;
   getFunctionName(): string | null;
   getLineNumber(): number | null;
   getColumnNumber(): number | null;
 }
 
-/** Takes a position in the compiled text to the same in the source. */
+/** Takes a position in the compiled text to the same in the source. The line alone costs less. */
 export interface SourceMap {
-  line(compiledLine: number): number;
+  line(compiled: Position): number;
   position(compiled: Position): Position;
 }
 
+/** V8 gives these names to the script's body and to its nameless functions. */
+const NO_NAMES = '  eval anonymous default $runsdk_value ';
+
 let sourceMap: SourceMap;
+let shownName = SCRIPT_FILE;
 const positions = new SafeWeakMap<object, Position>();
 
 export function setSourceMap(map: SourceMap): void {
   sourceMap = map;
 }
 
+export function nameScript(name: string): void {
+  shownName = name;
+}
+
+/** Where the script stands, in its compiled text. */
+export function callerPosition(): Position | undefined {
+  return host.callerPosition(SCRIPT_FILE);
+}
+
 export function sourceLine(compiled: Position | undefined): number {
-  return compiled === undefined ? 0 : sourceMap.line(compiled[0]);
+  return compiled === undefined ? 0 : sourceMap.line(compiled);
 }
 
 export function sourcePosition(compiled: Position | undefined): Position | undefined {
   return compiled === undefined ? undefined : sourceMap.position(compiled);
 }
 
-/** Where an error was made, once its stack has been read. */
+/** Where in the script an error was made, once its stack has been read. */
 export function positionOf(error: object): Position | undefined {
   return positions.get(error);
 }
 
-function frameText(name: string | null, position: Position): string {
-  const place = `script:${String(position[0])}:${String(position[1])}`;
-  // V8 gives these names to the script's body and to its nameless functions.
-  const named = name !== null && name !== '' && name !== 'eval' && name !== 'anonymous';
+function frameText(name: string | null, file: string, position: Position): string {
+  const place = `${file}:${String(position[0])}:${String(position[1])}`;
+  const named = name !== null && indexOf(NO_NAMES, ` ${name} `) < 0;
   return named ? `\n    at ${name} (${place})` : `\n    at ${place}`;
 }
 
 /** For an error that was made outside the script, but belongs at a place in it. */
-export function placeError(error: Error, message: string, position: Position): void {
+export function placeError(error: Error, position: Position): void {
   positions.set(error, position);
-  define(error, 'stack', `Error: ${message}${frameText(null, position)}`, false);
+  define(error, 'stack', errorToString(error) + frameText(null, shownName, position), false);
 }
 
 export function formatStack(error: object, sites: CallSite[]): string {
   let text = errorToString(error);
   for (let i = 0; i < sites.length; i++) {
     const site = sites[i] as CallSite;
-    const line = site.getLineNumber();
-    if (line === null || !site.isEval()) continue;
-    const position = sourceMap.position([line, site.getColumnNumber() ?? 1]);
-    if (!positions.has(error)) positions.set(error, position);
-    text += frameText(site.getFunctionName(), position);
+    const file = site.getScriptNameOrSourceURL() ?? '';
+    const compiled: Position = [site.getLineNumber() ?? 1, site.getColumnNumber() ?? 1];
+    if (indexOf(file, MODULE_PREFIX) === 0) {
+      text += frameText(site.getFunctionName(), slice(file, MODULE_PREFIX.length), compiled);
+    } else if (file === SCRIPT_FILE) {
+      const position = sourceMap.position(compiled);
+      // Line 0 is our own code around the script.
+      if (position[0] === 0) continue;
+      if (!positions.has(error)) positions.set(error, position);
+      text += frameText(site.getFunctionName(), shownName, position);
+    }
   }
   return text;
 }

@@ -1,8 +1,9 @@
 // setTimeout and its kin. The host decides when the next timer fires; one fires in a turn.
 
-import { apply, list, type List, Number, SafeMap, TypeError } from './values/primordials.ts';
+import { apply, list, type List, now, Number, SafeMap, TypeError } from './values/primordials.ts';
 
 const { ceil } = Math;
+const { Promise } = globalThis;
 
 /** A longer delay, such as Infinity, is cut to this: 1,000 years. */
 const MAX_DELAY = 1000 * 365 * 24 * 3600 * 1000;
@@ -15,12 +16,15 @@ interface Timer {
   interval: number | undefined;
   callback: (...args: unknown[]) => unknown;
   args: unknown[];
+  /** It fires while the script has no result, but holds no run open after that. */
+  weak: boolean;
 }
 
 const active = new SafeMap<unknown, Timer>();
 /** A binary heap. A cleared timer stays in it until it comes to the top. */
 let heap: List<Timer> = list();
-let now = 0;
+/** How many of the active timers are weak. */
+let weakCount = 0;
 let nextId = 1;
 let nextOrder = 0;
 
@@ -29,7 +33,7 @@ function firesBefore(a: Timer, b: Timer): boolean {
 }
 
 function schedule(timer: Timer, delay: number): void {
-  timer.due = now + delay;
+  timer.due = now() + delay;
   timer.order = nextOrder++;
   let at = heap.length;
   for (; at > 0 && firesBefore(timer, heap[(at - 1) >> 1] as Timer); at = (at - 1) >> 1) {
@@ -57,50 +61,65 @@ function first(): Timer | undefined {
   return heap[0];
 }
 
-function add(callback: unknown, delay: unknown, args: unknown[], repeats: boolean): number {
+function add(
+  callback: unknown,
+  delay: unknown,
+  args: unknown[],
+  repeats: boolean,
+  weak = false,
+): number {
   if (typeof callback !== 'function') throw new TypeError('The callback must be a function');
   const asked = ceil(Number(delay));
   const wait = asked > MAX_DELAY ? MAX_DELAY : asked > 0 ? asked : 0;
   const interval = repeats ? wait || 1 : undefined;
-  const timer = { id: nextId++, due: 0, order: 0, interval, callback, args } as Timer;
+  const timer = { id: nextId++, due: 0, order: 0, interval, callback, args, weak } as Timer;
+  if (weak) weakCount++;
   active.set(timer.id, timer);
   schedule(timer, interval ?? wait);
   return timer.id;
 }
+
+function remove(id: unknown): void {
+  const timer = active.get(Number(id));
+  if (timer?.weak === true) weakCount--;
+  active.delete(timer?.id);
+}
+
+export function setWeakTimeout(callback: () => void, delay: number): void {
+  add(callback, delay, [], false, true);
+}
+
+export const sleep = (delay: unknown, value?: unknown): Promise<unknown> =>
+  new Promise((resolve) => add(resolve, delay, [value], false));
 
 export const timerGlobals = {
   setTimeout: (callback: unknown, delay?: unknown, ...args: unknown[]): number =>
     add(callback, delay, args, false),
   setInterval: (callback: unknown, delay?: unknown, ...args: unknown[]): number =>
     add(callback, delay, args, true),
-  clearTimeout: (id: unknown): void => void active.delete(Number(id)),
-  clearInterval: (id: unknown): void => void active.delete(Number(id)),
+  setImmediate: (callback: unknown, ...args: unknown[]): number => add(callback, 0, args, false),
+  clearTimeout: (id: unknown): void => remove(id),
+  clearInterval: (id: unknown): void => remove(id),
+  clearImmediate: (id: unknown): void => remove(id),
 };
 
-export function startTimers(): void {
-  nextId = 1;
-  dropTimers();
-}
-
 export function dropTimers(): void {
+  if (heap.length === 0) return;
   active.clear();
+  weakCount = 0;
   heap = list();
 }
 
-export function setClock(time: number): void {
-  now = time;
-}
-
 /** When the next timer is due, or -1. */
-export function nextDue(): number {
-  return first()?.due ?? -1;
+export function nextDue(settled: boolean): number {
+  return settled && active.size === weakCount ? -1 : (first()?.due ?? -1);
 }
 
 export function fireTimer(): void {
   const timer = first();
   if (timer === undefined) return;
   removeFirst();
-  if (timer.interval === undefined) active.delete(timer.id);
+  if (timer.interval === undefined) remove(timer.id);
   else schedule(timer, timer.interval);
   apply(timer.callback, undefined, timer.args);
 }

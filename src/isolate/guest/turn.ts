@@ -1,22 +1,26 @@
 // One turn: a delivery, every microtask that follows from it, and the report to the host.
 
-import { settleCall, startCalls } from './calls.ts';
+import { forgetCalls, settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
-import { compile } from './compile.ts';
-import { setReplaying } from './console.ts';
+import { CompatProgram } from './compat/program.ts';
+import { resetConsole } from './console.ts';
 import { report, runtimeError } from './failure.ts';
-import { Frame, host, PromiseState } from './host.ts';
+import { Frame, host, PromiseState, type Setup } from './host.ts';
+import type { Kit } from './kit.ts';
+import { library } from './library.ts';
+import { type Program, StandardProgram } from './program.ts';
 import { seedRandom } from './random.ts';
-import { dropTimers, fireTimer, nextDue, setClock, startTimers } from './timers.ts';
-import { define, TypeError } from './values/primordials.ts';
-
-type Start = [names: string[], seed: string, maxDepth: number, input: unknown, globals?: object];
+import { callerPosition, sourceLine } from './stack.ts';
+import { dropTimers, fireTimer, nextDue, setWeakTimeout } from './timers.ts';
+import { now, slice, TypeError } from './values/primordials.ts';
 
 let source = '';
+let setup: Setup;
 let refusal: string | undefined;
+let program: Program | undefined;
+let startedAt = 0;
 /** The script's result, until it is settled. */
 let result: Promise<unknown> | undefined;
-let ranToEnd = false;
 let failed = false;
 
 function fail(thrown: unknown): void {
@@ -24,6 +28,16 @@ function fail(thrown: unknown): void {
   failed = true;
   report(Frame.Thrown, thrown);
 }
+
+export const kit: Kit = {
+  secret: () => slice(setup.seed, 32),
+  startedAt: () => startedAt,
+  now,
+  clone: host.clone,
+  setWeakTimeout,
+  fail,
+  domException: (message, name) => new (library('web').DOMException)(message, name),
+};
 
 export const queueMicrotask = (callback: unknown): void => {
   if (typeof callback !== 'function') throw new TypeError('The callback must be a function');
@@ -41,22 +55,32 @@ export function refuse(reason: string): void {
   refusal = reason;
 }
 
+export function importDynamically(specifier: string, file: unknown): Promise<unknown> | undefined {
+  return program?.graph.importDynamically(specifier, file);
+}
+
+export function tellPlace(): void {
+  host.send(Frame.Place, 0, sourceLine(callerPosition()), '');
+}
+
+/** What the last input of a shared task left undone is no matter for the next. */
+function forgetLastInput(): void {
+  for (let left = host.firstUnhandled(); left !== undefined; left = host.firstUnhandled())
+    host.promiseState(left);
+  result = undefined;
+  forgetCalls();
+  dropTimers();
+  resetConsole();
+}
+
 function start(text: string): void {
-  failed = ranToEnd = false;
+  if (program !== undefined) forgetLastInput();
+  failed = false;
+  startedAt = now();
   if (refusal !== undefined) throw runtimeError('INVALID_OPTION', refusal);
-  const [names, seed, maxDepth, input, globals] = fromText(text) as Start;
-  setMaxDepth(maxDepth);
-  seedRandom(seed);
-  startTimers();
-  for (const [name, value] of Object.entries({ ...startCalls(names), ...globals, input })) {
-    define(globalThis, name, value);
-  }
-  const script = compile(source);
-  // RegExp.lastMatch and its kin would show what the guest matched last.
-  /^/.test('');
-  result = script(() => {
-    ranToEnd = true;
-  });
+  program ??= new (setup.dialect === 'standard' ? StandardProgram : CompatProgram)(setup, source);
+  const given = fromText(text) as [input: unknown, globals: Record<string, unknown> | undefined];
+  result = program.start(given[0], given[1]);
 }
 
 function checkResult(promise: Promise<unknown>): void {
@@ -64,25 +88,23 @@ function checkResult(promise: Promise<unknown>): void {
   if (state === PromiseState.Pending) return;
   result = undefined;
   if (state === PromiseState.Rejected) throw host.promiseResult(promise);
-  if (!ranToEnd) dropTimers();
+  if (program?.returned === true) dropTimers();
   host.send(Frame.Settled, 0, 0, toText(host.promiseResult(promise), 'result'));
   // A getter or a toJSON may have left work behind.
   host.drain();
 }
 
-export function receive(
-  type: Frame,
-  index: number,
-  time: number,
-  text: string,
-  replayed: boolean,
-): void {
-  if (type === Frame.Source) {
-    source = text;
-    return;
-  }
-  setClock(time);
-  setReplaying(replayed);
+function takeSetup(text: string): void {
+  setup = fromText(text) as Setup;
+  program = undefined;
+  setMaxDepth(setup.maxDepth);
+  seedRandom(setup.seed);
+  if (setup.allowEval) host.allowEval();
+}
+
+export function receive(type: Frame, index: number, text: string): void {
+  if (type === Frame.Source) return void (source = text);
+  if (type === Frame.Setup) return takeSetup(text);
   try {
     if (type === Frame.Start) start(text);
     else if (type === Frame.Timer) fireTimer();
@@ -97,5 +119,7 @@ export function receive(
   if (unhandled !== undefined && result === undefined && !failed) {
     report(Frame.Unhandled, host.promiseResult(unhandled));
   }
-  host.send(Frame.Idle, 0, nextDue(), '');
+  // Reporting can run the script's getters, and what they leave must not wait for a later input.
+  if (setup.purpose === 'share') host.drain();
+  host.send(Frame.Idle, 0, nextDue(result === undefined), '');
 }

@@ -9,14 +9,17 @@ runsdk_expose_headers(runsdk_zygote PUBLIC isolate)
 runsdk_expose_headers(runsdk_zygote PUBLIC base)
 target_link_libraries(runsdk_zygote PRIVATE imported::SECCOMP Threads::Threads)
 
-add_library(runsdk_engine STATIC engine.cc locale.cc memory_guard.cc natives.cc platform.cc)
+add_library(runsdk_engine STATIC clone.cc engine.cc libraries.cc locale.cc memory_guard.cc modules.cc
+                                 natives.cc platform.cc)
 target_link_libraries(runsdk_engine PUBLIC runsdk_zygote imported::V8 ICU::i18n ICU::uc)
 # V8 is built without type information, so classes that derive from its own must be too.
 target_compile_options(runsdk_engine PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 
-add_executable(runsdk-snapshot snapshot_main.cc)
-target_link_libraries(runsdk-snapshot PRIVATE runsdk_engine)
-set_target_properties(runsdk-snapshot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(step snapshot precompile)
+  add_executable(runsdk-${step} ${step}_main.cc)
+  target_link_libraries(runsdk-${step} PRIVATE runsdk_engine)
+  set_target_properties(runsdk-${step} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
 
 add_custom_command(
   OUTPUT ${packages}
@@ -36,6 +39,24 @@ add_custom_command(
   COMMENT "Bundling the guest"
   VERBATIM)
 
+# What few scripts need stays out of the snapshot, and is compiled by the task that first uses it.
+file(GLOB library_sources CONFIGURE_DEPENDS ${guest}/libraries/*.ts)
+list(TRANSFORM library_sources REPLACE ".*/(.*)\\.ts$" "\\1" OUTPUT_VARIABLE library_names)
+list(TRANSFORM library_names REPLACE ".+" "${CMAKE_CURRENT_BINARY_DIR}/libraries/\\0.js" OUTPUT_VARIABLE libraries)
+list(TRANSFORM libraries REPLACE "js$" "cache" OUTPUT_VARIABLE caches)
+# TypeScript asks for these only where it finds Node.
+set(node_only crypto fs inspector os path perf_hooks source-map-support)
+list(TRANSFORM node_only PREPEND --external:)
+add_custom_command(
+  OUTPUT ${libraries}
+  COMMAND ${ESBUILD} ${library_sources} --bundle --format=iife --global-name=library --target=esnext
+          --minify-whitespace --minify-syntax --legal-comments=none --log-level=error
+          "--banner:js='use strict'" "--footer:js=return library" --inject:${guest}/library-globals.ts
+          --platform=neutral --main-fields=module,main ${node_only} --outdir=libraries --metafile=libraries.meta.json
+  DEPENDS ${guest_sources} ${packages}
+  COMMENT "Bundling the guest's libraries"
+  VERBATIM)
+
 add_custom_command(
   OUTPUT ${snapshot}
   COMMAND runsdk-snapshot ${bundle} ${snapshot}
@@ -43,8 +64,17 @@ add_custom_command(
   COMMENT "Taking a snapshot of the guest"
   VERBATIM)
 
-add_executable(runsdk-worker worker_main.cc snapshot.S)
+add_custom_command(
+  OUTPUT ${caches}
+  COMMAND runsdk-precompile ${snapshot} ${libraries}
+  DEPENDS runsdk-precompile ${snapshot} ${libraries}
+  COMMENT "Compiling the guest's libraries"
+  VERBATIM)
+
+add_executable(runsdk-worker worker_main.cc embedded.S)
 target_link_libraries(runsdk-worker PRIVATE runsdk_engine)
-set_source_files_properties(snapshot.S PROPERTIES OBJECT_DEPENDS ${snapshot}
-                                                  COMPILE_DEFINITIONS RUNSDK_SNAPSHOT_PATH="${snapshot}")
+list(JOIN library_names "," library_list)
+set_source_files_properties(
+  embedded.S PROPERTIES OBJECT_DEPENDS "${snapshot};${libraries};${caches}" COMPILE_DEFINITIONS "RUNSDK_LIBRARIES=${library_list}"
+                        COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_BINARY_DIR}")
 set_target_properties(runsdk-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RUNSDK_WORKER_DIRECTORY})

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 #include "isolate/worker/locale.h"
 
@@ -11,10 +12,14 @@ namespace {
 
 constexpr uint32_t kEngineSlot = 1;
 
+// For the signal handler.
+v8::Isolate* the_isolate = nullptr;
+
 }  // namespace
 
-Engine::Engine(std::string_view snapshot)
+Engine::Engine(std::string_view snapshot, std::span<const Library> libraries)
     : icu_version_(StartIcu()),
+      libraries_(libraries),
       snapshot_{.data = snapshot.data(), .raw_size = static_cast<int>(snapshot.size())} {
   v8::Isolate::CreateParams params;
   params.snapshot_blob = &snapshot_;
@@ -25,12 +30,24 @@ Engine::Engine(std::string_view snapshot)
   isolate_->SetData(kEngineSlot, this);
   memory_.Attach(isolate_);
   natives_.Attach(isolate_);
+  modules_.Attach(isolate_);
+  libraries_.Attach(isolate_);
+  the_isolate = isolate_;
+  AnswerWhere();
   // This also keeps Error.prepareStackTrace from handing a script the guest's frames.
   isolate_->SetPrepareStackTraceCallback(
       [](v8::Local<v8::Context>, v8::Local<v8::Value> error, v8::Local<v8::Array> sites) {
         std::array<v8::Local<v8::Value>, 2> arguments = {error, sites};
-        return static_cast<Engine*>(v8::Isolate::GetCurrent()->GetData(kEngineSlot))
-            ->CallGuest("formatStack", arguments);
+        return Current().CallGuest("formatStack", arguments);
+      });
+  isolate_->SetHostImportModuleDynamicallyCallback(
+      [](v8::Local<v8::Context>, v8::Local<v8::Data>, v8::Local<v8::Value> importer,
+         v8::Local<v8::String> specifier, v8::Local<v8::FixedArray>) {
+        std::array<v8::Local<v8::Value>, 2> arguments = {specifier, importer};
+        v8::Local<v8::Value> promise;
+        if (!Current().CallGuest("importDynamically", arguments).ToLocal(&promise))
+          return v8::MaybeLocal<v8::Promise>();
+        return v8::MaybeLocal<v8::Promise>(promise.As<v8::Promise>());
       });
 
   const v8::HandleScope scope(isolate_);
@@ -43,8 +60,31 @@ Engine::Engine(std::string_view snapshot)
   Rehearse("boot");
 }
 
+Engine& Engine::Current() {
+  return *static_cast<Engine*>(v8::Isolate::GetCurrent()->GetData(kEngineSlot));
+}
+
+// Neither step is safe where it happens: the first in a signal handler, the second in the middle of
+// the script. That is of no account, since the host stops the task in a moment whatever it does.
+void Engine::AnswerWhere() {
+  static constexpr v8::InterruptCallback kAnswer = [](v8::Isolate* isolate, void*) {
+    const v8::HandleScope scope(isolate);
+    Current().RequireGuest("tellPlace");
+    _exit(kExitDone);
+  };
+  struct sigaction action{};
+  action.sa_handler = [](int) { the_isolate->RequestInterrupt(kAnswer, nullptr); };
+  action.sa_flags = SA_RESTART;
+  sigaction(kWhereSignal, &action, nullptr);
+}
+
 std::string Engine::version() const {
   return std::string("V8 ") + v8::V8::GetVersion() + ", ICU " + icu_version_;
+}
+
+const Libraries& Engine::ExerciseLibraries() {
+  Rehearse("exerciseLibraries");
+  return libraries_;
 }
 
 void Engine::Serve(const Sandbox& sandbox, uint32_t layers) {
@@ -60,12 +100,10 @@ void Engine::Serve(const Sandbox& sandbox, uint32_t layers) {
     } else if (frame.type == Frame::Type::kConfigure) {
       Configure(sandbox, frame.number, payload);
     } else {
-      if (frame.type != Frame::Type::kSource) platform_.set_clock(frame.number);
-      std::array<v8::Local<v8::Value>, 5> arguments = {
+      if (frame.type <= Frame::Type::kTimer) natives_.BeginTurn(frame);
+      std::array<v8::Local<v8::Value>, 3> arguments = {
           v8::Integer::NewFromUnsigned(isolate_, static_cast<uint32_t>(frame.type)),
-          v8::Integer::NewFromUnsigned(isolate_, frame.index),
-          v8::Number::New(isolate_, static_cast<double>(frame.number)), ToV8(isolate_, payload),
-          v8::Boolean::New(isolate_, frame.replayed != 0)};
+          v8::Integer::NewFromUnsigned(isolate_, frame.index), ToV8(isolate_, payload)};
       RequireGuest("receive", arguments);
     }
   }

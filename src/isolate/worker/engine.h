@@ -7,8 +7,10 @@
 #include <string_view>
 
 #include "isolate/worker/channel.h"
+#include "isolate/worker/libraries.h"
 #include "isolate/worker/linux_sandbox.h"
 #include "isolate/worker/memory_guard.h"
+#include "isolate/worker/modules.h"
 #include "isolate/worker/natives.h"
 #include "isolate/worker/platform.h"
 
@@ -18,14 +20,20 @@ namespace runsdk::internal {
 // It lasts as long as the process.
 class Engine {
  public:
-  explicit Engine(std::string_view snapshot);
+  Engine(std::string_view snapshot, std::span<const Library> libraries);
 
   std::string version() const;
+
+  // For the build: runs what scripts usually need of each library.
+  const Libraries& ExerciseLibraries();
 
   // In a task: takes turns until the host hangs up.
   [[noreturn]] void Serve(const Sandbox& sandbox, uint32_t layers);
 
  private:
+  static Engine& Current();
+  static void AnswerWhere();
+
   // Calls a function of guest/main.ts.
   v8::MaybeLocal<v8::Value> CallGuest(const char* name, std::span<v8::Local<v8::Value>> arguments);
   void RequireGuest(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
@@ -36,7 +44,9 @@ class Engine {
   Platform platform_;
   Channel channel_;
   MemoryGuard memory_;
-  Natives natives_{channel_, memory_};
+  Natives natives_{channel_, memory_, platform_};
+  Modules modules_;
+  Libraries libraries_;
   v8::StartupData snapshot_;
   v8::Isolate* isolate_ = nullptr;
   v8::Global<v8::Object> guest_;

@@ -74,6 +74,8 @@ std::vector<sock_filter> CompileSeccompFilter() {
   allow(SCMP_SYS(futex), {Is(1, FUTEX_WAKE_PRIVATE)});
   // A wait that a debugger or a freezer interrupted goes on.
   allow(SCMP_SYS(restart_syscall));
+  // Its one signal handler returns.
+  allow(SCMP_SYS(rt_sigreturn));
   allow(SCMP_SYS(exit_group));
 
   // These fail without harm: V8's last words go unheard, realloc copies, and mappings go unnamed.

@@ -9,6 +9,11 @@ Platform::Platform() : inner_(v8::platform::NewSingleThreadedDefaultPlatform()) 
   for (const char* flag : {
            // A fork keeps one thread, and the sandbox allows no more.
            "--single-threaded",
+           // No task compiles the same text twice, and each would copy the pages of the table.
+           "--no-compilation-cache",
+           // Each function with feedback writes on a page of its own, which a task then has to
+           // copy.
+           "--invocation-count-for-feedback-allocation=200",
            // These need an event loop to run their steps, and a task has none.
            "--no-incremental-marking",
            "--no-memory-reducer",

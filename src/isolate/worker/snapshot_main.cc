@@ -24,8 +24,8 @@ bool LoadGuest(v8::SnapshotCreator& creator, const std::string& bundle) {
   const v8::Context::Scope entered(context);
   const v8::TryCatch attempt(isolate);
 
-  v8::ScriptCompiler::Source source(ToV8(isolate, bundle),
-                                    v8::ScriptOrigin(ToV8(isolate, kGuestScriptName)));
+  v8::ScriptCompiler::Source source(
+      ToV8(isolate, bundle), v8::ScriptOrigin(ToV8(isolate, std::string(kGuestPrefix) + "guest")));
   v8::Local<v8::String> parameter = ToV8(isolate, "natives");
   v8::Local<v8::Value> natives = Natives::CreateObject(context);
   v8::Local<v8::Function> function;

@@ -6,11 +6,14 @@
 #include <string_view>
 
 #include "isolate/worker/engine.h"
+#include "isolate/worker/libraries.h"
 #include "isolate/worker/linux_zygote.h"
 
-// From snapshot.S.
+// From embedded.S.
 extern "C" const char kRunsdkSnapshotBegin[];
 extern "C" const char kRunsdkSnapshotEnd[];
+extern "C" const runsdk::internal::Library kRunsdkLibrariesBegin[];
+extern "C" const runsdk::internal::Library kRunsdkLibrariesEnd[];
 
 int main(int argc, char** argv) {
   using namespace runsdk::internal;
@@ -18,7 +21,9 @@ int main(int argc, char** argv) {
   const Worker worker{
       .start =
           [&] {
-            return engine.emplace(std::string_view(kRunsdkSnapshotBegin, kRunsdkSnapshotEnd))
+            return engine
+                .emplace(std::string_view(kRunsdkSnapshotBegin, kRunsdkSnapshotEnd),
+                         std::span(kRunsdkLibrariesBegin, kRunsdkLibrariesEnd))
                 .version();
           },
       .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};

@@ -29,6 +29,11 @@ const mapSet = uncurry(Map.prototype.set);
 const setAdd = uncurry(Set.prototype.add);
 const bufferOf = getter<ArrayBuffer>(getPrototypeOf(Uint8Array.prototype) as object, 'buffer');
 
+const { AggregateError } = globalThis;
+const NO_ERRORS = {
+  [Symbol.iterator]: () => ({ next: () => ({ done: true }) }),
+} as Iterable<never>;
+
 const errorTypes = new SafeMap<unknown, ErrorConstructor>();
 for (const type of [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError]) {
   errorTypes.set(type.name, type);
@@ -84,6 +89,7 @@ export class Decoder {
       case 'sparse':
         return [];
       case 'error':
+        if ((value as Members).name === 'AggregateError') return new AggregateError(NO_ERRORS);
         return new (errorTypes.get((value as Members).name) ?? Error)();
       case 'graph':
         return this.graph(value as unknown[]);
@@ -133,7 +139,8 @@ export class Decoder {
       const names = keys(value as Members);
       for (let i = 0; i < names.length; i++) {
         const key = names[i] as string;
-        const hidden = key === 'name' || key === 'message' || key === 'cause';
+        const hidden =
+          key === 'name' || key === 'message' || key === 'cause' || hasOwn(target, key);
         define(target, key, this.revive((value as Members)[key]), !hidden);
       }
     }

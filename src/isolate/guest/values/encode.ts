@@ -69,6 +69,8 @@ export interface EncodeOptions {
   maxDepth: number;
   /** Refuses an instance of a class without `toJSON`, whose state may be out of sight. */
   wholly?: boolean;
+  /** Honours no `toJSON`, refuses every instance of a class, and leaves out an error's own fields. */
+  plain?: boolean;
   /** Makes the error to throw. */
   refuse: (refusal: Refusal) => Error;
 }
@@ -170,7 +172,8 @@ class Lowering {
       if (unbox !== undefined) return this.lower(unbox(value), depth);
     }
 
-    const toJSON = mayConvert ? (value as Members).toJSON : undefined;
+    const { plain = false, wholly = false } = this.options;
+    const toJSON = mayConvert && !plain ? (value as Members).toJSON : undefined;
     if (typeof toJSON === 'function') return this.lower(apply(toJSON, value, ['']), depth, false);
 
     if (kind === 'Map') return this.map(value as Map<unknown, unknown>, depth);
@@ -181,8 +184,11 @@ class Lowering {
     if (kind !== 'Object' && keys(value).length === 0) {
       throw this.refusal(depth, `is of type ${kind}, and only data can cross`);
     }
-    if (this.options.wholly === true && prototype !== null && getPrototypeOf(prototype) !== null) {
-      throw this.refusal(depth, 'is an instance of a class; give it a toJSON that shows all of it');
+    if ((plain || wholly) && prototype !== null && getPrototypeOf(prototype) !== null) {
+      const advice = plain
+        ? ', and only plain data can cross'
+        : '; give it a toJSON that shows all of it';
+      throw this.refusal(depth, `is an instance of a class${advice}`);
     }
     return this.members(value, depth);
   }
@@ -280,10 +286,16 @@ class Lowering {
   }
 
   private error(value: Error, depth: number): unknown {
-    const members: Members = { name: '', message: '', ...(value as object) };
+    const members: Members = {
+      name: '',
+      message: '',
+      ...(this.options.plain === true ? {} : (value as object)),
+    };
     members.name = String(value.name);
     members.message = String(value.message);
     if (hasOwn(value, 'cause')) define(members, 'cause', value.cause);
+    if (members.name === 'AggregateError' && hasOwn(value, 'errors'))
+      define(members, 'errors', (value as AggregateError).errors);
     const names = keys(members);
     if (hasOddKey(names)) throw this.refusal(depth, 'is an Error with a key that cannot cross');
     const copy = this.enter(value, tag('error', members), depth);
@@ -333,6 +345,7 @@ function stringifyGraph(root: unknown, shared: SafeMap<unknown, true>): string {
 
 /** `name` is what an error calls the value, as in `result.rows[3].callback`. */
 export function encode(value: unknown, name: string, options: EncodeOptions): string {
+  if (typeof value === 'number' && value !== 0 && value - value === 0) return String(value);
   const lowering = new Lowering(name, options);
   const copy = lowering.lower(value, 0);
   const plain =

@@ -12,11 +12,13 @@ export function getter<Result>(prototype: object, key: PropertyKey): (self: obje
   return uncurry(Reflect.getOwnPropertyDescriptor(prototype, key)?.get as (this: object) => Result);
 }
 
-export const { apply } = Reflect;
+export const { apply, deleteProperty } = Reflect;
 export const { defineProperty, getPrototypeOf, hasOwn, keys, setPrototypeOf } = Object;
 export const { isArray } = Array;
 export const { parse, stringify } = JSON;
 export const { BigInt, Date, Error, Map, Number, RegExp, Set, String, TypeError } = globalThis;
+
+export const { now } = Date;
 
 export const indexOf = uncurry(String.prototype.indexOf);
 export const slice = uncurry(String.prototype.slice);

@@ -1,0 +1,76 @@
+#include "bridge/shapes.h"
+
+#include <utility>
+
+#include "bridge/fields.h"
+
+namespace runsdk::bridge {
+namespace {
+
+Value CallThatFailed(const Outcome& outcome) {
+  return outcome.error.call ? Value(*outcome.error.call) : Value(nullptr);
+}
+
+}  // namespace
+
+Message Shape(const Outcome& outcome) {
+  return {.head = Value::Array({CallThatFailed(outcome)}), .body = outcome.ToValue()};
+}
+
+Message Shape(const std::vector<Outcome>& outcomes) {
+  ValueWriter head;
+  ValueWriter body;
+  head.BeginArray();
+  body.BeginArray();
+  for (const Outcome& outcome : outcomes) {
+    head.Append(CallThatFailed(outcome));
+    body.Append(outcome.ToValue());
+  }
+  return {.head = head.EndArray().Finish(), .body = body.EndArray().Finish()};
+}
+
+Message Shape(const std::vector<Request>& requests) {
+  ValueWriter out;
+  out.BeginArray();
+  for (const Request& request : requests) out.Append(request.ToValue());
+  return {.body = out.EndArray().Finish()};
+}
+
+Message Shape(const RunInfo& info) {
+  return {.body = Value::Object({{"application", info.application},
+                                 {"scope", info.scope},
+                                 {"principal", info.principal},
+                                 {"source", info.source},
+                                 {"input", info.input},
+                                 {"metadata", info.metadata},
+                                 {"startedAt", FormatTime(info.started_at)},
+                                 {"outcome", info.outcome.ToValue()}})};
+}
+
+Message Shape(const SandboxReport& report) { return {.body = report}; }
+
+Value DescribeError(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    const auto* known = dynamic_cast<const Error*>(&error);
+    ValueWriter out;
+    out.BeginObject().Member("code", known != nullptr ? known->code() : code::kHostError);
+    out.Member("message", VisibleText(error.what()));
+    if (const auto* placed = dynamic_cast<const CompileError*>(&error)) {
+      out.Member("uncompiled", true);
+      if (placed->failure().line > 0) out.Member("line", placed->failure().line);
+      if (placed->failure().column > 0) out.Member("column", placed->failure().column);
+    }
+    return out.EndObject().Finish();
+  }
+}
+
+std::string ModelTextOf(std::string arguments) {
+  const Value given = Value::Parse(std::move(arguments));
+  int64_t max_chars = kModelTextChars;
+  Fields(given[1], "options").Read("max_chars", max_chars).End();
+  return ModelText(given[0], max_chars);
+}
+
+}  // namespace runsdk::bridge

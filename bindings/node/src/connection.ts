@@ -1,0 +1,155 @@
+// A runtime's link to the core: its operations, and the messages that come for them.
+
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+import { Attempt, type Hooks } from './attempt.ts';
+import { CompileError, RunsdkError } from './errors.ts';
+import { type Functions, type HostFunction, tableOf } from './functions.ts';
+import { addon, type Bridge, guarded, type MessageKind } from './native.ts';
+import type { ResumeOptions, RuntimeOptions } from './options.ts';
+import { withMethods } from './outcome.ts';
+import type * as t from './types.ts';
+import { fromText, objectText, toText } from './values.ts';
+
+interface Operation {
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+  /** Runs code in the async context of whoever started the operation. */
+  inContext: (action: () => unknown) => unknown;
+  attempt?: Attempt;
+  onEvent?: ResumeOptions['onEvent'];
+}
+
+/** The core calls back for a function; anything else is for it to take or refuse. */
+const asCallback = (given: unknown): unknown => (typeof given === 'function' ? 'callback' : given);
+
+/** @internal */
+export class Connection {
+  readonly #bridge: Bridge;
+  readonly #functions: Map<string, HostFunction>;
+  readonly #hooks: Pick<Hooks, 'policy' | 'loadModule'>;
+  readonly #operations = new Map<number, Operation>();
+  #nextOperation = 1;
+  #closed: Promise<void> | undefined;
+
+  constructor({ functions, policy, loadModule, ...options }: RuntimeOptions) {
+    const { specs, byName } = tableOf(functions);
+    this.#functions = byName;
+    this.#hooks = { policy, loadModule };
+    const text = objectText({
+      ...options,
+      functions: specs,
+      policy: asCallback(policy),
+      loadModule: asCallback(loadModule),
+    });
+    this.#bridge = guarded(() => new addon.Bridge(text, this.#receive.bind(this)));
+  }
+
+  add(functions: Functions): void {
+    const { specs, byName } = tableOf(functions);
+    this.do('add', toText(specs, 'functions'));
+    for (const [name, hosted] of byName) this.#functions.set(name, hosted);
+  }
+
+  do(method: string, text: string): unknown {
+    return fromText(guarded(() => this.#bridge.do(method, text)));
+  }
+
+  forget(script: number): void {
+    if (this.#closed === undefined) this.do('forget', String(script));
+  }
+
+  close(): Promise<void> {
+    return (this.#closed ??= this.#begin(0, {}, () => {
+      this.#bridge.beginClose();
+    }));
+  }
+
+  async call<Result>(method: string, ...args: unknown[]): Promise<Result> {
+    const id = this.#nextOperation++;
+    const text = `[${args.map((arg) => toText(arg, 'argument')).join()}]`;
+    return this.#begin(id, {}, () => {
+      this.#bridge.start(id, method, text, false, false);
+    });
+  }
+
+  /** For a method that runs scripts. `texts` are its arguments before the options. */
+  async attempt<Result>(method: string, texts: string[], given: ResumeOptions): Promise<Result> {
+    const { context, functions, onEvent, signal, ...options } = given;
+    const { specs, byName } = tableOf(functions);
+    const find = (name: string): HostFunction | undefined =>
+      byName.get(name) ?? this.#functions.get(name);
+    const attempt = new Attempt(this.#bridge, { ...this.#hooks, find, context });
+    const text = `[${[...texts, objectText({ ...options, functions: specs })].join()}]`;
+    const id = this.#nextOperation++;
+    const abort = (): void => {
+      this.#bridge.abort(id);
+    };
+    signal?.addEventListener('abort', abort);
+    try {
+      return await this.#begin(id, { attempt, onEvent }, () => {
+        this.#bridge.start(id, method, text, onEvent !== undefined, signal?.aborted === true);
+      });
+    } finally {
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  #begin<Result>(id: number, parts: Partial<Operation>, start: () => void): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.#closed !== undefined)
+        throw new RunsdkError('RUNTIME_CLOSED', 'the runtime is closed');
+      guarded(start);
+      this.#operations.set(id, {
+        ...parts,
+        resolve,
+        reject,
+        inContext: AsyncLocalStorage.snapshot(),
+      });
+      this.#bridge.keepAlive(true);
+    });
+  }
+
+  #receive(kind: MessageKind, id: number, step: number, head: string, body: string): void {
+    const operation = this.#operations.get(id);
+    if (operation === undefined) {
+      // A check or a rule of an attempt that has ended.
+      this.#bridge.reply(step, 'hostError', '');
+    } else if (kind === 'result' || kind === 'error' || kind === 'closed') {
+      this.#operations.delete(id);
+      this.#bridge.keepAlive(this.#operations.size > 0);
+      if (kind === 'closed') this.#bridge.release();
+      settle(operation, kind, head, body);
+    } else if (kind === 'event') {
+      const tell = async (): Promise<unknown> =>
+        await operation.onEvent?.(fromText(body) as t.RunEvent);
+      operation.inContext(() => tell().catch(() => undefined));
+    } else if (kind === 'signal') {
+      operation.attempt?.signal(step);
+    } else {
+      operation.inContext(() =>
+        operation.attempt?.step(kind, step, head, body).catch(() => undefined),
+      );
+    }
+  }
+}
+
+function errorOf(failure: t.Failure & { uncompiled?: true }): Error {
+  return failure.uncompiled
+    ? new CompileError(failure)
+    : new RunsdkError(failure.code, failure.message);
+}
+
+function settle(operation: Operation, kind: MessageKind, head: string, body: string): void {
+  try {
+    const result = fromText(body);
+    if (kind === 'error') throw errorOf(result as t.Failure);
+    (fromText(head) as (number | null)[] | undefined)?.forEach((failedBy, i) => {
+      const outcome = withMethods((Array.isArray(result) ? result[i] : result) as t.Outcome);
+      operation.attempt?.attachCauses(outcome, failedBy);
+    });
+    operation.resolve(result);
+  } catch (error) {
+    operation.reject(error);
+  }
+}

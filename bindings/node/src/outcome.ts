@@ -1,0 +1,18 @@
+import { addon, guarded } from './native.ts';
+import type { CallRecord, LatestOutcome, Request } from './types.ts';
+import { objectText, toText } from './values.ts';
+
+function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): string {
+  const { calls, requests = [], ...rest } = this as LatestOutcome & { requests?: Request[] };
+  const listText = (items: object[]): string => `[${items.map(objectText).join()}]`;
+  const withoutArguments = (call: CallRecord): object => ({ ...call, args: undefined });
+  const text = `{"calls":${listText(calls.map(withoutArguments))},"requests":${listText(requests)},${objectText(rest).slice(1)}`;
+  return guarded(() => addon.modelText(`[${text},${toText(options, 'options')}]`));
+}
+
+const METHOD = { value: toModelText, configurable: true, writable: true };
+
+/** The method is not enumerable, so an outcome stays plain data to copy, compare and serialize. */
+export function withMethods<Outcome extends LatestOutcome>(outcome: Outcome): Outcome {
+  return Object.defineProperty(outcome, 'toModelText', METHOD);
+}

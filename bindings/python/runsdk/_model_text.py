@@ -1,0 +1,27 @@
+"""Hands an outcome back to the core, which words it for a model."""
+
+from typing import TYPE_CHECKING
+
+from ._encode import encode, encode_options
+from ._native import model_text
+
+if TYPE_CHECKING:
+    from ._outcome import Outcome
+
+
+def render(outcome: "Outcome", max_chars: int | None) -> str:
+    calls = [
+        {"function": call.function, "status": call.status, "effect": call.effect, "line": call.line}
+        for call in outcome.calls
+    ]
+    requests = (
+        encode_options({"kind": r.kind, "function": r.function, "args": r.args, "reason": r.reason})
+        for r in outcome.requests
+    )
+    wake_at = outcome.wake_at and outcome.wake_at.isoformat().replace("+00:00", "Z")
+    members = {"status": outcome.status, "error": outcome.error, "wakeAt": wake_at}
+    if outcome.value is not None:
+        members["value"] = outcome.value
+    rest = encode_options({**members, "logs": outcome.logs, "calls": calls})
+    text = f'{{"requests":[{",".join(requests)}],{rest[1:]}'
+    return model_text(f"[{text},{encode({'max_chars': max_chars}, 'options')}]")

@@ -1,0 +1,82 @@
+import json
+import weakref
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+from ._blocking import blocking
+from ._connection import Connection
+from ._encode import encode
+from ._errors import RunsdkError
+from ._options import ScriptRunOptions, StartOptions
+from ._outcome import Outcome
+from ._values import UNDEFINED
+
+if TYPE_CHECKING:
+    from ._runtime import Runtime
+
+
+class _NotLoaded(Exception):
+    """A fork has given the runtime a new link, which does not know the script."""
+
+
+def _text_or_problem(value: object) -> object:
+    try:
+        return encode(value, "input")
+    except RunsdkError as error:
+        return {"code": error.code, "message": error.message.encode(errors="replace").decode()}
+    except Exception:
+        return {"code": "NOT_SERIALIZABLE", "message": "reading the input raised an exception"}
+
+
+class Script:
+    """A source that `Runtime.compile` has read, to run on many inputs. It ends with its runtime."""
+
+    def __init__(
+        self, runtime: "Runtime", source: str, options: dict[str, bool], defaults: dict[str, Any]
+    ) -> None:
+        self._runtime = runtime
+        self._source = encode(source, "source")
+        loading = {name: defaults.get(name) for name in ("scope", "context")}
+        self._options = {**options, **loading, "limits": defaults.pop("limits", None)}
+        self._defaults = defaults
+        self._numbers: weakref.WeakKeyDictionary[Connection, int] = weakref.WeakKeyDictionary()
+
+    async def run(self, input: Any = UNDEFINED, **options: Unpack[ScriptRunOptions]) -> Outcome:
+        """As `Runtime.run`. With `reuse`, it is a `map` of one input."""
+        return (await self._call("runScript", encode(input, "input"), options))[0]
+
+    async def map(self, inputs: Iterable[Any], **options: Unpack[StartOptions]) -> list[Outcome]:
+        """An outcome for each input, in order, each under the whole limits.
+
+        The inputs share a task. One that only computes leaves no record, and its `run_id` is empty.
+        One that calls a function, sets a timer or takes long becomes a run of its own, and several
+        of those go at once.
+        """
+        if isinstance(inputs, str | bytes | Mapping):
+            raise RunsdkError("INVALID_OPTION", "map takes a list of inputs")
+        text = json.dumps([_text_or_problem(value) for value in inputs], separators=(",", ":"))
+        return await self._call("map", text, options)
+
+    run_sync = blocking(run)
+    map_sync = blocking(map)
+
+    async def _load(self) -> None:
+        link, _, _, number = await self._runtime._attempt(
+            "compile", lambda _: [self._source], {**self._options}
+        )
+        self._numbers[link] = number
+        weakref.finalize(self, link.unused_scripts.append, number)
+
+    async def _call(self, method: str, text: str, options: Mapping[str, Any]) -> list[Outcome]:
+        def texts(link: Connection) -> list[str]:
+            if link not in self._numbers:
+                raise _NotLoaded
+            return [str(self._numbers[link]), text]
+
+        # An option that is None leaves its default, which may be the scope or a narrowing, in force.
+        given = {name: value for name, value in options.items() if value is not None}
+        while True:
+            try:
+                return await self._runtime._outcomes(method, texts, {**self._defaults, **given})
+            except _NotLoaded:
+                await self._load()

@@ -1,0 +1,51 @@
+#include "hostfns/importer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/utf8.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr size_t kMaxNameBytes = 1024;
+
+// A loader may well put the name after a folder, which it then cannot leave.
+bool IsModuleName(const std::string& name) {
+  const auto is_odd = [](unsigned char c) { return c < ' ' || c == '\\'; };
+  const std::string steps = "/" + name + "/";
+  return name.size() <= kMaxNameBytes && IsUtf8(name) && std::ranges::none_of(name, is_odd) &&
+         !steps.starts_with("//") && steps.find("/./") == std::string::npos &&
+         steps.find("/../") == std::string::npos;
+}
+
+}  // namespace
+
+std::shared_ptr<const HostFunction> MakeImporter(const std::map<std::string, std::string>& modules,
+                                                 const ModuleLoader& loader) {
+  if (modules.empty() && !loader) return nullptr;
+  std::map<std::string, Value> sources;
+  for (const auto& [name, source] : modules) {
+    if (!IsModuleName(name)) {
+      throw Error(code::kInvalidOption,
+                  "\"" + Excerpt(name, 100) +
+                      "\" cannot name a module; write it as in csv or lib/money.js");
+    }
+    if (!IsUtf8(source)) throw Error(code::kInvalidOption, "the module " + name + " is not UTF-8");
+    sources.emplace(name, source);
+  }
+  const auto load = [sources = std::move(sources), loader](Call& call, const std::string& name) {
+    if (const auto found = sources.find(name); found != sources.end()) return found->second;
+    const auto source = loader && IsModuleName(name) ? loader(call, name) : std::nullopt;
+    return source ? Value(*source) : Value(nullptr);
+  };
+  return std::make_shared<const HostFunction>(
+      HostFunction{.options = {.effect = Effect::kRead,
+                               .execution = loader ? Execution::kThread : Execution::kCallback,
+                               .synchronous = true},
+                   .run = [load](Call& call, const Value& args, const Callback<Value>& done) {
+                     done(load(call, args[0].As<std::string>()));
+                   }});
+}
+
+}  // namespace runsdk::internal

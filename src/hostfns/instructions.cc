@@ -1,0 +1,84 @@
+#include "hostfns/instructions.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "hostfns/search.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr size_t kMaxListBytes = 300;
+
+std::string OnFunctions(const FunctionSet& functions) {
+  if (functions.all().empty())
+    return "- There are no host functions, so a script can only compute.\n";
+  const bool some_synchronous = std::ranges::any_of(
+      functions.all(), [](const auto& named) { return named.second->options.synchronous; });
+  return "- The only way to reach the world is the host functions, in these globals: " +
+         GlobalsOf(functions, kMaxListBytes) + ". " +
+         (some_synchronous ? "Await those that are declared to give a promise"
+                           : "Await each call") +
+         ", and use Promise.all for calls that do not depend on each other. A call that fails "
+         "throws an Error with a `code`.\n";
+}
+
+std::string OnModules(const Surroundings& surroundings) {
+  std::string names;
+  for (const std::string& name : surroundings.modules) {
+    if (names.size() > kMaxListBytes) {
+      names += " and more";
+      break;
+    }
+    names += (names.empty() ? "" : ", ") + name;
+  }
+  if (surroundings.has_loader)
+    names += (names.empty() ? "" : ", and ") + std::string("what the application offers");
+  return names.empty() ? "- There are no modules to import.\n"
+                       : "- `import` reaches only: " + names + ".\n";
+}
+
+std::string OnAbsences(const FunctionSet& functions, bool allow_eval) {
+  std::string names = "require";
+  for (const char* name : {"process", "Buffer", "fs", "fetch"}) {
+    if (!functions.Occupies(name)) names.append(", ").append(name);
+  }
+  return "- This is neither Node nor a browser. There is no " + names +
+         (allow_eval ? "" : ", eval") + " or DOM.\n";
+}
+
+std::string Size(int64_t bytes) {
+  return bytes % kMiB == 0 ? std::to_string(bytes / kMiB) + " MiB"
+                           : std::to_string(bytes) + " bytes";
+}
+
+}  // namespace
+
+std::string Instructions(const FunctionSet& functions, const Surroundings& surroundings) {
+  const ResolvedLimits& limits = surroundings.limits;
+  std::string text =
+      "Write one JavaScript or TypeScript script. It runs in a sandbox as the body of an async "
+      "function, and nothing of it is kept for the next.\n"
+      "- `await` and `return` work at the top level. Return data, not functions or promises, and "
+      "only as much as you need. `input` holds the script's input, and console output comes back "
+      "too.\n";
+  text += OnFunctions(functions);
+  if (surroundings.can_pause && !functions.all().empty()) {
+    text +=
+        "- A call may need a person's approval. Just await it: the run pauses, and goes on by "
+        "itself without repeating anything. If it is denied, it throws APPROVAL_DENIED; do not try "
+        "it again.\n";
+  }
+  text +=
+      "- You have the language's built-ins, Intl, URL, URLSearchParams, TextEncoder, TextDecoder, "
+      "atob, "
+      "btoa, structuredClone, AbortController, crypto (randomUUID, getRandomValues, subtle.digest) "
+      "and timers. "
+      "The clock stands still while you compute, so wait with `await sleep(ms)`.\n";
+  text += OnAbsences(functions, surroundings.allow_eval) + OnModules(surroundings);
+  return text + "- Limits: " + std::to_string(limits.cpu_ms) + " ms of CPU time, " +
+         Size(limits.memory_bytes) + " of memory, " + std::to_string(limits.calls) + " calls, " +
+         Size(limits.value_bytes) + " for a value.\n";
+}
+
+}  // namespace runsdk::internal

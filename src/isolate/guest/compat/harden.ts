@@ -1,0 +1,91 @@
+// The guest of the `run` package: few globals, a clock that ticks when it is read, and frozen built-ins.
+
+const REMOVED =
+  'AbortController AbortSignal AsyncDisposableStack DOMException DisposableStack Event EventTarget Intl SuppressedError TextDecoder TextEncoder URL URLSearchParams atob btoa clearImmediate clearInterval clearTimeout crypto input performance queueMicrotask setImmediate setInterval setTimeout sleep structuredClone';
+
+/** No global leads to the prototypes of these. */
+const HIDDEN = [
+  async (): Promise<void> => {},
+  function* (): Generator {},
+  async function* (): AsyncGenerator {},
+  [].values(),
+  ''[Symbol.iterator](),
+  new Map().values(),
+  new Set().values(),
+  ''.matchAll(/./g),
+];
+
+function replaceDate(tick: () => number): void {
+  const ticking = new Proxy(Date, {
+    construct: (target, args, newTarget) =>
+      Reflect.construct(target, args.length > 0 ? args : [tick()], newTarget) as object,
+    apply: (target) => new target(tick()).toString(),
+  });
+  Date.now = tick;
+  globalThis.Date = Date.prototype.constructor = ticking;
+}
+
+function refuseFunctionConstructors(): void {
+  const refuse = (): never => {
+    throw new TypeError('Function constructor is not allowed');
+  };
+  for (const sample of [refuse, ...HIDDEN.filter((one) => typeof one === 'function')]) {
+    const value = new Proxy(sample.constructor, { apply: refuse, construct: refuse });
+    Object.defineProperty(Object.getPrototypeOf(sample), 'constructor', { value });
+  }
+  globalThis.Function = refuse.constructor as FunctionConstructor;
+}
+
+/** An error class sets these on its instances, which a frozen prototype would forbid. */
+function letInstancesSet(prototype: object, key: 'name' | 'message'): void {
+  const value = (prototype as Error)[key];
+  Object.defineProperty(prototype, key, {
+    get: () => value,
+    set(this: object, own: unknown) {
+      Reflect.defineProperty(this, key, {
+        value: own,
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
+    },
+  });
+}
+
+function freezeAll(roots: unknown[]): void {
+  const reached = new Set(roots);
+  for (const part of reached) {
+    if (Object(part) !== part || part === globalThis) continue;
+    if (
+      part === Error.prototype ||
+      (Object.getPrototypeOf(part) === Error.prototype && Object.hasOwn(part as object, 'name'))
+    ) {
+      letInstancesSet(part as object, 'name');
+      letInstancesSet(part as object, 'message');
+    }
+    reached.add(Object.getPrototypeOf(Object.freeze(part)));
+    for (const key of Reflect.ownKeys(part as object))
+      reached.add(Reflect.getOwnPropertyDescriptor(part as object, key)?.value);
+  }
+}
+
+export function harden(given: Record<string, unknown>, tick: () => number): void {
+  for (const name of [...REMOVED.split(' '), ...Object.keys(globalThis)])
+    Reflect.deleteProperty(globalThis, name);
+  replaceDate(tick);
+  refuseFunctionConstructors();
+  Object.defineProperty(globalThis, 'eval', { value: undefined });
+  const names = Object.getOwnPropertyNames(globalThis);
+  freezeAll([
+    ...names.map((name): unknown => Reflect.get(globalThis, name)),
+    ...HIDDEN.map((one): unknown => Object.getPrototypeOf(one)),
+  ]);
+  for (const name of names)
+    Object.defineProperty(globalThis, name, {
+      writable: false,
+      configurable: false,
+      ...(Object.hasOwn(given, name) && { value: given[name] }),
+    });
+  for (const name of Object.keys(given).filter((one) => !names.includes(one)))
+    Object.defineProperty(globalThis, name, { value: given[name] });
+}

@@ -1,0 +1,163 @@
+// What to add to an error so that the model can mend its script. It may throw, if the script has
+// broken a built-in, and then there is no hint.
+
+import leven from 'leven';
+
+const MAX_LISTED = 12;
+/** No name is longer, and comparing takes the product of the lengths. */
+const MAX_NAME = 300;
+
+interface World {
+  /** As a script writes them. */
+  functions: string[];
+  modules: string[];
+  source: string;
+}
+
+let describeWorld: () => World;
+
+export function setWorld(describe: () => World): void {
+  describeWorld = describe;
+}
+
+const NETWORK = 'There is no network here.';
+const INSTEAD: [names: RegExp, advice: string, reachesOut: boolean][] = [
+  [/^(require|module|exports)$/, 'This is not Node.', true],
+  [
+    /^(process|Deno|Bun|os|child_process)$/,
+    'There is no process or environment here; the input is in `input`.',
+    true,
+  ],
+  [/^(fs|path|__dirname|__filename)$/, 'There is no file system here.', true],
+  [
+    /^(fetch|XMLHttpRequest|WebSocket|axios|https?|Request|Response|Headers|FormData)$/,
+    NETWORK,
+    true,
+  ],
+  [
+    /^(window|document|navigator|self|localStorage|sessionStorage|alert|prompt)$/,
+    'This is not a browser.',
+    true,
+  ],
+  [
+    /^Buffer$/,
+    'Use Uint8Array with its toBase64, fromBase64 and toHex, and TextEncoder and TextDecoder.',
+    false,
+  ],
+  [/^global$/, 'Use globalThis.', false],
+  [
+    /^(WeakRef|FinalizationRegistry|SharedArrayBuffer|Atomics|WebAssembly)$/,
+    'The sandbox leaves it out.',
+    false,
+  ],
+];
+
+function listed(names: string[]): string {
+  const more = names.length - MAX_LISTED;
+  return names.slice(0, MAX_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+const rootOf = (name: string): string => name.split('.', 1)[0] as string;
+const lastOf = (name: string): string => name.slice(name.lastIndexOf('.') + 1);
+
+/** getUser, get_user and get-user are no distance apart. */
+function distance(a: string, b: string): number {
+  const bare = (name: string): string => name.slice(0, MAX_NAME).toLowerCase().replace(/[-_]/g, '');
+  return leven(bare(a), bare(b));
+}
+
+/** The nearest of the names by their `part`, if it is near enough to be what was meant. */
+function nearest(
+  wanted: string,
+  names: string[],
+  part = (name: string): string => name,
+): string | undefined {
+  let best: string | undefined;
+  let least = Math.min(lastOf(wanted).length / 2, Math.max(2, wanted.length / 3)) + 0.1;
+  for (const name of names) {
+    const apart = distance(wanted, part(name));
+    if (apart < least) [best, least] = [name, apart];
+  }
+  return best;
+}
+
+/** All that a script has in place of what it asked for. */
+function whatThereIs({ functions, modules }: World): string {
+  const roots = [...new Set(functions.map(rootOf))];
+  const calls =
+    functions.length === 0
+      ? 'There are no host functions.'
+      : functions.length <= MAX_LISTED
+        ? `Use the host functions, which are globals: ${listed(functions)}.`
+        : `Use the host functions, which are in these globals: ${listed(roots)}.`;
+  return modules.length === 0 ? calls : `${calls} You can import: ${listed(modules)}.`;
+}
+
+export function missingModuleText(name: string): string {
+  const world = describeWorld();
+  const meant = nearest(name, world.modules);
+  const advice = meant === undefined ? whatThereIs(world) : `Did you mean "${meant}"?`;
+  return `There is no module "${name.slice(0, MAX_NAME)}". ${advice}`;
+}
+
+function onMissingGlobal(name: string, world: World): string | undefined {
+  const instead = INSTEAD.find(([names]) => names.test(name));
+  if (instead !== undefined) return instead[2] ? `${instead[1]} ${whatThereIs(world)}` : instead[1];
+  const module = world.modules.find((offered) => distance(name, offered) === 0);
+  if (module !== undefined) return `Import it first, from "${module}".`;
+  // A plain variable is the script's own affair.
+  const uses = (opening: string): boolean =>
+    ['.', '(', '['].some((next) => world.source.includes(opening + name + next));
+  if (!uses('')) return undefined;
+  const meant =
+    nearest(name, [...new Set(world.functions.map(rootOf))]) ??
+    nearest(name, world.functions) ??
+    nearest(name, world.functions, lastOf);
+  if (meant !== undefined) return `Did you mean ${meant}?`;
+  return uses('await ') ? whatThereIs(world) : undefined;
+}
+
+function onMissingFunction(callee: string, { functions }: World): string | undefined {
+  const path = callee.replace(/^globalThis\./, '').replaceAll('?.', '.');
+  const root = /^[\w$]*/.exec(path)?.[0];
+  const siblings = functions.filter((name) => rootOf(name) === root);
+  if (siblings.length === 0 && path.includes('.')) return undefined;
+  const members = siblings.filter((name) => name.startsWith(`${path}.`));
+  if (members.length > 0) return `It is a namespace, with: ${listed(members)}.`;
+  const meant = nearest(path, siblings) ?? nearest(lastOf(path), functions, lastOf);
+  if (meant !== undefined) return `Did you mean ${meant}?`;
+  if (siblings.length === 0) return undefined;
+  return `There are: ${listed(siblings.sort((a, b) => distance(path, a) - distance(path, b)))}.`;
+}
+
+/** V8 does not say what was undefined, so the line must: `api.ordrs.list()`. */
+function onMissingNamespace(member: string, line: string, world: World): string | undefined {
+  const path = line
+    .match(/[\w$]+(?:\.[\w$]+)*/g)
+    ?.find(
+      (words) =>
+        `${words}.`.includes(`.${member}.`) &&
+        world.functions.some((name) => rootOf(name) === rootOf(words)),
+    );
+  return path === undefined ? undefined : onMissingFunction(path, world);
+}
+
+/** Empty, or a sentence to put after the message. */
+export function hintFor(message: string, line: number | undefined): string {
+  const found =
+    /^ReferenceError: (?<global>\S+) is not defined$|^TypeError: (?<callee>\S+) is not a (?:function|constructor)|^TypeError: Cannot read properties of undefined \(reading '(?<member>\S+)'\)$/.exec(
+      message.slice(0, 2 * MAX_NAME),
+    )?.groups;
+  if (found === undefined) return '';
+  const world = describeWorld();
+  let hint: string | undefined;
+  if (found.member !== undefined) {
+    const text = world.source.split('\n', line)[(line ?? 0) - 1] ?? '';
+    hint = onMissingNamespace(found.member, text.slice(0, 2000), world);
+  } else if (found.callee !== undefined && !/^globalThis\.[\w$]+$/.test(found.callee)) {
+    hint = onMissingFunction(found.callee, world);
+  } else {
+    hint = onMissingGlobal(found.global ?? lastOf(found.callee ?? ''), world);
+  }
+  return hint === undefined ? '' : `. ${hint}`;
+}

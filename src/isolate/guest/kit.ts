@@ -1,0 +1,19 @@
+// What the guest lends to the files of libraries/, which are bundled apart from it.
+
+export interface Kit {
+  /** 32 bytes of the run's seed that nothing else uses, in hexadecimal. */
+  secret(): string;
+  /** The script's clock when it started. */
+  startedAt(): number;
+  now(): number;
+  clone(value: unknown, makeError: (message: string) => Error): unknown;
+  setWeakTimeout(callback: () => void, delay: number): void;
+  /** Fails the run, as an exception in a timer does. */
+  fail(thrown: unknown): void;
+  domException(message: string, name: string): Error;
+}
+
+declare global {
+  /** Only in a library. */
+  const kit: Kit;
+}

@@ -1,0 +1,35 @@
+// Loads a file of libraries/ when it is first needed.
+
+import { host } from './host.ts';
+import type { Kit } from './kit.ts';
+import { SafeMap } from './values/primordials.ts';
+
+export interface Libraries {
+  crypto: typeof import('./libraries/crypto.ts');
+  text: typeof import('./libraries/text.ts');
+  typescript: typeof import('./libraries/typescript.ts');
+  url: typeof import('./libraries/url.ts');
+  web: typeof import('./libraries/web.ts');
+}
+
+const loaded = new SafeMap<string, unknown>();
+let lent: Kit;
+
+export function setKit(kit: Kit): void {
+  lent = kit;
+}
+
+/** To a library that asks for itself while it loads, it has no exports. */
+export function library<Name extends keyof Libraries>(name: Name): Libraries[Name] {
+  if (!loaded.has(name)) {
+    let exports: unknown;
+    loaded.set(name, {});
+    try {
+      exports = host.library(name)(lent);
+    } finally {
+      if (exports === undefined) loaded.delete(name);
+      else loaded.set(name, exports);
+    }
+  }
+  return loaded.get(name) as Libraries[Name];
+}

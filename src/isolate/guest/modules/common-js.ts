@@ -1,0 +1,64 @@
+// CommonJS modules, which is what most bundles of npm packages are.
+
+import { host } from '../host.ts';
+import { MODULE_PREFIX } from '../stack.ts';
+
+const { Function } = globalThis;
+
+type Require = (specifier: string) => unknown;
+
+/** Runs the module, the first time, and gives its exports. */
+export type CommonJs = (require: Require) => unknown;
+
+/** Nothing if the code is no function body, as that of an ES module is not. */
+export function compileCommonJs(name: string, code: string): CommonJs | undefined {
+  const file = `${MODULE_PREFIX}${name}`.replace(/[\s'"]/g, '_');
+  const text = name.endsWith('.json')
+    ? `module.exports = JSON.parse(${JSON.stringify(code)})`
+    : code;
+  const body = host.compile<(...args: unknown[]) => void>(
+    Function,
+    'module, exports, require',
+    `${text}\n//# sourceURL=${file}`,
+  );
+  if (typeof body !== 'function') return undefined;
+  let module: { exports: unknown } | undefined;
+  return (require) => {
+    if (module !== undefined) return module.exports;
+    const running = (module = { exports: {} });
+    try {
+      body.call(running.exports, running, running.exports, require);
+    } catch (thrown) {
+      module = undefined;
+      throw thrown;
+    }
+    return running.exports;
+  };
+}
+
+function compileOwn(code: string): number {
+  return host.compileModule('runsdk:exports', code)[0] as number;
+}
+
+/** An ES module with these exports, and with all of them as its default, as Node and bundlers have it. */
+export function moduleOf(exports: unknown): number {
+  const carrier = compileOwn('export const carried = [];');
+  host.linkModule(carrier);
+  void host.evaluateModule(carrier);
+  const members = Object(exports) as Record<string, unknown>;
+  const names =
+    members === exports && !Array.isArray(exports)
+      ? Object.keys(members).filter((name) => name !== 'default' && name.isWellFormed())
+      : [];
+  const whole = members.__esModule === true && 'default' in members ? members.default : exports;
+  const carried = host.namespaceOf(carrier).carried as unknown[];
+  for (const name of names) carried.push(members[name]);
+  carried.push(whole);
+
+  const lines = [...names, 'default'].map(
+    (name, i) => `const _${i} = carried[${i}]; export { _${i} as ${JSON.stringify(name)} };`,
+  );
+  const module = compileOwn(`import { carried } from 'carrier';${lines.join('')}`);
+  host.bindImport(module, 'carrier', carrier);
+  return module;
+}

@@ -1,0 +1,42 @@
+// The modules that the application offers, which come through a host function.
+
+import { callAndWait, IMPORT_FUNCTION } from '../calls.ts';
+import { runtimeError } from '../failure.ts';
+import { missingModuleText } from '../hints.ts';
+import type { Position, Setup } from '../host.ts';
+import { sourcePosition } from '../stack.ts';
+import type { Loader } from './graph.ts';
+
+export class Offered implements Loader {
+  readonly commonJs = true;
+  /** Null for a module that is not there. */
+  readonly sources: Map<string, string | null>;
+  /** It has asked the host for a module. */
+  asked = false;
+
+  constructor(private readonly setup: Setup) {
+    this.sources = new Map(setup.sources);
+  }
+
+  resolve(specifier: string, importer: string | undefined): string {
+    if (!/^\.\.?\//.test(specifier)) return specifier;
+    const steps = importer?.split('/').slice(0, -1) ?? [];
+    for (const step of specifier.split('/')) {
+      // A name that leads above the top keeps its "..", and no module has such a name.
+      if (step === '..' && (steps.at(-1) ?? '..') !== '..') steps.pop();
+      else if (step !== '.') steps.push(step);
+    }
+    return steps.join('/');
+  }
+
+  load(name: string, at: Position | undefined): string {
+    const index = this.setup.functions.indexOf(IMPORT_FUNCTION);
+    if (index >= 0 && !this.sources.has(name) && name.isWellFormed()) {
+      this.asked = true;
+      this.sources.set(name, callAndWait(index, JSON.stringify([name]), at) as string | null);
+    }
+    const source = this.sources.get(name);
+    if (typeof source === 'string') return source;
+    throw runtimeError('MODULE_NOT_FOUND', missingModuleText(name), sourcePosition(at));
+  }
+}

@@ -1,0 +1,115 @@
+// What a task runs, from its setup: once for a run, and once for each input if it is shared.
+
+import { createFunctions, IMPORT_FUNCTION, scriptName } from './calls.ts';
+import { setWorld } from './hints.ts';
+import type { Setup } from './host.ts';
+import { Graph } from './modules/graph.ts';
+import { Offered } from './modules/offered.ts';
+import { compile } from './script.ts';
+import { AS_IT_IS, compileAsItIs, prepare, type Prepared } from './source/prepare.ts';
+import type { Body } from './source/wrapper.ts';
+import { sleep } from './timers.ts';
+import { define, deleteProperty, hasOwn, keys } from './values/primordials.ts';
+
+type Globals = Record<string, unknown>;
+
+const root = globalThis as Globals;
+
+export interface Program {
+  readonly graph: Graph;
+  /** Gives nothing if an earlier input has left the task unfit for this one. */
+  start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined;
+  /** Its result came from a `return`, so the timers that are left are of no use. */
+  readonly returned: boolean;
+}
+
+export class StandardProgram implements Program {
+  returned = true;
+  #offered: Offered | undefined;
+  #graph: Graph | undefined;
+  readonly #functions: Globals;
+  readonly #prepared: Prepared;
+  readonly #body: Body;
+
+  constructor(
+    private readonly setup: Setup,
+    source: string,
+  ) {
+    setWorld(() => ({
+      functions: setup.functions.filter((name) => name !== IMPORT_FUNCTION).map(scriptName),
+      modules: setup.modules,
+      source,
+    }));
+    this.#functions = createFunctions(setup);
+    const body = setup.prepared === undefined ? compileAsItIs(source) : undefined;
+    this.#prepared =
+      setup.prepared ??
+      (body ? { ...AS_IT_IS, code: source, layers: [] } : prepare(source, setup.ample));
+    this.#body = compile(this.#prepared, () => this.graph, body);
+    if (setup.purpose !== 'share') this.#pinModules();
+    // RegExp.lastMatch and its kin would show what the guest matched last.
+    /^/.test('');
+  }
+
+  get graph(): Graph {
+    this.#offered ??= new Offered(this.setup);
+    return (this.#graph ??= new Graph(this.#offered));
+  }
+
+  /** What the script may import later is loaded now, so that no pause can change its version. */
+  #pinModules(): void {
+    const { dynamicImports, importsAnything } = this.#prepared;
+    for (const specifier of importsAnything
+      ? [...dynamicImports, ...this.setup.modules]
+      : dynamicImports) {
+      try {
+        this.graph.fetch(specifier, undefined, undefined);
+      } catch {
+        // It fails again if the script does import it.
+      }
+    }
+  }
+
+  start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined {
+    if (this.setup.purpose === 'compile')
+      return Promise.resolve([this.#prepared, [...(this.#offered?.sources ?? [])]]);
+    const all = { ...this.#functions, ...globals, input };
+    if (this.setup.purpose !== 'share') {
+      setGlobals(all);
+    } else if (this.#offered?.asked === true || !replaceGlobals(all)) {
+      // A module that could not be had may have left another half made.
+      return undefined;
+    }
+    this.returned = true;
+    // Called as a method, it would have this object as its `this`.
+    const body = this.#body;
+    return body((value) => {
+      this.returned = this.#prepared.entry && typeof value === 'function';
+      return this.returned ? (value as (input: unknown) => unknown)(input) : value;
+    });
+  }
+}
+
+function setGlobals(globals: Globals): void {
+  const names = keys(globals);
+  for (let i = 0; i < names.length; i++) {
+    const name = names[i] as string;
+    // Assigning takes half the time, and says if it did not work.
+    if (hasOwn(root, name) && name !== 'sleep') root[name] = globals[name];
+    else define(root, name, globals[name]);
+  }
+}
+
+/** The built-ins are not enumerable, so any global that is, an earlier input has left. */
+function replaceGlobals(globals: Globals): boolean {
+  try {
+    for (const name in root) {
+      if (!hasOwn(globals, name) && !deleteProperty(root, name)) return false;
+    }
+    if (root.sleep !== sleep) define(root, 'sleep', sleep, false);
+    setGlobals(globals);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,151 @@
+// From a source as a model wrote it to the body of an async function. None of the script has run.
+
+import { runtimeError } from '../failure.ts';
+import type { Position } from '../host.ts';
+import { unfence } from './fences.ts';
+import { parseBody, type TopStatement } from './parse.ts';
+import { dynamicImportsOf, shapeOf } from './shape.ts';
+import { sourceMapOf } from './source-map.ts';
+import {
+  blank,
+  type Changed,
+  furthest,
+  insert,
+  positionFinder,
+  type SyntaxProblem,
+} from './text.ts';
+import { compileTypes, stripTypes, withoutTypeArguments } from './typescript.ts';
+import { type Body, compileBody, compileReturning } from './wrapper.ts';
+
+/** Plain data, which a compiled script keeps. */
+export interface Prepared extends Changed {
+  /** Its import declarations, and where in `code` each stood. */
+  imports: [text: string, position: Position][];
+  /** What its `import()` calls name, and whether any works its name out. */
+  dynamicImports: string[];
+  importsAnything: boolean;
+  /** As in Shape. */
+  entry: boolean;
+  ending: string;
+}
+
+/** JavaScript, with its statements unless it is in a syntax that only V8 knows. */
+interface Read extends Changed {
+  statements?: TopStatement[];
+}
+
+/** An object literal or a nameless function can be no statement, but can be meant as the last. */
+const BARE_VALUE = /(?<=(?:^|;)[ \t]*)(?:\{|(?:async\s+)?function\s*\*?\s*[(<])/gm;
+const MAX_BARE_VALUE_TRIES = 4;
+
+function readJavaScript({ code, layers }: Changed): Read | SyntaxProblem {
+  const statements = parseBody(code);
+  if (Array.isArray(statements)) return { code, layers, statements };
+  const compiled = compileBody(code, '');
+  if (typeof compiled === 'function') return { code, layers };
+  // V8 has the better words, but stops at the first import or export.
+  const { message, position } = /^(?:Unexpected token 'export'|Cannot use import)/.test(
+    compiled.message,
+  )
+    ? statements
+    : compiled;
+  return { message, position: sourceMapOf(layers, []).position(position) };
+}
+
+function read(text: string, secondOpinion: boolean): Read | SyntaxProblem {
+  const plain = readJavaScript({ code: text, layers: [] });
+  if ('code' in plain) {
+    const code = withoutTypeArguments(text);
+    const typed = code === text ? plain : readJavaScript({ code, layers: [] });
+    return 'code' in typed ? typed : plain;
+  }
+  let stripped = stripTypes(text);
+  if (!('code' in stripped) && furthest(plain, stripped) === plain) return plain;
+  // It is TypeScript, and either it or sucrase has a fault.
+  if (!('code' in stripped) && secondOpinion) stripped = compileTypes(text);
+  return 'code' in stripped ? readJavaScript(stripped) : stripped;
+}
+
+function readWithBareValue(text: string, { position }: SyntaxProblem): Read | undefined {
+  const positionOf = positionFinder(text);
+  const starts = Array.from(text.matchAll(BARE_VALUE), ({ index }) => index).filter(
+    (start) => positionOf(start)[0] <= position[0],
+  );
+  const body = text.trimEnd().replace(/;$/, '');
+  for (const start of starts.slice(-MAX_BARE_VALUE_TRIES).reverse()) {
+    const wrapped = insert({ code: `${body}\n)`, layers: [] }, [[start, '0, (']]);
+    const result = read(wrapped.code, false);
+    // If other brackets do too, these were not closed by a stray one of the script's.
+    const encloses = (): boolean =>
+      'code' in read(`${body.slice(0, start)}0, [${body.slice(start)}\n]`, false);
+    if ('code' in result && encloses())
+      return { ...result, layers: [...result.layers, ...wrapped.layers] };
+  }
+  return undefined;
+}
+
+/** With the byte order mark and the shebang gone, and all else in its place. */
+export function withoutPreamble(source: string): string {
+  const text = source.startsWith('\uFEFF') ? source.slice(1) : source;
+  return text.includes('#!') ? text.replace(/^(\s*)#!/, '$1//') : text;
+}
+
+export function syntaxError({ message, position }: SyntaxProblem): Error {
+  return runtimeError('SYNTAX_ERROR', message, position);
+}
+
+export const AS_IT_IS = {
+  imports: [],
+  dynamicImports: [],
+  importsAnything: false,
+  entry: false,
+  ending: '',
+};
+
+/**
+ * Most scripts are plain JavaScript that ends in a `return`, and need no reading but V8's. If all
+ * that comes before that word is a function body by itself, the word starts a statement at the top
+ * level, and so no other shape can matter.
+ */
+export function compileAsItIs(source: string): Body | undefined {
+  const last = source.lastIndexOf('\nreturn ') + 1;
+  if (!source.startsWith('return ', last) || source.includes('import') || source.includes('```'))
+    return undefined;
+  if (last > 0 && compileReturning(source.slice(0, last)) === undefined) return undefined;
+  return withoutTypeArguments(source) === source ? compileReturning(source) : undefined;
+}
+
+/** Takes the source as a function body and nothing else. Throws SYNTAX_ERROR. */
+export function prepareBody(source: string, ample: boolean): Prepared {
+  const result = read(withoutPreamble(source), ample);
+  if (!('code' in result)) throw syntaxError(result);
+  return { ...AS_IT_IS, code: result.code, layers: result.layers };
+}
+
+/** Throws SYNTAX_ERROR. */
+export function prepare(source: string, ample: boolean): Prepared {
+  const unfenced = unfence(
+    withoutPreamble(source),
+    (text) => 'code' in read(withoutPreamble(text), false),
+  );
+  if (typeof unfenced !== 'string') throw syntaxError(unfenced);
+  const text = withoutPreamble(unfenced);
+  let result = read(text, false);
+  if (!('code' in result))
+    result = readWithBareValue(text, result) ?? (ample ? read(text, true) : result);
+  if (!('code' in result)) throw syntaxError(result);
+  const { code, layers, statements } = result;
+  if (statements === undefined) return { ...AS_IT_IS, code, layers };
+
+  const { blanks, insertions, imports, entry, ending } = shapeOf(code, statements);
+  const dynamic = dynamicImportsOf(code, statements);
+  const positionOf = imports.length > 0 ? positionFinder(code) : undefined;
+  return {
+    ...insert({ code: blank(code, blanks, ';'), layers }, insertions),
+    imports: imports.map(([start, end]) => [code.slice(start, end), positionOf?.(start) ?? [1, 1]]),
+    dynamicImports: dynamic.filter((name) => name !== undefined),
+    importsAnything: dynamic.includes(undefined),
+    entry,
+    ending,
+  };
+}

@@ -1,0 +1,138 @@
+// Turns TypeScript into JavaScript: by sucrase, which is quick and keeps the lines, or where that
+// would go wrong, by TypeScript's own compiler, which takes a hundred times as long.
+
+import { type Options, transform } from 'sucrase';
+import { parse } from 'sucrase/dist/esm/parser/index.js';
+
+import { library } from '../library.ts';
+import { blank, type Changed, problemAt, type Range, type SyntaxProblem } from './text.ts';
+
+const OPTIONS: Options = { transforms: ['typescript'], disableESTransforms: true };
+
+interface Word {
+  text: string;
+  start: number;
+  end: number;
+  isType: boolean;
+}
+
+/** Types that stand together, and the words of JavaScript on either side. */
+interface TypeRun {
+  words: Word[];
+  before: Word | undefined;
+  after: Word | undefined;
+}
+
+function wordsOf(source: string): Word[] {
+  return parse(source, false, true, false).tokens.map(({ start, end, isType }) => ({
+    text: source.slice(start, end),
+    start,
+    end,
+    isType,
+  }));
+}
+
+function typeRunsOf(words: Word[]): TypeRun[] {
+  const runs: TypeRun[] = [];
+  words.forEach((word, i) => {
+    if (!word.isType) return;
+    if (words[i - 1]?.isType !== true)
+      runs.push({ words: [], before: words[i - 1], after: undefined });
+    const run = runs.at(-1) as TypeRun;
+    run.words.push(word);
+    run.after = words[i + 1];
+  });
+  return runs;
+}
+
+/** sucrase takes a namespace for a type, and drops it with all the code in it. */
+function holdsNamespace({ words }: TypeRun): boolean {
+  let depth = 0;
+  return words.some(({ text }, i) => {
+    if (text === '{' || text === '${') depth++;
+    if (text === '}') depth--;
+    const opens = /^(?:namespace|module)$/.test(text) && /^[.{]$/.test(words[i + 2]?.text ?? '');
+    return opens && depth === 0 && words[i - 1]?.text !== 'declare';
+  });
+}
+
+/** With these types gone, a line break would join two statements, or part one. */
+function movesSemicolon(source: string, { words, before, after }: TypeRun): boolean {
+  if (before === undefined || after === undefined) return false;
+  if (!/[\n\r]/.test(source.slice(before.end, after.start))) return false;
+  if (/^(?:return|throw|yield|async)$/.test(before.text)) return true;
+  return /^[([`+\-/*]/.test(after.text) && !/^[;{,(]$/.test(before.text) && words[0]?.text !== '<';
+}
+
+/** sucrase knows nothing of an enum's other parts, nor which of the names in it are strings. */
+function hasHardEnum(words: Word[]): boolean {
+  const names = new Set<string | undefined>();
+  let inside = false;
+  return words.some(({ text }, i) => {
+    if (text === 'enum' && words[i + 2]?.text === '{') {
+      inside = true;
+      return names.size === names.add(words[i + 1]?.text).size;
+    }
+    inside &&= text !== '}';
+    return inside && text === '=' && !/^[-"'\d]/.test(words[i + 1]?.text ?? '');
+  });
+}
+
+function needsCompiler(source: string): boolean {
+  if (
+    !/\b(?:namespace|module|enum|accessor)\b|@|(?:[\n\r][ \t;]*[([`+-])|(?:return|throw|yield|async)\s*</.test(
+      source,
+    )
+  )
+    return false;
+  const words = wordsOf(source);
+  const isModifier = ({ text, isType }: Word, i: number): boolean =>
+    text === '@' ||
+    (text === 'accessor' && !isType && /^[#\p{ID_Start}_$]/u.test(words[i + 1]?.text ?? ''));
+  return (
+    words.some(isModifier) ||
+    hasHardEnum(words) ||
+    typeRunsOf(words).some((run) => holdsNamespace(run) || movesSemicolon(source, run))
+  );
+}
+
+export function compileTypes(source: string): Changed | SyntaxProblem {
+  const result = library('typescript').transpile(source);
+  if ('message' in result) return problemAt(source, result.offset, result.message);
+  return { code: result.code, layers: [{ kind: 'mapped', mappings: result.mappings }] };
+}
+
+export function stripTypes(source: string): Changed | SyntaxProblem {
+  try {
+    if (!needsCompiler(source)) {
+      const { code } = transform(source, OPTIONS);
+      return { code, layers: code === source ? [] : [{ kind: 'stripped', source }] };
+    }
+  } catch (thrown) {
+    const { message, pos } = thrown as Error & { pos?: number };
+    return problemAt(source, pos ?? 0, message.replace(/ \(\d+:\d+\)$/, ''));
+  }
+  return compileTypes(source);
+}
+
+export function mappingsOfStripping(source: string): string {
+  const options = { ...OPTIONS, filePath: 'script', sourceMapOptions: { compiledFilename: '-' } };
+  return transform(source, options).sourceMap?.mappings ?? '';
+}
+
+/**
+ * Valid JavaScript, as TypeScript reads it. The two differ only where `<` and `>` may enclose type
+ * arguments, as in `f<T>(x)`, so nothing else is touched.
+ */
+export function withoutTypeArguments(source: string): string {
+  const open = source.indexOf('<');
+  if (open < 0 || !/[^=]>[ \t]*(?:[(`\n\r]|\/[/*])/.test(source.slice(open))) return source;
+  try {
+    const ranges = typeRunsOf(wordsOf(source))
+      .filter(({ words }) => words[0]?.text === '<' && words.at(-1)?.text.endsWith('>'))
+      .map(({ words }): Range => [words[0]?.start ?? 0, words.at(-1)?.end ?? 0]);
+    return blank(source, ranges);
+  } catch {
+    return source;
+  }
+}

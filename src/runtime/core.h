@@ -1,0 +1,110 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <thread>
+#include <utility>
+
+#include "hostfns/instructions.h"
+#include "runtime/lanes.h"
+#include "runtime/runner.h"
+
+namespace runsdk::internal {
+
+// What a Runtime and its scripts share. It takes operations from any thread to the loop.
+class RuntimeCore {
+ public:
+  explicit RuntimeCore(RuntimeOptions options);
+
+  // Runs `prepare` here, and the job that it gives on the loop. What it throws goes to `done`.
+  template <class T, class Prepare>
+  void Submit(Callback<T> given, const Prepare& prepare) {
+    const Callback<T> done = [given = std::move(given)](Result<T> result) {
+      try {
+        given(std::move(result));
+      } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody to tell.
+      }
+    };
+    std::shared_lock open(gate_);
+    if (closed_) {
+      open.unlock();
+      return done(std::make_exception_ptr(Error(code::kRuntimeClosed, "the runtime is closed")));
+    }
+    try {
+      loop_->Post(prepare(done));
+    } catch (...) {
+      loop_->Post([done, error = std::current_exception()] { done(error); });
+    }
+  }
+
+  template <class T, class Work>
+  void UseStore(Callback<T> given, Work work) {
+    Submit(std::move(given), [&](const Callback<T>& done) {
+      return [this, work = std::move(work), done] { services_->UseStore<T>(work, done); };
+    });
+  }
+
+  template <class T, class Start>
+  std::future<T> Promise(const Start& start) {
+    if (mailbox_->is_current()) {
+      throw Error(code::kWouldDeadlock,
+                  "nothing on the runtime's loop may wait for it; pass a callback");
+    }
+    const auto promise = std::make_shared<std::promise<T>>();
+    std::future<T> future = promise->get_future();
+    start([promise](Result<T> result) {
+      result.ok() ? promise->set_value(std::move(result.value()))
+                  : promise->set_exception(result.error());
+    });
+    return future;
+  }
+
+  // Runs a compiled script on each input: with `shared`, in a lane as far as that goes.
+  void Evaluate(const std::shared_ptr<const CompiledScript>& script,
+                const std::vector<Value>& inputs, RunOptions options, bool shared,
+                Callback<std::vector<Outcome>> done);
+
+  void Add(const FunctionSet& functions);
+  std::shared_ptr<const FunctionSet> Functions();
+
+  // As those of Runtime.
+  void Close();
+  int descriptor() const { return loop_ ? loop_->descriptor() : -1; }
+  int Poll();
+
+  // It outlasts Close.
+  const Surroundings& surroundings() const { return surroundings_; }
+
+  // These are for what Submit runs.
+  Services& services() { return *services_; }
+  Runner& runner() { return *runner_; }
+  Lanes& lanes() { return *lanes_; }
+
+ private:
+  void RunToEnd();
+
+  const bool external_loop_;
+  std::mutex functions_mutex_;
+  FunctionSet functions_;
+  // What attempts share until the next Add.
+  std::shared_ptr<const FunctionSet> snapshot_;
+  Surroundings surroundings_;
+
+  // Held to post a job. Close takes it whole, so each job is either refused or seen to its end.
+  std::shared_mutex gate_;
+  bool closed_ = false;
+
+  std::optional<Loop> loop_{std::in_place};
+  const std::shared_ptr<Loop::Mailbox> mailbox_ = loop_->mailbox();
+  std::optional<Services> services_;
+  std::optional<Runner> runner_;
+  std::optional<Lanes> lanes_;
+  // The loop has heard of Close.
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace runsdk::internal
