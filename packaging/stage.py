@@ -54,20 +54,31 @@ def stage_native(build: Path, node: Path, python: Path) -> None:
 
 
 def stage_javascript(node: Path, metafile: Path) -> None:
-    """One CommonJS bundle serves both kinds of import, so that there is one of each class."""
-    esbuild = (ENV / "bin/esbuild", "bindings/node/src/index.ts", "--bundle", "--platform=node")
-    options = ("--target=node20", "--log-level=warning")
-    run(*esbuild, *options, f"--outfile={node}/index.js", f"--metafile={metafile}")
+    """For each entry, one CommonJS bundle serves both kinds of import, so each class is one."""
+    entries = ("index", "compat")
+    sources = [f"bindings/node/src/{entry}.ts" for entry in entries]
+    options = (
+        "--bundle",
+        "--platform=node",
+        "--target=node20",
+        "--keep-names",
+        "--log-level=warning",
+    )
+    run(ENV / "bin/esbuild", *sources, *options, f"--outdir={node}", f"--metafile={metafile}")
     (node / "package.json").write_text(json.dumps({"type": "commonjs"}))
-    for name in ("index.mjs", "index.d.mts"):
-        (node / name).write_text("export * from './index.js';\n")
+    for entry in entries:
+        for suffix in ("mjs", "d.mts"):
+            (node / f"{entry}.{suffix}").write_text(f"export * from './{entry}.js';\n")
 
     types = node / "types"
     emit = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--incremental", "false")
     tsc = (ENV / "bin/node", "node_modules/typescript/bin/tsc", "--project", "bindings/node")
     run(*tsc, *emit, "--tsBuildInfoFile", "null", "--outDir", types)
-    for file in (types / "bindings/node/src").iterdir():
-        (node / file.name).write_text(file.read_text().replace(".ts';", ".js';"))
+    declared = types / "bindings/node/src"
+    for file in declared.rglob("*.d.ts"):
+        target = node / file.relative_to(declared)
+        target.parent.mkdir(exist_ok=True)
+        target.write_text(file.read_text().replace(".ts';", ".js';"))
     shutil.rmtree(types)
 
 
@@ -81,7 +92,7 @@ def main(build: Path) -> None:
     stage_native(build, node, python)
     metafile = build / "packaging/node.meta.json"
     stage_javascript(node, metafile)
-    text = notices(libraries, [metafile, build / "src/isolate/worker/guest.meta.json"])
+    text = notices(libraries, [metafile, *build.glob("src/isolate/worker/*.meta.json")])
     for folder in (CPP, node, python):
         (folder / "THIRD-PARTY-NOTICES.txt").write_text(text)
 

@@ -180,7 +180,7 @@ def test_the_host_program_serves_none_of_our_libraries_symbols(hosts, tmp_path, 
 
 def test_the_declarations_are_exact(hosts, folders):
     usage = shutil.copy(ROOT / "bindings/node/test/usage.mts", folders["node"])
-    for name in ("zod", "@types"):
+    for name in ("run", "zod", "@types"):
         (folders["node"] / "node_modules" / name).symlink_to(ROOT / "node_modules" / name)
     tsc = [ENV / "bin/node", ROOT / "node_modules/typescript/bin/tsc", "--noEmit", "--strict"]
     run(

@@ -1,6 +1,8 @@
 // Not run: the packages' test compiles it against the installed declarations.
 
 import { currentCall, files, hostFunction, type Outcome, Runtime } from 'runsdk';
+import * as compat from 'runsdk/compat';
+import type * as original from 'run';
 import { z } from 'zod';
 
 await using runtime = new Runtime({
@@ -32,3 +34,18 @@ if (outcome.status === 'paused') {
   // @ts-expect-error An answer needs a value.
   await runtime.decide({ requestId: outcome.runId, action: 'answer' });
 }
+
+const script = await runtime.compile('qty * price', { inputAsGlobals: true, reuse: true });
+(await script.map([{ qty: 1 }], { scope: 'acme' })).map((one) => one.toModelText({ maxChars: 99 }));
+
+declare global {
+  /** The declarations of the `run` package use this name, and lack it. */
+  type SerializableError = { name: string; message: string; code?: string };
+}
+
+// What is written against the types of the `run` package compiles against ours. The error classes
+// have a private member there, which no other class can match.
+const functions: Omit<typeof original, `Run${string}Error` | 'RunError'> = compat;
+declare const codec: original.ContinuationCodec<number>;
+const runner: original.Runner<number> = compat.createRunner({ continuationCodec: codec });
+void [functions, runner];
