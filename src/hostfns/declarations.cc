@@ -25,8 +25,8 @@ std::string Parameters(const HostFunction& function, SchemaTypes& types) {
     std::string name = detail::ParameterName(function.options.parameters, i);
     if (!IsIdentifier(name) || IsReservedWord(name)) name = detail::ParameterName({}, i);
     while (!names.insert(name).second) name += '_';
-    text += (i > 0 ? ", " : "") + NoteOn((*parameters)[i]) + name + (i < required ? ": " : "?: ") +
-            types.TypeOf((*parameters)[i], schema);
+    text += (i > 0 ? ", " : "") + types.NoteOn((*parameters)[i]) + name +
+            (i < required ? ": " : "?: ") + types.TypeOf((*parameters)[i], schema);
   }
   return text;
 }
@@ -82,8 +82,8 @@ std::string MembersOf(const Member& space, const std::string& path, const std::s
 
 }  // namespace
 
-std::string SignatureText(std::string_view name, const HostFunction& function) {
-  SchemaTypes types;
+std::string SignatureText(std::string_view name, const HostFunction& function, bool with_notes) {
+  SchemaTypes types(with_notes);
   const std::string text = ScriptName(name) + CallSignature(function, types);
   const std::string definitions = types.Definitions();
   return definitions.empty() ? text : text + "\n" + definitions;

@@ -18,6 +18,7 @@ std::string Declarations(std::span<const NamedFunction* const> functions);
 
 // As in "payments.refund(order: string, amount: number): Promise<string>", and then the named
 // types that this uses.
-std::string SignatureText(std::string_view name, const HostFunction& function);
+std::string SignatureText(std::string_view name, const HostFunction& function,
+                          bool with_notes = true);
 
 }  // namespace runsdk::internal

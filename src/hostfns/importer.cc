@@ -48,4 +48,17 @@ std::shared_ptr<const HostFunction> MakeImporter(const std::map<std::string, std
                    }});
 }
 
+std::shared_ptr<const HostFunction> WithPinned(const HostFunction& importer, const Value& sources) {
+  std::map<std::string, Value> pinned;
+  sources.ForEachElement(
+      [&](const Value& pair) { pinned.emplace(pair[0].As<std::string>(), pair[1]); });
+  return std::make_shared<const HostFunction>(
+      HostFunction{.options = importer.options,
+                   .run = [pinned = std::move(pinned), load = importer.run](
+                              Call& call, const Value& args, const Callback<Value>& done) {
+                     const auto found = pinned.find(args[0].As<std::string>());
+                     found == pinned.end() ? load(call, args, done) : done(found->second);
+                   }});
+}
+
 }  // namespace runsdk::internal

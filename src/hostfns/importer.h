@@ -13,4 +13,7 @@ namespace runsdk::internal {
 std::shared_ptr<const HostFunction> MakeImporter(const std::map<std::string, std::string>& modules,
                                                  const ModuleLoader& loader);
 
+// The same function, but for the names in `sources`, a list of [name, source], it gives those.
+std::shared_ptr<const HostFunction> WithPinned(const HostFunction& importer, const Value& sources);
+
 }  // namespace runsdk::internal

@@ -59,7 +59,8 @@ std::string Instructions(const FunctionSet& functions, const Surroundings& surro
   std::string text =
       "Write one JavaScript or TypeScript script. It runs in a sandbox as the body of an async "
       "function, and nothing of it is kept for the next.\n"
-      "- `await` and `return` work at the top level. Return data, not functions or promises, and "
+      "- `await` and `return` work at the top level. End with a `return` of data, not functions or "
+      "promises, and "
       "only as much as you need. `input` holds the script's input, and console output comes back "
       "too.\n";
   text += OnFunctions(functions);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <ranges>
+#include <utility>
 
 #include "base/crypto.h"
 #include "runsdk/convert.h"
@@ -34,56 +35,66 @@ std::string Unescape(std::string_view step) {
   return out;
 }
 
-Value FollowPointer(Value part, std::string_view pointer) {
-  for (const auto escaped : pointer | std::views::split('/') | std::views::drop(1)) {
-    const std::string step = Unescape({escaped.begin(), escaped.end()});
-    size_t index = 0;
-    if (part.kind() == Kind::kArray && ReadsAs(step, index, 10)) {
-      part = part[index];
-    } else {
-      part = part.kind() == Kind::kObject ? part[step] : Value();
-    }
-  }
-  return part;
-}
-
-Value FindLabelled(const Value& part, std::string_view keyword, const Value& label) {
-  Value found;
-  const auto search = [&](const Value& inner) {
-    if (found.is_undefined()) found = FindLabelled(inner, keyword, label);
-  };
-  if (part.kind() == Kind::kArray) part.ForEachElement(search);
-  if (part.kind() != Kind::kObject) return found;
-  if (part[keyword] == label) return part;
-  part.ForEachMember([&](std::string_view, const Value& member) { search(member); });
-  return found;
+std::string_view LastStep(std::string_view address) {
+  return address.substr(address.rfind('/') + 1);
 }
 
 }  // namespace
 
-std::optional<Value> ResolveReference(const Value& root, std::string_view reference) {
+Value SchemaRefs::FollowPointer(Value part, std::string_view pointer) {
+  for (const auto step : pointer | std::views::split('/') | std::views::drop(1)) {
+    const auto [known, is_new] = parts_.try_emplace(part.text().data());
+    Parts& parts = known->second;
+    if (is_new && part.kind() == Kind::kArray)
+      part.ForEachElement(
+          [&](const Value& one) { parts.emplace(std::to_string(parts.size()), one); });
+    if (is_new && part.kind() == Kind::kObject)
+      part.ForEachMember([&](std::string_view key, const Value& one) { parts.emplace(key, one); });
+    const auto found = parts.find(Unescape({step.begin(), step.end()}));
+    if (found == parts.end()) return {};
+    part = found->second;
+  }
+  return part;
+}
+
+void SchemaRefs::CollectLabels(const Value& part) {
+  if (part.kind() == Kind::kArray)
+    part.ForEachElement([&](const Value& one) { CollectLabels(one); });
+  if (part.kind() != Kind::kObject) return;
+  part.ForEachMember([&](std::string_view key, const Value& member) {
+    if ((key != "$id" && key != "$anchor") || !member.text().starts_with('"'))
+      return CollectLabels(member);
+    const auto label = member.As<std::string>();
+    labels_.emplace(key == "$id" ? std::string(LastStep(label)) : "#" + label, part);
+  });
+}
+
+Value SchemaRefs::Labelled(std::string_view label) {
+  if (!std::exchange(has_labels_, true)) CollectLabels(root_);
+  const auto found = labels_.find(label);
+  return found == labels_.end() ? Value() : found->second;
+}
+
+std::optional<Value> SchemaRefs::Resolve(std::string_view reference) {
   const std::string_view address = reference.substr(0, reference.find('#'));
-  const std::string_view fragment =
-      reference.substr(std::min(address.size() + 1, reference.size()));
-  const Value document = address.empty() ? root : FindLabelled(root, "$id", address);
-  Value found = fragment.empty() || fragment.starts_with('/')
-                    ? FollowPointer(document, fragment)
-                    : FindLabelled(document, "$anchor", fragment);
-  // Before `$anchor`, an `$id` did its work.
-  if (found.is_undefined()) found = FindLabelled(root, "$id", reference);
+  const std::string_view fragment = reference.substr(address.size());
+  const bool is_pointer = fragment.size() <= 1 || fragment[1] == '/';
+  const Value found =
+      is_pointer ? FollowPointer(address.empty() ? root_ : Labelled(LastStep(address)), fragment)
+                 : Labelled(fragment);
   return found.is_undefined() ? std::nullopt : std::optional(found);
 }
 
-std::string DigestOfDefinitions(const Value& root) {
+std::string SchemaRefs::Digest() const {
   static constexpr std::string_view kReference = R"("$ref":")";
-  const std::string_view text = root.text();
+  const std::string_view text = root_.text();
   for (size_t at = 0; (at = text.find(kReference, at)) != std::string_view::npos;) {
     const std::string_view target = text.substr(at += kReference.size());
     if (!target.starts_with("#/$defs/") && !target.starts_with("#/definitions/"))
-      return Digest({text});
+      return internal::Digest({text});
   }
-  if (root.kind() != Kind::kObject) return "";
-  return Digest({root["$defs"].text(), root["definitions"].text()});
+  if (root_.kind() != Kind::kObject) return "";
+  return internal::Digest({root_["$defs"].text(), root_["definitions"].text()});
 }
 
 }  // namespace runsdk::internal

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/identifier.h"
-#include "hostfns/schema_refs.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {
@@ -49,11 +48,11 @@ std::string DocComment(std::string_view text, std::string_view indent) {
   return out + " */";
 }
 
-std::string NoteOn(const Value& schema) {
-  if (schema.kind() != Kind::kObject) return "";
+std::string SchemaTypes::NoteOn(const Value& schema) const {
+  if (!with_notes_ || schema.kind() != Kind::kObject) return "";
   std::string facts;
-  for (const char* keyword :
-       {"format", "default", "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"}) {
+  for (const char* keyword : {"deprecated", "format", "pattern", "default", "minimum",
+                              "exclusiveMinimum", "maximum", "exclusiveMaximum"}) {
     const Value fact = schema[keyword];
     // Some libraries give each integer the bounds of a safe one.
     const bool idle = fact.kind() == Kind::kNumber && std::abs(fact.As<double>()) > 1e15;
@@ -67,7 +66,7 @@ std::string NoteOn(const Value& schema) {
 }
 
 std::string SchemaTypes::TypeOf(const Value& schema, const Value& outer) {
-  roots_ = {schema, outer};
+  roots_ = {SchemaRefs(schema), SchemaRefs(outer)};
   context_.clear();
   references_.clear();
   size_t next = named_.size();
@@ -96,30 +95,40 @@ SchemaTypes::Type SchemaTypes::Union(const std::vector<Type>& choices) {
   for (const Type& choice : choices) {
     if (choice.text == "unknown") return {};
     if (!seen.insert(choice.text).second) continue;
-    all = seen.size() == 2 ? choice
-                           : Type{std::move(all.text) + " | " + choice.text, Type::Form::kUnion};
+    if (seen.size() == 2) {
+      all = choice;
+    } else {
+      all.text += " | " + choice.text;
+      all.form = Type::Form::kUnion;
+    }
   }
   return all;
 }
 
 SchemaTypes::Type SchemaTypes::Intersection(const std::vector<Type>& parts) {
-  const auto enclosed = [](Type part) {
-    return part.form == Type::Form::kUnion ? "(" + part.text + ")" : std::move(part.text);
+  const auto enclosed = [](const Type& part) {
+    return part.form == Type::Form::kUnion ? "(" + part.text + ")" : part.text;
   };
   Type all;
   for (const Type& part : parts) {
     if (part.text == "unknown") continue;
     all = all.text == "unknown"
               ? part
-              : Type{enclosed(std::move(all)) + " & " + enclosed(part), Type::Form::kIntersection};
+              : Type{enclosed(all) + " & " + enclosed(part), Type::Form::kIntersection};
   }
   return all;
 }
 
 std::vector<SchemaTypes::Type> SchemaTypes::RenderEach(const Value& list, Alias alias) {
   std::vector<Type> types;
-  for (const Value& schema : ElementsOf(list)) types.push_back(Render(schema, alias));
+  for (const Value& schema : ElementsOf(list)) types.push_back(RenderNoted(schema, alias));
   return types;
+}
+
+SchemaTypes::Type SchemaTypes::RenderNoted(const Value& schema, Alias alias) {
+  Type type = Render(schema, alias);
+  if (type.text != "unknown" && type.text != "never") type.text.insert(0, NoteOn(schema));
+  return type;
 }
 
 SchemaTypes::Type SchemaTypes::Render(const Value& schema, Alias alias) {
@@ -141,7 +150,10 @@ SchemaTypes::Type SchemaTypes::Render(const Value& schema, Alias alias) {
   const Type own = OwnType(schema);
   const bool bare = own.text == "{ [key: string]: unknown }" && others.text != "unknown";
   const Type type = bare ? others : Intersection({own, others});
-  return schema["nullable"] == true ? Union({type, {.text = "null"}}) : type;
+  // A branch that only says what an object needs lets null through.
+  const bool nullable =
+      schema["nullable"] == true || (own.text.ends_with(" | null") && others.text != "unknown");
+  return nullable ? Union({type, {.text = "null"}}) : type;
 }
 
 SchemaTypes::Type SchemaTypes::OwnType(const Value& schema) {
@@ -176,7 +188,7 @@ SchemaTypes::Type SchemaTypes::ArrayType(const Value& schema) {
   const bool older = schema["items"].kind() == Kind::kArray;
   const Value first = schema[older ? "items" : "prefixItems"];
   const Value rest = schema[older ? "additionalItems" : "items"];
-  if (first.kind() != Kind::kArray) return {.text = enclosed(Render(rest)) + "[]"};
+  if (first.kind() != Kind::kArray) return {.text = enclosed(RenderNoted(rest)) + "[]"};
 
   const Value least = schema["minItems"];
   std::string text;
@@ -201,15 +213,19 @@ SchemaTypes::Type SchemaTypes::ObjectType(const Value& schema) {
       add(NoteOn(member) + PropertyName(key) + (optional ? "?: " : ": ") + Render(member).text);
     });
   }
-  for (const std::string& key : required) add(PropertyName(key) + ": unknown");
-
   const Value additional = schema["additionalProperties"];
+  const std::string unlisted =
+      additional.kind() == Kind::kObject ? Render(additional).text : "unknown";
+  for (const std::string& key : required) add(PropertyName(key) + ": " + unlisted);
+
   std::vector<Type> others;
   if (const Value patterns = schema["patternProperties"]; patterns.kind() == Kind::kObject) {
     patterns.ForEachMember(
         [&](std::string_view, const Value& member) { others.push_back(Render(member)); });
   }
-  if (!additional.is_undefined() || (text.empty() && others.empty()))
+  if (additional.kind() == Kind::kObject) {
+    others.push_back({.text = unlisted});
+  } else if (!additional.is_undefined() || (text.empty() && others.empty()))
     others.push_back(Render(additional));
   // TypeScript holds the named members to the type of the others, so beside them it must be wide.
   const std::string other = Union(others).text;
@@ -220,12 +236,11 @@ SchemaTypes::Type SchemaTypes::ObjectType(const Value& schema) {
 SchemaTypes::Type SchemaTypes::Reference(const std::string& reference, Alias alias) {
   const auto [known, is_new] = references_.try_emplace(reference);
   for (size_t i = 0; is_new && !known->second && i < roots_.size(); ++i) {
-    const std::optional<Value> target = ResolveReference(roots_[i], reference);
+    const std::optional<Value> target = roots_[i].Resolve(reference);
     if (!target) continue;
     std::string content(target->text());
     if (content.find(R"("$ref")") != std::string::npos) {
-      if (context_.empty())
-        context_ = DigestOfDefinitions(roots_[0]) + DigestOfDefinitions(roots_[1]);
+      if (context_.empty()) context_ = roots_[0].Digest() + roots_[1].Digest();
       content += context_;
     }
     const std::string title = target->kind() == Kind::kObject ? TextOr((*target)["title"]) : "";

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hostfns/schema_refs.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal {
@@ -18,13 +19,15 @@ std::string PropertyName(std::string_view key);
 // A documentation comment that no text can end. Empty for no text.
 std::string DocComment(std::string_view text, std::string_view indent = "");
 
-// A comment and a space, with what a schema says that its type cannot. Empty if that is nothing.
-std::string NoteOn(const Value& schema);
-
 // Writes JSON Schemas as TypeScript types. What a `$ref` points to becomes a named type, and what
 // is malformed or out of reach becomes `unknown`.
 class SchemaTypes {
  public:
+  explicit SchemaTypes(bool with_notes = true) : with_notes_(with_notes) {}
+
+  // A comment and a space, with what a schema says that its type cannot. Empty if that is nothing.
+  std::string NoteOn(const Value& schema) const;
+
   // A reference is looked up in `schema`, and failing that in `outer`.
   std::string TypeOf(const Value& schema, const Value& outer = {});
 
@@ -55,6 +58,7 @@ class SchemaTypes {
 
   Type Render(const Value& schema, Alias alias = {});
   std::vector<Type> RenderEach(const Value& list, Alias alias = {});
+  Type RenderNoted(const Value& schema, Alias alias = {});
   Type OwnType(const Value& schema);
   Type ArrayType(const Value& schema);
   Type ObjectType(const Value& schema);
@@ -62,8 +66,10 @@ class SchemaTypes {
   bool Reaches(size_t from, size_t to) const;
   std::string FreeName(std::string_view wanted);
 
+  bool with_notes_;
+
   // Of the schema in hand.
-  std::vector<Value> roots_;
+  std::vector<SchemaRefs> roots_;
   std::string context_;
   std::map<std::string, std::optional<size_t>> references_;
 

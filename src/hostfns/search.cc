@@ -1,14 +1,27 @@
 #include "hostfns/search.h"
 
 #include <algorithm>
-#include <ranges>
 #include <vector>
 
+#include "base/value_sketch.h"
 #include "hostfns/declarations.h"
 #include "hostfns/names.h"
 #include "hostfns/ranking.h"
 
 namespace runsdk::internal {
+
+namespace {
+
+constexpr size_t kLeastOutlineBytes = 200;
+
+// For a function that is too long to declare: a comment with as much of its bare signature as fits.
+std::string Outline(const NamedFunction& named, size_t max_bytes) {
+  std::string signature = SignatureText(named.first, *named.second, false);
+  std::ranges::replace(signature, '\n', ' ');
+  return Cut("// In short: " + signature, max_bytes - 1) + "\n";
+}
+
+}  // namespace
 
 std::string GlobalsOf(const FunctionSet& functions, size_t max_bytes) {
   std::string text;
@@ -35,20 +48,33 @@ std::string Search(const FunctionSet& functions, std::string_view query, int64_t
         .substr(0, room);
   }
 
-  const auto best = [&](size_t count) { return Declarations(std::span(ranked).first(count)); };
-  const size_t most = std::min(ranked.size(), static_cast<size_t>(limit));
-  const auto counts = std::views::iota(size_t{1}, most + 1);
-  const auto shown =
-      static_cast<size_t>(std::ranges::partition_point(
-                              counts, [&](size_t count) { return best(count).size() <= room; }) -
-                          counts.begin());
-  std::string text = best(shown);
+  // Together, declarations are no longer than apart, but for the numbers that tell types apart.
+  std::vector<const NamedFunction*> shown;
+  std::vector<const NamedFunction*> others;
+  std::string text;
+  size_t used = 0;
+  for (const NamedFunction* const& named :
+       std::span(ranked).first(std::min(ranked.size(), static_cast<size_t>(limit)))) {
+    const size_t size = Declarations({&named, 1}).size();
+    if (used + size <= room) {
+      shown.push_back(named);
+      used += size;
+    } else if (named == ranked[0] && room >= kLeastOutlineBytes) {
+      text = Outline(*named, room * 3 / 4);
+      used = text.size();
+    } else {
+      others.push_back(named);
+    }
+  }
+  for (; text.size() + Declarations(shown).size() > room; shown.pop_back())
+    others.push_back(shown.back());
+  text += Declarations(shown);
 
   // Names cost little, and a name is a query that finds its function.
   std::string left_out;
-  for (size_t i = shown; i < most; ++i) {
+  for (const NamedFunction* named : others) {
     const std::string more =
-        (left_out.empty() ? "// No room for: " : ", ") + ScriptName(ranked[i]->first);
+        (left_out.empty() ? "// No room for: " : ", ") + ScriptName(named->first);
     if (text.size() + left_out.size() + more.size() >= room) break;
     left_out += more;
   }

@@ -58,7 +58,8 @@ Attempt::Attempt(Services& services, Held held, Setting setting, std::function<v
       done_(std::move(done)),
       lease_(std::move(held.lease)),
       first_inbox_(std::move(held.inbox)),
-      functions_(Resolve(held.journal.ledger().header(), *setting_.functions, services.importer)),
+      functions_(Resolve(held.journal.ledger().header(), *setting_.functions,
+                         setting_.importer ? setting_.importer : services.importer)),
       machine_(std::move(held.journal), PlanFor(services, lease_.has_value(), functions_), *this) {
   if (ledger().status() == Status::kPaused) parking_key_ = machine_.journal().Hash();
 }
@@ -147,7 +148,7 @@ void Attempt::Screen(uint32_t call) {
     return services_.loop.Post([screened, missing] { screened(Screened{.failure = missing}); });
   }
   // To offer a module is to allow it.
-  if (context->facts().function == services_.importer) {
+  if (context->function() == kImportFunction) {
     const Screened allowed{.args = context->facts().made.args, .verdict = Verdict::Allow()};
     return services_.loop.Post([screened, allowed] { screened(allowed); });
   }

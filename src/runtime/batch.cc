@@ -56,6 +56,9 @@ Batch::Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledS
       header_(NewHeader(services, options_, *setting_.functions)),
       done_(std::move(done)),
       halt_(CheckStart({}, options_.globals, header_.limits, *setting_.functions)) {
+  // A loader may give each scope modules of its own.
+  if (!services.options.load_module || header_.scope == script_->scope)
+    setting_.importer = script_->importer;
   starts_.reserve(inputs.size());
   outcomes_.reserve(inputs.size());
   for (const Value& input : inputs) Admit(input);
@@ -92,9 +95,7 @@ Header Batch::SharedHeader() const {
   header.source = script_->source;
   header.purpose = Purpose::kShare;
   header.prepared = script_->prepared;
-  // A loader may give each scope modules of its own.
-  if (!services_.options.load_module || header.scope == script_->scope)
-    header.module_sources = script_->module_sources;
+  if (setting_.importer) header.module_sources = script_->module_sources;
   return header;
 }
 
@@ -158,8 +159,9 @@ void Batch::StartRuns() {
 }
 
 // Others of the batch may have had their effects, so their outcomes must not be lost to an error.
+// With an idempotency key there are no others, and the error may be RUN_BUSY.
 void Batch::Refuse(size_t input, const std::exception_ptr& error) {
-  if (outcomes_.size() == 1) {
+  if (!options_.idempotency_key.empty()) {
     std::exchange(done_, nullptr)(error);
     return std::exchange(ended_, nullptr)();
   }

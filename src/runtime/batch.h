@@ -20,6 +20,8 @@ struct CompiledScript {
   // As in Header.
   Value prepared{};
   Value module_sources{};
+  // Gives those sources to its runs. Null if the runtime has nothing to import.
+  std::shared_ptr<const HostFunction> importer{};
 };
 
 // The inputs of one call of a compiled script, on the way to their outcomes. It is made on the

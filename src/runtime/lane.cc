@@ -25,7 +25,7 @@ Lane::Lane(Services& services, Header header, std::string parking_key,
       header_(std::move(header)),
       parking_key_(std::move(parking_key)),
       emptied_(std::move(emptied)),
-      wall_limit_(services.loop, [this] { GiveUpFirst(); }) {}
+      wall_limit_(services.loop, [this] { GiveUp(); }) {}
 
 int64_t Lane::cpu_allowance_us() const { return std::min(header_.limits.cpu_ms, kMaxCpuMs) * 1000; }
 
@@ -97,43 +97,49 @@ Lane::Item Lane::TakeFirst() {
 
 void Lane::OnLog(LogLine log, int) {
   log_bytes_ += LogCost(log.text.size());
-  if (log_bytes_ > header_.limits.log_bytes) return GiveUpFirst();
+  if (log_bytes_ > header_.limits.log_bytes) return GiveUp();
   logs_.push_back(std::move(log));
 }
 
 void Lane::OnTurn(TurnReport report) {
+  const bool ended = report.thrown || (report.settled && !report.unhandled);
+  if (!ended || !report.calls.empty() || report.wake_at ||
+      report.cpu_us > header_.limits.cpu_ms * 1000)
+    return GiveUp();
+
   const Item item = TakeFirst();
   --sent_;
   sent_bytes_ -= item.bytes;
+  to_give_up_ = 1;
   task_->Allow(cpu_allowance_us());
   wall_limit_.Start(header_.limits.wall_ms);
   Outcome outcome{.status = report.thrown ? Status::kFailed : Status::kCompleted,
                   .logs = std::exchange(logs_, {}),
                   .usage = {.cpu_ms = static_cast<double>(report.cpu_us) / 1000,
                             .log_bytes = std::exchange(log_bytes_, 0)}};
-  const bool ended = report.thrown || (report.settled && !report.wake_at && !report.unhandled);
-  if (ended && report.calls.empty() && report.cpu_us <= header_.limits.cpu_ms * 1000) {
-    if (report.thrown) {
-      outcome.error = std::move(report.thrown->error);
-    } else {
-      outcome.value = std::move(report.value);
-    }
-    if (const Setting& setting = item.batch->setting(); setting.on_event) {
-      for (const LogLine& log : outcome.logs) setting.Tell({.kind = Event::Kind::kLog, .log = log});
-    }
-    item.batch->Finish(item.input, std::move(outcome));
+  if (report.thrown) {
+    outcome.error = std::move(report.thrown->error);
   } else {
-    item.batch->HandOver(item.input);
+    outcome.value = std::move(report.value);
   }
+  if (const Setting& setting = item.batch->setting(); setting.on_event) {
+    for (const LogLine& log : outcome.logs) setting.Tell({.kind = Event::Kind::kLog, .log = log});
+  }
+  item.batch->Finish(item.input, std::move(outcome));
   Advance();
 }
 
-void Lane::OnLost(TaskLoss) { GiveUpFirst(); }
+void Lane::OnLost(TaskLoss) { GiveUp(); }
 
-void Lane::GiveUpFirst() {
+// The task goes too: an input that was cut off may have left a module or a cache half made.
+void Lane::GiveUp() {
   DropTask();
-  const Item item = TakeFirst();
-  item.batch->HandOver(item.input);
+  const size_t count = std::min(to_give_up_, items_.size());
+  to_give_up_ = 2 * count;
+  for (size_t i = 0; i < count; ++i) {
+    const Item item = TakeFirst();
+    item.batch->HandOver(item.input);
+  }
   Advance();
 }
 

@@ -42,7 +42,7 @@ class Lane final : private Task::Listener {
   void Send();
   Item TakeFirst();
   void DropTask(const std::string& parking_key = "");
-  void GiveUpFirst();
+  void GiveUp();
   int64_t cpu_allowance_us() const;
 
   Services& services_;
@@ -53,6 +53,8 @@ class Lane final : private Task::Listener {
   // The task has been sent this many of them.
   size_t sent_ = 0;
   size_t sent_bytes_ = 0;
+  // It doubles while no input ends here, so that a script that always calls wastes few tasks.
+  size_t to_give_up_ = 1;
   std::optional<Pool::Ticket> ticket_;
   bool acquiring_ = false;
   std::unique_ptr<Task> task_;

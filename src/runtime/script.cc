@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "hostfns/importer.h"
 #include "runsdk/runtime.h"
 #include "runtime/core.h"
 
@@ -32,18 +33,21 @@ void Runtime::Compile(std::string source, ScriptOptions options, ResumeOptions l
     internal::Header header = internal::NewHeader(core_->services(), run, *setting.functions);
     header.purpose = internal::Purpose::kCompile;
     header.limits = LimitsToCompile(header.limits);
-    const auto finish = [core = core_, source, options, scope = run.scope,
-                         safe](Result<Outcome> result) {
+    const auto finish = [core = core_, importer = core_->services().importer, source, options,
+                         scope = run.scope, safe](Result<Outcome> result) {
       safe(Result<Script>::Of([&] {
         const Outcome& outcome = result.value();
         if (!outcome.completed()) throw CompileError(outcome.error);
-        return Script(core, std::make_shared<const CompiledScript>(
-                                CompiledScript{.id = outcome.run_id,
-                                               .source = source,
-                                               .options = options,
-                                               .scope = scope,
-                                               .prepared = outcome.value[0],
-                                               .module_sources = outcome.value[1]}));
+        return Script(
+            core, std::make_shared<const CompiledScript>(CompiledScript{
+                      .id = outcome.run_id,
+                      .source = source,
+                      .options = options,
+                      .scope = scope,
+                      .prepared = outcome.value[0],
+                      .module_sources = outcome.value[1],
+                      .importer =
+                          importer ? internal::WithPinned(*importer, outcome.value[1]) : nullptr}));
       }));
     };
     internal::Journal journal =

@@ -23,6 +23,8 @@ struct Setting {
   std::shared_ptr<const std::any> context{};
   std::function<void(const Event&)> on_event{};
   std::stop_token stop{};
+  // In place of the runtime's own.
+  std::shared_ptr<const HostFunction> importer{};
   // Set if the run is to fail before its script starts.
   std::optional<Failure> doom{};
 

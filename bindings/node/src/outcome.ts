@@ -1,5 +1,5 @@
 import { addon, guarded } from './native.ts';
-import type { CallRecord, LatestOutcome, Request } from './types.ts';
+import type { CallError, CallRecord, LatestOutcome, Outcome, Request } from './types.ts';
 import { objectText, toText } from './values.ts';
 
 function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): string {
@@ -13,6 +13,20 @@ function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): 
 const METHOD = { value: toModelText, configurable: true, writable: true };
 
 /** The method is not enumerable, so an outcome stays plain data to copy, compare and serialize. */
-export function withMethods<Outcome extends LatestOutcome>(outcome: Outcome): Outcome {
+export function withMethods<Shape extends LatestOutcome>(outcome: Shape): Shape {
   return Object.defineProperty(outcome, 'toModelText', METHOD);
+}
+
+/** The outcome of an input that the core was never given. */
+export function notStarted({ code, message }: CallError): Outcome {
+  const usage = { cpuMs: 0, calls: 0, logBytes: 0, journalBytes: 0, pauses: 0 };
+  const error = { code, message, resumable: false };
+  return withMethods({
+    status: 'failed',
+    runId: '',
+    error,
+    logs: [],
+    calls: [],
+    usage,
+  } as unknown as Outcome);
 }

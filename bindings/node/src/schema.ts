@@ -40,16 +40,31 @@ function pathText(name: string, steps: readonly PropertyKey[]): string {
   );
 }
 
+/** Without these, one field that JSON lacks would leave the whole schema undeclared. */
+const ZOD_OPTIONS = {
+  unrepresentable: 'any',
+  override(part: {
+    zodSchema: { _zod: { def: { type: string } } };
+    jsonSchema: Record<string, unknown>;
+  }): void {
+    if (part.zodSchema._zod.def.type === 'date') part.jsonSchema['x-runsdk'] = 'Date';
+  },
+};
+
 function standardChecker(
   { '~standard': standard }: StandardSchema,
   side: 'input' | 'output',
 ): Checker {
-  type Converters = Record<typeof side, (options: { target: string }) => object>;
+  type Converters = Record<typeof side, (options: object) => object>;
+  const libraryOptions =
+    (standard as { vendor?: string }).vendor === 'zod' ? ZOD_OPTIONS : undefined;
   let json = {};
   try {
     json =
-      (standard as { jsonSchema?: Converters }).jsonSchema?.[side]({ target: 'draft-2020-12' }) ??
-      {};
+      (standard as { jsonSchema?: Converters }).jsonSchema?.[side]({
+        target: 'draft-2020-12',
+        libraryOptions,
+      }) ?? {};
   } catch {
     // It has a type that JSON Schema lacks. It is checked all the same, and declared as unknown.
   }
@@ -104,7 +119,7 @@ function jsonChecker(schema: JsonSchema): Checker {
     const error = validator.validate(value).errors.findLast(({ keyword }) => keyword !== 'false');
     if (error === undefined) return { value };
     return {
-      problem: `${pathText(name, error.instanceLocation.split('/').slice(1))}: ${error.error}`,
+      problem: `${pathText(name, error.instanceLocation.split('/').slice(1))}: ${error.error.replace(/\.$/, '')}`,
     };
   };
   return { json: schema, check: (value, name) => Promise.resolve(check(value, name)) };

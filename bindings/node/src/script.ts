@@ -1,8 +1,12 @@
 import type { Connection } from './connection.ts';
 import { RunsdkError } from './errors.ts';
 import type { ScriptRunOptions } from './options.ts';
+import { notStarted } from './outcome.ts';
 import type { Outcome } from './types.ts';
 import { toText } from './values.ts';
+
+/** More inputs than this would hold up the event loop while they are converted. */
+const SLICE = 2000;
 
 const collected = new FinalizationRegistry<[Connection, number]>(([connection, number]) => {
   connection.forget(number);
@@ -50,8 +54,21 @@ export class Script {
   async map(inputs: Iterable<unknown>, options?: ScriptRunOptions): Promise<Outcome[]> {
     if (typeof inputs !== 'object' || !(Symbol.iterator in Object(inputs)))
       throw new RunsdkError('INVALID_OPTION', 'map takes a list of inputs');
-    const text = JSON.stringify(Array.from(inputs, textOrProblem));
-    return this.#connection.attempt('map', [this.#number, text], this.#with(options));
+    const all = Array.from(inputs);
+    const given = this.#with(options);
+    const outcomes: Outcome[] = [];
+    do {
+      const slice = all.slice(outcomes.length, outcomes.length + SLICE);
+      const texts = [this.#number, JSON.stringify(slice.map(textOrProblem))];
+      try {
+        outcomes.push(...(await this.#connection.attempt<Outcome[]>('map', texts, given)));
+      } catch (error) {
+        // Earlier inputs may have had their effects, so their outcomes must not be lost.
+        if (outcomes.length === 0 || !(error instanceof RunsdkError)) throw error;
+        outcomes.push(...slice.map(() => notStarted(error)));
+      }
+    } while (outcomes.length < all.length);
+    return outcomes;
   }
 
   /** An option that is undefined leaves its default, which may be the scope or a narrowing, in force. */

@@ -131,6 +131,7 @@ test('values', () =>
     'const e = await t.give("error"); return [e.name, e.secret]',
     'return new (class P {})()',
     'return { toJSON: () => 1 }',
+    'return { [Symbol()]: 1 }',
     'return [Promise.resolve()]',
     'return "x".repeat(2e6)',
     ...bothWays([
@@ -160,6 +161,13 @@ test('the guest', () =>
     'export const a = 1',
     'await import("x")',
   ]));
+
+test('a script has the time zone of the process', async (t) => {
+  const { TZ = 'UTC' } = process.env;
+  process.env.TZ = 'Asia/Tokyo';
+  t.after(() => (process.env.TZ = TZ));
+  assert.equal((await ours.run({ source: 'return new Date(0).getHours()' })).value, 9);
+});
 
 test('errors', async () => {
   await scripts([
@@ -196,6 +204,7 @@ test('errors', async () => {
 
 test('calls begin when they are awaited, and must be', () =>
   scripts([
+    'return (await Promise.all(Array.from({ length: 100 }, (_, i) => t.echo(i)))).length',
     't.echo(1); return 2',
     't.slow(50); await t.echo(1); return 2',
     't.slow(50).then(() => {}); return 2',

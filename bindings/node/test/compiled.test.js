@@ -202,3 +202,39 @@ test('cancelling and closing end the inputs that are left', async (t) => {
   );
   await assert.rejects(script.run(), { code: 'RUNTIME_CLOSED' });
 });
+
+test('an input that is cut off leaves nothing half made for the next', async (t) => {
+  const modules = {
+    cached:
+      'let table; export async function rate() { if (!table) { table = {}; Object.assign(table, await fx.rates()) } return table.eur ?? 1 }',
+    forgiving: 'let r = 1; try { r = fx.now() } catch {} export const rate = () => r',
+    eager: 'const r = fx.now(); export const rate = () => r',
+    timed:
+      'let r; export const rate = async () => { if (!r) { r = 1; r = await sleep(1, 2) } return r }',
+  };
+  const fx = { rates: () => ({ eur: 2 }), now: hostFunction({ synchronous: true, run: () => 2 }) };
+  const runtime = open(t, { modules, functions: { fx } });
+  for (const name of Object.keys(modules)) {
+    const script = await runtime.compile(`import { rate } from '${name}'; input * await rate()`, {
+      reuse: true,
+    });
+    assert.deepEqual(
+      results([...(await script.map([1, 2, 3])), await script.run(4)]),
+      [2, 4, 6, 8],
+      name,
+    );
+  }
+});
+
+test('a compiled script keeps the modules that it was compiled with', async (t) => {
+  let version = 1;
+  const runtime = open(t, { functions: toolbox(), loadModule: () => `export default ${version}` });
+  const script = await runtime.compile('import v from "m"; input ? tools.echo(v) : v');
+  version = 2;
+  assert.deepEqual(results([...(await script.map([0, 1, 0])), await script.run(0)]), [1, 1, 1, 1]);
+});
+
+test('a long map keeps its order', async (t) => {
+  const inputs = Array.from({ length: 4500 }, (_, i) => i);
+  assert.deepEqual(results(await (await open(t).compile('input')).map(inputs)), inputs);
+});

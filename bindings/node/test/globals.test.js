@@ -46,7 +46,7 @@ test('text and base64', (t) =>
 test('structuredClone', (t) =>
   agree(t, [
     `class P { x = 1; get y() { return 2 } } const b = bytes(1, 2).buffer, e = new RangeError('m', { cause: [1] }); const c = structuredClone({ p: new P(), r: /a/gi, s: new Set([1n]), h: [1, , 3], v: [new Uint8Array(b, 1), b], n: Object(1), e }); return [c.p instanceof P, c.p, c.r, c.s, c.h, c.v[0].buffer === c.v[1], typeof c.n, c.e instanceof RangeError, c.e.message, c.e.cause]`,
-    `return [() => {}, Symbol(), new WeakMap(), Promise.resolve(), { a: [class {}] }, new Proxy({}, {})].map((v) => t(() => structuredClone(v))).concat(t(() => structuredClone()), t(() => structuredClone({ get a() { throw new URIError() } })))`,
+    `return [() => {}, Symbol(), new WeakMap(), Promise.resolve(), { a: [class {}] }, new Proxy({}, {}), [new URL('a:b')]].map((v) => t(() => structuredClone(v))).concat(t(() => structuredClone()), t(() => structuredClone({ get a() { throw new URIError() } })))`,
     `const b = bytes(7).buffer, c = structuredClone({ b }, { transfer: [b] }); return [b.byteLength, new Uint8Array(c.b), t(() => structuredClone(1, { transfer: [b] })), t(() => structuredClone(1, { transfer: [{}] }))]`,
   ]));
 
@@ -78,6 +78,7 @@ test('console', (t) =>
     `console.log('%s|%d|%i|%f|%j|%o|%O|%c|%%', 'a', '2', 3.9, '4.5', { a: 1 }, [1], { b: { c: 1 } }, 'color: red', 'rest'); console.info(); console.warn(1n, -0, null, undefined, Symbol('s'), [, 'a']); console.error('%s')`,
     `class P { x = 1; get y() { return 1 } } const o = { p: new P(), f() {}, d: new Date(0), r: /a/, deep: { a: { b: { c: 1 } } }, s: new Set([new Map([[{}, bytes(1)]])]), n: Object.create(null), P }; o.o = o; console.log(o); console.debug(Array.from({ length: 120 }, (_, i) => i)); console.dir(o.deep, { depth: 0 }); console.dirxml('a', 1)`,
     `console.group('a', 1); console.log('b\\nc'); console.groupCollapsed(); console.warn({ d: 1 }); console.groupEnd(); console.groupEnd(); console.groupEnd(); console.log('e')`,
+    `const m = new Map([['a', 1], ['b', { c: 2 }]]), rest = m.keys(); rest.next(); console.log(m.keys(), m.values(), m.entries(), rest); console.log(new Set([1]).values(), new Set().keys(), [...rest])`,
     `console.count(); console.count('x'); console.count(); console.countReset(); console.count(); console.assert(1, 'no'); console.assert(0, 'is %d', 0); console.assert(0)`,
     `console.table([{ a: 1, b: '日本' }, { a: { x: 1, y: 2, z: 3 }, c: [1, 2, 3, 4] }, 5]); console.table({ r: { a: 1, b: 2 } }, ['b', 'z']); console.table([[1, 2], [3]]); console.table(new Map([['k', { v: 1 }]])); console.table(new Set('ab')); console.table([]); console.table('text')`,
   ]));

@@ -31,6 +31,7 @@ const modules = {
   acorn: readFileSync(createRequire(import.meta.url).resolve('acorn'), 'utf8'),
   throwing: 'export function f() {\n  throw new RangeError("far");\n}',
   broken: 'export const a = 1;\nexport const = 2;',
+  mistyped: 'export const a: number = 1;\nexport const b = ;',
   needy: 'import "absent"',
 };
 
@@ -64,6 +65,7 @@ test('what goes wrong with a module is placed in the script', async (t) => {
     ['1;\n\nawait import("conter")', fails('MODULE_NOT_FOUND', /Did you mean "counter"/, 3)],
     ['import "counter"\nimport "needy"', fails('MODULE_NOT_FOUND', /"absent"/, 2)],
     ['\nimport {\n  nope } from "counter"', fails('SYNTAX_ERROR', /export named 'nope'/, 3)],
+    ['import "mistyped"', fails('SYNTAX_ERROR', /line 2 of the module/)],
     ['import "broken"', fails('SYNTAX_ERROR', /line 2 of the module "broken"/, 1)],
     ['import { f } from "throwing";\n\nf()', fails('SCRIPT_ERROR', /RangeError: far/, 3, 1)],
     ['import "counter";\nwith ({}) {}', fails('SYNTAX_ERROR', /with/, 2)],
@@ -118,7 +120,8 @@ test('a loader is asked once for each name, and only for one that stays in its f
 test('a paused run keeps the versions that it started with', async (t) => {
   const version = (n) => {
     const text = `export default ${n}`;
-    const loadModule = (name) => (name === 'loaded' ? 'export { default } from "inner"' : text);
+    const loadModule = (name) =>
+      name === 'loaded' ? 'export default () => import("inner")' : text;
     return open(t, {
       keys,
       functions: toolbox(),
@@ -128,7 +131,7 @@ test('a paused run keeps the versions that it started with', async (t) => {
   };
   const source = `import early from 'early';
     await tools.gate();
-    return [early, ...(await Promise.all([import('late'), import('loaded'), import(input)])).map((m) => m.default)];`;
+    return [early, ...(await Promise.all([import('late'), import('loaded').then((m) => m.default()), import(input)])).map((m) => m.default)];`;
   const paused = await version(1).run(source, { input: 'computed' });
   for (const later of [version(2), open(t, { keys, functions: toolbox() })]) {
     assert.deepEqual(

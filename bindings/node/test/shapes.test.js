@@ -18,6 +18,10 @@ test('code is taken out of Markdown', (t) =>
     [`Here's the script:\n\n${F}js\nreturn 4\n${F}\n\nIt returns \`4\`.`, 4],
     [`Sure\n${F}js\nreturn 5\n${F}`, 5],
     [`${F}js\nreturn 6`, 6],
+    [`${F}js const a = await tools.echo(1);\nreturn a\n${F}`, 1],
+    [`${F}const a = \`x\`\nreturn a\n${F}`, 'x'],
+    [`Here it is: ${F}ts\nreturn 2\n${F}`, 2],
+    [`${F}js:lib/a.js {1,3}\nreturn 3\n${F}`, 3],
     [`return 7\n${F}`, 7],
     [`${F}js\nreturn 8;${F}`, 8],
     [`${F}js return 9${F}`, 9],
@@ -68,6 +72,33 @@ test('an entry function that the script calls itself is not called again', (t) =
     ['export default async function main() { return tools.count() }\nawait main();', 1],
     ['const main = () => tools.count();\nexport default main;\nmain().catch(console.error);', 2],
     ['async function main() { return tools.count() }\nmain()', 3],
+    [
+      'export default function main() { return tools.count() }\nawait Promise.resolve().then(main)',
+      4,
+    ],
+    [
+      'export default function main() { return tools.count() }\nfunction start() { return main.call() }\nstart()',
+      5,
+    ],
+    ['function main() { return tools.count() }\nawait main();\nmain', undefined],
+    ['function main() { return tools.count() }\nif (require.main === module) main()', 7],
+    ['export default (n) => tools.count();\nif (import.meta.main) tools.count();', 8],
+  ]));
+
+test('an entry function is called though it has helpers, and they are not', (t) =>
+  check(t, [
+    ['export default function main(n) { return n }\nfunction retry() { return main(0) }', 20],
+    [
+      'export default function a(n) { return n > 20 ? n : b(n) }\nfunction b(n) { return a(n + STEP) }\nconst STEP = { a: 5 }.a',
+      25,
+    ],
+    ['export default function run(n) { return n }\nfunction apply(run) { return run() }', 20],
+    [
+      'const RATE = 2;\nenum E { A }\nfunction half(n) { return n / RATE }\nexport async function main(n) { return half(n) }',
+      10,
+    ],
+    ['const rows = [];\nfunction deleteAll() { throw 1 }', undefined],
+    ['function main() { throw 1 }\nfunction run() { throw 2 }', undefined],
   ]));
 
 test('other exports are harmless', (t) =>
@@ -109,6 +140,7 @@ test('the last expression is the result, awaited', (t) =>
       { a: 1, rows: [{ b: 2, c: 3 }] },
     ],
     ['{"a": 1}', { a: 1 }],
+    ['{ a: 1, b: 2 }; // both', { a: 1, b: 2 }],
     ['let a = 0;\n{ if (input) { a++ } }', 0],
     ['let a = 0;\nif (!input)\n{ b: a++, c: 1 }', undefined],
     [
@@ -191,6 +223,12 @@ test('all of TypeScript works', (t) =>
     ],
     ['const f = <const T,>(x: T): T => x, g = f<string>;\ng(<any>1)! satisfies number', 1],
     ['const a: number = 1, b = 2, c = 3;\nconst f = !a ? (b) : c => 4;\nf()', 4],
+    ["enum E { A = 'x', B = 'y' + A }\nObject.values(E)", ['x', 'yx']],
+    [
+      "class A { a: number[] = []\n public *g() {}\n private b = 1\n private ['c'] = 2 }\nnew A()",
+      { a: [], b: 1, c: 2 },
+    ],
+    ['1 + input as number * 2', 42],
     ['let a = 1\ntype T = number\n;[a]', [1]],
     ['const f = 1\ninterface I {}\n;(() => f + 1)()', 2],
     ['function f() { return <number>\n(1) }\nreturn f()', 1],

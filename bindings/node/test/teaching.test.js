@@ -39,6 +39,16 @@ test('a wrong name is answered with the right one', (t) => {
     ['globalThis.fetch("x")', thrown(/no network/)],
     ['process.env.KEY', thrown(/`input`.*tools\.echo/)],
     ['fs.readFileSync("a")', thrown(/no file system.*tools\.echo/)],
+    [
+      'const rows = crm.contacts.list();\nrows.map(String)',
+      thrown(/crm\.contacts\.list gives a promise; is an await/),
+    ],
+    [
+      'const rows: any[] = tools.echo([]);\nfor (const row of rows);',
+      thrown(/is an await missing/),
+    ],
+    ['tools.echo([]).map(String)', thrown(/is an await missing/)],
+    ['crypto.createHash("md5")', thrown(/subtle\.digest/)],
     ['Buffer.from("a")', thrown(/Uint8Array/)],
     ['[typeof require, typeof process, typeof fetch].join()', 'undefined,undefined,undefined'],
     ['const rows = []; rows.cuont()', thrown(/is not a function$/)],
@@ -182,6 +192,12 @@ test('types() gives what tsc accepts, and holds a script to the schemas', async 
   };
   const schemas = {
     tree,
+    dated: z.object({ at: z.date(), big: z.bigint(), by: z.record(z.enum(['x']), z.number()) }),
+    orNull: { type: ['object', 'null'], anyOf: [{ required: ['a'] }] },
+    byId: {
+      items: { $ref: 'item.json' },
+      $defs: { a: { $id: 'https://a.example/item.json', type: 'string' } },
+    },
     union: z.discriminatedUnion('k', [
       z.object({ k: z.literal('a'), n: z.int().default(3) }),
       z.object({ k: z.literal('b') }),
@@ -268,6 +284,7 @@ test('types() gives what tsc accepts, and holds a script to the schemas', async 
     'api.oldTuple([1])',
     'api.open({ "a b": 1, x1: "" })',
     'api.odd(1)',
+    'api.dated({ at: new Date(), big: 1n, by: { x: 1 } }), api.orNull(null), api.byId(["a"])',
     'now() * 2',
     'tools.get_user(1), tools["get-user"](1)',
   ];
@@ -282,6 +299,9 @@ test('types() gives what tsc accepts, and holds a script to the schemas', async 
     'api.pointer({ e: 1 })',
     'api.all({ a: "" })',
     'api.tuple([])',
+    'api.dated({ at: 1, big: 1n, by: { x: 1 } })',
+    'api.dated({ at: new Date(), big: 1n, by: { x: "" } })',
+    'api.byId([1])',
     'api.oldTuple([2])',
     'api.open({ "a b": "" })',
   ];
@@ -350,6 +370,21 @@ test('search ranks hundreds of functions within a size', (t) => {
     assert.ok(runtime.search('list', { maxChars, limit: 99 }).length <= maxChars);
   assert.match(runtime.search('list', { maxChars: 100 }), /^\/\/ No room for: crm\.list/);
   assert.match(runtime.search('xylophone'), /No function fits.*crm, drive/);
+});
+
+test('search shows the outline of a function that is too long, and goes on', (t) => {
+  const fields = Array.from({ length: 60 }, (_, i) => [
+    `f${i}`,
+    z.string().describe('x'.repeat(99)),
+  ]);
+  const create_page = hostFunction({ inputSchema: z.object(Object.fromEntries(fields)), run() {} });
+  const found = open(t, { functions: { big: { create_page, get_page() {} } } }).search(
+    'create page',
+  );
+  assert.match(
+    found,
+    /^\/\/ In short: big\.create_page\(input: { f0: string;.*f59: string }.*\n[^]*get_page\(/,
+  );
 });
 
 test('instructions() say what is so of this runtime', async (t) => {

@@ -73,7 +73,7 @@ class Script:
                 raise _NotLoaded
             return [str(self._numbers[link]), text]
 
-        # An option that is None leaves its default, which may be the scope or a narrowing, in force.
+        # None leaves the default in force, which may be the scope or a narrowing.
         given = {name: value for name, value in options.items() if value is not None}
         while True:
             try:

@@ -5,7 +5,6 @@ import pickle
 
 import pydantic
 import pytest
-
 import runsdk
 
 

@@ -39,7 +39,7 @@ function errorOf(call: number, text: string, position: Position | undefined): Er
 /** Gives the result of a synchronous call, whose arguments are the list in `text`. */
 export function callAndWait(index: number, text: string, position: Position | undefined): unknown {
   if (shared) {
-    // The host sees the call, forgets all that this input did, and gives it a run of its own.
+    // The host sees the call, drops this task, and gives the input a run of its own.
     host.send(Frame.Call, index, 0, text);
     throw new Error('A shared task cannot wait');
   }
@@ -99,10 +99,6 @@ export function createFunctions({ functions, synchronous, purpose }: Setup): Nam
     add(namespace, last, run);
   });
   return globals;
-}
-
-export function forgetCalls(): void {
-  if (waiting.size > 0) waiting.clear();
 }
 
 export function settleCall(call: number, failed: boolean, text: string): void {

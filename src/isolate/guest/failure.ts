@@ -14,6 +14,8 @@ import {
   uncurry,
 } from './values/primordials.ts';
 
+const { SyntaxError } = globalThis;
+
 const MAX_TEXT = 8192;
 
 const errorToString = uncurry(Error.prototype.toString);
@@ -30,16 +32,11 @@ interface Origin {
 const origins = new SafeWeakMap<object, Origin>();
 
 export function runtimeError(code: string, message: string, position?: Position, call = -1): Error {
-  const error = new Error(message);
+  const error = code === 'SYNTAX_ERROR' ? new SyntaxError(message) : new Error(message);
   define(error, 'code', code);
   if (position !== undefined) placeError(error, position);
   origins.set(error, { code, message, call });
   return error;
-}
-
-/** The code of an error that the runtime made. */
-export function codeOf(thrown: unknown): string | undefined {
-  return origins.get(thrown as object)?.code;
 }
 
 function quote(text: string): string {

@@ -1,7 +1,7 @@
 // The globals that a script has besides the language's own.
 
 import { createConsole } from './console.ts';
-import { showPromises } from './inspect.ts';
+import { showHiddenState } from './inspect.ts';
 import { type Libraries, library } from './library.ts';
 import { random } from './random.ts';
 import { sleep, timerGlobals } from './timers.ts';
@@ -41,7 +41,7 @@ export function installGlobals(): void {
   // No standard has `sleep`, so the application may use that name for something of its own.
   const globals = { ...timerGlobals, sleep, queueMicrotask, console: createConsole() };
   for (const [name, value] of Object.entries(globals)) define(globalThis, name, value, false);
-  showPromises();
+  showHiddenState();
   define(Math, 'random', random, false);
   for (const [from, names] of Object.entries(LAZY)) {
     for (const name of names) defineLazily(name, from as keyof Libraries);

@@ -142,10 +142,30 @@ function onMissingNamespace(member: string, line: string, world: World): string 
   return path === undefined ? undefined : onMissingFunction(path, world);
 }
 
+/** `const rows = orders.list(); rows.map(...)` */
+function onMissingAwait(callee: string, { functions, source }: World): string | undefined {
+  const variable = /^[\w$]+/.exec(callee)?.[0] ?? '';
+  const made = new RegExp(
+    `(?<![\\w$.])${variable.replaceAll('$', '\\$')}\\s*(?::[^=\\n]{1,80})?=\\s*([\\w$.]+)\\s*[(<]`,
+  ).exec(source)?.[1];
+  const call = [made, /^([\w$.]+)\(\.\.\.\)/.exec(callee)?.[1]].find((name) =>
+    functions.includes(name ?? ''),
+  );
+  return call === undefined ? undefined : `${call} gives a promise; is an await missing?`;
+}
+
+function onNodeMethod(callee: string): string | undefined {
+  if (/^crypto\./.test(callee))
+    return 'This is Web Crypto, with only randomUUID, getRandomValues and subtle.digest.';
+  return /\.(?:un)?ref$/.test(callee)
+    ? 'A timer is a number here, and `return` drops those that are left.'
+    : undefined;
+}
+
 /** Empty, or a sentence to put after the message. */
 export function hintFor(message: string, line: number | undefined): string {
   const found =
-    /^ReferenceError: (?<global>\S+) is not defined$|^TypeError: (?<callee>\S+) is not a (?:function|constructor)|^TypeError: Cannot read properties of undefined \(reading '(?<member>\S+)'\)$/.exec(
+    /^ReferenceError: (?<global>\S+) is not defined$|^TypeError: (?<callee>\S+) is not (?:a function|a constructor|(?:async )?iterable)|^TypeError: Cannot read properties of undefined \(reading '(?<member>\S+)'\)$/.exec(
       message.slice(0, 2 * MAX_NAME),
     )?.groups;
   if (found === undefined) return '';
@@ -155,7 +175,10 @@ export function hintFor(message: string, line: number | undefined): string {
     const text = world.source.split('\n', line)[(line ?? 0) - 1] ?? '';
     hint = onMissingNamespace(found.member, text.slice(0, 2000), world);
   } else if (found.callee !== undefined && !/^globalThis\.[\w$]+$/.test(found.callee)) {
-    hint = onMissingFunction(found.callee, world);
+    hint =
+      onMissingAwait(found.callee, world) ??
+      onNodeMethod(found.callee) ??
+      onMissingFunction(found.callee, world);
   } else {
     hint = onMissingGlobal(found.global ?? lastOf(found.callee ?? ''), world);
   }

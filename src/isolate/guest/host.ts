@@ -73,6 +73,8 @@ interface Natives {
   /** Also marks the promise as handled, unless this is only a look. */
   promiseState(promise: Promise<unknown>, onlyLook?: true): PromiseState | undefined;
   promiseResult(promise: Promise<unknown>): unknown;
+  /** What is left in an iterator of a Map or a Set, and whether that is keys and values in turn. */
+  previewEntries(iterator: unknown): [entries: unknown[], paired: boolean] | undefined;
   /** The oldest rejected promise that has no handler. */
   firstUnhandled(): Promise<unknown> | undefined;
 }

@@ -13,6 +13,8 @@ import { define, deleteProperty, hasOwn, keys } from './values/primordials.ts';
 
 type Globals = Record<string, unknown>;
 
+const LATE_IMPORT = /(?<![\w$.])(?:import|require)\(\s*(['"`])([^'"`\n$]{1,200})\1\s*\)/g;
+
 const root = globalThis as Globals;
 
 export interface Program {
@@ -59,14 +61,18 @@ export class StandardProgram implements Program {
   /** What the script may import later is loaded now, so that no pause can change its version. */
   #pinModules(): void {
     const { dynamicImports, importsAnything } = this.#prepared;
-    for (const specifier of importsAnything
-      ? [...dynamicImports, ...this.setup.modules]
-      : dynamicImports) {
+    const pin = (specifier: string, importer?: string): void => {
       try {
-        this.graph.fetch(specifier, undefined, undefined);
+        this.graph.fetch(specifier, importer, undefined);
       } catch {
         // It fails again if the script does import it.
       }
+    };
+    for (const specifier of dynamicImports) pin(specifier);
+    if (importsAnything) for (const name of this.setup.modules) pin(name);
+    // To load too much does no harm, so modules need no parser for this.
+    for (const [name, text] of this.#offered?.sources ?? []) {
+      for (const found of text?.matchAll(LATE_IMPORT) ?? []) pin(found[2] as string, name);
     }
   }
 
@@ -74,12 +80,8 @@ export class StandardProgram implements Program {
     if (this.setup.purpose === 'compile')
       return Promise.resolve([this.#prepared, [...(this.#offered?.sources ?? [])]]);
     const all = { ...this.#functions, ...globals, input };
-    if (this.setup.purpose !== 'share') {
-      setGlobals(all);
-    } else if (this.#offered?.asked === true || !replaceGlobals(all)) {
-      // A module that could not be had may have left another half made.
-      return undefined;
-    }
+    if (this.setup.purpose !== 'share') setGlobals(all);
+    else if (!replaceGlobals(all)) return undefined;
     this.returned = true;
     // Called as a method, it would have this object as its `this`.
     const body = this.#body;

@@ -1,6 +1,6 @@
 // One turn: a delivery, every microtask that follows from it, and the report to the host.
 
-import { forgetCalls, settleCall } from './calls.ts';
+import { settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
 import { CompatProgram } from './compat/program.ts';
 import { resetConsole } from './console.ts';
@@ -68,7 +68,6 @@ function forgetLastInput(): void {
   for (let left = host.firstUnhandled(); left !== undefined; left = host.firstUnhandled())
     host.promiseState(left);
   result = undefined;
-  forgetCalls();
   dropTimers();
   resetConsole();
 }

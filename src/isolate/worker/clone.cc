@@ -20,6 +20,21 @@ class Refuser : public v8::ValueSerializer::Delegate {
       isolate->ThrowException(error);
   }
 
+  // These keep their state out of sight, and would be copied as empty objects.
+  bool HasCustomHostObject(v8::Isolate*) override { return true; }
+  v8::Maybe<bool> IsHostObject(v8::Isolate* isolate, v8::Local<v8::Object> object) override {
+    v8::Local<v8::String> tag;
+    if (!object->ObjectProtoToString(isolate->GetCurrentContext()).ToLocal(&tag))
+      return v8::Nothing<bool>();
+    const v8::String::Utf8Value text(isolate, tag);
+    const std::string_view name(*text, static_cast<size_t>(text.length()));
+    return v8::Just(name == "[object URL]" || name == "[object URLSearchParams]");
+  }
+  v8::Maybe<bool> WriteHostObject(v8::Isolate* isolate, v8::Local<v8::Object>) override {
+    ThrowDataCloneError(ToV8(isolate, "Cannot clone object of unsupported type."));
+    return v8::Nothing<bool>();
+  }
+
   // To be refused memory and go on would show a script the collector.
   void* ReallocateBufferMemory(void* old_buffer, size_t size, size_t* actual_size) override {
     void* buffer = std::realloc(old_buffer, *actual_size = size);

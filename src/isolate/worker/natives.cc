@@ -49,6 +49,7 @@ std::span<const Natives::Entry> Natives::Entries() {
       {"drain", Drain},
       {"promiseState", PromiseState},
       {"promiseResult", PromiseResult},
+      {"previewEntries", PreviewEntries},
       {"firstUnhandled", FirstUnhandled},
   });
   return kEntries;
@@ -183,6 +184,17 @@ void Natives::PromiseState(const Info& info) {
 
 void Natives::PromiseResult(const Info& info) {
   info.GetReturnValue().Set(info[0].As<v8::Promise>()->Result());
+}
+
+void Natives::PreviewEntries(const Info& info) {
+  // V8 would also show what is in a WeakMap, and with that, the collector.
+  if (!info[0]->IsMapIterator() && !info[0]->IsSetIterator()) return;
+  bool paired = false;
+  v8::Local<v8::Array> entries;
+  if (!info[0].As<v8::Object>()->PreviewEntries(&paired).ToLocal(&entries)) return;
+  std::array<v8::Local<v8::Value>, 2> preview = {entries,
+                                                 v8::Boolean::New(info.GetIsolate(), paired)};
+  info.GetReturnValue().Set(v8::Array::New(info.GetIsolate(), preview.data(), preview.size()));
 }
 
 void Natives::FirstUnhandled(const Info& info) {

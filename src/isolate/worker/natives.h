@@ -61,6 +61,7 @@ class Natives {
   static void Drain(const Info& info);
   static void PromiseState(const Info& info);
   static void PromiseResult(const Info& info);
+  static void PreviewEntries(const Info& info);
   static void FirstUnhandled(const Info& info);
   static void OnRejection(v8::PromiseRejectMessage message);
 

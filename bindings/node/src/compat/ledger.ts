@@ -54,6 +54,10 @@ export class Ledger {
     return this.#entries.some(isInterrupted);
   }
 
+  get full(): boolean {
+    return this.#running.size >= this.host.limits.maxInFlightBridgeRequests;
+  }
+
   errorOf(request: number | undefined): ErrorRecord | undefined {
     const entry = this.#entries[request ?? -1];
     return entry?.status === 'rejected' ? entry.error : undefined;
@@ -82,7 +86,7 @@ export class Ledger {
       const entry = this.#entries[index];
       if (entry?.bindingName !== name || entry.inputJson !== inputJson || kindOf(entry) !== kind)
         throw this.#divergence(index, name);
-    } else if (kind === 'host' && this.#running.size >= maxInFlightBridgeRequests) {
+    } else if (kind === 'host' && this.full) {
       throw new RunBridgeLimitError(
         `JavaScript runtime exceeded the ${maxInFlightBridgeRequests} in-flight bridge request limit.`,
         { invocationId, maxInFlightBridgeRequests },

@@ -1,5 +1,7 @@
 // Runs the script of one attempt in the core, which for this layer is a sandbox and nothing more.
 
+import { setImmediate } from 'node:timers/promises';
+
 import type {
   Answer,
   Configuration,
@@ -83,6 +85,11 @@ function valueOf(end: Ending, value: unknown, ledger: Ledger, limits: Limits): u
   return value;
 }
 
+function localZone(): string {
+  const zone: string | undefined = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return zone === undefined || zone === 'Etc/Unknown' ? 'UTC' : zone.replace(/^(?=[+-])/, 'GMT');
+}
+
 function print(event: RunEvent): void {
   if (event.kind === 'log') console[event.log.level]('%s', event.log.text);
 }
@@ -113,9 +120,12 @@ export async function runInSandbox(
     { requests, end }: Exchange,
     parts: unknown[],
   ): Promise<Answer | { result: { value: unknown } | undefined }> {
-    const awaited = requests
-      .map(([kind, name], i) => ledger.request(kind, name, parts[i] as unknown[]))
-      .at(-1);
+    let awaited: Promise<Answer> | undefined;
+    for (const [i, [kind, name]] of requests.entries()) {
+      // Calls that need not wait for anything leave the others their room.
+      if (ledger.full) await setImmediate();
+      awaited = ledger.request(kind, name, parts[i] as unknown[]);
+    }
     const answer = end === undefined ? await (awaited ?? ledger.next()) : undefined;
     if (answer !== undefined) return answer;
     await ledger.finish();
@@ -139,6 +149,7 @@ export async function runInSandbox(
         input,
         functions: { exchange: hostFunction({ synchronous: true, effect: 'read', run }) },
         limits: coreLimits(limits),
+        timeZone: localZone(),
         onEvent: print,
         signal: stop.signal,
       };

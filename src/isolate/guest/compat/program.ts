@@ -1,7 +1,7 @@
 // A script as the npm package `run` would run it.
 
 import { toText } from '../codec.ts';
-import { attempt, codeOf } from '../failure.ts';
+import { attempt } from '../failure.ts';
 import { Frame, host, PromiseState, type Setup } from '../host.ts';
 import { format } from '../inspect.ts';
 import { Graph, type Loader } from '../modules/graph.ts';
@@ -51,8 +51,6 @@ function recordOf(thrown: unknown): ErrorRecord {
     attempt(() => String(thrown), 'Uncaught exception'),
   );
   const stack = read('stack', '');
-  if (codeOf(thrown) === 'SYNTAX_ERROR')
-    return { name: 'SyntaxError', message, stack: `Syntax${stack}` };
   const hasDetails =
     attempt(() => toText(Reflect.get(thrown as object, 'details'), 'details'), '') !== '';
   return {

@@ -127,8 +127,15 @@ export class Graph {
       return { name, module, requests, imported: [] };
     }
     const stripped = mayHaveTypes ? stripTypes(code) : undefined;
-    if (stripped === undefined || !('code' in stripped)) throw problemIn(name, compiled, at);
-    return this.#compile(name, stripped.code, at, false);
+    if (stripped !== undefined && 'code' in stripped)
+      return this.#compile(name, stripped.code, at, false);
+    // V8 stops at the first type.
+    const further = stripped !== undefined && stripped.position[0] > compiled[1];
+    throw problemIn(
+      name,
+      further ? [new SyntaxError(stripped.message), ...stripped.position] : compiled,
+      at,
+    );
   }
 
   #run({ name, commonJs }: Unit, at: Position | undefined): unknown {

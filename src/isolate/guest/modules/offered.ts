@@ -11,8 +11,6 @@ export class Offered implements Loader {
   readonly commonJs = true;
   /** Null for a module that is not there. */
   readonly sources: Map<string, string | null>;
-  /** It has asked the host for a module. */
-  asked = false;
 
   constructor(private readonly setup: Setup) {
     this.sources = new Map(setup.sources);
@@ -32,7 +30,6 @@ export class Offered implements Loader {
   load(name: string, at: Position | undefined): string {
     const index = this.setup.functions.indexOf(IMPORT_FUNCTION);
     if (index >= 0 && !this.sources.has(name) && name.isWellFormed()) {
-      this.asked = true;
       this.sources.set(name, callAndWait(index, JSON.stringify([name]), at) as string | null);
     }
     const source = this.sources.get(name);

@@ -10,10 +10,30 @@ interface Fence {
 
 const LANGUAGES = /^(?:|[cm]?[jt]sx?|javascript|typescript|node|nodejs|ecmascript|es6)$/i;
 
-/** A line that opens or closes a block, or marks at the end of a line of code. */
-const FENCE = /^[ \t]*(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\n\r]*$|(?<![`\\])(`{3,})[ \t]*$/gm;
+/** Marks that start a line, with a language and the rest of it, or marks that end one. */
+const FENCE = /^[ \t]*(`{3,12}|~{3,})[ \t]*([\w+#-]*)(.*)|(?<![`\\])(`{3,12})(\w*)[ \t]*$/gm;
+/** What Markdown's dialects put after the language. Anything else there is code. */
+const ATTRIBUTES =
+  /^(?:[ \t:]+(?:[\w-]+=(?:"[^"]*"|'[^']*'|[\w./-]+)|[\w/.-]+\.[cm]?[jt]sx?|showLineNumbers)|[ \t]*\{[\d, -]*\})*[ \t]*$/;
 /** A block on one line. */
-const INLINE = /^(\s*`{3,}(?:(?:[jt]s|javascript|typescript)\s)?)(.*[^`\n\r])`{3,}\s*$/i;
+const INLINE = /^(\s*`{3,12}(?:(?:[jt]s|javascript|typescript)\s)?)(.*[^`\n\r])`{3,12}\s*$/i;
+
+function fenceOf({
+  0: whole,
+  1: opening,
+  2: word = '',
+  3: rest = '',
+  4: closing = '',
+  5: after = '',
+  index,
+}: RegExpExecArray): Fence {
+  const end = index + whole.length;
+  if (opening === undefined) return { range: [index, end], marks: closing, language: after };
+  if (ATTRIBUTES.test(rest)) return { range: [index, end], marks: opening, language: word };
+  const language = LANGUAGES.test(word) && /^\s/.test(rest) ? word : '';
+  const code = rest.length + (language === '' ? word.length : 0);
+  return { range: [index, end - code], marks: opening, language };
+}
 
 function blocksOf(fences: Fence[], length: number): (Fence & { inside: Range })[] {
   const blocks = [];
@@ -36,11 +56,7 @@ export function unfence(text: string, isCode: (text: string) => boolean): string
   if (inline !== null)
     return keep([inline[1]?.length ?? 0, (inline[1]?.length ?? 0) + (inline[2]?.length ?? 0)]);
 
-  const fences = Array.from(text.matchAll(FENCE), (found): Fence => ({
-    range: [found.index, found.index + found[0].length],
-    marks: found[1] ?? found[3] ?? '',
-    language: found[2] ?? '',
-  }));
+  const fences = Array.from(text.matchAll(FENCE), fenceOf);
   const [first, last] = [fences[0], fences.at(-1)];
   if (first === undefined || last === undefined) return text;
   // Backticks parse as templates, so a parser alone cannot tell. But marks that belong to a string

@@ -71,7 +71,7 @@ function readWithBareValue(text: string, { position }: SyntaxProblem): Read | un
   const starts = Array.from(text.matchAll(BARE_VALUE), ({ index }) => index).filter(
     (start) => positionOf(start)[0] <= position[0],
   );
-  const body = text.trimEnd().replace(/;$/, '');
+  const body = text.trimEnd().replace(/;(?=[ \t]*(?:\/\/.*)?$)/, ' ');
   for (const start of starts.slice(-MAX_BARE_VALUE_TRIES).reverse()) {
     const wrapped = insert({ code: `${body}\n)`, layers: [] }, [[start, '0, (']]);
     const result = read(wrapped.code, false);
@@ -143,7 +143,7 @@ export function prepare(source: string, ample: boolean): Prepared {
   return {
     ...insert({ code: blank(code, blanks, ';'), layers }, insertions),
     imports: imports.map(([start, end]) => [code.slice(start, end), positionOf?.(start) ?? [1, 1]]),
-    dynamicImports: dynamic.filter((name) => name !== undefined),
+    dynamicImports: [...new Set(dynamic)].filter((name) => name !== undefined),
     importsAnything: dynamic.includes(undefined),
     entry,
     ending,

@@ -1,15 +1,16 @@
 // Finds what a script means as its result, and takes out its imports and exports.
 
-import type { AnyNode, Expression, Node, Statement } from 'acorn';
+import type { AnyNode, IfStatement, Node, Statement } from 'acorn';
 
+import { functionNameOf, isDeclaration, isFunction, leadsTo } from './functions.ts';
 import { asExpression, endOf, startOf, type TopStatement, walk } from './parse.ts';
-import type { Insertion, Range } from './text.ts';
+import type { Blank, Insertion, Range } from './text.ts';
 
 /** A variable of the function around the script. It is the result, if the script runs to its end. */
 export const VALUE = '$runsdk_value';
 
 export interface Shape {
-  blanks: Range[];
+  blanks: Blank[];
   insertions: Insertion[];
   /** The import declarations, which are among the blanks. */
   imports: Range[];
@@ -20,21 +21,6 @@ export interface Shape {
 }
 
 const rangeOf = (node: Node): Range => [startOf(node), endOf(node)];
-
-function isFunction(node: AnyNode | null | undefined): boolean {
-  if (node?.type === 'SequenceExpression') return isFunction(node.expressions.at(-1));
-  return node?.type === 'FunctionExpression' || node?.type === 'ArrowFunctionExpression';
-}
-
-/** The name of the one function that a statement declares. */
-function functionNameOf(statement: AnyNode | null | undefined): string | undefined {
-  if (statement?.type === 'ExportNamedDeclaration') return functionNameOf(statement.declaration);
-  if (statement?.type === 'FunctionDeclaration') return statement.id?.name;
-  if (statement?.type !== 'VariableDeclaration' || statement.declarations.length !== 1)
-    return undefined;
-  const { id, init } = statement.declarations[0] ?? {};
-  return id?.type === 'Identifier' && isFunction(init) ? id.name : undefined;
-}
 
 /** `{ total }` or `{ total: 5 }`, which the language takes for a block. */
 function isObject(code: string, block: Statement): boolean {
@@ -80,18 +66,10 @@ function tailsOfBranch(code: string, branch: Statement | null | undefined): Node
   return tailsOf(code, branch?.type === 'BlockStatement' ? branch.body : [branch]);
 }
 
-/** Whether the script calls this function itself, so that for us to call it would do its work twice. */
-function callsItself(statements: TopStatement[], name: string): boolean {
-  let found = false;
-  walk(statements, (node) => {
-    found ||=
-      node.type === 'CallExpression' &&
-      node.callee.type === 'Identifier' &&
-      node.callee.name === name;
-    return functionNameOf(node) !== name;
-  });
-  return found;
-}
+/** How Node and Deno programs ask whether they are the one that was started, without spaces. */
+const MAIN_GUARD =
+  /^(?:typeofrequire!==?.undefined.&&)?(?:require\.main===?module|import\.meta\.main)$/;
+const ENTRY_NAMES = /^(?:main|run|handler|execute)$/;
 
 /** What `export default`, `export { f as default }` or `module.exports =` gives. */
 function defaultExportOf(statement: TopStatement): AnyNode | undefined {
@@ -117,15 +95,17 @@ function defaultExportOf(statement: TopStatement): AnyNode | undefined {
 }
 
 class Shaper implements Shape {
-  blanks: Range[] = [];
+  blanks: Blank[] = [];
   insertions: Insertion[] = [];
   imports: Range[] = [];
   entry = false;
   ending = '';
+  /** The statements that do or declare something. */
+  private readonly proper: TopStatement[];
 
   constructor(
     private readonly code: string,
-    private readonly statements: TopStatement[],
+    statements: TopStatement[],
   ) {
     const declaresModule = statements.some(
       (one) =>
@@ -137,12 +117,36 @@ class Shaper implements Shape {
         defaultExportOf(one) !== undefined &&
         !(declaresModule && one.type === 'ExpressionStatement'),
     );
+    // An exported entry is for us to call, with the input, so the script's own start of it goes.
+    const isDropped = (one: TopStatement): boolean =>
+      exporter !== undefined && this.isMainGuard(one);
+    const isAside = (one: TopStatement): boolean =>
+      isDropped(one) ||
+      (one === exporter && functionNameOf(one) === undefined) ||
+      /^(?:EmptyStatement|ImportDeclaration|ExportAllDeclaration)$/.test(one.type) ||
+      (one.type === 'ExportNamedDeclaration' && !one.declaration) ||
+      (one.type === 'ExpressionStatement' && one.directive === 'use strict');
+    this.proper = statements.filter((one) => !isAside(one));
     for (const statement of statements) {
-      if (statement === exporter)
+      if (statement === exporter) {
         this.takeDefault(statement, defaultExportOf(statement) as AnyNode);
-      else this.takeModuleSyntax(statement);
+      } else if (isDropped(statement)) {
+        this.blanks.push(rangeOf(statement));
+      } else if (this.isMainGuard(statement)) {
+        this.insertions.push([startOf(statement.test), 'true']);
+        this.blanks.push([...rangeOf(statement.test), ' ']);
+      } else {
+        this.takeModuleSyntax(statement);
+      }
     }
-    if (!this.entry) this.findResult(statements.filter((one) => one !== exporter));
+    if (!this.entry) this.findResult(exporter === undefined);
+  }
+
+  private isMainGuard(statement: TopStatement): statement is IfStatement {
+    return (
+      statement.type === 'IfStatement' &&
+      MAIN_GUARD.test(this.code.slice(...rangeOf(statement.test)).replace(/\s/g, ''))
+    );
   }
 
   private takeModuleSyntax(statement: TopStatement): void {
@@ -173,8 +177,7 @@ class Shaper implements Shape {
       return;
     }
     this.blanks.push([startOf(statement), declared ? startOf(exported) : endOf(statement)]);
-    if (exported.type !== 'ClassDeclaration' && !callsItself(this.statements, name))
-      this.enter(name);
+    if (exported.type !== 'ClassDeclaration' && !leadsTo(this.proper, name)) this.enter(name);
   }
 
   private enter(name: string): void {
@@ -182,22 +185,27 @@ class Shaper implements Shape {
     this.entry = true;
   }
 
-  private findResult(statements: TopStatement[]): void {
-    const isAside = (one: TopStatement): boolean =>
-      /^(?:EmptyStatement|ImportDeclaration|ExportAllDeclaration)$/.test(one.type) ||
-      (one.type === 'ExportNamedDeclaration' && !one.declaration) ||
-      (one.type === 'ExpressionStatement' && one.directive === 'use strict');
-    const proper = statements.filter((one) => !isAside(one));
-    const lone = proper.length === 1 ? functionNameOf(proper[0]) : undefined;
-    if (lone !== undefined) return this.enter(lone);
-
+  private findResult(mayEnter: boolean): void {
+    const { proper } = this;
+    const names = proper.map(functionNameOf);
+    if (mayEnter && proper.every(isDeclaration)) {
+      const [entry, another] =
+        proper.length === 1 ? names : names.filter((name) => ENTRY_NAMES.test(name ?? ''));
+      if (entry !== undefined && another === undefined && !leadsTo(proper, entry))
+        return this.enter(entry);
+    }
     const tails = tailsOf(this.code, proper);
+    const last = tails.length === 1 ? (tails[0] as AnyNode) : undefined;
+    if (last?.type === 'Identifier' && names.includes(last.name)) {
+      const others = proper.filter(
+        (one) => one.type !== 'ExpressionStatement' || one.expression !== last,
+      );
+      if (mayEnter && !leadsTo(others, last.name)) this.enter(last.name);
+      return;
+    }
     for (const tail of tails)
       this.insertions.push([startOf(tail), `${VALUE} = (`], [endOf(tail), ')']);
-    const last = tails.length === 1 ? (tails[0] as Expression) : undefined;
-    this.entry =
-      isFunction(last) ||
-      (last?.type === 'Identifier' && proper.some((one) => functionNameOf(one) === last.name));
+    this.entry = mayEnter && isFunction(last);
   }
 }
 

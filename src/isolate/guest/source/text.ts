@@ -22,6 +22,9 @@ export interface Changed {
 export type Insertion = [offset: number, text: string];
 export type Range = readonly [start: number, end: number];
 
+/** With what to start the gap with, if that is not the usual. */
+export type Blank = readonly [start: number, end: number, filler?: string];
+
 /** Gives the position of each offset, if they come in order. */
 export function positionFinder(text: string): (offset: number) => Position {
   const breaks = /\r\n|[\n\r\u2028\u2029]/g;
@@ -49,10 +52,10 @@ export function furthest(a: SyntaxProblem, b: SyntaxProblem): SyntaxProblem {
   return (a.position[0] - b.position[0] || a.position[1] - b.position[1]) < 0 ? b : a;
 }
 
-/** Turns ranges, which come in order, into spaces. Each starts with `filler`. */
-export function blank(text: string, ranges: readonly Range[], filler = ''): string {
+/** Turns ranges, which come in order, into spaces. Each starts with its filler. */
+export function blank(text: string, ranges: readonly Blank[], usual = ''): string {
   let out = '';
-  for (const [start, end] of ranges) {
+  for (const [start, end, filler = usual] of ranges) {
     out +=
       text.slice(out.length, start) +
       filler +

@@ -64,6 +64,13 @@ function movesSemicolon(source: string, { words, before, after }: TypeRun): bool
   return /^[([`+\-/*]/.test(after.text) && !/^[;{,(]$/.test(before.text) && words[0]?.text !== '<';
 }
 
+/** `a + b as T * c` is `(a + b) * c`. */
+function movesOperator({ words, after }: TypeRun): boolean {
+  return (
+    /^(?:as|satisfies)$/.test(words[0]?.text ?? '') && /^(?:\*\*?|[/%+-])$/.test(after?.text ?? '')
+  );
+}
+
 /** sucrase knows nothing of an enum's other parts, nor which of the names in it are strings. */
 function hasHardEnum(words: Word[]): boolean {
   const names = new Set<string | undefined>();
@@ -74,25 +81,39 @@ function hasHardEnum(words: Word[]): boolean {
       return names.size === names.add(words[i + 1]?.text).size;
     }
     inside &&= text !== '}';
-    return inside && text === '=' && !/^[-"'\d]/.test(words[i + 1]?.text ?? '');
+    if (!inside || text !== '=') return false;
+    const value = words[i + 1]?.text === '-' ? i + 2 : i + 1;
+    return (
+      !/^["'\d]/.test(words[value]?.text ?? '') || !/^[,}]$/.test(words[value + 1]?.text ?? '')
+    );
   });
 }
 
+const MODIFIERS = /^(?:public|private|protected|readonly|override)$/;
+
+/** A source with none of these needs no closer look. */
+const SUSPECTS = [
+  /\b(?:namespace|module|enum|accessor)\b|@/,
+  /[\n\r][ \t;]*[([`+-]|(?:return|throw|yield|async)\s*</,
+  /\b(?:public|private|protected|readonly|override)\s+[*[]/,
+  /\b(?:as|satisfies)\s+\w+\s*[*/%+-]/,
+];
+
 function needsCompiler(source: string): boolean {
-  if (
-    !/\b(?:namespace|module|enum|accessor)\b|@|(?:[\n\r][ \t;]*[([`+-])|(?:return|throw|yield|async)\s*</.test(
-      source,
-    )
-  )
-    return false;
+  if (!SUSPECTS.some((suspect) => suspect.test(source))) return false;
   const words = wordsOf(source);
-  const isModifier = ({ text, isType }: Word, i: number): boolean =>
-    text === '@' ||
-    (text === 'accessor' && !isType && /^[#\p{ID_Start}_$]/u.test(words[i + 1]?.text ?? ''));
+  const isModifier = ({ text, isType }: Word, i: number): boolean => {
+    const next = isType ? '' : (words[i + 1]?.text ?? '');
+    if (text === 'accessor') return /^[#\p{ID_Start}_$]/u.test(next);
+    // Without its modifier, such a member would go on from the one before.
+    return text === '@' || (MODIFIERS.test(text) && (next === '*' || next === '['));
+  };
   return (
     words.some(isModifier) ||
     hasHardEnum(words) ||
-    typeRunsOf(words).some((run) => holdsNamespace(run) || movesSemicolon(source, run))
+    typeRunsOf(words).some(
+      (run) => holdsNamespace(run) || movesSemicolon(source, run) || movesOperator(run),
+    )
   );
 }
 

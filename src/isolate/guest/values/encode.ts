@@ -28,6 +28,7 @@ const ObjectPrototype = Object.prototype;
 const TypedArrayPrototype = getPrototypeOf(Uint8Array.prototype) as object;
 const Bytes = Uint8Array;
 const { isView } = ArrayBuffer;
+const { getOwnPropertySymbols } = Object;
 
 const objectToString = uncurry(Object.prototype.toString);
 const toSpliced = uncurry<unknown[], [number, number], unknown[]>(Array.prototype.toSpliced);
@@ -245,6 +246,8 @@ class Lowering {
 
   private members(value: object, depth: number): unknown {
     const members: Members = { ...value };
+    if (this.options.plain === true && getOwnPropertySymbols(members).length > 0)
+      throw this.refusal(depth, 'has a symbol as a key');
     const names = keys(members);
     if (!hasOddKey(names)) return this.lowerEach(this.enter(value, members, depth), names, depth);
 

@@ -33,9 +33,9 @@ export class Event {
     stateOf = (event) => event.#state;
   }
 
-  constructor(type: unknown, init?: { bubbles?: boolean; cancelable?: boolean }) {
+  constructor(type?: string, init?: { bubbles?: boolean; cancelable?: boolean }) {
     if (type === undefined) throw new TypeError('An event needs a type');
-    this.type = String(type as string);
+    this.type = String(type);
     this.bubbles = Boolean(init?.bubbles);
     this.cancelable = Boolean(init?.cancelable);
   }
