@@ -192,7 +192,7 @@ void Task::Dispatch() {
       listener_->OnLog(std::move(logged->log), logged->line);
     } else if (const auto* place = std::get_if<TurnReader::Place>(&item)) {
       if (overrun_) overrun_->line = place->line;
-      Lose(Lost("spoke out of turn and was stopped"));
+      Lose(Lost("broke the protocol and was stopped: it told its place unasked"));
     } else if (auto* report = std::get_if<TurnReport>(&item)) {
       if (overrun_) return Lose(*overrun_);
       const int64_t now_us = process_.CpuMicros().value_or(cpu_mark_us_);

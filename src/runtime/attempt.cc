@@ -205,7 +205,11 @@ void Attempt::Notify(Event event) {
 
 void Attempt::Finish(Outcome outcome) {
   const Journal& journal = machine_.journal();
-  if (task_) services_.pool.Release(std::move(task_), outcome.paused() ? journal.Hash() : "");
+  // A run that only sleeps, and for longer than a task is kept, would never claim it.
+  const Millis kept_until = services_.Now() + services_.options.pool.park_ms;
+  const bool parks =
+      outcome.paused() && (!outcome.requests.empty() || ledger().wake_at() <= kept_until);
+  if (task_) services_.pool.Release(std::move(task_), parks ? journal.Hash() : "");
   if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {
     if (services_.can_pause()) {
       const Millis from = std::max(services_.Now(), ledger().wake_at().value_or(0));

@@ -104,6 +104,18 @@ TEST(Pool, ParksWithinItsBounds) {
   parked_after({.park_ms = 20}, "const keep = [1]", 0);
 }
 
+TEST(Pool, ALongSleepHoldsNoTask) {
+  const TestClock clock;
+  Runtime runtime({.keys = {TestKey()},
+                   .pool = {.standby_tasks = 0, .park_ms = 3'600'000},
+                   .clock = clock.function()});
+  const Outcome paused = runtime.Run("await sleep(3 * 864e5); return 1").get();
+  EXPECT_EQ(paused.wake_at, clock.now() + std::chrono::days(3));
+  WaitUntil([] { return Tasks().empty(); });
+  clock.Advance(std::chrono::days(3));
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused)).get(), "1"));
+}
+
 TEST(Pool, AParkedTaskIsClaimedOnce) {
   Runtime runtime({.keys = {TestKey()}, .pool = {.standby_tasks = 0}});
   std::vector<pid_t> serving;

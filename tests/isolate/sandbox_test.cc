@@ -45,8 +45,9 @@ TEST_F(TakenOverTask, CannotGetPastItsMemoryLimit) {
 }
 
 TEST_F(TakenOverTask, IsDroppedForAnyBadFrame) {
-  for (const char* misdeed : {"garbage", "unknown function", "duplicate keys", "bad tag", "bad log",
-                              "two results", "forged code"}) {
+  for (const char* misdeed :
+       {"garbage", "wait for no call", "unasked place", "unknown function", "duplicate keys",
+        "bad tag", "bad log", "two results", "forged code"}) {
     EXPECT_TRUE(Fails(Try(misdeed), code::kWorkerLost, "broke the protocol")) << misdeed;
   }
   EXPECT_TRUE(Fails(Try("half a frame"), code::kWorkerLost, "exited"));

@@ -122,6 +122,8 @@ bool Misbehave(const std::string& name) {
        }},
       {"flood logs", [] { return Repeat(Framed({.type = Type::kLog})); }},
       {"flood calls", [] { return Repeat(Framed({.type = Type::kCall}, "[]")); }},
+      {"wait for no call", [] { return Say(Framed({.type = Type::kBlocked})); }},
+      {"unasked place", [] { return Say(Framed({.type = Type::kPlace, .number = 1})); }},
       {"unknown function", [] { return Say(Framed({.type = Type::kCall, .index = 99}, "[]")); }},
       {"duplicate keys",
        [] { return Say(Framed({.type = Type::kCall}, R"([{"to":"a","to":"b"}])")); }},
