@@ -29,7 +29,7 @@ export interface Prepared extends Changed {
   ending: string;
 }
 
-/** JavaScript, with its statements unless it is in a syntax that only V8 knows. */
+/** JavaScript, with its statements unless it needs no shaping or only V8 knows its syntax. */
 interface Read extends Changed {
   statements?: TopStatement[];
 }
@@ -63,7 +63,8 @@ function read(text: string, secondOpinion: boolean): Read | SyntaxProblem {
   if (!('code' in stripped) && furthest(plain, stripped) === plain) return plain;
   // It is TypeScript, and either it or sucrase has a fault.
   if (!('code' in stripped) && secondOpinion) stripped = compileTypes(text);
-  return 'code' in stripped ? readJavaScript(stripped) : stripped;
+  if (!('code' in stripped)) return stripped;
+  return compileAsItIs(stripped.code) === undefined ? readJavaScript(stripped) : stripped;
 }
 
 function readWithBareValue(text: string, { position }: SyntaxProblem): Read | undefined {
