@@ -20,6 +20,7 @@ dependencies:
   - openssl=3.6.4
   - libsqlite=3.53.4=h0c1763c_0 # the build without ICU
   - cli11=2.7.2
+  - tomlplusplus=3.3.0
   # The Python binding, and the packages
   - python=3.11.17
   - nanobind=2.12.0
@@ -33,6 +34,7 @@ dependencies:
   - gtest=1.17.0
   - benchmark=1.9.5
   - rapidcheck=2023.4.13
+  - z3-solver=5.1.0.0 # the prover behind `runsdk policy check`
   # Linters
   - clang-tools=22.1.0
   - clang-22=22.1.0 # holds the headers that clang-tidy needs
