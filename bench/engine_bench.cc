@@ -184,6 +184,33 @@ void IdleTaskMemory(benchmark::State& state) {
   }
 }
 
+// With `spread`, each of the rules is about a function of its own. Otherwise all must be tried.
+void VerdictAmongRules(benchmark::State& state, bool spread) {
+  static constexpr int kRules = 1000;
+  static constexpr int kCalls = 200;
+  const auto function = [&](int i) { return "api.f" + std::to_string(spread ? i : 0); };
+  std::string toml;
+  for (int i = 0; i < kRules; ++i) {
+    toml += "[[rule]]\nverdict = \"" + std::string(i % 2 == 0 ? "allow" : "ask") +
+            "\"\nfunction = \"" + function(i) + "\"\nargs.amount = { min = " + std::to_string(i) +
+            ", below = " + std::to_string(i + 1) + " }\nargs.currency = [\"EUR\", \"USD\"]\n";
+  }
+  const Policy policy = Policy::Parse(toml);
+  std::vector<PolicyCall> calls;
+  for (int i = 0; i < kRules; i += kRules / kCalls)
+    calls.push_back({.function = function(i),
+                     .arguments = Value::Object({{"amount", i}, {"currency", "EUR"}}),
+                     .principal = "user:17"});
+  const auto judge_all = [&](int64_t) {
+    for (size_t i = 0; i < calls.size(); ++i) {
+      if (policy.Judge(calls[i]).kind != (i % 2 == 0 ? Verdict::Kind::kAllow : Verdict::Kind::kAsk))
+        throw std::runtime_error("a wrong verdict");
+    }
+  };
+  Measure(state, [](int64_t) {}, judge_all, kCalls);
+  state.counters["median_us"] = state.counters["median_ms"] * 1000;
+}
+
 template <class Function, class... Argument>
 void Add(const char* name, int iterations, Function function, Argument... arguments) {
   benchmark::RegisterBenchmark(name, function, arguments...)
@@ -208,6 +235,8 @@ int main(int argc, char** argv) {
   Add("host call, pool thread", 50, HostCall, Execution::kThread, false);
   Add("host call, fiber", 50, HostCall, Execution::kFiber, false);
   Add("host call, durable write", 5, HostCall, Execution::kThread, true);
+  Add("verdict, 1,000 rules", 200, VerdictAmongRules, true);
+  Add("verdict, 1,000 rules on one function", 200, VerdictAmongRules, false);
   Add("resume, parked", 200, Resume, true, false);
   Add("resume, replayed", 200, Resume, false, false);
   Add("resume, parked, store", 100, Resume, true, true);

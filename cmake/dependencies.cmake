@@ -21,3 +21,8 @@ runsdk_import(SQLITE sqlite3.h sqlite3)
 runsdk_import(SECCOMP seccomp.h seccomp)
 # Set V8_ROOT for another V8. It must use the same ICU as the one found above.
 runsdk_import(V8 v8.h v8_monolith v8 libnode.so.147)
+
+# As headers alone, so that the packages carry no library for it.
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(imported::TOML INTERFACE IMPORTED)
+target_include_directories(imported::TOML INTERFACE ${TOML_INCLUDE_DIR})

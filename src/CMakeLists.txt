@@ -9,6 +9,7 @@ runsdk_room(capabilities base)
 target_link_libraries(runsdk_base PRIVATE imported::UV OpenSSL::Crypto Threads::Threads)
 target_link_libraries(runsdk_isolate PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(runsdk_hostfns PRIVATE Boost::context)
+target_link_libraries(runsdk_approval PRIVATE imported::TOML)
 target_link_libraries(runsdk_checkpoint PRIVATE imported::SQLITE)
 
 set(rooms base isolate hostfns approval checkpoint runtime capabilities)

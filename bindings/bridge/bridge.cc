@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bridge/options.h"
+#include "bridge/queries.h"
 
 namespace runsdk::bridge {
 namespace {
@@ -71,6 +72,49 @@ void Bridge::Dispatch(int64_t operation, const std::string& method, const Value&
     runtime_.Cancel(Text(given[0], "run"), ReadAccess(given[1]), Finisher<Outcome>(operation));
   } else if (method == "inspectSandbox") {
     runtime_.InspectSandbox(Finisher<SandboxReport>(operation));
+  } else {
+    Oversee(operation, method, given);
+  }
+}
+
+void Bridge::Oversee(int64_t operation, const std::string& method,
+                     const std::vector<Value>& given) {
+  if (method == "grants") {
+    runtime_.Grants(ReadGrantQuery(given[0]), Finisher<std::vector<Grant>>(operation));
+  } else if (method == "revokeGrant") {
+    runtime_.RevokeGrant(Text(given[0], "grant"), ReadWithdrawal(given[1]),
+                         Finisher<Grant>(operation));
+  } else if (method == "revoke") {
+    runtime_.Revoke(ReadRevocation(given[0]), Finisher<Revocation>(operation));
+  } else if (method == "revocations") {
+    runtime_.Revocations(ReadAccess(given[0]), Finisher<std::vector<Revocation>>(operation));
+  } else if (method == "restore") {
+    runtime_.Restore(Text(given[0], "revocation"), ReadWithdrawal(given[1]),
+                     Finisher<Revocation>(operation));
+  } else if (method == "receipts") {
+    runtime_.Receipts(ReadReceiptQuery(given[0]), Finisher<std::vector<Value>>(operation));
+  } else if (method == "exportReceipts") {
+    runtime_.Receipts(ReadReceiptQuery(given[0]), [done = Finisher<std::string>(operation)](
+                                                      Result<std::vector<Value>> receipts) {
+      done(Result<std::string>::Of([&] {
+        std::string lines;
+        for (const Value& receipt : receipts.value()) lines.append(receipt.text()) += '\n';
+        return lines;
+      }));
+    });
+  } else if (method == "publicKey") {
+    runtime_.PublicKey(Finisher<std::string>(operation));
+  } else if (method == "verifyAudit") {
+    runtime_.VerifyAudit(ReadAuditOptions(given[0]), Finisher<AuditReport>(operation));
+  } else if (method == "replay") {
+    runtime_.Replay(Text(given[0], "run"), ReadAccess(given[1]), Finisher<ReplayReport>(operation));
+  } else if (method == "testPolicy") {
+    runtime_.TestPolicy(ReadPolicy(given[0], steps_), Finisher<PolicyTest>(operation));
+  } else if (method == "suggestPolicy") {
+    runtime_.SuggestPolicy(ReadSuggestOptions(given[0]), Finisher<std::string>(operation));
+  } else if (method == "checkPolicy") {
+    runtime_.CheckPolicy(ReadPolicy(given[0], steps_), ReadPolicy(given[1], steps_),
+                         Finisher<PolicyCheck>(operation));
   } else {
     throw Error(code::kInvalidOption, "there is no method " + method);
   }
@@ -173,7 +217,18 @@ Value Bridge::Do(const std::string& method, std::string argument) {
   if (method == "instructions") return runtime_.Instructions(ReadSelection(given, steps_));
   if (method == "search")
     return runtime_.Search(Text(given[0], "query"), ReadSearchOptions(given[1], steps_));
-  if (method == "add") {
+  if (method == "policyHash") return runtime_.policy().hash();
+  if (method == "policyData") return runtime_.policy().data();
+  if (method == "explainPolicy") {
+    const Policy policy =
+        given[1].kind() <= Value::Kind::kNull ? runtime_.policy() : ReadPolicy(given[1], steps_);
+    return policy.Explain(ReadPolicyCall(given[0])).ToValue();
+  }
+  if (method == "setPolicy") {
+    runtime_.SetPolicy(ReadPolicy(given, steps_));
+  } else if (method == "reloadPolicy") {
+    runtime_.ReloadPolicy();
+  } else if (method == "add") {
     runtime_.Add(ReadFunctions(given, steps_));
   } else if (method == "forget") {
     const std::scoped_lock lock(mutex_);

@@ -45,6 +45,7 @@ class Bridge {
 
  private:
   void Dispatch(int64_t operation, const std::string& method, const Value& arguments, bool watched);
+  void Oversee(int64_t operation, const std::string& method, const std::vector<Value>& given);
   Script ScriptOf(const Value& number);
   void Compile(int64_t operation, const Value& source, const Value& options);
   void Map(int64_t operation, const Script& script, const Value& inputs, RunOptions options);

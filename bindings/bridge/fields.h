@@ -35,6 +35,11 @@ class Fields {
 
   Value Get(std::string_view name) { return Take(name).second; }
 
+  Value GetUnlessNull(std::string_view name) {
+    const Value value = Get(name);
+    return value.kind() == Value::Kind::kNull ? Value() : value;
+  }
+
   // Throws INVALID_OPTION for an option that was not read.
   void End() const;
 

@@ -16,11 +16,13 @@ struct Message {
     kResult,
     kError,
     kEvent,
-    // Each of these five is a step that needs one reply. The head describes the call, and the body
-    // is its list of arguments.
+    // Each of these seven is a step that needs one reply. The head describes the call, and the body
+    // is its list of arguments, or for a review its request.
     kCheck,
     kPolicy,
     kApproval,
+    kReview,
+    kSimulate,
     kRun,
     kLoad,
     // The step's result is no longer wanted.
@@ -36,8 +38,8 @@ struct Message {
   Value head{};
   Value body{};
 };
-RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "run", "load",
-            "signal", "closed")
+RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "review",
+            "simulate", "run", "load", "signal", "closed")
 
 // Called from any thread. It must only queue the message.
 using Sink = std::function<void(Message)>;

@@ -58,6 +58,22 @@ Rule ReadRule(const Value& given, const char* what, Rule in_binding) {
   throw Error(code::kInvalidOption, std::string(what) + " must be a boolean or a function");
 }
 
+bool IsCallback(const Value& given, const std::string& what) {
+  if (given == "callback" || given.kind() <= Value::Kind::kNull) return given == "callback";
+  throw Error(code::kInvalidOption, what + " must be a function");
+}
+
+GrantTerms ReadGrantTerms(const Value& object) {
+  GrantTerms terms;
+  Fields fields(object, "a grant");
+  terms.args = fields.GetUnlessNull("args");
+  fields.Read("max_calls", terms.max_calls)
+      .Read("expires_in_ms", terms.expires_in_ms)
+      .Read("per", terms.per)
+      .End();
+  return terms;
+}
+
 FunctionSet ReadFiles(const Value& object) {
   FilesOptions options;
   bool approval = true;
@@ -81,12 +97,15 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
   fields.Get("name");
   function.options.approval =
       ReadRule(fields.Get("approval"), "approval", steps.Judge(Message::Kind::kApproval));
+  if (IsCallback(fields.Get("simulate"), "simulate")) function.options.simulate = steps.Simulate();
   fields.Read("description", function.options.description)
       .Read("effect", function.options.effect)
       .Read("idempotent", function.options.idempotent)
       .Read("group", function.options.group)
       .Read("synchronous", function.options.synchronous)
       .Read("parameters", function.options.parameters)
+      .Read("anonymous_parameters", function.anonymous_parameters)
+      .Read("secret", function.options.secret)
       .Read("parameters_schema", function.parameters_schema)
       .Read("result_schema", function.result_schema)
       .Read("checks", checks)
@@ -116,21 +135,19 @@ Fields ReadSelectionInto(const Value& object, Steps& steps, Selection& selection
 
 RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
   Fields fields(object, "options");
-  RuntimeOptions options{
-      .functions = ReadFunctions(fields.Get("functions"), steps),
-      .policy = ReadRule(fields.Get("policy"), "policy", steps.Judge(Message::Kind::kPolicy)),
-      .limits = ReadLimits(fields.Get("limits")),
-      .pool = ReadPool(fields.Get("pool"))};
+  RuntimeOptions options{.functions = ReadFunctions(fields.Get("functions"), steps),
+                         .policy = ReadPolicy(fields.Get("policy"), steps),
+                         .limits = ReadLimits(fields.Get("limits")),
+                         .pool = ReadPool(fields.Get("pool"))};
   ReadEach(fields.Get("keys"), "keys",
            [&](const Value& key) { options.keys.push_back(ReadKey(key)); });
-  if (const Value loader = fields.Get("load_module"); loader == "callback") {
+  if (IsCallback(fields.Get("load_module"), "the module loader"))
     options.load_module = steps.Loader();
-  } else if (loader.kind() > Value::Kind::kNull) {
-    throw Error(code::kInvalidOption, "the module loader must be a function");
-  }
+  if (IsCallback(fields.Get("reviewer"), "the reviewer")) options.reviewer = steps.Review();
   fields.Read("store", options.store)
       .Read("modules", options.modules)
       .Read("allow_eval", options.allow_eval)
+      .Read("reviewer_timeout_ms", options.reviewer_timeout_ms)
       .Read("lease_ms", options.lease_ms)
       .Read("application", options.application)
       .Read("pause_after_ms", options.pause_after_ms)
@@ -141,6 +158,14 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
   return options;
 }
 
+Policy ReadPolicy(const Value& given, Steps& steps) {
+  if (given.kind() != Value::Kind::kObject)
+    return ReadRule(given, "policy", steps.Judge(Message::Kind::kPolicy));
+  const Value file = given["file"];
+  return file.is_undefined() ? Policy::FromData(given["data"])
+                             : Policy::Load(file.As<std::string>());
+}
+
 RunOptions ReadRunOptions(const Value& object, Steps& steps) {
   RunOptions options;
   Fields fields = ReadAttempt(object, steps, options);
@@ -148,6 +173,8 @@ RunOptions ReadRunOptions(const Value& object, Steps& steps) {
   fields.Read("input", options.input)
       .Read("globals", options.globals)
       .Read("principal", options.principal)
+      .Read("roles", options.roles)
+      .Read("preview", options.preview)
       .Read("metadata", options.metadata)
       .Read("idempotency_key", options.idempotency_key)
       .Read("time_zone", options.time_zone)
@@ -212,10 +239,14 @@ std::vector<Decision> ReadDecisions(const Value& list) {
     ReadEach(list, "decisions", [&](const Value& object) {
       Decision& decision = decisions.emplace_back();
       std::optional<Action> action;
-      Fields(object, "a decision")
-          .Read("request_id", decision.request_id)
+      Fields fields(object, "a decision");
+      decision.args = fields.GetUnlessNull("args");
+      if (const Value grant = fields.GetUnlessNull("grant"); !grant.is_undefined())
+        decision.grant = ReadGrantTerms(grant);
+      fields.Read("request_id", decision.request_id)
           .Read("action", action)
           .Read("by", decision.by)
+          .Read("roles", decision.roles)
           .Read("value", decision.value)
           .Read("reason", decision.reason)
           .End();

@@ -24,5 +24,7 @@ Checkpoint ReadCheckpoint(const Value& object);
 std::vector<Decision> ReadDecisions(const Value& list);
 Access ReadAccess(const Value& object);
 PendingQuery ReadPendingQuery(const Value& object);
+// {file}, {data}, or what stands for a rule. Also throws INVALID_POLICY.
+Policy ReadPolicy(const Value& given, Steps& steps);
 
 }  // namespace runsdk::bridge

@@ -29,17 +29,11 @@ Message Shape(const std::vector<Outcome>& outcomes) {
   return {.head = head.EndArray().Finish(), .body = body.EndArray().Finish()};
 }
 
-Message Shape(const std::vector<Request>& requests) {
-  ValueWriter out;
-  out.BeginArray();
-  for (const Request& request : requests) out.Append(request.ToValue());
-  return {.body = out.EndArray().Finish()};
-}
-
 Message Shape(const RunInfo& info) {
   return {.body = Value::Object({{"application", info.application},
                                  {"scope", info.scope},
                                  {"principal", info.principal},
+                                 {"roles", info.roles},
                                  {"source", info.source},
                                  {"input", info.input},
                                  {"metadata", info.metadata},

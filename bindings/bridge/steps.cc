@@ -14,6 +14,7 @@ Value Describe(const CallInfo& info) {
                         {"function", info.function()},
                         {"effect", info.effect()},
                         {"principal", info.principal()},
+                        {"roles", info.roles()},
                         {"scope", info.scope()},
                         {"metadata", info.metadata()},
                         {"idempotencyKey", info.idempotency_key()}});
@@ -53,12 +54,22 @@ void CountValues(const Value& value, size_t max_values, size_t& count) {
 
 // Anything else, such as the nothing of a forgotten `return`, throws and so denies.
 Verdict ReadVerdict(const Value& said) {
-  if (said.kind() == Value::Kind::kBoolean)
-    return said.As<bool>() ? Verdict::Ask() : Verdict::Allow();
   Verdict verdict;
   Fields fields(said, "a verdict");
   verdict.kind = fields.Get("verdict").As<Verdict::Kind>();
-  fields.Read("reason", verdict.reason).Read("expires_in_ms", verdict.expires_in_ms).End();
+  if (const Value given = fields.Get("approvers"); given.kind() > Value::Kind::kNull) {
+    Approvers& approvers = verdict.approvers.emplace();
+    Fields(given, "approvers")
+        .Read("roles", approvers.roles)
+        .Read("count", approvers.count)
+        .Read("not_self", approvers.not_self)
+        .End();
+  }
+  fields.Read("reason", verdict.reason)
+      .Read("expires_in_ms", verdict.expires_in_ms)
+      .Read("summary", verdict.summary)
+      .Read("human_only", verdict.human_only)
+      .End();
   return verdict;
 }
 
@@ -77,8 +88,27 @@ decltype(HostFunction::check) Steps::Checker(size_t max_values) {
 Rule Steps::Judge(Message::Kind kind) {
   return Rule::Async([this, kind](const CallInfo& info, const Value& args, Callback<Verdict> done) {
     Begin(kind, info, nullptr, args, [done = std::move(done)](Result<Value> said) {
-      done(Result<Verdict>::Of([&] { return ReadVerdict(said.value()); }));
+      done(Result<Verdict>::Of([&] {
+        if (said.value().kind() != Value::Kind::kBoolean) return ReadVerdict(said.value());
+        return said.value() == true ? Verdict::Ask() : Verdict::Allow();
+      }));
     });
+  });
+}
+
+// It takes no boolean, which could be meant either way.
+Reviewer Steps::Review() {
+  return [this](const CallInfo& info, const Request& request, Callback<Verdict> done) {
+    Begin(Message::Kind::kReview, info, nullptr, request.ToValue(),
+          [done = std::move(done)](Result<Value> said) {
+            done(Result<Verdict>::Of([&] { return ReadVerdict(said.value()); }));
+          });
+  };
+}
+
+Simulator Steps::Simulate() {
+  return Simulator::Async([this](const CallInfo& info, const Value& args, Callback<Value> done) {
+    Begin(Message::Kind::kSimulate, info, nullptr, args, std::move(done));
   });
 }
 
@@ -131,9 +161,11 @@ std::optional<Value> Steps::Ask(int64_t step, std::string text) {
   const std::shared_ptr<Step> asker = found == steps_.end() ? nullptr : found->second;
   lock.unlock();
   if (!asker || asker->call == nullptr)
-    throw Error(code::kInvalidOption, "only a function that is running can ask");
+    throw Error(code::kInvalidOption,
+                "only a function that is running can ask, or have its authorization");
 
   Fields fields(Value::Parse(std::move(text)), "the request");
+  if (fields.Get("authorization") == true) return asker->call->Authorization();
   AuthPrompt prompt;
   std::optional<std::string> question;
   const Value details = fields.Get("details");

@@ -24,19 +24,21 @@ class Steps {
   // arguments of more than `max_values` (0: any number) are refused before it sees them.
   decltype(HostFunction::check) Checker(size_t max_values);
   Rule Judge(Message::Kind kind);
+  Reviewer Review();
+  Simulator Simulate();
   decltype(HostFunction::run) Runner();
   ModuleLoader Loader();
 
   // `how` says what `text` is:
-  //   "value"           the result; of a rule, a boolean or {verdict, reason, expiresInMs}
+  //   "value"           the result; of a rule, a boolean or {verdict, reason, ...}
   //   "scriptError"     [code, message]
   //   "mismatch"        a string: why the arguments do not fit
   //   "undeliverable"   a string: why the result cannot cross
   //   "outcomeUnknown", "hostError"   nothing
   void Reply(int64_t step, const std::string& how, std::string text);
 
-  // `text` is {provider, url, reason}, or {question, details}. Gives nothing if the call is
-  // suspended.
+  // `text` is {provider, url, reason}, {question, details} or {authorization: true}. Gives nothing
+  // if the call is suspended.
   std::optional<Value> Ask(int64_t step, std::string text);
 
   // The language can run no more code. Every step fails, now and later.

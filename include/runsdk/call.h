@@ -6,6 +6,7 @@
 #include <functional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "runsdk/errors.h"
 #include "runsdk/export.h"
@@ -31,6 +32,8 @@ class RUNSDK_EXPORT CallInfo {
   virtual const std::string& function() const = 0;
   virtual Effect effect() const = 0;
   virtual const std::string& principal() const = 0;
+  // As the run was given them. A policy may give its principal more.
+  virtual const std::vector<std::string>& roles() const = 0;
   virtual const std::string& scope() const = 0;
   virtual const Value& metadata() const = 0;
   // The `context` that was given to this attempt.
@@ -59,6 +62,10 @@ class RUNSDK_EXPORT Call : public CallInfo {
   // Signalled when the result is no longer wanted: on cancellation, a limit, or Close.
   virtual std::stop_token stop_token() const = 0;
   bool cancelled() const { return stop_token().stop_requested(); }
+
+  // A statement of who authorized this call with which arguments, to hand to the system that it
+  // changes: a JWT, signed with the key of the receipts. Throws INVALID_OPTION without a store.
+  virtual std::string Authorization() const = 0;
 
   // These two pause the run. After the decision the function is called again from its start, and
   // they return, once for each recorded decision. So ask before you act.

@@ -30,19 +30,52 @@ enum class Execution : uint8_t {
   kCallback,
 };
 
+// Stands in for a function in a preview: gives what it would return, and has no effect. It runs as
+// a Rule does.
+class Simulator {
+ public:
+  // May finish later, on any thread.
+  using Step = std::function<void(const CallInfo&, const Value& args, Callback<Value>)>;
+
+  // Gives `undefined`.
+  Simulator() = default;
+
+  // Takes what the predicate of a Rule takes.
+  template <detail::HasSignature Callable>
+  Simulator(Callable callable)
+      : step_([callable = std::move(callable)](const CallInfo& call, const Value& args,
+                                               const Callback<Value>& done) {
+          done(Value(detail::Signature<Callable>::Invoke(callable, call, args)));
+        }) {}
+
+  static Simulator Async(Step step) {
+    Simulator simulator;
+    simulator.step_ = std::move(step);
+    return simulator;
+  }
+
+  const Step& step() const { return step_; }
+
+ private:
+  Step step_;
+};
+
 struct FunctionOptions {
   std::string description{};
   Effect effect = Effect::kWrite;
   // A second call with the same idempotency key is harmless, so one left in doubt is tried again.
   bool idempotent = false;
   Rule approval{};
-  // Names for the parameters, in declarations and error messages.
+  // Names for the parameters, in declarations, error messages, requests and policies.
   std::vector<std::string> parameters{};
   Execution execution = Execution::kThread;
   // The functions of a group, which may share a connection, run one call at a time in this runtime.
   std::string group{};
   // The script gets the result instead of a promise, and does nothing else until it has come.
   bool synchronous = false;
+  // What to keep out of receipts and logs: "card.number" of the named arguments, "result.token".
+  std::vector<std::string> secret{};
+  Simulator simulate{};
 };
 
 // A host function without C++ types: what FunctionSet::Add makes, and what a binding fills in.
@@ -53,6 +86,8 @@ struct HostFunction {
   // JSON Schemas of the list of arguments and of the result; undefined for anything.
   Value parameters_schema{};
   Value result_schema{};
+  // The names of its parameters are made up, so requests and policies do not use them.
+  bool anonymous_parameters = false;
   // Optional; starts on any thread, and must not block. Gives the arguments that policy, approver
   // and function all see. ValueMismatch reaches the script as INVALID_ARGUMENTS.
   std::function<void(const CallInfo&, const Value& args, Callback<Value>)> check{};

@@ -16,6 +16,7 @@
 #include "runsdk/function.h"
 #include "runsdk/limits.h"
 #include "runsdk/outcome.h"
+#include "runsdk/policy.h"
 #include "runsdk/rule.h"
 #include "runsdk/value.h"
 
@@ -78,7 +79,9 @@ struct RuntimeOptions {
   // A store without keys uses the key file beside it.
   std::vector<Key> keys{};
   // Judges every call, together with the function's own `approval`.
-  Rule policy{};
+  Policy policy{};
+  Reviewer reviewer{};
+  int64_t reviewer_timeout_ms = 5'000;
   Limits limits{};
   // How long a stored run stays with a process that has gone silent.
   int64_t lease_ms = 15'000;
@@ -104,8 +107,9 @@ struct RunOptions {
   Value input{};
   // An object whose members become globals of the script.
   Value globals{};
-  // Who acts.
+  // Who acts, and their roles.
   std::string principal{};
+  std::vector<std::string> roles{};
   // The tenant. A resume must name the same.
   std::string scope{};
   // Kept with the run, for functions and for Runtime::Describe.
@@ -120,6 +124,9 @@ struct RunOptions {
   // Needs a store. A run of this application and scope with the same key is not started again:
   // its latest outcome is returned, or RUN_BUSY while it runs.
   std::string idempotency_key{};
+  // The script first runs with its reads real and its writes only recorded, and the run pauses with
+  // one request for that plan. Once it is approved the script runs anew, and those calls pass.
+  bool preview = false;
   // An IANA zone and a BCP 47 tag. The machine's own are never used.
   std::string time_zone = "UTC";
   std::string locale = "en-US";

@@ -62,9 +62,11 @@ enum class CallStatus : uint8_t {
   kWithdrawn,
   // Started, and its effect may or may not have happened.
   kUnknown,
+  // Only recorded, by a preview.
+  kSimulated,
 };
 RUNSDK_ENUM(CallStatus, "queued", "waiting", "running", "succeeded", "failed", "denied",
-            "withdrawn", "unknown")
+            "withdrawn", "unknown", "simulated")
 
 // A call that the script made, and what became of it.
 struct RUNSDK_EXPORT CallRecord {
@@ -74,7 +76,7 @@ struct RUNSDK_EXPORT CallRecord {
   CallStatus status = CallStatus::kQueued;
   // Set once its function was about to start.
   std::optional<Effect> effect{};
-  // The list of arguments: as checked, once the call got that far.
+  // The list of arguments: as checked, once the call got that far, and without what is secret.
   Value args{};
   int line = 0;
   std::optional<Failure> error{};

@@ -3,15 +3,17 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runsdk/export.h"
+#include "runsdk/plan.h"
 #include "runsdk/reflect.h"
 #include "runsdk/value.h"
 
 namespace runsdk {
 
 enum class RequestKind : uint8_t {
-  // May this call run, with exactly these arguments?
+  // May this call run, with exactly these arguments? Or may this plan?
   kApproval,
   // The function needs someone to log in.
   kAuth,
@@ -25,20 +27,57 @@ RUNSDK_ENUM(RequestKind, "approval", "auth", "question", "unknown_outcome")
 enum class Action : uint8_t { kApprove, kDeny, kAuthenticated, kAnswer, kRetry, kSucceeded };
 RUNSDK_ENUM(Action, "approve", "deny", "authenticated", "answer", "retry", "succeeded")
 
+// Who may decide a request.
+struct Approvers {
+  // Each must have one of these roles, if there are any.
+  std::vector<std::string> roles{};
+  // How many different people must approve. One is enough to deny.
+  int count = 1;
+  // The run's own principal may not decide.
+  bool not_self = false;
+
+  bool operator==(const Approvers&) const = default;
+};
+RUNSDK_STRUCT(Approvers, roles, count, not_self)
+
+// More of the same, that an approval also grants: further calls of the request's function.
+struct GrantTerms {
+  enum class Per : uint8_t { kRun, kPrincipal };
+
+  // Bounds on the named arguments, as in a policy's `args`. If undefined, the calls must have the
+  // very arguments that were approved.
+  Value args{};
+  // At least 1, besides the call that is approved.
+  int64_t max_calls = 0;
+  // A grant for a principal must have an end.
+  std::optional<int64_t> expires_in_ms{};
+  Per per = Per::kRun;
+
+  bool operator==(const GrantTerms&) const = default;
+};
+RUNSDK_ENUM(GrantTerms::Per, "run", "principal")
+RUNSDK_STRUCT(GrantTerms, args, max_calls, expires_in_ms, per)
+
 // What a person said to a request. The methods of Request make the ones that fit.
 struct Decision {
   std::string request_id{};
   Action action = Action::kDeny;
-  // Who decided. The application vouches for it.
+  // Who decided, and their roles. The application vouches for both. The policy of the runtime that
+  // takes the decision may add roles.
   std::string by{};
+  std::vector<std::string> roles{};
   // The answer, or the result of a call that succeeded.
   Value value{};
   // The script sees the reason of a denial.
   std::string reason{};
+  // With an approval: a list of arguments to use instead. They are checked, and held to policy.
+  Value args{};
+  // With an approval. It needs a store.
+  std::optional<GrantTerms> grant{};
 
   bool operator==(const Decision&) const = default;
 };
-RUNSDK_STRUCT(Decision, request_id, action, by, value, reason)
+RUNSDK_STRUCT(Decision, request_id, action, by, roles, value, reason, args, grant)
 
 // A call that waits for a person.
 struct RUNSDK_EXPORT Request {
@@ -48,19 +87,35 @@ struct RUNSDK_EXPORT Request {
   std::string function{};
   // The list of arguments, as the function will get them.
   Value args{};
+  // The same for a person to read: by their names, and with "[secret]" for what is secret.
+  Value arguments{};
+  // What is to happen, in one line.
+  std::string summary{};
   // Why it asks, or the question.
   std::string reason{};
+  // The rules and budgets that asked, and the hash of their policy.
+  std::vector<std::string> rules{};
+  std::string policy{};
+  // A budget asked, which no grant can answer.
+  bool over_budget = false;
+  // All of these must be met. With none, anybody may decide.
+  std::vector<Approvers> approvers{};
+  // Those so far, while it waits for more.
+  std::vector<Decision> approvals{};
+  // Set if the request is for the plan of a preview. Its function is then "plan".
+  std::optional<Plan> plan{};
   // What the function added: {provider, url} for a login, anything for a question.
   Value details{};
   // The line of the script that made the call; 0 if unknown.
   int line = 0;
   std::string principal{};
+  std::vector<std::string> roles{};
   std::string scope{};
   Time created_at{};
   std::optional<Time> expires_at{};
 
   // For an approval.
-  Decision Approve(std::string by) const;
+  Decision Approve(std::string by, std::vector<std::string> with_roles = {}) const;
   // For any request. The call fails with APPROVAL_DENIED.
   Decision Deny(std::string by, std::string why = "") const;
   // For a login. It carries no value: credentials stay with the application.
@@ -74,7 +129,8 @@ struct RUNSDK_EXPORT Request {
   // As in Outcome::ToValue.
   Value ToValue() const;
 };
-RUNSDK_STRUCT(Request, id, run_id, kind, function, args, reason, details, line, principal, scope,
+RUNSDK_STRUCT(Request, id, run_id, kind, function, args, arguments, summary, reason, rules, policy,
+              over_budget, approvers, approvals, plan, details, line, principal, roles, scope,
               created_at, expires_at)
 
 }  // namespace runsdk

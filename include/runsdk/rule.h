@@ -10,6 +10,7 @@
 #include "runsdk/call.h"
 #include "runsdk/errors.h"
 #include "runsdk/reflect.h"
+#include "runsdk/request.h"
 #include "runsdk/signature.h"
 #include "runsdk/value.h"
 
@@ -24,6 +25,11 @@ struct Verdict {
   std::string reason{};
   // Ask: undecided for this long, the call fails with APPROVAL_EXPIRED.
   std::optional<int64_t> expires_in_ms{};
+  // Ask: what is to happen, in one line, and who may decide.
+  std::string summary{};
+  std::optional<Approvers> approvers{};
+  // Ask: the reviewer may not settle it. To name approvers implies this.
+  bool human_only = false;
 
   static Verdict Allow() { return {.kind = Kind::kAllow}; }
   static Verdict Ask(std::string reason = "", std::optional<int64_t> expires_in_ms = {}) {
@@ -84,5 +90,10 @@ class Rule {
 
   Judge judge_;
 };
+
+// May settle what would ask a person, by allowing or denying. If it asks, throws or takes too long,
+// the person is asked. It starts on a thread of its own, so it may block, and may finish later.
+// The request has no id yet.
+using Reviewer = std::function<void(const CallInfo&, const Request&, Callback<Verdict>)>;
 
 }  // namespace runsdk

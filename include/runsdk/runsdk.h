@@ -2,6 +2,8 @@
 
 // The whole API but json.h. Start reading at runtime.h.
 
+#include "runsdk/audit.h"
+#include "runsdk/authority.h"
 #include "runsdk/call.h"
 #include "runsdk/convert.h"
 #include "runsdk/errors.h"
@@ -10,6 +12,8 @@
 #include "runsdk/limits.h"
 #include "runsdk/options.h"
 #include "runsdk/outcome.h"
+#include "runsdk/plan.h"
+#include "runsdk/policy.h"
 #include "runsdk/reflect.h"
 #include "runsdk/request.h"
 #include "runsdk/rule.h"

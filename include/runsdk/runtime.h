@@ -7,11 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "runsdk/audit.h"
+#include "runsdk/authority.h"
 #include "runsdk/errors.h"
 #include "runsdk/export.h"
 #include "runsdk/function.h"
 #include "runsdk/options.h"
 #include "runsdk/outcome.h"
+#include "runsdk/policy.h"
 #include "runsdk/request.h"
 #include "runsdk/script.h"
 
@@ -22,6 +25,7 @@ struct RunInfo {
   std::string application{};
   std::string scope{};
   std::string principal{};
+  std::vector<std::string> roles{};
   std::string source{};
   Value input{};
   Value metadata{};
@@ -53,7 +57,8 @@ RUNSDK_STRUCT(SandboxReport, engine, layers)
 // future could ever be waited for, so there the first form throws WOULD_DEADLOCK.
 class RUNSDK_EXPORT Runtime {
  public:
-  // Throws INVALID_OPTION, INVALID_STORE, UNSUPPORTED_FORMAT or SANDBOX_UNAVAILABLE.
+  // Throws INVALID_OPTION, INVALID_POLICY, INVALID_STORE, UNSUPPORTED_FORMAT or
+  // SANDBOX_UNAVAILABLE.
   explicit Runtime(RuntimeOptions options = {});
   // Closes.
   ~Runtime();
@@ -89,10 +94,12 @@ class RUNSDK_EXPORT Runtime {
   void Resume(Checkpoint checkpoint, std::vector<Decision> decisions, ResumeOptions options,
               Callback<Outcome> done);
 
-  // The next five need a store but no functions, and reach the runs of every application in it.
+  // From here to SuggestPolicy, all need a store but no functions, and reach every application in
+  // it.
 
   // Records all the decisions or none, without resuming, and gives their requests. The first
-  // decision on a request wins: the same one again succeeds, and another is a STALE_DECISION.
+  // decision on a request wins: the same one again succeeds, and another is a STALE_DECISION. A
+  // request that takes several approvals stays open until it has them.
   std::future<std::vector<Request>> Decide(std::vector<Decision> decisions, Access access = {});
   void Decide(std::vector<Decision> decisions, Access access, Callback<std::vector<Request>> done);
 
@@ -111,6 +118,61 @@ class RUNSDK_EXPORT Runtime {
   // ended already stays as it is.
   std::future<Outcome> Cancel(std::string run_id, Access access = {});
   void Cancel(std::string run_id, Access access, Callback<Outcome> done);
+
+  // The grants that can still be used, oldest first.
+  std::future<std::vector<Grant>> Grants(GrantQuery query = {});
+  void Grants(GrantQuery query, Callback<std::vector<Grant>> done);
+
+  std::future<Grant> RevokeGrant(std::string id, Withdrawal withdrawal = {});
+  void RevokeGrant(std::string id, Withdrawal withdrawal, Callback<Grant> done);
+
+  // It holds from the next call of every run, in every process on the store, until it is restored.
+  std::future<Revocation> Revoke(Revocation revocation);
+  void Revoke(Revocation revocation, Callback<Revocation> done);
+
+  // Those that hold, oldest first.
+  std::future<std::vector<Revocation>> Revocations(Access access = {});
+  void Revocations(Access access, Callback<std::vector<Revocation>> done);
+
+  // Ends the revocation with this id.
+  std::future<Revocation> Restore(std::string id, Withdrawal withdrawal = {});
+  void Restore(std::string id, Withdrawal withdrawal, Callback<Revocation> done);
+
+  // In order. The text of each is a line of an export.
+  std::future<std::vector<Value>> Receipts(ReceiptQuery query = {});
+  void Receipts(ReceiptQuery query, Callback<std::vector<Value>> done);
+
+  // The key that verifies receipts and authorizations: Ed25519, in hexadecimal.
+  std::future<std::string> PublicKey();
+  void PublicKey(Callback<std::string> done);
+
+  // Runs a script again against its journal, and compares. It invokes and changes nothing.
+  std::future<ReplayReport> Replay(std::string run_id, Access access = {});
+  void Replay(std::string run_id, Access access, Callback<ReplayReport> done);
+
+  // Which of the calls in the receipts `policy` would have treated differently.
+  std::future<PolicyTest> TestPolicy(Policy policy);
+  void TestPolicy(Policy policy, Callback<PolicyTest> done);
+
+  // Drafts, in TOML, narrow rules for what people have approved again and again. It applies none.
+  std::future<std::string> SuggestPolicy(SuggestOptions options = {});
+  void SuggestPolicy(SuggestOptions options, Callback<std::string> done);
+
+  // Checks the signature and the place of every receipt.
+  std::future<AuditReport> VerifyAudit(AuditOptions options = {});
+  void VerifyAudit(AuditOptions options, Callback<AuditReport> done);
+
+  // Proves that `policy` is nowhere laxer than `boundary`, or finds where it is. It needs the
+  // program z3 on the PATH, and gives PROVER_FAILED if that finds no answer within a minute.
+  std::future<PolicyCheck> CheckPolicy(Policy policy, Policy boundary);
+  void CheckPolicy(Policy policy, Policy boundary, Callback<PolicyCheck> done);
+
+  // A new policy holds from the next call of every run in this runtime. If either of these throws,
+  // the old one stays.
+  void SetPolicy(Policy policy);
+  // Reads the file of the policy again.
+  void ReloadPolicy();
+  Policy policy() const;
 
   // Starts a task and reports which layers of the sandbox hold it.
   std::future<SandboxReport> InspectSandbox();

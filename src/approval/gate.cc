@@ -3,79 +3,127 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/completion.h"
-#include "base/utf8.h"
+#include "approval/budgets.h"
 
 namespace runsdk::internal {
 namespace {
 
-constexpr size_t kMaxReasonBytes = 16384;
+using Basis = Authority::Basis;
+using Kind = Verdict::Kind;
 
-Verdict Stricter(Verdict a, Verdict b) {
-  if (a.kind != b.kind) return a.kind > b.kind ? a : b;
-  if (!b.reason.empty()) a.reason += (a.reason.empty() ? "" : "; ") + b.reason;
-  if (b.expires_in_ms)
-    a.expires_in_ms = std::min(*b.expires_in_ms, a.expires_in_ms.value_or(*b.expires_in_ms));
-  return a;
+int64_t Balance(const Accounts& accounts, const std::string& account) {
+  const auto found = accounts.find(account);
+  return found == accounts.end() ? 0 : found->second;
 }
 
-Screened WithVerdict(Screened so_far, const CallInfo& call, Result<Verdict> result) {
-  if (result.ok()) {
-    result.value().reason = Excerpt(result.value().reason, kMaxReasonBytes);
-    so_far.verdict = Stricter(so_far.verdict, result.value());
-  } else {
-    so_far.verdict = Verdict::Deny();
-    so_far.failure = {.code = code::kPolicyDenied,
-                      .message = call.function() + " was denied, since a rule for it failed",
-                      .cause = result.error()};
+// A call is charged once, however often it is invoked.
+void ApplyBudgets(const Screened& screened, const RunHistory& run, const CallHistory& call,
+                  Passage& passage) {
+  for (const Expense& expense : screened.expenses) {
+    const std::string& account = expense.charge.account;
+    const int64_t due = expense.charge.amount - Balance(call.charged, account);
+    if (due <= 0 && call.charged.contains(account)) continue;
+    const int64_t spent = expense.shared ? expense.spent : Balance(run.spent, account);
+    const std::optional<Judgment> over =
+        Overrun(expense, AddAmounts(spent, Balance(run.pretended, account)), due);
+    if (over) passage.judgment.Add(*over);
+    const Charge& charge = passage.charges.emplace_back(account, due);
+    if (!expense.shared) continue;
+    passage.shared.push_back({.charge = charge,
+                              .limit = over ? std::nullopt : std::optional(expense.limit),
+                              .window_ms = expense.window_ms});
   }
-  return so_far;
+}
+
+Failure Denied(const char* code, const std::string& what, const std::string& reason) {
+  return {.code = code, .message = what + (reason.empty() ? "" : ": " + reason)};
+}
+
+void AskAgain(Judgment& judgment, const std::string& why) {
+  const std::string before =
+      judgment.asks() && !judgment.reason.empty() ? ": " + judgment.reason : "";
+  judgment.Add({.kind = Kind::kAsk, .human_only = true});
+  judgment.reason = why + before;
+}
+
+// Gives nothing for a call that is to ask, or to fail as `passage` then says.
+std::optional<Authority> FindAuthority(const Header& header, const std::string& function,
+                                       const Screened& screened, const RunHistory& run,
+                                       const CallHistory& call, bool in_plan, Passage& passage) {
+  Judgment& judgment = passage.judgment;
+  const auto suffice = [&](const std::vector<Decider>& deciders) {
+    return Satisfy(deciders, judgment.approvers, header.principal);
+  };
+  if (const auto& approval = call.approval) {
+    if (!approval->args.is_undefined() && approval->args != screened.args) {
+      AskAgain(judgment, "The arguments have changed since they were approved");
+    } else if (!suffice(approval->authority.deciders)) {
+      AskAgain(judgment, "It takes other approvers than it had");
+    } else if (judgment.over_budget && !approval->over_budget) {
+      AskAgain(judgment, "It was approved, but is now over a budget");
+    } else {
+      return approval->authority;
+    }
+    return std::nullopt;
+  }
+  if (const auto denial = run.denials.find(screened.digest);
+      denial != run.denials.end() && judgment.asks()) {
+    passage.failure =
+        Denied(code::kApprovalDenied, function + " was denied earlier in this run", denial->second);
+    return std::nullopt;
+  }
+  if (in_plan && suffice(run.plan->authority.deciders) &&
+      (run.plan->over_budget || !judgment.over_budget))
+    return run.plan->authority;
+  if (judgment.allows()) return Authority{.basis = Basis::kPolicy};
+  for (const GrantOffer& grant : screened.grants) {
+    if (!judgment.over_budget && suffice(grant.deciders))
+      return Authority{.basis = Basis::kGrant, .deciders = grant.deciders, .grant = grant.id};
+  }
+  passage.reviewable = !judgment.human_only && !screened.review;
+  if (judgment.human_only || !screened.review) return std::nullopt;
+  const Judgment review = Judgment::Of(*screened.review);
+  if (review.allows()) return Authority{.basis = Basis::kReviewer};
+  if (review.denies())
+    passage.failure =
+        Denied(code::kPolicyDenied, function + " was denied by the reviewer", review.reason);
+  if (review.asks()) judgment.Add(review);
+  return std::nullopt;
 }
 
 }  // namespace
 
-void Gate::Judge(const std::shared_ptr<const CallInfo>& call, const Rule& approval,
-                 const Value& args, const std::function<void(Screened)>& done) const {
-  // `call` keeps its function, and with it `approval`, alive.
-  Consult(policy_, call, {.args = args, .verdict = Verdict::Allow()},
-          [this, alive = std::weak_ptr(alive_), call, &approval, done](const Screened& so_far) {
-            if (!alive.expired()) Consult(approval, call, so_far, done);
-          });
-}
+Passage Gate::Pass(const Header& header, uint32_t index, const std::string& function, Effect effect,
+                   const Screened& screened, const RunHistory& run, const CallHistory& call) {
+  Passage passage{.judgment = screened.judgment, .failure = screened.failure};
+  Judgment& judgment = passage.judgment;
+  if (passage.failure) return passage;
+  if (!judgment.denies()) ApplyBudgets(screened, run, call, passage);
+  passage.ruled = judgment.kind;
+  if (judgment.denies()) {
+    passage.failure =
+        Denied(code::kPolicyDenied, function + " was denied by policy", judgment.reason);
+    return passage;
+  }
 
-void Gate::Consult(const Rule& rule, const std::shared_ptr<const CallInfo>& call,
-                   const Screened& so_far, const std::function<void(Screened)>& done) const {
-  if (!rule.judge() || so_far.verdict.kind == Verdict::Kind::kDeny) {
-    return loop_.Post([so_far, done] { done(so_far); });
-  }
-  offload_.Run(so_far.args, [mailbox = loop_.mailbox(), &rule, call, so_far, done] {
-    Complete<Verdict>(
-        mailbox, [&](const Callback<Verdict>& judged) { rule.judge()(*call, so_far.args, judged); },
-        [call, so_far, done](Result<Verdict> result) {
-          done(WithVerdict(so_far, *call, std::move(result)));
-        });
-  });
-}
+  const bool new_to_plan = run.plan && !call.approval;
+  const bool in_plan =
+      new_to_plan && Balance(run.spent, screened.digest) < Balance(run.planned, screened.digest);
+  if (new_to_plan && !in_plan && effect != Effect::kRead)
+    judgment.Add({.kind = Kind::kAsk,
+                  .reason = "it is not in the plan that was approved",
+                  .human_only = true});
+  if (judgment.asks() && judgment.reason.empty()) judgment.reason = function + " needs approval";
 
-std::variant<AuthorizedCall, Verdict, Failure> Gate::Pass(uint32_t index, std::string_view function,
-                                                          const Screened& screened,
-                                                          const std::optional<Value>& approved) {
-  if (screened.failure) return *screened.failure;
-  const Verdict& verdict = screened.verdict;
-  if (verdict.kind != Verdict::Kind::kAllow && verdict.kind != Verdict::Kind::kAsk) {
-    return Failure{.code = code::kPolicyDenied,
-                   .message = std::string(function) + " was denied by policy" +
-                              (verdict.reason.empty() ? "" : ": " + verdict.reason)};
-  }
-  if (approved ? *approved == screened.args : verdict.kind == Verdict::Kind::kAllow) {
-    return AuthorizedCall(index, screened.args);
-  }
-  if (approved)
-    return Verdict::Ask("The arguments have changed since they were approved",
-                        verdict.expires_in_ms);
-  return Verdict::Ask(
-      verdict.reason.empty() ? std::string(function) + " needs approval" : verdict.reason,
-      verdict.expires_in_ms);
+  std::optional<Authority> authority =
+      FindAuthority(header, function, screened, run, call, in_plan, passage);
+  if (!authority) return passage;
+  if (in_plan) passage.charges.push_back({.account = screened.digest, .amount = kUnit});
+  authority->rules = judgment.rules;
+  authority->policy = screened.policy;
+  authority->arguments = screened.arguments;
+  passage.authorized = AuthorizedCall(index, screened.args, std::move(*authority));
+  return passage;
 }
 
 }  // namespace runsdk::internal

@@ -1,44 +1,38 @@
 #pragma once
 
-#include <functional>
-#include <memory>
+#include <cstdint>
 #include <optional>
-#include <variant>
+#include <string>
+#include <vector>
 
-#include "base/loop.h"
-#include "base/offload.h"
 #include "base/records.h"
-#include "runsdk/rule.h"
 
 namespace runsdk::internal {
+
+// What becomes of a call that was screened.
+struct Passage {
+  // With the budgets' word in it.
+  Judgment judgment{};
+  // What rules and budgets said, before anything that the run has been through.
+  Verdict::Kind ruled = Verdict::Kind::kDeny;
+  // The call runs or fails. If neither is set, it asks as the judgment says.
+  std::optional<AuthorizedCall> authorized{};
+  std::optional<Failure> failure{};
+  // It asks, but the reviewer may be tried first.
+  bool reviewable = false;
+  // What running takes: all of it for the journal, and for the store what that keeps.
+  std::vector<Charge> charges{};
+  std::vector<SharedCharge> shared{};
+};
 
 // Every call passes here between its check and its function.
 class Gate {
  public:
-  Gate(Loop& loop, Offload& offload, Rule policy)
-      : loop_(loop), offload_(offload), policy_(std::move(policy)) {}
-
-  // Gives the stricter verdict of the policy and the function's own rule, later, on the loop.
-  void Judge(const std::shared_ptr<const CallInfo>& call, const Rule& approval, const Value& args,
-             const std::function<void(Screened)>& done) const;
-
-  // What follows from a verdict: the call runs, asks as the Verdict says, or fails. `approved` is
-  // what a person approved for this call earlier, if anything.
-  static std::variant<AuthorizedCall, Verdict, Failure> Pass(uint32_t index,
-                                                             std::string_view function,
-                                                             const Screened& screened,
-                                                             const std::optional<Value>& approved);
-
- private:
-  // Adds what `rule` says to what was said so far.
-  void Consult(const Rule& rule, const std::shared_ptr<const CallInfo>& call,
-               const Screened& so_far, const std::function<void(Screened)>& done) const;
-
-  Loop& loop_;
-  Offload& offload_;
-  Rule policy_;
-  // A rule may answer after the gate has gone.
-  std::shared_ptr<const bool> alive_ = std::make_shared<const bool>(true);
+  // The authority that comes first stands: a person's word on this call, their denial of the same
+  // one, the plan, the policy, a grant, and the reviewer. None of them lifts a denial.
+  static Passage Pass(const Header& header, uint32_t index, const std::string& function,
+                      Effect effect, const Screened& screened, const RunHistory& run,
+                      const CallHistory& call);
 };
 
 }  // namespace runsdk::internal

@@ -64,7 +64,48 @@ bool Gcm(bool encrypt, std::string_view key, std::string_view nonce, std::string
   return !encrypt || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG, kTagBytes, tag) == 1;
 }
 
+std::shared_ptr<EVP_PKEY> Ed25519(decltype(EVP_PKEY_new_raw_public_key)* make,
+                                  std::string_view bytes) {
+  Require(algorithms().started == 1);
+  return {make(EVP_PKEY_ED25519, nullptr, In(bytes), bytes.size()), EVP_PKEY_free};
+}
+
+std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> NewDigestContext() {
+  return {EVP_MD_CTX_new(), EVP_MD_CTX_free};
+}
+
 }  // namespace
+
+SigningKey::SigningKey(std::string_view seed) : key_(Ed25519(EVP_PKEY_new_raw_private_key, seed)) {
+  Require(key_ != nullptr);
+}
+
+std::string SigningKey::PublicKey() const {
+  std::string key(32, '\0');
+  size_t size = key.size();
+  Require(EVP_PKEY_get_raw_public_key(key_.get(), Out(key.data()), &size) == 1);
+  return key;
+}
+
+std::string SigningKey::Sign(std::string_view message) const {
+  const auto context = NewDigestContext();
+  std::string signature(64, '\0');
+  size_t size = signature.size();
+  Require(context &&
+          EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, key_.get()) == 1 &&
+          EVP_DigestSign(context.get(), Out(signature.data()), &size, In(message),
+                         message.size()) == 1);
+  return signature;
+}
+
+bool IsSignedBy(std::string_view public_key, std::string_view message, std::string_view signature) {
+  const auto key = Ed25519(EVP_PKEY_new_raw_public_key, public_key);
+  const auto context = NewDigestContext();
+  return key && context &&
+         EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key.get()) == 1 &&
+         EVP_DigestVerify(context.get(), In(signature), signature.size(), In(message),
+                          message.size()) == 1;
+}
 
 std::string RandomBytes(size_t count) {
   std::string bytes(count, '\0');

@@ -4,9 +4,12 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+
+struct evp_pkey_st;
 
 namespace runsdk::internal {
 
@@ -23,5 +26,20 @@ void AppendEncrypted(std::string& out, std::string_view key, std::string_view no
                      std::string_view context, std::string_view plaintext);
 std::optional<std::string> Decrypt(std::string_view key, std::string_view nonce,
                                    std::string_view context, std::string_view ciphertext);
+
+// Ed25519. Copies share the key, and any thread may use it.
+class SigningKey {
+ public:
+  // From 32 secret bytes.
+  explicit SigningKey(std::string_view seed);
+
+  std::string PublicKey() const;
+  std::string Sign(std::string_view message) const;
+
+ private:
+  std::shared_ptr<evp_pkey_st> key_;
+};
+
+bool IsSignedBy(std::string_view public_key, std::string_view message, std::string_view signature);
 
 }  // namespace runsdk::internal

@@ -89,11 +89,10 @@ void AddPause(const Value& outcome, size_t room, std::vector<Part>& parts) {
   std::vector<std::string> lines;
   for (const Value& request : requests) {
     const std::string reason = TextOf(request["reason"]);
-    std::string args =
-        internal::Sketch(request["args"], std::max<size_t>(room / 2 / requests.size(), 80));
-    if (args.starts_with('[') && args.ends_with(']')) args = args.substr(1, args.size() - 2);
-    lines.push_back(Indented(TextOf(request["kind"]) + " of " + TextOf(request["function"]) + "(" +
-                             args + ")" + (reason.empty() ? "" : ": " + reason)));
+    const std::string summary = internal::Cut(TextOf(request["summary"]),
+                                              std::max<size_t>(room / 2 / requests.size(), 120));
+    lines.push_back(Indented(TextOf(request["kind"]) + " of " + summary +
+                             (reason.empty() ? "" : ": " + reason)));
   }
   parts.push_back(Lines("Waiting for:", std::move(lines)));
 }

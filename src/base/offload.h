@@ -15,7 +15,7 @@ class Offload {
  public:
   void Run(const Value& args, const std::function<void()>& job) {
     try {
-      if (IsHeavy(args.text())) return threads_.Submit(job);
+      if (IsHeavy(args)) return threads_.Submit(job);
     } catch (const std::system_error&) {
       // There is no thread to be had, and late is better than never.
       return job();
@@ -23,13 +23,14 @@ class Offload {
     job();
   }
 
- private:
   // Shared parts and holes can make a short text stand for a great deal.
-  static bool IsHeavy(std::string_view text) {
+  static bool IsHeavy(const Value& args) {
+    const std::string_view text = args.text();
     return text.size() > 16384 || text.find(R"({"$runsdk":"graph")") != std::string_view::npos ||
            text.find(R"({"$runsdk":"sparse")") != std::string_view::npos;
   }
 
+ private:
   ThreadPool threads_{4};
 };
 

@@ -4,19 +4,11 @@
 
 #include <utility>
 
+#include "base/shapes.h"
 #include "runsdk/text.h"
 
 namespace runsdk {
 namespace {
-
-Value ShapeOf(const Failure& error) {
-  ValueWriter out;
-  out.BeginObject().Member("code", error.code).Member("message", error.message);
-  if (error.line > 0) out.Member("line", error.line);
-  if (error.column > 0) out.Member("column", error.column);
-  if (!error.stack.empty()) out.Member("stack", error.stack);
-  return out.Member("resumable", error.resumable).EndObject().Finish();
-}
 
 template <class T>
 void WriteAll(ValueWriter& out, std::string_view key, const std::vector<T>& items) {
@@ -27,8 +19,11 @@ void WriteAll(ValueWriter& out, std::string_view key, const std::vector<T>& item
 
 }  // namespace
 
-Decision Request::Approve(std::string by) const {
-  return {.request_id = id, .action = Action::kApprove, .by = std::move(by)};
+Decision Request::Approve(std::string by, std::vector<std::string> with_roles) const {
+  return {.request_id = id,
+          .action = Action::kApprove,
+          .by = std::move(by),
+          .roles = std::move(with_roles)};
 }
 
 Decision Request::Deny(std::string by, std::string why) const {
@@ -58,10 +53,18 @@ Decision Request::Succeeded(std::string by, Value result) const {
 Value Request::ToValue() const {
   ValueWriter out;
   out.BeginObject().Member("id", id).Member("runId", run_id).Member("kind", kind);
-  out.Member("function", function).Member("args", args).Member("reason", reason);
+  out.Member("function", function).Member("args", args).Member("arguments", arguments);
+  out.Member("summary", summary).Member("reason", reason).Member("rules", rules);
+  out.Member("policy", policy).Member("overBudget", over_budget);
+  out.Key("approvers").BeginArray();
+  for (const Approvers& some : approvers) out.Append(internal::ShapeOf(some));
+  out.EndArray().Key("approvals").BeginArray();
+  for (const Decision& approval : approvals) out.Append(internal::ShapeOf(approval));
+  out.EndArray();
+  if (plan) out.Member("plan", *plan);
   if (!details.is_undefined()) out.Member("details", details);
   if (line > 0) out.Member("line", line);
-  out.Member("principal", principal).Member("scope", scope);
+  out.Member("principal", principal).Member("roles", roles).Member("scope", scope);
   out.Member("createdAt", FormatTime(created_at));
   if (expires_at) out.Member("expiresAt", FormatTime(*expires_at));
   return out.EndObject().Finish();
@@ -86,7 +89,7 @@ Value Outcome::ToValue() const {
   if (paused() || !requests.empty()) WriteAll(out, "requests", requests);
   if (wake_at) out.Member("wakeAt", FormatTime(*wake_at));
   if (!continuation.empty()) out.Member("continuation", continuation);
-  if (failed()) out.Member("error", ShapeOf(error));
+  if (failed()) out.Member("error", internal::ShapeOf(error));
   out.Member("logs", logs);
   WriteAll(out, "calls", calls);
   out.Key("usage").BeginObject().Member("cpuMs", usage.cpu_ms).Member("calls", usage.calls);

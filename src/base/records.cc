@@ -6,10 +6,27 @@
 
 namespace runsdk::internal {
 
+bool RequestStanding::settled() const {
+  if (decisions.empty()) return false;
+  return decisions.back().action != Action::kApprove ||
+         Satisfy(DecidersOf(decisions), request.approvers, request.principal);
+}
+
+void RequestStanding::Add(const Decision& decision) {
+  decisions.push_back(decision);
+  request.approvals = settled() ? std::vector<Decision>() : decisions;
+}
+
 std::string IdempotencyKey(const Header& header, uint32_t index, const ScriptCall& call) {
   const std::string digest = Digest({"call", header.run_id, std::to_string(index),
                                      header.functions[call.function], call.args.text()});
   return ToHex(digest.substr(0, 16));
+}
+
+const SecretPlaces& SecretsOf(const Header& header, const std::string& function) {
+  static const SecretPlaces kNone;
+  const auto found = header.secrets.find(function);
+  return found == header.secrets.end() ? kNone : found->second;
 }
 
 Failure FailureForScript(const std::exception_ptr& exception, std::string_view function) {

@@ -3,10 +3,13 @@
 // What the rooms hand each other. Those with RUNSDK_STRUCT are also stored, in the journal.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/judgment.h"
+#include "base/secrets.h"
 #include "runsdk/call.h"
 #include "runsdk/limits.h"
 #include "runsdk/options.h"
@@ -27,6 +30,9 @@ inline Millis ToMillis(Time time) { return time.time_since_epoch().count(); }
 // The function through which a script loads modules. No application can name one of its own so.
 inline constexpr char kImportFunction[] = "import";
 
+// Stands for the plan of a preview where the index of a call would.
+inline constexpr uint32_t kPlanCall = UINT32_MAX;
+
 // What a task is to do with its source.
 enum class Purpose : uint8_t {
   kRun,
@@ -44,6 +50,7 @@ struct Header {
   std::string application{};
   std::string scope{};
   std::string principal{};
+  std::vector<std::string> roles{};
   Value metadata{};
   std::string source{};
   std::string source_hash{};
@@ -62,6 +69,9 @@ struct Header {
   std::vector<std::string> modules{};
   bool allow_eval = false;
   Dialect dialect = Dialect::kStandard;
+  // Of the functions that have any, by name.
+  std::map<std::string, SecretPlaces> secrets{};
+  bool preview = false;
 
   // The rest is not stored.
   Purpose purpose = Purpose::kRun;
@@ -70,9 +80,26 @@ struct Header {
   // For a task that is shared, and so can ask for no module.
   Value module_sources{};
 };
-RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, metadata, source, source_hash,
-              input, globals, seed, started_at, time_zone, locale, limits, functions, synchronous,
-              modules, allow_eval, dialect)
+RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
+              source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
+              synchronous, modules, allow_eval, dialect, secrets, preview)
+
+// Who makes a call, and of what.
+struct Caller {
+  std::string application{};
+  std::string run_id{};
+  std::string scope{};
+  std::string principal{};
+  std::string function{};
+};
+
+inline Caller CallerOf(const Header& header, const std::string& function = "") {
+  return {.application = header.application,
+          .run_id = header.run_id,
+          .scope = header.scope,
+          .principal = header.principal,
+          .function = function};
+}
 
 // What starts a turn.
 struct Delivery {
@@ -134,15 +161,6 @@ struct TaskLoss {
   bool unread = false;
 };
 
-// What checking and judging made of a call.
-struct Screened {
-  // As checked.
-  Value args{};
-  Verdict verdict{};
-  // The arguments did not fit, or a rule threw.
-  std::optional<Failure> failure{};
-};
-
 // What a function asked for when it paused from inside.
 struct Question {
   RequestKind kind = RequestKind::kQuestion;
@@ -158,17 +176,43 @@ struct Answered {
 // A request, and what became of it.
 struct RequestStanding {
   Request request{};
+  // The index of its call, or kPlanCall.
+  uint32_t call = 0;
+  Effect effect = Effect::kWrite;
   // Its run has not acted on a decision, nor withdrawn it.
   bool open = true;
-  std::optional<Decision> decision{};
+  // Every one so far, in order.
+  std::vector<Decision> decisions{};
+
+  // It takes no more decisions.
+  bool settled() const;
+  void Add(const Decision& decision);
 };
 
 struct TimedDecision {
   Decision decision{};
   // When it was recorded, which orders it among timers.
   Millis time = 0;
+  // The grant that made it, in the name of one who gave that.
+  std::string grant{};
 };
-RUNSDK_STRUCT(TimedDecision, decision, time)
+RUNSDK_STRUCT(TimedDecision, decision, time, grant)
+
+// What a receipt says, before it has its place in the chain. See docs/audit.md.
+struct Receipt {
+  enum class Kind : uint8_t { kVerdict, kDecision, kEffect, kGrant, kRevocation };
+
+  Kind kind = Kind::kVerdict;
+  Millis time = 0;
+  std::string result{};
+  std::string run_id{};
+  std::optional<uint32_t> call{};
+  std::string function{};
+  std::string policy{};
+  // An object of what is private, which the store keeps sealed.
+  Value details{};
+};
+RUNSDK_ENUM(Receipt::Kind, "verdict", "decision", "effect", "grant", "revocation")
 
 // How one invocation of a function ended.
 struct Invoked {
@@ -194,17 +238,23 @@ class AuthorizedCall {
  public:
   uint32_t index() const { return index_; }
   const Value& args() const { return args_; }
+  const Authority& authority() const { return authority_; }
 
  private:
   friend class Gate;
-  AuthorizedCall(uint32_t index, Value args) : index_(index), args_(std::move(args)) {}
+  AuthorizedCall(uint32_t index, Value args, Authority authority)
+      : index_(index), args_(std::move(args)), authority_(std::move(authority)) {}
 
   uint32_t index_;
   Value args_;
+  Authority authority_;
 };
 
 // It derives from the raw arguments, so a run that is resumed twice and goes two ways has two.
 std::string IdempotencyKey(const Header& header, uint32_t index, const ScriptCall& call);
+
+// Of a function's arguments or result, as the header has them. Empty if it has no secrets.
+const SecretPlaces& SecretsOf(const Header& header, const std::string& function);
 
 // What the script sees of an exception from the application's code.
 Failure FailureForScript(const std::exception_ptr& exception, std::string_view function);

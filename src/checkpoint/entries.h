@@ -31,7 +31,8 @@ struct Turn {
 };
 RUNSDK_STRUCT(Turn, kind, time, call, logs, report)
 
-// In the next two, `args` are the checked arguments, or undefined if the call has those already.
+// In the next three, `args` are the checked arguments, or undefined if the call has those already.
+// `names` are those of the function's parameters.
 
 struct Asked {
   static constexpr char kName[] = "asked";
@@ -39,12 +40,16 @@ struct Asked {
   std::string id{};
   RequestKind kind = RequestKind::kApproval;
   Value args{};
-  std::string reason{};
+  std::vector<std::string> names{};
+  Effect effect = Effect::kWrite;
+  Judgment terms{};
+  std::string policy{};
   Value details{};
   Millis time = 0;
-  std::optional<Millis> expires_at{};
+  // The arguments of the last decision did not fit, so the call is as it was before that.
+  bool drops_edit = false;
 };
-RUNSDK_STRUCT(Asked, call, id, kind, args, reason, details, time, expires_at)
+RUNSDK_STRUCT(Asked, call, id, kind, args, names, effect, terms, policy, details, time, drops_edit)
 
 // The function is about to start.
 struct Intent {
@@ -52,16 +57,51 @@ struct Intent {
   uint32_t call = 0;
   Value args{};
   Effect effect = Effect::kWrite;
+  std::optional<std::vector<Charge>> charges{};
+  // Set if it uses up a part of a grant or a plan, which then stands for its later tries too.
+  std::optional<Authority> authority{};
 };
-RUNSDK_STRUCT(Intent, call, args, effect)
+RUNSDK_STRUCT(Intent, call, args, effect, charges, authority)
+
+// A preview records a call in place of making it.
+struct Step {
+  static constexpr char kName[] = "step";
+  uint32_t call = 0;
+  Value args{};
+  std::vector<std::string> names{};
+  Effect effect = Effect::kWrite;
+  Judgment terms{};
+  std::string policy{};
+  std::vector<Charge> charges{};
+};
+RUNSDK_STRUCT(Step, call, args, names, effect, terms, policy, charges)
+
+// The preview is over, and its plan waits for approval. The script will start anew.
+struct Planned {
+  static constexpr char kName[] = "planned";
+  std::string id{};
+  // Why the script did not get to its end, if it did not.
+  std::string shortfall{};
+  Millis time = 0;
+};
+RUNSDK_STRUCT(Planned, id, shortfall, time)
+
+// The store did not agree to the last intent of a call, which so has taken nothing.
+struct Refused {
+  static constexpr char kName[] = "refused";
+  uint32_t call = 0;
+};
+RUNSDK_STRUCT(Refused, call)
 
 struct Decided {
   static constexpr char kName[] = "decided";
   uint32_t call = 0;
   Decision decision{};
   Millis time = 0;
+  // As in TimedDecision.
+  std::string grant{};
 };
-RUNSDK_STRUCT(Decided, call, decision, time)
+RUNSDK_STRUCT(Decided, call, decision, time, grant)
 
 // An intent came to no result. If the function had `started`, its effect is in doubt.
 struct Stopped {
@@ -120,7 +160,7 @@ struct Ended {
 };
 RUNSDK_STRUCT(Ended, time)
 
-using Any = std::variant<Attempt, Turn, Asked, Intent, Decided, Stopped, Finished, Dropped, Paused,
-                         Interrupted, Failed, Ended>;
+using Any = std::variant<Attempt, Turn, Asked, Intent, Step, Planned, Refused, Decided, Stopped,
+                         Finished, Dropped, Paused, Interrupted, Failed, Ended>;
 
 }  // namespace runsdk::internal::entry

@@ -56,6 +56,13 @@ Keyring::Keyring(const std::vector<Key>& keys) {
   }
 }
 
+std::map<std::string, Keyring> Keyring::Split() const {
+  std::map<std::string, Keyring> each;
+  for (const Entry& key : keys_)
+    each.emplace(ToHex(key.id), std::vector<Key>()).first->second.keys_ = {key};
+  return each;
+}
+
 std::string Keyring::Seal(std::string_view context, std::string_view plaintext) const {
   const std::string prefix = keys_.front().id + RandomBytes(kSaltBytes + kNonceBytes);
   std::string sealed = prefix;

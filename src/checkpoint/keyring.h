@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@ class Keyring {
   explicit Keyring(const std::vector<Key>& keys);
 
   bool empty() const { return keys_.empty(); }
+
+  // One keyring for each key, by its id in hexadecimal.
+  std::map<std::string, Keyring> Split() const;
 
   // `context` says what the bytes are and where they belong. They open only with the same.
   std::string Seal(std::string_view context, std::string_view plaintext) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/arguments.h"
 #include "base/limits.h"
 
 namespace runsdk::internal {
@@ -12,11 +13,21 @@ void Require(bool ok) {
   if (!ok) throw std::logic_error("an entry is out of place");
 }
 
+// An account that is given back all that it had is as if it had never been charged.
+void Book(const std::vector<Charge>& charges, int sign, Accounts& accounts) {
+  for (const auto& [account, amount] : charges) {
+    int64_t& balance = accounts[account];
+    balance = AddAmounts(balance, sign * amount);
+    if (sign < 0 && balance <= 0) accounts.erase(account);
+  }
+}
+
 }  // namespace
 
 void Ledger::Apply(const entry::Any& entry) {
   Require(!ended_);
-  status_ = Status::kRunning;
+  // The store's answer may come after the last entry of an attempt.
+  if (!std::holds_alternative<entry::Refused>(entry)) status_ = Status::kRunning;
   std::visit([this](const auto& one) { On(one); }, entry);
 }
 
@@ -26,17 +37,21 @@ void Ledger::On(const entry::Attempt&) {
 }
 
 void Ledger::On(const entry::Turn& turn) {
-  Require((turn.kind == Delivery::Kind::kStart) == turns_.empty());
+  Require((turn.kind == Delivery::Kind::kStart) == turns_.empty() && !awaits_plan());
+  previewed_.clear();
   Require(!awaited_call() || (turn.kind == Delivery::Kind::kResult && turn.call == awaited_call()));
   Require(!turn.report.blocked || !turn.report.calls.empty());
   if (turn.kind == Delivery::Kind::kResult) {
     Require(std::exchange(calls_.at(turn.call).deliverable, false));
+    if (calls_[turn.call].status == CallStatus::kSimulated)
+      preview_.GuessFrom(static_cast<uint32_t>(calls_.size()), turn.call);
   }
   if (turn.kind == Delivery::Kind::kTimer) ++timers_fired_;
   for (const ScriptCall& made : turn.report.calls) {
     Require(made.function < header_->functions.size());
     open_calls_.insert(static_cast<uint32_t>(calls_.size()));
-    calls_.push_back({.made = made, .args = made.args});
+    calls_.push_back({.made = made});
+    SetArgs(calls_.back(), made.args);
   }
   if (turn.report.settled) result_ = turn.report.value;
   cpu_us_ += turn.report.cpu_us;
@@ -48,54 +63,138 @@ void Ledger::On(const entry::Turn& turn) {
 
 void Ledger::On(const entry::Asked& asked) {
   CallState& call = OpenCall(asked.call);
-  Require(call.request.empty() && !requests_.contains(asked.id));
-  if (!asked.args.is_undefined()) call.args = asked.args;
+  Require(call.request.empty() && (!asked.drops_edit || !call.edits.empty()));
+  if (asked.drops_edit) call.edits.pop_back();
+  if (asked.kind == RequestKind::kApproval) {
+    call.history.approval.reset();
+    call.last_approval = asked.id;
+  }
+  SetArgs(call, asked.args);
   call.status = CallStatus::kWaiting;
   call.request = asked.id;
   call.request_saw_pause = false;
+  call.question = {.kind = asked.kind, .reason = asked.terms.reason, .details = asked.details};
   ++call.requests_made;
-  requests_[asked.id].request = {
-      .id = asked.id,
-      .run_id = header_->run_id,
-      .kind = asked.kind,
-      .function = header_->functions[call.made.function],
-      .args = call.args,
-      .reason = asked.reason,
-      .details = asked.details,
-      .line = call.made.line,
-      .principal = header_->principal,
-      .scope = header_->scope,
-      .created_at = ToTime(asked.time),
-      .expires_at = asked.expires_at ? std::optional(ToTime(*asked.expires_at)) : std::nullopt};
-  open_requests_[asked.id] = asked.call;
-  request_changes_.push_back(asked.id);
+  OpenRequest(
+      asked.call,
+      {.id = asked.id,
+       .kind = asked.kind,
+       .function = FunctionOf(call),
+       .args = call.args,
+       .arguments = ShownArguments(asked.names, SecretsOf(*header_, FunctionOf(call)), call.args),
+       .policy = asked.policy,
+       .details = asked.details,
+       .line = call.made.line},
+      asked.terms, asked.time);
+  requests_.at(asked.id).effect = asked.effect;
 }
 
 void Ledger::On(const entry::Intent& intent) {
   CallState& call = OpenCall(intent.call);
   Require(call.status == CallStatus::kQueued);
-  if (!intent.args.is_undefined()) call.args = intent.args;
+  SetArgs(call, intent.args);
   call.status = CallStatus::kRunning;
   call.effect = intent.effect;
+  call.intent = intent;
+  ++call.intents;
+  if (intent.authority) call.history.approval = Approval{.authority = *intent.authority};
+  if (call.history.approval) call.history.approval->args = call.args;
+  if (!intent.charges) return;
+  Book(*intent.charges, 1, history_.spent);
+  Book(*intent.charges, 1, call.history.charged);
+}
+
+void Ledger::On(const entry::Refused& refused) {
+  CallState& call = calls_.at(refused.call);
+  Require(call.intents > 0);
+  if (call.status == CallStatus::kRunning) call.status = CallStatus::kQueued;
+  if (--call.intents == 0) call.effect.reset();
+  const entry::Intent intent = std::exchange(call.intent, {});
+  if (intent.authority) call.history.approval.reset();
+  if (!intent.charges) return;
+  Book(*intent.charges, -1, history_.spent);
+  Book(*intent.charges, -1, call.history.charged);
+}
+
+void Ledger::On(const entry::Step& step) {
+  CallState& call = OpenCall(step.call);
+  Require(history_.previewing && call.status == CallStatus::kQueued);
+  SetArgs(call, step.args);
+  const std::string& function = FunctionOf(call);
+  Book(step.charges, 1, history_.pretended);
+  history_.planned[CallDigest(function, call.args)] += kUnit;
+  preview_.Add(
+      step,
+      Complete({.function = function,
+                .args = call.args,
+                .arguments = ShownArguments(step.names, SecretsOf(*header_, function), call.args),
+                .line = call.made.line},
+               step.terms, 0));
+}
+
+void Ledger::On(const entry::Planned& planned) {
+  Require(std::exchange(history_.previewing, false) && !failure_);
+  for (const uint32_t index : std::set(open_calls_)) CloseCall(index, CallStatus::kWithdrawn);
+  for (uint32_t i = 0; i < calls_.size(); ++i) previewed_.push_back(RecordOf(i));
+  plan_request_ = planned.id;
+  OpenRequest(kPlanCall,
+              {.id = planned.id,
+               .function = "plan",
+               .args = Value::Array(),
+               .arguments = Value::Object(),
+               .policy = preview_.policy(),
+               .plan = preview_.ToPlan(planned.shortfall)},
+              preview_.Terms(), planned.time);
+  // The real run has the whole of each limit and budget, but for the size of the journal.
+  turns_.clear();
+  calls_.clear();
+  result_.reset();
+  history_.spent.clear();
+  history_.pretended.clear();
+  cpu_us_ = log_bytes_ = timers_fired_ = 0;
 }
 
 void Ledger::On(const entry::Decided& decided) {
-  CallState& call = OpenCall(decided.call);
-  Require(call.request == decided.decision.request_id);
-  RequestStanding& standing = requests_.at(call.request);
+  const std::string& id = decided.decision.request_id;
+  Require(open_requests_.at(id) == decided.call);
+  RequestStanding& standing = requests_.at(id);
+  standing.Add(decided.decision);
+  if (!standing.settled()) return request_changes_.push_back(id);
+
+  using Basis = Authority::Basis;
+  const bool is_plan = decided.call == kPlanCall;
+  const Basis basis = decided.grant.empty() ? Basis::kApproval : Basis::kGrant;
+  Approval approval{.args = standing.request.args,
+                    .authority = {.basis = is_plan ? Basis::kPlan : basis,
+                                  .deciders = DecidersOf(standing.decisions),
+                                  .grant = decided.grant},
+                    .over_budget = standing.request.over_budget};
+  if (!is_plan) return ActOn(standing, std::move(approval), OpenCall(decided.call));
+  if (decided.decision.action == Action::kApprove) history_.plan = std::move(approval);
+  CloseRequest(plan_request_);
+}
+
+void Ledger::ActOn(const RequestStanding& standing, Approval approval, CallState& call) {
   const Request& request = standing.request;
-  standing.decision = decided.decision;
-  const Action action = decided.decision.action;
+  const Decision& decision = standing.decisions.back();
+  const Action action = decision.action;
+  if (!decision.args.is_undefined()) {
+    scrubber_.Learn(decision.args, SecretsOf(*header_, request.function).args);
+    call.edits.push_back(decision.args);
+    approval.args = {};
+  }
   // To say "try again" is to approve the arguments that were shown.
-  if (action == Action::kApprove || action == Action::kRetry) call.approved_args = request.args;
+  if (action == Action::kApprove || (action == Action::kRetry && !call.history.approval))
+    call.history.approval = std::move(approval);
   if (action == Action::kRetry) call.retry_allowed = true;
+  if (action == Action::kDeny && request.kind == RequestKind::kApproval)
+    history_.denials[CallDigest(request.function, request.args)] = decision.reason;
   if (action == Action::kAuthenticated || action == Action::kAnswer) {
-    call.answers.push_back(
-        {.question = {.kind = request.kind, .reason = request.reason, .details = request.details},
-         .answer = decided.decision.value});
+    // What the function asked, before any secret was taken out of it.
+    call.answers.push_back({.question = call.question, .answer = decision.value});
   }
   call.status = CallStatus::kQueued;
-  CloseRequest(call);
+  CloseRequest(call.request);
 }
 
 void Ledger::On(const entry::Stopped& stopped) {
@@ -112,13 +211,16 @@ void Ledger::On(const entry::Finished& finished) {
   call.deliverable = true;
   call.finished_at = finished.time;
   call.value = finished.value;
+  scrubber_.Learn(call.value, SecretsOf(*header_, FunctionOf(call)).result);
   call.error = finished.error;
 }
 
 void Ledger::On(const entry::Dropped& dropped) { CloseCall(dropped.call, dropped.status); }
 
 void Ledger::On(const entry::Paused&) {
-  for (const auto& [id, call] : open_requests_) calls_[call].request_saw_pause = true;
+  for (const auto& [id, call] : open_requests_) {
+    if (call != kPlanCall) calls_[call].request_saw_pause = true;
+  }
   status_ = Status::kPaused;
   ++pauses_;
 }
@@ -131,6 +233,7 @@ void Ledger::On(const entry::Interrupted& interrupted) {
 
 void Ledger::On(const entry::Failed& failed) {
   failure_ = failed.error;
+  CloseRequest(plan_request_);
   cpu_us_ += failed.cpu_us;
   AddLogs(failed.logs);
 }
@@ -153,15 +256,57 @@ CallState& Ledger::CloseCall(uint32_t index, CallStatus status) {
   call.status = call.doubts > 0 && !resolved ? CallStatus::kUnknown : status;
   Require(!call.open());
   open_calls_.erase(index);
-  CloseRequest(call);
+  CloseRequest(call.request);
   return call;
 }
 
-void Ledger::CloseRequest(CallState& call) {
-  if (call.request.empty()) return;
-  requests_.at(call.request).open = false;
-  open_requests_.erase(call.request);
-  request_changes_.push_back(std::exchange(call.request, ""));
+void Ledger::SetArgs(CallState& call, const Value& args) {
+  if (args.is_undefined()) return;
+  call.args = args;
+  scrubber_.Learn(args, SecretsOf(*header_, FunctionOf(call)).args);
+}
+
+void Ledger::OpenRequest(uint32_t call, Request request, const Judgment& terms, Millis time) {
+  Require(!requests_.contains(request.id));
+  open_requests_[request.id] = call;
+  request_changes_.push_back(request.id);
+  requests_[request_changes_.back()] = {.request = Complete(std::move(request), terms, time),
+                                        .call = call};
+}
+
+Request Ledger::Complete(Request request, const Judgment& terms, Millis time) const {
+  static constexpr Millis kLongestExpiry = Millis{1000} * 365 * 24 * 3600 * 1000;
+  // Of this call's own secrets alone. Otherwise a script could hide any words from the person, by
+  // passing them as a secret to another call.
+  Scrubber own;
+  own.Learn(request.args, SecretsOf(*header_, request.function).args);
+  request.run_id = header_->run_id;
+  request.summary = terms.summary.empty() ? DefaultSummary(request.function, request.arguments)
+                                          : own.Scrub(terms.summary);
+  request.reason = own.Scrub(terms.reason);
+  request.rules = terms.rules;
+  request.over_budget = terms.over_budget;
+  request.approvers = terms.approvers;
+  request.principal = header_->principal;
+  request.roles = header_->roles;
+  request.scope = header_->scope;
+  request.created_at = ToTime(time);
+  if (terms.expires_in_ms)
+    request.expires_at = ToTime(time + std::clamp<Millis>(*terms.expires_in_ms, 0, kLongestExpiry));
+  return request;
+}
+
+void Ledger::CloseRequest(std::string& id) {
+  if (id.empty()) return;
+  requests_.at(id).open = false;
+  open_requests_.erase(id);
+  request_changes_.push_back(std::exchange(id, ""));
+}
+
+Failure Ledger::Scrub(Failure failure) const {
+  failure.message = Scrub(std::move(failure.message));
+  failure.stack = Scrub(std::move(failure.stack));
+  return failure;
 }
 
 void Ledger::DoubtRunningCalls() {
@@ -200,12 +345,12 @@ CallRecord Ledger::RecordOf(uint32_t call) const {
   const CallState& state = calls_[call];
   const bool in_doubt = state.doubts > 0 && state.status < CallStatus::kRunning;
   return {.index = call,
-          .function = header_->functions[state.made.function],
+          .function = FunctionOf(state),
           .status = in_doubt ? CallStatus::kUnknown : state.status,
           .effect = state.effect,
-          .args = state.args,
+          .args = Redact(state.args, SecretsOf(*header_, FunctionOf(state)).args),
           .line = state.made.line,
-          .error = state.error};
+          .error = state.error ? std::optional(Scrub(*state.error)) : std::nullopt};
 }
 
 // Whoever tries again after a limit must know what not to do twice.
@@ -230,9 +375,11 @@ std::string Ledger::WritesSoFar() const {
 }
 
 Outcome Ledger::ToOutcome() const {
-  Outcome outcome{.status = status_, .run_id = header_->run_id, .logs = logs_};
+  Outcome outcome{.status = status_, .run_id = header_->run_id, .logs = logs_, .calls = previewed_};
+  for (LogLine& line : outcome.logs) line.text = Scrub(std::move(line.text));
+  if (awaits_plan()) outcome.requests.push_back(requests_.at(plan_request_).request);
   if (status_ == Status::kCompleted) outcome.value = result_.value();
-  if (status_ == Status::kFailed) outcome.error = ended_ ? failure_.value() : interruption_;
+  if (status_ == Status::kFailed) outcome.error = Scrub(ended_ ? failure_.value() : interruption_);
   if (IsLimitCode(outcome.error.code)) outcome.error.message += WritesSoFar();
   if (const auto wake = wake_at(); wake && status_ == Status::kPaused)
     outcome.wake_at = ToTime(*wake);

@@ -10,6 +10,7 @@
 
 #include "base/records.h"
 #include "checkpoint/entries.h"
+#include "checkpoint/preview.h"
 
 namespace runsdk::internal {
 
@@ -25,7 +26,15 @@ struct CallState {
   std::string request{};
   bool request_saw_pause = false;
   int requests_made = 0;
-  std::optional<Value> approved_args{};
+  // The id of the last request for its approval.
+  std::string last_approval{};
+  // What people have put in the place of its arguments. The last one stands.
+  std::vector<Value> edits{};
+  CallHistory history{};
+  // Its last intent, and how many of them stand.
+  entry::Intent intent{};
+  int intents = 0;
+  Question question{};
   std::vector<Answered> answers{};
 
   // How many of its invocations may or may not have had their effect.
@@ -40,13 +49,21 @@ struct CallState {
   std::optional<Failure> error{};
 
   bool open() const { return status <= CallStatus::kRunning; }
+  // The call as it is to be checked and made.
+  ScriptCall Wanted() const {
+    return {.function = made.function,
+            .args = edits.empty() ? made.args : edits.back(),
+            .line = made.line};
+  }
 };
 
 // Where a run stands: what its journal adds up to. A live run and a loaded one go through the same
 // Apply, so they cannot differ.
 class Ledger {
  public:
-  explicit Ledger(Header header) : header_(std::make_shared<const Header>(std::move(header))) {}
+  explicit Ledger(Header header) : header_(std::make_shared<const Header>(std::move(header))) {
+    history_.previewing = header_->preview;
+  }
 
   // Throws std::logic_error if the entry makes no sense at this point.
   void Apply(const entry::Any& entry);
@@ -57,10 +74,20 @@ class Ledger {
   const std::vector<CallState>& calls() const { return calls_; }
   const std::set<uint32_t>& open_calls() const { return open_calls_; }
   const std::map<std::string, RequestStanding>& requests() const { return requests_; }
-  // The call of each open request.
+  // The call of each open request, or kPlanCall.
   const std::map<std::string, uint32_t>& open_requests() const { return open_requests_; }
-  // The id of each request as it opened, and again as it closed.
+  // The id of each request as it opened, and again with each change.
   const std::vector<std::string>& request_changes() const { return request_changes_; }
+
+  const RunHistory& history() const { return history_; }
+  const Preview& preview() const { return preview_; }
+  bool awaits_plan() const { return !plan_request_.empty(); }
+  // Takes the secrets that the run has seen out of a text.
+  std::string Scrub(std::string text) const { return scrubber_.Scrub(std::move(text)); }
+  Failure Scrub(Failure failure) const;
+  const std::string& FunctionOf(const CallState& call) const {
+    return header_->functions[call.made.function];
+  }
 
   Status status() const { return status_; }
   bool ended() const { return ended_; }
@@ -84,6 +111,8 @@ class Ledger {
   int64_t timers_fired() const { return timers_fired_; }
 
   Delivery DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) const;
+  // Adds to a request what comes from the run and from `terms`.
+  Request Complete(Request request, const Judgment& terms, Millis time) const;
   CallRecord RecordOf(uint32_t call) const;
   Outcome ToOutcome() const;
 
@@ -92,6 +121,9 @@ class Ledger {
   void On(const entry::Turn& turn);
   void On(const entry::Asked& asked);
   void On(const entry::Intent& intent);
+  void On(const entry::Step& step);
+  void On(const entry::Planned& planned);
+  void On(const entry::Refused& refused);
   void On(const entry::Decided& decided);
   void On(const entry::Stopped& stopped);
   void On(const entry::Finished& finished);
@@ -103,7 +135,10 @@ class Ledger {
 
   CallState& OpenCall(uint32_t index);
   CallState& CloseCall(uint32_t index, CallStatus status);
-  void CloseRequest(CallState& call);
+  void SetArgs(CallState& call, const Value& args);
+  void OpenRequest(uint32_t call, Request request, const Judgment& terms, Millis time);
+  void CloseRequest(std::string& id);
+  void ActOn(const RequestStanding& standing, Approval approval, CallState& call);
   void DoubtRunningCalls();
   std::string WritesSoFar() const;
   void AddLogs(const std::vector<LogLine>& logs);
@@ -116,6 +151,12 @@ class Ledger {
   std::map<std::string, RequestStanding> requests_;
   std::map<std::string, uint32_t> open_requests_;
   std::vector<std::string> request_changes_;
+  RunHistory history_;
+  Preview preview_;
+  std::string plan_request_;
+  // The calls of the preview, until the script starts anew.
+  std::vector<CallRecord> previewed_;
+  Scrubber scrubber_;
   Status status_ = Status::kRunning;
   bool ended_ = false;
   std::optional<Value> result_;

@@ -48,35 +48,117 @@ CREATE TABLE requests (
   run_id TEXT NOT NULL,
   scope TEXT NOT NULL,
   open INTEGER NOT NULL,
-  decided INTEGER NOT NULL,
+  settled INTEGER NOT NULL,
   expires_at INTEGER,
-  sealed_decision BLOB NOT NULL,
+  decisions INTEGER NOT NULL,
+  heard INTEGER NOT NULL,
+  sealed_decisions BLOB NOT NULL,
   sealed_request BLOB NOT NULL
 ) STRICT;
-CREATE INDEX requests_decided ON requests (run_id) WHERE open AND decided;
-CREATE INDEX requests_pending ON requests (place) WHERE open AND NOT decided;
-CREATE INDEX requests_pending_by_scope ON requests (scope) WHERE open AND NOT decided;
+CREATE INDEX requests_decided ON requests (run_id) WHERE open AND heard < decisions;
+CREATE INDEX requests_pending ON requests (place) WHERE open AND NOT settled;
+CREATE INDEX requests_pending_by_scope ON requests (scope) WHERE open AND NOT settled;
+
+CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE receipts (
+  number INTEGER PRIMARY KEY,
+  run_id TEXT NOT NULL,
+  text TEXT NOT NULL,
+  signature TEXT NOT NULL,
+  sealed_details BLOB NOT NULL
+) STRICT;
+CREATE INDEX receipts_by_run ON receipts (run_id);
+
+CREATE TABLE grants (
+  place INTEGER PRIMARY KEY AUTOINCREMENT,
+  id TEXT NOT NULL UNIQUE,
+  holder TEXT NOT NULL,
+  used INTEGER NOT NULL,
+  live INTEGER NOT NULL,
+  expires_at INTEGER,
+  sealed BLOB NOT NULL
+) STRICT;
+CREATE INDEX grants_live ON grants (holder) WHERE live;
+
+CREATE TABLE revocations (
+  place INTEGER PRIMARY KEY AUTOINCREMENT,
+  id TEXT NOT NULL UNIQUE,
+  target TEXT NOT NULL,
+  sealed BLOB NOT NULL
+) STRICT;
+CREATE INDEX revocations_by_target ON revocations (target);
+
+CREATE TABLE totals (
+  account TEXT NOT NULL,
+  time INTEGER NOT NULL,
+  total BLOB NOT NULL,
+  PRIMARY KEY (account, time)
+) STRICT, WITHOUT ROWID;
 )sql";
 
-#define RUNSDK_SELECT_REQUESTS                                                                 \
-  "SELECT id, run_id, scope, open, expires_at, sealed_request, sealed_decision FROM requests " \
-  "WHERE "
+#define RUNSDK_SELECT_REQUESTS                                                                \
+  "SELECT id, run_id, scope, open, expires_at, sealed_request, sealed_decisions, decisions, " \
+  "heard, settled FROM requests WHERE "
 #define RUNSDK_IS_PENDING                                                        \
-  "open AND NOT decided AND (expires_at IS NULL OR expires_at > ?) AND place > " \
+  "open AND NOT settled AND (expires_at IS NULL OR expires_at > ?) AND place > " \
   "coalesce((SELECT place FROM requests WHERE id = ?), 0) ORDER BY place LIMIT ?"
+#define RUNSDK_SELECT_GRANTS "SELECT id, holder, used, live, expires_at, sealed FROM grants WHERE "
+#define RUNSDK_IS_LIVE "live AND (expires_at IS NULL OR expires_at > ?) ORDER BY place"
+#define RUNSDK_SELECT_REVOCATIONS "SELECT id, target, sealed FROM revocations "
 
-std::vector<RequestRow> ReadRequests(sqlite::Query rows) {
-  std::vector<RequestRow> requests;
-  while (rows.Step()) {
-    requests.push_back({.id = rows.Bytes(0),
-                        .run_id = rows.Bytes(1),
-                        .scope = rows.Bytes(2),
-                        .open = rows.Integer(3) != 0,
-                        .expires_at = rows.OptionalInteger(4),
-                        .sealed_request = rows.Bytes(5),
-                        .sealed_decision = rows.Bytes(6)});
-  }
-  return requests;
+void Read(const sqlite::Query& row, RequestRow& request) {
+  request = {.id = row.Bytes(0),
+             .run_id = row.Bytes(1),
+             .scope = row.Bytes(2),
+             .open = row.Integer(3) != 0,
+             .expires_at = row.OptionalInteger(4),
+             .sealed_request = row.Bytes(5),
+             .sealed_decisions = row.Bytes(6),
+             .decisions = row.Integer(7),
+             .heard = row.Integer(8),
+             .settled = row.Integer(9) != 0};
+}
+
+void Read(const sqlite::Query& row, ReceiptRow& receipt) {
+  receipt = {.number = row.Integer(0),
+             .run_id = row.Bytes(1),
+             .text = row.Bytes(2),
+             .signature = row.Bytes(3),
+             .sealed_details = row.Bytes(4)};
+}
+
+void Read(const sqlite::Query& row, GrantRow& grant) {
+  grant = {.id = row.Bytes(0),
+           .holder = row.Bytes(1),
+           .used = row.Integer(2),
+           .live = row.Integer(3) != 0,
+           .expires_at = row.OptionalInteger(4),
+           .sealed = row.Bytes(5)};
+}
+
+void Read(const sqlite::Query& row, RevocationRow& revocation) {
+  revocation = {.id = row.Bytes(0), .target = row.Bytes(1), .sealed = row.Bytes(2)};
+}
+
+void Read(const sqlite::Query& row, TotalRow& total) {
+  total = {.time = row.Integer(0), .total = row.Bytes(1)};
+}
+
+void Read(const sqlite::Query& row, std::string& bytes) { bytes = row.Bytes(0); }
+
+template <class Row>
+std::vector<Row> All(sqlite::Query rows) {
+  std::vector<Row> all;
+  while (rows.Step()) Read(rows, all.emplace_back());
+  return all;
+}
+
+template <class Row>
+std::optional<Row> First(sqlite::Query rows) {
+  std::optional<Row> first;
+  if (rows.Step()) Read(rows, first.emplace());
+  return first;
 }
 
 class SqliteStore : public Store {
@@ -108,7 +190,18 @@ class SqliteStore : public Store {
     }
   }
 
-  bool HasRuns() override { return database_.Scalar("SELECT EXISTS (SELECT 1 FROM runs)") != 0; }
+  bool IsInUse() override {
+    return database_.Scalar(
+               "SELECT EXISTS (SELECT 1 FROM runs) OR EXISTS (SELECT 1 FROM settings)") != 0;
+  }
+
+  std::optional<std::string> FindSetting(const std::string& name) override {
+    return First<std::string>(database_.Select("SELECT value FROM settings WHERE name = ?", name));
+  }
+
+  void PutSetting(const std::string& name, const std::string& bytes) override {
+    database_.Run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, Blob{bytes});
+  }
 
   std::optional<RunRow> FindRun(const std::string& id) override {
     sqlite::Query row = database_.Select(
@@ -154,39 +247,107 @@ class SqliteStore : public Store {
   }
 
   std::vector<std::string> ReadPieces(const std::string& run_id) override {
-    sqlite::Query rows =
-        database_.Select("SELECT sealed FROM journal WHERE run_id = ? ORDER BY number", run_id);
-    std::vector<std::string> pieces;
-    while (rows.Step()) pieces.push_back(rows.Bytes(0));
-    return pieces;
+    return All<std::string>(
+        database_.Select("SELECT sealed FROM journal WHERE run_id = ? ORDER BY number", run_id));
   }
 
   std::optional<RequestRow> FindRequest(const std::string& id) override {
-    auto rows = ReadRequests(database_.Select(RUNSDK_SELECT_REQUESTS "id = ?", id));
-    return rows.empty() ? std::nullopt : std::optional(std::move(rows[0]));
+    return First<RequestRow>(database_.Select(RUNSDK_SELECT_REQUESTS "id = ?", id));
   }
 
   void PutRequest(const RequestRow& request) override {
     database_.Run(
-        "INSERT INTO requests VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO "
-        "UPDATE SET open = ?4, decided = ?5, sealed_decision = ?7",
-        request.id, request.run_id, request.scope, int64_t{request.open},
-        int64_t{!request.sealed_decision.empty()}, request.expires_at,
-        Blob{request.sealed_decision}, Blob{request.sealed_request});
+        "INSERT INTO requests VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT "
+        "(id) "
+        "DO UPDATE SET open = ?4, settled = ?5, decisions = ?7, heard = ?8, sealed_decisions = ?9",
+        request.id, request.run_id, request.scope, int64_t{request.open}, int64_t{request.settled},
+        request.expires_at, request.decisions, request.heard, Blob{request.sealed_decisions},
+        Blob{request.sealed_request});
   }
 
   std::vector<RequestRow> DecidedRequests(const std::string& run_id) override {
-    return ReadRequests(database_.Select(
-        RUNSDK_SELECT_REQUESTS "run_id = ? AND open AND decided ORDER BY place", run_id));
+    return All<RequestRow>(database_.Select(
+        RUNSDK_SELECT_REQUESTS "run_id = ? AND open AND heard < decisions ORDER BY place", run_id));
   }
 
   std::vector<RequestRow> PendingRequests(const PendingQuery& query, Millis now) override {
     const int64_t limit = query.limit.value_or(-1);
-    return ReadRequests(
+    return All<RequestRow>(
         query.scope
             ? database_.Select(RUNSDK_SELECT_REQUESTS "scope = ? AND " RUNSDK_IS_PENDING,
                                *query.scope, now, query.after, limit)
             : database_.Select(RUNSDK_SELECT_REQUESTS RUNSDK_IS_PENDING, now, query.after, limit));
+  }
+
+  std::optional<ReceiptRow> LastReceipt() override {
+    return First<ReceiptRow>(
+        database_.Select("SELECT * FROM receipts ORDER BY number DESC LIMIT 1"));
+  }
+
+  void AppendReceipt(const ReceiptRow& receipt) override {
+    database_.Run("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", receipt.number, receipt.run_id,
+                  receipt.text, receipt.signature, Blob{receipt.sealed_details});
+  }
+
+  std::vector<ReceiptRow> ReadReceipts(const ReceiptQuery& query) override {
+    const int64_t limit = query.limit.value_or(-1);
+    return All<ReceiptRow>(
+        query.run_id.empty()
+            ? database_.Select("SELECT * FROM receipts WHERE number > ? ORDER BY number LIMIT ?",
+                               query.after, limit)
+            : database_.Select(
+                  "SELECT * FROM receipts WHERE run_id = ? AND number > ? ORDER BY number LIMIT ?",
+                  query.run_id, query.after, limit));
+  }
+
+  std::optional<GrantRow> FindGrant(const std::string& id) override {
+    return First<GrantRow>(database_.Select(RUNSDK_SELECT_GRANTS "id = ?", id));
+  }
+
+  void PutGrant(const GrantRow& grant) override {
+    database_.Run(
+        "INSERT INTO grants VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE SET "
+        "used = ?3, live = ?4",
+        grant.id, grant.holder, grant.used, int64_t{grant.live}, grant.expires_at,
+        Blob{grant.sealed});
+  }
+
+  std::vector<GrantRow> LiveGrants(const std::optional<std::string>& holder, Millis now) override {
+    return All<GrantRow>(
+        holder
+            ? database_.Select(RUNSDK_SELECT_GRANTS "holder = ? AND " RUNSDK_IS_LIVE, *holder, now)
+            : database_.Select(RUNSDK_SELECT_GRANTS RUNSDK_IS_LIVE, now));
+  }
+
+  std::optional<RevocationRow> FindRevocation(const std::string& id) override {
+    return First<RevocationRow>(database_.Select(RUNSDK_SELECT_REVOCATIONS "WHERE id = ?", id));
+  }
+
+  void PutRevocation(const RevocationRow& revocation) override {
+    database_.Run("INSERT INTO revocations VALUES (NULL, ?, ?, ?)", revocation.id,
+                  revocation.target, Blob{revocation.sealed});
+  }
+
+  void DeleteRevocation(const std::string& id) override {
+    database_.Run("DELETE FROM revocations WHERE id = ?", id);
+  }
+
+  std::vector<RevocationRow> Revocations(const std::optional<std::string>& target) override {
+    return All<RevocationRow>(
+        target
+            ? database_.Select(RUNSDK_SELECT_REVOCATIONS "WHERE target = ? ORDER BY place", *target)
+            : database_.Select(RUNSDK_SELECT_REVOCATIONS "ORDER BY place"));
+  }
+
+  std::optional<TotalRow> FindTotal(const std::string& account, Millis until) override {
+    return First<TotalRow>(database_.Select(
+        "SELECT time, total FROM totals WHERE account = ? AND time <= ? ORDER BY time DESC LIMIT 1",
+        account, until));
+  }
+
+  void PutTotal(const std::string& account, const TotalRow& total) override {
+    database_.Run("INSERT OR REPLACE INTO totals VALUES (?, ?, ?)", account, total.time,
+                  Blob{total.total});
   }
 
  private:

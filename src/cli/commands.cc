@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <set>
 #include <thread>
 
 #include "cli/inputs.h"
@@ -13,17 +14,14 @@
 namespace runsdk::cli {
 namespace {
 
-constexpr char kApplication[] = "runsdk-cli";
-// Short, since a person waits this long for a run whose process was killed.
-constexpr int64_t kLeaseMs = 5000;
-
 // The metadata of a run that the CLI started: all that it takes to resume it from any directory.
 struct Invocation {
   std::string file;
   std::string read;
   std::string write;
+  std::string policy;
 };
-RUNSDK_STRUCT(Invocation, file, read, write)
+RUNSDK_STRUCT(Invocation, file, read, write, policy)
 
 Invocation InvocationOf(const Flags& flags) {
   const auto resolve = [](const std::string& folder) {
@@ -33,12 +31,17 @@ Invocation InvocationOf(const Flags& flags) {
   };
   return {.file = flags.file == "-" ? "stdin" : VisibleText(flags.file),
           .read = resolve(flags.read),
-          .write = resolve(flags.write)};
+          .write = resolve(flags.write),
+          .policy = flags.policy.empty() ? "" : std::filesystem::absolute(flags.policy).string()};
 }
 
 FunctionSet FunctionsFor(const Invocation& invocation, const std::string& store) {
   if (invocation.read.empty() && invocation.write.empty()) return {};
   FilesOptions options{.read = invocation.read, .write = invocation.write};
+  if (!invocation.policy.empty()) {
+    options.approval = kNever;
+    options.hidden.push_back(std::filesystem::weakly_canonical(invocation.policy));
+  }
   // A script that could read the store and its key could read every run.
   if (!store.empty()) {
     const std::string real = std::filesystem::weakly_canonical(store);
@@ -48,11 +51,8 @@ FunctionSet FunctionsFor(const Invocation& invocation, const std::string& store)
   return Files(options);
 }
 
-Runtime Open(const std::string& store) {
-  return Runtime({.store = store,
-                  .lease_ms = kLeaseMs,
-                  .application = kApplication,
-                  .pool = {.standby_tasks = 0}});
+Policy PolicyOf(const Invocation& invocation) {
+  return invocation.policy.empty() ? Policy() : Policy::Load(invocation.policy);
 }
 
 Listing ListingOf(const RunInfo& info) {
@@ -66,10 +66,12 @@ ExitStatus StatusOf(const Outcome& outcome) {
 }
 
 Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_id,
-                   const FunctionSet& functions, const std::vector<Decision>& decisions) {
+                   const std::string& scope, const FunctionSet& functions,
+                   const std::vector<Decision>& decisions) {
   return Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
-    return runtime.Resume({.run_id = run_id}, decisions,
-                          {.functions = functions, .on_event = on_event, .stop = stop});
+    return runtime.Resume(
+        {.run_id = run_id}, decisions,
+        {.scope = scope, .functions = functions, .on_event = on_event, .stop = stop});
   });
 }
 
@@ -81,9 +83,10 @@ ExitStatus ResumeAndPrint(const Flags& flags, Runtime& runtime, const RunInfo& i
   }
   const bool ended =
       info.outcome.completed() || (info.outcome.failed() && !info.outcome.error.resumable);
+  if (!ended) runtime.SetPolicy(PolicyOf(info.metadata.As<Invocation>()));
   const Outcome outcome =
       ended ? info.outcome
-            : ResumeOnce(flags, runtime, info.outcome.run_id,
+            : ResumeOnce(flags, runtime, info.outcome.run_id, info.scope,
                          FunctionsFor(info.metadata.As<Invocation>(), StorePath(flags)), {});
   PrintOutcome(flags, outcome, ListingOf(info));
   return StatusOf(outcome);
@@ -118,17 +121,33 @@ ExitStatus Follow(const Flags& flags, Runtime& runtime, const std::string& run_i
   return kCompleted;
 }
 
+// It says who has which role: the one that is named, or else that with which we started the runs.
+Policy PolicyForDecisions(const Flags& flags, Runtime& runtime) {
+  if (!flags.policy.empty()) return Policy::Load(flags.policy);
+  std::set<std::string> paths;
+  for (const Request& request : runtime.Pending().get()) {
+    if (std::ranges::count(flags.requests, request.id) == 0) continue;
+    const RunInfo info = runtime.Describe(request.run_id).get();
+    paths.insert(info.application == kApplication ? info.metadata.As<Invocation>().policy : "");
+  }
+  return PolicyOf({.policy = paths.size() == 1 ? *paths.begin() : ""});
+}
+
 ExitStatus Decide(const Flags& flags, Action action) {
   std::vector<Decision> decisions;
   decisions.reserve(flags.requests.size());
   for (const std::string& id : flags.requests) {
     decisions.push_back({.request_id = id,
                          .action = action,
-                         .by = flags.by.empty() ? UserName() : flags.by,
+                         .by = WhoDecides(flags),
+                         .roles = flags.roles,
                          .value = ParseJson("--value", flags.value),
-                         .reason = flags.reason});
+                         .reason = flags.reason,
+                         .args = ParseJson("--args", flags.args),
+                         .grant = ParseGrant(flags)});
   }
   Runtime runtime = Open(StorePath(flags));
+  runtime.SetPolicy(PolicyForDecisions(flags, runtime));
   std::vector<std::string> followed;
   ExitStatus worst = kCompleted;
   for (const Request& request : runtime.Decide(decisions).get()) {
@@ -146,14 +165,19 @@ ExitStatus Run(const Flags& flags) {
   const Invocation invocation = InvocationOf(flags);
   const std::string store = StorePath(flags);
   RunOptions options{.input = ParseJson("--input", flags.input),
-                     .principal = UserName(),
+                     .principal = flags.principal.value_or(UserName()),
+                     .roles = flags.roles,
+                     .scope = flags.scope.value_or(""),
                      .metadata = invocation,
                      .functions = FunctionsFor(invocation, store),
                      .limits = ParseLimits(flags),
+                     .preview = flags.preview,
                      .time_zone = flags.time_zone,
                      .locale = flags.locale};
   const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
+  const Policy policy = PolicyOf(invocation);
   Runtime runtime = Open(store);
+  runtime.SetPolicy(policy);
   Outcome outcome = Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
     options.on_event = on_event;
     options.stop = stop;
@@ -163,7 +187,8 @@ ExitStatus Run(const Flags& flags) {
     const std::vector<Decision> decisions = AskInPlace(flags, outcome.requests, listing);
     if (decisions.empty()) break;
     const bool left_some = decisions.size() < outcome.requests.size();
-    outcome = ResumeOnce(flags, runtime, outcome.run_id, options.functions, decisions);
+    outcome =
+        ResumeOnce(flags, runtime, outcome.run_id, options.scope, options.functions, decisions);
     if (left_some) break;
   }
   PrintOutcome(flags, outcome, listing);

@@ -16,4 +16,20 @@ ExitStatus Cancel(const Flags& flags);
 ExitStatus Types(const Flags& flags);
 ExitStatus Doctor(const Flags& flags);
 
+ExitStatus Grants(const Flags& flags);
+ExitStatus RevokeGrant(const Flags& flags);
+ExitStatus Revoke(const Flags& flags);
+ExitStatus Revocations(const Flags& flags);
+ExitStatus Restore(const Flags& flags);
+
+ExitStatus VerifyAudit(const Flags& flags);
+ExitStatus ExportAudit(const Flags& flags);
+ExitStatus ReplayRun(const Flags& flags);
+ExitStatus PrintKey(const Flags& flags);
+
+ExitStatus ExplainPolicy(const Flags& flags);
+ExitStatus TestPolicy(const Flags& flags);
+ExitStatus SuggestPolicy(const Flags& flags);
+ExitStatus CheckPolicy(const Flags& flags);
+
 }  // namespace runsdk::cli

@@ -22,8 +22,17 @@ struct Flags {
   std::vector<std::string> limits;
   std::string time_zone = "UTC";
   std::string locale = "en-US";
+  bool preview = false;
 
-  // show, resume, cancel
+  // run, approve, deny, policy
+  std::string policy;
+  std::vector<std::string> roles;
+
+  // run, pending, grants, revoke, policy explain
+  std::optional<std::string> principal;
+  std::optional<std::string> scope;
+
+  // show, resume, cancel, audit
   std::string run_id;
 
   // approve, deny
@@ -32,11 +41,30 @@ struct Flags {
   std::optional<std::string> value;
   std::string reason;
   std::string by;
+  std::optional<std::string> args;
+  std::optional<int64_t> grant;
+  std::optional<std::string> grant_args;
+  std::string grant_for;
+  std::string grant_per = "run";
 
   // pending
-  std::optional<std::string> scope;
   std::optional<int64_t> limit;
   std::string after;
+
+  // grants revoke, revoke, restore
+  std::string id;
+  std::optional<std::string> function;
+  bool everything = false;
+
+  // audit
+  std::string key;
+  std::string head;
+  int64_t after_receipt = 0;
+
+  // policy
+  std::string effect = "write";
+  std::optional<std::string> boundary;
+  int64_t min_approvals = 3;
 };
 
 }  // namespace runsdk::cli

@@ -47,6 +47,14 @@ std::string StorePath(const Flags& flags) {
   return fs::absolute(path);
 }
 
+std::string ExistingStorePath(const Flags& flags) {
+  const std::string path = StorePath(flags);
+  std::error_code ignored;
+  if (path.find("://") == std::string::npos && !fs::exists(path, ignored))
+    throw Error(code::kInvalidStore, "there is no store at " + path);
+  return path;
+}
+
 Limits ParseLimits(const Flags& flags) {
   std::map<std::string, int64_t> given;
   for (const std::string& setting : flags.limits) {
@@ -95,6 +103,40 @@ std::string ReadScript(const std::string& file, const Limits& limits) {
                 "cannot read " + file + ": " + std::generic_category().message(errno));
   }
   return std::ssize(bytes) < enough ? DecodeText(bytes).value_or(bytes) : bytes;
+}
+
+std::optional<GrantTerms> ParseGrant(const Flags& flags) {
+  if (!flags.grant) return std::nullopt;
+  GrantTerms terms{.args = ParseJson("--grant-args", flags.grant_args),
+                   .max_calls = *flags.grant,
+                   .per = Value(flags.grant_per).As<GrantTerms::Per>()};
+  const std::string& text = flags.grant_for;
+  if (text.empty()) return terms;
+  const std::map<std::string, int64_t> units{
+      {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}};
+  int32_t count = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (read.ec != std::errc() || !units.contains(read.ptr))
+    throw Error(code::kInvalidOption,
+                "--grant-for " + text + ": expected a time such as 30s, 15m, 24h or 7d");
+  terms.expires_in_ms = count * units.at(read.ptr);
+  return terms;
+}
+
+std::string TokenOrFile(const std::string& given) {
+  if (given.find_first_not_of("0123456789abcdefABCDEF:") == std::string::npos) return given;
+  const std::string text = ReadScript(given, {.source_bytes = 1024});
+  if (text.empty()) throw Error(code::kInvalidOption, given + " is empty");
+  return text;
+}
+
+Runtime Open(const std::string& store) {
+  // Short, since a person waits this long for a run whose process was killed.
+  static constexpr int64_t kLeaseMs = 5000;
+  return Runtime({.store = store,
+                  .lease_ms = kLeaseMs,
+                  .application = kApplication,
+                  .pool = {.standby_tasks = 0}});
 }
 
 std::string UserName() {

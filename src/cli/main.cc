@@ -1,7 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <exception>
-#include <functional>
 
 #include "cli/commands.h"
 #include "cli/flags.h"
@@ -21,12 +20,33 @@ void AddFolders(CLI::App& command, Flags& flags) {
       ->type_name("DIR");
 }
 
+// An empty name, as from a variable that is not set, must not stand for none.
+CLI::Option* NotEmpty(CLI::Option* option) {
+  return option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+}
+
+void AddRoles(CLI::App& command, Flags& flags, const char* purpose) {
+  command.add_option("--role", flags.roles, purpose)->allow_extra_args(false);
+}
+
+void AddBy(CLI::App& command, Flags& flags) {
+  command.add_option("--by", flags.by, "Who decides; by default, your user name");
+}
+
 void AddRun(CLI::App& run, Flags& flags) {
   run.add_option("file", flags.file, "JavaScript or TypeScript; - for standard input")
       ->required()
       ->type_name("FILE");
   run.add_option("--input", flags.input, "The script's `input`")->type_name("JSON");
   AddFolders(run, flags);
+  NotEmpty(run.add_option("--policy", flags.policy,
+                          "Judge every call by this policy, which alone then says what asks"))
+      ->type_name("FILE");
+  run.add_flag("--preview", flags.preview,
+               "Only record the writes at first, and ask once for that plan");
+  run.add_option("--principal", flags.principal, "Who acts; by default, your user name");
+  AddRoles(run, flags, "A role of the principal");
+  run.add_option("--scope", flags.scope, "The tenant");
   run.add_option("--limit", flags.limits, "Set a limit, such as cpu_ms=2000")
       ->type_name("NAME=N")
       ->allow_extra_args(false);
@@ -38,7 +58,143 @@ void AddDecision(CLI::App& command, Flags& flags) {
   command.add_option("requests", flags.requests, "Ids from `runsdk pending`")
       ->required()
       ->type_name("REQUEST");
-  command.add_option("--by", flags.by, "Who decides; by default, your user name");
+  AddBy(command, flags);
+  AddRoles(command, flags, "A role of the one who decides");
+  command
+      .add_option("--policy", flags.policy,
+                  "Take their roles from this policy; by default, that of `runsdk run`")
+      ->type_name("FILE");
+}
+
+void AddApproval(CLI::App& approve, Flags& flags) {
+  AddDecision(approve, flags);
+  approve.add_option("--action", flags.action, "For a request that is not an approval")
+      ->check(CLI::IsMember({"approve", "authenticated", "answer", "retry", "succeeded"}));
+  approve.add_option("--value", flags.value, "The answer, or the result of a call that succeeded")
+      ->type_name("JSON");
+  approve.add_option("--args", flags.args, "A list of arguments to use instead")->type_name("JSON");
+  auto* grant =
+      approve.add_option("--grant", flags.grant, "Also grant this many more calls of the function")
+          ->type_name("N");
+  approve
+      .add_option("--grant-args", flags.grant_args,
+                  "Their bounds, as in a policy; by default, the same arguments")
+      ->type_name("JSON")
+      ->needs(grant);
+  approve.add_option("--grant-for", flags.grant_for, "How long the grant lasts, such as 1h")
+      ->type_name("TIME")
+      ->needs(grant);
+  approve.add_option("--grant-per", flags.grant_per, "Whom it is for; by default, the run")
+      ->check(CLI::IsMember({"run", "principal"}))
+      ->needs(grant);
+}
+
+// Adds commands, and keeps the one that was typed.
+class Menu {
+ public:
+  using Command = ExitStatus (*)(const Flags&);
+
+  explicit Menu(Flags& flags) : flags_(flags) {}
+
+  void AddShared(CLI::App& command) {
+    command
+        .add_option("--store", flags_.store,
+                    "Where runs are kept; by default $RUNSDK_STORE, or $XDG_STATE_HOME/runsdk")
+        ->type_name("FILE");
+    command.add_flag_callback("--json", [this] { flags_.json = true; }, "Print JSON");
+  }
+
+  // Without a `command`, it is only a group of others.
+  CLI::App& Add(CLI::App& parent, const char* name, const char* purpose,
+                Command command = nullptr) {
+    CLI::App& added =
+        *parent.add_subcommand(name, purpose)->preparse_callback([this, command](size_t) {
+          chosen_ = command;
+        });
+    added.require_subcommand(command == nullptr ? 1 : 0, 1);
+    AddShared(added);
+    return added;
+  }
+
+  void AddForRun(CLI::App& parent, const char* name, const char* purpose, Command command) {
+    Add(parent, name, purpose, command)
+        .add_option("run", flags_.run_id, "The id of the run")
+        ->required()
+        ->type_name("RUN");
+  }
+
+  Command chosen() const { return chosen_; }
+
+ private:
+  Flags& flags_;
+  Command chosen_ = nullptr;
+};
+
+void AddAuthority(Menu& menu, CLI::App& app, Flags& flags) {
+  const auto add_id = [&](CLI::App& command) {
+    command.add_option("id", flags.id, "From the list")->required()->type_name("ID");
+    AddBy(command, flags);
+  };
+  CLI::App& grants = menu.Add(app, "grants", "List the grants that can still be used", Grants);
+  grants.add_option("--scope", flags.scope, "Only those of this scope");
+  grants.add_option("--principal", flags.principal, "Only those of this principal");
+  add_id(menu.Add(grants, "revoke", "Revoke a grant", RevokeGrant));
+
+  CLI::App& revoke =
+      menu.Add(app, "revoke", "The kill switch: deny calls from now on, in every process", Revoke);
+  NotEmpty(revoke.add_option("--principal", flags.principal, "Those of this principal"));
+  NotEmpty(revoke.add_option("--scope", flags.scope, "Those of this scope"));
+  revoke.add_option("--function", flags.function, "Those of this function, or pattern");
+  revoke.add_flag("--everything", flags.everything, "All of them");
+  revoke.add_option("--reason", flags.reason, "For the receipt");
+  AddBy(revoke, flags);
+  menu.Add(app, "revocations", "List what is revoked", Revocations)
+      .add_option("--scope", flags.scope, "Only those that bear on this scope");
+  add_id(menu.Add(app, "restore", "End a revocation", Restore));
+}
+
+void AddAudit(Menu& menu, CLI::App& audit, Flags& flags) {
+  CLI::App& verify =
+      menu.Add(audit, "verify", "Check the signature and the place of every receipt", VerifyAudit);
+  NotEmpty(verify.add_option("file", flags.file,
+                             "An export, in place of the store; - for standard input"))
+      ->type_name("FILE");
+  NotEmpty(verify.add_option("--key", flags.key,
+                             "The public key that you trust; by default, the store's"))
+      ->type_name("HEX|FILE");
+  NotEmpty(verify.add_option("--head", flags.head, "The head that an earlier check printed"))
+      ->type_name("HEAD|FILE");
+  CLI::App& lines = menu.Add(audit, "export", "Print the receipts as JSON Lines", ExportAudit);
+  lines.add_option("--run", flags.run_id, "Only those of this run")->type_name("RUN");
+  lines.add_option("--after", flags.after_receipt, "Only those after this number")->type_name("N");
+  menu.AddForRun(audit, "replay", "Run a script again with no effects, and compare", ReplayRun);
+  menu.Add(audit, "key", "Print the public key", PrintKey);
+}
+
+void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
+  const auto add = [&](const char* name, const char* purpose, Menu::Command command) -> CLI::App& {
+    CLI::App& added = menu.Add(policy, name, purpose, command);
+    added.add_option("policy", flags.policy, "A TOML file")->required()->type_name("FILE");
+    return added;
+  };
+  CLI::App& explain = add("explain", "Say why a call gets its verdict", ExplainPolicy);
+  explain.add_option("function", flags.function, "As in payments.refund")->required();
+  explain.add_option("arguments", flags.args, R"(By their names, as in {"amount": 250})")
+      ->type_name("JSON");
+  explain.add_option("--effect", flags.effect, "That of the function")
+      ->check(CLI::IsMember({"read", "write", "destructive"}))
+      ->capture_default_str();
+  explain.add_option("--principal", flags.principal, "Who acts");
+  AddRoles(explain, flags, "A role of the principal");
+  explain.add_option("--scope", flags.scope, "The tenant");
+  add("test", "Show the recorded calls that a policy would treat differently", TestPolicy);
+  menu.Add(policy, "suggest", "Draft rules from repeated approvals", SuggestPolicy)
+      .add_option("--min", flags.min_approvals, "The least number of approvals for a rule")
+      ->capture_default_str();
+  add("check", "Check a policy's file", CheckPolicy)
+      .add_option("--within", flags.boundary,
+                  "Also prove, with z3, that it allows nothing outside this one")
+      ->type_name("BOUNDARY");
 }
 
 int Main(int argc, char** argv, Flags& flags) {
@@ -47,62 +203,40 @@ int Main(int argc, char** argv, Flags& flags) {
   app.footer("Exit status: 0 completed, 1 failed, 2 misuse, 3 paused.");
   app.set_version_flag("--version", RUNSDK_VERSION);
   app.require_subcommand(0, 1);
+  Menu menu(flags);
+  menu.AddShared(app);
 
-  std::function<ExitStatus(const Flags&)> chosen;
-  const auto add_shared = [&](CLI::App& command) {
-    command
-        .add_option("--store", flags.store,
-                    "Where runs are kept; by default $RUNSDK_STORE, or $XDG_STATE_HOME/runsdk")
-        ->type_name("FILE");
-    command.add_flag_callback("--json", [&] { flags.json = true; }, "Print JSON");
-  };
-  const auto add = [&](const char* name, const char* purpose,
-                       ExitStatus (*command)(const Flags&)) -> CLI::App& {
-    CLI::App& added =
-        *app.add_subcommand(name, purpose)->callback([&chosen, command] { chosen = command; });
-    add_shared(added);
-    return added;
-  };
-  const auto add_for_run = [&](const char* name, const char* purpose,
-                               ExitStatus (*command)(const Flags&)) {
-    add(name, purpose, command)
-        .add_option("run", flags.run_id, "The id of the run")
-        ->required()
-        ->type_name("RUN");
-  };
-  add_shared(app);
+  AddRun(menu.Add(app, "run", "Run a script", Run), flags);
 
-  AddRun(add("run", "Run a script", Run), flags);
-
-  CLI::App& pending = add("pending", "List the requests that wait for a decision", Pending);
+  CLI::App& pending =
+      menu.Add(app, "pending", "List the requests that wait for a decision", Pending);
   pending.add_option("--scope", flags.scope, "Only those of this scope");
   pending.add_option("--limit", flags.limit, "At most this many");
   pending.add_option("--after", flags.after, "Only those after this one")->type_name("REQUEST");
 
-  add_for_run("show", "Print the latest outcome of a run", Show);
+  menu.AddForRun(app, "show", "Print the latest outcome of a run", Show);
+  AddApproval(menu.Add(app, "approve", "Approve requests, and resume their runs", Approve), flags);
 
-  CLI::App& approve = add("approve", "Approve requests, and resume their runs", Approve);
-  AddDecision(approve, flags);
-  approve.add_option("--action", flags.action, "For a request that is not an approval")
-      ->check(CLI::IsMember({"approve", "authenticated", "answer", "retry", "succeeded"}));
-  approve.add_option("--value", flags.value, "The answer, or the result of a call that succeeded")
-      ->type_name("JSON");
-
-  CLI::App& deny = add("deny", "Deny requests, and resume their runs", Deny);
+  CLI::App& deny = menu.Add(app, "deny", "Deny requests, and resume their runs", Deny);
   AddDecision(deny, flags);
   deny.add_option("--reason", flags.reason, "The script sees this");
 
-  add_for_run("resume", "Go on with a run: after a timer, or a crash", Resume);
-  add_for_run("cancel", "End a run for good", Cancel);
-  AddFolders(add("types", "Print TypeScript declarations of what a script can call", Types), flags);
-  add("doctor", "Show which layers of the sandbox are active here", Doctor);
+  menu.AddForRun(app, "resume", "Go on with a run: after a timer, or a crash", Resume);
+  menu.AddForRun(app, "cancel", "End a run for good", Cancel);
+  AddAuthority(menu, app, flags);
+  AddAudit(menu, menu.Add(app, "audit", "Verify, export and replay what was recorded"), flags);
+  AddPolicy(menu, menu.Add(app, "policy", "Explain, test, draft and check policies"), flags);
+  AddFolders(
+      menu.Add(app, "types", "Print TypeScript declarations of what a script can call", Types),
+      flags);
+  menu.Add(app, "doctor", "Show which layers of the sandbox are active here", Doctor);
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kCompleted : kMisuse;
   }
-  if (chosen) return chosen(flags);
+  if (const Menu::Command command = menu.chosen()) return command(flags);
   std::cerr << app.help();
   return kMisuse;
 }

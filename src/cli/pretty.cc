@@ -1,5 +1,7 @@
 #include "cli/pretty.h"
 
+#include <algorithm>
+#include <cctype>
 #include <vector>
 
 #include "runsdk/convert.h"
@@ -73,8 +75,19 @@ std::string Pretty(const Value& value, const std::string& indent) {
   }
 }
 
-std::string PrettyCall(const std::string& function, const Value& args, const std::string& indent) {
-  return Group(function + "(", Elements(args, indent), ")", indent);
+std::string PrettyCall(const std::string& function, const Value& arguments,
+                       const std::string& indent) {
+  std::vector<std::string> items;
+  arguments.ForEachMember([&](std::string_view name, const Value& argument) {
+    const auto is_plain = [](unsigned char c) {
+      return c < 0x80 && (std::isalnum(c) != 0 || c == '_');
+    };
+    const std::string label =
+        std::ranges::all_of(name, is_plain) ? std::string(name) : std::string(Value(name).text());
+    const bool by_position = name == std::to_string(items.size()) || name.empty();
+    items.push_back((by_position ? "" : label + ": ") + Pretty(argument, indent + "  "));
+  });
+  return Group(function + "(", items, ")", indent);
 }
 
 }  // namespace runsdk::cli

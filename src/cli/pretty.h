@@ -10,7 +10,8 @@ namespace runsdk::cli {
 // several.
 std::string Pretty(const Value& value, const std::string& indent = "");
 
-// As in `files.write("a.txt", "hello")`.
-std::string PrettyCall(const std::string& function, const Value& args, const std::string& indent);
+// As in `files.write(path: "a.txt", data: "hello")`.
+std::string PrettyCall(const std::string& function, const Value& arguments,
+                       const std::string& indent);
 
 }  // namespace runsdk::cli

@@ -10,15 +10,6 @@ namespace {
 
 constexpr size_t kQuoteBytes = 160;
 
-void PrintJson(const Value& value) { Print(std::string(value.text()) + "\n"); }
-
-// So that text from a script cannot pose as a line of ours.
-std::string OneLine(std::string_view text) {
-  std::string out;
-  for (const char c : text) c == '\n' ? out += "\\n" : out += c;
-  return out;
-}
-
 // The lines end where JavaScript's do.
 std::string_view LineOf(std::string_view source, int number) {
   for (size_t start = 0, at = 0; at <= source.size();) {
@@ -77,6 +68,31 @@ std::string FailureText(const Outcome& outcome, const Listing& listing) {
   return out;
 }
 
+std::string Join(const std::vector<std::string>& words, const char* between) {
+  std::string out;
+  for (const std::string& word : words) out += (out.empty() ? "" : between) + OneLine(word);
+  return out;
+}
+
+// With every argument in full, whatever the summary leaves out.
+std::string CallText(const std::string& function, const std::string& summary,
+                     const Value& arguments, const std::string& indent) {
+  const bool is_default = summary.starts_with(function + "(");
+  return (is_default ? "" : OneLine(summary) + "\n" + indent) +
+         PrettyCall(function, arguments, indent);
+}
+
+std::string PlanText(const Plan& plan) {
+  std::string out;
+  int number = 0;
+  for (const PlanStep& step : plan.steps) {
+    out += "  " + std::to_string(++number) + ". " + (step.guess ? "(guess) " : "") +
+           CallText(step.function, step.summary, step.arguments, "     ") + "\n";
+    if (!step.reason.empty()) out += "     " + OneLine(step.reason) + "\n";
+  }
+  return out + (plan.caveat.empty() ? "" : "  " + OneLine(plan.caveat) + "\n");
+}
+
 std::string HowToDecide(const Request& request) {
   switch (request.kind) {
     case RequestKind::kAuth:
@@ -116,11 +132,38 @@ void PrintLog(const LogLine& line) {
   (line.level >= LogLevel::kWarn ? PrintToStderr : Print)(line.text + "\n");
 }
 
+void PrintJson(const Value& value) { Print(std::string(value.text()) + "\n"); }
+
+std::string OneLine(std::string_view text) {
+  std::string out;
+  for (const char c : text) c == '\n' ? out += "\\n" : out += c;
+  return out;
+}
+
+std::string Count(int64_t number, const std::string& noun) {
+  return std::to_string(number) + " " + noun + (number == 1 ? "" : "s");
+}
+
 std::string RequestText(const Request& request, const Listing& listing) {
-  std::string out = request.id + "  " + std::string(NameOf(request.kind)) + ": " +
-                    OneLine(request.reason) + "\n  " +
-                    PrettyCall(request.function, request.args, "  ") + "\n";
+  std::string out =
+      request.id + "  " + std::string(NameOf(request.kind)) + ": " + OneLine(request.reason) + "\n";
+  if (request.plan) {
+    out += "  " + OneLine(request.summary) + "\n" + PlanText(*request.plan);
+  } else {
+    out += "  " + CallText(request.function, request.summary, request.arguments, "  ") + "\n";
+  }
   if (!request.details.is_undefined()) out += "  " + Pretty(request.details, "  ") + "\n";
+  if (!request.rules.empty()) out += "  asked by " + Join(request.rules, ", ") + "\n";
+  for (const Approvers& approvers : request.approvers) {
+    out += "  needs " + Count(approvers.count, "approval") +
+           (approvers.roles.empty() ? "" : " by " + Join(approvers.roles, " or ")) +
+           (approvers.not_self ? ", not by " + request.principal : "") + "\n";
+  }
+  for (const Decision& approval : request.approvals) {
+    out += "  approved by " + OneLine(approval.by) +
+           (approval.args.is_undefined() ? "" : ", with other arguments") +
+           (approval.grant ? ", with a grant" : "") + "\n";
+  }
   if (request.expires_at) out += "  expires " + FormatTime(*request.expires_at) + "\n";
   return out + Quote(listing, request.line, 0, "  ");
 }
@@ -144,12 +187,7 @@ void PrintCalls(const Outcome& outcome) {
 }
 
 void PrintPending(const Flags& flags, const std::vector<Request>& requests) {
-  if (flags.json) {
-    ValueWriter out;
-    out.BeginArray();
-    for (const Request& request : requests) out.Append(request.ToValue());
-    return PrintJson(out.EndArray().Finish());
-  }
+  if (flags.json) return PrintJsonList(requests);
   if (requests.empty()) Print("Nothing waits for a decision.\n");
   for (const Request& request : requests) {
     Print((&request == requests.data() ? "" : "\n") + RequestText(request, {}) + "  in " +

@@ -21,6 +21,21 @@ struct Listing {
 void Print(const std::string& text);
 void PrintToStderr(const std::string& text);
 
+void PrintJson(const Value& value);
+
+template <class T>
+void PrintJsonList(const std::vector<T>& items) {
+  ValueWriter out;
+  out.BeginArray();
+  for (const T& item : items) out.Append(item.ToValue());
+  PrintJson(out.EndArray().Finish());
+}
+
+// So that text from a script cannot pose as a line of ours.
+std::string OneLine(std::string_view text);
+// As in "1 call" and "2 calls".
+std::string Count(int64_t number, const std::string& noun);
+
 void PrintLog(const LogLine& line);
 // Without its logs, unless as JSON.
 void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing);

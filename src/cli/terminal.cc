@@ -87,7 +87,8 @@ std::vector<Decision> AskInPlace(const Flags& flags, const std::vector<Request>&
   std::vector<Decision> decisions;
   if (flags.json || isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return decisions;
   for (const Request& request : requests) {
-    if (request.kind != RequestKind::kApproval) continue;
+    // Whoever sits here started the run, so a request for others waits for them.
+    if (request.kind != RequestKind::kApproval || !request.approvers.empty()) continue;
     PrintToStderr("\n" + RequestText(request, listing));
     for (std::string answer; answer != "l" && answer != "later";) {
       PrintToStderr("Approve? [y]es, [n]o, [l]ater: ");

@@ -28,6 +28,13 @@ std::string CallContext::idempotency_key() const {
   return IdempotencyKey(*facts_.header, facts_.index, facts_.made);
 }
 
+std::string CallContext::Authorization() const {
+  if (!facts_.attest)
+    throw Error(code::kInvalidOption,
+                "an authorization needs a runtime with a store, whose key signs it");
+  return facts_.attest();
+}
+
 void CallContext::RequireAuth(const AuthPrompt& prompt) {
   AnswerOrSuspend({.kind = RequestKind::kAuth,
                    .reason = prompt.reason.empty() ? "Log in to " + prompt.provider : prompt.reason,

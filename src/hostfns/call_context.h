@@ -23,6 +23,8 @@ struct CallFacts {
   std::shared_ptr<const HostFunction> function;
   uint32_t index = 0;
   ScriptCall made;
+  // Makes the statement of its authorization. Empty without a store, and until it is authorized.
+  std::function<std::string()> attest{};
 };
 
 // What checks, rules and functions see of a call. It serves for at most one invocation.
@@ -41,6 +43,7 @@ class CallContext : public Call {
   }
   Effect effect() const override { return facts_.function->options.effect; }
   const std::string& principal() const override { return facts_.header->principal; }
+  const std::vector<std::string>& roles() const override { return facts_.header->roles; }
   const std::string& scope() const override { return facts_.header->scope; }
   const Value& metadata() const override { return facts_.header->metadata; }
   const std::any& context() const override { return *facts_.context; }
@@ -48,6 +51,7 @@ class CallContext : public Call {
   std::string idempotency_key() const override;
 
   std::stop_token stop_token() const override { return stop_.get_token(); }
+  std::string Authorization() const override;
   void RequireAuth(const AuthPrompt& prompt) override;
   Value Ask(const std::string& question, const Value& details) override;
   void Sleep(std::chrono::milliseconds duration) override;

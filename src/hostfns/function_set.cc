@@ -1,12 +1,33 @@
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
+#include "base/arguments.h"
+#include "base/secrets.h"
 #include "base/utf8.h"
 #include "hostfns/names.h"
 #include "runsdk/function.h"
 
 namespace runsdk {
+namespace {
+
+// A policy finds an argument by its name or its position, so each must have one meaning.
+void CheckParameters(const std::string& function, const std::vector<std::string>& names) {
+  std::set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!name.empty() && internal::IsUtf8(name) && !internal::PositionOf(name) &&
+        name.find('.') == std::string::npos && seen.insert(name).second) {
+      continue;
+    }
+    throw Error(code::kInvalidOption,
+                "the parameters of " + function +
+                    " need names that differ, are not numbers and have no dot, unlike \"" +
+                    internal::Excerpt(name, 100) + "\"");
+  }
+}
+
+}  // namespace
 
 // Two names may share their first steps, if those are spelt alike and each name goes on after them.
 // The names that share the most with this one are its neighbours, so they are enough to look at.
@@ -47,6 +68,8 @@ FunctionSet& FunctionSet::Add(const std::string& name, HostFunction function) {
   if (!internal::IsUtf8(function.options.description)) {
     throw Error(code::kInvalidOption, "the description of " + name + " is not UTF-8");
   }
+  CheckParameters(name, function.options.parameters);
+  internal::SecretPlacesOf(name, function);
   CheckFree(name);
   Insert(name, std::make_shared<const HostFunction>(std::move(function)));
   return *this;

@@ -15,6 +15,8 @@ namespace runsdk::internal {
 struct FunctionTraits {
   Effect effect = Effect::kWrite;
   bool idempotent = false;
+  // Of its parameters.
+  std::vector<std::string> names{};
 };
 
 struct AttemptPlan {
@@ -23,9 +25,18 @@ struct AttemptPlan {
   // There is a store to append to, under a lease.
   bool stored = false;
   bool can_pause = true;
+  bool has_reviewer = false;
   Millis pause_after_ms = 0;
   Millis grace_ms = 0;
   Millis lease_ms = 0;
+};
+
+// What goes to the store together with an entry.
+struct Voucher {
+  // Where in the journal that entry ends.
+  int64_t position = 0;
+  Receipt receipt{};
+  std::optional<Clearance> clearance{};
 };
 
 // What goes to the store in one transaction, which also renews the lease.
@@ -36,6 +47,9 @@ struct Append {
   ResolvedLimits limits{};
   // The requests that opened or closed, as they now stand.
   std::vector<RequestStanding> requests{};
+  std::vector<Voucher> vouchers{};
+  // Without a function.
+  Caller caller{};
   Status status = Status::kRunning;
   std::optional<Millis> wake_at{};
   // Something waits for it, so it must survive a loss of power.
@@ -69,14 +83,16 @@ class Actions {
   // Nothing more is heard of the task, or of one that was asked for.
   virtual void DropTask() = 0;
 
-  // Checks the arguments and judges the call: OnScreened.
+  // Checks the arguments and judges the call: OnScreened, or OnStoreFailed.
   virtual void Screen(uint32_t call) = 0;
+  // OnScreened again, with the reviewer's word added.
+  virtual void Review(uint32_t call, Request request, Screened screened) = 0;
   // OnInvoked.
   virtual void Invoke(const AuthorizedCall& call) = 0;
   // Tells a running function to stop.
   virtual void Signal(uint32_t call) = 0;
 
-  // OnAppended or OnAppendFailed. One is outstanding at a time.
+  // OnAppended, OnAppendRefused or OnAppendFailed. One is outstanding at a time.
   virtual void Save(Append append) = 0;
   // OnAlarm. Replaces the time that was set for this alarm before.
   virtual void SetAlarm(Alarm alarm, Millis delay) = 0;

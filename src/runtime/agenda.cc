@@ -1,5 +1,6 @@
 #include "runtime/agenda.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace runsdk::internal {
@@ -10,14 +11,16 @@ Agenda::Agenda(const Recorder& recorder) : recorder_(recorder) {
     const CallState& call = ledger.calls()[i];
     if (call.deliverable) Add({.kind = Item::Kind::kResult, .time = call.finished_at, .call = i});
   }
-  for (const auto& [id, call] : ledger.open_requests()) {
-    if (const auto& expiry = ledger.requests().at(id).request.expires_at) {
-      Add({.kind = Item::Kind::kExpiry,
-           .time = ToMillis(*expiry),
-           .call = call,
-           .decision = {.request_id = id}});
-    }
-  }
+  for (const auto& [id, call] : ledger.open_requests()) AddExpiry(id);
+}
+
+void Agenda::AddExpiry(const std::string& request_id) {
+  const RequestStanding& standing = recorder_.ledger().requests().at(request_id);
+  if (const auto& expiry = standing.request.expires_at)
+    Add({.kind = Item::Kind::kExpiry,
+         .time = ToMillis(*expiry),
+         .call = standing.call,
+         .decision = {.request_id = request_id}});
 }
 
 void Agenda::Add(Item item) {
@@ -28,9 +31,12 @@ void Agenda::Add(Item item) {
 }
 
 bool Agenda::IsStale(const Item& item) const {
-  const CallState& call = recorder_.ledger().calls()[item.call];
-  return item.kind == Item::Kind::kResult ? !call.deliverable
-                                          : call.request != item.decision.request_id;
+  const Ledger& ledger = recorder_.ledger();
+  if (item.kind == Item::Kind::kResult)
+    return item.call >= ledger.calls().size() || !ledger.calls()[item.call].deliverable;
+  const RequestStanding& standing = ledger.requests().at(item.decision.request_id);
+  return !standing.open || (item.kind == Item::Kind::kDecision &&
+                            std::ranges::count(standing.decisions, item.decision) > 0);
 }
 
 const Agenda::Queue::value_type* Agenda::Front(Queue& queue) const {

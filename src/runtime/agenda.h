@@ -25,12 +25,16 @@ class Agenda {
     int64_t position = 0;
     // An expiry sets only the id of its request.
     Decision decision{};
+    // As in TimedDecision.
+    std::string grant{};
   };
 
   // Takes up what an earlier attempt left.
   explicit Agenda(const Recorder& recorder);
 
   void Add(Item item);
+  // That of an open request, if it has one.
+  void AddExpiry(const std::string& request_id);
 
   // The first item, if its time has come. It stays first until it is dealt with.
   std::optional<Item> Next(Millis now);

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "approval/statement.h"
+#include "base/arguments.h"
+#include "base/completion.h"
 #include "base/utf8.h"
 #include "checkpoint/continuation.h"
+#include "runtime/screening.h"
 
 namespace runsdk::internal {
 namespace {
@@ -26,14 +30,18 @@ AttemptPlan PlanFor(const Services& services, bool stored,
                     const std::vector<std::shared_ptr<const HostFunction>>& functions) {
   AttemptPlan plan{.stored = stored,
                    .can_pause = services.can_pause(),
+                   .has_reviewer = static_cast<bool>(services.options.reviewer),
                    .pause_after_ms = services.options.pause_after_ms,
                    .grace_ms = services.options.grace_ms,
                    .lease_ms = services.options.lease_ms};
   plan.functions.reserve(functions.size());
   for (const auto& function : functions) {
-    plan.functions.push_back(function ? FunctionTraits{.effect = function->options.effect,
-                                                       .idempotent = function->options.idempotent}
-                                      : FunctionTraits{});
+    FunctionTraits& traits = plan.functions.emplace_back();
+    if (!function) continue;
+    const auto names = ParameterNames(*function);
+    traits = {.effect = function->options.effect,
+              .idempotent = function->options.idempotent,
+              .names = {names.begin(), names.end()}};
   }
   return plan;
 }
@@ -57,6 +65,7 @@ Attempt::Attempt(Services& services, Held held, Setting setting, std::function<v
       setting_(std::move(setting)),
       done_(std::move(done)),
       lease_(std::move(held.lease)),
+      signing_key_(std::move(held.signing_key)),
       first_inbox_(std::move(held.inbox)),
       functions_(Resolve(held.journal.ledger().header(), *setting_.functions,
                          setting_.importer ? setting_.importer : services.importer)),
@@ -129,7 +138,7 @@ void Attempt::DropTask() {
 }
 
 CallFacts Attempt::FactsOf(uint32_t call) const {
-  const ScriptCall& made = ledger().calls()[call].made;
+  const ScriptCall made = ledger().calls()[call].Wanted();
   return {.header = ledger().shared_header(),
           .context = setting_.context,
           .function = functions_[made.function],
@@ -138,32 +147,71 @@ CallFacts Attempt::FactsOf(uint32_t call) const {
 }
 
 void Attempt::Screen(uint32_t call) {
-  const auto screened = Bind([call](Attempt& self, const Screened& result) {
-    self.machine_.OnScreened(call, result, self.services_.Now());
+  const auto done = Bind([call](Attempt& self, Result<Screened> result) {
+    const Millis now = self.services_.Now();
+    result.ok() ? self.machine_.OnScreened(call, result.value(), now)
+                : self.machine_.OnStoreFailed(StoreFailure(result.error()), now);
   });
   const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
   if (!context->facts().function) {
     const Failure missing{.code = code::kFunctionMissing,
                           .message = context->function() + " is no longer available"};
-    return services_.loop.Post([screened, missing] { screened(Screened{.failure = missing}); });
+    return services_.loop.Post([done, missing] { done(Screened{.failure = missing}); });
   }
-  // To offer a module is to allow it.
-  if (context->function() == kImportFunction) {
-    const Screened allowed{.args = context->facts().made.args, .verdict = Verdict::Allow()};
-    return services_.loop.Post([screened, allowed] { screened(allowed); });
-  }
-  services_.invoker.Check(
-      context, Bind([context, screened](Attempt& self, std::variant<Value, Failure> checked) {
-        if (const auto* failure = std::get_if<Failure>(&checked))
-          return screened(Screened{.failure = *failure});
-        self.services_.gate.Judge(context, context->facts().function->options.approval,
-                                  std::get<Value>(checked), screened);
-      }));
+  const auto wanted = [weak = weak_from_this()] {
+    const auto self = weak.lock();
+    return self && self->done_;
+  };
+  std::make_shared<Screening>(services_, Screening::Job{.call = context,
+                                                        .stored = lease_.has_value(),
+                                                        .previewing = ledger().history().previewing,
+                                                        .wanted = wanted,
+                                                        .done = done})
+      ->Start();
+}
+
+void Attempt::Review(uint32_t call, Request request, Screened screened) {
+  const auto timer = std::make_shared<std::weak_ptr<Timer>>();
+  // Whichever comes first counts, the answer or the end of its time.
+  const auto settle =
+      Bind([call, timer, screened = std::move(screened)](Attempt& self, const Verdict& verdict) {
+        if (std::exchange(*timer, {}).expired()) return;
+        self.reviews_.erase(call);
+        Screened reviewed = screened;
+        reviewed.review = verdict;
+        self.machine_.OnScreened(call, reviewed, self.services_.Now());
+      });
+  const auto mailbox = services_.loop.mailbox();
+  *timer = reviews_[call] = std::make_shared<Timer>(services_.loop, [mailbox, settle] {
+    mailbox->Post([settle] { settle(Verdict::Ask("the reviewer took too long")); });
+  });
+  reviews_[call]->Start(services_.options.reviewer_timeout_ms);
+
+  const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
+  const auto shown = std::make_shared<const Request>(std::move(request));
+  const auto answered = [settle, context, shown](Result<Verdict> verdict) {
+    const bool sound = Result<Judgment>::Of([&] { return Judgment::Of(verdict.value()); }).ok();
+    settle(sound ? verdict.value() : Verdict::Ask("the reviewer failed"));
+  };
+  services_.reviewers.Submit([&reviewer = services_.options.reviewer, awaited = *timer, mailbox,
+                              context, shown, answered] {
+    if (awaited.expired()) return;
+    Complete<Verdict>(
+        mailbox, [&](const Callback<Verdict>& done) { reviewer(*context, *shown, done); },
+        answered);
+  });
 }
 
 void Attempt::Invoke(const AuthorizedCall& call) {
   const uint32_t index = call.index();
-  const auto context = std::make_shared<CallContext>(services_.loop, FactsOf(index),
+  CallFacts facts = FactsOf(index);
+  if (signing_key_) {
+    facts.attest = [key = *signing_key_, header = facts.header, index, made = facts.made,
+                    authority = call.authority(), clock = services_.options.clock] {
+      return Statement(key, *header, index, made, authority, NowBy(clock));
+    };
+  }
+  const auto context = std::make_shared<CallContext>(services_.loop, std::move(facts),
                                                      ledger().calls()[index].answers);
   running_[index] = context;
   services_.invoker.Invoke(context, call, Bind([index](Attempt& self, const Invoked& invoked) {
@@ -177,12 +225,14 @@ void Attempt::Signal(uint32_t call) { running_.at(call)->Signal(); }
 void Attempt::Save(Append append) {
   using Appended = StoredRuns::Appended;
   services_.UseStore<Appended>(
-      [lease = lease_.value(), append = std::move(append)](StoredRuns& runs) {
-        return runs.Commit(lease, append);
+      [lease = lease_.value(), append = std::move(append)](Stored& stored) {
+        return stored.runs.Commit(lease, append);
       },
       Bind([](Attempt& self, Result<Appended> result) {
         const Millis now = self.services_.Now();
         if (!result.ok()) return self.machine_.OnAppendFailed(StoreFailure(result.error()), now);
+        if (!result.value().refused.empty())
+          return self.machine_.OnAppendRefused(result.value().refused);
         self.machine_.OnAppended(result.value().inbox, result.value().released, now);
       }));
 }
@@ -207,8 +257,8 @@ void Attempt::Finish(Outcome outcome) {
   const Journal& journal = machine_.journal();
   // A run that only sleeps, and for longer than a task is kept, would never claim it.
   const Millis kept_until = services_.Now() + services_.options.pool.park_ms;
-  const bool parks =
-      outcome.paused() && (!outcome.requests.empty() || ledger().wake_at() <= kept_until);
+  const bool parks = outcome.paused() && !ledger().turns().empty() &&
+                     (!outcome.requests.empty() || ledger().wake_at() <= kept_until);
   if (task_) services_.pool.Release(std::move(task_), parks ? journal.Hash() : "");
   if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {
     if (services_.can_pause()) {

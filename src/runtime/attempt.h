@@ -39,6 +39,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) override;
   void DropTask() override;
   void Screen(uint32_t call) override;
+  void Review(uint32_t call, Request request, Screened screened) override;
   void Invoke(const AuthorizedCall& call) override;
   void Signal(uint32_t call) override;
   void Save(Append append) override;
@@ -61,6 +62,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   Setting setting_;
   std::function<void(Outcome)> done_;
   std::optional<Lease> lease_;
+  std::optional<SigningKey> signing_key_;
   Inbox first_inbox_;
   // By their place in the header; null for one that this attempt lacks.
   std::vector<std::shared_ptr<const HostFunction>> functions_;
@@ -70,6 +72,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   std::optional<Pool::Ticket> ticket_;
   std::unique_ptr<Task> task_;
   std::map<uint32_t, std::shared_ptr<CallContext>> running_;
+  // The time limits of the calls that are with the reviewer.
+  std::map<uint32_t, std::shared_ptr<Timer>> reviews_;
   std::array<std::optional<Timer>, kAlarmCount> alarms_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   bool advance_posted_ = false;

@@ -12,21 +12,12 @@ namespace {
 
 // After this many tries that each left it in doubt, even an idempotent call goes to a person.
 constexpr int kMaxDoubts = 3;
-constexpr Millis kLongestExpiry = Millis{1000} * 365 * 24 * 3600 * 1000;
-
-Question UnknownOutcome(const std::string& function) {
-  return {.kind = RequestKind::kUnknownOutcome,
-          .reason = function + " was started, but it is not known whether it took effect"};
-}
 
 }  // namespace
 
-CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, const AttemptPlan& plan, Actions& actions)
-    : recorder_(recorder), agenda_(agenda), plan_(plan), actions_(actions) {}
-
-const std::string& CallFlow::NameOfCall(uint32_t call) const {
-  return recorder_.ledger().header().functions[state(call).made.function];
-}
+CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, Witness& witness, const AttemptPlan& plan,
+                   Actions& actions)
+    : recorder_(recorder), agenda_(agenda), witness_(witness), plan_(plan), actions_(actions) {}
 
 Value CallFlow::IfChanged(uint32_t call, const Value& args) const {
   return args == state(call).args ? Value() : args;
@@ -55,33 +46,98 @@ void CallFlow::Advance() {
 
 bool CallFlow::MayRetryUnasked(uint32_t call, const Value& args) const {
   const CallState& doubted = state(call);
-  return plan_.functions[doubted.made.function].idempotent && doubted.doubts < kMaxDoubts &&
-         args == doubted.args;
+  return traits(call).idempotent && doubted.doubts < kMaxDoubts && args == doubted.args;
 }
 
 void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
   if (screening_.erase(call) == 0) return;
-  const auto passage = Gate::Pass(call, NameOfCall(call), screened, state(call).approved_args);
-  const auto* authorized = std::get_if<AuthorizedCall>(&passage);
+  const Ledger& ledger = recorder_.ledger();
+  const CallState& of_call = state(call);
+  const Effect effect = traits(call).effect;
+  const Passage passage = Gate::Pass(ledger.header(), call, NameOfCall(call), effect, screened,
+                                     ledger.history(), of_call.history);
+  const bool previewing = ledger.history().previewing;
+  if (passage.reviewable && plan_.has_reviewer && !previewing)
+    return Review(call, screened, passage.judgment, now);
 
   // The script must not be told "denied" of a call that may have happened, unless a person knows.
-  if (state(call).doubts > 0 && !state(call).retry_allowed &&
-      (authorized == nullptr || !MayRetryUnasked(call, screened.args))) {
-    return Ask(call, UnknownOutcome(NameOfCall(call)), state(call).args, now);
+  if (of_call.doubts > 0 && !of_call.retry_allowed &&
+      (!passage.authorized || !MayRetryUnasked(call, screened.args)))
+    return AskAboutDoubt(call, passage.judgment, now);
+  if (const auto& failure = passage.failure) {
+    const auto& approval = of_call.history.approval;
+    if (failure->code == code::kInvalidArguments && approval && approval->args.is_undefined())
+      return AskAgain(call, *failure, now);
+    const bool denied =
+        failure->code == code::kPolicyDenied || failure->code == code::kApprovalDenied;
+    Finish(call, denied ? CallStatus::kDenied : CallStatus::kFailed, {}, *failure, now);
+  } else if (previewing && (effect != Effect::kRead || !passage.authorized)) {
+    Simulate(call, screened, passage, now);
+  } else if (passage.authorized) {
+    return Clear(call, screened, passage, now);
+  } else {
+    Ask({.call = call, .args = screened.args, .terms = passage.judgment, .policy = screened.policy},
+        now);
   }
-  if (const auto* failure = std::get_if<Failure>(&passage)) {
-    const bool denied = failure->code == code::kPolicyDenied;
-    return Finish(call, denied ? CallStatus::kDenied : CallStatus::kFailed, {}, *failure, now);
-  }
-  if (const auto* verdict = std::get_if<Verdict>(&passage)) {
-    return Ask(call, {.kind = RequestKind::kApproval, .reason = verdict->reason}, screened.args,
-               now, verdict->expires_in_ms);
-  }
-  const Effect effect = plan_.functions[state(call).made.function].effect;
-  recorder_.journal().Add(
-      entry::Intent{.call = call, .args = IfChanged(call, screened.args), .effect = effect});
-  cleared_.push_back(
-      {.call = *authorized, .position = effect == Effect::kRead ? 0 : recorder_.Demand()});
+  witness_.OnVerdict(call, screened, passage, now);
+}
+
+void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& passage, Millis now) {
+  const AuthorizedCall& authorized = passage.authorized.value();
+  const Authority& authority = authorized.authority();
+  const bool uses_up =
+      !state(call).history.approval &&
+      (authority.basis == Authority::Basis::kGrant || authority.basis == Authority::Basis::kPlan);
+  entry::Intent intent{
+      .call = call, .args = IfChanged(call, screened.args), .effect = traits(call).effect};
+  if (!passage.charges.empty()) intent.charges = passage.charges;
+  if (uses_up) intent.authority = authority;
+  recorder_.journal().Add(intent);
+
+  const Clearance clearance{.call = call,
+                            .function = NameOfCall(call),
+                            .charges = passage.shared,
+                            .grant = uses_up ? authority.grant : ""};
+  const bool waits =
+      intent.effect != Effect::kRead || !clearance.charges.empty() || !clearance.grant.empty();
+  witness_.OnVerdict(call, screened, passage, now, waits ? std::optional(clearance) : std::nullopt);
+  cleared_.push_back({.call = authorized, .position = waits ? recorder_.Demand() : 0});
+}
+
+void CallFlow::OnRefused(const Voucher& refused) {
+  recorder_.Retract(refused);
+  const uint32_t call = refused.clearance.value().call;
+  const Ledger& ledger = recorder_.ledger();
+  if (ledger.ended() || ledger.awaits_plan() || call >= ledger.calls().size()) return;
+  recorder_.journal().Add(entry::Refused{.call = call});
+  if (std::erase_if(cleared_, [&](const Cleared& one) { return one.call.index() == call; }) > 0)
+    queued_.push_back(call);
+}
+
+void CallFlow::Simulate(uint32_t call, const Screened& screened, const Passage& passage,
+                        Millis now) {
+  recorder_.journal().Add(entry::Step{
+      .call = call,
+      .args = IfChanged(call, screened.args),
+      .names = traits(call).names,
+      .effect = traits(call).effect,
+      .terms = passage.authorized ? Judgment{.kind = Verdict::Kind::kAllow} : passage.judgment,
+      .policy = screened.policy,
+      .charges = passage.charges});
+  Finish(call, CallStatus::kSimulated, screened.simulated, std::nullopt, now);
+}
+
+void CallFlow::Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now) {
+  const Ledger& ledger = recorder_.ledger();
+  screening_.insert(call);
+  const Request request{
+      .function = NameOfCall(call),
+      .args = screened.args,
+      .arguments = ShownArguments(traits(call).names, SecretsOf(ledger.header(), NameOfCall(call)),
+                                  screened.args),
+      .policy = screened.policy,
+      .line = state(call).made.line};
+  actions_.Review(call, ledger.Complete(request, terms, now), screened);
 }
 
 std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
@@ -93,21 +149,31 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
       // What a write returned must be kept, whatever its size.
       if (auto failure =
               is_read ? recorder_.CheckRoom(std::ssize(invoked.value.text())) : std::nullopt) {
-        Stop(call, true);
+        Stop(call, true, now);
         failure->line = state(call).made.line;
         return failure;
       }
       Finish(call, CallStatus::kSucceeded, invoked.value, std::nullopt, now);
       break;
     case Invoked::Kind::kSuspended:
-      run_failed ? Stop(call, false) : Ask(call, invoked.question, state(call).args, now);
+      if (run_failed) {
+        Stop(call, false, now);
+      } else {
+        const auto& [kind, reason, details] = invoked.question;
+        Ask({.call = call,
+             .kind = kind,
+             .args = state(call).args,
+             .terms = {.kind = Verdict::Kind::kAsk, .reason = reason},
+             .details = details},
+            now);
+      }
       break;
     case Invoked::Kind::kNotStarted:
-      Stop(call, false);
+      Stop(call, false, now);
       break;
     case Invoked::Kind::kUndeliverable:
       if (!is_read) {
-        Drop(call, CallStatus::kSucceeded);
+        Drop(call, CallStatus::kSucceeded, now);
         return Failure{.code = invoked.error.code,
                        .message = invoked.error.message + ". The call did take effect",
                        .line = state(call).made.line,
@@ -126,14 +192,16 @@ void CallFlow::OnThrew(uint32_t call, const Invoked& invoked, Millis now) {
   // may have come half way, and that of a retry says nothing of the try before.
   const bool in_doubt = invoked.kind == Invoked::Kind::kOutcomeUnknown ||
                         (invoked.error.cause && (signalled_ || state(call).doubts > 0));
-  if (in_doubt && state(call).effect != Effect::kRead) return Stop(call, true);
+  if (in_doubt && state(call).effect != Effect::kRead) return Stop(call, true, now);
   Finish(call, CallStatus::kFailed, {}, invoked.error, now);
 }
 
 void CallFlow::Decide(const Agenda::Item& item, Millis now) {
   const uint32_t call = item.call;
   const Decision& decision = item.decision;
-  recorder_.journal().Add(entry::Decided{.call = call, .decision = decision, .time = item.time});
+  recorder_.journal().Add(
+      entry::Decided{.call = call, .decision = decision, .time = item.time, .grant = item.grant});
+  if (call == kPlanCall || state(call).status == CallStatus::kWaiting) return;
   if (const auto timer = recorder_.ledger().next_timer(); timer && *timer <= now)
     agenda_.Hold(call, item.time);
 
@@ -154,28 +222,61 @@ void CallFlow::Expire(const Agenda::Item& item) {
          Failure{.code = code::kApprovalExpired,
                  .message = NameOfCall(item.call) + " was not approved in time"},
          item.time);
+  witness_.OnExpiry(item.decision.request_id, item.time);
 }
 
-void CallFlow::Ask(uint32_t call, const Question& question, const Value& args, Millis now,
-                   std::optional<Millis> expires_in) {
-  const std::string key = IdempotencyKey(recorder_.ledger().header(), call, state(call).made);
-  entry::Asked asked{.call = call,
-                     .id = RequestId(key, state(call).requests_made, question, args),
-                     .kind = question.kind,
-                     .args = IfChanged(call, args),
-                     .reason = question.reason,
-                     .details = question.details,
-                     .time = now};
-  if (expires_in) {
-    asked.expires_at = now + std::clamp<Millis>(*expires_in, 0, kLongestExpiry);
-    agenda_.Add({.kind = Agenda::Item::Kind::kExpiry,
-                 .time = *asked.expires_at,
-                 .call = call,
-                 .decision = {.request_id = asked.id}});
-  }
+void CallFlow::Ask(entry::Asked asked, Millis now) {
+  const Ledger& ledger = recorder_.ledger();
+  const uint32_t call = asked.call;
+  // The calls of a preview and of its real run have the same indexes.
+  const std::string key = IdempotencyKey(ledger.header(), call, state(call).made) +
+                          (ledger.history().previewing ? " preview" : "");
+  asked.id = RequestId(key, state(call).requests_made,
+                       {.kind = asked.kind, .reason = asked.terms.reason, .details = asked.details},
+                       asked.args, asked.terms);
+  asked.args = IfChanged(call, asked.args);
+  asked.names = traits(call).names;
+  asked.effect = traits(call).effect;
+  asked.time = now;
   agenda_.Release(call, now);
   recorder_.journal().Add(asked);
+  agenda_.AddExpiry(asked.id);
   recorder_.Demand();
+}
+
+// To have it run again is for one of those who may approve it.
+void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now) {
+  Judgment terms{
+      .kind = Verdict::Kind::kAsk,
+      .reason = NameOfCall(call) + " was started, but it is not known whether it took effect",
+      .approvers = judgment.approvers};
+  for (Approvers& approvers : terms.approvers) approvers.count = 1;
+  Ask({.call = call,
+       .kind = RequestKind::kUnknownOutcome,
+       .args = state(call).args,
+       .terms = terms},
+      now);
+  witness_.OnEffect(call, now);
+}
+
+// A slip of the person's is none of the script's business, and must not lose the request.
+void CallFlow::AskAgain(uint32_t call, const Failure& misfit, Millis now) {
+  const Ledger& ledger = recorder_.ledger();
+  const Request& before = ledger.requests().at(state(call).last_approval).request;
+  Judgment terms{.kind = Verdict::Kind::kAsk,
+                 .reason = "The edited arguments do not fit, so nothing was done. " +
+                           ledger.Scrub(misfit.message),
+                 .summary = before.summary,
+                 .rules = before.rules,
+                 .approvers = before.approvers,
+                 .over_budget = before.over_budget};
+  if (before.expires_at) terms.expires_in_ms = ToMillis(*before.expires_at) - now;
+  Ask({.call = call,
+       .args = before.args,
+       .terms = terms,
+       .policy = before.policy,
+       .drops_edit = true},
+      now);
 }
 
 void CallFlow::Finish(uint32_t call, CallStatus status, const Value& value,
@@ -190,43 +291,45 @@ void CallFlow::Finish(uint32_t call, CallStatus status, const Value& value,
                .time = time,
                .call = call,
                .position = wrote ? recorder_.Demand() : 0});
+  witness_.OnEffect(call, now);
   NotifyCall(call);
 }
 
-void CallFlow::Stop(uint32_t call, bool started) {
+void CallFlow::Stop(uint32_t call, bool started, Millis now) {
   recorder_.journal().Add(entry::Stopped{.call = call, .started = started});
-  if (recorder_.ledger().failure()) return Drop(call, CallStatus::kWithdrawn);
+  if (recorder_.ledger().failure()) return Drop(call, CallStatus::kWithdrawn, now);
   if (!halted_) queued_.push_back(call);
 }
 
-void CallFlow::Drop(uint32_t call, CallStatus status) {
+void CallFlow::Drop(uint32_t call, CallStatus status, Millis now) {
   recorder_.journal().Add(entry::Dropped{.call = call, .status = status});
+  witness_.OnEffect(call, now);
   NotifyCall(call);
 }
 
-void CallFlow::WithdrawPausedRequests() {
+void CallFlow::WithdrawPausedRequests(Millis now) {
   const std::set<uint32_t> open = recorder_.ledger().open_calls();
   for (const uint32_t call : open) {
     if (state(call).request.empty() || !state(call).request_saw_pause) continue;
-    Drop(call, CallStatus::kWithdrawn);
+    Drop(call, CallStatus::kWithdrawn, now);
     recorder_.Demand();
   }
 }
 
-void CallFlow::Halt() {
+void CallFlow::Halt(Millis now) {
   halted_ = true;
   queued_.clear();
   screening_.clear();
-  for (const Cleared& cleared : std::exchange(cleared_, {})) Stop(cleared.call.index(), false);
+  for (const Cleared& cleared : std::exchange(cleared_, {})) Stop(cleared.call.index(), false, now);
   for (const uint32_t call : std::set(running_)) {
     if (state(call).effect != Effect::kRead) continue;
     running_.erase(call);
     actions_.Signal(call);
-    Stop(call, true);
+    Stop(call, true, now);
   }
   if (!recorder_.ledger().failure()) return;
   for (const uint32_t call : std::set(recorder_.ledger().open_calls())) {
-    if (!running_.contains(call)) Drop(call, CallStatus::kWithdrawn);
+    if (!running_.contains(call)) Drop(call, CallStatus::kWithdrawn, now);
   }
 }
 
@@ -235,8 +338,8 @@ void CallFlow::SignalWrites() {
   for (const uint32_t call : running_) actions_.Signal(call);
 }
 
-void CallFlow::AbandonRunning() {
-  for (const uint32_t call : std::exchange(running_, {})) Stop(call, true);
+void CallFlow::AbandonRunning(Millis now) {
+  for (const uint32_t call : std::exchange(running_, {})) Stop(call, true, now);
 }
 
 void CallFlow::NotifyCall(uint32_t call) {

@@ -9,6 +9,7 @@
 #include "runtime/actions.h"
 #include "runtime/agenda.h"
 #include "runtime/recorder.h"
+#include "runtime/witness.h"
 
 namespace runsdk::internal {
 
@@ -17,9 +18,12 @@ namespace runsdk::internal {
 //   queued -> screened -+- allow -> intent -> (durable) -> invoked -> finished
 //      ^                +- deny  -> finished
 //      +-- decided <----+- ask
+//
+// A preview records a step in place of an intent or a request, but for a read that is allowed.
 class CallFlow {
  public:
-  CallFlow(Recorder& recorder, Agenda& agenda, const AttemptPlan& plan, Actions& actions);
+  CallFlow(Recorder& recorder, Agenda& agenda, Witness& witness, const AttemptPlan& plan,
+           Actions& actions);
 
   // Takes up the calls that the script has made since the last time.
   void AdmitNewCalls();
@@ -31,16 +35,18 @@ class CallFlow {
   std::optional<Failure> OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void Decide(const Agenda::Item& item, Millis now);
   void Expire(const Agenda::Item& item);
+  // The store did not agree to an intent, so its call is screened again.
+  void OnRefused(const Voucher& refused);
 
   // The script has its result, and no longer waits for what it was kept waiting for.
-  void WithdrawPausedRequests();
+  void WithdrawPausedRequests(Millis now);
 
   // From now on nothing is screened or invoked, and reads are given up. If the run has failed for
   // good, what has not started is withdrawn.
-  void Halt();
+  void Halt(Millis now);
   void SignalWrites();
   // Stops waiting for the functions that still run.
-  void AbandonRunning();
+  void AbandonRunning(Millis now);
 
   // A call is on its way that needs neither the script nor a person.
   bool busy() const { return !queued_.empty() || in_flight() > 0; }
@@ -56,22 +62,33 @@ class CallFlow {
   };
 
   const CallState& state(uint32_t call) const { return recorder_.ledger().calls()[call]; }
-  const std::string& NameOfCall(uint32_t call) const;
+  const FunctionTraits& traits(uint32_t call) const {
+    return plan_.functions[state(call).made.function];
+  }
+  const std::string& NameOfCall(uint32_t call) const {
+    return recorder_.ledger().FunctionOf(state(call));
+  }
   size_t in_flight() const { return screening_.size() + cleared_.size() + running_.size(); }
   Value IfChanged(uint32_t call, const Value& args) const;
 
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
-  void Ask(uint32_t call, const Question& question, const Value& args, Millis now,
-           std::optional<Millis> expires_in = std::nullopt);
+  void Clear(uint32_t call, const Screened& screened, const Passage& passage, Millis now);
+  void Simulate(uint32_t call, const Screened& screened, const Passage& passage, Millis now);
+  void Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now);
+  // `asked` has its call, kind, arguments, terms, policy and details.
+  void Ask(entry::Asked asked, Millis now);
+  void AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now);
+  void AskAgain(uint32_t call, const Failure& misfit, Millis now);
   void Finish(uint32_t call, CallStatus status, const Value& value, std::optional<Failure> error,
               Millis now);
-  void Stop(uint32_t call, bool started);
-  void Drop(uint32_t call, CallStatus status);
+  void Stop(uint32_t call, bool started, Millis now);
+  void Drop(uint32_t call, CallStatus status, Millis now);
   void NotifyCall(uint32_t call);
 
   Recorder& recorder_;
   Agenda& agenda_;
+  Witness& witness_;
   const AttemptPlan& plan_;
   Actions& actions_;
   uint32_t admitted_ = 0;

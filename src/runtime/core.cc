@@ -3,8 +3,10 @@
 namespace runsdk::internal {
 
 RuntimeCore::RuntimeCore(RuntimeOptions options)
-    : external_loop_(options.external_loop), functions_(std::exchange(options.functions, {})) {
-  services_.emplace(*loop_, std::move(options));
+    : external_loop_(options.external_loop),
+      functions_(std::exchange(options.functions, {})),
+      policy_(std::exchange(options.policy, {}), !options.store.empty()) {
+  services_.emplace(*loop_, std::move(options), policy_);
   surroundings_ = {.limits = services_->limits,
                    .has_loader = static_cast<bool>(services_->options.load_module),
                    .allow_eval = services_->options.allow_eval,
@@ -48,7 +50,8 @@ std::shared_ptr<const FunctionSet> RuntimeCore::Functions() {
 void RuntimeCore::Close() {
   {
     const std::scoped_lock shut(gate_);
-    if (mailbox_->is_current() || (!closed_ && services_->invoker.runs_this_thread())) {
+    if (mailbox_->is_current() || (!closed_ && (services_->invoker.runs_this_thread() ||
+                                                services_->reviewers.runs_this_thread()))) {
       throw Error(code::kWouldDeadlock,
                   "a runtime cannot be closed from its own function or callback");
     }

@@ -47,6 +47,13 @@ class RuntimeCore {
     });
   }
 
+  template <class T, class Work>
+  void RunChore(Callback<T> given, Work work) {
+    Submit(std::move(given), [&](const Callback<T>& done) {
+      return [this, work = std::move(work), done] { services_->RunChore<T>(work, done); };
+    });
+  }
+
   template <class T, class Start>
   std::future<T> Promise(const Start& start) {
     if (mailbox_->is_current()) {
@@ -75,7 +82,8 @@ class RuntimeCore {
   int descriptor() const { return loop_ ? loop_->descriptor() : -1; }
   int Poll();
 
-  // It outlasts Close.
+  // These outlast Close.
+  PolicySlot& policy() { return policy_; }
   const Surroundings& surroundings() const { return surroundings_; }
 
   // These are for what Submit runs.
@@ -92,6 +100,7 @@ class RuntimeCore {
   // What attempts share until the next Add.
   std::shared_ptr<const FunctionSet> snapshot_;
   Surroundings surroundings_;
+  PolicySlot policy_;
 
   // Held to post a job. Close takes it whole, so each job is either refused or seen to its end.
   std::shared_mutex gate_;

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "approval/decisions.h"
 #include "base/limits.h"
+#include "base/value_sketch.h"
+#include "runsdk/text.h"
 #include "runtime/replay.h"
 
 namespace runsdk::internal {
@@ -26,7 +29,8 @@ Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
       actions_(actions),
       recorder_(std::move(journal), plan_.stored),
       agenda_(recorder_),
-      calls_(recorder_, agenda_, plan_, actions),
+      witness_(recorder_, plan_),
+      calls_(recorder_, agenda_, witness_, plan_, actions),
       announced_(ledger().request_changes().size()) {}
 
 void Machine::Advance(Millis now) {
@@ -61,8 +65,7 @@ void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
   if (parked || ledger().turns().empty()) return ReachHead();
   phase_ = Phase::kReplaying;
   replayed_turns_ = 0;
-  // The run has paid for this work once. The allowance leaves room for a slower machine.
-  const Millis allowance = (2 * limits().cpu_ms) + 1000;
+  const Millis allowance = ReplayAllowance(limits());
   actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms + (2 * allowance));
   actions_.Deliver(DeliveriesSoFar(ledger()), true, allowance * 1000);
 }
@@ -77,8 +80,11 @@ void Machine::ReachHead() {
 
 void Machine::TakeNextItem(Millis now) {
   using Kind = Agenda::Item::Kind;
-  if (ledger().turns().empty()) return Deliver(Delivery::Kind::kStart, 0, now);
-  while (const auto item = agenda_.Next(now)) {
+  while (phase_ == Phase::kIdle) {
+    if (ledger().turns().empty() && !ledger().awaits_plan())
+      return Deliver(Delivery::Kind::kStart, 0, now);
+    const auto item = agenda_.Next(now);
+    if (!item) return;
     if (item->kind == Kind::kResult) return Deliver(Delivery::Kind::kResult, item->call, now);
     // A decision that was recorded in time comes first, so the store must be asked.
     if (item->kind != Kind::kDecision && plan_.stored && inbox_as_of_ < item->time &&
@@ -90,8 +96,25 @@ void Machine::TakeNextItem(Millis now) {
       if (ledger().timers_fired() < limits().timers) return Deliver(Delivery::Kind::kTimer, 0, now);
       return Stop(Exceeded(limits(), &ResolvedLimits::timers, "the script"), now);
     }
-    item->kind == Kind::kDecision ? calls_.Decide(*item, now) : calls_.Expire(*item);
+    if (item->call == kPlanCall) {
+      TakeWordOnPlan(*item, now);
+    } else {
+      item->kind == Kind::kDecision ? calls_.Decide(*item, now) : calls_.Expire(*item);
+    }
   }
+}
+
+void Machine::TakeWordOnPlan(const Agenda::Item& item, Millis now) {
+  const Decision& decision = item.decision;
+  if (item.kind == Agenda::Item::Kind::kExpiry) {
+    Stop({.code = code::kApprovalExpired, .message = "the plan was not approved in time"}, now);
+    return witness_.OnExpiry(decision.request_id, item.time);
+  }
+  calls_.Decide(item, now);
+  if (decision.action != Action::kDeny) return;
+  Stop({.code = code::kApprovalDenied,
+        .message = "the plan was denied" + (decision.reason.empty() ? "" : ": " + decision.reason)},
+       now);
 }
 
 void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
@@ -114,7 +137,16 @@ void Machine::OnLog(LogLine log, int line, Millis now) {
     return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
   }
   turn_.logs.push_back(log);
-  actions_.Notify({.kind = Event::Kind::kLog, .log = std::move(log)});
+  if (ledger().header().secrets.empty())
+    actions_.Notify({.kind = Event::Kind::kLog, .log = std::move(log)});
+}
+
+// Where there can be secrets, a turn's logs wait for its calls, which tell what is secret.
+void Machine::TellLogs(const std::vector<LogLine>& logs) {
+  if (ledger().header().secrets.empty()) return;
+  for (const auto& [level, text] : logs)
+    actions_.Notify(
+        {.kind = Event::Kind::kLog, .log = {.level = level, .text = ledger().Scrub(text)}});
 }
 
 void Machine::OnTurn(TurnReport report, Millis now) {
@@ -129,10 +161,12 @@ void Machine::OnTurn(TurnReport report, Millis now) {
 
   phase_ = Phase::kIdle;
   turn_.report = std::move(report);
-  recorder_.journal().Add(std::exchange(turn_, {}));
+  const entry::Any turn = std::exchange(turn_, {});
+  recorder_.journal().Add(turn);
+  TellLogs(std::get<entry::Turn>(turn).logs);
   const TurnReport& recorded = ledger().turns().back().report;
-  if (recorded.thrown) return Stop(FailureOf(*recorded.thrown), now);
-  if (recorded.settled) calls_.WithdrawPausedRequests();
+  if (recorded.thrown) return FailScript(FailureOf(*recorded.thrown), now);
+  if (recorded.settled) calls_.WithdrawPausedRequests(now);
   calls_.AdmitNewCalls();
 }
 
@@ -171,6 +205,7 @@ void Machine::Rest(Millis now) {
   if (next) actions_.SetAlarm(Alarm::kAgenda, *next - now);
   if (calls_.busy()) return;
 
+  const bool previewing = ledger().history().previewing;
   if (!ledger().open_requests().empty()) {
     if (!plan_.can_pause) {
       const Request& request =
@@ -180,12 +215,18 @@ void Machine::Rest(Millis now) {
   } else if (next) {
     if (*next - now <= (plan_.can_pause ? plan_.pause_after_ms : limits().wall_ms)) return;
     if (!plan_.can_pause) return Stop(CannotPause("for a timer"), now);
+    if (previewing)
+      return EndPreview(
+          "the script waits until " + FormatTime(ToTime(*next)) + ", and the preview does not.",
+          now);
   } else if (!ledger().settled()) {
-    return Stop({.code = code::kStalled,
-                 .message = "the script waits for a promise that nothing will ever settle"},
-                now);
+    return FailScript({.code = code::kStalled,
+                       .message = "the script waits for a promise that nothing will ever settle"},
+                      now);
   } else if (const auto& unhandled = ledger().turns().back().report.unhandled) {
-    return Stop(FailureOf(*unhandled), now);
+    return FailScript(FailureOf(*unhandled), now);
+  } else if (previewing && !ledger().preview().empty()) {
+    return EndPreview("", now);
   } else {
     recorder_.journal().Add(entry::Ended{.time = now});
     phase_ = Phase::kClosing;
@@ -194,6 +235,30 @@ void Machine::Rest(Millis now) {
   // What comes back from the store may be a reason to go on.
   if (recorder_.appending()) return;
   if (ledger().status() != Status::kPaused) recorder_.journal().Add(entry::Paused{.time = now});
+  phase_ = Phase::kClosing;
+}
+
+// In a preview it may have failed only for want of a real result.
+void Machine::FailScript(const Failure& failure, Millis now) {
+  if (!ledger().history().previewing || ledger().preview().empty()) return Stop(failure, now);
+  const std::string where = failure.line > 0 ? " at line " + std::to_string(failure.line) : "";
+  // In quotes, since the script chose these words.
+  EndPreview(
+      "the preview failed" + where + " with " + Sketch(ledger().Scrub(failure.message), 200) + ".",
+      now);
+}
+
+void Machine::EndPreview(const std::string& shortfall, Millis now) {
+  actions_.DropTask();
+  calls_.Halt(now);
+  const Preview& preview = ledger().preview();
+  // Its id stands for every step, down to the secrets.
+  const Value steps = Value::Array({preview.ToPlan(shortfall), ledger().history().planned});
+  recorder_.journal().Add(
+      entry::Planned{.id = RequestId(ledger().header().run_id, 0, {}, steps, preview.Terms()),
+                     .shortfall = shortfall,
+                     .time = now});
+  recorder_.journal().Add(entry::Paused{.time = now});
   phase_ = Phase::kClosing;
 }
 
@@ -218,13 +283,14 @@ void Machine::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
 
 void Machine::OnInbox(const Inbox& inbox, Millis now) {
   if (inbox.cancel) OnAbort({.code = code::kCancelled, .message = "the run was cancelled"}, now);
-  for (const auto& [decision, time] : inbox.decisions) {
+  for (const auto& [decision, time, grant] : inbox.decisions) {
     const auto open = ledger().open_requests().find(decision.request_id);
     if (open == ledger().open_requests().end()) continue;
     agenda_.Add({.kind = Agenda::Item::Kind::kDecision,
                  .time = std::min(time, now),
                  .call = open->second,
-                 .decision = decision});
+                 .decision = decision,
+                 .grant = grant});
   }
 }
 
@@ -237,6 +303,16 @@ void Machine::OnAppended(const Inbox& inbox, bool released, Millis now) {
   OnInbox(inbox, now);
   if (phase_ != Phase::kClosing && late_abort_)
     OnAbort(*std::exchange(late_abort_, std::nullopt), now);
+}
+
+void Machine::OnAppendRefused(const std::vector<Voucher>& refused) {
+  recorder_.EndAppend(false);
+  releasing_ = false;
+  for (const Voucher& voucher : refused) calls_.OnRefused(voucher);
+}
+
+void Machine::OnStoreFailed(const Failure& failure, Millis now) {
+  if (live()) Stop(failure, now);
 }
 
 void Machine::OnAppendFailed(const Failure& failure, Millis now) {
@@ -264,7 +340,7 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
     failure.resumable = phase_ < Phase::kIdle;
     OnAbort(failure, now);
   } else if (alarm == Alarm::kGrace) {
-    calls_.AbandonRunning();
+    calls_.AbandonRunning(now);
   }
 }
 
@@ -285,6 +361,7 @@ void Machine::Stop(Failure failure, Millis now, int64_t cpu_us) {
 
 void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
   Journal& journal = recorder_.journal();
+  if (phase_ == Phase::kInTurn) TellLogs(turn_.logs);
   if (failure.resumable) {
     if (!interruption_) interruption_ = failure;
   } else {
@@ -297,7 +374,7 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
   }
   if (phase_ < Phase::kStopping) actions_.DropTask();
   phase_ = Phase::kStopping;
-  calls_.Halt();
+  calls_.Halt(now);
 }
 
 void Machine::StopWrites() {
@@ -343,7 +420,7 @@ Outcome Machine::FinalOutcome() const {
   if (!journal().begun()) outcome.logs.clear();
   if (interruption_ && !(ledger().ended() && recorder_.all_saved())) {
     outcome.status = Status::kFailed;
-    outcome.error = *interruption_;
+    outcome.error = ledger().Scrub(*interruption_);
     outcome.value = {};
   }
   return outcome;

@@ -31,6 +31,9 @@ class Machine {
   void OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void OnInbox(const Inbox& inbox, Millis now);
   void OnAppended(const Inbox& inbox, bool released, Millis now);
+  // Nothing of the append was kept, because of these clearances.
+  void OnAppendRefused(const std::vector<Voucher>& refused);
+  void OnStoreFailed(const Failure& failure, Millis now);
   void OnAppendFailed(const Failure& failure, Millis now);
   void OnAlarm(Alarm alarm, Millis now);
   // Ends the attempt from outside, and unless the failure is resumable, the run.
@@ -64,7 +67,11 @@ class Machine {
   void Deliver(Delivery::Kind kind, uint32_t call, Millis now);
   std::optional<Failure> CheckTurn(const TurnReport& report) const;
   Failure FailureOf(const Thrown& thrown) const;
+  void TakeWordOnPlan(const Agenda::Item& item, Millis now);
+  void TellLogs(const std::vector<LogLine>& logs);
   void Rest(Millis now);
+  void FailScript(const Failure& failure, Millis now);
+  void EndPreview(const std::string& shortfall, Millis now);
   void Stop(Failure failure, Millis now, int64_t cpu_us = 0);
   void Fail(const Failure& failure, Millis now, int64_t cpu_us = 0);
   void StopWrites();
@@ -77,6 +84,7 @@ class Machine {
   Actions& actions_;
   Recorder recorder_;
   Agenda agenda_;
+  Witness witness_;
   CallFlow calls_;
   Phase phase_ = Phase::kNew;
   size_t replayed_turns_ = 0;

@@ -16,10 +16,24 @@ std::optional<Failure> Recorder::CheckRoom(int64_t bytes) const {
   return Exceeded(limits, &ResolvedLimits::journal_bytes, "the run");
 }
 
+void Recorder::Vouch(Receipt receipt, std::optional<Clearance> clearance) {
+  vouchers_.push_back({.position = journal_.size(),
+                       .receipt = std::move(receipt),
+                       .clearance = std::move(clearance)});
+}
+
+void Recorder::Retract(const Voucher& refused) {
+  std::erase_if(vouchers_, [&](const Voucher& one) {
+    return one.clearance && one.position == refused.position;
+  });
+}
+
 Append Recorder::BeginAppend(bool release) {
   Append append{.text = journal_.text().substr(static_cast<size_t>(saved_.bytes)),
                 .offset = saved_.bytes,
                 .limits = ledger().header().limits,
+                .vouchers = vouchers_,
+                .caller = CallerOf(ledger().header()),
                 .status = ledger().ended() || ledger().status() == Status::kPaused
                               ? ledger().status()
                               : Status::kRunning,
@@ -39,6 +53,7 @@ void Recorder::EndAppend(bool succeeded) {
   appending_ = false;
   if (!succeeded) return;
   saved_ = saving_;
+  std::erase_if(vouchers_, [&](const Voucher& one) { return one.position <= saved_.bytes; });
   if (appending_durably_) durable_ = saved_.bytes;
 }
 

@@ -22,6 +22,11 @@ class Recorder {
   // The failure of a run whose journal, with `bytes` more, would be past its limit.
   std::optional<Failure> CheckRoom(int64_t bytes) const;
 
+  // These go to the store with the last entry, or not at all.
+  void Vouch(Receipt receipt, std::optional<Clearance> clearance = std::nullopt);
+  // Drops the clearance that the store has refused, and its receipt.
+  void Retract(const Voucher& refused);
+
   // Asks that everything so far be made durable. Gives the position to wait for.
   int64_t Demand() { return demanded_ = journal_.size(); }
   bool IsDurable(int64_t position) const { return !stored_ || position <= durable_; }
@@ -47,6 +52,7 @@ class Recorder {
 
   Journal journal_;
   bool stored_;
+  std::vector<Voucher> vouchers_;
   Mark saved_;
   Mark saving_;
   int64_t durable_;

@@ -36,7 +36,9 @@ std::vector<Delivery> DeliveriesSoFar(const Ledger& ledger) {
 std::optional<Failure> FindDivergence(const Ledger& ledger, size_t index,
                                       const TurnReport& replayed) {
   const TurnReport& recorded = ledger.turns()[index].report;
-  if (replayed.thrown)
+  if (recorded.thrown && !replayed.thrown) return Diverged("it did not throw");
+  if (replayed.thrown &&
+      (!recorded.thrown || recorded.thrown->error.message != replayed.thrown->error.message))
     return Diverged("it threw " + replayed.thrown->error.message, replayed.thrown->error.line);
 
   const auto [expected, actual] = std::ranges::mismatch(

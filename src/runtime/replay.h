@@ -8,6 +8,10 @@
 
 namespace runsdk::internal {
 
+// The CPU time for a replay. The run has paid for this work once; this leaves room for a slower
+// machine.
+inline Millis ReplayAllowance(const ResolvedLimits& limits) { return (2 * limits.cpu_ms) + 1000; }
+
 // All that the script has been given, in order.
 std::vector<Delivery> DeliveriesSoFar(const Ledger& ledger);
 

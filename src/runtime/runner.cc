@@ -38,8 +38,8 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, Setting se
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
     return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
   ClaimAndDrive(
-      [journal = std::move(journal), idempotency_key](StoredRuns& runs) mutable {
-        return runs.Create(std::move(journal), idempotency_key);
+      [journal = std::move(journal), idempotency_key](Stored& stored) mutable {
+        return stored.runs.Create(std::move(journal), idempotency_key);
       },
       std::move(setting), std::move(done));
 }
@@ -52,8 +52,8 @@ void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
     CheckResumable(ledger, services_.options.application, *functions);
   };
   ClaimAndDrive(
-      [run_id, scope, decisions = std::move(decisions), admit](StoredRuns& runs) {
-        return runs.Acquire(run_id, {.scope = scope}, decisions, admit);
+      [run_id, scope, decisions = std::move(decisions), admit](Stored& stored) {
+        return stored.runs.Acquire(run_id, {.scope = scope}, decisions, admit);
       },
       std::move(setting), std::move(done));
 }
@@ -66,7 +66,7 @@ void Runner::ResumeHeld(Held held, const std::string& continuation, Setting sett
   done(std::move(outcome));
 }
 
-void Runner::ClaimAndDrive(std::function<StoredRuns::Claim(StoredRuns&)> claim, Setting setting,
+void Runner::ClaimAndDrive(std::function<StoredRuns::Claim(Stored&)> claim, Setting setting,
                            Callback<Outcome> done) {
   ++admitted_;
   services_.UseStore<StoredRuns::Claim>(
@@ -111,7 +111,7 @@ void Runner::Cancel(const std::string& run_id, const Access& access,
                     const Callback<Outcome>& done) {
   using Claim = std::optional<StoredRuns::Claim>;
   services_.UseStore<Claim>(
-      [run_id, access](StoredRuns& runs) { return runs.AcquireToCancel(run_id, access); },
+      [run_id, access](Stored& stored) { return stored.runs.AcquireToCancel(run_id, access); },
       [this, run_id, access, done](Result<Claim> result) {
         if (!result.ok()) return done(result.error());
         if (Claim& claim = result.value()) {
@@ -139,6 +139,22 @@ void Runner::Cancel(const std::string& run_id, const Access& access,
       });
 }
 
+void Runner::Replay(const std::string& run_id, const Access& access,
+                    const Callback<ReplayReport>& done) {
+  services_.UseStore<Journal>(
+      [run_id, access](Stored& stored) { return stored.runs.Read(run_id, access); },
+      [this, done](Result<Journal> journal) {
+        if (!journal.ok()) return done(journal.error());
+        const auto place = replays_.emplace(replays_.end());
+        Replayer& replayer = place->emplace(services_, std::move(journal.value()),
+                                            [this, place, done](ReplayReport report) {
+                                              replays_.erase(place);
+                                              done(std::move(report));
+                                            });
+        closing_ ? replayer.End(Closed()) : replayer.Start();
+      });
+}
+
 void Runner::InspectSandbox(const Callback<SandboxReport>& done) {
   const auto fail = [done](const std::string& reason) {
     done(std::make_exception_ptr(Error(code::kSandboxUnavailable, reason)));
@@ -160,6 +176,8 @@ void Runner::InspectSandbox(const Callback<SandboxReport>& done) {
 
 void Runner::Close() {
   closing_ = true;
+  services_.EndChores();
+  for (auto& replayer : replays_) replayer.value().End(Closed());
   for (const auto& attempt : attempts_) attempt->Abort(Closed());
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/attempt.h"
+#include "runtime/replayer.h"
 #include "runtime/services.h"
 #include "runtime/setup.h"
 
@@ -26,6 +27,7 @@ class Runner {
   void ResumeHeld(Held held, const std::string& continuation, Setting setting,
                   Callback<Outcome> done);
   void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);
+  void Replay(const std::string& run_id, const Access& access, const Callback<ReplayReport>& done);
   void InspectSandbox(const Callback<SandboxReport>& done);
 
   Outcome Overloaded(const std::string& run_id) const;
@@ -33,12 +35,13 @@ class Runner {
   // Ends every attempt, resumably.
   void Close();
   bool idle() const {
-    return admitted_ == 0 && waits_.empty() && inspections_ == 0 && services_.store_idle();
+    return admitted_ == 0 && waits_.empty() && inspections_ == 0 && replays_.empty() &&
+           services_.idle();
   }
 
  private:
   bool full() const;
-  void ClaimAndDrive(std::function<StoredRuns::Claim(StoredRuns&)> claim, Setting setting,
+  void ClaimAndDrive(std::function<StoredRuns::Claim(Stored&)> claim, Setting setting,
                      Callback<Outcome> done);
   void Drive(Held held, Setting setting, Callback<Outcome> done);
   void CancelAfterPause(const Attempt& attempt, const Outcome& paused, const std::stop_token& stop,
@@ -46,6 +49,7 @@ class Runner {
 
   Services& services_;
   std::list<std::shared_ptr<Attempt>> attempts_;
+  std::list<std::optional<Replayer>> replays_;
   // Of cancellations that wait for another attempt to let go.
   std::list<std::optional<Timer>> waits_;
   // The attempts, and those that are still getting their run from the store.

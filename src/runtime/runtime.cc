@@ -7,7 +7,7 @@
 namespace runsdk {
 namespace {
 
-using internal::StoredRuns;
+using internal::Stored;
 
 std::shared_ptr<const FunctionSet> Select(internal::RuntimeCore& core, const Selection& selection) {
   return internal::MakeSetting(core.Functions(),
@@ -80,14 +80,15 @@ void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, Res
 void Runtime::Decide(std::vector<Decision> decisions, Access access,
                      Callback<std::vector<Request>> done) {
   core_->UseStore(std::move(done),
-                  [decisions = std::move(decisions), access = std::move(access)](StoredRuns& runs) {
-                    return runs.Decide(decisions, access);
+                  [decisions = std::move(decisions), access = std::move(access)](Stored& stored) {
+                    return stored.requests.Decide(decisions, access);
                   });
 }
 
 void Runtime::Pending(PendingQuery query, Callback<std::vector<Request>> done) {
-  core_->UseStore(std::move(done),
-                  [query = std::move(query)](StoredRuns& runs) { return runs.Pending(query); });
+  core_->UseStore(std::move(done), [query = std::move(query)](Stored& stored) {
+    return stored.requests.Pending(query);
+  });
 }
 
 void Runtime::Get(std::string run_id, Access access, Callback<Outcome> done) {
@@ -97,8 +98,10 @@ void Runtime::Get(std::string run_id, Access access, Callback<Outcome> done) {
 }
 
 void Runtime::Describe(std::string run_id, Access access, Callback<RunInfo> done) {
-  core_->UseStore(std::move(done), [run_id = std::move(run_id), access = std::move(access)](
-                                       StoredRuns& runs) { return runs.Describe(run_id, access); });
+  core_->UseStore(std::move(done),
+                  [run_id = std::move(run_id), access = std::move(access)](Stored& stored) {
+                    return stored.runs.Describe(run_id, access);
+                  });
 }
 
 void Runtime::Cancel(std::string run_id, Access access, Callback<Outcome> done) {

@@ -1,6 +1,7 @@
 #include "runtime/services.h"
 
 #include <chrono>
+#include <future>
 #include <string>
 
 #include "base/limits.h"
@@ -22,6 +23,7 @@ void CheckRange(const char* name, int64_t value, int64_t min) {
 RuntimeOptions Checked(RuntimeOptions options) {
   CheckRange("lease_ms", options.lease_ms, 30);
   CheckRange("pause_after_ms", options.pause_after_ms, 0);
+  CheckRange("reviewer_timeout_ms", options.reviewer_timeout_ms, 1);
   CheckRange("grace_ms", options.grace_ms, 0);
   CheckRange("continuation_ttl_ms", options.continuation_ttl_ms, 1);
   CheckRange("max_threads", options.max_threads, 1);
@@ -40,24 +42,40 @@ RuntimeOptions Checked(RuntimeOptions options) {
 
 }  // namespace
 
-Services::Services(Loop& event_loop, RuntimeOptions given)
+Millis NowBy(const std::function<Time()>& clock) {
+  return ToMillis(
+      clock ? clock()
+            : std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
+}
+
+Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slot)
     : loop(event_loop),
       options(Checked(std::move(given))),
       limits(Resolve(kDefaultLimits, options.limits)),
       keys(options.keys),
       importer(MakeImporter(options.modules, options.load_module)),
-      gate(loop, offload_, options.policy),
+      policy(slot),
       stored_(options.store.empty()
                   ? nullptr
-                  : std::make_unique<StoredRuns>(options.store, options.keys, options.lease_ms,
-                                                 [this] { return Now(); })),
-      invoker(loop, offload_, static_cast<size_t>(options.max_threads)),
+                  : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
+      invoker(loop, offload, static_cast<size_t>(options.max_threads)),
       pool(loop, options.pool) {}
 
-Millis Services::Now() const {
-  return ToMillis(options.clock ? options.clock()
-                                : std::chrono::floor<std::chrono::milliseconds>(
-                                      std::chrono::system_clock::now()));
+Stored& Services::RequireStore() {
+  if (!stored_) throw Error(code::kInvalidOption, "this needs a runtime with a store");
+  return *stored_;
+}
+
+void Services::AwaitStore(const std::function<void(Stored&)>& work) {
+  CheckOpen();
+  const auto job = std::make_shared<std::packaged_task<void()>>([&] { work(RequireStore()); });
+  std::future<void> ended = job->get_future();
+  store_thread_.Submit([job] { (*job)(); });
+  ended.get();
+}
+
+void Services::CheckOpen() const {
+  if (closing_.stop_requested()) throw Error(code::kRuntimeClosed, "the runtime was closed");
 }
 
 }  // namespace runsdk::internal

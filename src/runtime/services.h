@@ -3,48 +3,53 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <utility>
 
-#include "approval/gate.h"
 #include "base/loop.h"
 #include "base/thread_pool.h"
 #include "checkpoint/keyring.h"
 #include "hostfns/invoker.h"
 #include "isolate/pool.h"
 #include "runsdk/options.h"
-#include "runtime/stored_runs.h"
+#include "runtime/stored.h"
 
 namespace runsdk::internal {
+
+// By the system's clock, if that one is empty.
+Millis NowBy(const std::function<Time()>& clock);
 
 // The rooms of one runtime, as its attempts share them. But for the constants and Now, they are
 // for the loop's thread.
 class Services {
  public:
   // Throws as the constructor of Runtime does.
-  Services(Loop& event_loop, RuntimeOptions given);
+  Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slot);
 
-  Millis Now() const;
+  Millis Now() const { return NowBy(options.clock); }
 
   // Runs `work` on the store's thread, and then `done` on the loop.
   template <class T>
-  void UseStore(std::function<T(StoredRuns&)> work, Callback<T> done) {
-    if (!stored_) {
-      return done(std::make_exception_ptr(
-          Error(code::kInvalidOption, "this needs a runtime with a store")));
-    }
-    ++store_jobs_;
-    store_thread_.Submit([this, work = std::move(work), done = std::move(done)]() mutable {
-      auto result = std::make_shared<Result<T>>(Result<T>::Of([&] { return work(*stored_); }));
-      loop.Post([this, result, done = std::move(done)] {
-        --store_jobs_;
-        done(std::move(*result));
-      });
-    });
+  void UseStore(std::function<T(Stored&)> work, Callback<T> done) {
+    Delegate<T>(
+        store_thread_, [this, work = std::move(work)] { return work(RequireStore()); },
+        std::move(done));
   }
+
+  // For what takes long, and so may hold up neither the loop nor the store.
+  template <class T>
+  void RunChore(std::function<T(Services&)> work, Callback<T> done) {
+    Delegate<T>(chores_, [this, work = std::move(work)] { return work(*this); }, std::move(done));
+  }
+  // These three are for chores. The first two throw RUNTIME_CLOSED once they are to end.
+  void AwaitStore(const std::function<void(Stored&)>& work);
+  void CheckOpen() const;
+  std::stop_token closing() const { return closing_.get_token(); }
+  void EndChores() { closing_.request_stop(); }
 
   bool has_store() const { return stored_ != nullptr; }
   bool can_pause() const { return has_store() || !keys.empty(); }
-  bool store_idle() const { return store_jobs_ == 0; }
+  bool idle() const { return jobs_ == 0; }
 
   Loop& loop;
   const RuntimeOptions options;
@@ -52,14 +57,30 @@ class Services {
   const Keyring keys;
   // Null if there is nothing to import.
   const std::shared_ptr<const HostFunction> importer;
-  const Gate gate;
+  const PolicySlot& policy;
+  Offload offload;
+  ThreadPool reviewers{16};
 
  private:
-  // After the gate, so that its jobs end before the policy that they use.
-  Offload offload_;
-  std::unique_ptr<StoredRuns> stored_;
+  Stored& RequireStore();
+
+  template <class T>
+  void Delegate(ThreadPool& threads, std::function<T()> work, Callback<T> done) {
+    threads.Submit([this, work = std::move(work), done = std::move(done)]() mutable {
+      auto result = std::make_shared<Result<T>>(Result<T>::Of(work));
+      loop.Post([this, result, done = std::move(done)] {
+        --jobs_;
+        done(std::move(*result));
+      });
+    });
+    ++jobs_;
+  }
+
+  std::unique_ptr<Stored> stored_;
+  std::stop_source closing_;
   ThreadPool store_thread_{1};
-  int store_jobs_ = 0;
+  ThreadPool chores_{2};
+  int jobs_ = 0;
 
  public:
   // Last, so that no process starts unless all else has worked.

@@ -16,6 +16,7 @@ namespace runsdk::internal {
 namespace {
 
 constexpr size_t kMaxLabelBytes = 1024;
+constexpr size_t kMaxRoles = 1000;
 
 std::string Label(const char* name, const std::string& text) {
   if (text.size() <= kMaxLabelBytes && IsUtf8(text) &&
@@ -86,6 +87,9 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (!Label("idempotency_key", options.idempotency_key).empty() && !services.has_store()) {
     throw Error(code::kInvalidOption, "an idempotency key needs a runtime with a store");
   }
+  if (options.preview && !services.can_pause())
+    throw Error(code::kInvalidOption,
+                "a preview pauses with its plan, so it needs a runtime with a store or keys");
   const std::string random = RandomBytes(12 + 48);
   Header header{.run_id = "run_" + ToHex(random.substr(0, 12)),
                 .application = services.options.application,
@@ -98,7 +102,11 @@ Header NewHeader(const Services& services, const RunOptions& options,
                 .locale = Label("locale", options.locale),
                 .limits = Resolve(services.limits, options.limits),
                 .allow_eval = services.options.allow_eval,
-                .dialect = options.dialect};
+                .dialect = options.dialect,
+                .preview = options.preview};
+  if (options.roles.size() > kMaxRoles)
+    throw Error(code::kInvalidOption, "a run may have at most 1000 roles");
+  for (const std::string& role : options.roles) header.roles.push_back(Label("a role", role));
   if (const auto failure = CheckFits(options.metadata, header.limits, "the metadata")) {
     throw Error(code::kInvalidOption, failure->message);
   }
@@ -106,6 +114,7 @@ Header NewHeader(const Services& services, const RunOptions& options,
     if (function.options.synchronous)
       header.synchronous.push_back(static_cast<uint32_t>(header.functions.size()));
     header.functions.push_back(name);
+    if (!function.options.secret.empty()) header.secrets[name] = SecretPlacesOf(name, function);
   };
   header.functions.reserve(functions.all().size() + 1);
   for (const auto& [name, function] : functions.all()) add(name, *function);
@@ -166,7 +175,10 @@ Held OpenToResume(const Services& services, const std::string& continuation,
   CheckResumable(ledger, services.options.application, functions);
 
   std::map<std::string, RequestStanding> standings;
-  for (const Decision& decision : decisions) {
+  const Policy policy = services.policy.Get();
+  for (const Decision& made : decisions) {
+    const Decision decision = WithRoles(made, policy);
+    if (decision.grant) throw Error(code::kInvalidDecision, "a grant needs a runtime with a store");
     const auto known = ledger.requests().find(decision.request_id);
     if (known == ledger.requests().end()) {
       throw Error(
@@ -175,7 +187,7 @@ Held OpenToResume(const Services& services, const std::string& continuation,
     }
     RequestStanding& standing = standings.insert(*known).first->second;
     if (!IsNewDecision(standing, decision, ledger.header().limits, now)) continue;
-    standing.decision = decision;
+    standing.Add(decision);
     held.inbox.decisions.push_back({.decision = decision, .time = now});
   }
   return held;

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "checkpoint/journal.h"
-#include "checkpoint/keyring.h"
-#include "checkpoint/store.h"
 #include "runsdk/runtime.h"
 #include "runtime/actions.h"
+#include "runtime/clearing.h"
+#include "runtime/stored_requests.h"
 
 namespace runsdk::internal {
 
@@ -27,10 +27,11 @@ struct Held {
   // None without a store.
   std::optional<Lease> lease{};
   Inbox inbox{};
+  // The store's.
+  std::optional<SigningKey> signing_key{};
 };
 
-// The rules of stored runs, the same on every store: sealing, leases, and who may decide what.
-// Each method is one transaction, blocks, and is for the store's thread.
+// The journals and leases of stored runs. Each method is one transaction.
 class StoredRuns {
  public:
   // A run to drive, or the outcome of one that needs no driving.
@@ -39,11 +40,18 @@ class StoredRuns {
   struct Appended {
     Inbox inbox{};
     bool released = false;
+    // If there are any, nothing was appended.
+    std::vector<Voucher> refused{};
   };
 
-  // Uses the key file beside the store if there are no keys.
-  StoredRuns(const std::string& location, const std::vector<Key>& keys, Millis lease_ms,
-             std::function<Millis()> clock);
+  StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests, Clearing& clearing,
+             Millis lease_ms)
+      : vault_(vault),
+        store_(vault.store()),
+        receipts_(receipts),
+        requests_(requests),
+        clearing_(clearing),
+        lease_ms_(lease_ms) {}
 
   Claim Create(Journal journal, const std::string& idempotency_key);
   // `admit` throws if this runtime may not resume the run.
@@ -55,8 +63,7 @@ class StoredRuns {
   // Throws LEASE_LOST.
   Appended Commit(const Lease& lease, const Append& append);
 
-  std::vector<Request> Decide(const std::vector<Decision>& decisions, const Access& access);
-  std::vector<Request> Pending(const PendingQuery& query);
+  Journal Read(const std::string& run_id, const Access& access);
   RunInfo Describe(const std::string& run_id, const Access& access);
 
  private:
@@ -66,19 +73,14 @@ class StoredRuns {
   Held Take(RunRow& run, Journal journal);
   RunInfo InfoOf(const RunRow& run);
   void AppendText(RunRow& run, const std::string& text);
-  void PutRequest(const RequestStanding& standing, const ResolvedLimits& limits);
-  // With a `run_id`, the request must be of that run.
-  Request Record(const Decision& decision, const Access& access, const std::string& run_id = "");
-  template <class Stored>
-  Stored Unseal(const std::string& context, const std::string& sealed);
+  void Honour(const Append& append, int64_t known);
 
-  std::unique_ptr<Store> store_;
-  Keyring keys_;
+  Vault& vault_;
+  Store& store_;
+  StoredReceipts& receipts_;
+  StoredRequests& requests_;
+  Clearing& clearing_;
   Millis lease_ms_;
-  std::function<Millis()> clock_;
 };
-
-// Throws WRONG_SCOPE, without telling which scope is the right one.
-void CheckScope(const Access& access, const std::string& scope);
 
 }  // namespace runsdk::internal

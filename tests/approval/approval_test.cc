@@ -60,8 +60,10 @@ TEST_P(Approval, ARequestSaysWhoWantsWhatAndWhere) {
   const Request& request = outcome.requests.at(0);
   EXPECT_EQ(request.ToValue(),
             Json(R"({"id":")" + request.id + R"(","runId":")" + outcome.run_id +
-                 R"(","kind":"approval","function":"tools.gate","args":[{"amount":250}],
-    "reason":"tools.gate needs approval","line":2,"principal":"user:17","scope":"acme","createdAt":"2027-01-01T09:00:00Z"})"));
+                 R"json(","kind":"approval","function":"tools.gate","args":[{"amount":250}],
+    "arguments":{"amount":250},"summary":"tools.gate(amount: 250)","reason":"tools.gate needs approval","rules":[],
+    "policy":"none","overBudget":false,"approvers":[],"approvals":[],
+    "line":2,"principal":"user:17","roles":[],"scope":"acme","createdAt":"2027-01-01T09:00:00Z"})json"));
   EXPECT_EQ(Statuses(outcome), "waiting");
   EXPECT_EQ(outcome.continuation.empty(), GetParam() == Keeping::kStore);
 }

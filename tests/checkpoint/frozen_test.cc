@@ -62,5 +62,32 @@ TEST(Frozen, StoreOfFormat1) {
   EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(ended("interrupted"))).get(), "2"));
 }
 
+TEST(Frozen, AuthorityAndReceiptsOfFormat1) {
+  const Tools tools;
+  const Scratch scratch;
+  RuntimeOptions options = Options(tools);
+  options.store = scratch.Write("runs.db", ReadFile(kFrozen + std::string("store-1.sqlite")));
+  options.policy = Policy::Load(kFrozen + std::string("policy.toml"));
+  Runtime runtime(options);
+  const AuditReport exported =
+      runtime.VerifyAudit({.file = kFrozen + std::string("receipts-1.jsonl")}).get();
+  EXPECT_TRUE(exported.ok());
+  EXPECT_GT(exported.receipts, 20);
+
+  const auto run = [&](const char* source, const char* principal) {
+    return runtime.Run(source, {.principal = principal}).get();
+  };
+  EXPECT_TRUE(Fails(run("await tools.count()", "user:4"), code::kPolicyDenied, "0 of 2 left"));
+  EXPECT_EQ(Statuses(run("await tools.gate(3); await tools.gate(3)", "user:4")),
+            "succeeded waiting");
+  EXPECT_TRUE(Fails(run("await tools.echo(1)", "user:6"), code::kPolicyDenied, "revoked"));
+  const Outcome planned = runtime.Run("", {.idempotency_key = "planned"}).get();
+  EXPECT_TRUE(Completes(
+      runtime.Resume(CheckpointOf(planned), {planned.requests.at(0).Approve("b", {"finance"})})
+          .get(),
+      "3"));
+  EXPECT_TRUE(runtime.VerifyAudit({.head = exported.head}).get().ok());
+}
+
 }  // namespace
 }  // namespace runsdk::test

@@ -11,15 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void Sql(const std::string& path, const std::string& sql) {
-  sqlite3* database = nullptr;
-  sqlite3_open(path.c_str(), &database);
-  sqlite3_busy_timeout(database, 10'000);
-  EXPECT_EQ(sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr), SQLITE_OK)
-      << sqlite3_errmsg(database);
-  sqlite3_close(database);
-}
-
 class Store : public testing::Test {
  protected:
   RuntimeOptions Options() const {
@@ -103,7 +94,8 @@ TEST_F(Store, WithoutTheKeyNoRowCanBeForged) {
   const Outcome paused = runtime.Run("return Promise.all([tools.gate(1), tools.gate(1000)])").get();
   runtime.Decide({paused.requests.at(0).Approve("a")}).get();
   Sql(path,
-      "UPDATE requests SET decided = 1, sealed_decision = (SELECT max(sealed_decision) FROM "
+      "UPDATE requests SET settled = 1, decisions = 1, sealed_decisions = (SELECT "
+      "max(sealed_decisions) FROM "
       "requests)");
   EXPECT_TRUE(
       Throws([&] { runtime.Resume(CheckpointOf(paused)).get(); }, code::kInvalidStore, "damaged"));

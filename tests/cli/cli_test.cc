@@ -6,17 +6,12 @@
 #include <csignal>
 #include <filesystem>
 
-#include "support/harness.h"
+#include "cli/fixture.h"
 
 namespace runsdk::test {
 namespace {
 
 using namespace std::string_literals;
-
-constexpr char kWriter[] =
-    "const text: string = await files.read('in.txt');\n"
-    "return Promise.all(['a', 'b'].map((name) => files.write(name, text).then(() => name, (e) => "
-    "e.message)));";
 
 // Makes the kernel look as if it lacked a system call.
 template <uint32_t kCall>
@@ -29,33 +24,6 @@ void Without() {
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }
-
-class Cli : public testing::Test {
- protected:
-  Cli() { scratch.Write("work/in.txt", "hello"); }
-
-  Command Line(std::vector<std::string> arguments, const std::string& input = "") const {
-    arguments.insert(arguments.begin(), kCli);
-    return {.arguments = arguments,
-            .environment = {"XDG_STATE_HOME=" + scratch / "state"},
-            .input = input,
-            .directory = scratch.path()};
-  }
-  Exit Runsdk(const std::vector<std::string>& arguments, const std::string& input = "") const {
-    return Execute(Line(arguments, input));
-  }
-  Value PauseWriter() const {
-    const Exit paused = Runsdk({"run", "-", "--write", "work", "--json"}, kWriter);
-    EXPECT_EQ(paused.status, 3);
-    return Json(paused.out);
-  }
-  static std::string Id(const Value& outcome, size_t request) {
-    return outcome["requests"][request]["id"].As<std::string>();
-  }
-  static std::string RunId(const Value& outcome) { return outcome["runId"].As<std::string>(); }
-
-  Scratch scratch;
-};
 
 TEST_F(Cli, PrintsLogsAndTheResult) {
   const Exit exit = Runsdk(
@@ -93,7 +61,7 @@ TEST_F(Cli, NothingFromAScriptSteersTheTerminal) {
   const std::string source =
       R"(const s = '\x1b[2J\u202e\x9b'; console.log(s); files.write(s + '\nreq_1', s); return s)";
   const Exit paused = Runsdk({"run", "-", "--write", "work"}, source);
-  EXPECT_TRUE(Contains(paused.out, R"(files.write("\u001b[2J\u202e\u009b\nreq_1")"));
+  EXPECT_TRUE(Contains(paused.out, R"(files.write(path: "\u001b[2J\u202e\u009b\nreq_1")"));
   for (const std::string& text :
        {paused.out, Runsdk({"pending"}).out, Runsdk({"pending", "--json"}).out}) {
     EXPECT_TRUE(std::ranges::all_of(text, [](char c) {
@@ -108,7 +76,7 @@ TEST_F(Cli, ApprovingResumesFromAnyDirectory) {
   const Value paused = PauseWriter();
   EXPECT_EQ(Json(Runsdk({"pending", "--json"}).out), paused["requests"]);
   EXPECT_TRUE(Contains(Runsdk({"show", RunId(paused)}).out,
-                       "files.write(\"a\", \"hello\")\n  2 | return Promise.all"));
+                       "files.write(path: \"a\", data: \"hello\")\n  2 | return Promise.all"));
 
   Command approve = Line({"approve", Id(paused, 0)});
   approve.directory = "/";

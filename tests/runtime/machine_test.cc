@@ -21,6 +21,7 @@ class Stage final : public Actions {
   void Deliver(std::span<const Delivery>, bool, int64_t) override {}
   void DropTask() override {}
   void Screen(uint32_t) override {}
+  void Review(uint32_t, Request, Screened) override {}
   void Invoke(const AuthorizedCall&) override { ++invoked; }
   void Signal(uint32_t) override {}
   void Save(Append append) override { appends.push_back(std::move(append)); }
@@ -39,7 +40,7 @@ class Stage final : public Actions {
     Boot();
     machine.OnTurn(OneCall(), 0);
     machine.Advance(0);
-    machine.OnScreened(0, {.args = Value::Array(), .verdict = Verdict::Ask()}, 0);
+    machine.OnScreened(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAsk}}, 0);
     machine.Advance(0);
   }
 
@@ -86,7 +87,8 @@ TEST(Machine, ACancellationThatComesBackWithAnIntentStopsItsWrite) {
   stage.Boot();
   stage.machine.OnTurn(Stage::OneCall(), 0);
   stage.machine.Advance(0);
-  stage.machine.OnScreened(0, {.args = Value::Array(), .verdict = Verdict::Allow()}, 0);
+  stage.machine.OnScreened(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAllow}},
+                           0);
   stage.machine.Advance(0);
   ASSERT_TRUE(stage.appends.at(0).durable);
   stage.machine.OnAppended({.cancel = true}, false, 0);

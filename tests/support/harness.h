@@ -27,6 +27,9 @@ namespace test {
 
 inline Value Json(const std::string& text) { return Value::Parse(text); }
 
+// Changes a store behind the back of its runtimes.
+void Sql(const std::string& path, const std::string& sql);
+
 Key TestKey(int number = 1);
 inline constexpr char kCli[] = RUNSDK_BIN_DIR "/runsdk";
 inline constexpr char kStandInWorker[] = RUNSDK_BIN_DIR "/stand_in_worker";

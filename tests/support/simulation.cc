@@ -104,13 +104,16 @@ class Driver final : private Actions, private Task::Listener {
     Soon([this, call] {
       machine_.OnScreened(call,
                           {.args = ledger().calls()[call].args,
-                           .verdict = pauses_ ? Verdict::Ask() : Verdict::Allow()},
+                           .judgment = Judgment::Of(pauses_ ? Verdict::Ask() : Verdict::Allow())},
                           now_);
     });
   }
   void Invoke(const AuthorizedCall& call) override {
     if (pauses_) return Soon([this, call] { End(call.index(), call.args()); });
     running_[{now_ + call.args()[0].As<Millis>(), call.index()}] = call.args();
+  }
+  void Review(uint32_t, Request, Screened) override {
+    throw std::logic_error("there is no reviewer");
   }
   void Signal(uint32_t) override {}
   void Save(Append) override { throw std::logic_error("there is no store"); }

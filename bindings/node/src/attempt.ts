@@ -5,10 +5,9 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
 import type { HostFunction } from './functions.ts';
 import { type Bridge, guarded, type Reply, type StepKind } from './native.ts';
-import type { Call, CallError, CallInfo, Outcome, Verdict } from './types.ts';
+import type { PolicyFunction, Reviewer } from './policy.ts';
+import type { Call, CallError, CallInfo, Outcome, Request } from './types.ts';
 import { argumentText, fromText, objectText, toText } from './values.ts';
-
-export type Policy = (call: CallInfo, args: unknown[]) => Verdict | Promise<Verdict>;
 
 /** Gives the source of a module, or nothing if there is none. `currentCall()` works in it. */
 export type ModuleLoader = (
@@ -18,7 +17,8 @@ export type ModuleLoader = (
 /** @internal */
 export interface Hooks {
   find(name: string): HostFunction | undefined;
-  policy: Policy | undefined;
+  policy: PolicyFunction;
+  reviewer: Reviewer | undefined;
   loadModule: ModuleLoader | undefined;
   context: unknown;
 }
@@ -113,15 +113,20 @@ export class Attempt {
       },
       requireAuth: (prompt) => void ask(prompt),
       ask: (question, details) => ask({ question, details }),
+      authorization: () => ask({ authorization: true }) as string,
     };
   }
 
   async #take(kind: StepKind, call: Call, body: string): Promise<Reply> {
+    if (kind === 'review')
+      return [
+        'value',
+        toText(await this.hooks.reviewer?.(call, fromText(body) as Request), 'verdict'),
+      ];
     const key = keyOf(call.runId, call.index);
     const checked = kind === 'check' ? undefined : this.#checked.get(key);
     const args = checked ?? (fromText(body) as unknown[]);
-    if (kind === 'policy')
-      return ['value', toText(await this.hooks.policy?.(call, args), 'verdict')];
+    if (kind === 'policy') return ['value', toText(await this.hooks.policy(call, args), 'verdict')];
     if (kind === 'load')
       return ['value', toText(await this.hooks.loadModule?.(args[0] as string), 'source')];
 
@@ -139,8 +144,8 @@ export class Attempt {
       return ['value', argumentText(result.value)];
     }
 
-    this.#checked.delete(key);
-    const returned = await options.run(...args);
+    if (kind === 'run') this.#checked.delete(key);
+    const returned = await (kind === 'run' ? options.run(...args) : options.simulate?.(...args));
     // The function has done its work, so from here on nothing may look like its failure.
     try {
       const result = (await output?.check(returned, 'result')) ?? { value: returned };

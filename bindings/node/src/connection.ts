@@ -8,6 +8,7 @@ import { type Functions, type HostFunction, tableOf } from './functions.ts';
 import { addon, type Bridge, guarded, type MessageKind } from './native.ts';
 import type { ResumeOptions, RuntimeOptions } from './options.ts';
 import { withMethods } from './outcome.ts';
+import { type Policy, type PolicyFunction, specOfPolicy } from './policy.ts';
 import type * as t from './types.ts';
 import { fromText, objectText, toText } from './values.ts';
 
@@ -27,19 +28,27 @@ const asCallback = (given: unknown): unknown => (typeof given === 'function' ? '
 export class Connection {
   readonly #bridge: Bridge;
   readonly #functions: Map<string, HostFunction>;
-  readonly #hooks: Pick<Hooks, 'policy' | 'loadModule'>;
+  readonly #hooks: Pick<Hooks, 'policy' | 'reviewer' | 'loadModule'>;
+  /** The last that was set, since the core may still have a call for it. */
+  #policy: PolicyFunction | undefined;
   readonly #operations = new Map<number, Operation>();
   #nextOperation = 1;
   #closed: Promise<void> | undefined;
 
-  constructor({ functions, policy, loadModule, ...options }: RuntimeOptions) {
+  constructor({ functions, policy, reviewer, loadModule, ...options }: RuntimeOptions) {
     const { specs, byName } = tableOf(functions);
     this.#functions = byName;
-    this.#hooks = { policy, loadModule };
+    if (typeof policy === 'function') this.#policy = policy;
+    this.#hooks = {
+      policy: (call, args) => (this.#policy as PolicyFunction)(call, args),
+      reviewer,
+      loadModule,
+    };
     const text = objectText({
       ...options,
       functions: specs,
-      policy: asCallback(policy),
+      policy: specOfPolicy(policy),
+      reviewer: asCallback(reviewer),
       loadModule: asCallback(loadModule),
     });
     this.#bridge = guarded(() => new addon.Bridge(text, this.#receive.bind(this)));
@@ -49,6 +58,12 @@ export class Connection {
     const { specs, byName } = tableOf(functions);
     this.do('add', toText(specs, 'functions'));
     for (const [name, hosted] of byName) this.#functions.set(name, hosted);
+  }
+
+  setPolicy(policy: Policy): void {
+    // Nothing would mean to allow everything, which must not come of a slip.
+    this.do('setPolicy', toText(specOfPolicy(policy) ?? { data: undefined }, 'policy'));
+    if (typeof policy === 'function') this.#policy = policy;
   }
 
   do(method: string, text: string): unknown {

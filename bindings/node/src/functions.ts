@@ -24,6 +24,12 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   maxValues?: number;
   /** Sees the checked arguments. */
   approval?: boolean | ((...args: NoInfer<Args>) => Verdict | Promise<Verdict>);
+  /** Names for the parameters, in declarations, requests and policies. */
+  parameters?: readonly string[];
+  /** What to keep out of receipts and logs: `card.number` of the arguments, `result.token`. */
+  secret?: readonly string[];
+  /** In a preview, gives what `run` would return, and has no effect. */
+  simulate?: (...args: NoInfer<Args>) => NoInfer<Result> | Promise<NoInfer<Result>>;
   /** Checks the result, and the script gets its output. */
   outputSchema?: StandardSchema<Result, unknown> | JsonSchema;
   run: (...args: Args) => NoInfer<Result> | Promise<NoInfer<Result>>;
@@ -102,7 +108,9 @@ function specOf(name: string, { options, input, output }: HostFunction): object 
     outputSchema: undefined,
     approval: typeof options.approval === 'function' ? 'callback' : options.approval,
     checks: input !== undefined,
-    parameters: input && ['input'],
+    simulate: typeof options.simulate === 'function' ? 'callback' : options.simulate,
+    parameters: options.parameters ?? (input && ['input']),
+    anonymousParameters: options.parameters === undefined,
     // A copy, since a schema may share parts, and the core reads it as plain JSON.
     parametersSchema: input && {
       prefixItems: [JSON.parse(JSON.stringify(input.json))],

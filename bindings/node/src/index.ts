@@ -1,4 +1,5 @@
-export { currentCall, type ModuleLoader, type Policy } from './attempt.ts';
+export { currentCall, type ModuleLoader } from './attempt.ts';
+export type * from './oversight.ts';
 export { CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
 export {
   type Capability,
@@ -10,6 +11,15 @@ export {
   hostFunction,
 } from './functions.ts';
 export type * from './options.ts';
+export type {
+  Condition,
+  Policy,
+  PolicyBudget,
+  PolicyData,
+  PolicyFunction,
+  PolicyRule,
+  Reviewer,
+} from './policy.ts';
 export { Runtime } from './runtime.ts';
 export type { JsonSchema, Schema, StandardSchema } from './schema.ts';
 export type { Script } from './script.ts';

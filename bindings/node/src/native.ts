@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 import { RunsdkError } from './errors.ts';
 
-export type StepKind = 'check' | 'policy' | 'approval' | 'run' | 'load';
+export type StepKind = 'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load';
 export type MessageKind = StepKind | 'result' | 'error' | 'event' | 'signal' | 'closed';
 export type Receive = (
   kind: MessageKind,

@@ -1,5 +1,6 @@
-import type { ModuleLoader, Policy } from './attempt.ts';
+import type { ModuleLoader } from './attempt.ts';
 import type { Functions } from './functions.ts';
+import type { Policy, Reviewer } from './policy.ts';
 import type * as t from './types.ts';
 
 export interface RuntimeOptions {
@@ -16,6 +17,9 @@ export interface RuntimeOptions {
   keys?: readonly (Uint8Array | string)[];
   /** Judges every call, together with the function's own `approval`. */
   policy?: Policy;
+  reviewer?: Reviewer;
+  /** 5,000. */
+  reviewerTimeoutMs?: number;
   limits?: t.Limits;
   leaseMs?: number;
   application?: string;
@@ -45,6 +49,9 @@ export interface RunOptions extends ResumeOptions {
   input?: unknown;
   globals?: Readonly<Record<string, unknown>>;
   principal?: string;
+  roles?: readonly string[];
+  /** Writes are only recorded at first, and the run pauses with one request for that plan. */
+  preview?: boolean;
   metadata?: unknown;
   limits?: t.Limits;
   idempotencyKey?: string;

@@ -11,6 +11,8 @@ import type {
   Selection,
 } from './options.ts';
 import { withMethods } from './outcome.ts';
+import type * as o from './oversight.ts';
+import { type Policy, specOfPolicy } from './policy.ts';
 import { Script } from './script.ts';
 import type * as t from './types.ts';
 import { objectText, toText } from './values.ts';
@@ -92,6 +94,90 @@ export class Runtime {
   /** Ends a stored run for good, in whichever process it runs. */
   cancel(runId: string, access?: Access): Promise<t.Outcome> {
     return this.#connection.call('cancel', runId, access);
+  }
+
+  /** The grants that can still be used, oldest first. */
+  grants(query?: Access & { principal?: string }): Promise<o.Grant[]> {
+    return this.#connection.call('grants', query);
+  }
+
+  revokeGrant(id: string, options?: Access & { by?: string }): Promise<o.Grant> {
+    return this.#connection.call('revokeGrant', id, options);
+  }
+
+  /** The kill switch. It holds from the next call, in every process on the store. */
+  revoke(revocation: o.RevokeOptions): Promise<o.Revocation> {
+    return this.#connection.call('revoke', revocation);
+  }
+
+  /** Those that hold, oldest first. */
+  revocations(access?: Access): Promise<o.Revocation[]> {
+    return this.#connection.call('revocations', access);
+  }
+
+  /** Ends the revocation with this id. */
+  restore(id: string, options?: Access & { by?: string }): Promise<o.Revocation> {
+    return this.#connection.call('restore', id, options);
+  }
+
+  receipts(query?: o.ReceiptQuery): Promise<o.Receipt[]> {
+    return this.#connection.call('receipts', query);
+  }
+
+  /** The same as JSON Lines, which can be verified. */
+  exportReceipts(query?: o.ReceiptQuery): Promise<string> {
+    return this.#connection.call('exportReceipts', query);
+  }
+
+  /** The key that verifies receipts and authorizations: Ed25519, in hexadecimal. */
+  publicKey(): Promise<string> {
+    return this.#connection.call('publicKey');
+  }
+
+  /** Checks the signature and the place of every receipt. */
+  verifyAudit(options?: o.AuditOptions): Promise<o.AuditReport> {
+    return this.#connection.call('verifyAudit', options);
+  }
+
+  /** Runs a script again against its journal, and compares. It invokes and changes nothing. */
+  replay(runId: string, access?: Access): Promise<o.ReplayReport> {
+    return this.#connection.call('replay', runId, access);
+  }
+
+  /** It holds from the next call of every run. If this throws, the old policy stays. */
+  setPolicy(policy: Policy): void {
+    this.#connection.setPolicy(policy);
+  }
+
+  /** Reads the file of the policy again. If this throws, the old policy stays. */
+  reloadPolicy(): void {
+    this.#connection.do('reloadPolicy', 'null');
+  }
+
+  /** What requests and receipts name the present policy by. */
+  get policyHash(): string {
+    return this.#connection.do('policyHash', 'null') as string;
+  }
+
+  /** Why a call gets its verdict from `policy`, or by default from the runtime's. */
+  explainPolicy(call: o.PolicyCall, policy?: Policy): o.Explanation {
+    const text = `[${toText(call, 'call')},${toText(specOfPolicy(policy), 'policy')}]`;
+    return this.#connection.do('explainPolicy', text) as o.Explanation;
+  }
+
+  /** Which of the calls in the receipts `policy` would have treated differently. */
+  testPolicy(policy: Policy): Promise<o.PolicyTest> {
+    return this.#connection.call('testPolicy', specOfPolicy(policy));
+  }
+
+  /** Drafts, in TOML, narrow rules for what people have approved again and again. */
+  suggestPolicy(options?: { minApprovals?: number }): Promise<string> {
+    return this.#connection.call('suggestPolicy', options);
+  }
+
+  /** Proves that `policy` is nowhere laxer than `boundary`, or finds where it is. It needs z3. */
+  checkPolicy(policy: Policy, boundary: Policy): Promise<o.PolicyCheck> {
+    return this.#connection.call('checkPolicy', specOfPolicy(policy), specOfPolicy(boundary));
   }
 
   inspectSandbox(): Promise<t.SandboxReport> {

@@ -1,5 +1,7 @@
 // What goes in and comes out. docs/cpp.md and the C++ headers say more of each field.
 
+import type { Condition } from './policy.ts';
+
 export type Effect = 'read' | 'write' | 'destructive';
 
 export interface Limits {
@@ -29,8 +31,50 @@ export interface PoolOptions {
 }
 
 /** `true` asks and `false` allows. Anything else that a rule returns or throws denies. */
-export type Verdict =
-  boolean | { verdict: 'allow' | 'ask' | 'deny'; reason?: string; expiresInMs?: number };
+export type Verdict = boolean | Ruling;
+
+/** All but `verdict` and `reason` are for one that asks. */
+export interface Ruling {
+  verdict: 'allow' | 'ask' | 'deny';
+  reason?: string;
+  expiresInMs?: number;
+  summary?: string;
+  approvers?: Partial<Approvers>;
+  /** The reviewer may not settle it. To name approvers implies this. */
+  humanOnly?: boolean;
+}
+
+/** Who may decide a request. */
+export interface Approvers {
+  /** Each must have one of these, if there are any. */
+  roles: readonly string[];
+  /** How many different people must approve. */
+  count: number;
+  /** The run's own principal may not decide. */
+  notSelf: boolean;
+}
+
+/** Further calls of the same function, that an approval also grants. */
+export interface GrantTerms {
+  /** Bounds, as in a policy. Without them, the calls must have the very arguments that were approved. */
+  args?: Readonly<Record<string, Condition>>;
+  maxCalls: number;
+  /** A grant for a principal must have it. */
+  expiresInMs?: number;
+  per?: 'run' | 'principal';
+}
+
+export interface PlanStep {
+  function: string;
+  effect: Effect;
+  arguments: Record<string, unknown>;
+  summary: string;
+  line: number;
+  /** Why it would ask outside a plan, if it would. */
+  reason: string;
+  /** The script made it after it was given a result that was not real. */
+  guess: boolean;
+}
 
 /** Who calls what. No script can set any of it. */
 export interface CallInfo<Context = unknown> {
@@ -39,6 +83,7 @@ export interface CallInfo<Context = unknown> {
   readonly function: string;
   readonly effect: Effect;
   readonly principal: string;
+  readonly roles: readonly string[];
   readonly scope: string;
   readonly metadata: unknown;
   readonly context: Context;
@@ -55,6 +100,8 @@ export interface Call<Context = unknown> extends CallInfo<Context> {
    */
   requireAuth(prompt: { provider: string; url?: string; reason?: string }): void;
   ask(question: string, details?: unknown): unknown;
+  /** A signed statement of who authorized this call, as a JWT. It needs a store. */
+  authorization(): string;
 }
 
 export interface Request {
@@ -62,18 +109,34 @@ export interface Request {
   runId: string;
   kind: 'approval' | 'auth' | 'question' | 'unknown_outcome';
   function: string;
+  /** As the function will get them. */
   args: unknown[];
+  /** For a person to read: by their names, and without what is secret. */
+  arguments: Record<string, unknown>;
+  summary: string;
   reason: string;
+  /** The rules and budgets that asked, and the hash of their policy. */
+  rules: string[];
+  policy: string;
+  overBudget: boolean;
+  /** All of these must be met. */
+  approvers: Approvers[];
+  /** Those so far, while it waits for more. */
+  approvals: Decision[];
+  /** Of a preview. `caveat` says where it becomes a guess, and whether it stops short. */
+  plan?: { steps: PlanStep[]; caveat: string };
   details?: unknown;
   line?: number;
   principal: string;
+  roles: string[];
   scope: string;
   createdAt: string;
   expiresAt?: string;
 }
 
-export type Decision = { requestId: string; by?: string } & (
-  | { action: 'approve' | 'authenticated' | 'retry' }
+export type Decision = { requestId: string; by?: string; roles?: readonly string[] } & (
+  | { action: 'approve'; args?: readonly unknown[]; grant?: GrantTerms }
+  | { action: 'authenticated' | 'retry' }
   | { action: 'deny'; reason?: string }
   | { action: 'answer' | 'succeeded'; value: unknown }
 );
@@ -97,7 +160,15 @@ export interface CallRecord {
   index: number;
   function: string;
   status:
-    'queued' | 'waiting' | 'running' | 'succeeded' | 'failed' | 'denied' | 'withdrawn' | 'unknown';
+    | 'queued'
+    | 'waiting'
+    | 'running'
+    | 'succeeded'
+    | 'failed'
+    | 'denied'
+    | 'withdrawn'
+    | 'unknown'
+    | 'simulated';
   /** Set once its function was about to start. */
   effect?: Effect;
   args: unknown[];
@@ -138,6 +209,7 @@ export interface RunInfo {
   application: string;
   scope: string;
   principal: string;
+  roles: string[];
   source: string;
   input: unknown;
   metadata: unknown;

@@ -6,6 +6,7 @@ import contextvars
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ._call import CURRENT, Call
@@ -14,8 +15,8 @@ from ._encode import TAG, encode, encode_options
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._functions import HostFunction
 from ._native import Bridge
-from ._options import ModuleLoader, Policy
-from ._outcome import Event, Outcome, build
+from ._options import ModuleLoader, PolicyFunction, Reviewer
+from ._outcome import Event, Outcome, Request, build
 from ._parse import parse
 from ._signature import Mismatch
 from ._threads import Threads
@@ -36,6 +37,15 @@ def _undefined_places(body: str) -> set[int]:
     return {i for i, arg in enumerate(parse(body)) if arg == {TAG: "undefined"}}
 
 
+@dataclass
+class Hooks:
+    """The runtime's. Its policy may change while an attempt goes on."""
+
+    policy: PolicyFunction | None
+    reviewer: Reviewer | None
+    load_module: ModuleLoader | None
+
+
 class Attempt:
     """Lives on the loop of whoever started it, and runs the application's code in their context."""
 
@@ -44,8 +54,7 @@ class Attempt:
         bridge: Bridge,
         threads: Threads,
         functions: Mapping[str, HostFunction],
-        policy: Policy | None,
-        load_module: ModuleLoader | None,
+        hooks: Hooks,
         context: Any,
         on_event: Callable[[Event], object] | None,
     ) -> None:
@@ -54,8 +63,7 @@ class Attempt:
         self._bridge = bridge
         self._threads = threads
         self._functions = functions
-        self._policy = policy
-        self._load_module = load_module
+        self._hooks = hooks
         self._context = context
         self._variables = contextvars.copy_context()
         # The output of each call's check, which is richer than its text.
@@ -129,25 +137,35 @@ class Attempt:
             return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
 
     async def _take(self, kind: str, call: Call, body: str) -> _Reply:
-        if kind == "load" and self._load_module is not None:
-            source = await self._invoke(call, self._load_module, *decode(body))
+        hooks = self._hooks
+        if kind == "load" and hooks.load_module is not None:
+            source = await self._invoke(call, hooks.load_module, *decode(body))
             return "value", encode(source, "source")
+        if kind == "review" and hooks.reviewer is not None:
+            verdict = await self._invoke(call, hooks.reviewer, call, build(Request, decode(body)))
+            return "value", encode(verdict, "verdict")
         hosted = self._functions.get(call.function)
         if kind == "check" and hosted is not None:
             args, text = hosted.signature.check(decode(body), _undefined_places(body))
             self._checked[call.run_id, call.index] = args
             return "value", text
-        if kind == "policy" and self._policy is not None:
+        if kind == "policy" and hooks.policy is not None:
             args = self._checked[call.run_id, call.index] if hosted else decode(body)
-            return "value", encode(await self._invoke(call, self._policy, call, args), "verdict")
+            return "value", encode(await self._invoke(call, hooks.policy, call, args), "verdict")
         if hosted is None:
             raise LookupError(call.function)
         if kind == "approval" and callable(rule := hosted.options.get("approval")):
             verdict = await self._invoke(call, rule, *self._checked[call.run_id, call.index])
             return "value", encode(verdict, "verdict")
+        return await self._perform(kind, call, hosted)
 
-        args, keywords = hosted.signature.bind(self._checked.pop((call.run_id, call.index)), call)
-        result = await self._invoke(call, functools.partial(hosted.run, *args, **keywords))
+    async def _perform(self, kind: str, call: Call, hosted: HostFunction) -> _Reply:
+        key = call.run_id, call.index
+        if kind == "run":
+            args, keywords = hosted.signature.bind(self._checked.pop(key), call)
+            result = await self._invoke(call, functools.partial(hosted.run, *args, **keywords))
+        else:
+            result = await self._invoke(call, hosted.options["simulate"], *self._checked[key])
         # The function has done its work, so from here on nothing may look like its failure.
         try:
             return "value", encode(hosted.signature.narrow(result), "result")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ._errors import RunsdkError
+from ._outcome import Approvers
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,10 @@ class Verdict:
     verdict: Literal["allow", "ask", "deny"]
     reason: str = ""
     expires_in_ms: int | None = None
+    summary: str = ""
+    approvers: Approvers | None = None
+    human_only: bool = False
+    """The reviewer may not settle it. To name approvers implies this."""
 
 
 class Call:
@@ -27,6 +32,7 @@ class Call:
         self.function: str = info["function"]
         self.effect: Literal["read", "write", "destructive"] = info["effect"]
         self.principal: str = info["principal"]
+        self.roles: list[str] = info["roles"]
         self.scope: str = info["scope"]
         self.metadata: Any = info["metadata"]
         self.idempotency_key: str = info["idempotencyKey"]
@@ -47,6 +53,10 @@ class Call:
     def ask(self, question: str, details: Any = None) -> Any:
         """Pauses the run for an answer, as `require_auth` does."""
         return self._ask({"question": question} | ({} if details is None else {"details": details}))
+
+    def authorization(self) -> str:
+        """A signed statement of who authorized this call, as a JWT. It needs a store."""
+        return str(self._ask({"authorization": True}))
 
 
 CURRENT: contextvars.ContextVar[Call] = contextvars.ContextVar("runsdk.call")

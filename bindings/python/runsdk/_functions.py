@@ -25,6 +25,10 @@ class FunctionOptions(TypedDict, total=False):
     """How many values its arguments may hold for pydantic to check: 50,000, or 0 for any number."""
     approval: bool | Callable[..., bool | Verdict | Awaitable[bool | Verdict]]
     """A rule takes the checked arguments, in order."""
+    secret: Sequence[str]
+    """What to keep out of receipts and logs: "card.number" of the arguments, "result.token"."""
+    simulate: Callable[..., Any]
+    """In a preview, gives what the function would return. It takes what a rule takes."""
 
 
 class HostFunction:
@@ -38,8 +42,7 @@ class HostFunction:
     def spec(self, name: str) -> dict[str, Any]:
         is_ours = inspect.isfunction(self.run) or inspect.ismethod(self.run)
         spec = {"description": inspect.getdoc(self.run) if is_ours else None, **self.options}
-        if callable(self.options.get("approval")):
-            spec["approval"] = "callback"
+        spec |= {hook: "callback" for hook in ("approval", "simulate") if callable(spec.get(hook))}
         return {**self.signature.spec(), **spec, "name": name, "checks": True}
 
 

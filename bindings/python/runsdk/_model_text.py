@@ -15,7 +15,7 @@ def render(outcome: "Outcome", max_chars: int | None) -> str:
         for call in outcome.calls
     ]
     requests = (
-        encode_options({"kind": r.kind, "function": r.function, "args": r.args, "reason": r.reason})
+        encode_options({"kind": r.kind, "summary": r.summary, "reason": r.reason})
         for r in outcome.requests
     )
     wake_at = outcome.wake_at and outcome.wake_at.isoformat().replace("+00:00", "Z")

@@ -6,9 +6,13 @@ from typing import Any, TypedDict
 
 from ._call import Call, Verdict
 from ._functions import Functions
-from ._outcome import Event
+from ._outcome import Event, Request
 
-Policy = Callable[[Call, list[Any]], bool | Verdict | Awaitable[bool | Verdict]]
+PolicyFunction = Callable[[Call, list[Any]], bool | Verdict | Awaitable[bool | Verdict]]
+# The path of a TOML file, the same as data, or a function.
+Policy = str | os.PathLike[str] | Mapping[str, Any] | PolicyFunction
+# May settle what would ask. If it asks, raises or takes too long, the person is asked.
+Reviewer = Callable[[Call, Request], Verdict | Awaitable[Verdict]]
 # Gives the source of a module, or None. `current_call()` works in it.
 ModuleLoader = Callable[[str], str | Awaitable[str | None] | None]
 
@@ -47,6 +51,8 @@ class RuntimeOptions(TypedDict, total=False):
     store: str | os.PathLike[str] | None
     keys: Sequence[bytes | str]
     policy: Policy | None
+    reviewer: Reviewer | None
+    reviewer_timeout_ms: int
     limits: Limits
     lease_ms: int
     application: str
@@ -71,6 +77,8 @@ class ResumeOptions(Selection, total=False):
 class StartOptions(ResumeOptions, total=False):
     globals: Mapping[str, Any]
     principal: str
+    roles: Sequence[str]
+    preview: bool
     metadata: Any
     limits: Limits
     time_zone: str

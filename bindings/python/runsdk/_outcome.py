@@ -6,12 +6,32 @@ import functools
 import re
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from ._model_text import render
 from ._values import UNDEFINED
+
+
+@dataclass(frozen=True)
+class Approvers:
+    """Who may decide: `count` different people, each with one of `roles` if there are any."""
+
+    roles: Sequence[str] = ()
+    count: int = 1
+    not_self: bool = False
+
+
+@dataclass(frozen=True)
+class GrantTerms:
+    """Further calls of the same function, that an approval also grants."""
+
+    max_calls: int
+    args: Mapping[str, Any] | None = None
+    """Bounds, as in a policy. Without them, only the very arguments that were approved."""
+    expires_in_ms: int | None = None
+    per: Literal["run", "principal"] = "run"
 
 
 @dataclass(frozen=True)
@@ -21,6 +41,28 @@ class Decision:
     by: str = ""
     value: Any = UNDEFINED
     reason: str = ""
+    roles: Sequence[str] = ()
+    args: Sequence[Any] | None = None
+    grant: GrantTerms | None = None
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    function: str
+    effect: Literal["read", "write", "destructive"]
+    arguments: dict[str, Any]
+    summary: str
+    line: int
+    reason: str
+    guess: bool
+    """The script made it after it was given a result that was not real."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: list[PlanStep]
+    caveat: str
+    """Where it becomes a guess, and whether it stops short."""
 
 
 @dataclass(frozen=True)
@@ -32,19 +74,37 @@ class Request:
     kind: Literal["approval", "auth", "question", "unknown_outcome"]
     function: str
     args: list[Any]
+    arguments: dict[str, Any]
+    """For a person to read: by their names, and without what is secret."""
+    summary: str
     reason: str
+    rules: list[str]
+    policy: str
+    over_budget: bool
+    approvers: list[Approvers]
+    approvals: list[Decision]
     principal: str
+    roles: list[str]
     scope: str
     created_at: dt.datetime
+    plan: Plan | None = None
     details: Any = None
     line: int | None = None
     expires_at: dt.datetime | None = None
 
-    def approve(self, by: str = "") -> Decision:
-        return Decision(self.id, "approve", by)
+    def approve(
+        self,
+        by: str = "",
+        *,
+        roles: Sequence[str] = (),
+        args: Sequence[Any] | None = None,
+        grant: GrantTerms | None = None,
+    ) -> Decision:
+        """`args` take the place of the call's, and are checked and held to policy."""
+        return Decision(self.id, "approve", by, roles=roles, args=args, grant=grant)
 
-    def deny(self, by: str = "", reason: str = "") -> Decision:
-        return Decision(self.id, "deny", by, reason=reason)
+    def deny(self, by: str = "", reason: str = "", *, roles: Sequence[str] = ()) -> Decision:
+        return Decision(self.id, "deny", by, reason=reason, roles=roles)
 
     def authenticated(self, by: str = "") -> Decision:
         return Decision(self.id, "authenticated", by)
@@ -52,11 +112,11 @@ class Request:
     def answer(self, value: Any, by: str = "") -> Decision:
         return Decision(self.id, "answer", by, value)
 
-    def retry(self, by: str = "") -> Decision:
-        return Decision(self.id, "retry", by)
+    def retry(self, by: str = "", *, roles: Sequence[str] = ()) -> Decision:
+        return Decision(self.id, "retry", by, roles=roles)
 
-    def succeeded(self, value: Any = None, by: str = "") -> Decision:
-        return Decision(self.id, "succeeded", by, value)
+    def succeeded(self, value: Any = None, by: str = "", *, roles: Sequence[str] = ()) -> Decision:
+        return Decision(self.id, "succeeded", by, value, roles=roles)
 
 
 @dataclass
@@ -78,7 +138,15 @@ class CallRecord:
     index: int
     function: str
     status: Literal[
-        "queued", "waiting", "running", "succeeded", "failed", "denied", "withdrawn", "unknown"
+        "queued",
+        "waiting",
+        "running",
+        "succeeded",
+        "failed",
+        "denied",
+        "withdrawn",
+        "unknown",
+        "simulated",
     ]
     args: list[Any]
     line: int | None = None
@@ -135,6 +203,7 @@ class RunInfo:
     application: str
     scope: str
     principal: str
+    roles: list[str]
     source: str
     input: Any
     metadata: Any

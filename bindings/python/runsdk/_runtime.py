@@ -7,15 +7,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, TypeVar, Unpack
 
-from ._attempt import Attempt
+from ._attempt import Attempt, Hooks
 from ._blocking import blocking
 from ._connection import Connection
 from ._decode import decode
 from ._encode import encode, encode_list, encode_options
 from ._errors import RunsdkError
 from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
-from ._options import ResumeOptions, RunOptions, RuntimeOptions, Selection, StartOptions
+from ._options import Policy, ResumeOptions, RunOptions, RuntimeOptions, Selection, StartOptions
 from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
+from ._oversight import Oversight, policy_spec
 from ._script import Script
 
 T = TypeVar("T")
@@ -33,11 +34,16 @@ def _decisions_text(decisions: _Decisions) -> str:
     )
 
 
+def _as_callback(hook: object) -> object:
+    """The core calls back for a function; anything else is for it to refuse."""
+    return "callback" if callable(hook) else hook
+
+
 def _selection_text(options: dict[str, Any]) -> str:
     return encode_options({**options, "functions": FunctionTable(options.get("functions")).specs})
 
 
-class Runtime:
+class Runtime(Oversight):
     """Runs scripts, each in a sandboxed process of its own. Any thread and any loop may use it.
 
     Each coroutine has a twin that blocks, whose name ends in `_sync`.
@@ -45,12 +51,13 @@ class Runtime:
 
     def __init__(self, **options: Unpack[RuntimeOptions]) -> None:
         self._table = FunctionTable(options.pop("functions", None))
-        self._policy = options.pop("policy", None)
-        self._load_module = options.pop("load_module", None)
+        policy = options.pop("policy", None)
+        self._hooks = Hooks(None, options.pop("reviewer", None), options.pop("load_module", None))
         self._options: dict[str, Any] = {
             **options,
-            "policy": self._policy and "callback",
-            "load_module": "callback" if callable(self._load_module) else self._load_module,
+            "policy": None if policy is None else policy_spec(policy),
+            "reviewer": _as_callback(self._hooks.reviewer),
+            "load_module": _as_callback(self._hooks.load_module),
         }
         # A child that was forked may have another working directory by the time that it connects.
         if options.get("store") and "://" not in str(self._options["store"]):
@@ -58,7 +65,10 @@ class Runtime:
         self._lock = threading.Lock()
         self._link: Connection | None = None
         self._refusal: str | None = None
-        with _open_lock, self._connection():
+        self._policy_file: str | None = None
+        with _open_lock, self._connection() as link:
+            if policy is not None:
+                self._keep_policy(link, policy)
             _open.add(self)
 
     def function(
@@ -85,6 +95,21 @@ class Runtime:
             self._table.by_name.update(table.by_name)
             self._table.specs += table.specs
         return self
+
+    def set_policy(self, policy: Policy) -> None:
+        """It holds from the next call of every run. If this raises, the old policy stays."""
+        with self._connection() as link:
+            if callable(policy):
+                self._hooks.policy = policy
+            link.bridge.do("setPolicy", encode(policy_spec(policy), "policy"))
+            self._keep_policy(link, policy)
+
+    def reload_policy(self) -> None:
+        """Reads the file of the policy again. If this raises, the old policy stays."""
+        if self._policy_file is None:
+            problem = "the policy is not from a file, so it cannot be read again"
+            raise RunsdkError("INVALID_OPTION", problem)
+        self.set_policy(self._policy_file)
 
     def types(self, **selection: Unpack[Selection]) -> str:
         """TypeScript declarations of the functions."""
@@ -208,6 +233,16 @@ class Runtime:
                 self._link = Connection(options, self._options.get("max_threads") or 256)
             yield self._link
 
+    def _keep_policy(self, link: Connection, policy: Policy) -> None:
+        """After a fork the runtime has the policy that it had, whatever its file says by then."""
+        self._policy_file = None
+        if isinstance(policy, str | os.PathLike):
+            self._policy_file = os.path.abspath(policy)
+        if callable(policy):
+            self._hooks.policy, self._options["policy"] = policy, "callback"
+        else:
+            self._options["policy"] = {"data": decode(link.bridge.do("policyData", "null"))}
+
     def _before_fork(self) -> None:
         """No thread survives a fork, and SQLite's locks do not either, so both sides start anew."""
         self._lock.acquire()
@@ -231,14 +266,17 @@ class Runtime:
         if link is not None:
             link.close(abandon=abandon)
 
-    async def _call(self, shape: type[T], method: str, *texts: str, **options: object) -> T:
+    async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T:
         with self._connection() as link:
             operation = link.start(method, f"[{','.join([*texts, encode_options(options)])}]")
         return build(shape, decode((await link.wait(operation))[1]))
 
-    def _text_of(self, method: str, argument: str) -> str:
+    def _do(self, method: str, argument: str) -> Any:
         with self._connection() as link:
-            return str(decode(link.bridge.do(method, argument)))
+            return decode(link.bridge.do(method, argument))
+
+    def _text_of(self, method: str, argument: str) -> str:
+        return str(self._do(method, argument))
 
     async def _attempt(
         self, method: str, texts: Texts, options: dict[str, Any]
@@ -249,15 +287,7 @@ class Runtime:
         context, on_event = options.pop("context", None), options.pop("on_event", None)
         last = encode_options({**options, "functions": table.specs})
         with self._connection() as link:
-            attempt = Attempt(
-                link.bridge,
-                link.threads,
-                functions,
-                self._policy,
-                self._load_module,
-                context,
-                on_event,
-            )
+            attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
             operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
         head, body = await link.wait(operation)
         return link, attempt, decode(head), decode(body)

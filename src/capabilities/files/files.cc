@@ -1,5 +1,7 @@
 #include "runsdk/files.h"
 
+#include <climits>
+#include <filesystem>
 #include <memory>
 #include <optional>
 
@@ -18,11 +20,32 @@ struct Content {
   Value value;
 };
 
+// Spelt in one way, so that a policy and a person judge the very path that is used.
+template <bool kOfFolder>
+struct Path {
+  std::string text;
+};
+using FilePath = Path<false>;
+using FolderPath = Path<true>;
+
 std::string ReadFile(const Folder& folder, const Call& call, const std::string& path) {
   return folder.Read(path, static_cast<size_t>(call.limits().value_bytes));
 }
 
 }  // namespace
+
+template <bool kOfFolder>
+struct Converter<Path<kOfFolder>> {
+  static Path<kOfFolder> Read(const Value& value) {
+    auto text = value.As<std::string>();
+    // One that is longer is refused as it is.
+    if (text.size() < PATH_MAX) text = std::filesystem::path(text).lexically_normal();
+    if (kOfFolder && text.size() > 1 && text.ends_with('/')) text.pop_back();
+    return {kOfFolder && text == "." ? "" : text};
+  }
+  static void Write(ValueWriter& out, const Path<kOfFolder>& path) { out.String(path.text); }
+  static Value Schema() { return Converter<std::string>::Schema(); }
+};
 
 template <>
 struct Converter<Content> {
@@ -42,28 +65,29 @@ struct Converter<Content> {
 namespace {
 
 void AddReading(FunctionSet& files, const std::shared_ptr<const Folder>& folder) {
-  files.Add(
-      "files.list",
-      {.description = "The names in a folder, sorted. Those of folders end in a slash.",
-       .effect = Effect::kRead,
-       .parameters = {"folder"}},
-      [folder](const std::optional<std::string>& path) { return folder->List(path.value_or("")); });
+  files.Add("files.list",
+            {.description = "The names in a folder, sorted. Those of folders end in a slash.",
+             .effect = Effect::kRead,
+             .parameters = {"folder"}},
+            [folder](const std::optional<FolderPath>& path) {
+              return folder->List(path ? path->text : "");
+            });
   files.Add("files.read",
             {.description = "The text of a file. Paths are relative to the folder.",
              .effect = Effect::kRead,
              .parameters = {"path"}},
-            [folder](Call& call, const std::string& path) {
-              std::optional<std::string> text = DecodeText(ReadFile(*folder, call, path));
+            [folder](Call& call, const FilePath& path) {
+              std::optional<std::string> text = DecodeText(ReadFile(*folder, call, path.text));
               if (text) return std::move(*text);
               throw ScriptError("NOT_TEXT",
-                                "\"" + internal::Excerpt(path, 200) +
+                                "\"" + internal::Excerpt(path.text, 200) +
                                     "\" is not text in UTF-8 or UTF-16; use files.readBytes");
             });
   files.Add(
       "files.readBytes",
       {.description = "The bytes of a file.", .effect = Effect::kRead, .parameters = {"path"}},
-      [folder](Call& call, const std::string& path) {
-        const std::string bytes = ReadFile(*folder, call, path);
+      [folder](Call& call, const FilePath& path) {
+        const std::string bytes = ReadFile(*folder, call, path.text);
         const auto view = std::as_bytes(std::span(bytes));
         return Bytes(view.begin(), view.end());
       });
@@ -75,11 +99,11 @@ void AddWriting(FunctionSet& files, const std::shared_ptr<const Folder>& folder,
             {.description = "Creates or replaces a file, and the folders on its way.",
              .approval = approval,
              .parameters = {"path", "data"}},
-            [folder](const std::string& path, const Content& content) {
+            [folder](const FilePath& path, const Content& content) {
               if (content.value.kind() == Value::Kind::kString) {
-                folder->Write(path, content.value.As<std::string>());
+                folder->Write(path.text, content.value.As<std::string>());
               } else {
-                folder->Write(path, internal::AsChars(content.value.As<Bytes>()));
+                folder->Write(path.text, internal::AsChars(content.value.As<Bytes>()));
               }
             });
   files.Add("files.remove",
@@ -87,7 +111,7 @@ void AddWriting(FunctionSet& files, const std::shared_ptr<const Folder>& folder,
              .effect = Effect::kDestructive,
              .approval = approval,
              .parameters = {"path"}},
-            [folder](const std::string& path) { folder->Remove(path); });
+            [folder](const FilePath& path) { folder->Remove(path.text); });
 }
 
 }  // namespace

@@ -1,0 +1,72 @@
+#include "bridge/queries.h"
+
+#include "bridge/fields.h"
+
+namespace runsdk::bridge {
+
+GrantQuery ReadGrantQuery(const Value& object) {
+  GrantQuery query;
+  Fields(object, "options").Read("scope", query.scope).Read("principal", query.principal).End();
+  return query;
+}
+
+Withdrawal ReadWithdrawal(const Value& object) {
+  Withdrawal withdrawal;
+  Fields(object, "options").Read("by", withdrawal.by).Read("scope", withdrawal.scope).End();
+  return withdrawal;
+}
+
+Revocation ReadRevocation(const Value& object) {
+  Revocation revocation;
+  Fields(object, "a revocation")
+      .Read("principal", revocation.principal)
+      .Read("scope", revocation.scope)
+      .Read("function", revocation.function)
+      .Read("everything", revocation.everything)
+      .Read("by", revocation.by)
+      .Read("reason", revocation.reason)
+      .End();
+  return revocation;
+}
+
+ReceiptQuery ReadReceiptQuery(const Value& object) {
+  ReceiptQuery query;
+  Fields(object, "options")
+      .Read("run_id", query.run_id)
+      .Read("after", query.after)
+      .Read("limit", query.limit)
+      .End();
+  return query;
+}
+
+AuditOptions ReadAuditOptions(const Value& object) {
+  AuditOptions options;
+  Fields(object, "options")
+      .Read("store", options.store)
+      .Read("file", options.file)
+      .Read("key", options.key)
+      .Read("head", options.head)
+      .End();
+  return options;
+}
+
+SuggestOptions ReadSuggestOptions(const Value& object) {
+  SuggestOptions options;
+  Fields(object, "options").Read("min_approvals", options.min_approvals).End();
+  return options;
+}
+
+PolicyCall ReadPolicyCall(const Value& object) {
+  PolicyCall call;
+  Fields(object, "the call")
+      .Read("function", call.function)
+      .Read("arguments", call.arguments)
+      .Read("effect", call.effect)
+      .Read("principal", call.principal)
+      .Read("roles", call.roles)
+      .Read("scope", call.scope)
+      .End();
+  return call;
+}
+
+}  // namespace runsdk::bridge

@@ -1,0 +1,116 @@
+"""Grants, revocations, and the answers of the audit and policy tools."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ._outcome import Failure
+
+_Kind = Literal["allow", "ask", "deny"]
+
+
+@dataclass(frozen=True)
+class Grant:
+    id: str
+    application: str
+    scope: str
+    principal: str
+    function: str
+    max_calls: int
+    used_calls: int
+    request_id: str
+    by: list[str]
+    created_at: dt.datetime
+    run_id: str | None = None
+    """None if it is for all the runs of the principal."""
+    args: dict[str, Any] | None = None
+    expires_at: dt.datetime | None = None
+
+
+@dataclass(frozen=True)
+class Revocation:
+    id: str
+    everything: bool
+    by: str
+    reason: str
+    created_at: dt.datetime
+    principal: str | None = None
+    scope: str | None = None
+    function: str | None = None
+
+
+@dataclass(frozen=True)
+class AuditProblem:
+    kind: Literal["altered", "missing", "reordered"]
+    receipt: int
+    message: str
+
+
+@dataclass(frozen=True)
+class AuditReport:
+    ok: bool
+    receipts: int
+    head: str
+    key: str
+    problem: AuditProblem | None = None
+
+
+@dataclass(frozen=True)
+class ReplayReport:
+    run_id: str
+    matches: bool
+    turns: int
+    calls: int
+    error: Failure | None = None
+
+
+@dataclass(frozen=True)
+class PolicyCall:
+    """All that a policy can know of a call."""
+
+    function: str
+    arguments: dict[str, Any]
+    effect: Literal["read", "write", "destructive"] = "write"
+    principal: str = ""
+    roles: list[str] | None = None
+    scope: str = ""
+
+
+@dataclass(frozen=True)
+class ExplanationItem:
+    name: str
+    line: int
+    verdict: _Kind
+    applies: bool
+    why: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    verdict: _Kind
+    reason: str
+    rules: list[ExplanationItem]
+    budgets: list[ExplanationItem]
+
+
+@dataclass(frozen=True)
+class PolicyChange:
+    receipt: int
+    run_id: str
+    call: PolicyCall
+    before: _Kind
+    after: _Kind
+    reason: str
+
+
+@dataclass(frozen=True)
+class PolicyTest:
+    calls: int
+    changes: list[PolicyChange]
+
+
+@dataclass(frozen=True)
+class PolicyCheck:
+    within: bool
+    reason: str
+    call: PolicyCall | None = None

@@ -1,0 +1,87 @@
+#pragma once
+
+// Conditions on named arguments, as policies and grants have them.
+
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "approval/glob.h"
+#include "runsdk/value.h"
+
+namespace runsdk::internal {
+
+// Numbers are finite. The first alternative stands for everything else.
+using Scalar = std::variant<std::monostate, double, std::string, bool>;
+inline constexpr size_t kNumber = 1;
+inline constexpr size_t kString = 2;
+inline constexpr size_t kBoolean = 3;
+
+Scalar ScalarOf(const Value& value);
+// As in "a number".
+std::string_view NameOfType(size_t type);
+
+// The paths that conditions are about. Each is kept once, so that it is looked up once for a call.
+using Paths = std::vector<std::string>;
+
+// All of its parts must hold.
+struct Condition {
+  size_t path = 0;
+  // The index in Scalar of what it is about.
+  size_t type = 0;
+  // Both ends belong to the range.
+  double low = std::numeric_limits<double>::lowest();
+  double high = std::numeric_limits<double>::max();
+  // Each is met by any of its elements, or if it is empty.
+  std::vector<Scalar> one_of{};
+  std::vector<std::string> globs{};
+  bool negated = false;
+  // As in "at most 100".
+  std::string text{};
+};
+
+// The named arguments of one call, as conditions see them.
+class Lookup {
+ public:
+  // With `redacted`, what reads "[secret]" is taken to be unknown.
+  Lookup(const Paths& paths, Value arguments, bool redacted = false)
+      : paths_(paths),
+        arguments_(std::move(arguments)),
+        redacted_(redacted),
+        found_(paths.size()) {}
+
+  const Scalar& At(size_t path) { return Find(path).scalar; }
+  Fit Test(const Condition& condition);
+  Fit Test(const std::vector<Condition>& conditions);
+
+  // Why the first condition that gives `fit` does so, as in "amount is missing".
+  std::string Explain(const std::vector<Condition>& conditions, Fit fit);
+  // As in "amount is not a number".
+  std::string Misfit(size_t path, size_t type);
+  // Whether it was asked for something that is redacted.
+  bool met_secret() const { return met_secret_; }
+
+ private:
+  struct Found {
+    bool looked = false;
+    bool missing = false;
+    bool plain_path = false;
+    Scalar scalar{};
+  };
+
+  const Found& Find(size_t path);
+
+  const Paths& paths_;
+  Value arguments_;
+  bool redacted_;
+  bool met_secret_ = false;
+  std::vector<Found> found_;
+};
+
+// As in `amount is at most 100 and currency is "EUR"`.
+std::string TextOf(const std::vector<Condition>& conditions, const Paths& paths);
+
+}  // namespace runsdk::internal

@@ -1,0 +1,86 @@
+#pragma once
+
+// Reads data whose every mistake is reported with its place, and with its line if it has one.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runsdk/convert.h"
+#include "runsdk/value.h"
+
+namespace runsdk::internal {
+
+struct Document {
+  // Starts each message.
+  std::string name{};
+  Value data{};
+  // By place.
+  std::map<std::string, int> lines{};
+};
+
+// As in rule[2].args."order.id"
+std::string PlaceOfMember(const std::string& parent, std::string_view key);
+std::string PlaceOfElement(const std::string& parent, size_t index);
+
+// Takes UTF-8 or UTF-16, with any line ends. All here throws INVALID_POLICY.
+Document ParseToml(std::string_view bytes, const std::string& name);
+
+// A part of a document, which must outlive it.
+class Node {
+ public:
+  explicit Node(const Document& document) : Node(document, document.data, "") {}
+
+  const Value& value() const { return value_; }
+  int line() const;
+  [[noreturn]] void Refuse(const std::string& problem) const;
+
+  template <class T>
+  T As() const {
+    try {
+      return value_.As<T>();
+    } catch (const ValueMismatch& mismatch) {
+      Refuse(mismatch.what());
+    }
+  }
+
+  std::vector<Node> Elements() const;
+  // One value stands for a list of one. An empty list is refused: it could mean all or none.
+  std::vector<Node> OneOrMore() const;
+  std::vector<std::pair<std::string, Node>> Members() const;
+
+ private:
+  Node(const Document& document, Value value, std::string place)
+      : document_(&document), value_(std::move(value)), place_(std::move(place)) {}
+
+  const Document* document_;
+  Value value_;
+  std::string place_;
+};
+
+// A table whose keys are known. They may be in snake_case or camelCase.
+class Table {
+ public:
+  // Refuses any other key. `advice` is added to that message.
+  Table(const Node& node, const std::vector<std::string_view>& keys, std::string_view advice = "");
+
+  // Null if it is absent.
+  const Node* Find(std::string_view key) const;
+  const Node& Require(std::string_view key) const;
+
+  template <class T>
+  T Get(std::string_view key, T fallback = {}) const {
+    const Node* found = Find(key);
+    return found == nullptr ? std::move(fallback) : found->As<T>();
+  }
+
+ private:
+  Node node_;
+  std::map<std::string, Node, std::less<>> members_;
+};
+
+}  // namespace runsdk::internal

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stop_token>
+
+#include "approval/rulebook.h"
+
+namespace runsdk::internal {
+
+// As Runtime::CheckPolicy. Blocks.
+PolicyCheck Prove(const Rulebook& policy, const Rulebook& boundary, const std::stop_token& stop);
+
+}  // namespace runsdk::internal

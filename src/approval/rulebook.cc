@@ -1,0 +1,250 @@
+#include "approval/rulebook.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/arguments.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/value_sketch.h"
+
+namespace runsdk::internal {
+namespace {
+
+using Kind = Verdict::Kind;
+
+bool AnyMatches(const std::vector<std::string>& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [&](const auto& one) { return MatchesPattern(one, text); });
+}
+
+bool IsAbout(const PolicyRule& rule, std::string_view function) {
+  return rule.selector.functions.empty() || AnyMatches(rule.selector.functions, function);
+}
+
+// One call before one rulebook.
+class Hearing {
+ public:
+  Hearing(const Rulebook& book, const PolicyCall& call, bool redacted)
+      : book_(book),
+        call_(call),
+        roles_(book.RolesOf(call.principal, call.roles)),
+        lookup_(book.paths, call.arguments, redacted) {}
+
+  Judgment Judge() {
+    Kind strictest = Kind::kAllow;
+    std::vector<uint32_t> applied;
+    ForEachRule([&](uint32_t place, const PolicyRule& rule) {
+      const Kind kind = rule.judgment.kind;
+      const bool adds =
+          kind > strictest || applied.empty() || (kind == strictest && kind == Kind::kAsk);
+      if (!adds || !Applies(rule)) return;
+      if (kind > strictest) applied.clear();
+      strictest = kind;
+      applied.push_back(place);
+    });
+    std::ranges::sort(applied);
+    Judgment judgment = applied.empty() ? Fallback() : Judgment{.kind = strictest};
+    for (const uint32_t place : applied) judgment.Add(Said(book_.rules[place]));
+    return judgment;
+  }
+
+  std::vector<Expense> Expenses() {
+    std::vector<Expense> expenses;
+    for (const Budget& budget : book_.budgets) {
+      if (IsAbout(budget.rule, call_.function) && Applies(budget.rule))
+        expenses.push_back(ExpenseOf(budget));
+    }
+    return expenses;
+  }
+
+  Explanation::Item ItemOf(const PolicyRule& rule) {
+    Explanation::Item item{.name = rule.name, .line = rule.line, .verdict = rule.judgment.kind};
+    if (const char* other = OtherwiseAbout(rule.selector)) {
+      item.why = std::string("it is about another ") + other;
+      return item;
+    }
+    const auto& conditions = rule.selector.conditions;
+    const Fit fit = lookup_.Test(conditions);
+    item.applies = Applies(rule);
+    item.why =
+        fit == Fit::kYes ? TextOf(conditions, book_.paths) : lookup_.Explain(conditions, fit);
+    return item;
+  }
+
+  bool met_secret() const { return lookup_.met_secret(); }
+
+ private:
+  template <class Visit>
+  void ForEachRule(const Visit& visit) const {
+    if (const auto named = book_.named.find(call_.function); named != book_.named.end()) {
+      for (const uint32_t place : named->second) visit(place, book_.rules[place]);
+    }
+    for (const uint32_t place : book_.patterned) {
+      if (IsAbout(book_.rules[place], call_.function)) visit(place, book_.rules[place]);
+    }
+  }
+
+  // What keeps the call out, other than its function and its arguments.
+  const char* OtherwiseAbout(const Selector& selector) const {
+    if (!selector.effects.empty() && std::ranges::count(selector.effects, call_.effect) == 0)
+      return "effect";
+    if (!selector.principals.empty() && !AnyMatches(selector.principals, call_.principal))
+      return "principal";
+    if (!selector.roles.empty() &&
+        std::ranges::find_first_of(roles_, selector.roles) == roles_.end())
+      return "role";
+    if (!selector.scopes.empty() && !AnyMatches(selector.scopes, call_.scope)) return "scope";
+    return nullptr;
+  }
+
+  bool Applies(const PolicyRule& rule) {
+    return OtherwiseAbout(rule.selector) == nullptr &&
+           lookup_.Test(rule.selector.conditions) >=
+               (rule.judgment.allows() ? Fit::kYes : Fit::kUnsure);
+  }
+
+  Judgment Said(const PolicyRule& rule) {
+    Judgment said = rule.judgment;
+    if (said.allows()) return said;
+    const auto& conditions = rule.selector.conditions;
+    const bool unsure = lookup_.Test(conditions) == Fit::kUnsure;
+    if (said.reason.empty()) {
+      said.reason = "the rule \"" + rule.name + (said.asks() ? "\" asks" : "\" forbids it");
+      if (!conditions.empty()) said.reason += " where " + TextOf(conditions, book_.paths);
+    }
+    if (unsure) said.reason += " (" + lookup_.Explain(conditions, Fit::kUnsure) + ")";
+    return said;
+  }
+
+  // A script that is denied is told what it may do instead.
+  Judgment Fallback() {
+    static constexpr int kMaxHints = 5;
+    if (book_.fallback == Kind::kAllow) return {.kind = Kind::kAllow};
+    std::string reason = "no rule allows it";
+    int hints = 0;
+    ForEachRule([&](uint32_t, const PolicyRule& rule) {
+      if (hints == kMaxHints || !rule.judgment.allows() || OtherwiseAbout(rule.selector) != nullptr)
+        return;
+      const auto& conditions = rule.selector.conditions;
+      reason += (hints++ == 0 ? ". It is allowed where " : "; or where ") +
+                TextOf(conditions, book_.paths);
+      if (lookup_.Test(conditions) == Fit::kUnsure)
+        reason += " (" + lookup_.Explain(conditions, Fit::kUnsure) + ")";
+    });
+    return {.kind = book_.fallback, .reason = reason};
+  }
+
+  Expense ExpenseOf(const Budget& budget) {
+    const std::string_view holder =
+        budget.per == Budget::Per::kPrincipal ? std::string_view(call_.principal)
+        : budget.per == Budget::Per::kScope   ? std::string_view(call_.scope)
+                                              : "";
+    const std::string account =
+        Digest({"budget", budget.rule.name, budget.sum ? book_.paths[*budget.sum] : "",
+                NameOf(budget.per), holder});
+    Expense expense{.charge = {.account = ToHex(account.substr(0, 16)), .amount = kUnit},
+                    .limit = budget.limit,
+                    .shared = budget.per != Budget::Per::kRun,
+                    .window_ms = budget.window_ms,
+                    .over = budget.rule.judgment};
+    if (!budget.sum) return expense;
+    const auto* number = std::get_if<double>(&lookup_.At(*budget.sum));
+    const bool counts = number != nullptr && *number >= 0;
+    expense.charge.amount = counts ? ToAmount(*number) : 0;
+    if (!counts) {
+      expense.problem = number == nullptr ? lookup_.Misfit(*budget.sum, kNumber)
+                                          : book_.paths[*budget.sum] + " is negative";
+    }
+    return expense;
+  }
+
+  const Rulebook& book_;
+  const PolicyCall& call_;
+  std::vector<std::string> roles_;
+  Lookup lookup_;
+};
+
+}  // namespace
+
+void Rulebook::Add(PolicyRule rule) {
+  const auto place = static_cast<uint32_t>(rules.size());
+  const auto& functions = rules.emplace_back(std::move(rule)).selector.functions;
+  const auto is_pattern = [](const std::string& name) {
+    return name.find('*') != std::string::npos;
+  };
+  if (functions.empty() || std::ranges::any_of(functions, is_pattern))
+    return patterned.push_back(place);
+  for (const std::string& name : functions) {
+    auto& places = named[name];
+    if (places.empty() || places.back() != place) places.push_back(place);
+  }
+}
+
+std::vector<std::string> Rulebook::RolesOf(const std::string& principal,
+                                           std::vector<std::string> given) const {
+  for (const auto& [role, members] : roles) {
+    if (AnyMatches(members, principal)) given.push_back(role);
+  }
+  std::ranges::sort(given);
+  given.erase(std::ranges::unique(given).begin(), given.end());
+  return given;
+}
+
+Weighed Rulebook::Weigh(const PolicyCall& call, bool redacted) const {
+  Hearing hearing(*this, call, redacted);
+  Weighed weighed{.judgment = hearing.Judge()};
+  if (!weighed.judgment.denies()) weighed.expenses = hearing.Expenses();
+  weighed.met_secret = hearing.met_secret();
+  return weighed;
+}
+
+Explanation Rulebook::Explain(const PolicyCall& call) const {
+  Hearing hearing(*this, call, false);
+  const Judgment judgment = hearing.Judge();
+  Explanation explanation{.verdict = judgment.kind, .reason = judgment.reason};
+  if (judgment.allows()) {
+    explanation.reason = judgment.rules.empty()
+                             ? "no rule applies, and the default is to allow"
+                             : "the rule \"" + judgment.rules[0] + "\" allows it";
+  }
+  for (const PolicyRule& rule : rules) {
+    if (IsAbout(rule, call.function)) explanation.rules.push_back(hearing.ItemOf(rule));
+  }
+  for (const Budget& budget : budgets) {
+    if (IsAbout(budget.rule, call.function))
+      explanation.budgets.push_back(hearing.ItemOf(budget.rule));
+  }
+  return explanation;
+}
+
+int64_t ToAmount(double number) {
+  const long double exact = static_cast<long double>(number) * kUnit;
+  if (exact >= kMaxAmount) return kMaxAmount;
+  // 0.1 is a little more than a tenth, but it is the nearest that a number can be.
+  const auto nearest = static_cast<int64_t>(std::llroundl(exact));
+  const bool is_nearest =
+      static_cast<double>(static_cast<long double>(nearest) / kUnit) == number ||
+      static_cast<double>(nearest) / kUnit == number;
+  return is_nearest ? nearest : static_cast<int64_t>(std::ceil(exact));
+}
+
+std::string AmountText(int64_t amount) {
+  std::string fraction = std::to_string(kUnit + (amount % kUnit)).substr(1);
+  fraction.erase(fraction.find_last_not_of('0') + 1);
+  return std::to_string(amount / kUnit) + (fraction.empty() ? "" : "." + fraction);
+}
+
+std::string FillSummary(std::string_view summary, const Value& arguments) {
+  std::string text;
+  for (size_t open = 0; (open = summary.find('{')) != std::string_view::npos;) {
+    const size_t close = summary.find('}', open);
+    if (close == std::string_view::npos) break;
+    // A string keeps its quotes, so that what a script wrote cannot pose as the rule's own words.
+    text.append(summary.substr(0, open)) +=
+        Sketch(ValueAt(arguments, StepsOfPath(summary.substr(open + 1, close - open - 1))), 80);
+    summary.remove_prefix(close + 1);
+  }
+  return text.append(summary);
+}
+
+}  // namespace runsdk::internal

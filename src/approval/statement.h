@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "base/crypto.h"
+#include "base/records.h"
+
+namespace runsdk::internal {
+
+// Why a call may run, as a JWT. docs/audit.md lists its claims.
+std::string Statement(const SigningKey& key, const Header& header, uint32_t index,
+                      const ScriptCall& call, const Authority& authority, Millis now);
+
+}  // namespace runsdk::internal

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/crypto.h"
+#include "checkpoint/keyring.h"
+#include "checkpoint/store.h"
+
+namespace runsdk::internal {
+
+// A store, with its keys and its clock.
+class Vault {
+ public:
+  // They belong to the store, not to any sealing key, so receipts outlast a change of those.
+  struct ReceiptKeys {
+    SigningKey signing;
+    Keyring sealing;
+  };
+
+  // Uses the key file beside the store if there are no keys.
+  Vault(const std::string& location, const std::vector<Key>& keys, std::function<Millis()> clock);
+
+  Store& store() { return *store_; }
+  const Keyring& keys() const { return keys_; }
+  Millis Now() const { return clock_(); }
+
+  void Read(const std::function<void()>& work) { store_->Transact(Store::Mode::kRead, work); }
+  void Write(bool durable, const std::function<void()>& work);
+
+  // Makes them if the store has none yet. Inside a transaction, it is only for one of Write.
+  // Throws UNKNOWN_KEY if no key of ours was ever used with those of the store.
+  const ReceiptKeys& receipt_keys();
+
+  template <class Stored>
+  std::string Seal(const std::string& context, const Stored& stored) const {
+    return keys_.Seal(context, Value(stored).text());
+  }
+  template <class Stored>
+  Stored Unseal(const std::string& context, const std::string& sealed) const {
+    return Open(keys_, context, sealed).As<Stored>();
+  }
+  static Value Open(const Keyring& keys, const std::string& context, const std::string& sealed);
+
+ private:
+  std::optional<std::string> FindSecret(bool& shared);
+  void ShareSecret(const std::string& secret);
+
+  std::unique_ptr<Store> store_;
+  Keyring keys_;
+  std::function<Millis()> clock_;
+  std::optional<ReceiptKeys> receipt_keys_;
+};
+
+// In hexadecimal, or empty if the store has signed nothing yet. For inside a transaction.
+std::string PublicKeyOf(Store& store);
+
+Error Damaged(const std::string& what);
+
+// Throws WRONG_SCOPE, without telling which scope is the right one.
+void CheckScope(const Access& access, const std::string& scope, const char* what = "run");
+
+}  // namespace runsdk::internal

@@ -1,0 +1,85 @@
+// The commands for grants and the kill switch.
+
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/pretty.h"
+#include "cli/printer.h"
+
+namespace runsdk::cli {
+namespace {
+
+std::string TextOf(const Grant& grant) {
+  std::string by;
+  for (const std::string& name : grant.by) by += (by.empty() ? "" : " and ") + OneLine(name);
+  return grant.id + "  " + grant.function + ", " + std::to_string(grant.used_calls) + " of " +
+         Count(grant.max_calls, "call") + " used\n  " +
+         (grant.args.is_undefined() ? "with the arguments that were approved"
+                                    : "within " + Pretty(grant.args, "  ")) +
+         "\n  for " + (grant.run_id.empty() ? grant.principal : grant.run_id) +
+         (grant.scope.empty() ? "" : ", scope " + grant.scope) +
+         (grant.expires_at ? ", until " + FormatTime(*grant.expires_at) : "") + ", given by " + by +
+         "\n";
+}
+
+std::string TextOf(const Revocation& revocation) {
+  std::string out = revocation.id + "  " +
+                    (revocation.function ? "calls of " + *revocation.function : "every call");
+  if (revocation.principal) out += " by " + OneLine(*revocation.principal);
+  if (revocation.scope) out += " in the scope " + OneLine(*revocation.scope);
+  return out + "\n  revoked " + FormatTime(revocation.created_at) +
+         (revocation.by.empty() ? "" : " by " + OneLine(revocation.by)) +
+         (revocation.reason.empty() ? "" : ": " + OneLine(revocation.reason)) + "\n";
+}
+
+template <class T>
+ExitStatus PrintList(const Flags& flags, const std::vector<T>& items, const char* none) {
+  std::string text = items.empty() ? none : "";
+  for (const T& item : items) text += TextOf(item);
+  flags.json ? PrintJsonList(items) : Print(text);
+  return kCompleted;
+}
+
+template <class T>
+ExitStatus PrintOne(const Flags& flags, const T& item, const std::string& last) {
+  flags.json ? PrintJson(item.ToValue()) : Print(TextOf(item) + last + "\n");
+  return kCompleted;
+}
+
+}  // namespace
+
+ExitStatus Grants(const Flags& flags) {
+  return PrintList(
+      flags,
+      Open(StorePath(flags)).Grants({.scope = flags.scope, .principal = flags.principal}).get(),
+      "No grant can be used.\n");
+}
+
+ExitStatus RevokeGrant(const Flags& flags) {
+  return PrintOne(flags,
+                  Open(StorePath(flags)).RevokeGrant(flags.id, {.by = WhoDecides(flags)}).get(),
+                  "It is revoked.");
+}
+
+ExitStatus Revoke(const Flags& flags) {
+  const Revocation revocation = Open(ExistingStorePath(flags))
+                                    .Revoke({.principal = flags.principal,
+                                             .scope = flags.scope,
+                                             .function = flags.function,
+                                             .everything = flags.everything,
+                                             .by = WhoDecides(flags),
+                                             .reason = flags.reason})
+                                    .get();
+  return PrintOne(flags, revocation, "To end it: runsdk restore " + revocation.id);
+}
+
+ExitStatus Revocations(const Flags& flags) {
+  return PrintList(flags, Open(StorePath(flags)).Revocations({.scope = flags.scope}).get(),
+                   "Nothing is revoked.\n");
+}
+
+ExitStatus Restore(const Flags& flags) {
+  return PrintOne(flags, Open(StorePath(flags)).Restore(flags.id, {.by = WhoDecides(flags)}).get(),
+                  "It has ended.");
+}
+
+}  // namespace runsdk::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+// Goes over all the receipts of a store or an export. These are chores: see Services::RunChore.
+
+#include "runtime/services.h"
+
+namespace runsdk::internal {
+
+void ForEachReceipt(Services& services, const std::function<void(const Value&)>& visit);
+
+AuditReport Verify(Services& services, const AuditOptions& options);
+
+}  // namespace runsdk::internal

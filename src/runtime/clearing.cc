@@ -1,0 +1,27 @@
+#include "runtime/clearing.h"
+
+#include "runtime/stored_budgets.h"
+
+namespace runsdk::internal {
+
+Screened Clearing::Consult(const Caller& caller, Screened screened) {
+  vault_.Read([&] {
+    screened.revoked = revocations_.Stops(caller);
+    if (screened.revoked)
+      return screened.judgment.Add({.reason = "the authority for it has been revoked"});
+    for (Expense& expense : screened.expenses) {
+      if (expense.shared)
+        expense.spent =
+            SpentOf(vault_.store(), expense.charge.account, expense.window_ms, vault_.Now());
+    }
+    if (!screened.digest.empty()) screened.grants = grants_.Covering(caller, screened);
+  });
+  return screened;
+}
+
+bool Clearing::Clear(const Caller& caller, const Clearance& clearance) {
+  return !revocations_.Stops(caller) && Spend(vault_.store(), clearance.charges, vault_.Now()) &&
+         (clearance.grant.empty() || grants_.Use(clearance.grant, caller));
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "runtime/stored_grants.h"
+
+namespace runsdk::internal {
+
+// The store's word on a call. It is asked twice: first to decide what becomes of the call, and
+// again with its intent, since another call or process may have come between.
+class Clearing {
+ public:
+  Clearing(Vault& vault, StoredRevocations& revocations, StoredGrants& grants)
+      : vault_(vault), revocations_(revocations), grants_(grants) {}
+
+  // A transaction. Adds revocations, what is spent of shared budgets, and grants.
+  Screened Consult(const Caller& caller, Screened screened);
+  // Inside a transaction, which must be undone if it gives false.
+  bool Clear(const Caller& caller, const Clearance& clearance);
+
+ private:
+  Vault& vault_;
+  StoredRevocations& revocations_;
+  StoredGrants& grants_;
+};
+
+}  // namespace runsdk::internal

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "approval/rulebook.h"
+#include "runtime/services.h"
+
+namespace runsdk::internal {
+
+// Finds out all that the gate needs to know of one call:
+//
+//   check -> the policy's rules -> its code -> the function's own rule -> the store -> simulation
+//
+// The first denial ends it. It is started on the loop, and calls back there, later.
+class Screening : public std::enable_shared_from_this<Screening> {
+ public:
+  struct Job {
+    std::shared_ptr<const CallContext> call;
+    bool stored = false;
+    bool previewing = false;
+    // Once this is false, nothing more is done, and the services may be gone.
+    std::function<bool()> wanted;
+    // An error is the store's.
+    Callback<Screened> done;
+  };
+
+  Screening(Services& services, Job job) : services_(services), job_(std::move(job)) {}
+
+  void Start();
+
+ private:
+  using Step = void (Screening::*)();
+
+  const HostFunction& function() const { return *job_.call->facts().function; }
+  bool is_import() const { return job_.call->function() == kImportFunction; }
+
+  void ApplyRules();
+  void AskPolicy() { Ask(PolicyAccess::Code(policy_), false, &Screening::AskFunction); }
+  void AskFunction() { Ask(function().options.approval, true, &Screening::Identify); }
+  void Identify();
+  void AskStore();
+  void Simulate();
+
+  void Weigh();
+  void TakeDigest();
+  void Ask(const Rule& rule, bool own, Step next);
+  // `work` takes time by the size of the arguments.
+  void Compute(Step work, Step next);
+  void GoOn(Step next);
+  void Deny(const std::exception_ptr& error);
+
+  Services& services_;
+  Job job_;
+  Policy policy_;
+  Screened screened_{.judgment = {.kind = Verdict::Kind::kAllow}};
+};
+
+}  // namespace runsdk::internal

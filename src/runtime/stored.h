@@ -1,0 +1,29 @@
+#pragma once
+
+#include "runtime/stored_requests.h"
+#include "runtime/stored_runs.h"
+
+namespace runsdk::internal {
+
+// The rules of what is stored, the same on every kind of store. All of it blocks, and is for the
+// store's thread.
+struct Stored {
+  Stored(const RuntimeOptions& options, const PolicySlot& policy, std::function<Millis()> clock)
+      : vault(options.store, options.keys, std::move(clock)),
+        receipts(vault, policy),
+        revocations(vault, receipts),
+        grants(vault, receipts, revocations),
+        requests(vault, policy, receipts, revocations, grants),
+        clearing(vault, revocations, grants),
+        runs(vault, receipts, requests, clearing, options.lease_ms) {}
+
+  Vault vault;
+  StoredReceipts receipts;
+  StoredRevocations revocations;
+  StoredGrants grants;
+  StoredRequests requests;
+  Clearing clearing;
+  StoredRuns runs;
+};
+
+}  // namespace runsdk::internal

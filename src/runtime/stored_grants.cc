@@ -1,0 +1,109 @@
+#include "runtime/stored_grants.h"
+
+#include "base/utf8.h"
+
+namespace runsdk::internal {
+namespace {
+
+std::string ContextOf(const std::string& id) { return "grant " + id; }
+
+std::string HolderOf(const Grant& grant) {
+  return GrantHolder(grant.application, grant.scope, grant.principal, grant.function, grant.run_id);
+}
+
+}  // namespace
+
+std::vector<Grant> StoredGrants::List(const GrantQuery& query) {
+  std::vector<Grant> grants;
+  vault_.Read([&] {
+    for (const GrantRow& row : vault_.store().LiveGrants(std::nullopt, vault_.Now())) {
+      Grant grant = Open(row).grant;
+      if (query.scope.value_or(grant.scope) != grant.scope ||
+          query.principal.value_or(grant.principal) != grant.principal)
+        continue;
+      const std::optional<RunRow> run = vault_.store().FindRun(grant.run_id);
+      if (grant.run_id.empty() || (run && run->status <= Status::kPaused))
+        grants.push_back(std::move(grant));
+    }
+  });
+  return grants;
+}
+
+Grant StoredGrants::Revoke(const std::string& id, const Withdrawal& withdrawal) {
+  Grant grant;
+  vault_.Write(true, [&] {
+    std::optional<GrantRow> row = vault_.store().FindGrant(id);
+    if (!row)
+      throw Error(code::kUnknownGrant, "there is no grant " + Excerpt(id, 100) + " in this store");
+    grant = Open(*row).grant;
+    CheckScope({.scope = withdrawal.scope}, grant.scope, "grant");
+    if (!std::exchange(row->live, false)) return;
+    vault_.store().PutGrant(*row);
+    Witness(grant, "revoked", Excerpt(withdrawal.by, 1024), grant.run_id);
+  });
+  return grant;
+}
+
+void StoredGrants::Give(const GrantRecord& record, const std::string& run_id) {
+  const Grant& grant = record.grant;
+  vault_.store().PutGrant(
+      {.id = grant.id,
+       .holder = HolderOf(grant),
+       .expires_at = grant.expires_at ? std::optional(ToMillis(*grant.expires_at)) : std::nullopt,
+       .sealed = vault_.Seal(ContextOf(grant.id), record)});
+  Witness(grant, "given", grant.by.back(), run_id);
+}
+
+std::vector<GrantOffer> StoredGrants::Covering(const Caller& caller, const Screened& screened) {
+  std::vector<GrantOffer> offers;
+  for (const std::string& run_id : {caller.run_id, std::string()}) {
+    const std::string holder =
+        GrantHolder(caller.application, caller.scope, caller.principal, caller.function, run_id);
+    for (const GrantRow& row : vault_.store().LiveGrants(holder, vault_.Now())) {
+      const GrantRecord record = Open(row);
+      if (GrantBounds(record).Cover(screened.arguments, screened.digest) &&
+          !IsBarred(record, caller))
+        offers.push_back({.id = row.id, .deciders = record.deciders});
+    }
+  }
+  return offers;
+}
+
+bool StoredGrants::Use(const std::string& id, const Caller& caller) {
+  std::optional<GrantRow> row = vault_.store().FindGrant(id);
+  if (!row || !row->live || (row->expires_at && *row->expires_at <= vault_.Now())) return false;
+  const GrantRecord record = Open(*row);
+  if (IsBarred(record, caller)) return false;
+  row->live = ++row->used < record.grant.max_calls;
+  vault_.store().PutGrant(*row);
+  return true;
+}
+
+GrantRecord StoredGrants::Open(const GrantRow& row) const {
+  auto record = vault_.Unseal<GrantRecord>(ContextOf(row.id), row.sealed);
+  const auto expiry = row.expires_at ? std::optional(ToTime(*row.expires_at)) : std::nullopt;
+  if (row.holder != HolderOf(record.grant) || expiry != record.grant.expires_at)
+    throw Damaged(ContextOf(row.id));
+  record.grant.used_calls = row.used;
+  return record;
+}
+
+bool StoredGrants::IsBarred(const GrantRecord& record, const Caller& caller) {
+  return std::ranges::any_of(record.grant.by,
+                             [&](const auto& by) { return revocations_.Bars(by, caller); });
+}
+
+void StoredGrants::Witness(const Grant& grant, const char* result, const Value& by,
+                           const std::string& run_id) {
+  receipts_.Append({.kind = Receipt::Kind::kGrant,
+                    .time = vault_.Now(),
+                    .result = result,
+                    .run_id = run_id,
+                    .function = grant.function,
+                    .details = Value::Object({{"principal", grant.principal},
+                                              {"scope", grant.scope},
+                                              {"by", by},
+                                              {"grant", grant.ToValue()}})});
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,183 @@
+#include "runtime/stored_requests.h"
+
+#include <map>
+#include <utility>
+
+#include "approval/decisions.h"
+#include "base/arguments.h"
+#include "base/utf8.h"
+#include "runtime/witness.h"
+
+namespace runsdk::internal {
+namespace {
+
+// With its run's limits, so that a decision can be checked without reading the journal.
+struct StoredRequest {
+  Request request{};
+  uint32_t call = 0;
+  Effect effect = Effect::kWrite;
+  ResolvedLimits limits{};
+};
+RUNSDK_STRUCT(StoredRequest, request, call, effect, limits)
+
+std::string RequestContext(const std::string& id) { return "request " + id; }
+std::string DecisionsContext(const std::string& id) { return "decisions " + id; }
+
+}  // namespace
+
+std::vector<Request> StoredRequests::Decide(const std::vector<Decision>& decisions,
+                                            const Access& access) {
+  std::vector<Request> requests;
+  vault_.Write(true, [&] { requests = Record(decisions, access, ""); });
+  return requests;
+}
+
+std::vector<Request> StoredRequests::Pending(const PendingQuery& query) {
+  if (query.limit.value_or(0) < 0)
+    throw Error(code::kInvalidOption, "the limit must not be negative");
+  std::vector<Request> requests;
+  vault_.Read([&] {
+    if (!query.after.empty() && !vault_.store().FindRequest(query.after)) {
+      throw Error(code::kUnknownRequest,
+                  "there is no request " + Excerpt(query.after, 100) + " to go on after");
+    }
+    for (RequestRow& row : vault_.store().PendingRequests(query, vault_.Now())) {
+      requests.push_back(Open(std::move(row)).standing.request);
+      CheckScope({.scope = query.scope}, requests.back().scope);
+    }
+  });
+  return requests;
+}
+
+void StoredRequests::Put(const RequestStanding& standing, const ResolvedLimits& limits) {
+  const Request& request = standing.request;
+  std::optional<RequestRow> row = vault_.store().FindRequest(request.id);
+  if (!row) {
+    row = {.id = request.id,
+           .run_id = request.run_id,
+           .scope = request.scope,
+           .expires_at =
+               request.expires_at ? std::optional(ToMillis(*request.expires_at)) : std::nullopt,
+           .sealed_request =
+               vault_.Seal(RequestContext(request.id), StoredRequest{.request = request,
+                                                                     .call = standing.call,
+                                                                     .effect = standing.effect,
+                                                                     .limits = limits})};
+  }
+  row->open = standing.open;
+  row->heard = std::ssize(standing.decisions);
+  vault_.store().PutRequest(*row);
+}
+
+std::vector<Request> StoredRequests::Record(const std::vector<Decision>& decisions,
+                                            const Access& access, const std::string& run_id) {
+  const Policy policy = policy_.Get();
+  std::vector<Request> requests;
+  std::vector<GrantRecord> given;
+  for (const Decision& made : decisions) {
+    std::optional<RequestRow> row = vault_.store().FindRequest(made.request_id);
+    if (!row || (!run_id.empty() && row->run_id != run_id)) {
+      throw Error(code::kUnknownRequest,
+                  "there is no request " + Excerpt(made.request_id, 100) +
+                      (run_id.empty() ? " in this store" : " in the run " + run_id));
+    }
+    Opened opened = Open(std::move(*row));
+    const RequestStanding& standing = opened.standing;
+    CheckScope(access, standing.request.scope);
+    const Decision decision = WithRoles(made, policy);
+    const Millis now = vault_.Now();
+    if (IsNewDecision(standing, decision, opened.limits, now)) {
+      if (decision.action != Action::kDeny && !decision.by.empty() &&
+          revocations_.Bars(decision.by, opened.caller))
+        throw Error(code::kNotAnApprover, decision.by + " is revoked, and can only deny");
+      Add(opened, {.decision = decision, .time = now});
+      if (decision.grant && standing.settled())
+        grants_.Give(given.emplace_back(NewGrant(standing, opened.caller.application, now)),
+                     opened.caller.run_id);
+    }
+    requests.push_back(standing.request);
+  }
+  // Last, so that what the person said of each request stands.
+  for (const GrantRecord& record : given) SettleCovered(record);
+  return requests;
+}
+
+// A script that made its calls together has them all waiting by now.
+void StoredRequests::SettleCovered(const GrantRecord& record) {
+  const Grant& grant = record.grant;
+  const GrantBounds bounds(record);
+  const Millis now = vault_.Now();
+  for (RequestRow& row : vault_.store().PendingRequests({.scope = grant.scope}, now)) {
+    if (row.decisions > 0 || (!grant.run_id.empty() && row.run_id != grant.run_id)) continue;
+    Opened opened = Open(std::move(row));
+    const Request& request = opened.standing.request;
+    const bool covered =
+        opened.standing.open && request.kind == RequestKind::kApproval && !request.plan &&
+        !request.over_budget && opened.caller.application == grant.application &&
+        request.principal == grant.principal && request.function == grant.function &&
+        Satisfy(record.deciders, request.approvers, request.principal) &&
+        bounds.Cover(request.arguments, CallDigest(request.function, request.args));
+    if (!covered) continue;
+    if (!grants_.Use(grant.id, opened.caller)) return;
+    for (const auto& [by, roles] : record.deciders) {
+      if (!opened.standing.settled())
+        Add(opened, {.decision = request.Approve(by, roles), .time = now, .grant = grant.id});
+    }
+  }
+}
+
+std::vector<TimedDecision> StoredRequests::News(const std::string& run_id) {
+  std::vector<TimedDecision> news;
+  for (const RequestRow& row : vault_.store().DecidedRequests(run_id))
+    std::ranges::move(DecisionsOf(row), std::back_inserter(news));
+  return news;
+}
+
+void StoredRequests::Update(const std::string& run_id, std::vector<Request>& requests) {
+  std::map<std::string, RequestRow> decided;
+  for (const RequestRow& row : vault_.store().DecidedRequests(run_id)) decided[row.id] = row;
+  std::erase_if(requests, [&](const Request& request) { return decided[request.id].settled; });
+  for (Request& request : requests) {
+    if (const RequestRow& row = decided[request.id]; row.decisions > 0)
+      request = Open(row).standing.request;
+  }
+}
+
+StoredRequests::Opened StoredRequests::Open(RequestRow row) {
+  auto stored = vault_.Unseal<StoredRequest>(RequestContext(row.id), row.sealed_request);
+  const Request& request = stored.request;
+  const std::optional<RunRow> run = vault_.store().FindRun(request.run_id);
+  if (!run || row.run_id != request.run_id) throw Damaged(RequestContext(row.id));
+  Opened opened{.standing = {.request = request,
+                             .call = stored.call,
+                             .effect = stored.effect,
+                             .open = row.open && !run->cancel_requested},
+                .limits = stored.limits,
+                .decisions = DecisionsOf(row),
+                .caller = {.application = run->application,
+                           .run_id = run->id,
+                           .scope = request.scope,
+                           .principal = request.principal,
+                           .function = request.function}};
+  for (const TimedDecision& timed : opened.decisions) opened.standing.Add(timed.decision);
+  opened.row = std::move(row);
+  return opened;
+}
+
+std::vector<TimedDecision> StoredRequests::DecisionsOf(const RequestRow& row) const {
+  if (row.sealed_decisions.empty()) return {};
+  return vault_.Unseal<std::vector<TimedDecision>>(DecisionsContext(row.id), row.sealed_decisions);
+}
+
+void StoredRequests::Add(Opened& opened, const TimedDecision& timed) {
+  RequestRow& row = opened.row;
+  opened.standing.Add(timed.decision);
+  opened.decisions.push_back(timed);
+  row.sealed_decisions = vault_.Seal(DecisionsContext(row.id), opened.decisions);
+  row.decisions = std::ssize(opened.decisions);
+  row.settled = opened.standing.settled();
+  vault_.store().PutRequest(row);
+  receipts_.Append(ReceiptOfDecision(opened.standing, &timed, timed.time));
+}
+
+}  // namespace runsdk::internal
