@@ -71,7 +71,7 @@ def test_two_approvers_edit_and_grant(shop):
         return runsdk.Verdict("ask", summary=f"Pay {amount}", approvers=approvers)
 
     runtime = shop({"approval": approval})
-    paused = runtime.run_sync("return [await refund(9, '4242'), await refund(2), refund(30)]")
+    paused = runtime.run_sync("return [await refund(9, '4242'), await refund(2), await refund(30)]")
     (request,) = paused.requests
     assert (request.summary, request.arguments) == ("Pay 9", {"amount": 9, "card": "[secret]"})
     grant = runsdk.GrantTerms(max_calls=5, args={"amount": {"max": 10}})
