@@ -1,6 +1,7 @@
 file(GLOB bridge_sources CONFIGURE_DEPENDS bridge/*.cc)
 add_library(runsdk_bridge STATIC ${bridge_sources})
 target_include_directories(runsdk_bridge PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+runsdk_precompile(runsdk_bridge)
 target_link_libraries(runsdk_bridge PUBLIC runsdk)
 
 # A module exports its entry point and nothing else.

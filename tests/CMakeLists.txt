@@ -22,6 +22,7 @@ target_link_libraries(runsdk_tests PRIVATE runsdk_internals runsdk_test_system i
                                            nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
 # Tests wait for processes, not for their own code, and this halves the time to compile them.
 target_compile_options(runsdk_tests PRIVATE -O0)
+target_precompile_headers(runsdk_tests PRIVATE ${RUNSDK_STANDARD_HEADERS} <gtest/gtest.h> <runsdk/runsdk.h>)
 target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 RUNSDK_NODE="${NODE}"
                                                 RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
