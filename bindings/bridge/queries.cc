@@ -41,8 +41,13 @@ ReceiptQuery ReadReceiptQuery(const Value& object) {
 
 AuditOptions ReadAuditOptions(const Value& object) {
   AuditOptions options;
-  Fields(object, "options")
-      .Read("store", options.store)
+  Fields fields(object, "options");
+  // As from a variable that is not set. To skip a check for that would pass what was not verified.
+  for (const char* name : {"store", "file", "key", "head"}) {
+    if (object.kind() == Value::Kind::kObject && object[name] == "")
+      throw Error(code::kInvalidOption, std::string("options: ") + name + " is empty");
+  }
+  fields.Read("store", options.store)
       .Read("file", options.file)
       .Read("key", options.key)
       .Read("head", options.head)

@@ -52,18 +52,19 @@ void CountValues(const Value& value, size_t max_values, size_t& count) {
   }
 }
 
-// Anything else, such as the nothing of a forgotten `return`, throws and so denies.
 Verdict ReadVerdict(const Value& said) {
   Verdict verdict;
   Fields fields(said, "a verdict");
   verdict.kind = fields.Get("verdict").As<Verdict::Kind>();
   if (const Value given = fields.Get("approvers"); given.kind() > Value::Kind::kNull) {
     Approvers& approvers = verdict.approvers.emplace();
-    Fields(given, "approvers")
-        .Read("roles", approvers.roles)
-        .Read("count", approvers.count)
-        .Read("not_self", approvers.not_self)
-        .End();
+    Fields who(given, "approvers");
+    if (given["roles"].kind() == Value::Kind::kString) {
+      approvers.roles = {who.Get("roles").As<std::string>()};
+    } else {
+      who.Read("roles", approvers.roles);
+    }
+    who.Read("count", approvers.count).Read("not_self", approvers.not_self).End();
   }
   fields.Read("reason", verdict.reason)
       .Read("expires_in_ms", verdict.expires_in_ms)
@@ -71,6 +72,17 @@ Verdict ReadVerdict(const Value& said) {
       .Read("human_only", verdict.human_only)
       .End();
   return verdict;
+}
+
+// Anything else, such as the nothing of a forgotten `return`, denies.
+Verdict VerdictOfRule(const Value& said) {
+  if (said.kind() == Value::Kind::kBoolean) return said == true ? Verdict::Ask() : Verdict::Allow();
+  try {
+    return ReadVerdict(said);
+  } catch (const Error& error) {
+    return Verdict::Deny(std::string("a rule of the application's gave no verdict (") +
+                         error.what() + ")");
+  }
 }
 
 }  // namespace
@@ -88,10 +100,7 @@ decltype(HostFunction::check) Steps::Checker(size_t max_values) {
 Rule Steps::Judge(Message::Kind kind) {
   return Rule::Async([this, kind](const CallInfo& info, const Value& args, Callback<Verdict> done) {
     Begin(kind, info, nullptr, args, [done = std::move(done)](Result<Value> said) {
-      done(Result<Verdict>::Of([&] {
-        if (said.value().kind() != Value::Kind::kBoolean) return ReadVerdict(said.value());
-        return said.value() == true ? Verdict::Ask() : Verdict::Allow();
-      }));
+      done(Result<Verdict>::Of([&] { return VerdictOfRule(said.value()); }));
     });
   });
 }

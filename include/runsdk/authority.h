@@ -55,7 +55,7 @@ struct Withdrawal {
 struct RUNSDK_EXPORT Revocation {
   std::optional<std::string> principal{};
   std::optional<std::string> scope{};
-  // A name, or a pattern with `*`.
+  // A name, a namespace, or a pattern with `*`.
   std::optional<std::string> function{};
   // In place of those three.
   bool everything = false;

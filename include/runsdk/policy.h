@@ -83,9 +83,9 @@ class RUNSDK_EXPORT Policy {
   // Absolute. Empty unless it was loaded from a file.
   const std::string& path() const { return path_; }
 
-  // The kind and the reason of what its rules say of a call, and the same at length. Neither counts
-  // budgets.
+  // The kind and the reason of what its rules say of a call.
   Verdict Judge(const PolicyCall& call) const;
+  // The same at length, and with its budgets as if nothing of them were spent.
   Explanation Explain(const PolicyCall& call) const;
 
  private:

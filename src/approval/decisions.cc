@@ -62,7 +62,7 @@ void CheckFit(const Request& request, const Decision& decision, const ResolvedLi
     refuse("has `args` that are not a list; give all the arguments, as the request has them");
   if (const auto failure = CheckFits(decision.args, limits, "the list of its arguments"))
     refuse("fails: " + failure->message);
-  if (decision.grant) CheckGrantTerms(*decision.grant, request);
+  if (decision.grant) CheckGrantTerms(decision, request);
 }
 
 std::string TextOf(const Approvers& approvers) {

@@ -111,7 +111,7 @@ Term AllOf(const std::vector<Term>& terms) { return Apply("and true", terms); }
 Term AnyOf(const std::vector<Term>& terms) { return Apply("or false", terms); }
 
 Term Formula::HasRole(const Rulebook& book, const std::string& role) {
-  const Term given = "role" + NumberOf(roles_, role);
+  Term given = "role" + NumberOf(roles_, role);
   const auto members = book.roles.find(role);
   if (members == book.roles.end() || members->second.empty()) return given;
   return AnyOf({given, AnyMatches("principal", members->second)});
@@ -172,7 +172,7 @@ Term Formula::VerdictOf(const Rulebook& book) {
 }
 
 std::string Formula::Problem(const Term& goal) const {
-  std::string text = std::string("(define-fun odd () (RegEx String) ") + kOddPath + ")\n";
+  std::string text = Apply("define-fun odd () (RegEx String)", {kOddPath}) + "\n";
   const auto declare = [&](const Term& name, const char* sort) {
     text += Apply("declare-const", {name, sort}) + "\n";
   };

@@ -76,10 +76,9 @@ std::optional<Authority> FindAuthority(const Header& header, const std::string& 
       (run.plan->over_budget || !judgment.over_budget))
     return run.plan->authority;
   if (judgment.allows()) return Authority{.basis = Basis::kPolicy};
-  for (const GrantOffer& grant : screened.grants) {
-    if (!judgment.over_budget && suffice(grant.deciders))
-      return Authority{.basis = Basis::kGrant, .deciders = grant.deciders, .grant = grant.id};
-  }
+  if (const auto& grant = screened.grant;
+      grant && !judgment.over_budget && suffice(grant->deciders))
+    return Authority{.basis = Basis::kGrant, .deciders = grant->deciders, .grant = grant->id};
   passage.reviewable = !judgment.human_only && !screened.review;
   if (judgment.human_only || !screened.review) return std::nullopt;
   const Judgment review = Judgment::Of(*screened.review);
@@ -106,10 +105,9 @@ Passage Gate::Pass(const Header& header, uint32_t index, const std::string& func
     return passage;
   }
 
-  const bool new_to_plan = run.plan && !call.approval;
-  const bool in_plan =
-      new_to_plan && Balance(run.spent, screened.digest) < Balance(run.planned, screened.digest);
-  if (new_to_plan && !in_plan && effect != Effect::kRead)
+  const bool in_plan = run.plan && !call.charged.contains(screened.digest) &&
+                       Balance(run.spent, screened.digest) < Balance(run.planned, screened.digest);
+  if (run.plan && !call.approval && !in_plan && effect != Effect::kRead)
     judgment.Add({.kind = Kind::kAsk,
                   .reason = "it is not in the plan that was approved",
                   .human_only = true});

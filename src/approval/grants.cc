@@ -16,9 +16,16 @@ std::vector<Condition> ReadBounds(const Value& args, Paths& paths) {
   return ReadConditions(Node(document), paths);
 }
 
+std::string GrantHolder(const Caller& caller, const std::string& digest) {
+  return ToHex(Digest({"grant", caller.application, caller.scope, caller.principal, caller.function,
+                       caller.run_id, digest})
+                   .substr(0, 16));
+}
+
 }  // namespace
 
-void CheckGrantTerms(const GrantTerms& terms, const Request& request) {
+void CheckGrantTerms(const Decision& decision, const Request& request) {
+  const GrantTerms& terms = decision.grant.value();
   const auto refuse = [&](const std::string& problem) {
     throw Error(code::kInvalidDecision,
                 "the decision on " + request.id + " is refused: " + problem);
@@ -31,13 +38,25 @@ void CheckGrantTerms(const GrantTerms& terms, const Request& request) {
     if (request.principal.empty()) refuse("the run has no principal to give a grant to");
     if (!terms.expires_in_ms) refuse("a grant for a principal needs a time at which it expires");
   }
+  const bool edits = !decision.args.is_undefined();
+  if (terms.args.is_undefined() && edits)
+    refuse("a grant that comes with an edit needs `args` of its own");
   if (terms.args.is_undefined()) return;
   if (terms.args.text().size() > kMaxBoundsBytes) refuse("the `args` of a grant may have 64 KiB");
+  Paths paths;
   try {
-    Paths paths;
     ReadBounds(terms.args, paths);
   } catch (const Error& error) {
     refuse(error.what());
+  }
+  for (const std::string& path : paths) {
+    Value value = request.arguments;
+    for (const std::string& step : StepsOfPath(path)) {
+      value = ValueAt(value, {&step, 1});
+      if (value == kRedacted) refuse("a grant cannot go by " + path + ", which is secret");
+    }
+    if (value.is_undefined() && !edits)
+      refuse("the grant goes by " + path + ", which is not among the `arguments` of the request");
   }
 }
 
@@ -46,29 +65,41 @@ GrantRecord NewGrant(const RequestStanding& standing, const std::string& applica
   const Decision& last = standing.decisions.back();
   const GrantTerms& terms = last.grant.value();
   const std::vector<Decider> deciders = DecidersOf(standing.decisions);
-  return {
-      .grant = {.id = "grant_" + ToHex(RandomBytes(12)),
-                .application = application,
-                .scope = request.scope,
-                .principal = request.principal,
-                .function = request.function,
-                .run_id = terms.per == GrantTerms::Per::kRun ? request.run_id : "",
-                .args = terms.args,
-                .max_calls = terms.max_calls,
-                .expires_at = terms.expires_in_ms
-                                  ? std::optional(ToTime(now + *terms.expires_in_ms))
-                                  : std::nullopt,
-                .request_id = request.id,
-                .by = NamesOf(deciders),
-                .created_at = ToTime(now)},
-      .deciders = deciders,
-      .digest = CallDigest(request.function, last.args.is_undefined() ? request.args : last.args)};
+  return {.grant = {.id = "grant_" +
+                          ToHex(Digest({"grant", request.run_id, std::to_string(standing.call)})
+                                    .substr(0, 12)),
+                    .application = application,
+                    .scope = request.scope,
+                    .principal = request.principal,
+                    .function = request.function,
+                    .run_id = terms.per == GrantTerms::Per::kRun ? request.run_id : "",
+                    .args = terms.args,
+                    .max_calls = terms.max_calls,
+                    .expires_at = terms.expires_in_ms
+                                      ? std::optional(ToTime(now + *terms.expires_in_ms))
+                                      : std::nullopt,
+                    .request_id = request.id,
+                    .by = NamesOf(deciders),
+                    .created_at = ToTime(now)},
+          .deciders = deciders,
+          .digest = CallDigest(request.function, request.args)};
 }
 
-std::string GrantHolder(const std::string& application, const std::string& scope,
-                        const std::string& principal, const std::string& function,
-                        const std::string& run_id) {
-  return ToHex(Digest({"grant", application, scope, principal, function, run_id}).substr(0, 16));
+std::string HolderOf(const GrantRecord& record) {
+  const Grant& grant = record.grant;
+  return GrantHolder({.application = grant.application,
+                      .run_id = grant.run_id,
+                      .scope = grant.scope,
+                      .principal = grant.principal,
+                      .function = grant.function},
+                     grant.args.is_undefined() ? record.digest : "");
+}
+
+std::array<std::string, 4> HoldersFor(const Caller& caller, const std::string& digest) {
+  Caller anywhere = caller;
+  anywhere.run_id.clear();
+  return {GrantHolder(caller, digest), GrantHolder(caller, ""), GrantHolder(anywhere, digest),
+          GrantHolder(anywhere, "")};
 }
 
 GrantBounds::GrantBounds(const GrantRecord& record) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -18,16 +19,16 @@ struct GrantRecord {
 };
 RUNSDK_STRUCT(GrantRecord, grant, deciders, digest)
 
-// Throws INVALID_DECISION if the terms are malformed, or not narrow enough.
-void CheckGrantTerms(const GrantTerms& terms, const Request& request);
+// Throws INVALID_DECISION if its grant is malformed, is not narrow enough, or could cover nothing.
+void CheckGrantTerms(const Decision& decision, const Request& request);
 
-// That of a request whose approvals, which carry one, are complete.
+// That of a request whose approvals, which carry one, are complete. One call gives at most
+// one, however often it asks.
 GrantRecord NewGrant(const RequestStanding& standing, const std::string& application, Millis now);
 
-// Names all the grants that could cover a call. `run_id` is empty for those of its principal.
-std::string GrantHolder(const std::string& application, const std::string& scope,
-                        const std::string& principal, const std::string& function,
-                        const std::string& run_id);
+// What a grant is filed under, and where to look for one that covers a call: the narrowest first.
+std::string HolderOf(const GrantRecord& record);
+std::array<std::string, 4> HoldersFor(const Caller& caller, const std::string& digest);
 
 // The bounds of a grant, read once.
 class GrantBounds {

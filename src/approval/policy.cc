@@ -18,8 +18,8 @@ void CheckSize(std::string_view text, const std::string& name) {
     throw Error(code::kInvalidPolicy, name + ": it is larger than 8 MiB");
 }
 
-const PolicyCall& Checked(const PolicyCall& call) {
-  if (call.arguments.is_undefined() || call.arguments.kind() == Value::Kind::kObject) return call;
+void Check(const PolicyCall& call) {
+  if (call.arguments.is_undefined() || call.arguments.kind() == Value::Kind::kObject) return;
   throw Error(code::kInvalidOption,
               R"(the arguments must be an object of their names, such as {"amount": 250})");
 }
@@ -66,13 +66,14 @@ std::string Policy::hash() const {
 Value Policy::data() const { return rules_ ? rules_->data : Value(); }
 
 Verdict Policy::Judge(const PolicyCall& call) const {
-  const internal::Judgment judgment =
-      PolicyAccess::RequireRules(*this).Weigh(Checked(call)).judgment;
+  Check(call);
+  const internal::Judgment judgment = PolicyAccess::RequireRules(*this).Weigh(call).judgment;
   return {.kind = judgment.kind, .reason = judgment.reason};
 }
 
 Explanation Policy::Explain(const PolicyCall& call) const {
-  return PolicyAccess::RequireRules(*this).Explain(Checked(call));
+  Check(call);
+  return PolicyAccess::RequireRules(*this).Explain(call);
 }
 
 const internal::Rulebook& PolicyAccess::RequireRules(const Policy& policy) {

@@ -39,7 +39,7 @@ std::string Name(const Node& node) {
 
 std::string FunctionName(const Node& node) {
   std::string text = Name(node);
-  if (text.find_first_of(" ,|()") != std::string::npos)
+  if (text.find_first_of(" ,|()?[{") != std::string::npos)
     node.Refuse(R"(this is no function's name; for several, write ["a.b", "a.c"])");
   return text;
 }
@@ -81,6 +81,26 @@ size_t Intern(const Node& node, const std::string& path, Paths& paths) {
   return paths.size() - 1;
 }
 
+// What other tools take for a pattern would match nothing here, and so let a call slip past a rule.
+void AddGlob(const Node& node, std::vector<std::string>& globs) {
+  static constexpr size_t kMaxForms = 16;
+  std::vector<std::string> forms{Pattern(node)};
+  const std::string pattern = forms[0];
+  if (!IsPlainPath(pattern))
+    node.Refuse(R"(a pattern cannot have a ".", ".." or "//" in its path)");
+  if (pattern.find_first_of(pattern.find("://") == std::string::npos ? "{[\\?" : "{\\") !=
+      std::string::npos)
+    node.Refuse(
+        R"(a pattern knows only * and **, and / between folders; for several, write ["*.a", "*.b"])");
+  // "**/" also stands for no folder at all. From the right, so that the places of the others hold.
+  for (size_t at = pattern.size(); at-- > 0;) {
+    if (pattern.compare(at, 3, "**/") != 0 || (at > 0 && pattern[at - 1] != '/')) continue;
+    if (forms.size() == kMaxForms) node.Refuse("a pattern may have **/ at most four times");
+    for (std::string form : std::vector(forms)) forms.push_back(form.erase(at, 3));
+  }
+  globs.insert(globs.end(), forms.begin(), forms.end());
+}
+
 void SetType(const Node& node, size_t type, Condition& condition) {
   if (condition.type != 0 && condition.type != type)
     node.Refuse("no argument is both " + std::string(NameOfType(condition.type)) + " and " +
@@ -109,6 +129,9 @@ Condition ReadCondition(const Node& node) {
   Condition condition;
   if (node.value().kind() != Value::Kind::kObject) {
     ReadChoices(node, condition);
+    if (node.value().text().find('*') != std::string_view::npos)
+      node.Refuse(
+          R"(for a pattern write { glob = "..." }, and for this very text { equals = "..." })");
     return condition;
   }
   const Table table(node, {"equals", "one_of", "glob", "min", "max", "above", "below", "not"},
@@ -127,11 +150,7 @@ Condition ReadCondition(const Node& node) {
   }
   if (const Node* choices = table.Find("one_of")) ReadChoices(*choices, condition);
   if (const Node* glob = table.Find("glob")) {
-    condition.globs = ListOf(glob, Pattern);
-    for (const std::string& pattern : condition.globs) {
-      if (!IsPlainPath(pattern))
-        glob->Refuse(R"(a pattern cannot have a ".", ".." or "//" in its path)");
-    }
+    for (const Node& pattern : glob->OneOrMore()) AddGlob(pattern, condition.globs);
     Note(*glob, kString, "like ", condition);
   }
   const auto bound = [&](const char* key, const char* words, double otherwise) {

@@ -73,9 +73,9 @@ void Simplify(Formula::Model& model, const std::function<bool()>& shows) {
     return text;
   };
   PolicyCall& call = model.call;
-  prefer(call.function,
-         {call.function.empty() || call.function.ends_with('.') ? call.function + "anything"
-                                                                : readable(call.function)});
+  prefer(call.function, {std::string("any.function"),
+                         call.function.substr(0, call.function.rfind('.') + 1) + "anything",
+                         readable(call.function)});
   for (std::string* name : {&call.principal, &call.scope})
     prefer(*name, {std::string(), readable(*name)});
   prefer(call.effect, {Effect::kWrite});
@@ -179,14 +179,14 @@ class Prover {
   }
 
   std::string Contrast(const PolicyCall& call) const {
-    const Explanation ours = policy_.Explain(call);
-    const Explanation theirs = boundary_.Explain(call);
-    const auto say = [](const Explanation& one) {
-      return std::array{"allows it", "asks", "denies it"}.at(static_cast<size_t>(one.verdict)) +
-             (" (" + one.reason + ")");
+    const Judgment ours = policy_.Weigh(call).judgment;
+    const Judgment theirs = boundary_.Weigh(call).judgment;
+    const auto say = [](const Judgment& one) {
+      return std::array{"allows it", "asks", "denies it"}.at(static_cast<size_t>(one.kind)) +
+             (" (" + ReasonOf(one) + ")");
     };
     return "the policy " + say(ours) + ", but the boundary " + say(theirs) +
-           (ours.verdict == theirs.verdict ? " with stricter demands on who decides" : "");
+           (ours.kind == theirs.kind ? " with stricter demands on who decides" : "");
   }
 
   const Rulebook& policy_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "approval/budgets.h"
 #include "base/arguments.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
@@ -200,13 +201,11 @@ Weighed Rulebook::Weigh(const PolicyCall& call, bool redacted) const {
 
 Explanation Rulebook::Explain(const PolicyCall& call) const {
   Hearing hearing(*this, call, false);
-  const Judgment judgment = hearing.Judge();
-  Explanation explanation{.verdict = judgment.kind, .reason = judgment.reason};
-  if (judgment.allows()) {
-    explanation.reason = judgment.rules.empty()
-                             ? "no rule applies, and the default is to allow"
-                             : "the rule \"" + judgment.rules[0] + "\" allows it";
+  Judgment judgment = hearing.Judge();
+  for (const Expense& expense : hearing.Expenses()) {
+    if (const auto over = Overrun(expense, 0, expense.charge.amount)) judgment.Add(*over);
   }
+  Explanation explanation{.verdict = judgment.kind, .reason = ReasonOf(judgment)};
   for (const PolicyRule& rule : rules) {
     if (IsAbout(rule, call.function)) explanation.rules.push_back(hearing.ItemOf(rule));
   }
@@ -215,6 +214,12 @@ Explanation Rulebook::Explain(const PolicyCall& call) const {
       explanation.budgets.push_back(hearing.ItemOf(budget.rule));
   }
   return explanation;
+}
+
+std::string ReasonOf(const Judgment& judgment) {
+  if (!judgment.allows()) return judgment.reason;
+  return judgment.rules.empty() ? "no rule applies, and the default is to allow"
+                                : "the rule \"" + judgment.rules[0] + "\" allows it";
 }
 
 int64_t ToAmount(double number) {
@@ -240,8 +245,10 @@ std::string FillSummary(std::string_view summary, const Value& arguments) {
     const size_t close = summary.find('}', open);
     if (close == std::string_view::npos) break;
     // A string keeps its quotes, so that what a script wrote cannot pose as the rule's own words.
+    const std::string path(summary.substr(open + 1, close - open - 1));
+    const Value argument = ValueAt(arguments, StepsOfPath(path));
     text.append(summary.substr(0, open)) +=
-        Sketch(ValueAt(arguments, StepsOfPath(summary.substr(open + 1, close - open - 1))), 80);
+        argument.is_undefined() ? "(no " + path + ")" : Sketch(argument, 80);
     summary.remove_prefix(close + 1);
   }
   return text.append(summary);

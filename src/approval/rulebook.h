@@ -77,6 +77,9 @@ struct Rulebook {
   Explanation Explain(const PolicyCall& call) const;
 };
 
+// It has words for one that allows, too.
+std::string ReasonOf(const Judgment& judgment);
+
 // In millionths, and rounded up if it has more digits. `number` is not negative.
 int64_t ToAmount(double number);
 std::string AmountText(int64_t amount);

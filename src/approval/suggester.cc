@@ -13,7 +13,8 @@ namespace runsdk::internal {
 namespace {
 
 constexpr int kMaxDepth = 3;
-constexpr size_t kMaxChoices = 5;
+constexpr size_t kFewChoices = 5;
+constexpr size_t kMaxChoices = 50;
 constexpr size_t kMaxTextBytes = 200;
 constexpr size_t kMaxPaths = 100;
 
@@ -41,6 +42,11 @@ std::string ListText(const std::set<std::string>& texts) {
   std::string out;
   for (const std::string& text : texts) out += (out.empty() ? "" : ", ") + Quoted(text);
   return texts.size() == 1 ? out : "[" + out + "]";
+}
+
+std::string ChoiceText(const std::set<std::string>& texts) {
+  const std::string list = ListText(texts);
+  return list.find('*') == std::string::npos ? list : "{ one_of = " + list + " }";
 }
 
 std::string NumberText(double number) {
@@ -72,8 +78,8 @@ std::string BoundOfTexts(const std::vector<Scalar>& values) {
   for (const Scalar& value : values) texts.insert(std::get<std::string>(value));
   const bool are_short =
       std::ranges::all_of(texts, [](const auto& text) { return text.size() <= kMaxTextBytes; });
-  if (are_short && texts.size() <= kMaxChoices && texts.size() < values.size())
-    return ListText(texts);
+  if (are_short && texts.size() <= kFewChoices && texts.size() < values.size())
+    return ChoiceText(texts);
   const std::string& first = *texts.begin();
   std::string start(first.begin(), std::ranges::mismatch(first, *texts.rbegin()).in1);
   start.resize(std::min({start.size(), start.find('*'), kMaxTextBytes}));
@@ -86,11 +92,12 @@ std::string BoundOfTexts(const std::vector<Scalar>& values) {
   const size_t at = first.rfind('@');
   const std::string domain = at == std::string::npos ? "" : first.substr(at, kMaxTextBytes);
   for (const std::string& glob : {"*" + domain, start + "*", start + "**"}) {
-    const bool narrow =
-        glob.find_first_not_of('*') != std::string::npos && domain.find('*') == std::string::npos;
+    const bool narrow = glob.find_first_not_of('*') != std::string::npos &&
+                        domain.find('*') == std::string::npos &&
+                        glob.find_first_of("{[\\?") == std::string::npos;
     if (narrow && IsUtf8(glob) && all_fit(glob)) return "{ glob = " + Quoted(glob) + " }";
   }
-  return "";
+  return are_short && texts.size() <= kMaxChoices ? ChoiceText(texts) : "";
 }
 
 std::string BoundOf(const std::vector<Scalar>& values, size_t calls) {
@@ -107,11 +114,11 @@ std::string BoundOf(const std::vector<Scalar>& values, size_t calls) {
                        : "{ min = " + low + ", max = " + NumberText(std::get<double>(most)) + " }";
 }
 
-std::string ArgsText(const std::vector<PolicyCall>& calls) {
+// `free` gets the paths that it has no bound for.
+std::string ArgsText(const std::vector<PolicyCall>& calls, std::set<std::string>& free) {
   Leaves leaves;
   for (const PolicyCall& call : calls) AddLeaves(call.arguments, "", 1, leaves);
   std::string text;
-  std::set<std::string> free;
   for (const auto& [path, values] : leaves) {
     const std::string bound = BoundOf(values, calls.size());
     const bool bare = std::ranges::all_of(
@@ -162,8 +169,13 @@ std::string Suggester::DraftOf(const Group& group, const std::string& name) cons
       return heading + ", but a rule would take the * in a " + key + " for a pattern.\n";
     if (!names.begin()->empty()) rule += key + (" = " + ListText(names)) + "\n";
   }
-  auto policy = Result<Policy>::Of([&] { return Policy::Parse(rule += ArgsText(group.approved)); });
+  std::set<std::string> free;
+  auto policy =
+      Result<Policy>::Of([&] { return Policy::Parse(rule += ArgsText(group.approved, free)); });
   if (!policy.ok()) return heading + ", but no rule can describe them.\n";
+  if (!free.empty() && group.approved[0].effect == Effect::kDestructive)
+    return heading + ", but they are destructive, and have too little in common in " +
+           ListText(free) + ".\n";
   const auto allows = [&](const PolicyCall& call) {
     return policy.value().Explain(call).verdict == Verdict::Kind::kAllow;
   };

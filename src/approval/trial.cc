@@ -58,7 +58,7 @@ void Trial::Judge(const Value& receipt, const CallKey& key, Millis time) {
   ++result_.calls;
   const auto before = details["ruled"].As<Verdict::Kind>();
   if (before == after.kind || (weighed.met_secret && receipt["policy"] == book_.hash)) return;
-  if (after.allows()) after.reason = book_.Explain(call).reason;
+  if (after.allows()) after.reason = ReasonOf(after);
   if (weighed.met_secret) after.reason += " (it goes by a secret, which no receipt has)";
   result_.changes.push_back({.receipt = receipt["number"].As<int64_t>(),
                              .run_id = key.first,

@@ -31,9 +31,8 @@ void AppendSorted(std::string& out, const Value& value) {
     out += ']';
   } else if (kind == Kind::kObject) {
     std::map<std::string, Value> members;
-    value.ForEachMember([&](std::string_view key, const Value& member) {
-      if (!member.is_undefined()) members.emplace(key, member);
-    });
+    value.ForEachMember(
+        [&](std::string_view key, const Value& member) { members.emplace(key, member); });
     out += '{';
     for (const auto& [key, member] : members) {
       out += Value(key).text();

@@ -27,7 +27,7 @@ std::optional<size_t> PositionOf(std::string_view step);
 // Goes down objects and arrays. Gives `undefined` if there is nothing at the end.
 Value ValueAt(Value value, std::span<const std::string> steps);
 
-// The same for values that differ only in spelling, in the order of keys, or in undefined members.
+// The same for values that differ only in spelling, or in the order of keys.
 std::string DigestOf(const Value& value);
 std::string CallDigest(std::string_view function, const Value& args);
 

@@ -102,8 +102,8 @@ struct Screened {
   std::string policy{};
   std::vector<Expense> expenses{};
   bool revoked = false;
-  // Those that cover it.
-  std::vector<GrantOffer> grants{};
+  // One that covers it.
+  std::optional<GrantOffer> grant{};
   // Set once the reviewer was consulted.
   std::optional<Verdict> review{};
   // In a preview, its result.

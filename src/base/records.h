@@ -179,6 +179,7 @@ struct RequestStanding {
   // The index of its call, or kPlanCall.
   uint32_t call = 0;
   Effect effect = Effect::kWrite;
+  Places secrets{};
   // Its run has not acted on a decision, nor withdrawn it.
   bool open = true;
   // Every one so far, in order.

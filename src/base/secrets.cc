@@ -58,17 +58,20 @@ bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
 
 }  // namespace
 
-SecretPlaces SecretPlacesOf(const std::string& name, const HostFunction& function) {
-  const auto names = ParameterNames(function);
+SecretPlaces SecretPlacesOf(const std::string& function, std::span<const std::string> names,
+                            std::span<const std::string> marks) {
   SecretPlaces places;
-  for (const std::string& mark : function.options.secret) {
+  for (const std::string& mark : marks) {
     std::vector<std::string> steps = StepsOfPath(mark);
     const auto named = std::ranges::find(names, steps[0]);
     const bool of_result = steps[0] == "result";
     const bool known = named != names.end() || names.empty() || of_result || PositionOf(steps[0]);
-    if (!known || !IsUtf8(mark) || std::ranges::any_of(steps, &std::string::empty)) {
-      throw Error(code::kInvalidOption, "the secret \"" + Excerpt(mark, 100) + "\" of " + name +
-                                            " must start with one of its parameters, or `result`");
+    if (!known || mark.find_first_of("*[") != std::string::npos || !IsUtf8(mark) ||
+        std::ranges::any_of(steps, &std::string::empty)) {
+      throw Error(
+          code::kInvalidOption,
+          "the secret \"" + Excerpt(mark, 100) + "\" of " + function +
+              " must be names with dots between them, from one of its parameters or `result`");
     }
     if (of_result) places.result.emplace_back(steps.begin() + 1, steps.end());
     if (named != names.end()) steps[0] = std::to_string(named - names.begin());

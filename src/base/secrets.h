@@ -28,7 +28,8 @@ struct SecretPlaces {
 RUNSDK_STRUCT(SecretPlaces, args, result)
 
 // Throws INVALID_OPTION for a mark that can lead to nothing.
-SecretPlaces SecretPlacesOf(const std::string& name, const HostFunction& function);
+SecretPlaces SecretPlacesOf(const std::string& function, std::span<const std::string> names,
+                            std::span<const std::string> marks);
 
 // Where a value is not of the shape that a path expects, all that is left of it is redacted.
 // `found` is told of each part that is.

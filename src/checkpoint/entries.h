@@ -60,8 +60,10 @@ struct Intent {
   std::optional<std::vector<Charge>> charges{};
   // Set if it uses up a part of a grant or a plan, which then stands for its later tries too.
   std::optional<Authority> authority{};
+  // The demands that it met.
+  std::optional<std::vector<Approvers>> approvers{};
 };
-RUNSDK_STRUCT(Intent, call, args, effect, charges, authority)
+RUNSDK_STRUCT(Intent, call, args, effect, charges, authority, approvers)
 
 // A preview records a call in place of making it.
 struct Step {

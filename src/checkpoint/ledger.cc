@@ -87,6 +87,7 @@ void Ledger::On(const entry::Asked& asked) {
        .line = call.made.line},
       asked.terms, asked.time);
   requests_.at(asked.id).effect = asked.effect;
+  requests_.at(asked.id).secrets = SecretsOf(*header_, FunctionOf(call)).args;
 }
 
 void Ledger::On(const entry::Intent& intent) {
@@ -97,6 +98,7 @@ void Ledger::On(const entry::Intent& intent) {
   call.effect = intent.effect;
   call.intent = intent;
   ++call.intents;
+  if (intent.approvers) call.approvers = *intent.approvers;
   if (intent.authority) call.history.approval = Approval{.authority = *intent.authority};
   if (call.history.approval) call.history.approval->args = call.args;
   if (!intent.charges) return;

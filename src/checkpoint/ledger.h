@@ -34,6 +34,8 @@ struct CallState {
   // Its last intent, and how many of them stand.
   entry::Intent intent{};
   int intents = 0;
+  // The last demands that it had to meet.
+  std::vector<Approvers> approvers{};
   Question question{};
   std::vector<Answered> answers{};
 

@@ -307,7 +307,7 @@ class SqliteStore : public Store {
   void PutGrant(const GrantRow& grant) override {
     database_.Run(
         "INSERT INTO grants VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE SET "
-        "used = ?3, live = ?4",
+        "holder = ?2, used = ?3, live = ?4, expires_at = ?5, sealed = ?6",
         grant.id, grant.holder, grant.used, int64_t{grant.live}, grant.expires_at,
         Blob{grant.sealed});
   }

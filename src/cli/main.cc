@@ -44,7 +44,7 @@ void AddRun(CLI::App& run, Flags& flags) {
       ->type_name("FILE");
   run.add_flag("--preview", flags.preview,
                "Only record the writes at first, and ask once for that plan");
-  run.add_option("--principal", flags.principal, "Who acts; by default, your user name");
+  NotEmpty(run.add_option("--principal", flags.principal, "Who acts; by default, your user name"));
   AddRoles(run, flags, "A role of the principal");
   run.add_option("--scope", flags.scope, "The tenant");
   run.add_option("--limit", flags.limits, "Set a limit, such as cpu_ms=2000")
@@ -72,7 +72,8 @@ void AddApproval(CLI::App& approve, Flags& flags) {
       ->check(CLI::IsMember({"approve", "authenticated", "answer", "retry", "succeeded"}));
   approve.add_option("--value", flags.value, "The answer, or the result of a call that succeeded")
       ->type_name("JSON");
-  approve.add_option("--args", flags.args, "A list of arguments to use instead")->type_name("JSON");
+  NotEmpty(approve.add_option("--args", flags.args, "The list of all arguments, to use instead"))
+      ->type_name("JSON");
   auto* grant =
       approve.add_option("--grant", flags.grant, "Also grant this many more calls of the function")
           ->type_name("N");
@@ -144,7 +145,8 @@ void AddAuthority(Menu& menu, CLI::App& app, Flags& flags) {
       menu.Add(app, "revoke", "The kill switch: deny calls from now on, in every process", Revoke);
   NotEmpty(revoke.add_option("--principal", flags.principal, "Those of this principal"));
   NotEmpty(revoke.add_option("--scope", flags.scope, "Those of this scope"));
-  revoke.add_option("--function", flags.function, "Those of this function, or pattern");
+  NotEmpty(revoke.add_option("--function", flags.function,
+                             "Those of this function, namespace or pattern"));
   revoke.add_flag("--everything", flags.everything, "All of them");
   revoke.add_option("--reason", flags.reason, "For the receipt");
   AddBy(revoke, flags);
@@ -165,7 +167,7 @@ void AddAudit(Menu& menu, CLI::App& audit, Flags& flags) {
   NotEmpty(verify.add_option("--head", flags.head, "The head that an earlier check printed"))
       ->type_name("HEAD|FILE");
   CLI::App& lines = menu.Add(audit, "export", "Print the receipts as JSON Lines", ExportAudit);
-  lines.add_option("--run", flags.run_id, "Only those of this run")->type_name("RUN");
+  NotEmpty(lines.add_option("--run", flags.run_id, "Only those of this run"))->type_name("RUN");
   lines.add_option("--after", flags.after_receipt, "Only those after this number")->type_name("N");
   menu.AddForRun(audit, "replay", "Run a script again with no effects, and compare", ReplayRun);
   menu.Add(audit, "key", "Print the public key", PrintKey);
@@ -191,9 +193,9 @@ void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
   menu.Add(policy, "suggest", "Draft rules from repeated approvals", SuggestPolicy)
       .add_option("--min", flags.min_approvals, "The least number of approvals for a rule")
       ->capture_default_str();
-  add("check", "Check a policy's file", CheckPolicy)
-      .add_option("--within", flags.boundary,
-                  "Also prove, with z3, that it allows nothing outside this one")
+  CLI::App& check = add("check", "Check a policy's file", CheckPolicy);
+  NotEmpty(check.add_option("--within", flags.boundary,
+                            "Also prove, with z3, that it allows nothing outside this one"))
       ->type_name("BOUNDARY");
 }
 

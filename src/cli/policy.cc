@@ -19,23 +19,23 @@ std::string TextOf(const PolicyCall& call) {
 }
 
 std::string TextOf(const Explanation::Item& item, const std::string& kind) {
-  return std::string(item.applies ? "  applies  " : "  does not ") + kind + " \"" +
-         OneLine(item.name) + "\", line " + std::to_string(item.line) +
+  return "  \"" + OneLine(item.name) + "\" (" + kind + ", line " + std::to_string(item.line) +
+         (item.applies ? ") applies" : ") does not apply") +
          (item.why.empty() ? "" : ": " + OneLine(item.why)) + "\n";
 }
 
 }  // namespace
 
 ExitStatus ExplainPolicy(const Flags& flags) {
-  const Explanation explanation = Policy::Load(flags.policy)
-                                      .Explain({.function = flags.function.value_or(""),
-                                                .arguments = ParseJson("the arguments", flags.args),
-                                                .effect = Value(flags.effect).As<Effect>(),
-                                                .principal = flags.principal.value_or(""),
-                                                .roles = flags.roles,
-                                                .scope = flags.scope.value_or("")});
-  std::string text =
-      std::string(NameOf(explanation.verdict)) + ": " + OneLine(explanation.reason) + "\n";
+  const PolicyCall call{.function = flags.function.value_or(""),
+                        .arguments = ParseJson("the arguments", flags.args.value_or("{}")),
+                        .effect = Value(flags.effect).As<Effect>(),
+                        .principal = flags.principal.value_or(""),
+                        .roles = flags.roles,
+                        .scope = flags.scope.value_or("")};
+  const Explanation explanation = Policy::Load(flags.policy).Explain(call);
+  std::string text = TextOf(call) + "\n" + std::string(NameOf(explanation.verdict)) + ": " +
+                     OneLine(explanation.reason) + "\n";
   for (const auto& rule : explanation.rules)
     text += TextOf(rule, std::string(NameOf(rule.verdict)));
   for (const auto& budget : explanation.budgets) text += TextOf(budget, "budget");

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/arguments.h"
-#include "base/secrets.h"
 #include "base/utf8.h"
 #include "hostfns/names.h"
+#include "hostfns/secret_marks.h"
 #include "runsdk/function.h"
 
 namespace runsdk {
@@ -69,7 +69,7 @@ FunctionSet& FunctionSet::Add(const std::string& name, HostFunction function) {
     throw Error(code::kInvalidOption, "the description of " + name + " is not UTF-8");
   }
   CheckParameters(name, function.options.parameters);
-  internal::SecretPlacesOf(name, function);
+  internal::CompleteSecrets(name, function);
   CheckFree(name);
   Insert(name, std::make_shared<const HostFunction>(std::move(function)));
   return *this;

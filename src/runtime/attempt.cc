@@ -148,9 +148,8 @@ CallFacts Attempt::FactsOf(uint32_t call) const {
 
 void Attempt::Screen(uint32_t call) {
   const auto done = Bind([call](Attempt& self, Result<Screened> result) {
-    const Millis now = self.services_.Now();
-    result.ok() ? self.machine_.OnScreened(call, result.value(), now)
-                : self.machine_.OnStoreFailed(StoreFailure(result.error()), now);
+    result.ok() ? self.OnScreened(call, result.value())
+                : self.machine_.OnStoreFailed(StoreFailure(result.error()), self.services_.Now());
   });
   const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
   if (!context->facts().function) {
@@ -162,12 +161,21 @@ void Attempt::Screen(uint32_t call) {
     const auto self = weak.lock();
     return self && self->done_;
   };
-  std::make_shared<Screening>(services_, Screening::Job{.call = context,
-                                                        .stored = lease_.has_value(),
-                                                        .previewing = ledger().history().previewing,
-                                                        .wanted = wanted,
-                                                        .done = done})
+  std::make_shared<Screening>(
+      services_, Screening::Job{.call = context,
+                                .stored = lease_.has_value(),
+                                .previewing = ledger().history().previewing,
+                                .approved = ledger().calls()[call].history.approval.has_value(),
+                                .wanted = wanted,
+                                .done = done})
       ->Start();
+}
+
+// A rule or a reviewer can take long enough for the policy to have changed.
+void Attempt::OnScreened(uint32_t call, const Screened& screened) {
+  const bool is_stale =
+      !screened.policy.empty() && screened.policy != services_.policy.Get().hash();
+  is_stale ? machine_.OnScreeningStale(call) : machine_.OnScreened(call, screened, services_.Now());
 }
 
 void Attempt::Review(uint32_t call, Request request, Screened screened) {
@@ -179,7 +187,7 @@ void Attempt::Review(uint32_t call, Request request, Screened screened) {
         self.reviews_.erase(call);
         Screened reviewed = screened;
         reviewed.review = verdict;
-        self.machine_.OnScreened(call, reviewed, self.services_.Now());
+        self.OnScreened(call, reviewed);
       });
   const auto mailbox = services_.loop.mailbox();
   *timer = reviews_[call] = std::make_shared<Timer>(services_.loop, [mailbox, settle] {

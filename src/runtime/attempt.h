@@ -53,6 +53,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
 
   const Ledger& ledger() const { return machine_.journal().ledger(); }
   CallFacts FactsOf(uint32_t call) const;
+  void OnScreened(uint32_t call, const Screened& screened);
   // A callback that, if the attempt is still there, calls `event` with it and has it advance.
   template <class Event>
   auto Bind(Event event);

@@ -108,6 +108,10 @@ AuditReport Verify(Services& services, const AuditOptions& options) {
     ReaderOf(services, options.store)([&](Store& store) { key = PublicKeyOf(store); });
   if (options.key.empty() && !key.empty() && FromHex(key).value_or("").size() != 32)
     throw Damaged("public key");
+  if (key.empty() && !options.file.empty())
+    throw Error(
+        code::kInvalidOption,
+        "this store has signed nothing, so it has no key for the export; give the public key");
   ChainCheck chain(key, options.head);
   options.file.empty() ? CheckStore(ReaderOf(services, options.store), chain)
                        : CheckFile(services, options.file, chain);

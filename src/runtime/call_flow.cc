@@ -70,7 +70,7 @@ void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
       return AskAgain(call, *failure, now);
     const bool denied =
         failure->code == code::kPolicyDenied || failure->code == code::kApprovalDenied;
-    Finish(call, denied ? CallStatus::kDenied : CallStatus::kFailed, {}, *failure, now);
+    Finish(call, denied ? CallStatus::kDenied : CallStatus::kFailed, {}, failure, now);
   } else if (previewing && (effect != Effect::kRead || !passage.authorized)) {
     Simulate(call, screened, passage, now);
   } else if (passage.authorized) {
@@ -91,6 +91,7 @@ void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& pas
   entry::Intent intent{
       .call = call, .args = IfChanged(call, screened.args), .effect = traits(call).effect};
   if (!passage.charges.empty()) intent.charges = passage.charges;
+  if (!passage.judgment.approvers.empty()) intent.approvers = passage.judgment.approvers;
   if (uses_up) intent.authority = authority;
   recorder_.journal().Add(intent);
 
@@ -98,8 +99,8 @@ void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& pas
                             .function = NameOfCall(call),
                             .charges = passage.shared,
                             .grant = uses_up ? authority.grant : ""};
-  const bool waits =
-      intent.effect != Effect::kRead || !clearance.charges.empty() || !clearance.grant.empty();
+  const bool waits = intent.effect != Effect::kRead || !clearance.charges.empty() ||
+                     !clearance.grant.empty() || screened.review;
   witness_.OnVerdict(call, screened, passage, now, waits ? std::optional(clearance) : std::nullopt);
   cleared_.push_back({.call = authorized, .position = waits ? recorder_.Demand() : 0});
 }
@@ -244,12 +245,13 @@ void CallFlow::Ask(entry::Asked asked, Millis now) {
   recorder_.Demand();
 }
 
-// To have it run again is for one of those who may approve it.
+// To have it run again is for one of those who had to approve it, and who would have to today.
 void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now) {
   Judgment terms{
       .kind = Verdict::Kind::kAsk,
       .reason = NameOfCall(call) + " was started, but it is not known whether it took effect",
       .approvers = judgment.approvers};
+  terms.Add({.kind = Verdict::Kind::kAsk, .approvers = state(call).approvers});
   for (Approvers& approvers : terms.approvers) approvers.count = 1;
   Ask({.call = call,
        .kind = RequestKind::kUnknownOutcome,

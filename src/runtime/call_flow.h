@@ -31,6 +31,9 @@ class CallFlow {
   void Advance();
 
   void OnScreened(uint32_t call, const Screened& screened, Millis now);
+  void ScreenAgain(uint32_t call) {
+    if (screening_.erase(call) > 0) queued_.push_front(call);
+  }
   // Gives a failure if the run must not go on.
   std::optional<Failure> OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void Decide(const Agenda::Item& item, Millis now);

@@ -4,7 +4,7 @@
 
 namespace runsdk::internal {
 
-Screened Clearing::Consult(const Caller& caller, Screened screened) {
+Screened Clearing::Consult(const Caller& caller, Screened screened, bool wants_grant) {
   vault_.Read([&] {
     screened.revoked = revocations_.Stops(caller);
     if (screened.revoked)
@@ -14,7 +14,7 @@ Screened Clearing::Consult(const Caller& caller, Screened screened) {
         expense.spent =
             SpentOf(vault_.store(), expense.charge.account, expense.window_ms, vault_.Now());
     }
-    if (!screened.digest.empty()) screened.grants = grants_.Covering(caller, screened);
+    if (wants_grant) screened.grant = grants_.Covering(caller, screened);
   });
   return screened;
 }

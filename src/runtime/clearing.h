@@ -11,8 +11,8 @@ class Clearing {
   Clearing(Vault& vault, StoredRevocations& revocations, StoredGrants& grants)
       : vault_(vault), revocations_(revocations), grants_(grants) {}
 
-  // A transaction. Adds revocations, what is spent of shared budgets, and grants.
-  Screened Consult(const Caller& caller, Screened screened);
+  // A transaction. Adds revocations, what is spent of shared budgets, and a grant.
+  Screened Consult(const Caller& caller, Screened screened, bool wants_grant);
   // Inside a transaction, which must be undone if it gives false.
   bool Clear(const Caller& caller, const Clearance& clearance);
 

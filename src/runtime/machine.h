@@ -28,6 +28,7 @@ class Machine {
   void OnTurn(TurnReport report, Millis now);
   void OnTaskLost(const TaskLoss& loss, Millis now);
   void OnScreened(uint32_t call, const Screened& screened, Millis now);
+  void OnScreeningStale(uint32_t call) { calls_.ScreenAgain(call); }
   void OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void OnInbox(const Inbox& inbox, Millis now);
   void OnAppended(const Inbox& inbox, bool released, Millis now);

@@ -80,10 +80,10 @@ void Screening::AskStore() {
   if (screened_.judgment.denies()) return job_.done(std::move(screened_));
   if (!job_.stored) return Simulate();
   const Header& header = *job_.call->facts().header;
+  const bool wants_grant = !job_.approved && (screened_.judgment.asks() || header.preview);
   services_.UseStore<Screened>(
-      [caller = CallerOf(header, job_.call->function()), screened = screened_](Stored& stored) {
-        return stored.clearing.Consult(caller, screened);
-      },
+      [caller = CallerOf(header, job_.call->function()), screened = screened_, wants_grant](
+          Stored& stored) { return stored.clearing.Consult(caller, screened, wants_grant); },
       [self = shared_from_this()](Result<Screened> screened) {
         if (!screened.ok()) return self->job_.done(screened.error());
         self->screened_ = std::move(screened.value());

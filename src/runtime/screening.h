@@ -19,6 +19,8 @@ class Screening : public std::enable_shared_from_this<Screening> {
     std::shared_ptr<const CallContext> call;
     bool stored = false;
     bool previewing = false;
+    // It has an approval already, and so no use for a grant.
+    bool approved = false;
     // Once this is false, nothing more is done, and the services may be gone.
     std::function<bool()> wanted;
     // An error is the store's.

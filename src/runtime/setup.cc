@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "approval/decisions.h"
+#include "base/arguments.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/limits.h"
@@ -114,7 +115,9 @@ Header NewHeader(const Services& services, const RunOptions& options,
     if (function.options.synchronous)
       header.synchronous.push_back(static_cast<uint32_t>(header.functions.size()));
     header.functions.push_back(name);
-    if (!function.options.secret.empty()) header.secrets[name] = SecretPlacesOf(name, function);
+    if (!function.options.secret.empty())
+      header.secrets[name] =
+          SecretPlacesOf(name, ParameterNames(function), function.options.secret);
   };
   header.functions.reserve(functions.all().size() + 1);
   for (const auto& [name, function] : functions.all()) add(name, *function);

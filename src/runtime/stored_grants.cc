@@ -7,10 +7,6 @@ namespace {
 
 std::string ContextOf(const std::string& id) { return "grant " + id; }
 
-std::string HolderOf(const Grant& grant) {
-  return GrantHolder(grant.application, grant.scope, grant.principal, grant.function, grant.run_id);
-}
-
 }  // namespace
 
 std::vector<Grant> StoredGrants::List(const GrantQuery& query) {
@@ -46,27 +42,29 @@ Grant StoredGrants::Revoke(const std::string& id, const Withdrawal& withdrawal) 
 
 void StoredGrants::Give(const GrantRecord& record, const std::string& run_id) {
   const Grant& grant = record.grant;
+  const int64_t used = vault_.store().FindGrant(grant.id).value_or(GrantRow()).used;
   vault_.store().PutGrant(
       {.id = grant.id,
-       .holder = HolderOf(grant),
+       .holder = HolderOf(record),
+       .used = used,
+       .live = used < grant.max_calls,
        .expires_at = grant.expires_at ? std::optional(ToMillis(*grant.expires_at)) : std::nullopt,
        .sealed = vault_.Seal(ContextOf(grant.id), record)});
   Witness(grant, "given", grant.by.back(), run_id);
 }
 
-std::vector<GrantOffer> StoredGrants::Covering(const Caller& caller, const Screened& screened) {
-  std::vector<GrantOffer> offers;
-  for (const std::string& run_id : {caller.run_id, std::string()}) {
-    const std::string holder =
-        GrantHolder(caller.application, caller.scope, caller.principal, caller.function, run_id);
+std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller, const Screened& screened) {
+  for (const std::string& holder : HoldersFor(caller, screened.digest)) {
     for (const GrantRow& row : vault_.store().LiveGrants(holder, vault_.Now())) {
       const GrantRecord record = Open(row);
       if (GrantBounds(record).Cover(screened.arguments, screened.digest) &&
-          !IsBarred(record, caller))
-        offers.push_back({.id = row.id, .deciders = record.deciders});
+          !IsBarred(record, caller) &&
+          Satisfy(record.deciders, screened.judgment.approvers, caller.principal)) {
+        return GrantOffer{.id = row.id, .deciders = record.deciders};
+      }
     }
   }
-  return offers;
+  return std::nullopt;
 }
 
 bool StoredGrants::Use(const std::string& id, const Caller& caller) {
@@ -82,7 +80,7 @@ bool StoredGrants::Use(const std::string& id, const Caller& caller) {
 GrantRecord StoredGrants::Open(const GrantRow& row) const {
   auto record = vault_.Unseal<GrantRecord>(ContextOf(row.id), row.sealed);
   const auto expiry = row.expires_at ? std::optional(ToTime(*row.expires_at)) : std::nullopt;
-  if (row.holder != HolderOf(record.grant) || expiry != record.grant.expires_at)
+  if (row.holder != HolderOf(record) || expiry != record.grant.expires_at)
     throw Damaged(ContextOf(row.id));
   record.grant.used_calls = row.used;
   return record;

@@ -18,9 +18,10 @@ class StoredGrants {
   Grant Revoke(const std::string& id, const Withdrawal& withdrawal);
 
   // These are for inside one.
+  // It takes the place of one with the same id, whose used calls still count.
   void Give(const GrantRecord& record, const std::string& run_id);
   // Those of the run come first.
-  std::vector<GrantOffer> Covering(const Caller& caller, const Screened& screened);
+  std::optional<GrantOffer> Covering(const Caller& caller, const Screened& screened);
   // Takes one of its calls, if it still has one.
   bool Use(const std::string& id, const Caller& caller);
 

@@ -1,6 +1,7 @@
 #include "runtime/stored_requests.h"
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "approval/decisions.h"
@@ -16,9 +17,10 @@ struct StoredRequest {
   Request request{};
   uint32_t call = 0;
   Effect effect = Effect::kWrite;
+  Places secrets{};
   ResolvedLimits limits{};
 };
-RUNSDK_STRUCT(StoredRequest, request, call, effect, limits)
+RUNSDK_STRUCT(StoredRequest, request, call, effect, secrets, limits)
 
 std::string RequestContext(const std::string& id) { return "request " + id; }
 std::string DecisionsContext(const std::string& id) { return "decisions " + id; }
@@ -62,6 +64,7 @@ void StoredRequests::Put(const RequestStanding& standing, const ResolvedLimits& 
                vault_.Seal(RequestContext(request.id), StoredRequest{.request = request,
                                                                      .call = standing.call,
                                                                      .effect = standing.effect,
+                                                                     .secrets = standing.secrets,
                                                                      .limits = limits})};
   }
   row->open = standing.open;
@@ -87,8 +90,7 @@ std::vector<Request> StoredRequests::Record(const std::vector<Decision>& decisio
     const Decision decision = WithRoles(made, policy);
     const Millis now = vault_.Now();
     if (IsNewDecision(standing, decision, opened.limits, now)) {
-      if (decision.action != Action::kDeny && !decision.by.empty() &&
-          revocations_.Bars(decision.by, opened.caller))
+      if (decision.action != Action::kDeny && !decision.by.empty() && IsBarred(decision.by, opened))
         throw Error(code::kNotAnApprover, decision.by + " is revoked, and can only deny");
       Add(opened, {.decision = decision, .time = now});
       if (decision.grant && standing.settled())
@@ -98,31 +100,63 @@ std::vector<Request> StoredRequests::Record(const std::vector<Decision>& decisio
     requests.push_back(standing.request);
   }
   // Last, so that what the person said of each request stands.
-  for (const GrantRecord& record : given) SettleCovered(record);
+  SettleCovered(given);
   return requests;
 }
 
+bool StoredRequests::IsBarred(const std::string& person, const Opened& opened) {
+  Caller caller = opened.caller;
+  std::set<std::string> functions{caller.function};
+  for (const PlanStep& step : opened.standing.request.plan.value_or(Plan()).steps)
+    functions.insert(step.function);
+  return std::ranges::any_of(functions, [&](const std::string& function) {
+    caller.function = function;
+    return revocations_.Bars(person, caller);
+  });
+}
+
 // A script that made its calls together has them all waiting by now.
-void StoredRequests::SettleCovered(const GrantRecord& record) {
-  const Grant& grant = record.grant;
-  const GrantBounds bounds(record);
+void StoredRequests::SettleCovered(const std::vector<GrantRecord>& given) {
   const Millis now = vault_.Now();
-  for (RequestRow& row : vault_.store().PendingRequests({.scope = grant.scope}, now)) {
-    if (row.decisions > 0 || (!grant.run_id.empty() && row.run_id != grant.run_id)) continue;
-    Opened opened = Open(std::move(row));
+  std::set<std::string> scopes;
+  std::multimap<std::string, std::pair<const GrantRecord*, GrantBounds>> by_holder;
+  for (const GrantRecord& record : given) {
+    scopes.insert(record.grant.scope);
+    by_holder.emplace(HolderOf(record), std::pair(&record, GrantBounds(record)));
+  }
+  const auto settle = [&](Opened& opened) {
     const Request& request = opened.standing.request;
-    const bool covered =
-        opened.standing.open && request.kind == RequestKind::kApproval && !request.plan &&
-        !request.over_budget && opened.caller.application == grant.application &&
-        request.principal == grant.principal && request.function == grant.function &&
-        Satisfy(record.deciders, request.approvers, request.principal) &&
-        bounds.Cover(request.arguments, CallDigest(request.function, request.args));
-    if (!covered) continue;
-    if (!grants_.Use(grant.id, opened.caller)) return;
-    for (const auto& [by, roles] : record.deciders) {
-      if (!opened.standing.settled())
-        Add(opened, {.decision = request.Approve(by, roles), .time = now, .grant = grant.id});
+    const std::string digest = CallDigest(request.function, request.args);
+    for (const std::string& holder : HoldersFor(opened.caller, digest)) {
+      for (auto [next, end] = by_holder.equal_range(holder); next != end;) {
+        const auto one = next++;
+        const auto& [record, bounds] = one->second;
+        if (!Satisfy(record->deciders, request.approvers, request.principal) ||
+            !bounds.Cover(request.arguments, digest))
+          continue;
+        if (grants_.Use(record->grant.id, opened.caller)) return Approve(opened, *record, now);
+        by_holder.erase(one);
+      }
     }
+  };
+  for (const std::string& scope : scopes) {
+    for (RequestRow& row : vault_.store().PendingRequests({.scope = scope}, now)) {
+      if (row.decisions > 0) continue;
+      Opened opened = Open(std::move(row));
+      const Request& request = opened.standing.request;
+      if (opened.standing.open && request.kind == RequestKind::kApproval && !request.plan &&
+          !request.over_budget)
+        settle(opened);
+    }
+  }
+}
+
+void StoredRequests::Approve(Opened& opened, const GrantRecord& record, Millis now) {
+  for (const auto& [by, roles] : record.deciders) {
+    if (!opened.standing.settled())
+      Add(opened, {.decision = opened.standing.request.Approve(by, roles),
+                   .time = now,
+                   .grant = record.grant.id});
   }
 }
 
@@ -151,6 +185,7 @@ StoredRequests::Opened StoredRequests::Open(RequestRow row) {
   Opened opened{.standing = {.request = request,
                              .call = stored.call,
                              .effect = stored.effect,
+                             .secrets = stored.secrets,
                              .open = row.open && !run->cancel_requested},
                 .limits = stored.limits,
                 .decisions = DecisionsOf(row),

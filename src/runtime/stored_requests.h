@@ -46,7 +46,9 @@ class StoredRequests {
   Opened Open(RequestRow row);
   std::vector<TimedDecision> DecisionsOf(const RequestRow& row) const;
   void Add(Opened& opened, const TimedDecision& timed);
-  void SettleCovered(const GrantRecord& record);
+  bool IsBarred(const std::string& person, const Opened& opened);
+  void SettleCovered(const std::vector<GrantRecord>& given);
+  void Approve(Opened& opened, const GrantRecord& record, Millis now);
 
   Vault& vault_;
   const PolicySlot& policy_;

@@ -24,14 +24,14 @@ void Check(const Revocation& revocation) {
   if (revocation.everything == (revocation.principal || revocation.scope || revocation.function))
     refuse("a revocation names a principal, a scope or a function, or else is for everything");
   for (const auto& name : {revocation.principal, revocation.scope, revocation.function}) {
-    if (name && (name->size() > 1024 || !IsUtf8(*name) || TrimToken(*name) != *name))
-      refuse("a name in a revocation is UTF-8 of at most 1024 bytes, with no space at its ends");
+    if (name &&
+        (name->empty() || name->size() > 1024 || !IsUtf8(*name) || TrimToken(*name) != *name))
+      refuse("a name in a revocation is UTF-8 of 1 to 1024 bytes, with no space at its ends");
   }
   if ((revocation.principal.value_or("") + revocation.scope.value_or("")).find('*') !=
       std::string::npos)
     refuse("a revocation takes a pattern only for its function; name each principal or scope");
-  if (revocation.function && (revocation.function->empty() ||
-                              revocation.function->find_first_of(" ,|()") != std::string::npos))
+  if (revocation.function && revocation.function->find_first_of(" ,|()?[{") != std::string::npos)
     refuse("the function of a revocation is one name, or a pattern such as payments.*");
 }
 
@@ -93,8 +93,10 @@ bool StoredRevocations::Bars(const std::string& person, const Caller& caller) {
 bool StoredRevocations::AnyFits(const std::string& target, const Caller& caller) {
   return std::ranges::any_of(vault_.store().Revocations(target), [&](const RevocationRow& row) {
     const Revocation revocation = Open(row);
+    const std::string function = revocation.function.value_or("*");
     return revocation.scope.value_or(caller.scope) == caller.scope &&
-           MatchesPattern(revocation.function.value_or("*"), caller.function);
+           (MatchesPattern(function, caller.function) ||
+            caller.function.starts_with(function + "."));
   });
 }
 

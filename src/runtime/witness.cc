@@ -25,9 +25,11 @@ Receipt ReceiptOfDecision(const RequestStanding& standing, const TimedDecision* 
   out.EndArray();
   if (decided != nullptr) {
     const Decision& decision = decided->decision;
+    Scrubber secrets;
+    for (const Value& args : {request.args, decision.args}) secrets.Learn(args, standing.secrets);
     out.Member("by", decision.by)
         .Member("byRoles", decision.roles)
-        .Member("reason", decision.reason);
+        .Member("reason", secrets.Scrub(decision.reason));
     out.Member("edited", !decision.args.is_undefined()).Member("settled", standing.settled());
     if (!decided->grant.empty()) out.Member("grant", decided->grant);
   }

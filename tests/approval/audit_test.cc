@@ -153,6 +153,16 @@ TEST_F(Audit, SecretsAreInNoReceiptLogOrSummary) {
   EXPECT_EQ(told.find("hush"), std::string::npos) << told;
 }
 
+TEST_F(Audit, NoDecisionPutsASecretIntoAReceipt) {
+  Use("default = \"ask\"");
+  const Outcome paused = Run("await charge({ number: '4242hush' })");
+  Decision granting = paused.requests.at(0).Approve("boss");
+  granting.grant = {.args = Json(R"({"card.number": "4242hush"})"), .max_calls = 1};
+  EXPECT_TRUE(Throws([&] { Resume(paused, {granting}); }, code::kInvalidDecision, "secret"));
+  Resume(paused, {paused.requests[0].Deny("boss", "4242hush is stolen")});
+  EXPECT_EQ(Value(Export()).text().find("hush"), std::string::npos);
+}
+
 TEST_F(Audit, ReceiptsOutlastTheKeyThatSealedThem) {
   const auto open = [&](const std::vector<Key>& keys) {
     return Runtime({.store = scratch / "b.db", .keys = keys, .pool = {.standby_tasks = 0}});

@@ -177,7 +177,8 @@ TEST_F(Authority, NoGrantIsBoundlessOrLiftsADenial) {
   for (const GrantTerms& terms :
        std::vector<GrantTerms>{{},
                                {.max_calls = 1, .per = GrantTerms::Per::kPrincipal},
-                               {.args = Json(R"({"n": {"maks": 1}})"), .max_calls = 1}})
+                               {.args = Json(R"({"amount": {"maks": 1}})"), .max_calls = 1},
+                               {.args = Json(R"({"amuont": 1})"), .max_calls = 1}})
     EXPECT_TRUE(Throws([&] { Resume(paused, {Granting(paused, terms)}); }, code::kInvalidDecision));
   Use(std::string(kAskForRefunds) + "[[rule]]\nverdict = \"deny\"\nargs.amount = 2");
   EXPECT_TRUE(Fails(Resume(paused, {Granting(paused, {.args = Json("{}"), .max_calls = 5})}),
@@ -301,12 +302,55 @@ TEST_F(Authority, ARevokedPersonApprovesNothing) {
                      code::kNotAnApprover, "revoked"));
 }
 
+TEST_F(Authority, ARevocationReachesANamespaceAndTheStepsOfAPlan) {
+  runtime.Add("pay.out", [] {});
+  runtime.Revoke({.principal = "boss", .function = "pay"}).get();
+  EXPECT_TRUE(Fails(Run("await pay.out()", {.principal = "boss"}), code::kPolicyDenied));
+  const Outcome planned = Preview("await pay.out()");
+  EXPECT_TRUE(Throws([&] { Resume(planned, {planned.requests.at(0).Approve("boss")}); },
+                     code::kNotAnApprover));
+}
+
+TEST_F(Authority, ADoubtIsForThoseWhoHadToApprove) {
+  Use("default = \"allow\"\n[[budget]]\nname = \"cap\"\nlimit = 0\nper = \"run\"\nover = "
+      "\"ask\"\napprovers = { roles = \"cfo\" }");
+  runtime.Add("wire", [] { throw OutcomeUnknown("timed out"); });
+  Outcome outcome = Run("await wire()");
+  outcome = Resume(outcome, {outcome.requests.at(0).Approve("boss", {"cfo"})});
+  EXPECT_TRUE(Throws([&] { Resume(outcome, {outcome.requests.at(0).Retry("ann")}); },
+                     code::kNotAnApprover));
+  EXPECT_EQ(Trail(), "verdict:ask decision:approve verdict:allow effect:unknown");
+}
+
+TEST_F(Authority, AGrantThatIsGivenAgainAfterABadEditCountsOnce) {
+  Outcome outcome = Run("await Promise.all([1, 2, 3, 4, 5].map((n) => refund('a', n)))");
+  for (const char* args : {R"(["a", "x"])", R"(["a", 9])"}) {
+    Decision decision = Editing(outcome, args);
+    decision.grant = {.args = Json("{}"), .max_calls = 2};
+    outcome = Resume(outcome, {decision});
+  }
+  EXPECT_EQ(Refunds(), "[2,3,9]");
+}
+
+TEST_F(Authority, AStepIsUsedUpHoweverItsCallPassesAndFitsNoOtherArguments) {
+  Outcome outcome = Preview("if (await refund('a', 1)) await refund('a', 1)");
+  Use(std::string(kAskForRefunds) + "approvers = { roles = \"cfo\" }");
+  outcome = Resume(outcome, ApproveAll(outcome));
+  Use(kAskForRefunds);
+  EXPECT_EQ(Statuses(Resume(outcome, {outcome.requests.at(0).Approve("boss", {"cfo"})})),
+            "succeeded waiting");
+
+  outcome = Preview("await charge((await charge({})) ? { a: 1, b: undefined } : { a: 1 })");
+  EXPECT_EQ(Statuses(Resume(outcome, ApproveAll(outcome))), "succeeded waiting");
+}
+
 TEST_F(Authority, ARevocationThatCouldMisleadIsRefused) {
   for (const Revocation& revocation : std::vector<Revocation>{{},
                                                               {.scope = "a", .everything = true},
                                                               {.principal = "user:*"},
                                                               {.principal = "ann "},
-                                                              {.function = "a, b"}})
+                                                              {.function = "a, b"},
+                                                              {.principal = ""}})
     EXPECT_TRUE(Throws([&] { runtime.Revoke(revocation).get(); }, code::kInvalidOption));
   const std::string id = runtime.Revoke({.everything = true}).get().id;
   EXPECT_TRUE(Throws([&] { runtime.Restore(id, {.scope = "acme"}).get(); }, code::kWrongScope));

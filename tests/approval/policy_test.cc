@@ -53,6 +53,7 @@ TEST(PolicyLanguage, EveryConditionFailsClosed) {
        {R"("docs/a.md")"},
        {R"("src/a.md")"},
        {R"("docs/a/b.md")", R"("docs/../a.md")", R"("./docs/a.md")", R"("docs//a.md")", "1"}},
+      {R"({ glob = "**/*.env" })", {R"("a.env")", R"("a/b/c.env")"}, {R"("a.txt")"}, {}},
       {R"({ glob = "docs/**" })", {R"("docs/a/b")"}, {R"("doc")"}, {R"("docs/../key")"}},
   };
   for (Row row : rows) {
@@ -107,6 +108,8 @@ TEST(PolicyLanguage, AMistakeIsAnErrorWithItsLine) {
            {"args.amount = { min = 2, max = 1 }", "no number"},
            {"args.amount = [1, \"a\"]", "both"},
            {"args.amount = {}", "no condition"},
+           {"args.path = { glob = \"*.{a,b}\" }", "only * and **"},
+           {"args.path = \"secret/*\"", "glob"},
            {"function = []", "empty"},
            {"function = \"a, b\"", "several"},
            {"effect = \"wirte\"", "destructive"},
@@ -227,6 +230,19 @@ TEST_F(Governed, TheReviewerSettlesWhatItMayAndOtherwiseThePersonIsAsked) {
   EXPECT_EQ(Refunds(), "[1]");
 }
 
+TEST_F(Governed, WhatChangesDuringAReviewHolds) {
+  for (const bool revokes : {false, true}) {
+    RuntimeOptions options = Options("default = \"ask\"");
+    std::optional<Runtime> reviewed;
+    options.reviewer = [&](const CallInfo&, const Request&, const Callback<Verdict>& done) {
+      revokes ? static_cast<void>(runtime.Revoke({.everything = true}).get())
+              : reviewed->SetPolicy(Policy::Parse("default = \"deny\""));
+      done(Verdict::Allow());
+    };
+    EXPECT_TRUE(Fails(reviewed.emplace(options).Run("await look('a')").get(), code::kPolicyDenied));
+  }
+}
+
 std::string Budget(const std::string& rest) {
   return "default = \"allow\"\n[[budget]]\nname = \"cap\"\nfunction = \"refund\"\n" + rest;
 }
@@ -272,6 +288,12 @@ TEST_F(Governed, AnApprovalDoesNotCoverABudgetThatThePersonWasNotToldOf) {
   EXPECT_TRUE(outcome.requests.at(0).over_budget);
   EXPECT_TRUE(Resume(outcome, ApproveAll(outcome)).completed());
   EXPECT_EQ(Refunds(), "[99,99]");
+}
+
+TEST(PolicyLanguage, ExplainCountsACallThatIsOverABudgetByItself) {
+  EXPECT_EQ(Judge(Budget("sum = \"n\"\nlimit = 1\nper = \"run\""),
+                  {.function = "refund", .arguments = Json(R"({"n": 2})")}),
+            "deny");
 }
 
 TEST_F(Governed, ASharedBudgetNeedsAStore) {

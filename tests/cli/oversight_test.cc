@@ -101,7 +101,7 @@ TEST_F(Cli, PolicyToolsExplainTestSuggestAndCheck) {
   scratch.Write("lax.toml", "default = \"allow\"");
   EXPECT_TRUE(
       Contains(Runsdk({"policy", "explain", "p.toml", "files.write", R"({"path": "a"})"}).out,
-               "applies  ask \"writes\", line 9"));
+               "\"writes\" (ask, line 9) applies"));
   const Value paused = PauseWriter();
   Runsdk({"approve", Id(paused, 0), Id(paused, 1)});
   EXPECT_TRUE(
@@ -116,6 +116,7 @@ TEST_F(Cli, PolicyToolsExplainTestSuggestAndCheck) {
   };
   EXPECT_EQ(check("p.toml", "lax.toml").status, 0);
   EXPECT_TRUE(Contains(check("lax.toml", "p.toml").out, "This call escapes"));
+  EXPECT_EQ(check("lax.toml", "").status, 2);
   Command without_z3 = Line({"policy", "check", "p.toml", "--within", "lax.toml"});
   without_z3.environment.emplace_back("PATH=/nonexistent");
   EXPECT_TRUE(Contains(Execute(without_z3).err, "needs the program z3"));

@@ -26,7 +26,7 @@ export interface Grant {
 export interface RevokeOptions {
   principal?: string;
   scope?: string;
-  /** A name, or a pattern with `*`. */
+  /** A name, a namespace, or a pattern with `*`. */
   function?: string;
   /** In place of those three. */
   everything?: boolean;

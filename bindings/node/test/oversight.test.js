@@ -168,3 +168,14 @@ test('the refund agent goes from forty prompts to one', async () => {
   assert.match(stdout, /^With a policy and a preview: completed, refunded 1380, prompts: 1$/m);
   assert.match(stdout, /verified: true, replay matches: true/);
 });
+
+test('a slip in a secret, a verdict or a key is named', async (t) => {
+  for (const typo of ['crad', 'card.number', 'card[0]'])
+    assert.throws(() => shop(t, {}, { secret: [typo] }), {
+      code: 'INVALID_OPTION',
+      message: /the secret/,
+    });
+  const { runtime } = shop(t, {}, { approval: () => ({ verdict: 'ask', approver: 'bo' }) });
+  assertFails(await runtime.run('await refund({ amount: 1 })'), 'POLICY_DENIED', /approver/);
+  await assert.rejects(runtime.verifyAudit({ key: '' }), { message: /key is empty/ });
+});

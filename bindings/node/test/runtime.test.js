@@ -332,7 +332,7 @@ test('a mistake in the options is named', async (t) => {
     [{ limits: { cpuMS: 1 } }, /limits: there is no option cpuMS/],
     [{ leaseMs: '5' }, /leaseMs: expected an integer, got a string/],
     [{ keys: [new Uint8Array(16)] }, /32 bytes/],
-    [{ policy: 'allow' }, /policy must be/],
+    [{ reviewer: 'allow' }, /reviewer must be/],
     [{ functions: { f: hostFunction({ aproval: true, run() {} }) } }, /no option aproval/],
     [{ functions: { f: { approval: true, run() {} } } }, /hostFunction/],
     [{ functions: { console: () => {} } }, /built-in/],

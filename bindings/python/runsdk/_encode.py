@@ -94,9 +94,17 @@ def _leaf(value: object) -> object:
     return NotImplemented
 
 
+def _spelling(model: pydantic.BaseModel, name: str) -> str:
+    """As a script writes the field, so that policy, approver and edit all mean the same one."""
+    field = type(model).model_fields.get(name)
+    alias = field and field.validation_alias
+    return alias if isinstance(alias, str) else name
+
+
 def _fields(value: object, *, given: bool) -> Mapping[str, Any] | None:
     if isinstance(value, pydantic.BaseModel) and given:
-        return {name: member for name, member in value if name in value.model_fields_set}
+        given_fields = value.model_fields_set
+        return {_spelling(value, name): member for name, member in value if name in given_fields}
     if isinstance(value, pydantic.BaseModel):
         # By its own rules, which may leave out or hide fields.
         return value.model_dump(by_alias=True)

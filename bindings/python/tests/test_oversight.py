@@ -4,6 +4,7 @@ import base64
 import json
 import os
 
+import pydantic
 import pytest
 import runsdk
 
@@ -136,3 +137,24 @@ def test_the_kill_switch_the_audit_and_the_policy_tools(shop, tmp_path):
     assert [change.after for change in changes] == ["allow", "allow", "deny"]
     assert "{ min = 1, max = 3 }" in runtime.suggest_policy_sync()
     assert runtime.check_policy_sync(up_to(9), up_to(2)).call.arguments == {"amount": 3}
+
+
+class Card(pydantic.BaseModel):
+    number: str = pydantic.Field(alias="cardNumber")
+    pin: pydantic.SecretStr | None = None
+
+
+def test_secrets_go_by_the_names_that_a_script_uses(shop):
+    def pay(cards: list[Card], password: pydantic.SecretStr) -> None:
+        pass
+
+    runtime = shop()
+    for typo in ["cards.number", "cards.*", "crads", "password.text"]:
+        with pytest.raises(runsdk.RunsdkError, match="the secret"):
+            runtime.function(secret=[typo])(pay)
+    runtime.function(secret=["cards.cardNumber"], approval=True)(pay)
+    (request,) = runtime.run_sync("await pay([{ cardNumber: 'a', pin: 'b' }], 'c')").requests
+    hidden = {"cards": [{"cardNumber": "[secret]", "pin": "[secret]"}], "password": "[secret]"}
+    assert request.arguments == hidden
+    decision = request.approve(args=request.args)
+    assert runtime.resume_sync(run_id=request.run_id, decisions=decision).status == "completed"
