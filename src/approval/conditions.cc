@@ -8,6 +8,25 @@
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {
+namespace {
+
+uint64_t BitOf(const Scalar& scalar) { return uint64_t{1} << (std::hash<Scalar>()(scalar) % 64); }
+
+}  // namespace
+
+Sieve SieveOf(const std::vector<Condition>& conditions) {
+  for (const Condition& condition : conditions) {
+    if (condition.negated || (condition.one_of.empty() && condition.type != kNumber)) continue;
+    uint64_t choices = condition.one_of.empty() ? UINT64_MAX : 0;
+    for (const Scalar& choice : condition.one_of) choices |= BitOf(choice);
+    return {.path = condition.path,
+            .type = condition.type,
+            .low = condition.low,
+            .high = condition.high,
+            .choices = choices};
+  }
+  return {};
+}
 
 Scalar ScalarOf(const Value& value) {
   try {
@@ -30,6 +49,7 @@ const Lookup::Found& Lookup::Find(size_t path) {
   if (found.looked) return found;
   const Value value = ValueAt(arguments_, StepsOfPath(paths_[path]));
   found = {.looked = true, .missing = value.is_undefined(), .scalar = ScalarOf(value)};
+  found.bit = BitOf(found.scalar);
   if (const auto* text = std::get_if<std::string>(&found.scalar)) {
     found.plain_path = IsPlainPath(*text);
     if (redacted_ && *text == kRedacted) {

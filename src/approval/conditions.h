@@ -3,6 +3,7 @@
 // Conditions on named arguments, as policies and grants have them.
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
@@ -43,6 +44,19 @@ struct Condition {
   std::string text{};
 };
 
+// A little of some conditions, small enough that a thousand are tried in a few microseconds.
+struct Sieve {
+  size_t path = 0;
+  // 0 if it lets everything through.
+  size_t type = 0;
+  double low = 0;
+  double high = 0;
+  // The BitOf each value that may meet them.
+  uint64_t choices = 0;
+};
+
+Sieve SieveOf(const std::vector<Condition>& conditions);
+
 // The named arguments of one call, as conditions see them.
 class Lookup {
  public:
@@ -57,6 +71,16 @@ class Lookup {
   Fit Test(const Condition& condition);
   Fit Test(const std::vector<Condition>& conditions);
 
+  // If so, its conditions give kNo.
+  bool IsSiftedOut(const Sieve& sieve) {
+    if (sieve.type == 0 || redacted_) return false;
+    const Found& found = found_[sieve.path].looked ? found_[sieve.path] : Find(sieve.path);
+    if (found.scalar.index() != sieve.type) return false;
+    const auto* number = std::get_if<double>(&found.scalar);
+    return (found.bit & sieve.choices) == 0 ||
+           (number != nullptr && (*number < sieve.low || *number > sieve.high));
+  }
+
   // Why the first condition that gives `fit` does so, as in "amount is missing".
   std::string Explain(const std::vector<Condition>& conditions, Fit fit);
   // As in "amount is not a number".
@@ -70,6 +94,7 @@ class Lookup {
     bool missing = false;
     bool plain_path = false;
     Scalar scalar{};
+    uint64_t bit = 0;
   };
 
   const Found& Find(size_t path);

@@ -35,6 +35,7 @@ class Hearing {
     Kind strictest = Kind::kAllow;
     std::vector<uint32_t> applied;
     ForEachRule([&](uint32_t place, const PolicyRule& rule) {
+      if (lookup_.IsSiftedOut(book_.sieves[place])) return;
       const Kind kind = rule.judgment.kind;
       const bool adds =
           kind > strictest || applied.empty() || (kind == strictest && kind == Kind::kAsk);
@@ -169,6 +170,7 @@ class Hearing {
 
 void Rulebook::Add(PolicyRule rule) {
   const auto place = static_cast<uint32_t>(rules.size());
+  sieves.push_back(SieveOf(rule.selector.conditions));
   const auto& functions = rules.emplace_back(std::move(rule)).selector.functions;
   const auto is_pattern = [](const std::string& name) {
     return name.find('*') != std::string::npos;

@@ -61,6 +61,8 @@ struct Rulebook {
   // The patterns of the principals that have each role.
   std::map<std::string, std::vector<std::string>> roles{};
   std::vector<PolicyRule> rules{};
+  // One for each rule.
+  std::vector<Sieve> sieves{};
   std::vector<Budget> budgets{};
   Paths paths{};
   // Places in `rules`: those that name only functions, under each of the names, and the others.

@@ -145,7 +145,7 @@ test('toModelText words every kind of outcome', async (t) => {
   );
   assert.equal(
     await text('const a = [1]; a.push(a); await tools.gate({ to: "x" }, a)'),
-    'Paused until a person decides. It goes on from there, so do not send it again.\nWaiting for:\n  approval of tools.gate({"to":"x"},[1,(circular)]): tools.gate needs approval',
+    'Paused until a person decides. It goes on from there, so do not send it again.\nWaiting for:\n  approval of tools.gate({"to":"x"}, [1,(circular)]): tools.gate needs approval',
   );
   assert.match(await text('await sleep(3 * 864e5)'), /^Paused until 2\d{3}-/);
   assert.match(

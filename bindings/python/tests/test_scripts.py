@@ -105,7 +105,9 @@ def test_what_a_model_is_told():
         assert text("console.warn(1); [2n, new Date(0)]") == (
             "Completed. Result: [2,Date(1970-01-01T00:00:00Z)]\nLogs:\n  warn: 1"
         )
-        assert 'approval of drive.make-folder({"name":"a"' in text("drive.make_folder({name: 'a'})")
+        assert 'approval of drive.make-folder(folder: {"name":"a"' in text(
+            "drive.make_folder({name: 'a'})"
+        )
         assert text("await sleep(1e9)").startswith("Paused until 2")
         assert text("await mail.send();\nnull.x").endswith("mail.send at line 1 took effect")
         assert len(text("'x'.repeat(9999)", max_chars=100)) <= 100
