@@ -177,7 +177,7 @@ std::string Suggester::DraftOf(const Group& group, const std::string& name) cons
     return heading + ", but they are destructive, and have too little in common in " +
            ListText(free) + ".\n";
   const auto allows = [&](const PolicyCall& call) {
-    return policy.value().Explain(call).verdict == Verdict::Kind::kAllow;
+    return policy.value().Judge(call).kind == Verdict::Kind::kAllow;
   };
   if (const auto denied = denied_.find(function);
       denied != denied_.end() && std::ranges::any_of(denied->second, allows))

@@ -9,16 +9,14 @@ namespace runsdk::cli {
 namespace {
 
 std::string TextOf(const Grant& grant) {
-  std::string by;
-  for (const std::string& name : grant.by) by += (by.empty() ? "" : " and ") + OneLine(name);
   return grant.id + "  " + grant.function + ", " + std::to_string(grant.used_calls) + " of " +
          Count(grant.max_calls, "call") + " used\n  " +
          (grant.args.is_undefined() ? "with the arguments that were approved"
                                     : "within " + Pretty(grant.args, "  ")) +
          "\n  for " + (grant.run_id.empty() ? grant.principal : grant.run_id) +
          (grant.scope.empty() ? "" : ", scope " + grant.scope) +
-         (grant.expires_at ? ", until " + FormatTime(*grant.expires_at) : "") + ", given by " + by +
-         "\n";
+         (grant.expires_at ? ", until " + FormatTime(*grant.expires_at) : "") + ", given by " +
+         Join(grant.by, " and ") + "\n";
 }
 
 std::string TextOf(const Revocation& revocation) {

@@ -13,8 +13,7 @@ std::string TextOf(const PolicyCall& call) {
                     std::string(NameOf(call.effect));
   if (call.effect == Effect::kDestructive) out += " call";
   if (!call.principal.empty()) out += " by " + OneLine(call.principal);
-  for (const std::string& role : call.roles)
-    out += (&role == call.roles.data() ? " as " : " and ") + OneLine(role);
+  if (!call.roles.empty()) out += " as " + Join(call.roles, " and ");
   return out + (call.scope.empty() ? "" : " in the scope " + OneLine(call.scope));
 }
 

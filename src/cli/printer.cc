@@ -68,12 +68,6 @@ std::string FailureText(const Outcome& outcome, const Listing& listing) {
   return out;
 }
 
-std::string Join(const std::vector<std::string>& words, const char* between) {
-  std::string out;
-  for (const std::string& word : words) out += (out.empty() ? "" : between) + OneLine(word);
-  return out;
-}
-
 // With every argument in full, whatever the summary leaves out.
 std::string CallText(const std::string& function, const std::string& summary,
                      const Value& arguments, const std::string& indent) {
@@ -137,6 +131,12 @@ void PrintJson(const Value& value) { Print(std::string(value.text()) + "\n"); }
 std::string OneLine(std::string_view text) {
   std::string out;
   for (const char c : text) c == '\n' ? out += "\\n" : out += c;
+  return out;
+}
+
+std::string Join(const std::vector<std::string>& words, const char* between) {
+  std::string out;
+  for (const std::string& word : words) out += (out.empty() ? "" : between) + OneLine(word);
   return out;
 }
 

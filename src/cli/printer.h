@@ -33,6 +33,8 @@ void PrintJsonList(const std::vector<T>& items) {
 
 // So that text from a script cannot pose as a line of ours.
 std::string OneLine(std::string_view text);
+// Each word as OneLine.
+std::string Join(const std::vector<std::string>& words, const char* between);
 // As in "1 call" and "2 calls".
 std::string Count(int64_t number, const std::string& noun);
 

@@ -10,6 +10,10 @@ std::string ContextOf(const std::string& id) { return "grant " + id; }
 }  // namespace
 
 std::vector<Grant> StoredGrants::List(const GrantQuery& query) {
+  const auto goes_on = [&](const std::string& run_id) {
+    const std::optional<RunRow> run = vault_.store().FindRun(run_id);
+    return run && run->status <= Status::kPaused;
+  };
   std::vector<Grant> grants;
   vault_.Read([&] {
     for (const GrantRow& row : vault_.store().LiveGrants(std::nullopt, vault_.Now())) {
@@ -17,9 +21,7 @@ std::vector<Grant> StoredGrants::List(const GrantQuery& query) {
       if (query.scope.value_or(grant.scope) != grant.scope ||
           query.principal.value_or(grant.principal) != grant.principal)
         continue;
-      const std::optional<RunRow> run = vault_.store().FindRun(grant.run_id);
-      if (grant.run_id.empty() || (run && run->status <= Status::kPaused))
-        grants.push_back(std::move(grant));
+      if (grant.run_id.empty() || goes_on(grant.run_id)) grants.push_back(std::move(grant));
     }
   });
   return grants;
@@ -58,8 +60,8 @@ std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller, const Scr
     for (const GrantRow& row : vault_.store().LiveGrants(holder, vault_.Now())) {
       const GrantRecord record = Open(row);
       if (GrantBounds(record).Cover(screened.arguments, screened.digest) &&
-          !IsBarred(record, caller) &&
-          Satisfy(record.deciders, screened.judgment.approvers, caller.principal)) {
+          Satisfy(record.deciders, screened.judgment.approvers, caller.principal) &&
+          !IsBarred(record, caller)) {
         return GrantOffer{.id = row.id, .deciders = record.deciders};
       }
     }

@@ -107,8 +107,9 @@ std::vector<Request> StoredRequests::Record(const std::vector<Decision>& decisio
 bool StoredRequests::IsBarred(const std::string& person, const Opened& opened) {
   Caller caller = opened.caller;
   std::set<std::string> functions{caller.function};
-  for (const PlanStep& step : opened.standing.request.plan.value_or(Plan()).steps)
-    functions.insert(step.function);
+  if (const auto& plan = opened.standing.request.plan) {
+    for (const PlanStep& step : plan->steps) functions.insert(step.function);
+  }
   return std::ranges::any_of(functions, [&](const std::string& function) {
     caller.function = function;
     return revocations_.Bars(person, caller);
