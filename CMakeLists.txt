@@ -27,6 +27,7 @@ if(RUNSDK_DEVELOP)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 include(cmake/rooms.cmake)
 
 add_subdirectory(src/isolate/worker)

@@ -8,6 +8,7 @@ export CONDA_PREFIX := $(ENV)
 export PATH := $(ENV)/bin:$(PATH)
 unexport CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH
 unexport LD_LIBRARY_PATH CMAKE_PREFIX_PATH NODE_OPTIONS NODE_PATH RUNSDK_STORE RUNSDK_WORKER
+unexport RUNSDK_KEYS_FILE RUNSDK_TEST_STORE
 unexport PYTHONHOME PYTHONPATH
 export PYTHONDONTWRITEBYTECODE := 1
 export PYTHONNOUSERSITE := 1
@@ -18,7 +19,7 @@ BUILD := $(ENV)/bin/cmake --build build --parallel $(JOBS)
 CXX_FILES = $(shell find include src bindings tests examples bench -name '*.cc' -o -name '*.h')
 NPM_BIN := node_modules/.bin
 
-.PHONY: build demo packages dist test test-install lint format bench clean
+.PHONY: build demo packages dist test test-install simulate lint format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -41,6 +42,13 @@ test: build/build.ninja
 test-install: $(ENV_READY)
 	$(ENV)/bin/pytest -m from_git
 
+# The seeds from FIRST on. The tests play the first few thousand.
+FIRST ?= 0
+SCHEDULES ?= 1000000
+simulate: build/build.ninja
+	$(BUILD) --target runsdk_simulate
+	build/bin/runsdk_simulate $(FIRST) $(SCHEDULES)
+
 lint: build/build.ninja
 	$(BUILD) --target tidy
 	@$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
@@ -60,8 +68,9 @@ format: build/build.ninja
 	$(ENV)/bin/ruff format --quiet
 
 bench: build/build.ninja
-	$(BUILD) --target runsdk_bench
-	build/bin/runsdk_bench
+	$(BUILD) --target engine_bench fleet_bench
+	build/bin/engine_bench
+	build/bin/fleet_bench
 
 clean:
 	rm -rf build dist

@@ -19,6 +19,7 @@ dependencies:
   - libuv=1.52.1
   - openssl=3.6.4
   - libsqlite=3.53.4=h0c1763c_0 # the build without ICU
+  - libpq=18.6
   - cli11=2.7.2
   - tomlplusplus=3.3.0
   # The Python binding, and the packages
@@ -29,6 +30,8 @@ dependencies:
   - wheel=0.48.0
   # Tests and benchmarks
   - pytest=9.1.1
+  - postgresql=18.6
+  - temporalio-cli=1.7.0
   - fastapi-core=0.136.3
   - httpx=0.28.1
   - gtest=1.17.0
@@ -41,3 +44,7 @@ dependencies:
   - ruff=0.16.9
   - mypy=2.3.0
   - shellcheck=0.11.0
+  # What the Python package can work with, where conda-forge lacks it
+  - pip:
+      - temporalio==1.38.0
+      - opentelemetry-sdk==1.44.0

@@ -1,4 +1,6 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(runsdk_bench engine_bench.cc)
-target_link_libraries(runsdk_bench PRIVATE runsdk::runsdk runsdk_test_system benchmark::benchmark)
+foreach(name engine fleet)
+  add_executable(${name}_bench EXCLUDE_FROM_ALL ${name}_bench.cc)
+  target_link_libraries(${name}_bench PRIVATE runsdk::runsdk runsdk_test_system benchmark::benchmark)
+endforeach()

@@ -1,4 +1,5 @@
 file(GLOB bridge_sources CONFIGURE_DEPENDS bridge/*.cc)
+runsdk_unite(bridge_sources bridge)
 add_library(runsdk_bridge STATIC ${bridge_sources})
 target_include_directories(runsdk_bridge PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 runsdk_precompile(runsdk_bridge)

@@ -2,9 +2,12 @@
 find_program(CLANG_TIDY clang-tidy REQUIRED)
 find_program(CLANG NAMES clang++-22 REQUIRED)
 
-file(GLOB_RECURSE tidy_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.cc tests/*.cc
-     bindings/*.cc examples/*.cc bench/*.cc)
-file(GLOB tidy_settings .clang-tidy */.clang-tidy)
+file(GLOB_RECURSE tidy_sources CONFIGURE_DEPENDS src/*.cc tests/*.cc bindings/*.cc examples/*.cc bench/*.cc)
+get_property(united GLOBAL PROPERTY RUNSDK_UNITED)
+get_property(units GLOBAL PROPERTY RUNSDK_UNITS)
+list(REMOVE_ITEM tidy_sources ${united})
+list(PREPEND tidy_sources ${units})
+set(tidy_settings ${PROJECT_SOURCE_DIR}/.clang-tidy)
 
 # The flags differ a little from those of each source, in nothing that a check looks at.
 set(tidy_headers ${PROJECT_BINARY_DIR}/lint/standard_headers.pch)
@@ -20,16 +23,17 @@ set(tidy_flags -fno-caret-diagnostics -Wno-ignored-gch -Xclang -fno-validate-pch
 list(TRANSFORM tidy_flags PREPEND --extra-arg=)
 
 foreach(source IN LISTS tidy_sources)
-  string(REPLACE "/" "-" name ${source})
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
+  string(REPLACE "/" "-" name ${name})
   set(stamp ${PROJECT_BINARY_DIR}/lint/${name}.passed)
   add_custom_command(
     OUTPUT ${stamp}
-    COMMAND ${CLANG_TIDY} --quiet -p ${PROJECT_BINARY_DIR} ${tidy_flags}
-            --extra-arg=-Wp,-dependency-file,${stamp}.d,-MT,${stamp} ${PROJECT_SOURCE_DIR}/${source}
+    COMMAND ${CLANG_TIDY} --quiet -p ${PROJECT_BINARY_DIR} --config-file=${tidy_settings} ${tidy_flags}
+            --extra-arg=-Wp,-dependency-file,${stamp}.d,-MT,${stamp} ${source}
     COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
-    DEPENDS ${PROJECT_SOURCE_DIR}/${source} ${tidy_settings} ${tidy_headers}
+    DEPENDS ${source} ${tidy_settings} ${tidy_headers}
     DEPFILE ${stamp}.d
-    COMMENT "clang-tidy ${source}"
+    COMMENT "clang-tidy ${name}"
     VERBATIM)
   list(APPEND tidy_stamps ${stamp})
 endforeach()

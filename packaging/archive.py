@@ -14,6 +14,7 @@ _PLATFORM = "manylinux_2_28_x86_64"
 
 def _metadata() -> str:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
     lines = [
         "Metadata-Version: 2.1",
         f"Name: {project['name']}",
@@ -21,6 +22,8 @@ def _metadata() -> str:
         f"Summary: {project['description']}",
         f"Requires-Python: {project['requires-python']}",
         *(f"Requires-Dist: {requirement}" for requirement in project["dependencies"]),
+        *(f"Provides-Extra: {extra}" for extra in extras),
+        *(f'Requires-Dist: {one}; extra == "{extra}"' for extra in extras for one in extras[extra]),
         "Description-Content-Type: text/markdown",
     ]
     return "\n".join(lines) + "\n\n" + (ROOT / "docs/python.md").read_text()

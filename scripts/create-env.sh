@@ -3,7 +3,9 @@
 set -eu
 
 prefix=$1
-packages=$(sed -n 's/^  - \([^ ]*=[^ ]*\).*/\1/p' "$(dirname "$0")/../environment.yml")
+file=$(dirname "$0")/../environment.yml
+packages=$(sed -n 's/^  - \([^ ]*=[^ ]*\).*/\1/p' "$file")
+from_pypi=$(sed -n 's/^      - \([^ ]*==[^ ]*\).*/\1/p' "$file")
 
 # The three tools read an environment file differently, but agree on this.
 create() {
@@ -22,6 +24,8 @@ for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
   echo "Creating the build environment in $prefix (about 3 GB)."
   # shellcheck disable=SC2086 # One word for each package.
   create "$prefix" $packages
+  # shellcheck disable=SC2086
+  "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore $from_pypi
   # The oldest Python of the stable-ABI wheel, for its headers and its test.
   create "$prefix/envs/stable-abi" python=3.12
   exit

@@ -10,7 +10,7 @@ target_link_libraries(runsdk_base PRIVATE imported::UV OpenSSL::Crypto Threads::
 target_link_libraries(runsdk_isolate PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(runsdk_hostfns PRIVATE Boost::context)
 target_link_libraries(runsdk_approval PRIVATE imported::TOML)
-target_link_libraries(runsdk_checkpoint PRIVATE imported::SQLITE)
+target_link_libraries(runsdk_checkpoint PRIVATE imported::SQLITE imported::PQ)
 
 set(rooms base isolate hostfns approval checkpoint runtime capabilities)
 list(TRANSFORM rooms PREPEND runsdk_)
@@ -30,9 +30,11 @@ target_link_libraries(runsdk_internals PUBLIC ${rooms})
 add_dependencies(runsdk_internals runsdk-worker)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+runsdk_unite(cli_sources cli)
 add_executable(runsdk_cli ${cli_sources})
 runsdk_expose_headers(runsdk_cli PRIVATE cli)
-target_precompile_headers(runsdk_cli PRIVATE ${RUNSDK_STANDARD_HEADERS})
+# It runs each of its lines once, and its parser is slow to optimize.
+target_compile_options(runsdk_cli PRIVATE -O1)
 target_link_libraries(runsdk_cli PRIVATE runsdk CLI11::CLI11)
 target_compile_definitions(runsdk_cli PRIVATE RUNSDK_VERSION="${PROJECT_VERSION}")
 set_target_properties(runsdk_cli PROPERTIES OUTPUT_NAME runsdk)

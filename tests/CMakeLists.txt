@@ -1,10 +1,28 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 find_program(NODE node REQUIRED)
+find_program(PYTHON python3 REQUIRED)
 include(GoogleTest)
 
-add_library(runsdk_test_system STATIC support/processes.cc support/scratch.cc)
+set(system_sources processes.cc scratch.cc postgres_server.cc)
+list(TRANSFORM system_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/support/)
+runsdk_unite(system_sources test-system)
+add_library(runsdk_test_system STATIC ${system_sources})
 target_include_directories(runsdk_test_system PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(runsdk_test_system PRIVATE RUNSDK_PYTHON="${PYTHON}"
+                           RUNSDK_POSTGRES_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/support/postgres.py")
+
+set(crash_sources ${CMAKE_CURRENT_SOURCE_DIR}/crashes/actor.cc ${CMAKE_CURRENT_SOURCE_DIR}/crashes/schedule.cc)
+runsdk_unite(crash_sources crashes)
+add_library(runsdk_schedules STATIC ${crash_sources})
+runsdk_precompile(runsdk_schedules)
+target_link_libraries(runsdk_schedules PUBLIC runsdk_internals runsdk_test_system)
+add_executable(runsdk_simulate crashes/simulate_main.cc)
+target_link_libraries(runsdk_simulate PRIVATE runsdk_schedules)
+
+add_executable(bank_worker crashes/bank_main.cc)
+target_link_libraries(bank_worker PRIVATE runsdk_internals runsdk_test_system)
+target_compile_options(bank_worker PRIVATE -O0)
 
 add_executable(stand_in_worker support/stand_in_worker.cc)
 target_link_libraries(stand_in_worker PRIVATE runsdk_zygote)
@@ -16,15 +34,22 @@ target_link_options(stand_in_worker PRIVATE -fno-sanitize=all)
 add_executable(package_host packages/hosts/host.cc)
 target_link_libraries(package_host PRIVATE runsdk::runsdk)
 
-file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc)
-add_executable(runsdk_tests ${test_sources} support/harness.cc support/simulation.cc)
-target_link_libraries(runsdk_tests PRIVATE runsdk_internals runsdk_test_system imported::SQLITE
-                                           nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
+file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc support/harness.cc support/simulation.cc support/stores.cc)
+runsdk_unite(test_sources tests)
+add_executable(runsdk_tests ${test_sources})
+target_link_libraries(runsdk_tests PRIVATE runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
 # Tests wait for processes, not for their own code, and this halves the time to compile them.
 target_compile_options(runsdk_tests PRIVATE -O0)
 target_precompile_headers(runsdk_tests PRIVATE ${RUNSDK_STANDARD_HEADERS} <gtest/gtest.h> <runsdk/runsdk.h>)
 target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 RUNSDK_NODE="${NODE}"
                                                 RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_dependencies(runsdk_tests stand_in_worker runsdk_cli embed refund_desk)
-gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST)
+add_dependencies(runsdk_tests stand_in_worker runsdk_cli embed refund_desk bank_worker)
+gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*")
+
+# The contract of a store once more, with one server for each suite.
+foreach(suite Store Authority Audit Work Deploy Frozen Kills Postgres)
+  # That one alters copies of the store's file.
+  add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
+  set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)
+endforeach()

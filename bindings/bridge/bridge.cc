@@ -4,6 +4,7 @@
 
 #include "bridge/options.h"
 #include "bridge/queries.h"
+#include "bridge/work.h"
 
 namespace runsdk::bridge {
 namespace {
@@ -72,6 +73,33 @@ void Bridge::Dispatch(int64_t operation, const std::string& method, const Value&
     runtime_.Cancel(Text(given[0], "run"), ReadAccess(given[1]), Finisher<Outcome>(operation));
   } else if (method == "inspectSandbox") {
     runtime_.InspectSandbox(Finisher<SandboxReport>(operation));
+  } else {
+    Tend(operation, method, given);
+  }
+}
+
+void Bridge::Tend(int64_t operation, const std::string& method, const std::vector<Value>& given) {
+  if (method == "work" || method == "tick") {
+    WorkOptions options = ReadWorkOptions(given[0], operation, steps_, sink_);
+    options.stop = StopOf(operation);
+    method == "work" ? runtime_.Work(std::move(options), Finisher<WorkReport>(operation))
+                     : runtime_.Tick(std::move(options), Finisher<WorkReport>(operation));
+  } else if (method == "drain") {
+    runtime_.Drain(ReadCloseOptions(given[0]).drain_ms, Finisher<bool>(operation));
+  } else if (method == "runs") {
+    runtime_.Runs(ReadRunQuery(given[0]), Finisher<std::vector<RunSummary>>(operation));
+  } else if (method == "dryRun") {
+    runtime_.DryRun(ReadCheckpoint(given[0]), ReadResumeOptions(given[1], steps_),
+                    Finisher<ReplayReport>(operation));
+  } else if (method == "fork") {
+    runtime_.Fork(ReadCheckpoint(given[0]), ReadForkOptions(given[1]),
+                  Finisher<Outcome>(operation));
+  } else if (method == "prune") {
+    runtime_.Prune(ReadPruneOptions(given[0]), Finisher<int64_t>(operation));
+  } else if (method == "reseal") {
+    runtime_.Reseal(Finisher<ResealReport>(operation));
+  } else if (method == "stats") {
+    runtime_.Stats(Finisher<Stats>(operation));
   } else {
     Oversee(operation, method, given);
   }
@@ -178,9 +206,13 @@ Options Bridge::ForAttempt(int64_t operation, bool watched, Options options) {
       sink_({.kind = Message::Kind::kEvent, .operation = operation, .body = event.ToValue()});
     };
   }
-  const std::scoped_lock lock(mutex_);
-  options.stop = stops_[operation].get_token();
+  options.stop = StopOf(operation);
   return options;
+}
+
+std::stop_token Bridge::StopOf(int64_t operation) {
+  const std::scoped_lock lock(mutex_);
+  return stops_[operation].get_token();
 }
 
 template <class T>

@@ -31,7 +31,7 @@ class Bridge {
   // start.
   void Start(int64_t operation, const std::string& method, std::string arguments, bool watched,
              bool aborted);
-  // Cancels the run of an operation, if it has not ended.
+  // Stops the run or the worker of an operation, if it has not ended.
   void Abort(int64_t operation);
 
   // For what needs no waiting. A script is known by the number of the operation that compiled it,
@@ -46,6 +46,8 @@ class Bridge {
  private:
   void Dispatch(int64_t operation, const std::string& method, const Value& arguments, bool watched);
   void Oversee(int64_t operation, const std::string& method, const std::vector<Value>& given);
+  void Tend(int64_t operation, const std::string& method, const std::vector<Value>& given);
+  std::stop_token StopOf(int64_t operation);
   Script ScriptOf(const Value& number);
   void Compile(int64_t operation, const Value& source, const Value& options);
   void Map(int64_t operation, const Script& script, const Value& inputs, RunOptions options);

@@ -11,8 +11,7 @@ namespace runsdk::bridge {
 struct Message {
   enum class Kind : uint8_t {
     // Of an operation. It ends with one of the first two; an error's body is {code, message}, and
-    // for a CompileError
-    // also {uncompiled, line, column}.
+    // for a CompileError also {uncompiled, line, column}.
     kResult,
     kError,
     kEvent,
@@ -25,6 +24,8 @@ struct Message {
     kSimulate,
     kRun,
     kLoad,
+    // A step of a worker. The head names the handler, and the body is what it takes.
+    kHandle,
     // The step's result is no longer wanted.
     kSignal,
     // The last message.
@@ -39,7 +40,7 @@ struct Message {
   Value body{};
 };
 RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "review",
-            "simulate", "run", "load", "signal", "closed")
+            "simulate", "run", "load", "handle", "signal", "closed")
 
 // Called from any thread. It must only queue the message.
 using Sink = std::function<void(Message)>;

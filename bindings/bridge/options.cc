@@ -120,7 +120,7 @@ template <class Options>
 Fields ReadAttempt(const Value& object, Steps& steps, Options& options) {
   Fields fields(object, "options");
   options.functions = ReadFunctions(fields.Get("functions"), steps);
-  fields.Read("scope", options.scope).Read("allow", options.allow);
+  fields.Read("scope", options.scope).Read("allow", options.allow).Read("on_stop", options.on_stop);
   return fields;
 }
 
@@ -149,6 +149,8 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
       .Read("allow_eval", options.allow_eval)
       .Read("reviewer_timeout_ms", options.reviewer_timeout_ms)
       .Read("lease_ms", options.lease_ms)
+      .Read("max_attempts", options.max_attempts)
+      .Read("retention_ms", options.retention_ms)
       .Read("application", options.application)
       .Read("pause_after_ms", options.pause_after_ms)
       .Read("grace_ms", options.grace_ms)
@@ -257,22 +259,6 @@ std::vector<Decision> ReadDecisions(const Value& list) {
     throw Error(code::kInvalidDecision, error.what());
   }
   return decisions;
-}
-
-Access ReadAccess(const Value& object) {
-  Access access;
-  Fields(object, "options").Read("scope", access.scope).End();
-  return access;
-}
-
-PendingQuery ReadPendingQuery(const Value& object) {
-  PendingQuery query;
-  Fields(object, "options")
-      .Read("scope", query.scope)
-      .Read("limit", query.limit)
-      .Read("after", query.after)
-      .End();
-  return query;
 }
 
 }  // namespace runsdk::bridge

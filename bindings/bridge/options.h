@@ -22,8 +22,6 @@ SearchOptions ReadSearchOptions(const Value& object, Steps& steps);
 FunctionSet ReadFunctions(const Value& list, Steps& steps);
 Checkpoint ReadCheckpoint(const Value& object);
 std::vector<Decision> ReadDecisions(const Value& list);
-Access ReadAccess(const Value& object);
-PendingQuery ReadPendingQuery(const Value& object);
 // {file}, {data}, or what stands for a rule. Also throws INVALID_POLICY.
 Policy ReadPolicy(const Value& given, Steps& steps);
 

@@ -4,6 +4,57 @@
 
 namespace runsdk::bridge {
 
+Access ReadAccess(const Value& object) {
+  Access access;
+  Fields(object, "options").Read("scope", access.scope).End();
+  return access;
+}
+
+PendingQuery ReadPendingQuery(const Value& object) {
+  PendingQuery query;
+  Fields(object, "options")
+      .Read("scope", query.scope)
+      .Read("limit", query.limit)
+      .Read("after", query.after)
+      .End();
+  return query;
+}
+
+RunQuery ReadRunQuery(const Value& object) {
+  RunQuery query;
+  Fields(object, "options")
+      .Read("run_id", query.run_id)
+      .Read("application", query.application)
+      .Read("scope", query.scope)
+      .Read("idempotency_key", query.idempotency_key)
+      .Read("state", query.state)
+      .Read("limit", query.limit)
+      .Read("after", query.after)
+      .End();
+  return query;
+}
+
+ForkOptions ReadForkOptions(const Value& object) {
+  ForkOptions options;
+  Fields(object, "options").Read("scope", options.scope).Read("pause", options.pause).End();
+  return options;
+}
+
+PruneOptions ReadPruneOptions(const Value& object) {
+  PruneOptions options;
+  Fields(object, "options")
+      .Read("older_than_ms", options.older_than_ms)
+      .Read("application", options.application)
+      .End();
+  return options;
+}
+
+CloseOptions ReadCloseOptions(const Value& object) {
+  CloseOptions options;
+  Fields(object, "options").Read("drain_ms", options.drain_ms).End();
+  return options;
+}
+
 GrantQuery ReadGrantQuery(const Value& object) {
   GrantQuery query;
   Fields(object, "options").Read("scope", query.scope).Read("principal", query.principal).End();

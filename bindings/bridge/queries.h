@@ -1,11 +1,17 @@
 #pragma once
 
-// As options.h, for the methods that are about policy, grants, revocations and receipts.
+// As options.h, for the methods that run no script.
 
 #include "runsdk/runsdk.h"
 
 namespace runsdk::bridge {
 
+Access ReadAccess(const Value& object);
+PendingQuery ReadPendingQuery(const Value& object);
+RunQuery ReadRunQuery(const Value& object);
+ForkOptions ReadForkOptions(const Value& object);
+PruneOptions ReadPruneOptions(const Value& object);
+CloseOptions ReadCloseOptions(const Value& object);
 GrantQuery ReadGrantQuery(const Value& object);
 Withdrawal ReadWithdrawal(const Value& object);
 Revocation ReadRevocation(const Value& object);

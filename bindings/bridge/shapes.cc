@@ -29,20 +29,6 @@ Message Shape(const std::vector<Outcome>& outcomes) {
   return {.head = head.EndArray().Finish(), .body = body.EndArray().Finish()};
 }
 
-Message Shape(const RunInfo& info) {
-  return {.body = Value::Object({{"application", info.application},
-                                 {"scope", info.scope},
-                                 {"principal", info.principal},
-                                 {"roles", info.roles},
-                                 {"source", info.source},
-                                 {"input", info.input},
-                                 {"metadata", info.metadata},
-                                 {"startedAt", FormatTime(info.started_at)},
-                                 {"outcome", info.outcome.ToValue()}})};
-}
-
-Message Shape(const SandboxReport& report) { return {.body = report}; }
-
 Value DescribeError(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);

@@ -12,15 +12,14 @@ namespace runsdk::bridge {
 
 Message Shape(const Outcome& outcome);
 Message Shape(const std::vector<Outcome>& outcomes);
-Message Shape(const RunInfo& info);
-Message Shape(const SandboxReport& report);
-inline Message Shape(const Value& value) { return {.body = value}; }
-inline Message Shape(const std::string& text) { return {.body = text}; }
 
 template <class T>
-  requires requires(const T& result) { result.ToValue(); }
 Message Shape(const T& result) {
-  return {.body = result.ToValue()};
+  if constexpr (requires { result.ToValue(); }) {
+    return {.body = result.ToValue()};
+  } else {
+    return {.body = result};
+  }
 }
 
 template <class T>

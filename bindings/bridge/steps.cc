@@ -138,13 +138,25 @@ ModuleLoader Steps::Loader() {
 
 void Steps::Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
                   Callback<Value> done) {
+  Begin({.kind = kind,
+         .operation = std::any_cast<int64_t>(info.context()),
+         .head = Describe(info),
+         .body = args},
+        call, std::move(done));
+}
+
+void Steps::Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done) {
+  Begin({.kind = Message::Kind::kHandle,
+         .operation = operation,
+         .head = handler,
+         .body = std::move(subject)},
+        nullptr, std::move(done));
+}
+
+void Steps::Begin(Message message, Call* call, Callback<Value> done) {
   const auto step = std::make_shared<Step>();
   step->done = std::move(done);
   step->call = call;
-  Message message{.kind = kind,
-                  .operation = std::any_cast<int64_t>(info.context()),
-                  .head = Describe(info),
-                  .body = args};
   {
     const std::scoped_lock lock(mutex_);
     if (abandoned_) return;

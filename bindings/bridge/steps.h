@@ -28,6 +28,7 @@ class Steps {
   Simulator Simulate();
   decltype(HostFunction::run) Runner();
   ModuleLoader Loader();
+  void Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done);
 
   // `how` says what `text` is:
   //   "value"           the result; of a rule, a boolean or {verdict, reason, ...}
@@ -54,6 +55,7 @@ class Steps {
 
   void Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
              Callback<Value> done);
+  void Begin(Message message, Call* call, Callback<Value> done);
 
   Sink sink_;
   std::mutex mutex_;

@@ -23,8 +23,8 @@ struct ReceiptQuery {
 };
 
 struct AuditOptions {
-  // What to verify, if not the runtime's own store: the path of a store, whose sealing key is not
-  // needed, or that of exported receipts.
+  // What to verify, if not the runtime's own store: the path or URL of a store, whose sealing key
+  // is not needed, or the path of exported receipts.
   std::string store{};
   std::string file{};
   // The public key that you trust, in hexadecimal. By default, the one that the store has.

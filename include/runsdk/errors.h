@@ -32,6 +32,8 @@ inline constexpr char kWorkerLost[] = "WORKER_LOST";
 inline constexpr char kStoreFailed[] = "STORE_FAILED";
 inline constexpr char kLeaseLost[] = "LEASE_LOST";
 inline constexpr char kRuntimeClosed[] = "RUNTIME_CLOSED";
+inline constexpr char kInterrupted[] = "INTERRUPTED";
+inline constexpr char kSetAside[] = "SET_ASIDE";
 
 // A script can catch these.
 inline constexpr char kInvalidArguments[] = "INVALID_ARGUMENTS";
@@ -60,6 +62,7 @@ inline constexpr char kProverFailed[] = "PROVER_FAILED";
 inline constexpr char kWrongScope[] = "WRONG_SCOPE";
 inline constexpr char kWrongApplication[] = "WRONG_APPLICATION";
 inline constexpr char kRunBusy[] = "RUN_BUSY";
+inline constexpr char kCannotFork[] = "CANNOT_FORK";
 inline constexpr char kInvalidStore[] = "INVALID_STORE";
 inline constexpr char kUnsupportedFormat[] = "UNSUPPORTED_FORMAT";
 inline constexpr char kSandboxUnavailable[] = "SANDBOX_UNAVAILABLE";

@@ -65,6 +65,15 @@ enum class Dialect : uint8_t {
 };
 RUNSDK_ENUM(Dialect, "standard", "run-package")
 
+// What becomes of an attempt when its `stop` is requested.
+enum class OnStop : uint8_t {
+  // The run ends for good.
+  kCancel,
+  // Only the attempt ends, with INTERRUPTED, and the run can be resumed.
+  kInterrupt,
+};
+RUNSDK_ENUM(OnStop, "cancel", "interrupt")
+
 struct RuntimeOptions {
   FunctionSet functions{};
   // What scripts may import: the source of each ES or CommonJS module, by its name.
@@ -73,10 +82,11 @@ struct RuntimeOptions {
   ModuleLoader load_module{};
   // Lets scripts use `eval` and `new Function`, inside the same sandbox and limits.
   bool allow_eval = false;
-  // The path of a SQLite file, made if missing. With a store, runs are resumed by their id.
+  // The path of a SQLite file, made if missing, or a postgresql:// URL. With a store, runs are
+  // resumed by their id.
   std::string store{};
   // Newest first: the first seals, all open. Without a store they make continuations possible.
-  // A store without keys uses the key file beside it.
+  // PostgreSQL needs them, and SQLite without them uses the key file beside it.
   std::vector<Key> keys{};
   // Judges every call, together with the function's own `approval`.
   Policy policy{};
@@ -85,6 +95,10 @@ struct RuntimeOptions {
   Limits limits{};
   // How long a stored run stays with a process that has gone silent.
   int64_t lease_ms = 15'000;
+  // How often workers take up a run that makes no progress, before they set it aside.
+  int64_t max_attempts = 5;
+  // If set, workers remove the runs of this application that ended longer ago.
+  std::optional<int64_t> retention_ms{};
   // A runtime resumes only the runs of its own application.
   std::string application = "default";
   // A script that waits longer than this for a timer pauses.
@@ -122,7 +136,7 @@ struct RunOptions {
   std::optional<std::vector<std::string>> allow{};
   Limits limits{};
   // Needs a store. A run of this application and scope with the same key is not started again:
-  // its latest outcome is returned, or RUN_BUSY while it runs.
+  // its outcome is returned. If it is running, that is waited for; if it was cut off, it goes on.
   std::string idempotency_key{};
   // The script first runs with its reads real and its writes only recorded, and the run pauses with
   // one request for that plan. Once it is approved the script runs anew, and those calls pass.
@@ -133,8 +147,8 @@ struct RunOptions {
   Dialect dialect = Dialect::kStandard;
   // Called on the runtime's loop, so it must not block. What it throws is ignored.
   std::function<void(const Event&)> on_event{};
-  // Cancels the run for good.
   std::stop_token stop{};
+  OnStop on_stop = OnStop::kCancel;
 };
 
 // Each means what it means in RunOptions. The rest was fixed when the run started.
@@ -145,6 +159,7 @@ struct ResumeOptions {
   std::optional<std::vector<std::string>> allow{};
   std::function<void(const Event&)> on_event{};
   std::stop_token stop{};
+  OnStop on_stop = OnStop::kCancel;
 };
 
 // The run to resume. Set one of the two.

@@ -16,22 +16,12 @@
 #include "runsdk/outcome.h"
 #include "runsdk/policy.h"
 #include "runsdk/request.h"
+#include "runsdk/runs.h"
 #include "runsdk/script.h"
+#include "runsdk/stats.h"
+#include "runsdk/work.h"
 
 namespace runsdk {
-
-// A stored run: how it was started, and where it stands.
-struct RunInfo {
-  std::string application{};
-  std::string scope{};
-  std::string principal{};
-  std::vector<std::string> roles{};
-  std::string source{};
-  Value input{};
-  Value metadata{};
-  Time started_at{};
-  Outcome outcome{};
-};
 
 // One layer of the sandbox, as a real task found it.
 struct SandboxLayer {
@@ -47,6 +37,11 @@ struct SandboxReport {
   std::vector<SandboxLayer> layers{};
 };
 RUNSDK_STRUCT(SandboxReport, engine, layers)
+
+struct CloseOptions {
+  // How long to Drain first.
+  int64_t drain_ms = 0;
+};
 
 // Runs scripts, each in a sandboxed process of its own. Any thread may call any method, and two
 // runtimes share nothing.
@@ -94,6 +89,26 @@ class RUNSDK_EXPORT Runtime {
   void Resume(Checkpoint checkpoint, std::vector<Decision> decisions, ResumeOptions options,
               Callback<Outcome> done);
 
+  // Tells whether Resume would get to where the run stands: with this build, these keys and these
+  // functions. It invokes and changes nothing.
+  std::future<ReplayReport> DryRun(Checkpoint checkpoint, ResumeOptions options = {});
+  void DryRun(Checkpoint checkpoint, ResumeOptions options, Callback<ReplayReport> done);
+
+  // Makes a new run that stands where this one paused, and gives its outcome. Its id, requests and
+  // idempotency keys are its own, and nothing in it is approved. Both runs may then do the rest.
+  std::future<Outcome> Fork(Checkpoint checkpoint, ForkOptions options = {});
+  void Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome> done);
+
+  // Resumes the stored runs of this application as they fall due: decided, timer fired, request
+  // expired, attempt lost. Any number of workers may share a store. It goes on until it is stopped,
+  // or the runtime drains or closes.
+  std::future<WorkReport> Work(WorkOptions options = {});
+  void Work(WorkOptions options, Callback<WorkReport> done);
+
+  // One round of the same, for what is due now. It ends when its attempts and handlers have.
+  std::future<WorkReport> Tick(WorkOptions options = {});
+  void Tick(WorkOptions options, Callback<WorkReport> done);
+
   // From here to SuggestPolicy, all need a store but no functions, and reach every application in
   // it.
 
@@ -113,6 +128,19 @@ class RUNSDK_EXPORT Runtime {
 
   std::future<RunInfo> Describe(std::string run_id, Access access = {});
   void Describe(std::string run_id, Access access, Callback<RunInfo> done);
+
+  // Oldest first.
+  std::future<std::vector<RunSummary>> Runs(RunQuery query = {});
+  void Runs(RunQuery query, Callback<std::vector<RunSummary>> done);
+
+  // Removes runs that have ended, but not their receipts, and gives how many.
+  std::future<int64_t> Prune(PruneOptions options);
+  void Prune(PruneOptions options, Callback<int64_t> done);
+
+  // Seals all that the store holds with the first of `keys`, so that the others can be dropped.
+  // Unless something is unreadable, the store then forgets the keys that are not among them.
+  std::future<ResealReport> Reseal();
+  void Reseal(Callback<ResealReport> done);
 
   // Ends a run for good, in whichever process it runs, and gives its last outcome. A run that has
   // ended already stays as it is.
@@ -178,6 +206,9 @@ class RUNSDK_EXPORT Runtime {
   std::future<SandboxReport> InspectSandbox();
   void InspectSandbox(Callback<SandboxReport> done);
 
+  std::future<runsdk::Stats> Stats();
+  void Stats(Callback<runsdk::Stats> done);
+
   // The next three give a model what it needs in order to write a script.
 
   // TypeScript declarations of the functions.
@@ -187,9 +218,15 @@ class RUNSDK_EXPORT Runtime {
   // A short prompt about what a script may be and use here. It leaves the declarations out.
   std::string Instructions(const Selection& selection = {}) const;
 
+  // Stops the workers, and refuses new runs and resumes from now on. Gives true once nothing is
+  // under way, or false when the time is up.
+  std::future<bool> Drain(int64_t timeout_ms);
+  void Drain(int64_t timeout_ms, Callback<bool> done);
+
   // Ends the attempts in flight, resumably, and leaves no process, thread or descriptor. It waits
   // for pool-thread functions to return, so it throws WOULD_DEADLOCK in one, or on the loop.
-  void Close();
+  void Close() { Close({}); }
+  void Close(const CloseOptions& options);
 
   // With `external_loop`: call Poll, always from the same thread, after starting an operation, when
   // the descriptor is readable, and when the milliseconds that Poll returned have passed (-1:

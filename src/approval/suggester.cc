@@ -12,11 +12,11 @@
 namespace runsdk::internal {
 namespace {
 
-constexpr int kMaxDepth = 3;
+constexpr int kDeepestPath = 3;
 constexpr size_t kFewChoices = 5;
 constexpr size_t kMaxChoices = 50;
-constexpr size_t kMaxTextBytes = 200;
-constexpr size_t kMaxPaths = 100;
+constexpr size_t kLongestText = 200;
+constexpr size_t kMostPaths = 100;
 
 // Whatever a script wrote stays inside the quotes, and can be seen there.
 std::string Quoted(std::string_view text) {
@@ -64,9 +64,9 @@ using Leaves = std::map<std::string, std::vector<Scalar>>;
 void AddLeaves(const Value& object, const std::string& prefix, int depth, Leaves& leaves) {
   object.ForEachMember([&](std::string_view key, const Value& member) {
     const std::string path = prefix + std::string(key);
-    if (leaves.size() >= kMaxPaths && !leaves.contains(path)) return;
+    if (leaves.size() >= kMostPaths && !leaves.contains(path)) return;
     const bool has_path = !key.empty() && key != "*" && key.find('.') == std::string_view::npos;
-    if (has_path && member.kind() == Value::Kind::kObject && depth < kMaxDepth)
+    if (has_path && member.kind() == Value::Kind::kObject && depth < kDeepestPath)
       return AddLeaves(member, path + ".", depth + 1, leaves);
     leaves[path].push_back(has_path && member != kRedacted ? ScalarOf(member) : Scalar());
   });
@@ -77,12 +77,12 @@ std::string BoundOfTexts(const std::vector<Scalar>& values) {
   std::set<std::string> texts;
   for (const Scalar& value : values) texts.insert(std::get<std::string>(value));
   const bool are_short =
-      std::ranges::all_of(texts, [](const auto& text) { return text.size() <= kMaxTextBytes; });
+      std::ranges::all_of(texts, [](const auto& text) { return text.size() <= kLongestText; });
   if (are_short && texts.size() <= kFewChoices && texts.size() < values.size())
     return ChoiceText(texts);
   const std::string& first = *texts.begin();
   std::string start(first.begin(), std::ranges::mismatch(first, *texts.rbegin()).in1);
-  start.resize(std::min({start.size(), start.find('*'), kMaxTextBytes}));
+  start.resize(std::min({start.size(), start.find('*'), kLongestText}));
   start.resize(start.find_last_of("/-_:@ ") + 1);
   const auto all_fit = [&](const std::string& glob) {
     return std::ranges::all_of(texts, [&](const auto& text) {
@@ -90,7 +90,7 @@ std::string BoundOfTexts(const std::vector<Scalar>& values) {
     });
   };
   const size_t at = first.rfind('@');
-  const std::string domain = at == std::string::npos ? "" : first.substr(at, kMaxTextBytes);
+  const std::string domain = at == std::string::npos ? "" : first.substr(at, kLongestText);
   for (const std::string& glob : {"*" + domain, start + "*", start + "**"}) {
     const bool narrow = glob.find_first_not_of('*') != std::string::npos &&
                         domain.find('*') == std::string::npos &&

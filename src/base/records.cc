@@ -17,6 +17,8 @@ void RequestStanding::Add(const Decision& decision) {
   request.approvals = settled() ? std::vector<Decision>() : decisions;
 }
 
+std::string NewRunId() { return "run_" + ToHex(RandomBytes(12)); }
+
 std::string IdempotencyKey(const Header& header, uint32_t index, const ScriptCall& call) {
   const std::string digest = Digest({"call", header.run_id, std::to_string(index),
                                      header.functions[call.function], call.args.text()});

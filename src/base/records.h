@@ -201,7 +201,7 @@ RUNSDK_STRUCT(TimedDecision, decision, time, grant)
 
 // What a receipt says, before it has its place in the chain. See docs/audit.md.
 struct Receipt {
-  enum class Kind : uint8_t { kVerdict, kDecision, kEffect, kGrant, kRevocation };
+  enum class Kind : uint8_t { kVerdict, kDecision, kEffect, kGrant, kRevocation, kFork };
 
   Kind kind = Kind::kVerdict;
   Millis time = 0;
@@ -213,7 +213,7 @@ struct Receipt {
   // An object of what is private, which the store keeps sealed.
   Value details{};
 };
-RUNSDK_ENUM(Receipt::Kind, "verdict", "decision", "effect", "grant", "revocation")
+RUNSDK_ENUM(Receipt::Kind, "verdict", "decision", "effect", "grant", "revocation", "fork")
 
 // How one invocation of a function ended.
 struct Invoked {
@@ -250,6 +250,8 @@ class AuthorizedCall {
   Value args_;
   Authority authority_;
 };
+
+std::string NewRunId();
 
 // It derives from the raw arguments, so a run that is resumed twice and goes two ways has two.
 std::string IdempotencyKey(const Header& header, uint32_t index, const ScriptCall& call);

@@ -3,6 +3,8 @@
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"
 #include "runsdk/policy.h"
+#include "runsdk/runs.h"
+#include "runsdk/stats.h"
 #include "runsdk/text.h"
 
 namespace runsdk {
@@ -66,6 +68,54 @@ Value AuditReport::ToValue() const {
   out.Member("head", head).Member("key", key);
   if (problem) out.Member("problem", *problem);
   return out.EndObject().Finish();
+}
+
+Value RunInfo::ToValue() const {
+  ValueWriter out;
+  out.BeginObject().Member("runId", run_id).Member("application", application);
+  out.Member("scope", scope).Member("principal", principal).Member("roles", roles);
+  out.Member("source", source).Member("input", input).Member("metadata", metadata);
+  out.Member("startedAt", FormatTime(started_at));
+  if (!forked_from.empty()) out.Member("forkedFrom", forked_from);
+  return out.Member("outcome", outcome.ToValue()).EndObject().Finish();
+}
+
+Value RunSummary::ToValue() const {
+  ValueWriter out;
+  out.BeginObject().Member("runId", run_id).Member("application", application);
+  out.Member("scope", scope).Member("state", state).Member("startedAt", FormatTime(started_at));
+  if (due_at) out.Member("dueAt", FormatTime(*due_at));
+  if (ended_at) out.Member("endedAt", FormatTime(*ended_at));
+  if (error) out.Member("error", internal::ShapeOf(*error));
+  return out.EndObject().Finish();
+}
+
+Value Stats::ToValue() const {
+  const auto shape = [](const Latency& latency) {
+    return Value::Object({{"count", latency.count},
+                          {"sumMs", latency.sum_ms},
+                          {"p50Ms", latency.p50_ms},
+                          {"p99Ms", latency.p99_ms},
+                          {"maxMs", latency.max_ms}});
+  };
+  return Value::Object({{"runsStarted", runs_started},
+                        {"runsCompleted", runs_completed},
+                        {"runsFailed", runs_failed},
+                        {"pauses", pauses},
+                        {"interruptions", interruptions},
+                        {"overloads", overloads},
+                        {"storeWrites", store_writes},
+                        {"storeCommits", store_commits},
+                        {"storeFailures", store_failures},
+                        {"attempts", attempts},
+                        {"queued", queued},
+                        {"tasksRunning", tasks_running},
+                        {"tasksStandby", tasks_standby},
+                        {"tasksParked", tasks_parked},
+                        {"attemptLatency", shape(attempt_latency)},
+                        {"queueLatency", shape(queue_latency)},
+                        {"callLatency", shape(call_latency)},
+                        {"appendLatency", shape(append_latency)}});
 }
 
 Value ReplayReport::ToValue() const {

@@ -138,6 +138,15 @@ struct Paused {
 };
 RUNSDK_STRUCT(Paused, time)
 
+// From here on this is the journal of another run, in which nothing is approved.
+struct Forked {
+  static constexpr char kName[] = "forked";
+  std::string run_id{};
+  std::string from{};
+  Millis time = 0;
+};
+RUNSDK_STRUCT(Forked, run_id, from, time)
+
 // The attempt failed, but the run can be resumed.
 struct Interrupted {
   static constexpr char kName[] = "interrupted";
@@ -163,6 +172,6 @@ struct Ended {
 RUNSDK_STRUCT(Ended, time)
 
 using Any = std::variant<Attempt, Turn, Asked, Intent, Step, Planned, Refused, Decided, Stopped,
-                         Finished, Dropped, Paused, Interrupted, Failed, Ended>;
+                         Finished, Dropped, Paused, Forked, Interrupted, Failed, Ended>;
 
 }  // namespace runsdk::internal::entry

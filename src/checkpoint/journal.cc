@@ -84,6 +84,32 @@ void Journal::Add(const entry::Any& entry) {
   std::visit([this](const auto& one) { WriteLine(one.kName, one); }, entry);
 }
 
+Journal Journal::Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const {
+  const std::string& from = ledger_.header().run_id;
+  const auto refuse = [&](const std::string& problem) {
+    throw Error(code::kCannotFork, "the run " + from + " " + problem);
+  };
+  const std::string pauses = "its pauses so far: " + std::to_string(ledger_.pauses());
+  if (!pause && ledger_.status() != Status::kPaused)
+    refuse("is not paused; name the pause to fork at (" + pauses + ")");
+  if (pause && (*pause < 1 || *pause > ledger_.pauses()))
+    refuse("has no pause " + std::to_string(*pause) + " (" + pauses + ")");
+
+  size_t end = pause ? 0 : text_.size() - 1;
+  const std::string mark = std::string("\n[\"") + entry::Paused::kName + "\",";
+  for (int64_t i = 0; i < pause.value_or(0); ++i) end = text_.find('\n', text_.find(mark, end) + 1);
+  Journal fork = Parse(text_.substr(0, end + 1));
+  // Under its new idempotency key, even an idempotent call could happen twice.
+  for (const uint32_t call : fork.ledger_.open_calls()) {
+    const CallState& state = fork.ledger_.calls()[call];
+    if (state.doubts > 0)
+      refuse("has a call to " + fork.ledger_.FunctionOf(state) +
+             " whose outcome is unknown at that pause, so it cannot be forked there");
+  }
+  fork.Add(entry::Forked{.run_id = run_id, .from = from, .time = now});
+  return fork;
+}
+
 std::string Journal::Hash() const { return Sha256(text_); }
 
 Outcome Journal::ToOutcome() const {

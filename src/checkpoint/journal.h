@@ -27,6 +27,10 @@ class Journal {
 
   void Add(const entry::Any& entry);
 
+  // That of a new run which stands where this one paused: for the `pause`th time, or else now.
+  // Throws CANNOT_FORK.
+  Journal Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const;
+
   const Ledger& ledger() const { return ledger_; }
   const std::string& text() const { return text_; }
   int64_t size() const { return size_; }

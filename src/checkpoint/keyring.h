@@ -17,6 +17,9 @@ class Keyring {
 
   bool empty() const { return keys_.empty(); }
 
+  // What all that it seals starts with.
+  const std::string& newest_id() const { return keys_.front().id; }
+
   // One keyring for each key, by its id in hexadecimal.
   std::map<std::string, Keyring> Split() const;
 

@@ -4,6 +4,8 @@
 #include <stdexcept>
 
 #include "base/arguments.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/limits.h"
 
 namespace runsdk::internal {
@@ -26,6 +28,7 @@ void Book(const std::vector<Charge>& charges, int sign, Accounts& accounts) {
 
 void Ledger::Apply(const entry::Any& entry) {
   Require(!ended_);
+  untried_ = false;
   // The store's answer may come after the last entry of an attempt.
   if (!std::holds_alternative<entry::Refused>(entry)) status_ = Status::kRunning;
   std::visit([this](const auto& one) { On(one); }, entry);
@@ -225,6 +228,45 @@ void Ledger::On(const entry::Paused&) {
   }
   status_ = Status::kPaused;
   ++pauses_;
+}
+
+void Ledger::On(const entry::Forked& forked) {
+  Header header = *header_;
+  header.run_id = forked.run_id;
+  header_ = std::make_shared<const Header>(std::move(header));
+  forked_from_ = forked.from;
+  status_ = Status::kPaused;
+  logs_.clear();
+  // With no step of its plan left, every write asks.
+  if (history_.plan) history_.planned.clear();
+
+  const auto before = std::exchange(requests_, {});
+  open_requests_.clear();
+  request_changes_.clear();
+  const auto open_anew = [&](std::string& id) {
+    if (id.empty()) return;
+    RequestStanding standing = before.at(id);
+    Request& request = standing.request;
+    request.id = id = "req_" + ToHex(Digest({"fork", forked.run_id, id}).substr(0, 12));
+    request.run_id = forked.run_id;
+    if (request.expires_at) *request.expires_at += ToTime(forked.time) - request.created_at;
+    request.created_at = ToTime(forked.time);
+    request.approvals.clear();
+    standing.decisions.clear();
+    open_requests_[id] = standing.call;
+    request_changes_.push_back(id);
+    requests_[id] = std::move(standing);
+  };
+  open_anew(plan_request_);
+  for (const uint32_t index : open_calls_) {
+    CallState& call = calls_[index];
+    const bool asks_approval = call.request == call.last_approval;
+    open_anew(call.request);
+    call.last_approval = asks_approval ? call.request : "";
+    // An edit that is shown for approval is the call by now. Any other stood on an approval.
+    if (!asks_approval) call.edits.clear();
+    call.history = {};
+  }
 }
 
 void Ledger::On(const entry::Interrupted& interrupted) {

@@ -92,6 +92,10 @@ class Ledger {
   }
 
   Status status() const { return status_; }
+  int64_t pauses() const { return pauses_; }
+  const std::string& forked_from() const { return forked_from_; }
+  // It has nothing but its header.
+  bool untried() const { return untried_; }
   bool ended() const { return ended_; }
   // Set once the run has failed for good.
   const std::optional<Failure>& failure() const { return failure_; }
@@ -131,6 +135,7 @@ class Ledger {
   void On(const entry::Finished& finished);
   void On(const entry::Dropped& dropped);
   void On(const entry::Paused& paused);
+  void On(const entry::Forked& forked);
   void On(const entry::Interrupted& interrupted);
   void On(const entry::Failed& failed);
   void On(const entry::Ended& ended);
@@ -156,10 +161,12 @@ class Ledger {
   RunHistory history_;
   Preview preview_;
   std::string plan_request_;
+  std::string forked_from_;
   // The calls of the preview, until the script starts anew.
   std::vector<CallRecord> previewed_;
   Scrubber scrubber_;
   Status status_ = Status::kRunning;
+  bool untried_ = true;
   bool ended_ = false;
   std::optional<Value> result_;
   std::optional<Failure> failure_;

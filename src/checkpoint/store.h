@@ -1,147 +1,126 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/records.h"
+#include "checkpoint/database.h"
+#include "checkpoint/rows.h"
+#include "checkpoint/schema.h"
 #include "runsdk/audit.h"
 #include "runsdk/options.h"
 
 namespace runsdk::internal {
 
-struct RunRow {
-  std::string id{};
-  std::string application{};
-  std::string scope{};
-  // Empty if there is none.
-  std::string idempotency_key{};
-  // kRunning also stands for a run whose attempt was lost.
-  Status status = Status::kRunning;
-  std::optional<Millis> wake_at{};
-  // The size of its journal, in sealed pieces and in bytes of text.
-  int64_t pieces = 0;
-  int64_t journal_bytes = 0;
-  // Grows with each lease, so that a former holder can be told from the present one.
-  int64_t fence = 0;
-  // 0 if nobody holds it.
-  Millis lease_until = 0;
-  bool cancel_requested = false;
-  Millis updated_at = 0;
-};
+// The path of a SQLite file, or the URL of a PostgreSQL database. Throws INVALID_STORE.
+std::unique_ptr<sql::Database> OpenDatabase(const std::string& location);
 
-struct RequestRow {
-  std::string id{};
-  std::string run_id{};
-  std::string scope{};
-  bool open = true;
-  std::optional<Millis> expires_at{};
-  std::string sealed_request{};
-  // The list of its decisions, or empty. How many there are, and how many its run has acted on.
-  std::string sealed_decisions{};
-  int64_t decisions = 0;
-  int64_t heard = 0;
-  // It takes no more.
-  bool settled = false;
-};
-
-struct ReceiptRow {
-  int64_t number = 0;
-  std::string run_id{};
-  // The JSON that is signed.
-  std::string text{};
-  std::string signature{};
-  std::string sealed_details{};
-};
-
-struct GrantRow {
-  std::string id{};
-  std::string holder{};
-  int64_t used = 0;
-  // Neither revoked nor used up.
-  bool live = true;
-  std::optional<Millis> expires_at{};
-  std::string sealed{};
-};
-
-struct RevocationRow {
-  std::string id{};
-  // Narrows the search for those that fit a call.
-  std::string target{};
-  std::string sealed{};
-};
-
-// All that an account was charged until a time, in 16 bytes.
-struct TotalRow {
-  Millis time = 0;
-  std::string total{};
-};
-
-// Rows in transactions, and nothing more: leases, decisions and sealing are built on top, once for
-// every kind of store. Calls block, come from one thread, and throw STORE_FAILED.
+// Rows in transactions, and nothing more: leases, decisions and sealing are built on top. Calls
+// block, come from one thread, and throw STORE_FAILED.
 class Store {
  public:
-  enum class Mode : uint8_t {
-    kRead,
-    // It may be lost if the machine loses power, though not if the process dies.
-    kWrite,
-    kDurableWrite,
-  };
+  using Mode = sql::Mode;
 
-  virtual ~Store() = default;
+  // Makes the tables, or brings them up to date. Throws INVALID_STORE or UNSUPPORTED_FORMAT, and
+  // then has changed nothing. Without `may_migrate`, it only takes a store that needs neither.
+  explicit Store(std::unique_ptr<sql::Database> database, bool may_migrate = true,
+                 Migrations migrations = StoreMigrations());
 
-  // Every other call is made inside `work`. If that throws, nothing was changed. Transactions that
-  // write behave as if they ran one after another.
-  virtual void Transact(Mode mode, const std::function<void()>& work) = 0;
+  // Every other call but Listen is made inside `work`. If that throws, nothing was changed.
+  // Transactions that write behave as if they ran one after another. One inside another is undone
+  // by itself, and kept only with that.
+  void Transact(Mode mode, const std::function<void()>& work);
+
+  // As those of a Database.
+  const std::string& name() const { return database_->name(); }
+  void Announce() { database_->Announce(); }
+  void Listen(std::function<void()> listener) { database_->Listen(std::move(listener)); }
 
   // Whether it holds anything that was sealed with a key.
-  virtual bool IsInUse() = 0;
-  virtual std::optional<std::string> FindSetting(const std::string& name) = 0;
-  virtual void PutSetting(const std::string& name, const std::string& bytes) = 0;
+  bool IsInUse();
+  std::optional<std::string> FindSetting(const std::string& name);
+  std::vector<std::string> SettingNames();
+  void PutSetting(const std::string& name, const std::string& bytes);
+  void DeleteSetting(const std::string& name);
 
-  virtual std::optional<RunRow> FindRun(const std::string& id) = 0;
-  // The id of the run with the application, scope and idempotency key of `like`.
-  virtual std::optional<std::string> FindTwin(const RunRow& like) = 0;
-  virtual void PutRun(const RunRow& run) = 0;
+  std::optional<RunRow> FindRun(const std::string& id);
+  // The run with the application, scope and idempotency key of `like`.
+  std::optional<RunRow> FindTwin(const RunRow& like);
+  void PutRun(const RunRow& run);
+  // In the order of their starts.
+  std::vector<RunRow> Runs(const RunQuery& query);
+  // Those that are or will be due and have at most `max_strikes`, the earliest first.
+  std::vector<RunRow> DueRuns(const std::string& application, int64_t max_strikes, int64_t limit);
+  // The ids of some that ended by `time`. With `only_told`, they have no notice of that left.
+  std::vector<std::string> EndedRuns(const std::optional<std::string>& application, Millis time,
+                                     bool only_told, int64_t limit);
+  // With all that is its own, but for its receipts.
+  void DeleteRun(const std::string& id);
 
-  virtual void AppendPiece(const std::string& run_id, int64_t number,
-                           const std::string& sealed) = 0;
-  virtual std::vector<std::string> ReadPieces(const std::string& run_id) = 0;
+  void AppendPiece(const std::string& run_id, int64_t number, const std::string& sealed);
+  std::vector<std::string> ReadPieces(const std::string& run_id);
 
-  virtual std::optional<RequestRow> FindRequest(const std::string& id) = 0;
+  std::optional<RequestRow> FindRequest(const std::string& id);
   // A request keeps the place in the order that it got when it was first put.
-  virtual void PutRequest(const RequestRow& request) = 0;
+  void PutRequest(const RequestRow& request);
+  void CloseRequests(const std::string& run_id);
   // Open, with decisions that the run has not acted on, in order.
-  virtual std::vector<RequestRow> DecidedRequests(const std::string& run_id) = 0;
+  std::vector<RequestRow> DecidedRequests(const std::string& run_id);
   // Open, not settled and not expired, in order.
-  virtual std::vector<RequestRow> PendingRequests(const PendingQuery& query, Millis now) = 0;
+  std::vector<RequestRow> PendingRequests(const PendingQuery& query, Millis now);
 
-  virtual std::optional<ReceiptRow> LastReceipt() = 0;
-  virtual void AppendReceipt(const ReceiptRow& receipt) = 0;
-  virtual std::vector<ReceiptRow> ReadReceipts(const ReceiptQuery& query) = 0;
+  std::optional<NoticeRow> FindNotice(const std::string& id);
+  void PutNotice(const NoticeRow& notice);
+  void DeleteNotice(const std::string& id);
+  // The earliest first.
+  std::vector<NoticeRow> Notices(const std::string& application, bool of_requests, int64_t limit);
 
-  virtual std::optional<GrantRow> FindGrant(const std::string& id) = 0;
-  virtual void PutGrant(const GrantRow& grant) = 0;
+  const std::optional<ReceiptRow>& LastReceipt();
+  void AppendReceipt(const ReceiptRow& receipt);
+  std::vector<ReceiptRow> ReadReceipts(const ReceiptQuery& query);
+
+  std::optional<GrantRow> FindGrant(const std::string& id);
+  void PutGrant(const GrantRow& grant);
   // Live and not expired, in order: those of one holder, or all.
-  virtual std::vector<GrantRow> LiveGrants(const std::optional<std::string>& holder,
-                                           Millis now) = 0;
+  std::vector<GrantRow> LiveGrants(const std::optional<std::string>& holder, Millis now);
 
-  virtual std::optional<RevocationRow> FindRevocation(const std::string& id) = 0;
-  virtual void PutRevocation(const RevocationRow& revocation) = 0;
-  virtual void DeleteRevocation(const std::string& id) = 0;
+  std::optional<RevocationRow> FindRevocation(const std::string& id);
+  void PutRevocation(const RevocationRow& revocation);
+  void DeleteRevocation(const std::string& id);
   // In order: those of one target, or all.
-  virtual std::vector<RevocationRow> Revocations(const std::optional<std::string>& target) = 0;
+  std::vector<RevocationRow> Revocations(const std::optional<std::string>& target);
 
   // The last that is not later than `until`.
-  virtual std::optional<TotalRow> FindTotal(const std::string& account, Millis until) = 0;
-  virtual void PutTotal(const std::string& account, const TotalRow& total) = 0;
-};
+  std::optional<TotalRow> FindTotal(const std::string& account, Millis until);
+  void PutTotal(const std::string& account, const TotalRow& total);
 
-// Makes the file if it is missing. Throws INVALID_STORE or UNSUPPORTED_FORMAT, and then has not
-// changed it. `path` is absolute.
-std::unique_ptr<Store> OpenSqliteStore(const std::string& path);
+  // In the order of their places, each cut to its first `max_bytes`.
+  std::vector<SealedCell> SealedCells(Sealed column, int64_t after, int64_t limit,
+                                      int64_t max_bytes);
+  void PutSealedCell(Sealed column, const SealedCell& cell);
+
+ private:
+  // What a transaction has read and would else read again and again, each time over a network.
+  struct Known {
+    std::optional<std::optional<ReceiptRow>> last_receipt{};
+    std::optional<bool> has_revocations{};
+  };
+
+  void Outermost(Mode mode, const std::function<void()>& work);
+  void Nested(const std::function<void()>& work);
+  std::vector<std::string> Texts(const std::string& sql, const sql::Parameters& parameters = {});
+
+  std::unique_ptr<sql::Database> database_;
+  int64_t version_;
+  // That of the transaction under way.
+  std::optional<Mode> mode_;
+  // The database failed in a transaction inside it.
+  std::exception_ptr failure_;
+  Known known_;
+};
 
 }  // namespace runsdk::internal

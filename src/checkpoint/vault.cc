@@ -16,18 +16,11 @@ constexpr char kPublicKey[] = "public key";
 
 std::string SecretName(const std::string& key_id) { return "secret " + key_id; }
 
-std::unique_ptr<Store> OpenStore(const std::string& location) {
-  if (location.find("://") != std::string::npos) {
-    throw Error(code::kInvalidOption, "the store must be the path of a SQLite file, not a URL");
-  }
-  return OpenSqliteStore(std::filesystem::absolute(location));
-}
-
-Key KeyBeside(const std::string& location, Store& store) {
+Key KeyBeside(Store& store) {
   bool in_use = false;
   store.Transact(Mode::kRead, [&] { in_use = store.IsInUse(); });
   // Beside the file itself, so that every link to it finds the same key.
-  return LoadKeyFile(std::filesystem::canonical(location).string() + ".key", !in_use);
+  return LoadKeyFile(std::filesystem::canonical(store.name()).string() + ".key", !in_use);
 }
 
 Vault::ReceiptKeys KeysFrom(const std::string& secret) {
@@ -37,49 +30,70 @@ Vault::ReceiptKeys KeysFrom(const std::string& secret) {
 
 }  // namespace
 
-Vault::Vault(const std::string& location, const std::vector<Key>& keys,
+Vault::Vault(std::unique_ptr<sql::Database> database, const std::vector<Key>& keys,
              std::function<Millis()> clock)
-    : store_(OpenStore(location)),
-      keys_(keys.empty() ? std::vector{KeyBeside(location, *store_)} : keys),
+    : store_(std::move(database)),
+      keys_(keys.empty() ? std::vector{KeyBeside(store_)} : keys),
       clock_(std::move(clock)) {
   // A new key gets the secret as soon as it has stood beside an old one, which can then go.
   std::optional<std::string> secret;
   bool shared = true;
   if (keys.size() > 1) Read([&] { secret = FindSecret(shared); });
-  if (secret && !shared) store_->Transact(Mode::kDurableWrite, [&] { ShareSecret(*secret); });
+  if (secret && !shared) store_.Transact(Mode::kDurableWrite, [&] { ShareSecret(*secret); });
 }
 
 void Vault::Write(bool durable, const std::function<void()>& work) {
   receipt_keys();
-  store_->Transact(durable ? Mode::kDurableWrite : Mode::kWrite, work);
+  store_.Transact(durable ? Mode::kDurableWrite : Mode::kWrite, work);
 }
 
 const Vault::ReceiptKeys& Vault::receipt_keys() {
   if (receipt_keys_) return *receipt_keys_;
   std::optional<ReceiptKeys> keys;
-  store_->Transact(Mode::kDurableWrite, [&] {
+  const auto find = [&] {
     bool shared = true;
-    const std::optional<std::string> found = FindSecret(shared);
-    const std::string known = PublicKeyOf(*store_);
-    if (!found && !known.empty()) {
+    const std::optional<std::string> secret = FindSecret(shared);
+    const std::string known = PublicKeyOf(store_);
+    if (!secret && !known.empty()) {
       throw Error(code::kUnknownKey,
                   "the store was sealed with a key that this runtime does not have; to bring in a "
                   "new key, list it together with the old one");
     }
-    const std::string secret = found.value_or(RandomBytes(32));
-    const std::string public_key = ToHex(keys.emplace(KeysFrom(secret)).signing.PublicKey());
-    if (found && known != public_key) throw Damaged(kPublicKey);
-    if (!found) store_->PutSetting(kPublicKey, public_key);
-    if (!shared) ShareSecret(secret);
-  });
+    if (secret && ToHex(keys.emplace(KeysFrom(*secret)).signing.PublicKey()) != known)
+      throw Damaged(kPublicKey);
+  };
+  const auto find_or_make = [&] {
+    find();
+    if (keys) return;
+    const std::string secret = RandomBytes(32);
+    store_.PutSetting(kPublicKey, ToHex(keys.emplace(KeysFrom(secret)).signing.PublicKey()));
+    ShareSecret(secret);
+  };
+  Read(find);
+  if (!keys) store_.Transact(Mode::kDurableWrite, find_or_make);
   return receipt_keys_.emplace(std::move(keys).value());
+}
+
+void Vault::ForgetOtherKeys() {
+  Write(true, [&] {
+    bool shared = true;
+    const std::optional<std::string> secret = FindSecret(shared);
+    if (!secret)
+      throw Error(code::kUnknownKey, "the store has forgotten every key of this runtime");
+    if (!shared) ShareSecret(*secret);
+    const std::string start = SecretName("");
+    for (const std::string& name : store_.SettingNames()) {
+      if (name.starts_with(start) && !keys_.Split().contains(name.substr(start.size())))
+        store_.DeleteSetting(name);
+    }
+  });
 }
 
 // `shared` is cleared if one of our keys cannot open it by itself.
 std::optional<std::string> Vault::FindSecret(bool& shared) {
   std::optional<std::string> secret;
   for (const auto& [id, key] : keys_.Split()) {
-    const std::optional<std::string> sealed = store_->FindSetting(SecretName(id));
+    const std::optional<std::string> sealed = store_.FindSetting(SecretName(id));
     shared &= sealed.has_value();
     if (!sealed) continue;
     secret = key.Open(SecretName(id), *sealed, "the store");
@@ -90,7 +104,7 @@ std::optional<std::string> Vault::FindSecret(bool& shared) {
 
 void Vault::ShareSecret(const std::string& secret) {
   for (const auto& [id, key] : keys_.Split())
-    store_->PutSetting(SecretName(id), key.Seal(SecretName(id), secret));
+    store_.PutSetting(SecretName(id), key.Seal(SecretName(id), secret));
 }
 
 Value Vault::Open(const Keyring& keys, const std::string& context, const std::string& sealed) {

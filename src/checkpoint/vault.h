@@ -21,19 +21,22 @@ class Vault {
     Keyring sealing;
   };
 
-  // Uses the key file beside the store if there are no keys.
-  Vault(const std::string& location, const std::vector<Key>& keys, std::function<Millis()> clock);
+  // Without keys, it uses the key file beside the database, which is then a file.
+  Vault(std::unique_ptr<sql::Database> database, const std::vector<Key>& keys,
+        std::function<Millis()> clock);
 
-  Store& store() { return *store_; }
+  Store& store() { return store_; }
   const Keyring& keys() const { return keys_; }
   Millis Now() const { return clock_(); }
 
-  void Read(const std::function<void()>& work) { store_->Transact(Store::Mode::kRead, work); }
+  void Read(const std::function<void()>& work) { store_.Transact(Store::Mode::kRead, work); }
   void Write(bool durable, const std::function<void()>& work);
 
-  // Makes them if the store has none yet. Inside a transaction, it is only for one of Write.
+  // Makes them if the store has none yet, which it cannot do in a transaction that reads.
   // Throws UNKNOWN_KEY if no key of ours was ever used with those of the store.
   const ReceiptKeys& receipt_keys();
+  // A transaction. After it, our keys and no others open the store's secret.
+  void ForgetOtherKeys();
 
   template <class Stored>
   std::string Seal(const std::string& context, const Stored& stored) const {
@@ -49,7 +52,7 @@ class Vault {
   std::optional<std::string> FindSecret(bool& shared);
   void ShareSecret(const std::string& secret);
 
-  std::unique_ptr<Store> store_;
+  Store store_;
   Keyring keys_;
   std::function<Millis()> clock_;
   std::optional<ReceiptKeys> receipt_keys_;

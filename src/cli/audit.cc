@@ -12,7 +12,7 @@ namespace runsdk::cli {
 ExitStatus VerifyAudit(const Flags& flags) {
   const bool needs_store = flags.file.empty() || flags.key.empty();
   const AuditReport report =
-      Open("")
+      OpenWithoutStore()
           .VerifyAudit({.store = needs_store ? StorePath(flags) : "",
                         .file = flags.file == "-" ? "/dev/stdin" : flags.file,
                         .key = TokenOrFile(flags.key),
@@ -30,8 +30,10 @@ ExitStatus VerifyAudit(const Flags& flags) {
 }
 
 ExitStatus ExportAudit(const Flags& flags) {
-  Runtime runtime = Open(ExistingStorePath(flags));
-  if (!flags.run_id.empty()) runtime.Get(flags.run_id).get();
+  Runtime runtime = OpenExisting(flags);
+  // Receipts outlast their run, but a mistyped id has neither.
+  if (!flags.run_id.empty() && runtime.Receipts({.run_id = flags.run_id, .limit = 1}).get().empty())
+    runtime.Get(flags.run_id).get();
   for (ReceiptQuery query{.run_id = flags.run_id, .after = flags.after_receipt, .limit = 500};;) {
     const std::vector<Value> page = runtime.Receipts(query).get();
     if (page.empty()) return kCompleted;
@@ -46,7 +48,7 @@ ExitStatus ExportAudit(const Flags& flags) {
 }
 
 ExitStatus ReplayRun(const Flags& flags) {
-  const ReplayReport report = Open(ExistingStorePath(flags)).Replay(flags.run_id).get();
+  const ReplayReport report = OpenExisting(flags).Replay(flags.run_id).get();
   const std::string extent = Count(report.turns, "turn") + " and " + Count(report.calls, "call");
   if (flags.json) {
     PrintJson(report.ToValue());
@@ -60,7 +62,7 @@ ExitStatus ReplayRun(const Flags& flags) {
 }
 
 ExitStatus PrintKey(const Flags& flags) {
-  const std::string key = Open(StorePath(flags)).PublicKey().get();
+  const std::string key = Open(flags).PublicKey().get();
   flags.json ? PrintJson(Value::Object({{"key", key}})) : Print(key + "\n");
   return kCompleted;
 }

@@ -46,20 +46,18 @@ ExitStatus PrintOne(const Flags& flags, const T& item, const std::string& last) 
 }  // namespace
 
 ExitStatus Grants(const Flags& flags) {
-  return PrintList(
-      flags,
-      Open(StorePath(flags)).Grants({.scope = flags.scope, .principal = flags.principal}).get(),
-      "No grant can be used.\n");
+  return PrintList(flags,
+                   Open(flags).Grants({.scope = flags.scope, .principal = flags.principal}).get(),
+                   "No grant can be used.\n");
 }
 
 ExitStatus RevokeGrant(const Flags& flags) {
-  return PrintOne(flags,
-                  Open(StorePath(flags)).RevokeGrant(flags.id, {.by = WhoDecides(flags)}).get(),
+  return PrintOne(flags, Open(flags).RevokeGrant(flags.id, {.by = WhoDecides(flags)}).get(),
                   "It is revoked.");
 }
 
 ExitStatus Revoke(const Flags& flags) {
-  const Revocation revocation = Open(ExistingStorePath(flags))
+  const Revocation revocation = OpenExisting(flags)
                                     .Revoke({.principal = flags.principal,
                                              .scope = flags.scope,
                                              .function = flags.function,
@@ -71,12 +69,12 @@ ExitStatus Revoke(const Flags& flags) {
 }
 
 ExitStatus Revocations(const Flags& flags) {
-  return PrintList(flags, Open(StorePath(flags)).Revocations({.scope = flags.scope}).get(),
+  return PrintList(flags, Open(flags).Revocations({.scope = flags.scope}).get(),
                    "Nothing is revoked.\n");
 }
 
 ExitStatus Restore(const Flags& flags) {
-  return PrintOne(flags, Open(StorePath(flags)).Restore(flags.id, {.by = WhoDecides(flags)}).get(),
+  return PrintOne(flags, Open(flags).Restore(flags.id, {.by = WhoDecides(flags)}).get(),
                   "It has ended.");
 }
 

@@ -35,7 +35,8 @@ Invocation InvocationOf(const Flags& flags) {
           .policy = flags.policy.empty() ? "" : std::filesystem::absolute(flags.policy).string()};
 }
 
-FunctionSet FunctionsFor(const Invocation& invocation, const std::string& store) {
+// Without `flags`, they are only to be described.
+FunctionSet FunctionsFor(const Invocation& invocation, const Flags* flags) {
   if (invocation.read.empty() && invocation.write.empty()) return {};
   FilesOptions options{.read = invocation.read, .write = invocation.write};
   if (!invocation.policy.empty()) {
@@ -43,8 +44,10 @@ FunctionSet FunctionsFor(const Invocation& invocation, const std::string& store)
     options.hidden.push_back(std::filesystem::weakly_canonical(invocation.policy));
   }
   // A script that could read the store and its key could read every run.
-  if (!store.empty()) {
-    const std::string real = std::filesystem::weakly_canonical(store);
+  if (flags != nullptr) {
+    if (const std::string keys = KeysPath(*flags); !keys.empty())
+      options.hidden.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(keys)));
+    const std::string real = std::filesystem::weakly_canonical(StorePath(*flags));
     for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"})
       options.hidden.push_back(real + ending);
   }
@@ -75,7 +78,7 @@ Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_
   });
 }
 
-ExitStatus ResumeAndPrint(const Flags& flags, Runtime& runtime, const RunInfo& info) {
+Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info) {
   if (info.application != kApplication) {
     throw Error(code::kWrongApplication, "the run belongs to the application \"" +
                                              info.application +
@@ -83,13 +86,30 @@ ExitStatus ResumeAndPrint(const Flags& flags, Runtime& runtime, const RunInfo& i
   }
   const bool ended =
       info.outcome.completed() || (info.outcome.failed() && !info.outcome.error.resumable);
-  if (!ended) runtime.SetPolicy(PolicyOf(info.metadata.As<Invocation>()));
-  const Outcome outcome =
-      ended ? info.outcome
-            : ResumeOnce(flags, runtime, info.outcome.run_id, info.scope,
-                         FunctionsFor(info.metadata.As<Invocation>(), StorePath(flags)), {});
+  if (ended) return info.outcome;
+  const auto invocation = info.metadata.As<Invocation>();
+  runtime.SetPolicy(PolicyOf(invocation));
+  return ResumeOnce(flags, runtime, info.run_id, info.scope, FunctionsFor(invocation, &flags), {});
+}
+
+ExitStatus Conclude(const Flags& flags, const Outcome& outcome, const RunInfo& info) {
   PrintOutcome(flags, outcome, ListingOf(info));
   return StatusOf(outcome);
+}
+
+ExitStatus ResumeAndPrint(const Flags& flags, Runtime& runtime, const RunInfo& info) {
+  return Conclude(flags, ResumeOwn(flags, runtime, info), info);
+}
+
+// Gives nothing if the run has paused again, or another process was first.
+std::optional<Outcome> TryToFinish(const Flags& flags, Runtime& runtime, const RunInfo& info) {
+  try {
+    const Outcome outcome = ResumeOwn(flags, runtime, info);
+    return outcome.paused() ? std::nullopt : std::optional(outcome);
+  } catch (const Error& error) {
+    if (error.code() != code::kRunBusy) throw;
+    return std::nullopt;
+  }
 }
 
 // Another process that holds the run either takes the decision in, or is dead and loses its lease.
@@ -146,7 +166,7 @@ ExitStatus Decide(const Flags& flags, Action action) {
                          .args = ParseJson("--args", flags.args),
                          .grant = ParseGrant(flags)});
   }
-  Runtime runtime = Open(StorePath(flags));
+  Runtime runtime = Open(flags);
   runtime.SetPolicy(PolicyForDecisions(flags, runtime));
   std::vector<std::string> followed;
   ExitStatus worst = kCompleted;
@@ -163,20 +183,19 @@ ExitStatus Decide(const Flags& flags, Action action) {
 
 ExitStatus Run(const Flags& flags) {
   const Invocation invocation = InvocationOf(flags);
-  const std::string store = StorePath(flags);
   RunOptions options{.input = ParseJson("--input", flags.input),
                      .principal = flags.principal.value_or(UserName()),
                      .roles = flags.roles,
                      .scope = flags.scope.value_or(""),
                      .metadata = invocation,
-                     .functions = FunctionsFor(invocation, store),
+                     .functions = FunctionsFor(invocation, &flags),
                      .limits = ParseLimits(flags),
                      .preview = flags.preview,
                      .time_zone = flags.time_zone,
                      .locale = flags.locale};
   const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
   const Policy policy = PolicyOf(invocation);
-  Runtime runtime = Open(store);
+  Runtime runtime = Open(flags);
   runtime.SetPolicy(policy);
   Outcome outcome = Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
     options.on_event = on_event;
@@ -197,14 +216,14 @@ ExitStatus Run(const Flags& flags) {
 
 ExitStatus Pending(const Flags& flags) {
   PrintPending(flags,
-               Open(StorePath(flags))
+               Open(flags)
                    .Pending({.scope = flags.scope, .limit = flags.limit, .after = flags.after})
                    .get());
   return kCompleted;
 }
 
 ExitStatus Show(const Flags& flags) {
-  const RunInfo info = Open(StorePath(flags)).Describe(flags.run_id).get();
+  const RunInfo info = Open(flags).Describe(flags.run_id).get();
   if (!flags.json) {
     Print(info.outcome.run_id + ": " + std::string(NameOf(info.outcome.status)) + ", started " +
           FormatTime(info.started_at) + (info.principal.empty() ? "" : " by " + info.principal) +
@@ -220,13 +239,46 @@ ExitStatus Approve(const Flags& flags) { return Decide(flags, Value(flags.action
 
 ExitStatus Deny(const Flags& flags) { return Decide(flags, Action::kDeny); }
 
+ExitStatus Wait(const Flags& flags) {
+  using std::chrono::milliseconds;
+  using std::chrono::steady_clock;
+  std::optional<steady_clock::time_point> deadline;
+  if (!flags.duration.empty())
+    deadline = steady_clock::now() + milliseconds(ParseDuration("--timeout", flags.duration));
+  Runtime runtime = OpenExisting(flags);
+  const RunInfo info = runtime.Describe(flags.run_id).get();
+  for (;; std::this_thread::sleep_for(milliseconds(100))) {
+    const std::vector<RunSummary> runs = runtime.Runs({.run_id = flags.run_id}).get();
+    if (runs.empty() || runs[0].state >= RunState::kSetAside) break;
+    const auto now = std::chrono::floor<milliseconds>(std::chrono::system_clock::now());
+    if (info.application == kApplication && runs[0].due_at && *runs[0].due_at <= now) {
+      if (const auto last = TryToFinish(flags, runtime, info)) return Conclude(flags, *last, info);
+    }
+    if (deadline && steady_clock::now() >= *deadline) break;
+  }
+  const Outcome outcome = runtime.Get(flags.run_id).get();
+  if (!flags.json) std::ranges::for_each(outcome.logs, PrintLog);
+  return Conclude(flags, outcome, info);
+}
+
+ExitStatus Fork(const Flags& flags) {
+  Runtime runtime = OpenExisting(flags);
+  const RunInfo info = runtime.Describe(flags.run_id).get();
+  return Conclude(
+      flags,
+      runtime.Fork({.run_id = info.run_id}, {.scope = info.scope, .pause = flags.pause}).get(),
+      info);
+}
+
 ExitStatus Resume(const Flags& flags) {
-  Runtime runtime = Open(StorePath(flags));
+  if (flags.dry_run) return DryRun(flags);
+  if (flags.run_id.empty()) throw Error(code::kInvalidOption, "resume needs the id of a run");
+  Runtime runtime = Open(flags);
   return ResumeAndPrint(flags, runtime, runtime.Describe(flags.run_id).get());
 }
 
 ExitStatus Cancel(const Flags& flags) {
-  const Outcome outcome = Open(StorePath(flags)).Cancel(flags.run_id).get();
+  const Outcome outcome = Open(flags).Cancel(flags.run_id).get();
   const bool cancelled = outcome.error.code == code::kCancelled;
   if (flags.json) {
     PrintOutcome(flags, outcome, {});
@@ -239,16 +291,16 @@ ExitStatus Cancel(const Flags& flags) {
 }
 
 ExitStatus Types(const Flags& flags) {
-  const std::string types =
-      Runtime({.functions = FunctionsFor(InvocationOf(flags), ""), .pool = {.standby_tasks = 0}})
-          .Types();
+  const std::string types = Runtime({.functions = FunctionsFor(InvocationOf(flags), nullptr),
+                                     .pool = {.standby_tasks = 0}})
+                                .Types();
   Print(flags.json ? std::string(Value::Object({{"types", types}}).text()) + "\n" : types);
   return kCompleted;
 }
 
 ExitStatus Doctor(const Flags& flags) {
   try {
-    PrintSandbox(flags, Open("").InspectSandbox().get());
+    PrintSandbox(flags, OpenWithoutStore().InspectSandbox().get());
     return kCompleted;
   } catch (const Error& error) {
     PrintMisuse(flags, error);

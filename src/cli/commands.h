@@ -12,9 +12,16 @@ ExitStatus Show(const Flags& flags);
 ExitStatus Approve(const Flags& flags);
 ExitStatus Deny(const Flags& flags);
 ExitStatus Resume(const Flags& flags);
+ExitStatus Wait(const Flags& flags);
+ExitStatus Fork(const Flags& flags);
 ExitStatus Cancel(const Flags& flags);
 ExitStatus Types(const Flags& flags);
 ExitStatus Doctor(const Flags& flags);
+
+ExitStatus Runs(const Flags& flags);
+ExitStatus DryRun(const Flags& flags);
+ExitStatus Prune(const Flags& flags);
+ExitStatus Reseal(const Flags& flags);
 
 ExitStatus Grants(const Flags& flags);
 ExitStatus RevokeGrant(const Flags& flags);

@@ -12,6 +12,7 @@ enum ExitStatus : uint8_t { kCompleted = 0, kFailed = 1, kMisuse = 2, kPaused = 
 // The command line, as it was typed.
 struct Flags {
   std::string store;
+  std::string keys;
   bool json = false;
 
   // run, types
@@ -35,6 +36,13 @@ struct Flags {
   // show, resume, cancel, audit
   std::string run_id;
 
+  // resume, wait, fork, runs, prune
+  bool dry_run = false;
+  std::string duration;
+  std::optional<int64_t> pause;
+  std::optional<std::string> application;
+  std::string state;
+
   // approve, deny
   std::vector<std::string> requests;
   std::string action = "approve";
@@ -47,7 +55,7 @@ struct Flags {
   std::string grant_for;
   std::string grant_per = "run";
 
-  // pending
+  // pending, runs
   std::optional<int64_t> limit;
   std::string after;
 

@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <sstream>
 #include <system_error>
 
 namespace runsdk::cli {
@@ -36,23 +37,55 @@ fs::path DefaultFolder() {
   return state / "runsdk/";
 }
 
+bool IsUrl(const std::string& store) { return store.find("://") != std::string::npos; }
+
+// One to a line, the newest first.
+std::vector<Key> ReadKeys(const std::string& path) {
+  std::vector<Key> keys;
+  if (path.empty()) return keys;
+  // The message of a file that is missing would show it.
+  if (Result<Key>::Of([&] { return Key::FromHex(path.substr(0, 64)); }).ok())
+    throw Error(code::kInvalidOption, "--keys takes the path of a file with keys, not a key");
+  std::string text = ReadScript(path, {.source_bytes = 65536});
+  std::ranges::replace(text, '\r', '\n');
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    line.resize(std::min(line.size(), line.find('#')));
+    if (line.find_first_not_of(" \t") == std::string::npos) continue;
+    try {
+      keys.push_back(Key::FromHex(line));
+    } catch (const Error& error) {
+      throw Error(error.code(), path + ", key " + std::to_string(keys.size() + 1) + ": " +
+                                    error.what() + ", each on a line of its own");
+    }
+  }
+  if (keys.empty()) throw Error(code::kInvalidOption, path + " has no key");
+  return keys;
+}
+
+Runtime OpenWith(const std::string& store, const std::vector<Key>& keys) {
+  // Short, since a person waits this long for a run whose process was killed.
+  static constexpr int64_t kLeaseMs = 5000;
+  return Runtime({.store = store,
+                  .keys = keys,
+                  .lease_ms = kLeaseMs,
+                  .application = kApplication,
+                  .pool = {.standby_tasks = 0}});
+}
+
 }  // namespace
 
 std::string StorePath(const Flags& flags) {
   fs::path path = flags.store.empty() ? Environment("RUNSDK_STORE") : flags.store;
-  if (path.string().find("://") != std::string::npos) return path;
+  if (IsUrl(path)) return path;
   if (path.empty()) path = DefaultFolder();
   std::error_code ignored;
   if (!path.has_filename() || fs::is_directory(path, ignored)) path /= "runs.db";
   return fs::absolute(path);
 }
 
-std::string ExistingStorePath(const Flags& flags) {
-  const std::string path = StorePath(flags);
-  std::error_code ignored;
-  if (path.find("://") == std::string::npos && !fs::exists(path, ignored))
-    throw Error(code::kInvalidStore, "there is no store at " + path);
-  return path;
+std::string KeysPath(const Flags& flags) {
+  return flags.keys.empty() ? Environment("RUNSDK_KEYS_FILE") : flags.keys;
 }
 
 Limits ParseLimits(const Flags& flags) {
@@ -105,21 +138,23 @@ std::string ReadScript(const std::string& file, const Limits& limits) {
   return std::ssize(bytes) < enough ? DecodeText(bytes).value_or(bytes) : bytes;
 }
 
+int64_t ParseDuration(const std::string& flag, const std::string& text) {
+  const std::map<std::string, int64_t> units{
+      {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}};
+  int32_t count = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (read.ec != std::errc() || count < 0 || count > 4'000'000 || !units.contains(read.ptr))
+    throw Error(code::kInvalidOption,
+                flag + " " + text + ": expected a time such as 30s, 15m, 24h or 7d");
+  return count * units.at(read.ptr);
+}
+
 std::optional<GrantTerms> ParseGrant(const Flags& flags) {
   if (!flags.grant) return std::nullopt;
   GrantTerms terms{.args = ParseJson("--grant-args", flags.grant_args),
                    .max_calls = *flags.grant,
                    .per = Value(flags.grant_per).As<GrantTerms::Per>()};
-  const std::string& text = flags.grant_for;
-  if (text.empty()) return terms;
-  const std::map<std::string, int64_t> units{
-      {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}};
-  int32_t count = 0;
-  const auto read = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (read.ec != std::errc() || !units.contains(read.ptr))
-    throw Error(code::kInvalidOption,
-                "--grant-for " + text + ": expected a time such as 30s, 15m, 24h or 7d");
-  terms.expires_in_ms = count * units.at(read.ptr);
+  if (!flags.grant_for.empty()) terms.expires_in_ms = ParseDuration("--grant-for", flags.grant_for);
   return terms;
 }
 
@@ -130,14 +165,24 @@ std::string TokenOrFile(const std::string& given) {
   return text;
 }
 
-Runtime Open(const std::string& store) {
-  // Short, since a person waits this long for a run whose process was killed.
-  static constexpr int64_t kLeaseMs = 5000;
-  return Runtime({.store = store,
-                  .lease_ms = kLeaseMs,
-                  .application = kApplication,
-                  .pool = {.standby_tasks = 0}});
+Runtime Open(const Flags& flags) {
+  const std::string store = StorePath(flags);
+  const std::vector<Key> keys = ReadKeys(KeysPath(flags));
+  if (keys.empty() && store.starts_with("postgres") && IsUrl(store))
+    throw Error(code::kInvalidOption,
+                "a store in PostgreSQL needs its keys: give --keys FILE, or set RUNSDK_KEYS_FILE");
+  return OpenWith(store, keys);
 }
+
+Runtime OpenExisting(const Flags& flags) {
+  const std::string path = StorePath(flags);
+  std::error_code ignored;
+  if (!IsUrl(path) && !fs::exists(path, ignored))
+    throw Error(code::kInvalidStore, "there is no store at " + path);
+  return Open(flags);
+}
+
+Runtime OpenWithoutStore() { return OpenWith("", {}); }
 
 std::string UserName() {
   passwd entry{};

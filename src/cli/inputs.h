@@ -9,16 +9,16 @@
 
 namespace runsdk::cli {
 
-// Absolute. The folder of the default one is made if it is missing.
+// Absolute, or a URL. The folder of the default one is made if it is missing.
 std::string StorePath(const Flags& flags);
-// For a command that would seem to work on the empty store that a mistyped path makes.
-std::string ExistingStorePath(const Flags& flags);
 
 Limits ParseLimits(const Flags& flags);
 Value ParseJson(const std::string& flag, const std::optional<std::string>& text);
 // As UTF-8 if it is text at all. It reads only enough to tell that a script is too long.
 std::string ReadScript(const std::string& file, const Limits& limits);
 
+// In milliseconds, from a time such as 15m.
+int64_t ParseDuration(const std::string& flag, const std::string& text);
 std::optional<GrantTerms> ParseGrant(const Flags& flags);
 // The text itself, or that of the file that it names.
 std::string TokenOrFile(const std::string& given);
@@ -29,7 +29,11 @@ inline std::string WhoDecides(const Flags& flags) {
 }
 
 inline constexpr char kApplication[] = "runsdk-cli";
-// Without a store if the path is empty.
-Runtime Open(const std::string& store);
+// That of the file with the store's keys, or empty.
+std::string KeysPath(const Flags& flags);
+Runtime Open(const Flags& flags);
+// For a command that would seem to work on the empty store that a mistyped path makes.
+Runtime OpenExisting(const Flags& flags);
+Runtime OpenWithoutStore();
 
 }  // namespace runsdk::cli

@@ -101,6 +101,9 @@ class Menu {
     command
         .add_option("--store", flags_.store,
                     "Where runs are kept; by default $RUNSDK_STORE, or $XDG_STATE_HOME/runsdk")
+        ->type_name("FILE|URL");
+    NotEmpty(command.add_option("--keys", flags_.keys,
+                                "The store's keys, newest first; by default $RUNSDK_KEYS_FILE"))
         ->type_name("FILE");
     command.add_flag_callback("--json", [this] { flags_.json = true; }, "Print JSON");
   }
@@ -117,11 +120,10 @@ class Menu {
     return added;
   }
 
-  void AddForRun(CLI::App& parent, const char* name, const char* purpose, Command command) {
-    Add(parent, name, purpose, command)
-        .add_option("run", flags_.run_id, "The id of the run")
-        ->required()
-        ->type_name("RUN");
+  CLI::App& AddForRun(CLI::App& parent, const char* name, const char* purpose, Command command) {
+    CLI::App& added = Add(parent, name, purpose, command);
+    added.add_option("run", flags_.run_id, "The id of the run")->required()->type_name("RUN");
+    return added;
   }
 
   Command chosen() const { return chosen_; }
@@ -130,6 +132,37 @@ class Menu {
   Flags& flags_;
   Command chosen_ = nullptr;
 };
+
+void AddFleet(Menu& menu, CLI::App& app, Flags& flags) {
+  CLI::App& resume = menu.Add(app, "resume", "Go on with a run: after a timer, or a crash", Resume);
+  NotEmpty(resume.add_option("run", flags.run_id, "The id of the run"))->type_name("RUN");
+  resume.add_flag("--dry-run", flags.dry_run,
+                  "Only tell whether it would replay; without RUN, for all that have not ended");
+  NotEmpty(
+      menu.AddForRun(app, "wait", "Wait for a run to end, resuming it when it is due", Wait)
+          .add_option("--timeout", flags.duration, "Stop waiting after this long, such as 10m"))
+      ->type_name("TIME");
+  menu.AddForRun(app, "cancel", "End a run for good", Cancel);
+  menu.AddForRun(app, "fork", "Make a new run from a pause, to try another decision", Fork)
+      .add_option("--pause", flags.pause, "Which pause, from 1; by default, the one that it is in")
+      ->type_name("N");
+
+  CLI::App& runs = menu.Add(app, "runs", "List runs, oldest first", Runs);
+  runs.add_option("--state", flags.state, "Only those in this state")
+      ->check(CLI::IsMember({"running", "paused", "set_aside", "completed", "failed"}));
+  runs.add_option("--application", flags.application, "Only those of this application");
+  runs.add_option("--scope", flags.scope, "Only those of this scope");
+  runs.add_option("--limit", flags.limit, "At most this many");
+  runs.add_option("--after", flags.after, "Only those after this one")->type_name("RUN");
+
+  CLI::App& prune = menu.Add(app, "prune", "Remove runs that have ended", Prune);
+  prune
+      .add_option("--older-than", flags.duration, "How long ago they must have ended, such as 30d")
+      ->required()
+      ->type_name("TIME");
+  NotEmpty(prune.add_option("--application", flags.application, "Only those of this application"));
+  menu.Add(app, "reseal", "Seal all with the first of the keys, so that the others can go", Reseal);
+}
 
 void AddAuthority(Menu& menu, CLI::App& app, Flags& flags) {
   const auto add_id = [&](CLI::App& command) {
@@ -223,8 +256,7 @@ int Main(int argc, char** argv, Flags& flags) {
   AddDecision(deny, flags);
   deny.add_option("--reason", flags.reason, "The script sees this");
 
-  menu.AddForRun(app, "resume", "Go on with a run: after a timer, or a crash", Resume);
-  menu.AddForRun(app, "cancel", "End a run for good", Cancel);
+  AddFleet(menu, app, flags);
   AddAuthority(menu, app, flags);
   AddAudit(menu, menu.Add(app, "audit", "Verify, export and replay what was recorded"), flags);
   AddPolicy(menu, menu.Add(app, "policy", "Explain, test, draft and check policies"), flags);

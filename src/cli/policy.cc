@@ -44,7 +44,7 @@ ExitStatus ExplainPolicy(const Flags& flags) {
 
 ExitStatus TestPolicy(const Flags& flags) {
   const Policy policy = Policy::Load(flags.policy);
-  const PolicyTest test = Open(ExistingStorePath(flags)).TestPolicy(policy).get();
+  const PolicyTest test = OpenExisting(flags).TestPolicy(policy).get();
   std::string text;
   for (const PolicyTest::Change& change : test.changes) {
     text += std::string(NameOf(change.before)) + " -> " + std::string(NameOf(change.after)) + "  " +
@@ -59,7 +59,7 @@ ExitStatus TestPolicy(const Flags& flags) {
 
 ExitStatus SuggestPolicy(const Flags& flags) {
   const std::string draft =
-      Open(ExistingStorePath(flags)).SuggestPolicy({.min_approvals = flags.min_approvals}).get();
+      OpenExisting(flags).SuggestPolicy({.min_approvals = flags.min_approvals}).get();
   flags.json ? PrintJson(Value::Object({{"draft", draft}})) : Print(draft);
   return kCompleted;
 }
@@ -71,7 +71,8 @@ ExitStatus CheckPolicy(const Flags& flags) {
                : Print(flags.policy + " is a valid policy, with the hash " + policy.hash() + "\n");
     return kCompleted;
   }
-  const PolicyCheck check = Open("").CheckPolicy(policy, Policy::Load(*flags.boundary)).get();
+  const PolicyCheck check =
+      OpenWithoutStore().CheckPolicy(policy, Policy::Load(*flags.boundary)).get();
   if (flags.json) {
     PrintJson(check.ToValue());
   } else if (check.within) {

@@ -11,7 +11,7 @@
 namespace runsdk::internal {
 namespace {
 
-constexpr size_t kMaxNameBytes = 256;
+constexpr size_t kMaxFunctionNameBytes = 256;
 
 // A test holds this to the globals of a real script.
 constexpr std::string_view kBuiltIns =
@@ -56,7 +56,7 @@ bool IsWord(std::string_view name) {
 
 [[noreturn]] void Refuse(std::string_view name, std::string_view problem) {
   throw Error(code::kInvalidOption,
-              "the name \"" + Excerpt(name, kMaxNameBytes) + "\" " + std::string(problem));
+              "the name \"" + Excerpt(name, kMaxFunctionNameBytes) + "\" " + std::string(problem));
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ void CheckGlobalName(std::string_view name) {
 }
 
 void CheckFunctionName(std::string_view name) {
-  if (name.size() > kMaxNameBytes) Refuse(name, "is longer than 256 bytes");
+  if (name.size() > kMaxFunctionNameBytes) Refuse(name, "is longer than 256 bytes");
   const std::string typed = ScriptName(name);
   const std::vector<std::string_view> steps = StepsOf(typed);
   for (const std::string_view step : steps) {

@@ -23,6 +23,7 @@ class Parking {
   void Park(std::string key, std::unique_ptr<Task> task);
   // Each task is given out once. Null if there is no live one.
   std::unique_ptr<Task> Claim(const std::string& key);
+  int64_t size() const { return std::ssize(places_); }
 
  private:
   using Clock = std::chrono::steady_clock;

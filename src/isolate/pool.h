@@ -43,6 +43,11 @@ class Pool : private Zygote::Listener {
   // With a key the task is parked; without, it is killed. Either way its listener hears no more.
   void Release(std::unique_ptr<Task> task, std::string key = "");
 
+  int64_t waiting() const { return std::ssize(waiters_); }
+  int64_t running() const { return running_; }
+  int64_t standing_by() const { return std::ssize(standby_); }
+  int64_t parked() const { return parking_.size(); }
+
  private:
   struct Waiter {
     std::string key;

@@ -52,6 +52,10 @@ struct Append {
   Caller caller{};
   Status status = Status::kRunning;
   std::optional<Millis> wake_at{};
+  // How many the journal has.
+  int64_t turns = 0;
+  // With `release`: why the attempt ends, if it does so early.
+  std::optional<Failure> interruption{};
   // Something waits for it, so it must survive a loss of power.
   bool durable = false;
   // Gives up the lease; with `unless_inbox`, only if the inbox is empty.

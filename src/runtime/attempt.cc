@@ -7,7 +7,6 @@
 #include "base/arguments.h"
 #include "base/completion.h"
 #include "base/utf8.h"
-#include "checkpoint/continuation.h"
 #include "runtime/screening.h"
 
 namespace runsdk::internal {
@@ -60,6 +59,12 @@ Failure StoreFailure(const std::exception_ptr& exception) {
   }
 }
 
+Failure Interrupted() {
+  return {.code = code::kInterrupted,
+          .message = "the attempt was interrupted; resume the run to go on",
+          .resumable = true};
+}
+
 Attempt::Attempt(Services& services, Held held, Setting setting, std::function<void(Outcome)> done)
     : services_(services),
       setting_(std::move(setting)),
@@ -95,12 +100,16 @@ void Attempt::AdvanceSoon() {
 void Attempt::Start() {
   machine_.OnInbox(std::exchange(first_inbox_, {}), services_.Now());
   if (setting_.doom) Abort(*setting_.doom);
-  if (setting_.stop.stop_requested()) Cancel();
+  if (setting_.stop.stop_requested()) OnStopRequested();
   on_stop_.emplace(setting_.stop, [mailbox = services_.loop.mailbox(),
-                                   cancel = Bind([](Attempt& self) { self.Cancel(); })] {
-    mailbox->Post(cancel);
+                                   stop = Bind([](Attempt& self) { self.OnStopRequested(); })] {
+    mailbox->Post(stop);
   });
   AdvanceSoon();
+}
+
+void Attempt::OnStopRequested() {
+  setting_.on_stop == OnStop::kCancel ? Cancel() : Abort(Interrupted());
 }
 
 void Attempt::Cancel() {
@@ -118,7 +127,9 @@ void Attempt::AcquireTask() {
   services_.loop.Post(Bind([](Attempt& self) {
     if (!self.machine_.wants_task()) return;
     self.ticket_ = self.services_.pool.Acquire(
-        std::exchange(self.parking_key_, ""), [&self](Pool::Grant grant) {
+        std::exchange(self.parking_key_, ""),
+        [&self, since = Histogram::Clock::now()](Pool::Grant grant) {
+          self.services_.meter.queue.AddSince(since);
           self.task_ = std::move(grant.task);
           if (!self.task_) return self.OnLost({.failure = grant.failure});
           self.task_->Listen(&self);
@@ -222,21 +233,28 @@ void Attempt::Invoke(const AuthorizedCall& call) {
   const auto context = std::make_shared<CallContext>(services_.loop, std::move(facts),
                                                      ledger().calls()[index].answers);
   running_[index] = context;
-  services_.invoker.Invoke(context, call, Bind([index](Attempt& self, const Invoked& invoked) {
-                             self.running_.erase(index);
-                             self.machine_.OnInvoked(index, invoked, self.services_.Now());
-                           }));
+  services_.invoker.Invoke(
+      context, call,
+      Bind([index, since = Histogram::Clock::now()](Attempt& self, const Invoked& invoked) {
+        self.services_.meter.calls.AddSince(since);
+        self.running_.erase(index);
+        self.machine_.OnInvoked(index, invoked, self.services_.Now());
+      }));
 }
 
 void Attempt::Signal(uint32_t call) { running_.at(call)->Signal(); }
 
 void Attempt::Save(Append append) {
   using Appended = StoredRuns::Appended;
-  services_.UseStore<Appended>(
+  const bool durable = append.durable;
+  services_.WriteStore<Appended>(
+      durable,
       [lease = lease_.value(), append = std::move(append)](Stored& stored) {
         return stored.runs.Commit(lease, append);
       },
-      Bind([](Attempt& self, Result<Appended> result) {
+      Bind([since = Histogram::Clock::now()](Attempt& self, Result<Appended> result) {
+        self.services_.meter.appends.AddSince(since);
+        if (!result.ok()) ++self.services_.meter.counts.store_failures;
         const Millis now = self.services_.Now();
         if (!result.ok()) return self.machine_.OnAppendFailed(StoreFailure(result.error()), now);
         if (!result.value().refused.empty())
@@ -270,9 +288,7 @@ void Attempt::Finish(Outcome outcome) {
   if (task_) services_.pool.Release(std::move(task_), parks ? journal.Hash() : "");
   if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {
     if (services_.can_pause()) {
-      const Millis from = std::max(services_.Now(), ledger().wake_at().value_or(0));
-      outcome.continuation =
-          SealContinuation(services_.keys, journal, from + services_.options.continuation_ttl_ms);
+      outcome.continuation = services_.ContinuationOf(journal);
     } else {
       outcome.error.resumable = false;
     }

@@ -18,6 +18,9 @@ namespace runsdk::internal {
 // What ends an attempt whose store threw this.
 Failure StoreFailure(const std::exception_ptr& exception);
 
+// What ends one that is stopped with OnStop::kInterrupt.
+Failure Interrupted();
+
 // Carries out the actions of one Machine in the real world, and brings it the events. It lives on
 // the loop. Shared only so that results that come after its end can tell that it is gone.
 class Attempt final : public std::enable_shared_from_this<Attempt>,
@@ -53,6 +56,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
 
   const Ledger& ledger() const { return machine_.journal().ledger(); }
   CallFacts FactsOf(uint32_t call) const;
+  void OnStopRequested();
   void OnScreened(uint32_t call, const Screened& screened);
   // A callback that, if the attempt is still there, calls `event` with it and has it advance.
   template <class Event>

@@ -30,10 +30,9 @@ StoreReader ReaderOf(Services& services, const std::string& path) {
     };
   }
   std::error_code error;
-  if (std::filesystem::file_size(path, error) == 0 || error)
+  if (!sql::IsUrl(path) && (std::filesystem::file_size(path, error) == 0 || error))
     throw Error(code::kInvalidStore, "there is no store at " + Excerpt(path, 4096));
-  return [&services, store = std::shared_ptr(OpenSqliteStore(std::filesystem::absolute(path)))](
-             const auto& work) {
+  return [&services, store = std::make_shared<Store>(OpenDatabase(path), false)](const auto& work) {
     services.CheckOpen();
     store->Transact(Store::Mode::kRead, [&] { work(*store); });
   };

@@ -159,7 +159,7 @@ void Batch::StartRuns() {
 }
 
 // Others of the batch may have had their effects, so their outcomes must not be lost to an error.
-// With an idempotency key there are no others, and the error may be RUN_BUSY.
+// With an idempotency key there are no others.
 void Batch::Refuse(size_t input, const std::exception_ptr& error) {
   if (!options_.idempotency_key.empty()) {
     std::exchange(done_, nullptr)(error);

@@ -15,17 +15,19 @@ RuntimeCore::RuntimeCore(RuntimeOptions options)
     surroundings_.modules.push_back(name);
   runner_.emplace(*services_);
   lanes_.emplace(*services_, *runner_);
+  workers_.emplace(*services_, *runner_);
   if (!external_loop_) thread_ = std::thread([this] { RunToEnd(); });
 }
 
 void RuntimeCore::RunToEnd() {
-  loop_->RunUntil([this] { return closing_ && runner_->idle() && lanes_->idle(); });
+  loop_->RunUntil([this] { return closing_ && idle() && drains_.empty(); });
 }
 
 void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script,
                            const std::vector<Value>& inputs, RunOptions options, bool shared,
                            Callback<std::vector<Outcome>> done) {
   Submit(std::move(done), [&](const Callback<std::vector<Outcome>>& safe) {
+    CheckNotDraining();
     if (shared && !options.idempotency_key.empty())
       throw Error(code::kInvalidOption, "one idempotency key cannot stand for many inputs");
     Setting setting = MakeSetting(Functions(), options);
@@ -47,22 +49,80 @@ std::shared_ptr<const FunctionSet> RuntimeCore::Functions() {
   return snapshot_;
 }
 
-void RuntimeCore::Close() {
+void RuntimeCore::Work(WorkOptions options, bool once, Callback<WorkReport> done) {
+  Submit(std::move(done), [&](const Callback<WorkReport>& safe) {
+    CheckNotDraining();
+    CheckWorkOptions(options);
+    if (!services_->has_store())
+      throw Error(code::kInvalidOption, "a worker needs a runtime with a store");
+    return [this, job = Worker::Job{.options = std::move(options),
+                                    .once = once,
+                                    .functions = [this] { return Functions(); },
+                                    .done = safe}] {
+      workers_->Add(job);
+      if (draining_) workers_->Stop();
+    };
+  });
+}
+
+void RuntimeCore::CheckNotDraining() const {
+  if (draining_) throw Error(code::kRuntimeClosed, "the runtime is draining, and starts nothing");
+}
+
+void RuntimeCore::Drain(int64_t timeout_ms, Callback<bool> done) {
+  Submit(std::move(done), [&](const Callback<bool>& safe) {
+    CheckRange("drain_ms", timeout_ms, 0);
+    draining_ = true;
+    return [this, timeout_ms, safe] { BeginDrain(timeout_ms, safe); };
+  });
+}
+
+void RuntimeCore::BeginDrain(int64_t timeout_ms, const Callback<bool>& done) {
+  static constexpr Millis kLookMs = 5;
+  using Clock = std::chrono::steady_clock;
+  workers_->Stop();
+  const auto place = drains_.emplace(drains_.end());
+  const auto look = [this, place, done,
+                     end = Clock::now() + std::chrono::milliseconds(timeout_ms)] {
+    const bool drained = idle();
+    if (!drained && !closing_ && Clock::now() < end) return place->value().Start(kLookMs);
+    done(drained && !closing_);
+    drains_.erase(place);
+  };
+  place->emplace(*loop_, look).Start(0);
+}
+
+void RuntimeCore::Close(int64_t drain_ms) {
+  CheckRange("drain_ms", drain_ms, 0);
   {
     const std::scoped_lock shut(gate_);
     if (mailbox_->is_current() || (!closed_ && (services_->invoker.runs_this_thread() ||
-                                                services_->reviewers.runs_this_thread()))) {
+                                                services_->reviewers.runs_this_thread() ||
+                                                services_->handlers.runs_this_thread()))) {
       throw Error(code::kWouldDeadlock,
                   "a runtime cannot be closed from its own function or callback");
     }
-    if (std::exchange(closed_, true)) return;
+    if (drain_ms == 0 && std::exchange(closed_, true)) return;
+  }
+  if (drain_ms > 0) {
+    const auto ended = std::make_shared<std::promise<void>>();
+    const std::future<void> drained = ended->get_future();
+    Drain(drain_ms, [ended](const Result<bool>&) { ended->set_value(); });
+    const auto is_ready = [&] {
+      return drained.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    };
+    if (external_loop_ && !is_ready()) loop_->RunUntil(is_ready);
+    drained.wait();
+    return Close(0);
   }
   loop_->Post([this] {
     closing_ = true;
+    workers_->Close();
     lanes_->Close();
     runner_->Close();
   });
   external_loop_ ? RunToEnd() : thread_.join();
+  workers_.reset();
   lanes_.reset();
   runner_.reset();
   // This waits for the functions that the attempts gave up on. What they leave for the loop runs

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <future>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,6 +13,7 @@
 #include "hostfns/instructions.h"
 #include "runtime/lanes.h"
 #include "runtime/runner.h"
+#include "runtime/workers.h"
 
 namespace runsdk::internal {
 
@@ -78,7 +81,9 @@ class RuntimeCore {
   std::shared_ptr<const FunctionSet> Functions();
 
   // As those of Runtime.
-  void Close();
+  void Work(WorkOptions options, bool once, Callback<WorkReport> done);
+  void Drain(int64_t timeout_ms, Callback<bool> done);
+  void Close(int64_t drain_ms);
   int descriptor() const { return loop_ ? loop_->descriptor() : -1; }
   int Poll();
 
@@ -87,12 +92,15 @@ class RuntimeCore {
   const Surroundings& surroundings() const { return surroundings_; }
 
   // These are for what Submit runs.
+  void CheckNotDraining() const;
   Services& services() { return *services_; }
   Runner& runner() { return *runner_; }
   Lanes& lanes() { return *lanes_; }
 
  private:
+  bool idle() const { return runner_->idle() && lanes_->idle() && workers_->idle(); }
   void RunToEnd();
+  void BeginDrain(int64_t timeout_ms, const Callback<bool>& done);
 
   const bool external_loop_;
   std::mutex functions_mutex_;
@@ -111,6 +119,9 @@ class RuntimeCore {
   std::optional<Services> services_;
   std::optional<Runner> runner_;
   std::optional<Lanes> lanes_;
+  std::optional<Workers> workers_;
+  std::list<std::optional<Timer>> drains_;
+  std::atomic<bool> draining_ = false;
   // The loop has heard of Close.
   bool closing_ = false;
   std::thread thread_;

@@ -400,6 +400,7 @@ void Machine::Save(Millis now) {
       (recorder_.has_demand() && !store_failed_)) {
     Append append = recorder_.BeginAppend(releasing_);
     append.unless_inbox = releasing_ && !interruption_ && !ledger().ended();
+    if (releasing_ && interruption_) append.interruption = ledger().Scrub(*interruption_);
     append_began_ = now;
     actions_.Save(std::move(append));
   }

@@ -65,7 +65,7 @@ void Runtime::PublicKey(Callback<std::string> done) {
 void Runtime::Replay(std::string run_id, Access access, Callback<ReplayReport> done) {
   core_->Submit(std::move(done), [&](const Callback<ReplayReport>& safe) {
     return [&runner = core_->runner(), run_id = std::move(run_id), access = std::move(access),
-            safe] { runner.Replay(run_id, access, safe); };
+            safe] { runner.Replay(run_id, access, nullptr, safe); };
   });
 }
 

@@ -38,6 +38,7 @@ Append Recorder::BeginAppend(bool release) {
                               ? ledger().status()
                               : Status::kRunning,
                 .wake_at = release && !ledger().ended() ? ledger().wake_at() : std::nullopt,
+                .turns = std::ssize(ledger().turns()),
                 .durable = release || has_demand(),
                 .release = release};
   saving_ = head();

@@ -6,6 +6,7 @@ namespace runsdk::internal {
 namespace {
 
 constexpr Millis kCancelRetryMs = 20;
+constexpr Millis kTwinRetryMs = 50;
 
 }  // namespace
 
@@ -21,6 +22,7 @@ bool Runner::full() const {
 }
 
 Outcome Runner::Overloaded(const std::string& run_id) const {
+  ++services_.meter.counts.overloads;
   const PoolOptions& pool = services_.options.pool;
   return {.status = Status::kFailed,
           .run_id = run_id,
@@ -37,25 +39,53 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, Setting se
   if (full()) return done(Overloaded(""));
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
     return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
-  ClaimAndDrive(
-      [journal = std::move(journal), idempotency_key](Stored& stored) mutable {
-        return stored.runs.Create(std::move(journal), idempotency_key);
-      },
-      std::move(setting), std::move(done));
+  Create(std::make_shared<Journal>(std::move(journal)), idempotency_key, std::move(setting),
+         std::move(done));
+}
+
+void Runner::Create(const std::shared_ptr<Journal>& journal, const std::string& idempotency_key,
+                    Setting setting, Callback<Outcome> done) {
+  const auto create = [journal, idempotency_key,
+                       admit = Admitting(setting.functions)](Stored& stored) {
+    return stored.runs.Create(*journal, idempotency_key, admit);
+  };
+  if (!idempotency_key.empty()) {
+    done = [=, this](Result<Outcome> outcome) {
+      if (!outcome.ok() || outcome.value().status != Status::kRunning)
+        return done(std::move(outcome));
+      AwaitTwin(outcome.value().run_id, setting, done,
+                [=, this] { Create(journal, idempotency_key, setting, done); });
+    };
+  }
+  services_.WriteStore<StoredRuns::Claim>(false, create,
+                                          DriveOnceClaimed(std::move(setting), std::move(done)));
+}
+
+void Runner::AwaitTwin(const std::string& run_id, const Setting& setting,
+                       const Callback<Outcome>& done, std::function<void()> try_again) {
+  const bool stopped = setting.stop.stop_requested();
+  if (stopped && setting.on_stop == OnStop::kCancel) return Cancel(run_id, {}, done);
+  if (!stopped && !closing_) return Later(kTwinRetryMs, std::move(try_again));
+  done(Outcome{
+      .status = Status::kFailed, .run_id = run_id, .error = stopped ? Interrupted() : Closed()});
+}
+
+StoredRuns::Admit Runner::Admitting(const std::shared_ptr<const FunctionSet>& functions) const {
+  return [this, functions](const Ledger& ledger) {
+    if (functions) CheckResumable(ledger, services_.options.application, *functions);
+  };
 }
 
 void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
                           std::vector<Decision> decisions, Setting setting,
                           Callback<Outcome> done) {
   if (full()) return done(Overloaded(run_id));
-  const auto admit = [this, functions = setting.functions](const Ledger& ledger) {
-    CheckResumable(ledger, services_.options.application, *functions);
+  const auto acquire = [run_id, scope, decisions = std::move(decisions),
+                        admit = Admitting(setting.functions)](Stored& stored) {
+    return stored.runs.Acquire(run_id, {.scope = scope}, decisions, admit);
   };
-  ClaimAndDrive(
-      [run_id, scope, decisions = std::move(decisions), admit](Stored& stored) {
-        return stored.runs.Acquire(run_id, {.scope = scope}, decisions, admit);
-      },
-      std::move(setting), std::move(done));
+  services_.UseStore<StoredRuns::Claim>(acquire,
+                                        DriveOnceClaimed(std::move(setting), std::move(done)));
 }
 
 void Runner::ResumeHeld(Held held, const std::string& continuation, Setting setting,
@@ -66,26 +96,49 @@ void Runner::ResumeHeld(Held held, const std::string& continuation, Setting sett
   done(std::move(outcome));
 }
 
-void Runner::ClaimAndDrive(std::function<StoredRuns::Claim(Stored&)> claim, Setting setting,
-                           Callback<Outcome> done) {
+Callback<StoredRuns::Claim> Runner::DriveOnceClaimed(Setting setting, Callback<Outcome> done) {
   ++admitted_;
-  services_.UseStore<StoredRuns::Claim>(
-      std::move(claim), [this, setting = std::move(setting),
-                         done = std::move(done)](Result<StoredRuns::Claim> result) {
-        --admitted_;
-        if (!result.ok()) return done(result.error());
-        if (auto* outcome = std::get_if<Outcome>(&result.value())) return done(std::move(*outcome));
-        Drive(std::get<Held>(std::move(result.value())), setting, done);
-      });
+  return [this, setting = std::move(setting),
+          done = std::move(done)](Result<StoredRuns::Claim> result) {
+    --admitted_;
+    if (!result.ok()) return done(result.error());
+    if (auto* outcome = std::get_if<Outcome>(&result.value())) return done(std::move(*outcome));
+    Drive(std::get<Held>(std::move(result.value())), setting, done);
+  };
+}
+
+void Runner::Later(Millis delay, std::function<void()> job) {
+  const auto wait = waits_.emplace(waits_.end());
+  wait->emplace(services_.loop,
+                [this, wait, job = std::move(job)] {
+                  job();
+                  waits_.erase(wait);
+                })
+      .Start(delay);
+}
+
+void Runner::Count(const Outcome& outcome, Histogram::Clock::time_point began) {
+  Stats& counts = services_.meter.counts;
+  services_.meter.attempts.AddSince(began);
+  --counts.attempts;
+  if (outcome.completed()) ++counts.runs_completed;
+  if (outcome.paused()) ++counts.pauses;
+  if (outcome.failed()) ++(outcome.error.resumable ? counts.interruptions : counts.runs_failed);
 }
 
 void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
   ++admitted_;
+  const bool counts = held.journal.ledger().header().purpose == Purpose::kRun;
+  if (counts) ++services_.meter.counts.attempts;
+  if (counts && held.journal.ledger().untried()) ++services_.meter.counts.runs_started;
   const auto place = attempts_.emplace(attempts_.end());
-  const auto finish = [this, place, stop = setting.stop, done = std::move(done)](Outcome outcome) {
+  const auto stop = setting.on_stop == OnStop::kCancel ? setting.stop : std::stop_token();
+  const auto finish = [this, place, stop, counts, began = Histogram::Clock::now(),
+                       done = std::move(done)](Outcome outcome) {
     const std::shared_ptr<Attempt> attempt = std::move(*place);
     --admitted_;
     attempts_.erase(place);
+    if (counts) Count(outcome, began);
     if (outcome.paused() && stop.stop_requested())
       return CancelAfterPause(*attempt, outcome, stop, done);
     done(std::move(outcome));
@@ -129,30 +182,32 @@ void Runner::Cancel(const std::string& run_id, const Access& access,
         for (const auto& attempt : attempts_) {
           if (attempt->run_id() == run_id) attempt->Cancel();
         }
-        const auto wait = waits_.emplace(waits_.end());
-        wait->emplace(services_.loop,
-                      [this, wait, run_id, access, done] {
-                        Cancel(run_id, access, done);
-                        waits_.erase(wait);
-                      })
-            .Start(kCancelRetryMs);
+        Later(kCancelRetryMs, [this, run_id, access, done] { Cancel(run_id, access, done); });
       });
 }
 
 void Runner::Replay(const std::string& run_id, const Access& access,
+                    const std::shared_ptr<const FunctionSet>& functions,
                     const Callback<ReplayReport>& done) {
   services_.UseStore<Journal>(
-      [run_id, access](Stored& stored) { return stored.runs.Read(run_id, access); },
+      [run_id, access, admit = Admitting(functions)](Stored& stored) {
+        Journal journal = stored.runs.Read(run_id, access);
+        admit(journal.ledger());
+        return journal;
+      },
       [this, done](Result<Journal> journal) {
-        if (!journal.ok()) return done(journal.error());
-        const auto place = replays_.emplace(replays_.end());
-        Replayer& replayer = place->emplace(services_, std::move(journal.value()),
-                                            [this, place, done](ReplayReport report) {
-                                              replays_.erase(place);
-                                              done(std::move(report));
-                                            });
-        closing_ ? replayer.End(Closed()) : replayer.Start();
+        journal.ok() ? Replay(std::move(journal.value()), done) : done(journal.error());
       });
+}
+
+void Runner::Replay(Journal journal, const Callback<ReplayReport>& done) {
+  const auto place = replays_.emplace(replays_.end());
+  Replayer& replayer =
+      place->emplace(services_, std::move(journal), [this, place, done](ReplayReport report) {
+        replays_.erase(place);
+        done(std::move(report));
+      });
+  closing_ ? replayer.End(Closed()) : replayer.Start();
 }
 
 void Runner::InspectSandbox(const Callback<SandboxReport>& done) {

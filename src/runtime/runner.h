@@ -27,9 +27,14 @@ class Runner {
   void ResumeHeld(Held held, const std::string& continuation, Setting setting,
                   Callback<Outcome> done);
   void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);
-  void Replay(const std::string& run_id, const Access& access, const Callback<ReplayReport>& done);
+  // With `functions`, the run must also be one that they could resume.
+  void Replay(const std::string& run_id, const Access& access,
+              const std::shared_ptr<const FunctionSet>& functions,
+              const Callback<ReplayReport>& done);
+  void Replay(Journal journal, const Callback<ReplayReport>& done);
   void InspectSandbox(const Callback<SandboxReport>& done);
 
+  bool full() const;
   Outcome Overloaded(const std::string& run_id) const;
 
   // Ends every attempt, resumably.
@@ -40,9 +45,15 @@ class Runner {
   }
 
  private:
-  bool full() const;
-  void ClaimAndDrive(std::function<StoredRuns::Claim(Stored&)> claim, Setting setting,
-                     Callback<Outcome> done);
+  StoredRuns::Admit Admitting(const std::shared_ptr<const FunctionSet>& functions) const;
+  void Create(const std::shared_ptr<Journal>& journal, const std::string& idempotency_key,
+              Setting setting, Callback<Outcome> done);
+  void AwaitTwin(const std::string& run_id, const Setting& setting, const Callback<Outcome>& done,
+                 std::function<void()> try_again);
+  // Counts as admitted until it is called.
+  Callback<StoredRuns::Claim> DriveOnceClaimed(Setting setting, Callback<Outcome> done);
+  void Later(Millis delay, std::function<void()> job);
+  void Count(const Outcome& outcome, Histogram::Clock::time_point began);
   void Drive(Held held, Setting setting, Callback<Outcome> done);
   void CancelAfterPause(const Attempt& attempt, const Outcome& paused, const std::stop_token& stop,
                         const Callback<Outcome>& done);
@@ -50,7 +61,7 @@ class Runner {
   Services& services_;
   std::list<std::shared_ptr<Attempt>> attempts_;
   std::list<std::optional<Replayer>> replays_;
-  // Of cancellations that wait for another attempt to let go.
+  // Of operations that wait for another attempt to let go.
   std::list<std::optional<Timer>> waits_;
   // The attempts, and those that are still getting their run from the store.
   int64_t admitted_ = 0;

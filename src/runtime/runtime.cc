@@ -42,6 +42,7 @@ std::string Runtime::Instructions(const Selection& selection) const {
 
 void Runtime::Run(std::string source, RunOptions options, Callback<Outcome> done) {
   core_->Submit(std::move(done), [&](const Callback<Outcome>& safe) {
+    core_->CheckNotDraining();
     internal::Setting setting = internal::MakeSetting(core_->Functions(), options);
     internal::Journal journal = internal::NewJournal(
         core_->services(), internal::NewHeader(core_->services(), options, *setting.functions),
@@ -55,9 +56,8 @@ void Runtime::Run(std::string source, RunOptions options, Callback<Outcome> done
 void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, ResumeOptions options,
                      Callback<Outcome> done) {
   core_->Submit(std::move(done), [&](const Callback<Outcome>& safe) -> internal::Loop::Job {
-    if (checkpoint.run_id.empty() == checkpoint.continuation.empty()) {
-      throw Error(code::kInvalidOption, "to resume, give either a run's id or a continuation");
-    }
+    core_->CheckNotDraining();
+    internal::CheckNamesOneRun(checkpoint);
     const std::string scope = options.scope;
     internal::Setting setting = internal::MakeSetting(core_->Functions(), std::move(options));
     internal::Runner& runner = core_->runner();
@@ -79,10 +79,13 @@ void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, Res
 
 void Runtime::Decide(std::vector<Decision> decisions, Access access,
                      Callback<std::vector<Request>> done) {
-  core_->UseStore(std::move(done),
-                  [decisions = std::move(decisions), access = std::move(access)](Stored& stored) {
-                    return stored.requests.Decide(decisions, access);
-                  });
+  core_->Submit(std::move(done), [&](const Callback<std::vector<Request>>& safe) {
+    const auto decide = [decisions = std::move(decisions), access = std::move(access)](
+                            Stored& stored) { return stored.requests.Decide(decisions, access); };
+    return [&services = core_->services(), decide, safe] {
+      services.WriteStore<std::vector<Request>>(true, decide, safe);
+    };
+  });
 }
 
 void Runtime::Pending(PendingQuery query, Callback<std::vector<Request>> done) {
@@ -158,7 +161,7 @@ std::future<SandboxReport> Runtime::InspectSandbox() {
   return core_->Promise<SandboxReport>([&](const auto& done) { InspectSandbox(done); });
 }
 
-void Runtime::Close() { core_->Close(); }
+void Runtime::Close(const CloseOptions& options) { core_->Close(options.drain_ms); }
 
 int Runtime::descriptor() const { return core_->descriptor(); }
 

@@ -6,10 +6,10 @@
 
 #include "base/limits.h"
 #include "base/utf8.h"
+#include "checkpoint/continuation.h"
 #include "hostfns/importer.h"
 
 namespace runsdk::internal {
-namespace {
 
 void CheckRange(const char* name, int64_t value, int64_t min) {
   // Large enough for any use, and small enough that no sum of times overflows.
@@ -20,8 +20,12 @@ void CheckRange(const char* name, int64_t value, int64_t min) {
                                         ", not " + std::to_string(value));
 }
 
+namespace {
+
 RuntimeOptions Checked(RuntimeOptions options) {
   CheckRange("lease_ms", options.lease_ms, 30);
+  CheckRange("max_attempts", options.max_attempts, 1);
+  CheckRange("retention_ms", options.retention_ms.value_or(0), 0);
   CheckRange("pause_after_ms", options.pause_after_ms, 0);
   CheckRange("reviewer_timeout_ms", options.reviewer_timeout_ms, 1);
   CheckRange("grace_ms", options.grace_ms, 0);
@@ -34,8 +38,14 @@ RuntimeOptions Checked(RuntimeOptions options) {
   CheckRange("max_parked_bytes", options.pool.max_parked_bytes, 0);
   CheckRange("park_ms", options.pool.park_ms, 0);
   CheckRange("tasks_per_zygote", options.pool.tasks_per_zygote, 1);
-  if (!IsUtf8(options.application))
-    throw Error(code::kInvalidOption, "the application's name is not UTF-8");
+  if (!IsUtf8(options.application) || options.application.size() > 256 ||
+      options.application.find('\0') != std::string::npos)
+    throw Error(code::kInvalidOption, "the application's name is UTF-8 of at most 256 bytes");
+  if (sql::IsUrl(options.store) && options.keys.empty()) {
+    throw Error(code::kInvalidOption,
+                "the store " + OpenDatabase(options.store)->name() +
+                    " needs `keys`, the same in every process: 32 random bytes each");
+  }
   options.pool.worker_path = FindWorker(options.pool);
   return options;
 }
@@ -55,9 +65,9 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
       keys(options.keys),
       importer(MakeImporter(options.modules, options.load_module)),
       policy(slot),
-      stored_(options.store.empty()
-                  ? nullptr
-                  : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
+      stored_(options.store.empty() ? nullptr
+                                    : std::make_unique<Stored>(OpenDatabase(options.store), options,
+                                                               slot, [this] { return Now(); })),
       invoker(loop, offload, static_cast<size_t>(options.max_threads)),
       pool(loop, options.pool) {}
 
@@ -72,6 +82,25 @@ void Services::AwaitStore(const std::function<void(Stored&)>& work) {
   std::future<void> ended = job->get_future();
   store_thread_.Submit([job] { (*job)(); });
   ended.get();
+}
+
+std::string Services::ContinuationOf(const Journal& journal) const {
+  const Millis from = std::max(Now(), journal.ledger().wake_at().value_or(0));
+  return SealContinuation(keys, journal, from + options.continuation_ttl_ms);
+}
+
+Stats Services::Measure() const {
+  Stats stats = meter.counts;
+  stats.store_commits = writes_.commits();
+  stats.queued = pool.waiting();
+  stats.tasks_running = pool.running();
+  stats.tasks_standby = pool.standing_by();
+  stats.tasks_parked = pool.parked();
+  stats.attempt_latency = meter.attempts.Summary();
+  stats.queue_latency = meter.queue.Summary();
+  stats.call_latency = meter.calls.Summary();
+  stats.append_latency = meter.appends.Summary();
+  return stats;
 }
 
 void Services::CheckOpen() const {

@@ -12,12 +12,17 @@
 #include "hostfns/invoker.h"
 #include "isolate/pool.h"
 #include "runsdk/options.h"
+#include "runtime/group_commit.h"
+#include "runtime/meter.h"
 #include "runtime/stored.h"
 
 namespace runsdk::internal {
 
 // By the system's clock, if that one is empty.
 Millis NowBy(const std::function<Time()>& clock);
+
+// Throws INVALID_OPTION.
+void CheckRange(const char* name, int64_t value, int64_t min);
 
 // The rooms of one runtime, as its attempts share them. But for the constants and Now, they are
 // for the loop's thread.
@@ -36,6 +41,28 @@ class Services {
         std::move(done));
   }
 
+  // The same, for a write that may share its transaction with others.
+  template <class T>
+  void WriteStore(bool durable, std::function<T(Stored&)> work, Callback<T> done) {
+    if (!has_store()) return UseStore(std::move(work), std::move(done));
+    const auto result = std::make_shared<Result<T>>(std::exception_ptr());
+    const auto attempt = [this, result, work = std::move(work)] {
+      *result = Result<T>::Of([&] { return work(*stored_); });
+    };
+    // What `done` holds is let go of on the loop.
+    const auto finish = [this, result, done = std::make_shared<Callback<T>>(std::move(done))](
+                            std::exception_ptr error) {
+      loop.Post([this, result, done, error] {
+        --jobs_;
+        std::exchange(*done, nullptr)(error ? Result<T>(error) : std::move(*result));
+      });
+    };
+    writes_.Add({.durable = durable, .work = attempt, .done = finish});
+    store_thread_.Submit([this] { writes_.CommitSome(stored_->vault); });
+    ++jobs_;
+    ++meter.counts.store_writes;
+  }
+
   // For what takes long, and so may hold up neither the loop nor the store.
   template <class T>
   void RunChore(std::function<T(Services&)> work, Callback<T> done) {
@@ -46,6 +73,9 @@ class Services {
   void CheckOpen() const;
   std::stop_token closing() const { return closing_.get_token(); }
   void EndChores() { closing_.request_stop(); }
+
+  std::string ContinuationOf(const Journal& journal) const;
+  Stats Measure() const;
 
   bool has_store() const { return stored_ != nullptr; }
   bool can_pause() const { return has_store() || !keys.empty(); }
@@ -60,6 +90,9 @@ class Services {
   const PolicySlot& policy;
   Offload offload;
   ThreadPool reviewers{16};
+  // For those of workers.
+  ThreadPool handlers{256};
+  Meter meter;
 
  private:
   Stored& RequireStore();
@@ -78,6 +111,7 @@ class Services {
 
   std::unique_ptr<Stored> stored_;
   std::stop_source closing_;
+  GroupCommit writes_;
   ThreadPool store_thread_{1};
   ThreadPool chores_{2};
   int jobs_ = 0;

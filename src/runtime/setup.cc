@@ -65,7 +65,8 @@ Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions 
   return {.functions = std::move(functions),
           .context = std::make_shared<const std::any>(std::move(options.context)),
           .on_event = std::move(options.on_event),
-          .stop = std::move(options.stop)};
+          .stop = std::move(options.stop),
+          .on_stop = options.on_stop};
 }
 
 Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, RunOptions& options) {
@@ -73,7 +74,8 @@ Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, RunOptions& op
                                             .functions = std::exchange(options.functions, {}),
                                             .allow = std::move(options.allow),
                                             .on_event = std::move(options.on_event),
-                                            .stop = std::move(options.stop)});
+                                            .stop = std::move(options.stop),
+                                            .on_stop = options.on_stop});
 }
 
 void Setting::Tell(const Event& event) const {
@@ -91,13 +93,12 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (options.preview && !services.can_pause())
     throw Error(code::kInvalidOption,
                 "a preview pauses with its plan, so it needs a runtime with a store or keys");
-  const std::string random = RandomBytes(12 + 48);
-  Header header{.run_id = "run_" + ToHex(random.substr(0, 12)),
+  Header header{.run_id = NewRunId(),
                 .application = services.options.application,
                 .scope = Label("scope", options.scope),
                 .principal = Label("principal", options.principal),
                 .metadata = options.metadata,
-                .seed = ToHex(random.substr(12)),
+                .seed = ToHex(RandomBytes(48)),
                 .started_at = services.Now(),
                 .time_zone = Label("time_zone", options.time_zone),
                 .locale = Label("locale", options.locale),
@@ -164,17 +165,28 @@ void CheckResumable(const Ledger& ledger, const std::string& application,
   }
 }
 
-Held OpenToResume(const Services& services, const std::string& continuation,
-                  const std::string& scope, const std::vector<Decision>& decisions,
-                  const FunctionSet& functions) {
+void CheckNamesOneRun(const Checkpoint& checkpoint) {
+  if (checkpoint.run_id.empty() == checkpoint.continuation.empty())
+    throw Error(code::kInvalidOption, "give either a run's id or a continuation");
+}
+
+Journal OpenInScope(const Services& services, const std::string& continuation,
+                    const std::string& scope) {
   if (services.has_store()) {
     throw Error(code::kInvalidOption,
                 "a runtime with a store resumes runs by their id, not by a continuation");
   }
+  Journal journal = OpenContinuation(services.keys, continuation, services.Now());
+  CheckScope({.scope = scope}, journal.ledger().header().scope);
+  return journal;
+}
+
+Held OpenToResume(const Services& services, const std::string& continuation,
+                  const std::string& scope, const std::vector<Decision>& decisions,
+                  const FunctionSet& functions) {
   const Millis now = services.Now();
-  Held held{.journal = OpenContinuation(services.keys, continuation, now)};
+  Held held{.journal = OpenInScope(services, continuation, scope)};
   const Ledger& ledger = held.journal.ledger();
-  CheckScope({.scope = scope}, ledger.header().scope);
   CheckResumable(ledger, services.options.application, functions);
 
   std::map<std::string, RequestStanding> standings;

@@ -23,6 +23,7 @@ struct Setting {
   std::shared_ptr<const std::any> context{};
   std::function<void(const Event&)> on_event{};
   std::stop_token stop{};
+  OnStop on_stop = OnStop::kCancel;
   // In place of the runtime's own.
   std::shared_ptr<const HostFunction> importer{};
   // Set if the run is to fail before its script starts.
@@ -53,6 +54,12 @@ Journal NewJournal(const Services& services, Header header, std::string source, 
 // Throws WRONG_APPLICATION or FUNCTION_MISSING.
 void CheckResumable(const Ledger& ledger, const std::string& application,
                     const FunctionSet& functions);
+
+// Throws INVALID_OPTION.
+void CheckNamesOneRun(const Checkpoint& checkpoint);
+
+Journal OpenInScope(const Services& services, const std::string& continuation,
+                    const std::string& scope);
 
 // The run in a continuation, with the decisions in its inbox.
 Held OpenToResume(const Services& services, const std::string& continuation,

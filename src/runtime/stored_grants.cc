@@ -5,14 +5,14 @@
 namespace runsdk::internal {
 namespace {
 
-std::string ContextOf(const std::string& id) { return "grant " + id; }
+std::string GrantContext(const std::string& id) { return ContextOf(Sealed::kGrant, id); }
 
 }  // namespace
 
 std::vector<Grant> StoredGrants::List(const GrantQuery& query) {
   const auto goes_on = [&](const std::string& run_id) {
     const std::optional<RunRow> run = vault_.store().FindRun(run_id);
-    return run && run->status <= Status::kPaused;
+    return run && !run->ended_at;
   };
   std::vector<Grant> grants;
   vault_.Read([&] {
@@ -47,11 +47,12 @@ void StoredGrants::Give(const GrantRecord& record, const std::string& run_id) {
   const int64_t used = vault_.store().FindGrant(grant.id).value_or(GrantRow()).used;
   vault_.store().PutGrant(
       {.id = grant.id,
+       .run_id = grant.run_id,
        .holder = HolderOf(record),
        .used = used,
        .live = used < grant.max_calls,
        .expires_at = grant.expires_at ? std::optional(ToMillis(*grant.expires_at)) : std::nullopt,
-       .sealed = vault_.Seal(ContextOf(grant.id), record)});
+       .sealed = vault_.Seal(GrantContext(grant.id), record)});
   Witness(grant, "given", grant.by.back(), run_id);
 }
 
@@ -80,10 +81,10 @@ bool StoredGrants::Use(const std::string& id, const Caller& caller) {
 }
 
 GrantRecord StoredGrants::Open(const GrantRow& row) const {
-  auto record = vault_.Unseal<GrantRecord>(ContextOf(row.id), row.sealed);
+  auto record = vault_.Unseal<GrantRecord>(GrantContext(row.id), row.sealed);
   const auto expiry = row.expires_at ? std::optional(ToTime(*row.expires_at)) : std::nullopt;
   if (row.holder != HolderOf(record) || expiry != record.grant.expires_at)
-    throw Damaged(ContextOf(row.id));
+    throw Damaged(GrantContext(row.id));
   record.grant.used_calls = row.used;
   return record;
 }

@@ -22,8 +22,8 @@ struct StoredRequest {
 };
 RUNSDK_STRUCT(StoredRequest, request, call, effect, secrets, limits)
 
-std::string RequestContext(const std::string& id) { return "request " + id; }
-std::string DecisionsContext(const std::string& id) { return "decisions " + id; }
+std::string RequestContext(const std::string& id) { return ContextOf(Sealed::kRequest, id); }
+std::string DecisionsContext(const std::string& id) { return ContextOf(Sealed::kDecisions, id); }
 
 }  // namespace
 
@@ -51,12 +51,25 @@ std::vector<Request> StoredRequests::Pending(const PendingQuery& query) {
   return requests;
 }
 
-void StoredRequests::Put(const RequestStanding& standing, const ResolvedLimits& limits) {
+std::optional<Request> StoredRequests::IfPending(const std::string& id) {
+  std::optional<Request> request;
+  vault_.Read([&] {
+    std::optional<RequestRow> row = vault_.store().FindRequest(id);
+    if (row && row->open && !row->settled && (!row->expires_at || *row->expires_at > vault_.Now()))
+      request = Open(std::move(*row)).standing.request;
+  });
+  return request;
+}
+
+void StoredRequests::Put(const RunRow& run, const RequestStanding& standing,
+                         const ResolvedLimits& limits) {
   const Request& request = standing.request;
   std::optional<RequestRow> row = vault_.store().FindRequest(request.id);
-  if (!row) {
+  const bool is_new = !row;
+  if (is_new) {
     row = {.id = request.id,
            .run_id = request.run_id,
+           .application = run.application,
            .scope = request.scope,
            .expires_at =
                request.expires_at ? std::optional(ToMillis(*request.expires_at)) : std::nullopt,
@@ -67,9 +80,11 @@ void StoredRequests::Put(const RequestStanding& standing, const ResolvedLimits& 
                                                                      .secrets = standing.secrets,
                                                                      .limits = limits})};
   }
-  row->open = standing.open;
+  row->open = standing.open && !run.cancel_requested;
   row->heard = std::ssize(standing.decisions);
   vault_.store().PutRequest(*row);
+  if (!row->open) vault_.store().DeleteNotice(row->id);
+  if (row->open && is_new) schedule_.OnOpened(*row);
 }
 
 std::vector<Request> StoredRequests::Record(const std::vector<Decision>& decisions,
@@ -181,17 +196,16 @@ void StoredRequests::Update(const std::string& run_id, std::vector<Request>& req
 StoredRequests::Opened StoredRequests::Open(RequestRow row) {
   auto stored = vault_.Unseal<StoredRequest>(RequestContext(row.id), row.sealed_request);
   const Request& request = stored.request;
-  const std::optional<RunRow> run = vault_.store().FindRun(request.run_id);
-  if (!run || row.run_id != request.run_id) throw Damaged(RequestContext(row.id));
+  if (row.run_id != request.run_id) throw Damaged(RequestContext(row.id));
   Opened opened{.standing = {.request = request,
                              .call = stored.call,
                              .effect = stored.effect,
                              .secrets = stored.secrets,
-                             .open = row.open && !run->cancel_requested},
+                             .open = row.open},
                 .limits = stored.limits,
                 .decisions = DecisionsOf(row),
-                .caller = {.application = run->application,
-                           .run_id = run->id,
+                .caller = {.application = row.application,
+                           .run_id = row.run_id,
                            .scope = request.scope,
                            .principal = request.principal,
                            .function = request.function}};
@@ -213,6 +227,11 @@ void StoredRequests::Add(Opened& opened, const TimedDecision& timed) {
   row.decisions = std::ssize(opened.decisions);
   row.settled = opened.standing.settled();
   vault_.store().PutRequest(row);
+  std::optional<RunRow> run = vault_.store().FindRun(row.run_id);
+  if (!run) throw Damaged(RequestContext(row.id));
+  run->has_news = true;
+  if (row.settled) schedule_.OnSettled(*run);
+  vault_.store().PutRun(*run);
   receipts_.Append(ReceiptOfDecision(opened.standing, &timed, timed.time));
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/stored_grants.h"
+#include "runtime/stored_schedule.h"
 
 namespace runsdk::internal {
 
@@ -11,21 +12,23 @@ namespace runsdk::internal {
 class StoredRequests {
  public:
   StoredRequests(Vault& vault, const PolicySlot& policy, StoredReceipts& receipts,
-                 StoredRevocations& revocations, StoredGrants& grants)
+                 StoredRevocations& revocations, StoredGrants& grants, StoredSchedule& schedule)
       : vault_(vault),
         policy_(policy),
         receipts_(receipts),
         revocations_(revocations),
-        grants_(grants) {}
+        grants_(grants),
+        schedule_(schedule) {}
 
   // Each of these is a transaction, as the method of Runtime says.
   std::vector<Request> Decide(const std::vector<Decision>& decisions, const Access& access);
   std::vector<Request> Pending(const PendingQuery& query);
+  std::optional<Request> IfPending(const std::string& id);
 
   // These are for inside one.
 
   // As its run now has it.
-  void Put(const RequestStanding& standing, const ResolvedLimits& limits);
+  void Put(const RunRow& run, const RequestStanding& standing, const ResolvedLimits& limits);
   // With a `run_id`, the requests must be of that run.
   std::vector<Request> Record(const std::vector<Decision>& decisions, const Access& access,
                               const std::string& run_id);
@@ -55,6 +58,7 @@ class StoredRequests {
   StoredReceipts& receipts_;
   StoredRevocations& revocations_;
   StoredGrants& grants_;
+  StoredSchedule& schedule_;
 };
 
 }  // namespace runsdk::internal

@@ -7,7 +7,7 @@
 namespace runsdk::internal {
 namespace {
 
-std::string ContextOf(const std::string& id) { return "revocation " + id; }
+std::string RevocationContext(const std::string& id) { return ContextOf(Sealed::kRevocation, id); }
 
 std::string Target(std::string_view kind, std::string_view name) {
   return ToHex(Digest({kind, name}).substr(0, 16));
@@ -44,9 +44,10 @@ Revocation StoredRevocations::Revoke(Revocation revocation) {
   revocation.id = "rev_" + ToHex(RandomBytes(12));
   vault_.Write(true, [&] {
     revocation.created_at = ToTime(vault_.Now());
-    vault_.store().PutRevocation({.id = revocation.id,
-                                  .target = TargetOf(revocation),
-                                  .sealed = vault_.Seal(ContextOf(revocation.id), revocation)});
+    vault_.store().PutRevocation(
+        {.id = revocation.id,
+         .target = TargetOf(revocation),
+         .sealed = vault_.Seal(RevocationContext(revocation.id), revocation)});
     Witness(revocation, "revoked", revocation.by);
   });
   return revocation;
@@ -101,7 +102,7 @@ bool StoredRevocations::AnyFits(const std::string& target, const Caller& caller)
 }
 
 Revocation StoredRevocations::Open(const RevocationRow& row) const {
-  return vault_.Unseal<Revocation>(ContextOf(row.id), row.sealed);
+  return vault_.Unseal<Revocation>(RevocationContext(row.id), row.sealed);
 }
 
 void StoredRevocations::Witness(const Revocation& revocation, const char* result,

@@ -13,7 +13,7 @@ struct Refusal : std::exception {
 };
 
 std::string PieceContext(const std::string& run_id, int64_t number) {
-  return "journal " + run_id + " " + std::to_string(number);
+  return ContextOf(Sealed::kJournal, run_id + " " + std::to_string(number));
 }
 
 Error Busy(const std::string& run_id) {
@@ -21,41 +21,64 @@ Error Busy(const std::string& run_id) {
           "the run " + run_id + " is running now; try again when it has paused or ended"};
 }
 
+RunRow RowOf(const Header& header, Millis started_at) {
+  return {.id = header.run_id,
+          .application = header.application,
+          .scope = header.scope,
+          .started_at = started_at};
+}
+
+RunState StateOf(Status status) { return Value(status).As<RunState>(); }
+
+std::optional<Time> TimeIfAny(std::optional<Millis> millis) {
+  return millis ? std::optional(ToTime(*millis)) : std::nullopt;
+}
+
 }  // namespace
 
-StoredRuns::Claim StoredRuns::Create(Journal journal, const std::string& idempotency_key) {
-  const Header& header = journal.ledger().header();
-  RunRow run{.id = header.run_id,
-             .application = header.application,
-             .scope = header.scope,
-             .idempotency_key = idempotency_key};
+StoredRuns::Claim StoredRuns::Create(Journal& journal, const std::string& idempotency_key,
+                                     const Admit& admit) {
+  RunRow run = RowOf(journal.ledger().header(), journal.ledger().header().started_at);
+  run.idempotency_key = idempotency_key;
   std::optional<Claim> claim;
   vault_.Write(false, [&] {
-    if (const auto twin = idempotency_key.empty() ? std::nullopt : store_.FindTwin(run)) {
-      const Outcome outcome = InfoOf(RequireRun(*twin, {})).outcome;
-      if (outcome.status == Status::kRunning) throw Busy(*twin);
-      claim = outcome;
-      return;
+    std::optional<RunRow> twin = idempotency_key.empty() ? std::nullopt : store_.FindTwin(run);
+    if (!twin) {
+      AppendText(run, journal.text());
+      claim = Take(run, std::move(journal));
+    } else if (twin->lease_until > vault_.Now()) {
+      claim = Outcome{.status = Status::kRunning, .run_id = twin->id};
+    } else if (twin->state == RunState::kRunning) {
+      Journal cut_off = Load(*twin);
+      admit(cut_off.ledger());
+      claim = Take(*twin, std::move(cut_off));
+    } else {
+      claim = InfoOf(*twin).outcome;
     }
-    AppendText(run, journal.text());
-    claim = Take(run, std::move(journal));
   });
   return std::move(claim).value();
 }
 
 StoredRuns::Claim StoredRuns::Acquire(const std::string& run_id, const Access& access,
-                                      const std::vector<Decision>& decisions,
-                                      const std::function<void(const Ledger&)>& admit) {
+                                      const std::vector<Decision>& decisions, const Admit& admit) {
+  RunRow run;
+  std::optional<Journal> journal;
+  const auto catch_up = [&] {
+    run = RequireRun(run_id, access);
+    if (run.lease_until > vault_.Now()) throw Busy(run_id);
+    if (!journal || journal->size() != run.journal_bytes) journal = Load(run);
+  };
+  // A long journal is read while others can still write.
+  vault_.Read(catch_up);
   std::optional<Claim> claim;
   // A decision that is lost here was not acted on, and its resume never returned.
   vault_.Write(false, [&] {
-    RunRow run = RequireRun(run_id, access);
-    if (run.lease_until > vault_.Now()) throw Busy(run_id);
-    Journal journal = Load(run);
-    admit(journal.ledger());
+    catch_up();
+    admit(journal->ledger());
     requests_.Record(decisions, access, run_id);
-    claim = journal.ledger().ended() ? Claim(journal.ToOutcome())
-                                     : Claim(Take(run, std::move(journal)));
+    run.has_news = run.has_news || !decisions.empty();
+    claim = journal->ledger().ended() ? Claim(journal->ToOutcome())
+                                      : Claim(Take(run, std::move(*journal)));
   });
   return std::move(claim).value();
 }
@@ -73,6 +96,7 @@ std::optional<StoredRuns::Claim> StoredRuns::AcquireToCancel(const std::string& 
       return;
     }
     run.cancel_requested = true;
+    store_.CloseRequests(run_id);
     if (run.lease_until > vault_.Now()) return store_.PutRun(run);
     claim = Take(run, std::move(journal));
   });
@@ -87,18 +111,27 @@ StoredRuns::Appended StoredRuns::Commit(const Lease& lease, const Append& append
       throw Error(code::kLeaseLost,
                   "this process was silent for too long, and another took the run over");
     }
+    if (run.journal_bytes < append.offset) {
+      throw Error(code::kLeaseLost,
+                  "the store has lost part of the run, as after a restore or a fail-over");
+    }
     // An append that was reported as failed may have gone through after all.
     Honour(append, run.journal_bytes);
     const auto known = static_cast<size_t>(run.journal_bytes - append.offset);
     if (known < append.text.size()) AppendText(run, append.text.substr(known));
-    for (const RequestStanding& standing : append.requests) requests_.Put(standing, append.limits);
+    for (const RequestStanding& standing : append.requests)
+      requests_.Put(run, standing, append.limits);
 
     result.inbox = InboxOf(run);
     result.released = append.release && (!append.unless_inbox || result.inbox.empty());
-    run.status = result.released ? append.status : Status::kRunning;
-    run.wake_at = append.wake_at;
-    run.updated_at = vault_.Now();
-    run.lease_until = result.released ? 0 : run.updated_at + lease_ms_;
+    if (std::exchange(run.turns, append.turns) != append.turns) run.strikes = 0;
+    if (result.released) {
+      run.state = StateOf(append.status);
+      run.lease_until = 0;
+      schedule_.OnRelease(run, append.wake_at, append.interruption);
+    } else {
+      run.due_at = run.lease_until = vault_.Now() + lease_ms_;
+    }
     store_.PutRun(run);
   });
   return result;
@@ -133,6 +166,68 @@ RunInfo StoredRuns::Describe(const std::string& run_id, const Access& access) {
   return info;
 }
 
+std::optional<Outcome> StoredRuns::IfOver(const std::string& run_id) {
+  std::optional<Outcome> outcome;
+  vault_.Read([&] {
+    const std::optional<RunRow> run = store_.FindRun(run_id);
+    if (!run || run->state < RunState::kSetAside) return;
+    try {
+      outcome = InfoOf(*run).outcome;
+    } catch (const Error&) {
+      // That its journal cannot be read may be why it was set aside.
+      if (run->state != RunState::kSetAside) throw;
+      outcome = {.status = Status::kFailed, .run_id = run_id, .error = *schedule_.TroubleOf(*run)};
+    }
+  });
+  return outcome;
+}
+
+std::vector<RunSummary> StoredRuns::List(const RunQuery& query) {
+  if (query.limit.value_or(0) < 0)
+    throw Error(code::kInvalidOption, "the limit must not be negative");
+  std::vector<RunSummary> runs;
+  vault_.Read([&] {
+    if (!query.after.empty()) RequireRun(query.after, {});
+    for (const RunRow& run : store_.Runs(query)) {
+      runs.push_back({.run_id = run.id,
+                      .application = run.application,
+                      .scope = run.scope,
+                      .state = run.state,
+                      .started_at = ToTime(run.started_at),
+                      .due_at = TimeIfAny(run.due_at),
+                      .ended_at = TimeIfAny(run.ended_at),
+                      .error = schedule_.TroubleOf(run)});
+    }
+  });
+  return runs;
+}
+
+Outcome StoredRuns::Fork(const std::string& run_id, const ForkOptions& options) {
+  const Millis now = vault_.Now();
+  const Journal fork = Read(run_id, {.scope = options.scope}).Fork(options.pause, NewRunId(), now);
+  const Ledger& ledger = fork.ledger();
+  const Header& header = ledger.header();
+  RunRow run = RowOf(header, now);
+  run.state = RunState::kPaused;
+  run.turns = std::ssize(ledger.turns());
+  vault_.Write(true, [&] {
+    AppendText(run, fork.text());
+    for (const std::string& id : ledger.request_changes())
+      requests_.Put(run, ledger.requests().at(id), header.limits);
+    schedule_.OnRelease(run, ledger.wake_at(), std::nullopt);
+    store_.PutRun(run);
+    receipts_.Append({.kind = Receipt::Kind::kFork,
+                      .time = now,
+                      .result = "forked",
+                      .run_id = run.id,
+                      .details = Value::Object({{"principal", header.principal},
+                                                {"scope", header.scope},
+                                                {"from", run_id},
+                                                {"pause", ledger.pauses()}})});
+  });
+  return fork.ToOutcome();
+}
+
 RunRow StoredRuns::RequireRun(const std::string& run_id, const Access& access) {
   std::optional<RunRow> run = store_.FindRun(run_id);
   if (!run)
@@ -156,18 +251,23 @@ Journal StoredRuns::Load(const RunRow& run) {
   return journal;
 }
 
-Inbox StoredRuns::InboxOf(const RunRow& run) {
-  return {.decisions = requests_.News(run.id), .cancel = run.cancel_requested};
+Inbox StoredRuns::InboxOf(RunRow& run) {
+  Inbox inbox{.cancel = run.cancel_requested};
+  if (run.has_news) inbox.decisions = requests_.News(run.id);
+  run.has_news = !inbox.decisions.empty();
+  return inbox;
 }
 
 Held StoredRuns::Take(RunRow& run, Journal journal) {
   ++run.fence;
-  run.updated_at = vault_.Now();
-  run.lease_until = run.updated_at + lease_ms_;
+  run.state = RunState::kRunning;
+  run.sealed_trouble.clear();
+  run.due_at = run.lease_until = vault_.Now() + lease_ms_;
+  Inbox inbox = InboxOf(run);
   store_.PutRun(run);
   return {.journal = std::move(journal),
           .lease = Lease{.run_id = run.id, .fence = run.fence},
-          .inbox = InboxOf(run),
+          .inbox = std::move(inbox),
           .signing_key = vault_.receipt_keys().signing};
 }
 
@@ -182,17 +282,24 @@ RunInfo StoredRuns::InfoOf(const RunRow& run) {
                   .resumable = true}});
   }
   const Header& header = journal.ledger().header();
-  RunInfo info{.application = header.application,
+  RunInfo info{.run_id = run.id,
+               .application = header.application,
                .scope = header.scope,
                .principal = header.principal,
                .roles = header.roles,
                .source = header.source,
                .input = header.input,
                .metadata = header.metadata,
-               .started_at = ToTime(header.started_at),
+               .started_at = ToTime(run.started_at),
+               .forked_from = journal.ledger().forked_from(),
                .outcome = journal.ToOutcome()};
   if (held) info.outcome.status = Status::kRunning;
-  requests_.Update(run.id, info.outcome.requests);
+  if (const auto trouble = schedule_.TroubleOf(run)) {
+    info.outcome.status = Status::kFailed;
+    info.outcome.error = *trouble;
+    info.outcome.wake_at.reset();
+  }
+  if (run.has_news) requests_.Update(run.id, info.outcome.requests);
   return info;
 }
 

@@ -31,7 +31,7 @@ struct Held {
   std::optional<SigningKey> signing_key{};
 };
 
-// The journals and leases of stored runs. Each method is one transaction.
+// The journals and leases of stored runs. Each method writes in one transaction.
 class StoredRuns {
  public:
   // A run to drive, or the outcome of one that needs no driving.
@@ -45,19 +45,23 @@ class StoredRuns {
   };
 
   StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests, Clearing& clearing,
-             Millis lease_ms)
+             StoredSchedule& schedule, Millis lease_ms)
       : vault_(vault),
         store_(vault.store()),
         receipts_(receipts),
         requests_(requests),
         clearing_(clearing),
+        schedule_(schedule),
         lease_ms_(lease_ms) {}
 
-  Claim Create(Journal journal, const std::string& idempotency_key);
-  // `admit` throws if this runtime may not resume the run.
+  // Throws if this runtime may not resume the run.
+  using Admit = std::function<void(const Ledger&)>;
+
+  // Takes `journal`, unless there is a run with that key. If that one is held, the outcome has only
+  // its id and kRunning.
+  Claim Create(Journal& journal, const std::string& idempotency_key, const Admit& admit);
   Claim Acquire(const std::string& run_id, const Access& access,
-                const std::vector<Decision>& decisions,
-                const std::function<void(const Ledger&)>& admit);
+                const std::vector<Decision>& decisions, const Admit& admit);
   // Leaves word to cancel. Gives nothing while another attempt holds the run.
   std::optional<Claim> AcquireToCancel(const std::string& run_id, const Access& access);
   // Throws LEASE_LOST.
@@ -65,11 +69,15 @@ class StoredRuns {
 
   Journal Read(const std::string& run_id, const Access& access);
   RunInfo Describe(const std::string& run_id, const Access& access);
+  // Its outcome, if it has ended or was set aside.
+  std::optional<Outcome> IfOver(const std::string& run_id);
+  std::vector<RunSummary> List(const RunQuery& query);
+  Outcome Fork(const std::string& run_id, const ForkOptions& options);
 
  private:
   RunRow RequireRun(const std::string& run_id, const Access& access);
   Journal Load(const RunRow& run);
-  Inbox InboxOf(const RunRow& run);
+  Inbox InboxOf(RunRow& run);
   Held Take(RunRow& run, Journal journal);
   RunInfo InfoOf(const RunRow& run);
   void AppendText(RunRow& run, const std::string& text);
@@ -80,6 +88,7 @@ class StoredRuns {
   StoredReceipts& receipts_;
   StoredRequests& requests_;
   Clearing& clearing_;
+  StoredSchedule& schedule_;
   Millis lease_ms_;
 };
 

@@ -55,14 +55,12 @@ TEST_F(Audit, EveryVerdictDecisionAndEffectHasAReceiptWithItsIdentityAndPolicy) 
 
 TEST_F(Audit, NoEffectOrDecisionHappensWithoutItsReceipt) {
   const Outcome paused = Run("await refund('a', 5)");
-  const std::string block =
-      "CREATE TRIGGER block BEFORE INSERT ON receipts BEGIN SELECT RAISE(ABORT, 'full'); END";
-  Sql(path, block);
+  FailInserts(path, "receipts");
   EXPECT_TRUE(Throws([&] { runtime.Decide(ApproveAll(paused)).get(); }, code::kStoreFailed));
   EXPECT_EQ(runtime.Pending().get().size(), 1U);
-  Sql(path, "DROP TRIGGER block");
+  AllowInserts(path, "receipts");
   runtime.Decide(ApproveAll(paused)).get();
-  Sql(path, block);
+  FailInserts(path, "receipts");
   EXPECT_TRUE(Fails(Resume(paused), code::kStoreFailed));
   EXPECT_EQ(Refunds(), "[]");
 }
@@ -75,7 +73,7 @@ TEST_F(Audit, VerifyNamesTheFirstBadReceiptOfAStore) {
   int copies = 0;
   const auto after = [&](const std::string& sql, const AuditOptions& options = {}) {
     const std::string copy = scratch.Write("copy" + std::to_string(++copies), ReadFile(path));
-    Sql(copy, sql);
+    if (!sql.empty()) Sql(copy, sql);
     return Finding(
         keyless.VerifyAudit({.store = copy, .key = options.key, .head = options.head}).get());
   };

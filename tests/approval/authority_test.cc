@@ -257,7 +257,8 @@ TEST_F(Authority, APreviewCountsBudgetsButSpendsNone) {
 }
 
 TEST_F(Authority, TheKillSwitchStopsRunningAndPausedRunsFromAnotherRuntime) {
-  Runtime desk({.store = path, .application = "desk", .pool = {.standby_tasks = 0}});
+  Runtime desk(
+      {.store = path, .keys = StoreKeys(), .application = "desk", .pool = {.standby_tasks = 0}});
   const RunOptions options{.principal = "ann", .scope = "acme"};
   for (const Revocation& revocation : std::vector<Revocation>{
            {.principal = "ann"}, {.scope = "acme"}, {.function = "*o*"}, {.everything = true}}) {
@@ -280,7 +281,7 @@ TEST_F(Authority, TheKillSwitchStopsRunningAndPausedRunsFromAnotherRuntime) {
 }
 
 TEST_F(Authority, ARevocationBetweenAVerdictAndItsIntentHolds) {
-  Runtime desk({.store = path, .pool = {.standby_tasks = 0}});
+  Runtime desk({.store = path, .keys = StoreKeys(), .pool = {.standby_tasks = 0}});
   RuntimeOptions options = Options(kAskForRefunds);
   options.reviewer = [&](const CallInfo&, const Request&, const Callback<Verdict>& done) {
     desk.Revoke({.everything = true}).get();

@@ -23,6 +23,16 @@ RuntimeOptions Options(const Tools& tools) {
   return {.functions = functions, .keys = {TestKey()}, .clock = TestClock().function()};
 }
 
+// The sample of a PostgreSQL store is what pg_dump wrote, with its SELECTs as PERFORMs.
+std::string Thaw(const Scratch& scratch) {
+  if (!OnPostgres())
+    return scratch.Write("runs.db", ReadFile(kFrozen + std::string("store-1.sqlite")));
+  const std::string url = NewStore(scratch);
+  Sql(url,
+      "DO $dump$ BEGIN " + ReadFile(kFrozen + std::string("store-1.postgres.sql")) + " END $dump$");
+  return url;
+}
+
 void CheckFinishes(Runtime& runtime, const Tools& tools, const Checkpoint& checkpoint) {
   const Outcome paused = runtime.Resume(checkpoint, {}, {.scope = "acme"}).get();
   ASSERT_EQ(Statuses(paused), "succeeded succeeded succeeded failed denied unknown waiting waiting")
@@ -49,7 +59,7 @@ TEST(Frozen, StoreOfFormat1) {
   const Tools tools;
   const Scratch scratch;
   RuntimeOptions options = Options(tools);
-  options.store = scratch.Write("runs.db", ReadFile(kFrozen + std::string("store-1.sqlite")));
+  options.store = Thaw(scratch);
   Runtime runtime(options);
   CheckFinishes(runtime, tools, {.run_id = runtime.Pending().get().at(0).run_id});
 
@@ -60,17 +70,27 @@ TEST(Frozen, StoreOfFormat1) {
   EXPECT_TRUE(Fails(ended("failed"), code::kScriptError, "TypeError"));
   EXPECT_EQ(Statuses(ended("failed")), "withdrawn");
   EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(ended("interrupted"))).get(), "2"));
+
+  const Request forked = runtime.Pending({.scope = "fork"}).get().at(0);
+  EXPECT_TRUE(Completes(
+      runtime.Resume({.run_id = forked.run_id}, {forked.Approve("a")}, {.scope = "fork"}).get(),
+      "7"));
+  const RunSummary aside = runtime.Runs({.state = RunState::kSetAside}).get().at(0);
+  EXPECT_TRUE(Contains(aside.error.value().message, "PLANNED"));
+  EXPECT_EQ(runtime.Tick({.on_outcome = [](const Outcome&) {}}).get().told, 7);
 }
 
 TEST(Frozen, AuthorityAndReceiptsOfFormat1) {
   const Tools tools;
   const Scratch scratch;
   RuntimeOptions options = Options(tools);
-  options.store = scratch.Write("runs.db", ReadFile(kFrozen + std::string("store-1.sqlite")));
+  options.store = Thaw(scratch);
   options.policy = Policy::Load(kFrozen + std::string("policy.toml"));
   Runtime runtime(options);
+  // The export is of the sample in SQLite.
   const AuditReport exported =
-      runtime.VerifyAudit({.file = kFrozen + std::string("receipts-1.jsonl")}).get();
+      runtime.VerifyAudit({.file = OnPostgres() ? "" : kFrozen + std::string("receipts-1.jsonl")})
+          .get();
   EXPECT_TRUE(exported.ok());
   EXPECT_GT(exported.receipts, 20);
 

@@ -1,5 +1,9 @@
+#include "checkpoint/store.h"
+
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -13,11 +17,15 @@ using namespace std::chrono_literals;
 class Store : public testing::Test {
  protected:
   RuntimeOptions Options() const {
-    return {.functions = tools.functions, .store = path, .clock = clock.function()};
+    return {.functions = tools.functions,
+            .store = path,
+            .keys = StoreKeys(),
+            .clock = clock.function()};
   }
   // A runtime that only decides and looks.
   Runtime Desk() const {
     return Runtime({.store = path,
+                    .keys = StoreKeys(),
                     .application = "desk",
                     .pool = {.standby_tasks = 0},
                     .clock = clock.function()});
@@ -34,7 +42,7 @@ class Store : public testing::Test {
   }
 
   Scratch scratch;
-  std::string path = scratch / "runs.db";
+  std::string path = NewStore(scratch);
   TestClock clock;
   Tools tools;
   Latch holding;
@@ -43,7 +51,10 @@ class Store : public testing::Test {
   Runtime runtime{Options()};
 };
 
-TEST_F(Store, IsPrivateAndSealed) {
+// What only a store in a file has.
+using SqliteStore = Store;
+
+TEST_F(SqliteStore, IsPrivateAndSealed) {
   const Outcome paused = runtime
                              .Run("console.log('hush'); await tools.gate('hush')",
                                   {.input = "hush", .principal = "hush"})
@@ -57,7 +68,7 @@ TEST_F(Store, IsPrivateAndSealed) {
   EXPECT_EQ(ReadFile(path + ".key").size(), 65U);
 }
 
-TEST_F(Store, AFileThatIsNoStoreIsLeftAsItIs) {
+TEST_F(SqliteStore, AFileThatIsNoStoreIsLeftAsItIs) {
   Sql(scratch / "other.db", "CREATE TABLE notes (text)");
   Runtime({.store = scratch / "later.db", .keys = {TestKey()}}).Close();
   Sql(scratch / "later.db", "PRAGMA user_version = 2");
@@ -78,24 +89,44 @@ TEST_F(Store, AFileThatIsNoStoreIsLeftAsItIs) {
   }
 }
 
-TEST_F(Store, ALostKeyIsNotReplacedSilently) {
+TEST_F(SqliteStore, ALostKeyIsNotReplacedSilently) {
   const Outcome paused = runtime.Run("return tools.gate(1)").get();
   const std::string key = ReadFile(path + ".key");
   std::filesystem::remove(path + ".key");
   EXPECT_TRUE(Throws([&] { Desk(); }, code::kInvalidStore, "is missing"));
-  scratch.Write("runs.db.key", "abc");
+  scratch.Write(std::filesystem::path(path).filename().string() + ".key", "abc");
   EXPECT_TRUE(Throws([&] { Desk(); }, code::kInvalidStore, "damaged"));
-  scratch.Write("runs.db.key", "\xEF\xBB\xBF" + key.substr(0, 64) + "\r\n");
+  scratch.Write(std::filesystem::path(path).filename().string() + ".key",
+                "\xEF\xBB\xBF" + key.substr(0, 64) + "\r\n");
   EXPECT_EQ(Desk().Pending().get().size(), 1U);
+}
+
+TEST_F(SqliteStore, AFullDiskEndsTheAttemptBeforeTheEffect) {
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  signal(SIGXFSZ, SIG_IGN);
+  runtime.Add("fill", {.effect = Effect::kRead}, [&, full = false]() mutable {
+    const rlimit none{.rlim_cur = 1, .rlim_max = usual.rlim_max};
+    if (!std::exchange(full, true)) setrlimit(RLIMIT_FSIZE, &none);
+  });
+  const Outcome failed =
+      runtime.Run("await tools.count(); await fill(); return tools.count()").get();
+  setrlimit(RLIMIT_FSIZE, &usual);
+  signal(SIGXFSZ, SIG_DFL);
+  EXPECT_TRUE(Fails(failed, code::kStoreFailed, "disk"));
+  EXPECT_EQ(*tools.counted, 1);
+
+  clock.Advance(1min);
+  runtime.Tick().get();
+  EXPECT_TRUE(Completes(runtime.Get(failed.run_id).get(), "2"));
 }
 
 TEST_F(Store, WithoutTheKeyNoRowCanBeForged) {
   const Outcome paused = runtime.Run("return Promise.all([tools.gate(1), tools.gate(1000)])").get();
   runtime.Decide({paused.requests.at(0).Approve("a")}).get();
   Sql(path,
-      "UPDATE requests SET settled = 1, decisions = 1, sealed_decisions = (SELECT "
-      "max(sealed_decisions) FROM "
-      "requests)");
+      "UPDATE requests SET settled = 1, decisions = 1, sealed_decisions = (SELECT sealed_decisions "
+      "FROM requests WHERE decisions = 1)");
   EXPECT_TRUE(
       Throws([&] { runtime.Resume(CheckpointOf(paused)).get(); }, code::kInvalidStore, "damaged"));
   Sql(path, "DELETE FROM journal WHERE number = 1");
@@ -232,10 +263,11 @@ TEST_F(Store, ARunningRunIsBusyAndTakesInDecisionsBeforeItPauses) {
   EXPECT_EQ(Desk().Get(request.run_id).get().status, Status::kRunning);
   EXPECT_TRUE(Throws([&] { runtime.Resume({.run_id = request.run_id}, {request.Deny("a")}).get(); },
                      code::kRunBusy));
-  EXPECT_TRUE(Throws([&] { runtime.Run("", {.idempotency_key = "once"}).get(); }, code::kRunBusy));
+  auto twin = runtime.Run("", {.idempotency_key = "once"});
   Desk().Decide({request.Approve("a")}).get();
   released.Open();
   EXPECT_TRUE(Completes(running.get(), "[2,1]"));
+  EXPECT_TRUE(Completes(twin.get(), "[2,1]"));
 }
 
 TEST_F(Store, AnIdempotencyKeyStartsOneRunInAScope) {
@@ -247,6 +279,85 @@ TEST_F(Store, AnIdempotencyKeyStartsOneRunInAScope) {
   EXPECT_TRUE(Completes(run("b"), "2"));
   EXPECT_TRUE(Throws([] { Runtime().Run("", {.idempotency_key = "k"}).get(); },
                      code::kInvalidOption, "store"));
+}
+
+TEST_F(Store, AnIdempotencyKeyCarriesOnARunThatWasCutOff) {
+  std::stop_source stop;
+  runtime.Add("cut", {.effect = Effect::kRead}, [&](Call& call) {
+    if (stop.request_stop()) call.Sleep(30s);
+  });
+  const Outcome cut =
+      runtime
+          .Run("await tools.count(); await cut(); return tools.count()",
+               {.idempotency_key = "k", .stop = stop.get_token(), .on_stop = OnStop::kInterrupt})
+          .get();
+  EXPECT_TRUE(Fails(cut, code::kInterrupted));
+  const Outcome again = runtime.Run("return 'anew'", {.idempotency_key = "k"}).get();
+  EXPECT_TRUE(Completes(again, "2"));
+  EXPECT_EQ(again.run_id, cut.run_id);
+}
+
+TEST_F(Store, ListsRunsInPages) {
+  std::vector<std::string> ids;
+  for (const char* source : {"", "null.x", "await tools.gate(1)", "return 1"})
+    ids.push_back(
+        runtime.Run(source, {.scope = ids.size() < 2 ? "a" : "b", .idempotency_key = source})
+            .get()
+            .run_id);
+  const auto states = [&](const RunQuery& query) {
+    std::string text;
+    for (const RunSummary& run : runtime.Runs(query).get()) text.append(NameOf(run.state)) += ' ';
+    return text;
+  };
+  EXPECT_EQ(states({}), "completed failed paused completed ");
+  EXPECT_EQ(states({.limit = 2, .after = ids[0]}), "failed paused ");
+  EXPECT_EQ(states({.scope = "b", .state = RunState::kCompleted}), "completed ");
+  EXPECT_EQ(states({.idempotency_key = "null.x"}), "failed ");
+  EXPECT_EQ(states({.application = "other"}), "");
+  for (const std::string& odd :
+       {std::string("\xFF"), std::string("a\0", 2), std::string("' OR 1=1 --")}) {
+    EXPECT_EQ(states({.scope = odd}), "");
+    EXPECT_TRUE(Throws([&] { states({.after = odd}); }, code::kUnknownRun));
+  }
+}
+
+TEST_F(Store, WritesThatWaitTogetherShareACommitAndFailAlone) {
+  const Outcome paused =
+      runtime.Run("await Promise.all([1, 2, 3].map((n) => tools.gate(n)))").get();
+  const Stats before = runtime.Stats().get();
+  std::vector<std::future<std::vector<Request>>> decided;
+  internal::Store other(internal::OpenDatabase(path));
+  other.Transact(internal::Store::Mode::kWrite, [&] {
+    decided.push_back(runtime.Decide({paused.requests.at(0).Deny("a")}));
+    decided.push_back(
+        runtime.Decide({paused.requests.at(1).Deny("a"), paused.requests[0].Deny("b")}));
+    decided.push_back(runtime.Decide({paused.requests.at(2).Deny("a")}));
+    runtime.Stats().get();
+  });
+  EXPECT_NO_THROW(decided[0].get());
+  EXPECT_TRUE(Throws([&] { decided[1].get(); }, code::kStaleDecision));
+  EXPECT_NO_THROW(decided[2].get());
+  EXPECT_LE(runtime.Stats().get().store_commits - before.store_commits, 2);
+  EXPECT_EQ(runtime.Pending().get().at(0).id, paused.requests[1].id);
+  EXPECT_EQ(runtime.VerifyAudit().get().receipts, 5);
+}
+
+TEST_F(Store, KeepsALargeValue) {
+  const Outcome paused =
+      runtime.Run("return (await tools.gate(input)).length", {.input = std::string(4 << 20, 'x')})
+          .get();
+  EXPECT_TRUE(Completes(Runtime(Options()).Resume(CheckpointOf(paused), ApproveAll(paused)).get(),
+                        "4194304"));
+}
+
+TEST_F(Store, AStoreThatHasLostPartOfARunTakesNoMoreOfIt) {
+  runtime.Add("restore", [&] {
+    Sql(path, "DELETE FROM journal WHERE number > 0");
+    Sql(path, "UPDATE runs SET pieces = 1, journal_bytes = 1");
+  });
+  EXPECT_TRUE(Fails(runtime.Run("await restore(); await tools.count()").get(), code::kLeaseLost,
+                    "lost part"));
+  EXPECT_EQ(*tools.counted, 0);
 }
 
 TEST_F(Store, AHolderThatLostItsLeaseStartsNoWrite) {
@@ -275,7 +386,7 @@ TEST_F(Store, AHolderThatLostItsLeaseStartsNoWrite) {
 }
 
 TEST_F(Store, ALeaseIsRenewedWhileAFunctionRuns) {
-  Runtime holder({.store = path, .lease_ms = 60, .clock = clock.function()});
+  Runtime holder({.store = path, .keys = StoreKeys(), .lease_ms = 60, .clock = clock.function()});
   holder.Add("outlast", [&](Call& call) {
     clock.Advance(1min);
     Runtime desk = Desk();
@@ -287,9 +398,7 @@ TEST_F(Store, ALeaseIsRenewedWhileAFunctionRuns) {
 TEST_F(Store, AFailingStoreEndsTheAttemptBeforeTheEffect) {
   runtime.Add("fill", {.effect = Effect::kRead}, [&, full = false]() mutable {
     if (std::exchange(full, true)) return;
-    Sql(path,
-        "CREATE TRIGGER full BEFORE INSERT ON journal BEGIN SELECT RAISE(FAIL, 'disk is full'); "
-        "END");
+    FailInserts(path, "journal");
   });
   const Outcome failed =
       runtime.Run("await tools.count(); await fill(); return tools.count()").get();
@@ -298,7 +407,7 @@ TEST_F(Store, AFailingStoreEndsTheAttemptBeforeTheEffect) {
   EXPECT_EQ(Statuses(failed), "succeeded succeeded queued");
   EXPECT_EQ(*tools.counted, 1);
 
-  Sql(path, "DROP TRIGGER full");
+  AllowInserts(path, "journal");
   clock.Advance(1min);
   EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(failed)).get(), "2"));
 }

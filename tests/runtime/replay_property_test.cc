@@ -8,7 +8,7 @@ namespace runsdk::test {
 namespace {
 
 // Every promise is kept, and awaited before the script ends, so that no request is withdrawn.
-constexpr char kPrologue[] = R"js(
+constexpr char kScriptStart[] = R"js(
 const trace = [], started = [];
 const keep = (promise) => (started.push(promise), promise.catch(() => {}), promise);
 const note = (x) => (trace.push([x, Date.now()]), x);
@@ -23,7 +23,7 @@ for (let seen = 0; seen < started.length; seen++) {
 )js";
 
 // Few different values, so that calls and timers often end at the same moment.
-std::string Millis() { return std::to_string(1 + (Pick(5) * Pick(4) * 10)); }
+std::string SomeMillis() { return std::to_string(1 + (Pick(5) * Pick(4) * 10)); }
 
 std::string Plain() {
   static const std::vector<std::string> kChoices = {
@@ -51,11 +51,11 @@ std::string Promise(int depth) {
   switch (Pick(depth == 0 ? 5 : 13)) {
     case 0:
     case 1:
-      return "keep(act(" + Millis() + ", " + Plain() + ").then(note))";
+      return "keep(act(" + SomeMillis() + ", " + Plain() + ").then(note))";
     case 2:
-      return "keep(fail(" + Millis() + ", " + Plain() + "))";
+      return "keep(fail(" + SomeMillis() + ", " + Plain() + "))";
     case 3:
-      return "sleep(" + Millis() + ").then(note)";
+      return "sleep(" + SomeMillis() + ").then(note)";
     case 4:
       return "keep(act(1 + Math.floor(Math.random() * 30), " + Plain() + "))";
     case 5:
@@ -75,16 +75,16 @@ std::string Promise(int depth) {
              "; } finally { console.log('finally', Date.now()); } })())";
     case 11:
       return "keep(new Promise((done) => { let n = 0; const id = setInterval(() => { keep(act(" +
-             Millis() + ", note(++n))); if (n === 2) done(clearInterval(id)); }, " + Millis() +
-             "); }))";
+             SomeMillis() + ", note(++n))); if (n === 2) done(clearInterval(id)); }, " +
+             SomeMillis() + "); }))";
     default:
-      return "keep(" + Promise(depth - 1) + ".then((x) => keep(act(" + Millis() +
+      return "keep(" + Promise(depth - 1) + ".then((x) => keep(act(" + SomeMillis() +
              ", [x, Math.random()]))))";
   }
 }
 
 std::string Script() {
-  std::string source = kPrologue;
+  std::string source = kScriptStart;
   for (int steps = Pick(4); steps >= 0; --steps) {
     source += Pick(4) == 0 ? Promise(2) + ";\n"
                            : "try { console.log(await " + Promise(2) +

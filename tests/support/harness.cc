@@ -1,21 +1,10 @@
 #include "support/harness.h"
 
-#include <sqlite3.h>
-
 #include <condition_variable>
 #include <mutex>
 #include <stdexcept>
 
 namespace runsdk::test {
-
-void Sql(const std::string& path, const std::string& sql) {
-  sqlite3* database = nullptr;
-  sqlite3_open(path.c_str(), &database);
-  sqlite3_busy_timeout(database, 10'000);
-  EXPECT_EQ(sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr), SQLITE_OK)
-      << sqlite3_errmsg(database);
-  sqlite3_close(database);
-}
 
 Key TestKey(int number) {
   Key key;

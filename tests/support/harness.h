@@ -16,6 +16,7 @@
 #include "runsdk/runsdk.h"
 #include "support/processes.h"
 #include "support/scratch.h"
+#include "support/stores.h"
 
 namespace runsdk {
 
@@ -26,9 +27,6 @@ inline void PrintTo(const Outcome& outcome, std::ostream* out) {
 namespace test {
 
 inline Value Json(const std::string& text) { return Value::Parse(text); }
-
-// Changes a store behind the back of its runtimes.
-void Sql(const std::string& path, const std::string& sql);
 
 Key TestKey(int number = 1);
 inline constexpr char kCli[] = RUNSDK_BIN_DIR "/runsdk";

@@ -13,7 +13,7 @@ namespace runsdk::test {
 class Shop : public testing::Test {
  protected:
   RuntimeOptions Options(const std::string& policy = "") {
-    RuntimeOptions options{.store = path, .clock = clock.function()};
+    RuntimeOptions options{.store = path, .keys = StoreKeys(), .clock = clock.function()};
     if (!policy.empty()) options.policy = Policy::Parse(policy);
     options.functions.Add("refund", {.parameters = {"order", "amount"}},
                           [this](const std::string&, double amount) {
@@ -72,7 +72,7 @@ function = "refund"
 )";
 
   Scratch scratch;
-  std::string path = scratch / "runs.db";
+  std::string path = NewStore(scratch);
   TestClock clock;
   Runtime runtime{Options()};
 };

@@ -6,6 +6,7 @@ import { OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts
 import type { HostFunction } from './functions.ts';
 import { type Bridge, guarded, type Reply, type StepKind } from './native.ts';
 import type { PolicyFunction, Reviewer } from './policy.ts';
+import { traced } from './tracing.ts';
 import type { Call, CallError, CallInfo, Outcome, Request } from './types.ts';
 import { argumentText, fromText, objectText, toText } from './values.ts';
 
@@ -33,7 +34,8 @@ export function currentCall<Context = unknown>(): Call<Context> {
   return call as Call<Context>;
 }
 
-function said(how: Reply[0], value: unknown): Reply {
+/** @internal */
+export function said(how: Reply[0], value: unknown): Reply {
   return [
     how,
     JSON.stringify(value, (_, part: unknown) =>
@@ -52,6 +54,26 @@ function setCause(error: CallError | undefined, causes: Map<string, unknown>, ke
     configurable: true,
     writable: true,
   });
+}
+
+function tracedCall(call: Call, take: () => Promise<Reply>): Promise<Reply> {
+  const attributes = {
+    'runsdk.run_id': call.runId,
+    'runsdk.call.index': call.index,
+    'runsdk.call.function': call.function,
+    'runsdk.call.effect': call.effect,
+  };
+  return traced(
+    `runsdk.call ${call.function}`,
+    attributes,
+    take,
+    ([how]) => (how === 'value' ? {} : { 'error.type': 'NOT_SERIALIZABLE' }),
+    (error) => {
+      if (error instanceof Suspended) return { 'runsdk.status': 'paused' };
+      if (error instanceof OutcomeUnknown) return { 'error.type': 'OUTCOME_UNKNOWN' };
+      return { 'error.type': error instanceof ScriptError ? error.code : 'HOST_ERROR' };
+    },
+  );
 }
 
 /** @internal */
@@ -75,7 +97,8 @@ export class Attempt {
     try {
       const call = this.#callOf(step, fromText(head) as CallInfo, controller);
       key = keyOf(call.runId, call.index);
-      reply = await calls.run(call, () => this.#take(kind, call, body));
+      const take = (): Promise<Reply> => calls.run(call, () => this.#take(kind, call, body));
+      reply = await (kind === 'run' ? tracedCall(call, take) : take());
     } catch (error) {
       this.#causes.set(key, error);
       if (error instanceof ScriptError) reply = said('scriptError', [error.code, error.message]);

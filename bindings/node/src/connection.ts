@@ -4,13 +4,16 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 
 import { Attempt, type Hooks } from './attempt.ts';
 import { CompileError, RunsdkError } from './errors.ts';
+import type { WorkOptions, WorkReport } from './fleet.ts';
 import { type Functions, type HostFunction, tableOf } from './functions.ts';
 import { addon, type Bridge, guarded, type MessageKind } from './native.ts';
 import type { ResumeOptions, RuntimeOptions } from './options.ts';
 import { withMethods } from './outcome.ts';
 import { type Policy, type PolicyFunction, specOfPolicy } from './policy.ts';
+import { traced } from './tracing.ts';
 import type * as t from './types.ts';
 import { fromText, objectText, toText } from './values.ts';
+import { Worker } from './worker.ts';
 
 interface Operation {
   resolve(result: unknown): void;
@@ -18,7 +21,8 @@ interface Operation {
   /** Runs code in the async context of whoever started the operation. */
   inContext: (action: () => unknown) => unknown;
   attempt?: Attempt;
-  onEvent?: ResumeOptions['onEvent'];
+  worker?: Worker;
+  onEvent?: (event: never) => unknown;
 }
 
 /** The core calls back for a function; anything else is for it to take or refuse. */
@@ -74,18 +78,16 @@ export class Connection {
     if (this.#closed === undefined) this.do('forget', String(script));
   }
 
-  close(): Promise<void> {
+  async close(options?: object): Promise<void> {
+    if (this.#closed === undefined && options instanceof Object) await this.call('drain', options);
     return (this.#closed ??= this.#begin(0, {}, () => {
       this.#bridge.beginClose();
     }));
   }
 
   async call<Result>(method: string, ...args: unknown[]): Promise<Result> {
-    const id = this.#nextOperation++;
     const text = `[${args.map((arg) => toText(arg, 'argument')).join()}]`;
-    return this.#begin(id, {}, () => {
-      this.#bridge.start(id, method, text, false, false);
-    });
+    return this.#start(method, text, {}, undefined);
   }
 
   /** For a method that runs scripts. `texts` are its arguments before the options. */
@@ -96,14 +98,33 @@ export class Connection {
       byName.get(name) ?? this.#functions.get(name);
     const attempt = new Attempt(this.#bridge, { ...this.#hooks, find, context });
     const text = `[${[...texts, objectText({ ...options, functions: specs })].join()}]`;
+    const start = (): Promise<Result> => this.#start(method, text, { attempt, onEvent }, signal);
+    return method === 'compile' ? start() : tracedAttempt(method, start);
+  }
+
+  /** For `work` and `tick`. */
+  async work(method: string, { signal, ...options }: WorkOptions): Promise<WorkReport> {
+    const worker = new Worker(options, (runId, given) =>
+      this.attempt('resume', [toText({ runId }, 'checkpoint'), '[]'], given),
+    );
+    const onEvent = worker.complain.bind(worker);
+    return this.#start(method, `[${objectText(worker.spec)}]`, { worker, onEvent }, signal);
+  }
+
+  async #start<Result>(
+    method: string,
+    text: string,
+    parts: Partial<Operation>,
+    signal: AbortSignal | undefined,
+  ): Promise<Result> {
     const id = this.#nextOperation++;
     const abort = (): void => {
       this.#bridge.abort(id);
     };
     signal?.addEventListener('abort', abort);
     try {
-      return await this.#begin(id, { attempt, onEvent }, () => {
-        this.#bridge.start(id, method, text, onEvent !== undefined, signal?.aborted === true);
+      return await this.#begin(id, parts, () => {
+        this.#bridge.start(id, method, text, parts.onEvent !== undefined, signal?.aborted === true);
       });
     } finally {
       signal?.removeEventListener('abort', abort);
@@ -136,9 +157,14 @@ export class Connection {
       if (kind === 'closed') this.#bridge.release();
       settle(operation, kind, head, body);
     } else if (kind === 'event') {
-      const tell = async (): Promise<unknown> =>
-        await operation.onEvent?.(fromText(body) as t.RunEvent);
+      const tell = async (): Promise<unknown> => await operation.onEvent?.(fromText(body) as never);
       operation.inContext(() => tell().catch(() => undefined));
+    } else if (kind === 'handle') {
+      operation.inContext(() =>
+        operation.worker?.handle(head, body).then((reply) => {
+          this.#bridge.reply(step, ...reply);
+        }),
+      );
     } else if (kind === 'signal') {
       operation.attempt?.signal(step);
     } else {
@@ -147,6 +173,23 @@ export class Connection {
       );
     }
   }
+}
+
+function tracedAttempt<Result>(method: string, start: () => Promise<Result>): Promise<Result> {
+  return traced(
+    method === 'map' ? 'runsdk.map' : 'runsdk.attempt',
+    {},
+    start,
+    (result) => {
+      const { runId, status, error } = result as {
+        runId?: string;
+        status?: string;
+        error?: t.Failure;
+      };
+      return { 'runsdk.run_id': runId, 'runsdk.status': status, 'error.type': error?.code };
+    },
+    (error) => ({ 'error.type': error instanceof RunsdkError ? error.code : 'HOST_ERROR' }),
+  );
 }
 
 function errorOf(failure: t.Failure & { uncompiled?: true }): Error {

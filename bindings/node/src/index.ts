@@ -10,6 +10,7 @@ export {
   type HostFunction,
   hostFunction,
 } from './functions.ts';
+export type * from './fleet.ts';
 export type * from './options.ts';
 export type {
   Condition,

@@ -11,7 +11,7 @@ export interface RuntimeOptions {
   loadModule?: ModuleLoader;
   /** Lets scripts use `eval` and `new Function`, inside the same sandbox and limits. */
   allowEval?: boolean;
-  /** The path of a SQLite file, made if missing. With a store, runs are resumed by their id. */
+  /** The path of a SQLite file, made if missing, or a `postgresql://` URL, which needs `keys`. */
   store?: string;
   /** Newest first; 32 bytes or 64 hexadecimal digits each. Without a store they allow continuations. */
   keys?: readonly (Uint8Array | string)[];
@@ -22,6 +22,10 @@ export interface RuntimeOptions {
   reviewerTimeoutMs?: number;
   limits?: t.Limits;
   leaseMs?: number;
+  /** How often workers take up a run that makes no progress, before they set it aside: 5. */
+  maxAttempts?: number;
+  /** If set, workers remove the runs of this application that ended longer ago. */
+  retentionMs?: number;
   application?: string;
   pauseAfterMs?: number;
   graceMs?: number;
@@ -43,6 +47,8 @@ export interface ResumeOptions {
   onEvent?: (event: t.RunEvent) => unknown;
   /** Cancels the run for good. The outcome is then a failure with the code CANCELLED. */
   signal?: AbortSignal;
+  /** With `interrupt`, the signal ends only the attempt, and the run can be resumed. */
+  onStop?: 'cancel' | 'interrupt';
 }
 
 export interface RunOptions extends ResumeOptions {

@@ -43,7 +43,7 @@ export interface Revocation extends RevokeOptions {
 export interface Receipt {
   number: number;
   time: string;
-  kind: 'verdict' | 'decision' | 'effect' | 'grant' | 'revocation';
+  kind: 'verdict' | 'decision' | 'effect' | 'grant' | 'revocation' | 'fork';
   result: string;
   runId?: string;
   call?: number;

@@ -1,4 +1,5 @@
 import { Connection } from './connection.ts';
+import type * as f from './fleet.ts';
 import { type Functions, tableOf } from './functions.ts';
 import type {
   Access,
@@ -71,6 +72,30 @@ export class Runtime {
     );
   }
 
+  /** Tells whether `resume` would get to where the run stands. It invokes and changes nothing. */
+  async dryRun(checkpoint: Checkpoint, options: Selection & Access = {}): Promise<o.ReplayReport> {
+    const functions = tableOf(options.functions).specs;
+    return this.#connection.call('dryRun', checkpoint, { ...options, functions });
+  }
+
+  /** Makes a new run that stands where this one paused, and in which nothing is approved. */
+  fork(checkpoint: Checkpoint, options?: f.ForkOptions): Promise<t.Outcome> {
+    return this.#connection.call('fork', checkpoint, options);
+  }
+
+  /**
+   * Resumes the stored runs of this application as they fall due, until its signal is aborted or
+   * the runtime closes. It keeps the process alive.
+   */
+  work(options: f.WorkOptions = {}): Promise<f.WorkReport> {
+    return this.#connection.work('work', options);
+  }
+
+  /** One round of `work`, for what is due now. It ends when its attempts and handlers have. */
+  tick(options: f.WorkOptions = {}): Promise<f.WorkReport> {
+    return this.#connection.work('tick', options);
+  }
+
   /** Records all the decisions or none, without resuming, and gives their requests. */
   decide(decisions: t.Decision | readonly t.Decision[], access?: Access): Promise<t.Request[]> {
     return this.#connection.call('decide', [decisions].flat(), access);
@@ -89,6 +114,21 @@ export class Runtime {
     const info = await this.#connection.call<t.RunInfo>('describe', runId, access);
     withMethods(info.outcome);
     return info;
+  }
+
+  /** Oldest first. */
+  runs(query?: f.RunQuery): Promise<f.RunSummary[]> {
+    return this.#connection.call('runs', query);
+  }
+
+  /** Removes runs that ended that long ago, but not their receipts, and gives how many. */
+  prune(options: { olderThanMs: number; application?: string }): Promise<number> {
+    return this.#connection.call('prune', options);
+  }
+
+  /** Seals all that the store holds with the first of `keys`, so that the others can go. */
+  reseal(): Promise<f.ResealReport> {
+    return this.#connection.call('reseal');
   }
 
   /** Ends a stored run for good, in whichever process it runs. */
@@ -184,6 +224,10 @@ export class Runtime {
     return this.#connection.call('inspectSandbox');
   }
 
+  stats(): Promise<f.Stats> {
+    return this.#connection.call('stats');
+  }
+
   /** TypeScript declarations of the functions. */
   types(selection: Selection = {}): string {
     return this.#connection.do('types', selectionText(selection)) as string;
@@ -202,9 +246,17 @@ export class Runtime {
     return this.#connection.do('instructions', selectionText(selection)) as string;
   }
 
-  /** Ends the attempts in flight, resumably, and leaves no process, thread or descriptor. */
-  close(): Promise<void> {
-    return this.#connection.close();
+  /** Stops the workers, refuses new runs and resumes, and gives whether all had ended in time. */
+  drain(timeoutMs: number): Promise<boolean> {
+    return this.#connection.call('drain', { drainMs: timeoutMs });
+  }
+
+  /**
+   * Ends the attempts in flight, resumably, and leaves no process, thread or descriptor. With
+   * `drainMs`, it drains first.
+   */
+  close(options?: { drainMs?: number }): Promise<void> {
+    return this.#connection.close(options);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

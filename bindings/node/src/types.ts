@@ -206,6 +206,7 @@ export type RunEvent = { runId: string } & (
 );
 
 export interface RunInfo {
+  runId: string;
   application: string;
   scope: string;
   principal: string;
@@ -214,6 +215,8 @@ export interface RunInfo {
   input: unknown;
   metadata: unknown;
   startedAt: string;
+  /** The id of the run that it is a fork of. */
+  forkedFrom?: string;
   outcome: LatestOutcome;
 }
 

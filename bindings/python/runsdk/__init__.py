@@ -3,8 +3,9 @@
 from . import _system  # noqa: F401  (first, to say why before a library fails to load)
 from ._call import Call, Verdict, current_call
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
+from ._fleet import Latency, ResealReport, RunSummary, Stats, WorkReport
 from ._functions import Files, Functions, HostFunction
-from ._options import Limits, PoolOptions
+from ._options import Limits, PoolOptions, ResumeOptions
 from ._outcome import (
     Approvers,
     CallRecord,
@@ -58,6 +59,7 @@ __all__ = [
     "GrantTerms",
     "HostFunction",
     "JsError",
+    "Latency",
     "Limits",
     "LogLine",
     "Outcome",
@@ -72,17 +74,22 @@ __all__ = [
     "RegExp",
     "ReplayReport",
     "Request",
+    "ResealReport",
+    "ResumeOptions",
     "Revocation",
     "RunInfo",
+    "RunSummary",
     "RunsdkError",
     "Runtime",
     "SandboxLayer",
     "SandboxReport",
     "Script",
     "ScriptError",
+    "Stats",
     "Suspended",
     "TypedArray",
     "Usage",
     "Verdict",
+    "WorkReport",
     "current_call",
 ]

@@ -20,13 +20,14 @@ from ._outcome import Event, Outcome, Request, build
 from ._parse import parse
 from ._signature import Mismatch
 from ._threads import Threads
+from ._tracing import Attributes, traced
 
 _Reply = tuple[str, str]
 # Its run and its index, since one operation can have many runs.
 _CallKey = tuple[str, int | None]
 
 
-def _said(how: str, *texts: object) -> _Reply:
+def said(how: str, *texts: object) -> _Reply:
     clean = [str(text).encode(errors="replace").decode() for text in texts]
     return how, encode(clean if len(clean) > 1 else clean[0], how)
 
@@ -60,6 +61,7 @@ class Attempt:
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self.on_event = on_event
+        self.watched = on_event is not None
         self._bridge = bridge
         self._threads = threads
         self._functions = functions
@@ -127,14 +129,40 @@ class Attempt:
 
     async def _answer(self, kind: str, call: Call, body: str) -> _Reply:
         try:
+            if kind == "run":
+                return await self._run(call, body)
             return await self._take(kind, call, body)
         except Mismatch as mismatch:
-            return _said("mismatch", mismatch)
+            return said("mismatch", mismatch)
         except (Exception, Suspended, SystemExit) as error:
             self._causes[call.run_id, call.index] = error
             if isinstance(error, ScriptError):
-                return _said("scriptError", error.code, error.message)
+                return said("scriptError", error.code, error.message)
             return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
+
+    async def _run(self, call: Call, body: str) -> _Reply:
+        attributes: Attributes = {
+            "runsdk.run_id": call.run_id,
+            "runsdk.call.index": call.index,
+            "runsdk.call.function": call.function,
+            "runsdk.call.effect": call.effect,
+        }
+        with traced(f"runsdk.call {call.function}", attributes):
+            try:
+                reply = await self._take("run", call, body)
+            except Suspended:
+                attributes["runsdk.status"] = "paused"
+                raise
+            except (OutcomeUnknown, asyncio.CancelledError):
+                attributes["error.type"] = "OUTCOME_UNKNOWN"
+                raise
+            except BaseException as error:
+                is_own = isinstance(error, ScriptError)
+                attributes["error.type"] = getattr(error, "code", "") if is_own else "HOST_ERROR"
+                raise
+            if reply[0] != "value":
+                attributes["error.type"] = "NOT_SERIALIZABLE"
+            return reply
 
     async def _take(self, kind: str, call: Call, body: str) -> _Reply:
         hooks = self._hooks
@@ -172,7 +200,7 @@ class Attempt:
         except Exception as error:
             self._causes[call.run_id, call.index] = error
             why = error.message if isinstance(error, RunsdkError) else "its result does not fit"
-            return _said("undeliverable", why)
+            return said("undeliverable", why)
 
     async def _invoke(self, call: Call, function: Callable[..., Any], /, *args: Any) -> Any:
         if inspect.iscoroutinefunction(function):

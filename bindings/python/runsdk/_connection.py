@@ -7,12 +7,21 @@ import itertools
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import Protocol
 
-from ._attempt import Attempt
 from ._decode import decode
 from ._errors import CompileError, RunsdkError
 from ._native import Bridge
 from ._threads import Threads
+
+
+class Receiver(Protocol):
+    """Takes the steps and the events of an operation, on its loop."""
+
+    loop: asyncio.AbstractEventLoop
+    watched: bool
+
+    def receive(self, kind: str, step: int, head: str, body: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -20,7 +29,7 @@ class Operation:
     number: int
     # The head and the body of its result.
     result: Future[tuple[str, str]]
-    attempt: Attempt | None
+    receiver: Receiver | None
 
 
 class Connection:
@@ -36,13 +45,13 @@ class Connection:
         self._reader = threading.Thread(target=self._read, name="runsdk", daemon=True)
         self._reader.start()
 
-    def start(self, method: str, arguments: str, attempt: Attempt | None = None) -> Operation:
+    def start(self, method: str, arguments: str, receiver: Receiver | None = None) -> Operation:
         while self.unused_scripts:
             self.bridge.do("forget", str(self.unused_scripts.pop()))
-        operation = Operation(next(self._numbers), Future(), attempt)
+        operation = Operation(next(self._numbers), Future(), receiver)
         # From now on nothing that waits for it can cancel the future itself.
         operation.result.set_running_or_notify_cancel()
-        watched = attempt is not None and attempt.on_event is not None
+        watched = receiver is not None and receiver.watched
         self._operations[operation.number] = operation
         self.bridge.start(operation.number, method, arguments, watched)
         return operation
@@ -75,17 +84,17 @@ class Connection:
         else:
             operation = self._operations.get(number)
             try:
-                if operation is None or operation.attempt is None:
+                if operation is None or operation.receiver is None:
                     raise RuntimeError("its attempt has ended")
-                attempt = operation.attempt
-                attempt.loop.call_soon_threadsafe(attempt.receive, kind, step, head, body)
+                receiver = operation.receiver
+                receiver.loop.call_soon_threadsafe(receiver.receive, kind, step, head, body)
             except RuntimeError:
                 # Or the loop of its caller has, and nobody is left to serve the run.
                 self.bridge.abort(number)
                 self.bridge.reply(step, "hostError", "")
 
     async def wait(self, operation: Operation) -> tuple[str, str]:
-        """If the waiting task is cancelled, so is the run, and that is seen through first."""
+        """If the waiting task is cancelled, the operation is stopped, and that is seen through first."""
         result = asyncio.wrap_future(operation.result)
         try:
             return await asyncio.shield(result)

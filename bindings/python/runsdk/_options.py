@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from ._call import Call, Verdict
 from ._functions import Functions
@@ -55,6 +55,8 @@ class RuntimeOptions(TypedDict, total=False):
     reviewer_timeout_ms: int
     limits: Limits
     lease_ms: int
+    max_attempts: int
+    retention_ms: int | None
     application: str
     pause_after_ms: int
     grace_ms: int
@@ -72,6 +74,8 @@ class ResumeOptions(Selection, total=False):
     scope: str
     context: Any
     on_event: Callable[[Event], object] | None
+    on_stop: Literal["cancel", "interrupt"]
+    """With "interrupt", cancelling the task ends only the attempt, and the run can be resumed."""
 
 
 class StartOptions(ResumeOptions, total=False):

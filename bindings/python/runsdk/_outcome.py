@@ -200,6 +200,7 @@ class Event:
 
 @dataclass(frozen=True)
 class RunInfo:
+    run_id: str
     application: str
     scope: str
     principal: str
@@ -209,6 +210,7 @@ class RunInfo:
     metadata: Any
     started_at: dt.datetime
     outcome: Outcome
+    forked_from: str | None = None
 
 
 @dataclass(frozen=True)

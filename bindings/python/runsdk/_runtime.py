@@ -5,7 +5,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, NamedTuple, Self, TypeVar, Unpack
 
 from ._attempt import Attempt, Hooks
 from ._blocking import blocking
@@ -13,11 +13,14 @@ from ._connection import Connection
 from ._decode import decode
 from ._encode import encode, encode_list, encode_options
 from ._errors import RunsdkError
+from ._fleet import Fleet, WorkReport
 from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
 from ._options import Policy, ResumeOptions, RunOptions, RuntimeOptions, Selection, StartOptions
 from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
 from ._oversight import Oversight, policy_spec
 from ._script import Script
+from ._tracing import traced
+from ._worker import Worker, WorkOptions
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,6 +29,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 Texts = Callable[[Connection], list[str]]
 
 _Decisions = Decision | Iterable[Decision]
+
+
+class Ended(NamedTuple):
+    """An operation that ran scripts, and its result."""
+
+    link: Connection
+    attempt: Attempt
+    failed_by: Any
+    data: Any
+    text: str
 
 
 def _decisions_text(decisions: _Decisions) -> str:
@@ -43,7 +56,7 @@ def _selection_text(options: dict[str, Any]) -> str:
     return encode_options({**options, "functions": FunctionTable(options.get("functions")).specs})
 
 
-class Runtime(Oversight):
+class Runtime(Oversight, Fleet):
     """Runs scripts, each in a sandboxed process of its own. Any thread and any loop may use it.
 
     Each coroutine has a twin that blocks, whose name ends in `_sync`.
@@ -201,15 +214,18 @@ class Runtime(Oversight):
     cancel_sync = blocking(cancel)
     inspect_sandbox_sync = blocking(inspect_sandbox)
 
-    def close(self) -> None:
+    def close(self, *, drain_ms: int = 0) -> None:
         """Ends the attempts in flight, resumably, and leaves no process, thread or descriptor.
 
-        It blocks. With attempts in flight on this thread's loop, use `aclose`.
+        With `drain_ms`, it drains first. It blocks: with attempts in flight on this thread's loop,
+        use `aclose`.
         """
+        if drain_ms and self._link is not None:
+            self.drain_sync(drain_ms)
         self._close(abandon=False)
 
-    async def aclose(self) -> None:
-        await asyncio.to_thread(self.close)
+    async def aclose(self, *, drain_ms: int = 0) -> None:
+        await asyncio.to_thread(self.close, drain_ms=drain_ms)
 
     def __enter__(self) -> Self:
         return self
@@ -278,10 +294,30 @@ class Runtime(Oversight):
     def _text_of(self, method: str, argument: str) -> str:
         return str(self._do(method, argument))
 
-    async def _attempt(
-        self, method: str, texts: Texts, options: dict[str, Any]
-    ) -> tuple[Connection, Attempt, Any, Any]:
-        """For a method that runs scripts. Gives the head and the body of its result last."""
+    async def _work(self, method: str, options: WorkOptions) -> WorkReport:
+        with self._connection() as link:
+            worker = Worker(link, options, self.resume)
+            operation = link.start(method, f"[{encode_options(worker.spec)}]", worker)
+        return build(WorkReport, decode((await link.wait(operation))[1]))
+
+    async def _attempt(self, method: str, texts: Texts, options: dict[str, Any]) -> Ended:
+        """For a method that runs scripts."""
+        if method == "compile":
+            return await self._untraced(method, texts, options)
+        with traced("runsdk.map" if method == "map" else "runsdk.attempt", {}) as attributes:
+            try:
+                ended = await self._untraced(method, texts, options)
+            except RunsdkError as error:
+                attributes["error.type"] = error.code
+                raise
+            if isinstance(outcome := ended.data, dict):
+                attributes["runsdk.run_id"] = outcome["runId"]
+                attributes["runsdk.status"] = outcome["status"]
+                if "error" in outcome:
+                    attributes["error.type"] = outcome["error"]["code"]
+            return ended
+
+    async def _untraced(self, method: str, texts: Texts, options: dict[str, Any]) -> Ended:
         table = FunctionTable(options.pop("functions", None))
         functions = collections.ChainMap(table.by_name, self._table.by_name)
         context, on_event = options.pop("context", None), options.pop("on_event", None)
@@ -290,12 +326,12 @@ class Runtime(Oversight):
             attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
             operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
         head, body = await link.wait(operation)
-        return link, attempt, decode(head), decode(body)
+        return Ended(link, attempt, decode(head), decode(body), body)
 
     async def _outcomes(self, method: str, texts: Texts, options: dict[str, Any]) -> list[Outcome]:
-        _, attempt, failed_by, data = await self._attempt(method, texts, options)
-        outcomes = build(list[Outcome], data if isinstance(data, list) else [data])
-        return list(map(attempt.attach_causes, outcomes, failed_by))
+        ended = await self._attempt(method, texts, options)
+        data = ended.data if isinstance(ended.data, list) else [ended.data]
+        return list(map(ended.attempt.attach_causes, build(list[Outcome], data), ended.failed_by))
 
 
 _open: set[Runtime] = set()

@@ -61,11 +61,9 @@ class Script:
     map_sync = blocking(map)
 
     async def _load(self) -> None:
-        link, _, _, number = await self._runtime._attempt(
-            "compile", lambda _: [self._source], {**self._options}
-        )
-        self._numbers[link] = number
-        weakref.finalize(self, link.unused_scripts.append, number)
+        ended = await self._runtime._attempt("compile", lambda _: [self._source], {**self._options})
+        self._numbers[ended.link] = ended.data
+        weakref.finalize(self, ended.link.unused_scripts.append, ended.data)
 
     async def _call(self, method: str, text: str, options: Mapping[str, Any]) -> list[Outcome]:
         def texts(link: Connection) -> list[str]:

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import runsdk
 
@@ -16,3 +20,19 @@ def value_of(runtime):
         return outcome.value
 
     return run
+
+
+@pytest.fixture(scope="session")
+def new_database():
+    """Gives the URL of an empty database in a real PostgreSQL server."""
+    script = Path(__file__).parents[3] / "tests/support/postgres.py"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, script], text=True, **pipes) as server:
+
+        def make():
+            print("database", file=server.stdin, flush=True)
+            url = server.stdout.readline().strip()
+            assert url, "PostgreSQL did not start"
+            return url
+
+        yield make

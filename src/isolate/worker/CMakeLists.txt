@@ -9,8 +9,10 @@ runsdk_expose_headers(runsdk_zygote PUBLIC isolate)
 runsdk_expose_headers(runsdk_zygote PUBLIC base)
 target_link_libraries(runsdk_zygote PRIVATE imported::SECCOMP Threads::Threads)
 
-add_library(runsdk_engine STATIC clone.cc engine.cc libraries.cc locale.cc memory_guard.cc modules.cc
-                                 natives.cc platform.cc)
+set(engine_sources clone.cc engine.cc libraries.cc locale.cc memory_guard.cc modules.cc natives.cc platform.cc)
+list(TRANSFORM engine_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+runsdk_unite(engine_sources engine)
+add_library(runsdk_engine STATIC ${engine_sources})
 target_link_libraries(runsdk_engine PUBLIC runsdk_zygote imported::V8 ICU::i18n ICU::uc)
 # V8 is built without type information, so classes that derive from its own must be too.
 target_compile_options(runsdk_engine PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)

@@ -1,0 +1,79 @@
+// The application's side of one worker: its handlers.
+
+import { said } from './attempt.ts';
+import { RunsdkError } from './errors.ts';
+import type { WorkOptions } from './fleet.ts';
+import type { Reply } from './native.ts';
+import type { ResumeOptions } from './options.ts';
+import { withMethods } from './outcome.ts';
+import type { Failure, Outcome, Request, RunInfo } from './types.ts';
+import { fromText } from './values.ts';
+
+type Resume = (runId: string, options: ResumeOptions) => Promise<Outcome>;
+
+function warn(error: Failure, runId: string | undefined): void {
+  process.emitWarning(`${runId ?? 'worker'}: ${error.message}`, {
+    type: 'RunsdkWarning',
+    code: error.code,
+    detail: error.cause instanceof Error ? error.cause.stack : undefined,
+  });
+}
+
+/** @internal */
+export class Worker {
+  /** What the core is given. */
+  readonly spec: object;
+  /** What handlers threw, by run, until the core has reported it. */
+  readonly #causes = new Map<string, unknown>();
+
+  constructor(
+    private readonly options: Omit<WorkOptions, 'signal'>,
+    private readonly resume: Resume,
+  ) {
+    const { prepare, resume: own, onRequest, onOutcome, onError, ...rest } = options;
+    for (const [name, one] of Object.entries({
+      prepare,
+      resume: own,
+      onRequest,
+      onOutcome,
+      onError,
+    }))
+      if (one !== undefined && typeof one !== 'function')
+        throw new RunsdkError('INVALID_OPTION', `${name} must be a function`);
+    if (prepare && own)
+      throw new RunsdkError('INVALID_OPTION', 'a worker takes either `prepare` or `resume`');
+    this.spec = { ...rest, resume: true, onRequest: !!onRequest, onOutcome: !!onOutcome };
+  }
+
+  /** Never rejects. */
+  async handle(head: string, body: string): Promise<Reply> {
+    let runId = '';
+    try {
+      const [name, subject] = [fromText(head), fromText(body) as RunInfo | Request | Outcome];
+      runId = subject.runId;
+      if (name === 'on_request') await this.options.onRequest?.(subject as Request);
+      if (name === 'on_outcome') await this.options.onOutcome?.(withMethods(subject as Outcome));
+      const outcome = name === 'resume' ? await this.#attempt(subject as RunInfo) : undefined;
+      return outcome?.status === 'failed' && outcome.error.resumable
+        ? said('scriptError', [outcome.error.code, outcome.error.message])
+        : ['value', 'null'];
+    } catch (error) {
+      if (error instanceof RunsdkError) return said('scriptError', [error.code, error.message]);
+      this.#causes.set(runId, error);
+      return ['hostError', ''];
+    }
+  }
+
+  complain({ runId, error }: { runId: string; error: Failure }): unknown {
+    if (this.#causes.has(runId))
+      Object.defineProperty(error, 'cause', { value: this.#causes.get(runId) });
+    this.#causes.delete(runId);
+    return (this.options.onError ?? warn)(error, runId === '' ? undefined : runId);
+  }
+
+  async #attempt(run: RunInfo): Promise<Outcome> {
+    withMethods(run.outcome);
+    if (this.options.resume) return this.options.resume(run);
+    return this.resume(run.runId, { ...(await this.options.prepare?.(run)), scope: run.scope });
+  }
+}

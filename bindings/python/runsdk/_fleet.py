@@ -1,0 +1,163 @@
+"""The methods of a runtime that keep stored runs going: workers, deploys, forks and counters."""
+
+import abc
+import datetime as dt
+from dataclasses import dataclass
+from typing import Literal, TypeVar, Unpack
+
+from ._blocking import blocking
+from ._encode import encode_options
+from ._functions import FunctionTable
+from ._options import Selection
+from ._outcome import Failure, Outcome
+from ._reports import ReplayReport
+from ._worker import WorkOptions
+
+T = TypeVar("T")
+RunState = Literal["running", "paused", "set_aside", "completed", "failed"]
+
+
+@dataclass(frozen=True)
+class WorkReport:
+    resumed: int
+    told: int
+    pruned: int
+    errors: int
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    run_id: str
+    application: str
+    scope: str
+    state: RunState
+    started_at: dt.datetime
+    due_at: dt.datetime | None = None
+    """When a worker is to take it up, unless something else happens first."""
+    ended_at: dt.datetime | None = None
+    error: Failure | None = None
+    """Why it was set aside."""
+
+
+@dataclass(frozen=True)
+class ResealReport:
+    resealed: int
+    unreadable: int
+    """Damaged, or sealed with a key that the runtime lacks."""
+
+
+@dataclass(frozen=True)
+class Latency:
+    count: int
+    sum_ms: float
+    p50_ms: float
+    p99_ms: float
+    max_ms: float
+
+
+@dataclass(frozen=True)
+class Stats:
+    runs_started: int
+    runs_completed: int
+    runs_failed: int
+    pauses: int
+    interruptions: int
+    overloads: int
+    store_writes: int
+    store_commits: int
+    store_failures: int
+    attempts: int
+    queued: int
+    tasks_running: int
+    tasks_standby: int
+    tasks_parked: int
+    attempt_latency: Latency
+    queue_latency: Latency
+    call_latency: Latency
+    append_latency: Latency
+
+
+class Fleet(abc.ABC):
+    @abc.abstractmethod
+    async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T: ...
+
+    @abc.abstractmethod
+    async def _work(self, method: str, options: WorkOptions) -> WorkReport: ...
+
+    async def work(self, **options: Unpack[WorkOptions]) -> WorkReport:
+        """Resumes the stored runs of this application as they fall due, until the runtime closes.
+
+        If its task is cancelled, it takes nothing more and ends when what it has taken has.
+        """
+        return await self._work("work", options)
+
+    async def tick(self, **options: Unpack[WorkOptions]) -> WorkReport:
+        """One round of `work`, for what is due now. It ends when its attempts and handlers have."""
+        return await self._work("tick", options)
+
+    async def drain(self, timeout_ms: int) -> bool:
+        """Stops the workers, refuses new runs, and gives whether all had ended in time."""
+        return await self._call(bool, "drain", drain_ms=timeout_ms)
+
+    async def runs(
+        self,
+        *,
+        run_id: str | None = None,
+        application: str | None = None,
+        scope: str | None = None,
+        idempotency_key: str | None = None,
+        state: RunState | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[RunSummary]:
+        """Oldest first. `after` is the id of the last one seen."""
+        names = {"run_id": run_id, "application": application, "idempotency_key": idempotency_key}
+        return await self._call(
+            list[RunSummary], "runs", **names, scope=scope, state=state, limit=limit, after=after
+        )
+
+    async def dry_run(
+        self,
+        *,
+        run_id: str | None = None,
+        continuation: str | None = None,
+        scope: str | None = None,
+        **selection: Unpack[Selection],
+    ) -> ReplayReport:
+        """Tells whether `resume` would get to where the run stands. It changes nothing."""
+        checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
+        options = {**selection, "functions": FunctionTable(selection.get("functions")).specs}
+        return await self._call(ReplayReport, "dryRun", checkpoint, scope=scope, **options)
+
+    async def fork(
+        self,
+        *,
+        run_id: str | None = None,
+        continuation: str | None = None,
+        scope: str | None = None,
+        pause: int | None = None,
+    ) -> Outcome:
+        """Makes a new run that stands where this one paused, and in which nothing is approved."""
+        checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
+        return await self._call(Outcome, "fork", checkpoint, scope=scope, pause=pause)
+
+    async def prune(self, *, older_than_ms: int, application: str | None = None) -> int:
+        """Removes runs that ended that long ago, but not their receipts, and gives how many."""
+        return await self._call(int, "prune", older_than_ms=older_than_ms, application=application)
+
+    async def reseal(self) -> ResealReport:
+        """Seals all that the store holds with the first of `keys`, so that the others can go."""
+        return await self._call(ResealReport, "reseal")
+
+    async def stats(self) -> Stats:
+        return await self._call(Stats, "stats")
+
+    work_sync = blocking(work)
+    tick_sync = blocking(tick)
+    drain_sync = blocking(drain)
+    runs_sync = blocking(runs)
+    dry_run_sync = blocking(dry_run)
+    fork_sync = blocking(fork)
+    prune_sync = blocking(prune)
+    reseal_sync = blocking(reseal)
+    stats_sync = blocking(stats)

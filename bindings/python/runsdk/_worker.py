@@ -1,0 +1,124 @@
+"""The application's side of one worker: its handlers."""
+
+import asyncio
+import contextlib
+import contextvars
+import functools
+import inspect
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any, TypedDict
+
+from ._attempt import said
+from ._connection import Connection
+from ._decode import decode
+from ._errors import RunsdkError
+from ._options import ResumeOptions
+from ._outcome import Failure, Outcome, Request, RunInfo, build
+
+_Prepared = ResumeOptions | None
+
+
+class WorkOptions(TypedDict, total=False):
+    """A handler that is a coroutine function runs on the caller's loop, any other on a thread."""
+
+    prepare: Callable[[RunInfo], _Prepared | Awaitable[_Prepared]] | None
+    """Gives the `context` and the `functions` for the next attempt of a run."""
+    resume: Callable[[RunInfo], Outcome | Awaitable[Outcome]] | None
+    """In place of `prepare`: calls `resume` itself, to wrap the attempt in something."""
+    on_request: Callable[[Request], object] | None
+    """At least once, for each request that still waits. If it raises, it is called again."""
+    on_outcome: Callable[[Outcome], object] | None
+    """The same, for each run that ends or is set aside."""
+    on_error: Callable[[Failure, str | None], object] | None
+    """Hears of what will be tried again, and of which run. By default, that is logged."""
+    concurrency: int
+    poll_ms: int
+
+
+def _log(error: Failure, run_id: str | None) -> None:
+    logging.getLogger("runsdk").warning(
+        "%s: %s: %s", run_id or "worker", error.code, error.message, exc_info=error.cause
+    )
+
+
+class Worker:
+    """Lives on the loop of whoever started it, and runs the handlers in their context."""
+
+    watched = False
+
+    def __init__(
+        self, link: Connection, options: WorkOptions, resume: Callable[..., Awaitable[Outcome]]
+    ) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._link = link
+        self._resume = resume
+        self._variables = contextvars.copy_context()
+        self._tasks: set[asyncio.Task[None]] = set()
+        # What handlers raised, by run, until the core has reported it.
+        self._causes: dict[str, BaseException] = {}
+        # What the core is given.
+        self.spec: dict[str, Any] = {**options}
+        names = ("prepare", "resume", "on_request", "on_outcome", "on_error")
+        self._handlers = {name: self.spec.pop(name, None) for name in names}
+        for name, handler in self._handlers.items():
+            if handler is not None and not callable(handler):
+                raise RunsdkError("INVALID_OPTION", f"{name} must be a function")
+        if self._handlers["prepare"] and self._handlers["resume"]:
+            raise RunsdkError("INVALID_OPTION", "a worker takes either `prepare` or `resume`")
+        self.spec |= {name: bool(self._handlers[name]) for name in ("on_request", "on_outcome")}
+        self.spec["resume"] = True
+
+    def receive(self, kind: str, step: int, head: str, body: str) -> None:
+        work = self._complain(body) if kind == "event" else self._handle(step, head, body)
+        task = self.loop.create_task(work, context=self._variables.copy())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _handle(self, step: int, head: str, body: str) -> None:
+        reply = said("scriptError", "INTERRUPTED", "the worker's task was cancelled")
+        run_id = ""
+        try:
+            name, subject = decode(head), decode(body)
+            run_id = subject["runId"]
+            if name == "resume":
+                error = (await self._attempt(build(RunInfo, subject))).error
+                if error is not None and error.resumable:
+                    raise RunsdkError(error.code, error.message)
+            else:
+                shape = Request if name == "on_request" else Outcome
+                await self._invoke(self._handlers[name], build(shape, subject))
+            reply = "value", "null"
+        except RunsdkError as refusal:
+            reply = said("scriptError", refusal.code, refusal.message)
+        except Exception as exception:
+            self._causes[run_id] = exception
+            reply = "hostError", ""
+        finally:
+            self._link.bridge.reply(step, *reply)
+
+    async def _attempt(self, run: RunInfo) -> Outcome:
+        if own := self._handlers["resume"]:
+            outcome: Outcome = await self._invoke(own, run)
+            return outcome
+        prepare = self._handlers["prepare"]
+        options = (await self._invoke(prepare, run) if prepare else None) or {}
+        # A loop that shuts down cancels every task, which must not cancel anybody's run.
+        fixed = {"run_id": run.run_id, "scope": run.scope, "on_stop": "interrupt"}
+        return await self._resume(**{**options, **fixed})
+
+    async def _complain(self, body: str) -> None:
+        event = decode(body)
+        error = build(Failure, event["error"])
+        error.cause = self._causes.pop(event["runId"], None)
+        with contextlib.suppress(Exception):
+            told = (self._handlers["on_error"] or _log)(error, event["runId"] or None)
+            if inspect.isawaitable(told):
+                await told
+
+    async def _invoke(self, handler: Callable[..., Any], subject: object) -> Any:
+        if inspect.iscoroutinefunction(handler):
+            return await handler(subject)
+        job = functools.partial(contextvars.copy_context().run, handler, subject)
+        result = await asyncio.wrap_future(self._link.threads.submit(job))
+        return await result if inspect.isawaitable(result) else result

@@ -1,0 +1,150 @@
+"""What the workflow does to a run. Each may be repeated at any point, and repeats no effect."""
+
+import asyncio
+import contextlib
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from .._decode import decode
+from .._encode import encode, encode_options
+from .._errors import RunsdkError
+from .._options import ResumeOptions
+from .._runtime import Runtime
+from ._workflow import HEARTBEAT_TIMEOUT, LABELS, Json
+
+_START_OPTIONS = {*LABELS, "input", "globals", "limits", "preview", "timeZone", "locale"}
+# No later try could do better than these.
+_MISUSE = {"INVALID_OPTION", "INVALID_VALUE", "NOT_SERIALIZABLE", "UNKNOWN_RUN", "WRONG_SCOPE"}
+_BAD_DECISION = {"INVALID_DECISION", "STALE_DECISION", "NOT_AN_APPROVER", "UNKNOWN_REQUEST"}
+# Temporal refuses a payload of 2 MB.
+_MAX_OUTCOME_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Run:
+    """Whom an attempt is for."""
+
+    workflow_id: str
+    principal: str
+    roles: list[str]
+    scope: str
+    metadata: Any
+
+
+# Gives the `context` and the `functions` for an attempt. It runs on the worker's loop.
+Prepare = Callable[[Run], ResumeOptions | Awaitable[ResumeOptions | None] | None]
+
+
+@contextlib.contextmanager
+def _as_failure(final: Collection[str]) -> Iterator[None]:
+    try:
+        yield
+    except RunsdkError as error:
+        raise ApplicationError(
+            error.message, type=error.code, non_retryable=error.code in final
+        ) from None
+
+
+def _from_json(data: Any) -> Any:
+    try:
+        return decode(json.dumps(data, separators=(",", ":")))
+    except Exception:
+        raise RunsdkError("INVALID_VALUE", "a value has a `$runsdk` tag that is wrong") from None
+
+
+def _for_history(text: str) -> Json:
+    """Temporal's history is not sealed, and `args` would put secrets in it."""
+    outcome: Json = json.loads(text)
+    for item in (*outcome["calls"], *outcome.get("requests", ())):
+        del item["args"]
+    for decision in (one for r in outcome.get("requests", ()) for one in r["approvals"]):
+        decision.pop("args", None)
+    for name in ("logs", "calls", "value", "requests"):
+        if name not in outcome or len(json.dumps(outcome)) <= _MAX_OUTCOME_BYTES:
+            continue
+        outcome.setdefault("omitted", []).append(name)
+        left_out = outcome.pop(name)
+        if name == "requests":
+            outcome[name] = [{"id": one["id"], "kind": one["kind"]} for one in left_out]
+    return outcome
+
+
+async def _beat() -> None:
+    while True:
+        activity.heartbeat()
+        await asyncio.sleep(HEARTBEAT_TIMEOUT.total_seconds() / 6)
+
+
+class Activities:
+    """For a Temporal worker of your own making: give it `all()`, and `RunWorkflow`."""
+
+    def __init__(self, runtime: Runtime, prepare: Prepare | None = None) -> None:
+        if not runtime._options.get("store"):
+            raise RunsdkError("INVALID_OPTION", "Temporal needs a runtime with a store")
+        self._runtime = runtime
+        self._prepare = prepare
+
+    def all(self) -> list[Callable[..., Any]]:
+        return [self.attempt, self.decide, self.cancel]
+
+    @activity.defn(name="runsdk.attempt")
+    async def attempt(self, job: Json) -> Json:
+        beating = asyncio.create_task(_beat())
+        try:
+            with _as_failure(_MISUSE):
+                outcome = _for_history(await self._attempt(job["start"], job["key"]))
+        finally:
+            beating.cancel()
+        if (error := outcome.get("error")) and (error["resumable"] or not outcome["runId"]):
+            raise ApplicationError(error["message"], type=error["code"])
+        return outcome
+
+    @activity.defn(name="runsdk.decide")
+    async def decide(self, job: Json) -> None:
+        with _as_failure(_MISUSE | _BAD_DECISION):
+            scope = job["start"].get("scope") or ""
+            await self._runtime.decide(_from_json(job["decisions"]), scope=scope)
+
+    @activity.defn(name="runsdk.cancel")
+    async def cancel(self, job: Json) -> None:
+        start, runtime = job["start"], self._runtime
+        scope = start.get("scope") or ""
+        with _as_failure(_MISUSE):
+            if "runId" in start:
+                found = await runtime.runs(run_id=start["runId"], scope=scope)
+            else:
+                application = runtime._options.get("application") or "default"
+                found = await runtime.runs(
+                    application=application, scope=scope, idempotency_key=f"temporal {job['key']}"
+                )
+            for run in found:
+                await runtime.cancel(run.run_id)
+
+    async def _attempt(self, start: Json, key: str) -> str:
+        """Gives the text of its outcome."""
+        if unknown := start.keys() - _START_OPTIONS - {"runId" if "runId" in start else "source"}:
+            raise RunsdkError("INVALID_OPTION", f"a run's input has no field {min(unknown)}")
+        given = {name: _from_json(value) for name, value in start.items()}
+        run = Run(
+            workflow_id=activity.info().workflow_id or "",
+            principal=given.get("principal") or "",
+            roles=given.get("roles") or [],
+            scope=given.get("scope") or "",
+            metadata=given.get("metadata"),
+        )
+        prepared = self._prepare(run) if self._prepare else None
+        lent = await prepared if inspect.isawaitable(prepared) else prepared
+        # Temporal cancels an activity when its worker shuts down, or seems to have.
+        options = {**(lent or {}), "scope": run.scope, "on_stop": "interrupt"}
+        if "runId" in given:
+            method, texts = "resume", [encode_options({"run_id": given["runId"]}), "[]"]
+        else:
+            method, texts = "run", [encode(given.pop("source", None), "source")]
+            options = {**given, **options, "idempotency_key": f"temporal {key}"}
+        return (await self._runtime._attempt(method, lambda _: texts, options)).text

@@ -1,0 +1,132 @@
+import asyncio
+import time
+
+import pytest
+import runsdk
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+KEY = b"\1" * 32
+
+
+def opened(store, keys=(KEY,), **options):
+    gate = runsdk.HostFunction(lambda value: value, approval=True)
+    return runsdk.Runtime(store=store, keys=keys, functions={"gate": gate}, **options)
+
+
+def test_a_worker_on_postgresql_lends_context_and_tells_of_requests_and_outcomes(new_database):
+    store, functions = new_database(), {"who": lambda: runsdk.current_call().context}
+
+    async def main(desk, worker):
+        outcomes = asyncio.Queue()
+        working = asyncio.create_task(
+            worker.work(
+                prepare=lambda run: {"context": [run.principal, run.scope], "functions": functions},
+                on_request=lambda request: desk.decide_sync(request.approve("ann")),
+                on_outcome=outcomes.put,
+                poll_ms=3_600_000,
+            )
+        )
+        await desk.run("await gate(1); return who()", principal="p", scope="s", functions=functions)
+        outcome = await asyncio.wait_for(outcomes.get(), 30)
+        await worker.aclose(drain_ms=30_000)
+        return outcome.value, await working
+
+    with opened(store) as desk, opened(store) as worker:
+        assert asyncio.run(main(desk, worker)) == (["p", "s"], runsdk.WorkReport(1, 2, 0, 0))
+
+
+def test_what_a_handler_raises_is_logged_and_the_run_is_set_aside_at_last(tmp_path, caplog):
+    def prepare(run):
+        raise KeyError("hush")
+
+    with opened(tmp_path / "runs.db", max_attempts=1) as runtime:
+        paused = runtime.run_sync("return gate(1)")
+        runtime.decide_sync(paused.requests[0].approve())
+        told = []
+        assert runtime.tick_sync(prepare=prepare, on_outcome=told.append).errors == 1
+        assert paused.run_id in caplog.text
+        assert "KeyError: 'hush'" in caplog.text
+        assert told[0].error.code == "SET_ASIDE"
+        assert "hush" not in told[0].error.message
+        assert runtime.runs_sync(state="set_aside")[0].error.code == "SET_ASIDE"
+        assert runtime.resume_sync(run_id=paused.run_id).value == 1
+        with pytest.raises(runsdk.RunsdkError, match="on_outcomes"):
+            runtime.tick_sync(on_outcomes=1)
+
+
+@pytest.mark.parametrize("effect", ["read", "write"])
+def test_a_loop_that_shuts_down_under_a_worker_cancels_no_run(tmp_path, effect):
+    with opened(tmp_path / "runs.db") as runtime:
+        started = asyncio.Event()
+
+        @runtime.function(effect=effect, idempotent=True)
+        async def slow():
+            if not started.is_set():
+                started.set()
+                await asyncio.sleep(60)
+            return 2
+
+        async def main():
+            working = asyncio.create_task(runtime.work())
+            await started.wait()
+            return working
+
+        paused = runtime.run_sync("await gate(1); return slow()")
+        runtime.decide_sync(paused.requests[0].approve())
+        asyncio.run(main())
+        assert runtime.get_sync(paused.run_id).error.code == "INTERRUPTED"
+        for _ in range(300):
+            if runtime.tick_sync().resumed:
+                break
+            time.sleep(0.05)
+        assert runtime.get_sync(paused.run_id).value == 2
+
+
+def test_dry_runs_forks_new_keys_retention_and_counters(tmp_path):
+    store, fresh = tmp_path / "runs.db", b"\2" * 32
+    with opened(store) as runtime:
+        paused = runtime.run_sync("return gate(1).catch((e) => e.code)")
+        assert runtime.dry_run_sync(run_id=paused.run_id).matches
+        assert runtime.dry_run_sync(run_id=paused.run_id, allow=[]).error.code == "FUNCTION_MISSING"
+        fork = runtime.fork_sync(run_id=paused.run_id)
+        denied = runtime.resume_sync(run_id=fork.run_id, decisions=fork.requests[0].deny())
+        assert denied.value == "APPROVAL_DENIED"
+        assert runtime.describe_sync(fork.run_id).forked_from == paused.run_id
+        assert runtime.prune_sync(older_than_ms=0) == 1
+        stats = runtime.stats_sync()
+        assert (stats.runs_started, stats.pauses, stats.attempt_latency.count) == (1, 1, 2)
+    with opened(store, [fresh, KEY]) as runtime:
+        assert runtime.reseal_sync().unreadable == 0
+    with opened(store, [fresh]) as runtime:
+        approval = paused.requests[0].approve()
+        assert runtime.resume_sync(run_id=paused.run_id, decisions=approval).value == 1
+
+
+def test_attempts_and_calls_are_spans_with_no_values_in_them(runtime):
+    exporter, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    trace.set_tracer_provider(provider)
+    tracer = trace.get_tracer("app")
+
+    @runtime.function()
+    def pay(text):
+        tracer.start_span("bank").end()
+        raise runsdk.ScriptError("DECLINED", text)
+
+    with tracer.start_as_current_span("request"):
+        outcome = runtime.run_sync("await pay('hush')")
+    spans = exporter.get_finished_spans()
+    provider.shutdown()
+
+    assert [span.name for span in spans] == ["bank", "runsdk.call pay", "runsdk.attempt", "request"]
+    assert [span.parent.span_id for span in spans[:3]] == [s.context.span_id for s in spans[1:]]
+    assert spans[2].attributes == {
+        "runsdk.run_id": outcome.run_id,
+        "runsdk.status": "failed",
+        "error.type": "DECLINED",
+    }
+    assert not spans[1].status.is_ok
+    assert not any("hush" in span.to_json() for span in spans)

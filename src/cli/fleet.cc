@@ -1,0 +1,91 @@
+// The commands that look after a store's runs as a whole.
+
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/printer.h"
+
+namespace runsdk::cli {
+namespace {
+
+std::vector<std::string> UnfinishedRuns(Runtime& runtime) {
+  std::vector<std::string> ids;
+  for (const RunState state : {RunState::kPaused, RunState::kRunning, RunState::kSetAside}) {
+    for (const RunSummary& run : runtime.Runs({.state = state}).get()) ids.push_back(run.run_id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+ExitStatus Runs(const Flags& flags) {
+  RunQuery query{.application = flags.application,
+                 .scope = flags.scope,
+                 .limit = flags.limit,
+                 .after = flags.after};
+  if (!flags.state.empty()) query.state = Value(flags.state).As<RunState>();
+  const std::vector<RunSummary> runs = OpenExisting(flags).Runs(query).get();
+  if (flags.json) return PrintJsonList(runs), kCompleted;
+  if (runs.empty()) Print("No runs.\n");
+  for (const RunSummary& run : runs) {
+    Print(run.run_id + "  " + std::string(NameOf(run.state)) + "  " + OneLine(run.application) +
+          (run.scope.empty() ? "" : "  scope " + OneLine(run.scope)) + "  started " +
+          FormatTime(run.started_at) + (run.due_at ? "  due " + FormatTime(*run.due_at) : "") +
+          (run.error ? "\n  " + OneLine(run.error->message) : "") + "\n");
+  }
+  return kCompleted;
+}
+
+// The functions of other applications are not to be had here, so it only replays.
+ExitStatus DryRun(const Flags& flags) {
+  Runtime runtime = OpenExisting(flags);
+  const bool is_one = !flags.run_id.empty();
+  std::vector<ReplayReport> reports;
+  int64_t failed = 0;
+  for (const std::string& id : is_one ? std::vector{flags.run_id} : UnfinishedRuns(runtime)) {
+    try {
+      reports.push_back(runtime.Replay(id).get());
+    } catch (const Error& error) {
+      if (error.code() == code::kStoreFailed || (is_one && error.code() == code::kUnknownRun))
+        throw;
+      if (error.code() == code::kUnknownRun) continue;
+      reports.push_back(
+          {.run_id = id, .error = Failure{.code = error.code(), .message = error.what()}});
+    }
+    const std::optional<Failure>& error = reports.back().error;
+    if (error) ++failed;
+    if (error && !flags.json)
+      Print(id + "  " + error->code + ": " + OneLine(error->message) + "\n");
+  }
+  if (flags.json) {
+    is_one ? PrintJson(reports.at(0).ToValue()) : PrintJsonList(reports);
+  } else {
+    Print(std::to_string(std::ssize(reports) - failed) + " of " +
+          Count(std::ssize(reports), "run") + " would replay. Nothing was changed.\n");
+  }
+  return failed == 0 ? kCompleted : kFailed;
+}
+
+ExitStatus Prune(const Flags& flags) {
+  const int64_t pruned = OpenExisting(flags)
+                             .Prune({.older_than_ms = ParseDuration("--older-than", flags.duration),
+                                     .application = flags.application})
+                             .get();
+  flags.json ? PrintJson(Value::Object({{"pruned", pruned}}))
+             : Print("Removed " + Count(pruned, "run") + ". Receipts are kept.\n");
+  return kCompleted;
+}
+
+ExitStatus Reseal(const Flags& flags) {
+  const ResealReport report = OpenExisting(flags).Reseal().get();
+  if (flags.json) {
+    PrintJson(report);
+  } else {
+    Print("Sealed " + Count(report.resealed, "row") + " anew. " +
+          (report.unreadable == 0
+               ? "The store now needs only the first key.\n"
+               : Count(report.unreadable, "row") + " could not be opened with these keys.\n"));
+  }
+  return report.unreadable == 0 ? kCompleted : kFailed;
+}
+
+}  // namespace runsdk::cli

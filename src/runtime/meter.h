@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+
+#include "runsdk/stats.h"
+
+namespace runsdk::internal {
+
+class Histogram {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  void AddSince(Clock::time_point start);
+  void Add(double millis);
+  Latency Summary() const;
+
+ private:
+  static constexpr int kBucketsPerDoubling = 4;
+
+  double Percentile(double share) const;
+
+  Latency totals_;
+  // From a microsecond to twelve days.
+  std::array<int64_t, size_t{40} * kBucketsPerDoubling> buckets_{};
+};
+
+// What a runtime counts. It lives on the loop.
+struct Meter {
+  Stats counts;
+  Histogram attempts;
+  Histogram queue;
+  Histogram calls;
+  Histogram appends;
+};
+
+}  // namespace runsdk::internal

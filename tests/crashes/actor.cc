@@ -1,0 +1,237 @@
+#include "crashes/actor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/attempt.h"
+#include "runtime/runner.h"
+
+namespace runsdk::test::crashes {
+
+using namespace internal;
+
+namespace {
+
+AttemptPlan PlanWith(Bug bug) {
+  AttemptPlan plan{.stored = true, .pause_after_ms = 500, .grace_ms = 200, .lease_ms = kLeaseMs};
+  plan.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});
+  plan.functions[static_cast<size_t>(Function::kRead)].effect = Effect::kRead;
+  plan.functions[static_cast<size_t>(Function::kIdempotent)].idempotent = true;
+  return plan;
+}
+
+int ApprovalsFor(Function function) {
+  if (function == Function::kApprovedByTwo) return 2;
+  return function == Function::kApproved || function == Function::kApprovedInTime ? 1 : 0;
+}
+
+}  // namespace
+
+Actor::Actor(World& world, Held held)
+    : world_(world),
+      lease_(held.lease.value()),
+      truth_(world.runs.at(lease_.run_id)),
+      machine_(std::move(held.journal), PlanWith(world.bug), *this) {
+  machine_.OnInbox(held.inbox, world_.now);
+}
+
+bool Actor::Step() {
+  if (gone_ || (world_.faulty && world_.elapsed < frozen_until_)) return false;
+  const auto alarm =
+      std::ranges::find_if(alarms_, [&](const auto& one) { return one.second <= world_.elapsed; });
+  const int64_t others = std::ssize(pending_) + (from_task_.empty() ? 0 : 1);
+  const int64_t choices = others + (alarm == alarms_.end() ? 0 : 1);
+  // Events that come together are acted on together.
+  if (must_advance_ && (choices == 0 || world_.Pick(4) > 0)) {
+    must_advance_ = false;
+    machine_.Advance(world_.now);
+    return true;
+  }
+  if (choices == 0) return false;
+  must_advance_ = true;
+  const int64_t choice = world_.Pick(choices);
+  if (choice == others) {
+    machine_.OnAlarm(alarms_.extract(alarm).key(), world_.now);
+  } else if (choice == std::ssize(pending_)) {
+    const auto event = std::move(from_task_.front());
+    from_task_.pop_front();
+    event();
+  } else {
+    const Pending event = std::move(pending_[static_cast<size_t>(choice)]);
+    pending_.erase(pending_.begin() + choice);
+    event.happen();
+  }
+  return true;
+}
+
+std::optional<Millis> Actor::next_alarm() const {
+  if (gone_ || alarms_.empty()) return std::nullopt;
+  return std::ranges::min_element(alarms_, {}, [](const auto& one) { return one.second; })->second;
+}
+
+void Actor::Crash() {
+  gone_ = true;
+  for (const Pending& event : std::exchange(pending_, {})) {
+    if (event.posthumously && world_.Pick(2) == 0) event.posthumously();
+  }
+}
+
+void Actor::Close() {
+  machine_.OnAbort(Closed(), world_.now);
+  must_advance_ = true;
+}
+
+void Actor::LoseTask() {
+  if (!script_) return;
+  const TaskLoss loss{.failure = {.code = code::kWorkerLost, .resumable = true}};
+  from_task_ = {[this, loss] { machine_.OnTaskLost(loss, world_.now); }};
+  script_.reset();
+}
+
+void Actor::AcquireTask() {
+  from_task_.emplace_back([this] {
+    script_.emplace(truth_.stages);
+    machine_.OnTask(false, "", world_.now);
+  });
+}
+
+void Actor::Deliver(std::span<const Delivery> deliveries, bool /*replayed*/, int64_t /*cpu_us*/) {
+  for (const Delivery& delivery : deliveries) {
+    if (delivery.kind == Delivery::Kind::kResult && !delivery.error) {
+      Require(delivery.value == delivery.call, "a script was given the result of another call");
+      Require(
+          FunctionOf(delivery.call) == Function::kRead || truth_.calls[delivery.call].effects > 0,
+          "a script was told of a write that never happened");
+    }
+    if (script_)
+      from_task_.emplace_back(
+          [this, report = script_->Take(delivery)] { machine_.OnTurn(report, world_.now); });
+  }
+}
+
+void Actor::DropTask() {
+  from_task_.clear();
+  script_.reset();
+}
+
+void Actor::Screen(uint32_t call) {
+  const Function function = FunctionOf(call);
+  Screened screened{.args = ledger().calls()[call].args,
+                    .digest = std::to_string(call),
+                    .judgment = {.kind = Verdict::Kind::kAllow}};
+  if (ApprovalsFor(function) > 0) screened.judgment.kind = Verdict::Kind::kAsk;
+  if (function == Function::kApprovedByTwo && world_.bug != Bug::kOneOfTwo)
+    screened.judgment.approvers = {{.count = 2}};
+  if (function == Function::kApprovedInTime) screened.judgment.expires_in_ms = 5000;
+  if (function == Function::kBudgeted) {
+    // Only a call that a policy has judged has a receipt, and with that a clearance.
+    screened.policy = "policy";
+    screened.expenses = {{.charge = {.account = "all", .amount = kUnit},
+                          .limit = kBudget * kUnit,
+                          .shared = true,
+                          .over = {.rules = {"budget"}}}};
+  }
+  Soon([this, call, screened] {
+    if (world_.Fault(10))
+      return machine_.OnStoreFailed({.code = code::kStoreFailed, .resumable = true}, world_.now);
+    const Screened consulted =
+        screened.expenses.empty()
+            ? screened
+            : world_.stored.clearing.Consult(CallerOf(ledger().header()), screened, false);
+    Soon([this, call, consulted] { machine_.OnScreened(call, consulted, world_.now); });
+  });
+}
+
+void Actor::CheckStart(uint32_t call) {
+  const Function function = FunctionOf(call);
+  CallTruth& truth = truth_.calls[call];
+  const std::string what =
+      lease_.run_id + ": " + std::string(NameOf(function)) + ", call " + std::to_string(call) + ",";
+  const std::string key = IdempotencyKey(ledger().header(), call, ledger().calls()[call].made);
+  Require(truth.key.empty() || truth.key == key, what + " changed its idempotency key");
+  truth.key = key;
+  Require(std::ssize(truth.approvers) >= ApprovalsFor(function), what + " ran unapproved");
+  Require(function == Function::kIdempotent || truth.starts <= std::ssize(truth.retries),
+          what + " ran twice");
+  ++truth.starts;
+}
+
+void Actor::Invoke(const AuthorizedCall& authorized) {
+  const uint32_t call = authorized.index();
+  const auto end = [this, call](const Invoked& invoked) {
+    Soon([this, call, invoked] { machine_.OnInvoked(call, invoked, world_.now); });
+  };
+  const Invoked returned{.kind = Invoked::Kind::kReturned, .value = call};
+  if (FunctionOf(call) == Function::kRead) return end(returned);
+  if (FunctionOf(call) == Function::kAfterLogin && ledger().calls()[call].answers.empty())
+    return end({.kind = Invoked::Kind::kSuspended, .question = {.kind = RequestKind::kAuth}});
+
+  CheckStart(call);
+  const auto act = [this, call] {
+    ++truth_.calls[call].effects;
+    ++world_.tally.effects;
+  };
+  const auto run = [this, act, end, returned] {
+    const bool times_out = world_.Fault(50);
+    if (!times_out || world_.Pick(2) == 0) act();
+    end(times_out ? Invoked{.kind = Invoked::Kind::kOutcomeUnknown} : returned);
+  };
+  pending_.push_back({.happen = run, .posthumously = act});
+}
+
+// Of those that fail, some went through all the same.
+Result<StoredRuns::Appended> Actor::Commit(const Append& append) {
+  return Result<StoredRuns::Appended>::Of([&] {
+    const auto fail_now_and_then = [&] {
+      if (!world_.Fault(25)) return;
+      ++world_.tally.failed_appends;
+      throw Error(code::kStoreFailed, "planned");
+    };
+    Lease lease = lease_;
+    if (world_.bug == Bug::kNoFencing)
+      lease.fence = world_.stored.vault.store().FindRun(lease.run_id).value().fence;
+    fail_now_and_then();
+    StoredRuns::Appended appended = world_.stored.runs.Commit(lease, append);
+    fail_now_and_then();
+    return appended;
+  });
+}
+
+void Actor::Save(Append append) {
+  if (world_.bug == Bug::kLostTimer) append.wake_at.reset();
+  if (world_.bug == Bug::kEarlyAck && !append.release) {
+    Soon([this, append] {
+      if (!world_.Fault(100)) Commit(append);
+      machine_.OnAppended({}, false, world_.now);
+    });
+    return;
+  }
+  const auto answer = [this](Result<StoredRuns::Appended> result) {
+    if (!result.ok()) {
+      const Failure failure = StoreFailure(result.error());
+      const bool lost = failure.code == code::kLeaseLost;
+      Require(lost || failure.message == "planned", "the store failed: " + failure.message);
+      if (lost) ++world_.tally.lost_leases;
+      return machine_.OnAppendFailed(failure, world_.now);
+    }
+    const StoredRuns::Appended& appended = result.value();
+    if (appended.refused.empty())
+      return machine_.OnAppended(appended.inbox, appended.released, world_.now);
+    ++world_.tally.refused_appends;
+    machine_.OnAppendRefused(appended.refused);
+  };
+  pending_.push_back(
+      {.happen = [this, append,
+                  answer] { Soon([answer, result = Commit(append)] { answer(result); }); },
+       .posthumously = [this, append] { Commit(append); }});
+}
+
+void Actor::SetAlarm(Alarm alarm, Millis delay) { alarms_[alarm] = world_.elapsed + delay; }
+
+void Actor::Finish(Outcome outcome) {
+  Require(outcome.error.code != code::kReplayDiverged, outcome.error.message);
+  // Functions that were given up on may still act.
+  Crash();
+}
+
+}  // namespace runsdk::test::crashes

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "crashes/world.h"
+#include "runtime/machine.h"
+
+namespace runsdk::test::crashes {
+
+// One attempt, in a process of its own. Each action becomes events, which wait to be picked.
+class Actor final : private internal::Actions {
+ public:
+  Actor(World& world, internal::Held held);
+
+  // Has one event happen. Gives false if none is ready.
+  bool Step();
+  // When its next alarm is, by the clock of timers.
+  std::optional<Millis> next_alarm() const;
+
+  void Crash();
+  void Close();
+  void LoseTask();
+  void FreezeUntil(Millis elapsed) { frozen_until_ = elapsed; }
+
+  bool gone() const { return gone_; }
+
+ private:
+  struct Pending {
+    std::function<void()> happen;
+    // It is outside the process by now, and so may happen even after a crash.
+    std::function<void()> posthumously{};
+  };
+
+  const internal::Ledger& ledger() const { return machine_.journal().ledger(); }
+  Function FunctionOf(uint32_t call) const {
+    return static_cast<Function>(ledger().calls()[call].made.function);
+  }
+  void Soon(std::function<void()> event) { pending_.push_back({.happen = std::move(event)}); }
+  void CheckStart(uint32_t call);
+  Result<internal::StoredRuns::Appended> Commit(const internal::Append& append);
+
+  void AcquireTask() override;
+  void Deliver(std::span<const internal::Delivery> deliveries, bool, int64_t) override;
+  void DropTask() override;
+  void Screen(uint32_t call) override;
+  void Review(uint32_t, Request, internal::Screened) override { Require(false, "a review"); }
+  void Invoke(const internal::AuthorizedCall& authorized) override;
+  void Signal(uint32_t) override {}
+  void Save(internal::Append append) override;
+  void SetAlarm(internal::Alarm alarm, Millis delay) override;
+  void Notify(Event) override {}
+  void Finish(Outcome outcome) override;
+
+  World& world_;
+  internal::Lease lease_;
+  RunTruth& truth_;
+  internal::Machine machine_;
+  std::optional<ModelScript> script_;
+  // Those of the task come in order, and the others in any.
+  std::deque<std::function<void()>> from_task_;
+  std::vector<Pending> pending_;
+  std::map<internal::Alarm, Millis> alarms_;
+  Millis frozen_until_ = 0;
+  bool must_advance_ = true;
+  bool gone_ = false;
+};
+
+}  // namespace runsdk::test::crashes

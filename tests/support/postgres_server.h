@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+namespace runsdk::test {
+
+// A real server, by postgres.py.
+class PostgresServer {
+ public:
+  PostgresServer();
+  ~PostgresServer();
+  PostgresServer(const PostgresServer&) = delete;
+  PostgresServer& operator=(const PostgresServer&) = delete;
+
+  // Gives its URL.
+  std::string NewDatabase() { return Ask("database"); }
+  void Crash() { Ask("crash"); }
+  void Start() { Ask("start"); }
+
+ private:
+  std::string Ask(const std::string& command);
+
+  int socket_ = -1;
+  pid_t pid_ = 0;
+};
+
+}  // namespace runsdk::test

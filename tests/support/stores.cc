@@ -1,0 +1,54 @@
+#include "support/stores.h"
+
+#include <cstdlib>
+
+#include "checkpoint/store.h"
+#include "support/harness.h"
+
+namespace runsdk::test {
+
+PostgresServer& SharedPostgres() {
+  static PostgresServer server;
+  return server;
+}
+
+bool OnPostgres() {
+  const char* kind = secure_getenv("RUNSDK_TEST_STORE");
+  return kind != nullptr && std::string_view(kind) == "postgres";
+}
+
+std::string NewStore(const Scratch& scratch) {
+  static int made = 0;
+  return OnPostgres() ? SharedPostgres().NewDatabase()
+                      : scratch / ("runs" + std::to_string(++made) + ".db");
+}
+
+std::vector<Key> StoreKeys() { return OnPostgres() ? std::vector{TestKey()} : std::vector<Key>(); }
+
+void Sql(const std::string& store, const std::string& statement) { SqlNumber(store, statement); }
+
+int64_t SqlNumber(const std::string& store, const std::string& query) {
+  const auto database = internal::OpenDatabase(store);
+  int64_t number = 0;
+  database->Begin(internal::sql::Mode::kWrite);
+  database->Select(query, {},
+                   [&](const internal::sql::Row& row) { number = row.Integer(0).value_or(0); });
+  database->Commit();
+  return number;
+}
+
+void FailInserts(const std::string& store, const std::string& table) {
+  Sql(store,
+      internal::sql::IsUrl(store)
+          ? "ALTER TABLE " + table + R"( ADD CONSTRAINT "disk is full" CHECK (false) NOT VALID)"
+          : "CREATE TRIGGER full_" + table + " BEFORE INSERT ON " + table +
+                " BEGIN SELECT RAISE(FAIL, 'disk is full'); END");
+}
+
+void AllowInserts(const std::string& store, const std::string& table) {
+  Sql(store, internal::sql::IsUrl(store)
+                 ? "ALTER TABLE " + table + R"( DROP CONSTRAINT "disk is full")"
+                 : "DROP TRIGGER full_" + table);
+}
+
+}  // namespace runsdk::test
