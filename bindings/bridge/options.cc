@@ -145,6 +145,7 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
     options.load_module = steps.Loader();
   if (IsCallback(fields.Get("reviewer"), "the reviewer")) options.reviewer = steps.Review();
   fields.Read("store", options.store)
+      .Read("migrate", options.migrate)
       .Read("modules", options.modules)
       .Read("allow_eval", options.allow_eval)
       .Read("reviewer_timeout_ms", options.reviewer_timeout_ms)
@@ -188,7 +189,7 @@ RunOptions ReadRunOptions(const Value& object, Steps& steps) {
 
 ResumeOptions ReadResumeOptions(const Value& object, Steps& steps) {
   ResumeOptions options;
-  ReadAttempt(object, steps, options).End();
+  ReadAttempt(object, steps, options).Read("require_functions", options.require_functions).End();
   return options;
 }
 

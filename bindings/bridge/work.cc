@@ -29,7 +29,10 @@ WorkOptions ReadWorkOptions(const Value& object, int64_t operation, Steps& steps
   ReadHandler(fields, "resume", operation, steps, options.resume);
   ReadHandler(fields, "on_request", operation, steps, options.on_request);
   ReadHandler(fields, "on_outcome", operation, steps, options.on_outcome);
-  fields.Read("concurrency", options.concurrency).Read("poll_ms", options.poll_ms).End();
+  fields.Read("concurrency", options.concurrency)
+      .Read("handler_timeout_ms", options.handler_timeout_ms)
+      .Read("poll_ms", options.poll_ms)
+      .End();
   options.on_error = [sink, operation](const std::string& run_id, const Failure& failure) {
     const Value error =
         Value::Object({{"code", failure.code}, {"message", failure.message}, {"resumable", true}});

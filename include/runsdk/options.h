@@ -85,6 +85,8 @@ struct RuntimeOptions {
   // The path of a SQLite file, made if missing, or a postgresql:// URL. With a store, runs are
   // resumed by their id.
   std::string store{};
+  // Whether it may make the store, or bring it up to date. If not, such a one is an INVALID_STORE.
+  bool migrate = true;
   // Newest first: the first seals, all open. Without a store they make continuations possible.
   // PostgreSQL needs them, and SQLite without them uses the key file beside it.
   std::vector<Key> keys{};
@@ -137,6 +139,7 @@ struct RunOptions {
   Limits limits{};
   // Needs a store. A run of this application and scope with the same key is not started again:
   // its outcome is returned. If it is running, that is waited for; if it was cut off, it goes on.
+  // It must have the same principal.
   std::string idempotency_key{};
   // The script first runs with its reads real and its writes only recorded, and the run pauses with
   // one request for that plan. Once it is approved the script runs anew, and those calls pass.
@@ -160,6 +163,9 @@ struct ResumeOptions {
   std::function<void(const Event&)> on_event{};
   std::stop_token stop{};
   OnStop on_stop = OnStop::kCancel;
+  // If the script calls a function that the run started with and this attempt lacks, the attempt
+  // ends, resumably, and not the call. Workers set it, unless they are given `allow`.
+  bool require_functions = false;
 };
 
 // The run to resume. Set one of the two.

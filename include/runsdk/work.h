@@ -66,9 +66,13 @@ struct WorkOptions {
   // Hears of what will be tried again. The id is empty if it is about no one run. It is called on
   // the runtime's loop, so it must not block. What it throws is ignored.
   std::function<void(const std::string& run_id, const Failure&)> on_error{};
-  // How many attempts it has under way at once, and as many calls of each handler.
+  // How many attempts it has under way at once, and as many calls of each handler. With 0 it
+  // only tells.
   int concurrency = 16;
-  // How often it looks for what nobody announced. On SQLite that is all from other processes.
+  // A handler that has not answered by then counts as failed, unless its attempt is under way.
+  int64_t handler_timeout_ms = 60'000;
+  // How often it looks for what nobody announced, and at least once in each lease. On SQLite that
+  // is all from other processes.
   int64_t poll_ms = 250;
   // It then takes nothing more, and ends when what it has taken has.
   std::stop_token stop{};

@@ -266,6 +266,8 @@ void Ledger::On(const entry::Forked& forked) {
     // An edit that is shown for approval is the call by now. Any other stood on an approval.
     if (!asks_approval) call.edits.clear();
     call.history = {};
+    // An answer can be a consent too.
+    call.answers.clear();
   }
 }
 

@@ -48,12 +48,14 @@ RUNSDK_STRUCT(RunRow, id, application, scope, idempotency_key, started_at, state
 
 struct RequestRow {
   static constexpr char kTable[] = "requests";
-  static constexpr size_t kFixed = 6;
+  static constexpr size_t kFixed = 7;
 
   std::string id{};
   std::string run_id{};
   std::string application{};
   std::string scope{};
+  // The same for all that one grant could cover.
+  std::string caller{};
   std::optional<Millis> expires_at{};
   std::string sealed_request{};
   bool open = true;
@@ -64,8 +66,8 @@ struct RequestRow {
   int64_t heard = 0;
   std::string sealed_decisions{};
 };
-RUNSDK_STRUCT(RequestRow, id, run_id, application, scope, expires_at, sealed_request, open, settled,
-              decisions, heard, sealed_decisions)
+RUNSDK_STRUCT(RequestRow, id, run_id, application, scope, caller, expires_at, sealed_request, open,
+              settled, decisions, heard, sealed_decisions)
 
 // A request or an outcome that the application has yet to be told of.
 struct NoticeRow {

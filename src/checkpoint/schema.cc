@@ -37,6 +37,7 @@ CREATE INDEX runs_by_state ON runs (state, place);
 CREATE INDEX runs_by_scope ON runs (scope, place);
 CREATE INDEX runs_due ON runs (application, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX runs_ended ON runs (ended_at) WHERE ended_at IS NOT NULL;
+CREATE INDEX runs_ended_by_application ON runs (application, ended_at) WHERE ended_at IS NOT NULL;
 
 CREATE TABLE journal (
   place {PLACE},
@@ -52,6 +53,7 @@ CREATE TABLE requests (
   run_id {TEXT} NOT NULL,
   application {TEXT} NOT NULL,
   scope {TEXT} NOT NULL,
+  caller {TEXT} NOT NULL,
   expires_at {INTEGER},
   sealed_request {BYTES} NOT NULL,
   open {INTEGER} NOT NULL,
@@ -60,9 +62,10 @@ CREATE TABLE requests (
   heard {INTEGER} NOT NULL,
   sealed_decisions {BYTES} NOT NULL
 ) {STRICT};
-CREATE INDEX requests_by_run ON requests (run_id);
+CREATE INDEX requests_by_run ON requests (run_id, place);
 CREATE INDEX requests_decided ON requests (run_id, place) WHERE open = 1 AND heard < decisions;
 CREATE INDEX requests_pending ON requests (place) WHERE open = 1 AND settled = 0;
+CREATE INDEX requests_pending_by_caller ON requests (caller, place) WHERE open = 1 AND settled = 0;
 CREATE INDEX requests_pending_by_scope ON requests (scope, place) WHERE open = 1 AND settled = 0;
 
 CREATE TABLE notices (

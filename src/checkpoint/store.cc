@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/utf8.h"
 #include "checkpoint/row_mapping.h"
 #include "runsdk/text.h"
 
@@ -42,6 +43,11 @@ struct Filter {
   sql::Parameters parameters{};
 };
 
+Filter PendingAt(Millis now) {
+  return {.text = "WHERE open = 1 AND settled = 0 AND (expires_at IS NULL OR expires_at > ?)",
+          .parameters = {now}};
+}
+
 struct SealedColumn {
   const char* table;
   const char* column;
@@ -61,7 +67,11 @@ const SealedColumn& ColumnOf(Sealed column) {
 
 }  // namespace
 
-std::unique_ptr<sql::Database> OpenDatabase(const std::string& location) {
+std::unique_ptr<sql::Database> OpenDatabase(const std::string& location, bool may_create) {
+  std::error_code error;
+  if (!may_create && !sql::IsUrl(location) &&
+      (std::filesystem::file_size(location, error) == 0 || error))
+    throw Error(code::kInvalidStore, "there is no store at " + Excerpt(location, 4096));
   return sql::IsUrl(location) ? sql::OpenPostgres(std::string(TrimToken(location)))
                               : sql::OpenSqlite(std::filesystem::absolute(location));
 }
@@ -117,9 +127,12 @@ void Store::Outermost(Mode mode, const std::function<void()>& work) {
 
 void Store::Nested(const std::function<void()>& work) {
   if (failure_) std::rethrow_exception(failure_);
+  const auto mark = [&](const char* statement) {
+    if (mode_ != Mode::kRead) database_->Run(statement, {});
+  };
   std::exception_ptr refusal;
   try {
-    database_->Run("SAVEPOINT part", {});
+    mark("SAVEPOINT part");
     try {
       work();
     } catch (const sql::Failed&) {
@@ -128,9 +141,9 @@ void Store::Nested(const std::function<void()>& work) {
       refusal = std::current_exception();
       known_ = {};
       if (failure_) std::rethrow_exception(failure_);
-      database_->Run("ROLLBACK TO part", {});
+      mark("ROLLBACK TO part");
     }
-    database_->Run("RELEASE part", {});
+    mark("RELEASE part");
   } catch (...) {
     failure_ = std::current_exception();
     throw;
@@ -239,10 +252,17 @@ std::vector<RequestRow> Store::DecidedRequests(const std::string& run_id) {
 }
 
 std::vector<RequestRow> Store::PendingRequests(const PendingQuery& query, Millis now) {
-  return Filter{.text = "WHERE open = 1 AND settled = 0 AND (expires_at IS NULL OR expires_at > ?)",
-                .parameters = {now}}
+  return PendingAt(now)
       .Equal("scope", query.scope)
       .Page<RequestRow>(*database_, query.after, query.limit);
+}
+
+std::vector<RequestRow> Store::PendingRequestsOf(const std::string& run_id,
+                                                 const std::string& caller, Millis now) {
+  const std::optional wanted = run_id.empty() ? caller : run_id;
+  return PendingAt(now)
+      .Equal(run_id.empty() ? "caller" : "run_id", wanted)
+      .Page<RequestRow>(*database_, "", std::nullopt);
 }
 
 std::optional<NoticeRow> Store::FindNotice(const std::string& id) {

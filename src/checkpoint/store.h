@@ -17,7 +17,7 @@
 namespace runsdk::internal {
 
 // The path of a SQLite file, or the URL of a PostgreSQL database. Throws INVALID_STORE.
-std::unique_ptr<sql::Database> OpenDatabase(const std::string& location);
+std::unique_ptr<sql::Database> OpenDatabase(const std::string& location, bool may_create = true);
 
 // Rows in transactions, and nothing more: leases, decisions and sealing are built on top. Calls
 // block, come from one thread, and throw STORE_FAILED.
@@ -72,6 +72,9 @@ class Store {
   std::vector<RequestRow> DecidedRequests(const std::string& run_id);
   // Open, not settled and not expired, in order.
   std::vector<RequestRow> PendingRequests(const PendingQuery& query, Millis now);
+  // The same, of one run if that is named, and otherwise of one caller.
+  std::vector<RequestRow> PendingRequestsOf(const std::string& run_id, const std::string& caller,
+                                            Millis now);
 
   std::optional<NoticeRow> FindNotice(const std::string& id);
   void PutNotice(const NoticeRow& notice);

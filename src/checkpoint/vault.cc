@@ -30,9 +30,8 @@ Vault::ReceiptKeys KeysFrom(const std::string& secret) {
 
 }  // namespace
 
-Vault::Vault(std::unique_ptr<sql::Database> database, const std::vector<Key>& keys,
-             std::function<Millis()> clock)
-    : store_(std::move(database)),
+Vault::Vault(Store store, const std::vector<Key>& keys, std::function<Millis()> clock)
+    : store_(std::move(store)),
       keys_(keys.empty() ? std::vector{KeyBeside(store_)} : keys),
       clock_(std::move(clock)) {
   // A new key gets the secret as soon as it has stood beside an old one, which can then go.

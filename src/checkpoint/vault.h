@@ -22,8 +22,7 @@ class Vault {
   };
 
   // Without keys, it uses the key file beside the database, which is then a file.
-  Vault(std::unique_ptr<sql::Database> database, const std::vector<Key>& keys,
-        std::function<Millis()> clock);
+  Vault(Store store, const std::vector<Key>& keys, std::function<Millis()> clock);
 
   Store& store() { return store_; }
   const Keyring& keys() const { return keys_; }

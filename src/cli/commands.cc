@@ -70,15 +70,18 @@ ExitStatus StatusOf(const Outcome& outcome) {
 
 Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_id,
                    const std::string& scope, const FunctionSet& functions,
-                   const std::vector<Decision>& decisions) {
+                   const std::vector<Decision>& decisions, OnStop on_stop = OnStop::kCancel) {
   return Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
-    return runtime.Resume(
-        {.run_id = run_id}, decisions,
-        {.scope = scope, .functions = functions, .on_event = on_event, .stop = stop});
+    return runtime.Resume({.run_id = run_id}, decisions,
+                          {.scope = scope,
+                           .functions = functions,
+                           .on_event = on_event,
+                           .stop = stop,
+                           .on_stop = on_stop});
   });
 }
 
-Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info) {
+Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info, OnStop on_stop) {
   if (info.application != kApplication) {
     throw Error(code::kWrongApplication, "the run belongs to the application \"" +
                                              info.application +
@@ -89,7 +92,8 @@ Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info) {
   if (ended) return info.outcome;
   const auto invocation = info.metadata.As<Invocation>();
   runtime.SetPolicy(PolicyOf(invocation));
-  return ResumeOnce(flags, runtime, info.run_id, info.scope, FunctionsFor(invocation, &flags), {});
+  return ResumeOnce(flags, runtime, info.run_id, info.scope, FunctionsFor(invocation, &flags), {},
+                    on_stop);
 }
 
 ExitStatus Conclude(const Flags& flags, const Outcome& outcome, const RunInfo& info) {
@@ -98,13 +102,13 @@ ExitStatus Conclude(const Flags& flags, const Outcome& outcome, const RunInfo& i
 }
 
 ExitStatus ResumeAndPrint(const Flags& flags, Runtime& runtime, const RunInfo& info) {
-  return Conclude(flags, ResumeOwn(flags, runtime, info), info);
+  return Conclude(flags, ResumeOwn(flags, runtime, info, OnStop::kCancel), info);
 }
 
 // Gives nothing if the run has paused again, or another process was first.
 std::optional<Outcome> TryToFinish(const Flags& flags, Runtime& runtime, const RunInfo& info) {
   try {
-    const Outcome outcome = ResumeOwn(flags, runtime, info);
+    const Outcome outcome = ResumeOwn(flags, runtime, info, OnStop::kInterrupt);
     return outcome.paused() ? std::nullopt : std::optional(outcome);
   } catch (const Error& error) {
     if (error.code() != code::kRunBusy) throw;

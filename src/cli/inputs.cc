@@ -63,10 +63,11 @@ std::vector<Key> ReadKeys(const std::string& path) {
   return keys;
 }
 
-Runtime OpenWith(const std::string& store, const std::vector<Key>& keys) {
+Runtime OpenWith(const std::string& store, const std::vector<Key>& keys, bool migrate) {
   // Short, since a person waits this long for a run whose process was killed.
   static constexpr int64_t kLeaseMs = 5000;
   return Runtime({.store = store,
+                  .migrate = migrate,
                   .keys = keys,
                   .lease_ms = kLeaseMs,
                   .application = kApplication,
@@ -165,24 +166,16 @@ std::string TokenOrFile(const std::string& given) {
   return text;
 }
 
-Runtime Open(const Flags& flags) {
+Runtime Open(const Flags& flags, bool migrate) {
   const std::string store = StorePath(flags);
   const std::vector<Key> keys = ReadKeys(KeysPath(flags));
   if (keys.empty() && store.starts_with("postgres") && IsUrl(store))
     throw Error(code::kInvalidOption,
                 "a store in PostgreSQL needs its keys: give --keys FILE, or set RUNSDK_KEYS_FILE");
-  return OpenWith(store, keys);
+  return OpenWith(store, keys, migrate);
 }
 
-Runtime OpenExisting(const Flags& flags) {
-  const std::string path = StorePath(flags);
-  std::error_code ignored;
-  if (!IsUrl(path) && !fs::exists(path, ignored))
-    throw Error(code::kInvalidStore, "there is no store at " + path);
-  return Open(flags);
-}
-
-Runtime OpenWithoutStore() { return OpenWith("", {}); }
+Runtime OpenWithoutStore() { return OpenWith("", {}, false); }
 
 std::string UserName() {
   passwd entry{};

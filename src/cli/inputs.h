@@ -31,9 +31,9 @@ inline std::string WhoDecides(const Flags& flags) {
 inline constexpr char kApplication[] = "runsdk-cli";
 // That of the file with the store's keys, or empty.
 std::string KeysPath(const Flags& flags);
-Runtime Open(const Flags& flags);
+Runtime Open(const Flags& flags, bool migrate = true);
 // For a command that would seem to work on the empty store that a mistyped path makes.
-Runtime OpenExisting(const Flags& flags);
+inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }
 Runtime OpenWithoutStore();
 
 }  // namespace runsdk::cli

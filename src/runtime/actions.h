@@ -87,7 +87,7 @@ class Actions {
   // Nothing more is heard of the task, or of one that was asked for.
   virtual void DropTask() = 0;
 
-  // Checks the arguments and judges the call: OnScreened, or OnStoreFailed.
+  // Checks the arguments and judges the call: OnScreened, or OnCannotScreen.
   virtual void Screen(uint32_t call) = 0;
   // OnScreened again, with the reviewer's word added.
   virtual void Review(uint32_t call, Request request, Screened screened) = 0;

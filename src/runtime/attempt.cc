@@ -160,9 +160,17 @@ CallFacts Attempt::FactsOf(uint32_t call) const {
 void Attempt::Screen(uint32_t call) {
   const auto done = Bind([call](Attempt& self, Result<Screened> result) {
     result.ok() ? self.OnScreened(call, result.value())
-                : self.machine_.OnStoreFailed(StoreFailure(result.error()), self.services_.Now());
+                : self.machine_.OnCannotScreen(StoreFailure(result.error()), self.services_.Now());
   });
   const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
+  if (!context->facts().function && setting_.require_functions) {
+    const Failure missing{
+        .code = code::kFunctionMissing,
+        .message = "the script calls " + context->function() + "; add that function to resume it",
+        .resumable = true};
+    return services_.loop.Post(Bind(
+        [missing](Attempt& self) { self.machine_.OnCannotScreen(missing, self.services_.Now()); }));
+  }
   if (!context->facts().function) {
     const Failure missing{.code = code::kFunctionMissing,
                           .message = context->function() + " is no longer available"};
@@ -246,9 +254,9 @@ void Attempt::Signal(uint32_t call) { running_.at(call)->Signal(); }
 
 void Attempt::Save(Append append) {
   using Appended = StoredRuns::Appended;
-  const bool durable = append.durable;
-  services_.WriteStore<Appended>(
-      durable,
+  const Store::Mode mode = append.durable ? Store::Mode::kDurableWrite : Store::Mode::kWrite;
+  services_.ShareStore<Appended>(
+      mode,
       [lease = lease_.value(), append = std::move(append)](Stored& stored) {
         return stored.runs.Commit(lease, append);
       },

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <filesystem>
 #include <limits>
 
 #include "approval/receipts.h"
@@ -29,10 +28,8 @@ StoreReader ReaderOf(Services& services, const std::string& path) {
           [&](Stored& stored) { stored.vault.Read([&] { work(stored.vault.store()); }); });
     };
   }
-  std::error_code error;
-  if (!sql::IsUrl(path) && (std::filesystem::file_size(path, error) == 0 || error))
-    throw Error(code::kInvalidStore, "there is no store at " + Excerpt(path, 4096));
-  return [&services, store = std::make_shared<Store>(OpenDatabase(path), false)](const auto& work) {
+  return [&services,
+          store = std::make_shared<Store>(OpenDatabase(path, false), false)](const auto& work) {
     services.CheckOpen();
     store->Transact(Store::Mode::kRead, [&] { work(*store); });
   };

@@ -12,11 +12,11 @@
 namespace runsdk::internal {
 
 // Has the writes that wait together share one transaction, and so one flush to disk. Each is still
-// undone by itself if it is refused.
+// undone by itself if it is refused. Reads, in a group of their own, share their round trips.
 class GroupCommit {
  public:
-  struct Write {
-    bool durable = false;
+  struct Part {
+    Store::Mode mode = Store::Mode::kRead;
     // Makes transactions of its own, and keeps what they throw.
     std::function<void()> work{};
     // With an error, nothing that `work` did is known to be kept.
@@ -24,14 +24,14 @@ class GroupCommit {
   };
 
   // From any thread. Each must be followed by a call of CommitSome, on the store's thread.
-  void Add(Write write);
+  void Add(Part part);
   void CommitSome(Vault& vault);
 
   int64_t commits() const { return commits_; }
 
  private:
   std::mutex mutex_;
-  std::deque<Write> waiting_;
+  std::deque<Part> waiting_;
   std::atomic<int64_t> commits_ = 0;
 };
 

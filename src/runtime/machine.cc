@@ -311,7 +311,7 @@ void Machine::OnAppendRefused(const std::vector<Voucher>& refused) {
   for (const Voucher& voucher : refused) calls_.OnRefused(voucher);
 }
 
-void Machine::OnStoreFailed(const Failure& failure, Millis now) {
+void Machine::OnCannotScreen(const Failure& failure, Millis now) {
   if (live()) Stop(failure, now);
 }
 

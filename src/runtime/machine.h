@@ -34,7 +34,7 @@ class Machine {
   void OnAppended(const Inbox& inbox, bool released, Millis now);
   // Nothing of the append was kept, because of these clearances.
   void OnAppendRefused(const std::vector<Voucher>& refused);
-  void OnStoreFailed(const Failure& failure, Millis now);
+  void OnCannotScreen(const Failure& failure, Millis now);
   void OnAppendFailed(const Failure& failure, Millis now);
   void OnAlarm(Alarm alarm, Millis now);
   // Ends the attempt from outside, and unless the failure is resumable, the run.

@@ -1,5 +1,6 @@
 #include "runtime/runner.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace runsdk::internal {
@@ -39,35 +40,48 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, Setting se
   if (full()) return done(Overloaded(""));
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
     return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
-  Create(std::make_shared<Journal>(std::move(journal)), idempotency_key, std::move(setting),
-         std::move(done));
+  const std::shared_ptr<const Header> header = journal.ledger().shared_header();
+  const auto untaken = std::make_shared<std::optional<Journal>>(std::move(journal));
+  const auto drive = DriveOnceClaimed(setting, JoinIfRunning(header->principal, setting, done));
+  services_.ShareStore<StoredRuns::Claim>(
+      Store::Mode::kWrite,
+      [untaken, idempotency_key](Stored& stored) {
+        return stored.runs.Create(*untaken, idempotency_key);
+      },
+      [untaken, header, drive](Result<StoredRuns::Claim> claim) {
+        if (claim.ok() || *untaken) return drive(std::move(claim));
+        // The commit may have gone through, and then a worker will find the run.
+        Failure doubt = StoreFailure(claim.error());
+        doubt.message +=
+            ". The run may have been stored all the same; look before you start another";
+        drive({Outcome{.status = Status::kFailed, .run_id = header->run_id, .error = doubt}});
+      });
 }
 
-void Runner::Create(const std::shared_ptr<Journal>& journal, const std::string& idempotency_key,
-                    Setting setting, Callback<Outcome> done) {
-  const auto create = [journal, idempotency_key,
-                       admit = Admitting(setting.functions)](Stored& stored) {
-    return stored.runs.Create(*journal, idempotency_key, admit);
+// The run is another caller's, so a stop ends only the waiting.
+Callback<Outcome> Runner::JoinIfRunning(const std::string& principal, const Setting& setting,
+                                        const Callback<Outcome>& done, Millis delay) {
+  return [=, this](Result<Outcome> outcome) {
+    if (!outcome.ok() || outcome.value().status != Status::kRunning)
+      return done(std::move(outcome));
+    const std::string run_id = outcome.value().run_id;
+    if (closing_ || setting.stop.stop_requested()) {
+      return done(Outcome{.status = Status::kFailed,
+                          .run_id = run_id,
+                          .error = closing_ ? Closed() : Interrupted()});
+    }
+    Later(delay, [=, this] {
+      services_.UseStore<StoredRuns::Claim>(
+          [run_id, principal, admit = Admitting(setting.functions)](Stored& stored) {
+            return stored.runs.Join(run_id, principal, admit);
+          },
+          DriveOnceClaimed(setting, JoinIfRunning(principal, setting, done, kTwinRetryMs)));
+    });
   };
-  if (!idempotency_key.empty()) {
-    done = [=, this](Result<Outcome> outcome) {
-      if (!outcome.ok() || outcome.value().status != Status::kRunning)
-        return done(std::move(outcome));
-      AwaitTwin(outcome.value().run_id, setting, done,
-                [=, this] { Create(journal, idempotency_key, setting, done); });
-    };
-  }
-  services_.WriteStore<StoredRuns::Claim>(false, create,
-                                          DriveOnceClaimed(std::move(setting), std::move(done)));
 }
 
-void Runner::AwaitTwin(const std::string& run_id, const Setting& setting,
-                       const Callback<Outcome>& done, std::function<void()> try_again) {
-  const bool stopped = setting.stop.stop_requested();
-  if (stopped && setting.on_stop == OnStop::kCancel) return Cancel(run_id, {}, done);
-  if (!stopped && !closing_) return Later(kTwinRetryMs, std::move(try_again));
-  done(Outcome{
-      .status = Status::kFailed, .run_id = run_id, .error = stopped ? Interrupted() : Closed()});
+bool Runner::holds(const std::string& run_id) const {
+  return std::ranges::any_of(attempts_, [&](const auto& one) { return one->run_id() == run_id; });
 }
 
 StoredRuns::Admit Runner::Admitting(const std::shared_ptr<const FunctionSet>& functions) const {

@@ -34,6 +34,8 @@ class Runner {
   void Replay(Journal journal, const Callback<ReplayReport>& done);
   void InspectSandbox(const Callback<SandboxReport>& done);
 
+  // Whether it has an attempt of this run under way.
+  bool holds(const std::string& run_id) const;
   bool full() const;
   Outcome Overloaded(const std::string& run_id) const;
 
@@ -46,10 +48,8 @@ class Runner {
 
  private:
   StoredRuns::Admit Admitting(const std::shared_ptr<const FunctionSet>& functions) const;
-  void Create(const std::shared_ptr<Journal>& journal, const std::string& idempotency_key,
-              Setting setting, Callback<Outcome> done);
-  void AwaitTwin(const std::string& run_id, const Setting& setting, const Callback<Outcome>& done,
-                 std::function<void()> try_again);
+  Callback<Outcome> JoinIfRunning(const std::string& principal, const Setting& setting,
+                                  const Callback<Outcome>& done, Millis delay = 0);
   // Counts as admitted until it is called.
   Callback<StoredRuns::Claim> DriveOnceClaimed(Setting setting, Callback<Outcome> done);
   void Later(Millis delay, std::function<void()> job);

@@ -83,7 +83,7 @@ void Runtime::Decide(std::vector<Decision> decisions, Access access,
     const auto decide = [decisions = std::move(decisions), access = std::move(access)](
                             Stored& stored) { return stored.requests.Decide(decisions, access); };
     return [&services = core_->services(), decide, safe] {
-      services.WriteStore<std::vector<Request>>(true, decide, safe);
+      services.ShareStore<std::vector<Request>>(internal::Store::Mode::kDurableWrite, decide, safe);
     };
   });
 }

@@ -81,7 +81,8 @@ void Screening::AskStore() {
   if (!job_.stored) return Simulate();
   const Header& header = *job_.call->facts().header;
   const bool wants_grant = !job_.approved && (screened_.judgment.asks() || header.preview);
-  services_.UseStore<Screened>(
+  services_.ShareStore<Screened>(
+      Store::Mode::kRead,
       [caller = CallerOf(header, job_.call->function()), screened = screened_, wants_grant](
           Stored& stored) { return stored.clearing.Consult(caller, screened, wants_grant); },
       [self = shared_from_this()](Result<Screened> screened) {

@@ -65,9 +65,10 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
       keys(options.keys),
       importer(MakeImporter(options.modules, options.load_module)),
       policy(slot),
-      stored_(options.store.empty() ? nullptr
-                                    : std::make_unique<Stored>(OpenDatabase(options.store), options,
-                                                               slot, [this] { return Now(); })),
+      stored_(options.store.empty()
+                  ? nullptr
+                  : std::make_unique<Stored>(OpenDatabase(options.store, options.migrate), options,
+                                             slot, [this] { return Now(); })),
       invoker(loop, offload, static_cast<size_t>(options.max_threads)),
       pool(loop, options.pool) {}
 

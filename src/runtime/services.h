@@ -41,9 +41,9 @@ class Services {
         std::move(done));
   }
 
-  // The same, for a write that may share its transaction with others.
+  // The same, for short work that may share its transaction with others.
   template <class T>
-  void WriteStore(bool durable, std::function<T(Stored&)> work, Callback<T> done) {
+  void ShareStore(Store::Mode mode, std::function<T(Stored&)> work, Callback<T> done) {
     if (!has_store()) return UseStore(std::move(work), std::move(done));
     const auto result = std::make_shared<Result<T>>(std::exception_ptr());
     const auto attempt = [this, result, work = std::move(work)] {
@@ -57,10 +57,11 @@ class Services {
         std::exchange(*done, nullptr)(error ? Result<T>(error) : std::move(*result));
       });
     };
-    writes_.Add({.durable = durable, .work = attempt, .done = finish});
-    store_thread_.Submit([this] { writes_.CommitSome(stored_->vault); });
+    GroupCommit& group = mode == Store::Mode::kRead ? reads_ : writes_;
+    group.Add({.mode = mode, .work = attempt, .done = finish});
+    store_thread_.Submit([this, &group] { group.CommitSome(stored_->vault); });
     ++jobs_;
-    ++meter.counts.store_writes;
+    if (mode != Store::Mode::kRead) ++meter.counts.store_writes;
   }
 
   // For what takes long, and so may hold up neither the loop nor the store.
@@ -111,6 +112,7 @@ class Services {
 
   std::unique_ptr<Stored> stored_;
   std::stop_source closing_;
+  GroupCommit reads_;
   GroupCommit writes_;
   ThreadPool store_thread_{1};
   ThreadPool chores_{2};

@@ -66,7 +66,8 @@ Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions 
           .context = std::make_shared<const std::any>(std::move(options.context)),
           .on_event = std::move(options.on_event),
           .stop = std::move(options.stop),
-          .on_stop = options.on_stop};
+          .on_stop = options.on_stop,
+          .require_functions = options.require_functions};
 }
 
 Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, RunOptions& options) {

@@ -10,7 +10,7 @@ namespace runsdk::internal {
 struct Stored {
   Stored(std::unique_ptr<sql::Database> database, const RuntimeOptions& options,
          const PolicySlot& policy, std::function<Millis()> clock)
-      : vault(std::move(database), options.keys, std::move(clock)),
+      : vault(Store(std::move(database), options.migrate), options.keys, std::move(clock)),
         schedule(vault, options),
         receipts(vault, policy),
         revocations(vault, receipts),

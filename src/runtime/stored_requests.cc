@@ -6,6 +6,7 @@
 
 #include "approval/decisions.h"
 #include "base/arguments.h"
+#include "base/encoding.h"
 #include "base/utf8.h"
 #include "runtime/witness.h"
 
@@ -24,6 +25,13 @@ RUNSDK_STRUCT(StoredRequest, request, call, effect, secrets, limits)
 
 std::string RequestContext(const std::string& id) { return ContextOf(Sealed::kRequest, id); }
 std::string DecisionsContext(const std::string& id) { return ContextOf(Sealed::kDecisions, id); }
+
+// Of a request or a grant.
+template <class About>
+std::string CallerKey(const std::string& application, const About& about) {
+  return ToHex(
+      Digest({"caller", application, about.scope, about.principal, about.function}).substr(0, 16));
+}
 
 }  // namespace
 
@@ -71,6 +79,7 @@ void StoredRequests::Put(const RunRow& run, const RequestStanding& standing,
            .run_id = request.run_id,
            .application = run.application,
            .scope = request.scope,
+           .caller = CallerKey(run.application, request),
            .expires_at =
                request.expires_at ? std::optional(ToMillis(*request.expires_at)) : std::nullopt,
            .sealed_request =
@@ -134,10 +143,12 @@ bool StoredRequests::IsBarred(const std::string& person, const Opened& opened) {
 // A script that made its calls together has them all waiting by now.
 void StoredRequests::SettleCovered(const std::vector<GrantRecord>& given) {
   const Millis now = vault_.Now();
-  std::set<std::string> scopes;
+  // The run, if they are for one, and the caller.
+  std::set<std::pair<std::string, std::string>> reaches;
   std::multimap<std::string, std::pair<const GrantRecord*, GrantBounds>> by_holder;
   for (const GrantRecord& record : given) {
-    scopes.insert(record.grant.scope);
+    const Grant& grant = record.grant;
+    reaches.emplace(grant.run_id, grant.run_id.empty() ? CallerKey(grant.application, grant) : "");
     by_holder.emplace(HolderOf(record), std::pair(&record, GrantBounds(record)));
   }
   const auto settle = [&](Opened& opened) {
@@ -155,8 +166,8 @@ void StoredRequests::SettleCovered(const std::vector<GrantRecord>& given) {
       }
     }
   };
-  for (const std::string& scope : scopes) {
-    for (RequestRow& row : vault_.store().PendingRequests({.scope = scope}, now)) {
+  for (const auto& [run_id, caller] : reaches) {
+    for (RequestRow& row : vault_.store().PendingRequestsOf(run_id, caller, now)) {
       if (row.decisions > 0) continue;
       Opened opened = Open(std::move(row));
       const Request& request = opened.standing.request;

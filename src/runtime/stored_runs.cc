@@ -36,27 +36,41 @@ std::optional<Time> TimeIfAny(std::optional<Millis> millis) {
 
 }  // namespace
 
-StoredRuns::Claim StoredRuns::Create(Journal& journal, const std::string& idempotency_key,
-                                     const Admit& admit) {
-  RunRow run = RowOf(journal.ledger().header(), journal.ledger().header().started_at);
+StoredRuns::Claim StoredRuns::Create(std::optional<Journal>& journal,
+                                     const std::string& idempotency_key) {
+  RunRow run = RowOf(journal->ledger().header(), journal->ledger().header().started_at);
   run.idempotency_key = idempotency_key;
   std::optional<Claim> claim;
   vault_.Write(false, [&] {
-    std::optional<RunRow> twin = idempotency_key.empty() ? std::nullopt : store_.FindTwin(run);
-    if (!twin) {
-      AppendText(run, journal.text());
-      claim = Take(run, std::move(journal));
-    } else if (twin->lease_until > vault_.Now()) {
+    if (const auto twin = idempotency_key.empty() ? std::nullopt : store_.FindTwin(run)) {
       claim = Outcome{.status = Status::kRunning, .run_id = twin->id};
-    } else if (twin->state == RunState::kRunning) {
-      Journal cut_off = Load(*twin);
-      admit(cut_off.ledger());
-      claim = Take(*twin, std::move(cut_off));
-    } else {
-      claim = InfoOf(*twin).outcome;
+      return;
     }
+    AppendText(run, journal->text());
+    claim = Take(run, *std::exchange(journal, std::nullopt));
   });
   return std::move(claim).value();
+}
+
+StoredRuns::Claim StoredRuns::Join(const std::string& run_id, const std::string& principal,
+                                   const Admit& admit) {
+  Outcome outcome{.status = Status::kRunning, .run_id = run_id};
+  bool cut_off = false;
+  vault_.Read([&] {
+    const RunRow run = RequireRun(run_id, {});
+    if (run.lease_until > vault_.Now()) return;
+    RunInfo info = InfoOf(run);
+    if (info.principal != principal)
+      throw Error(code::kInvalidOption, "the idempotency key is that of another principal's run");
+    cut_off = run.state == RunState::kRunning;
+    if (!cut_off) outcome = std::move(info.outcome);
+  });
+  try {
+    if (cut_off) return Acquire(run_id, {}, {}, admit);
+  } catch (const Error& error) {
+    if (error.code() != code::kRunBusy) throw;
+  }
+  return outcome;
 }
 
 StoredRuns::Claim StoredRuns::Acquire(const std::string& run_id, const Access& access,

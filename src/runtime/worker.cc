@@ -11,6 +11,8 @@
 namespace runsdk::internal {
 namespace {
 
+constexpr Millis kLookWhileFullMs = 100;
+
 // The text of the application's own exceptions often holds secrets, so it is never stored.
 Failure FailureOfWork(const std::exception_ptr& exception) {
   try {
@@ -40,14 +42,30 @@ auto Worker::Bind(Event event) {
 
 template <class Subject, class Answer>
 void Worker::Call(const Handler<Subject, Answer>& handler, Subject subject, Callback<Answer> done) {
+  const int64_t timeout_ms = job_.options.handler_timeout_ms;
+  const auto place = timeouts_.emplace(timeouts_.end());
+  const auto finish = Bind([place, first = std::make_shared<Callback<Answer>>(std::move(done))](
+                               Worker& self, Result<Answer> answer) {
+    if (!*first) return;
+    self.timeouts_.erase(place);
+    std::exchange(*first, nullptr)(std::move(answer));
+  });
+  const auto time_out = [this, place, timeout_ms, finish, run_id = subject.run_id] {
+    if (std::is_same_v<Answer, Outcome> && runner_.holds(run_id))
+      return place->value().Start(timeout_ms);
+    finish(std::make_exception_ptr(
+        Error(code::kTimeLimit,
+              "a handler of the worker did not answer in " + std::to_string(timeout_ms) + " ms")));
+  };
+  place->emplace(services_.loop, time_out).Start(timeout_ms);
   try {
     services_.handlers.Submit([mailbox = services_.loop.mailbox(), step = handler.step(),
-                               subject = std::move(subject), done] {
+                               subject = std::move(subject), finish] {
       Complete<Answer>(
-          mailbox, [&](const Callback<Answer>& answer) { step(subject, answer); }, done);
+          mailbox, [&](const Callback<Answer>& answer) { step(subject, answer); }, finish);
     });
   } catch (const std::system_error&) {
-    done(std::current_exception());
+    finish(std::current_exception());
   }
 }
 
@@ -89,10 +107,11 @@ void Worker::FinishIfIdle() {
 
 Appetite Worker::Room() const {
   const WorkOptions& options = job_.options;
+  const int calls = options.concurrency > 0 ? options.concurrency : WorkOptions().concurrency;
   Appetite room{.until = job_.once ? phase_began_ : services_.Now()};
   if (phase_ != Phase::kTelling && (job_.once || !runner_.full())) room.runs = options.concurrency;
-  if (phase_ != Phase::kResuming && options.on_request) room.requests = options.concurrency;
-  if (phase_ != Phase::kResuming && options.on_outcome) room.outcomes = options.concurrency;
+  if (phase_ != Phase::kResuming && options.on_request) room.requests = calls;
+  if (phase_ != Phase::kResuming && options.on_outcome) room.outcomes = calls;
   for (const auto& [id, run] : runs_) {
     --room.runs;
     room.suspect = room.suspect && !run.suspect;
@@ -143,7 +162,9 @@ void Worker::OnTaken(Result<Helping> taken) {
   if (helping.any || look_again_) return Look();
   if (!job_.once) {
     const Millis now = services_.Now();
-    const Millis latest = now + job_.options.poll_ms;
+    // Nobody announces that a lease was taken, or that the runtime has room again.
+    const Millis longest = runner_.full() ? kLookWhileFullMs : services_.options.lease_ms;
+    const Millis latest = now + std::min(job_.options.poll_ms, longest);
     return poll_.Start(std::clamp(helping.next_due.value_or(latest), now + 1, latest) - now);
   }
   if (!runs_.empty() || !notices_.empty()) return;
@@ -195,6 +216,7 @@ void Worker::Prepare(const Reservation& run) {
 
 void Worker::Resume(const Reservation& run, ResumeOptions options) {
   if (!runs_.contains(run.run_id)) return;
+  options.require_functions = options.require_functions || !options.allow;
   auto setting =
       Result<Setting>::Of([&] { return MakeSetting(job_.functions(), std::move(options)); });
   if (!setting.ok()) return OnResumed(run, setting.error());
@@ -206,7 +228,10 @@ void Worker::Resume(const Reservation& run, ResumeOptions options) {
 
 void Worker::OnResumed(const Reservation& run, Result<Outcome> outcome) {
   if (runs_.erase(run.run_id) == 0) return;
-  const Failure failure = outcome.ok() ? outcome.value().error : FailureOfWork(outcome.error());
+  Failure failure = outcome.ok() ? outcome.value().error : FailureOfWork(outcome.error());
+  // It is another runtime that has closed, so to try again at once would get the same.
+  if (failure.code == code::kRuntimeClosed && phase_ != Phase::kStopping)
+    failure.code = code::kInterrupted;
   if (failure.resumable) {
     GiveBack(run, failure);
     Complain(run.run_id, failure);
@@ -245,8 +270,8 @@ void Worker::Tell(const NoticeRow& notice, const Handler<Subject>& handler,
 }
 
 void Worker::Settle(const NoticeRow& notice, bool told) {
-  services_.WriteStore<std::monostate>(
-      false,
+  services_.ShareStore<std::monostate>(
+      Store::Mode::kWrite,
       [notice, told](Stored& stored) {
         stored.schedule.Settle(notice, told);
         return std::monostate();

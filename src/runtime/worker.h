@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -74,6 +75,8 @@ class Worker final : public std::enable_shared_from_this<Worker> {
   WorkReport report_;
   // What ended a round early.
   std::exception_ptr error_;
+  // Of the handlers that have been called.
+  std::list<std::optional<Timer>> timeouts_;
   Timer poll_;
   Timer prune_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;

@@ -5,7 +5,8 @@
 namespace runsdk::internal {
 
 void CheckWorkOptions(const WorkOptions& options) {
-  CheckRange("concurrency", options.concurrency, 1);
+  CheckRange("concurrency", options.concurrency, 0);
+  CheckRange("handler_timeout_ms", options.handler_timeout_ms, 1);
   CheckRange("poll_ms", options.poll_ms, 1);
   if (options.prepare && options.resume)
     throw Error(code::kInvalidOption, "a worker takes either `prepare` or `resume`");

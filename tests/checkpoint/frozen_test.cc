@@ -101,7 +101,8 @@ TEST(Frozen, AuthorityAndReceiptsOfFormat1) {
   EXPECT_EQ(Statuses(run("await tools.gate(3); await tools.gate(3)", "user:4")),
             "succeeded waiting");
   EXPECT_TRUE(Fails(run("await tools.echo(1)", "user:6"), code::kPolicyDenied, "revoked"));
-  const Outcome planned = runtime.Run("", {.idempotency_key = "planned"}).get();
+  const Outcome planned =
+      runtime.Run("", {.principal = "user:5", .idempotency_key = "planned"}).get();
   EXPECT_TRUE(Completes(
       runtime.Resume(CheckpointOf(planned), {planned.requests.at(0).Approve("b", {"finance"})})
           .get(),

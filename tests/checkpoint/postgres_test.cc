@@ -33,7 +33,7 @@ TEST_F(Postgres, SaysWhatIsWrongWithAUrlAndNeverShowsItsPassword) {
            {url + "?sslmode=verify-full&sslrootcert=/dev/null", "certificate"},
            {url + "x", "does not exist"}}) {
     try {
-      Runtime({.store = store, .keys = {TestKey()}});
+      const Runtime opened({.store = store, .keys = {TestKey()}});
       ADD_FAILURE() << store;
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), code::kInvalidStore);
@@ -107,7 +107,9 @@ TEST_F(Postgres, AWriterThatFreezesLosesItsTurn) {
 }
 
 TEST_F(Postgres, NotificationsGoOnAfterARestart) {
-  Runtime runtime(Options());
+  RuntimeOptions options = Options();
+  options.lease_ms = 3'600'000;
+  Runtime runtime(options);
   const Outcome paused = runtime.Run("return tools.gate(1)").get();
   const Latch ended;
   runtime.Work({.on_outcome = [&](const Outcome&) { ended.Open(); }, .poll_ms = 3'600'000});
@@ -123,6 +125,21 @@ TEST_F(Postgres, NotificationsGoOnAfterARestart) {
   await_listener();
   Runtime(Options()).Decide(ApproveAll(paused)).get();
   ended.Wait();
+}
+
+TEST_F(Postgres, ARunWhoseFirstCommitIsInDoubtIsReportedWithItsId) {
+  Runtime runtime(Options());
+  runtime.Run("").get();
+  Sql(url,
+      "CREATE FUNCTION cut() RETURNS trigger LANGUAGE plpgsql AS "
+      "'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END'");
+  Sql(url,
+      "CREATE CONSTRAINT TRIGGER cut AFTER INSERT ON runs INITIALLY DEFERRED FOR EACH ROW "
+      "EXECUTE FUNCTION cut()");
+  const Outcome outcome = runtime.Run("return tools.count()").get();
+  EXPECT_TRUE(Fails(outcome, code::kStoreFailed, "may have been stored"));
+  EXPECT_TRUE(outcome.run_id.starts_with("run_"));
+  EXPECT_EQ(*tools.counted, 0);
 }
 
 TEST_F(Postgres, NoCommitIsReportedBeforeItIsOnDisk) {

@@ -264,6 +264,10 @@ TEST_F(Store, ARunningRunIsBusyAndTakesInDecisionsBeforeItPauses) {
   EXPECT_TRUE(Throws([&] { runtime.Resume({.run_id = request.run_id}, {request.Deny("a")}).get(); },
                      code::kRunBusy));
   auto twin = runtime.Run("", {.idempotency_key = "once"});
+  std::stop_source impatient;
+  auto gives_up = runtime.Run("", {.idempotency_key = "once", .stop = impatient.get_token()});
+  impatient.request_stop();
+  EXPECT_TRUE(Fails(gives_up.get(), code::kInterrupted));
   Desk().Decide({request.Approve("a")}).get();
   released.Open();
   EXPECT_TRUE(Completes(running.get(), "[2,1]"));
@@ -277,6 +281,9 @@ TEST_F(Store, AnIdempotencyKeyStartsOneRunInAScope) {
   const Outcome first = run("a");
   EXPECT_EQ(run("a").ToValue(), first.ToValue());
   EXPECT_TRUE(Completes(run("b"), "2"));
+  EXPECT_TRUE(Throws(
+      [&] { runtime.Run("", {.principal = "eve", .scope = "a", .idempotency_key = "k"}).get(); },
+      code::kInvalidOption, "another principal"));
   EXPECT_TRUE(Throws([] { Runtime().Run("", {.idempotency_key = "k"}).get(); },
                      code::kInvalidOption, "store"));
 }

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "cli/fixture.h"
 
 namespace runsdk::test {
@@ -22,6 +24,21 @@ TEST_F(CliFleet, WaitResumesARunAsItFallsDue) {
   ASSERT_EQ(asleep.status, 3);
   EXPECT_EQ(Runsdk({"wait", RunId(Json(asleep.out))}).out, "7\n");
   EXPECT_EQ(Runsdk({"wait", "run_0"}).status, 2);
+}
+
+TEST_F(CliFleet, CtrlCEndsOnlyTheWaiting) {
+  const Value paused = Json(Runsdk({"run", "-", "--write", "work", "--json"},
+                                   "await files.write('a', ''); console.log('busy'); for (;;) "
+                                   "await new Promise((done) => setTimeout(done, 100))")
+                                .out);
+  Runtime({.store = scratch / "state/runsdk/runs.db"})
+      .Decide({{.request_id = Id(paused, 0), .action = Action::kApprove}})
+      .get();
+  Child waiting(Line({"wait", RunId(paused)}));
+  waiting.WaitForOutput("busy");
+  Signal(waiting.pid(), SIGINT);
+  EXPECT_TRUE(Contains(waiting.Wait().err, "INTERRUPTED"));
+  EXPECT_TRUE(Contains(Runsdk({"runs", "--state", "running"}).out, RunId(paused)));
 }
 
 TEST_F(CliFleet, ListsForksChecksAndPrunesRuns) {
@@ -53,6 +70,7 @@ TEST_F(CliFleet, TakesKeysFromAFileThatNoScriptCanRead) {
   EXPECT_TRUE(Contains(Runsdk({"pending", "--store", url}).err, "--keys FILE"));
   EXPECT_FALSE(Contains(Runsdk({"pending", "--store", url, "--keys", old}).err, old));
   EXPECT_TRUE(Contains(with(old + "\nabc", {"pending"}).err, "key 2"));
+  EXPECT_TRUE(Contains(with(old, {"resume", "--dry-run"}).err, "there is no store"));
   const Value paused = Json(with(old, {"run", "-", "--write", "work", "--json"}).out);
   EXPECT_EQ(with(fresh, {"resume", "--dry-run"}).status, 1);
   EXPECT_EQ(with("\xEF\xBB\xBF" + fresh + " # new\r\n\r\n" + old + "\r\n", {"reseal"}).status, 0);

@@ -133,7 +133,7 @@ void Actor::Screen(uint32_t call) {
   }
   Soon([this, call, screened] {
     if (world_.Fault(10))
-      return machine_.OnStoreFailed({.code = code::kStoreFailed, .resumable = true}, world_.now);
+      return machine_.OnCannotScreen({.code = code::kStoreFailed, .resumable = true}, world_.now);
     const Screened consulted =
         screened.expenses.empty()
             ? screened

@@ -95,6 +95,10 @@ TEST_F(Kills, TheBooksBalanceAfter200) {
       orders);
   EXPECT_EQ(std::ssize(runtime.Runs().get()), orders);
   EXPECT_EQ(std::ssize(runtime.Runs({.state = RunState::kCompleted}).get()), orders);
+  const auto approvals = std::ranges::count_if(runtime.Receipts().get(), [](const Value& receipt) {
+    return receipt["result"] == "approve";
+  });
+  EXPECT_EQ(approvals, bank.Query("SELECT count(*) FROM entries WHERE amount < -70"));
   EXPECT_TRUE(runtime.VerifyAudit().get().ok());
   // Kills fell on both sides of an effect.
   EXPECT_GT(had_happened, 0);

@@ -108,9 +108,10 @@ class Schedule {
                   .started_at = world_.now,
                   .limits = kDefaultLimits};
     for (const std::string_view name : RunsdkNames(Function())) header.functions.emplace_back(name);
-    Journal journal(std::move(header), true);
+    std::optional<Journal> journal(std::in_place, std::move(header), true);
+    StoredRuns::Claim claim = stored_.runs.Create(journal, id);
+    Drive(journal ? stored_.runs.Join(id, "", [](const Ledger&) {}) : std::move(claim));
     run.exists = true;
-    Drive(stored_.runs.Create(journal, id, [](const Ledger&) {}));
   }
 
   void Resume(const std::string& id) {

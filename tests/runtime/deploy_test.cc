@@ -113,6 +113,15 @@ TEST_F(Deploy, AForkInheritsNoApproval) {
   EXPECT_EQ(Refunds(), "[3]");
 }
 
+TEST_F(Deploy, AForkAsksAgainWhatAWaitingCallWasAnswered) {
+  runtime.Add("pay", [](Call& call) { call.Ask("Really?"), call.RequireAuth({.provider = "p"}); });
+  Outcome paused = Run("await pay()");
+  paused = Resume(paused, {paused.requests.at(0).Answer("a", true)});
+  paused = runtime.Fork(CheckpointOf(paused)).get();
+  EXPECT_EQ(Resume(paused, {paused.requests.at(0).Authenticated("a")}).requests.at(0).reason,
+            "Really?");
+}
+
 TEST_F(Deploy, AForkOfAnApprovedPlanAsksForEachOfItsSteps) {
   runtime.Add("login", [](Call& call) { call.RequireAuth({.provider = "p"}); });
   Outcome paused = Run("await login(); await refund('a', 4)", {.preview = true});

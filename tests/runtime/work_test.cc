@@ -142,10 +142,13 @@ TEST_F(Work, AWorkerHearsOfADecisionInAnotherRuntime) {
   const Latch ended;
   std::stop_source stop;
   // Only a notification could wake it in time.
-  auto working = runtime.Work({.on_request = [&](const Request&) { asked.Open(); },
-                               .on_outcome = [&](const Outcome&) { ended.Open(); },
-                               .poll_ms = OnPostgres() ? 3'600'000 : 20,
-                               .stop = stop.get_token()});
+  RuntimeOptions options = Options();
+  options.lease_ms = 3'600'000;
+  Runtime worker(options);
+  auto working = worker.Work({.on_request = [&](const Request&) { asked.Open(); },
+                              .on_outcome = [&](const Outcome&) { ended.Open(); },
+                              .poll_ms = OnPostgres() ? 3'600'000 : 20,
+                              .stop = stop.get_token()});
   asked.Wait();
   WaitUntil([&] { return SqlNumber(store, "SELECT count(*) FROM notices") == 0; });
   Runtime(Options()).Decide(ApproveAll(paused)).get();
@@ -203,6 +206,40 @@ TEST_F(Work, WhatCannotBeResumedIsTriedAgainAndThenSetAside) {
   EXPECT_EQ(Tick(), "!FUNCTION_MISSING SET_ASIDE");
   EXPECT_TRUE(Fails(runtime.Cancel(paused.run_id).get(), code::kCancelled));
   EXPECT_EQ(Tick(), "CANCELLED");
+}
+
+TEST_F(Work, AWorkerThatLacksAFunctionLeavesTheRunToOneThatHasIt) {
+  const FunctionSet added = FunctionSet().Add("added", [] { return 2; });
+  Approved("await tools.gate(1); return added()", {.functions = added});
+  EXPECT_EQ(runtime.Tick({.concurrency = 0}).get().resumed, 0);
+  EXPECT_EQ(*tools.gated, 0);
+  // After a try that made progress, the next comes at once.
+  EXPECT_EQ(Tick(), "!FUNCTION_MISSING !FUNCTION_MISSING");
+  clock.Advance(1min);
+  runtime.Add(added);
+  EXPECT_EQ(Tick(), "2");
+  EXPECT_EQ(*tools.gated, 1);
+}
+
+TEST_F(Work, AHandlerThatHangsOrUsesAClosedRuntimeIsTriedAgainLater) {
+  runtime.Run("return 1").get();
+  Approved("await tools.gate(1); return tools.slow(300, 2)");
+  const Latch released;
+  WorkOptions options = Listening();
+  options.handler_timeout_ms = 100;
+  options.prepare = [=](const RunInfo&) { return released.Wait(), ResumeOptions(); };
+  options.on_outcome = [=](const Outcome&) { released.Wait(); };
+  runtime.Tick(options).get();
+  released.Open();
+  EXPECT_EQ(Notes(), "!TIME_LIMIT !TIME_LIMIT");
+
+  clock.Advance(1min);
+  options = Listening();
+  options.resume = [](const RunInfo&) -> Outcome { throw Error(code::kRuntimeClosed, ""); };
+  runtime.Tick(options).get();
+  EXPECT_EQ(Notes(), "!INTERRUPTED 1");
+  clock.Advance(1min);
+  EXPECT_EQ(Tick(), "2");
 }
 
 TEST_F(Work, SuspectsAreTriedOneAtATime) {
@@ -293,7 +330,7 @@ TEST_F(Work, RetentionRemovesEndedRunsOnceToldAndLeavesTheReceipts) {
 
 TEST_F(Work, RefusesWhatMakesNoSense) {
   EXPECT_TRUE(Throws([] { Runtime().Tick().get(); }, code::kInvalidOption, "store"));
-  EXPECT_TRUE(Throws([&] { runtime.Work({.concurrency = 0}).get(); }, code::kInvalidOption));
+  EXPECT_TRUE(Throws([&] { runtime.Work({.concurrency = -1}).get(); }, code::kInvalidOption));
   runtime.Run("").get();
   WorkOptions options = Listening();
   options.on_outcome = [&](const Outcome&) { runtime.Close(); };

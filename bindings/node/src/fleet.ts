@@ -16,8 +16,10 @@ export interface WorkOptions {
   onOutcome?: (outcome: Outcome) => unknown;
   /** Hears of what will be tried again. By default, that is a warning of the process. */
   onError?: (error: Failure, runId: string | undefined) => unknown;
-  /** How many attempts it has under way at once, and as many calls of each handler: 16. */
+  /** How many attempts it has under way at once, and as many calls of each handler: 16. With 0 it only tells. */
   concurrency?: number;
+  /** A handler that has not answered by then counts as failed: 60,000. */
+  handlerTimeoutMs?: number;
   /** How often it looks for what nobody announced: 250. */
   pollMs?: number;
   /** It then takes nothing more, and ends when what it has taken has. */

@@ -13,6 +13,8 @@ export interface RuntimeOptions {
   allowEval?: boolean;
   /** The path of a SQLite file, made if missing, or a `postgresql://` URL, which needs `keys`. */
   store?: string;
+  /** With `false`, the store must exist and be up to date. */
+  migrate?: boolean;
   /** Newest first; 32 bytes or 64 hexadecimal digits each. Without a store they allow continuations. */
   keys?: readonly (Uint8Array | string)[];
   /** Judges every call, together with the function's own `approval`. */
@@ -49,9 +51,11 @@ export interface ResumeOptions {
   signal?: AbortSignal;
   /** With `interrupt`, the signal ends only the attempt, and the run can be resumed. */
   onStop?: 'cancel' | 'interrupt';
+  /** A call to a function that this attempt lacks ends the attempt, resumably, and not the call. */
+  requireFunctions?: boolean;
 }
 
-export interface RunOptions extends ResumeOptions {
+export interface RunOptions extends Omit<ResumeOptions, 'requireFunctions'> {
   input?: unknown;
   globals?: Readonly<Record<string, unknown>>;
   principal?: string;

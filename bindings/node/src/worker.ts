@@ -42,7 +42,17 @@ export class Worker {
         throw new RunsdkError('INVALID_OPTION', `${name} must be a function`);
     if (prepare && own)
       throw new RunsdkError('INVALID_OPTION', 'a worker takes either `prepare` or `resume`');
-    this.spec = { ...rest, resume: true, onRequest: !!onRequest, onOutcome: !!onOutcome };
+    // A misspelt handler is for the core to name, and no function can cross.
+    const others = Object.entries<unknown>(rest).map(([name, value]): [string, unknown] => [
+      name,
+      typeof value === 'function' || value,
+    ]);
+    this.spec = {
+      ...Object.fromEntries(others),
+      resume: true,
+      onRequest: !!onRequest,
+      onOutcome: !!onOutcome,
+    };
   }
 
   /** Never rejects. */
@@ -73,7 +83,13 @@ export class Worker {
 
   async #attempt(run: RunInfo): Promise<Outcome> {
     withMethods(run.outcome);
-    if (this.options.resume) return this.options.resume(run);
-    return this.resume(run.runId, { ...(await this.options.prepare?.(run)), scope: run.scope });
+    if (this.options.resume === undefined) {
+      const lent = await this.options.prepare?.(run);
+      const requireFunctions = lent?.allow === undefined;
+      return this.resume(run.runId, { requireFunctions, ...lent, scope: run.scope });
+    }
+    const outcome = (await this.options.resume(run)) as Outcome | undefined;
+    if (outcome?.status !== undefined) return outcome;
+    throw new RunsdkError('INVALID_OPTION', 'the handler `resume` must return an outcome');
   }
 }

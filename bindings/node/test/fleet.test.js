@@ -40,7 +40,7 @@ async function until(condition) {
 test('a worker on PostgreSQL lends each run its context, and tells of requests and outcomes', async (t) => {
   const store = await postgres(t);
   const functions = { who: () => currentCall().context };
-  const [desk, worker] = [stored(t, { store }), stored(t, { store })];
+  const [desk, worker] = [stored(t, { store }), stored(t, { store, leaseMs: 3_600_000 })];
   const stop = new AbortController();
   let outcome;
   const working = worker.work({
@@ -69,8 +69,21 @@ test('what a handler throws is reported with its cause, and it is called again',
   const resume = (run) => runtime.resume({ runId: run.runId });
   await until(async () => (await runtime.tick({ resume })).resumed === 1);
   assert.equal(valueOf(await runtime.get(runId)), 1);
-  await assert.rejects(runtime.tick({ onOutcomes() {} }), /onOutcomes/);
+  await assert.rejects(runtime.tick({ onOutcomes() {} }), /no option onOutcomes/);
   await assert.rejects(runtime.tick({ onRequest: true }), { code: 'INVALID_OPTION' });
+});
+
+test('an attempt may outlast the time of a handler, but a missing function or outcome is an error', async (t) => {
+  const runtime = stored(t, { leaseMs: 1500 });
+  const functions = { added: () => 2 };
+  const source = 'await tools.gate(1); await tools.slow(1200, 0); return added()';
+  await runtime.decide(approveAll(await runtime.run(source, { functions })));
+  const errors = [];
+  const onError = (error) => errors.push(error.code);
+  await runtime.tick({ resume() {}, onError });
+  await until(async () => (await runtime.tick({ handlerTimeoutMs: 500, onError })).errors > 0);
+  assert.deepEqual(errors, ['INVALID_OPTION', 'FUNCTION_MISSING']);
+  await until(async () => (await runtime.tick({ prepare: () => ({ functions }) })).resumed > 0);
 });
 
 test('a run that kills every process that takes it up is set aside', async (t) => {

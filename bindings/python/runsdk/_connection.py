@@ -60,6 +60,10 @@ class Connection:
     def idle(self) -> bool:
         return not self._operations
 
+    def serves(self, loop: asyncio.AbstractEventLoop | None) -> bool:
+        """Whether an operation needs that loop in order to end."""
+        return any(o.receiver and o.receiver.loop is loop for o in list(self._operations.values()))
+
     def close(self, *, abandon: bool) -> None:
         """With `abandon`, functions that still run are not given their time to end."""
         if abandon:
@@ -94,7 +98,7 @@ class Connection:
                 self.bridge.reply(step, "hostError", "")
 
     async def wait(self, operation: Operation) -> tuple[str, str]:
-        """If the waiting task is cancelled, the operation is stopped, and that is seen through first."""
+        """If the waiting task is cancelled, the operation is stopped, and seen to its end."""
         result = asyncio.wrap_future(operation.result)
         try:
             return await asyncio.shield(result)

@@ -49,6 +49,7 @@ class RuntimeOptions(TypedDict, total=False):
     load_module: ModuleLoader | None
     allow_eval: bool
     store: str | os.PathLike[str] | None
+    migrate: bool
     keys: Sequence[bytes | str]
     policy: Policy | None
     reviewer: Reviewer | None
@@ -70,7 +71,7 @@ class Selection(TypedDict, total=False):
     allow: Sequence[str] | None
 
 
-class ResumeOptions(Selection, total=False):
+class _AttemptOptions(Selection, total=False):
     scope: str
     context: Any
     on_event: Callable[[Event], object] | None
@@ -78,7 +79,12 @@ class ResumeOptions(Selection, total=False):
     """With "interrupt", cancelling the task ends only the attempt, and the run can be resumed."""
 
 
-class StartOptions(ResumeOptions, total=False):
+class ResumeOptions(_AttemptOptions, total=False):
+    require_functions: bool
+    """A call to a function that this attempt lacks ends the attempt, and not the call."""
+
+
+class StartOptions(_AttemptOptions, total=False):
     globals: Mapping[str, Any]
     principal: str
     roles: Sequence[str]

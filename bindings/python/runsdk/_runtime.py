@@ -218,10 +218,16 @@ class Runtime(Oversight, Fleet):
         """Ends the attempts in flight, resumably, and leaves no process, thread or descriptor.
 
         With `drain_ms`, it drains first. It blocks: with attempts in flight on this thread's loop,
-        use `aclose`.
+        use `aclose`. There, as in a signal handler under `work_sync`, a drain only begins.
         """
-        if drain_ms and self._link is not None:
-            self.drain_sync(drain_ms)
+        if drain_ms and (link := self._link) is not None:
+            if link.serves(asyncio._get_running_loop()):
+                return threading.Thread(target=self.close, kwargs={"drain_ms": drain_ms}).start()
+            try:
+                self.drain_sync(drain_ms)
+            except RunsdkError as error:
+                if error.code != "RUNTIME_CLOSED":
+                    raise
         self._close(abandon=False)
 
     async def aclose(self, *, drain_ms: int = 0) -> None:

@@ -33,6 +33,7 @@ class WorkOptions(TypedDict, total=False):
     on_error: Callable[[Failure, str | None], object] | None
     """Hears of what will be tried again, and of which run. By default, that is logged."""
     concurrency: int
+    handler_timeout_ms: int
     poll_ms: int
 
 
@@ -54,7 +55,7 @@ class Worker:
         self._link = link
         self._resume = resume
         self._variables = contextvars.copy_context()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         # What handlers raised, by run, until the core has reported it.
         self._causes: dict[str, BaseException] = {}
         # What the core is given.
@@ -66,17 +67,25 @@ class Worker:
                 raise RunsdkError("INVALID_OPTION", f"{name} must be a function")
         if self._handlers["prepare"] and self._handlers["resume"]:
             raise RunsdkError("INVALID_OPTION", "a worker takes either `prepare` or `resume`")
+        # A misspelt handler is for the core to name, and no function can cross.
+        self.spec = {name: callable(value) or value for name, value in self.spec.items()}
         self.spec |= {name: bool(self._handlers[name]) for name in ("on_request", "on_outcome")}
         self.spec["resume"] = True
 
     def receive(self, kind: str, step: int, head: str, body: str) -> None:
-        work = self._complain(body) if kind == "event" else self._handle(step, head, body)
-        task = self.loop.create_task(work, context=self._variables.copy())
+        work = self._complain(body) if kind == "event" else self._handle(head, body)
+        task: asyncio.Task[Any] = self.loop.create_task(work, context=self._variables.copy())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        if kind != "event":
+            task.add_done_callback(functools.partial(self._reply, step))
 
-    async def _handle(self, step: int, head: str, body: str) -> None:
-        reply = said("scriptError", "INTERRUPTED", "the worker's task was cancelled")
+    def _reply(self, step: int, task: asyncio.Task[tuple[str, str]]) -> None:
+        cut_off = task.cancelled() or task.exception() is not None
+        interrupted = said("scriptError", "INTERRUPTED", "the worker's task was cancelled")
+        self._link.bridge.reply(step, *(interrupted if cut_off else task.result()))
+
+    async def _handle(self, head: str, body: str) -> tuple[str, str]:
         run_id = ""
         try:
             name, subject = decode(head), decode(body)
@@ -84,28 +93,29 @@ class Worker:
             if name == "resume":
                 error = (await self._attempt(build(RunInfo, subject))).error
                 if error is not None and error.resumable:
-                    raise RunsdkError(error.code, error.message)
+                    return said("scriptError", error.code, error.message)
             else:
                 shape = Request if name == "on_request" else Outcome
                 await self._invoke(self._handlers[name], build(shape, subject))
-            reply = "value", "null"
         except RunsdkError as refusal:
-            reply = said("scriptError", refusal.code, refusal.message)
+            return said("scriptError", refusal.code, refusal.message)
         except Exception as exception:
             self._causes[run_id] = exception
-            reply = "hostError", ""
-        finally:
-            self._link.bridge.reply(step, *reply)
+            return "hostError", ""
+        return "value", "null"
 
     async def _attempt(self, run: RunInfo) -> Outcome:
         if own := self._handlers["resume"]:
-            outcome: Outcome = await self._invoke(own, run)
-            return outcome
+            if isinstance(outcome := await self._invoke(own, run), Outcome):
+                return outcome
+            raise RunsdkError("INVALID_OPTION", "the handler `resume` must return an outcome")
         prepare = self._handlers["prepare"]
         options = (await self._invoke(prepare, run) if prepare else None) or {}
         # A loop that shuts down cancels every task, which must not cancel anybody's run.
         fixed = {"run_id": run.run_id, "scope": run.scope, "on_stop": "interrupt"}
-        return await self._resume(**{**options, **fixed})
+        return await self._resume(
+            **{"require_functions": options.get("allow") is None, **options, **fixed}
+        )
 
     async def _complain(self, body: str) -> None:
         event = decode(body)

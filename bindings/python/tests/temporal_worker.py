@@ -33,7 +33,7 @@ async def main():
     client = await Client.connect(address)
 
     def prepare(run):
-        return {"context": run.workflow_id}
+        return {"context": run.principal or run.workflow_id}
 
     async with runtime, runsdk.temporal.worker(client, runtime, task_queue="q", prepare=prepare):
         print("ready", flush=True)

@@ -34,7 +34,7 @@ def test_a_worker_on_postgresql_lends_context_and_tells_of_requests_and_outcomes
         await worker.aclose(drain_ms=30_000)
         return outcome.value, await working
 
-    with opened(store) as desk, opened(store) as worker:
+    with opened(store) as desk, opened(store, lease_ms=3_600_000) as worker:
         assert asyncio.run(main(desk, worker)) == (["p", "s"], runsdk.WorkReport(1, 2, 0, 0))
 
 
@@ -53,8 +53,8 @@ def test_what_a_handler_raises_is_logged_and_the_run_is_set_aside_at_last(tmp_pa
         assert "hush" not in told[0].error.message
         assert runtime.runs_sync(state="set_aside")[0].error.code == "SET_ASIDE"
         assert runtime.resume_sync(run_id=paused.run_id).value == 1
-        with pytest.raises(runsdk.RunsdkError, match="on_outcomes"):
-            runtime.tick_sync(on_outcomes=1)
+        with pytest.raises(runsdk.RunsdkError, match="no option on_outcomes"):
+            runtime.tick_sync(on_outcomes=print)
 
 
 @pytest.mark.parametrize("effect", ["read", "write"])

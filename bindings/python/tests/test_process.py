@@ -50,6 +50,26 @@ def test_ctrl_c_cancels_the_run(tmp_path, where):
     assert (result.stdout, result.stderr) == ("CANCELLED\n", "")
 
 
+def test_a_signal_handler_can_drain_a_blocking_worker(tmp_path):
+    result = python(
+        """
+        runtime = runsdk.Runtime(store=sys.argv[1])
+        @runtime.function(approval=True)
+        async def pay():
+            os.kill(os.getpid(), signal.SIGTERM)
+            await asyncio.sleep(0.3)
+        runtime.decide_sync(runtime.run_sync("await pay()").requests[0].approve())
+        signal.signal(signal.SIGTERM, lambda *_: runtime.close(drain_ms=20_000))
+        print(runtime.work_sync())
+        """,
+        tmp_path / "runs.db",
+    )
+    assert (result.stdout, result.stderr) == (
+        "WorkReport(resumed=1, told=0, pruned=0, errors=0)\n",
+        "",
+    )
+
+
 def test_a_runtime_from_before_a_fork_works_on_both_sides(tmp_path):
     result = python(
         """

@@ -178,6 +178,15 @@ def test_cancelling_the_workflow_cancels_the_run(fleet, source):
     assert fleet.runtime.get_sync(fleet.runtime.runs_sync()[-1].run_id).error.code == "CANCELLED"
 
 
+def test_a_stored_run_is_taken_over_with_its_own_identity(fleet):
+    functions = {"note": runsdk.HostFunction(lambda what: 0, approval=True)}
+    paused = fleet.runtime.run_sync("await note('x')", principal="alice", functions=functions)
+    fleet.runtime.decide_sync(paused.requests[0].approve())
+    outcome = fleet.drive("taken", {"runId": paused.run_id}, lambda handle: handle.result())
+    assert outcome["status"] == "completed"
+    assert len(fleet.notes("alice")) == 1
+
+
 def test_an_input_that_makes_no_sense_fails_the_workflow_at_once(fleet):
     async def story(handle):
         with pytest.raises(WorkflowFailureError) as failed:
@@ -185,4 +194,5 @@ def test_an_input_that_makes_no_sense_fails_the_workflow_at_once(fleet):
         return failed.value.cause.cause.message
 
     assert "no field scop" in fleet.drive("typo", {"source": "", "scop": "s"}, story)
+    assert "no field principal" in fleet.drive("posing", {"runId": "r", "principal": "p"}, story)
     assert "source" in fleet.drive("none", {}, story)

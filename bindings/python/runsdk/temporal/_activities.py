@@ -16,11 +16,13 @@ from .._encode import encode, encode_options
 from .._errors import RunsdkError
 from .._options import ResumeOptions
 from .._runtime import Runtime
-from ._workflow import HEARTBEAT_TIMEOUT, LABELS, Json
+from ._workflow import HEARTBEAT_TIMEOUT, Json
 
-_START_OPTIONS = {*LABELS, "input", "globals", "limits", "preview", "timeZone", "locale"}
+_START_FIELDS = {"source", "input", "globals", "principal", "roles", "scope", "metadata"}
+_START_FIELDS |= {"limits", "preview", "timeZone", "locale"}
 # No later try could do better than these.
-_MISUSE = {"INVALID_OPTION", "INVALID_VALUE", "NOT_SERIALIZABLE", "UNKNOWN_RUN", "WRONG_SCOPE"}
+_MISUSE = {"INVALID_OPTION", "INVALID_VALUE", "NOT_SERIALIZABLE", "UNKNOWN_RUN"}
+_MISUSE |= {"WRONG_SCOPE", "WRONG_APPLICATION"}
 _BAD_DECISION = {"INVALID_DECISION", "STALE_DECISION", "NOT_AN_APPROVER", "UNKNOWN_REQUEST"}
 # Temporal refuses a payload of 2 MB.
 _MAX_OUTCOME_BYTES = 1_000_000
@@ -128,9 +130,26 @@ class Activities:
 
     async def _attempt(self, start: Json, key: str) -> str:
         """Gives the text of its outcome."""
-        if unknown := start.keys() - _START_OPTIONS - {"runId" if "runId" in start else "source"}:
-            raise RunsdkError("INVALID_OPTION", f"a run's input has no field {min(unknown)}")
+        if unknown := start.keys() - ({"runId", "scope"} if "runId" in start else _START_FIELDS):
+            raise RunsdkError("INVALID_OPTION", f"this input can have no field {min(unknown)}")
         given = {name: _from_json(value) for name, value in start.items()}
+        # Temporal cancels an activity when its worker shuts down, or seems to have.
+        fixed = {"scope": given.get("scope") or "", "on_stop": "interrupt"}
+        options = {**await self._lent(given), **fixed}
+        if "runId" in given:
+            method, texts = "resume", [encode_options({"run_id": given["runId"]}), "[]"]
+            options.setdefault("require_functions", options.get("allow") is None)
+        else:
+            method, texts = "run", [encode(given.pop("source", None), "source")]
+            options = {**given, **options, "idempotency_key": f"temporal {key}"}
+        return (await self._runtime._attempt(method, lambda _: texts, options)).text
+
+    async def _lent(self, given: Json) -> Json:
+        if self._prepare is None:
+            return {}
+        if "runId" in given:
+            scope = given.get("scope") or ""
+            given = vars(await self._runtime.describe(given["runId"], scope=scope))
         run = Run(
             workflow_id=activity.info().workflow_id or "",
             principal=given.get("principal") or "",
@@ -138,13 +157,10 @@ class Activities:
             scope=given.get("scope") or "",
             metadata=given.get("metadata"),
         )
-        prepared = self._prepare(run) if self._prepare else None
-        lent = await prepared if inspect.isawaitable(prepared) else prepared
-        # Temporal cancels an activity when its worker shuts down, or seems to have.
-        options = {**(lent or {}), "scope": run.scope, "on_stop": "interrupt"}
-        if "runId" in given:
-            method, texts = "resume", [encode_options({"run_id": given["runId"]}), "[]"]
-        else:
-            method, texts = "run", [encode(given.pop("source", None), "source")]
-            options = {**given, **options, "idempotency_key": f"temporal {key}"}
-        return (await self._runtime._attempt(method, lambda _: texts, options)).text
+        try:
+            prepared = self._prepare(run)
+            return {**((await prepared if inspect.isawaitable(prepared) else prepared) or {})}
+        except Exception:
+            # Its text may hold secrets, which Temporal would keep in the clear.
+            activity.logger.exception("`prepare` raised")
+            raise RunsdkError("HOST_ERROR", "`prepare` raised; see the worker's log") from None

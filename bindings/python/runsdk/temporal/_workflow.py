@@ -11,8 +11,6 @@ from temporalio.exceptions import ActivityError, ApplicationError
 
 Json = dict[str, Any]
 
-# What every attempt is told. The rest of the input is only for the first.
-LABELS = ("principal", "roles", "scope", "metadata")
 HEARTBEAT_TIMEOUT = dt.timedelta(seconds=6)
 
 _RETRY = RetryPolicy(maximum_interval=dt.timedelta(seconds=30))
@@ -88,7 +86,7 @@ class RunWorkflow:
         return self._outcome
 
     def _job(self, **more: object) -> Json:
-        return {"start": self._start, "key": workflow.info().first_execution_run_id, **more}
+        return {"start": self._start, "key": workflow.info().original_execution_run_id, **more}
 
     async def _try_once(self) -> bool:
         """Gives whether the run has paused."""
@@ -105,8 +103,7 @@ class RunWorkflow:
         self._outcome = await asyncio.shield(self._attempt)
         self._ended = self._begun
         self._request_ids |= {request["id"] for request in self._outcome.get("requests", ())}
-        labels = {name: self._start[name] for name in LABELS if name in self._start}
-        self._start = {**labels, "runId": self._outcome["runId"]}
+        self._start = {"runId": self._outcome["runId"], "scope": self._start.get("scope") or ""}
         return bool(self._outcome["status"] == "paused")
 
     async def _sleep(self) -> None:
