@@ -4,10 +4,8 @@ It answers each line with one. To "database" that is the URL of a new one; "cras
 without a shutdown, and "start" starts it again.
 """
 
-import json
 import os
 import pwd
-import re
 import secrets
 import shutil
 import signal
@@ -19,24 +17,21 @@ import time
 from pathlib import Path
 
 ENV = Path(sys.prefix).resolve()
-PROGRAMS = ("initdb", "postgres", "pg_isready", "createdb", "openssl")
 
 
-def reachable_by_all(folder):
-    """The environment, or a copy of what the server needs if that lies under /root, say."""
+def as_nobody(nobody):
+    """What to put before a command. Under /root, say, it needs a right to reach its files."""
+    setpriv = shutil.which("setpriv") or sys.exit(
+        "Under root, the tests need util-linux's setpriv."
+    )
+    command = [setpriv, f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
     if all(above.stat().st_mode & 0o001 for above in (ENV, *ENV.parents)):
-        return ENV
-    files = {ENV / "bin" / program for program in PROGRAMS}
-    needed = subprocess.run(["ldd", *files], capture_output=True, text=True).stdout
-    files |= {ENV / "lib" / name for name in re.findall(r"(\S+) =>", needed)}
-    for package in ("postgresql", "libpq"):
-        (record,) = ENV.glob(f"conda-meta/{package}-[0-9]*.json")
-        files |= {ENV / name for name in json.loads(record.read_text())["files"]}
-    for file in filter(Path.is_file, files):
-        copy = folder / file.relative_to(ENV)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, copy)
-    return folder
+        return command
+    # A container has only the wider of the two.
+    rights = subprocess.run([setpriv, "--dump"], capture_output=True, text=True).stdout
+    right = "dac_read_search" if "dac_read_search" in rights else "dac_override"
+    keep = ["--securebits=+no_setuid_fixup", f"--inh-caps=+{right}", f"--ambient-caps=+{right}"]
+    return command + keep
 
 
 class Server:
@@ -46,13 +41,12 @@ class Server:
         self.databases = 0
         self.process = None
         self.options = {"cwd": folder, "env": {"PGPASSWORD": self.password}}
-        self.bin = ENV / "bin"
+        self.prefix = []
         (folder / "password").write_text(self.password)
         # PostgreSQL refuses to run as root.
         if os.geteuid() == 0:
-            self.bin = reachable_by_all(folder / "env") / "bin"
             nobody = pwd.getpwnam("nobody")
-            self.options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            self.prefix = as_nobody(nobody)
             for path in (folder, folder / "password"):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -66,7 +60,7 @@ class Server:
 
     def run(self, line, check=True):
         program, *arguments = line.split()
-        command = [self.bin / program, *arguments]
+        command = [*self.prefix, ENV / "bin" / program, *arguments]
         ended = subprocess.run(command, capture_output=True, text=True, **self.options)
         if check and ended.returncode != 0:
             sys.exit(f"{program} failed: {ended.stdout}{ended.stderr}")
@@ -76,7 +70,7 @@ class Server:
         settings = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-l", "-B", "128MB"]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
-                [self.bin / "postgres", "-D", "data", *settings],
+                [*self.prefix, ENV / "bin/postgres", "-D", "data", *settings],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
