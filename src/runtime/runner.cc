@@ -58,24 +58,26 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, Setting se
       });
 }
 
-// The run is another caller's, so a stop ends only the waiting.
-Callback<Outcome> Runner::JoinIfRunning(const std::string& principal, const Setting& setting,
-                                        const Callback<Outcome>& done, Millis delay) {
+// The run is another caller's, so a stop ends only the waiting. Nothing is told of it before the
+// first look, which checks its principal.
+Callback<Outcome> Runner::JoinIfRunning(const std::optional<std::string>& unchecked,
+                                        Setting setting, const Callback<Outcome>& done) {
+  setting.require_functions = true;
   return [=, this](Result<Outcome> outcome) {
     if (!outcome.ok() || outcome.value().status != Status::kRunning)
       return done(std::move(outcome));
     const std::string run_id = outcome.value().run_id;
-    if (closing_ || setting.stop.stop_requested()) {
+    if (!unchecked && (closing_ || setting.stop.stop_requested())) {
       return done(Outcome{.status = Status::kFailed,
                           .run_id = run_id,
                           .error = closing_ ? Closed() : Interrupted()});
     }
-    Later(delay, [=, this] {
+    Later(unchecked ? 0 : kTwinRetryMs, [=, this] {
       services_.UseStore<StoredRuns::Claim>(
-          [run_id, principal, admit = Admitting(setting.functions)](Stored& stored) {
-            return stored.runs.Join(run_id, principal, admit);
+          [run_id, unchecked, admit = Admitting(setting.functions)](Stored& stored) {
+            return stored.runs.Join(run_id, unchecked, admit);
           },
-          DriveOnceClaimed(setting, JoinIfRunning(principal, setting, done, kTwinRetryMs)));
+          DriveOnceClaimed(setting, JoinIfRunning(std::nullopt, setting, done)));
     });
   };
 }

@@ -48,8 +48,8 @@ class Runner {
 
  private:
   StoredRuns::Admit Admitting(const std::shared_ptr<const FunctionSet>& functions) const;
-  Callback<Outcome> JoinIfRunning(const std::string& principal, const Setting& setting,
-                                  const Callback<Outcome>& done, Millis delay = 0);
+  Callback<Outcome> JoinIfRunning(const std::optional<std::string>& unchecked, Setting setting,
+                                  const Callback<Outcome>& done);
   // Counts as admitted until it is called.
   Callback<StoredRuns::Claim> DriveOnceClaimed(Setting setting, Callback<Outcome> done);
   void Later(Millis delay, std::function<void()> job);

@@ -52,18 +52,18 @@ StoredRuns::Claim StoredRuns::Create(std::optional<Journal>& journal,
   return std::move(claim).value();
 }
 
-StoredRuns::Claim StoredRuns::Join(const std::string& run_id, const std::string& principal,
+StoredRuns::Claim StoredRuns::Join(const std::string& run_id,
+                                   const std::optional<std::string>& principal,
                                    const Admit& admit) {
   Outcome outcome{.status = Status::kRunning, .run_id = run_id};
   bool cut_off = false;
   vault_.Read([&] {
     const RunRow run = RequireRun(run_id, {});
-    if (run.lease_until > vault_.Now()) return;
-    RunInfo info = InfoOf(run);
-    if (info.principal != principal)
+    if (principal && Load(run).ledger().header().principal != principal)
       throw Error(code::kInvalidOption, "the idempotency key is that of another principal's run");
+    if (run.lease_until > vault_.Now()) return;
     cut_off = run.state == RunState::kRunning;
-    if (!cut_off) outcome = std::move(info.outcome);
+    if (!cut_off) outcome = InfoOf(run).outcome;
   });
   try {
     if (cut_off) return Acquire(run_id, {}, {}, admit);

@@ -60,8 +60,10 @@ class StoredRuns {
   // Takes `journal`, unless there is a run with that key. The outcome then has only its id, and
   // kRunning.
   Claim Create(std::optional<Journal>& journal, const std::string& idempotency_key);
-  // For such a run: the same while it is held, and the run itself if it was cut off.
-  Claim Join(const std::string& run_id, const std::string& principal, const Admit& admit);
+  // For such a run: the same while it is held, and the run itself if it was cut off. It must
+  // be of `principal`, if that is set.
+  Claim Join(const std::string& run_id, const std::optional<std::string>& principal,
+             const Admit& admit);
   Claim Acquire(const std::string& run_id, const Access& access,
                 const std::vector<Decision>& decisions, const Admit& admit);
   // Leaves word to cancel. Gives nothing while another attempt holds the run.

@@ -264,6 +264,9 @@ TEST_F(Store, ARunningRunIsBusyAndTakesInDecisionsBeforeItPauses) {
   EXPECT_TRUE(Throws([&] { runtime.Resume({.run_id = request.run_id}, {request.Deny("a")}).get(); },
                      code::kRunBusy));
   auto twin = runtime.Run("", {.idempotency_key = "once"});
+  EXPECT_TRUE(
+      Throws([&] { runtime.Run("", {.principal = "eve", .idempotency_key = "once"}).get(); },
+             code::kInvalidOption));
   std::stop_source impatient;
   auto gives_up = runtime.Run("", {.idempotency_key = "once", .stop = impatient.get_token()});
   impatient.request_stop();
@@ -293,13 +296,18 @@ TEST_F(Store, AnIdempotencyKeyCarriesOnARunThatWasCutOff) {
   runtime.Add("cut", {.effect = Effect::kRead}, [&](Call& call) {
     if (stop.request_stop()) call.Sleep(30s);
   });
+  const FunctionSet own = FunctionSet().Add("own", [&] { return ++*tools.counted; });
   const Outcome cut =
       runtime
-          .Run("await tools.count(); await cut(); return tools.count()",
-               {.idempotency_key = "k", .stop = stop.get_token(), .on_stop = OnStop::kInterrupt})
+          .Run("await tools.count(); await cut(); return own()", {.functions = own,
+                                                                  .idempotency_key = "k",
+                                                                  .stop = stop.get_token(),
+                                                                  .on_stop = OnStop::kInterrupt})
           .get();
   EXPECT_TRUE(Fails(cut, code::kInterrupted));
-  const Outcome again = runtime.Run("return 'anew'", {.idempotency_key = "k"}).get();
+  EXPECT_TRUE(runtime.Run("", {.idempotency_key = "k"}).get().error.resumable);
+  const Outcome again =
+      runtime.Run("return 'anew'", {.functions = own, .idempotency_key = "k"}).get();
   EXPECT_TRUE(Completes(again, "2"));
   EXPECT_EQ(again.run_id, cut.run_id);
 }

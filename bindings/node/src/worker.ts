@@ -25,6 +25,8 @@ export class Worker {
   readonly spec: object;
   /** What handlers threw, by run, until the core has reported it. */
   readonly #causes = new Map<string, unknown>();
+  /** The call of `prepare` that the core still waits for, by run. */
+  readonly #preparing = new Map<string, RunInfo>();
 
   constructor(
     private readonly options: Omit<WorkOptions, 'signal'>,
@@ -78,13 +80,26 @@ export class Worker {
     if (this.#causes.has(runId))
       Object.defineProperty(error, 'cause', { value: this.#causes.get(runId) });
     this.#causes.delete(runId);
+    if (error.code === 'TIME_LIMIT') this.#preparing.delete(runId);
     return (this.options.onError ?? warn)(error, runId === '' ? undefined : runId);
+  }
+
+  async #prepare(run: RunInfo): Promise<ResumeOptions | undefined> {
+    const awaited = (): boolean => this.#preparing.get(run.runId) === run;
+    this.#preparing.set(run.runId, run);
+    try {
+      const lent = await this.options.prepare?.(run);
+      if (awaited()) return lent;
+      throw new RunsdkError('INTERRUPTED', '`prepare` answered too late');
+    } finally {
+      if (awaited()) this.#preparing.delete(run.runId);
+    }
   }
 
   async #attempt(run: RunInfo): Promise<Outcome> {
     withMethods(run.outcome);
     if (this.options.resume === undefined) {
-      const lent = await this.options.prepare?.(run);
+      const lent = await this.#prepare(run);
       const requireFunctions = lent?.allow === undefined;
       return this.resume(run.runId, { requireFunctions, ...lent, scope: run.scope });
     }

@@ -86,6 +86,19 @@ test('an attempt may outlast the time of a handler, but a missing function or ou
   await until(async () => (await runtime.tick({ prepare: () => ({ functions }) })).resumed > 0);
 });
 
+test('a prepare that answers too late starts nothing', async (t) => {
+  const runtime = stored(t, { maxAttempts: 1 });
+  await runtime.decide(approveAll(await runtime.run('return tools.gate(1)')));
+  let answer;
+  const prepare = () => new Promise((resolve) => (answer = resolve));
+  await runtime.tick({ prepare, handlerTimeoutMs: 200, onError() {} });
+  answer();
+  await setTimeout(0);
+  assert.equal((await runtime.runs())[0].state, 'set_aside');
+  await runtime.drain(10_000);
+  assert.equal((await runtime.stats()).runsCompleted, 0);
+});
+
 test('a run that kills every process that takes it up is set aside', async (t) => {
   const store = join(scratch(t), 'runs.db');
   const dies = (action) =>

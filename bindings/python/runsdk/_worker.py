@@ -58,6 +58,8 @@ class Worker:
         self._tasks: set[asyncio.Task[Any]] = set()
         # What handlers raised, by run, until the core has reported it.
         self._causes: dict[str, BaseException] = {}
+        # The call of `prepare` that the core still waits for, by run.
+        self._preparing: dict[str, RunInfo] = {}
         # What the core is given.
         self.spec: dict[str, Any] = {**options}
         names = ("prepare", "resume", "on_request", "on_outcome", "on_error")
@@ -109,18 +111,32 @@ class Worker:
             if isinstance(outcome := await self._invoke(own, run), Outcome):
                 return outcome
             raise RunsdkError("INVALID_OPTION", "the handler `resume` must return an outcome")
-        prepare = self._handlers["prepare"]
-        options = (await self._invoke(prepare, run) if prepare else None) or {}
+        options = await self._prepare(run)
         # A loop that shuts down cancels every task, which must not cancel anybody's run.
         fixed = {"run_id": run.run_id, "scope": run.scope, "on_stop": "interrupt"}
         return await self._resume(
             **{"require_functions": options.get("allow") is None, **options, **fixed}
         )
 
+    async def _prepare(self, run: RunInfo) -> dict[str, Any]:
+        if (prepare := self._handlers["prepare"]) is None:
+            return {}
+        self._preparing[run.run_id] = run
+        try:
+            options = await self._invoke(prepare, run)
+        finally:
+            if awaited := self._preparing.get(run.run_id) is run:
+                del self._preparing[run.run_id]
+        if not awaited:
+            raise RunsdkError("INTERRUPTED", "`prepare` answered too late")
+        return {**(options or {})}
+
     async def _complain(self, body: str) -> None:
         event = decode(body)
         error = build(Failure, event["error"])
         error.cause = self._causes.pop(event["runId"], None)
+        if error.code == "TIME_LIMIT":
+            self._preparing.pop(event["runId"], None)
         with contextlib.suppress(Exception):
             told = (self._handlers["on_error"] or _log)(error, event["runId"] or None)
             if inspect.isawaitable(told):

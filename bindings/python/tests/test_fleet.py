@@ -57,6 +57,23 @@ def test_what_a_handler_raises_is_logged_and_the_run_is_set_aside_at_last(tmp_pa
             runtime.tick_sync(on_outcomes=print)
 
 
+def test_a_prepare_that_answers_too_late_starts_nothing(tmp_path):
+    async def main(runtime):
+        late = asyncio.Event()
+
+        async def prepare(run):
+            await late.wait()
+
+        await runtime.tick(prepare=prepare, handler_timeout_ms=200)
+        late.set()
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+
+    with opened(tmp_path / "runs.db", max_attempts=1) as runtime:
+        runtime.decide_sync(runtime.run_sync("return gate(1)").requests[0].approve())
+        asyncio.run(main(runtime))
+        assert runtime.runs_sync()[0].state == "set_aside"
+
+
 @pytest.mark.parametrize("effect", ["read", "write"])
 def test_a_loop_that_shuts_down_under_a_worker_cancels_no_run(tmp_path, effect):
     with opened(tmp_path / "runs.db") as runtime:

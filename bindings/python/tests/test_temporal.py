@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import datetime as dt
 import json
 import os
 import signal
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 import runsdk
 from temporalio.client import Client, WorkflowFailureError, WorkflowUpdateFailedError
+from temporalio.common import RetryPolicy
 
 TEMPORAL = Path(sys.prefix) / "bin/temporal"
 
@@ -65,11 +67,11 @@ class Fleet:
         lines = [line.split() for line in self.book.read_text().splitlines()]
         return [(what, int(pid)) for whose, what, pid in lines if whose == workflow_id]
 
-    def drive(self, workflow_id, start, story):
+    def drive(self, workflow_id, start, story, **options):
         async def main():
             client = await Client.connect(self.address)
             handle = await client.start_workflow(
-                "runsdk.run", start, id=workflow_id, task_queue="q"
+                "runsdk.run", start, id=workflow_id, task_queue="q", **options
             )
             return await asyncio.wait_for(story(handle), 90)
 
@@ -185,6 +187,23 @@ def test_a_stored_run_is_taken_over_with_its_own_identity(fleet):
     outcome = fleet.drive("taken", {"runId": paused.run_id}, lambda handle: handle.result())
     assert outcome["status"] == "completed"
     assert len(fleet.notes("alice")) == 1
+
+
+def test_a_retried_workflow_finds_its_run(fleet):
+    async def story(handle):
+        with pytest.raises(WorkflowFailureError):
+            await handle.result()
+        started = (await handle.fetch_history()).events[0]
+        return started.workflow_execution_started_event_attributes.attempt
+
+    retried = {
+        "run_timeout": dt.timedelta(seconds=2),
+        "retry_policy": RetryPolicy(maximum_attempts=2),
+    }
+    assert (
+        fleet.drive("retried", "await note('charge'); await note('refund')", story, **retried) == 2
+    )
+    assert len(fleet.notes("retried")) == 1
 
 
 def test_an_input_that_makes_no_sense_fails_the_workflow_at_once(fleet):

@@ -141,6 +141,7 @@ class Activities:
             options.setdefault("require_functions", options.get("allow") is None)
         else:
             method, texts = "run", [encode(given.pop("source", None), "source")]
+            options.pop("require_functions", None)
             options = {**given, **options, "idempotency_key": f"temporal {key}"}
         return (await self._runtime._attempt(method, lambda _: texts, options)).text
 

@@ -45,6 +45,9 @@ class RunWorkflow:
         try:
             if not isinstance(self._recheck_ms, int | float) or not 100 <= self._recheck_ms < 1e12:
                 raise _refusal("INVALID_OPTION", "recheckMs must be a number, of at least 100")
+            # Its firings look like retries, which must find the same run.
+            if workflow.info().cron_schedule:
+                raise _refusal("INVALID_OPTION", "use a Temporal Schedule, not a cron schedule")
             while await self._try_once():
                 await self._sleep()
         except asyncio.CancelledError:
@@ -86,7 +89,7 @@ class RunWorkflow:
         return self._outcome
 
     def _job(self, **more: object) -> Json:
-        return {"start": self._start, "key": workflow.info().original_execution_run_id, **more}
+        return {"start": self._start, "key": workflow.info().first_execution_run_id, **more}
 
     async def _try_once(self) -> bool:
         """Gives whether the run has paused."""
