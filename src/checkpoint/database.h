@@ -72,6 +72,12 @@ class Database {
   // The rest is for inside a transaction. `read` makes no other call.
   virtual void Select(const std::string& sql, const Parameters& parameters,
                       const RowReader& read) = 0;
+  // The first column of the last row, or 0.
+  int64_t Scalar(const std::string& sql, const Parameters& parameters = {}) {
+    int64_t number = 0;
+    Select(sql, parameters, [&](const Row& row) { number = row.Integer(0).value_or(0); });
+    return number;
+  }
   // It may be sent, and fail, with a later call.
   virtual void Run(const std::string& sql, const Parameters& parameters) = 0;
 

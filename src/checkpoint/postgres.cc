@@ -151,12 +151,6 @@ class Postgres final : public Database {
  private:
   using Clock = std::chrono::steady_clock;
 
-  int64_t Scalar(const std::string& sql) {
-    int64_t number = 0;
-    Select(sql, {}, [&](const Row& row) { number = row.Integer(0).value_or(0); });
-    return number;
-  }
-
   void Flush(const RowReader& read) {
     const std::vector<Statement> statements = std::exchange(waiting_, {});
     try {

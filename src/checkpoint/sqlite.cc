@@ -171,12 +171,6 @@ class Sqlite final : public Database {
     return statement.get();
   }
 
-  int64_t Scalar(const std::string& sql) {
-    int64_t number = 0;
-    Select(sql, {}, [&](const Row& row) { number = row.Integer(0).value_or(0); });
-    return number;
-  }
-
   std::string path_;
   bool may_be_empty_;
   Clock::time_point waiting_since_;

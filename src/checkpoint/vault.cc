@@ -118,6 +118,10 @@ Error Damaged(const std::string& what) {
   return {code::kInvalidStore, "the store is damaged: its " + what + " is not as it was written"};
 }
 
+void CheckPageLimit(std::optional<int64_t> limit) {
+  if (limit.value_or(0) < 0) throw Error(code::kInvalidOption, "the limit must not be negative");
+}
+
 void CheckScope(const Access& access, const std::string& scope, const char* what) {
   if (!access.scope || *access.scope == scope) return;
   throw Error(code::kWrongScope, std::string("the ") + what + " does not belong to the scope \"" +

@@ -62,6 +62,9 @@ std::string PublicKeyOf(Store& store);
 
 Error Damaged(const std::string& what);
 
+// Throws INVALID_OPTION.
+void CheckPageLimit(std::optional<int64_t> limit);
+
 // Throws WRONG_SCOPE, without telling which scope is the right one.
 void CheckScope(const Access& access, const std::string& scope, const char* what = "run");
 

@@ -24,8 +24,7 @@ void StoredReceipts::Append(Receipt receipt) {
 }
 
 std::vector<Value> StoredReceipts::Read(const ReceiptQuery& query) {
-  if (query.limit.value_or(0) < 0)
-    throw Error(code::kInvalidOption, "the limit must not be negative");
+  CheckPageLimit(query.limit);
   std::vector<ReceiptRow> rows;
   vault_.Read([&] { rows = vault_.store().ReadReceipts(query); });
   std::vector<Value> receipts;

@@ -43,8 +43,7 @@ std::vector<Request> StoredRequests::Decide(const std::vector<Decision>& decisio
 }
 
 std::vector<Request> StoredRequests::Pending(const PendingQuery& query) {
-  if (query.limit.value_or(0) < 0)
-    throw Error(code::kInvalidOption, "the limit must not be negative");
+  CheckPageLimit(query.limit);
   std::vector<Request> requests;
   vault_.Read([&] {
     if (!query.after.empty() && !vault_.store().FindRequest(query.after)) {

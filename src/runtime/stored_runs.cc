@@ -197,8 +197,7 @@ std::optional<Outcome> StoredRuns::IfOver(const std::string& run_id) {
 }
 
 std::vector<RunSummary> StoredRuns::List(const RunQuery& query) {
-  if (query.limit.value_or(0) < 0)
-    throw Error(code::kInvalidOption, "the limit must not be negative");
+  CheckPageLimit(query.limit);
   std::vector<RunSummary> runs;
   vault_.Read([&] {
     if (!query.after.empty()) RequireRun(query.after, {});

@@ -30,10 +30,8 @@ class Bank {
   // The first column of the last row.
   int64_t Query(const std::string& sql, const internal::sql::Parameters& parameters = {}) {
     const std::scoped_lock lock(mutex_);
-    int64_t number = 0;
     database_->Begin(internal::sql::Mode::kWrite);
-    database_->Select(sql, parameters,
-                      [&](const internal::sql::Row& row) { number = row.Integer(0).value_or(0); });
+    const int64_t number = database_->Scalar(sql, parameters);
     database_->Commit();
     return number;
   }

@@ -29,10 +29,8 @@ void Sql(const std::string& store, const std::string& statement) { SqlNumber(sto
 
 int64_t SqlNumber(const std::string& store, const std::string& query) {
   const auto database = internal::OpenDatabase(store);
-  int64_t number = 0;
   database->Begin(internal::sql::Mode::kWrite);
-  database->Select(query, {},
-                   [&](const internal::sql::Row& row) { number = row.Integer(0).value_or(0); });
+  const int64_t number = database->Scalar(query);
   database->Commit();
   return number;
 }
