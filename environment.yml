@@ -20,6 +20,7 @@ dependencies:
   - openssl=3.6.4
   - libsqlite=3.53.4=h0c1763c_0 # the build without ICU
   - libpq=18.6
+  - libcurl=8.21.0=hcf29cc6_1 # the build without ICU
   - cli11=2.7.2
   - tomlplusplus=3.3.0
   # The Python binding, and the packages
@@ -48,3 +49,7 @@ dependencies:
   - pip:
       - temporalio==1.38.0
       - opentelemetry-sdk==1.44.0
+      - mcp==2.4.1
+      - pydantic-ai-slim==2.82.0
+      - langgraph==1.3.6
+      - langgraph-checkpoint-sqlite==3.1.2

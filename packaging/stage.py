@@ -1,6 +1,7 @@
 """stage.py BUILD: lays out the npm, Python and C++ packages in dist/."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -69,6 +70,11 @@ def stage_javascript(node: Path, metafile: Path) -> None:
     for entry in entries:
         for suffix in ("mjs", "d.mts"):
             (node / f"{entry}.{suffix}").write_text(f"export * from './{entry}.js';\n")
+    # The AI SDK is ES modules only, so its adapter is too. It shares the classes of `index`.
+    adapter = ("bindings/node/src/ai.ts", "--format=esm", "--external:ai", "--external:../index.ts")
+    code = run(ENV / "bin/esbuild", *adapter, *options)
+    (node / "ai.mjs").write_text(re.sub('"[./]*index.ts"', '"./index.mjs"', code))
+    (node / "ai.d.mts").write_text("export * from './ai.js';\n")
 
     types = node / "types"
     emit = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--incremental", "false")

@@ -71,6 +71,21 @@ void Bridge::Dispatch(int64_t operation, const std::string& method, const Value&
     runtime_.Describe(Text(given[0], "run"), ReadAccess(given[1]), Finisher<RunInfo>(operation));
   } else if (method == "cancel") {
     runtime_.Cancel(Text(given[0], "run"), ReadAccess(given[1]), Finisher<Outcome>(operation));
+  } else if (method == "watch") {
+    WatchOptions options = ReadWatchOptions(given[1]);
+    options.on_event = Teller(operation);
+    options.stop = StopOf(operation);
+    runtime_.Watch(Text(given[0], "run"), std::move(options), Finisher<Outcome>(operation));
+  } else if (method == "secret") {
+    runtime_.Secret(Text(given[0], "name"), Finisher<Value>(operation));
+  } else if (method == "setSecret") {
+    runtime_.SetSecret(Text(given[0], "name"),
+                       given[1].kind() == Value::Kind::kNull ? Value() : given[1],
+                       Finisher<bool>(operation));
+  } else if (method == "connectMcp") {
+    connections_.Connect(given[0], Finisher<Value>(operation));
+  } else if (method == "finishMcpLogin") {
+    connections_.FinishLogin(Text(given[0], "url"), Finisher<Value>(operation));
   } else if (method == "inspectSandbox") {
     runtime_.InspectSandbox(Finisher<SandboxReport>(operation));
   } else {
@@ -201,13 +216,15 @@ void Bridge::Map(int64_t operation, const Script& script, const Value& inputs, R
 template <class Options>
 Options Bridge::ForAttempt(int64_t operation, bool watched, Options options) {
   options.context = operation;
-  if (watched) {
-    options.on_event = [this, operation](const Event& event) {
-      sink_({.kind = Message::Kind::kEvent, .operation = operation, .body = event.ToValue()});
-    };
-  }
+  if (watched) options.on_event = Teller(operation);
   options.stop = StopOf(operation);
   return options;
+}
+
+std::function<void(const Event&)> Bridge::Teller(int64_t operation) {
+  return [this, operation](const Event& event) {
+    sink_({.kind = Message::Kind::kEvent, .operation = operation, .body = event.ToValue()});
+  };
 }
 
 std::stop_token Bridge::StopOf(int64_t operation) {
@@ -249,6 +266,7 @@ Value Bridge::Do(const std::string& method, std::string argument) {
   if (method == "instructions") return runtime_.Instructions(ReadSelection(given, steps_));
   if (method == "search")
     return runtime_.Search(Text(given[0], "query"), ReadSearchOptions(given[1], steps_));
+  if (method == "mcpStatus") return connections_.Status();
   if (method == "policyHash") return runtime_.policy().hash();
   if (method == "policyData") return runtime_.policy().data();
   if (method == "explainPolicy") {
@@ -276,6 +294,7 @@ void Bridge::BeginClose() {
   if (closer_.joinable()) return;
   closer_ = std::jthread([this] {
     runtime_.Close();
+    connections_.Close();
     sink_({.kind = Message::Kind::kClosed});
   });
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "bridge/connections.h"
 #include "bridge/message.h"
 #include "bridge/shapes.h"
 #include "bridge/steps.h"
@@ -47,6 +48,7 @@ class Bridge {
   void Dispatch(int64_t operation, const std::string& method, const Value& arguments, bool watched);
   void Oversee(int64_t operation, const std::string& method, const std::vector<Value>& given);
   void Tend(int64_t operation, const std::string& method, const std::vector<Value>& given);
+  std::function<void(const Event&)> Teller(int64_t operation);
   std::stop_token StopOf(int64_t operation);
   Script ScriptOf(const Value& number);
   void Compile(int64_t operation, const Value& source, const Value& options);
@@ -63,6 +65,7 @@ class Bridge {
   std::map<int64_t, std::stop_source> stops_;
   std::map<int64_t, Script> scripts_;
   Runtime runtime_;
+  Connections connections_{runtime_};
   std::jthread closer_;
 };
 

@@ -101,6 +101,7 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
   fields.Read("description", function.options.description)
       .Read("effect", function.options.effect)
       .Read("idempotent", function.options.idempotent)
+      .Read("version", function.options.version)
       .Read("group", function.options.group)
       .Read("synchronous", function.options.synchronous)
       .Read("parameters", function.options.parameters)

@@ -10,6 +10,16 @@ Access ReadAccess(const Value& object) {
   return access;
 }
 
+WatchOptions ReadWatchOptions(const Value& object) {
+  WatchOptions options;
+  Fields(object, "options")
+      .Read("scope", options.scope)
+      .Read("after", options.after)
+      .Read("follow", options.follow)
+      .End();
+  return options;
+}
+
 PendingQuery ReadPendingQuery(const Value& object) {
   PendingQuery query;
   Fields(object, "options")

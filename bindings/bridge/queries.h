@@ -7,6 +7,7 @@
 namespace runsdk::bridge {
 
 Access ReadAccess(const Value& object);
+WatchOptions ReadWatchOptions(const Value& object);
 PendingQuery ReadPendingQuery(const Value& object);
 RunQuery ReadRunQuery(const Value& object);
 ForkOptions ReadForkOptions(const Value& object);

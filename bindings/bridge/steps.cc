@@ -181,11 +181,21 @@ std::optional<Value> Steps::Ask(int64_t step, std::string text) {
   const auto found = steps_.find(step);
   const std::shared_ptr<Step> asker = found == steps_.end() ? nullptr : found->second;
   lock.unlock();
+  Fields fields(Value::Parse(std::move(text)), "the request");
+  if (const Value given = fields.Get("progress"); !given.is_undefined()) {
+    Progress progress;
+    Fields(given, "progress")
+        .Read("done", progress.done)
+        .Read("total", progress.total)
+        .Read("message", progress.message)
+        .End();
+    // A timer of the function's may fire once more after its end.
+    if (asker && asker->call != nullptr) asker->call->Report(progress);
+    return Value();
+  }
   if (!asker || asker->call == nullptr)
     throw Error(code::kInvalidOption,
                 "only a function that is running can ask, or have its authorization");
-
-  Fields fields(Value::Parse(std::move(text)), "the request");
   if (fields.Get("authorization") == true) return asker->call->Authorization();
   AuthPrompt prompt;
   std::optional<std::string> question;

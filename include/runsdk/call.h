@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -50,6 +51,14 @@ struct AuthPrompt {
   std::string reason{};
 };
 
+// How far a function has got.
+struct Progress {
+  double done = 0;
+  std::optional<double> total{};
+  std::string message{};
+};
+RUNSDK_STRUCT(Progress, done, total, message)
+
 // Thrown by RequireAuth and Ask to leave the function. The pause stands even if this is caught.
 class RUNSDK_EXPORT Suspended : public std::exception {
  public:
@@ -67,6 +76,12 @@ class RUNSDK_EXPORT Call : public CallInfo {
   // changes: a JWT, signed with the key of the receipts. Throws INVALID_OPTION without a store.
   virtual std::string Authorization() const = 0;
 
+  // Whether more than the rules let it through: a person, a plan, a grant or the reviewer.
+  virtual bool approved() const = 0;
+
+  // Becomes an event. After the first 100, no more than 10 a second are passed on.
+  virtual void Report(const Progress& progress) = 0;
+
   // These two pause the run. After the decision the function is called again from its start, and
   // they return, once for each recorded decision. So ask before you act.
   //
@@ -74,6 +89,11 @@ class RUNSDK_EXPORT Call : public CallInfo {
   virtual void RequireAuth(const AuthPrompt& prompt) = 0;
   // An answer is only ever given to the same question with the same details.
   virtual Value Ask(const std::string& question, const Value& details = {}) = 0;
+
+  // For a function that must not start over after it has asked. What it last kept is journaled with
+  // its question, and is `kept` when it is called again. No person and no script sees it.
+  virtual void Keep(const Value& state) = 0;
+  virtual const Value& kept() const = 0;
 
   // These wait without holding up anything else: a fiber yields and a pool thread blocks. When the
   // call is cancelled they throw CANCELLED. A callback function cannot use them.

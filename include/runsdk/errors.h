@@ -43,6 +43,10 @@ inline constexpr char kApprovalExpired[] = "APPROVAL_EXPIRED";
 inline constexpr char kHostError[] = "HOST_ERROR";
 inline constexpr char kFunctionMissing[] = "FUNCTION_MISSING";
 inline constexpr char kModuleNotFound[] = "MODULE_NOT_FOUND";
+inline constexpr char kToolError[] = "TOOL_ERROR";
+inline constexpr char kMcpError[] = "MCP_ERROR";
+inline constexpr char kMcpTimeout[] = "MCP_TIMEOUT";
+inline constexpr char kMcpUnavailable[] = "MCP_UNAVAILABLE";
 
 // The application gets these as an `Error`.
 inline constexpr char kInvalidOption[] = "INVALID_OPTION";
@@ -67,6 +71,8 @@ inline constexpr char kInvalidStore[] = "INVALID_STORE";
 inline constexpr char kUnsupportedFormat[] = "UNSUPPORTED_FORMAT";
 inline constexpr char kSandboxUnavailable[] = "SANDBOX_UNAVAILABLE";
 inline constexpr char kWouldDeadlock[] = "WOULD_DEADLOCK";
+inline constexpr char kInvalidConfig[] = "INVALID_CONFIG";
+inline constexpr char kLoginFailed[] = "LOGIN_FAILED";
 
 }  // namespace code
 
@@ -94,6 +100,13 @@ class RUNSDK_EXPORT ScriptError : public Error {
 class RUNSDK_EXPORT OutcomeUnknown : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// Thrown by a host function that has done nothing, since it finds that Runtime::Replace has put
+// another in its place. The call is checked and judged again, for that one.
+class RUNSDK_EXPORT FunctionReplaced : public std::exception {
+ public:
+  const char* what() const noexcept override { return "the function was replaced"; }
 };
 
 // Stands for the result of a host function that did its work but returned what cannot cross.

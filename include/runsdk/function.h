@@ -66,6 +66,10 @@ struct FunctionOptions {
   // A second call with the same idempotency key is harmless, so one left in doubt is tried again.
   bool idempotent = false;
   Rule approval{};
+  // It also asks as long as the runtime has no policy.
+  bool asks_without_policy = false;
+  // Stands for what the function does. An approval, a plan or a grant holds for one version only.
+  std::string version{};
   // Names for the parameters, in declarations, error messages, requests and policies.
   std::vector<std::string> parameters{};
   Execution execution = Execution::kThread;
@@ -114,6 +118,8 @@ class RUNSDK_EXPORT FunctionSet {
   FunctionSet& Add(const std::string& name, HostFunction function);
   FunctionSet& Add(const FunctionSet& more);
 
+  // Drops the functions with these names.
+  FunctionSet& Remove(const std::vector<std::string>& names);
   // Drops the functions that match none of the patterns: "orders.list", "orders.*" or "*".
   FunctionSet& KeepOnly(const std::vector<std::string>& patterns);
 

@@ -179,6 +179,19 @@ struct Access {
   std::optional<std::string> scope{};
 };
 
+struct WatchOptions {
+  // As in Access.
+  std::optional<std::string> scope{};
+  // The number of the last event that is known already.
+  int64_t after = 0;
+  // Goes on through pauses, until the run has ended or is set aside.
+  bool follow = false;
+  // As in RunOptions.
+  std::function<void(const Event&)> on_event{};
+  // Ends the watching with CANCELLED, and leaves the run alone.
+  std::stop_token stop{};
+};
+
 // The functions to tell a model of, chosen as RunOptions chooses those of a run.
 struct Selection {
   FunctionSet functions{};

@@ -133,18 +133,21 @@ RUNSDK_EXPORT std::string ModelText(const Value& outcome, int64_t max_chars = kM
 // Something that happens while an attempt goes on.
 struct RUNSDK_EXPORT Event {
   // kCall comes when a function starts and when a call ends.
-  enum class Kind : uint8_t { kLog, kCall, kRequest };
+  enum class Kind : uint8_t { kLog, kCall, kRequest, kProgress };
 
+  // Grows from 1 over the whole run, and leaps after an attempt that was lost. See Runtime::Watch.
+  int64_t number = 0;
   Kind kind = Kind::kLog;
   std::string run_id{};
-  // The one that `kind` names is set.
+  // The one that `kind` names is set. A progress also has its `call`, without the arguments.
   LogLine log{};
   CallRecord call{};
   Request request{};
+  Progress progress{};
 
   // As in Outcome::ToValue.
   Value ToValue() const;
 };
-RUNSDK_ENUM(Event::Kind, "log", "call", "request")
+RUNSDK_ENUM(Event::Kind, "log", "call", "request", "progress")
 
 }  // namespace runsdk

@@ -85,6 +85,8 @@ struct RUNSDK_EXPORT Request {
   std::string run_id{};
   RequestKind kind = RequestKind::kApproval;
   std::string function{};
+  // That of the function, if it has one.
+  std::optional<std::string> version{};
   // The list of arguments, as the function will get them.
   Value args{};
   // The same for a person to read: by their names, and with "[secret]" for what is secret.
@@ -129,8 +131,8 @@ struct RUNSDK_EXPORT Request {
   // As in Outcome::ToValue.
   Value ToValue() const;
 };
-RUNSDK_STRUCT(Request, id, run_id, kind, function, args, arguments, summary, reason, rules, policy,
-              over_budget, approvers, approvals, plan, details, line, principal, roles, scope,
-              created_at, expires_at)
+RUNSDK_STRUCT(Request, id, run_id, kind, function, version, args, arguments, summary, reason, rules,
+              policy, over_budget, approvers, approvals, plan, details, line, principal, roles,
+              scope, created_at, expires_at)
 
 }  // namespace runsdk

@@ -70,6 +70,8 @@ class RUNSDK_EXPORT Runtime {
     return Add(FunctionSet().Add(name, std::move(callable)));
   }
   Runtime& Add(const FunctionSet& functions);
+  // Drops the functions with these names and adds the others, in one step or not at all.
+  Runtime& Replace(const std::vector<std::string>& names, const FunctionSet& functions);
 
   // `source` is JavaScript or TypeScript in UTF-8, in one of the shapes of docs/scripts.md.
   std::future<Outcome> Run(std::string source, RunOptions options = {});
@@ -128,6 +130,11 @@ class RUNSDK_EXPORT Runtime {
 
   std::future<RunInfo> Describe(std::string run_id, Access access = {});
   void Describe(std::string run_id, Access access, Callback<RunInfo> done);
+
+  // Tells the events of a run, wherever it runs: those so far, and then the new ones. Gives its
+  // outcome once it is not running.
+  std::future<Outcome> Watch(const std::string& run_id, WatchOptions options);
+  void Watch(const std::string& run_id, WatchOptions options, Callback<Outcome> done);
 
   // Oldest first.
   std::future<std::vector<RunSummary>> Runs(RunQuery query = {});
@@ -201,6 +208,14 @@ class RUNSDK_EXPORT Runtime {
   // Reads the file of the policy again.
   void ReloadPolicy();
   Policy policy() const;
+
+  // Credentials for host functions, which no script can reach. They are sealed in the store, for
+  // every application and scope on it; without one they last as long as the runtime. `undefined`
+  // stands for none. SetSecret gives whether there was one before.
+  std::future<Value> Secret(const std::string& name);
+  void Secret(const std::string& name, Callback<Value> done);
+  std::future<bool> SetSecret(const std::string& name, const Value& value);
+  void SetSecret(const std::string& name, const Value& value, Callback<bool> done);
 
   // Starts a task and reports which layers of the sandbox hold it.
   std::future<SandboxReport> InspectSandbox();

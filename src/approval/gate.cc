@@ -55,7 +55,9 @@ std::optional<Authority> FindAuthority(const Header& header, const std::string& 
     return Satisfy(deciders, judgment.approvers, header.principal);
   };
   if (const auto& approval = call.approval) {
-    if (!approval->args.is_undefined() && approval->args != screened.args) {
+    if (approval->version != screened.version) {
+      AskAgain(judgment, "The function's definition has changed since it was approved");
+    } else if (!approval->args.is_undefined() && approval->args != screened.args) {
       AskAgain(judgment, "The arguments have changed since they were approved");
     } else if (!suffice(approval->authority.deciders)) {
       AskAgain(judgment, "It takes other approvers than it had");
@@ -105,8 +107,10 @@ Passage Gate::Pass(const Header& header, uint32_t index, const std::string& func
     return passage;
   }
 
-  const bool in_plan = run.plan && !call.charged.contains(screened.digest) &&
-                       Balance(run.spent, screened.digest) < Balance(run.planned, screened.digest);
+  const bool in_plan =
+      run.plan && !call.charged.contains(screened.digest) &&
+      Balance(run.spent, screened.digest) < Balance(run.planned, screened.digest) &&
+      run.planned_versions.at(function) == screened.version;
   if (run.plan && !call.approval && !in_plan && effect != Effect::kRead)
     judgment.Add({.kind = Kind::kAsk,
                   .reason = "it is not in the plan that was approved",

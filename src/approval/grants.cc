@@ -82,7 +82,8 @@ GrantRecord NewGrant(const RequestStanding& standing, const std::string& applica
                     .by = NamesOf(deciders),
                     .created_at = ToTime(now)},
           .deciders = deciders,
-          .digest = CallDigest(request.function, request.args)};
+          .digest = CallDigest(request.function, request.args),
+          .version = request.version};
 }
 
 std::string HolderOf(const GrantRecord& record) {

@@ -16,8 +16,9 @@ struct GrantRecord {
   std::vector<Decider> deciders{};
   // The CallDigest of the call that was approved.
   std::string digest{};
+  Version version{};
 };
-RUNSDK_STRUCT(GrantRecord, grant, deciders, digest)
+RUNSDK_STRUCT(GrantRecord, grant, deciders, digest, version)
 
 // Throws INVALID_DECISION if its grant is malformed, is not narrow enough, or could cover nothing.
 void CheckGrantTerms(const Decision& decision, const Request& request);

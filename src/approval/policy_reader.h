@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "approval/document.h"
 #include "approval/rulebook.h"
+#include "base/document.h"
 
 namespace runsdk::internal {
 

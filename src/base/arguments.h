@@ -17,6 +17,11 @@ namespace runsdk::internal {
 // Empty if it has none that people would know.
 std::span<const std::string> ParameterNames(const HostFunction& function);
 
+inline std::optional<std::string> VersionOf(const HostFunction& function) {
+  const std::string& version = function.options.version;
+  return version.empty() ? std::nullopt : std::optional(version);
+}
+
 // An object. Each argument is under the name of its parameter, or else under its position. Where
 // there are no names and the only argument is an object, its members stand in its place.
 Value NameArguments(std::span<const std::string> names, const Value& args);

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "runsdk/value.h"
+
 namespace runsdk::internal {
 
 // Reads the tokens of untrusted JSON. Anything malformed throws INVALID_VALUE with its position.
@@ -46,5 +48,8 @@ class JsonLexer {
   size_t at_ = 0;
   bool saw_white_space_ = false;
 };
+
+// As ParsePlainJson, but it refuses what that mends. The lexer then stands at the mistake.
+Value ReadStrictJson(JsonLexer& lexer);
 
 }  // namespace runsdk::internal

@@ -17,6 +17,9 @@
 
 namespace runsdk::internal {
 
+// That of a function, if it has one.
+using Version = std::optional<std::string>;
+
 // A person who approved.
 struct Decider {
   std::string by{};
@@ -96,6 +99,7 @@ struct Screened {
   // As in Request, and its CallDigest. Each is left out if nothing will look at it.
   Value arguments{};
   std::string digest{};
+  Version version{};
   // Of the policy and the function's own rule together, and of the latter alone.
   Judgment judgment{};
   Verdict::Kind own = Verdict::Kind::kAllow;
@@ -150,6 +154,7 @@ using Accounts = std::map<std::string, int64_t>;
 struct Approval {
   // Undefined after an edit, which stands for whatever its check makes of it.
   Value args{};
+  Version version{};
   Authority authority{};
   // The person was told that it is over a budget.
   bool over_budget = false;
@@ -161,6 +166,8 @@ struct RunHistory {
   // Of budgets, and under its CallDigest, of each step of the plan.
   Accounts spent{};
   Accounts planned{};
+  // Of the functions in the plan.
+  std::map<std::string, Version> planned_versions{};
   // What the steps of a preview would spend.
   Accounts pretended{};
   // Set once its plan is approved.

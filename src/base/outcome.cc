@@ -61,6 +61,7 @@ Value Request::ToValue() const {
   out.EndArray().Key("approvals").BeginArray();
   for (const Decision& approval : approvals) out.Append(internal::ShapeOf(approval));
   out.EndArray();
+  if (version) out.Member("version", *version);
   if (plan) out.Member("plan", *plan);
   if (!details.is_undefined()) out.Member("details", details);
   if (line > 0) out.Member("line", line);
@@ -104,9 +105,10 @@ std::string Outcome::ToModelText(int64_t max_chars) const {
 
 Value Event::ToValue() const {
   ValueWriter out;
-  out.BeginObject().Member("kind", kind).Member("runId", run_id);
+  out.BeginObject().Member("number", number).Member("kind", kind).Member("runId", run_id);
   if (kind == Kind::kLog) out.Member("log", log);
-  if (kind == Kind::kCall) out.Member("call", call.ToValue());
+  if (kind == Kind::kCall || kind == Kind::kProgress) out.Member("call", call.ToValue());
+  if (kind == Kind::kProgress) out.Member("progress", progress);
   if (kind == Kind::kRequest) out.Member("request", request.ToValue());
   return out.EndObject().Finish();
 }

@@ -226,12 +226,16 @@ struct Invoked {
     kUndeliverable,
     // It was stopped before the function began.
     kNotStarted,
+    // It did nothing, and threw FunctionReplaced.
+    kReplaced,
   };
 
   Kind kind = Kind::kNotStarted;
   Value value{};
   Failure error{};
   Question question{};
+  // With a question: what the function kept.
+  Value kept{};
 };
 
 // Proof that a call may run with these arguments. Only the gate can make one.

@@ -17,10 +17,20 @@ struct Attempt {
   static constexpr char kName[] = "attempt";
   Millis time = 0;
   std::string engine{};
+  // After one that was lost, which may have told of events that the journal lacks.
+  std::optional<int64_t> events_after{};
 };
-RUNSDK_STRUCT(Attempt, time, engine)
+RUNSDK_STRUCT(Attempt, time, engine, events_after)
 
-// One delivery, and all that the script did with it.
+// A line of the turn in progress. Outcomes have it only if that turn ends, or fails the run.
+struct Logged {
+  static constexpr char kName[] = "logged";
+  LogLine line{};
+};
+RUNSDK_STRUCT(Logged, line)
+
+// One delivery, and all that the script did with it. In a run that can have secrets its logs
+// are here, since only its calls tell what is secret.
 struct Turn {
   static constexpr char kName[] = "turn";
   Delivery::Kind kind = Delivery::Kind::kStart;
@@ -48,8 +58,12 @@ struct Asked {
   Millis time = 0;
   // The arguments of the last decision did not fit, so the call is as it was before that.
   bool drops_edit = false;
+  Version version{};
+  // By the function that asked.
+  Value kept{};
 };
-RUNSDK_STRUCT(Asked, call, id, kind, args, names, effect, terms, policy, details, time, drops_edit)
+RUNSDK_STRUCT(Asked, call, id, kind, args, names, effect, terms, policy, details, time, drops_edit,
+              version, kept)
 
 // The function is about to start.
 struct Intent {
@@ -62,8 +76,16 @@ struct Intent {
   std::optional<Authority> authority{};
   // The demands that it met.
   std::optional<std::vector<Approvers>> approvers{};
+  Version version{};
 };
-RUNSDK_STRUCT(Intent, call, args, effect, charges, authority, approvers)
+RUNSDK_STRUCT(Intent, call, args, effect, charges, authority, approvers, version)
+
+struct Progressed {
+  static constexpr char kName[] = "progressed";
+  uint32_t call = 0;
+  Progress progress{};
+};
+RUNSDK_STRUCT(Progressed, call, progress)
 
 // A preview records a call in place of making it.
 struct Step {
@@ -75,8 +97,9 @@ struct Step {
   Judgment terms{};
   std::string policy{};
   std::vector<Charge> charges{};
+  Version version{};
 };
-RUNSDK_STRUCT(Step, call, args, names, effect, terms, policy, charges)
+RUNSDK_STRUCT(Step, call, args, names, effect, terms, policy, charges, version)
 
 // The preview is over, and its plan waits for approval. The script will start anew.
 struct Planned {
@@ -171,7 +194,8 @@ struct Ended {
 };
 RUNSDK_STRUCT(Ended, time)
 
-using Any = std::variant<Attempt, Turn, Asked, Intent, Step, Planned, Refused, Decided, Stopped,
-                         Finished, Dropped, Paused, Forked, Interrupted, Failed, Ended>;
+using Any =
+    std::variant<Attempt, Logged, Turn, Asked, Intent, Progressed, Step, Planned, Refused, Decided,
+                 Stopped, Finished, Dropped, Paused, Forked, Interrupted, Failed, Ended>;
 
 }  // namespace runsdk::internal::entry

@@ -37,6 +37,18 @@ entry::Any ReadEntry(const Line& line) {
   }
 }
 
+template <class Read>
+auto Reading(const Read& read) {
+  try {
+    return read();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw Error(code::kUnsupportedFormat,
+                std::string("cannot read the run's journal: ") + error.what());
+  }
+}
+
 }  // namespace
 
 template <class Record>
@@ -51,24 +63,36 @@ Journal::Journal(Header header, bool keep_text)
   WriteLine(kHeaderName, ledger_.header());
 }
 
-Journal Journal::Parse(std::string text) {
-  try {
-    std::string_view rest = text;
+Journal Journal::Parse(std::string text, std::optional<int64_t> events_after) {
+  std::string_view rest = text;
+  Journal journal = Reading([&] {
     const Line first = TakeLine(rest);
     if (first.name != kHeaderName || first.record["format"] != Header().format) {
       throw std::runtime_error("it is of a format that this version does not know; upgrade runsdk");
     }
-    Journal journal(first.record.As<Header>());
-    while (!rest.empty()) journal.ledger_.Apply(ReadEntry(TakeLine(rest)));
-    journal.size_ = std::ssize(text);
-    journal.text_ = std::move(text);
-    return journal;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw Error(code::kUnsupportedFormat,
-                std::string("cannot read the run's journal: ") + error.what());
-  }
+    return Journal(first.record.As<Header>());
+  });
+  if (events_after) journal.chronicle_.KeepAfter(*events_after);
+  journal.ApplyLines(rest);
+  journal.size_ = std::ssize(text);
+  journal.text_ = std::move(text);
+  return journal;
+}
+
+void Journal::Extend(std::string_view text) {
+  ApplyLines(text);
+  size_ += std::ssize(text);
+  text_ += text;
+}
+
+void Journal::ApplyLines(std::string_view lines) {
+  Reading([&] {
+    while (!lines.empty()) {
+      const entry::Any entry = ReadEntry(TakeLine(lines));
+      ledger_.Apply(entry);
+      chronicle_.Note(entry, ledger_, 0);
+    }
+  });
 }
 
 void Journal::Begin() {
@@ -82,6 +106,7 @@ void Journal::Add(const entry::Any& entry) {
   Begin();
   ledger_.Apply(entry);
   std::visit([this](const auto& one) { WriteLine(one.kName, one); }, entry);
+  chronicle_.Note(entry, ledger_, size_);
 }
 
 Journal Journal::Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "checkpoint/chronicle.h"
 #include "checkpoint/entries.h"
 #include "checkpoint/ledger.h"
 
@@ -16,8 +17,11 @@ class Journal {
   // Without `keep_text` the lines are only counted, for a run that can never pause.
   Journal(Header header, bool keep_text);
 
-  // Throws UNSUPPORTED_FORMAT if the text is of a later format, or is no journal.
-  static Journal Parse(std::string text);
+  // Throws UNSUPPORTED_FORMAT if the text is of a later format, or is no journal. Its
+  // chronicle keeps the events after `events_after`, if that is set.
+  static Journal Parse(std::string text, std::optional<int64_t> events_after = std::nullopt);
+  // Takes in what another process has appended since. Throws likewise.
+  void Extend(std::string_view text);
 
   // Adds `attempt` before the next entry. An attempt in which nothing happens leaves no trace.
   void BeginLazily(entry::Attempt attempt) { attempt_ = std::move(attempt); }
@@ -32,6 +36,7 @@ class Journal {
   Journal Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const;
 
   const Ledger& ledger() const { return ledger_; }
+  Chronicle& chronicle() { return chronicle_; }
   const std::string& text() const { return text_; }
   int64_t size() const { return size_; }
   // Names this exact state of this run.
@@ -42,10 +47,12 @@ class Journal {
  private:
   explicit Journal(Header header) : ledger_(std::move(header)) {}
 
+  void ApplyLines(std::string_view lines);
   template <class Record>
   void WriteLine(std::string_view name, const Record& record);
 
   Ledger ledger_;
+  Chronicle chronicle_;
   std::string text_;
   int64_t size_ = 0;
   bool keep_text_ = true;

@@ -36,8 +36,11 @@ void Ledger::Apply(const entry::Any& entry) {
 
 void Ledger::On(const entry::Attempt&) {
   logs_.clear();
+  logged_.clear();
   DoubtRunningCalls();
 }
+
+void Ledger::On(const entry::Logged& logged) { logged_.push_back(logged.line); }
 
 void Ledger::On(const entry::Turn& turn) {
   Require((turn.kind == Delivery::Kind::kStart) == turns_.empty() && !awaits_plan());
@@ -59,6 +62,7 @@ void Ledger::On(const entry::Turn& turn) {
   if (turn.report.settled) result_ = turn.report.value;
   cpu_us_ += turn.report.cpu_us;
   expansion_bytes_ += turn.report.expansion_bytes;
+  AddLogs(std::exchange(logged_, {}));
   AddLogs(turn.logs);
   turns_.push_back(
       {.kind = turn.kind, .time = turn.time, .call = turn.call, .report = turn.report});
@@ -77,12 +81,14 @@ void Ledger::On(const entry::Asked& asked) {
   call.request = asked.id;
   call.request_saw_pause = false;
   call.question = {.kind = asked.kind, .reason = asked.terms.reason, .details = asked.details};
+  call.kept = asked.kept;
   ++call.requests_made;
   OpenRequest(
       asked.call,
       {.id = asked.id,
        .kind = asked.kind,
        .function = FunctionOf(call),
+       .version = asked.version,
        .args = call.args,
        .arguments = ShownArguments(asked.names, SecretsOf(*header_, FunctionOf(call)), call.args),
        .policy = asked.policy,
@@ -102,11 +108,17 @@ void Ledger::On(const entry::Intent& intent) {
   call.intent = intent;
   ++call.intents;
   if (intent.approvers) call.approvers = *intent.approvers;
-  if (intent.authority) call.history.approval = Approval{.authority = *intent.authority};
+  if (intent.authority)
+    call.history.approval = Approval{.version = intent.version, .authority = *intent.authority};
   if (call.history.approval) call.history.approval->args = call.args;
   if (!intent.charges) return;
   Book(*intent.charges, 1, history_.spent);
   Book(*intent.charges, 1, call.history.charged);
+}
+
+void Ledger::On(const entry::Progressed& progressed) {
+  Require(OpenCall(progressed.call).status == CallStatus::kRunning);
+  ++reports_;
 }
 
 void Ledger::On(const entry::Refused& refused) {
@@ -128,6 +140,7 @@ void Ledger::On(const entry::Step& step) {
   const std::string& function = FunctionOf(call);
   Book(step.charges, 1, history_.pretended);
   history_.planned[CallDigest(function, call.args)] += kUnit;
+  history_.planned_versions[function] = step.version;
   preview_.Add(
       step,
       Complete({.function = function,
@@ -170,6 +183,7 @@ void Ledger::On(const entry::Decided& decided) {
   const bool is_plan = decided.call == kPlanCall;
   const Basis basis = decided.grant.empty() ? Basis::kApproval : Basis::kGrant;
   Approval approval{.args = standing.request.args,
+                    .version = standing.request.version,
                     .authority = {.basis = is_plan ? Basis::kPlan : basis,
                                   .deciders = DecidersOf(standing.decisions),
                                   .grant = decided.grant},
@@ -268,6 +282,7 @@ void Ledger::On(const entry::Forked& forked) {
     call.history = {};
     // An answer can be a consent too.
     call.answers.clear();
+    call.kept = {};
   }
 }
 
@@ -281,6 +296,7 @@ void Ledger::On(const entry::Failed& failed) {
   failure_ = failed.error;
   CloseRequest(plan_request_);
   cpu_us_ += failed.cpu_us;
+  AddLogs(std::exchange(logged_, {}));
   AddLogs(failed.logs);
 }
 

@@ -38,6 +38,8 @@ struct CallState {
   std::vector<Approvers> approvers{};
   Question question{};
   std::vector<Answered> answers{};
+  // As in Call::Keep.
+  Value kept{};
 
   // How many of its invocations may or may not have had their effect.
   int doubts = 0;
@@ -114,6 +116,7 @@ class Ledger {
   int64_t cpu_us() const { return cpu_us_; }
   int64_t log_bytes() const { return log_bytes_; }
   int64_t expansion_bytes() const { return expansion_bytes_; }
+  int64_t reports() const { return reports_; }
   int64_t timers_fired() const { return timers_fired_; }
 
   Delivery DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) const;
@@ -124,9 +127,11 @@ class Ledger {
 
  private:
   void On(const entry::Attempt& attempt);
+  void On(const entry::Logged& logged);
   void On(const entry::Turn& turn);
   void On(const entry::Asked& asked);
   void On(const entry::Intent& intent);
+  void On(const entry::Progressed& progressed);
   void On(const entry::Step& step);
   void On(const entry::Planned& planned);
   void On(const entry::Refused& refused);
@@ -173,11 +178,14 @@ class Ledger {
   Failure interruption_;
   // Of the latest attempt.
   std::vector<LogLine> logs_;
+  // Of the turn in progress.
+  std::vector<LogLine> logged_;
   int64_t cpu_us_ = 0;
   int64_t log_bytes_ = 0;
   int64_t expansion_bytes_ = 0;
   int64_t timers_fired_ = 0;
   int64_t pauses_ = 0;
+  int64_t reports_ = 0;
 };
 
 }  // namespace runsdk::internal

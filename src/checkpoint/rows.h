@@ -124,6 +124,16 @@ struct RevocationRow {
 };
 RUNSDK_STRUCT(RevocationRow, id, target, sealed)
 
+struct SecretRow {
+  static constexpr char kTable[] = "secrets";
+  static constexpr size_t kFixed = 1;
+
+  // A hash of its name.
+  std::string id{};
+  std::string sealed{};
+};
+RUNSDK_STRUCT(SecretRow, id, sealed)
+
 // All that an account was charged until a time, in 16 bytes.
 struct TotalRow {
   Millis time = 0;
@@ -131,8 +141,8 @@ struct TotalRow {
 };
 
 // The columns that are sealed with the application's keys.
-enum class Sealed : uint8_t { kJournal, kRequest, kDecisions, kGrant, kRevocation };
-RUNSDK_ENUM(Sealed, "journal", "request", "decisions", "grant", "revocation")
+enum class Sealed : uint8_t { kJournal, kRequest, kDecisions, kGrant, kRevocation, kSecret };
+RUNSDK_ENUM(Sealed, "journal", "request", "decisions", "grant", "revocation", "secret")
 
 // What binds sealed bytes to where they belong. The name is the id of their row, or for a piece of
 // a journal that of the run, a space and its number.

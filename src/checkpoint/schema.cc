@@ -111,6 +111,8 @@ CREATE TABLE revocations (
 ) {STRICT};
 CREATE INDEX revocations_by_target ON revocations (target, place);
 
+CREATE TABLE secrets (place {PLACE}, id {TEXT} NOT NULL UNIQUE, sealed {BYTES} NOT NULL) {STRICT};
+
 CREATE TABLE totals (
   account {TEXT} NOT NULL,
   time {INTEGER} NOT NULL,

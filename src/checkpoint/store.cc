@@ -61,6 +61,7 @@ const SealedColumn& ColumnOf(Sealed column) {
       {.table = "requests", .column = "sealed_decisions"},
       {.table = "grants", .column = "sealed"},
       {.table = "revocations", .column = "sealed"},
+      {.table = "secrets", .column = "sealed"},
   }};
   return kColumns.at(static_cast<size_t>(column));
 }
@@ -232,8 +233,9 @@ void Store::AppendPiece(const std::string& run_id, int64_t number, const std::st
                  {run_id, number, Blob{sealed}});
 }
 
-std::vector<std::string> Store::ReadPieces(const std::string& run_id) {
-  return Texts("SELECT sealed FROM journal WHERE run_id = ? ORDER BY number", {run_id});
+std::vector<std::string> Store::ReadPieces(const std::string& run_id, int64_t first) {
+  return Texts("SELECT sealed FROM journal WHERE run_id = ? AND number >= ? ORDER BY number",
+               {run_id, first});
 }
 
 std::optional<RequestRow> Store::FindRequest(const std::string& id) {
@@ -334,6 +336,16 @@ std::vector<RevocationRow> Store::Revocations(const std::optional<std::string>& 
   Filter filter;
   filter.Equal("target", target);
   return SelectAll<RevocationRow>(*database_, filter.text + " ORDER BY place", filter.parameters);
+}
+
+std::optional<SecretRow> Store::FindSecret(const std::string& id) {
+  return SelectOne<SecretRow>(*database_, "WHERE id = ?", {id});
+}
+
+void Store::PutSecret(const SecretRow& secret) { sql::Put(*database_, secret); }
+
+void Store::DeleteSecret(const std::string& id) {
+  database_->Run("DELETE FROM secrets WHERE id = ?", {id});
 }
 
 std::optional<TotalRow> Store::FindTotal(const std::string& account, Millis until) {

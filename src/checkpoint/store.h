@@ -62,7 +62,7 @@ class Store {
   void DeleteRun(const std::string& id);
 
   void AppendPiece(const std::string& run_id, int64_t number, const std::string& sealed);
-  std::vector<std::string> ReadPieces(const std::string& run_id);
+  std::vector<std::string> ReadPieces(const std::string& run_id, int64_t first);
 
   std::optional<RequestRow> FindRequest(const std::string& id);
   // A request keeps the place in the order that it got when it was first put.
@@ -96,6 +96,10 @@ class Store {
   void DeleteRevocation(const std::string& id);
   // In order: those of one target, or all.
   std::vector<RevocationRow> Revocations(const std::optional<std::string>& target);
+
+  std::optional<SecretRow> FindSecret(const std::string& id);
+  void PutSecret(const SecretRow& secret);
+  void DeleteSecret(const std::string& id);
 
   // The last that is not later than `until`.
   std::optional<TotalRow> FindTotal(const std::string& account, Millis until);

@@ -2,61 +2,18 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
 #include <set>
 #include <thread>
 
 #include "cli/inputs.h"
+#include "cli/invocation.h"
+#include "cli/login_listener.h"
 #include "cli/printer.h"
 #include "cli/terminal.h"
 #include "runsdk/runsdk.h"
 
 namespace runsdk::cli {
 namespace {
-
-// The metadata of a run that the CLI started: all that it takes to resume it from any directory.
-struct Invocation {
-  std::string file;
-  std::string read;
-  std::string write;
-  std::string policy;
-};
-RUNSDK_STRUCT(Invocation, file, read, write, policy)
-
-Invocation InvocationOf(const Flags& flags) {
-  const auto resolve = [](const std::string& folder) {
-    return folder.empty()
-               ? ""
-               : std::filesystem::weakly_canonical(std::filesystem::absolute(folder)).string();
-  };
-  return {.file = flags.file == "-" ? "stdin" : VisibleText(flags.file),
-          .read = resolve(flags.read),
-          .write = resolve(flags.write),
-          .policy = flags.policy.empty() ? "" : std::filesystem::absolute(flags.policy).string()};
-}
-
-// Without `flags`, they are only to be described.
-FunctionSet FunctionsFor(const Invocation& invocation, const Flags* flags) {
-  if (invocation.read.empty() && invocation.write.empty()) return {};
-  FilesOptions options{.read = invocation.read, .write = invocation.write};
-  if (!invocation.policy.empty()) {
-    options.approval = kNever;
-    options.hidden.push_back(std::filesystem::weakly_canonical(invocation.policy));
-  }
-  // A script that could read the store and its key could read every run.
-  if (flags != nullptr) {
-    if (const std::string keys = KeysPath(*flags); !keys.empty())
-      options.hidden.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(keys)));
-    const std::string real = std::filesystem::weakly_canonical(StorePath(*flags));
-    for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"})
-      options.hidden.push_back(real + ending);
-  }
-  return Files(options);
-}
-
-Policy PolicyOf(const Invocation& invocation) {
-  return invocation.policy.empty() ? Policy() : Policy::Load(invocation.policy);
-}
 
 Listing ListingOf(const RunInfo& info) {
   return {.name = info.application == kApplication ? info.metadata.As<Invocation>().file : "script",
@@ -69,15 +26,16 @@ ExitStatus StatusOf(const Outcome& outcome) {
 }
 
 Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_id,
-                   const std::string& scope, const FunctionSet& functions,
+                   const std::string& scope, const Equipment& equipment,
                    const std::vector<Decision>& decisions, OnStop on_stop = OnStop::kCancel) {
   return Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
     return runtime.Resume({.run_id = run_id}, decisions,
                           {.scope = scope,
-                           .functions = functions,
+                           .functions = equipment.functions(),
                            .on_event = on_event,
                            .stop = stop,
-                           .on_stop = on_stop});
+                           .on_stop = on_stop,
+                           .require_functions = equipment.lacks_a_server()});
   });
 }
 
@@ -92,8 +50,9 @@ Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info, OnS
   if (ended) return info.outcome;
   const auto invocation = info.metadata.As<Invocation>();
   runtime.SetPolicy(PolicyOf(invocation));
-  return ResumeOnce(flags, runtime, info.run_id, info.scope, FunctionsFor(invocation, &flags), {},
-                    on_stop);
+  Equipment equipment(invocation, &flags);
+  equipment.Connect(runtime);
+  return ResumeOnce(flags, runtime, info.run_id, info.scope, equipment, {}, on_stop);
 }
 
 ExitStatus Conclude(const Flags& flags, const Outcome& outcome, const RunInfo& info) {
@@ -138,6 +97,8 @@ ExitStatus Follow(const Flags& flags, Runtime& runtime, const std::string& run_i
   if (info.application == kApplication) return ResumeWhenFree(flags, runtime, run_id);
   if (flags.json) {
     PrintOutcome(flags, info.outcome, {});
+  } else if (info.application == kMcpApplication) {
+    Print("Recorded. Tell the agent to resume the run " + run_id + ".\n");
   } else {
     Print("Recorded. The run " + run_id + " goes on in its application, \"" + info.application +
           "\".\n");
@@ -152,7 +113,8 @@ Policy PolicyForDecisions(const Flags& flags, Runtime& runtime) {
   for (const Request& request : runtime.Pending().get()) {
     if (std::ranges::count(flags.requests, request.id) == 0) continue;
     const RunInfo info = runtime.Describe(request.run_id).get();
-    paths.insert(info.application == kApplication ? info.metadata.As<Invocation>().policy : "");
+    const bool is_ours = info.application == kApplication || info.application == kMcpApplication;
+    paths.insert(is_ours ? info.metadata.As<Invocation>().policy : "");
   }
   return PolicyOf({.policy = paths.size() == 1 ? *paths.begin() : ""});
 }
@@ -187,20 +149,12 @@ ExitStatus Decide(const Flags& flags, Action action) {
 
 ExitStatus Run(const Flags& flags) {
   const Invocation invocation = InvocationOf(flags);
-  RunOptions options{.input = ParseJson("--input", flags.input),
-                     .principal = flags.principal.value_or(UserName()),
-                     .roles = flags.roles,
-                     .scope = flags.scope.value_or(""),
-                     .metadata = invocation,
-                     .functions = FunctionsFor(invocation, &flags),
-                     .limits = ParseLimits(flags),
-                     .preview = flags.preview,
-                     .time_zone = flags.time_zone,
-                     .locale = flags.locale};
-  const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
-  const Policy policy = PolicyOf(invocation);
   Runtime runtime = Open(flags);
-  runtime.SetPolicy(policy);
+  Equipment equipment(invocation, &flags);
+  RunOptions options = RunOptionsOf(flags, invocation, equipment);
+  const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
+  runtime.SetPolicy(PolicyOf(invocation));
+  equipment.Connect(runtime);
   Outcome outcome = Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
     options.on_event = on_event;
     options.stop = stop;
@@ -210,8 +164,7 @@ ExitStatus Run(const Flags& flags) {
     const std::vector<Decision> decisions = AskInPlace(flags, outcome.requests, listing);
     if (decisions.empty()) break;
     const bool left_some = decisions.size() < outcome.requests.size();
-    outcome =
-        ResumeOnce(flags, runtime, outcome.run_id, options.scope, options.functions, decisions);
+    outcome = ResumeOnce(flags, runtime, outcome.run_id, options.scope, equipment, decisions);
     if (left_some) break;
   }
   PrintOutcome(flags, outcome, listing);
@@ -242,6 +195,29 @@ ExitStatus Show(const Flags& flags) {
 ExitStatus Approve(const Flags& flags) { return Decide(flags, Value(flags.action).As<Action>()); }
 
 ExitStatus Deny(const Flags& flags) { return Decide(flags, Action::kDeny); }
+
+ExitStatus Login(const Flags& flags) {
+  Runtime runtime = OpenExisting(flags);
+  const std::vector<Request> pending = runtime.Pending().get();
+  const auto request = std::ranges::find(pending, flags.id, &Request::id);
+  if (request == pending.end() || !IsOauthLogin(*request))
+    throw Error(code::kUnknownRequest, "no login to an MCP server waits as " + flags.id);
+  const LoginListener listener(*request);
+  PrintToStderr("Open this address in a browser:\n  " + OneLine(TextIn(request->details, "url")) +
+                "\n" +
+                (listener.listens() ? "If that is on another machine, paste" : "Then paste") +
+                " here the address at which it ends.\n");
+  if (!listener.Await(runtime, true, std::chrono::minutes(30), {}))
+    throw Error(code::kLoginFailed, "the browser did not come back");
+  // The calls that the script made together wait for the same login.
+  std::vector<Decision> decisions;
+  for (const Request& one : runtime.Get(request->run_id).get().requests) {
+    if (one.kind == RequestKind::kAuth && one.details == request->details)
+      decisions.push_back(one.Authenticated(WhoDecides(flags)));
+  }
+  runtime.Decide(decisions).get();
+  return Follow(flags, runtime, request->run_id);
+}
 
 ExitStatus Wait(const Flags& flags) {
   using std::chrono::milliseconds;
@@ -295,9 +271,11 @@ ExitStatus Cancel(const Flags& flags) {
 }
 
 ExitStatus Types(const Flags& flags) {
-  const std::string types = Runtime({.functions = FunctionsFor(InvocationOf(flags), nullptr),
-                                     .pool = {.standby_tasks = 0}})
-                                .Types();
+  // The store has the logins that it may take to list a server's tools.
+  Runtime runtime = flags.config.empty() ? OpenWithoutStore() : Open(flags);
+  Equipment equipment(InvocationOf(flags), nullptr);
+  equipment.Connect(runtime);
+  const std::string types = runtime.Types({.functions = equipment.functions()});
   Print(flags.json ? std::string(Value::Object({{"types", types}}).text()) + "\n" : types);
   return kCompleted;
 }

@@ -11,12 +11,14 @@ ExitStatus Pending(const Flags& flags);
 ExitStatus Show(const Flags& flags);
 ExitStatus Approve(const Flags& flags);
 ExitStatus Deny(const Flags& flags);
+ExitStatus Login(const Flags& flags);
 ExitStatus Resume(const Flags& flags);
 ExitStatus Wait(const Flags& flags);
 ExitStatus Fork(const Flags& flags);
 ExitStatus Cancel(const Flags& flags);
 ExitStatus Types(const Flags& flags);
 ExitStatus Doctor(const Flags& flags);
+ExitStatus Mcp(const Flags& flags);
 
 ExitStatus Runs(const Flags& flags);
 ExitStatus DryRun(const Flags& flags);

@@ -15,11 +15,12 @@ struct Flags {
   std::string keys;
   bool json = false;
 
-  // run, types
+  // run, mcp, types
   std::string file;
   std::optional<std::string> input;
   std::string read;
   std::string write;
+  std::string config;
   std::vector<std::string> limits;
   std::string time_zone = "UTC";
   std::string locale = "en-US";
@@ -43,7 +44,7 @@ struct Flags {
   std::optional<std::string> application;
   std::string state;
 
-  // approve, deny
+  // approve, deny, login
   std::vector<std::string> requests;
   std::string action = "approve";
   std::optional<std::string> value;

@@ -63,15 +63,18 @@ std::vector<Key> ReadKeys(const std::string& path) {
   return keys;
 }
 
-Runtime OpenWith(const std::string& store, const std::vector<Key>& keys, bool migrate) {
+RuntimeOptions OptionsFor(const Flags& flags) {
   // Short, since a person waits this long for a run whose process was killed.
   static constexpr int64_t kLeaseMs = 5000;
-  return Runtime({.store = store,
-                  .migrate = migrate,
-                  .keys = keys,
-                  .lease_ms = kLeaseMs,
-                  .application = kApplication,
-                  .pool = {.standby_tasks = 0}});
+  RuntimeOptions options{.store = StorePath(flags),
+                         .keys = ReadKeys(KeysPath(flags)),
+                         .lease_ms = kLeaseMs,
+                         .application = kApplication,
+                         .pool = {.standby_tasks = 0}};
+  if (options.keys.empty() && options.store.starts_with("postgres") && IsUrl(options.store))
+    throw Error(code::kInvalidOption,
+                "a store in PostgreSQL needs its keys: give --keys FILE, or set RUNSDK_KEYS_FILE");
+  return options;
 }
 
 }  // namespace
@@ -167,15 +170,19 @@ std::string TokenOrFile(const std::string& given) {
 }
 
 Runtime Open(const Flags& flags, bool migrate) {
-  const std::string store = StorePath(flags);
-  const std::vector<Key> keys = ReadKeys(KeysPath(flags));
-  if (keys.empty() && store.starts_with("postgres") && IsUrl(store))
-    throw Error(code::kInvalidOption,
-                "a store in PostgreSQL needs its keys: give --keys FILE, or set RUNSDK_KEYS_FILE");
-  return OpenWith(store, keys, migrate);
+  RuntimeOptions options = OptionsFor(flags);
+  options.migrate = migrate;
+  return Runtime(std::move(options));
 }
 
-Runtime OpenWithoutStore() { return OpenWith("", {}, false); }
+Runtime OpenWithoutStore() { return Runtime({.pool = {.standby_tasks = 0}}); }
+
+Runtime OpenForMcp(const Flags& flags) {
+  RuntimeOptions options = OptionsFor(flags);
+  options.application = kMcpApplication;
+  options.pool.standby_tasks = 1;
+  return Runtime(std::move(options));
+}
 
 std::string UserName() {
   passwd entry{};

@@ -29,11 +29,14 @@ inline std::string WhoDecides(const Flags& flags) {
 }
 
 inline constexpr char kApplication[] = "runsdk-cli";
+// The runs of `runsdk mcp` go on only in such a server, which has their connections and variables.
+inline constexpr char kMcpApplication[] = "runsdk-mcp";
 // That of the file with the store's keys, or empty.
 std::string KeysPath(const Flags& flags);
 Runtime Open(const Flags& flags, bool migrate = true);
 // For a command that would seem to work on the empty store that a mistyped path makes.
 inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }
 Runtime OpenWithoutStore();
+Runtime OpenForMcp(const Flags& flags);
 
 }  // namespace runsdk::cli

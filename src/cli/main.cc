@@ -9,7 +9,12 @@
 namespace runsdk::cli {
 namespace {
 
-void AddFolders(CLI::App& command, Flags& flags) {
+// An empty name, as from a variable that is not set, must not stand for none.
+CLI::Option* NotEmpty(CLI::Option* option) {
+  return option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+}
+
+void AddFunctions(CLI::App& command, Flags& flags) {
   command
       .add_option("--read", flags.read,
                   "Give the script files.list, files.read and files.readBytes in this folder")
@@ -18,11 +23,9 @@ void AddFolders(CLI::App& command, Flags& flags) {
       .add_option("--write", flags.write,
                   "Also give it files.write and files.remove there, which ask")
       ->type_name("DIR");
-}
-
-// An empty name, as from a variable that is not set, must not stand for none.
-CLI::Option* NotEmpty(CLI::Option* option) {
-  return option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+  NotEmpty(command.add_option("--config", flags.config,
+                              "Give it the MCP servers of a runsdk.toml, or of an editor's JSON"))
+      ->type_name("FILE");
 }
 
 void AddRoles(CLI::App& command, Flags& flags, const char* purpose) {
@@ -33,12 +36,9 @@ void AddBy(CLI::App& command, Flags& flags) {
   command.add_option("--by", flags.by, "Who decides; by default, your user name");
 }
 
-void AddRun(CLI::App& run, Flags& flags) {
-  run.add_option("file", flags.file, "JavaScript or TypeScript; - for standard input")
-      ->required()
-      ->type_name("FILE");
+void AddRunFlags(CLI::App& run, Flags& flags) {
   run.add_option("--input", flags.input, "The script's `input`")->type_name("JSON");
-  AddFolders(run, flags);
+  AddFunctions(run, flags);
   NotEmpty(run.add_option("--policy", flags.policy,
                           "Judge every call by this policy, which alone then says what asks"))
       ->type_name("FILE");
@@ -241,7 +241,13 @@ int Main(int argc, char** argv, Flags& flags) {
   Menu menu(flags);
   menu.AddShared(app);
 
-  AddRun(menu.Add(app, "run", "Run a script", Run), flags);
+  CLI::App& run = menu.Add(app, "run", "Run a script", Run);
+  run.add_option("file", flags.file, "JavaScript or TypeScript; - for standard input")
+      ->required()
+      ->type_name("FILE");
+  AddRunFlags(run, flags);
+  AddRunFlags(menu.Add(app, "mcp", "Run the scripts of an agent, as an MCP server on stdio", Mcp),
+              flags);
 
   CLI::App& pending =
       menu.Add(app, "pending", "List the requests that wait for a decision", Pending);
@@ -256,11 +262,16 @@ int Main(int argc, char** argv, Flags& flags) {
   AddDecision(deny, flags);
   deny.add_option("--reason", flags.reason, "The script sees this");
 
+  CLI::App& login =
+      menu.Add(app, "login", "Log in to an MCP server for a request, and resume", Login);
+  login.add_option("request", flags.id, "From `runsdk pending`")->required()->type_name("REQUEST");
+  AddBy(login, flags);
+
   AddFleet(menu, app, flags);
   AddAuthority(menu, app, flags);
   AddAudit(menu, menu.Add(app, "audit", "Verify, export and replay what was recorded"), flags);
   AddPolicy(menu, menu.Add(app, "policy", "Explain, test, draft and check policies"), flags);
-  AddFolders(
+  AddFunctions(
       menu.Add(app, "types", "Print TypeScript declarations of what a script can call", Types),
       flags);
   menu.Add(app, "doctor", "Show which layers of the sandbox are active here", Doctor);

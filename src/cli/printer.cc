@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "cli/login_listener.h"
 #include "cli/pretty.h"
 
 namespace runsdk::cli {
@@ -87,27 +88,13 @@ std::string PlanText(const Plan& plan) {
   return out + (plan.caveat.empty() ? "" : "  " + OneLine(plan.caveat) + "\n");
 }
 
-std::string HowToDecide(const Request& request) {
-  switch (request.kind) {
-    case RequestKind::kAuth:
-      return " --action authenticated";
-    case RequestKind::kQuestion:
-      return " --action answer --value JSON";
-    case RequestKind::kUnknownOutcome:
-      return " --action retry (or succeeded)";
-    default:
-      return "";
-  }
-}
-
 std::string PauseText(const Outcome& outcome, const Listing& listing) {
   std::string out =
       "The run " + outcome.run_id + " is " + std::string(NameOf(outcome.status)) + ".\n";
   for (const Request& request : outcome.requests) out += "\n" + RequestText(request, listing);
   if (!outcome.requests.empty()) {
     const Request& first = outcome.requests[0];
-    out += "\nTo decide: runsdk approve " + first.id + HowToDecide(first) +
-           "\n       or: runsdk deny " + first.id + "\n";
+    out += "\nTo decide: " + HowToDecide(first) + "\n       or: runsdk deny " + first.id + "\n";
   }
   if (outcome.paused() && (outcome.wake_at || outcome.requests.empty())) {
     out += (outcome.wake_at ? "From " + FormatTime(*outcome.wake_at) : "To go on") +
@@ -166,6 +153,21 @@ std::string RequestText(const Request& request, const Listing& listing) {
   }
   if (request.expires_at) out += "  expires " + FormatTime(*request.expires_at) + "\n";
   return out + Quote(listing, request.line, 0, "  ");
+}
+
+std::string HowToDecide(const Request& request) {
+  const std::string approve = "runsdk approve " + request.id;
+  switch (request.kind) {
+    case RequestKind::kAuth:
+      return IsOauthLogin(request) ? "runsdk login " + request.id
+                                   : approve + " --action authenticated";
+    case RequestKind::kQuestion:
+      return approve + " --action answer --value JSON";
+    case RequestKind::kUnknownOutcome:
+      return approve + " --action retry (or succeeded)";
+    default:
+      return approve;
+  }
 }
 
 void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing) {

@@ -47,5 +47,7 @@ void PrintSandbox(const Flags& flags, const SandboxReport& report);
 void PrintMisuse(const Flags& flags, const std::exception& error);
 
 std::string RequestText(const Request& request, const Listing& listing);
+// The command that says yes to it.
+std::string HowToDecide(const Request& request);
 
 }  // namespace runsdk::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -63,9 +64,28 @@ Value CallContext::AnswerOrSuspend(Question question) {
   return answer;
 }
 
-std::optional<Question> CallContext::suspension() const {
+std::optional<Invoked> CallContext::suspension() const {
   const std::scoped_lock lock(mutex_);
-  return suspension_;
+  if (!suspension_) return std::nullopt;
+  return Invoked{.kind = Invoked::Kind::kSuspended, .question = *suspension_, .kept = keeping_};
+}
+
+void CallContext::Keep(const Value& state) {
+  if (const auto failure = CheckFits(state, limits(), "what the function keeps"))
+    throw Error(failure->code, failure->message);
+  const std::scoped_lock lock(mutex_);
+  keeping_ = state;
+}
+
+void CallContext::Report(const Progress& progress) {
+  static constexpr int64_t kFreeReports = 100;
+  static constexpr auto kSpacing = std::chrono::milliseconds(100);
+  if (!std::isfinite(progress.done) || !std::isfinite(progress.total.value_or(0))) return;
+  const auto now = std::chrono::steady_clock::now();
+  const std::scoped_lock lock(mutex_);
+  if (++reports_ > kFreeReports && now - last_report_ < kSpacing) return;
+  last_report_ = now;
+  mailbox_->Post([report = facts_.report, progress] { report(progress); });
 }
 
 Value CallContext::Await(const std::function<void(Callback<Value>)>& start) {

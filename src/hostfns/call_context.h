@@ -25,6 +25,10 @@ struct CallFacts {
   ScriptCall made;
   // Makes the statement of its authorization. Empty without a store, and until it is authorized.
   std::function<std::string()> attest{};
+  // The rest is for a function that runs. `report` is for the loop.
+  bool approved = false;
+  Value kept{};
+  std::function<void(const Progress&)> report{};
 };
 
 // What checks, rules and functions see of a call. It serves for at most one invocation.
@@ -52,6 +56,10 @@ class CallContext : public Call {
 
   std::stop_token stop_token() const override { return stop_.get_token(); }
   std::string Authorization() const override;
+  bool approved() const override { return facts_.approved; }
+  void Report(const Progress& progress) override;
+  void Keep(const Value& state) override;
+  const Value& kept() const override { return facts_.kept; }
   void RequireAuth(const AuthPrompt& prompt) override;
   Value Ask(const std::string& question, const Value& details) override;
   void Sleep(std::chrono::milliseconds duration) override;
@@ -63,7 +71,7 @@ class CallContext : public Call {
   void set_waiter(std::shared_ptr<Waiter> waiter) { waiter_ = std::move(waiter); }
   void Signal() { stop_.request_stop(); }
   // What the function asked that had no answer yet.
-  std::optional<Question> suspension() const;
+  std::optional<Invoked> suspension() const;
 
  private:
   Value AnswerOrSuspend(Question question);
@@ -79,6 +87,9 @@ class CallContext : public Call {
   mutable std::mutex mutex_;
   std::vector<Answered> answers_;
   std::optional<Question> suspension_;
+  Value keeping_ = facts_.kept;
+  int64_t reports_ = 0;
+  std::chrono::steady_clock::time_point last_report_;
 };
 
 }  // namespace runsdk::internal

@@ -44,7 +44,7 @@ std::string Comment(const FunctionOptions& options, const std::string& indent) {
     text += text.empty() ? fact : " (" + fact + ")";
   };
   if (options.effect == Effect::kDestructive) note("Destructive.");
-  if (options.approval.judge()) note("May need approval.");
+  if (options.approval.judge() || options.asks_without_policy) note("May need approval.");
   return text.empty() ? "" : indent + DocComment(text, indent) + "\n";
 }
 

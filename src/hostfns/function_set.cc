@@ -81,6 +81,13 @@ FunctionSet& FunctionSet::Add(const FunctionSet& more) {
   return *this;
 }
 
+FunctionSet& FunctionSet::Remove(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (functions_.erase(name) > 0) spellings_.erase(internal::ScriptName(name) + ".");
+  }
+  return *this;
+}
+
 FunctionSet& FunctionSet::KeepOnly(const std::vector<std::string>& patterns) {
   std::erase_if(functions_,
                 [&](const auto& named) { return !internal::Matches(patterns, named.first); });

@@ -34,9 +34,7 @@ std::variant<Value, Failure> Checked(const CallContext& call, Result<Value> resu
 }
 
 Invoked Ended(const CallContext& call, Result<Value> result) {
-  if (auto question = call.suspension()) {
-    return {.kind = Invoked::Kind::kSuspended, .question = std::move(*question)};
-  }
+  if (auto suspended = call.suspension()) return std::move(*suspended);
   try {
     const Value& value = result.value();
     if (auto failure = CheckFits(value, call.limits(), "the result of " + call.function())) {
@@ -47,6 +45,8 @@ Invoked Ended(const CallContext& call, Result<Value> result) {
     return {.kind = Invoked::Kind::kUndeliverable,
             .error = {.code = code::kNotSerializable,
                       .message = call.function() + ": " + Excerpt(error.what(), kMaxMessageBytes)}};
+  } catch (const FunctionReplaced&) {
+    return {.kind = Invoked::Kind::kReplaced};
   } catch (const OutcomeUnknown&) {
     return {.kind = Invoked::Kind::kOutcomeUnknown,
             .error = FailureForScript(result.error(), call.function())};

@@ -7,9 +7,9 @@
 #include <string>
 
 #include "base/descriptor.h"
+#include "base/linux_process.h"
 #include "base/loop.h"
 #include "base/records.h"
-#include "isolate/linux_process.h"
 #include "isolate/turn_reader.h"
 #include "isolate/zygote.h"
 #include "runsdk/runtime.h"

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "base/linux_process.h"
 #include "base/loop.h"
-#include "isolate/linux_process.h"
 #include "isolate/protocol.h"
 
 namespace runsdk::internal {

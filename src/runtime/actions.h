@@ -17,6 +17,7 @@ struct FunctionTraits {
   bool idempotent = false;
   // Of its parameters.
   std::vector<std::string> names{};
+  Version version{};
 };
 
 struct AttemptPlan {
@@ -26,6 +27,10 @@ struct AttemptPlan {
   bool stored = false;
   bool can_pause = true;
   bool has_reviewer = false;
+  // Somebody listens to its events.
+  bool watched = false;
+  // As in entry::Attempt.
+  std::optional<int64_t> events_after{};
   Millis pause_after_ms = 0;
   Millis grace_ms = 0;
   Millis lease_ms = 0;
@@ -91,7 +96,7 @@ class Actions {
   virtual void Screen(uint32_t call) = 0;
   // OnScreened again, with the reviewer's word added.
   virtual void Review(uint32_t call, Request request, Screened screened) = 0;
-  // OnInvoked.
+  // OnInvoked, and before that any number of OnProgress.
   virtual void Invoke(const AuthorizedCall& call) = 0;
   // Tells a running function to stop.
   virtual void Signal(uint32_t call) = 0;
@@ -100,7 +105,7 @@ class Actions {
   virtual void Save(Append append) = 0;
   // OnAlarm. Replaces the time that was set for this alarm before.
   virtual void SetAlarm(Alarm alarm, Millis delay) = 0;
-  virtual void Notify(Event event) = 0;
+  virtual void Notify(const Event& event) = 0;
   // The last action.
   virtual void Finish(Outcome outcome) = 0;
 };

@@ -25,23 +25,29 @@ std::vector<std::shared_ptr<const HostFunction>> Resolve(
   return resolved;
 }
 
-AttemptPlan PlanFor(const Services& services, bool stored,
+FunctionTraits TraitsOf(const HostFunction& function) {
+  const auto names = ParameterNames(function);
+  return {.effect = function.options.effect,
+          .idempotent = function.options.idempotent,
+          .names = {names.begin(), names.end()},
+          .version = VersionOf(function)};
+}
+
+AttemptPlan PlanFor(const Services& services, const std::optional<Lease>& lease, bool watched,
                     const std::vector<std::shared_ptr<const HostFunction>>& functions) {
-  AttemptPlan plan{.stored = stored,
+  // More than the limits let any run have.
+  static constexpr int64_t kEventsForLease = 1'000'000'000;
+  AttemptPlan plan{.stored = lease.has_value(),
                    .can_pause = services.can_pause(),
                    .has_reviewer = static_cast<bool>(services.options.reviewer),
+                   .watched = watched,
                    .pause_after_ms = services.options.pause_after_ms,
                    .grace_ms = services.options.grace_ms,
                    .lease_ms = services.options.lease_ms};
+  if (lease && lease->taken_over) plan.events_after = (lease->fence - 1) * kEventsForLease;
   plan.functions.reserve(functions.size());
-  for (const auto& function : functions) {
-    FunctionTraits& traits = plan.functions.emplace_back();
-    if (!function) continue;
-    const auto names = ParameterNames(*function);
-    traits = {.effect = function->options.effect,
-              .idempotent = function->options.idempotent,
-              .names = {names.begin(), names.end()}};
-  }
+  for (const auto& function : functions)
+    plan.functions.push_back(function ? TraitsOf(*function) : FunctionTraits());
   return plan;
 }
 
@@ -74,7 +80,8 @@ Attempt::Attempt(Services& services, Held held, Setting setting, std::function<v
       first_inbox_(std::move(held.inbox)),
       functions_(Resolve(held.journal.ledger().header(), *setting_.functions,
                          setting_.importer ? setting_.importer : services.importer)),
-      machine_(std::move(held.journal), PlanFor(services, lease_.has_value(), functions_), *this) {
+      machine_(std::move(held.journal),
+               PlanFor(services, lease_, static_cast<bool>(setting_.on_event), functions_), *this) {
   if (ledger().status() == Status::kPaused) parking_key_ = machine_.journal().Hash();
 }
 
@@ -190,10 +197,12 @@ void Attempt::Screen(uint32_t call) {
       ->Start();
 }
 
-// A rule or a reviewer can take long enough for the policy to have changed.
+// A rule or a reviewer can take long enough for the policy or the function to have changed.
 void Attempt::OnScreened(uint32_t call, const Screened& screened) {
+  const auto& function = functions_[ledger().calls()[call].made.function];
   const bool is_stale =
-      !screened.policy.empty() && screened.policy != services_.policy.Get().hash();
+      (!screened.policy.empty() && screened.policy != services_.policy.Get().hash()) ||
+      (!screened.failure && screened.version != VersionOf(*function));
   is_stale ? machine_.OnScreeningStale(call) : machine_.OnScreened(call, screened, services_.Now());
 }
 
@@ -238,16 +247,40 @@ void Attempt::Invoke(const AuthorizedCall& call) {
       return Statement(key, *header, index, made, authority, NowBy(clock));
     };
   }
+  facts.approved = call.authority().basis != Authority::Basis::kPolicy;
+  facts.kept = ledger().calls()[index].kept;
+  facts.report = Bind([index](Attempt& self, const Progress& progress) {
+    self.machine_.OnProgress(index, progress);
+  });
   const auto context = std::make_shared<CallContext>(services_.loop, std::move(facts),
                                                      ledger().calls()[index].answers);
   running_[index] = context;
   services_.invoker.Invoke(
       context, call,
-      Bind([index, since = Histogram::Clock::now()](Attempt& self, const Invoked& invoked) {
+      Bind([index, function = context->facts().function, since = Histogram::Clock::now()](
+               Attempt& self, const Invoked& invoked) {
         self.services_.meter.calls.AddSince(since);
-        self.running_.erase(index);
-        self.machine_.OnInvoked(index, invoked, self.services_.Now());
+        self.OnInvoked(index, *function, invoked);
       }));
+}
+
+void Attempt::OnInvoked(uint32_t call, const HostFunction& function, Invoked invoked) {
+  running_.erase(call);
+  if (invoked.kind == Invoked::Kind::kReplaced) {
+    const uint32_t place = ledger().calls()[call].made.function;
+    const std::string& name = ledger().header().functions[place];
+    const std::shared_ptr<const FunctionSet> latest = services_.functions.Get();
+    if (const auto found = latest->all().find(name);
+        found != latest->all().end() && found->second.get() != &function) {
+      functions_[place] = found->second;
+      machine_.OnReplaced(place, TraitsOf(*found->second));
+    } else {
+      invoked = {
+          .kind = Invoked::Kind::kThrew,
+          .error = {.code = code::kFunctionMissing, .message = name + " is no longer available"}};
+    }
+  }
+  machine_.OnInvoked(call, invoked, services_.Now());
 }
 
 void Attempt::Signal(uint32_t call) { running_.at(call)->Signal(); }
@@ -281,11 +314,7 @@ void Attempt::SetAlarm(Alarm alarm, Millis delay) {
   timer->Start(delay);
 }
 
-void Attempt::Notify(Event event) {
-  if (!setting_.on_event) return;
-  event.run_id = run_id();
-  setting_.Tell(event);
-}
+void Attempt::Notify(const Event& event) { Tell(setting_.on_event, event); }
 
 void Attempt::Finish(Outcome outcome) {
   const Journal& journal = machine_.journal();

@@ -47,7 +47,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Signal(uint32_t call) override;
   void Save(Append append) override;
   void SetAlarm(Alarm alarm, Millis delay) override;
-  void Notify(Event event) override;
+  void Notify(const Event& event) override;
   void Finish(Outcome outcome) override;
 
   void OnLog(LogLine log, int line) override;
@@ -56,6 +56,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
 
   const Ledger& ledger() const { return machine_.journal().ledger(); }
   CallFacts FactsOf(uint32_t call) const;
+  void OnInvoked(uint32_t call, const HostFunction& function, Invoked invoked);
   void OnStopRequested();
   void OnScreened(uint32_t call, const Screened& screened);
   // A callback that, if the attempt is still there, calls `event` with it and has it advance.

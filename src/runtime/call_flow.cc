@@ -6,6 +6,7 @@
 
 #include "approval/decisions.h"
 #include "approval/gate.h"
+#include "base/utf8.h"
 
 namespace runsdk::internal {
 namespace {
@@ -39,7 +40,6 @@ void CallFlow::Advance() {
        cleared_.pop_front()) {
     const AuthorizedCall& call = cleared_.front().call;
     running_.insert(call.index());
-    NotifyCall(call.index());
     actions_.Invoke(call);
   }
 }
@@ -93,6 +93,7 @@ void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& pas
   if (!passage.charges.empty()) intent.charges = passage.charges;
   if (!passage.judgment.approvers.empty()) intent.approvers = passage.judgment.approvers;
   if (uses_up) intent.authority = authority;
+  if (uses_up) intent.version = screened.version;
   recorder_.journal().Add(intent);
 
   const Clearance clearance{.call = call,
@@ -124,7 +125,8 @@ void CallFlow::Simulate(uint32_t call, const Screened& screened, const Passage& 
       .effect = traits(call).effect,
       .terms = passage.authorized ? Judgment{.kind = Verdict::Kind::kAllow} : passage.judgment,
       .policy = screened.policy,
-      .charges = passage.charges});
+      .charges = passage.charges,
+      .version = screened.version});
   Finish(call, CallStatus::kSimulated, screened.simulated, std::nullopt, now);
 }
 
@@ -133,12 +135,25 @@ void CallFlow::Review(uint32_t call, const Screened& screened, const Judgment& t
   screening_.insert(call);
   const Request request{
       .function = NameOfCall(call),
+      .version = screened.version,
       .args = screened.args,
       .arguments = ShownArguments(traits(call).names, SecretsOf(ledger.header(), NameOfCall(call)),
                                   screened.args),
       .policy = screened.policy,
       .line = state(call).made.line};
   actions_.Review(call, ledger.Complete(request, terms, now), screened);
+}
+
+// No run may fail for what its functions report, so the last of the journal's room is not for that.
+void CallFlow::OnProgress(uint32_t call, Progress progress) {
+  static constexpr int64_t kMaxReports = 10'000;
+  static constexpr size_t kMaxMessageBytes = 500;
+  const Ledger& ledger = recorder_.ledger();
+  if (!running_.contains(call) || ledger.reports() >= kMaxReports ||
+      recorder_.CheckRoom(ledger.header().limits.journal_bytes / 4 * 3))
+    return;
+  progress.message = Excerpt(ledger.Scrub(std::move(progress.message)), kMaxMessageBytes);
+  recorder_.journal().Add(entry::Progressed{.call = call, .progress = std::move(progress)});
 }
 
 std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
@@ -165,11 +180,13 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
              .kind = kind,
              .args = state(call).args,
              .terms = {.kind = Verdict::Kind::kAsk, .reason = reason},
-             .details = details},
+             .details = details,
+             .kept = invoked.kept},
             now);
       }
       break;
     case Invoked::Kind::kNotStarted:
+    case Invoked::Kind::kReplaced:
       Stop(call, false, now);
       break;
     case Invoked::Kind::kUndeliverable:
@@ -238,6 +255,7 @@ void CallFlow::Ask(entry::Asked asked, Millis now) {
   asked.args = IfChanged(call, asked.args);
   asked.names = traits(call).names;
   asked.effect = traits(call).effect;
+  asked.version = traits(call).version;
   asked.time = now;
   agenda_.Release(call, now);
   recorder_.journal().Add(asked);
@@ -294,7 +312,6 @@ void CallFlow::Finish(uint32_t call, CallStatus status, const Value& value,
                .call = call,
                .position = wrote ? recorder_.Demand() : 0});
   witness_.OnEffect(call, now);
-  NotifyCall(call);
 }
 
 void CallFlow::Stop(uint32_t call, bool started, Millis now) {
@@ -306,7 +323,6 @@ void CallFlow::Stop(uint32_t call, bool started, Millis now) {
 void CallFlow::Drop(uint32_t call, CallStatus status, Millis now) {
   recorder_.journal().Add(entry::Dropped{.call = call, .status = status});
   witness_.OnEffect(call, now);
-  NotifyCall(call);
 }
 
 void CallFlow::WithdrawPausedRequests(Millis now) {
@@ -342,10 +358,6 @@ void CallFlow::SignalWrites() {
 
 void CallFlow::AbandonRunning(Millis now) {
   for (const uint32_t call : std::exchange(running_, {})) Stop(call, true, now);
-}
-
-void CallFlow::NotifyCall(uint32_t call) {
-  actions_.Notify({.kind = Event::Kind::kCall, .call = recorder_.ledger().RecordOf(call)});
 }
 
 }  // namespace runsdk::internal

@@ -34,6 +34,7 @@ class CallFlow {
   void ScreenAgain(uint32_t call) {
     if (screening_.erase(call) > 0) queued_.push_front(call);
   }
+  void OnProgress(uint32_t call, Progress progress);
   // Gives a failure if the run must not go on.
   std::optional<Failure> OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void Decide(const Agenda::Item& item, Millis now);
@@ -87,7 +88,6 @@ class CallFlow {
               Millis now);
   void Stop(uint32_t call, bool started, Millis now);
   void Drop(uint32_t call, CallStatus status, Millis now);
-  void NotifyCall(uint32_t call);
 
   Recorder& recorder_;
   Agenda& agenda_;

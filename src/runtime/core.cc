@@ -6,7 +6,7 @@ RuntimeCore::RuntimeCore(RuntimeOptions options)
     : external_loop_(options.external_loop),
       functions_(std::exchange(options.functions, {})),
       policy_(std::exchange(options.policy, {}), !options.store.empty()) {
-  services_.emplace(*loop_, std::move(options), policy_);
+  services_.emplace(*loop_, std::move(options), policy_, functions_);
   surroundings_ = {.limits = services_->limits,
                    .has_loader = static_cast<bool>(services_->options.load_module),
                    .allow_eval = services_->options.allow_eval,
@@ -16,11 +16,12 @@ RuntimeCore::RuntimeCore(RuntimeOptions options)
   runner_.emplace(*services_);
   lanes_.emplace(*services_, *runner_);
   workers_.emplace(*services_, *runner_);
+  watchers_.emplace(*services_);
   if (!external_loop_) thread_ = std::thread([this] { RunToEnd(); });
 }
 
 void RuntimeCore::RunToEnd() {
-  loop_->RunUntil([this] { return closing_ && idle() && drains_.empty(); });
+  loop_->RunUntil([this] { return closing_ && idle() && watchers_->idle() && drains_.empty(); });
 }
 
 void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script,
@@ -37,28 +38,13 @@ void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script,
   });
 }
 
-void RuntimeCore::Add(const FunctionSet& functions) {
-  const std::scoped_lock lock(functions_mutex_);
-  functions_.Add(functions);
-  snapshot_.reset();
-}
-
-std::shared_ptr<const FunctionSet> RuntimeCore::Functions() {
-  const std::scoped_lock lock(functions_mutex_);
-  if (!snapshot_) snapshot_ = std::make_shared<const FunctionSet>(functions_);
-  return snapshot_;
-}
-
 void RuntimeCore::Work(WorkOptions options, bool once, Callback<WorkReport> done) {
   Submit(std::move(done), [&](const Callback<WorkReport>& safe) {
     CheckNotDraining();
     CheckWorkOptions(options);
     if (!services_->has_store())
       throw Error(code::kInvalidOption, "a worker needs a runtime with a store");
-    return [this, job = Worker::Job{.options = std::move(options),
-                                    .once = once,
-                                    .functions = [this] { return Functions(); },
-                                    .done = safe}] {
+    return [this, job = Worker::Job{.options = std::move(options), .once = once, .done = safe}] {
       workers_->Add(job);
       if (draining_) workers_->Stop();
     };
@@ -117,11 +103,13 @@ void RuntimeCore::Close(int64_t drain_ms) {
   }
   loop_->Post([this] {
     closing_ = true;
+    watchers_->Close();
     workers_->Close();
     lanes_->Close();
     runner_->Close();
   });
   external_loop_ ? RunToEnd() : thread_.join();
+  watchers_.reset();
   workers_.reset();
   lanes_.reset();
   runner_.reset();

@@ -13,6 +13,7 @@
 #include "hostfns/instructions.h"
 #include "runtime/lanes.h"
 #include "runtime/runner.h"
+#include "runtime/watchers.h"
 #include "runtime/workers.h"
 
 namespace runsdk::internal {
@@ -77,8 +78,7 @@ class RuntimeCore {
                 const std::vector<Value>& inputs, RunOptions options, bool shared,
                 Callback<std::vector<Outcome>> done);
 
-  void Add(const FunctionSet& functions);
-  std::shared_ptr<const FunctionSet> Functions();
+  std::shared_ptr<const FunctionSet> Functions() { return functions_.Get(); }
 
   // As those of Runtime.
   void Work(WorkOptions options, bool once, Callback<WorkReport> done);
@@ -88,6 +88,7 @@ class RuntimeCore {
   int Poll();
 
   // These outlast Close.
+  FunctionSlot& functions() { return functions_; }
   PolicySlot& policy() { return policy_; }
   const Surroundings& surroundings() const { return surroundings_; }
 
@@ -96,6 +97,7 @@ class RuntimeCore {
   Services& services() { return *services_; }
   Runner& runner() { return *runner_; }
   Lanes& lanes() { return *lanes_; }
+  Watchers& watchers() { return *watchers_; }
 
  private:
   bool idle() const { return runner_->idle() && lanes_->idle() && workers_->idle(); }
@@ -103,10 +105,7 @@ class RuntimeCore {
   void BeginDrain(int64_t timeout_ms, const Callback<bool>& done);
 
   const bool external_loop_;
-  std::mutex functions_mutex_;
-  FunctionSet functions_;
-  // What attempts share until the next Add.
-  std::shared_ptr<const FunctionSet> snapshot_;
+  FunctionSlot functions_;
   Surroundings surroundings_;
   PolicySlot policy_;
 
@@ -120,6 +119,7 @@ class RuntimeCore {
   std::optional<Runner> runner_;
   std::optional<Lanes> lanes_;
   std::optional<Workers> workers_;
+  std::optional<Watchers> watchers_;
   std::list<std::optional<Timer>> drains_;
   std::atomic<bool> draining_ = false;
   // The loop has heard of Close.

@@ -123,7 +123,9 @@ void Lane::OnTurn(TurnReport report) {
     outcome.value = std::move(report.value);
   }
   if (const Setting& setting = item.batch->setting(); setting.on_event) {
-    for (const LogLine& log : outcome.logs) setting.Tell({.kind = Event::Kind::kLog, .log = log});
+    int64_t number = 0;
+    for (const LogLine& log : outcome.logs)
+      Tell(setting.on_event, {.number = ++number, .log = log});
   }
   item.batch->Finish(item.input, std::move(outcome));
   Advance();

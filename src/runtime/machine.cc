@@ -14,6 +14,8 @@ namespace {
 
 // With each beat a running run also hears of decisions and cancellation from other processes.
 constexpr Millis kLongestHeartbeat = 1000;
+// Those who watch a run from elsewhere see only what the store has.
+constexpr Millis kLongestUnsaved = 250;
 constexpr int kMaxReplacements = 3;
 
 Failure CannotPause(const std::string& wish) {
@@ -30,19 +32,21 @@ Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
       recorder_(std::move(journal), plan_.stored),
       agenda_(recorder_),
       witness_(recorder_, plan_),
-      calls_(recorder_, agenda_, witness_, plan_, actions),
-      announced_(ledger().request_changes().size()) {}
+      calls_(recorder_, agenda_, witness_, plan_, actions) {
+  if (plan_.watched) recorder_.journal().chronicle().KeepAfter(0);
+}
 
 void Machine::Advance(Millis now) {
   if (phase_ == Phase::kNew) Start(now);
   if (auto failure = live() ? recorder_.CheckRoom(0) : std::nullopt) Stop(*failure, now);
   if (phase_ == Phase::kIdle) TakeNextItem(now);
+  Announce();
   if (live()) calls_.Advance();
   if (phase_ == Phase::kIdle) Rest(now);
   if (phase_ == Phase::kStopping && !calls_.running()) Conclude(now);
   if (phase_ == Phase::kFinished) return;
   Save(now);
-  AnnounceRequests();
+  Announce();
   if (phase_ == Phase::kClosing && (released_ || !plan_.stored)) {
     phase_ = Phase::kFinished;
     actions_.Finish(FinalOutcome());
@@ -59,7 +63,7 @@ void Machine::Start(Millis now) {
 
 void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
   if (phase_ != Phase::kAcquiring) return;
-  if (!journal().begun()) recorder_.journal().BeginLazily({.time = now, .engine = engine});
+  Begin(engine, now);
   if (plan_.stored)
     actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestHeartbeat));
   if (parked || ledger().turns().empty()) return ReachHead();
@@ -68,6 +72,12 @@ void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
   const Millis allowance = ReplayAllowance(limits());
   actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms + (2 * allowance));
   actions_.Deliver(DeliveriesSoFar(ledger()), true, allowance * 1000);
+}
+
+void Machine::Begin(const std::string& engine, Millis now) {
+  if (journal().begun()) return;
+  recorder_.journal().BeginLazily(
+      {.time = now, .engine = engine, .events_after = plan_.events_after});
 }
 
 void Machine::ReachHead() {
@@ -136,17 +146,9 @@ void Machine::OnLog(LogLine log, int line, Millis now) {
   if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
     return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
   }
-  turn_.logs.push_back(log);
   if (ledger().header().secrets.empty())
-    actions_.Notify({.kind = Event::Kind::kLog, .log = std::move(log)});
-}
-
-// Where there can be secrets, a turn's logs wait for its calls, which tell what is secret.
-void Machine::TellLogs(const std::vector<LogLine>& logs) {
-  if (ledger().header().secrets.empty()) return;
-  for (const auto& [level, text] : logs)
-    actions_.Notify(
-        {.kind = Event::Kind::kLog, .log = {.level = level, .text = ledger().Scrub(text)}});
+    return recorder_.journal().Add(entry::Logged{.line = std::move(log)});
+  turn_.logs.push_back(std::move(log));
 }
 
 void Machine::OnTurn(TurnReport report, Millis now) {
@@ -161,9 +163,7 @@ void Machine::OnTurn(TurnReport report, Millis now) {
 
   phase_ = Phase::kIdle;
   turn_.report = std::move(report);
-  const entry::Any turn = std::exchange(turn_, {});
-  recorder_.journal().Add(turn);
-  TellLogs(std::get<entry::Turn>(turn).logs);
+  recorder_.journal().Add(std::exchange(turn_, {}));
   const TurnReport& recorded = ledger().turns().back().report;
   if (recorded.thrown) return FailScript(FailureOf(*recorded.thrown), now);
   if (recorded.settled) calls_.WithdrawPausedRequests(now);
@@ -328,6 +328,7 @@ void Machine::OnAppendFailed(const Failure& failure, Millis now) {
 void Machine::OnAlarm(Alarm alarm, Millis now) {
   if (alarm == Alarm::kHeartbeat) {
     heartbeat_due_ = true;
+    hurried_ = false;
     const Millis period = plan_.lease_ms / 3;
     actions_.SetAlarm(alarm,
                       phase_ == Phase::kAcquiring ? period : std::min(period, kLongestHeartbeat));
@@ -361,11 +362,10 @@ void Machine::Stop(Failure failure, Millis now, int64_t cpu_us) {
 
 void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
   Journal& journal = recorder_.journal();
-  if (phase_ == Phase::kInTurn) TellLogs(turn_.logs);
   if (failure.resumable) {
     if (!interruption_) interruption_ = failure;
   } else {
-    if (phase_ <= Phase::kAcquiring && !journal.begun()) journal.BeginLazily({.time = now});
+    if (phase_ <= Phase::kAcquiring) Begin("", now);
     journal.Begin();
     if (!ledger().failure()) {
       journal.Add(entry::Failed{.error = failure, .logs = std::move(turn_.logs), .cpu_us = cpu_us});
@@ -403,16 +403,21 @@ void Machine::Save(Millis now) {
     if (releasing_ && interruption_) append.interruption = ledger().Scrub(*interruption_);
     append_began_ = now;
     actions_.Save(std::move(append));
+  } else if (!recorder_.all_saved() && !store_failed_ && !std::exchange(hurried_, true)) {
+    actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestUnsaved));
   }
 }
 
-// Only once the store has a request can someone who hears of it decide it.
-void Machine::AnnounceRequests() {
-  for (; announced_ < recorder_.saved_request_changes(); ++announced_) {
-    const RequestStanding& standing =
-        ledger().requests().at(ledger().request_changes()[announced_]);
-    if (standing.open)
-      actions_.Notify({.kind = Event::Kind::kRequest, .request = standing.request});
+// Only once the store has a request can someone who hears of it decide it. Nor is a write told of
+// before it has that. Later events wait with these, so that all come in the order of their numbers.
+void Machine::Announce() {
+  const bool last = phase_ == Phase::kClosing && released_;
+  for (auto& kept = recorder_.journal().chronicle().kept(); !kept.empty(); kept.pop_front()) {
+    const auto& [position, event] = kept.front();
+    const bool saved = recorder_.IsSaved(position);
+    const bool is_request = event.kind == Event::Kind::kRequest;
+    if (!saved && !last && (is_request || recorder_.has_demand())) return;
+    if (saved || !is_request) actions_.Notify(event);
   }
 }
 

@@ -29,6 +29,13 @@ class Machine {
   void OnTaskLost(const TaskLoss& loss, Millis now);
   void OnScreened(uint32_t call, const Screened& screened, Millis now);
   void OnScreeningStale(uint32_t call) { calls_.ScreenAgain(call); }
+  void OnProgress(uint32_t call, Progress progress) {
+    calls_.OnProgress(call, std::move(progress));
+  }
+  // From now on, the function at that place in the header is another.
+  void OnReplaced(uint32_t function, FunctionTraits traits) {
+    plan_.functions[function] = std::move(traits);
+  }
   void OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void OnInbox(const Inbox& inbox, Millis now);
   void OnAppended(const Inbox& inbox, bool released, Millis now);
@@ -69,7 +76,7 @@ class Machine {
   std::optional<Failure> CheckTurn(const TurnReport& report) const;
   Failure FailureOf(const Thrown& thrown) const;
   void TakeWordOnPlan(const Agenda::Item& item, Millis now);
-  void TellLogs(const std::vector<LogLine>& logs);
+  void Begin(const std::string& engine, Millis now);
   void Rest(Millis now);
   void FailScript(const Failure& failure, Millis now);
   void EndPreview(const std::string& shortfall, Millis now);
@@ -78,7 +85,7 @@ class Machine {
   void StopWrites();
   void Conclude(Millis now);
   void Save(Millis now);
-  void AnnounceRequests();
+  void Announce();
   Outcome FinalOutcome() const;
 
   AttemptPlan plan_;
@@ -92,7 +99,6 @@ class Machine {
   // The turn in progress.
   entry::Turn turn_;
   int64_t turn_log_bytes_ = 0;
-  size_t announced_;
   // Every decision from before this time has been heard.
   Millis inbox_as_of_ = 0;
   Millis append_began_ = 0;
@@ -103,6 +109,8 @@ class Machine {
   int tasks_replaced_ = 0;
   bool writes_signalled_ = false;
   bool heartbeat_due_ = false;
+  // The next beat was brought forward.
+  bool hurried_ = false;
   bool store_failed_ = false;
   bool releasing_ = false;
   bool released_ = false;

@@ -33,8 +33,8 @@ class Recorder {
 
   bool has_demand() const { return !IsDurable(demanded_); }
   bool appending() const { return appending_; }
-  bool all_saved() const { return !stored_ || saved_.bytes == journal_.size(); }
-  size_t saved_request_changes() const { return (stored_ ? saved_ : head()).request_changes; }
+  bool all_saved() const { return IsSaved(journal_.size()); }
+  bool IsSaved(int64_t position) const { return !stored_ || position <= saved_.bytes; }
 
   Append BeginAppend(bool release);
   // After a failure, the next append carries the same entries again.

@@ -23,8 +23,10 @@ Runtime::Runtime(RuntimeOptions options)
 // NOLINTNEXTLINE(bugprone-exception-escape): a runtime that cannot close cannot be destroyed.
 Runtime::~Runtime() { Close(); }
 
-Runtime& Runtime::Add(const FunctionSet& functions) {
-  core_->Add(functions);
+Runtime& Runtime::Add(const FunctionSet& functions) { return Replace({}, functions); }
+
+Runtime& Runtime::Replace(const std::vector<std::string>& names, const FunctionSet& functions) {
+  core_->functions().Replace(names, functions);
   return *this;
 }
 
@@ -107,6 +109,14 @@ void Runtime::Describe(std::string run_id, Access access, Callback<RunInfo> done
                   });
 }
 
+void Runtime::Watch(const std::string& run_id, WatchOptions options, Callback<Outcome> done) {
+  core_->Submit(std::move(done), [&](const Callback<Outcome>& safe) {
+    return [&watchers = core_->watchers(), run_id, options = std::move(options), safe] {
+      watchers.Add(run_id, options, safe);
+    };
+  });
+}
+
 void Runtime::Cancel(std::string run_id, Access access, Callback<Outcome> done) {
   core_->Submit(std::move(done), [&](const Callback<Outcome>& safe) {
     return [&runner = core_->runner(), run_id = std::move(run_id), access = std::move(access),
@@ -150,6 +160,11 @@ std::future<Outcome> Runtime::Get(std::string run_id, Access access) {
 std::future<RunInfo> Runtime::Describe(std::string run_id, Access access) {
   return core_->Promise<RunInfo>(
       [&](const auto& done) { Describe(std::move(run_id), std::move(access), done); });
+}
+
+std::future<Outcome> Runtime::Watch(const std::string& run_id, WatchOptions options) {
+  return core_->Promise<Outcome>(
+      [&](const auto& done) { Watch(run_id, std::move(options), done); });
 }
 
 std::future<Outcome> Runtime::Cancel(std::string run_id, Access access) {

@@ -21,6 +21,10 @@ void Screening::Start() {
 void Screening::ApplyRules() {
   policy_ = services_.policy.Get();
   screened_.policy = policy_.hash();
+  screened_.version = VersionOf(function());
+  if (function().options.asks_without_policy && PolicyAccess::Rules(policy_) == nullptr &&
+      !PolicyAccess::Code(policy_).judge())
+    screened_.judgment = {.kind = Verdict::Kind::kAsk};
   // To offer a module is to allow it.
   if (is_import()) policy_ = {};
   if (!job_.stored && PolicyAccess::Rules(policy_) == nullptr) return AskPolicy();

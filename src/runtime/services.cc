@@ -58,13 +58,15 @@ Millis NowBy(const std::function<Time()>& clock) {
             : std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
 }
 
-Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slot)
+Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slot,
+                   FunctionSlot& function_slot)
     : loop(event_loop),
       options(Checked(std::move(given))),
       limits(Resolve(kDefaultLimits, options.limits)),
       keys(options.keys),
       importer(MakeImporter(options.modules, options.load_module)),
       policy(slot),
+      functions(function_slot),
       stored_(options.store.empty()
                   ? nullptr
                   : std::make_unique<Stored>(OpenDatabase(options.store, options.migrate), options,

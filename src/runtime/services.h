@@ -12,6 +12,7 @@
 #include "hostfns/invoker.h"
 #include "isolate/pool.h"
 #include "runsdk/options.h"
+#include "runtime/function_slot.h"
 #include "runtime/group_commit.h"
 #include "runtime/meter.h"
 #include "runtime/stored.h"
@@ -29,7 +30,8 @@ void CheckRange(const char* name, int64_t value, int64_t min);
 class Services {
  public:
   // Throws as the constructor of Runtime does.
-  Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slot);
+  Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slot,
+           FunctionSlot& function_slot);
 
   Millis Now() const { return NowBy(options.clock); }
 
@@ -89,11 +91,14 @@ class Services {
   // Null if there is nothing to import.
   const std::shared_ptr<const HostFunction> importer;
   const PolicySlot& policy;
+  FunctionSlot& functions;
   Offload offload;
   ThreadPool reviewers{16};
   // For those of workers.
   ThreadPool handlers{256};
   Meter meter;
+  // Where there is no store, by their ids.
+  std::map<std::string, Value> secrets;
 
  private:
   Stored& RequireStore();

@@ -79,7 +79,7 @@ Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, RunOptions& op
                                             .on_stop = options.on_stop});
 }
 
-void Setting::Tell(const Event& event) const {
+void Tell(const std::function<void(const Event&)>& on_event, const Event& event) {
   try {
     on_event(event);
   } catch (...) {  // NOLINT(bugprone-empty-catch): an observer must not change the run.

@@ -29,10 +29,10 @@ struct Setting {
   std::shared_ptr<const HostFunction> importer{};
   // Set if the run is to fail before its script starts.
   std::optional<Failure> doom{};
-
-  // Calls `on_event`, which is set.
-  void Tell(const Event& event) const;
 };
+
+// Whatever `on_event` throws.
+void Tell(const std::function<void(const Event&)>& on_event, const Event& event);
 
 // The runtime's functions and those of `options`, as far as it allows them.
 Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options);

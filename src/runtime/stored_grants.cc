@@ -60,7 +60,8 @@ std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller, const Scr
   for (const std::string& holder : HoldersFor(caller, screened.digest)) {
     for (const GrantRow& row : vault_.store().LiveGrants(holder, vault_.Now())) {
       const GrantRecord record = Open(row);
-      if (GrantBounds(record).Cover(screened.arguments, screened.digest) &&
+      if (record.version == screened.version &&
+          GrantBounds(record).Cover(screened.arguments, screened.digest) &&
           Satisfy(record.deciders, screened.judgment.approvers, caller.principal) &&
           !IsBarred(record, caller)) {
         return GrantOffer{.id = row.id, .deciders = record.deciders};

@@ -157,7 +157,8 @@ void StoredRequests::SettleCovered(const std::vector<GrantRecord>& given) {
       for (auto [next, end] = by_holder.equal_range(holder); next != end;) {
         const auto one = next++;
         const auto& [record, bounds] = one->second;
-        if (!Satisfy(record->deciders, request.approvers, request.principal) ||
+        if (record->version != request.version ||
+            !Satisfy(record->deciders, request.approvers, request.principal) ||
             !bounds.Cover(request.arguments, digest))
           continue;
         if (grants_.Use(record->grant.id, opened.caller)) return Approve(opened, *record, now);

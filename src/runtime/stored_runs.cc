@@ -174,6 +174,22 @@ Journal StoredRuns::Read(const std::string& run_id, const Access& access) {
   return std::move(journal).value();
 }
 
+std::optional<Outcome> StoredRuns::ReadOn(Reading& reading, bool follow) {
+  std::optional<Outcome> last;
+  vault_.Read([&] {
+    const RunRow run = RequireRun(reading.run_id, reading.access);
+    if (!reading.journal) {
+      reading.journal = Load(run, reading.after);
+    } else if (run.pieces != reading.pieces) {
+      reading.journal->Extend(TextOf(run, reading.pieces));
+    }
+    reading.pieces = run.pieces;
+    if (follow ? run.state >= RunState::kSetAside : run.lease_until <= vault_.Now())
+      last = InfoOf(run).outcome;
+  });
+  return last;
+}
+
 RunInfo StoredRuns::Describe(const std::string& run_id, const Access& access) {
   RunInfo info;
   vault_.Read([&] { info = InfoOf(RequireRun(run_id, access)); });
@@ -249,17 +265,22 @@ RunRow StoredRuns::RequireRun(const std::string& run_id, const Access& access) {
   return std::move(*run);
 }
 
-Journal StoredRuns::Load(const RunRow& run) {
+std::string StoredRuns::TextOf(const RunRow& run, int64_t first_piece) {
   std::string text;
-  int64_t number = 0;
-  for (const std::string& sealed : store_.ReadPieces(run.id)) {
+  int64_t number = first_piece;
+  for (const std::string& sealed : store_.ReadPieces(run.id, first_piece)) {
     const auto piece = vault_.keys().Open(PieceContext(run.id, number++), sealed, "the run");
     if (!piece) throw Damaged("journal of " + run.id);
     text += *piece;
   }
-  if (number != run.pieces || std::ssize(text) != run.journal_bytes)
-    throw Damaged("journal of " + run.id);
-  Journal journal = Journal::Parse(std::move(text));
+  if (number != run.pieces) throw Damaged("journal of " + run.id);
+  return text;
+}
+
+Journal StoredRuns::Load(const RunRow& run, std::optional<int64_t> events_after) {
+  std::string text = TextOf(run, 0);
+  if (std::ssize(text) != run.journal_bytes) throw Damaged("journal of " + run.id);
+  Journal journal = Journal::Parse(std::move(text), events_after);
   if (journal.ledger().header().scope != run.scope) throw Damaged("scope of " + run.id);
   return journal;
 }
@@ -272,6 +293,7 @@ Inbox StoredRuns::InboxOf(RunRow& run) {
 }
 
 Held StoredRuns::Take(RunRow& run, Journal journal) {
+  const bool taken_over = run.lease_until != 0;
   ++run.fence;
   run.state = RunState::kRunning;
   run.sealed_trouble.clear();
@@ -279,7 +301,7 @@ Held StoredRuns::Take(RunRow& run, Journal journal) {
   Inbox inbox = InboxOf(run);
   store_.PutRun(run);
   return {.journal = std::move(journal),
-          .lease = Lease{.run_id = run.id, .fence = run.fence},
+          .lease = Lease{.run_id = run.id, .fence = run.fence, .taken_over = taken_over},
           .inbox = std::move(inbox),
           .signing_key = vault_.receipt_keys().signing};
 }

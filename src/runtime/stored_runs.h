@@ -19,6 +19,8 @@ namespace runsdk::internal {
 struct Lease {
   std::string run_id{};
   int64_t fence = 0;
+  // From a holder that never let go.
+  bool taken_over = false;
 };
 
 // A run that is ours to drive.
@@ -42,6 +44,16 @@ class StoredRuns {
     bool released = false;
     // If there are any, nothing was appended.
     std::vector<Voucher> refused{};
+  };
+
+  // How far somebody has followed a run.
+  struct Reading {
+    std::string run_id{};
+    Access access{};
+    // The last event that is not wanted.
+    int64_t after = 0;
+    std::optional<Journal> journal{};
+    int64_t pieces = 0;
   };
 
   StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests, Clearing& clearing,
@@ -72,6 +84,8 @@ class StoredRuns {
   Appended Commit(const Lease& lease, const Append& append);
 
   Journal Read(const std::string& run_id, const Access& access);
+  // Reads what is new. Gives the outcome if the run is not running, or with `follow`, is over.
+  std::optional<Outcome> ReadOn(Reading& reading, bool follow);
   RunInfo Describe(const std::string& run_id, const Access& access);
   // Its outcome, if it has ended or was set aside.
   std::optional<Outcome> IfOver(const std::string& run_id);
@@ -80,7 +94,8 @@ class StoredRuns {
 
  private:
   RunRow RequireRun(const std::string& run_id, const Access& access);
-  Journal Load(const RunRow& run);
+  std::string TextOf(const RunRow& run, int64_t first_piece);
+  Journal Load(const RunRow& run, std::optional<int64_t> events_after = std::nullopt);
   Inbox InboxOf(RunRow& run);
   Held Take(RunRow& run, Journal journal);
   RunInfo InfoOf(const RunRow& run);

@@ -217,8 +217,8 @@ void Worker::Prepare(const Reservation& run) {
 void Worker::Resume(const Reservation& run, ResumeOptions options) {
   if (!runs_.contains(run.run_id)) return;
   options.require_functions = options.require_functions || !options.allow;
-  auto setting =
-      Result<Setting>::Of([&] { return MakeSetting(job_.functions(), std::move(options)); });
+  auto setting = Result<Setting>::Of(
+      [&] { return MakeSetting(services_.functions.Get(), std::move(options)); });
   if (!setting.ok()) return OnResumed(run, setting.error());
   runner_.ResumeStored(run.run_id, run.scope, {}, std::move(setting.value()),
                        Bind([run](Worker& self, Result<Outcome> outcome) {

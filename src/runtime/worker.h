@@ -21,8 +21,6 @@ class Worker final : public std::enable_shared_from_this<Worker> {
     WorkOptions options;
     // One round, and no more.
     bool once = false;
-    // The runtime's, as they are by then.
-    std::function<std::shared_ptr<const FunctionSet>()> functions;
     // It may let go of the worker.
     Callback<WorkReport> done;
   };

@@ -52,7 +52,7 @@ class Actor final : private internal::Actions {
   void Signal(uint32_t) override {}
   void Save(internal::Append append) override;
   void SetAlarm(internal::Alarm alarm, Millis delay) override;
-  void Notify(Event) override {}
+  void Notify(const Event&) override {}
   void Finish(Outcome outcome) override;
 
   World& world_;

@@ -26,7 +26,7 @@ class Stage final : public Actions {
   void Signal(uint32_t) override {}
   void Save(Append append) override { appends.push_back(std::move(append)); }
   void SetAlarm(Alarm alarm, Millis delay) override { alarms[alarm] = delay; }
-  void Notify(Event) override {}
+  void Notify(const Event&) override {}
   void Finish(Outcome last) override { outcome = std::move(last); }
 
   void Boot() {

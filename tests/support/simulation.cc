@@ -120,7 +120,7 @@ class Driver final : private Actions, private Task::Listener {
   void SetAlarm(Alarm alarm, Millis delay) override {
     if (alarm == Alarm::kAgenda) alarm_ = now_ + delay;
   }
-  void Notify(Event) override {}
+  void Notify(const Event&) override {}
   void Finish(Outcome outcome) override {
     DropTask();
     for (const LogLine& line : outcome.logs) record_.logs.push_back(line.text);

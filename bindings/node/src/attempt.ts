@@ -136,6 +136,8 @@ export class Attempt {
       },
       requireAuth: (prompt) => void ask(prompt),
       ask: (question, details) => ask({ question, details }),
+      progress: (progress) =>
+        void ask({ progress: { ...progress, message: progress.message?.toWellFormed() } }),
       authorization: () => ask({ authorization: true }) as string,
     };
   }

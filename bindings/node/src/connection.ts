@@ -102,6 +102,20 @@ export class Connection {
     return method === 'compile' ? start() : tracedAttempt(method, start);
   }
 
+  async watch(
+    runId: string,
+    options: object,
+    onEvent: (event: t.RunEvent) => void,
+    signal: AbortSignal,
+  ): Promise<t.LatestOutcome> {
+    return this.#start(
+      'watch',
+      `[${toText(runId, 'runId')},${objectText(options)}]`,
+      { onEvent },
+      signal,
+    );
+  }
+
   /** For `work` and `tick`. */
   async work(method: string, { signal, ...options }: WorkOptions): Promise<WorkReport> {
     const worker = new Worker(options, (runId, given) =>

@@ -16,6 +16,8 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   effect?: Effect;
   /** A second call with the same idempotency key is harmless, so one left in doubt is tried again. */
   idempotent?: boolean;
+  /** Stands for what it does. An approval, a plan or a grant holds for one version only. */
+  version?: string;
   /** The functions of a group, which may share a connection, run one call at a time. */
   group?: string;
   /** The script gets the result instead of a promise, and does nothing else until it has come. */

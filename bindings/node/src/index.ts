@@ -10,7 +10,9 @@ export {
   type HostFunction,
   hostFunction,
 } from './functions.ts';
+export type { EventOptions, EventStream } from './events.ts';
 export type * from './fleet.ts';
+export type * from './mcp.ts';
 export type * from './options.ts';
 export type {
   Condition,

@@ -1,6 +1,8 @@
 import { Connection } from './connection.ts';
+import { type EventOptions, EventStream } from './events.ts';
 import type * as f from './fleet.ts';
 import { type Functions, tableOf } from './functions.ts';
+import type { McpLogin, McpOptions, McpStatus } from './mcp.ts';
 import type {
   Access,
   Checkpoint,
@@ -22,6 +24,17 @@ function selectionText({ functions, ...options }: Selection): string {
   return objectText({ ...options, functions: tableOf(functions).specs });
 }
 
+function alsoTelling<Options extends ResumeOptions>(
+  options: Options,
+  tell: (event: t.RunEvent) => void,
+): Options {
+  const onEvent = (event: t.RunEvent): unknown => {
+    tell(event);
+    return options.onEvent?.(event);
+  };
+  return { ...options, onEvent };
+}
+
 /** Runs scripts, each in a sandboxed process of its own. An idle one keeps no process alive. */
 export class Runtime {
   readonly #connection: Connection;
@@ -34,6 +47,30 @@ export class Runtime {
   add(functions: Functions): this {
     this.#connection.add(functions);
     return this;
+  }
+
+  /** Adds the tools of MCP servers, and keeps them up to date until the runtime closes. */
+  connectMcp(options: McpOptions): Promise<McpStatus[]> {
+    return this.#connection.call('connectMcp', options);
+  }
+
+  mcpStatus(): McpStatus[] {
+    return this.#connection.do('mcpStatus', 'null') as McpStatus[];
+  }
+
+  /** Takes the address at which a login ended. Its `auth` request is then to be decided. */
+  finishMcpLogin(redirectedTo: string | URL): Promise<McpLogin> {
+    return this.#connection.call('finishMcpLogin', String(redirectedTo));
+  }
+
+  /** A credential for host functions, sealed in the store for all that use that. */
+  secret(name: string): Promise<unknown> {
+    return this.#connection.call('secret', name);
+  }
+
+  /** `undefined` removes it. Gives whether there was one before. */
+  setSecret(name: string, value: unknown): Promise<boolean> {
+    return this.#connection.call('setSecret', name, value);
   }
 
   /** `source` is JavaScript or TypeScript, in one of the shapes of docs/scripts.md. */
@@ -69,6 +106,29 @@ export class Runtime {
       'resume',
       [toText(checkpoint, 'checkpoint'), toText(decisions, 'decisions')],
       options,
+    );
+  }
+
+  /** As `run`, with its events to loop over. To leave the loop does not stop the run. */
+  stream(source: string, options: RunOptions = {}): EventStream<t.Outcome> {
+    return new EventStream((tell) => this.run(source, alsoTelling(options, tell)));
+  }
+
+  /** The same for `resume`. */
+  streamResume(
+    checkpoint: Checkpoint,
+    decisions: readonly t.Decision[] = [],
+    options: ResumeOptions = {},
+  ): EventStream<t.Outcome> {
+    return new EventStream((tell) =>
+      this.resume(checkpoint, decisions, alsoTelling(options, tell)),
+    );
+  }
+
+  /** The events of a stored run, wherever it runs: those so far, then the new ones while it runs. */
+  events(runId: string, { signal, ...options }: EventOptions = {}): EventStream<t.LatestOutcome> {
+    return new EventStream((tell, left) =>
+      this.#connection.watch(runId, options, tell, signal ? AbortSignal.any([signal, left]) : left),
     );
   }
 

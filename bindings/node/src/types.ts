@@ -102,6 +102,8 @@ export interface Call<Context = unknown> extends CallInfo<Context> {
   ask(question: string, details?: unknown): unknown;
   /** A signed statement of who authorized this call, as a JWT. It needs a store. */
   authorization(): string;
+  /** Becomes an event. After the first 100, no more than 10 a second are passed on. */
+  progress(progress: { done: number; total?: number; message?: string }): void;
 }
 
 export interface Request {
@@ -109,6 +111,8 @@ export interface Request {
   runId: string;
   kind: 'approval' | 'auth' | 'question' | 'unknown_outcome';
   function: string;
+  /** That of the function, if it has one. */
+  version?: string;
   /** As the function will get them. */
   args: unknown[];
   /** For a person to read: by their names, and without what is secret. */
@@ -199,9 +203,15 @@ export type Outcome = Progress &
 
 export type LatestOutcome = Outcome | (Progress & { status: 'running'; requests?: Request[] });
 
-export type RunEvent = { runId: string } & (
+/** `number` grows from 1 over the whole run, and leaps after an attempt that was lost. */
+export type RunEvent = { number: number; runId: string } & (
   | { kind: 'log'; log: LogLine }
   | { kind: 'call'; call: CallRecord }
+  | {
+      kind: 'progress';
+      call: CallRecord;
+      progress: { done: number; total?: number; message: string };
+    }
   | { kind: 'request'; request: Request }
 );
 

@@ -3,8 +3,10 @@
 from . import _system  # noqa: F401  (first, to say why before a library fails to load)
 from ._call import Call, Verdict, current_call
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
+from ._events import EventStream
 from ._fleet import Latency, ResealReport, RunSummary, Stats, WorkReport
 from ._functions import Files, Functions, HostFunction
+from ._mcp import McpLogin, McpOauth, McpServer, McpStatus
 from ._options import Limits, PoolOptions, ResumeOptions
 from ._outcome import (
     Approvers,
@@ -17,6 +19,7 @@ from ._outcome import (
     Outcome,
     Plan,
     PlanStep,
+    Progress,
     Request,
     RunInfo,
     SandboxLayer,
@@ -50,6 +53,7 @@ __all__ = [
     "CompileError",
     "Decision",
     "Event",
+    "EventStream",
     "Explanation",
     "ExplanationItem",
     "Failure",
@@ -62,6 +66,10 @@ __all__ = [
     "Latency",
     "Limits",
     "LogLine",
+    "McpLogin",
+    "McpOauth",
+    "McpServer",
+    "McpStatus",
     "Outcome",
     "OutcomeUnknown",
     "Plan",
@@ -71,6 +79,7 @@ __all__ = [
     "PolicyCheck",
     "PolicyTest",
     "PoolOptions",
+    "Progress",
     "RegExp",
     "ReplayReport",
     "Request",

@@ -54,6 +54,11 @@ class Call:
         """Pauses the run for an answer, as `require_auth` does."""
         return self._ask({"question": question} | ({} if details is None else {"details": details}))
 
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        """Becomes an event. After the first 100, no more than 10 a second are passed on."""
+        text = message.encode(errors="replace").decode()
+        self._ask({"progress": {"done": done, "total": total, "message": text}})
+
     def authorization(self) -> str:
         """A signed statement of who authorized this call, as a JWT. It needs a store."""
         return str(self._ask({"authorization": True}))

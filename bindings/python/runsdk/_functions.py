@@ -17,6 +17,8 @@ class FunctionOptions(TypedDict, total=False):
     effect: Literal["read", "write", "destructive"]
     idempotent: bool
     """A second call with the same idempotency key is harmless, so one in doubt is tried again."""
+    version: str
+    """Stands for what it does. An approval, a plan or a grant holds for one version only."""
     group: str
     """The functions of a group, which may share a database session, run one call at a time."""
     synchronous: bool

@@ -87,6 +87,7 @@ class Request:
     roles: list[str]
     scope: str
     created_at: dt.datetime
+    version: str | None = None
     plan: Plan | None = None
     details: Any = None
     line: int | None = None
@@ -190,12 +191,22 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Progress:
+    done: float
+    message: str
+    total: float | None = None
+
+
+@dataclass(frozen=True)
 class Event:
-    kind: Literal["log", "call", "request"]
+    number: int
+    """Grows from 1 over the whole run, and leaps after an attempt that was lost."""
+    kind: Literal["log", "call", "progress", "request"]
     run_id: str
     log: LogLine | None = None
     call: CallRecord | None = None
     request: Request | None = None
+    progress: Progress | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, TypeVar, Unpack
 
 from ._attempt import Attempt, Hooks
@@ -13,8 +13,10 @@ from ._connection import Connection
 from ._decode import decode
 from ._encode import encode, encode_list, encode_options
 from ._errors import RunsdkError
+from ._events import EventStream, Observer
 from ._fleet import Fleet, WorkReport
 from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
+from ._mcp import McpLogin, McpServer, McpStatus
 from ._options import Policy, ResumeOptions, RunOptions, RuntimeOptions, Selection, StartOptions
 from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
 from ._oversight import Oversight, policy_spec
@@ -79,6 +81,7 @@ class Runtime(Oversight, Fleet):
         self._link: Connection | None = None
         self._refusal: str | None = None
         self._policy_file: str | None = None
+        self._mcp: list[dict[str, Any]] = []
         with _open_lock, self._connection() as link:
             if policy is not None:
                 self._keep_policy(link, policy)
@@ -108,6 +111,38 @@ class Runtime(Oversight, Fleet):
             self._table.by_name.update(table.by_name)
             self._table.specs += table.specs
         return self
+
+    async def connect_mcp(
+        self,
+        servers: Mapping[str, McpServer] | None = None,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        required: bool = True,
+    ) -> list[McpStatus]:
+        """Adds the tools of MCP servers, and keeps them up to date until the runtime closes.
+
+        `config` is a runsdk.toml, or the JSON of an editor. Unless they are `required`, a server
+        that is unavailable is no error, and its tools come when it does.
+        """
+        given = {"servers": servers, "config": config and os.path.abspath(config)}
+        status = await self._call(list[McpStatus], "connectMcp", **given, required=required)
+        self._mcp.append(given)
+        return status
+
+    def mcp_status(self) -> list[McpStatus]:
+        return build(list[McpStatus], self._do("mcpStatus", "null"))
+
+    async def finish_mcp_login(self, redirected_to: str) -> McpLogin:
+        """Takes the address at which a login ended. Its `auth` request is then to be decided."""
+        return await self._call(McpLogin, "finishMcpLogin", encode(redirected_to, "redirected_to"))
+
+    async def secret(self, name: str) -> Any:
+        """A credential for host functions, sealed in the store for all that use that; or None."""
+        return await self._call(object, "secret", encode(name, "name"))
+
+    async def set_secret(self, name: str, value: Any) -> bool:
+        """None removes it. Gives whether there was one before."""
+        return await self._call(bool, "setSecret", encode(name, "name"), encode(value, "value"))
 
     def set_policy(self, policy: Policy) -> None:
         """It holds from the next call of every run. If this raises, the old policy stays."""
@@ -181,6 +216,41 @@ class Runtime(Oversight, Fleet):
         texts = [checkpoint, _decisions_text(decisions)]
         return (await self._outcomes("resume", lambda _: texts, {**options}))[0]
 
+    def stream(self, source: str, **options: Unpack[RunOptions]) -> EventStream:
+        """As `run`, with its events to loop over. To leave the loop does not stop the run."""
+        also = options.pop("on_event", None)
+        return EventStream(lambda tell: self.run(source, **options | {"on_event": tell}), also=also)
+
+    def stream_resume(
+        self,
+        *,
+        run_id: str | None = None,
+        continuation: str | None = None,
+        decisions: _Decisions = (),
+        **options: Unpack[ResumeOptions],
+    ) -> EventStream:
+        """The same for `resume`."""
+        also = options.pop("on_event", None)
+        given: Any = {"run_id": run_id, "continuation": continuation, "decisions": decisions}
+        return EventStream(lambda tell: self.resume(**given | options, on_event=tell), also=also)
+
+    def events(
+        self, run_id: str, *, after: int = 0, follow: bool = False, scope: str | None = None
+    ) -> EventStream:
+        """The events of a stored run, wherever it runs: those so far, then new ones while it runs.
+
+        `after` is the number of the last one that is known. `follow` goes on through pauses.
+        """
+
+        async def watch(tell: Observer) -> Outcome:
+            options = encode_options({"after": after, "follow": follow, "scope": scope})
+            with self._connection() as link:
+                listener = Attempt(link.bridge, link.threads, {}, self._hooks, None, tell)
+                operation = link.start("watch", f"[{encode(run_id, 'run_id')},{options}]", listener)
+            return build(Outcome, decode((await link.wait(operation))[1]))
+
+        return EventStream(watch, only_watches=True)
+
     async def decide(self, decisions: _Decisions, *, scope: str | None = None) -> list[Request]:
         """Records all the decisions or none, without resuming, and gives their requests."""
         return await self._call(list[Request], "decide", _decisions_text(decisions), scope=scope)
@@ -204,6 +274,10 @@ class Runtime(Oversight, Fleet):
     async def inspect_sandbox(self) -> SandboxReport:
         return await self._call(SandboxReport, "inspectSandbox")
 
+    connect_mcp_sync = blocking(connect_mcp)
+    finish_mcp_login_sync = blocking(finish_mcp_login)
+    secret_sync = blocking(secret)
+    set_secret_sync = blocking(set_secret)
     run_sync = blocking(run)
     compile_sync = blocking(compile)
     resume_sync = blocking(resume)
@@ -253,6 +327,9 @@ class Runtime(Oversight, Fleet):
             if self._link is None:
                 options = encode_options({**self._options, "functions": self._table.specs})
                 self._link = Connection(options, self._options.get("max_threads") or 256)
+                for given in self._mcp:
+                    text = encode_options({**given, "required": False})
+                    self._link.start("connectMcp", f"[{text}]").result.result()
             yield self._link
 
     def _keep_policy(self, link: Connection, policy: Policy) -> None:

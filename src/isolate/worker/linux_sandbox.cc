@@ -15,7 +15,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "isolate/linux_calls.h"
+#include "base/linux_calls.h"
 #include "isolate/protocol.h"
 #include "isolate/worker/linux_seccomp.h"
 

@@ -14,7 +14,7 @@
 #include <stdexcept>
 #include <unordered_set>
 
-#include "isolate/linux_calls.h"
+#include "base/linux_calls.h"
 #include "isolate/protocol.h"
 
 namespace runsdk::internal {

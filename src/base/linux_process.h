@@ -19,9 +19,19 @@ class Process {
   Process() = default;
   Process(pid_t pid, Descriptor pidfd) : pid_(pid), pidfd_(std::move(pidfd)) {}
 
-  // Starts `arguments[0]` with no environment, default signal handling, and `socket` as both its
-  // descriptor kWorkerSocket and its standard error. Throws std::system_error.
-  static Process Spawn(const std::vector<std::string>& arguments, int socket);
+  struct Launch {
+    // The first is the path of the program.
+    std::vector<std::string> arguments{};
+    // As in "NAME=value".
+    std::vector<std::string> environment{};
+    std::string directory{};
+    // Ours that it gets as its 0, 1, 2 and so on, with -1 for /dev/null. It gets no others.
+    std::vector<int> descriptors{};
+  };
+
+  // It has default signal handling and a session of its own, so no terminal: Ctrl-C is for the
+  // application to handle. Throws std::system_error.
+  static Process Spawn(const Launch& launch);
 
   pid_t pid() const { return pid_; }
   // Readable once the process has ended.
@@ -29,6 +39,10 @@ class Process {
 
   void Signal(int signal) const;
   void Kill() const;
+  // Gives false if it has not ended by then.
+  bool AwaitEnd(int patience_ms) const;
+  // Only for a process from Spawn. Also reaches what it started.
+  void SignalGroup(int signal) const;
   // Only for a process from Spawn. Kills it if it has not ended within `patience_ms`.
   void Reap(int patience_ms) const;
 

@@ -21,14 +21,23 @@ struct Document {
   Value data{};
   // By place.
   std::map<std::string, int> lines{};
+  // That of the errors about it.
+  const char* code = code::kInvalidPolicy;
 };
 
 // As in rule[2].args."order.id"
 std::string PlaceOfMember(const std::string& parent, std::string_view key);
 std::string PlaceOfElement(const std::string& parent, size_t index);
 
-// Takes UTF-8 or UTF-16, with any line ends. All here throws INVALID_POLICY.
-Document ParseToml(std::string_view bytes, const std::string& name);
+// These take UTF-8 or UTF-16, with any line ends.
+Document ParseToml(std::string_view bytes, const std::string& name,
+                   const char* code = code::kInvalidPolicy);
+// Also comments, and commas at the end of a list or an object.
+Document ParseLooseJson(std::string_view bytes, const std::string& name, const char* code);
+
+// For the parsers. The text has line feeds alone.
+std::string TextOfDocument(std::string_view bytes, const Document& document);
+[[noreturn]] void RefuseLine(const Document& document, size_t line, std::string_view problem);
 
 // A part of a document, which must outlive it.
 class Node {

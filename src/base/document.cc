@@ -1,9 +1,10 @@
-#include "approval/document.h"
+#include "base/document.h"
 
 #include <algorithm>
 
 #include "base/identifier.h"
 #include "base/utf8.h"
+#include "runsdk/text.h"
 
 namespace runsdk::internal {
 namespace {
@@ -29,15 +30,36 @@ std::string PlaceOfElement(const std::string& parent, size_t index) {
   return parent + "[" + std::to_string(index) + "]";
 }
 
+void RefuseLine(const Document& document, size_t line, std::string_view problem) {
+  throw Error(document.code,
+              document.name + ", line " + std::to_string(line) + ": " + Excerpt(problem, 500));
+}
+
+std::string TextOfDocument(std::string_view bytes, const Document& document) {
+  const std::optional<std::string> decoded = DecodeText(bytes);
+  if (!decoded) {
+    const std::string_view before =
+        bytes.substr(0, std::min(FindInvalidUtf8(bytes), bytes.find('\0')));
+    RefuseLine(document, 1 + static_cast<size_t>(std::ranges::count(before, '\n')),
+               "this is not text in UTF-8 or UTF-16; save it as UTF-8");
+  }
+  std::string text;
+  for (size_t at = 0; at < decoded->size(); ++at) {
+    const char c = (*decoded)[at];
+    if (c != '\r' || (*decoded)[at + 1] != '\n') text += c == '\r' ? '\n' : c;
+  }
+  return text;
+}
+
 int Node::line() const {
   const auto found = document_->lines.find(place_);
   return found == document_->lines.end() ? 0 : found->second;
 }
 
 void Node::Refuse(const std::string& problem) const {
-  throw Error(code::kInvalidPolicy,
-              document_->name + (line() > 0 ? ", line " + std::to_string(line()) : "") + ": " +
-                  (place_.empty() ? "" : Excerpt(place_, 200) + ": ") + problem);
+  throw Error(document_->code, document_->name +
+                                   (line() > 0 ? ", line " + std::to_string(line()) : "") + ": " +
+                                   (place_.empty() ? "" : Excerpt(place_, 200) + ": ") + problem);
 }
 
 std::vector<Node> Node::Elements() const {

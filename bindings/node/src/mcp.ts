@@ -1,0 +1,55 @@
+// MCP servers as host functions. See docs/mcp.md.
+
+export interface McpOauth {
+  clientId?: string;
+  clientSecret?: string;
+  clientMetadataUrl?: string;
+  scopes?: readonly string[];
+  /** Where the browser goes after the login. Hand that whole address to `finishMcpLogin`. */
+  redirectUrl?: string;
+}
+
+export type McpServer = (
+  | {
+      command: string;
+      args?: readonly string[];
+      /** Its whole environment, with our own values of the variables in `inheritEnv`. */
+      env?: Readonly<Record<string, string | undefined>>;
+      inheritEnv?: readonly string[];
+      cwd?: string;
+    }
+  | { url: string; headers?: Readonly<Record<string, string>>; oauth?: McpOauth }
+) & {
+  /** Whether to believe what it says of its tools: that one only reads, or is idempotent. */
+  trusted?: boolean;
+  /** Its tools that scripts do not get. */
+  exclude?: readonly string[];
+  /** How long a call may go without an answer or any progress: 30,000. */
+  timeoutMs?: number;
+  startTimeoutMs?: number;
+};
+
+export interface McpOptions {
+  /** By the namespace that their tools get. */
+  servers?: Readonly<Record<string, McpServer>>;
+  /** The path of a runsdk.toml, or of the JSON of an editor. */
+  config?: string;
+  /** With `false`, a server that is unavailable is no error, and its tools come when it does. */
+  required?: boolean;
+}
+
+export interface McpStatus {
+  name: string;
+  /** With `needs_login`, it has only the function `$login` so far. */
+  state: 'ready' | 'needs_login' | 'unavailable';
+  protocol: string;
+  tools: number;
+  problems: string[];
+}
+
+/** Whose login it was, and to what. */
+export interface McpLogin {
+  provider: string;
+  scope: string;
+  principal: string;
+}

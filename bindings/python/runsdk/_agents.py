@@ -1,0 +1,156 @@
+"""What the adapters for agent frameworks share. See docs/frameworks.md."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Annotated, Any, Unpack
+
+import pydantic
+import pydantic_core
+
+from ._errors import RunsdkError
+from ._functions import FunctionOptions, HostFunction
+from ._options import ResumeOptions, Selection, StartOptions
+from ._outcome import Decision, Outcome, Request
+from ._runtime import Runtime
+
+_MAX_TYPE_CHARS = 8000
+# In the details of a question to which "yes" is the whole answer.
+CONFIRMATION = {"confirm": True}
+
+PARAMETERS = {
+    "type": "object",
+    "properties": {
+        "code": {"type": "string", "description": "The script to run"},
+        "search": {
+            "type": "string",
+            "description": "Instead of code: words, to get the declarations of functions that fit",
+        },
+        "resume": {"type": "string", "description": "Instead of code: a paused run to go on with"},
+    },
+}
+
+
+class ToolFunction(HostFunction):
+    """A framework's tool. It takes one object, which `validate` checks and `schema` declares."""
+
+    def __init__(
+        self,
+        run: Callable[[Any], Awaitable[Any]],
+        validate: Callable[[Any], Any],
+        schema: Mapping[str, Any],
+        result_schema: Mapping[str, Any],
+        **options: Unpack[FunctionOptions],
+    ) -> None:
+        async def call(input: Any = None) -> Any:
+            return await run(validate({}) if input is None else input)
+
+        call.__annotations__["input"] = Annotated[Any, pydantic.PlainValidator(validate)]
+        self._required = bool(schema.get("required"))
+        if self._required:
+            call.__defaults__ = None
+        super().__init__(call, **options)
+        self._schema, self._result_schema = schema, result_schema
+
+    def spec(self, name: str) -> dict[str, Any]:
+        schema = {"prefixItems": [self._schema], "minItems": int(self._required)}
+        schemas = {"parameters_schema": schema, "result_schema": self._result_schema}
+        return {**super().spec(name), **schemas, "anonymous_parameters": True}
+
+
+def is_for_the_chat(request: Request) -> bool:
+    """Whether a plain yes or no of whoever talks to the agent settles it."""
+    return not request.approvers and (request.kind == "approval" or request.details == CONFIRMATION)
+
+
+def shown(outcome: Outcome) -> dict[str, Any]:
+    """What waits, as JSON, since frameworks store it."""
+    names = ("id", "kind", "function", "summary", "reason", "arguments", "details", "plan")
+    requests = [{name: getattr(one, name) for name in names} for one in outcome.requests]
+    plain = pydantic_core.to_jsonable_python(requests, bytes_mode="base64", fallback=repr)
+    return {"run_id": outcome.run_id, "requests": plain}
+
+
+@dataclasses.dataclass
+class Step:
+    """One call of the code tool, which a framework may make any number of times."""
+
+    runtime: Runtime
+    options: StartOptions
+    arguments: Mapping[str, Any]
+    # The same each time that it is made.
+    place: Sequence[object]
+
+    def __post_init__(self) -> None:
+        given = {k: v for k, v in self.arguments.items() if v and k in PARAMETERS["properties"]}
+        if len(given) != 1 or not isinstance(next(iter(given.values())), str):
+            raise RunsdkError("INVALID_ARGUMENTS", "give one of code, search and resume, a string")
+        self.code, self.search = given.get("code"), given.get("search")
+        self.key = hashlib.sha256(repr([*self.place, self.code]).encode()).hexdigest()
+        ticket = re.fullmatch(r"(\w+)@(\d{1,6})", given.get("resume", "none@1"))
+        if ticket is None:
+            raise RunsdkError("INVALID_ARGUMENTS", "resume takes what a paused result gave for it")
+        self.run_id = ticket[1]
+        # An answer holds for the pause that it was asked for, never for one that came after.
+        self.pause = int(ticket[2])
+
+    def found(self) -> str:
+        return self.runtime.search(self.search or "", **selection(self.options))
+
+    async def find(self) -> Outcome | None:
+        """Where its run stands, if it has one."""
+        scope = self.options.get("scope", "")
+        if self.code is not None:
+            runs = await self.runtime.runs(scope=scope, idempotency_key=self.key)
+            return await self.runtime.get(runs[0].run_id) if runs else None
+        run = await self.runtime.describe(self.run_id, scope=scope)
+        if run.principal != self.options.get("principal", ""):
+            raise RunsdkError("UNKNOWN_RUN", "the run is not yours")
+        return run.outcome
+
+    async def advance(self) -> Outcome:
+        """Starts its run, or takes it as far as what has been decided."""
+        if (known := await self.find()) is not None and known.status != "running":
+            return await self.resume(known, [])
+        if self.code is None:
+            return await self.runtime.events(self.run_id).outcome
+        return await self.runtime.run(self.code, **self.options, idempotency_key=self.key)
+
+    async def resume(self, outcome: Outcome, decisions: Sequence[Decision]) -> Outcome:
+        names = ResumeOptions.__annotations__
+        options: Any = {name: value for name, value in self.options.items() if name in names}
+        return await self.runtime.resume(run_id=outcome.run_id, decisions=decisions, **options)
+
+    def decisions(self, outcome: Outcome, yes: bool, by: str | None) -> list[Decision]:
+        who = self.options.get("principal", "") if by is None else by
+        return [
+            (r.approve(who) if r.kind == "approval" else r.answer(True, who))
+            if yes
+            else r.deny(who)
+            for r in filter(is_for_the_chat, outcome.requests)
+        ]
+
+
+def selection(options: StartOptions) -> Selection:
+    return {"functions": options.get("functions", {}), "allow": options.get("allow")}
+
+
+def describe(runtime: Runtime, options: StartOptions) -> str:
+    types = runtime.types(**selection(options))
+    rest = types if len(types) <= _MAX_TYPE_CHARS else "Find the functions with `search` first."
+    return f"{runtime.instructions(**selection(options))}\n{rest}"
+
+
+def report(outcome: Outcome) -> str:
+    text = outcome.to_model_text()
+    if outcome.status != "paused" and not (outcome.error and outcome.error.resumable):
+        return text
+    asks = any(map(is_for_the_chat, outcome.requests))
+    when = "To ask the person now" if asks else "To go on after that"
+    ticket = f"{outcome.run_id}@{outcome.usage.pauses}"
+    return f'{text}\n{when}, call this tool with {{"resume": "{ticket}"}}.'
+
+
+# What a model can get wrong, and is told of.
+MISTAKES = ("INVALID_ARGUMENTS", "UNKNOWN_RUN", "WRONG_SCOPE")

@@ -1,0 +1,154 @@
+"""A runtime as one tool of Pydantic AI, and its tools as host functions. See docs/frameworks.md."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, Unpack
+
+try:
+    import pydantic_ai as ai
+    from pydantic_ai.messages import ToolCallPart, ToolReturnPart
+    from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+except ImportError as error:
+    raise ImportError("runsdk.pydantic_ai needs: pip install 'runsdk[pydantic-ai]'") from error
+from pydantic_core import SchemaValidator, core_schema
+
+from . import _agents
+from ._call import current_call
+from ._errors import RunsdkError, ScriptError
+from ._functions import HostFunction
+from ._options import StartOptions
+from ._runtime import Runtime
+
+__all__ = ["CodeToolset", "from_tools"]
+
+_Context = ai.RunContext[Any]
+
+
+def from_tools(tools: Iterable[ai.Tool[Any] | Callable[..., Any]]) -> dict[str, HostFunction]:
+    """They get the agent's RunContext. What needs approval there pauses the script."""
+    wrapped = [tool if isinstance(tool, ai.Tool) else ai.Tool(tool) for tool in tools]
+    return {tool.name: _function_of(tool) for tool in wrapped}
+
+
+def _function_of(tool: ai.Tool[Any]) -> HostFunction:
+    if tool.prepare is not None:
+        problem = f"the tool {tool.name} has `prepare`, which cannot hide it from a script"
+        raise RunsdkError("INVALID_OPTION", problem)
+    schema = tool.function_schema
+
+    async def attempt(arguments: dict[str, Any], approved: bool) -> Any:
+        call = current_call()
+        names: Any = {"tool_name": tool.name, "tool_call_id": call.idempotency_key}
+        context = call.context
+        if isinstance(context, ai.RunContext):
+            context = dataclasses.replace(context, **names, tool_call_approved=approved)
+        if tool.args_validator is not None:
+            checked = tool.args_validator(context, **arguments)
+            await checked if inspect.isawaitable(checked) else None
+        result = await schema.call(arguments, context)
+        return result.return_value if isinstance(result, ai.ToolReturn) else result
+
+    async def run(arguments: dict[str, Any]) -> Any:
+        try:
+            try:
+                return await attempt(arguments, tool.requires_approval)
+            except ai.ApprovalRequired:
+                if current_call().ask(f"May {tool.name} go on?", _agents.CONFIRMATION) is not True:
+                    raise ScriptError("APPROVAL_DENIED", f"{tool.name} was denied") from None
+                return await attempt(arguments, True)
+        except ai.ModelRetry as retry:
+            raise ScriptError("TOOL_ERROR", retry.message) from retry
+
+    return _agents.ToolFunction(
+        run,
+        schema.validator.validate_python,
+        schema.json_schema,
+        schema.return_schema,
+        description=tool.description or "",
+        approval=tool.requires_approval,
+    )
+
+
+class CodeToolset(AbstractToolset[Any]):
+    """One tool that runs scripts in `runtime`, which needs a store. A pause defers its call.
+
+    `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
+    from the RunContext. `by` is who answers deferred calls; by default, the principal.
+    """
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        *,
+        name: str = "run_code",
+        by: str | None = None,
+        identify: Callable[[_Context], StartOptions] | None = None,
+        **options: Unpack[StartOptions],
+    ) -> None:
+        self._runtime, self._name, self._by = runtime, name, by
+        self._options, self._identify = options, identify
+
+    @property
+    def id(self) -> str:
+        return self._name
+
+    async def get_tools(self, ctx: _Context) -> dict[str, ToolsetTool[Any]]:
+        await self._end_denied(ctx)
+        definition = ai.ToolDefinition(
+            name=self._name,
+            description=_agents.describe(self._runtime, self._options_for(ctx)),
+            parameters_json_schema=_agents.PARAMETERS,
+        )
+        validator = SchemaValidator(core_schema.dict_schema())
+        tool = ToolsetTool(
+            toolset=self, tool_def=definition, max_retries=3, args_validator=validator
+        )
+        return {self._name: tool}
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: _Context, tool: ToolsetTool[Any]
+    ) -> str:
+        try:
+            step = self._step(ctx, ctx.tool_call_id, tool_args)
+            if step.search is not None:
+                return step.found()
+            if ctx.tool_call_approved and await step.find() is None:
+                raise RunsdkError("STALE_DECISION", "the approved call has no run in this store")
+            outcome = await step.advance()
+        except RunsdkError as error:
+            if error.code in _agents.MISTAKES:
+                raise ai.ModelRetry(error.message) from error
+            raise
+        approvals = step.decisions(outcome, True, self._by)
+        if approvals and outcome.usage.pauses == step.pause:
+            if not ctx.tool_call_approved:
+                raise ai.ApprovalRequired(metadata=_agents.shown(outcome))
+            outcome = await step.resume(outcome, approvals)
+        return _agents.report(outcome)
+
+    def _options_for(self, ctx: _Context) -> StartOptions:
+        return {**self._options, **(self._identify(ctx) if self._identify else {}), "context": ctx}
+
+    def _step(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> _agents.Step:
+        options = self._options_for(ctx)
+        place = ["pydantic-ai", ctx.conversation_id, call_id, options.get("principal")]
+        return _agents.Step(self._runtime, options, arguments, place)
+
+    async def _end_denied(self, ctx: _Context) -> None:
+        """The framework answers a denied call itself, so its requests would wait for ever."""
+        parts = [part for message in ctx.messages[-3:] for part in message.parts]
+        denied = {
+            part.tool_call_id
+            for part in parts
+            if isinstance(part, ToolReturnPart)
+            and part.tool_name == self._name
+            and part.outcome == "denied"
+        }
+        for part in parts:
+            if isinstance(part, ToolCallPart) and part.tool_call_id in denied:
+                step = self._step(ctx, part.tool_call_id, part.args_as_dict())
+                outcome = await step.find()
+                if outcome is not None and outcome.usage.pauses == step.pause:
+                    await self._runtime.decide(step.decisions(outcome, False, self._by))
+                    await self._runtime.cancel(outcome.run_id)

@@ -1,0 +1,127 @@
+#pragma once
+
+// The tools of MCP servers as host functions. See docs/mcp.md.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "runsdk/export.h"
+#include "runsdk/reflect.h"
+#include "runsdk/runtime.h"
+
+namespace runsdk {
+
+// How to log in to a server that answers 401. By default, the client registers itself.
+struct McpOauth {
+  // Of a client that was registered by hand.
+  std::string client_id{};
+  std::string client_secret{};
+  // Where the client's metadata document is published, for the servers that take one.
+  std::string client_metadata_url{};
+  // In place of those that the server lists.
+  std::vector<std::string> scopes{};
+  // Where the browser goes after the login. Hand that whole address to FinishMcpLogin.
+  std::string redirect_url = "http://127.0.0.1:8719/callback";
+};
+
+// It has a `command` or a `url`.
+struct McpServer {
+  // The namespace of its tools.
+  std::string name{};
+
+  // A path, or a name to look for on the PATH.
+  std::string command{};
+  std::vector<std::string> args{};
+  // Its whole environment: these, and our own values of the variables in `inherit_env`.
+  std::map<std::string, std::string> env{};
+  std::vector<std::string> inherit_env{};
+  std::string cwd{};
+
+  std::string url{};
+  std::map<std::string, std::string> headers{};
+  McpOauth oauth{};
+
+  // Whether to believe what it says of its tools: that one only reads, or is idempotent.
+  bool trusted = false;
+  // Its tools that scripts do not get.
+  std::vector<std::string> exclude{};
+  // How long a call may go without an answer or any progress, and how long the server may take to
+  // start and list its tools.
+  int64_t timeout_ms = 30'000;
+  int64_t start_timeout_ms = 30'000;
+  // Why it cannot be used, as LoadMcpConfig found: a variable that is not set, say.
+  std::string problem{};
+};
+
+struct McpConfig {
+  std::vector<McpServer> servers{};
+  // Those that were read. Whoever can change one can run any command.
+  std::vector<std::string> files{};
+};
+
+// Reads a runsdk.toml, or the JSON of an editor. Throws INVALID_CONFIG.
+RUNSDK_EXPORT McpConfig LoadMcpConfig(const std::string& path);
+// The same as data: an object of servers by their names. No variable in it is replaced.
+RUNSDK_EXPORT std::vector<McpServer> ReadMcpServers(const Value& servers);
+
+struct McpOptions {
+  std::vector<McpServer> servers{};
+  // If not, a server that is unavailable is no error, and its tools come when it does.
+  bool required = true;
+  // Ends the connecting, with CANCELLED.
+  std::stop_token stop{};
+};
+
+struct McpStatus {
+  // With kNeedsLogin its tools are not known yet, and it has only the function `$login`.
+  enum class State : uint8_t { kReady, kNeedsLogin, kUnavailable };
+
+  // As scripts know it.
+  std::string name{};
+  State state = State::kUnavailable;
+  // The revision of MCP that it speaks.
+  std::string protocol{};
+  int64_t tools = 0;
+  // Why it is unavailable, and why any tool was left out.
+  std::vector<std::string> problems{};
+};
+RUNSDK_ENUM(McpStatus::State, "ready", "needs_login", "unavailable")
+RUNSDK_STRUCT(McpStatus, name, state, protocol, tools, problems)
+
+// While it lives, the runtime has the tools of these servers, as they change. The runtime must
+// outlive it. It and FinishMcpLogin block, and so are not for the runtime's loop.
+class RUNSDK_EXPORT McpServers {
+ public:
+  // Waits until each has listed its tools or failed to. Throws INVALID_OPTION or MCP_UNAVAILABLE.
+  McpServers(Runtime& runtime, const McpOptions& options);
+  // Ends the servers that it started. Calls in flight have an unknown outcome.
+  ~McpServers();
+  McpServers(const McpServers&) = delete;
+  McpServers& operator=(const McpServers&) = delete;
+
+  std::vector<McpStatus> status() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+// Whose login it was, and to what.
+struct McpLogin {
+  std::string provider{};
+  std::string scope{};
+  std::string principal{};
+};
+RUNSDK_STRUCT(McpLogin, provider, scope, principal)
+
+// Takes the address that the browser was sent to after a login, in any process on the store, and
+// seals the tokens that it stands for. The `auth` request is then to be decided as any other.
+// Throws LOGIN_FAILED.
+RUNSDK_EXPORT McpLogin FinishMcpLogin(Runtime& runtime, const std::string& redirected_to,
+                                      const std::stop_token& stop = {});
+
+}  // namespace runsdk

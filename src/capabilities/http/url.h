@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace runsdk::internal {
+
+// One of http or https, as libcurl reads it.
+struct Url {
+  // Nothing for any other, or for one with a user name in it.
+  static std::optional<Url> Parse(const std::string& text);
+
+  // As in "https://example.com:8443", in lower case and without a port that is the default.
+  std::string origin{};
+  std::string host{};
+  std::string path{};
+  std::string query{};
+
+  bool is_https() const { return origin.starts_with("https:"); }
+  bool is_loopback() const;
+};
+
+using Form = std::map<std::string, std::string>;
+
+std::string PercentEncoded(std::string_view text);
+// Leaves out the fields that are empty.
+std::string FormText(const Form& form);
+Form ParseForm(std::string_view text);
+
+std::string LowerCase(std::string_view text);
+
+}  // namespace runsdk::internal

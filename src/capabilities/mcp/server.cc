@@ -1,0 +1,253 @@
+#include "capabilities/mcp/server.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/utf8.h"
+#include "capabilities/mcp/tool_call.h"
+
+namespace runsdk::internal::mcp {
+namespace {
+
+// Not every server says when its tools change.
+constexpr auto kListEvery = std::chrono::seconds(60);
+constexpr auto kParkFor = std::chrono::minutes(10);
+constexpr size_t kMaxParked = 256;
+constexpr size_t kMaxTools = 10'000;
+
+std::string ListName(const McpServer& config) { return "mcp tools " + config.url; }
+
+// With an underscore more for a name that is taken, or that JavaScript has a use for.
+std::string AddAsSpellable(FunctionSet& functions, const std::string& space, const Tool& tool,
+                           const HostFunction& function) {
+  std::string name = space + "." + SpellableName(tool.name);
+  for (int tries = 1;; ++tries, name += '_') {
+    try {
+      functions.Add(name, function);
+      return name;
+    } catch (const Error&) {
+      if (tries == 4) throw;
+    }
+  }
+}
+
+}  // namespace
+
+Server::Server(Runtime& runtime, std::shared_ptr<HttpClient> http, McpServer config)
+    : runtime_(runtime),
+      http_(std::move(http)),
+      config_(std::move(config)),
+      sessions_(runtime, *http_, config_, [this] { OnChange(); }),
+      status_{.name = config_.name},
+      trouble_(config_.problem),
+      started_(!config_.problem.empty()) {}
+
+void Server::Start() {
+  if (!started_) keeper_ = std::jthread([this](const std::stop_token& stop) { Keep(stop); });
+}
+
+void Server::AwaitStart(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!changed_.wait(lock, stop, [&] { return started_; }))
+    throw Error(code::kCancelled, "the connecting was stopped");
+}
+
+void Server::Close() {
+  keeper_ = {};
+  {
+    const std::scoped_lock lock(mutex_);
+    closed_ = true;
+    const auto names = std::views::keys(versions_);
+    runtime_.Replace({names.begin(), names.end()}, {});
+  }
+  DropParked(Clock::time_point::max());
+  sessions_.Close();
+}
+
+McpStatus Server::status() {
+  const std::scoped_lock lock(mutex_);
+  McpStatus status = status_;
+  if (trouble_.empty()) return status;
+  status.state = McpStatus::State::kUnavailable;
+  status.problems.insert(status.problems.begin(), trouble_);
+  return status;
+}
+
+void Server::OnChange() {
+  const std::scoped_lock lock(mutex_);
+  stale_ = true;
+  changed_.notify_all();
+}
+
+void Server::Keep(const std::stop_token& stop) {
+  static constexpr auto kShortestRest = std::chrono::milliseconds(200);
+  std::chrono::milliseconds rest = kShortestRest;
+  while (!stop.stop_requested()) {
+    std::string trouble;
+    try {
+      Freshen(std::nullopt, Clock::now() - kListEvery, stop);
+    } catch (const Trouble& met) {
+      if (met.kind != Trouble::Kind::kChallenged || !sessions_.uses_oauth()) trouble = met.Whole();
+      rest = met.kind == Trouble::Kind::kChallenged ? kListEvery : rest;
+    } catch (const std::exception& error) {
+      trouble = error.what();
+    }
+    DropParked(Clock::now());
+    std::unique_lock lock(mutex_);
+    started_ = true;
+    trouble_ = trouble;
+    changed_.notify_all();
+    rest = stale_ ? std::min<std::chrono::milliseconds>(rest * 4, kListEvery) : kShortestRest;
+    changed_.wait_for(lock, stop, rest, [] { return false; });
+    changed_.wait_for(lock, stop, kListEvery, [&] { return stale_; });
+  }
+}
+
+// Another process may have had a login since.
+void Server::Recall() {
+  if (!sessions_.uses_oauth()) return;
+  if (auto stored = runtime_.Secret(ListName(config_)).get().As<std::optional<Listed>>())
+    listed_ = std::move(stored);
+}
+
+void Server::Freshen(const std::optional<Identity>& who, Clock::time_point since,
+                     const std::stop_token& stop) {
+  const auto is_fresh = [&] {
+    const std::scoped_lock lock(mutex_);
+    return !stale_ && listed_at_ >= since;
+  };
+  const auto turn = listing_.Enter(stop);
+  if (is_fresh()) return;
+  Recall();
+  std::vector<Identity> listers{listed_.value_or(Listed()).by};
+  if (who && *who != listers[0]) listers.push_back(*who);
+  for (const Identity& lister : listers) {
+    try {
+      const Value list =
+          sessions_.With(lister, stop, [&](Session& one) { return List(one, stop); });
+      const Listed listed{.by = lister, .tools = list.As<std::vector<Value>>()};
+      if (listed_ && Value(*listed_) != Value(listed))
+        runtime_.SetSecret(ListName(config_), listed_.emplace(listed)).get();
+      return Publish(listed.tools);
+    } catch (const Trouble& trouble) {
+      OnChange();
+      const bool wants_login = trouble.kind == Trouble::Kind::kChallenged && sessions_.uses_oauth();
+      if (wants_login && !listed_) listed_.emplace();
+      // A paused run needs its functions even while its login is no good.
+      if (listed_ && (!published_ || published_->empty())) Publish(listed_->tools);
+      if (!wants_login || lister == listers.back()) throw;
+    } catch (...) {
+      OnChange();
+      throw;
+    }
+  }
+}
+
+Value Server::List(Session& session, const std::stop_token& stop) {
+  session.Listen();
+  {
+    const std::scoped_lock lock(mutex_);
+    stale_ = false;
+    listed_at_ = Clock::now();
+    status_.protocol = session.revision();
+  }
+  const Clock::time_point deadline = After(config_.start_timeout_ms);
+  std::vector<Value> tools;
+  size_t bytes = 0;
+  Value cursor;
+  for (size_t pages = 0; pages == 0 || cursor.kind() == Value::Kind::kString; ++pages) {
+    const Value response =
+        session.Begin({.method = "tools/list", .params = Value::Object({{"cursor", cursor}})})
+            ->Response(deadline, stop);
+    if (!session.has_tools() && response["result"].is_undefined()) break;
+    const Value page = ResultOf(response);
+    std::ranges::move(ListIn(page, "tools"), std::back_inserter(tools));
+    bytes += page.text().size();
+    if (pages > kMaxTools || tools.size() > kMaxTools ||
+        std::cmp_greater(bytes, kDefaultLimits.value_bytes))
+      throw Trouble(Trouble::Kind::kUnavailable,
+                    "it lists more than 10,000 tools or pages, or 16 MiB");
+    // Some give an empty cursor for the end.
+    cursor = page["nextCursor"] == "" ? Value() : page["nextCursor"];
+  }
+  return tools;
+}
+
+void Server::Publish(const std::vector<Value>& definitions) {
+  const bool unlisted = listed_ && definitions.empty();
+  FunctionSet functions;
+  std::map<std::string, std::string> versions;
+  std::vector<std::string> problems;
+  // A name that needs no change goes first, so that no other tool can take it.
+  std::map<std::pair<bool, std::string>, Value> in_order;
+  for (const Value& definition : definitions) {
+    const std::string name = TextIn(definition, "name");
+    if (std::ranges::count(config_.exclude, name) == 0)
+      in_order.try_emplace({SpellableName(name) != name, name}, definition);
+  }
+  for (const auto& [key, definition] : in_order) {
+    try {
+      const auto tool = std::make_shared<const Tool>(Tool::Read(definition, config_));
+      HostFunction function = tool->ToFunction(config_);
+      function.run = [self = shared_from_this(), tool](Call& call, const Value& args,
+                                                       const Callback<Value>& done) {
+        done(CallTool(*self, *tool, call, args[0]));
+      };
+      versions[AddAsSpellable(functions, config_.name, *tool, function)] = tool->version;
+    } catch (const Error& error) {
+      problems.push_back("its tool \"" + Excerpt(key.second, 100) +
+                         "\" is left out: " + error.what());
+    }
+  }
+  const int64_t count = std::ssize(versions);
+  if (listed_) {
+    const std::string name = config_.name + ".$login";
+    functions.Add(name,
+                  {.description = "Has the person log in to " + config_.name +
+                                  " if they must. Its tools are known to the scripts after that.",
+                   .effect = Effect::kRead},
+                  [self = shared_from_this()](Call& call) { LogIn(*self, call); });
+    versions[name] = "";
+  }
+  const std::scoped_lock lock(mutex_);
+  if (closed_) return;
+  const auto names = std::views::keys(versions_);
+  if (versions != versions_) runtime_.Replace({names.begin(), names.end()}, functions);
+  versions_ = std::move(versions);
+  published_ = definitions;
+  trouble_.clear();
+  status_.state = unlisted ? McpStatus::State::kNeedsLogin : McpStatus::State::kReady;
+  status_.tools = count;
+  status_.problems = std::move(problems);
+}
+
+bool Server::Offers(const std::string& function, const std::string& version) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = versions_.find(function);
+  return found != versions_.end() && found->second == version;
+}
+
+void Server::Park(const std::string& key, std::unique_ptr<Exchange> exchange,
+                  const Value& question) {
+  const std::scoped_lock lock(mutex_);
+  if (!closed_ && parked_.size() < kMaxParked)
+    parked_.try_emplace(key, std::move(exchange), question, Clock::now() + kParkFor);
+}
+
+std::optional<Server::Parked> Server::Unpark(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  auto found = parked_.extract(key);
+  return found ? std::optional(std::move(found.mapped())) : std::nullopt;
+}
+
+void Server::DropParked(Clock::time_point until) {
+  // To drop one takes time, so it is done without the lock.
+  std::vector<std::unique_ptr<Exchange>> dropped;
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, parked] : parked_) {
+    if (parked.until <= until) dropped.push_back(std::move(parked.exchange));
+  }
+  std::erase_if(parked_, [](const auto& one) { return !one.second.exchange; });
+}
+
+}  // namespace runsdk::internal::mcp

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "capabilities/mcp/sessions.h"
+#include "capabilities/mcp/tool.h"
+
+namespace runsdk::internal::mcp {
+
+// The last list of tools that took a login, and whose that was. It is stored: see docs/formats.md.
+struct Listed {
+  Identity by{};
+  std::vector<Value> tools{};
+};
+RUNSDK_STRUCT(Listed, by, tools)
+
+// One server: it keeps its tools in the runtime, up to date. Its functions share it, since an
+// attempt can hold them for longer than it is open. Any thread may use it.
+class Server : public std::enable_shared_from_this<Server> {
+ public:
+  // A call whose question waits for a person, on a connection that must stay open for the answer.
+  struct Parked {
+    std::unique_ptr<Exchange> exchange;
+    Value question;
+    Clock::time_point until;
+  };
+
+  Server(Runtime& runtime, std::shared_ptr<HttpClient> http, McpServer config);
+
+  // Lists its tools on a thread of its own: now, and whenever they may have changed.
+  void Start();
+  // Waits for the first of those.
+  void AwaitStart(const std::stop_token& stop);
+  void Close();
+
+  McpStatus status();
+  const McpServer& config() const { return config_; }
+  Sessions& sessions() { return sessions_; }
+
+  // Lists the tools again if they may have changed, or were last listed before `since`. If the
+  // login that they are listed with is no good, it takes that of `who`. Throws Trouble.
+  void Freshen(const std::optional<Identity>& who, Clock::time_point since,
+               const std::stop_token& stop);
+  bool Offers(const std::string& function, const std::string& version);
+
+  void Park(const std::string& key, std::unique_ptr<Exchange> exchange, const Value& question);
+  std::optional<Parked> Unpark(const std::string& key);
+
+ private:
+  void Keep(const std::stop_token& stop);
+  void Recall();
+  void OnChange();
+  Value List(Session& session, const std::stop_token& stop);
+  void Publish(const std::vector<Value>& definitions);
+  void DropParked(Clock::time_point until);
+
+  Runtime& runtime_;
+  const std::shared_ptr<HttpClient> http_;
+  const McpServer config_;
+  Sessions sessions_;
+
+  // Held to list, and for the next two.
+  Turnstile listing_;
+  // Set for a server that wants a login.
+  std::optional<Listed> listed_;
+  std::optional<std::vector<Value>> published_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  bool stale_ = true;
+  Clock::time_point listed_at_;
+  // Of the functions that the runtime has, by their names.
+  std::map<std::string, std::string> versions_;
+  McpStatus status_;
+  std::string trouble_;
+  std::map<std::string, Parked> parked_;
+  bool started_ = false;
+  bool closed_ = false;
+  std::jthread keeper_;
+};
+
+}  // namespace runsdk::internal::mcp

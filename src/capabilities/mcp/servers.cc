@@ -1,0 +1,103 @@
+#include <set>
+#include <thread>
+
+#include "base/utf8.h"
+#include "capabilities/http/url.h"
+#include "capabilities/mcp/server.h"
+#include "runsdk/mcp.h"
+
+namespace runsdk {
+namespace {
+
+std::string MisfitOf(const McpServer& server) {
+  static constexpr int64_t kLongestMs = int64_t{7} * 24 * 3600 * 1000;
+  if (server.command.empty() == server.url.empty())
+    return "it needs a command or a url, and not both";
+  if (!server.url.empty() && !internal::Url::Parse(server.url))
+    return "its url must start with http:// or https://, and have no user name";
+  if (!internal::Url::Parse(server.oauth.redirect_url))
+    return "its redirect_url is not an address of the web";
+  if (server.url.empty() && !server.headers.empty()) return "headers are for a server with a url";
+  for (const auto& [name, value] : server.headers) {
+    if (!internal::IsHeaderName(name) || !internal::IsHeaderValue(value))
+      return "its header " + internal::Excerpt(name, 100) +
+             " has characters that no header may have";
+  }
+  std::string texts = server.command + server.cwd;
+  for (const std::string& argument : server.args) texts += argument;
+  if (!internal::IsUtf8(texts + server.url)) return "its command, args and cwd must be UTF-8";
+  for (const auto& [name, value] : server.env) {
+    if (name.empty() || name.find('=') != std::string::npos)
+      return "a name in its env is empty or has =";
+    texts += name + value;
+  }
+  if (texts.find('\0') != std::string::npos) return "it has a NUL in its command, args or env";
+  if (std::min(server.timeout_ms, server.start_timeout_ms) < 1 ||
+      std::max(server.timeout_ms, server.start_timeout_ms) > kLongestMs)
+    return "its time-outs must be from 1 ms to 7 days";
+  return "";
+}
+
+// With an underscore more for one that would hide a built-in, or is a reserved word.
+std::string NamespaceOf(const std::string& name) {
+  const std::string spelt = internal::mcp::SpellableName(name);
+  const auto fits =
+      Result<bool>::Of([&] { return FunctionSet().Add(spelt + ".tool", [] {}).all().empty(); });
+  return fits.ok() ? spelt : spelt + "_";
+}
+
+}  // namespace
+
+struct McpServers::Parts {
+  // Each may take seconds.
+  ~Parts() {
+    {
+      std::vector<std::jthread> closers;
+      closers.reserve(servers.size());
+      for (const auto& server : servers) closers.emplace_back([&] { server->Close(); });
+    }
+    http->Close();
+  }
+
+  std::shared_ptr<internal::HttpClient> http = std::make_shared<internal::HttpClient>();
+  std::vector<std::shared_ptr<internal::mcp::Server>> servers;
+};
+
+McpServers::McpServers(Runtime& runtime, const McpOptions& options)
+    : parts_(std::make_unique<Parts>()) {
+  std::set<std::string> spaces;
+  for (McpServer server : options.servers) {
+    const std::string named = "the MCP server \"" + internal::Excerpt(server.name, 100) + "\"";
+    if (server.name.empty()) throw Error(code::kInvalidOption, "an MCP server needs a name");
+    server.name = NamespaceOf(server.name);
+    std::string typed = server.name;
+    std::ranges::replace(typed, '-', '_');
+    if (!spaces.insert(typed).second)
+      throw Error(code::kInvalidOption, named + ": a script writes another one too as " + typed);
+    if (server.problem.empty()) server.problem = MisfitOf(server);
+    if (options.required && !server.problem.empty())
+      throw Error(code::kInvalidOption, named + ": " + server.problem);
+    parts_->servers.push_back(
+        std::make_shared<internal::mcp::Server>(runtime, parts_->http, std::move(server)));
+  }
+  for (const auto& server : parts_->servers) server->Start();
+  for (const auto& server : parts_->servers) {
+    server->AwaitStart(options.stop);
+    const McpStatus status = server->status();
+    if (options.required && status.state == McpStatus::State::kUnavailable) {
+      throw Error(code::kMcpUnavailable, "the MCP server \"" + status.name +
+                                             "\" is unavailable: " + status.problems.at(0));
+    }
+  }
+}
+
+McpServers::~McpServers() = default;
+
+std::vector<McpStatus> McpServers::status() const {
+  std::vector<McpStatus> all;
+  all.reserve(parts_->servers.size());
+  for (const auto& server : parts_->servers) all.push_back(server->status());
+  return all;
+}
+
+}  // namespace runsdk

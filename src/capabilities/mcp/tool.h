@@ -1,0 +1,39 @@
+#pragma once
+
+// What the definition of a tool means to us, and what its result means to a script.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "capabilities/http/client.h"
+#include "runsdk/mcp.h"
+
+namespace runsdk::internal::mcp {
+
+struct Tool {
+  // Throws ValueMismatch for one that cannot be used.
+  static Tool Read(const Value& definition, const McpServer& server);
+
+  // With all but `run`.
+  HostFunction ToFunction(const McpServer& server) const;
+  Headers HeadersFor(const Value& arguments) const;
+
+  std::string name{};
+  Value definition{};
+  std::string version{};
+  // The arguments that are also sent as headers: the name of each, and the way to it.
+  std::vector<std::pair<std::string, std::vector<std::string>>> mirrored{};
+};
+
+// As far as a script can spell it.
+std::string SpellableName(std::string_view name);
+
+// Holds data to the types, the required members and the choices of a JSON Schema, and to nothing
+// else of it: the server has the last word. Throws ValueMismatch.
+void CheckOutline(const Value& value, const Value& schema);
+
+// What the script gets of the response to a call. Throws ScriptError.
+Value ResultForScript(const Value& response, const std::string& function);
+
+}  // namespace runsdk::internal::mcp

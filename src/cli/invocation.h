@@ -1,0 +1,51 @@
+#pragma once
+
+// What the flags of `run` and `mcp` give a script.
+
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "cli/flags.h"
+#include "runsdk/runsdk.h"
+
+namespace runsdk::cli {
+
+// The metadata of a run that the CLI started: all that it takes to resume it from any directory.
+struct Invocation {
+  std::string file;
+  std::string read;
+  std::string write;
+  std::string policy;
+  std::optional<std::string> config;
+};
+RUNSDK_STRUCT(Invocation, file, read, write, policy, config)
+
+Invocation InvocationOf(const Flags& flags);
+Policy PolicyOf(const Invocation& invocation);
+
+// The functions of an invocation. The runtime must outlive it.
+class Equipment {
+ public:
+  // Without `flags`, the functions are only to be described.
+  Equipment(const Invocation& invocation, const Flags* flags);
+
+  // Gives the runtime the tools of the servers, and warns of those that it cannot have.
+  void Connect(Runtime& runtime, const std::stop_token& stop = {});
+  // For a model: a line for each server whose tools are missing. Why is for the person alone.
+  std::string Unavailable() const;
+
+  const FunctionSet& functions() const { return functions_; }
+  bool has_servers() const { return !config_.servers.empty(); }
+  bool lacks_a_server() const { return !Unavailable().empty(); }
+
+ private:
+  McpConfig config_;
+  FunctionSet functions_;
+  std::optional<McpServers> servers_;
+};
+
+RunOptions RunOptionsOf(const Flags& flags, const Invocation& invocation,
+                        const Equipment& equipment);
+
+}  // namespace runsdk::cli

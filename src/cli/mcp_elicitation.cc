@@ -1,0 +1,64 @@
+#include "cli/mcp_elicitation.h"
+
+namespace runsdk::cli {
+namespace {
+
+// Its field has no default, so a client that accepts by itself has said nothing.
+Value FormOfOne(const char* name, const Value& field) {
+  return Value::Object({{"type", "object"},
+                        {"properties", Value::Object({{name, field}})},
+                        {"required", Value::Array({name})}});
+}
+
+Value FormFor(const Request& request) {
+  if (request.kind == RequestKind::kQuestion) return MemberOf(request.details, "schema");
+  if (request.kind == RequestKind::kApproval)
+    return FormOfOne("approve", Value::Object({{"type", "boolean"}, {"title", "Approve"}}));
+  if (request.kind == RequestKind::kAuth) return {};
+  return FormOfOne("action",
+                   Value::Object({{"type", "string"},
+                                  {"title", "Call it again, take it as done, or give it up"},
+                                  {"enum", Value::Array({"retry", "succeeded", "deny"})}}));
+}
+
+}  // namespace
+
+Value ElicitationOf(const Request& request, const Listing& listing, const Value& capabilities) {
+  const Value modes = MemberOf(capabilities, "elicitation");
+  // Whoever sits at the client started the run, so a request for others waits for them.
+  if (modes.kind() != Value::Kind::kObject || !request.approvers.empty()) return {};
+  if (const std::string url = TextIn(request.details, "url"); !url.empty()) {
+    if (modes["url"].is_undefined()) return {};
+    return Value::Object({{"mode", "url"}, {"message", VisibleText(request.reason)}, {"url", url}});
+  }
+  const Value form = FormFor(request);
+  if (form.is_undefined() || (modes["form"].is_undefined() && !modes["url"].is_undefined()))
+    return {};
+  Request shown = request;
+  shown.details = {};
+  return Value::Object(
+      {{"message", VisibleText(RequestText(shown, listing))}, {"requestedSchema", form}});
+}
+
+std::optional<Decision> DecisionOf(const Request& request, const Value& result,
+                                   const std::string& by) {
+  const std::string action = TextIn(result, "action");
+  if (action == "decline") return request.Deny(by);
+  if (action != "accept") return std::nullopt;
+  const Value content = result["content"];
+  switch (request.kind) {
+    case RequestKind::kAuth:
+      return request.Authenticated(by);
+    case RequestKind::kQuestion:
+      return request.Answer(by, content.kind() == Value::Kind::kObject ? content : Value::Object());
+    case RequestKind::kApproval:
+      if (MemberOf(content, "approve") == true) return request.Approve(by);
+      return MemberOf(content, "approve") == false ? std::optional(request.Deny(by)) : std::nullopt;
+    default:
+      if (TextIn(content, "action") == "retry") return request.Retry(by);
+      if (TextIn(content, "action") == "succeeded") return request.Succeeded(by, {});
+      return TextIn(content, "action") == "deny" ? std::optional(request.Deny(by)) : std::nullopt;
+  }
+}
+
+}  // namespace runsdk::cli

@@ -1,0 +1,324 @@
+#include "cli/mcp_tools.h"
+
+#include <utility>
+
+#include "cli/inputs.h"
+#include "cli/login_listener.h"
+#include "cli/mcp_elicitation.h"
+
+namespace runsdk::cli {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr int64_t kResultChars = 16'000;
+// Clients give up on a call after about ten.
+constexpr int kMaxRounds = 8;
+constexpr size_t kMaxDialogs = 20;
+
+// It gives no authority: a response counts only under the id of an open request of that run.
+struct RequestState {
+  std::string run_id{};
+  int rounds = 0;
+};
+RUNSDK_STRUCT(RequestState, run_id, rounds)
+
+Value ToolOf(const char* name, const std::string& description, const char* parameter,
+             const char* meaning) {
+  const Value property = Value::Object({{"type", "string"}, {"description", meaning}});
+  const Value schema = Value::Object({{"type", "object"},
+                                      {"properties", Value::Object({{parameter, property}})},
+                                      {"required", Value::Array({parameter})}});
+  return Value::Object(
+      {{"name", name},
+       {"description", description},
+       {"inputSchema", schema},
+       {"annotations", Value::Object({{"readOnlyHint", std::string_view(name) == "search"}})}});
+}
+
+Value TextResult(const std::string& text, bool is_error) {
+  const Value block = Value::Object({{"type", "text"}, {"text", VisibleText(text)}});
+  return Value::Object({{"content", Value::Array({block})}, {"isError", is_error}});
+}
+
+std::string Argument(const Value& arguments, const char* name) {
+  if (MemberOf(arguments, name).kind() == Value::Kind::kString) return TextIn(arguments, name);
+  throw Error(code::kInvalidArguments, std::string("it takes `") + name + "`, a string");
+}
+
+std::string ShellWord(const std::string& word) {
+  std::string quoted = "'";
+  for (const char c : word) c == '\'' ? quoted += "'\\''" : quoted += c;
+  return quoted + "'";
+}
+
+}  // namespace
+
+// Tells the client how a call gets on. The loop must not wait for the client, so it only leaves
+// the latest here.
+class McpTools::Progress {
+ public:
+  Progress(McpPeer& peer, const McpCall& call)
+      : peer_(peer), token_(MemberOf(MemberOf(call.params, "_meta"), "progressToken")) {}
+
+  std::function<void(const Event&)> listener() {
+    if (token_.is_undefined()) return nullptr;
+    return [this](const Event& event) {
+      const std::scoped_lock lock(mutex_);
+      if (event.kind == Event::Kind::kLog) latest_ = event.log.text;
+      if (event.kind == Event::Kind::kCall)
+        latest_ = event.call.function + ": " + std::string(NameOf(event.call.status));
+      if (event.kind == Event::Kind::kProgress)
+        latest_ = event.call.function + ": " + event.progress.message;
+    };
+  }
+
+  Outcome Await(std::future<Outcome> outcome) {
+    while (outcome.wait_for(milliseconds(50)) != std::future_status::ready) {
+      std::unique_lock lock(mutex_);
+      const std::string latest = std::exchange(latest_, "");
+      lock.unlock();
+      if (!latest.empty()) Tell(latest);
+    }
+    return outcome.get();
+  }
+
+  void Tell(const std::string& message) {
+    if (token_.is_undefined()) return;
+    const Value params = Value::Object({{"progressToken", token_},
+                                        {"progress", ++told_},
+                                        {"message", VisibleText(message.substr(0, 500))}});
+    peer_.Send(mcp::RequestMessage({}, "notifications/progress", params));
+  }
+
+ private:
+  McpPeer& peer_;
+  const Value token_;
+  int64_t told_ = 0;
+  std::mutex mutex_;
+  std::string latest_;
+};
+
+McpTools::McpTools(const Flags& flags, McpPeer& peer)
+    : flags_(flags),
+      peer_(peer),
+      invocation_(InvocationOf(flags)),
+      runtime_(OpenForMcp(flags)),
+      equipment_(invocation_, &flags),
+      options_(RunOptionsOf(flags, invocation_, equipment_)) {
+  runtime_.SetPolicy(PolicyOf(invocation_));
+}
+
+void McpTools::Start() {
+  if (connected_.valid()) return;
+  std::packaged_task<void(const std::stop_token&)> connect(
+      [this](const std::stop_token& stop) { equipment_.Connect(runtime_, stop); });
+  connected_ = connect.get_future();
+  connector_ = std::jthread(std::move(connect));
+}
+
+void McpTools::Close() {
+  runtime_.Close();
+  connector_.request_stop();
+  const std::scoped_lock lock(mutex_);
+  login_.request_stop();
+}
+
+Value McpTools::List() {
+  // A client gives a server only a few seconds for this.
+  const bool ready =
+      std::shared_future(connected_).wait_for(milliseconds(4000)) == std::future_status::ready;
+  const std::string execute =
+      "Runs a script that can call many functions in one go. Find them with `search` first" +
+      std::string(ready ? ".\n" : ": there are more than are named here.\n") +
+      runtime_.Instructions({.functions = equipment_.functions()});
+  return Value::Array(
+      {ToolOf("search",
+              "Gives the TypeScript declarations of the functions that a script for `execute` can "
+              "call.",
+              "query",
+              "A few words on what is to be done, or the name of a function or a namespace"),
+       ToolOf("execute", execute, "code", "JavaScript or TypeScript"),
+       ToolOf("resume",
+              "Goes on with a run that has paused, once a person has decided. It decides nothing.",
+              "runId", "From the result that said that it is paused")});
+}
+
+Value McpTools::Call(const McpCall& call) {
+  const std::string tool = TextIn(call.params, "name");
+  if (tool != "search" && tool != "execute" && tool != "resume")
+    throw RpcError(mcp::kInvalidParams,
+                   "there is no such tool; there are search, execute and resume");
+  const Value arguments = call.params["arguments"];
+  try {
+    std::shared_future(connected_).get();
+    if (tool == "search") {
+      const std::string found =
+          runtime_.Search(Argument(arguments, "query"),
+                          {.max_chars = 6000, .among = {.functions = equipment_.functions()}});
+      return TextResult(found + equipment_.Unavailable(), false);
+    }
+    if (!invocation_.policy.empty()) runtime_.ReloadPolicy();
+    return Drive(call, tool, arguments);
+  } catch (const Error& error) {
+    return TextResult(error.code() + ": " + error.what(), true);
+  }
+}
+
+Value McpTools::Drive(const McpCall& call, const std::string& tool, const Value& arguments) {
+  Progress progress(peer_, call);
+  const std::string given = Argument(arguments, tool == "execute" ? "code" : "runId");
+  RequestState state;
+  Outcome outcome;
+  bool answered_all = true;
+  if (call.stateless && !call.params["requestState"].is_undefined()) {
+    auto read = Result<RunInfo>::Of([&] {
+      state = Value::Parse(TextIn(call.params, "requestState")).As<RequestState>();
+      return OwnRun(state.run_id);
+    });
+    if (!read.ok() || given != (tool == "execute" ? read.value().source : state.run_id))
+      throw RpcError(mcp::kInvalidParams, "the requestState is not that of this call");
+    for (const auto& [request, dialog] : DialogsFor(call, read.value().outcome)) {
+      const Value result = MemberOf(call.params["inputResponses"], request.id);
+      answered_all &= result.is_undefined() || Decide(call, request, result);
+    }
+    outcome = Resume(call, state.run_id, progress);
+  } else if (tool == "resume") {
+    outcome = Resume(call, OwnRun(given).run_id, progress);
+  } else {
+    RunOptions options = options_;
+    options.on_event = progress.listener();
+    options.stop = call.stop;
+    outcome = progress.Await(runtime_.Run(given, std::move(options)));
+  }
+
+  while (answered_all && outcome.paused() && state.rounds < kMaxRounds) {
+    const auto dialogs = DialogsFor(call, outcome);
+    if (dialogs.empty()) break;
+    std::map<std::string, Value> asked;
+    for (const auto& [request, dialog] : dialogs) {
+      if (call.stateless) {
+        asked[request.id] = Value::Object({{"method", "elicitation/create"}, {"params", dialog}});
+      } else if (answered_all) {
+        const auto wait = [&] { progress.Tell("waiting for a person"); };
+        answered_all =
+            Decide(call, request, peer_.Ask("elicitation/create", dialog, call.stop, wait));
+      }
+    }
+    if (call.stateless) {
+      const Value next = RequestState{.run_id = outcome.run_id, .rounds = state.rounds + 1};
+      return Value::Object({{"resultType", "input_required"},
+                            {"inputRequests", asked},
+                            {"requestState", next.text()}});
+    }
+    outcome = Resume(call, outcome.run_id, progress);
+  }
+  return TextResult(TextOf(outcome), outcome.failed());
+}
+
+// With other flags, it would go on with other functions or under another policy.
+RunInfo McpTools::OwnRun(const std::string& run_id) {
+  RunInfo info = runtime_.Describe(run_id, {.scope = options_.scope}).get();
+  if (info.application != kMcpApplication || info.principal != options_.principal ||
+      info.metadata != options_.metadata)
+    throw Error(code::kWrongApplication, "the run was not started by a server with these flags");
+  return info;
+}
+
+Outcome McpTools::Resume(const McpCall& call, const std::string& run_id, Progress& progress) {
+  return progress.Await(runtime_.Resume({.run_id = run_id}, {},
+                                        {.scope = options_.scope,
+                                         .functions = equipment_.functions(),
+                                         .on_event = progress.listener(),
+                                         .stop = call.stop,
+                                         .require_functions = equipment_.lacks_a_server()}));
+}
+
+std::vector<std::pair<Request, Value>> McpTools::DialogsFor(const McpCall& call,
+                                                            const Outcome& outcome) {
+  const Listing listing{.name = "script", .source = runtime_.Describe(outcome.run_id).get().source};
+  std::vector<std::pair<Request, Value>> dialogs;
+  for (const Request& request : outcome.requests) {
+    Value dialog = ElicitationOf(request, listing, call.capabilities);
+    if (dialog.is_undefined() || dialogs.size() == kMaxDialogs) continue;
+    if (request.kind == RequestKind::kAuth && !ListenForLogin(request)) continue;
+    if (!call.stateless && dialog["mode"] == "url")
+      dialog = mcp::Merged(dialog, Value::Object({{"elicitationId", request.id}}));
+    dialogs.emplace_back(request, dialog);
+  }
+  return dialogs;
+}
+
+// One at a time, since they share a port.
+bool McpTools::ListenForLogin(const Request& request) {
+  const std::scoped_lock lock(mutex_);
+  const bool ended =
+      !logged_in_.valid() || logged_in_.wait_for(milliseconds(0)) == std::future_status::ready;
+  if (login_url_ == TextIn(request.details, "url") && (!ended || logged_in_.get())) return true;
+  if (!ended) return false;
+  login_ = {};
+  auto listener = std::make_unique<LoginListener>(request);
+  if (!listener->listens()) return false;
+  std::packaged_task<bool(const std::stop_token&)> await(
+      [this, listener = std::move(listener)](const std::stop_token& stop) mutable {
+        const std::unique_ptr<LoginListener> own = std::move(listener);
+        auto done = Result<bool>::Of(
+            [&] { return own->Await(runtime_, false, std::chrono::minutes(10), stop); });
+        return done.ok() && done.value();
+      });
+  login_url_ = TextIn(request.details, "url");
+  logged_in_ = await.get_future();
+  login_ = std::jthread(std::move(await));
+  return true;
+}
+
+bool McpTools::Decide(const McpCall& call, const Request& request, const Value& result) {
+  const std::optional<Decision> decision = DecisionOf(request, result, UserName());
+  if (request.kind == RequestKind::kAuth) {
+    std::unique_lock lock(mutex_);
+    const std::shared_future<bool> logged_in = logged_in_;
+    // The person has only agreed to open the page so far. If not, `runsdk login` needs the port.
+    if (!decision || decision->action == Action::kDeny) login_.request_stop();
+    lock.unlock();
+    while (logged_in.wait_for(milliseconds(50)) != std::future_status::ready) {
+      if (call.stop.stop_requested()) return false;
+    }
+    if (decision && decision->action != Action::kDeny && !logged_in.get()) return false;
+  }
+  try {
+    if (decision) runtime_.Decide({*decision}).get();
+  } catch (const Error& error) {
+    // Somebody else was first.
+    if (error.code() != code::kStaleDecision) throw;
+  }
+  return decision.has_value();
+}
+
+std::string McpTools::TextOf(Outcome outcome) {
+  // The model has not heard of the pauses at which a dialog was answered, nor of the logs before.
+  if (outcome.usage.pauses > 0 && !outcome.error.resumable) {
+    outcome.logs.clear();
+    const auto note = [&](const Event& event) {
+      if (event.kind == Event::Kind::kLog) outcome.logs.push_back(event.log);
+    };
+    runtime_.Watch(outcome.run_id, {.on_event = note}).get();
+  }
+  std::string text = outcome.ToModelText(kResultChars);
+  if (outcome.failed() && !outcome.error.resumable) return text + "\n" + equipment_.Unavailable();
+  if (outcome.completed()) return text;
+  // The address of a database may hold its password.
+  const std::string store = StorePath(flags_);
+  const std::string where =
+      store.find("://") == std::string::npos ? " --store " + ShellWord(store) : "";
+  if (!outcome.requests.empty())
+    text +=
+        "\nThis is for the person to decide, not for you. Tell them what waits, and that they can "
+        "run:";
+  for (const Request& request :
+       std::span(outcome.requests).first(std::min(outcome.requests.size(), kMaxDialogs)))
+    text += "\n  " + HowToDecide(request) + where + "\n  or: runsdk deny " + request.id + where;
+  return text + "\n" + (outcome.requests.empty() ? "To go on" : "After that") +
+         ", call `resume` with the runId " + outcome.run_id;
+}
+
+}  // namespace runsdk::cli

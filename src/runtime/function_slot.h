@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runsdk/function.h"
+
+namespace runsdk::internal {
+
+// The functions of a runtime. Any thread may use it.
+class FunctionSlot {
+ public:
+  explicit FunctionSlot(FunctionSet functions) : functions_(std::move(functions)) {}
+
+  std::shared_ptr<const FunctionSet> Get() {
+    const std::scoped_lock lock(mutex_);
+    if (!snapshot_) snapshot_ = std::make_shared<const FunctionSet>(functions_);
+    return snapshot_;
+  }
+
+  void Replace(const std::vector<std::string>& names, const FunctionSet& functions) {
+    const std::scoped_lock lock(mutex_);
+    if (names.empty()) {
+      functions_.Add(functions);
+    } else {
+      functions_ = FunctionSet(functions_).Remove(names).Add(functions);
+    }
+    snapshot_.reset();
+  }
+
+ private:
+  std::mutex mutex_;
+  FunctionSet functions_;
+  // What attempts share until the next change.
+  std::shared_ptr<const FunctionSet> snapshot_;
+};
+
+}  // namespace runsdk::internal

@@ -1,0 +1,71 @@
+// The methods of Runtime that keep credentials.
+
+#include "base/encoding.h"
+#include "runsdk/runtime.h"
+#include "runtime/core.h"
+
+namespace runsdk {
+namespace {
+
+// A name can tell who has logged in where, so the store has only its hash.
+std::string SecretId(const std::string& name) {
+  if (name.empty()) throw Error(code::kInvalidOption, "a secret needs a name");
+  return internal::ToHex(internal::Digest({"secret", name}));
+}
+
+std::string SecretContext(const std::string& id) {
+  return internal::ContextOf(internal::Sealed::kSecret, id);
+}
+
+}  // namespace
+
+void Runtime::Secret(const std::string& name, Callback<Value> done) {
+  core_->Submit(std::move(done), [&](const Callback<Value>& safe) {
+    return [&services = core_->services(), id = SecretId(name), safe] {
+      if (!services.has_store())
+        return safe(services.secrets.contains(id) ? services.secrets.at(id) : Value());
+      const auto read = [id](internal::Stored& stored) {
+        std::optional<internal::SecretRow> row;
+        stored.vault.Read([&] { row = stored.vault.store().FindSecret(id); });
+        return row ? internal::Vault::Open(stored.vault.keys(), SecretContext(id), row->sealed)
+                   : Value();
+      };
+      services.UseStore<Value>(read, safe);
+    };
+  });
+}
+
+void Runtime::SetSecret(const std::string& name, const Value& value, Callback<bool> done) {
+  core_->Submit(std::move(done), [&](const Callback<bool>& safe) {
+    if (std::ssize(value.text()) > kDefaultLimits.value_bytes)
+      throw Error(code::kInvalidOption, "a secret may have at most 16 MiB");
+    return [&services = core_->services(), id = SecretId(name), value, safe] {
+      if (!services.has_store()) {
+        const bool had = services.secrets.erase(id) > 0;
+        if (!value.is_undefined()) services.secrets[id] = value;
+        return safe(had);
+      }
+      const auto write = [id, value](internal::Stored& stored) {
+        internal::Vault& vault = stored.vault;
+        bool had = false;
+        vault.Write(true, [&] {
+          had = vault.store().FindSecret(id).has_value();
+          if (value.is_undefined()) return vault.store().DeleteSecret(id);
+          vault.store().PutSecret({.id = id, .sealed = vault.Seal(SecretContext(id), value)});
+        });
+        return had;
+      };
+      services.UseStore<bool>(write, safe);
+    };
+  });
+}
+
+std::future<Value> Runtime::Secret(const std::string& name) {
+  return core_->Promise<Value>([&](const auto& done) { Secret(name, done); });
+}
+
+std::future<bool> Runtime::SetSecret(const std::string& name, const Value& value) {
+  return core_->Promise<bool>([&](const auto& done) { SetSecret(name, value, done); });
+}
+
+}  // namespace runsdk
