@@ -10,7 +10,7 @@ target_link_libraries(runsdk_base PRIVATE imported::UV imported::TOML OpenSSL::C
 target_link_libraries(runsdk_hostfns PRIVATE Boost::context)
 target_link_libraries(runsdk_checkpoint PRIVATE imported::SQLITE imported::PQ)
 target_link_libraries(runsdk_capabilities PRIVATE imported::CURL)
-target_compile_definitions(runsdk_capabilities PRIVATE RUNSDK_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(runsdk_capabilities PUBLIC RUNSDK_VERSION="${PROJECT_VERSION}")
 
 set(rooms base isolate hostfns approval checkpoint runtime capabilities)
 list(TRANSFORM rooms PREPEND runsdk_)

@@ -82,7 +82,7 @@ double Likeness(std::string_view wanted, std::string_view word) {
 
 struct Candidate {
   const NamedFunction* function;
-  std::array<std::vector<std::string>, kWeights.size()> fields;
+  const Ranker::Words* fields;
   double score = 0;
 };
 
@@ -91,13 +91,13 @@ void Score(std::vector<Candidate>& candidates, const std::set<std::string>& quer
   std::array<double, kWeights.size()> mean_lengths{};
   for (const Candidate& candidate : candidates) {
     for (size_t f = 0; f < kWeights.size(); ++f)
-      mean_lengths.at(f) += static_cast<double>(candidate.fields.at(f).size()) / count;
+      mean_lengths.at(f) += static_cast<double>(candidate.fields->at(f).size()) / count;
   }
   for (const std::string& wanted : query) {
     std::map<Candidate*, double> frequencies;
     for (Candidate& candidate : candidates) {
       for (size_t f = 0; f < kWeights.size(); ++f) {
-        const std::vector<std::string>& words = candidate.fields.at(f);
+        const std::vector<std::string>& words = candidate.fields->at(f);
         double found = 0;
         for (const std::string& word : words) found += Likeness(wanted, word);
         if (found == 0) continue;
@@ -114,19 +114,25 @@ void Score(std::vector<Candidate>& candidates, const std::set<std::string>& quer
 
 }  // namespace
 
-std::vector<const NamedFunction*> Rank(const FunctionSet& functions, std::string_view query) {
+std::vector<const NamedFunction*> Ranker::Rank(const FunctionSet& functions,
+                                               std::string_view query) {
   std::set<std::string> wanted;
   for (std::string& word : WordsOf(query)) {
     if (wanted.size() < kMaxQueryWords) wanted.insert(std::move(word));
   }
   const std::string as_name = "." + ScriptName(query);
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(words_, [](const auto& known) { return known.first.expired(); });
   std::vector<Candidate> candidates;
   for (const NamedFunction& named : functions.all()) {
     const auto& [name, function] = named;
     const bool is_named = ("." + ScriptName(name)).ends_with(as_name);
+    if (!words_.contains(function)) {
+      words_.emplace(function, Words{WordsOf(name), WordsOf(function->options.description),
+                                     WordsOf(SignatureText("", *function))});
+    }
     candidates.push_back({.function = &named,
-                          .fields = {WordsOf(name), WordsOf(function->options.description),
-                                     WordsOf(SignatureText("", *function))},
+                          .fields = &words_.find(function)->second,
                           .score = is_named ? 1000.0 : 0.0});
   }
   Score(candidates, wanted);

@@ -6,7 +6,6 @@
 #include "base/value_sketch.h"
 #include "hostfns/declarations.h"
 #include "hostfns/names.h"
-#include "hostfns/ranking.h"
 
 namespace runsdk::internal {
 
@@ -35,12 +34,12 @@ std::string GlobalsOf(const FunctionSet& functions, size_t max_bytes) {
   return text;
 }
 
-std::string Search(const FunctionSet& functions, std::string_view query, int64_t limit,
-                   int64_t max_chars) {
+std::string Search(Ranker& ranker, const FunctionSet& functions, std::string_view query,
+                   int64_t limit, int64_t max_chars) {
   if (limit < 1 || max_chars < 1)
     throw Error(code::kInvalidOption, "a search needs a limit and a max_chars of at least 1");
   const auto room = static_cast<size_t>(max_chars);
-  const std::vector<const NamedFunction*> ranked = Rank(functions, query);
+  const std::vector<const NamedFunction*> ranked = ranker.Rank(functions, query);
   if (ranked.empty()) {
     const std::string globals = GlobalsOf(functions, 400);
     return ("// No function fits those words." + (globals.empty() ? "" : " There are: " + globals) +

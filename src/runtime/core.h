@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "hostfns/instructions.h"
+#include "hostfns/ranking.h"
 #include "runtime/lanes.h"
 #include "runtime/runner.h"
 #include "runtime/watchers.h"
@@ -89,6 +90,7 @@ class RuntimeCore {
 
   // These outlast Close.
   FunctionSlot& functions() { return functions_; }
+  Ranker& ranker() { return ranker_; }
   PolicySlot& policy() { return policy_; }
   const Surroundings& surroundings() const { return surroundings_; }
 
@@ -106,6 +108,7 @@ class RuntimeCore {
 
   const bool external_loop_;
   FunctionSlot functions_;
+  Ranker ranker_;
   Surroundings surroundings_;
   PolicySlot policy_;
 

@@ -35,7 +35,8 @@ std::string Runtime::Types(const Selection& selection) const {
 }
 
 std::string Runtime::Search(std::string_view query, const SearchOptions& options) const {
-  return internal::Search(*Select(*core_, options.among), query, options.limit, options.max_chars);
+  return internal::Search(core_->ranker(), *Select(*core_, options.among), query, options.limit,
+                          options.max_chars);
 }
 
 std::string Runtime::Instructions(const Selection& selection) const {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "capabilities/mcp/server.h"
 #include "support/harness.h"
 
 namespace runsdk::test {
@@ -78,6 +79,45 @@ TEST(Frozen, StoreOfFormat1) {
   const RunSummary aside = runtime.Runs({.state = RunState::kSetAside}).get().at(0);
   EXPECT_TRUE(Contains(aside.error.value().message, "PLANNED"));
   EXPECT_EQ(runtime.Tick({.on_outcome = [](const Outcome&) {}}).get().told, 7);
+}
+
+TEST(Frozen, EventsSecretsAndKeptStateOfFormat1) {
+  const Scratch scratch;
+  RuntimeOptions options = Options(Tools());
+  options.store = Thaw(scratch);
+  Runtime runtime(options);
+  runtime.Add("steps", {.version = "1"},
+              [](Call& call) { return Value::Array({call.kept(), call.Ask("More?")}); });
+  EXPECT_EQ(runtime.Secret("token").get(), "hunter2");
+  const Request asked = runtime.Pending({.scope = "steps"}).get().at(0);
+  EXPECT_EQ(asked.version, "1");
+  std::string told;
+  const auto note = [&](const Event& event) {
+    told += event.log.text + event.progress.message + ",";
+  };
+  runtime.Watch(asked.run_id, {.on_event = note}).get();
+  EXPECT_EQ(told, "asking,,half,,");
+  EXPECT_TRUE(Completes(
+      runtime.Resume({.run_id = asked.run_id}, {asked.Answer("a", 1)}, {.scope = "steps"}).get(),
+      R"(["so far",1])"));
+}
+
+TEST(Frozen, McpSecretsOfFormat1) {
+  Runtime runtime({.pool = {.standby_tasks = 0}});
+  const Value secrets = Json(ReadFile(kFrozen + std::string("mcp-secrets-1.json")));
+  secrets.ForEachMember([&](std::string_view name, const Value& value) {
+    runtime.SetSecret(std::string(name), value).get();
+  });
+  const McpServer server{.url = "https://bank.example/mcp"};
+  internal::HttpClient http;
+  http.Close();
+  EXPECT_EQ(internal::mcp::Logins(runtime, http, server)
+                .Token({.scope = "acme", .principal = "user:4"}, "", {}),
+            "access");
+  EXPECT_EQ(secrets["mcp tools " + server.url].As<internal::mcp::Listed>().by.principal, "user:4");
+  EXPECT_TRUE(Throws(
+      [&] { FinishMcpLogin(runtime, "/back?state=1.state&iss=https://bank.example&error=no"); },
+      code::kLoginFailed, "refused: no"));
 }
 
 TEST(Frozen, AuthorityAndReceiptsOfFormat1) {

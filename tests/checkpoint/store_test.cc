@@ -451,5 +451,16 @@ TEST_F(Store, CancellingReachesARunInAnotherRuntime) {
   EXPECT_EQ(*tools.counted, 0);
 }
 
+TEST_F(Store, SecretsOutlastTheKeyThatSealedThem) {
+  const Scratch folder;
+  RuntimeOptions options{.store = NewStore(folder), .keys = {TestKey(1)}};
+  EXPECT_FALSE(Runtime(options).SetSecret("token", "hunter2").get());
+  options.keys = {TestKey(2), TestKey(1)};
+  EXPECT_EQ(Runtime(options).Reseal().get().resealed, 1);
+  options.keys = {TestKey(2)};
+  EXPECT_EQ(Runtime(options).Secret("token").get(), "hunter2");
+  EXPECT_TRUE(Runtime(options).Secret("another").get().is_undefined());
+}
+
 }  // namespace
 }  // namespace runsdk::test

@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
+import { createConnection } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { test } from 'node:test';
+import { createServer } from 'node:tls';
 
 import { logIn, openBank } from './mcp/bank.js';
 import { decide, freePort, here, official, until } from './mcp/support.js';
@@ -30,9 +33,14 @@ test('a server of the official SDK asks, and tells of new tools', async (t) => {
   const bank = await openBank(t);
   const runtime = await connect(t, scratch(t), bank.url);
   assert.equal(runtime.mcpStatus()[0].protocol, '2026-07-28');
-  const paused = await runtime.run('return [await bank.wire({ amount: 1 }), await bank.wire({ amount: 500 })]');
+  const paused = await runtime.run(
+    'return [await bank.wire({ amount: 1 }), await bank.wire({ amount: 500 })]',
+  );
   assert.equal(paused.requests[0].reason, 'bank asks: That much?');
-  assert.deepEqual(valueOf(await decide(runtime, paused, { action: 'answer', value: true })), ['1', '2']);
+  assert.deepEqual(valueOf(await decide(runtime, paused, { action: 'answer', value: true })), [
+    '1',
+    '2',
+  ]);
   assert.deepEqual(bank.wired, [1, 500]);
   bank.more.push('balance');
   bank.handler.notify.toolsChanged();
@@ -43,7 +51,11 @@ test('the reference server works over HTTP, and gets a new session after a resta
   const port = await freePort();
   const start = async () => {
     const env = { PORT: String(port) };
-    const server = spawn(process.execPath, ['--import', here('loopback.js'), official('server-everything'), 'streamableHttp'], { env, stdio: ['ignore', 'ignore', 'pipe'] });
+    const server = spawn(
+      process.execPath,
+      ['--import', here('loopback.js'), official('server-everything'), 'streamableHttp'],
+      { env, stdio: ['ignore', 'ignore', 'pipe'] },
+    );
     t.after(() => server.kill());
     await once(server.stderr, 'data');
     await until(() => fetch(`http://127.0.0.1:${port}/`).catch(() => false));
@@ -52,7 +64,10 @@ test('the reference server works over HTTP, and gets a new session after a resta
   const first = await start();
   const runtime = await connect(t, scratch(t), `http://127.0.0.1:${port}/mcp`);
   const paused = await runtime.run('return bank.trigger_elicitation_request()');
-  assert.match(valueOf(await decide(runtime, paused, { action: 'answer', value: { name: 'Ada' } })), /Name: Ada/);
+  assert.match(
+    valueOf(await decide(runtime, paused, { action: 'answer', value: { name: 'Ada' } })),
+    /Name: Ada/,
+  );
   first.kill();
   await once(first, 'exit');
   assertFails(await runtime.run('return bank.echo({ message: "a" })'), 'MCP_UNAVAILABLE');
@@ -66,16 +81,49 @@ test('a write is sent once, and is in doubt unless the server has refused it', a
   for (const [mishap, expected] of [
     [(response) => response.destroy(), 'unknown_outcome'],
     [(response) => response.writeHead(502).end(), 'unknown_outcome'],
-    [(response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).end(), 'unknown_outcome'],
+    [
+      (response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).end(),
+      'unknown_outcome',
+    ],
     [(response) => response.writeHead(200).end('<html>'), 'unknown_outcome'],
     [(response) => response.writeHead(429).end(), 'MCP_UNAVAILABLE'],
     [(response) => response.writeHead(307, { location: bank.url }).end(), 'MCP_UNAVAILABLE'],
   ]) {
     let sent = 0;
-    bank.intercept = ({ headers }, response) => headers['mcp-name'] === 'wire' && ++sent && mishap(response);
+    bank.intercept = ({ headers }, response) =>
+      headers['mcp-name'] === 'wire' && ++sent && mishap(response);
     const outcome = await runtime.run('await bank.whoami(); await bank.wire({ amount: 1 })');
-    assert.deepEqual([outcome.error?.code ?? outcome.requests[0].kind, sent], [expected, 1], String(mishap));
+    assert.deepEqual(
+      [outcome.error?.code ?? outcome.requests[0].kind, sent],
+      [expected, 1],
+      String(mishap),
+    );
   }
+});
+
+test('a certificate must be one that the machine trusts', async (t) => {
+  const [bank, folder] = [await openBank(t), scratch(t)];
+  const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(folder, name));
+  const subject = ['-subj', '/CN=bank', '-addext', 'subjectAltName=IP:127.0.0.1'];
+  execFileSync(
+    'openssl',
+    ['req', '-x509', '-newkey', 'ed25519', '-noenc', '-keyout', key, '-out', cert, ...subject],
+    { stdio: 'ignore' },
+  );
+  const front = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (socket) =>
+    pipeline(socket, createConnection(new URL(bank.url).port, '127.0.0.1'), socket, () => {}),
+  );
+  await once(front.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => front.close());
+  const url = `https://127.0.0.1:${front.address().port}/mcp`;
+  await assert.rejects(connect(t, folder, url), /certificate/);
+  const before = process.env.SSL_CERT_FILE ?? '';
+  t.after(() => (process.env.SSL_CERT_FILE = before));
+  process.env.SSL_CERT_FILE = cert;
+  assert.equal(
+    valueOf(await (await connect(t, folder, url)).run('return bank.wire({ amount: 1 })')),
+    '1',
+  );
 });
 
 test('a login is for one principal, in every process, and its tokens stay sealed', async (t) => {
@@ -83,7 +131,9 @@ test('a login is for one principal, in every process, and its tokens stay sealed
   const first = await connect(t, folder, bank.url);
   assert.equal(first.mcpStatus()[0].state, 'needs_login');
   valueOf(await runAs(first, 'ada', 'await bank.$login()'));
-  const paused = await first.run('return Promise.all([bank.whoami(), bank.whoami()])', { principal: 'bob' });
+  const paused = await first.run('return Promise.all([bank.whoami(), bank.whoami()])', {
+    principal: 'bob',
+  });
   assert.equal(paused.requests[0].details.url, paused.requests[1].details.url);
   await first.close();
 
@@ -91,23 +141,36 @@ test('a login is for one principal, in every process, and its tokens stay sealed
   const claimed = await decide(second, paused, authenticated);
   assert.equal(claimed.requests[0].kind, 'auth');
   const address = await logIn(paused.requests[0], 'bob');
-  await assert.rejects(second.finishMcpLogin(address.replace(/state=(\w+)\..*/, 'state=$1.x')), { code: 'LOGIN_FAILED' });
+  await assert.rejects(second.finishMcpLogin(address.replace(/state=(\w+)\..*/, 'state=$1.x')), {
+    code: 'LOGIN_FAILED',
+  });
   await second.finishMcpLogin(address);
   await assert.rejects(second.finishMcpLogin(address), { code: 'LOGIN_FAILED' });
-  assert.deepEqual(valueOf(await decide(second, claimed, authenticated)), ['bob [secret]', 'bob [secret]']);
-  assert.equal(valueOf(await second.run('return bank.whoami()', { principal: 'ada' })), 'ada [secret]');
-  assert.equal((await second.run('return bank.whoami()', { principal: 'ada', scope: 'other' })).status, 'paused');
+  assert.deepEqual(valueOf(await decide(second, claimed, authenticated)), [
+    'bob [secret]',
+    'bob [secret]',
+  ]);
+  assert.equal(
+    valueOf(await second.run('return bank.whoami()', { principal: 'ada' })),
+    'ada [secret]',
+  );
+  assert.equal(
+    (await second.run('return bank.whoami()', { principal: 'ada', scope: 'other' })).status,
+    'paused',
+  );
 
   assert.doesNotMatch(await second.exportReceipts(), /secret-/);
   await second.close();
-  for (const file of readdirSync(folder)) assert.doesNotMatch(readFileSync(join(folder, file), 'latin1'), /secret-/);
+  for (const file of readdirSync(folder))
+    assert.doesNotMatch(readFileSync(join(folder, file), 'latin1'), /secret-/);
 });
 
 test('a token is refreshed once when it has expired or is refused, and else a person logs in', async (t) => {
   const [bank, folder] = [await openBank(t, { guarded: true }), scratch(t)];
   const runtime = await connect(t, folder, bank.url);
   valueOf(await runAs(runtime, 'ada', 'await bank.$login()'));
-  const many = () => runtime.run('return Promise.all([1, 2, 3, 4].map(() => bank.whoami()))', { principal: 'ada' });
+  const many = () =>
+    runtime.run('return Promise.all([1, 2, 3, 4].map(() => bank.whoami()))', { principal: 'ada' });
   bank.tokens.clear();
   bank.expiresIn = 0;
   valueOf(await runtime.run('await bank.whoami()', { principal: 'ada' }));
@@ -139,8 +202,13 @@ test('a login that cannot begin safely says why, and has no address', async (t) 
 test('a token in the headers is used and hidden, and asks once it is refused', async (t) => {
   const bank = await openBank(t, { guarded: true });
   bank.tokens.set('a-fixed-token', 'robot');
-  const runtime = await connect(t, scratch(t), bank.url, { headers: { Authorization: 'Bearer a-fixed-token' } });
+  const runtime = await connect(t, scratch(t), bank.url, {
+    headers: { Authorization: 'Bearer a-fixed-token' },
+  });
   assert.equal(valueOf(await runtime.run('return bank.whoami()')), 'robot [secret]');
   bank.tokens.clear();
-  assert.match((await runtime.run('return bank.whoami()')).requests[0].reason, /refuses the credentials/);
+  assert.match(
+    (await runtime.run('return bank.whoami()')).requests[0].reason,
+    /refuses the credentials/,
+  );
 });

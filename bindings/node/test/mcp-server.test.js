@@ -23,18 +23,30 @@ const yes = { action: 'accept', content: { approve: true } };
 function desk(t, servers = { q: (folder) => quirky(folder, 'handshake', { trusted: true }) }) {
   const folder = scratch(t);
   mkdirSync(join(folder, 'work'));
-  const mcpServers = Object.fromEntries(Object.entries(servers).map(([name, make]) => [name, make(folder)]));
+  const mcpServers = Object.fromEntries(
+    Object.entries(servers).map(([name, make]) => [name, make(folder)]),
+  );
   writeFileSync(join(folder, 'mcp.json'), JSON.stringify({ mcpServers }));
   const store = ['--store', join(folder, 'runs.db')];
-  const runsdk = async (...args) => (await promisify(execFile)(cli, [...args, ...store]).catch((error) => error)).stdout;
+  const runsdk = async (...args) =>
+    (await promisify(execFile)(cli, [...args, ...store]).catch((error) => error)).stdout;
   return { folder, store, runsdk, wrote: (name) => existsSync(join(folder, 'work', name)) };
 }
 
 async function connect(t, { folder, store }, mode, elicit, flags = ['--config', 'mcp.json']) {
   const capabilities = elicit ? { elicitation: { form: {}, url: {} } } : {};
-  const client = new Client({ name: 'test', version: '1' }, { capabilities, versionNegotiation: { mode } });
+  const client = new Client(
+    { name: 'test', version: '1' },
+    { capabilities, versionNegotiation: { mode } },
+  );
   if (elicit) client.setRequestHandler('elicitation/create', ({ params }) => elicit(params));
-  await client.connect(new StdioClientTransport({ command: cli, args: ['mcp', '--write', 'work', ...flags, ...store], cwd: folder }));
+  await client.connect(
+    new StdioClientTransport({
+      command: cli,
+      args: ['mcp', '--write', 'work', ...flags, ...store],
+      cwd: folder,
+    }),
+  );
   t.after(() => client.close());
   const call = async (name, given, options) => {
     const { content, isError } = await client.callTool({ name, arguments: given }, options);
@@ -49,11 +61,19 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
   describe(`the official client, ${mode.pin ?? 'with a handshake'}`, () => {
     test('finds functions, and has a pause put to its person', async (t) => {
       const [at, asked] = [desk(t), []];
-      const { client, call } = await connect(t, at, mode, ({ message }) => (asked.push(message) === 1 ? yes : { action: 'decline' }));
+      const { client, call } = await connect(t, at, mode, ({ message }) =>
+        asked.push(message) === 1 ? yes : { action: 'decline' },
+      );
       const { tools } = await client.listTools();
-      assert.deepEqual(tools.map(({ name }) => name), ['search', 'execute', 'resume']);
+      assert.deepEqual(
+        tools.map(({ name }) => name),
+        ['search', 'execute', 'resume'],
+      );
       assert.match(await call('search', { query: 'pay' }), /pay\(input: \{ amount: number/);
-      assert.equal(await call('execute', { code: TWO_WRITES }), 'Completed. Result: "done"\nCalls not to repeat:\n  files.write at line 3 was denied\nLogs:\n  first\n  APPROVAL_DENIED');
+      assert.equal(
+        await call('execute', { code: TWO_WRITES }),
+        'Completed. Result: "done"\nCalls not to repeat:\n  files.write at line 3 was denied\nLogs:\n  first\n  APPROVAL_DENIED',
+      );
       assert.match(asked[0], /files.write\(path: "a", data: "A"\)/);
       assert.deepEqual([at.wrote('a'), at.wrote('b')], [true, false]);
       assert.match(await call('execute', { code: 'null.x' }), /^ERROR Failed with SCRIPT_ERROR/);
@@ -67,13 +87,17 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
       const paused = await first.call('execute', { code: 'return q.pay({ amount: 5 })' });
       const [runId, request] = [idIn('run', paused), idIn('req', paused)];
       assert.ok(paused.includes(`runsdk approve ${request} --store '${at.store[1]}'`), paused);
-      assert.match(await first.call('resume', { runId, approve: true, requestId: request }), /^Paused/);
+      assert.match(
+        await first.call('resume', { runId, approve: true, requestId: request }),
+        /^Paused/,
+      );
       await first.client.close();
       assert.match(await at.runsdk('approve', request), /Tell the agent to resume/);
       const other = await connect(t, at, mode, undefined, []);
       assert.match(await other.call('resume', { runId }), /^ERROR WRONG_APPLICATION/);
       const second = await connect(t, at, mode);
-      for (let i = 0; i < 2; i++) assert.equal(await second.call('resume', { runId }), 'Completed. Result: "paid 5"');
+      for (let i = 0; i < 2; i++)
+        assert.equal(await second.call('resume', { runId }), 'Completed. Result: "paid 5"');
       assert.deepEqual(heard(at.folder, 'pay'), ['pay']);
     });
 
@@ -83,7 +107,10 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
         const { call } = await connect(t, at, mode, () => result);
         assert.match(await call('execute', { code: TWO_WRITES }), /^Paused/);
       }
-      writeFileSync(join(at.folder, 'policy.toml'), '[[rule]]\nverdict = "ask"\napprovers = { not_self = true }');
+      writeFileSync(
+        join(at.folder, 'policy.toml'),
+        '[[rule]]\nverdict = "ask"\napprovers = { not_self = true }',
+      );
       const { call } = await connect(t, at, mode, () => yes, ['--policy', 'policy.toml']);
       assert.match(await call('execute', { code: TWO_WRITES }), /^Paused/);
       assert.equal(at.wrote('a'), false);
@@ -91,7 +118,9 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
 
     test('gets through more pauses than it takes rounds', async (t) => {
       const { call } = await connect(t, desk(t, {}), mode, () => yes);
-      let said = await call('execute', { code: 'for (let i = 0; i < 12; i++) await files.write("f" + i, ""); return 12' });
+      let said = await call('execute', {
+        code: 'for (let i = 0; i < 12; i++) await files.write("f" + i, ""); return 12',
+      });
       if (mode.pin) said = await call('resume', { runId: idIn('run', said) });
       assert.equal(said, 'Completed. Result: 12');
     });
@@ -101,11 +130,22 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
       const { call } = await connect(t, at, mode, ({ requestedSchema }) =>
         requestedSchema.properties.name ? { action: 'accept', content: { name: 'Ada' } } : yes,
       );
-      assert.equal(await call('execute', { code: 'return q.ask({ steps: 1 })' }), 'Completed. Result: "Ada"');
+      assert.equal(
+        await call('execute', { code: 'return q.ask({ steps: 1 })' }),
+        'Completed. Result: "Ada"',
+      );
       const stop = new AbortController();
       const onprogress = ({ message }) => message.startsWith('q.slow') && stop.abort();
-      await assert.rejects(call('execute', { code: 'await q.slow(); await q.pay({ amount: 1 })' }, { onprogress, signal: stop.signal }));
-      await until(async () => JSON.parse(await at.runsdk('runs', '--json')).at(-1).state === 'failed');
+      await assert.rejects(
+        call(
+          'execute',
+          { code: 'await q.slow(); await q.pay({ amount: 1 })' },
+          { onprogress, signal: stop.signal },
+        ),
+      );
+      await until(
+        async () => JSON.parse(await at.runsdk('runs', '--json')).at(-1).state === 'failed',
+      );
     });
 
     test('is led through a login', async (t) => {
@@ -118,7 +158,10 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
       const { call } = await connect(t, at, mode, browse, ['--config', 'runsdk.toml']);
       assert.match(await call('search', { query: 'bank' }), /\$login/);
       assert.match(await call('execute', { code: 'await bank.$login()' }), /^Completed/);
-      assert.equal(await call('execute', { code: 'return bank.whoami()' }), 'Completed. Result: "ada [secret]"');
+      assert.equal(
+        await call('execute', { code: 'return bank.whoami()' }),
+        'Completed. Result: "ada [secret]"',
+      );
     });
   });
 }
@@ -128,9 +171,15 @@ const bankConfig = async ({ url }) =>
 
 test('a list of servers that has runsdk itself in it starts no chain of them', async (t) => {
   const at = desk(t, {
-    self: (folder) => ({ command: cli, args: ['mcp', '--config', 'inner.json', '--store', folder] }),
+    self: (folder) => ({
+      command: cli,
+      args: ['mcp', '--config', 'inner.json', '--store', folder],
+    }),
   });
-  writeFileSync(join(at.folder, 'inner.json'), JSON.stringify({ mcpServers: { inner: { command: 'touch', args: ['work/started'] } } }));
+  writeFileSync(
+    join(at.folder, 'inner.json'),
+    JSON.stringify({ mcpServers: { inner: { command: 'touch', args: ['work/started'] } } }),
+  );
   const { call } = await connect(t, at, 'legacy');
   assert.match(await call('search', { query: 'self' }), /The server self is unavailable/);
   assert.equal(at.wrote('started'), false);
@@ -141,16 +190,24 @@ test('no script can read or change the configuration', async (t) => {
   const config = join(at.folder, 'work/mcp.json');
   writeFileSync(config, '{"mcpServers": {}}');
   const { call } = await connect(t, at, 'legacy', () => yes, ['--config', config]);
-  assert.match(await call('execute', { code: 'await files.write("mcp.json", "{}")' }), /PATH_DENIED/);
+  assert.match(
+    await call('execute', { code: 'await files.write("mcp.json", "{}")' }),
+    /PATH_DENIED/,
+  );
   assert.equal(readFileSync(config, 'utf8'), '{"mcpServers": {}}');
 });
 
 test('what is no request gets an error, and the server goes on', async (t) => {
   const server = spawn(cli, ['mcp', ...desk(t, {}).store]);
   const request = (id, method) => JSON.stringify({ jsonrpc: '2.0', id, method });
-  server.stdin.end(['{', '[]', '', request({}, 'ping'), request(1, 'tools/list'), request(2, 'ping')].join('\r\n'));
+  server.stdin.end(
+    ['{', '[]', '', request({}, 'ping'), request(1, 'tools/list'), request(2, 'ping')].join('\r\n'),
+  );
   const answers = (await text(server.stdout)).trim().split('\n').map(JSON.parse);
-  assert.deepEqual(answers.map(({ error, result }) => error?.code ?? result), [-32700, -32600, -32600, -32602, {}]);
+  assert.deepEqual(
+    answers.map(({ error, result }) => error?.code ?? result),
+    [-32700, -32600, -32600, -32602, {}],
+  );
 });
 
 for (const way of ['the browser', 'a pasted address']) {
@@ -159,10 +216,14 @@ for (const way of ['the browser', 'a pasted address']) {
     const [config, script] = ['runsdk.toml', 'script.js'].map((name) => join(at.folder, name));
     writeFileSync(config, await bankConfig(bank));
     writeFileSync(script, 'await bank.$login(); return "in"');
-    const [, request] = /runsdk login (\w+)/.exec(await at.runsdk('run', script, '--config', config));
+    const [, request] = /runsdk login (\w+)/.exec(
+      await at.runsdk('run', script, '--config', config),
+    );
     const login = spawn(cli, ['login', request, ...at.store]);
     const [url] = /http\S+/.exec(await once(login.stderr, 'data'));
-    const page = await fetch(`${url}&user=ada`, { redirect: way === 'the browser' ? 'follow' : 'manual' });
+    const page = await fetch(`${url}&user=ada`, {
+      redirect: way === 'the browser' ? 'follow' : 'manual',
+    });
     login.stdin.end(page.headers.get('location') ?? '');
     assert.equal(await text(login.stdout), 'in\n');
     assert.match(await at.runsdk('types', '--config', config), /whoami/);

@@ -34,15 +34,24 @@ test('the reference filesystem server reads at once, and writes after an approva
 
 test('the reference everything server gives results, progress and questions', async (t) => {
   const runtime = open(t, { store: join(scratch(t), 'runs.db'), policy: allowAll });
-  const server = { command: process.execPath, args: [official('server-everything')], env: { A: 'b' } };
+  const server = {
+    command: process.execPath,
+    args: [official('server-everything')],
+    env: { A: 'b' },
+  };
   await runtime.connectMcp({ servers: { all: server } });
   await checkCases(runtime, [
     ['return all.get_sum({ a: 2, b: 3 })', 'The sum of 2 and 3 is 5.'],
-    ['return typeof (await all.get_structured_content({ location: "Chicago" })).humidity', 'number'],
+    [
+      'return typeof (await all.get_structured_content({ location: "Chicago" })).humidity',
+      'number',
+    ],
     ['return (await all.get_tiny_image()).map((block) => block.type)', ['text', 'image', 'text']],
     ['return JSON.parse(await all.get_env())', { A: 'b' }],
   ]);
-  const stream = runtime.stream('await all.trigger_long_running_operation({ duration: 0.3, steps: 3 })');
+  const stream = runtime.stream(
+    'await all.trigger_long_running_operation({ duration: 0.3, steps: 3 })',
+  );
   const done = (await Array.fromAsync(stream)).flatMap(({ progress }) => progress?.done ?? []);
   assert.deepEqual(done, [1, 2, 3]);
   const paused = await runtime.run('return all.trigger_elicitation_request()');
@@ -55,9 +64,14 @@ for (const manner of ['handshake', 'stateless']) {
     test('has every page of its tools, whatever noise it makes', async (t) => {
       const runtime = await connect(t, scratch(t), manner, { trusted: true, exclude: ['pid'] });
       const protocol = manner === 'stateless' ? '2026-07-28' : '2025-06-18';
-      assert.deepEqual(runtime.mcpStatus(), [{ name: 'q', state: 'ready', protocol, tools: 14, problems: [] }]);
+      assert.deepEqual(runtime.mcpStatus(), [
+        { name: 'q', state: 'ready', protocol, tools: 14, problems: [] },
+      ]);
       await checkCases(runtime, [
-        ['return q.echo({ a: [1, undefined], b: undefined, c: new Date(0), d: new Uint8Array(1) })', { a: [1, null], c: '1970-01-01T00:00:00Z', d: 'AA==' }],
+        [
+          'return q.echo({ a: [1, undefined], b: undefined, c: new Date(0), d: new Uint8Array(1) })',
+          { a: [1, null], c: '1970-01-01T00:00:00Z', d: 'AA==' },
+        ],
         ['return q.echo({ $runsdk: "date", value: 0 })', { $runsdk: 'date', value: 0 }],
         ['return q.picture()', [{ type: 'image', data: 'AA==', mimeType: 'image/png' }]],
         ['return q.cut()', 'a\ufffd'],
@@ -83,7 +97,10 @@ for (const manner of ['handshake', 'stateless']) {
       const folder = scratch(t);
       const runtime = await connect(t, folder, manner, { policy: allowAll });
       let outcome = await runtime.run('return q.ask({ steps: 2 })');
-      assert.deepEqual([outcome.requests[0].kind, outcome.requests[0].reason], ['question', 'q asks: Who?']);
+      assert.deepEqual(
+        [outcome.requests[0].kind, outcome.requests[0].reason],
+        ['question', 'q asks: Who?'],
+      );
       assert.deepEqual(outcome.requests[0].details.schema.required, ['name']);
       outcome = await decide(runtime, outcome, answer({ name: 5 }));
       assert.match(outcome.requests[0].reason, /does not fit \(name: expected/);
@@ -98,7 +115,9 @@ for (const manner of ['handshake', 'stateless']) {
         const runtime = await connect(t, folder, manner, { policy: allowAll });
         return action(runtime).finally(() => runtime.close());
       };
-      let outcome = await inNewProcess((one) => one.run('return q.ask({ steps: 2, forgetful: true })'));
+      let outcome = await inNewProcess((one) =>
+        one.run('return q.ask({ steps: 2, forgetful: true })'),
+      );
       outcome = await inNewProcess((one) => decide(one, outcome, answer('Ada')));
       outcome = await inNewProcess((one) => decide(one, outcome, answer('Bob')));
       assert.equal(outcome.requests[0].kind, 'unknown_outcome');
@@ -121,8 +140,13 @@ test('the state of a stateless call is journaled, so a new process repeats no st
 
 test('a question that could be that of several calls waits for the others, or is refused', async (t) => {
   const runtime = await connect(t, scratch(t), 'handshake', { policy: allowAll });
-  const paused = await runtime.run('const slow = q.slow(); await sleep(100); return [await q.ask({ steps: 1 }), await slow]');
-  assert.deepEqual(paused.requests.map((request) => request.function), ['q.ask']);
+  const paused = await runtime.run(
+    'const slow = q.slow(); await sleep(100); return [await q.ask({ steps: 1 }), await slow]',
+  );
+  assert.deepEqual(
+    paused.requests.map((request) => request.function),
+    ['q.ask'],
+  );
   assert.deepEqual(valueOf(await decide(runtime, paused, answer('Ada'))), ['Ada', 'done']);
   const both = await runtime.run(`const slow = q.slow(); await sleep(100);
     return Promise.all([1, 2].map(() => q.ask({ steps: 1 }).catch((error) => error.message)))`);
@@ -142,7 +166,10 @@ test('a tool asks unless a policy says otherwise, or it reads and its server is 
     return outcome.error?.code ?? outcome.status;
   };
   const reads = { rule: [{ verdict: 'allow', effect: 'read' }] };
-  const small = { default: 'ask', rule: [{ verdict: 'allow', function: 'q.pay', args: { amount: { max: 5 } } }] };
+  const small = {
+    default: 'ask',
+    rule: [{ verdict: 'allow', function: 'q.pay', args: { amount: { max: 5 } } }],
+  };
   assert.equal(await statusOf({}, 'await q.echo()'), 'paused');
   assert.equal(await statusOf({ policy: reads }, 'await q.echo()'), 'POLICY_DENIED');
   assert.equal(await statusOf({ trusted: true }, 'await q.echo()'), 'completed');
@@ -175,7 +202,11 @@ test('a server that dies is started again: a read is tried anew, and a write is 
 
 test('a call times out unless it makes progress, and the server is told', async (t) => {
   const folder = scratch(t);
-  const runtime = await connect(t, folder, 'handshake', { trusted: true, policy: allowAll, timeoutMs: 1000 });
+  const runtime = await connect(t, folder, 'handshake', {
+    trusted: true,
+    policy: allowAll,
+    timeoutMs: 1000,
+  });
   const sources = ['return q.slow()', 'return q.hang_reading()', 'return q.hang()'];
   const [slow, read, write] = await Promise.all(sources.map((source) => runtime.run(source)));
   assert.equal(valueOf(slow), 'done');
@@ -196,9 +227,16 @@ test('to cancel a run cancels its call, whose outcome is unknown', async (t) => 
 });
 
 test('a server gets only the environment that it was given', async (t) => {
-  const more = { trusted: true, env: { TOKEN: 'x', UNSET: undefined }, inheritEnv: ['PATH', 'NOT_THERE'] };
+  const more = {
+    trusted: true,
+    env: { TOKEN: 'x', UNSET: undefined },
+    inheritEnv: ['PATH', 'NOT_THERE'],
+  };
   const runtime = await connect(t, scratch(t), 'handshake', more);
-  assert.deepEqual(valueOf(await runtime.run('return q.env()')), { TOKEN: 'x', PATH: process.env.PATH });
+  assert.deepEqual(valueOf(await runtime.run('return q.env()')), {
+    TOKEN: 'x',
+    PATH: process.env.PATH,
+  });
 });
 
 test('close ends a server that ignores its input and SIGTERM', async (t) => {
@@ -223,5 +261,8 @@ test('a server that cannot be had is an error that says why, unless it is not re
     await assert.rejects(runtime.connectMcp({ servers: { bad: server } }), { code, message });
   const servers = { bad: { command: 'no-such-program' }, crypto: quirky(scratch(t), 'handshake') };
   const status = await runtime.connectMcp({ servers, required: false });
-  assert.deepEqual(status.map(({ name, state }) => `${name} ${state}`), ['bad unavailable', 'crypto_ ready']);
+  assert.deepEqual(
+    status.map(({ name, state }) => `${name} ${state}`),
+    ['bad unavailable', 'crypto_ ready'],
+  );
 });

@@ -82,9 +82,10 @@ void FindMirrored(const Value& schema, const std::optional<std::vector<std::stri
       });
     } else if (key == "x-mcp-header") {
       const std::string name = LowerCase(TextIn(schema, key));
-      const auto types = TypesOf(schema);
+      auto types = TypesOf(schema);
+      std::erase(types, Value("null"));
       const bool is_simple = !types.empty() && std::ranges::all_of(types, [](const Value& type) {
-        return type == "string" || type == "integer" || type == "boolean" || type == "null";
+        return type == "string" || type == "integer" || type == "boolean";
       });
       if (!path || path->empty() || !is_simple || !IsHeaderName(name) ||
           std::ranges::any_of(tool.mirrored, [&](const auto& one) { return one.first == name; }))

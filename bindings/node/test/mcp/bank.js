@@ -6,7 +6,12 @@ import { createServer } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 
-import { acceptedContent, createMcpHandler, inputRequired, McpServer } from '@modelcontextprotocol/server';
+import {
+  acceptedContent,
+  createMcpHandler,
+  inputRequired,
+  McpServer,
+} from '@modelcontextprotocol/server';
 import { z } from 'zod';
 
 export async function listen(t, serve) {
@@ -21,13 +26,21 @@ const said = (value) => ({ content: [{ type: 'text', text: String(value) }] });
 function tools(bank) {
   const server = new McpServer({ name: 'bank', version: '1' });
   const readOnly = { annotations: { readOnlyHint: true } };
-  server.registerTool('whoami', readOnly, ({ http }) => said(`${http.authInfo?.clientId} ${http.authInfo?.token}`));
-  server.registerTool('wire', { inputSchema: z.object({ amount: z.number() }) }, ({ amount }, { mcpReq }) => {
-    const { sure } = acceptedContent(mcpReq.inputResponses, 'sure') ?? {};
-    if (amount < 100 || sure) return said(bank.wired.push(amount));
-    const requestedSchema = z.object({ sure: z.boolean() });
-    return inputRequired({ inputRequests: { sure: inputRequired.elicit({ message: 'That much?', requestedSchema }) } });
-  });
+  server.registerTool('whoami', readOnly, ({ http }) =>
+    said(`${http.authInfo?.clientId} ${http.authInfo?.token}`),
+  );
+  server.registerTool(
+    'wire',
+    { inputSchema: z.object({ amount: z.number() }) },
+    ({ amount }, { mcpReq }) => {
+      const { sure } = acceptedContent(mcpReq.inputResponses, 'sure') ?? {};
+      if (amount < 100 || sure) return said(bank.wired.push(amount));
+      const requestedSchema = z.object({ sure: z.boolean() });
+      return inputRequired({
+        inputRequests: { sure: inputRequired.elicit({ message: 'That much?', requestedSchema }) },
+      });
+    },
+  );
   for (const name of bank.more) server.registerTool(name, readOnly, () => said(name));
   return server;
 }
@@ -35,10 +48,20 @@ function tools(bank) {
 /** Gives the JSON or the redirect of an endpoint of OAuth, or nothing for any other path. */
 function authorize(bank, { pathname, searchParams: query }, body) {
   const { origin } = bank;
-  if (pathname === '/.well-known/oauth-protected-resource/mcp') return { resource: bank.url, authorization_servers: [origin] };
+  if (pathname === '/.well-known/oauth-protected-resource/mcp')
+    return { resource: bank.url, authorization_servers: [origin] };
   if (pathname === '/.well-known/oauth-authorization-server') {
-    const endpoints = { authorization_endpoint: `${origin}/authorize`, token_endpoint: `${origin}/token`, registration_endpoint: `${origin}/register` };
-    return { issuer: origin, ...endpoints, code_challenge_methods_supported: ['S256'], ...bank.metadata };
+    const endpoints = {
+      authorization_endpoint: `${origin}/authorize`,
+      token_endpoint: `${origin}/token`,
+      registration_endpoint: `${origin}/register`,
+    };
+    return {
+      issuer: origin,
+      ...endpoints,
+      code_challenge_methods_supported: ['S256'],
+      ...bank.metadata,
+    };
   }
   if (pathname === '/register') return { client_id: 'registered' };
   if (pathname === '/authorize') {
@@ -51,8 +74,11 @@ function authorize(bank, { pathname, searchParams: query }, body) {
   const given = form.get('code') ?? form.get('refresh_token');
   const { user, challenge } = bank.grants.get(given) ?? {};
   bank.grants.delete(given);
-  const proof = createHash('sha256').update(form.get('code_verifier') ?? '').digest('base64url');
-  if (!user || (challenge && challenge !== proof) || form.get('resource') !== bank.url) return { error: 'invalid_grant' };
+  const proof = createHash('sha256')
+    .update(form.get('code_verifier') ?? '')
+    .digest('base64url');
+  if (!user || (challenge && challenge !== proof) || form.get('resource') !== bank.url)
+    return { error: 'invalid_grant' };
   const [access_token, refresh_token] = [`secret-${randomUUID()}`, `secret-${randomUUID()}`];
   bank.tokens.set(access_token, user);
   bank.grants.set(refresh_token, { user });
@@ -62,7 +88,14 @@ function authorize(bank, { pathname, searchParams: query }, body) {
 
 /** With `guarded`, every request needs a token. `intercept` may take a request for itself. */
 export async function openBank(t, { guarded = false } = {}) {
-  const bank = { wired: [], more: [], issued: [], grants: new Map(), tokens: new Map(), expiresIn: 3600 };
+  const bank = {
+    wired: [],
+    more: [],
+    issued: [],
+    grants: new Map(),
+    tokens: new Map(),
+    expiresIn: 3600,
+  };
   bank.handler = createMcpHandler(() => tools(bank));
   bank.origin = await listen(t, async (request, response) => {
     const [url, body] = [new URL(request.url, bank.origin), await text(request)];
@@ -71,10 +104,14 @@ export async function openBank(t, { guarded = false } = {}) {
     if (typeof oauth === 'string') return response.writeHead(302, { location: oauth }).end();
     if (oauth) return response.writeHead(oauth.error ? 400 : 200).end(JSON.stringify(oauth));
     const token = request.headers.authorization?.slice('Bearer '.length);
-    if (guarded && !bank.tokens.has(token)) return response.writeHead(401, { 'www-authenticate': 'Bearer' }).end();
+    if (guarded && !bank.tokens.has(token))
+      return response.writeHead(401, { 'www-authenticate': 'Bearer' }).end();
     const { method, headers } = request;
     const authInfo = token && { token, clientId: bank.tokens.get(token), scopes: [] };
-    const answer = await bank.handler.fetch(new Request(url, { method, headers, body: body || undefined }), { authInfo });
+    const answer = await bank.handler.fetch(
+      new Request(url, { method, headers, body: body || undefined }),
+      { authInfo },
+    );
     response.writeHead(answer.status, Object.fromEntries(answer.headers));
     if (answer.body) Readable.fromWeb(answer.body).pipe(response);
     else response.end();
@@ -86,5 +123,7 @@ export async function openBank(t, { guarded = false } = {}) {
 
 /** Logs in as a browser would, and gives the address that it is sent back to. */
 export async function logIn({ details }, user) {
-  return (await fetch(`${details.url}&user=${user}`, { redirect: 'manual' })).headers.get('location');
+  return (await fetch(`${details.url}&user=${user}`, { redirect: 'manual' })).headers.get(
+    'location',
+  );
 }

@@ -8,7 +8,7 @@ const oauth = { clientId: context.client_id, clientSecret: context.client_secret
 if (process.env.MCP_CONFORMANCE_SCENARIO === 'auth/basic-cimd')
   oauth.clientMetadataUrl = 'https://conformance-test.local/client-metadata.json';
 
-const runtime = new Runtime({ keys: [new Uint8Array(32)], policy: { default: 'allow' } });
+const runtime = new Runtime({ keys: [new Uint8Array(32).fill(1)], policy: { default: 'allow' } });
 
 async function decisionOn({ id: requestId, kind, details, reason }) {
   if (kind === 'question') return { requestId, action: 'answer', value: {} };

@@ -47,7 +47,10 @@ const tools = {
   echo: [readOnly, ({ arguments: given }) => ({ content: [], structuredContent: given })],
   pay: [{}, ({ arguments: { amount } }) => text(`paid ${amount}`)],
   fail: [readOnly, () => ({ ...text('no such order'), isError: true })],
-  picture: [readOnly, () => ({ content: [{ type: 'image', data: 'AA==', mimeType: 'image/png' }] })],
+  picture: [
+    readOnly,
+    () => ({ content: [{ type: 'image', data: 'AA==', mimeType: 'image/png' }] }),
+  ],
   cut: [readOnly, () => text('a😀'.slice(0, 2))],
   env: [readOnly, () => ({ content: [], structuredContent: process.env })],
   pid: [readOnly, () => text(process.pid)],
@@ -78,21 +81,38 @@ const tools = {
   ask: [{}, (params) => interview(params.arguments.steps, params)],
 };
 
-const heard = (line) => readFileSync(join(folder, 'heard'), 'utf8').split('\n').filter((one) => one === line).length;
+const heard = (line) =>
+  readFileSync(join(folder, 'heard'), 'utf8')
+    .split('\n')
+    .filter((one) => one === line).length;
 
 function list(cursor = '0') {
-  const all = Object.entries(tools).map(([name, [annotations]]) => ({ name, annotations, inputSchema: { type: 'object' } }));
+  const all = Object.entries(tools).map(([name, [annotations]]) => ({
+    name,
+    annotations,
+    inputSchema: { type: 'object' },
+  }));
   Object.assign(all[1], {
-    description: existsSync(join(folder, 'pay')) ? readFileSync(join(folder, 'pay'), 'utf8') : 'Pays',
-    inputSchema: { type: 'object', properties: { amount: { type: 'number' } }, required: ['amount'] },
+    description: existsSync(join(folder, 'pay'))
+      ? readFileSync(join(folder, 'pay'), 'utf8')
+      : 'Pays',
+    inputSchema: {
+      type: 'object',
+      properties: { amount: { type: 'number' } },
+      required: ['amount'],
+    },
   });
   const next = Number(cursor) + 4;
-  return { tools: all.slice(Number(cursor), next), nextCursor: next < all.length ? String(next) : undefined };
+  return {
+    tools: all.slice(Number(cursor), next),
+    nextCursor: next < all.length ? String(next) : undefined,
+  };
 }
 
 async function serve({ method, params }) {
   const capabilities = { tools: { listChanged: true } };
-  if (method === 'server/discover' && stateless) return { supportedVersions: ['2026-07-28'], capabilities };
+  if (method === 'server/discover' && stateless)
+    return { supportedVersions: ['2026-07-28'], capabilities };
   if (method === 'server/discover' && manner === 'exits at') process.exit(1);
   if (method === 'server/discover' && manner === 'ignores') return new Promise(() => {});
   if (method === 'subscriptions/listen') return new Promise(() => {});
@@ -115,7 +135,8 @@ createInterface({ input: process.stdin })
         process.stdout.write('working... ');
         send({ id: message.id, result });
       },
-      (error) => send({ id: message.id, error: { code: error.code ?? -32603, message: error.message } }),
+      (error) =>
+        send({ id: message.id, error: { code: error.code ?? -32603, message: error.message } }),
     );
   });
 if (manner === 'stubborn') {

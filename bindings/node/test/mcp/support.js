@@ -7,7 +7,8 @@ import { fileURLToPath } from 'node:url';
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const cli = here('../../../../dist/node/native/bin/runsdk');
-export const official = (name) => here(`../../../../node_modules/@modelcontextprotocol/${name}/dist/index.js`);
+export const official = (name) =>
+  here(`../../../../node_modules/@modelcontextprotocol/${name}/dist/index.js`);
 
 export const quirky = (folder, manner, more) => ({
   command: process.execPath,
@@ -39,4 +40,8 @@ export async function freePort() {
 }
 
 export const decide = (runtime, { runId, requests }, decision, options) =>
-  runtime.resume({ runId }, requests.map(({ id }) => ({ requestId: id, by: 'tester', ...decision })), options);
+  runtime.resume(
+    { runId },
+    requests.map(({ id }) => ({ requestId: id, by: 'tester', ...decision })),
+    options,
+  );
