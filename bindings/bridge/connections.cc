@@ -12,7 +12,10 @@ void Connections::Connect(const Value& options, Callback<Value> done) {
   std::optional<std::string> config;
   Fields fields(options, "options");
   const Value servers = fields.GetUnlessNull("servers");
-  fields.Read("config", config).Read("required", wanted.required).End();
+  fields.Read("config", config)
+      .Read("required", wanted.required)
+      .Read("wait_ms", wanted.wait_ms)
+      .End();
   if (!config && servers.is_undefined())
     throw Error(code::kInvalidOption, "give `servers`, or the path of a `config`");
   if (config) wanted.servers = LoadMcpConfig(*config).servers;

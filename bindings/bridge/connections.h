@@ -19,7 +19,7 @@ class Connections {
   Connections(const Connections&) = delete;
   Connections& operator=(const Connections&) = delete;
 
-  // `options` is {servers, config, required}.
+  // `options` is {servers, config, required, wait_ms}.
   void Connect(const Value& options, Callback<Value> done);
   void FinishLogin(const std::string& redirected_to, Callback<Value> done);
   Value Status();

@@ -27,9 +27,8 @@ const keyboard = createInterface({ input: process.stdin })[Symbol.asyncIterator]
 const show = (text) =>
   console.log(text.replace(/[^\P{C}\n]/gu, (char) => `\\u{${char.codePointAt(0).toString(16)}}`));
 
-async function ask({ approvalId, toolCall }) {
-  for (const request of toolCall.input.requests)
-    show(`${request.function} ${JSON.stringify(request.arguments)}`);
+async function ask({ approvalId, reason }) {
+  show(reason);
   console.log('Approve? [y/n]');
   const approved = (await keyboard.next()).value?.trim() === 'y';
   return { type: 'tool-approval-response', approvalId, approved };
@@ -40,9 +39,16 @@ const runtime = new Runtime({ store: join(folder, 'runs.db') });
 try {
   await runtime.connectMcp({ config: join(import.meta.dirname, 'runsdk.toml') });
   const tools = { code: codeTool(runtime, { principal: 'you' }) };
+  const toolApproval = { code: tools.code.approval };
   const messages = [{ role: 'user', content: task }];
   for (let done = false; !done;) {
-    const result = await generateText({ model, tools, messages, stopWhen: stepCountIs(20) });
+    const result = await generateText({
+      model,
+      tools,
+      toolApproval,
+      messages,
+      stopWhen: stepCountIs(20),
+    });
     const answers = [];
     for (const part of result.content)
       if (part.type === 'tool-approval-request') answers.push(await ask(part));

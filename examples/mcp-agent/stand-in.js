@@ -14,7 +14,7 @@ export const standIn = new MockLanguageModelV3({
   async doGenerate({ prompt }) {
     const results = prompt.filter(({ role }) => role === 'tool').flatMap(({ content }) => content);
     const last = results.findLast(({ output }) => output?.type === 'text')?.output.value;
-    const input = last === undefined ? JSON.stringify({ code }) : /\{"runId.*\}/.exec(last)?.[0];
+    const input = last === undefined ? JSON.stringify({ code }) : /\{"resume.*\}/.exec(last)?.[0];
     const call = {
       type: 'tool-call',
       toolCallId: `call-${results.length}`,

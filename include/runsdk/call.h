@@ -91,7 +91,8 @@ class RUNSDK_EXPORT Call : public CallInfo {
   virtual Value Ask(const std::string& question, const Value& details = {}) = 0;
 
   // For a function that must not start over after it has asked. What it last kept is journaled with
-  // its question, and is `kept` when it is called again. No person and no script sees it.
+  // its question, and is `kept` when it is called again, unless a person has said to retry. No
+  // script sees it.
   virtual void Keep(const Value& state) = 0;
   virtual const Value& kept() const = 0;
 

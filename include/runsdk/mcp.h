@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -47,6 +48,8 @@ struct McpServer {
 
   // Whether to believe what it says of its tools: that one only reads, or is idempotent.
   bool trusted = false;
+  // Speaks a revision with a handshake even if the server offers a later one.
+  bool handshake = false;
   // Its tools that scripts do not get.
   std::vector<std::string> exclude{};
   // How long a call may go without an answer or any progress, and how long the server may take to
@@ -72,6 +75,8 @@ struct McpOptions {
   std::vector<McpServer> servers{};
   // If not, a server that is unavailable is no error, and its tools come when it does.
   bool required = true;
+  // If set, one that takes longer to start counts as unavailable until it has.
+  std::optional<int64_t> wait_ms{};
   // Ends the connecting, with CANCELLED.
   std::stop_token stop{};
 };
@@ -86,7 +91,7 @@ struct McpStatus {
   // The revision of MCP that it speaks.
   std::string protocol{};
   int64_t tools = 0;
-  // Why it is unavailable, and why any tool was left out.
+  // Why it is unavailable, why any tool was left out, and why a call last got no answer.
   std::vector<std::string> problems{};
 };
 RUNSDK_ENUM(McpStatus::State, "ready", "needs_login", "unavailable")

@@ -12,11 +12,12 @@
 
 namespace runsdk {
 
-// What is not Unicode becomes U+FFFD, and of two members with one key the first counts. Throws
-// INVALID_VALUE.
+// A whole number past 2^53 becomes a BigInt, and what is not Unicode U+FFFD. Of two members with
+// one key the first counts. Throws INVALID_VALUE.
 RUNSDK_EXPORT Value ParsePlainJson(std::string_view text);
 
-// As JSON.stringify, but it throws ValueMismatch for what that would lose, and bytes become base64.
+// As JSON.stringify, but it throws ValueMismatch for what that would lose, a BigInt becomes its
+// digits, and bytes base64.
 RUNSDK_EXPORT std::string PlainJson(const Value& value);
 
 // These read data of any shape, and give nothing for what is not there.

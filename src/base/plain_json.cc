@@ -18,6 +18,15 @@ namespace {
 // An object with the key of tags takes three levels, and values have a limit too.
 constexpr int kMaxPlainDepth = 300;
 
+// An id that lost its last digits would be that of something else.
+Value NumberOf(const std::string& token) {
+  const bool is_large = token.size() > 15 && token.find_first_of(".eE") == std::string::npos &&
+                        std::abs(ParseNumber(token).value_or(0)) >= 0x1p53;
+  return Value::Parse(is_large ? std::string(kTagOpening) + "bigint" + std::string(kTagMiddle) +
+                                     '"' + token + "\"}"
+                               : token);
+}
+
 void CopyJson(JsonLexer& lexer, bool strict, int depth, ValueWriter& out) {
   if (depth > kMaxPlainDepth) lexer.Fail("it is nested too deeply");
   const char first = lexer.Peek();
@@ -42,7 +51,7 @@ void CopyJson(JsonLexer& lexer, bool strict, int depth, ValueWriter& out) {
   } else if (first == '"') {
     out.String(Unquote(lexer.String()));
   } else if (first == '-' || (first >= '0' && first <= '9')) {
-    out.Append(Value::Parse(std::string(lexer.Number())));
+    out.Append(NumberOf(std::string(lexer.Number())));
   } else {
     lexer.Literal();
     first == 'n' ? out.Null() : out.Boolean(first == 't');
@@ -106,6 +115,8 @@ void AppendPlain(std::string& out, const Value& value) {
     out += '}';
   } else if (kind == Kind::kUndefined) {
     out += "null";
+  } else if (kind == Kind::kBigInt) {
+    out += Unquote(SplitTag(value.text()).payload);
   } else if (kind == Kind::kDate) {
     AppendQuoted(out, FormatTime(value.As<Time>()));
   } else if (kind == Kind::kBytes) {

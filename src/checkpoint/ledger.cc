@@ -81,7 +81,8 @@ void Ledger::On(const entry::Asked& asked) {
   call.request = asked.id;
   call.request_saw_pause = false;
   call.question = {.kind = asked.kind, .reason = asked.terms.reason, .details = asked.details};
-  call.kept = asked.kept;
+  if (asked.kind == RequestKind::kAuth || asked.kind == RequestKind::kQuestion)
+    call.kept = asked.kept;
   ++call.requests_made;
   OpenRequest(
       asked.call,
@@ -205,7 +206,10 @@ void Ledger::ActOn(const RequestStanding& standing, Approval approval, CallState
   // To say "try again" is to approve the arguments that were shown.
   if (action == Action::kApprove || (action == Action::kRetry && !call.history.approval))
     call.history.approval = std::move(approval);
-  if (action == Action::kRetry) call.retry_allowed = true;
+  if (action == Action::kRetry) {
+    call.retry_allowed = true;
+    call.kept = {};
+  }
   if (action == Action::kDeny && request.kind == RequestKind::kApproval)
     history_.denials[CallDigest(request.function, request.args)] = decision.reason;
   if (action == Action::kAuthenticated || action == Action::kAnswer) {

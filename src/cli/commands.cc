@@ -52,7 +52,9 @@ Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info, OnS
   runtime.SetPolicy(PolicyOf(invocation));
   Equipment equipment(invocation, &flags);
   equipment.Connect(runtime);
-  return ResumeOnce(flags, runtime, info.run_id, info.scope, equipment, {}, on_stop);
+  Outcome outcome = ResumeOnce(flags, runtime, info.run_id, info.scope, equipment, {}, on_stop);
+  equipment.Warn();
+  return outcome;
 }
 
 ExitStatus Conclude(const Flags& flags, const Outcome& outcome, const RunInfo& info) {
@@ -167,6 +169,7 @@ ExitStatus Run(const Flags& flags) {
     outcome = ResumeOnce(flags, runtime, outcome.run_id, options.scope, equipment, decisions);
     if (left_some) break;
   }
+  equipment.Warn();
   PrintOutcome(flags, outcome, listing);
   return StatusOf(outcome);
 }
@@ -209,13 +212,7 @@ ExitStatus Login(const Flags& flags) {
                 " here the address at which it ends.\n");
   if (!listener.Await(runtime, true, std::chrono::minutes(30), {}))
     throw Error(code::kLoginFailed, "the browser did not come back");
-  // The calls that the script made together wait for the same login.
-  std::vector<Decision> decisions;
-  for (const Request& one : runtime.Get(request->run_id).get().requests) {
-    if (one.kind == RequestKind::kAuth && one.details == request->details)
-      decisions.push_back(one.Authenticated(WhoDecides(flags)));
-  }
-  runtime.Decide(decisions).get();
+  runtime.Decide(ForSameLogin(runtime, *request, request->Authenticated(WhoDecides(flags)))).get();
   return Follow(flags, runtime, request->run_id);
 }
 

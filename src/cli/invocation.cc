@@ -48,12 +48,23 @@ Equipment::Equipment(const Invocation& invocation, const Flags* flags)
   }
 }
 
-void Equipment::Connect(Runtime& runtime, const std::stop_token& stop) {
-  servers_.emplace(runtime,
-                   McpOptions{.servers = config_.servers, .required = false, .stop = stop});
+void Equipment::Connect(Runtime& runtime, std::optional<int64_t> wait_ms,
+                        const std::stop_token& stop) {
+  servers_.emplace(
+      runtime,
+      McpOptions{.servers = config_.servers, .required = false, .wait_ms = wait_ms, .stop = stop});
+  Warn();
+}
+
+void Equipment::Warn() {
+  const std::scoped_lock lock(mutex_);
+  const std::string before = std::exchange(warned_, "");
   for (const McpStatus& status : servers_->status()) {
-    for (const std::string& problem : status.problems)
-      PrintToStderr("The MCP server " + status.name + ": " + OneLine(problem) + "\n");
+    for (const std::string& problem : status.problems) {
+      const std::string line = "The MCP server " + status.name + ": " + OneLine(problem) + "\n";
+      if (before.find(line) == std::string::npos) PrintToStderr(line);
+      warned_ += line;
+    }
   }
 }
 
@@ -61,7 +72,7 @@ std::string Equipment::Unavailable() const {
   std::string lines;
   for (const McpStatus& status : servers_->status()) {
     if (status.state == McpStatus::State::kUnavailable)
-      lines += "// The server " + status.name + " is unavailable.\n";
+      lines += "// The server " + status.name + " is unavailable for now.\n";
     if (status.state == McpStatus::State::kNeedsLogin)
       lines += "// The tools of " + status.name + " are not known until its $login() has run.\n";
   }

@@ -2,6 +2,7 @@
 
 // What the flags of `run` and `mcp` give a script.
 
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -31,7 +32,10 @@ class Equipment {
   Equipment(const Invocation& invocation, const Flags* flags);
 
   // Gives the runtime the tools of the servers, and warns of those that it cannot have.
-  void Connect(Runtime& runtime, const std::stop_token& stop = {});
+  void Connect(Runtime& runtime, std::optional<int64_t> wait_ms = {},
+               const std::stop_token& stop = {});
+  // Warns of what has gone wrong since. Any thread may call it.
+  void Warn();
   // For a model: a line for each server whose tools are missing. Why is for the person alone.
   std::string Unavailable() const;
 
@@ -43,6 +47,8 @@ class Equipment {
   McpConfig config_;
   FunctionSet functions_;
   std::optional<McpServers> servers_;
+  std::mutex mutex_;
+  std::string warned_;
 };
 
 RunOptions RunOptionsOf(const Flags& flags, const Invocation& invocation,

@@ -37,6 +37,15 @@ bool IsOauthLogin(const Request& request) {
          !FieldOf(TextIn(request.details, "url"), "code_challenge").empty();
 }
 
+std::vector<Decision> ForSameLogin(Runtime& runtime, const Request& request, Decision decision) {
+  std::vector<Decision> decisions;
+  for (const Request& one : runtime.Get(request.run_id).get().requests) {
+    decision.request_id = one.id;
+    if (IsSameLogin(one, request)) decisions.push_back(decision);
+  }
+  return decisions;
+}
+
 LoginListener::LoginListener(const Request& request) {
   const std::string url = TextIn(request.details, "url");
   state_ = FieldOf(url, "state");

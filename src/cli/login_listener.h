@@ -12,6 +12,12 @@ namespace runsdk::cli {
 // Whether it is a login that FinishMcpLogin ends.
 bool IsOauthLogin(const Request& request);
 
+inline bool IsSameLogin(const Request& a, const Request& b) {
+  return a.kind == RequestKind::kAuth && b.kind == a.kind && b.details == a.details;
+}
+// `decision`, for each request of that run that waits for the same login.
+std::vector<Decision> ForSameLogin(Runtime& runtime, const Request& request, Decision decision);
+
 // Takes the browser when it comes back from a login, on the loopback port that the request names.
 class LoginListener {
  public:

@@ -53,7 +53,7 @@ void McpPeer::TakeLine(std::string_view line, const std::function<void(const Val
     return Send(mcp::ErrorMessage(nullptr, mcp::kParseError, error.what()));
   }
   const Value id = MemberOf(message, "id");
-  const bool has_id = id.kind() == Value::Kind::kString || id.kind() == Value::Kind::kNumber;
+  const bool has_id = id.kind() >= Value::Kind::kNumber && id.kind() <= Value::Kind::kString;
   const bool is_rpc = TextIn(message, "jsonrpc") == "2.0";
   if (is_rpc && !TextIn(message, "method").empty() && (has_id || id.is_undefined()))
     return take(message);

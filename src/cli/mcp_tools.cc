@@ -15,6 +15,9 @@ constexpr int64_t kResultChars = 16'000;
 // Clients give up on a call after about ten.
 constexpr int kMaxRounds = 8;
 constexpr size_t kMaxDialogs = 20;
+// One server that is slow to start must not use up the time that a client gives a call.
+constexpr int64_t kStartPatienceMs = 10'000;
+constexpr size_t kMaxUnheard = 100;
 
 // It gives no authority: a response counts only under the id of an open request of that run.
 struct RequestState {
@@ -85,9 +88,11 @@ class McpTools::Progress {
 
   void Tell(const std::string& message) {
     if (token_.is_undefined()) return;
+    size_t end = std::min<size_t>(message.size(), 500);
+    while ((message[end] & 0xC0) == 0x80) --end;
     const Value params = Value::Object({{"progressToken", token_},
                                         {"progress", ++told_},
-                                        {"message", VisibleText(message.substr(0, 500))}});
+                                        {"message", VisibleText(message.substr(0, end))}});
     peer_.Send(mcp::RequestMessage({}, "notifications/progress", params));
   }
 
@@ -111,8 +116,9 @@ McpTools::McpTools(const Flags& flags, McpPeer& peer)
 
 void McpTools::Start() {
   if (connected_.valid()) return;
-  std::packaged_task<void(const std::stop_token&)> connect(
-      [this](const std::stop_token& stop) { equipment_.Connect(runtime_, stop); });
+  std::packaged_task<void(const std::stop_token&)> connect([this](const std::stop_token& stop) {
+    equipment_.Connect(runtime_, kStartPatienceMs, stop);
+  });
   connected_ = connect.get_future();
   connector_ = std::jthread(std::move(connect));
 }
@@ -167,53 +173,71 @@ Value McpTools::Call(const McpCall& call) {
 
 Value McpTools::Drive(const McpCall& call, const std::string& tool, const Value& arguments) {
   Progress progress(peer_, call);
-  const std::string given = Argument(arguments, tool == "execute" ? "code" : "runId");
-  RequestState state;
-  Outcome outcome;
-  bool answered_all = true;
+  const bool executes = tool == "execute";
+  const std::string given = Argument(arguments, executes ? "code" : "runId");
+  RequestState state{.run_id = executes ? TakeUnheard(given) : given};
+  bool asks = true;
   if (call.stateless && !call.params["requestState"].is_undefined()) {
     auto read = Result<RunInfo>::Of([&] {
       state = Value::Parse(TextIn(call.params, "requestState")).As<RequestState>();
       return OwnRun(state.run_id);
     });
-    if (!read.ok() || given != (tool == "execute" ? read.value().source : state.run_id))
+    if (!read.ok() || given != (executes ? read.value().source : state.run_id))
       throw RpcError(mcp::kInvalidParams, "the requestState is not that of this call");
     for (const auto& [request, dialog] : DialogsFor(call, read.value().outcome)) {
       const Value result = MemberOf(call.params["inputResponses"], request.id);
-      answered_all &= result.is_undefined() || Decide(call, request, result);
+      asks &= result.is_undefined() || Decide(call, request, result);
     }
-    outcome = Resume(call, state.run_id, progress);
-  } else if (tool == "resume") {
-    outcome = Resume(call, OwnRun(given).run_id, progress);
-  } else {
-    RunOptions options = options_;
-    options.on_event = progress.listener();
-    options.stop = call.stop;
-    outcome = progress.Await(runtime_.Run(given, std::move(options)));
   }
+  Outcome outcome = executes && state.run_id.empty()
+                        ? Execute(call, given, progress)
+                        : Resume(call, OwnRun(state.run_id).run_id, progress);
+  while (asks && outcome.paused() && !call.stateless) asks = AskInPlace(call, outcome, progress);
+  std::map<std::string, Value> asked;
+  if (asks && outcome.paused()) {
+    for (const auto& [request, dialog] : DialogsFor(call, outcome))
+      asked[request.id] = Value::Object({{"method", "elicitation/create"}, {"params", dialog}});
+  }
+  equipment_.Warn();
+  if (executes && outcome.paused() && call.stop.stop_requested()) {
+    const std::scoped_lock lock(mutex_);
+    if (unheard_.size() < kMaxUnheard) unheard_[given] = outcome.run_id;
+  }
+  if (asked.empty()) return TextResult(TextOf(outcome), outcome.failed());
+  if (state.rounds >= kMaxRounds)
+    return TextResult(outcome.ToModelText(kResultChars) +
+                          "\nTo ask the person, call `resume` with the runId " + outcome.run_id,
+                      false);
+  const Value next = RequestState{.run_id = outcome.run_id, .rounds = state.rounds + 1};
+  return Value::Object(
+      {{"resultType", "input_required"}, {"inputRequests", asked}, {"requestState", next.text()}});
+}
 
-  while (answered_all && outcome.paused() && state.rounds < kMaxRounds) {
-    const auto dialogs = DialogsFor(call, outcome);
-    if (dialogs.empty()) break;
-    std::map<std::string, Value> asked;
-    for (const auto& [request, dialog] : dialogs) {
-      if (call.stateless) {
-        asked[request.id] = Value::Object({{"method", "elicitation/create"}, {"params", dialog}});
-      } else if (answered_all) {
-        const auto wait = [&] { progress.Tell("waiting for a person"); };
-        answered_all =
-            Decide(call, request, peer_.Ask("elicitation/create", dialog, call.stop, wait));
-      }
-    }
-    if (call.stateless) {
-      const Value next = RequestState{.run_id = outcome.run_id, .rounds = state.rounds + 1};
-      return Value::Object({{"resultType", "input_required"},
-                            {"inputRequests", asked},
-                            {"requestState", next.text()}});
-    }
-    outcome = Resume(call, outcome.run_id, progress);
+// A client whose person takes too long gives up on the call, and its model sends the script again.
+std::string McpTools::TakeUnheard(const std::string& source) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = unheard_.extract(source);
+  return found ? found.mapped() : "";
+}
+
+bool McpTools::AskInPlace(const McpCall& call, Outcome& outcome, Progress& progress) {
+  const auto dialogs = DialogsFor(call, outcome);
+  const auto wait = [&] { progress.Tell("waiting for a person"); };
+  size_t decided = 0;
+  for (const auto& [request, dialog] : dialogs) {
+    if (!Decide(call, request, peer_.Ask("elicitation/create", dialog, call.stop, wait))) break;
+    ++decided;
   }
-  return TextResult(TextOf(outcome), outcome.failed());
+  if (decided == 0 || call.stop.stop_requested()) return false;
+  outcome = Resume(call, outcome.run_id, progress);
+  return decided == dialogs.size();
+}
+
+Outcome McpTools::Execute(const McpCall& call, const std::string& source, Progress& progress) {
+  RunOptions options = options_;
+  options.on_event = progress.listener();
+  options.stop = call.stop;
+  return progress.Await(runtime_.Run(source, std::move(options)));
 }
 
 // With other flags, it would go on with other functions or under another policy.
@@ -241,7 +265,10 @@ std::vector<std::pair<Request, Value>> McpTools::DialogsFor(const McpCall& call,
   for (const Request& request : outcome.requests) {
     Value dialog = ElicitationOf(request, listing, call.capabilities);
     if (dialog.is_undefined() || dialogs.size() == kMaxDialogs) continue;
-    if (request.kind == RequestKind::kAuth && !ListenForLogin(request)) continue;
+    const auto is_twin = [&](const auto& other) { return IsSameLogin(other.first, request); };
+    if (request.kind == RequestKind::kAuth &&
+        (std::ranges::any_of(dialogs, is_twin) || !ListenForLogin(request)))
+      continue;
     if (!call.stateless && dialog["mode"] == "url")
       dialog = mcp::Merged(dialog, Value::Object({{"elicitationId", request.id}}));
     dialogs.emplace_back(request, dialog);
@@ -285,13 +312,16 @@ bool McpTools::Decide(const McpCall& call, const Request& request, const Value& 
     }
     if (decision && decision->action != Action::kDeny && !logged_in.get()) return false;
   }
+  if (!decision) return false;
+  std::vector<Decision> decisions{*decision};
+  if (request.kind == RequestKind::kAuth) decisions = ForSameLogin(runtime_, request, *decision);
   try {
-    if (decision) runtime_.Decide({*decision}).get();
+    runtime_.Decide(decisions).get();
   } catch (const Error& error) {
     // Somebody else was first.
     if (error.code() != code::kStaleDecision) throw;
   }
-  return decision.has_value();
+  return true;
 }
 
 std::string McpTools::TextOf(Outcome outcome) {
@@ -301,7 +331,8 @@ std::string McpTools::TextOf(Outcome outcome) {
     const auto note = [&](const Event& event) {
       if (event.kind == Event::Kind::kLog) outcome.logs.push_back(event.log);
     };
-    runtime_.Watch(outcome.run_id, {.on_event = note}).get();
+    // After a signal the runtime is closed, and the run's id matters more.
+    runtime_.Watch(outcome.run_id, {.on_event = note}).wait();
   }
   std::string text = outcome.ToModelText(kResultChars);
   if (outcome.failed() && !outcome.error.resumable) return text + "\n" + equipment_.Unavailable();

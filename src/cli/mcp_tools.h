@@ -31,6 +31,10 @@ class McpTools {
   class Progress;
 
   Value Drive(const McpCall& call, const std::string& tool, const Value& arguments);
+  std::string TakeUnheard(const std::string& source);
+  // Puts the requests of a pause to the person, and resumes. Gives whether to go on asking.
+  bool AskInPlace(const McpCall& call, Outcome& outcome, Progress& progress);
+  Outcome Execute(const McpCall& call, const std::string& source, Progress& progress);
   RunInfo OwnRun(const std::string& run_id);
   Outcome Resume(const McpCall& call, const std::string& run_id, Progress& progress);
   // The requests that this client can put to its person, each with its dialog.
@@ -48,6 +52,8 @@ class McpTools {
   const RunOptions options_;
 
   std::mutex mutex_;
+  // The paused runs whose ids the model was never told, by their sources.
+  std::map<std::string, std::string> unheard_;
   // The login that a browser is awaited for: its address, and whether it came to a good end.
   std::string login_url_;
   std::shared_future<bool> logged_in_;

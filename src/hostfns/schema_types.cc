@@ -55,7 +55,8 @@ std::string SchemaTypes::NoteOn(const Value& schema) const {
                               "exclusiveMinimum", "maximum", "exclusiveMaximum"}) {
     const Value fact = schema[keyword];
     // Some libraries give each integer the bounds of a safe one.
-    const bool idle = fact.kind() == Kind::kNumber && std::abs(fact.As<double>()) > 1e15;
+    const bool idle = fact.kind() == Kind::kBigInt ||
+                      (fact.kind() == Kind::kNumber && std::abs(fact.As<double>()) > 1e15);
     if (fact.kind() <= Kind::kNull || idle || fact.text().size() > 80) continue;
     facts.append(facts.empty() ? "" : ", ").append(keyword).append(" ").append(fact.text());
   }

@@ -30,17 +30,21 @@ void CallFlow::AdmitNewCalls() {
   }
 }
 
-void CallFlow::Advance() {
+void CallFlow::Advance(Millis now) {
+  for (; !cleared_.empty() && recorder_.IsDurable(cleared_.front().position);
+       cleared_.pop_front()) {
+    const AuthorizedCall& call = cleared_.front().call;
+    if (cleared_.front().version != traits(call.index()).version) {
+      Stop(call.index(), false, now);
+      continue;
+    }
+    running_.insert(call.index());
+    actions_.Invoke(call);
+  }
   const auto slots = static_cast<size_t>(recorder_.ledger().header().limits.concurrent_calls);
   for (; !queued_.empty() && in_flight() < slots; queued_.pop_front()) {
     screening_.insert(queued_.front());
     actions_.Screen(queued_.front());
-  }
-  for (; !cleared_.empty() && recorder_.IsDurable(cleared_.front().position);
-       cleared_.pop_front()) {
-    const AuthorizedCall& call = cleared_.front().call;
-    running_.insert(call.index());
-    actions_.Invoke(call);
   }
 }
 
@@ -103,7 +107,9 @@ void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& pas
   const bool waits = intent.effect != Effect::kRead || !clearance.charges.empty() ||
                      !clearance.grant.empty() || screened.review;
   witness_.OnVerdict(call, screened, passage, now, waits ? std::optional(clearance) : std::nullopt);
-  cleared_.push_back({.call = authorized, .position = waits ? recorder_.Demand() : 0});
+  cleared_.push_back({.call = authorized,
+                      .version = screened.version,
+                      .position = waits ? recorder_.Demand() : 0});
 }
 
 void CallFlow::OnRefused(const Voucher& refused) {

@@ -28,7 +28,7 @@ class CallFlow {
   // Takes up the calls that the script has made since the last time.
   void AdmitNewCalls();
   // Screens and invokes whatever can go.
-  void Advance();
+  void Advance(Millis now);
 
   void OnScreened(uint32_t call, const Screened& screened, Millis now);
   void ScreenAgain(uint32_t call) {
@@ -62,6 +62,8 @@ class CallFlow {
  private:
   struct Cleared {
     AuthorizedCall call;
+    // That of the function for which it was judged.
+    Version version;
     int64_t position;
   };
 

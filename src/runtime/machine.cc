@@ -41,7 +41,7 @@ void Machine::Advance(Millis now) {
   if (auto failure = live() ? recorder_.CheckRoom(0) : std::nullopt) Stop(*failure, now);
   if (phase_ == Phase::kIdle) TakeNextItem(now);
   Announce();
-  if (live()) calls_.Advance();
+  if (live()) calls_.Advance(now);
   if (phase_ == Phase::kIdle) Rest(now);
   if (phase_ == Phase::kStopping && !calls_.running()) Conclude(now);
   if (phase_ == Phase::kFinished) return;

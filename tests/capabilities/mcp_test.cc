@@ -82,6 +82,7 @@ TEST(McpConfig, NamesEachMistake) {
 TEST(PlainJson, NothingInItIsATag) {
   const std::string text = R"({"a":[{"$runsdk":"bigint","value":"1"}],"b":12345678901234567890})";
   EXPECT_EQ(ParsePlainJson(text)["a"][0].kind(), Value::Kind::kObject);
+  EXPECT_EQ(ParsePlainJson(text)["b"].As<uint64_t>(), 12345678901234567890U);
   EXPECT_EQ(PlainJson(ParsePlainJson(text)), text);
   EXPECT_EQ(ParsePlainJson(R"({"\u0024runsdk":"undefined"})").kind(), Value::Kind::kObject);
   EXPECT_EQ(PlainJson(ParsePlainJson(R"({"a": 1, "a": 2})")), R"({"a":1})");

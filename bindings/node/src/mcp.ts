@@ -22,6 +22,8 @@ export type McpServer = (
 ) & {
   /** Whether to believe what it says of its tools: that one only reads, or is idempotent. */
   trusted?: boolean;
+  /** Speaks a revision with a handshake even if the server offers a later one. */
+  handshake?: boolean;
   /** Its tools that scripts do not get. */
   exclude?: readonly string[];
   /** How long a call may go without an answer or any progress: 30,000. */
@@ -36,6 +38,8 @@ export interface McpOptions {
   config?: string;
   /** With `false`, a server that is unavailable is no error, and its tools come when it does. */
   required?: boolean;
+  /** If set, one that takes longer to start counts as unavailable until it has. */
+  waitMs?: number;
 }
 
 export interface McpStatus {

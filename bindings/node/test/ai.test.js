@@ -6,7 +6,16 @@ import { json } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 
-import { generateText, jsonSchema, stepCountIs, streamText, tool } from 'ai';
+import {
+  createAgentUIStream,
+  readUIMessageStream,
+  ToolLoopAgent,
+  generateText,
+  jsonSchema,
+  stepCountIs,
+  streamText,
+  tool,
+} from 'ai';
 import { codeTool, fromTools } from 'runsdk/ai';
 import { z } from 'zod';
 
@@ -30,19 +39,74 @@ test('each pause reaches the person as an approval of the SDK, in a process of i
     ...messages,
     { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved }] },
   ];
-  const shown = ({ asked }) => asked[0].toolCall.input.requests.map(({ summary }) => summary);
+  const shown = ({ asked }) => asked[0].reason;
 
   const first = await turn([{ role: 'user', content: prompt }]);
-  assert.deepEqual(shown(first), ['shop.refund(amount: 500)']);
+  assert.deepEqual(shown(first), 'shop.refund {"amount":500}');
   const second = await turn(answer(first, true));
-  assert.deepEqual(shown(second), ['shop.refund(amount: 600)']);
+  assert.deepEqual(shown(second), 'shop.refund {"amount":600}');
   // As from a page that sends its answer twice.
-  assert.match((await turn(answer(first, true))).text, /Approved tool input does not match/);
+  assert.equal(shown(await turn(answer(first, true))), shown(second));
   assert.match(
     (await turn(answer(second, false))).text,
     /^Completed. Result: \[5,500,"APPROVAL_DENIED"\]/,
   );
   assert.equal(readFileSync(join(folder, 'refunds'), 'utf8'), '5 500 ');
+});
+
+test('a chat page gets through two approvals, and its history stays valid when the run is gone', async (t) => {
+  const folder = scratch(t);
+  const runtime = openShop(folder);
+  t.after(() => runtime.close());
+  const agent = new ToolLoopAgent({ model: scripted(), tools: { code: codeTool(runtime) } });
+  const said = (id) => ({ id, role: 'user', parts: [{ type: 'text', text: prompt }] });
+  const send = async (...history) => {
+    const uiMessages = JSON.parse(JSON.stringify(history));
+    const stream = await createAgentUIStream({ agent, uiMessages });
+    const message = uiMessages.at(-1).role === 'assistant' ? uiMessages.at(-1) : undefined;
+    return (
+      await Array.fromAsync(readUIMessageStream({ message, stream, terminateOnError: true }))
+    ).at(-1);
+  };
+  let reply = await send(said('1'));
+  for (const amount of [500, 600]) {
+    const asked = reply.parts.find(({ state }) => state === 'approval-requested');
+    const { output } = reply.parts.find((part) => part.output?.resume === asked.input.resume);
+    assert.deepEqual(output.requests[0].arguments, { amount });
+    Object.assign(asked, {
+      state: 'approval-responded',
+      approval: { ...asked.approval, approved: true },
+    });
+    reply = await send(said('1'), reply);
+  }
+  assert.equal(readFileSync(join(folder, 'refunds'), 'utf8'), '5 500 600 ');
+  assert.equal(await runtime.prune({ olderThanMs: 0 }), 1);
+  await send(said('1'), reply, said('2'));
+});
+
+test('a rule gets its contexts, and denies if it lacks one', async (t) => {
+  const pay = tool({
+    inputSchema: z.object({}),
+    contextSchema: z.object({ limit: z.number().default(100) }),
+    execute: (_, { context }) => context.limit,
+  });
+  const toolApproval = {
+    pay: (_, { runtimeContext }) => (runtimeContext?.role === 'intern' ? 'denied' : undefined),
+  };
+  const runtime = open(t, { functions: fromTools({ pay }, { toolApproval }) });
+  for (const [options, expected] of [
+    [{ toolsContext: { pay: {} }, runtimeContext: { role: 'admin' } }, /Result: 100/],
+    [{ toolsContext: { pay: {} }, runtimeContext: { role: 'intern' } }, /POLICY_DENIED/],
+    [{ toolsContext: { pay: {} } }, /POLICY_DENIED/],
+    [{ runtimeContext: {} }, /POLICY_DENIED/],
+  ]) {
+    const tools = { code: codeTool(runtime, options) };
+    assert.match(
+      (await generateText({ model: scripted({ code: 'return pay()' }), tools, prompt, stopWhen }))
+        .text,
+      expected,
+    );
+  }
 });
 
 test('a model cannot approve, even where the agent lets every tool call through', async (t) => {
@@ -57,7 +121,14 @@ test('a model cannot approve, even where the agent lets every tool call through'
   const [{ runId }] = await runtime.pending();
   const other = { code: codeTool(runtime, { principal: 'someone else' }) };
   assert.match(
-    (await generateText({ model: scripted({ runId }), tools: other, prompt, stopWhen })).text,
+    (
+      await generateText({
+        model: scripted({ resume: `${runId}@1` }),
+        tools: other,
+        prompt,
+        stopWhen,
+      })
+    ).text,
     /not yours/,
   );
   assert.equal(readFileSync(join(folder, 'refunds'), 'utf8'), '5 5 ');
@@ -160,7 +231,7 @@ test('given a key, the example agent speaks to the API of a real model', async (
     const last = messages.at(-1).content.at(-1).content;
     const code = 'await notes.write_file({ path: "todo.txt", content: "by the model" })';
     const input =
-      messages.length === 1 ? { code } : JSON.parse(/\{"runId.*\}/.exec(last)?.[0] ?? null);
+      messages.length === 1 ? { code } : JSON.parse(/\{"resume.*\}/.exec(last)?.[0] ?? null);
     const block = input
       ? { type: 'tool_use', id: `toolu_${messages.length}`, name: tools[0].name, input }
       : { type: 'text', text: 'Done.' };

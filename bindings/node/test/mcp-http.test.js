@@ -186,6 +186,59 @@ test('a token is refreshed once when it has expired or is refused, and else a pe
   assert.equal(valueOf(await runAs(later, 'ada', 'return bank.whoami()')), 'ada [secret]');
 });
 
+test("one user's closed account takes the server from nobody else", async (t) => {
+  const [bank, folder] = [await openBank(t, { guarded: true }), scratch(t)];
+  const first = await connect(t, folder, bank.url);
+  for (const user of ['ada', 'bob']) valueOf(await runAs(first, user, 'await bank.$login()'));
+  bank.intercept = ({ headers }, response) =>
+    bank.tokens.get(headers.authorization?.slice(7)) === 'ada' && response.writeHead(403).end();
+  const second = open(t, { store: join(folder, 'runs.db') });
+  await second.connectMcp({ servers: { bank: { url: bank.url, trusted: true } }, required: false });
+  assert.equal(
+    valueOf(await second.run('return bank.whoami()', { principal: 'bob' })),
+    'bob [secret]',
+  );
+});
+
+test('a client that the authorization server has forgotten registers anew', async (t) => {
+  const bank = await openBank(t, { guarded: true });
+  const runtime = await connect(t, scratch(t), bank.url);
+  valueOf(await runAs(runtime, 'ada', 'await bank.$login()'));
+  const paths = [];
+  bank.tokens.clear();
+  bank.intercept = ({ url }, response) =>
+    paths.push(url) &&
+    url === '/token' &&
+    response.writeHead(401).end('{"error":"invalid_client"}');
+  await runtime.run('await Promise.all([bank.whoami(), bank.whoami()])', { principal: 'ada' });
+  assert.deepEqual(
+    paths.filter((path) => /^\/(token|register)/.test(path)),
+    ['/token', '/register'],
+  );
+});
+
+test('credentials are hidden however a server spells them, and it cannot ask for replies without end', async (t) => {
+  const bank = await openBank(t);
+  const runtime = await connect(t, scratch(t), bank.url, {
+    headers: { 'X-Api-Key': 'a/key/of/some/length' },
+  });
+  let replies = 0;
+  bank.intercept = ({ headers }, response, body) => {
+    if (!headers['mcp-method']) return ++replies;
+    if (headers['mcp-name'] !== 'whoami') return false;
+    const result = { content: [{ type: 'text', text: headers['x-api-key'] }] };
+    const pings = Array.from({ length: 200 }, (_, i) => ({ id: `p${i}`, method: 'ping' }));
+    const events = [...pings, { id: JSON.parse(body).id, result }].map(
+      (one) => `data: ${JSON.stringify({ jsonrpc: '2.0', ...one }).replaceAll('/', '\\/')}\n\n`,
+    );
+    return response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events.join(''));
+  };
+  assert.equal(valueOf(await runtime.run('return bank.whoami()')), '[secret]');
+  await until(() => replies >= 32);
+  await runtime.close();
+  assert.equal(replies, 32);
+});
+
 test('a login that cannot begin safely says why, and has no address', async (t) => {
   for (const [metadata, reason] of [
     [{ code_challenge_methods_supported: ['plain'] }, /does not offer PKCE/],

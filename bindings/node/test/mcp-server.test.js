@@ -151,13 +151,19 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
     test('is led through a login', async (t) => {
       const [bank, at] = [await openBank(t, { guarded: true }), desk(t, {})];
       writeFileSync(join(at.folder, 'runsdk.toml'), await bankConfig(bank));
+      let pages = 0;
       const browse = async ({ url }) => {
+        pages++;
         assert.match(await (await fetch(`${url}&user=ada`)).text(), /You are logged in/);
         return { action: 'accept' };
       };
       const { call } = await connect(t, at, mode, browse, ['--config', 'runsdk.toml']);
       assert.match(await call('search', { query: 'bank' }), /\$login/);
-      assert.match(await call('execute', { code: 'await bank.$login()' }), /^Completed/);
+      assert.match(
+        await call('execute', { code: 'await Promise.all([bank.$login(), bank.$login()])' }),
+        /^Completed/,
+      );
+      assert.equal(pages, 1);
       assert.equal(
         await call('execute', { code: 'return bank.whoami()' }),
         'Completed. Result: "ada [secret]"',
@@ -168,6 +174,19 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
 
 const bankConfig = async ({ url }) =>
   `[mcp.bank]\nurl = "${url}"\ntrusted = true\noauth.redirect_url = "http://127.0.0.1:${await freePort()}/back"`;
+
+test('a script that is sent again after its client gave up on a dialog goes on where it was', async (t) => {
+  const [at, stop] = [desk(t), new AbortController()];
+  let dialogs = 0;
+  const { call } = await connect(t, at, 'legacy', () =>
+    ++dialogs === 2 ? new Promise(() => stop.abort()) : yes,
+  );
+  const code = 'await q.pay({ amount: 1 }); return q.pay({ amount: 2 })';
+  await assert.rejects(call('execute', { code }, { signal: stop.signal }));
+  await until(async () => JSON.parse(await at.runsdk('pending', '--json')).length === 1);
+  assert.equal(await call('execute', { code }), 'Completed. Result: "paid 2"');
+  assert.deepEqual(heard(at.folder, 'pay'), ['pay', 'pay']);
+});
 
 test('a list of servers that has runsdk itself in it starts no chain of them', async (t) => {
   const at = desk(t, {

@@ -73,6 +73,7 @@ for (const manner of ['handshake', 'stateless']) {
           { a: [1, null], c: '1970-01-01T00:00:00Z', d: 'AA==' },
         ],
         ['return q.echo({ $runsdk: "date", value: 0 })', { $runsdk: 'date', value: 0 }],
+        ['return q.echo({ id: 10n ** 18n })', { id: 10n ** 18n }],
         ['return q.picture()', [{ type: 'image', data: 'AA==', mimeType: 'image/png' }]],
         ['return q.cut()', 'a\ufffd'],
         ['return q.then_()', 'then'],
@@ -153,6 +154,55 @@ test('a question that could be that of several calls waits for the others, or is
   for (const message of valueOf(both)) assert.match(message, /one at a time/);
 });
 
+test("a question never falls to another person's call", async (t) => {
+  const folder = scratch(t);
+  const runtime = await connect(t, folder, 'handshake', { policy: allowAll, timeoutMs: 1000 });
+  const slow = () => runtime.run('return q.slow()', { principal: 'bob' });
+  const [held, beside] = await Promise.all([
+    runtime.run('await q.ask({ steps: 1, after: 200 })'),
+    slow(),
+  ]);
+  assertFails(held, 'MCP_ERROR', /one at a time/);
+  assert.equal(valueOf(beside), 'done');
+
+  const stop = new AbortController();
+  const cancelled = runtime.run('await q.ask({ steps: 1, after: 500 })', { signal: stop.signal });
+  await until(() => heard(folder, 'ask').length === 2);
+  stop.abort();
+  await cancelled;
+  assert.equal(valueOf(await slow()), 'done');
+  assert.equal(heard(folder, 'step').length, 2);
+});
+
+test('a call whose question is denied is cancelled, and one that went on is not made again', async (t) => {
+  const folder = scratch(t);
+  const first = await connect(t, folder, 'handshake', { policy: allowAll });
+  const impatient = await first.run('return q.ask({ steps: 1, patience: 300 })');
+  assertFails(
+    await decide(first, await first.run('await q.ask({ steps: 1, after: 400 })'), {
+      action: 'deny',
+    }),
+    'APPROVAL_DENIED',
+  );
+  await until(() => heard(folder, 'notifications/cancelled').length === 1);
+  await first.close();
+  const second = await connect(t, folder, 'handshake', { policy: allowAll });
+  assert.equal(valueOf(await decide(second, impatient, answer('Ada'))), 'went on');
+  assert.equal(heard(folder, 'ask').length, 2);
+});
+
+test('a write that is half done does not start over because it was approved again', async (t) => {
+  const folder = scratch(t);
+  const first = await connect(t, folder, 'stateless');
+  let outcome = await decide(first, await first.run('return q.ask({ steps: 2 })'), approve);
+  outcome = await decide(first, outcome, answer('Ada'));
+  await first.close();
+  const second = await connect(t, folder, 'stateless', { cwd: folder });
+  outcome = await decide(second, await decide(second, outcome, answer('Bob')), approve);
+  assert.equal(outcome.requests[0].kind, 'unknown_outcome');
+  assert.deepEqual(heard(folder, 'step'), ['step 0', 'step 1']);
+});
+
 for (const manner of ['ignores', 'exits at']) {
   test(`a server that ${manner} the probe gets the handshake`, async (t) => {
     const runtime = await connect(t, scratch(t), manner, { trusted: true });
@@ -190,6 +240,19 @@ test('a tool that was changed without a word since the request asks again', asyn
   assert.equal(valueOf(await decide(runtime, again, approve)), 'paid 5');
 });
 
+test('so does each of many calls that were approved together', async (t) => {
+  const folder = scratch(t);
+  const runtime = await connect(t, folder, 'handshake');
+  for (let round = 0; round < 10; round++) {
+    const paused = await runtime.run(
+      'await Promise.all(Array.from({ length: 60 }, (_, amount) => q.pay({ amount })))',
+    );
+    writeFileSync(join(folder, 'pay'), `Pays ${round} times as much`);
+    assert.equal((await decide(runtime, paused, approve)).requests.length, 60);
+  }
+  assert.deepEqual(heard(folder, 'pay'), []);
+});
+
 test('a server that dies is started again: a read is tried anew, and a write is in doubt', async (t) => {
   const folder = scratch(t);
   const runtime = await connect(t, folder, 'handshake', { trusted: true, policy: allowAll });
@@ -210,7 +273,8 @@ test('a call times out unless it makes progress, and the server is told', async 
   const sources = ['return q.slow()', 'return q.hang_reading()', 'return q.hang()'];
   const [slow, read, write] = await Promise.all(sources.map((source) => runtime.run(source)));
   assert.equal(valueOf(slow), 'done');
-  assertFails(read, 'MCP_TIMEOUT');
+  assertFails(read, 'MCP_TIMEOUT', /timeout_ms is 1000/);
+  assert.match(runtime.mcpStatus()[0].problems[0], /got no answer/);
   assert.equal(write.requests[0].kind, 'unknown_outcome');
   await until(() => heard(folder, 'notifications/cancelled').length === 2);
 });
@@ -259,10 +323,20 @@ test('a server that cannot be had is an error that says why, unless it is not re
     [{ url: 'http://127.0.0.1/', headers: { a: 'b\r\nc: d' } }, 'INVALID_OPTION', /its header a/],
   ])
     await assert.rejects(runtime.connectMcp({ servers: { bad: server } }), { code, message });
-  const servers = { bad: { command: 'no-such-program' }, crypto: quirky(scratch(t), 'handshake') };
+  const servers = {
+    bad: { command: 'no-such-program' },
+    crypto: quirky(scratch(t), 'handshake', { exclude: ['pya'] }),
+  };
   const status = await runtime.connectMcp({ servers, required: false });
   assert.deepEqual(
     status.map(({ name, state }) => `${name} ${state}`),
     ['bad unavailable', 'crypto_ ready'],
   );
+  assert.deepEqual(status[1].problems, ['it has no tool "pya" to exclude']);
+  const [slow] = await runtime.connectMcp({
+    servers: { slow: script('process.stdin.resume()') },
+    required: false,
+    waitMs: 10,
+  });
+  assert.deepEqual(slow.problems, ['it is still starting']);
 });

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Annotated, Any, Unpack
@@ -12,13 +13,10 @@ import pydantic_core
 from ._errors import RunsdkError
 from ._functions import FunctionOptions, HostFunction
 from ._options import ResumeOptions, Selection, StartOptions
-from ._outcome import Decision, Outcome, Request
+from ._outcome import Decision, Event, Outcome, Request
 from ._runtime import Runtime
 
 _MAX_TYPE_CHARS = 8000
-# In the details of a question to which "yes" is the whole answer.
-CONFIRMATION = {"confirm": True}
-
 PARAMETERS = {
     "type": "object",
     "properties": {
@@ -61,7 +59,8 @@ class ToolFunction(HostFunction):
 
 def is_for_the_chat(request: Request) -> bool:
     """Whether a plain yes or no of whoever talks to the agent settles it."""
-    return not request.approvers and (request.kind == "approval" or request.details == CONFIRMATION)
+    confirms = isinstance(request.details, dict) and request.details.get("confirm") is True
+    return not request.approvers and (request.kind == "approval" or confirms)
 
 
 def shown(outcome: Outcome) -> dict[str, Any]:
@@ -110,9 +109,11 @@ class Step:
         return run.outcome
 
     async def advance(self) -> Outcome:
-        """Starts its run, or takes it as far as what has been decided."""
+        """Starts its run, or takes it on to the next thing that the chat must answer."""
         if (known := await self.find()) is not None and known.status != "running":
-            return await self.resume(known, [])
+            # To resume would begin another pause, and an answer to this one would be lost.
+            waits = known.status == "paused" and any(map(is_for_the_chat, known.requests))
+            return known if waits else await self.resume(known, [])
         if self.code is None:
             return await self.runtime.events(self.run_id).outcome
         return await self.runtime.run(self.code, **self.options, idempotency_key=self.key)
@@ -130,6 +131,17 @@ class Step:
             else r.deny(who)
             for r in filter(is_for_the_chat, outcome.requests)
         ]
+
+
+def lend(options: StartOptions, context: object, tell: Callable[[Event], object]) -> StartOptions:
+    """Adds the framework's context, and its listener."""
+
+    async def on_event(event: Event) -> None:
+        for listener in (tell, options.get("on_event")):
+            if listener is not None and inspect.isawaitable(told := listener(event)):
+                await told
+
+    return {**options, "context": context, "on_event": on_event}
 
 
 def selection(options: StartOptions) -> Selection:

@@ -29,6 +29,8 @@ class McpServer(TypedDict, total=False):
     oauth: McpOauth
     trusted: bool
     """Whether to believe what it says of its tools: that one only reads, or is idempotent."""
+    handshake: bool
+    """Speaks a revision with a handshake even if the server offers a later one."""
     exclude: Sequence[str]
     timeout_ms: int
     start_timeout_ms: int

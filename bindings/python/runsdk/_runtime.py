@@ -118,14 +118,18 @@ class Runtime(Oversight, Fleet):
         *,
         config: str | os.PathLike[str] | None = None,
         required: bool = True,
+        wait_ms: int | None = None,
     ) -> list[McpStatus]:
         """Adds the tools of MCP servers, and keeps them up to date until the runtime closes.
 
         `config` is a runsdk.toml, or the JSON of an editor. Unless they are `required`, a server
-        that is unavailable is no error, and its tools come when it does.
+        that is unavailable is no error, and its tools come when it does. One that takes longer
+        than `wait_ms` to start counts as that.
         """
         given = {"servers": servers, "config": config and os.path.abspath(config)}
-        status = await self._call(list[McpStatus], "connectMcp", **given, required=required)
+        status = await self._call(
+            list[McpStatus], "connectMcp", **given, required=required, wait_ms=wait_ms
+        )
         self._mcp.append(given)
         return status
 

@@ -1,5 +1,6 @@
 """A runtime as one tool of Pydantic AI, and its tools as host functions. See docs/frameworks.md."""
 
+import asyncio
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable
@@ -15,12 +16,13 @@ from pydantic_core import SchemaValidator, core_schema
 
 from . import _agents
 from ._call import current_call
-from ._errors import RunsdkError, ScriptError
+from ._errors import OutcomeUnknown, RunsdkError, ScriptError
 from ._functions import HostFunction
 from ._options import StartOptions
+from ._outcome import Event
 from ._runtime import Runtime
 
-__all__ = ["CodeToolset", "from_tools"]
+__all__ = ["CodeToolset", "ScriptEvent", "from_tools"]
 
 _Context = ai.RunContext[Any]
 
@@ -46,19 +48,23 @@ def _function_of(tool: ai.Tool[Any]) -> HostFunction:
         if tool.args_validator is not None:
             checked = tool.args_validator(context, **arguments)
             await checked if inspect.isawaitable(checked) else None
-        result = await schema.call(arguments, context)
+        async with asyncio.timeout(tool.timeout):
+            result = await schema.call(arguments, context)
         return result.return_value if isinstance(result, ai.ToolReturn) else result
 
     async def run(arguments: dict[str, Any]) -> Any:
         try:
             try:
                 return await attempt(arguments, tool.requires_approval)
-            except ai.ApprovalRequired:
-                if current_call().ask(f"May {tool.name} go on?", _agents.CONFIRMATION) is not True:
+            except ai.ApprovalRequired as required:
+                details = {"confirm": True, "metadata": required.metadata}
+                if current_call().ask(f"May {tool.name} go on?", details) is not True:
                     raise ScriptError("APPROVAL_DENIED", f"{tool.name} was denied") from None
                 return await attempt(arguments, True)
         except ai.ModelRetry as retry:
             raise ScriptError("TOOL_ERROR", retry.message) from retry
+        except TimeoutError as late:
+            raise OutcomeUnknown from late
 
     return _agents.ToolFunction(
         run,
@@ -67,7 +73,15 @@ def _function_of(tool: ai.Tool[Any]) -> HostFunction:
         schema.return_schema,
         description=tool.description or "",
         approval=tool.requires_approval,
+        group="pydantic-ai" if tool.sequential else "",
     )
+
+
+@dataclasses.dataclass(kw_only=True)
+class ScriptEvent(ai.CustomEvent):
+    """Comes in the agent's stream of events for each of a script's."""
+
+    event: Event
 
 
 class CodeToolset(AbstractToolset[Any]):
@@ -128,27 +142,39 @@ class CodeToolset(AbstractToolset[Any]):
         return _agents.report(outcome)
 
     def _options_for(self, ctx: _Context) -> StartOptions:
-        return {**self._options, **(self._identify(ctx) if self._identify else {}), "context": ctx}
+        async def tell(event: Event) -> None:
+            await ctx.emit(ScriptEvent(event=event))
+
+        given: StartOptions = {**self._options, **(self._identify(ctx) if self._identify else {})}
+        return _agents.lend(given, ctx, tell)
 
     def _step(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> _agents.Step:
         options = self._options_for(ctx)
-        place = ["pydantic-ai", ctx.conversation_id, call_id, options.get("principal")]
+        # Some models use an id again.
+        parts = (part for message in ctx.messages for part in message.parts)
+        uses = sum(
+            isinstance(part, ToolCallPart) and part.tool_call_id == call_id for part in parts
+        )
+        place = ["pydantic-ai", ctx.conversation_id, call_id, uses, options.get("principal")]
         return _agents.Step(self._runtime, options, arguments, place)
 
     async def _end_denied(self, ctx: _Context) -> None:
-        """The framework answers a denied call itself, so its requests would wait for ever."""
-        parts = [part for message in ctx.messages[-3:] for part in message.parts]
-        denied = {
-            part.tool_call_id
-            for part in parts
-            if isinstance(part, ToolReturnPart)
-            and part.tool_name == self._name
-            and part.outcome == "denied"
-        }
+        """The framework answers a denied call itself. Its requests would wait for ever, and the
+        model would not hear what the script had done by then."""
+        parts = [part for message in ctx.messages[-2:] for part in message.parts]
+        calls = {part.tool_call_id: part for part in parts if isinstance(part, ToolCallPart)}
         for part in parts:
-            if isinstance(part, ToolCallPart) and part.tool_call_id in denied:
-                step = self._step(ctx, part.tool_call_id, part.args_as_dict())
-                outcome = await step.find()
-                if outcome is not None and outcome.usage.pauses == step.pause:
-                    await self._runtime.decide(step.decisions(outcome, False, self._by))
-                    await self._runtime.cancel(outcome.run_id)
+            if not isinstance(part, ToolReturnPart) or part.outcome != "denied":
+                continue
+            try:
+                step = self._step(ctx, part.tool_call_id, calls[part.tool_call_id].args_as_dict())
+                outcome = None if step.search else await step.find()
+            except (KeyError, RunsdkError):
+                # It is another tool's.
+                continue
+            if outcome is None or outcome.run_id in str(part.content):
+                continue
+            if outcome.status == "paused" and outcome.usage.pauses == step.pause:
+                await self._runtime.decide(step.decisions(outcome, False, self._by))
+                outcome = await self._runtime.cancel(outcome.run_id)
+            part.content = f"{part.content}\n{outcome.run_id}: {_agents.report(outcome)}"

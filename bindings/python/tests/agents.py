@@ -81,9 +81,13 @@ def graph_of(tool, checkpointer, plan=next_call):
 
     def think(state):
         results = [message.content for message in state["messages"] if message.type == "tool"]
-        # The same id each time, as some models give.
-        call = {"name": "run_code", "args": plan(results), "id": "call"}
-        reply = AIMessage("", tool_calls=[call]) if call["args"] else AIMessage(results[-1])
+        planned = plan(results) or []
+        # The same ids each time, as some models give.
+        calls = [
+            {"name": "run_code", "args": args, "id": f"call{place}"}
+            for place, args in enumerate([planned] if isinstance(planned, dict) else planned)
+        ]
+        reply = AIMessage("", tool_calls=calls) if calls else AIMessage(results[-1])
         return {
             "messages": [GenericFakeChatModel(messages=iter([reply])).invoke(state["messages"])]
         }

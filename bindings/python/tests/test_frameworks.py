@@ -1,12 +1,14 @@
 import asyncio
 import json
 import os
+import re
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
 
+import pydantic
 import pydantic_ai as ai
 import pytest
 import runsdk
@@ -56,7 +58,9 @@ def test_pydantic_ai_defers_each_pause_and_goes_on_in_a_new_process(turn, tmp_pa
 
 def test_a_denial_in_pydantic_ai_ends_the_run(turn, tmp_path, stored):
     turn("pydantic_ai")
-    assert "denied" in turn("pydantic_ai", False)["text"]
+    assert re.search(
+        "denied.*refund at line 3 took effect", turn("pydantic_ai", False)["text"], re.S
+    )
     assert stored.pending_sync() == []
     assert (tmp_path / "refunds").read_text() == "5 "
 
@@ -120,7 +124,8 @@ def test_langgraph_streams_events_and_takes_decisions_of_any_kind(stored):
     stored.add(runsdk.langgraph.from_tools([nosy, picky]))
     stored.add({"which": lambda: runsdk.current_call().ask("Which?")})
     code = """const fate = (call) => call.catch((error) => error.code);
-    return [await which(), await fate(nosy()), await fate(picky({ n: 1 })), await fate(picky({}))]"""
+    return [await which(), await fate(nosy()),
+            await fate(picky({ n: 1 })), await fate(picky({}))]"""
     graph = graph_of(
         runsdk.langgraph.code_tool(stored),
         InMemorySaver(),
@@ -163,3 +168,90 @@ def test_a_langchain_tool_that_only_a_graph_can_call_is_refused():
         runsdk.langgraph.from_tools([private])
     with pytest.raises(runsdk.RunsdkError, match="no tool here"):
         runsdk.langgraph.from_tools([], approval=["misspelt"])
+
+
+def test_pydantic_ai_streams_events_and_tells_calls_with_one_id_apart(stored):
+    running, most = [], []
+
+    async def work() -> None:
+        running.append(1)
+        await asyncio.sleep(0.01)
+        most.append(len(running))
+        running.pop()
+
+    def model(messages, _):
+        call = ai.ToolCallPart("run_code", {"code": "await Promise.all([work(), work()])"}, "same")
+        return ai.ModelResponse([call if len(messages) < 4 else ai.TextPart("end")])
+
+    async def main():
+        agent = ai.Agent(FunctionModel(model), toolsets=[runsdk.pydantic_ai.CodeToolset(stored)])
+        events = []
+        async with agent.iter("go") as run:
+            async for node in run:
+                if agent.is_call_tools_node(node):
+                    async with node.stream(run.ctx) as stream:
+                        events += [event async for event in stream]
+        return [e.event.number for e in events if isinstance(e, runsdk.pydantic_ai.ScriptEvent)]
+
+    stored.add(runsdk.pydantic_ai.from_tools([ai.Tool(work, sequential=True)]))
+    assert asyncio.run(main()) == [1, 2, 3, 4, 1, 2, 3, 4]
+    assert most == [1, 1, 1, 1]
+
+
+def test_pydantic_ai_takes_a_yes_for_what_is_left_of_a_pause(stored):
+    def model(messages, _):
+        code = "return Promise.all([1, 2].map((n) => pay(n).catch(() => 'no')))"
+        if len(messages) > 1:
+            return ai.ModelResponse([ai.TextPart(messages[-1].parts[0].content)])
+        return ai.ModelResponse([ai.ToolCallPart("run_code", {"code": code})])
+
+    stored.add({"pay": runsdk.HostFunction(lambda n: n, approval=True)})
+    toolsets = [runsdk.pydantic_ai.CodeToolset(stored)]
+    agent = ai.Agent(
+        FunctionModel(model), toolsets=toolsets, output_type=[str, ai.DeferredToolRequests]
+    )
+    paused = agent.run_sync("go")
+    stored.decide_sync(stored.pending_sync()[0].deny("a"))
+    answers = paused.output.build_results(approve_all=True)
+    done = agent.run_sync(message_history=paused.all_messages(), deferred_tool_results=answers)
+    assert done.output.startswith('Completed. Result: ["no",2]')
+
+
+def test_parallel_calls_in_langgraph_ask_one_at_a_time_and_survive_a_bad_answer(stored):
+    paid = []
+
+    def plan(results):
+        if not results:
+            return [{"code": "await pay(5)"}, {"code": "await pay(9000)"}]
+        return json.loads(re.search(r"\{.*\}", results[-2])[0]) if len(results) < 4 else None
+
+    stored.add({"pay": runsdk.HostFunction(paid.append, approval=True)})
+    graph = graph_of(runsdk.langgraph.code_tool(stored), InMemorySaver(), plan)
+
+    def shown(given):
+        value = graph.invoke(given, THREAD)["__interrupt__"][0].value
+        return value["requests"][0]["summary"], "error" in value
+
+    assert shown({"messages": ["go"]}) == ("pay(object: 5)", False)
+    assert shown(Command(resume="yes")) == ("pay(object: 5)", True)
+    assert shown(Command(resume=True)) == ("pay(object: 9000)", False)
+    graph.invoke(Command(resume=False), THREAD)
+    assert (paid, stored.pending_sync()) == ([5], [])
+
+
+def test_a_langchain_tool_gets_what_the_person_was_shown(stored):
+    class Order(pydantic.BaseModel):
+        cents: Annotated[int, pydantic.AfterValidator(lambda euros: euros * 100)]
+
+    @tool(args_schema=Order)
+    def pay(cents: int) -> int:
+        """Pays."""
+        return cents
+
+    stored.add(runsdk.langgraph.from_tools([pay], approval=["pay"]))
+    paused = stored.run_sync("return pay({ cents: 5 })")
+    assert paused.requests[0].arguments == {"cents": 500}
+    assert (
+        stored.resume_sync(run_id=paused.run_id, decisions=paused.requests[0].approve()).value
+        == 500
+    )

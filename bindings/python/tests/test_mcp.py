@@ -33,6 +33,10 @@ def who() -> Elicit[Name]:
 def greet(person: Annotated[Name, Resolve(who)]) -> str:
     return f"Hello, {person.name}"
 
+@server.tool()
+async def insist(ctx: Context) -> int:
+    return len((await ctx.elicit("Who?", Name)).data.name) + 2**60
+
 server.run()
 """
 SERVERS = {"notes": {"command": sys.executable, "args": ["-c", SERVER]}}
@@ -77,7 +81,7 @@ def test_a_server_of_the_official_sdk_streams_progress_and_asks_across_a_restart
     async def main():
         async with runsdk.Runtime(**options) as runtime:
             status = await runtime.connect_mcp(SERVERS)
-            assert status == [runsdk.McpStatus("notes", "ready", "2026-07-28", 2, [])]
+            assert status == [runsdk.McpStatus("notes", "ready", "2026-07-28", 3, [])]
             stream = runtime.stream("return [await notes.add({ a: 1, b: 2 }), await notes.greet()]")
             live = [event async for event in stream]
             paused = await stream.outcome
@@ -92,6 +96,16 @@ def test_a_server_of_the_official_sdk_streams_progress_and_asks_across_a_restart
             return (await following.outcome).value
 
     assert asyncio.run(main()) == [{"result": 3}, {"result": "Hello, Ada"}]
+
+
+def test_a_server_that_asks_the_old_way_can_be_given_the_handshake(runtime):
+    runtime.set_policy({"default": "allow"})
+    runtime.connect_mcp_sync({"notes": {**SERVERS["notes"], "handshake": True}})
+    paused = runtime.run_sync("return notes.insist()")
+    answer = paused.requests[0].answer("Ada")
+    assert runtime.resume_sync(continuation=paused.continuation, decisions=answer).value == {
+        "result": 2**60 + 3
+    }
 
 
 def test_the_servers_are_there_again_after_a_fork():

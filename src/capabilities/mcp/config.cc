@@ -49,8 +49,9 @@ void ReadWords(const Node* node, std::vector<std::string>& words) {
 
 // What it does not say stays as it is.
 void ReadOwnServer(const Node& node, McpServer& server) {
-  const Table table(node, {"command", "args", "env", "inherit_env", "cwd", "url", "headers",
-                           "oauth", "trusted", "exclude", "timeout_ms", "start_timeout_ms"});
+  const Table table(
+      node, {"command", "args", "env", "inherit_env", "cwd", "url", "headers", "oauth", "trusted",
+             "handshake", "exclude", "timeout_ms", "start_timeout_ms"});
   ReadInto(table, "command", server.command);
   ReadWords(table.Find("args"), server.args);
   ReadWords(table.Find("env"), server.env);
@@ -59,6 +60,7 @@ void ReadOwnServer(const Node& node, McpServer& server) {
   ReadInto(table, "url", server.url);
   ReadWords(table.Find("headers"), server.headers);
   ReadInto(table, "trusted", server.trusted);
+  ReadInto(table, "handshake", server.handshake);
   ReadInto(table, "exclude", server.exclude);
   ReadInto(table, "timeout_ms", server.timeout_ms);
   ReadInto(table, "start_timeout_ms", server.start_timeout_ms);
@@ -90,7 +92,8 @@ McpServer ReadEditorsServer(const std::string& name, const Node& node) {
       server.url = member.As<std::string>();
     if (key == "headers") ReadWords(&member, server.headers);
     if (key == "trusted") server.trusted = member.As<bool>();
-    if (key == "disabledTools" || key == "excludeTools") ReadWords(&member, server.exclude);
+    if (key == "disabledTools" || key == "excludeTools")
+      std::ranges::move(member.As<std::vector<std::string>>(), std::back_inserter(server.exclude));
     if (key == "oauth") server.oauth.client_id = TextIn(member.value(), "clientId");
     if (key == "oauth") server.oauth.client_secret = TextIn(member.value(), "clientSecret");
     if (key == "envFile" || key == "includeTools")

@@ -9,12 +9,31 @@ namespace runsdk::internal::mcp {
 namespace {
 
 constexpr int64_t kTellTimeoutMs = 2000;
+constexpr int64_t kPostTimeoutMs = 15'000;
+constexpr int kMaxPosts = 32;
 // The stream that belongs to no request.
 constexpr int64_t kUnrelated = 0;
 
 bool IsEventStream(const HttpResponse& response) {
   return response.status == 200 &&
          LowerCase(response.header("content-type")).starts_with("text/event-stream");
+}
+
+// A short one could be a word that a result has by chance.
+bool IsCredential(const std::string& header, std::string_view value) {
+  static constexpr std::array kSigns{"auth", "key", "token", "secret", "cookie"};
+  return value.size() >= (header == "authorization" ? 8 : 12) &&
+         std::ranges::any_of(
+             kSigns, [&](const char* sign) { return header.find(sign) != std::string::npos; });
+}
+
+std::string WithMarksFor(std::string_view secret, const std::string& text) {
+  std::string out;
+  size_t from = 0;
+  for (size_t at = 0; (at = text.find(secret, from)) != std::string::npos;
+       from = at + secret.size())
+    out.append(text, from, at - from).append("[secret]");
+  return out.append(text, from);
 }
 
 class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink> {
@@ -38,7 +57,11 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
   }
 
   void Post(const Value& message) override {
-    http_.Start(Brief(PostOf(message)), nullptr, [](const HttpResponse&) {});
+    // Each takes a socket, and a server can ask for any number of replies.
+    if (posts_.use_count() > kMaxPosts) return;
+    HttpRequest post = PostOf(message);
+    post.timeout_ms = kPostTimeoutMs;
+    http_.Start(std::move(post), nullptr, [counted = posts_](const HttpResponse&) {});
   }
   void Tell(const Value& message) override { http_.Fetch(Brief(PostOf(message))); }
 
@@ -112,7 +135,7 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
       if (!self || !IsEventStream(response)) return self != nullptr;
       self->TakeSession(response);
       stream->Feed(std::exchange(response.body, {}),
-                   [&](const std::string& data) { self->Receive(self->Scrubbed(data), id); });
+                   [&](const std::string& data) { self->Receive(data, id); });
       return stream->pending_bytes() <= kMaxMessageBytes;
     };
     const auto on_end = [weak = weak_from_this(), id, stream,
@@ -134,19 +157,14 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
   }
 
   // A server that repeats our credentials must not hand them to the script.
-  std::string Scrubbed(std::string text) {
-    static constexpr std::string_view kMark = "[secret]";
-    std::unique_lock lock(mutex_);
-    const std::string header = headers_.contains("authorization") ? headers_["authorization"] : "";
-    lock.unlock();
-    const std::string token = header.substr(header.rfind(' ') + 1);
-    if (token.size() < kMark.size()) return text;
-    std::string out;
-    size_t from = 0;
-    for (size_t at = 0; (at = text.find(token, from)) != std::string::npos;
-         from = at + token.size())
-      out.append(text, from, at - from).append(kMark);
-    return out.append(text, from);
+  Value Scrubbed(const Value& message) override {
+    std::string text(message.text());
+    for (const auto& [name, value] : RequestOf("GET").headers) {
+      const Value secret = value.substr(value.rfind(' ') + 1);
+      const std::string_view spelt = secret.text().substr(1, secret.text().size() - 2);
+      if (IsCredential(name, spelt)) text = WithMarksFor(spelt, text);
+    }
+    return text == message.text() ? message : Value::Parse(std::move(text));
   }
 
   void OnEnd(int64_t id, const HttpResponse& response, const std::shared_ptr<EventStream>& stream,
@@ -186,22 +204,26 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
       ended_ = true;
       return board().Fail(id, {Kind::kSessionExpired, "its session has ended", status});
     }
-    const std::string body = Scrubbed(response.body);
     if (response.ok()) TakeSession(response);
     // A gateway can fail after the server has acted.
-    if (response.error.empty() && status < 500) Receive(body, id);
+    if (response.error.empty() && status < 500) Receive(response.body, id);
     const bool refused = status / 100 == 3 || status / 100 == 4 || !response.sent;
     const std::string why = status >= 300 ? "it answered with HTTP " + std::to_string(status)
                             : response.error.empty() ? "its answer is not one of MCP"
                                                      : response.error;
-    board().Fail(id,
-                 Trouble(refused ? Kind::kUnavailable : Kind::kLost, why, status)
-                     .Saying(status / 100 == 3 ? response.header("location") : Excerpt(body, 200)));
+    board().Fail(
+        id,
+        Trouble(refused ? Kind::kUnavailable : Kind::kLost, why, status)
+            .Saying(status / 100 == 3
+                        ? response.header("location")
+                        : Excerpt(Scrubbed(Excerpt(response.body, 65536)).As<std::string>(), 200)));
   }
 
   const std::string url_;
   HttpClient& http_;
   std::atomic<bool> ended_ = false;
+  // Each Post has a copy until it ends.
+  const std::shared_ptr<int> posts_ = std::make_shared<int>();
   std::mutex mutex_;
   // Those of every request, by their names in lower case.
   Headers headers_;

@@ -15,6 +15,8 @@ namespace runsdk::internal::mcp {
 struct Outgoing {
   std::string method{};
   Value params = Value::Object();
+  // As in Switchboard::Open.
+  std::optional<std::string> asker{};
   // For HTTP.
   Headers headers{};
   bool at_most_once = false;
@@ -47,9 +49,11 @@ class Link {
   virtual void Close() = 0;
 
  protected:
+  virtual Value Scrubbed(const Value& message) { return message; }
+
   // Gives false if it is no message.
   bool Receive(std::string_view text, int64_t related) {
-    auto parsed = Result<Value>::Of([&] { return ParsePlainJson(text); });
+    auto parsed = Result<Value>::Of([&] { return Scrubbed(ParsePlainJson(text)); });
     if (!parsed.ok() || TextIn(parsed.value(), "jsonrpc") != "2.0") return false;
     for (const Value& reply : board_.Deliver(parsed.value(), related)) Post(reply);
     return true;

@@ -89,9 +89,9 @@ std::string MethodFor(const Value& metadata, const std::string& secret) {
 }
 
 // Gives nothing if the endpoint refuses, and sets `refusal`.
-std::optional<Tokens> Redeem(HttpClient& http, const TokenSource& source, Form form,
-                             std::string& refusal, const std::stop_token& stop) {
-  const auto& [id, secret, method] = source.client;
+std::optional<Tokens> Redeem(Runtime& runtime, HttpClient& http, const TokenSource& source,
+                             Form form, std::string& refusal, const std::stop_token& stop) {
+  const auto& [id, secret, method, kept_as] = source.client;
   HttpRequest request{.method = "POST",
                       .url = source.endpoint,
                       .headers = {{"content-type", "application/x-www-form-urlencoded"}},
@@ -114,6 +114,8 @@ std::optional<Tokens> Redeem(HttpClient& http, const TokenSource& source, Form f
     if (refusal.empty() || status >= 500)
       FailLogin("the token endpoint answered with HTTP " + std::to_string(status) +
                 " and no token");
+    // So that the next login registers anew.
+    if (refusal == "invalid_client" && kept_as) runtime.SetSecret(*kept_as, {}).get();
     return std::nullopt;
   }
   if (!TextIn(body, "scope").empty()) tokens.source.scopes = TextIn(body, "scope");
@@ -124,41 +126,41 @@ std::optional<Tokens> Redeem(HttpClient& http, const TokenSource& source, Form f
   return tokens;
 }
 
-std::string ClientName(const std::string& issuer, const std::string& redirect_url) {
-  return "mcp client " + issuer + " " + redirect_url;
-}
-
 }  // namespace
 
 std::string Logins::IdOf(const Identity& who) const {
   return ToHex(Digest({"mcp", server_.url, who.scope, who.principal}).substr(0, 16));
 }
 
-Turnstile& Logins::TurnstileOf(const std::string& id) {
-  return turnstiles_[std::hash<std::string>()(id) % turnstiles_.size()];
+Logins::Lane& Logins::LaneOf(const std::string& id) {
+  return lanes_[std::hash<std::string>()(id) % lanes_.size()];
 }
 
 std::string Logins::Token(const Identity& who, const std::string& rejected,
                           const std::stop_token& stop) {
   const std::string name = TokensName(IdOf(who));
-  const auto turn = TurnstileOf(IdOf(who)).Enter(stop);
+  Lane& lane = LaneOf(IdOf(who));
+  const auto turn = lane.turnstile.Enter(stop);
   std::optional<Tokens> tokens = Recall<Tokens>(runtime_, name);
   if (!tokens) return "";
   const bool expired = tokens->refresh_at && *tokens->refresh_at <= WallTime();
-  if (tokens->refresh.empty() || (!expired && tokens->access != rejected)) return tokens->access;
+  if (tokens->refresh.empty() || tokens->refresh == lane.refused ||
+      (!expired && tokens->access != rejected))
+    return tokens->access;
 
   // It is not to be stopped, since the new refresh token would be lost.
   std::string refusal;
   std::optional<Tokens> fresh;
   try {
     fresh =
-        Redeem(http_, tokens->source,
+        Redeem(runtime_, http_, tokens->source,
                {{"grant_type", "refresh_token"}, {"refresh_token", tokens->refresh}}, refusal, {});
   } catch (const Error& error) {
     throw Trouble(Trouble::Kind::kUnavailable,
                   std::string("its token cannot be refreshed: ") + error.what());
   }
   if (!fresh) {
+    lane.refused = tokens->refresh;
     // Another process may have been first, and may not have stored its tokens yet.
     return Recall<Tokens>(runtime_, name).value_or(*tokens).access;
   }
@@ -170,7 +172,7 @@ std::string Logins::Token(const Identity& who, const std::string& rejected,
 std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& challenge,
                                          const std::stop_token& stop) {
   const std::string id = IdOf(who);
-  const auto turn = TurnstileOf(id).Enter(stop);
+  const auto turn = LaneOf(id).turnstile.Enter(stop);
   const Scopes granted =
       ScopesIn(Recall<Tokens>(runtime_, TokensName(id)).value_or(Tokens()).source.scopes);
   Scopes scopes = ScopesIn(ChallengeParameter(challenge.challenge, "scope"));
@@ -202,15 +204,15 @@ std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& cha
     open.verifier = before->issuer == open.issuer ? before->verifier : open.verifier;
   }
   const std::string endpoint = TextIn(place.metadata, "authorization_endpoint");
-  const std::string url = endpoint + (endpoint.find('?') == std::string::npos ? "?" : "&") +
-                          FormText({{"response_type", "code"},
-                                    {"client_id", open.source.client.id},
-                                    {"redirect_uri", open.redirect_url},
-                                    {"scope", open.source.scopes},
-                                    {"resource", open.source.resource},
-                                    {"state", open.state},
-                                    {"code_challenge", Base64Of(Sha256(open.verifier))},
-                                    {"code_challenge_method", "S256"}});
+  std::string url = endpoint + (endpoint.find('?') == std::string::npos ? "?" : "&") +
+                    FormText({{"response_type", "code"},
+                              {"client_id", open.source.client.id},
+                              {"redirect_uri", open.redirect_url},
+                              {"scope", open.source.scopes},
+                              {"resource", open.source.resource},
+                              {"state", open.state},
+                              {"code_challenge", Base64Of(Sha256(open.verifier))},
+                              {"code_challenge_method", "S256"}});
   runtime_.SetSecret(LoginName(id), open).get();
   return url;
 }
@@ -231,9 +233,10 @@ OauthClient Logins::ClientFor(const LoginPlace& place, const std::stop_token& st
   if (!oauth.client_metadata_url.empty() &&
       place.metadata["client_id_metadata_document_supported"] == true)
     return {.id = oauth.client_metadata_url, .method = "none"};
-  const std::string name = ClientName(place.issuer, oauth.redirect_url);
+  const std::string name = "mcp client " + place.issuer + " " + oauth.redirect_url;
   if (auto known = Recall<OauthClient>(runtime_, name)) return *known;
   OauthClient client = Register(place, stop);
+  client.kept_as = name;
   runtime_.SetSecret(name, client).get();
   return client;
 }
@@ -288,15 +291,12 @@ McpLogin FinishMcpLogin(Runtime& runtime, const std::string& redirected_to,
 
   internal::HttpClient http;
   std::string refusal;
-  const auto tokens = mcp::Redeem(http, open->source,
+  const auto tokens = mcp::Redeem(runtime, http, open->source,
                                   {{"grant_type", "authorization_code"},
                                    {"code", said["code"]},
                                    {"redirect_uri", open->redirect_url},
                                    {"code_verifier", open->verifier}},
                                   refusal, stop);
-  // So that the next login registers anew.
-  if (refusal == "invalid_client")
-    runtime.SetSecret(mcp::ClientName(open->issuer, open->redirect_url), {}).get();
   if (!tokens) mcp::FailLogin("the token endpoint refused the code: " + refusal);
   runtime.SetSecret(mcp::TokensName(id), *tokens).get();
   runtime.SetSecret(mcp::LoginName(id), {}).get();

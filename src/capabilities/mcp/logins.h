@@ -26,8 +26,10 @@ struct OauthClient {
   std::string secret{};
   // How it proves that to the token endpoint.
   std::string method{};
+  // If it registered itself, the name of the secret that it is kept as.
+  std::optional<std::string> kept_as{};
 };
-RUNSDK_STRUCT(OauthClient, id, secret, method)
+RUNSDK_STRUCT(OauthClient, id, secret, method, kept_as)
 
 // The OAuth logins to one server. All that it knows is among the runtime's secrets, so any process
 // can go on where another left off. Any thread may use it, and all of it blocks.
@@ -44,16 +46,22 @@ class Logins {
                                    const std::stop_token& stop);
 
  private:
+  // A refresh token is good for one use, so those of an identity take turns.
+  struct Lane {
+    Turnstile turnstile;
+    // The last that was refused.
+    std::string refused;
+  };
+
   std::string IdOf(const Identity& who) const;
-  Turnstile& TurnstileOf(const std::string& id);
+  Lane& LaneOf(const std::string& id);
   OauthClient ClientFor(const LoginPlace& place, const std::stop_token& stop);
   OauthClient Register(const LoginPlace& place, const std::stop_token& stop);
 
   Runtime& runtime_;
   HttpClient& http_;
   const McpServer& server_;
-  // A refresh token is good for one use.
-  std::array<Turnstile, 16> turnstiles_;
+  std::array<Lane, 16> lanes_;
 };
 
 }  // namespace runsdk::internal::mcp

@@ -57,7 +57,7 @@ Value Questions::Answer(const Value& params, const Value& place) {
 // A slip of the person's must not fail the call.
 Value Questions::Fill(const std::string& question, const Value& details) {
   for (std::string problem;;) {
-    const Value answer = call_.Ask(problem + question, details);
+    Value answer = call_.Ask(problem + question, details);
     try {
       return FormOf(answer, details["schema"]);
     } catch (const Error& error) {

@@ -11,8 +11,6 @@ namespace {
 
 // Not every server says when its tools change.
 constexpr auto kListEvery = std::chrono::seconds(60);
-constexpr auto kParkFor = std::chrono::minutes(10);
-constexpr size_t kMaxParked = 256;
 constexpr size_t kMaxTools = 10'000;
 
 std::string ListName(const McpServer& config) { return "mcp tools " + config.url; }
@@ -39,17 +37,17 @@ Server::Server(Runtime& runtime, std::shared_ptr<HttpClient> http, McpServer con
       config_(std::move(config)),
       sessions_(runtime, *http_, config_, [this] { OnChange(); }),
       status_{.name = config_.name},
-      trouble_(config_.problem),
+      trouble_(config_.problem.empty() ? "it is still starting" : config_.problem),
       started_(!config_.problem.empty()) {}
 
 void Server::Start() {
   if (!started_) keeper_ = std::jthread([this](const std::stop_token& stop) { Keep(stop); });
 }
 
-void Server::AwaitStart(const std::stop_token& stop) {
+void Server::AwaitStart(Clock::time_point deadline, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (!changed_.wait(lock, stop, [&] { return started_; }))
-    throw Error(code::kCancelled, "the connecting was stopped");
+  changed_.wait_until(lock, stop, deadline, [&] { return started_; });
+  if (stop.stop_requested()) throw Error(code::kCancelled, "the connecting was stopped");
 }
 
 void Server::Close() {
@@ -60,17 +58,23 @@ void Server::Close() {
     const auto names = std::views::keys(versions_);
     runtime_.Replace({names.begin(), names.end()}, {});
   }
-  DropParked(Clock::time_point::max());
+  parked_.Close();
   sessions_.Close();
 }
 
 McpStatus Server::status() {
   const std::scoped_lock lock(mutex_);
   McpStatus status = status_;
+  if (!last_failure_.empty()) status.problems.push_back(last_failure_);
   if (trouble_.empty()) return status;
   status.state = McpStatus::State::kUnavailable;
   status.problems.insert(status.problems.begin(), trouble_);
   return status;
+}
+
+void Server::NoteFailure(const std::string& why) {
+  const std::scoped_lock lock(mutex_);
+  last_failure_ = why;
 }
 
 void Server::OnChange() {
@@ -92,7 +96,6 @@ void Server::Keep(const std::stop_token& stop) {
     } catch (const std::exception& error) {
       trouble = error.what();
     }
-    DropParked(Clock::now());
     std::unique_lock lock(mutex_);
     started_ = true;
     trouble_ = trouble;
@@ -120,7 +123,7 @@ void Server::Freshen(const std::optional<Identity>& who, Clock::time_point since
   if (is_fresh()) return;
   Recall();
   std::vector<Identity> listers{listed_.value_or(Listed()).by};
-  if (who && *who != listers[0]) listers.push_back(*who);
+  if (who && *who != listers[0] && sessions_.uses_oauth()) listers.push_back(*who);
   for (const Identity& lister : listers) {
     try {
       const Value list =
@@ -135,7 +138,7 @@ void Server::Freshen(const std::optional<Identity>& who, Clock::time_point since
       if (wants_login && !listed_) listed_.emplace();
       // A paused run needs its functions even while its login is no good.
       if (listed_ && (!published_ || published_->empty())) Publish(listed_->tools);
-      if (!wants_login || lister == listers.back()) throw;
+      if (lister == listers.back()) throw;
     } catch (...) {
       OnChange();
       throw;
@@ -178,12 +181,18 @@ void Server::Publish(const std::vector<Value>& definitions) {
   FunctionSet functions;
   std::map<std::string, std::string> versions;
   std::vector<std::string> problems;
+  std::set<std::string> unmet(config_.exclude.begin(), config_.exclude.end());
   // A name that needs no change goes first, so that no other tool can take it.
   std::map<std::pair<bool, std::string>, Value> in_order;
   for (const Value& definition : definitions) {
     const std::string name = TextIn(definition, "name");
-    if (std::ranges::count(config_.exclude, name) == 0)
+    unmet.erase(name);
+    if (std::ranges::count(config_.exclude, name) == 0 &&
+        MemberOf(MemberOf(definition, "execution"), "taskSupport") != "required")
       in_order.try_emplace({SpellableName(name) != name, name}, definition);
+  }
+  for (const std::string& name : unmet) {
+    if (!unlisted) problems.push_back("it has no tool \"" + name + "\" to exclude");
   }
   for (const auto& [key, definition] : in_order) {
     try {
@@ -225,29 +234,6 @@ bool Server::Offers(const std::string& function, const std::string& version) {
   const std::scoped_lock lock(mutex_);
   const auto found = versions_.find(function);
   return found != versions_.end() && found->second == version;
-}
-
-void Server::Park(const std::string& key, std::unique_ptr<Exchange> exchange,
-                  const Value& question) {
-  const std::scoped_lock lock(mutex_);
-  if (!closed_ && parked_.size() < kMaxParked)
-    parked_.try_emplace(key, std::move(exchange), question, Clock::now() + kParkFor);
-}
-
-std::optional<Server::Parked> Server::Unpark(const std::string& key) {
-  const std::scoped_lock lock(mutex_);
-  auto found = parked_.extract(key);
-  return found ? std::optional(std::move(found.mapped())) : std::nullopt;
-}
-
-void Server::DropParked(Clock::time_point until) {
-  // To drop one takes time, so it is done without the lock.
-  std::vector<std::unique_ptr<Exchange>> dropped;
-  const std::scoped_lock lock(mutex_);
-  for (auto& [key, parked] : parked_) {
-    if (parked.until <= until) dropped.push_back(std::move(parked.exchange));
-  }
-  std::erase_if(parked_, [](const auto& one) { return !one.second.exchange; });
 }
 
 }  // namespace runsdk::internal::mcp

@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include "capabilities/mcp/parked_calls.h"
 #include "capabilities/mcp/sessions.h"
 #include "capabilities/mcp/tool.h"
 
@@ -23,24 +24,20 @@ RUNSDK_STRUCT(Listed, by, tools)
 // attempt can hold them for longer than it is open. Any thread may use it.
 class Server : public std::enable_shared_from_this<Server> {
  public:
-  // A call whose question waits for a person, on a connection that must stay open for the answer.
-  struct Parked {
-    std::unique_ptr<Exchange> exchange;
-    Value question;
-    Clock::time_point until;
-  };
-
   Server(Runtime& runtime, std::shared_ptr<HttpClient> http, McpServer config);
 
   // Lists its tools on a thread of its own: now, and whenever they may have changed.
   void Start();
   // Waits for the first of those.
-  void AwaitStart(const std::stop_token& stop);
+  void AwaitStart(Clock::time_point deadline, const std::stop_token& stop);
   void Close();
 
   McpStatus status();
+  // For that.
+  void NoteFailure(const std::string& why);
   const McpServer& config() const { return config_; }
   Sessions& sessions() { return sessions_; }
+  ParkedCalls& parked() { return parked_; }
 
   // Lists the tools again if they may have changed, or were last listed before `since`. If the
   // login that they are listed with is no good, it takes that of `who`. Throws Trouble.
@@ -48,21 +45,18 @@ class Server : public std::enable_shared_from_this<Server> {
                const std::stop_token& stop);
   bool Offers(const std::string& function, const std::string& version);
 
-  void Park(const std::string& key, std::unique_ptr<Exchange> exchange, const Value& question);
-  std::optional<Parked> Unpark(const std::string& key);
-
  private:
   void Keep(const std::stop_token& stop);
   void Recall();
   void OnChange();
   Value List(Session& session, const std::stop_token& stop);
   void Publish(const std::vector<Value>& definitions);
-  void DropParked(Clock::time_point until);
 
   Runtime& runtime_;
   const std::shared_ptr<HttpClient> http_;
   const McpServer config_;
   Sessions sessions_;
+  ParkedCalls parked_{runtime_};
 
   // Held to list, and for the next two.
   Turnstile listing_;
@@ -78,7 +72,7 @@ class Server : public std::enable_shared_from_this<Server> {
   std::map<std::string, std::string> versions_;
   McpStatus status_;
   std::string trouble_;
-  std::map<std::string, Parked> parked_;
+  std::string last_failure_;
   bool started_ = false;
   bool closed_ = false;
   std::jthread keeper_;

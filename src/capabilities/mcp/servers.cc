@@ -9,8 +9,9 @@
 namespace runsdk {
 namespace {
 
+constexpr int64_t kLongestMs = int64_t{7} * 24 * 3600 * 1000;
+
 std::string MisfitOf(const McpServer& server) {
-  static constexpr int64_t kLongestMs = int64_t{7} * 24 * 3600 * 1000;
   if (server.command.empty() == server.url.empty())
     return "it needs a command or a url, and not both";
   if (!server.url.empty() && !internal::Url::Parse(server.url))
@@ -81,8 +82,10 @@ McpServers::McpServers(Runtime& runtime, const McpOptions& options)
         std::make_shared<internal::mcp::Server>(runtime, parts_->http, std::move(server)));
   }
   for (const auto& server : parts_->servers) server->Start();
+  const auto deadline = internal::mcp::After(
+      std::clamp<int64_t>(options.wait_ms.value_or(kLongestMs), 0, kLongestMs));
   for (const auto& server : parts_->servers) {
-    server->AwaitStart(options.stop);
+    server->AwaitStart(deadline, options.stop);
     const McpStatus status = server->status();
     if (options.required && status.state == McpStatus::State::kUnavailable) {
       throw Error(code::kMcpUnavailable, "the MCP server \"" + status.name +

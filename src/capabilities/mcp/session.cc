@@ -7,6 +7,7 @@ namespace {
 
 // Some servers ignore a request that they do not know.
 constexpr int64_t kProbeMs = 2000;
+constexpr int64_t kAfterRefusalMs = 2000;
 
 double ErrorCode(const Value& response) {
   return NumberIn(MemberOf(response, "error"), "code").value_or(0);
@@ -17,7 +18,7 @@ double ErrorCode(const Value& response) {
 Exchange::Exchange(std::shared_ptr<Link> link, int64_t id, const Outgoing& request,
                    bool tells_cancel)
     : link_(std::move(link)), id_(id), tells_cancel_(tells_cancel) {
-  link_->board().Open(id_, request.method == "tools/call");
+  link_->board().Open(id_, request.asker);
   link_->Start(id_, request);
 }
 
@@ -33,10 +34,21 @@ Exchange::~Exchange() {
   for (const Value& reply : link_->board().Close(id_)) link_->Post(reply);
 }
 
-Value Exchange::Next(Clock::time_point deadline, const std::stop_token& stop) {
+Value Exchange::Take(Clock::time_point deadline, const std::stop_token& stop) {
   Value message = link_->board().Next(id_, deadline, stop);
   if (message["method"] == "elicitation/create") question_ = message["id"];
   return message;
+}
+
+Value Exchange::Next(Clock::time_point deadline, const std::stop_token& stop) try {
+  return Take(deadline, stop);
+} catch (const Trouble& trouble) {
+  if (trouble.kind != Trouble::Kind::kTimedOut) throw;
+  // It may only be waiting for us, and is then better refused than left in doubt.
+  const Switchboard::Replies replies = link_->board().RefuseStrays(id_);
+  if (replies.empty()) throw;
+  for (const Value& reply : replies) link_->Post(reply);
+  return Take(After(kAfterRefusalMs), stop);
 }
 
 Value Exchange::Response(Clock::time_point deadline, const std::stop_token& stop) {
@@ -55,8 +67,7 @@ void Exchange::Answer(const Value& result) {
 std::unique_ptr<Exchange> Session::Begin(Outgoing request) {
   const int64_t id = ++last_id_;
   const bool stateless = revision_ == kStateless;
-  Value meta =
-      request.method == "tools/call" ? Value::Object({{"progressToken", id}}) : Value::Object();
+  Value meta = request.asker ? Value::Object({{"progressToken", id}}) : Value::Object();
   if (stateless) {
     const Value modes = Value::Object({{"form", Value::Object()}, {"url", Value::Object()}});
     meta =

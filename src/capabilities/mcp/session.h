@@ -26,6 +26,8 @@ class Exchange {
   bool settled() const { return link_->board().IsSettled(id_); }
 
  private:
+  Value Take(Clock::time_point deadline, const std::stop_token& stop);
+
   std::shared_ptr<Link> link_;
   int64_t id_;
   bool tells_cancel_;

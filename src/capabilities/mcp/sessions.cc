@@ -51,7 +51,7 @@ std::shared_ptr<Session> Sessions::Get(Slot& slot, const std::string& token,
   static constexpr auto kRest = std::chrono::milliseconds(500);
   const auto turn = slot.turnstile.Enter(stop);
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<Session> known = slot.session;
+  std::shared_ptr<Session> known = slot.session;
   lock.unlock();
   if (known && known->link().alive()) {
     known->link().SetToken(token);

@@ -52,7 +52,7 @@ class Sessions {
   Logins logins_;
   const std::function<void()> on_change_;
   // It is cleared for a server that exits at a request that it does not know.
-  std::atomic<bool> probes_ = true;
+  std::atomic<bool> probes_ = !server_.handshake;
   std::mutex mutex_;
   std::map<std::optional<Identity>, std::shared_ptr<Slot>> slots_;
   bool closed_ = false;

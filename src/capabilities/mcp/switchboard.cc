@@ -7,7 +7,11 @@
 namespace runsdk::internal::mcp {
 namespace {
 
-constexpr size_t kMaxWaitingMessages = 256;
+constexpr size_t kMaxWaitingMessages = 128;
+constexpr size_t kMaxProgressBytes = 16384;
+constexpr int kMaxQuestions = 8;
+constexpr size_t kMaxQuestionBytes = size_t{1} << 20;
+constexpr auto kAbsentFor = std::chrono::minutes(5);
 
 Value Unplaced(const Value& question) {
   return ErrorMessage(question["id"], kInvalidRequest,
@@ -16,13 +20,21 @@ Value Unplaced(const Value& question) {
 
 }  // namespace
 
-void Switchboard::Open(int64_t id, bool may_ask) {
+void Switchboard::Open(int64_t id, const std::optional<std::string>& asker) {
   const std::scoped_lock lock(mutex_);
-  lines_[id].may_ask = may_ask;
+  lines_[id].asker = asker;
 }
 
 Switchboard::Replies Switchboard::Close(int64_t id) {
   const std::scoped_lock lock(mutex_);
+  // The question may be this call's, so it must not fall to the one that is left.
+  if (const Line* line = Find(id); line != nullptr && line->asker) {
+    absent_[*line->asker] = Clock::now() + kAbsentFor;
+    for (Stray& stray : strays_) {
+      if (stray.calls.contains(id)) stray.calls.clear();
+    }
+  }
+  std::erase_if(absent_, [now = Clock::now()](const auto& one) { return one.second < now; });
   lines_.erase(id);
   return SortStrays();
 }
@@ -46,8 +58,13 @@ Switchboard::Replies Switchboard::Deliver(const Value& message, int64_t related)
   if (method == "elicitation/create" && !id.is_undefined()) return Place(message, related);
   if (method == "notifications/progress") {
     Line* line = Find(MemberOf(message["params"], "progressToken"));
-    if (line != nullptr && line->messages.size() < kMaxWaitingMessages)
+    if (line != nullptr && line->asker && line->messages.size() < kMaxWaitingMessages &&
+        message.text().size() <= kMaxProgressBytes)
       line->messages.push_back(message);
+  } else if (method == "notifications/cancelled") {
+    std::erase_if(strays_, [&](const Stray& stray) {
+      return stray.question["id"] == MemberOf(message["params"], "requestId");
+    });
   } else if (method.empty()) {
     // An error about a message that could not be read has no id.
     if (Line* line = Find(id.kind() <= Value::Kind::kNull ? Value(related) : id)) {
@@ -59,39 +76,34 @@ Switchboard::Replies Switchboard::Deliver(const Value& message, int64_t related)
 }
 
 Switchboard::Replies Switchboard::Place(const Value& question, int64_t related) {
-  Stray stray{.question = question, .calls = {}};
-  std::set<int64_t> asking;
+  if (strays_.size() >= kMaxWaitingMessages || question.text().size() > kMaxQuestionBytes)
+    return {Unplaced(question)};
+  Stray& stray = strays_.emplace_back(question);
   for (const auto& [id, line] : lines_) {
-    if (line.may_ask && (related == 0 || related == id) &&
-        line.messages.size() < kMaxWaitingMessages)
-      (line.questions == 0 ? stray.calls : asking).insert(id);
+    if (line.asker && (related == 0 || related == id)) stray.calls.insert(id);
   }
-  if (stray.calls.empty()) stray.calls = asking;
-  if (strays_.size() >= kMaxWaitingMessages) return {Unplaced(question)};
-  strays_.push_back(std::move(stray));
+  for (const auto& [asker, until] : absent_) {
+    if (related == 0 && Clock::now() < until) stray.absent.insert(asker);
+  }
   return SortStrays();
 }
 
-// A question waits until all but one of its calls have ended. It is never guessed at, since a
-// person would then answer for one call what is meant for another.
+// A question waits until all but one of its calls have their response or a question of their own.
 Switchboard::Replies Switchboard::SortStrays() {
   Replies replies;
   std::set<int64_t> suspects;
   for (auto stray = strays_.begin(); stray != strays_.end();) {
     std::erase_if(stray->calls, [&](int64_t id) { return Find(id) == nullptr; });
-    if (stray->calls.size() > 1) {
-      suspects.insert(stray->calls.begin(), stray->calls.end());
+    std::set<int64_t> likely = stray->calls;
+    if (likely.size() > 1)
+      std::erase_if(likely, [&](int64_t id) { return lines_.at(id).questions > 0; });
+    if (likely.size() > 1) {
+      suspects.merge(likely);
       ++stray;
       continue;
     }
-    if (stray->calls.empty()) {
+    if (likely.empty() || !HandOver(*stray, *likely.begin()))
       replies.push_back(Unplaced(stray->question));
-    } else {
-      Line& line = lines_.at(*stray->calls.begin());
-      line.messages.push_back(stray->question);
-      ++line.questions;
-      changed_.notify_all();
-    }
     stray = strays_.erase(stray);
   }
   // Then every one of those calls waits, and none will end.
@@ -100,6 +112,26 @@ Switchboard::Replies Switchboard::SortStrays() {
       replies.push_back(Unplaced(stray.question));
   }
   return replies;
+}
+
+// A call that has asked, or was given up on, may ask again. That must never reach another person.
+bool Switchboard::HandOver(const Stray& stray, int64_t id) {
+  Line& line = lines_.at(id);
+  std::set<std::string> askers = stray.absent;
+  for (const int64_t call : stray.calls) askers.insert(*lines_.at(call).asker);
+  if (askers.size() > 1 || line.questions >= kMaxQuestions) return false;
+  line.messages.push_back(stray.question);
+  ++line.questions;
+  changed_.notify_all();
+  return true;
+}
+
+Switchboard::Replies Switchboard::RefuseStrays(int64_t id) {
+  const std::scoped_lock lock(mutex_);
+  for (Stray& stray : strays_) {
+    if (stray.calls.contains(id)) stray.calls.clear();
+  }
+  return SortStrays();
 }
 
 void Switchboard::OnAnswered(int64_t id) {

@@ -64,10 +64,13 @@ class Switchboard {
   // `on_change` hears that the list of tools has changed.
   explicit Switchboard(std::function<void()> on_change) : on_change_(std::move(on_change)) {}
 
-  void Open(int64_t id, bool may_ask);
+  // `asker` tells one person from another. It is set for the call of a tool, which may ask.
+  void Open(int64_t id, const std::optional<std::string>& asker);
   Replies Close(int64_t id);
   // `related` is the request on whose stream it came, or 0.
   Replies Deliver(const Value& message, int64_t related);
+  // Refuses the questions that wait and may be for this call.
+  Replies RefuseStrays(int64_t id);
   // Its question has an answer.
   void OnAnswered(int64_t id);
   void Fail(int64_t id, const Trouble& trouble);
@@ -80,7 +83,7 @@ class Switchboard {
 
  private:
   struct Line {
-    bool may_ask = false;
+    std::optional<std::string> asker{};
     int questions = 0;
     bool responded = false;
     std::deque<Value> messages{};
@@ -90,17 +93,22 @@ class Switchboard {
   struct Stray {
     Value question;
     std::set<int64_t> calls;
+    // Those whose calls were given up on, but may still go on in the server.
+    std::set<std::string> absent;
   };
 
   Line* Find(const Value& id);
   Replies Place(const Value& question, int64_t related);
   Replies SortStrays();
+  bool HandOver(const Stray& stray, int64_t id);
 
   const std::function<void()> on_change_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::map<int64_t, Line> lines_;
   std::list<Stray> strays_;
+  // Until when each of those counts as absent.
+  std::map<std::string, Clock::time_point> absent_;
 };
 
 }  // namespace runsdk::internal::mcp

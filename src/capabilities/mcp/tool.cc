@@ -26,6 +26,8 @@ bool HasType(const Value& value, const Value& type) {
     case Value::Kind::kNumber:
       return type == "number" ||
              (type == "integer" && std::trunc(value.As<double>()) == value.As<double>());
+    case Value::Kind::kBigInt:
+      return type == "number" || type == "integer";
     case Value::Kind::kString:
       return type == "string";
     case Value::Kind::kBoolean:
@@ -40,7 +42,7 @@ bool HasType(const Value& value, const Value& type) {
 }
 
 template <class Step>
-void CheckOutlineAt(const Value& value, const Value& schema, Step step) {
+void CheckOutlineAt(const Value& value, const Value& schema, const Step& step) {
   try {
     CheckOutline(value, schema);
   } catch (const ValueMismatch& mismatch) {
@@ -169,7 +171,7 @@ Headers Tool::HeadersFor(const Value& arguments) const {
     for (const std::string& step : path) value = MemberOf(value, step);
     if (value.kind() <= Value::Kind::kNull) continue;
     headers["mcp-param-" + header] = HeaderText(
-        value.kind() == Value::Kind::kString ? value.As<std::string>() : std::string(value.text()));
+        value.kind() == Value::Kind::kString ? value.As<std::string>() : PlainJson(value));
   }
   return headers;
 }
@@ -218,7 +220,7 @@ Value ResultForScript(const Value& response, const std::string& function) {
   for (const Value& block : content) {
     if (TextIn(block, "type") == "text") text += (texts++ > 0 ? "\n" : "") + TextIn(block, "text");
   }
-  const Value structured = result["structuredContent"];
+  Value structured = result["structuredContent"];
   const bool has_structure = structured.kind() > Value::Kind::kNull;
   if (result["isError"] == true) {
     if (text.empty()) text = has_structure ? Sketch(structured, kMaxToolTextBytes) : "it failed";

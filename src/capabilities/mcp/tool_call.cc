@@ -47,7 +47,14 @@ Value Persevere(Server& server, Call& call, const std::function<Value()>& work) 
     try {
       return work();
     } catch (const Trouble& trouble) {
-      const std::string message = call.function() + ": the server failed: " + trouble.what();
+      const std::string limit =
+          trouble.kind == Kind::kTimedOut
+              ? " (its timeout_ms is " + std::to_string(server.config().timeout_ms) + ")"
+              : "";
+      const std::string message =
+          call.function() + ": the server failed: " + trouble.what() + limit;
+      if (trouble.kind != Kind::kChallenged && !call.cancelled())
+        server.NoteFailure(call.function() + " got no answer: " + trouble.Whole() + limit);
       if (trouble.kind == Kind::kChallenged) {
         RequireLogin(server, call, trouble);
       } else if (trouble.in_doubt() && !reads) {
@@ -73,7 +80,17 @@ class ToolCall {
         resumed_(standing_.rounds > 0) {}
 
   // Gives the last response.
-  Value Converse() {
+  Value Converse() try { return TakeRounds(); } catch (Trouble& trouble) {
+    if (is_half_done() && trouble.kind != Trouble::Kind::kChallenged)
+      trouble.kind = Trouble::Kind::kLost;
+    throw;
+  }
+
+ private:
+  // A tool asks before it acts, but one that has had an answer may have acted on it.
+  bool is_half_done() const { return standing_.rounds > 1 && call_.effect() != Effect::kRead; }
+
+  Value TakeRounds() {
     if (auto response = AnswerParked()) return *response;
     if (standing_.version != tool_.version || standing_.interim.is_undefined()) StartOver();
     for (;;) {
@@ -95,10 +112,8 @@ class ToolCall {
     }
   }
 
- private:
-  // A tool asks before it acts, but one that has had an answer may have acted on it.
   void StartOver() {
-    if (standing_.rounds > 1 && call_.effect() != Effect::kRead)
+    if (is_half_done())
       throw OutcomeUnknown(call_.function() +
                            " was half done, and the server cannot go on with it");
     standing_ = {.version = tool_.version};
@@ -151,6 +166,7 @@ class ToolCall {
     if (call_.cancelled()) throw Trouble(Trouble::Kind::kUnavailable, "the call was cancelled");
     return Attend(session.Begin({.method = "tools/call",
                                  .params = params,
+                                 .asker = std::string(Value(IdentityOf(call_)).text()),
                                  .headers = tool_.HeadersFor(arguments_),
                                  .at_most_once = call_.effect() != Effect::kRead}));
   }
@@ -176,23 +192,19 @@ class ToolCall {
     try {
       exchange->Answer(questions_.Answer(question, std::to_string(standing_.rounds) + ".1"));
     } catch (const Suspended&) {
-      server_.Park(call_.idempotency_key(), std::move(exchange), question);
+      server_.parked().Park(call_, std::move(exchange), question);
       throw;
     }
   }
 
   // Gives nothing unless this process has the call still open, or the server ended it well.
   std::optional<Value> AnswerParked() {
-    std::optional<Server::Parked> parked = server_.Unpark(call_.idempotency_key());
-    if (!parked || !resumed_ || standing_.version != tool_.version) return std::nullopt;
-    if (!parked->exchange->settled()) {
-      AnswerInPlace(parked->exchange, parked->question);
-      return Attend(std::move(parked->exchange));
-    }
-    auto response = Result<Value>::Of([&] { return parked->exchange->Response(After(1000), {}); });
-    const Value result = response.ok() ? response.value()["result"] : Value();
-    if (result.is_undefined() || MemberOf(result, "isError") == true) return std::nullopt;
-    return response.value();
+    if (!resumed_ || !standing_.interim.is_undefined()) return std::nullopt;
+    std::optional<ParkedCalls::Parked> parked = server_.parked().Take(call_);
+    if (parked && !parked->exchange) return parked->response;
+    if (!parked || standing_.version != tool_.version) return std::nullopt;
+    AnswerInPlace(parked->exchange, parked->question);
+    return Attend(std::move(parked->exchange));
   }
 
   Server& server_;

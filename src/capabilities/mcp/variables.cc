@@ -9,6 +9,7 @@ namespace {
 
 std::string ValueOfVariable(std::string name, const std::string& folder) {
   if (name == "workspaceFolder") return folder;
+  if (name == "/" || name == "pathSeparator") return "/";
   if (name == "userHome") name = "HOME";
   if (name.starts_with("env:")) name.erase(0, 4);
   if (name.starts_with("input:")) {

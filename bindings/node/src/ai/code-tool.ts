@@ -1,4 +1,4 @@
-import { jsonSchema, type ModelMessage, type Tool } from 'ai';
+import { jsonSchema, type ModelMessage, type Tool, type ToolApprovalStatus } from 'ai';
 
 import {
   type Decision,
@@ -15,43 +15,74 @@ type Shown = Pick<
   'id' | 'kind' | 'function' | 'summary' | 'reason' | 'arguments' | 'details' | 'plan'
 >;
 
-/** One of the first three. `requests` is ours, never the model's: what an approval approves. */
+/** It has one of these. `resume` names a run and one pause of it, as in `run_1f@2`. */
 export interface CodeInput {
   code?: string;
   search?: string;
-  runId?: string;
-  requests?: Shown[];
+  resume?: string;
 }
 
 /** The model gets `text` alone. While the script runs, each event is a preliminary output. */
 export type CodeOutput =
   | { status: 'running'; text: string; event: RunEvent }
-  | { status: Outcome['status']; text: string; runId?: string; requests?: Shown[] };
+  | {
+      status: Outcome['status'];
+      text: string;
+      runId?: string;
+      resume?: string;
+      requests?: Shown[];
+    };
 
 export interface CodeToolOptions extends Omit<RunOptions, 'context' | 'signal' | 'idempotencyKey'> {
   /** Who answers the SDK's approval requests; by default, the principal. */
   by?: string;
   /** Declarations that are longer than this, 8,000, are left for the model to search. */
   maxTypeChars?: number;
+  /** As those of an agent, for the tools of `fromTools`. */
+  toolsContext?: Readonly<Record<string, unknown>>;
+  runtimeContext?: unknown;
 }
+
+export type CodeTool = Tool<CodeInput, CodeOutput> & {
+  /** For an agent's `toolApproval`. It asks as the tool does by itself, and says what for. */
+  approval: (
+    input: CodeInput,
+    options: { messages: ModelMessage[] },
+  ) => Promise<ToolApprovalStatus>;
+};
 
 const text = (description: string) => ({ type: 'string', description }) as const;
 const PROPERTIES = {
   code: text('The script to run'),
-  search: text('Instead of code: a few words, to get the declarations of the functions that fit'),
-  runId: text('Instead of code: a paused run to go on with'),
+  search: text('Instead of code: words, to get the declarations of functions that fit'),
+  resume: text('Instead of code: a paused run to go on with'),
 };
 
-/** Messages are stored and sent as JSON, which has no BigInt, Map or Set. */
-function asJson<Data>(data: Data): Data {
-  const plain = (_: string, part: unknown): unknown =>
-    typeof part === 'bigint'
-      ? String(part)
-      : part instanceof Map || part instanceof Set
-        ? [...part]
-        : part;
-  return JSON.parse(JSON.stringify(data, plain)) as Data;
+/** The SDK checks old calls again and again, so this must not depend on the store. */
+function read(
+  given: unknown,
+): { success: true; value: CodeInput } | { success: false; error: Error } {
+  const named = Object.entries(Object(given) as object).filter(
+    ([key, value]) => Object.hasOwn(PROPERTIES, key) && value,
+  );
+  return named.length === 1 && typeof named[0]?.[1] === 'string'
+    ? { success: true, value: Object.fromEntries(named) }
+    : {
+        success: false,
+        error: new RunsdkError(
+          'INVALID_ARGUMENTS',
+          'give one of code, search and resume, a string',
+        ),
+      };
 }
+
+/** Messages are stored and sent as JSON, which has no BigInt, Map or Set. */
+const plain = (_: string, part: unknown): unknown =>
+  typeof part === 'bigint'
+    ? String(part)
+    : part instanceof Map || part instanceof Set
+      ? [...part]
+      : part;
 
 function shown({
   id,
@@ -65,81 +96,103 @@ function shown({
 }: Request): Shown {
   const brief = { id, kind, function: name, summary, reason };
   try {
-    return asJson({ ...brief, arguments: given, details, plan });
+    return JSON.parse(
+      JSON.stringify({ ...brief, arguments: given, details, plan }, plain),
+    ) as Shown;
   } catch {
     // They refer to themselves.
     return { ...brief, arguments: {} };
   }
 }
 
-/** What the person said to the SDK's approval requests, by the id of the tool call. */
-function answersIn(
+/** What a person said of this pause: a yes to the call that is under way, or a no to any. */
+function answerIn(
   messages: ModelMessage[],
-): Map<string, { approved: boolean; reason?: string; input: CodeInput }> {
-  const [inputs, asked] = [new Map<string, unknown>(), new Map<string, string>()];
-  const answers: ReturnType<typeof answersIn> = new Map();
-  for (const { content } of messages) {
-    for (const part of typeof content === 'string' ? [] : content) {
-      if (part.type === 'tool-call') inputs.set(part.toolCallId, part.input);
-      if (part.type === 'tool-call') answers.delete(part.toolCallId);
-      if (part.type === 'tool-approval-request' && !part.isAutomatic)
-        asked.set(part.approvalId, part.toolCallId);
-      const call = part.type === 'tool-approval-response' && asked.get(part.approvalId);
-      if (call) answers.set(call, { ...part, input: Object(inputs.get(call)) as CodeInput });
-    }
+  { resume }: CodeInput,
+  toolCallId?: string,
+): { approved: boolean; reason?: string } | undefined {
+  // The id of a call, and of each request for it, leads to the call.
+  const calls = new Map<string, { toolCallId: string; input: unknown } | undefined>();
+  let answer: ReturnType<typeof answerIn>;
+  for (const part of messages.flatMap(({ content }) =>
+    typeof content === 'string' ? [] : [...content],
+  )) {
+    if (part.type === 'tool-call') calls.set(part.toolCallId, part);
+    if (part.type === 'tool-approval-request' && !part.isAutomatic)
+      calls.set(part.approvalId, calls.get(part.toolCallId));
+    if (part.type !== 'tool-approval-response') continue;
+    const call = calls.get(part.approvalId);
+    if (call === undefined || (Object(call.input) as CodeInput).resume !== resume) continue;
+    if (!part.approved) return part;
+    if (call.toolCallId === toolCallId) answer = part;
   }
-  return answers;
-}
-
-/** An approval counts for the call that it was given to; a denial, for any that comes after. */
-function decisionsFor(
-  { requests = [] }: CodeInput,
-  toolCallId: string,
-  messages: ModelMessage[],
-  by?: string,
-): Decision[] {
-  return requests.flatMap(({ id: requestId }): Decision[] => {
-    for (const [call, { approved, reason, input }] of answersIn(messages)) {
-      if (!input.requests?.some(({ id }) => id === requestId)) continue;
-      if (!approved) return [{ requestId, action: 'deny', by, reason }];
-      if (call === toolCallId) return [{ requestId, action: 'approve', by }];
-    }
-    return [];
-  });
-}
-
-function report(outcome: Outcome): CodeOutput {
-  const { status, runId } = outcome;
-  const goesOn =
-    outcome.status === 'paused' || (outcome.status === 'failed' && outcome.error.resumable);
-  const requests = outcome.status === 'paused' ? outcome.requests : [];
-  const when = requests.some(isForTheChat) ? 'To ask the person now' : 'To go on after that';
-  const advice = goesOn ? `\n${when}, call this tool with {"runId": "${runId}"}.` : '';
-  return { status, text: outcome.toModelText() + advice, runId, requests: requests.map(shown) };
+  return answer;
 }
 
 const isForTheChat = ({ kind, approvers }: Request): boolean =>
   kind === 'approval' && approvers.length === 0;
 
+function report(outcome: Outcome): CodeOutput {
+  const { status, runId, usage } = outcome;
+  if (status === 'completed' || (status === 'failed' && !outcome.error.resumable))
+    return { status, runId, text: outcome.toModelText() };
+  const [resume, requests] = [`${runId}@${String(usage.pauses)}`, outcome.requests ?? []];
+  const when = requests.some(isForTheChat) ? 'To ask the person now' : 'To go on after that';
+  const text = `${outcome.toModelText()}\n${when}, call this tool with {"resume": "${resume}"}.`;
+  return { status, runId, text, resume, requests: requests.map(shown) };
+}
+
 /** One tool that runs scripts in `runtime`. A pause needs a store. */
 export function codeTool(
   runtime: Runtime,
-  { by, maxTypeChars = 8000, ...options }: CodeToolOptions = {},
-): Tool<CodeInput, CodeOutput> {
+  { by, maxTypeChars = 8000, toolsContext, runtimeContext, ...options }: CodeToolOptions = {},
+): CodeTool {
   const { scope = '', principal = '', functions, allow, onEvent, onStop } = options;
 
-  async function read(given: unknown): Promise<CodeInput> {
-    const named = Object.entries(Object(given) as object).filter(
-      ([key, value]) => key in PROPERTIES && value,
-    );
-    const [[key, value] = []] = named as [string, unknown][];
-    if (named.length !== 1 || typeof value !== 'string')
-      throw new RunsdkError('INVALID_ARGUMENTS', 'give one of code, search and runId, as a string');
-    if (key !== 'runId') return key === 'code' ? { code: value } : { search: value };
-    const run = await runtime.describe(value, { scope });
-    if (run.principal !== principal) throw new RunsdkError('UNKNOWN_RUN', 'the run is not yours');
-    const requests = run.outcome.status === 'paused' ? run.outcome.requests : [];
-    return { runId: value, requests: requests.filter(isForTheChat).map(shown) };
+  /** The requests that a yes or a no settles. There are none once the run has left that pause. */
+  async function waiting(resume: string): Promise<{ runId: string; requests: Request[] }> {
+    const [runId = '', pause] = resume.split('@');
+    const { outcome, principal: owner } = await runtime.describe(runId, { scope });
+    if (owner !== principal) throw new RunsdkError('UNKNOWN_RUN', 'the run is not yours');
+    const isThere = outcome.status === 'paused' && String(outcome.usage.pauses) === pause;
+    return { runId, requests: isThere ? outcome.requests.filter(isForTheChat) : [] };
+  }
+
+  const approval: CodeTool['approval'] = async (input, { messages }) => {
+    if (input.resume === undefined || answerIn(messages, input)) return undefined;
+    // If the model has named no run of its own, `execute` tells it so.
+    const { requests } = await waiting(input.resume).catch(() => ({ requests: [] }));
+    const lines = requests
+      .map(shown)
+      .map((one) => `${one.function} ${JSON.stringify(one.plan ?? one.arguments)}`);
+    return lines.length === 0 ? undefined : { type: 'user-approval', reason: lines.join('\n') };
+  };
+
+  async function start(
+    input: CodeInput,
+    toolCallId: string,
+    messages: ModelMessage[],
+    signal?: AbortSignal,
+  ) {
+    const lent = { context: { messages, toolsContext, runtimeContext }, signal };
+    if (input.resume === undefined)
+      return runtime.stream(input.code ?? '', { ...options, ...lent });
+    const { runId, requests } = await waiting(input.resume);
+    const answer = answerIn(messages, input, toolCallId);
+    const said = answer?.approved
+      ? ({ action: 'approve' } as const)
+      : ({ action: 'deny', reason: answer?.reason } as const);
+    const decisions: Decision[] = answer
+      ? requests.map(({ id }) => ({ requestId: id, by: by ?? principal, ...said }))
+      : [];
+    return runtime.streamResume({ runId }, decisions, {
+      scope,
+      functions,
+      allow,
+      onEvent,
+      onStop,
+      ...lent,
+    });
   }
 
   return {
@@ -150,33 +203,16 @@ export function codeTool(
     },
     inputSchema: jsonSchema<CodeInput>(
       { type: 'object', properties: PROPERTIES, additionalProperties: false },
-      {
-        validate: (given) =>
-          read(given).then(
-            (value) => ({ success: true, value }),
-            (error: Error) => ({ success: false, error }),
-          ),
-      },
+      { validate: read },
     ),
-    needsApproval: (input, { messages }) =>
-      decisionsFor(input, '', messages).length === 0 && Boolean(input.requests?.length),
-    async *execute(
-      input,
-      { toolCallId, messages, context, abortSignal: signal },
-    ): AsyncGenerator<CodeOutput> {
+    approval,
+    needsApproval: async (input, situation) => (await approval(input, situation)) !== undefined,
+    async *execute(input, { toolCallId, messages, abortSignal }): AsyncGenerator<CodeOutput> {
       if (input.search !== undefined) {
         yield { status: 'completed', text: runtime.search(input.search, { functions, allow }) };
         return;
       }
-      const lent = { context: { messages, context: context as unknown }, signal };
-      const stream =
-        input.runId === undefined
-          ? runtime.stream(input.code ?? '', { ...options, ...lent })
-          : runtime.streamResume(
-              { runId: input.runId },
-              decisionsFor(input, toolCallId, messages, by ?? principal),
-              { scope, functions, allow, onEvent, onStop, ...lent },
-            );
+      const stream = await start(input, toolCallId, messages, abortSignal);
       for await (const event of stream) {
         // The arguments can be large, and need not be JSON.
         if (event.kind === 'request') continue;

@@ -18,6 +18,7 @@ import {
   type StandardSchema,
   type Verdict,
 } from '../index.ts';
+import type { CodeToolOptions } from './code-tool.ts';
 
 /** What a tool gets besides its input. */
 interface Situation {
@@ -25,12 +26,19 @@ interface Situation {
   messages: ModelMessage[];
   context: unknown;
   toolContext: unknown;
+  runtimeContext: unknown;
   abortSignal: AbortSignal;
 }
 
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- Each rule has types of its own for these.
+type Contexts = Record<'toolContext' | 'runtimeContext', any>;
+
 type Approval =
   | ToolApprovalStatus
-  | ((input: never, options: Situation) => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>);
+  | ((
+      input: never,
+      options: Situation & Contexts,
+    ) => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>);
 
 export interface FromToolsOptions<Tools extends ToolSet> {
   /** As the option of an agent, which does not see the calls inside a script. */
@@ -39,16 +47,29 @@ export interface FromToolsOptions<Tools extends ToolSet> {
   effects?: { [Name in keyof Tools]?: Effect };
 }
 
-function situation(): Situation {
-  const call = currentCall<Partial<Situation> | undefined>();
-  const { messages = [], context } = call.context ?? {};
-  return {
+async function situation(name: string, { contextSchema }: Tool): Promise<Situation> {
+  type Lent = Pick<CodeToolOptions, 'toolsContext' | 'runtimeContext'> & Partial<Situation>;
+  const call = currentCall<Lent | undefined>();
+  const { messages = [], toolsContext = {}, runtimeContext } = call.context ?? {};
+  const given = Object.hasOwn(toolsContext, name) ? toolsContext[name] : undefined;
+  const checked = contextSchema && (await asSchema<unknown>(contextSchema).validate?.(given));
+  if (checked?.success === false) throw checked.error;
+  const context = checked ? checked.value : given;
+  const where = {
     toolCallId: call.idempotencyKey,
     messages,
     context,
     toolContext: context,
+    runtimeContext,
     abortSignal: call.signal,
   };
+  // A rule that found nothing there might allow what it was written to stop.
+  const get = (): never => {
+    throw new RunsdkError('INVALID_OPTION', 'give codeTool the runtimeContext that this reads');
+  };
+  return runtimeContext === undefined
+    ? Object.defineProperty(where, 'runtimeContext', { get, enumerable: false })
+    : where;
 }
 
 function schemaOf(name: string, given: FlexibleSchema): StandardSchema | JsonSchema {
@@ -72,13 +93,13 @@ async function judge(
   { needsApproval }: Tool,
   approval: Approval,
   input: unknown,
+  where: Situation,
 ): Promise<Verdict> {
   if (approval === undefined)
     return Boolean(
-      typeof needsApproval === 'function' ? await needsApproval(input, situation()) : needsApproval,
+      typeof needsApproval === 'function' ? await needsApproval(input, where) : needsApproval,
     );
-  const status =
-    typeof approval === 'function' ? await approval(input as never, situation()) : approval;
+  const status = typeof approval === 'function' ? await approval(input as never, where) : approval;
   const { type = 'approved', reason } =
     typeof status === 'object' ? status : { type: status, reason: undefined };
   if (type === 'approved' || type === 'not-applicable') return false;
@@ -121,8 +142,11 @@ export function fromTools<Tools extends ToolSet>(
       effect: Object.hasOwn(effects, name) ? effects[name] : undefined,
       inputSchema: schemaOf(name, tool.inputSchema) as StandardSchema,
       outputSchema: tool.outputSchema && declaredOnly(tool.outputSchema),
-      approval: (approval ?? tool.needsApproval) ? (input) => judge(tool, approval, input) : false,
-      run: async (input) => lastOf(await execute(input, situation())),
+      approval:
+        (approval ?? tool.needsApproval)
+          ? async (input) => judge(tool, approval, input, await situation(name, tool))
+          : false,
+      run: async (input) => lastOf(await execute(input, await situation(name, tool))),
     });
   };
   return Object.fromEntries(

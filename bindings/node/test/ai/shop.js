@@ -21,7 +21,7 @@ function reply({ prompt }, first) {
     .flatMap(({ role, content }) => (role === 'tool' ? content : []))
     .filter(({ type }) => type === 'tool-result');
   const said = results.findLast(({ output }) => output.type !== 'execution-denied')?.output.value;
-  const input = results.length === 0 ? JSON.stringify(first) : /\{"runId.*\}/.exec(said)?.[0];
+  const input = results.length === 0 ? JSON.stringify(first) : /\{"resume.*\}/.exec(said)?.[0];
   const isStuck = results.length > 6;
   const content =
     input && !isStuck
@@ -73,6 +73,7 @@ if (import.meta.main) {
   const result = await generateText({
     model: scripted(),
     tools,
+    toolApproval: { code: tools.code.approval },
     messages,
     stopWhen: stepCountIs(10),
   });

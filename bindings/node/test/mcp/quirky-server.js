@@ -78,7 +78,15 @@ const tools = {
       return text('grew');
     },
   ],
-  ask: [{}, (params) => interview(params.arguments.steps, params)],
+  ask: [
+    {},
+    async (params) => {
+      const { steps, after = 0, patience } = params.arguments;
+      await setTimeout(after);
+      const asking = interview(steps, params);
+      return patience ? Promise.race([asking, setTimeout(patience, text('went on'))]) : asking;
+    },
+  ],
 };
 
 const heard = (line) =>

@@ -1,0 +1,89 @@
+#include "capabilities/mcp/parked_calls.h"
+
+#include <ranges>
+
+namespace runsdk::internal::mcp {
+namespace {
+
+constexpr auto kParkFor = std::chrono::minutes(10);
+constexpr auto kLookEvery = std::chrono::seconds(1);
+constexpr size_t kMaxParked = 256;
+
+std::string ResponseName(const std::string& key) { return "mcp response " + key; }
+
+// Of an exchange that is settled; `undefined` if it has failed.
+Value SuccessOf(Exchange& exchange) {
+  auto response = Result<Value>::Of([&] { return exchange.Response(After(1000), {}); });
+  const Value result = response.ok() ? response.value()["result"] : Value();
+  return result.is_undefined() || MemberOf(result, "isError") == true ? Value() : response.value();
+}
+
+}  // namespace
+
+void ParkedCalls::Park(const Call& call, std::unique_ptr<Exchange> exchange,
+                       const Value& question) {
+  const std::scoped_lock lock(mutex_);
+  if (closed_ || entries_.size() >= kMaxParked) return;
+  entries_.try_emplace(call.idempotency_key(), call.run_id(), call.index(), Clock::now() + kParkFor,
+                       Parked{.exchange = std::move(exchange), .question = question});
+  if (!thread_.joinable())
+    thread_ = std::jthread([this](const std::stop_token& stop) { Tend(stop); });
+}
+
+std::optional<ParkedCalls::Parked> ParkedCalls::Take(const Call& call) {
+  std::unique_lock lock(mutex_);
+  auto found = entries_.extract(call.idempotency_key());
+  lock.unlock();
+  if (found && !found.mapped().parked.exchange->settled()) return std::move(found.mapped().parked);
+  const std::string name = ResponseName(call.idempotency_key());
+  const Value response =
+      found ? SuccessOf(*found.mapped().parked.exchange) : runtime_.Secret(name).get();
+  if (response.is_undefined()) return std::nullopt;
+  if (!found) runtime_.SetSecret(name, {}).get();
+  return Parked{.response = response};
+}
+
+void ParkedCalls::Close() {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  const auto entries = std::exchange(entries_, {});
+  lock.unlock();
+  thread_ = {};
+}
+
+void ParkedCalls::Tend(const std::stop_token& stop) {
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  while (!never.wait_for(lock, stop, kLookEvery, [&] { return closed_; })) {
+    const auto keys = std::views::keys(entries_);
+    const std::vector<std::string> all(keys.begin(), keys.end());
+    lock.unlock();
+    for (const std::string& key : all) LookAt(key);
+    lock.lock();
+  }
+}
+
+void ParkedCalls::LookAt(const std::string& key) try {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  const bool is_wanted = IsWanted(entry);
+  const bool is_settled = entry.parked.exchange->settled();
+  if (is_wanted && !is_settled && Clock::now() < entry.until) return;
+  const Value response = is_wanted && is_settled ? SuccessOf(*entry.parked.exchange) : Value();
+  entries_.erase(found);
+  if (!response.is_undefined()) runtime_.SetSecret(ResponseName(key), response).get();
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  // The runtime is closing, or its store is down.
+}
+
+// Only a store can tell that its question was denied, or its run cancelled.
+bool ParkedCalls::IsWanted(const Entry& entry) {
+  auto status = Result<CallStatus>::Of(
+      [&] { return runtime_.Get(entry.run_id).get().calls.at(entry.index).status; });
+  return !status.ok() || status.value() <= CallStatus::kRunning ||
+         status.value() == CallStatus::kUnknown;
+}
+
+}  // namespace runsdk::internal::mcp
