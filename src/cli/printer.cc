@@ -156,7 +156,7 @@ std::string RequestText(const Request& request, const Listing& listing) {
 }
 
 std::string HowToDecide(const Request& request) {
-  const std::string approve = "runsdk approve " + request.id;
+  std::string approve = "runsdk approve " + request.id;
   switch (request.kind) {
     case RequestKind::kAuth:
       return IsOauthLogin(request) ? "runsdk login " + request.id

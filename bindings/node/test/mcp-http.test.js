@@ -239,6 +239,20 @@ test('credentials are hidden however a server spells them, and it cannot ask for
   assert.equal(replies, 32);
 });
 
+test('a credential is hidden wherever it stands in its header', async (t) => {
+  const bank = await openBank(t);
+  const headers = { Cookie: 'session=0123456789abcdef; theme=dark' };
+  const runtime = await connect(t, scratch(t), bank.url, { headers });
+  bank.intercept = (request, response, body) => {
+    if (request.headers['mcp-name'] !== 'whoami') return false;
+    const result = { content: [{ type: 'text', text: request.headers.cookie }] };
+    return response
+      .writeHead(200, { 'content-type': 'application/json' })
+      .end(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(body).id, result }));
+  };
+  assert.equal(valueOf(await runtime.run('return bank.whoami()')), 'session=[secret]; theme=dark');
+});
+
 test('a login that cannot begin safely says why, and has no address', async (t) => {
   for (const [metadata, reason] of [
     [{ code_challenge_methods_supported: ['plain'] }, /does not offer PKCE/],

@@ -8,6 +8,7 @@ try:
     from langchain_core.messages import AIMessage
     from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
     from langchain_core.tools import BaseTool, StructuredTool, ToolException
+    from langgraph.errors import GraphInterrupt
     from langgraph.prebuilt import ToolRuntime
     from langgraph.types import interrupt
 except ImportError as error:
@@ -140,8 +141,14 @@ async def _ask(step: _agents.Step, outcome: Outcome, by: str | None) -> str:
         if outcome.status != "paused" or not outcome.requests or pause > outcome.usage.pauses:
             break
         shown = _agents.shown(outcome)
-        while not isinstance(answer := interrupt(shown), bool | list):
-            shown = {**shown, "error": "resume with True, False or a list of decisions"}
+        try:
+            while not isinstance(answer := interrupt(shown), bool | list):
+                shown = {**shown, "error": "resume with True, False or a list of decisions"}
+        except GraphInterrupt:
+            # Nobody was asked in a pause that is over, and their answer now would count for that.
+            if pause < outcome.usage.pauses:
+                break
+            raise
         if pause < outcome.usage.pauses:
             continue
         decisions = step.decisions(outcome, answer, by) if isinstance(answer, bool) else answer

@@ -255,3 +255,21 @@ def test_a_langchain_tool_gets_what_the_person_was_shown(stored):
         stored.resume_sync(run_id=paused.run_id, decisions=paused.requests[0].approve()).value
         == 500
     )
+
+
+def test_a_no_in_langgraph_counts_after_a_pause_that_asked_nobody(tmp_path):
+    paid = []
+    functions = {"pay": runsdk.HostFunction(paid.append, approval=True)}
+
+    def plan(results):
+        if not results:
+            return {"code": "await sleep(300); await pay(1)"}
+        advice = re.search(r'\{"resume.*\}', results[-1])
+        return advice and json.loads(advice[0])
+
+    with runsdk.Runtime(store=tmp_path / "s.db", functions=functions, pause_after_ms=0) as runtime:
+        graph = graph_of(runsdk.langgraph.code_tool(runtime), InMemorySaver(), plan)
+        graph.invoke({"messages": ["go"]}, THREAD)
+        state = graph.invoke(Command(resume=False), THREAD)
+    assert "__interrupt__" not in state
+    assert ("APPROVAL_DENIED" in state["messages"][-1].content, paid) == (True, [])

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kTellTimeoutMs = 2000;
 constexpr int64_t kPostTimeoutMs = 15'000;
-constexpr int kMaxPosts = 32;
+constexpr int kMaxReplies = 32;
 // The stream that belongs to no request.
 constexpr int64_t kUnrelated = 0;
 
@@ -25,6 +25,16 @@ bool IsCredential(const std::string& header, std::string_view value) {
   return value.size() >= (header == "authorization" ? 8 : 12) &&
          std::ranges::any_of(
              kSigns, [&](const char* sign) { return header.find(sign) != std::string::npos; });
+}
+
+// A cookie or a scheme with parameters has its secret in any of them.
+std::vector<std::string> WordsOfHeader(const std::string& value) {
+  std::vector<std::string> words(1);
+  for (const char c : value) {
+    const bool parts = std::string_view(" ;,=\"").find(c) != std::string::npos;
+    parts ? static_cast<void>(words.emplace_back()) : words.back().push_back(c);
+  }
+  return words;
 }
 
 std::string WithMarksFor(std::string_view secret, const std::string& text) {
@@ -56,12 +66,10 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
     if (const auto open = tickets_.extract(id)) http_.Cancel(open.mapped(), responded ? 1000 : 0);
   }
 
-  void Post(const Value& message) override {
-    // Each takes a socket, and a server can ask for any number of replies.
-    if (posts_.use_count() > kMaxPosts) return;
-    HttpRequest post = PostOf(message);
-    post.timeout_ms = kPostTimeoutMs;
-    http_.Start(std::move(post), nullptr, [counted = posts_](const HttpResponse&) {});
+  void Post(const Value& message) override { Post(message, nullptr); }
+  void Reply(const Value& message) override {
+    // Each takes a socket, and a server can ask for any number.
+    if (replies_.use_count() <= kMaxReplies) Post(message, replies_);
   }
   void Tell(const Value& message) override { http_.Fetch(Brief(PostOf(message))); }
 
@@ -156,13 +164,20 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
       headers_.try_emplace("mcp-session-id", session);
   }
 
+  void Post(const Value& message, const std::shared_ptr<int>& counted) {
+    HttpRequest post = PostOf(message);
+    post.timeout_ms = kPostTimeoutMs;
+    http_.Start(std::move(post), nullptr, [counted](const HttpResponse&) {});
+  }
+
   // A server that repeats our credentials must not hand them to the script.
   Value Scrubbed(const Value& message) override {
     std::string text(message.text());
     for (const auto& [name, value] : RequestOf("GET").headers) {
-      const Value secret = value.substr(value.rfind(' ') + 1);
-      const std::string_view spelt = secret.text().substr(1, secret.text().size() - 2);
-      if (IsCredential(name, spelt)) text = WithMarksFor(spelt, text);
+      for (const Value secret : WordsOfHeader(value)) {
+        const std::string_view spelt = secret.text().substr(1, secret.text().size() - 2);
+        if (IsCredential(name, spelt)) text = WithMarksFor(spelt, text);
+      }
     }
     return text == message.text() ? message : Value::Parse(std::move(text));
   }
@@ -222,8 +237,8 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
   const std::string url_;
   HttpClient& http_;
   std::atomic<bool> ended_ = false;
-  // Each Post has a copy until it ends.
-  const std::shared_ptr<int> posts_ = std::make_shared<int>();
+  // Each Reply has a copy until it ends.
+  const std::shared_ptr<int> replies_ = std::make_shared<int>();
   std::mutex mutex_;
   // Those of every request, by their names in lower case.
   Headers headers_;

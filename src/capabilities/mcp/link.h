@@ -50,12 +50,14 @@ class Link {
 
  protected:
   virtual Value Scrubbed(const Value& message) { return message; }
+  // For what the server has asked for by itself, and so may be dropped in a flood.
+  virtual void Reply(const Value& message) { Post(message); }
 
   // Gives false if it is no message.
   bool Receive(std::string_view text, int64_t related) {
     auto parsed = Result<Value>::Of([&] { return Scrubbed(ParsePlainJson(text)); });
     if (!parsed.ok() || TextIn(parsed.value(), "jsonrpc") != "2.0") return false;
-    for (const Value& reply : board_.Deliver(parsed.value(), related)) Post(reply);
+    for (const Value& reply : board_.Deliver(parsed.value(), related)) Reply(reply);
     return true;
   }
 

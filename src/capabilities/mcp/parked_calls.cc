@@ -1,12 +1,12 @@
 #include "capabilities/mcp/parked_calls.h"
 
-#include <ranges>
-
 namespace runsdk::internal::mcp {
 namespace {
 
 constexpr auto kParkFor = std::chrono::minutes(10);
-constexpr auto kLookEvery = std::chrono::seconds(1);
+// Until its response is stored, another process would make the call again.
+constexpr auto kLookEvery = std::chrono::milliseconds(10);
+constexpr int kLooksForStore = 100;
 constexpr size_t kMaxParked = 256;
 
 std::string ResponseName(const std::string& key) { return "mcp response " + key; }
@@ -26,6 +26,7 @@ void ParkedCalls::Park(const Call& call, std::unique_ptr<Exchange> exchange,
   if (closed_ || entries_.size() >= kMaxParked) return;
   entries_.try_emplace(call.idempotency_key(), call.run_id(), call.index(), Clock::now() + kParkFor,
                        Parked{.exchange = std::move(exchange), .question = question});
+  parked_.notify_one();
   if (!thread_.joinable())
     thread_ = std::jthread([this](const std::stop_token& stop) { Tend(stop); });
 }
@@ -52,13 +53,15 @@ void ParkedCalls::Close() {
 }
 
 void ParkedCalls::Tend(const std::stop_token& stop) {
-  std::condition_variable_any never;
   std::unique_lock lock(mutex_);
-  while (!never.wait_for(lock, stop, kLookEvery, [&] { return closed_; })) {
-    const auto keys = std::views::keys(entries_);
-    const std::vector<std::string> all(keys.begin(), keys.end());
+  for (int64_t looks = 1; parked_.wait(lock, stop, [&] { return !entries_.empty(); }); ++looks) {
+    parked_.wait_for(lock, stop, kLookEvery, [] { return false; });
+    std::vector<std::string> due;
+    for (const auto& [key, entry] : entries_) {
+      if (looks % kLooksForStore == 0 || entry.parked.exchange->settled()) due.push_back(key);
+    }
     lock.unlock();
-    for (const std::string& key : all) LookAt(key);
+    for (const std::string& key : due) LookAt(key);
     lock.lock();
   }
 }

@@ -46,6 +46,7 @@ class ParkedCalls {
   Runtime& runtime_;
   // Held while an entry is looked at, which may take a while.
   std::mutex mutex_;
+  std::condition_variable_any parked_;
   // By the idempotency keys of their calls.
   std::map<std::string, Entry> entries_;
   bool closed_ = false;
