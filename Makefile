@@ -68,9 +68,10 @@ format: build/build.ninja
 	$(ENV)/bin/ruff format --quiet
 
 bench: build/build.ninja
-	$(BUILD) --target engine_bench fleet_bench packages
+	$(BUILD) --target engine_bench fleet_bench fetch_bench packages
 	build/bin/engine_bench
 	build/bin/fleet_bench
+	build/bin/fetch_bench
 	$(ENV)/bin/node bench/mcp_bench.js
 
 clean:

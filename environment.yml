@@ -18,6 +18,7 @@ dependencies:
   - libseccomp=2.6.0
   - libuv=1.52.1
   - openssl=3.6.4
+  - zlib=1.3.2
   - libsqlite=3.53.4=h0c1763c_0 # the build without ICU
   - libpq=18.6
   - libcurl=8.21.0=hcf29cc6_1 # the build without ICU
@@ -32,6 +33,7 @@ dependencies:
   # Tests and benchmarks
   - pytest=9.1.1
   - postgresql=18.6
+  - git=2.55.0 # applies the patches of staged files
   - temporalio-cli=1.7.0
   - fastapi-core=0.136.3
   - httpx=0.28.1

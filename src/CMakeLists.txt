@@ -9,7 +9,7 @@ runsdk_room(capabilities base)
 target_link_libraries(runsdk_base PRIVATE imported::UV imported::TOML OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(runsdk_hostfns PRIVATE Boost::context)
 target_link_libraries(runsdk_checkpoint PRIVATE imported::SQLITE imported::PQ)
-target_link_libraries(runsdk_capabilities PRIVATE imported::CURL)
+target_link_libraries(runsdk_capabilities PRIVATE imported::CURL imported::ZLIB)
 target_compile_definitions(runsdk_capabilities PUBLIC RUNSDK_VERSION="${PROJECT_VERSION}")
 
 set(rooms base isolate hostfns approval checkpoint runtime capabilities)

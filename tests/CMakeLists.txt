@@ -2,6 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 find_program(NODE node REQUIRED)
 find_program(PYTHON python3 REQUIRED)
+find_program(GIT git REQUIRED)
 include(GoogleTest)
 
 set(system_sources processes.cc scratch.cc postgres_server.cc)
@@ -42,13 +43,13 @@ target_link_libraries(runsdk_tests PRIVATE runsdk_schedules nlohmann_json::nlohm
 target_compile_options(runsdk_tests PRIVATE -O0)
 target_precompile_headers(runsdk_tests PRIVATE ${RUNSDK_STANDARD_HEADERS} <gtest/gtest.h> <runsdk/runsdk.h>)
 target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                                RUNSDK_NODE="${NODE}"
+                                                RUNSDK_NODE="${NODE}" RUNSDK_GIT="${GIT}"
                                                 RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(runsdk_tests stand_in_worker runsdk_cli embed refund_desk bank_worker)
 gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*")
 
 # The contract of a store once more, with one server for each suite.
-foreach(suite Store Authority Audit Work Events Deploy Frozen Kills Postgres)
+foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue Kills Postgres)
   # That one alters copies of the store's file.
   add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
   set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)

@@ -18,7 +18,7 @@ void Connections::Connect(const Value& options, Callback<Value> done) {
       .End();
   if (!config && servers.is_undefined())
     throw Error(code::kInvalidOption, "give `servers`, or the path of a `config`");
-  if (config) wanted.servers = LoadMcpConfig(*config).servers;
+  if (config) wanted.servers = LoadConfig(*config).servers;
   if (!servers.is_undefined())
     std::ranges::move(ReadMcpServers(servers), std::back_inserter(wanted.servers));
   Start(

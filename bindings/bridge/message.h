@@ -24,6 +24,8 @@ struct Message {
     kSimulate,
     kRun,
     kLoad,
+    // The same for a part of a capability. The body is its name, and the list of its arguments.
+    kHook,
     // A step of a worker. The head names the handler, and the body is what it takes.
     kHandle,
     // The step's result is no longer wanted.
@@ -40,7 +42,7 @@ struct Message {
   Value body{};
 };
 RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "review",
-            "simulate", "run", "load", "handle", "signal", "closed")
+            "simulate", "run", "load", "hook", "handle", "signal", "closed")
 
 // Called from any thread. It must only queue the message.
 using Sink = std::function<void(Message)>;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "bridge/capabilities.h"
+
 namespace runsdk::bridge {
 namespace {
 
@@ -74,21 +76,8 @@ GrantTerms ReadGrantTerms(const Value& object) {
   return terms;
 }
 
-FunctionSet ReadFiles(const Value& object) {
-  FilesOptions options;
-  bool approval = true;
-  Fields(object, "files")
-      .Read("read", options.read)
-      .Read("write", options.write)
-      .Read("approval", approval)
-      .Read("hidden", options.hidden)
-      .End();
-  options.approval = approval;
-  return Files(options);
-}
-
 FunctionSet ReadFunction(const Value& object, Steps& steps) {
-  if (const Value files = object["files"]; !files.is_undefined()) return ReadFiles(files);
+  if (std::optional<FunctionSet> capability = ReadCapability(object, steps)) return std::move(*capability);
   const auto name = object["name"].As<std::string>();
   HostFunction function{.options = {.execution = Execution::kCallback}, .run = steps.Runner()};
   bool checks = false;
@@ -101,6 +90,7 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
   fields.Read("description", function.options.description)
       .Read("effect", function.options.effect)
       .Read("idempotent", function.options.idempotent)
+      .Read("labels", function.options.labels)
       .Read("version", function.options.version)
       .Read("group", function.options.group)
       .Read("synchronous", function.options.synchronous)
@@ -145,7 +135,8 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
   if (IsCallback(fields.Get("load_module"), "the module loader"))
     options.load_module = steps.Loader();
   if (IsCallback(fields.Get("reviewer"), "the reviewer")) options.reviewer = steps.Review();
-  fields.Read("store", options.store)
+  std::optional<std::string> config;
+  fields.Read("store", options.store).Read("config", config)
       .Read("migrate", options.migrate)
       .Read("modules", options.modules)
       .Read("allow_eval", options.allow_eval)
@@ -159,6 +150,11 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
       .Read("continuation_ttl_ms", options.continuation_ttl_ms)
       .Read("max_threads", options.max_threads)
       .End();
+  if (config) {
+    Config read = LoadConfig(*config);
+    if (!options.policy.path().empty()) read.sources.push_back(options.policy.path());
+    options.functions.Add(read.Functions(options.store));
+  }
   return options;
 }
 
@@ -178,6 +174,7 @@ RunOptions ReadRunOptions(const Value& object, Steps& steps) {
       .Read("globals", options.globals)
       .Read("principal", options.principal)
       .Read("roles", options.roles)
+      .Read("labels", options.labels)
       .Read("preview", options.preview)
       .Read("metadata", options.metadata)
       .Read("idempotency_key", options.idempotency_key)

@@ -14,7 +14,7 @@ Value Describe(const CallInfo& info) {
                         {"function", info.function()},
                         {"effect", info.effect()},
                         {"principal", info.principal()},
-                        {"roles", info.roles()},
+                        {"roles", info.roles()}, {"labels", info.labels()},
                         {"scope", info.scope()},
                         {"metadata", info.metadata()},
                         {"idempotencyKey", info.idempotency_key()}});
@@ -136,6 +136,12 @@ ModuleLoader Steps::Loader() {
   };
 }
 
+Value Steps::CallHook(Call& call, const std::string& name, const Value& args) {
+  return call.Await([&](const Callback<Value>& done) {
+    Begin(Message::Kind::kHook, call, nullptr, Value::Array({name, args}), done);
+  });
+}
+
 void Steps::Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
                   Callback<Value> done) {
   Begin({.kind = kind,
@@ -195,8 +201,12 @@ std::optional<Value> Steps::Ask(int64_t step, std::string text) {
   }
   if (!asker || asker->call == nullptr)
     throw Error(code::kInvalidOption,
-                "only a function that is running can ask, or have its authorization");
+                "only a function that is running can ask, add a label, or have its authorization");
   if (fields.Get("authorization") == true) return asker->call->Authorization();
+  if (const Value label = fields.Get("label"); !label.is_undefined()) {
+    asker->call->AddLabel(label.As<std::string>());
+    return Value();
+  }
   AuthPrompt prompt;
   std::optional<std::string> question;
   const Value details = fields.Get("details");

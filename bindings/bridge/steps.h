@@ -28,6 +28,8 @@ class Steps {
   Simulator Simulate();
   decltype(HostFunction::run) Runner();
   ModuleLoader Loader();
+  // Waits for the result.
+  Value CallHook(Call& call, const std::string& name, const Value& args);
   void Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done);
 
   // `how` says what `text` is:
@@ -38,7 +40,7 @@ class Steps {
   //   "outcomeUnknown", "hostError"   nothing
   void Reply(int64_t step, const std::string& how, std::string text);
 
-  // `text` is {provider, url, reason}, {question, details}, {progress} or {authorization: true}.
+  // `text` is {provider, url, reason}, {question, details}, {progress}, {label} or {authorization: true}.
   // Gives nothing if the call is suspended.
   std::optional<Value> Ask(int64_t step, std::string text);
 

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -11,6 +13,7 @@
 
 #include "runsdk/errors.h"
 #include "runsdk/export.h"
+#include "runsdk/items.h"
 #include "runsdk/limits.h"
 #include "runsdk/reflect.h"
 #include "runsdk/value.h"
@@ -35,6 +38,10 @@ class RUNSDK_EXPORT CallInfo {
   virtual const std::string& principal() const = 0;
   // As the run was given them. A policy may give its principal more.
   virtual const std::vector<std::string>& roles() const = 0;
+  // Counts those too.
+  virtual bool HasRole(const std::string& role) const = 0;
+  // Those of all that the run has received so far, sorted. See docs/labels.md.
+  virtual const std::vector<std::string>& labels() const = 0;
   virtual const std::string& scope() const = 0;
   virtual const Value& metadata() const = 0;
   // The `context` that was given to this attempt.
@@ -82,6 +89,17 @@ class RUNSDK_EXPORT Call : public CallInfo {
   // Becomes an event. After the first 100, no more than 10 a second are passed on.
   virtual void Report(const Progress& progress) = 0;
 
+  // Its result or its error has this label too. Throws INVALID_OPTION for a malformed one.
+  virtual void AddLabel(const std::string& label) = 0;
+
+  // Changes the notes of the run, which functions share and no script sees. It is journaled with
+  // the result, and dropped if there is none. `undefined` removes a note.
+  virtual void Note(const std::string& key, const Value& value) = 0;
+
+  // Changes an item in the transaction that journals the result, or not at all. It is for a
+  // function that is `transactional`, and only the last of a call counts.
+  virtual void Commit(ItemChange change) = 0;
+
   // These two pause the run. After the decision the function is called again from its start, and
   // they return, once for each recorded decision. So ask before you act.
   //
@@ -105,6 +123,17 @@ class RUNSDK_EXPORT Call : public CallInfo {
   virtual void WaitWritable(int descriptor) = 0;
   // Waits until `start` has had its callback called, from any thread.
   virtual Value Await(const std::function<void(Callback<Value>)>& start) = 0;
+
+  // The first notes whose keys start with `prefix`, without those of calls that are still running.
+  virtual std::map<std::string, Value> Notes(const std::string& prefix,
+                                             size_t limit = std::numeric_limits<size_t>::max()) = 0;
+  // `undefined` if there is none.
+  Value Noted(const std::string& key) { return Notes(key, 1)[key]; }
+  // In the order of the bytes of their keys. The result of the call gets their labels. Like Commit,
+  // it throws NO_STORE without a store.
+  virtual std::vector<Item> Load(const ItemQuery& query) = 0;
+  // As Runtime::Secret.
+  virtual Value Secret(const std::string& name) = 0;
 };
 
 }  // namespace runsdk

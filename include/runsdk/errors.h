@@ -47,6 +47,17 @@ inline constexpr char kToolError[] = "TOOL_ERROR";
 inline constexpr char kMcpError[] = "MCP_ERROR";
 inline constexpr char kMcpTimeout[] = "MCP_TIMEOUT";
 inline constexpr char kMcpUnavailable[] = "MCP_UNAVAILABLE";
+inline constexpr char kFetchFailed[] = "FETCH_FAILED";
+inline constexpr char kFetchTimeout[] = "FETCH_TIMEOUT";
+inline constexpr char kAddressDenied[] = "ADDRESS_DENIED";
+inline constexpr char kResponseTooLarge[] = "RESPONSE_TOO_LARGE";
+inline constexpr char kNotFound[] = "NOT_FOUND";
+inline constexpr char kPathDenied[] = "PATH_DENIED";
+inline constexpr char kNotText[] = "NOT_TEXT";
+inline constexpr char kFileError[] = "FILE_ERROR";
+inline constexpr char kFileChanged[] = "FILE_CHANGED";
+inline constexpr char kQuotaExceeded[] = "QUOTA_EXCEEDED";
+inline constexpr char kNoStore[] = "NO_STORE";
 
 // The application gets these as an `Error`.
 inline constexpr char kInvalidOption[] = "INVALID_OPTION";

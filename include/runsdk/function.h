@@ -65,6 +65,10 @@ struct FunctionOptions {
   Effect effect = Effect::kWrite;
   // A second call with the same idempotency key is harmless, so one left in doubt is tried again.
   bool idempotent = false;
+  // It has no effect but through Call::Commit, so no call of it is ever in doubt.
+  bool transactional = false;
+  // Of all that it returns or throws, such as "private". A policy can go by them from then on.
+  std::vector<std::string> labels{};
   Rule approval{};
   // It also asks as long as the runtime has no policy.
   bool asks_without_policy = false;
@@ -75,6 +79,8 @@ struct FunctionOptions {
   Execution execution = Execution::kThread;
   // The functions of a group, which may share a connection, run one call at a time in this runtime.
   std::string group{};
+  // They do so only within each run.
+  bool group_per_run = false;
   // The script gets the result instead of a promise, and does nothing else until it has come.
   bool synchronous = false;
   // What to keep out of receipts and logs: "card.number" of the named arguments, "result.token".
@@ -96,6 +102,14 @@ struct HostFunction {
   // and function all see. ValueMismatch reaches the script as INVALID_ARGUMENTS.
   std::function<void(const CallInfo&, const Value& args, Callback<Value>)> check{};
   std::function<void(Call&, const Value& args, Callback<Value>)> run{};
+  // Optional: the effect of one call, by its checked arguments. It runs as a Rule does.
+  std::function<Effect(const Value& args)> effect_of{};
+  // Scripts call it as they would the standard `fetch`. docs/http.md says what it gets and gives.
+  bool standard_fetch = false;
+  // If set, it is a step at the end of a run, and no script can call it. When a script has ended
+  // well and has left notes whose keys start with this, the runtime calls it with an object of
+  // those. It is judged as any call is, and its failure is that of the run.
+  std::string concludes{};
 };
 
 // Host functions by their dotted names, such as "payments.refund". Copies share the functions.
@@ -120,7 +134,8 @@ class RUNSDK_EXPORT FunctionSet {
 
   // Drops the functions with these names.
   FunctionSet& Remove(const std::vector<std::string>& names);
-  // Drops the functions that match none of the patterns: "orders.list", "orders.*" or "*".
+  // Drops the functions that match none of the patterns: "orders.list", "orders.*" or "*". Those
+  // that conclude a run stay.
   FunctionSet& KeepOnly(const std::vector<std::string>& patterns);
 
   const Map& all() const { return functions_; }

@@ -52,24 +52,15 @@ struct McpServer {
   bool handshake = false;
   // Its tools that scripts do not get.
   std::vector<std::string> exclude{};
+  // Of whatever its tools give.
+  std::vector<std::string> labels{};
   // How long a call may go without an answer or any progress, and how long the server may take to
   // start and list its tools.
   int64_t timeout_ms = 30'000;
   int64_t start_timeout_ms = 30'000;
-  // Why it cannot be used, as LoadMcpConfig found: a variable that is not set, say.
+  // Why it cannot be used, as LoadConfig found: a variable that is not set, say.
   std::string problem{};
 };
-
-struct McpConfig {
-  std::vector<McpServer> servers{};
-  // Those that were read. Whoever can change one can run any command.
-  std::vector<std::string> files{};
-};
-
-// Reads a runsdk.toml, or the JSON of an editor. Throws INVALID_CONFIG.
-RUNSDK_EXPORT McpConfig LoadMcpConfig(const std::string& path);
-// The same as data: an object of servers by their names. No variable in it is replaced.
-RUNSDK_EXPORT std::vector<McpServer> ReadMcpServers(const Value& servers);
 
 struct McpOptions {
   std::vector<McpServer> servers{};

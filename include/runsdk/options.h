@@ -126,6 +126,8 @@ struct RunOptions {
   // Who acts, and their roles.
   std::string principal{};
   std::vector<std::string> roles{};
+  // Those that it has from the start: of its input, and of what its author has read.
+  std::vector<std::string> labels{};
   // The tenant. A resume must name the same.
   std::string scope{};
   // Kept with the run, for functions and for Runtime::Describe.

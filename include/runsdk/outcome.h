@@ -114,6 +114,8 @@ struct RUNSDK_EXPORT Outcome {
   std::vector<LogLine> logs{};
   // Of the whole run.
   std::vector<CallRecord> calls{};
+  // Those of all that it has received, sorted. Its value and its logs may have any of it.
+  std::vector<std::string> labels{};
   Usage usage{};
 
   bool completed() const { return status == Status::kCompleted; }

@@ -30,6 +30,8 @@ struct RUNSDK_EXPORT PolicyCall {
   std::string principal{};
   std::vector<std::string> roles{};
   std::string scope{};
+  // Those of its run.
+  std::vector<std::string> labels{};
 
   Value ToValue() const;
 };

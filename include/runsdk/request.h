@@ -79,6 +79,16 @@ struct Decision {
 };
 RUNSDK_STRUCT(Decision, request_id, action, by, roles, value, reason, args, grant)
 
+// A label that a run has, and the call whose result first brought it.
+struct LabelOrigin {
+  std::string label{};
+  // None if the run was started with it.
+  std::optional<uint32_t> call{};
+  std::string function{};
+  int line = 0;
+};
+RUNSDK_STRUCT(LabelOrigin, label, call, function, line)
+
 // A call that waits for a person.
 struct RUNSDK_EXPORT Request {
   std::string id{};
@@ -98,6 +108,8 @@ struct RUNSDK_EXPORT Request {
   // The rules and budgets that asked, and the hash of their policy.
   std::vector<std::string> rules{};
   std::string policy{};
+  // Those that the run had when it asked.
+  std::vector<LabelOrigin> labels{};
   // A budget asked, which no grant can answer.
   bool over_budget = false;
   // All of these must be met. With none, anybody may decide.
@@ -132,7 +144,7 @@ struct RUNSDK_EXPORT Request {
   Value ToValue() const;
 };
 RUNSDK_STRUCT(Request, id, run_id, kind, function, version, args, arguments, summary, reason, rules,
-              policy, over_budget, approvers, approvals, plan, details, line, principal, roles,
+              policy, labels, over_budget, approvers, approvals, plan, details, line, principal, roles,
               scope, created_at, expires_at)
 
 }  // namespace runsdk

@@ -153,6 +153,9 @@ Term Formula::Applies(const Rulebook& book, const PolicyRule& rule) {
                    return Apply("=", {"effect", std::to_string(static_cast<int>(effect))});
                  }),
       AnyOrEmpty(selector.roles, [&](const std::string& role) { return HasRole(book, role); })};
+  const auto has_label = [&](const std::string& label) { return "label" + NumberOf(labels_, label); };
+  parts.push_back(AnyOrEmpty(selector.labels, has_label));
+  std::ranges::transform(selector.all_labels, std::back_inserter(parts), has_label);
   for (const Condition& condition : selector.conditions) {
     parts.push_back(rule.judgment.allows() ? Gives(book.paths, condition, Fit::kYes)
                                            : Not(Gives(book.paths, condition, Fit::kNo)));
@@ -181,6 +184,7 @@ std::string Formula::Problem(const Term& goal) const {
   declare("effect", "Int");
   require("(<= 0 effect 2)");
   for (const auto& [role, id] : roles_) declare("role" + id, "Bool");
+  for (const auto& [label, id] : labels_) declare("label" + id, "Bool");
   for (const auto& [path, id] : paths_) {
     declare("type" + id, "Int");
     declare("number" + id, "Int");
@@ -203,6 +207,7 @@ std::string Formula::Problem(const Term& goal) const {
 std::vector<Term> Formula::Unknowns() const {
   std::vector<Term> terms{"function", "principal", "scope", "effect"};
   for (const auto& [role, id] : roles_) terms.push_back("role" + id);
+  for (const auto& [label, id] : labels_) terms.push_back("label" + id);
   for (const auto& [path, id] : paths_)
     terms.insert(terms.end(), {"type" + id, "number" + id, "text" + id, "flag" + id});
   return terms;
@@ -216,6 +221,9 @@ Formula::Model Formula::Read(const std::vector<std::string>& values) const {
   size_t at = 4;
   for (const auto& [role, id] : roles_) {
     if (values[at++] == "true") model.call.roles.push_back(role);
+  }
+  for (const auto& [label, id] : labels_) {
+    if (values[at++] == "true") model.call.labels.push_back(label);
   }
   for (const auto& [path, id] : paths_) {
     const size_t type = std::stoul(values[at]);

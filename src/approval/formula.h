@@ -45,6 +45,7 @@ class Formula {
   // Each has the number of its variables.
   std::map<std::string, std::string> paths_;
   std::map<std::string, std::string> roles_;
+  std::map<std::string, std::string> labels_;
   std::map<const PolicyRule*, Term> named_;
   std::string definitions_;
 };

@@ -4,6 +4,7 @@
 #include "base/arguments.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/labels.h"
 
 namespace runsdk::internal {
 namespace {
@@ -83,7 +84,7 @@ GrantRecord NewGrant(const RequestStanding& standing, const std::string& applica
                     .created_at = ToTime(now)},
           .deciders = deciders,
           .digest = CallDigest(request.function, request.args),
-          .version = request.version};
+          .version = request.version, .labels = NamesOf(request.labels)};
 }
 
 std::string HolderOf(const GrantRecord& record) {

@@ -17,8 +17,10 @@ struct GrantRecord {
   // The CallDigest of the call that was approved.
   std::string digest{};
   Version version{};
+  // Those that its giver was shown. It covers no run that has another.
+  std::vector<std::string> labels{};
 };
-RUNSDK_STRUCT(GrantRecord, grant, deciders, digest, version)
+RUNSDK_STRUCT(GrantRecord, grant, deciders, digest, version, labels)
 
 // Throws INVALID_DECISION if its grant is malformed, is not narrow enough, or could cover nothing.
 void CheckGrantTerms(const Decision& decision, const Request& request);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/arguments.h"
+#include "base/labels.h"
 #include "base/value_sketch.h"
 
 namespace runsdk::internal {
@@ -47,6 +48,12 @@ std::string FunctionName(const Node& node) {
 std::string RoleName(const Node& node) {
   std::string text = Name(node);
   if (text.find('*') != std::string::npos) node.Refuse("a role cannot be a pattern");
+  return text;
+}
+
+std::string LabelName(const Node& node) {
+  auto text = node.As<std::string>();
+  node.Check([&] { CheckLabel(text); });
   return text;
 }
 
@@ -180,7 +187,7 @@ Approvers ReadApprovers(const Node& node) {
 }
 
 Table TableOfRule(const Node& node, Keys keys) {
-  keys.insert(keys.end(), {"name", "function", "effect", "principal", "role", "scope", "args",
+  keys.insert(keys.end(), {"name", "function", "effect", "principal", "role", "scope", "label", "all_labels", "args",
                            "reason", "summary", "approvers", "expires_in", "human_only"});
   return {node, keys};
 }
@@ -190,6 +197,10 @@ PolicyRule ReadRule(const Node& node, const Table& table, Kind kind, std::string
   for (const char* key : {"summary", "approvers", "expires_in", "human_only"}) {
     if (const Node* given = kind == Kind::kAsk ? nullptr : table.Find(key))
       given->Refuse("this is only for what asks");
+  }
+  for (const char* key : {"label", "all_labels"}) {
+    if (const Node* given = kind == Kind::kAllow ? table.Find(key) : nullptr)
+      given->Refuse("a script can get a label by itself, so a rule can only ask or deny for one");
   }
   Verdict verdict{.kind = kind,
                   .reason = table.Get<std::string>("reason"),
@@ -203,7 +214,7 @@ PolicyRule ReadRule(const Node& node, const Table& table, Kind kind, std::string
                                                  [](const Node& one) { return one.As<Effect>(); }),
                                .principals = ListOf(table.Find("principal"), Name),
                                .roles = ListOf(table.Find("role"), RoleName),
-                               .scopes = ListOf(table.Find("scope"), Name)},
+                               .scopes = ListOf(table.Find("scope"), Name), .labels = ListOf(table.Find("label"), LabelName), .all_labels = ListOf(table.Find("all_labels"), LabelName)},
                   .name = std::move(name),
                   .line = node.line(),
                   .judgment = Judgment::Of(verdict)};

@@ -80,6 +80,7 @@ void Simplify(Formula::Model& model, const std::function<bool()>& shows) {
     prefer(*name, {std::string(), readable(*name)});
   prefer(call.effect, {Effect::kWrite});
   prefer(call.roles, {std::vector<std::string>()});
+  prefer(call.labels, {std::vector<std::string>()});
   for (const auto& [path, scalar] : Arguments(model.arguments)) {
     if (const auto* number = std::get_if<double>(&scalar))
       prefer(model.arguments[path],

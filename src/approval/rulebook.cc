@@ -7,6 +7,7 @@
 #include "base/arguments.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/labels.h"
 #include "base/value_sketch.h"
 
 namespace runsdk::internal {
@@ -46,7 +47,11 @@ class Hearing {
     });
     std::ranges::sort(applied);
     Judgment judgment = applied.empty() ? Fallback() : Judgment{.kind = strictest};
-    for (const uint32_t place : applied) judgment.Add(Said(book_.rules[place]));
+    for (const uint32_t place : applied) {
+      const PolicyRule& rule = book_.rules[place];
+      judgment.Add(Said(rule));
+      labels_ = Union(Union(std::move(labels_), rule.selector.labels), rule.selector.all_labels);
+    }
     return judgment;
   }
 
@@ -74,6 +79,7 @@ class Hearing {
   }
 
   bool met_secret() const { return lookup_.met_secret(); }
+  const std::vector<std::string>& labels() const { return labels_; }
 
  private:
   template <class Visit>
@@ -96,6 +102,10 @@ class Hearing {
         std::ranges::find_first_of(roles_, selector.roles) == roles_.end())
       return "role";
     if (!selector.scopes.empty() && !AnyMatches(selector.scopes, call_.scope)) return "scope";
+    const auto is_had = [&](const std::string& label) { return std::ranges::count(call_.labels, label) > 0; };
+    if ((!selector.labels.empty() && std::ranges::none_of(selector.labels, is_had)) ||
+        !std::ranges::all_of(selector.all_labels, is_had))
+      return "label";
     return nullptr;
   }
 
@@ -164,6 +174,7 @@ class Hearing {
   const PolicyCall& call_;
   std::vector<std::string> roles_;
   Lookup lookup_;
+  std::vector<std::string> labels_;
 };
 
 }  // namespace
@@ -198,6 +209,7 @@ Weighed Rulebook::Weigh(const PolicyCall& call, bool redacted) const {
   Weighed weighed{.judgment = hearing.Judge()};
   if (!weighed.judgment.denies()) weighed.expenses = hearing.Expenses();
   weighed.met_secret = hearing.met_secret();
+  weighed.labels = hearing.labels();
   return weighed;
 }
 

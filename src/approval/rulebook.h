@@ -22,6 +22,9 @@ struct Selector {
   std::vector<std::string> principals{};
   std::vector<std::string> roles{};
   std::vector<std::string> scopes{};
+  std::vector<std::string> labels{};
+  // But of these, the run must have every one.
+  std::vector<std::string> all_labels{};
   std::vector<Condition> conditions{};
 };
 
@@ -51,6 +54,8 @@ struct Weighed {
   std::vector<Expense> expenses{};
   // It had to go by an argument that is redacted.
   bool met_secret = false;
+  // Those that the rules of its judgment went by.
+  std::vector<std::string> labels{};
 };
 
 struct Rulebook {

@@ -125,6 +125,13 @@ std::string Sha256(std::string_view bytes) {
   return digest;
 }
 
+std::string Sha1(std::string_view bytes) {
+  algorithms();
+  std::string digest(20, '\0');
+  Require(EVP_Digest(bytes.data(), bytes.size(), Out(digest.data()), nullptr, EVP_sha1(), nullptr) == 1);
+  return digest;
+}
+
 std::string Digest(std::initializer_list<std::string_view> parts) {
   std::string joined;
   for (const std::string_view part : parts)

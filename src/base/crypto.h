@@ -16,6 +16,8 @@ namespace runsdk::internal {
 std::string RandomBytes(size_t count);
 
 std::string Sha256(std::string_view bytes);
+// Only for formats that demand it.
+std::string Sha1(std::string_view bytes);
 // SHA-256 of the parts, each after its length, so that no two lists give the same input.
 std::string Digest(std::initializer_list<std::string_view> parts);
 

@@ -57,6 +57,16 @@ class Node {
     }
   }
 
+  // What `check` throws becomes a mistake at this place.
+  template <class Test>
+  void Check(const Test& check) const {
+    try {
+      check();
+    } catch (const Error& error) {
+      Refuse(error.what());
+    }
+  }
+
   std::vector<Node> Elements() const;
   // One value stands for a list of one. An empty list is refused: it could mean all or none.
   std::vector<Node> OneOrMore() const;
@@ -85,6 +95,27 @@ class Table {
   T Get(std::string_view key, T fallback = {}) const {
     const Node* found = Find(key);
     return found == nullptr ? std::move(fallback) : found->As<T>();
+  }
+
+  // For options, which may be null as well as absent.
+  const Node* Given(std::string_view key) const {
+    const Node* found = Find(key);
+    return found != nullptr && found->value().kind() > Value::Kind::kNull ? found : nullptr;
+  }
+
+  // Leaves `field` alone unless it is given. One string stands for a list of one.
+  template <class T>
+  const Table& Read(std::string_view key, T& field) const {
+    const Node* given = Given(key);
+    if (given == nullptr) return *this;
+    if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      if (given->value().kind() == Value::Kind::kString) {
+        field = {given->As<std::string>()};
+        return *this;
+      }
+    }
+    field = given->As<T>();
+    return *this;
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "runsdk/items.h"
 #include "runsdk/outcome.h"
 #include "runsdk/reflect.h"
 #include "runsdk/request.h"
@@ -100,6 +101,10 @@ struct Screened {
   Value arguments{};
   std::string digest{};
   Version version{};
+  // If it is not that of all the calls of its function.
+  std::optional<Effect> effect{};
+  // Those of the run, which it was judged by.
+  std::vector<std::string> labels{};
   // Of the policy and the function's own rule together, and of the latter alone.
   Judgment judgment{};
   Verdict::Kind own = Verdict::Kind::kAllow;
@@ -139,14 +144,17 @@ struct SharedCharge {
   std::optional<int64_t> window_ms{};
 };
 
-// What the store must agree to, in the transaction of its intent, for a call to run. Nor may the
-// call have been revoked by then.
+// What the store must agree to, in the transaction of its intent, for a call to run, or in that of
+// its result, for a change to be made. Nor may the call have been revoked by then.
 struct Clearance {
   uint32_t call = 0;
   std::string function{};
   std::vector<SharedCharge> charges{};
   // The grant that it uses up a call of, if any.
   std::string grant{};
+  std::optional<ItemChange> change{};
+  // Those that the item gets.
+  std::vector<std::string> labels{};
 };
 
 using Accounts = std::map<std::string, int64_t>;

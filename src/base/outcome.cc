@@ -55,7 +55,7 @@ Value Request::ToValue() const {
   out.BeginObject().Member("id", id).Member("runId", run_id).Member("kind", kind);
   out.Member("function", function).Member("args", args).Member("arguments", arguments);
   out.Member("summary", summary).Member("reason", reason).Member("rules", rules);
-  out.Member("policy", policy).Member("overBudget", over_budget);
+  out.Member("policy", policy).Member("labels", labels).Member("overBudget", over_budget);
   out.Key("approvers").BeginArray();
   for (const Approvers& some : approvers) out.Append(internal::ShapeOf(some));
   out.EndArray().Key("approvals").BeginArray();
@@ -93,6 +93,7 @@ Value Outcome::ToValue() const {
   if (failed()) out.Member("error", internal::ShapeOf(error));
   out.Member("logs", logs);
   WriteAll(out, "calls", calls);
+  if (!labels.empty()) out.Member("labels", labels);
   out.Key("usage").BeginObject().Member("cpuMs", usage.cpu_ms).Member("calls", usage.calls);
   out.Member("logBytes", usage.log_bytes).Member("journalBytes", usage.journal_bytes);
   out.Member("pauses", usage.pauses).EndObject();

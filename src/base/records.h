@@ -43,6 +43,16 @@ enum class Purpose : uint8_t {
 };
 RUNSDK_ENUM(Purpose, "run", "compile", "share")
 
+// A function that concludes a run: its place in the header, and the start of the keys of its notes.
+struct Conclusion {
+  uint32_t function = 0;
+  std::string notes{};
+};
+RUNSDK_STRUCT(Conclusion, function, notes)
+
+// `undefined` stands for one that is removed.
+using Notes = std::map<std::string, Value>;
+
 // All that is fixed when a run starts: the first entry of its journal.
 struct Header {
   int format = 1;
@@ -72,6 +82,10 @@ struct Header {
   // Of the functions that have any, by name.
   std::map<std::string, SecretPlaces> secrets{};
   bool preview = false;
+  std::optional<std::vector<std::string>> labels{};
+  // The places in `functions` of those that are a standard fetch.
+  std::optional<std::vector<uint32_t>> fetches{};
+  std::optional<std::vector<Conclusion>> conclusions{};
 
   // The rest is not stored.
   Purpose purpose = Purpose::kRun;
@@ -82,7 +96,7 @@ struct Header {
 };
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
-              synchronous, modules, allow_eval, dialect, secrets, preview)
+              synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches, conclusions)
 
 // Who makes a call, and of what.
 struct Caller {
@@ -236,6 +250,11 @@ struct Invoked {
   Question question{};
   // With a question: what the function kept.
   Value kept{};
+  // Those that it added.
+  std::vector<std::string> labels{};
+  // With a value.
+  Notes notes{};
+  std::optional<ItemChange> change{};
 };
 
 // Proof that a call may run with these arguments. Only the gate can make one.

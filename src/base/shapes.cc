@@ -131,8 +131,7 @@ Value PolicyCall::ToValue() const {
                         {"arguments", arguments.is_undefined() ? Value::Object() : arguments},
                         {"effect", effect},
                         {"principal", principal},
-                        {"roles", roles},
-                        {"scope", scope}});
+                        {"roles", roles}, {"scope", scope}, {"labels", labels}});
 }
 
 Value Explanation::ToValue() const {

@@ -77,8 +77,9 @@ struct Intent {
   // The demands that it met.
   std::optional<std::vector<Approvers>> approvers{};
   Version version{};
+  std::optional<bool> transactional{};
 };
-RUNSDK_STRUCT(Intent, call, args, effect, charges, authority, approvers, version)
+RUNSDK_STRUCT(Intent, call, args, effect, charges, authority, approvers, version, transactional)
 
 struct Progressed {
   static constexpr char kName[] = "progressed";
@@ -144,8 +145,32 @@ struct Finished {
   Millis time = 0;
   Value value{};
   std::optional<Failure> error{};
+  // The run gets them with the delivery.
+  std::optional<std::vector<std::string>> labels{};
+  std::optional<Notes> notes{};
 };
-RUNSDK_STRUCT(Finished, call, status, time, value, error)
+RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes)
+
+// A function has returned, and its change is in the transaction of this entry. The call finishes
+// so, unless the store refuses. Then the same transaction has an Uncommitted in place of the change.
+struct Committed {
+  static constexpr char kName[] = "committed";
+  Finished result{};
+};
+RUNSDK_STRUCT(Committed, result)
+
+struct Uncommitted {
+  static constexpr char kName[] = "uncommitted";
+  uint32_t call = 0;
+};
+RUNSDK_STRUCT(Uncommitted, call)
+
+// The script has ended, and the runtime makes a call of its own, with the notes as they stand.
+struct Concluding {
+  static constexpr char kName[] = "concluding";
+  Conclusion conclusion{};
+};
+RUNSDK_STRUCT(Concluding, conclusion)
 
 // A call ended with nothing to deliver.
 struct Dropped {
@@ -196,6 +221,6 @@ RUNSDK_STRUCT(Ended, time)
 
 using Any =
     std::variant<Attempt, Logged, Turn, Asked, Intent, Progressed, Step, Planned, Refused, Decided,
-                 Stopped, Finished, Dropped, Paused, Forked, Interrupted, Failed, Ended>;
+                 Stopped, Finished, Committed, Uncommitted, Concluding, Dropped, Paused, Forked, Interrupted, Failed, Ended>;
 
 }  // namespace runsdk::internal::entry

@@ -6,6 +6,7 @@
 #include "base/arguments.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/labels.h"
 #include "base/limits.h"
 
 namespace runsdk::internal {
@@ -30,7 +31,7 @@ void Ledger::Apply(const entry::Any& entry) {
   Require(!ended_);
   untried_ = false;
   // The store's answer may come after the last entry of an attempt.
-  if (!std::holds_alternative<entry::Refused>(entry)) status_ = Status::kRunning;
+  if (!std::holds_alternative<entry::Refused>(entry) && !std::holds_alternative<entry::Uncommitted>(entry)) status_ = Status::kRunning;
   std::visit([this](const auto& one) { On(one); }, entry);
 }
 
@@ -49,6 +50,7 @@ void Ledger::On(const entry::Turn& turn) {
   Require(!turn.report.blocked || !turn.report.calls.empty());
   if (turn.kind == Delivery::Kind::kResult) {
     Require(std::exchange(calls_.at(turn.call).deliverable, false));
+    TakeLabelsOf(turn.call);
     if (calls_[turn.call].status == CallStatus::kSimulated)
       preview_.GuessFrom(static_cast<uint32_t>(calls_.size()), turn.call);
   }
@@ -168,6 +170,8 @@ void Ledger::On(const entry::Planned& planned) {
   turns_.clear();
   calls_.clear();
   result_.reset();
+  notes_.clear();
+  ResetLabels();
   history_.spent.clear();
   history_.pretended.clear();
   cpu_us_ = log_bytes_ = timers_fired_ = 0;
@@ -224,18 +228,46 @@ void Ledger::On(const entry::Stopped& stopped) {
   CallState& call = OpenCall(stopped.call);
   Require(call.status == CallStatus::kRunning);
   call.status = CallStatus::kQueued;
-  if (!stopped.started || call.effect == Effect::kRead) return;
+  if (!stopped.started || call.effect == Effect::kRead || call.intent.transactional) return;
   ++call.doubts;
   call.retry_allowed = false;
 }
 
 void Ledger::On(const entry::Finished& finished) {
   CallState& call = CloseCall(finished.call, finished.status);
-  call.deliverable = true;
+  call.deliverable = !call.concludes;
   call.finished_at = finished.time;
   call.value = finished.value;
   scrubber_.Learn(call.value, SecretsOf(*header_, FunctionOf(call)).result);
   call.error = finished.error;
+  call.committed.reset();
+  if (finished.labels) call.labels = *finished.labels;
+  if (!finished.notes) return;
+  for (const auto& [key, value] : *finished.notes) {
+    notes_[key] = value;
+    if (value.is_undefined()) notes_.erase(key);
+  }
+}
+
+void Ledger::On(const entry::Committed& committed) {
+  CallState& call = OpenCall(committed.result.call);
+  Require(call.status == CallStatus::kRunning && !call.committed);
+  call.committed = committed.result;
+}
+
+void Ledger::On(const entry::Uncommitted& uncommitted) {
+  CallState& call = OpenCall(uncommitted.call);
+  Require(std::exchange(call.committed, std::nullopt).has_value());
+  call.status = CallStatus::kQueued;
+}
+
+void Ledger::On(const entry::Concluding& concluding) {
+  const auto& [function, prefix] = concluding.conclusion;
+  Require(result_ && open_calls_.empty() && function < header_->functions.size());
+  const Value args = Value::Array({NotesFrom(prefix, notes_.size())});
+  open_calls_.insert(static_cast<uint32_t>(calls_.size()));
+  calls_.push_back(
+      {.made = {.function = function, .args = args}, .args = Value::Array(), .concludes = true});
 }
 
 void Ledger::On(const entry::Dropped& dropped) { CloseCall(dropped.call, dropped.status); }
@@ -351,6 +383,7 @@ Request Ledger::Complete(Request request, const Judgment& terms, Millis time) co
                                           : own.Scrub(terms.summary);
   request.reason = own.Scrub(terms.reason);
   request.rules = terms.rules;
+  request.labels = labels_;
   request.over_budget = terms.over_budget;
   request.approvers = terms.approvers;
   request.principal = header_->principal;
@@ -377,9 +410,49 @@ Failure Ledger::Scrub(Failure failure) const {
 
 void Ledger::DoubtRunningCalls() {
   for (const uint32_t index : open_calls_) {
-    if (calls_[index].status == CallStatus::kRunning)
+    if (calls_[index].status == CallStatus::kRunning && !calls_[index].committed)
       On(entry::Stopped{.call = index, .started = true});
   }
+}
+
+void Ledger::ResetLabels() {
+  labels_.clear();
+  if (!header_->labels) return;
+  for (const std::string& label : *header_->labels) labels_.push_back({.label = label});
+}
+
+void Ledger::TakeLabelsOf(uint32_t call) {
+  const CallState& state = calls_[call];
+  for (const std::string& label : state.labels) {
+    if (std::ranges::find(labels_, label, &LabelOrigin::label) != labels_.end()) continue;
+    labels_.push_back(
+        {.label = label, .call = call, .function = FunctionOf(state), .line = state.made.line});
+  }
+}
+
+Notes Ledger::NotesFrom(const std::string& prefix, size_t limit) const {
+  Notes found;
+  for (auto note = notes_.lower_bound(prefix);
+       note != notes_.end() && note->first.starts_with(prefix) && found.size() < limit; ++note)
+    found.insert(found.end(), *note);
+  return found;
+}
+
+std::optional<Conclusion> Ledger::NextConclusion() const {
+  if (!header_->conclusions) return std::nullopt;
+  const bool begun = !calls_.empty() && calls_.back().concludes;
+  for (const Conclusion& one : *header_->conclusions) {
+    if ((!begun || one.function > calls_.back().made.function) && !NotesFrom(one.notes, 1).empty())
+      return one;
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> Ledger::FailureToConclude() const {
+  if (calls_.empty() || !calls_.back().concludes) return std::nullopt;
+  std::optional<Failure> failure = calls_.back().error;
+  if (failure) failure->call = static_cast<uint32_t>(calls_.size() - 1);
+  return failure;
 }
 
 void Ledger::AddLogs(const std::vector<LogLine>& logs) {
@@ -441,7 +514,7 @@ std::string Ledger::WritesSoFar() const {
 }
 
 Outcome Ledger::ToOutcome() const {
-  Outcome outcome{.status = status_, .run_id = header_->run_id, .logs = logs_, .calls = previewed_};
+  Outcome outcome{.status = status_, .run_id = header_->run_id, .logs = logs_, .calls = previewed_, .labels = NamesOf(labels_)};
   for (LogLine& line : outcome.logs) line.text = Scrub(std::move(line.text));
   if (awaits_plan()) outcome.requests.push_back(requests_.at(plan_request_).request);
   if (status_ == Status::kCompleted) outcome.value = result_.value();

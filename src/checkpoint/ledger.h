@@ -51,6 +51,11 @@ struct CallState {
   Millis finished_at = 0;
   Value value{};
   std::optional<Failure> error{};
+  std::vector<std::string> labels{};
+  // How it is to finish, while its change is on the way to the store.
+  std::optional<entry::Finished> committed{};
+  // It is the runtime's, and the script does not know of it.
+  bool concludes = false;
 
   bool open() const { return status <= CallStatus::kRunning; }
   // The call as it is to be checked and made.
@@ -67,6 +72,7 @@ class Ledger {
  public:
   explicit Ledger(Header header) : header_(std::make_shared<const Header>(std::move(header))) {
     history_.previewing = header_->preview;
+    ResetLabels();
   }
 
   // Throws std::logic_error if the entry makes no sense at this point.
@@ -82,6 +88,14 @@ class Ledger {
   const std::map<std::string, uint32_t>& open_requests() const { return open_requests_; }
   // The id of each request as it opened, and again with each change.
   const std::vector<std::string>& request_changes() const { return request_changes_; }
+
+  // In the order of their coming.
+  const std::vector<LabelOrigin>& labels() const { return labels_; }
+  Notes NotesFrom(const std::string& prefix, size_t limit) const;
+  // The first that has notes, and has not been called.
+  std::optional<Conclusion> NextConclusion() const;
+  // That of the last one that was called, if it failed.
+  std::optional<Failure> FailureToConclude() const;
 
   const RunHistory& history() const { return history_; }
   const Preview& preview() const { return preview_; }
@@ -138,6 +152,9 @@ class Ledger {
   void On(const entry::Decided& decided);
   void On(const entry::Stopped& stopped);
   void On(const entry::Finished& finished);
+  void On(const entry::Committed& committed);
+  void On(const entry::Uncommitted& uncommitted);
+  void On(const entry::Concluding& concluding);
   void On(const entry::Dropped& dropped);
   void On(const entry::Paused& paused);
   void On(const entry::Forked& forked);
@@ -152,6 +169,8 @@ class Ledger {
   void CloseRequest(std::string& id);
   void ActOn(const RequestStanding& standing, Approval approval, CallState& call);
   void DoubtRunningCalls();
+  void ResetLabels();
+  void TakeLabelsOf(uint32_t call);
   std::string WritesSoFar() const;
   void AddLogs(const std::vector<LogLine>& logs);
 
@@ -164,6 +183,8 @@ class Ledger {
   std::map<std::string, uint32_t> open_requests_;
   std::vector<std::string> request_changes_;
   RunHistory history_;
+  std::vector<LabelOrigin> labels_;
+  Notes notes_;
   Preview preview_;
   std::string plan_request_;
   std::string forked_from_;

@@ -134,6 +134,32 @@ struct SecretRow {
 };
 RUNSDK_STRUCT(SecretRow, id, sealed)
 
+struct ItemRow {
+  static constexpr char kTable[] = "items";
+  static constexpr size_t kFixed = 3;
+
+  // A hash of the next two, of which the first is a hash of a scope and a name.
+  std::string id{};
+  std::string space{};
+  std::string key{};
+  std::optional<Millis> expires_at{};
+  // What it counts towards a quota.
+  int64_t bytes = 0;
+  std::string sealed{};
+};
+RUNSDK_STRUCT(ItemRow, id, space, key, expires_at, bytes, sealed)
+
+// What the items of a space add up to.
+struct SpaceRow {
+  static constexpr char kTable[] = "spaces";
+  static constexpr size_t kFixed = 1;
+
+  std::string id{};
+  int64_t items = 0;
+  int64_t bytes = 0;
+};
+RUNSDK_STRUCT(SpaceRow, id, items, bytes)
+
 // All that an account was charged until a time, in 16 bytes.
 struct TotalRow {
   Millis time = 0;
@@ -141,8 +167,8 @@ struct TotalRow {
 };
 
 // The columns that are sealed with the application's keys.
-enum class Sealed : uint8_t { kJournal, kRequest, kDecisions, kGrant, kRevocation, kSecret };
-RUNSDK_ENUM(Sealed, "journal", "request", "decisions", "grant", "revocation", "secret")
+enum class Sealed : uint8_t { kJournal, kRequest, kDecisions, kGrant, kRevocation, kSecret, kItem };
+RUNSDK_ENUM(Sealed, "journal", "request", "decisions", "grant", "revocation", "secret", "item")
 
 // What binds sealed bytes to where they belong. The name is the id of their row, or for a piece of
 // a journal that of the run, a space and its number.

@@ -113,6 +113,20 @@ CREATE INDEX revocations_by_target ON revocations (target, place);
 
 CREATE TABLE secrets (place {PLACE}, id {TEXT} NOT NULL UNIQUE, sealed {BYTES} NOT NULL) {STRICT};
 
+CREATE TABLE items (
+  place {PLACE},
+  id {TEXT} NOT NULL UNIQUE,
+  space {TEXT} NOT NULL,
+  key {TEXT} NOT NULL,
+  expires_at {INTEGER},
+  bytes {INTEGER} NOT NULL,
+  sealed {BYTES} NOT NULL
+) {STRICT};
+CREATE INDEX items_by_key ON items (space, key);
+CREATE INDEX items_expiring ON items (space, expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE spaces (id {TEXT} PRIMARY KEY, items {INTEGER} NOT NULL, bytes {INTEGER} NOT NULL) {STRICT};
+
 CREATE TABLE totals (
   account {TEXT} NOT NULL,
   time {INTEGER} NOT NULL,

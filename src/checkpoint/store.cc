@@ -62,6 +62,7 @@ const SealedColumn& ColumnOf(Sealed column) {
       {.table = "grants", .column = "sealed"},
       {.table = "revocations", .column = "sealed"},
       {.table = "secrets", .column = "sealed"},
+      {.table = "items", .column = "sealed"},
   }};
   return kColumns.at(static_cast<size_t>(column));
 }
@@ -346,6 +347,49 @@ void Store::PutSecret(const SecretRow& secret) { sql::Put(*database_, secret); }
 
 void Store::DeleteSecret(const std::string& id) {
   database_->Run("DELETE FROM secrets WHERE id = ?", {id});
+}
+
+std::optional<ItemRow> Store::FindItem(const std::string& id) {
+  return SelectOne<ItemRow>(*database_, "WHERE id = ?", {id});
+}
+
+std::vector<ItemRow> Store::Items(const std::string& space, const ItemQuery& query, Millis now) {
+  // No key with the prefix is above this, since it would have to be longer than any may be.
+  std::string last = query.prefix;
+  while (last.size() <= kMaxItemKeyBytes) last += "\U0010FFFF";
+  return SelectAll<ItemRow>(
+      *database_,
+      "WHERE space = ? AND key >= ? AND key < ? AND key != ? AND (expires_at IS NULL OR "
+      "expires_at > ?) ORDER BY key LIMIT ?",
+      {space, std::max(query.prefix, query.after), last, query.after, now,
+       query.limit.value_or(kNoLimit)});
+}
+
+void Store::PutItem(const ItemRow& item) { sql::Put(*database_, item); }
+
+void Store::DeleteItem(const std::string& id) {
+  database_->Run("DELETE FROM items WHERE id = ?", {id});
+}
+
+SpaceRow Store::SweepSpace(const std::string& id, Millis now) {
+  SpaceRow space = SelectOne<SpaceRow>(*database_, "WHERE id = ?", {id}).value_or(SpaceRow{.id = id});
+  const int64_t before = space.items;
+  database_->Select("DELETE FROM items WHERE space = ? AND expires_at <= ? RETURNING bytes",
+                    {id, now}, [&](const sql::Row& row) {
+                      --space.items;
+                      space.bytes -= row.Integer(0).value_or(0);
+                    });
+  if (space.items != before) PutSpace(space);
+  return space;
+}
+
+void Store::PutSpace(const SpaceRow& space) {
+  if (space.items > 0) return sql::Put(*database_, space);
+  database_->Run("DELETE FROM spaces WHERE id = ?", {space.id});
+}
+
+std::vector<std::string> Store::SpacesToSweep(Millis now, int64_t limit) {
+  return Texts("SELECT DISTINCT space FROM items WHERE expires_at <= ? LIMIT ?", {now, limit});
 }
 
 std::optional<TotalRow> Store::FindTotal(const std::string& account, Millis until) {

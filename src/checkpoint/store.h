@@ -101,6 +101,17 @@ class Store {
   void PutSecret(const SecretRow& secret);
   void DeleteSecret(const std::string& id);
 
+  std::optional<ItemRow> FindItem(const std::string& id);
+  // Those that have not expired, in the order of their keys. `query` names no single key.
+  std::vector<ItemRow> Items(const std::string& space, const ItemQuery& query, Millis now);
+  void PutItem(const ItemRow& item);
+  void DeleteItem(const std::string& id);
+  // Removes the items that have expired, and gives what is left.
+  SpaceRow SweepSpace(const std::string& id, Millis now);
+  void PutSpace(const SpaceRow& space);
+  // Some that have items which have expired.
+  std::vector<std::string> SpacesToSweep(Millis now, int64_t limit);
+
   // The last that is not later than `until`.
   std::optional<TotalRow> FindTotal(const std::string& account, Millis until);
   void PutTotal(const std::string& account, const TotalRow& total);

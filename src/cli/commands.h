@@ -19,6 +19,10 @@ ExitStatus Cancel(const Flags& flags);
 ExitStatus Types(const Flags& flags);
 ExitStatus Doctor(const Flags& flags);
 ExitStatus Mcp(const Flags& flags);
+ExitStatus Diff(const Flags& flags);
+
+ExitStatus SetSecret(const Flags& flags);
+ExitStatus RemoveSecret(const Flags& flags);
 
 ExitStatus Runs(const Flags& flags);
 ExitStatus DryRun(const Flags& flags);

@@ -20,6 +20,10 @@ struct Flags {
   std::optional<std::string> input;
   std::string read;
   std::string write;
+  bool stage = false;
+  std::vector<std::string> http;
+  bool kv = false;
+  std::vector<std::string> labels;
   std::string config;
   std::vector<std::string> limits;
   std::string time_zone = "UTC";
@@ -60,7 +64,7 @@ struct Flags {
   std::optional<int64_t> limit;
   std::string after;
 
-  // grants revoke, revoke, restore
+  // grants revoke, revoke, restore, login, diff, secret
   std::string id;
   std::optional<std::string> function;
   bool everything = false;

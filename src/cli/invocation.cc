@@ -6,6 +6,29 @@
 #include "cli/printer.h"
 
 namespace runsdk::cli {
+namespace {
+
+// What a flag gives asks, unless a policy is there to say what does.
+Config ConfigOf(const Invocation& invocation) {
+  Config config = invocation.config ? LoadConfig(*invocation.config) : Config();
+  const bool asks = invocation.policy.empty();
+  if (invocation.kv && !config.kv) config.kv.emplace();
+  for (const std::string& url : invocation.http.value_or(std::vector<std::string>())) {
+    (config.http ? *config.http : config.http.emplace())
+        .endpoints.push_back({.url = url, .writes = asks ? Verdict::Kind::kAsk : Verdict::Kind::kAllow});
+  }
+  if (invocation.read.empty() && invocation.write.empty()) return config;
+  if (!config.files) config.files = {.approval = asks, .apply_approval = asks};
+  FilesOptions& files = *config.files;
+  if (!files.read.empty() || !files.write.empty())
+    throw Error(code::kInvalidOption, "the configuration has `read` or `write`, so --read and --write cannot be given");
+  files.read = invocation.read;
+  files.write = invocation.write;
+  files.staged |= invocation.stage.has_value();
+  return config;
+}
+
+}  // namespace
 
 Invocation InvocationOf(const Flags& flags) {
   const auto absolute = [](const std::string& path) {
@@ -18,7 +41,10 @@ Invocation InvocationOf(const Flags& flags) {
           .read = resolve(flags.read),
           .write = resolve(flags.write),
           .policy = absolute(flags.policy),
-          .config = flags.config.empty() ? std::nullopt : std::optional(absolute(flags.config))};
+          .config = flags.config.empty() ? std::nullopt : std::optional(absolute(flags.config)),
+ .stage = flags.stage ? std::optional(true) : std::nullopt,
+ .http = flags.http.empty() ? std::nullopt : std::optional(flags.http),
+ .kv = flags.kv ? std::optional(true) : std::nullopt};
 }
 
 Policy PolicyOf(const Invocation& invocation) {
@@ -26,25 +52,14 @@ Policy PolicyOf(const Invocation& invocation) {
 }
 
 Equipment::Equipment(const Invocation& invocation, const Flags* flags)
-    : config_(invocation.config ? LoadMcpConfig(*invocation.config) : McpConfig()) {
-  if (invocation.read.empty() && invocation.write.empty()) return;
-  FilesOptions options{.read = invocation.read, .write = invocation.write, .hidden = config_.files};
-  if (!invocation.policy.empty()) {
-    options.approval = kNever;
-    options.hidden.push_back(std::filesystem::weakly_canonical(invocation.policy));
+    : config_(ConfigOf(invocation)) {
+  for (const std::string& path : {invocation.policy, flags == nullptr ? "" : KeysPath(*flags)}) {
+    if (!path.empty()) config_.sources.push_back(path);
   }
-  // A script that could read the store and its key could read every run.
-  if (flags != nullptr) {
-    if (const std::string keys = KeysPath(*flags); !keys.empty())
-      options.hidden.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(keys)));
-    const std::string real = std::filesystem::weakly_canonical(StorePath(*flags));
-    for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"})
-      options.hidden.push_back(real + ending);
-  }
-  functions_ = Files(options);
+  functions_ = config_.Functions(flags == nullptr || !config_.files ? "" : StorePath(*flags));
   for (McpServer& server : config_.servers) {
-    if (server.name == "files")
-      server.problem = "--read and --write have that name; give it another";
+    if (functions_.Occupies(server.name))
+      server.problem = "a capability of runsdk's has that name; give it another";
   }
 }
 
@@ -83,7 +98,7 @@ RunOptions RunOptionsOf(const Flags& flags, const Invocation& invocation,
                         const Equipment& equipment) {
   return {.input = ParseJson("--input", flags.input),
           .principal = flags.principal.value_or(UserName()),
-          .roles = flags.roles,
+          .roles = flags.roles, .labels = flags.labels,
           .scope = flags.scope.value_or(""),
           .metadata = invocation,
           .functions = equipment.functions(),

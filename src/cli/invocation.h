@@ -19,8 +19,11 @@ struct Invocation {
   std::string write;
   std::string policy;
   std::optional<std::string> config;
+  std::optional<bool> stage;
+  std::optional<std::vector<std::string>> http;
+  std::optional<bool> kv;
 };
-RUNSDK_STRUCT(Invocation, file, read, write, policy, config)
+RUNSDK_STRUCT(Invocation, file, read, write, policy, config, stage, http, kv)
 
 Invocation InvocationOf(const Flags& flags);
 Policy PolicyOf(const Invocation& invocation);
@@ -44,7 +47,7 @@ class Equipment {
   bool lacks_a_server() const { return !Unavailable().empty(); }
 
  private:
-  McpConfig config_;
+  Config config_;
   FunctionSet functions_;
   std::optional<McpServers> servers_;
   std::mutex mutex_;

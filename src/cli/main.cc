@@ -15,17 +15,22 @@ CLI::Option* NotEmpty(CLI::Option* option) {
 }
 
 void AddFunctions(CLI::App& command, Flags& flags) {
-  command
-      .add_option("--read", flags.read,
-                  "Give the script files.list, files.read and files.readBytes in this folder")
+  command.add_option("--read", flags.read, "Let the script list, find and read the files in this folder")
       ->type_name("DIR");
-  command
-      .add_option("--write", flags.write,
-                  "Also give it files.write and files.remove there, which ask")
+  auto* write = command.add_option("--write", flags.write, "Also give it files.write and files.remove there, which ask")
       ->type_name("DIR");
+  command.add_flag("--stage", flags.stage, "Have those ask once instead, at the end, with a diff")->needs(write);
+  command.add_option("--http", flags.http, "Let it fetch what starts with this; methods other than GET and HEAD ask")
+      ->type_name("URL_PREFIX")
+      ->allow_extra_args(false);
+  command.add_flag("--kv", flags.kv, "Give it storage that lasts, for its scope");
   NotEmpty(command.add_option("--config", flags.config,
-                              "Give it the MCP servers of a runsdk.toml, or of an editor's JSON"))
+                              "Give it what a runsdk.toml has, or the MCP servers of an editor's JSON"))
       ->type_name("FILE");
+}
+
+void AddLabels(CLI::App& command, Flags& flags, const char* purpose) {
+  command.add_option("--label", flags.labels, purpose)->allow_extra_args(false);
 }
 
 void AddRoles(CLI::App& command, Flags& flags, const char* purpose) {
@@ -47,6 +52,7 @@ void AddRunFlags(CLI::App& run, Flags& flags) {
   NotEmpty(run.add_option("--principal", flags.principal, "Who acts; by default, your user name"));
   AddRoles(run, flags, "A role of the principal");
   run.add_option("--scope", flags.scope, "The tenant");
+  AddLabels(run, flags, "A label that the run has from the start");
   run.add_option("--limit", flags.limits, "Set a limit, such as cpu_ms=2000")
       ->type_name("NAME=N")
       ->allow_extra_args(false);
@@ -222,6 +228,7 @@ void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
   explain.add_option("--principal", flags.principal, "Who acts");
   AddRoles(explain, flags, "A role of the principal");
   explain.add_option("--scope", flags.scope, "The tenant");
+  AddLabels(explain, flags, "A label that the run has");
   add("test", "Show the recorded calls that a policy would treat differently", TestPolicy);
   menu.Add(policy, "suggest", "Draft rules from repeated approvals", SuggestPolicy)
       .add_option("--min", flags.min_approvals, "The least number of approvals for a rule")
@@ -230,6 +237,18 @@ void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
   NotEmpty(check.add_option("--within", flags.boundary,
                             "Also prove, with z3, that it allows nothing outside this one"))
       ->type_name("BOUNDARY");
+}
+
+void AddSecrets(Menu& menu, CLI::App& secret, Flags& flags) {
+  const auto add = [&](const char* name, const char* purpose, Menu::Command command) -> CLI::App& {
+    CLI::App& added = menu.Add(secret, name, purpose, command);
+    added.add_option("name", flags.id, "As in the `secret` of a credential")->required()->type_name("NAME");
+    return added;
+  };
+  NotEmpty(add("set", "Read a secret from standard input, and seal it in the store", SetSecret)
+               .add_option("--expires-in", flags.duration, "How long it is good for, such as 1h"))
+      ->type_name("TIME");
+  add("remove", "Remove a secret", RemoveSecret);
 }
 
 int Main(int argc, char** argv, Flags& flags) {
@@ -267,6 +286,11 @@ int Main(int argc, char** argv, Flags& flags) {
   login.add_option("request", flags.id, "From `runsdk pending`")->required()->type_name("REQUEST");
   AddBy(login, flags);
 
+  menu.Add(app, "diff", "Print staged changes to files, as a patch for `git apply`", Diff)
+      .add_option("id", flags.id, "A request from `runsdk pending`, or its run")
+      ->required()
+      ->type_name("REQUEST|RUN");
+  AddSecrets(menu, menu.Add(app, "secret", "Keep the credentials that fetch adds"), flags);
   AddFleet(menu, app, flags);
   AddAuthority(menu, app, flags);
   AddAudit(menu, menu.Add(app, "audit", "Verify, export and replay what was recorded"), flags);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <sstream>
 
 #include "cli/login_listener.h"
 #include "cli/pretty.h"
@@ -69,9 +70,22 @@ std::string FailureText(const Outcome& outcome, const Listing& listing) {
   return out;
 }
 
+// Each line has a bar before it, so that no text in a file can pose as ours.
+std::string StagedText(const Value& arguments, const std::string& indent) {
+  std::string out = "files.apply";
+  for (const Value& change : ListIn(arguments, "changes")) {
+    out += "\n" + indent + "  " + TextIn(change, "action") + " " + std::string(MemberOf(change, "path").text()) +
+           (MemberOf(change, "binary") == true ? ", which is not text" : "");
+  }
+  std::istringstream lines(TextIn(arguments, "diff"));
+  for (std::string line; std::getline(lines, line);) out.append("\n").append(indent).append("| ").append(line);
+  return out;
+}
+
 // With every argument in full, whatever the summary leaves out.
 std::string CallText(const std::string& function, const std::string& summary,
                      const Value& arguments, const std::string& indent) {
+  if (function == "files.apply" && arguments.text().starts_with(R"({"changes":)")) return StagedText(arguments, indent);
   const bool is_default = summary.starts_with(function + "(");
   return (is_default ? "" : OneLine(summary) + "\n" + indent) +
          PrettyCall(function, arguments, indent);
@@ -141,6 +155,10 @@ std::string RequestText(const Request& request, const Listing& listing) {
   }
   if (!request.details.is_undefined()) out += "  " + Pretty(request.details, "  ") + "\n";
   if (!request.rules.empty()) out += "  asked by " + Join(request.rules, ", ") + "\n";
+  for (const auto& [label, call, function, line] : request.labels) {
+    out += "  the run has the label " + label + (call ? ", from " + function : ", from its start") +
+           (line > 0 ? " at line " + std::to_string(line) : "") + "\n";
+  }
   for (const Approvers& approvers : request.approvers) {
     out += "  needs " + Count(approvers.count, "approval") +
            (approvers.roles.empty() ? "" : " by " + Join(approvers.roles, " or ")) +

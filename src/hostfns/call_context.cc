@@ -23,6 +23,12 @@ bool IsSame(const Question& a, const Question& b) {
                                       : a.reason == b.reason && a.details == b.details;
 }
 
+void CheckItemKey(const std::string& key, size_t least) {
+  if (key.size() < least || key.size() > kMaxItemKeyBytes || !IsUtf8(key) ||
+      key.find('\0') != std::string::npos)
+    throw ScriptError(code::kInvalidArguments, "a key has 1 to 512 bytes of UTF-8, and no NUL");
+}
+
 }  // namespace
 
 std::string CallContext::idempotency_key() const {
@@ -75,6 +81,95 @@ void CallContext::Keep(const Value& state) {
     throw Error(failure->code, failure->message);
   const std::scoped_lock lock(mutex_);
   keeping_ = state;
+}
+
+bool CallContext::HasRole(const std::string& role) const {
+  return std::ranges::count(roles(), role) > 0 || (facts_.has_role && facts_.has_role(role));
+}
+
+void CallContext::AddLabel(const std::string& label) {
+  CheckLabel(label);
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::count(added_labels_, label) == 0) added_labels_.push_back(label);
+}
+
+void CallContext::Note(const std::string& key, const Value& value) {
+  if (!IsUtf8(key)) throw Error(code::kInvalidOption, "the key of a note must be UTF-8");
+  if (const auto failure = CheckFits(value, limits(), "what " + function() + " has to keep"))
+    throw ScriptError(failure->code, failure->message);
+  const std::scoped_lock lock(mutex_);
+  notes_[key] = value;
+}
+
+void CallContext::RequireStore() const {
+  if (!facts_.stored)
+    throw ScriptError(code::kNoStore, function() + " needs a runtime with a store");
+}
+
+void CallContext::Commit(ItemChange change) {
+  static constexpr int64_t kLongestTtlMs = int64_t{1} << 50;
+  if (!facts_.function->options.transactional || effect() == Effect::kRead)
+    throw Error(code::kInvalidOption, "only a transactional write can commit a change");
+  RequireStore();
+  CheckItemKey(change.key, 1);
+  if (const auto failure = CheckFits(change.value, limits(), "the item"))
+    throw ScriptError(failure->code, failure->message);
+  if (change.ttl_ms) change.ttl_ms = std::clamp<int64_t>(*change.ttl_ms, 0, kLongestTtlMs);
+  const std::scoped_lock lock(mutex_);
+  change_ = std::move(change);
+}
+
+Invoked CallContext::WithTraces(Invoked invoked) const {
+  const std::scoped_lock lock(mutex_);
+  invoked.labels = added_labels_;
+  invoked.notes = notes_;
+  invoked.change = change_;
+  return invoked;
+}
+
+template <class T>
+T CallContext::AskBacking(std::function<void(Backing&, const Callback<T>&)> ask) {
+  const auto answer = std::make_shared<Result<T>>(std::exception_ptr());
+  Await([&](const Callback<Value>& done) {
+    mailbox_->Post([weak = facts_.backing, ask = std::move(ask), answer, done] {
+      try {
+        const std::shared_ptr<Backing> backing = weak.lock();
+        if (!backing) throw Error(code::kCancelled, "the attempt has ended");
+        ask(*backing, [answer, done](Result<T> result) {
+          *answer = std::move(result);
+          done(Value());
+        });
+      } catch (...) {
+        done(std::current_exception());
+      }
+    });
+  });
+  return std::move(answer->value());
+}
+
+Notes CallContext::Notes(const std::string& prefix, size_t limit) {
+  return AskBacking<internal::Notes>([prefix, limit](Backing& backing, const auto& done) {
+    done(backing.NotesFrom(prefix, limit));
+  });
+}
+
+std::vector<Item> CallContext::Load(const ItemQuery& query) {
+  RequireStore();
+  CheckItemKey(query.key.value_or(query.prefix), query.key ? 1 : 0);
+  CheckItemKey(query.after, 0);
+  if (query.limit.value_or(1) < 1)
+    throw ScriptError(code::kInvalidArguments, "a limit must be at least 1");
+  auto items = AskBacking<std::vector<Item>>(
+      [query](Backing& backing, const auto& done) { backing.Load(query, done); });
+  for (const Item& item : items) {
+    for (const std::string& label : item.labels) AddLabel(label);
+  }
+  return items;
+}
+
+Value CallContext::Secret(const std::string& name) {
+  return AskBacking<Value>(
+      [name](Backing& backing, const auto& done) { backing.Secret(name, done); });
 }
 
 void CallContext::Report(const Progress& progress) {

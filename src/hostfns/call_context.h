@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/labels.h"
 #include "base/loop.h"
 #include "base/records.h"
 #include "hostfns/waiter.h"
@@ -16,6 +17,16 @@
 
 namespace runsdk::internal {
 
+// What a running function can ask of its attempt. It is for the loop, and calls back there.
+class Backing {
+ public:
+  virtual ~Backing() = default;
+
+  virtual Notes NotesFrom(const std::string& prefix, size_t limit) const = 0;
+  virtual void Load(const ItemQuery& query, Callback<std::vector<Item>> done) = 0;
+  virtual void Secret(const std::string& name, Callback<Value> done) = 0;
+};
+
 // One call of one attempt. Shared, since a function can outlive the attempt that gave up on it.
 struct CallFacts {
   std::shared_ptr<const Header> header;
@@ -23,12 +34,19 @@ struct CallFacts {
   std::shared_ptr<const HostFunction> function;
   uint32_t index = 0;
   ScriptCall made;
+  // Once it is known, if it is not that of all the calls of its function.
+  std::optional<Effect> effect{};
+  std::vector<LabelOrigin> labels{};
+  // The roles that the policy adds.
+  std::function<bool(const std::string& role)> has_role{};
+  bool stored = false;
   // Makes the statement of its authorization. Empty without a store, and until it is authorized.
   std::function<std::string()> attest{};
   // The rest is for a function that runs. `report` is for the loop.
   bool approved = false;
   Value kept{};
   std::function<void(const Progress&)> report{};
+  std::weak_ptr<Backing> backing{};
 };
 
 // What checks, rules and functions see of a call. It serves for at most one invocation.
@@ -45,9 +63,11 @@ class CallContext : public Call {
   const std::string& function() const override {
     return facts_.header->functions[facts_.made.function];
   }
-  Effect effect() const override { return facts_.function->options.effect; }
+  Effect effect() const override { return facts_.effect.value_or(facts_.function->options.effect); }
   const std::string& principal() const override { return facts_.header->principal; }
   const std::vector<std::string>& roles() const override { return facts_.header->roles; }
+  bool HasRole(const std::string& role) const override;
+  const std::vector<std::string>& labels() const override { return labels_; }
   const std::string& scope() const override { return facts_.header->scope; }
   const Value& metadata() const override { return facts_.header->metadata; }
   const std::any& context() const override { return *facts_.context; }
@@ -58,6 +78,9 @@ class CallContext : public Call {
   std::string Authorization() const override;
   bool approved() const override { return facts_.approved; }
   void Report(const Progress& progress) override;
+  void AddLabel(const std::string& label) override;
+  void Note(const std::string& key, const Value& value) override;
+  void Commit(ItemChange change) override;
   void Keep(const Value& state) override;
   const Value& kept() const override { return facts_.kept; }
   void RequireAuth(const AuthPrompt& prompt) override;
@@ -66,15 +89,23 @@ class CallContext : public Call {
   void WaitReadable(int descriptor) override { WaitUntilReady(descriptor, true); }
   void WaitWritable(int descriptor) override { WaitUntilReady(descriptor, false); }
   Value Await(const std::function<void(Callback<Value>)>& start) override;
+  internal::Notes Notes(const std::string& prefix, size_t limit) override;
+  std::vector<Item> Load(const ItemQuery& query) override;
+  Value Secret(const std::string& name) override;
 
   const CallFacts& facts() const { return facts_; }
   void set_waiter(std::shared_ptr<Waiter> waiter) { waiter_ = std::move(waiter); }
   void Signal() { stop_.request_stop(); }
   // What the function asked that had no answer yet.
   std::optional<Invoked> suspension() const;
+  // Adds the labels, the notes and the change that it has left.
+  Invoked WithTraces(Invoked invoked) const;
 
  private:
   Value AnswerOrSuspend(Question question);
+  template <class T>
+  T AskBacking(std::function<void(Backing&, const Callback<T>&)> ask);
+  void RequireStore() const;
   void WaitUntilReady(int descriptor, bool readable);
   // `arm` runs on the loop, and what it returns is destroyed there when the wait has ended.
   void WaitOnLoop(const std::function<std::shared_ptr<void>(std::function<void()> fire)>& arm);
@@ -82,12 +113,16 @@ class CallContext : public Call {
   Loop& loop_;
   std::shared_ptr<Loop::Mailbox> mailbox_;
   CallFacts facts_;
+  std::vector<std::string> labels_ = NamesOf(facts_.labels);
   std::stop_source stop_;
   std::shared_ptr<Waiter> waiter_;
   mutable std::mutex mutex_;
   std::vector<Answered> answers_;
   std::optional<Question> suspension_;
   Value keeping_ = facts_.kept;
+  std::vector<std::string> added_labels_;
+  internal::Notes notes_;
+  std::optional<ItemChange> change_;
   int64_t reports_ = 0;
   std::chrono::steady_clock::time_point last_report_;
 };

@@ -32,6 +32,8 @@ std::string Parameters(const HostFunction& function, SchemaTypes& types) {
 }
 
 std::string CallSignature(const HostFunction& function, SchemaTypes& types) {
+  if (function.standard_fetch)
+    return "(input: string | URL | Request, init?: RequestInit): Promise<Response>";
   const std::string parameters = Parameters(function, types);
   const std::string result = types.TypeOf(function.result_schema);
   return "(" + parameters +

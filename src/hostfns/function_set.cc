@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arguments.h"
+#include "base/labels.h"
 #include "base/utf8.h"
 #include "hostfns/names.h"
 #include "hostfns/secret_marks.h"
@@ -69,6 +70,7 @@ FunctionSet& FunctionSet::Add(const std::string& name, HostFunction function) {
     throw Error(code::kInvalidOption, "the description of " + name + " is not UTF-8");
   }
   CheckParameters(name, function.options.parameters);
+  std::ranges::for_each(function.options.labels, internal::CheckLabel);
   internal::CompleteSecrets(name, function);
   CheckFree(name);
   Insert(name, std::make_shared<const HostFunction>(std::move(function)));
@@ -90,7 +92,7 @@ FunctionSet& FunctionSet::Remove(const std::vector<std::string>& names) {
 
 FunctionSet& FunctionSet::KeepOnly(const std::vector<std::string>& patterns) {
   std::erase_if(functions_,
-                [&](const auto& named) { return !internal::Matches(patterns, named.first); });
+                [&](const auto& named) { return !internal::Matches(patterns, named.first) && named.second->concludes.empty(); });
   std::erase_if(spellings_, [&](const auto& spelt) { return !functions_.contains(spelt.second); });
   return *this;
 }

@@ -79,8 +79,9 @@ void Invoker::Check(const std::shared_ptr<const CallContext>& call,
 
 void Invoker::Invoke(const std::shared_ptr<CallContext>& call, const AuthorizedCall& authorized,
                      const std::function<void(Invoked)>& done) {
-  const std::string& group = call->facts().function->options.group;
-  if (group.empty()) return Start(call, authorized.args(), done);
+  const FunctionOptions& options = call->facts().function->options;
+  if (options.group.empty()) return Start(call, authorized.args(), done);
+  const std::string group = (options.group_per_run ? call->run_id() : "") + " " + options.group;
   const auto then_next = [groups = groups_, group, done](Invoked invoked) {
     done(std::move(invoked));
     auto& line = groups->at(group);
@@ -104,7 +105,7 @@ void Invoker::Start(const std::shared_ptr<CallContext>& call, const Value& args,
     Complete<Value>(
         mailbox,
         [&](const Callback<Value>& ended) { call->facts().function->run(*call, args, ended); },
-        [call, done](Result<Value> result) { done(Ended(*call, std::move(result))); });
+        [call, done](Result<Value> result) { done(call->WithTraces(Ended(*call, std::move(result)))); });
     call->set_waiter(nullptr);
   };
   try {

@@ -22,6 +22,7 @@ constexpr std::string_view kBuiltIns =
     " Int32Array Int8Array Intl Iterator JSON Map Math NaN Number Object Promise Proxy RangeError"
     " ReferenceError Reflect RegExp Set String SuppressedError Symbol SyntaxError TextDecoder"
     " TextEncoder TypeError URIError URL URLSearchParams Uint16Array Uint32Array Uint8Array"
+    " Blob File FormData Headers ReadableStream Request Response"
     " Uint8ClampedArray WeakMap WeakSet atob btoa clearImmediate clearInterval clearTimeout console"
     " crypto decodeURI decodeURIComponent encodeURI encodeURIComponent escape eval globalThis input"
     " isFinite isNaN parseFloat parseInt performance queueMicrotask setImmediate setInterval"

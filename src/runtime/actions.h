@@ -15,6 +15,8 @@ namespace runsdk::internal {
 struct FunctionTraits {
   Effect effect = Effect::kWrite;
   bool idempotent = false;
+  bool transactional = false;
+  std::vector<std::string> labels{};
   // Of its parameters.
   std::vector<std::string> names{};
   Version version{};
@@ -42,6 +44,8 @@ struct Voucher {
   int64_t position = 0;
   Receipt receipt{};
   std::optional<Clearance> clearance{};
+  // Of one that was refused: set if to try again would not help.
+  std::optional<Failure> failure{};
 };
 
 // What goes to the store in one transaction, which also renews the lease.

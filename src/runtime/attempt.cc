@@ -8,6 +8,8 @@
 #include "base/completion.h"
 #include "base/utf8.h"
 #include "runtime/screening.h"
+#include "runtime/secret_values.h"
+#include "runtime/stored_items.h"
 
 namespace runsdk::internal {
 namespace {
@@ -29,6 +31,7 @@ FunctionTraits TraitsOf(const HostFunction& function) {
   const auto names = ParameterNames(function);
   return {.effect = function.options.effect,
           .idempotent = function.options.idempotent,
+.transactional = function.options.transactional, .labels = function.options.labels,
           .names = {names.begin(), names.end()},
           .version = VersionOf(function)};
 }
@@ -157,11 +160,34 @@ void Attempt::DropTask() {
 
 CallFacts Attempt::FactsOf(uint32_t call) const {
   const ScriptCall made = ledger().calls()[call].Wanted();
-  return {.header = ledger().shared_header(),
+  CallFacts facts{.header = ledger().shared_header(),
           .context = setting_.context,
           .function = functions_[made.function],
           .index = call,
-          .made = made};
+          .made = made,
+          .labels = ledger().labels(),
+          .stored = lease_.has_value()};
+  if (Policy policy = services_.policy.Get(); PolicyAccess::Rules(policy) != nullptr) {
+    facts.has_role = [policy = std::move(policy), header = facts.header](const std::string& role) {
+      return std::ranges::count(PolicyAccess::Rules(policy)->RolesOf(header->principal, {}), role) > 0;
+    };
+  }
+  return facts;
+}
+
+void Attempt::Load(const ItemQuery& query, Callback<std::vector<Item>> done) {
+  services_.ShareStore<std::vector<Item>>(
+      Store::Mode::kRead,
+      [scope = ledger().header().scope, query](Stored& stored) {
+        std::vector<Item> items;
+        stored.vault.Read([&] { items = LoadItems(stored.vault, scope, query); });
+        return items;
+      },
+      std::move(done));
+}
+
+void Attempt::Secret(const std::string& name, Callback<Value> done) {
+  ReadSecret(services_, name, std::move(done));
 }
 
 void Attempt::Screen(uint32_t call) {
@@ -207,6 +233,7 @@ void Attempt::OnScreened(uint32_t call, const Screened& screened) {
 }
 
 void Attempt::Review(uint32_t call, Request request, Screened screened) {
+  const std::optional<Effect> effect = screened.effect;
   const auto timer = std::make_shared<std::weak_ptr<Timer>>();
   // Whichever comes first counts, the answer or the end of its time.
   const auto settle =
@@ -223,7 +250,9 @@ void Attempt::Review(uint32_t call, Request request, Screened screened) {
   });
   reviews_[call]->Start(services_.options.reviewer_timeout_ms);
 
-  const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
+  CallFacts facts = FactsOf(call);
+  facts.effect = effect;
+  const auto context = std::make_shared<const CallContext>(services_.loop, std::move(facts));
   const auto shown = std::make_shared<const Request>(std::move(request));
   const auto answered = [settle, context, shown](Result<Verdict> verdict) {
     const bool sound = Result<Judgment>::Of([&] { return Judgment::Of(verdict.value()); }).ok();
@@ -247,6 +276,8 @@ void Attempt::Invoke(const AuthorizedCall& call) {
       return Statement(key, *header, index, made, authority, NowBy(clock));
     };
   }
+  facts.effect = ledger().calls()[index].effect;
+  facts.backing = std::shared_ptr<Backing>(shared_from_this(), static_cast<Backing*>(this));
   facts.approved = call.authority().basis != Authority::Basis::kPolicy;
   facts.kept = ledger().calls()[index].kept;
   facts.report = Bind([index](Attempt& self, const Progress& progress) {
@@ -299,7 +330,7 @@ void Attempt::Save(Append append) {
         const Millis now = self.services_.Now();
         if (!result.ok()) return self.machine_.OnAppendFailed(StoreFailure(result.error()), now);
         if (!result.value().refused.empty())
-          return self.machine_.OnAppendRefused(result.value().refused);
+          return self.machine_.OnAppendRefused(result.value().refused, now);
         self.machine_.OnAppended(result.value().inbox, result.value().released, now);
       }));
 }

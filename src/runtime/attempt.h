@@ -25,6 +25,7 @@ Failure Interrupted();
 // the loop. Shared only so that results that come after its end can tell that it is gone.
 class Attempt final : public std::enable_shared_from_this<Attempt>,
                       private Actions,
+ private Backing,
                       private Task::Listener {
  public:
   // `done` may let go of the attempt.
@@ -49,6 +50,12 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void SetAlarm(Alarm alarm, Millis delay) override;
   void Notify(const Event& event) override;
   void Finish(Outcome outcome) override;
+
+  Notes NotesFrom(const std::string& prefix, size_t limit) const override {
+    return ledger().NotesFrom(prefix, limit);
+  }
+  void Load(const ItemQuery& query, Callback<std::vector<Item>> done) override;
+  void Secret(const std::string& name, Callback<Value> done) override;
 
   void OnLog(LogLine log, int line) override;
   void OnTurn(TurnReport report) override;

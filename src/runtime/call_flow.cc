@@ -6,6 +6,7 @@
 
 #include "approval/decisions.h"
 #include "approval/gate.h"
+#include "base/labels.h"
 #include "base/utf8.h"
 
 namespace runsdk::internal {
@@ -18,7 +19,16 @@ constexpr int kMaxDoubts = 3;
 
 CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, Witness& witness, const AttemptPlan& plan,
                    Actions& actions)
-    : recorder_(recorder), agenda_(agenda), witness_(witness), plan_(plan), actions_(actions) {}
+    : recorder_(recorder), agenda_(agenda), witness_(witness), plan_(plan), actions_(actions) {
+  for (const uint32_t call : recorder_.ledger().open_calls()) {
+    if (state(call).committed) committing_[call] = 0;
+  }
+}
+
+std::optional<std::vector<std::string>> CallFlow::LabelsOf(uint32_t call, const std::vector<std::string>& added) const {
+  if (added.empty() && traits(call).labels.empty()) return std::nullopt;
+  return Union(traits(call).labels, added);
+}
 
 Value CallFlow::IfChanged(uint32_t call, const Value& args) const {
   return args == state(call).args ? Value() : args;
@@ -57,7 +67,7 @@ void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
   if (screening_.erase(call) == 0) return;
   const Ledger& ledger = recorder_.ledger();
   const CallState& of_call = state(call);
-  const Effect effect = traits(call).effect;
+  const Effect effect = EffectOf(call, screened);
   const Passage passage = Gate::Pass(ledger.header(), call, NameOfCall(call), effect, screened,
                                      ledger.history(), of_call.history);
   const bool previewing = ledger.history().previewing;
@@ -74,13 +84,13 @@ void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
       return AskAgain(call, *failure, now);
     const bool denied =
         failure->code == code::kPolicyDenied || failure->code == code::kApprovalDenied;
-    Finish(call, denied ? CallStatus::kDenied : CallStatus::kFailed, {}, failure, now);
+    Finish({.call = call, .status = denied ? CallStatus::kDenied : CallStatus::kFailed, .error = failure}, now);
   } else if (previewing && (effect != Effect::kRead || !passage.authorized)) {
     Simulate(call, screened, passage, now);
   } else if (passage.authorized) {
     return Clear(call, screened, passage, now);
   } else {
-    Ask({.call = call, .args = screened.args, .terms = passage.judgment, .policy = screened.policy},
+    Ask({.call = call, .args = screened.args, .effect = effect, .terms = passage.judgment, .policy = screened.policy},
         now);
   }
   witness_.OnVerdict(call, screened, passage, now);
@@ -93,7 +103,8 @@ void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& pas
       !state(call).history.approval &&
       (authority.basis == Authority::Basis::kGrant || authority.basis == Authority::Basis::kPlan);
   entry::Intent intent{
-      .call = call, .args = IfChanged(call, screened.args), .effect = traits(call).effect};
+      .call = call, .args = IfChanged(call, screened.args), .effect = EffectOf(call, screened)};
+  if (traits(call).transactional) intent.transactional = true;
   if (!passage.charges.empty()) intent.charges = passage.charges;
   if (!passage.judgment.approvers.empty()) intent.approvers = passage.judgment.approvers;
   if (uses_up) intent.authority = authority;
@@ -112,9 +123,16 @@ void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& pas
                       .position = waits ? recorder_.Demand() : 0});
 }
 
-void CallFlow::OnRefused(const Voucher& refused) {
+void CallFlow::OnRefused(const Voucher& refused, bool closed, Millis now) {
   recorder_.Retract(refused);
   const uint32_t call = refused.clearance.value().call;
+  if (refused.clearance->change) {
+    committing_.erase(call);
+    recorder_.journal().Add(entry::Uncommitted{.call = call});
+    if (closed) return;
+    if (!refused.failure) return Requeue(call, now);
+    return Finish({.call = call, .status = CallStatus::kFailed, .error = refused.failure}, now);
+  }
   const Ledger& ledger = recorder_.ledger();
   if (ledger.ended() || ledger.awaits_plan() || call >= ledger.calls().size()) return;
   recorder_.journal().Add(entry::Refused{.call = call});
@@ -128,12 +146,12 @@ void CallFlow::Simulate(uint32_t call, const Screened& screened, const Passage& 
       .call = call,
       .args = IfChanged(call, screened.args),
       .names = traits(call).names,
-      .effect = traits(call).effect,
+      .effect = EffectOf(call, screened),
       .terms = passage.authorized ? Judgment{.kind = Verdict::Kind::kAllow} : passage.judgment,
       .policy = screened.policy,
       .charges = passage.charges,
       .version = screened.version});
-  Finish(call, CallStatus::kSimulated, screened.simulated, std::nullopt, now);
+  Finish({.call = call, .status = CallStatus::kSimulated, .value = screened.simulated, .labels = LabelsOf(call)}, now);
 }
 
 void CallFlow::Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now) {
@@ -175,7 +193,7 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
         failure->line = state(call).made.line;
         return failure;
       }
-      Finish(call, CallStatus::kSucceeded, invoked.value, std::nullopt, now);
+      OnReturned(call, invoked, now);
       break;
     case Invoked::Kind::kSuspended:
       if (run_failed) {
@@ -184,7 +202,7 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
         const auto& [kind, reason, details] = invoked.question;
         Ask({.call = call,
              .kind = kind,
-             .args = state(call).args,
+             .args = state(call).args, .effect = state(call).intent.effect,
              .terms = {.kind = Verdict::Kind::kAsk, .reason = reason},
              .details = details,
              .kept = invoked.kept},
@@ -211,13 +229,34 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
   return std::nullopt;
 }
 
+void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
+  entry::Finished result{.call = call, .value = invoked.value, .labels = LabelsOf(call, invoked.labels)};
+  if (!invoked.notes.empty()) result.notes = invoked.notes;
+  if (!invoked.change) return Finish(std::move(result), now);
+  recorder_.journal().Add(entry::Committed{.result = std::move(result)});
+  witness_.OnEffect(call, now,
+                    Clearance{.call = call,
+                              .function = NameOfCall(call),
+                              .change = invoked.change,
+                              .labels = Union(NamesOf(recorder_.ledger().labels()), invoked.labels)});
+  committing_[call] = recorder_.Demand();
+}
+
+void CallFlow::FinishCommitted(Millis now) {
+  for (const auto& [call, position] : std::map(committing_)) {
+    if (!recorder_.IsDurable(position)) continue;
+    committing_.erase(call);
+    Finish(state(call).committed.value(), now);
+  }
+}
+
 void CallFlow::OnThrew(uint32_t call, const Invoked& invoked, Millis now) {
   // Only a ScriptError is the function's own word. Any other error of a write that we interrupted
   // may have come half way, and that of a retry says nothing of the try before.
   const bool in_doubt = invoked.kind == Invoked::Kind::kOutcomeUnknown ||
                         (invoked.error.cause && (signalled_ || state(call).doubts > 0));
   if (in_doubt && state(call).effect != Effect::kRead) return Stop(call, true, now);
-  Finish(call, CallStatus::kFailed, {}, invoked.error, now);
+  Finish({.call = call, .status = CallStatus::kFailed, .error = invoked.error, .labels = LabelsOf(call, invoked.labels)}, now);
 }
 
 void CallFlow::Decide(const Agenda::Item& item, Millis now) {
@@ -230,21 +269,19 @@ void CallFlow::Decide(const Agenda::Item& item, Millis now) {
     agenda_.Hold(call, item.time);
 
   if (decision.action == Action::kSucceeded) {
-    Finish(call, CallStatus::kSucceeded, decision.value, std::nullopt, now);
+    Finish({.call = call, .value = decision.value, .labels = LabelsOf(call)}, now);
   } else if (decision.action == Action::kDeny) {
     std::string message = NameOfCall(call) + " was denied";
     if (!decision.reason.empty()) message += ": " + decision.reason;
-    Finish(call, CallStatus::kDenied, {},
-           Failure{.code = code::kApprovalDenied, .message = message}, now);
+    Finish({.call = call, .status = CallStatus::kDenied, .error = Failure{.code = code::kApprovalDenied, .message = message}}, now);
   } else {
     queued_.push_back(call);
   }
 }
 
 void CallFlow::Expire(const Agenda::Item& item) {
-  Finish(item.call, CallStatus::kDenied, {},
-         Failure{.code = code::kApprovalExpired,
-                 .message = NameOfCall(item.call) + " was not approved in time"},
+  Finish({.call = item.call, .status = CallStatus::kDenied, .error = Failure{.code = code::kApprovalExpired,
+                 .message = NameOfCall(item.call) + " was not approved in time"}},
          item.time);
   witness_.OnExpiry(item.decision.request_id, item.time);
 }
@@ -260,7 +297,6 @@ void CallFlow::Ask(entry::Asked asked, Millis now) {
                        asked.args, asked.terms);
   asked.args = IfChanged(call, asked.args);
   asked.names = traits(call).names;
-  asked.effect = traits(call).effect;
   asked.version = traits(call).version;
   asked.time = now;
   agenda_.Release(call, now);
@@ -279,7 +315,7 @@ void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now
   for (Approvers& approvers : terms.approvers) approvers.count = 1;
   Ask({.call = call,
        .kind = RequestKind::kUnknownOutcome,
-       .args = state(call).args,
+       .args = state(call).args, .effect = state(call).effect.value_or(traits(call).effect),
        .terms = terms},
       now);
   witness_.OnEffect(call, now);
@@ -298,30 +334,36 @@ void CallFlow::AskAgain(uint32_t call, const Failure& misfit, Millis now) {
                  .over_budget = before.over_budget};
   if (before.expires_at) terms.expires_in_ms = ToMillis(*before.expires_at) - now;
   Ask({.call = call,
-       .args = before.args,
+       .args = before.args, .effect = ledger.requests().at(before.id).effect,
        .terms = terms,
        .policy = before.policy,
        .drops_edit = true},
       now);
 }
 
-void CallFlow::Finish(uint32_t call, CallStatus status, const Value& value,
-                      std::optional<Failure> error, Millis now) {
+void CallFlow::Finish(entry::Finished finished, Millis now) {
+  const uint32_t call = finished.call;
+  // The store then has its result and its receipt already.
+  const bool committed = state(call).committed.has_value();
   const bool wrote =
-      state(call).status == CallStatus::kRunning && state(call).effect != Effect::kRead;
-  const Millis time = agenda_.Release(call, now);
-  if (error && state(call).doubts > 0) error->message += ". An earlier try may have taken effect";
-  recorder_.journal().Add(entry::Finished{
-      .call = call, .status = status, .time = time, .value = value, .error = std::move(error)});
+      !committed && state(call).status == CallStatus::kRunning && state(call).effect != Effect::kRead;
+  finished.time = agenda_.Release(call, now);
+  if (finished.error && state(call).doubts > 0)
+    finished.error->message += ". An earlier try may have taken effect";
+  recorder_.journal().Add(finished);
   agenda_.Add({.kind = Agenda::Item::Kind::kResult,
-               .time = time,
+               .time = finished.time,
                .call = call,
                .position = wrote ? recorder_.Demand() : 0});
-  witness_.OnEffect(call, now);
+  if (!committed) witness_.OnEffect(call, now);
 }
 
 void CallFlow::Stop(uint32_t call, bool started, Millis now) {
   recorder_.journal().Add(entry::Stopped{.call = call, .started = started});
+  Requeue(call, now);
+}
+
+void CallFlow::Requeue(uint32_t call, Millis now) {
   if (recorder_.ledger().failure()) return Drop(call, CallStatus::kWithdrawn, now);
   if (!halted_) queued_.push_back(call);
 }
@@ -353,7 +395,7 @@ void CallFlow::Halt(Millis now) {
   }
   if (!recorder_.ledger().failure()) return;
   for (const uint32_t call : std::set(recorder_.ledger().open_calls())) {
-    if (!running_.contains(call)) Drop(call, CallStatus::kWithdrawn, now);
+    if (!running_.contains(call) && !committing_.contains(call)) Drop(call, CallStatus::kWithdrawn, now);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -19,6 +20,7 @@ namespace runsdk::internal {
 //      ^                +- deny  -> finished
 //      +-- decided <----+- ask
 //
+// A call that changes an item is committed, and durable again, before it is finished.
 // A preview records a step in place of an intent or a request, but for a read that is allowed.
 class CallFlow {
  public:
@@ -39,8 +41,11 @@ class CallFlow {
   std::optional<Failure> OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void Decide(const Agenda::Item& item, Millis now);
   void Expire(const Agenda::Item& item);
-  // The store did not agree to an intent, so its call is screened again.
-  void OnRefused(const Voucher& refused);
+  // The store did not agree to an intent or a change, so its call is screened again. Once the
+  // attempt is `closed`, that is left to the next.
+  void OnRefused(const Voucher& refused, bool closed, Millis now);
+  // Finishes the calls whose changes the store has.
+  void FinishCommitted(Millis now);
 
   // The script has its result, and no longer waits for what it was kept waiting for.
   void WithdrawPausedRequests(Millis now);
@@ -55,6 +60,7 @@ class CallFlow {
   // A call is on its way that needs neither the script nor a person.
   bool busy() const { return !queued_.empty() || in_flight() > 0; }
   bool running() const { return !running_.empty(); }
+  bool committing() const { return !committing_.empty(); }
   std::optional<uint32_t> oldest_running() const {
     return running() ? std::optional(*running_.begin()) : std::nullopt;
   }
@@ -74,21 +80,28 @@ class CallFlow {
   const std::string& NameOfCall(uint32_t call) const {
     return recorder_.ledger().FunctionOf(state(call));
   }
-  size_t in_flight() const { return screening_.size() + cleared_.size() + running_.size(); }
+  size_t in_flight() const { return screening_.size() + cleared_.size() + running_.size() + committing_.size(); }
+  Effect EffectOf(uint32_t call, const Screened& screened) const {
+    return screened.effect.value_or(traits(call).effect);
+  }
+  // Those of a call whose function ran, or stood in a preview.
+  std::optional<std::vector<std::string>> LabelsOf(uint32_t call, const std::vector<std::string>& added = {}) const;
   Value IfChanged(uint32_t call, const Value& args) const;
 
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
+  void OnReturned(uint32_t call, const Invoked& invoked, Millis now);
   void Clear(uint32_t call, const Screened& screened, const Passage& passage, Millis now);
   void Simulate(uint32_t call, const Screened& screened, const Passage& passage, Millis now);
   void Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now);
-  // `asked` has its call, kind, arguments, terms, policy and details.
+  // `asked` has its call, kind, arguments, effect, terms, policy and details.
   void Ask(entry::Asked asked, Millis now);
   void AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now);
   void AskAgain(uint32_t call, const Failure& misfit, Millis now);
-  void Finish(uint32_t call, CallStatus status, const Value& value, std::optional<Failure> error,
-              Millis now);
+  // `finished` needs no time.
+  void Finish(entry::Finished finished, Millis now);
   void Stop(uint32_t call, bool started, Millis now);
+  void Requeue(uint32_t call, Millis now);
   void Drop(uint32_t call, CallStatus status, Millis now);
 
   Recorder& recorder_;
@@ -102,6 +115,8 @@ class CallFlow {
   // Their intent is in the journal, but perhaps not yet in the store.
   std::deque<Cleared> cleared_;
   std::set<uint32_t> running_;
+  // Where in the journal the change of each is.
+  std::map<uint32_t, int64_t> committing_;
   bool halted_ = false;
   bool signalled_ = false;
 };

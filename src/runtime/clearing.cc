@@ -1,6 +1,7 @@
 #include "runtime/clearing.h"
 
 #include "runtime/stored_budgets.h"
+#include "runtime/stored_items.h"
 
 namespace runsdk::internal {
 
@@ -21,7 +22,8 @@ Screened Clearing::Consult(const Caller& caller, Screened screened, bool wants_g
 
 bool Clearing::Clear(const Caller& caller, const Clearance& clearance) {
   return !revocations_.Stops(caller) && Spend(vault_.store(), clearance.charges, vault_.Now()) &&
-         (clearance.grant.empty() || grants_.Use(clearance.grant, caller));
+         (clearance.grant.empty() || grants_.Use(clearance.grant, caller)) &&
+(!clearance.change || ChangeItem(vault_, caller.scope, *clearance.change, clearance.labels));
 }
 
 }  // namespace runsdk::internal

@@ -13,7 +13,7 @@ class Clearing {
 
   // A transaction. Adds revocations, what is spent of shared budgets, and a grant.
   Screened Consult(const Caller& caller, Screened screened, bool wants_grant);
-  // Inside a transaction, which must be undone if it gives false.
+  // Inside a transaction, which must be undone if it gives false or throws QUOTA_EXCEEDED.
   bool Clear(const Caller& caller, const Clearance& clearance);
 
  private:

@@ -118,6 +118,8 @@ void RuntimeCore::Close(int64_t drain_ms) {
   services_.reset();
   loop_->RunUntil([this] { return !loop_->has_jobs(); });
   loop_.reset();
+  // A function may hold threads and descriptors.
+  functions_.Clear();
 }
 
 int RuntimeCore::Poll() {

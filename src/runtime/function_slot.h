@@ -31,6 +31,12 @@ class FunctionSlot {
     snapshot_.reset();
   }
 
+  void Clear() {
+    std::unique_lock lock(mutex_);
+    const auto dropped = std::pair(std::exchange(functions_, {}), std::exchange(snapshot_, {}));
+    lock.unlock();
+  }
+
  private:
   std::mutex mutex_;
   FunctionSet functions_;

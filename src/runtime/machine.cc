@@ -38,12 +38,13 @@ Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
 
 void Machine::Advance(Millis now) {
   if (phase_ == Phase::kNew) Start(now);
+  if (live() || (phase_ == Phase::kStopping && journal().begun())) calls_.FinishCommitted(now);
   if (auto failure = live() ? recorder_.CheckRoom(0) : std::nullopt) Stop(*failure, now);
   if (phase_ == Phase::kIdle) TakeNextItem(now);
   Announce();
   if (live()) calls_.Advance(now);
   if (phase_ == Phase::kIdle) Rest(now);
-  if (phase_ == Phase::kStopping && !calls_.running()) Conclude(now);
+  if (phase_ == Phase::kStopping && IsWoundDown()) Conclude(now);
   if (phase_ == Phase::kFinished) return;
   Save(now);
   Announce();
@@ -51,6 +52,11 @@ void Machine::Advance(Millis now) {
     phase_ = Phase::kFinished;
     actions_.Finish(FinalOutcome());
   }
+}
+
+// A change that the store cannot confirm now is left to the next attempt, which finds out.
+bool Machine::IsWoundDown() const {
+  return !calls_.running() && (!calls_.committing() || store_failed_ || !journal().begun());
 }
 
 void Machine::Start(Millis now) {
@@ -178,6 +184,14 @@ std::optional<Failure> Machine::CheckTurn(const TurnReport& report) const {
       report.calls.size() > room) {
     return Exceeded(limits(), &ResolvedLimits::calls, "the script", report.calls[room].line);
   }
+  if (const auto& conclusions = ledger().header().conclusions) {
+    for (const Conclusion& one : *conclusions) {
+      if (std::ranges::count(report.calls, one.function, &ScriptCall::function) > 0)
+        return Failure{.code = code::kWorkerLost,
+                       .message = "the task called a function that it was not given",
+                       .resumable = true};
+    }
+  }
   if (report.settled && ledger().settled()) {
     return Failure{
         .code = code::kWorkerLost, .message = "the task gave a second result", .resumable = true};
@@ -225,6 +239,12 @@ void Machine::Rest(Millis now) {
                       now);
   } else if (const auto& unhandled = ledger().turns().back().report.unhandled) {
     return FailScript(FailureOf(*unhandled), now);
+  } else if (const auto failure = ledger().FailureToConclude()) {
+    return FailScript(*failure, now);
+  } else if (const auto conclusion = ledger().NextConclusion()) {
+    recorder_.journal().Add(entry::Concluding{.conclusion = *conclusion});
+    calls_.AdmitNewCalls();
+    return calls_.Advance(now);
   } else if (previewing && !ledger().preview().empty()) {
     return EndPreview("", now);
   } else {
@@ -305,10 +325,10 @@ void Machine::OnAppended(const Inbox& inbox, bool released, Millis now) {
     OnAbort(*std::exchange(late_abort_, std::nullopt), now);
 }
 
-void Machine::OnAppendRefused(const std::vector<Voucher>& refused) {
+void Machine::OnAppendRefused(const std::vector<Voucher>& refused, Millis now) {
   recorder_.EndAppend(false);
   releasing_ = false;
-  for (const Voucher& voucher : refused) calls_.OnRefused(voucher);
+  for (const Voucher& voucher : refused) calls_.OnRefused(voucher, phase_ >= Phase::kClosing, now);
 }
 
 void Machine::OnCannotScreen(const Failure& failure, Millis now) {
@@ -385,7 +405,7 @@ void Machine::StopWrites() {
 
 void Machine::Conclude(Millis now) {
   phase_ = Phase::kClosing;
-  if (ledger().failure()) {
+  if (ledger().failure() && !calls_.committing()) {
     recorder_.journal().Add(entry::Ended{.time = now});
   } else if (journal().begun()) {
     recorder_.journal().Add(entry::Interrupted{.error = interruption_.value()});

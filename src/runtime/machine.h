@@ -40,7 +40,7 @@ class Machine {
   void OnInbox(const Inbox& inbox, Millis now);
   void OnAppended(const Inbox& inbox, bool released, Millis now);
   // Nothing of the append was kept, because of these clearances.
-  void OnAppendRefused(const std::vector<Voucher>& refused);
+  void OnAppendRefused(const std::vector<Voucher>& refused, Millis now);
   void OnCannotScreen(const Failure& failure, Millis now);
   void OnAppendFailed(const Failure& failure, Millis now);
   void OnAlarm(Alarm alarm, Millis now);
@@ -78,6 +78,7 @@ class Machine {
   void TakeWordOnPlan(const Agenda::Item& item, Millis now);
   void Begin(const std::string& engine, Millis now);
   void Rest(Millis now);
+  bool IsWoundDown() const;
   void FailScript(const Failure& failure, Millis now);
   void EndPreview(const std::string& shortfall, Millis now);
   void Stop(Failure failure, Millis now, int64_t cpu_us = 0);

@@ -10,9 +10,15 @@ namespace {
 using internal::Stored;
 
 std::shared_ptr<const FunctionSet> Select(internal::RuntimeCore& core, const Selection& selection) {
-  return internal::MakeSetting(core.Functions(),
+  std::shared_ptr<const FunctionSet> all = internal::MakeSetting(core.Functions(),
                                {.functions = selection.functions, .allow = selection.allow})
       .functions;
+  std::vector<std::string> uncallable;
+  for (const auto& [name, function] : all->all()) {
+    if (!function->concludes.empty()) uncallable.push_back(name);
+  }
+  if (uncallable.empty()) return all;
+  return std::make_shared<const FunctionSet>(FunctionSet(*all).Remove(uncallable));
 }
 
 }  // namespace

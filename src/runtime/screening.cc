@@ -14,14 +14,24 @@ void Screening::Start() {
                             if (const auto* failure = std::get_if<Failure>(&checked))
                               return self->job_.done(Screened{.failure = *failure});
                             self->screened_.args = std::get<Value>(checked);
-                            self->GoOn(&Screening::ApplyRules);
+                            if (!self->job_.wanted()) return;
+ self->function().effect_of ? self->Compute(&Screening::FindEffect, &Screening::TakeEffect) : self->ApplyRules();
                           });
+}
+
+void Screening::TakeEffect() {
+  if (screened_.failure) return job_.done(std::move(screened_));
+  CallFacts facts = job_.call->facts();
+  facts.effect = screened_.effect;
+  job_.call = std::make_shared<const CallContext>(services_.loop, std::move(facts));
+  ApplyRules();
 }
 
 void Screening::ApplyRules() {
   policy_ = services_.policy.Get();
   screened_.policy = policy_.hash();
   screened_.version = VersionOf(function());
+  screened_.labels = job_.call->labels();
   if (function().options.asks_without_policy && PolicyAccess::Rules(policy_) == nullptr &&
       !PolicyAccess::Code(policy_).judge())
     screened_.judgment = {.kind = Verdict::Kind::kAsk};
@@ -45,7 +55,11 @@ void Screening::Weigh() {
                     .effect = call.effect(),
                     .principal = call.principal(),
                     .roles = call.roles(),
-                    .scope = call.scope()});
+                    .scope = call.scope(), .labels = call.labels()});
+  for (const LabelOrigin& origin : call.facts().labels) {
+    if (std::ranges::count(weighed.labels, origin.label) > 0)
+      weighed.judgment.reason += " (" + TextOf(origin) + ")";
+  }
   weighed.judgment.summary = FillSummary(weighed.judgment.summary, screened_.arguments);
   for (Expense& expense : weighed.expenses)
     expense.over.summary = FillSummary(expense.over.summary, screened_.arguments);

@@ -10,7 +10,7 @@ namespace runsdk::internal {
 
 // Finds out all that the gate needs to know of one call:
 //
-//   check -> the policy's rules -> its code -> the function's own rule -> the store -> simulation
+//   check -> effect -> the policy's rules and code -> the function's rule -> store -> simulation
 //
 // The first denial ends it. It is started on the loop, and calls back there, later.
 class Screening : public std::enable_shared_from_this<Screening> {
@@ -37,6 +37,7 @@ class Screening : public std::enable_shared_from_this<Screening> {
   const HostFunction& function() const { return *job_.call->facts().function; }
   bool is_import() const { return job_.call->function() == kImportFunction; }
 
+  void TakeEffect();
   void ApplyRules();
   void AskPolicy() { Ask(PolicyAccess::Code(policy_), false, &Screening::AskFunction); }
   void AskFunction() { Ask(function().options.approval, true, &Screening::Identify); }
@@ -44,6 +45,7 @@ class Screening : public std::enable_shared_from_this<Screening> {
   void AskStore();
   void Simulate();
 
+  void FindEffect() { screened_.effect = function().effect_of(screened_.args); }
   void Weigh();
   void TakeDigest();
   void Ask(const Rule& rule, bool own, Step next);

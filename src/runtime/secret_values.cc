@@ -1,5 +1,7 @@
 // The methods of Runtime that keep credentials.
 
+#include "runtime/secret_values.h"
+
 #include "base/encoding.h"
 #include "runsdk/runtime.h"
 #include "runtime/core.h"
@@ -19,19 +21,22 @@ std::string SecretContext(const std::string& id) {
 
 }  // namespace
 
+void internal::ReadSecret(Services& services, const std::string& name, Callback<Value> done) {
+  const std::string id = SecretId(name);
+  if (!services.has_store())
+    return done(services.secrets.contains(id) ? services.secrets.at(id) : Value());
+  const auto read = [id](Stored& stored) {
+    std::optional<SecretRow> row;
+    stored.vault.Read([&] { row = stored.vault.store().FindSecret(id); });
+    return row ? Vault::Open(stored.vault.keys(), SecretContext(id), row->sealed) : Value();
+  };
+  services.UseStore<Value>(read, std::move(done));
+}
+
 void Runtime::Secret(const std::string& name, Callback<Value> done) {
   core_->Submit(std::move(done), [&](const Callback<Value>& safe) {
-    return [&services = core_->services(), id = SecretId(name), safe] {
-      if (!services.has_store())
-        return safe(services.secrets.contains(id) ? services.secrets.at(id) : Value());
-      const auto read = [id](internal::Stored& stored) {
-        std::optional<internal::SecretRow> row;
-        stored.vault.Read([&] { row = stored.vault.store().FindSecret(id); });
-        return row ? internal::Vault::Open(stored.vault.keys(), SecretContext(id), row->sealed)
-                   : Value();
-      };
-      services.UseStore<Value>(read, safe);
-    };
+    SecretId(name);
+    return [&services = core_->services(), name, safe] { internal::ReadSecret(services, name, safe); };
   });
 }
 

@@ -8,6 +8,7 @@
 #include "base/arguments.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/labels.h"
 #include "base/limits.h"
 #include "base/utf8.h"
 #include "checkpoint/continuation.h"
@@ -39,6 +40,11 @@ void CheckGlobals(const Value& globals, const FunctionSet& functions) {
                   "the global " + std::string(key) + " would hide a host function");
     }
   });
+}
+
+template <class T>
+void AddTo(std::optional<std::vector<T>>& list, T element) {
+  (list ? *list : list.emplace()).push_back(std::move(element));
 }
 
 std::optional<Failure> CheckSource(const std::string& source, const ResolvedLimits& limits) {
@@ -110,12 +116,19 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (options.roles.size() > kMaxRoles)
     throw Error(code::kInvalidOption, "a run may have at most 1000 roles");
   for (const std::string& role : options.roles) header.roles.push_back(Label("a role", role));
+  if (options.labels.size() > kMaxRoles)
+    throw Error(code::kInvalidOption, "a run may start with at most 1000 labels");
+  std::ranges::for_each(options.labels, CheckLabel);
+  if (!options.labels.empty()) header.labels = Union(options.labels);
   if (const auto failure = CheckFits(options.metadata, header.limits, "the metadata")) {
     throw Error(code::kInvalidOption, failure->message);
   }
   const auto add = [&](const std::string& name, const HostFunction& function) {
-    if (function.options.synchronous)
-      header.synchronous.push_back(static_cast<uint32_t>(header.functions.size()));
+    const auto place = static_cast<uint32_t>(header.functions.size());
+    if (function.options.synchronous) header.synchronous.push_back(place);
+    if (function.standard_fetch) AddTo(header.fetches, place);
+    if (!function.concludes.empty())
+      AddTo(header.conclusions, {.function = place, .notes = function.concludes});
     header.functions.push_back(name);
     if (!function.options.secret.empty())
       header.secrets[name] =

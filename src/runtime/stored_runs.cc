@@ -160,7 +160,12 @@ void StoredRuns::Honour(const Append& append, int64_t known) {
   for (const Voucher& voucher : append.vouchers) {
     if (voucher.position <= known || !voucher.clearance) continue;
     caller.function = voucher.clearance->function;
-    if (!clearing_.Clear(caller, *voucher.clearance)) refusal.vouchers.push_back(voucher);
+    try {
+      if (!clearing_.Clear(caller, *voucher.clearance)) refusal.vouchers.push_back(voucher);
+    } catch (const ScriptError& error) {
+      refusal.vouchers.emplace_back(voucher).failure = {
+          .code = error.code(), .message = caller.function + ": " + error.what()};
+    }
   }
   if (!refusal.vouchers.empty()) throw Refusal(refusal);
   for (const Voucher& voucher : append.vouchers) {

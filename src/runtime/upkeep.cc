@@ -44,6 +44,18 @@ void ResealColumn(Services& services, Sealed column, ResealReport& report) {
   }
 }
 
+void SweepItems(Services& services) {
+  for (std::vector<std::string> spaces(1); !spaces.empty();) {
+    services.AwaitStore([&](Stored& stored) {
+      Vault& vault = stored.vault;
+      const Millis now = vault.Now();
+      vault.Read([&] { spaces = vault.store().SpacesToSweep(now, kRowsAtOnce); });
+      for (const std::string& space : spaces)
+        vault.Write(false, [&] { vault.store().SweepSpace(space, now); });
+    });
+  }
+}
+
 }  // namespace
 
 int64_t PruneRuns(Services& services, const PruneOptions& options, bool only_told) {
@@ -66,6 +78,7 @@ int64_t PruneRuns(Services& services, const PruneOptions& options, bool only_tol
       });
     });
   }
+  SweepItems(services);
   return pruned;
 }
 

@@ -50,7 +50,8 @@ void Witness::OnVerdict(uint32_t call, const Screened& screened, const Passage& 
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];
   policies_[call] = screened.policy;
-  ValueWriter out = BeginDetails(call);
+  ValueWriter out = BeginDetails(call, screened.effect.value_or(plan_.functions[state.made.function].effect));
+  if (!screened.labels.empty()) out.Member("labels", screened.labels);
   out.Member("arguments", Abridge(screened.arguments))
       .Member("ruled", passage.ruled)
       .Member("own", screened.own);
@@ -72,18 +73,19 @@ void Witness::OnVerdict(uint32_t call, const Screened& screened, const Passage& 
   recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kVerdict, result, now, out), std::move(clearance));
 }
 
-void Witness::OnEffect(uint32_t call, Millis now) {
+void Witness::OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance) {
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];
   if (!plan_.stored || state.effect.value_or(Effect::kRead) == Effect::kRead) return;
   const SecretPlaces& secrets = SecretsOf(ledger.header(), ledger.FunctionOf(state));
-  ValueWriter out = BeginDetails(call);
+  ValueWriter out = BeginDetails(call, *state.effect);
   out.Member("arguments", Abridge(ShownArguments(plan_.functions[state.made.function].names,
                                                  secrets, state.args)));
   out.Member("idempotencyKey", IdempotencyKey(ledger.header(), call, state.Wanted()));
   if (state.error) out.Member("error", state.error->code);
-  const CallStatus status = state.open() ? CallStatus::kUnknown : state.status;
-  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kEffect, NameOf(status), now, out));
+  CallStatus status = state.open() ? CallStatus::kUnknown : state.status;
+  if (state.committed) status = CallStatus::kSucceeded;
+  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kEffect, NameOf(status), now, out), std::move(clearance));
 }
 
 void Witness::OnExpiry(const std::string& request_id, Millis time) {
@@ -91,13 +93,13 @@ void Witness::OnExpiry(const std::string& request_id, Millis time) {
     recorder_.Vouch(ReceiptOfDecision(recorder_.ledger().requests().at(request_id), nullptr, time));
 }
 
-ValueWriter Witness::BeginDetails(uint32_t call) const {
+ValueWriter Witness::BeginDetails(uint32_t call, Effect effect) const {
   const Header& header = recorder_.ledger().header();
   const CallState& state = recorder_.ledger().calls()[call];
   ValueWriter out;
   out.BeginObject().Member("application", header.application).Member("principal", header.principal);
   out.Member("roles", header.roles).Member("scope", header.scope).Member("line", state.made.line);
-  out.Member("effect", state.effect.value_or(plan_.functions[state.made.function].effect));
+  out.Member("effect", effect);
   return out;
 }
 

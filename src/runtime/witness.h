@@ -22,11 +22,11 @@ class Witness {
   void OnVerdict(uint32_t call, const Screened& screened, const Passage& passage, Millis now,
                  std::optional<Clearance> clearance = std::nullopt);
   // It does nothing for a read, or for a call that had no intent.
-  void OnEffect(uint32_t call, Millis now);
+  void OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance = std::nullopt);
   void OnExpiry(const std::string& request_id, Millis time);
 
  private:
-  ValueWriter BeginDetails(uint32_t call) const;
+  ValueWriter BeginDetails(uint32_t call, Effect effect) const;
   Receipt ReceiptOf(uint32_t call, Receipt::Kind kind, std::string_view result, Millis now,
                     ValueWriter& details);
 

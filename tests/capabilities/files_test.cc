@@ -141,7 +141,7 @@ TEST(Files, WritingAsksAndReadingAloneOffersNoWriting) {
   EXPECT_TRUE(Completes(
       runtime.Run("return Object.keys(files)", {.functions = Files({.read = scratch.path()})})
           .get(),
-      R"(["list","read","readBytes"])"));
+      R"(["glob","list","read","readBytes","stat"])"));
   const Outcome paused = runtime
                              .Run("await Promise.all([files.write('a', ''), files.remove('b')])",
                                   {.functions = Files({.write = scratch.path()})})

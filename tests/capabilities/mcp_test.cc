@@ -27,7 +27,7 @@ TEST(Mcp, ToolsAreThereWhileTheirServersAre) {
 
 TEST(McpConfig, ReadsAnEditorsFileAsItIs) {
   const Scratch scratch;
-  const McpConfig config = LoadMcpConfig(scratch.Write(".vscode/mcp.json",
+  const Config config = LoadConfig(scratch.Write(".vscode/mcp.json",
                                                        "\xEF\xBB\xBF// Ours\r\n"
                                                        R"({ "inputs": [], /* a, } */ "servers": {
         "docs": { "type": "http", "url": "https://example.com/mcp", "headers": { "X": "${NOT_SET:-a//b}" }, },
@@ -51,9 +51,9 @@ TEST(McpConfig, ReadsAnEditorsFileAsItIs) {
 TEST(McpConfig, TomlAddsToWhatItTakesFromAnEditor) {
   const Scratch scratch;
   scratch.Write("mcp.json", R"({"mcpServers": {"a": {"command": "x", "args": ["y"]}}})");
-  const McpConfig config = LoadMcpConfig(scratch.Write(
+  const Config config = LoadConfig(scratch.Write(
       "runsdk.toml", "mcp_from = 'mcp.json'\n[mcp.a]\ntrusted = true\n[mcp.b]\ncommand = 'z'"));
-  EXPECT_EQ(config.files.size(), 2);
+  EXPECT_EQ(config.sources.size(), 2);
   EXPECT_TRUE(config.servers.at(0).trusted);
   EXPECT_EQ(config.servers.at(0).args.size(), 1);
   EXPECT_TRUE(config.servers.at(1).inherit_env.empty());
@@ -75,7 +75,7 @@ TEST(McpConfig, NamesEachMistake) {
            {"a.json", "{}", "no `mcpServers`"},
            {"a.json", "[]", "expected an object"}}) {
     const std::string path = scratch.Write(name, text);
-    EXPECT_TRUE(Throws([&] { LoadMcpConfig(path); }, code::kInvalidConfig, problem));
+    EXPECT_TRUE(Throws([&] { LoadConfig(path); }, code::kInvalidConfig, problem));
   }
 }
 

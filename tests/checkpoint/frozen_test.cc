@@ -24,7 +24,7 @@ RuntimeOptions Options(const Tools& tools) {
   return {.functions = functions, .keys = {TestKey()}, .clock = TestClock().function()};
 }
 
-// The sample of a PostgreSQL store is what pg_dump wrote, with its SELECTs as PERFORMs.
+// The sample of a PostgreSQL store is a dump, with its SELECTs as PERFORMs.
 std::string Thaw(const Scratch& scratch) {
   if (!OnPostgres())
     return scratch.Write("runs.db", ReadFile(kFrozen + std::string("store-1.sqlite")));
@@ -100,6 +100,25 @@ TEST(Frozen, EventsSecretsAndKeptStateOfFormat1) {
   EXPECT_TRUE(Completes(
       runtime.Resume({.run_id = asked.run_id}, {asked.Answer("a", 1)}, {.scope = "steps"}).get(),
       R"(["so far",1])"));
+}
+
+TEST(Frozen, ItemsLabelsAndStagedChangesOfFormat1) {
+  const Scratch scratch;
+  scratch.Write("in/a.txt", "A");
+  scratch.Write("in/c.txt", "C");
+  RuntimeOptions options = Options(Tools());
+  options.store = Thaw(scratch);
+  options.functions.Add(Kv({.max_keys = 1})).Add(Files({.write = scratch / "in", .staged = true}));
+  Runtime runtime(options);
+  const std::string scope = "capabilities";
+  const Request asked = runtime.Pending({.scope = scope}).get().at(0);
+  EXPECT_EQ(asked.labels.at(1).function, "files.read");
+  EXPECT_TRUE(Completes(runtime.Resume({.run_id = asked.run_id}, {asked.Approve("a")}, {.scope = scope}).get(),
+                        R"([201,true,"1","QUOTA_EXCEEDED"])"));
+  EXPECT_EQ(ReadFile(scratch / "in/a.txt") + ReadFile(scratch / "in/b.bin") + ReadFile(scratch / "in/c.txt"), std::string("AB\0\xFF", 4));
+  const Outcome later = runtime.Run("return [+await kv.get('kept'), await kv.set('more', 1).catch((e) => e.code)]", {.scope = scope}).get();
+  EXPECT_TRUE(Completes(later, R"([5,"QUOTA_EXCEEDED"])"));
+  EXPECT_EQ(Value(later.labels), Json(R"(["private","untrusted"])"));
 }
 
 TEST(Frozen, McpSecretsOfFormat1) {

@@ -17,7 +17,8 @@ AttemptPlan PlanWith(Bug bug) {
   plan.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});
   plan.functions[static_cast<size_t>(Function::kRead)].effect = Effect::kRead;
   plan.functions[static_cast<size_t>(Function::kIdempotent)].idempotent = true;
-  return plan;
+  plan.functions[static_cast<size_t>(Function::kCounting)].transactional = true;
+return plan;
 }
 
 int ApprovalsFor(Function function) {
@@ -100,7 +101,7 @@ void Actor::Deliver(std::span<const Delivery> deliveries, bool /*replayed*/, int
     if (delivery.kind == Delivery::Kind::kResult && !delivery.error) {
       Require(delivery.value == delivery.call, "a script was given the result of another call");
       Require(
-          FunctionOf(delivery.call) == Function::kRead || truth_.calls[delivery.call].effects > 0,
+          FunctionOf(delivery.call) == Function::kRead || truth_.calls[delivery.call].effects > 0 || world_.HasCounted(MarkOf(lease_.run_id, delivery.call)),
           "a script was told of a write that never happened");
     }
     if (script_)
@@ -163,7 +164,13 @@ void Actor::Invoke(const AuthorizedCall& authorized) {
   };
   const Invoked returned{.kind = Invoked::Kind::kReturned, .value = call};
   if (FunctionOf(call) == Function::kRead) return end(returned);
-  if (FunctionOf(call) == Function::kAfterLogin && ledger().calls()[call].answers.empty())
+  if (FunctionOf(call) == Function::kCounting) {
+    const Item item = world_.Counted();
+    Invoked counting = returned;
+    counting.change = {.key = "counted", .value = item.value.As<std::string>() + MarkOf(lease_.run_id, call), .if_version = item.version};
+    return end(counting);
+  }
+if (FunctionOf(call) == Function::kAfterLogin && ledger().calls()[call].answers.empty())
     return end({.kind = Invoked::Kind::kSuspended, .question = {.kind = RequestKind::kAuth}});
 
   CheckStart(call);
@@ -218,7 +225,7 @@ void Actor::Save(Append append) {
     if (appended.refused.empty())
       return machine_.OnAppended(appended.inbox, appended.released, world_.now);
     ++world_.tally.refused_appends;
-    machine_.OnAppendRefused(appended.refused);
+    machine_.OnAppendRefused(appended.refused, world_.now);
   };
   pending_.push_back(
       {.happen = [this, append,

@@ -23,9 +23,11 @@ enum class Function : uint8_t {
   kApprovedInTime,
   kAfterLogin,
   kBudgeted,
+  // Adds its mark to an item that all the runs share.
+  kCounting,
 };
 RUNSDK_ENUM(Function, "read", "write", "idempotent", "approved", "approvedByTwo", "approvedInTime",
-            "afterLogin", "budgeted")
+            "afterLogin", "budgeted", "counting")
 
 // Calls and a timer that start together. It waits for them all, or in a race for the first.
 struct Stage {

@@ -13,6 +13,7 @@
 #include "crashes/model_script.h"
 #include "crashes/schedule.h"
 #include "runtime/stored.h"
+#include "runtime/stored_items.h"
 
 namespace runsdk::test::crashes {
 
@@ -23,6 +24,8 @@ inline constexpr int kBudget = 1;
 inline void Require(bool holds, const std::string& otherwise) {
   if (!holds) throw std::logic_error(otherwise);
 }
+
+inline std::string MarkOf(const std::string& run_id, uint32_t call) { return run_id + " " + std::to_string(call) + ";"; }
 
 struct CallTruth {
   // How often its function was started in order to act, and how often it got to.
@@ -48,6 +51,13 @@ struct World {
   }
   // Never, once the faults are over.
   bool Fault(int per_thousand) { return faulty && Pick(1000) < per_thousand; }
+
+  // The marks of the calls of Function::kCounting that the store has taken in.
+  Item Counted() {
+    const auto items = internal::LoadItems(stored.vault, "", {.key = "counted"});
+    return items.empty() ? Item{.value = ""} : items[0];
+  }
+  bool HasCounted(const std::string& mark) { return Counted().value.As<std::string>().find(mark) != std::string::npos; }
 
   internal::Stored& stored;
   // The clock on the wall, which can jump. The store reads it.

@@ -139,6 +139,7 @@ export class Attempt {
       progress: (progress) =>
         void ask({ progress: { ...progress, message: progress.message?.toWellFormed() } }),
       authorization: () => ask({ authorization: true }) as string,
+      addLabel: (label) => void ask({ label }),
     };
   }
 
@@ -148,6 +149,10 @@ export class Attempt {
         'value',
         toText(await this.hooks.reviewer?.(call, fromText(body) as Request), 'verdict'),
       ];
+    if (kind === 'hook') {
+      const [name, given] = fromText(body) as [string, unknown[]];
+      return ['value', toText(await this.hooks.find(name)?.options.run(...given), 'result')];
+    }
     const key = keyOf(call.runId, call.index);
     const checked = kind === 'check' ? undefined : this.#checked.get(key);
     const args = checked ?? (fromText(body) as unknown[]);

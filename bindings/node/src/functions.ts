@@ -1,5 +1,6 @@
 // Host functions, as the application writes them and as the core is told of them.
 
+import { Capability } from './capabilities.ts';
 import { RunsdkError } from './errors.ts';
 import {
   type Checker,
@@ -16,6 +17,8 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   effect?: Effect;
   /** A second call with the same idempotency key is harmless, so one left in doubt is tried again. */
   idempotent?: boolean;
+  /** Of all that it returns or throws, such as `private`. A policy can go by them from then on. */
+  labels?: readonly string[];
   /** Stands for what it does. An approval, a plan or a grant holds for one version only. */
   version?: string;
   /** The functions of a group, which may share a connection, run one call at a time. */
@@ -70,27 +73,6 @@ export function hostFunction(options: object): HostFunction {
   return new HostFunction(options as AnyOptions);
 }
 
-export interface FilesOptions {
-  read?: string;
-  write?: string;
-  /** Whether writing and removing ask. By default they do. */
-  approval?: boolean;
-  hidden?: string[];
-}
-
-/** Functions that the core provides. */
-export class Capability {
-  /** @internal */
-  constructor(/** @internal */ readonly spec: object) {}
-
-  declare private readonly brand: never;
-}
-
-/** The `files` functions, confined to their folders: `functions: { ...files({ read: 'data' }) }`. */
-export function files(options: FilesOptions): { files: Capability } {
-  return { files: new Capability({ files: options }) };
-}
-
 export interface Functions {
   readonly [name: string]: HostFunction | Capability | Functions | ((...args: never[]) => unknown);
 }
@@ -128,8 +110,10 @@ export function tableOf(functions: Functions = {}): FunctionTable {
   const add = (space: Functions, prefix: string): void => {
     for (const [key, member] of Object.entries(space)) {
       const name = prefix + key;
-      if (member instanceof Capability && name in member.spec) {
+      if (member instanceof Capability && name === member.name) {
         table.specs.push(member.spec);
+        for (const [hook, run] of member.hooks)
+          table.byName.set(hook, new HostFunction({ run: run as AnyOptions['run'] }));
       } else if (member instanceof HostFunction || typeof member === 'function') {
         const run = (...args: unknown[]): unknown =>
           Reflect.apply(member as () => unknown, space, args);

@@ -26,6 +26,8 @@ export type McpServer = (
   handshake?: boolean;
   /** Its tools that scripts do not get. */
   exclude?: readonly string[];
+  /** Of whatever its tools give. */
+  labels?: readonly string[];
   /** How long a call may go without an answer or any progress: 30,000. */
   timeoutMs?: number;
   startTimeoutMs?: number;

@@ -5,6 +5,8 @@ import type * as t from './types.ts';
 
 export interface RuntimeOptions {
   functions?: Functions;
+  /** A runsdk.toml, whose `http`, `files` and `kv` it gets. Its servers need `connectMcp`. */
+  config?: string;
   /** What scripts may import: the source of each ES or CommonJS module, by its name. */
   modules?: Readonly<Record<string, string>>;
   /** Asked for the names that `modules` lacks. */
@@ -60,6 +62,8 @@ export interface RunOptions extends Omit<ResumeOptions, 'requireFunctions'> {
   globals?: Readonly<Record<string, unknown>>;
   principal?: string;
   roles?: readonly string[];
+  /** Those that it has from the start: of its input, and of what its author has read. */
+  labels?: readonly string[];
   /** Writes are only recorded at first, and the run pauses with one request for that plan. */
   preview?: boolean;
   metadata?: unknown;

@@ -97,6 +97,7 @@ export interface PolicyCall {
   principal?: string;
   roles?: readonly string[];
   scope?: string;
+  labels?: readonly string[];
 }
 
 export interface ExplanationItem {

@@ -27,6 +27,9 @@ interface Entry {
   principal?: OneOrMore<string>;
   role?: OneOrMore<string>;
   scope?: OneOrMore<string>;
+  /** The run has one of these, and all of those. They are not for a rule that allows. */
+  label?: OneOrMore<string>;
+  allLabels?: OneOrMore<string>;
   /** By the path of each argument, such as `order.amount`. */
   args?: Readonly<Record<string, Condition>>;
   reason?: string;

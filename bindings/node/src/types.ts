@@ -84,6 +84,8 @@ export interface CallInfo<Context = unknown> {
   readonly effect: Effect;
   readonly principal: string;
   readonly roles: readonly string[];
+  /** Those of all that the run has received so far. */
+  readonly labels: readonly string[];
   readonly scope: string;
   readonly metadata: unknown;
   readonly context: Context;
@@ -102,8 +104,18 @@ export interface Call<Context = unknown> extends CallInfo<Context> {
   ask(question: string, details?: unknown): unknown;
   /** A signed statement of who authorized this call, as a JWT. It needs a store. */
   authorization(): string;
+  /** Its result or its error has this label too. */
+  addLabel(label: string): void;
   /** Becomes an event. After the first 100, no more than 10 a second are passed on. */
   progress(progress: { done: number; total?: number; message?: string }): void;
+}
+
+/** A label that a run has, and the call whose result first brought it, unless it started so. */
+export interface LabelOrigin {
+  label: string;
+  call?: number;
+  function: string;
+  line: number;
 }
 
 export interface Request {
@@ -122,6 +134,8 @@ export interface Request {
   /** The rules and budgets that asked, and the hash of their policy. */
   rules: string[];
   policy: string;
+  /** Those that the run had when it asked. */
+  labels: LabelOrigin[];
   overBudget: boolean;
   /** All of these must be met. */
   approvers: Approvers[];
@@ -189,6 +203,8 @@ interface Progress {
   runId: string;
   logs: LogLine[];
   calls: CallRecord[];
+  /** Those of all that the run has received, if there are any. */
+  labels?: string[];
   usage: { cpuMs: number; calls: number; logBytes: number; journalBytes: number; pauses: number };
   /** What to tell the model that wrote the script, by default in at most 4,000 characters. */
   toModelText(options?: { maxChars?: number }): string;

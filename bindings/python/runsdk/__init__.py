@@ -2,10 +2,11 @@
 
 from . import _system  # noqa: F401  (first, to say why before a library fails to load)
 from ._call import Call, Verdict, current_call
+from ._capabilities import Credential, Endpoint, FileBackend, FileInfo, Files, Http, Kv, Mount
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._events import EventStream
 from ._fleet import Latency, ResealReport, RunSummary, Stats, WorkReport
-from ._functions import Files, Functions, HostFunction
+from ._functions import Functions, HostFunction
 from ._mcp import McpLogin, McpOauth, McpServer, McpStatus
 from ._options import Limits, PoolOptions, ResumeOptions
 from ._outcome import (
@@ -15,6 +16,7 @@ from ._outcome import (
     Event,
     Failure,
     GrantTerms,
+    LabelOrigin,
     LogLine,
     Outcome,
     Plan,
@@ -51,18 +53,25 @@ __all__ = [
     "Call",
     "CallRecord",
     "CompileError",
+    "Credential",
     "Decision",
+    "Endpoint",
     "Event",
     "EventStream",
     "Explanation",
     "ExplanationItem",
     "Failure",
+    "FileBackend",
+    "FileInfo",
     "Files",
     "Functions",
     "Grant",
     "GrantTerms",
     "HostFunction",
+    "Http",
     "JsError",
+    "Kv",
+    "LabelOrigin",
     "Latency",
     "Limits",
     "LogLine",
@@ -70,6 +79,7 @@ __all__ = [
     "McpOauth",
     "McpServer",
     "McpStatus",
+    "Mount",
     "Outcome",
     "OutcomeUnknown",
     "Plan",

@@ -62,6 +62,8 @@ class Attempt:
         self.loop = asyncio.get_running_loop()
         self.on_event = on_event
         self.watched = on_event is not None
+        self.parts: Mapping[str, Callable[..., Any]] = {}
+        """What capabilities call back."""
         self._bridge = bridge
         self._threads = threads
         self._functions = functions
@@ -166,6 +168,11 @@ class Attempt:
 
     async def _take(self, kind: str, call: Call, body: str) -> _Reply:
         hooks = self._hooks
+        if kind == "hook":
+            name, given = decode(body)
+            result = await self._invoke(call, self.parts[name], *given)
+            # What a client of an object store returns for a write need not be a value.
+            return "value", encode(None if name.endswith((" write", " remove")) else result, "result")
         if kind == "load" and hooks.load_module is not None:
             source = await self._invoke(call, hooks.load_module, *decode(body))
             return "value", encode(source, "source")

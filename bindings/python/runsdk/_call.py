@@ -33,6 +33,8 @@ class Call:
         self.effect: Literal["read", "write", "destructive"] = info["effect"]
         self.principal: str = info["principal"]
         self.roles: list[str] = info["roles"]
+        self.labels: list[str] = info["labels"]
+        """Those of all that the run has received so far."""
         self.scope: str = info["scope"]
         self.metadata: Any = info["metadata"]
         self.idempotency_key: str = info["idempotencyKey"]
@@ -58,6 +60,10 @@ class Call:
         """Becomes an event. After the first 100, no more than 10 a second are passed on."""
         text = message.encode(errors="replace").decode()
         self._ask({"progress": {"done": done, "total": total, "message": text}})
+
+    def add_label(self, label: str) -> None:
+        """Its result or its error has this label too."""
+        self._ask({"label": label})
 
     def authorization(self) -> str:
         """A signed statement of who authorized this call, as a JWT. It needs a store."""

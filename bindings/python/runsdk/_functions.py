@@ -1,12 +1,11 @@
 """Host functions, as the application writes them and as the core is told of them."""
 
 import inspect
-import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Union, Unpack
 
 from ._call import Verdict
+from ._capabilities import Capability, Hooks
 from ._errors import RunsdkError
 from ._signature import Signature
 
@@ -17,6 +16,8 @@ class FunctionOptions(TypedDict, total=False):
     effect: Literal["read", "write", "destructive"]
     idempotent: bool
     """A second call with the same idempotency key is harmless, so one in doubt is tried again."""
+    labels: Sequence[str]
+    """Of all that it returns or raises, such as "private". A policy can go by them from then on."""
     version: str
     """Stands for what it does. An approval, a plan or a grant holds for one version only."""
     group: str
@@ -48,31 +49,25 @@ class HostFunction:
         return {**self.signature.spec(), **spec, "name": name, "checks": True}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Files:
-    """The `files` functions, confined to a folder: `functions={"files": Files(read="data")}`."""
-
-    read: str | os.PathLike[str] | None = None
-    write: str | os.PathLike[str] | None = None
-    approval: bool = True
-    hidden: Sequence[str | os.PathLike[str]] = ()
-
-
 # A name may have dots in it, or stand for a namespace.
-Functions = Mapping[str, Union[Callable[..., Any], HostFunction, Files, "Functions"]]
+Functions = Mapping[str, Union[Callable[..., Any], HostFunction, Capability, "Functions"]]
 
 
 class FunctionTable:
     def __init__(self, functions: Functions | None) -> None:
         self.specs: list[dict[str, Any]] = []
         self.by_name: dict[str, HostFunction] = {}
+        self.hooks: Hooks = {}
         self._add(functions or {}, "")
 
     def _add(self, functions: Functions, prefix: str) -> None:
         for key, member in functions.items():
             name = prefix + key
-            if isinstance(member, Files) and name == "files":
-                self.specs.append({"files": member})
+            if isinstance(member, Capability):
+                if name != member._name:
+                    problem = f"functions: {name} must have the name {member._name}"
+                    raise RunsdkError("INVALID_OPTION", problem)
+                self.specs.append(member._spec(self.hooks))
             elif isinstance(member, Mapping):
                 self._add(member, name + ".")
             elif isinstance(member, HostFunction) or callable(member):

@@ -32,6 +32,7 @@ class McpServer(TypedDict, total=False):
     handshake: bool
     """Speaks a revision with a handshake even if the server offers a later one."""
     exclude: Sequence[str]
+    labels: Sequence[str]
     timeout_ms: int
     start_timeout_ms: int
 

@@ -45,6 +45,8 @@ class PoolOptions(TypedDict, total=False):
 
 class RuntimeOptions(TypedDict, total=False):
     functions: Functions
+    config: str | os.PathLike[str] | None
+    """A runsdk.toml, whose `http`, `files` and `kv` it gets. Its servers need `connect_mcp`."""
     modules: Mapping[str, str]
     load_module: ModuleLoader | None
     allow_eval: bool
@@ -88,6 +90,8 @@ class StartOptions(_AttemptOptions, total=False):
     globals: Mapping[str, Any]
     principal: str
     roles: Sequence[str]
+    labels: Sequence[str]
+    """Those that it has from the start: of its input, and of what its author has read."""
     preview: bool
     metadata: Any
     limits: Limits

@@ -66,6 +66,16 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class LabelOrigin:
+    """A label that a run has, and the call whose result first brought it, unless it started so."""
+
+    label: str
+    function: str
+    line: int
+    call: int | None = None
+
+
+@dataclass(frozen=True)
 class Request:
     """A call that waits for a person."""
 
@@ -80,6 +90,7 @@ class Request:
     reason: str
     rules: list[str]
     policy: str
+    labels: list[LabelOrigin]
     over_budget: bool
     approvers: list[Approvers]
     approvals: list[Decision]
@@ -181,6 +192,8 @@ class Outcome:
     usage: Usage
     value: Any = None
     requests: list[Request] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    """Those of all that the run has received."""
     wake_at: dt.datetime | None = None
     continuation: str | None = None
     error: Failure | None = None

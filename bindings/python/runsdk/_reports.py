@@ -74,6 +74,7 @@ class PolicyCall:
     principal: str = ""
     roles: list[str] | None = None
     scope: str = ""
+    labels: list[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ class Runtime(Oversight, Fleet):
         # A child that was forked may have another working directory by the time that it connects.
         if options.get("store") and "://" not in str(self._options["store"]):
             self._options["store"] = os.path.abspath(self._options["store"])
+        if options.get("config"):
+            self._options["config"] = os.path.abspath(self._options["config"])
         self._lock = threading.Lock()
         self._link: Connection | None = None
         self._refusal: str | None = None
@@ -109,6 +111,7 @@ class Runtime(Oversight, Fleet):
         with self._connection() as link:
             link.bridge.do("add", encode_list(table.specs, "functions"))
             self._table.by_name.update(table.by_name)
+            self._table.hooks.update(table.hooks)
             self._table.specs += table.specs
         return self
 
@@ -411,6 +414,7 @@ class Runtime(Oversight, Fleet):
         last = encode_options({**options, "functions": table.specs})
         with self._connection() as link:
             attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
+            attempt.parts = collections.ChainMap(table.hooks, self._table.hooks)
             operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
         head, body = await link.wait(operation)
         return Ended(link, attempt, decode(head), decode(body), body)

@@ -12,37 +12,21 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/utf8.h"
-#include "runsdk/errors.h"
+#include "capabilities/files/refusals.h"
 
 namespace runsdk::internal {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxPathBytes = 4095;
-
-[[noreturn]] void Refuse(const char* code, const std::string& path, const std::string& problem) {
-  throw ScriptError(code, "\"" + Excerpt(path, 200) + "\" " + problem);
-}
-
 [[noreturn]] void Fail(const std::string& path, int error = errno) {
-  if (error == EXDEV)
-    Refuse("PATH_DENIED", path, "is outside the folder; use a path relative to it");
-  if (error == ENOENT) Refuse("NOT_FOUND", path, "does not exist; files.list() shows what does");
-  if (error == EISDIR)
-    Refuse("FILE_ERROR", path, "is a folder; files.list(path) shows what is in it");
-  Refuse("FILE_ERROR", path, "cannot be used: " + ErrnoText(error));
+  if (error == EXDEV) throw Outside(path);
+  if (error == ENOENT) throw Missing(path);
+  if (error == EISDIR) throw IsFolder(path);
+  throw FileError(code::kFileError, path, "cannot be used: " + ErrnoText(error));
 }
 
-[[noreturn]] void RefuseHidden(const std::string& path) {
-  Refuse("PATH_DENIED", path, "is private to the application");
-}
-
-void CheckPath(const std::string& path) {
-  if (path.size() > kMaxPathBytes) Fail(path, ENAMETOOLONG);
-  if (path.find('\0') != std::string::npos) Refuse("PATH_DENIED", path, "has a NUL in it");
-  if (path.starts_with('/')) Fail(path, EXDEV);
-}
+std::string LinkTo(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
 
 bool IsSame(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
@@ -50,13 +34,18 @@ bool IsSame(const struct stat& a, const struct stat& b) {
 
 }  // namespace
 
-Folder::Folder(const std::string& root, const std::vector<std::string>& hidden)
-    : root_(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+Folder::Folder(const std::string& root, HidePatterns patterns, const std::vector<std::string>& hidden,
+               const std::vector<std::string>& others)
+    : root_(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)), patterns_(std::move(patterns)) {
   if (!root_ || !OpenBeneath(".", O_PATH)) {
     throw Error(code::kInvalidOption, "cannot open the folder " + root + ": " + ErrnoText());
   }
   for (const std::string& path : hidden)
     hidden_.push_back(fs::weakly_canonical(fs::absolute(path)));
+  for (const std::string& other : others) {
+    const fs::path way = fs::weakly_canonical(fs::absolute(other)).lexically_relative(fs::canonical(root));
+    if (way != "." && *way.begin() != "..") fenced_.push_back(way / "");
+  }
 }
 
 Descriptor Folder::OpenBeneath(const std::string& path, int flags) const {
@@ -79,10 +68,27 @@ Descriptor Folder::OpenBeneath(const std::string& path, int flags) const {
   }
 }
 
-bool Folder::IsHidden(const struct stat& file) const {
-  return std::ranges::any_of(hidden_, [&](const fs::path& path) {
+std::string Folder::WayTo(const Descriptor& file, const std::string& path) const {
+  static constexpr std::string_view kGone = " (deleted)";
+  std::error_code error;
+  const std::string top = fs::read_symlink(LinkTo(root_), error) / "";
+  std::string real = error ? "" : fs::read_symlink(LinkTo(file), error);
+  if (error) Fail(path, error.value());
+  if (real.ends_with(kGone)) real.resize(real.size() - kGone.size());
+  if (!(real + "/").starts_with(top)) throw Outside(path);
+  return real.substr(std::min(top.size(), real.size()));
+}
+
+bool Folder::IsHiddenWay(const std::string& way) const {
+  return patterns_.Hide(way) || std::ranges::any_of(fenced_, [&](const std::string& other) {
+           return (way + "/").starts_with(other);
+         });
+}
+
+bool Folder::IsHidden(const Descriptor& file, const struct stat& status, const std::string& path) const {
+  return IsHiddenWay(WayTo(file, path)) || std::ranges::any_of(hidden_, [&](const fs::path& one) {
     struct stat hidden{};
-    return stat(path.c_str(), &hidden) == 0 && IsSame(hidden, file);
+    return stat(one.c_str(), &hidden) == 0 && IsSame(hidden, status);
   });
 }
 
@@ -96,10 +102,38 @@ bool Folder::IsHiddenName(const Entry& entry) const {
   });
 }
 
-std::vector<std::string> Folder::List(const std::string& path) const {
-  CheckPath(path);
+std::optional<FileInfo> Folder::Stat(Call&, const std::string& path) {
+  const Descriptor found = OpenBeneath(path, O_PATH);
+  if (!found && (errno == ENOENT || errno == ENOTDIR)) {
+    // Or else a script could tell which files are there, and stage one that it may not write.
+    fs::path above = fs::path(path).parent_path();
+    Descriptor parent;
+    while (!(parent = OpenBeneath(above, O_PATH)) && !above.empty()) above = above.parent_path();
+    const std::string rest = path.substr(above.empty() ? 0 : above.string().size() + 1);
+    if (parent && (IsHiddenWay(JoinPath(WayTo(parent, path), rest)) ||
+                   IsHiddenName({.parent = std::move(parent), .name = rest})))
+      throw Hidden(path);
+    return std::nullopt;
+  }
+  struct stat status{};
+  if (!found || fstat(found.get(), &status) != 0) Fail(path);
+  if (IsHidden(found, status, path)) throw Hidden(path);
+  const Time modified(std::chrono::milliseconds((status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000)));
+  if (S_ISREG(status.st_mode)) return FileInfo{.size = status.st_size, .modified = modified};
+  return FileInfo{.type = S_ISDIR(status.st_mode) ? FileInfo::Type::kFolder : FileInfo::Type::kOther, .modified = modified};
+}
+
+bool Folder::IsLink(Call&, const std::string& path) {
+  const Descriptor found = OpenBeneath(path, O_PATH | O_NOFOLLOW);
+  struct stat status{};
+  return found && fstat(found.get(), &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+std::vector<std::string> Folder::List(Call&, const std::string& path) {
   Entry entry{.parent = OpenBeneath(path, O_RDONLY | O_DIRECTORY), .name = ""};
   if (!entry.parent) Fail(path);
+  const std::string way = WayTo(entry.parent, path);
+  if (IsHiddenWay(way)) throw Hidden(path);
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(
       fdopendir(fcntl(entry.parent.get(), F_DUPFD_CLOEXEC, 0)), closedir);
   if (!listing) Fail(path);
@@ -109,7 +143,7 @@ std::vector<std::string> Folder::List(const std::string& path) const {
   while (const dirent* found = readdir(listing.get())) {
     entry.name = found->d_name;
     // A script could not spell a name that is not UTF-8.
-    if (entry.name == "." || entry.name == ".." || !IsUtf8(entry.name) || IsHiddenName(entry))
+    if (entry.name == "." || entry.name == ".." || !IsUtf8(entry.name) || IsHiddenName(entry) || IsHiddenWay(JoinPath(way, entry.name)))
       continue;
     const bool unsure = found->d_type == DT_LNK || found->d_type == DT_UNKNOWN;
     const bool is_folder =
@@ -117,46 +151,35 @@ std::vector<std::string> Folder::List(const std::string& path) const {
         (unsure && OpenBeneath(fs::path(path) / entry.name, O_PATH | O_DIRECTORY));
     names.push_back(is_folder ? entry.name + "/" : entry.name);
   }
-  std::ranges::sort(names);
   return names;
 }
 
-std::string Folder::Read(const std::string& path, size_t max_bytes) const {
-  CheckPath(path);
+std::string Folder::Read(Call&, const std::string& path, int64_t offset, int64_t length) {
   // Look before opening: that alone can block, drive a device, or drop this process's file locks.
   const Descriptor found = OpenBeneath(path, O_PATH);
   struct stat expected{};
   if (!found || fstat(found.get(), &expected) != 0) Fail(path);
-  if (S_ISDIR(expected.st_mode)) Fail(path, EISDIR);
-  if (!S_ISREG(expected.st_mode)) Refuse("FILE_ERROR", path, "is not a regular file");
-  if (IsHidden(expected)) RefuseHidden(path);
+  if (!S_ISREG(expected.st_mode)) throw NotRegular(path);
+  if (IsHidden(found, expected, path)) throw Hidden(path);
 
-  const Descriptor file(
-      open(("/proc/self/fd/" + std::to_string(found.get())).c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(open(LinkTo(found).c_str(), O_RDONLY | O_CLOEXEC));
   std::string bytes;
-  const bool fits = static_cast<size_t>(expected.st_size) <= max_bytes;
-  if (!file || (fits && !ReadAll(file.get(), max_bytes, bytes))) Fail(path);
-  if (!fits || bytes.size() > max_bytes) {
-    Refuse(code::kSizeLimit, path,
-           "is too large: the limit value_bytes is " + std::to_string(max_bytes));
-  }
+  if (!file || lseek(file.get(), offset, SEEK_SET) < 0 ||
+      (length > 0 && !ReadAll(file.get(), static_cast<size_t>(length - 1), bytes)))
+    Fail(path);
   return bytes;
 }
 
 Folder::Entry Folder::Locate(const std::string& path, bool make_folders) const {
-  CheckPath(path);
   const fs::path whole(path);
   Entry entry{.parent = OpenBeneath(whole.parent_path(), O_RDONLY | O_DIRECTORY),
               .name = whole.filename()};
   const int error = errno;
-  if (entry.name.empty() || entry.name == "." || entry.name == "..")
-    Refuse("FILE_ERROR", path, "does not name a file");
   if (!entry.parent && error == ENOENT && make_folders) {
-    if (std::ranges::find(whole, "..") != whole.end())
-      Refuse("PATH_DENIED", path, "has `..` and a folder that does not exist");
     fs::path made;
     entry.parent = OpenBeneath(made, O_RDONLY | O_DIRECTORY);
     for (const fs::path& step : whole.parent_path()) {
+      if (IsHiddenWay(JoinPath(WayTo(entry.parent, path), step))) throw Hidden(path);
       if (mkdirat(entry.parent.get(), step.c_str(), 0777) == 0)
         fsync(entry.parent.get());
       else if (errno != EEXIST)
@@ -166,18 +189,18 @@ Folder::Entry Folder::Locate(const std::string& path, bool make_folders) const {
     }
   }
   if (!entry.parent) Fail(path, error);
-  if (IsHiddenName(entry)) RefuseHidden(path);
+  if (IsHiddenName(entry) || IsHiddenWay(JoinPath(WayTo(entry.parent, path), entry.name))) throw Hidden(path);
   return entry;
 }
 
-void Folder::Write(const std::string& path, std::string_view bytes) const {
+void Folder::Write(Call&, const std::string& path, std::string_view bytes) {
   const Entry entry = Locate(path, true);
   const int parent = entry.parent.get();
   struct stat old{};
   const bool replaces = fstatat(parent, entry.name.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0;
   if (replaces && S_ISDIR(old.st_mode)) Fail(path, EISDIR);
   // Whoever approved this path may not know where a link leads.
-  if (replaces && !S_ISREG(old.st_mode)) Refuse("PATH_DENIED", path, "is a link or a special file");
+  if (replaces && !S_ISREG(old.st_mode)) throw FileError(code::kPathDenied, path, "is a link or a special file");
 
   const std::string draft = ".runsdk-" + ToHex(RandomBytes(8));
   const mode_t mode = replaces ? old.st_mode & 0777 : 0666;
@@ -193,8 +216,8 @@ void Folder::Write(const std::string& path, std::string_view bytes) const {
   fsync(parent);
 }
 
-void Folder::Remove(const std::string& path) const {
-  const Entry entry = Locate(path.ends_with('/') ? path.substr(0, path.size() - 1) : path, false);
+void Folder::Remove(Call&, const std::string& path) {
+  const Entry entry = Locate(path, false);
   const int parent = entry.parent.get();
   if (unlinkat(parent, entry.name.c_str(), 0) != 0 &&
       (errno != EISDIR || unlinkat(parent, entry.name.c_str(), AT_REMOVEDIR) != 0)) {

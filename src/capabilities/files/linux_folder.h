@@ -7,23 +7,26 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "capabilities/files/patterns.h"
+#include "runsdk/files.h"
 
 namespace runsdk::internal {
 
-// A folder that no path can leave: the kernel resolves each one beneath it. Methods may be called
-// from several threads, and throw ScriptError.
-class Folder {
+// A folder that no path can leave: the kernel resolves each one beneath it. What is hidden stays so
+// whichever link leads there.
+class Folder final : public FileBackend {
  public:
-  // Throws INVALID_OPTION.
-  Folder(const std::string& root, const std::vector<std::string>& hidden);
+  // `others` are the folders of other mounts, which have their own rules. Throws INVALID_OPTION.
+  Folder(const std::string& root, HidePatterns patterns, const std::vector<std::string>& hidden,
+         const std::vector<std::string>& others);
 
-  // Sorted. The name of a folder ends in a slash.
-  std::vector<std::string> List(const std::string& path) const;
-  std::string Read(const std::string& path, size_t max_bytes) const;
-  // Makes the folders on the way. A reader sees the old content or the new, never a part.
-  void Write(const std::string& path, std::string_view bytes) const;
-  // A file, a link or an empty folder.
-  void Remove(const std::string& path) const;
+  std::optional<FileInfo> Stat(Call& call, const std::string& path) override;
+  std::vector<std::string> List(Call& call, const std::string& path) override;
+  std::string Read(Call& call, const std::string& path, int64_t offset, int64_t length) override;
+  // A reader sees the old content or the new, never a part.
+  void Write(Call& call, const std::string& path, std::string_view bytes) override;
+  void Remove(Call& call, const std::string& path) override;
+  bool IsLink(Call& call, const std::string& path) override;
 
  private:
   struct Entry {
@@ -34,10 +37,16 @@ class Folder {
   // Gives none, with errno set, if it fails.
   Descriptor OpenBeneath(const std::string& path, int flags) const;
   Entry Locate(const std::string& path, bool make_folders) const;
-  bool IsHidden(const struct stat& file) const;
+  // The path that really leads to it.
+  std::string WayTo(const Descriptor& file, const std::string& path) const;
+  bool IsHiddenWay(const std::string& way) const;
+  bool IsHidden(const Descriptor& file, const struct stat& status, const std::string& path) const;
   bool IsHiddenName(const Entry& entry) const;
 
   Descriptor root_;
+  HidePatterns patterns_;
+  // The ways to the folders of other mounts inside this one.
+  std::vector<std::string> fenced_;
   // Absolute. They are looked up each time, since they may come and go.
   std::vector<std::string> hidden_;
 };

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <vector>
+
+#include "capabilities/http/address.h"
 
 namespace runsdk::internal {
 
@@ -30,15 +31,27 @@ struct HttpRequest {
   size_t max_body_bytes = size_t{1} << 20;
   // It gets a connection of its own: if a used one breaks, libcurl sends the request again.
   bool at_most_once = false;
+  // The limit on the body is then on what comes of that.
+  bool decompress = false;
+  // If set, it is sent only to an address that MayConnect allows with these.
+  std::optional<std::vector<Network>> networks{};
+  // In place of a look-up, as in "example.com:443:192.0.2.1,192.0.2.2".
+  std::string resolved{};
+  std::string proxy{};
+  std::string ca_file{};
 };
 
 struct HttpResponse {
+  enum class Fault : uint8_t { kOther, kTimeout, kTooLarge, kAddress };
+
   int status = 0;
-  // By their names in lower case.
+  std::string status_text{};
+  // By their names in lower case. Commas join those of one name, but line feeds those of set-cookie.
   Headers headers{};
   std::string body{};
   // Why it did not come whole. It names no path and no header.
   std::string error{};
+  Fault fault = Fault::kOther;
   // The server may have got the request.
   bool sent = false;
 
@@ -73,22 +86,13 @@ class HttpClient {
   void Close();
 
  private:
-  using Clock = std::chrono::steady_clock;
-  struct Transfer;
-  using Transfers = std::map<Ticket, std::unique_ptr<Transfer>>;
+  class Engine;
 
-  void Work();
-  // Gives false once it is closed.
-  bool TakeOrders(Transfers& transfers);
-  void End(Transfers& transfers, Ticket ticket, const std::string& error);
-
-  void* multi_ = nullptr;
   std::mutex mutex_;
   Ticket next_ = 1;
-  Transfers new_;
-  std::vector<std::pair<Ticket, Clock::time_point>> cancelled_;
   bool closed_ = false;
-  std::thread thread_;
+  // Made for the first transfer.
+  std::unique_ptr<Engine> engine_;
 };
 
 }  // namespace runsdk::internal

@@ -3,6 +3,7 @@
 import { fromText, toText } from './codec.ts';
 import { runtimeError } from './failure.ts';
 import { Frame, host, type Position, type Setup } from './host.ts';
+import { library } from './library.ts';
 import { callerPosition, sourceLine, sourcePosition } from './stack.ts';
 import { define, Error, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
 
@@ -49,23 +50,34 @@ export function callAndWait(index: number, text: string, position: Position | un
   return fromText(answer[1]);
 }
 
+function call(name: string, index: number, args: unknown[], position: Position | undefined): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const text = encodeArguments(name, args, position);
+    // Near the end of the stack any step can throw. Once the frame is out, none is left.
+    waiting.set(nextCall, { resolve, reject, position });
+    host.send(Frame.Call, index, sourceLine(position), text);
+    nextCall++;
+  });
+}
+
 function hostFunction(name: string, index: number, synchronous: boolean): unknown {
-  if (synchronous) {
-    return (...args: unknown[]) => {
-      const position = callerPosition();
-      return callAndWait(index, encodeArguments(name, args, position), position);
-    };
-  }
+  if (!synchronous) return (...args: unknown[]) => call(name, index, args, callerPosition());
   return (...args: unknown[]) => {
     const position = callerPosition();
-    return new Promise((resolve, reject) => {
-      const text = encodeArguments(name, args, position);
-      // Near the end of the stack any step can throw. Once the frame is out, none is left.
-      waiting.set(nextCall, { resolve, reject, position });
-      host.send(Frame.Call, index, sourceLine(position), text);
-      nextCall++;
-    });
+    return callAndWait(index, encodeArguments(name, args, position), position);
   };
+}
+
+function standardFetch(name: string, index: number): unknown {
+  return (input: unknown, init?: object) => {
+    const position = callerPosition();
+    return library('fetch').fetchBy((request) => call(name, index, [request], position), input, init);
+  };
+}
+
+/** Whether a script can call the function at this place by its name. */
+export function isOffered({ functions, conclusions }: Setup, index: number): boolean {
+  return functions[index] !== IMPORT_FUNCTION && conclusions?.some((one) => one.function === index) !== true;
 }
 
 /** A name as a script can write it with dots. */
@@ -74,7 +86,8 @@ export function scriptName(name: string): string {
 }
 
 /** Gives the globals that hold the functions. */
-export function createFunctions({ functions, synchronous, purpose }: Setup): Namespace {
+export function createFunctions(setup: Setup): Namespace {
+  const { functions, synchronous, fetches, purpose } = setup;
   shared = purpose === 'share';
   nextCall = 0;
   const globals: Namespace = {};
@@ -85,7 +98,7 @@ export function createFunctions({ functions, synchronous, purpose }: Setup): Nam
     if (isGlobal || step.includes('-')) define(namespace, scriptName(step), member, isGlobal);
   };
   functions.forEach((name, index) => {
-    if (name === IMPORT_FUNCTION) return;
+    if (!isOffered(setup, index)) return;
     const steps = name.split('.');
     const last = steps.pop() as string;
     let namespace = globals;
@@ -94,7 +107,7 @@ export function createFunctions({ functions, synchronous, purpose }: Setup): Nam
       if (!hasOwn(namespace, key)) add(namespace, step, {});
       namespace = namespace[key] as Namespace;
     }
-    const run = hostFunction(name, index, blocking.has(index));
+    const run = fetches?.includes(index) ? standardFetch(name, index) : hostFunction(name, index, blocking.has(index));
     Object.defineProperty(run, 'name', { value: last });
     add(namespace, last, run);
   });

@@ -13,6 +13,9 @@ const REMOVED = ['WeakRef', 'FinalizationRegistry', 'SharedArrayBuffer', 'Atomic
 
 const LAZY: { [Name in keyof Libraries]?: (keyof Libraries[Name])[] } = {
   crypto: ['crypto'],
+  fetch: ['Headers', 'Request', 'Response'],
+  forms: ['Blob', 'File', 'FormData'],
+  streams: ['ReadableStream'],
   text: ['TextDecoder', 'TextEncoder'],
   url: ['URL', 'URLSearchParams'],
   web: [

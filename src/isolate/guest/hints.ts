@@ -29,11 +29,7 @@ const INSTEAD: [names: RegExp, advice: string, reachesOut: boolean][] = [
     true,
   ],
   [/^(fs|path|__dirname|__filename)$/, 'There is no file system here.', true],
-  [
-    /^(fetch|XMLHttpRequest|WebSocket|axios|https?|Request|Response|Headers|FormData)$/,
-    NETWORK,
-    true,
-  ],
+  [/^(fetch|XMLHttpRequest|WebSocket|axios|https?)$/, NETWORK, true],
   [
     /^(window|document|navigator|self|localStorage|sessionStorage|alert|prompt)$/,
     'This is not a browser.',
@@ -102,6 +98,7 @@ export function missingModuleText(name: string): string {
 
 function onMissingGlobal(name: string, world: World): string | undefined {
   const instead = INSTEAD.find(([names]) => names.test(name));
+  if (instead?.[1] === NETWORK && world.functions.includes('fetch')) return 'Use fetch.';
   if (instead !== undefined) return instead[2] ? `${instead[1]} ${whatThereIs(world)}` : instead[1];
   const module = world.modules.find((offered) => distance(name, offered) === 0);
   if (module !== undefined) return `Import it first, from "${module}".`;

@@ -22,6 +22,8 @@ export const enum Frame {
 export interface Setup {
   functions: string[];
   synchronous: number[];
+  fetches?: number[];
+  conclusions?: { function: number }[];
   modules: string[];
   seed: string;
   maxDepth: number;

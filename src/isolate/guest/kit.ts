@@ -1,6 +1,9 @@
 // What the guest lends to the files of libraries/, which are bundled apart from it.
 
+import type { Libraries } from './library.ts';
+
 export interface Kit {
+  library<Name extends keyof Libraries>(name: Name): Libraries[Name];
   /** 32 bytes of the run's seed that nothing else uses, in hexadecimal. */
   secret(): string;
   /** The script's clock when it started. */

@@ -6,6 +6,9 @@ import { SafeMap } from './values/primordials.ts';
 
 export interface Libraries {
   crypto: typeof import('./libraries/crypto.ts');
+  fetch: typeof import('./libraries/fetch.ts');
+  forms: typeof import('./libraries/forms.ts');
+  streams: typeof import('./libraries/streams.ts');
   text: typeof import('./libraries/text.ts');
   typescript: typeof import('./libraries/typescript.ts');
   url: typeof import('./libraries/url.ts');

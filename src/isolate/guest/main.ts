@@ -79,6 +79,9 @@ export function exerciseLibraries(): void {
      url.searchParams.set('q', new URLSearchParams({ a: 'b c' }).toString() + url.searchParams.get('x'));
      const bytes = new TextEncoder().encode(url.href + url.origin + atob(btoa(crypto.randomUUID())));
      await crypto.subtle.digest('SHA-256', structuredClone(bytes));
+     const request = new Request('https://example.com/', { method: 'POST', headers: { a: 'b' }, body: '1' });
+     await Response.json([await request.clone().json(), ...request.headers]).text();
+     await new Response(new Blob([bytes]).stream()).body.getReader().read();
      new AbortController().abort(new TextDecoder().decode(bytes) satisfies string);`,
     false,
   );

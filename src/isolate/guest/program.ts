@@ -1,6 +1,6 @@
 // What a task runs, from its setup: once for a run, and once for each input if it is shared.
 
-import { createFunctions, IMPORT_FUNCTION, scriptName } from './calls.ts';
+import { createFunctions, isOffered, scriptName } from './calls.ts';
 import { setWorld } from './hints.ts';
 import type { Setup } from './host.ts';
 import { Graph } from './modules/graph.ts';
@@ -38,7 +38,7 @@ export class StandardProgram implements Program {
     source: string,
   ) {
     setWorld(() => ({
-      functions: setup.functions.filter((name) => name !== IMPORT_FUNCTION).map(scriptName),
+      functions: setup.functions.filter((_, index) => isOffered(setup, index)).map(scriptName),
       modules: setup.modules,
       source,
     }));

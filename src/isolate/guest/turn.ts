@@ -30,6 +30,7 @@ function fail(thrown: unknown): void {
 }
 
 export const kit: Kit = {
+  library,
   secret: () => slice(setup.seed, 32),
   startedAt: () => startedAt,
   now,

@@ -1,7 +1,7 @@
 // The guest of the `run` package: few globals, a clock that ticks when it is read, and frozen built-ins.
 
 const REMOVED =
-  'AbortController AbortSignal AsyncDisposableStack DOMException DisposableStack Event EventTarget Intl SuppressedError TextDecoder TextEncoder URL URLSearchParams atob btoa clearImmediate clearInterval clearTimeout crypto input performance queueMicrotask setImmediate setInterval setTimeout sleep structuredClone';
+  'AbortController AbortSignal AsyncDisposableStack Blob DOMException DisposableStack Event EventTarget File FormData Headers Intl ReadableStream Request Response SuppressedError TextDecoder TextEncoder URL URLSearchParams atob btoa clearImmediate clearInterval clearTimeout crypto input performance queueMicrotask setImmediate setInterval setTimeout sleep structuredClone';
 
 /** No global leads to the prototypes of these. */
 const HIDDEN = [

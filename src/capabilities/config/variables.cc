@@ -1,10 +1,10 @@
-#include "capabilities/mcp/variables.h"
+#include "capabilities/config/variables.h"
 
 #include <cstdlib>
 
 #include "base/utf8.h"
 
-namespace runsdk::internal::mcp {
+namespace runsdk::internal {
 namespace {
 
 std::string ValueOfVariable(std::string name, const std::string& folder) {
@@ -54,4 +54,4 @@ void ExpandVariables(McpServer& server, const std::string& folder) try {
   server.problem = error.what();
 }
 
-}  // namespace runsdk::internal::mcp
+}  // namespace runsdk::internal

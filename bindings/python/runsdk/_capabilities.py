@@ -1,0 +1,175 @@
+"""The functions that the core provides. See docs/http.md, docs/files.md and docs/kv.md."""
+
+import dataclasses
+import datetime as dt
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Protocol, TypedDict, TypeVar
+
+from ._errors import RunsdkError
+
+_T = TypeVar("_T")
+_Eventually = _T | Awaitable[_T]
+_Path = str | os.PathLike[str]
+_Verdict = Literal["allow", "ask", "deny"]
+Hooks = dict[str, Callable[..., Any]]
+
+
+class Credential(TypedDict, total=False):
+    """It has exactly one of `env`, `secret` and `callback`."""
+
+    env: str
+    secret: str
+    """The name of one in the store. {principal} and {scope} stand for those of the run."""
+    callback: Callable[[str | None], _Eventually[str | Mapping[str, str] | None]]
+    """Takes a token that has just had a 401, or None. `current_call()` tells whose token to give.
+    With None or {"login_url": ...}, a person is asked to log in."""
+    header: str
+    """By default it goes as "Authorization: Bearer TOKEN"."""
+    prefix: str
+    query: str
+    basic_user: str
+    login_url: str
+
+
+class Endpoint(TypedDict, total=False):
+    url: str
+    """The start of the URLs that it is about. The host may be "*.example.com", or "*"."""
+    methods: Sequence[str]
+    reads: _Verdict
+    writes: _Verdict
+    """By default "ask" if `methods` names any, and otherwise "deny"."""
+    graphql: bool
+    addresses: Sequence[str]
+    """The private addresses or networks that its host may have."""
+    labels: Sequence[str]
+    credential: Credential
+
+
+class FileInfo(TypedDict, total=False):
+    type: Literal["file", "folder"]
+    size: int
+    modified: dt.datetime
+
+
+class FileBackend(Protocol):
+    """Where the files of a mount are. Paths are relative and plain, and `current_call()` works.
+
+    One that is writable also has `write(path, data)` and `remove(path)`.
+    """
+
+    def stat(self, path: str, /) -> _Eventually[FileInfo | None]: ...
+
+    def list(self, folder: str, /) -> _Eventually[Sequence[str]]:
+        """The names in a folder. Those of folders end in a slash."""
+
+    def read(self, path: str, offset: int, length: int, /) -> _Eventually[bytes]:
+        """Fewer bytes only at the end of the file."""
+
+
+class Mount(TypedDict, total=False):
+    """It has a `path` or a `backend`."""
+
+    path: _Path
+    backend: FileBackend
+    writable: bool
+    staged: bool
+    """It is writable, but the changes of a script are applied together at its end."""
+    read_roles: Sequence[str]
+    write_roles: Sequence[str]
+    hide: Sequence[str]
+    labels: Sequence[str]
+    max_bytes: int
+    max_files: int
+
+
+@dataclass(frozen=True)
+class Capability:
+    # The one that it must have among the functions.
+    _name: ClassVar[str]
+
+    def _spec(self, hooks: Hooks) -> dict[str, Any]:
+        """For the core. What that must call back is put in `hooks`."""
+        raise NotImplementedError
+
+    def _options(self) -> dict[str, Any]:
+        return {one.name: getattr(self, one.name) for one in dataclasses.fields(self)}
+
+
+def _without(key: str, table: Any) -> tuple[Any, Any]:
+    if not isinstance(table, Mapping):
+        return None, table
+    return table.get(key), {name: value for name, value in table.items() if name != key}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Http(Capability):
+    """The standard `fetch`, within rules: `functions={"fetch": Http(endpoints=[{"url": url}])}`."""
+
+    _name = "fetch"
+
+    endpoints: Sequence[Endpoint]
+    timeout_ms: int | None = None
+    max_bytes: int | None = None
+    ca_file: _Path | None = None
+    proxy: str | None = None
+
+    def _spec(self, hooks: Hooks) -> dict[str, Any]:
+        endpoints: list[Any] = list(self.endpoints)
+        places = []
+        for place, endpoint in enumerate(endpoints):
+            callback, credential = _without("callback", _without("credential", endpoint)[0])
+            if callable(callback):
+                hooks[f"fetch {place}"] = callback
+                places.append(place)
+                endpoints[place] = {**endpoint, "credential": credential}
+        return {"http": self._options() | {"endpoints": endpoints}, "hooks": places}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Files(Capability):
+    """The `files` functions, confined to folders: `functions={"files": Files(read="data")}`."""
+
+    _name = "files"
+
+    read: _Path | None = None
+    write: _Path | None = None
+    staged: bool = False
+    mounts: Mapping[str, Mount] = field(default_factory=dict)
+    approval: bool = True
+    hide: Sequence[str] = ()
+    """Patterns as in .gitignore, besides ".env", ".env.*" and ".git"."""
+    hidden: Sequence[_Path] = ()
+    """Files of this machine that no script may reach by any name."""
+
+    def _spec(self, hooks: Hooks) -> dict[str, Any]:
+        mounts, names = {}, []
+        for name, mount in self.mounts.items():
+            backend, mounts[name] = _without("backend", mount)
+            if backend is None:
+                continue
+            names.append(name)
+            changes = ["write", "remove"] if mount.get("writable") or mount.get("staged") else []
+            for method in ["stat", "list", "read", *changes]:
+                if not callable(getattr(backend, method, None)):
+                    problem = f'the backend of the mount "{name}" needs {method}()'
+                    raise RunsdkError("INVALID_OPTION", problem)
+                hooks[f"files {name} {method}"] = getattr(backend, method)
+        return {"files": self._options() | {"mounts": mounts}, "hooks": names}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kv(Capability):
+    """Storage for each scope, in the store of the run: `functions={"kv": Kv()}`."""
+
+    _name = "kv"
+
+    name: str = ""
+    """Within a scope, all that use one name on one store see the same keys."""
+    max_keys: int | None = None
+    max_bytes: int | None = None
+    labels: Sequence[str] = ()
+
+    def _spec(self, hooks: Hooks) -> dict[str, Any]:
+        return {"kv": self._options()}

@@ -1,0 +1,153 @@
+#include "runsdk/config.h"
+
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "base/descriptor.h"
+#include "base/utf8.h"
+#include "capabilities/config/tables.h"
+#include "capabilities/config/variables.h"
+#include "capabilities/http/url.h"
+#include "runsdk/plain_json.h"
+
+namespace runsdk {
+namespace {
+
+using internal::Document;
+using internal::Node;
+using internal::Table;
+namespace fs = std::filesystem;
+
+Document DocumentOfData(const char* name, const Value& object) {
+  return {.name = name, .data = object, .code = code::kInvalidOption};
+}
+
+Document ReadDocument(const fs::path& path, bool is_toml) {
+  static constexpr size_t kMaxBytes = size_t{8} << 20;
+  const std::string name = internal::Excerpt(path.string(), 4096);
+  const internal::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string bytes;
+  if (!file || !internal::ReadAll(file.get(), kMaxBytes, bytes))
+    throw Error(code::kInvalidConfig, "cannot read " + name + ": " + internal::ErrnoText());
+  if (bytes.size() > kMaxBytes)
+    throw Error(code::kInvalidConfig, name + ": it is larger than 8 MiB");
+  return is_toml ? internal::ParseToml(bytes, name, code::kInvalidConfig)
+                 : internal::ParseLooseJson(bytes, name, code::kInvalidConfig);
+}
+
+class ConfigReader {
+ public:
+  void ReadEditors(const fs::path& path) {
+    const Document document = ReadDocument(path, false);
+    // That of .vscode/mcp.json is the folder above.
+    fs::path folder = Note(path);
+    if (folder.filename() == ".vscode" || folder.filename() == ".cursor")
+      folder = folder.parent_path();
+    if (!ReadServersIn(Node(document), folder))
+      Node(document).Refuse("it has no `mcpServers` and no `servers`");
+  }
+
+  void ReadToml(const fs::path& path) {
+    const Document document = ReadDocument(path, true);
+    const fs::path folder = Note(path);
+    const Table table(Node(document), {"http", "files", "kv", "mcp", "mcp_from"},
+                      ". A server is a table such as [mcp.github]");
+    if (document.data == Value::Object())
+      Node(document).Refuse("it is empty; it can have [[http.endpoints]], [files], [kv] and [mcp.NAME]");
+    if (const Node* http = table.Find("http")) config_.http = internal::ReadHttpTable(*http, folder);
+    if (const Node* files = table.Find("files")) config_.files = internal::ReadFilesTable(*files, folder);
+    if (const Node* kv = table.Find("kv")) config_.kv = internal::ReadKvTable(*kv);
+    if (const Node* others = table.Find("mcp_from")) {
+      for (const Node& other : others->OneOrMore()) {
+        auto named = Result<std::string>::Of(
+            [&] { return internal::Expanded(other.As<std::string>(), folder); });
+        if (!named.ok()) other.Refuse("expected a path whose variables are set");
+        ReadEditors(folder / named.value());
+      }
+    }
+    if (const Node* servers = table.Find("mcp")) {
+      for (const auto& [name, node] : servers->Members())
+        internal::ReadOwnServer(
+            node, servers_.try_emplace(name, McpServer{.name = name}, folder).first->second.first);
+    }
+  }
+
+  Config Finish() {
+    for (auto& [name, placed] : servers_) {
+      auto& [server, folder] = placed;
+      internal::ExpandVariables(server, folder);
+      if (!server.command.empty()) server.cwd = server.cwd.empty() ? folder : folder / server.cwd;
+      config_.servers.push_back(std::move(server));
+    }
+    return std::move(config_);
+  }
+
+ private:
+  // Gives its folder.
+  fs::path Note(const fs::path& path) {
+    config_.sources.push_back(fs::weakly_canonical(fs::absolute(path)));
+    return fs::weakly_canonical(fs::absolute(path).parent_path());
+  }
+
+  bool ReadServersIn(const Node& node, const fs::path& folder) {
+    bool found = false;
+    for (const auto& [key, member] : node.Members()) {
+      if (key == "mcp") found |= ReadServersIn(member, folder);
+      if (key != "mcpServers" && key != "servers") continue;
+      found = true;
+      for (const auto& [name, entry] : member.Members()) {
+        if (MemberOf(entry.value(), "disabled") == true ||
+            MemberOf(entry.value(), "enabled") == false)
+          continue;
+        if (!servers_.try_emplace(name, internal::ReadEditorsServer(name, entry), folder).second)
+          entry.Refuse("there is a server of this name already");
+      }
+    }
+    return found;
+  }
+
+  Config config_;
+  // Each with the folder that its paths start from.
+  std::map<std::string, std::pair<McpServer, fs::path>> servers_;
+};
+
+}  // namespace
+
+Config LoadConfig(const std::string& path) {
+  ConfigReader reader;
+  const std::string ending = internal::LowerCase(fs::path(path).extension().string());
+  ending == ".json" || ending == ".jsonc" ? reader.ReadEditors(path) : reader.ReadToml(path);
+  return reader.Finish();
+}
+
+FunctionSet Config::Functions(const std::string& store) const {
+  FunctionSet functions;
+  if (http) functions.Add(Http(*http));
+  if (kv) functions.Add(Kv(*kv));
+  if (!files) return functions;
+  FilesOptions options = *files;
+  options.hidden.insert(options.hidden.end(), sources.begin(), sources.end());
+  // A script that could read the store and its key could read every run.
+  if (!store.empty() && store.find("://") == std::string::npos) {
+    const std::string real = fs::weakly_canonical(fs::absolute(store));
+    for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"}) options.hidden.push_back(real + ending);
+  }
+  return functions.Add(Files(options));
+}
+
+HttpOptions ReadHttpOptions(const Value& object) { return internal::ReadHttpTable(Node(DocumentOfData("http", object)), ""); }
+
+FilesOptions ReadFilesOptions(const Value& object) { return internal::ReadFilesTable(Node(DocumentOfData("files", object)), ""); }
+
+KvOptions ReadKvOptions(const Value& object) { return internal::ReadKvTable(Node(DocumentOfData("kv", object))); }
+
+std::vector<McpServer> ReadMcpServers(const Value& object) {
+  const Document document = DocumentOfData("servers", object);
+  std::vector<McpServer> read;
+  for (const auto& [name, node] : Node(document).Members())
+    internal::ReadOwnServer(node, read.emplace_back(McpServer{.name = name}));
+  return read;
+}
+
+}  // namespace runsdk

@@ -1,0 +1,119 @@
+#include "capabilities/config/tables.h"
+
+#include <filesystem>
+
+#include "base/labels.h"
+#include "capabilities/config/variables.h"
+#include "capabilities/fetch/egress.h"
+#include "capabilities/files/patterns.h"
+
+namespace runsdk::internal {
+namespace {
+
+std::string ReadExpanded(const Table& table, std::string_view key, const std::string& folder) {
+  const Node* node = table.Given(key);
+  if (node == nullptr) return "";
+  auto text = node->As<std::string>();
+  if (!folder.empty()) node->Check([&] { text = Expanded(text, folder); });
+  return text;
+}
+
+std::string ReadPath(const Table& table, std::string_view key, const std::string& folder) {
+  const std::string path = ReadExpanded(table, key, folder);
+  return path.empty() ? "" : std::filesystem::path(folder) / path;
+}
+
+// An empty list could mean all or none.
+std::vector<std::string> ReadSome(const Table& table, std::string_view key) {
+  std::vector<std::string> some;
+  if (const Node* node = table.Given(key)) {
+    for (const Node& one : node->OneOrMore()) some.push_back(one.As<std::string>());
+  }
+  return some;
+}
+
+std::vector<std::string> ReadPatterns(const Table& table) {
+  std::vector<std::string> patterns;
+  table.Read("hide", patterns);
+  if (!patterns.empty()) table.Require("hide").Check([&] { return HidePatterns(patterns); });
+  return patterns;
+}
+
+Credential ReadCredential(const Node& node) {
+  Credential credential;
+  Table(node, {"env", "secret", "header", "prefix", "query", "basic_user", "login_url"},
+        ". The token itself belongs in a variable, or in `runsdk secret set`")
+      .Read("env", credential.env)
+      .Read("secret", credential.secret)
+      .Read("header", credential.header)
+      .Read("prefix", credential.prefix)
+      .Read("query", credential.query)
+      .Read("basic_user", credential.basic_user)
+      .Read("login_url", credential.login_url);
+  return credential;
+}
+
+Endpoint ReadEndpoint(const Node& node, const std::string& folder) {
+  const Table table(node, {"url", "methods", "reads", "writes", "graphql", "addresses", "labels", "credential"});
+  table.Require("url");
+  Endpoint endpoint{.url = ReadExpanded(table, "url", folder), .methods = ReadSome(table, "methods"), .labels = ReadLabels(table)};
+  table.Read("reads", endpoint.reads).Read("writes", endpoint.writes).Read("graphql", endpoint.graphql).Read("addresses", endpoint.addresses);
+  if (const Node* credential = table.Given("credential")) endpoint.credential = ReadCredential(*credential);
+  // Data may still get a callback.
+  if (!folder.empty()) node.Check([&] { return Route(endpoint); });
+  return endpoint;
+}
+
+Mount ReadMount(const std::string& name, const Node& node, const std::string& folder) {
+  const Table table(node, {"path", "writable", "staged", "read_roles", "write_roles", "hide", "labels", "max_bytes", "max_files"});
+  if (!folder.empty()) table.Require("path");
+  Mount mount{.name = name,
+              .path = ReadPath(table, "path", folder),
+              .read_roles = ReadSome(table, "read_roles"),
+              .write_roles = ReadSome(table, "write_roles"),
+              .hide = ReadPatterns(table),
+              .labels = ReadLabels(table)};
+  table.Read("writable", mount.writable).Read("staged", mount.staged).Read("max_bytes", mount.max_bytes).Read("max_files", mount.max_files);
+  return mount;
+}
+
+}  // namespace
+
+std::vector<std::string> ReadLabels(const Table& table, std::vector<std::string> otherwise) {
+  std::vector<std::string> labels = std::move(otherwise);
+  table.Read("labels", labels);
+  if (const Node* given = table.Given("labels")) given->Check([&] { std::ranges::for_each(labels, CheckLabel); });
+  return labels;
+}
+
+HttpOptions ReadHttpTable(const Node& node, const std::string& folder) {
+  const Table table(node, {"endpoints", "timeout_ms", "max_bytes", "ca_file", "proxy"});
+  HttpOptions options{.ca_file = ReadPath(table, "ca_file", folder), .proxy = ReadExpanded(table, "proxy", folder)};
+  table.Read("timeout_ms", options.timeout_ms).Read("max_bytes", options.max_bytes);
+  if (const Node* endpoints = table.Given("endpoints")) {
+    for (const Node& one : endpoints->OneOrMore()) options.endpoints.push_back(ReadEndpoint(one, folder));
+  }
+  return options;
+}
+
+FilesOptions ReadFilesTable(const Node& node, const std::string& folder) {
+  const Table table(node, {"read", "write", "staged", "mounts", "approval", "hide", "hidden"});
+  FilesOptions options{.read = ReadPath(table, "read", folder), .write = ReadPath(table, "write", folder), .hide = ReadPatterns(table)};
+  bool approval = true;
+  table.Read("staged", options.staged).Read("approval", approval).Read("hidden", options.hidden);
+  options.approval = options.apply_approval = approval;
+  for (std::string& path : options.hidden) path = std::filesystem::path(folder) / path;
+  if (const Node* mounts = table.Given("mounts")) {
+    for (const auto& [name, one] : mounts->Members()) options.mounts.push_back(ReadMount(name, one, folder));
+  }
+  return options;
+}
+
+KvOptions ReadKvTable(const Node& node) {
+  const Table table(node, {"name", "max_keys", "max_bytes", "labels"});
+  KvOptions options{.labels = ReadLabels(table)};
+  table.Read("name", options.name).Read("max_keys", options.max_keys).Read("max_bytes", options.max_bytes);
+  return options;
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,49 @@
+#pragma once
+
+// Which endpoint a request is for, and what that says of it. Nothing here has any I/O.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "capabilities/fetch/request.h"
+#include "runsdk/http.h"
+
+namespace runsdk::internal {
+
+// An endpoint that has been checked.
+struct Route {
+  // Throws INVALID_OPTION.
+  explicit Route(Endpoint given);
+
+  Verdict::Kind VerdictOn(Effect effect) const;
+
+  Endpoint endpoint;
+  // With `wildcard`, the host is what a host must end in.
+  Url prefix;
+  bool wildcard = false;
+  std::string loose_path;
+  std::vector<Network> networks;
+};
+
+struct Ruling {
+  // Null if it is denied.
+  const Route* route = nullptr;
+  Effect effect = Effect::kWrite;
+  Verdict verdict{};
+};
+
+class Egress {
+ public:
+  explicit Egress(const std::vector<Endpoint>& endpoints);
+
+  Ruling Judge(const FetchRequest& request) const;
+  // What a script may do, for it to read.
+  std::string Description() const;
+
+ private:
+  // The narrowest first.
+  std::vector<Route> routes_;
+};
+
+}  // namespace runsdk::internal

@@ -1,0 +1,7 @@
+import { ReadableStream } from 'web-streams-polyfill';
+
+import { name } from './web/show.ts';
+
+name({ ReadableStream });
+
+export { ReadableStream };
