@@ -10,23 +10,31 @@ namespace {
 
 class HookedBackend final : public FileBackend {
  public:
-  HookedBackend(Steps& steps, const std::string& mount) : steps_(steps), name_("files " + mount + " ") {}
+  HookedBackend(Steps& steps, const std::string& mount)
+      : steps_(steps), name_("files " + mount + " ") {}
 
   std::optional<FileInfo> Stat(Call& call, const std::string& path) override {
     const Value found = steps_.CallHook(call, name_ + "stat", Value::Array({path}));
     if (found.kind() <= Value::Kind::kNull) return std::nullopt;
     FileInfo info;
-    Fields(found, "what stat gave").Read("type", info.type).Read("size", info.size).Read("modified", info.modified).End();
+    Fields(found, "what stat gave")
+        .Read("type", info.type)
+        .Read("size", info.size)
+        .Read("modified", info.modified)
+        .End();
     return info;
   }
 
   std::vector<std::string> List(Call& call, const std::string& folder) override {
-    return steps_.CallHook(call, name_ + "list", Value::Array({folder})).As<std::vector<std::string>>();
+    return steps_.CallHook(call, name_ + "list", Value::Array({folder}))
+        .As<std::vector<std::string>>();
   }
 
   std::string Read(Call& call, const std::string& path, int64_t offset, int64_t length) override {
-    const auto bytes = steps_.CallHook(call, name_ + "read", Value::Array({path, offset, length})).As<Bytes>();
-    return {reinterpret_cast<const char*>(bytes.data()), std::min(bytes.size(), static_cast<size_t>(length))};
+    const auto bytes =
+        steps_.CallHook(call, name_ + "read", Value::Array({path, offset, length})).As<Bytes>();
+    return {reinterpret_cast<const char*>(bytes.data()),
+            std::min(bytes.size(), static_cast<size_t>(length))};
   }
 
   void Write(Call& call, const std::string& path, std::string_view bytes) override {
@@ -47,7 +55,8 @@ FunctionSet ReadFiles(const Value& object, Steps& steps) {
   FilesOptions options = ReadFilesOptions(object["files"]);
   const auto hooks = object["hooks"].As<std::vector<std::string>>();
   for (Mount& mount : options.mounts) {
-    if (std::ranges::count(hooks, mount.name) > 0) mount.backend = std::make_shared<HookedBackend>(steps, mount.name);
+    if (std::ranges::count(hooks, mount.name) > 0)
+      mount.backend = std::make_shared<HookedBackend>(steps, mount.name);
   }
   return Files(options);
 }
@@ -55,17 +64,21 @@ FunctionSet ReadFiles(const Value& object, Steps& steps) {
 Token TokenOf(const Value& said) {
   Token token;
   if (said.kind() == Value::Kind::kString) return {.value = said.As<std::string>()};
-  Fields(said, "what the callback of a credential gave").Read("value", token.value).Read("login_url", token.login_url).End();
+  Fields(said, "what the callback of a credential gave")
+      .Read("value", token.value)
+      .Read("login_url", token.login_url)
+      .End();
   return token;
 }
 
 FunctionSet ReadHttp(const Value& object, Steps& steps) {
   HttpOptions options = ReadHttpOptions(object["http"]);
   for (const size_t place : object["hooks"].As<std::vector<size_t>>()) {
-    options.endpoints.at(place).credential.value().callback = [&steps, place](Call& call, const std::string& rejected) {
-      const Value args = Value::Array({rejected.empty() ? Value() : Value(rejected)});
-      return TokenOf(steps.CallHook(call, "fetch " + std::to_string(place), args));
-    };
+    options.endpoints.at(place).credential.value().callback =
+        [&steps, place](Call& call, const std::string& rejected) {
+          const Value args = Value::Array({rejected.empty() ? Value() : Value(rejected)});
+          return TokenOf(steps.CallHook(call, "fetch " + std::to_string(place), args));
+        };
   }
   return Http(options);
 }

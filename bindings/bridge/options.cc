@@ -77,7 +77,8 @@ GrantTerms ReadGrantTerms(const Value& object) {
 }
 
 FunctionSet ReadFunction(const Value& object, Steps& steps) {
-  if (std::optional<FunctionSet> capability = ReadCapability(object, steps)) return std::move(*capability);
+  if (std::optional<FunctionSet> capability = ReadCapability(object, steps))
+    return std::move(*capability);
   const auto name = object["name"].As<std::string>();
   HostFunction function{.options = {.execution = Execution::kCallback}, .run = steps.Runner()};
   bool checks = false;
@@ -136,7 +137,8 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
     options.load_module = steps.Loader();
   if (IsCallback(fields.Get("reviewer"), "the reviewer")) options.reviewer = steps.Review();
   std::optional<std::string> config;
-  fields.Read("store", options.store).Read("config", config)
+  fields.Read("store", options.store)
+      .Read("config", config)
       .Read("migrate", options.migrate)
       .Read("modules", options.modules)
       .Read("allow_eval", options.allow_eval)

@@ -130,7 +130,8 @@ PolicyCall ReadPolicyCall(const Value& object) {
       .Read("effect", call.effect)
       .Read("principal", call.principal)
       .Read("roles", call.roles)
-      .Read("scope", call.scope).Read("labels", call.labels)
+      .Read("scope", call.scope)
+      .Read("labels", call.labels)
       .End();
   return call;
 }

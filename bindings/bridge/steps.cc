@@ -14,7 +14,8 @@ Value Describe(const CallInfo& info) {
                         {"function", info.function()},
                         {"effect", info.effect()},
                         {"principal", info.principal()},
-                        {"roles", info.roles()}, {"labels", info.labels()},
+                        {"roles", info.roles()},
+                        {"labels", info.labels()},
                         {"scope", info.scope()},
                         {"metadata", info.metadata()},
                         {"idempotencyKey", info.idempotency_key()}});

@@ -40,8 +40,8 @@ class Steps {
   //   "outcomeUnknown", "hostError"   nothing
   void Reply(int64_t step, const std::string& how, std::string text);
 
-  // `text` is {provider, url, reason}, {question, details}, {progress}, {label} or {authorization: true}.
-  // Gives nothing if the call is suspended.
+  // `text` is {provider, url, reason}, {question, details}, {progress}, {label} or {authorization:
+  // true}. Gives nothing if the call is suspended.
   std::optional<Value> Ask(int64_t step, std::string text);
 
   // The language can run no more code. Every step fails, now and later.

@@ -54,8 +54,16 @@ for (const name of ['ticket-1.txt', 'ticket-2.txt']) {
   const input = { web: process.env.WEB_URL, customer: /From: (\S+)/.exec(ticket)[1] };
   for (const script of scriptsFor(ticket)) {
     // The model has read the ticket, so what it writes is untrusted from the start.
-    const { status, error, requests = [] } = await runtime.run(script, { input, labels: ['untrusted'] });
-    console.log(error ? `  ${error.code}: ${error.message}` : `${name}: ${status}, prompts: ${requests.length}`);
+    const {
+      status,
+      error,
+      requests = [],
+    } = await runtime.run(script, { input, labels: ['untrusted'] });
+    console.log(
+      error
+        ? `  ${error.code}: ${error.message}`
+        : `${name}: ${status}, prompts: ${requests.length}`,
+    );
   }
 }
 console.log(`The desk got ${replies.length} replies. The web got: ${received.join(', ')}`);

@@ -84,7 +84,8 @@ struct FilesOptions {
   Rule apply_approval = kAlways;
   // Patterns for every mount, after ".env", ".env.*" and ".git". With a "!", one shows again.
   std::vector<std::string> hide{};
-  // Files of this machine that no script may list, read or change by any name, such as a store's key.
+  // Files of this machine that no script may list, read or change by any name, such as a store's
+  // key.
   std::vector<std::string> hidden{};
 };
 

@@ -144,7 +144,7 @@ struct RUNSDK_EXPORT Request {
   Value ToValue() const;
 };
 RUNSDK_STRUCT(Request, id, run_id, kind, function, version, args, arguments, summary, reason, rules,
-              policy, labels, over_budget, approvers, approvals, plan, details, line, principal, roles,
-              scope, created_at, expires_at)
+              policy, labels, over_budget, approvers, approvals, plan, details, line, principal,
+              roles, scope, created_at, expires_at)
 
 }  // namespace runsdk

@@ -153,7 +153,9 @@ Term Formula::Applies(const Rulebook& book, const PolicyRule& rule) {
                    return Apply("=", {"effect", std::to_string(static_cast<int>(effect))});
                  }),
       AnyOrEmpty(selector.roles, [&](const std::string& role) { return HasRole(book, role); })};
-  const auto has_label = [&](const std::string& label) { return "label" + NumberOf(labels_, label); };
+  const auto has_label = [&](const std::string& label) {
+    return "label" + NumberOf(labels_, label);
+  };
   parts.push_back(AnyOrEmpty(selector.labels, has_label));
   std::ranges::transform(selector.all_labels, std::back_inserter(parts), has_label);
   for (const Condition& condition : selector.conditions) {

@@ -84,7 +84,8 @@ GrantRecord NewGrant(const RequestStanding& standing, const std::string& applica
                     .created_at = ToTime(now)},
           .deciders = deciders,
           .digest = CallDigest(request.function, request.args),
-          .version = request.version, .labels = NamesOf(request.labels)};
+          .version = request.version,
+          .labels = NamesOf(request.labels)};
 }
 
 std::string HolderOf(const GrantRecord& record) {

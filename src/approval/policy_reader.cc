@@ -187,8 +187,9 @@ Approvers ReadApprovers(const Node& node) {
 }
 
 Table TableOfRule(const Node& node, Keys keys) {
-  keys.insert(keys.end(), {"name", "function", "effect", "principal", "role", "scope", "label", "all_labels", "args",
-                           "reason", "summary", "approvers", "expires_in", "human_only"});
+  keys.insert(keys.end(),
+              {"name", "function", "effect", "principal", "role", "scope", "label", "all_labels",
+               "args", "reason", "summary", "approvers", "expires_in", "human_only"});
   return {node, keys};
 }
 
@@ -214,7 +215,9 @@ PolicyRule ReadRule(const Node& node, const Table& table, Kind kind, std::string
                                                  [](const Node& one) { return one.As<Effect>(); }),
                                .principals = ListOf(table.Find("principal"), Name),
                                .roles = ListOf(table.Find("role"), RoleName),
-                               .scopes = ListOf(table.Find("scope"), Name), .labels = ListOf(table.Find("label"), LabelName), .all_labels = ListOf(table.Find("all_labels"), LabelName)},
+                               .scopes = ListOf(table.Find("scope"), Name),
+                               .labels = ListOf(table.Find("label"), LabelName),
+                               .all_labels = ListOf(table.Find("all_labels"), LabelName)},
                   .name = std::move(name),
                   .line = node.line(),
                   .judgment = Judgment::Of(verdict)};

@@ -102,7 +102,9 @@ class Hearing {
         std::ranges::find_first_of(roles_, selector.roles) == roles_.end())
       return "role";
     if (!selector.scopes.empty() && !AnyMatches(selector.scopes, call_.scope)) return "scope";
-    const auto is_had = [&](const std::string& label) { return std::ranges::count(call_.labels, label) > 0; };
+    const auto is_had = [&](const std::string& label) {
+      return std::ranges::count(call_.labels, label) > 0;
+    };
     if ((!selector.labels.empty() && std::ranges::none_of(selector.labels, is_had)) ||
         !std::ranges::all_of(selector.all_labels, is_had))
       return "label";

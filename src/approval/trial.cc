@@ -27,7 +27,9 @@ PolicyCall CallOfReceipt(const Value& receipt) {
           .effect = details["effect"].As<Effect>(),
           .principal = details["principal"].As<std::string>(),
           .roles = details["roles"].As<std::vector<std::string>>(),
-          .scope = details["scope"].As<std::string>(), .labels = details["labels"].As<std::optional<std::vector<std::string>>>().value_or(std::vector<std::string>())};
+          .scope = details["scope"].As<std::string>(),
+          .labels = details["labels"].As<std::optional<std::vector<std::string>>>().value_or(
+              std::vector<std::string>())};
 }
 
 void Trial::Add(const Value& receipt) {

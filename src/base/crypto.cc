@@ -128,7 +128,8 @@ std::string Sha256(std::string_view bytes) {
 std::string Sha1(std::string_view bytes) {
   algorithms();
   std::string digest(20, '\0');
-  Require(EVP_Digest(bytes.data(), bytes.size(), Out(digest.data()), nullptr, EVP_sha1(), nullptr) == 1);
+  Require(EVP_Digest(bytes.data(), bytes.size(), Out(digest.data()), nullptr, EVP_sha1(),
+                     nullptr) == 1);
   return digest;
 }
 

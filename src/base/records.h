@@ -96,7 +96,8 @@ struct Header {
 };
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
-              synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches, conclusions)
+              synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches,
+              conclusions)
 
 // Who makes a call, and of what.
 struct Caller {
@@ -162,9 +163,11 @@ struct TurnReport {
   int64_t cpu_us = 0;
   // How much longer its arguments would be with their shared parts copied and their holes filled.
   int64_t expansion_bytes = 0;
+  // The calls whose results it no longer wants. Those that are reads may be cut short.
+  std::optional<std::vector<uint32_t>> given_up{};
 };
 RUNSDK_STRUCT(TurnReport, calls, blocked, settled, value, thrown, unhandled, wake_at, cpu_us,
-              expansion_bytes)
+              expansion_bytes, given_up)
 
 // A task died, or was stopped.
 struct TaskLoss {

@@ -131,7 +131,9 @@ Value PolicyCall::ToValue() const {
                         {"arguments", arguments.is_undefined() ? Value::Object() : arguments},
                         {"effect", effect},
                         {"principal", principal},
-                        {"roles", roles}, {"scope", scope}, {"labels", labels}});
+                        {"roles", roles},
+                        {"scope", scope},
+                        {"labels", labels}});
 }
 
 Value Explanation::ToValue() const {

@@ -152,7 +152,8 @@ struct Finished {
 RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes)
 
 // A function has returned, and its change is in the transaction of this entry. The call finishes
-// so, unless the store refuses. Then the same transaction has an Uncommitted in place of the change.
+// so, unless the store refuses. Then the same transaction has an Uncommitted in place of the
+// change.
 struct Committed {
   static constexpr char kName[] = "committed";
   Finished result{};
@@ -219,8 +220,8 @@ struct Ended {
 };
 RUNSDK_STRUCT(Ended, time)
 
-using Any =
-    std::variant<Attempt, Logged, Turn, Asked, Intent, Progressed, Step, Planned, Refused, Decided,
-                 Stopped, Finished, Committed, Uncommitted, Concluding, Dropped, Paused, Forked, Interrupted, Failed, Ended>;
+using Any = std::variant<Attempt, Logged, Turn, Asked, Intent, Progressed, Step, Planned, Refused,
+                         Decided, Stopped, Finished, Committed, Uncommitted, Concluding, Dropped,
+                         Paused, Forked, Interrupted, Failed, Ended>;
 
 }  // namespace runsdk::internal::entry

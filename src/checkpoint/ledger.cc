@@ -31,7 +31,9 @@ void Ledger::Apply(const entry::Any& entry) {
   Require(!ended_);
   untried_ = false;
   // The store's answer may come after the last entry of an attempt.
-  if (!std::holds_alternative<entry::Refused>(entry) && !std::holds_alternative<entry::Uncommitted>(entry)) status_ = Status::kRunning;
+  if (!std::holds_alternative<entry::Refused>(entry) &&
+      !std::holds_alternative<entry::Uncommitted>(entry))
+    status_ = Status::kRunning;
   std::visit([this](const auto& one) { On(one); }, entry);
 }
 
@@ -60,6 +62,9 @@ void Ledger::On(const entry::Turn& turn) {
     open_calls_.insert(static_cast<uint32_t>(calls_.size()));
     calls_.push_back({.made = made});
     SetArgs(calls_.back(), made.args);
+  }
+  for (const uint32_t call : turn.report.given_up.value_or(std::vector<uint32_t>())) {
+    if (call < calls_.size()) calls_[call].given_up = true;
   }
   if (turn.report.settled) result_ = turn.report.value;
   cpu_us_ += turn.report.cpu_us;
@@ -514,7 +519,11 @@ std::string Ledger::WritesSoFar() const {
 }
 
 Outcome Ledger::ToOutcome() const {
-  Outcome outcome{.status = status_, .run_id = header_->run_id, .logs = logs_, .calls = previewed_, .labels = NamesOf(labels_)};
+  Outcome outcome{.status = status_,
+                  .run_id = header_->run_id,
+                  .logs = logs_,
+                  .calls = previewed_,
+                  .labels = NamesOf(labels_)};
   for (LogLine& line : outcome.logs) line.text = Scrub(std::move(line.text));
   if (awaits_plan()) outcome.requests.push_back(requests_.at(plan_request_).request);
   if (status_ == Status::kCompleted) outcome.value = result_.value();

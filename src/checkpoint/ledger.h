@@ -56,6 +56,7 @@ struct CallState {
   std::optional<entry::Finished> committed{};
   // It is the runtime's, and the script does not know of it.
   bool concludes = false;
+  bool given_up = false;
 
   bool open() const { return status <= CallStatus::kRunning; }
   // The call as it is to be checked and made.

@@ -372,7 +372,8 @@ void Store::DeleteItem(const std::string& id) {
 }
 
 SpaceRow Store::SweepSpace(const std::string& id, Millis now) {
-  SpaceRow space = SelectOne<SpaceRow>(*database_, "WHERE id = ?", {id}).value_or(SpaceRow{.id = id});
+  SpaceRow space =
+      SelectOne<SpaceRow>(*database_, "WHERE id = ?", {id}).value_or(SpaceRow{.id = id});
   const int64_t before = space.items;
   database_->Select("DELETE FROM items WHERE space = ? AND expires_at <= ? RETURNING bytes",
                     {id, now}, [&](const sql::Row& row) {

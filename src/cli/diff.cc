@@ -12,7 +12,8 @@ namespace {
 // A run has its diff whatever became of it, so a patch can be had after a denial or a conflict.
 std::string FindDiff(Runtime& runtime, const std::string& id) {
   std::string run_id = id;
-  for (const Request& request : id.starts_with("req_") ? runtime.Pending().get() : std::vector<Request>()) {
+  for (const Request& request :
+       id.starts_with("req_") ? runtime.Pending().get() : std::vector<Request>()) {
     if (request.id == id) run_id = request.run_id;
   }
   if (run_id.starts_with("req_"))

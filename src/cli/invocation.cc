@@ -15,13 +15,15 @@ Config ConfigOf(const Invocation& invocation) {
   if (invocation.kv && !config.kv) config.kv.emplace();
   for (const std::string& url : invocation.http.value_or(std::vector<std::string>())) {
     (config.http ? *config.http : config.http.emplace())
-        .endpoints.push_back({.url = url, .writes = asks ? Verdict::Kind::kAsk : Verdict::Kind::kAllow});
+        .endpoints.push_back(
+            {.url = url, .writes = asks ? Verdict::Kind::kAsk : Verdict::Kind::kAllow});
   }
   if (invocation.read.empty() && invocation.write.empty()) return config;
   if (!config.files) config.files = {.approval = asks, .apply_approval = asks};
   FilesOptions& files = *config.files;
   if (!files.read.empty() || !files.write.empty())
-    throw Error(code::kInvalidOption, "the configuration has `read` or `write`, so --read and --write cannot be given");
+    throw Error(code::kInvalidOption,
+                "the configuration has `read` or `write`, so --read and --write cannot be given");
   files.read = invocation.read;
   files.write = invocation.write;
   files.staged |= invocation.stage.has_value();
@@ -42,9 +44,9 @@ Invocation InvocationOf(const Flags& flags) {
           .write = resolve(flags.write),
           .policy = absolute(flags.policy),
           .config = flags.config.empty() ? std::nullopt : std::optional(absolute(flags.config)),
- .stage = flags.stage ? std::optional(true) : std::nullopt,
- .http = flags.http.empty() ? std::nullopt : std::optional(flags.http),
- .kv = flags.kv ? std::optional(true) : std::nullopt};
+          .stage = flags.stage ? std::optional(true) : std::nullopt,
+          .http = flags.http.empty() ? std::nullopt : std::optional(flags.http),
+          .kv = flags.kv ? std::optional(true) : std::nullopt};
 }
 
 Policy PolicyOf(const Invocation& invocation) {
@@ -98,7 +100,8 @@ RunOptions RunOptionsOf(const Flags& flags, const Invocation& invocation,
                         const Equipment& equipment) {
   return {.input = ParseJson("--input", flags.input),
           .principal = flags.principal.value_or(UserName()),
-          .roles = flags.roles, .labels = flags.labels,
+          .roles = flags.roles,
+          .labels = flags.labels,
           .scope = flags.scope.value_or(""),
           .metadata = invocation,
           .functions = equipment.functions(),

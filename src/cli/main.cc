@@ -15,17 +15,25 @@ CLI::Option* NotEmpty(CLI::Option* option) {
 }
 
 void AddFunctions(CLI::App& command, Flags& flags) {
-  command.add_option("--read", flags.read, "Let the script list, find and read the files in this folder")
+  command
+      .add_option("--read", flags.read,
+                  "Let the script list, find and read the files in this folder")
       ->type_name("DIR");
-  auto* write = command.add_option("--write", flags.write, "Also give it files.write and files.remove there, which ask")
-      ->type_name("DIR");
-  command.add_flag("--stage", flags.stage, "Have those ask once instead, at the end, with a diff")->needs(write);
-  command.add_option("--http", flags.http, "Let it fetch what starts with this; methods other than GET and HEAD ask")
+  auto* write = command
+                    .add_option("--write", flags.write,
+                                "Also give it files.write and files.remove there, which ask")
+                    ->type_name("DIR");
+  command.add_flag("--stage", flags.stage, "Have those ask once instead, at the end, with a diff")
+      ->needs(write);
+  command
+      .add_option("--http", flags.http,
+                  "Let it fetch what starts with this; methods other than GET and HEAD ask")
       ->type_name("URL_PREFIX")
       ->allow_extra_args(false);
   command.add_flag("--kv", flags.kv, "Give it storage that lasts, for its scope");
-  NotEmpty(command.add_option("--config", flags.config,
-                              "Give it what a runsdk.toml has, or the MCP servers of an editor's JSON"))
+  NotEmpty(
+      command.add_option("--config", flags.config,
+                         "Give it what a runsdk.toml has, or the MCP servers of an editor's JSON"))
       ->type_name("FILE");
 }
 
@@ -242,7 +250,9 @@ void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
 void AddSecrets(Menu& menu, CLI::App& secret, Flags& flags) {
   const auto add = [&](const char* name, const char* purpose, Menu::Command command) -> CLI::App& {
     CLI::App& added = menu.Add(secret, name, purpose, command);
-    added.add_option("name", flags.id, "As in the `secret` of a credential")->required()->type_name("NAME");
+    added.add_option("name", flags.id, "As in the `secret` of a credential")
+        ->required()
+        ->type_name("NAME");
     return added;
   };
   NotEmpty(add("set", "Read a secret from standard input, and seal it in the store", SetSecret)

@@ -15,7 +15,7 @@ std::string TextOf(const PolicyCall& call) {
   if (!call.principal.empty()) out += " by " + OneLine(call.principal);
   if (!call.roles.empty()) out += " as " + Join(call.roles, " and ");
   if (!call.labels.empty()) out += " with the label " + Join(call.labels, " and ");
-return out + (call.scope.empty() ? "" : " in the scope " + OneLine(call.scope));
+  return out + (call.scope.empty() ? "" : " in the scope " + OneLine(call.scope));
 }
 
 std::string TextOf(const Explanation::Item& item, const std::string& kind) {
@@ -32,7 +32,8 @@ ExitStatus ExplainPolicy(const Flags& flags) {
                         .effect = Value(flags.effect).As<Effect>(),
                         .principal = flags.principal.value_or(""),
                         .roles = flags.roles,
-                        .scope = flags.scope.value_or(""), .labels = flags.labels};
+                        .scope = flags.scope.value_or(""),
+                        .labels = flags.labels};
   const Explanation explanation = Policy::Load(flags.policy).Explain(call);
   std::string text = TextOf(call) + "\n" + std::string(NameOf(explanation.verdict)) + ": " +
                      OneLine(explanation.reason) + "\n";

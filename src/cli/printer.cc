@@ -74,18 +74,21 @@ std::string FailureText(const Outcome& outcome, const Listing& listing) {
 std::string StagedText(const Value& arguments, const std::string& indent) {
   std::string out = "files.apply";
   for (const Value& change : ListIn(arguments, "changes")) {
-    out += "\n" + indent + "  " + TextIn(change, "action") + " " + std::string(MemberOf(change, "path").text()) +
+    out += "\n" + indent + "  " + TextIn(change, "action") + " " +
+           std::string(MemberOf(change, "path").text()) +
            (MemberOf(change, "binary") == true ? ", which is not text" : "");
   }
   std::istringstream lines(TextIn(arguments, "diff"));
-  for (std::string line; std::getline(lines, line);) out.append("\n").append(indent).append("| ").append(line);
+  for (std::string line; std::getline(lines, line);)
+    out.append("\n").append(indent).append("| ").append(line);
   return out;
 }
 
 // With every argument in full, whatever the summary leaves out.
 std::string CallText(const std::string& function, const std::string& summary,
                      const Value& arguments, const std::string& indent) {
-  if (function == "files.apply" && arguments.text().starts_with(R"({"changes":)")) return StagedText(arguments, indent);
+  if (function == "files.apply" && arguments.text().starts_with(R"({"changes":)"))
+    return StagedText(arguments, indent);
   const bool is_default = summary.starts_with(function + "(");
   return (is_default ? "" : OneLine(summary) + "\n" + indent) +
          PrettyCall(function, arguments, indent);

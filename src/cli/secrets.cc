@@ -35,15 +35,18 @@ void TellOfSecret(const Flags& flags, const char* fate) {
 ExitStatus SetSecret(const Flags& flags) {
   using std::chrono::milliseconds;
   static constexpr size_t kMaxBytes = 16384;
-  const milliseconds lasts(flags.duration.empty() ? 0 : ParseDuration("--expires-in", flags.duration));
+  const milliseconds lasts(flags.duration.empty() ? 0
+                                                  : ParseDuration("--expires-in", flags.duration));
   Runtime runtime = Open(flags);
   std::string text = DecodeText(ReadUnseen()).value_or("");
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
   text.erase(0, text.find_first_not_of(" \t\r\n"));
   if (text.empty() || text.size() > kMaxBytes || text.find_first_of("\r\n") != std::string::npos)
-    throw Error(code::kInvalidOption, "a secret is one line of text on standard input, of at most 16384 bytes");
+    throw Error(code::kInvalidOption,
+                "a secret is one line of text on standard input, of at most 16384 bytes");
   const Time end = std::chrono::floor<milliseconds>(std::chrono::system_clock::now()) + lasts;
-  const Value secret = flags.duration.empty() ? Value(text) : Value::Object({{"value", text}, {"expiresAt", end}});
+  const Value secret =
+      flags.duration.empty() ? Value(text) : Value::Object({{"value", text}, {"expiresAt", end}});
   TellOfSecret(flags, runtime.SetSecret(flags.id, secret).get() ? "replaced" : "set");
   return kCompleted;
 }

@@ -91,8 +91,9 @@ FunctionSet& FunctionSet::Remove(const std::vector<std::string>& names) {
 }
 
 FunctionSet& FunctionSet::KeepOnly(const std::vector<std::string>& patterns) {
-  std::erase_if(functions_,
-                [&](const auto& named) { return !internal::Matches(patterns, named.first) && named.second->concludes.empty(); });
+  std::erase_if(functions_, [&](const auto& named) {
+    return !internal::Matches(patterns, named.first) && named.second->concludes.empty();
+  });
   std::erase_if(spellings_, [&](const auto& spelt) { return !functions_.contains(spelt.second); });
   return *this;
 }

@@ -65,7 +65,8 @@ std::string Instructions(const FunctionSet& functions, const Surroundings& surro
       "too.\n";
   text += OnFunctions(functions);
   if (functions.all().contains("kv.set") && functions.all().contains("kv.get"))
-    text += "- To keep a result for a later script, store it with kv.set and return only its key.\n";
+    text +=
+        "- To keep a result for a later script, store it with kv.set and return only its key.\n";
   if (surroundings.can_pause && !functions.all().empty()) {
     text +=
         "- A call may need a person's approval. Just await it: the run pauses, and goes on by "

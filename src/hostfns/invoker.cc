@@ -105,7 +105,9 @@ void Invoker::Start(const std::shared_ptr<CallContext>& call, const Value& args,
     Complete<Value>(
         mailbox,
         [&](const Callback<Value>& ended) { call->facts().function->run(*call, args, ended); },
-        [call, done](Result<Value> result) { done(call->WithTraces(Ended(*call, std::move(result)))); });
+        [call, done](Result<Value> result) {
+          done(call->WithTraces(Ended(*call, std::move(result))));
+        });
     call->set_waiter(nullptr);
   };
   try {

@@ -89,6 +89,7 @@ struct Frame {
     kBlocked,    // Ends the turn inside its last call.
     kPlace,      // Answers kWhereSignal. `number`: the line.
     kLayers,     // Answers kInspect. `index`: Layer bits.
+    kGiveUp,     // `index`: a call whose result the script no longer wants.
   };
 
   Type type = Type::kStart;

@@ -92,6 +92,7 @@ std::optional<Failure> TurnReader::CheckSize(const Frame& frame) const {
     case Frame::Type::kIdle:
     case Frame::Type::kBlocked:
     case Frame::Type::kPlace:
+    case Frame::Type::kGiveUp:
       return frame.length == 0 ? std::nullopt : std::optional(Broken("a malformed frame"));
     default:
       return Broken("an unknown frame");
@@ -111,6 +112,12 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
       return Place{.line = LineOf(frame)};
     case Frame::Type::kCall:
       return TakeCall(frame, std::move(payload));
+    case Frame::Type::kGiveUp:
+      if (!report_.given_up) report_.given_up.emplace();
+      if (std::ssize(*report_.given_up) >= limits_.calls)
+        return Broken("it gave up too many calls");
+      report_.given_up->push_back(frame.index);
+      return NeedMore{};
     case Frame::Type::kSettled:
       if (std::exchange(report_.settled, true)) return Broken("a second result");
       report_bytes_ += frame.length;

@@ -31,7 +31,8 @@ FunctionTraits TraitsOf(const HostFunction& function) {
   const auto names = ParameterNames(function);
   return {.effect = function.options.effect,
           .idempotent = function.options.idempotent,
-.transactional = function.options.transactional, .labels = function.options.labels,
+          .transactional = function.options.transactional,
+          .labels = function.options.labels,
           .names = {names.begin(), names.end()},
           .version = VersionOf(function)};
 }
@@ -161,15 +162,16 @@ void Attempt::DropTask() {
 CallFacts Attempt::FactsOf(uint32_t call) const {
   const ScriptCall made = ledger().calls()[call].Wanted();
   CallFacts facts{.header = ledger().shared_header(),
-          .context = setting_.context,
-          .function = functions_[made.function],
-          .index = call,
-          .made = made,
-          .labels = ledger().labels(),
-          .stored = lease_.has_value()};
+                  .context = setting_.context,
+                  .function = functions_[made.function],
+                  .index = call,
+                  .made = made,
+                  .labels = ledger().labels(),
+                  .stored = lease_.has_value()};
   if (Policy policy = services_.policy.Get(); PolicyAccess::Rules(policy) != nullptr) {
     facts.has_role = [policy = std::move(policy), header = facts.header](const std::string& role) {
-      return std::ranges::count(PolicyAccess::Rules(policy)->RolesOf(header->principal, {}), role) > 0;
+      return std::ranges::count(PolicyAccess::Rules(policy)->RolesOf(header->principal, {}), role) >
+             0;
     };
   }
   return facts;

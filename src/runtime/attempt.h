@@ -25,7 +25,7 @@ Failure Interrupted();
 // the loop. Shared only so that results that come after its end can tell that it is gone.
 class Attempt final : public std::enable_shared_from_this<Attempt>,
                       private Actions,
- private Backing,
+                      private Backing,
                       private Task::Listener {
  public:
   // `done` may let go of the attempt.

@@ -25,7 +25,8 @@ CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, Witness& witness, const A
   }
 }
 
-std::optional<std::vector<std::string>> CallFlow::LabelsOf(uint32_t call, const std::vector<std::string>& added) const {
+std::optional<std::vector<std::string>> CallFlow::LabelsOf(
+    uint32_t call, const std::vector<std::string>& added) const {
   if (added.empty() && traits(call).labels.empty()) return std::nullopt;
   return Union(traits(call).labels, added);
 }
@@ -50,6 +51,7 @@ void CallFlow::Advance(Millis now) {
     }
     running_.insert(call.index());
     actions_.Invoke(call);
+    CutShortIfGivenUp(call.index(), now);
   }
   const auto slots = static_cast<size_t>(recorder_.ledger().header().limits.concurrent_calls);
   for (; !queued_.empty() && in_flight() < slots; queued_.pop_front()) {
@@ -84,13 +86,20 @@ void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
       return AskAgain(call, *failure, now);
     const bool denied =
         failure->code == code::kPolicyDenied || failure->code == code::kApprovalDenied;
-    Finish({.call = call, .status = denied ? CallStatus::kDenied : CallStatus::kFailed, .error = failure}, now);
+    Finish({.call = call,
+            .status = denied ? CallStatus::kDenied : CallStatus::kFailed,
+            .error = failure},
+           now);
   } else if (previewing && (effect != Effect::kRead || !passage.authorized)) {
     Simulate(call, screened, passage, now);
   } else if (passage.authorized) {
     return Clear(call, screened, passage, now);
   } else {
-    Ask({.call = call, .args = screened.args, .effect = effect, .terms = passage.judgment, .policy = screened.policy},
+    Ask({.call = call,
+         .args = screened.args,
+         .effect = effect,
+         .terms = passage.judgment,
+         .policy = screened.policy},
         now);
   }
   witness_.OnVerdict(call, screened, passage, now);
@@ -151,7 +160,11 @@ void CallFlow::Simulate(uint32_t call, const Screened& screened, const Passage& 
       .policy = screened.policy,
       .charges = passage.charges,
       .version = screened.version});
-  Finish({.call = call, .status = CallStatus::kSimulated, .value = screened.simulated, .labels = LabelsOf(call)}, now);
+  Finish({.call = call,
+          .status = CallStatus::kSimulated,
+          .value = screened.simulated,
+          .labels = LabelsOf(call)},
+         now);
 }
 
 void CallFlow::Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now) {
@@ -202,7 +215,8 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
         const auto& [kind, reason, details] = invoked.question;
         Ask({.call = call,
              .kind = kind,
-             .args = state(call).args, .effect = state(call).intent.effect,
+             .args = state(call).args,
+             .effect = state(call).intent.effect,
              .terms = {.kind = Verdict::Kind::kAsk, .reason = reason},
              .details = details,
              .kept = invoked.kept},
@@ -230,15 +244,17 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
 }
 
 void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
-  entry::Finished result{.call = call, .value = invoked.value, .labels = LabelsOf(call, invoked.labels)};
+  entry::Finished result{
+      .call = call, .value = invoked.value, .labels = LabelsOf(call, invoked.labels)};
   if (!invoked.notes.empty()) result.notes = invoked.notes;
   if (!invoked.change) return Finish(std::move(result), now);
   recorder_.journal().Add(entry::Committed{.result = std::move(result)});
-  witness_.OnEffect(call, now,
-                    Clearance{.call = call,
-                              .function = NameOfCall(call),
-                              .change = invoked.change,
-                              .labels = Union(NamesOf(recorder_.ledger().labels()), invoked.labels)});
+  witness_.OnEffect(
+      call, now,
+      Clearance{.call = call,
+                .function = NameOfCall(call),
+                .change = invoked.change,
+                .labels = Union(NamesOf(recorder_.ledger().labels()), invoked.labels)});
   committing_[call] = recorder_.Demand();
 }
 
@@ -256,7 +272,11 @@ void CallFlow::OnThrew(uint32_t call, const Invoked& invoked, Millis now) {
   const bool in_doubt = invoked.kind == Invoked::Kind::kOutcomeUnknown ||
                         (invoked.error.cause && (signalled_ || state(call).doubts > 0));
   if (in_doubt && state(call).effect != Effect::kRead) return Stop(call, true, now);
-  Finish({.call = call, .status = CallStatus::kFailed, .error = invoked.error, .labels = LabelsOf(call, invoked.labels)}, now);
+  Finish({.call = call,
+          .status = CallStatus::kFailed,
+          .error = invoked.error,
+          .labels = LabelsOf(call, invoked.labels)},
+         now);
 }
 
 void CallFlow::Decide(const Agenda::Item& item, Millis now) {
@@ -273,15 +293,20 @@ void CallFlow::Decide(const Agenda::Item& item, Millis now) {
   } else if (decision.action == Action::kDeny) {
     std::string message = NameOfCall(call) + " was denied";
     if (!decision.reason.empty()) message += ": " + decision.reason;
-    Finish({.call = call, .status = CallStatus::kDenied, .error = Failure{.code = code::kApprovalDenied, .message = message}}, now);
+    Finish({.call = call,
+            .status = CallStatus::kDenied,
+            .error = Failure{.code = code::kApprovalDenied, .message = message}},
+           now);
   } else {
     queued_.push_back(call);
   }
 }
 
 void CallFlow::Expire(const Agenda::Item& item) {
-  Finish({.call = item.call, .status = CallStatus::kDenied, .error = Failure{.code = code::kApprovalExpired,
-                 .message = NameOfCall(item.call) + " was not approved in time"}},
+  Finish({.call = item.call,
+          .status = CallStatus::kDenied,
+          .error = Failure{.code = code::kApprovalExpired,
+                           .message = NameOfCall(item.call) + " was not approved in time"}},
          item.time);
   witness_.OnExpiry(item.decision.request_id, item.time);
 }
@@ -315,7 +340,8 @@ void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now
   for (Approvers& approvers : terms.approvers) approvers.count = 1;
   Ask({.call = call,
        .kind = RequestKind::kUnknownOutcome,
-       .args = state(call).args, .effect = state(call).effect.value_or(traits(call).effect),
+       .args = state(call).args,
+       .effect = state(call).effect.value_or(traits(call).effect),
        .terms = terms},
       now);
   witness_.OnEffect(call, now);
@@ -334,7 +360,8 @@ void CallFlow::AskAgain(uint32_t call, const Failure& misfit, Millis now) {
                  .over_budget = before.over_budget};
   if (before.expires_at) terms.expires_in_ms = ToMillis(*before.expires_at) - now;
   Ask({.call = call,
-       .args = before.args, .effect = ledger.requests().at(before.id).effect,
+       .args = before.args,
+       .effect = ledger.requests().at(before.id).effect,
        .terms = terms,
        .policy = before.policy,
        .drops_edit = true},
@@ -345,8 +372,8 @@ void CallFlow::Finish(entry::Finished finished, Millis now) {
   const uint32_t call = finished.call;
   // The store then has its result and its receipt already.
   const bool committed = state(call).committed.has_value();
-  const bool wrote =
-      !committed && state(call).status == CallStatus::kRunning && state(call).effect != Effect::kRead;
+  const bool wrote = !committed && state(call).status == CallStatus::kRunning &&
+                     state(call).effect != Effect::kRead;
   finished.time = agenda_.Release(call, now);
   if (finished.error && state(call).doubts > 0)
     finished.error->message += ". An earlier try may have taken effect";
@@ -373,6 +400,17 @@ void CallFlow::Drop(uint32_t call, CallStatus status, Millis now) {
   witness_.OnEffect(call, now);
 }
 
+void CallFlow::CutShortIfGivenUp(uint32_t call, Millis now) {
+  if (!running_.contains(call) || !state(call).given_up || state(call).effect != Effect::kRead)
+    return;
+  running_.erase(call);
+  actions_.Signal(call);
+  Finish({.call = call,
+          .status = CallStatus::kFailed,
+          .error = Failure{.code = code::kCancelled, .message = "the script has aborted it"}},
+         now);
+}
+
 void CallFlow::WithdrawPausedRequests(Millis now) {
   const std::set<uint32_t> open = recorder_.ledger().open_calls();
   for (const uint32_t call : open) {
@@ -395,7 +433,8 @@ void CallFlow::Halt(Millis now) {
   }
   if (!recorder_.ledger().failure()) return;
   for (const uint32_t call : std::set(recorder_.ledger().open_calls())) {
-    if (!running_.contains(call) && !committing_.contains(call)) Drop(call, CallStatus::kWithdrawn, now);
+    if (!running_.contains(call) && !committing_.contains(call))
+      Drop(call, CallStatus::kWithdrawn, now);
   }
 }
 

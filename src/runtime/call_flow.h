@@ -47,6 +47,8 @@ class CallFlow {
   // Finishes the calls whose changes the store has.
   void FinishCommitted(Millis now);
 
+  // Only a read that is running.
+  void CutShortIfGivenUp(uint32_t call, Millis now);
   // The script has its result, and no longer waits for what it was kept waiting for.
   void WithdrawPausedRequests(Millis now);
 
@@ -80,12 +82,15 @@ class CallFlow {
   const std::string& NameOfCall(uint32_t call) const {
     return recorder_.ledger().FunctionOf(state(call));
   }
-  size_t in_flight() const { return screening_.size() + cleared_.size() + running_.size() + committing_.size(); }
+  size_t in_flight() const {
+    return screening_.size() + cleared_.size() + running_.size() + committing_.size();
+  }
   Effect EffectOf(uint32_t call, const Screened& screened) const {
     return screened.effect.value_or(traits(call).effect);
   }
   // Those of a call whose function ran, or stood in a preview.
-  std::optional<std::vector<std::string>> LabelsOf(uint32_t call, const std::vector<std::string>& added = {}) const;
+  std::optional<std::vector<std::string>> LabelsOf(
+      uint32_t call, const std::vector<std::string>& added = {}) const;
   Value IfChanged(uint32_t call, const Value& args) const;
 
   bool MayRetryUnasked(uint32_t call, const Value& args) const;

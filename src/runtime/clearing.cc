@@ -23,7 +23,8 @@ Screened Clearing::Consult(const Caller& caller, Screened screened, bool wants_g
 bool Clearing::Clear(const Caller& caller, const Clearance& clearance) {
   return !revocations_.Stops(caller) && Spend(vault_.store(), clearance.charges, vault_.Now()) &&
          (clearance.grant.empty() || grants_.Use(clearance.grant, caller)) &&
-(!clearance.change || ChangeItem(vault_, caller.scope, *clearance.change, clearance.labels));
+         (!clearance.change ||
+          ChangeItem(vault_, caller.scope, *clearance.change, clearance.labels));
 }
 
 }  // namespace runsdk::internal

@@ -172,6 +172,8 @@ void Machine::OnTurn(TurnReport report, Millis now) {
   recorder_.journal().Add(std::exchange(turn_, {}));
   const TurnReport& recorded = ledger().turns().back().report;
   if (recorded.thrown) return FailScript(FailureOf(*recorded.thrown), now);
+  for (const uint32_t call : recorded.given_up.value_or(std::vector<uint32_t>()))
+    calls_.CutShortIfGivenUp(call, now);
   if (recorded.settled) calls_.WithdrawPausedRequests(now);
   calls_.AdmitNewCalls();
 }

@@ -10,9 +10,10 @@ namespace {
 using internal::Stored;
 
 std::shared_ptr<const FunctionSet> Select(internal::RuntimeCore& core, const Selection& selection) {
-  std::shared_ptr<const FunctionSet> all = internal::MakeSetting(core.Functions(),
-                               {.functions = selection.functions, .allow = selection.allow})
-      .functions;
+  std::shared_ptr<const FunctionSet> all =
+      internal::MakeSetting(core.Functions(),
+                            {.functions = selection.functions, .allow = selection.allow})
+          .functions;
   std::vector<std::string> uncallable;
   for (const auto& [name, function] : all->all()) {
     if (!function->concludes.empty()) uncallable.push_back(name);

@@ -9,14 +9,15 @@
 namespace runsdk::internal {
 
 void Screening::Start() {
-  services_.invoker.Check(job_.call,
-                          [self = shared_from_this()](std::variant<Value, Failure> checked) {
-                            if (const auto* failure = std::get_if<Failure>(&checked))
-                              return self->job_.done(Screened{.failure = *failure});
-                            self->screened_.args = std::get<Value>(checked);
-                            if (!self->job_.wanted()) return;
- self->function().effect_of ? self->Compute(&Screening::FindEffect, &Screening::TakeEffect) : self->ApplyRules();
-                          });
+  services_.invoker.Check(
+      job_.call, [self = shared_from_this()](std::variant<Value, Failure> checked) {
+        if (const auto* failure = std::get_if<Failure>(&checked))
+          return self->job_.done(Screened{.failure = *failure});
+        self->screened_.args = std::get<Value>(checked);
+        if (!self->job_.wanted()) return;
+        self->function().effect_of ? self->Compute(&Screening::FindEffect, &Screening::TakeEffect)
+                                   : self->ApplyRules();
+      });
 }
 
 void Screening::TakeEffect() {
@@ -55,7 +56,8 @@ void Screening::Weigh() {
                     .effect = call.effect(),
                     .principal = call.principal(),
                     .roles = call.roles(),
-                    .scope = call.scope(), .labels = call.labels()});
+                    .scope = call.scope(),
+                    .labels = call.labels()});
   for (const LabelOrigin& origin : call.facts().labels) {
     if (std::ranges::count(weighed.labels, origin.label) > 0)
       weighed.judgment.reason += " (" + TextOf(origin) + ")";

@@ -36,7 +36,8 @@ void internal::ReadSecret(Services& services, const std::string& name, Callback<
 void Runtime::Secret(const std::string& name, Callback<Value> done) {
   core_->Submit(std::move(done), [&](const Callback<Value>& safe) {
     SecretId(name);
-    return [&services = core_->services(), name, safe] { internal::ReadSecret(services, name, safe); };
+    return
+        [&services = core_->services(), name, safe] { internal::ReadSecret(services, name, safe); };
   });
 }
 

@@ -60,7 +60,8 @@ std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller, const Scr
   for (const std::string& holder : HoldersFor(caller, screened.digest)) {
     for (const GrantRow& row : vault_.store().LiveGrants(holder, vault_.Now())) {
       const GrantRecord record = Open(row);
-      if (record.version == screened.version && std::ranges::includes(record.labels, screened.labels) &&
+      if (record.version == screened.version &&
+          std::ranges::includes(record.labels, screened.labels) &&
           GrantBounds(record).Cover(screened.arguments, screened.digest) &&
           Satisfy(record.deciders, screened.judgment.approvers, caller.principal) &&
           !IsBarred(record, caller)) {

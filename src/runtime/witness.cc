@@ -50,7 +50,8 @@ void Witness::OnVerdict(uint32_t call, const Screened& screened, const Passage& 
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];
   policies_[call] = screened.policy;
-  ValueWriter out = BeginDetails(call, screened.effect.value_or(plan_.functions[state.made.function].effect));
+  ValueWriter out =
+      BeginDetails(call, screened.effect.value_or(plan_.functions[state.made.function].effect));
   if (!screened.labels.empty()) out.Member("labels", screened.labels);
   out.Member("arguments", Abridge(screened.arguments))
       .Member("ruled", passage.ruled)
@@ -85,7 +86,8 @@ void Witness::OnEffect(uint32_t call, Millis now, std::optional<Clearance> clear
   if (state.error) out.Member("error", state.error->code);
   CallStatus status = state.open() ? CallStatus::kUnknown : state.status;
   if (state.committed) status = CallStatus::kSucceeded;
-  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kEffect, NameOf(status), now, out), std::move(clearance));
+  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kEffect, NameOf(status), now, out),
+                  std::move(clearance));
 }
 
 void Witness::OnExpiry(const std::string& request_id, Millis time) {

@@ -28,8 +28,8 @@ TEST(Mcp, ToolsAreThereWhileTheirServersAre) {
 TEST(McpConfig, ReadsAnEditorsFileAsItIs) {
   const Scratch scratch;
   const Config config = LoadConfig(scratch.Write(".vscode/mcp.json",
-                                                       "\xEF\xBB\xBF// Ours\r\n"
-                                                       R"({ "inputs": [], /* a, } */ "servers": {
+                                                 "\xEF\xBB\xBF// Ours\r\n"
+                                                 R"({ "inputs": [], /* a, } */ "servers": {
         "docs": { "type": "http", "url": "https://example.com/mcp", "headers": { "X": "${NOT_SET:-a//b}" }, },
         "files": { "command": "npx", "args": ["${workspaceFolder}/\",]", 80,], "env": { "A": true }, "autoApprove": [] },
         "key": { "command": "x", "env": { "KEY": "${input:key}" } },

@@ -12,13 +12,18 @@ namespace fs = std::filesystem;
 using namespace std::string_literals;
 
 Exit GitApply(const std::string& folder, const std::string& patch) {
-  return Execute({.arguments = {RUNSDK_GIT, "apply"}, .environment = {"GIT_CEILING_DIRECTORIES=" + fs::path(folder).parent_path().string()}, .input = patch, .directory = folder});
+  return Execute(
+      {.arguments = {RUNSDK_GIT, "apply"},
+       .environment = {"GIT_CEILING_DIRECTORIES=" + fs::path(folder).parent_path().string()},
+       .input = patch,
+       .directory = folder});
 }
 
 std::map<std::string, std::string> FilesUnder(const std::string& folder) {
   std::map<std::string, std::string> files;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file()) files[entry.path().lexically_relative(folder)] = ReadFile(entry.path());
+    if (entry.is_regular_file())
+      files[entry.path().lexically_relative(folder)] = ReadFile(entry.path());
   }
   return files;
 }
@@ -31,10 +36,18 @@ class Staged : public testing::Test {
   }
 
   // Each in a new runtime, so that nothing is left but what the journal has.
-  Runtime Open() const { return Runtime({.functions = Files(options), .store = scratch / "runs.db"}); }
-  Outcome Run(const std::string& source, const RunOptions& given = {}) const { return Open().Run(source, given).get(); }
-  Outcome Approve(const Outcome& paused) const { return Open().Resume(CheckpointOf(paused), ApproveAll(paused)).get(); }
-  static std::string DiffOf(const Outcome& paused) { return paused.requests.at(0).args[0]["diff"].As<std::string>(); }
+  Runtime Open() const {
+    return Runtime({.functions = Files(options), .store = scratch / "runs.db"});
+  }
+  Outcome Run(const std::string& source, const RunOptions& given = {}) const {
+    return Open().Run(source, given).get();
+  }
+  Outcome Approve(const Outcome& paused) const {
+    return Open().Resume(CheckpointOf(paused), ApproveAll(paused)).get();
+  }
+  static std::string DiffOf(const Outcome& paused) {
+    return paused.requests.at(0).args[0]["diff"].As<std::string>();
+  }
 
   Scratch scratch;
   FilesOptions options{.write = scratch / "in", .staged = true};
@@ -51,20 +64,28 @@ TEST_F(Staged, WritesAreReadBackAndAskOnceAtTheEnd) {
             await files.read('sub/b.txt').catch((e) => e.code), typeof files.apply];)");
   ASSERT_EQ(paused.requests.size(), 1U) << testing::PrintToString(paused);
   EXPECT_EQ(paused.requests[0].function, "files.apply");
-  EXPECT_TRUE(Contains(DiffOf(paused), "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"));
+  EXPECT_TRUE(
+      Contains(DiffOf(paused), "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"));
   EXPECT_FALSE(Contains(DiffOf(paused), "gone"));
   EXPECT_EQ(FilesUnder(scratch / "in"), before);
   EXPECT_TRUE(Completes(Run("return files.read('a.txt')"), R"("one\ntwo\n")"));
 
-  EXPECT_TRUE(Completes(Approve(paused), R"([ "one\n2\n",["a.txt","new/"],["a.txt","new/c.txt"],2,"NOT_FOUND","undefined"])"));
-  EXPECT_EQ(FilesUnder(scratch / "in"), (std::map<std::string, std::string>{{"a.txt", "one\n2\n"}, {"new/c.txt", "C\n"}}));
+  EXPECT_TRUE(Completes(
+      Approve(paused),
+      R"([ "one\n2\n",["a.txt","new/"],["a.txt","new/c.txt"],2,"NOT_FOUND","undefined"])"));
+  EXPECT_EQ(FilesUnder(scratch / "in"),
+            (std::map<std::string, std::string>{{"a.txt", "one\n2\n"}, {"new/c.txt", "C\n"}}));
   EXPECT_FALSE(fs::exists(scratch / "in/sub"));
 }
 
 TEST_F(Staged, WritesOutlastAPause) {
   const Tools tools;
-  const Outcome first = Run("await files.write('x', '1'); await tools.gate(0); await files.write('x', await files.read('x') + 2)", {.functions = tools.functions});
-  const Outcome second = Open().Resume(CheckpointOf(first), ApproveAll(first), {.functions = tools.functions}).get();
+  const Outcome first =
+      Run("await files.write('x', '1'); await tools.gate(0); await files.write('x', await "
+          "files.read('x') + 2)",
+          {.functions = tools.functions});
+  const Outcome second =
+      Open().Resume(CheckpointOf(first), ApproveAll(first), {.functions = tools.functions}).get();
   EXPECT_TRUE(Approve(second).completed());
   EXPECT_EQ(ReadFile(scratch / "in/x"), "12");
 }
@@ -72,12 +93,16 @@ TEST_F(Staged, WritesOutlastAPause) {
 TEST_F(Staged, NothingChangesWithoutAnApprovalOfAScriptThatEndedWell) {
   const auto before = FilesUnder(scratch / "in");
   EXPECT_TRUE(Fails(Run("await files.write('x', ''); throw new Error('no')"), code::kScriptError));
-  EXPECT_TRUE(Completes(Run("await files.write('sub/b.txt', 'x'); await files.write('sub/b.txt', 'B'); return 1"), "1"));
+  EXPECT_TRUE(Completes(
+      Run("await files.write('sub/b.txt', 'x'); await files.write('sub/b.txt', 'B'); return 1"),
+      "1"));
   const Outcome paused = Run("await files.write('x', '')", {.allow = {{"files.write"}}});
   Decision edit = paused.requests.at(0).Approve("user:4");
   edit.args = paused.requests[0].args;
   const Outcome again = Open().Resume(CheckpointOf(paused), {edit}).get();
-  EXPECT_TRUE(Fails(Open().Resume(CheckpointOf(again), {again.requests.at(0).Deny("user:4", "no")}).get(), code::kApprovalDenied));
+  EXPECT_TRUE(
+      Fails(Open().Resume(CheckpointOf(again), {again.requests.at(0).Deny("user:4", "no")}).get(),
+            code::kApprovalDenied));
   EXPECT_EQ(FilesUnder(scratch / "in"), before);
 }
 
@@ -90,7 +115,9 @@ TEST_F(Staged, NoneIsAppliedIfAFileChangedUnderneath) {
       [&] { fs::remove(scratch / "in/a.txt"); }};
   for (const auto& meddle : meddlings) {
     fs::remove_all(scratch / "in/new");
-    const Outcome paused = Run("await files.write('a.txt', '1'); await files.write('new/c.txt', 'C'); await files.remove('sub/b.txt')");
+    const Outcome paused =
+        Run("await files.write('a.txt', '1'); await files.write('new/c.txt', 'C'); await "
+            "files.remove('sub/b.txt')");
     meddle();
     const auto before = FilesUnder(scratch / "in");
     EXPECT_TRUE(Fails(Approve(paused), code::kFileChanged, "none was applied"));
@@ -100,7 +127,9 @@ TEST_F(Staged, NoneIsAppliedIfAFileChangedUnderneath) {
 
 TEST_F(Staged, AWriteIsRefusedIfItsFileChangedSinceItWasRead) {
   const auto meddle = FunctionSet().Add("meddle", [&] { scratch.Write("in/a.txt", "theirs"); });
-  EXPECT_TRUE(Fails(Run("const text = await files.read('a.txt'); await meddle(); await files.write('a.txt', text + 1)", {.functions = meddle}),
+  EXPECT_TRUE(Fails(Run("const text = await files.read('a.txt'); await meddle(); await "
+                        "files.write('a.txt', text + 1)",
+                        {.functions = meddle}),
                     code::kFileChanged, "read it again"));
 }
 
@@ -108,14 +137,20 @@ TEST_F(Staged, WhatCouldNotBeAppliedIsRefusedAtOnce) {
   fs::create_symlink("sub", scratch / "in/link");
   options = {.mounts = {{.name = ".", .path = scratch / "in", .staged = true, .max_bytes = 20}}};
   for (const auto& [call, code] : std::vector<std::pair<std::string, std::string>>{
-           {"write('.env', '')", code::kPathDenied}, {"write('link/b.txt', '')", code::kPathDenied}, {"write('../x', '')", code::kPathDenied},
-           {"write('sub', '')", code::kFileError}, {"write('a.txt/x', '')", code::kFileError}, {"remove('sub')", code::kFileError},
-           {"remove('none')", code::kNotFound}, {"write('x', 'x'.repeat(12))", code::kQuotaExceeded}})
+           {"write('.env', '')", code::kPathDenied},
+           {"write('link/b.txt', '')", code::kPathDenied},
+           {"write('../x', '')", code::kPathDenied},
+           {"write('sub', '')", code::kFileError},
+           {"write('a.txt/x', '')", code::kFileError},
+           {"remove('sub')", code::kFileError},
+           {"remove('none')", code::kNotFound},
+           {"write('x', 'x'.repeat(12))", code::kQuotaExceeded}})
     EXPECT_TRUE(Fails(Run("await files." + call), code)) << call;
 }
 
 TEST_F(Staged, APreviewShowsThemAsItsOneStep) {
-  const Outcome planned = Run("await files.write('x', '1'); return files.read('x')", {.preview = true});
+  const Outcome planned =
+      Run("await files.write('x', '1'); return files.read('x')", {.preview = true});
   EXPECT_TRUE(Completes(Approve(planned), R"("1")"));
   EXPECT_EQ(ReadFile(scratch / "in/x"), "1");
 }
@@ -123,7 +158,9 @@ TEST_F(Staged, APreviewShowsThemAsItsOneStep) {
 TEST_F(Staged, GitMakesTheSameOfTheDiff) {
   scratch.Write("in/old.bin", "\0\1"s);
   scratch.Write("in/empty", "");
-  scratch.Write("in/crlf", "\xEF\xBB\xBF" "a\r\nb\r\n");
+  scratch.Write("in/crlf",
+                "\xEF\xBB\xBF"
+                "a\r\nb\r\n");
   fs::copy(scratch / "in", scratch / "copy", fs::copy_options::recursive);
   const Outcome paused = Run(R"(
     const noise = Uint8Array.from({ length: 999 }, () => Math.random() * 256);
@@ -139,14 +176,17 @@ TEST_F(Staged, GitMakesTheSameOfTheDiff) {
 
 TEST(Patches, TurnAnyTextIntoAnyOther) {
   const Scratch scratch;
-  const auto text = rc::gen::map(rc::gen::container<std::vector<std::string>>(rc::gen::element("a\n"s, "b\n"s, "c\n"s, "\n"s, "d"s)),
-                                 [](const auto& lines) { return std::accumulate(lines.begin(), lines.end(), ""s); });
+  const auto text = rc::gen::map(
+      rc::gen::container<std::vector<std::string>>(
+          rc::gen::element("a\n"s, "b\n"s, "c\n"s, "\n"s, "d"s)),
+      [](const auto& lines) { return std::accumulate(lines.begin(), lines.end(), ""s); });
   std::string patch;
   std::map<std::string, std::string> expected;
   CheckProperty(300, [&] {
     const std::string name = std::to_string(expected.size());
     const std::string before = *text;
-    const std::string after = expected[name] = *rc::gen::oneOf(text, rc::gen::just(before.substr(0, before.size() / 2) + "x\n" + before));
+    const std::string after = expected[name] =
+        *rc::gen::oneOf(text, rc::gen::just(before.substr(0, before.size() / 2) + "x\n" + before));
     scratch.Write("in/" + name, before);
     if (before != after) patch += internal::PatchOf(name, before, after).hunks.text;
   });
@@ -155,7 +195,9 @@ TEST(Patches, TurnAnyTextIntoAnyOther) {
 }
 
 TEST_F(Cli, ShowsStagedChangesAndSavesThemAsAPatch) {
-  const Value paused = Json(Runsdk({"run", "-", "--write", "work", "--stage", "--json"}, "await files.write('in.txt', 'bye\\x1b[2J\\n'); return 1").out);
+  const Value paused = Json(Runsdk({"run", "-", "--write", "work", "--stage", "--json"},
+                                   "await files.write('in.txt', 'bye\\x1b[2J\\n'); return 1")
+                                .out);
   EXPECT_TRUE(Contains(Runsdk({"pending"}).out, "| -hello\n"));
   EXPECT_FALSE(Contains(Runsdk({"pending"}).out, "\x1b"));
   scratch.Write("copy/in.txt", "hello");

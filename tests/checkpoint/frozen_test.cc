@@ -113,10 +113,17 @@ TEST(Frozen, ItemsLabelsAndStagedChangesOfFormat1) {
   const std::string scope = "capabilities";
   const Request asked = runtime.Pending({.scope = scope}).get().at(0);
   EXPECT_EQ(asked.labels.at(1).function, "files.read");
-  EXPECT_TRUE(Completes(runtime.Resume({.run_id = asked.run_id}, {asked.Approve("a")}, {.scope = scope}).get(),
-                        R"([201,true,"1","QUOTA_EXCEEDED"])"));
-  EXPECT_EQ(ReadFile(scratch / "in/a.txt") + ReadFile(scratch / "in/b.bin") + ReadFile(scratch / "in/c.txt"), std::string("AB\0\xFF", 4));
-  const Outcome later = runtime.Run("return [+await kv.get('kept'), await kv.set('more', 1).catch((e) => e.code)]", {.scope = scope}).get();
+  EXPECT_TRUE(Completes(
+      runtime.Resume({.run_id = asked.run_id}, {asked.Approve("a")}, {.scope = scope}).get(),
+      R"([201,true,"1","QUOTA_EXCEEDED"])"));
+  EXPECT_EQ(ReadFile(scratch / "in/a.txt") + ReadFile(scratch / "in/b.bin") +
+                ReadFile(scratch / "in/c.txt"),
+            std::string("AB\0\xFF", 4));
+  const Outcome later =
+      runtime
+          .Run("return [+await kv.get('kept'), await kv.set('more', 1).catch((e) => e.code)]",
+               {.scope = scope})
+          .get();
   EXPECT_TRUE(Completes(later, R"([5,"QUOTA_EXCEEDED"])"));
   EXPECT_EQ(Value(later.labels), Json(R"(["private","untrusted"])"));
 }

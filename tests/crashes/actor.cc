@@ -18,7 +18,7 @@ AttemptPlan PlanWith(Bug bug) {
   plan.functions[static_cast<size_t>(Function::kRead)].effect = Effect::kRead;
   plan.functions[static_cast<size_t>(Function::kIdempotent)].idempotent = true;
   plan.functions[static_cast<size_t>(Function::kCounting)].transactional = true;
-return plan;
+  return plan;
 }
 
 int ApprovalsFor(Function function) {
@@ -100,9 +100,10 @@ void Actor::Deliver(std::span<const Delivery> deliveries, bool /*replayed*/, int
   for (const Delivery& delivery : deliveries) {
     if (delivery.kind == Delivery::Kind::kResult && !delivery.error) {
       Require(delivery.value == delivery.call, "a script was given the result of another call");
-      Require(
-          FunctionOf(delivery.call) == Function::kRead || truth_.calls[delivery.call].effects > 0 || world_.HasCounted(MarkOf(lease_.run_id, delivery.call)),
-          "a script was told of a write that never happened");
+      Require(FunctionOf(delivery.call) == Function::kRead ||
+                  truth_.calls[delivery.call].effects > 0 ||
+                  world_.HasCounted(MarkOf(lease_.run_id, delivery.call)),
+              "a script was told of a write that never happened");
     }
     if (script_)
       from_task_.emplace_back(
@@ -167,10 +168,12 @@ void Actor::Invoke(const AuthorizedCall& authorized) {
   if (FunctionOf(call) == Function::kCounting) {
     const Item item = world_.Counted();
     Invoked counting = returned;
-    counting.change = {.key = "counted", .value = item.value.As<std::string>() + MarkOf(lease_.run_id, call), .if_version = item.version};
+    counting.change = {.key = "counted",
+                       .value = item.value.As<std::string>() + MarkOf(lease_.run_id, call),
+                       .if_version = item.version};
     return end(counting);
   }
-if (FunctionOf(call) == Function::kAfterLogin && ledger().calls()[call].answers.empty())
+  if (FunctionOf(call) == Function::kAfterLogin && ledger().calls()[call].answers.empty())
     return end({.kind = Invoked::Kind::kSuspended, .question = {.kind = RequestKind::kAuth}});
 
   CheckStart(call);

@@ -213,7 +213,7 @@ class Schedule {
   void CheckBooks() {
     Require(stored_.runs.List({}).size() == world_.runs.size(), "one key has started two runs");
     int budgeted = 0;
-size_t marks = 0;
+    size_t marks = 0;
     for (auto& [id, run] : world_.runs) {
       const Outcome outcome = stored_.runs.IfOver(id).value();
       Require(stored_.vault.store().FindNotice(id).has_value(), "an outcome has no notice");
@@ -223,9 +223,10 @@ size_t marks = 0;
       if (outcome.completed()) ++world_.tally.completed;
       for (const CallRecord& call : outcome.calls) {
         const bool counts = call.function == NameOf(Function::kCounting);
-const bool happened = counts ? world_.HasCounted(MarkOf(id, call.index)) : run.calls[call.index].effects > 0;
-if (counts && happened) marks += MarkOf(id, call.index).size();
-Require(!counts || call.status != CallStatus::kUnknown, "a change of an item is in doubt");
+        const bool happened =
+            counts ? world_.HasCounted(MarkOf(id, call.index)) : run.calls[call.index].effects > 0;
+        if (counts && happened) marks += MarkOf(id, call.index).size();
+        Require(!counts || call.status != CallStatus::kUnknown, "a change of an item is in doubt");
         if (happened && call.function == NameOf(Function::kBudgeted)) ++budgeted;
         if (call.function == NameOf(Function::kRead) || call.status == CallStatus::kUnknown)
           continue;
@@ -235,7 +236,7 @@ Require(!counts || call.status != CallStatus::kUnknown, "a change of an item is 
       }
     }
     Require(world_.Counted().value.As<std::string>().size() == marks, "an item was changed twice");
-Require(budgeted <= kBudget, "a budget was overspent");
+    Require(budgeted <= kBudget, "a budget was overspent");
   }
 
   World world_;

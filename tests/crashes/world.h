@@ -25,7 +25,9 @@ inline void Require(bool holds, const std::string& otherwise) {
   if (!holds) throw std::logic_error(otherwise);
 }
 
-inline std::string MarkOf(const std::string& run_id, uint32_t call) { return run_id + " " + std::to_string(call) + ";"; }
+inline std::string MarkOf(const std::string& run_id, uint32_t call) {
+  return run_id + " " + std::to_string(call) + ";";
+}
 
 struct CallTruth {
   // How often its function was started in order to act, and how often it got to.
@@ -57,7 +59,9 @@ struct World {
     const auto items = internal::LoadItems(stored.vault, "", {.key = "counted"});
     return items.empty() ? Item{.value = ""} : items[0];
   }
-  bool HasCounted(const std::string& mark) { return Counted().value.As<std::string>().find(mark) != std::string::npos; }
+  bool HasCounted(const std::string& mark) {
+    return Counted().value.As<std::string>().find(mark) != std::string::npos;
+  }
 
   internal::Stored& stored;
   // The clock on the wall, which can jump. The store reads it.

@@ -58,6 +58,7 @@ TEST_F(TakenOverTask, CannotFloodOrStallItsHost) {
   EXPECT_TRUE(Fails(Try("huge frame"), code::kSizeLimit));
   EXPECT_TRUE(Fails(Try("flood logs"), code::kSizeLimit, "log_bytes"));
   EXPECT_TRUE(Fails(Try("flood calls"), code::kCallLimit));
+  EXPECT_TRUE(Fails(Try("flood give-ups"), code::kWorkerLost, "too many"));
   EXPECT_TRUE(Fails(Try("keep silent", {.wall_ms = 100}), code::kTimeLimit));
   EXPECT_EQ(invoked, 0);
 }

@@ -15,7 +15,8 @@ class EchoServer {
 
  private:
   Scratch scratch_;
-  Child child_{{.arguments = {RUNSDK_NODE, RUNSDK_SOURCE_DIR "/tests/support/echo-server.js", scratch_ / "port"}}};
+  Child child_{{.arguments = {RUNSDK_NODE, RUNSDK_SOURCE_DIR "/tests/support/echo-server.js",
+                              scratch_ / "port"}}};
 };
 
 }  // namespace runsdk::test

@@ -122,6 +122,7 @@ bool Misbehave(const std::string& name) {
        }},
       {"flood logs", [] { return Repeat(Framed({.type = Type::kLog})); }},
       {"flood calls", [] { return Repeat(Framed({.type = Type::kCall}, "[]")); }},
+      {"flood give-ups", [] { return Repeat(Framed({.type = Type::kGiveUp})); }},
       {"wait for no call", [] { return Say(Framed({.type = Type::kBlocked})); }},
       {"unasked place", [] { return Say(Framed({.type = Type::kPlace, .number = 1})); }},
       {"unknown function", [] { return Say(Framed({.type = Type::kCall, .index = 99}, "[]")); }},

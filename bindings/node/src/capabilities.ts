@@ -76,13 +76,19 @@ export function http(options: HttpOptions): { fetch: Capability } {
     places.push(place);
     return { ...endpoint, credential };
   };
-  const endpoints = Array.isArray(options.endpoints) ? options.endpoints.map(withoutHook) : options.endpoints;
-  return { fetch: new Capability('fetch', { http: { ...options, endpoints }, hooks: places }, hooks) };
+  const endpoints = Array.isArray(options.endpoints)
+    ? options.endpoints.map(withoutHook)
+    : options.endpoints;
+  return {
+    fetch: new Capability('fetch', { http: { ...options, endpoints }, hooks: places }, hooks),
+  };
 }
 
 /** Where the files of a mount are. Paths are relative and plain, and `currentCall()` works. */
 export interface FileBackend {
-  stat(path: string): Eventually<{ type?: 'file' | 'folder'; size?: number; modified?: Date } | null | undefined>;
+  stat(
+    path: string,
+  ): Eventually<{ type?: 'file' | 'folder'; size?: number; modified?: Date } | null | undefined>;
   /** The names in a folder. Those of folders end in a slash. */
   list(folder: string): Eventually<readonly string[]>;
   /** Fewer bytes only at the end of the file. */
@@ -131,16 +137,25 @@ export function files(options: FilesOptions): { files: Capability } {
     for (const method of ['stat', 'list', 'read', ...(changes ? ['write', 'remove'] : [])]) {
       const hook = Reflect.get(backend, method) as Hook | undefined;
       if (typeof hook !== 'function')
-        throw new RunsdkError('INVALID_OPTION', `the backend of the mount "${name}" needs ${method}()`);
+        throw new RunsdkError(
+          'INVALID_OPTION',
+          `the backend of the mount "${name}" needs ${method}()`,
+        );
       // What a client of an object store returns for a write need not be a value.
-      const change = async (...args: never[]): Promise<void> => void (await hook.apply(backend, args));
-      hooks.set(`files ${name} ${method}`, method === 'write' || method === 'remove' ? change : hook.bind(backend));
+      const change = async (...args: never[]): Promise<void> =>
+        void (await hook.apply(backend, args));
+      hooks.set(
+        `files ${name} ${method}`,
+        method === 'write' || method === 'remove' ? change : hook.bind(backend),
+      );
     }
     names.push(name);
     return [name, mount];
   };
   const mounts = Object.fromEntries(
-    Object.entries(options.mounts ?? {}).map((named) => (named[1] instanceof Object ? withoutHooks(named) : named)),
+    Object.entries(options.mounts ?? {}).map((named) =>
+      named[1] instanceof Object ? withoutHooks(named) : named,
+    ),
   );
   return { files: new Capability('files', { files: { ...options, mounts }, hooks: names }, hooks) };
 }

@@ -2,9 +2,24 @@ export { currentCall, type ModuleLoader } from './attempt.ts';
 export type * from './oversight.ts';
 export { CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
 export {
-  type Capability, type Credential, type Endpoint, type FileBackend, files, type FilesOptions, http, type HttpOptions, kv, type KvOptions, type Mount,
+  type Capability,
+  type Credential,
+  type Endpoint,
+  type FileBackend,
+  files,
+  type FilesOptions,
+  http,
+  type HttpOptions,
+  kv,
+  type KvOptions,
+  type Mount,
 } from './capabilities.ts';
-export { type FunctionOptions, type Functions, type HostFunction, hostFunction } from './functions.ts';
+export {
+  type FunctionOptions,
+  type Functions,
+  type HostFunction,
+  hostFunction,
+} from './functions.ts';
 export type { EventOptions, EventStream } from './events.ts';
 export type * from './fleet.ts';
 export type * from './mcp.ts';

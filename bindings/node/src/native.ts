@@ -4,7 +4,8 @@ import { join } from 'node:path';
 
 import { RunsdkError } from './errors.ts';
 
-export type StepKind = 'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load' | 'hook';
+export type StepKind =
+  'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load' | 'hook';
 export type MessageKind = StepKind | 'handle' | 'result' | 'error' | 'event' | 'signal' | 'closed';
 export type Receive = (
   kind: MessageKind,

@@ -172,7 +172,9 @@ class Attempt:
             name, given = decode(body)
             result = await self._invoke(call, self.parts[name], *given)
             # What a client of an object store returns for a write need not be a value.
-            return "value", encode(None if name.endswith((" write", " remove")) else result, "result")
+            return "value", encode(
+                None if name.endswith((" write", " remove")) else result, "result"
+            )
         if kind == "load" and hooks.load_module is not None:
             source = await self._invoke(call, hooks.load_module, *decode(body))
             return "value", encode(source, "source")

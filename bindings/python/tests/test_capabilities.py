@@ -34,7 +34,9 @@ def test_a_write_is_approved_and_goes_on_after_a_login(server, tmp_path):
     async def token(rejected):
         return tokens.get(runsdk.current_call().principal, {"login_url": "https://login.example/"})
 
-    fetch = runsdk.Http(endpoints=[{"url": url, "writes": "ask", "credential": {"callback": token}}])
+    fetch = runsdk.Http(
+        endpoints=[{"url": url, "writes": "ask", "credential": {"callback": token}}]
+    )
     with runsdk.Runtime(store=tmp_path / "s.db", functions={"fetch": fetch}) as runtime:
         source = "return (await fetch(input, { method: 'DELETE' })).text()"
         asked = runtime.run_sync(source, input=url, principal="user:4")
@@ -72,25 +74,41 @@ def test_staged_files_span_a_folder_and_a_backend(runtime, tmp_path):
     paused = runtime.run_sync(source, functions=functions)
     assert "+++ b/b\n@@ -0,0 +1,1 @@\n+text\n" in paused.requests[0].arguments["diff"]
     assert bucket == {"a": b"text\n"}
-    done = runtime.resume_sync(continuation=paused.continuation, decisions=paused.requests[0].approve(), functions=functions)
+    done = runtime.resume_sync(
+        continuation=paused.continuation,
+        decisions=paused.requests[0].approve(),
+        functions=functions,
+    )
     assert (done.value, bucket) == (["b", "s3/c"], {"c": b"\xff"})
     assert (tmp_path / "b").read_text() == "text\n"
 
 
 def test_labels_pass_through_kv(tmp_path):
-    policy = {"default": "allow", "rule": [{"verdict": "ask", "function": "send", "label": "private"}]}
-    with runsdk.Runtime(store=tmp_path / "s.db", functions={"kv": runsdk.Kv(), "send": print}, policy=policy) as runtime:
+    policy = {
+        "default": "allow",
+        "rule": [{"verdict": "ask", "function": "send", "label": "private"}],
+    }
+    with runsdk.Runtime(
+        store=tmp_path / "s.db", functions={"kv": runsdk.Kv(), "send": print}, policy=policy
+    ) as runtime:
 
         @runtime.function("salary", labels=["private"])
         def salary(call: runsdk.Call) -> list[str]:
             call.add_label("hr")
             return call.labels
 
-        first = runtime.run_sync("await kv.set('a', await salary()); return kv.get('a')", labels=["x"])
+        first = runtime.run_sync(
+            "await kv.set('a', await salary()); return kv.get('a')", labels=["x"]
+        )
         assert (first.value, first.labels) == (["x"], ["hr", "private", "x"])
         request = runtime.run_sync("await send(await kv.get('a'))").requests[0]
-        assert runsdk.LabelOrigin(label="private", call=0, function="kv.get", line=1) in request.labels
-        assert runtime.explain_policy(runsdk.PolicyCall("send", {}, labels=["private"])).verdict == "ask"
+        assert (
+            runsdk.LabelOrigin(label="private", call=0, function="kv.get", line=1) in request.labels
+        )
+        assert (
+            runtime.explain_policy(runsdk.PolicyCall("send", {}, labels=["private"])).verdict
+            == "ask"
+        )
 
 
 def test_a_runsdk_toml_gives_capabilities(server, tmp_path):
@@ -99,4 +117,6 @@ def test_a_runsdk_toml_gives_capabilities(server, tmp_path):
     with runsdk.Runtime(config=config) as runtime:
         assert runtime.run_sync("return (await fetch(input)).ok", input=server[0]).value is True
     with pytest.raises(runsdk.RunsdkError, match="write"):
-        runsdk.Runtime(functions={"fetch": runsdk.Http(endpoints=[{"url": server[0], "write": "ask"}])})
+        runsdk.Runtime(
+            functions={"fetch": runsdk.Http(endpoints=[{"url": server[0], "write": "ask"}])}
+        )

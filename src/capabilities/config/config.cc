@@ -54,9 +54,12 @@ class ConfigReader {
     const Table table(Node(document), {"http", "files", "kv", "mcp", "mcp_from"},
                       ". A server is a table such as [mcp.github]");
     if (document.data == Value::Object())
-      Node(document).Refuse("it is empty; it can have [[http.endpoints]], [files], [kv] and [mcp.NAME]");
-    if (const Node* http = table.Find("http")) config_.http = internal::ReadHttpTable(*http, folder);
-    if (const Node* files = table.Find("files")) config_.files = internal::ReadFilesTable(*files, folder);
+      Node(document).Refuse(
+          "it is empty; it can have [[http.endpoints]], [files], [kv] and [mcp.NAME]");
+    if (const Node* http = table.Find("http"))
+      config_.http = internal::ReadHttpTable(*http, folder);
+    if (const Node* files = table.Find("files"))
+      config_.files = internal::ReadFilesTable(*files, folder);
     if (const Node* kv = table.Find("kv")) config_.kv = internal::ReadKvTable(*kv);
     if (const Node* others = table.Find("mcp_from")) {
       for (const Node& other : others->OneOrMore()) {
@@ -131,16 +134,23 @@ FunctionSet Config::Functions(const std::string& store) const {
   // A script that could read the store and its key could read every run.
   if (!store.empty() && store.find("://") == std::string::npos) {
     const std::string real = fs::weakly_canonical(fs::absolute(store));
-    for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"}) options.hidden.push_back(real + ending);
+    for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"})
+      options.hidden.push_back(real + ending);
   }
   return functions.Add(Files(options));
 }
 
-HttpOptions ReadHttpOptions(const Value& object) { return internal::ReadHttpTable(Node(DocumentOfData("http", object)), ""); }
+HttpOptions ReadHttpOptions(const Value& object) {
+  return internal::ReadHttpTable(Node(DocumentOfData("http", object)), "");
+}
 
-FilesOptions ReadFilesOptions(const Value& object) { return internal::ReadFilesTable(Node(DocumentOfData("files", object)), ""); }
+FilesOptions ReadFilesOptions(const Value& object) {
+  return internal::ReadFilesTable(Node(DocumentOfData("files", object)), "");
+}
 
-KvOptions ReadKvOptions(const Value& object) { return internal::ReadKvTable(Node(DocumentOfData("kv", object))); }
+KvOptions ReadKvOptions(const Value& object) {
+  return internal::ReadKvTable(Node(DocumentOfData("kv", object)));
+}
 
 std::vector<McpServer> ReadMcpServers(const Value& object) {
   const Document document = DocumentOfData("servers", object);

@@ -54,18 +54,26 @@ Credential ReadCredential(const Node& node) {
 }
 
 Endpoint ReadEndpoint(const Node& node, const std::string& folder) {
-  const Table table(node, {"url", "methods", "reads", "writes", "graphql", "addresses", "labels", "credential"});
+  const Table table(
+      node, {"url", "methods", "reads", "writes", "graphql", "addresses", "labels", "credential"});
   table.Require("url");
-  Endpoint endpoint{.url = ReadExpanded(table, "url", folder), .methods = ReadSome(table, "methods"), .labels = ReadLabels(table)};
-  table.Read("reads", endpoint.reads).Read("writes", endpoint.writes).Read("graphql", endpoint.graphql).Read("addresses", endpoint.addresses);
-  if (const Node* credential = table.Given("credential")) endpoint.credential = ReadCredential(*credential);
+  Endpoint endpoint{.url = ReadExpanded(table, "url", folder),
+                    .methods = ReadSome(table, "methods"),
+                    .labels = ReadLabels(table)};
+  table.Read("reads", endpoint.reads)
+      .Read("writes", endpoint.writes)
+      .Read("graphql", endpoint.graphql)
+      .Read("addresses", endpoint.addresses);
+  if (const Node* credential = table.Given("credential"))
+    endpoint.credential = ReadCredential(*credential);
   // Data may still get a callback.
   if (!folder.empty()) node.Check([&] { return Route(endpoint); });
   return endpoint;
 }
 
 Mount ReadMount(const std::string& name, const Node& node, const std::string& folder) {
-  const Table table(node, {"path", "writable", "staged", "read_roles", "write_roles", "hide", "labels", "max_bytes", "max_files"});
+  const Table table(node, {"path", "writable", "staged", "read_roles", "write_roles", "hide",
+                           "labels", "max_bytes", "max_files"});
   if (!folder.empty()) table.Require("path");
   Mount mount{.name = name,
               .path = ReadPath(table, "path", folder),
@@ -73,7 +81,10 @@ Mount ReadMount(const std::string& name, const Node& node, const std::string& fo
               .write_roles = ReadSome(table, "write_roles"),
               .hide = ReadPatterns(table),
               .labels = ReadLabels(table)};
-  table.Read("writable", mount.writable).Read("staged", mount.staged).Read("max_bytes", mount.max_bytes).Read("max_files", mount.max_files);
+  table.Read("writable", mount.writable)
+      .Read("staged", mount.staged)
+      .Read("max_bytes", mount.max_bytes)
+      .Read("max_files", mount.max_files);
   return mount;
 }
 
@@ -82,29 +93,35 @@ Mount ReadMount(const std::string& name, const Node& node, const std::string& fo
 std::vector<std::string> ReadLabels(const Table& table, std::vector<std::string> otherwise) {
   std::vector<std::string> labels = std::move(otherwise);
   table.Read("labels", labels);
-  if (const Node* given = table.Given("labels")) given->Check([&] { std::ranges::for_each(labels, CheckLabel); });
+  if (const Node* given = table.Given("labels"))
+    given->Check([&] { std::ranges::for_each(labels, CheckLabel); });
   return labels;
 }
 
 HttpOptions ReadHttpTable(const Node& node, const std::string& folder) {
   const Table table(node, {"endpoints", "timeout_ms", "max_bytes", "ca_file", "proxy"});
-  HttpOptions options{.ca_file = ReadPath(table, "ca_file", folder), .proxy = ReadExpanded(table, "proxy", folder)};
+  HttpOptions options{.ca_file = ReadPath(table, "ca_file", folder),
+                      .proxy = ReadExpanded(table, "proxy", folder)};
   table.Read("timeout_ms", options.timeout_ms).Read("max_bytes", options.max_bytes);
   if (const Node* endpoints = table.Given("endpoints")) {
-    for (const Node& one : endpoints->OneOrMore()) options.endpoints.push_back(ReadEndpoint(one, folder));
+    for (const Node& one : endpoints->OneOrMore())
+      options.endpoints.push_back(ReadEndpoint(one, folder));
   }
   return options;
 }
 
 FilesOptions ReadFilesTable(const Node& node, const std::string& folder) {
   const Table table(node, {"read", "write", "staged", "mounts", "approval", "hide", "hidden"});
-  FilesOptions options{.read = ReadPath(table, "read", folder), .write = ReadPath(table, "write", folder), .hide = ReadPatterns(table)};
+  FilesOptions options{.read = ReadPath(table, "read", folder),
+                       .write = ReadPath(table, "write", folder),
+                       .hide = ReadPatterns(table)};
   bool approval = true;
   table.Read("staged", options.staged).Read("approval", approval).Read("hidden", options.hidden);
   options.approval = options.apply_approval = approval;
   for (std::string& path : options.hidden) path = std::filesystem::path(folder) / path;
   if (const Node* mounts = table.Given("mounts")) {
-    for (const auto& [name, one] : mounts->Members()) options.mounts.push_back(ReadMount(name, one, folder));
+    for (const auto& [name, one] : mounts->Members())
+      options.mounts.push_back(ReadMount(name, one, folder));
   }
   return options;
 }
@@ -112,7 +129,9 @@ FilesOptions ReadFilesTable(const Node& node, const std::string& folder) {
 KvOptions ReadKvTable(const Node& node) {
   const Table table(node, {"name", "max_keys", "max_bytes", "labels"});
   KvOptions options{.labels = ReadLabels(table)};
-  table.Read("name", options.name).Read("max_keys", options.max_keys).Read("max_bytes", options.max_bytes);
+  table.Read("name", options.name)
+      .Read("max_keys", options.max_keys)
+      .Read("max_bytes", options.max_bytes);
   return options;
 }
 

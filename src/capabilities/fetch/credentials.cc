@@ -32,9 +32,11 @@ std::string SecretNameFor(std::string_view pattern, const Call& call) {
 // A string, or {value, expiresAt}.
 std::string TokenOfSecret(const Value& secret) {
   if (secret.kind() == Value::Kind::kString) return secret.As<std::string>();
-  const Value end = MemberOf(secret, MemberOf(secret, "expiresAt").is_undefined() ? "expires_at" : "expiresAt");
+  const Value end =
+      MemberOf(secret, MemberOf(secret, "expiresAt").is_undefined() ? "expires_at" : "expiresAt");
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-  const bool lasts = end.kind() <= Value::Kind::kNull || (end.kind() == Value::Kind::kDate && end.As<Time>() > now);
+  const bool lasts = end.kind() <= Value::Kind::kNull ||
+                     (end.kind() == Value::Kind::kDate && end.As<Time>() > now);
   return lasts ? TextIn(secret, "value") : "";
 }
 
@@ -56,8 +58,11 @@ std::string HowToSupply(const Credential& credential, const Call& call) {
 
 void CheckCredential(const Credential& credential) {
   const auto refuse = [](const char* problem) { throw Error(code::kInvalidOption, problem); };
-  const auto count = [](std::initializer_list<bool> given) { return std::ranges::count(given, true); };
-  if (count({!credential.env.empty(), !credential.secret.empty(), credential.callback != nullptr}) != 1)
+  const auto count = [](std::initializer_list<bool> given) {
+    return std::ranges::count(given, true);
+  };
+  if (count({!credential.env.empty(), !credential.secret.empty(),
+             credential.callback != nullptr}) != 1)
     refuse("a credential needs exactly one of `env`, `secret` and `callback`");
   if (count({!credential.header.empty() || credential.prefix, !credential.query.empty(),
              credential.basic_user.has_value()}) > 1)
@@ -76,30 +81,36 @@ void CheckCredential(const Credential& credential) {
     refuse("put a slash between {scope} and {principal}");
 }
 
-std::string RequireToken(const Endpoint& endpoint, Call& call, const std::vector<std::string>& rejected) {
+std::string RequireToken(const Endpoint& endpoint, Call& call,
+                         const std::vector<std::string>& rejected) {
   // A source can make up a new token each time, and the server refuse them all.
   static constexpr size_t kMaxRejections = 2;
   const Credential& credential = endpoint.credential.value();
   for (;;) {
     const bool is_hopeless = rejected.size() >= kMaxRejections;
-    const Token found = is_hopeless ? Token() : FindToken(credential, call, rejected.empty() ? "" : rejected.back());
+    const Token found = is_hopeless
+                            ? Token()
+                            : FindToken(credential, call, rejected.empty() ? "" : rejected.back());
     std::string token(TrimToken(found.value));
     const bool is_sound = IsHeaderValue(token) && token.size() <= kMaxTokenBytes;
     if (!token.empty() && is_sound && std::ranges::count(rejected, token) == 0) return token;
-    const char* state = !is_sound          ? "is too long, or has a character that is not printable ASCII"
+    const char* state = !is_sound ? "is too long, or has a character that is not printable ASCII"
                         : rejected.empty() ? "is missing or has expired"
                                            : "was refused";
     call.RequireAuth({.provider = endpoint.url,
                       .url = found.login_url.empty() ? credential.login_url : found.login_url,
-                      .reason = "The credential for " + endpoint.url + " " + state + HowToSupply(credential, call)});
+                      .reason = "The credential for " + endpoint.url + " " + state +
+                                HowToSupply(credential, call)});
   }
 }
 
 void AddToken(const Credential& credential, const std::string& token, Url& url, Headers& headers) {
   if (credential.basic_user) {
-    AppendBase64(headers["authorization"] = "Basic ", *credential.basic_user + ":" + token, Base64::kPadded);
+    AppendBase64(headers["authorization"] = "Basic ", *credential.basic_user + ":" + token,
+                 Base64::kPadded);
   } else if (credential.query.empty()) {
-    const std::string name = credential.header.empty() ? "authorization" : LowerCase(credential.header);
+    const std::string name =
+        credential.header.empty() ? "authorization" : LowerCase(credential.header);
     headers[name] = credential.prefix.value_or(name == "authorization" ? "Bearer " : "") + token;
   } else {
     // It goes first, so that no odd field of the script's can swallow it.

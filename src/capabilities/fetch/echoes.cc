@@ -23,10 +23,19 @@ size_t EscapeLength(std::string_view text, char wanted) {
     size_t digits;
     int base;
   };
-  static constexpr std::array<Numeric, 6> kNumeric{
-      {{"%25", 2, 16}, {"%", 2, 16}, {"\\u", 4, 16}, {"\\x", 2, 16}, {"&#x", 0, 16}, {"&#", 0, 10}}};
-  static constexpr std::array<std::pair<std::string_view, char>, 7> kNamed{
-      {{"&amp;", '&'}, {"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&apos;", '\''}, {"+", ' '}, {"\\t", '\t'}}};
+  static constexpr std::array<Numeric, 6> kNumeric{{{"%25", 2, 16},
+                                                    {"%", 2, 16},
+                                                    {"\\u", 4, 16},
+                                                    {"\\x", 2, 16},
+                                                    {"&#x", 0, 16},
+                                                    {"&#", 0, 10}}};
+  static constexpr std::array<std::pair<std::string_view, char>, 7> kNamed{{{"&amp;", '&'},
+                                                                            {"&lt;", '<'},
+                                                                            {"&gt;", '>'},
+                                                                            {"&quot;", '"'},
+                                                                            {"&apos;", '\''},
+                                                                            {"+", ' '},
+                                                                            {"\\t", '\t'}}};
   if (std::string_view("%\\&+").find(text[0]) == std::string::npos) return 0;
   for (const auto& [opening, digits, base] : kNumeric) {
     if (!text.starts_with(opening)) continue;
@@ -43,7 +52,10 @@ size_t EscapeLength(std::string_view text, char wanted) {
   // JSON inside JSON has more than one backslash.
   const size_t slashes = text.substr(0, 8).find_first_not_of('\\');
   if (wanted == '\\') return text.starts_with("\\\\") ? 2 : 0;
-  return slashes > 0 && slashes != std::string::npos && !IsIdentifierPart(wanted) && text[slashes] == wanted ? slashes + 1 : 0;
+  return slashes > 0 && slashes != std::string::npos && !IsIdentifierPart(wanted) &&
+                 text[slashes] == wanted
+             ? slashes + 1
+             : 0;
 }
 
 size_t EndOfEcho(std::string_view text, size_t at, std::string_view form, bool with_escapes) {

@@ -69,14 +69,16 @@ std::string DescriptionOf(const Route& route) {
   if (text.empty()) return "";
   for (const std::string& method : endpoint.methods)
     text += (&method == endpoint.methods.data() ? "; only " : "/") + method;
-  return endpoint.url + " (" + text + (endpoint.credential ? "; its credential is added for you)" : ")");
+  return endpoint.url + " (" + text +
+         (endpoint.credential ? "; its credential is added for you)" : ")");
 }
 
 }  // namespace
 
 Route::Route(Endpoint given) : endpoint(std::move(given)) {
   const auto refuse = [&](const std::string& problem) {
-    throw Error(code::kInvalidOption, "the endpoint \"" + Excerpt(endpoint.url, 200) + "\": " + problem);
+    throw Error(code::kInvalidOption,
+                "the endpoint \"" + Excerpt(endpoint.url, 200) + "\": " + problem);
   };
   try {
     // One letter holds the place of the star.
@@ -85,7 +87,8 @@ Route::Route(Endpoint given) : endpoint(std::move(given)) {
     wildcard = star != std::string::npos && star == text.find("://") + 3;
     if (wildcard) text[star] = 'x';
     if (text.find_first_of("*?#") != std::string::npos)
-      throw ValueMismatch("it is the start of a URL, with no query, and a * only to start its host");
+      throw ValueMismatch(
+          "it is the start of a URL, with no query, and a * only to start its host");
     prefix = Url::Normalize(text);
     if (wildcard && prefix.host != "x" && !prefix.host.starts_with("x."))
       throw ValueMismatch("a * stands for whole names, as in *.example.com");
@@ -105,7 +108,8 @@ Route::Route(Endpoint given) : endpoint(std::move(given)) {
     named.insert(named.end(), {"127.0.0.0/8", "::1"});
   for (const std::string& text : named) {
     const std::optional<Network> network = Network::Parse(text);
-    if (!network) refuse("\"" + Excerpt(text, 100) + "\" is no address, and no network such as 10.0.0.0/8");
+    if (!network)
+      refuse("\"" + Excerpt(text, 100) + "\" is no address, and no network such as 10.0.0.0/8");
     networks.push_back(network.value());
   }
   if (!endpoint.credential) return;
@@ -117,11 +121,13 @@ Route::Route(Endpoint given) : endpoint(std::move(given)) {
 
 Kind Route::VerdictOn(Effect effect) const {
   if (effect == Effect::kRead) return endpoint.reads;
-  const bool names_one = !endpoint.graphql && !std::ranges::all_of(endpoint.methods, IsReadingMethod);
+  const bool names_one =
+      !endpoint.graphql && !std::ranges::all_of(endpoint.methods, IsReadingMethod);
   return endpoint.writes.value_or(names_one ? Kind::kAsk : Kind::kDeny);
 }
 
-Egress::Egress(const std::vector<Endpoint>& endpoints) : routes_(endpoints.begin(), endpoints.end()) {
+Egress::Egress(const std::vector<Endpoint>& endpoints)
+    : routes_(endpoints.begin(), endpoints.end()) {
   std::ranges::stable_sort(routes_, std::greater(), Narrowness);
 }
 
@@ -151,7 +157,8 @@ Ruling Egress::Judge(const FetchRequest& request) const {
     // Servers answer below that URL too, and may run a mutation that comes by GET.
     const bool is_there = *loose == route->loose_path;
     ruling.effect = EffectOfRequest(request, is_there || !url.query.empty());
-    if (!is_there && !IsReadingMethod(request.method)) ruling.effect = EffectOfRequest(request, false);
+    if (!is_there && !IsReadingMethod(request.method))
+      ruling.effect = EffectOfRequest(request, false);
   }
   const Kind kind = route == routes_.end() ? Kind::kDeny : route->VerdictOn(ruling.effect);
   if (kind == Kind::kDeny) return deny("is not allowed. " + Description());

@@ -19,13 +19,15 @@ using Fault = HttpResponse::Fault;
 
 // Text that is full of escapes would be longer than its base64.
 Value BodyValue(const std::string& bytes) {
-  const auto escapes = std::ranges::count_if(bytes, [](unsigned char c) { return c < ' ' && c != '\n'; });
+  const auto escapes =
+      std::ranges::count_if(bytes, [](unsigned char c) { return c < ' ' && c != '\n'; });
   if (static_cast<size_t>(escapes) <= bytes.size() / 16 && IsUtf8(bytes)) return bytes;
   return ValueWriter().Binary(std::as_bytes(std::span(bytes))).Finish();
 }
 
 // For the client's thread, since it takes time by the size of the body.
-Value ResultOf(HttpResponse& response, const std::string& url, const std::vector<std::string>& tokens) {
+Value ResultOf(HttpResponse& response, const std::string& url,
+               const std::vector<std::string>& tokens) {
   const Echoes echoes(tokens);
   Headers headers;
   for (auto& [name, value] : response.headers) {
@@ -33,7 +35,8 @@ Value ResultOf(HttpResponse& response, const std::string& url, const std::vector
     echoes.Scrub(clean);
     echoes.Scrub(value);
     // A session that a credential has opened is as good as that.
-    if (clean == name && (tokens.empty() || name != "set-cookie")) headers[name] = Excerpt(value, value.size() * 3);
+    if (clean == name && (tokens.empty() || name != "set-cookie"))
+      headers[name] = Excerpt(value, value.size() * 3);
   }
   echoes.Scrub(response.status_text);
   ValueWriter out;
@@ -78,19 +81,22 @@ class Fetcher {
 
  private:
   [[noreturn]] static void RefuseAddress(const FetchRequest& request) {
-    throw ScriptError(code::kAddressDenied,
-                      "fetch: " + request.url.host +
-                          " has a loopback, private or link-local address, which its endpoint does not name");
+    throw ScriptError(
+        code::kAddressDenied,
+        "fetch: " + request.url.host +
+            " has a loopback, private or link-local address, which its endpoint does not name");
   }
 
-  void SetWay(Call& call, const FetchRequest& request, const Route& route, HttpRequest& outgoing) const {
+  void SetWay(Call& call, const FetchRequest& request, const Route& route,
+              HttpRequest& outgoing) const {
     const Url& url = request.url;
     const auto is_barred = [&](const std::string& text) {
       const std::optional<Address> address = Address::Parse(text);
       return address && !MayConnect(*address, route.networks);
     };
     const bool is_local = url.host == "localhost" || url.host.ends_with(".localhost");
-    if (is_barred(url.host) || (is_local && is_barred("127.0.0.1") && is_barred("::1"))) RefuseAddress(request);
+    if (is_barred(url.host) || (is_local && is_barred("127.0.0.1") && is_barred("::1")))
+      RefuseAddress(request);
     outgoing.proxy = proxies_.For(url);
     if (!outgoing.proxy.empty()) return;
     outgoing.networks = route.networks;
@@ -113,23 +119,26 @@ class Fetcher {
                          .at_most_once = call.effect() != Effect::kRead,
                          .decompress = true,
                          .ca_file = options_.ca_file};
-    if (!tokens.empty()) AddToken(route.endpoint.credential.value(), tokens.back(), url, outgoing.headers);
+    if (!tokens.empty())
+      AddToken(route.endpoint.credential.value(), tokens.back(), url, outgoing.headers);
     outgoing.url = url.text();
     SetWay(call, request, route, outgoing);
     const auto ended = std::make_shared<HttpResponse>();
     std::optional<HttpClient::Ticket> ticket;
     try {
       Value result = call.Await([&](const Callback<Value>& done) {
-        ticket = client_.Start(std::move(outgoing), nullptr,
-                               [done, ended, tokens, url = request.url.text()](HttpResponse whole) {
-                                 *ended = std::move(whole);
-                                 done(Result<Value>::Of([&] { return ResultOf(*ended, url, tokens); }));
-                               });
+        ticket =
+            client_.Start(std::move(outgoing), nullptr,
+                          [done, ended, tokens, url = request.url.text()](HttpResponse whole) {
+                            *ended = std::move(whole);
+                            done(Result<Value>::Of([&] { return ResultOf(*ended, url, tokens); }));
+                          });
       });
       response = std::move(*ended);
       return result;
     } catch (...) {
-      if (!ticket) throw ScriptError(code::kFetchFailed, "fetch: " + request.Brief() + " was not started");
+      if (!ticket)
+        throw ScriptError(code::kFetchFailed, "fetch: " + request.Brief() + " was not started");
       client_.Cancel(*ticket);
       throw OutcomeUnknown(request.Brief() + " was cut off");
     }
@@ -140,7 +149,8 @@ class Fetcher {
     return std::min(options_.max_bytes, call.limits().value_bytes / 2);
   }
 
-  Value Conclude(const Call& call, const FetchRequest& request, const HttpResponse& response, const Value& result) const {
+  Value Conclude(const Call& call, const FetchRequest& request, const HttpResponse& response,
+                 const Value& result) const {
     if (response.error.empty()) return result;
     const std::string start = "fetch: " + request.Brief();
     const bool writes = call.effect() != Effect::kRead;
@@ -153,7 +163,8 @@ class Fetcher {
     if (writes && response.sent) throw OutcomeUnknown(start + " failed: " + response.error);
     if (response.fault == Fault::kAddress) RefuseAddress(request);
     if (response.fault == Fault::kTimeout)
-      throw ScriptError(code::kFetchTimeout, start + " took more than " + std::to_string(options_.timeout_ms) + " ms");
+      throw ScriptError(code::kFetchTimeout,
+                        start + " took more than " + std::to_string(options_.timeout_ms) + " ms");
     throw ScriptError(code::kFetchFailed, start + " failed: " + response.error);
   }
 
@@ -171,25 +182,36 @@ FunctionSet Http(const HttpOptions& options) {
   static constexpr int64_t kLongestMs = int64_t{24} * 3600 * 1000;
   if (options.endpoints.empty()) throw Error(code::kInvalidOption, "fetch needs `endpoints`");
   if (options.timeout_ms < 1 || options.timeout_ms > kLongestMs || options.max_bytes < 1)
-    throw Error(code::kInvalidOption, "fetch needs a timeout_ms from 1 to a day, and a max_bytes of at least 1");
+    throw Error(code::kInvalidOption,
+                "fetch needs a timeout_ms from 1 to a day, and a max_bytes of at least 1");
   const auto fetcher = std::make_shared<internal::Fetcher>(options);
-  const auto judge = [fetcher](const Value& args) { return fetcher->egress().Judge(FetchRequest::Read(args)); };
+  const auto judge = [fetcher](const Value& args) {
+    return fetcher->egress().Judge(FetchRequest::Read(args));
+  };
   return FunctionSet().Add(
       "fetch",
       HostFunction{
-          .options = {.description = "Makes an HTTP request, as the standard fetch does. " + fetcher->egress().Description(),
-                      .approval = [judge](const Arguments& args) { return judge(args.list).verdict; },
+          .options = {.description = "Makes an HTTP request, as the standard fetch does. " +
+                                     fetcher->egress().Description(),
+                      .approval =
+                          [judge](const Arguments& args) { return judge(args.list).verdict; },
                       .execution = Execution::kFiber,
-                      .simulate = [](const Arguments& args) {
-                        return Value::Object({{"url", args.list[0]["url"]}, {"status", 200}, {"statusText", ""},
-                                              {"headers", Value::Object()}, {"body", "{}"}});
-                      }},
-          .check = [](const CallInfo&, const Value& args, const Callback<Value>& done) {
-            done(FetchRequest::Read(args).ToArguments());
-          },
-          .run = [fetcher](Call& call, const Value& args, const Callback<Value>& done) {
-            done(fetcher->Fetch(call, FetchRequest::Read(args)));
-          },
+                      .simulate =
+                          [](const Arguments& args) {
+                            return Value::Object({{"url", args.list[0]["url"]},
+                                                  {"status", 200},
+                                                  {"statusText", ""},
+                                                  {"headers", Value::Object()},
+                                                  {"body", "{}"}});
+                          }},
+          .check =
+              [](const CallInfo&, const Value& args, const Callback<Value>& done) {
+                done(FetchRequest::Read(args).ToArguments());
+              },
+          .run =
+              [fetcher](Call& call, const Value& args, const Callback<Value>& done) {
+                done(fetcher->Fetch(call, FetchRequest::Read(args)));
+              },
           .effect_of = [judge](const Value& args) { return judge(args).effect; },
           .standard_fetch = true});
 }

@@ -21,15 +21,17 @@ RUNSDK_STRUCT(GivenRequest, method, url, headers, body)
 
 // The standard drops these too. They are about the connection, which is the host's affair.
 bool IsDroppedHeader(std::string_view name) {
-  static constexpr std::array kNames{"accept-encoding", "connection", "content-length", "expect",
-                                     "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"};
+  static constexpr std::array kNames{"accept-encoding", "connection",        "content-length",
+                                     "expect",          "keep-alive",        "te",
+                                     "trailer",         "transfer-encoding", "upgrade"};
   return std::ranges::count(kNames, name) > 0;
 }
 
 // With these, a server or a gateway would take the request for another than was judged.
 bool IsMisleadingHeader(std::string name) {
-  static constexpr std::array kStarts{"proxy-", "x-forwarded-", "x-http-method", "x-method-override",
-                                      "x-original-", "x-rewrite-", "x-real-ip"};
+  static constexpr std::array kStarts{
+      "proxy-",      "x-forwarded-", "x-http-method", "x-method-override",
+      "x-original-", "x-rewrite-",   "x-real-ip"};
   std::ranges::replace(name, '_', '-');
   return name == "host" || name == "forwarded" ||
          std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
@@ -61,7 +63,8 @@ std::string MethodNamed(const std::string& text) {
   for (char& c : method) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
   if (method.empty() || method.size() > 32 || !std::ranges::all_of(method, IsUpper) ||
       method == "CONNECT" || method == "TRACE" || method == "TRACK")
-    throw ValueMismatch(std::string(Value(Excerpt(text, 40)).text()) + " is no method that can be used");
+    throw ValueMismatch(std::string(Value(Excerpt(text, 40)).text()) +
+                        " is no method that can be used");
   return method;
 }
 
@@ -78,17 +81,19 @@ FetchRequest FetchRequest::Read(const Value& args) {
   if (request.body.is_undefined()) return request;
   if (IsReadingMethod(request.method)) throw ValueMismatch(request.method + " cannot have a body");
   // A person can read it if it is text.
-  if (const std::string bytes = request.BodyBytes();
-      request.body.kind() == Value::Kind::kBytes && IsUtf8(bytes) && bytes.find('\0') == std::string::npos)
+  if (const std::string bytes = request.BodyBytes(); request.body.kind() == Value::Kind::kBytes &&
+                                                     IsUtf8(bytes) &&
+                                                     bytes.find('\0') == std::string::npos)
     request.body = bytes;
   return request;
 }
 
 Value FetchRequest::ToArguments() const {
-  return Value::Array({GivenRequest{.method = method,
-                                    .url = url.text(),
-                                    .headers = headers.empty() ? std::nullopt : std::optional(headers),
-                                    .body = body}});
+  return Value::Array(
+      {GivenRequest{.method = method,
+                    .url = url.text(),
+                    .headers = headers.empty() ? std::nullopt : std::optional(headers),
+                    .body = body}});
 }
 
 std::string FetchRequest::BodyBytes() const {
@@ -97,6 +102,8 @@ std::string FetchRequest::BodyBytes() const {
                                             : body.As<std::string>();
 }
 
-std::string FetchRequest::Brief() const { return method + " " + Excerpt(url.origin + url.path, 300); }
+std::string FetchRequest::Brief() const {
+  return method + " " + Excerpt(url.origin + url.path, 300);
+}
 
 }  // namespace runsdk::internal

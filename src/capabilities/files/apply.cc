@@ -25,7 +25,8 @@ Value ArgumentsToShow(const StagedChanges& changes) {
   std::vector<ShownChange> shown;
   std::string diff;
   for (const auto& [path, change] : changes) {
-    const FilePatch patch = change.folder ? FilePatch() : PatchOf(path, change.before, change.after);
+    const FilePatch patch =
+        change.folder ? FilePatch() : PatchOf(path, change.before, change.after);
     diff += patch.hunks.text;
     const char* action = change.before ? "change" : "create";
     shown.push_back({.path = change.folder ? path + "/" : path,
@@ -37,14 +38,20 @@ Value ArgumentsToShow(const StagedChanges& changes) {
   return Value::Array({Value::Object({{"changes", shown}, {"diff", diff}})});
 }
 
-std::vector<ShownChange> ShownIn(const Value& args) { return args[0]["changes"].As<std::vector<ShownChange>>(); }
+std::vector<ShownChange> ShownIn(const Value& args) {
+  return args[0]["changes"].As<std::vector<ShownChange>>();
+}
 
 std::string SummaryOf(const std::vector<ShownChange>& changes) {
   static constexpr size_t kMaxNamed = 3;
   std::string text;
   for (const ShownChange& change : changes | std::views::take(kMaxNamed))
-    text += (text.empty() ? "" : ", ") + change.action + " " + std::string(Value(Excerpt(change.path, 80)).text());
-  return "Files: " + text + (changes.size() > kMaxNamed ? " and " + std::to_string(changes.size() - kMaxNamed) + " more" : "");
+    text += (text.empty() ? "" : ", ") + change.action + " " +
+            std::string(Value(Excerpt(change.path, 80)).text());
+  return "Files: " + text +
+         (changes.size() > kMaxNamed
+              ? " and " + std::to_string(changes.size() - kMaxNamed) + " more"
+              : "");
 }
 
 class Application {
@@ -61,9 +68,11 @@ class Application {
         continue;
       }
       if (!IsDue(path, place, change, changes)) continue;
-      (change.after ? writes_ : removals_).push_back({.path = path, .place = place, .change = &change});
+      (change.after ? writes_ : removals_)
+          .push_back({.path = path, .place = place, .change = &change});
       Volume& growth = growths[&place.mount];
-      growth.bytes += std::ssize(change.after.value_or("")) - std::ssize(change.before.value_or(""));
+      growth.bytes +=
+          std::ssize(change.after.value_or("")) - std::ssize(change.before.value_or(""));
       growth.files += (change.after ? 1 : 0) - (change.before ? 1 : 0);
     }
     for (const auto& [mount, growth] : growths) CheckQuota(call_, *mount, growth);
@@ -91,21 +100,28 @@ class Application {
     const StagedChange* change;
   };
 
-  bool IsDue(const std::string& path, const Tree::Place& place, const StagedChange& change, const StagedChanges& all) {
+  bool IsDue(const std::string& path, const Tree::Place& place, const StagedChange& change,
+             const StagedChanges& all) {
     FileBackend& target = *place.mount.target;
     bool is_in_place = true;
     std::string way;
     for (const std::string& step : SplitPath(place.inner)) {
       way = JoinPath(way, step);
       const bool is_staged = all.contains(JoinPath(place.mount.options.name, way));
-      const std::optional<FileInfo> info = target.IsLink(call_, way) ? FileInfo{.type = FileInfo::Type::kOther} : target.Stat(call_, way);
+      const std::optional<FileInfo> info = target.IsLink(call_, way)
+                                               ? FileInfo{.type = FileInfo::Type::kOther}
+                                               : target.Stat(call_, way);
       const bool may_be_folder = way != place.inner || !change.after;
-      is_in_place &= !info || (info->type == FileInfo::Type::kFile ? is_staged : info->type == FileInfo::Type::kFolder && may_be_folder);
+      is_in_place &= !info || (info->type == FileInfo::Type::kFile
+                                   ? is_staged
+                                   : info->type == FileInfo::Type::kFolder && may_be_folder);
       if (!is_in_place) break;
     }
-    const std::optional<std::string> now = is_in_place ? ContentOf(target, call_, place.inner) : std::nullopt;
+    const std::optional<std::string> now =
+        is_in_place ? ContentOf(target, call_, place.inner) : std::nullopt;
     if (!is_in_place || (now != change.before && now != change.after))
-      throw FileError(code::kFileChanged, path, "has changed since the script staged its change, so none was applied");
+      throw FileError(code::kFileChanged, path,
+                      "has changed since the script staged its change, so none was applied");
     return now != change.after;
   }
 
@@ -124,7 +140,8 @@ class Application {
       Undo();
       const auto* known = dynamic_cast<const ScriptError*>(&error);
       if (known == nullptr) throw;
-      throw ScriptError(known->code(), "no change was applied, since that of " + Excerpt(step.path, 200) + " failed: " + known->what());
+      throw ScriptError(known->code(), "no change was applied, since that of " +
+                                           Excerpt(step.path, 200) + " failed: " + known->what());
     }
   }
 
@@ -147,7 +164,8 @@ class Application {
 }  // namespace
 
 HostFunction ApplyFunction(const std::shared_ptr<const Tree>& tree, const Rule& approval) {
-  const auto judge = [approval](const CallInfo& call, const Value& args, const Callback<Verdict>& done) {
+  const auto judge = [approval](const CallInfo& call, const Value& args,
+                                const Callback<Verdict>& done) {
     approval.judge()(call, args, [args, done](Result<Verdict> verdict) {
       if (verdict.ok() && verdict.value().kind == Verdict::Kind::kAsk) {
         Verdict& asks = verdict.value();
@@ -161,21 +179,24 @@ HostFunction ApplyFunction(const std::shared_ptr<const Tree>& tree, const Rule& 
                       .approval = approval.judge() ? Rule::Async(judge) : Rule(),
                       // So that of two runs that change one file, the second finds it changed.
                       .group = "files.apply"},
-          .check = [](const CallInfo&, const Value& args, const Callback<Value>& done) {
-            done(ArgumentsToShow(ChangesIn(args[0])));
-          },
-          .run = [tree](Call& call, const Value& args, const Callback<Value>& done) {
-            const StagedChanges changes = ChangesIn(call.Notes(kStagedNotes));
-            if (ArgumentsToShow(changes) != args)
-              throw ScriptError(code::kInvalidArguments, "staged changes cannot be edited");
-            Application application(*tree, call);
-            application.Plan(changes);
-            application.CarryOut();
-            done(Value());
-          },
-          .effect_of = [](const Value& args) {
-            return std::ranges::count(ShownIn(args), "remove", &ShownChange::action) > 0 ? Effect::kDestructive : Effect::kWrite;
-          },
+          .check = [](const CallInfo&, const Value& args,
+                      const Callback<Value>& done) { done(ArgumentsToShow(ChangesIn(args[0]))); },
+          .run =
+              [tree](Call& call, const Value& args, const Callback<Value>& done) {
+                const StagedChanges changes = ChangesIn(call.Notes(kStagedNotes));
+                if (ArgumentsToShow(changes) != args)
+                  throw ScriptError(code::kInvalidArguments, "staged changes cannot be edited");
+                Application application(*tree, call);
+                application.Plan(changes);
+                application.CarryOut();
+                done(Value());
+              },
+          .effect_of =
+              [](const Value& args) {
+                return std::ranges::count(ShownIn(args), "remove", &ShownChange::action) > 0
+                           ? Effect::kDestructive
+                           : Effect::kWrite;
+              },
           .concludes = kStagedNotes};
 }
 

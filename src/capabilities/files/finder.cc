@@ -51,7 +51,8 @@ class Finder {
     }
     if (call_.cancelled()) throw ScriptError(code::kCancelled, "the call was cancelled");
     if ((entries_ += std::ssize(names.value())) > kMaxEntries)
-      throw FileError(code::kSizeLimit, pattern_, "takes a search of more than 200000 names; start it in a folder");
+      throw FileError(code::kSizeLimit, pattern_,
+                      "takes a search of more than 200000 names; start it in a folder");
     for (const std::string& name : names.value()) Try(folder, name, states);
   }
 
@@ -70,7 +71,8 @@ class Finder {
       if (is_folder) Enter(next, steps, step == "**" ? at : at + 1);
     }
     if (matches && !is_folder) found_.push_back(path);
-    if (!next.empty() && (is_spelt || !tree_.IsLink(call_, path))) pending_.emplace_back(path, std::move(next));
+    if (!next.empty() && (is_spelt || !tree_.IsLink(call_, path)))
+      pending_.emplace_back(path, std::move(next));
   }
 
   const Tree& tree_;

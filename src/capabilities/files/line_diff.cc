@@ -74,7 +74,8 @@ void Match(Side& a, Side& b) {
 
   // Most lines that have changed are on one side only, and need no search.
   std::unordered_map<std::string_view, std::pair<int, bool>> known;
-  for (size_t i = first; i < end_a; ++i) known.try_emplace(a.lines[i], static_cast<int>(known.size()), false);
+  for (size_t i = first; i < end_a; ++i)
+    known.try_emplace(a.lines[i], static_cast<int>(known.size()), false);
   for (size_t i = first; i < end_b; ++i) {
     const auto found = known.find(b.lines[i]);
     if (found == known.end()) continue;
@@ -148,7 +149,8 @@ Hunks DiffLines(std::string_view before, std::string_view after) {
       return RangeText(begin - static_cast<size_t>(others_before),
                        end - begin - static_cast<size_t>(others_after - others_before));
     };
-    hunks.text += "@@ -" + range(so_far.added, hunks.added) + " +" + range(so_far.removed, hunks.removed) + " @@\n" + body;
+    hunks.text += "@@ -" + range(so_far.added, hunks.added) + " +" +
+                  range(so_far.removed, hunks.removed) + " @@\n" + body;
     at = end - 1;
   }
   return hunks;

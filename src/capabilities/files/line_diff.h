@@ -13,8 +13,8 @@ struct Hunks {
   int64_t removed = 0;
 };
 
-// Its time is linear in the size of the texts, which a script chooses. Where the shortest diff would
-// take longer, it gives a longer one.
+// Its time is linear in the size of the texts, which a script chooses. Where the shortest diff
+// would take longer, it gives a longer one.
 Hunks DiffLines(std::string_view before, std::string_view after);
 
 }  // namespace runsdk::internal

@@ -34,8 +34,8 @@ bool IsSame(const struct stat& a, const struct stat& b) {
 
 }  // namespace
 
-Folder::Folder(const std::string& root, HidePatterns patterns, const std::vector<std::string>& hidden,
-               const std::vector<std::string>& others)
+Folder::Folder(const std::string& root, HidePatterns patterns,
+               const std::vector<std::string>& hidden, const std::vector<std::string>& others)
     : root_(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)), patterns_(std::move(patterns)) {
   if (!root_ || !OpenBeneath(".", O_PATH)) {
     throw Error(code::kInvalidOption, "cannot open the folder " + root + ": " + ErrnoText());
@@ -43,7 +43,8 @@ Folder::Folder(const std::string& root, HidePatterns patterns, const std::vector
   for (const std::string& path : hidden)
     hidden_.push_back(fs::weakly_canonical(fs::absolute(path)));
   for (const std::string& other : others) {
-    const fs::path way = fs::weakly_canonical(fs::absolute(other)).lexically_relative(fs::canonical(root));
+    const fs::path way =
+        fs::weakly_canonical(fs::absolute(other)).lexically_relative(fs::canonical(root));
     if (way != "." && *way.begin() != "..") fenced_.push_back(way / "");
   }
 }
@@ -85,11 +86,12 @@ bool Folder::IsHiddenWay(const std::string& way) const {
          });
 }
 
-bool Folder::IsHidden(const Descriptor& file, const struct stat& status, const std::string& path) const {
+bool Folder::IsHidden(const Descriptor& file, const struct stat& status,
+                      const std::string& path) const {
   return IsHiddenWay(WayTo(file, path)) || std::ranges::any_of(hidden_, [&](const fs::path& one) {
-    struct stat hidden{};
-    return stat(one.c_str(), &hidden) == 0 && IsSame(hidden, status);
-  });
+           struct stat hidden{};
+           return stat(one.c_str(), &hidden) == 0 && IsSame(hidden, status);
+         });
 }
 
 // By name, since a file that does not exist now must not be planted either.
@@ -118,9 +120,12 @@ std::optional<FileInfo> Folder::Stat(Call&, const std::string& path) {
   struct stat status{};
   if (!found || fstat(found.get(), &status) != 0) Fail(path);
   if (IsHidden(found, status, path)) throw Hidden(path);
-  const Time modified(std::chrono::milliseconds((status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000)));
+  const Time modified(std::chrono::milliseconds((status.st_mtim.tv_sec * 1000) +
+                                                (status.st_mtim.tv_nsec / 1'000'000)));
   if (S_ISREG(status.st_mode)) return FileInfo{.size = status.st_size, .modified = modified};
-  return FileInfo{.type = S_ISDIR(status.st_mode) ? FileInfo::Type::kFolder : FileInfo::Type::kOther, .modified = modified};
+  return FileInfo{
+      .type = S_ISDIR(status.st_mode) ? FileInfo::Type::kFolder : FileInfo::Type::kOther,
+      .modified = modified};
 }
 
 bool Folder::IsLink(Call&, const std::string& path) {
@@ -143,7 +148,8 @@ std::vector<std::string> Folder::List(Call&, const std::string& path) {
   while (const dirent* found = readdir(listing.get())) {
     entry.name = found->d_name;
     // A script could not spell a name that is not UTF-8.
-    if (entry.name == "." || entry.name == ".." || !IsUtf8(entry.name) || IsHiddenName(entry) || IsHiddenWay(JoinPath(way, entry.name)))
+    if (entry.name == "." || entry.name == ".." || !IsUtf8(entry.name) || IsHiddenName(entry) ||
+        IsHiddenWay(JoinPath(way, entry.name)))
       continue;
     const bool unsure = found->d_type == DT_LNK || found->d_type == DT_UNKNOWN;
     const bool is_folder =
@@ -189,7 +195,8 @@ Folder::Entry Folder::Locate(const std::string& path, bool make_folders) const {
     }
   }
   if (!entry.parent) Fail(path, error);
-  if (IsHiddenName(entry) || IsHiddenWay(JoinPath(WayTo(entry.parent, path), entry.name))) throw Hidden(path);
+  if (IsHiddenName(entry) || IsHiddenWay(JoinPath(WayTo(entry.parent, path), entry.name)))
+    throw Hidden(path);
   return entry;
 }
 
@@ -200,7 +207,8 @@ void Folder::Write(Call&, const std::string& path, std::string_view bytes) {
   const bool replaces = fstatat(parent, entry.name.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0;
   if (replaces && S_ISDIR(old.st_mode)) Fail(path, EISDIR);
   // Whoever approved this path may not know where a link leads.
-  if (replaces && !S_ISREG(old.st_mode)) throw FileError(code::kPathDenied, path, "is a link or a special file");
+  if (replaces && !S_ISREG(old.st_mode))
+    throw FileError(code::kPathDenied, path, "is a link or a special file");
 
   const std::string draft = ".runsdk-" + ToHex(RandomBytes(8));
   const mode_t mode = replaces ? old.st_mode & 0777 : 0666;

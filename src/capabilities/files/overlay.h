@@ -33,7 +33,8 @@ std::optional<std::string> ContentOf(FileBackend& backend, Call& call, const std
 class Overlay final : public FileBackend {
  public:
   // The changes are for `target`, which is usually `below`.
-  Overlay(std::string mount, std::shared_ptr<FileBackend> below, std::shared_ptr<FileBackend> target)
+  Overlay(std::string mount, std::shared_ptr<FileBackend> below,
+          std::shared_ptr<FileBackend> target)
       : mount_(std::move(mount)), below_(std::move(below)), target_(std::move(target)) {}
 
   std::optional<FileInfo> Stat(Call& call, const std::string& path) override;
@@ -47,9 +48,11 @@ class Overlay final : public FileBackend {
   std::string KeyOf(const char* kind, const std::string& path) const;
   std::string PrefixOf(const char* kind, const std::string& folder) const;
   std::optional<FileInfo> StatOver(FileBackend& backend, Call& call, const std::string& path) const;
-  std::vector<std::string> ListOver(FileBackend& backend, Call& call, const std::string& folder) const;
+  std::vector<std::string> ListOver(FileBackend& backend, Call& call,
+                                    const std::string& folder) const;
   void CheckWay(Call& call, const std::string& path) const;
-  void Stage(Call& call, const std::string& path, const std::optional<std::string_view>& after) const;
+  void Stage(Call& call, const std::string& path,
+             const std::optional<std::string_view>& after) const;
 
   std::string mount_;
   std::shared_ptr<FileBackend> below_;

@@ -18,21 +18,24 @@ std::string QuotedPath(const std::string& path) {
   if (std::ranges::all_of(path, is_plain)) return path;
   std::string out = "\"";
   for (const char c : path) {
-    const auto digit = [&](int shift) { return static_cast<char>('0' + ((static_cast<unsigned char>(c) >> shift) & 7)); };
+    const auto digit = [&](int shift) {
+      return static_cast<char>('0' + ((static_cast<unsigned char>(c) >> shift) & 7));
+    };
     is_plain(c) || c == ' ' ? out += c : out += {'\\', digit(6), digit(3), digit(0)};
   }
   return out + "\"";
 }
 
 std::string BlobId(const std::optional<std::string>& bytes) {
-  return ToHex(bytes ? Sha1("blob " + std::to_string(bytes->size()) + '\0' + *bytes) : std::string(20, '\0'));
+  return ToHex(bytes ? Sha1("blob " + std::to_string(bytes->size()) + '\0' + *bytes)
+                     : std::string(20, '\0'));
 }
 
 std::string Deflated(const std::string& bytes) {
   uLongf size = compressBound(bytes.size());
   std::string packed(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(bytes.data()),
-                bytes.size(), Z_BEST_SPEED) != Z_OK)
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), Z_BEST_SPEED) != Z_OK)
     throw std::runtime_error("zlib failed");
   packed.resize(size);
   return packed;
@@ -51,8 +54,10 @@ std::string BinaryLiteral(const std::string& bytes) {
     line.resize((line.size() + 3) / 4 * 4);
     for (size_t word = 0; word < line.size(); word += 4) {
       uint32_t number = 0;
-      for (const char byte : line.substr(word, 4)) number = (number << 8) | static_cast<unsigned char>(byte);
-      for (uint32_t unit = 85 * 85 * 85 * 85; unit > 0; unit /= 85) out += kDigits[number / unit % 85];
+      for (const char byte : line.substr(word, 4))
+        number = (number << 8) | static_cast<unsigned char>(byte);
+      for (uint32_t unit = 85 * 85 * 85 * 85; unit > 0; unit /= 85)
+        out += kDigits[number / unit % 85];
     }
     out += '\n';
   }
@@ -61,7 +66,9 @@ std::string BinaryLiteral(const std::string& bytes) {
 
 }  // namespace
 
-bool IsPlainText(std::string_view bytes) { return IsUtf8(bytes) && bytes.find('\0') == std::string::npos; }
+bool IsPlainText(std::string_view bytes) {
+  return IsUtf8(bytes) && bytes.find('\0') == std::string::npos;
+}
 
 FilePatch PatchOf(const std::string& path, const std::optional<std::string>& before,
                   const std::optional<std::string>& after) {
@@ -77,7 +84,8 @@ FilePatch PatchOf(const std::string& path, const std::optional<std::string>& bef
   }
   FilePatch patch{.hunks = DiffLines(old_bytes, new_bytes)};
   if (!patch.hunks.text.empty())
-    head += "--- " + (before ? old_name : "/dev/null") + "\n+++ " + (after ? new_name : "/dev/null") + "\n";
+    head += "--- " + (before ? old_name : "/dev/null") + "\n+++ " +
+            (after ? new_name : "/dev/null") + "\n";
   patch.hunks.text.insert(0, head);
   return patch;
 }

@@ -22,7 +22,8 @@ void ExpandInto(const std::string& pattern, std::vector<PathSteps>& all) {
   }
   const std::string choices = pattern.substr(open + 1, close - open - 1) + ",";
   for (size_t at = 0, end = 0; (end = choices.find(',', at)) != std::string::npos; at = end + 1)
-    ExpandInto(pattern.substr(0, open) + choices.substr(at, end - at) + pattern.substr(close + 1), all);
+    ExpandInto(pattern.substr(0, open) + choices.substr(at, end - at) + pattern.substr(close + 1),
+               all);
 }
 
 // For each count of first steps of the path, whether the pattern matches those.
@@ -32,9 +33,10 @@ std::vector<bool> MatchingStarts(const PathSteps& pattern, const PathSteps& path
   for (const std::string& step : pattern) {
     std::vector<bool> next(matches.size());
     for (size_t count = 0; count < next.size(); ++count) {
-      next[count] = step == "**" ? matches[count] || (count > 0 && next[count - 1])
-                                 : count > 0 && matches[count - 1] &&
-                                       fnmatch(step.c_str(), path[count - 1].c_str(), FNM_CASEFOLD) == 0;
+      next[count] = step == "**"
+                        ? matches[count] || (count > 0 && next[count - 1])
+                        : count > 0 && matches[count - 1] &&
+                              fnmatch(step.c_str(), path[count - 1].c_str(), FNM_CASEFOLD) == 0;
     }
     matches = std::move(next);
   }
@@ -71,12 +73,15 @@ HidePatterns::HidePatterns(const std::vector<std::string>& patterns) {
     text.erase(0, shows ? 1 : 0);
     if (text.ends_with('/')) text.pop_back();
     try {
-      if (text.empty() || text.find('\\') != std::string::npos || std::ranges::count(SplitPath(text), "..") > 0)
+      if (text.empty() || text.find('\\') != std::string::npos ||
+          std::ranges::count(SplitPath(text), "..") > 0)
         throw ValueMismatch("it is empty, or has a backslash or `..`");
-      for (PathSteps& steps : ExpandPattern(text.find('/') == std::string::npos ? "**/" + text : text))
+      for (PathSteps& steps :
+           ExpandPattern(text.find('/') == std::string::npos ? "**/" + text : text))
         patterns_.push_back({.steps = std::move(steps), .shows = shows});
     } catch (const ValueMismatch& mismatch) {
-      throw Error(code::kInvalidOption, "the pattern \"" + Excerpt(given, 200) + "\": " + mismatch.what());
+      throw Error(code::kInvalidOption,
+                  "the pattern \"" + Excerpt(given, 200) + "\": " + mismatch.what());
     }
   }
 }

@@ -6,8 +6,10 @@ namespace runsdk::internal {
 namespace {
 
 Volume VolumeOfFile(FileBackend& backend, Call& call, const std::string& path) {
-  const std::optional<FileInfo> info = backend.IsLink(call, path) ? std::nullopt : backend.Stat(call, path);
-  return info && info->type == FileInfo::Type::kFile ? Volume{.bytes = info->size, .files = 1} : Volume();
+  const std::optional<FileInfo> info =
+      backend.IsLink(call, path) ? std::nullopt : backend.Stat(call, path);
+  return info && info->type == FileInfo::Type::kFile ? Volume{.bytes = info->size, .files = 1}
+                                                     : Volume();
 }
 
 Volume Measure(Call& call, const Tree::Mounted& mount) {
@@ -30,10 +32,12 @@ Volume Measure(Call& call, const Tree::Mounted& mount) {
 
 // One that is over its quota can still shrink.
 Volume Grown(const Mount& mount, const Volume& before, const Volume& growth) {
-  const auto check = [&](int64_t had, int64_t more, const std::optional<int64_t>& limit, const char* unit) {
+  const auto check = [&](int64_t had, int64_t more, const std::optional<int64_t>& limit,
+                         const char* unit) {
     if (limit && more > 0 && had + more > *limit) {
-      throw ScriptError(code::kQuotaExceeded, "\"" + JoinPath(".", mount.name) + "\" may hold " + std::to_string(*limit) +
-                                                  unit + ", and would have " + std::to_string(had + more));
+      throw ScriptError(code::kQuotaExceeded, "\"" + JoinPath(".", mount.name) + "\" may hold " +
+                                                  std::to_string(*limit) + unit +
+                                                  ", and would have " + std::to_string(had + more));
     }
     return had + more;
   };
@@ -49,12 +53,16 @@ void ChargeQuota(Call& call, const Tree::Place& place, const std::optional<std::
   const std::string key = "files used/" + mount.name;
   const Value counted = call.Noted(key);
   const Volume old = VolumeOfFile(*place.mount.writer, call, place.inner);
-  const Volume growth{.bytes = (content ? std::ssize(*content) : 0) - old.bytes, .files = (content ? 1 : 0) - old.files};
-  call.Note(key, Grown(mount, counted.is_undefined() ? Measure(call, place.mount) : counted.As<Volume>(), growth));
+  const Volume growth{.bytes = (content ? std::ssize(*content) : 0) - old.bytes,
+                      .files = (content ? 1 : 0) - old.files};
+  call.Note(key,
+            Grown(mount, counted.is_undefined() ? Measure(call, place.mount) : counted.As<Volume>(),
+                  growth));
 }
 
 void CheckQuota(Call& call, const Tree::Mounted& mount, const Volume& growth) {
-  if (mount.options.max_bytes || mount.options.max_files) Grown(mount.options, Measure(call, mount), growth);
+  if (mount.options.max_bytes || mount.options.max_files)
+    Grown(mount.options, Measure(call, mount), growth);
 }
 
 }  // namespace runsdk::internal

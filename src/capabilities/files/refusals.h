@@ -12,7 +12,8 @@ namespace runsdk::internal {
 class FileError : public ScriptError {
  public:
   FileError(const std::string& code, const std::string& path, std::string problem)
-      : ScriptError(code, "\"" + Excerpt(path, 200) + "\" " + problem), problem_(std::move(problem)) {}
+      : ScriptError(code, "\"" + Excerpt(path, 200) + "\" " + problem),
+        problem_(std::move(problem)) {}
 
   FileError At(const std::string& path) const { return {code(), path, problem_}; }
 

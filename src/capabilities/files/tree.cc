@@ -25,7 +25,8 @@ namespace internal {
 namespace {
 
 bool HasAnyRole(const CallInfo& call, const std::vector<std::string>& roles) {
-  return roles.empty() || std::ranges::any_of(roles, [&](const auto& role) { return call.HasRole(role); });
+  return roles.empty() ||
+         std::ranges::any_of(roles, [&](const auto& role) { return call.HasRole(role); });
 }
 
 template <class Use>
@@ -50,7 +51,8 @@ Tree::Tree(const FilesOptions& options) {
         options.write, options);
   }
   for (const Mount& mount : options.mounts) Add(mount, mount.path, options);
-  if (mounts_.empty()) throw Error(code::kInvalidOption, "files need a folder to read or to write, or `mounts`");
+  if (mounts_.empty())
+    throw Error(code::kInvalidOption, "files need a folder to read or to write, or `mounts`");
 }
 
 void Tree::Add(Mount mount, const std::string& written, const FilesOptions& options) {
@@ -63,11 +65,13 @@ void Tree::Add(Mount mount, const std::string& written, const FilesOptions& opti
     refuse(R"(needs a name that is one step of a path, or ".")");
   if (mount.name == ".") mount.name.clear();
   if (mounts_.contains(mount.name)) refuse("is there twice");
-  if (mount.path.empty() == (mount.backend == nullptr)) refuse("needs a `path` or a `backend`, and not both");
+  if (mount.path.empty() == (mount.backend == nullptr))
+    refuse("needs a `path` or a `backend`, and not both");
   mount.writable |= mount.staged;
   if (!mount.writable && (!mount.write_roles.empty() || mount.max_bytes || mount.max_files))
     refuse("has `write_roles` or a quota, but is neither `writable` nor `staged`");
-  if (mount.max_bytes.value_or(0) < 0 || mount.max_files.value_or(0) < 0) refuse("has a negative quota");
+  if (mount.max_bytes.value_or(0) < 0 || mount.max_files.value_or(0) < 0)
+    refuse("has a negative quota");
   std::ranges::for_each(mount.labels, CheckLabel);
 
   std::vector<std::string> hide{".env", ".env.*", ".git"};
@@ -79,21 +83,25 @@ void Tree::Add(Mount mount, const std::string& written, const FilesOptions& opti
     if (!other.path.empty()) others.push_back(other.path);
   }
   const auto open = [&](const std::string& path) -> std::shared_ptr<FileBackend> {
-    return mount.backend ? mount.backend : std::make_shared<Folder>(path, mounted.patterns, options.hidden, others);
+    return mount.backend ? mount.backend
+                         : std::make_shared<Folder>(path, mounted.patterns, options.hidden, others);
   };
   mounted.reader = open(mount.path);
   if (mount.writable) {
-    const bool is_same = mount.backend || std::filesystem::weakly_canonical(written) == std::filesystem::weakly_canonical(mount.path);
+    const bool is_same = mount.backend || std::filesystem::weakly_canonical(written) ==
+                                              std::filesystem::weakly_canonical(mount.path);
     mounted.writer = mounted.target = is_same ? mounted.reader : open(written);
   }
   if (mount.staged)
-    mounted.reader = mounted.writer = std::make_shared<Overlay>(mount.name, mounted.reader, mounted.target);
+    mounted.reader = mounted.writer =
+        std::make_shared<Overlay>(mount.name, mounted.reader, mounted.target);
   mounts_.emplace(mount.name, std::move(mounted));
 }
 
 std::string Tree::Normalize(const std::string& path) {
   if (path.size() >= PATH_MAX) throw FileError(code::kFileError, path, "is too long");
-  if (path.find('\0') != std::string::npos) throw FileError(code::kPathDenied, path, "has a NUL in it");
+  if (path.find('\0') != std::string::npos)
+    throw FileError(code::kPathDenied, path, "has a NUL in it");
   std::string normal = std::filesystem::path(path).lexically_normal();
   if (normal.starts_with('/') || (normal + "/").starts_with("../")) throw Outside(path);
   if (normal.ends_with('/')) normal.pop_back();
@@ -113,9 +121,11 @@ bool Tree::IsStaged(const std::string& path) const {
 
 Tree::Place Tree::ToRead(const CallInfo& call, const std::string& path) const {
   const Mounted* mount = MountOf(path);
-  if (mount == nullptr) throw FileError(code::kNotFound, path, "is in no mount; files.list() shows them");
+  if (mount == nullptr)
+    throw FileError(code::kNotFound, path, "is in no mount; files.list() shows them");
   const std::string& name = mount->options.name;
-  Place place{.mount = *mount, .inner = name.empty() ? path : path.substr(std::min(name.size() + 1, path.size()))};
+  Place place{.mount = *mount,
+              .inner = name.empty() ? path : path.substr(std::min(name.size() + 1, path.size()))};
   if (!HasAnyRole(call, mount->options.read_roles))
     throw FileError(code::kPathDenied, path, "is for a role that this run does not have");
   if (mount->patterns.Hide(place.inner)) throw Hidden(path);
@@ -141,7 +151,8 @@ std::optional<FileInfo> Tree::Stat(Call& call, const std::string& path) const {
   if (path.empty()) return FileInfo{.type = FileInfo::Type::kFolder};
   if (MountOf(path) == nullptr) return std::nullopt;
   return Reading(call, path, [&](FileBackend& backend, const Place& place) {
-    return place.inner.empty() ? FileInfo{.type = FileInfo::Type::kFolder} : backend.Stat(call, place.inner);
+    return place.inner.empty() ? FileInfo{.type = FileInfo::Type::kFolder}
+                               : backend.Stat(call, place.inner);
   });
 }
 
@@ -150,8 +161,10 @@ std::vector<std::string> Tree::List(Call& call, const std::string& folder) const
   const auto add = [&](FileBackend& backend, const Place& place) {
     for (const std::string& name : backend.List(call, place.inner)) {
       const std::string bare = name.substr(0, name.find('/'));
-      const bool is_name = !bare.empty() && bare != "." && bare != ".." && name.size() <= bare.size() + 1;
-      if (is_name && !place.mount.patterns.Hide(JoinPath(place.inner, bare)) && !(folder.empty() && mounts_.contains(bare)))
+      const bool is_name =
+          !bare.empty() && bare != "." && bare != ".." && name.size() <= bare.size() + 1;
+      if (is_name && !place.mount.patterns.Hide(JoinPath(place.inner, bare)) &&
+          !(folder.empty() && mounts_.contains(bare)))
         names.insert(name);
     }
   };
@@ -174,7 +187,8 @@ bool Tree::IsLink(Call& call, const std::string& path) const {
   return !place.inner.empty() && place.mount.reader->IsLink(call, place.inner);
 }
 
-void Tree::Change(Call& call, const std::string& path, const std::optional<std::string>& content) const {
+void Tree::Change(Call& call, const std::string& path,
+                  const std::optional<std::string>& content) const {
   const Place place = ToWrite(call, path);
   FileBackend& backend = *place.mount.writer;
   NamingPath(path, [&] {

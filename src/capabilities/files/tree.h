@@ -11,8 +11,8 @@
 
 namespace runsdk::internal {
 
-// All the mounts, as the paths of scripts reach them. A path is spelt as Normalize gives it. Methods
-// may be called from several threads, and throw ScriptError.
+// All the mounts, as the paths of scripts reach them. A path is spelt as Normalize gives it.
+// Methods may be called from several threads, and throw ScriptError.
 class Tree {
  public:
   struct Mounted {

@@ -72,12 +72,13 @@ bool Network::Has(const Address& address) const {
 bool MayConnect(const Address& address, std::span<const Network> named) {
   static const auto kTranslated = Networks({"64:ff9b::/96"});
   static const auto kAssigned = Networks({"0.0.0.0/0", "2000::/3"});
-  // IANA's special purposes, tunnels that can end anywhere, and the address of Azure's own services.
-  static const auto kSpecial = Networks(
-      {"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "168.63.129.16", "169.254.0.0/16",
-       "172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "192.168.0.0/16",
-       "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3", "2001::/23",
-       "2001:db8::/32", "2002::/16", "3fff::/20"});
+  // IANA's special purposes, tunnels that can end anywhere, and the address of Azure's own
+  // services.
+  static const auto kSpecial =
+      Networks({"0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "168.63.129.16",
+                "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24",
+                "192.168.0.0/16", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24",
+                "224.0.0.0/3", "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20"});
   if (IsIn(address, named)) return true;
   const Address reached = IsIn(address, kTranslated) ? Mapped(&address.bytes[12]) : address;
   return IsIn(reached, kAssigned) && !IsIn(reached, kSpecial);

@@ -152,7 +152,8 @@ HttpClient::Ticket HttpClient::Start(HttpRequest request, OnData on_data, OnEnd 
     return 0;
   }
   if (!engine_) engine_ = std::make_unique<Engine>();
-  engine_->Start(next_, std::make_shared<Transfer>(std::move(request), std::move(on_data), std::move(on_end)));
+  engine_->Start(
+      next_, std::make_shared<Transfer>(std::move(request), std::move(on_data), std::move(on_end)));
   return next_++;
 }
 

@@ -46,7 +46,8 @@ struct HttpResponse {
 
   int status = 0;
   std::string status_text{};
-  // By their names in lower case. Commas join those of one name, but line feeds those of set-cookie.
+  // By their names in lower case. Commas join those of one name, but line feeds those of
+  // set-cookie.
   Headers headers{};
   std::string body{};
   // Why it did not come whole. It names no path and no header.

@@ -45,7 +45,9 @@ bool Transfer::Prepare() {
   append(headers_, "Content-Type:");
   if (!request_.resolved.empty()) append(resolved_, "+" + request_.resolved);
   easy_.reset(curl_easy_init());
-  const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle(), option, value); };
+  const auto set = [&](CURLoption option, auto value) {
+    curl_easy_setopt(handle(), option, value);
+  };
   set(CURLOPT_URL, request_.url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   set(CURLOPT_PROXY, request_.proxy.c_str());
@@ -105,7 +107,8 @@ int Transfer::OnConnected(void* given, char* address, char*, int, int) {
 size_t Transfer::OnHeaderLine(char* bytes, size_t, size_t size, void* given) {
   HttpResponse& response = static_cast<Transfer*>(given)->response_;
   const std::string line = Excerpt({bytes, size}, size * 3);
-  if (const size_t space = line.find(' '); line.starts_with("HTTP/") && space != std::string::npos) {
+  if (const size_t space = line.find(' ');
+      line.starts_with("HTTP/") && space != std::string::npos) {
     char* rest = nullptr;
     response.headers.clear();
     response.status = static_cast<int>(std::strtol(&line[space], &rest, 10));

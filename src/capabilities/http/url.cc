@@ -79,7 +79,9 @@ Url Url::Normalize(std::string_view text, const std::string& base) {
   if (url && url->host.ends_with('.'))
     url = Parse(url->text().erase(url->origin.find("://") + 2 + url->host.size(), 1));
   if (!url) refuse("must start with http:// or https:// and a host, and have no user in it");
-  const auto is_plain = [](char c) { return IsLower(c) || IsDigit(c) || c == '-' || c == '_' || c == '.'; };
+  const auto is_plain = [](char c) {
+    return IsLower(c) || IsDigit(c) || c == '-' || c == '_' || c == '.';
+  };
   const std::string& host = url.value().host;
   if (!host.starts_with('[') && (!std::ranges::all_of(host, is_plain) || host.ends_with('.')))
     refuse("needs a host in ASCII; new URL(url).href gives that");

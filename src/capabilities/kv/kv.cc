@@ -41,7 +41,8 @@ namespace {
 
 class KvSpace {
  public:
-  explicit KvSpace(KvOptions options) : options_(std::move(options)), name_("kv " + options_.name) {}
+  explicit KvSpace(KvOptions options)
+      : options_(std::move(options)), name_("kv " + options_.name) {}
 
   Item Get(Call& call, const KvKey& key) const {
     std::vector<Item> items = call.Load({.space = name_, .key = key.text});
@@ -50,7 +51,10 @@ class KvSpace {
 
   std::vector<std::string> List(Call& call, const std::string& prefix, const KvPage& page) const {
     std::vector<std::string> keys;
-    for (Item& item : call.Load({.space = name_, .prefix = prefix, .after = page.after.value_or(""), .limit = page.limit}))
+    for (Item& item : call.Load({.space = name_,
+                                 .prefix = prefix,
+                                 .after = page.after.value_or(""),
+                                 .limit = page.limit}))
       keys.push_back(std::move(item.key));
     return keys;
   }
@@ -94,21 +98,30 @@ FunctionSet Kv(const KvOptions& options) {
                            .execution = Execution::kFiber};
   };
   FunctionOptions comparing = writing(
-      "Sets a key only if it still holds `expected`, and says whether it did. undefined stands for no value.",
+      "Sets a key only if it still holds `expected`, and says whether it did. undefined stands for "
+      "no value.",
       {"key", "expected", "value", "options"});
   comparing.labels = options.labels;
   comparing.simulate = [](const Arguments&) { return true; };
   return FunctionSet()
-      .Add("kv.get", reading("What was stored under a key, by this script or an earlier one, or undefined.", {"key"}),
+      .Add("kv.get",
+           reading("What was stored under a key, by this script or an earlier one, or undefined.",
+                   {"key"}),
            [space](Call& call, const KvKey& key) { return space->Get(call, key).value; })
-      .Add("kv.list", reading("The stored keys that start with a prefix, sorted.", {"prefix", "options"}),
-           [space](Call& call, const std::optional<std::string>& prefix, const std::optional<KvPage>& page) {
+      .Add("kv.list",
+           reading("The stored keys that start with a prefix, sorted.", {"prefix", "options"}),
+           [space](Call& call, const std::optional<std::string>& prefix,
+                   const std::optional<KvPage>& page) {
              return space->List(call, prefix.value_or(""), page.value_or(KvPage()));
            })
-      .Add("kv.set", writing("Stores a value for later scripts, for good or for ttlMs.", {"key", "value", "options"}),
-           [space](Call& call, const KvKey& key, const Value& value, const std::optional<KvExpiry>& expiry) {
+      .Add("kv.set",
+           writing("Stores a value for later scripts, for good or for ttlMs.",
+                   {"key", "value", "options"}),
+           [space](Call& call, const KvKey& key, const Value& value,
+                   const std::optional<KvExpiry>& expiry) {
              if (value.is_undefined())
-               throw ScriptError(code::kInvalidArguments, "kv.set: the value is undefined; to remove a key, use kv.delete");
+               throw ScriptError(code::kInvalidArguments,
+                                 "kv.set: the value is undefined; to remove a key, use kv.delete");
              space->Set(call, key, value, expiry);
            })
       .Add("kv.delete", writing("Removes a stored key, if it is there.", {"key"}),
@@ -117,7 +130,8 @@ FunctionSet Kv(const KvOptions& options) {
            [space](Call& call, const KvKey& key, const Value& expected, const Value& value,
                    const std::optional<KvExpiry>& expiry) {
              const Item item = space->Get(call, key);
-             if (item.value != expected && internal::DigestOf(item.value) != internal::DigestOf(expected))
+             if (item.value != expected &&
+                 internal::DigestOf(item.value) != internal::DigestOf(expected))
                return false;
              space->Set(call, key, value, expiry, item.version);
              return true;

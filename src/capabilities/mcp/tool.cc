@@ -154,7 +154,8 @@ HostFunction Tool::ToFunction(const McpServer& server) const {
                   .effect =
                       reads ? Effect::kRead : (destroys ? Effect::kDestructive : Effect::kWrite),
                   .idempotent = MemberOf(hints, "idempotentHint") == true,
-                  .labels = server.labels, .asks_without_policy = !reads,
+                  .labels = server.labels,
+                  .asks_without_policy = !reads,
                   .version = version,
                   .parameters = {"input"}},
       .parameters_schema = Value::Object({{"prefixItems", Value::Array({input})},

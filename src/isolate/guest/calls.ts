@@ -50,7 +50,12 @@ export function callAndWait(index: number, text: string, position: Position | un
   return fromText(answer[1]);
 }
 
-function call(name: string, index: number, args: unknown[], position: Position | undefined): Promise<unknown> {
+function call(
+  name: string,
+  index: number,
+  args: unknown[],
+  position: Position | undefined,
+): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const text = encodeArguments(name, args, position);
     // Near the end of the stack any step can throw. Once the frame is out, none is left.
@@ -71,13 +76,20 @@ function hostFunction(name: string, index: number, synchronous: boolean): unknow
 function standardFetch(name: string, index: number): unknown {
   return (input: unknown, init?: object) => {
     const position = callerPosition();
-    return library('fetch').fetchBy((request) => call(name, index, [request], position), input, init);
+    const send = (request: unknown): [Promise<unknown>, () => void] => {
+      const number = nextCall;
+      return [call(name, index, [request], position), () => host.send(Frame.GiveUp, number, 0, '')];
+    };
+    return library('fetch').fetchBy(send, input, init);
   };
 }
 
 /** Whether a script can call the function at this place by its name. */
 export function isOffered({ functions, conclusions }: Setup, index: number): boolean {
-  return functions[index] !== IMPORT_FUNCTION && conclusions?.some((one) => one.function === index) !== true;
+  return (
+    functions[index] !== IMPORT_FUNCTION &&
+    conclusions?.some((one) => one.function === index) !== true
+  );
 }
 
 /** A name as a script can write it with dots. */
@@ -107,7 +119,9 @@ export function createFunctions(setup: Setup): Namespace {
       if (!hasOwn(namespace, key)) add(namespace, step, {});
       namespace = namespace[key] as Namespace;
     }
-    const run = fetches?.includes(index) ? standardFetch(name, index) : hostFunction(name, index, blocking.has(index));
+    const run = fetches?.includes(index)
+      ? standardFetch(name, index)
+      : hostFunction(name, index, blocking.has(index));
     Object.defineProperty(run, 'name', { value: last });
     add(namespace, last, run);
   });

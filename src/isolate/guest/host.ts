@@ -16,6 +16,7 @@ export const enum Frame {
   Unhandled = 12,
   Idle = 13,
   Place = 15,
+  GiveUp = 17,
 }
 
 /** What holds for the whole life of a task. Header in base/records.h says more. */

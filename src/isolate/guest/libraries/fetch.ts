@@ -15,7 +15,8 @@ interface Sent {
   body?: Content;
 }
 
-type Send = (request: Sent) => Promise<unknown>;
+type Call = [answer: Promise<unknown>, giveUp: () => void];
+type Send = (request: Sent) => Call;
 
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -37,14 +38,18 @@ function redirected(sent: Sent, { status, url }: Received, location: string): Se
 
 /** A person who settles an unknown outcome may give only a part of a response, or nothing. */
 function completed(answer: unknown, { url }: Sent): Received {
-  const given = typeof answer === 'string' ? { body: answer } : (answer as Partial<Received> | undefined);
+  const given =
+    typeof answer === 'string' ? { body: answer } : (answer as Partial<Received> | undefined);
   return { url, status: 200, statusText: '', headers: {}, body: '', ...given };
 }
 
-function untilAborted(answer: Promise<unknown>, signal: AbortSignal): Promise<unknown> {
+function untilAborted([answer, giveUp]: Call, signal: AbortSignal): Promise<unknown> {
   return new Promise((resolve, reject) => {
-    // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- It is the script's.
-    const abort = (): void => reject(signal.reason);
+    const abort = (): void => {
+      giveUp();
+      // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- It is the script's.
+      reject(signal.reason);
+    };
     signal.addEventListener('abort', abort);
     void answer.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
@@ -66,7 +71,7 @@ export async function fetchBy(send: Send, input: unknown, init?: RequestInit): P
     for (let hops = 0; ; hops++) {
       if (written === undefined) signal?.throwIfAborted();
       const mayAbort = signal !== undefined && written === undefined && isReading(sent);
-      const answer = await (mayAbort ? untilAborted(send(sent), signal) : send(sent));
+      const answer = await (mayAbort ? untilAborted(send(sent), signal) : send(sent)[0]);
       const received = completed(answer, sent);
       if (!isReading(sent)) written ??= `${sent.method} ${received.url}`;
       const { status, location } = received;
@@ -79,7 +84,8 @@ export async function fetchBy(send: Send, input: unknown, init?: RequestInit): P
   } catch (error) {
     const failure = error as Error & { code?: unknown };
     if (error === signal?.reason || !(error instanceof Error)) throw error;
-    if (written !== undefined) failure.message += `. That was after ${written} was sent and answered`;
+    if (written !== undefined)
+      failure.message += `. That was after ${written} was sent and answered`;
     if (failure.code === 'FETCH_FAILED') Object.setPrototypeOf(error, TypeError.prototype);
     throw error;
   }

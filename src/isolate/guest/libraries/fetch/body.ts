@@ -42,7 +42,12 @@ function sourceAndType(given: unknown): [Source, type?: string] {
   const text = String(given as string).toWellFormed();
   if (kind === 'Object' && text === '[object Object]')
     throw new TypeError('A body cannot be an object; use JSON.stringify');
-  return [text, kind === 'URLSearchParams' ? 'application/x-www-form-urlencoded;charset=UTF-8' : 'text/plain;charset=UTF-8'];
+  return [
+    text,
+    kind === 'URLSearchParams'
+      ? 'application/x-www-form-urlencoded;charset=UTF-8'
+      : 'text/plain;charset=UTF-8',
+  ];
 }
 
 /** Also gives the headers its type, unless they have one. */

@@ -27,7 +27,8 @@ export class Headers {
   static {
     receivedHeaders = (record) => {
       const headers = new Headers();
-      for (const name of Object.keys(record)) headers.#values.set(name, (record[name] as string).split('\n'));
+      for (const name of Object.keys(record))
+        headers.#values.set(name, (record[name] as string).split('\n'));
       headers.#immutable = true;
       return headers;
     };
@@ -103,7 +104,8 @@ export class Headers {
   }
 }
 
-export const headerRecord = (headers: Headers): Record<string, string> => Object.fromEntries(headers);
+export const headerRecord = (headers: Headers): Record<string, string> =>
+  Object.fromEntries(headers);
 
 tag({ Headers });
 showAs(Headers, headerRecord);

@@ -13,7 +13,9 @@ export interface RequestInit {
 
 /** The host spells the rest of a URL, so the parser here is loaded only for such a name. */
 export function withAsciiHost(url: string): string {
-  return /^[^/]*\/\/[^/?#]*[\u0080-\uffff]/.test(url) ? new (kit.library('url').URL)(url).href : url;
+  return /^[^/]*\/\/[^/?#]*[\u0080-\uffff]/.test(url)
+    ? new (kit.library('url').URL)(url).href
+    : url;
 }
 
 export let givenUrlOf: (request: Request) => [url: string, signal: AbortSignal | undefined];
@@ -35,7 +37,9 @@ export class Request extends Body {
     this.#url = from ? from.#url : String(input).toWellFormed();
     if (!/^\s*[a-z][a-z\d+.-]*:/i.test(this.#url))
       throw new TypeError(`${JSON.stringify(this.#url.slice(0, 200))} is not a whole URL`);
-    this.#method = String((init.method as string | undefined) ?? from?.method ?? 'GET').toUpperCase();
+    this.#method = String(
+      (init.method as string | undefined) ?? from?.method ?? 'GET',
+    ).toUpperCase();
     this.#redirect = init.redirect ?? from?.redirect ?? 'follow';
     if (!['follow', 'manual', 'error'].includes(this.#redirect))
       throw new TypeError('redirect is "follow", "manual" or "error"');
@@ -61,7 +65,11 @@ export class Request extends Body {
   }
 
   clone(): Request {
-    const copy = new Request(this.#url, { method: this.#method, redirect: this.#redirect, signal: this.#signal });
+    const copy = new Request(this.#url, {
+      method: this.#method,
+      redirect: this.#redirect,
+      signal: this.#signal,
+    });
     setBody(copy, sourceFrom(this, false), new Headers(this.headers));
     return copy;
   }

@@ -1,6 +1,12 @@
 import { showAs, tag } from '../web/show.ts';
 import { Body, type Content, setBody, sourceFrom, sourceOf } from './body.ts';
-import { copyOfHeaders, Headers, type HeadersInit, receivedHeaders } from './headers.ts';
+import {
+  copyOfHeaders,
+  headerRecord,
+  Headers,
+  type HeadersInit,
+  receivedHeaders,
+} from './headers.ts';
 
 /** What the host function gives. The body of the answer to a write is null if it was too large. */
 export interface Received {
@@ -21,7 +27,9 @@ interface ResponseInit {
 const WITHOUT_BODY = [204, 205, 304];
 
 function tooLarge(): Promise<never> {
-  const error = new TypeError('The request was sent and answered, but the body of its response is too large');
+  const error = new TypeError(
+    'The request was sent and answered, but the body of its response is too large',
+  );
   return Promise.reject(Object.assign(error, { code: 'RESPONSE_TOO_LARGE' }));
 }
 
@@ -62,8 +70,12 @@ export class Response extends Body {
   }
 
   static redirect(url: unknown, status = 302): Response {
-    if (![301, 302, 303, 307, 308].includes(status)) throw new RangeError(`${status} is no redirect`);
-    return new Response(null, { status, headers: { location: new (kit.library('url').URL)(String(url)).href } });
+    if (![301, 302, 303, 307, 308].includes(status))
+      throw new RangeError(`${status} is no redirect`);
+    return new Response(null, {
+      status,
+      headers: { location: new (kit.library('url').URL)(String(url)).href },
+    });
   }
 
   static error(): Response {
@@ -89,6 +101,12 @@ export class Response extends Body {
   }
   get statusText(): string {
     return this.#head.statusText;
+  }
+
+  /** Or else a script that ends in `await fetch(...)` would fail, after its write was made. */
+  toJSON(): object {
+    const { status, statusText, url } = this;
+    return { status, statusText, url, headers: headerRecord(this.headers) };
   }
 
   clone(): Response {
