@@ -119,7 +119,7 @@ TEST_F(KeyValue, AChangeCommitsWithItsJournalEntryOrNotAtAll) {
     EXPECT_TRUE(Completes(Run("return kv.list()", options), "[]"));
     clock.Advance(1h);
     EXPECT_TRUE(Completes(runtime
-                              .Resume(CheckpointOf(failed), {},
+                              ->Resume(CheckpointOf(failed), {},
                                       {.scope = table,
                                        .functions = FunctionSet().Add(
                                            "breakStore", {.effect = Effect::kRead}, [] {})})
