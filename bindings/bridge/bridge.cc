@@ -65,6 +65,8 @@ void Bridge::Dispatch(int64_t operation, const std::string& method, const Value&
     runtime_.Decide(ReadDecisions(given[0]), ReadAccess(given[1]), Finisher<Requests>(operation));
   } else if (method == "pending") {
     runtime_.Pending(ReadPendingQuery(given[0]), Finisher<Requests>(operation));
+  } else if (method == "countPending") {
+    runtime_.CountPending(ReadAccess(given[0]), Finisher<PendingCount>(operation));
   } else if (method == "get") {
     runtime_.Get(Text(given[0], "run"), ReadAccess(given[1]), Finisher<Outcome>(operation));
   } else if (method == "describe") {

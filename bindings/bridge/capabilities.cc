@@ -15,7 +15,7 @@ class HookedBackend final : public FileBackend {
 
   std::optional<FileInfo> Stat(Call& call, const std::string& path) override {
     const Value found = steps_.CallHook(call, name_ + "stat", Value::Array({path}));
-    if (found.kind() <= Value::Kind::kNull) return std::nullopt;
+    if (found.kind() <= Value::Kind::kNull || found == false) return std::nullopt;
     FileInfo info;
     Fields(found, "what stat gave")
         .Read("type", info.type)

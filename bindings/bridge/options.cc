@@ -152,11 +152,7 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
       .Read("continuation_ttl_ms", options.continuation_ttl_ms)
       .Read("max_threads", options.max_threads)
       .End();
-  if (config) {
-    Config read = LoadConfig(*config);
-    if (!options.policy.path().empty()) read.sources.push_back(options.policy.path());
-    options.functions.Add(read.Functions(options.store));
-  }
+  if (config) options.functions.Add(LoadConfig(*config).Functions());
   return options;
 }
 

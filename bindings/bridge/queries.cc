@@ -38,6 +38,7 @@ RunQuery ReadRunQuery(const Value& object) {
       .Read("scope", query.scope)
       .Read("idempotency_key", query.idempotency_key)
       .Read("state", query.state)
+      .Read("newest_first", query.newest_first)
       .Read("limit", query.limit)
       .Read("after", query.after)
       .End();

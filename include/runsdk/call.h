@@ -85,6 +85,10 @@ class RUNSDK_EXPORT Call : public CallInfo {
 
   // Whether more than the rules let it through: a person, a plan, a grant or the reviewer.
   virtual bool approved() const = 0;
+  // Whether an earlier try of this call may have taken effect.
+  virtual bool retried() const = 0;
+  // The files of the runtime's store and policy, as absolute paths. No script may reach them.
+  virtual std::vector<std::string> PrivateFiles() const = 0;
 
   // Becomes an event. After the first 100, no more than 10 a second are passed on.
   virtual void Report(const Progress& progress) = 0;

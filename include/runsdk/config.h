@@ -21,9 +21,9 @@ struct RUNSDK_EXPORT Config {
   // The files that were read. Whoever can change one can run any command.
   std::vector<std::string> sources{};
 
-  // All but those of the servers, which need McpServers. No script can reach the sources, nor the
-  // files of `store`. Throws INVALID_OPTION.
-  FunctionSet Functions(const std::string& store = "") const;
+  // All but those of the servers, which need McpServers. No script can reach the sources. Throws
+  // INVALID_OPTION.
+  FunctionSet Functions() const;
 };
 
 // Reads a runsdk.toml, or the JSON in which an editor has its MCP servers. Throws INVALID_CONFIG.

@@ -21,6 +21,8 @@ struct FileInfo {
   Type type = Type::kFile;
   int64_t size = 0;
   std::optional<Time> modified{};
+  // Only for Restore.
+  std::optional<uint32_t> permissions{};
 };
 RUNSDK_ENUM(FileInfo::Type, "file", "folder", "other")
 RUNSDK_STRUCT(FileInfo, type, size, modified)
@@ -45,6 +47,12 @@ class RUNSDK_EXPORT FileBackend {
   virtual void Write(Call& call, const std::string& path, std::string_view bytes);
   // A file or an empty folder.
   virtual void Remove(Call& call, const std::string& path);
+
+  // Takes back a change, of a file of which Stat said `was`.
+  virtual void Restore(Call& call, const std::string& path, std::string_view bytes,
+                       const FileInfo& /*was*/) {
+    Write(call, path, bytes);
+  }
 
   // Whether it is another name of something. No search follows a link, and none can be staged.
   virtual bool IsLink(Call& /*call*/, const std::string& /*path*/) { return false; }
@@ -84,10 +92,13 @@ struct FilesOptions {
   Rule apply_approval = kAlways;
   // Patterns for every mount, after ".env", ".env.*" and ".git". With a "!", one shows again.
   std::vector<std::string> hide{};
-  // Files of this machine that no script may list, read or change by any name, such as a store's
-  // key.
+  // Files of this machine that no script may reach by any name, besides Call::PrivateFiles.
   std::vector<std::string> hidden{};
 };
+
+// The part of a patch for `git apply` that is about one file. Nothing stands for no file.
+RUNSDK_EXPORT std::string Patch(const std::string& path, const std::optional<std::string>& before,
+                                const std::optional<std::string>& after);
 
 // The functions of `files`. Throws INVALID_OPTION.
 RUNSDK_EXPORT FunctionSet Files(const FilesOptions& options);

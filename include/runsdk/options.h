@@ -207,6 +207,18 @@ struct SearchOptions {
   Selection among{};
 };
 
+// Enough to tell whether the requests that wait have changed.
+struct PendingCount {
+  int64_t requests = 0;
+  // Those so far of requests that take several.
+  int64_t approvals = 0;
+  // The id of the last one, or empty.
+  std::string newest{};
+
+  bool operator==(const PendingCount&) const = default;
+};
+RUNSDK_STRUCT(PendingCount, requests, approvals, newest)
+
 struct PendingQuery {
   std::optional<std::string> scope{};
   // All, if not set.

@@ -55,6 +55,7 @@ struct RunQuery {
   std::optional<int64_t> limit{};
   // The id of the last run of the page before.
   std::string after{};
+  bool newest_first = false;
 };
 
 // What is known of a run without reading its journal.

@@ -124,6 +124,9 @@ class RUNSDK_EXPORT Runtime {
   std::future<std::vector<Request>> Pending(PendingQuery query = {});
   void Pending(PendingQuery query, Callback<std::vector<Request>> done);
 
+  std::future<PendingCount> CountPending(Access access = {});
+  void CountPending(Access access, Callback<PendingCount> done);
+
   // The latest outcome, without the requests that were decided since.
   std::future<Outcome> Get(std::string run_id, Access access = {});
   void Get(std::string run_id, Access access, Callback<Outcome> done);
@@ -136,7 +139,7 @@ class RUNSDK_EXPORT Runtime {
   std::future<Outcome> Watch(const std::string& run_id, WatchOptions options);
   void Watch(const std::string& run_id, WatchOptions options, Callback<Outcome> done);
 
-  // Oldest first.
+  // By default the oldest first.
   std::future<std::vector<RunSummary>> Runs(RunQuery query = {});
   void Runs(RunQuery query, Callback<std::vector<RunSummary>> done);
 
@@ -216,6 +219,14 @@ class RUNSDK_EXPORT Runtime {
   void Secret(const std::string& name, Callback<Value> done);
   std::future<bool> SetSecret(const std::string& name, const Value& value);
   void SetSecret(const std::string& name, const Value& value, Callback<bool> done);
+
+  // As Call::Load and Call::Commit, for the application itself. It needs a store. ChangeItems makes
+  // all the changes and gives true, or none if an item has another version by now.
+  std::future<std::vector<Item>> LoadItems(const std::string& scope, const ItemQuery& query);
+  void LoadItems(const std::string& scope, const ItemQuery& query,
+                 Callback<std::vector<Item>> done);
+  std::future<bool> ChangeItems(const std::string& scope, std::vector<ItemChange> changes);
+  void ChangeItems(const std::string& scope, std::vector<ItemChange> changes, Callback<bool> done);
 
   // Starts a task and reports which layers of the sandbox hold it.
   std::future<SandboxReport> InspectSandbox();

@@ -31,11 +31,14 @@ struct Filter {
   // The rows that follow the one with the id `after`.
   template <class Stored>
   std::vector<Stored> Page(sql::Database& database, const std::string& after,
-                           std::optional<int64_t> limit) {
-    parameters.insert(parameters.end(), {after, limit.value_or(kNoLimit)});
+                           std::optional<int64_t> limit, bool backwards = false) {
+    parameters.insert(parameters.end(),
+                      {after, backwards ? kNoLimit : 0, limit.value_or(kNoLimit)});
     return SelectAll<Stored>(database,
-                             text + " AND place > coalesce((SELECT place FROM " + Stored::kTable +
-                                 " WHERE id = ?), 0) ORDER BY place LIMIT ?",
+                             text + " AND place " + (backwards ? "<" : ">") +
+                                 " coalesce((SELECT place FROM " + Stored::kTable +
+                                 " WHERE id = ?), ?) ORDER BY place" + (backwards ? " DESC" : "") +
+                                 " LIMIT ?",
                              parameters);
   }
 
@@ -200,7 +203,7 @@ std::vector<RunRow> Store::Runs(const RunQuery& query) {
       .Equal("application", query.application)
       .Equal("scope", query.scope)
       .Equal("state", query.state)
-      .Page<RunRow>(*database_, query.after, query.limit);
+      .Page<RunRow>(*database_, query.after, query.limit, query.newest_first);
 }
 
 std::vector<RunRow> Store::DueRuns(const std::string& application, int64_t max_strikes,
@@ -258,6 +261,21 @@ std::vector<RequestRow> Store::PendingRequests(const PendingQuery& query, Millis
   return PendingAt(now)
       .Equal("scope", query.scope)
       .Page<RequestRow>(*database_, query.after, query.limit);
+}
+
+PendingCount Store::CountPending(const Access& access, Millis now) {
+  const Filter filter = PendingAt(now).Equal("scope", access.scope);
+  PendingCount count;
+  database_->Select(
+      "SELECT total, approvals, id FROM (SELECT count(*) AS total, CAST(sum(decisions) AS BIGINT) "
+      "AS approvals, max(place) AS newest FROM requests " +
+          filter.text + ") AS waiting JOIN requests ON place = newest",
+      filter.parameters, [&](const sql::Row& row) {
+        count = {.requests = row.Integer(0).value_or(0),
+                 .approvals = row.Integer(1).value_or(0),
+                 .newest = row.Bytes(2)};
+      });
+  return count;
 }
 
 std::vector<RequestRow> Store::PendingRequestsOf(const std::string& run_id,

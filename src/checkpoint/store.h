@@ -72,6 +72,7 @@ class Store {
   std::vector<RequestRow> DecidedRequests(const std::string& run_id);
   // Open, not settled and not expired, in order.
   std::vector<RequestRow> PendingRequests(const PendingQuery& query, Millis now);
+  PendingCount CountPending(const Access& access, Millis now);
   // The same, of one run if that is named, and otherwise of one caller.
   std::vector<RequestRow> PendingRequestsOf(const std::string& run_id, const std::string& caller,
                                             Millis now);

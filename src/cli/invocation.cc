@@ -58,7 +58,7 @@ Equipment::Equipment(const Invocation& invocation, const Flags* flags)
   for (const std::string& path : {invocation.policy, flags == nullptr ? "" : KeysPath(*flags)}) {
     if (!path.empty()) config_.sources.push_back(path);
   }
-  functions_ = config_.Functions(flags == nullptr || !config_.files ? "" : StorePath(*flags));
+  functions_ = config_.Functions();
   for (McpServer& server : config_.servers) {
     if (functions_.Occupies(server.name))
       server.problem = "a capability of runsdk's has that name; give it another";

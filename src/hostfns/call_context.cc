@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/descriptor.h"
+#include "base/items.h"
 #include "base/limits.h"
 #include "base/utf8.h"
 
@@ -21,12 +22,6 @@ bool IsSame(const Question& a, const Question& b) {
   if (a.kind != b.kind) return false;
   return a.kind == RequestKind::kAuth ? a.details["provider"] == b.details["provider"]
                                       : a.reason == b.reason && a.details == b.details;
-}
-
-void CheckItemKey(const std::string& key, size_t least) {
-  if (key.size() < least || key.size() > kMaxItemKeyBytes || !IsUtf8(key) ||
-      key.find('\0') != std::string::npos)
-    throw ScriptError(code::kInvalidArguments, "a key has 1 to 512 bytes of UTF-8, and no NUL");
 }
 
 }  // namespace
@@ -87,6 +82,15 @@ bool CallContext::HasRole(const std::string& role) const {
   return std::ranges::count(roles(), role) > 0 || (facts_.has_role && facts_.has_role(role));
 }
 
+std::vector<std::string> CallContext::PrivateFiles() const {
+  std::vector<std::string> files;
+  if (!facts_.policy_file.empty()) files.push_back(facts_.policy_file);
+  for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"}) {
+    if (!facts_.store_file.empty()) files.push_back(facts_.store_file + ending);
+  }
+  return files;
+}
+
 void CallContext::AddLabel(const std::string& label) {
   CheckLabel(label);
   const std::scoped_lock lock(mutex_);
@@ -107,14 +111,13 @@ void CallContext::RequireStore() const {
 }
 
 void CallContext::Commit(ItemChange change) {
-  static constexpr int64_t kLongestTtlMs = int64_t{1} << 50;
   if (!facts_.function->options.transactional || effect() == Effect::kRead)
     throw Error(code::kInvalidOption, "only a transactional write can commit a change");
   RequireStore();
-  CheckItemKey(change.key, 1);
+  CheckItemChange(change);
   if (const auto failure = CheckFits(change.value, limits(), "the item"))
     throw ScriptError(failure->code, failure->message);
-  if (change.ttl_ms) change.ttl_ms = std::clamp<int64_t>(*change.ttl_ms, 0, kLongestTtlMs);
+
   const std::scoped_lock lock(mutex_);
   change_ = std::move(change);
 }
@@ -155,10 +158,7 @@ Notes CallContext::Notes(const std::string& prefix, size_t limit) {
 
 std::vector<Item> CallContext::Load(const ItemQuery& query) {
   RequireStore();
-  CheckItemKey(query.key.value_or(query.prefix), query.key ? 1 : 0);
-  CheckItemKey(query.after, 0);
-  if (query.limit.value_or(1) < 1)
-    throw ScriptError(code::kInvalidArguments, "a limit must be at least 1");
+  CheckItemQuery(query);
   auto items = AskBacking<std::vector<Item>>(
       [query](Backing& backing, const auto& done) { backing.Load(query, done); });
   for (const Item& item : items) {

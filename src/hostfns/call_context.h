@@ -44,6 +44,9 @@ struct CallFacts {
   std::function<std::string()> attest{};
   // The rest is for a function that runs. `report` is for the loop.
   bool approved = false;
+  bool retried = false;
+  std::string store_file{};
+  std::string policy_file{};
   Value kept{};
   std::function<void(const Progress&)> report{};
   std::weak_ptr<Backing> backing{};
@@ -77,6 +80,8 @@ class CallContext : public Call {
   std::stop_token stop_token() const override { return stop_.get_token(); }
   std::string Authorization() const override;
   bool approved() const override { return facts_.approved; }
+  bool retried() const override { return facts_.retried; }
+  std::vector<std::string> PrivateFiles() const override;
   void Report(const Progress& progress) override;
   void AddLabel(const std::string& label) override;
   void Note(const std::string& key, const Value& value) override;

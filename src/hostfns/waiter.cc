@@ -5,12 +5,46 @@
 #include <condition_variable>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 namespace runsdk::internal {
 namespace {
 
 // Only the pages that a fiber touches are real.
 constexpr size_t kStackBytes = size_t{1} << 20;
+
+// Keeps a few for the next fibers of its thread, since to map and unmap one costs more than a call.
+class ReusedStack {
+ public:
+  static boost::context::stack_context allocate() {
+    std::vector<boost::context::stack_context>& stacks = spares().stacks;
+    if (stacks.empty()) return Source(kStackBytes).allocate();
+    const boost::context::stack_context stack = stacks.back();
+    stacks.pop_back();
+    return stack;
+  }
+
+  static void deallocate(boost::context::stack_context& stack) {
+    static constexpr size_t kMaxSpares = 4;
+    std::vector<boost::context::stack_context>& stacks = spares().stacks;
+    stacks.size() < kMaxSpares ? stacks.push_back(stack) : Source(kStackBytes).deallocate(stack);
+  }
+
+ private:
+  using Source = boost::context::protected_fixedsize_stack;
+
+  struct Spares {
+    ~Spares() {
+      for (auto& stack : std::exchange(stacks, {})) Source(kStackBytes).deallocate(stack);
+    }
+    std::vector<boost::context::stack_context> stacks;
+  };
+
+  static Spares& spares() {
+    thread_local Spares spares;
+    return spares;
+  }
+};
 
 class ThreadWaiter : public Waiter {
  public:
@@ -35,7 +69,7 @@ class FiberWaiter : public Waiter, public std::enable_shared_from_this<FiberWait
  public:
   FiberWaiter(Loop& loop, std::function<void(std::shared_ptr<Waiter>)> body)
       : mailbox_(loop.mailbox()),
-        fiber_(std::allocator_arg, boost::context::protected_fixedsize_stack(kStackBytes),
+        fiber_(std::allocator_arg, ReusedStack(),
                [this, body = std::move(body)](boost::context::fiber&& from) {
                  loop_ = std::move(from);
                  body(shared_from_this());

@@ -281,6 +281,9 @@ void Attempt::Invoke(const AuthorizedCall& call) {
   facts.effect = ledger().calls()[index].effect;
   facts.backing = std::shared_ptr<Backing>(shared_from_this(), static_cast<Backing*>(this));
   facts.approved = call.authority().basis != Authority::Basis::kPolicy;
+  facts.retried = ledger().calls()[index].doubts > 0;
+  facts.store_file = services_.store_file;
+  facts.policy_file = services_.policy.Get().path();
   facts.kept = ledger().calls()[index].kept;
   facts.report = Bind([index](Attempt& self, const Progress& progress) {
     self.machine_.OnProgress(index, progress);

@@ -104,6 +104,15 @@ void Runtime::Pending(PendingQuery query, Callback<std::vector<Request>> done) {
   });
 }
 
+void Runtime::CountPending(Access access, Callback<PendingCount> done) {
+  core_->UseStore(std::move(done), [access = std::move(access)](Stored& stored) {
+    PendingCount count;
+    stored.vault.Read(
+        [&] { count = stored.vault.store().CountPending(access, stored.vault.Now()); });
+    return count;
+  });
+}
+
 void Runtime::Get(std::string run_id, Access access, Callback<Outcome> done) {
   Describe(std::move(run_id), std::move(access), [done = std::move(done)](Result<RunInfo> info) {
     done(Result<Outcome>::Of([&] { return std::move(info.value().outcome); }));
@@ -153,6 +162,11 @@ std::future<Outcome> Runtime::Resume(Checkpoint checkpoint, std::vector<Decision
 std::future<std::vector<Request>> Runtime::Decide(std::vector<Decision> decisions, Access access) {
   return core_->Promise<std::vector<Request>>(
       [&](const auto& done) { Decide(std::move(decisions), std::move(access), done); });
+}
+
+std::future<PendingCount> Runtime::CountPending(Access access) {
+  return core_->Promise<PendingCount>(
+      [&](const auto& done) { CountPending(std::move(access), done); });
 }
 
 std::future<std::vector<Request>> Runtime::Pending(PendingQuery query) {

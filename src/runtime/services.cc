@@ -1,6 +1,7 @@
 #include "runtime/services.h"
 
 #include <chrono>
+#include <filesystem>
 #include <future>
 #include <string>
 
@@ -50,6 +51,12 @@ RuntimeOptions Checked(RuntimeOptions options) {
   return options;
 }
 
+// If there is no such path, it is for the store to say so.
+std::string RealPath(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+}
+
 }  // namespace
 
 Millis NowBy(const std::function<Time()>& clock) {
@@ -62,6 +69,7 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
                    FunctionSlot& function_slot)
     : loop(event_loop),
       options(Checked(std::move(given))),
+      store_file(options.store.empty() || sql::IsUrl(options.store) ? "" : RealPath(options.store)),
       limits(Resolve(kDefaultLimits, options.limits)),
       keys(options.keys),
       importer(MakeImporter(options.modules, options.load_module)),

@@ -86,6 +86,8 @@ class Services {
 
   Loop& loop;
   const RuntimeOptions options;
+  // With no link in it. Empty unless the store is a file.
+  const std::string store_file;
   const ResolvedLimits limits;
   const Keyring keys;
   // Null if there is nothing to import.

@@ -77,14 +77,16 @@ TEST_F(Labels, ComeFromAMount) {
   scratch.Write("hr/pay.csv", "5000");
   scratch.Write("docs/a.md", "");
   const RunOptions options{
-      .functions = Files({.mounts = {{.name = "hr", .path = scratch / "hr", .labels = {"private"}},
-                                     {.name = "docs", .path = scratch / "docs"}}})};
+      .functions = Files(
+          {.mounts = {{.name = "hr", .path = scratch / "hr", .staged = true, .labels = {"private"}},
+                      {.name = "docs", .path = scratch / "docs"}}})};
   EXPECT_TRUE(Run("await files.list(); await files.glob('docs/**'); await files.read('docs/a.md'); "
                   "await send()",
                   options)
                   .completed());
-  for (const char* call : {"read('hr/pay.csv')", "readBytes('hr/pay.csv')", "list('hr')",
-                           "stat('hr/pay.csv')", "glob('**')", "read('hr/none')"})
+  for (const char* call :
+       {"read('hr/pay.csv')", "readBytes('hr/pay.csv')", "list('hr')", "stat('hr/pay.csv')",
+        "glob('**')", "read('hr/none')", "remove('hr/none')"})
     EXPECT_TRUE(Run(std::string("await files.") + call + ".catch(() => {}); await send()", options)
                     .paused())
         << call;

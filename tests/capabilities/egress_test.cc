@@ -245,6 +245,7 @@ TEST(Egress, ATokenIsFoundHoweverItIsRepeated) {
   for (const std::string& echo :
        {token, internal::LowerCase(token), internal::PercentEncoded(token),
         internal::PercentEncoded(internal::PercentEncoded(token)), internal::ToHex(token),
+        internal::ToHex(token).insert(9, "\r\n").insert(20, "\\n"),
         std::string(R"(sk\/Live\u002b0123\"\u003Cabc>)"),
         std::string("sk&#x2F;Live&#43;0123&quot;&lt;abc&gt;")})
     EXPECT_EQ(scrubbed("a " + echo + echo + " b"), "a [secret][secret] b") << echo;

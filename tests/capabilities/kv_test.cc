@@ -120,9 +120,9 @@ TEST_F(KeyValue, AChangeCommitsWithItsJournalEntryOrNotAtAll) {
     clock.Advance(1h);
     EXPECT_TRUE(Completes(runtime
                               ->Resume(CheckpointOf(failed), {},
-                                      {.scope = table,
-                                       .functions = FunctionSet().Add(
-                                           "breakStore", {.effect = Effect::kRead}, [] {})})
+                                       {.scope = table,
+                                        .functions = FunctionSet().Add(
+                                            "breakStore", {.effect = Effect::kRead}, [] {})})
                               .get(),
                           "true"));
   }

@@ -85,6 +85,34 @@ TEST_F(Mounts, HideWhatTheirPatternsMatchByAnyName) {
   EXPECT_FALSE(fs::exists(scratch / "app/.git/hooks"));
 }
 
+TEST_F(Mounts, APatternCanShowAPartOfWhatIsInAFolder) {
+  options.hide = {"src/**", "!src/b.ts"};
+  EXPECT_TRUE(Completes(Run("return files.glob('app/src/**')"), R"(["app/src/b.ts"])"));
+}
+
+TEST_F(Mounts, NeverHaveTheStoreOrThePolicy) {
+  Runtime own({.functions = Files({.write = scratch / "docs", .approval = kNever}),
+               .store = scratch / "docs/runs.db",
+               .policy = Policy::Load(scratch.Write("docs/policy.toml", "default = 'allow'"))});
+  EXPECT_TRUE(Completes(own.Run("return files.list()").get(), R"(["e.md"])"));
+  for (const char* call :
+       {"readBytes('runs.db.key')", "write('policy.toml', '')", "write('runs.db-journal', '')"})
+    EXPECT_TRUE(Fails(own.Run("await files."s + call).get(), code::kPathDenied)) << call;
+}
+
+TEST_F(Mounts, InAFileHaveVariablesReplacedAndMistakesPlaced) {
+  const auto load = [&](const char* text) {
+    return LoadConfig(scratch.Write("runsdk.toml", text));
+  };
+  options = load("[files]\nread = 'docs'\nhidden = '${workspaceFolder}/docs/e.md'").files.value();
+  EXPECT_TRUE(Completes(Run("return files.list()"), "[]"));
+  for (const char* text :
+       {"\n[kv]\nmax_keys = 0", "\n[files.mounts.a]\npath = 'none'",
+        "\n[files.mounts.a]\npath = '.'\nmax_files = 1",
+        "\n[http]\ntimeout_ms = 0\nendpoints = [{ url = 'https://example.com' }]"})
+    EXPECT_TRUE(Throws([&] { load(text); }, code::kInvalidConfig, "line 2")) << text;
+}
+
 TEST_F(Mounts, CanBeSearchedAndLookedAt) {
   fs::create_symlink(".", scratch / "app/loop");
   EXPECT_TRUE(Completes(

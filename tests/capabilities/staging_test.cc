@@ -1,7 +1,6 @@
 #include <filesystem>
 #include <numeric>
 
-#include "capabilities/files/patch.h"
 #include "cli/fixture.h"
 #include "support/property.h"
 
@@ -125,6 +124,51 @@ TEST_F(Staged, NoneIsAppliedIfAFileChangedUnderneath) {
   }
 }
 
+TEST_F(Staged, OfTwoThatMakeTheSameChangeTheSecondIsRefused) {
+  const std::string source = "await files.write('sub/b.txt', await files.read('sub/b.txt') + 1)";
+  const std::array both{Run(source), Run(source)};
+  EXPECT_TRUE(Approve(both[0]).completed());
+  EXPECT_TRUE(Fails(Approve(both[1]), code::kFileChanged));
+}
+
+// Its writes fail, or the first try of each is left in doubt.
+class Faltering final : public FileBackend {
+ public:
+  explicit Faltering(bool in_doubt) : in_doubt_(in_doubt) {}
+  std::optional<FileInfo> Stat(Call&, const std::string&) override { return std::nullopt; }
+  std::vector<std::string> List(Call&, const std::string&) override { return {}; }
+  std::string Read(Call&, const std::string&, int64_t, int64_t) override { return ""; }
+  void Write(Call& call, const std::string&, std::string_view) override {
+    if (!in_doubt_) throw ScriptError("FULL", "it is full");
+    if (!call.retried()) throw OutcomeUnknown("timed out");
+  }
+
+ private:
+  bool in_doubt_;
+};
+
+TEST_F(Staged, AFailureTakesAllBackAndOneInDoubtGoesOn) {
+  fs::permissions(scratch / "in/a.txt", fs::perms(0700));
+  const auto before = FilesUnder(scratch / "in");
+  const std::string source =
+      "await files.remove('a.txt'); await files.write('new/deep/c', 'C'); await files.write('z/z', "
+      "'')";
+  options.mounts = {{.name = "z", .backend = std::make_shared<Faltering>(false), .staged = true}};
+  EXPECT_TRUE(Fails(Approve(Run(source)), "FULL", "no change was applied"));
+  EXPECT_EQ(FilesUnder(scratch / "in"), before);
+  EXPECT_EQ(fs::status(scratch / "in/a.txt").permissions(), fs::perms(0700));
+  EXPECT_FALSE(fs::exists(scratch / "in/new"));
+  options.mounts[0].backend = std::make_shared<Faltering>(true);
+  EXPECT_TRUE(Approve(Run(source)).completed());
+  EXPECT_EQ(ReadFile(scratch / "in/new/deep/c"), "C");
+}
+
+TEST_F(Staged, TheWriteFailsThatWouldMakeThemTooLargeToShow) {
+  EXPECT_TRUE(Fails(Run("for (const name of 'aaaabcd') await files.write(name, name.repeat(2000))",
+                        {.limits = {.value_bytes = 10'000}}),
+                    code::kSizeLimit, "\"d\" would take"));
+}
+
 TEST_F(Staged, AWriteIsRefusedIfItsFileChangedSinceItWasRead) {
   const auto meddle = FunctionSet().Add("meddle", [&] { scratch.Write("in/a.txt", "theirs"); });
   EXPECT_TRUE(Fails(Run("const text = await files.read('a.txt'); await meddle(); await "
@@ -144,6 +188,7 @@ TEST_F(Staged, WhatCouldNotBeAppliedIsRefusedAtOnce) {
            {"write('a.txt/x', '')", code::kFileError},
            {"remove('sub')", code::kFileError},
            {"remove('none')", code::kNotFound},
+           {"write('n/' + 'x'.repeat(300), '')", code::kFileError},
            {"write('x', 'x'.repeat(12))", code::kQuotaExceeded}})
     EXPECT_TRUE(Fails(Run("await files." + call), code)) << call;
 }
@@ -188,7 +233,7 @@ TEST(Patches, TurnAnyTextIntoAnyOther) {
     const std::string after = expected[name] =
         *rc::gen::oneOf(text, rc::gen::just(before.substr(0, before.size() / 2) + "x\n" + before));
     scratch.Write("in/" + name, before);
-    if (before != after) patch += internal::PatchOf(name, before, after).hunks.text;
+    patch += Patch(name, before, after);
   });
   EXPECT_EQ(GitApply(scratch / "in", patch).status, 0);
   EXPECT_EQ(FilesUnder(scratch / "in"), expected);

@@ -181,9 +181,11 @@ TEST(Script, HasExactlyTheseGlobalsAndNoFunctionMayHideOne) {
       all,
       "AbortController AbortSignal AggregateError Array ArrayBuffer AsyncDisposableStack BigInt "
       "BigInt64Array BigUint64Array Blob Boolean DOMException DataView Date DisposableStack Error "
-      "EvalError Event EventTarget File Float16Array Float32Array Float64Array FormData Function Headers Infinity "
+      "EvalError Event EventTarget File Float16Array Float32Array Float64Array FormData Function "
+      "Headers Infinity "
       "Int16Array Int32Array Int8Array Intl Iterator JSON Map Math NaN Number Object Promise Proxy "
-      "RangeError ReadableStream ReferenceError Reflect RegExp Request Response Set String SuppressedError Symbol SyntaxError "
+      "RangeError ReadableStream ReferenceError Reflect RegExp Request Response Set String "
+      "SuppressedError Symbol SyntaxError "
       "TextDecoder TextEncoder TypeError URIError URL URLSearchParams Uint16Array Uint32Array "
       "Uint8Array Uint8ClampedArray WeakMap WeakSet atob btoa clearImmediate clearInterval "
       "clearTimeout console crypto decodeURI decodeURIComponent encodeURI encodeURIComponent "

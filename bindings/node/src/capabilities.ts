@@ -88,7 +88,9 @@ export function http(options: HttpOptions): { fetch: Capability } {
 export interface FileBackend {
   stat(
     path: string,
-  ): Eventually<{ type?: 'file' | 'folder'; size?: number; modified?: Date } | null | undefined>;
+  ): Eventually<
+    { type?: 'file' | 'folder'; size?: number; modified?: Date } | false | null | undefined
+  >;
   /** The names in a folder. Those of folders end in a slash. */
   list(folder: string): Eventually<readonly string[]>;
   /** Fewer bytes only at the end of the file. */

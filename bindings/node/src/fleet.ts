@@ -41,6 +41,7 @@ export interface RunQuery extends Access {
   idempotencyKey?: string;
   state?: RunState;
   limit?: number;
+  newestFirst?: boolean;
   /** The id of the last run of the page before. */
   after?: string;
 }

@@ -166,6 +166,11 @@ export class Runtime {
     return this.#connection.call('pending', query);
   }
 
+  /** Enough to tell whether the requests that wait have changed. `newest` is the id of the last. */
+  countPending(access?: Access): Promise<{ requests: number; approvals: number; newest: string }> {
+    return this.#connection.call('countPending', access);
+  }
+
   get(runId: string, access?: Access): Promise<t.LatestOutcome> {
     return this.#connection.call('get', runId, access);
   }

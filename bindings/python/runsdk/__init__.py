@@ -5,7 +5,7 @@ from ._call import Call, Verdict, current_call
 from ._capabilities import Credential, Endpoint, FileBackend, FileInfo, Files, Http, Kv, Mount
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._events import EventStream
-from ._fleet import Latency, ResealReport, RunSummary, Stats, WorkReport
+from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
 from ._functions import Functions, HostFunction
 from ._mcp import McpLogin, McpOauth, McpServer, McpStatus
 from ._options import Limits, PoolOptions, ResumeOptions
@@ -82,6 +82,7 @@ __all__ = [
     "Mount",
     "Outcome",
     "OutcomeUnknown",
+    "PendingCount",
     "Plan",
     "PlanStep",
     "PolicyCall",

@@ -26,6 +26,15 @@ class WorkReport:
 
 
 @dataclass(frozen=True)
+class PendingCount:
+    """Enough to tell whether the requests that wait have changed."""
+
+    requests: int
+    approvals: int
+    newest: str
+
+
+@dataclass(frozen=True)
 class RunSummary:
     run_id: str
     application: str
@@ -109,12 +118,23 @@ class Fleet(abc.ABC):
         state: RunState | None = None,
         limit: int | None = None,
         after: str | None = None,
+        newest_first: bool = False,
     ) -> list[RunSummary]:
-        """Oldest first. `after` is the id of the last one seen."""
+        """By default the oldest first. `after` is the id of the last one seen."""
         names = {"run_id": run_id, "application": application, "idempotency_key": idempotency_key}
         return await self._call(
-            list[RunSummary], "runs", **names, scope=scope, state=state, limit=limit, after=after
+            list[RunSummary],
+            "runs",
+            **names,
+            scope=scope,
+            state=state,
+            limit=limit,
+            after=after,
+            newest_first=newest_first,
         )
+
+    async def count_pending(self, *, scope: str | None = None) -> PendingCount:
+        return await self._call(PendingCount, "countPending", scope=scope)
 
     async def dry_run(
         self,
@@ -156,6 +176,7 @@ class Fleet(abc.ABC):
     tick_sync = blocking(tick)
     drain_sync = blocking(drain)
     runs_sync = blocking(runs)
+    count_pending_sync = blocking(count_pending)
     dry_run_sync = blocking(dry_run)
     fork_sync = blocking(fork)
     prune_sync = blocking(prune)

@@ -124,19 +124,13 @@ Config LoadConfig(const std::string& path) {
   return reader.Finish();
 }
 
-FunctionSet Config::Functions(const std::string& store) const {
+FunctionSet Config::Functions() const {
   FunctionSet functions;
   if (http) functions.Add(Http(*http));
   if (kv) functions.Add(Kv(*kv));
   if (!files) return functions;
   FilesOptions options = *files;
   options.hidden.insert(options.hidden.end(), sources.begin(), sources.end());
-  // A script that could read the store and its key could read every run.
-  if (!store.empty() && store.find("://") == std::string::npos) {
-    const std::string real = fs::weakly_canonical(fs::absolute(store));
-    for (const char* ending : {"", ".key", "-wal", "-shm", "-journal"})
-      options.hidden.push_back(real + ending);
-  }
   return functions.Add(Files(options));
 }
 

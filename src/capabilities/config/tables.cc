@@ -39,17 +39,16 @@ std::vector<std::string> ReadPatterns(const Table& table) {
   return patterns;
 }
 
-Credential ReadCredential(const Node& node) {
-  Credential credential;
-  Table(node, {"env", "secret", "header", "prefix", "query", "basic_user", "login_url"},
-        ". The token itself belongs in a variable, or in `runsdk secret set`")
-      .Read("env", credential.env)
+Credential ReadCredential(const Node& node, const std::string& folder) {
+  const Table table(node, {"env", "secret", "header", "prefix", "query", "basic_user", "login_url"},
+                    ". The token itself belongs in a variable, or in `runsdk secret set`");
+  Credential credential{.login_url = ReadExpanded(table, "login_url", folder)};
+  table.Read("env", credential.env)
       .Read("secret", credential.secret)
       .Read("header", credential.header)
       .Read("prefix", credential.prefix)
       .Read("query", credential.query)
-      .Read("basic_user", credential.basic_user)
-      .Read("login_url", credential.login_url);
+      .Read("basic_user", credential.basic_user);
   return credential;
 }
 
@@ -65,7 +64,7 @@ Endpoint ReadEndpoint(const Node& node, const std::string& folder) {
       .Read("graphql", endpoint.graphql)
       .Read("addresses", endpoint.addresses);
   if (const Node* credential = table.Given("credential"))
-    endpoint.credential = ReadCredential(*credential);
+    endpoint.credential = ReadCredential(*credential, folder);
   // Data may still get a callback.
   if (!folder.empty()) node.Check([&] { return Route(endpoint); });
   return endpoint;
@@ -85,6 +84,7 @@ Mount ReadMount(const std::string& name, const Node& node, const std::string& fo
       .Read("staged", mount.staged)
       .Read("max_bytes", mount.max_bytes)
       .Read("max_files", mount.max_files);
+  if (!folder.empty()) node.Check([&] { return Files({.mounts = {mount}}); });
   return mount;
 }
 
@@ -107,6 +107,7 @@ HttpOptions ReadHttpTable(const Node& node, const std::string& folder) {
     for (const Node& one : endpoints->OneOrMore())
       options.endpoints.push_back(ReadEndpoint(one, folder));
   }
+  if (!folder.empty() && !options.endpoints.empty()) node.Check([&] { return Http(options); });
   return options;
 }
 
@@ -118,7 +119,13 @@ FilesOptions ReadFilesTable(const Node& node, const std::string& folder) {
   bool approval = true;
   table.Read("staged", options.staged).Read("approval", approval).Read("hidden", options.hidden);
   options.approval = options.apply_approval = approval;
-  for (std::string& path : options.hidden) path = std::filesystem::path(folder) / path;
+  for (std::string& path : options.hidden) {
+    if (!folder.empty())
+      table.Require("hidden").Check(
+          [&] { path = std::filesystem::path(folder) / Expanded(path, folder); });
+  }
+  if (!folder.empty() && !(options.read + options.write).empty())
+    node.Check([&] { return Files(options); });
   if (const Node* mounts = table.Given("mounts")) {
     for (const auto& [name, one] : mounts->Members())
       options.mounts.push_back(ReadMount(name, one, folder));
@@ -132,6 +139,7 @@ KvOptions ReadKvTable(const Node& node) {
   table.Read("name", options.name)
       .Read("max_keys", options.max_keys)
       .Read("max_bytes", options.max_bytes);
+  node.Check([&] { return Kv(options); });
   return options;
 }
 

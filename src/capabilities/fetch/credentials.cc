@@ -35,8 +35,10 @@ std::string TokenOfSecret(const Value& secret) {
   const Value end =
       MemberOf(secret, MemberOf(secret, "expiresAt").is_undefined() ? "expires_at" : "expiresAt");
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-  const bool lasts = end.kind() <= Value::Kind::kNull ||
-                     (end.kind() == Value::Kind::kDate && end.As<Time>() > now);
+  if (end.kind() > Value::Kind::kNull && end.kind() != Value::Kind::kDate)
+    throw ScriptError(code::kFetchFailed,
+                      "fetch: the expiresAt of the secret of its credential is not a date");
+  const bool lasts = end.kind() != Value::Kind::kDate || end.As<Time>() > now;
   return lasts ? TextIn(secret, "value") : "";
 }
 

@@ -161,6 +161,11 @@ Ruling Egress::Judge(const FetchRequest& request) const {
       ruling.effect = EffectOfRequest(request, false);
   }
   const Kind kind = route == routes_.end() ? Kind::kDeny : route->VerdictOn(ruling.effect);
+  if (kind == Kind::kDeny && route != routes_.end() && route->endpoint.graphql &&
+      ruling.effect != Effect::kRead)
+    return deny(
+        "is not allowed. Only plain queries are: JSON with its content-type, and nothing but "
+        "query, variables and operationName");
   if (kind == Kind::kDeny) return deny("is not allowed. " + Description());
   // With a part at a time, a script could read a credential that the server repeats.
   if (route->endpoint.credential && request.headers.contains("range"))

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 
+#include "base/thread_pool.h"
 #include "base/utf8.h"
 #include "capabilities/fetch/credentials.h"
 #include "capabilities/fetch/echoes.h"
@@ -25,7 +27,7 @@ Value BodyValue(const std::string& bytes) {
   return ValueWriter().Binary(std::as_bytes(std::span(bytes))).Finish();
 }
 
-// For the client's thread, since it takes time by the size of the body.
+// It takes time by the size of the body, and so is not for the runtime's loop.
 Value ResultOf(HttpResponse& response, const std::string& url,
                const std::vector<std::string>& tokens) {
   const Echoes echoes(tokens);
@@ -57,6 +59,14 @@ Value ResultOf(HttpResponse& response, const std::string& url,
   return out.EndObject().Finish();
 }
 
+constexpr size_t kSmallBytes = 32768;
+
+struct Judged {
+  FetchRequest request;
+  Value args;
+  Ruling ruling;
+};
+
 class Fetcher {
  public:
   explicit Fetcher(const HttpOptions& options)
@@ -64,8 +74,20 @@ class Fetcher {
 
   const Egress& egress() const { return egress_; }
 
-  Value Fetch(Call& call, const FetchRequest& request) {
-    const Ruling ruling = egress_.Judge(request);
+  // Each step of a call asks, so the last answer is kept.
+  std::shared_ptr<const Judged> Judge(const Value& args) {
+    if (const std::scoped_lock lock(mutex_); last_ && last_->args == args) return last_;
+    const FetchRequest request = FetchRequest::Read(args);
+    auto judged =
+        std::make_shared<const Judged>(request, request.ToArguments(), egress_.Judge(request));
+    const std::scoped_lock lock(mutex_);
+    if (args.text().size() <= kSmallBytes) last_ = judged;
+    return judged;
+  }
+
+  Value Fetch(Call& call, const Judged& judged) {
+    const FetchRequest& request = judged.request;
+    const Ruling& ruling = judged.ruling;
     if (ruling.route == nullptr) throw ScriptError(code::kPolicyDenied, ruling.verdict.reason);
     const Endpoint& endpoint = ruling.route->endpoint;
     for (const std::string& label : endpoint.labels) call.AddLabel(label);
@@ -127,12 +149,15 @@ class Fetcher {
     std::optional<HttpClient::Ticket> ticket;
     try {
       Value result = call.Await([&](const Callback<Value>& done) {
-        ticket =
-            client_.Start(std::move(outgoing), nullptr,
-                          [done, ended, tokens, url = request.url.text()](HttpResponse whole) {
-                            *ended = std::move(whole);
-                            done(Result<Value>::Of([&] { return ResultOf(*ended, url, tokens); }));
-                          });
+        ticket = client_.Start(
+            std::move(outgoing), nullptr,
+            [this, done, ended, tokens, url = request.url.text()](HttpResponse whole) {
+              *ended = std::move(whole);
+              const auto finish = [=] {
+                done(Result<Value>::Of([&] { return ResultOf(*ended, url, tokens); }));
+              };
+              ended->body.size() <= kSmallBytes ? finish() : large_bodies_.Submit(finish);
+            });
       });
       response = std::move(*ended);
       return result;
@@ -171,6 +196,10 @@ class Fetcher {
   const HttpOptions options_;
   const Egress egress_;
   const Proxies proxies_;
+  std::mutex mutex_;
+  std::shared_ptr<const Judged> last_;
+  // So that they hold up no other transfer.
+  ThreadPool large_bodies_{4};
   HttpClient client_;
 };
 
@@ -178,23 +207,21 @@ class Fetcher {
 }  // namespace internal
 
 FunctionSet Http(const HttpOptions& options) {
-  using internal::FetchRequest;
   static constexpr int64_t kLongestMs = int64_t{24} * 3600 * 1000;
   if (options.endpoints.empty()) throw Error(code::kInvalidOption, "fetch needs `endpoints`");
   if (options.timeout_ms < 1 || options.timeout_ms > kLongestMs || options.max_bytes < 1)
     throw Error(code::kInvalidOption,
                 "fetch needs a timeout_ms from 1 to a day, and a max_bytes of at least 1");
   const auto fetcher = std::make_shared<internal::Fetcher>(options);
-  const auto judge = [fetcher](const Value& args) {
-    return fetcher->egress().Judge(FetchRequest::Read(args));
-  };
   return FunctionSet().Add(
       "fetch",
       HostFunction{
           .options = {.description = "Makes an HTTP request, as the standard fetch does. " +
                                      fetcher->egress().Description(),
                       .approval =
-                          [judge](const Arguments& args) { return judge(args.list).verdict; },
+                          [fetcher](const Arguments& args) {
+                            return fetcher->Judge(args.list)->ruling.verdict;
+                          },
                       .execution = Execution::kFiber,
                       .simulate =
                           [](const Arguments& args) {
@@ -204,15 +231,13 @@ FunctionSet Http(const HttpOptions& options) {
                                                   {"headers", Value::Object()},
                                                   {"body", "{}"}});
                           }},
-          .check =
-              [](const CallInfo&, const Value& args, const Callback<Value>& done) {
-                done(FetchRequest::Read(args).ToArguments());
-              },
+          .check = [fetcher](const CallInfo&, const Value& args,
+                             const Callback<Value>& done) { done(fetcher->Judge(args)->args); },
           .run =
               [fetcher](Call& call, const Value& args, const Callback<Value>& done) {
-                done(fetcher->Fetch(call, FetchRequest::Read(args)));
+                done(fetcher->Fetch(call, *fetcher->Judge(args)));
               },
-          .effect_of = [judge](const Value& args) { return judge(args).effect; },
+          .effect_of = [fetcher](const Value& args) { return fetcher->Judge(args)->ruling.effect; },
           .standard_fetch = true});
 }
 

@@ -83,14 +83,7 @@ class Application {
     for (const std::vector<Step>* steps : {&removals_, &writes_}) {
       for (const Step& step : *steps) Take(step);
     }
-    for (const Tree::Place& place : folders_ | std::views::reverse) {
-      // One that has something in it by now stays.
-      Result<bool>::Of([&] {
-        if (place.mount.target->Stat(call_, place.inner).value().type == FileInfo::Type::kFolder)
-          Put(place, std::nullopt);
-        return true;
-      });
-    }
+    for (const Tree::Place& place : folders_ | std::views::reverse) RemoveIfEmpty(place);
   }
 
  private:
@@ -116,10 +109,12 @@ class Application {
                                    ? is_staged
                                    : info->type == FileInfo::Type::kFolder && may_be_folder);
       if (!is_in_place) break;
+      if (!info && way != place.inner)
+        new_folders_.try_emplace(JoinPath(place.mount.options.name, way), place.mount, way);
     }
     const std::optional<std::string> now =
         is_in_place ? ContentOf(target, call_, place.inner) : std::nullopt;
-    if (!is_in_place || (now != change.before && now != change.after))
+    if (!is_in_place || (now != change.before && !(call_.retried() && now == change.after)))
       throw FileError(code::kFileChanged, path,
                       "has changed since the script staged its change, so none was applied");
     return now != change.after;
@@ -130,10 +125,19 @@ class Application {
     content ? target.Write(call_, place.inner, *content) : target.Remove(call_, place.inner);
   }
 
+  void RemoveIfEmpty(const Tree::Place& place) {
+    Result<bool>::Of([&] {
+      if (place.mount.target->Stat(call_, place.inner).value().type == FileInfo::Type::kFolder)
+        Put(place, std::nullopt);
+      return true;
+    });
+  }
+
   void Take(const Step& step) {
     try {
+      const std::optional<FileInfo> was = step.place.mount.target->Stat(call_, step.place.inner);
       Put(step.place, step.change->after);
-      done_.push_back(&step);
+      done_.emplace_back(&step, was.value_or(FileInfo()));
     } catch (const OutcomeUnknown&) {
       throw;
     } catch (const std::exception& error) {
@@ -147,7 +151,13 @@ class Application {
 
   void Undo() {
     try {
-      for (const Step* step : done_ | std::views::reverse) Put(step->place, step->change->before);
+      for (const auto& [step, was] : done_ | std::views::reverse) {
+        const auto& [mount, inner] = step->place;
+        const std::optional<std::string>& before = step->change->before;
+        before ? mount.target->Restore(call_, inner, *before, was)
+               : mount.target->Remove(call_, inner);
+      }
+      for (const auto& [path, place] : new_folders_ | std::views::reverse) RemoveIfEmpty(place);
     } catch (const std::exception&) {
       throw OutcomeUnknown("some changes were applied, and could not be undone");
     }
@@ -158,7 +168,8 @@ class Application {
   std::vector<Step> removals_;
   std::vector<Step> writes_;
   std::vector<Tree::Place> folders_;
-  std::vector<const Step*> done_;
+  std::map<std::string, Tree::Place> new_folders_;
+  std::vector<std::pair<const Step*, FileInfo>> done_;
 };
 
 }  // namespace

@@ -86,17 +86,24 @@ bool Folder::IsHiddenWay(const std::string& way) const {
          });
 }
 
-bool Folder::IsHidden(const Descriptor& file, const struct stat& status,
+std::vector<std::string> Folder::HiddenFrom(const Call& call) const {
+  std::vector<std::string> hidden = call.PrivateFiles();
+  hidden.insert(hidden.end(), hidden_.begin(), hidden_.end());
+  return hidden;
+}
+
+bool Folder::IsHidden(const Call& call, const Descriptor& file, const struct stat& status,
                       const std::string& path) const {
-  return IsHiddenWay(WayTo(file, path)) || std::ranges::any_of(hidden_, [&](const fs::path& one) {
+  return IsHiddenWay(WayTo(file, path)) ||
+         std::ranges::any_of(HiddenFrom(call), [&](const fs::path& one) {
            struct stat hidden{};
            return stat(one.c_str(), &hidden) == 0 && IsSame(hidden, status);
          });
 }
 
 // By name, since a file that does not exist now must not be planted either.
-bool Folder::IsHiddenName(const Entry& entry) const {
-  return std::ranges::any_of(hidden_, [&](const fs::path& path) {
+bool Folder::IsHiddenName(const std::vector<std::string>& hidden, const Entry& entry) {
+  return std::ranges::any_of(hidden, [&](const fs::path& path) {
     struct stat parent{};
     struct stat hidden_parent{};
     return path.filename() == entry.name && fstat(entry.parent.get(), &parent) == 0 &&
@@ -104,7 +111,7 @@ bool Folder::IsHiddenName(const Entry& entry) const {
   });
 }
 
-std::optional<FileInfo> Folder::Stat(Call&, const std::string& path) {
+std::optional<FileInfo> Folder::Stat(Call& call, const std::string& path) {
   const Descriptor found = OpenBeneath(path, O_PATH);
   if (!found && (errno == ENOENT || errno == ENOTDIR)) {
     // Or else a script could tell which files are there, and stage one that it may not write.
@@ -113,16 +120,18 @@ std::optional<FileInfo> Folder::Stat(Call&, const std::string& path) {
     while (!(parent = OpenBeneath(above, O_PATH)) && !above.empty()) above = above.parent_path();
     const std::string rest = path.substr(above.empty() ? 0 : above.string().size() + 1);
     if (parent && (IsHiddenWay(JoinPath(WayTo(parent, path), rest)) ||
-                   IsHiddenName({.parent = std::move(parent), .name = rest})))
+                   IsHiddenName(HiddenFrom(call), {.parent = std::move(parent), .name = rest})))
       throw Hidden(path);
     return std::nullopt;
   }
   struct stat status{};
   if (!found || fstat(found.get(), &status) != 0) Fail(path);
-  if (IsHidden(found, status, path)) throw Hidden(path);
+  if (IsHidden(call, found, status, path)) throw Hidden(path);
   const Time modified(std::chrono::milliseconds((status.st_mtim.tv_sec * 1000) +
                                                 (status.st_mtim.tv_nsec / 1'000'000)));
-  if (S_ISREG(status.st_mode)) return FileInfo{.size = status.st_size, .modified = modified};
+  if (S_ISREG(status.st_mode))
+    return FileInfo{
+        .size = status.st_size, .modified = modified, .permissions = status.st_mode & 0777};
   return FileInfo{
       .type = S_ISDIR(status.st_mode) ? FileInfo::Type::kFolder : FileInfo::Type::kOther,
       .modified = modified};
@@ -134,7 +143,7 @@ bool Folder::IsLink(Call&, const std::string& path) {
   return found && fstat(found.get(), &status) == 0 && S_ISLNK(status.st_mode);
 }
 
-std::vector<std::string> Folder::List(Call&, const std::string& path) {
+std::vector<std::string> Folder::List(Call& call, const std::string& path) {
   Entry entry{.parent = OpenBeneath(path, O_RDONLY | O_DIRECTORY), .name = ""};
   if (!entry.parent) Fail(path);
   const std::string way = WayTo(entry.parent, path);
@@ -143,13 +152,14 @@ std::vector<std::string> Folder::List(Call&, const std::string& path) {
       fdopendir(fcntl(entry.parent.get(), F_DUPFD_CLOEXEC, 0)), closedir);
   if (!listing) Fail(path);
 
+  const std::vector<std::string> hidden = HiddenFrom(call);
   std::vector<std::string> names;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe for a stream that one thread owns.
   while (const dirent* found = readdir(listing.get())) {
     entry.name = found->d_name;
     // A script could not spell a name that is not UTF-8.
-    if (entry.name == "." || entry.name == ".." || !IsUtf8(entry.name) || IsHiddenName(entry) ||
-        IsHiddenWay(JoinPath(way, entry.name)))
+    if (entry.name == "." || entry.name == ".." || !IsUtf8(entry.name) ||
+        IsHiddenName(hidden, entry) || IsHiddenWay(JoinPath(way, entry.name)))
       continue;
     const bool unsure = found->d_type == DT_LNK || found->d_type == DT_UNKNOWN;
     const bool is_folder =
@@ -160,13 +170,13 @@ std::vector<std::string> Folder::List(Call&, const std::string& path) {
   return names;
 }
 
-std::string Folder::Read(Call&, const std::string& path, int64_t offset, int64_t length) {
+std::string Folder::Read(Call& call, const std::string& path, int64_t offset, int64_t length) {
   // Look before opening: that alone can block, drive a device, or drop this process's file locks.
   const Descriptor found = OpenBeneath(path, O_PATH);
   struct stat expected{};
   if (!found || fstat(found.get(), &expected) != 0) Fail(path);
   if (!S_ISREG(expected.st_mode)) throw NotRegular(path);
-  if (IsHidden(found, expected, path)) throw Hidden(path);
+  if (IsHidden(call, found, expected, path)) throw Hidden(path);
 
   const Descriptor file(open(LinkTo(found).c_str(), O_RDONLY | O_CLOEXEC));
   std::string bytes;
@@ -176,7 +186,7 @@ std::string Folder::Read(Call&, const std::string& path, int64_t offset, int64_t
   return bytes;
 }
 
-Folder::Entry Folder::Locate(const std::string& path, bool make_folders) const {
+Folder::Entry Folder::Locate(const Call& call, const std::string& path, bool make_folders) const {
   const fs::path whole(path);
   Entry entry{.parent = OpenBeneath(whole.parent_path(), O_RDONLY | O_DIRECTORY),
               .name = whole.filename()};
@@ -195,13 +205,19 @@ Folder::Entry Folder::Locate(const std::string& path, bool make_folders) const {
     }
   }
   if (!entry.parent) Fail(path, error);
-  if (IsHiddenName(entry) || IsHiddenWay(JoinPath(WayTo(entry.parent, path), entry.name)))
+  if (IsHiddenName(HiddenFrom(call), entry) ||
+      IsHiddenWay(JoinPath(WayTo(entry.parent, path), entry.name)))
     throw Hidden(path);
   return entry;
 }
 
-void Folder::Write(Call&, const std::string& path, std::string_view bytes) {
-  const Entry entry = Locate(path, true);
+void Folder::Write(Call& call, const std::string& path, std::string_view bytes) {
+  Restore(call, path, bytes, {});
+}
+
+void Folder::Restore(Call& call, const std::string& path, std::string_view bytes,
+                     const FileInfo& was) {
+  const Entry entry = Locate(call, path, true);
   const int parent = entry.parent.get();
   struct stat old{};
   const bool replaces = fstatat(parent, entry.name.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0;
@@ -211,12 +227,13 @@ void Folder::Write(Call&, const std::string& path, std::string_view bytes) {
     throw FileError(code::kPathDenied, path, "is a link or a special file");
 
   const std::string draft = ".runsdk-" + ToHex(RandomBytes(8));
-  const mode_t mode = replaces ? old.st_mode & 0777 : 0666;
+  const mode_t mode = replaces ? old.st_mode & 0777 : was.permissions.value_or(0666);
   const Descriptor file(
       openat(parent, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) Fail(path);
-  if ((replaces && fchmod(file.get(), mode) != 0) || !WriteAll(file.get(), bytes) ||
-      fsync(file.get()) != 0 || renameat(parent, draft.c_str(), parent, entry.name.c_str()) != 0) {
+  if (((replaces || was.permissions) && fchmod(file.get(), mode) != 0) ||
+      !WriteAll(file.get(), bytes) || fsync(file.get()) != 0 ||
+      renameat(parent, draft.c_str(), parent, entry.name.c_str()) != 0) {
     const int error = errno;
     unlinkat(parent, draft.c_str(), 0);
     Fail(path, error);
@@ -224,8 +241,8 @@ void Folder::Write(Call&, const std::string& path, std::string_view bytes) {
   fsync(parent);
 }
 
-void Folder::Remove(Call&, const std::string& path) {
-  const Entry entry = Locate(path, false);
+void Folder::Remove(Call& call, const std::string& path) {
+  const Entry entry = Locate(call, path, false);
   const int parent = entry.parent.get();
   if (unlinkat(parent, entry.name.c_str(), 0) != 0 &&
       (errno != EISDIR || unlinkat(parent, entry.name.c_str(), AT_REMOVEDIR) != 0)) {

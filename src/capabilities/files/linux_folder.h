@@ -26,6 +26,8 @@ class Folder final : public FileBackend {
   // A reader sees the old content or the new, never a part.
   void Write(Call& call, const std::string& path, std::string_view bytes) override;
   void Remove(Call& call, const std::string& path) override;
+  void Restore(Call& call, const std::string& path, std::string_view bytes,
+               const FileInfo& was) override;
   bool IsLink(Call& call, const std::string& path) override;
 
  private:
@@ -36,12 +38,14 @@ class Folder final : public FileBackend {
 
   // Gives none, with errno set, if it fails.
   Descriptor OpenBeneath(const std::string& path, int flags) const;
-  Entry Locate(const std::string& path, bool make_folders) const;
+  Entry Locate(const Call& call, const std::string& path, bool make_folders) const;
   // The path that really leads to it.
   std::string WayTo(const Descriptor& file, const std::string& path) const;
   bool IsHiddenWay(const std::string& way) const;
-  bool IsHidden(const Descriptor& file, const struct stat& status, const std::string& path) const;
-  bool IsHiddenName(const Entry& entry) const;
+  std::vector<std::string> HiddenFrom(const Call& call) const;
+  bool IsHidden(const Call& call, const Descriptor& file, const struct stat& status,
+                const std::string& path) const;
+  static bool IsHiddenName(const std::vector<std::string>& hidden, const Entry& entry);
 
   Descriptor root_;
   HidePatterns patterns_;

@@ -1,5 +1,6 @@
 #include "capabilities/files/overlay.h"
 
+#include <climits>
 #include <set>
 
 #include "base/crypto.h"
@@ -17,6 +18,7 @@ constexpr char kOld[] = "files/old/";
 constexpr char kNew[] = "files/new/";
 constexpr char kGone[] = "files/gone/";
 constexpr char kSeen[] = "files seen/";
+constexpr char kTotal[] = "files staged";
 
 Value NoteOfContent(const std::optional<std::string_view>& bytes) {
   if (!bytes) return nullptr;
@@ -132,6 +134,8 @@ void Overlay::CheckWay(Call& call, const std::string& path) const {
   std::string way;
   for (const std::string& step : SplitPath(path)) {
     way = JoinPath(way, step);
+    if (step.size() > NAME_MAX)
+      throw FileError(code::kFileError, path, "has a name that is too long");
     if (target_->IsLink(call, way))
       throw FileError(code::kPathDenied, path,
                       "is a link or is behind one; use the path that it leads to");
@@ -154,6 +158,18 @@ void Overlay::Stage(Call& call, const std::string& path,
   }
   const Value now = NoteOfContent(after);
   const bool changes = now != old;
+  // All must fit in one request, and the script can do nothing about that once it has ended.
+  const auto size = [](const Value& note) {
+    return note.kind() <= Value::Kind::kNull ? 0 : std::ssize(note.text());
+  };
+  const int64_t total = call.Noted(kTotal).As<std::optional<int64_t>>().value_or(0) +
+                        (changes ? size(old) + size(now) : 0) -
+                        (is_first ? 0 : size(old) + size(call.Noted(KeyOf(kNew, path))));
+  if (const int64_t most = call.limits().value_bytes / 4 * 3; total > most)
+    throw FileError(code::kSizeLimit, path,
+                    "would take the old and new content of the staged changes past " +
+                        std::to_string(most) + " bytes");
+  call.Note(kTotal, total);
   if (is_first == changes) call.Note(KeyOf(kOld, path), changes ? old : Value());
   call.Note(KeyOf(kNew, path), changes && after ? now : Value());
   call.Note(KeyOf(kGone, path), changes && !after ? Value(Type::kFile) : Value());
@@ -165,8 +181,6 @@ void Overlay::Write(Call& call, const std::string& path, std::string_view bytes)
     if (info && info->type != Type::kFile)
       throw info->type == Type::kFolder ? IsFolder(path) : NotRegular(path);
   }
-  if (std::ssize(bytes) > call.limits().value_bytes / 2)
-    throw FileError(code::kSizeLimit, path, "would be too large to show in a diff");
   Stage(call, path, bytes);
 }
 

@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/utf8.h"
+#include "runsdk/files.h"
 
 namespace runsdk::internal {
 namespace {
@@ -91,3 +92,8 @@ FilePatch PatchOf(const std::string& path, const std::optional<std::string>& bef
 }
 
 }  // namespace runsdk::internal
+
+std::string runsdk::Patch(const std::string& path, const std::optional<std::string>& before,
+                          const std::optional<std::string>& after) {
+  return before == after ? "" : internal::PatchOf(path, before, after).hunks.text;
+}

@@ -77,8 +77,11 @@ HidePatterns::HidePatterns(const std::vector<std::string>& patterns) {
           std::ranges::count(SplitPath(text), "..") > 0)
         throw ValueMismatch("it is empty, or has a backslash or `..`");
       for (PathSteps& steps :
-           ExpandPattern(text.find('/') == std::string::npos ? "**/" + text : text))
+           ExpandPattern(text.find('/') == std::string::npos ? "**/" + text : text)) {
+        // What is in a folder, and not the folder.
+        if (!steps.empty() && steps.back() == "**") steps.emplace_back("*");
         patterns_.push_back({.steps = std::move(steps), .shows = shows});
+      }
     } catch (const ValueMismatch& mismatch) {
       throw Error(code::kInvalidOption,
                   "the pattern \"" + Excerpt(given, 200) + "\": " + mismatch.what());

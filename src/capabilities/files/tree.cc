@@ -190,6 +190,8 @@ bool Tree::IsLink(Call& call, const std::string& path) const {
 void Tree::Change(Call& call, const std::string& path,
                   const std::optional<std::string>& content) const {
   const Place place = ToWrite(call, path);
+  // Its error, or its diff, tells what is there.
+  for (const std::string& label : place.mount.options.labels) call.AddLabel(label);
   FileBackend& backend = *place.mount.writer;
   NamingPath(path, [&] {
     ChargeQuota(call, place, content);

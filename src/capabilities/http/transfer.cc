@@ -105,7 +105,11 @@ int Transfer::OnConnected(void* given, char* address, char*, int, int) {
 }
 
 size_t Transfer::OnHeaderLine(char* bytes, size_t, size_t size, void* given) {
-  HttpResponse& response = static_cast<Transfer*>(given)->response_;
+  Transfer& self = *static_cast<Transfer*>(given);
+  HttpResponse& response = self.response_;
+  // What follows is trailers.
+  if (self.has_head_) return size;
+  self.has_head_ = size <= 2 && response.status >= 200;
   const std::string line = Excerpt({bytes, size}, size * 3);
   if (const size_t space = line.find(' ');
       line.starts_with("HTTP/") && space != std::string::npos) {
@@ -117,6 +121,7 @@ size_t Transfer::OnHeaderLine(char* bytes, size_t, size_t size, void* given) {
              colon != std::string::npos && IsHeaderName(line.substr(0, colon))) {
     const std::string name = LowerCase(line.substr(0, colon));
     std::string& value = response.headers[name];
+    if (name == "location") value.clear();
     if (!value.empty()) value += name == "set-cookie" ? "\n" : ", ";
     value += WithoutBlanks(line.substr(colon + 1));
   }

@@ -40,6 +40,7 @@ class Transfer {
   HttpResponse response_;
   bool admitted_ = false;
   bool refused_ = false;
+  bool has_head_ = false;
   List headers_{nullptr, curl_slist_free_all};
   List resolved_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, void (*)(CURL*)> easy_{nullptr, curl_easy_cleanup};

@@ -8,6 +8,7 @@ export interface Libraries {
   crypto: typeof import('./libraries/crypto.ts');
   fetch: typeof import('./libraries/fetch.ts');
   forms: typeof import('./libraries/forms.ts');
+  idna: typeof import('./libraries/idna.ts');
   streams: typeof import('./libraries/streams.ts');
   text: typeof import('./libraries/text.ts');
   typescript: typeof import('./libraries/typescript.ts');

@@ -3,6 +3,8 @@
 import { createFunctions, isOffered, scriptName } from './calls.ts';
 import { setWorld } from './hints.ts';
 import type { Setup } from './host.ts';
+import type { Server } from './libraries/fetch.ts';
+import { library } from './library.ts';
 import { Graph } from './modules/graph.ts';
 import { Offered } from './modules/offered.ts';
 import { compile } from './script.ts';
@@ -86,6 +88,11 @@ export class StandardProgram implements Program {
     // Called as a method, it would have this object as its `this`.
     const body = this.#body;
     return body((value) => {
+      if (
+        this.#prepared.entry &&
+        typeof (value as { fetch?: unknown } | undefined)?.fetch === 'function'
+      )
+        return library('fetch').serve(value as Server, input);
       this.returned = this.#prepared.entry && typeof value === 'function';
       return this.returned ? (value as (input: unknown) => unknown)(input) : value;
     });

@@ -49,12 +49,16 @@ list(TRANSFORM libraries REPLACE "js$" "cache" OUTPUT_VARIABLE caches)
 # TypeScript asks for these only where it finds Node.
 set(node_only crypto fs inspector os path perf_hooks source-map-support)
 list(TRANSFORM node_only PREPEND --external:)
+set(library_options --bundle --format=iife --global-name=library --target=esnext --minify-whitespace --minify-syntax
+    --legal-comments=none --log-level=error "--banner:js='use strict'" "--footer:js=return library"
+    --inject:${guest}/library-globals.ts --platform=neutral --main-fields=module,main --outdir=libraries)
+list(REMOVE_ITEM library_sources ${guest}/libraries/url.ts)
+set(lazy ${guest}/libraries/url/lazy.ts)
 add_custom_command(
   OUTPUT ${libraries}
-  COMMAND ${ESBUILD} ${library_sources} --bundle --format=iife --global-name=library --target=esnext
-          --minify-whitespace --minify-syntax --legal-comments=none --log-level=error
-          "--banner:js='use strict'" "--footer:js=return library" --inject:${guest}/library-globals.ts
-          --platform=neutral --main-fields=module,main ${node_only} --outdir=libraries --metafile=libraries.meta.json
+  COMMAND ${ESBUILD} ${library_sources} ${library_options} ${node_only} --metafile=libraries.meta.json
+  COMMAND ${ESBUILD} ${guest}/libraries/url.ts ${library_options} --inject:${lazy} --alias:tr46=${lazy}
+          --alias:@exodus/bytes/encoding.js=${lazy} --alias:@exodus/bytes/whatwg.js=${lazy} --metafile=url.meta.json
   DEPENDS ${guest_sources} ${packages}
   COMMENT "Bundling the guest's libraries"
   VERBATIM)

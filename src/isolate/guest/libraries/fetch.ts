@@ -7,6 +7,7 @@ import { type Received, Response, responseOf } from './fetch/response.ts';
 import type { AbortSignal } from './web/abort.ts';
 
 export { Headers, Request, Response };
+export { serve, type Server } from './fetch/serve.ts';
 
 interface Sent {
   method: string;

@@ -18,6 +18,9 @@ export function withAsciiHost(url: string): string {
     : url;
 }
 
+/** One that the parser would leave as it is. */
+const PLAIN_URL = /^https?:\/\/(?:[a-z]+\.)*[a-z]+(?:\/[\w-]*)+(?:\?[\w=&%+.-]*)?$/;
+
 export let givenUrlOf: (request: Request) => [url: string, signal: AbortSignal | undefined];
 
 export class Request extends Body {
@@ -52,7 +55,7 @@ export class Request extends Body {
   }
 
   get url(): string {
-    return new (kit.library('url').URL)(this.#url).href;
+    return PLAIN_URL.test(this.#url) ? this.#url : new (kit.library('url').URL)(this.#url).href;
   }
   get method(): string {
     return this.#method;
