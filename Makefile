@@ -34,6 +34,7 @@ packages dist: build/build.ninja
 
 test: build/build.ninja
 	$(BUILD) --target all dist
+	scripts/get-chromium.sh
 	$(ENV)/bin/ctest --preset default
 	$(ENV)/bin/node --test 'bindings/node/test/*.test.js'
 	$(ENV)/bin/pytest
@@ -56,6 +57,7 @@ lint: build/build.ninja
 	$(NPM_BIN)/eslint --cache --cache-location build/lint/eslint .
 	$(NPM_BIN)/tsc
 	$(NPM_BIN)/tsc --project bindings/node
+	$(NPM_BIN)/tsc --project src/server
 	$(ENV)/bin/ruff format --check --quiet
 	$(ENV)/bin/ruff check --quiet
 	$(ENV)/bin/mypy

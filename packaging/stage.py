@@ -98,7 +98,7 @@ def main(build: Path) -> None:
     stage_native(build, node, python)
     metafile = build / "packaging/node.meta.json"
     stage_javascript(node, metafile)
-    text = notices(libraries, [metafile, *build.glob("src/isolate/worker/*.meta.json")])
+    text = notices(libraries, [metafile, *build.glob("src/**/*.meta.json")])
     for folder in (CPP, node, python):
         (folder / "THIRD-PARTY-NOTICES.txt").write_text(text)
 

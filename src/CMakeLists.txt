@@ -29,6 +29,8 @@ add_library(runsdk_internals STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(runsdk_internals PUBLIC ${rooms})
 add_dependencies(runsdk_internals runsdk-worker)
 
+add_subdirectory(server)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 runsdk_unite(cli_sources cli)
 add_executable(runsdk_cli ${cli_sources})
@@ -36,6 +38,6 @@ runsdk_expose_headers(runsdk_cli PRIVATE cli)
 runsdk_expose_headers(runsdk_cli PRIVATE capabilities)
 # It runs each of its lines once, and its parser is slow to optimize.
 target_compile_options(runsdk_cli PRIVATE -O1)
-target_link_libraries(runsdk_cli PRIVATE runsdk CLI11::CLI11)
+target_link_libraries(runsdk_cli PRIVATE runsdk runsdk_server CLI11::CLI11)
 target_compile_definitions(runsdk_cli PRIVATE RUNSDK_VERSION="${PROJECT_VERSION}")
 set_target_properties(runsdk_cli PROPERTIES OUTPUT_NAME runsdk)

@@ -19,6 +19,9 @@ struct KvOptions {
   std::vector<std::string> labels{};
 };
 
+// The space of items that `kv` uses for a name, with its keys as theirs.
+inline std::string KvSpaceOf(const std::string& name) { return "kv " + name; }
+
 // The functions of `kv`: storage for each scope, in the store of the run. See docs/kv.md. Throws
 // INVALID_OPTION.
 RUNSDK_EXPORT FunctionSet Kv(const KvOptions& options = {});

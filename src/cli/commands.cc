@@ -20,11 +20,6 @@ Listing ListingOf(const RunInfo& info) {
           .source = info.source};
 }
 
-ExitStatus StatusOf(const Outcome& outcome) {
-  if (outcome.completed()) return kCompleted;
-  return outcome.failed() ? kFailed : kPaused;
-}
-
 Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_id,
                    const std::string& scope, const Equipment& equipment,
                    const std::vector<Decision>& decisions, OnStop on_stop = OnStop::kCancel) {
@@ -50,8 +45,8 @@ Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info, OnS
   if (ended) return info.outcome;
   const auto invocation = info.metadata.As<Invocation>();
   runtime.SetPolicy(PolicyOf(invocation));
-  Equipment equipment(invocation, &flags);
-  equipment.Connect(runtime);
+  Equipment equipment(runtime, invocation, &flags);
+  equipment.Connect();
   Outcome outcome = ResumeOnce(flags, runtime, info.run_id, info.scope, equipment, {}, on_stop);
   equipment.Warn();
   return outcome;
@@ -152,11 +147,11 @@ ExitStatus Decide(const Flags& flags, Action action) {
 ExitStatus Run(const Flags& flags) {
   const Invocation invocation = InvocationOf(flags);
   Runtime runtime = Open(flags);
-  Equipment equipment(invocation, &flags);
+  Equipment equipment(runtime, invocation, &flags);
   RunOptions options = RunOptionsOf(flags, invocation, equipment);
   const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
   runtime.SetPolicy(PolicyOf(invocation));
-  equipment.Connect(runtime);
+  equipment.Connect();
   Outcome outcome = Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {
     options.on_event = on_event;
     options.stop = stop;
@@ -270,8 +265,8 @@ ExitStatus Cancel(const Flags& flags) {
 ExitStatus Types(const Flags& flags) {
   // The store has the logins that it may take to list a server's tools.
   Runtime runtime = flags.config.empty() ? OpenWithoutStore() : Open(flags);
-  Equipment equipment(InvocationOf(flags), nullptr);
-  equipment.Connect(runtime);
+  Equipment equipment(runtime, InvocationOf(flags), nullptr);
+  equipment.Connect();
   const std::string types = runtime.Types({.functions = equipment.functions()});
   Print(flags.json ? std::string(Value::Object({{"types", types}}).text()) + "\n" : types);
   return kCompleted;

@@ -24,6 +24,19 @@ ExitStatus Diff(const Flags& flags);
 ExitStatus SetSecret(const Flags& flags);
 ExitStatus RemoveSecret(const Flags& flags);
 
+ExitStatus Serve(const Flags& flags);
+ExitStatus CreateToken(const Flags& flags);
+ExitStatus ListTokens(const Flags& flags);
+ExitStatus RevokeToken(const Flags& flags);
+
+ExitStatus NewApp(const Flags& flags);
+ExitStatus PushApp(const Flags& flags);
+ExitStatus PullApp(const Flags& flags);
+ExitStatus ListApps(const Flags& flags);
+ExitStatus DiffApp(const Flags& flags);
+ExitStatus RollBackApp(const Flags& flags);
+ExitStatus RemoveApp(const Flags& flags);
+
 ExitStatus Runs(const Flags& flags);
 ExitStatus DryRun(const Flags& flags);
 ExitStatus Prune(const Flags& flags);

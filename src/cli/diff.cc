@@ -27,9 +27,7 @@ std::string FindDiff(Runtime& runtime, const std::string& id) {
 
 }  // namespace
 
-ExitStatus Diff(const Flags& flags) {
-  Runtime runtime = OpenExisting(flags);
-  const std::string diff = FindDiff(runtime, flags.id);
+void PrintPatch(const Flags& flags, const std::string& diff) {
   if (flags.json) {
     PrintJson(Value::Object({{"diff", diff}}));
   } else if (isatty(STDOUT_FILENO) != 0) {
@@ -37,6 +35,11 @@ ExitStatus Diff(const Flags& flags) {
   } else if (!(std::cout << diff << std::flush)) {
     throw Error(code::kInvalidOption, "cannot write the patch");
   }
+}
+
+ExitStatus Diff(const Flags& flags) {
+  Runtime runtime = OpenExisting(flags);
+  PrintPatch(flags, FindDiff(runtime, flags.id));
   return kCompleted;
 }
 

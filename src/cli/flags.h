@@ -23,6 +23,7 @@ struct Flags {
   bool stage = false;
   std::vector<std::string> http;
   bool kv = false;
+  bool apps = false;
   std::vector<std::string> labels;
   std::string config;
   std::vector<std::string> limits;
@@ -68,6 +69,27 @@ struct Flags {
   std::string id;
   std::optional<std::string> function;
   bool everything = false;
+
+  // serve
+  int port = 8787;
+  std::string listen = "127.0.0.1";
+  std::string url;
+  std::vector<std::string> proxies;
+  std::string webhook;
+  int64_t rate = 200;
+  int64_t max_body_bytes = int64_t{8} << 20;
+  std::string retention = "30d";
+
+  // token
+  bool all_scopes = false;
+  bool link = false;
+
+  // app
+  std::optional<std::string> app;
+  std::optional<std::string> from;
+  std::optional<std::string> owner;
+  std::optional<int64_t> version;
+  bool yes = false;
 
   // audit
   std::string key;

@@ -63,6 +63,8 @@ std::vector<Key> ReadKeys(const std::string& path) {
   return keys;
 }
 
+}  // namespace
+
 RuntimeOptions OptionsFor(const Flags& flags) {
   // Short, since a person waits this long for a run whose process was killed.
   static constexpr int64_t kLeaseMs = 5000;
@@ -76,8 +78,6 @@ RuntimeOptions OptionsFor(const Flags& flags) {
                 "a store in PostgreSQL needs its keys: give --keys FILE, or set RUNSDK_KEYS_FILE");
   return options;
 }
-
-}  // namespace
 
 std::string StorePath(const Flags& flags) {
   fs::path path = flags.store.empty() ? Environment("RUNSDK_STORE") : flags.store;

@@ -33,6 +33,7 @@ inline constexpr char kApplication[] = "runsdk-cli";
 inline constexpr char kMcpApplication[] = "runsdk-mcp";
 // That of the file with the store's keys, or empty.
 std::string KeysPath(const Flags& flags);
+RuntimeOptions OptionsFor(const Flags& flags);
 Runtime Open(const Flags& flags, bool migrate = true);
 // For a command that would seem to work on the empty store that a mistyped path makes.
 inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }

@@ -46,29 +46,36 @@ Invocation InvocationOf(const Flags& flags) {
           .config = flags.config.empty() ? std::nullopt : std::optional(absolute(flags.config)),
           .stage = flags.stage ? std::optional(true) : std::nullopt,
           .http = flags.http.empty() ? std::nullopt : std::optional(flags.http),
-          .kv = flags.kv ? std::optional(true) : std::nullopt};
+          .kv = flags.kv ? std::optional(true) : std::nullopt,
+          .apps = flags.apps ? std::optional(true) : std::nullopt};
 }
 
 Policy PolicyOf(const Invocation& invocation) {
   return invocation.policy.empty() ? Policy() : Policy::Load(invocation.policy);
 }
 
-Equipment::Equipment(const Invocation& invocation, const Flags* flags)
-    : config_(ConfigOf(invocation)) {
+Equipment::Equipment(Runtime& runtime, const Invocation& invocation, const Flags* flags)
+    : runtime_(runtime), config_(ConfigOf(invocation)) {
   for (const std::string& path : {invocation.policy, flags == nullptr ? "" : KeysPath(*flags)}) {
     if (!path.empty()) config_.sources.push_back(path);
   }
   functions_ = config_.Functions();
+  if (invocation.apps) functions_.Add(workshop_.emplace(runtime).Functions());
   for (McpServer& server : config_.servers) {
     if (functions_.Occupies(server.name))
       server.problem = "a capability of runsdk's has that name; give it another";
   }
 }
 
-void Equipment::Connect(Runtime& runtime, std::optional<int64_t> wait_ms,
-                        const std::stop_token& stop) {
+void Equipment::SendLoginsTo(const std::string& url) {
+  for (McpServer& server : config_.servers) {
+    if (server.oauth.redirect_url == McpOauth().redirect_url) server.oauth.redirect_url = url;
+  }
+}
+
+void Equipment::Connect(std::optional<int64_t> wait_ms, const std::stop_token& stop) {
   servers_.emplace(
-      runtime,
+      runtime_,
       McpOptions{.servers = config_.servers, .required = false, .wait_ms = wait_ms, .stop = stop});
   Warn();
 }

@@ -9,6 +9,7 @@
 
 #include "cli/flags.h"
 #include "runsdk/runsdk.h"
+#include "server/apps/workshop.h"
 
 namespace runsdk::cli {
 
@@ -22,8 +23,9 @@ struct Invocation {
   std::optional<bool> stage;
   std::optional<std::vector<std::string>> http;
   std::optional<bool> kv;
+  std::optional<bool> apps;
 };
-RUNSDK_STRUCT(Invocation, file, read, write, policy, config, stage, http, kv)
+RUNSDK_STRUCT(Invocation, file, read, write, policy, config, stage, http, kv, apps)
 
 Invocation InvocationOf(const Flags& flags);
 Policy PolicyOf(const Invocation& invocation);
@@ -32,11 +34,13 @@ Policy PolicyOf(const Invocation& invocation);
 class Equipment {
  public:
   // Without `flags`, the functions are only to be described.
-  Equipment(const Invocation& invocation, const Flags* flags);
+  Equipment(Runtime& runtime, const Invocation& invocation, const Flags* flags);
+
+  // Before Connect. It is for the servers that name no place of their own.
+  void SendLoginsTo(const std::string& url);
 
   // Gives the runtime the tools of the servers, and warns of those that it cannot have.
-  void Connect(Runtime& runtime, std::optional<int64_t> wait_ms = {},
-               const std::stop_token& stop = {});
+  void Connect(std::optional<int64_t> wait_ms = {}, const std::stop_token& stop = {});
   // Warns of what has gone wrong since. Any thread may call it.
   void Warn();
   // For a model: a line for each server whose tools are missing. Why is for the person alone.
@@ -47,7 +51,9 @@ class Equipment {
   bool lacks_a_server() const { return !Unavailable().empty(); }
 
  private:
+  Runtime& runtime_;
   Config config_;
+  std::optional<server::Workshop> workshop_;
   FunctionSet functions_;
   std::optional<McpServers> servers_;
   std::mutex mutex_;

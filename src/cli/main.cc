@@ -49,9 +49,14 @@ void AddBy(CLI::App& command, Flags& flags) {
   command.add_option("--by", flags.by, "Who decides; by default, your user name");
 }
 
+void AddAppsFlag(CLI::App& command, Flags& flags) {
+  command.add_flag("--apps", flags.apps, "Let it read and change the apps of its principal");
+}
+
 void AddRunFlags(CLI::App& run, Flags& flags) {
   run.add_option("--input", flags.input, "The script's `input`")->type_name("JSON");
   AddFunctions(run, flags);
+  AddAppsFlag(run, flags);
   NotEmpty(run.add_option("--policy", flags.policy,
                           "Judge every call by this policy, which alone then says what asks"))
       ->type_name("FILE");
@@ -261,6 +266,110 @@ void AddSecrets(Menu& menu, CLI::App& secret, Flags& flags) {
   add("remove", "Remove a secret", RemoveSecret);
 }
 
+void AddServe(CLI::App& serve, Flags& flags) {
+  serve.add_option("--port", flags.port, "0 is any that is free")
+      ->check(CLI::Range(0, 65535))
+      ->capture_default_str();
+  serve.add_option("--listen", flags.listen, "The address to listen on")
+      ->type_name("ADDRESS")
+      ->capture_default_str();
+  NotEmpty(serve.add_option("--url", flags.url, "Where browsers find it, if it is behind a proxy"));
+  serve
+      .add_option("--trust-proxy", flags.proxies,
+                  "Take X-Forwarded-User, -Roles and -Scope from this address or network")
+      ->type_name("ADDRESS")
+      ->allow_extra_args(false);
+  NotEmpty(serve.add_option("--webhook", flags.webhook,
+                            "Announce new requests here, signed with $RUNSDK_WEBHOOK_SECRET"))
+      ->type_name("URL");
+  serve.add_option("--rate", flags.rate, "The most requests in a second, for each user")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
+  serve.add_option("--max-body", flags.max_body_bytes, "The most bytes in the body of a request")
+      ->check(CLI::Range(1, 64 << 20))
+      ->capture_default_str();
+  serve
+      .add_option("--retention", flags.retention,
+                  "How long its own runs are kept once they have ended")
+      ->type_name("TIME")
+      ->capture_default_str();
+  AddFunctions(serve, flags);
+  NotEmpty(serve.add_option("--policy", flags.policy, "Judge every call by this policy"))
+      ->type_name("FILE");
+  serve.add_option("--limit", flags.limits, "Set a limit of its runs, such as cpu_ms=2000")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+}
+
+void AddTokens(Menu& menu, CLI::App& token, Flags& flags) {
+  CLI::App& create = menu.Add(token, "create", "Make a token, and print it", CreateToken);
+  create.add_option("name", flags.id, "Who acts and decides with it")
+      ->required()
+      ->type_name("NAME");
+  create
+      .add_option(
+          "--role", flags.roles,
+          "runner, approver, viewer or admin; repeat it for more, also for those of a policy")
+      ->required()
+      ->allow_extra_args(false);
+  auto* scope = create.add_option(
+      "--scope", flags.scope,
+      "The one scope that it sees; by default the empty one, or all for an admin");
+  create.add_flag("--all-scopes", flags.all_scopes, "Let it see every scope")->excludes(scope);
+  NotEmpty(create.add_option("--expires-in", flags.duration,
+                             "How long it is good for; by default 90d, or 1h for a link"))
+      ->type_name("TIME");
+  create.add_flag("--link", flags.link, "Make a link that signs a browser in once");
+  NotEmpty(create.add_option("--url", flags.url,
+                             "Where that link leads; by default http://127.0.0.1:8787"));
+  menu.Add(token, "list", "List the tokens that are good", ListTokens);
+  menu.Add(token, "revoke", "Revoke a token, or all of one name", RevokeToken)
+      .add_option("id", flags.id, "From the list")
+      ->required()
+      ->type_name("ID|NAME");
+}
+
+void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
+  const auto add = [&](const char* name, const char* purpose, Menu::Command command) -> CLI::App& {
+    CLI::App& added = menu.Add(apps, name, purpose, command);
+    NotEmpty(added.add_option("--principal", flags.principal,
+                              "Whose app: the name of their token; by default, your user name"));
+    added.add_option("--scope", flags.scope, "The scope of their token");
+    return added;
+  };
+  const auto named = [&](CLI::App& command) -> CLI::App& {
+    command.add_option("app", flags.app, "Its name")->required()->type_name("NAME");
+    return command;
+  };
+  const auto asking = [&](CLI::App& command) -> CLI::App& {
+    command.add_flag("--yes", flags.yes, "Approve what it asks");
+    return command;
+  };
+  const auto at_version = [&](CLI::App& command, const char* otherwise) {
+    command.add_option("version", flags.version, otherwise)->type_name("N");
+  };
+  CLI::App& create =
+      asking(named(add("new", "Make an app, and put its files in a folder of that name", NewApp)));
+  auto* from =
+      create.add_option("--from", flags.from, "Copy the code of this app")->type_name("NAME");
+  create.add_option("--owner", flags.owner, "Who has shared that app")->needs(from);
+  CLI::App& push =
+      asking(add("push", "Make the files of a folder the next version of an app", PushApp));
+  push.add_option("folder", flags.file, "By default, this one")->type_name("DIR");
+  push.add_option("--name", flags.app, "That of the app; by default, that of the folder");
+  push.add_option("-m,--message", flags.reason, "What has changed");
+  at_version(named(add("pull", "Put the files of an app in a new folder of its name", PullApp)),
+             "By default, the live one");
+  add("list", "List the apps, or the versions and webhooks of one", ListApps)
+      .add_option("app", flags.app, "Its name")
+      ->type_name("NAME");
+  at_version(named(add("diff", "Print what a version changed", DiffApp)),
+             "By default, the live one");
+  at_version(asking(named(add("rollback", "Make an earlier version live again", RollBackApp))),
+             "By default, the one before");
+  asking(named(add("remove", "Remove an app, with its versions and its data", RemoveApp)));
+}
+
 int Main(int argc, char** argv, Flags& flags) {
   CLI::App app("Runs JavaScript and TypeScript in a sandbox, and pauses it for approval.",
                "runsdk");
@@ -305,9 +414,13 @@ int Main(int argc, char** argv, Flags& flags) {
   AddAuthority(menu, app, flags);
   AddAudit(menu, menu.Add(app, "audit", "Verify, export and replay what was recorded"), flags);
   AddPolicy(menu, menu.Add(app, "policy", "Explain, test, draft and check policies"), flags);
-  AddFunctions(
-      menu.Add(app, "types", "Print TypeScript declarations of what a script can call", Types),
-      flags);
+  CLI::App& types =
+      menu.Add(app, "types", "Print TypeScript declarations of what a script can call", Types);
+  AddFunctions(types, flags);
+  AddAppsFlag(types, flags);
+  AddServe(menu.Add(app, "serve", "Serve the inbox, the HTTP API and apps", Serve), flags);
+  AddTokens(menu, menu.Add(app, "token", "Say who may use `runsdk serve`"), flags);
+  AddApps(menu, menu.Add(app, "app", "Make and change personal apps"), flags);
   menu.Add(app, "doctor", "Show which layers of the sandbox are active here", Doctor);
 
   try {

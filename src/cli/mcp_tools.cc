@@ -109,16 +109,15 @@ McpTools::McpTools(const Flags& flags, McpPeer& peer)
       peer_(peer),
       invocation_(InvocationOf(flags)),
       runtime_(OpenForMcp(flags)),
-      equipment_(invocation_, &flags),
+      equipment_(runtime_, invocation_, &flags),
       options_(RunOptionsOf(flags, invocation_, equipment_)) {
   runtime_.SetPolicy(PolicyOf(invocation_));
 }
 
 void McpTools::Start() {
   if (connected_.valid()) return;
-  std::packaged_task<void(const std::stop_token&)> connect([this](const std::stop_token& stop) {
-    equipment_.Connect(runtime_, kStartPatienceMs, stop);
-  });
+  std::packaged_task<void(const std::stop_token&)> connect(
+      [this](const std::stop_token& stop) { equipment_.Connect(kStartPatienceMs, stop); });
   connected_ = connect.get_future();
   connector_ = std::jthread(std::move(connect));
 }

@@ -71,6 +71,14 @@ std::string FailureText(const Outcome& outcome, const Listing& listing) {
 }
 
 // Each line has a bar before it, so that no text in a file can pose as ours.
+std::string DiffText(const Value& arguments, const std::string& indent) {
+  std::string out;
+  std::istringstream lines(TextIn(arguments, "diff"));
+  for (std::string line; std::getline(lines, line);)
+    out.append("\n").append(indent).append("| ").append(line);
+  return out;
+}
+
 std::string StagedText(const Value& arguments, const std::string& indent) {
   std::string out = "files.apply";
   for (const Value& change : ListIn(arguments, "changes")) {
@@ -78,10 +86,7 @@ std::string StagedText(const Value& arguments, const std::string& indent) {
            std::string(MemberOf(change, "path").text()) +
            (MemberOf(change, "binary") == true ? ", which is not text" : "");
   }
-  std::istringstream lines(TextIn(arguments, "diff"));
-  for (std::string line; std::getline(lines, line);)
-    out.append("\n").append(indent).append("| ").append(line);
-  return out;
+  return out + DiffText(arguments, indent);
 }
 
 // With every argument in full, whatever the summary leaves out.
@@ -90,8 +95,16 @@ std::string CallText(const std::string& function, const std::string& summary,
   if (function == "files.apply" && arguments.text().starts_with(R"({"changes":)"))
     return StagedText(arguments, indent);
   const bool is_default = summary.starts_with(function + "(");
-  return (is_default ? "" : OneLine(summary) + "\n" + indent) +
-         PrettyCall(function, arguments, indent);
+  const std::string title = is_default ? "" : OneLine(summary) + "\n" + indent;
+  if ((function == "apps.create" || function == "apps.push" || function == "apps.rollback") &&
+      !MemberOf(arguments, "diff").is_undefined()) {
+    // The diff has all that its `files` have.
+    const Value rest = Value::Object({{"app", arguments["app"]},
+                                      {"message", arguments["message"]},
+                                      {"wants", arguments["wants"]}});
+    return title + PrettyCall(function, rest, indent) + DiffText(arguments, indent);
+  }
+  return title + PrettyCall(function, arguments, indent);
 }
 
 std::string PlanText(const Plan& plan) {

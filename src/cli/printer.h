@@ -38,6 +38,13 @@ std::string Join(const std::vector<std::string>& words, const char* between);
 // As in "1 call" and "2 calls".
 std::string Count(int64_t number, const std::string& noun);
 
+inline ExitStatus StatusOf(const Outcome& outcome) {
+  if (outcome.completed()) return kCompleted;
+  return outcome.failed() ? kFailed : kPaused;
+}
+
+// As it is, unless it goes to a terminal.
+void PrintPatch(const Flags& flags, const std::string& diff);
 void PrintLog(const LogLine& line);
 // Without its logs, unless as JSON.
 void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing);

@@ -42,7 +42,7 @@ namespace {
 class KvSpace {
  public:
   explicit KvSpace(KvOptions options)
-      : options_(std::move(options)), name_("kv " + options_.name) {}
+      : options_(std::move(options)), name_(KvSpaceOf(options_.name)) {}
 
   Item Get(Call& call, const KvKey& key) const {
     std::vector<Item> items = call.Load({.space = name_, .key = key.text});

@@ -61,11 +61,12 @@ export function sourceOf(given: unknown, headers: Headers): Source {
 export let contentOf: (body: Body) => Content | Promise<Content> | undefined;
 /** With `moves`, it is used up. */
 export let sourceFrom: (body: Body, moves: boolean) => Source;
-export let setBody: (body: Body, source: Source, headers: Headers) => void;
+/** A function is called when the headers are first asked for. */
+export let setBody: (body: Body, source: Source, headers: Headers | (() => Headers)) => void;
 
 export class Body {
   #source: Source;
-  #headers!: Headers;
+  #headers!: Headers | (() => Headers);
   #used = false;
   #stream: ReadableStream<Uint8Array> | undefined;
 
@@ -86,8 +87,8 @@ export class Body {
     };
   }
 
-  get headers(): Headers {
-    return this.#headers;
+  get headers(): Headers { if (typeof this.#headers === 'function') this.#headers = this.#headers();
+return this.#headers;
   }
   get bodyUsed(): boolean {
     return this.#used;
@@ -125,10 +126,10 @@ export class Body {
     return (await this.bytes()).buffer;
   }
   async blob(): Promise<Blob> {
-    const type = this.#headers.get('content-type') ?? '';
+    const type = this.headers.get('content-type') ?? '';
     return new (kit.library('forms').Blob)([await this.bytes()], { type });
   }
   async formData(): Promise<FormData> {
-    return decodeForm(await this.bytes(), this.#headers.get('content-type') ?? '');
+    return decodeForm(await this.bytes(), this.headers.get('content-type') ?? '');
   }
 }

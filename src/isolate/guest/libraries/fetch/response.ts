@@ -43,7 +43,7 @@ export class Response extends Body {
       const response = new Response();
       response.#head = { type: 'basic', url, redirected, status, statusText };
       const isEmpty = isHead || WITHOUT_BODY.includes(status);
-      setBody(response, isEmpty ? undefined : (body ?? tooLarge), receivedHeaders(headers));
+      setBody(response, isEmpty ? undefined : (body ?? tooLarge), () => receivedHeaders(headers));
       return response;
     };
   }

@@ -1,0 +1,189 @@
+#include <filesystem>
+#include <fstream>
+
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/terminal.h"
+#include "server/apps/workshop.h"
+#include "server/origin.h"
+#include "server/server.h"
+
+namespace runsdk::cli {
+namespace {
+
+using server::App;
+using server::AppFiles;
+using std::filesystem::path;
+
+server::Owner OwnerIn(const Flags& flags) {
+  return {.scope = flags.scope.value_or(""), .principal = flags.principal.value_or(UserName())};
+}
+
+// Without what is hidden, such as .env, and without node_modules.
+AppFiles ReadFolder(const path& folder) {
+  static constexpr uintmax_t kMaxBytes = uintmax_t{4} << 20;
+  AppFiles files;
+  uintmax_t total = 0;
+  std::error_code error;
+  std::filesystem::recursive_directory_iterator walk(folder, error);
+  if (error)
+    throw Error(code::kInvalidOption,
+                "cannot read the folder " + folder.string() + ": " + error.message());
+  for (; walk != std::default_sentinel; ++walk) {
+    const std::string name = walk->path().filename();
+    if (name.starts_with('.') || name == "node_modules") {
+      walk.disable_recursion_pending();
+      continue;
+    }
+    const auto refuse = [&](const char* problem) {
+      throw Error(code::kInvalidOption, walk->path().string() + problem);
+    };
+    if (walk->is_symlink() || (!walk->is_directory() && !walk->is_regular_file()))
+      refuse(" is a link or a special file");
+    if (walk->is_directory()) continue;
+    if ((total += walk->file_size()) > kMaxBytes || files.size() == 500)
+      refuse(" takes the app past 2 MiB or 500 files");
+    std::string bytes(walk->file_size(), '\0');
+    if (!std::ifstream(walk->path(), std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+      refuse(" cannot be read");
+    files[walk->path().lexically_relative(folder)] =
+        ValueWriter().Binary(std::as_bytes(std::span(bytes))).Finish();
+  }
+  return files;
+}
+
+void RequireNoFolder(const std::string& name) {
+  server::CheckName(name);
+  if (std::filesystem::exists(std::filesystem::symlink_status(name)))
+    throw Error(code::kInvalidOption, "there is a " + name + " in this folder already");
+}
+
+void WriteFolder(const Flags& flags, const server::Shelf& shelf) {
+  const App app = shelf.Require(OwnerIn(flags), flags.app.value());
+  for (const auto& [name, content] : shelf.FilesOf(app, flags.version.value_or(app.version))) {
+    const path file = path(app.name) / name;
+    std::filesystem::create_directories(file.parent_path());
+    if (!(std::ofstream(file, std::ios::binary) << server::BytesOf(content) << std::flush))
+      throw Error(code::kInvalidOption, "cannot write " + file.string());
+  }
+  if (!flags.json)
+    Print("Its files are in " + app.name + "/. After a change: runsdk app push " + app.name + "\n");
+}
+
+void TellOfChange(const Flags& flags, const Outcome& outcome) {
+  if (flags.json) {
+    PrintJson(outcome.ToValue());
+  } else if (outcome.failed()) {
+    PrintToStderr(outcome.error.code + ": " + outcome.error.message + "\n");
+  } else if (outcome.paused()) {
+    Print(OneLine(outcome.requests.at(0).summary) + "?\nThat waits in the inbox, as " +
+          outcome.requests[0].id + ". With --yes it would not ask.\n");
+  } else if (outcome.value.is_undefined()) {
+    Print("Removed.\n");
+  } else {
+    const std::string name = TextIn(outcome.value, "name");
+    Print("Version " + std::string(outcome.value["version"].text()) + " of " + name +
+          " is live, at /apps/" + name + " of `runsdk serve`.\n");
+  }
+}
+
+// The run is the server's, so that one can go on with it after a decision in the inbox.
+ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Value& wish) {
+  Runtime runtime(server::ForServer(OptionsFor(flags)));
+  server::Workshop workshop(runtime);
+  const auto [scope, principal] = OwnerIn(flags);
+  const Listing listing{.name = "app", .source = "return apps." + function + "(input);"};
+  Outcome outcome = runtime
+                        .Run(listing.source, {.input = wish,
+                                              .principal = principal,
+                                              .scope = scope,
+                                              .metadata = server::Origin(),
+                                              .functions = workshop.Functions()})
+                        .get();
+  if (outcome.paused()) {
+    const std::vector<Decision> decisions =
+        flags.yes ? std::vector{outcome.requests.at(0).Approve(UserName())}
+                  : AskInPlace(flags, outcome.requests, listing);
+    if (!decisions.empty())
+      outcome = runtime
+                    .Resume({.run_id = outcome.run_id}, decisions,
+                            {.scope = scope, .functions = workshop.Functions()})
+                    .get();
+  }
+  TellOfChange(flags, outcome);
+  if (outcome.completed() && function == "create") WriteFolder(flags, server::Shelf(runtime));
+  return StatusOf(outcome);
+}
+
+void PrintApp(const Flags& flags, const server::Shelf& shelf, const App& app) {
+  if (flags.json) return PrintJson(shelf.Describe(app));
+  for (const server::AppVersion& one : shelf.Versions(app))
+    Print(std::to_string(one.version) + "  " + FormatTime(one.created_at) + "  " +
+          OneLine(one.message) + (one.version == app.version ? " (live)\n" : "\n"));
+  for (const std::string& want : app.manifest.Wants()) Print("It may " + OneLine(want) + "\n");
+  for (const Value& hook : app.Webhooks().As<std::vector<Value>>())
+    Print("POST " + TextIn(hook, "path") + ", signed with " + TextIn(hook, "secret") + "\n");
+}
+
+}  // namespace
+
+ExitStatus NewApp(const Flags& flags) {
+  RequireNoFolder(flags.app.value());
+  return ChangeApp(
+      flags, "create",
+      Value::Object({{"app", flags.app}, {"from", flags.from}, {"owner", flags.owner}}));
+}
+
+ExitStatus PushApp(const Flags& flags) {
+  const path folder = flags.file.empty() ? "." : flags.file;
+  const AppFiles files = ReadFolder(folder);
+  const std::string name = flags.app.value_or(std::filesystem::canonical(folder).filename());
+  return ChangeApp(
+      flags, "push",
+      Value::Object(
+          {{"app", name}, {"files", files}, {"message", flags.reason}, {"replace", true}}));
+}
+
+ExitStatus PullApp(const Flags& flags) {
+  RequireNoFolder(flags.app.value());
+  Runtime runtime = OpenExisting(flags);
+  WriteFolder(flags, server::Shelf(runtime));
+  if (flags.json) PrintJson(Value::Object({{"folder", flags.app}}));
+  return kCompleted;
+}
+
+ExitStatus ListApps(const Flags& flags) {
+  Runtime runtime = Open(flags);
+  const server::Shelf shelf(runtime);
+  if (flags.app) {
+    PrintApp(flags, shelf, shelf.Require(OwnerIn(flags), *flags.app));
+  } else if (const std::vector<App> apps = shelf.List(OwnerIn(flags)); flags.json) {
+    PrintJsonList(apps);
+  } else {
+    for (const App& app : apps)
+      Print(app.name + "  version " + std::to_string(app.version) + ", " +
+            FormatTime(app.updated_at) + "\n");
+    if (apps.empty())
+      Print(OneLine(OwnerIn(flags).principal) + " has no apps. `runsdk app new NAME` makes one.\n");
+  }
+  return kCompleted;
+}
+
+ExitStatus DiffApp(const Flags& flags) {
+  Runtime runtime = OpenExisting(flags);
+  const server::Shelf shelf(runtime);
+  const App app = shelf.Require(OwnerIn(flags), flags.app.value());
+  PrintPatch(flags, shelf.Diff(app, flags.version.value_or(app.version)));
+  return kCompleted;
+}
+
+ExitStatus RollBackApp(const Flags& flags) {
+  return ChangeApp(flags, "rollback",
+                   Value::Object({{"app", flags.app}, {"version", flags.version}}));
+}
+
+ExitStatus RemoveApp(const Flags& flags) {
+  return ChangeApp(flags, "remove", Value::Object({{"app", flags.app}}));
+}
+
+}  // namespace runsdk::cli

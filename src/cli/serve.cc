@@ -1,0 +1,136 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/invocation.h"
+#include "cli/printer.h"
+#include "server/log.h"
+#include "server/server.h"
+
+namespace runsdk::cli {
+namespace {
+
+using server::AccessToken;
+
+// Before there is any thread, so that all inherit it.
+sigset_t HoldSignals() {
+  sigset_t signals{};
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+void AllowAllDescriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+std::string WebhookSecret(const Flags& flags) {
+  const char* secret = secure_getenv("RUNSDK_WEBHOOK_SECRET");
+  if (secret == nullptr && !flags.webhook.empty())
+    throw Error(code::kInvalidOption,
+                "--webhook needs RUNSDK_WEBHOOK_SECRET, such as whsec_$(openssl rand -base64 32)");
+  return secret == nullptr ? "" : secret;
+}
+
+std::string TextOfToken(const AccessToken& token) {
+  const std::string scope =
+      token.who.home().empty() ? "the default scope" : "the scope " + token.who.home();
+  return token.id + "  " + token.who.name + ", " + Join(token.who.roles, " and ") + " in " +
+         (token.who.scope ? scope : "every scope") +
+         (token.kind == AccessToken::Kind::kToken ? "" : ", a " + std::string(NameOf(token.kind))) +
+         ", until " + FormatTime(token.expires_at) + "\n";
+}
+
+void PrintTokens(const Flags& flags, const std::vector<AccessToken>& tokens,
+                 const std::string& before) {
+  if (flags.json) return PrintJsonList(tokens);
+  for (const AccessToken& token : tokens) Print(before + TextOfToken(token));
+  if (tokens.empty()) Print("There are no tokens.\n");
+}
+
+}  // namespace
+
+ExitStatus Serve(const Flags& flags) {
+  const sigset_t signals = HoldSignals();
+  AllowAllDescriptors();
+  const Invocation invocation = InvocationOf(flags);
+  RuntimeOptions options = server::ForServer(OptionsFor(flags));
+  options.policy = PolicyOf(invocation);
+  options.limits = ParseLimits(flags);
+  options.lease_ms = RuntimeOptions().lease_ms;
+  options.retention_ms = ParseDuration("--retention", flags.retention);
+  options.pool = {};
+  Runtime runtime(std::move(options));
+  Equipment equipment(runtime, invocation, &flags);
+  server::Server server(
+      runtime,
+      {.address = flags.listen,
+       .port = flags.port,
+       .guard = {.url = flags.url, .proxies = flags.proxies, .requests_per_second = flags.rate},
+       .max_body_bytes = flags.max_body_bytes,
+       .webhook_url = flags.webhook,
+       .webhook_secret = WebhookSecret(flags),
+       .functions = equipment.functions()});
+  equipment.SendLoginsTo(server.login_url());
+  equipment.Connect(5000);
+  const std::optional<std::string> link = server.FirstLink(UserName());
+  server.Start();
+  flags.json ? PrintJson(Value::Object({{"url", server.local_url()}, {"signIn", link}}))
+             : Print("Listening on " + server.local_url() + "\n" +
+                     (link ? "Sign in, once and within an hour: " + *link + "\n" : ""));
+  std::cout.flush();
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+    try {
+      runtime.ReloadPolicy();
+      server::Log("the policy was read again");
+    } catch (const Error& error) {
+      server::Log(error.what());
+    }
+  }
+  return kCompleted;
+}
+
+ExitStatus CreateToken(const Flags& flags) {
+  server::Identity who{.name = flags.id, .roles = flags.roles, .scope = flags.scope};
+  if (!who.scope && !flags.all_scopes && !who.Meets(server::Need::kToAdminister)) who.scope = "";
+  who.Check();
+  const int64_t lasts_ms = ParseDuration(
+      "--expires-in", flags.duration.empty() ? (flags.link ? "1h" : "90d") : flags.duration);
+  Runtime runtime = Open(flags);
+  const auto [secret, token] = server::Tokens(runtime).Create(
+      who, lasts_ms, flags.link ? AccessToken::Kind::kLink : AccessToken::Kind::kToken);
+  std::string url =
+      flags.url.empty() ? "http://127.0.0.1:" + std::to_string(flags.port) : flags.url;
+  if (url.ends_with('/')) url.pop_back();
+  const std::string text = flags.link ? url + "/signin?code=" + secret : secret;
+  auto shape = token.ToValue().As<std::map<std::string, Value>>();
+  shape[flags.link ? "link" : "token"] = text;
+  flags.json ? PrintJson(shape) : Print(text + "\n");
+  if (!flags.json) PrintToStderr(TextOfToken(token));
+  return kCompleted;
+}
+
+ExitStatus ListTokens(const Flags& flags) {
+  Runtime runtime = Open(flags);
+  PrintTokens(flags, server::Tokens(runtime).List(), "");
+  return kCompleted;
+}
+
+ExitStatus RevokeToken(const Flags& flags) {
+  Runtime runtime = OpenExisting(flags);
+  const std::vector<AccessToken> revoked = server::Tokens(runtime).Revoke(flags.id);
+  if (revoked.empty())
+    throw Error(code::kInvalidOption,
+                "no token has that id or name; `runsdk token list` shows them");
+  PrintTokens(flags, revoked, "Revoked ");
+  return kCompleted;
+}
+
+}  // namespace runsdk::cli

@@ -1,0 +1,134 @@
+#include "server/apps/host.h"
+
+#include <algorithm>
+
+namespace runsdk::server {
+namespace {
+
+constexpr size_t kMaxCachedVersions = 512;
+constexpr size_t kMaxCachedBytes = size_t{64} << 20;
+
+// The server's own, for no more than the URLs that were granted.
+HostFunction Narrowed(HostFunction fetch, const std::vector<std::string>& urls) {
+  HttpOptions granted;
+  for (const std::string& url : urls)
+    granted.endpoints.push_back({.url = url, .writes = Verdict::Kind::kAllow});
+  const Rule first = Http(granted).all().at("fetch")->options.approval;
+  fetch.options.approval =
+      Rule::Async([first, second = fetch.options.approval](const CallInfo& call, const Value& args,
+                                                           const Callback<Verdict>& done) {
+        first.judge()(call, args, [&](Result<Verdict> verdict) {
+          verdict.ok() && verdict.value().kind == Verdict::Kind::kAllow
+              ? second.judge()(call, args, done)
+              : done(std::move(verdict));
+        });
+      });
+  return fetch;
+}
+
+Value InputOf(const AppRequest& request) {
+  ValueWriter out;
+  out.BeginObject()
+      .Member("url", "http://app" + request.target)
+      .Member("method", request.method)
+      .Member("headers", request.headers);
+  if (!request.body.empty() && request.method != "GET" && request.method != "HEAD") {
+    // Text spares the task a decoder.
+    out.Key("body");
+    DecodeText(request.body) == request.body&& request.headers.contains("content-type")
+        ? out.String(request.body)
+        : out.Binary(std::as_bytes(std::span(request.body)));
+  }
+  return out.EndObject().Finish();
+}
+
+}  // namespace
+
+void AppHost::Equip(const App& app, Loaded& loaded) const {
+  const auto urls = loaded.manifest.http.value_or(std::vector<std::string>());
+  for (const auto& [name, function] : functions_.all()) {
+    if (name == "fetch" && !urls.empty()) loaded.functions.Add(name, Narrowed(*function, urls));
+    if (name != "fetch" && !name.starts_with("kv.")) loaded.functions.Add(name, *function);
+  }
+  loaded.functions.Add(Kv({.name = app.kv_name()}));
+  loaded.allow = loaded.manifest.functions.value_or(std::vector<std::string>());
+  loaded.allow.emplace_back("kv.*");
+  if (loaded.functions.all().contains("fetch")) loaded.allow.emplace_back("fetch");
+}
+
+std::shared_ptr<AppHost::Loaded> AppHost::Load(const App& app, int64_t version) {
+  const std::string key = app.id + " " + std::to_string(version);
+  std::unique_lock lock(mutex_);
+  if (const auto found = std::ranges::find(cache_, key, &Loaded::key); found != cache_.end()) {
+    cache_.splice(cache_.begin(), cache_, found);
+    return cache_.front();
+  }
+  lock.unlock();
+  const auto loaded =
+      std::make_shared<Loaded>(key, std::make_shared<const AppFiles>(shelf_.FilesOf(app, version)));
+  for (const auto& [path, content] : *loaded->files) loaded->bytes += content.text().size();
+  loaded->manifest = ManifestOf(*loaded->files);
+  Equip(app, *loaded);
+  lock.lock();
+  cache_.push_front(loaded);
+  size_t bytes = 0;
+  size_t count = 0;
+  cache_.remove_if([&](const auto& one) {
+    return ++count > kMaxCachedVersions || (bytes += one->bytes) > kMaxCachedBytes;
+  });
+  return loaded;
+}
+
+void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome> done) {
+  const std::shared_ptr<Loaded> loaded = Load(app, app.version);
+  const std::string path = ServerPathOf(*loaded->files);
+  if (path.empty()) throw NotFound("this app has no server module");
+  const auto seat = seats_.Take(std::string(Value(app.owner).text()));
+  const auto run =
+      [input = InputOf(request), done = std::move(done), seat,
+       options = RunOptions{.principal = app.owner.principal,
+                            .labels = {kAppLabel + app.name},
+                            .scope = app.owner.scope,
+                            .metadata = Origin{.app_id = app.id, .version = app.version},
+                            .context = loaded->files,
+                            .functions = loaded->functions,
+                            .allow = loaded->allow,
+                            .idempotency_key =
+                                request.key.empty() ? "" : app.kv_name() + " " + request.key}](
+          Result<Script> script) {
+        if (!script.ok()) return done(script.error());
+        script.value().Run(input, options,
+                           [done, seat](Result<Outcome> outcome) { done(std::move(outcome)); });
+      };
+  std::unique_lock lock(mutex_);
+  const std::optional<Script> script = loaded->script;
+  lock.unlock();
+  if (script) return run(*script);
+  runtime_.Compile(BytesOf(loaded->files->at(path)), {.reuse = true},
+                   {.scope = app.owner.scope, .context = loaded->files},
+                   [this, loaded, run](Result<Script> compiled) {
+                     if (const std::scoped_lock held(mutex_); compiled.ok() && !loaded->script)
+                       loaded->script = compiled.value();
+                     run(std::move(compiled));
+                   });
+}
+
+Outcome AppHost::Resume(const RunInfo& run) {
+  const auto origin = run.metadata.As<Origin>();
+  const std::optional<App> app = shelf_.FindById(origin.app_id.value());
+  const std::shared_ptr<Loaded> loaded = app ? Load(*app, origin.version.value()) : nullptr;
+  const auto reach = [](const Manifest& manifest) {
+    return Manifest{.functions = manifest.functions, .http = manifest.http}.Wants();
+  };
+  if (!app || !std::ranges::includes(reach(app->manifest), reach(loaded->manifest)))
+    return runtime_.Cancel(run.run_id).get();
+  return runtime_
+      .Resume({.run_id = run.run_id}, {},
+              {.scope = run.scope,
+               .context = loaded->files,
+               .functions = loaded->functions,
+               .allow = loaded->allow})
+      .get();
+}
+
+}  // namespace runsdk::server

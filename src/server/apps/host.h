@@ -1,0 +1,65 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "server/apps/shelf.h"
+#include "server/origin.h"
+#include "server/throttle.h"
+
+namespace runsdk::server {
+
+// What the server module of an app is asked.
+struct AppRequest {
+  std::string method{};
+  // A path, with its query.
+  std::string target{};
+  Headers headers{};
+  std::string body{};
+  // With one, it is run once however often it comes.
+  std::string key{};
+};
+
+// Runs the server modules of apps, each with no more than its owner has granted. Its methods block.
+class AppHost {
+ public:
+  // `functions` and those of the runtime are all that can be granted.
+  AppHost(Runtime& runtime, FunctionSet functions)
+      : runtime_(runtime), shelf_(runtime), functions_(std::move(functions)) {}
+
+  // It does not wait for the run. Throws a Refusal if the app has too many.
+  void Serve(const App& app, const AppRequest& request, Callback<Outcome> done);
+  // It is cancelled if the app is gone, or has lost some of the authority that the run had.
+  Outcome Resume(const RunInfo& run);
+
+  std::shared_ptr<const AppFiles> FilesOf(const App& app) { return Load(app, app.version)->files; }
+  const Shelf& shelf() const { return shelf_; }
+
+ private:
+  struct Loaded {
+    std::string key;
+    std::shared_ptr<const AppFiles> files;
+    size_t bytes = 0;
+    Manifest manifest;
+    FunctionSet functions;
+    std::vector<std::string> allow;
+    // Under the mutex.
+    std::optional<Script> script{};
+  };
+
+  std::shared_ptr<Loaded> Load(const App& app, int64_t version);
+  void Equip(const App& app, Loaded& loaded) const;
+
+  Runtime& runtime_;
+  const Shelf shelf_;
+  const FunctionSet functions_;
+  Seats seats_{64, "requests to apps"};
+  std::mutex mutex_;
+  // The one that was used last comes first.
+  std::list<std::shared_ptr<Loaded>> cache_;
+};
+
+}  // namespace runsdk::server

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "server/apps/code.h"
+
+namespace runsdk::server {
+
+// Reads what an app has written, in sandboxed tasks of its own. Its methods block, and throw a
+// ScriptError that names the file.
+class Inspector {
+ public:
+  // It runs nothing of the server module.
+  void CheckCompiles(const AppFiles& files);
+  // Nothing if the schedule never comes again.
+  std::optional<Time> NextTime(const Schedule& schedule, Time after);
+
+ private:
+  Runtime runtime_{{.load_module = LoadAppModule, .pool = {.standby_tasks = 0}}};
+};
+
+}  // namespace runsdk::server

@@ -1,0 +1,71 @@
+#include "server/apps/scheduler.h"
+
+#include <algorithm>
+
+namespace runsdk::server {
+
+void Scheduler::Round() {
+  const std::vector<Record<Firing>> due =
+      host_.shelf().firings().Due(static_cast<int64_t>(started_.size()) + 64);
+  // Another server has moved those on.
+  std::erase_if(started_, [&](const auto& one) {
+    return std::ranges::count(due, one.first, &Record<Firing>::key) == 0;
+  });
+  std::exception_ptr trouble;
+  for (const Record<Firing>& record : due) {
+    try {
+      Tend(record);
+    } catch (const std::exception&) {
+      trouble = std::current_exception();
+    }
+  }
+  if (trouble) std::rethrow_exception(trouble);
+}
+
+void Scheduler::Tend(const Record<Firing>& record) {
+  const auto started = started_.find(record.key);
+  if (started != started_.end() &&
+      started->second.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return;
+  const Space<Firing> firings = host_.shelf().firings();
+  Firing firing = record.data;
+  const std::optional<App> app = host_.shelf().FindById(firing.app_id);
+  if (!app || !app->manifest.schedules || !app->manifest.schedules->contains(firing.schedule)) {
+    firings.Apply({firings.Remove(record.key)});
+    return;
+  }
+  const Schedule& schedule = app->manifest.schedules->at(firing.schedule);
+  // A new version has firings of its own, but only from when it came.
+  const bool is_live = app->version == firing.version;
+  if (started == started_.end() && (is_live || firing.due_at <= app->updated_at)) {
+    const auto ended = std::make_shared<std::promise<Outcome>>();
+    host_.Serve(*app,
+                {.method = "POST",
+                 .target = "/schedules/" + firing.schedule,
+                 .headers = {{"content-type", "application/json"}},
+                 .body = std::string(Value::Object({{"time", FormatTime(firing.due_at)}}).text()),
+                 .key = "schedule " + firing.schedule + " " + FormatTime(firing.due_at)},
+                [ended](Result<Outcome> outcome) {
+                  outcome.ok() ? ended->set_value(std::move(outcome.value()))
+                               : ended->set_exception(outcome.error());
+                });
+    started_[record.key] = ended->get_future();
+    return;
+  }
+  if (started != started_.end()) {
+    // Then it may not have begun, and so is tried again.
+    const Outcome outcome = started_.extract(started).mapped().get();
+    if (outcome.error.code == code::kOverloaded || outcome.error.code == code::kStoreFailed ||
+        outcome.error.code == code::kRuntimeClosed)
+      return;
+  }
+  std::vector<ItemChange> changes{firings.Remove(record.key, record.version)};
+  if (const std::optional<Time> next =
+          is_live ? inspector_.NextTime(schedule, std::max(Now(), firing.due_at)) : std::nullopt) {
+    firing.due_at = *next;
+    changes.push_back(firings.Put(firing.key(), firing));
+  }
+  firings.Apply(std::move(changes));
+}
+
+}  // namespace runsdk::server

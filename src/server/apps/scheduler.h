@@ -1,0 +1,29 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <string>
+
+#include "server/apps/host.h"
+#include "server/apps/inspector.h"
+
+namespace runsdk::server {
+
+// Starts the runs of schedules. A firing has an idempotency key, and stays in the store until its
+// run has paused or ended. So it runs once, whichever servers see it, and whichever of them die.
+class Scheduler {
+ public:
+  Scheduler(AppHost& host, Inspector& inspector) : host_(host), inspector_(inspector) {}
+
+  void Round();
+
+ private:
+  void Tend(const Record<Firing>& record);
+
+  AppHost& host_;
+  Inspector& inspector_;
+  // By the keys of their firings.
+  std::map<std::string, std::future<Outcome>> started_;
+};
+
+}  // namespace runsdk::server

@@ -1,0 +1,148 @@
+#include "server/apps/shelf.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "server/shapes.h"
+#include "server/signing.h"
+
+namespace runsdk::server {
+namespace {
+
+constexpr int64_t kMaxAppsOfOwner = 100;
+constexpr int64_t kMaxCodeBytesOfOwner = int64_t{256} << 20;
+
+std::string KeyOfVersion(const App& app, int64_t version) { return app.id + "/" + Padded(version); }
+
+}  // namespace
+
+Value App::ToValue() const {
+  return Value::Object({{"name", name},
+                        {"title", manifest.title.value_or(name)},
+                        {"version", version},
+                        {"updatedAt", FormatTime(updated_at)},
+                        {"granted", [&] {
+                           const std::set<std::string> wants = manifest.Wants();
+                           return std::vector(wants.begin(), wants.end());
+                         }()}});
+}
+
+std::string App::SecretOfWebhook(const std::string& webhook) const {
+  return WebhookKey::SecretOf(MacOf(secret, "webhook " + webhook).substr(0, 48));
+}
+
+Value App::Webhooks() const {
+  std::vector<Value> all;
+  for (const std::string& one : manifest.webhooks.value_or(std::vector<std::string>()))
+    all.push_back(Value::Object(
+        {{"name", one}, {"path", "/hooks/" + id + "/" + one}, {"secret", SecretOfWebhook(one)}}));
+  return all;
+}
+
+Value AppVersion::ToValue() const {
+  return Value::Object({{"version", version},
+                        {"message", message},
+                        {"runId", run_id},
+                        {"createdAt", FormatTime(created_at)}});
+}
+
+template <class T>
+Space<T> Shelf::SpaceOf(const char* kind, const Owner& owner) const {
+  return {*runtime_, kind + std::string(Value::Array({owner.scope, owner.principal}).text())};
+}
+
+std::optional<App> Shelf::Find(const Owner& owner, const std::string& name) const {
+  CheckName(name);
+  const auto found = SpaceOf<App>("apps ", owner).Find(name);
+  return found ? std::optional(found->data) : std::nullopt;
+}
+
+std::optional<App> Shelf::FindById(const std::string& id) const {
+  const auto place = ids().Find(id);
+  auto app = place ? Find(place->data["owner"].As<Owner>(), place->data["name"].As<std::string>())
+                   : std::nullopt;
+  return app && app->id == id ? app : std::nullopt;
+}
+
+App Shelf::Require(const Owner& owner, const std::string& name) const {
+  std::optional<App> app = Find(owner, name);
+  if (!app)
+    throw ScriptError(code::kNotFound, Quoted(owner.principal) + " has no app " + Quoted(name));
+  return std::move(*app);
+}
+
+AppFiles Shelf::FilesOf(const App& app, int64_t version) const {
+  auto found = version < 1
+                   ? std::nullopt
+                   : SpaceOf<AppFiles>("app files ", app.owner).Find(KeyOfVersion(app, version));
+  if (!found)
+    throw ScriptError(code::kNotFound,
+                      "the app " + Quoted(app.name) + " has no version " + std::to_string(version));
+  return std::move(found->data);
+}
+
+std::vector<App> Shelf::List(const Owner& owner) const {
+  std::vector<App> apps;
+  std::ranges::transform(SpaceOf<App>("apps ", owner).Load(), std::back_inserter(apps),
+                         &Record<App>::data);
+  return apps;
+}
+
+std::vector<AppVersion> Shelf::Versions(const App& app) const {
+  const auto records =
+      SpaceOf<AppVersion>("app versions ", app.owner).Load({.prefix = app.id + "/"});
+  std::vector<AppVersion> versions;
+  std::ranges::transform(records | std::views::reverse, std::back_inserter(versions),
+                         &Record<AppVersion>::data);
+  return versions;
+}
+
+Value Shelf::Describe(const App& app) const {
+  auto shape = app.ToValue().As<std::map<std::string, Value>>();
+  shape["versions"] = ShapeOf(Versions(app));
+  shape["webhooks"] = app.Webhooks();
+  return shape;
+}
+
+std::string Shelf::Diff(const App& app, int64_t version) const {
+  const AppFiles after = FilesOf(app, version);
+  return DiffOf(version == 1 ? AppFiles() : FilesOf(app, version - 1), after);
+}
+
+bool Shelf::Put(const App& app, const AppFiles& files, const AppVersion& version,
+                const std::vector<Firing>& firings) const {
+  const auto apps = SpaceOf<App>("apps ", app.owner);
+  const auto live = apps.Find(app.name);
+  if (live ? live->data.id != app.id || live->data.version != app.version - 1 : app.version != 1)
+    return false;
+  const std::string key = KeyOfVersion(app, app.version);
+  std::vector<ItemChange> changes{
+      apps.Put(app.name, app, live ? live->version : ""),
+      SpaceOf<AppFiles>("app files ", app.owner).Put(key, files),
+      SpaceOf<AppVersion>("app versions ", app.owner).Put(key, version),
+      ids().Put(app.id, Value::Object({{"owner", app.owner}, {"name", app.name}}))};
+  changes[0].max_items = kMaxAppsOfOwner;
+  changes[1].max_bytes = kMaxCodeBytesOfOwner;
+  for (const Firing& firing : firings) changes.push_back(this->firings().Put(firing.key(), firing));
+  return apps.Apply(std::move(changes));
+}
+
+void Shelf::Remove(const App& given) const {
+  const auto apps = SpaceOf<App>("apps ", given.owner);
+  for (std::optional<Record<App>> live;
+       (live = apps.Find(given.name)) && live->data.id == given.id;) {
+    std::vector<ItemChange> changes{apps.Remove(given.name, live->version), ids().Remove(given.id)};
+    for (int64_t version = 1; version <= live->data.version; ++version) {
+      for (const char* kind : {"app files ", "app versions "})
+        changes.push_back(SpaceOf<Value>(kind, given.owner).Remove(KeyOfVersion(given, version)));
+    }
+    apps.Apply(std::move(changes));
+  }
+  const std::string space = KvSpaceOf(given.kv_name());
+  std::vector<ItemChange> data;
+  for (const Item& item : runtime_->LoadItems(given.owner.scope, {.space = space}).get())
+    data.push_back({.space = space, .key = item.key});
+  runtime_->ChangeItems(given.owner.scope, std::move(data)).get();
+}
+
+}  // namespace runsdk::server

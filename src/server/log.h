@@ -1,0 +1,19 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "runsdk/text.h"
+
+namespace runsdk::server {
+
+// One line on standard error.
+inline void Log(std::string_view text) {
+  std::string line = VisibleText(text.substr(0, 2000));
+  std::ranges::replace(line, '\n', ' ');
+  std::fputs(("runsdk serve: " + line + "\n").c_str(), stderr);
+}
+
+}  // namespace runsdk::server

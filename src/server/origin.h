@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runsdk/runsdk.h"
+
+namespace runsdk::server {
+
+// That of the runs which the server drives.
+inline constexpr char kApplication[] = "runsdk-serve";
+// With the name of an app after it, each of its runs has this label. So no grant is for two apps.
+inline constexpr char kAppLabel[] = "app:";
+
+// The metadata of such a run: all that it takes to resume it.
+struct Origin {
+  // Of the run of an app.
+  std::optional<std::string> app_id{};
+  std::optional<int64_t> version{};
+  // Of any other.
+  std::optional<std::vector<std::string>> allow{};
+  Value given{};
+};
+RUNSDK_STRUCT(Origin, app_id, version, allow, given)
+
+}  // namespace runsdk::server

@@ -1,0 +1,114 @@
+#include "server/server.h"
+
+#include <algorithm>
+
+#include "server/announcer.h"
+#include "server/apps/scheduler.h"
+#include "server/apps/workshop.h"
+#include "server/listener.h"
+#include "server/log.h"
+#include "server/routes.h"
+
+namespace runsdk::server {
+
+struct Server::Parts {
+  Parts(Runtime& with, const ServerOptions& given) : runtime(with), options(given) {}
+
+  Outcome GoOn(const RunInfo& run) {
+    const auto origin = run.metadata.As<Origin>();
+    if (origin.app_id) return host.Resume(run);
+    return runtime
+        .Resume({.run_id = run.run_id}, {},
+                {.scope = run.scope,
+                 .functions = site.functions,
+                 .allow = origin.allow,
+                 .require_functions = !origin.allow})
+        .get();
+  }
+
+  Runtime& runtime;
+  const ServerOptions options;
+  Listener listener{options.address, options.port, options.max_body_bytes};
+  Guard guard{runtime, options.guard, listener.port()};
+  Router router{guard};
+  Streams streams{runtime, guard};
+  Workshop workshop{runtime};
+  AppHost host{runtime, options.functions};
+  Scheduler scheduler{host, workshop.inspector()};
+  Site site{runtime, guard, router,
+            streams, host,  FunctionSet(options.functions).Add(workshop.Functions())};
+  std::optional<Announcer> announcer;
+  std::vector<std::jthread> rounds;
+};
+
+RuntimeOptions ForServer(RuntimeOptions options) {
+  options.application = kApplication;
+  options.load_module = LoadAppModule;
+  return options;
+}
+
+Server::Server(Runtime& runtime, const ServerOptions& options)
+    : parts_(std::make_unique<Parts>(runtime, options)) {
+  for (const auto add : {AddRunRoutes, AddOversightRoutes, AddMetricRoutes, AddPageRoutes,
+                         AddAppRoutes, AddAppServingRoutes})
+    add(parts_->site);
+  if (!options.webhook_url.empty())
+    parts_->announcer.emplace(runtime, options.webhook_url, options.webhook_secret, url());
+}
+
+Server::~Server() {
+  static constexpr int64_t kDrainMs = 5000;
+  parts_->listener.StopAccepting();
+  for (std::jthread& thread : parts_->rounds) thread.request_stop();
+  if (parts_->announcer) parts_->announcer->Close();
+  parts_->rounds.clear();
+  parts_->runtime.Close({.drain_ms = kDrainMs});
+  parts_->router.Stop();
+  parts_->listener.Stop();
+}
+
+std::string Server::local_url() const {
+  const std::string& address = parts_->options.address;
+  const std::string host = address == "0.0.0.0" || address == "::" ? "127.0.0.1" : address;
+  return "http://" + (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
+         std::to_string(parts_->listener.port());
+}
+
+std::string Server::url() const {
+  return parts_->guard.url().empty() ? local_url() : parts_->guard.url();
+}
+
+std::string Server::login_url() const { return url() + kLoginPath; }
+
+std::optional<std::string> Server::FirstLink(const std::string& name) {
+  const Tokens& tokens = parts_->guard.tokens();
+  const Space<Time> starts(parts_->runtime, "serve starts");
+  const bool is_first = starts.Apply({starts.Put("first", Now(), "")});
+  const auto is_admin = [](const AccessToken& token) {
+    return token.kind != AccessToken::Kind::kLink && token.who.Meets(Need::kToAdminister);
+  };
+  if (!is_first && std::ranges::any_of(tokens.List(), is_admin)) return std::nullopt;
+  return url() + "/signin?code=" +
+         tokens.Create({.name = name, .roles = {"admin"}}, 3'600'000, AccessToken::Kind::kLink)
+             .secret;
+}
+
+void Server::Start() {
+  static constexpr std::chrono::milliseconds kRest(250);
+  Parts& parts = *parts_;
+  parts.runtime.Work({.resume = [&parts](const RunInfo& run) { return parts.GoOn(run); },
+                      .on_error =
+                          [](const std::string& run_id, const Failure& failure) {
+                            Log((run_id.empty() ? "" : run_id + ": ") + failure.message);
+                          }},
+                     [](const Result<WorkReport>&) {});
+  parts.rounds.push_back(Repeat(kRest, [&parts] { parts.streams.Round(); }));
+  parts.rounds.push_back(Repeat(kRest, [&parts] { parts.scheduler.Round(); }));
+  if (parts.announcer)
+    parts.rounds.push_back(Repeat(kRest, [&parts] { parts.announcer->Round(); }));
+  parts.listener.Start([&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {
+    parts.router.Take(std::move(incoming), std::move(exchange));
+  });
+}
+
+}  // namespace runsdk::server

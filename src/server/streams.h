@@ -1,0 +1,51 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "server/router.h"
+
+namespace runsdk::server {
+
+// The event streams that are open. None of them has a thread.
+class Streams {
+ public:
+  Streams(Runtime& runtime, const Guard& guard) : runtime_(runtime), guard_(guard) {}
+
+  // That of a run, to its end.
+  void OpenForRun(const Visit& visit, const std::string& run_id);
+  // That of the requests that wait.
+  void OpenForRequests(const Visit& visit);
+
+  // Tells what is new. Now and then it ends the streams of those who may no longer look.
+  void Round();
+
+ private:
+  struct Stream {
+    std::shared_ptr<const Visit> visit;
+    std::shared_ptr<void> seat;
+    // Set if it is about the requests that wait.
+    std::optional<Access> reach{};
+    std::optional<PendingCount> told{};
+    // The last request that it was told of, unless it wants only their number.
+    std::optional<std::string> cursor{};
+  };
+
+  void Open(Stream stream);
+  void Tell(Stream& stream, const PendingCount& count);
+
+  Runtime& runtime_;
+  const Guard& guard_;
+  Seats seats_{32, "event streams"};
+  std::mutex mutex_;
+  std::list<std::shared_ptr<Stream>> streams_;
+  int64_t rounds_ = 0;
+};
+
+// The next requests that wait. If the one to go on `after` has been removed, it starts over.
+std::vector<Request> PendingAfter(Runtime& runtime, PendingQuery query);
+
+}  // namespace runsdk::server

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "server/http.h"
+
+namespace runsdk::server {
+
+// Lets each key through so often in a second, and for a moment twice that.
+class Throttle {
+ public:
+  explicit Throttle(int64_t per_second) : per_second_(per_second) {}
+
+  // Throws a Refusal.
+  void Pass(const std::string& key) {
+    using namespace std::chrono_literals;
+    const Clock::time_point now = Clock::now();
+    const std::scoped_lock lock(mutex_);
+    if (now - swept_at_ > 10s) {
+      std::erase_if(paid_at_, [&](const auto& one) { return one.second < now; });
+      swept_at_ = now;
+    }
+    Clock::time_point& paid_at = paid_at_[key];
+    if (paid_at >= now + 2s)
+      throw TooMany("more than " + std::to_string(per_second_) + " requests in a second");
+    paid_at = std::max(paid_at, now) + Clock::duration(1s) / per_second_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const int64_t per_second_;
+  std::mutex mutex_;
+  // When each will have paid off what it has taken.
+  std::map<std::string, Clock::time_point> paid_at_;
+  Clock::time_point swept_at_;
+};
+
+// Lets each key have so many things at once.
+class Seats {
+ public:
+  Seats(int64_t most, std::string what) : most_(most), what_(std::move(what)) {}
+
+  // It is free again when the last copy is gone. Throws a Refusal.
+  std::shared_ptr<void> Take(const std::string& key) {
+    const std::scoped_lock lock(state_->mutex);
+    if (state_->taken[key] >= most_)
+      throw TooMany("more than " + std::to_string(most_) + " " + what_ + " at once");
+    ++state_->taken[key];
+    return {nullptr, [state = state_, key](void*) {
+              const std::scoped_lock held(state->mutex);
+              if (--state->taken[key] == 0) state->taken.erase(key);
+            }};
+  }
+
+ private:
+  struct State {
+    std::mutex mutex;
+    std::map<std::string, int64_t> taken;
+  };
+
+  const int64_t most_;
+  const std::string what_;
+  const std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+}  // namespace runsdk::server

@@ -1,0 +1,115 @@
+#include "server/tokens.h"
+
+#include <algorithm>
+
+#include "server/signing.h"
+
+namespace runsdk::server {
+
+bool Identity::Meets(Need need) const {
+  const auto is = [&](const char* role) { return std::ranges::count(roles, role) > 0; };
+  if (need == Need::kNothing || is("admin")) return true;
+  if (need == Need::kToRun) return is("runner");
+  if (need == Need::kToDecide) return is("approver");
+  return need != Need::kToAdminister &&
+         (is("runner") || is("approver") || (need == Need::kToSee && is("viewer")));
+}
+
+void Identity::Check() const {
+  const auto is_plain = [](const std::string& text) {
+    return text.size() <= 200 && VisibleText(text) == text &&
+           text.find_first_of("\t\n") == std::string::npos && !text.starts_with(' ') &&
+           !text.ends_with(' ');
+  };
+  if (name.empty() || !is_plain(name) || !is_plain(home()) || !std::ranges::all_of(roles, is_plain))
+    throw Error(code::kInvalidOption,
+                "a name, a role and a scope are up to 200 bytes of plain text, with no space at "
+                "either end");
+  if (!Meets(Need::kToSee))
+    throw Error(code::kInvalidOption, "one of the roles must be runner, approver, viewer or admin");
+}
+
+Value AccessToken::ToValue() const {
+  return Value::Object({{"id", id},
+                        {"kind", kind},
+                        {"name", who.name},
+                        {"roles", who.roles},
+                        {"scope", who.scope},
+                        {"createdAt", FormatTime(created_at)},
+                        {"expiresAt", FormatTime(expires_at)}});
+}
+
+Tokens::Issued Tokens::Create(const Identity& who, int64_t lasts_ms, AccessToken::Kind kind) const {
+  static constexpr int64_t kLongestMs = int64_t{3650} * 24 * 3600 * 1000;
+  who.Check();
+  if (lasts_ms < 1 || lasts_ms > kLongestMs)
+    throw Error(code::kInvalidOption, "a token lasts for more than no time, and at most 3650d");
+  const std::string secret = "rsk_" + RandomHex();
+  const AccessToken token{.id = "tok_" + RandomHex().substr(0, 16),
+                          .kind = kind,
+                          .who = who,
+                          .created_at = Now(),
+                          .expires_at = Now() + std::chrono::milliseconds(lasts_ms)};
+  ItemChange change = tokens_.Put(HashOf(secret), token);
+  change.ttl_ms = lasts_ms;
+  tokens_.Apply({change});
+  return {.secret = secret, .token = token};
+}
+
+std::vector<AccessToken> Tokens::List() const {
+  std::vector<AccessToken> all;
+  std::ranges::transform(tokens_.Load(), std::back_inserter(all), &Record<AccessToken>::data);
+  std::ranges::sort(all, {}, &AccessToken::created_at);
+  return all;
+}
+
+std::vector<AccessToken> Tokens::Revoke(const std::string& id_or_name) const {
+  std::vector<AccessToken> revoked;
+  std::vector<ItemChange> changes;
+  for (const auto& [key, version, token] : tokens_.Load()) {
+    if (token.id != id_or_name && token.who.name != id_or_name) continue;
+    revoked.push_back(token);
+    changes.push_back(tokens_.Remove(key));
+  }
+  tokens_.Apply(changes);
+  return revoked;
+}
+
+std::optional<AccessToken> Tokens::Find(const std::string& secret) const {
+  const auto found = tokens_.Find(HashOf(secret));
+  return found && found->data.kind == AccessToken::Kind::kToken ? std::optional(found->data)
+                                                                : std::nullopt;
+}
+
+std::optional<AccessToken> Tokens::FindBySession(const std::string& session) const {
+  const auto opened = sessions_.Find(HashOf(session));
+  const auto found = opened ? tokens_.Find(opened->data) : std::nullopt;
+  return found ? std::optional(found->data) : std::nullopt;
+}
+
+std::optional<std::string> Tokens::OpenSession(const std::string& secret) const {
+  const auto found = tokens_.Find(HashOf(secret));
+  if (!found) return std::nullopt;
+  std::string key = found->key;
+  if (found->data.kind == AccessToken::Kind::kLink) {
+    if (!tokens_.Apply({tokens_.Remove(key, found->version)})) return std::nullopt;
+    key = HashOf(Create(found->data.who, kSessionMs, AccessToken::Kind::kBrowser).secret);
+  }
+  const std::string session = RandomHex();
+  ItemChange change = sessions_.Put(HashOf(session), key);
+  change.ttl_ms = kSessionMs;
+  sessions_.Apply({change});
+  return session;
+}
+
+void Tokens::CloseSession(const std::string& session) const {
+  const auto opened = sessions_.Find(HashOf(session));
+  if (!opened) return;
+  std::vector<ItemChange> changes{sessions_.Remove(opened->key)};
+  if (const auto found = tokens_.Find(opened->data);
+      found && found->data.kind == AccessToken::Kind::kBrowser)
+    changes.push_back(tokens_.Remove(found->key));
+  sessions_.Apply(changes);
+}
+
+}  // namespace runsdk::server

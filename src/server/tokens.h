@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/records.h"
+
+namespace runsdk::server {
+
+// What a route asks of whoever comes.
+enum class Need : uint8_t { kNothing, kToSee, kToRun, kToDecide, kToRunOrDecide, kToAdminister };
+
+struct Identity {
+  // The principal of their runs, and the `by` of their decisions.
+  std::string name{};
+  // At least one of runner, approver, viewer and admin. Any other is for policies.
+  std::vector<std::string> roles{};
+  // None: every scope.
+  std::optional<std::string> scope{};
+
+  bool Meets(Need need) const;
+  // Throws INVALID_OPTION.
+  void Check() const;
+  // Where their runs and apps are.
+  std::string home() const { return scope.value_or(""); }
+};
+RUNSDK_STRUCT(Identity, name, roles, scope)
+
+// The store has only a hash of its secret.
+struct AccessToken {
+  // A link can be used once, for nothing but to sign in, and a browser is what comes of that.
+  enum class Kind : uint8_t { kToken, kLink, kBrowser };
+
+  std::string id{};
+  Kind kind = Kind::kToken;
+  Identity who{};
+  Time created_at{};
+  Time expires_at{};
+
+  Value ToValue() const;
+};
+RUNSDK_ENUM(AccessToken::Kind, "token", "link", "browser")
+RUNSDK_STRUCT(AccessToken, id, kind, who, created_at, expires_at)
+
+// Each method blocks, and asks the store, so that a revocation holds at once on every server.
+class Tokens {
+ public:
+  static constexpr int64_t kSessionMs = int64_t{7} * 24 * 3600 * 1000;
+
+  struct Issued {
+    std::string secret;
+    AccessToken token;
+  };
+
+  explicit Tokens(Runtime& runtime)
+      : tokens_(runtime, "serve tokens"), sessions_(runtime, "serve sessions") {}
+
+  Issued Create(const Identity& who, int64_t lasts_ms,
+                AccessToken::Kind kind = AccessToken::Kind::kToken) const;
+  // Oldest first.
+  std::vector<AccessToken> List() const;
+  // The one with this id, or all with this name, and their sessions.
+  std::vector<AccessToken> Revoke(const std::string& id_or_name) const;
+
+  std::optional<AccessToken> Find(const std::string& secret) const;
+  std::optional<AccessToken> FindBySession(const std::string& session) const;
+
+  // Takes the secret of a token or a link, and gives that of a session.
+  std::optional<std::string> OpenSession(const std::string& secret) const;
+  void CloseSession(const std::string& session) const;
+
+ private:
+  Space<AccessToken> tokens_;
+  // Each has the key of its token.
+  Space<std::string> sessions_;
+};
+
+}  // namespace runsdk::server

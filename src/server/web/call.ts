@@ -1,0 +1,35 @@
+// What a call is to do, as a request or the step of a plan has it.
+
+import type { PlanStep } from './api.ts';
+import { type Child, h } from './dom.ts';
+import { diffView } from './listings.ts';
+import { longText, membersView, valueView } from './values.ts';
+import { firstOf, fold } from './widgets.ts';
+
+type Call = Pick<PlanStep, 'function' | 'summary' | 'arguments'>;
+
+// The host makes their diff. That of any other function is only what the script says.
+const WITH_DIFF = ['files.apply', 'apps.create', 'apps.push', 'apps.rollback'];
+
+export const hasDiff = (call: Call): boolean =>
+  WITH_DIFF.includes(call.function) && typeof call.arguments.diff === 'string';
+
+/** A summary that is just the call would say the arguments twice. */
+export const titleOf = (call: Call): Child =>
+  call.summary.startsWith(`${call.function}(`)
+    ? h('code', {}, call.function)
+    : longText(call.summary);
+
+export function argumentsView(call: Call): Child {
+  if (!hasDiff(call)) return membersView(call.arguments);
+  const { diff, changes, app, message, wants } = call.arguments;
+  const change = ({ action, path }: { action: string; path: string }): Child =>
+    h('li', {}, `${action} `, valueView(path));
+  return [
+    Array.isArray(changes)
+      ? h('ul', 'changes', firstOf(changes, 30, 'file', change))
+      : membersView({ app, wants, ...(message ? { message } : {}) }),
+    diff ? diffView(diff as string) : false,
+    fold('All arguments', () => membersView(call.arguments)),
+  ];
+}

@@ -1,0 +1,185 @@
+// One request: who wants to do what, why it asks, and what has come before.
+
+import { get, type PlanStep, type Request, type RunInfo } from './api.ts';
+import { argumentsView, titleOf } from './call.ts';
+import { type Child, fill, h } from './dom.ts';
+import { scriptView } from './listings.ts';
+import { callText, isObject, longText, membersView, valueView } from './values.ts';
+import { badge, count, firstOf, fold, messageOf, nothing, when } from './widgets.ts';
+
+const KINDS = {
+  approval: { wish: 'wants approval', why: 'Why it asks' },
+  auth: { wish: 'needs a login', why: 'Why it asks' },
+  question: { wish: 'has a question', why: 'Question' },
+  unknown_outcome: { wish: 'cannot tell whether this happened', why: 'In doubt' },
+};
+
+function headOf(request: Request): Child {
+  // No call can bring the label of an app to a run that it did not start.
+  const app = request.labels.find(
+    ({ label, call }) => label.startsWith('app:') && call === undefined,
+  );
+  return h(
+    'p',
+    'who',
+    app && ['The app ', h('b', {}, app.label.slice(4)), ' of '],
+    h('b', {}, request.principal || 'A script'),
+    request.scope && [' in ', h('bdi', {}, request.scope)],
+    ` ${request.plan ? 'has a plan' : KINDS[request.kind].wish}`,
+  );
+}
+
+function whyView(request: Request): Child {
+  const labels = request.labels.filter(
+    ({ label, call }) => !label.startsWith('app:') || call !== undefined,
+  );
+  const notes: Child[] = [
+    ...labels.map(({ label, function: from, line }) => [
+      'Has ',
+      h('b', {}, label),
+      ' data',
+      from && [' from ', h('code', {}, from), `, line ${line}`],
+    ]),
+    ...request.approvers.map(
+      ({ count: needed, roles, notSelf }) =>
+        `Needs ${count(needed, 'approval')}${roles.length ? ` by ${roles.join(' or ')}` : ''}${notSelf ? `, not by ${request.principal}` : ''}`,
+    ),
+    ...request.approvals.map((one) => [
+      `Approved by ${one.by}`,
+      'grant' in one && [', with the grant ', h('code', {}, JSON.stringify(one.grant))],
+      'args' in one && [', with the arguments ', h('code', {}, longText(JSON.stringify(one.args)))],
+    ]),
+    request.overBudget && 'Over its budget',
+    request.expiresAt && ['Expires ', when(request.expiresAt)],
+  ].filter(Boolean);
+  return h(
+    'div',
+    `why ${request.kind}`,
+    h('p', {}, h('b', {}, `${KINDS[request.kind].why}: `), h('bdi', {}, longText(request.reason))),
+    notes.length > 0 &&
+      h(
+        'ul',
+        {},
+        notes.map((note) => h('li', {}, note)),
+      ),
+  );
+}
+
+function loginView({ url, ...rest }: Record<string, unknown>): Child {
+  const target = typeof url === 'string' && /^https?:/i.test(url) && URL.parse(url);
+  if (!target) return membersView(url === undefined ? rest : { ...rest, url });
+  return h(
+    'p',
+    {},
+    h(
+      'a',
+      { class: 'button', href: target.href, target: '_blank', rel: 'noopener noreferrer' },
+      `Log in at ${target.host}`,
+    ),
+  );
+}
+
+function stepView(step: PlanStep): Child {
+  return h(
+    'li',
+    {},
+    h(
+      'h3',
+      {},
+      titleOf(step),
+      ' ',
+      step.effect === 'destructive' && badge(step.effect),
+      step.guess && badge('guess'),
+    ),
+    argumentsView(step),
+    step.reason && nothing(step.reason),
+  );
+}
+
+function bodyOf(request: Request): Child {
+  const { plan, details } = request;
+  if (plan)
+    return [
+      h('ol', 'plan', firstOf(plan.steps, 50, 'step', stepView)),
+      plan.caveat && nothing(plan.caveat),
+    ];
+  const more =
+    request.kind === 'auth' && isObject(details)
+      ? loginView(details)
+      : details !== undefined && h('div', {}, valueView(details));
+  return [argumentsView(request), more];
+}
+
+function pastView(request: Request, run: RunInfo): Child {
+  const past = run.outcome.calls.filter(
+    ({ status }) => !['waiting', 'queued', 'simulated'].includes(status),
+  );
+  const changes = past.filter(
+    ({ status, effect }) => status === 'succeeded' && effect !== 'read',
+  ).length;
+  const list = (): Child =>
+    h(
+      'ul',
+      'rows',
+      firstOf(past, 50, 'call', (call) =>
+        h('li', {}, callText(call.function, call.args), badge(call.status)),
+      ),
+    );
+  return [
+    request.line
+      ? scriptView(run.source, request.line)
+      : fold('The script', () => scriptView(run.source)),
+    past.length > 0
+      ? fold(
+          `So far: ${count(past.length, 'call')}, ${changes ? count(changes, 'change') : 'no change'}`,
+          list,
+        )
+      : nothing('Nothing has happened so far.'),
+  ];
+}
+
+/** Only the cards that come into view cost the server anything more. */
+function lazyPast(request: Request): HTMLElement {
+  const view = h('div', 'past');
+  const observer = new IntersectionObserver(
+    (entries) => {
+      if (!entries.some((entry) => entry.isIntersecting)) return;
+      observer.disconnect();
+      get<RunInfo>(`runs/${request.runId}/details`).then(
+        (run) => fill(view, pastView(request, run)),
+        (error) => fill(view, nothing(`The script cannot be shown. ${messageOf(error)}`)),
+      );
+    },
+    { rootMargin: '600px' },
+  );
+  observer.observe(view);
+  return view;
+}
+
+/** What comes late is below the buttons, so that they never move. */
+export function cardOf(request: Request, choices: Child, selector: Child): HTMLElement {
+  const title = titleOf(request);
+  return h(
+    'article',
+    { class: 'card request', tabindex: -1, 'aria-labelledby': request.id },
+    h(
+      'header',
+      {},
+      selector,
+      headOf(request),
+      h(
+        'a',
+        { href: `#/runs/${request.runId}`, 'aria-keyshortcuts': 'o' },
+        when(request.createdAt),
+      ),
+    ),
+    h('h2', { id: request.id }, title),
+    whyView(request),
+    !(title instanceof Node) &&
+      !request.plan &&
+      h('p', 'function', h('code', {}, request.function)),
+    bodyOf(request),
+    choices,
+    lazyPast(request),
+  );
+}

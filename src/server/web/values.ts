@@ -1,0 +1,64 @@
+// Values as they come in JSON, for a person to read.
+
+import { type Child, h } from './dom.ts';
+import { firstOf } from './widgets.ts';
+
+type Members = Record<string, unknown>;
+
+const PIECE = 1000;
+
+export const isObject = (value: unknown): value is Members =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !('$runsdk' in value);
+
+/** In pieces that end between characters. */
+export const longText = (text: string): Child =>
+  text.length <= PIECE
+    ? text
+    : firstOf(
+        text.match(new RegExp(`[^]{1,${PIECE}}`, 'gu')) ?? [],
+        4,
+        'thousand-character piece',
+        (piece) => piece,
+      );
+
+function tagged({ $runsdk: tag, value }: Members): string | undefined {
+  if (tag === 'undefined') return tag;
+  if (tag === 'number' || tag === 'bigint') return String(value) + (tag === 'bigint' ? 'n' : '');
+  return tag === 'date' && typeof value === 'number' ? new Date(value).toISOString() : undefined;
+}
+
+export function valueView(value: unknown, depth = 0): Child {
+  if (typeof value === 'string') return h('span', 'string', longText(value));
+  if (typeof value !== 'object' || value === null) return h('code', 'scalar', String(value));
+  const short = tagged(value as Members);
+  if (short) return h('code', 'scalar', short);
+  const entries = Object.entries(value);
+  if (entries.length === 0 || depth >= 3 || '$runsdk' in value)
+    return h('code', {}, longText(JSON.stringify(value)));
+  if (!Array.isArray(value)) return membersView(value as Members, depth + 1);
+  return h(
+    'ol',
+    'items',
+    firstOf(value, 20, 'item', (item) => h('li', {}, valueView(item, depth + 1))),
+  );
+}
+
+export function membersView(members: Members, depth = 0): Child {
+  const entries = Object.entries(members);
+  const row = ([name, value]: [string, unknown]): Child => [
+    h('dt', {}, longText(name)),
+    h('dd', {}, valueView(value, depth)),
+  ];
+  return entries.length > 0 && h('dl', 'members', firstOf(entries, 30, 'field', row));
+}
+
+/** As in `orders.get("A-17")`, and cut short. */
+export function callText(name: string, args: unknown[]): Child {
+  const text = JSON.stringify(args).slice(1, -1);
+  return h(
+    'code',
+    {},
+    h('b', {}, name),
+    `(${text.length > 120 ? `${text.slice(0, 120).toWellFormed()}…` : text})`,
+  );
+}

@@ -1,0 +1,122 @@
+// Small parts that several pages have.
+
+import { byId, type Child, fill, h } from './dom.ts';
+
+let noticeTimer = 0;
+
+export function notify(text: Child, tone: 'good' | 'bad' = 'good'): void {
+  const notices = byId('notices');
+  fill(notices, h('p', tone, text));
+  clearTimeout(noticeTimer);
+  noticeTimer = window.setTimeout(() => fill(notices), tone === 'good' ? 3000 : 10_000);
+}
+
+export const messageOf = (error: unknown): string =>
+  error instanceof Error ? error.message : String(error);
+
+export const report = (error: unknown): void => notify(messageOf(error), 'bad');
+
+/** A listener that tells of its failure, and is deaf while it is at work. */
+export function action(work: () => unknown): (event?: Event) => void {
+  let isBusy = false;
+  return (event) => {
+    event?.preventDefault();
+    if (isBusy) return;
+    isBusy = true;
+    void new Promise((resolve) => resolve(work())).catch(report).finally(() => (isBusy = false));
+  };
+}
+
+export const button = (label: string, work: () => unknown, look = '', key?: string): HTMLElement =>
+  h(
+    'button',
+    { type: 'button', class: look, 'aria-keyshortcuts': key, click: action(work) },
+    label,
+  );
+
+export const field = (label: Child, input: HTMLElement): HTMLElement =>
+  h('label', 'field', h('span', {}, label), input);
+
+export const choice = (options: Record<string, string>): HTMLSelectElement =>
+  h(
+    'select',
+    {},
+    Object.entries(options).map(([value, text]) => h('option', { value }, text)),
+  );
+
+export const count = (number: number, noun: string): string =>
+  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+
+const TONES: Record<string, string> = {
+  succeeded: 'good',
+  completed: 'good',
+  failed: 'bad',
+  denied: 'bad',
+  destructive: 'bad',
+  set_aside: 'bad',
+  unknown: 'bad',
+  waiting: 'warn',
+  paused: 'warn',
+  guess: 'warn',
+};
+
+export const badge = (word: string, tone = TONES[word] ?? ''): HTMLElement =>
+  h('span', `badge ${tone}`, word.replace('_', ' '));
+
+const UNITS = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+const relative = new Intl.RelativeTimeFormat('en', { style: 'short' });
+
+function fromNow(time: string): string {
+  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  const [unit, length] = UNITS.find(([, one]) => Math.abs(seconds) >= one) ?? [];
+  if (unit && length) return relative.format(Math.round(seconds / length), unit);
+  return seconds > 5 ? 'within a minute' : 'just now';
+}
+
+export const when = (time: string): HTMLElement =>
+  h('time', { datetime: time, title: new Date(time).toLocaleString() }, fromNow(time));
+
+export function refreshTimes(): void {
+  for (const time of document.querySelectorAll('time')) fill(time, fromNow(time.dateTime));
+}
+
+/** Its content is made when it is first opened. */
+export function fold(label: Child, content: () => Child | Promise<Child>): HTMLElement {
+  const body = h('div');
+  const open = async (): Promise<void> => {
+    if (!body.firstChild) fill(body, await content());
+  };
+  return h('details', { toggle: action(open) }, h('summary', {}, label), body);
+}
+
+/** The first `most` of many, and a button that says how many are left. */
+export function firstOf<T>(
+  all: readonly T[],
+  most: number,
+  noun: string,
+  show: (one: T, index: number) => Child,
+  from = 0,
+): Child {
+  const end = Math.min(from + most, all.length);
+  const more = button(
+    `Show more: ${count(all.length - end, noun)} left`,
+    () => {
+      const rest = h('div', {}, firstOf(all, most * 4, noun, show, end));
+      more.replaceWith(...rest.childNodes);
+    },
+    'more',
+  );
+  return [
+    all.slice(from, end).map((one, index) => show(one, from + index)),
+    end < all.length && more,
+  ];
+}
+
+export const section = (title: Child, ...content: Child[]): HTMLElement =>
+  h('section', 'card', h('h2', {}, title), content);
+
+export const nothing = (text: Child): HTMLElement => h('p', 'quiet', text);
