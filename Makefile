@@ -36,7 +36,7 @@ test: build/build.ninja
 	$(BUILD) --target all dist
 	scripts/get-chromium.sh
 	$(ENV)/bin/ctest --preset default
-	$(ENV)/bin/node --test 'bindings/node/test/*.test.js'
+	$(ENV)/bin/node --test 'bindings/node/test/*.test.js' 'tests/server/*.test.js'
 	$(ENV)/bin/pytest
 
 # Builds the last commit twice more from nothing, as pip and npm do for a git address.
@@ -75,6 +75,8 @@ bench: build/build.ninja
 	build/bin/fleet_bench
 	build/bin/fetch_bench
 	$(ENV)/bin/node bench/mcp_bench.js
+	scripts/get-chromium.sh
+	$(ENV)/bin/node bench/serve_bench.js
 
 clean:
 	rm -rf build dist

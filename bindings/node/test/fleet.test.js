@@ -1,8 +1,5 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 
@@ -15,20 +12,20 @@ import {
 } from '@opentelemetry/sdk-trace-base';
 import { currentCall, hostFunction, ScriptError } from 'runsdk';
 
-import { approveAll, assertFails, keys, node, open, scratch, toolbox, valueOf } from './support.js';
+import {
+  approveAll,
+  assertFails,
+  keys,
+  node,
+  open,
+  postgres,
+  scratch,
+  toolbox,
+  valueOf,
+} from './support.js';
 
 const stored = (t, options) =>
   open(t, { store: join(scratch(t), 'runs.db'), keys, functions: toolbox(), ...options });
-
-async function postgres(t) {
-  const root = join(import.meta.dirname, '../../..');
-  const server = spawn(join(root, '.env/bin/python'), [join(root, 'tests/support/postgres.py')], {
-    stdio: ['pipe', 'pipe', 'inherit'],
-  });
-  t.after(() => once(server.stdin.end() && server, 'exit'));
-  server.stdin.write('database\n');
-  return (await once(createInterface(server.stdout), 'line'))[0];
-}
 
 async function until(condition) {
   for (let tries = 0; !(await condition()); tries++) {

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
@@ -20,6 +22,17 @@ export function scratch(t) {
   const folder = mkdtempSync(join(tmpdir(), 'runsdk-test-'));
   t.after(() => rmSync(folder, { recursive: true }));
   return folder;
+}
+
+/** The URL of a new database. */
+export async function postgres(t) {
+  const root = join(import.meta.dirname, '../../..');
+  const server = spawn(join(root, '.env/bin/python'), [join(root, 'tests/support/postgres.py')], {
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
+  t.after(() => once(server.stdin.end() && server, 'exit'));
+  server.stdin.write('database\n');
+  return (await once(createInterface(server.stdout), 'line'))[0];
 }
 
 export function valueOf(outcome) {

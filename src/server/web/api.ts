@@ -20,8 +20,8 @@ export type {
 export interface Session {
   name: string;
   roles: string[];
-  /** Absent or null for one who sees all. */
-  scope?: string | null;
+  /** Null for one who sees all. */
+  scope: string | null;
 }
 
 /** A page is shown until `left`. `onPending` listeners hear of each change to what waits. */

@@ -10,7 +10,7 @@ import { badge, count, firstOf, fold, messageOf, nothing, when } from './widgets
 const KINDS = {
   approval: { wish: 'wants approval', why: 'Why it asks' },
   auth: { wish: 'needs a login', why: 'Why it asks' },
-  question: { wish: 'has a question', why: 'Question' },
+  question: { wish: 'has a question', why: '' },
   unknown_outcome: { wish: 'cannot tell whether this happened', why: 'In doubt' },
 };
 
@@ -52,16 +52,20 @@ function whyView(request: Request): Child {
     request.overBudget && 'Over its budget',
     request.expiresAt && ['Expires ', when(request.expiresAt)],
   ].filter(Boolean);
-  return h(
-    'div',
-    `why ${request.kind}`,
-    h('p', {}, h('b', {}, `${KINDS[request.kind].why}: `), h('bdi', {}, longText(request.reason))),
-    notes.length > 0 &&
-      h(
-        'ul',
-        {},
-        notes.map((note) => h('li', {}, note)),
-      ),
+  const { why } = KINDS[request.kind];
+  return (
+    (why || notes.length > 0) &&
+    h(
+      'div',
+      `why ${request.kind}`,
+      why && h('p', {}, h('b', {}, `${why}: `), h('bdi', {}, longText(request.reason))),
+      notes.length > 0 &&
+        h(
+          'ul',
+          {},
+          notes.map((note) => h('li', {}, note)),
+        ),
+    )
   );
 }
 
@@ -156,9 +160,10 @@ function lazyPast(request: Request): HTMLElement {
   return view;
 }
 
-/** What comes late is below the buttons, so that they never move. */
+/** What comes late is below the buttons, so that it does not move them. */
 export function cardOf(request: Request, choices: Child, selector: Child): HTMLElement {
-  const title = titleOf(request);
+  const isQuestion = request.kind === 'question';
+  const title = isQuestion ? longText(request.reason) : titleOf(request);
   return h(
     'article',
     { class: 'card request', tabindex: -1, 'aria-labelledby': request.id },

@@ -1,6 +1,7 @@
 // The buttons of a request.
 
 import { ask, type Request } from './api.ts';
+import { hasDiff } from './call.ts';
 import { fill, h } from './dom.ts';
 import {
   answerForm,
@@ -53,7 +54,12 @@ function choicesFor(request: Request): Choice[] {
       ];
     default:
       if (request.plan) return [{ ...APPROVE, label: 'Approve the plan' }, DENY];
-      return [APPROVE, DENY, ...(canEdit(request) ? [EDIT] : []), GRANT];
+      return [
+        APPROVE,
+        DENY,
+        ...(canEdit(request) ? [EDIT] : []),
+        ...(hasDiff(request) ? [] : [GRANT]),
+      ];
   }
 }
 

@@ -68,7 +68,7 @@ const UNITS = [
   ['hour', 3600],
   ['minute', 60],
 ] as const;
-const relative = new Intl.RelativeTimeFormat('en', { style: 'short' });
+const relative = new Intl.RelativeTimeFormat('en');
 
 function fromNow(time: string): string {
   const seconds = (Date.parse(time) - Date.now()) / 1000;

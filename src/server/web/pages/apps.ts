@@ -110,7 +110,7 @@ export async function appPage(_: Visit, name: string): Promise<Child> {
         'li',
         {},
         fold(
-          [h('b', {}, `${version} `), message, ' ', h('span', 'quiet', when(createdAt))],
+          [h('b', {}, `Version ${version} `), message, ' ', h('span', 'quiet', when(createdAt))],
           async () =>
             diffView((await get<{ diff: string }>(`apps/${name}/diff?version=${version}`)).diff),
         ),

@@ -1,0 +1,122 @@
+// `runsdk serve`: requests to an app, and the inbox with many pending. See docs/performance.md.
+
+import assert from 'node:assert/strict';
+import { Agent, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+
+import { hostFunction } from 'runsdk';
+
+import { launch, press, see, signIn } from '../tests/server/browser.js';
+import { push, serverOf, Site } from '../tests/server/support.js';
+
+const CLIENTS = 16;
+const SECONDS = 5;
+const PENDING = 10_000;
+
+const ends = [];
+const scope = { after: (end) => ends.unshift(end) };
+const agent = new Agent({ keepAlive: true });
+const at = (times, share) =>
+  times.toSorted((a, b) => a - b)[Math.floor(times.length * share)].toFixed(1);
+
+async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+function get({ url, headers }, path) {
+  return new Promise((resolve, reject) => {
+    request(url + path, { headers, agent }, (response) => resolve(text(response)))
+      .on('error', reject)
+      .end();
+  });
+}
+
+async function load(ada, app, seconds) {
+  const times = [];
+  const start = performance.now();
+  let sent = 0;
+  const client = async () => {
+    while (performance.now() < start + seconds * 1000) {
+      const n = sent++;
+      times.push(
+        await timed(async () =>
+          assert.equal(await get(ada, `/apps/${app}/api/?n=${n}`), `{"n":${n},"word":"hello"}`),
+        ),
+      );
+    }
+  };
+  await Promise.all(Array.from({ length: CLIENTS }, client));
+  return `${Math.round((times.length * 1000) / (performance.now() - start))} a second, median ${at(times, 0.5)} ms, p99 ${at(times, 0.99)} ms`;
+}
+
+async function apps(ada) {
+  console.log(`Requests to an app, from ${CLIENTS} clients`);
+  for (const [app, word] of Object.entries({
+    computes: '"hello"',
+    reads: 'await kv.get("word") ?? (await kv.set("word", "hello"), "hello")',
+    writes: '(await kv.set("last", n), "hello")',
+  })) {
+    await push(ada, app, {
+      'server.js': serverOf(
+        `const n = Number(new URL(request.url).searchParams.get("n"));\nreturn Response.json({ n, word: ${word} });`,
+      ),
+    });
+    await load(ada, app, 1);
+    console.log(`  it ${app}: ${await load(ada, app, SECONDS)}`);
+  }
+}
+
+async function inbox(site, ada) {
+  const shop = site.runtime({
+    functions: { pay: hostFunction({ approval: true, parameters: ['order'], run: () => {} }) },
+  });
+  const browser = await launch();
+  scope.after(() => browser.close());
+  const page = await signIn(scope, browser, ada);
+  for (const total of [100, PENDING]) {
+    await page.goto('about:blank');
+    while ((await shop.countPending()).requests < total) {
+      await Promise.all(
+        Array.from({ length: 10 }, () =>
+          shop.run('await Promise.all([pay(1), pay(2), pay(3), pay(4), pay(5)])'),
+        ),
+      );
+    }
+    const { requests } = await shop.countPending();
+    const [lists, loads, decisions] = [[], [], []];
+    for (let i = 0; i < 50; i++)
+      lists.push(
+        await timed(async () =>
+          assert.equal(JSON.parse(await get(ada, '/v1/requests')).length, 100),
+        ),
+      );
+    for (let i = 0; i < 7; i++) {
+      await page.goto('about:blank');
+      loads.push(
+        await timed(() => page.goto('/').then(() => page.locator('mark').first().waitFor())),
+      );
+      const left = `${(requests - i - 1).toLocaleString('en')} requests wait`;
+      decisions.push(
+        await timed(() =>
+          press(page.getByRole('article').first(), 'Approve').then(() => see(page, left)),
+        ),
+      );
+    }
+    console.log(
+      `With ${requests} pending, medians: a page of 100 ${at(lists, 0.5)} ms, the inbox shown ${at(loads, 0.5)} ms, an approval shown ${at(decisions, 0.5)} ms`,
+    );
+  }
+}
+
+try {
+  const site = new Site(scope);
+  await site.serve('--rate', '1000000');
+  const ada = await site.user('ada', 'admin');
+  await apps(ada);
+  await inbox(site, ada);
+} finally {
+  agent.destroy();
+  for (const end of ends) await end();
+}

@@ -1,0 +1,124 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+
+import { serve } from '../../bindings/node/test/web.js';
+import { launch, press, see, signIn } from './browser.js';
+import { pry } from './prying.js';
+import { push, root, served, serverOf } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+async function owner(t, site, name) {
+  const client = await site.user(name, 'runner,approver');
+  const page = await signIn(t, browser, client);
+  return { client, page, app: page.frameLocator('iframe') };
+}
+
+async function addTodo({ page, app }, text) {
+  await page.goto('/apps/todo');
+  await app.getByLabel('What is to be done').fill(text);
+  await press(app, 'Add');
+  await see(app, text);
+}
+
+const giveExample = (site, name) =>
+  site.json('app', 'push', join(root, 'examples/todo-app'), '--name', 'todo', '--principal', name);
+
+test('two users change one app in different ways, and keep their own data', async (t) => {
+  const site = await served(t);
+  const [ada, bob] = [await owner(t, site, 'ada'), await owner(t, site, 'bob')];
+  for (const name of ['ada', 'bob']) await giveExample(site, name);
+  await addTodo(ada, 'water the plants');
+  await addTodo(bob, 'buy milk');
+
+  const files = await ada.client.get('/v1/apps/todo/files');
+  await push(ada.client, 'todo', {
+    'public/index.html': files['public/index.html'].replace('<h1>To do', '<h1>Garden'),
+  });
+  await push(bob.client, 'todo', {
+    'server.js': files['server.js'].replace('String(text)', 'text.toUpperCase()'),
+  });
+  await addTodo(ada, 'mow');
+  await addTodo(bob, 'bake');
+  const shown = ({ app }) => app.locator('h1, li span').allInnerTexts();
+  assert.deepEqual(await shown(ada), ['Garden', 'water the plants', 'mow']);
+  assert.deepEqual(await shown(bob), ['To do', 'buy milk', 'BAKE']);
+
+  await ada.page.goto('/#/apps/todo');
+  await ada.page.locator('summary').first().click();
+  await see(ada.page, '+    <h1>Garden</h1>');
+  await press(ada.page, 'Roll back');
+  await see(ada.page, 'Go back to version 1');
+  await ada.page.getByRole('link', { name: 'Open' }).click();
+  await see(ada.app, 'mow');
+  assert.deepEqual(await shown(ada), ['To do', 'water the plants', 'mow']);
+});
+
+test('a prying app gets nothing', async (t) => {
+  const outside = await serve(t);
+  const site = await served(t);
+  const [ada, eve] = [await owner(t, site, 'ada'), await site.user('eve', 'runner')];
+  await giveExample(site, 'ada');
+  await addTodo(ada, 'a secret');
+  const otherFrame = ada.page.frames()[1].url();
+  const clues = JSON.stringify({
+    inbox: site.url,
+    outside: outside.url,
+    token: eve.token,
+    otherFrame,
+  });
+  const prying = (whose) => ({
+    'server.js': serverOf(
+      `return Response.json(["${whose}", await kv.list(), typeof files, typeof fetch, typeof apps])`,
+    ),
+    'public/index.html': `<!doctype html><body><script>(${pry})(${clues})</script>`,
+  });
+  await push(eve, 'pry', prying('eve'));
+  await push(ada.client, 'pry', prying('ada'));
+  await push(ada.client, 'pry-2', prying('another app'));
+  await ada.page.goto('/apps/pry');
+  const own = '["ada",[],"undefined","undefined","undefined"]';
+  assert.deepEqual(JSON.parse(await ada.app.locator('output').innerText()), {
+    own,
+    withToken: own,
+  });
+
+  for (const leave of [
+    `location = "${outside.url}/?secret"`,
+    `document.body.innerHTML = '<form action="${outside.url}" method=post>'; document.forms[0].submit()`,
+  ]) {
+    await ada.page.reload();
+    await ada.app.locator('output').waitFor();
+    const blocked = ada.page.waitForEvent(
+      'console',
+      (message) =>
+        /frame-src|form-action/.test(message.text()) && message.text().includes(outside.url),
+    );
+    await ada.page.frames()[1].evaluate(leave);
+    await blocked;
+  }
+  assert.equal((await ada.page.goto(otherFrame)).status(), 403);
+  assert.deepEqual(outside.seen, []);
+});
+
+test('a page whose call asks gets a 202, and then its answer', async (t) => {
+  const ada = await owner(t, await served(t), 'ada');
+  await push(ada.client, 'notes', {
+    'app.json': '{"functions": ["files.write"]}',
+    'server.js': serverOf('await files.write("a", "b"); return new Response("saved");'),
+    'public/index.html': `<body><script type="module">
+      let response = await fetch('api/save', { method: 'POST' });
+      while (response.status === 202) response = await new Promise((r) => setTimeout(r, 100)).then(() => fetch(response.headers.get('location')));
+      document.body.textContent = await response.text();</script>`,
+  });
+  await ada.page.goto('/apps/notes');
+  const [inbox] = await Promise.all([
+    ada.page.context().waitForEvent('page'),
+    ada.page.getByRole('link', { name: /Waits for you/ }).click(),
+  ]);
+  await see(inbox, 'The app notes of ada wants approval');
+  await press(inbox, 'Approve');
+  await see(ada.app, 'saved');
+});

@@ -1,0 +1,242 @@
+/* global document, getComputedStyle, innerWidth */
+
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+
+import { currentCall, hostFunction, http } from 'runsdk';
+
+import { serve } from '../../bindings/node/test/web.js';
+import { launch, press, see, signIn } from './browser.js';
+import { served, until, WRITE } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+const refund = hostFunction({
+  parameters: ['order', 'amount'],
+  approval: (order, amount) => ({
+    verdict: 'ask',
+    summary: `Refund ${amount} for ${order}`,
+    reason: 'it is money',
+  }),
+  run: (...args) => args,
+});
+
+async function desk(t, functions, options) {
+  const site = await served(t, '--stage');
+  const ada = await site.user('ada', 'admin');
+  const shop = site.runtime({
+    functions: { refund, look: hostFunction({ effect: 'read', run: () => 1 }), ...functions },
+  });
+  void shop.work({ pollMs: 20 }).catch(() => {});
+  const page = await signIn(t, browser, ada, options);
+  const run = (source, more) => shop.run(source, { principal: 'agent', ...more });
+  const card = (text) => page.getByRole('article').filter({ hasText: text });
+  return { site, ada, page, run, card };
+}
+
+test('requests come live, and are approved, edited and denied', async (t) => {
+  const { ada, page, run, card } = await desk(t);
+  await see(page, 'Nothing waits');
+  const runs = [];
+  for (const order of ['A-1', 'B-2', 'C-3'])
+    runs.push(await run(`await look();\nreturn refund("${order}", 250);`));
+  await see(page, '3 requests wait');
+  assert.equal(await card('A-1').locator('mark').innerText(), 'return refund("A-1", 250);');
+  assert.match(
+    await card('A-1').innerText(),
+    /agent wants approval[^]*Refund 250 for A-1\s+Why it asks: it is money[^]*order\s+A-1\s+amount\s+250[^]*So far: 1 call, no change/,
+  );
+
+  await press(card('B-2'), 'Edit');
+  await card('B-2').getByLabel('amount').fill('99.5');
+  await press(card('A-1'), 'Approve');
+  assert.deepEqual((await ada.ended(runs[0])).value, ['A-1', 250]);
+  await see(page, '2 requests wait');
+  await press(card('B-2'), 'Approve as edited');
+  assert.deepEqual((await ada.ended(runs[1])).value, ['B-2', 99.5]);
+  await press(card('C-3'), 'Deny');
+  await page.getByLabel('Reason').fill('ask the customer first');
+  await page.keyboard.press('Enter');
+  assert.match((await ada.ended(runs[2])).error.message, /ask the customer first/);
+  await see(page, 'Nothing waits');
+
+  await page.getByRole('link', { name: 'Runs', exact: true }).click();
+  await page.getByRole('link', { name: runs[1].runId }).click();
+  await see(page, 'Approved with an edit by ada');
+  await see(page, '99.5');
+});
+
+test('an edit keeps each argument in its place', async (t) => {
+  const echo = (parameters) => hostFunction({ parameters, approval: true, run: (...args) => args });
+  const { ada, page, run } = await desk(t, { lone: echo(), named: echo(['a', 'b']) });
+  for (const [source, label, text, value] of [
+    ['lone({ to: "x", tags: [1] })', 'tags, as JSON', '[1, 2]', [{ to: 'x', tags: [1, 2] }]],
+    [
+      'named(undefined, "x", new Date(5))',
+      'b',
+      'y',
+      [{ $runsdk: 'undefined' }, 'y', { $runsdk: 'date', value: 5 }],
+    ],
+    ['named("one\\r\\ntwo", 1)', 'b', '2', ['one\r\ntwo', 2]],
+  ]) {
+    const paused = await run(`return ${source}`);
+    await press(page, 'Edit');
+    await page.getByLabel(label, { exact: true }).fill(text);
+    await press(page, 'Approve as edited');
+    assert.deepEqual((await ada.ended(paused)).value, value);
+  }
+});
+
+test('what a script wrote stays text, and all of it is seen', async (t) => {
+  const login = hostFunction({ run: (url) => currentCall().requireAuth({ provider: url, url }) });
+  const { site, page, run, card } = await desk(
+    t,
+    { login },
+    { viewport: { width: 360, height: 740 } },
+  );
+  const markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>';
+  const input = `${markup}\u202Egnp.exe\u001b[2J\u200b${'w'.repeat(300)}`;
+  const { runId } = await run(
+    `console.log(input); // ${markup}\nawait Promise.all([refund(input, { [input]: input }), login("javascript:alert(1)")])`,
+    { input },
+  );
+  await card('needs a login').waitFor();
+  for (const [address, ready] of [
+    ['/#/', 'mark'],
+    [`/#/runs/${runId}`, '.timeline'],
+  ]) {
+    await page.goto(address);
+    await page.reload();
+    await page.locator('.past').first().scrollIntoViewIfNeeded();
+    await page.locator(ready).first().waitFor();
+    const shown = await page.locator('main').innerText();
+    assert.ok(shown.includes(`${markup}\\u202egnp.exe\\u001b[2J\\u200b`));
+    assert.ok(![...'\u202E\u001b\u200b'].some((one) => shown.includes(one)));
+    assert.equal(await page.locator('main :is(img, script, a:not([href^="#"]))').count(), 0);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  }
+  assert.match((await site.cli('pending')).stdout, /<\/script>\\u202egnp.exe\\u001b\[2J/);
+});
+
+test('it works by keyboard, decides several at once, and has two themes', async (t) => {
+  const { ada, page, run } = await desk(t, {}, { colorScheme: 'dark' });
+  const runs = [];
+  for (const amount of [1, 2, 3, 4]) runs.push(await run(`return refund("A", ${amount})`));
+  await see(page, '4 requests wait');
+  await page.keyboard.type('ajjdnot a good day');
+  await page.keyboard.press('Enter');
+  assert.match((await ada.ended(runs[1])).error.message, /not a good day$/);
+  await see(page, '3 requests wait');
+  await page.locator('.settling').waitFor({ state: 'detached' });
+  await page.keyboard.type('xjx');
+  await press(page, 'Approve 2');
+  for (const one of runs.slice(2)) assert.equal((await ada.ended(one)).status, 'completed');
+  assert.deepEqual(
+    (await ada.get('/v1/requests')).map(({ runId }) => runId),
+    [runs[0].runId],
+  );
+
+  const lightness = async () =>
+    Number(/\d+/.exec(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)));
+  assert.ok((await lightness()) < 50);
+  await press(page, 'Theme');
+  await page.reload();
+  assert.ok((await lightness()) > 200);
+});
+
+test('questions, logins and unknown outcomes are settled', async (t) => {
+  let token;
+  const web = await serve(t, {
+    '/drops': (response) => response.socket.destroy(),
+    '/login': (response) => response.end((token = 'in')),
+  });
+  const { ada, page, run, card } = await desk(t, {
+    ...http({ endpoints: [{ url: web.url, writes: 'allow' }] }),
+    colour: () => currentCall().ask('Which colour?'),
+    mail: () => (
+      token || currentCall().requireAuth({ provider: 'mail', url: `${web.url}/login` }),
+      token
+    ),
+  });
+  const runs = [
+    await run('return colour()'),
+    await run('return mail()'),
+    await run(`await fetch("${web.url}/drops", { method: "POST" })`),
+  ];
+  await press(card('Which colour?'), 'Answer');
+  await page.getByLabel('Answer', { exact: true }).fill('teal');
+  await press(card('Which colour?'), 'Answer');
+  assert.equal((await ada.ended(runs[0])).value, 'teal');
+  await page.getByRole('link', { name: `Log in at ${new URL(web.url).host}` }).click();
+  await until(() => token);
+  await press(page, 'I have logged in');
+  assert.equal((await ada.ended(runs[1])).value, 'in');
+  await press(page, 'It did not: try again');
+  await until(() => web.paths().filter((path) => path === 'POST /drops').length === 2);
+});
+
+test('a plan is one card, and staged files are a diff', async (t) => {
+  const { site, ada, page, run, card } = await desk(t);
+  const plan = await run('await refund("A", 1); await refund("B", 2); return "done"', {
+    preview: true,
+  });
+  const staged = await ada.run('await files.write("readme", "one\\n2\\n")');
+  await see(page, '2 requests wait');
+  assert.deepEqual(
+    (await card('has a plan').getByRole('heading', { level: 3 }).allInnerTexts()).map((text) =>
+      text.slice(0, 14),
+    ),
+    ['Refund 1 for A', 'Refund 2 for B'],
+  );
+  assert.deepEqual(await page.locator('.file, .removed, .added').allInnerTexts(), [
+    'readme',
+    '-two',
+    '+2',
+  ]);
+  await press(page, 'Approve the plan');
+  await press(card('readme'), 'Approve');
+  assert.equal((await ada.ended(plan)).value, 'done');
+  await ada.ended(staged);
+  assert.equal(readFileSync(join(site.folder, 'work/readme'), 'utf8'), 'one\n2\n');
+});
+
+test('a grant is given and revoked, the kill switch is thrown, and the audit is shown', async (t) => {
+  const { ada, page, run } = await desk(t);
+  await run('return refund("A", 50)');
+  await press(page, 'Grant');
+  await page.getByLabel('Also allow').selectOption('bounded');
+  await page.getByRole('combobox', { name: 'order' }).selectOption('any');
+  await page.getByRole('combobox', { name: 'amount' }).selectOption('max');
+  await page.getByRole('combobox', { name: 'In', exact: true }).selectOption('principal');
+  await press(page, 'Approve and grant');
+  await see(page, 'Nothing waits');
+  assert.deepEqual(
+    [(await run('return refund("B", 20)')).status, (await run('return refund("B", 51)')).status],
+    ['completed', 'paused'],
+  );
+
+  await page.getByRole('link', { name: 'Controls' }).click();
+  await see(page, '1 of 10 calls used');
+  await see(page, /receipts is whole and signed/);
+  await press(page, 'Revoke');
+  await see(page, 'No call is approved');
+  page.on('dialog', (dialog) => dialog.accept());
+  await press(page, 'Stop them');
+  await see(page, /stopped All calls/);
+  assert.equal((await ada.run(WRITE, 'a')).status, 'failed');
+  await press(page, 'Lift');
+  await see(page, 'Nothing is stopped');
+});
+
+test('a viewer has no buttons, and is signed out with their token', async (t) => {
+  const site = await served(t);
+  await (await site.user('agent', 'runner')).run(WRITE, 'a');
+  const page = await signIn(t, browser, await site.user('vic', 'viewer'));
+  await page.locator('mark').waitFor();
+  assert.equal(await page.getByRole('article').getByRole('button').count(), 0);
+  await site.json('token', 'revoke', 'vic');
+  await page.getByLabel('Token').waitFor();
+});
