@@ -55,13 +55,14 @@ bool Transfer::Prepare() {
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   set(CURLOPT_RESOLVE, resolved_.get());
   if (!request_.url.starts_with("http:") || !request_.proxy.empty()) {
-  const char* authorities = request_.ca_file.empty() ? CertificateFile() : request_.ca_file.c_str();
-  set(CURLOPT_CAINFO, authorities);
-  set(CURLOPT_CAPATH, static_cast<char*>(nullptr));
-  set(CURLOPT_PROXY_CAINFO, authorities);
-  set(CURLOPT_PROXY_CAPATH, static_cast<char*>(nullptr));
-}
-set(CURLOPT_NOSIGNAL, 1L);
+    const char* authorities =
+        request_.ca_file.empty() ? CertificateFile() : request_.ca_file.c_str();
+    set(CURLOPT_CAINFO, authorities);
+    set(CURLOPT_CAPATH, static_cast<char*>(nullptr));
+    set(CURLOPT_PROXY_CAINFO, authorities);
+    set(CURLOPT_PROXY_CAPATH, static_cast<char*>(nullptr));
+  }
+  set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_USERAGENT, "runsdk/" RUNSDK_VERSION);
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_TIMEOUT_MS, request_.timeout_ms);

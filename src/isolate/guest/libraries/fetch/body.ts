@@ -87,8 +87,9 @@ export class Body {
     };
   }
 
-  get headers(): Headers { if (typeof this.#headers === 'function') this.#headers = this.#headers();
-return this.#headers;
+  get headers(): Headers {
+    if (typeof this.#headers === 'function') this.#headers = this.#headers();
+    return this.#headers;
   }
   get bodyUsed(): boolean {
     return this.#used;
