@@ -25,7 +25,13 @@ const WORKLOADS = {
 };
 
 const here = (path) => join(import.meta.dirname, path);
-const env = { ...process.env, PYTHONPATH: `${here('../../dist/python')}:${here('../../build/peers')}`, PYTHONDONTWRITEBYTECODE: '', PYTHONPYCACHEPREFIX: here('../../build/peers/cache') };
+const env = {
+  ...process.env,
+  MONTY_BIN: here('../../build/peers/bin/monty'),
+  PYTHONPATH: `${here('../../dist/python')}:${here('../../build/peers')}`,
+  PYTHONDONTWRITEBYTECODE: '',
+  PYTHONPYCACHEPREFIX: here('../../build/peers/cache'),
+};
 const short = (number) => String(Number(number.toPrecision(number < 10 ? 2 : 3)));
 
 /** The engines take turns, each in a new process, and the middle one of the rounds counts. */
@@ -34,31 +40,50 @@ function measure([program, ...args], engines) {
   for (const engine of engines) once(engine, 'first');
   const rounds = Array.from({ length: ROUNDS }, () => engines.map((engine) => once(engine)));
   return (engine, workload) => {
-    const times = rounds.map((round) => round[engines.indexOf(engine)]).map((all) => all[workload] ?? all[workload.replace('Parked', 'Restored')]);
+    const times = rounds
+      .map((round) => round[engines.indexOf(engine)])
+      .map((all) => all[workload] ?? all[workload.replace('Parked', 'Restored')]);
     return times.sort((a, b) => a - b)[ROUNDS >> 1];
   };
 }
 
 function compare(command, ours, peers, hasTargets) {
   const timeOf = measure(command, [...ours, ...peers]);
-  const rows = Object.entries(WORKLOADS).filter(([workload]) => timeOf(ours[0], workload)).map(([workload, [label, target]]) => {
-    const best = Math.min(...peers.map((peer) => timeOf(peer, workload) ?? Infinity));
-    return { workload, label, target, ratios: ours.map((one) => timeOf(one, workload) / best) };
-  });
+  const rows = Object.entries(WORKLOADS)
+    .filter(([workload]) => timeOf(ours[0], workload))
+    .map(([workload, [label, target]]) => {
+      const best = Math.min(...peers.map((peer) => timeOf(peer, workload) ?? Infinity));
+      return { workload, label, target, ratios: ours.map((one) => timeOf(one, workload) / best) };
+    });
   const print = (cells) => console.log(`| ${cells.join(' | ')} |`);
-  const head = ['ms', ...peers, ...ours.flatMap((one) => [one, 'ratio']), ...(hasTargets ? ['target'] : [])];
+  const head = [
+    'ms',
+    ...peers,
+    ...ours.flatMap((one) => [one, 'ratio']),
+    ...(hasTargets ? ['target'] : []),
+  ];
   print(head);
   console.log(`|${'---|'.repeat(head.length)}`);
   for (const { workload, label, target, ratios } of rows) {
     const time = (engine) => (timeOf(engine, workload) ? short(timeOf(engine, workload)) : '');
     const ratio = (one) => (hasTargets && one > target ? `${short(one)}, missed` : short(one));
-    print([label, ...peers.map(time), ...ours.flatMap((one, i) => [time(one), ratio(ratios[i])]), ...(hasTargets ? [target] : [])]);
+    print([
+      label,
+      ...peers.map(time),
+      ...ours.flatMap((one, i) => [time(one), ratio(ratios[i])]),
+      ...(hasTargets ? [target] : []),
+    ]);
   }
   console.log();
   return rows;
 }
 
 const OURS = ['runsdk', 'runsdk/compat'];
-const rows = compare([process.execPath, '--no-node-snapshot', '--no-warnings', here('measure.js')], OURS, ['isolated-vm', 'run'], true);
+const rows = compare(
+  [process.execPath, '--no-node-snapshot', '--no-warnings', here('measure.js')],
+  OURS,
+  ['isolated-vm', 'run'],
+  true,
+);
 compare(['python', here('measure.py')], ['runsdk'], ['pydantic-monty', 'mini-racer'], false);
 if (process.argv[2]) writeFileSync(process.argv[2], chartOf(OURS, rows));

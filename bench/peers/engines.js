@@ -1,14 +1,19 @@
 // Each engine as its own docs would have it used. `run` gives the result of a script. `pause` runs
 // one up to `tools.gate`, and gives a function that resumes it.
 
-const ROWS = Array.from({ length: 5000 }, (_, id) => ({ id, name: `Customer ${id}`, status: id % 5 ? 'closed' : 'open', total: id % 100 }));
+const ROWS = Array.from({ length: 5000 }, (_, id) => ({
+  id,
+  name: `Customer ${id}`,
+  status: id % 5 ? 'closed' : 'open',
+  total: id % 100,
+}));
 const tools = { next: async (number) => number + 1, rows: async () => ROWS };
 const SECRET = 'a secret of at least thirty-two bytes';
 
 async function runsdk() {
   const { hostFunction, Runtime } = await import('runsdk');
   const functions = { tools: { ...tools, gate: hostFunction({ approval: true, run: () => {} }) } };
-  const open = (pool) => new Runtime({ functions, keys: [new Uint8Array(32)], pool });
+  const open = (pool) => new Runtime({ functions, keys: [new Uint8Array(32).fill(1)], pool });
   const runtime = open();
   let unparked;
   const pauseIn = async (one, source) => {
@@ -35,7 +40,8 @@ async function likeRun(name) {
     async pause(source) {
       const { continuation, interruptions } = await runner.run({ source, hostFunctions });
       const resolutions = [{ interruptionId: interruptions[0].id, value: true }];
-      return async () => (await runner.run({ source, hostFunctions, continuation, resolutions })).value;
+      return async () =>
+        (await runner.run({ source, hostFunctions, continuation, resolutions })).value;
     },
   };
 }
@@ -43,7 +49,9 @@ async function likeRun(name) {
 async function isolatedVm() {
   const { default: ivm } = await import('isolated-vm');
   const copied = '{ arguments: { copy: true }, result: { promise: true, copy: true } }';
-  const members = Object.keys(tools).map((name, i) => `${name}: (...args) => $${i}.apply(undefined, args, ${copied})`);
+  const members = Object.keys(tools).map(
+    (name, i) => `${name}: (...args) => $${i}.apply(undefined, args, ${copied})`,
+  );
   const references = Object.values(tools).map((tool) => new ivm.Reference(tool));
   return {
     async run(source) {
@@ -51,7 +59,10 @@ async function isolatedVm() {
       try {
         const context = await isolate.createContext();
         const code = `const tools = { ${members} };\nreturn (async () => {\n${source}\n})();`;
-        return await context.evalClosure(code, references, { timeout: 10_000, result: { promise: true, copy: true } });
+        return await context.evalClosure(code, references, {
+          timeout: 10_000,
+          result: { promise: true, copy: true },
+        });
       } finally {
         isolate.dispose();
       }

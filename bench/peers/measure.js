@@ -27,9 +27,11 @@ async function timeOnce(script, begin) {
 }
 
 async function median(script, begin) {
-  const rested = (source) => Promise.resolve(begin(source)).then((work) => setTimeout(REST_MS, work));
+  const rested = (source) =>
+    Promise.resolve(begin(source)).then((work) => setTimeout(REST_MS, work));
   const times = [];
-  for (const end = performance.now() + BUDGET_MS; times.length < 6 || performance.now() < end; ) times.push(await timeOnce(script, rested));
+  for (const end = performance.now() + BUDGET_MS; times.length < 6 || performance.now() < end;)
+    times.push(await timeOnce(script, rested));
   // The first third warms the host up.
   const warm = times.slice(times.length / 3).sort((a, b) => a - b);
   return warm[warm.length >> 1];
@@ -48,7 +50,10 @@ async function backToBack() {
 const [name, ...wanted] = process.argv.slice(2);
 let engine;
 const run = (source) => () => engine.run(source);
-const first = await timeOnce(trivial, (source) => async () => (engine = await ENGINES[name]()).run(source));
+const first = await timeOnce(
+  trivial,
+  (source) => async () => (engine = await ENGINES[name]()).run(source),
+);
 
 const { hasTypes, park, pause } = engine;
 const workloads = {
@@ -66,7 +71,8 @@ const workloads = {
 };
 const figures = {};
 for (const [workload, measure] of Object.entries(workloads)) {
-  if (measure && (wanted.length === 0 || wanted.includes(workload))) figures[workload] = await measure();
+  if (measure && (wanted.length === 0 || wanted.includes(workload)))
+    figures[workload] = await measure();
 }
 console.log(JSON.stringify(figures));
 process.exit();

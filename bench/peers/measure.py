@@ -26,7 +26,7 @@ def runsdk_engine() -> dict[str, Begin]:
     import runsdk
 
     def open_runtime(**options: Any) -> runsdk.Runtime:
-        runtime = runsdk.Runtime(keys=[bytes(32)], **options)
+        runtime = runsdk.Runtime(keys=[b"k" * 32], **options)
         runtime.function("tools.next")(lambda number: number + 1)
         runtime.function("tools.rows")(lambda: ROWS)
         runtime.function("tools.gate", approval=True)(lambda: None)
@@ -35,10 +35,14 @@ def runsdk_engine() -> dict[str, Begin]:
     runtimes = {"parks": open_runtime()}
 
     def pause(kind: str, source: str) -> Work:
-        runtime = runtimes.get(kind) or runtimes.setdefault(kind, open_runtime(pool={"max_parked": 0}))
+        runtime = runtimes.get(kind) or runtimes.setdefault(
+            kind, open_runtime(pool={"max_parked": 0})
+        )
         paused = runtime.run_sync(source)
         decisions = [paused.requests[0].approve(by="bench")]
-        return lambda: runtime.resume_sync(continuation=paused.continuation, decisions=decisions).value
+        return lambda: (
+            runtime.resume_sync(continuation=paused.continuation, decisions=decisions).value
+        )
 
     return {
         "run": lambda source: lambda: runtimes["parks"].run_sync(source).value,
@@ -85,12 +89,15 @@ def mini_racer_engine() -> dict[str, Begin]:
 
     async def with_tools(source: str) -> object:
         with mini_racer() as racer:
-            async with racer.wrap_py_function(next_number) as one, racer.wrap_py_function(rows) as other:
+            async with (
+                racer.wrap_py_function(next_number) as one,
+                racer.wrap_py_function(rows) as other,
+            ):
                 script = racer.eval(
-                    "async (next, rows) => {"
-                    f"const tools = {{ next, rows: async () => JSON.parse(await rows()) }};\n{source}}}"
+                    "async (next, rowsText) => {"
+                    f"const tools = {{ next, rows: async () => JSON.parse(await rowsText()) }};\n{source}}}"
                 )
-                return await (await script(one, other))
+                return await script(one, other)
 
     def run(source: str) -> object:
         if "tools." in source:

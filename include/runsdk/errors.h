@@ -129,7 +129,7 @@ class RUNSDK_EXPORT UndeliverableResult : public Error {
 
 // A value or the exception that took its place.
 template <class T>
-class Result {
+class Result {  // NOLINT(bugprone-exception-escape): it moves as T does.
  public:
   Result(T value) : value_(std::move(value)) {}
   Result(std::exception_ptr error) : error_(std::move(error)) {}

@@ -1,6 +1,7 @@
+#include <algorithm>
 #include <filesystem>
-#include <fstream>
 
+#include "cli/app_folder.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/terminal.h"
@@ -19,39 +20,6 @@ server::Owner OwnerIn(const Flags& flags) {
   return {.scope = flags.scope.value_or(""), .principal = flags.principal.value_or(UserName())};
 }
 
-// Without what is hidden, such as .env, and without node_modules.
-AppFiles ReadFolder(const path& folder) {
-  static constexpr uintmax_t kMaxBytes = uintmax_t{4} << 20;
-  AppFiles files;
-  uintmax_t total = 0;
-  std::error_code error;
-  std::filesystem::recursive_directory_iterator walk(folder, error);
-  if (error)
-    throw Error(code::kInvalidOption,
-                "cannot read the folder " + folder.string() + ": " + error.message());
-  for (; walk != std::default_sentinel; ++walk) {
-    const std::string name = walk->path().filename();
-    if (name.starts_with('.') || name == "node_modules") {
-      walk.disable_recursion_pending();
-      continue;
-    }
-    const auto refuse = [&](const char* problem) {
-      throw Error(code::kInvalidOption, walk->path().string() + problem);
-    };
-    if (walk->is_symlink() || (!walk->is_directory() && !walk->is_regular_file()))
-      refuse(" is a link or a special file");
-    if (walk->is_directory()) continue;
-    if ((total += walk->file_size()) > kMaxBytes || files.size() == 500)
-      refuse(" takes the app past 2 MiB or 500 files");
-    std::string bytes(walk->file_size(), '\0');
-    if (!std::ifstream(walk->path(), std::ios::binary).read(bytes.data(), std::ssize(bytes)))
-      refuse(" cannot be read");
-    files[walk->path().lexically_relative(folder)] =
-        ValueWriter().Binary(std::as_bytes(std::span(bytes))).Finish();
-  }
-  return files;
-}
-
 void RequireNoFolder(const std::string& name) {
   server::CheckName(name);
   if (std::filesystem::exists(std::filesystem::symlink_status(name)))
@@ -60,12 +28,21 @@ void RequireNoFolder(const std::string& name) {
 
 void WriteFolder(const Flags& flags, const server::Shelf& shelf) {
   const App app = shelf.Require(OwnerIn(flags), flags.app.value());
-  for (const auto& [name, content] : shelf.FilesOf(app, flags.version.value_or(app.version))) {
-    const path file = path(app.name) / name;
-    std::filesystem::create_directories(file.parent_path());
-    if (!(std::ofstream(file, std::ios::binary) << server::BytesOf(content) << std::flush))
-      throw Error(code::kInvalidOption, "cannot write " + file.string());
+  const AppFolder folder(app.name);
+  const AppFiles files = shelf.FilesOf(app, flags.version.value_or(app.version));
+  if (std::filesystem::exists(app.name) && !flags.force) {
+    const std::string local = FingerprintOf(folder.Read());
+    const auto is_local = [&](const server::AppVersion& one) {
+      return FingerprintOf(shelf.FilesOf(app, one.version)) == local;
+    };
+    if (std::ranges::none_of(shelf.Versions(app), is_local))
+      throw Error(
+          code::kInvalidOption,
+          "the folder " + app.name +
+              " has changes that are in no version; move it away, or drop them with --force");
   }
+  folder.Write(files);
+  folder.Note({shelf.FilesOf(app, app.version)});
   if (!flags.json)
     Print("Its files are in " + app.name + "/. After a change: runsdk app push " + app.name + "\n");
 }
@@ -112,7 +89,16 @@ ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Valu
   }
   TellOfChange(flags, outcome);
   if (outcome.completed() && function == "create") WriteFolder(flags, server::Shelf(runtime));
+  if (outcome.paused() && function == "create" && !flags.json)
+    Print("`runsdk app pull` then gives its files.\n");
   return StatusOf(outcome);
+}
+
+AppFiles LiveFilesOf(const Flags& flags, const std::string& name) {
+  Runtime runtime = Open(flags);
+  const server::Shelf shelf(runtime);
+  const std::optional<App> app = shelf.Find(OwnerIn(flags), name);
+  return app ? shelf.FilesOf(*app, app->version) : AppFiles();
 }
 
 void PrintApp(const Flags& flags, const server::Shelf& shelf, const App& app) {
@@ -135,17 +121,25 @@ ExitStatus NewApp(const Flags& flags) {
 }
 
 ExitStatus PushApp(const Flags& flags) {
-  const path folder = flags.file.empty() ? "." : flags.file;
-  const AppFiles files = ReadFolder(folder);
-  const std::string name = flags.app.value_or(std::filesystem::canonical(folder).filename());
-  return ChangeApp(
+  const path place = flags.file.empty() ? "." : flags.file;
+  const AppFolder folder(place);
+  const AppFiles files = folder.Read();
+  const std::string name = flags.app.value_or(std::filesystem::canonical(place).filename());
+  const AppFiles live = folder.has_notes() ? LiveFilesOf(flags, name) : AppFiles();
+  if (!live.empty() && !folder.Knows(live) && !flags.force)
+    throw Error(code::kInvalidOption, "the app " + name +
+                                          " has got a version that this folder lacks; get it with "
+                                          "`runsdk app pull`, or replace it with --force");
+  const ExitStatus status = ChangeApp(
       flags, "push",
       Value::Object(
           {{"app", name}, {"files", files}, {"message", flags.reason}, {"replace", true}}));
+  if (folder.has_notes() && status != kFailed)
+    folder.Note({status == kPaused ? live : files, files});
+  return status;
 }
 
 ExitStatus PullApp(const Flags& flags) {
-  RequireNoFolder(flags.app.value());
   Runtime runtime = OpenExisting(flags);
   WriteFolder(flags, server::Shelf(runtime));
   if (flags.json) PrintJson(Value::Object({{"folder", flags.app}}));
@@ -157,14 +151,22 @@ ExitStatus ListApps(const Flags& flags) {
   const server::Shelf shelf(runtime);
   if (flags.app) {
     PrintApp(flags, shelf, shelf.Require(OwnerIn(flags), *flags.app));
-  } else if (const std::vector<App> apps = shelf.List(OwnerIn(flags)); flags.json) {
+  } else if (const std::vector<App> apps =
+                 flags.all_owners ? shelf.ListAll() : shelf.List(OwnerIn(flags));
+             flags.json) {
     PrintJsonList(apps);
   } else {
     for (const App& app : apps)
       Print(app.name + "  version " + std::to_string(app.version) + ", " +
-            FormatTime(app.updated_at) + "\n");
+            FormatTime(app.updated_at) +
+            (flags.all_owners
+                 ? ", of " + OneLine(app.owner.principal +
+                                     (app.owner.scope.empty() ? "" : " in " + app.owner.scope))
+                 : "") +
+            "\n");
     if (apps.empty())
-      Print(OneLine(OwnerIn(flags).principal) + " has no apps. `runsdk app new NAME` makes one.\n");
+      Print((flags.all_owners ? "This store" : OneLine(OwnerIn(flags).principal)) +
+            " has no apps. `runsdk app new NAME` makes one.\n");
   }
   return kCompleted;
 }

@@ -90,6 +90,8 @@ struct Flags {
   std::optional<std::string> owner;
   std::optional<int64_t> version;
   bool yes = false;
+  bool force = false;
+  bool all_owners = false;
 
   // audit
   std::string key;

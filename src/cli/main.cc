@@ -323,10 +323,9 @@ void AddTokens(Menu& menu, CLI::App& token, Flags& flags) {
   NotEmpty(create.add_option("--url", flags.url,
                              "Where that link leads; by default http://127.0.0.1:8787"));
   menu.Add(token, "list", "List the tokens that are good", ListTokens);
-  menu.Add(token, "revoke", "Revoke a token, or all of one name", RevokeToken)
-      .add_option("id", flags.id, "From the list")
-      ->required()
-      ->type_name("ID|NAME");
+  CLI::App& revoke = menu.Add(token, "revoke", "Revoke a token, or all of one name", RevokeToken);
+  revoke.add_option("id", flags.id, "From the list")->required()->type_name("ID|NAME");
+  revoke.add_option("--scope", flags.scope, "That of the name, if it has tokens in several");
 }
 
 void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
@@ -358,11 +357,13 @@ void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
   push.add_option("folder", flags.file, "By default, this one")->type_name("DIR");
   push.add_option("--name", flags.app, "That of the app; by default, that of the folder");
   push.add_option("-m,--message", flags.reason, "What has changed");
-  at_version(named(add("pull", "Put the files of an app in a new folder of its name", PullApp)),
-             "By default, the live one");
-  add("list", "List the apps, or the versions and webhooks of one", ListApps)
-      .add_option("app", flags.app, "Its name")
-      ->type_name("NAME");
+  push.add_flag("--force", flags.force, "Even if the app has got a version that the folder lacks");
+  CLI::App& pull = named(add("pull", "Put the files of an app in the folder of its name", PullApp));
+  pull.add_flag("--force", flags.force, "Even if the folder has changes that were not pushed");
+  at_version(pull, "By default, the live one");
+  CLI::App& list = add("list", "List the apps, or the versions and webhooks of one", ListApps);
+  list.add_flag("--all", flags.all_owners, "Those of every owner")
+      ->excludes(list.add_option("app", flags.app, "Its name")->type_name("NAME"));
   at_version(named(add("diff", "Print what a version changed", DiffApp)),
              "By default, the live one");
   at_version(asking(named(add("rollback", "Make an earlier version live again", RollBackApp))),

@@ -125,7 +125,7 @@ ExitStatus ListTokens(const Flags& flags) {
 
 ExitStatus RevokeToken(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
-  const std::vector<AccessToken> revoked = server::Tokens(runtime).Revoke(flags.id);
+  const std::vector<AccessToken> revoked = server::Tokens(runtime).Revoke(flags.id, flags.scope);
   if (revoked.empty())
     throw Error(code::kInvalidOption,
                 "no token has that id or name; `runsdk token list` shows them");

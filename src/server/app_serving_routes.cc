@@ -93,6 +93,7 @@ void TakeWebhook(Site& site, const Visit& visit) {
     throw Refusal(
         401, "UNAUTHENTICATED",
         "there is no such webhook, or its signature is wrong or more than five minutes old");
+  site.guard.Charge("webhooks of " + app->id);
   // The signature does not cover a query.
   if (!visit.incoming.query.empty()) throw BadRequest("a webhook has no query");
   AskApp(site, visit, *app, "/webhooks/" + name,
@@ -139,6 +140,7 @@ void SendFrameFile(Site& site, const Visit& visit) {
   if (!app || !AreSame(ticket, TicketFor(*app, until_ms)) ||
       until_ms < Now().time_since_epoch().count())
     throw Refusal(401, "UNAUTHENTICATED", "this address is no longer good; open the app again");
+  site.guard.Charge("pages of " + app->id);
   // On its own, a page could go wherever it likes.
   if (visit.incoming.Header("sec-fetch-dest") == "document")
     throw Forbidden("the page of an app is only for its frame");

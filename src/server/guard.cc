@@ -129,9 +129,9 @@ std::optional<Identity> Guard::Identify(const Incoming& incoming) const {
   if (words.size() == 2 && LowerCase(words[0]) == "bearer" && words[1].starts_with("rsk_"))
     return whose(tokens_.Find(words[1]));
   if (incoming.headers.contains("x-forwarded-user") && IsFromProxy(incoming)) {
-    const Identity who{.name = incoming.Header("x-forwarded-user"),
-                       .roles = ListedIn(incoming.Header("x-forwarded-roles"), ','),
-                       .scope = incoming.Header("x-forwarded-scope")};
+    Identity who{.name = incoming.Header("x-forwarded-user"),
+                 .roles = ListedIn(incoming.Header("x-forwarded-roles"), ','),
+                 .scope = incoming.Header("x-forwarded-scope")};
     // A proxy that adds its header to that of the client gives two.
     if ((who.name + who.home()).find(',') != std::string::npos ||
         !Result<bool>::Of([&] { return who.Check(), true; }).ok())
@@ -144,13 +144,17 @@ std::optional<Identity> Guard::Identify(const Incoming& incoming) const {
   return session.empty() ? std::nullopt : whose(tokens_.FindBySession(session));
 }
 
+void Guard::ChargeAddress(const Incoming& incoming) {
+  const std::vector<std::string> hops = ListedIn(incoming.Header("x-forwarded-for"), ',');
+  Charge("from " +
+         (!hops.empty() && IsFromProxy(incoming) ? hops.back().substr(0, 64) : incoming.peer));
+}
+
 Identity Guard::Admit(const Incoming& incoming, Need need) {
-  const std::optional<Identity> who = need == Need::kNothing ? std::nullopt : Identify(incoming);
+  if (need == Need::kNothing) return {};
+  const std::optional<Identity> who = Identify(incoming);
   if (!who) {
-    const std::vector<std::string> hops = ListedIn(incoming.Header("x-forwarded-for"), ',');
-    throttle_.Pass(!hops.empty() && IsFromProxy(incoming) ? hops.back().substr(0, 64)
-                                                          : incoming.peer);
-    if (need == Need::kNothing) return {};
+    ChargeAddress(incoming);
     throw Refusal(401, "UNAUTHENTICATED",
                   "this needs a token that has not expired, as Authorization: Bearer TOKEN; "
                   "`runsdk token create` makes one");

@@ -34,8 +34,11 @@ class Guard {
 
   // Blocks.
   std::optional<Identity> Identify(const Incoming& incoming) const;
-  // Blocks. It gives nobody for a route that needs nothing.
+  // Blocks. It gives nobody for a route that needs nothing, and counts against no rate for it.
   Identity Admit(const Incoming& incoming, Need need);
+  // For such a route. Many may share an address, so that is only for what has no better key.
+  void Charge(const std::string& key) { throttle_.Pass(key); }
+  void ChargeAddress(const Incoming& incoming);
 
   std::string SessionOf(const Incoming& incoming) const;
   // The value of a Set-Cookie. Without a session, it removes the cookie.

@@ -86,7 +86,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Hub& hub, tcp::socket socket) : hub_(hub), socket_(std::move(socket)), timer_(hub.io) {
     error_code ignored;
-    socket_.set_option(tcp::no_delay(true), ignored);
+    std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
   }
 
@@ -101,7 +101,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   void Close() {
     const auto self = shared_from_this();
     error_code ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
     StopWaiting();
     over_.request_stop();
     hub_.connections.erase(self);
@@ -289,7 +289,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
       Begin();
     } else if (phase_ == Phase::kClosing) {
       error_code ignored;
-      socket_.shutdown(tcp::socket::shutdown_send, ignored);
+      std::ignore = socket_.shutdown(tcp::socket::shutdown_send, ignored);
       Wait(kLingerTime);
       Read();
     }
@@ -352,6 +352,7 @@ Listener::Listener(const std::string& address, int port, int64_t max_body_bytes)
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if the system cannot lock or join.
 Listener::~Listener() { Stop(); }
 
 int Listener::port() const { return hub_->port; }

@@ -10,7 +10,8 @@ namespace runsdk::server {
 
 // That of the runs which the server drives.
 inline constexpr char kApplication[] = "runsdk-serve";
-// With the name of an app after it, each of its runs has this label. So no grant is for two apps.
+// Each run of an app has the labels app:NAME, for policies, and app:NAME:ID. So no grant is for two
+// apps, even if one takes the name of the other.
 inline constexpr char kAppLabel[] = "app:";
 
 // The metadata of such a run: all that it takes to resume it.

@@ -64,13 +64,24 @@ std::vector<Request> Decide(Site& site, const Visit& visit,
   return site.runtime.Decide(decisions, {.scope = visit.who.scope}).get();
 }
 
+// Enough to tell which of them a client has as they are now.
+Value Briefly(const std::vector<Request>& requests) {
+  std::vector<Value> marks;
+  marks.reserve(requests.size());
+  for (const Request& request : requests)
+    marks.push_back(Value::Object({{"id", request.id}, {"approvals", request.approvals.size()}}));
+  return marks;
+}
+
 void ListRequests(Site& site, const Visit& visit) {
   const Access reach = visit.Reach();
   auto page = site.runtime.Pending({.scope = reach.scope,
                                     .limit = visit.Limit(),
                                     .after = visit.incoming.Parameter("after").value_or("")});
   auto count = site.runtime.CountPending(reach);
-  Reply reply = JsonReply(ShapeOf(page.get()));
+  const std::vector<Request> requests = page.get();
+  Reply reply = JsonReply(visit.incoming.Parameter("brief") == "true" ? Briefly(requests)
+                                                                      : ShapeOf(requests));
   reply.headers["x-total-count"] = std::to_string(count.get().requests);
   visit.Send(std::move(reply));
 }

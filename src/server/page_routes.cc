@@ -25,10 +25,11 @@ void AddAsset(Router& router, const std::string& path, const char* type) {
 }
 
 void FollowLink(Site& site, const Visit& visit) {
-  const bool looks_only = visit.incoming.method == "HEAD";
-  const auto session =
-      looks_only ? std::nullopt
-                 : site.guard.tokens().OpenSession(visit.incoming.Parameter("code").value_or(""));
+  site.guard.ChargeAddress(visit.incoming);
+  const std::string code = visit.incoming.Parameter("code").value_or("");
+  // Any site can lead here. With a token, one address could sign browsers in again and again.
+  const bool is_refused = visit.incoming.method == "HEAD" || site.guard.tokens().Find(code);
+  const auto session = is_refused ? std::nullopt : site.guard.tokens().OpenSession(code);
   if (!session)
     return visit.Send(TextReply(401,
                                 "This link has been used, or has expired. `runsdk token create "
@@ -71,6 +72,7 @@ void AddPageRoutes(Site& site) {
               [&](const Visit& visit) { FollowLink(site, visit); }, true});
   router.Add({"GET", kLoginPath, Need::kNothing,
               [&](const Visit& visit) {
+                site.guard.ChargeAddress(visit.incoming);
                 FinishMcpLogin(site.runtime, visit.incoming.path + "?" + visit.incoming.query);
                 visit.Send(
                     TextReply(200, "You are logged in. Go back to the inbox, and say so there.\n"));
@@ -83,6 +85,7 @@ void AddPageRoutes(Site& site) {
        }});
   router.Add(
       {"POST", "/v1/session", Need::kNothing, [&](const Visit& visit) {
+         site.guard.ChargeAddress(visit.incoming);
          const auto session = site.guard.tokens().OpenSession(visit.Body<SessionBody>().token);
          if (!session)
            throw Refusal(401, "UNAUTHENTICATED", "there is no such token, or it has expired");

@@ -34,7 +34,7 @@ struct Server::Parts {
   Streams streams{runtime, guard};
   Workshop workshop{runtime};
   AppHost host{runtime, options.functions};
-  Scheduler scheduler{host, workshop.inspector()};
+  Scheduler scheduler{runtime, host, workshop.inspector()};
   Site site{runtime, guard, router,
             streams, host,  FunctionSet(options.functions).Add(workshop.Functions())};
   std::optional<Announcer> announcer;

@@ -38,6 +38,23 @@ void Workers::Work() {
   }
 }
 
+void FairWorkers::Submit(const std::string& key, std::function<void()> job) {
+  const std::scoped_lock lock(mutex_);
+  jobs_[key].push_back(std::move(job));
+  if (jobs_[key].size() == 1) workers_.Submit([this, key] { Serve(key); });
+}
+
+void FairWorkers::Serve(const std::string& key) {
+  std::unique_lock lock(mutex_);
+  const std::function<void()> job = std::move(jobs_[key].front());
+  lock.unlock();
+  job();
+  lock.lock();
+  jobs_[key].pop_front();
+  if (!jobs_[key].empty()) return workers_.Submit([this, key] { Serve(key); });
+  jobs_.erase(key);
+}
+
 std::jthread Repeat(std::chrono::milliseconds rest, std::function<void()> round) {
   return std::jthread([rest, round = std::move(round)](const std::stop_token& stop) {
     std::mutex mutex;

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -33,6 +34,22 @@ class Workers {
   std::vector<std::thread> threads_;
   size_t idle_ = 0;
   bool stopped_ = false;
+};
+
+// Workers that take the jobs of one key one after another, so that it cannot hold up the others.
+class FairWorkers {
+ public:
+  explicit FairWorkers(size_t most) : workers_(most) {}
+
+  void Submit(const std::string& key, std::function<void()> job);
+
+ private:
+  void Serve(const std::string& key);
+
+  std::mutex mutex_;
+  // The first of each is with the workers.
+  std::map<std::string, std::deque<std::function<void()>>> jobs_;
+  Workers workers_;
 };
 
 // Calls `round` again and again until the thread is stopped. What it throws is logged, once in a

@@ -63,11 +63,16 @@ std::vector<AccessToken> Tokens::List() const {
   return all;
 }
 
-std::vector<AccessToken> Tokens::Revoke(const std::string& id_or_name) const {
+std::vector<AccessToken> Tokens::Revoke(const std::string& id_or_name,
+                                        const std::optional<std::string>& scope) const {
   std::vector<AccessToken> revoked;
   std::vector<ItemChange> changes;
   for (const auto& [key, version, token] : tokens_.Load()) {
     if (token.id != id_or_name && token.who.name != id_or_name) continue;
+    if (scope && token.who.home() != scope) continue;
+    if (!revoked.empty() && revoked[0].who.home() != token.who.home())
+      throw Error(code::kInvalidOption,
+                  "that name has tokens in several scopes; say which with --scope");
     revoked.push_back(token);
     changes.push_back(tokens_.Remove(key));
   }
@@ -92,10 +97,16 @@ std::optional<std::string> Tokens::OpenSession(const std::string& secret) const 
   if (!found) return std::nullopt;
   std::string key = found->key;
   if (found->data.kind == AccessToken::Kind::kLink) {
-    if (!tokens_.Apply({tokens_.Remove(key, found->version)})) return std::nullopt;
-    key = HashOf(Create(found->data.who, kSessionMs, AccessToken::Kind::kBrowser).secret);
+    // It keeps its id, under a key whose secret nobody has.
+    AccessToken token = found->data;
+    token.kind = AccessToken::Kind::kBrowser;
+    token.expires_at = Now() + std::chrono::milliseconds(kSessionMs);
+    key = RandomHex();
+    ItemChange kept = tokens_.Put(key, token);
+    kept.ttl_ms = kSessionMs;
+    if (!tokens_.Apply({tokens_.Remove(found->key, found->version), kept})) return std::nullopt;
   }
-  const std::string session = RandomHex();
+  std::string session = RandomHex();
   ItemChange change = sessions_.Put(HashOf(session), key);
   change.ttl_ms = kSessionMs;
   sessions_.Apply({change});

@@ -60,8 +60,10 @@ class Tokens {
                 AccessToken::Kind kind = AccessToken::Kind::kToken) const;
   // Oldest first.
   std::vector<AccessToken> List() const;
-  // The one with this id, or all with this name, and their sessions.
-  std::vector<AccessToken> Revoke(const std::string& id_or_name) const;
+  // The one with this id, or all with this name, and their sessions. Throws if those are of several
+  // scopes.
+  std::vector<AccessToken> Revoke(const std::string& id_or_name,
+                                  const std::optional<std::string>& scope) const;
 
   std::optional<AccessToken> Find(const std::string& secret) const;
   std::optional<AccessToken> FindBySession(const std::string& session) const;

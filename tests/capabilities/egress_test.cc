@@ -135,6 +135,7 @@ TEST(Egress, AnEndpointThatMakesNoSenseIsRefused) {
 TEST(Egress, OnlyPublicAddressesNeedNoRule) {
   const auto may = [](const std::string& address, const std::vector<std::string>& named = {}) {
     std::vector<internal::Network> networks;
+    networks.reserve(named.size());
     for (const std::string& text : named)
       networks.push_back(internal::Network::Parse(text).value());
     return internal::MayConnect(internal::Address::Parse(address).value(), networks);

@@ -134,6 +134,10 @@ test('the link of the first start signs in once, and later starts have none', as
   assert.deepEqual([status, await anyone.status('GET', link)], [303, 401]);
   const cookie = headers['set-cookie'][0].split(';')[0];
   assert.deepEqual((await new Client(site.url, { cookie }).get('/v1/session')).roles, ['admin']);
+  assert.equal(
+    await anyone.status('GET', `/signin?code=${(await site.user('eve', 'runner')).token}`),
+    401,
+  );
   assert.ok(!(await site.serve()).signIn);
 });
 
@@ -215,6 +219,10 @@ test('size and rate have limits, and those of one user are not those of another'
     Array.from({ length: 40 }, () => ada.send('GET', '/v1/session')),
   );
   assert.equal(answers.find(({ status }) => status === 429).headers['retry-after'], '1');
+  const anyone = new Client(site.url);
+  await Promise.all(Array.from({ length: 40 }, () => anyone.send('GET', '/v1/session')));
+  for (const path of ['/v1/health', '/assets/inbox.js'])
+    assert.equal(await anyone.status('GET', path), 200);
   assert.equal((await bob.run('return 1')).value, 1);
 });
 
@@ -238,4 +246,18 @@ test('slow clients, open streams and waiting runs starve nobody', async (t) => {
   assert.ok(slow.every((socket) => !socket.resume().readableEnded));
   await once(slow[1], 'close');
   assert.deepEqual(await site.server.stop('SIGTERM'), [0, null]);
+});
+
+test('a name is revoked in one scope only', async (t) => {
+  const site = await served(t);
+  const [acme, other] = [
+    await site.user('ada', 'viewer', '--scope', 'acme'),
+    await site.user('ada', 'viewer'),
+  ];
+  assert.match((await site.cli('token', 'revoke', 'ada')).stderr, /several scopes/);
+  await site.json('token', 'revoke', 'ada', '--scope', 'acme');
+  assert.deepEqual(
+    [await acme.status('GET', '/v1/session'), await other.status('GET', '/v1/session')],
+    [401, 200],
+  );
 });

@@ -24,6 +24,18 @@ test('a version that is not sound never goes live', async (t) => {
     [{ 'lib/words.ts': 'export const word = ;' }, /words/],
     [{ 'lib/words.ts': 'export const word = 1; let a; let a;' }, /already been declared/],
     [{ 'lib/words.ts': null }, /words/],
+    [{ 'lib/words.ts': 'export const other = 1;' }, /export named 'word'/],
+    [{ 'server.ts': 'export const fetch = () => new Response("")' }, /export default/],
+    [
+      {
+        'server.ts': `import './a.jsx';\n${serverOf('')}`,
+        'a.jsx': {
+          $runsdk: 'Uint8Array',
+          value: Buffer.from('\uFEFF1', 'utf16le').toString('base64'),
+        },
+      },
+      /a.jsx.* UTF-8/,
+    ],
     [{ 'server.js': '' }, /both/],
     [{ 'app.json': '{"function": []}' }, /app\.json.*function/],
     [{ 'app.json': '{"schedules": {"a": {"cron": "61 * * * *"}}}' }, /61/],
@@ -123,7 +135,7 @@ test('a copy has the code, but neither the data nor the grants', async (t) => {
   assert.equal((await copy()).status, 422);
   await push(ada, 'notes', { 'app.json': '{"shared": true, "functions": ["files.read"]}' });
   const { body } = await copy();
-  assert.match(body.requests[0].summary, /call files.read/);
+  assert.equal(body.requests[0].summary, 'Let the app notes call files.read');
   assert.equal(await bob.status('GET', '/apps/notes/api/count'), 404);
   await bob.decide(body.requests[0]);
   await bob.ended(body);
@@ -188,7 +200,14 @@ test('the commands make, push, list and roll back an app, from files as editors 
   await until(async () => (await ada.get('/v1/apps/notes')).version === 3);
   await app('rollback', 'notes', '1');
   assert.deepEqual(await ada.get('/apps/notes/api/count'), { count: 0 });
-  assert.match((await app('pull', 'notes')).stderr, /already/);
+  assert.match((await app('push', 'notes')).stderr, /a version that this folder lacks/);
+  await push(ada, 'notes', { 'public/agent.txt': 'new' });
+  await app('pull', 'notes');
+  assert.equal(readFileSync(join(site.folder, 'notes/public/agent.txt'), 'utf8'), 'new');
+  site.write({ 'notes/public/agent.txt': 'mine' });
+  assert.match((await app('pull', 'notes')).stderr, /changes that are in no version/);
+  assert.match((await app('push', 'notes')).stdout, /Version 6/);
+  assert.match((await site.cli('app', 'list', '--all')).stdout, /^notes .* of ada$/m);
   await app('remove', 'notes', '--yes');
   assert.match((await app('list')).stdout, /ada has no apps/);
 });
@@ -224,4 +243,48 @@ test('an agent on runsdk mcp edits the app of its principal', async (t) => {
   } finally {
     await agent.close();
   }
+});
+
+test('neither a grant nor a removal is for a later app of the same name', async (t) => {
+  const ada = await (await served(t)).user('ada', OWNER);
+  const files = {
+    'app.json': '{"functions": ["files.*"]}',
+    'server.js': serverOf('await files.write("a", ""); return new Response("")'),
+  };
+  await push(ada, 'notes', files);
+  await ada.post('/apps/notes/api/');
+  await ada.decide((await ada.get('/v1/requests'))[0], 'approve', {
+    grant: { args: {}, maxCalls: 9, expiresInMs: 600_000, per: 'principal' },
+  });
+  assert.equal(await ada.status('POST', '/apps/notes/api/'), 200);
+  const [first, second] = [
+    await ada.ask('DELETE', '/v1/apps/notes'),
+    await ada.ask('DELETE', '/v1/apps/notes'),
+  ];
+  await ada.decide(first.requests[0]);
+  await ada.ended(first);
+  assert.equal(await ada.status('DELETE', '/v1/apps/notes'), 422);
+  await push(ada, 'notes', files);
+  await ada.decide(second.requests[0]);
+  await until(async () => (await ada.get(`/v1/runs/${second.runId}`)).requests?.length === 1);
+  assert.equal(await ada.status('POST', '/apps/notes/api/'), 202);
+  assert.equal(
+    await ada.status('POST', '/v1/apps/notes/versions', {
+      files: { 'app.json': '{"functions": ["files.write"]}' },
+    }),
+    200,
+  );
+});
+
+test('a schedule whose run waits for a person does not ask again', async (t) => {
+  const ada = await (await served(t)).user('ada', OWNER);
+  const schedules = { asks: { cron: '* * * * * *' }, counts: { cron: '* * * * * *' } };
+  await push(ada, 'notes', {
+    'app.json': JSON.stringify({ functions: ['files.write'], schedules }),
+    'server.js': serverOf(`if (request.url.endsWith("asks")) await files.write("a", "");
+  if (request.url.endsWith("counts")) await kv.set(crypto.randomUUID(), 1);
+  return Response.json((await kv.list()).length);`),
+  });
+  await until(async () => (await ada.get('/apps/notes/api/')) >= 3);
+  assert.equal((await ada.get('/v1/requests')).length, 1);
 });

@@ -240,3 +240,19 @@ test('a viewer has no buttons, and is signed out with their token', async (t) =>
   await site.json('token', 'revoke', 'vic');
   await page.getByLabel('Token').waitFor();
 });
+
+test('a long argument says that there is more, and is fetched only once', async (t) => {
+  const { page, run } = await desk(t);
+  await run('return refund("A", "harmless" + "\\n".repeat(300) + "PAYLOAD")');
+  await page
+    .getByRole('button', { name: /Show more/ })
+    .first()
+    .waitFor();
+  await page.locator('.past').scrollIntoViewIfNeeded();
+  await page.locator('mark').waitFor();
+  const bodies = [];
+  page.on('response', (response) => bodies.push(response.text()));
+  await run('return refund("B", 1)');
+  await see(page, 'Refund 1 for B');
+  assert.doesNotMatch((await Promise.all(bodies)).join(), /PAYLOAD/);
+});

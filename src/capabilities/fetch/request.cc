@@ -46,8 +46,8 @@ Headers CheckedHeaders(const Headers& given) {
     const auto refuse = [&](const char* problem) {
       throw ValueMismatch("the header " + std::string(Value(Excerpt(name, 100)).text()) + problem);
     };
-    if ((bytes += name.size() + value.size() + 4) > kMaxBytes)
-      refuse(" takes the headers past 65536 bytes");
+    bytes += name.size() + value.size() + 4;
+    if (bytes > kMaxBytes) refuse(" takes the headers past 65536 bytes");
     if (!IsHeaderName(name) || !IsHeaderValue(value))
       refuse(" has a line break, or a character that is not printable ASCII");
     if (IsMisleadingHeader(name)) refuse(" is not for a script to set");

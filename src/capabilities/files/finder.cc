@@ -50,7 +50,8 @@ class Finder {
       return;
     }
     if (call_.cancelled()) throw ScriptError(code::kCancelled, "the call was cancelled");
-    if ((entries_ += std::ssize(names.value())) > kMaxEntries)
+    entries_ += std::ssize(names.value());
+    if (entries_ > kMaxEntries)
       throw FileError(code::kSizeLimit, pattern_,
                       "takes a search of more than 200000 names; start it in a folder");
     for (const std::string& name : names.value()) Try(folder, name, states);

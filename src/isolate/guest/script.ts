@@ -38,6 +38,7 @@ export function compile(prepared: Prepared, graph: () => Graph, compiled?: Body)
       prepared,
     );
   });
+  graph().check(entry);
   return async (atEnd) => {
     const inner = (await graph().evaluate(entry)).default as Body;
     return inner(atEnd);

@@ -65,6 +65,19 @@ std::set<std::string> Manifest::Wants() const {
   return wants;
 }
 
+std::vector<std::string> Manifest::WantsBeyond(const Manifest& granted) const {
+  const std::set<std::string> had = granted.Wants();
+  std::vector<std::string> beyond;
+  for (const std::string& want : Wants()) {
+    const auto covers = [&](const std::string& one) {
+      return one == want || (one.starts_with("call ") && one.ends_with('*') &&
+                             want.starts_with(one.substr(0, one.size() - 1)));
+    };
+    if (std::ranges::none_of(had, covers)) beyond.push_back(want);
+  }
+  return beyond;
+}
+
 void CheckName(const std::string& name) {
   if (name.empty() || name.size() > 40 || name.starts_with('-') ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
@@ -81,7 +94,8 @@ void CheckFiles(AppFiles& files) {
     if (content.kind() != Value::Kind::kString && content.kind() != Value::Kind::kBytes)
       RefuseApp(Quoted(path) + " is neither a string nor bytes");
     const std::string bytes = BytesOf(content);
-    if ((total += bytes.size()) > kMaxBytes) RefuseApp("an app may have at most 2 MiB");
+    total += bytes.size();
+    if (total > kMaxBytes) RefuseApp("an app may have at most 2 MiB");
     if (const auto inside = files.lower_bound(path + "/");
         inside != files.end() && inside->first.starts_with(path + "/"))
       RefuseApp(Quoted(path) + " is both a file and a folder");
@@ -157,7 +171,12 @@ std::optional<std::string> LoadAppModule(Call& call, const std::string& name) {
   // TypeScript has its imports end in .js.
   for (const std::string& path : {name, name + ".js", name + ".ts",
                                   std::filesystem::path(name).replace_extension(".ts").string()}) {
-    if ((*files)->contains(path)) return DecodeText(BytesOf((*files)->at(path)));
+    if (!(*files)->contains(path)) continue;
+    // Code that a diff would not show must not run.
+    std::string code = BytesOf((*files)->at(path));
+    if (code.find('\0') != std::string::npos || DecodeText(code) != code)
+      RefuseApp(Quoted(path) + " is not text in UTF-8 without a byte order mark");
+    return code;
   }
   return std::nullopt;
 }

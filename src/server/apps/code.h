@@ -24,6 +24,8 @@ RUNSDK_STRUCT(Schedule, cron, timeZone)
 struct Manifest {
   // Each part of the authority that it asks for, in words.
   std::set<std::string> Wants() const;
+  // Those parts that `granted` does not cover.
+  std::vector<std::string> WantsBeyond(const Manifest& granted) const;
 
   std::optional<std::string> title{};
   std::optional<std::vector<std::string>> functions{};

@@ -87,7 +87,7 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
   const auto run =
       [input = InputOf(request), done = std::move(done), seat,
        options = RunOptions{.principal = app.owner.principal,
-                            .labels = {kAppLabel + app.name},
+                            .labels = {kAppLabel + app.name, kAppLabel + app.name + ":" + app.id},
                             .scope = app.owner.scope,
                             .metadata = Origin{.app_id = app.id, .version = app.version},
                             .context = loaded->files,
@@ -117,10 +117,9 @@ Outcome AppHost::Resume(const RunInfo& run) {
   const auto origin = run.metadata.As<Origin>();
   const std::optional<App> app = shelf_.FindById(origin.app_id.value());
   const std::shared_ptr<Loaded> loaded = app ? Load(*app, origin.version.value()) : nullptr;
-  const auto reach = [](const Manifest& manifest) {
-    return Manifest{.functions = manifest.functions, .http = manifest.http}.Wants();
-  };
-  if (!app || !std::ranges::includes(reach(app->manifest), reach(loaded->manifest)))
+  if (!app || !Manifest{.functions = loaded->manifest.functions, .http = loaded->manifest.http}
+                   .WantsBeyond(app->manifest)
+                   .empty())
     return runtime_.Cancel(run.run_id).get();
   return runtime_
       .Resume({.run_id = run.run_id}, {},

@@ -8,25 +8,31 @@ namespace runsdk::server {
 void Inspector::CheckCompiles(const AppFiles& files) {
   const std::string path = ServerPathOf(files);
   if (path.empty()) return;
+  const std::string source = BytesOf(files.at(path));
+  if (source.find("default") == std::string::npos &&
+      source.find("module.exports") == std::string::npos)
+    throw ScriptError(kInvalidApp, path + " must have `export default { fetch(request) }`");
   try {
-    runtime_
-        .Compile(BytesOf(files.at(path)), {}, {.context = std::make_shared<const AppFiles>(files)})
-        .get();
+    runtime_.Compile(source, {}, {.context = std::make_shared<const AppFiles>(files)}).get();
   } catch (const CompileError& error) {
     const Failure& failure = error.failure();
     const std::string place =
         failure.line > 0 ? ":" + std::to_string(failure.line) + ":" + std::to_string(failure.column)
                          : "";
-    throw ScriptError(failure.code, path + place + ": " + failure.message);
+    // Its hint is about this runtime, which has no functions.
+    const std::string message =
+        failure.message.substr(0, failure.message.find(" There are no host functions"));
+    throw ScriptError(failure.code, path + place + ": " + message);
   }
 }
 
-std::optional<Time> Inspector::NextTime(const Schedule& schedule, Time after) {
-  const Value input = Value::Array({schedule.cron, schedule.timeZone.value_or("UTC"), after});
-  const Outcome outcome = runtime_.Run(std::string(Asset("cron.js")), {.input = input}).get();
-  if (outcome.completed()) return outcome.value.As<std::optional<Time>>();
-  throw ScriptError(kInvalidApp, "app.json: the schedule " + Quoted(schedule.cron) + ": " +
-                                     outcome.error.message);
+std::map<std::string, Time> Inspector::NextTimes(const std::map<std::string, Schedule>& schedules,
+                                                 Time after) {
+  const Outcome outcome =
+      runtime_.Run(std::string(Asset("cron.js")), {.input = Value::Array({schedules, after})})
+          .get();
+  if (outcome.completed()) return outcome.value.As<std::map<std::string, Time>>();
+  throw ScriptError(kInvalidApp, "app.json: " + outcome.error.message);
 }
 
 }  // namespace runsdk::server

@@ -12,8 +12,9 @@ class Inspector {
  public:
   // It runs nothing of the server module.
   void CheckCompiles(const AppFiles& files);
-  // Nothing if the schedule never comes again.
-  std::optional<Time> NextTime(const Schedule& schedule, Time after);
+  // Without those that never come again.
+  std::map<std::string, Time> NextTimes(const std::map<std::string, Schedule>& schedules,
+                                        Time after);
 
  private:
   Runtime runtime_{{.load_module = LoadAppModule, .pool = {.standby_tasks = 0}}};

@@ -22,6 +22,11 @@ void Scheduler::Round() {
   if (trouble) std::rethrow_exception(trouble);
 }
 
+bool Scheduler::IsPaused(const std::optional<std::string>& run_id) const {
+  return run_id && !run_id->empty() &&
+         !runtime_.Runs({.run_id = run_id, .state = RunState::kPaused}).get().empty();
+}
+
 void Scheduler::Tend(const Record<Firing>& record) {
   const auto started = started_.find(record.key);
   if (started != started_.end() &&
@@ -37,7 +42,8 @@ void Scheduler::Tend(const Record<Firing>& record) {
   const Schedule& schedule = app->manifest.schedules->at(firing.schedule);
   // A new version has firings of its own, but only from when it came.
   const bool is_live = app->version == firing.version;
-  if (started == started_.end() && (is_live || firing.due_at <= app->updated_at)) {
+  if (started == started_.end() && (is_live || firing.due_at <= app->updated_at) &&
+      !IsPaused(firing.last_run)) {
     const auto ended = std::make_shared<std::promise<Outcome>>();
     host_.Serve(*app,
                 {.method = "POST",
@@ -58,11 +64,13 @@ void Scheduler::Tend(const Record<Firing>& record) {
     if (outcome.error.code == code::kOverloaded || outcome.error.code == code::kStoreFailed ||
         outcome.error.code == code::kRuntimeClosed)
       return;
+    firing.last_run = outcome.run_id;
   }
   std::vector<ItemChange> changes{firings.Remove(record.key, record.version)};
-  if (const std::optional<Time> next =
-          is_live ? inspector_.NextTime(schedule, std::max(Now(), firing.due_at)) : std::nullopt) {
-    firing.due_at = *next;
+  if (const auto next =
+          inspector_.NextTimes({{firing.schedule, schedule}}, std::max(Now(), firing.due_at));
+      is_live && !next.empty()) {
+    firing.due_at = next.begin()->second;
     changes.push_back(firings.Put(firing.key(), firing));
   }
   firings.Apply(std::move(changes));

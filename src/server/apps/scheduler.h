@@ -13,13 +13,16 @@ namespace runsdk::server {
 // run has paused or ended. So it runs once, whichever servers see it, and whichever of them die.
 class Scheduler {
  public:
-  Scheduler(AppHost& host, Inspector& inspector) : host_(host), inspector_(inspector) {}
+  Scheduler(Runtime& runtime, AppHost& host, Inspector& inspector)
+      : runtime_(runtime), host_(host), inspector_(inspector) {}
 
   void Round();
 
  private:
   void Tend(const Record<Firing>& record);
+  bool IsPaused(const std::optional<std::string>& run_id) const;
 
+  Runtime& runtime_;
   AppHost& host_;
   Inspector& inspector_;
   // By the keys of their firings.

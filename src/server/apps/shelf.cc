@@ -18,6 +18,7 @@ std::string KeyOfVersion(const App& app, int64_t version) { return app.id + "/" 
 
 Value App::ToValue() const {
   return Value::Object({{"name", name},
+                        {"owner", owner},
                         {"title", manifest.title.value_or(name)},
                         {"version", version},
                         {"updatedAt", FormatTime(updated_at)},
@@ -88,6 +89,14 @@ std::vector<App> Shelf::List(const Owner& owner) const {
   return apps;
 }
 
+std::vector<App> Shelf::ListAll() const {
+  std::vector<App> apps;
+  for (const Record<Value>& place : ids().Load()) {
+    if (std::optional<App> app = FindById(place.key)) apps.push_back(std::move(*app));
+  }
+  return apps;
+}
+
 std::vector<AppVersion> Shelf::Versions(const App& app) const {
   const auto records =
       SpaceOf<AppVersion>("app versions ", app.owner).Load({.prefix = app.id + "/"});
@@ -124,7 +133,21 @@ bool Shelf::Put(const App& app, const AppFiles& files, const AppVersion& version
   changes[0].max_items = kMaxAppsOfOwner;
   changes[1].max_bytes = kMaxCodeBytesOfOwner;
   for (const Firing& firing : firings) changes.push_back(this->firings().Put(firing.key(), firing));
-  return apps.Apply(std::move(changes));
+  const std::vector<AppVersion> versions = Versions(app);
+  // Past the quota, the oldest versions make room, but never the one that is live now.
+  for (auto oldest = versions.rbegin();; ++oldest) {
+    try {
+      return apps.Apply(changes);
+    } catch (const Error& error) {
+      if (error.code() != code::kQuotaExceeded || versions.rend() - oldest <= 1) throw;
+      apps.Apply(Dropping(app, oldest->version));
+    }
+  }
+}
+
+std::vector<ItemChange> Shelf::Dropping(const App& app, int64_t version) const {
+  return {SpaceOf<Value>("app files ", app.owner).Remove(KeyOfVersion(app, version)),
+          SpaceOf<Value>("app versions ", app.owner).Remove(KeyOfVersion(app, version))};
 }
 
 void Shelf::Remove(const App& given) const {
@@ -132,10 +155,8 @@ void Shelf::Remove(const App& given) const {
   for (std::optional<Record<App>> live;
        (live = apps.Find(given.name)) && live->data.id == given.id;) {
     std::vector<ItemChange> changes{apps.Remove(given.name, live->version), ids().Remove(given.id)};
-    for (int64_t version = 1; version <= live->data.version; ++version) {
-      for (const char* kind : {"app files ", "app versions "})
-        changes.push_back(SpaceOf<Value>(kind, given.owner).Remove(KeyOfVersion(given, version)));
-    }
+    for (const AppVersion& one : Versions(given))
+      std::ranges::move(Dropping(given, one.version), std::back_inserter(changes));
     apps.Apply(std::move(changes));
   }
   const std::string space = KvSpaceOf(given.kv_name());

@@ -54,8 +54,10 @@ struct Firing {
   std::string app_id{};
   int64_t version = 0;
   std::string schedule{};
+  // While that is paused, times are left out, so that they do not flood the inbox.
+  std::optional<std::string> last_run{};
 };
-RUNSDK_STRUCT(Firing, due_at, app_id, version, schedule)
+RUNSDK_STRUCT(Firing, due_at, app_id, version, schedule, last_run)
 
 // The apps in the store. It is cheap to copy, and its methods block.
 class Shelf {
@@ -69,6 +71,7 @@ class Shelf {
   AppFiles FilesOf(const App& app, int64_t version) const;
 
   std::vector<App> List(const Owner& owner) const;
+  std::vector<App> ListAll() const;
   // The newest first.
   std::vector<AppVersion> Versions(const App& app) const;
   // With its versions, and the secrets of its webhooks.
@@ -87,6 +90,7 @@ class Shelf {
  private:
   template <class T>
   Space<T> SpaceOf(const char* kind, const Owner& owner) const;
+  std::vector<ItemChange> Dropping(const App& app, int64_t version) const;
   Space<Value> ids() const { return {*runtime_, "app ids"}; }
 
   Runtime* runtime_;

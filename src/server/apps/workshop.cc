@@ -81,8 +81,15 @@ Draft DraftNew(const Shelf& shelf, const Owner& owner, const CreateApp& wish) {
   if (!source || (author != owner.principal && source->manifest.shared != true))
     throw ScriptError(code::kNotFound,
                       Quoted(author) + " has no app " + Quoted(*wish.from) + " that you may copy");
+  AppFiles files = LiveFiles(shelf, source);
+  // To share the copy is for its own owner to say.
+  if (source->manifest.shared) {
+    auto members = ParsePlainJson(BytesOf(files["app.json"])).As<std::map<std::string, Value>>();
+    members.erase("shared");
+    files["app.json"] = std::string(Value(members).text()) + "\n";
+  }
   return {.name = wish.app,
-          .files = LiveFiles(shelf, source),
+          .files = std::move(files),
           .message = "Copy " + source->name + " of " + author};
 }
 
@@ -96,6 +103,8 @@ Draft DraftPush(const Shelf& shelf, const Owner& owner, const PushApp& wish) {
 
 Draft DraftRollback(const Shelf& shelf, const Owner& owner, const AppAt& wish) {
   const App live = shelf.Require(owner, wish.app);
+  if (!wish.version && live.version == 1)
+    throw ScriptError(code::kNotFound, "the app " + Quoted(wish.app) + " has no earlier version");
   const int64_t version = wish.version.value_or(live.version - 1);
   return {.name = wish.app,
           .live = live,
@@ -113,6 +122,22 @@ Verdict JudgeProposal(const Arguments& args) {
           .reason = "this version wants more authority than the app has",
           .summary = "Let the app " + TextIn(proposal, "app") + " " + wants,
           .human_only = true};
+}
+
+// Its signature is what a script is told, and what is checked first.
+template <class Wish>
+HostFunction Declared(const FunctionOptions& options) {
+  return *FunctionSet()
+              .Add("declared", options, [](const Wish&) { return Value(); })
+              .all()
+              .at("declared");
+}
+
+Verdict JudgeRemoval(const Arguments& args) {
+  return {.kind = Verdict::Kind::kAsk,
+          .reason = "this cannot be undone",
+          .summary =
+              "Remove the app " + TextIn(args.list[0], "app") + ", with its versions and its data"};
 }
 
 void AddLooking(FunctionSet& functions, const Shelf& shelf) {
@@ -146,27 +171,30 @@ template <class Wish>
 void Workshop::AddChange(FunctionSet& functions, const std::string& name,
                          const std::string& description,
                          Draft (*draft)(const Shelf&, const Owner&, const Wish&)) {
-  // Its signature is what a script is told, and what is checked first.
-  HostFunction function =
-      *FunctionSet()
-           .Add(name, {.description = description}, [](const Wish&) { return Value(); })
-           .all()
-           .at(name);
-  function.options.approval = JudgeProposal;
-  function.check = [this, draft, check = function.check](const CallInfo& call, const Value& args,
-                                                         const Callback<Value>& done) {
-    check(call, args, [&](Result<Value> checked) {
-      checks_.Submit([this, draft, owner = OwnerOf(call),
-                      wish = checked.value()[0].template As<Wish>(), done] {
-        done(
-            Result<Value>::Of([&] { return Value::Array({Propose(draft(shelf_, owner, wish))}); }));
-      });
-    });
-  };
+  HostFunction function = Declared<Wish>({.description = description, .approval = JudgeProposal});
+  CheckBy<Wish>(function, [this, draft](const Owner& owner, const Wish& wish) {
+    return Propose(draft(shelf_, owner, wish));
+  });
   function.run = [this](Call& call, const Value& args, const Callback<Value>& done) {
     done(Carry(call, args[0]));
   };
   functions.Add(name, std::move(function));
+}
+
+template <class Wish>
+void Workshop::CheckBy(HostFunction& function,
+                       const std::function<Value(const Owner&, const Wish&)>& propose) {
+  function.check = [this, propose, check = function.check](const CallInfo& call, const Value& args,
+                                                           const Callback<Value>& done) {
+    check(call, args, [&](Result<Value> checked) {
+      const Owner owner = OwnerOf(call);
+      checks_.Submit(
+          std::string(Value(owner).text()),
+          [propose, owner, wish = checked.value()[0].template As<Wish>(), done] {
+            done(Result<Value>::Of([&] { return Value::Array({propose(owner, wish)}); }));
+          });
+    });
+  };
 }
 
 Value Workshop::Propose(Draft draft) {
@@ -183,9 +211,7 @@ Value Workshop::Propose(Draft draft) {
                     .message = draft.message,
                     .diff = DiffOf(before, draft.files),
                     .base = BaseOf(draft.live)};
-  std::ranges::set_difference(manifest.Wants(),
-                              draft.live ? draft.live->manifest.Wants() : std::set<std::string>(),
-                              std::back_inserter(proposal.wants));
+  proposal.wants = manifest.WantsBeyond(draft.live ? draft.live->manifest : Manifest());
   for (const auto& [path, content] : before) proposal.files[path] = nullptr;
   for (const auto& [path, content] : draft.files) {
     proposal.files[path] = content;
@@ -197,12 +223,9 @@ Value Workshop::Propose(Draft draft) {
 
 std::vector<Firing> Workshop::FiringsOf(const App& app) {
   std::vector<Firing> firings;
-  for (const auto& [name, schedule] :
-       app.manifest.schedules.value_or(std::map<std::string, Schedule>())) {
-    if (const std::optional<Time> next = inspector_.NextTime(schedule, Now()))
-      firings.push_back(
-          {.due_at = *next, .app_id = app.id, .version = app.version, .schedule = name});
-  }
+  if (!app.manifest.schedules) return firings;
+  for (const auto& [name, next] : inspector_.NextTimes(*app.manifest.schedules, Now()))
+    firings.push_back({.due_at = next, .app_id = app.id, .version = app.version, .schedule = name});
   return firings;
 }
 
@@ -251,19 +274,19 @@ FunctionSet Workshop::Functions() {
       functions, "apps.rollback",
       "Makes the files of an earlier version of an app live again. By default, of the one before.",
       DraftRollback);
-  return functions.Add("apps.remove",
-                       {.description = "Removes an app, with its versions and its data.",
-                        .effect = Effect::kDestructive,
-                        .approval =
-                            [](const NamedApp& named) {
-                              return Verdict{.kind = Verdict::Kind::kAsk,
-                                             .reason = "this cannot be undone",
-                                             .summary = "Remove the app " + named.app +
-                                                        ", with its versions and its data"};
-                            }},
-                       [shelf = shelf_](Call& call, const NamedApp& named) {
-                         shelf.Remove(shelf.Require(OwnerOf(call), named.app));
-                       });
+  HostFunction removal =
+      Declared<NamedApp>({.description = "Removes an app, with its versions and its data.",
+                          .effect = Effect::kDestructive,
+                          .approval = JudgeRemoval});
+  // With its id, so that the approval is not for a later app of that name.
+  CheckBy<NamedApp>(removal, [this](const Owner& owner, const NamedApp& named) {
+    return Value::Object({{"app", named.app}, {"id", shelf_.Require(owner, named.app).id}});
+  });
+  removal.run = [this](Call&, const Value& args, const Callback<Value>& done) {
+    if (const std::optional<App> app = shelf_.FindById(TextIn(args[0], "id"))) shelf_.Remove(*app);
+    done(Value());
+  };
+  return functions.Add("apps.remove", std::move(removal));
 }
 
 }  // namespace runsdk::server

@@ -27,13 +27,17 @@ class Workshop {
   template <class Wish>
   void AddChange(FunctionSet& functions, const std::string& name, const std::string& description,
                  Draft (*draft)(const Shelf&, const Owner&, const Wish&));
+  // What `propose` gives becomes the argument that is judged, shown and run.
+  template <class Wish>
+  void CheckBy(HostFunction& function,
+               const std::function<Value(const Owner&, const Wish&)>& propose);
   Value Propose(Draft draft);
   Value Carry(Call& call, const Value& proposal);
   std::vector<Firing> FiringsOf(const App& app);
 
   const Shelf shelf_;
   Inspector inspector_;
-  Workers checks_{4};
+  FairWorkers checks_{4};
 };
 
 }  // namespace runsdk::server

@@ -1,6 +1,6 @@
 // What a call is to do, as a request or the step of a plan has it.
 
-import type { PlanStep } from './api.ts';
+import type { PlanStep, Request } from './api.ts';
 import { type Child, h } from './dom.ts';
 import { diffView } from './listings.ts';
 import { longText, membersView, valueView } from './values.ts';
@@ -33,3 +33,9 @@ export function argumentsView(call: Call): Child {
     fold('All arguments', () => membersView(call.arguments)),
   ];
 }
+
+/** The name of the app whose run it is. No call can bring that label to a run at its start. */
+export const appOf = ({ labels }: Request): string | undefined =>
+  labels
+    .find(({ label, call }) => label.startsWith('app:') && call === undefined)
+    ?.label.split(':')[1];

@@ -1,7 +1,7 @@
 // One request: who wants to do what, why it asks, and what has come before.
 
 import { get, type PlanStep, type Request, type RunInfo } from './api.ts';
-import { argumentsView, titleOf } from './call.ts';
+import { appOf, argumentsView, titleOf } from './call.ts';
 import { type Child, fill, h } from './dom.ts';
 import { scriptView } from './listings.ts';
 import { callText, isObject, longText, membersView, valueView } from './values.ts';
@@ -15,14 +15,11 @@ const KINDS = {
 };
 
 function headOf(request: Request): Child {
-  // No call can bring the label of an app to a run that it did not start.
-  const app = request.labels.find(
-    ({ label, call }) => label.startsWith('app:') && call === undefined,
-  );
+  const app = appOf(request);
   return h(
     'p',
     'who',
-    app && ['The app ', h('b', {}, app.label.slice(4)), ' of '],
+    app && ['The app ', h('b', {}, app), ' of '],
     h('b', {}, request.principal || 'A script'),
     request.scope && [' in ', h('bdi', {}, request.scope)],
     ` ${request.plan ? 'has a plan' : KINDS[request.kind].wish}`,
@@ -142,6 +139,16 @@ function pastView(request: Request, run: RunInfo): Child {
   ];
 }
 
+const fetching = new Map<string, Promise<RunInfo>>();
+
+/** The cards of one run come into view together. */
+function detailsOf(id: string): Promise<RunInfo> {
+  const details =
+    fetching.get(id) ?? get<RunInfo>(`runs/${id}/details`).finally(() => fetching.delete(id));
+  fetching.set(id, details);
+  return details;
+}
+
 /** Only the cards that come into view cost the server anything more. */
 function lazyPast(request: Request): HTMLElement {
   const view = h('div', 'past');
@@ -149,7 +156,7 @@ function lazyPast(request: Request): HTMLElement {
     (entries) => {
       if (!entries.some((entry) => entry.isIntersecting)) return;
       observer.disconnect();
-      get<RunInfo>(`runs/${request.runId}/details`).then(
+      detailsOf(request.runId).then(
         (run) => fill(view, pastView(request, run)),
         (error) => fill(view, nothing(`The script cannot be shown. ${messageOf(error)}`)),
       );

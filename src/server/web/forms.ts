@@ -1,7 +1,7 @@
 // What a person fills in for a decision. Each form gives its part of that decision.
 
 import type { GrantTerms, Request } from './api.ts';
-import { hasDiff } from './call.ts';
+import { appOf, hasDiff } from './call.ts';
 import { type Child, h, visibleText } from './dom.ts';
 import { isObject } from './values.ts';
 import { choice, field, nothing } from './widgets.ts';
@@ -125,7 +125,9 @@ export function grantForm(request: Request): Form {
   reach.addEventListener('change', () => (list.hidden = reach.value === 'same'));
   const per = choice({
     run: 'This run',
-    ...(request.principal && { principal: `All runs of ${request.principal}` }),
+    ...(request.principal && {
+      principal: `${appOf(request) ? 'This app, and all' : 'All'} runs of ${request.principal}${appOf(request) ? ' outside apps' : ''}`,
+    }),
   });
   const calls = h('input', { type: 'number', min: 1, required: true, value: 10 });
   const hours = choice({ 1: '1 hour', 24: '1 day', 168: '1 week' });

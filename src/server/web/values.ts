@@ -5,21 +5,15 @@ import { firstOf } from './widgets.ts';
 
 type Members = Record<string, unknown>;
 
-const PIECE = 1000;
+/** Up to three lines, or 1,000 characters. */
+const PIECE = /(?:[^\n]{0,330}\n){1,3}|[^\n]{1,1000}/gu;
 
 export const isObject = (value: unknown): value is Members =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !('$runsdk' in value);
 
-/** In pieces that end between characters. */
+/** What is left out is always said, so that nothing can hide far below blank lines. */
 export const longText = (text: string): Child =>
-  text.length <= PIECE
-    ? text
-    : firstOf(
-        text.match(new RegExp(`[^]{1,${PIECE}}`, 'gu')) ?? [],
-        4,
-        'thousand-character piece',
-        (piece) => piece,
-      );
+  firstOf(text.match(PIECE) ?? [], 5, 'piece', (piece) => piece);
 
 function tagged({ $runsdk: tag, value }: Members): string | undefined {
   if (tag === 'undefined') return tag;

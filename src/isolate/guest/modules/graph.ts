@@ -65,6 +65,18 @@ export class Graph {
   async evaluate(unit: Unit, at?: Position): Promise<Record<string, unknown>> {
     const units = [...this.#follow(unit, at)];
     for (const one of units) one.module ??= moduleOf(this.#run(one, at));
+    this.#link(unit, units, at);
+    await host.evaluateModule(unit.module as number);
+    return host.namespaceOf(unit.module as number);
+  }
+
+  /** Throws if it imports what is not exported, as far as that can be told without running any. */
+  check(unit: Unit): void {
+    const units = [...this.#follow(unit, undefined)];
+    if (units.every(({ module }) => module !== undefined)) this.#link(unit, units, undefined);
+  }
+
+  #link(unit: Unit, units: Unit[], at: Position | undefined): void {
     for (const { module, requests, imported } of units) {
       requests.forEach(([specifier], i) =>
         host.bindImport(module as number, specifier, imported[i]?.module as number),
@@ -79,8 +91,6 @@ export class Graph {
       );
     if (problem !== undefined)
       throw problemIn(problem[3]?.slice(MODULE_PREFIX.length) ?? '', problem, at);
-    await host.evaluateModule(unit.module as number);
-    return host.namespaceOf(unit.module as number);
   }
 
   /** `import()`, in the code that V8 knows as `file`. */

@@ -1,4 +1,4 @@
-import { inTurn, may, type Request, send, type Visit } from '../api.ts';
+import { get, inTurn, may, type Request, send, type Visit } from '../api.ts';
 import { Cards } from '../cards.ts';
 import { type Child, fill, h } from '../dom.ts';
 import { button, count } from '../widgets.ts';
@@ -15,13 +15,32 @@ const KEYS = {
   o: 'open the run',
 };
 
+interface Mark {
+  id: string;
+  approvals: number;
+}
+
+/** Fetches only from the first to the last of those that are new or have changed. */
+async function filled(marks: Mark[], had: Request[]): Promise<Request[]> {
+  const known = new Map(had.map((request) => [request.id, request]));
+  const isStale = ({ id, approvals }: Mark): boolean =>
+    known.get(id)?.approvals.length !== approvals;
+  const first = marks.findIndex(isStale);
+  if (first >= 0) {
+    const query = `limit=${marks.findLastIndex(isStale) + 1 - first}&after=${marks[first - 1]?.id ?? ''}`;
+    for (const request of await get<Request[]>(`requests?${query}`)) known.set(request.id, request);
+  }
+  return marks.flatMap(({ id }) => known.get(id) ?? []);
+}
+
 export async function requestsPage(visit: Visit): Promise<Child> {
   let limit = PAGE;
+  let requests: Request[] = [];
   const title = h('h1');
   const end = h('div', 'end');
   const refresh = inTurn(async () => {
-    const response = await send('GET', `requests?limit=${limit}`);
-    const requests = (await response.json()) as Request[];
+    const response = await send('GET', `requests?brief=true&limit=${limit}`);
+    requests = await filled((await response.json()) as Mark[], requests);
     const total = Math.max(Number(response.headers.get('x-total-count')), requests.length);
     cards.show(requests);
     fill(

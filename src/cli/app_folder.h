@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "server/apps/code.h"
+
+namespace runsdk::cli {
+
+// The files of an app on disk. A hidden file notes which versions they have come from or gone to,
+// so that neither a push nor a pull undoes work that it has not seen.
+class AppFolder {
+ public:
+  explicit AppFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  // Without what is hidden, such as .env, and without node_modules.
+  server::AppFiles Read() const;
+  // Removes what Read would give besides.
+  void Write(const server::AppFiles& files) const;
+
+  bool has_notes() const { return std::filesystem::exists(notes_path()); }
+  bool Knows(const server::AppFiles& version) const;
+  void Note(const std::vector<server::AppFiles>& versions) const;
+
+ private:
+  std::filesystem::path notes_path() const { return path_ / ".runsdk-app"; }
+
+  std::filesystem::path path_;
+};
+
+// The same for files that make the same version, however they were saved.
+std::string FingerprintOf(server::AppFiles files);
+
+}  // namespace runsdk::cli
