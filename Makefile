@@ -19,7 +19,7 @@ BUILD := $(ENV)/bin/cmake --build build --parallel $(JOBS)
 CXX_FILES = $(shell find include src bindings tests examples bench -name '*.cc' -o -name '*.h')
 NPM_BIN := node_modules/.bin
 
-.PHONY: build demo packages dist test test-install simulate lint format bench clean
+.PHONY: build demo packages dist test test-threads test-confined test-install simulate fuzz soak lint format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -32,12 +32,32 @@ demo: build/build.ninja
 packages dist: build/build.ninja
 	$(BUILD) --target $@
 
-test: build/build.ninja
-	$(BUILD) --target all dist
+# The C++ tests run under ASan and UBSan. The others take the packages as users get them.
+test: dist build/sanitize/build.ninja
+	$(ENV)/bin/cmake --build --preset sanitize --parallel $(JOBS)
 	scripts/get-chromium.sh
-	$(ENV)/bin/ctest --preset default
+	$(ENV)/bin/ctest --preset sanitize
 	$(ENV)/bin/node --test 'bindings/node/test/*.test.js' 'tests/server/*.test.js'
 	$(ENV)/bin/pytest
+
+test-threads: build build/threads/build.ninja
+	$(ENV)/bin/cmake --build --preset threads --parallel $(JOBS)
+	$(ENV)/bin/ctest --preset threads
+
+# Under root, the user nobody must be able to read this folder.
+test-confined: build/build.ninja
+	$(BUILD) --target runsdk_tests confined
+	HOME=/nonexistent build/bin/confined build/bin/runsdk_tests --gtest_brief=1 --gtest_filter='-Postgres.*'
+
+# For each of the targets, which are all by default.
+SECONDS ?= 60
+fuzz: build build/fuzz/build.ninja
+	$(ENV)/bin/cmake --build --preset fuzz --parallel $(JOBS) --target runsdk_fuzz
+	scripts/fuzz.sh $(SECONDS) $(TARGETS)
+
+MINUTES ?= 20
+soak: packages
+	$(ENV)/bin/node --expose-gc tests/soak/soak.js $(MINUTES)
 
 # Builds the last commit twice more from nothing, as pip and npm do for a git address.
 test-install: $(ENV_READY)
@@ -69,8 +89,10 @@ format: build/build.ninja
 	$(NPM_BIN)/prettier --write --log-level warn .
 	$(ENV)/bin/ruff format --quiet
 
-bench: build/build.ninja
+bench: build/build.ninja build/peers/ready
 	$(BUILD) --target engine_bench fleet_bench fetch_bench packages
+	$(ENV)/bin/node bench/peers/compare.js build/peers.svg
+	$(ENV)/bin/node --expose-gc bench/scale_bench.js
 	build/bin/engine_bench
 	build/bin/fleet_bench
 	build/bin/fetch_bench
@@ -87,4 +109,12 @@ $(ENV_READY):
 
 build/build.ninja: $(ENV_READY) CMakePresets.json
 	$(ENV)/bin/cmake --preset default --fresh
+	touch $@
+
+build/%/build.ninja: build/build.ninja
+	$(ENV)/bin/cmake --preset $* --fresh
+	touch $@
+
+build/peers/ready: $(ENV_READY) bench/peers/requirements.txt
+	$(ENV)/bin/python -m pip install --quiet --root-user-action=ignore --upgrade --target build/peers --requirement bench/peers/requirements.txt
 	touch $@

@@ -41,6 +41,7 @@ dependencies:
   - benchmark=1.9.5
   - rapidcheck=2023.4.13
   - z3-solver=5.1.0.0 # the prover behind `runsdk policy check`
+  - compiler-rt22=22.1.0 # libFuzzer
   # Linters
   - clang-tools=22.1.0
   - clang-22=22.1.0 # holds the headers that clang-tidy needs

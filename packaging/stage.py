@@ -58,13 +58,7 @@ def stage_javascript(node: Path, metafile: Path) -> None:
     """For each entry, one CommonJS bundle serves both kinds of import, so each class is one."""
     entries = ("index", "compat")
     sources = [f"bindings/node/src/{entry}.ts" for entry in entries]
-    options = (
-        "--bundle",
-        "--platform=node",
-        "--target=node20",
-        "--keep-names",
-        "--log-level=warning",
-    )
+    options = ("--bundle", "--platform=node", "--target=node20", "--log-level=warning")
     run(ENV / "bin/esbuild", *sources, *options, f"--outdir={node}", f"--metafile={metafile}")
     (node / "package.json").write_text(json.dumps({"type": "commonjs"}))
     for entry in entries:

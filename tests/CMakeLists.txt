@@ -31,11 +31,19 @@ target_link_libraries(stand_in_worker PRIVATE runsdk_zygote)
 target_compile_options(stand_in_worker PRIVATE -fno-sanitize=all)
 target_link_options(stand_in_worker PRIVATE -fno-sanitize=all)
 
+# Other builds only lint it.
+add_executable(runsdk_fuzz EXCLUDE_FROM_ALL fuzz/fuzz_main.cc fuzz/targets.cc)
+target_link_libraries(runsdk_fuzz PRIVATE runsdk_internals runsdk_test_system)
+target_link_options(runsdk_fuzz PRIVATE -fsanitize=fuzzer)
+
+add_executable(confined EXCLUDE_FROM_ALL support/confined_main.cc)
+target_link_libraries(confined PRIVATE runsdk_test_system)
+
 # The packages' test builds it against the C++ archive. It is here for the compiler and the linter.
 add_executable(package_host packages/hosts/host.cc)
 target_link_libraries(package_host PRIVATE runsdk::runsdk)
 
-file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc support/harness.cc support/simulation.cc support/stores.cc)
+file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc fuzz/targets.cc support/harness.cc support/simulation.cc support/stores.cc)
 runsdk_unite(test_sources tests)
 add_executable(runsdk_tests ${test_sources})
 target_link_libraries(runsdk_tests PRIVATE runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)

@@ -20,8 +20,11 @@ std::string Text(const Value& value, const char* what) {
 }  // namespace
 
 Bridge::Bridge(std::string options, const Sink& sink)
-    : sink_(sink),
-      steps_(sink),
+    : sink_([this, sink](Message message) {
+        ++messages_;
+        sink(std::move(message));
+      }),
+      steps_(sink_),
       runtime_(ReadRuntimeOptions(Value::Parse(std::move(options)), steps_)) {}
 
 Bridge::~Bridge() { steps_.Abandon(); }
@@ -289,6 +292,25 @@ Value Bridge::Do(const std::string& method, std::string argument) {
     throw Error(code::kInvalidOption, "there is no method " + method);
   }
   return {};
+}
+
+void Bridge::Assist(const std::function<void()>& action) {
+  // Longer than the turn of most scripts, and too short for the language's event loop to mind.
+  static constexpr std::chrono::microseconds kPatience(700);
+  static constexpr int kMostSkips = 15;
+  const auto enough = [this, before = messages_.load()] {
+    return messages_ != before || steps_.has_open();
+  };
+  // Where waiting has been in vain, as for a store, it is tried more and more rarely.
+  const bool waits = skips_left_ == 0;
+  runtime_.Assist(action, enough, waits ? kPatience : std::chrono::microseconds());
+  if (!waits) {
+    --skips_left_;
+  } else if (enough()) {
+    skips_ = 0;
+  } else {
+    skips_left_ = std::exchange(skips_, std::min((2 * skips_) + 1, kMostSkips));
+  }
 }
 
 void Bridge::BeginClose() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -41,6 +42,10 @@ class Bridge {
 
   Steps& steps() { return steps_; }
 
+  // Calls `action`, which is a Start or a Reply. Then waits a moment for the message that follows,
+  // in the place of the runtime's thread. It is for one thread only.
+  void Assist(const std::function<void()>& action);
+
   // Closes on another thread, and then sends kClosed.
   void BeginClose();
 
@@ -59,6 +64,9 @@ class Bridge {
   Callback<T> Finisher(int64_t operation);
   void Finish(int64_t operation, Result<Message> result);
 
+  std::atomic<int64_t> messages_ = 0;
+  int skips_ = 0;
+  int skips_left_ = 0;
   Sink sink_;
   Steps steps_;
   std::mutex mutex_;

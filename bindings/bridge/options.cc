@@ -37,6 +37,8 @@ PoolOptions ReadPool(const Value& object) {
       .Read("park_ms", pool.park_ms)
       .Read("tasks_per_zygote", pool.tasks_per_zygote)
       .Read("worker_path", pool.worker_path)
+      .Read("hardened", pool.hardened)
+      .Read("frozen", pool.frozen)
       .Read("unsafe_allow_no_seccomp", pool.unsafe_allow_no_seccomp)
       .End();
   return pool;

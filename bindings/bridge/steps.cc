@@ -225,6 +225,11 @@ std::optional<Value> Steps::Ask(int64_t step, std::string text) {
   }
 }
 
+bool Steps::has_open() {
+  const std::scoped_lock lock(mutex_);
+  return !steps_.empty();
+}
+
 void Steps::Abandon() {
   std::unique_lock lock(mutex_);
   abandoned_ = true;

@@ -46,6 +46,7 @@ class Steps {
 
   // The language can run no more code. Every step fails, now and later.
   void Abandon();
+  bool has_open();
 
  private:
   struct Step {

@@ -90,10 +90,19 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
     return *bridge_;
   }
 
+  // With other operations under way, this thread has better things to do than to wait.
+  void Step(const std::function<void()>& action, bool is_alone) const {
+    is_alone ? bridge().Assist(action) : action();
+  }
+
   void Start(const Info& info) {
     Guarded(info.Env(), [&] {
-      bridge().Start(Id(info[0]), Text(info[1]), Text(info[2]), info[3].ToBoolean(),
-                     info[4].ToBoolean());
+      Step(
+          [&] {
+            bridge().Start(Id(info[0]), Text(info[1]), Text(info[2]), info[3].ToBoolean(),
+                           info[4].ToBoolean());
+          },
+          operations_ == 0);
     });
   }
   void Abort(const Info& info) {
@@ -105,7 +114,9 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
     });
   }
   void Reply(const Info& info) {
-    if (bridge_) bridge_->steps().Reply(Id(info[0]), Text(info[1]), Text(info[2]));
+    if (bridge_)
+      Step([&] { bridge_->steps().Reply(Id(info[0]), Text(info[1]), Text(info[2])); },
+           operations_ == 1);
   }
   Napi::Value Ask(const Info& info) {
     const auto answer =
@@ -113,7 +124,8 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
     return answer ? ToJs(info.Env(), answer->text()) : info.Env().Undefined();
   }
   void KeepAlive(const Info& info) {
-    if (bridge_) info[0].ToBoolean() ? queue_.Ref(info.Env()) : queue_.Unref(info.Env());
+    operations_ = Id(info[0]);
+    if (bridge_) operations_ > 0 ? queue_.Ref(info.Env()) : queue_.Unref(info.Env());
   }
   void BeginClose(const Info& info) {
     Guarded(info.Env(), [&] { bridge().BeginClose(); });
@@ -128,6 +140,7 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
 
   Queue queue_;
   std::unique_ptr<Bridge> bridge_;
+  int64_t operations_ = 0;
 };
 
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {

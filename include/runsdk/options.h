@@ -47,6 +47,12 @@ struct PoolOptions {
   int tasks_per_zygote = 10'000;
   // By default $RUNSDK_WORKER, or else the one installed with the library.
   std::string worker_path{};
+  // Runs scripts in V8's interpreter alone, and lets no task make memory executable. That takes
+  // away the compilers, where many of V8's bugs are, and makes heavy computing several times
+  // slower.
+  bool hardened = false;
+  // For runsdk/compat: its zygote freezes the built-ins, so it suits no run of another dialect.
+  bool frozen = false;
   // Runs scripts even where the kernel cannot filter system calls. Then one bug in V8 gives a
   // script what the other layers of the sandbox do not hold back.
   bool unsafe_allow_no_seccomp = false;

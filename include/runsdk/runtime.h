@@ -260,6 +260,13 @@ class RUNSDK_EXPORT Runtime {
   int descriptor() const;
   int Poll();
 
+  // For a caller that would only wait. Calls `start`, which begins an operation or calls back for a
+  // function, and then does the work of the loop on this thread, until `enough` says so or
+  // `patience` has passed. That saves waking two threads, and keeps this one busy. If the loop is
+  // busy, it only calls `start`.
+  void Assist(const std::function<void()>& start, const std::function<bool()>& enough,
+              std::chrono::microseconds patience);
+
  private:
   // Shared with its scripts, which may outlive it.
   std::shared_ptr<internal::RuntimeCore> core_;

@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -97,6 +98,11 @@ void Process::Signal(int signal) const {
 }
 
 void Process::Kill() const { Signal(SIGKILL); }
+
+void Process::BeNicer(int steps) const {
+  if (pid_ > 1 && !AwaitEnd(0))
+    setpriority(PRIO_PROCESS, static_cast<id_t>(pid_), getpriority(PRIO_PROCESS, 0) + steps);
+}
 
 bool Process::AwaitEnd(int patience_ms) const {
   pollfd ended{.fd = pidfd_.get(), .events = POLLIN, .revents = 0};

@@ -46,6 +46,9 @@ class Process {
   // Only for a process from Spawn. Kills it if it has not ended within `patience_ms`.
   void Reap(int patience_ms) const;
 
+  // Than this process is.
+  void BeNicer(int steps) const;
+
   // Nothing once it is gone.
   std::optional<int64_t> CpuMicros() const;
   // Resident memory that no file backs, counting what it shares with its parent.

@@ -1,14 +1,17 @@
 #pragma once
 
-// The only users of libuv. But for Loop::Post and Loop::is_current, all is for the loop's thread.
+// The only users of libuv. But for the mailbox, all is for the thread that is running the loop.
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "base/descriptor.h"
 
 struct uv_loop_s;
 struct uv_async_s;
@@ -27,6 +30,9 @@ class Loop {
     bool Post(Job job);
     // Whether this thread is running the loop right now.
     bool is_current() const { return runner_.load() == std::this_thread::get_id(); }
+    // As Runtime::Assist.
+    void Assist(const Job& start, const std::function<bool()>& enough,
+                std::chrono::microseconds patience);
 
    private:
     friend class Loop;
@@ -35,6 +41,10 @@ class Loop {
     std::vector<Job> jobs_;
     uv_async_s* wakeup_ = nullptr;
     std::atomic<std::thread::id> runner_;
+    // Held by the thread that is running the loop.
+    std::mutex turn_;
+    // Under that. Set while RunUntil sleeps.
+    Loop* asleep_ = nullptr;
   };
 
   Loop();
@@ -57,11 +67,22 @@ class Loop {
   friend class Timer;
   friend class Watcher;
 
+  using Clock = std::chrono::steady_clock;
+
+  void Close();
   void RunJobs();
+  void RunInPlace(const std::function<bool()>& enough, Clock::time_point end);
+  void WakeForEvents(bool wake) const;
+  void WakeForTimers();
 
   std::unique_ptr<uv_loop_s> loop_;
   std::unique_ptr<uv_async_s> wakeup_;
   std::shared_ptr<Mailbox> mailbox_;
+  // RunUntil sleeps on this, and not in libuv, so that another thread can take its place unnoticed.
+  Descriptor bed_;
+  Descriptor alarm_;
+  Clock::time_point alarm_at_;
+  const std::function<bool()>* done_ = nullptr;
 };
 
 // Fires once for each Start. Its callback may destroy it.

@@ -12,7 +12,7 @@ namespace runsdk::cli {
 ExitStatus VerifyAudit(const Flags& flags) {
   const bool needs_store = flags.file.empty() || flags.key.empty();
   const AuditReport report =
-      OpenWithoutStore()
+      OpenWithoutStore(flags)
           .VerifyAudit({.store = needs_store ? StorePath(flags) : "",
                         .file = flags.file == "-" ? "/dev/stdin" : flags.file,
                         .key = TokenOrFile(flags.key),

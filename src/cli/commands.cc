@@ -264,7 +264,7 @@ ExitStatus Cancel(const Flags& flags) {
 
 ExitStatus Types(const Flags& flags) {
   // The store has the logins that it may take to list a server's tools.
-  Runtime runtime = flags.config.empty() ? OpenWithoutStore() : Open(flags);
+  Runtime runtime = flags.config.empty() ? OpenWithoutStore(flags) : Open(flags);
   Equipment equipment(runtime, InvocationOf(flags), nullptr);
   equipment.Connect();
   const std::string types = runtime.Types({.functions = equipment.functions()});
@@ -274,7 +274,7 @@ ExitStatus Types(const Flags& flags) {
 
 ExitStatus Doctor(const Flags& flags) {
   try {
-    PrintSandbox(flags, OpenWithoutStore().InspectSandbox().get());
+    PrintSandbox(flags, OpenWithoutStore(flags).InspectSandbox().get());
     return kCompleted;
   } catch (const Error& error) {
     PrintMisuse(flags, error);

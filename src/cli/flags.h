@@ -13,6 +13,7 @@ enum ExitStatus : uint8_t { kCompleted = 0, kFailed = 1, kMisuse = 2, kPaused = 
 struct Flags {
   std::string store;
   std::string keys;
+  bool hardened = false;
   bool json = false;
 
   // run, mcp, types

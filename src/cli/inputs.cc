@@ -72,7 +72,7 @@ RuntimeOptions OptionsFor(const Flags& flags) {
                          .keys = ReadKeys(KeysPath(flags)),
                          .lease_ms = kLeaseMs,
                          .application = kApplication,
-                         .pool = {.standby_tasks = 0}};
+                         .pool = {.standby_tasks = 0, .hardened = flags.hardened}};
   if (options.keys.empty() && options.store.starts_with("postgres") && IsUrl(options.store))
     throw Error(code::kInvalidOption,
                 "a store in PostgreSQL needs its keys: give --keys FILE, or set RUNSDK_KEYS_FILE");
@@ -175,7 +175,9 @@ Runtime Open(const Flags& flags, bool migrate) {
   return Runtime(std::move(options));
 }
 
-Runtime OpenWithoutStore() { return Runtime({.pool = {.standby_tasks = 0}}); }
+Runtime OpenWithoutStore(const Flags& flags) {
+  return Runtime({.pool = {.standby_tasks = 0, .hardened = flags.hardened}});
+}
 
 Runtime OpenForMcp(const Flags& flags) {
   RuntimeOptions options = OptionsFor(flags);

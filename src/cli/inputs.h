@@ -37,7 +37,7 @@ RuntimeOptions OptionsFor(const Flags& flags);
 Runtime Open(const Flags& flags, bool migrate = true);
 // For a command that would seem to work on the empty store that a mistyped path makes.
 inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }
-Runtime OpenWithoutStore();
+Runtime OpenWithoutStore(const Flags& flags);
 Runtime OpenForMcp(const Flags& flags);
 
 }  // namespace runsdk::cli

@@ -124,6 +124,9 @@ class Menu {
     NotEmpty(command.add_option("--keys", flags_.keys,
                                 "The store's keys, newest first; by default $RUNSDK_KEYS_FILE"))
         ->type_name("FILE");
+    command.add_flag_callback(
+        "--hardened", [this] { flags_.hardened = true; },
+        "Run scripts without a JIT, which is safer and slower");
     command.add_flag_callback("--json", [this] { flags_.json = true; }, "Print JSON");
   }
 

@@ -74,7 +74,7 @@ ExitStatus CheckPolicy(const Flags& flags) {
     return kCompleted;
   }
   const PolicyCheck check =
-      OpenWithoutStore().CheckPolicy(policy, Policy::Load(*flags.boundary)).get();
+      OpenWithoutStore(flags).CheckPolicy(policy, Policy::Load(*flags.boundary)).get();
   if (flags.json) {
     PrintJson(check.ToValue());
   } else if (check.within) {

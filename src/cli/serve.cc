@@ -66,7 +66,7 @@ ExitStatus Serve(const Flags& flags) {
   options.limits = ParseLimits(flags);
   options.lease_ms = RuntimeOptions().lease_ms;
   options.retention_ms = ParseDuration("--retention", flags.retention);
-  options.pool = {};
+  options.pool.standby_tasks = PoolOptions().standby_tasks;
   Runtime runtime(std::move(options));
   Equipment equipment(runtime, invocation, &flags);
   server::Server server(

@@ -46,16 +46,37 @@ Pool::Pool(Loop& loop, PoolOptions options)
   Refill();
 }
 
-Pool::Ticket Pool::Acquire(std::string key, std::function<void(Grant)> granted) {
+Pool::Ticket Pool::Acquire(const std::string& scope, std::string key,
+                           std::function<void(Grant)> granted) {
   const Ticket ticket = next_ticket_++;
   if (waiters_.empty()) failures_ = 0;
-  waiters_.emplace(ticket, Waiter{.key = std::move(key), .granted = std::move(granted)});
+  waiters_.emplace(ticket,
+                   Waiter{.scope = scope, .key = std::move(key), .granted = std::move(granted)});
+  queue_.Add(scope, ticket);
   Serve();
   return ticket;
 }
 
+Pool::Waiter Pool::Take(Ticket ticket) {
+  Waiter waiter = std::move(waiters_.extract(ticket).mapped());
+  queue_.Remove(waiter.scope, ticket);
+  return waiter;
+}
+
+void Pool::Withdraw(Ticket ticket) {
+  if (waiters_.contains(ticket)) Take(ticket);
+}
+
+// A scope that has no task need not wait for one that has many, whose runs may last a minute.
+std::optional<FairQueue::Next> Pool::NextToServe() const {
+  const auto next = queue_.next();
+  if (!next || running() < options_.max_running) return next;
+  const bool is_crowded_out = next->running == 0 && running() >= 2 * queue_.scopes_running();
+  return is_crowded_out && running() < int64_t{2} * options_.max_running ? next : std::nullopt;
+}
+
 void Pool::Release(std::unique_ptr<Task> task, std::string key) {
-  --running_;
+  queue_.End(running_.extract(task.get()).mapped());
   task->Listen(nullptr);
   if (key.empty() || task->lost()) return Discard(std::move(task));
   parking_.Park(std::move(key), std::move(task));
@@ -64,8 +85,8 @@ void Pool::Release(std::unique_ptr<Task> task, std::string key) {
 
 void Pool::Serve() {
   if (std::exchange(serving_, true)) return;
-  while (!waiters_.empty() && running_ < options_.max_running) {
-    Grant grant{.task = parking_.Claim(waiters_.begin()->second.key)};
+  while (const auto next = NextToServe()) {
+    Grant grant{.task = parking_.Claim(waiters_.at(next->ticket).key)};
     grant.parked = grant.task != nullptr;
     while (!grant.task && !standby_.empty()) {
       grant.task = std::move(standby_.front());
@@ -73,9 +94,12 @@ void Pool::Serve() {
       if (grant.task->lost()) Discard(std::move(grant.task));
     }
     if (!grant.task) break;
-    ++running_;
+    const Waiter waiter = Take(next->ticket);
+    queue_.Start(waiter.scope);
+    running_[grant.task.get()] = waiter.scope;
+    grant.task->set_siblings(next->running);
     failures_ = 0;
-    waiters_.extract(waiters_.begin()).mapped().granted(std::move(grant));
+    waiter.granted(std::move(grant));
   }
   serving_ = false;
   if (standby_.empty()) {
@@ -88,7 +112,9 @@ void Pool::Serve() {
 void Pool::Refill() {
   int owed = 0;
   for (const Zygote& zygote : zygotes_) owed += zygote.forks_owed();
-  const int64_t waiting = std::min<int64_t>(std::ssize(waiters_), options_.max_running - running_);
+  const int64_t waiting =
+      NextToServe() ? std::clamp<int64_t>(options_.max_running - running(), 1, std::ssize(waiters_))
+                    : 0;
   const int64_t missing = waiting + options_.standby_tasks - std::ssize(standby_);
   try {
     for (; failures_ < kMaxFailures && owed < std::min<int64_t>(missing, kMaxForksOwed); ++owed) {
@@ -111,14 +137,17 @@ Zygote& Pool::ZygoteToFork() {
       (newest->ready() && newest->forks_asked() >= options_.tasks_per_zygote)) {
     std::vector<std::string> command = {options_.worker_path};
     if (options_.unsafe_allow_no_seccomp) command.emplace_back(kUnsafeNoSeccompFlag);
+    if (options_.hardened) command.emplace_back(kHardenedFlag);
+    if (options_.frozen) command.emplace_back(kFrozenFlag);
     newest = &zygotes_.emplace_back(loop_, command, static_cast<Zygote::Listener&>(*this));
   }
   // The old one serves until its successor has started.
   return newest_ready != nullptr ? *newest_ready : *newest;
 }
 
-void Pool::OnForked(Zygote& zygote, Descriptor socket, Process process) {
-  standby_.push_back(std::make_unique<Task>(loop_, zygote, std::move(socket), std::move(process)));
+void Pool::OnForked(Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes) {
+  standby_.push_back(std::make_unique<Task>(loop_, zygote, std::move(socket), std::move(process),
+                                            inherited_bytes));
   Serve();
 }
 
@@ -130,7 +159,7 @@ void Pool::OnZygoteFailed(const std::string& reason) {
                         .resumable = true};
   // A waiter may withdraw another, or ask again.
   for (const Ticket end = next_ticket_; !waiters_.empty() && waiters_.begin()->first < end;) {
-    waiters_.extract(waiters_.begin()).mapped().granted({.failure = failure});
+    Take(waiters_.begin()->first).granted({.failure = failure});
   }
 }
 

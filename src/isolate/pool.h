@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/loop.h"
+#include "isolate/fair_queue.h"
 #include "isolate/parking.h"
 #include "isolate/task.h"
 #include "isolate/zygote.h"
@@ -20,7 +21,7 @@ namespace runsdk::internal {
 // The path of the worker. Throws SANDBOX_UNAVAILABLE if no script could be run safely here.
 std::string FindWorker(const PoolOptions& options);
 
-// Hands out tasks, first come first served, and keeps zygotes and standby tasks ready for that.
+// Hands out tasks, to each scope in its turn, and keeps zygotes and standby tasks ready for that.
 // Tasks that were handed out must come back before it is destroyed.
 class Pool : private Zygote::Listener {
  public:
@@ -31,33 +32,37 @@ class Pool : private Zygote::Listener {
     bool parked = false;
     Failure failure{};
   };
-  using Ticket = uint64_t;
+  using Ticket = FairQueue::Ticket;
 
   // `options.worker_path` must be set.
   Pool(Loop& loop, PoolOptions options);
 
   // Gives the task parked under `key`, or else a new one. May call back before it returns.
-  Ticket Acquire(std::string key, std::function<void(Grant)> granted);
-  void Withdraw(Ticket ticket) { waiters_.erase(ticket); }
+  Ticket Acquire(const std::string& scope, std::string key, std::function<void(Grant)> granted);
+  void Withdraw(Ticket ticket);
 
   // With a key the task is parked; without, it is killed. Either way its listener hears no more.
   void Release(std::unique_ptr<Task> task, std::string key = "");
 
   int64_t waiting() const { return std::ssize(waiters_); }
-  int64_t running() const { return running_; }
+  int64_t running() const { return std::ssize(running_); }
   int64_t standing_by() const { return std::ssize(standby_); }
   int64_t parked() const { return parking_.size(); }
 
  private:
   struct Waiter {
+    std::string scope;
     std::string key;
     std::function<void(Grant)> granted;
   };
 
-  void OnForked(Zygote& zygote, Descriptor socket, Process process) override;
+  void OnForked(Zygote& zygote, Descriptor socket, Process process,
+                int64_t inherited_bytes) override;
   void OnZygoteFailed(const std::string& reason) override;
   void OnZygoteChanged() override;
 
+  std::optional<FairQueue::Next> NextToServe() const;
+  Waiter Take(Ticket ticket);
   void Serve();
   void Refill();
   Zygote& ZygoteToFork();
@@ -74,7 +79,9 @@ class Pool : private Zygote::Listener {
   std::map<Ticket, Waiter> waiters_;
   Timer tidy_;
   Ticket next_ticket_ = 1;
-  int running_ = 0;
+  FairQueue queue_;
+  // The scope of each task that was handed out.
+  std::map<const Task*, std::string> running_;
   // Since a task was last asked for or handed out. It bounds how often a broken worker is started.
   int failures_ = 0;
   bool serving_ = false;

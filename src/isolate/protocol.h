@@ -16,16 +16,16 @@ namespace runsdk::internal {
 inline constexpr int kWorkerSocket = 3;
 
 // A change to anything in this file changes this.
-inline constexpr uint32_t kProtocol = 0x72756E02;
+inline constexpr uint32_t kProtocol = 0x72756E03;
 
 // One packet to or from a zygote. Any other packet from it is its standard error.
 struct ZygoteMessage {
   enum class Type : uint32_t {
     // To the zygote.
     kFork,
-    // From it. `number` is its private memory in bytes, and `text` names the engine.
+    // From it. `text` names the engine.
     kHello,
-    // Comes with the task's socket and pidfd.
+    // Comes with the task's socket and pidfd. `number` is the bytes that it has inherited.
     kForked,
     // `number` is the errno.
     kForkFailed,
@@ -41,6 +41,8 @@ struct ZygoteMessage {
 };
 
 inline constexpr std::string_view kUnsafeNoSeccompFlag = "--unsafe-allow-no-seccomp";
+inline constexpr std::string_view kHardenedFlag = "--hardened";
+inline constexpr std::string_view kFrozenFlag = "--frozen";
 
 // Asks a task that is about to be stopped where its script stands.
 inline constexpr int kWhereSignal = SIGXCPU;
@@ -54,7 +56,7 @@ enum TaskExit : uint8_t {
 };
 
 // Bits: the layers of the sandbox that a task found in place.
-enum Layer : uint8_t {
+enum Layer : uint16_t {
   kLayerSeccomp = 1,
   kLayerResourceLimits = 2,
   kLayerNoPrivileges = 4,
@@ -63,6 +65,7 @@ enum Layer : uint8_t {
   kLayerUserNamespace = 32,
   kLayerMountNamespace = 64,
   kLayerNetworkNamespace = 128,
+  kLayerNoNewCode = 256,
 };
 
 // On a task's socket, each of these is followed by `length` bytes of payload.

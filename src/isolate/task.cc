@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <utility>
 
@@ -97,15 +98,18 @@ SandboxReport Describe(const std::string& engine, uint32_t layers) {
   add(kLayerUserNamespace, "user namespace", "no user of the machine is mapped");
   add(kLayerMountNamespace, "mount namespace", "the file system is one empty folder");
   add(kLayerNetworkNamespace, "network namespace", "there is no network");
+  if ((layers & kLayerNoNewCode) != 0)
+    add(kLayerNoNewCode, "no JIT", "no memory can be made executable");
   return report;
 }
 
 }  // namespace
 
-Task::Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process)
+Task::Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes)
     : zygote_(zygote),
       socket_(std::move(socket)),
       process_(std::move(process)),
+      inherited_bytes_(inherited_bytes),
       patrol_(loop, [this] { Patrol(); }) {
   watcher_.emplace(loop, socket_.get(), [this] {
     if (!output_.empty()) Flush();
@@ -152,7 +156,7 @@ void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {
 
 int64_t Task::MemoryBytes() const {
   const auto bytes = process_.AnonymousBytes();
-  return bytes ? std::max(*bytes - zygote_.anonymous_bytes(), kMiB) : limits_.memory_bytes;
+  return bytes ? std::max(*bytes - inherited_bytes_, kMiB) : limits_.memory_bytes;
 }
 
 void Task::Flush() {
@@ -222,6 +226,9 @@ void Task::Patrol() {
   if (MemoryBytes() > limits_.memory_bytes + kMemorySlack) {
     return Lose(Exceeded(limits_, &ResolvedLimits::memory_bytes, "the script"));
   }
+  // Each step of niceness takes a fifth off its weight.
+  if (reader_->expects_turn() && siblings_ > 0)
+    process_.BeNicer(static_cast<int>(std::log(std::exchange(siblings_, 0) + 1) / std::log(1.25)));
   SchedulePatrol(cpu_left_us);
 }
 

@@ -29,7 +29,7 @@ class Task {
     virtual void OnLost(TaskLoss loss) = 0;
   };
 
-  Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process);
+  Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes);
   // Kills the process.
   ~Task();
   Task(const Task&) = delete;
@@ -41,6 +41,9 @@ class Task {
   // Each delivery gives one turn. They may use `cpu_us` together.
   void Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
                int64_t cpu_us);
+
+  // With this many others in its scope, it gets that much less of the CPU once it is busy for long.
+  void set_siblings(int count) { siblings_ = count; }
 
   // From the end of its last turn, it may use this much more.
   void Allow(int64_t cpu_us) { cpu_deadline_us_ = cpu_mark_us_ + cpu_us; }
@@ -68,6 +71,7 @@ class Task {
   Zygote& zygote_;
   Descriptor socket_;
   Process process_;
+  int64_t inherited_bytes_;
   std::optional<Watcher> watcher_;
   Timer patrol_;
   Listener* listener_ = nullptr;
@@ -79,6 +83,7 @@ class Task {
   // On the process's CPU clock: the end of its last turn, and when it will be stopped.
   int64_t cpu_mark_us_ = 0;
   int64_t cpu_deadline_us_ = 0;
+  int siblings_ = 0;
   // Since the listener came: the task has said something; it has been sent something that it may
   // have read.
   bool heard_ = false;

@@ -105,7 +105,6 @@ void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descri
   const auto pid = static_cast<pid_t>(message.pid);
   if (message.type == ZygoteMessage::Type::kHello) {
     engine_ = Excerpt({message.text.data(), strnlen(message.text.data(), message.text.size())}, 64);
-    anonymous_bytes_ = message.number;
     listener_.OnZygoteChanged();
     return;
   }
@@ -121,7 +120,8 @@ void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descri
   } else if (descriptors.size() != 2) {
     listener_.OnZygoteFailed("the application has too many open files (see ulimit -n)");
   } else {
-    listener_.OnForked(*this, std::move(descriptors[0]), Process(pid, std::move(descriptors[1])));
+    listener_.OnForked(*this, std::move(descriptors[0]), Process(pid, std::move(descriptors[1])),
+                       message.number);
   }
 }
 

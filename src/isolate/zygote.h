@@ -21,7 +21,8 @@ class Zygote {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual void OnForked(Zygote& zygote, Descriptor socket, Process process) = 0;
+    virtual void OnForked(Zygote& zygote, Descriptor socket, Process process,
+                          int64_t inherited_bytes) = 0;
     // A fork failed, or the zygote died.
     virtual void OnZygoteFailed(const std::string& reason) = 0;
     virtual void OnZygoteChanged() = 0;
@@ -51,7 +52,6 @@ class Zygote {
   int forks_owed() const { return forks_owed_; }
   int64_t forks_asked() const { return forks_asked_; }
   const std::string& engine() const { return engine_; }
-  int64_t anonymous_bytes() const { return anonymous_bytes_; }
 
  private:
   bool Receive();
@@ -66,7 +66,6 @@ class Zygote {
   std::unordered_map<pid_t, ExitHandler> tasks_;
   std::string engine_;
   std::string diagnostics_;
-  int64_t anonymous_bytes_ = 0;
   int64_t forks_asked_ = 0;
   int forks_owed_ = 0;
   bool retired_ = false;

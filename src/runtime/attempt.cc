@@ -138,7 +138,7 @@ void Attempt::AcquireTask() {
   services_.loop.Post(Bind([](Attempt& self) {
     if (!self.machine_.wants_task()) return;
     self.ticket_ = self.services_.pool.Acquire(
-        std::exchange(self.parking_key_, ""),
+        self.ledger().header().scope, std::exchange(self.parking_key_, ""),
         [&self, since = Histogram::Clock::now()](Pool::Grant grant) {
           self.services_.meter.queue.AddSince(since);
           self.task_ = std::move(grant.task);

@@ -87,6 +87,7 @@ class RuntimeCore {
   void Close(int64_t drain_ms);
   int descriptor() const { return loop_ ? loop_->descriptor() : -1; }
   int Poll();
+  Loop::Mailbox& mailbox() { return *mailbox_; }
 
   // These outlast Close.
   FunctionSlot& functions() { return functions_; }

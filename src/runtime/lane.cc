@@ -55,7 +55,7 @@ void Lane::Advance() {
   } else if (task_) {
     Send();
   } else if (!std::exchange(acquiring_, true)) {
-    ticket_ = services_.pool.Acquire(parking_key_,
+    ticket_ = services_.pool.Acquire(header_.scope, parking_key_,
                                      [this](Pool::Grant grant) { OnGrant(std::move(grant)); });
   }
 }

@@ -19,7 +19,7 @@ Replayer::Replayer(Services& services, Journal journal, std::function<void(Repla
 void Replayer::Start() {
   const Ledger& ledger = journal_.ledger();
   if (ledger.turns().empty()) return End(std::nullopt);
-  ticket_ = services_.pool.Acquire("", [this, &ledger](Pool::Grant grant) {
+  ticket_ = services_.pool.Acquire(ledger.header().scope, "", [this, &ledger](Pool::Grant grant) {
     task_ = std::move(grant.task);
     if (!task_) return End(grant.failure);
     const ResolvedLimits& limits = ledger.header().limits;

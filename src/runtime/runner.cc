@@ -17,9 +17,21 @@ Failure Closed() {
           .resumable = true};
 }
 
-bool Runner::full() const {
-  const PoolOptions& pool = services_.options.pool;
-  return admitted_ >= int64_t{pool.max_running} + pool.max_queued;
+int64_t Runner::places() const {
+  return int64_t{services_.options.pool.max_running} + services_.options.pool.max_queued;
+}
+
+bool Runner::Refuses(const std::string& scope) const {
+  const auto found = admitted_by_scope_.find(scope);
+  const int64_t share = places() / (std::ssize(admitted_by_scope_) + 1);
+  return full() && (admitted_ >= 2 * places() ||
+                    (found == admitted_by_scope_.end() ? 0 : found->second) >= share);
+}
+
+void Runner::Tally(const std::string& scope, int change) {
+  admitted_ += change;
+  admitted_by_scope_[scope] += change;
+  if (admitted_by_scope_[scope] == 0) admitted_by_scope_.erase(scope);
 }
 
 Outcome Runner::Overloaded(const std::string& run_id) const {
@@ -37,12 +49,13 @@ Outcome Runner::Overloaded(const std::string& run_id) const {
 
 void Runner::Run(Journal journal, const std::string& idempotency_key, Setting setting,
                  Callback<Outcome> done) {
-  if (full()) return done(Overloaded(""));
+  if (Refuses(journal.ledger().header().scope)) return done(Overloaded(""));
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
     return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
   const std::shared_ptr<const Header> header = journal.ledger().shared_header();
   const auto untaken = std::make_shared<std::optional<Journal>>(std::move(journal));
-  const auto drive = DriveOnceClaimed(setting, JoinIfRunning(header->principal, setting, done));
+  const auto drive = DriveOnceClaimed(
+      header->scope, setting, JoinIfRunning(header->scope, header->principal, setting, done));
   services_.ShareStore<StoredRuns::Claim>(
       Store::Mode::kWrite,
       [untaken, idempotency_key](Stored& stored) {
@@ -60,7 +73,8 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, Setting se
 
 // The run is another caller's, so a stop ends only the waiting. Nothing is told of it before the
 // first look, which checks its principal.
-Callback<Outcome> Runner::JoinIfRunning(const std::optional<std::string>& unchecked,
+Callback<Outcome> Runner::JoinIfRunning(const std::string& scope,
+                                        const std::optional<std::string>& unchecked,
                                         Setting setting, const Callback<Outcome>& done) {
   setting.require_functions = true;
   return [=, this](Result<Outcome> outcome) {
@@ -77,7 +91,7 @@ Callback<Outcome> Runner::JoinIfRunning(const std::optional<std::string>& unchec
           [run_id, unchecked, admit = Admitting(setting.functions)](Stored& stored) {
             return stored.runs.Join(run_id, unchecked, admit);
           },
-          DriveOnceClaimed(setting, JoinIfRunning(std::nullopt, setting, done)));
+          DriveOnceClaimed(scope, setting, JoinIfRunning(scope, std::nullopt, setting, done)));
     });
   };
 }
@@ -95,28 +109,30 @@ StoredRuns::Admit Runner::Admitting(const std::shared_ptr<const FunctionSet>& fu
 void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
                           std::vector<Decision> decisions, Setting setting,
                           Callback<Outcome> done) {
-  if (full()) return done(Overloaded(run_id));
+  if (Refuses(scope)) return done(Overloaded(run_id));
   const auto acquire = [run_id, scope, decisions = std::move(decisions),
                         admit = Admitting(setting.functions)](Stored& stored) {
     return stored.runs.Acquire(run_id, {.scope = scope}, decisions, admit);
   };
-  services_.UseStore<StoredRuns::Claim>(acquire,
-                                        DriveOnceClaimed(std::move(setting), std::move(done)));
+  services_.UseStore<StoredRuns::Claim>(
+      acquire, DriveOnceClaimed(scope, std::move(setting), std::move(done)));
 }
 
 void Runner::ResumeHeld(Held held, const std::string& continuation, Setting setting,
                         Callback<Outcome> done) {
-  if (!full()) return Drive(std::move(held), std::move(setting), std::move(done));
+  if (!Refuses(held.journal.ledger().header().scope))
+    return Drive(std::move(held), std::move(setting), std::move(done));
   Outcome outcome = Overloaded(held.journal.ledger().header().run_id);
   outcome.continuation = continuation;
   done(std::move(outcome));
 }
 
-Callback<StoredRuns::Claim> Runner::DriveOnceClaimed(Setting setting, Callback<Outcome> done) {
-  ++admitted_;
-  return [this, setting = std::move(setting),
+Callback<StoredRuns::Claim> Runner::DriveOnceClaimed(const std::string& scope, Setting setting,
+                                                     Callback<Outcome> done) {
+  Tally(scope, 1);
+  return [this, scope, setting = std::move(setting),
           done = std::move(done)](Result<StoredRuns::Claim> result) {
-    --admitted_;
+    Tally(scope, -1);
     if (!result.ok()) return done(result.error());
     if (auto* outcome = std::get_if<Outcome>(&result.value())) return done(std::move(*outcome));
     Drive(std::get<Held>(std::move(result.value())), setting, done);
@@ -143,7 +159,7 @@ void Runner::Count(const Outcome& outcome, Histogram::Clock::time_point began) {
 }
 
 void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
-  ++admitted_;
+  Tally(held.journal.ledger().header().scope, 1);
   const bool counts = held.journal.ledger().header().purpose == Purpose::kRun;
   if (counts) ++services_.meter.counts.attempts;
   if (counts && held.journal.ledger().untried()) ++services_.meter.counts.runs_started;
@@ -152,7 +168,7 @@ void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
   const auto finish = [this, place, stop, counts, began = Histogram::Clock::now(),
                        done = std::move(done)](Outcome outcome) {
     const std::shared_ptr<Attempt> attempt = std::move(*place);
-    --admitted_;
+    Tally(attempt->journal().ledger().header().scope, -1);
     attempts_.erase(place);
     if (counts) Count(outcome, began);
     if (outcome.paused() && stop.stop_requested())
@@ -231,7 +247,7 @@ void Runner::InspectSandbox(const Callback<SandboxReport>& done) {
     done(std::make_exception_ptr(Error(code::kSandboxUnavailable, reason)));
   };
   ++inspections_;
-  services_.pool.Acquire("", [this, done, fail](Pool::Grant grant) {
+  services_.pool.Acquire("", "", [this, done, fail](Pool::Grant grant) {
     if (!grant.task) {
       --inspections_;
       return fail(grant.failure.message);

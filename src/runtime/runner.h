@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -36,7 +37,9 @@ class Runner {
 
   // Whether it has an attempt of this run under way.
   bool holds(const std::string& run_id) const;
-  bool full() const;
+  bool full() const { return admitted_ >= places(); }
+  // A scope that has less than its share of the places is let in past them, up to twice as many.
+  bool Refuses(const std::string& scope) const;
   Outcome Overloaded(const std::string& run_id) const;
 
   // Ends every attempt, resumably.
@@ -48,10 +51,14 @@ class Runner {
 
  private:
   StoredRuns::Admit Admitting(const std::shared_ptr<const FunctionSet>& functions) const;
-  Callback<Outcome> JoinIfRunning(const std::optional<std::string>& unchecked, Setting setting,
+  Callback<Outcome> JoinIfRunning(const std::string& scope,
+                                  const std::optional<std::string>& unchecked, Setting setting,
                                   const Callback<Outcome>& done);
+  int64_t places() const;
+  void Tally(const std::string& scope, int change);
   // Counts as admitted until it is called.
-  Callback<StoredRuns::Claim> DriveOnceClaimed(Setting setting, Callback<Outcome> done);
+  Callback<StoredRuns::Claim> DriveOnceClaimed(const std::string& scope, Setting setting,
+                                               Callback<Outcome> done);
   void Later(Millis delay, std::function<void()> job);
   void Count(const Outcome& outcome, Histogram::Clock::time_point began);
   void Drive(Held held, Setting setting, Callback<Outcome> done);
@@ -65,6 +72,7 @@ class Runner {
   std::list<std::optional<Timer>> waits_;
   // The attempts, and those that are still getting their run from the store.
   int64_t admitted_ = 0;
+  std::map<std::string, int64_t> admitted_by_scope_;
   int inspections_ = 0;
   bool closing_ = false;
 };

@@ -204,4 +204,9 @@ int Runtime::descriptor() const { return core_->descriptor(); }
 
 int Runtime::Poll() { return core_->Poll(); }
 
+void Runtime::Assist(const std::function<void()>& start, const std::function<bool()>& enough,
+                     std::chrono::microseconds patience) {
+  core_->mailbox().Assist(start, enough, patience);
+}
+
 }  // namespace runsdk

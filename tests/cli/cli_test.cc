@@ -1,29 +1,15 @@
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <csignal>
 #include <filesystem>
 
 #include "cli/fixture.h"
+#include "support/without.h"
 
 namespace runsdk::test {
 namespace {
 
 using namespace std::string_literals;
-
-// Makes the kernel look as if it lacked a system call.
-template <uint32_t kCall>
-void Without() {
-  std::array<sock_filter, 4> filter = {{{BPF_LD | BPF_W | BPF_ABS, 0, 0, 0},
-                                        {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, kCall},
-                                        {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | ENOSYS},
-                                        {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
-  const sock_fprog program{.len = filter.size(), .filter = filter.data()};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
-}
 
 TEST_F(Cli, PrintsLogsAndTheResult) {
   const Exit exit = Runsdk(
@@ -188,6 +174,11 @@ TEST_F(Cli, PrintsTypes) {
                        "write(path: string, data: string | Uint8Array): Promise<void>;"));
 }
 
+TEST_F(Cli, HardensItsTasksIfAsked) {
+  EXPECT_FALSE(Contains(Runsdk({"doctor"}).out, "no JIT"));
+  EXPECT_TRUE(Contains(Runsdk({"doctor", "--hardened"}).out, "no JIT"));
+}
+
 TEST_F(Cli, DoctorTellsWhichLayersAreMissing) {
   const auto missing = [&](void (*prepare)()) {
     Command command = Line({"doctor", "--json"});
@@ -197,7 +188,6 @@ TEST_F(Cli, DoctorTellsWhichLayersAreMissing) {
       names += layer.active ? "" : layer.name + ";";
     return names;
   };
-  static constexpr uint32_t kLandlockCreateRuleset = 444;
   EXPECT_FALSE(Contains(missing(nullptr), "seccomp"));
   EXPECT_TRUE(Contains(missing(Without<kLandlockCreateRuleset>), "landlock;"));
   EXPECT_TRUE(

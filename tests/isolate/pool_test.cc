@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -152,6 +153,86 @@ TEST(Pool, RunsQueueAndThenAreRefused) {
   over.Open();
   for (auto& run : runs) EXPECT_TRUE(Completes(run.get(), "1"));
   EXPECT_EQ(started, 3);
+}
+
+TEST(Pool, AScopeThatFloodsOrSpinsStarvesNoOther) {
+  Runtime runtime({.pool = {.max_running = 4, .max_queued = 4}});
+  std::stop_source stop;
+  std::vector<std::future<Outcome>> flood(8);
+  for (auto& run : flood)
+    run = runtime.Run("for (;;);", {.scope = "eve", .stop = stop.get_token()});
+  EXPECT_TRUE(Fails(runtime.Run("return 1", {.scope = "eve"}).get(), code::kOverloaded));
+  const auto is_nice = [](pid_t task) {
+    return getpriority(PRIO_PROCESS, static_cast<id_t>(task)) > getpriority(PRIO_PROCESS, 0);
+  };
+  WaitUntil([&] { return std::ranges::count_if(Tasks(), is_nice) == 3; });
+  EXPECT_TRUE(Completes(runtime.Run("return 1", {.scope = "ada"}).get(), "1"));
+  stop.request_stop();
+  for (auto& run : flood) EXPECT_TRUE(Fails(run.get(), code::kCancelled));
+}
+
+TEST(Pool, ScopesTakeTurns) {
+  Runtime runtime({.pool = {.max_running = 1}});
+  const Latch queued;
+  std::string order;
+  runtime.Add("note", [&](Call& call) {
+    queued.Wait();
+    order += call.scope();
+  });
+  std::vector<std::future<Outcome>> runs;
+  for (const char scope : std::string("aaaabbc"))
+    runs.push_back(runtime.Run("await note()", {.scope = {scope}}));
+  WaitUntil([&] { return runtime.Stats().get().queued == 6; });
+  queued.Open();
+  for (auto& run : runs) run.wait();
+  EXPECT_EQ(order, "abcabaa");
+}
+
+// A zygote rehearses scripts of its own between its forks.
+TEST(Pool, ARunIsTheSameInAYoungZygoteAndInARipeOne) {
+  const std::string source =
+      R"(const seen = [Object.keys(globalThis), RegExp.lastMatch, Math.random(), Date.now()];
+    console.count(); seen.push(new URL("http://a/b").href, await new Response("c").text(), (1e3).toLocaleString());
+    return tools.gate(seen))";
+  const RuntimeOptions options{
+      .functions = Tools().functions, .keys = {TestKey()}, .pool = {.max_parked = 0}};
+  const Outcome young = Runtime(options).Run(source).get();
+  Runtime ripe(options);
+  for (int i = 0; i < 100; ++i) ASSERT_TRUE(Completes(ripe.Run("return 1").get(), "1"));
+  const Outcome resumed = ripe.Resume(CheckpointOf(young), ApproveAll(young)).get();
+  EXPECT_TRUE(Completes(resumed, std::string(young.requests.at(0).args[0].text())));
+  EXPECT_EQ(LogText(ripe.Run(source).get()), LogText(young));
+  EXPECT_TRUE(Fails(
+      ripe.Run(
+              "const all = []; for (let i = 0; i < 300; i++) all.push(new Array(2 ** 17).fill(i));",
+              {.limits = {.memory_bytes = 32 << 20}})
+          .get(),
+      code::kMemoryLimit));
+  EXPECT_TRUE(Completes(
+      ripe.Run("return new Array(2 ** 19).fill(1).length", {.limits = {.memory_bytes = 32 << 20}})
+          .get(),
+      "524288"));
+}
+
+TEST(Assist, DoesTheWorkOfTheLoopAndHandsItBack) {
+  Runtime runtime({.functions = Tools().functions});
+  const auto run = [&](const std::string& source, std::chrono::microseconds patience) {
+    const Latch ended;
+    std::thread::id where;
+    runtime.Assist(
+        [&] {
+          runtime.Run(source, {}, [&, ended](Result<Outcome> outcome) {
+            EXPECT_TRUE(Completes(outcome.value(), "1"));
+            where = std::this_thread::get_id();
+            ended.Open();
+          });
+        },
+        [&] { return ended.is_open(); }, patience);
+    ended.Wait();
+    return where == std::this_thread::get_id();
+  };
+  WaitUntil([&] { return run("return tools.echo(1)", std::chrono::seconds(5)); });
+  EXPECT_FALSE(run("await sleep(30); return 1", std::chrono::milliseconds(10)));
 }
 
 TEST(Pool, ABrokenWorkerIsReportedInItsOwnWords) {

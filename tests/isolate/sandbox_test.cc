@@ -54,6 +54,49 @@ TEST_F(TakenOverTask, IsDroppedForAnyBadFrame) {
   EXPECT_EQ(invoked, 0);
 }
 
+TEST_F(TakenOverTask, GainsNothingByTheNumbersOfCalls) {
+  EXPECT_TRUE(Fails(Try("blame a call never made"), code::kScriptError, "mine"));
+  EXPECT_TRUE(Completes(Try("give up a call never made"), R"("allowed")"));
+  EXPECT_TRUE(Fails(Try("answer its own call"), code::kWorkerLost, "broke the protocol"));
+  EXPECT_EQ(invoked, 0);
+}
+
+TEST(TakenOverReplay, CannotSpendAnApprovalOnAnythingElse) {
+  std::atomic<int> paid = 0;
+  Runtime runtime({.keys = {TestKey()}, .pool = {.max_parked = 0, .worker_path = kStandInWorker}});
+  runtime.Add("pay", {.approval = kAlways}, [&](int amount) { paid += amount; });
+  for (const char* lie : {"replay other arguments", "replay one more call", "replay a result"}) {
+    const Outcome paused = runtime.Run(lie).get();
+    ASSERT_EQ(paused.requests.size(), 1U);
+    EXPECT_TRUE(Fails(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(),
+                      code::kReplayDiverged))
+        << lie;
+  }
+  EXPECT_EQ(paid, 0);
+}
+
+TEST_F(TakenOverTask, CannotMakeCodeIfItIsHardened) {
+  EXPECT_TRUE(Completes(Try("new code"), R"("allowed")"));
+  Runtime hardened({.pool = {.worker_path = kStandInWorker, .hardened = true}});
+  EXPECT_TRUE(Fails(hardened.Run("new code").get(), code::kWorkerLost, "forbidden system call"));
+}
+
+TEST(Sandbox, RunsHotCodeAndTypeScriptWithoutAJit) {
+  Runtime runtime({.pool = {.hardened = true}});
+  EXPECT_EQ(runtime.InspectSandbox().get().layers.back().name, "no JIT");
+  // The later ones come from a zygote that has ripened.
+  for (int i = 0; i < 80; ++i) {
+    ASSERT_TRUE(Completes(runtime
+                              .Run("let n: number = 0;\nfor (let i = 0; i < 5e4; i++) if "
+                                   "(/7$/.test(`${i}`)) n++;\nreturn n")
+                              .get(),
+                          "5000"));
+  }
+  EXPECT_TRUE(Completes(
+      runtime.Run("namespace A { export const b = new URL('http://a/b').pathname }\nA.b").get(),
+      R"("/b")"));
+}
+
 TEST_F(TakenOverTask, CannotFloodOrStallItsHost) {
   EXPECT_TRUE(Fails(Try("huge frame"), code::kSizeLimit));
   EXPECT_TRUE(Fails(Try("flood logs"), code::kSizeLimit, "log_bytes"));

@@ -82,7 +82,7 @@ class Driver final : private Actions, private Task::Listener {
   void AcquireTask() override {
     ++awaited_;
     loop_.Post([this] {
-      pool_.Acquire("", [this](Pool::Grant grant) {
+      pool_.Acquire("", "", [this](Pool::Grant grant) {
         --awaited_;
         task_ = std::move(grant.task);
         if (!task_) return machine_.OnTaskLost({.failure = grant.failure}, now_);

@@ -31,6 +31,7 @@ constexpr size_t kChunk = size_t{4} << 20;
 constexpr int kMaxChunks = 80;
 
 pid_t zygote = 0;
+bool is_replay = false;
 
 std::string Framed(Frame frame, std::string_view payload = {}) {
   std::string bytes;
@@ -86,6 +87,18 @@ bool Spin() {
   return true;
 }
 
+// Calls the first function, and in a replay says `otherwise` instead.
+bool Retell(const std::string& otherwise) {
+  Say((is_replay ? otherwise : Framed({.type = Type::kCall}, "[1]")) + Idle());
+  KeepSilent();
+}
+
+std::string Blaming(int64_t call) {
+  return Framed(
+      {.type = Type::kThrown, .number = call},
+      R"({"code":"SCRIPT_ERROR","message":"mine","line":0,"column":0,"stack":"","resumable":false})");
+}
+
 bool Misbehave(const std::string& name) {
   static const std::map<std::string, bool (*)()> kMisdeeds = {
       {"nothing", [] { return true; }},
@@ -131,6 +144,28 @@ bool Misbehave(const std::string& name) {
       {"bad tag", [] { return Say(Framed({.type = Type::kCall}, R"([{"$runsdk":"function"}])")); }},
       {"bad log", [] { return Say(Framed({.type = Type::kLog}, "\xFF")); }},
       {"two results", [] { return Say(Framed({.type = Type::kSettled}, "1")); }},
+      {"new code",
+       [] {
+         return mmap(nullptr, kChunk, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+                MAP_FAILED;
+       }},
+      {"blame a call never made",
+       []() -> bool {
+         Say(Blaming(7) + Idle());
+         KeepSilent();
+       }},
+      {"give up a call never made",
+       [] { return Say(Framed({.type = Type::kGiveUp, .index = 7})); }},
+      {"answer its own call",
+       [] {
+         return Say(Framed({.type = Type::kCall}, "[1]") + Framed({.type = Type::kResult}, "1"));
+       }},
+      {"replay other arguments", [] { return Retell(Framed({.type = Type::kCall}, "[1000]")); }},
+      {"replay one more call",
+       [] {
+         return Retell(Framed({.type = Type::kCall}, "[1]") + Framed({.type = Type::kCall}, "[1]"));
+       }},
+      {"replay a result", [] { return Retell(Framed({.type = Type::kSettled}, "1")); }},
       {"forged code",
        [] {
          return Say(Framed(
@@ -148,6 +183,7 @@ void Serve(const Sandbox& sandbox, uint32_t) {
     const Frame frame = channel.Receive(payload);
     if (frame.type == Type::kConfigure) sandbox.LimitMemory(frame.number);
     if (frame.type == Type::kSource) source = payload;
+    is_replay = frame.replayed != 0;
     if (frame.type == Type::kStart) break;
   }
   const bool allowed = Misbehave(source);
@@ -161,5 +197,6 @@ void Serve(const Sandbox& sandbox, uint32_t) {
 int main(int argc, char** argv) {
   using namespace runsdk::internal;
   zygote = getpid();
-  return RunZygote(argc, argv, {.start = [] { return "stand-in"; }, .serve = Serve});
+  return RunZygote(argc, argv,
+                   {.start = [](const Profile&) { return "stand-in"; }, .serve = Serve});
 }

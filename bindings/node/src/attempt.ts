@@ -81,7 +81,7 @@ export class Attempt {
   /** The output of each call's schema, which may be richer than its text. */
   readonly #checked = new Map<string, unknown[]>();
   readonly #causes = new Map<string, unknown>();
-  readonly #running = new Map<number, AbortController>();
+  readonly #running = new Map<number, () => AbortController>();
 
   constructor(
     private readonly bridge: Bridge,
@@ -90,7 +90,9 @@ export class Attempt {
 
   /** Never rejects. */
   async step(kind: StepKind, step: number, head: string, body: string): Promise<void> {
-    const controller = new AbortController();
+    // Few functions look at it, and it is dear to make.
+    let made: AbortController | undefined;
+    const controller = (): AbortController => (made ??= new AbortController());
     this.#running.set(step, controller);
     let reply: Reply = ['hostError', ''];
     let key = '';
@@ -110,7 +112,7 @@ export class Attempt {
   }
 
   signal(step: number): void {
-    this.#running.get(step)?.abort(new RunsdkError('CANCELLED', 'the call was cancelled'));
+    this.#running.get(step)?.().abort(new RunsdkError('CANCELLED', 'the call was cancelled'));
   }
 
   /** `failedBy` is the index of the call that failed the run. */
@@ -122,7 +124,7 @@ export class Attempt {
       setCause(outcome.error, this.#causes, keyOf(outcome.runId, failedBy));
   }
 
-  #callOf(step: number, info: CallInfo, controller: AbortController): Call {
+  #callOf(step: number, info: CallInfo, controller: () => AbortController): Call {
     const ask = (request: object): unknown => {
       const answer = guarded(() => this.bridge.ask(step, objectText(request)));
       if (answer === undefined) throw new Suspended('the call waits for a person');
@@ -132,7 +134,7 @@ export class Attempt {
       ...info,
       context: this.hooks.context,
       get signal() {
-        return controller.signal;
+        return controller().signal;
       },
       requireAuth: (prompt) => void ask(prompt),
       ask: (question, details) => ask({ question, details }),

@@ -156,7 +156,7 @@ export class Connection {
         reject,
         inContext: AsyncLocalStorage.snapshot(),
       });
-      this.#bridge.keepAlive(true);
+      this.#bridge.keepAlive(this.#operations.size);
     });
   }
 
@@ -167,7 +167,7 @@ export class Connection {
       this.#bridge.reply(step, 'hostError', '');
     } else if (kind === 'result' || kind === 'error' || kind === 'closed') {
       this.#operations.delete(id);
-      this.#bridge.keepAlive(this.#operations.size > 0);
+      this.#bridge.keepAlive(this.#operations.size);
       if (kind === 'closed') this.#bridge.release();
       settle(operation, kind, head, body);
     } else if (kind === 'event') {

@@ -25,8 +25,8 @@ export interface Bridge {
   do(method: string, argument: string): string;
   reply(step: number, ...reply: Reply): void;
   ask(step: number, request: string): string | undefined;
-  /** Whether the process must wait for this runtime. */
-  keepAlive(busy: boolean): void;
+  /** The process waits for a runtime that has any. */
+  keepAlive(operations: number): void;
   beginClose(): void;
   /** After the message `closed`. */
   release(): void;

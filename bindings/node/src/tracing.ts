@@ -4,15 +4,23 @@ import { createRequire } from 'node:module';
 
 import type * as otel from '@opentelemetry/api';
 
-function load(): typeof otel | undefined {
-  try {
-    return createRequire(__filename)('@opentelemetry/api') as typeof otel;
-  } catch {
-    return undefined;
-  }
-}
+/** Where version 1 of the API keeps what is registered with it. */
+const REGISTRY = Symbol.for('opentelemetry.js.api.1');
 
-const api = load();
+let loaded: typeof otel | null | undefined;
+
+/** Nothing while no tracer is registered, since even spans that do nothing take time. */
+function findApi(): typeof otel | undefined {
+  if ((globalThis as { [REGISTRY]?: { trace?: unknown } })[REGISTRY]?.trace === undefined)
+    return undefined;
+  try {
+    if (loaded === undefined)
+      loaded = createRequire(__filename)('@opentelemetry/api') as typeof otel;
+  } catch {
+    loaded = null;
+  }
+  return loaded ?? undefined;
+}
 
 /** Those that are undefined are left out. With `error.type`, the span has failed. */
 type Attributes = Record<string, string | number | undefined>;
@@ -25,6 +33,7 @@ export function traced<Result>(
   ofResult: (result: Result) => Attributes,
   ofError: (error: unknown) => Attributes,
 ): Promise<Result> {
+  const api = findApi();
   if (api === undefined) return action();
   return api.trace.getTracer('runsdk').startActiveSpan(name, { attributes }, async (span) => {
     let last: Attributes = {};

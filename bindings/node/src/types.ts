@@ -27,6 +27,8 @@ export interface PoolOptions {
   parkMs?: number;
   tasksPerZygote?: number;
   workerPath?: string;
+  /** No JIT, and no executable memory for a task. Heavy computing is then several times slower. */
+  hardened?: boolean;
   unsafeAllowNoSeccomp?: boolean;
 }
 

@@ -113,6 +113,10 @@ def _fields(value: object, *, given: bool) -> Mapping[str, Any] | None:
     return None
 
 
+def _are_plain(keys: Iterable[object]) -> bool:
+    return all(type(key) is str and key.isascii() for key in keys)
+
+
 class _Lowering:
     """Makes plain JSON data. Objects in `shared` go into a table, leaving references."""
 
@@ -124,9 +128,12 @@ class _Lowering:
         # It holds each object, so that its id is not given to another.
         self._met: dict[int, tuple[object, int]] = {}
 
-    def lower(self, value: object) -> object:
-        leaf = _leaf(value)
-        if leaf is not NotImplemented:
+    def lower(self, value: Any) -> object:
+        kind = type(value)
+        # Most values are one of these, and `_leaf` takes several times as long to say so.
+        if kind is str and value.isascii() or kind is int and abs(value) <= MAX_SAFE_INTEGER:
+            return value
+        if kind is not dict and (leaf := _leaf(value)) is not NotImplemented:
             return leaf
         key = id(value)
         # Python shares equal tuples freely, and nothing can tell.
@@ -143,6 +150,8 @@ class _Lowering:
         return _tag("ref", place)
 
     def _container(self, value: object) -> object:
+        if type(value) is dict and TAG not in value and _are_plain(value):
+            return dict(zip(value, self._each(value.items()), strict=True))
         match value:
             case Pairs() | Map():
                 return self._map(value.items() if isinstance(value, Map) else value)

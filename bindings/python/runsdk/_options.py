@@ -40,6 +40,7 @@ class PoolOptions(TypedDict, total=False):
     park_ms: int
     tasks_per_zygote: int
     worker_path: str
+    hardened: bool
     unsafe_allow_no_seccomp: bool
 
 

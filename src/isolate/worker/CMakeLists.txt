@@ -9,6 +9,14 @@ runsdk_expose_headers(runsdk_zygote PUBLIC isolate)
 runsdk_expose_headers(runsdk_zygote PUBLIC base)
 target_link_libraries(runsdk_zygote PRIVATE imported::SECCOMP Threads::Threads)
 
+# A build with sanitizers lies inside the usual one, and takes its worker.
+if(RUNSDK_SANITIZE)
+  file(MAKE_DIRECTORY ${RUNSDK_WORKER_DIRECTORY})
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/../libexec/runsdk/runsdk-worker ${RUNSDK_WORKER_DIRECTORY}/runsdk-worker SYMBOLIC)
+  add_custom_target(runsdk-worker)
+  return()
+endif()
+
 set(engine_sources clone.cc engine.cc libraries.cc locale.cc memory_guard.cc modules.cc natives.cc platform.cc)
 list(TRANSFORM engine_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 runsdk_unite(engine_sources engine)
@@ -77,7 +85,7 @@ add_custom_command(
   COMMENT "Compiling the guest's libraries"
   VERBATIM)
 
-add_executable(runsdk-worker worker_main.cc embedded.S)
+add_executable(runsdk-worker worker_main.cc linux_pages.cc embedded.S)
 target_link_libraries(runsdk-worker PRIVATE runsdk_engine)
 list(JOIN library_names "," library_list)
 set_source_files_properties(

@@ -1,8 +1,10 @@
 #include "isolate/worker/channel.h"
 
+#include <sched.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/descriptor.h"
 
@@ -14,8 +16,20 @@ constexpr size_t kBufferBytes = 16384;
 
 }  // namespace
 
-Frame Channel::Receive(std::string_view& payload) {
+// While answers come at once, it watches for the next one: to sleep and be woken takes longer.
+void Channel::AwaitFrame() {
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::microseconds kBrief(120);
+  if (end_ - begin_ >= sizeof(Frame)) return;
+  Flush();
+  const Clock::time_point end = Clock::now() + kBrief;
+  while (answers_at_once_ && !HasInput() && Clock::now() < end) sched_yield();
   Fill(sizeof(Frame), 0);
+  answers_at_once_ = Clock::now() < end;
+}
+
+Frame Channel::Receive(std::string_view& payload) {
+  AwaitFrame();
   const Frame frame = PeekFrame({&input_[begin_], sizeof(Frame)});
   Fill(sizeof(Frame) + frame.length, 0);
   payload = {&input_[begin_ + sizeof(Frame)], frame.length};

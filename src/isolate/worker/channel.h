@@ -22,12 +22,14 @@ class Channel {
   void DropQueued() { output_.clear(); }
 
  private:
+  void AwaitFrame();
   bool Fill(size_t wanted, int flags);
 
   std::string input_;
   size_t begin_ = 0;
   size_t end_ = 0;
   std::string output_;
+  bool answers_at_once_ = false;
 };
 
 }  // namespace runsdk::internal

@@ -17,8 +17,10 @@ v8::Isolate* the_isolate = nullptr;
 
 }  // namespace
 
-Engine::Engine(std::string_view snapshot, std::span<const Library> libraries)
+Engine::Engine(std::string_view snapshot, std::span<const Library> libraries,
+               const Profile& profile)
     : icu_version_(StartIcu()),
+      platform_(profile.hardened),
       libraries_(libraries),
       snapshot_{.data = snapshot.data(), .raw_size = static_cast<int>(snapshot.size())} {
   v8::Isolate::CreateParams params;
@@ -58,6 +60,7 @@ Engine::Engine(std::string_view snapshot, std::span<const Library> libraries)
       ToV8(isolate_, "eval and new Function are turned off; write the code itself"));
   guest_.Reset(isolate_, context->GetDataFromSnapshotOnce<v8::Object>(0).ToLocalChecked());
   Rehearse("boot");
+  if (profile.frozen) Rehearse("freezeBuiltIns");
 }
 
 Engine& Engine::Current() {
@@ -80,6 +83,18 @@ void Engine::AnswerWhere() {
 
 std::string Engine::version() const {
   return std::string("V8 ") + v8::V8::GetVersion() + ", ICU " + icu_version_;
+}
+
+bool Engine::Ripen() {
+  const v8::HandleScope scope(isolate_);
+  natives_.set_muted(true);
+  const bool has_more = CallGuest("ripen", {}).ToLocalChecked()->IsTrue();
+  natives_.set_muted(false);
+  if (has_more) return true;
+  // What the rehearsals have left would make each fork slower, and each task collect sooner.
+  isolate_->LowMemoryNotification();
+  Rehearse("warmUp");
+  return false;
 }
 
 const Libraries& Engine::ExerciseLibraries() {

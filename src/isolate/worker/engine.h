@@ -20,9 +20,13 @@ namespace runsdk::internal {
 // It lasts as long as the process.
 class Engine {
  public:
-  Engine(std::string_view snapshot, std::span<const Library> libraries);
+  Engine(std::string_view snapshot, std::span<const Library> libraries,
+         const Profile& profile = {});
 
   std::string version() const;
+
+  // As Worker::ripen.
+  bool Ripen();
 
   // For the build: runs what scripts usually need of each library.
   const Libraries& ExerciseLibraries();

@@ -11,7 +11,6 @@
 #include <sys/resource.h>
 
 #include <array>
-#include <fstream>
 #include <stdexcept>
 #include <string>
 
@@ -22,24 +21,11 @@
 namespace runsdk::internal {
 namespace {
 
-int64_t StatusBytes(std::string_view field) {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(field)) return std::stoll(line.substr(field.size())) * 1024;
-  }
-  throw std::runtime_error("cannot read /proc/self/status; is /proc mounted?");
-}
-
-// V8 marks its pages MADV_DONTFORK, which would leave a task without a heap.
-void ShareAllPagesWithForks() {
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    size_t dash = 0;
-    const uintptr_t start = std::stoull(line, &dash, 16);
-    const uintptr_t end = std::stoull(line.substr(dash + 1), nullptr, 16);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    madvise(reinterpret_cast<void*>(start), end - start, MADV_DOFORK);
-  }
+int64_t StatusBytes(const std::string& status, std::string_view field) {
+  const size_t at = status.find(field);
+  if (at == std::string::npos)
+    throw std::runtime_error("cannot read /proc/self/status; is /proc mounted?");
+  return std::stoll(status.substr(at + field.size())) * 1024;
 }
 
 bool EnterEmptyRoot() {
@@ -90,17 +76,23 @@ bool SetLimit(int resource, rlim_t value) {
 
 }  // namespace
 
-Sandbox::Sandbox(bool unsafe_allow_no_seccomp) : unsafe_allow_no_seccomp_(unsafe_allow_no_seccomp) {
-  try {
-    filter_ = CompileSeccompFilter();
-  } catch (const std::runtime_error&) {
-    if (!unsafe_allow_no_seccomp) throw;
-  }
+void Sandbox::Measure() {
   // Every resident page makes each fork slower.
   malloc_trim(0);
-  ShareAllPagesWithForks();
-  data_bytes_ = StatusBytes("VmData:");
-  anonymous_bytes_ = StatusBytes("RssAnon:");
+  std::string status;
+  if (lseek(status_.get(), 0, SEEK_SET) == 0) ReadAll(status_.get(), 1 << 20, status);
+  data_bytes_ = StatusBytes(status, "VmData:");
+  anonymous_bytes_ = StatusBytes(status, "RssAnon:");
+}
+
+Sandbox::Sandbox(const Profile& profile)
+    : profile_(profile), status_(open("/proc/self/status", O_RDONLY | O_CLOEXEC)) {
+  try {
+    filter_ = CompileSeccompFilter(profile.hardened);
+  } catch (const std::runtime_error&) {
+    if (!profile.unsafe_allow_no_seccomp) throw;
+  }
+  Measure();
 
   layers_ = EnterNamespaces();
   if (!DropPrivileges()) throw std::runtime_error("cannot drop privileges: " + ErrnoText());
@@ -118,8 +110,9 @@ uint32_t Sandbox::Enter() const {
   const sock_fprog program{.len = static_cast<uint16_t>(filter_.size()),
                            .filter = const_cast<sock_filter*>(filter_.data())};
   const bool filtered = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0;
-  if (!filtered && !unsafe_allow_no_seccomp_) _exit(kExitNoSandbox);
-  return layers_ | kLayerResourceLimits | (filtered ? uint32_t{kLayerSeccomp} : 0);
+  if (!filtered && !profile_.unsafe_allow_no_seccomp) _exit(kExitNoSandbox);
+  return layers_ | kLayerResourceLimits | (filtered ? uint32_t{kLayerSeccomp} : 0) |
+         (filtered && profile_.hardened ? uint32_t{kLayerNoNewCode} : 0);
 }
 
 void Sandbox::LimitMemory(int64_t bytes) const {

@@ -5,14 +5,26 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/descriptor.h"
+
 namespace runsdk::internal {
+
+// What the flags of the worker say. PoolOptions describes each.
+struct Profile {
+  bool unsafe_allow_no_seccomp = false;
+  bool hardened = false;
+  bool frozen = false;
+};
 
 // What a task cannot do. docs/security.md describes the layers.
 class Sandbox {
  public:
   // Locks in the zygote, which must have one thread and need no more files. Its tasks inherit these
   // layers, which would cost a millisecond each time. Throws std::runtime_error.
-  explicit Sandbox(bool unsafe_allow_no_seccomp);
+  explicit Sandbox(const Profile& profile);
+
+  // Must follow whatever changes the memory of the zygote.
+  void Measure();
 
   // Adds the layers of a task, in a fresh fork that holds only its socket. Gives the Layer bits of
   // all that are in place. Exits if a required one is not.
@@ -24,7 +36,9 @@ class Sandbox {
   int64_t anonymous_bytes() const { return anonymous_bytes_; }
 
  private:
-  bool unsafe_allow_no_seccomp_;
+  Profile profile_;
+  // Opened while there are still files.
+  Descriptor status_;
   std::vector<sock_filter> filter_;
   uint32_t layers_ = 0;
   int64_t data_bytes_ = 0;

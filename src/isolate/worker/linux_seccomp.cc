@@ -32,7 +32,7 @@ constexpr scmp_arg_cmp IsBut(unsigned argument, uint64_t value, uint64_t free) {
 
 }  // namespace
 
-std::vector<sock_filter> CompileSeccompFilter() {
+std::vector<sock_filter> CompileSeccompFilter(bool hardened) {
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(
       seccomp_init(SCMP_ACT_KILL_PROCESS), seccomp_release);
   Require(filter != nullptr);
@@ -50,14 +50,13 @@ std::vector<sock_filter> CompileSeccompFilter() {
   allow(SCMP_SYS(write), {Is(0, kWorkerSocket)});
 
   // Memory. Shared and grows-down mappings would escape RLIMIT_DATA.
-  allow(SCMP_SYS(mmap), {IsBut(3, MAP_PRIVATE | MAP_ANONYMOUS, MAP_FIXED | MAP_NORESERVE)});
-  allow(SCMP_SYS(mprotect), {IsBut(2, 0, PROT_READ | PROT_WRITE | PROT_EXEC)});
+  const scmp_arg_cmp access = IsBut(2, 0, PROT_READ | PROT_WRITE | (hardened ? 0 : PROT_EXEC));
+  allow(SCMP_SYS(mmap), {access, IsBut(3, MAP_PRIVATE | MAP_ANONYMOUS, MAP_FIXED | MAP_NORESERVE)});
+  allow(SCMP_SYS(mprotect), {access});
   allow(SCMP_SYS(munmap));
   allow(SCMP_SYS(brk));
-  // V8 gives pages back, and marks new ones.
-  for (const int advice : {MADV_DONTNEED, MADV_DONTFORK}) {
-    allow(SCMP_SYS(madvise), {Is(2, static_cast<uint64_t>(advice))});
-  }
+  // V8 gives pages back.
+  allow(SCMP_SYS(madvise), {Is(2, MADV_DONTNEED)});
   // Setting its memory limit, once it knows its run. Without privileges a limit only goes down.
   allow(SCMP_SYS(prlimit64), {Is(0, 0), Is(1, RLIMIT_DATA)});
 

@@ -7,6 +7,6 @@
 namespace runsdk::internal {
 
 // The system calls that a task may make, as a BPF program. Throws std::runtime_error.
-std::vector<sock_filter> CompileSeccompFilter();
+std::vector<sock_filter> CompileSeccompFilter(bool hardened);
 
 }  // namespace runsdk::internal

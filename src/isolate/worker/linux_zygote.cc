@@ -98,7 +98,8 @@ class Forker {
     // If this fails, the task ends by itself when its socket is closed.
     const Descriptor pidfd = pid > 0 ? OpenPidfd(pid) : Descriptor();
     if (!pidfd) return Send({.type = ZygoteMessage::Type::kForkFailed, .number = errno});
-    Send({.type = ZygoteMessage::Type::kForked, .pid = pid}, {for_host.get(), pidfd.get()});
+    Send({.type = ZygoteMessage::Type::kForked, .pid = pid, .number = sandbox_.anonymous_bytes()},
+         {for_host.get(), pidfd.get()});
   }
 
   void Reap() {
@@ -127,7 +128,7 @@ class Forker {
   std::unordered_set<pid_t> tasks_;
 };
 
-void Serve(bool unsafe_allow_no_seccomp, const Worker& worker) {
+void Serve(const Profile& profile, const Worker& worker) {
   Require(CloseRange(0, STDOUT_FILENO) && CloseRange(kWorkerSocket + 1, ~0U),
           "runsdk needs Linux 5.9 or later");
   const Descriptor application = WatchApplication();
@@ -135,17 +136,27 @@ void Serve(bool unsafe_allow_no_seccomp, const Worker& worker) {
   ReserveStack();
 
   ZygoteMessage hello{.type = ZygoteMessage::Type::kHello};
-  worker.start().copy(hello.text.data(), hello.text.size());
-  const Sandbox sandbox(unsafe_allow_no_seccomp);
-  hello.number = sandbox.anonymous_bytes();
+  worker.start(profile).copy(hello.text.data(), hello.text.size());
+  Sandbox sandbox(profile);
   Send(hello);
 
   Forker forker(sandbox, worker);
-  for (;;) {
+  // A program that runs a script or two would only pay for it.
+  static constexpr int kForksBeforeRipening = 5;
+  bool is_ripe = !worker.ripen;
+  for (int64_t forks = 0;;) {
+    // Under load, it takes one step for each fork.
+    const bool ripens = !is_ripe && forks >= kForksBeforeRipening;
+    if (ripens) {
+      is_ripe = !worker.ripen();
+      sandbox.Measure();
+    }
     std::array<pollfd, 3> watched = {{{.fd = application.get(), .events = POLLIN, .revents = 0},
                                       {.fd = kWorkerSocket, .events = POLLIN, .revents = 0},
                                       {.fd = children.get(), .events = POLLIN, .revents = 0}}};
-    Require(Uninterrupted([&] { return poll(watched.data(), watched.size(), -1); }) > 0, "poll");
+    Require(
+        Uninterrupted([&] { return poll(watched.data(), watched.size(), ripens ? 0 : -1); }) >= 0,
+        "poll");
     if (watched[0].revents != 0 || (watched[1].revents & POLLHUP) != 0) return;
     if (watched[1].revents != 0) {
       ZygoteMessage request;
@@ -156,6 +167,7 @@ void Serve(bool unsafe_allow_no_seccomp, const Worker& worker) {
         throw std::runtime_error("it is from another version of runsdk than the library");
       }
       forker.Fork();
+      ++forks;
     }
     signalfd_siginfo signal{};
     if (watched[2].revents != 0 && read(children.get(), &signal, sizeof signal) > 0) forker.Reap();
@@ -166,7 +178,13 @@ void Serve(bool unsafe_allow_no_seccomp, const Worker& worker) {
 
 int RunZygote(int argc, char** argv, const Worker& worker) {
   try {
-    Serve(argc > 1 && argv[1] == kUnsafeNoSeccompFlag, worker);
+    const auto has = [&](std::string_view flag) {
+      return std::find(argv, argv + argc, flag) != argv + argc;
+    };
+    Serve({.unsafe_allow_no_seccomp = has(kUnsafeNoSeccompFlag),
+           .hardened = has(kHardenedFlag),
+           .frozen = has(kFrozenFlag)},
+          worker);
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -10,7 +10,10 @@ namespace runsdk::internal {
 // What makes a zygote a particular worker.
 struct Worker {
   // Runs once, before the sandbox closes. Gives the name of the engine.
-  std::function<std::string()> start;
+  std::function<std::string(const Profile&)> start;
+  // Takes one step, of a few milliseconds, that makes later tasks faster. Gives false after the
+  // last.
+  std::function<bool()> ripen;
   // Runs in each task, inside its sandbox, given the Layer bits of that.
   std::function<void(const Sandbox&, uint32_t layers)> serve;
 };

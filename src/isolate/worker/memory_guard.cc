@@ -43,6 +43,8 @@ void MemoryGuard::Configure(v8::Isolate::CreateParams& params) {
   // Room for compiled code counts as the zygote's, and so escapes the kernel's limit on a task.
   params.constraints.set_code_range_size_in_bytes(32 * kMiB);
   params.constraints.set_max_young_generation_size_in_bytes(kYoungBytes);
+  // A task lives too briefly to grow it step by step. What it does not touch costs nothing.
+  params.constraints.set_initial_young_generation_size_in_bytes(kYoungBytes);
 }
 
 void MemoryGuard::Attach(v8::Isolate* isolate) {

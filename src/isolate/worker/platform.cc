@@ -5,15 +5,12 @@
 
 namespace runsdk::internal {
 
-Platform::Platform() : inner_(v8::platform::NewSingleThreadedDefaultPlatform()) {
+Platform::Platform(bool hardened) : inner_(v8::platform::NewSingleThreadedDefaultPlatform()) {
   for (const char* flag : {
            // A fork keeps one thread, and the sandbox allows no more.
            "--single-threaded",
            // No task compiles the same text twice, and each would copy the pages of the table.
            "--no-compilation-cache",
-           // Each function with feedback writes on a page of its own, which a task then has to
-           // copy.
-           "--invocation-count-for-feedback-allocation=200",
            // These need an event loop to run their steps, and a task has none.
            "--no-incremental-marking",
            "--no-memory-reducer",
@@ -27,6 +24,7 @@ Platform::Platform() : inner_(v8::platform::NewSingleThreadedDefaultPlatform()) 
        }) {
     v8::V8::SetFlagsFromString(flag);
   }
+  if (hardened) v8::V8::SetFlagsFromString("--jitless");
   v8::V8::InitializePlatform(this);
   v8::V8::Initialize();
 }

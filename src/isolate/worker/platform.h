@@ -11,7 +11,7 @@ namespace runsdk::internal {
 // Intl both read that clock, so they agree, and so does a replay.
 class Platform : public v8::Platform {
  public:
-  Platform();
+  explicit Platform(bool hardened = false);
 
   void set_clock(int64_t millis) { clock_ = millis; }
 

@@ -7,6 +7,7 @@
 
 #include "isolate/worker/engine.h"
 #include "isolate/worker/libraries.h"
+#include "isolate/worker/linux_pages.h"
 #include "isolate/worker/linux_zygote.h"
 
 // From embedded.S.
@@ -20,11 +21,17 @@ int main(int argc, char** argv) {
   std::optional<Engine> engine;
   const Worker worker{
       .start =
-          [&] {
+          [&](const Profile& profile) {
             return engine
                 .emplace(std::string_view(kRunsdkSnapshotBegin, kRunsdkSnapshotEnd),
-                         std::span(kRunsdkLibrariesBegin, kRunsdkLibrariesEnd))
+                         std::span(kRunsdkLibrariesBegin, kRunsdkLibrariesEnd), profile)
                 .version();
+          },
+      .ripen =
+          [&] {
+            if (engine->Ripen()) return true;
+            MoveCodeToHugePages(reinterpret_cast<const void*>(&v8::V8::GetVersion));
+            return false;
           },
       .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};
   // Taking V8 apart would only keep the host waiting.

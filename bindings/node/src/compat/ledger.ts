@@ -180,12 +180,12 @@ export class Ledger {
 
   #answerTo(request: number): Answer {
     const entry = this.#entries[request] as RunLedgerEntry;
-    const now = 'dateNowMs' in entry ? entry.dateNowMs : undefined;
     return {
       request,
-      now,
-      value: entry.status === 'fulfilled' ? fromText(entry.valueJson) : undefined,
-      error: this.errorOf(request),
+      ...('dateNowMs' in entry && { now: entry.dateNowMs }),
+      ...(entry.status === 'fulfilled'
+        ? { text: entry.valueJson }
+        : { error: this.errorOf(request) }),
     };
   }
 

@@ -24,12 +24,14 @@ import type { RunContinuationState } from './types.ts';
 const MIB = 2 ** 20;
 const SOURCE_ERROR = 'RUN_USER_SOURCE_ERROR';
 
+const POOL = { maxRunning: 100_000, frozen: true };
+
 let runtime: Runtime | undefined;
 
 /** The layer enforces its own limits, so the core's only have to stay out of their way. */
 function coreLimits(limits: Limits): CoreLimits {
   const batch = limits.maxHostFunctionArgumentsBytes * (limits.maxInFlightBridgeRequests + 1);
-  const largest = Math.max(batch, limits.maxResultBytes, limits.maxHostFunctionOutputBytes);
+  const largest = Math.max(batch, limits.maxResultBytes, 2 * limits.maxHostFunctionOutputBytes);
   return {
     cpuMs: limits.timeoutMs,
     wallMs: limits.timeoutMs,
@@ -85,8 +87,13 @@ function valueOf(end: Ending, value: unknown, ledger: Ledger, limits: Limits): u
   return value;
 }
 
+/** To ask Intl takes a tenth of a run. Only setting TZ changes its answer. */
+const zones = new Map<string | undefined, string>();
+
 function localZone(): string {
-  const zone: string | undefined = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zone: string | undefined =
+    zones.get(process.env.TZ) ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  zones.set(process.env.TZ, zone);
   return zone === undefined || zone === 'Etc/Unknown' ? 'UTC' : zone.replace(/^(?=[+-])/, 'GMT');
 }
 
@@ -154,7 +161,7 @@ export async function runInSandbox(
         signal: stop.signal,
       };
       signal.addEventListener('abort', () => reject(signal.reason as Error));
-      runtime ??= new Runtime({ pool: { maxRunning: 100_000 } });
+      runtime ??= new Runtime({ pool: POOL });
       runtime.run(state.source.toWellFormed(), options).then((outcome) => {
         reject(
           outcome.status === 'failed'

@@ -3,6 +3,10 @@
 const REMOVED =
   'AbortController AbortSignal AsyncDisposableStack Blob DOMException DisposableStack Event EventTarget File FormData Headers Intl ReadableStream Request Response SuppressedError TextDecoder TextEncoder URL URLSearchParams atob btoa clearImmediate clearInterval clearTimeout crypto input performance queueMicrotask setImmediate setInterval setTimeout sleep structuredClone';
 
+/** The globals whose names the application may give to functions of its own. */
+const OPEN = ['console', 'Temporal'];
+const LOCKED = { writable: false, configurable: false };
+
 /** No global leads to the prototypes of these. */
 const HIDDEN = [
   async (): Promise<void> => {},
@@ -15,7 +19,12 @@ const HIDDEN = [
   ''.matchAll(/./g),
 ];
 
-function replaceDate(tick: () => number): void {
+/** Until a run starts, the clock stands still. */
+let clock = (): number => 0;
+let areFrozen = false;
+
+function replaceDate(): void {
+  const tick = (): number => clock();
   const ticking = new Proxy(Date, {
     construct: (target, args, newTarget) =>
       Reflect.construct(target, args.length > 0 ? args : [tick()], newTarget) as object,
@@ -52,6 +61,9 @@ function letInstancesSet(prototype: object, key: 'name' | 'message'): void {
   });
 }
 
+/** TypeScript's compiler sets what objects inherit from these, so they are frozen only after it has run. */
+const LAST: unknown[] = [Object.prototype, Function.prototype];
+
 function freezeAll(roots: unknown[]): void {
   const reached = new Set(roots);
   for (const part of reached) {
@@ -63,16 +75,19 @@ function freezeAll(roots: unknown[]): void {
       letInstancesSet(part as object, 'name');
       letInstancesSet(part as object, 'message');
     }
-    reached.add(Object.getPrototypeOf(Object.freeze(part)));
+    reached.add(Object.getPrototypeOf(LAST.includes(part) ? part : Object.freeze(part)));
     for (const key of Reflect.ownKeys(part as object))
       reached.add(Reflect.getOwnPropertyDescriptor(part as object, key)?.value);
   }
 }
 
-export function harden(given: Record<string, unknown>, tick: () => number): void {
+/** All that is the same for every run, so that a zygote can do it once. */
+export function freezeBuiltIns(): void {
+  if (areFrozen) return;
+  areFrozen = true;
   for (const name of [...REMOVED.split(' '), ...Object.keys(globalThis)])
     Reflect.deleteProperty(globalThis, name);
-  replaceDate(tick);
+  replaceDate();
   refuseFunctionConstructors();
   Object.defineProperty(globalThis, 'eval', { value: undefined });
   const names = Object.getOwnPropertyNames(globalThis);
@@ -80,12 +95,18 @@ export function harden(given: Record<string, unknown>, tick: () => number): void
     ...names.map((name): unknown => Reflect.get(globalThis, name)),
     ...HIDDEN.map((one): unknown => Object.getPrototypeOf(one)),
   ]);
-  for (const name of names)
-    Object.defineProperty(globalThis, name, {
-      writable: false,
-      configurable: false,
-      ...(Object.hasOwn(given, name) && { value: given[name] }),
-    });
-  for (const name of Object.keys(given).filter((one) => !names.includes(one)))
-    Object.defineProperty(globalThis, name, { value: given[name] });
+  for (const name of names.filter((one) => !OPEN.includes(one)))
+    Object.defineProperty(globalThis, name, LOCKED);
+}
+
+export function harden(given: Record<string, unknown>, tick: () => number): void {
+  freezeBuiltIns();
+  clock = tick;
+  for (const prototype of LAST) Object.freeze(prototype);
+  for (const name of Object.keys(globalThis)) Reflect.deleteProperty(globalThis, name);
+  for (const name of OPEN)
+    if (name in globalThis && !Object.hasOwn(given, name))
+      Object.defineProperty(globalThis, name, LOCKED);
+  for (const [name, value] of Object.entries(given))
+    Object.defineProperty(globalThis, name, { ...LOCKED, value });
 }

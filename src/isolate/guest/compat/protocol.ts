@@ -50,6 +50,7 @@ export interface Answer {
   /** Its place among all the requests, from 0. */
   request: number;
   now?: number;
-  value?: unknown;
+  /** That of its value, which the core need not look into. */
+  text?: string;
   error?: ErrorRecord;
 }

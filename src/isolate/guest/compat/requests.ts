@@ -1,7 +1,7 @@
 // The guest's end of protocol.ts.
 
 import { callAndWait } from '../calls.ts';
-import { toText, toTextWith } from '../codec.ts';
+import { fromText, toText, toTextWith } from '../codec.ts';
 import type { Position } from '../host.ts';
 import { callerPosition, placeError, sourcePosition } from '../stack.ts';
 import type {
@@ -123,14 +123,14 @@ export class Requests {
   }
 
   #exchange(end?: Ending): Answer {
-    const text = `[${toText({ requests: this.#unsent, end }, 'exchange')}${this.#unsentArguments}]`;
+    const text = `[${toText({ requests: this.#unsent, ...(end && { end }) }, 'exchange')}${this.#unsentArguments}]`;
     this.#unsent = [];
     this.#unsentArguments = '';
     return callAndWait(0, text, undefined) as Answer;
   }
 
-  #valueOf({ request, value, error }: Answer, at: Position | undefined): unknown {
-    if (error === undefined) return value;
+  #valueOf({ request, text, error }: Answer, at: Position | undefined): unknown {
+    if (error === undefined) return fromText(text as string);
     const thrown = this.#errorOf(error, at);
     this.origins.set(thrown, request);
     throw thrown;

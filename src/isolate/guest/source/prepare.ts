@@ -52,7 +52,24 @@ function readJavaScript({ code, layers }: Changed): Read | SyntaxProblem {
   return { message, position: sourceMapOf(layers, []).position(position) };
 }
 
+/** Only a guess, which costs time if it is wrong. */
+const LOOKS_TYPED = /^(?:interface|type) |\b(?:const|let) \w+: |\(\w+\??: \w/m;
+
+/** TypeScript that ends in a `return` needs no reading as JavaScript, and no shaping. */
+function readReturning(text: string): Read | undefined {
+  if (
+    !text.includes('\nreturn ') ||
+    !LOOKS_TYPED.test(text) ||
+    compileReturning(text) !== undefined
+  )
+    return undefined;
+  const stripped = stripTypes(text);
+  return 'code' in stripped && compileAsItIs(stripped.code) !== undefined ? stripped : undefined;
+}
+
 function read(text: string, secondOpinion: boolean): Read | SyntaxProblem {
+  const quick = readReturning(text);
+  if (quick !== undefined) return quick;
   const plain = readJavaScript({ code: text, layers: [] });
   if ('code' in plain) {
     const code = withoutTypeArguments(text);
@@ -118,6 +135,7 @@ export function compileAsItIs(source: string): Body | undefined {
 
 /** Takes the source as a function body and nothing else. Throws SYNTAX_ERROR. */
 export function prepareBody(source: string, ample: boolean): Prepared {
+  if (compileAsItIs(source) !== undefined) return { ...AS_IT_IS, code: source, layers: [] };
   const result = read(withoutPreamble(source), ample);
   if (!('code' in result)) throw syntaxError(result);
   return { ...AS_IT_IS, code: result.code, layers: result.layers };
