@@ -1,5 +1,6 @@
 #include "checkpoint/continuation.h"
 
+#include <charconv>
 #include <utility>
 
 #include "base/encoding.h"
@@ -37,13 +38,16 @@ Journal OpenContinuation(const Keyring& keys, std::string_view token, Millis now
   auto text = sealed ? keys.Open(kContext, *sealed, "the continuation") : std::nullopt;
   if (!text) throw Error(code::kInvalidContinuation, "the continuation is damaged or cut short");
 
-  size_t digits = 0;
-  const Millis expires_at = std::stoll(*text, &digits);
+  Millis expires_at = 0;
+  const auto [end, problem] =
+      std::from_chars(text->data(), text->data() + text->size(), expires_at);
+  if (problem != std::errc())
+    throw Error(code::kInvalidContinuation, "the continuation has no expiry");
   if (now >= expires_at) {
     throw Error(code::kContinuationExpired,
                 "the continuation expired at " + FormatTime(ToTime(expires_at)));
   }
-  text->erase(0, digits + 1);
+  text->erase(0, static_cast<size_t>(end - text->data()) + 1);
   return Journal::Parse(std::move(*text));
 }
 

@@ -56,6 +56,20 @@ TEST(Limits, StopEveryKindOfMemoryGrowth) {
   CheckEndsAlone(cases, {.memory_bytes = 64 * kMiB});
 }
 
+// Which allocation is the first to fail depends on the limit.
+TEST(Limits, MemoryIsNamedWhereverItRunsOut) {
+  Runtime runtime;
+  for (int64_t mib = 16; mib <= 96; mib += 4) {
+    EXPECT_TRUE(Fails(
+        runtime
+            .Run("const keep = []; for (let i = 0; i < 3e5; i++) keep.push(new ArrayBuffer(1000));",
+                 {.limits = {.memory_bytes = mib * kMiB}})
+            .get(),
+        code::kMemoryLimit))
+        << mib;
+  }
+}
+
 TEST(Limits, GarbageDoesNotCountAsMemory) {
   CheckCases(
       {{"let n = 0; for (let i = 0; i < 40; i++) n += new Uint8Array(1 << 23).fill(1)[i]; return n",

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <new>
 #include <string_view>
@@ -57,6 +58,10 @@ void MemoryGuard::Attach(v8::Isolate* isolate) {
       [](const char*, int, const char* message) { ExitOnFailedCheck(message); });
   isolate->SetFatalErrorHandler(
       [](const char*, const char* message) { ExitOnFailedCheck(message); });
+  // Where its own allocations fail, V8 calls no handler: it writes to standard error, which a task
+  // lacks, and traps.
+  for (const int trap : {SIGTRAP, SIGILL})
+    std::signal(trap, [](int) { _exit(errno == EBADF ? kExitOutOfMemory : kExitEngineFailed); });
 }
 
 int64_t MemoryGuard::Limit(int64_t bytes) {
@@ -70,7 +75,8 @@ int64_t MemoryGuard::Limit(int64_t bytes) {
     isolate_->AddNearHeapLimitCallback(
         [](void* limit, size_t, size_t) { return *static_cast<size_t*>(limit); }, &old_bytes_);
   }
-  return static_cast<int64_t>(wanted + kYoungBytes);
+  // The third of the young generation that is in use has been mapped by the zygote.
+  return static_cast<int64_t>(wanted + kYoungBytes - (kYoungBytes / 3));
 }
 
 void MemoryGuard::ExitIfExhausted() const {
