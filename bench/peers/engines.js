@@ -1,6 +1,8 @@
 // Each engine as its own docs would have it used. `run` gives the result of a script. `pause` runs
 // one up to `tools.gate`, and gives a function that resumes it.
 
+import assert from 'node:assert/strict';
+
 const ROWS = Array.from({ length: 5000 }, (_, id) => ({
   id,
   name: `Customer ${id}`,
@@ -18,6 +20,7 @@ async function runsdk() {
   let unparked;
   const pauseIn = async (one, source) => {
     const { continuation, requests } = await one.run(source);
+    assert.equal((await one.stats()).tasksParked > 0, one === runtime);
     const decision = { requestId: requests[0].id, action: 'approve', by: 'bench' };
     return async () => (await one.resume({ continuation }, [decision])).value;
   };

@@ -298,12 +298,21 @@ void Bridge::Assist(const std::function<void()>& action) {
   // Longer than the turn of most scripts, and too short for the language's event loop to mind.
   static constexpr std::chrono::microseconds kPatience(700);
   static constexpr int kMostSkips = 15;
+  static constexpr std::chrono::milliseconds kLongestStreak(2);
   const auto enough = [this, before = messages_.load()] {
     return messages_ != before || steps_.has_open();
   };
+  // Node takes up one message after another, and so would not get to its timers and sockets.
+  const Clock::time_point began = Clock::now();
+  if (began - last_assist_ > kPatience) streak_began_ = began;
+  if (began - streak_began_ > kLongestStreak) {
+    last_assist_ = {};
+    return action();
+  }
   // Where waiting has been in vain, as for a store, it is tried more and more rarely.
   const bool waits = skips_left_ == 0;
   runtime_.Assist(action, enough, waits ? kPatience : std::chrono::microseconds());
+  last_assist_ = Clock::now();
   if (!waits) {
     --skips_left_;
   } else if (enough()) {

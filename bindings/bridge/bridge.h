@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -50,6 +51,8 @@ class Bridge {
   void BeginClose();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void Dispatch(int64_t operation, const std::string& method, const Value& arguments, bool watched);
   void Oversee(int64_t operation, const std::string& method, const std::vector<Value>& given);
   void Tend(int64_t operation, const std::string& method, const std::vector<Value>& given);
@@ -67,6 +70,8 @@ class Bridge {
   std::atomic<int64_t> messages_ = 0;
   int skips_ = 0;
   int skips_left_ = 0;
+  Clock::time_point streak_began_;
+  Clock::time_point last_assist_;
   Sink sink_;
   Steps steps_;
   std::mutex mutex_;

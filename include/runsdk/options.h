@@ -36,7 +36,8 @@ struct RUNSDK_EXPORT Key {
 struct PoolOptions {
   // Forked, sandboxed and warm, waiting for a run. With 0, no process starts before the first run.
   int standby_tasks = 2;
-  // More runs than this wait in the queue; past the queue they fail with OVERLOADED.
+  // More runs than this wait in the queue; past the queue they fail with OVERLOADED. For scopes
+  // that others crowd out, each can be doubled.
   int max_running = 256;
   int max_queued = 10'000;
   // A paused run keeps its task within these bounds, so that it resumes without replay.

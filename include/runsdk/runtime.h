@@ -260,10 +260,14 @@ class RUNSDK_EXPORT Runtime {
   int descriptor() const;
   int Poll();
 
+  // As PoolOptions::hardened.
+  bool hardened() const;
+
   // For a caller that would only wait. Calls `start`, which begins an operation or calls back for a
   // function, and then does the work of the loop on this thread, until `enough` says so or
   // `patience` has passed. That saves waking two threads, and keeps this one busy. If the loop is
-  // busy, it only calls `start`.
+  // busy, it only calls `start`. That must use the callback forms. A fiber may go on in either
+  // thread, so it must not hold a lock or a thread-local across a wait.
   void Assist(const std::function<void()>& start, const std::function<bool()>& enough,
               std::chrono::microseconds patience);
 

@@ -1,7 +1,5 @@
 #include "base/loop.h"
 
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
 #include <uv.h>
 
 #include <algorithm>
@@ -26,25 +24,28 @@ void CloseAndDelete(Handle* handle) {
 // Inside Assist, which then sees to the jobs that this thread posts.
 thread_local const Loop::Mailbox* assisted = nullptr;
 
-timespec TimespecOf(std::chrono::nanoseconds time) {
-  return {.tv_sec = time.count() / 1'000'000'000, .tv_nsec = time.count() % 1'000'000'000};
-}
-
 }  // namespace
+
+bool Loop::Mailbox::is_assisted() const { return assisted == this; }
 
 void Loop::Mailbox::Assist(const Job& start, const std::function<bool()>& enough,
                            std::chrono::microseconds patience) {
   if (is_current() || assisted != nullptr) return start();
-  assisted = this;
   std::exception_ptr thrown;
-  try {
-    start();
-  } catch (...) {
-    thrown = std::current_exception();
-  }
+  // Gives true if it throws.
+  const auto guarded = [&](const std::function<bool()>& action) {
+    try {
+      return action();
+    } catch (...) {
+      thrown = std::current_exception();
+      return true;
+    }
+  };
+  assisted = this;
+  guarded([&] { return start(), false; });
   assisted = nullptr;
   if (const std::unique_lock turn(turn_, std::try_to_lock); turn && asleep_ != nullptr)
-    asleep_->RunInPlace(enough, Clock::now() + patience);
+    asleep_->RunInPlace([&] { return thrown || guarded(enough); }, Clock::now() + patience);
   if (const std::scoped_lock lock(mutex_); wakeup_ != nullptr && !jobs_.empty())
     uv_async_send(wakeup_);
   if (thrown) std::rethrow_exception(thrown);
@@ -53,28 +54,23 @@ void Loop::Mailbox::Assist(const Job& start, const std::function<bool()>& enough
 bool Loop::Mailbox::Post(Job job) {
   const std::scoped_lock lock(mutex_);
   if (wakeup_ == nullptr) return false;
+  is_woken_ = is_woken_ && !jobs_.empty();
   jobs_.push_back(std::move(job));
   // The loop looks at its jobs before it sleeps, so its own thread need not wake it.
-  if (jobs_.size() == 1 && !is_current() && assisted != this) uv_async_send(wakeup_);
+  if (!is_current() && !is_assisted() && !std::exchange(is_woken_, true)) uv_async_send(wakeup_);
   return true;
 }
 
 Loop::Loop()
     : loop_(std::make_unique<uv_loop_t>()),
       wakeup_(std::make_unique<uv_async_t>()),
-      mailbox_(std::make_shared<Mailbox>()),
-      bed_(epoll_create1(EPOLL_CLOEXEC)),
-      alarm_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
-  Require(bed_ && alarm_ ? 0 : -errno, "cannot start the event loop");
+      mailbox_(std::make_shared<Mailbox>()) {
   Require(uv_loop_init(loop_.get()), "cannot start the event loop");
   const int status = uv_async_init(loop_.get(), wakeup_.get(), nullptr);
   if (status != 0) uv_loop_close(loop_.get());
   Require(status, "cannot start the event loop");
   mailbox_->wakeup_ = wakeup_.get();
-  epoll_event ready{.events = EPOLLIN, .data = {}};
-  epoll_event rung{.events = EPOLLIN | EPOLLET, .data = {}};
-  if (epoll_ctl(bed_.get(), EPOLL_CTL_ADD, descriptor(), &ready) != 0 ||
-      epoll_ctl(bed_.get(), EPOLL_CTL_ADD, alarm_.get(), &rung) != 0) {
+  if (!bed_.Make(descriptor())) {
     const int failure = -errno;
     Close();
     Require(failure, "cannot start the event loop");
@@ -125,38 +121,26 @@ void Loop::RunUntil(const std::function<bool()>& done) {
     WakeForTimers();
     mailbox_->asleep_ = this;
     turn.unlock();
-    epoll_event event{};
-    epoll_wait(bed_.get(), &event, 1, -1);
+    bed_.Sleep();
     turn.lock();
     mailbox_->asleep_ = nullptr;
   }
 }
 
 void Loop::RunInPlace(const std::function<bool()>& enough, Clock::time_point end) {
-  WakeForEvents(false);
+  bed_.WakeForEvents(false);
   // To sleep and be woken would take about as long as what it waits for.
   for (Poll(); !enough() && Clock::now() < end; Poll()) std::this_thread::yield();
   // What the last jobs have begun to watch, libuv takes up in its next round.
   if (uv_backend_timeout(loop_.get()) == 0) Poll();
   if (uv_backend_timeout(loop_.get()) == 0 || (*done_)()) uv_async_send(wakeup_.get());
   WakeForTimers();
-  WakeForEvents(true);
+  bed_.WakeForEvents(true);
 }
 
-void Loop::WakeForEvents(bool wake) const {
-  epoll_event ready{.events = wake ? EPOLLIN : 0U, .data = {}};
-  epoll_ctl(bed_.get(), EPOLL_CTL_MOD, descriptor(), &ready);
-}
-
-// An alarm that rings too early costs less than setting it anew each time.
 void Loop::WakeForTimers() {
-  const int due_ms = uv_backend_timeout(loop_.get());
-  const Clock::time_point now = Clock::now();
-  const Clock::time_point due = now + std::chrono::milliseconds(due_ms);
-  if (due_ms < 0 || (alarm_at_ > now && alarm_at_ <= due)) return;
-  alarm_at_ = due;
-  const itimerspec time{.it_interval = {}, .it_value = TimespecOf(due.time_since_epoch())};
-  timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &time, nullptr);
+  if (const int due_ms = uv_backend_timeout(loop_.get()); due_ms >= 0)
+    bed_.WakeIn(std::chrono::milliseconds(due_ms));
 }
 
 int Loop::descriptor() const { return uv_backend_fd(loop_.get()); }

@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/descriptor.h"
+#include "base/linux_bed.h"
 
 struct uv_loop_s;
 struct uv_async_s;
@@ -30,6 +30,8 @@ class Loop {
     bool Post(Job job);
     // Whether this thread is running the loop right now.
     bool is_current() const { return runner_.load() == std::this_thread::get_id(); }
+    // Whether this thread is in the `start` of Assist, so that what it posts has to wait.
+    bool is_assisted() const;
     // As Runtime::Assist.
     void Assist(const Job& start, const std::function<bool()>& enough,
                 std::chrono::microseconds patience);
@@ -40,6 +42,8 @@ class Loop {
     std::mutex mutex_;
     std::vector<Job> jobs_;
     uv_async_s* wakeup_ = nullptr;
+    // There are jobs for which the loop has been woken.
+    bool is_woken_ = false;
     std::atomic<std::thread::id> runner_;
     // Held by the thread that is running the loop.
     std::mutex turn_;
@@ -72,16 +76,13 @@ class Loop {
   void Close();
   void RunJobs();
   void RunInPlace(const std::function<bool()>& enough, Clock::time_point end);
-  void WakeForEvents(bool wake) const;
   void WakeForTimers();
 
   std::unique_ptr<uv_loop_s> loop_;
   std::unique_ptr<uv_async_s> wakeup_;
   std::shared_ptr<Mailbox> mailbox_;
   // RunUntil sleeps on this, and not in libuv, so that another thread can take its place unnoticed.
-  Descriptor bed_;
-  Descriptor alarm_;
-  Clock::time_point alarm_at_;
+  Bed bed_;
   const std::function<bool()>* done_ = nullptr;
 };
 

@@ -207,11 +207,15 @@ std::vector<RunRow> Store::Runs(const RunQuery& query) {
 }
 
 std::vector<RunRow> Store::DueRuns(const std::string& application, int64_t max_strikes,
-                                   int64_t limit) {
-  return SelectAll<RunRow>(
-      *database_,
-      "WHERE application = ? AND due_at IS NOT NULL AND strikes <= ? ORDER BY due_at LIMIT ?",
-      {application, max_strikes, limit});
+                                   const std::vector<std::string>& but_scopes, int64_t limit) {
+  Filter filter{.text = "WHERE application = ? AND due_at IS NOT NULL AND strikes <= ?",
+                .parameters = {application, max_strikes}};
+  for (const std::string& scope : but_scopes) {
+    filter.text += " AND scope <> ?";
+    filter.parameters.emplace_back(scope);
+  }
+  filter.parameters.emplace_back(limit);
+  return SelectAll<RunRow>(*database_, filter.text + " ORDER BY due_at LIMIT ?", filter.parameters);
 }
 
 std::vector<std::string> Store::EndedRuns(const std::optional<std::string>& application,

@@ -54,7 +54,8 @@ class Store {
   // In the order of their starts.
   std::vector<RunRow> Runs(const RunQuery& query);
   // Those that are or will be due and have at most `max_strikes`, the earliest first.
-  std::vector<RunRow> DueRuns(const std::string& application, int64_t max_strikes, int64_t limit);
+  std::vector<RunRow> DueRuns(const std::string& application, int64_t max_strikes,
+                              const std::vector<std::string>& but_scopes, int64_t limit);
   // The ids of some that ended by `time`. With `only_told`, they have no notice of that left.
   std::vector<std::string> EndedRuns(const std::optional<std::string>& application, Millis time,
                                      bool only_told, int64_t limit);

@@ -13,6 +13,7 @@ namespace {
 
 // How long a fork or a kill may be put off, so as not to take a core from a run or its caller.
 constexpr int kLeisureMs = 2;
+constexpr int64_t kWeighEveryMs = 100;
 constexpr int kMaxFailures = 3;
 // A zygote forks one task at a time, so asking for more at once gains nothing.
 constexpr int kMaxForksOwed = 4;
@@ -42,7 +43,8 @@ Pool::Pool(Loop& loop, PoolOptions options)
     : loop_(loop),
       options_(std::move(options)),
       parking_(loop, options_, [this](std::unique_ptr<Task> task) { Discard(std::move(task)); }),
-      tidy_(loop, [this] { Tidy(); }) {
+      tidy_(loop, [this] { Tidy(); }),
+      weigh_(loop, [this] { Weigh(); }) {
   Refill();
 }
 
@@ -97,7 +99,7 @@ void Pool::Serve() {
     const Waiter waiter = Take(next->ticket);
     queue_.Start(waiter.scope);
     running_[grant.task.get()] = waiter.scope;
-    grant.task->set_siblings(next->running);
+    if (running() > cores_ && !weigh_.active()) weigh_.Start(kWeighEveryMs);
     failures_ = 0;
     waiter.granted(std::move(grant));
   }
@@ -107,6 +109,17 @@ void Pool::Serve() {
   } else if (!tidy_.active()) {
     tidy_.Start(kLeisureMs);
   }
+}
+
+// The kernel shares the CPU out by process. This makes a scope weigh no more than one for each
+// core.
+void Pool::Weigh() {
+  std::map<std::string_view, int64_t> busy;
+  for (const auto& [task, scope] : running_) busy[scope] += task->is_busy() ? 1 : 0;
+  for (const auto& [task, scope] : running_) {
+    if (task->is_busy()) task->ShareCpuWith((busy[scope] + cores_ - 1) / cores_);
+  }
+  if (running() > cores_) weigh_.Start(kWeighEveryMs);
 }
 
 void Pool::Refill() {

@@ -64,6 +64,7 @@ class Pool : private Zygote::Listener {
   std::optional<FairQueue::Next> NextToServe() const;
   Waiter Take(Ticket ticket);
   void Serve();
+  void Weigh();
   void Refill();
   Zygote& ZygoteToFork();
   void Discard(std::unique_ptr<Task> task);
@@ -78,10 +79,12 @@ class Pool : private Zygote::Listener {
   Parking parking_;
   std::map<Ticket, Waiter> waiters_;
   Timer tidy_;
+  Timer weigh_;
+  int64_t cores_ = std::max(std::thread::hardware_concurrency(), 1U);
   Ticket next_ticket_ = 1;
   FairQueue queue_;
   // The scope of each task that was handed out.
-  std::map<const Task*, std::string> running_;
+  std::map<Task*, std::string> running_;
   // Since a task was last asked for or handed out. It bounds how often a broken worker is started.
   int failures_ = 0;
   bool serving_ = false;

@@ -19,6 +19,7 @@ constexpr int64_t kIdlePatrolMs = 500;
 constexpr int64_t kWherePatienceMs = 50;
 // A task that waits uses no CPU, but for the moment between its last word and its sleep.
 constexpr int64_t kIdleCpuUs = 100'000;
+constexpr int64_t kSmallScriptUs = 10'000;
 // What the kernel's own limit on the task leaves uncounted: stack, and pages copied from the
 // zygote.
 constexpr int64_t kMemorySlack = 32 * kMiB;
@@ -226,10 +227,14 @@ void Task::Patrol() {
   if (MemoryBytes() > limits_.memory_bytes + kMemorySlack) {
     return Lose(Exceeded(limits_, &ResolvedLimits::memory_bytes, "the script"));
   }
-  // Each step of niceness takes a fifth off its weight.
-  if (reader_->expects_turn() && siblings_ > 0)
-    process_.BeNicer(static_cast<int>(std::log(std::exchange(siblings_, 0) + 1) / std::log(1.25)));
+  has_worked_ = cpu_deadline_us_ - cpu_left_us > kSmallScriptUs;
   SchedulePatrol(cpu_left_us);
+}
+
+void Task::ShareCpuWith(int64_t count) {
+  // Each step takes a fifth off its weight. Without privileges, there is no way back.
+  const auto steps = static_cast<int>(std::log(count) / std::log(1.25));
+  if (steps > niceness_) process_.BeNicer(niceness_ = steps);
 }
 
 void Task::AskWhere() {

@@ -42,8 +42,10 @@ class Task {
   void Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
                int64_t cpu_us);
 
-  // With this many others in its scope, it gets that much less of the CPU once it is busy for long.
-  void set_siblings(int count) { siblings_ = count; }
+  // It is in a turn, and has used more CPU time than a small script does.
+  bool is_busy() const { return has_worked_ && reader_->expects_turn(); }
+  // From now on, this many such tasks get as much of the CPU as one other.
+  void ShareCpuWith(int64_t count);
 
   // From the end of its last turn, it may use this much more.
   void Allow(int64_t cpu_us) { cpu_deadline_us_ = cpu_mark_us_ + cpu_us; }
@@ -83,7 +85,8 @@ class Task {
   // On the process's CPU clock: the end of its last turn, and when it will be stopped.
   int64_t cpu_mark_us_ = 0;
   int64_t cpu_deadline_us_ = 0;
-  int siblings_ = 0;
+  bool has_worked_ = false;
+  int niceness_ = 0;
   // Since the listener came: the task has said something; it has been sent something that it may
   // have read.
   bool heard_ = false;

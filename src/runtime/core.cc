@@ -4,6 +4,7 @@ namespace runsdk::internal {
 
 RuntimeCore::RuntimeCore(RuntimeOptions options)
     : external_loop_(options.external_loop),
+      hardened_(options.pool.hardened),
       functions_(std::exchange(options.functions, {})),
       policy_(std::exchange(options.policy, {}), !options.store.empty()) {
   services_.emplace(*loop_, std::move(options), policy_, functions_);

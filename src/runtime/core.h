@@ -61,7 +61,7 @@ class RuntimeCore {
 
   template <class T, class Start>
   std::future<T> Promise(const Start& start) {
-    if (mailbox_->is_current()) {
+    if (mailbox_->is_current() || mailbox_->is_assisted()) {
       throw Error(code::kWouldDeadlock,
                   "nothing on the runtime's loop may wait for it; pass a callback");
     }
@@ -88,6 +88,7 @@ class RuntimeCore {
   int descriptor() const { return loop_ ? loop_->descriptor() : -1; }
   int Poll();
   Loop::Mailbox& mailbox() { return *mailbox_; }
+  bool hardened() const { return hardened_; }
 
   // These outlast Close.
   FunctionSlot& functions() { return functions_; }
@@ -108,6 +109,7 @@ class RuntimeCore {
   void BeginDrain(int64_t timeout_ms, const Callback<bool>& done);
 
   const bool external_loop_;
+  const bool hardened_;
   FunctionSlot functions_;
   Ranker ranker_;
   Surroundings surroundings_;

@@ -21,11 +21,25 @@ int64_t Runner::places() const {
   return int64_t{services_.options.pool.max_running} + services_.options.pool.max_queued;
 }
 
+int64_t Runner::share() const {
+  return admitted_ >= 2 * places() ? 0 : places() / (std::ssize(admitted_by_scope_) + 1);
+}
+
 bool Runner::Refuses(const std::string& scope) const {
   const auto found = admitted_by_scope_.find(scope);
-  const int64_t share = places() / (std::ssize(admitted_by_scope_) + 1);
-  return full() && (admitted_ >= 2 * places() ||
-                    (found == admitted_by_scope_.end() ? 0 : found->second) >= share);
+  return full() && (found == admitted_by_scope_.end() ? 0 : found->second) >= share();
+}
+
+std::optional<std::vector<std::string>> Runner::RefusedScopes() const {
+  static constexpr size_t kMostListed = 32;
+  std::vector<std::string> scopes;
+  if (!full()) return scopes;
+  if (share() == 0) return std::nullopt;
+  for (const auto& [scope, count] : admitted_by_scope_) {
+    if (count >= share()) scopes.push_back(scope);
+    if (scopes.size() > kMostListed) return std::nullopt;
+  }
+  return scopes;
 }
 
 void Runner::Tally(const std::string& scope, int change) {

@@ -40,6 +40,8 @@ class Runner {
   bool full() const { return admitted_ >= places(); }
   // A scope that has less than its share of the places is let in past them, up to twice as many.
   bool Refuses(const std::string& scope) const;
+  // All those that it refuses now. Nothing if that is any scope, or too many to list.
+  std::optional<std::vector<std::string>> RefusedScopes() const;
   Outcome Overloaded(const std::string& run_id) const;
 
   // Ends every attempt, resumably.
@@ -55,6 +57,7 @@ class Runner {
                                   const std::optional<std::string>& unchecked, Setting setting,
                                   const Callback<Outcome>& done);
   int64_t places() const;
+  int64_t share() const;
   void Tally(const std::string& scope, int change);
   // Counts as admitted until it is called.
   Callback<StoredRuns::Claim> DriveOnceClaimed(const std::string& scope, Setting setting,

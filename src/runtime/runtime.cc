@@ -204,6 +204,8 @@ int Runtime::descriptor() const { return core_->descriptor(); }
 
 int Runtime::Poll() { return core_->Poll(); }
 
+bool Runtime::hardened() const { return core_->hardened(); }
+
 void Runtime::Assist(const std::function<void()>& start, const std::function<bool()>& enough,
                      std::chrono::microseconds patience) {
   core_->mailbox().Assist(start, enough, patience);

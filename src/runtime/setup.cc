@@ -100,6 +100,8 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (options.preview && !services.can_pause())
     throw Error(code::kInvalidOption,
                 "a preview pauses with its plan, so it needs a runtime with a store or keys");
+  if (services.options.pool.frozen && options.dialect == Dialect::kStandard)
+    throw Error(code::kInvalidOption, "a frozen pool is only for runsdk/compat");
   Header header{.run_id = NewRunId(),
                 .application = services.options.application,
                 .scope = Label("scope", options.scope),

@@ -40,8 +40,8 @@ void StoredSchedule::GatherRuns(const Appetite& appetite, bool reserve, Helping&
   if (appetite.runs <= 0) return;
   bool has_room = appetite.suspect;
   const int64_t most = has_room ? std::numeric_limits<int64_t>::max() : kSuspectStrikes - 1;
-  for (RunRow& run :
-       store_.DueRuns(application_, most, appetite.runs + std::ssize(appetite.busy_runs))) {
+  for (RunRow& run : store_.DueRuns(application_, most, appetite.busy_scopes,
+                                    appetite.runs + std::ssize(appetite.busy_runs))) {
     if (appetite.busy_runs.contains(run.id)) continue;
     if (!IsDue(*run.due_at, appetite, helping) || std::ssize(helping.runs) == appetite.runs) return;
     helping.any = true;

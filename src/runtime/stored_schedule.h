@@ -32,6 +32,7 @@ struct Appetite {
   // The ids of what it is busy with.
   std::set<std::string> busy_runs{};
   std::set<std::string> busy_notices{};
+  std::vector<std::string> busy_scopes{};
 };
 
 struct Helping {

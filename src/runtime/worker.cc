@@ -109,7 +109,13 @@ Appetite Worker::Room() const {
   const WorkOptions& options = job_.options;
   const int calls = options.concurrency > 0 ? options.concurrency : WorkOptions().concurrency;
   Appetite room{.until = job_.once ? phase_began_ : services_.Now()};
-  if (phase_ != Phase::kTelling && (job_.once || !runner_.full())) room.runs = options.concurrency;
+  if (phase_ != Phase::kTelling) room.runs = options.concurrency;
+  if (!job_.once && runner_.full()) {
+    // One at a time, since each may be the last that its scope has room for.
+    const auto refused = runner_.RefusedScopes();
+    room.runs = refused ? std::min<int64_t>(room.runs, std::ssize(runs_) + 1) : 0;
+    if (refused) room.busy_scopes = *refused;
+  }
   if (phase_ != Phase::kResuming && options.on_request) room.requests = calls;
   if (phase_ != Phase::kResuming && options.on_outcome) room.outcomes = calls;
   for (const auto& [id, run] : runs_) {

@@ -35,7 +35,7 @@ Announcer::Announcer(Runtime& runtime, const std::string& url, const std::string
       outbox_(runtime, "serve outbox " + HashOf(url)),
       courier_({.functions = FetchFor(url),
                 .limits = {.value_bytes = int64_t{128} << 20, .journal_bytes = int64_t{256} << 20},
-                .pool = {.standby_tasks = 0}}) {
+                .pool = {.standby_tasks = 0, .hardened = runtime.hardened()}}) {
   cursors_.Apply(
       {cursors_.Put(HashOf(url_), {.request_id = runtime_.CountPending().get().newest}, "")});
 }

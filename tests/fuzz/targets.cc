@@ -64,9 +64,9 @@ void FuzzValue(std::string_view bytes) {
 }
 
 // What it has made of them, when they come in pieces of that size.
-std::string ReadFrames(std::string_view bytes, size_t piece) {
+std::string ReadFrames(std::string_view bytes, size_t piece, const ResolvedLimits& limits) {
   using internal::TurnReader;
-  TurnReader reader(kDefaultLimits, 2);
+  TurnReader reader(limits, 2);
   for (int turn = 0; turn < 3; ++turn) reader.ExpectTurn();
   std::string seen;
   for (; !bytes.empty(); bytes.remove_prefix(std::min(piece, bytes.size()))) {
@@ -86,8 +86,13 @@ std::string ReadFrames(std::string_view bytes, size_t piece) {
 }
 
 void FuzzFrames(std::string_view bytes) {
-  Holds(ReadFrames(bytes, 7) == ReadFrames(bytes, bytes.size()),
-        "frames depend on how they are cut");
+  ResolvedLimits tight = kDefaultLimits;
+  tight.value_bytes = tight.log_bytes = 64;
+  tight.value_depth = tight.calls = 3;
+  for (const ResolvedLimits& limits : {kDefaultLimits, tight}) {
+    Holds(ReadFrames(bytes, 7, limits) == ReadFrames(bytes, bytes.size(), limits),
+          "frames depend on how they are cut");
+  }
 }
 
 void FuzzJournal(std::string_view bytes) {

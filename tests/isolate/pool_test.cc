@@ -156,18 +156,28 @@ TEST(Pool, RunsQueueAndThenAreRefused) {
 }
 
 TEST(Pool, AScopeThatFloodsOrSpinsStarvesNoOther) {
-  Runtime runtime({.pool = {.max_running = 4, .max_queued = 4}});
+  const int places = 2 * static_cast<int>(std::thread::hardware_concurrency());
+  Runtime runtime({.store = ":memory:", .pool = {.max_running = places, .max_queued = 4}});
+  runtime.Add("gate", {.approval = kAlways}, [] { return 2; });
+  const Outcome paused = runtime.Run("return gate()", {.scope = "ada"}).get();
   std::stop_source stop;
-  std::vector<std::future<Outcome>> flood(8);
+  std::vector<std::future<Outcome>> flood(static_cast<size_t>(places) + 4);
   for (auto& run : flood)
     run = runtime.Run("for (;;);", {.scope = "eve", .stop = stop.get_token()});
   EXPECT_TRUE(Fails(runtime.Run("return 1", {.scope = "eve"}).get(), code::kOverloaded));
   const auto is_nice = [](pid_t task) {
     return getpriority(PRIO_PROCESS, static_cast<id_t>(task)) > getpriority(PRIO_PROCESS, 0);
   };
-  WaitUntil([&] { return std::ranges::count_if(Tasks(), is_nice) == 3; });
+  WaitUntil([&] { return std::ranges::count_if(Tasks(), is_nice) == places; });
   EXPECT_TRUE(Completes(runtime.Run("return 1", {.scope = "ada"}).get(), "1"));
+  auto working = runtime.Work({.poll_ms = 20, .stop = stop.get_token()});
+  runtime.Decide(ApproveAll(paused), {.scope = "ada"}).get();
+  WaitUntil([&] {
+    return runtime.Get(paused.run_id, {.scope = "ada"}).get().status == Status::kCompleted;
+  });
+  EXPECT_EQ(runtime.Stats().get().queued, 4);
   stop.request_stop();
+  working.get();
   for (auto& run : flood) EXPECT_TRUE(Fails(run.get(), code::kCancelled));
 }
 
@@ -192,13 +202,24 @@ TEST(Pool, ScopesTakeTurns) {
 TEST(Pool, ARunIsTheSameInAYoungZygoteAndInARipeOne) {
   const std::string source =
       R"(const seen = [Object.keys(globalThis), RegExp.lastMatch, Math.random(), Date.now()];
+    const { defineProperty } = Object; let defined = 0;
+    Object.defineProperty = (...args) => (defined++, defineProperty(...args));
     console.count(); seen.push(new URL("http://a/b").href, await new Response("c").text(), (1e3).toLocaleString());
-    return tools.gate(seen))";
-  const RuntimeOptions options{
-      .functions = Tools().functions, .keys = {TestKey()}, .pool = {.max_parked = 0}};
+    seen.push(defined, RegExp.lastMatch);
+return tools.gate(seen))";
+  // With no task standing by, the first has no time to warm up.
+  RuntimeOptions options{.functions = Tools().functions,
+                         .keys = {TestKey()},
+                         .pool = {.standby_tasks = 0, .max_parked = 0}};
   const Outcome young = Runtime(options).Run(source).get();
+  options.pool.standby_tasks = 2;
   Runtime ripe(options);
-  for (int i = 0; i < 100; ++i) ASSERT_TRUE(Completes(ripe.Run("return 1").get(), "1"));
+  const std::string holding =
+      "const all = []; for (let i = 0; i < 80; i++) all.push(new Array(2 ** 13).fill(i));\nreturn "
+      "1";
+  for (int i = 0; i < 100; ++i)
+    ASSERT_TRUE(Completes(ripe.Run(holding, {.limits = {.memory_bytes = 16 << 20}}).get(), "1"))
+        << i;
   const Outcome resumed = ripe.Resume(CheckpointOf(young), ApproveAll(young)).get();
   EXPECT_TRUE(Completes(resumed, std::string(young.requests.at(0).args[0].text())));
   EXPECT_EQ(LogText(ripe.Run(source).get()), LogText(young));
@@ -233,6 +254,26 @@ TEST(Assist, DoesTheWorkOfTheLoopAndHandsItBack) {
   };
   WaitUntil([&] { return run("return tools.echo(1)", std::chrono::seconds(5)); });
   EXPECT_FALSE(run("await sleep(30); return 1", std::chrono::milliseconds(10)));
+}
+
+TEST(Assist, LeavesTheLoopWorkingWhateverItsCallerDoes) {
+  Runtime runtime;
+  const auto wait = [&] { runtime.Run("return 1").get(); };
+  const auto give_up = []() -> bool { throw std::runtime_error("enough"); };
+  EXPECT_THROW(runtime.Assist(wait, [] { return true; }, {}), Error);
+  WaitUntil([&] {
+    try {
+      runtime.Assist([] {}, give_up, {});
+      return false;
+    } catch (const std::runtime_error&) {
+      return true;
+    }
+  });
+  EXPECT_TRUE(Completes(runtime.Run("return 1").get(), "1"));
+}
+
+TEST(Pool, AFrozenOneRefusesOrdinaryRuns) {
+  EXPECT_THROW(Runtime({.pool = {.frozen = true}}).Run("return 1").get(), Error);
 }
 
 TEST(Pool, ABrokenWorkerIsReportedInItsOwnWords) {

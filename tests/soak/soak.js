@@ -136,14 +136,15 @@ try {
       }),
     );
   }
-  // The first quarter warms up. A leak would lift even the lowest of the last above the second.
+  assert.ok(counts.killed > 0, 'no run was killed');
+  // The first quarter warms up.
   for (const name of Object.keys(samples[0])) {
-    const quarter = (i) =>
-      samples.slice((i * ROUNDS) / 4, ((i + 1) * ROUNDS) / 4).map((sample) => sample[name]);
-    assert.ok(
-      Math.min(...quarter(3)) <= Math.max(...quarter(1)) * (name.endsWith('MiB') ? 1.1 : 1),
-      `${name} has grown`,
-    );
+    const middleOf = (quarter) =>
+      samples
+        .slice((quarter * ROUNDS) / 4, ((quarter + 1) * ROUNDS) / 4)
+        .map((sample) => sample[name])
+        .sort((a, b) => a - b)[ROUNDS >> 3];
+    assert.ok(middleOf(3) <= middleOf(1) * (name.endsWith('MiB') ? 1.05 : 1), `${name} has grown`);
   }
   console.log('All is flat.');
 } finally {

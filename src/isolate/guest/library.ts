@@ -23,6 +23,11 @@ export function setKit(kit: Kit): void {
   lent = kit;
 }
 
+/** Loading runs beside the script, which can tell. So each run loads for itself; only the compiled code is kept. */
+export function forgetLibraries(): void {
+  loaded.clear();
+}
+
 /** To a library that asks for itself while it loads, it has no exports. */
 export function library<Name extends keyof Libraries>(name: Name): Libraries[Name] {
   if (!loaded.has(name)) {

@@ -1,6 +1,7 @@
 // Scripts that are run for what they make V8 compile and load. None leaves a trace that a script sees.
 
 import { Frame, type Setup } from './host.ts';
+import { forgetLibraries } from './library.ts';
 import { receive } from './turn.ts';
 
 const NOTHING = '{"$runsdk":"undefined"}';
@@ -23,6 +24,10 @@ function rehearse(source: string, calls: number, input = NOTHING): void {
   receive(Frame.Start, 0, `[${input},${NOTHING}]`);
   for (let call = 0; call < calls; call++) receive(Frame.Result, call, '{"rows":[1]}');
   Reflect.deleteProperty(globalThis, 'rehearsal');
+  Reflect.deleteProperty(globalThis, 'input');
+  forgetLibraries();
+  // For RegExp.lastMatch.
+  /^/.exec('');
 }
 
 /** In each task, while it waits for its run. */

@@ -85,7 +85,7 @@ add_custom_command(
   COMMENT "Compiling the guest's libraries"
   VERBATIM)
 
-add_executable(runsdk-worker worker_main.cc linux_pages.cc embedded.S)
+add_executable(runsdk-worker worker_main.cc linux_madvise.cc linux_pages.cc embedded.S)
 target_link_libraries(runsdk-worker PRIVATE runsdk_engine)
 list(JOIN library_names "," library_list)
 set_source_files_properties(

@@ -61,6 +61,7 @@ Engine::Engine(std::string_view snapshot, std::span<const Library> libraries,
   guest_.Reset(isolate_, context->GetDataFromSnapshotOnce<v8::Object>(0).ToLocalChecked());
   Rehearse("boot");
   if (profile.frozen) Rehearse("freezeBuiltIns");
+  memory_.MeasureZygote();
 }
 
 Engine& Engine::Current() {
@@ -90,11 +91,13 @@ bool Engine::Ripen() {
   natives_.set_muted(true);
   const bool has_more = CallGuest("ripen", {}).ToLocalChecked()->IsTrue();
   natives_.set_muted(false);
-  if (has_more) return true;
-  // What the rehearsals have left would make each fork slower, and each task collect sooner.
-  isolate_->LowMemoryNotification();
-  Rehearse("warmUp");
-  return false;
+  if (!has_more) {
+    // What the rehearsals have left would make each fork slower, and each task collect sooner.
+    isolate_->LowMemoryNotification();
+    Rehearse("warmUp");
+  }
+  memory_.MeasureZygote();
+  return has_more;
 }
 
 const Libraries& Engine::ExerciseLibraries() {

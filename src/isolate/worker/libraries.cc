@@ -30,6 +30,8 @@ void Libraries::Compile(const CallbackInfo& info) {
   const std::string name = *v8::String::Utf8Value(isolate, info[0]);
   const auto library = std::ranges::find(self.all_, name, &Library::name);
   if (library == self.all_.end()) return;
+  if (const auto found = self.compiled_.find(name); found != self.compiled_.end())
+    return info.GetReturnValue().Set(found->second);
 
   // V8 takes both of these over.
   auto* text = new LibraryText(*library);

@@ -6,15 +6,9 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "isolate/worker/profile.h"
 
 namespace runsdk::internal {
-
-// What the flags of the worker say. PoolOptions describes each.
-struct Profile {
-  bool unsafe_allow_no_seccomp = false;
-  bool hardened = false;
-  bool frozen = false;
-};
 
 // What a task cannot do. docs/security.md describes the layers.
 class Sandbox {

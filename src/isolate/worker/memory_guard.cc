@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 #include <v8-initialization.h>
+#include <v8-statistics.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -64,8 +65,14 @@ void MemoryGuard::Attach(v8::Isolate* isolate) {
     std::signal(trap, [](int) { _exit(errno == EBADF ? kExitOutOfMemory : kExitEngineFailed); });
 }
 
+void MemoryGuard::MeasureZygote() {
+  v8::HeapStatistics heap;
+  isolate_->GetHeapStatistics(&heap);
+  zygote_bytes_ = heap.used_heap_size();
+}
+
 int64_t MemoryGuard::Limit(int64_t bytes) {
-  const size_t wanted = OldBytes(bytes);
+  const size_t wanted = OldBytes(bytes) + zygote_bytes_;
   if (wanted < OldBytes(kDefaultLimits.memory_bytes)) {
     // Removing a callback is the one way that V8 offers to lower the limit of a live heap.
     isolate_->AddNearHeapLimitCallback(KeepLimit, nullptr);
@@ -76,7 +83,7 @@ int64_t MemoryGuard::Limit(int64_t bytes) {
         [](void* limit, size_t, size_t) { return *static_cast<size_t*>(limit); }, &old_bytes_);
   }
   // The third of the young generation that is in use has been mapped by the zygote.
-  return static_cast<int64_t>(wanted + kYoungBytes - (kYoungBytes / 3));
+  return static_cast<int64_t>(OldBytes(bytes) + kYoungBytes - (kYoungBytes / 3));
 }
 
 void MemoryGuard::ExitIfExhausted() const {

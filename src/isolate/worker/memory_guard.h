@@ -14,6 +14,8 @@ class MemoryGuard : public v8::ArrayBuffer::Allocator {
  public:
   void Configure(v8::Isolate::CreateParams& params);
   void Attach(v8::Isolate* isolate);
+  // What the heap holds now does not count against the limit of a later task.
+  void MeasureZygote();
   // Gives what the kernel should allow: the same, unless that is too little for the collector.
   int64_t Limit(int64_t bytes);
 
@@ -27,6 +29,7 @@ class MemoryGuard : public v8::ArrayBuffer::Allocator {
  private:
   v8::Isolate* isolate_ = nullptr;
   size_t old_bytes_ = 0;
+  size_t zygote_bytes_ = 0;
   // The size of a buffer that could not be had.
   size_t refused_bytes_ = 0;
 };

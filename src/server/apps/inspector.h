@@ -10,6 +10,10 @@ namespace runsdk::server {
 // ScriptError that names the file.
 class Inspector {
  public:
+  explicit Inspector(bool hardened)
+      : runtime_(
+            {.load_module = LoadAppModule, .pool = {.standby_tasks = 0, .hardened = hardened}}) {}
+
   // It runs nothing of the server module.
   void CheckCompiles(const AppFiles& files);
   // Without those that never come again.
@@ -17,7 +21,7 @@ class Inspector {
                                         Time after);
 
  private:
-  Runtime runtime_{{.load_module = LoadAppModule, .pool = {.standby_tasks = 0}}};
+  Runtime runtime_;
 };
 
 }  // namespace runsdk::server

@@ -18,7 +18,7 @@ struct Draft {
 // that have them, and the runtime must outlive it.
 class Workshop {
  public:
-  explicit Workshop(Runtime& runtime) : shelf_(runtime) {}
+  explicit Workshop(Runtime& runtime) : shelf_(runtime), inspector_(runtime.hardened()) {}
 
   FunctionSet Functions();
   Inspector& inspector() { return inspector_; }

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace runsdk::internal {
+
+// What the flags of the worker say. PoolOptions describes each.
+struct Profile {
+  bool unsafe_allow_no_seccomp = false;
+  bool hardened = false;
+  bool frozen = false;
+};
+
+}  // namespace runsdk::internal
