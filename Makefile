@@ -92,13 +92,13 @@ format: build/build.ninja
 bench: build/build.ninja build/peers/ready
 	$(BUILD) --target engine_bench fleet_bench fetch_bench packages
 	$(ENV)/bin/node bench/peers/compare.js build/peers.svg
-	$(ENV)/bin/node --expose-gc bench/scale_bench.js
 	build/bin/engine_bench
 	build/bin/fleet_bench
 	build/bin/fetch_bench
 	$(ENV)/bin/node bench/mcp_bench.js
 	scripts/get-chromium.sh
 	$(ENV)/bin/node bench/serve_bench.js
+	$(ENV)/bin/node --expose-gc bench/scale_bench.js
 
 clean:
 	rm -rf build dist

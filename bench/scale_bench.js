@@ -180,11 +180,20 @@ async function neighbours(runtime) {
 async function usualWork(runtime) {
   runtime.add({ tools: { next: (n) => n + 1 } });
   const times = {};
-  for (const name of ['trivial', 'typescript', 'calls', 'heavy']) {
-    const script = readFileSync(
-      new URL(`peers/scripts/${name}.js.txt`, import.meta.url),
-      'utf8',
-    ).replaceAll('COUNT', 200);
+  const read = (name) =>
+    readFileSync(new URL(`peers/scripts/${name}.js.txt`, import.meta.url), 'utf8').replaceAll(
+      'COUNT',
+      200,
+    );
+  const scripts = {
+    ...Object.fromEntries(
+      ['trivial', 'typescript', 'calls', 'heavy'].map((name) => [name, read(name)]),
+    ),
+    'a hot loop':
+      'let x = 1; for (let i = 0; i < 3e6; i++) x = (x * 31 + i) & 0xffff;\nreturn NUMBER + Math.sign(x + 1);',
+    'a namespace': 'namespace A { export const b = NUMBER + 1 }\nA.b',
+  };
+  for (const [name, script] of Object.entries(scripts)) {
     times[name] = await median(
       31,
       async (_, i) => check(await runtime.run(script.replace('NUMBER', i)), i + 1),
@@ -195,8 +204,6 @@ async function usualWork(runtime) {
 }
 
 await withRuntime({ maxParked: 0 }, growth);
-await withRuntime({ maxRunning: 1000 }, liveRuns);
-await withRuntime({}, neighbours);
 const [usual, hardened] = [
   await withRuntime({}, usualWork),
   await withRuntime({ hardened: true }, usualWork),
@@ -205,3 +212,6 @@ for (const name of Object.keys(usual))
   console.log(
     `Hardened, ${name}: ${hardened[name].toFixed(1)} ms, ${(hardened[name] / usual[name]).toFixed(1)} times the usual`,
   );
+// Last, since the machine takes a while to recover from these.
+await withRuntime({ maxRunning: 1000 }, liveRuns);
+await withRuntime({}, neighbours);
