@@ -18,6 +18,12 @@
 
 #include "base/linux_calls.h"
 
+#ifdef __SANITIZE_THREAD__
+// Its own `clone` takes each for a fork, and breaks on one that shares memory.
+extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
+#define clone __clone
+#endif
+
 namespace runsdk::internal {
 namespace {
 
@@ -40,8 +46,9 @@ struct Birth {
 // It shares the memory of its parent, so it makes only system calls.
 int BecomeProgram(void* given) {
   Birth& birth = *static_cast<Birth*>(given);
-  struct sigaction by_default{};
-  for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, &by_default, nullptr);
+  const struct sigaction by_default{};
+  for (int signal = 1; signal < NSIG; ++signal)
+    syscall(SYS_rt_sigaction, signal, &by_default, nullptr, sizeof(uint64_t));
   bool ready = setsid() >= 0 && (*birth.directory == '\0' || chdir(birth.directory) == 0);
   int next = 0;
   for (const Descriptor& one : birth.descriptors) ready = ready && dup2(one.get(), next++) >= 0;

@@ -30,3 +30,8 @@ string(JOIN "," asset_list ${bundles} ${plain})
 list(TRANSFORM folders PREPEND -Wa,-I)
 set_source_files_properties(embedded.S PROPERTIES OBJECT_DEPENDS "${bundle_paths};${asset_sources}"
                                                   COMPILE_DEFINITIONS "RUNSDK_ASSETS=${asset_list}" COMPILE_OPTIONS "${folders}")
+
+# Asio has fences, which ThreadSanitizer does not follow.
+if(RUNSDK_SANITIZE STREQUAL "thread")
+  target_compile_options(runsdk_server PRIVATE -Wno-tsan)
+endif()

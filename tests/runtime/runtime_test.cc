@@ -141,7 +141,12 @@ TEST(Runtime, ClosingLeavesNoProcessThreadOrDescriptor) {
   for (int round = 0; round < 6; ++round) use(round);
   EXPECT_EQ(CountOwn("fd"), descriptors);
   EXPECT_TRUE(ChildrenOf(getpid()).empty());
-  WaitUntil([] { return CountOwn("task") == 1; });
+#ifdef __SANITIZE_THREAD__
+  static constexpr size_t kThreads = 2;
+#else
+  static constexpr size_t kThreads = 1;
+#endif
+  WaitUntil([] { return CountOwn("task") == kThreads; });
 }
 
 TEST(Runtime, InstallsNoSignalHandler) {

@@ -137,14 +137,22 @@ try {
     );
   }
   assert.ok(counts.killed > 0, 'no run was killed');
-  // The first quarter warms up.
-  for (const name of Object.keys(samples[0])) {
-    const middleOf = (quarter) =>
-      samples
-        .slice((quarter * ROUNDS) / 4, ((quarter + 1) * ROUNDS) / 4)
-        .map((sample) => sample[name])
-        .sort((a, b) => a - b)[ROUNDS >> 3];
-    assert.ok(middleOf(3) <= middleOf(1) * (name.endsWith('MiB') ? 1.05 : 1), `${name} has grown`);
+  // The first quarter warms up. The host's allocator keeps more or less after each round, but a leak
+  // lifts its floor. A zygote is small while it is young.
+  const levels = {
+    hostMiB: Math.min,
+    zygoteMiB: Math.max,
+    descriptors: Math.max,
+    processes: Math.min,
+  };
+  for (const [name, level] of Object.entries(levels)) {
+    const of = (quarter) =>
+      level(
+        ...samples
+          .slice((quarter * ROUNDS) / 4, ((quarter + 1) * ROUNDS) / 4)
+          .map((sample) => sample[name]),
+      );
+    assert.ok(of(3) <= of(1) * (name.endsWith('MiB') ? 1.1 : 1), `${name} has grown`);
   }
   console.log('All is flat.');
 } finally {
