@@ -47,7 +47,8 @@ test-threads: build build/threads/build.ninja
 # Under root, the user nobody must be able to read this folder.
 test-confined: build/build.ninja
 	$(BUILD) --target runsdk_tests confined
-	HOME=/nonexistent build/bin/confined build/bin/runsdk_tests --gtest_brief=1 --gtest_filter='-Postgres.*'
+	build/bin/runsdk_tests --gtest_list_tests | grep -o '^[A-Za-z/]*\.' | HOME=/nonexistent xargs -P $(JOBS) -I SUITE \
+	  build/bin/confined build/bin/runsdk_tests --gtest_brief=1 --gtest_filter='SUITE*'
 
 # For each of the targets, which are all by default.
 SECONDS ?= 60

@@ -157,7 +157,8 @@ TEST(Pool, RunsQueueAndThenAreRefused) {
 
 TEST(Pool, AScopeThatFloodsOrSpinsStarvesNoOther) {
   const int places = 2 * static_cast<int>(std::thread::hardware_concurrency());
-  Runtime runtime({.store = ":memory:", .pool = {.max_running = places, .max_queued = 4}});
+  const Scratch scratch;
+  Runtime runtime({.store = scratch / "runs.db", .pool = {.max_running = places, .max_queued = 4}});
   runtime.Add("gate", {.approval = kAlways}, [] { return 2; });
   const Outcome paused = runtime.Run("return gate()", {.scope = "ada"}).get();
   std::stop_source stop;
