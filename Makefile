@@ -56,9 +56,11 @@ fuzz: build build/fuzz/build.ninja
 	$(ENV)/bin/cmake --build --preset fuzz --parallel $(JOBS) --target runsdk_fuzz
 	scripts/fuzz.sh $(SECONDS) $(TARGETS)
 
+# The allocator is told to give back what is freed, so that resident memory follows what is in use.
 MINUTES ?= 20
 soak: packages
-	$(ENV)/bin/node --expose-gc tests/soak/soak.js $(MINUTES)
+	MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=32768 MALLOC_TRIM_THRESHOLD_=0 \
+	  $(ENV)/bin/node --max-semi-space-size=1 --expose-gc tests/soak/soak.js $(MINUTES)
 
 # Builds the last commit twice more from nothing, as pip and npm do for a git address.
 test-install: $(ENV_READY)

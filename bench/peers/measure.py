@@ -95,7 +95,8 @@ def mini_racer_engine() -> dict[str, Begin]:
             ):
                 script = racer.eval(
                     "async (next, rowsText) => {"
-                    f"const tools = {{ next, rows: async () => JSON.parse(await rowsText()) }};\n{source}}}"
+                    "const tools = { next, rows: async () => JSON.parse(await rowsText()) };"
+                    f"\n{source}}}"
                 )
                 return await script(one, other)
 

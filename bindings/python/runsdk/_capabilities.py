@@ -5,12 +5,12 @@ import datetime as dt
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol, TypedDict, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 from ._errors import RunsdkError
 
 _T = TypeVar("_T")
-_Eventually = _T | Awaitable[_T]
+_Eventually: TypeAlias = _T | Awaitable[_T]
 _Path = str | os.PathLike[str]
 _Verdict = Literal["allow", "ask", "deny"]
 Hooks = dict[str, Callable[..., Any]]

@@ -150,7 +150,7 @@ export function fromTools<Tools extends ToolSet>(
     });
   };
   return Object.fromEntries(
-    Object.entries(tools).map(([name, tool]) => [name, convert(name, tool as Tool)]),
+    Object.entries(tools).map(([name, tool]) => [name, convert(name, tool)]),
   );
 }
 

@@ -39,7 +39,8 @@ function sourceAndType(given: unknown): [Source, type?: string] {
     return [() => bytes, `multipart/form-data; boundary=${boundary}`];
   }
   if (Symbol.asyncIterator in Object(given)) return [() => drain(given as AsyncIterable<unknown>)];
-  const text = String(given as string).toWellFormed();
+  // eslint-disable-next-line @typescript-eslint/no-base-to-string -- the next line looks for that.
+  const text = String(given).toWellFormed();
   if (kind === 'Object' && text === '[object Object]')
     throw new TypeError('A body cannot be an object; use JSON.stringify');
   return [
