@@ -33,10 +33,12 @@ packages dist: build/build.ninja
 	$(BUILD) --target $@
 
 # The C++ tests run under ASan and UBSan. The others take the packages as users get them.
-test: dist build/sanitize/build.ninja
+test: build/sanitize/build.ninja
+	$(BUILD) --target dist runsdk_simulate
 	$(ENV)/bin/cmake --build --preset sanitize --parallel $(JOBS)
 	scripts/get-chromium.sh
 	$(ENV)/bin/ctest --preset sanitize
+	build/bin/runsdk_simulate 0 4000
 	$(ENV)/bin/node --test 'bindings/node/test/*.test.js' 'tests/server/*.test.js'
 	$(ENV)/bin/pytest
 

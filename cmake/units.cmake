@@ -24,3 +24,10 @@ function(runsdk_unite variable name)
   set_property(GLOBAL APPEND PROPERTY RUNSDK_UNITS ${units})
   set(${variable} ${units} PARENT_SCOPE)
 endfunction()
+
+# For code that is slow to compile and need not be fast. A build with sanitizers sets its own level.
+function(runsdk_optimize_lightly target)
+  if(NOT RUNSDK_SANITIZE)
+    target_compile_options(${target} PRIVATE -O1)
+  endif()
+endfunction()

@@ -37,7 +37,7 @@ add_executable(runsdk_cli ${cli_sources})
 runsdk_expose_headers(runsdk_cli PRIVATE cli)
 runsdk_expose_headers(runsdk_cli PRIVATE capabilities)
 # It runs each of its lines once, and its parser is slow to optimize.
-target_compile_options(runsdk_cli PRIVATE -O1)
+runsdk_optimize_lightly(runsdk_cli)
 target_link_libraries(runsdk_cli PRIVATE runsdk runsdk_server CLI11::CLI11)
 target_compile_definitions(runsdk_cli PRIVATE RUNSDK_VERSION="${PROJECT_VERSION}")
 set_target_properties(runsdk_cli PROPERTIES OUTPUT_NAME runsdk)

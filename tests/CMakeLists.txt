@@ -62,3 +62,5 @@ foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue Kills Pos
   add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
   set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)
 endforeach()
+# The longest starts first, so that no core waits for it at the end.
+set_tests_properties(OnPostgres.Kills PROPERTIES COST 100)

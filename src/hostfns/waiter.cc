@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "hostfns/stack_switch.h"
+
 namespace runsdk::internal {
 namespace {
 
@@ -69,23 +71,34 @@ class FiberWaiter : public Waiter, public std::enable_shared_from_this<FiberWait
  public:
   FiberWaiter(Loop& loop, std::function<void(std::shared_ptr<Waiter>)> body)
       : mailbox_(loop.mailbox()),
-        fiber_(std::allocator_arg, ReusedStack(),
-               [this, body = std::move(body)](boost::context::fiber&& from) {
+        stack_(ReusedStack::allocate()),
+        switch_(stack_),
+        fiber_(std::allocator_arg, boost::context::preallocated(stack_.sp, stack_.size, stack_),
+               ReusedStack(), [this, body = std::move(body)](boost::context::fiber&& from) {
+                 switch_.Arrive();
                  loop_ = std::move(from);
                  body(shared_from_this());
+                 switch_.Leave();
                  return std::move(loop_);
                }) {}
 
-  void Wait() override { loop_ = std::move(loop_).resume(); }
+  void Wait() override { Resume(loop_); }
 
   // A job runs only while no fiber does, so by then this one has reached its Wait.
   void Wake() override {
-    mailbox_->Post(
-        [self = shared_from_this()] { self->fiber_ = std::move(self->fiber_).resume(); });
+    mailbox_->Post([self = shared_from_this()] { self->Resume(self->fiber_); });
   }
 
  private:
+  void Resume(boost::context::fiber& other) {
+    switch_.Leave();
+    other = std::move(other).resume();
+    switch_.Arrive();
+  }
+
   std::shared_ptr<Loop::Mailbox> mailbox_;
+  boost::context::stack_context stack_;
+  StackSwitch switch_;
   boost::context::fiber loop_;
   boost::context::fiber fiber_;
 };

@@ -22,7 +22,7 @@ runsdk_unite(server_sources server)
 add_library(runsdk_server STATIC ${server_sources} listener.cc embedded.S)
 runsdk_expose_headers(runsdk_server PUBLIC server)
 target_link_libraries(runsdk_server PUBLIC runsdk PRIVATE Boost::headers OpenSSL::Crypto)
-target_compile_options(runsdk_server PRIVATE -O1)
+runsdk_optimize_lightly(runsdk_server)
 # That is where the npm packages are installed.
 add_dependencies(runsdk_server runsdk-worker)
 

@@ -4,9 +4,16 @@
 namespace runsdk::test::crashes {
 namespace {
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// Each takes far longer here. `make test` plays all of them in the optimized build.
+constexpr uint64_t kSchedules = 300;
+#else
+constexpr uint64_t kSchedules = 4000;
+#endif
+
 TEST(Schedules, NoWriteRunsTwiceOrUnapprovedAndNoRunIsStuck) {
   Tally tally;
-  EXPECT_EQ(Simulate(0, 4000, Bug::kNone, tally), std::nullopt);
+  EXPECT_EQ(Simulate(0, kSchedules, Bug::kNone, tally), std::nullopt);
   Value(tally).ForEachMember([](std::string_view what, const Value& count) {
     EXPECT_GT(count.As<int64_t>(), 10) << what;
   });
