@@ -8,6 +8,7 @@
 #include "base/arguments.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
+#include "base/shapes.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {
@@ -173,6 +174,44 @@ AuditReport ChainCheck::Report() const {
           .head = std::to_string(last_.number) + ":" + last_.hash,
           .key = ToHex(key_),
           .problem = end.problem_};
+}
+
+Receipt ReceiptOfDecision(const RequestStanding& standing, const TimedDecision* decided,
+                          Millis time) {
+  const Request& request = standing.request;
+  ValueWriter out;
+  out.BeginObject()
+      .Member("principal", request.principal)
+      .Member("roles", request.roles)
+      .Member("scope", request.scope);
+  out.Member("effect", standing.effect).Member("arguments", Abridge(request.arguments));
+  out.Member("request", request.id)
+      .Member("requestKind", request.kind)
+      .Member("summary", request.summary);
+  out.Member("rules", request.rules)
+      .Member("overBudget", request.over_budget)
+      .Key("approvers")
+      .BeginArray();
+  for (const Approvers& approvers : request.approvers) out.Append(ShapeOf(approvers));
+  out.EndArray();
+  if (decided != nullptr) {
+    const Decision& decision = decided->decision;
+    Scrubber secrets;
+    for (const Value& args : {request.args, decision.args}) secrets.Learn(args, standing.secrets);
+    out.Member("by", decision.by)
+        .Member("byRoles", decision.roles)
+        .Member("reason", secrets.Scrub(decision.reason));
+    out.Member("edited", !decision.args.is_undefined()).Member("settled", standing.settled());
+    if (!decided->grant.empty()) out.Member("grant", decided->grant);
+  }
+  return {.kind = Receipt::Kind::kDecision,
+          .time = time,
+          .result = std::string(decided != nullptr ? NameOf(decided->decision.action) : "expired"),
+          .run_id = request.run_id,
+          .call = request.plan ? std::nullopt : std::optional(standing.call),
+          .function = request.function,
+          .policy = request.policy,
+          .details = out.EndObject().Finish()};
 }
 
 }  // namespace runsdk::internal

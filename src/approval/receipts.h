@@ -24,6 +24,10 @@ Link LinkOf(int64_t number, std::string_view text);
 // An object of named arguments, with a size and a hash in the place of each that is long.
 Value Abridge(const Value& arguments);
 
+// The receipt of a decision on a request. If `decided` is null, the receipt of its expiry.
+Receipt ReceiptOfDecision(const RequestStanding& standing, const TimedDecision* decided,
+                          Millis time);
+
 // With a random member, so that their hash tells nothing of them.
 Value Salted(const Value& details);
 // What is signed, of the receipt that follows `last`. Its details are salted.

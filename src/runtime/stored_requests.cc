@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "approval/decisions.h"
+#include "approval/receipts.h"
 #include "base/arguments.h"
 #include "base/decimals.h"
 #include "base/encoding.h"
 #include "base/labels.h"
 #include "base/utf8.h"
-#include "runtime/witness.h"
 
 namespace runsdk::internal {
 namespace {

@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
+#include "checkpoint/append.h"
 #include "checkpoint/journal.h"
 #include "runsdk/runtime.h"
-#include "runtime/actions.h"
 #include "runtime/clearing.h"
 #include "runtime/stored_requests.h"
 

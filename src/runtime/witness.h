@@ -9,10 +9,6 @@
 
 namespace runsdk::internal {
 
-// Without `decided`, it is that of the request's expiry.
-Receipt ReceiptOfDecision(const RequestStanding& standing, const TimedDecision* decided,
-                          Millis time);
-
 // Writes the receipts of one attempt. Each comes right after the entry that it is about, and goes
 // to the store with that.
 class Witness {
