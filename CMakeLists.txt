@@ -30,7 +30,7 @@ include(cmake/dependencies.cmake)
 include(cmake/units.cmake)
 include(cmake/rooms.cmake)
 
-add_subdirectory(src/isolate/worker)
+add_subdirectory(src/isolate/sandbox)
 # The worker is left out: its sandbox allows nothing that a sanitizer needs.
 if(RUNSDK_SANITIZE)
   add_compile_options(-fsanitize=${RUNSDK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

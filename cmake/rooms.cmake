@@ -1,8 +1,10 @@
 # Each room's headers are reached through a folder of its own in the build tree, which only targets
 # that link the room have on their path. To include any other room is a compile error.
 function(runsdk_expose_headers target scope room)
-  set(root ${PROJECT_BINARY_DIR}/rooms/${room})
-  file(MAKE_DIRECTORY ${root})
+  string(REPLACE "/" "_" name ${room})
+  set(root ${PROJECT_BINARY_DIR}/rooms/${name})
+  cmake_path(GET room PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${root}/${parent})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${room} ${root}/${room} SYMBOLIC)
   target_include_directories(${target} ${scope} ${root} ${PROJECT_SOURCE_DIR}/include)
 endfunction()
@@ -19,14 +21,18 @@ function(runsdk_precompile target)
   target_precompile_headers(${target} REUSE_FROM runsdk_headers)
 endfunction()
 
-# A room is every source in its folder. The other arguments are the rooms that it may include.
+# A room is every source in its folder of src. The other arguments are the rooms that it may include,
+# along with the rooms that those may. The target of the room base/os is runsdk_base_os.
 function(runsdk_room room)
+  string(REPLACE "/" "_" name ${room})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${room}/*.cc)
-  list(FILTER sources EXCLUDE REGEX "/src/isolate/worker/")
-  runsdk_unite(sources ${room})
-  add_library(runsdk_${room} OBJECT ${sources})
-  runsdk_expose_headers(runsdk_${room} PUBLIC ${room})
-  runsdk_precompile(runsdk_${room})
+  list(FILTER sources EXCLUDE REGEX "/src/isolate/sandbox/")
+  runsdk_unite(sources ${name})
+  add_library(runsdk_${name} OBJECT ${sources})
+  runsdk_expose_headers(runsdk_${name} PUBLIC ${room})
+  runsdk_precompile(runsdk_${name})
+  list(TRANSFORM ARGN REPLACE "/" "_")
   list(TRANSFORM ARGN PREPEND runsdk_)
-  target_link_libraries(runsdk_${room} PUBLIC ${ARGN})
+  target_link_libraries(runsdk_${name} PUBLIC ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY RUNSDK_ROOMS runsdk_${name})
 endfunction()

@@ -25,11 +25,11 @@ add_executable(bank_worker crashes/bank_main.cc)
 target_link_libraries(bank_worker PRIVATE runsdk_internals runsdk_test_system)
 target_compile_options(bank_worker PRIVATE -O0)
 
-add_executable(stand_in_worker support/stand_in_worker.cc)
-target_link_libraries(stand_in_worker PRIVATE runsdk_zygote)
+add_executable(stand_in_sandbox support/stand_in_sandbox.cc)
+target_link_libraries(stand_in_sandbox PRIVATE runsdk_zygote)
 # It runs in the real sandbox, which allows nothing that a sanitizer needs.
-target_compile_options(stand_in_worker PRIVATE -fno-sanitize=all)
-target_link_options(stand_in_worker PRIVATE -fno-sanitize=all)
+target_compile_options(stand_in_sandbox PRIVATE -fno-sanitize=all)
+target_link_options(stand_in_sandbox PRIVATE -fno-sanitize=all)
 
 # Other builds only lint it.
 add_executable(runsdk_fuzz EXCLUDE_FROM_ALL fuzz/fuzz_main.cc fuzz/targets.cc)
@@ -43,7 +43,10 @@ target_link_libraries(confined PRIVATE runsdk_test_system)
 add_executable(package_host packages/hosts/host.cc)
 target_link_libraries(package_host PRIVATE runsdk::runsdk)
 
-file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cc fuzz/targets.cc support/harness.cc support/simulation.cc support/stores.cc)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cc)
+foreach(source fuzz/targets.cc support/harness.cc support/simulation.cc support/stores.cc)
+  list(APPEND test_sources ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+endforeach()
 runsdk_unite(test_sources tests)
 add_executable(runsdk_tests ${test_sources})
 target_link_libraries(runsdk_tests PRIVATE runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
@@ -53,7 +56,7 @@ target_precompile_headers(runsdk_tests PRIVATE ${RUNSDK_STANDARD_HEADERS} <gtest
 target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 RUNSDK_NODE="${NODE}" RUNSDK_GIT="${GIT}"
                                                 RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_dependencies(runsdk_tests stand_in_worker runsdk_cli embed refund_desk bank_worker)
+add_dependencies(runsdk_tests stand_in_sandbox runsdk_cli embed refund_desk bank_worker)
 gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*")
 
 # The contract of a store once more, with one server for each suite.

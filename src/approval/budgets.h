@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/judgment.h"
+#include "base/model/judgment.h"
 
 namespace runsdk::internal {
 

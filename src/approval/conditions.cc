@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/arguments.h"
-#include "base/secrets.h"
+#include "base/model/arguments.h"
+#include "base/model/secrets.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {

@@ -5,12 +5,12 @@
 
 #include "approval/grants.h"
 #include "approval/rulebook.h"
-#include "base/arguments.h"
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/limits.h"
-#include "base/secret_edits.h"
-#include "base/utf8.h"
+#include "base/model/arguments.h"
+#include "base/model/limits.h"
+#include "base/model/secret_edits.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/records.h"
+#include "base/model/records.h"
 
 namespace runsdk::internal {
 

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 
 namespace runsdk::internal {
 namespace {

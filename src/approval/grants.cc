@@ -1,10 +1,10 @@
 #include "approval/grants.h"
 
 #include "approval/policy_reader.h"
-#include "base/arguments.h"
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/labels.h"
+#include "base/model/arguments.h"
+#include "base/model/labels.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 
 namespace runsdk::internal {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "approval/conditions.h"
-#include "base/records.h"
+#include "base/model/records.h"
 #include "runsdk/authority.h"
 
 namespace runsdk::internal {

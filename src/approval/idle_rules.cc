@@ -6,9 +6,9 @@
 #include <optional>
 #include <ranges>
 
-#include "base/identifier.h"
-#include "base/labels.h"
-#include "base/nearest.h"
+#include "base/model/labels.h"
+#include "base/text/identifier.h"
+#include "base/text/nearest.h"
 
 namespace runsdk::internal {
 namespace {

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "approval/policy_reader.h"
-#include "base/descriptor.h"
-#include "base/utf8.h"
+#include "base/os/descriptor.h"
+#include "base/text/utf8.h"
 
 namespace runsdk {
 namespace {

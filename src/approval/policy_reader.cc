@@ -5,9 +5,9 @@
 #include <cmath>
 #include <set>
 
-#include "base/arguments.h"
-#include "base/labels.h"
-#include "base/value_sketch.h"
+#include "base/model/arguments.h"
+#include "base/model/labels.h"
+#include "base/value/sketch.h"
 
 namespace runsdk::internal {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "approval/rulebook.h"
-#include "base/document.h"
+#include "base/value/document.h"
 
 namespace runsdk::internal {
 

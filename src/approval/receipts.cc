@@ -5,10 +5,10 @@
 #include <charconv>
 #include <map>
 
-#include "base/arguments.h"
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/shapes.h"
+#include "base/model/arguments.h"
+#include "base/model/shapes.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {

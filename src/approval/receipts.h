@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/records.h"
+#include "base/model/records.h"
 #include "runsdk/audit.h"
 
 namespace runsdk::internal {

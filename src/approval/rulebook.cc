@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "approval/budgets.h"
-#include "base/arguments.h"
-#include "base/crypto.h"
-#include "base/decimals.h"
-#include "base/encoding.h"
-#include "base/labels.h"
-#include "base/value_sketch.h"
+#include "base/model/arguments.h"
+#include "base/model/decimals.h"
+#include "base/model/labels.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
+#include "base/value/sketch.h"
 
 namespace runsdk::internal {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "approval/conditions.h"
-#include "base/judgment.h"
+#include "base/model/judgment.h"
 #include "runsdk/policy.h"
 
 namespace runsdk::internal {

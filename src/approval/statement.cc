@@ -1,7 +1,7 @@
 #include "approval/statement.h"
 
 #include "approval/receipts.h"
-#include "base/encoding.h"
+#include "base/text/encoding.h"
 
 namespace runsdk::internal {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/crypto.h"
-#include "base/records.h"
+#include "base/model/records.h"
+#include "base/os/crypto.h"
 
 namespace runsdk::internal {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "approval/trial.h"
-#include "base/secrets.h"
-#include "base/utf8.h"
+#include "base/model/secrets.h"
+#include "base/text/utf8.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {

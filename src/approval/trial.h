@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "approval/rulebook.h"
-#include "base/records.h"
+#include "base/model/records.h"
 
 namespace runsdk::internal {
 

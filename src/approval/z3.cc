@@ -11,8 +11,8 @@
 #include <csignal>
 #include <sstream>
 
-#include "base/descriptor.h"
-#include "base/utf8.h"
+#include "base/os/descriptor.h"
+#include "base/text/utf8.h"
 #include "runsdk/errors.h"
 
 namespace runsdk::internal {

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/records.h"
+#include "base/model/records.h"
 
 namespace runsdk::internal::entry {
 

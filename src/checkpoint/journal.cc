@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 
 namespace runsdk::internal {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "checkpoint/chronicle.h"
 #include "checkpoint/entries.h"
+#include "checkpoint/journal_events.h"
 #include "checkpoint/ledger.h"
 
 namespace runsdk::internal {

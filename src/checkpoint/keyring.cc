@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/crypto.h"
-#include "base/descriptor.h"
-#include "base/encoding.h"
+#include "base/os/crypto.h"
+#include "base/os/descriptor.h"
+#include "base/text/encoding.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {

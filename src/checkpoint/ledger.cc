@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "base/arguments.h"
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/labels.h"
-#include "base/limits.h"
+#include "base/model/arguments.h"
+#include "base/model/labels.h"
+#include "base/model/limits.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 
 namespace runsdk::internal {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/value_sketch.h"
+#include "base/value/sketch.h"
 
 namespace runsdk::internal {
 

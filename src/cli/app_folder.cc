@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "server/signing.h"
+#include "server/auth/signing.h"
 
 namespace runsdk::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/terminal.h"
-#include "server/apps/workshop.h"
+#include "server/apps/app_functions.h"
 #include "server/origin.h"
 #include "server/server.h"
 

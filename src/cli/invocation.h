@@ -9,7 +9,7 @@
 
 #include "cli/flags.h"
 #include "runsdk/runsdk.h"
-#include "server/apps/workshop.h"
+#include "server/apps/app_functions.h"
 
 namespace runsdk::cli {
 

@@ -8,7 +8,7 @@
 #include "cli/inputs.h"
 #include "cli/invocation.h"
 #include "cli/printer.h"
-#include "server/apps/shelf.h"
+#include "server/apps/stored_apps.h"
 #include "server/log.h"
 #include "server/server.h"
 

@@ -5,9 +5,9 @@
 #include <limits>
 #include <ranges>
 
-#include "base/arguments.h"
-#include "base/nearest.h"
-#include "base/utf8.h"
+#include "base/model/arguments.h"
+#include "base/text/nearest.h"
+#include "base/text/utf8.h"
 #include "hostfns/schema_shapes.h"
 
 namespace runsdk::internal {

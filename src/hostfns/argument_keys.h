@@ -2,7 +2,7 @@
 
 // What a function's declared parameters say of the keys and strings in its arguments.
 
-#include "base/secrets.h"
+#include "base/model/secrets.h"
 #include "runsdk/function.h"
 
 namespace runsdk::internal {

@@ -9,10 +9,10 @@
 #include <system_error>
 #include <utility>
 
-#include "base/descriptor.h"
-#include "base/items.h"
-#include "base/limits.h"
-#include "base/utf8.h"
+#include "base/model/items.h"
+#include "base/model/limits.h"
+#include "base/os/descriptor.h"
+#include "base/text/utf8.h"
 
 namespace runsdk::internal {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "base/labels.h"
-#include "base/loop.h"
-#include "base/records.h"
+#include "base/model/labels.h"
+#include "base/model/records.h"
+#include "base/os/loop.h"
 #include "hostfns/waiter.h"
 #include "runsdk/call.h"
 #include "runsdk/function.h"

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "base/identifier.h"
+#include "base/text/identifier.h"
 #include "hostfns/names.h"
 #include "hostfns/schema_types.h"
 

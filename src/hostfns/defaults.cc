@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/decimals.h"
+#include "base/model/decimals.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {

@@ -3,9 +3,9 @@
 #include <set>
 #include <utility>
 
-#include "base/arguments.h"
-#include "base/labels.h"
-#include "base/utf8.h"
+#include "base/model/arguments.h"
+#include "base/model/labels.h"
+#include "base/text/utf8.h"
 #include "hostfns/names.h"
 #include "hostfns/secret_marks.h"
 #include "runsdk/function.h"

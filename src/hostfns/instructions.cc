@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/limits.h"
+#include "base/model/limits.h"
 #include "hostfns/search.h"
 
 namespace runsdk::internal {

@@ -3,9 +3,9 @@
 #include <ranges>
 #include <utility>
 
-#include "base/completion.h"
-#include "base/limits.h"
-#include "base/utf8.h"
+#include "base/model/limits.h"
+#include "base/os/completion.h"
+#include "base/text/utf8.h"
 #include "hostfns/argument_keys.h"
 #include "hostfns/declarations.h"
 #include "hostfns/defaults.h"

@@ -9,11 +9,11 @@
 #include <string>
 #include <variant>
 
-#include "base/loop.h"
-#include "base/offload.h"
-#include "base/records.h"
-#include "base/thread_pool.h"
+#include "base/model/records.h"
+#include "base/os/loop.h"
+#include "base/os/thread_pool.h"
 #include "hostfns/call_context.h"
+#include "hostfns/offload.h"
 
 namespace runsdk::internal {
 

@@ -4,9 +4,9 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "base/identifier.h"
-#include "base/letters.h"
-#include "base/utf8.h"
+#include "base/text/identifier.h"
+#include "base/text/letters.h"
+#include "base/text/utf8.h"
 #include "runsdk/errors.h"
 
 namespace runsdk::internal {

@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
-#include "base/identifier.h"
-#include "base/nearest.h"
+#include "base/text/identifier.h"
+#include "base/text/nearest.h"
 #include "hostfns/names.h"
 
 namespace runsdk::internal {

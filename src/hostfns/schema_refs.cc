@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "base/crypto.h"
+#include "base/os/crypto.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/identifier.h"
+#include "base/text/identifier.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {

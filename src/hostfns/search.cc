@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/value_sketch.h"
+#include "base/value/sketch.h"
 #include "hostfns/declarations.h"
 #include "hostfns/names.h"
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <span>
 
-#include "base/arguments.h"
-#include "base/secrets.h"
+#include "base/model/arguments.h"
+#include "base/model/secrets.h"
 
 namespace runsdk::internal {
 namespace {

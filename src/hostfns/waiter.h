@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "base/loop.h"
+#include "base/os/loop.h"
 
 namespace runsdk::internal {
 

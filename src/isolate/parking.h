@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "base/loop.h"
+#include "base/os/loop.h"
 #include "isolate/task.h"
 #include "runsdk/options.h"
 

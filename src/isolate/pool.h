@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/loop.h"
+#include "base/os/loop.h"
 #include "isolate/fair_queue.h"
 #include "isolate/parking.h"
 #include "isolate/task.h"

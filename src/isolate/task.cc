@@ -9,7 +9,7 @@
 #include <csignal>
 #include <utility>
 
-#include "base/limits.h"
+#include "base/model/limits.h"
 
 namespace runsdk::internal {
 namespace {

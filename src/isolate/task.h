@@ -6,10 +6,10 @@
 #include <span>
 #include <string>
 
-#include "base/descriptor.h"
-#include "base/linux_process.h"
-#include "base/loop.h"
-#include "base/records.h"
+#include "base/model/records.h"
+#include "base/os/descriptor.h"
+#include "base/os/linux/process.h"
+#include "base/os/loop.h"
 #include "isolate/turn_reader.h"
 #include "isolate/zygote.h"
 #include "runsdk/runtime.h"

@@ -4,10 +4,10 @@
 #include <array>
 #include <utility>
 
-#include "base/limits.h"
-#include "base/utf8.h"
-#include "base/value_floats.h"
-#include "base/value_text.h"
+#include "base/model/limits.h"
+#include "base/text/utf8.h"
+#include "base/value/floats.h"
+#include "base/value/json_text.h"
 
 namespace runsdk::internal {
 namespace {

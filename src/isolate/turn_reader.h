@@ -7,8 +7,8 @@
 #include <string_view>
 #include <variant>
 
-#include "base/records.h"
-#include "base/value_check.h"
+#include "base/model/records.h"
+#include "base/value/check.h"
 #include "isolate/protocol.h"
 
 namespace runsdk::internal {

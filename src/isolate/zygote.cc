@@ -7,8 +7,8 @@
 #include <system_error>
 #include <utility>
 
-#include "base/encoding.h"
-#include "base/utf8.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 
 namespace runsdk::internal {
 namespace {

@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/descriptor.h"
-#include "base/linux_process.h"
-#include "base/loop.h"
+#include "base/os/descriptor.h"
+#include "base/os/linux/process.h"
+#include "base/os/loop.h"
 #include "isolate/protocol.h"
 
 namespace runsdk::internal {

@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "approval/statement.h"
-#include "base/arguments.h"
-#include "base/completion.h"
-#include "base/utf8.h"
+#include "base/model/arguments.h"
+#include "base/os/completion.h"
+#include "base/text/utf8.h"
 #include "hostfns/names.h"
-#include "runtime/screening.h"
+#include "runtime/call_assessor.h"
 #include "runtime/secret_values.h"
-#include "runtime/stored_items.h"
+#include "store/items.h"
 
 namespace runsdk::internal {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/machine.h"
+#include "machine/machine.h"
 #include "runtime/run_functions.h"
 #include "runtime/services.h"
 #include "runtime/setup.h"

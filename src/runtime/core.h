@@ -12,10 +12,10 @@
 
 #include "hostfns/instructions.h"
 #include "hostfns/ranking.h"
-#include "runtime/lanes.h"
+#include "runtime/compiled/batch_scheduler.h"
+#include "runtime/fleet/workers.h"
 #include "runtime/runner.h"
 #include "runtime/watchers.h"
-#include "runtime/workers.h"
 
 namespace runsdk::internal {
 

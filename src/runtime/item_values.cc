@@ -1,9 +1,9 @@
 // The methods of Runtime for items.
 
-#include "base/items.h"
+#include "base/model/items.h"
 #include "runsdk/runtime.h"
 #include "runtime/core.h"
-#include "runtime/stored_items.h"
+#include "store/items.h"
 
 namespace runsdk {
 

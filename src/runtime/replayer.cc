@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "base/limits.h"
-#include "runtime/replay.h"
+#include "base/model/limits.h"
+#include "machine/replay.h"
 #include "runtime/run_functions.h"
 
 namespace runsdk::internal {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/arguments.h"
+#include "base/model/arguments.h"
 
 namespace runsdk::internal {
 namespace {

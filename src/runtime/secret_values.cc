@@ -2,7 +2,7 @@
 
 #include "runtime/secret_values.h"
 
-#include "base/encoding.h"
+#include "base/text/encoding.h"
 #include "runsdk/runtime.h"
 #include "runtime/core.h"
 

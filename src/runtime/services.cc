@@ -5,8 +5,8 @@
 #include <future>
 #include <string>
 
-#include "base/limits.h"
-#include "base/utf8.h"
+#include "base/model/limits.h"
+#include "base/text/utf8.h"
 #include "checkpoint/continuation.h"
 #include "hostfns/importer.h"
 

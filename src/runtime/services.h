@@ -6,16 +6,16 @@
 #include <stop_token>
 #include <utility>
 
-#include "base/loop.h"
-#include "base/thread_pool.h"
+#include "base/os/loop.h"
+#include "base/os/thread_pool.h"
 #include "checkpoint/keyring.h"
 #include "hostfns/invoker.h"
 #include "isolate/pool.h"
 #include "runsdk/options.h"
 #include "runtime/function_slot.h"
-#include "runtime/group_commit.h"
 #include "runtime/meter.h"
-#include "runtime/stored.h"
+#include "store/group_commit.h"
+#include "store/stored.h"
 
 namespace runsdk::internal {
 

@@ -13,7 +13,7 @@
 
 #include "runsdk/options.h"
 #include "runtime/services.h"
-#include "runtime/stored_runs.h"
+#include "store/runs.h"
 
 namespace runsdk::internal {
 

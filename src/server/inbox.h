@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "server/privacy.h"
+#include "server/auth/privacy.h"
 
 namespace runsdk::server {
 

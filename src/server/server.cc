@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "server/announcer.h"
+#include "server/apps/app_functions.h"
 #include "server/apps/scheduler.h"
-#include "server/apps/workshop.h"
 #include "server/listener.h"
 #include "server/log.h"
-#include "server/routes.h"
+#include "server/notify/announcer.h"
+#include "server/routes/routes.h"
 
 namespace runsdk::server {
 namespace {

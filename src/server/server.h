@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "server/guard.h"
+#include "server/auth/guard.h"
 
 namespace runsdk::server {
 

@@ -2,7 +2,7 @@
 
 #include "capabilities/fetch/egress.h"
 
-#include "base/encoding.h"
+#include "base/text/encoding.h"
 #include "capabilities/fetch/echoes.h"
 #include "capabilities/fetch/graphql.h"
 #include "support/harness.h"

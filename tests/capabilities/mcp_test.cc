@@ -1,6 +1,6 @@
 // The protocol is tested against real servers and clients, in bindings/node/test/mcp-*.
 
-#include "capabilities/http/event_stream.h"
+#include "base/net/event_stream.h"
 #include "capabilities/mcp/oauth_discovery.h"
 #include "capabilities/mcp/tool.h"
 #include "support/harness.h"

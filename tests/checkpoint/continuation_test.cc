@@ -1,6 +1,6 @@
 #include "checkpoint/continuation.h"
 
-#include "base/encoding.h"
+#include "base/text/encoding.h"
 #include "support/harness.h"
 
 namespace runsdk::test {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "crashes/world.h"
-#include "runtime/machine.h"
+#include "machine/machine.h"
 
 namespace runsdk::test::crashes {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <thread>
 
-#include "checkpoint/database.h"
 #include "runsdk/runsdk.h"
+#include "store/sql/database.h"
 
 namespace runsdk::test {
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "base/records.h"
+#include "base/model/records.h"
 
 namespace runsdk::test::crashes {
 

@@ -12,8 +12,8 @@
 
 #include "crashes/model_script.h"
 #include "crashes/schedule.h"
-#include "runtime/stored.h"
-#include "runtime/stored_items.h"
+#include "store/items.h"
+#include "store/stored.h"
 
 namespace runsdk::test::crashes {
 

@@ -2,15 +2,15 @@
 
 #include <stdexcept>
 
-#include "base/document.h"
-#include "base/encoding.h"
-#include "base/utf8.h"
-#include "base/value_sketch.h"
+#include "base/net/event_stream.h"
+#include "base/net/url.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
+#include "base/value/document.h"
+#include "base/value/sketch.h"
 #include "capabilities/fetch/echoes.h"
 #include "capabilities/fetch/graphql.h"
-#include "capabilities/http/event_stream.h"
-#include "capabilities/http/url.h"
-#include "capabilities/mcp/switchboard.h"
+#include "capabilities/mcp/message_router.h"
 #include "capabilities/mcp/tool.h"
 #include "checkpoint/continuation.h"
 #include "hostfns/schema_types.h"

@@ -1,4 +1,4 @@
-// What a task gains if its script escapes V8: nothing. See support/stand_in_worker.cc.
+// What a task gains if its script escapes V8: nothing. See support/stand_in_sandbox.cc.
 
 #include <unistd.h>
 

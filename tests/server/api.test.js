@@ -17,9 +17,9 @@ const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
 );
 
 test('the OpenAPI file has each route of the source, and the server gives it', async (t) => {
-  const folder = join(root, 'src/server');
+  const folder = join(root, 'src/server/routes');
   const source = readdirSync(folder)
-    .filter((name) => name.endsWith('_routes.cc'))
+    .filter((name) => name.endsWith('.cc'))
     .map((name) => readFileSync(join(folder, name), 'utf8'))
     .join('');
   const routes = [...source.matchAll(/"([A-Z]+)",\s*"(\/v1\/[^"]+)"/g)].map(

@@ -4,11 +4,11 @@
 #include <map>
 #include <stdexcept>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 #include "checkpoint/continuation.h"
 #include "isolate/pool.h"
-#include "runtime/machine.h"
+#include "machine/machine.h"
 #include "support/harness.h"
 
 namespace runsdk::test {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "checkpoint/store.h"
+#include "store/store.h"
 #include "support/harness.h"
 
 namespace runsdk::test {

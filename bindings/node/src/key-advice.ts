@@ -18,7 +18,7 @@ const MOST_LISTED = 10;
 export const folded = (name: string): string =>
   name.slice(0, 256).replaceAll(/[-_]/g, '').toLowerCase();
 
-/** As `Unlikeness` in src/base/nearest.cc, so that the core's advice is the same. */
+/** As `Unlikeness` in src/base/text/nearest.cc, so that the core's advice is the same. */
 function unlikeness(a: string, b: string): number {
   const distance = leven(a, b);
   if (distance <= 1) return distance;

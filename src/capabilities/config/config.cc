@@ -5,12 +5,12 @@
 #include <filesystem>
 #include <set>
 
-#include "base/descriptor.h"
-#include "base/utf8.h"
+#include "base/net/url.h"
+#include "base/os/descriptor.h"
+#include "base/text/utf8.h"
 #include "capabilities/config/editors.h"
 #include "capabilities/config/tables.h"
 #include "capabilities/config/variables.h"
-#include "capabilities/http/url.h"
 #include "runsdk/plain_json.h"
 
 namespace runsdk {

@@ -7,10 +7,10 @@
 #include <iterator>
 #include <sstream>
 
-#include "base/labels.h"
+#include "base/model/labels.h"
+#include "base/net/url.h"
 #include "capabilities/config/tables.h"
 #include "capabilities/config/variables.h"
-#include "capabilities/http/url.h"
 #include "capabilities/mcp/tool_names.h"
 #include "runsdk/plain_json.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/document.h"
+#include "base/value/document.h"
 #include "runsdk/mcp.h"
 
 namespace runsdk::internal {

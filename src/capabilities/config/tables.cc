@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/labels.h"
+#include "base/model/labels.h"
 #include "capabilities/config/variables.h"
 #include "capabilities/fetch/egress.h"
 #include "capabilities/files/patterns.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/document.h"
+#include "base/value/document.h"
 #include "runsdk/config.h"
 
 namespace runsdk::internal {

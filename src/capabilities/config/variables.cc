@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/identifier.h"
-#include "base/utf8.h"
+#include "base/text/identifier.h"
+#include "base/text/utf8.h"
 
 namespace runsdk::internal {
 namespace {

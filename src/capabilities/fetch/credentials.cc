@@ -4,7 +4,7 @@
 #include <chrono>
 #include <ranges>
 
-#include "base/encoding.h"
+#include "base/text/encoding.h"
 #include "runsdk/plain_json.h"
 
 namespace runsdk::internal {

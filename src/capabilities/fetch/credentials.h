@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "capabilities/http/client.h"
-#include "capabilities/http/url.h"
+#include "base/net/http_client.h"
+#include "base/net/url.h"
 #include "runsdk/http.h"
 
 namespace runsdk::internal {

@@ -4,10 +4,10 @@
 #include <array>
 #include <charconv>
 
-#include "base/encoding.h"
-#include "base/identifier.h"
-#include "base/secrets.h"
-#include "capabilities/http/url.h"
+#include "base/model/secrets.h"
+#include "base/net/url.h"
+#include "base/text/encoding.h"
+#include "base/text/identifier.h"
 
 namespace runsdk::internal {
 namespace {

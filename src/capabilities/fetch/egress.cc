@@ -4,8 +4,8 @@
 #include <ranges>
 #include <tuple>
 
-#include "base/labels.h"
-#include "base/utf8.h"
+#include "base/model/labels.h"
+#include "base/text/utf8.h"
 #include "capabilities/fetch/credentials.h"
 #include "capabilities/fetch/graphql.h"
 

@@ -5,9 +5,9 @@
 #include <memory>
 #include <mutex>
 
-#include "base/labels.h"
-#include "base/thread_pool.h"
-#include "base/utf8.h"
+#include "base/model/labels.h"
+#include "base/os/thread_pool.h"
+#include "base/text/utf8.h"
 #include "capabilities/fetch/credentials.h"
 #include "capabilities/fetch/echoes.h"
 #include "capabilities/fetch/egress.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/encoding.h"
-#include "capabilities/http/address.h"
+#include "base/net/address.h"
+#include "base/text/encoding.h"
 #include "runsdk/errors.h"
 
 namespace runsdk::internal {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "capabilities/http/url.h"
+#include "base/net/url.h"
 
 namespace runsdk::internal {
 

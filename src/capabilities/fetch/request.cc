@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/encoding.h"
-#include "base/identifier.h"
-#include "base/utf8.h"
+#include "base/text/encoding.h"
+#include "base/text/identifier.h"
+#include "base/text/utf8.h"
 #include "runsdk/reflect.h"
 
 namespace runsdk::internal {

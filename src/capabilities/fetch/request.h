@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "capabilities/http/client.h"
-#include "capabilities/http/url.h"
+#include "base/net/http_client.h"
+#include "base/net/url.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "base/encoding.h"
-#include "base/labels.h"
+#include "base/model/labels.h"
+#include "base/text/encoding.h"
 #include "capabilities/files/apply.h"
 #include "capabilities/files/finder.h"
 #include "capabilities/files/patch.h"

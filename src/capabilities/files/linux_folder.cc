@@ -9,9 +9,9 @@
 #include <filesystem>
 #include <memory>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/utf8.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 #include "capabilities/files/refusals.h"
 
 namespace runsdk::internal {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "capabilities/files/patterns.h"
 #include "runsdk/files.h"
 

@@ -3,8 +3,8 @@
 #include <climits>
 #include <set>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 #include "capabilities/files/patch.h"
 #include "capabilities/files/patterns.h"
 #include "capabilities/files/refusals.h"

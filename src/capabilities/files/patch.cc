@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/utf8.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 #include "runsdk/files.h"
 
 namespace runsdk::internal {

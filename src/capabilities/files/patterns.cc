@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/encoding.h"
-#include "base/utf8.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal {

@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 #include "runsdk/errors.h"
 
 namespace runsdk::internal {

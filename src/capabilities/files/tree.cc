@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <set>
 
-#include "base/labels.h"
+#include "base/model/labels.h"
 #include "capabilities/files/linux_folder.h"
 #include "capabilities/files/overlay.h"
 #include "capabilities/files/quota.h"

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/arguments.h"
+#include "base/model/arguments.h"
 
 namespace runsdk {
 namespace {

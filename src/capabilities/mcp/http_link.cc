@@ -1,8 +1,8 @@
 // A server that speaks streamable HTTP: each message is a POST, and its answer JSON or a stream.
 
-#include "base/utf8.h"
-#include "capabilities/http/event_stream.h"
-#include "capabilities/http/url.h"
+#include "base/net/event_stream.h"
+#include "base/net/url.h"
+#include "base/text/utf8.h"
 #include "capabilities/mcp/link.h"
 
 namespace runsdk::internal::mcp {

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "capabilities/http/client.h"
+#include "base/net/http_client.h"
+#include "capabilities/mcp/message_router.h"
 #include "capabilities/mcp/protocol.h"
-#include "capabilities/mcp/switchboard.h"
 #include "runsdk/mcp.h"
 
 namespace runsdk::internal::mcp {

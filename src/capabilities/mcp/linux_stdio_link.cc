@@ -11,9 +11,9 @@
 #include <ranges>
 #include <thread>
 
-#include "base/encoding.h"
-#include "base/linux_process.h"
-#include "base/utf8.h"
+#include "base/os/linux/process.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 #include "capabilities/mcp/link.h"
 
 namespace runsdk::internal::mcp {

@@ -5,10 +5,10 @@
 #include <set>
 #include <sstream>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/utf8.h"
-#include "capabilities/http/url.h"
+#include "base/net/url.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 #include "runsdk/plain_json.h"
 
 namespace runsdk::internal::mcp {

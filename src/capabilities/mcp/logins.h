@@ -4,9 +4,9 @@
 #include <stop_token>
 #include <string>
 
-#include "capabilities/http/client.h"
+#include "base/net/http_client.h"
+#include "capabilities/mcp/cancellable_lock.h"
 #include "capabilities/mcp/oauth_discovery.h"
-#include "capabilities/mcp/turnstile.h"
 #include "runsdk/mcp.h"
 
 namespace runsdk::internal::mcp {

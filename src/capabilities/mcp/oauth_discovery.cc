@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/utf8.h"
-#include "capabilities/http/url.h"
+#include "base/net/url.h"
+#include "base/text/utf8.h"
 #include "runsdk/convert.h"
 #include "runsdk/plain_json.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "capabilities/http/client.h"
+#include "base/net/http_client.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal::mcp {

@@ -1,7 +1,7 @@
 #include "capabilities/mcp/questions.h"
 
-#include "base/utf8.h"
-#include "capabilities/http/url.h"
+#include "base/net/url.h"
+#include "base/text/utf8.h"
 #include "capabilities/mcp/tool.h"
 #include "runsdk/plain_json.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 #include "capabilities/mcp/tool_call.h"
 #include "capabilities/mcp/tool_filter.h"
 

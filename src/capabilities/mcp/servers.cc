@@ -1,8 +1,8 @@
 #include <set>
 #include <thread>
 
-#include "base/utf8.h"
-#include "capabilities/http/url.h"
+#include "base/net/url.h"
+#include "base/text/utf8.h"
 #include "capabilities/mcp/server.h"
 #include "runsdk/mcp.h"
 

@@ -1,6 +1,6 @@
 #include "capabilities/mcp/session.h"
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 
 namespace runsdk::internal::mcp {
 namespace {

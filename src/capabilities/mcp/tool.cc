@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/arguments.h"
-#include "base/encoding.h"
-#include "base/utf8.h"
-#include "base/value_sketch.h"
-#include "capabilities/http/url.h"
+#include "base/model/arguments.h"
+#include "base/net/url.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
+#include "base/value/sketch.h"
 #include "capabilities/mcp/protocol.h"
 
 namespace runsdk::internal::mcp {

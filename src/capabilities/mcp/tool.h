@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "capabilities/http/client.h"
+#include "base/net/http_client.h"
 #include "runsdk/mcp.h"
 
 namespace runsdk::internal::mcp {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/utf8.h"
+#include "base/text/utf8.h"
 #include "capabilities/mcp/tool_names.h"
 
 namespace runsdk::internal::mcp {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
-#include "base/identifier.h"
-#include "base/letters.h"
-#include "base/utf8.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
+#include "base/text/identifier.h"
+#include "base/text/letters.h"
+#include "base/text/utf8.h"
 #include "runsdk/function.h"
 
 namespace runsdk::internal::mcp {

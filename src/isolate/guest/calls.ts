@@ -10,7 +10,7 @@ import { define, Error, hasOwn, parse, SafeMap, String } from './values/primordi
 
 const { Promise } = globalThis;
 
-/** As in base/records.h. */
+/** As in base/model/records.h. */
 export const IMPORT_FUNCTION = 'import';
 
 interface Waiting {

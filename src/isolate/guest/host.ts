@@ -1,4 +1,4 @@
-// The guest's way out: worker/natives.cc, and the frames of protocol.h.
+// The guest's way out: sandbox/natives.cc, and the frames of protocol.h.
 
 import type { Prepared } from './source/prepare.ts';
 
@@ -20,7 +20,7 @@ export const enum Frame {
   Seed = 18,
 }
 
-/** What holds for the whole life of a task. Header in base/records.h says more. */
+/** What holds for the whole life of a task. Header in base/model/records.h says more. */
 export interface Setup {
   functions: string[];
   synchronous: number[];

@@ -1,4 +1,4 @@
-// What worker/engine.cc calls. This module is loaded when the snapshot is built.
+// What sandbox/engine.cc calls. This module is loaded when the snapshot is built.
 
 import { bootCodec } from './codec.ts';
 import { installGlobals } from './globals.ts';

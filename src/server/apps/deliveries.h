@@ -3,7 +3,7 @@
 #include <string>
 #include <variant>
 
-#include "server/apps/shelf.h"
+#include "server/apps/stored_apps.h"
 
 namespace runsdk::server {
 

@@ -7,10 +7,10 @@
 #include <optional>
 #include <string>
 
-#include "server/apps/shelf.h"
+#include "server/apps/stored_apps.h"
+#include "server/auth/throttle.h"
+#include "server/auth/tokens.h"
 #include "server/origin.h"
-#include "server/throttle.h"
-#include "server/tokens.h"
 
 namespace runsdk::server {
 

@@ -1,0 +1,182 @@
+#include "base/model/secrets.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/model/arguments.h"
+#include "base/text/utf8.h"
+#include "base/value/json_text.h"
+#include "runsdk/convert.h"
+
+namespace runsdk::internal {
+namespace {
+
+using Kind = Value::Kind;
+using Steps = std::span<const std::string>;
+
+constexpr size_t kPieceBytes = 64;
+
+Value Redacted(const Value& value, const std::vector<Steps>& paths,
+               const std::function<void(const Value&)>& found, bool unchecked) {
+  const Kind kind = value.kind();
+  if (paths.empty() || kind <= Kind::kNull) return value;
+  const bool goes_on = std::ranges::none_of(paths, &Steps::empty);
+  const auto below = [&](std::string_view key, bool in_list) {
+    std::vector<Steps> rest;
+    for (const Steps path : paths) {
+      if (path[0] == key) rest.push_back(path.subspan(1));
+      if (in_list && !PositionOf(path[0])) rest.push_back(path);
+    }
+    return rest;
+  };
+  try {
+    ValueWriter out;
+    if (goes_on && kind == Kind::kArray) {
+      size_t at = 0;
+      out.BeginArray();
+      value.ForEachElement([&](const Value& element) {
+        out.Append(Redacted(element, below(std::to_string(at++), true), found, unchecked));
+      });
+      return out.EndArray().Finish();
+    }
+    const auto lacks_key = [&](Steps path) { return value[path[0]].is_undefined(); };
+    if (goes_on && kind == Kind::kObject && !(unchecked && std::ranges::any_of(paths, lacks_key))) {
+      out.BeginObject();
+      value.ForEachMember([&](std::string_view key, const Value& member) {
+        out.Key(key).Append(Redacted(member, below(key, false), found, unchecked));
+      });
+      return out.EndObject().Finish();
+    }
+  } catch (const ValueMismatch&) {  // NOLINT(bugprone-empty-catch): then all of it is redacted.
+  }
+  if (found) found(value);
+  return kind == Kind::kArray && goes_on ? Value::Array({kRedacted}) : Value(kRedacted);
+}
+
+bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
+}  // namespace
+
+SecretPlaces SecretPlacesOf(const std::string& function, std::span<const std::string> names,
+                            std::span<const std::string> marks) {
+  SecretPlaces places;
+  for (const std::string& mark : marks) {
+    std::vector<std::string> steps = StepsOfPath(mark);
+    const auto named = std::ranges::find(names, steps[0]);
+    const bool of_result = steps[0] == "result";
+    const bool known = named != names.end() || names.empty() || of_result || PositionOf(steps[0]);
+    if (!known || mark.find_first_of("*[") != std::string::npos || !IsUtf8(mark) ||
+        std::ranges::any_of(steps, &std::string::empty)) {
+      throw Error(
+          code::kInvalidOption,
+          "the secret \"" + Excerpt(mark, 100) + "\" of " + function +
+              " must be names with dots between them, from one of its parameters or `result`");
+    }
+    if (of_result) places.result.emplace_back(steps.begin() + 1, steps.end());
+    if (named != names.end()) steps[0] = std::to_string(named - names.begin());
+    if (!of_result || named != names.end()) places.args.push_back(std::move(steps));
+  }
+  return places;
+}
+
+Value Redact(const Value& value, const Places& places,
+             const std::function<void(const Value&)>& found) {
+  return Redacted(value, {places.begin(), places.end()}, found, false);
+}
+
+Value RedactUnchecked(const Value& args, const Places& places) {
+  return Redacted(args, {places.begin(), places.end()}, {}, true);
+}
+
+Value ShownArguments(std::span<const std::string> names, const SecretPlaces& secrets,
+                     const Value& args) {
+  return NameArguments(names, Redact(args, secrets.args));
+}
+
+void Scrubber::Learn(const Value& value, const Places& places) {
+  Redact(value, places, [this](const Value& secret) { LearnAll(secret); });
+}
+
+void Scrubber::LearnAll(const Value& secret) {
+  try {
+    const Kind kind = secret.kind();
+    if (kind == Kind::kString) LearnText(secret.As<std::string>());
+    if (kind == Kind::kNumber && secret.text()[0] != '{') LearnText(secret.text());
+    if (kind == Kind::kBigInt)
+      LearnText(Value::Parse(std::string(SplitTag(secret.text()).payload)).As<std::string>());
+    if (kind == Kind::kObject)
+      secret.ForEachMember([&](std::string_view, const Value& part) { LearnAll(part); });
+    if (kind == Kind::kArray || kind == Kind::kSet || kind == Kind::kMap)
+      secret.ForEachElement([&](const Value& part) { LearnAll(part); });
+  } catch (const ValueMismatch&) {  // NOLINT(bugprone-empty-catch): it has no text to look for.
+  }
+}
+
+void Scrubber::LearnText(std::string_view text) {
+  if (text.size() >= min_bytes_ && text.size() <= kPieceBytes) pieces_.emplace(text);
+  // A log escapes these characters inside an object, so the runs between them count by themselves.
+  while (!text.empty()) {
+    const std::string_view run = text.substr(0, text.find_first_of("\n\r\t\"'\\"));
+    for (size_t at = 0; run.size() >= min_bytes_ && at < run.size(); at += kPieceBytes)
+      pieces_.emplace(
+          run.substr(std::min(at, run.size() - std::min(run.size(), kPieceBytes)), kPieceBytes));
+    text.remove_prefix(std::min(run.size() + 1, text.size()));
+  }
+}
+
+size_t Scrubber::LongestAt(std::string_view text) const {
+  for (text = text.substr(0, kPieceBytes); text.size() >= min_bytes_;) {
+    auto piece = pieces_.upper_bound(text);
+    if (piece == pieces_.begin()) break;
+    if (text.starts_with(*--piece)) return piece->size();
+    // A piece that starts the text is also a start of this one, which sorts between them.
+    text = {text.begin(), std::ranges::mismatch(text, *piece).in1};
+  }
+  return 0;
+}
+
+std::string Scrubber::Scrub(std::string text) const {
+  if (pieces_.empty()) return text;
+  std::string out;
+  // The end of the secret that was seen last.
+  size_t end = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (const size_t length = LongestAt(std::string_view(text).substr(at))) {
+      if (at > end || end == 0) {
+        // A piece may start or end inside a character.
+        if (ContinuesCharacter(text[at])) {
+          while (ContinuesCharacter(out.back())) out.pop_back();
+          out.pop_back();
+        }
+        out += kRedacted;
+      }
+      end = std::max(end, at + length);
+      while (end < text.size() && ContinuesCharacter(text[end])) ++end;
+    }
+    if (at >= end) out += text[at];
+  }
+  return out;
+}
+
+Value Scrubber::ScrubStrings(const Value& value) const try {
+  const std::string text(value.text());
+  if (Scrub(text) == text) return value;
+  const Kind kind = value.kind();
+  if (kind == Kind::kString) return Scrub(value.As<std::string>());
+  ValueWriter out;
+  if (kind == Kind::kArray) {
+    out.BeginArray();
+    value.ForEachElement([&](const Value& element) { out.Append(ScrubStrings(element)); });
+    return out.EndArray().Finish();
+  }
+  if (kind != Kind::kObject) return kRedacted;
+  out.BeginObject();
+  value.ForEachMember([&](std::string_view key, const Value& member) {
+    out.Key(key).Append(ScrubStrings(member));
+  });
+  return out.EndObject().Finish();
+} catch (const ValueMismatch&) {
+  return kRedacted;
+}
+
+}  // namespace runsdk::internal

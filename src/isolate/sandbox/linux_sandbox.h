@@ -1,0 +1,42 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "base/os/descriptor.h"
+#include "isolate/sandbox/profile.h"
+
+namespace runsdk::internal {
+
+// What a task cannot do. docs/security.md describes the layers.
+class Sandbox {
+ public:
+  // Locks in the zygote, which must have one thread and need no more files. Its tasks inherit these
+  // layers, which would cost a millisecond each time. Throws std::runtime_error.
+  explicit Sandbox(const Profile& profile);
+
+  // Must follow whatever changes the memory of the zygote.
+  void Measure();
+
+  // Adds the layers of a task, in a fresh fork that holds only its socket. Gives the Layer bits of
+  // all that are in place. Exits if a required one is not.
+  uint32_t Enter() const;
+
+  // Lets a task's data grow by this much beyond the zygote's. It can never be raised again.
+  void LimitMemory(int64_t bytes) const;
+
+  int64_t anonymous_bytes() const { return anonymous_bytes_; }
+
+ private:
+  Profile profile_;
+  // Opened while there are still files.
+  Descriptor status_;
+  std::vector<sock_filter> filter_;
+  uint32_t layers_ = 0;
+  int64_t data_bytes_ = 0;
+  int64_t anonymous_bytes_ = 0;
+};
+
+}  // namespace runsdk::internal

@@ -1,0 +1,39 @@
+// runsdk-worker: the zygote, and by forking, every task.
+
+#include <unistd.h>
+
+#include <optional>
+#include <string_view>
+
+#include "isolate/sandbox/engine.h"
+#include "isolate/sandbox/libraries.h"
+#include "isolate/sandbox/linux_pages.h"
+#include "isolate/sandbox/linux_zygote.h"
+
+// From embedded.S.
+extern "C" const char kRunsdkSnapshotBegin[];
+extern "C" const char kRunsdkSnapshotEnd[];
+extern "C" const runsdk::internal::Library kRunsdkLibrariesBegin[];
+extern "C" const runsdk::internal::Library kRunsdkLibrariesEnd[];
+
+int main(int argc, char** argv) {
+  using namespace runsdk::internal;
+  std::optional<Engine> engine;
+  const Worker worker{
+      .start =
+          [&](const Profile& profile) {
+            return engine
+                .emplace(std::string_view(kRunsdkSnapshotBegin, kRunsdkSnapshotEnd),
+                         std::span(kRunsdkLibrariesBegin, kRunsdkLibrariesEnd), profile)
+                .version();
+          },
+      .ripen =
+          [&] {
+            if (engine->Ripen()) return true;
+            MoveCodeToHugePages(reinterpret_cast<const void*>(&v8::V8::GetVersion));
+            return false;
+          },
+      .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};
+  // Taking V8 apart would only keep the host waiting.
+  _exit(RunZygote(argc, argv, worker));
+}

@@ -1,0 +1,94 @@
+#include "isolate/sandbox/modules.h"
+
+#include <array>
+
+namespace runsdk::internal {
+namespace {
+
+constexpr uint32_t kModulesSlot = 2;
+
+std::string FromV8(v8::Local<v8::Value> text) {
+  const v8::String::Utf8Value utf8(v8::Isolate::GetCurrent(), text);
+  return {*utf8, static_cast<size_t>(utf8.length())};
+}
+
+}  // namespace
+
+void Modules::Attach(v8::Isolate* isolate) { isolate->SetData(kModulesSlot, this); }
+
+Modules& Modules::Of(v8::Isolate* isolate) {
+  return *static_cast<Modules*>(isolate->GetData(kModulesSlot));
+}
+
+Modules::Entry& Modules::EntryOf(const CallbackInfo& info) {
+  return Of(info.GetIsolate()).entries_.at(info[0].As<v8::Uint32>()->Value());
+}
+
+void Modules::Compile(const CallbackInfo& info) {
+  v8::Isolate* isolate = info.GetIsolate();
+  const v8::TryCatch attempt(isolate);
+  const v8::ScriptOrigin origin(info[0], 0, 0, false, -1, {}, false, false, /*is_module=*/true);
+  v8::ScriptCompiler::Source source(info[1].As<v8::String>(), origin);
+  v8::Local<v8::Module> module;
+  if (!v8::ScriptCompiler::CompileModule(isolate, &source).ToLocal(&module))
+    return info.GetReturnValue().Set(ProblemOf(attempt));
+
+  Modules& self = Of(isolate);
+  v8::LocalVector<v8::Value> compiled(isolate);
+  compiled.push_back(v8::Number::New(isolate, static_cast<double>(self.entries_.size())));
+  self.by_script_id_[module->ScriptId()] = self.entries_.size();
+  self.entries_.push_back({.module = {isolate, module}, .imports = {}});
+  const v8::Local<v8::FixedArray> requests = module->GetModuleRequests();
+  for (int i = 0; i < requests->Length(); ++i) {
+    const auto request = requests->Get(i).As<v8::ModuleRequest>();
+    v8::Location place = module->SourceOffsetToLocation(request->GetSourceOffset());
+    std::array<v8::Local<v8::Value>, 3> import = {
+        request->GetSpecifier(), v8::Integer::New(isolate, place.GetLineNumber() + 1),
+        v8::Integer::New(isolate, place.GetColumnNumber() + 1)};
+    compiled.push_back(v8::Array::New(isolate, import.data(), import.size()));
+  }
+  info.GetReturnValue().Set(v8::Array::New(isolate, compiled.data(), compiled.size()));
+}
+
+void Modules::Bind(const CallbackInfo& info) {
+  EntryOf(info).imports[FromV8(info[1])] = info[2].As<v8::Uint32>()->Value();
+}
+
+v8::MaybeLocal<v8::Module> Modules::Resolve(v8::Local<v8::Context>, v8::Local<v8::String> specifier,
+                                            v8::Local<v8::FixedArray>,
+                                            v8::Local<v8::Module> importer) {
+  v8::Isolate* isolate = v8::Isolate::GetCurrent();
+  const Modules& self = Of(isolate);
+  const auto& imports = self.entries_.at(self.by_script_id_.at(importer->ScriptId())).imports;
+  const auto found = imports.find(FromV8(specifier));
+  if (found != imports.end()) return self.entries_.at(found->second).module.Get(isolate);
+  isolate->ThrowError("A module that this one imports has failed to load");
+  return {};
+}
+
+void Modules::Link(const CallbackInfo& info) {
+  v8::Isolate* isolate = info.GetIsolate();
+  const v8::Local<v8::Module> module = EntryOf(info).module.Get(isolate);
+  if (module->GetStatus() != v8::Module::kUninstantiated) return;
+  const v8::TryCatch attempt(isolate);
+  if (module->InstantiateModule(isolate->GetCurrentContext(), Resolve).IsJust()) return;
+  const v8::Local<v8::Array> problem = ProblemOf(attempt);
+  problem
+      ->CreateDataProperty(isolate->GetCurrentContext(), 3,
+                           attempt.Message()->GetScriptResourceName())
+      .Check();
+  info.GetReturnValue().Set(problem);
+}
+
+void Modules::Evaluate(const CallbackInfo& info) {
+  v8::Isolate* isolate = info.GetIsolate();
+  v8::Local<v8::Value> promise;
+  if (EntryOf(info).module.Get(isolate)->Evaluate(isolate->GetCurrentContext()).ToLocal(&promise))
+    info.GetReturnValue().Set(promise);
+}
+
+void Modules::NamespaceOf(const CallbackInfo& info) {
+  info.GetReturnValue().Set(EntryOf(info).module.Get(info.GetIsolate())->GetModuleNamespace());
+}
+
+}  // namespace runsdk::internal

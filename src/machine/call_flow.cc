@@ -1,0 +1,489 @@
+#include "machine/call_flow.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "approval/decisions.h"
+#include "approval/gate.h"
+#include "base/model/labels.h"
+#include "base/text/utf8.h"
+
+namespace runsdk::internal {
+namespace {
+
+// After this many tries that each left it in doubt, even an idempotent call goes to a person.
+constexpr int kMaxDoubts = 3;
+constexpr Millis kLongestScreening = 600'000;
+
+}  // namespace
+
+CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, Witness& witness, const AttemptPlan& plan,
+                   Actions& actions)
+    : recorder_(recorder), agenda_(agenda), witness_(witness), plan_(plan), actions_(actions) {
+  for (const uint32_t call : recorder_.ledger().open_calls()) {
+    if (state(call).committed) committing_[call] = 0;
+  }
+}
+
+std::optional<std::vector<std::string>> CallFlow::LabelsOf(
+    uint32_t call, const std::vector<std::string>& added) const {
+  if (added.empty() && traits(call).labels.empty()) return std::nullopt;
+  return Union(traits(call).labels, added);
+}
+
+Value CallFlow::IfChanged(uint32_t call, const Value& args) const {
+  return args == state(call).args ? Value() : args;
+}
+
+void CallFlow::AdmitNewCalls() {
+  for (; admitted_ < recorder_.ledger().calls().size(); ++admitted_) {
+    if (state(admitted_).status == CallStatus::kQueued) queued_.push_back(admitted_);
+  }
+}
+
+void CallFlow::Advance(Millis now) {
+  for (; !cleared_.empty() && recorder_.IsDurable(cleared_.front().position);
+       cleared_.pop_front()) {
+    const AuthorizedCall& call = cleared_.front().call;
+    if (cleared_.front().version != traits(call.index()).version) {
+      Stop(call.index(), false, now);
+      continue;
+    }
+    running_.insert(call.index());
+    actions_.Invoke(call);
+    CutShortIfGivenUp(call.index(), now);
+  }
+  const auto slots = static_cast<size_t>(recorder_.ledger().header().limits.concurrent_calls);
+  for (; !queued_.empty() && in_flight() < slots; queued_.pop_front()) {
+    screening_.insert(queued_.front());
+    actions_.SetAlarm(Alarm::kSilentRule, kLongestScreening);
+    actions_.Screen(queued_.front());
+  }
+}
+
+std::vector<Decider> CallFlow::RetryAllowedBy(uint32_t call, const Screened& screened) const {
+  const std::vector<Decider>& people = state(call).retry_allowed_by;
+  return screened.Bars(people) ? std::vector<Decider>() : people;
+}
+
+bool CallFlow::MayRetryUnasked(uint32_t call, const Value& args) const {
+  const CallState& doubted = state(call);
+  return traits(call).idempotent && doubted.doubts < kMaxDoubts && args == doubted.args &&
+         !overdue_.contains(call);
+}
+
+void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
+  if (screening_.erase(call) == 0) return;
+  const Ledger& ledger = recorder_.ledger();
+  const CallState& of_call = state(call);
+  const Effect effect = EffectOf(call, screened);
+  const Passage passage = Gate::Pass(ledger.header(), call, NameOfCall(call), effect, screened,
+                                     ledger.history(), of_call.history);
+  const bool previewing = ledger.history().previewing;
+  if (passage.reviewable && plan_.has_reviewer && !previewing)
+    return Review(call, screened, passage.judgment, now);
+
+  // The script must not be told "denied" of a call that may have happened, unless a person knows.
+  if (of_call.doubts > 0 && RetryAllowedBy(call, screened).empty() &&
+      (!passage.authorized || !MayRetryUnasked(call, screened.args)))
+    return AskAboutDoubt(call, passage.judgment, now);
+  if (const auto& failure = passage.failure) {
+    const auto& approval = of_call.history.approval;
+    if (failure->code == code::kInvalidArguments && approval && approval->args.is_undefined())
+      return AskAgain(call, *failure, now);
+    const bool denied =
+        failure->code == code::kPolicyDenied || failure->code == code::kApprovalDenied;
+    Finish({.call = call,
+            .status = denied ? CallStatus::kDenied : CallStatus::kFailed,
+            .error = failure},
+           now);
+  } else if (previewing && (effect != Effect::kRead || !passage.authorized)) {
+    Simulate(call, screened, passage, now);
+  } else if (passage.authorized) {
+    return Clear(call, screened, passage, now);
+  } else {
+    Ask({.call = call,
+         .args = screened.args,
+         .effect = effect,
+         .terms = passage.judgment,
+         .policy = screened.policy,
+         .decimals = screened.decimals.empty() ? std::nullopt : std::optional(screened.decimals)},
+        now);
+  }
+  witness_.OnVerdict(call, screened, passage, now);
+}
+
+void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& passage, Millis now) {
+  const AuthorizedCall& authorized = passage.authorized.value();
+  const Authority& authority = authorized.authority();
+  const bool uses_up =
+      !state(call).history.approval &&
+      (authority.basis == Authority::Basis::kGrant || authority.basis == Authority::Basis::kPlan);
+  entry::Intent intent{
+      .call = call, .args = IfChanged(call, screened.args), .effect = EffectOf(call, screened)};
+  if (traits(call).transactional) intent.transactional = true;
+  if (!passage.charges.empty()) intent.charges = passage.charges;
+  if (!passage.judgment.approvers.empty()) intent.approvers = passage.judgment.approvers;
+  if (uses_up) intent.authority = authority;
+  if (uses_up) intent.version = screened.version;
+  recorder_.journal().Add(intent);
+
+  const Clearance clearance{
+      .call = call,
+      .function = NameOfCall(call),
+      .charges = passage.shared,
+      .deciders = Union(NamesOf(authority.deciders), NamesOf(RetryAllowedBy(call, screened))),
+      .grant = uses_up ? authority.grant : ""};
+  const bool waits = intent.effect != Effect::kRead || !clearance.charges.empty() ||
+                     !clearance.grant.empty() || screened.review;
+  witness_.OnVerdict(call, screened, passage, now, waits ? std::optional(clearance) : std::nullopt);
+  cleared_.push_back({.call = authorized,
+                      .version = screened.version,
+                      .position = waits ? recorder_.Demand() : 0});
+}
+
+void CallFlow::OnRefused(const Voucher& refused, bool closed, Millis now) {
+  recorder_.Retract(refused);
+  const uint32_t call = refused.clearance.value().call;
+  if (refused.clearance->change) {
+    committing_.erase(call);
+    recorder_.journal().Add(entry::Uncommitted{.call = call});
+    if (closed) return;
+    if (!refused.failure) return Requeue(call, now);
+    return Finish({.call = call, .status = CallStatus::kFailed, .error = refused.failure}, now);
+  }
+  const Ledger& ledger = recorder_.ledger();
+  if (ledger.ended() || ledger.awaits_plan() || call >= ledger.calls().size()) return;
+  recorder_.journal().Add(entry::Refused{.call = call});
+  if (std::erase_if(cleared_, [&](const Cleared& one) { return one.call.index() == call; }) > 0)
+    queued_.push_back(call);
+}
+
+void CallFlow::Simulate(uint32_t call, const Screened& screened, const Passage& passage,
+                        Millis now) {
+  recorder_.journal().Add(entry::Step{
+      .call = call,
+      .args = IfChanged(call, screened.args),
+      .names = traits(call).names,
+      .effect = EffectOf(call, screened),
+      .terms = passage.authorized ? Judgment{.kind = Verdict::Kind::kAllow} : passage.judgment,
+      .policy = screened.policy,
+      .charges = passage.charges,
+      .version = screened.version});
+  Finish({.call = call,
+          .status = CallStatus::kSimulated,
+          .value = screened.simulated,
+          .labels = LabelsOf(call)},
+         now);
+}
+
+void CallFlow::Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now) {
+  const Ledger& ledger = recorder_.ledger();
+  screening_.insert(call);
+  const Request request{
+      .function = NameOfCall(call),
+      .version = screened.version,
+      .args = screened.args,
+      .arguments = ShownArguments(traits(call).names, SecretsOf(ledger.header(), NameOfCall(call)),
+                                  screened.args),
+      .policy = screened.policy,
+      .line = state(call).made.line};
+  actions_.Review(call,
+                  WithoutSecrets(ledger.Complete(request, terms, now),
+                                 SecretsOf(ledger.header(), NameOfCall(call)).args),
+                  screened);
+}
+
+// No run may fail for what its functions report, so the last of the journal's room is not for that.
+void CallFlow::OnProgress(uint32_t call, Progress progress) {
+  static constexpr int64_t kMaxReports = 10'000;
+  static constexpr size_t kMaxMessageBytes = 500;
+  const Ledger& ledger = recorder_.ledger();
+  if (!running_.contains(call) || ledger.reports() >= kMaxReports ||
+      recorder_.CheckRoom(ledger.header().limits.journal_bytes / 4 * 3))
+    return;
+  progress.message = Excerpt(ledger.Scrub(std::move(progress.message)), kMaxMessageBytes);
+  recorder_.journal().Add(entry::Progressed{.call = call, .progress = std::move(progress)});
+}
+
+std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
+  if (running_.erase(call) == 0) return std::nullopt;
+  const bool is_read = state(call).effect == Effect::kRead;
+  const bool run_failed = recorder_.ledger().failure().has_value();
+  switch (invoked.kind) {
+    case Invoked::Kind::kReturned:
+      // What a write returned must be kept, whatever its size.
+      if (auto failure =
+              is_read ? recorder_.CheckRoom(std::ssize(invoked.value.text())) : std::nullopt) {
+        Stop(call, true, now);
+        failure->line = state(call).made.line;
+        return failure;
+      }
+      OnReturned(call, invoked, now);
+      break;
+    case Invoked::Kind::kSuspended:
+      if (run_failed) {
+        Stop(call, false, now);
+      } else {
+        const auto& [kind, reason, details] = invoked.question;
+        Ask({.call = call,
+             .kind = kind,
+             .args = state(call).args,
+             .effect = state(call).intent.effect,
+             .terms = {.kind = Verdict::Kind::kAsk, .reason = reason},
+             .details = details,
+             .kept = invoked.kept},
+            now);
+      }
+      break;
+    case Invoked::Kind::kNotStarted:
+    case Invoked::Kind::kReplaced:
+      Stop(call, false, now);
+      break;
+    case Invoked::Kind::kGaveUpWaiting:
+      OnGaveUpWaiting(call, invoked.error, now);
+      break;
+    case Invoked::Kind::kUndeliverable:
+      if (!is_read) {
+        Drop(call, CallStatus::kSucceeded, now);
+        return Failure{.code = invoked.error.code,
+                       .message = invoked.error.message + ". The call did take effect",
+                       .line = state(call).made.line,
+                       .call = call};
+      }
+      [[fallthrough]];
+    case Invoked::Kind::kOutcomeUnknown:
+    case Invoked::Kind::kTimedOut:
+    case Invoked::Kind::kThrew:
+      OnThrew(call, invoked, now);
+  }
+  return std::nullopt;
+}
+
+void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
+  entry::Finished result{
+      .call = call, .value = invoked.value, .labels = LabelsOf(call, invoked.labels)};
+  if (!invoked.notes.empty()) result.notes = invoked.notes;
+  if (!invoked.change) return Finish(std::move(result), now);
+  recorder_.journal().Add(entry::Committed{.result = std::move(result)});
+  witness_.OnEffect(
+      call, now,
+      Clearance{.call = call,
+                .function = NameOfCall(call),
+                .change = invoked.change,
+                .labels = Union(NamesOf(recorder_.ledger().labels()), invoked.labels)});
+  committing_[call] = recorder_.Demand();
+}
+
+void CallFlow::OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now) {
+  // A retry that cannot start counts as a try, so that its doubt gets to a person in the end.
+  if (state(call).doubts > 0) return Stop(call, true, now);
+  Finish({.call = call, .status = CallStatus::kWithdrawn, .error = failure}, now);
+}
+
+void CallFlow::FinishCommitted(Millis now) {
+  for (const auto& [call, position] : std::map(committing_)) {
+    if (!recorder_.IsDurable(position)) continue;
+    committing_.erase(call);
+    Finish(state(call).committed.value(), now);
+  }
+}
+
+void CallFlow::OnThrew(uint32_t call, const Invoked& invoked, Millis now) {
+  // Only a ScriptError is the function's own word. Any other error of a write that we interrupted
+  // may have come half way, and that of a retry says nothing of the try before.
+  const bool in_doubt = invoked.kind == Invoked::Kind::kOutcomeUnknown ||
+                        (invoked.error.cause && (signalled_ || state(call).doubts > 0));
+  const bool timed_out = invoked.kind == Invoked::Kind::kTimedOut;
+  if (timed_out) overdue_.insert(call);
+  // A transactional function has no effect without its result, and would only time out again.
+  const bool has_no_effect =
+      state(call).effect == Effect::kRead ||
+      (traits(call).transactional && invoked.error.code == code::kCallTimeout);
+  if ((in_doubt || timed_out) && !has_no_effect) return Stop(call, true, now);
+  Finish({.call = call,
+          .status = CallStatus::kFailed,
+          .error = invoked.error,
+          .labels = LabelsOf(call, invoked.labels)},
+         now);
+}
+
+void CallFlow::Decide(const Agenda::Item& item, Millis now) {
+  const uint32_t call = item.call;
+  const Decision& decision = item.decision;
+  recorder_.journal().Add(
+      entry::Decided{.call = call, .decision = decision, .time = item.time, .grant = item.grant});
+  if (call == kPlanCall || state(call).status == CallStatus::kWaiting) return;
+  if (const auto timer = recorder_.ledger().next_timer(); timer && *timer <= now)
+    agenda_.Hold(call, item.time);
+
+  if (decision.action == Action::kSucceeded) {
+    Finish({.call = call, .value = decision.value, .labels = LabelsOf(call)}, now);
+  } else if (decision.action == Action::kDeny) {
+    std::string message = NameOfCall(call) + " was denied";
+    if (!decision.reason.empty()) message += ": " + decision.reason;
+    Finish({.call = call,
+            .status = CallStatus::kDenied,
+            .error = Failure{.code = code::kApprovalDenied, .message = message}},
+           now);
+  } else {
+    queued_.push_back(call);
+  }
+}
+
+void CallFlow::Expire(const Agenda::Item& item) {
+  Finish({.call = item.call,
+          .status = CallStatus::kDenied,
+          .error = Failure{.code = code::kApprovalExpired,
+                           .message = NameOfCall(item.call) + " was not approved in time"}},
+         item.time);
+  witness_.OnExpiry(item.decision.request_id, item.time);
+}
+
+void CallFlow::Ask(entry::Asked asked, Millis now) {
+  const Ledger& ledger = recorder_.ledger();
+  const uint32_t call = asked.call;
+  // The calls of a preview and of its real run have the same indexes.
+  const std::string key = IdempotencyKey(ledger.header(), call, state(call).made) +
+                          (ledger.history().previewing ? " preview" : "");
+  asked.id = RequestId(key, state(call).requests_made,
+                       {.kind = asked.kind, .reason = asked.terms.reason, .details = asked.details},
+                       asked.args, asked.terms);
+  asked.args = IfChanged(call, asked.args);
+  asked.names = traits(call).names;
+  asked.version = traits(call).version;
+  asked.time = now;
+  agenda_.Release(call, now);
+  recorder_.journal().Add(asked);
+  agenda_.AddExpiry(asked.id);
+  recorder_.Demand();
+}
+
+// To have it run again is for one of those who had to approve it, and who would have to today.
+void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now) {
+  Judgment terms{
+      .kind = Verdict::Kind::kAsk,
+      .reason = NameOfCall(call) + " was started, but it is not known whether it took effect",
+      .approvers = judgment.approvers};
+  terms.Add({.kind = Verdict::Kind::kAsk, .approvers = state(call).approvers});
+  for (Approvers& approvers : terms.approvers) approvers.count = 1;
+  Ask({.call = call,
+       .kind = RequestKind::kUnknownOutcome,
+       .args = state(call).args,
+       .effect = state(call).effect.value_or(traits(call).effect),
+       .terms = terms},
+      now);
+  witness_.OnEffect(call, now);
+}
+
+// A slip of the person's is none of the script's business, and must not lose the request.
+void CallFlow::AskAgain(uint32_t call, const Failure& misfit, Millis now) {
+  const Ledger& ledger = recorder_.ledger();
+  const Request& before = ledger.requests().at(state(call).last_approval).request;
+  Judgment terms{.kind = Verdict::Kind::kAsk,
+                 .reason = "The edited arguments do not fit, so nothing was done. " +
+                           ledger.Scrub(misfit.message),
+                 .summary = before.summary,
+                 .rules = before.rules,
+                 .approvers = before.approvers,
+                 .over_budget = before.over_budget};
+  if (before.expires_at) terms.expires_in_ms = ToMillis(*before.expires_at) - now;
+  Ask({.call = call,
+       .args = before.args,
+       .effect = ledger.requests().at(before.id).effect,
+       .terms = terms,
+       .policy = before.policy,
+       .drops_edit = true},
+      now);
+}
+
+void CallFlow::Finish(entry::Finished finished, Millis now) {
+  const uint32_t call = finished.call;
+  // The store then has its result and its receipt already.
+  const bool committed = state(call).committed.has_value();
+  const bool wrote = !committed && state(call).status == CallStatus::kRunning &&
+                     state(call).effect != Effect::kRead;
+  finished.time = agenda_.Release(call, now);
+  if (finished.error && state(call).doubts > 0)
+    finished.error->message += ". An earlier try may have taken effect";
+  recorder_.journal().Add(finished);
+  agenda_.Add({.kind = Agenda::Item::Kind::kResult,
+               .time = finished.time,
+               .call = call,
+               .position = wrote ? recorder_.Demand() : 0});
+  if (!committed) witness_.OnEffect(call, now);
+}
+
+void CallFlow::Stop(uint32_t call, bool started, Millis now) {
+  recorder_.journal().Add(entry::Stopped{.call = call, .started = started});
+  Requeue(call, now);
+}
+
+void CallFlow::Requeue(uint32_t call, Millis now) {
+  if (recorder_.ledger().failure()) return Drop(call, CallStatus::kWithdrawn, now);
+  if (!halted_) queued_.push_back(call);
+}
+
+void CallFlow::Drop(uint32_t call, CallStatus status, Millis now) {
+  recorder_.journal().Add(entry::Dropped{.call = call, .status = status});
+  witness_.OnEffect(call, now);
+}
+
+void CallFlow::CutShortIfGivenUp(uint32_t call, Millis now) {
+  if (!running_.contains(call) || !state(call).given_up || state(call).effect != Effect::kRead)
+    return;
+  running_.erase(call);
+  actions_.Signal(call);
+  Finish({.call = call,
+          .status = CallStatus::kFailed,
+          .error = Failure{.code = code::kCancelled, .message = "the script has aborted it"}},
+         now);
+}
+
+void CallFlow::WithdrawPausedRequests(Millis now) {
+  const std::set<uint32_t> open = recorder_.ledger().open_calls();
+  for (const uint32_t call : open) {
+    if (state(call).request.empty() || !state(call).request_saw_pause) continue;
+    Drop(call, CallStatus::kWithdrawn, now);
+    recorder_.Demand();
+  }
+}
+
+void CallFlow::Halt(Millis now) {
+  halted_ = true;
+  queued_.clear();
+  screening_.clear();
+  for (const Cleared& cleared : std::exchange(cleared_, {})) Stop(cleared.call.index(), false, now);
+  for (const uint32_t call : std::set(running_)) {
+    if (state(call).effect != Effect::kRead) continue;
+    running_.erase(call);
+    actions_.Signal(call);
+    Stop(call, true, now);
+  }
+  if (!recorder_.ledger().failure()) return;
+  for (const uint32_t call : std::set(recorder_.ledger().open_calls())) {
+    if (!running_.contains(call) && !committing_.contains(call))
+      Drop(call, CallStatus::kWithdrawn, now);
+  }
+}
+
+void CallFlow::SignalWrites() {
+  signalled_ = true;
+  for (const uint32_t call : running_) actions_.Signal(call);
+}
+
+void CallFlow::AbandonScreening(Millis now) {
+  for (const uint32_t call : std::set(screening_)) {
+    const std::string message =
+        NameOfCall(call) +
+        " did not start, since its check or a rule gave no answer in ten minutes";
+    OnScreened(call, {.failure = Failure{.code = code::kCallTimeout, .message = message}}, now);
+  }
+}
+
+void CallFlow::AbandonRunning(Millis now) {
+  for (const uint32_t call : std::exchange(running_, {})) Stop(call, true, now);
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,493 @@
+#include "machine/machine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "approval/decisions.h"
+#include "base/model/limits.h"
+#include "base/value/sketch.h"
+#include "machine/replay.h"
+#include "runsdk/text.h"
+
+namespace runsdk::internal {
+namespace {
+
+// With each beat a running run also hears of decisions and cancellation from other processes.
+constexpr Millis kLongestHeartbeat = 1000;
+// Those who watch a run from elsewhere see only what the store has.
+constexpr Millis kLongestUnsaved = 250;
+constexpr int kMaxReplacements = 3;
+// Of an attempt that cannot pause, unless the application sets `wall_ms`.
+constexpr Millis kLongestAttempt = 3'600'000;
+
+Failure CannotPause(const std::string& wish) {
+  return {.code = code::kCannotPause,
+          .message = "the run would have to pause " + wish +
+                     ", but its runtime has neither a store nor keys"};
+}
+
+}  // namespace
+
+Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
+    : plan_(std::move(plan)),
+      actions_(actions),
+      recorder_(std::move(journal), plan_.stored),
+      agenda_(recorder_),
+      witness_(recorder_, plan_),
+      calls_(recorder_, agenda_, witness_, plan_, actions) {
+  if (plan_.watched) recorder_.journal().chronicle().KeepAfter(0);
+}
+
+void Machine::Advance(Millis now) {
+  if (phase_ == Phase::kNew) Start(now);
+  if (live() || (phase_ == Phase::kStopping && journal().begun())) calls_.FinishCommitted(now);
+  if (auto failure = live() ? recorder_.CheckRoom(0) : std::nullopt) Stop(*failure, now);
+  if (phase_ == Phase::kIdle) TakeNextItem(now);
+  Announce();
+  if (live()) calls_.Advance(now);
+  if (phase_ == Phase::kIdle) Rest(now);
+  if (phase_ == Phase::kStopping && IsWoundDown()) Conclude(now);
+  if (phase_ == Phase::kFinished) return;
+  Save(now);
+  Announce();
+  if (phase_ == Phase::kClosing && (released_ || !plan_.stored)) {
+    phase_ = Phase::kFinished;
+    actions_.Finish(FinalOutcome());
+  }
+}
+
+// A change that the store cannot confirm now is left to the next attempt, which finds out.
+bool Machine::IsWoundDown() const {
+  return !calls_.running() && (!calls_.committing() || store_failed_ || !journal().begun());
+}
+
+void Machine::Start(Millis now) {
+  if (plan_.stored) actions_.SetAlarm(Alarm::kHeartbeat, plan_.lease_ms / 3);
+  // An earlier attempt was lost while its last functions were ending.
+  if (const auto failure = ledger().failure()) return Stop(*failure, now);
+  phase_ = Phase::kAcquiring;
+  actions_.AcquireTask();
+}
+
+void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
+  if (phase_ != Phase::kAcquiring) return;
+  Begin(engine, now);
+  if (plan_.stored)
+    actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestHeartbeat));
+  if (parked || ledger().turns().empty()) return ReachHead();
+  phase_ = Phase::kReplaying;
+  replayed_turns_ = 0;
+  const Millis allowance = ReplayAllowance(limits());
+  actions_.SetAlarm(Alarm::kSilentTask, limits().wall_ms + (2 * allowance));
+  actions_.Deliver(DeliveriesSoFar(ledger()), true, allowance * 1000);
+}
+
+void Machine::Begin(const std::string& engine, Millis now) {
+  if (journal().begun()) return;
+  recorder_.journal().BeginLazily(
+      {.time = now, .engine = engine, .events_after = plan_.events_after});
+}
+
+void Machine::ReachHead() {
+  if (HasWallLimit(ledger().header())) {
+    actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms);
+  } else if (!plan_.can_pause) {
+    actions_.SetAlarm(Alarm::kWallLimit, kLongestAttempt);
+  }
+  phase_ = Phase::kIdle;
+  // After anything but a pause, calls may have been left running.
+  if (ledger().status() != Status::kPaused) recorder_.journal().Begin();
+  calls_.AdmitNewCalls();
+}
+
+void Machine::TakeNextItem(Millis now) {
+  using Kind = Agenda::Item::Kind;
+  while (phase_ == Phase::kIdle) {
+    if (ledger().turns().empty() && !ledger().awaits_plan())
+      return Deliver(Delivery::Kind::kStart, 0, now);
+    const auto item = agenda_.Next(now);
+    if (!item) return;
+    if (item->kind == Kind::kResult) return Deliver(Delivery::Kind::kResult, item->call, now);
+    // A decision that was recorded in time comes first, so the store must be asked.
+    if (item->kind != Kind::kDecision && plan_.stored && inbox_as_of_ < item->time &&
+        !ledger().open_requests().empty()) {
+      heartbeat_due_ = true;
+      return;
+    }
+    if (item->kind == Kind::kTimer) {
+      if (ledger().timers_fired() < limits().timers) return Deliver(Delivery::Kind::kTimer, 0, now);
+      return Stop(Exceeded(limits(), &ResolvedLimits::timers, "the script"), now);
+    }
+    if (item->call == kPlanCall) {
+      TakeWordOnPlan(*item, now);
+    } else {
+      item->kind == Kind::kDecision ? calls_.Decide(*item, now) : calls_.Expire(*item);
+    }
+  }
+}
+
+void Machine::TakeWordOnPlan(const Agenda::Item& item, Millis now) {
+  const Decision& decision = item.decision;
+  if (item.kind == Agenda::Item::Kind::kExpiry) {
+    Stop({.code = code::kApprovalExpired, .message = "the plan was not approved in time"}, now);
+    return witness_.OnExpiry(decision.request_id, item.time);
+  }
+  calls_.Decide(item, now);
+  if (decision.action != Action::kDeny) return;
+  Stop({.code = code::kApprovalDenied,
+        .message = "the plan was denied" + (decision.reason.empty() ? "" : ": " + decision.reason)},
+       now);
+}
+
+void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
+  phase_ = Phase::kInTurn;
+  turn_ = {.kind = kind, .time = std::max(now, ledger().clock()), .call = call};
+  turn_log_bytes_ = 0;
+  if (asleep_since_) slept_ms_ += now - *asleep_since_;
+  asleep_since_.reset();
+  actions_.SetAlarm(Alarm::kSilentTask, limits().wall_ms);
+  Delivery delivery = ledger().DeliveryOf(kind, turn_.time, call);
+  delivery.seed = ledger().NewSeedAt(ledger().turns().size());
+  actions_.Deliver({&delivery, 1}, false, (limits().cpu_ms * 1000) - ledger().cpu_us());
+}
+
+void Machine::OnLog(LogLine log, int line, Millis now) {
+  if (phase_ == Phase::kReplaying) {
+    return Stop(
+        {.code = code::kWorkerLost, .message = "the task logged during replay and was stopped"},
+        now);
+  }
+  if (phase_ != Phase::kInTurn) return;
+  turn_log_bytes_ += LogCost(log.text.size());
+  if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
+    return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
+  }
+  if (ledger().header().secrets.empty())
+    return recorder_.journal().Add(entry::Logged{.line = std::move(log)});
+  turn_.logs.push_back(std::move(log));
+}
+
+void Machine::OnTurn(TurnReport report, Millis now) {
+  if (phase_ == Phase::kReplaying) {
+    if (auto divergence = FindDivergence(ledger(), replayed_turns_, report))
+      return Stop(*divergence, now);
+    if (++replayed_turns_ == ledger().turns().size()) ReachHead();
+    return;
+  }
+  if (phase_ != Phase::kInTurn) return;
+  if (auto failure = CheckTurn(report)) return Stop(*failure, now, report.cpu_us);
+
+  phase_ = Phase::kIdle;
+  turn_.report = std::move(report);
+  recorder_.journal().Add(std::exchange(turn_, {}));
+  const TurnReport& recorded = ledger().turns().back().report;
+  if (recorded.thrown) return FailScript(FailureOf(*recorded.thrown), now);
+  for (const uint32_t call : recorded.given_up.value_or(std::vector<uint32_t>()))
+    calls_.CutShortIfGivenUp(call, now);
+  if (recorded.settled) calls_.WithdrawPausedRequests(now);
+  calls_.AdmitNewCalls();
+}
+
+std::optional<Failure> Machine::CheckTurn(const TurnReport& report) const {
+  if (ledger().cpu_us() + report.cpu_us > limits().cpu_ms * 1000) {
+    return Exceeded(limits(), &ResolvedLimits::cpu_ms, "the script");
+  }
+  if (const size_t room = static_cast<size_t>(limits().calls) - ledger().calls().size();
+      report.calls.size() > room) {
+    return Exceeded(limits(), &ResolvedLimits::calls, "the script", report.calls[room].line);
+  }
+  if (const auto& conclusions = ledger().header().conclusions) {
+    for (const Conclusion& one : *conclusions) {
+      if (std::ranges::count(report.calls, one.function, &ScriptCall::function) > 0)
+        return Failure{.code = code::kWorkerLost,
+                       .message = "the task called a function that it was not given",
+                       .resumable = true};
+    }
+  }
+  if (report.settled && ledger().settled()) {
+    return Failure{
+        .code = code::kWorkerLost, .message = "the task gave a second result", .resumable = true};
+  }
+  return std::nullopt;
+}
+
+Failure Machine::FailureOf(const Thrown& thrown) const {
+  Failure failure = thrown.error;
+  if (!thrown.call || *thrown.call >= ledger().calls().size()) return failure;
+  if (const auto& error = ledger().calls()[*thrown.call].error) {
+    failure.code = error->code;
+    failure.message = error->message;
+    failure.cause = error->cause;
+    failure.call = thrown.call;
+  }
+  return failure;
+}
+
+// The script is idle and nothing is due: the run ends, pauses or waits.
+void Machine::Rest(Millis now) {
+  const std::optional<Millis> next = agenda_.next_time();
+  // What is due and still there waits for the store or for a call, either of which will report.
+  if (agenda_.has_due_item(now)) return;
+  if (next) actions_.SetAlarm(Alarm::kAgenda, *next - now);
+  if (calls_.busy()) return;
+
+  const bool previewing = ledger().history().previewing;
+  if (!ledger().open_requests().empty()) {
+    if (!plan_.can_pause) {
+      const Request& request =
+          ledger().requests().at(ledger().open_requests().begin()->first).request;
+      return Stop(CannotPause("for " + request.function + " (" + request.reason + ")"), now);
+    }
+  } else if (next) {
+    if (MaySleep(*next, now)) return;
+    if (!plan_.can_pause) return Stop(CannotPause("for a timer"), now);
+    if (previewing)
+      return EndPreview(
+          "the script waits until " + FormatTime(ToTime(*next)) + ", and the preview does not.",
+          now);
+  } else if (!ledger().settled()) {
+    return FailScript({.code = code::kStalled,
+                       .message = "the script waits for a promise that nothing will ever settle"},
+                      now);
+  } else if (const auto& unhandled = ledger().turns().back().report.unhandled) {
+    return FailScript(FailureOf(*unhandled), now);
+  } else if (const auto failure = ledger().FailureToConclude()) {
+    return FailScript(*failure, now);
+  } else if (const auto conclusion = ledger().NextConclusion()) {
+    recorder_.journal().Add(entry::Concluding{.conclusion = *conclusion});
+    calls_.AdmitNewCalls();
+    return calls_.Advance(now);
+  } else if (previewing && !ledger().preview().empty()) {
+    return EndPreview("", now);
+  } else {
+    recorder_.journal().Add(entry::Ended{.time = now});
+    phase_ = Phase::kClosing;
+    return;
+  }
+  // What comes back from the store may be a reason to go on.
+  if (recorder_.appending()) return;
+  if (ledger().status() != Status::kPaused) recorder_.journal().Add(entry::Paused{.time = now});
+  phase_ = Phase::kClosing;
+}
+
+// Whether the attempt waits for the next timer, and does not pause.
+bool Machine::MaySleep(Millis until, Millis now) {
+  if (!plan_.can_pause) return until - now <= limits().wall_ms;
+  if (until - now > plan_.pause_after_ms) return false;
+  if (!asleep_since_) asleep_since_ = now;
+  return HasWallLimit(ledger().header()) || slept_ms_ < limits().wall_ms;
+}
+
+// In a preview it may have failed only for want of a real result.
+void Machine::FailScript(const Failure& failure, Millis now) {
+  if (!ledger().history().previewing || ledger().preview().empty()) return Stop(failure, now);
+  const std::string where = failure.line > 0 ? " at line " + std::to_string(failure.line) : "";
+  // In quotes, since the script chose these words.
+  EndPreview(
+      "the preview failed" + where + " with " + Sketch(ledger().Scrub(failure.message), 200) + ".",
+      now);
+}
+
+void Machine::EndPreview(const std::string& shortfall, Millis now) {
+  actions_.DropTask();
+  calls_.Halt(now);
+  const Preview& preview = ledger().preview();
+  // Its id stands for every step, down to the secrets.
+  const Value steps = Value::Array({preview.ToPlan(shortfall), ledger().history().planned});
+  recorder_.journal().Add(
+      entry::Planned{.id = RequestId(ledger().header().run_id, 0, {}, steps, preview.Terms()),
+                     .shortfall = shortfall,
+                     .time = now});
+  recorder_.journal().Add(entry::Paused{.time = now});
+  phase_ = Phase::kClosing;
+}
+
+void Machine::OnTaskLost(const TaskLoss& loss, Millis now) {
+  if (phase_ < Phase::kAcquiring || phase_ > Phase::kInTurn) return;
+  // A task that died while it stood by or was parked is no fault of this run.
+  if (loss.unread && tasks_replaced_++ < kMaxReplacements) {
+    actions_.DropTask();
+    phase_ = Phase::kAcquiring;
+    return actions_.AcquireTask();
+  }
+  Stop(loss.failure, now, loss.cpu_us);
+}
+
+void Machine::OnScreened(uint32_t call, const Screened& screened, Millis now) {
+  calls_.OnScreened(call, screened, now);
+}
+
+void Machine::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
+  if (auto failure = calls_.OnInvoked(call, invoked, now)) Fail(*failure, now);
+}
+
+void Machine::OnInbox(const Inbox& inbox, Millis now) {
+  if (inbox.cancel) OnAbort({.code = code::kCancelled, .message = "the run was cancelled"}, now);
+  for (const auto& [decision, time, grant] : inbox.decisions) {
+    const auto open = ledger().open_requests().find(decision.request_id);
+    if (open == ledger().open_requests().end()) continue;
+    agenda_.Add({.kind = Agenda::Item::Kind::kDecision,
+                 .time = std::min(time, now),
+                 .call = open->second,
+                 .decision = decision,
+                 .grant = grant});
+  }
+}
+
+void Machine::OnAppended(const Inbox& inbox, bool released, Millis now) {
+  recorder_.EndAppend(true);
+  inbox_as_of_ = append_began_;
+  released_ = released;
+  if (released) return;
+  if (std::exchange(releasing_, false)) phase_ = Phase::kIdle;
+  OnInbox(inbox, now);
+  if (phase_ != Phase::kClosing && late_abort_)
+    OnAbort(*std::exchange(late_abort_, std::nullopt), now);
+}
+
+void Machine::OnAppendRefused(const std::vector<Voucher>& refused, Millis now) {
+  recorder_.EndAppend(false);
+  releasing_ = false;
+  for (const Voucher& voucher : refused) calls_.OnRefused(voucher, phase_ >= Phase::kClosing, now);
+}
+
+void Machine::OnCannotScreen(const Failure& failure, Millis now) {
+  if (live()) Stop(failure, now);
+}
+
+void Machine::OnAppendFailed(const Failure& failure, Millis now) {
+  recorder_.EndAppend(false);
+  store_failed_ = true;
+  interruption_ = failure;
+  // The last append is tried whatever came before. If it fails, the lease must lapse by itself.
+  released_ = releasing_;
+  if (phase_ == Phase::kClosing) return;
+  Stop(failure, now);
+}
+
+void Machine::OnAlarm(Alarm alarm, Millis now) {
+  if (alarm == Alarm::kHeartbeat) {
+    heartbeat_due_ = true;
+    hurried_ = false;
+    const Millis period = plan_.lease_ms / 3;
+    actions_.SetAlarm(alarm,
+                      phase_ == Phase::kAcquiring ? period : std::min(period, kLongestHeartbeat));
+  } else if (alarm == Alarm::kWallLimit && phase_ == Phase::kStopping) {
+    StopWrites();
+  } else if (alarm == Alarm::kWallLimit ||
+             (alarm == Alarm::kSilentTask &&
+              (phase_ == Phase::kReplaying || phase_ == Phase::kInTurn))) {
+    OnTimeUp(alarm, now);
+  } else if (alarm == Alarm::kSilentRule) {
+    calls_.AbandonScreening(now);
+  } else if (alarm == Alarm::kGrace) {
+    calls_.AbandonRunning(now);
+  }
+}
+
+void Machine::OnTimeUp(Alarm alarm, Millis now) {
+  const Header& header = ledger().header();
+  Failure failure = Exceeded(limits(), &ResolvedLimits::wall_ms, "the script");
+  if (alarm == Alarm::kWallLimit && !HasWallLimit(header)) {
+    failure.message =
+        "the script ran for an hour, which is the most in a runtime with neither a store nor keys";
+  }
+  if (const auto call = phase_ == Phase::kIdle ? calls_.oldest_running() : std::nullopt)
+    failure.line = ledger().calls()[*call].made.line;
+  failure.resumable = phase_ < Phase::kIdle || (plan_.can_pause && header.purpose == Purpose::kRun);
+  // A replay that is too slow here may succeed elsewhere, so workers try that again.
+  out_of_time_ = phase_ >= Phase::kIdle;
+  if (live()) recorder_.journal().Begin();
+  OnAbort(failure, now);
+}
+
+void Machine::OnAbort(const Failure& failure, Millis now) {
+  if (phase_ >= Phase::kClosing) {
+    if (!late_abort_ || late_abort_->resumable) late_abort_ = failure;
+    return;
+  }
+  Fail(failure, now);
+  StopWrites();
+}
+
+// For what the script or its task did. A run cannot fail for good in a replay of what once worked.
+void Machine::Stop(Failure failure, Millis now, int64_t cpu_us) {
+  if (phase_ == Phase::kReplaying) failure.resumable = true;
+  Fail(failure, now, cpu_us);
+}
+
+void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
+  Journal& journal = recorder_.journal();
+  if (failure.resumable) {
+    if (!interruption_) interruption_ = failure;
+  } else {
+    if (phase_ <= Phase::kAcquiring) Begin("", now);
+    journal.Begin();
+    if (!ledger().failure()) {
+      journal.Add(entry::Failed{.error = failure, .logs = std::move(turn_.logs), .cpu_us = cpu_us});
+    }
+    recorder_.Demand();
+  }
+  if (phase_ < Phase::kStopping) actions_.DropTask();
+  phase_ = Phase::kStopping;
+  calls_.Halt(now);
+}
+
+void Machine::StopWrites() {
+  if (std::exchange(writes_signalled_, true)) return;
+  calls_.SignalWrites();
+  actions_.SetAlarm(Alarm::kGrace, plan_.grace_ms);
+}
+
+void Machine::Conclude(Millis now) {
+  phase_ = Phase::kClosing;
+  if (ledger().failure() && !calls_.committing()) {
+    recorder_.journal().Add(entry::Ended{.time = now});
+  } else if (journal().begun()) {
+    recorder_.journal().Add(entry::Interrupted{.error = interruption_.value()});
+  }
+}
+
+void Machine::Save(Millis now) {
+  if (!plan_.stored || recorder_.appending() || released_) return;
+  releasing_ = phase_ == Phase::kClosing;
+  // A store that has failed is tried again with each beat, not in a tight loop.
+  if (releasing_ || std::exchange(heartbeat_due_, false) ||
+      (recorder_.has_demand() && !store_failed_)) {
+    Append append = recorder_.BeginAppend(releasing_);
+    append.unless_inbox = releasing_ && !interruption_ && !ledger().ended();
+    if (releasing_ && interruption_) append.interruption = ledger().Shown(*interruption_);
+    append.set_aside = append.interruption && out_of_time_ && !ledger().failure();
+    append.durable |= append.set_aside;
+    append_began_ = now;
+    actions_.Save(std::move(append));
+  } else if (!recorder_.all_saved() && !store_failed_ && !std::exchange(hurried_, true)) {
+    actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestUnsaved));
+  }
+}
+
+// Only once the store has a request can someone who hears of it decide it. Nor is a write told of
+// before it has that. Later events wait with these, so that all come in the order of their numbers.
+void Machine::Announce() {
+  const bool last = phase_ == Phase::kClosing && released_;
+  for (auto& kept = recorder_.journal().chronicle().kept(); !kept.empty(); kept.pop_front()) {
+    const auto& [position, event] = kept.front();
+    const bool saved = recorder_.IsSaved(position);
+    const bool is_request = event.kind == Event::Kind::kRequest;
+    if (!saved && !last && (is_request || recorder_.has_demand())) return;
+    if (saved || !is_request) actions_.Notify(event);
+  }
+}
+
+Outcome Machine::FinalOutcome() const {
+  Outcome outcome = journal().ToOutcome();
+  if (!journal().begun()) outcome.logs.clear();
+  if (interruption_ && !(ledger().ended() && recorder_.all_saved())) {
+    outcome.status = Status::kFailed;
+    outcome.error = ledger().Shown(*interruption_);
+    outcome.value = {};
+  }
+  return outcome;
+}
+
+}  // namespace runsdk::internal

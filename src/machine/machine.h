@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/model/records.h"
+#include "checkpoint/journal.h"
+#include "machine/actions.h"
+#include "machine/agenda.h"
+#include "machine/call_flow.h"
+#include "machine/recorder.h"
+
+namespace runsdk::internal {
+
+// One attempt at a run, as a state machine with no I/O, thread or clock of its own. Events only
+// take note; after any number of them, Advance does whatever has become possible.
+class Machine {
+ public:
+  Machine(Journal journal, AttemptPlan plan, Actions& actions);
+
+  void Advance(Millis now);
+
+  // A parked task stands at the head of the journal; any other must replay it.
+  void OnTask(bool parked, const std::string& engine, Millis now);
+  void OnLog(LogLine log, int line, Millis now);
+  void OnTurn(TurnReport report, Millis now);
+  void OnTaskLost(const TaskLoss& loss, Millis now);
+  void OnScreened(uint32_t call, const Screened& screened, Millis now);
+  void OnScreeningStale(uint32_t call) { calls_.ScreenAgain(call); }
+  void OnProgress(uint32_t call, Progress progress) {
+    calls_.OnProgress(call, std::move(progress));
+  }
+  // From now on, the function at that place in the header is another.
+  void OnReplaced(uint32_t function, FunctionTraits traits) {
+    plan_.functions[function] = std::move(traits);
+  }
+  void OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
+  void OnInbox(const Inbox& inbox, Millis now);
+  void OnAppended(const Inbox& inbox, bool released, Millis now);
+  // Nothing of the append was kept, because of these clearances.
+  void OnAppendRefused(const std::vector<Voucher>& refused, Millis now);
+  void OnCannotScreen(const Failure& failure, Millis now);
+  void OnAppendFailed(const Failure& failure, Millis now);
+  void OnAlarm(Alarm alarm, Millis now);
+  // Ends the attempt from outside, and unless the failure is resumable, the run.
+  void OnAbort(const Failure& failure, Millis now);
+
+  bool wants_task() const { return phase_ == Phase::kAcquiring; }
+  const Journal& journal() const { return recorder_.journal(); }
+
+ private:
+  enum class Phase : uint8_t {
+    kNew,
+    kAcquiring,
+    kReplaying,
+    // The script waits for a delivery.
+    kIdle,
+    kInTurn,
+    // The script is gone, and the last functions are ending.
+    kStopping,
+    // The last entry is written, and on its way to the store.
+    kClosing,
+    kFinished,
+  };
+
+  const Ledger& ledger() const { return recorder_.ledger(); }
+  const ResolvedLimits& limits() const { return ledger().header().limits; }
+  bool live() const { return phase_ == Phase::kIdle || phase_ == Phase::kInTurn; }
+
+  void Start(Millis now);
+  void ReachHead();
+  void TakeNextItem(Millis now);
+  void Deliver(Delivery::Kind kind, uint32_t call, Millis now);
+  std::optional<Failure> CheckTurn(const TurnReport& report) const;
+  Failure FailureOf(const Thrown& thrown) const;
+  void TakeWordOnPlan(const Agenda::Item& item, Millis now);
+  void Begin(const std::string& engine, Millis now);
+  void Rest(Millis now);
+  bool MaySleep(Millis until, Millis now);
+  void OnTimeUp(Alarm alarm, Millis now);
+  bool IsWoundDown() const;
+  void FailScript(const Failure& failure, Millis now);
+  void EndPreview(const std::string& shortfall, Millis now);
+  void Stop(Failure failure, Millis now, int64_t cpu_us = 0);
+  void Fail(const Failure& failure, Millis now, int64_t cpu_us = 0);
+  void StopWrites();
+  void Conclude(Millis now);
+  void Save(Millis now);
+  void Announce();
+  Outcome FinalOutcome() const;
+
+  AttemptPlan plan_;
+  Actions& actions_;
+  Recorder recorder_;
+  Agenda agenda_;
+  Witness witness_;
+  CallFlow calls_;
+  Phase phase_ = Phase::kNew;
+  size_t replayed_turns_ = 0;
+  // The turn in progress.
+  entry::Turn turn_;
+  int64_t turn_log_bytes_ = 0;
+  // Every decision from before this time has been heard.
+  Millis inbox_as_of_ = 0;
+  Millis append_began_ = 0;
+  // How long the script has waited for timers alone in this attempt, and since when it does so now.
+  Millis slept_ms_ = 0;
+  std::optional<Millis> asleep_since_;
+  // It has hit a limit of time. The application may try again by itself, so no worker may.
+  bool out_of_time_ = false;
+  // Why this attempt ends though the run does not.
+  std::optional<Failure> interruption_;
+  // An abort that came while the run was pausing, in case it turns out not to.
+  std::optional<Failure> late_abort_;
+  int tasks_replaced_ = 0;
+  bool writes_signalled_ = false;
+  bool heartbeat_due_ = false;
+  // The next beat was brought forward.
+  bool hurried_ = false;
+  bool store_failed_ = false;
+  bool releasing_ = false;
+  bool released_ = false;
+};
+
+}  // namespace runsdk::internal

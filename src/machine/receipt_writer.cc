@@ -1,0 +1,83 @@
+#include "machine/receipt_writer.h"
+
+#include "approval/receipts.h"
+#include "base/model/shapes.h"
+
+namespace runsdk::internal {
+
+void Witness::OnVerdict(uint32_t call, const Screened& screened, const Passage& passage, Millis now,
+                        std::optional<Clearance> clearance) {
+  // Arguments that do not fit come before no rule.
+  if (!plan_.stored || screened.policy.empty()) return;
+  const Ledger& ledger = recorder_.ledger();
+  const CallState& state = ledger.calls()[call];
+  policies_[call] = screened.policy;
+  ValueWriter out =
+      BeginDetails(call, screened.effect.value_or(plan_.functions[state.made.function].effect));
+  if (!screened.labels.empty()) out.Member("labels", screened.labels);
+  out.Member("arguments", Abridge(screened.arguments))
+      .Member("ruled", passage.ruled)
+      .Member("own", screened.own);
+  out.Member("rules", passage.judgment.rules);
+  out.Member("reason",
+             ledger.Scrub(passage.failure ? passage.failure->message : passage.judgment.reason));
+  if (!state.request.empty()) out.Member("request", state.request);
+  if (screened.revoked) out.Member("revoked", true);
+  if (screened.review) out.Member("review", screened.review->kind);
+  if (ledger.history().previewing) out.Member("preview", true);
+  if (passage.authorized) {
+    const Authority& authority = passage.authorized->authority();
+    out.Member("basis", authority.basis).Member("by", NamesOf(authority.deciders));
+    if (!authority.grant.empty()) out.Member("grant", authority.grant);
+  }
+  const char* result = passage.authorized ? "allow" : "ask";
+  if (passage.failure) result = "deny";
+  if (state.status == CallStatus::kSimulated) result = "simulated";
+  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kVerdict, result, now, out), std::move(clearance));
+}
+
+void Witness::OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance) {
+  const Ledger& ledger = recorder_.ledger();
+  const CallState& state = ledger.calls()[call];
+  if (!plan_.stored || state.effect.value_or(Effect::kRead) == Effect::kRead) return;
+  const SecretPlaces& secrets = SecretsOf(ledger.header(), ledger.FunctionOf(state));
+  ValueWriter out = BeginDetails(call, *state.effect);
+  out.Member("arguments", Abridge(ShownArguments(plan_.functions[state.made.function].names,
+                                                 secrets, state.args)));
+  out.Member("idempotencyKey", IdempotencyKey(ledger.header(), call, state.Wanted()));
+  if (state.error) out.Member("error", state.error->code);
+  CallStatus status = state.open() ? CallStatus::kUnknown : state.status;
+  if (state.committed) status = CallStatus::kSucceeded;
+  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kEffect, NameOf(status), now, out),
+                  std::move(clearance));
+}
+
+void Witness::OnExpiry(const std::string& request_id, Millis time) {
+  if (plan_.stored)
+    recorder_.Vouch(ReceiptOfDecision(recorder_.ledger().requests().at(request_id), nullptr, time));
+}
+
+ValueWriter Witness::BeginDetails(uint32_t call, Effect effect) const {
+  const Header& header = recorder_.ledger().header();
+  const CallState& state = recorder_.ledger().calls()[call];
+  ValueWriter out;
+  out.BeginObject().Member("application", header.application).Member("principal", header.principal);
+  out.Member("roles", header.roles).Member("scope", header.scope).Member("line", state.made.line);
+  out.Member("effect", effect);
+  return out;
+}
+
+Receipt Witness::ReceiptOf(uint32_t call, Receipt::Kind kind, std::string_view result, Millis now,
+                           ValueWriter& details) {
+  const Ledger& ledger = recorder_.ledger();
+  return {.kind = kind,
+          .time = now,
+          .result = std::string(result),
+          .run_id = ledger.header().run_id,
+          .call = call,
+          .function = ledger.FunctionOf(ledger.calls()[call]),
+          .policy = policies_[call],
+          .details = details.EndObject().Finish()};
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "approval/gate.h"
+#include "machine/recorder.h"
+
+namespace runsdk::internal {
+
+// Writes the receipts of one attempt. Each comes right after the entry that it is about, and goes
+// to the store with that.
+class Witness {
+ public:
+  Witness(Recorder& recorder, const AttemptPlan& plan) : recorder_(recorder), plan_(plan) {}
+
+  void OnVerdict(uint32_t call, const Screened& screened, const Passage& passage, Millis now,
+                 std::optional<Clearance> clearance = std::nullopt);
+  // It does nothing for a read, or for a call that had no intent.
+  void OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance = std::nullopt);
+  void OnExpiry(const std::string& request_id, Millis time);
+
+ private:
+  ValueWriter BeginDetails(uint32_t call, Effect effect) const;
+  Receipt ReceiptOf(uint32_t call, Receipt::Kind kind, std::string_view result, Millis now,
+                    ValueWriter& details);
+
+  Recorder& recorder_;
+  const AttemptPlan& plan_;
+  // The hash of the policy that last judged each call.
+  std::map<uint32_t, std::string> policies_;
+};
+
+}  // namespace runsdk::internal

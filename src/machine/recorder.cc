@@ -1,0 +1,61 @@
+#include "machine/recorder.h"
+
+#include <utility>
+
+#include "base/model/limits.h"
+
+namespace runsdk::internal {
+
+Recorder::Recorder(Journal journal, bool stored)
+    : journal_(std::move(journal)), stored_(stored), saved_(head()), durable_(saved_.bytes) {}
+
+std::optional<Failure> Recorder::CheckRoom(int64_t bytes) const {
+  const ResolvedLimits& limits = ledger().header().limits;
+  if (journal_.size() + ledger().expansion_bytes() + bytes <= limits.journal_bytes)
+    return std::nullopt;
+  return Exceeded(limits, &ResolvedLimits::journal_bytes, "the run");
+}
+
+void Recorder::Vouch(Receipt receipt, std::optional<Clearance> clearance) {
+  vouchers_.push_back({.position = journal_.size(),
+                       .receipt = std::move(receipt),
+                       .clearance = std::move(clearance)});
+}
+
+void Recorder::Retract(const Voucher& refused) {
+  std::erase_if(vouchers_, [&](const Voucher& one) {
+    return one.clearance && one.position == refused.position;
+  });
+}
+
+Append Recorder::BeginAppend(bool release) {
+  Append append{.text = journal_.text().substr(static_cast<size_t>(saved_.bytes)),
+                .offset = saved_.bytes,
+                .limits = ledger().header().limits,
+                .vouchers = vouchers_,
+                .caller = CallerOf(ledger().header()),
+                .status = ledger().ended() || ledger().status() == Status::kPaused
+                              ? ledger().status()
+                              : Status::kRunning,
+                .wake_at = release && !ledger().ended() ? ledger().wake_at() : std::nullopt,
+                .turns = std::ssize(ledger().turns()),
+                .durable = release || has_demand(),
+                .release = release};
+  saving_ = head();
+  for (size_t i = saved_.request_changes; i < saving_.request_changes; ++i) {
+    append.requests.push_back(ledger().requests().at(ledger().request_changes()[i]));
+  }
+  appending_ = true;
+  appending_durably_ = append.durable;
+  return append;
+}
+
+void Recorder::EndAppend(bool succeeded) {
+  appending_ = false;
+  if (!succeeded) return;
+  saved_ = saving_;
+  std::erase_if(vouchers_, [&](const Voucher& one) { return one.position <= saved_.bytes; });
+  if (appending_durably_) durable_ = saved_.bytes;
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,146 @@
+// The methods of Runtime that keep stored runs going: workers, deploys, forks and counters.
+
+#include "runsdk/runtime.h"
+#include "runtime/core.h"
+#include "runtime/fleet/maintenance.h"
+
+namespace runsdk {
+namespace {
+
+// For a dry run, these are answers and not misuse.
+Result<ReplayReport> WithObstacle(const std::string& run_id, Result<ReplayReport> report) {
+  return Result<ReplayReport>::Of([&] {
+    try {
+      return report.value();
+    } catch (const Error& error) {
+      for (const char* obstacle : {code::kFunctionMissing, code::kUnknownKey, code::kInvalidStore,
+                                   code::kUnsupportedFormat, code::kContinuationExpired}) {
+        if (error.code() == obstacle)
+          return ReplayReport{.run_id = run_id,
+                              .error = Failure{.code = obstacle, .message = error.what()}};
+      }
+      throw;
+    }
+  });
+}
+
+}  // namespace
+
+void Runtime::Work(WorkOptions options, Callback<WorkReport> done) {
+  core_->Work(std::move(options), false, std::move(done));
+}
+
+void Runtime::Tick(WorkOptions options, Callback<WorkReport> done) {
+  core_->Work(std::move(options), true, std::move(done));
+}
+
+void Runtime::Drain(int64_t timeout_ms, Callback<bool> done) {
+  core_->Drain(timeout_ms, std::move(done));
+}
+
+void Runtime::Runs(RunQuery query, Callback<std::vector<RunSummary>> done) {
+  core_->UseStore(std::move(done), [query = std::move(query)](internal::Stored& stored) {
+    return stored.runs.List(query);
+  });
+}
+
+void Runtime::DryRun(Checkpoint checkpoint, ResumeOptions options, Callback<ReplayReport> done) {
+  const auto answer = [run_id = checkpoint.run_id,
+                       done = std::move(done)](Result<ReplayReport> report) {
+    done(WithObstacle(run_id, std::move(report)));
+  };
+  core_->Submit<ReplayReport>(
+      answer, [&](const Callback<ReplayReport>& safe) -> internal::Loop::Job {
+        internal::CheckNamesOneRun(checkpoint);
+        internal::Runner& runner = core_->runner();
+        const std::string scope = options.scope;
+        const auto setting = internal::MakeSetting(core_->Functions(), std::move(options));
+        if (checkpoint.continuation.empty()) {
+          return [&runner, checkpoint, scope, setting, safe] {
+            runner.Replay(checkpoint.run_id, {.scope = scope}, setting, safe);
+          };
+        }
+        return [&runner, setting, safe,
+                held = internal::OpenToResume(core_->services(), checkpoint.continuation, scope, {},
+                                              *setting.functions)] {
+          runner.Replay(held.journal, setting, safe);
+        };
+      });
+}
+
+void Runtime::Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome> done) {
+  core_->RunChore(std::move(done), [checkpoint = std::move(checkpoint),
+                                    options = std::move(options)](internal::Services& services) {
+    internal::CheckNamesOneRun(checkpoint);
+    Outcome outcome;
+    if (checkpoint.continuation.empty()) {
+      services.AwaitStore([&](internal::Stored& stored) {
+        outcome = stored.runs.Fork(checkpoint.run_id, options);
+      });
+      return outcome;
+    }
+    const internal::Journal fork =
+        internal::OpenInScope(services, checkpoint.continuation, options.scope)
+            .Fork(options.pause, internal::NewRunId(), services.Now());
+    outcome = fork.ToOutcome();
+    outcome.continuation = services.ContinuationOf(fork);
+    return outcome;
+  });
+}
+
+void Runtime::Prune(PruneOptions options, Callback<int64_t> done) {
+  core_->RunChore(std::move(done), [options = std::move(options)](internal::Services& services) {
+    return internal::PruneRuns(services, options, false);
+  });
+}
+
+void Runtime::Reseal(Callback<ResealReport> done) {
+  core_->RunChore(std::move(done), internal::Reseal);
+}
+
+void Runtime::Stats(Callback<runsdk::Stats> done) {
+  core_->Submit(std::move(done), [&](const Callback<runsdk::Stats>& safe) {
+    return [&services = core_->services(), safe] { safe(services.Measure()); };
+  });
+}
+
+std::future<WorkReport> Runtime::Work(WorkOptions options) {
+  return core_->Promise<WorkReport>([&](const auto& done) { Work(std::move(options), done); });
+}
+
+std::future<WorkReport> Runtime::Tick(WorkOptions options) {
+  return core_->Promise<WorkReport>([&](const auto& done) { Tick(std::move(options), done); });
+}
+
+std::future<bool> Runtime::Drain(int64_t timeout_ms) {
+  return core_->Promise<bool>([&](const auto& done) { Drain(timeout_ms, done); });
+}
+
+std::future<std::vector<RunSummary>> Runtime::Runs(RunQuery query) {
+  return core_->Promise<std::vector<RunSummary>>(
+      [&](const auto& done) { Runs(std::move(query), done); });
+}
+
+std::future<ReplayReport> Runtime::DryRun(Checkpoint checkpoint, ResumeOptions options) {
+  return core_->Promise<ReplayReport>(
+      [&](const auto& done) { DryRun(std::move(checkpoint), std::move(options), done); });
+}
+
+std::future<Outcome> Runtime::Fork(Checkpoint checkpoint, ForkOptions options) {
+  return core_->Promise<Outcome>(
+      [&](const auto& done) { Fork(std::move(checkpoint), std::move(options), done); });
+}
+
+std::future<int64_t> Runtime::Prune(PruneOptions options) {
+  return core_->Promise<int64_t>([&](const auto& done) { Prune(std::move(options), done); });
+}
+
+std::future<ResealReport> Runtime::Reseal() {
+  return core_->Promise<ResealReport>([&](const auto& done) { Reseal(done); });
+}
+
+std::future<runsdk::Stats> Runtime::Stats() {
+  return core_->Promise<runsdk::Stats>([&](const auto& done) { Stats(done); });
+}
+
+}  // namespace runsdk

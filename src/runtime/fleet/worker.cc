@@ -1,0 +1,304 @@
+#include "runtime/fleet/worker.h"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "base/os/completion.h"
+#include "base/text/utf8.h"
+#include "runtime/fleet/maintenance.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr Millis kLookWhileFullMs = 100;
+
+// The text of the application's own exceptions often holds secrets, so it is never stored.
+Failure FailureOfWork(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    return {.code = Excerpt(error.code(), 128),
+            .message = Excerpt(error.what(), 4096),
+            .resumable = true,
+            .cause = exception};
+  } catch (...) {
+    return {.code = code::kHostError,
+            .message = "a handler of the worker threw; the application has the details",
+            .resumable = true,
+            .cause = exception};
+  }
+}
+
+}  // namespace
+
+template <class Event>
+auto Worker::Bind(Event event) {
+  return [weak = weak_from_this(), event = std::move(event)](auto&&... arguments) {
+    if (const auto self = weak.lock(); self && self->job_.done)
+      event(*self, std::forward<decltype(arguments)>(arguments)...);
+  };
+}
+
+template <class Subject, class Answer>
+void Worker::Call(const Handler<Subject, Answer>& handler, Subject subject, Callback<Answer> done) {
+  const int64_t timeout_ms = job_.options.handler_timeout_ms;
+  const auto place = timeouts_.emplace(timeouts_.end());
+  const auto finish = Bind([place, first = std::make_shared<Callback<Answer>>(std::move(done))](
+                               Worker& self, Result<Answer> answer) {
+    if (!*first) return;
+    self.timeouts_.erase(place);
+    std::exchange(*first, nullptr)(std::move(answer));
+  });
+  const auto time_out = [this, place, timeout_ms, finish, run_id = subject.run_id] {
+    if (std::is_same_v<Answer, Outcome> && runner_.holds(run_id))
+      return place->value().Start(timeout_ms);
+    finish(std::make_exception_ptr(
+        Error(code::kTimeLimit,
+              "a handler of the worker did not answer in " + std::to_string(timeout_ms) + " ms")));
+  };
+  place->emplace(services_.loop, time_out).Start(timeout_ms);
+  try {
+    services_.handlers.Submit([mailbox = services_.loop.mailbox(), step = handler.step(),
+                               subject = std::move(subject), finish] {
+      Complete<Answer>(
+          mailbox, [&](const Callback<Answer>& answer) { step(subject, answer); }, finish);
+    });
+  } catch (const std::system_error&) {
+    finish(std::current_exception());
+  }
+}
+
+Worker::Worker(Services& services, Runner& runner, Job job)
+    : services_(services),
+      runner_(runner),
+      job_(std::move(job)),
+      phase_(job_.once ? Phase::kResuming : Phase::kAllAtOnce),
+      phase_began_(services.Now()),
+      poll_(services.loop, [this] { Look(); }),
+      prune_(services.loop, [this] { Prune(); }) {}
+
+void Worker::Start() {
+  if (job_.options.stop.stop_requested()) return Stop();
+  on_stop_.emplace(job_.options.stop,
+                   [mailbox = services_.loop.mailbox(),
+                    stop = Bind([](Worker& self) { self.Stop(); })] { mailbox->Post(stop); });
+  if (!job_.once) Prune();
+  Look();
+}
+
+void Worker::Stop() {
+  phase_ = Phase::kStopping;
+  prune_.Stop();
+  FinishIfIdle();
+}
+
+void Worker::Abandon() {
+  for (const auto& [id, run] : std::exchange(runs_, {})) GiveBack(run, Closed());
+  notices_.clear();
+  Stop();
+}
+
+void Worker::FinishIfIdle() {
+  if (taking_ || pruning_ || !runs_.empty() || !notices_.empty() || !job_.done) return;
+  const auto self = shared_from_this();
+  std::exchange(job_.done, nullptr)(error_ ? Result<WorkReport>(error_) : report_);
+}
+
+Appetite Worker::Room() const {
+  const WorkOptions& options = job_.options;
+  const int calls = options.concurrency > 0 ? options.concurrency : WorkOptions().concurrency;
+  Appetite room{.until = job_.once ? phase_began_ : services_.Now(),
+                .awaits_outcomes = static_cast<bool>(options.on_outcome)};
+  if (phase_ != Phase::kTelling) room.runs = options.concurrency;
+  if (!job_.once && runner_.full()) {
+    // One at a time, since each may be the last that its scope has room for.
+    const auto refused = runner_.RefusedScopes();
+    room.runs = refused ? std::min<int64_t>(room.runs, std::ssize(runs_) + 1) : 0;
+    if (refused) room.busy_scopes = *refused;
+  }
+  if (phase_ != Phase::kResuming && options.on_request) room.requests = calls;
+  if (phase_ != Phase::kResuming && options.on_outcome) room.outcomes = calls;
+  for (const auto& [id, run] : runs_) {
+    --room.runs;
+    room.suspect = room.suspect && !run.suspect;
+    room.busy_runs.insert(id);
+  }
+  for (const auto& [id, of_request] : notices_) {
+    --(of_request ? room.requests : room.outcomes);
+    room.busy_notices.insert(id);
+  }
+  return room;
+}
+
+void Worker::Look() {
+  if (phase_ == Phase::kStopping || phase_ == Phase::kPruning) return FinishIfIdle();
+  look_again_ = std::exchange(taking_, true);
+  if (look_again_) return;
+  services_.UseStore<Helping>(
+      [room = Room()](Stored& stored) { return stored.schedule.Take(room); },
+      Bind([](Worker& self, Result<Helping> taken) {
+        self.taking_ = false;
+        self.OnTaken(std::move(taken));
+      }));
+}
+
+void Worker::OnTaken(Result<Helping> taken) {
+  if (!taken.ok()) {
+    if (job_.once) error_ = taken.error();
+    if (job_.once || phase_ == Phase::kStopping) return Stop();
+    Complain("", FailureOfWork(taken.error()));
+    return poll_.Start(std::max<int64_t>(job_.options.poll_ms, 1000));
+  }
+  const Helping& helping = taken.value();
+  if (phase_ == Phase::kStopping) {
+    for (const Reservation& run : helping.runs) GiveBack(run, Closed());
+    return FinishIfIdle();
+  }
+  for (const Reservation& run : helping.runs) Prepare(run);
+  for (const NoticeRow& notice : helping.notices) {
+    notices_[notice.id] = notice.of_request;
+    if (notice.of_request) {
+      Tell<Request>(notice, job_.options.on_request,
+                    [id = notice.id](Stored& stored) { return stored.requests.IfPending(id); });
+    } else {
+      Tell<Outcome>(notice, job_.options.on_outcome,
+                    [id = notice.id](Stored& stored) { return stored.runs.IfOver(id); });
+    }
+  }
+  if (helping.any || look_again_) return Look();
+  if (!job_.once) {
+    const Millis now = services_.Now();
+    // Nobody announces that a lease was taken, or that the runtime has room again.
+    const Millis longest = runner_.full() ? kLookWhileFullMs : services_.options.lease_ms;
+    const Millis latest = now + std::min(job_.options.poll_ms, longest);
+    return poll_.Start(std::clamp(helping.next_due.value_or(latest), now + 1, latest) - now);
+  }
+  if (!runs_.empty() || !notices_.empty()) return;
+  phase_ = phase_ == Phase::kResuming ? Phase::kTelling : Phase::kPruning;
+  phase_began_ = services_.Now();
+  if (phase_ == Phase::kPruning) Prune();
+  Look();
+}
+
+void Worker::Prune() {
+  const std::optional<int64_t> retention = services_.options.retention_ms;
+  if (!retention) return;
+  pruning_ = true;
+  services_.RunChore<int64_t>(
+      [retention, awaits = static_cast<bool>(job_.options.on_outcome)](Services& services) {
+        // This may come before the worker's first look at the store.
+        if (awaits) services.AwaitStore([](Stored& stored) { stored.schedule.AwaitOutcomes(); });
+        return PruneRuns(services,
+                         {.older_than_ms = retention, .application = services.options.application},
+                         /*spare_untold=*/true);
+      },
+      Bind([retention](Worker& self, Result<int64_t> pruned) {
+        self.pruning_ = false;
+        if (pruned.ok()) self.report_.pruned += pruned.value();
+        if (!pruned.ok()) self.Complain("", FailureOfWork(pruned.error()));
+        if (self.phase_ != Phase::kAllAtOnce) return self.FinishIfIdle();
+        self.prune_.Start(std::clamp<int64_t>(*retention, 1000, 60'000));
+      }));
+}
+
+void Worker::Prepare(const Reservation& run) {
+  runs_[run.run_id] = run;
+  const auto resumed = Bind(
+      [run](Worker& self, Result<Outcome> outcome) { self.OnResumed(run, std::move(outcome)); });
+  const auto prepared = Bind([run](Worker& self, Result<ResumeOptions> options) {
+    options.ok() ? self.Resume(run, std::move(options.value()))
+                 : self.OnResumed(run, options.error());
+  });
+  if (!job_.options.prepare && !job_.options.resume)
+    return services_.loop.Post([prepared] { prepared(ResumeOptions()); });
+  services_.UseStore<RunInfo>(
+      [run](Stored& stored) { return stored.runs.Describe(run.run_id, {}); },
+      Bind([resumed, prepared](Worker& self, Result<RunInfo> info) {
+        const WorkOptions& options = self.job_.options;
+        if (!info.ok()) return resumed(info.error());
+        if (options.resume)
+          return self.Call<RunInfo, Outcome>(options.resume, std::move(info.value()), resumed);
+        self.Call<RunInfo, ResumeOptions>(options.prepare, std::move(info.value()), prepared);
+      }));
+}
+
+void Worker::Resume(const Reservation& run, ResumeOptions options) {
+  if (!runs_.contains(run.run_id)) return;
+  auto setting = Result<Setting>::Of(
+      [&] { return MakeSetting(services_.functions.Get(), std::move(options)); });
+  if (!setting.ok()) return OnResumed(run, setting.error());
+  runner_.ResumeStored(run.run_id, run.scope, {}, std::move(setting.value()),
+                       Bind([run](Worker& self, Result<Outcome> outcome) {
+                         self.OnResumed(run, std::move(outcome));
+                       }));
+}
+
+void Worker::OnResumed(const Reservation& run, Result<Outcome> outcome) {
+  if (runs_.erase(run.run_id) == 0) return;
+  Failure failure = outcome.ok() ? outcome.value().error : FailureOfWork(outcome.error());
+  // It is another runtime that has closed, so to try again at once would get the same.
+  if (failure.code == code::kRuntimeClosed && phase_ != Phase::kStopping)
+    failure.code = code::kInterrupted;
+  if (failure.resumable) {
+    GiveBack(run, failure);
+    Complain(run.run_id, failure);
+  } else {
+    ++report_.resumed;
+  }
+  Look();
+}
+
+// If this fails, the reservation lapses by itself.
+void Worker::GiveBack(const Reservation& run, const Failure& why) {
+  services_.UseStore<std::monostate>(
+      [run, why](Stored& stored) {
+        stored.schedule.GiveBack(run, why);
+        return std::monostate();
+      },
+      [](const auto&) {});
+}
+
+// `read` gives nothing if there is nothing to tell any more.
+template <class Subject>
+void Worker::Tell(const NoticeRow& notice, const Handler<Subject>& handler,
+                  std::function<std::optional<Subject>(Stored&)> read) {
+  const auto told = Bind([notice](Worker& self, const Result<std::monostate>& answer) {
+    if (answer.ok()) ++self.report_.told;
+    if (!answer.ok()) self.Complain(notice.run_id, FailureOfWork(answer.error()));
+    self.Settle(notice, answer.ok());
+  });
+  services_.UseStore<std::optional<Subject>>(
+      std::move(read),
+      Bind([notice, &handler, told](Worker& self, Result<std::optional<Subject>> subject) {
+        if (!subject.ok()) return told(subject.error());
+        if (!subject.value()) return self.Settle(notice, true);
+        self.Call<Subject, std::monostate>(handler, std::move(*subject.value()), told);
+      }));
+}
+
+void Worker::Settle(const NoticeRow& notice, bool told) {
+  services_.ShareStore<std::monostate>(
+      Store::Mode::kWrite,
+      [notice, told](Stored& stored) {
+        stored.schedule.Settle(notice, told);
+        return std::monostate();
+      },
+      Bind([notice](Worker& self, const Result<std::monostate>& settled) {
+        if (!settled.ok()) self.Complain(notice.run_id, FailureOfWork(settled.error()));
+        self.notices_.erase(notice.id);
+        self.Look();
+      }));
+}
+
+void Worker::Complain(const std::string& run_id, const Failure& failure) {
+  // Another attempt was first, or this runtime is on its way out.
+  if (failure.code == code::kRunBusy || failure.code == code::kRuntimeClosed) return;
+  ++report_.errors;
+  try {
+    if (job_.options.on_error) job_.options.on_error(run_id, failure);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody else to tell.
+  }
+}
+
+}  // namespace runsdk::internal

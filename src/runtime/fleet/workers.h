@@ -1,0 +1,35 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "runtime/fleet/worker.h"
+
+namespace runsdk::internal {
+
+// The workers of one runtime. It lives on the loop.
+class Workers {
+ public:
+  Workers(Services& services, Runner& runner) : services_(services), runner_(runner) {}
+
+  void Add(Worker::Job job);
+  // As Worker::Stop and Worker::Abandon, for each.
+  void Stop() { ForEach(&Worker::Stop); }
+  void Close() { ForEach(&Worker::Abandon); }
+
+  bool idle() const { return workers_.empty(); }
+
+ private:
+  void ForEach(void (Worker::*action)());
+
+  Services& services_;
+  Runner& runner_;
+  std::list<std::shared_ptr<Worker>> workers_;
+  // What the store's listener reaches us by, since it may outlast us.
+  std::shared_ptr<Workers*> handle_;
+};
+
+// Throws INVALID_OPTION.
+void CheckWorkOptions(const WorkOptions& options);
+
+}  // namespace runsdk::internal

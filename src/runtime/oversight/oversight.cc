@@ -1,0 +1,169 @@
+// The methods of Runtime that are about policy, grants, revocations and receipts.
+
+#include "approval/prover.h"
+#include "approval/suggester.h"
+#include "approval/trial.h"
+#include "base/text/encoding.h"
+#include "runsdk/runtime.h"
+#include "runtime/core.h"
+#include "runtime/oversight/audit.h"
+#include "runtime/oversight/explain.h"
+#include "runtime/oversight/revoke.h"
+
+namespace runsdk {
+
+using internal::Services;
+using internal::Stored;
+
+void Runtime::SetPolicy(Policy policy) { core_->policy().Set(std::move(policy)); }
+
+void Runtime::ReloadPolicy() { core_->policy().Reload(); }
+
+Policy Runtime::policy() const { return core_->policy().Get(); }
+
+Explanation Runtime::ExplainPolicy(const PolicyCall& call, const std::optional<Policy>& policy,
+                                   const std::any& context) const {
+  return internal::Explain(policy.value_or(core_->policy().Get()), *core_->Functions(), call,
+                           context);
+}
+
+void Runtime::Grants(GrantQuery query, Callback<std::vector<Grant>> done) {
+  core_->UseStore(std::move(done),
+                  [query = std::move(query)](Stored& stored) { return stored.grants.List(query); });
+}
+
+void Runtime::RevokeGrant(std::string id, Withdrawal withdrawal, Callback<Grant> done) {
+  core_->UseStore(std::move(done),
+                  [id = std::move(id), withdrawal = std::move(withdrawal)](Stored& stored) {
+                    return stored.grants.Revoke(id, withdrawal);
+                  });
+}
+
+void Runtime::Revoke(Revocation revocation, Callback<Revocation> done) {
+  core_->Submit(std::move(done), [&](const Callback<Revocation>& safe) {
+    return [&services = core_->services(), revocation = std::move(revocation), safe] {
+      services.RunUrgentChore<Revocation>(
+          [revocation](Services& same) { return internal::Revoke(same, revocation); }, safe);
+    };
+  });
+}
+
+void Runtime::Revocations(Access access, Callback<std::vector<Revocation>> done) {
+  core_->UseStore(std::move(done), [access = std::move(access)](Stored& stored) {
+    return stored.revocations.List(access);
+  });
+}
+
+void Runtime::Restore(std::string id, Withdrawal withdrawal, Callback<Revocation> done) {
+  core_->UseStore(std::move(done),
+                  [id = std::move(id), withdrawal = std::move(withdrawal)](Stored& stored) {
+                    return stored.revocations.Restore(id, withdrawal);
+                  });
+}
+
+void Runtime::Receipts(ReceiptQuery query, Callback<std::vector<Value>> done) {
+  core_->UseStore(std::move(done), [query = std::move(query)](Stored& stored) {
+    return stored.receipts.Read(query);
+  });
+}
+
+void Runtime::PublicKey(Callback<std::string> done) {
+  core_->UseStore(std::move(done), [](Stored& stored) {
+    return internal::ToHex(stored.vault.receipt_keys().signing.PublicKey());
+  });
+}
+
+void Runtime::Replay(std::string run_id, Access access, Callback<ReplayReport> done) {
+  core_->Submit(std::move(done), [&](const Callback<ReplayReport>& safe) {
+    return [&runner = core_->runner(), run_id = std::move(run_id), access = std::move(access),
+            safe] { runner.Replay(run_id, access, {}, safe); };
+  });
+}
+
+void Runtime::TestPolicy(Policy policy, Callback<PolicyTest> done) {
+  core_->RunChore(std::move(done), [policy = std::move(policy)](Services& services) {
+    internal::Trial trial(PolicyAccess::RequireRules(policy));
+    internal::ForEachReceipt(services, [&](const Value& receipt) { trial.Add(receipt); });
+    return trial.result();
+  });
+}
+
+void Runtime::SuggestPolicy(SuggestOptions options, Callback<std::string> done) {
+  core_->RunChore(std::move(done), [options](Services& services) {
+    internal::Suggester suggester(options);
+    internal::ForEachReceipt(services, [&](const Value& receipt) { suggester.Add(receipt); });
+    return suggester.Draft();
+  });
+}
+
+void Runtime::VerifyAudit(AuditOptions options, Callback<AuditReport> done) {
+  core_->RunChore(std::move(done), [options = std::move(options)](Services& services) {
+    return internal::Verify(services, options);
+  });
+}
+
+void Runtime::CheckPolicy(Policy policy, Policy boundary, Callback<PolicyCheck> done) {
+  core_->RunChore(std::move(done), [policy = std::move(policy),
+                                    boundary = std::move(boundary)](Services& services) {
+    return internal::Prove(PolicyAccess::RequireRules(policy), PolicyAccess::RequireRules(boundary),
+                           services.closing());
+  });
+}
+
+std::future<std::vector<Grant>> Runtime::Grants(GrantQuery query) {
+  return core_->Promise<std::vector<Grant>>(
+      [&](const auto& done) { Grants(std::move(query), done); });
+}
+
+std::future<Grant> Runtime::RevokeGrant(std::string id, Withdrawal withdrawal) {
+  return core_->Promise<Grant>(
+      [&](const auto& done) { RevokeGrant(std::move(id), std::move(withdrawal), done); });
+}
+
+std::future<Revocation> Runtime::Revoke(Revocation revocation) {
+  return core_->Promise<Revocation>([&](const auto& done) { Revoke(std::move(revocation), done); });
+}
+
+std::future<std::vector<Revocation>> Runtime::Revocations(Access access) {
+  return core_->Promise<std::vector<Revocation>>(
+      [&](const auto& done) { Revocations(std::move(access), done); });
+}
+
+std::future<Revocation> Runtime::Restore(std::string id, Withdrawal withdrawal) {
+  return core_->Promise<Revocation>(
+      [&](const auto& done) { Restore(std::move(id), std::move(withdrawal), done); });
+}
+
+std::future<std::vector<Value>> Runtime::Receipts(ReceiptQuery query) {
+  return core_->Promise<std::vector<Value>>(
+      [&](const auto& done) { Receipts(std::move(query), done); });
+}
+
+std::future<std::string> Runtime::PublicKey() {
+  return core_->Promise<std::string>([&](const auto& done) { PublicKey(done); });
+}
+
+std::future<ReplayReport> Runtime::Replay(std::string run_id, Access access) {
+  return core_->Promise<ReplayReport>(
+      [&](const auto& done) { Replay(std::move(run_id), std::move(access), done); });
+}
+
+std::future<PolicyTest> Runtime::TestPolicy(Policy policy) {
+  return core_->Promise<PolicyTest>([&](const auto& done) { TestPolicy(std::move(policy), done); });
+}
+
+std::future<std::string> Runtime::SuggestPolicy(SuggestOptions options) {
+  return core_->Promise<std::string>([&](const auto& done) { SuggestPolicy(options, done); });
+}
+
+std::future<AuditReport> Runtime::VerifyAudit(AuditOptions options) {
+  return core_->Promise<AuditReport>(
+      [&](const auto& done) { VerifyAudit(std::move(options), done); });
+}
+
+std::future<PolicyCheck> Runtime::CheckPolicy(Policy policy, Policy boundary) {
+  return core_->Promise<PolicyCheck>(
+      [&](const auto& done) { CheckPolicy(std::move(policy), std::move(boundary), done); });
+}
+
+}  // namespace runsdk

@@ -1,0 +1,297 @@
+#include "server/apps/app_functions.h"
+
+#include <algorithm>
+
+#include "server/auth/signing.h"
+#include "server/shapes.h"
+
+namespace runsdk::server {
+namespace {
+
+struct CreateApp {
+  std::string app;
+  std::optional<std::string> from;
+  std::optional<std::string> owner;
+};
+RUNSDK_STRUCT(CreateApp, app, from, owner)
+
+struct PushApp {
+  std::string app;
+  AppFiles files;
+  std::optional<std::string> message;
+  std::optional<bool> replace;
+};
+RUNSDK_STRUCT(PushApp, app, files, message, replace)
+
+struct AppAt {
+  std::string app;
+  std::optional<int64_t> version;
+};
+RUNSDK_STRUCT(AppAt, app, version)
+
+struct NamedApp {
+  std::string app;
+};
+RUNSDK_STRUCT(NamedApp, app)
+
+// The checked argument of each change: what a policy judges, a person sees, and is then carried
+// out.
+struct Proposal {
+  std::string app;
+  std::string message;
+  // The authority that the live version lacks.
+  std::vector<std::string> wants;
+  std::string diff;
+  // The id of the app and its live version, if it has one. A change of those asks again.
+  std::string base;
+  // Those that change, with null for one that goes.
+  AppFiles files;
+};
+RUNSDK_STRUCT(Proposal, app, message, wants, diff, base, files)
+
+Owner OwnerOf(const CallInfo& call) {
+  if (call.principal().empty())
+    throw ScriptError(kInvalidApp, "a run without a principal has no apps");
+  return {.scope = call.scope(), .principal = call.principal()};
+}
+
+std::string BaseOf(const std::optional<App>& live) {
+  return live ? live->id + " " + std::to_string(live->version) : "";
+}
+
+AppFiles LiveFiles(const Shelf& shelf, const std::optional<App>& live) {
+  return live ? shelf.FilesOf(*live, live->version) : AppFiles();
+}
+
+AppFiles Changed(AppFiles files, const AppFiles& changes) {
+  for (const auto& [path, content] : changes) files[path] = content;
+  std::erase_if(files, [](const auto& file) { return file.second.kind() <= Value::Kind::kNull; });
+  return files;
+}
+
+Draft DraftNew(const Shelf& shelf, const Owner& owner, const CreateApp& wish) {
+  if (shelf.Find(owner, wish.app))
+    throw ScriptError(kInvalidApp, "there is an app " + Quoted(wish.app) + " already");
+  if (!wish.from && wish.owner)
+    throw ScriptError(code::kInvalidArguments, "`owner` says whose app `from` is");
+  if (!wish.from) return {.name = wish.app, .files = StarterFiles(), .message = "Start"};
+  const std::string author = wish.owner.value_or(owner.principal);
+  const std::optional<App> source =
+      shelf.Find({.scope = owner.scope, .principal = author}, *wish.from);
+  if (!source || (author != owner.principal && source->manifest.shared != true))
+    throw ScriptError(code::kNotFound,
+                      Quoted(author) + " has no app " + Quoted(*wish.from) + " that you may copy");
+  AppFiles files = LiveFiles(shelf, source);
+  // To share the copy is for its own owner to say.
+  if (source->manifest.shared) {
+    auto members = ParsePlainJson(BytesOf(files["app.json"])).As<std::map<std::string, Value>>();
+    members.erase("shared");
+    files["app.json"] = std::string(Value(members).text()) + "\n";
+  }
+  return {.name = wish.app,
+          .files = std::move(files),
+          .message = "Copy " + source->name + " of " + author};
+}
+
+Draft DraftPush(const Shelf& shelf, const Owner& owner, const PushApp& wish) {
+  const std::optional<App> live = shelf.Find(owner, wish.app);
+  return {.name = wish.app,
+          .live = live,
+          .files = Changed(wish.replace == true ? AppFiles() : LiveFiles(shelf, live), wish.files),
+          .message = wish.message.value_or("")};
+}
+
+Draft DraftRollback(const Shelf& shelf, const Owner& owner, const AppAt& wish) {
+  const App live = shelf.Require(owner, wish.app);
+  if (!wish.version && live.version == 1)
+    throw ScriptError(code::kNotFound, "the app " + Quoted(wish.app) + " has no earlier version");
+  const int64_t version = wish.version.value_or(live.version - 1);
+  return {.name = wish.app,
+          .live = live,
+          .files = shelf.FilesOf(live, version),
+          .message = "Go back to version " + std::to_string(version)};
+}
+
+Verdict JudgeProposal(const Arguments& args) {
+  const Value proposal = args.list[0];
+  std::string wants;
+  for (const std::string& want : proposal["wants"].As<std::vector<std::string>>())
+    wants += (wants.empty() ? "" : "; ") + want;
+  if (wants.empty()) return Verdict::Allow();
+  return {.kind = Verdict::Kind::kAsk,
+          .reason = "this version wants more authority than the app has",
+          .summary = "Let the app " + TextIn(proposal, "app") + " " + wants,
+          .human_only = true};
+}
+
+// Its signature is what a script is told, and what is checked first.
+template <class Wish>
+HostFunction Declared(const FunctionOptions& options) {
+  return *FunctionSet()
+              .Add("declared", options, [](const Wish&) { return Value(); })
+              .all()
+              .at("declared");
+}
+
+Verdict JudgeRemoval(const Arguments& args) {
+  return {.kind = Verdict::Kind::kAsk,
+          .reason = "this cannot be undone",
+          .summary =
+              "Remove the app " + TextIn(args.list[0], "app") + ", with its versions and its data"};
+}
+
+void AddLooking(FunctionSet& functions, const Shelf& shelf) {
+  const auto reading = [](const char* description) {
+    return FunctionOptions{.description = description, .effect = Effect::kRead};
+  };
+  functions.Add("apps.list", reading("Your apps: {name, title, version, granted}."),
+                [shelf](Call& call) { return ShapeOf(shelf.List(OwnerOf(call))); });
+  functions.Add("apps.versions", reading("The versions of an app, the newest first."),
+                [shelf](Call& call, const NamedApp& named) {
+                  return ShapeOf(shelf.Versions(shelf.Require(OwnerOf(call), named.app)));
+                });
+  functions.Add(
+      "apps.read",
+      reading("The files of an app, by their paths. By default, those of its live version."),
+      [shelf](Call& call, const AppAt& at) {
+        const App app = shelf.Require(OwnerOf(call), at.app);
+        return shelf.FilesOf(app, at.version.value_or(app.version));
+      });
+  functions.Add("apps.diff",
+                reading("What a version of an app changed, as a patch. By default, the live one."),
+                [shelf](Call& call, const AppAt& at) {
+                  const App app = shelf.Require(OwnerOf(call), at.app);
+                  return shelf.Diff(app, at.version.value_or(app.version));
+                });
+}
+
+}  // namespace
+
+template <class Wish>
+void Workshop::AddChange(FunctionSet& functions, const std::string& name,
+                         const std::string& description,
+                         Draft (*draft)(const Shelf&, const Owner&, const Wish&)) {
+  HostFunction function = Declared<Wish>({.description = description, .approval = JudgeProposal});
+  CheckBy<Wish>(function, [this, draft](const Owner& owner, const Wish& wish) {
+    return Propose(draft(shelf_, owner, wish));
+  });
+  function.run = [this](Call& call, const Value& args, const Callback<Value>& done) {
+    done(Carry(call, args[0]));
+  };
+  functions.Add(name, std::move(function));
+}
+
+template <class Wish>
+void Workshop::CheckBy(HostFunction& function,
+                       const std::function<Value(const Owner&, const Wish&)>& propose) {
+  function.check_reads_state = true;
+  function.check = [this, propose, check = function.check](const CallInfo& call, const Value& args,
+                                                           const Callback<Value>& done) {
+    check(call, args, [&](Result<Value> checked) {
+      const Owner owner = OwnerOf(call);
+      checks_.Submit(
+          std::string(Value(owner).text()),
+          [propose, owner, wish = checked.value()[0].template As<Wish>(), done] {
+            done(Result<Value>::Of([&] { return Value::Array({propose(owner, wish)}); }));
+          });
+    });
+  };
+}
+
+Value Workshop::Propose(Draft draft) {
+  if (draft.message.size() > 500)
+    throw ScriptError(kInvalidApp, "a message may have at most 500 bytes");
+  CheckFiles(draft.files);
+  const Manifest manifest = ManifestOf(draft.files);
+  inspector_.CheckCompiles(draft.files);
+  if (FiringsOf({.manifest = manifest}).size() <
+      (manifest.schedules ? manifest.schedules->size() : 0))
+    throw ScriptError(kInvalidApp, "app.json: one of its schedules would never come");
+  const AppFiles before = LiveFiles(shelf_, draft.live);
+  Proposal proposal{.app = draft.name,
+                    .message = draft.message,
+                    .diff = DiffOf(before, draft.files),
+                    .base = BaseOf(draft.live)};
+  proposal.wants = manifest.WantsBeyond(draft.live ? draft.live->manifest : Manifest());
+  for (const auto& [path, content] : before) proposal.files[path] = nullptr;
+  for (const auto& [path, content] : draft.files) {
+    proposal.files[path] = content;
+    if (before.contains(path) && BytesOf(before.at(path)) == BytesOf(content))
+      proposal.files.erase(path);
+  }
+  return proposal;
+}
+
+std::vector<Firing> Workshop::FiringsOf(const App& app) {
+  std::vector<Firing> firings;
+  if (!app.manifest.schedules) return firings;
+  for (const auto& [name, next] : inspector_.NextTimes(*app.manifest.schedules, Now()))
+    firings.push_back({.due_at = next, .app_id = app.id, .version = app.version, .schedule = name});
+  return firings;
+}
+
+Value Workshop::Carry(Call& call, const Value& checked) {
+  const auto proposal = checked.As<Proposal>();
+  const std::optional<App> live = shelf_.Find(OwnerOf(call), proposal.app);
+  if (BaseOf(live) == proposal.base) {
+    if (live && proposal.files.empty()) return live->ToValue();
+    const AppFiles files = Changed(LiveFiles(shelf_, live), proposal.files);
+    App app = live.value_or(App{.id = RandomHex().substr(0, 32),
+                                .owner = OwnerOf(call),
+                                .name = proposal.app,
+                                .secret = RandomHex()});
+    ++app.version;
+    app.manifest = ManifestOf(files);
+    app.updated_at = Now();
+    const AppVersion version{.version = app.version,
+                             .message = proposal.message,
+                             .run_id = call.run_id(),
+                             .created_at = app.updated_at};
+    if (const auto dropped = shelf_.Put(app, files, version, FiringsOf(app))) {
+      auto shape = app.ToValue().As<std::map<std::string, Value>>();
+      shape["droppedVersions"] = *dropped;
+      return dropped->empty() ? app.ToValue() : Value(shape);
+    }
+  }
+  throw ScriptError(code::kFileChanged, "the app " + Quoted(proposal.app) +
+                                            " has got another version meanwhile; read it again");
+}
+
+FunctionSet Workshop::Functions() {
+  FunctionSet functions;
+  AddLooking(functions, shelf_);
+  AddChange(functions, "apps.create",
+            "Makes a small app to start from, or a copy of the code of the app `from`: yours, or "
+            "one that its `owner` has shared.",
+            DraftNew);
+  AddChange(functions, "apps.push",
+            "Makes a new version of an app live. `files` has those that change, with null for one "
+            "that goes; with `replace`, it has all. "
+            "server.js is `export default { fetch(request) }`, gets what pages fetch under /api/, "
+            "and has `kv`. Pages are in public/, "
+            "and have no network, cookies or localStorage. app.json is {title, functions: [names], "
+            "http: [URL prefixes], "
+            "schedules: {NAME: {cron, timeZone}}, webhooks: [NAME], shared}; to add to those asks "
+            "the owner. "
+            "Those two come as POST /schedules/NAME and /webhooks/NAME.",
+            DraftPush);
+  AddChange(
+      functions, "apps.rollback",
+      "Makes the files of an earlier version of an app live again. By default, of the one before.",
+      DraftRollback);
+  HostFunction removal =
+      Declared<NamedApp>({.description = "Removes an app, with its versions and its data.",
+                          .effect = Effect::kDestructive,
+                          .approval = JudgeRemoval});
+  // With its id, so that the approval is not for a later app of that name.
+  CheckBy<NamedApp>(removal, [this](const Owner& owner, const NamedApp& named) {
+    return Value::Object({{"app", named.app}, {"id", shelf_.Require(owner, named.app).id}});
+  });
+  removal.run = [this](Call&, const Value& args, const Callback<Value>& done) {
+    if (const std::optional<App> app = shelf_.FindById(TextIn(args[0], "id"))) shelf_.Remove(*app);
+    done(Value());
+  };
+  return functions.Add("apps.remove", std::move(removal));
+}
+
+}  // namespace runsdk::server

@@ -1,0 +1,192 @@
+#include "server/auth/guard.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+
+namespace runsdk::server {
+namespace {
+
+std::vector<std::string> ListedIn(const std::string& text, char between) {
+  std::vector<std::string> list;
+  for (const auto part : text | std::views::split(between)) {
+    std::string one(part.begin(), part.end());
+    one.erase(one.find_last_not_of(" \t") + 1);
+    one.erase(0, one.find_first_not_of(" \t"));
+    if (!one.empty()) list.push_back(std::move(one));
+  }
+  return list;
+}
+
+bool IsAuthority(std::string_view text) {
+  return !text.empty() &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.:[]") == std::string::npos;
+}
+
+std::string NameIn(const std::string& authority) {
+  return authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
+                                    : authority.substr(0, authority.find(':'));
+}
+
+std::string OriginOfUrl(const std::string& given) {
+  if (given.empty()) return "";
+  std::string url = LowerCase(given);
+  if (url.ends_with('/')) url.pop_back();
+  const bool is_secure = url.starts_with("https://");
+  if ((!is_secure && !url.starts_with("http://")) || !IsAuthority(url.substr(url.find("//") + 2)))
+    throw Error(code::kInvalidOption,
+                "the URL of the server is as in https://inbox.example.com, with no path");
+  if (url.ends_with(is_secure ? ":443" : ":80")) url.resize(url.rfind(':'));
+  return url;
+}
+
+const char* WhoMay(Need need) {
+  if (need == Need::kToRun) return "runner or admin";
+  if (need == Need::kToDecide) return "approver or admin";
+  return need == Need::kToAdminister ? "admin" : "runner, approver or admin";
+}
+
+}  // namespace
+
+std::optional<Guard::Network> Guard::Network::Parse(const std::string& text) {
+  const size_t slash = std::min(text.find('/'), text.size());
+  const bool is_six = text.find(':') != std::string::npos;
+  Network network;
+  network.bytes[10] = network.bytes[11] = 0xFF;
+  if (inet_pton(is_six ? AF_INET6 : AF_INET, text.substr(0, slash).c_str(),
+                &network.bytes.at(is_six ? 0 : 12)) != 1)
+    return std::nullopt;
+  if (slash == text.size()) return network;
+  uint8_t bits = 0;
+  const char* end = text.data() + text.size();
+  const auto read = std::from_chars(text.data() + slash + 1, end, bits);
+  network.bits = bits + (is_six ? 0U : 96U);
+  return read.ec == std::errc() && read.ptr == end && network.bits <= 128 ? std::optional(network)
+                                                                          : std::nullopt;
+}
+
+bool Guard::Network::Has(const Network& address) const {
+  return std::ranges::none_of(std::views::iota(size_t{0}, bits), [&](size_t bit) {
+    return ((bytes.at(bit / 8) ^ address.bytes.at(bit / 8)) & (0x80 >> (bit % 8))) != 0;
+  });
+}
+
+Guard::Guard(Runtime& runtime, const GuardOptions& options, int port)
+    : tokens_(runtime),
+      url_(OriginOfUrl(options.url)),
+      // The ports of one host share their cookies.
+      cookie_name_(url_.starts_with("https")
+                       ? "__Host-runsdk"
+                       : "runsdk" + (url_.empty() ? "-" + std::to_string(port) : "")),
+      throttle_(options.requests_per_second) {
+  for (const std::string& text : options.proxies) {
+    const std::optional<Network> network = Network::Parse(text);
+    if (!network)
+      throw Error(code::kInvalidOption, "the proxy " + Quoted(text) +
+                                            " is no address, and no network such as 10.0.0.0/8");
+    proxies_.push_back(*network);
+  }
+}
+
+void Guard::CheckHost(const Incoming& incoming) const {
+  const std::string host = LowerCase(incoming.Header("host"));
+  const std::string name = NameIn(host);
+  const bool is_ours = name == "localhost" || Network::Parse(name) ||
+                       (!url_.empty() && name == NameIn(url_.substr(url_.find("//") + 2)));
+  if (!IsAuthority(host) || !is_ours)
+    throw Forbidden("this server does not go by the name " + Quoted(host) +
+                    "; start it with --url");
+}
+
+std::vector<std::string> Guard::OriginsOf(const Incoming& incoming) const {
+  const std::string host = LowerCase(incoming.Header("host"));
+  if (url_.empty()) return {"http://" + host};
+  if (NameIn(host) == NameIn(url_.substr(url_.find("//") + 2))) return {url_};
+  return {url_, "http://" + host};
+}
+
+void Guard::CheckOrigin(const Incoming& incoming) const {
+  const std::string site = incoming.Header("sec-fetch-site");
+  const bool is_foreign = incoming.headers.contains("origin") &&
+                          std::ranges::count(OriginsOf(incoming), incoming.Header("origin")) == 0;
+  if (is_foreign || (!site.empty() && site != "same-origin" && site != "none"))
+    throw Forbidden("the page of another origin has sent this");
+}
+
+bool Guard::IsFromProxy(const Incoming& incoming) const {
+  const std::optional<Network> peer = Network::Parse(incoming.peer);
+  return peer &&
+         std::ranges::any_of(proxies_, [&](const Network& proxy) { return proxy.Has(*peer); });
+}
+
+std::optional<Identity> Guard::Identify(const Incoming& incoming) const {
+  const auto whose = [](const std::optional<AccessToken>& token) {
+    return token ? std::optional(token->who) : std::nullopt;
+  };
+  const std::vector<std::string> words = ListedIn(incoming.Header("authorization"), ' ');
+  if (words.size() == 2 && LowerCase(words[0]) == "bearer" && words[1].starts_with("rsk_"))
+    return whose(tokens_.Find(words[1]));
+  if (incoming.headers.contains("x-forwarded-user") && IsFromProxy(incoming)) {
+    Identity who{.name = incoming.Header("x-forwarded-user"),
+                 .roles = ListedIn(incoming.Header("x-forwarded-roles"), ','),
+                 .scope = incoming.Header("x-forwarded-scope")};
+    // A proxy that adds its header to that of the client gives two.
+    if ((who.name + who.home()).find(',') != std::string::npos ||
+        !Result<bool>::Of([&] { return who.Check(), true; }).ok())
+      throw Forbidden(
+          "the proxy must give one X-Forwarded-User, and X-Forwarded-Roles with runner, approver, "
+          "viewer or admin");
+    return who;
+  }
+  const std::string session = SessionOf(incoming);
+  return session.empty() ? std::nullopt : whose(tokens_.FindBySession(session));
+}
+
+void Guard::ChargeAddress(const Incoming& incoming) {
+  const std::vector<std::string> hops = ListedIn(incoming.Header("x-forwarded-for"), ',');
+  Charge("from " +
+         (!hops.empty() && IsFromProxy(incoming) ? hops.back().substr(0, 64) : incoming.peer));
+}
+
+Identity Guard::Admit(const Incoming& incoming, Need need) {
+  if (need == Need::kNothing) return {};
+  const std::optional<Identity> who = Identify(incoming);
+  if (!who) {
+    ChargeAddress(incoming);
+    throw Refusal(401, "UNAUTHENTICATED",
+                  "this needs a token that has not expired, as Authorization: Bearer TOKEN; "
+                  "`runsdk token create` makes one");
+  }
+  // An agent's token may bear its user's name, and must not crowd them out.
+  throttle_.Pass(KeyOf(*who) + std::string(Value(who->roles).text()));
+  // A browser adds a cookie, or what a proxy goes by, to whatever a page sends.
+  const bool has_token = incoming.Header("authorization").find("rsk_") != std::string::npos;
+  if (incoming.method != "GET" && incoming.method != "HEAD" && !has_token &&
+      !incoming.headers.contains("origin"))
+    throw Forbidden("without a token, this needs an Origin");
+  if (!has_token && incoming.headers.contains("x-forwarded-user") && IsFromProxy(incoming))
+    tokens_.NoteProxied(*who);
+  if (!who->Meets(need)) throw Forbidden(std::string("this needs the role ") + WhoMay(need));
+  return *who;
+}
+
+std::string Guard::SessionOf(const Incoming& incoming) const {
+  for (const std::string& cookie : ListedIn(incoming.Header("cookie"), ';')) {
+    if (cookie.starts_with(cookie_name_ + "=")) return cookie.substr(cookie_name_.size() + 1);
+  }
+  return "";
+}
+
+std::string Guard::CookieFor(const std::string& session) const {
+  return cookie_name_ + "=" + session + "; Path=/; HttpOnly; SameSite=Strict; Max-Age=" +
+         std::to_string(session.empty() ? 0 : Tokens::kSessionMs / 1000) +
+         (url_.starts_with("https") ? "; Secure" : "");
+}
+
+std::string KeyOf(const Identity& who) {
+  return std::string(Value::Array({who.home(), who.name}).text());
+}
+
+}  // namespace runsdk::server

@@ -1,0 +1,174 @@
+#include "server/auth/tokens.h"
+
+#include <algorithm>
+
+#include "server/auth/signing.h"
+
+namespace runsdk::server {
+namespace {
+
+std::string KeyOfUser(const std::string& scope, const std::string& name) {
+  return HashOf(Value::Array({scope, name}).text());
+}
+
+bool ReachesApps(const AccessToken& token) {
+  return token.kind != AccessToken::Kind::kLink && token.who.Meets(Need::kToRunOrDecide);
+}
+
+}  // namespace
+
+bool Identity::Meets(Need need) const {
+  const auto is = [&](const char* role) { return std::ranges::count(roles, role) > 0; };
+  if (need == Need::kNothing || is("admin")) return true;
+  if (need == Need::kToRun) return is("runner");
+  if (need == Need::kToDecide) return is("approver");
+  return need != Need::kToAdminister &&
+         (is("runner") || is("approver") || (need == Need::kToSee && is("viewer")));
+}
+
+void Identity::Check() const {
+  const auto is_plain = [](const std::string& text) {
+    return text.size() <= 200 && VisibleText(text) == text &&
+           text.find_first_of("\t\n") == std::string::npos && !text.starts_with(' ') &&
+           !text.ends_with(' ');
+  };
+  if (name.empty() || !is_plain(name) || !is_plain(home()) || !std::ranges::all_of(roles, is_plain))
+    throw Error(code::kInvalidOption,
+                "a name, a role and a scope are up to 200 bytes of plain text, with no space at "
+                "either end");
+  if (!Meets(Need::kToSee))
+    throw Error(code::kInvalidOption, "one of the roles must be runner, approver, viewer or admin");
+}
+
+Value AccessToken::ToValue() const {
+  return Value::Object({{"id", id},
+                        {"kind", kind},
+                        {"name", who.name},
+                        {"roles", who.roles},
+                        {"scope", who.scope},
+                        {"createdAt", FormatTime(created_at)},
+                        {"expiresAt", FormatTime(expires_at)}});
+}
+
+Tokens::Issued Tokens::Create(const Identity& who, int64_t lasts_ms, AccessToken::Kind kind) const {
+  static constexpr int64_t kLongestMs = int64_t{3650} * 24 * 3600 * 1000;
+  who.Check();
+  if (lasts_ms < 1 || lasts_ms > kLongestMs)
+    throw Error(code::kInvalidOption, "a token lasts for more than no time, and at most 3650d");
+  const std::string secret = "rsk_" + RandomHex();
+  const AccessToken token{.id = "tok_" + RandomHex().substr(0, 16),
+                          .kind = kind,
+                          .who = who,
+                          .created_at = Now(),
+                          .expires_at = Now() + std::chrono::milliseconds(lasts_ms)};
+  ItemChange change = tokens_.Put(HashOf(secret), token);
+  change.ttl_ms = lasts_ms;
+  tokens_.Apply({change});
+  if (kind != AccessToken::Kind::kLink) Readmit(who);
+  return {.secret = secret, .token = token};
+}
+
+std::vector<AccessToken> Tokens::List() const {
+  std::vector<AccessToken> all;
+  std::ranges::transform(tokens_.Load(), std::back_inserter(all), &Record<AccessToken>::data);
+  std::ranges::sort(all, {}, &AccessToken::created_at);
+  return all;
+}
+
+std::vector<AccessToken> Tokens::Revoke(const std::string& id_or_name,
+                                        const std::optional<std::string>& scope) const {
+  std::vector<AccessToken> revoked;
+  std::vector<ItemChange> changes;
+  const std::vector<Record<AccessToken>> all = tokens_.Load();
+  for (const auto& [key, version, token] : all) {
+    if (token.id != id_or_name && token.who.name != id_or_name) continue;
+    if (scope && token.who.home() != scope) continue;
+    if (!revoked.empty() && revoked[0].who.home() != token.who.home())
+      throw Error(code::kInvalidOption,
+                  "that name has tokens in several scopes; say which with --scope");
+    revoked.push_back(token);
+    changes.push_back(tokens_.Remove(key));
+  }
+  if (revoked.empty()) return revoked;
+  const AccessToken& first = revoked[0];
+  const std::string user = KeyOfUser(first.who.home(), first.who.name);
+  const auto is_left = [&](const Record<AccessToken>& one) {
+    return one.data.id != first.id && one.data.who.name == first.who.name &&
+           one.data.who.home() == first.who.home() && ReachesApps(one.data);
+  };
+  if (first.who.name == id_or_name || (ReachesApps(first) && std::ranges::none_of(all, is_left) &&
+                                       StandingOf(user) != Standing::kProxied))
+    changes.push_back(standings_.Put(user, Standing::kRevoked));
+  tokens_.Apply(changes);
+  return revoked;
+}
+
+std::optional<Standing> Tokens::StandingOf(const std::string& key) const {
+  const auto found = standings_.Find(key);
+  return found ? std::optional(found->data) : std::nullopt;
+}
+
+void Tokens::RevokeAccess(const std::string& scope, const std::string& name) const {
+  standings_.Apply({standings_.Put(KeyOfUser(scope, name), Standing::kRevoked)});
+}
+
+bool Tokens::IsRevoked(const std::string& scope, const std::string& name) const {
+  return StandingOf(KeyOfUser(scope, name)) == Standing::kRevoked;
+}
+
+void Tokens::NoteProxied(const Identity& who) const {
+  const std::string user = KeyOfUser(who.home(), who.name);
+  if (who.Meets(Need::kToRunOrDecide) && StandingOf(user) != Standing::kProxied)
+    standings_.Apply({standings_.Put(user, Standing::kProxied)});
+}
+
+void Tokens::Readmit(const Identity& who) const {
+  if (who.Meets(Need::kToRunOrDecide) && IsRevoked(who.home(), who.name))
+    standings_.Apply({standings_.Remove(KeyOfUser(who.home(), who.name))});
+}
+
+std::optional<AccessToken> Tokens::Find(const std::string& secret) const {
+  const auto found = tokens_.Find(HashOf(secret));
+  return found && found->data.kind == AccessToken::Kind::kToken ? std::optional(found->data)
+                                                                : std::nullopt;
+}
+
+std::optional<AccessToken> Tokens::FindBySession(const std::string& session) const {
+  const auto opened = sessions_.Find(HashOf(session));
+  const auto found = opened ? tokens_.Find(opened->data) : std::nullopt;
+  return found ? std::optional(found->data) : std::nullopt;
+}
+
+std::optional<std::string> Tokens::OpenSession(const std::string& secret) const {
+  const auto found = tokens_.Find(HashOf(secret));
+  if (!found) return std::nullopt;
+  std::string key = found->key;
+  if (found->data.kind == AccessToken::Kind::kLink) {
+    // It keeps its id, under a key whose secret nobody has.
+    AccessToken token = found->data;
+    token.kind = AccessToken::Kind::kBrowser;
+    token.expires_at = Now() + std::chrono::milliseconds(kSessionMs);
+    key = RandomHex();
+    ItemChange kept = tokens_.Put(key, token);
+    kept.ttl_ms = kSessionMs;
+    if (!tokens_.Apply({tokens_.Remove(found->key, found->version), kept})) return std::nullopt;
+    Readmit(token.who);
+  }
+  std::string session = RandomHex();
+  ItemChange change = sessions_.Put(HashOf(session), key);
+  change.ttl_ms = kSessionMs;
+  sessions_.Apply({change});
+  return session;
+}
+
+void Tokens::CloseSession(const std::string& session) const {
+  const auto opened = sessions_.Find(HashOf(session));
+  if (!opened) return;
+  std::vector<ItemChange> changes{sessions_.Remove(opened->key)};
+  if (const auto found = tokens_.Find(opened->data);
+      found && found->data.kind == AccessToken::Kind::kBrowser)
+    changes.push_back(tokens_.Remove(found->key));
+  sessions_.Apply(changes);
+}
+
+}  // namespace runsdk::server

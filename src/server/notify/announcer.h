@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include "server/auth/signing.h"
+#include "server/records.h"
+
+namespace runsdk::server {
+
+// The last request that has been put in the outbox.
+struct Cursor {
+  std::string request_id{};
+  Time created_at{};
+};
+RUNSDK_STRUCT(Cursor, request_id, created_at)
+
+// Its key starts with the time of its next try.
+struct Letter {
+  std::string request_id{};
+  std::string run_id{};
+  int64_t tries = 0;
+};
+RUNSDK_STRUCT(Letter, request_id, run_id, tries)
+
+// Posts each new request of the store to a URL, until that takes it or the request is decided. What
+// is still to be posted is in the store, so any number of servers can share the work.
+class Announcer {
+ public:
+  // Throws INVALID_OPTION.
+  Announcer(Runtime& runtime, const std::string& url, const std::string& secret,
+            std::string inbox_url);
+
+  void Round();
+  // Cuts a round short.
+  void Close() { courier_.Close(); }
+
+ private:
+  void Collect();
+  void Deliver();
+  std::optional<Request> IfPending(const Letter& letter);
+
+  Runtime& runtime_;
+  const std::string url_;
+  const WebhookKey key_;
+  const std::string inbox_url_;
+  const Space<Cursor> cursors_;
+  const Space<Letter> outbox_;
+  // It has `fetch` for that URL alone, and keeps nothing.
+  Runtime courier_;
+};
+
+}  // namespace runsdk::server

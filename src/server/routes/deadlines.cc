@@ -1,0 +1,48 @@
+#include "server/routes/deadlines.h"
+
+#include <charconv>
+#include <utility>
+
+namespace runsdk::server {
+namespace {
+
+std::chrono::seconds PatienceOf(const Incoming& incoming) {
+  static constexpr std::string_view kName = "wait=";
+  const std::string prefer = LowerCase(incoming.Header("prefer"));
+  uint32_t seconds = 60;
+  if (const size_t at = prefer.find(kName); at != std::string::npos)
+    std::from_chars(prefer.data() + at + kName.size(), prefer.data() + prefer.size(), seconds);
+  return std::chrono::seconds(seconds);
+}
+
+}  // namespace
+
+Deadlines::Listener Deadlines::Set(const Visit& visit,
+                                   std::function<Reply(const std::string&)> reply,
+                                   std::string run_id) {
+  const auto wait = std::make_shared<Wait>(
+      visit.weak_from_this(), std::chrono::steady_clock::now() + PatienceOf(visit.incoming),
+      std::move(reply), std::move(run_id));
+  const std::scoped_lock lock(mutex_);
+  waits_.push_back(wait);
+  return [this, wait](const Event& event) {
+    if (const std::scoped_lock held(mutex_); wait->run_id.empty()) wait->run_id = event.run_id;
+  };
+}
+
+void Deadlines::Round() {
+  const std::scoped_lock lock(mutex_);
+  waits_.remove_if([now = std::chrono::steady_clock::now()](const std::shared_ptr<Wait>& wait) {
+    const std::shared_ptr<const Visit> visit = wait->visit.lock();
+    if (!visit) return true;
+    if (now < wait->until || wait->run_id.empty()) return false;
+    visit->Send(wait->reply(wait->run_id));
+    return true;
+  });
+}
+
+Reply UnderwayReply(const std::string& run_id, Status status) {
+  return JsonReply(Value::Object({{"status", status}, {"runId", run_id}}), 202);
+}
+
+}  // namespace runsdk::server

@@ -1,0 +1,104 @@
+#include "server/routes/router.h"
+
+#include <charconv>
+
+namespace runsdk::server {
+namespace {
+
+std::optional<std::vector<std::string>> StepsIn(std::string_view path, std::string_view pattern) {
+  std::vector<std::string> steps;
+  for (size_t open = 0; (open = pattern.find('{')) != std::string::npos;) {
+    if (!path.starts_with(pattern.substr(0, open))) return std::nullopt;
+    path.remove_prefix(open);
+    if (pattern.substr(open, pattern.find('}') - open).ends_with("...")) {
+      steps.emplace_back(path);
+      return steps;
+    }
+    const std::string_view step = path.substr(0, path.find('/'));
+    if (step.empty() || step.size() > 400) return std::nullopt;
+    steps.push_back(PercentDecoded(step));
+    path.remove_prefix(step.size());
+    pattern.remove_prefix(pattern.find('}') + 1);
+  }
+  return path == pattern ? std::optional(steps) : std::nullopt;
+}
+
+}  // namespace
+
+void Visit::Send(Reply reply) const {
+  if (is_answered.exchange(true)) return;
+  count(reply.status);
+  exchange->Send(std::move(reply));
+}
+
+void Visit::Try(const std::function<void()>& step) const {
+  try {
+    step();
+  } catch (const std::exception&) {
+    Send(ErrorReply(std::current_exception()));
+  }
+}
+
+Value Visit::Json() const {
+  if (incoming.body.empty()) return Value::Object();
+  try {
+    return Value::Parse(DecodeText(incoming.body).value_or(incoming.body));
+  } catch (const Error& error) {
+    throw BadRequest(std::string("the body is not JSON: ") + error.what());
+  }
+}
+
+int64_t Visit::Number(const char* name, int64_t otherwise, int64_t least, int64_t most) const {
+  const std::optional<std::string> text = incoming.Parameter(name);
+  if (!text) return otherwise;
+  int64_t number = least - 1;
+  const char* end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, number).ptr != end || number < least || number > most)
+    throw BadRequest(std::string(name) + " is a whole number from " + std::to_string(least) +
+                     " to " + std::to_string(most));
+  return number;
+}
+
+std::optional<std::string> Visit::Scope(const std::optional<std::string>& asked) const {
+  if (who.scope && asked && asked != who.scope) throw Forbidden("that is not your scope");
+  return who.scope ? who.scope : asked;
+}
+
+void Router::Take(Incoming incoming, std::shared_ptr<Exchange> exchange) {
+  const auto visit = std::make_shared<Visit>(
+      std::move(incoming), std::move(exchange), workers_,
+      [this](int status) { ++answers_.at(static_cast<size_t>(status / 100)); });
+  workers_.Submit([this, visit] { visit->Try([&] { Serve(*visit); }); });
+}
+
+void Router::Serve(Visit& visit) {
+  const Incoming& incoming = visit.incoming;
+  guard_.CheckHost(incoming);
+  std::string others;
+  for (const Route& route : routes_) {
+    auto steps = StepsIn(incoming.path, route.path);
+    if (!steps) continue;
+    if (route.method != "*" &&
+        route.method != (incoming.method == "HEAD" ? "GET" : incoming.method)) {
+      others += (others.empty() ? "" : ", ") + route.method;
+      continue;
+    }
+    if (!route.is_for_any_origin) guard_.CheckOrigin(incoming);
+    try {
+      visit.who = guard_.Admit(incoming, route.need);
+    } catch (const Refusal& refusal) {
+      if (refusal.status() != 401 || !route.when_signed_out) throw;
+      return visit.Send(route.when_signed_out());
+    }
+    visit.steps = std::move(*steps);
+    return route.handle(visit);
+  }
+  guard_.Admit(incoming, Need::kToSee);
+  if (others.empty()) throw NotFound("there is no such route; /v1/openapi.json lists them");
+  Reply reply = ErrorReply(
+      std::make_exception_ptr(Refusal(405, "BAD_REQUEST", "this route takes " + others)));
+  reply.headers["allow"] = others;
+  visit.Send(std::move(reply));
+}
+
+}  // namespace runsdk::server

@@ -1,0 +1,127 @@
+#include "store/revocations.h"
+
+#include "approval/glob.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
+
+namespace runsdk::internal {
+namespace {
+
+std::string RevocationContext(const std::string& id) { return ContextOf(Sealed::kRevocation, id); }
+
+std::string Target(std::string_view kind, std::string_view name) {
+  return ToHex(Digest({kind, name}).substr(0, 16));
+}
+
+std::string TargetOf(const Revocation& revocation) {
+  if (revocation.principal) return Target("principal", *revocation.principal);
+  return revocation.scope ? Target("scope", *revocation.scope) : "";
+}
+
+}  // namespace
+
+void CheckRevocation(const Revocation& revocation) {
+  const auto refuse = [](const char* problem) { throw Error(code::kInvalidOption, problem); };
+  if (revocation.everything == (revocation.principal || revocation.scope || revocation.function))
+    refuse("a revocation names a principal, a scope or a function, or else is for everything");
+  for (const auto& name : {revocation.principal, revocation.scope, revocation.function}) {
+    if (name &&
+        (name->empty() || name->size() > 1024 || !IsUtf8(*name) || TrimToken(*name) != *name))
+      refuse("a name in a revocation is UTF-8 of 1 to 1024 bytes, with no space at its ends");
+  }
+  if ((revocation.principal.value_or("") + revocation.scope.value_or("")).find('*') !=
+      std::string::npos)
+    refuse("a revocation takes a pattern only for its function; name each principal or scope");
+  if (revocation.function && revocation.function->find_first_of(" ,|()?[{") != std::string::npos)
+    refuse("the function of a revocation is one name, or a pattern such as payments.*");
+}
+
+Revocation StoredRevocations::Revoke(Revocation revocation) {
+  CheckRevocation(revocation);
+  revocation.runs.reset();
+  revocation.by = Excerpt(revocation.by, 1024);
+  revocation.reason = Excerpt(revocation.reason, 16384);
+  revocation.id = "rev_" + ToHex(RandomBytes(12));
+  vault_.Write(true, [&] {
+    revocation.created_at = ToTime(vault_.Now());
+    vault_.store().PutRevocation(
+        {.id = revocation.id,
+         .target = TargetOf(revocation),
+         .sealed = vault_.Seal(RevocationContext(revocation.id), revocation)});
+    Witness(revocation, "revoked", revocation.by);
+  });
+  return revocation;
+}
+
+Revocation StoredRevocations::Restore(const std::string& id, const Withdrawal& withdrawal) {
+  Revocation revocation;
+  vault_.Write(true, [&] {
+    const auto row = vault_.store().FindRevocation(id);
+    if (!row)
+      throw Error(code::kUnknownRevocation,
+                  "no revocation " + Excerpt(id, 100) + " holds in this store");
+    revocation = Open(*row);
+    if (withdrawal.scope && withdrawal.scope != revocation.scope)
+      throw Error(code::kWrongScope, "the revocation is not one of the scope \"" +
+                                         Excerpt(*withdrawal.scope, 100) + "\" alone");
+    vault_.store().DeleteRevocation(id);
+    Witness(revocation, "restored", Excerpt(withdrawal.by, 1024));
+  });
+  return revocation;
+}
+
+std::vector<Revocation> StoredRevocations::List(const Access& access) {
+  std::vector<Revocation> all;
+  vault_.Read([&] {
+    for (const RevocationRow& row : vault_.store().Revocations(std::nullopt)) {
+      Revocation revocation = Open(row);
+      if (access.scope && !revocation.scope) {
+        // It holds for this scope too, but whom it names and why may be another's business.
+        if (revocation.principal) revocation.principal = "";
+        revocation.by = revocation.reason = "";
+      } else if (access.scope && revocation.scope != access.scope) {
+        continue;
+      }
+      all.push_back(std::move(revocation));
+    }
+  });
+  return all;
+}
+
+bool StoredRevocations::Stops(const Caller& caller) {
+  return AnyFits("", caller) || AnyFits(Target("scope", caller.scope), caller) ||
+         Bars(caller.principal, caller);
+}
+
+bool StoredRevocations::Bars(const std::string& person, const Caller& caller) {
+  return AnyFits(Target("principal", person), caller);
+}
+
+bool StoredRevocations::AnyFits(const std::string& target, const Caller& caller) {
+  return std::ranges::any_of(vault_.store().Revocations(target), [&](const RevocationRow& row) {
+    const Revocation revocation = Open(row);
+    const auto covered = [pattern = revocation.function.value_or("*")](const std::string& name) {
+      return Covers(pattern, name);
+    };
+    return revocation.scope.value_or(caller.scope) == caller.scope &&
+           (covered(caller.function) || std::ranges::any_of(caller.other_names, covered));
+  });
+}
+
+Revocation StoredRevocations::Open(const RevocationRow& row) const {
+  return vault_.Unseal<Revocation>(RevocationContext(row.id), row.sealed);
+}
+
+void StoredRevocations::Witness(const Revocation& revocation, const char* result,
+                                const std::string& by) {
+  receipts_.Append({.kind = Receipt::Kind::kRevocation,
+                    .time = vault_.Now(),
+                    .result = result,
+                    .function = revocation.function.value_or(""),
+                    .details = Value::Object({{"principal", revocation.principal},
+                                              {"scope", revocation.scope},
+                                              {"by", by},
+                                              {"revocation", revocation.ToValue()}})});
+}
+
+}  // namespace runsdk::internal

@@ -1,0 +1,193 @@
+#include "store/sql/postgres_link.h"
+
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/os/crypto.h"
+#include "base/os/descriptor.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
+
+namespace runsdk::internal::sql {
+namespace {
+
+// Longer than the server waits for a lock.
+constexpr int kSilenceMs = 15'000;
+
+constexpr unsigned kByteaOid = 17;
+constexpr unsigned kBigintOid = 20;
+constexpr unsigned kTextOid = 25;
+
+std::string OnOneLine(std::string_view message) {
+  std::string line;
+  for (const char c : message) {
+    const bool is_space = c == '\n' || c == '\t' || c == ' ';
+    if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : c;
+  }
+  if (line.ends_with(' ')) line.pop_back();
+  return Excerpt(line, 1000);
+}
+
+std::string WithNumberedParameters(const std::string& sql) {
+  std::string numbered;
+  int count = 0;
+  for (const char c : sql) numbered += c == '?' ? "$" + std::to_string(++count) : std::string(1, c);
+  return numbered;
+}
+
+class PostgresRow final : public Row {
+ public:
+  PostgresRow(const PGresult* result, int number) : result_(result), number_(number) {}
+
+  std::optional<int64_t> Integer(int column) const override {
+    if (PQgetisnull(result_, number_, column) != 0) return std::nullopt;
+    uint64_t bits = 0;
+    for (const char byte : Bytes(column)) bits = (bits << 8) | static_cast<unsigned char>(byte);
+    return static_cast<int64_t>(bits);
+  }
+
+  std::string Bytes(int column) const override {
+    return {PQgetvalue(result_, number_, column),
+            static_cast<size_t>(PQgetlength(result_, number_, column))};
+  }
+
+ private:
+  const PGresult* result_;
+  int number_;
+};
+
+}  // namespace
+
+Statement::Statement(std::string text, const Parameters& parameters) : sql(std::move(text)) {
+  for (const Parameter& parameter : parameters) {
+    std::optional<std::string>& value = values.emplace_back();
+    unsigned& type = types.emplace_back(kBigintOid);
+    if (const auto* number = std::get_if<int64_t>(&parameter)) {
+      value.emplace();
+      for (int shift = 56; shift >= 0; shift -= 8) *value += static_cast<char>(*number >> shift);
+    } else if (const auto* blob = std::get_if<Blob>(&parameter)) {
+      type = kByteaOid;
+      value = blob->bytes;
+    } else if (const auto* words = std::get_if<std::string_view>(&parameter)) {
+      type = kTextOid;
+      // The server would fail on it. Nothing like it is ever stored, so it only has to match none.
+      const bool is_text = IsUtf8(*words) && words->find('\0') == std::string::npos;
+      value = is_text ? std::string(*words) : "\n" + ToHex(*words);
+    }
+  }
+}
+
+void PostgresLink::Closer::operator()(pg_conn* connection) const { PQfinish(connection); }
+
+void PostgresLink::Closer::operator()(pg_result* result) const { PQclear(result); }
+
+PostgresLink::PostgresLink(const PostgresUrl& url) {
+  // Starts OpenSSL our way, so that libpq does not have it look for a configuration file.
+  Sha256("");
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : url.settings) {
+    keywords.push_back(keyword.c_str());
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
+  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 0));
+  PGconn* connection = connection_.get();
+  Require(PQstatus(connection) == CONNECTION_OK ? 1 : 0);
+  PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
+  Require(PQsetnonblocking(connection, 1) + 1);
+  Require(PQenterPipelineMode(connection));
+  // A pooler greets its clients with a process id that it has made up, since requests to cancel
+  // must come to the pooler.
+  Exchange({{"SELECT CAST(pg_backend_pid() AS BIGINT)"}},
+           [&](const Row& row) { owns_session_ = row.Integer(0) == PQbackendPID(connection); });
+}
+
+void PostgresLink::Require(int succeeded) const {
+  if (succeeded != 1) throw Disconnected(OnOneLine(PQerrorMessage(connection_.get())));
+}
+
+int PostgresLink::Send(const Statement& statement) {
+  const auto count = static_cast<int>(statement.values.size());
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  for (const auto& value : statement.values) {
+    values.push_back(value ? value->data() : nullptr);
+    lengths.push_back(value ? static_cast<int>(value->size()) : 0);
+  }
+  const std::vector<int> binary(values.size(), 1);
+  if (!owns_session_) {
+    Require(PQsendQueryParams(connection_.get(), WithNumberedParameters(statement.sql).c_str(),
+                              count, statement.types.data(), values.data(), lengths.data(),
+                              binary.data(), 1));
+    return 1;
+  }
+  const auto [entry, is_new] = prepared_.try_emplace(statement.sql);
+  if (is_new) {
+    entry->second = "runsdk" + std::to_string(prepared_.size());
+    Require(PQsendPrepare(connection_.get(), entry->second.c_str(),
+                          WithNumberedParameters(statement.sql).c_str(), count,
+                          statement.types.data()));
+  }
+  Require(PQsendQueryPrepared(connection_.get(), entry->second.c_str(), count, values.data(),
+                              lengths.data(), binary.data(), 1));
+  return is_new ? 2 : 1;
+}
+
+PostgresLink::Answer PostgresLink::Receive() {
+  PGconn* connection = connection_.get();
+  while (PQisBusy(connection) != 0) {
+    const int unsent = PQflush(connection);
+    Require(unsent < 0 ? 0 : 1);
+    // To flush, it may have had to read.
+    if (PQisBusy(connection) == 0) break;
+    pollfd socket{.fd = PQsocket(connection),
+                  .events = static_cast<int16_t>(unsent > 0 ? POLLIN | POLLOUT : POLLIN)};
+    if (Uninterrupted([&] { return poll(&socket, 1, kSilenceMs); }) <= 0)
+      throw Disconnected("the server did not answer in " + std::to_string(kSilenceMs) + " ms");
+    Require(PQconsumeInput(connection));
+  }
+  Answer answer(PQgetResult(connection));
+  if (!answer || PQresultStatus(answer.get()) != PGRES_FATAL_ERROR) return answer;
+  const char* message = PQresultErrorField(answer.get(), PG_DIAG_MESSAGE_PRIMARY);
+  const char* severity = PQresultErrorField(answer.get(), PG_DIAG_SEVERITY_NONLOCALIZED);
+  // Anything worse than an error ends the session.
+  if (message != nullptr && severity != nullptr && std::string_view(severity) == "ERROR")
+    throw Failed(OnOneLine(message));
+  throw Disconnected(OnOneLine(PQresultErrorMessage(answer.get())));
+}
+
+void PostgresLink::Exchange(const std::vector<Statement>& statements, const RowReader& read) {
+  int owed = 0;
+  for (const Statement& statement : statements) owed += Send(statement);
+  Require(PQpipelineSync(connection_.get()));
+  // A null follows each answer, and the answer to the sync comes last.
+  Answer last;
+  for (; owed > 0; --owed) {
+    last = Receive();
+    Require(last && !Receive() ? 1 : 0);
+  }
+  Require(PQresultStatus(Receive().get()) == PGRES_PIPELINE_SYNC ? 1 : 0);
+  for (int row = 0; read && row < PQntuples(last.get()); ++row) read(PostgresRow(last.get(), row));
+}
+
+bool PostgresLink::AwaitNotification(int stop) {
+  for (;;) {
+    bool notified = false;
+    for (PGnotify* one = nullptr; (one = PQnotifies(connection_.get())) != nullptr; notified = true)
+      PQfreemem(one);
+    if (notified) return true;
+    std::array<pollfd, 2> both{
+        {{.fd = stop, .events = POLLIN}, {.fd = PQsocket(connection_.get()), .events = POLLIN}}};
+    Uninterrupted([&] { return poll(both.data(), both.size(), -1); });
+    if (both[0].revents != 0) return false;
+    Require(PQconsumeInput(connection_.get()));
+  }
+}
+
+}  // namespace runsdk::internal::sql

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "store/requests.h"
+#include "store/runs.h"
+
+namespace runsdk::internal {
+
+// The rules of what is stored, the same on every kind of store. All of it blocks, and is for the
+// store's thread.
+struct Stored {
+  Stored(std::unique_ptr<sql::Database> database, const RuntimeOptions& options,
+         const PolicySlot& policy, std::function<Millis()> clock)
+      : vault(Store(std::move(database), options.migrate), options.keys, std::move(clock)),
+        schedule(vault, options),
+        receipts(vault, policy),
+        revocations(vault, receipts),
+        grants(vault, receipts, revocations),
+        requests(vault, policy, receipts, revocations, grants, schedule),
+        clearing(vault, revocations, grants),
+        runs(vault, receipts, requests, clearing, schedule, options.lease_ms) {}
+
+  Vault vault;
+  StoredSchedule schedule;
+  StoredReceipts receipts;
+  StoredRevocations revocations;
+  StoredGrants grants;
+  StoredRequests requests;
+  Clearing clearing;
+  StoredRuns runs;
+};
+
+}  // namespace runsdk::internal
