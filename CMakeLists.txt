@@ -13,10 +13,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-# The library finds the worker by this layout, which an installation shares.
+# The library finds the sandbox program by this layout, which an installation shares.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(RUNSDK_WORKER_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/runsdk)
+set(RUNSDK_SANDBOX_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/runsdk)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-missing-field-initializers>"
                     -fstack-protector-strong -fstack-clash-protection)
@@ -31,7 +31,7 @@ include(cmake/units.cmake)
 include(cmake/rooms.cmake)
 
 add_subdirectory(src/isolate/sandbox)
-# The worker is left out: its sandbox allows nothing that a sanitizer needs.
+# The sandbox program is left out: it allows nothing that a sanitizer needs.
 if(RUNSDK_SANITIZE)
   add_compile_options(-fsanitize=${RUNSDK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RUNSDK_SANITIZE})

@@ -17,9 +17,9 @@ int64_t Balance(const Accounts& accounts, const std::string& account) {
 }
 
 // A call is charged once, however often it is invoked.
-void ApplyBudgets(const Screened& screened, const RunHistory& run, const CallHistory& call,
-                  Passage& passage) {
-  for (const Expense& expense : screened.expenses) {
+void ApplyBudgets(const Assessment& assessment, const RunHistory& run, const CallHistory& call,
+                  GateResult& gate_result) {
+  for (const Expense& expense : assessment.expenses) {
     const std::string& account = expense.charge.account;
     const std::string& former = expense.former_account;
     const int64_t due =
@@ -28,13 +28,13 @@ void ApplyBudgets(const Screened& screened, const RunHistory& run, const CallHis
     const int64_t spent = expense.shared ? expense.spent : Balance(run.spent, account);
     const std::optional<Judgment> over =
         Overrun(expense, AddAmounts(spent, Balance(run.pretended, account)), due);
-    if (over) passage.judgment.Add(*over);
-    const Charge& charge = passage.charges.emplace_back(account, due);
+    if (over) gate_result.judgment.Add(*over);
+    const Charge& charge = gate_result.charges.emplace_back(account, due);
     if (!expense.shared) continue;
-    passage.shared.push_back({.charge = charge,
-                              .limit = over ? std::nullopt : std::optional(expense.limit),
-                              .window_ms = expense.window_ms,
-                              .former_account = former});
+    gate_result.shared.push_back({.charge = charge,
+                                  .limit = over ? std::nullopt : std::optional(expense.limit),
+                                  .window_ms = expense.window_ms,
+                                  .former_account = former});
   }
 }
 
@@ -49,20 +49,21 @@ void AskAgain(Judgment& judgment, const std::string& why) {
   judgment.reason = why + before;
 }
 
-// Gives nothing for a call that is to ask, or to fail as `passage` then says.
+// Gives nothing for a call that is to ask, or to fail as `gate_result` then says.
 std::optional<Authority> FindAuthority(const Header& header, const std::string& function,
-                                       const Screened& screened, const RunHistory& run,
-                                       const CallHistory& call, bool in_plan, Passage& passage) {
-  Judgment& judgment = passage.judgment;
+                                       const Assessment& assessment, const RunHistory& run,
+                                       const CallHistory& call, bool in_plan,
+                                       GateResult& gate_result) {
+  Judgment& judgment = gate_result.judgment;
   const auto suffice = [&](const std::vector<Decider>& deciders) {
     return Satisfy(deciders, judgment.approvers, header.principal);
   };
   if (const auto& approval = call.approval) {
-    if (approval->version != screened.version) {
+    if (approval->version != assessment.version) {
       AskAgain(judgment, "The function's definition has changed since it was approved");
-    } else if (!approval->args.is_undefined() && approval->args != screened.args) {
+    } else if (!approval->args.is_undefined() && approval->args != assessment.args) {
       AskAgain(judgment, "The arguments have changed since they were approved");
-    } else if (screened.Bars(approval->authority.deciders)) {
+    } else if (assessment.Bars(approval->authority.deciders)) {
       AskAgain(judgment, "Someone who approved it has since been revoked");
     } else if (!suffice(approval->authority.deciders)) {
       AskAgain(judgment, "It takes other approvers than it had");
@@ -73,9 +74,9 @@ std::optional<Authority> FindAuthority(const Header& header, const std::string& 
     }
     return std::nullopt;
   }
-  if (const auto denial = run.denials.find(screened.digest);
+  if (const auto denial = run.denials.find(assessment.digest);
       denial != run.denials.end() && judgment.asks()) {
-    passage.failure =
+    gate_result.failure =
         Denied(code::kApprovalDenied, function + " was denied earlier in this run", denial->second);
     return std::nullopt;
   }
@@ -83,15 +84,15 @@ std::optional<Authority> FindAuthority(const Header& header, const std::string& 
       (run.plan->over_budget || !judgment.over_budget))
     return run.plan->authority;
   if (judgment.allows()) return Authority{.basis = Basis::kPolicy};
-  if (const auto& grant = screened.grant;
+  if (const auto& grant = assessment.grant;
       grant && !judgment.over_budget && suffice(grant->deciders))
     return Authority{.basis = Basis::kGrant, .deciders = grant->deciders, .grant = grant->id};
-  passage.reviewable = !judgment.human_only && !screened.review;
-  if (judgment.human_only || !screened.review) return std::nullopt;
-  const Judgment review = Judgment::Of(*screened.review);
+  gate_result.reviewable = !judgment.human_only && !assessment.review;
+  if (judgment.human_only || !assessment.review) return std::nullopt;
+  const Judgment review = Judgment::Of(*assessment.review);
   if (review.allows()) return Authority{.basis = Basis::kReviewer};
   if (review.denies())
-    passage.failure =
+    gate_result.failure =
         Denied(code::kPolicyDenied, function + " was denied by the reviewer", review.reason);
   if (review.asks()) judgment.Add(review);
   return std::nullopt;
@@ -99,24 +100,25 @@ std::optional<Authority> FindAuthority(const Header& header, const std::string& 
 
 }  // namespace
 
-Passage Gate::Pass(const Header& header, uint32_t index, const std::string& function, Effect effect,
-                   const Screened& screened, const RunHistory& run, const CallHistory& call) {
-  Passage passage{.judgment = screened.judgment, .failure = screened.failure};
-  Judgment& judgment = passage.judgment;
-  if (passage.failure) return passage;
-  if (!judgment.denies()) ApplyBudgets(screened, run, call, passage);
-  passage.ruled = judgment.kind;
+GateResult Gate::Pass(const Header& header, uint32_t index, const std::string& function,
+                      Effect effect, const Assessment& assessment, const RunHistory& run,
+                      const CallHistory& call) {
+  GateResult gate_result{.judgment = assessment.judgment, .failure = assessment.failure};
+  Judgment& judgment = gate_result.judgment;
+  if (gate_result.failure) return gate_result;
+  if (!judgment.denies()) ApplyBudgets(assessment, run, call, gate_result);
+  gate_result.ruled = judgment.kind;
   if (judgment.denies()) {
-    passage.failure =
+    gate_result.failure =
         Denied(code::kPolicyDenied, function + " was denied by policy", judgment.reason);
-    return passage;
+    return gate_result;
   }
 
-  const bool plan_stands = run.plan && !screened.Bars(run.plan->authority.deciders);
+  const bool plan_stands = run.plan && !assessment.Bars(run.plan->authority.deciders);
   const bool in_plan =
-      plan_stands && !call.charged.contains(screened.digest) &&
-      Balance(run.spent, screened.digest) < Balance(run.planned, screened.digest) &&
-      run.planned_versions.at(function) == screened.version;
+      plan_stands && !call.charged.contains(assessment.digest) &&
+      Balance(run.spent, assessment.digest) < Balance(run.planned, assessment.digest) &&
+      run.planned_versions.at(function) == assessment.version;
   if (run.plan && !call.approval && !in_plan && effect != Effect::kRead)
     judgment.Add({.kind = Kind::kAsk,
                   .reason = plan_stands ? "it is not in the plan that was approved"
@@ -125,14 +127,14 @@ Passage Gate::Pass(const Header& header, uint32_t index, const std::string& func
   if (judgment.asks() && judgment.reason.empty()) judgment.reason = function + " needs approval";
 
   std::optional<Authority> authority =
-      FindAuthority(header, function, screened, run, call, in_plan, passage);
-  if (!authority) return passage;
-  if (in_plan) passage.charges.push_back({.account = screened.digest, .amount = kUnit});
+      FindAuthority(header, function, assessment, run, call, in_plan, gate_result);
+  if (!authority) return gate_result;
+  if (in_plan) gate_result.charges.push_back({.account = assessment.digest, .amount = kUnit});
   authority->rules = judgment.rules;
-  authority->policy = screened.policy;
-  authority->arguments = screened.arguments;
-  passage.authorized = AuthorizedCall(index, screened.args, std::move(*authority));
-  return passage;
+  authority->policy = assessment.policy;
+  authority->arguments = assessment.arguments;
+  gate_result.authorized = AuthorizedCall(index, assessment.args, std::move(*authority));
+  return gate_result;
 }
 
 }  // namespace runsdk::internal

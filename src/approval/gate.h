@@ -9,8 +9,8 @@
 
 namespace runsdk::internal {
 
-// What becomes of a call that was screened.
-struct Passage {
+// What becomes of a call that was assessed.
+struct GateResult {
   // With the budgets' word in it.
   Judgment judgment{};
   // What rules and budgets said, before anything that the run has been through.
@@ -30,9 +30,9 @@ class Gate {
  public:
   // The authority that comes first stands: a person's word on this call, their denial of the same
   // one, the plan, the policy, a grant, and the reviewer. None of them lifts a denial.
-  static Passage Pass(const Header& header, uint32_t index, const std::string& function,
-                      Effect effect, const Screened& screened, const RunHistory& run,
-                      const CallHistory& call);
+  static GateResult Pass(const Header& header, uint32_t index, const std::string& function,
+                         Effect effect, const Assessment& assessment, const RunHistory& run,
+                         const CallHistory& call);
 };
 
 }  // namespace runsdk::internal

@@ -24,9 +24,9 @@ bool IsAbout(const PolicyRule& rule, std::string_view function) {
 }
 
 // One call before one rulebook.
-class Hearing {
+class RuleEvaluation {
  public:
-  Hearing(const Rulebook& book, const PolicyCall& call, bool redacted)
+  RuleEvaluation(const Rulebook& book, const PolicyCall& call, bool redacted)
       : book_(book),
         call_(call),
         roles_(book.RolesOf(call.principal, call.roles)),
@@ -225,27 +225,27 @@ std::vector<std::string> Rulebook::RolesOf(const std::string& principal,
 }
 
 Weighed Rulebook::Weigh(const PolicyCall& call, bool redacted, const Value& exact) const {
-  Hearing hearing(*this, call, redacted);
-  Weighed weighed{.judgment = hearing.Judge()};
-  if (!weighed.judgment.denies()) weighed.expenses = hearing.Expenses(exact);
-  weighed.met_secret = hearing.met_secret();
-  weighed.labels = hearing.labels();
+  RuleEvaluation evaluation(*this, call, redacted);
+  Weighed weighed{.judgment = evaluation.Judge()};
+  if (!weighed.judgment.denies()) weighed.expenses = evaluation.Expenses(exact);
+  weighed.met_secret = evaluation.met_secret();
+  weighed.labels = evaluation.labels();
   return weighed;
 }
 
 Explanation Rulebook::Explain(const PolicyCall& call) const {
-  Hearing hearing(*this, call, false);
-  Judgment judgment = hearing.Judge();
-  for (const Expense& expense : hearing.Expenses()) {
+  RuleEvaluation evaluation(*this, call, false);
+  Judgment judgment = evaluation.Judge();
+  for (const Expense& expense : evaluation.Expenses()) {
     if (const auto over = Overrun(expense, 0, expense.charge.amount)) judgment.Add(*over);
   }
   Explanation explanation{.verdict = judgment.kind, .reason = ReasonOf(judgment)};
   for (const PolicyRule& rule : rules) {
-    if (IsAbout(rule, call.function)) explanation.rules.push_back(hearing.ItemOf(rule));
+    if (IsAbout(rule, call.function)) explanation.rules.push_back(evaluation.ItemOf(rule));
   }
   for (const Budget& budget : budgets) {
     if (IsAbout(budget.rule, call.function))
-      explanation.budgets.push_back(hearing.ItemOf(budget.rule));
+      explanation.budgets.push_back(evaluation.ItemOf(budget.rule));
   }
   return explanation;
 }

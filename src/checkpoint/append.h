@@ -13,7 +13,7 @@
 namespace runsdk::internal {
 
 // What goes to the store together with an entry.
-struct Voucher {
+struct Attachment {
   // Where in the journal that entry ends.
   int64_t position = 0;
   Receipt receipt{};
@@ -30,7 +30,7 @@ struct Append {
   ResolvedLimits limits{};
   // The requests that opened or closed, as they now stand.
   std::vector<RequestStanding> requests{};
-  std::vector<Voucher> vouchers{};
+  std::vector<Attachment> attachments{};
   // Without a function.
   Caller caller{};
   Status status = Status::kRunning;

@@ -61,7 +61,7 @@ struct Asked {
   Version version{};
   // By the function that asked.
   Value kept{};
-  // As in Screened, if there are any.
+  // As in Assessment, if there are any.
   std::optional<Places> decimals{};
 };
 RUNSDK_STRUCT(Asked, call, id, kind, args, names, effect, terms, policy, details, time, drops_edit,

@@ -74,7 +74,7 @@ Journal Journal::Parse(std::string text, std::optional<int64_t> events_after) {
     }
     return Journal(first.record.As<Header>());
   });
-  if (events_after) journal.chronicle_.KeepAfter(*events_after);
+  if (events_after) journal.journal_events_.KeepAfter(*events_after);
   journal.ApplyLines(rest);
   journal.size_ = std::ssize(text);
   journal.text_ = std::move(text);
@@ -92,7 +92,7 @@ void Journal::ApplyLines(std::string_view lines) {
     while (!lines.empty()) {
       const entry::Any entry = ReadEntry(TakeLine(lines));
       ledger_.Apply(entry);
-      chronicle_.Note(entry, ledger_, 0);
+      journal_events_.Note(entry, ledger_, 0);
     }
   });
 }
@@ -108,7 +108,7 @@ void Journal::Add(const entry::Any& entry) {
   Begin();
   ledger_.Apply(entry);
   std::visit([this](const auto& one) { WriteLine(one.kName, one); }, entry);
-  chronicle_.Note(entry, ledger_, size_);
+  journal_events_.Note(entry, ledger_, size_);
 }
 
 Journal Journal::Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const {

@@ -18,7 +18,7 @@ class Journal {
   Journal(Header header, bool keep_text);
 
   // Throws UNSUPPORTED_FORMAT if the text is of a later format, or is no journal. Its
-  // chronicle keeps the events after `events_after`, if that is set.
+  // JournalEvents keeps the events after `events_after`, if that is set.
   static Journal Parse(std::string text, std::optional<int64_t> events_after = std::nullopt);
   // Takes in what another process has appended since. Throws likewise.
   void Extend(std::string_view text);
@@ -36,7 +36,7 @@ class Journal {
   Journal Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const;
 
   const Ledger& ledger() const { return ledger_; }
-  Chronicle& chronicle() { return chronicle_; }
+  JournalEvents& journal_events() { return journal_events_; }
   const std::string& text() const { return text_; }
   int64_t size() const { return size_; }
   // Names this exact state of this run.
@@ -52,7 +52,7 @@ class Journal {
   void WriteLine(std::string_view name, const Record& record);
 
   Ledger ledger_;
-  Chronicle chronicle_;
+  JournalEvents journal_events_;
   std::string text_;
   int64_t size_ = 0;
   bool keep_text_ = true;

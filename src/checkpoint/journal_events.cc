@@ -11,7 +11,7 @@ constexpr bool kIsOneOf = (std::is_same_v<Entry, Kinds> || ...);
 
 }  // namespace
 
-void Chronicle::Note(const entry::Any& entry, const Ledger& ledger, int64_t position) {
+void JournalEvents::Note(const entry::Any& entry, const Ledger& ledger, int64_t position) {
   const auto add = [&](Event::Kind kind, const auto& fill) {
     ++last_;
     if (!after_ || last_ <= *after_) return;

@@ -10,7 +10,7 @@ namespace runsdk::internal {
 
 // The events that the entries of a journal stand for. A live run and a loaded one go through the
 // same Note, so an event has one number wherever it is heard of.
-class Chronicle {
+class JournalEvents {
  public:
   struct Item {
     // Where in the journal its entry ends.

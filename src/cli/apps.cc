@@ -26,23 +26,23 @@ void RequireNoFolder(const std::string& name) {
     throw Error(code::kInvalidOption, "there is a " + name + " in this folder already");
 }
 
-void WriteFolder(const Flags& flags, const server::Shelf& shelf) {
-  const App app = shelf.Require(OwnerIn(flags), flags.app.value());
+void WriteFolder(const Flags& flags, const server::StoredApps& apps) {
+  const App app = apps.Require(OwnerIn(flags), flags.app.value());
   const AppFolder folder(app.name);
-  const AppFiles files = shelf.FilesOf(app, flags.version.value_or(app.version));
+  const AppFiles files = apps.FilesOf(app, flags.version.value_or(app.version));
   if (std::filesystem::exists(app.name) && !flags.force) {
     const std::string local = FingerprintOf(folder.Read());
     const auto is_local = [&](const server::AppVersion& one) {
-      return FingerprintOf(shelf.FilesOf(app, one.version)) == local;
+      return FingerprintOf(apps.FilesOf(app, one.version)) == local;
     };
-    if (std::ranges::none_of(shelf.Versions(app), is_local))
+    if (std::ranges::none_of(apps.Versions(app), is_local))
       throw Error(
           code::kInvalidOption,
           "the folder " + app.name +
               " has changes that are in no version; move it away, or drop them with --force");
   }
   folder.Write(files);
-  folder.Note({shelf.FilesOf(app, app.version)});
+  folder.Note({apps.FilesOf(app, app.version)});
   if (!flags.json)
     Print("Its files are in " + app.name + "/. After a change: runsdk app push " + app.name + "\n");
 }
@@ -71,7 +71,7 @@ void TellOfChange(const Flags& flags, const Outcome& outcome) {
 // The run is the server's, so that one can go on with it after a decision in the inbox.
 ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Value& wish) {
   Runtime runtime(server::ForServer(OptionsFor(flags)));
-  server::Workshop workshop(runtime);
+  server::AppFunctions app_functions(runtime);
   const auto [scope, principal] = OwnerIn(flags);
   const Listing listing{.name = "app", .source = "return apps." + function + "(input);"};
   Outcome outcome = runtime
@@ -79,7 +79,7 @@ ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Valu
                                               .principal = principal,
                                               .scope = scope,
                                               .metadata = server::Origin(),
-                                              .functions = workshop.Functions()})
+                                              .functions = app_functions.Functions()})
                         .get();
   if (outcome.paused()) {
     const std::vector<Decision> decisions =
@@ -88,11 +88,11 @@ ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Valu
     if (!decisions.empty())
       outcome = runtime
                     .Resume({.run_id = outcome.run_id}, decisions,
-                            {.scope = scope, .functions = workshop.Functions()})
+                            {.scope = scope, .functions = app_functions.Functions()})
                     .get();
   }
   TellOfChange(flags, outcome);
-  if (outcome.completed() && function == "create") WriteFolder(flags, server::Shelf(runtime));
+  if (outcome.completed() && function == "create") WriteFolder(flags, server::StoredApps(runtime));
   if (outcome.paused() && function == "create" && !flags.json)
     Print("`runsdk app pull` then gives its files.\n");
   return StatusOf(outcome);
@@ -100,20 +100,20 @@ ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Valu
 
 AppFiles LiveFilesOf(const Flags& flags, const std::string& name) {
   Runtime runtime = Open(flags);
-  const server::Shelf shelf(runtime);
-  const std::optional<App> app = shelf.Find(OwnerIn(flags), name);
-  return app ? shelf.FilesOf(*app, app->version) : AppFiles();
+  const server::StoredApps apps(runtime);
+  const std::optional<App> app = apps.Find(OwnerIn(flags), name);
+  return app ? apps.FilesOf(*app, app->version) : AppFiles();
 }
 
-void PrintApp(const Flags& flags, const server::Shelf& shelf, const App& app) {
-  if (flags.json) return PrintJson(shelf.Describe(app));
-  for (const server::AppVersion& one : shelf.Versions(app))
+void PrintApp(const Flags& flags, const server::StoredApps& apps, const App& app) {
+  if (flags.json) return PrintJson(apps.Describe(app));
+  for (const server::AppVersion& one : apps.Versions(app))
     Print(std::to_string(one.version) + "  " + FormatTime(one.created_at) + "  " +
           OneLine(one.message) + (one.version == app.version ? " (live)\n" : "\n"));
   for (const std::string& want : app.manifest.Wants()) Print("It may " + OneLine(want) + "\n");
   for (const Value& hook : app.Webhooks().As<std::vector<Value>>())
     Print("POST " + TextIn(hook, "path") + ", signed with " + TextIn(hook, "secret") + "\n");
-  for (const server::FailedDelivery& failure : shelf.Failures(app.owner, app.id))
+  for (const server::FailedDelivery& failure : apps.Failures(app.owner, app.id))
     Print("The delivery " + OneLine(failure.webhook_id) + " to " + failure.webhook + " failed in " +
           failure.run_id + ": " + OneLine(failure.message) + "\n");
 }
@@ -148,22 +148,22 @@ ExitStatus PushApp(const Flags& flags) {
 
 ExitStatus PullApp(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
-  WriteFolder(flags, server::Shelf(runtime));
+  WriteFolder(flags, server::StoredApps(runtime));
   if (flags.json) PrintJson(Value::Object({{"folder", flags.app}}));
   return kCompleted;
 }
 
 ExitStatus ListApps(const Flags& flags) {
   Runtime runtime = Open(flags);
-  const server::Shelf shelf(runtime);
+  const server::StoredApps apps(runtime);
   if (flags.app) {
-    PrintApp(flags, shelf, shelf.Require(OwnerIn(flags), *flags.app));
-  } else if (const std::vector<App> apps =
-                 flags.all_owners ? shelf.ListAll() : shelf.List(OwnerIn(flags));
+    PrintApp(flags, apps, apps.Require(OwnerIn(flags), *flags.app));
+  } else if (const std::vector<App> found =
+                 flags.all_owners ? apps.ListAll() : apps.List(OwnerIn(flags));
              flags.json) {
-    PrintJsonList(apps);
+    PrintJsonList(found);
   } else {
-    for (const App& app : apps)
+    for (const App& app : found)
       Print(app.name + "  version " + std::to_string(app.version) + ", " +
             FormatTime(app.updated_at) +
             (flags.all_owners
@@ -171,7 +171,7 @@ ExitStatus ListApps(const Flags& flags) {
                                      (app.owner.scope.empty() ? "" : " in " + app.owner.scope))
                  : "") +
             "\n");
-    if (apps.empty())
+    if (found.empty())
       Print((flags.all_owners ? "This store" : OneLine(OwnerIn(flags).principal)) +
             " has no apps. `runsdk app new NAME` makes one.\n");
   }
@@ -180,9 +180,9 @@ ExitStatus ListApps(const Flags& flags) {
 
 ExitStatus DiffApp(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
-  const server::Shelf shelf(runtime);
-  const App app = shelf.Require(OwnerIn(flags), flags.app.value());
-  PrintPatch(flags, shelf.Diff(app, flags.version.value_or(app.version)));
+  const server::StoredApps apps(runtime);
+  const App app = apps.Require(OwnerIn(flags), flags.app.value());
+  PrintPatch(flags, apps.Diff(app, flags.version.value_or(app.version)));
   return kCompleted;
 }
 

@@ -60,7 +60,7 @@ Equipment::Equipment(Runtime& runtime, const Invocation& invocation, const Flags
     if (!path.empty()) config_.sources.push_back(path);
   }
   functions_ = config_.Functions();
-  if (invocation.apps) functions_.Add(workshop_.emplace(runtime).Functions());
+  if (invocation.apps) functions_.Add(app_functions_.emplace(runtime).Functions());
   for (McpServer& server : config_.servers) {
     if (functions_.Occupies(server.name))
       server.problem = "a capability of runsdk's has that name; give it another";

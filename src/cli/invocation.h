@@ -52,7 +52,7 @@ class Equipment {
  private:
   Runtime& runtime_;
   Config config_;
-  std::optional<server::Workshop> workshop_;
+  std::optional<server::AppFunctions> app_functions_;
   FunctionSet functions_;
   std::optional<McpServers> servers_;
   std::mutex mutex_;

@@ -133,7 +133,7 @@ ExitStatus RevokeToken(const Flags& flags) {
   const server::Owner owner = revoked.empty()
                                   ? server::Owner{flags.scope.value_or(""), flags.id}
                                   : server::Owner{revoked[0].who.home(), revoked[0].who.name};
-  const bool has_apps = !server::Shelf(runtime).List(owner).empty();
+  const bool has_apps = !server::StoredApps(runtime).List(owner).empty();
   if (revoked.empty() && !has_apps)
     throw Error(code::kInvalidOption,
                 "no token has that id or name, and no owner of an app in that scope; `runsdk token "

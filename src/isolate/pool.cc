@@ -20,7 +20,7 @@ constexpr int kMaxForksOwed = 4;
 
 }  // namespace
 
-std::string FindWorker(const PoolOptions& options) {
+std::string FindSandboxProgram(const PoolOptions& options) {
   if (!options.unsafe_allow_no_seccomp && !KernelHasSeccomp()) {
     throw Error(code::kSandboxUnavailable,
                 "this kernel cannot filter system calls (seccomp), so scripts cannot be contained");

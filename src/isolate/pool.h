@@ -18,15 +18,16 @@
 
 namespace runsdk::internal {
 
-// The path of the worker. Throws SANDBOX_UNAVAILABLE if no script could be run safely here.
-std::string FindWorker(const PoolOptions& options);
+// The path of the sandbox program. Throws SANDBOX_UNAVAILABLE if no script could be run safely
+// here.
+std::string FindSandboxProgram(const PoolOptions& options);
 
 // Hands out tasks, to each scope in its turn, and keeps zygotes and standby tasks ready for that.
 // Tasks that were handed out must come back before it is destroyed.
 class Pool : private Zygote::Listener {
  public:
   struct Grant {
-    // Null if no worker could be started; `failure` then says why.
+    // Null if no zygote could be started; `failure` then says why.
     std::unique_ptr<Task> task{};
     // It was parked, and so stands at the head of the journal.
     bool parked = false;
@@ -85,7 +86,7 @@ class Pool : private Zygote::Listener {
   FairQueue queue_;
   // The scope of each task that was handed out.
   std::map<Task*, std::string> running_;
-  // Since a task was last asked for or handed out. It bounds how often a broken worker is started.
+  // Since a task was last asked for or handed out. It bounds how often a broken zygote is started.
   int failures_ = 0;
   bool serving_ = false;
 };

@@ -13,7 +13,7 @@
 namespace runsdk::internal {
 
 // A zygote and a task each find their one socket here.
-inline constexpr int kWorkerSocket = 3;
+inline constexpr int kHostSocket = 3;
 
 // A change to anything in this file changes this.
 inline constexpr uint32_t kProtocol = 0x72756E04;

@@ -43,7 +43,7 @@ Zygote::Zygote(Loop& loop, const std::vector<std::string>& command, Listener& li
     while (!dead_ && Receive()) {
     }
   });
-  static_assert(kWorkerSocket == 3);
+  static_assert(kHostSocket == 3);
   process_ =
       Process::Spawn({.arguments = command, .descriptors = {-1, -1, far_end.get(), far_end.get()}});
   watcher_->Watch(true, false);

@@ -65,10 +65,10 @@ class Actions {
   // Nothing more is heard of the task, or of one that was asked for.
   virtual void DropTask() = 0;
 
-  // Checks the arguments and judges the call: OnScreened, or OnCannotScreen.
-  virtual void Screen(uint32_t call) = 0;
-  // OnScreened again, with the reviewer's word added.
-  virtual void Review(uint32_t call, Request request, Screened screened) = 0;
+  // Checks the arguments and judges the call: OnAssessed, or OnCannotAssess.
+  virtual void Assess(uint32_t call) = 0;
+  // OnAssessed again, with the reviewer's word added.
+  virtual void Review(uint32_t call, Request request, Assessment assessment) = 0;
   // OnInvoked, and before that any number of OnProgress.
   virtual void Invoke(const AuthorizedCall& call) = 0;
   // Tells a running function to stop. If it has not begun it never will, and OnInvoked says so.

@@ -14,13 +14,13 @@ namespace {
 
 // After this many tries that each left it in doubt, even an idempotent call goes to a person.
 constexpr int kMaxDoubts = 3;
-constexpr Millis kLongestScreening = 600'000;
+constexpr Millis kLongestAssessment = 600'000;
 
 }  // namespace
 
-CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, Witness& witness, const AttemptPlan& plan,
-                   Actions& actions)
-    : recorder_(recorder), agenda_(agenda), witness_(witness), plan_(plan), actions_(actions) {
+CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts,
+                   const AttemptPlan& plan, Actions& actions)
+    : recorder_(recorder), agenda_(agenda), receipts_(receipts), plan_(plan), actions_(actions) {
   for (const uint32_t call : recorder_.ledger().open_calls()) {
     if (state(call).committed) committing_[call] = 0;
   }
@@ -56,15 +56,15 @@ void CallFlow::Advance(Millis now) {
   }
   const auto slots = static_cast<size_t>(recorder_.ledger().header().limits.concurrent_calls);
   for (; !queued_.empty() && in_flight() < slots; queued_.pop_front()) {
-    screening_.insert(queued_.front());
-    actions_.SetAlarm(Alarm::kSilentRule, kLongestScreening);
-    actions_.Screen(queued_.front());
+    assessing_.insert(queued_.front());
+    actions_.SetAlarm(Alarm::kSilentRule, kLongestAssessment);
+    actions_.Assess(queued_.front());
   }
 }
 
-std::vector<Decider> CallFlow::RetryAllowedBy(uint32_t call, const Screened& screened) const {
+std::vector<Decider> CallFlow::RetryAllowedBy(uint32_t call, const Assessment& assessment) const {
   const std::vector<Decider>& people = state(call).retry_allowed_by;
-  return screened.Bars(people) ? std::vector<Decider>() : people;
+  return assessment.Bars(people) ? std::vector<Decider>() : people;
 }
 
 bool CallFlow::MayRetryUnasked(uint32_t call, const Value& args) const {
@@ -73,22 +73,22 @@ bool CallFlow::MayRetryUnasked(uint32_t call, const Value& args) const {
          !overdue_.contains(call);
 }
 
-void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
-  if (screening_.erase(call) == 0) return;
+void CallFlow::OnAssessed(uint32_t call, const Assessment& assessment, Millis now) {
+  if (assessing_.erase(call) == 0) return;
   const Ledger& ledger = recorder_.ledger();
   const CallState& of_call = state(call);
-  const Effect effect = EffectOf(call, screened);
-  const Passage passage = Gate::Pass(ledger.header(), call, NameOfCall(call), effect, screened,
-                                     ledger.history(), of_call.history);
+  const Effect effect = EffectOf(call, assessment);
+  const GateResult gate_result = Gate::Pass(ledger.header(), call, NameOfCall(call), effect,
+                                            assessment, ledger.history(), of_call.history);
   const bool previewing = ledger.history().previewing;
-  if (passage.reviewable && plan_.has_reviewer && !previewing)
-    return Review(call, screened, passage.judgment, now);
+  if (gate_result.reviewable && plan_.has_reviewer && !previewing)
+    return Review(call, assessment, gate_result.judgment, now);
 
   // The script must not be told "denied" of a call that may have happened, unless a person knows.
-  if (of_call.doubts > 0 && RetryAllowedBy(call, screened).empty() &&
-      (!passage.authorized || !MayRetryUnasked(call, screened.args)))
-    return AskAboutDoubt(call, passage.judgment, now);
-  if (const auto& failure = passage.failure) {
+  if (of_call.doubts > 0 && RetryAllowedBy(call, assessment).empty() &&
+      (!gate_result.authorized || !MayRetryUnasked(call, assessment.args)))
+    return AskAboutDoubt(call, gate_result.judgment, now);
+  if (const auto& failure = gate_result.failure) {
     const auto& approval = of_call.history.approval;
     if (failure->code == code::kInvalidArguments && approval && approval->args.is_undefined())
       return AskAgain(call, *failure, now);
@@ -98,52 +98,55 @@ void CallFlow::OnScreened(uint32_t call, const Screened& screened, Millis now) {
             .status = denied ? CallStatus::kDenied : CallStatus::kFailed,
             .error = failure},
            now);
-  } else if (previewing && (effect != Effect::kRead || !passage.authorized)) {
-    Simulate(call, screened, passage, now);
-  } else if (passage.authorized) {
-    return Clear(call, screened, passage, now);
+  } else if (previewing && (effect != Effect::kRead || !gate_result.authorized)) {
+    Simulate(call, assessment, gate_result, now);
+  } else if (gate_result.authorized) {
+    return Clear(call, assessment, gate_result, now);
   } else {
     Ask({.call = call,
-         .args = screened.args,
+         .args = assessment.args,
          .effect = effect,
-         .terms = passage.judgment,
-         .policy = screened.policy,
-         .decimals = screened.decimals.empty() ? std::nullopt : std::optional(screened.decimals)},
+         .terms = gate_result.judgment,
+         .policy = assessment.policy,
+         .decimals =
+             assessment.decimals.empty() ? std::nullopt : std::optional(assessment.decimals)},
         now);
   }
-  witness_.OnVerdict(call, screened, passage, now);
+  receipts_.OnVerdict(call, assessment, gate_result, now);
 }
 
-void CallFlow::Clear(uint32_t call, const Screened& screened, const Passage& passage, Millis now) {
-  const AuthorizedCall& authorized = passage.authorized.value();
+void CallFlow::Clear(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
+                     Millis now) {
+  const AuthorizedCall& authorized = gate_result.authorized.value();
   const Authority& authority = authorized.authority();
   const bool uses_up =
       !state(call).history.approval &&
       (authority.basis == Authority::Basis::kGrant || authority.basis == Authority::Basis::kPlan);
   entry::Intent intent{
-      .call = call, .args = IfChanged(call, screened.args), .effect = EffectOf(call, screened)};
+      .call = call, .args = IfChanged(call, assessment.args), .effect = EffectOf(call, assessment)};
   if (traits(call).transactional) intent.transactional = true;
-  if (!passage.charges.empty()) intent.charges = passage.charges;
-  if (!passage.judgment.approvers.empty()) intent.approvers = passage.judgment.approvers;
+  if (!gate_result.charges.empty()) intent.charges = gate_result.charges;
+  if (!gate_result.judgment.approvers.empty()) intent.approvers = gate_result.judgment.approvers;
   if (uses_up) intent.authority = authority;
-  if (uses_up) intent.version = screened.version;
+  if (uses_up) intent.version = assessment.version;
   recorder_.journal().Add(intent);
 
   const Clearance clearance{
       .call = call,
       .function = NameOfCall(call),
-      .charges = passage.shared,
-      .deciders = Union(NamesOf(authority.deciders), NamesOf(RetryAllowedBy(call, screened))),
+      .charges = gate_result.shared,
+      .deciders = Union(NamesOf(authority.deciders), NamesOf(RetryAllowedBy(call, assessment))),
       .grant = uses_up ? authority.grant : ""};
   const bool waits = intent.effect != Effect::kRead || !clearance.charges.empty() ||
-                     !clearance.grant.empty() || screened.review;
-  witness_.OnVerdict(call, screened, passage, now, waits ? std::optional(clearance) : std::nullopt);
+                     !clearance.grant.empty() || assessment.review;
+  receipts_.OnVerdict(call, assessment, gate_result, now,
+                      waits ? std::optional(clearance) : std::nullopt);
   cleared_.push_back({.call = authorized,
-                      .version = screened.version,
+                      .version = assessment.version,
                       .position = waits ? recorder_.Demand() : 0});
 }
 
-void CallFlow::OnRefused(const Voucher& refused, bool closed, Millis now) {
+void CallFlow::OnRefused(const Attachment& refused, bool closed, Millis now) {
   recorder_.Retract(refused);
   const uint32_t call = refused.clearance.value().call;
   if (refused.clearance->change) {
@@ -160,39 +163,41 @@ void CallFlow::OnRefused(const Voucher& refused, bool closed, Millis now) {
     queued_.push_back(call);
 }
 
-void CallFlow::Simulate(uint32_t call, const Screened& screened, const Passage& passage,
+void CallFlow::Simulate(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
                         Millis now) {
-  recorder_.journal().Add(entry::Step{
-      .call = call,
-      .args = IfChanged(call, screened.args),
-      .names = traits(call).names,
-      .effect = EffectOf(call, screened),
-      .terms = passage.authorized ? Judgment{.kind = Verdict::Kind::kAllow} : passage.judgment,
-      .policy = screened.policy,
-      .charges = passage.charges,
-      .version = screened.version});
+  recorder_.journal().Add(entry::Step{.call = call,
+                                      .args = IfChanged(call, assessment.args),
+                                      .names = traits(call).names,
+                                      .effect = EffectOf(call, assessment),
+                                      .terms = gate_result.authorized
+                                                   ? Judgment{.kind = Verdict::Kind::kAllow}
+                                                   : gate_result.judgment,
+                                      .policy = assessment.policy,
+                                      .charges = gate_result.charges,
+                                      .version = assessment.version});
   Finish({.call = call,
           .status = CallStatus::kSimulated,
-          .value = screened.simulated,
+          .value = assessment.simulated,
           .labels = LabelsOf(call)},
          now);
 }
 
-void CallFlow::Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now) {
+void CallFlow::Review(uint32_t call, const Assessment& assessment, const Judgment& terms,
+                      Millis now) {
   const Ledger& ledger = recorder_.ledger();
-  screening_.insert(call);
+  assessing_.insert(call);
   const Request request{
       .function = NameOfCall(call),
-      .version = screened.version,
-      .args = screened.args,
+      .version = assessment.version,
+      .args = assessment.args,
       .arguments = ShownArguments(traits(call).names, SecretsOf(ledger.header(), NameOfCall(call)),
-                                  screened.args),
-      .policy = screened.policy,
+                                  assessment.args),
+      .policy = assessment.policy,
       .line = state(call).made.line};
   actions_.Review(call,
                   WithoutSecrets(ledger.Complete(request, terms, now),
                                  SecretsOf(ledger.header(), NameOfCall(call)).args),
-                  screened);
+                  assessment);
 }
 
 // No run may fail for what its functions report, so the last of the journal's room is not for that.
@@ -267,7 +272,7 @@ void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
   if (!invoked.notes.empty()) result.notes = invoked.notes;
   if (!invoked.change) return Finish(std::move(result), now);
   recorder_.journal().Add(entry::Committed{.result = std::move(result)});
-  witness_.OnEffect(
+  receipts_.OnEffect(
       call, now,
       Clearance{.call = call,
                 .function = NameOfCall(call),
@@ -338,7 +343,7 @@ void CallFlow::Expire(const Agenda::Item& item) {
           .error = Failure{.code = code::kApprovalExpired,
                            .message = NameOfCall(item.call) + " was not approved in time"}},
          item.time);
-  witness_.OnExpiry(item.decision.request_id, item.time);
+  receipts_.OnExpiry(item.decision.request_id, item.time);
 }
 
 void CallFlow::Ask(entry::Asked asked, Millis now) {
@@ -374,7 +379,7 @@ void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now
        .effect = state(call).effect.value_or(traits(call).effect),
        .terms = terms},
       now);
-  witness_.OnEffect(call, now);
+  receipts_.OnEffect(call, now);
 }
 
 // A slip of the person's is none of the script's business, and must not lose the request.
@@ -412,7 +417,7 @@ void CallFlow::Finish(entry::Finished finished, Millis now) {
                .time = finished.time,
                .call = call,
                .position = wrote ? recorder_.Demand() : 0});
-  if (!committed) witness_.OnEffect(call, now);
+  if (!committed) receipts_.OnEffect(call, now);
 }
 
 void CallFlow::Stop(uint32_t call, bool started, Millis now) {
@@ -427,7 +432,7 @@ void CallFlow::Requeue(uint32_t call, Millis now) {
 
 void CallFlow::Drop(uint32_t call, CallStatus status, Millis now) {
   recorder_.journal().Add(entry::Dropped{.call = call, .status = status});
-  witness_.OnEffect(call, now);
+  receipts_.OnEffect(call, now);
 }
 
 void CallFlow::CutShortIfGivenUp(uint32_t call, Millis now) {
@@ -453,7 +458,7 @@ void CallFlow::WithdrawPausedRequests(Millis now) {
 void CallFlow::Halt(Millis now) {
   halted_ = true;
   queued_.clear();
-  screening_.clear();
+  assessing_.clear();
   for (const Cleared& cleared : std::exchange(cleared_, {})) Stop(cleared.call.index(), false, now);
   for (const uint32_t call : std::set(running_)) {
     if (state(call).effect != Effect::kRead) continue;
@@ -473,12 +478,12 @@ void CallFlow::SignalWrites() {
   for (const uint32_t call : running_) actions_.Signal(call);
 }
 
-void CallFlow::AbandonScreening(Millis now) {
-  for (const uint32_t call : std::set(screening_)) {
+void CallFlow::AbandonAssessment(Millis now) {
+  for (const uint32_t call : std::set(assessing_)) {
     const std::string message =
         NameOfCall(call) +
         " did not start, since its check or a rule gave no answer in ten minutes";
-    OnScreened(call, {.failure = Failure{.code = code::kCallTimeout, .message = message}}, now);
+    OnAssessed(call, {.failure = Failure{.code = code::kCallTimeout, .message = message}}, now);
   }
 }
 

@@ -16,7 +16,7 @@ namespace runsdk::internal {
 
 // The way of each call, from the script to its result on the agenda:
 //
-//   queued -> screened -+- allow -> intent -> (durable) -> invoked -> finished
+//   queued -> assessed -+- allow -> intent -> (durable) -> invoked -> finished
 //      ^                +- deny  -> finished
 //      +-- decided <----+- ask
 //
@@ -24,26 +24,26 @@ namespace runsdk::internal {
 // A preview records a step in place of an intent or a request, but for a read that is allowed.
 class CallFlow {
  public:
-  CallFlow(Recorder& recorder, Agenda& agenda, Witness& witness, const AttemptPlan& plan,
+  CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts, const AttemptPlan& plan,
            Actions& actions);
 
   // Takes up the calls that the script has made since the last time.
   void AdmitNewCalls();
-  // Screens and invokes whatever can go.
+  // Assesses and invokes whatever can go.
   void Advance(Millis now);
 
-  void OnScreened(uint32_t call, const Screened& screened, Millis now);
-  void ScreenAgain(uint32_t call) {
-    if (screening_.erase(call) > 0) queued_.push_front(call);
+  void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
+  void AssessAgain(uint32_t call) {
+    if (assessing_.erase(call) > 0) queued_.push_front(call);
   }
   void OnProgress(uint32_t call, Progress progress);
   // Gives a failure if the run must not go on.
   std::optional<Failure> OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void Decide(const Agenda::Item& item, Millis now);
   void Expire(const Agenda::Item& item);
-  // The store did not agree to an intent or a change, so its call is screened again. Once the
+  // The store did not agree to an intent or a change, so its call is assessed again. Once the
   // attempt is `closed`, that is left to the next.
-  void OnRefused(const Voucher& refused, bool closed, Millis now);
+  void OnRefused(const Attachment& refused, bool closed, Millis now);
   // Finishes the calls whose changes the store has.
   void FinishCommitted(Millis now);
 
@@ -52,12 +52,12 @@ class CallFlow {
   // The script has its result, and no longer waits for what it was kept waiting for.
   void WithdrawPausedRequests(Millis now);
 
-  // From now on nothing is screened or invoked, and reads are given up. If the run has failed for
+  // From now on nothing is assessed or invoked, and reads are given up. If the run has failed for
   // good, what has not started is withdrawn.
   void Halt(Millis now);
   void SignalWrites();
   // Fails the calls whose checks and rules have not answered.
-  void AbandonScreening(Millis now);
+  void AbandonAssessment(Millis now);
   // Stops waiting for the functions that still run.
   void AbandonRunning(Millis now);
 
@@ -85,10 +85,10 @@ class CallFlow {
     return recorder_.ledger().FunctionOf(state(call));
   }
   size_t in_flight() const {
-    return screening_.size() + cleared_.size() + running_.size() + committing_.size();
+    return assessing_.size() + cleared_.size() + running_.size() + committing_.size();
   }
-  Effect EffectOf(uint32_t call, const Screened& screened) const {
-    return screened.effect.value_or(traits(call).effect);
+  Effect EffectOf(uint32_t call, const Assessment& assessment) const {
+    return assessment.effect.value_or(traits(call).effect);
   }
   // Those of a call whose function ran, or stood in a preview.
   std::optional<std::vector<std::string>> LabelsOf(
@@ -96,14 +96,16 @@ class CallFlow {
   Value IfChanged(uint32_t call, const Value& args) const;
 
   // The people who have said to try the call again, unless one of them has been revoked.
-  std::vector<Decider> RetryAllowedBy(uint32_t call, const Screened& screened) const;
+  std::vector<Decider> RetryAllowedBy(uint32_t call, const Assessment& assessment) const;
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
   void OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now);
   void OnReturned(uint32_t call, const Invoked& invoked, Millis now);
-  void Clear(uint32_t call, const Screened& screened, const Passage& passage, Millis now);
-  void Simulate(uint32_t call, const Screened& screened, const Passage& passage, Millis now);
-  void Review(uint32_t call, const Screened& screened, const Judgment& terms, Millis now);
+  void Clear(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
+             Millis now);
+  void Simulate(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
+                Millis now);
+  void Review(uint32_t call, const Assessment& assessment, const Judgment& terms, Millis now);
   // `asked` has its call, kind, arguments, effect, terms, policy and details.
   void Ask(entry::Asked asked, Millis now);
   void AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now);
@@ -116,12 +118,12 @@ class CallFlow {
 
   Recorder& recorder_;
   Agenda& agenda_;
-  Witness& witness_;
+  ReceiptWriter& receipts_;
   const AttemptPlan& plan_;
   Actions& actions_;
   uint32_t admitted_ = 0;
   std::deque<uint32_t> queued_;
-  std::set<uint32_t> screening_;
+  std::set<uint32_t> assessing_;
   // Their intent is in the journal, but perhaps not yet in the store.
   std::deque<Cleared> cleared_;
   std::set<uint32_t> running_;

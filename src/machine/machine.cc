@@ -33,9 +33,9 @@ Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
       actions_(actions),
       recorder_(std::move(journal), plan_.stored),
       agenda_(recorder_),
-      witness_(recorder_, plan_),
-      calls_(recorder_, agenda_, witness_, plan_, actions) {
-  if (plan_.watched) recorder_.journal().chronicle().KeepAfter(0);
+      receipts_(recorder_, plan_),
+      calls_(recorder_, agenda_, receipts_, plan_, actions) {
+  if (plan_.watched) recorder_.journal().journal_events().KeepAfter(0);
 }
 
 void Machine::Advance(Millis now) {
@@ -130,7 +130,7 @@ void Machine::TakeWordOnPlan(const Agenda::Item& item, Millis now) {
   const Decision& decision = item.decision;
   if (item.kind == Agenda::Item::Kind::kExpiry) {
     Stop({.code = code::kApprovalExpired, .message = "the plan was not approved in time"}, now);
-    return witness_.OnExpiry(decision.request_id, item.time);
+    return receipts_.OnExpiry(decision.request_id, item.time);
   }
   calls_.Decide(item, now);
   if (decision.action != Action::kDeny) return;
@@ -313,8 +313,8 @@ void Machine::OnTaskLost(const TaskLoss& loss, Millis now) {
   Stop(loss.failure, now, loss.cpu_us);
 }
 
-void Machine::OnScreened(uint32_t call, const Screened& screened, Millis now) {
-  calls_.OnScreened(call, screened, now);
+void Machine::OnAssessed(uint32_t call, const Assessment& assessment, Millis now) {
+  calls_.OnAssessed(call, assessment, now);
 }
 
 void Machine::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
@@ -345,13 +345,14 @@ void Machine::OnAppended(const Inbox& inbox, bool released, Millis now) {
     OnAbort(*std::exchange(late_abort_, std::nullopt), now);
 }
 
-void Machine::OnAppendRefused(const std::vector<Voucher>& refused, Millis now) {
+void Machine::OnAppendRefused(const std::vector<Attachment>& refused, Millis now) {
   recorder_.EndAppend(false);
   releasing_ = false;
-  for (const Voucher& voucher : refused) calls_.OnRefused(voucher, phase_ >= Phase::kClosing, now);
+  for (const Attachment& attachment : refused)
+    calls_.OnRefused(attachment, phase_ >= Phase::kClosing, now);
 }
 
-void Machine::OnCannotScreen(const Failure& failure, Millis now) {
+void Machine::OnCannotAssess(const Failure& failure, Millis now) {
   if (live()) Stop(failure, now);
 }
 
@@ -379,7 +380,7 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
               (phase_ == Phase::kReplaying || phase_ == Phase::kInTurn))) {
     OnTimeUp(alarm, now);
   } else if (alarm == Alarm::kSilentRule) {
-    calls_.AbandonScreening(now);
+    calls_.AbandonAssessment(now);
   } else if (alarm == Alarm::kGrace) {
     calls_.AbandonRunning(now);
   }
@@ -470,7 +471,7 @@ void Machine::Save(Millis now) {
 // before it has that. Later events wait with these, so that all come in the order of their numbers.
 void Machine::Announce() {
   const bool last = phase_ == Phase::kClosing && released_;
-  for (auto& kept = recorder_.journal().chronicle().kept(); !kept.empty(); kept.pop_front()) {
+  for (auto& kept = recorder_.journal().journal_events().kept(); !kept.empty(); kept.pop_front()) {
     const auto& [position, event] = kept.front();
     const bool saved = recorder_.IsSaved(position);
     const bool is_request = event.kind == Event::Kind::kRequest;

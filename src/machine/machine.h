@@ -27,8 +27,8 @@ class Machine {
   void OnLog(LogLine log, int line, Millis now);
   void OnTurn(TurnReport report, Millis now);
   void OnTaskLost(const TaskLoss& loss, Millis now);
-  void OnScreened(uint32_t call, const Screened& screened, Millis now);
-  void OnScreeningStale(uint32_t call) { calls_.ScreenAgain(call); }
+  void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
+  void OnAssessmentStale(uint32_t call) { calls_.AssessAgain(call); }
   void OnProgress(uint32_t call, Progress progress) {
     calls_.OnProgress(call, std::move(progress));
   }
@@ -40,8 +40,8 @@ class Machine {
   void OnInbox(const Inbox& inbox, Millis now);
   void OnAppended(const Inbox& inbox, bool released, Millis now);
   // Nothing of the append was kept, because of these clearances.
-  void OnAppendRefused(const std::vector<Voucher>& refused, Millis now);
-  void OnCannotScreen(const Failure& failure, Millis now);
+  void OnAppendRefused(const std::vector<Attachment>& refused, Millis now);
+  void OnCannotAssess(const Failure& failure, Millis now);
   void OnAppendFailed(const Failure& failure, Millis now);
   void OnAlarm(Alarm alarm, Millis now);
   // Ends the attempt from outside, and unless the failure is resumable, the run.
@@ -95,7 +95,7 @@ class Machine {
   Actions& actions_;
   Recorder recorder_;
   Agenda agenda_;
-  Witness witness_;
+  ReceiptWriter receipts_;
   CallFlow calls_;
   Phase phase_ = Phase::kNew;
   size_t replayed_turns_ = 0;

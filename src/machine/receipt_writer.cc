@@ -5,38 +5,39 @@
 
 namespace runsdk::internal {
 
-void Witness::OnVerdict(uint32_t call, const Screened& screened, const Passage& passage, Millis now,
-                        std::optional<Clearance> clearance) {
+void ReceiptWriter::OnVerdict(uint32_t call, const Assessment& assessment,
+                              const GateResult& gate_result, Millis now,
+                              std::optional<Clearance> clearance) {
   // Arguments that do not fit come before no rule.
-  if (!plan_.stored || screened.policy.empty()) return;
+  if (!plan_.stored || assessment.policy.empty()) return;
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];
-  policies_[call] = screened.policy;
+  policies_[call] = assessment.policy;
   ValueWriter out =
-      BeginDetails(call, screened.effect.value_or(plan_.functions[state.made.function].effect));
-  if (!screened.labels.empty()) out.Member("labels", screened.labels);
-  out.Member("arguments", Abridge(screened.arguments))
-      .Member("ruled", passage.ruled)
-      .Member("own", screened.own);
-  out.Member("rules", passage.judgment.rules);
-  out.Member("reason",
-             ledger.Scrub(passage.failure ? passage.failure->message : passage.judgment.reason));
+      BeginDetails(call, assessment.effect.value_or(plan_.functions[state.made.function].effect));
+  if (!assessment.labels.empty()) out.Member("labels", assessment.labels);
+  out.Member("arguments", Abridge(assessment.arguments))
+      .Member("ruled", gate_result.ruled)
+      .Member("own", assessment.own);
+  out.Member("rules", gate_result.judgment.rules);
+  out.Member("reason", ledger.Scrub(gate_result.failure ? gate_result.failure->message
+                                                        : gate_result.judgment.reason));
   if (!state.request.empty()) out.Member("request", state.request);
-  if (screened.revoked) out.Member("revoked", true);
-  if (screened.review) out.Member("review", screened.review->kind);
+  if (assessment.revoked) out.Member("revoked", true);
+  if (assessment.review) out.Member("review", assessment.review->kind);
   if (ledger.history().previewing) out.Member("preview", true);
-  if (passage.authorized) {
-    const Authority& authority = passage.authorized->authority();
+  if (gate_result.authorized) {
+    const Authority& authority = gate_result.authorized->authority();
     out.Member("basis", authority.basis).Member("by", NamesOf(authority.deciders));
     if (!authority.grant.empty()) out.Member("grant", authority.grant);
   }
-  const char* result = passage.authorized ? "allow" : "ask";
-  if (passage.failure) result = "deny";
+  const char* result = gate_result.authorized ? "allow" : "ask";
+  if (gate_result.failure) result = "deny";
   if (state.status == CallStatus::kSimulated) result = "simulated";
   recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kVerdict, result, now, out), std::move(clearance));
 }
 
-void Witness::OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance) {
+void ReceiptWriter::OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance) {
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];
   if (!plan_.stored || state.effect.value_or(Effect::kRead) == Effect::kRead) return;
@@ -52,12 +53,12 @@ void Witness::OnEffect(uint32_t call, Millis now, std::optional<Clearance> clear
                   std::move(clearance));
 }
 
-void Witness::OnExpiry(const std::string& request_id, Millis time) {
+void ReceiptWriter::OnExpiry(const std::string& request_id, Millis time) {
   if (plan_.stored)
     recorder_.Vouch(ReceiptOfDecision(recorder_.ledger().requests().at(request_id), nullptr, time));
 }
 
-ValueWriter Witness::BeginDetails(uint32_t call, Effect effect) const {
+ValueWriter ReceiptWriter::BeginDetails(uint32_t call, Effect effect) const {
   const Header& header = recorder_.ledger().header();
   const CallState& state = recorder_.ledger().calls()[call];
   ValueWriter out;
@@ -67,8 +68,8 @@ ValueWriter Witness::BeginDetails(uint32_t call, Effect effect) const {
   return out;
 }
 
-Receipt Witness::ReceiptOf(uint32_t call, Receipt::Kind kind, std::string_view result, Millis now,
-                           ValueWriter& details) {
+Receipt ReceiptWriter::ReceiptOf(uint32_t call, Receipt::Kind kind, std::string_view result,
+                                 Millis now, ValueWriter& details) {
   const Ledger& ledger = recorder_.ledger();
   return {.kind = kind,
           .time = now,

@@ -11,12 +11,12 @@ namespace runsdk::internal {
 
 // Writes the receipts of one attempt. Each comes right after the entry that it is about, and goes
 // to the store with that.
-class Witness {
+class ReceiptWriter {
  public:
-  Witness(Recorder& recorder, const AttemptPlan& plan) : recorder_(recorder), plan_(plan) {}
+  ReceiptWriter(Recorder& recorder, const AttemptPlan& plan) : recorder_(recorder), plan_(plan) {}
 
-  void OnVerdict(uint32_t call, const Screened& screened, const Passage& passage, Millis now,
-                 std::optional<Clearance> clearance = std::nullopt);
+  void OnVerdict(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
+                 Millis now, std::optional<Clearance> clearance = std::nullopt);
   // It does nothing for a read, or for a call that had no intent.
   void OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance = std::nullopt);
   void OnExpiry(const std::string& request_id, Millis time);

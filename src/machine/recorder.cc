@@ -17,13 +17,13 @@ std::optional<Failure> Recorder::CheckRoom(int64_t bytes) const {
 }
 
 void Recorder::Vouch(Receipt receipt, std::optional<Clearance> clearance) {
-  vouchers_.push_back({.position = journal_.size(),
-                       .receipt = std::move(receipt),
-                       .clearance = std::move(clearance)});
+  attachments_.push_back({.position = journal_.size(),
+                          .receipt = std::move(receipt),
+                          .clearance = std::move(clearance)});
 }
 
-void Recorder::Retract(const Voucher& refused) {
-  std::erase_if(vouchers_, [&](const Voucher& one) {
+void Recorder::Retract(const Attachment& refused) {
+  std::erase_if(attachments_, [&](const Attachment& one) {
     return one.clearance && one.position == refused.position;
   });
 }
@@ -32,7 +32,7 @@ Append Recorder::BeginAppend(bool release) {
   Append append{.text = journal_.text().substr(static_cast<size_t>(saved_.bytes)),
                 .offset = saved_.bytes,
                 .limits = ledger().header().limits,
-                .vouchers = vouchers_,
+                .attachments = attachments_,
                 .caller = CallerOf(ledger().header()),
                 .status = ledger().ended() || ledger().status() == Status::kPaused
                               ? ledger().status()
@@ -54,7 +54,7 @@ void Recorder::EndAppend(bool succeeded) {
   appending_ = false;
   if (!succeeded) return;
   saved_ = saving_;
-  std::erase_if(vouchers_, [&](const Voucher& one) { return one.position <= saved_.bytes; });
+  std::erase_if(attachments_, [&](const Attachment& one) { return one.position <= saved_.bytes; });
   if (appending_durably_) durable_ = saved_.bytes;
 }
 

@@ -25,7 +25,7 @@ class Recorder {
   // These go to the store with the last entry, or not at all.
   void Vouch(Receipt receipt, std::optional<Clearance> clearance = std::nullopt);
   // Drops the clearance that the store has refused, and its receipt.
-  void Retract(const Voucher& refused);
+  void Retract(const Attachment& refused);
 
   // Asks that everything so far be made durable. Gives the position to wait for.
   int64_t Demand() { return demanded_ = journal_.size(); }
@@ -52,7 +52,7 @@ class Recorder {
 
   Journal journal_;
   bool stored_;
-  std::vector<Voucher> vouchers_;
+  std::vector<Attachment> attachments_;
   Mark saved_;
   Mark saving_;
   int64_t durable_;

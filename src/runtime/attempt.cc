@@ -200,61 +200,62 @@ void Attempt::Secret(const std::string& name, Callback<Value> done) {
   ReadSecret(services_, name, std::move(done));
 }
 
-void Attempt::Screen(uint32_t call) {
+void Attempt::Assess(uint32_t call) {
   const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
   if (!context->facts().function) {
     return services_.loop.Post(Bind(
         [call, name = context->function()](Attempt& self) { self.OnFunctionMissing(call, name); }));
   }
-  const auto done = Bind([call](Attempt& self, Result<Screened> result) {
-    result.ok() ? self.OnScreened(call, result.value())
-                : self.machine_.OnCannotScreen(StoreFailure(result.error()), self.services_.Now());
+  const auto done = Bind([call](Attempt& self, Result<Assessment> result) {
+    result.ok() ? self.OnAssessed(call, result.value())
+                : self.machine_.OnCannotAssess(StoreFailure(result.error()), self.services_.Now());
   });
   const CallState& state = ledger().calls()[call];
   const auto wanted = [weak = weak_from_this()] {
     const auto self = weak.lock();
     return self && self->done_;
   };
-  std::make_shared<Screening>(services_,
-                              Screening::Job{.call = context,
-                                             .stored = lease_.has_value(),
-                                             .previewing = ledger().history().previewing,
-                                             .approved = state.history.approval.has_value(),
-                                             .deciders = DecidersOn(ledger(), state),
-                                             .new_name = functions_[state.made.function].new_name,
-                                             .wanted = wanted,
-                                             .done = done})
+  std::make_shared<CallAssessor>(
+      services_, CallAssessor::Job{.call = context,
+                                   .stored = lease_.has_value(),
+                                   .previewing = ledger().history().previewing,
+                                   .approved = state.history.approval.has_value(),
+                                   .deciders = DecidersOn(ledger(), state),
+                                   .new_name = functions_[state.made.function].new_name,
+                                   .wanted = wanted,
+                                   .done = done})
       ->Start();
 }
 
 void Attempt::OnFunctionMissing(uint32_t call, const std::string& name) {
   const bool is_allowed = !setting_.allow || Matches(*setting_.allow, name);
   if (setting_.require_functions.value_or(is_allowed))
-    return machine_.OnCannotScreen(MissingFunction(name), services_.Now());
-  OnScreened(call, {.failure = Failure{.code = code::kFunctionMissing,
+    return machine_.OnCannotAssess(MissingFunction(name), services_.Now());
+  OnAssessed(call, {.failure = Failure{.code = code::kFunctionMissing,
                                        .message = name + " is no longer available"}});
 }
 
 // A rule or a reviewer can take long enough for the policy or the function to have changed.
-void Attempt::OnScreened(uint32_t call, const Screened& screened) {
+void Attempt::OnAssessed(uint32_t call, const Assessment& assessment) {
   const auto& function = functions_[ledger().calls()[call].made.function].function;
   const bool is_stale =
-      (!screened.policy.empty() && screened.policy != services_.policy.Get().hash()) ||
-      (!screened.failure && screened.version != VersionOf(*function));
-  is_stale ? machine_.OnScreeningStale(call) : machine_.OnScreened(call, screened, services_.Now());
+      (!assessment.policy.empty() && assessment.policy != services_.policy.Get().hash()) ||
+      (!assessment.failure && assessment.version != VersionOf(*function));
+  is_stale ? machine_.OnAssessmentStale(call)
+           : machine_.OnAssessed(call, assessment, services_.Now());
 }
 
-void Attempt::Review(uint32_t call, Request request, Screened screened) {
-  const std::optional<Effect> effect = screened.effect;
+void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
+  const std::optional<Effect> effect = assessment.effect;
   const auto timer = std::make_shared<std::weak_ptr<Timer>>();
   // Whichever comes first counts, the answer or the end of its time.
-  const auto settle =
-      Bind([call, timer, screened = std::move(screened)](Attempt& self, const Verdict& verdict) {
+  const auto settle = Bind(
+      [call, timer, assessment = std::move(assessment)](Attempt& self, const Verdict& verdict) {
         if (std::exchange(*timer, {}).expired()) return;
         self.reviews_.erase(call);
-        Screened reviewed = screened;
+        Assessment reviewed = assessment;
         reviewed.review = verdict;
-        self.OnScreened(call, reviewed);
+        self.OnAssessed(call, reviewed);
       });
   const auto mailbox = services_.loop.mailbox();
   *timer = reviews_[call] = std::make_shared<Timer>(services_.loop, [mailbox, settle] {
@@ -322,7 +323,7 @@ Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call) const {
       return services.loop.Post([done, same_policy] { done(same_policy); });
     services.ShareStore<bool>(
         Store::Mode::kRead,
-        [caller, deciders](Stored& store) { return store.clearing.StillHolds(caller, deciders); },
+        [caller, deciders](Stored& store) { return store.conditions.StillHolds(caller, deciders); },
         [done](Result<bool> holds) { done(holds.ok() && holds.value()); });
   };
 }

@@ -43,8 +43,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void AcquireTask() override;
   void Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) override;
   void DropTask() override;
-  void Screen(uint32_t call) override;
-  void Review(uint32_t call, Request request, Screened screened) override;
+  void Assess(uint32_t call) override;
+  void Review(uint32_t call, Request request, Assessment assessment) override;
   void Invoke(const AuthorizedCall& call) override;
   void Signal(uint32_t call) override;
   void Save(Append append) override;
@@ -68,7 +68,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   Invoker::Confirm Confirming(const AuthorizedCall& call) const;
   void OnStopRequested();
   void OnFunctionMissing(uint32_t call, const std::string& name);
-  void OnScreened(uint32_t call, const Screened& screened);
+  void OnAssessed(uint32_t call, const Assessment& assessment);
   // A callback that, if the attempt is still there, calls `event` with it and has it advance.
   template <class Event>
   auto Bind(Event event);

@@ -10,60 +10,61 @@
 
 namespace runsdk::internal {
 
-void Screening::Start() {
+void CallAssessor::Start() {
   services_.invoker.Check(
       job_.call, [self = shared_from_this()](std::variant<Value, Failure> checked) {
         if (const auto* failure = std::get_if<Failure>(&checked))
-          return self->job_.done(Screened{.failure = *failure});
-        self->screened_.args = std::get<Value>(checked);
+          return self->job_.done(Assessment{.failure = *failure});
+        self->assessment_.args = std::get<Value>(checked);
         if (!self->job_.wanted()) return;
-        self->function().effect_of ? self->Compute(&Screening::FindEffect, &Screening::TakeEffect)
-                                   : self->ApplyRules();
+        self->function().effect_of
+            ? self->Compute(&CallAssessor::FindEffect, &CallAssessor::TakeEffect)
+            : self->ApplyRules();
       });
 }
 
-void Screening::TakeEffect() {
-  if (screened_.failure) return job_.done(std::move(screened_));
+void CallAssessor::TakeEffect() {
+  if (assessment_.failure) return job_.done(std::move(assessment_));
   CallFacts facts = job_.call->facts();
-  facts.effect = screened_.effect;
+  facts.effect = assessment_.effect;
   job_.call = std::make_shared<const CallContext>(services_.loop, std::move(facts));
   ApplyRules();
 }
 
-void Screening::ApplyRules() {
+void CallAssessor::ApplyRules() {
   policy_ = services_.policy.Get();
-  screened_.policy = policy_.hash();
-  screened_.version = VersionOf(function());
-  screened_.labels = job_.call->labels();
+  assessment_.policy = policy_.hash();
+  assessment_.version = VersionOf(function());
+  assessment_.labels = job_.call->labels();
   if (function().options.asks_without_policy && PolicyAccess::Rules(policy_) == nullptr &&
       !PolicyAccess::Code(policy_).judge())
-    screened_.judgment = {.kind = Verdict::Kind::kAsk};
+    assessment_.judgment = {.kind = Verdict::Kind::kAsk};
   // To offer a module is to allow it.
   if (is_import()) policy_ = {};
   if (!job_.stored && PolicyAccess::Rules(policy_) == nullptr) return AskPolicy();
-  Compute(&Screening::Weigh, &Screening::AskPolicy);
+  Compute(&CallAssessor::Weigh, &CallAssessor::AskPolicy);
 }
 
 // A run from before a function was renamed is judged by the name that the policy knows.
-const std::string& Screening::NameFor(const Rulebook& rules) const {
+const std::string& CallAssessor::NameFor(const Rulebook& rules) const {
   const std::string& name = job_.call->function();
   const bool knows_only_former = rules.named.contains(name) && !rules.named.contains(job_.new_name);
   return job_.new_name.empty() || knows_only_former ? name : job_.new_name;
 }
 
-void Screening::Weigh() {
+void CallAssessor::Weigh() {
   const CallContext& call = *job_.call;
   const SecretPlaces& secrets = SecretsOf(*call.facts().header, call.function());
   const auto names = ParameterNames(function());
-  screened_.decimals = DecimalPlaces(function(), screened_.args);
-  screened_.arguments = WithExactDecimalsAsNumbers(ShownArguments(names, secrets, screened_.args),
-                                                   screened_.decimals);
+  assessment_.decimals = DecimalPlaces(function(), assessment_.args);
+  assessment_.arguments = WithExactDecimalsAsNumbers(
+      ShownArguments(names, secrets, assessment_.args), assessment_.decimals);
   const Rulebook* rules = PolicyAccess::Rules(policy_);
   if (rules == nullptr) return;
-  const bool is_as_shown = secrets.args.empty() && screened_.decimals.empty();
-  const Value exact = is_as_shown ? screened_.arguments : NameArguments(names, screened_.args);
+  const bool is_as_shown = secrets.args.empty() && assessment_.decimals.empty();
+  const Value exact = is_as_shown ? assessment_.arguments : NameArguments(names, assessment_.args);
   Weighed weighed = rules->Weigh({.function = NameFor(*rules),
-                                  .arguments = WithDecimalsAsNumbers(exact, screened_.decimals),
+                                  .arguments = WithDecimalsAsNumbers(exact, assessment_.decimals),
                                   .effect = call.effect(),
                                   .principal = call.principal(),
                                   .roles = call.roles(),
@@ -74,83 +75,83 @@ void Screening::Weigh() {
     if (std::ranges::count(weighed.labels, origin.label) > 0)
       weighed.judgment.reason += " (" + TextOf(origin) + ")";
   }
-  weighed.judgment.summary = FillSummary(weighed.judgment.summary, screened_.arguments);
+  weighed.judgment.summary = FillSummary(weighed.judgment.summary, assessment_.arguments);
   for (Expense& expense : weighed.expenses)
-    expense.over.summary = FillSummary(expense.over.summary, screened_.arguments);
-  screened_.judgment = std::move(weighed.judgment);
-  screened_.expenses = std::move(weighed.expenses);
+    expense.over.summary = FillSummary(expense.over.summary, assessment_.arguments);
+  assessment_.judgment = std::move(weighed.judgment);
+  assessment_.expenses = std::move(weighed.expenses);
 }
 
-void Screening::Ask(const Rule& rule, bool own, Step next) {
-  if (!rule.judge() || screened_.judgment.denies()) return (this->*next)();
+void CallAssessor::Ask(const Rule& rule, bool own, Step next) {
+  if (!rule.judge() || assessment_.judgment.denies()) return (this->*next)();
   const auto heard = [self = shared_from_this(), own, next](Result<Verdict> verdict) {
     auto judgment = Result<Judgment>::Of([&] { return Judgment::Of(verdict.value()); });
-    judgment.ok() ? self->screened_.judgment.Add(judgment.value()) : self->Deny(judgment.error());
-    if (own) self->screened_.own = judgment.ok() ? judgment.value().kind : Verdict::Kind::kDeny;
+    judgment.ok() ? self->assessment_.judgment.Add(judgment.value()) : self->Deny(judgment.error());
+    if (own) self->assessment_.own = judgment.ok() ? judgment.value().kind : Verdict::Kind::kDeny;
     self->GoOn(next);
   };
   // `heard` keeps the policy and the function, and with them the rule, alive.
-  services_.offload.Run(screened_.args, [mailbox = services_.loop.mailbox(), &rule,
-                                         call = job_.call, args = screened_.args, heard] {
+  services_.offload.Run(assessment_.args, [mailbox = services_.loop.mailbox(), &rule,
+                                           call = job_.call, args = assessment_.args, heard] {
     Complete<Verdict>(
         mailbox, [&](const Callback<Verdict>& judged) { rule.judge()(*call, args, judged); },
         heard);
   });
 }
 
-void Screening::Identify() {
-  const bool may_ask = screened_.judgment.asks() || !screened_.expenses.empty() ||
+void CallAssessor::Identify() {
+  const bool may_ask = assessment_.judgment.asks() || !assessment_.expenses.empty() ||
                        job_.call->facts().header->preview;
-  may_ask ? Compute(&Screening::TakeDigest, &Screening::AskStore) : AskStore();
+  may_ask ? Compute(&CallAssessor::TakeDigest, &CallAssessor::AskStore) : AskStore();
 }
 
-void Screening::TakeDigest() {
-  screened_.digest = CallDigest(job_.call->function(), screened_.args);
+void CallAssessor::TakeDigest() {
+  assessment_.digest = CallDigest(job_.call->function(), assessment_.args);
 }
 
-void Screening::AskStore() {
-  if (screened_.judgment.denies()) return job_.done(std::move(screened_));
+void CallAssessor::AskStore() {
+  if (assessment_.judgment.denies()) return job_.done(std::move(assessment_));
   if (!job_.stored) return Simulate();
   const Header& header = *job_.call->facts().header;
-  const bool wants_grant = !job_.approved && (screened_.judgment.asks() || header.preview);
+  const bool wants_grant = !job_.approved && (assessment_.judgment.asks() || header.preview);
   Caller caller = CallerOf(header, job_.call->function());
   caller.other_names = function().former_names;
   if (!job_.new_name.empty()) caller.other_names.push_back(job_.new_name);
-  services_.ShareStore<Screened>(
+  services_.ShareStore<Assessment>(
       Store::Mode::kRead,
-      [caller, screened = screened_, deciders = job_.deciders, wants_grant](Stored& stored) {
-        return stored.clearing.Consult(caller, screened, deciders, wants_grant);
+      [caller, assessment = assessment_, deciders = job_.deciders, wants_grant](Stored& stored) {
+        return stored.conditions.Consult(caller, assessment, deciders, wants_grant);
       },
-      [self = shared_from_this()](Result<Screened> screened) {
-        if (!screened.ok()) return self->job_.done(screened.error());
-        self->screened_ = std::move(screened.value());
-        self->GoOn(&Screening::Simulate);
+      [self = shared_from_this()](Result<Assessment> assessment) {
+        if (!assessment.ok()) return self->job_.done(assessment.error());
+        self->assessment_ = std::move(assessment.value());
+        self->GoOn(&CallAssessor::Simulate);
       });
 }
 
-void Screening::Simulate() {
+void CallAssessor::Simulate() {
   const Simulator::Step& step = function().options.simulate.step();
-  const bool surely_real = job_.call->effect() == Effect::kRead && screened_.judgment.allows() &&
-                           screened_.expenses.empty();
-  if (!job_.previewing || !step || surely_real || screened_.judgment.denies())
-    return job_.done(std::move(screened_));
+  const bool surely_real = job_.call->effect() == Effect::kRead && assessment_.judgment.allows() &&
+                           assessment_.expenses.empty();
+  if (!job_.previewing || !step || surely_real || assessment_.judgment.denies())
+    return job_.done(std::move(assessment_));
   const auto simulated = [self = shared_from_this()](Result<Value> result) {
     const CallContext& call = *self->job_.call;
-    Screened& screened = self->screened_;
-    if (result.ok()) screened.simulated = result.value();
-    screened.failure = result.ok() ? CheckFits(result.value(), call.limits(),
-                                               "the simulated result of " + call.function())
-                                   : FailureForScript(result.error(), call.function());
-    self->job_.done(std::move(screened));
+    Assessment& assessment = self->assessment_;
+    if (result.ok()) assessment.simulated = result.value();
+    assessment.failure = result.ok() ? CheckFits(result.value(), call.limits(),
+                                                 "the simulated result of " + call.function())
+                                     : FailureForScript(result.error(), call.function());
+    self->job_.done(std::move(assessment));
   };
-  services_.offload.Run(screened_.args, [mailbox = services_.loop.mailbox(), &step,
-                                         call = job_.call, args = screened_.args, simulated] {
+  services_.offload.Run(assessment_.args, [mailbox = services_.loop.mailbox(), &step,
+                                           call = job_.call, args = assessment_.args, simulated] {
     Complete<Value>(
         mailbox, [&](const Callback<Value>& done) { step(*call, args, done); }, simulated);
   });
 }
 
-void Screening::Compute(Step work, Step next) {
+void CallAssessor::Compute(Step work, Step next) {
   const auto attempt = [self = shared_from_this(), work] {
     try {
       ((*self).*work)();
@@ -158,26 +159,27 @@ void Screening::Compute(Step work, Step next) {
       self->Deny(std::current_exception());
     }
   };
-  if (!Offload::IsHeavy(screened_.args)) {
+  if (!Offload::IsHeavy(assessment_.args)) {
     attempt();
     return (this->*next)();
   }
-  services_.offload.Run(screened_.args, [self = shared_from_this(),
-                                         mailbox = services_.loop.mailbox(), attempt, next] {
+  services_.offload.Run(assessment_.args, [self = shared_from_this(),
+                                           mailbox = services_.loop.mailbox(), attempt, next] {
     attempt();
     mailbox->Post([self, next] { self->GoOn(next); });
   });
 }
 
-void Screening::GoOn(Step next) {
+void CallAssessor::GoOn(Step next) {
   if (job_.wanted()) (this->*next)();
 }
 
-void Screening::Deny(const std::exception_ptr& error) {
-  screened_.judgment = {};
-  screened_.failure = {.code = code::kPolicyDenied,
-                       .message = job_.call->function() + " was denied, since a rule for it failed",
-                       .cause = error};
+void CallAssessor::Deny(const std::exception_ptr& error) {
+  assessment_.judgment = {};
+  assessment_.failure = {
+      .code = code::kPolicyDenied,
+      .message = job_.call->function() + " was denied, since a rule for it failed",
+      .cause = error};
 }
 
 }  // namespace runsdk::internal

@@ -13,7 +13,7 @@ namespace runsdk::internal {
 //   check -> effect -> the policy's rules and code -> the function's rule -> store -> simulation
 //
 // The first denial ends it. It is started on the loop, and calls back there, later.
-class Screening : public std::enable_shared_from_this<Screening> {
+class CallAssessor : public std::enable_shared_from_this<CallAssessor> {
  public:
   struct Job {
     std::shared_ptr<const CallContext> call;
@@ -28,28 +28,28 @@ class Screening : public std::enable_shared_from_this<Screening> {
     // Once this is false, nothing more is done, and the services may be gone.
     std::function<bool()> wanted;
     // An error is the store's.
-    Callback<Screened> done;
+    Callback<Assessment> done;
   };
 
-  Screening(Services& services, Job job) : services_(services), job_(std::move(job)) {}
+  CallAssessor(Services& services, Job job) : services_(services), job_(std::move(job)) {}
 
   void Start();
 
  private:
-  using Step = void (Screening::*)();
+  using Step = void (CallAssessor::*)();
 
   const HostFunction& function() const { return *job_.call->facts().function; }
   bool is_import() const { return job_.call->function() == kImportFunction; }
 
   void TakeEffect();
   void ApplyRules();
-  void AskPolicy() { Ask(PolicyAccess::Code(policy_), false, &Screening::AskFunction); }
-  void AskFunction() { Ask(function().options.approval, true, &Screening::Identify); }
+  void AskPolicy() { Ask(PolicyAccess::Code(policy_), false, &CallAssessor::AskFunction); }
+  void AskFunction() { Ask(function().options.approval, true, &CallAssessor::Identify); }
   void Identify();
   void AskStore();
   void Simulate();
 
-  void FindEffect() { screened_.effect = function().effect_of(screened_.args); }
+  void FindEffect() { assessment_.effect = function().effect_of(assessment_.args); }
   const std::string& NameFor(const Rulebook& rules) const;
   void Weigh();
   void TakeDigest();
@@ -62,7 +62,7 @@ class Screening : public std::enable_shared_from_this<Screening> {
   Services& services_;
   Job job_;
   Policy policy_;
-  Screened screened_{.judgment = {.kind = Verdict::Kind::kAllow}};
+  Assessment assessment_{.judgment = {.kind = Verdict::Kind::kAllow}};
 };
 
 }  // namespace runsdk::internal

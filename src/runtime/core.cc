@@ -15,7 +15,7 @@ RuntimeCore::RuntimeCore(RuntimeOptions options)
   for (const auto& [name, source] : services_->options.modules)
     surroundings_.modules.push_back(name);
   runner_.emplace(*services_);
-  lanes_.emplace(*services_, *runner_);
+  batches_.emplace(*services_, *runner_);
   workers_.emplace(*services_, *runner_);
   watchers_.emplace(*services_);
   if (!external_loop_) thread_ = std::thread([this] { RunToEnd(); });
@@ -35,7 +35,7 @@ void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script,
     Setting setting = MakeSetting(Functions(), policy_.Get(), script->source, options);
     const auto batch = std::make_shared<Batch>(*services_, *runner_, script, inputs,
                                                std::move(options), std::move(setting), safe);
-    return [this, batch, shared] { lanes_->Add(batch, shared); };
+    return [this, batch, shared] { batches_->Add(batch, shared); };
   });
 }
 
@@ -106,13 +106,13 @@ void RuntimeCore::Close(int64_t drain_ms) {
     closing_ = true;
     watchers_->Close();
     workers_->Close();
-    lanes_->Close();
+    batches_->Close();
     runner_->Close();
   });
   external_loop_ ? RunToEnd() : thread_.join();
   watchers_.reset();
   workers_.reset();
-  lanes_.reset();
+  batches_.reset();
   runner_.reset();
   // This waits for the functions that the attempts gave up on. What they leave for the loop runs
   // last.

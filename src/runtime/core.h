@@ -100,11 +100,11 @@ class RuntimeCore {
   void CheckNotDraining() const;
   Services& services() { return *services_; }
   Runner& runner() { return *runner_; }
-  Lanes& lanes() { return *lanes_; }
+  BatchScheduler& lanes() { return *batches_; }
   Watchers& watchers() { return *watchers_; }
 
  private:
-  bool idle() const { return runner_->idle() && lanes_->idle() && workers_->idle(); }
+  bool idle() const { return runner_->idle() && batches_->idle() && workers_->idle(); }
   void RunToEnd();
   void BeginDrain(int64_t timeout_ms, const Callback<bool>& done);
 
@@ -123,7 +123,7 @@ class RuntimeCore {
   const std::shared_ptr<Loop::Mailbox> mailbox_ = loop_->mailbox();
   std::optional<Services> services_;
   std::optional<Runner> runner_;
-  std::optional<Lanes> lanes_;
+  std::optional<BatchScheduler> batches_;
   std::optional<Workers> workers_;
   std::optional<Watchers> watchers_;
   std::list<std::optional<Timer>> drains_;

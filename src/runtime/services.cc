@@ -47,7 +47,7 @@ RuntimeOptions Checked(RuntimeOptions options) {
                 "the store " + OpenDatabase(options.store)->name() +
                     " needs `keys`, the same in every process: 32 random bytes each");
   }
-  options.pool.worker_path = FindWorker(options.pool);
+  options.pool.worker_path = FindSandboxProgram(options.pool);
   return options;
 }
 

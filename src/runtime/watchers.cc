@@ -24,7 +24,7 @@ void Watchers::Look(Place watch) {
 void Watchers::OnLooked(Place watch, Result<std::optional<Outcome>> last) {
   static constexpr Millis kLookMs = 100;
   if (auto& journal = watch->reading.journal; journal && last.ok()) {
-    for (const Chronicle::Item& item : std::exchange(journal->chronicle().kept(), {})) {
+    for (const JournalEvents::Item& item : std::exchange(journal->journal_events().kept(), {})) {
       if (watch->options.on_event) Tell(watch->options.on_event, item.event);
     }
   }

@@ -12,8 +12,8 @@
 namespace runsdk::server {
 namespace {
 
-FunctionSet FunctionsOfApi(const ServerOptions& options, Workshop& workshop) {
-  FunctionSet functions = FunctionSet(options.functions).Add(workshop.Functions());
+FunctionSet FunctionsOfApi(const ServerOptions& options, AppFunctions& app_functions) {
+  FunctionSet functions = FunctionSet(options.functions).Add(app_functions.Functions());
   // Every app has one, so the policy may name it.
   if (!functions.Occupies("kv")) functions.Reserve("kv");
   return functions;
@@ -34,10 +34,10 @@ struct Server::Parts {
   RunList runs{runtime, privacy};
   Streams streams{runtime, guard, privacy, inbox};
   Deadlines deadlines;
-  Workshop workshop{runtime};
-  AppHost host{runtime, options.functions, workshop.Functions()};
+  AppFunctions app_functions{runtime};
+  AppHost host{runtime, options.functions, app_functions.Functions()};
   Deliveries deliveries{runtime, options.retention_ms};
-  Scheduler scheduler{runtime, host, workshop.inspector()};
+  Scheduler scheduler{runtime, host, app_functions.inspector()};
   Site site{runtime,
             guard,
             router,
@@ -48,7 +48,7 @@ struct Server::Parts {
             deadlines,
             host,
             deliveries,
-            FunctionsOfApi(options, workshop)};
+            FunctionsOfApi(options, app_functions)};
   std::optional<Announcer> announcer;
   std::vector<std::jthread> rounds;
 };

@@ -5,38 +5,38 @@
 
 namespace runsdk::internal {
 
-Screened Clearing::Consult(const Caller& caller, Screened screened,
-                           const std::vector<std::string>& deciders, bool wants_grant) {
+Assessment CallConditions::Consult(const Caller& caller, Assessment assessment,
+                                   const std::vector<std::string>& deciders, bool wants_grant) {
   vault_.Read([&] {
-    screened.revoked = revocations_.Stops(caller);
-    if (screened.revoked)
-      return screened.judgment.Add({.reason = "the authority for it has been revoked"});
+    assessment.revoked = revocations_.Stops(caller);
+    if (assessment.revoked)
+      return assessment.judgment.Add({.reason = "the authority for it has been revoked"});
     for (const std::string& person : deciders) {
-      if (revocations_.Bars(person, caller)) screened.barred.push_back(person);
+      if (revocations_.Bars(person, caller)) assessment.barred.push_back(person);
     }
-    for (Expense& expense : screened.expenses) {
+    for (Expense& expense : assessment.expenses) {
       if (expense.shared)
         expense.spent = SpentOf(vault_.store(), {expense.charge.account, expense.former_account},
                                 expense.window_ms, vault_.Now());
     }
-    if (wants_grant) screened.grant = grants_.Covering(caller, screened);
+    if (wants_grant) assessment.grant = grants_.Covering(caller, assessment);
   });
-  return screened;
+  return assessment;
 }
 
-bool Clearing::StillHolds(const Caller& caller, const std::vector<std::string>& deciders) {
+bool CallConditions::StillHolds(const Caller& caller, const std::vector<std::string>& deciders) {
   bool holds = false;
   vault_.Read([&] { holds = !IsRevoked(caller, deciders); });
   return holds;
 }
 
-bool Clearing::IsRevoked(const Caller& caller, const std::vector<std::string>& deciders) {
+bool CallConditions::IsRevoked(const Caller& caller, const std::vector<std::string>& deciders) {
   return revocations_.Stops(caller) || std::ranges::any_of(deciders, [&](const auto& person) {
            return revocations_.Bars(person, caller);
          });
 }
 
-bool Clearing::Clear(const Caller& caller, const Clearance& clearance) {
+bool CallConditions::Clear(const Caller& caller, const Clearance& clearance) {
   return !IsRevoked(caller, clearance.deciders) &&
          Spend(vault_.store(), clearance.charges, vault_.Now()) &&
          (clearance.grant.empty() || grants_.Use(clearance.grant, caller)) &&

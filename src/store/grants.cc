@@ -38,7 +38,7 @@ Grant StoredGrants::Revoke(const std::string& id, const Withdrawal& withdrawal) 
     CheckScope({.scope = withdrawal.scope}, grant.scope, "grant");
     if (!std::exchange(row->live, false)) return;
     vault_.store().PutGrant(*row);
-    Witness(grant, "revoked", Excerpt(withdrawal.by, 1024), grant.run_id);
+    ReceiptWriter(grant, "revoked", Excerpt(withdrawal.by, 1024), grant.run_id);
   });
   return grant;
 }
@@ -54,18 +54,20 @@ void StoredGrants::Give(const GrantRecord& record, const std::string& run_id) {
        .live = used < grant.max_calls,
        .expires_at = grant.expires_at ? std::optional(ToMillis(*grant.expires_at)) : std::nullopt,
        .sealed = vault_.Seal(GrantContext(grant.id), record)});
-  Witness(grant, "given", grant.by.back(), run_id);
+  ReceiptWriter(grant, "given", grant.by.back(), run_id);
 }
 
-std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller, const Screened& screened) {
-  for (const std::string& holder : HoldersFor(caller, screened.digest)) {
+std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller,
+                                                 const Assessment& assessment) {
+  for (const std::string& holder : HoldersFor(caller, assessment.digest)) {
     for (const GrantRow& row : vault_.store().LiveGrants(holder, vault_.Now())) {
       const GrantRecord record = Open(row);
-      if (record.version == screened.version &&
-          std::ranges::includes(record.labels, screened.labels) &&
-          GrantBounds(record).Cover(WithDecimalsAsNumbers(screened.arguments, screened.decimals),
-                                    screened.digest) &&
-          Satisfy(record.deciders, screened.judgment.approvers, caller.principal) &&
+      if (record.version == assessment.version &&
+          std::ranges::includes(record.labels, assessment.labels) &&
+          GrantBounds(record).Cover(
+              WithDecimalsAsNumbers(assessment.arguments, assessment.decimals),
+              assessment.digest) &&
+          Satisfy(record.deciders, assessment.judgment.approvers, caller.principal) &&
           !IsBarred(record, caller)) {
         return GrantOffer{.id = row.id, .deciders = record.deciders};
       }
@@ -98,8 +100,8 @@ bool StoredGrants::IsBarred(const GrantRecord& record, const Caller& caller) {
                              [&](const auto& by) { return revocations_.Bars(by, caller); });
 }
 
-void StoredGrants::Witness(const Grant& grant, const char* result, const Value& by,
-                           const std::string& run_id) {
+void StoredGrants::ReceiptWriter(const Grant& grant, const char* result, const Value& by,
+                                 const std::string& run_id) {
   receipts_.Append({.kind = Receipt::Kind::kGrant,
                     .time = vault_.Now(),
                     .result = result,

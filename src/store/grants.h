@@ -21,14 +21,15 @@ class StoredGrants {
   // It takes the place of one with the same id, whose used calls still count.
   void Give(const GrantRecord& record, const std::string& run_id);
   // Those of the run come first.
-  std::optional<GrantOffer> Covering(const Caller& caller, const Screened& screened);
+  std::optional<GrantOffer> Covering(const Caller& caller, const Assessment& assessment);
   // Takes one of its calls, if it still has one.
   bool Use(const std::string& id, const Caller& caller);
 
  private:
   GrantRecord Open(const GrantRow& row) const;
   bool IsBarred(const GrantRecord& record, const Caller& caller);
-  void Witness(const Grant& grant, const char* result, const Value& by, const std::string& run_id);
+  void ReceiptWriter(const Grant& grant, const char* result, const Value& by,
+                     const std::string& run_id);
 
   Vault& vault_;
   StoredReceipts& receipts_;

@@ -48,7 +48,7 @@ Revocation StoredRevocations::Revoke(Revocation revocation) {
         {.id = revocation.id,
          .target = TargetOf(revocation),
          .sealed = vault_.Seal(RevocationContext(revocation.id), revocation)});
-    Witness(revocation, "revoked", revocation.by);
+    ReceiptWriter(revocation, "revoked", revocation.by);
   });
   return revocation;
 }
@@ -65,7 +65,7 @@ Revocation StoredRevocations::Restore(const std::string& id, const Withdrawal& w
       throw Error(code::kWrongScope, "the revocation is not one of the scope \"" +
                                          Excerpt(*withdrawal.scope, 100) + "\" alone");
     vault_.store().DeleteRevocation(id);
-    Witness(revocation, "restored", Excerpt(withdrawal.by, 1024));
+    ReceiptWriter(revocation, "restored", Excerpt(withdrawal.by, 1024));
   });
   return revocation;
 }
@@ -112,8 +112,8 @@ Revocation StoredRevocations::Open(const RevocationRow& row) const {
   return vault_.Unseal<Revocation>(RevocationContext(row.id), row.sealed);
 }
 
-void StoredRevocations::Witness(const Revocation& revocation, const char* result,
-                                const std::string& by) {
+void StoredRevocations::ReceiptWriter(const Revocation& revocation, const char* result,
+                                      const std::string& by) {
   receipts_.Append({.kind = Receipt::Kind::kRevocation,
                     .time = vault_.Now(),
                     .result = result,

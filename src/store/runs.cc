@@ -9,7 +9,7 @@ namespace {
 
 // Undoes the transaction of an append.
 struct Refusal : std::exception {
-  std::vector<Voucher> vouchers;
+  std::vector<Attachment> attachments;
 };
 
 std::string PieceContext(const std::string& run_id, int64_t number) {
@@ -154,26 +154,27 @@ StoredRuns::Appended StoredRuns::Commit(const Lease& lease, const Append& append
   });
   return result;
 } catch (const Refusal& refusal) {
-  return {.refused = refusal.vouchers};
+  return {.refused = refusal.attachments};
 }
 
 // Those of the entries past `known`.
 void StoredRuns::Honour(const Append& append, int64_t known) {
   Refusal refusal;
   Caller caller = append.caller;
-  for (const Voucher& voucher : append.vouchers) {
-    if (voucher.position <= known || !voucher.clearance) continue;
-    caller.function = voucher.clearance->function;
+  for (const Attachment& attachment : append.attachments) {
+    if (attachment.position <= known || !attachment.clearance) continue;
+    caller.function = attachment.clearance->function;
     try {
-      if (!clearing_.Clear(caller, *voucher.clearance)) refusal.vouchers.push_back(voucher);
+      if (!conditions_.Clear(caller, *attachment.clearance))
+        refusal.attachments.push_back(attachment);
     } catch (const ScriptError& error) {
-      refusal.vouchers.emplace_back(voucher).failure = {
+      refusal.attachments.emplace_back(attachment).failure = {
           .code = error.code(), .message = caller.function + ": " + error.what()};
     }
   }
-  if (!refusal.vouchers.empty()) throw Refusal(refusal);
-  for (const Voucher& voucher : append.vouchers) {
-    if (voucher.position > known) receipts_.Append(voucher.receipt);
+  if (!refusal.attachments.empty()) throw Refusal(refusal);
+  for (const Attachment& attachment : append.attachments) {
+    if (attachment.position > known) receipts_.Append(attachment.receipt);
   }
 }
 

@@ -43,7 +43,7 @@ class StoredRuns {
     Inbox inbox{};
     bool released = false;
     // If there are any, nothing was appended.
-    std::vector<Voucher> refused{};
+    std::vector<Attachment> refused{};
   };
 
   // How far somebody has followed a run.
@@ -56,13 +56,13 @@ class StoredRuns {
     int64_t pieces = 0;
   };
 
-  StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests, Clearing& clearing,
-             StoredSchedule& schedule, Millis lease_ms)
+  StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests,
+             CallConditions& conditions, StoredSchedule& schedule, Millis lease_ms)
       : vault_(vault),
         store_(vault.store()),
         receipts_(receipts),
         requests_(requests),
-        clearing_(clearing),
+        conditions_(conditions),
         schedule_(schedule),
         lease_ms_(lease_ms) {}
 
@@ -109,7 +109,7 @@ class StoredRuns {
   Store& store_;
   StoredReceipts& receipts_;
   StoredRequests& requests_;
-  Clearing& clearing_;
+  CallConditions& conditions_;
   StoredSchedule& schedule_;
   Millis lease_ms_;
 };

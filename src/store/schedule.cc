@@ -14,40 +14,40 @@ std::string TroubleContext(const RunRow& run) { return "trouble " + run.id; }
 std::string AwaitedSetting(const std::string& application) { return "outcomes " + application; }
 
 // Gives whether it is due, and otherwise takes note of when it will be.
-bool IsDue(Millis due_at, const Appetite& appetite, Helping& helping) {
-  if (due_at <= appetite.until) return true;
-  helping.next_due = std::min(due_at, helping.next_due.value_or(due_at));
+bool IsDue(Millis due_at, const WorkerCapacity& capacity, ReservedWork& work) {
+  if (due_at <= capacity.until) return true;
+  work.next_due = std::min(due_at, work.next_due.value_or(due_at));
   return false;
 }
 
 }  // namespace
 
 // An idle worker only reads, and so holds up nobody.
-Helping StoredSchedule::Take(const Appetite& appetite) {
-  if (appetite.awaits_outcomes) AwaitOutcomes();
-  Helping helping;
-  vault_.Read([&] { helping = Gather(appetite, false); });
-  if (helping.any) vault_.Write(false, [&] { helping = Gather(appetite, true); });
-  return helping;
+ReservedWork StoredSchedule::Take(const WorkerCapacity& capacity) {
+  if (capacity.awaits_outcomes) AwaitOutcomes();
+  ReservedWork work;
+  vault_.Read([&] { work = Gather(capacity, false); });
+  if (work.any) vault_.Write(false, [&] { work = Gather(capacity, true); });
+  return work;
 }
 
-Helping StoredSchedule::Gather(const Appetite& appetite, bool reserve) {
-  Helping helping;
-  GatherRuns(appetite, reserve, helping);
-  GatherNotices(appetite, true, reserve, helping);
-  GatherNotices(appetite, false, reserve, helping);
-  return helping;
+ReservedWork StoredSchedule::Gather(const WorkerCapacity& capacity, bool reserve) {
+  ReservedWork work;
+  GatherRuns(capacity, reserve, work);
+  GatherNotices(capacity, true, reserve, work);
+  GatherNotices(capacity, false, reserve, work);
+  return work;
 }
 
-void StoredSchedule::GatherRuns(const Appetite& appetite, bool reserve, Helping& helping) {
-  if (appetite.runs <= 0) return;
-  bool has_room = appetite.suspect;
+void StoredSchedule::GatherRuns(const WorkerCapacity& capacity, bool reserve, ReservedWork& work) {
+  if (capacity.runs <= 0) return;
+  bool has_room = capacity.suspect;
   const int64_t most = has_room ? std::numeric_limits<int64_t>::max() : kSuspectStrikes - 1;
-  for (RunRow& run : store_.DueRuns(application_, most, appetite.busy_scopes,
-                                    appetite.runs + std::ssize(appetite.busy_runs))) {
-    if (appetite.busy_runs.contains(run.id)) continue;
-    if (!IsDue(*run.due_at, appetite, helping) || std::ssize(helping.runs) == appetite.runs) return;
-    helping.any = true;
+  for (RunRow& run : store_.DueRuns(application_, most, capacity.busy_scopes,
+                                    capacity.runs + std::ssize(capacity.busy_runs))) {
+    if (capacity.busy_runs.contains(run.id)) continue;
+    if (!IsDue(*run.due_at, capacity, work) || std::ssize(work.runs) == capacity.runs) return;
+    work.any = true;
     if (!reserve) return;
     const bool suspect = run.strikes >= kSuspectStrikes;
     if (run.strikes >= max_attempts_) {
@@ -56,26 +56,26 @@ void StoredSchedule::GatherRuns(const Appetite& appetite, bool reserve, Helping&
       // Counted now, since a process that dies can count nothing.
       ++run.strikes;
       run.due_at = vault_.Now() + lease_ms_;
-      helping.runs.push_back(
+      work.runs.push_back(
           {.run_id = run.id, .scope = run.scope, .fence = run.fence, .suspect = suspect});
     }
     store_.PutRun(run);
   }
 }
 
-void StoredSchedule::GatherNotices(const Appetite& appetite, bool of_requests, bool reserve,
-                                   Helping& helping) {
-  int64_t room = of_requests ? appetite.requests : appetite.outcomes;
+void StoredSchedule::GatherNotices(const WorkerCapacity& capacity, bool of_requests, bool reserve,
+                                   ReservedWork& work) {
+  int64_t room = of_requests ? capacity.requests : capacity.outcomes;
   if (room <= 0) return;
   for (NoticeRow& notice :
-       store_.Notices(application_, of_requests, room + std::ssize(appetite.busy_notices))) {
-    if (appetite.busy_notices.contains(notice.id)) continue;
-    if (!IsDue(notice.due_at, appetite, helping) || room-- == 0) return;
-    helping.any = true;
+       store_.Notices(application_, of_requests, room + std::ssize(capacity.busy_notices))) {
+    if (capacity.busy_notices.contains(notice.id)) continue;
+    if (!IsDue(notice.due_at, capacity, work) || room-- == 0) return;
+    work.any = true;
     if (!reserve) return;
     notice.due_at = vault_.Now() + std::max(lease_ms_, Backoff(++notice.tries));
     store_.PutNotice(notice);
-    helping.notices.push_back(std::move(notice));
+    work.notices.push_back(std::move(notice));
   }
 }
 

@@ -21,7 +21,7 @@ struct Reservation {
 };
 
 // What a worker has room for.
-struct Appetite {
+struct WorkerCapacity {
   // Only what is due by then.
   Millis until = 0;
   int64_t runs = 0;
@@ -37,7 +37,7 @@ struct Appetite {
   std::vector<std::string> busy_scopes{};
 };
 
-struct Helping {
+struct ReservedWork {
   std::vector<Reservation> runs{};
   std::vector<NoticeRow> notices{};
   // Anything was due, even if it was only set aside.
@@ -56,7 +56,7 @@ class StoredSchedule {
         max_attempts_(options.max_attempts) {}
 
   // Each of these is a transaction.
-  Helping Take(const Appetite& appetite);
+  ReservedWork Take(const WorkerCapacity& capacity);
   // It could not be resumed. Does nothing if it has had an attempt since.
   void GiveBack(const Reservation& reservation, const Failure& why);
   // One that was not told comes again later.
@@ -83,9 +83,10 @@ class StoredSchedule {
 
  private:
   // Without `reserve`, it only finds out whether anything is due.
-  Helping Gather(const Appetite& appetite, bool reserve);
-  void GatherRuns(const Appetite& appetite, bool reserve, Helping& helping);
-  void GatherNotices(const Appetite& appetite, bool of_requests, bool reserve, Helping& helping);
+  ReservedWork Gather(const WorkerCapacity& capacity, bool reserve);
+  void GatherRuns(const WorkerCapacity& capacity, bool reserve, ReservedWork& work);
+  void GatherNotices(const WorkerCapacity& capacity, bool of_requests, bool reserve,
+                     ReservedWork& work);
   void RetryLater(RunRow& run, const Failure& why);
   void SetAside(RunRow& run, const Failure& why);
   void OnOutcome(const RunRow& run);

@@ -16,8 +16,8 @@ struct Stored {
         revocations(vault, receipts),
         grants(vault, receipts, revocations),
         requests(vault, policy, receipts, revocations, grants, schedule),
-        clearing(vault, revocations, grants),
-        runs(vault, receipts, requests, clearing, schedule, options.lease_ms) {}
+        conditions(vault, revocations, grants),
+        runs(vault, receipts, requests, conditions, schedule, options.lease_ms) {}
 
   Vault vault;
   StoredSchedule schedule;
@@ -25,7 +25,7 @@ struct Stored {
   StoredRevocations revocations;
   StoredGrants grants;
   StoredRequests requests;
-  Clearing clearing;
+  CallConditions conditions;
   StoredRuns runs;
 };
 

@@ -116,31 +116,31 @@ void Actor::DropTask() {
   script_.reset();
 }
 
-void Actor::Screen(uint32_t call) {
+void Actor::Assess(uint32_t call) {
   const Function function = FunctionOf(call);
-  Screened screened{.args = ledger().calls()[call].args,
-                    .digest = std::to_string(call),
-                    .judgment = {.kind = Verdict::Kind::kAllow}};
-  if (ApprovalsFor(function) > 0) screened.judgment.kind = Verdict::Kind::kAsk;
+  Assessment assessment{.args = ledger().calls()[call].args,
+                        .digest = std::to_string(call),
+                        .judgment = {.kind = Verdict::Kind::kAllow}};
+  if (ApprovalsFor(function) > 0) assessment.judgment.kind = Verdict::Kind::kAsk;
   if (function == Function::kApprovedByTwo && world_.bug != Bug::kOneOfTwo)
-    screened.judgment.approvers = {{.count = 2}};
-  if (function == Function::kApprovedInTime) screened.judgment.expires_in_ms = 5000;
+    assessment.judgment.approvers = {{.count = 2}};
+  if (function == Function::kApprovedInTime) assessment.judgment.expires_in_ms = 5000;
   if (function == Function::kBudgeted) {
     // Only a call that a policy has judged has a receipt, and with that a clearance.
-    screened.policy = "policy";
-    screened.expenses = {{.charge = {.account = "all", .amount = kUnit},
-                          .limit = kBudget * kUnit,
-                          .shared = true,
-                          .over = {.rules = {"budget"}}}};
+    assessment.policy = "policy";
+    assessment.expenses = {{.charge = {.account = "all", .amount = kUnit},
+                            .limit = kBudget * kUnit,
+                            .shared = true,
+                            .over = {.rules = {"budget"}}}};
   }
-  Soon([this, call, screened] {
+  Soon([this, call, assessment] {
     if (world_.Fault(10))
-      return machine_.OnCannotScreen({.code = code::kStoreFailed, .resumable = true}, world_.now);
-    const Screened consulted =
-        screened.expenses.empty()
-            ? screened
-            : world_.stored.clearing.Consult(CallerOf(ledger().header()), screened, {}, false);
-    Soon([this, call, consulted] { machine_.OnScreened(call, consulted, world_.now); });
+      return machine_.OnCannotAssess({.code = code::kStoreFailed, .resumable = true}, world_.now);
+    const Assessment consulted =
+        assessment.expenses.empty()
+            ? assessment
+            : world_.stored.conditions.Consult(CallerOf(ledger().header()), assessment, {}, false);
+    Soon([this, call, consulted] { machine_.OnAssessed(call, consulted, world_.now); });
   });
 }
 

@@ -46,8 +46,8 @@ class Actor final : private internal::Actions {
   void AcquireTask() override;
   void Deliver(std::span<const internal::Delivery> deliveries, bool, int64_t) override;
   void DropTask() override;
-  void Screen(uint32_t call) override;
-  void Review(uint32_t, Request, internal::Screened) override { Require(false, "a review"); }
+  void Assess(uint32_t call) override;
+  void Review(uint32_t, Request, internal::Assessment) override { Require(false, "a review"); }
   void Invoke(const internal::AuthorizedCall& authorized) override;
   void Signal(uint32_t) override {}
   void Save(internal::Append append) override;

@@ -124,12 +124,12 @@ class Schedule {
     if (auto claim = stored_.runs.AcquireToCancel(id, {})) Drive(std::move(*claim));
   }
 
-  Helping Work() {
-    Helping helping = stored_.schedule.Take({.until = world_.now, .runs = 2});
-    for (const Reservation& run : helping.runs) {
+  ReservedWork Work() {
+    ReservedWork work = stored_.schedule.Take({.until = world_.now, .runs = 2});
+    for (const Reservation& run : work.runs) {
       if (!world_.Fault(200)) Resume(run.run_id);
     }
-    return helping;
+    return work;
   }
 
   // People say that a call succeeded only if it did, but retry it whether it did or not.
@@ -175,10 +175,10 @@ class Schedule {
     for (;; Count()) {
       actors_.remove_if([](const Actor& actor) { return actor.gone(); });
       if (std::ranges::count_if(actors_, &Actor::Step) > 0) continue;
-      const Helping helping = Work();
-      if (helping.any) continue;
+      const ReservedWork work = Work();
+      if (work.any) continue;
       std::optional<Millis> wait;
-      if (helping.next_due) wait = *helping.next_due - world_.now;
+      if (work.next_due) wait = *work.next_due - world_.now;
       for (const Actor& actor : actors_) {
         const Millis until = actor.next_alarm().value() - world_.elapsed;
         wait = std::min(until, wait.value_or(until));

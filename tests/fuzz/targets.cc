@@ -133,11 +133,11 @@ void FuzzConfig(std::string_view bytes) {
     CheckValue(json->data);
 }
 
-void TakeMcpMessage(internal::mcp::Switchboard& board, const std::string& text) {
+void TakeMcpMessage(internal::mcp::MessageRouter& router, const std::string& text) {
   namespace mcp = internal::mcp;
   const auto message = Tried([&] { return ParsePlainJson(text); });
   if (!message || message->kind() != Value::Kind::kObject) return;
-  for (const Value& reply : board.Deliver(*message, 0)) CheckValue(reply);
+  for (const Value& reply : router.Deliver(*message, 0)) CheckValue(reply);
   Tried([&] { return mcp::ResultForScript(*message, "server.tool"); });
   const McpServer server{};
   const auto tool = Tried([&] { return mcp::Tool::Read(MemberOf(*message, "result"), server); });
@@ -154,12 +154,12 @@ void TakeMcpMessage(internal::mcp::Switchboard& board, const std::string& text) 
 }
 
 void FuzzMcp(std::string_view bytes) {
-  internal::mcp::Switchboard board([] {});
-  board.Open(1, "ada");
-  board.Open(2, "bob");
+  internal::mcp::MessageRouter router([] {});
+  router.Open(1, "ada");
+  router.Open(2, "bob");
   internal::EventStream().Feed(bytes,
-                               [&](const std::string& data) { TakeMcpMessage(board, data); });
-  board.Close(1);
+                               [&](const std::string& data) { TakeMcpMessage(router, data); });
+  router.Close(1);
 }
 
 void FuzzHttp(std::string_view bytes) {

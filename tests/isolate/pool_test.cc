@@ -200,7 +200,7 @@ TEST(Pool, ScopesTakeTurns) {
 }
 
 // A zygote rehearses scripts of its own between its forks.
-TEST(Pool, ARunIsTheSameInAYoungZygoteAndInARipeOne) {
+TEST(Pool, ARunIsTheSameInAYoungZygoteAndInAnOptimizedOne) {
   const std::string source =
       R"(const seen = [Object.keys(globalThis), RegExp.lastMatch, Math.random(), Date.now()];
     const { defineProperty } = Object; let defined = 0;
@@ -214,24 +214,27 @@ return tools.gate(seen))";
                          .pool = {.standby_tasks = 0, .max_parked = 0}};
   const Outcome young = Runtime(options).Run(source).get();
   options.pool.standby_tasks = 2;
-  Runtime ripe(options);
+  Runtime optimized(options);
   const std::string holding =
       "const all = []; for (let i = 0; i < 80; i++) all.push(new Array(2 ** 13).fill(i));\nreturn "
       "1";
   for (int i = 0; i < 100; ++i)
-    ASSERT_TRUE(Completes(ripe.Run(holding, {.limits = {.memory_bytes = 16 << 20}}).get(), "1"))
+    ASSERT_TRUE(
+        Completes(optimized.Run(holding, {.limits = {.memory_bytes = 16 << 20}}).get(), "1"))
         << i;
-  const Outcome resumed = ripe.Resume(CheckpointOf(young), ApproveAll(young)).get();
+  const Outcome resumed = optimized.Resume(CheckpointOf(young), ApproveAll(young)).get();
   EXPECT_TRUE(Completes(resumed, std::string(young.requests.at(0).args[0].text())));
-  EXPECT_EQ(LogText(ripe.Run(source).get()), LogText(young));
+  EXPECT_EQ(LogText(optimized.Run(source).get()), LogText(young));
   EXPECT_TRUE(Fails(
-      ripe.Run(
+      optimized
+          .Run(
               "const all = []; for (let i = 0; i < 300; i++) all.push(new Array(2 ** 17).fill(i));",
               {.limits = {.memory_bytes = 32 << 20}})
           .get(),
       code::kMemoryLimit));
   EXPECT_TRUE(Completes(
-      ripe.Run("return new Array(2 ** 19).fill(1).length", {.limits = {.memory_bytes = 32 << 20}})
+      optimized
+          .Run("return new Array(2 ** 19).fill(1).length", {.limits = {.memory_bytes = 32 << 20}})
           .get(),
       "524288"));
 }
@@ -277,7 +280,7 @@ TEST(Pool, AFrozenOneRefusesOrdinaryRuns) {
   EXPECT_THROW(Runtime({.pool = {.frozen = true}}).Run("return 1").get(), Error);
 }
 
-TEST(Pool, ABrokenWorkerIsReportedInItsOwnWords) {
+TEST(Pool, ABrokenSandboxProgramIsReportedInItsOwnWords) {
   const Scratch scratch;
   const std::string worker = scratch.Write(
       "worker", "#!/bin/sh\necho x >> " + scratch / "starts" + "\necho 'libv8 is missing' >&2\n");

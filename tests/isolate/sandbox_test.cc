@@ -26,7 +26,7 @@ class TakenOverTask : public testing::Test {
   }
 
   std::atomic<int> invoked = 0;
-  Runtime runtime{{.pool = {.worker_path = kStandInWorker}}};
+  Runtime runtime{{.pool = {.worker_path = kStandInSandbox}}};
 };
 
 TEST_F(TakenOverTask, IsKilledForAnyForbiddenSystemCall) {
@@ -64,7 +64,7 @@ TEST_F(TakenOverTask, GainsNothingByTheNumbersOfCalls) {
 
 TEST(TakenOverReplay, CannotSpendAnApprovalOnAnythingElse) {
   std::atomic<int> paid = 0;
-  Runtime runtime({.keys = {TestKey()}, .pool = {.max_parked = 0, .worker_path = kStandInWorker}});
+  Runtime runtime({.keys = {TestKey()}, .pool = {.max_parked = 0, .worker_path = kStandInSandbox}});
   runtime.Add("pay", {.approval = kAlways}, [&](int amount) { paid += amount; });
   for (const char* lie : {"replay other arguments", "replay one more call", "replay a result"}) {
     const Outcome paused = runtime.Run(lie).get();
@@ -78,14 +78,14 @@ TEST(TakenOverReplay, CannotSpendAnApprovalOnAnythingElse) {
 
 TEST_F(TakenOverTask, CannotMakeCodeIfItIsHardened) {
   EXPECT_TRUE(Completes(Try("new code"), R"("allowed")"));
-  Runtime hardened({.pool = {.worker_path = kStandInWorker, .hardened = true}});
+  Runtime hardened({.pool = {.worker_path = kStandInSandbox, .hardened = true}});
   EXPECT_TRUE(Fails(hardened.Run("new code").get(), code::kWorkerLost, "forbidden system call"));
 }
 
 TEST(Sandbox, RunsHotCodeAndTypeScriptWithoutAJit) {
   Runtime runtime({.pool = {.hardened = true}});
   EXPECT_EQ(runtime.InspectSandbox().get().layers.back().name, "no JIT");
-  // The later ones come from a zygote that has ripened.
+  // The later ones come from a zygote that has been optimized.
   for (int i = 0; i < 80; ++i) {
     ASSERT_TRUE(Completes(runtime
                               .Run("let n: number = 0;\nfor (let i = 0; i < 5e4; i++) if "

@@ -21,8 +21,8 @@ class Stage final : public Actions {
   void AcquireTask() override {}
   void Deliver(std::span<const Delivery>, bool, int64_t) override {}
   void DropTask() override {}
-  void Screen(uint32_t) override {}
-  void Review(uint32_t, Request, Screened) override {}
+  void Assess(uint32_t) override {}
+  void Review(uint32_t, Request, Assessment) override {}
   void Invoke(const AuthorizedCall&) override { ++invoked; }
   void Signal(uint32_t) override {}
   void Save(Append append) override { appends.push_back(std::move(append)); }
@@ -41,7 +41,7 @@ class Stage final : public Actions {
     Boot();
     machine.OnTurn(OneCall(), 0);
     machine.Advance(0);
-    machine.OnScreened(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAsk}}, 0);
+    machine.OnAssessed(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAsk}}, 0);
     machine.Advance(0);
   }
 
@@ -90,7 +90,7 @@ TEST(Machine, ACancellationThatComesBackWithAnIntentStopsItsWrite) {
   stage.Boot();
   stage.machine.OnTurn(Stage::OneCall(), 0);
   stage.machine.Advance(0);
-  stage.machine.OnScreened(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAllow}},
+  stage.machine.OnAssessed(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAllow}},
                            0);
   stage.machine.Advance(0);
   ASSERT_TRUE(stage.appends.at(0).durable);
@@ -122,7 +122,7 @@ TEST(Machine, WaitingForAFunctionDoesNotCountButATurnThatNeverEndsDoes) {
   stage.Boot();
   stage.machine.OnTurn(Stage::OneCall(), 0);
   stage.machine.Advance(0);
-  stage.machine.OnScreened(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAllow}},
+  stage.machine.OnAssessed(0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAllow}},
                            0);
   stage.machine.Advance(0);
   stage.machine.OnAlarm(Alarm::kSilentTask, 60'000);

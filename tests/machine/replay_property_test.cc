@@ -83,7 +83,7 @@ std::string Promise(int depth) {
   }
 }
 
-std::string Script() {
+std::string AnyScript() {
   std::string source = kScriptStart;
   for (int steps = Pick(4); steps >= 0; --steps) {
     source += Pick(4) == 0 ? Promise(2) + ";\n"
@@ -106,7 +106,7 @@ TEST(Replay, PausingAtEveryPointChangesNothing) {
   int pauses = 0;
   size_t effects = 0;
   CheckProperty(120, [&] {
-    const std::string source = Script();
+    const std::string source = AnyScript();
     const int seed = Pick(1000);
     RC_LOG() << source;
     const auto straight = simulation.Run(source, Simulation::Mode::kStraight, seed);

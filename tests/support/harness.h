@@ -30,7 +30,7 @@ inline Value Json(const std::string& text) { return Value::Parse(text); }
 
 Key TestKey(int number = 1);
 inline constexpr char kCli[] = RUNSDK_BIN_DIR "/runsdk";
-inline constexpr char kStandInWorker[] = RUNSDK_BIN_DIR "/stand_in_sandbox";
+inline constexpr char kStandInSandbox[] = RUNSDK_BIN_DIR "/stand_in_sandbox";
 
 // tools.echo(x) and tools.slow(ms, x) are reads. tools.count() gives 1, 2, 3 and so on,
 // tools.fail(text) throws an ordinary exception, and tools.gate(x) needs approval.

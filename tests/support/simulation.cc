@@ -17,7 +17,7 @@ using namespace internal;
 
 struct Simulation::World {
   Loop loop;
-  Pool pool{loop, {.max_parked = 0, .worker_path = FindWorker({})}};
+  Pool pool{loop, {.max_parked = 0, .worker_path = FindSandboxProgram({})}};
 };
 
 namespace {
@@ -100,9 +100,9 @@ class Driver final : private Actions, private Task::Listener {
     awaited_ -= std::exchange(turns_owed_, 0);
     if (task_) pool_.Release(std::move(task_));
   }
-  void Screen(uint32_t call) override {
+  void Assess(uint32_t call) override {
     Soon([this, call] {
-      machine_.OnScreened(call,
+      machine_.OnAssessed(call,
                           {.args = ledger().calls()[call].args,
                            .judgment = Judgment::Of(pauses_ ? Verdict::Ask() : Verdict::Allow())},
                           now_);
@@ -112,7 +112,7 @@ class Driver final : private Actions, private Task::Listener {
     if (pauses_) return Soon([this, call] { End(call.index(), call.args()); });
     running_[{now_ + call.args()[0].As<Millis>(), call.index()}] = call.args();
   }
-  void Review(uint32_t, Request, Screened) override {
+  void Review(uint32_t, Request, Assessment) override {
     throw std::logic_error("there is no reviewer");
   }
   void Signal(uint32_t) override {}

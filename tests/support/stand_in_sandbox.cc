@@ -1,6 +1,6 @@
-// A worker with the real zygote and the real sandbox, but no V8. Each task acts as one that a
-// script has taken over: it does the one misdeed that its "source" names. If it survives that, it
-// completes with "allowed" or "refused".
+// A sandbox program with the real zygote and the real sandbox, but no V8. Each task acts as one
+// that a script has taken over: it does the one misdeed that its "source" names. If it survives
+// that, it completes with "allowed" or "refused".
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -41,7 +41,7 @@ std::string Framed(Frame frame, std::string_view payload = {}) {
 
 std::string Idle() { return Framed({.type = Type::kIdle, .number = -1}); }
 
-bool Say(const std::string& bytes) { return WriteAll(kWorkerSocket, bytes); }
+bool Say(const std::string& bytes) { return WriteAll(kHostSocket, bytes); }
 
 bool Map(int flags) {
   return mmap(nullptr, kChunk, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | flags, -1, 0) != MAP_FAILED;
@@ -124,7 +124,7 @@ bool Misbehave(const std::string& name) {
       {"signal", [] { return zygote > 1 && kill(zygote, 0) == 0; }},
       {"signal a thread", [] { return zygote > 1 && syscall(SYS_tgkill, zygote, zygote, 0) == 0; }},
       {"trace", [] { return ptrace(PTRACE_PEEKDATA, zygote, nullptr, nullptr) != -1; }},
-      {"write elsewhere", [] { return write(kWorkerSocket + 1, "x", 1) == 1; }},
+      {"write elsewhere", [] { return write(kHostSocket + 1, "x", 1) == 1; }},
       {"shared memory", [] { return Map(MAP_SHARED); }},
       {"stack memory", [] { return Map(MAP_PRIVATE | MAP_GROWSDOWN); }},
       {"raise memory limit", RaiseMemoryLimit},

@@ -10,7 +10,7 @@ const MAX_VALUES = 500_000;
 /** The longest delay that a timer takes. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
-/** Has the core screen the call and invoke it again, with the whole of its time. */
+/** Has the core assess the call and invoke it again, with the whole of its time. */
 export const NOT_STARTED: Reply = ['notStarted', ''];
 
 /** About the number of values in the text, holes included. */

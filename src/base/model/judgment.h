@@ -96,7 +96,7 @@ struct GrantOffer {
 };
 
 // What checking and judging made of a call.
-struct Screened {
+struct Assessment {
   // As checked.
   Value args{};
   // As in Request, and its CallDigest. Each is left out if nothing will look at it.
@@ -139,7 +139,7 @@ struct Authority {
   std::vector<Decider> deciders{};
   std::string grant{};
   std::vector<std::string> rules{};
-  // As in Screened.
+  // As in Assessment.
   std::string policy{};
   Value arguments{};
 };

@@ -211,7 +211,7 @@ struct RequestStanding {
   uint32_t call = 0;
   Effect effect = Effect::kWrite;
   Places secrets{};
-  // As in Screened.
+  // As in Assessment.
   Places decimals{};
   // Its run has not acted on a decision, nor withdrawn it.
   bool open = true;

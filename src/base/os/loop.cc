@@ -70,7 +70,7 @@ Loop::Loop()
   if (status != 0) uv_loop_close(loop_.get());
   Require(status, "cannot start the event loop");
   mailbox_->wakeup_ = wakeup_.get();
-  if (!bed_.Make(descriptor())) {
+  if (!sleeper_.Make(descriptor())) {
     const int failure = -errno;
     Close();
     Require(failure, "cannot start the event loop");
@@ -121,26 +121,26 @@ void Loop::RunUntil(const std::function<bool()>& done) {
     WakeForTimers();
     mailbox_->asleep_ = this;
     turn.unlock();
-    bed_.Sleep();
+    sleeper_.Sleep();
     turn.lock();
     mailbox_->asleep_ = nullptr;
   }
 }
 
 void Loop::RunInPlace(const std::function<bool()>& enough, Clock::time_point end) {
-  bed_.WakeForEvents(false);
+  sleeper_.WakeForEvents(false);
   // To sleep and be woken would take about as long as what it waits for.
   for (Poll(); !enough() && Clock::now() < end; Poll()) std::this_thread::yield();
   // What the last jobs have begun to watch, libuv takes up in its next round.
   if (uv_backend_timeout(loop_.get()) == 0) Poll();
   if (uv_backend_timeout(loop_.get()) == 0 || (*done_)()) uv_async_send(wakeup_.get());
   WakeForTimers();
-  bed_.WakeForEvents(true);
+  sleeper_.WakeForEvents(true);
 }
 
 void Loop::WakeForTimers() {
   if (const int due_ms = uv_backend_timeout(loop_.get()); due_ms >= 0)
-    bed_.WakeIn(std::chrono::milliseconds(due_ms));
+    sleeper_.WakeIn(std::chrono::milliseconds(due_ms));
 }
 
 int Loop::descriptor() const { return uv_backend_fd(loop_.get()); }

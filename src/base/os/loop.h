@@ -82,7 +82,7 @@ class Loop {
   std::unique_ptr<uv_async_s> wakeup_;
   std::shared_ptr<Mailbox> mailbox_;
   // RunUntil sleeps on this, and not in libuv, so that another thread can take its place unnoticed.
-  Bed bed_;
+  Sleeper sleeper_;
   const std::function<bool()>* done_ = nullptr;
 };
 

@@ -10,7 +10,7 @@
 namespace runsdk::internal::mcp {
 
 // A lock that is held across a wait for a server, so that one who waits for it can be cancelled.
-class Turnstile {
+class CancellableLock {
  public:
   // Gives what holds it. Throws Trouble.
   [[nodiscard]] std::shared_ptr<void> Enter(const std::stop_token& stop) {

@@ -92,7 +92,7 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
 
   void Close() override {
     const bool was_alive = !ended_.exchange(true);
-    board().FailAll({Trouble::Kind::kLost, "it was closed"});
+    router().FailAll({Trouble::Kind::kLost, "it was closed"});
     {
       const std::scoped_lock lock(mutex_);
       for (const auto& [id, ticket] : std::exchange(tickets_, {})) http_.Cancel(ticket);
@@ -131,7 +131,7 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
 
   // Gives false if it has a transfer already.
   bool Claim(int64_t id) {
-    if (ended_) board().Fail(id, {Trouble::Kind::kSessionExpired, "its session has ended"});
+    if (ended_) router().Fail(id, {Trouble::Kind::kSessionExpired, "its session has ended"});
     const std::scoped_lock lock(mutex_);
     return !ended_ && tickets_.try_emplace(id).second;
   }
@@ -187,7 +187,8 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
     std::unique_lock lock(mutex_);
     const bool may_resume = tickets_.contains(id) && HasHandshake(headers_["mcp-protocol-version"]);
     lock.unlock();
-    const bool goes_on = id == kUnrelated || (!stream->last_id().empty() && !board().IsSettled(id));
+    const bool goes_on =
+        id == kUnrelated || (!stream->last_id().empty() && !router().IsSettled(id));
     if (may_resume && goes_on && IsEventStream(response)) {
       HttpRequest again = RequestOf("GET");
       again.delay_ms = std::max<int64_t>(stream->retry_ms().value_or(1000), 100);
@@ -199,7 +200,7 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
       // With 405, the server has said that it has no such stream.
       if (response.status != 405) End(id, true);
     } else if (resumes) {
-      board().Fail(id, {Trouble::Kind::kLost, "its stream broke off"});
+      router().Fail(id, {Trouble::Kind::kLost, "its stream broke off"});
     } else {
       Conclude(id, response);
     }
@@ -211,13 +212,13 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
     const std::string challenge = response.header("www-authenticate");
     if (status == 401 ||
         (status == 403 && challenge.find("insufficient_scope") != std::string::npos))
-      return board().Fail(id, {Kind::kChallenged, "it wants a login", status, challenge});
+      return router().Fail(id, {Kind::kChallenged, "it wants a login", status, challenge});
     // The specification says 404, but many a server says 400 about its session.
     if (has_session() &&
         (status == 404 ||
          (status == 400 && LowerCase(response.body).find("session") != std::string::npos))) {
       ended_ = true;
-      return board().Fail(id, {Kind::kSessionExpired, "its session has ended", status});
+      return router().Fail(id, {Kind::kSessionExpired, "its session has ended", status});
     }
     if (response.ok()) TakeSession(response);
     // A gateway can fail after the server has acted.
@@ -226,7 +227,7 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
     const std::string why = status >= 300 ? "it answered with HTTP " + std::to_string(status)
                             : response.error.empty() ? "its answer is not one of MCP"
                                                      : response.error;
-    board().Fail(
+    router().Fail(
         id,
         Trouble(refused ? Kind::kUnavailable : Kind::kLost, why, status)
             .Saying(status / 100 == 3

@@ -15,7 +15,7 @@ namespace runsdk::internal::mcp {
 struct Outgoing {
   std::string method{};
   Value params = Value::Object();
-  // As in Switchboard::Open.
+  // As in MessageRouter::Open.
   std::optional<std::string> asker{};
   // For HTTP.
   Headers headers{};
@@ -25,12 +25,12 @@ struct Outgoing {
 // A way to reach a server: its process, or its address. Any thread may use it.
 class Link {
  public:
-  explicit Link(std::function<void()> on_change) : board_(std::move(on_change)) {}
+  explicit Link(std::function<void()> on_change) : router_(std::move(on_change)) {}
   virtual ~Link() = default;
 
-  Switchboard& board() { return board_; }
+  MessageRouter& router() { return router_; }
 
-  // What comes of it goes to the board.
+  // What comes of it goes to the router.
   virtual void Start(int64_t id, const Outgoing& request) = 0;
   // Nothing more is wanted of that request.
   virtual void End(int64_t /*id*/, bool /*responded*/) {}
@@ -57,12 +57,12 @@ class Link {
   bool Receive(std::string_view text, int64_t related) {
     auto parsed = Result<Value>::Of([&] { return Scrubbed(ParsePlainJson(text)); });
     if (!parsed.ok() || TextIn(parsed.value(), "jsonrpc") != "2.0") return false;
-    for (const Value& reply : board_.Deliver(parsed.value(), related)) Reply(reply);
+    for (const Value& reply : router_.Deliver(parsed.value(), related)) Reply(reply);
     return true;
   }
 
  private:
-  Switchboard board_;
+  MessageRouter router_;
 };
 
 // Throws Trouble.

@@ -78,7 +78,7 @@ class StdioLink final : public Link {
 
   void Start(int64_t id, const Outgoing& request) override {
     if (!Queue(RequestMessage(id, request.method, request.params)))
-      board().Fail(id, {Trouble::Kind::kSessionExpired, "it has exited"});
+      router().Fail(id, {Trouble::Kind::kSessionExpired, "it has exited"});
   }
   void Post(const Value& message) override { Queue(message); }
 
@@ -187,7 +187,7 @@ class StdioLink final : public Link {
     std::string detail(TrimToken(last_words_));
     if (!has_path_ && detail.find("env: ") != std::string::npos)
       detail += ". It has no PATH; list that in its `inherit_env`";
-    board().FailAll(Trouble(Trouble::Kind::kLost, why).Saying(Excerpt(detail, 1000)));
+    router().FailAll(Trouble(Trouble::Kind::kLost, why).Saying(Excerpt(detail, 1000)));
 
     shutdown(streams_[STDIN_FILENO].get(), SHUT_RDWR);
     if (!process_.AwaitEnd(kExitPatienceMs)) {

@@ -151,19 +151,19 @@ std::string Logins::IdOf(const Identity& who) const {
   return ToHex(Digest({"mcp", server_.url, who.scope, who.principal}).substr(0, 16));
 }
 
-Logins::Lane& Logins::LaneOf(const std::string& id) {
-  return lanes_[std::hash<std::string>()(id) % lanes_.size()];
+Logins::RefreshState& Logins::RefreshStateOf(const std::string& id) {
+  return refresh_states_[std::hash<std::string>()(id) % refresh_states_.size()];
 }
 
 std::string Logins::Token(const Identity& who, const std::string& rejected,
                           const std::stop_token& stop) {
   const std::string name = TokensName(IdOf(who));
-  Lane& lane = LaneOf(IdOf(who));
-  const auto turn = lane.turnstile.Enter(stop);
+  RefreshState& refresh = RefreshStateOf(IdOf(who));
+  const auto turn = refresh.lock.Enter(stop);
   std::optional<Tokens> tokens = RecallTokens(runtime_, IdOf(who), server_);
   if (!tokens) return "";
   const bool expired = tokens->refresh_at && *tokens->refresh_at <= WallTime();
-  if (tokens->refresh.empty() || tokens->refresh == lane.refused ||
+  if (tokens->refresh.empty() || tokens->refresh == refresh.refused ||
       (!expired && tokens->access != rejected))
     return tokens->access;
 
@@ -179,7 +179,7 @@ std::string Logins::Token(const Identity& who, const std::string& rejected,
                   std::string("its token cannot be refreshed: ") + error.what());
   }
   if (!fresh) {
-    lane.refused = tokens->refresh;
+    refresh.refused = tokens->refresh;
     // Another process may have been first, and may not have stored its tokens yet.
     return RecallTokens(runtime_, IdOf(who), server_).value_or(*tokens).access;
   }
@@ -191,7 +191,7 @@ std::string Logins::Token(const Identity& who, const std::string& rejected,
 std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& challenge,
                                          const std::stop_token& stop) {
   const std::string id = IdOf(who);
-  const auto turn = LaneOf(id).turnstile.Enter(stop);
+  const auto turn = RefreshStateOf(id).lock.Enter(stop);
   const Scopes granted =
       ScopesIn(RecallTokens(runtime_, id, server_).value_or(Tokens()).source.scopes);
   Scopes scopes = ScopesIn(ChallengeParameter(challenge.challenge, "scope"));

@@ -47,21 +47,21 @@ class Logins {
 
  private:
   // A refresh token is good for one use, so those of an identity take turns.
-  struct Lane {
-    Turnstile turnstile;
+  struct RefreshState {
+    CancellableLock lock;
     // The last that was refused.
     std::string refused;
   };
 
   std::string IdOf(const Identity& who) const;
-  Lane& LaneOf(const std::string& id);
+  RefreshState& RefreshStateOf(const std::string& id);
   OauthClient ClientFor(const LoginPlace& place, const std::stop_token& stop);
   OauthClient Register(const LoginPlace& place, const std::stop_token& stop);
 
   Runtime& runtime_;
   HttpClient& http_;
   const McpServer& server_;
-  std::array<Lane, 16> lanes_;
+  std::array<RefreshState, 16> refresh_states_;
 };
 
 }  // namespace runsdk::internal::mcp

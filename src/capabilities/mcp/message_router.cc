@@ -20,12 +20,12 @@ Value Unplaced(const Value& question) {
 
 }  // namespace
 
-void Switchboard::Open(int64_t id, const std::optional<std::string>& asker) {
+void MessageRouter::Open(int64_t id, const std::optional<std::string>& asker) {
   const std::scoped_lock lock(mutex_);
   lines_[id].asker = asker;
 }
 
-Switchboard::Replies Switchboard::Close(int64_t id) {
+MessageRouter::Replies MessageRouter::Close(int64_t id) {
   const std::scoped_lock lock(mutex_);
   // The question may be this call's, so it must not fall to the one that is left.
   if (const Line* line = Find(id); line != nullptr && line->asker) {
@@ -39,13 +39,13 @@ Switchboard::Replies Switchboard::Close(int64_t id) {
   return SortStrays();
 }
 
-Switchboard::Line* Switchboard::Find(const Value& id) {
+MessageRouter::Line* MessageRouter::Find(const Value& id) {
   const auto number = Result<int64_t>::Of([&] { return id.As<int64_t>(); });
   const auto found = number.ok() ? lines_.find(id.As<int64_t>()) : lines_.end();
   return found == lines_.end() || found->second.responded ? nullptr : &found->second;
 }
 
-Switchboard::Replies Switchboard::Deliver(const Value& message, int64_t related) {
+MessageRouter::Replies MessageRouter::Deliver(const Value& message, int64_t related) {
   const std::string method = TextIn(message, "method");
   const Value id = message["id"];
   if (method == "notifications/tools/list_changed") on_change_();
@@ -75,7 +75,7 @@ Switchboard::Replies Switchboard::Deliver(const Value& message, int64_t related)
   return SortStrays();
 }
 
-Switchboard::Replies Switchboard::Place(const Value& question, int64_t related) {
+MessageRouter::Replies MessageRouter::Place(const Value& question, int64_t related) {
   if (strays_.size() >= kMaxWaitingMessages || question.text().size() > kMaxQuestionBytes)
     return {Unplaced(question)};
   Stray& stray = strays_.emplace_back(question);
@@ -89,7 +89,7 @@ Switchboard::Replies Switchboard::Place(const Value& question, int64_t related) 
 }
 
 // A question waits until all but one of its calls have their response or a question of their own.
-Switchboard::Replies Switchboard::SortStrays() {
+MessageRouter::Replies MessageRouter::SortStrays() {
   Replies replies;
   std::set<int64_t> suspects;
   for (auto stray = strays_.begin(); stray != strays_.end();) {
@@ -115,7 +115,7 @@ Switchboard::Replies Switchboard::SortStrays() {
 }
 
 // A call that has asked, or was given up on, may ask again. That must never reach another person.
-bool Switchboard::HandOver(const Stray& stray, int64_t id) {
+bool MessageRouter::HandOver(const Stray& stray, int64_t id) {
   Line& line = lines_.at(id);
   std::set<std::string> askers = stray.absent;
   for (const int64_t call : stray.calls) askers.insert(*lines_.at(call).asker);
@@ -126,7 +126,7 @@ bool Switchboard::HandOver(const Stray& stray, int64_t id) {
   return true;
 }
 
-Switchboard::Replies Switchboard::RefuseStrays(int64_t id) {
+MessageRouter::Replies MessageRouter::RefuseStrays(int64_t id) {
   const std::scoped_lock lock(mutex_);
   for (Stray& stray : strays_) {
     if (stray.calls.contains(id)) stray.calls.clear();
@@ -134,18 +134,18 @@ Switchboard::Replies Switchboard::RefuseStrays(int64_t id) {
   return SortStrays();
 }
 
-void Switchboard::OnAnswered(int64_t id) {
+void MessageRouter::OnAnswered(int64_t id) {
   const std::scoped_lock lock(mutex_);
   --lines_.at(id).questions;
 }
 
-void Switchboard::Fail(int64_t id, const Trouble& trouble) {
+void MessageRouter::Fail(int64_t id, const Trouble& trouble) {
   const std::scoped_lock lock(mutex_);
   if (Line* line = Find(id); line != nullptr && !line->trouble) line->trouble = trouble;
   changed_.notify_all();
 }
 
-void Switchboard::FailAll(const Trouble& trouble) {
+void MessageRouter::FailAll(const Trouble& trouble) {
   const std::scoped_lock lock(mutex_);
   for (auto& [id, line] : lines_) {
     if (!line.trouble) line.trouble = trouble;
@@ -153,7 +153,7 @@ void Switchboard::FailAll(const Trouble& trouble) {
   changed_.notify_all();
 }
 
-Value Switchboard::Next(int64_t id, Clock::time_point deadline, const std::stop_token& stop) {
+Value MessageRouter::Next(int64_t id, Clock::time_point deadline, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   Line& line = lines_.at(id);
   changed_.wait_until(lock, stop, deadline, [&] { return !line.messages.empty() || line.trouble; });
@@ -166,7 +166,7 @@ Value Switchboard::Next(int64_t id, Clock::time_point deadline, const std::stop_
   return message;
 }
 
-bool Switchboard::IsSettled(int64_t id) {
+bool MessageRouter::IsSettled(int64_t id) {
   const std::scoped_lock lock(mutex_);
   const Line* line = Find(id);
   return line == nullptr || line->trouble;

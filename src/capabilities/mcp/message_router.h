@@ -56,13 +56,13 @@ struct Trouble : std::runtime_error {
 };
 
 // Hands each message of a server to the request that it is for. Any thread may use it.
-class Switchboard {
+class MessageRouter {
  public:
   // To send to the server.
   using Replies = std::vector<Value>;
 
   // `on_change` hears that the list of tools has changed.
-  explicit Switchboard(std::function<void()> on_change) : on_change_(std::move(on_change)) {}
+  explicit MessageRouter(std::function<void()> on_change) : on_change_(std::move(on_change)) {}
 
   // `asker` tells one person from another. It is set for the call of a tool, which may ask.
   void Open(int64_t id, const std::optional<std::string>& asker);

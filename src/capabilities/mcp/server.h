@@ -63,7 +63,7 @@ class Server : public std::enable_shared_from_this<Server> {
   ParkedCalls parked_{runtime_};
 
   // Held to list, and for the next two.
-  Turnstile listing_;
+  CancellableLock listing_;
   // Set for a server that wants a login.
   std::optional<Listed> listed_;
   std::optional<std::vector<Value>> published_;

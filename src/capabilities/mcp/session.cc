@@ -18,7 +18,7 @@ double ErrorCode(const Value& response) {
 Exchange::Exchange(std::shared_ptr<Link> link, int64_t id, const Outgoing& request,
                    bool tells_cancel)
     : link_(std::move(link)), id_(id), tells_cancel_(tells_cancel) {
-  link_->board().Open(id_, request.asker);
+  link_->router().Open(id_, request.asker);
   link_->Start(id_, request);
 }
 
@@ -31,11 +31,11 @@ Exchange::~Exchange() {
   if (!is_settled && !question_.is_undefined())
     link_->Tell(ErrorMessage(question_, kInternalError, "the call was cancelled"));
   link_->End(id_, is_settled);
-  for (const Value& reply : link_->board().Close(id_)) link_->Post(reply);
+  for (const Value& reply : link_->router().Close(id_)) link_->Post(reply);
 }
 
 Value Exchange::Take(Clock::time_point deadline, const std::stop_token& stop) {
-  Value message = link_->board().Next(id_, deadline, stop);
+  Value message = link_->router().Next(id_, deadline, stop);
   if (message["method"] == "elicitation/create") question_ = message["id"];
   return message;
 }
@@ -45,7 +45,7 @@ Value Exchange::Next(Clock::time_point deadline, const std::stop_token& stop) tr
 } catch (const Trouble& trouble) {
   if (trouble.kind != Trouble::Kind::kTimedOut) throw;
   // It may only be waiting for us, and is then better refused than left in doubt.
-  const Switchboard::Replies replies = link_->board().RefuseStrays(id_);
+  const MessageRouter::Replies replies = link_->router().RefuseStrays(id_);
   if (replies.empty()) throw;
   for (const Value& reply : replies) link_->Post(reply);
   return Take(After(kAfterRefusalMs), stop);
@@ -60,7 +60,7 @@ Value Exchange::Response(Clock::time_point deadline, const std::stop_token& stop
 }
 
 void Exchange::Answer(const Value& result) {
-  link_->board().OnAnswered(id_);
+  link_->router().OnAnswered(id_);
   link_->Post(ResultMessage(std::exchange(question_, {}), result));
 }
 

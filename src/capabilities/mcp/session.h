@@ -17,13 +17,13 @@ class Exchange {
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
 
-  // As Switchboard::Next.
+  // As MessageRouter::Next.
   Value Next(Clock::time_point deadline, const std::stop_token& stop);
   // Skips all but the response.
   Value Response(Clock::time_point deadline, const std::stop_token& stop);
   // To the question that came last.
   void Answer(const Value& result);
-  bool settled() const { return link_->board().IsSettled(id_); }
+  bool settled() const { return link_->router().IsSettled(id_); }
 
  private:
   Value Take(Clock::time_point deadline, const std::stop_token& stop);

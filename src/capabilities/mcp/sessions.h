@@ -34,7 +34,7 @@ class Sessions {
 
  private:
   struct Slot {
-    Turnstile turnstile;
+    CancellableLock turnstile;
     // These two are under the mutex.
     std::shared_ptr<Session> session;
     Clock::time_point used;

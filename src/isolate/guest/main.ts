@@ -6,7 +6,7 @@ import { setKit } from './library.ts';
 import { kit } from './turn.ts';
 
 export { freezeBuiltIns } from './compat/harden.ts';
-export { exerciseLibraries, ripen, warmUp } from './rehearsals.ts';
+export { exerciseLibraries, optimize, warmUp } from './rehearsals.ts';
 export { formatStack } from './stack.ts';
 export { importDynamically, receive, refuse, tellPlace } from './turn.ts';
 

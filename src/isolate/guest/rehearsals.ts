@@ -65,7 +65,7 @@ const ROUNDS = 60;
 let round = 0;
 
 /** One step of what a zygote does so that its tasks need not. Gives whether there are more. */
-export function ripen(): boolean {
+export function optimize(): boolean {
   warmUp();
   rehearse(`${TYPES}${USUAL}return total([...seen]) as number;`, 8);
   rehearse(`${USUAL}console.log('done', seen.size);\n({ total: total([...seen]) })`, 8);

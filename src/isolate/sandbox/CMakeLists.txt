@@ -9,10 +9,10 @@ runsdk_expose_headers(runsdk_zygote PUBLIC isolate)
 runsdk_expose_headers(runsdk_zygote PUBLIC base/os)
 target_link_libraries(runsdk_zygote PRIVATE imported::SECCOMP Threads::Threads)
 
-# A build with sanitizers lies inside the usual one, and takes its worker.
+# A build with sanitizers lies inside the usual one, and takes its sandbox program.
 if(RUNSDK_SANITIZE)
-  file(MAKE_DIRECTORY ${RUNSDK_WORKER_DIRECTORY})
-  file(CREATE_LINK ${PROJECT_BINARY_DIR}/../libexec/runsdk/runsdk-worker ${RUNSDK_WORKER_DIRECTORY}/runsdk-worker SYMBOLIC)
+  file(MAKE_DIRECTORY ${RUNSDK_SANDBOX_DIRECTORY})
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/../libexec/runsdk/runsdk-worker ${RUNSDK_SANDBOX_DIRECTORY}/runsdk-worker SYMBOLIC)
   add_custom_target(runsdk-worker)
   return()
 endif()
@@ -90,4 +90,4 @@ list(JOIN library_names "," library_list)
 set_source_files_properties(
   embedded.S PROPERTIES OBJECT_DEPENDS "${snapshot};${libraries};${caches}" COMPILE_DEFINITIONS "RUNSDK_LIBRARIES=${library_list}"
                         COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_BINARY_DIR}")
-set_target_properties(runsdk-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RUNSDK_WORKER_DIRECTORY})
+set_target_properties(runsdk-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RUNSDK_SANDBOX_DIRECTORY})

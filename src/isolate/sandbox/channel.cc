@@ -48,7 +48,7 @@ bool Channel::Fill(size_t wanted, int flags) {
   input_.shrink_to_fit();
   while (end_ < wanted) {
     const ssize_t size = Uninterrupted([&] {
-      return recvfrom(kWorkerSocket, &input_[end_], input_.size() - end_, flags, nullptr, nullptr);
+      return recvfrom(kHostSocket, &input_[end_], input_.size() - end_, flags, nullptr, nullptr);
     });
     if (size < 0 && errno == EAGAIN) return false;
     if (size <= 0) _exit(kExitDone);
@@ -67,7 +67,7 @@ char* Channel::Queue(const Frame& frame) {
 }
 
 void Channel::Flush() {
-  if (!WriteAll(kWorkerSocket, output_)) _exit(kExitDone);
+  if (!WriteAll(kHostSocket, output_)) _exit(kExitDone);
   output_.clear();
   if (output_.capacity() > kBufferBytes) output_.shrink_to_fit();
 }

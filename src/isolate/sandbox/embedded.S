@@ -1,4 +1,4 @@
-/* Puts the snapshot and the guest's libraries into the worker. */
+/* Puts the snapshot and the guest's libraries into the sandbox program. */
         .section .rodata
         .balign 16
         .globl kRunsdkSnapshotBegin, kRunsdkSnapshotEnd

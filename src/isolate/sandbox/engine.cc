@@ -86,10 +86,10 @@ std::string Engine::version() const {
   return std::string("V8 ") + v8::V8::GetVersion() + ", ICU " + icu_version_;
 }
 
-bool Engine::Ripen() {
+bool Engine::Optimize() {
   const v8::HandleScope scope(isolate_);
   natives_.set_muted(true);
-  const bool has_more = CallGuest("ripen", {}).ToLocalChecked()->IsTrue();
+  const bool has_more = CallGuest("optimize", {}).ToLocalChecked()->IsTrue();
   natives_.set_muted(false);
   if (!has_more) {
     // What the rehearsals have left would make each fork slower, and each task collect sooner.

@@ -25,8 +25,8 @@ class Engine {
 
   std::string version() const;
 
-  // As Worker::ripen.
-  bool Ripen();
+  // As ZygoteHooks::optimize.
+  bool Optimize();
 
   // For the build: runs what scripts usually need of each library.
   const Libraries& ExerciseLibraries();

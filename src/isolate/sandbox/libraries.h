@@ -8,7 +8,8 @@
 
 namespace runsdk::internal {
 
-// A bundle of guest/libraries. It lies in the worker's file, and costs nothing until it is read.
+// A bundle of guest/libraries. It lies in the sandbox program's file, and costs nothing until it is
+// read.
 struct Library {
   const char* name;
   // ASCII.

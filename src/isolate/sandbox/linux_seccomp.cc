@@ -46,8 +46,8 @@ std::vector<sock_filter> CompileSeccompFilter(bool hardened) {
   };
 
   // Its socket. Neither call can name an address or pass a descriptor.
-  allow(SCMP_SYS(recvfrom), {Is(0, kWorkerSocket), Is(4, 0)});
-  allow(SCMP_SYS(write), {Is(0, kWorkerSocket)});
+  allow(SCMP_SYS(recvfrom), {Is(0, kHostSocket), Is(4, 0)});
+  allow(SCMP_SYS(write), {Is(0, kHostSocket)});
 
   // Memory. Shared and grows-down mappings would escape RLIMIT_DATA.
   const scmp_arg_cmp access = IsBut(2, 0, PROT_READ | PROT_WRITE | (hardened ? 0 : PROT_EXEC));

@@ -40,7 +40,7 @@ void Send(ZygoteMessage message, std::initializer_list<int> descriptors = {}) {
     std::memcpy(CMSG_DATA(control), descriptors.begin(), descriptors.size() * sizeof(int));
   }
   // If the host is gone, the next read says so.
-  Uninterrupted([&] { return sendmsg(kWorkerSocket, &packet, MSG_NOSIGNAL); });
+  Uninterrupted([&] { return sendmsg(kHostSocket, &packet, MSG_NOSIGNAL); });
 }
 
 // The socket alone cannot tell when the application dies, since its forks may hold it too. Nor can
@@ -48,7 +48,7 @@ void Send(ZygoteMessage message, std::initializer_list<int> descriptors = {}) {
 Descriptor WatchApplication() {
   ucred peer{};
   socklen_t size = sizeof peer;
-  Require(getsockopt(kWorkerSocket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0,
+  Require(getsockopt(kHostSocket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0,
           "only the runsdk library starts this program");
   Descriptor application = OpenPidfd(peer.pid);
   Require(application && getppid() == peer.pid, "the application is gone");
@@ -75,7 +75,7 @@ void ReserveStack() {
 
 class Forker {
  public:
-  Forker(const Sandbox& sandbox, const Worker& worker) : sandbox_(sandbox), worker_(worker) {}
+  Forker(const Sandbox& sandbox, const ZygoteHooks& hooks) : sandbox_(sandbox), hooks_(hooks) {}
   Forker(const Forker&) = delete;
   Forker& operator=(const Forker&) = delete;
 
@@ -113,55 +113,55 @@ class Forker {
  private:
   [[noreturn]] void BecomeTask(int socket) const noexcept {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 || getppid() != zygote_ ||
-        dup2(socket, kWorkerSocket) < 0 || !CloseRange(0, kWorkerSocket - 1) ||
-        !CloseRange(kWorkerSocket + 1, ~0U)) {
+        dup2(socket, kHostSocket) < 0 || !CloseRange(0, kHostSocket - 1) ||
+        !CloseRange(kHostSocket + 1, ~0U)) {
       _exit(kExitNoSandbox);
     }
     prctl(PR_SET_NAME, "runsdk-task", 0, 0, 0);
-    worker_.serve(sandbox_, sandbox_.Enter());
+    hooks_.serve(sandbox_, sandbox_.Enter());
     _exit(kExitDone);
   }
 
   const Sandbox& sandbox_;
-  const Worker& worker_;
+  const ZygoteHooks& hooks_;
   pid_t zygote_ = getpid();
   std::unordered_set<pid_t> tasks_;
 };
 
-void Serve(const Profile& profile, const Worker& worker) {
-  Require(CloseRange(0, STDOUT_FILENO) && CloseRange(kWorkerSocket + 1, ~0U),
+void Serve(const Profile& profile, const ZygoteHooks& hooks) {
+  Require(CloseRange(0, STDOUT_FILENO) && CloseRange(kHostSocket + 1, ~0U),
           "runsdk needs Linux 5.9 or later");
   const Descriptor application = WatchApplication();
   const Descriptor children = WatchChildren();
   ReserveStack();
 
   ZygoteMessage hello{.type = ZygoteMessage::Type::kHello};
-  worker.start(profile).copy(hello.text.data(), hello.text.size());
+  hooks.start(profile).copy(hello.text.data(), hello.text.size());
   Sandbox sandbox(profile);
   Send(hello);
 
-  Forker forker(sandbox, worker);
+  Forker forker(sandbox, hooks);
   // A program that runs a script or two would only pay for it.
-  static constexpr int kForksBeforeRipening = 5;
-  bool is_ripe = !worker.ripen;
+  static constexpr int kForksBeforeOptimizing = 5;
+  bool is_optimized = !hooks.optimize;
   for (int64_t forks = 0;;) {
     // Under load, it takes one step for each fork.
-    const bool ripens = !is_ripe && forks >= kForksBeforeRipening;
-    if (ripens) {
-      is_ripe = !worker.ripen();
+    const bool optimizes = !is_optimized && forks >= kForksBeforeOptimizing;
+    if (optimizes) {
+      is_optimized = !hooks.optimize();
       sandbox.Measure();
     }
     std::array<pollfd, 3> watched = {{{.fd = application.get(), .events = POLLIN, .revents = 0},
-                                      {.fd = kWorkerSocket, .events = POLLIN, .revents = 0},
+                                      {.fd = kHostSocket, .events = POLLIN, .revents = 0},
                                       {.fd = children.get(), .events = POLLIN, .revents = 0}}};
-    Require(
-        Uninterrupted([&] { return poll(watched.data(), watched.size(), ripens ? 0 : -1); }) >= 0,
-        "poll");
+    Require(Uninterrupted(
+                [&] { return poll(watched.data(), watched.size(), optimizes ? 0 : -1); }) >= 0,
+            "poll");
     if (watched[0].revents != 0 || (watched[1].revents & POLLHUP) != 0) return;
     if (watched[1].revents != 0) {
       ZygoteMessage request;
       const ssize_t size =
-          Uninterrupted([&] { return recv(kWorkerSocket, &request, sizeof request, 0); });
+          Uninterrupted([&] { return recv(kHostSocket, &request, sizeof request, 0); });
       if (size <= 0) return;
       if (size != sizeof request || request.protocol != kProtocol) {
         throw std::runtime_error("it is from another version of runsdk than the library");
@@ -176,7 +176,7 @@ void Serve(const Profile& profile, const Worker& worker) {
 
 }  // namespace
 
-int RunZygote(int argc, char** argv, const Worker& worker) {
+int RunZygote(int argc, char** argv, const ZygoteHooks& hooks) {
   try {
     const auto has = [&](std::string_view flag) {
       return std::find(argv, argv + argc, flag) != argv + argc;
@@ -184,7 +184,7 @@ int RunZygote(int argc, char** argv, const Worker& worker) {
     Serve({.unsafe_allow_no_seccomp = has(kUnsafeNoSeccompFlag),
            .hardened = has(kHardenedFlag),
            .frozen = has(kFrozenFlag)},
-          worker);
+          hooks);
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

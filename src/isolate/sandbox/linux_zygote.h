@@ -7,19 +7,19 @@
 
 namespace runsdk::internal {
 
-// What makes a zygote a particular worker.
-struct Worker {
+// What a sandbox program does at each point in the life of its zygote.
+struct ZygoteHooks {
   // Runs once, before the sandbox closes. Gives the name of the engine.
   std::function<std::string(const Profile&)> start;
   // Takes one step, of a few milliseconds, that makes later tasks faster. Gives false after the
   // last.
-  std::function<bool()> ripen;
+  std::function<bool()> optimize;
   // Runs in each task, inside its sandbox, given the Layer bits of that.
   std::function<void(const Sandbox&, uint32_t layers)> serve;
 };
 
 // The life of a zygote: forks a task for each request, and reports how each ended. When the host
 // hangs up or dies, it takes its tasks with it. Gives the exit status.
-int RunZygote(int argc, char** argv, const Worker& worker);
+int RunZygote(int argc, char** argv, const ZygoteHooks& hooks);
 
 }  // namespace runsdk::internal

@@ -19,7 +19,7 @@ extern "C" const runsdk::internal::Library kRunsdkLibrariesEnd[];
 int main(int argc, char** argv) {
   using namespace runsdk::internal;
   std::optional<Engine> engine;
-  const Worker worker{
+  const ZygoteHooks hooks{
       .start =
           [&](const Profile& profile) {
             return engine
@@ -27,13 +27,13 @@ int main(int argc, char** argv) {
                          std::span(kRunsdkLibrariesBegin, kRunsdkLibrariesEnd), profile)
                 .version();
           },
-      .ripen =
+      .optimize =
           [&] {
-            if (engine->Ripen()) return true;
+            if (engine->Optimize()) return true;
             MoveCodeToHugePages(reinterpret_cast<const void*>(&v8::V8::GetVersion));
             return false;
           },
       .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};
   // Taking V8 apart would only keep the host waiting.
-  _exit(RunZygote(argc, argv, worker));
+  _exit(RunZygote(argc, argv, hooks));
 }

@@ -2,7 +2,7 @@
 
 namespace runsdk::internal {
 
-// What the flags of the worker say. PoolOptions describes each.
+// What the flags of the sandbox program say. PoolOptions describes each.
 struct Profile {
   bool unsafe_allow_no_seccomp = false;
   bool hardened = false;

@@ -4,7 +4,7 @@
 
 namespace runsdk::internal {
 
-void Lanes::Add(const std::shared_ptr<Batch>& batch, bool shared) {
+void BatchScheduler::Add(const std::shared_ptr<Batch>& batch, bool shared) {
   const PoolOptions& pool = services_.options.pool;
   if (std::ssize(batches_) >= int64_t{pool.max_running} + pool.max_queued)
     batch->Halt(runner_.Overloaded("").error);
@@ -21,33 +21,33 @@ void Lanes::Add(const std::shared_ptr<Batch>& batch, bool shared) {
   // While a batch is there, so is its runtime.
   const auto sweep = [this, key, alive = std::weak_ptr(batch)] {
     if (alive.expired()) return;
-    if (const auto lane = lanes_.find(key); lane != lanes_.end()) lane->second.Sweep();
+    if (const auto task = tasks_.find(key); task != tasks_.end()) task->second.Sweep();
   };
   place->on_stop.emplace(batch->setting().stop,
                          [mailbox = services_.loop.mailbox(), sweep] { mailbox->Post(sweep); });
-  LaneOf(*batch, key).Add(batch, inputs);
+  TaskOf(*batch, key).Add(batch, inputs);
 }
 
-Lane& Lanes::LaneOf(const Batch& batch, const std::string& key) {
-  if (const auto found = lanes_.find(key); found != lanes_.end()) return found->second;
+BatchTask& BatchScheduler::TaskOf(const Batch& batch, const std::string& key) {
+  if (const auto found = tasks_.find(key); found != tasks_.end()) return found->second;
   const auto emptied = [this, key] {
     ++sweeps_;
     services_.loop.Post([this, key] {
       --sweeps_;
-      const auto lane = lanes_.find(key);
-      if (lane != lanes_.end() && lane->second.empty()) lanes_.erase(lane);
+      const auto task = tasks_.find(key);
+      if (task != tasks_.end() && task->second.empty()) tasks_.erase(task);
     });
   };
-  return lanes_
+  return tasks_
       .try_emplace(key, services_, batch.SharedHeader(), batch.reuses() ? key : "", emptied)
       .first->second;
 }
 
-void Lanes::Close() {
+void BatchScheduler::Close() {
   Failure closed = Closed();
   closed.resumable = false;
   for (const Admitted& admitted : batches_) admitted.batch->Halt(closed);
-  for (auto& [key, lane] : lanes_) lane.Sweep();
+  for (auto& [key, task] : tasks_) task.Sweep();
 }
 
 }  // namespace runsdk::internal

@@ -12,16 +12,16 @@
 
 namespace runsdk::internal {
 
-// Admits the batches of compiled scripts, and finds each its lane. It lives on the loop.
-class Lanes {
+// Admits the batches of compiled scripts, and finds each its task. It lives on the loop.
+class BatchScheduler {
  public:
-  Lanes(Services& services, Runner& runner) : services_(services), runner_(runner) {}
+  BatchScheduler(Services& services, Runner& runner) : services_(services), runner_(runner) {}
 
   // Without `shared`, each input is a run of its own from the start.
   void Add(const std::shared_ptr<Batch>& batch, bool shared);
 
   void Close();
-  bool idle() const { return batches_.empty() && lanes_.empty() && sweeps_ == 0; }
+  bool idle() const { return batches_.empty() && tasks_.empty() && sweeps_ == 0; }
 
  private:
   struct Admitted {
@@ -29,13 +29,13 @@ class Lanes {
     std::optional<std::stop_callback<std::function<void()>>> on_stop;
   };
 
-  Lane& LaneOf(const Batch& batch, const std::string& key);
+  BatchTask& TaskOf(const Batch& batch, const std::string& key);
 
   Services& services_;
   Runner& runner_;
   std::list<Admitted> batches_;
-  std::map<std::string, Lane> lanes_;
-  // Jobs that are to look for empty lanes.
+  std::map<std::string, BatchTask> tasks_;
+  // Jobs that are to look for empty tasks.
   int sweeps_ = 0;
 };
 

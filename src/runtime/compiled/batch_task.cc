@@ -19,22 +19,24 @@ constexpr size_t kMaxSentBytes = size_t{1} << 18;
 
 }  // namespace
 
-Lane::Lane(Services& services, Header header, std::string parking_key,
-           std::function<void()> emptied)
+BatchTask::BatchTask(Services& services, Header header, std::string parking_key,
+                     std::function<void()> emptied)
     : services_(services),
       header_(std::move(header)),
       parking_key_(std::move(parking_key)),
       emptied_(std::move(emptied)),
       wall_limit_(services.loop, [this] { GiveUp(); }) {}
 
-int64_t Lane::cpu_allowance_us() const { return std::min(header_.limits.cpu_ms, kMaxCpuMs) * 1000; }
+int64_t BatchTask::cpu_allowance_us() const {
+  return std::min(header_.limits.cpu_ms, kMaxCpuMs) * 1000;
+}
 
-void Lane::Add(const std::shared_ptr<Batch>& batch, const std::vector<size_t>& inputs) {
+void BatchTask::Add(const std::shared_ptr<Batch>& batch, const std::vector<size_t>& inputs) {
   for (const size_t input : inputs) items_.push_back({.batch = batch, .input = input});
   Advance();
 }
 
-void Lane::Sweep() {
+void BatchTask::Sweep() {
   std::deque<Item> items = std::exchange(items_, {});
   for (size_t i = 0; i < items.size(); ++i) {
     const auto failure = items[i].batch->halt();
@@ -48,7 +50,7 @@ void Lane::Sweep() {
   Advance();
 }
 
-void Lane::Advance() {
+void BatchTask::Advance() {
   if (items_.empty()) {
     DropTask(parking_key_);
     emptied_();
@@ -60,7 +62,7 @@ void Lane::Advance() {
   }
 }
 
-void Lane::OnGrant(Pool::Grant grant) {
+void BatchTask::OnGrant(Pool::Grant grant) {
   acquiring_ = false;
   task_ = std::move(grant.task);
   if (task_) {
@@ -75,7 +77,7 @@ void Lane::OnGrant(Pool::Grant grant) {
   Advance();
 }
 
-void Lane::Send() {
+void BatchTask::Send() {
   if (sent_ == 0) wall_limit_.Start(header_.limits.wall_ms);
   if (sent_ > kMaxSent / 4) return;
   const Millis now = services_.Now();
@@ -89,19 +91,19 @@ void Lane::Send() {
   if (!starts.empty()) task_->Deliver(header_, starts, false, cpu_allowance_us());
 }
 
-Lane::Item Lane::TakeFirst() {
+BatchTask::Item BatchTask::TakeFirst() {
   Item item = std::move(items_.front());
   items_.pop_front();
   return item;
 }
 
-void Lane::OnLog(LogLine log, int) {
+void BatchTask::OnLog(LogLine log, int) {
   log_bytes_ += LogCost(log.text.size());
   if (log_bytes_ > header_.limits.log_bytes) return GiveUp();
   logs_.push_back(std::move(log));
 }
 
-void Lane::OnTurn(TurnReport report) {
+void BatchTask::OnTurn(TurnReport report) {
   const bool ended = report.thrown || (report.settled && !report.unhandled);
   if (!ended || !report.calls.empty() || report.wake_at ||
       report.cpu_us > header_.limits.cpu_ms * 1000)
@@ -131,10 +133,10 @@ void Lane::OnTurn(TurnReport report) {
   Advance();
 }
 
-void Lane::OnLost(TaskLoss) { GiveUp(); }
+void BatchTask::OnLost(TaskLoss) { GiveUp(); }
 
 // The task goes too: an input that was cut off may have left a module or a cache half made.
-void Lane::GiveUp() {
+void BatchTask::GiveUp() {
   DropTask();
   const size_t count = std::min(to_give_up_, items_.size());
   to_give_up_ = 2 * count;
@@ -145,7 +147,7 @@ void Lane::GiveUp() {
   Advance();
 }
 
-void Lane::DropTask(const std::string& parking_key) {
+void BatchTask::DropTask(const std::string& parking_key) {
   if (std::exchange(acquiring_, false) && ticket_) services_.pool.Withdraw(*ticket_);
   if (task_) services_.pool.Release(std::move(task_), parking_key);
   wall_limit_.Stop();

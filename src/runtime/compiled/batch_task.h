@@ -14,11 +14,12 @@ namespace runsdk::internal {
 // One task that takes input after input of a compiled script, without waiting for the host between
 // them. Nothing that it does has an effect, so whatever is more than a quick computation is simply
 // given up here and handed over to an ordinary run, which has the last word. It lives on the loop.
-class Lane final : private Task::Listener {
+class BatchTask final : private Task::Listener {
  public:
   // With a key, the task is parked under it while there is no input. `emptied` is called each time
-  // that the last input leaves, and must not destroy the lane before it returns.
-  Lane(Services& services, Header header, std::string parking_key, std::function<void()> emptied);
+  // that the last input leaves, and must not destroy the task before it returns.
+  BatchTask(Services& services, Header header, std::string parking_key,
+            std::function<void()> emptied);
 
   void Add(const std::shared_ptr<Batch>& batch, const std::vector<size_t>& inputs);
   // Fails the inputs of batches that were halted.

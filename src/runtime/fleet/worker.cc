@@ -105,11 +105,11 @@ void Worker::FinishIfIdle() {
   std::exchange(job_.done, nullptr)(error_ ? Result<WorkReport>(error_) : report_);
 }
 
-Appetite Worker::Room() const {
+WorkerCapacity Worker::Room() const {
   const WorkOptions& options = job_.options;
   const int calls = options.concurrency > 0 ? options.concurrency : WorkOptions().concurrency;
-  Appetite room{.until = job_.once ? phase_began_ : services_.Now(),
-                .awaits_outcomes = static_cast<bool>(options.on_outcome)};
+  WorkerCapacity room{.until = job_.once ? phase_began_ : services_.Now(),
+                      .awaits_outcomes = static_cast<bool>(options.on_outcome)};
   if (phase_ != Phase::kTelling) room.runs = options.concurrency;
   if (!job_.once && runner_.full()) {
     // One at a time, since each may be the last that its scope has room for.
@@ -135,28 +135,28 @@ void Worker::Look() {
   if (phase_ == Phase::kStopping || phase_ == Phase::kPruning) return FinishIfIdle();
   look_again_ = std::exchange(taking_, true);
   if (look_again_) return;
-  services_.UseStore<Helping>(
+  services_.UseStore<ReservedWork>(
       [room = Room()](Stored& stored) { return stored.schedule.Take(room); },
-      Bind([](Worker& self, Result<Helping> taken) {
+      Bind([](Worker& self, Result<ReservedWork> taken) {
         self.taking_ = false;
         self.OnTaken(std::move(taken));
       }));
 }
 
-void Worker::OnTaken(Result<Helping> taken) {
+void Worker::OnTaken(Result<ReservedWork> taken) {
   if (!taken.ok()) {
     if (job_.once) error_ = taken.error();
     if (job_.once || phase_ == Phase::kStopping) return Stop();
     Complain("", FailureOfWork(taken.error()));
     return poll_.Start(std::max<int64_t>(job_.options.poll_ms, 1000));
   }
-  const Helping& helping = taken.value();
+  const ReservedWork& work = taken.value();
   if (phase_ == Phase::kStopping) {
-    for (const Reservation& run : helping.runs) GiveBack(run, Closed());
+    for (const Reservation& run : work.runs) GiveBack(run, Closed());
     return FinishIfIdle();
   }
-  for (const Reservation& run : helping.runs) Prepare(run);
-  for (const NoticeRow& notice : helping.notices) {
+  for (const Reservation& run : work.runs) Prepare(run);
+  for (const NoticeRow& notice : work.notices) {
     notices_[notice.id] = notice.of_request;
     if (notice.of_request) {
       Tell<Request>(notice, job_.options.on_request,
@@ -166,13 +166,13 @@ void Worker::OnTaken(Result<Helping> taken) {
                     [id = notice.id](Stored& stored) { return stored.runs.IfOver(id); });
     }
   }
-  if (helping.any || look_again_) return Look();
+  if (work.any || look_again_) return Look();
   if (!job_.once) {
     const Millis now = services_.Now();
     // Nobody announces that a lease was taken, or that the runtime has room again.
     const Millis longest = runner_.full() ? kLookWhileFullMs : services_.options.lease_ms;
     const Millis latest = now + std::min(job_.options.poll_ms, longest);
-    return poll_.Start(std::clamp(helping.next_due.value_or(latest), now + 1, latest) - now);
+    return poll_.Start(std::clamp(work.next_due.value_or(latest), now + 1, latest) - now);
   }
   if (!runs_.empty() || !notices_.empty()) return;
   phase_ = phase_ == Phase::kResuming ? Phase::kTelling : Phase::kPruning;

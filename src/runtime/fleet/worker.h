@@ -39,8 +39,8 @@ class Worker final : public std::enable_shared_from_this<Worker> {
   // A round goes through the first three, each until nothing is left of it.
   enum class Phase : uint8_t { kResuming, kTelling, kPruning, kAllAtOnce, kStopping };
 
-  Appetite Room() const;
-  void OnTaken(Result<Helping> taken);
+  WorkerCapacity Room() const;
+  void OnTaken(Result<ReservedWork> taken);
   void Prune();
   void FinishIfIdle();
 

@@ -59,8 +59,8 @@ std::string BaseOf(const std::optional<App>& live) {
   return live ? live->id + " " + std::to_string(live->version) : "";
 }
 
-AppFiles LiveFiles(const Shelf& shelf, const std::optional<App>& live) {
-  return live ? shelf.FilesOf(*live, live->version) : AppFiles();
+AppFiles LiveFiles(const StoredApps& apps, const std::optional<App>& live) {
+  return live ? apps.FilesOf(*live, live->version) : AppFiles();
 }
 
 AppFiles Changed(AppFiles files, const AppFiles& changes) {
@@ -69,19 +69,19 @@ AppFiles Changed(AppFiles files, const AppFiles& changes) {
   return files;
 }
 
-Draft DraftNew(const Shelf& shelf, const Owner& owner, const CreateApp& wish) {
-  if (shelf.Find(owner, wish.app))
+Draft DraftNew(const StoredApps& apps, const Owner& owner, const CreateApp& wish) {
+  if (apps.Find(owner, wish.app))
     throw ScriptError(kInvalidApp, "there is an app " + Quoted(wish.app) + " already");
   if (!wish.from && wish.owner)
     throw ScriptError(code::kInvalidArguments, "`owner` says whose app `from` is");
   if (!wish.from) return {.name = wish.app, .files = StarterFiles(), .message = "Start"};
   const std::string author = wish.owner.value_or(owner.principal);
   const std::optional<App> source =
-      shelf.Find({.scope = owner.scope, .principal = author}, *wish.from);
+      apps.Find({.scope = owner.scope, .principal = author}, *wish.from);
   if (!source || (author != owner.principal && source->manifest.shared != true))
     throw ScriptError(code::kNotFound,
                       Quoted(author) + " has no app " + Quoted(*wish.from) + " that you may copy");
-  AppFiles files = LiveFiles(shelf, source);
+  AppFiles files = LiveFiles(apps, source);
   // To share the copy is for its own owner to say.
   if (source->manifest.shared) {
     auto members = ParsePlainJson(BytesOf(files["app.json"])).As<std::map<std::string, Value>>();
@@ -93,22 +93,22 @@ Draft DraftNew(const Shelf& shelf, const Owner& owner, const CreateApp& wish) {
           .message = "Copy " + source->name + " of " + author};
 }
 
-Draft DraftPush(const Shelf& shelf, const Owner& owner, const PushApp& wish) {
-  const std::optional<App> live = shelf.Find(owner, wish.app);
+Draft DraftPush(const StoredApps& apps, const Owner& owner, const PushApp& wish) {
+  const std::optional<App> live = apps.Find(owner, wish.app);
   return {.name = wish.app,
           .live = live,
-          .files = Changed(wish.replace == true ? AppFiles() : LiveFiles(shelf, live), wish.files),
+          .files = Changed(wish.replace == true ? AppFiles() : LiveFiles(apps, live), wish.files),
           .message = wish.message.value_or("")};
 }
 
-Draft DraftRollback(const Shelf& shelf, const Owner& owner, const AppAt& wish) {
-  const App live = shelf.Require(owner, wish.app);
+Draft DraftRollback(const StoredApps& apps, const Owner& owner, const AppAt& wish) {
+  const App live = apps.Require(owner, wish.app);
   if (!wish.version && live.version == 1)
     throw ScriptError(code::kNotFound, "the app " + Quoted(wish.app) + " has no earlier version");
   const int64_t version = wish.version.value_or(live.version - 1);
   return {.name = wish.app,
           .live = live,
-          .files = shelf.FilesOf(live, version),
+          .files = apps.FilesOf(live, version),
           .message = "Go back to version " + std::to_string(version)};
 }
 
@@ -140,40 +140,40 @@ Verdict JudgeRemoval(const Arguments& args) {
               "Remove the app " + TextIn(args.list[0], "app") + ", with its versions and its data"};
 }
 
-void AddLooking(FunctionSet& functions, const Shelf& shelf) {
+void AddLooking(FunctionSet& functions, const StoredApps& apps) {
   const auto reading = [](const char* description) {
     return FunctionOptions{.description = description, .effect = Effect::kRead};
   };
   functions.Add("apps.list", reading("Your apps: {name, title, version, granted}."),
-                [shelf](Call& call) { return ShapeOf(shelf.List(OwnerOf(call))); });
+                [apps](Call& call) { return ShapeOf(apps.List(OwnerOf(call))); });
   functions.Add("apps.versions", reading("The versions of an app, the newest first."),
-                [shelf](Call& call, const NamedApp& named) {
-                  return ShapeOf(shelf.Versions(shelf.Require(OwnerOf(call), named.app)));
+                [apps](Call& call, const NamedApp& named) {
+                  return ShapeOf(apps.Versions(apps.Require(OwnerOf(call), named.app)));
                 });
   functions.Add(
       "apps.read",
       reading("The files of an app, by their paths. By default, those of its live version."),
-      [shelf](Call& call, const AppAt& at) {
-        const App app = shelf.Require(OwnerOf(call), at.app);
-        return shelf.FilesOf(app, at.version.value_or(app.version));
+      [apps](Call& call, const AppAt& at) {
+        const App app = apps.Require(OwnerOf(call), at.app);
+        return apps.FilesOf(app, at.version.value_or(app.version));
       });
   functions.Add("apps.diff",
                 reading("What a version of an app changed, as a patch. By default, the live one."),
-                [shelf](Call& call, const AppAt& at) {
-                  const App app = shelf.Require(OwnerOf(call), at.app);
-                  return shelf.Diff(app, at.version.value_or(app.version));
+                [apps](Call& call, const AppAt& at) {
+                  const App app = apps.Require(OwnerOf(call), at.app);
+                  return apps.Diff(app, at.version.value_or(app.version));
                 });
 }
 
 }  // namespace
 
 template <class Wish>
-void Workshop::AddChange(FunctionSet& functions, const std::string& name,
-                         const std::string& description,
-                         Draft (*draft)(const Shelf&, const Owner&, const Wish&)) {
+void AppFunctions::AddChange(FunctionSet& functions, const std::string& name,
+                             const std::string& description,
+                             Draft (*draft)(const StoredApps&, const Owner&, const Wish&)) {
   HostFunction function = Declared<Wish>({.description = description, .approval = JudgeProposal});
   CheckBy<Wish>(function, [this, draft](const Owner& owner, const Wish& wish) {
-    return Propose(draft(shelf_, owner, wish));
+    return Propose(draft(apps_, owner, wish));
   });
   function.run = [this](Call& call, const Value& args, const Callback<Value>& done) {
     done(Carry(call, args[0]));
@@ -182,8 +182,8 @@ void Workshop::AddChange(FunctionSet& functions, const std::string& name,
 }
 
 template <class Wish>
-void Workshop::CheckBy(HostFunction& function,
-                       const std::function<Value(const Owner&, const Wish&)>& propose) {
+void AppFunctions::CheckBy(HostFunction& function,
+                           const std::function<Value(const Owner&, const Wish&)>& propose) {
   function.check_reads_state = true;
   function.check = [this, propose, check = function.check](const CallInfo& call, const Value& args,
                                                            const Callback<Value>& done) {
@@ -198,7 +198,7 @@ void Workshop::CheckBy(HostFunction& function,
   };
 }
 
-Value Workshop::Propose(Draft draft) {
+Value AppFunctions::Propose(Draft draft) {
   if (draft.message.size() > 500)
     throw ScriptError(kInvalidApp, "a message may have at most 500 bytes");
   CheckFiles(draft.files);
@@ -207,7 +207,7 @@ Value Workshop::Propose(Draft draft) {
   if (FiringsOf({.manifest = manifest}).size() <
       (manifest.schedules ? manifest.schedules->size() : 0))
     throw ScriptError(kInvalidApp, "app.json: one of its schedules would never come");
-  const AppFiles before = LiveFiles(shelf_, draft.live);
+  const AppFiles before = LiveFiles(apps_, draft.live);
   Proposal proposal{.app = draft.name,
                     .message = draft.message,
                     .diff = DiffOf(before, draft.files),
@@ -222,7 +222,7 @@ Value Workshop::Propose(Draft draft) {
   return proposal;
 }
 
-std::vector<Firing> Workshop::FiringsOf(const App& app) {
+std::vector<Firing> AppFunctions::FiringsOf(const App& app) {
   std::vector<Firing> firings;
   if (!app.manifest.schedules) return firings;
   for (const auto& [name, next] : inspector_.NextTimes(*app.manifest.schedules, Now()))
@@ -230,12 +230,12 @@ std::vector<Firing> Workshop::FiringsOf(const App& app) {
   return firings;
 }
 
-Value Workshop::Carry(Call& call, const Value& checked) {
+Value AppFunctions::Carry(Call& call, const Value& checked) {
   const auto proposal = checked.As<Proposal>();
-  const std::optional<App> live = shelf_.Find(OwnerOf(call), proposal.app);
+  const std::optional<App> live = apps_.Find(OwnerOf(call), proposal.app);
   if (BaseOf(live) == proposal.base) {
     if (live && proposal.files.empty()) return live->ToValue();
-    const AppFiles files = Changed(LiveFiles(shelf_, live), proposal.files);
+    const AppFiles files = Changed(LiveFiles(apps_, live), proposal.files);
     App app = live.value_or(App{.id = RandomHex().substr(0, 32),
                                 .owner = OwnerOf(call),
                                 .name = proposal.app,
@@ -247,7 +247,7 @@ Value Workshop::Carry(Call& call, const Value& checked) {
                              .message = proposal.message,
                              .run_id = call.run_id(),
                              .created_at = app.updated_at};
-    if (const auto dropped = shelf_.Put(app, files, version, FiringsOf(app))) {
+    if (const auto dropped = apps_.Put(app, files, version, FiringsOf(app))) {
       auto shape = app.ToValue().As<std::map<std::string, Value>>();
       shape["droppedVersions"] = *dropped;
       return dropped->empty() ? app.ToValue() : Value(shape);
@@ -257,9 +257,9 @@ Value Workshop::Carry(Call& call, const Value& checked) {
                                             " has got another version meanwhile; read it again");
 }
 
-FunctionSet Workshop::Functions() {
+FunctionSet AppFunctions::Functions() {
   FunctionSet functions;
-  AddLooking(functions, shelf_);
+  AddLooking(functions, apps_);
   AddChange(functions, "apps.create",
             "Makes a small app to start from, or a copy of the code of the app `from`: yours, or "
             "one that its `owner` has shared.",
@@ -285,10 +285,10 @@ FunctionSet Workshop::Functions() {
                           .approval = JudgeRemoval});
   // With its id, so that the approval is not for a later app of that name.
   CheckBy<NamedApp>(removal, [this](const Owner& owner, const NamedApp& named) {
-    return Value::Object({{"app", named.app}, {"id", shelf_.Require(owner, named.app).id}});
+    return Value::Object({{"app", named.app}, {"id", apps_.Require(owner, named.app).id}});
   });
   removal.run = [this](Call&, const Value& args, const Callback<Value>& done) {
-    if (const std::optional<App> app = shelf_.FindById(TextIn(args[0], "id"))) shelf_.Remove(*app);
+    if (const std::optional<App> app = apps_.FindById(TextIn(args[0], "id"))) apps_.Remove(*app);
     done(Value());
   };
   return functions.Add("apps.remove", std::move(removal));

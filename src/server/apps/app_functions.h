@@ -16,9 +16,9 @@ struct Draft {
 
 // The functions of `apps`, by which every change of an app is made. It must outlive the attempts
 // that have them, and the runtime must outlive it.
-class Workshop {
+class AppFunctions {
  public:
-  explicit Workshop(Runtime& runtime) : shelf_(runtime), inspector_(runtime.hardened()) {}
+  explicit AppFunctions(Runtime& runtime) : apps_(runtime), inspector_(runtime.hardened()) {}
 
   FunctionSet Functions();
   Inspector& inspector() { return inspector_; }
@@ -26,7 +26,7 @@ class Workshop {
  private:
   template <class Wish>
   void AddChange(FunctionSet& functions, const std::string& name, const std::string& description,
-                 Draft (*draft)(const Shelf&, const Owner&, const Wish&));
+                 Draft (*draft)(const StoredApps&, const Owner&, const Wish&));
   // What `propose` gives becomes the argument that is judged, shown and run.
   template <class Wish>
   void CheckBy(HostFunction& function,
@@ -35,7 +35,7 @@ class Workshop {
   Value Carry(Call& call, const Value& proposal);
   std::vector<Firing> FiringsOf(const App& app);
 
-  const Shelf shelf_;
+  const StoredApps apps_;
   Inspector inspector_;
   FairWorkers checks_{4};
 };

@@ -79,7 +79,7 @@ std::variant<std::string, Outcome> Deliveries::Admit(const App& app, const std::
       continue;
     }
     tries_.Apply({Put(delivery, {.number = number + 1, .settled_run = outcome.run_id}, last),
-                  shelf_.failures(app.owner).Remove(delivery)});
+                  apps_.failures(app.owner).Remove(delivery)});
   }
 }
 
@@ -94,7 +94,7 @@ void Deliveries::Note(const Outcome& outcome) const {
   const RunInfo run = runtime_.Describe(outcome.run_id).get();
   const auto origin = run.metadata.As<Origin>();
   if (!origin.app_id || !TextIn(run.input, "url").starts_with(kWebhooks)) return;
-  const std::optional<App> app = shelf_.FindById(*origin.app_id);
+  const std::optional<App> app = apps_.FindById(*origin.app_id);
   if (!app) return;
   FailedDelivery failure{.app = app->name,
                          .webhook = TextIn(run.input, "url").substr(kWebhooks.size()),
@@ -109,7 +109,7 @@ void Deliveries::Note(const Outcome& outcome) const {
     if (last && last->data.settled_run == run.run_id) return;
     const Tries tries{.number = last ? last->data.number : 1, .settled_run = run.run_id};
     if (tries_.Apply(
-            {Put(failure.id, tries, last), shelf_.failures(app->owner).Put(failure.id, failure)}))
+            {Put(failure.id, tries, last), apps_.failures(app->owner).Put(failure.id, failure)}))
       return;
   }
 }

@@ -23,7 +23,7 @@ class Deliveries {
   // Runs are kept for `retention_ms` after their end.
   Deliveries(Runtime& runtime, int64_t retention_ms)
       : runtime_(runtime),
-        shelf_(runtime),
+        apps_(runtime),
         tries_(runtime, "app deliveries"),
         retention_ms_(retention_ms) {}
 
@@ -41,7 +41,7 @@ class Deliveries {
                  const std::optional<Record<Tries>>& last) const;
 
   Runtime& runtime_;
-  const Shelf shelf_;
+  const StoredApps apps_;
   const Space<Tries> tries_;
   const int64_t retention_ms_;
 };

@@ -92,7 +92,7 @@ std::shared_ptr<AppHost::Loaded> AppHost::Load(const App& app, int64_t version) 
   }
   lock.unlock();
   const auto loaded =
-      std::make_shared<Loaded>(key, std::make_shared<const AppFiles>(shelf_.FilesOf(app, version)));
+      std::make_shared<Loaded>(key, std::make_shared<const AppFiles>(apps_.FilesOf(app, version)));
   for (const auto& [path, content] : *loaded->files) loaded->bytes += content.text().size();
   loaded->manifest = ManifestOf(*loaded->files);
   Equip(app, *loaded);
@@ -141,7 +141,7 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
 
 void AppHost::Resume(const RunInfo& run, Callback<Outcome> done) {
   const auto origin = run.metadata.As<Origin>();
-  const std::optional<App> app = shelf_.FindById(origin.app_id.value());
+  const std::optional<App> app = apps_.FindById(origin.app_id.value());
   const std::shared_ptr<Loaded> loaded = app ? Load(*app, origin.version.value()) : nullptr;
   if (!app || tokens_.IsRevoked(app->owner.scope, app->owner.principal) ||
       !Manifest{.functions = loaded->manifest.functions, .http = loaded->manifest.http}

@@ -33,7 +33,7 @@ class AppHost {
   // that the server's policy may name.
   AppHost(Runtime& runtime, FunctionSet functions, FunctionSet withheld)
       : runtime_(runtime),
-        shelf_(runtime),
+        apps_(runtime),
         tokens_(runtime),
         functions_(std::move(functions)),
         withheld_(std::move(withheld)) {}
@@ -49,7 +49,7 @@ class AppHost {
   void Resume(const RunInfo& run, Callback<Outcome> done);
 
   std::shared_ptr<const AppFiles> FilesOf(const App& app) { return Load(app, app.version)->files; }
-  const Shelf& shelf() const { return shelf_; }
+  const StoredApps& apps() const { return apps_; }
 
  private:
   struct Loaded {
@@ -67,7 +67,7 @@ class AppHost {
   void Equip(const App& app, Loaded& loaded) const;
 
   Runtime& runtime_;
-  const Shelf shelf_;
+  const StoredApps apps_;
   const Tokens tokens_;
   const FunctionSet functions_;
   const FunctionSet withheld_;

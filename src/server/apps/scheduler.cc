@@ -6,7 +6,7 @@ namespace runsdk::server {
 
 void Scheduler::Round() {
   const std::vector<Record<Firing>> due =
-      host_.shelf().firings().Due(static_cast<int64_t>(started_.size()) + 64);
+      host_.apps().firings().Due(static_cast<int64_t>(started_.size()) + 64);
   // Another server has moved those on.
   std::erase_if(started_, [&](const auto& one) {
     return std::ranges::count(due, one.first, &Record<Firing>::key) == 0;
@@ -32,9 +32,9 @@ void Scheduler::Tend(const Record<Firing>& record) {
   if (started != started_.end() &&
       started->second.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
     return;
-  const Space<Firing> firings = host_.shelf().firings();
+  const Space<Firing> firings = host_.apps().firings();
   Firing firing = record.data;
-  const std::optional<App> app = host_.shelf().FindById(firing.app_id);
+  const std::optional<App> app = host_.apps().FindById(firing.app_id);
   if (!app || !app->manifest.schedules || !app->manifest.schedules->contains(firing.schedule)) {
     firings.Apply({firings.Remove(record.key)});
     return;

@@ -59,31 +59,31 @@ Value FailedDelivery::ToValue() const {
 }
 
 template <class T>
-Space<T> Shelf::SpaceOf(const char* kind, const Owner& owner) const {
+Space<T> StoredApps::SpaceOf(const char* kind, const Owner& owner) const {
   return {*runtime_, kind + std::string(Value::Array({owner.scope, owner.principal}).text())};
 }
 
-std::optional<App> Shelf::Find(const Owner& owner, const std::string& name) const {
+std::optional<App> StoredApps::Find(const Owner& owner, const std::string& name) const {
   CheckName(name);
   const auto found = SpaceOf<App>("apps ", owner).Find(name);
   return found ? std::optional(found->data) : std::nullopt;
 }
 
-std::optional<App> Shelf::FindById(const std::string& id) const {
+std::optional<App> StoredApps::FindById(const std::string& id) const {
   const auto place = ids().Find(id);
   auto app = place ? Find(place->data["owner"].As<Owner>(), place->data["name"].As<std::string>())
                    : std::nullopt;
   return app && app->id == id ? app : std::nullopt;
 }
 
-App Shelf::Require(const Owner& owner, const std::string& name) const {
+App StoredApps::Require(const Owner& owner, const std::string& name) const {
   std::optional<App> app = Find(owner, name);
   if (!app)
     throw ScriptError(code::kNotFound, Quoted(owner.principal) + " has no app " + Quoted(name));
   return std::move(*app);
 }
 
-AppFiles Shelf::FilesOf(const App& app, int64_t version) const {
+AppFiles StoredApps::FilesOf(const App& app, int64_t version) const {
   auto found = version < 1
                    ? std::nullopt
                    : SpaceOf<AppFiles>("app files ", app.owner).Find(KeyOfVersion(app, version));
@@ -93,14 +93,14 @@ AppFiles Shelf::FilesOf(const App& app, int64_t version) const {
   return std::move(found->data);
 }
 
-std::vector<App> Shelf::List(const Owner& owner) const {
+std::vector<App> StoredApps::List(const Owner& owner) const {
   std::vector<App> apps;
   std::ranges::transform(SpaceOf<App>("apps ", owner).Load(), std::back_inserter(apps),
                          &Record<App>::data);
   return apps;
 }
 
-std::vector<App> Shelf::ListAll() const {
+std::vector<App> StoredApps::ListAll() const {
   std::vector<App> apps;
   for (const Record<Value>& place : ids().Load()) {
     if (std::optional<App> app = FindById(place.key)) apps.push_back(std::move(*app));
@@ -108,16 +108,17 @@ std::vector<App> Shelf::ListAll() const {
   return apps;
 }
 
-bool Shelf::HasHadApps(const Owner& owner) const {
+bool StoredApps::HasHadApps(const Owner& owner) const {
   return !SpaceOf<App>("apps ", owner).Load({.limit = 1}).empty() ||
          SpaceOf<Time>("app removals ", owner).Find("last");
 }
 
-Space<FailedDelivery> Shelf::failures(const Owner& owner) const {
+Space<FailedDelivery> StoredApps::failures(const Owner& owner) const {
   return SpaceOf<FailedDelivery>("app failures ", owner);
 }
 
-std::vector<FailedDelivery> Shelf::Failures(const Owner& owner, const std::string& app_id) const {
+std::vector<FailedDelivery> StoredApps::Failures(const Owner& owner,
+                                                 const std::string& app_id) const {
   std::vector<FailedDelivery> all;
   std::ranges::transform(failures(owner).Load({.prefix = app_id, .limit = 1000}),
                          std::back_inserter(all), &Record<FailedDelivery>::data);
@@ -125,7 +126,7 @@ std::vector<FailedDelivery> Shelf::Failures(const Owner& owner, const std::strin
   return all;
 }
 
-std::vector<AppVersion> Shelf::Versions(const App& app) const {
+std::vector<AppVersion> StoredApps::Versions(const App& app) const {
   const auto records =
       SpaceOf<AppVersion>("app versions ", app.owner).Load({.prefix = app.id + "/"});
   std::vector<AppVersion> versions;
@@ -134,7 +135,7 @@ std::vector<AppVersion> Shelf::Versions(const App& app) const {
   return versions;
 }
 
-Value Shelf::Describe(const App& app) const {
+Value StoredApps::Describe(const App& app) const {
   auto shape = app.ToValue().As<std::map<std::string, Value>>();
   shape["versions"] = ShapeOf(Versions(app));
   shape["webhooks"] = app.Webhooks();
@@ -143,14 +144,14 @@ Value Shelf::Describe(const App& app) const {
   return shape;
 }
 
-std::string Shelf::Diff(const App& app, int64_t version) const {
+std::string StoredApps::Diff(const App& app, int64_t version) const {
   const AppFiles after = FilesOf(app, version);
   return DiffOf(version == 1 ? AppFiles() : FilesOf(app, version - 1), after);
 }
 
-std::optional<std::vector<int64_t>> Shelf::Put(const App& app, const AppFiles& files,
-                                               const AppVersion& version,
-                                               const std::vector<Firing>& firings) const {
+std::optional<std::vector<int64_t>> StoredApps::Put(const App& app, const AppFiles& files,
+                                                    const AppVersion& version,
+                                                    const std::vector<Firing>& firings) const {
   const auto apps = SpaceOf<App>("apps ", app.owner);
   const auto live = apps.Find(app.name);
   if (live ? live->data.id != app.id || live->data.version != app.version - 1 : app.version != 1)
@@ -179,12 +180,12 @@ std::optional<std::vector<int64_t>> Shelf::Put(const App& app, const AppFiles& f
   }
 }
 
-std::vector<ItemChange> Shelf::Dropping(const App& app, int64_t version) const {
+std::vector<ItemChange> StoredApps::Dropping(const App& app, int64_t version) const {
   return {SpaceOf<Value>("app files ", app.owner).Remove(KeyOfVersion(app, version)),
           SpaceOf<Value>("app versions ", app.owner).Remove(KeyOfVersion(app, version))};
 }
 
-void Shelf::Remove(const App& given) const {
+void StoredApps::Remove(const App& given) const {
   const auto apps = SpaceOf<App>("apps ", given.owner);
   for (std::optional<Record<App>> live;
        (live = apps.Find(given.name)) && live->data.id == given.id;) {

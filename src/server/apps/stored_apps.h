@@ -80,9 +80,9 @@ struct FailedDelivery {
 RUNSDK_STRUCT(FailedDelivery, id, app, webhook, webhook_id, run_id, failed_at, message, writes)
 
 // The apps in the store. It is cheap to copy, and its methods block.
-class Shelf {
+class StoredApps {
  public:
-  explicit Shelf(Runtime& runtime) : runtime_(&runtime) {}
+  explicit StoredApps(Runtime& runtime) : runtime_(&runtime) {}
 
   std::optional<App> Find(const Owner& owner, const std::string& name) const;
   std::optional<App> FindById(const std::string& id) const;

@@ -78,7 +78,7 @@ bool Privacy::Shows(const Identity& who, const Grant& grant) {
   if (!grant.run_id.empty()) return !OwnerOfRun(grant.run_id);
   // A grant for a principal does not say which run it came from, so it may be an app's.
   return !IsCallOfApps(grant.function) &&
-         (grant.application != kApplication || !shelf_.HasHadApps(owner));
+         (grant.application != kApplication || !apps_.HasHadApps(owner));
 }
 
 bool Privacy::Shows(const Identity& who, const Request& request) {

@@ -30,7 +30,7 @@ bool IsCallOfApps(const std::string& function);
 // if an app makes it, or it is for such a function.
 class Privacy {
  public:
-  explicit Privacy(Runtime& runtime) : runtime_(runtime), shelf_(runtime) {}
+  explicit Privacy(Runtime& runtime) : runtime_(runtime), apps_(runtime) {}
 
   static bool SeesAll(const Identity& who) { return who.Meets(Need::kToAdminister); }
   static bool IsOwnerOrAdmin(const Identity& who, const Owner& owner);
@@ -52,7 +52,7 @@ class Privacy {
   std::optional<Owner> OwnerOfRun(const std::string& run_id);
 
   Runtime& runtime_;
-  const Shelf shelf_;
+  const StoredApps apps_;
   std::mutex mutex_;
   // What OwnerOfRun has found of the runs for which that can no longer change.
   std::unordered_map<std::string, std::optional<Owner>> owners_;

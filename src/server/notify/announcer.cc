@@ -21,7 +21,7 @@ FunctionSet FetchFor(const std::string& url) {
                .timeout_ms = std::chrono::milliseconds(kPostTime).count()});
 }
 
-std::string KeyOfLetter(Time due, const Letter& letter) { return Padded(due) + letter.request_id; }
+std::string KeyOfPost(Time due, const QueuedPost& post) { return Padded(due) + post.request_id; }
 
 }  // namespace
 
@@ -58,32 +58,32 @@ void Announcer::Collect() {
   for (const Request& request : requests) {
     // The list has started over. No request takes this long from its making to the store.
     if (request.created_at < cursor.data.created_at - std::chrono::hours(1)) continue;
-    const Letter letter{.request_id = request.id, .run_id = request.run_id};
-    changes.push_back(outbox_.Put(KeyOfLetter(Now(), letter), letter));
+    const QueuedPost post{.request_id = request.id, .run_id = request.run_id};
+    changes.push_back(outbox_.Put(KeyOfPost(Now(), post), post));
   }
   cursors_.Apply(changes);
 }
 
-std::optional<Request> Announcer::IfPending(const Letter& letter) {
-  if (runtime_.Runs({.run_id = letter.run_id}).get().empty()) return std::nullopt;
-  const std::vector<Request> requests = runtime_.Get(letter.run_id).get().requests;
-  const auto found = std::ranges::find(requests, letter.request_id, &Request::id);
+std::optional<Request> Announcer::IfPending(const QueuedPost& post) {
+  if (runtime_.Runs({.run_id = post.run_id}).get().empty()) return std::nullopt;
+  const std::vector<Request> requests = runtime_.Get(post.run_id).get().requests;
+  const auto found = std::ranges::find(requests, post.request_id, &Request::id);
   return found == requests.end() ? std::nullopt : std::optional(*found);
 }
 
 void Announcer::Deliver() {
   struct Post {
     std::string key;
-    Letter letter;
+    QueuedPost post;
     std::future<Outcome> outcome;
   };
   std::vector<Post> posts;
-  for (auto& [key, version, letter] : outbox_.Due(16)) {
+  for (auto& [key, version, post] : outbox_.Due(16)) {
     // If this server dies now, another tries by then.
-    const std::string taken = KeyOfLetter(Now() + (3 * kPostTime), letter);
-    ++letter.tries;
-    if (!outbox_.Apply({outbox_.Remove(key, version), outbox_.Put(taken, letter)})) continue;
-    const std::optional<Request> request = IfPending(letter);
+    const std::string taken = KeyOfPost(Now() + (3 * kPostTime), post);
+    ++post.tries;
+    if (!outbox_.Apply({outbox_.Remove(key, version), outbox_.Put(taken, post)})) continue;
+    const std::optional<Request> request = IfPending(post);
     if (!request) {
       outbox_.Apply({outbox_.Remove(taken)});
       continue;
@@ -96,20 +96,20 @@ void Announcer::Deliver() {
     Headers headers = key_.Sign(request->id, Now(), body);
     headers["content-type"] = "application/json";
     posts.push_back(
-        {taken, letter,
+        {taken, post,
          courier_.Run(kPostScript, {.input = Value::Object(
                                         {{"url", url_}, {"headers", headers}, {"body", body}})})});
   }
-  for (auto& [key, letter, future] : posts) {
+  for (auto& [key, post, future] : posts) {
     const Outcome outcome = future.get();
     std::vector<ItemChange> changes{outbox_.Remove(key)};
     if (!outcome.completed() || outcome.value.As<int>() / 100 != 2) {
       // The URL may hold a secret, and so may a message about it.
-      Log("the webhook has not taken " + letter.request_id + ": " +
+      Log("the webhook has not taken " + post.request_id + ": " +
           (outcome.completed() ? "status " + std::string(outcome.value.text()) : "no answer"));
       const std::chrono::seconds wait(
-          std::min<int64_t>(int64_t{1} << std::min<int64_t>(2 * (letter.tries - 1), 12), 3600));
-      changes.push_back(outbox_.Put(KeyOfLetter(Now() + wait, letter), letter));
+          std::min<int64_t>(int64_t{1} << std::min<int64_t>(2 * (post.tries - 1), 12), 3600));
+      changes.push_back(outbox_.Put(KeyOfPost(Now() + wait, post), post));
     }
     outbox_.Apply(changes);
   }

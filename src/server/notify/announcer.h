@@ -15,12 +15,12 @@ struct Cursor {
 RUNSDK_STRUCT(Cursor, request_id, created_at)
 
 // Its key starts with the time of its next try.
-struct Letter {
+struct QueuedPost {
   std::string request_id{};
   std::string run_id{};
   int64_t tries = 0;
 };
-RUNSDK_STRUCT(Letter, request_id, run_id, tries)
+RUNSDK_STRUCT(QueuedPost, request_id, run_id, tries)
 
 // Posts each new request of the store to a URL, until that takes it or the request is decided. What
 // is still to be posted is in the store, so any number of servers can share the work.
@@ -37,14 +37,14 @@ class Announcer {
  private:
   void Collect();
   void Deliver();
-  std::optional<Request> IfPending(const Letter& letter);
+  std::optional<Request> IfPending(const QueuedPost& post);
 
   Runtime& runtime_;
   const std::string url_;
   const WebhookKey key_;
   const std::string inbox_url_;
   const Space<Cursor> cursors_;
-  const Space<Letter> outbox_;
+  const Space<QueuedPost> outbox_;
   // It has `fetch` for that URL alone, and keeps nothing.
   Runtime courier_;
 };

@@ -70,7 +70,7 @@ void AnswerWebhook(Site& site, const Visit& visit, const std::string& app, const
 
 void TakeWebhook(Site& site, const Visit& visit) {
   const std::string& name = visit.steps[1];
-  const std::optional<App> app = site.apps.shelf().FindById(visit.steps[0]);
+  const std::optional<App> app = site.apps.apps().FindById(visit.steps[0]);
   if (!app || !app->manifest.webhooks || std::ranges::count(*app->manifest.webhooks, name) == 0 ||
       !WebhookKey(app->SecretOfWebhook(name)).Verifies(visit.incoming, Now()))
     throw Refusal(
@@ -128,7 +128,7 @@ void SendFrameFile(Site& site, const Visit& visit) {
   int64_t until_ms = 0;
   std::from_chars(ticket.data() + dot + 1, ticket.data() + ticket.size(), until_ms);
   const std::optional<App> app =
-      dot == 0 ? std::nullopt : site.apps.shelf().FindById(ticket.substr(0, dot));
+      dot == 0 ? std::nullopt : site.apps.apps().FindById(ticket.substr(0, dot));
   if (!app || !AreSame(ticket, TicketFor(*app, until_ms)) ||
       until_ms < Now().time_since_epoch().count() ||
       site.guard.tokens().IsRevoked(app->owner.scope, app->owner.principal))

@@ -31,7 +31,7 @@ int64_t VersionIn(const Visit& visit, const App& app) {
 }  // namespace
 
 App AppOf(Site& site, const Visit& visit) {
-  App app = site.apps.shelf().Require({visit.who.home(), visit.who.name}, visit.steps[0]);
+  App app = site.apps.apps().Require({visit.who.home(), visit.who.name}, visit.steps[0]);
   // The shell says for which app it was opened.
   if (const std::string id = visit.incoming.Header("runsdk-app"); !id.empty() && id != app.id)
     throw Forbidden("this page is that of another app; open it again");
@@ -40,32 +40,32 @@ App AppOf(Site& site, const Visit& visit) {
 
 void AddAppRoutes(Site& site) {
   Router& router = site.router;
-  const Shelf& shelf = site.apps.shelf();
+  const StoredApps& apps = site.apps.apps();
   const auto change = [&](const char* function) {
     return [&site, function](const Visit& visit) { ChangeApp(site, visit, function); };
   };
   router.Add({"GET", "/v1/apps", Need::kToRunOrDecide, [&](const Visit& visit) {
-                visit.SendJson(ShapeOf(shelf.List({visit.who.home(), visit.who.name})));
+                visit.SendJson(ShapeOf(apps.List({visit.who.home(), visit.who.name})));
               }});
   router.Add({"POST", "/v1/apps", Need::kToRun, change("create")});
   router.Add({"GET", "/v1/apps/{app}", Need::kToRunOrDecide,
-              [&](const Visit& visit) { visit.SendJson(shelf.Describe(AppOf(site, visit))); }});
+              [&](const Visit& visit) { visit.SendJson(apps.Describe(AppOf(site, visit))); }});
   router.Add({"DELETE", "/v1/apps/{app}", Need::kToRunOrDecide, change("remove")});
   router.Add({"POST", "/v1/apps/{app}/versions", Need::kToRun, change("push")});
   router.Add({"POST", "/v1/apps/{app}/rollback", Need::kToRunOrDecide, change("rollback")});
   router.Add({"GET", "/v1/apps/{app}/files", Need::kToRunOrDecide, [&](const Visit& visit) {
                 const App app = AppOf(site, visit);
-                visit.SendJson(shelf.FilesOf(app, VersionIn(visit, app)));
+                visit.SendJson(apps.FilesOf(app, VersionIn(visit, app)));
               }});
   router.Add({"GET", "/v1/apps/{app}/diff", Need::kToRunOrDecide, [&](const Visit& visit) {
                 const App app = AppOf(site, visit);
-                visit.SendJson(Value::Object({{"diff", shelf.Diff(app, VersionIn(visit, app))}}));
+                visit.SendJson(Value::Object({{"diff", apps.Diff(app, VersionIn(visit, app))}}));
               }});
   router.Add({"GET", "/v1/failures", Need::kToRunOrDecide, [&](const Visit& visit) {
-                visit.SendJson(ShapeOf(shelf.Failures({visit.who.home(), visit.who.name})));
+                visit.SendJson(ShapeOf(apps.Failures({visit.who.home(), visit.who.name})));
               }});
   router.Add({"DELETE", "/v1/failures/{id}", Need::kToRunOrDecide, [&](const Visit& visit) {
-                const auto failures = shelf.failures({visit.who.home(), visit.who.name});
+                const auto failures = apps.failures({visit.who.home(), visit.who.name});
                 const auto failure = failures.Find(visit.steps[0]);
                 if (!failure) throw NotFound("you have no failure " + Quoted(visit.steps[0]));
                 failures.Apply({failures.Remove(failure->key, failure->version)});

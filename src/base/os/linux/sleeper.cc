@@ -5,7 +5,7 @@
 
 namespace runsdk::internal {
 
-bool Bed::Make(int events) {
+bool Sleeper::Make(int events) {
   events_ = events;
   watched_ = Descriptor(epoll_create1(EPOLL_CLOEXEC));
   alarm_ = Descriptor(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
@@ -15,18 +15,18 @@ bool Bed::Make(int events) {
          epoll_ctl(watched_.get(), EPOLL_CTL_ADD, alarm_.get(), &rung) == 0;
 }
 
-void Bed::Sleep() const {
+void Sleeper::Sleep() const {
   epoll_event event{};
   epoll_wait(watched_.get(), &event, 1, -1);
 }
 
-void Bed::WakeForEvents(bool wake) const {
+void Sleeper::WakeForEvents(bool wake) const {
   epoll_event ready{.events = wake ? EPOLLIN : 0U, .data = {}};
   epoll_ctl(watched_.get(), EPOLL_CTL_MOD, events_, &ready);
 }
 
 // An alarm that rings too early costs less than setting it anew each time.
-void Bed::WakeIn(std::chrono::milliseconds delay) {
+void Sleeper::WakeIn(std::chrono::milliseconds delay) {
   const Clock::time_point now = Clock::now();
   if (alarm_at_ > now && alarm_at_ <= now + delay) return;
   alarm_at_ = now + delay;

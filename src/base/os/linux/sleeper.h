@@ -7,7 +7,7 @@
 namespace runsdk::internal {
 
 // Where one thread sleeps, while another can change what will wake it.
-class Bed {
+class Sleeper {
  public:
   using Clock = std::chrono::steady_clock;
 
