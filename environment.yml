@@ -24,6 +24,7 @@ dependencies:
   - libcurl=8.21.0=hcf29cc6_1 # the build without ICU
   - cli11=2.7.2
   - tomlplusplus=3.3.0
+  - simdutf=8.2.0
   # The Python binding, and the packages
   - python=3.11.17
   - nanobind=2.12.0
@@ -33,6 +34,7 @@ dependencies:
   # Tests and benchmarks
   - pytest=9.1.1
   - postgresql=18.6
+  - pkgconf=2.5.1
   - git=2.55.0 # applies the patches of staged files
   - temporalio-cli=1.7.0
   - fastapi-core=0.136.3
@@ -54,5 +56,6 @@ dependencies:
       - opentelemetry-sdk==1.44.0
       - mcp==2.4.1
       - pydantic-ai-slim==2.82.0
+      - openai-agents==0.30.0
       - langgraph==1.3.6
       - langgraph-checkpoint-sqlite==3.1.2
