@@ -9,6 +9,13 @@ function(runsdk_expose_headers target scope room)
   target_include_directories(${target} ${scope} ${root} ${PROJECT_SOURCE_DIR}/include)
 endfunction()
 
+# For a program that links the shared library. Of the base, it can use what is marked RUNSDK_EXPORT.
+function(runsdk_expose_base target)
+  foreach(room text os value model net)
+    runsdk_expose_headers(${target} PRIVATE base/${room})
+  endforeach()
+endfunction()
+
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
 set(RUNSDK_STANDARD_HEADERS ${PROJECT_SOURCE_DIR}/cmake/standard_headers.h)
 

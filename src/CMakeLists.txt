@@ -43,6 +43,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 runsdk_unite(cli_sources cli)
 add_executable(runsdk_cli ${cli_sources})
 runsdk_expose_headers(runsdk_cli PRIVATE cli)
+runsdk_expose_base(runsdk_cli)
 runsdk_expose_headers(runsdk_cli PRIVATE capabilities)
 # It runs each of its lines once, and its parser is slow to optimize.
 runsdk_optimize_lightly(runsdk_cli)

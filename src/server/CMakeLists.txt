@@ -21,6 +21,7 @@ list(FILTER server_sources EXCLUDE REGEX "/listener.cc$")
 runsdk_unite(server_sources server)
 add_library(runsdk_server STATIC ${server_sources} listener.cc embedded.S)
 runsdk_expose_headers(runsdk_server PUBLIC server)
+runsdk_expose_base(runsdk_server)
 target_link_libraries(runsdk_server PUBLIC runsdk PRIVATE Boost::headers OpenSSL::Crypto)
 runsdk_optimize_lightly(runsdk_server)
 # That is where the npm packages are installed.
