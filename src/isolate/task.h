@@ -8,8 +8,8 @@
 
 #include "base/model/records.h"
 #include "base/os/descriptor.h"
-#include "base/os/linux/process.h"
 #include "base/os/loop.h"
+#include "base/os/process.h"
 #include "isolate/turn_reader.h"
 #include "isolate/zygote.h"
 #include "runsdk/runtime.h"

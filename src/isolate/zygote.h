@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/os/descriptor.h"
-#include "base/os/linux/process.h"
 #include "base/os/loop.h"
+#include "base/os/process.h"
 #include "isolate/protocol.h"
 
 namespace runsdk::internal {

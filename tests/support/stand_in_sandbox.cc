@@ -19,7 +19,7 @@
 #include "base/os/descriptor.h"
 #include "isolate/protocol.h"
 #include "isolate/sandbox/channel.h"
-#include "isolate/sandbox/linux_zygote.h"
+#include "isolate/sandbox/linux/zygote.h"
 
 namespace runsdk::internal {
 namespace {

@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/os/linux/sleeper.h"
+#include "base/os/sleeper.h"
 
 struct uv_loop_s;
 struct uv_async_s;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/model/labels.h"
-#include "capabilities/files/linux_folder.h"
+#include "capabilities/files/folder.h"
 #include "capabilities/files/overlay.h"
 #include "capabilities/files/quota.h"
 #include "capabilities/files/refusals.h"

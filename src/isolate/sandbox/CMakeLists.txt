@@ -4,7 +4,7 @@ set(bundle ${CMAKE_CURRENT_BINARY_DIR}/guest.js)
 set(snapshot ${CMAKE_CURRENT_BINARY_DIR}/guest.snapshot)
 
 # The zygote and the sandbox, without V8.
-add_library(runsdk_zygote STATIC channel.cc linux_sandbox.cc linux_seccomp.cc linux_zygote.cc)
+add_library(runsdk_zygote STATIC channel.cc linux/sandbox.cc linux/seccomp.cc linux/zygote.cc)
 runsdk_expose_headers(runsdk_zygote PUBLIC isolate)
 runsdk_expose_headers(runsdk_zygote PUBLIC base/os)
 target_link_libraries(runsdk_zygote PRIVATE imported::SECCOMP Threads::Threads)
@@ -84,7 +84,7 @@ add_custom_command(
   COMMENT "Compiling the guest's libraries"
   VERBATIM)
 
-add_executable(runsdk-worker main.cc linux_madvise.cc linux_pages.cc embedded.S)
+add_executable(runsdk-worker main.cc linux/madvise.cc linux/pages.cc embedded.S)
 target_link_libraries(runsdk-worker PRIVATE runsdk_engine)
 list(JOIN library_names "," library_list)
 set_source_files_properties(

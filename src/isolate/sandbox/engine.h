@@ -8,7 +8,7 @@
 
 #include "isolate/sandbox/channel.h"
 #include "isolate/sandbox/libraries.h"
-#include "isolate/sandbox/linux_sandbox.h"
+#include "isolate/sandbox/linux/sandbox.h"
 #include "isolate/sandbox/memory_guard.h"
 #include "isolate/sandbox/modules.h"
 #include "isolate/sandbox/natives.h"

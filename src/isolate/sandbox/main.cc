@@ -7,8 +7,8 @@
 
 #include "isolate/sandbox/engine.h"
 #include "isolate/sandbox/libraries.h"
-#include "isolate/sandbox/linux_pages.h"
-#include "isolate/sandbox/linux_zygote.h"
+#include "isolate/sandbox/linux/pages.h"
+#include "isolate/sandbox/linux/zygote.h"
 
 // From embedded.S.
 extern "C" const char kRunsdkSnapshotBegin[];

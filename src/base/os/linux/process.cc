@@ -1,4 +1,4 @@
-#include "base/os/linux/process.h"
+#include "base/os/process.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

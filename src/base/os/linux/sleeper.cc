@@ -1,4 +1,4 @@
-#include "base/os/linux/sleeper.h"
+#include "base/os/sleeper.h"
 
 #include <sys/epoll.h>
 #include <sys/timerfd.h>

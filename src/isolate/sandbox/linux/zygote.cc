@@ -1,4 +1,4 @@
-#include "isolate/sandbox/linux_zygote.h"
+#include "isolate/sandbox/linux/zygote.h"
 
 #include <poll.h>
 #include <sys/prctl.h>

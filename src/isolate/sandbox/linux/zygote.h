@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "isolate/sandbox/linux_sandbox.h"
+#include "isolate/sandbox/linux/sandbox.h"
 
 namespace runsdk::internal {
 

@@ -11,7 +11,7 @@
 #include <ranges>
 #include <thread>
 
-#include "base/os/linux/process.h"
+#include "base/os/process.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "capabilities/mcp/link.h"

@@ -1,4 +1,4 @@
-#include "isolate/sandbox/linux_seccomp.h"
+#include "isolate/sandbox/linux/seccomp.h"
 
 #include <linux/futex.h>
 #include <seccomp.h>

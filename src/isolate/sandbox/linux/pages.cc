@@ -1,4 +1,4 @@
-#include "isolate/sandbox/linux_pages.h"
+#include "isolate/sandbox/linux/pages.h"
 
 #include <link.h>
 #include <sys/mman.h>

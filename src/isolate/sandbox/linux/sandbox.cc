@@ -1,4 +1,4 @@
-#include "isolate/sandbox/linux_sandbox.h"
+#include "isolate/sandbox/linux/sandbox.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -16,7 +16,7 @@
 
 #include "base/os/linux/system_calls.h"
 #include "isolate/protocol.h"
-#include "isolate/sandbox/linux_seccomp.h"
+#include "isolate/sandbox/linux/seccomp.h"
 
 namespace runsdk::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "capabilities/files/linux_folder.h"
+#include "capabilities/files/folder.h"
 
 #include <dirent.h>
 #include <fcntl.h>
