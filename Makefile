@@ -88,6 +88,7 @@ simulate: build/build.ninja
 lint: $(NPM_TOOLS) build/build.ninja
 	$(BUILD) --target tidy
 	@$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+	scripts/check-linux-calls.sh
 	$(NPM_BIN)/prettier --check --cache --log-level warn .
 	$(NPM_BIN)/eslint --cache --cache-location build/lint/eslint .
 	$(NPM_BIN)/tsc

@@ -17,6 +17,7 @@ function(runsdk_expose_base target)
 endfunction()
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
+string(TOLOWER ${CMAKE_SYSTEM_NAME} RUNSDK_SYSTEM)
 set(RUNSDK_STANDARD_HEADERS ${PROJECT_SOURCE_DIR}/cmake/standard_headers.h)
 
 # For a library. All that use it must have the flags of the first.
@@ -34,6 +35,11 @@ function(runsdk_room room)
   string(REPLACE "/" "_" name ${room})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${room}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/src/isolate/sandbox/")
+  # Each operating system has a folder in base/os, and only this system's is built.
+  set(portable ${sources})
+  list(FILTER portable EXCLUDE REGEX "/src/base/os/.+/")
+  list(FILTER sources INCLUDE REGEX "/src/base/os/${RUNSDK_SYSTEM}/")
+  list(APPEND sources ${portable})
   runsdk_unite(sources ${name})
   add_library(runsdk_${name} OBJECT ${sources})
   runsdk_expose_headers(runsdk_${name} PUBLIC ${room})

@@ -1,9 +1,7 @@
 #include "approval/z3.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -11,7 +9,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "base/os/descriptor.h"
+#include "base/os/streams.h"
 #include "base/text/utf8.h"
 #include "runsdk/errors.h"
 
@@ -60,14 +58,9 @@ bool ReadToEnd(const Descriptor& from, const std::stop_token& stop, std::string&
   return false;
 }
 
-std::string Run(const std::string& script, const std::stop_token& stop) {
-  const Descriptor input(memfd_create("z3", MFD_CLOEXEC));
-  std::array<int, 2> ends{-1, -1};
-  if (!input || !WriteAll(input.get(), script) || lseek(input.get(), 0, SEEK_SET) != 0 ||
-      pipe2(ends.data(), O_CLOEXEC) != 0)
-    Fail("cannot start z3: " + ErrnoText());
-  const Descriptor from(ends[0]);
-  const pid_t pid = Start(input, Descriptor(ends[1]));
+std::string Run(const std::string& script, const std::stop_token& stop) try {
+  auto [from, to] = NewPipe();
+  const pid_t pid = Start(NewMemoryFile(script), std::exchange(to, {}));
   std::string text;
   const bool ended = ReadToEnd(from, stop, text);
   if (!ended && pid > 1) kill(pid, SIGKILL);
@@ -75,6 +68,8 @@ std::string Run(const std::string& script, const std::stop_token& stop) {
   if (stop.stop_requested()) throw Error(code::kRuntimeClosed, "the runtime was closed");
   if (!ended) Fail("z3 found no answer within a minute");
   return text;
+} catch (const std::system_error& error) {
+  Fail("cannot start z3: " + error.code().message());
 }
 
 }  // namespace

@@ -15,13 +15,15 @@
 #include <sstream>
 #include <system_error>
 
+#include "base/os/system.h"
+
 namespace runsdk::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
 std::string Environment(const char* name) {
-  const char* value = secure_getenv(name);
+  const char* value = internal::EnvironmentVariable(name);
   return value == nullptr ? "" : value;
 }
 

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/os/system.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/invocation.h"
@@ -33,7 +34,7 @@ void AllowAllDescriptors() {
 }
 
 std::string WebhookSecret(const Flags& flags) {
-  const char* secret = secure_getenv("RUNSDK_WEBHOOK_SECRET");
+  const char* secret = internal::EnvironmentVariable("RUNSDK_WEBHOOK_SECRET");
   if (secret == nullptr && !flags.webhook.empty())
     throw Error(code::kInvalidOption,
                 "--webhook needs RUNSDK_WEBHOOK_SECRET, such as whsec_$(openssl rand -base64 32)");

@@ -8,6 +8,8 @@
 #include <system_error>
 #include <utility>
 
+#include "base/os/system.h"
+
 namespace runsdk::internal {
 namespace {
 
@@ -21,12 +23,12 @@ constexpr int kMaxForksOwed = 4;
 }  // namespace
 
 std::string FindSandboxProgram(const PoolOptions& options) {
-  if (!options.unsafe_allow_no_seccomp && !KernelHasSeccomp()) {
+  if (!options.unsafe_allow_no_seccomp && !CanFilterSystemCalls()) {
     throw Error(code::kSandboxUnavailable,
                 "this kernel cannot filter system calls (seccomp), so scripts cannot be contained");
   }
   std::filesystem::path path = options.worker_path;
-  const char* from_environment = secure_getenv("RUNSDK_WORKER");
+  const char* from_environment = EnvironmentVariable("RUNSDK_WORKER");
   if (path.empty() && from_environment != nullptr) path = from_environment;
   if (path.empty()) {
     path = std::filesystem::path(OwnBinaryPath()).parent_path().parent_path() /

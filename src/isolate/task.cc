@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/model/limits.h"
+#include "base/os/streams.h"
 
 namespace runsdk::internal {
 namespace {
@@ -190,10 +191,7 @@ std::optional<Failure> Task::CheckMeters(bool read_cpu, bool read_memory) const 
 
 void Task::Flush() {
   while (output_sent_ < output_.size()) {
-    const ssize_t sent = Uninterrupted([&] {
-      return send(socket_.get(), &output_[output_sent_], output_.size() - output_sent_,
-                  MSG_NOSIGNAL);
-    });
+    const ssize_t sent = SendSome(socket_.get(), std::string_view(output_).substr(output_sent_));
     if (sent < 0 && errno == EAGAIN) return watcher_->Watch(true, true);
     // It is dead. Reading comes to the same end, after whatever it wrote.
     if (sent < 0) break;

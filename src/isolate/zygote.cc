@@ -4,9 +4,10 @@
 
 #include <array>
 #include <cstring>
-#include <system_error>
+#include <tuple>
 #include <utility>
 
+#include "base/os/streams.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 
@@ -17,28 +18,12 @@ constexpr int kAnswerPatienceMs = 30'000;
 constexpr int kExitPatienceMs = 5'000;
 constexpr size_t kMaxDiagnostics = 1000;
 
-std::vector<Descriptor> TakeDescriptors(msghdr& packet) {
-  std::vector<Descriptor> descriptors;
-  const cmsghdr* control = CMSG_FIRSTHDR(&packet);
-  if (control == nullptr || control->cmsg_type != SCM_RIGHTS) return descriptors;
-  for (size_t at = 0; CMSG_LEN(at) < control->cmsg_len; at += sizeof(int)) {
-    int number = -1;
-    std::memcpy(&number, CMSG_DATA(control) + at, sizeof number);
-    descriptors.emplace_back(number);
-  }
-  return descriptors;
-}
-
 }  // namespace
 
 Zygote::Zygote(Loop& loop, const std::vector<std::string>& command, Listener& listener)
     : listener_(listener), patience_(loop, [this] { Die("it stopped answering"); }) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw std::system_error(errno, std::generic_category());
-  }
-  socket_ = Descriptor(ends[0]);
-  const Descriptor far_end(ends[1]);
+  Descriptor far_end;
+  std::tie(socket_, far_end) = NewSocketPair(SOCK_SEQPACKET);
   watcher_.emplace(loop, socket_.get(), [this] {
     while (!dead_ && Receive()) {
     }
@@ -60,7 +45,7 @@ Zygote::~Zygote() {
 void Zygote::Fork() {
   const ZygoteMessage message{.type = ZygoteMessage::Type::kFork};
   // If this fails the zygote is gone, which its socket is about to say.
-  Uninterrupted([&] { return send(socket_.get(), &message, sizeof message, MSG_NOSIGNAL); });
+  SendSome(socket_.get(), AsChars(std::as_bytes(std::span(&message, 1))));
   ++forks_asked_;
   if (forks_owed_++ == 0) patience_.Start(kAnswerPatienceMs);
 }
@@ -72,16 +57,8 @@ void Zygote::Retire() {
 
 bool Zygote::Receive() {
   std::array<char, kMaxDiagnostics> bytes{};
-  iovec data{.iov_base = bytes.data(), .iov_len = bytes.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
-  msghdr packet{};
-  packet.msg_iov = &data;
-  packet.msg_iovlen = 1;
-  packet.msg_control = control.data();
-  packet.msg_controllen = control.size();
-
-  const ssize_t size =
-      Uninterrupted([&] { return recvmsg(socket_.get(), &packet, MSG_CMSG_CLOEXEC); });
+  std::vector<Descriptor> descriptors;
+  const ssize_t size = ReceivePacket(socket_.get(), bytes, descriptors);
   if (size < 0 && errno == EAGAIN) return false;
   // Says that it died with requests unread. What it wrote before is still to be had.
   if (size < 0 && errno == ECONNRESET) return true;
@@ -90,7 +67,6 @@ bool Zygote::Receive() {
     return false;
   }
 
-  std::vector<Descriptor> descriptors = TakeDescriptors(packet);
   ZygoteMessage message;
   std::memcpy(&message, bytes.data(), sizeof message);
   if (size == sizeof message && message.protocol == kProtocol) {

@@ -1,11 +1,10 @@
 #include "base/net/transfer.h"
 
-#include <sys/socket.h>
-
 #include <algorithm>
 
 #include "base/net/url.h"
-#include "base/os/certificates.h"
+#include "base/os/streams.h"
+#include "base/os/system.h"
 #include "base/text/utf8.h"
 
 namespace runsdk::internal {
@@ -85,7 +84,7 @@ bool Transfer::Admits(const std::optional<Address>& address) {
 
 curl_socket_t Transfer::OnSocket(void* given, curlsocktype, curl_sockaddr* address) {
   if (!static_cast<Transfer*>(given)->Admits(Address::Of(address->addr))) return CURL_SOCKET_BAD;
-  return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+  return OpenSocket(address->family, address->socktype, address->protocol);
 }
 
 // The connection may have been opened for a request that had other networks.

@@ -3,7 +3,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
-#include <sys/random.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -110,10 +110,10 @@ bool IsSignedBy(std::string_view public_key, std::string_view message, std::stri
 std::string RandomBytes(size_t count) {
   std::string bytes(count, '\0');
   // The kernel's generator has no state here that a fork could share.
-  for (size_t at = 0; at < count;) {
-    const ssize_t got = getrandom(bytes.data() + at, count - at, 0);
-    if (got < 0 && errno != EINTR) throw std::runtime_error("the kernel gives no random bytes");
-    at += static_cast<size_t>(std::max<ssize_t>(got, 0));
+  static constexpr size_t kMostAtOnce = 256;
+  for (size_t at = 0; at < count; at += kMostAtOnce) {
+    if (getentropy(&bytes[at], std::min(count - at, kMostAtOnce)) != 0)
+      throw std::runtime_error("the kernel gives no random bytes");
   }
   return bytes;
 }

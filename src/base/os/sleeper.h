@@ -6,18 +6,18 @@
 
 namespace runsdk::internal {
 
-// Where one thread sleeps, while another can change what will wake it.
+// Puts one thread to sleep, and lets another thread change what will wake it.
 class Sleeper {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // The sleeper wakes while `events` is readable. Gives false, and sets errno, if it cannot be
-  // made.
+  // Sleep returns while the descriptor `events` is readable. Gives false, and sets errno, if it
+  // fails.
   bool Make(int events);
 
   void Sleep() const;
   void WakeForEvents(bool wake) const;
-  // It may wake earlier.
+  // Makes Sleep return after `delay` at the latest.
   void WakeIn(std::chrono::milliseconds delay);
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/os/system.h"
 #include "base/text/identifier.h"
 #include "base/text/utf8.h"
 
@@ -20,7 +21,7 @@ std::string ValueOfVariable(std::string name, const std::string& folder) {
                     "}; use a variable of the environment, as in ${env:NAME}");
   }
   const size_t fallback = name.find(":-");
-  const char* value = secure_getenv(name.substr(0, fallback).c_str());
+  const char* value = EnvironmentVariable(name.substr(0, fallback).c_str());
   if (fallback != std::string::npos && (value == nullptr || *value == '\0'))
     return name.substr(fallback + 2);
   if (value == nullptr)
@@ -39,7 +40,7 @@ std::string Braced(const std::string& text, std::vector<std::string>& names) {
     const std::string name(rest.begin(), std::ranges::find_if_not(rest, IsPartOfVariable));
     const bool starts_word = at == 0 || !IsIdentifierPart(text[at - 1]);
     if (name.size() > 1 && !IsDigit(name[0]) &&
-        (secure_getenv(name.c_str()) != nullptr ||
+        (EnvironmentVariable(name.c_str()) != nullptr ||
          (starts_word && std::ranges::none_of(name, IsLower)))) {
       out.append(text, from, at - from) += "${" + name + "}";
       from = at + 1 + name.size();

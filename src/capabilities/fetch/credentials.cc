@@ -4,6 +4,7 @@
 #include <chrono>
 #include <ranges>
 
+#include "base/os/system.h"
 #include "base/text/encoding.h"
 #include "runsdk/plain_json.h"
 
@@ -46,7 +47,7 @@ Token FindToken(const Credential& credential, Call& call, const std::string& rej
   if (credential.callback) return credential.callback(call, rejected);
   if (!credential.secret.empty())
     return {.value = TokenOfSecret(call.Secret(SecretNameFor(credential.secret, call)))};
-  const char* value = secure_getenv(credential.env.c_str());
+  const char* value = EnvironmentVariable(credential.env.c_str());
   return {.value = value == nullptr ? "" : value};
 }
 

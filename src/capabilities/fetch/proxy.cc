@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/net/address.h"
+#include "base/os/system.h"
 #include "base/text/encoding.h"
 #include "runsdk/errors.h"
 
@@ -12,7 +13,7 @@ namespace {
 
 std::string FirstVariable(std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    if (const char* value = secure_getenv(name)) return value;
+    if (const char* value = EnvironmentVariable(name)) return value;
   }
   return "";
 }

@@ -1,7 +1,6 @@
 #include "capabilities/files/folder.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -10,6 +9,7 @@
 #include <memory>
 
 #include "base/os/crypto.h"
+#include "base/os/files.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "capabilities/files/refusals.h"
@@ -26,8 +26,6 @@ namespace fs = std::filesystem;
   throw FileError(code::kFileError, path, "cannot be used: " + ErrnoText(error));
 }
 
-std::string LinkTo(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
-
 bool IsSame(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
@@ -36,8 +34,9 @@ bool IsSame(const struct stat& a, const struct stat& b) {
 
 Folder::Folder(const std::string& root, HidePatterns patterns,
                const std::vector<std::string>& hidden, const std::vector<std::string>& others)
-    : root_(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)), patterns_(std::move(patterns)) {
-  if (!root_ || !OpenBeneath(".", O_PATH)) {
+    : root_(open(root.c_str(), kIdentifyOnly | O_DIRECTORY | O_CLOEXEC)),
+      patterns_(std::move(patterns)) {
+  if (!root_ || !OpenBeneath(root_, ".", kIdentifyOnly)) {
     throw Error(code::kInvalidOption, "cannot open the folder " + root + ": " + ErrnoText());
   }
   for (const std::string& path : hidden)
@@ -49,35 +48,13 @@ Folder::Folder(const std::string& root, HidePatterns patterns,
   }
 }
 
-Descriptor Folder::OpenBeneath(const std::string& path, int flags) const {
-  // Newer than the C library that we build against.
-  static constexpr long kSysOpenat2 = 437;
-  static constexpr uint64_t kNoMagicLinks = 0x02;
-  static constexpr uint64_t kBeneath = 0x08;
-  static constexpr int kMaxTries = 64;
-  const struct {
-    uint64_t flags, mode, resolve;
-  } how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC),
-        .mode = 0,
-        .resolve = kBeneath | kNoMagicLinks};
-
-  for (int tries = 1;; ++tries) {
-    Descriptor file(
-        syscall(kSysOpenat2, root_.get(), path.empty() ? "." : path.c_str(), &how, sizeof how));
-    // EAGAIN: something was renamed meanwhile, so the kernel cannot vouch for a `..`.
-    if (file || (errno != EAGAIN && errno != EINTR) || tries == kMaxTries) return file;
-  }
-}
-
 std::string Folder::WayTo(const Descriptor& file, const std::string& path) const {
-  static constexpr std::string_view kGone = " (deleted)";
-  std::error_code error;
-  const std::string top = fs::read_symlink(LinkTo(root_), error) / "";
-  std::string real = error ? "" : fs::read_symlink(LinkTo(file), error);
-  if (error) Fail(path, error.value());
-  if (real.ends_with(kGone)) real.resize(real.size() - kGone.size());
-  if (!(real + "/").starts_with(top)) throw Outside(path);
-  return real.substr(std::min(top.size(), real.size()));
+  const std::optional<std::string> root = PathOf(root_);
+  const std::optional<std::string> real = root ? PathOf(file) : std::nullopt;
+  if (!root || !real) Fail(path);
+  const std::string top = fs::path(*root) / "";
+  if (!(*real + "/").starts_with(top)) throw Outside(path);
+  return real->substr(std::min(top.size(), real->size()));
 }
 
 bool Folder::IsHiddenWay(const std::string& way) const {
@@ -112,12 +89,13 @@ bool Folder::IsHiddenName(const std::vector<std::string>& hidden, const Entry& e
 }
 
 std::optional<FileInfo> Folder::Stat(Call& call, const std::string& path) {
-  const Descriptor found = OpenBeneath(path, O_PATH);
+  const Descriptor found = OpenBeneath(root_, path, kIdentifyOnly);
   if (!found && (errno == ENOENT || errno == ENOTDIR)) {
     // Or else a script could tell which files are there, and stage one that it may not write.
     fs::path above = fs::path(path).parent_path();
     Descriptor parent;
-    while (!(parent = OpenBeneath(above, O_PATH)) && !above.empty()) above = above.parent_path();
+    while (!(parent = OpenBeneath(root_, above, kIdentifyOnly)) && !above.empty())
+      above = above.parent_path();
     const std::string rest = path.substr(above.empty() ? 0 : above.string().size() + 1);
     if (parent && (IsHiddenWay(JoinPath(WayTo(parent, path), rest)) ||
                    IsHiddenName(HiddenFrom(call), {.parent = std::move(parent), .name = rest})))
@@ -138,13 +116,13 @@ std::optional<FileInfo> Folder::Stat(Call& call, const std::string& path) {
 }
 
 bool Folder::IsLink(Call&, const std::string& path) {
-  const Descriptor found = OpenBeneath(path, O_PATH | O_NOFOLLOW);
+  const Descriptor found = OpenBeneath(root_, path, kIdentifyOnly | O_NOFOLLOW);
   struct stat status{};
   return found && fstat(found.get(), &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 std::vector<std::string> Folder::List(Call& call, const std::string& path) {
-  Entry entry{.parent = OpenBeneath(path, O_RDONLY | O_DIRECTORY), .name = ""};
+  Entry entry{.parent = OpenBeneath(root_, path, O_RDONLY | O_DIRECTORY), .name = ""};
   if (!entry.parent) Fail(path);
   const std::string way = WayTo(entry.parent, path);
   if (IsHiddenWay(way)) throw Hidden(path);
@@ -164,21 +142,21 @@ std::vector<std::string> Folder::List(Call& call, const std::string& path) {
     const bool unsure = found->d_type == DT_LNK || found->d_type == DT_UNKNOWN;
     const bool is_folder =
         found->d_type == DT_DIR ||
-        (unsure && OpenBeneath(fs::path(path) / entry.name, O_PATH | O_DIRECTORY));
+        (unsure && OpenBeneath(root_, fs::path(path) / entry.name, kIdentifyOnly | O_DIRECTORY));
     names.push_back(is_folder ? entry.name + "/" : entry.name);
   }
   return names;
 }
 
 std::string Folder::Read(Call& call, const std::string& path, int64_t offset, int64_t length) {
-  // Look before opening: that alone can block, drive a device, or drop this process's file locks.
-  const Descriptor found = OpenBeneath(path, O_PATH);
+  // Only a regular file that is not hidden is really opened.
+  const Descriptor found = OpenBeneath(root_, path, kIdentifyOnly);
   struct stat expected{};
   if (!found || fstat(found.get(), &expected) != 0) Fail(path);
   if (!S_ISREG(expected.st_mode)) throw NotRegular(path);
   if (IsHidden(call, found, expected, path)) throw Hidden(path);
 
-  const Descriptor file(open(LinkTo(found).c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = Reopen(found, O_RDONLY);
   std::string bytes;
   if (!file || lseek(file.get(), offset, SEEK_SET) < 0 ||
       (length > 0 && !ReadAll(file.get(), static_cast<size_t>(length - 1), bytes)))
@@ -188,19 +166,19 @@ std::string Folder::Read(Call& call, const std::string& path, int64_t offset, in
 
 Folder::Entry Folder::Locate(const Call& call, const std::string& path, bool make_folders) const {
   const fs::path whole(path);
-  Entry entry{.parent = OpenBeneath(whole.parent_path(), O_RDONLY | O_DIRECTORY),
+  Entry entry{.parent = OpenBeneath(root_, whole.parent_path(), O_RDONLY | O_DIRECTORY),
               .name = whole.filename()};
   const int error = errno;
   if (!entry.parent && error == ENOENT && make_folders) {
     fs::path made;
-    entry.parent = OpenBeneath(made, O_RDONLY | O_DIRECTORY);
+    entry.parent = OpenBeneath(root_, made, O_RDONLY | O_DIRECTORY);
     for (const fs::path& step : whole.parent_path()) {
       if (IsHiddenWay(JoinPath(WayTo(entry.parent, path), step))) throw Hidden(path);
       if (mkdirat(entry.parent.get(), step.c_str(), 0777) == 0)
         fsync(entry.parent.get());
       else if (errno != EEXIST)
         Fail(path);
-      entry.parent = OpenBeneath(made /= step, O_RDONLY | O_DIRECTORY);
+      entry.parent = OpenBeneath(root_, made /= step, O_RDONLY | O_DIRECTORY);
       if (!entry.parent) Fail(path);
     }
   }

@@ -36,10 +36,8 @@ class Folder final : public FileBackend {
     std::string name;
   };
 
-  // Gives none, with errno set, if it fails.
-  Descriptor OpenBeneath(const std::string& path, int flags) const;
   Entry Locate(const Call& call, const std::string& path, bool make_folders) const;
-  // The path that really leads to it.
+  // The path from the root that really leads to `file`, with no link in it.
   std::string WayTo(const Descriptor& file, const std::string& path) const;
   bool IsHiddenWay(const std::string& way) const;
   std::vector<std::string> HiddenFrom(const Call& call) const;

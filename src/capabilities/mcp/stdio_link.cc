@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -12,6 +11,8 @@
 #include <thread>
 
 #include "base/os/process.h"
+#include "base/os/streams.h"
+#include "base/os/system.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "capabilities/mcp/link.h"
@@ -24,7 +25,7 @@ constexpr size_t kLastWordsBytes = 600;
 
 std::string FindProgram(const McpServer& server) {
   if (server.command.find('/') != std::string::npos) return server.command;
-  const char* own = secure_getenv("PATH");
+  const char* own = EnvironmentVariable("PATH");
   const std::string paths = (server.env.contains("PATH") ? server.env.at("PATH") + ":" : "") +
                             (own != nullptr ? own : "/usr/local/bin:/usr/bin:/bin");
   for (const auto folder : paths | std::views::split(':')) {
@@ -43,21 +44,18 @@ Process::Launch LaunchOf(const McpServer& server) {
   launch.arguments.insert(launch.arguments.begin(), FindProgram(server));
   std::map<std::string, std::string> variables = server.env;
   for (const std::string& name : server.inherit_env) {
-    if (const char* value = secure_getenv(name.c_str())) variables.emplace(name, value);
+    if (const char* value = EnvironmentVariable(name.c_str())) variables.emplace(name, value);
   }
   for (const auto& [name, value] : variables) launch.environment.push_back(name + "=" + value);
   return launch;
 }
 
-// Ours, and the child's.
+// Gives our end of a standard stream, and then the child's.
 std::pair<Descriptor, Descriptor> NewStream(bool to_child) {
-  std::array<int, 2> ends{};
   // Unlike a pipe, a socket can be written to without the risk of SIGPIPE.
-  if ((to_child ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data())
-                : pipe2(ends.data(), O_CLOEXEC)) != 0)
-    throw std::system_error(errno, std::generic_category());
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+  auto ends = to_child ? NewSocketPair(SOCK_STREAM) : NewPipe();
+  fcntl(ends.first.get(), F_SETFL, O_NONBLOCK);
+  return ends;
 }
 
 class StdioLink final : public Link {
@@ -91,7 +89,7 @@ class StdioLink final : public Link {
   void Close() override {
     const std::scoped_lock joining(close_mutex_);
     stop_.request_stop();
-    eventfd_write(wake_.get(), 1);
+    wake_.Set();
     if (thread_.joinable()) thread_.join();
   }
 
@@ -101,7 +99,7 @@ class StdioLink final : public Link {
     const std::scoped_lock lock(mutex_);
     if (ended_ || outbox_.size() > kMaxMessageBytes) return false;
     outbox_ += line;
-    eventfd_write(wake_.get(), 1);
+    wake_.Set();
     return true;
   }
 
@@ -109,9 +107,9 @@ class StdioLink final : public Link {
   bool Write() {
     const std::scoped_lock lock(mutex_);
     while (written_ < outbox_.size()) {
-      const ssize_t count = send(streams_[STDIN_FILENO].get(), &outbox_[written_],
-                                 outbox_.size() - written_, MSG_NOSIGNAL);
-      if (count < 0 && (errno == EAGAIN || errno == EINTR)) return true;
+      const ssize_t count =
+          SendSome(streams_[STDIN_FILENO].get(), std::string_view(outbox_).substr(written_));
+      if (count < 0 && errno == EAGAIN) return true;
       written_ = count < 0 ? outbox_.size() : written_ + static_cast<size_t>(count);
     }
     outbox_.clear();
@@ -159,10 +157,10 @@ class StdioLink final : public Link {
       std::array<pollfd, 5> ready{{{.fd = Write() ? streams_[0].get() : -1, .events = POLLOUT},
                                    {.fd = streams_[STDOUT_FILENO].get(), .events = POLLIN},
                                    {.fd = streams_[STDERR_FILENO].get(), .events = POLLIN},
-                                   {.fd = wake_.get(), .events = POLLIN},
+                                   {.fd = wake_.descriptor(), .events = POLLIN},
                                    {.fd = process_.descriptor(), .events = POLLIN}}};
       poll(ready.data(), ready.size(), -1);
-      if (eventfd_t count = 0; ready[3].revents != 0) eventfd_read(wake_.get(), &count);
+      if (ready[3].revents != 0) wake_.Clear();
       if (ready[STDERR_FILENO].revents != 0) Read(STDERR_FILENO);
       if (ready[STDOUT_FILENO].revents != 0) Read(STDOUT_FILENO);
       exited = ready[4].revents != 0;
@@ -199,7 +197,7 @@ class StdioLink final : public Link {
   }
 
   std::array<Descriptor, 3> streams_;
-  Descriptor wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  WakeFlag wake_;
   Process process_;
   bool has_path_ = false;
   // These two are the thread's.

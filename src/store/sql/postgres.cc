@@ -1,11 +1,10 @@
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include <chrono>
 #include <thread>
 #include <utility>
 
-#include "base/os/descriptor.h"
+#include "base/os/streams.h"
 #include "runsdk/errors.h"
 #include "store/sql/postgres_link.h"
 
@@ -41,11 +40,10 @@ class PostgresListener {
  public:
   PostgresListener(PostgresUrl url, std::function<void()> listener)
       : url_(std::move(url)), listener_(std::move(listener)) {
-    if (!stop_) throw Failed("cannot listen: " + ErrnoText());
     thread_ = std::thread([this] { Work(); });
   }
   ~PostgresListener() {
-    eventfd_write(stop_.get(), 1);
+    stop_.Set();
     thread_.join();
   }
   PostgresListener(const PostgresListener&) = delete;
@@ -72,7 +70,7 @@ class PostgresListener {
     // The first call is for what was announced while nobody listened.
     do {
       listener_();
-    } while (link.AwaitNotification(stop_.get()));
+    } while (link.AwaitNotification(stop_.descriptor()));
     return true;
   }
 
@@ -82,13 +80,13 @@ class PostgresListener {
   }
 
   bool StopsWithin(int timeout_ms) const {
-    pollfd stop{.fd = stop_.get(), .events = POLLIN};
+    pollfd stop{.fd = stop_.descriptor(), .events = POLLIN};
     return poll(&stop, 1, timeout_ms) > 0;
   }
 
   PostgresUrl url_;
   std::function<void()> listener_;
-  Descriptor stop_{eventfd(0, EFD_CLOEXEC)};
+  WakeFlag stop_;
   std::thread thread_;
 };
 

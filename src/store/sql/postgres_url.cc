@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/os/certificates.h"
+#include "base/os/system.h"
 #include "base/text/utf8.h"
 #include "runsdk/errors.h"
 
@@ -85,7 +85,7 @@ std::string WithoutIgnoredParameters(const std::string& url) {
 void FindSystemCertificates(ConnectionSettings& settings) {
   const auto setting = [&](const char* keyword, const char* variable) -> std::string {
     if (const auto given = settings.find(keyword); given != settings.end()) return given->second;
-    const char* value = secure_getenv(variable);
+    const char* value = EnvironmentVariable(variable);
     return value == nullptr ? "" : value;
   };
   if (setting("sslrootcert", "PGSSLROOTCERT") != "system") return;

@@ -1,6 +1,5 @@
 #include "store/sql/sqlite_lockable_file.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sqlite3.h>
 #include <sys/mman.h>
@@ -10,7 +9,7 @@
 #include <list>
 #include <mutex>
 
-#include "base/os/descriptor.h"
+#include "base/os/files.h"
 
 namespace runsdk::internal::sql {
 namespace {
@@ -26,7 +25,7 @@ struct flock FlockOf(ByteRange range, RangeLock lock) {
 // Nothing if the system does not say.
 std::optional<RangeLock> LockOfOthers(const Descriptor& file, ByteRange range) {
   struct flock found = FlockOf(range, RangeLock::kExclusive);
-  if (fcntl(file.get(), F_OFD_GETLK, &found) != 0) return std::nullopt;
+  if (!GetFileLock(file, found)) return std::nullopt;
   if (found.l_type == F_UNLCK) return RangeLock::kNone;
   return found.l_type == F_RDLCK ? RangeLock::kShared : RangeLock::kExclusive;
 }
@@ -124,9 +123,7 @@ FileId LockableFile::id() const { return entry_.id; }
 bool LockableFile::is_writable() const { return (entry_.flags & O_ACCMODE) == O_RDWR; }
 
 int LockableFile::SetLock(ByteRange range, RangeLock lock) const {
-  struct flock wanted = FlockOf(range, lock);
-  if (Uninterrupted([&] { return fcntl(descriptor(), F_OFD_SETLK, &wanted); }) == 0)
-    return SQLITE_OK;
+  if (SetFileLock(entry_.file, FlockOf(range, lock))) return SQLITE_OK;
   return errno == EAGAIN || errno == EACCES ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
 }
 
@@ -143,7 +140,7 @@ void* LockableFile::Map(ByteRange range) {
   if (start == MAP_FAILED) return nullptr;
   mappings_.emplace_back(start, size);
   // A mapping keeps the locks alive as a descriptor does.
-  if (madvise(start, size, MADV_DONTFORK) != 0) return nullptr;
+  if (!UnmapInForks(start, size)) return nullptr;
   return static_cast<char*>(start) + into_page;
 }
 

@@ -1,9 +1,6 @@
 #include "base/os/process.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -13,7 +10,6 @@
 #include <charconv>
 #include <csignal>
 #include <ctime>
-#include <filesystem>
 #include <system_error>
 
 #include "base/os/linux/system_calls.h"
@@ -35,7 +31,7 @@ std::vector<char*> PointersTo(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-struct Birth {
+struct ChildSetup {
   std::vector<char*> arguments;
   std::vector<char*> environment;
   const char* directory;
@@ -45,30 +41,30 @@ struct Birth {
 
 // It shares the memory of its parent, so it makes only system calls.
 int BecomeProgram(void* given) {
-  Birth& birth = *static_cast<Birth*>(given);
+  ChildSetup& setup = *static_cast<ChildSetup*>(given);
   const struct sigaction by_default{};
   for (int signal = 1; signal < NSIG; ++signal)
     syscall(SYS_rt_sigaction, signal, &by_default, nullptr, sizeof(uint64_t));
-  bool ready = setsid() >= 0 && (*birth.directory == '\0' || chdir(birth.directory) == 0);
+  bool ready = setsid() >= 0 && (*setup.directory == '\0' || chdir(setup.directory) == 0);
   int next = 0;
-  for (const Descriptor& one : birth.descriptors) ready = ready && dup2(one.get(), next++) >= 0;
+  for (const Descriptor& one : setup.descriptors) ready = ready && dup2(one.get(), next++) >= 0;
   const sigset_t none{};
   if (ready && CloseRange(static_cast<unsigned>(next), ~0U) &&
       pthread_sigmask(SIG_SETMASK, &none, nullptr) == 0)
-    execve(birth.arguments[0], birth.arguments.data(), birth.environment.data());
-  birth.error = errno;
+    execve(setup.arguments[0], setup.arguments.data(), setup.environment.data());
+  setup.error = errno;
   return 127;
 }
 
 // As posix_spawn would, but that of our C library can neither change directory nor close the rest.
 pid_t Clone(const Process::Launch& launch) {
-  Birth birth{.arguments = PointersTo(launch.arguments),
-              .environment = PointersTo(launch.environment),
-              .directory = launch.directory.c_str()};
+  ChildSetup setup{.arguments = PointersTo(launch.arguments),
+                   .environment = PointersTo(launch.environment),
+                   .directory = launch.directory.c_str()};
   const Descriptor null(open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int one : launch.descriptors) {
     // Out of the way of the numbers that they are about to be given.
-    if (!birth.descriptors.emplace_back(
+    if (!setup.descriptors.emplace_back(
             fcntl(one < 0 ? null.get() : one, F_DUPFD_CLOEXEC, launch.descriptors.size())))
       throw std::system_error(errno, std::generic_category());
   }
@@ -78,8 +74,8 @@ pid_t Clone(const Process::Launch& launch) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   const pid_t pid =
-      clone(BecomeProgram, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
-  const int error = pid < 0 ? errno : birth.error;
+      clone(BecomeProgram, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &setup);
+  const int error = pid < 0 ? errno : setup.error;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (error == 0) return pid;
   if (pid > 1) Uninterrupted([&] { return waitpid(pid, nullptr, 0); });
@@ -129,7 +125,7 @@ Process Process::Spawn(const Launch& launch) {
 }
 
 void Process::Signal(int signal) const {
-  syscall(kSysPidfdSendSignal, pidfd_.get(), signal, nullptr, 0);
+  syscall(kSysPidfdSendSignal, handle_.get(), signal, nullptr, 0);
 }
 
 void Process::Kill() const { Signal(SIGKILL); }
@@ -140,13 +136,13 @@ void Process::BeNicer(int steps) const {
 }
 
 bool Process::AwaitEnd(int patience_ms) const {
-  pollfd ended{.fd = pidfd_.get(), .events = POLLIN, .revents = 0};
+  pollfd ended{.fd = handle_.get(), .events = POLLIN, .revents = 0};
   return Uninterrupted([&] { return poll(&ended, 1, patience_ms); }) == 1;
 }
 
 void Process::SignalGroup(int signal) const {
   // Until it is reaped, no other group can have its number.
-  if (pid_ > 1 && syscall(kSysPidfdSendSignal, pidfd_.get(), 0, nullptr, 0) == 0)
+  if (pid_ > 1 && syscall(kSysPidfdSendSignal, handle_.get(), 0, nullptr, 0) == 0)
     kill(-pid_, signal);
 }
 
@@ -158,7 +154,7 @@ void Process::Reap(int patience_ms) const {
   }
   siginfo_t info{};
   // Fails harmlessly if the application reaps all children itself.
-  syscall(SYS_waitid, kByPidfd, pidfd_.get(), &info, WEXITED | WNOHANG, nullptr);
+  syscall(SYS_waitid, kByPidfd, handle_.get(), &info, WEXITED | WNOHANG, nullptr);
 }
 
 std::optional<int64_t> Process::CpuMicros() const {
@@ -170,7 +166,7 @@ std::optional<int64_t> Process::CpuMicros() const {
 }
 
 std::optional<int64_t> Process::MemoryBytes() const {
-  if (!status_) status_ = OpenStatus(pidfd_);
+  if (!status_) status_ = OpenStatus(handle_);
   const std::string status = ReadAnew(status_);
   // A process that is ending has given up its memory, and with it these lines.
   if (NumberIn(status, "Pid") && !NumberIn(status, "VmSize")) return 0;
@@ -181,23 +177,6 @@ std::optional<int64_t> Process::MemoryBytes() const {
     kibibytes += *part;
   }
   return kibibytes * 1024;
-}
-
-bool KernelHasSeccomp() {
-  static constexpr unsigned kGetActionAvailable = 2;
-  uint32_t kill_process = 0x80000000U;
-  return syscall(SYS_seccomp, kGetActionAvailable, 0, &kill_process) == 0;
-}
-
-std::string OwnBinaryPath() {
-  Dl_info info{};
-  link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&OwnBinaryPath), &info, reinterpret_cast<void**>(&object),
-          RTLD_DL_LINKMAP);
-  // The main program has no name in the link map.
-  const bool is_library = object != nullptr && object->l_name[0] != '\0';
-  std::error_code ignored;
-  return std::filesystem::canonical(is_library ? object->l_name : "/proc/self/exe", ignored);
 }
 
 }  // namespace runsdk::internal

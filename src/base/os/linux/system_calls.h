@@ -14,6 +14,7 @@ namespace runsdk::internal {
 inline constexpr long kSysPidfdSendSignal = 424;
 inline constexpr long kSysPidfdOpen = 434;
 inline constexpr long kSysCloseRange = 436;
+inline constexpr long kSysOpenat2 = 437;
 inline constexpr long kSysLandlockCreateRuleset = 444;
 inline constexpr long kSysLandlockRestrictSelf = 446;
 
