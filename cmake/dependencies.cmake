@@ -20,6 +20,7 @@ runsdk_import(UV uv.h uv)
 runsdk_import(SQLITE sqlite3.h sqlite3)
 runsdk_import(PQ libpq-fe.h pq)
 runsdk_import(CURL curl/curl.h curl)
+runsdk_import(SIMDUTF simdutf.h simdutf)
 runsdk_import(ZLIB zlib.h z)
 runsdk_import(SECCOMP seccomp.h seccomp)
 # Set V8_ROOT for another V8. It must use the same ICU as the one found above.

@@ -12,7 +12,7 @@ runsdk_room(store approval checkpoint)
 runsdk_room(runtime isolate hostfns machine store)
 runsdk_room(capabilities base/model base/net)
 
-target_link_libraries(runsdk_base_text PRIVATE Boost::headers)
+target_link_libraries(runsdk_base_text PRIVATE Boost::headers imported::SIMDUTF)
 target_link_libraries(runsdk_base_os PRIVATE imported::UV OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(runsdk_base_value PRIVATE imported::TOML)
 target_link_libraries(runsdk_base_net PRIVATE imported::CURL)

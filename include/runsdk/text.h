@@ -9,15 +9,15 @@
 
 namespace runsdk {
 
-// The text in a file's bytes, as UTF-8 without a byte order mark. Reads UTF-8, and UTF-16 that has
-// a mark or is plainly Latin text. Gives nothing for any other bytes, or for text that holds a NUL.
+// Turns the bytes of a file into UTF-8 text without a byte order mark. The bytes are UTF-16 if they
+// start with its mark, and otherwise UTF-8. Gives nothing if they are not valid, or hold a NUL.
 RUNSDK_EXPORT std::optional<std::string> DecodeText(std::string_view bytes);
 
-// Text that is safe to show a person: control characters but tab and line feed, invisible and
+// Makes text safe to show a person. Control characters other than tab and line feed, invisible and
 // direction-changing characters, and bytes that are not UTF-8 appear as escapes such as \u202e.
 RUNSDK_EXPORT std::string VisibleText(std::string_view text);
 
-// As in "2027-01-01T09:00:00Z", with milliseconds if there are any.
+// Writes a time in UTC as in "2027-01-01T09:00:00Z", with milliseconds if there are any.
 RUNSDK_EXPORT std::string FormatTime(Time time);
 
 }  // namespace runsdk

@@ -1,5 +1,7 @@
 #include "runsdk/text.h"
 
+#include <simdutf.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -13,46 +15,17 @@
 namespace runsdk {
 namespace {
 
-using internal::AppendUtf8;
-
-std::optional<std::string> FromUtf16(std::string_view bytes, bool little_endian) {
+std::optional<std::string> FromUtf16(std::string_view bytes, simdutf::encoding_type order) {
   if (bytes.size() % 2 != 0) return std::nullopt;
-  const auto unit_at = [&](size_t at) -> char32_t {
-    const auto first = static_cast<uint8_t>(bytes[at]);
-    const auto second = static_cast<uint8_t>(bytes[at + 1]);
-    return static_cast<char32_t>(little_endian ? (second << 8 | first) : (first << 8 | second));
-  };
-  std::string out;
-  out.reserve(bytes.size() / 2);
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t unit = unit_at(at);
-    if (internal::IsHighSurrogate(unit) && at + 2 < bytes.size() &&
-        internal::IsLowSurrogate(unit_at(at + 2))) {
-      at += 2;
-      unit = internal::JoinSurrogates(unit, unit_at(at));
-    }
-    if (unit == 0 || internal::IsSurrogate(unit)) return std::nullopt;
-    AppendUtf8(out, unit);
-  }
-  return out;
-}
-
-// Without a mark, UTF-16 is told from binary data by being nearly all printable ASCII.
-std::optional<std::string> FromUnmarkedUtf16(std::string_view bytes) {
-  for (const bool little_endian : {true, false}) {
-    auto text = FromUtf16(bytes, little_endian);
-    if (!text) continue;
-    const auto is_ascii = [](char c) { return static_cast<uint8_t>(c) < 0x80; };
-    const auto is_control = [](char c) {
-      return static_cast<uint8_t>(c) < 0x20 && c != '\t' && c != '\n' && c != '\r';
-    };
-    const auto ascii = static_cast<size_t>(std::ranges::count_if(*text, is_ascii));
-    if (ascii >= 4 && ascii * 4 >= bytes.size() / 2 * 3 &&
-        std::ranges::none_of(*text, is_control)) {
-      return text;
-    }
-  }
-  return std::nullopt;
+  // The copy is aligned, as `bytes` need not be.
+  std::u16string units(bytes.size() / 2, 0);
+  bytes.copy(reinterpret_cast<char*>(units.data()), bytes.size());
+  if (order == simdutf::UTF16_BE)
+    simdutf::change_endianness_utf16(units.data(), units.size(), units.data());
+  if (!simdutf::validate_utf16le(units.data(), units.size())) return std::nullopt;
+  std::string text(simdutf::utf8_length_from_utf16le(units.data(), units.size()), '\0');
+  text.resize(simdutf::convert_valid_utf16le_to_utf8(units.data(), units.size(), text.data()));
+  return text;
 }
 
 bool IsHidden(char32_t c) {
@@ -78,12 +51,16 @@ bool IsHidden(char32_t c) {
 }  // namespace
 
 std::optional<std::string> DecodeText(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return FromUtf16(bytes.substr(2), true);
-  if (bytes.starts_with("\xFE\xFF")) return FromUtf16(bytes.substr(2), false);
-  if (bytes.find('\0') != std::string_view::npos) return FromUnmarkedUtf16(bytes);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  if (!internal::IsUtf8(bytes)) return std::nullopt;
-  return std::string(bytes);
+  const simdutf::encoding_type mark = simdutf::BOM::check_bom(bytes.data(), bytes.size());
+  bytes.remove_prefix(simdutf::BOM::bom_byte_size(mark));
+  std::optional<std::string> text;
+  if (mark == simdutf::UTF16_LE || mark == simdutf::UTF16_BE) {
+    text = FromUtf16(bytes, mark);
+  } else if (internal::IsUtf8(bytes)) {
+    text = bytes;
+  }
+  if (text && text->find('\0') != std::string::npos) return std::nullopt;
+  return text;
 }
 
 std::string VisibleText(std::string_view text) {

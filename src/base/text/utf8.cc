@@ -1,5 +1,7 @@
 #include "base/text/utf8.h"
 
+#include <simdutf.h>
+
 #include <cstdint>
 
 namespace runsdk::internal {
@@ -22,13 +24,8 @@ CodePoint FirstCodePoint(std::string_view text) {
 }
 
 size_t FindInvalidUtf8(std::string_view text) {
-  for (size_t at = 0; at < text.size();) {
-    const size_t length =
-        static_cast<uint8_t>(text[at]) < 0x80 ? 1 : FirstCodePoint(text.substr(at)).length;
-    if (length == 0) return at;
-    at += length;
-  }
-  return std::string_view::npos;
+  const simdutf::result found = simdutf::validate_utf8_with_errors(text.data(), text.size());
+  return found.is_ok() ? std::string_view::npos : found.count;
 }
 
 void AppendUtf8(std::string& out, char32_t code_point) {

@@ -207,8 +207,10 @@ TEST(Text, DecodesFilesAsEditorsSaveThem) {
   EXPECT_EQ(DecodeText("\xEF\xBB\xBFné\r\n"), "né\r\n");
   EXPECT_EQ(DecodeText("\xFF\xFEn\0\xE9\0\x3D\xD8\x00\xDE"s), "né😀");
   EXPECT_EQ(DecodeText("\xFE\xFF\0n\0\xE9"s), "né");
-  EXPECT_EQ(DecodeText("a\0,\0b\0\n\0"s), "a,b\n");
-  EXPECT_EQ(DecodeText("\0a\0,\0b\0\n"s), "a,b\n");
+  // Without its mark, UTF-16 cannot be told from binary data.
+  EXPECT_EQ(DecodeText("a\0,\0b\0\n\0"s), std::nullopt);
+  EXPECT_EQ(DecodeText("\0a\0,\0b\0\n"s), std::nullopt);
+  EXPECT_EQ(DecodeText("\xFF\xFE"), "");
   EXPECT_EQ(DecodeText(""), "");
   for (const std::string& bytes :
        {"n\xE9"s, "\x89PNG\r\n"s, "a\0b"s, "\xFF\xFEn"s, "\xFF\xFE\x3D\xD8"s, "\1\0\2\0\3\0\4\0"s,
