@@ -38,7 +38,7 @@ PoolOptions ReadPool(const Value& object) {
       .Read("tasks_per_zygote", pool.tasks_per_zygote)
       .Read("worker_path", pool.worker_path)
       .Read("hardened", pool.hardened)
-      .Read("frozen", pool.frozen)
+      .Read("guestProfile", pool.guest_profile)
       .Read("unsafe_allow_no_seccomp", pool.unsafe_allow_no_seccomp)
       .End();
   return pool;
@@ -182,7 +182,6 @@ RunOptions ReadRunOptions(const Value& object, Steps& steps) {
       .Read("idempotency_key", options.idempotency_key)
       .Read("time_zone", options.time_zone)
       .Read("locale", options.locale)
-      .Read("dialect", options.dialect)
       .End();
   return options;
 }

@@ -52,8 +52,9 @@ struct PoolOptions {
   // away the compilers, where many of V8's bugs are, and makes heavy computing several times
   // slower.
   bool hardened = false;
-  // For runsdk/compat: its zygote freezes the built-ins, so it suits no run of another dialect.
-  bool frozen = false;
+  // Chooses the globals and the module system that scripts get. The host only passes the name on to
+  // the sandbox. Leave it as it is: the other profiles are private to the bindings.
+  std::string guest_profile = "standard";
   // Runs scripts even where the kernel cannot filter system calls. Then one bug in V8 gives a
   // script what the other layers of the sandbox do not hold back.
   bool unsafe_allow_no_seccomp = false;
@@ -63,14 +64,6 @@ struct PoolOptions {
 // no leading slash. It runs on a pool thread, as a host function that reads, but no policy is
 // asked.
 using ModuleLoader = std::function<std::optional<std::string>(Call&, const std::string& name)>;
-
-// The language that a script is written in.
-enum class Dialect : uint8_t {
-  kStandard,
-  // The guest of the npm package `run`, for runsdk/compat alone: it has a protocol with that layer.
-  kRunPackage,
-};
-RUNSDK_ENUM(Dialect, "standard", "run-package")
 
 // What becomes of an attempt when its `stop` is requested.
 enum class OnStop : uint8_t {
@@ -156,7 +149,6 @@ struct RunOptions {
   // An IANA zone and a BCP 47 tag. The machine's own are never used.
   std::string time_zone = "UTC";
   std::string locale = "en-US";
-  Dialect dialect = Dialect::kStandard;
   // Called on the runtime's loop, so it must not block. What it throws is ignored.
   std::function<void(const Event&)> on_event{};
   std::stop_token stop{};

@@ -153,7 +153,7 @@ Zygote& Pool::ZygoteToFork() {
     std::vector<std::string> command = {options_.worker_path};
     if (options_.unsafe_allow_no_seccomp) command.emplace_back(kUnsafeNoSeccompFlag);
     if (options_.hardened) command.emplace_back(kHardenedFlag);
-    if (options_.frozen) command.emplace_back(kFrozenFlag);
+    command.push_back(std::string(kGuestProfileFlag) + options_.guest_profile);
     newest = &zygotes_.emplace_back(loop_, command, static_cast<Zygote::Listener&>(*this));
   }
   // The old one serves until its successor has started.

@@ -42,7 +42,8 @@ struct ZygoteMessage {
 
 inline constexpr std::string_view kUnsafeNoSeccompFlag = "--unsafe-allow-no-seccomp";
 inline constexpr std::string_view kHardenedFlag = "--hardened";
-inline constexpr std::string_view kFrozenFlag = "--frozen";
+// The name of the guest profile follows, in the same argument.
+inline constexpr std::string_view kGuestProfileFlag = "--guest-profile=";
 
 // Asks a task that is about to be stopped where its script stands.
 inline constexpr int kWhereSignal = SIGXCPU;

@@ -67,7 +67,7 @@ void AppendSetup(std::string& out, const Header& header) {
       .Member("synchronous", header.synchronous);
   setup.Member("modules", header.modules).Member("seed", header.seed);
   setup.Member("maxDepth", header.limits.value_depth).Member("allowEval", header.allow_eval);
-  setup.Member("dialect", header.dialect).Member("purpose", header.purpose);
+  setup.Member("profile", header.dialect).Member("purpose", header.purpose);
   setup.Member("ample",
                header.limits.cpu_ms >= kAmpleCpuMs && header.limits.memory_bytes >= kAmpleMemory);
   if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);

@@ -123,8 +123,6 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (options.preview && !services.can_pause())
     throw Error(code::kInvalidOption,
                 "a preview pauses with its plan, so it needs a runtime with a store or keys");
-  if (services.options.pool.frozen && options.dialect == Dialect::kStandard)
-    throw Error(code::kInvalidOption, "a frozen pool is only for runsdk/compat");
   Header header{.run_id = NewRunId(),
                 .application = services.options.application,
                 .scope = Label("scope", options.scope),
@@ -136,7 +134,7 @@ Header NewHeader(const Services& services, const RunOptions& options,
                 .locale = Label("locale", options.locale),
                 .limits = Resolve(services.limits, options.limits),
                 .allow_eval = services.options.allow_eval,
-                .dialect = options.dialect,
+                .dialect = services.options.pool.guest_profile,
                 .preview = options.preview};
   if (options.limits.wall_ms || services.options.limits.wall_ms) header.sets_wall_ms = true;
   if (options.roles.size() > kMaxRoles)

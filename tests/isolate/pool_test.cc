@@ -276,8 +276,11 @@ TEST(Assist, LeavesTheLoopWorkingWhateverItsCallerDoes) {
   EXPECT_TRUE(Completes(runtime.Run("return 1").get(), "1"));
 }
 
-TEST(Pool, AFrozenOneRefusesOrdinaryRuns) {
-  EXPECT_THROW(Runtime({.pool = {.frozen = true}}).Run("return 1").get(), Error);
+TEST(Pool, NoScriptRunsUnderAnUnknownGuestProfile) {
+  for (const char* name : {"", "frozen", "constructor"}) {
+    Runtime runtime({.pool = {.guest_profile = name}});
+    EXPECT_TRUE(Fails(runtime.Run("return 1").get(), code::kInvalidOption, "no guest profile"));
+  }
 }
 
 TEST(Pool, ABrokenSandboxProgramIsReportedInItsOwnWords) {

@@ -78,7 +78,8 @@ struct Header {
   // The names that the runtime offered for import.
   std::vector<std::string> modules{};
   bool allow_eval = false;
-  Dialect dialect = Dialect::kStandard;
+  // The guest profile, under the name that it has in a journal.
+  std::string dialect = "standard";
   // Of the functions that have any, by name.
   std::map<std::string, SecretPlaces> secrets{};
   bool preview = false;

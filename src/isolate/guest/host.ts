@@ -32,7 +32,8 @@ export interface Setup {
   seed: string;
   maxDepth: number;
   allowEval: boolean;
-  dialect: 'standard' | 'run-package';
+  /** A key of PROFILES. */
+  profile: string;
   purpose: 'run' | 'compile' | 'share';
   /** The limits leave room for a second opinion on a syntax error. */
   ample: boolean;

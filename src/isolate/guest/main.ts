@@ -3,16 +3,17 @@
 import { bootCodec } from './codec.ts';
 import { installGlobals } from './globals.ts';
 import { setKit } from './library.ts';
+import { PROFILES } from './profiles.ts';
 import { kit } from './turn.ts';
 
-export { freezeBuiltIns } from './compat/harden.ts';
 export { exerciseLibraries, optimize, warmUp } from './rehearsals.ts';
 export { formatStack } from './stack.ts';
 export { importDynamically, receive, refuse, tellPlace } from './turn.ts';
 
 /** Once, in the zygote. */
-export function boot(): void {
+export function boot(profile: string): void {
   setKit(kit);
   installGlobals();
   bootCodec();
+  PROFILES[profile]?.prepareZygote?.();
 }

@@ -15,7 +15,7 @@ function rehearse(source: string, calls: number, input = NOTHING): void {
     seed: '1f'.repeat(48),
     maxDepth: 8,
     allowEval: false,
-    dialect: 'standard',
+    profile: 'standard',
     purpose: 'run',
     ample: false,
   };

@@ -2,13 +2,13 @@
 
 import { settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
-import { CompatProgram } from './compat/program.ts';
 import { resetConsole } from './console.ts';
 import { report, runtimeError } from './failure.ts';
 import { Frame, host, PromiseState, type Setup } from './host.ts';
 import type { Kit } from './kit.ts';
 import { library } from './library.ts';
-import { type Program, StandardProgram } from './program.ts';
+import { PROFILES } from './profiles.ts';
+import type { Program } from './program.ts';
 import { secret, takeSeed } from './random.ts';
 import { callerPosition, sourceLine } from './stack.ts';
 import { dropTimers, fireTimer, nextDue, setWeakTimeout } from './timers.ts';
@@ -78,7 +78,9 @@ function start(text: string): void {
   failed = false;
   startedAt = now();
   if (refusal !== undefined) throw runtimeError('INVALID_OPTION', refusal);
-  program ??= new (setup.dialect === 'standard' ? StandardProgram : CompatProgram)(setup, source);
+  const profile = PROFILES[setup.profile];
+  if (!profile) throw runtimeError('INVALID_OPTION', `there is no guest profile ${setup.profile}`);
+  program ??= new profile.Program(setup, source);
   const given = fromText(text) as [input: unknown, globals: Record<string, unknown> | undefined];
   result = program.start(given[0], given[1]);
 }

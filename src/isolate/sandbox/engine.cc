@@ -59,8 +59,8 @@ Engine::Engine(std::string_view snapshot, std::span<const Library> libraries,
   context->SetErrorMessageForCodeGenerationFromStrings(
       ToV8(isolate_, "eval and new Function are turned off; write the code itself"));
   guest_.Reset(isolate_, context->GetDataFromSnapshotOnce<v8::Object>(0).ToLocalChecked());
-  Rehearse("boot");
-  if (profile.frozen) Rehearse("freezeBuiltIns");
+  v8::Local<v8::Value> guest_profile = ToV8(isolate_, profile.guest);
+  Rehearse("boot", {&guest_profile, 1});
   memory_.MeasureZygote();
 }
 
@@ -156,10 +156,10 @@ void Engine::RequireGuest(const char* name, std::span<v8::Local<v8::Value>> argu
   if (threw) _exit(kExitEngineFailed);
 }
 
-void Engine::Rehearse(const char* name) {
+void Engine::Rehearse(const char* name, std::span<v8::Local<v8::Value>> arguments) {
   const v8::HandleScope scope(isolate_);
   natives_.set_muted(true);
-  RequireGuest(name);
+  RequireGuest(name, arguments);
   natives_.set_muted(false);
 }
 

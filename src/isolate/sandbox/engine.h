@@ -41,7 +41,7 @@ class Engine {
   // Calls a function of guest/main.ts.
   v8::MaybeLocal<v8::Value> CallGuest(const char* name, std::span<v8::Local<v8::Value>> arguments);
   void RequireGuest(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
-  void Rehearse(const char* name);
+  void Rehearse(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
   void Configure(const Sandbox& sandbox, int64_t memory_bytes, std::string_view zone_and_locale);
 
   std::string icu_version_;

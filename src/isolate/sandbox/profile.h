@@ -1,12 +1,14 @@
 #pragma once
 
+#include <string>
+
 namespace runsdk::internal {
 
 // What the flags of the sandbox program say. PoolOptions describes each.
 struct Profile {
   bool unsafe_allow_no_seccomp = false;
   bool hardened = false;
-  bool frozen = false;
+  std::string guest = "standard";
 };
 
 }  // namespace runsdk::internal

@@ -24,7 +24,7 @@ import type { RunContinuationState } from './types.ts';
 const MIB = 2 ** 20;
 const SOURCE_ERROR = 'RUN_USER_SOURCE_ERROR';
 
-const POOL = { maxRunning: 100_000, frozen: true };
+const POOL = { maxRunning: 100_000, guestProfile: 'run-package' };
 
 let runtime: Runtime | undefined;
 
@@ -151,8 +151,7 @@ export async function runInSandbox(
         resolve(answer?.result);
         return stop.abort();
       };
-      const options: RunOptions & { dialect: string } = {
-        dialect: 'run-package',
+      const options: RunOptions = {
         input,
         functions: { exchange: hostFunction({ synchronous: true, effect: 'read', run }) },
         limits: coreLimits(limits),

@@ -7,10 +7,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <span>
 #include <stdexcept>
 #include <unordered_set>
 
@@ -178,13 +178,14 @@ void Serve(const Profile& profile, const ZygoteHooks& hooks) {
 
 int RunZygote(int argc, char** argv, const ZygoteHooks& hooks) {
   try {
-    const auto has = [&](std::string_view flag) {
-      return std::find(argv, argv + argc, flag) != argv + argc;
-    };
-    Serve({.unsafe_allow_no_seccomp = has(kUnsafeNoSeccompFlag),
-           .hardened = has(kHardenedFlag),
-           .frozen = has(kFrozenFlag)},
-          hooks);
+    Profile profile;
+    for (const std::string_view flag : std::span(argv, argv + argc)) {
+      if (flag == kUnsafeNoSeccompFlag) profile.unsafe_allow_no_seccomp = true;
+      if (flag == kHardenedFlag) profile.hardened = true;
+      if (flag.starts_with(kGuestProfileFlag))
+        profile.guest = flag.substr(kGuestProfileFlag.size());
+    }
+    Serve(profile, hooks);
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
