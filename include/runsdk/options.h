@@ -22,31 +22,36 @@
 
 namespace runsdk {
 
-// Seals continuations and stored runs. Whoever has it can read them and forge decisions.
+// A key that encrypts and authenticates continuations and stored runs. Whoever has the key can read
+// them and forge decisions.
 struct RUNSDK_EXPORT Key {
   std::array<std::byte, 32> bytes{};
 
   static Key Generate();
-  // 64 hexadecimal digits; white space around them is ignored. Throws INVALID_OPTION.
+  // Reads 64 hexadecimal digits, and ignores white space around them. Throws INVALID_OPTION.
   static Key FromHex(std::string_view hex);
   std::string ToHex() const;
 };
 
-// How many processes a runtime keeps.
+// The sandboxed processes of a runtime. A task is the process that runs one script, and the zygote
+// is the process that tasks are forked from.
 struct PoolOptions {
-  // Forked, sandboxed and warm, waiting for a run. With 0, no process starts before the first run.
+  // How many tasks are kept ready for new runs. With 0, no process starts before the first run.
   int standby_tasks = 2;
-  // More runs than this wait in the queue; past the queue they fail with OVERLOADED. For scopes
-  // that others crowd out, each can be doubled.
+  // Runs beyond `max_running` wait in a queue, and runs beyond `max_queued` fail with OVERLOADED.
+  // So that one scope cannot lock the others out, a scope that has less than its share may go past
+  // each bound, up to twice its value.
   int max_running = 256;
   int max_queued = 10'000;
-  // A paused run keeps its task within these bounds, so that it resumes without replay.
+  // A paused run keeps its task, and so resumes without a replay, within these bounds on the number
+  // of such tasks, their total memory and the time that each is kept.
   int max_parked = 32;
   int64_t max_parked_bytes = int64_t{256} << 20;
   int64_t park_ms = 60'000;
-  // The tasks of one zygote share its address layout, so it is replaced after this many.
+  // A zygote is replaced after this many tasks, because all of its tasks share its address layout.
   int tasks_per_zygote = 10'000;
-  // By default $RUNSDK_WORKER, or else the one installed with the library.
+  // The path of the sandbox program, runsdk-worker. By default it is $RUNSDK_WORKER, or else the
+  // program that was installed with the library.
   std::string worker_path{};
   // Runs scripts in V8's interpreter alone, and lets no task make memory executable. That takes
   // away the compilers, where many of V8's bugs are, and makes heavy computing several times
@@ -55,14 +60,14 @@ struct PoolOptions {
   // Chooses the globals and the module system that scripts get. The host only passes the name on to
   // the sandbox. Leave it as it is: the other profiles are private to the bindings.
   std::string guest_profile = "standard";
-  // Runs scripts even where the kernel cannot filter system calls. Then one bug in V8 gives a
-  // script what the other layers of the sandbox do not hold back.
+  // Runs scripts even where the kernel cannot filter system calls. A script that exploits a bug in
+  // V8 can then do whatever the other layers of the sandbox do not prevent.
   bool unsafe_allow_no_seccomp = false;
 };
 
-// Gives the source of a module, or nothing if there is none. The name has no "." or ".." step, and
-// no leading slash. It runs on a pool thread, as a host function that reads, but no policy is
-// asked.
+// Gives the source of the module `name`, or nothing if there is no such module. The name has no "."
+// or ".." step, and no leading slash. The loader runs on a pool thread like a host function that
+// reads, but the policy is not asked.
 using ModuleLoader = std::function<std::optional<std::string>(Call&, const std::string& name)>;
 
 // What becomes of an attempt when its `stop` is requested.
@@ -76,45 +81,54 @@ RUNSDK_ENUM(OnStop, "cancel", "interrupt")
 
 struct RuntimeOptions {
   FunctionSet functions{};
-  // What scripts may import: the source of each ES or CommonJS module, by its name.
+  // The modules that scripts may import: the source of each ES or CommonJS module, by its name.
   std::map<std::string, std::string> modules{};
-  // Asked for the names that `modules` lacks.
+  // Is called when a script imports a name that is not in `modules`.
   ModuleLoader load_module{};
   // Lets scripts use `eval` and `new Function`, inside the same sandbox and limits.
   bool allow_eval = false;
   // The path of a SQLite file, made if missing, or a postgresql:// URL. With a store, runs are
   // resumed by their id.
   std::string store{};
-  // Whether it may make the store, or bring it up to date. If not, such a one is an INVALID_STORE.
+  // Whether the runtime may create the store or upgrade its schema. If false, a store that is
+  // missing or out of date is an INVALID_STORE error.
   bool migrate = true;
-  // Newest first: the first seals, all open. Without a store they make continuations possible.
-  // PostgreSQL needs them, and SQLite without them uses the key file beside it.
+  // The keys that encrypt what is stored, newest first. The first key encrypts, and all of them
+  // decrypt. A runtime without a store needs keys to pause, which gives a continuation. A
+  // PostgreSQL store needs keys too. A SQLite store without them uses a key file beside the
+  // database.
   std::vector<Key> keys{};
   // Judges every call, together with the function's own `approval`.
   Policy policy{};
+  // Is asked before a person is, about calls that the policy lets it review. If it takes longer
+  // than `reviewer_timeout_ms`, the person is asked.
   Reviewer reviewer{};
   int64_t reviewer_timeout_ms = 5'000;
   Limits limits{};
-  // How long a stored run stays with a process that has gone silent.
+  // How long other processes wait before they take over a stored run from a process that has
+  // stopped renewing its lease.
   int64_t lease_ms = 15'000;
-  // How often workers take up a run that makes no progress, before they set it aside.
+  // How many times workers resume a run that makes no progress before they set it aside.
   int64_t max_attempts = 5;
-  // If set, workers remove the runs of this application that ended longer ago.
+  // If set, workers remove the runs of this application that ended more than this long ago.
   std::optional<int64_t> retention_ms{};
   // A runtime resumes only the runs of its own application.
   std::string application = "default";
   // A script that waits longer than this for a timer pauses.
   int64_t pause_after_ms = 5'000;
-  // How long a write may take to end after it was told to stop.
+  // How long a running write is waited for after it was told to stop. After that time, its outcome
+  // is unknown.
   int64_t grace_ms = 2'000;
-  // How long a continuation is good for, from its `wake_at` or else from the pause.
+  // How long a continuation stays valid, counted from its `wake_at` if it has one, or else from the
+  // pause.
   int64_t continuation_ttl_ms = int64_t{30} * 24 * 3600 * 1000;
   // The most threads that run host functions at once.
   int max_threads = 256;
   PoolOptions pool{};
-  // Replaces the system clock, for tests. Called from any thread.
+  // Replaces the system clock, for tests. It may be called from any thread.
   std::function<Time()> clock{};
-  // The runtime starts no thread for its loop; the application drives it with Runtime::Poll.
+  // If true, the runtime starts no thread for its loop, and the application must call
+  // Runtime::Poll.
   bool external_loop = false;
 };
 
@@ -123,39 +137,46 @@ struct RunOptions {
   Value input{};
   // An object whose members become globals of the script.
   Value globals{};
-  // Who acts, and their roles.
+  // The user or agent that the script acts for, and the roles that the policy should see for them.
   std::string principal{};
   std::vector<std::string> roles{};
-  // Those that it has from the start: of its input, and of what its author has read.
+  // The labels that the run starts with. Give the labels of its input, and of any data that the
+  // model has read before it wrote the script.
   std::vector<std::string> labels{};
-  // The tenant. A resume must name the same.
+  // The tenant that the run belongs to. A resume must name the same scope.
   std::string scope{};
-  // Kept with the run, for functions and for Runtime::Describe.
+  // Data that is stored with the run. Host functions and Runtime::Describe can read it.
   Value metadata{};
-  // Handed to functions. Never stored: give it again on resume.
+  // Any object for the host functions of this attempt. It is never stored, so give it again when
+  // you resume.
   std::any context{};
-  // Added to the runtime's for this attempt. Give them again on resume.
+  // Functions that this attempt has in addition to the runtime's. Give them again when you resume.
   FunctionSet functions{};
   // If set, the script has only the functions that match: "orders.list", "orders.*" or "*".
   std::optional<std::vector<std::string>> allow{};
   Limits limits{};
-  // Needs a store. A run of this application and scope with the same key is not started again:
-  // its outcome is returned. If it is running, that is waited for; if it was cut off, it goes on.
-  // It must have the same principal.
+  // Makes it safe to repeat a request. If this application and scope already have a run with this
+  // key, no second run starts, and the outcome of the first is returned. A first run that is still
+  // running is waited for, and one that was cut off is resumed. Both must have the same principal.
+  // This option needs a store.
   std::string idempotency_key{};
-  // The script first runs with its reads real and its writes only recorded, and the run pauses with
-  // one request for that plan. Once it is approved the script runs anew, and those calls pass.
+  // Asks once for a whole plan. The script first runs with real reads, while its writes are only
+  // recorded, and the run pauses with one request that lists those writes. After an approval the
+  // script runs again from its start, and the listed calls need no further approval.
   bool preview = false;
-  // An IANA zone and a BCP 47 tag. The machine's own are never used.
+  // The script's IANA time zone and BCP 47 locale. The machine's own settings are never used.
   std::string time_zone = "UTC";
   std::string locale = "en-US";
-  // Called on the runtime's loop, so it must not block. What it throws is ignored.
+  // Gets each event of the attempt. It is called on the runtime's loop, so it must not block. An
+  // exception from it is ignored.
   std::function<void(const Event&)> on_event{};
+  // A stop request ends the attempt in the way that `on_stop` says.
   std::stop_token stop{};
   OnStop on_stop = OnStop::kCancel;
 };
 
-// Each means what it means in RunOptions. The rest was fixed when the run started.
+// The options of an attempt that resumes a run. Each means what it does in RunOptions. The other
+// options of the run were fixed when it started.
 struct ResumeOptions {
   std::string scope{};
   std::any context{};
@@ -165,12 +186,12 @@ struct ResumeOptions {
   std::stop_token stop{};
   OnStop on_stop = OnStop::kCancel;
   // Says what happens if the script calls a function that the run started with and this attempt
-  // lacks. If true the attempt ends, resumably; if false the call fails. By default it is true, but
-  // for the functions that `allow` leaves out.
+  // lacks. If true, the attempt ends and the run can be resumed later. If false, the call fails. By
+  // default it is true, except for the functions that `allow` leaves out.
   std::optional<bool> require_functions{};
 };
 
-// The run to resume. Set one of the two.
+// Names the run to resume. Set exactly one of the two fields.
 struct Checkpoint {
   std::string run_id{};
   std::string continuation{};
@@ -182,37 +203,37 @@ struct Access {
 };
 
 struct WatchOptions {
-  // As in Access.
+  // If set, a run of another scope is refused with WRONG_SCOPE.
   std::optional<std::string> scope{};
-  // The number of the last event that is known already.
+  // Only events with a higher number are given. Pass the number of the last event that you have.
   int64_t after = 0;
-  // Goes on through pauses, until the run has ended or is set aside.
+  // If true, watching goes on through pauses, until the run has ended or is set aside.
   bool follow = false;
-  // As in RunOptions.
+  // Gets each event. It is called on the runtime's loop, so it must not block.
   std::function<void(const Event&)> on_event{};
-  // Ends the watching with CANCELLED, and leaves the run alone.
+  // A stop request ends the watching with CANCELLED, and does not affect the run.
   std::stop_token stop{};
 };
 
-// The functions to tell a model of, chosen as RunOptions chooses those of a run.
+// Chooses the functions to describe to a model. The fields mean what they do in RunOptions.
 struct Selection {
   FunctionSet functions{};
   std::optional<std::vector<std::string>> allow{};
 };
 
 struct SearchOptions {
-  // The most functions, and the longest text.
+  // The most functions that a search gives, and the most characters that its text may have.
   int64_t limit = 10;
   int64_t max_chars = 4000;
   Selection among{};
 };
 
-// Enough to tell whether the requests that wait have changed.
+// A summary of the pending requests. Compare two of them to learn whether the list has changed.
 struct PendingCount {
   int64_t requests = 0;
-  // Those so far of requests that take several.
+  // The approvals already given to requests that need more than one.
   int64_t approvals = 0;
-  // The id of the last one, or empty.
+  // The id of the newest pending request, or empty if there is none.
   std::string newest{};
 
   bool operator==(const PendingCount&) const = default;
@@ -221,9 +242,9 @@ RUNSDK_STRUCT(PendingCount, requests, approvals, newest)
 
 struct PendingQuery {
   std::optional<std::string> scope{};
-  // All, if not set.
+  // The most requests to give. If it is not set, all are given.
   std::optional<int64_t> limit{};
-  // The id of the last request of the page before.
+  // To get the next page, pass the id of the last request of the page before.
   std::string after{};
 };
 
