@@ -70,7 +70,7 @@ class Actions {
   // OnAssessed again, with the reviewer's word added.
   virtual void Review(uint32_t call, Request request, Assessment assessment) = 0;
   // OnInvoked, and before that any number of OnProgress.
-  virtual void Invoke(const AuthorizedCall& call) = 0;
+  virtual void Invoke(const AuthorizedCall& call, const Clearance& clearance) = 0;
   // Tells a running function to stop. If it has not begun it never will, and OnInvoked says so.
   virtual void Signal(uint32_t call) = 0;
 

@@ -51,7 +51,7 @@ void CallFlow::Advance(Millis now) {
       continue;
     }
     running_.insert(call.index());
-    actions_.Invoke(call);
+    actions_.Invoke(call, cleared_.front().clearance);
     CutShortIfGivenUp(call.index(), now);
   }
   const auto slots = static_cast<size_t>(recorder_.ledger().header().limits.concurrent_calls);
@@ -142,6 +142,7 @@ void CallFlow::Clear(uint32_t call, const Assessment& assessment, const GateResu
   receipts_.OnVerdict(call, assessment, gate_result, now,
                       waits ? std::optional(clearance) : std::nullopt);
   cleared_.push_back({.call = authorized,
+                      .clearance = clearance,
                       .version = assessment.version,
                       .position = waits ? recorder_.Demand() : 0});
 }

@@ -72,6 +72,7 @@ class CallFlow {
  private:
   struct Cleared {
     AuthorizedCall call;
+    Clearance clearance;
     // That of the function for which it was judged.
     Version version;
     int64_t position;

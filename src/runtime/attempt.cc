@@ -185,6 +185,15 @@ CallFacts Attempt::FactsOf(uint32_t call) const {
   return facts;
 }
 
+Caller Attempt::CallerOfCall(uint32_t call) const {
+  const CallState& state = ledger().calls()[call];
+  const RunFunction& today = functions_[state.made.function];
+  Caller caller = CallerOf(ledger().header(), ledger().FunctionOf(state));
+  caller.other_names = today.function->former_names;
+  if (!today.new_name.empty()) caller.other_names.push_back(today.new_name);
+  return caller;
+}
+
 void Attempt::Load(const ItemQuery& query, Callback<std::vector<Item>> done) {
   services_.ShareStore<std::vector<Item>>(
       Store::Mode::kRead,
@@ -222,6 +231,7 @@ void Attempt::Assess(uint32_t call) {
                                    .approved = state.history.approval.has_value(),
                                    .deciders = DecidersOn(ledger(), state),
                                    .new_name = functions_[state.made.function].new_name,
+                                   .caller = CallerOfCall(call),
                                    .wanted = wanted,
                                    .done = done})
       ->Start();
@@ -280,7 +290,7 @@ void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
   });
 }
 
-void Attempt::Invoke(const AuthorizedCall& call) {
+void Attempt::Invoke(const AuthorizedCall& call, const Clearance& clearance) {
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
   if (signing_key_) {
@@ -303,7 +313,7 @@ void Attempt::Invoke(const AuthorizedCall& call) {
                                                      ledger().calls()[index].answers);
   running_[index] = context;
   services_.invoker.Invoke(
-      context, call, Confirming(call),
+      context, call, Confirming(call, clearance),
       Bind([index, function = context->facts().function, since = Histogram::Clock::now()](
                Attempt& self, const Invoked& invoked) {
         self.services_.meter.calls.AddSince(since);
@@ -311,13 +321,14 @@ void Attempt::Invoke(const AuthorizedCall& call) {
       }));
 }
 
-// It may be called after the attempt has ended, and must answer even then.
-Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call) const {
+// A call that has waited for its group asks the result whether it may still start. That can happen
+// after the attempt has ended, and there must be an answer even then.
+Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call, const Clearance& clearance) const {
   const CallState& state = ledger().calls()[call.index()];
   if (functions_[state.made.function].function->options.group.empty()) return {};
   return [&services = services_, stored = lease_.has_value(), policy = call.authority().policy,
-          caller = CallerOf(ledger().header(), ledger().FunctionOf(state)),
-          deciders = NamesOf(call.authority().deciders)](const std::function<void(bool)>& done) {
+          caller = CallerOfCall(call.index()),
+          deciders = clearance.deciders](const std::function<void(bool)>& done) {
     const bool same_policy = policy == services.policy.Get().hash();
     if (!stored || !same_policy)
       return services.loop.Post([done, same_policy] { done(same_policy); });

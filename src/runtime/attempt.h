@@ -45,7 +45,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void DropTask() override;
   void Assess(uint32_t call) override;
   void Review(uint32_t call, Request request, Assessment assessment) override;
-  void Invoke(const AuthorizedCall& call) override;
+  void Invoke(const AuthorizedCall& call, const Clearance& clearance) override;
   void Signal(uint32_t call) override;
   void Save(Append append) override;
   void SetAlarm(Alarm alarm, Millis delay) override;
@@ -64,8 +64,10 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
 
   const Ledger& ledger() const { return machine_.journal().ledger(); }
   CallFacts FactsOf(uint32_t call) const;
+  // Has every name that the function of the call has or had, since a revocation may use any.
+  Caller CallerOfCall(uint32_t call) const;
   void OnInvoked(uint32_t call, const HostFunction& function, Invoked invoked);
-  Invoker::Confirm Confirming(const AuthorizedCall& call) const;
+  Invoker::Confirm Confirming(const AuthorizedCall& call, const Clearance& clearance) const;
   void OnStopRequested();
   void OnFunctionMissing(uint32_t call, const std::string& name);
   void OnAssessed(uint32_t call, const Assessment& assessment);

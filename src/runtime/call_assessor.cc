@@ -114,12 +114,10 @@ void CallAssessor::AskStore() {
   if (!job_.stored) return Simulate();
   const Header& header = *job_.call->facts().header;
   const bool wants_grant = !job_.approved && (assessment_.judgment.asks() || header.preview);
-  Caller caller = CallerOf(header, job_.call->function());
-  caller.other_names = function().former_names;
-  if (!job_.new_name.empty()) caller.other_names.push_back(job_.new_name);
   services_.ShareStore<Assessment>(
       Store::Mode::kRead,
-      [caller, assessment = assessment_, deciders = job_.deciders, wants_grant](Stored& stored) {
+      [caller = job_.caller, assessment = assessment_, deciders = job_.deciders,
+       wants_grant](Stored& stored) {
         return stored.conditions.Consult(caller, assessment, deciders, wants_grant);
       },
       [self = shared_from_this()](Result<Assessment> assessment) {

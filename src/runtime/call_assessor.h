@@ -25,6 +25,7 @@ class CallAssessor : public std::enable_shared_from_this<CallAssessor> {
     std::vector<std::string> deciders{};
     // As in RunFunction.
     std::string new_name{};
+    Caller caller{};
     // Once this is false, nothing more is done, and the services may be gone.
     std::function<bool()> wanted;
     // An error is the store's.

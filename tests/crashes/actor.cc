@@ -158,7 +158,7 @@ void Actor::CheckStart(uint32_t call) {
   ++truth.starts;
 }
 
-void Actor::Invoke(const AuthorizedCall& authorized) {
+void Actor::Invoke(const AuthorizedCall& authorized, const Clearance&) {
   const uint32_t call = authorized.index();
   const auto end = [this, call](const Invoked& invoked) {
     Soon([this, call, invoked] { machine_.OnInvoked(call, invoked, world_.now); });

@@ -23,7 +23,7 @@ class Stage final : public Actions {
   void DropTask() override {}
   void Assess(uint32_t) override {}
   void Review(uint32_t, Request, Assessment) override {}
-  void Invoke(const AuthorizedCall&) override { ++invoked; }
+  void Invoke(const AuthorizedCall&, const Clearance&) override { ++invoked; }
   void Signal(uint32_t) override {}
   void Save(Append append) override { appends.push_back(std::move(append)); }
   void SetAlarm(Alarm alarm, Millis delay) override { alarms[alarm] = delay; }

@@ -101,6 +101,30 @@ TEST_F(SlowWork, ARevocationStopsTheCallsThatWaitForTheirGroup) {
   EXPECT_EQ(paid, 1);
 }
 
+TEST_F(SlowWork, ARetryThatWaitsForItsGroupStopsIfWhoeverAllowedItIsRevoked) {
+  std::atomic<int> paid = 0;
+  runtime.Add("pay", {.approval = kAlways, .group = "db"}, [&] {
+    ++paid;
+    throw OutcomeUnknown("the line went dead");
+  });
+  const Latch held;
+  runtime.Add("hold", {.group = "db"}, [&] { held.Open(), release.Wait(); });
+  const Outcome asked = Run("await pay()");
+  const Outcome doubtful = Resume(asked, {asked.requests.at(0).Approve("ann")});
+  ASSERT_EQ(doubtful.requests.at(0).kind, RequestKind::kUnknownOutcome);
+
+  std::future<Outcome> holder = runtime.Run("await hold()");
+  held.Wait();
+  std::future<Outcome> retried =
+      runtime.Resume(CheckpointOf(doubtful), {doubtful.requests[0].Retry("eve")});
+  WaitUntil([&] { return Statuses(runtime.Get(asked.run_id).get()) == "running"; });
+  runtime.Revoke({.principal = "eve"}).get();
+  release.Open();
+  EXPECT_TRUE(holder.get().completed());
+  EXPECT_TRUE(retried.get().paused());
+  EXPECT_EQ(paid, 1);
+}
+
 TEST_F(SlowWork, ASetWallTimeLeavesTheRunToAnExplicitResume) {
   for (const bool stored : {true, false}) {
     RuntimeOptions options = Options();
