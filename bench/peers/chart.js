@@ -10,7 +10,7 @@ const text = (x, y, anchor, words, size = 13) =>
 const box = (x, y, width, height, fill) =>
   `<rect x="${x}" y="${y}" width="${width}" height="${height}" fill="${fill}"/>`;
 
-function rowOf({ label, target, ratios }, y) {
+function rowOf({ label, ratios }, y) {
   const bars = ratios.flatMap((ratio, i) => [
     box(
       Math.min(xOf(ratio), xOf(1)),
@@ -20,29 +20,24 @@ function rowOf({ label, target, ratios }, y) {
       COLOURS[i],
     ),
     text(
-      Math.max(xOf(ratio), xOf(1), xOf(target)) + 6,
+      Math.max(xOf(ratio), xOf(1)) + 6,
       y + 13 + 12 * i,
       'start',
       `${Number(ratio.toPrecision(2))}×`,
       11,
     ),
   ]);
-  return [
-    text(LEFT - 10, y + 20, 'end', label),
-    ...bars,
-    box(xOf(target) - 1, y + 2, 2, 27, '#d9480f'),
-  ];
+  return [text(LEFT - 10, y + 20, 'end', label), ...bars];
 }
 
 export function chartOf(names, rows) {
   const bottom = TOP + ROW * rows.length;
-  const keys = [...names.map((name, i) => [name, COLOURS[i]]), ['target', '#d9480f']];
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${bottom + 30}" font-family="sans-serif" fill="#171b21">`,
     box(0, 0, WIDTH, bottom + 30, 'white'),
     text(LEFT, 22, 'start', 'Time as a ratio to the fastest Node peer. Left is faster.', 15),
-    ...keys.flatMap(([name, colour], i) => [
-      box(LEFT + 140 * i, 36, 11, 11, colour),
+    ...names.flatMap((name, i) => [
+      box(LEFT + 140 * i, 36, 11, 11, COLOURS[i]),
       text(LEFT + 140 * i + 16, 46, 'start', name),
     ]),
     ...TICKS.flatMap((tick) => [

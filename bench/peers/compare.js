@@ -9,19 +9,19 @@ import { chartOf } from './chart.js';
 
 const ROUNDS = 3;
 
-/** What a row is, and the highest ratio to the fastest Node peer that we aim for. */
+/** The label of each workload's row. */
 const WORKLOADS = {
-  trivial: ['trivial script, 10 ms apart', 0.2],
-  backToBack: ['trivial scripts, two callers back to back', 0.7],
-  typescript: ['small TypeScript script', 0.15],
-  calls: ['200 host calls in turn', 1.5],
-  rows: ['5,000 rows from a host function, filtered', 0.7],
-  heavy: ['sort, group and hash 20,000 objects', 1.2],
-  callsParked: ['resume after 20 calls, parked', 0.1],
-  callsRestored: ['resume after 20 calls, replayed', 0.3],
-  heavyParked: ['resume after the heavy work, parked', 0.02],
-  heavyRestored: ['resume after the heavy work, replayed', 0.1],
-  first: ['import to first result', 5],
+  trivial: 'trivial script, 10 ms apart',
+  backToBack: 'trivial scripts, two callers back to back',
+  typescript: 'small TypeScript script',
+  calls: '200 host calls in turn',
+  rows: '5,000 rows from a host function, filtered',
+  heavy: 'sort, group and hash 20,000 objects',
+  callsParked: 'resume after 20 calls, parked',
+  callsRestored: 'resume after 20 calls, replayed',
+  heavyParked: 'resume after the heavy work, parked',
+  heavyRestored: 'resume after the heavy work, replayed',
+  first: 'import to first result',
 };
 
 const here = (path) => join(import.meta.dirname, path);
@@ -47,32 +47,21 @@ function measure([program, ...args], engines) {
   };
 }
 
-function compare(command, ours, peers, hasTargets) {
+function compare(command, ours, peers) {
   const timeOf = measure(command, [...ours, ...peers]);
   const rows = Object.entries(WORKLOADS)
     .filter(([workload]) => timeOf(ours[0], workload))
-    .map(([workload, [label, target]]) => {
+    .map(([workload, label]) => {
       const best = Math.min(...peers.map((peer) => timeOf(peer, workload) ?? Infinity));
-      return { workload, label, target, ratios: ours.map((one) => timeOf(one, workload) / best) };
+      return { workload, label, ratios: ours.map((one) => timeOf(one, workload) / best) };
     });
   const print = (cells) => console.log(`| ${cells.join(' | ')} |`);
-  const head = [
-    'ms',
-    ...peers,
-    ...ours.flatMap((one) => [one, 'ratio']),
-    ...(hasTargets ? ['target'] : []),
-  ];
+  const head = ['workload', ...peers, ...ours.flatMap((one) => [one, 'ratio'])];
   print(head);
   console.log(`|${'---|'.repeat(head.length)}`);
-  for (const { workload, label, target, ratios } of rows) {
+  for (const { workload, label, ratios } of rows) {
     const time = (engine) => (timeOf(engine, workload) ? short(timeOf(engine, workload)) : '');
-    const ratio = (one) => (hasTargets && one > target ? `${short(one)}, missed` : short(one));
-    print([
-      label,
-      ...peers.map(time),
-      ...ours.flatMap((one, i) => [time(one), ratio(ratios[i])]),
-      ...(hasTargets ? [target] : []),
-    ]);
+    print([label, ...peers.map(time), ...ours.flatMap((one, i) => [time(one), short(ratios[i])])]);
   }
   console.log();
   return rows;
@@ -83,7 +72,6 @@ const rows = compare(
   [process.execPath, '--no-node-snapshot', '--no-warnings', here('measure.js')],
   OURS,
   ['isolated-vm', 'run'],
-  true,
 );
-compare(['python', here('measure.py')], ['runsdk'], ['pydantic-monty', 'mini-racer'], false);
+compare(['python', here('measure.py')], ['runsdk'], ['pydantic-monty', 'mini-racer']);
 if (process.argv[2]) writeFileSync(process.argv[2], chartOf(OURS, rows));
