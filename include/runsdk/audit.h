@@ -1,6 +1,7 @@
 #pragma once
 
-// Reading and checking what a store has recorded. See docs/audit.md.
+// Types for reading and verifying a store's receipts: its signed, hash-chained record of verdicts,
+// decisions and effects. See docs/audit.md.
 
 #include <cstdint>
 #include <optional>
@@ -13,26 +14,29 @@
 
 namespace runsdk {
 
+// Selects a page of Runtime::Receipts.
 struct ReceiptQuery {
-  // Of this run alone, if set.
+  // If not empty, only the receipts of this run.
   std::string run_id{};
-  // The number of the last receipt of the page before.
+  // Only receipts with a higher number. Pass the last number of the previous page.
   int64_t after = 0;
-  // All, if not set.
+  // The page size. Unlimited if not set.
   std::optional<int64_t> limit{};
 };
 
 struct AuditOptions {
-  // What to verify, if not the runtime's own store: the path or URL of a store, whose sealing key
-  // is not needed, or the path of exported receipts.
+  // Set one of these to verify something other than the runtime's own store. `store` is the path or
+  // URL of a store, whose sealing key is not needed. `file` is the path of exported receipts.
   std::string store{};
   std::string file{};
-  // The public key that you trust, in hexadecimal. By default, the one that the store has.
+  // The public key that you trust, in hexadecimal. Defaults to the key recorded in the store.
   std::string key{};
-  // The `head` of an earlier report. With it, receipts that were cut off the end are missed too.
+  // The `head` of an earlier report. With it, verification also detects receipts that were removed
+  // from the end of the chain.
   std::string head{};
 };
 
+// The result of Runtime::VerifyAudit.
 struct RUNSDK_EXPORT AuditReport {
   struct Problem {
     enum class Kind : uint8_t { kAltered, kMissing, kReordered };
@@ -42,11 +46,12 @@ struct RUNSDK_EXPORT AuditReport {
     std::string message{};
   };
 
-  // How many receipts are sound, from the first on, and the number and hash of the last of them.
+  // How many receipts are valid, counting from the first. `head` is the number and hash of the last
+  // valid receipt, and `key` is the public key that they were checked against.
   int64_t receipts = 0;
   std::string head{};
   std::string key{};
-  // The first, if there is any.
+  // The first problem found, if any.
   std::optional<Problem> problem{};
 
   bool ok() const { return !problem; }
@@ -55,13 +60,14 @@ struct RUNSDK_EXPORT AuditReport {
 RUNSDK_ENUM(AuditReport::Problem::Kind, "altered", "missing", "reordered")
 RUNSDK_STRUCT(AuditReport::Problem, kind, receipt, message)
 
-// What came of running a script again, against its journal.
+// The result of running a script again and comparing what it does with its journal.
 struct RUNSDK_EXPORT ReplayReport {
   std::string run_id{};
-  // What it did as before.
+  // How many turns and calls matched the journal. A turn is one stretch of script execution: from
+  // the start, a call's result or a timer, until the script has to wait again.
   int64_t turns = 0;
   int64_t calls = 0;
-  // Why it got no further, if it did not get to the end.
+  // Why the replay failed. Not set if everything matched.
   std::optional<Failure> error{};
 
   bool matches() const { return !error; }

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a store holds that widens or narrows the authority of runs. See docs/approvals.md.
+// Grants and revocations: the records in a store that widen or narrow what runs may do. See
+// docs/approvals.md.
 
 #include <cstdint>
 #include <optional>
@@ -14,22 +15,22 @@
 
 namespace runsdk {
 
-// An approval of calls that are still to come.
+// An approval given in advance for future calls. A person creates one through Decision::grant.
 struct RUNSDK_EXPORT Grant {
   std::string id{};
-  // It covers the calls of this application, scope, principal and function.
+  // The grant covers only calls with this application, scope, principal and function.
   std::string application{};
   std::string scope{};
   std::string principal{};
   std::string function{};
-  // Empty if it is for all the runs of the principal.
+  // The run that the grant is limited to. Empty if it covers every run of the principal.
   std::string run_id{};
-  // As in GrantTerms.
+  // Conditions on the arguments of the calls that it covers. See GrantTerms::args.
   Value args{};
   int64_t max_calls = 0;
   int64_t used_calls = 0;
   std::optional<Time> expires_at{};
-  // The request with whose approval it was given, and who gave that.
+  // The request whose approval created the grant, and the people who approved it.
   std::string request_id{};
   std::vector<std::string> by{};
   Time created_at{};
@@ -44,35 +45,37 @@ struct GrantQuery {
   std::optional<std::string> principal{};
 };
 
-// Who withdraws a grant or a revocation, for its receipt.
+// Says who is withdrawing a grant or a revocation. The name goes into the receipt.
 struct Withdrawal {
   std::string by{};
-  // If set, one of another scope is refused with WRONG_SCOPE.
+  // If set, a grant or revocation that does not belong to this scope is refused with WRONG_SCOPE.
   std::optional<std::string> scope{};
 };
 
-// The kill switch: it denies the calls that fit all that it names.
+// A kill switch. It denies every call that matches all of the `principal`, `scope` and `function`
+// that are set.
 struct RUNSDK_EXPORT Revocation {
   std::optional<std::string> principal{};
   std::optional<std::string> scope{};
-  // A name, a namespace, or a pattern with `*`.
+  // A function's name, a namespace, or a pattern with `*`.
   std::optional<std::string> function{};
-  // In place of those three.
+  // Denies every call. Set it instead of the three fields above.
   bool everything = false;
   std::string by{};
-  // For the receipt. Scripts do not see it.
+  // Recorded in the receipt. Scripts do not see it.
   std::string reason{};
-  // These two are set by the store.
+  // The store sets `id` and `created_at`.
   std::string id{};
   Time created_at{};
-  // Revokes a `function` even if neither the runtime nor a stored run has one that fits.
+  // Revokes `function` even if it matches no function of the runtime or of any stored run.
   bool force = false;
-  // Set by Runtime::Revoke for a principal or a scope: how many runs that have not ended it fits.
+  // How many unfinished runs the revocation matches. Runtime::Revoke sets it in its result, for a
+  // revocation that names a principal or a scope.
   std::optional<int64_t> runs{};
 
   Value ToValue() const;
 };
-// The last two are not stored.
+// `force` and `runs` are not stored.
 RUNSDK_STRUCT(Revocation, principal, scope, function, everything, by, reason, id, created_at)
 
 }  // namespace runsdk

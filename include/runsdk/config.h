@@ -1,6 +1,7 @@
 #pragma once
 
-// The capabilities as data: in a runsdk.toml, or from a binding. See docs/config.md.
+// Configures the built-in capabilities (fetch, files, kv and MCP servers) from data: a runsdk.toml,
+// or an object from a binding. See docs/config.md.
 
 #include <optional>
 #include <string>
@@ -18,18 +19,19 @@ struct RUNSDK_EXPORT Config {
   std::optional<FilesOptions> files{};
   std::optional<KvOptions> kv{};
   std::vector<McpServer> servers{};
-  // The files that were read. Whoever can change one can run any command.
+  // The configuration files that were read. Anyone who can change one can run any command.
   std::vector<std::string> sources{};
 
-  // All but those of the servers, which need McpServers. No script can reach the sources. Throws
-  // INVALID_OPTION.
+  // Returns the configured `fetch`, `files` and `kv` functions, with `sources` hidden from scripts.
+  // The tools of `servers` are not included: connect them with McpServers. Throws INVALID_OPTION.
   FunctionSet Functions() const;
 };
 
-// Reads a runsdk.toml, or the JSON in which an editor has its MCP servers. Throws INVALID_CONFIG.
+// Reads a runsdk.toml, or an editor's JSON file of MCP servers. Throws INVALID_CONFIG.
 RUNSDK_EXPORT Config LoadConfig(const std::string& path);
 
-// One table of that as an object. No variable in it is replaced. Each throws INVALID_OPTION.
+// Each of these reads one table of a runsdk.toml, given as an object. Variables such as ${HOME} are
+// not expanded. They throw INVALID_OPTION.
 RUNSDK_EXPORT HttpOptions ReadHttpOptions(const Value& object);
 RUNSDK_EXPORT FilesOptions ReadFilesOptions(const Value& object);
 RUNSDK_EXPORT KvOptions ReadKvOptions(const Value& object);

@@ -14,7 +14,8 @@ namespace runsdk {
 // The stable error codes. docs/errors.md says when each occurs.
 namespace code {
 
-// A run fails with one of these, or with the code of an error that the script did not catch.
+// Codes that a run fails with. It can also fail with the code of any error that the script did not
+// catch.
 inline constexpr char kSyntaxError[] = "SYNTAX_ERROR";
 inline constexpr char kScriptError[] = "SCRIPT_ERROR";
 inline constexpr char kStalled[] = "STALLED";
@@ -35,7 +36,7 @@ inline constexpr char kRuntimeClosed[] = "RUNTIME_CLOSED";
 inline constexpr char kInterrupted[] = "INTERRUPTED";
 inline constexpr char kSetAside[] = "SET_ASIDE";
 
-// A script can catch these.
+// Codes of errors that a script can catch.
 inline constexpr char kInvalidArguments[] = "INVALID_ARGUMENTS";
 inline constexpr char kPolicyDenied[] = "POLICY_DENIED";
 inline constexpr char kApprovalDenied[] = "APPROVAL_DENIED";
@@ -60,7 +61,7 @@ inline constexpr char kFileChanged[] = "FILE_CHANGED";
 inline constexpr char kQuotaExceeded[] = "QUOTA_EXCEEDED";
 inline constexpr char kNoStore[] = "NO_STORE";
 
-// The application gets these as an `Error`.
+// Codes that the application receives as an `Error`.
 inline constexpr char kInvalidOption[] = "INVALID_OPTION";
 inline constexpr char kInvalidValue[] = "INVALID_VALUE";
 inline constexpr char kInvalidContinuation[] = "INVALID_CONTINUATION";
@@ -88,7 +89,8 @@ inline constexpr char kLoginFailed[] = "LOGIN_FAILED";
 
 }  // namespace code
 
-// Misuse by the application, or a fault of the machine. A script's failure is an Outcome instead.
+// Reports misuse by the application, or a fault in its environment, such as an unusable store. A
+// script that fails does not cause an Error: it produces a failed Outcome.
 class RUNSDK_EXPORT Error : public std::runtime_error {
  public:
   Error(std::string code, const std::string& message)
@@ -100,49 +102,49 @@ class RUNSDK_EXPORT Error : public std::runtime_error {
   std::string code_;
 };
 
-// The one exception of a host function whose code and message reach the script. Any other arrives
-// as HOST_ERROR without its text, which often holds secrets.
+// Throw this from a host function to pass an error's code and message to the script. Any other
+// exception reaches the script as HOST_ERROR without its text, since that often holds secrets.
 class RUNSDK_EXPORT ScriptError : public Error {
  public:
   using Error::Error;
 };
 
-// Thrown by a host function that cannot tell whether its effect happened, after a time-out, say.
-// An idempotent function is then tried again; for any other, a person is asked.
+// Throw this from a host function that cannot tell whether its effect happened, for example after a
+// timeout. An idempotent function is then tried again. For any other write, a person is asked.
 class RUNSDK_EXPORT OutcomeUnknown : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// Thrown by a host function that has done nothing, since it finds that Runtime::Replace has put
-// another in its place. The call is checked and judged again, for that one.
+// Throw this from a host function that has done nothing because it finds that Runtime::Replace has
+// replaced it. The call is then checked and judged again, for the new function.
 class RUNSDK_EXPORT FunctionReplaced : public std::exception {
  public:
   const char* what() const noexcept override { return "the function was replaced"; }
 };
 
-// Thrown by a host function that has done nothing, since it had to wait too long for something of
-// its own. The call is checked, judged and made again, with the whole of its time.
+// Throw this from a host function that has done nothing because it waited too long for a resource
+// of its own. The call is then checked, judged and made again, with a fresh timeout.
 class RUNSDK_EXPORT NotStarted : public std::exception {
  public:
   const char* what() const noexcept override { return "the function did not start"; }
 };
 
-// Stands for the result of a host function that did its work but returned what cannot cross.
-// After a write this fails the run, so that no script does the write again.
+// Reports that a host function did its work, but returned a value that cannot be passed to the
+// script. After a write this fails the run, so that the script cannot catch it and write again.
 class RUNSDK_EXPORT UndeliverableResult : public Error {
  public:
   using Error::Error;
 };
 
-// A value or the exception that took its place.
+// Holds either a value or an exception.
 template <class T>
 class Result {  // NOLINT(bugprone-exception-escape): it moves as T does.
  public:
   Result(T value) : value_(std::move(value)) {}
   Result(std::exception_ptr error) : error_(std::move(error)) {}
 
-  // What `produce` returns or throws.
+  // Calls `produce`, and captures what it returns or throws.
   template <class Produce>
   static Result Of(Produce&& produce) {
     try {
@@ -155,7 +157,7 @@ class Result {  // NOLINT(bugprone-exception-escape): it moves as T does.
   bool ok() const noexcept { return value_.has_value(); }
   std::exception_ptr error() const noexcept { return error_; }
 
-  // Throws the exception if there is one.
+  // Returns the value, or rethrows the exception.
   T& value() {
     if (!value_) std::rethrow_exception(error_);
     return *value_;
@@ -166,7 +168,7 @@ class Result {  // NOLINT(bugprone-exception-escape): it moves as T does.
   std::exception_ptr error_;
 };
 
-// Called exactly once, when an operation ends.
+// Receives the result of an asynchronous operation. It is called exactly once.
 template <class T>
 using Callback = std::function<void(Result<T>)>;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Files for scripts. See docs/files.md.
+// The `files` capability, which lets scripts read and write chosen folders. See docs/files.md.
 
 #include <cstdint>
 #include <memory>
@@ -21,86 +21,98 @@ struct FileInfo {
   Type type = Type::kFile;
   int64_t size = 0;
   std::optional<Time> modified{};
-  // Only for Restore.
+  // Scripts do not see this. It lets FileBackend::Restore bring back a file's mode.
   std::optional<uint32_t> permissions{};
 };
 RUNSDK_ENUM(FileInfo::Type, "file", "folder", "other")
 RUNSDK_STRUCT(FileInfo, type, size, modified)
 
-// Where the files of a mount are. Its methods run on pool threads, several at once, and throw as a
-// host function does. A path is relative and has no ".", ".." or empty step; that of the top is
-// empty. Roles, hiding, labels, quotas and staging are taken care of before.
+// Storage for the files of a mount. Implement it to serve files from somewhere other than a local
+// folder.
+//
+// The methods run on pool threads, several at once, and report errors by throwing, as a host
+// function does. Paths are relative to the mount and have no ".", ".." or empty segment. The root
+// is the empty path. The caller has already applied roles, hiding, labels, quotas and staging.
 class RUNSDK_EXPORT FileBackend {
  public:
   virtual ~FileBackend() = default;
 
-  // Nothing if there is none. A backend that has no folders may say that of them too.
+  // Returns nullopt if nothing exists at `path`. A backend without real folders may also return
+  // nullopt for a folder.
   virtual std::optional<FileInfo> Stat(Call& call, const std::string& path) = 0;
-  // The names in a folder, in any order. Those of folders end in a slash.
+  // Returns the names in a folder, in any order. The names of subfolders end in a slash.
   virtual std::vector<std::string> List(Call& call, const std::string& folder) = 0;
-  // Fewer bytes only at the end of the file.
+  // Returns `length` bytes from `offset`, or fewer only at the end of the file.
   virtual std::string Read(Call& call, const std::string& path, int64_t offset, int64_t length) = 0;
 
-  // These two are for a mount that is writable.
+  // Only a writable mount needs Write and Remove.
 
-  // Creates or replaces a file, and the folders on its way.
+  // Creates or replaces a file, and creates any missing parent folders.
   virtual void Write(Call& call, const std::string& path, std::string_view bytes);
-  // A file or an empty folder.
+  // Removes a file or an empty folder.
   virtual void Remove(Call& call, const std::string& path);
 
-  // Takes back a change, of a file of which Stat said `was`.
+  // Puts a file's earlier content back, to undo a staged change when a later one fails. `was` is
+  // what Stat returned before the change.
   virtual void Restore(Call& call, const std::string& path, std::string_view bytes,
                        const FileInfo& /*was*/) {
     Write(call, path, bytes);
   }
 
-  // Whether it is another name of something. No search follows a link, and none can be staged.
+  // Whether `path` is a link. Searches do not follow links, and a change to a link cannot be
+  // staged.
   virtual bool IsLink(Call& /*call*/, const std::string& /*path*/) { return false; }
 };
 
+// A folder or a backend that scripts see under one name.
 struct Mount {
-  // The first step of its paths, or "." for those that start with no other mount's name.
+  // The first segment of the mount's paths, such as "docs" in "docs/a.md". The mount named "." gets
+  // every path that no other mount claims.
   std::string name{};
-  // It has one of these: a folder, which no path can leave, or a backend.
+  // Set either `path`, a local folder that scripts cannot escape from, or `backend`.
   std::string path{};
   std::shared_ptr<FileBackend> backend{};
   bool writable = false;
-  // It is writable, but scripts change only an overlay, which `files.apply` applies at their end.
+  // Makes the mount writable, but holds changes in an overlay. When the script has ended, the
+  // runtime applies them all with one call of `files.apply`.
   bool staged = false;
-  // If there are any, a run needs one of the first to see it, and one of the second to change it.
+  // A run needs one of `read_roles` to see the mount, and one of `write_roles` to change it. An
+  // empty list requires no role.
   std::vector<std::string> read_roles{};
   std::vector<std::string> write_roles{};
-  // Patterns as in .gitignore, after those of all mounts.
+  // Paths to hide, as .gitignore patterns. They apply after FilesOptions::hide.
   std::vector<std::string> hide{};
-  // Of whatever is read.
+  // Labels added to everything that is read from the mount.
   std::vector<std::string> labels{};
-  // No write may take all that is in it past these.
+  // Quotas on the mount's total size and number of files. A write that would exceed one fails.
   std::optional<int64_t> max_bytes{};
   std::optional<int64_t> max_files{};
 };
 
 struct FilesOptions {
-  // These three stand for the mount ".". If both folders are given, reads go to the first, and
-  // writes to the second.
+  // `read`, `write` and `staged` are shorthand for the mount ".". If both folders are given,
+  // scripts read from the first and write to the second.
   std::string read{};
   std::string write{};
   bool staged = false;
   std::vector<Mount> mounts{};
-  // Judges writing and removing, unless they are staged.
+  // The rule for `files.write` and `files.remove` in mounts that are not staged.
   Rule approval = kAlways;
-  // Judges `files.apply`, whose one argument is {changes, diff}.
+  // The rule for `files.apply`, whose one argument is {changes, diff}.
   Rule apply_approval = kAlways;
-  // Patterns for every mount, after ".env", ".env.*" and ".git". With a "!", one shows again.
+  // Paths to hide in every mount, as .gitignore patterns. They apply after the defaults ".env",
+  // ".env.*" and ".git". A pattern that starts with "!" makes a path visible again.
   std::vector<std::string> hide{};
-  // Files of this machine that no script may reach by any name, besides Call::PrivateFiles.
+  // Local files that no script may reach under any name, in addition to Call::PrivateFiles.
   std::vector<std::string> hidden{};
 };
 
-// The part of a patch for `git apply` that is about one file. Nothing stands for no file.
+// Returns one file's section of a patch for `git apply`. A nullopt `before` means that the file is
+// created, and a nullopt `after` that it is removed.
 RUNSDK_EXPORT std::string Patch(const std::string& path, const std::optional<std::string>& before,
                                 const std::optional<std::string>& after);
 
-// The functions of `files`. Throws INVALID_OPTION.
+// Returns the `files.*` host functions. Throws INVALID_OPTION.
 RUNSDK_EXPORT FunctionSet Files(const FilesOptions& options);
 
 }  // namespace runsdk

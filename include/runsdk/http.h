@@ -1,6 +1,6 @@
 #pragma once
 
-// The standard `fetch` for scripts, within rules. See docs/http.md.
+// The standard `fetch` for scripts, limited to the endpoints that you name. See docs/http.md.
 
 #include <cstdint>
 #include <functional>
@@ -15,67 +15,76 @@
 namespace runsdk {
 
 struct Token {
-  // Empty if there is none, and then a person is asked to log in.
+  // The token. If it is empty, the run pauses and a person is asked to log in.
   std::string value{};
-  // Where, if not at the credential's own `login_url`.
+  // Where to log in. Overrides Credential::login_url.
   std::string login_url{};
 };
 
-// Runs on a fiber, so it waits through its Call. `rejected` is a token that the server has just
-// answered with 401, or empty.
+// Supplies the token for a request. It runs on a fiber, so it must wait only through its Call.
+// `rejected` is the token that the server has just answered with 401, or empty.
 using TokenCallback = std::function<Token(Call&, const std::string& rejected)>;
 
-// The host adds it to each request, and takes it out of each response.
+// A token that the host adds to each request to an endpoint, and redacts from each response, so
+// that the script does not see it.
 struct Credential {
-  // Exactly one of these three says where it comes from. In the name of a secret, {principal} and
-  // {scope} stand for those of the run.
+  // The token's source. Set exactly one: an environment variable, the name of a Runtime::Secret, or
+  // a callback. In a secret's name, {principal} and {scope} are replaced with the run's values.
   std::string env{};
   std::string secret{};
   TokenCallback callback{};
-  // By default it goes as "Authorization: Bearer TOKEN". Any other header has no prefix by default.
+  // The header that carries the token, and the text before the token. The default is
+  // "Authorization: Bearer TOKEN". Any other header has no prefix by default.
   std::string header{};
   std::optional<std::string> prefix{};
-  // In place of a header: a parameter of the query, or the user whose password it is.
+  // Alternatives to a header: send the token as this query parameter, or as this user's password in
+  // basic authentication.
   std::string query{};
   std::optional<std::string> basic_user{};
   std::string login_url{};
 };
 
+// A set of URLs, and what scripts may do there.
 struct Endpoint {
-  // The scheme, host, port and first whole steps of the path of what it is about. The host may be
-  // "*.example.com", or "*". Of several endpoints that fit, the narrowest alone counts.
+  // The URL prefix: scheme, host, port and whole path segments, so "/v1" covers "/v1/a" but not
+  // "/v10". The host may be "*.example.com" or "*". If several endpoints match a URL, only the
+  // narrowest applies.
   std::string url{};
-  // By default, any that `reads` or `writes` lets through.
+  // The HTTP methods that scripts may use. If empty, any that `reads` or `writes` permits.
   std::vector<std::string> methods{};
+  // The verdict for GET and HEAD.
   Verdict::Kind reads = Verdict::Kind::kAllow;
-  // By default they ask if `methods` names any, and are denied otherwise.
+  // The verdict for other methods. By default they ask if `methods` names one of them, and are
+  // denied otherwise.
   std::optional<Verdict::Kind> writes{};
-  // At this very URL, a query is a read whatever its method, and anything else is a write.
+  // Treats this exact URL as a GraphQL endpoint: a query is a read whatever its HTTP method, and
+  // anything else is a write.
   bool graphql = false;
-  // The loopback, private or link-local addresses that its host may have: "10.1.2.3", "10.0.0.0/8".
-  // A host that is an address, or localhost, needs none.
+  // The loopback, private or link-local addresses that the host may resolve to, such as "10.1.2.3"
+  // or "10.0.0.0/8". Not needed if the host is itself an address, or localhost.
   std::vector<std::string> addresses{};
-  // Of its responses.
+  // Labels added to the endpoint's responses.
   std::vector<std::string> labels{};
   std::optional<Credential> credential{};
 };
 
 struct HttpOptions {
   std::vector<Endpoint> endpoints{};
-  // For one request, to the end of its response.
+  // The time limit for one request, up to the end of its response.
   int64_t timeout_ms = 600'000;
-  // Of a body, after decompression.
+  // The size limit for a response body, after decompression.
   int64_t max_bytes = int64_t{8} << 20;
-  // The authorities to trust, in place of the system's or $SSL_CERT_FILE.
+  // A file of certificate authorities to trust, instead of the system's or $SSL_CERT_FILE.
   std::string ca_file{};
-  // A URL, or "env" for $https_proxy, $http_proxy and $no_proxy. The proxy looks names up, so it
-  // is then for the proxy to refuse private addresses.
+  // A proxy's URL, or "env" to use $https_proxy, $http_proxy and $no_proxy. A proxy resolves host
+  // names itself, so it must also refuse private addresses itself.
   std::string proxy{};
-  // Gives the addresses of a host, in place of the system. It runs as a TokenCallback does.
+  // Resolves a host name to its addresses, instead of the system's resolver. It runs on a fiber, so
+  // it must wait only through its Call.
   std::function<std::vector<std::string>(Call&, const std::string& host)> resolve{};
 };
 
-// The function `fetch`. Throws INVALID_OPTION.
+// Returns the `fetch` host function. Throws INVALID_OPTION.
 RUNSDK_EXPORT FunctionSet Http(const HttpOptions& options);
 
 }  // namespace runsdk

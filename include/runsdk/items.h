@@ -1,6 +1,7 @@
 #pragma once
 
-// What functions keep in the store, for the runs of one scope. See Call::Load and Call::Commit.
+// Items are key-value data that host functions keep in the store. All the runs of one scope share
+// them. See Call::Load and Call::Commit.
 
 #include <cstdint>
 #include <limits>
@@ -17,16 +18,17 @@ inline constexpr size_t kMaxItemKeyBytes = 512;
 struct Item {
   std::string key{};
   Value value{};
-  // Those that the run had which wrote it.
+  // The labels of the run that wrote the item.
   std::vector<std::string> labels{};
-  // Differs after each change.
+  // Changes with every write. See ItemChange::if_version.
   std::string version{};
 };
 
 struct ItemQuery {
-  // Keeps the items of one use apart from those of another.
+  // A namespace for keys, which keeps unrelated uses of items apart.
   std::string space{};
-  // Either the one with this key, or those whose keys start with `prefix` and come after `after`.
+  // If `key` is set, the query selects that one item. Otherwise it selects the items whose keys
+  // start with `prefix` and sort after `after`.
   std::optional<std::string> key{};
   std::string prefix{};
   std::string after{};
@@ -35,15 +37,17 @@ struct ItemQuery {
 
 struct ItemChange {
   std::string space{};
-  // From 1 to kMaxItemKeyBytes of UTF-8 without a NUL. Unlike the value, it is not sealed.
+  // 1 to kMaxItemKeyBytes bytes of UTF-8, without NUL. Keys are stored in the clear. Only values
+  // are sealed (encrypted).
   std::string key{};
   // `undefined` removes the item.
   Value value{};
   std::optional<int64_t> ttl_ms{};
-  // Unless the item still has this version, the function is called again. Empty: there is no item.
+  // If set, the change is made only if the item still has this version. An empty string means that
+  // the item must not exist. On a mismatch, a function that used Call::Commit is called again.
   std::optional<std::string> if_version{};
-  // A change that grows the space past either fails the call with QUOTA_EXCEEDED. Bytes are those
-  // of keys and of the text of values.
+  // Quotas for the space. A change that grows it past either one fails with QUOTA_EXCEEDED. Bytes
+  // are counted over the keys and the JSON text of the values.
   int64_t max_bytes = std::numeric_limits<int64_t>::max();
   int64_t max_items = std::numeric_limits<int64_t>::max();
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// Lets nlohmann::json be a parameter, a result or an input. It is a header of its own because it
-// is slow to compile; runsdk.h does not include it.
+// Lets nlohmann::json be a host function's parameter or result, or a script's input. runsdk.h does
+// not include this header, because it is slow to compile.
 
 #include <cstdint>
 #include <nlohmann/json.hpp>
@@ -13,8 +13,9 @@
 
 namespace runsdk {
 
-// JSON data, with bytes as a binary value. As in JSON.stringify, a member that is undefined is left
-// out and an element that is undefined is null. What else JSON lacks is refused, not changed.
+// Converts JSON data, with bytes as a binary value. As in JSON.stringify, an undefined member is
+// left out and an undefined element becomes null. Other kinds that JSON lacks, such as a Date or a
+// Map, throw ValueMismatch.
 template <>
 struct Converter<nlohmann::json> {
   using Json = nlohmann::json;

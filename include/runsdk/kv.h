@@ -10,20 +10,21 @@
 namespace runsdk {
 
 struct KvOptions {
-  // Within a scope, all that use one name on one store see the same keys.
+  // Names the set of keys. Within one store and scope, every Kv with this name sees the same keys.
   std::string name{};
-  // For each scope. Bytes are those of keys and of the text of values.
+  // Quotas for each scope. Bytes are counted over the keys and the JSON text of the values.
   int64_t max_keys = 10'000;
   int64_t max_bytes = int64_t{16} << 20;
-  // Of whatever is read, besides those of the run that wrote it.
+  // Labels added to every value that is read, in addition to the labels of the run that wrote it.
   std::vector<std::string> labels{};
 };
 
-// The space of items that `kv` uses for a name, with its keys as theirs.
+// Returns the item space (see items.h) in which the Kv called `name` keeps its data. Each kv key is
+// the key of an item.
 inline std::string KvSpaceOf(const std::string& name) { return "kv " + name; }
 
-// The functions of `kv`: storage for each scope, in the store of the run. See docs/kv.md. Throws
-// INVALID_OPTION.
+// Returns the `kv.*` host functions, which give scripts key-value storage in the runtime's store,
+// separate for each scope. See docs/kv.md. Throws INVALID_OPTION.
 RUNSDK_EXPORT FunctionSet Kv(const KvOptions& options = {});
 
 }  // namespace runsdk

@@ -7,34 +7,37 @@
 
 namespace runsdk {
 
-// What one run may use. All but `wall_ms` and `concurrent_calls` count over the whole run, across
-// its pauses. docs/limits.md has the error that each gives.
+// The resources that one run may use. Totals, such as `cpu_ms` and `calls`, count over the whole
+// run, across its pauses. docs/limits.md lists the error for each limit.
 template <class Amount>
 struct BasicLimits {
   Amount cpu_ms{};
-  // If the application sets it: the time of one attempt, from when it has a task. By default it
-  // bounds only one turn of the script, and how long an attempt sleeps before it pauses.
+  // If the application sets this, it bounds the time of one attempt, not counting queueing and
+  // replay. If not, the default bounds only how long the script runs without waiting, and how long
+  // an attempt sleeps before it pauses.
   Amount wall_ms{};
   Amount memory_bytes{};
   Amount source_bytes{};
-  // Of the input, the result, the arguments of a call, or what a call returns.
+  // The size and the nesting depth of any one value: the input, the result, a call's arguments or a
+  // call's result.
   Amount value_bytes{};
   Amount value_depth{};
   Amount log_bytes{};
   Amount calls{};
-  // More calls than this wait their turn.
+  // How many calls may run at once. Further calls wait their turn.
   Amount concurrent_calls{};
   // How many timers may fire.
   Amount timers{};
   Amount journal_bytes{};
 };
 
-// A limit that is left out is inherited: by a run from its runtime, by a runtime from the defaults.
+// Limits as the application sets them. A run inherits an unset limit from its runtime, and a
+// runtime from kDefaultLimits.
 using Limits = BasicLimits<std::optional<int64_t>>;
 RUNSDK_STRUCT(Limits, cpu_ms, wall_ms, memory_bytes, source_bytes, value_bytes, value_depth,
               log_bytes, calls, concurrent_calls, timers, journal_bytes)
 
-// The limits that hold for a run.
+// The limits in force for a run, with every value filled in.
 using ResolvedLimits = BasicLimits<int64_t>;
 RUNSDK_STRUCT(ResolvedLimits, cpu_ms, wall_ms, memory_bytes, source_bytes, value_bytes, value_depth,
               log_bytes, calls, concurrent_calls, timers, journal_bytes)

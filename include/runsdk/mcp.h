@@ -1,6 +1,6 @@
 #pragma once
 
-// The tools of MCP servers as host functions. See docs/mcp.md.
+// Offers the tools of MCP servers to scripts as host functions. See docs/mcp.md.
 
 #include <cstdint>
 #include <map>
@@ -16,28 +16,31 @@
 
 namespace runsdk {
 
-// How to log in to a server that answers 401. By default, the client registers itself.
+// How to log in to a server that answers 401. By default, runsdk registers itself as an OAuth
+// client.
 struct McpOauth {
-  // Of a client that was registered by hand.
+  // The credentials of a client that was registered by hand.
   std::string client_id{};
   std::string client_secret{};
-  // Where the client's metadata document is published, for the servers that take one.
+  // The URL of the client's metadata document, for servers that accept one.
   std::string client_metadata_url{};
-  // If there are any, a login asks for these alone, whatever the server wants.
+  // If not empty, a login requests only these OAuth scopes, whatever the server asks for.
   std::vector<std::string> scopes{};
-  // Where the browser goes after the login. Hand that whole address to FinishMcpLogin.
+  // Where the browser is sent after the login. Pass the full URL that it arrives at to
+  // FinishMcpLogin.
   std::string redirect_url = "http://127.0.0.1:8719/callback";
 };
 
-// It has a `command` or a `url`.
+// One MCP server. Set `command` to start it as a child process, or `url` to reach it over HTTP.
 struct McpServer {
-  // The namespace of its tools.
+  // The namespace under which scripts see the server's tools.
   std::string name{};
 
-  // A path, or a name to look for on the PATH.
+  // The program's path, or a name to look up on the PATH.
   std::string command{};
   std::vector<std::string> args{};
-  // Its whole environment: these, and our own values of the variables in `inherit_env`.
+  // The child's environment holds only `env` and the variables named in `inherit_env`, which are
+  // copied from this process.
   std::map<std::string, std::string> env{};
   std::vector<std::string> inherit_env{};
   std::string cwd{};
@@ -46,61 +49,67 @@ struct McpServer {
   std::map<std::string, std::string> headers{};
   McpOauth oauth{};
 
-  // Whether to believe what it says of its tools: that one only reads, or is idempotent.
+  // Whether to believe the server when it says that a tool is read-only or idempotent.
   bool trusted = false;
-  // Speaks a revision with a handshake even if the server offers a later one.
+  // Uses an MCP revision that has a handshake, even if the server offers a later revision.
   bool handshake = false;
-  // If set, the only tools that scripts get. In these lists, `*` stands for any text.
+  // If set, scripts get only these tools. In `include` and both exclude lists, `*` matches any
+  // text.
   std::optional<std::vector<std::string>> include{};
-  // Its tools that scripts do not get. A name that fits none is reported in its status.
+  // Tools that scripts do not get. A name that matches no tool is reported in McpStatus::problems.
   std::vector<std::string> exclude{};
-  // More tools to exclude, which it need not have: an editor's file has one list for all servers.
+  // Like `exclude`, but a name that matches no tool is not reported. An editor's configuration has
+  // one such list for all of its servers.
   std::vector<std::string> exclude_if_present{};
-  // Of whatever its tools give.
+  // Labels added to everything that the server's tools return.
   std::vector<std::string> labels{};
-  // How long a call may go without an answer or any progress, and how long the server may take to
-  // start and list its tools.
+  // How long a call may go without an answer or a progress report, and how long the server may take
+  // to start and list its tools.
   int64_t timeout_ms = 600'000;
   int64_t start_timeout_ms = 30'000;
-  // What becomes of a key that the schema of a tool does not list.
+  // What to do with an argument key that the tool's schema does not list.
   UnknownKeys unknown_keys = UnknownKeys::kRefuse;
-  // Why it cannot be used, as LoadConfig found: a variable that is not set, say.
+  // Set by LoadConfig if the server cannot be used, for example because a variable is not set.
   std::string problem{};
 };
 
 struct McpOptions {
   std::vector<McpServer> servers{};
-  // If not, a server that is unavailable is no error, and its tools come when it does.
+  // If false, an unavailable server is not an error. Its tools are added once it is available.
   bool required = true;
-  // If set, one that takes longer to start counts as unavailable until it has.
+  // If set, how long to wait for the servers. A slower one counts as unavailable until it has
+  // started.
   std::optional<int64_t> wait_ms{};
-  // Ends the connecting, with CANCELLED.
+  // Aborts the wait for the servers, with CANCELLED.
   std::stop_token stop{};
 };
 
 struct McpStatus {
-  // With kNeedsLogin its tools are not known yet, and it has only the function `$login`.
+  // In kNeedsLogin the server's tools are not known yet, and its only function is `$login`.
   enum class State : uint8_t { kReady, kNeedsLogin, kUnavailable };
 
-  // As scripts know it.
+  // The server's namespace in scripts.
   std::string name{};
   State state = State::kUnavailable;
-  // The revision of MCP that it speaks.
+  // The MCP revision in use.
   std::string protocol{};
   int64_t tools = 0;
-  // Why it is unavailable, why any tool was left out, and why a call last got no answer.
+  // Why the server is unavailable, why any tool was left out, and why the last unanswered call
+  // failed.
   std::vector<std::string> problems{};
 };
 RUNSDK_ENUM(McpStatus::State, "ready", "needs_login", "unavailable")
 RUNSDK_STRUCT(McpStatus, name, state, protocol, tools, problems)
 
-// While it lives, the runtime has the tools of these servers, as they change. The runtime must
-// outlive it. It and FinishMcpLogin block, and so are not for the runtime's loop.
+// Connects to MCP servers, and keeps their tools in a runtime, up to date, until it is destroyed.
+// The runtime must outlive it. McpServers and FinishMcpLogin block, so do not use them on the
+// runtime's loop.
 class RUNSDK_EXPORT McpServers {
  public:
-  // Waits until each has listed its tools or failed to. Throws INVALID_OPTION or MCP_UNAVAILABLE.
+  // Waits until each server has listed its tools or failed. Throws INVALID_OPTION or
+  // MCP_UNAVAILABLE.
   McpServers(Runtime& runtime, const McpOptions& options);
-  // Ends the servers that it started. Calls in flight have an unknown outcome.
+  // Stops the server processes that it started. Calls in flight have an unknown outcome.
   ~McpServers();
   McpServers(const McpServers&) = delete;
   McpServers& operator=(const McpServers&) = delete;
@@ -112,7 +121,7 @@ class RUNSDK_EXPORT McpServers {
   std::unique_ptr<Parts> parts_;
 };
 
-// Whose login it was, and to what.
+// A finished login: the server that it was for, and the scope and principal that it belongs to.
 struct McpLogin {
   std::string provider{};
   std::string scope{};
@@ -120,9 +129,9 @@ struct McpLogin {
 };
 RUNSDK_STRUCT(McpLogin, provider, scope, principal)
 
-// Takes the address that the browser was sent to after a login, in any process on the store, and
-// seals the tokens that it stands for. The `auth` request is then to be decided as any other.
-// Throws LOGIN_FAILED.
+// Completes a login, given the URL that the browser was redirected to. It obtains the tokens and
+// seals them in the store, and works in any process that shares the store. The run's `auth` request
+// must still be decided afterwards, like any other request. Throws LOGIN_FAILED.
 RUNSDK_EXPORT McpLogin FinishMcpLogin(Runtime& runtime, const std::string& redirected_to,
                                       const std::stop_token& stop = {});
 

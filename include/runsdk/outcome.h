@@ -14,7 +14,8 @@
 
 namespace runsdk {
 
-// An attempt never ends as kRunning; only Runtime::Get reports that.
+// The state of a run. An attempt never ends as kRunning: only operations that read a stored run,
+// such as Runtime::Get, report it.
 enum class Status : uint8_t { kRunning, kPaused, kCompleted, kFailed };
 RUNSDK_ENUM(Status, "running", "paused", "completed", "failed")
 
@@ -33,16 +34,16 @@ RUNSDK_STRUCT(LogLine, level, text)
 struct Failure {
   std::string code{};
   std::string message{};
-  // In the source as given, from 1; 0 if unknown.
+  // The position in the source as it was given, counting from 1, or 0 if unknown.
   int line = 0;
   int column = 0;
   std::string stack{};
-  // Only the attempt ended. Resume the run to go on.
+  // True if only the attempt failed. The run can then be resumed.
   bool resumable = false;
-  // Behind a HOST_ERROR, what the function threw. It may hold secrets, so it is never serialized,
-  // and only the attempt in which it was thrown has it.
+  // For HOST_ERROR, the exception that the function threw. It may hold secrets, so it is never
+  // serialized, and is available only in the attempt in which it was thrown.
   std::exception_ptr cause{};
-  // If a call is what failed the run, its index. Like `cause`, only that attempt has it.
+  // The index of the call whose error failed the run, if any. Like `cause`, it is not stored.
   std::optional<uint32_t> call{};
 };
 RUNSDK_STRUCT(Failure, code, message, line, column, stack, resumable)
@@ -50,19 +51,19 @@ RUNSDK_STRUCT(Failure, code, message, line, column, stack, resumable)
 enum class CallStatus : uint8_t {
   // Not started yet.
   kQueued,
-  // Its request is open.
+  // Waiting for a person to decide its request.
   kWaiting,
   kRunning,
   kSucceeded,
-  // The function threw, or the arguments did not fit.
+  // The function threw, or the arguments failed its check.
   kFailed,
   // Refused by policy or by a person, or its request expired.
   kDenied,
   // Dropped without effect, since the script no longer needed it.
   kWithdrawn,
-  // Started, and its effect may or may not have happened.
+  // The function started, and its effect may or may not have happened.
   kUnknown,
-  // Only recorded, by a preview.
+  // Recorded by a preview, without running the function.
   kSimulated,
 };
 RUNSDK_ENUM(CallStatus, "queued", "waiting", "running", "succeeded", "failed", "denied",
@@ -70,18 +71,19 @@ RUNSDK_ENUM(CallStatus, "queued", "waiting", "running", "succeeded", "failed", "
 
 // A call that the script made, and what became of it.
 struct RUNSDK_EXPORT CallRecord {
-  // Its place among the calls of the run, from 0.
+  // The call's position among the calls of the run, from 0.
   uint32_t index = 0;
   std::string function{};
   CallStatus status = CallStatus::kQueued;
-  // Set once its function was about to start.
+  // Set once the function is about to start.
   std::optional<Effect> effect{};
-  // The list of arguments: as checked, once the call got that far, and without what is secret.
+  // The list of arguments, with secrets redacted. Once the call has been checked, these are the
+  // arguments that its check returned.
   Value args{};
   int line = 0;
   std::optional<Failure> error{};
 
-  // As in Outcome::ToValue.
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
 };
 
@@ -94,28 +96,31 @@ struct Usage {
   int64_t pauses = 0;
 };
 
+// The default length limit of Outcome::ToModelText.
 inline constexpr int64_t kModelTextChars = 4000;
 
-// How an attempt ended.
+// How an attempt ended. An attempt is one Runtime::Run or Runtime::Resume. A run that pauses has
+// several.
 struct RUNSDK_EXPORT Outcome {
   Status status = Status::kRunning;
   std::string run_id{};
-  // Completed: what the script returned.
+  // If completed: the value that the script returned.
   Value value{};
-  // Paused: what waits for a person.
+  // If paused: the requests that wait for a person's decision.
   std::vector<Request> requests{};
-  // Paused: when the next timer fires or request expires.
+  // If paused: when the next timer fires or the next request expires.
   std::optional<Time> wake_at{};
-  // Paused or resumable, where there is no store: keep this to resume.
+  // If paused or resumable, in a runtime without a store: the run's sealed state. Keep it, and pass
+  // it to Runtime::Resume.
   std::string continuation{};
-  // Failed: why.
+  // If failed: the reason.
   Failure error{};
-  // Of this attempt.
+  // The logs of this attempt only.
   std::vector<LogLine> logs{};
-  // Of the whole run.
+  // The calls of the whole run.
   std::vector<CallRecord> calls{};
-  // The labels of all that its functions have given, sorted. Its value, its error and its logs may
-  // have any of that.
+  // The labels of all the data that the run has received, sorted. `value`, `error` and `logs` may
+  // contain any of that data.
   std::vector<std::string> labels{};
   Usage usage{};
 
@@ -123,32 +128,35 @@ struct RUNSDK_EXPORT Outcome {
   bool paused() const { return status == Status::kPaused; }
   bool failed() const { return status == Status::kFailed; }
 
-  // The shape that every language shares, with keys in camelCase. Its text() is JSON.
+  // Returns the form that all languages share, with keys in camelCase. Its text() is JSON.
   Value ToValue() const;
-  // What to tell the model that wrote the script, in at most `max_chars` characters. Long values
-  // are cut so that their shape still shows. It holds no continuation and no `cause`.
+  // Describes the outcome for the model that wrote the script, in at most `max_chars` characters.
+  // Long values are shortened so that their structure still shows. The text never includes the
+  // continuation or `error.cause`.
   std::string ToModelText(int64_t max_chars = kModelTextChars) const;
 };
 
-// The same, of an outcome in the shape of Outcome::ToValue.
+// Like Outcome::ToModelText, for an outcome in the form that Outcome::ToValue returns.
 RUNSDK_EXPORT std::string ModelText(const Value& outcome, int64_t max_chars = kModelTextChars);
 
-// Something that happens while an attempt goes on.
+// A notification of something that happened during an attempt. See RunOptions::on_event.
 struct RUNSDK_EXPORT Event {
-  // kCall comes when a function starts and when a call ends.
+  // A kCall event is sent when a function starts, and when a call ends.
   enum class Kind : uint8_t { kLog, kCall, kRequest, kProgress };
 
-  // Grows from 1 over the whole run, and leaps after an attempt that was lost. See Runtime::Watch.
+  // Increases from 1 over the whole run. Numbers are skipped after an attempt that was lost, as in
+  // a crash. See Runtime::Watch.
   int64_t number = 0;
   Kind kind = Kind::kLog;
   std::string run_id{};
-  // The one that `kind` names is set. A progress also has its `call`, without the arguments.
+  // Only the field that `kind` names is set. A progress event also sets `call`, without its
+  // arguments.
   LogLine log{};
   CallRecord call{};
   Request request{};
   Progress progress{};
 
-  // As in Outcome::ToValue.
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
 };
 RUNSDK_ENUM(Event::Kind, "log", "call", "request", "progress")

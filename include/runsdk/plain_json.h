@@ -1,6 +1,7 @@
 #pragma once
 
-// JSON as other programs write and read it, in which nothing is a tag.
+// Reads and writes ordinary JSON, for exchange with other programs. Unlike in Value::Parse and
+// Value::text, the key "$runsdk" has no special meaning.
 
 #include <optional>
 #include <string>
@@ -12,15 +13,16 @@
 
 namespace runsdk {
 
-// A whole number past 2^53 becomes a BigInt, and what is not Unicode U+FFFD. Of two members with
-// one key the first counts. Throws INVALID_VALUE.
+// Parses JSON. An integer beyond 2^53 becomes a BigInt, and invalid Unicode becomes U+FFFD. If an
+// object has a key twice, the first member wins. Throws INVALID_VALUE.
 RUNSDK_EXPORT Value ParsePlainJson(std::string_view text);
 
-// As JSON.stringify, but it throws ValueMismatch for what that would lose, a BigInt becomes its
-// digits, and bytes base64.
+// Serializes like JSON.stringify, except that a BigInt becomes its digits, bytes become base64, and
+// data that JSON.stringify would lose throws ValueMismatch.
 RUNSDK_EXPORT std::string PlainJson(const Value& value);
 
-// These read data of any shape, and give nothing for what is not there.
+// Lenient accessors for data of unknown shape. If the member is missing or has another type, they
+// return an empty result and do not throw.
 RUNSDK_EXPORT Value MemberOf(const Value& object, std::string_view key);
 RUNSDK_EXPORT std::string TextIn(const Value& object, std::string_view key);
 RUNSDK_EXPORT std::vector<Value> ListIn(const Value& object, std::string_view key);

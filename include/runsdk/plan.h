@@ -9,25 +9,27 @@
 
 namespace runsdk {
 
-// A call that a script made in its preview: a write, or a read that had to ask.
+// A call that a preview recorded instead of running: a write, or a read that needs approval.
 struct PlanStep {
   std::string function{};
   Effect effect = Effect::kWrite;
-  // As in Request.
+  // The arguments by name, as in Request::arguments.
   Value arguments{};
   std::string summary{};
   int line = 0;
-  // Why it would ask outside a plan. Empty if it would not.
+  // Why the call would need approval outside a plan. Empty if it would not.
   std::string reason{};
-  // The script made it after it was given a result that was not real.
+  // True if the script made this call after it had received a simulated result, so the real run may
+  // differ.
   bool guess = false;
 };
 RUNSDK_STRUCT(PlanStep, function, effect, arguments, summary, line, reason, guess)
 
-// What a run would do.
+// The calls that a run would make, as found by a preview. See RunOptions::preview.
 struct Plan {
   std::vector<PlanStep> steps{};
-  // In plain words, where it becomes a guess and whether it stops short. Empty if neither.
+  // A warning for the approver: from which step on the plan is a guess, and whether the preview
+  // ended early. Empty if neither applies.
   std::string caveat{};
 };
 RUNSDK_STRUCT(Plan, steps, caveat)

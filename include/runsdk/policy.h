@@ -1,6 +1,7 @@
 #pragma once
 
-// Rules, as data, that allow, ask or deny. docs/policy.md has their language.
+// A policy is a set of rules that decide whether a call is allowed, needs approval ("ask") or is
+// denied. docs/policy.md describes the language.
 
 #include <concepts>
 #include <cstdint>
@@ -21,29 +22,29 @@ namespace internal {
 struct Rulebook;
 }
 
-// All that a policy can know of a call.
+// Everything that a policy's rules can see of a call.
 struct RUNSDK_EXPORT PolicyCall {
   std::string function{};
-  // An object of the arguments by their names, as in Request::arguments.
+  // An object that holds the arguments by name, as in Request::arguments.
   Value arguments{};
   Effect effect = Effect::kWrite;
   std::string principal{};
   std::vector<std::string> roles{};
   std::string scope{};
-  // Those of its run.
+  // The labels of the call's run.
   std::vector<std::string> labels{};
 
   Value ToValue() const;
 };
 
-// Why a call gets its verdict from a policy's rules.
+// Says why a policy gives a call its verdict.
 struct RUNSDK_EXPORT Explanation {
-  // A rule or a budget that is about the call's function.
+  // A rule or a budget that matches the call's function.
   struct Item {
     std::string name{};
-    // In the policy's file; 0 if it has none.
+    // The line in the policy's file, or 0 if there is no file.
     int line = 0;
-    // For a budget, what becomes of a call that is over it.
+    // The rule's verdict. For a budget, the verdict for a call that exceeds it.
     Verdict::Kind verdict = Verdict::Kind::kDeny;
     bool applies = false;
     std::string why{};
@@ -58,36 +59,40 @@ struct RUNSDK_EXPORT Explanation {
 };
 RUNSDK_STRUCT(Explanation::Item, name, line, verdict, applies, why)
 
-// Immutable, cheap to copy and safe to share between threads.
+// A policy, made from TOML, data or code. Immutable, cheap to copy and safe to share between
+// threads.
 class RUNSDK_EXPORT Policy {
  public:
   // Allows everything.
   Policy() = default;
 
-  // A policy in code: whatever makes a Rule. It cannot be explained, tested or checked.
+  // Makes a policy from code: anything that converts to a Rule. Such a policy cannot be explained,
+  // tested or checked.
   template <std::convertible_to<Rule> Code>
   Policy(Code code) : code_(std::move(code)) {}
 
-  // These throw INVALID_POLICY, with the line or the place of the first mistake.
+  // Load, Parse and FromData throw INVALID_POLICY, with the line or the key path of the first
+  // mistake.
 
   // Reads a TOML file.
   static Policy Load(const std::string& path);
-  // `name` stands for the text in messages.
+  // Parses TOML text. Error messages refer to the text as `name`.
   static Policy Parse(std::string_view toml, const std::string& name = "policy");
-  // The same tables and keys, as an object.
+  // Takes an object with the same tables and keys as the TOML form.
   static Policy FromData(const Value& data);
 
-  // SHA-256 of its data, in hexadecimal, so comments and line ends do not count. It is "code" for a
-  // policy in code, and "none" for one that allows everything.
+  // The SHA-256 of the policy's data in hexadecimal, so comments and line endings do not affect it.
+  // It is "code" for a policy in code, and "none" for the default policy, which allows everything.
   std::string hash() const;
-  // What FromData takes. Undefined for a policy that is not a file or data.
+  // The policy in the form that FromData takes. Undefined unless it was made from TOML or data.
   Value data() const;
-  // Absolute. Empty unless it was loaded from a file.
+  // The absolute path of the policy's file. Empty unless it was made by Load.
   const std::string& path() const { return path_; }
 
-  // The kind and the reason of what its rules say of a call.
+  // Returns the verdict of the policy's rules for `call`, with only its kind and reason set. Judge
+  // and Explain throw INVALID_OPTION unless the policy was made from TOML or data.
   Verdict Judge(const PolicyCall& call) const;
-  // The same at length, and with its budgets as if nothing of them were spent.
+  // Like Judge, but also lists the rules and budgets involved. Budgets are treated as unspent.
   Explanation Explain(const PolicyCall& call) const;
 
  private:
@@ -98,10 +103,11 @@ class RUNSDK_EXPORT Policy {
   std::string path_;
 };
 
-// What Runtime::TestPolicy found.
+// The result of Runtime::TestPolicy.
 struct RUNSDK_EXPORT PolicyTest {
+  // A recorded call to which the tested policy gives a different verdict.
   struct Change {
-    // The number of the receipt of the call's first verdict.
+    // The number of the receipt that records the call's first verdict.
     int64_t receipt = 0;
     std::string run_id{};
     PolicyCall call{};
@@ -110,7 +116,7 @@ struct RUNSDK_EXPORT PolicyTest {
     std::string reason{};
   };
 
-  // How many recorded calls it judged again.
+  // How many recorded calls were judged again.
   int64_t calls = 0;
   std::vector<Change> changes{};
 
@@ -118,15 +124,16 @@ struct RUNSDK_EXPORT PolicyTest {
 };
 
 struct SuggestOptions {
-  // How often people must have approved calls of a function for it to get a rule.
+  // How many calls of a function people must have approved before a rule is suggested for it.
   int64_t min_approvals = 3;
 };
 
-// What Runtime::CheckPolicy found.
+// The result of Runtime::CheckPolicy.
 struct RUNSDK_EXPORT PolicyCheck {
-  // Proven: the policy is nowhere laxer than the boundary.
+  // True if it was proven that the policy is never more permissive than the boundary.
   bool within = false;
-  // Otherwise how it is laxer, and unless that is for a budget, a call that shows it.
+  // If not `within`: how the policy is more permissive, and an example call. There is no example if
+  // the difference is in a budget.
   std::string reason{};
   std::optional<PolicyCall> call{};
 

@@ -13,7 +13,7 @@
 namespace runsdk {
 
 enum class RequestKind : uint8_t {
-  // May this call run, with exactly these arguments? Or may this plan?
+  // Asks whether a call may run with exactly these arguments, or whether a plan may run.
   kApproval,
   // The function needs someone to log in.
   kAuth,
@@ -24,32 +24,34 @@ enum class RequestKind : uint8_t {
 };
 RUNSDK_ENUM(RequestKind, "approval", "auth", "question", "unknown_outcome")
 
+// What a Decision says. Each matches a method of Request, which says when it applies.
 enum class Action : uint8_t { kApprove, kDeny, kAuthenticated, kAnswer, kRetry, kSucceeded };
 RUNSDK_ENUM(Action, "approve", "deny", "authenticated", "answer", "retry", "succeeded")
 
 // Who may decide a request.
 struct Approvers {
-  // Each must have one of these roles, if there are any.
+  // If not empty, each approver must have at least one of these roles.
   std::vector<std::string> roles{};
-  // How many different people must approve. One is enough to deny.
+  // How many different people must approve. A single denial rejects the request.
   int count = 1;
-  // The run's own principal may not decide.
+  // If true, the run's own principal may not decide.
   bool not_self = false;
 
   bool operator==(const Approvers&) const = default;
 };
 RUNSDK_STRUCT(Approvers, roles, count, not_self)
 
-// More of the same, that an approval also grants: further calls of the request's function.
+// Extends an approval to future calls of the same function, by creating a Grant.
 struct GrantTerms {
+  // Whether the grant covers only this run, or every run of its principal.
   enum class Per : uint8_t { kRun, kPrincipal };
 
-  // Bounds on the named arguments, as in a policy's `args`. If undefined, the calls must have the
-  // very arguments that were approved.
+  // Conditions on the named arguments, written like `args` in a policy rule. If undefined, a call
+  // is covered only if it has exactly the arguments that were approved.
   Value args{};
-  // At least 1, besides the call that is approved.
+  // How many calls the grant covers, in addition to the call being approved. At least 1.
   int64_t max_calls = 0;
-  // A grant for a principal must have an end.
+  // Required if `per` is kPrincipal.
   std::optional<int64_t> expires_in_ms{};
   Per per = Per::kRun;
 
@@ -58,68 +60,69 @@ struct GrantTerms {
 RUNSDK_ENUM(GrantTerms::Per, "run", "principal")
 RUNSDK_STRUCT(GrantTerms, args, max_calls, expires_in_ms, per)
 
-// What a person said to a request. The methods of Request make the ones that fit.
+// A person's response to a request. Make one with a method of Request, such as Approve, and pass it
+// to Runtime::Resume or Runtime::Decide.
 struct Decision {
   std::string request_id{};
   Action action = Action::kDeny;
-  // Who decided, and their roles. The application vouches for both. The policy of the runtime that
-  // takes the decision may add roles.
+  // Who decided, and their roles. runsdk trusts both, so the application must authenticate the
+  // person. The policy of the runtime that receives the decision may add roles.
   std::string by{};
   std::vector<std::string> roles{};
-  // The answer, or the result of a call that succeeded.
+  // For kAnswer, the answer. For kSucceeded, the call's result.
   Value value{};
-  // The script sees the reason of a denial.
+  // The reason for a denial. The script sees it.
   std::string reason{};
-  // With an approval: a list of arguments to use instead. They are checked, and held to policy.
-  // "[secret]" stands for the secret that the request has at that place.
+  // For kApprove, optionally: a list of arguments to use instead of the request's. They go through
+  // the function's check and the policy again. Leave "[secret]" in place to keep a secret argument.
   Value args{};
-  // With an approval. It needs a store.
+  // For kApprove, optionally: also approves future calls. Needs a store.
   std::optional<GrantTerms> grant{};
 
   bool operator==(const Decision&) const = default;
 };
 RUNSDK_STRUCT(Decision, request_id, action, by, roles, value, reason, args, grant)
 
-// A label that a run has, and the call whose result first brought it.
+// One of a run's labels, and the call whose result first added it.
 struct LabelOrigin {
   std::string label{};
-  // None if the run was started with it.
+  // The call's index. Not set if the run was started with the label.
   std::optional<uint32_t> call{};
   std::string function{};
   int line = 0;
 };
 RUNSDK_STRUCT(LabelOrigin, label, call, function, line)
 
-// A call that waits for a person.
+// Asks a person to decide about a call. The call waits until there is a Decision.
 struct RUNSDK_EXPORT Request {
   std::string id{};
   std::string run_id{};
   RequestKind kind = RequestKind::kApproval;
   std::string function{};
-  // That of the function, if it has one.
+  // The function's version, if it has one.
   std::optional<std::string> version{};
-  // The list of arguments as the function will get them, but with "[secret]" for what is secret.
+  // The list of arguments that the function will receive, with each secret shown as "[secret]".
   Value args{};
-  // The same arguments by their names, for a person to read.
+  // The same arguments as an object, by name, for a person to read.
   Value arguments{};
-  // What is to happen, in one line.
+  // What the call will do, in one line.
   std::string summary{};
-  // Why it asks, or the question.
+  // Why a decision is needed. For a question, the question itself.
   std::string reason{};
-  // The rules and budgets that asked, and the hash of their policy.
+  // The names of the rules and budgets that require approval, and the hash of their policy.
   std::vector<std::string> rules{};
   std::string policy{};
-  // Those that the run had when it asked.
+  // The labels that the run had when the request was made.
   std::vector<LabelOrigin> labels{};
-  // A budget asked, which no grant can answer.
+  // True if the call exceeds a budget. A grant cannot approve such a call.
   bool over_budget = false;
-  // All of these must be met. With none, anybody may decide.
+  // Requirements on who approves, all of which must be met. If empty, anybody may decide.
   std::vector<Approvers> approvers{};
-  // Those so far, while it waits for more.
+  // The approvals already given, while the request waits for more.
   std::vector<Decision> approvals{};
-  // Set if the request is for the plan of a preview. Its function is then "plan".
+  // Set if the request is for the plan of a preview. `function` is then "plan".
   std::optional<Plan> plan{};
-  // What the function added: {provider, url} for a login, anything for a question.
+  // Data from the function: {provider, url} for a login, or the `details` passed to Call::Ask.
   Value details{};
   // The line of the script that made the call; 0 if unknown.
   int line = 0;
@@ -129,19 +132,23 @@ struct RUNSDK_EXPORT Request {
   Time created_at{};
   std::optional<Time> expires_at{};
 
-  // For an approval.
+  // The methods below only build a Decision. Pass it to Runtime::Resume or Runtime::Decide.
+  //
+  // Approves a kApproval request.
   Decision Approve(std::string by, std::vector<std::string> with_roles = {}) const;
-  // For any request. The call fails with APPROVAL_DENIED.
+  // Denies a request of any kind. The call fails with APPROVAL_DENIED.
   Decision Deny(std::string by, std::string why = "") const;
-  // For a login. It carries no value: credentials stay with the application.
+  // Confirms the login of a kAuth request. It carries no value: credentials stay with the
+  // application.
   Decision Authenticated(std::string by) const;
-  // For a question.
+  // Answers a kQuestion request.
   Decision Answer(std::string by, Value answer) const;
-  // For an unknown outcome: call the function again, or take `result` as what it returned.
+  // These resolve a kUnknownOutcome request. Retry calls the function again. Succeeded declares
+  // that the effect happened, and makes `result` the call's result.
   Decision Retry(std::string by) const;
   Decision Succeeded(std::string by, Value result) const;
 
-  // As in Outcome::ToValue.
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
 };
 RUNSDK_STRUCT(Request, id, run_id, kind, function, version, args, arguments, summary, reason, rules,

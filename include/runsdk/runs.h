@@ -1,6 +1,6 @@
 #pragma once
 
-// Stored runs, as those who look after them see them. See docs/fleet.md.
+// Types for listing, inspecting and maintaining stored runs. See docs/fleet.md.
 
 #include <cstdint>
 #include <optional>
@@ -14,7 +14,7 @@
 
 namespace runsdk {
 
-// How a run was started, and where it stands.
+// How a run was started, and its latest outcome. See Runtime::Describe.
 struct RUNSDK_EXPORT RunInfo {
   std::string run_id{};
   std::string application{};
@@ -25,74 +25,75 @@ struct RUNSDK_EXPORT RunInfo {
   Value input{};
   Value metadata{};
   Time started_at{};
-  // The id of the run that it is a fork of, or empty.
+  // The id of the run that this run was forked from, or empty.
   std::string forked_from{};
   Outcome outcome{};
 
-  // As in Outcome::ToValue.
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
 };
 
 enum class RunState : uint8_t {
-  // Under way, or cut off and waiting to be taken up again.
+  // An attempt is under way, or was interrupted and the run waits to be resumed.
   kRunning,
   kPaused,
-  // Workers have given up on it. Resume it or cancel it.
+  // Workers no longer resume the run. The application must resume or cancel it.
   kSetAside,
   kCompleted,
-  // For good.
+  // Failed permanently. The run cannot be resumed.
   kFailed,
 };
 RUNSDK_ENUM(RunState, "running", "paused", "set_aside", "completed", "failed")
 
+// Selects a page of Runtime::Runs. A filter that is not set matches every run.
 struct RunQuery {
   std::optional<std::string> run_id{};
   std::optional<std::string> application{};
   std::optional<std::string> scope{};
   std::optional<std::string> idempotency_key{};
   std::optional<RunState> state{};
-  // All, if not set.
+  // The page size. Unlimited if not set.
   std::optional<int64_t> limit{};
-  // The id of the last run of the page before.
+  // The id of the last run on the previous page.
   std::string after{};
   bool newest_first = false;
 };
 
-// What is known of a run without reading its journal.
+// The facts about a stored run that are available without reading its journal.
 struct RUNSDK_EXPORT RunSummary {
   std::string run_id{};
   std::string application{};
   std::string scope{};
   RunState state = RunState::kRunning;
   Time started_at{};
-  // When a worker is to take it up, unless something else happens first.
+  // When a worker will next resume the run, unless something such as a decision comes first.
   std::optional<Time> due_at{};
   std::optional<Time> ended_at{};
-  // Why it was set aside.
+  // Why the run was set aside, if it was.
   std::optional<Failure> error{};
 
-  // As in Outcome::ToValue.
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
 };
 
 struct ForkOptions {
-  // That of the run.
+  // The scope of the run to fork.
   std::string scope{};
-  // Which of its pauses, from 1. By default, the one that it is in.
+  // The pause to fork at, counting from 1. Defaults to the run's current pause.
   std::optional<int64_t> pause{};
 };
 
 struct PruneOptions {
-  // How long ago a run must have ended. It must be set.
+  // Only runs that ended at least this long ago are removed. Required.
   std::optional<int64_t> older_than_ms{};
-  // All, if not set.
+  // If set, only this application's runs are removed.
   std::optional<std::string> application{};
 };
 
 struct ResealReport {
-  // How many rows were sealed anew.
+  // How many rows were sealed again with the newest key.
   int64_t resealed = 0;
-  // How many are damaged, or have a key that the runtime lacks. They stay as they are.
+  // How many rows were left unchanged, because they are damaged or the runtime lacks their key.
   int64_t unreadable = 0;
 };
 RUNSDK_STRUCT(ResealReport, resealed, unreadable)

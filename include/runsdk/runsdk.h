@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole API but json.h. Start reading at runtime.h.
+// Includes the whole API except json.h. Start reading at runtime.h.
 
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"

@@ -23,7 +23,7 @@
 
 namespace runsdk {
 
-// One layer of the sandbox, as a real task found it.
+// One layer of the sandbox, and whether it was active in a real task (a script's process).
 struct SandboxLayer {
   std::string name{};
   bool active = false;
@@ -39,28 +39,34 @@ struct SandboxReport {
 RUNSDK_STRUCT(SandboxReport, engine, layers)
 
 struct CloseOptions {
-  // How long to Drain first.
+  // If positive, Close first calls Drain with this timeout.
   int64_t drain_ms = 0;
 };
 
-// Runs scripts, each in a sandboxed process of its own. Any thread may call any method, and two
-// runtimes share nothing.
+// Runs scripts, each in its own sandboxed process, called a task. A script reaches the outside
+// world only through the host functions that the application adds. When a call needs a person's
+// decision, the run pauses, and Resume continues it, in this process or another. Each Run or Resume
+// is one attempt at the run.
 //
-// Each operation has two forms. One returns a future. The other takes a callback, which runs on
-// the runtime's loop and so must not block; what it throws is ignored. Misuse arrives in either as
-// an Error, and then nothing was consumed. On the loop itself (in a callback, a rule or a fiber) no
-// future could ever be waited for, so there the first form throws WOULD_DEADLOCK.
+// Any thread may call any method. Two runtimes share nothing.
+//
+// Each asynchronous operation has two forms. One returns a future. The other takes a callback,
+// which runs on the runtime's event loop and so must not block. Exceptions from the callback are
+// ignored. Both forms deliver misuse as an Error in their result, and the operation has then
+// consumed nothing. Code on the loop (a callback, a rule or a fiber) could never wait for a future,
+// so the future form throws WOULD_DEADLOCK there.
 class RUNSDK_EXPORT Runtime {
  public:
   // Throws INVALID_OPTION, INVALID_POLICY, INVALID_STORE, UNSUPPORTED_FORMAT or
   // SANDBOX_UNAVAILABLE.
   explicit Runtime(RuntimeOptions options = {});
-  // Closes.
+  // Calls Close.
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
-  // As FunctionSet::Add. Attempts that have begun keep the functions that they began with.
+  // Adds host functions, as FunctionSet::Add does. Attempts that are already under way keep the
+  // functions that they began with.
   template <class Callable>
   Runtime& Add(const std::string& name, FunctionOptions options, Callable callable) {
     return Add(FunctionSet().Add(name, std::move(options), std::move(callable)));
@@ -70,217 +76,234 @@ class RUNSDK_EXPORT Runtime {
     return Add(FunctionSet().Add(name, std::move(callable)));
   }
   Runtime& Add(const FunctionSet& functions);
-  // Drops the functions with these names and adds the others, in one step or not at all.
+  // Removes the functions called `names` and adds `functions`, atomically.
   Runtime& Replace(const std::vector<std::string>& names, const FunctionSet& functions);
 
-  // `source` is JavaScript or TypeScript in UTF-8, in one of the shapes of docs/scripts.md. Gives
-  // INVALID_POLICY if a rule that denies or asks, or a budget, fits none of the functions.
+  // Starts a run, and returns its outcome once it completes, fails or pauses. `source` is
+  // JavaScript or TypeScript in UTF-8, in one of the shapes of docs/scripts.md. Fails with
+  // INVALID_POLICY if a deny rule, an ask rule or a budget matches none of the functions, which
+  // suggests a misspelling.
   std::future<Outcome> Run(std::string source, RunOptions options = {});
   void Run(std::string source, RunOptions options, Callback<Outcome> done);
 
-  // Reads a source once, in a task, and runs none of it. Gives a CompileError if it cannot be run.
-  // The module loader sees the `context` and `scope` of `loading`.
+  // Parses a script once, in a task, without running any of it. Fails with a CompileError if the
+  // script cannot be run. The module loader sees the `context` and `scope` of `loading`.
   std::future<Script> Compile(std::string source, ScriptOptions options = {},
                               ResumeOptions loading = {});
   void Compile(std::string source, ScriptOptions options, ResumeOptions loading,
                Callback<Script> done);
 
-  // Goes on with a run, with any number of decisions. A stored run that has ended gives its
-  // outcome.
+  // Applies any number of decisions to a paused or interrupted run, and continues it. For a stored
+  // run that has already ended, it returns the final outcome.
   std::future<Outcome> Resume(Checkpoint checkpoint, std::vector<Decision> decisions = {},
                               ResumeOptions options = {});
   void Resume(Checkpoint checkpoint, std::vector<Decision> decisions, ResumeOptions options,
               Callback<Outcome> done);
 
-  // Tells whether Resume would get to where the run stands: with this build, these keys and these
-  // functions, whose checks the open calls must still pass. It invokes and changes nothing.
+  // Checks whether Resume would work with this build, these keys and these functions. The script
+  // must replay to where it stopped, and its unfinished calls must still pass their functions'
+  // checks. No function is invoked, and nothing is changed.
   std::future<ReplayReport> DryRun(Checkpoint checkpoint, ResumeOptions options = {});
   void DryRun(Checkpoint checkpoint, ResumeOptions options, Callback<ReplayReport> done);
 
-  // Makes a new run that stands where this one paused, and gives its outcome. Its id, requests and
-  // idempotency keys are its own, and nothing in it is approved. Both runs may then do the rest.
+  // Copies a run, as it was at a pause, into a new run, and returns the new run's outcome. The copy
+  // has its own id, requests and idempotency keys, and inherits no approval. The two runs continue
+  // independently, so each may perform the remaining calls.
   std::future<Outcome> Fork(Checkpoint checkpoint, ForkOptions options = {});
   void Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome> done);
 
-  // Resumes the stored runs of this application as they fall due: decided, timer fired, request
-  // expired, attempt lost. Any number of workers may share a store. It goes on until it is stopped,
-  // or the runtime drains or closes.
+  // Runs a worker, which resumes this application's stored runs as they become due: after a
+  // decision, a timer, a request's expiry or a lost attempt. Any number of workers may share a
+  // store. The worker runs until it is stopped, or the runtime drains or closes.
   std::future<WorkReport> Work(WorkOptions options = {});
   void Work(WorkOptions options, Callback<WorkReport> done);
 
-  // One round of the same, for what is due now. It ends when its attempts and handlers have.
+  // Like Work, but handles only what is due now. It finishes when the attempts and handlers that it
+  // started have finished.
   std::future<WorkReport> Tick(WorkOptions options = {});
   void Tick(WorkOptions options, Callback<WorkReport> done);
 
-  // From here to SuggestPolicy, all need a store but no functions, and reach every application in
-  // it.
+  // The operations from here to SuggestPolicy need a store, but no host functions. They see the
+  // data of every application in the store.
 
-  // Records all the decisions or none, without resuming, and gives their requests. The first
-  // decision on a request wins: the same one again succeeds, and another is a STALE_DECISION. A
-  // request that takes several approvals stays open until it has them.
+  // Records decisions, all or none, without resuming their runs, and returns their requests. The
+  // first decision on a request wins: repeating it succeeds, and a different one fails with
+  // STALE_DECISION. A request that needs several approvals stays open until it has them all.
   std::future<std::vector<Request>> Decide(std::vector<Decision> decisions, Access access = {});
   void Decide(std::vector<Decision> decisions, Access access, Callback<std::vector<Request>> done);
 
-  // The requests that wait for a decision, oldest first.
+  // Lists the requests that wait for a decision, oldest first.
   std::future<std::vector<Request>> Pending(PendingQuery query = {});
   void Pending(PendingQuery query, Callback<std::vector<Request>> done);
 
   std::future<PendingCount> CountPending(Access access = {});
   void CountPending(Access access, Callback<PendingCount> done);
 
-  // The latest outcome, without the requests that were decided since.
+  // Returns a run's latest outcome, without the requests that have been decided since.
   std::future<Outcome> Get(std::string run_id, Access access = {});
   void Get(std::string run_id, Access access, Callback<Outcome> done);
 
   std::future<RunInfo> Describe(std::string run_id, Access access = {});
   void Describe(std::string run_id, Access access, Callback<RunInfo> done);
 
-  // Tells the events of a run, wherever it runs: those so far, and then the new ones. Gives its
-  // outcome once it is not running.
+  // Passes a run's events to `options.on_event`, whichever process runs it: first the past events,
+  // and then new ones as they happen. Returns the outcome once the run is no longer running.
   std::future<Outcome> Watch(const std::string& run_id, WatchOptions options);
   void Watch(const std::string& run_id, WatchOptions options, Callback<Outcome> done);
 
-  // By default the oldest first.
+  // Lists stored runs, by default oldest first.
   std::future<std::vector<RunSummary>> Runs(RunQuery query = {});
   void Runs(RunQuery query, Callback<std::vector<RunSummary>> done);
 
-  // Removes runs that have ended, but not their receipts, and gives how many.
+  // Deletes runs that have ended, and returns how many. Their receipts are kept.
   std::future<int64_t> Prune(PruneOptions options);
   void Prune(PruneOptions options, Callback<int64_t> done);
 
-  // Seals all that the store holds with the first of `keys`, so that the others can be dropped.
-  // Unless something is unreadable, the store then forgets the keys that are not among them.
+  // Seals everything in the store again with the first of RuntimeOptions::keys, so that the other
+  // keys can be retired. If no row was unreadable, the store then stops accepting keys that are not
+  // in `keys`.
   std::future<ResealReport> Reseal();
   void Reseal(Callback<ResealReport> done);
 
-  // Ends a run for good, in whichever process it runs, and gives its last outcome. A run that has
-  // ended already stays as it is.
+  // Ends a run permanently, whichever process runs it, and returns its final outcome. A run that
+  // has already ended is left unchanged.
   std::future<Outcome> Cancel(std::string run_id, Access access = {});
   void Cancel(std::string run_id, Access access, Callback<Outcome> done);
 
-  // The grants that can still be used, oldest first.
+  // Lists the grants that can still be used, oldest first.
   std::future<std::vector<Grant>> Grants(GrantQuery query = {});
   void Grants(GrantQuery query, Callback<std::vector<Grant>> done);
 
   std::future<Grant> RevokeGrant(std::string id, Withdrawal withdrawal = {});
   void RevokeGrant(std::string id, Withdrawal withdrawal, Callback<Grant> done);
 
-  // It holds from the next call of every run, in every process on the store, until it is restored.
-  // Gives INVALID_OPTION for a function that neither this runtime nor a stored run has.
+  // Denies all calls that match `revocation`, from the next call of every run in every process on
+  // the store, until Restore. Fails with INVALID_OPTION if it names a function that neither this
+  // runtime nor a stored run has, unless `force` is set.
   std::future<Revocation> Revoke(Revocation revocation);
   void Revoke(Revocation revocation, Callback<Revocation> done);
 
-  // The revocations that hold, oldest first. For a scope, one that names no scope comes without its
-  // `by` and its reason, and with an empty principal if it names one.
+  // Lists the revocations in force, oldest first. With `access.scope`, it lists that scope's
+  // revocations and those that name no scope. The latter may concern another tenant, so their `by`,
+  // `reason` and `principal` are blanked.
   std::future<std::vector<Revocation>> Revocations(Access access = {});
   void Revocations(Access access, Callback<std::vector<Revocation>> done);
 
-  // Ends the revocation with this id.
+  // Lifts the revocation with this id.
   std::future<Revocation> Restore(std::string id, Withdrawal withdrawal = {});
   void Restore(std::string id, Withdrawal withdrawal, Callback<Revocation> done);
 
-  // In order. The text of each is a line of an export.
+  // Returns receipts in order. The text() of each receipt is one line of an export file.
   std::future<std::vector<Value>> Receipts(ReceiptQuery query = {});
   void Receipts(ReceiptQuery query, Callback<std::vector<Value>> done);
 
-  // The key that verifies receipts and authorizations: Ed25519, in hexadecimal.
+  // Returns the Ed25519 public key, in hexadecimal, that verifies receipts and Call::Authorization.
   std::future<std::string> PublicKey();
   void PublicKey(Callback<std::string> done);
 
-  // Runs a script again against its journal, and compares. It invokes and changes nothing.
+  // Runs a stored run's script again, and compares what it does with the journal. No function is
+  // invoked, and nothing is changed.
   std::future<ReplayReport> Replay(std::string run_id, Access access = {});
   void Replay(std::string run_id, Access access, Callback<ReplayReport> done);
 
-  // Which of the calls in the receipts `policy` would have treated differently.
+  // Finds the calls recorded in the receipts to which `policy` would have given another verdict.
   std::future<PolicyTest> TestPolicy(Policy policy);
   void TestPolicy(Policy policy, Callback<PolicyTest> done);
 
-  // Drafts, in TOML, narrow rules for what people have approved again and again. It applies none.
+  // Drafts narrow allow rules, in TOML, for calls that people have approved repeatedly. The rules
+  // are not applied.
   std::future<std::string> SuggestPolicy(SuggestOptions options = {});
   void SuggestPolicy(SuggestOptions options, Callback<std::string> done);
 
-  // Checks the signature and the place of every receipt.
+  // Verifies every receipt's signature and its position in the chain.
   std::future<AuditReport> VerifyAudit(AuditOptions options = {});
   void VerifyAudit(AuditOptions options, Callback<AuditReport> done);
 
-  // Proves that `policy` is nowhere laxer than `boundary`, or finds where it is. It needs the
-  // program z3 on the PATH, and gives PROVER_FAILED if that finds no answer within a minute.
+  // Proves that `policy` is never more permissive than `boundary`, or finds a counterexample. Needs
+  // the program z3 on the PATH, and fails with PROVER_FAILED if z3 has no answer within a minute.
   std::future<PolicyCheck> CheckPolicy(Policy policy, Policy boundary);
   void CheckPolicy(Policy policy, Policy boundary, Callback<PolicyCheck> done);
 
-  // A new policy holds from the next call of every run in this runtime. If either of these throws,
-  // the old one stays.
+  // Replaces the policy, from the next call of every run in this runtime. If SetPolicy or
+  // ReloadPolicy throws, the old policy stays in force.
   void SetPolicy(Policy policy);
-  // Reads the file of the policy again.
+  // Reads the policy's file again.
   void ReloadPolicy();
   Policy policy() const;
-  // Why a run would give this call its verdict, under `policy` or else the runtime's. If the
-  // runtime has the function, its effect and its own `approval` count, and this waits for that
-  // rule, which sees `context`.
+  // Explains the verdict that a run would give `call`, under `policy` or else the runtime's policy.
+  // If the runtime has the function, its effect and its own `approval` rule count too. That rule
+  // receives `context`, and ExplainPolicy blocks until it has answered.
   Explanation ExplainPolicy(const PolicyCall& call, const std::optional<Policy>& policy = {},
                             const std::any& context = {}) const;
 
-  // Credentials for host functions, which no script can reach. They are sealed in the store, for
-  // every application and scope on it; without one they last as long as the runtime. `undefined`
-  // stands for none. SetSecret gives whether there was one before.
+  // Get and set credentials for host functions. Scripts cannot read them. With a store, secrets are
+  // sealed in it and shared by all of its applications and scopes. Without one, they last as long
+  // as the runtime. Secret returns `undefined` for a missing secret, and setting `undefined`
+  // removes one. SetSecret returns whether the secret existed before.
   std::future<Value> Secret(const std::string& name);
   void Secret(const std::string& name, Callback<Value> done);
   std::future<bool> SetSecret(const std::string& name, const Value& value);
   void SetSecret(const std::string& name, const Value& value, Callback<bool> done);
 
-  // As Call::Load and Call::Commit, for the application itself. It needs a store. ChangeItems makes
-  // all the changes and gives true, or none if an item has another version by now.
+  // Read and change stored items from the application, as Call::Load and Call::Commit do from a
+  // host function. Both need a store. ChangeItems makes all the changes and returns true, or makes
+  // none and returns false if any `if_version` does not match.
   std::future<std::vector<Item>> LoadItems(const std::string& scope, const ItemQuery& query);
   void LoadItems(const std::string& scope, const ItemQuery& query,
                  Callback<std::vector<Item>> done);
   std::future<bool> ChangeItems(const std::string& scope, std::vector<ItemChange> changes);
   void ChangeItems(const std::string& scope, std::vector<ItemChange> changes, Callback<bool> done);
 
-  // Starts a task and reports which layers of the sandbox hold it.
+  // Starts a task, and reports which layers of the sandbox are active in it.
   std::future<SandboxReport> InspectSandbox();
   void InspectSandbox(Callback<SandboxReport> done);
 
   std::future<runsdk::Stats> Stats();
   void Stats(Callback<runsdk::Stats> done);
 
-  // The next three give a model what it needs in order to write a script.
+  // Types, Search and Instructions produce the text that a model needs in order to write a script.
 
-  // TypeScript declarations of the functions.
+  // Returns TypeScript declarations of the host functions.
   std::string Types(const Selection& selection = {}) const;
-  // The declarations of the functions that fit the words of `query` best, the best first.
+  // Returns the declarations of the functions that best match the words of `query`, best first.
   std::string Search(std::string_view query, const SearchOptions& options = {}) const;
-  // A short prompt about what a script may be and use here. It leaves the declarations out.
+  // Returns a short prompt on how to write a script for this runtime and what it may use. The
+  // declarations are not included.
   std::string Instructions(const Selection& selection = {}) const;
 
-  // Stops the workers, and refuses new runs and resumes from now on. Gives true once nothing is
-  // under way, or false when the time is up.
+  // Stops the workers, and refuses new runs and resumes from now on. Returns true once all work has
+  // finished, or false if `timeout_ms` passes first.
   std::future<bool> Drain(int64_t timeout_ms);
   void Drain(int64_t timeout_ms, Callback<bool> done);
 
-  // Ends the attempts in flight, resumably, and leaves no process, thread or descriptor. It waits
-  // for pool-thread functions to return, so it throws WOULD_DEADLOCK in one, or on the loop.
+  // Interrupts the attempts in flight, leaving their runs resumable, and releases every process,
+  // thread and descriptor. It waits for functions on pool threads to return, so it throws
+  // WOULD_DEADLOCK if it is called from such a function, or on the loop.
   void Close() { Close({}); }
   void Close(const CloseOptions& options);
 
-  // With `external_loop`: call Poll, always from the same thread, after starting an operation, when
-  // the descriptor is readable, and when the milliseconds that Poll returned have passed (-1:
-  // none).
+  // With RuntimeOptions::external_loop, the application drives the loop by calling Poll, always
+  // from the same thread. Call it after starting an operation, whenever descriptor() is readable,
+  // and when the number of milliseconds that it last returned has passed (-1 means no timeout).
   int descriptor() const;
   int Poll();
 
-  // As PoolOptions::hardened.
+  // The value of PoolOptions::hardened.
   bool hardened() const;
 
-  // For a caller that would only wait. Calls `start`, which begins an operation or calls back for a
-  // function, and then does the work of the loop on this thread, until `enough` says so or
-  // `patience` has passed. That saves waking two threads, and keeps this one busy. If the loop is
-  // busy, it only calls `start`. That must use the callback forms. A fiber may go on in either
-  // thread, so it must not hold a lock or a thread-local across a wait.
+  // An optimization for a caller that would otherwise just wait. Calls `start`, and then runs the
+  // runtime's loop on this thread until `enough` returns true or `patience` has passed. This saves
+  // waking two threads, but keeps this one busy. If the loop is already busy, only `start` is
+  // called.
+  //
+  // `start` begins an operation, in its callback form, or delivers a host function's result. A
+  // fiber may continue on either thread, so it must not hold a lock or a thread-local across a
+  // wait.
   void Assist(const std::function<void()>& start, const std::function<bool()>& enough,
               std::chrono::microseconds patience);
 
  private:
-  // Shared with its scripts, which may outlive it.
+  // Shared with the runtime's compiled Scripts, which may outlive the runtime.
   std::shared_ptr<internal::RuntimeCore> core_;
 };
 

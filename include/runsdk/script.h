@@ -19,40 +19,43 @@ struct CompiledScript;
 }  // namespace internal
 
 struct ScriptOptions {
-  // For each input. Those of a Run or a Map go before them.
+  // The limits for each input. Limits passed to Script::Run or Script::Map override them.
   Limits limits{};
-  // The members of each input are globals too, so that a formula can read `qty * price`.
+  // Also makes each member of the input a global, so that a formula can say `qty * price`.
   bool input_as_globals = false;
-  // Keeps a task between calls of one scope. What the script then leaves on built-ins or in its
-  // modules, a later input of that scope can see.
+  // Reuses one task (process) across calls with the same scope. A later input of that scope can
+  // then see whatever the script left on built-in objects or in its modules.
   bool reuse = false;
 };
 
-// Why a source cannot be compiled: its syntax, an import that is not there, or a limit.
+// Reports why a script cannot be compiled: a syntax error, a missing import, or a limit.
 class RUNSDK_EXPORT CompileError : public Error {
  public:
   explicit CompileError(Failure failure)
       : Error(failure.code, failure.message),
         failure_(std::make_shared<const Failure>(std::move(failure))) {}
 
-  // With the line and the column.
+  // The full failure, including its line and column.
   const Failure& failure() const noexcept { return *failure_; }
 
  private:
   std::shared_ptr<const Failure> failure_;
 };
 
-// A source that Runtime::Compile has read, to run on many inputs. Cheap to copy, and any thread may
-// use it. Its operations have the two forms of a Runtime's, and end with that runtime.
+// A script that Runtime::Compile has parsed, ready to run on many inputs. Cheap to copy, and safe
+// to use from any thread. Like Runtime's, each operation has a future form and a callback form.
+// They fail with RUNTIME_CLOSED once the runtime is closed.
 class RUNSDK_EXPORT Script {
  public:
-  // As Runtime::Run; `options.input` must be left out. With `reuse`, it is a Map of one input.
+  // Runs the script on one input, like Runtime::Run. Leave `options.input` unset. With
+  // ScriptOptions::reuse, it behaves like a Map of one input.
   std::future<Outcome> Run(Value input = {}, RunOptions options = {}) const;
   void Run(Value input, RunOptions options, Callback<Outcome> done) const;
 
-  // An outcome for each input, in order, each under the whole limits. The inputs share a task. One
-  // that only computes leaves no record, and its outcome has no run id. One that calls a function,
-  // sets a timer or takes long becomes a run of its own, and several of those go at once.
+  // Runs the script on each input, and returns the outcomes in the same order. The inputs share one
+  // task, but each gets the full limits. An input that only computes leaves no record, and its
+  // outcome has no run id. An input that calls a function, sets a timer or takes long becomes an
+  // ordinary run, and several such runs proceed at once.
   std::future<std::vector<Outcome>> Map(const std::vector<Value>& inputs,
                                         RunOptions options = {}) const;
   void Map(const std::vector<Value>& inputs, RunOptions options,

@@ -7,7 +7,7 @@
 
 namespace runsdk {
 
-// The percentiles are at most a fifth too high.
+// A summary of durations. The percentiles are approximate, and at most 20% too high.
 struct Latency {
   int64_t count = 0;
   double sum_ms = 0;
@@ -16,37 +16,40 @@ struct Latency {
   double max_ms = 0;
 };
 
-// Of one runtime. An input of a compiled script counts only if it becomes a run of its own.
+// The counters and latencies of one runtime. An input of a compiled script is counted only if it
+// becomes an ordinary run.
 struct RUNSDK_EXPORT Stats {
-  // Since it was made.
+  // Totals since the runtime was created.
   int64_t runs_started = 0;
   int64_t runs_completed = 0;
   int64_t runs_failed = 0;
   int64_t pauses = 0;
-  // Attempts that failed, while their run can go on.
+  // Attempts that failed but left their run resumable.
   int64_t interruptions = 0;
   // Runs and resumes that were refused with OVERLOADED.
   int64_t overloads = 0;
-  // The writes that could share a transaction, and how many transactions they took.
+  // Store writes that were able to share a transaction, and the transactions that they took.
   int64_t store_writes = 0;
   int64_t store_commits = 0;
-  // Appends that failed.
+  // Appends to a stored journal that failed.
   int64_t store_failures = 0;
 
-  // Now: the attempts under way, those of them that wait for a task, and the tasks.
+  // Current values: attempts under way, how many of them wait for a task, and the tasks in each
+  // state.
   int64_t attempts = 0;
   int64_t queued = 0;
   int64_t tasks_running = 0;
   int64_t tasks_standby = 0;
   int64_t tasks_parked = 0;
 
-  // Of whole attempts, their waits for a task, host functions, and appends to the store.
+  // The durations of whole attempts, of waits for a task, of host functions, and of journal
+  // appends.
   Latency attempt_latency{};
   Latency queue_latency{};
   Latency call_latency{};
   Latency append_latency{};
 
-  // As in Outcome::ToValue.
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
 };
 

@@ -20,13 +20,13 @@
 
 namespace runsdk {
 
-// A Uint8Array in a script.
+// Appears in a script as a Uint8Array.
 using Bytes = std::vector<std::byte>;
 
-// A Date in a script.
+// Appears in a script as a Date.
 using Time = std::chrono::sys_time<std::chrono::milliseconds>;
 
-// Converts between T and Value. convert.h has the standard types and says how to add one.
+// Converts between T and Value. convert.h covers the standard types, and says how to add your own.
 template <class T>
 struct Converter;
 
@@ -39,8 +39,9 @@ class ValueText;
 template <class T>
 concept Writable = requires(ValueWriter& out, const T& value) { Converter<T>::Write(out, value); };
 
-// A value that can cross between a script and its host, held as the JSON text of docs/formats.md.
-// Immutable, cheap to copy and safe to share between threads. A part shares the text of its whole.
+// A JavaScript value that can pass between a script and its host. It is stored as JSON text, with
+// tags for the kinds that JSON lacks (see docs/formats.md). Immutable, cheap to copy and safe to
+// share between threads. An element or member shares the text of the value that contains it.
 class RUNSDK_EXPORT Value {
  public:
   enum class Kind : uint8_t {
@@ -60,48 +61,51 @@ class RUNSDK_EXPORT Value {
     kError,
   };
 
-  // No limit lets a value nest deeper, so code may recurse over one.
+  // No value nests deeper than this, whatever the limits say, so code may safely recurse over a
+  // value.
   static constexpr int64_t kMaxDepth = 1024;
 
-  // `undefined`.
+  // Makes `undefined`.
   Value();
 
   template <class T>
     requires(!std::same_as<T, Value> && Writable<std::decay_t<const T>>)
   Value(const T& value);
 
-  // Reads JSON text, tagged or plain. Throws INVALID_VALUE if it is malformed, and SIZE_LIMIT if it
-  // is deeper than `max_depth` or larger than `max_bytes`, a shared part counting at each use.
+  // Parses JSON text, with or without tags. Throws INVALID_VALUE if it is malformed, and SIZE_LIMIT
+  // if it is deeper than `max_depth` or larger than `max_bytes`. A part that the value refers to
+  // several times counts each time.
   static Value Parse(std::string text, int64_t max_depth = kMaxDepth,
                      int64_t max_bytes = int64_t{1} << 30);
 
   static Value Array(std::initializer_list<Value> elements = {});
   static Value Object(std::initializer_list<std::pair<std::string_view, Value>> members = {});
 
-  // For plain data this is plain JSON.
+  // The value's text. It is ordinary JSON if the value holds only what JSON can express.
   std::string_view text() const noexcept { return text_; }
 
   Kind kind() const;
   bool is_undefined() const { return kind() == Kind::kUndefined; }
 
-  // Throws ValueMismatch if the value does not fit T.
+  // Converts the value to T. Throws ValueMismatch if it does not fit.
   template <class T>
   T As() const {
     return Converter<T>::Read(*this);
   }
 
-  // The four below look inside a value: shared parts appear as copies, and a cycle or the wrong
-  // kind throws ValueMismatch. Each reads the text from its start, so visit rather than index.
+  // The next four methods read the parts of a value. A part that is referred to several times
+  // appears as copies. They throw ValueMismatch for a cycle, or a value of the wrong kind. Each
+  // call scans the text from its start, so prefer ForEach to indexing in a loop.
 
-  // An array or a set. A map gives [key, value] pairs.
+  // Visits the elements of an array or a set, or the [key, value] pairs of a map.
   void ForEachElement(const std::function<void(const Value&)>& visit) const;
-  // An object, or the fields of an error.
+  // Visits the members of an object, or the fields of an error.
   void ForEachMember(const std::function<void(std::string_view, const Value&)>& visit) const;
-  // `undefined` if there is none.
+  // Returns `undefined` if there is no such element or member.
   Value operator[](size_t index) const;
   Value operator[](std::string_view key) const;
 
-  // Compares the text, so the order of keys counts.
+  // Compares the text, so the order of keys matters.
   friend bool operator==(const Value& a, const Value& b) noexcept { return a.text_ == b.text_; }
 
  private:
@@ -117,13 +121,14 @@ class RUNSDK_EXPORT Value {
 
 RUNSDK_EXPORT std::ostream& operator<<(std::ostream& out, const Value& value);
 
-// A value is not what was asked for. Reads "orders[3].amount: expected a number, got a string".
+// Thrown when a value does not have the expected type or shape. The message includes the path, as
+// in "orders[3].amount: expected a number, got a string".
 class RUNSDK_EXPORT ValueMismatch : public Error {
  public:
   explicit ValueMismatch(std::string problem, std::string path = "");
   static ValueMismatch Expected(std::string_view what, const Value& got);
 
-  // The same mismatch, as seen from the value that holds this one.
+  // Returns this mismatch with `key` or `index` put in front of its path.
   ValueMismatch At(std::string_view key) const;
   ValueMismatch At(size_t index) const;
 
@@ -134,14 +139,14 @@ class RUNSDK_EXPORT ValueMismatch : public Error {
   std::string path_;
 };
 
-// Builds one Value, in the order of its text. Calls must nest as the value does, and the keys of an
-// object must differ. Text that is not UTF-8 throws ValueMismatch.
+// Builds one Value, piece by piece in the order of its text. Begin and End calls must be balanced,
+// and the keys of an object must be distinct. A string that is not UTF-8 throws ValueMismatch.
 class RUNSDK_EXPORT ValueWriter {
  public:
   ValueWriter& Null();
   ValueWriter& Boolean(bool value);
   ValueWriter& Number(double value);
-  // Past 2^53, where a number would lose digits, these give a BigInt.
+  // Beyond 2^53, where a number would lose digits, Integer and Unsigned write a BigInt.
   ValueWriter& Integer(int64_t value);
   ValueWriter& Unsigned(uint64_t value);
   ValueWriter& String(std::string_view utf8);
