@@ -1,6 +1,6 @@
 #pragma once
 
-// The edge of the state machine: what it is told at the start, and what it asks of the world.
+// The state machine's interface: the facts that it starts with, and the actions that it asks for.
 
 #include <cstdint>
 #include <optional>
@@ -13,26 +13,28 @@
 
 namespace runsdk::internal {
 
+// What the machine needs to know about a host function.
 struct FunctionTraits {
   Effect effect = Effect::kWrite;
   bool idempotent = false;
   bool transactional = false;
   std::vector<std::string> labels{};
-  // Of its parameters.
+  // The names of the function's parameters.
   std::vector<std::string> names{};
   Version version{};
 };
 
+// The configuration of one attempt.
 struct AttemptPlan {
-  // For each name in the header.
+  // One entry for each name in Header::functions.
   std::vector<FunctionTraits> functions{};
-  // There is a store to append to, under a lease.
+  // The run is in a store, and this attempt holds its lease.
   bool stored = false;
   bool can_pause = true;
   bool has_reviewer = false;
-  // Somebody listens to its events.
+  // The application listens to this attempt's events.
   bool watched = false;
-  // As in entry::Attempt.
+  // See entry::Attempt::events_after.
   std::optional<int64_t> events_after{};
   Millis pause_after_ms = 0;
   Millis grace_ms = 0;
@@ -41,45 +43,46 @@ struct AttemptPlan {
 
 enum class Alarm : uint8_t {
   kAgenda,
-  // The time of the whole attempt is up.
+  // The time limit of the whole attempt has passed.
   kWallLimit,
-  // The task has not ended its turn, or its replay.
+  // The task has not finished its turn, or its replay, in time.
   kSilentTask,
-  // A check or a rule has not answered.
+  // A check or a rule has not answered in time.
   kSilentRule,
   kGrace,
   kHeartbeat,
 };
 inline constexpr size_t kAlarmCount = 6;
 
-// Each action that has a result names the event that brings it. None may call the machine back
-// before it returns.
+// The I/O that the machine asks for. Each comment names the Machine method that reports the
+// action's result. An action must not call back into the machine before it returns.
 class Actions {
  public:
   virtual ~Actions() = default;
 
-  // OnTask, or OnTaskLost.
+  // Gets a task from the pool. Reports with OnTask or OnTaskLost.
   virtual void AcquireTask() = 0;
-  // OnLog and OnTurn for each delivery, or OnTaskLost.
+  // Sends deliveries to the task. Reports with OnLog and OnTurn for each, or with OnTaskLost.
   virtual void Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) = 0;
-  // Nothing more is heard of the task, or of one that was asked for.
+  // Releases the task, or cancels a pending AcquireTask. No more task events follow.
   virtual void DropTask() = 0;
 
-  // Checks the arguments and judges the call: OnAssessed, or OnCannotAssess.
+  // Checks the arguments and judges the call. Reports with OnAssessed or OnCannotAssess.
   virtual void Assess(uint32_t call) = 0;
-  // OnAssessed again, with the reviewer's word added.
+  // Asks the reviewer. Reports with OnAssessed, with the reviewer's verdict added.
   virtual void Review(uint32_t call, Request request, Assessment assessment) = 0;
-  // OnInvoked, and before that any number of OnProgress.
+  // Runs the function. Reports with any number of OnProgress, and then OnInvoked.
   virtual void Invoke(const AuthorizedCall& call, const Clearance& clearance) = 0;
-  // Tells a running function to stop. If it has not begun it never will, and OnInvoked says so.
+  // Tells a running function to stop. If it has not begun, it never will, and OnInvoked says so.
   virtual void Signal(uint32_t call) = 0;
 
-  // OnAppended, OnAppendRefused or OnAppendFailed. One is outstanding at a time.
+  // Appends to the store, one append at a time. Reports with OnAppended, OnAppendRefused or
+  // OnAppendFailed.
   virtual void Save(Append append) = 0;
-  // OnAlarm. Replaces the time that was set for this alarm before.
+  // Replaces any earlier time for this alarm. Reports with OnAlarm.
   virtual void SetAlarm(Alarm alarm, Millis delay) = 0;
   virtual void Notify(const Event& event) = 0;
-  // The last action.
+  // Ends the attempt. No action follows.
   virtual void Finish(Outcome outcome) = 0;
 };
 

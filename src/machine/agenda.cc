@@ -57,7 +57,7 @@ std::optional<Agenda::Item> Agenda::First() {
 
 bool Agenda::has_due_item(Millis now) {
   const std::optional<Item> item = First();
-  // A result or a decision has happened, even if by a clock that was ahead of this one.
+  // A result or a decision has already happened, even if a faster clock dated it in the future.
   return item && (item->time <= now || item->kind == Item::Kind::kResult ||
                   item->kind == Item::Kind::kDecision);
 }

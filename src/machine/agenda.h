@@ -10,9 +10,9 @@
 
 namespace runsdk::internal {
 
-// What is to happen to a run next. Results, decisions, expiries and timers go by the time at which
-// they happened or fell due, so a run that is resumed late takes the path that it would have taken
-// at the time.
+// The queue of what happens to a run next. Results, decisions, expiries and timers are ordered by
+// when they happened or fell due, so a run that is resumed late takes the same path that it would
+// have taken at the time.
 class Agenda {
  public:
   struct Item {
@@ -21,36 +21,36 @@ class Agenda {
     Kind kind = Kind::kTimer;
     Millis time = 0;
     uint32_t call = 0;
-    // A result waits until the journal is durable up to here.
+    // A result is not delivered until the journal is durable up to this offset.
     int64_t position = 0;
-    // An expiry sets only the id of its request.
+    // For an expiry, only `request_id` is set.
     Decision decision{};
-    // As in TimedDecision.
+    // See TimedDecision::grant.
     std::string grant{};
   };
 
-  // Takes up what an earlier attempt left.
+  // Starts with the undelivered results and pending expiries that earlier attempts left.
   explicit Agenda(const Recorder& recorder);
 
   void Add(Item item);
-  // That of an open request, if it has one.
+  // Schedules the expiry of an open request, if it has one.
   void AddExpiry(const std::string& request_id);
 
-  // The first item, if its time has come. It stays first until it is dealt with.
+  // Returns the first item if it is due and not blocked. It stays first until it has been handled.
   std::optional<Item> Next(Millis now);
-  // Whether the time of the first item has come, even if it has to wait for something else.
+  // Whether the first item is due, even if it is blocked by the store or by a Hold.
   bool has_due_item(Millis now);
   // When the first item is due.
   std::optional<Millis> next_time();
 
-  // A call that was decided before a timer fell due, but is only run afterwards, would lose a race
-  // that it had won. So until it is released, timers wait, and its result counts as of `time`.
+  // Keeps a call from losing a race that it had won. If a call was decided before a timer fell due
+  // but only runs afterwards, timers wait until Release, and its result is ordered at `time`.
   void Hold(uint32_t call, Millis time) { holds_[call] = time; }
-  // Gives the time that its result counts as of.
+  // Ends the call's hold, if any. Returns the time at which to order its result.
   Millis Release(uint32_t call, Millis now);
 
  private:
-  // By time, and then in the order of their coming.
+  // Ordered by time, and then by arrival.
   using Queue = std::map<std::pair<Millis, uint64_t>, Item>;
 
   const Queue::value_type* Front(Queue& queue) const;
@@ -58,7 +58,8 @@ class Agenda {
   bool IsStale(const Item& item) const;
 
   const Recorder& recorder_;
-  // These wait while the script stands still in a synchronous call. Its own result is no such one.
+  // Results that must wait while the script is blocked in a synchronous call. The result of that
+  // call itself goes in `others_`.
   Queue results_;
   Queue others_;
   uint64_t added_ = 0;

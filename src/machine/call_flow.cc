@@ -12,7 +12,7 @@
 namespace runsdk::internal {
 namespace {
 
-// After this many tries that each left it in doubt, even an idempotent call goes to a person.
+// After this many tries with an unknown outcome, even an idempotent call needs a person's decision.
 constexpr int kMaxDoubts = 3;
 constexpr Millis kLongestAssessment = 600'000;
 
@@ -84,7 +84,8 @@ void CallFlow::OnAssessed(uint32_t call, const Assessment& assessment, Millis no
   if (gate_result.reviewable && plan_.has_reviewer && !previewing)
     return Review(call, assessment, gate_result.judgment, now);
 
-  // The script must not be told "denied" of a call that may have happened, unless a person knows.
+  // If an earlier try may have taken effect, ask a person. The script must not simply be told that
+  // the call was denied.
   if (of_call.doubts > 0 && RetryAllowedBy(call, assessment).empty() &&
       (!gate_result.authorized || !MayRetryUnasked(call, assessment.args)))
     return AskAboutDoubt(call, gate_result.judgment, now);
@@ -201,7 +202,8 @@ void CallFlow::Review(uint32_t call, const Assessment& assessment, const Judgmen
                   assessment);
 }
 
-// No run may fail for what its functions report, so the last of the journal's room is not for that.
+// Progress reports must never make a run exceed `journal_bytes`, so they are dropped once less than
+// three quarters of that limit is free.
 void CallFlow::OnProgress(uint32_t call, Progress progress) {
   static constexpr int64_t kMaxReports = 10'000;
   static constexpr size_t kMaxMessageBytes = 500;
@@ -219,7 +221,7 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
   const bool run_failed = recorder_.ledger().failure().has_value();
   switch (invoked.kind) {
     case Invoked::Kind::kReturned:
-      // What a write returned must be kept, whatever its size.
+      // A write's result must be recorded, whatever its size.
       if (auto failure =
               is_read ? recorder_.CheckRoom(std::ssize(invoked.value.text())) : std::nullopt) {
         Stop(call, true, now);
@@ -283,7 +285,7 @@ void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
 }
 
 void CallFlow::OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now) {
-  // A retry that cannot start counts as a try, so that its doubt gets to a person in the end.
+  // A retry that cannot start counts as a try, so that the call eventually goes to a person.
   if (state(call).doubts > 0) return Stop(call, true, now);
   Finish({.call = call, .status = CallStatus::kWithdrawn, .error = failure}, now);
 }
@@ -297,13 +299,15 @@ void CallFlow::FinishCommitted(Millis now) {
 }
 
 void CallFlow::OnThrew(uint32_t call, const Invoked& invoked, Millis now) {
-  // Only a ScriptError is the function's own word. Any other error of a write that we interrupted
-  // may have come half way, and that of a retry says nothing of the try before.
+  // Only a ScriptError (which has no `cause`) is a deliberate failure. Any other error may come
+  // from a write that we interrupted halfway, or from a retry, where it says nothing about the
+  // earlier try.
   const bool in_doubt = invoked.kind == Invoked::Kind::kOutcomeUnknown ||
                         (invoked.error.cause && (signalled_ || state(call).doubts > 0));
   const bool timed_out = invoked.kind == Invoked::Kind::kTimedOut;
   if (timed_out) overdue_.insert(call);
-  // A transactional function has no effect without its result, and would only time out again.
+  // A transactional function has no effect until its result is stored, and a retry would only time
+  // out again.
   const bool has_no_effect =
       state(call).effect == Effect::kRead ||
       (traits(call).transactional && invoked.error.code == code::kCallTimeout);
@@ -350,7 +354,7 @@ void CallFlow::Expire(const Agenda::Item& item) {
 void CallFlow::Ask(entry::Asked asked, Millis now) {
   const Ledger& ledger = recorder_.ledger();
   const uint32_t call = asked.call;
-  // The calls of a preview and of its real run have the same indexes.
+  // A preview and its real run use the same call indexes, so the suffix keeps their ids apart.
   const std::string key = IdempotencyKey(ledger.header(), call, state(call).made) +
                           (ledger.history().previewing ? " preview" : "");
   asked.id = RequestId(key, state(call).requests_made,
@@ -366,7 +370,8 @@ void CallFlow::Ask(entry::Asked asked, Millis now) {
   recorder_.Demand();
 }
 
-// To have it run again is for one of those who had to approve it, and who would have to today.
+// A retry needs one approver from each group that the first approval or the current policy
+// requires.
 void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now) {
   Judgment terms{
       .kind = Verdict::Kind::kAsk,
@@ -383,7 +388,8 @@ void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now
   receipts_.OnEffect(call, now);
 }
 
-// A slip of the person's is none of the script's business, and must not lose the request.
+// The approver's edited arguments failed the check. That is not the script's error, so the request
+// is opened again.
 void CallFlow::AskAgain(uint32_t call, const Failure& misfit, Millis now) {
   const Ledger& ledger = recorder_.ledger();
   const Request& before = ledger.requests().at(state(call).last_approval).request;
@@ -406,7 +412,7 @@ void CallFlow::AskAgain(uint32_t call, const Failure& misfit, Millis now) {
 
 void CallFlow::Finish(entry::Finished finished, Millis now) {
   const uint32_t call = finished.call;
-  // The store then has its result and its receipt already.
+  // If the call was committed, the store already has its result and its receipt.
   const bool committed = state(call).committed.has_value();
   const bool wrote = !committed && state(call).status == CallStatus::kRunning &&
                      state(call).effect != Effect::kRead;

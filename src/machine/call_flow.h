@@ -14,22 +14,22 @@
 
 namespace runsdk::internal {
 
-// The way of each call, from the script to its result on the agenda:
+// Takes each call from the script to its result on the agenda:
 //
 //   queued -> assessed -+- allow -> intent -> (durable) -> invoked -> finished
 //      ^                +- deny  -> finished
 //      +-- decided <----+- ask
 //
-// A call that changes an item is committed, and durable again, before it is finished.
-// A preview records a step in place of an intent or a request, but for a read that is allowed.
+// A call that changes an item finishes only once that change is durable too. A preview records a
+// step instead of an intent or a request, except for an allowed read, which really runs.
 class CallFlow {
  public:
   CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts, const AttemptPlan& plan,
            Actions& actions);
 
-  // Takes up the calls that the script has made since the last time.
+  // Queues the calls that the script has made since this was last called.
   void AdmitNewCalls();
-  // Assesses and invokes whatever can go.
+  // Assesses and invokes every call that is ready.
   void Advance(Millis now);
 
   void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
@@ -37,23 +37,24 @@ class CallFlow {
     if (assessing_.erase(call) > 0) queued_.push_front(call);
   }
   void OnProgress(uint32_t call, Progress progress);
-  // Gives a failure if the run must not go on.
+  // Returns a failure if the run must not continue.
   std::optional<Failure> OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void Decide(const Agenda::Item& item, Millis now);
   void Expire(const Agenda::Item& item);
-  // The store did not agree to an intent or a change, so its call is assessed again. Once the
-  // attempt is `closed`, that is left to the next.
+  // Handles the store's refusal of an intent or an item change, by assessing the call again. If the
+  // attempt is already `closed`, the next attempt does that.
   void OnRefused(const Attachment& refused, bool closed, Millis now);
-  // Finishes the calls whose changes the store has.
+  // Finishes the calls whose item changes are now durable.
   void FinishCommitted(Millis now);
 
-  // Only a read that is running.
+  // Cancels `call` if it is a running read that the script has aborted.
   void CutShortIfGivenUp(uint32_t call, Millis now);
-  // The script has its result, and no longer waits for what it was kept waiting for.
+  // Called once the script has returned. Withdraws the requests that were open at a pause, since
+  // the script no longer waits for them.
   void WithdrawPausedRequests(Millis now);
 
-  // From now on nothing is assessed or invoked, and reads are given up. If the run has failed for
-  // good, what has not started is withdrawn.
+  // Stops assessing and invoking, and abandons running reads. If the run has failed permanently,
+  // the calls that have not started are withdrawn.
   void Halt(Millis now);
   void SignalWrites();
   // Fails the calls whose checks and rules have not answered.
@@ -61,7 +62,7 @@ class CallFlow {
   // Stops waiting for the functions that still run.
   void AbandonRunning(Millis now);
 
-  // A call is on its way that needs neither the script nor a person.
+  // Whether any call can make progress without the script or a person.
   bool busy() const { return !queued_.empty() || in_flight() > 0; }
   bool running() const { return !running_.empty(); }
   bool committing() const { return !committing_.empty(); }
@@ -73,7 +74,7 @@ class CallFlow {
   struct Cleared {
     AuthorizedCall call;
     Clearance clearance;
-    // That of the function for which it was judged.
+    // The version of the function that the call was judged for.
     Version version;
     int64_t position;
   };
@@ -91,12 +92,12 @@ class CallFlow {
   Effect EffectOf(uint32_t call, const Assessment& assessment) const {
     return assessment.effect.value_or(traits(call).effect);
   }
-  // Those of a call whose function ran, or stood in a preview.
+  // The labels for a call's result, real or simulated: its function's own, plus `added`.
   std::optional<std::vector<std::string>> LabelsOf(
       uint32_t call, const std::vector<std::string>& added = {}) const;
   Value IfChanged(uint32_t call, const Value& args) const;
 
-  // The people who have said to try the call again, unless one of them has been revoked.
+  // The people who decided to retry the call. Empty if any of them has since been revoked.
   std::vector<Decider> RetryAllowedBy(uint32_t call, const Assessment& assessment) const;
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
@@ -107,11 +108,11 @@ class CallFlow {
   void Simulate(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
                 Millis now);
   void Review(uint32_t call, const Assessment& assessment, const Judgment& terms, Millis now);
-  // `asked` has its call, kind, arguments, effect, terms, policy and details.
+  // Opens a request. The caller sets the call, kind, arguments, effect, terms, policy and details.
   void Ask(entry::Asked asked, Millis now);
   void AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now);
   void AskAgain(uint32_t call, const Failure& misfit, Millis now);
-  // `finished` needs no time.
+  // Sets `finished.time` itself.
   void Finish(entry::Finished finished, Millis now);
   void Stop(uint32_t call, bool started, Millis now);
   void Requeue(uint32_t call, Millis now);
@@ -125,12 +126,12 @@ class CallFlow {
   uint32_t admitted_ = 0;
   std::deque<uint32_t> queued_;
   std::set<uint32_t> assessing_;
-  // Their intent is in the journal, but perhaps not yet in the store.
+  // Authorized calls whose intent is in the journal, but perhaps not yet in the store.
   std::deque<Cleared> cleared_;
   std::set<uint32_t> running_;
-  // Where in the journal the change of each is.
+  // The journal offset of each call's item change, until it is durable.
   std::map<uint32_t, int64_t> committing_;
-  // The function of each has timed out and may still be running, so only a person can retry it.
+  // Calls whose function timed out and may still be running, so only a person may retry them.
   std::set<uint32_t> overdue_;
   bool halted_ = false;
   bool signalled_ = false;

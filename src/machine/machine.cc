@@ -12,12 +12,13 @@
 namespace runsdk::internal {
 namespace {
 
-// With each beat a running run also hears of decisions and cancellation from other processes.
+// Each heartbeat also fetches decisions and cancellation from other processes, so it must be
+// frequent.
 constexpr Millis kLongestHeartbeat = 1000;
-// Those who watch a run from elsewhere see only what the store has.
+// Watchers in other processes see only what is in the store, so entries are saved this soon.
 constexpr Millis kLongestUnsaved = 250;
 constexpr int kMaxReplacements = 3;
-// Of an attempt that cannot pause, unless the application sets `wall_ms`.
+// The time limit for an attempt that cannot pause, unless the application sets `wall_ms`.
 constexpr Millis kLongestAttempt = 3'600'000;
 
 Failure CannotPause(const std::string& wish) {
@@ -56,14 +57,14 @@ void Machine::Advance(Millis now) {
   }
 }
 
-// A change that the store cannot confirm now is left to the next attempt, which finds out.
+// If the store cannot confirm an item change now, the next attempt finds out what became of it.
 bool Machine::IsWoundDown() const {
   return !calls_.running() && (!calls_.committing() || store_failed_ || !journal().begun());
 }
 
 void Machine::Start(Millis now) {
   if (plan_.stored) actions_.SetAlarm(Alarm::kHeartbeat, plan_.lease_ms / 3);
-  // An earlier attempt was lost while its last functions were ending.
+  // The run had already failed, but that attempt was lost while its last functions were finishing.
   if (const auto failure = ledger().failure()) return Stop(*failure, now);
   phase_ = Phase::kAcquiring;
   actions_.AcquireTask();
@@ -95,7 +96,8 @@ void Machine::ReachHead() {
     actions_.SetAlarm(Alarm::kWallLimit, kLongestAttempt);
   }
   phase_ = Phase::kIdle;
-  // After anything but a pause, calls may have been left running.
+  // Unless the last attempt paused, it may have left calls running. Writing the Attempt entry now
+  // marks their outcome as unknown.
   if (ledger().status() != Status::kPaused) recorder_.journal().Begin();
   calls_.AdmitNewCalls();
 }
@@ -108,7 +110,8 @@ void Machine::TakeNextItem(Millis now) {
     const auto item = agenda_.Next(now);
     if (!item) return;
     if (item->kind == Kind::kResult) return Deliver(Delivery::Kind::kResult, item->call, now);
-    // A decision that was recorded in time comes first, so the store must be asked.
+    // Before a timer or an expiry passes an open request, ask the store: a decision that was
+    // recorded in time must come first.
     if (item->kind != Kind::kDecision && plan_.stored && inbox_as_of_ < item->time &&
         !ledger().open_requests().empty()) {
       heartbeat_due_ = true;
@@ -223,10 +226,11 @@ Failure Machine::FailureOf(const Thrown& thrown) const {
   return failure;
 }
 
-// The script is idle and nothing is due: the run ends, pauses or waits.
+// Called when the script is idle. Decides whether the run ends, pauses or keeps waiting.
 void Machine::Rest(Millis now) {
   const std::optional<Millis> next = agenda_.next_time();
-  // What is due and still there waits for the store or for a call, either of which will report.
+  // An item that is due but still queued waits for the store or for a call, and either will cause
+  // another event.
   if (agenda_.has_due_item(now)) return;
   if (next) actions_.SetAlarm(Alarm::kAgenda, *next - now);
   if (calls_.busy()) return;
@@ -264,13 +268,13 @@ void Machine::Rest(Millis now) {
     phase_ = Phase::kClosing;
     return;
   }
-  // What comes back from the store may be a reason to go on.
+  // Do not pause during an append, since it may bring back a decision or a cancellation.
   if (recorder_.appending()) return;
   if (ledger().status() != Status::kPaused) recorder_.journal().Add(entry::Paused{.time = now});
   phase_ = Phase::kClosing;
 }
 
-// Whether the attempt waits for the next timer, and does not pause.
+// Whether the attempt should wait for the next timer instead of pausing.
 bool Machine::MaySleep(Millis until, Millis now) {
   if (!plan_.can_pause) return until - now <= limits().wall_ms;
   if (until - now > plan_.pause_after_ms) return false;
@@ -278,11 +282,12 @@ bool Machine::MaySleep(Millis until, Millis now) {
   return HasWallLimit(ledger().header()) || slept_ms_ < limits().wall_ms;
 }
 
-// In a preview it may have failed only for want of a real result.
+// In a preview, the script may have failed only because a result was simulated, so the plan so far
+// is still offered.
 void Machine::FailScript(const Failure& failure, Millis now) {
   if (!ledger().history().previewing || ledger().preview().empty()) return Stop(failure, now);
   const std::string where = failure.line > 0 ? " at line " + std::to_string(failure.line) : "";
-  // In quotes, since the script chose these words.
+  // The message is quoted, since the script chose its words.
   EndPreview(
       "the preview failed" + where + " with " + Sketch(ledger().Scrub(failure.message), 200) + ".",
       now);
@@ -292,7 +297,7 @@ void Machine::EndPreview(const std::string& shortfall, Millis now) {
   actions_.DropTask();
   calls_.Halt(now);
   const Preview& preview = ledger().preview();
-  // Its id stands for every step, down to the secrets.
+  // The request's id covers every step, including its secret arguments.
   const Value steps = Value::Array({preview.ToPlan(shortfall), ledger().history().planned});
   recorder_.journal().Add(
       entry::Planned{.id = RequestId(ledger().header().run_id, 0, {}, steps, preview.Terms()),
@@ -304,7 +309,7 @@ void Machine::EndPreview(const std::string& shortfall, Millis now) {
 
 void Machine::OnTaskLost(const TaskLoss& loss, Millis now) {
   if (phase_ < Phase::kAcquiring || phase_ > Phase::kInTurn) return;
-  // A task that died while it stood by or was parked is no fault of this run.
+  // A task that died while on standby or parked is not this run's fault, so try another.
   if (loss.unread && tasks_replaced_++ < kMaxReplacements) {
     actions_.DropTask();
     phase_ = Phase::kAcquiring;
@@ -360,7 +365,8 @@ void Machine::OnAppendFailed(const Failure& failure, Millis now) {
   recorder_.EndAppend(false);
   store_failed_ = true;
   interruption_ = failure;
-  // The last append is tried whatever came before. If it fails, the lease must lapse by itself.
+  // The final append is tried even after earlier failures. If it fails too, the lease is left to
+  // expire.
   released_ = releasing_;
   if (phase_ == Phase::kClosing) return;
   Stop(failure, now);
@@ -396,7 +402,7 @@ void Machine::OnTimeUp(Alarm alarm, Millis now) {
   if (const auto call = phase_ == Phase::kIdle ? calls_.oldest_running() : std::nullopt)
     failure.line = ledger().calls()[*call].made.line;
   failure.resumable = phase_ < Phase::kIdle || (plan_.can_pause && header.purpose == Purpose::kRun);
-  // A replay that is too slow here may succeed elsewhere, so workers try that again.
+  // A replay that is too slow here may succeed elsewhere, so workers may still retry a replay.
   out_of_time_ = phase_ >= Phase::kIdle;
   if (live()) recorder_.journal().Begin();
   OnAbort(failure, now);
@@ -411,7 +417,8 @@ void Machine::OnAbort(const Failure& failure, Millis now) {
   StopWrites();
 }
 
-// For what the script or its task did. A run cannot fail for good in a replay of what once worked.
+// Handles a failure of the script or its task. A failure during replay is always resumable, since
+// the same turns worked before.
 void Machine::Stop(Failure failure, Millis now, int64_t cpu_us) {
   if (phase_ == Phase::kReplaying) failure.resumable = true;
   Fail(failure, now, cpu_us);
@@ -452,7 +459,7 @@ void Machine::Conclude(Millis now) {
 void Machine::Save(Millis now) {
   if (!plan_.stored || recorder_.appending() || released_) return;
   releasing_ = phase_ == Phase::kClosing;
-  // A store that has failed is tried again with each beat, not in a tight loop.
+  // After a store failure, retry once for each heartbeat, not in a tight loop.
   if (releasing_ || std::exchange(heartbeat_due_, false) ||
       (recorder_.has_demand() && !store_failed_)) {
     Append append = recorder_.BeginAppend(releasing_);
@@ -467,8 +474,9 @@ void Machine::Save(Millis now) {
   }
 }
 
-// Only once the store has a request can someone who hears of it decide it. Nor is a write told of
-// before it has that. Later events wait with these, so that all come in the order of their numbers.
+// Sends the pending events. A request's event waits until the request is stored, since nobody could
+// decide it before. A write's event also waits for the store. Later events wait behind these, so
+// that all arrive in the order of their numbers.
 void Machine::Announce() {
   const bool last = phase_ == Phase::kClosing && released_;
   for (auto& kept = recorder_.journal().journal_events().kept(); !kept.empty(); kept.pop_front()) {

@@ -14,15 +14,16 @@
 
 namespace runsdk::internal {
 
-// One attempt at a run, as a state machine with no I/O, thread or clock of its own. Events only
-// take note; after any number of them, Advance does whatever has become possible.
+// One attempt at a run, as a state machine with no I/O, thread or clock of its own. The On...
+// methods report events. After any number of them, call Advance, which does whatever has become
+// possible.
 class Machine {
  public:
   Machine(Journal journal, AttemptPlan plan, Actions& actions);
 
   void Advance(Millis now);
 
-  // A parked task stands at the head of the journal; any other must replay it.
+  // A `parked` task has already run up to the end of the journal. Any other must replay it.
   void OnTask(bool parked, const std::string& engine, Millis now);
   void OnLog(LogLine log, int line, Millis now);
   void OnTurn(TurnReport report, Millis now);
@@ -32,19 +33,19 @@ class Machine {
   void OnProgress(uint32_t call, Progress progress) {
     calls_.OnProgress(call, std::move(progress));
   }
-  // From now on, the function at that place in the header is another.
+  // The function at this index of Header::functions has been replaced.
   void OnReplaced(uint32_t function, FunctionTraits traits) {
     plan_.functions[function] = std::move(traits);
   }
   void OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void OnInbox(const Inbox& inbox, Millis now);
   void OnAppended(const Inbox& inbox, bool released, Millis now);
-  // Nothing of the append was kept, because of these clearances.
+  // The store rolled back the whole append, because it refused these clearances.
   void OnAppendRefused(const std::vector<Attachment>& refused, Millis now);
   void OnCannotAssess(const Failure& failure, Millis now);
   void OnAppendFailed(const Failure& failure, Millis now);
   void OnAlarm(Alarm alarm, Millis now);
-  // Ends the attempt from outside, and unless the failure is resumable, the run.
+  // Ends the attempt from outside. Unless `failure` is resumable, this ends the run too.
   void OnAbort(const Failure& failure, Millis now);
 
   bool wants_task() const { return phase_ == Phase::kAcquiring; }
@@ -58,9 +59,9 @@ class Machine {
     // The script waits for a delivery.
     kIdle,
     kInTurn,
-    // The script is gone, and the last functions are ending.
+    // The task has been released, and the last running functions are finishing.
     kStopping,
-    // The last entry is written, and on its way to the store.
+    // The last entry is in the journal, and is being saved to the store.
     kClosing,
     kFinished,
   };
@@ -102,22 +103,23 @@ class Machine {
   // The turn in progress.
   entry::Turn turn_;
   int64_t turn_log_bytes_ = 0;
-  // Every decision from before this time has been heard.
+  // Every decision recorded before this time has been received from the store.
   Millis inbox_as_of_ = 0;
   Millis append_began_ = 0;
-  // How long the script has waited for timers alone in this attempt, and since when it does so now.
+  // How long this attempt has waited for nothing but timers, and when the current such wait began.
   Millis slept_ms_ = 0;
   std::optional<Millis> asleep_since_;
-  // It has hit a limit of time. The application may try again by itself, so no worker may.
+  // The attempt hit a time limit. The application may already have tried again in another run, so
+  // workers must not resume this one.
   bool out_of_time_ = false;
-  // Why this attempt ends though the run does not.
+  // Why this attempt ends, when the run itself does not.
   std::optional<Failure> interruption_;
-  // An abort that came while the run was pausing, in case it turns out not to.
+  // An abort that arrived while the run was pausing. It applies if the pause is called off.
   std::optional<Failure> late_abort_;
   int tasks_replaced_ = 0;
   bool writes_signalled_ = false;
   bool heartbeat_due_ = false;
-  // The next beat was brought forward.
+  // The next heartbeat was moved earlier, to save new entries.
   bool hurried_ = false;
   bool store_failed_ = false;
   bool releasing_ = false;

@@ -8,7 +8,7 @@ namespace runsdk::internal {
 void ReceiptWriter::OnVerdict(uint32_t call, const Assessment& assessment,
                               const GateResult& gate_result, Millis now,
                               std::optional<Clearance> clearance) {
-  // Arguments that do not fit come before no rule.
+  // A call whose arguments failed their check never reached the policy, so it has no verdict.
   if (!plan_.stored || assessment.policy.empty()) return;
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];

@@ -9,15 +9,15 @@
 
 namespace runsdk::internal {
 
-// Writes the receipts of one attempt. Each comes right after the entry that it is about, and goes
-// to the store with that.
+// Writes the receipts of one attempt. Call it right after adding the journal entry that a receipt
+// describes, so that the two are stored in one transaction.
 class ReceiptWriter {
  public:
   ReceiptWriter(Recorder& recorder, const AttemptPlan& plan) : recorder_(recorder), plan_(plan) {}
 
   void OnVerdict(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
                  Millis now, std::optional<Clearance> clearance = std::nullopt);
-  // It does nothing for a read, or for a call that had no intent.
+  // Does nothing for a read, or for a call that had no intent.
   void OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance = std::nullopt);
   void OnExpiry(const std::string& request_id, Millis time);
 

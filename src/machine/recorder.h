@@ -8,26 +8,26 @@
 
 namespace runsdk::internal {
 
-// A journal, and how much of it the store has. Entries that nothing waits for ride along with the
-// next append, so a run of reads costs no commit for each.
+// Holds a run's journal, and tracks how much of it the store has. Entries that nothing waits for
+// are saved with the next append, so a series of reads does not cost a commit each.
 class Recorder {
  public:
-  // The store has all of `journal` so far.
+  // The store is taken to have all of `journal` already.
   Recorder(Journal journal, bool stored);
 
   Journal& journal() { return journal_; }
   const Journal& journal() const { return journal_; }
   const Ledger& ledger() const { return journal_.ledger(); }
 
-  // The failure of a run whose journal, with `bytes` more, would be past its limit.
+  // Returns a failure if `bytes` more would take the journal past its size limit.
   std::optional<Failure> CheckRoom(int64_t bytes) const;
 
-  // These go to the store with the last entry, or not at all.
+  // Attaches a receipt and a clearance to the last entry. They are stored with it, or not at all.
   void Vouch(Receipt receipt, std::optional<Clearance> clearance = std::nullopt);
   // Drops the clearance that the store has refused, and its receipt.
   void Retract(const Attachment& refused);
 
-  // Asks that everything so far be made durable. Gives the position to wait for.
+  // Requests that all entries so far be made durable. Returns the offset to pass to IsDurable.
   int64_t Demand() { return demanded_ = journal_.size(); }
   bool IsDurable(int64_t position) const { return !stored_ || position <= durable_; }
 

@@ -15,7 +15,7 @@ std::string Describe(const Header& header, const std::vector<ScriptCall>& calls,
          Excerpt(args.substr(1, args.size() - 2), 200) + ")";
 }
 
-// A journal of version 1 has each NaN with the bits that V8 happened to give it.
+// A journal of format 1 recorded each NaN with whatever bits V8 gave it.
 bool IsAsRecorded(const Value& recorded, const Value& replayed) {
   return recorded == replayed || WithOneNaN(recorded) == replayed;
 }

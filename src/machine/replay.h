@@ -8,14 +8,14 @@
 
 namespace runsdk::internal {
 
-// The CPU time for a replay. The run has paid for this work once; this leaves room for a slower
-// machine.
+// The CPU time allowed for a replay. The run has already been charged for this work, and the margin
+// allows for a slower machine.
 inline Millis ReplayAllowance(const ResolvedLimits& limits) { return (2 * limits.cpu_ms) + 1000; }
 
-// All that the script has been given, in order.
+// Everything that has been delivered to the script, in order.
 std::vector<Delivery> DeliveriesSoFar(const Ledger& ledger);
 
-// REPLAY_DIVERGED if the script did not do in its turn `index` what the journal says it did.
+// Returns REPLAY_DIVERGED if `replayed` differs from the journal's record of turn `index`.
 std::optional<Failure> FindDivergence(const Ledger& ledger, size_t index,
                                       const TurnReport& replayed);
 
