@@ -1,7 +1,7 @@
 #pragma once
 
-// What an attempt and the store of its run exchange. The machine makes an Append, and the store
-// answers with an Inbox.
+// The messages between an attempt and the store. The machine sends an Append, and the store answers
+// with an Inbox.
 
 #include <cstdint>
 #include <optional>
@@ -12,43 +12,43 @@
 
 namespace runsdk::internal {
 
-// What goes to the store together with an entry.
+// A receipt, and optionally a clearance, to commit together with a journal entry.
 struct Attachment {
-  // Where in the journal that entry ends.
+  // The journal offset at which that entry ends.
   int64_t position = 0;
   Receipt receipt{};
   std::optional<Clearance> clearance{};
-  // Of one that was refused: set if to try again would not help.
+  // Set on a refused attachment if trying again would not help.
   std::optional<Failure> failure{};
 };
 
-// What goes to the store in one transaction, which also renews the lease.
+// Everything that goes to the store in one transaction, which also renews the lease.
 struct Append {
-  // Journal text, and where in the journal it starts.
+  // The new journal text, and the offset at which it starts.
   std::string text{};
   int64_t offset = 0;
   ResolvedLimits limits{};
-  // The requests that opened or closed, as they now stand.
+  // The current state of each request that opened or changed.
   std::vector<RequestStanding> requests{};
   std::vector<Attachment> attachments{};
-  // Without a function.
+  // Identifies the run. Its `function` is empty.
   Caller caller{};
   Status status = Status::kRunning;
   std::optional<Millis> wake_at{};
-  // How many the journal has.
+  // How many turns the whole journal has.
   int64_t turns = 0;
-  // With `release`: why the attempt ends, if it does so early.
+  // With `release`: why the attempt ended early, if it did.
   std::optional<Failure> interruption{};
-  // With that: no worker is to take the run up, only the application's own resume.
+  // With `interruption`: workers must not resume the run. Only the application may.
   bool set_aside = false;
-  // Something waits for it, so it must survive a loss of power.
+  // The attempt is waiting for this append, so it must survive a power loss.
   bool durable = false;
-  // Gives up the lease; with `unless_inbox`, only if the inbox is empty.
+  // Releases the lease. With `unless_inbox`, only if the inbox is empty.
   bool release = false;
   bool unless_inbox = false;
 };
 
-// What other processes have said to a run that it has not acted on.
+// The decisions and cancellation that were recorded for a run, and that it has not yet acted on.
 struct Inbox {
   std::vector<TimedDecision> decisions{};
   bool cancel = false;

@@ -8,7 +8,7 @@
 
 namespace runsdk::internal {
 
-// The journal as a sealed token that is safe in a URL.
+// Seals the journal into a URL-safe token.
 std::string SealContinuation(const Keyring& keys, const Journal& journal, Millis expires_at);
 
 // Throws INVALID_CONTINUATION, CONTINUATION_EXPIRED, UNKNOWN_KEY or UNSUPPORTED_FORMAT.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What follows the header in a journal. This is a stored format: see docs/formats.md.
+// The entries that follow the header in a journal. This is a stored format: see docs/formats.md.
 
 #include <cstdint>
 #include <optional>
@@ -12,25 +12,27 @@
 
 namespace runsdk::internal::entry {
 
-// An attempt began. Whatever was running before has been left in doubt.
+// An attempt began. Any call that was still running now has an unknown outcome.
 struct Attempt {
   static constexpr char kName[] = "attempt";
   Millis time = 0;
   std::string engine{};
-  // After one that was lost, which may have told of events that the journal lacks.
+  // Set after a lost attempt, which may have sent events that the journal lacks. Numbering
+  // continues after this value, so that no event number is used twice.
   std::optional<int64_t> events_after{};
 };
 RUNSDK_STRUCT(Attempt, time, engine, events_after)
 
-// A line of the turn in progress. Outcomes have it only if that turn ends, or fails the run.
+// A log line of the turn in progress. Outcomes include it only if that turn ends, or fails the run.
 struct Logged {
   static constexpr char kName[] = "logged";
   LogLine line{};
 };
 RUNSDK_STRUCT(Logged, line)
 
-// One delivery, and all that the script did with it. In a run that can have secrets its logs
-// are here, since only its calls tell what is secret.
+// One delivery, and everything that the script did in response. If the run can have secrets, the
+// turn's logs are here instead of in Logged entries, because its calls reveal what must be
+// redacted.
 struct Turn {
   static constexpr char kName[] = "turn";
   Delivery::Kind kind = Delivery::Kind::kStart;
@@ -41,8 +43,10 @@ struct Turn {
 };
 RUNSDK_STRUCT(Turn, kind, time, call, logs, report)
 
-// In the next three, `args` are the checked arguments, or undefined if the call has those already.
-// `names` are those of the function's parameters.
+// A call opened a request.
+//
+// In Asked, Intent and Step, `args` are the checked arguments, or undefined if the call already has
+// the same ones. `names` are the names of the function's parameters.
 
 struct Asked {
   static constexpr char kName[] = "asked";
@@ -56,12 +60,12 @@ struct Asked {
   std::string policy{};
   Value details{};
   Millis time = 0;
-  // The arguments of the last decision did not fit, so the call is as it was before that.
+  // The last decision's edited arguments failed the check, so that edit is discarded.
   bool drops_edit = false;
   Version version{};
-  // By the function that asked.
+  // The state that the function passed to Call::Keep.
   Value kept{};
-  // As in Assessment, if there are any.
+  // See Assessment::decimals. Not set if there are none.
   std::optional<Places> decimals{};
 };
 RUNSDK_STRUCT(Asked, call, id, kind, args, names, effect, terms, policy, details, time, drops_edit,
@@ -74,9 +78,9 @@ struct Intent {
   Value args{};
   Effect effect = Effect::kWrite;
   std::optional<std::vector<Charge>> charges{};
-  // Set if it uses up a part of a grant or a plan, which then stands for its later tries too.
+  // Set if the call uses up part of a grant or a plan. That authority then covers its retries too.
   std::optional<Authority> authority{};
-  // The demands that it met.
+  // The approver requirements that the call met.
   std::optional<std::vector<Approvers>> approvers{};
   Version version{};
   std::optional<bool> transactional{};
@@ -90,7 +94,7 @@ struct Progressed {
 };
 RUNSDK_STRUCT(Progressed, call, progress)
 
-// A preview records a call in place of making it.
+// A preview recorded a call instead of making it.
 struct Step {
   static constexpr char kName[] = "step";
   uint32_t call = 0;
@@ -104,17 +108,17 @@ struct Step {
 };
 RUNSDK_STRUCT(Step, call, args, names, effect, terms, policy, charges, version)
 
-// The preview is over, and its plan waits for approval. The script will start anew.
+// The preview is over, and its plan waits for approval. The script will then start again.
 struct Planned {
   static constexpr char kName[] = "planned";
   std::string id{};
-  // Why the script did not get to its end, if it did not.
+  // Why the preview ended before the script did. Empty if the script finished.
   std::string shortfall{};
   Millis time = 0;
 };
 RUNSDK_STRUCT(Planned, id, shortfall, time)
 
-// The store did not agree to the last intent of a call, which so has taken nothing.
+// The store refused the call's last intent, so that intent's charges and authority are undone.
 struct Refused {
   static constexpr char kName[] = "refused";
   uint32_t call = 0;
@@ -126,12 +130,12 @@ struct Decided {
   uint32_t call = 0;
   Decision decision{};
   Millis time = 0;
-  // As in TimedDecision.
+  // See TimedDecision::grant.
   std::string grant{};
 };
 RUNSDK_STRUCT(Decided, call, decision, time, grant)
 
-// An intent came to no result. If the function had `started`, its effect is in doubt.
+// An intent ended without a result. If the function had `started`, its effect is unknown.
 struct Stopped {
   static constexpr char kName[] = "stopped";
   uint32_t call = 0;
@@ -139,7 +143,7 @@ struct Stopped {
 };
 RUNSDK_STRUCT(Stopped, call, started)
 
-// A call has its value or its error, to be delivered.
+// A call has a value or an error, ready to be delivered to the script.
 struct Finished {
   static constexpr char kName[] = "finished";
   uint32_t call = 0;
@@ -147,15 +151,15 @@ struct Finished {
   Millis time = 0;
   Value value{};
   std::optional<Failure> error{};
-  // The run gets them with the delivery.
+  // The run acquires these labels when the result is delivered.
   std::optional<std::vector<std::string>> labels{};
   std::optional<Notes> notes{};
 };
 RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes)
 
-// A function has returned, and its change is in the transaction of this entry. The call finishes
-// so, unless the store refuses. Then the same transaction has an Uncommitted in place of the
-// change.
+// A function returned, and its item change is in the same transaction as this entry. The call
+// finishes with `result`, unless the store refuses the change. In that case the transaction has an
+// Uncommitted entry instead of the change.
 struct Committed {
   static constexpr char kName[] = "committed";
   Finished result{};
@@ -168,7 +172,8 @@ struct Uncommitted {
 };
 RUNSDK_STRUCT(Uncommitted, call)
 
-// The script has ended, and the runtime makes a call of its own, with the notes as they stand.
+// The script has ended, and the runtime itself calls a concluding function, such as `files.apply`,
+// with the run's notes.
 struct Concluding {
   static constexpr char kName[] = "concluding";
   Conclusion conclusion{};
@@ -189,13 +194,13 @@ struct Paused {
 };
 RUNSDK_STRUCT(Paused, time)
 
-// From here on this is the journal of another run, in which nothing is approved.
+// From here on, the journal belongs to a new run, which inherits no approval.
 struct Forked {
   static constexpr char kName[] = "forked";
   std::string run_id{};
   std::string from{};
   Millis time = 0;
-  // It replaces the header's seed from the next turn on.
+  // Replaces the header's seed from the next turn on.
   std::optional<std::string> seed{};
 };
 RUNSDK_STRUCT(Forked, run_id, from, time, seed)
@@ -207,8 +212,8 @@ struct Interrupted {
 };
 RUNSDK_STRUCT(Interrupted, error)
 
-// The run has failed for good, and starts nothing more. Functions may still be running. The logs
-// and the CPU time are those of a turn that never ended.
+// The run has failed permanently, and starts no more calls, though functions may still be running.
+// `logs` and `cpu_us` belong to the turn that was cut short, if any.
 struct Failed {
   static constexpr char kName[] = "failed";
   Failure error{};

@@ -126,7 +126,7 @@ Journal Journal::Fork(std::optional<int64_t> pause, const std::string& run_id, M
   const std::string mark = std::string("\n[\"") + entry::Paused::kName + "\",";
   for (int64_t i = 0; i < pause.value_or(0); ++i) end = text_.find('\n', text_.find(mark, end) + 1);
   Journal fork = Parse(text_.substr(0, end + 1));
-  // Under its new idempotency key, even an idempotent call could happen twice.
+  // A fork has new idempotency keys, so even an idempotent call could take effect twice.
   for (const uint32_t call : fork.ledger_.open_calls()) {
     const CallState& state = fork.ledger_.calls()[call];
     if (state.doubts > 0)

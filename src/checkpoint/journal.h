@@ -11,35 +11,37 @@
 
 namespace runsdk::internal {
 
-// The truth about a run: a header and entries, one to a line, and the ledger that they add up to.
+// The authoritative record of a run: a header and then entries, one to a line, and the Ledger that
+// is computed from them.
 class Journal {
  public:
-  // Without `keep_text` the lines are only counted, for a run that can never pause.
+  // If `keep_text` is false, only the journal's size is tracked. That suits a run that cannot
+  // pause.
   Journal(Header header, bool keep_text);
 
-  // Throws UNSUPPORTED_FORMAT if the text is of a later format, or is no journal. Its
-  // JournalEvents keeps the events after `events_after`, if that is set.
+  // Throws UNSUPPORTED_FORMAT if the text has a later format, or is not a journal. If
+  // `events_after` is set, journal_events() keeps the events with higher numbers.
   static Journal Parse(std::string text, std::optional<int64_t> events_after = std::nullopt);
-  // Takes in what another process has appended since. Throws likewise.
+  // Applies the text that another process has appended. Throws UNSUPPORTED_FORMAT.
   void Extend(std::string_view text);
 
-  // Adds `attempt` before the next entry. An attempt in which nothing happens leaves no trace.
+  // Adds `attempt` just before the next entry, so an attempt that does nothing leaves no trace.
   void BeginLazily(entry::Attempt attempt) { attempt_ = std::move(attempt); }
-  // Adds that entry now, if it is still to come.
+  // Adds the entry given to BeginLazily now, if it is still pending.
   void Begin();
   bool begun() const { return begun_; }
 
   void Add(const entry::Any& entry);
 
-  // That of a new run which stands where this one paused: for the `pause`th time, or else now.
-  // Throws CANNOT_FORK.
+  // Returns the journal of a new run that is a copy of this run at its `pause`th pause, or by
+  // default at the current pause. Throws CANNOT_FORK.
   Journal Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const;
 
   const Ledger& ledger() const { return ledger_; }
   JournalEvents& journal_events() { return journal_events_; }
   const std::string& text() const { return text_; }
   int64_t size() const { return size_; }
-  // Names this exact state of this run.
+  // Identifies this exact state of this run.
   std::string Hash() const;
 
   Outcome ToOutcome() const;

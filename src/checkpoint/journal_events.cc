@@ -39,7 +39,7 @@ void JournalEvents::Note(const entry::Any& entry, const Ledger& ledger, int64_t 
         event.progress = one.progress;
       });
     } else if constexpr (kIsOneOf<Entry, entry::Forked>) {
-      // What came before happened to another run.
+      // The earlier events belong to the run that this one was forked from.
       kept_.clear();
       last_ = 0;
       request_changes_ = 0;

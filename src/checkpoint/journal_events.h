@@ -8,21 +8,21 @@
 
 namespace runsdk::internal {
 
-// The events that the entries of a journal stand for. A live run and a loaded one go through the
-// same Note, so an event has one number wherever it is heard of.
+// Derives a run's events from its journal entries. Live and loaded runs both go through Note, so an
+// event has the same number in every process.
 class JournalEvents {
  public:
   struct Item {
-    // Where in the journal its entry ends.
+    // The journal offset at which the event's entry ends.
     int64_t position = 0;
     Event event{};
   };
 
-  // Until this is called, events are only counted.
+  // Keeps the events with numbers above `number`. Until this is called, events are only counted.
   void KeepAfter(int64_t number) { after_ = number; }
   std::deque<Item>& kept() { return kept_; }
 
-  // `ledger` has taken in the entry.
+  // `entry` must already have been applied to `ledger`.
   void Note(const entry::Any& entry, const Ledger& ledger, int64_t position);
 
  private:

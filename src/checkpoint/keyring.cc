@@ -27,7 +27,7 @@ std::string_view NonceOf(std::string_view prefix) {
   return prefix.substr(kIdBytes + kSaltBytes, kNonceBytes);
 }
 
-// The file appears whole or not at all, and of two processes that race, one wins.
+// The file appears complete or not at all. If two processes race, one wins and both use its key.
 bool CreateKeyFile(const std::string& path) {
   const std::string draft = path + "." + ToHex(RandomBytes(8));
   const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

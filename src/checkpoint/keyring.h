@@ -10,22 +10,24 @@
 
 namespace runsdk::internal {
 
-// Seals with the newest key, and opens with whichever key sealed. docs/formats.md has the layout.
+// Seals (encrypts and authenticates) data with the newest key, and opens it with whichever key
+// sealed it. docs/formats.md has the layout.
 class Keyring {
  public:
   explicit Keyring(const std::vector<Key>& keys);
 
   bool empty() const { return keys_.empty(); }
 
-  // What all that it seals starts with.
+  // The newest key's id. Everything that Seal returns starts with it.
   const std::string& newest_id() const { return keys_.front().id; }
 
-  // One keyring for each key, by its id in hexadecimal.
+  // Returns a separate keyring for each key, indexed by the key's id in hexadecimal.
   std::map<std::string, Keyring> Split() const;
 
-  // `context` says what the bytes are and where they belong. They open only with the same.
+  // `context` says what the data is and where it belongs. Open needs the same context.
   std::string Seal(std::string_view context, std::string_view plaintext) const;
-  // Nothing if the bytes are damaged, or belong elsewhere. Throws UNKNOWN_KEY, naming `subject`.
+  // Returns nullopt if the data is damaged or has another context. Throws UNKNOWN_KEY, with
+  // `subject` in the message.
   std::optional<std::string> Open(std::string_view context, std::string_view sealed,
                                   std::string_view subject) const;
 
@@ -38,7 +40,8 @@ class Keyring {
   std::vector<Entry> keys_;
 };
 
-// The key in the file, which is made first if `may_create`. Throws INVALID_STORE.
+// Reads the key in a file. If the file is missing and `may_create` is set, it is created first.
+// Throws INVALID_STORE.
 Key LoadKeyFile(const std::string& path, bool may_create);
 
 }  // namespace runsdk::internal

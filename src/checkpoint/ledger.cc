@@ -20,7 +20,8 @@ CallStatus StatusOf(const CallState& call) {
   return call.doubts > 0 && call.status < CallStatus::kRunning ? CallStatus::kUnknown : call.status;
 }
 
-// An account that is given back all that it had is as if it had never been charged.
+// Adds the charges, or refunds them if `sign` is -1. A fully refunded account is removed, as if it
+// had never been charged.
 void Book(const std::vector<Charge>& charges, int sign, Accounts& accounts) {
   for (const auto& [account, amount] : charges) {
     int64_t& balance = accounts[account];
@@ -34,7 +35,7 @@ void Book(const std::vector<Charge>& charges, int sign, Accounts& accounts) {
 void Ledger::Apply(const entry::Any& entry) {
   Require(!ended_);
   untried_ = false;
-  // The store's answer may come after the last entry of an attempt.
+  // The store's refusal may arrive after an attempt's last entry, and must not change the status.
   if (!std::holds_alternative<entry::Refused>(entry) &&
       !std::holds_alternative<entry::Uncommitted>(entry))
     status_ = Status::kRunning;
@@ -181,9 +182,9 @@ void Ledger::On(const entry::Planned& planned) {
                .policy = preview_.policy(),
                .plan = preview_.ToPlan(planned.shortfall)},
               preview_.Terms(), planned.time);
-  // A fork that starts anew must not draw from its parent's seed again.
+  // When a fork's script starts again, it must use the fork's seed, not its parent's.
   if (!seeds_.empty()) seeds_ = {{0, seeds_.rbegin()->second}};
-  // The real run has the whole of each limit and budget, but for the size of the journal.
+  // The real run starts with every limit and budget unspent, except for the journal's size.
   turns_.clear();
   calls_.clear();
   result_.reset();
@@ -224,7 +225,7 @@ void Ledger::ActOn(const RequestStanding& standing, Approval approval, CallState
     call.edits.push_back(decision.args);
     approval.args = {};
   }
-  // To say "try again" is to approve the arguments that were shown.
+  // Deciding to retry also approves the arguments that were shown.
   if (action == Action::kApprove || (action == Action::kRetry && !call.history.approval))
     call.history.approval = std::move(approval);
   if (action == Action::kRetry) {
@@ -234,7 +235,7 @@ void Ledger::ActOn(const RequestStanding& standing, Approval approval, CallState
   if (action == Action::kDeny && request.kind == RequestKind::kApproval)
     history_.denials[CallDigest(request.function, request.args)] = decision.reason;
   if (action == Action::kAuthenticated || action == Action::kAnswer) {
-    // What the function asked, before any secret was taken out of it.
+    // `call.question` is the question as the function asked it, before secrets were redacted.
     call.answers.push_back({.question = call.question, .answer = decision.value});
   }
   call.status = CallStatus::kQueued;
@@ -306,7 +307,7 @@ void Ledger::On(const entry::Forked& forked) {
   if (forked.seed) seeds_[turns_.size()] = *forked.seed;
   status_ = Status::kPaused;
   logs_.clear();
-  // With no step of its plan left, every write asks.
+  // Clear the approved plan's steps, so that every write in the fork needs approval.
   if (history_.plan) history_.planned.clear();
 
   const auto before = std::exchange(requests_, {});
@@ -332,10 +333,11 @@ void Ledger::On(const entry::Forked& forked) {
     const bool asks_approval = call.request == call.last_approval;
     open_anew(call.request);
     call.last_approval = asks_approval ? call.request : "";
-    // An edit that is shown for approval is the call by now. Any other stood on an approval.
+    // An edit that the open request shows is now part of the call. Any other edit depended on an
+    // approval, which the fork does not inherit.
     if (!asks_approval) call.edits.clear();
     call.history = {};
-    // An answer can be a consent too.
+    // An answer can amount to consent, so the fork does not inherit answers either.
     call.answers.clear();
     call.kept = {};
   }
@@ -368,7 +370,7 @@ CallState& Ledger::OpenCall(uint32_t index) {
 
 CallState& Ledger::CloseCall(uint32_t index, CallStatus status) {
   CallState& call = OpenCall(index);
-  // Whatever else befalls a call in doubt, its earlier effect may stand.
+  // If an earlier try may have taken effect, the status stays unknown unless the call succeeded.
   const bool resolved = status == CallStatus::kSucceeded;
   call.status = call.doubts > 0 && !resolved ? CallStatus::kUnknown : status;
   Require(!call.open());
@@ -393,8 +395,8 @@ void Ledger::OpenRequest(uint32_t call, Request request, const Judgment& terms, 
 
 Request Ledger::Complete(Request request, const Judgment& terms, Millis time) const {
   static constexpr Millis kLongestExpiry = Millis{1000} * 365 * 24 * 3600 * 1000;
-  // Of this call's own secrets alone. Otherwise a script could hide any words from the person, by
-  // passing them as a secret to another call.
+  // Redact only this call's own secrets. Otherwise a script could hide any words from the approver,
+  // by passing them as a secret to another call.
   Scrubber own;
   own.Learn(request.args, SecretsOf(*header_, request.function).args);
   request.run_id = header_->run_id;
@@ -519,7 +521,7 @@ CallRecord Ledger::RecordOf(uint32_t call) const {
           .error = state.error ? std::optional(Scrub(*state.error)) : std::nullopt};
 }
 
-// Whoever tries again after a limit must know what not to do twice.
+// Lists the writes made so far, so that whoever tries again after a limit does not repeat them.
 std::string Ledger::WritesSoFar() const {
   static constexpr size_t kMaxNames = 10;
   const auto list = [&](CallStatus status, const char* heading) {

@@ -14,60 +14,61 @@
 
 namespace runsdk::internal {
 
+// Everything that the journal says about one call.
 struct CallState {
   ScriptCall made{};
-  // As last checked.
+  // The arguments as last checked.
   Value args{};
   CallStatus status = CallStatus::kQueued;
-  // Set by its intent.
+  // Set by the call's intent.
   std::optional<Effect> effect{};
 
-  // The id of its open request, and whether that was open at a pause.
+  // The id of the call's open request, and whether the run has paused while it was open.
   std::string request{};
   bool request_saw_pause = false;
   int requests_made = 0;
-  // The id of the last request for its approval.
+  // The id of the call's last approval request.
   std::string last_approval{};
-  // What people have put in the place of its arguments. The last one stands.
+  // The arguments that approvers have substituted, in order. The last edit applies.
   std::vector<Value> edits{};
-  // What the preview's check made of the same call, if the plan has it.
+  // If the plan has this call: its arguments as checked during the preview.
   Value planned_args{};
   CallHistory history{};
-  // Its last intent, and how many of them stand.
+  // The call's last intent, and how many of its intents the store has not refused.
   entry::Intent intent{};
   int intents = 0;
-  // The last demands that it had to meet.
+  // The approver requirements that the call last had to meet.
   std::vector<Approvers> approvers{};
   Question question{};
   std::vector<Answered> answers{};
-  // As in Call::Keep.
+  // See Call::Keep.
   Value kept{};
 
-  // How many of its invocations may or may not have had their effect.
+  // How many tries of the call ended with an unknown outcome.
   int doubts = 0;
-  // The people who have said to try again since the last of them.
+  // The people who decided to retry after the last unknown outcome.
   std::vector<Decider> retry_allowed_by{};
 
-  // It has a result that the script has not been given.
+  // The call has a result that has not yet been delivered to the script.
   bool deliverable = false;
   Millis finished_at = 0;
   Value value{};
   std::optional<Failure> error{};
   std::vector<std::string> labels{};
-  // How it is to finish, while its change is on the way to the store.
+  // The call's result, while its item change waits for the store's confirmation.
   std::optional<entry::Finished> committed{};
-  // It is the runtime's, and the script does not know of it.
+  // The runtime made this call to conclude the run. The script does not see it.
   bool concludes = false;
   bool given_up = false;
 
   bool open() const { return status <= CallStatus::kRunning; }
-  // What an earlier check made of the arguments that it has now. Undefined if there was none.
+  // What an earlier check returned for the current arguments. Undefined if they were never checked.
   Value Checked() const {
     if (history.approval) return history.approval->args;
     if (!edits.empty()) return {};
     return requests_made > 0 || intents > 0 ? args : planned_args;
   }
-  // The call as it is to be checked and made.
+  // The call to check and make: the script's call, with the last edit applied.
   ScriptCall Wanted() const {
     return {.function = made.function,
             .args = edits.empty() ? made.args : edits.back(),
@@ -75,8 +76,8 @@ struct CallState {
   }
 };
 
-// Where a run stands: what its journal adds up to. A live run and a loaded one go through the same
-// Apply, so they cannot differ.
+// The state of a run, computed from its journal. Live and loaded runs both go through Apply, so
+// they cannot differ.
 class Ledger {
  public:
   explicit Ledger(Header header) : header_(std::make_shared<const Header>(std::move(header))) {
@@ -84,7 +85,7 @@ class Ledger {
     ResetLabels();
   }
 
-  // Throws std::logic_error if the entry makes no sense at this point.
+  // Throws std::logic_error if the entry is not valid in the current state.
   void Apply(const entry::Any& entry);
 
   const Header& header() const { return *header_; }
@@ -93,27 +94,27 @@ class Ledger {
   const std::vector<CallState>& calls() const { return calls_; }
   const std::set<uint32_t>& open_calls() const { return open_calls_; }
   const std::map<std::string, RequestStanding>& requests() const { return requests_; }
-  // The call of each open request, or kPlanCall.
+  // Maps the id of each open request to its call's index, or to kPlanCall.
   const std::map<std::string, uint32_t>& open_requests() const { return open_requests_; }
-  // The id of each request as it opened, and again with each change.
+  // A log of request ids, with one element each time that a request opens or changes.
   const std::vector<std::string>& request_changes() const { return request_changes_; }
 
-  // In the order of their coming.
+  // The run's labels, in the order in which it acquired them.
   const std::vector<LabelOrigin>& labels() const { return labels_; }
   Notes NotesFrom(const std::string& prefix, size_t limit) const;
-  // The first that has notes, and has not been called.
+  // The next concluding function that has notes and has not been called.
   std::optional<Conclusion> NextConclusion() const;
-  // That of the last one that was called, if it failed.
+  // The error of the last concluding call, if it failed.
   std::optional<Failure> FailureToConclude() const;
 
   const RunHistory& history() const { return history_; }
   const Preview& preview() const { return preview_; }
   bool awaits_plan() const { return !plan_request_.empty(); }
-  // Takes the secrets that the run has seen out of a text.
+  // Redacts from `text` every secret that the run has seen.
   std::string Scrub(std::string text) const { return scrubber_.Scrub(std::move(text)); }
   Failure Scrub(Failure failure) const;
-  // The failure of the run as the application gets it: scrubbed, and after a limit, with its
-  // writes.
+  // Prepares a run's failure for the application: redacts secrets and, if a limit was hit, lists
+  // the writes made so far.
   Failure Shown(Failure failure) const;
   const std::string& FunctionOf(const CallState& call) const {
     return header_->functions[call.made.function];
@@ -122,22 +123,22 @@ class Ledger {
   Status status() const { return status_; }
   int64_t pauses() const { return pauses_; }
   const std::string& forked_from() const { return forked_from_; }
-  // It has nothing but its header.
+  // Whether the journal holds only its header.
   bool untried() const { return untried_; }
   bool ended() const { return ended_; }
-  // Set once the run has failed for good.
+  // Set once the run has failed permanently.
   const std::optional<Failure>& failure() const { return failure_; }
   bool settled() const { return result_.has_value(); }
   Millis clock() const { return turns_.empty() ? header_->started_at : turns_.back().time; }
   std::optional<Millis> next_timer() const {
     return turns_.empty() ? std::nullopt : turns_.back().report.wake_at;
   }
-  // The synchronous call in which the script stands still.
+  // The synchronous call that the script is blocked in, if any.
   std::optional<uint32_t> awaited_call() const {
     if (turns_.empty() || !turns_.back().report.blocked) return std::nullopt;
     return static_cast<uint32_t>(calls_.size() - 1);
   }
-  // The next timer or expiry.
+  // The time of the next timer or request expiry.
   std::optional<Millis> wake_at() const;
   int64_t cpu_us() const { return cpu_us_; }
   int64_t log_bytes() const { return log_bytes_; }
@@ -146,9 +147,9 @@ class Ledger {
   int64_t timers_fired() const { return timers_fired_; }
 
   Delivery DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) const;
-  // The seed that a fork gave to the turn at this index, or an empty one.
+  // The seed that a fork set for the turn at this index, or empty.
   std::string NewSeedAt(size_t turn) const { return seeds_.contains(turn) ? seeds_.at(turn) : ""; }
-  // Adds to a request what comes from the run and from `terms`.
+  // Fills in the fields of `request` that come from the run and from `terms`.
   Request Complete(Request request, const Judgment& terms, Millis time) const;
   CallRecord RecordOf(uint32_t call) const;
   Outcome ToOutcome() const;
@@ -198,17 +199,18 @@ class Ledger {
   std::vector<std::string> request_changes_;
   RunHistory history_;
   std::vector<LabelOrigin> labels_;
-  // Also those of a preview, and of a result whose turn never ended. The logs may show either.
+  // Also has the labels from a preview, and from results whose turn never ended, since the logs may
+  // show that data.
   std::vector<std::string> all_labels_;
   Notes notes_;
   Preview preview_;
-  // The checked arguments of the steps that no call has claimed, by the digest of the given ones.
-  // It has only the steps whose check changed them.
+  // The checked arguments of plan steps that no call has matched yet, by the digest of their
+  // unchecked arguments. Only steps whose check changed the arguments are here.
   std::multimap<std::string, Value> step_args_;
   std::string plan_request_;
   std::string forked_from_;
   std::map<size_t, std::string> seeds_;
-  // The calls of the preview, until the script starts anew.
+  // The preview's calls, kept until the script starts again.
   std::vector<CallRecord> previewed_;
   Scrubber scrubber_;
   Status status_ = Status::kRunning;
@@ -217,9 +219,9 @@ class Ledger {
   std::optional<Value> result_;
   std::optional<Failure> failure_;
   Failure interruption_;
-  // Of the latest attempt.
+  // The logs of the latest attempt.
   std::vector<LogLine> logs_;
-  // Of the turn in progress.
+  // The logs of the turn in progress.
   std::vector<LogLine> logged_;
   int64_t cpu_us_ = 0;
   int64_t log_bytes_ = 0;

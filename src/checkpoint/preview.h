@@ -9,18 +9,19 @@
 
 namespace runsdk::internal {
 
-// What the steps of a preview add up to.
+// Collects the steps of a preview into a Plan.
 class Preview {
  public:
-  // `shown` is the request that the call would be by itself.
+  // `shown` is the request that this call would open outside a plan.
   void Add(const entry::Step& step, const Request& shown);
-  // The script was given the made-up result of `cause`, before it made the call `first`.
+  // Marks the calls from index `first` on as guesses, because the script had by then received the
+  // simulated result of the call `cause`.
   void GuessFrom(uint32_t first, uint32_t cause);
 
   bool empty() const { return steps_.empty(); }
   const std::string& policy() const { return policy_; }
   Plan ToPlan(const std::string& shortfall) const;
-  // Those of the plan's request, which has the demands of every step.
+  // The terms of the plan's request, which combine the requirements of every step.
   Judgment Terms() const;
 
  private:
@@ -29,7 +30,7 @@ class Preview {
     uint32_t cause;
   };
 
-  // By call.
+  // By call index.
   std::map<uint32_t, PlanStep> steps_;
   std::optional<Guess> guess_;
   Judgment terms_{.kind = Verdict::Kind::kAsk};
