@@ -43,7 +43,7 @@ bool Spend(Store& store, const std::vector<SharedCharge>& charges, Millis now) {
   }
   for (const auto& [charge, limit, window_ms, former] : charges) {
     const std::optional<TotalRow> last = store.FindTotal(charge.account, kLatest);
-    // Totals must grow with time, even if this clock is behind another's.
+    // Totals must grow with time, even if this process's clock is behind another's.
     store.PutTotal(
         charge.account,
         {.time = last ? std::max(now, last->time) : now,

@@ -1,7 +1,7 @@
 #pragma once
 
-// The accounts that runs share. Each keeps a running total for every moment at which it was
-// charged, so the sum over any window takes two lookups. These are for inside a transaction.
+// Budget accounts that several runs share. An account stores its running total at each moment that
+// it was charged, so the sum over any window takes two lookups. Call these inside a transaction.
 
 #include <optional>
 #include <string>
@@ -10,11 +10,11 @@
 
 namespace runsdk::internal {
 
-// The sum of these accounts, of which an empty one is skipped.
+// Returns the total spent from `accounts` within the window. Empty account names are skipped.
 int64_t SpentOf(Store& store, const std::vector<std::string>& accounts,
                 std::optional<Millis> window_ms, Millis now);
 
-// Makes all the charges, or none if one would pass its limit.
+// Makes all the charges, or makes none and returns false if any would exceed its limit.
 bool Spend(Store& store, const std::vector<SharedCharge>& charges, Millis now);
 
 }  // namespace runsdk::internal

@@ -4,20 +4,22 @@
 
 namespace runsdk::internal {
 
-// The store's word on a call. It is asked twice: first to decide what becomes of the call, and
-// again with its intent, since another call or process may have come between.
+// Checks what the store holds that affects a call: revocations, shared budgets and grants. It is
+// consulted when the call is judged, and again when its intent is stored, since another call or
+// process may have changed them in between.
 class CallConditions {
  public:
   CallConditions(Vault& vault, StoredRevocations& revocations, StoredGrants& grants)
       : vault_(vault), revocations_(revocations), grants_(grants) {}
 
-  // A transaction. Adds the revocations of the call and of its `deciders`, what is spent of shared
-  // budgets, and a grant.
+  // Returns `assessment` with the revocations of the call and its `deciders`, the amounts spent
+  // from shared budgets, and a grant that covers the call. Runs its own transaction.
   Assessment Consult(const Caller& caller, Assessment assessment,
                      const std::vector<std::string>& deciders, bool wants_grant);
-  // A transaction. Whether neither the call nor one of its deciders has been revoked.
+  // Whether neither the call nor any of its deciders has been revoked. Runs its own transaction.
   bool StillHolds(const Caller& caller, const std::vector<std::string>& deciders);
-  // Inside a transaction, which must be undone if it gives false or throws QUOTA_EXCEEDED.
+  // Checks revocations, and then makes the clearance's charges, grant use and item change. Call it
+  // inside a transaction, and roll that back if it returns false or throws QUOTA_EXCEEDED.
   bool Clear(const Caller& caller, const Clearance& clearance);
 
  private:

@@ -8,21 +8,23 @@
 
 namespace runsdk::internal {
 
+// The grants in a store.
 class StoredGrants {
  public:
   StoredGrants(Vault& vault, StoredReceipts& receipts, StoredRevocations& revocations)
       : vault_(vault), receipts_(receipts), revocations_(revocations) {}
 
-  // Each of these is a transaction, as the method of Runtime says.
+  // These implement Runtime::Grants and Runtime::RevokeGrant. Each runs its own transaction.
   std::vector<Grant> List(const GrantQuery& query);
   Grant Revoke(const std::string& id, const Withdrawal& withdrawal);
 
-  // These are for inside one.
-  // It takes the place of one with the same id, whose used calls still count.
+  // Call the rest inside a transaction.
+  //
+  // Stores a grant. It replaces any grant with the same id, whose used calls still count.
   void Give(const GrantRecord& record, const std::string& run_id);
-  // Those of the run come first.
+  // Finds a grant that covers the call, preferring one that is limited to this run.
   std::optional<GrantOffer> Covering(const Caller& caller, const Assessment& assessment);
-  // Takes one of its calls, if it still has one.
+  // Uses up one of the grant's calls. Returns false if the grant can no longer be used.
   bool Use(const std::string& id, const Caller& caller);
 
  private:

@@ -12,7 +12,8 @@ void GroupCommit::Add(Part part) {
 }
 
 void GroupCommit::CommitSome(Vault& vault) {
-  // Other processes wait meanwhile, and PostgreSQL slows down past 64 savepoints.
+  // Groups are bounded because other processes wait meanwhile, and PostgreSQL slows down past 64
+  // savepoints.
   static constexpr size_t kLargestGroup = 48;
   std::vector<Part> group;
   {

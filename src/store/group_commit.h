@@ -11,19 +11,20 @@
 
 namespace runsdk::internal {
 
-// Has the writes that wait together share one transaction, and so one flush to disk. Each is still
-// undone by itself if it is refused. Reads, in a group of their own, share their round trips.
+// Runs the writes that are waiting at the same time in one transaction, so that they share one
+// flush to disk. A write that is refused is still rolled back alone. Reads use a separate
+// GroupCommit, to share round trips.
 class GroupCommit {
  public:
   struct Part {
     Store::Mode mode = Store::Mode::kRead;
-    // Makes transactions of its own, and keeps what they throw.
+    // Opens its own (nested) transactions, and must catch what they throw.
     std::function<void()> work{};
-    // With an error, nothing that `work` did is known to be kept.
+    // If it gets an error, nothing that `work` did is known to have been committed.
     std::function<void(std::exception_ptr)> done{};
   };
 
-  // From any thread. Each must be followed by a call of CommitSome, on the store's thread.
+  // Any thread may call Add. Follow each Add with a CommitSome on the store's thread.
   void Add(Part part);
   void CommitSome(Vault& vault);
 

@@ -20,7 +20,7 @@ std::string ItemId(const std::string& space, const std::string& key) {
   return ToHex(Digest({"item", space, key}));
 }
 
-// Each sealing has a nonce of its own.
+// Every sealing uses a new nonce, so this hash changes with every write.
 std::string VersionOfItem(const ItemRow& row) { return ToHex(Sha256(row.sealed).substr(0, 16)); }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// Both are for inside a transaction.
+// Reads and changes the items in a store. Call both functions inside a transaction.
 
 #include <string>
 #include <vector>
@@ -12,7 +12,7 @@ namespace runsdk::internal {
 
 std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQuery& query);
 
-// Gives false if the item has another version by now. Throws QUOTA_EXCEEDED.
+// Returns false if `change.if_version` does not match. Throws QUOTA_EXCEEDED.
 bool ChangeItem(Vault& vault, const std::string& scope, const ItemChange& change,
                 const std::vector<std::string>& labels);
 

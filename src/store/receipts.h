@@ -12,10 +12,11 @@ class StoredReceipts {
  public:
   StoredReceipts(Vault& vault, const PolicySlot& policy) : vault_(vault), policy_(policy) {}
 
-  // Inside the transaction of what it records. One that names no policy gets the runtime's.
+  // Call it inside the transaction of the event that it records. A receipt that names no policy
+  // gets the hash of the runtime's current policy.
   void Append(Receipt receipt);
 
-  // A transaction.
+  // Runs its own transaction.
   std::vector<Value> Read(const ReceiptQuery& query);
 
  private:

@@ -15,7 +15,8 @@
 namespace runsdk::internal {
 namespace {
 
-// With its run's limits, so that a decision can be checked without reading the journal.
+// A request as it is stored. It includes its run's limits, so that a decision can be checked
+// without reading the journal.
 struct StoredRequest {
   Request request{};
   uint32_t call = 0;
@@ -29,7 +30,7 @@ RUNSDK_STRUCT(StoredRequest, request, call, effect, secrets, limits, decimals)
 std::string RequestContext(const std::string& id) { return ContextOf(Sealed::kRequest, id); }
 std::string DecisionsContext(const std::string& id) { return ContextOf(Sealed::kDecisions, id); }
 
-// Of a request or a grant.
+// `about` is a Request or a Grant.
 template <class About>
 std::string CallerKey(const std::string& application, const About& about) {
   return ToHex(
@@ -126,7 +127,7 @@ std::vector<Request> StoredRequests::Record(const std::vector<Decision>& decisio
     }
     requests.push_back(standing.Shown());
   }
-  // Last, so that what the person said of each request stands.
+  // Grants are applied last, so that they do not preempt an explicit decision in the same batch.
   SettleCovered(given);
   return requests;
 }
@@ -143,10 +144,11 @@ bool StoredRequests::IsBarred(const std::string& person, const Opened& opened) {
   });
 }
 
-// A script that made its calls together has them all waiting by now.
+// Approves the pending requests that new grants cover. A script that made its calls concurrently
+// already has a request open for each.
 void StoredRequests::SettleCovered(const std::vector<GrantRecord>& given) {
   const Millis now = vault_.Now();
-  // The run, if they are for one, and the caller.
+  // Where to look for requests: a run's id for a per-run grant, and otherwise a caller key.
   std::set<std::pair<std::string, std::string>> reaches;
   std::multimap<std::string, std::pair<const GrantRecord*, GrantBounds>> by_holder;
   for (const GrantRecord& record : given) {

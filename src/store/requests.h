@@ -8,7 +8,7 @@
 
 namespace runsdk::internal {
 
-// The requests in a store, and who may decide what.
+// The requests in a store. Validates and records the decisions on them.
 class StoredRequests {
  public:
   StoredRequests(Vault& vault, const PolicySlot& policy, StoredReceipts& receipts,
@@ -20,21 +20,23 @@ class StoredRequests {
         grants_(grants),
         schedule_(schedule) {}
 
-  // Each of these is a transaction, as the method of Runtime says.
+  // Decide and Pending implement the Runtime methods of those names. Each of these three runs its
+  // own transaction.
   std::vector<Request> Decide(const std::vector<Decision>& decisions, const Access& access);
   std::vector<Request> Pending(const PendingQuery& query);
   std::optional<Request> IfPending(const std::string& id);
 
-  // These are for inside one.
+  // Call the rest inside a transaction.
 
-  // As its run now has it.
+  // Stores the request's current state, as its run reports it.
   void Put(const RunRow& run, const RequestStanding& standing, const ResolvedLimits& limits);
-  // With a `run_id`, the requests must be of that run.
+  // Records decisions. If `run_id` is not empty, their requests must belong to that run.
   std::vector<Request> Record(const std::vector<Decision>& decisions, const Access& access,
                               const std::string& run_id);
   // The decisions that the run has not acted on.
   std::vector<TimedDecision> News(const std::string& run_id);
-  // Drops those that were settled since the run made its outcome, and adds the approvals of others.
+  // Brings an outcome's `requests` up to date: removes the ones that have since been settled, and
+  // adds new approvals to the rest.
   void Update(const std::string& run_id, std::vector<Request>& requests);
 
  private:

@@ -76,7 +76,8 @@ std::vector<Revocation> StoredRevocations::List(const Access& access) {
     for (const RevocationRow& row : vault_.store().Revocations(std::nullopt)) {
       Revocation revocation = Open(row);
       if (access.scope && !revocation.scope) {
-        // It holds for this scope too, but whom it names and why may be another's business.
+        // The revocation applies to this scope too, but its names and reason may be another
+        // tenant's.
         if (revocation.principal) revocation.principal = "";
         revocation.by = revocation.reason = "";
       } else if (access.scope && revocation.scope != access.scope) {

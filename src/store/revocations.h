@@ -8,23 +8,26 @@
 
 namespace runsdk::internal {
 
-// Throws INVALID_OPTION for a revocation that could never fit, since it would leave its maker sure
-// that all has stopped.
+// Throws INVALID_OPTION for a revocation that could never match. Accepting it would let its author
+// believe that the calls had been stopped.
 void CheckRevocation(const Revocation& revocation);
 
-// The kill switch.
+// The revocations (kill switches) in a store.
 class StoredRevocations {
  public:
   StoredRevocations(Vault& vault, StoredReceipts& receipts) : vault_(vault), receipts_(receipts) {}
 
-  // Each of these is a transaction, as the method of Runtime says.
+  // These implement Runtime::Revoke, Restore and Revocations. Each runs its own transaction.
   Revocation Revoke(Revocation revocation);
   Revocation Restore(const std::string& id, const Withdrawal& withdrawal);
   std::vector<Revocation> List(const Access& access);
 
-  // These are for inside one.
+  // Call the rest inside a transaction.
+  //
+  // Whether any revocation matches this call.
   bool Stops(const Caller& caller);
-  // Whether `person` is revoked by name, as far as this call goes.
+  // Whether a revocation names `person` as its principal, and matches this call's scope and
+  // function.
   bool Bars(const std::string& person, const Caller& caller);
 
  private:

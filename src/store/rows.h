@@ -1,7 +1,7 @@
 #pragma once
 
-// The rows of a store. Each field is the column of its name, and one whose name starts with
-// "sealed" holds bytes.
+// The rows of a store's tables. Each field is the column of the same name. A field whose name
+// starts with "sealed" holds encrypted bytes.
 
 #include <cstdint>
 #include <optional>
@@ -14,7 +14,7 @@ namespace runsdk::internal {
 
 struct RunRow {
   static constexpr char kTable[] = "runs";
-  // How many of the first columns never change.
+  // How many leading columns never change once the row is inserted.
   static constexpr size_t kFixed = 5;
 
   std::string id{};
@@ -24,21 +24,22 @@ struct RunRow {
   std::string idempotency_key{};
   Millis started_at = 0;
   RunState state = RunState::kRunning;
-  // When a worker is to take it up, unless something else happens first.
+  // When a worker should next resume the run, unless something such as a decision comes first.
   std::optional<Millis> due_at{};
   std::optional<Millis> ended_at{};
-  // The size of its journal: in sealed pieces, bytes of text, and turns.
+  // The size of the run's journal: in sealed pieces, in bytes of text, and in turns.
   int64_t pieces = 0;
   int64_t journal_bytes = 0;
   int64_t turns = 0;
-  // Grows with each lease, so that a former holder can be told from the present one.
+  // The fencing token. It grows with each lease, so that a former holder's appends can be refused.
   int64_t fence = 0;
-  // 0 if the last holder let go.
+  // 0 if the last holder released the lease.
   Millis lease_until = 0;
   bool cancel_requested = false;
-  // There may be decisions that it has not acted on.
+  // There may be decisions that the run has not acted on.
   bool has_news = false;
-  // How often workers have taken it up since it last made progress, and what last went wrong.
+  // How many times workers have tried the run since it last made progress, and why it was set
+  // aside, if it was.
   int64_t strikes = 0;
   std::string sealed_trouble{};
 };
@@ -54,14 +55,16 @@ struct RequestRow {
   std::string run_id{};
   std::string application{};
   std::string scope{};
-  // The same for all that one grant could cover.
+  // A hash of the application, scope, principal and function, to find the requests that a grant
+  // could cover.
   std::string caller{};
   std::optional<Millis> expires_at{};
   std::string sealed_request{};
   bool open = true;
-  // It takes no more decisions.
+  // The request accepts no more decisions.
   bool settled = false;
-  // How many decisions there are, and how many its run has acted on. Their list, or empty.
+  // How many decisions there are, how many of them the run has acted on, and the sealed list (empty
+  // if there are none).
   int64_t decisions = 0;
   int64_t heard = 0;
   std::string sealed_decisions{};
@@ -69,17 +72,17 @@ struct RequestRow {
 RUNSDK_STRUCT(RequestRow, id, run_id, application, scope, caller, expires_at, sealed_request, open,
               settled, decisions, heard, sealed_decisions)
 
-// A request or an outcome that the application has yet to be told of.
+// A request or an outcome that has yet to be passed to a worker's handler.
 struct NoticeRow {
   static constexpr char kTable[] = "notices";
   static constexpr size_t kFixed = 4;
 
-  // That of the request, or else of the run.
+  // The request's id, or for an outcome, the run's id.
   std::string id{};
   std::string run_id{};
   std::string application{};
   bool of_request = false;
-  // That of the run at the time, which tells one of its outcomes from a later one.
+  // The run's fence when the notice was made. It distinguishes this outcome from a later one.
   int64_t fence = 0;
   Millis due_at = 0;
   int64_t tries = 0;
@@ -103,7 +106,7 @@ struct GrantRow {
   static constexpr size_t kFixed = 1;
 
   std::string id{};
-  // Empty if it is for more than one run.
+  // Empty if the grant is not limited to one run.
   std::string run_id{};
   std::string holder{};
   int64_t used = 0;
@@ -118,7 +121,8 @@ struct RevocationRow {
   static constexpr char kTable[] = "revocations";
 
   std::string id{};
-  // Narrows the search for those that fit a call.
+  // A hash of the revoked principal or scope, or empty. It narrows the search for a call's
+  // revocations.
   std::string target{};
   std::string sealed{};
 };
@@ -128,7 +132,7 @@ struct SecretRow {
   static constexpr char kTable[] = "secrets";
   static constexpr size_t kFixed = 1;
 
-  // A hash of its name.
+  // A hash of the secret's name.
   std::string id{};
   std::string sealed{};
 };
@@ -138,18 +142,18 @@ struct ItemRow {
   static constexpr char kTable[] = "items";
   static constexpr size_t kFixed = 3;
 
-  // A hash of the next two, of which the first is a hash of a scope and a name.
+  // `id` is a hash of `space` and `key`. `space` is a hash of the scope and the space's name.
   std::string id{};
   std::string space{};
   std::string key{};
   std::optional<Millis> expires_at{};
-  // What it counts towards a quota.
+  // The item's size, as counted towards a quota.
   int64_t bytes = 0;
   std::string sealed{};
 };
 RUNSDK_STRUCT(ItemRow, id, space, key, expires_at, bytes, sealed)
 
-// What the items of a space add up to.
+// The totals of the items in one space, for quotas.
 struct SpaceRow {
   static constexpr char kTable[] = "spaces";
   static constexpr size_t kFixed = 1;
@@ -160,7 +164,7 @@ struct SpaceRow {
 };
 RUNSDK_STRUCT(SpaceRow, id, items, bytes)
 
-// All that an account was charged until a time, in 16 bytes.
+// The total charged to an account up to `time`, as a 16-byte big-endian number.
 struct TotalRow {
   Millis time = 0;
   std::string total{};
@@ -170,8 +174,8 @@ struct TotalRow {
 enum class Sealed : uint8_t { kJournal, kRequest, kDecisions, kGrant, kRevocation, kSecret, kItem };
 RUNSDK_ENUM(Sealed, "journal", "request", "decisions", "grant", "revocation", "secret", "item")
 
-// What binds sealed bytes to where they belong. The name is the id of their row, or for a piece of
-// a journal that of the run, a space and its number.
+// Returns the sealing context that binds sealed bytes to their row and column. `name` is the row's
+// id, or "RUN_ID NUMBER" for a piece of a journal.
 inline std::string ContextOf(Sealed column, const std::string& name) {
   return std::string(NameOf(column)) + " " + name;
 }

@@ -7,7 +7,7 @@
 namespace runsdk::internal {
 namespace {
 
-// Undoes the transaction of an append.
+// Thrown to roll back the transaction of an append.
 struct Refusal : std::exception {
   std::vector<Attachment> attachments;
 };
@@ -82,10 +82,11 @@ StoredRuns::Claim StoredRuns::Acquire(const std::string& run_id, const Access& a
     if (run.lease_until > vault_.Now()) throw Busy(run_id);
     if (!journal || journal->size() != run.journal_bytes) journal = Load(run);
   };
-  // A long journal is read while others can still write.
+  // Load the journal in a read transaction first, so that a long one does not block other writers.
   vault_.Read(catch_up);
   std::optional<Claim> claim;
-  // A decision that is lost here was not acted on, and its resume never returned.
+  // This write need not be durable: if a decision is lost here, nothing has acted on it, and its
+  // Resume never returned.
   vault_.Write(false, [&] {
     catch_up();
     admit(journal->ledger());
@@ -103,7 +104,7 @@ std::optional<StoredRuns::Claim> StoredRuns::AcquireToCancel(const std::string& 
   vault_.Write(true, [&] {
     RunRow run = RequireRun(run_id, access);
     if (run.lease_until > vault_.Now() && run.cancel_requested) return;
-    // Reading it first also proves that we have its key.
+    // Loading the journal first also proves that we have its key.
     Journal journal = Load(run);
     if (journal.ledger().ended()) {
       claim = journal.ToOutcome();
@@ -157,7 +158,7 @@ StoredRuns::Appended StoredRuns::Commit(const Lease& lease, const Append& append
   return {.refused = refusal.attachments};
 }
 
-// Those of the entries past `known`.
+// Applies the clearances and receipts of the entries past the offset `known`. Throws Refusal.
 void StoredRuns::Honour(const Append& append, int64_t known) {
   Refusal refusal;
   Caller caller = append.caller;
@@ -214,7 +215,7 @@ std::optional<Outcome> StoredRuns::IfOver(const std::string& run_id) {
     try {
       outcome = InfoOf(*run).outcome;
     } catch (const Error&) {
-      // That its journal cannot be read may be why it was set aside.
+      // An unreadable journal may be the very reason that the run was set aside.
       if (run->state != RunState::kSetAside) throw;
       outcome = {.status = Status::kFailed, .run_id = run_id, .error = *schedule_.TroubleOf(*run)};
     }

@@ -15,42 +15,42 @@
 
 namespace runsdk::internal {
 
-// The right to append to one run.
+// The exclusive right to append to one run's journal.
 struct Lease {
   std::string run_id{};
   int64_t fence = 0;
-  // From a holder that never let go.
+  // The previous holder never released its lease.
   bool taken_over = false;
 };
 
-// A run that is ours to drive.
+// A run that this process has acquired, with what an attempt needs in order to start.
 struct Held {
   Journal journal;
-  // None without a store.
+  // Not set without a store.
   std::optional<Lease> lease{};
   Inbox inbox{};
-  // The store's.
+  // The store's key for signing receipts and authorizations.
   std::optional<SigningKey> signing_key{};
 };
 
 // The journals and leases of stored runs. Each method writes in one transaction.
 class StoredRuns {
  public:
-  // A run to drive, or the outcome of one that needs no driving.
+  // Either a run to make an attempt at, or the outcome of a run that needs no attempt.
   using Claim = std::variant<Held, Outcome>;
 
   struct Appended {
     Inbox inbox{};
     bool released = false;
-    // If there are any, nothing was appended.
+    // If not empty, nothing was appended.
     std::vector<Attachment> refused{};
   };
 
-  // How far somebody has followed a run.
+  // A watcher's position in a run's journal.
   struct Reading {
     std::string run_id{};
     Access access{};
-    // The last event that is not wanted.
+    // Events up to this number are skipped.
     int64_t after = 0;
     std::optional<Journal> journal{};
     int64_t pieces = 0;
@@ -69,28 +69,31 @@ class StoredRuns {
   // Throws if this runtime may not resume the run.
   using Admit = std::function<void(const Ledger&)>;
 
-  // Takes `journal`, unless there is a run with that key. The outcome then has only its id, and
-  // kRunning.
+  // Stores a new run and acquires it, consuming `journal`. If a run with that idempotency key
+  // exists, it leaves `journal` alone and returns a kRunning outcome with only that run's id.
   Claim Create(std::optional<Journal>& journal, const std::string& idempotency_key);
-  // For such a run: the same while it is held, and the run itself if it was cut off. It must
-  // be of `principal`, if that is set.
+  // Looks at the existing run that Create found. Returns a kRunning outcome while another attempt
+  // holds it, acquires it if it was cut off, and otherwise returns its outcome. If `principal` is
+  // set, the run must belong to it.
   Claim Join(const std::string& run_id, const std::optional<std::string>& principal,
              const Admit& admit);
   Claim Acquire(const std::string& run_id, const Access& access,
                 const std::vector<Decision>& decisions, const Admit& admit);
-  // Leaves word to cancel. Gives nothing while another attempt holds the run.
+  // Records a request to cancel, and acquires the run. Returns nullopt while another attempt holds
+  // it.
   std::optional<Claim> AcquireToCancel(const std::string& run_id, const Access& access);
   // Throws LEASE_LOST.
   Appended Commit(const Lease& lease, const Append& append);
 
   Journal Read(const std::string& run_id, const Access& access);
-  // Reads what is new. Gives the outcome if the run is not running, or with `follow`, is over.
+  // Reads the new part of the journal. Returns the outcome once the run is not running, or with
+  // `follow`, once it has ended or been set aside.
   std::optional<Outcome> ReadOn(Reading& reading, bool follow);
   RunInfo Describe(const std::string& run_id, const Access& access);
-  // Its outcome, if it has ended or was set aside.
+  // Returns the run's outcome if it has ended or been set aside.
   std::optional<Outcome> IfOver(const std::string& run_id);
   std::vector<RunSummary> List(const RunQuery& query);
-  // The headers of a page of runs, but for those that cannot be read. Sets `query.after` for the
+  // Returns the headers of a page of runs, skipping unreadable ones. Sets `query.after` for the
   // next page, or clears it after the last.
   std::vector<Header> NextHeaders(RunQuery& query);
   Outcome Fork(const std::string& run_id, const ForkOptions& options);

@@ -8,12 +8,13 @@ namespace {
 
 constexpr int64_t kSuspectStrikes = 2;
 
-// It is sealed as the details of receipts are, so that it can tell of a key that is missing.
+// A run's trouble is sealed with the store's receipt key, not the application's keys, so that it
+// can be read even when the trouble is a missing key.
 std::string TroubleContext(const RunRow& run) { return "trouble " + run.id; }
 
 std::string AwaitedSetting(const std::string& application) { return "outcomes " + application; }
 
-// Gives whether it is due, and otherwise takes note of when it will be.
+// Returns whether `due_at` has come. If not, it is a candidate for `work.next_due`.
 bool IsDue(Millis due_at, const WorkerCapacity& capacity, ReservedWork& work) {
   if (due_at <= capacity.until) return true;
   work.next_due = std::min(due_at, work.next_due.value_or(due_at));
@@ -22,7 +23,7 @@ bool IsDue(Millis due_at, const WorkerCapacity& capacity, ReservedWork& work) {
 
 }  // namespace
 
-// An idle worker only reads, and so holds up nobody.
+// Looks in a read transaction first, so that an idle worker blocks no writer.
 ReservedWork StoredSchedule::Take(const WorkerCapacity& capacity) {
   if (capacity.awaits_outcomes) AwaitOutcomes();
   ReservedWork work;
@@ -53,7 +54,7 @@ void StoredSchedule::GatherRuns(const WorkerCapacity& capacity, bool reserve, Re
     if (run.strikes >= max_attempts_) {
       SetAside(run, {.code = code::kLeaseLost, .message = "the process that ran it died or froze"});
     } else if (!suspect || std::exchange(has_room, false)) {
-      // Counted now, since a process that dies can count nothing.
+      // Count the try now, since a process that crashes cannot count it afterwards.
       ++run.strikes;
       run.due_at = vault_.Now() + lease_ms_;
       work.runs.push_back(
@@ -128,7 +129,7 @@ void StoredSchedule::OnRelease(RunRow& run, std::optional<Millis> wake_at,
 
 void StoredSchedule::OnSettled(RunRow& run) {
   const Millis now = vault_.Now();
-  // With strikes, a worker has it or will try again, and takes the decision in then.
+  // If the run has strikes, a worker has it or will retry it, and will see the decision then.
   if (run.lease_until > now || run.state >= RunState::kSetAside || run.strikes > 0) return;
   run.due_at = std::min(now, run.due_at.value_or(now));
   store_.Announce();

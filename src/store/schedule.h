@@ -10,28 +10,29 @@
 
 namespace runsdk::internal {
 
-// A run that one worker is about to resume. Others leave it alone for as long as a lease lasts, but
-// anyone may resume it: only the lease keeps attempts apart.
+// A run that one worker is about to resume. Other workers skip it for the length of a lease. This
+// is not a lock: anyone may still resume the run, and only the lease keeps attempts apart.
 struct Reservation {
   std::string run_id{};
   std::string scope{};
   int64_t fence = 0;
-  // It may be what has killed the processes that took it up.
+  // The run may have crashed the processes that tried it before.
   bool suspect = false;
 };
 
-// What a worker has room for.
+// How much work a worker can accept now.
 struct WorkerCapacity {
-  // Only what is due by then.
+  // Only work that is due by this time is taken.
   Millis until = 0;
   int64_t runs = 0;
   int64_t requests = 0;
   int64_t outcomes = 0;
-  // One suspect at a time, so that the guilty one takes no other along each time.
+  // Whether the worker can take a run that may have crashed a worker. It resumes only one such run
+  // at a time, so that another crash does not count against healthy runs.
   bool suspect = true;
-  // It has a handler for outcomes, even if it has no room for one now.
+  // The worker has a handler for outcomes, even if it has no room for an outcome now.
   bool awaits_outcomes = false;
-  // The ids of what it is busy with.
+  // The runs, notices and scopes to skip, because the worker is busy with them.
   std::set<std::string> busy_runs{};
   std::set<std::string> busy_notices{};
   std::vector<std::string> busy_scopes{};
@@ -40,12 +41,13 @@ struct WorkerCapacity {
 struct ReservedWork {
   std::vector<Reservation> runs{};
   std::vector<NoticeRow> notices{};
-  // Anything was due, even if it was only set aside.
+  // Whether anything was due, even a run that was then only set aside.
   bool any = false;
   std::optional<Millis> next_due{};
 };
 
-// When each run is next due, and what the application has yet to be told.
+// Tracks when each run is next due for a worker, and which notices the application's handlers have
+// yet to receive.
 class StoredSchedule {
  public:
   StoredSchedule(Vault& vault, const RuntimeOptions& options)
@@ -55,22 +57,24 @@ class StoredSchedule {
         lease_ms_(options.lease_ms),
         max_attempts_(options.max_attempts) {}
 
-  // Each of these is a transaction.
+  // Each of these four runs its own transaction.
   ReservedWork Take(const WorkerCapacity& capacity);
-  // It could not be resumed. Does nothing if it has had an attempt since.
+  // Reschedules a reserved run that could not be resumed. Does nothing if it has had an attempt
+  // since.
   void GiveBack(const Reservation& reservation, const Failure& why);
-  // One that was not told comes again later.
+  // Deletes the notice if its handler succeeded (`told`), and otherwise schedules a retry.
   void Settle(const NoticeRow& notice, bool told);
-  // Records for good that the application has a worker that wants to be told of outcomes. It may
-  // be down for any time, so nothing shows that it will not come back.
+  // Records that the application has a worker with a handler for outcomes. The record is permanent,
+  // since a worker may be down for any length of time and still come back.
   void AwaitOutcomes();
 
-  // These are for inside one. The caller puts the run.
+  // Call the rest inside a transaction. They change `run`, and the caller stores it.
 
-  // With its state set. `wake_at` is that of a paused run.
+  // Schedules a run whose lease was released. `run.state` must be set already. `wake_at` is when a
+  // paused run wakes.
   void OnRelease(RunRow& run, std::optional<Millis> wake_at,
                  const std::optional<Failure>& interruption);
-  // Keeps the run from workers until somebody resumes it. Its outcome is then `trouble`.
+  // Keeps workers from the run until the application resumes it. Meanwhile its error is `trouble`.
   void SetAsideWith(RunRow& run, const Failure& trouble);
   void OnSettled(RunRow& run);
   void OnOpened(const RequestRow& request);
@@ -78,7 +82,7 @@ class StoredSchedule {
   // Whether any runtime of this application has called AwaitOutcomes.
   bool AreOutcomesAwaited();
 
-  // Why it was set aside, if it was.
+  // Why the run was set aside, if it was.
   std::optional<Failure> TroubleOf(const RunRow& run) const;
 
  private:
@@ -97,7 +101,7 @@ class StoredSchedule {
   std::string application_;
   Millis lease_ms_;
   int64_t max_attempts_;
-  // The store is known to have the record of AwaitOutcomes.
+  // Caches that the store already has the record that AwaitOutcomes makes.
   bool awaits_outcomes_ = false;
 };
 

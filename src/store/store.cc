@@ -19,7 +19,7 @@ using sql::SelectOne;
 
 constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
 
-// The conditions of a statement, some of which a query may leave out.
+// Builds a WHERE clause from optional conditions.
 struct Filter {
   template <class Field>
   Filter& Equal(const char* column, const std::optional<Field>& wanted) {
@@ -29,7 +29,7 @@ struct Filter {
     return *this;
   }
 
-  // The rows that follow the one with the id `after`.
+  // Returns the page of rows that follow the row with the id `after`.
   template <class Stored>
   std::vector<Stored> Page(sql::Database& database, const std::string& after,
                            std::optional<int64_t> limit, bool backwards = false) {
@@ -106,7 +106,7 @@ void Store::Transact(Mode mode, const std::function<void()>& work) {
     if (mode_ && mode > *mode_) throw std::logic_error("a transaction is inside a weaker one");
     if (mode_) return Nested(work);
     Outermost(mode, [&] {
-      // A later version may have migrated it since it was opened.
+      // A later version of runsdk may have migrated the store since it was opened.
       if (mode != Mode::kRead) KnownVersion(*database_, version_);
       work();
     });
@@ -198,7 +198,7 @@ void Store::PutRun(const RunRow& run) { sql::Put(*database_, run); }
 
 std::vector<RunRow> Store::Runs(const RunQuery& query) {
   Filter filter;
-  // So that the index of keys applies.
+  // This condition lets the database use the partial index runs_by_key.
   if (query.idempotency_key) filter.text += " AND idempotency_key != ''";
   return filter.Equal("idempotency_key", query.idempotency_key)
       .Equal("id", query.run_id)
@@ -383,7 +383,7 @@ std::optional<ItemRow> Store::FindItem(const std::string& id) {
 }
 
 std::vector<ItemRow> Store::Items(const std::string& space, const ItemQuery& query, Millis now) {
-  // No key with the prefix is above this, since it would have to be longer than any may be.
+  // An upper bound for the keys with this prefix: a key above it would exceed kMaxItemKeyBytes.
   std::string last = query.prefix;
   while (last.size() <= kMaxItemKeyBytes) last += "\U0010FFFF";
   return SelectAll<ItemRow>(

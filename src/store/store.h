@@ -16,32 +16,32 @@
 
 namespace runsdk::internal {
 
-// The path of a SQLite file, or the URL of a PostgreSQL database. Throws INVALID_STORE.
+// Opens `location`: the path of a SQLite file, or the URL of a PostgreSQL database. Throws
+// INVALID_STORE.
 std::unique_ptr<sql::Database> OpenDatabase(const std::string& location, bool may_create = true);
 
-// Rows in transactions, and nothing more: leases, decisions and sealing are built on top. Calls
-// block, come from one thread, and throw STORE_FAILED.
+// Reads and writes rows in transactions, and nothing more: leases, decisions and sealing are built
+// on top. Its methods block and throw STORE_FAILED. Use it from one thread.
 class Store {
  public:
   using Mode = sql::Mode;
 
-  // Makes the tables, or brings them up to date. Throws INVALID_STORE or UNSUPPORTED_FORMAT, and
-  // then has changed nothing. Without `may_migrate`, it only takes a store that has
-  // today's tables.
+  // Creates or migrates the tables. Without `may_migrate`, it accepts only a store whose tables are
+  // already current. Throws INVALID_STORE or UNSUPPORTED_FORMAT, and then has changed nothing.
   explicit Store(std::unique_ptr<sql::Database> database, bool may_migrate = true,
                  Migrations migrations = StoreMigrations());
 
-  // Every other call but Listen is made inside `work`. If that throws, nothing was changed.
-  // Transactions that write behave as if they ran one after another. One inside another is undone
-  // by itself, and kept only with that.
+  // Runs `work` in a transaction, and rolls back if it throws. Call every other method except
+  // Listen inside `work`. Write transactions behave as if they ran one after another. A nested
+  // transaction can be rolled back alone, but commits only with the outer one.
   void Transact(Mode mode, const std::function<void()>& work);
 
-  // As those of a Database.
+  // These forward to sql::Database.
   const std::string& name() const { return database_->name(); }
   void Announce() { database_->Announce(); }
   void Listen(std::function<void()> listener) { database_->Listen(std::move(listener)); }
 
-  // Whether it holds anything that was sealed with a key.
+  // Whether the store holds anything that was sealed with a key.
   bool IsInUse();
   std::optional<std::string> FindSetting(const std::string& name);
   std::vector<std::string> SettingNames();
@@ -52,39 +52,40 @@ class Store {
   // The run with the application, scope and idempotency key of `like`.
   std::optional<RunRow> FindTwin(const RunRow& like);
   void PutRun(const RunRow& run);
-  // In the order of their starts.
+  // Lists runs in the order in which they started.
   std::vector<RunRow> Runs(const RunQuery& query);
-  // Those that are or will be due and have at most `max_strikes`, the earliest first.
+  // Lists the runs that have a due time and at most `max_strikes`, earliest first.
   std::vector<RunRow> DueRuns(const std::string& application, int64_t max_strikes,
                               const std::vector<std::string>& but_scopes, int64_t limit);
-  // The ids of some that ended by `time`. With `only_told`, they have no notice of that left.
+  // Lists the ids of runs that ended by `time`. With `only_told`, it skips runs whose outcome has
+  // yet to reach a handler.
   std::vector<std::string> EndedRuns(const std::optional<std::string>& application, Millis time,
                                      bool only_told, int64_t limit);
-  // With all that is its own, but for its receipts.
+  // Deletes the run with its journal, requests, grants and notice. Its receipts are kept.
   void DeleteRun(const std::string& id);
 
   void AppendPiece(const std::string& run_id, int64_t number, const std::string& sealed);
   std::vector<std::string> ReadPieces(const std::string& run_id, int64_t first);
-  // The piece that starts with the header, unless the run is gone.
+  // Returns the journal piece that starts with the header, or nullopt if the run is gone.
   std::optional<std::string> FirstPiece(const std::string& run_id);
 
   std::optional<RequestRow> FindRequest(const std::string& id);
-  // A request keeps the place in the order that it got when it was first put.
+  // Updating a request does not change its position in listings.
   void PutRequest(const RequestRow& request);
   void CloseRequests(const std::string& run_id);
-  // Open, with decisions that the run has not acted on, in order.
+  // Lists the run's open requests that have decisions it has not acted on, oldest first.
   std::vector<RequestRow> DecidedRequests(const std::string& run_id);
-  // Open, not settled and not expired, in order.
+  // Lists the requests that are open, not settled and not expired, oldest first.
   std::vector<RequestRow> PendingRequests(const PendingQuery& query, Millis now);
   PendingCount CountPending(const Access& access, Millis now);
-  // The same, of one run if that is named, and otherwise of one caller.
+  // Lists the pending requests of `run_id`, or of `caller` if `run_id` is empty.
   std::vector<RequestRow> PendingRequestsOf(const std::string& run_id, const std::string& caller,
                                             Millis now);
 
   std::optional<NoticeRow> FindNotice(const std::string& id);
   void PutNotice(const NoticeRow& notice);
   void DeleteNotice(const std::string& id);
-  // The earliest first.
+  // Lists notices, earliest due first.
   std::vector<NoticeRow> Notices(const std::string& application, bool of_requests, int64_t limit);
 
   const std::optional<ReceiptRow>& LastReceipt();
@@ -93,13 +94,13 @@ class Store {
 
   std::optional<GrantRow> FindGrant(const std::string& id);
   void PutGrant(const GrantRow& grant);
-  // Live and not expired, in order: those of one holder, or all.
+  // Lists the live, unexpired grants of one holder, or of all holders, oldest first.
   std::vector<GrantRow> LiveGrants(const std::optional<std::string>& holder, Millis now);
 
   std::optional<RevocationRow> FindRevocation(const std::string& id);
   void PutRevocation(const RevocationRow& revocation);
   void DeleteRevocation(const std::string& id);
-  // In order: those of one target, or all.
+  // Lists the revocations of one target, or of all targets, oldest first.
   std::vector<RevocationRow> Revocations(const std::optional<std::string>& target);
 
   std::optional<SecretRow> FindSecret(const std::string& id);
@@ -107,27 +108,27 @@ class Store {
   void DeleteSecret(const std::string& id);
 
   std::optional<ItemRow> FindItem(const std::string& id);
-  // Those that have not expired, in the order of their keys. `query` names no single key.
+  // Lists the unexpired items that match `query`, in key order. `query.key` is ignored.
   std::vector<ItemRow> Items(const std::string& space, const ItemQuery& query, Millis now);
   void PutItem(const ItemRow& item);
   void DeleteItem(const std::string& id);
-  // Removes the items that have expired, and gives what is left.
+  // Removes the space's expired items, and returns its new totals.
   SpaceRow SweepSpace(const std::string& id, Millis now);
   void PutSpace(const SpaceRow& space);
-  // Some that have items which have expired.
+  // Lists up to `limit` spaces that have expired items.
   std::vector<std::string> SpacesToSweep(Millis now, int64_t limit);
 
-  // The last that is not later than `until`.
+  // Returns the account's last total at or before `until`.
   std::optional<TotalRow> FindTotal(const std::string& account, Millis until);
   void PutTotal(const std::string& account, const TotalRow& total);
 
-  // In the order of their places, each cut to its first `max_bytes`.
+  // Lists the cells of a sealed column in `place` order, each cut to its first `max_bytes`.
   std::vector<SealedCell> SealedCells(Sealed column, int64_t after, int64_t limit,
                                       int64_t max_bytes);
   void PutSealedCell(Sealed column, const SealedCell& cell);
 
  private:
-  // What a transaction has read and would else read again and again, each time over a network.
+  // Caches what a transaction would otherwise read repeatedly, each time over the network.
   struct Known {
     std::optional<std::optional<ReceiptRow>> last_receipt{};
     std::optional<bool> has_revocations{};
@@ -139,9 +140,9 @@ class Store {
 
   std::unique_ptr<sql::Database> database_;
   int64_t version_;
-  // That of the transaction under way.
+  // The mode of the transaction under way.
   std::optional<Mode> mode_;
-  // The database failed in a transaction inside it.
+  // A database error from a nested transaction. It makes the outer transaction fail too.
   std::exception_ptr failure_;
   Known known_;
 };

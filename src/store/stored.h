@@ -5,8 +5,8 @@
 
 namespace runsdk::internal {
 
-// The rules of what is stored, the same on every kind of store. All of it blocks, and is for the
-// store's thread.
+// All the logic over stored data, which is the same for every kind of database. Every method
+// blocks, and must run on the store's thread.
 struct Stored {
   Stored(std::unique_ptr<sql::Database> database, const RuntimeOptions& options,
          const PolicySlot& policy, std::function<Millis()> clock)

@@ -19,7 +19,7 @@ std::string SecretName(const std::string& key_id) { return "secret " + key_id; }
 Key KeyBeside(Store& store) {
   bool in_use = false;
   store.Transact(Mode::kRead, [&] { in_use = store.IsInUse(); });
-  // Beside the file itself, so that every link to it finds the same key.
+  // Resolve links, so that every path to the database finds the same key file.
   return LoadKeyFile(std::filesystem::canonical(store.name()).string() + ".key", !in_use);
 }
 
@@ -34,7 +34,8 @@ Vault::Vault(Store store, const std::vector<Key>& keys, std::function<Millis()> 
     : store_(std::move(store)),
       keys_(keys.empty() ? std::vector{KeyBeside(store_)} : keys),
       clock_(std::move(clock)) {
-  // A new key gets the secret as soon as it has stood beside an old one, which can then go.
+  // When a new key is listed with an old one, seal the store's secret under it too, so that the old
+  // key can be dropped.
   std::optional<std::string> secret;
   bool shared = true;
   if (keys.size() > 1) Read([&] { secret = FindSecret(shared); });
@@ -88,7 +89,7 @@ void Vault::ForgetOtherKeys() {
   });
 }
 
-// `shared` is cleared if one of our keys cannot open it by itself.
+// Returns the store's secret. Clears `shared` if any of our keys has no sealed copy of it.
 std::optional<std::string> Vault::FindSecret(bool& shared) {
   std::optional<std::string> secret;
   for (const auto& [id, key] : keys_.Split()) {

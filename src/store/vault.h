@@ -12,16 +12,17 @@
 
 namespace runsdk::internal {
 
-// A store, with its keys and its clock.
+// A Store together with its sealing keys and its clock.
 class Vault {
  public:
-  // They belong to the store, not to any sealing key, so receipts outlast a change of those.
+  // The keys that sign and seal receipts. They come from the store's own secret, not from the
+  // application's keys, so receipts survive a key rotation.
   struct ReceiptKeys {
     SigningKey signing;
     Keyring sealing;
   };
 
-  // Without keys, it uses the key file beside the database, which is then a file.
+  // If `keys` is empty, the database must be a file, and the key file beside it is used.
   Vault(Store store, const std::vector<Key>& keys, std::function<Millis()> clock);
 
   Store& store() { return store_; }
@@ -31,10 +32,10 @@ class Vault {
   void Read(const std::function<void()>& work) { store_.Transact(Store::Mode::kRead, work); }
   void Write(bool durable, const std::function<void()>& work);
 
-  // Makes them if the store has none yet, which it cannot do in a transaction that reads.
-  // Throws UNKNOWN_KEY if no key of ours was ever used with those of the store.
+  // Creates the keys if the store has none yet, which is not possible inside a read transaction.
+  // Throws UNKNOWN_KEY if none of our keys opens the store's secret.
   const ReceiptKeys& receipt_keys();
-  // A transaction. After it, our keys and no others open the store's secret.
+  // Leaves the store's secret sealed under our keys and no others. Runs its own transaction.
   void ForgetOtherKeys();
 
   template <class Stored>
@@ -57,15 +58,16 @@ class Vault {
   std::optional<ReceiptKeys> receipt_keys_;
 };
 
-// In hexadecimal, or empty if the store has signed nothing yet. For inside a transaction.
+// Returns the key in hexadecimal, or empty if the store has signed nothing yet. Call it inside a
+// transaction.
 std::string PublicKeyOf(Store& store);
 
 Error Damaged(const std::string& what);
 
-// Throws INVALID_OPTION.
+// Throws INVALID_OPTION if `limit` is negative.
 void CheckPageLimit(std::optional<int64_t> limit);
 
-// Throws WRONG_SCOPE, without telling which scope is the right one.
+// Throws WRONG_SCOPE if `access` names another scope. The message does not reveal the right scope.
 void CheckScope(const Access& access, const std::string& scope, const char* what = "run");
 
 }  // namespace runsdk::internal

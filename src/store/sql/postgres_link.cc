@@ -74,7 +74,8 @@ Statement::Statement(std::string text, const Parameters& parameters) : sql(std::
       value = blob->bytes;
     } else if (const auto* words = std::get_if<std::string_view>(&parameter)) {
       type = kTextOid;
-      // The server would fail on it. Nothing like it is ever stored, so it only has to match none.
+      // The server rejects text with NUL or invalid UTF-8. No such text is ever stored, so any
+      // stand-in that matches no row will do.
       const bool is_text = IsUtf8(*words) && words->find('\0') == std::string::npos;
       value = is_text ? std::string(*words) : "\n" + ToHex(*words);
     }
@@ -86,7 +87,8 @@ void PostgresLink::Closer::operator()(pg_conn* connection) const { PQfinish(conn
 void PostgresLink::Closer::operator()(pg_result* result) const { PQclear(result); }
 
 PostgresLink::PostgresLink(const PostgresUrl& url) {
-  // Starts OpenSSL our way, so that libpq does not have it look for a configuration file.
+  // Initializes OpenSSL with our options first, so that libpq does not make it load a configuration
+  // file.
   Sha256("");
   std::vector<const char*> keywords;
   std::vector<const char*> values;
@@ -102,8 +104,8 @@ PostgresLink::PostgresLink(const PostgresUrl& url) {
   PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
   Require(PQsetnonblocking(connection, 1) + 1);
   Require(PQenterPipelineMode(connection));
-  // A pooler greets its clients with a process id that it has made up, since requests to cancel
-  // must come to the pooler.
+  // Detects a pooler: it greets clients with a made-up process id, so that cancel requests go to
+  // it.
   Exchange({{"SELECT CAST(pg_backend_pid() AS BIGINT)"}},
            [&](const Row& row) { owns_session_ = row.Integer(0) == PQbackendPID(connection); });
 }
@@ -144,7 +146,7 @@ PostgresLink::Answer PostgresLink::Receive() {
   while (PQisBusy(connection) != 0) {
     const int unsent = PQflush(connection);
     Require(unsent < 0 ? 0 : 1);
-    // To flush, it may have had to read.
+    // PQflush may have read input too.
     if (PQisBusy(connection) == 0) break;
     pollfd socket{.fd = PQsocket(connection),
                   .events = static_cast<int16_t>(unsent > 0 ? POLLIN | POLLOUT : POLLIN)};

@@ -1,6 +1,6 @@
 #pragma once
 
-// One connection through libpq, on which no wait is without an end.
+// One PostgreSQL connection through libpq, with a timeout on each wait for an answer.
 
 #include <memory>
 #include <optional>
@@ -22,7 +22,7 @@ class Disconnected : public Failed {
   using Failed::Failed;
 };
 
-// With copies of its parameters, as the server takes them.
+// A statement with copies of its parameters, in the server's binary format.
 struct Statement {
   Statement(std::string text, const Parameters& parameters = {});
 
@@ -31,19 +31,19 @@ struct Statement {
   std::vector<unsigned> types;
 };
 
-// Once it has thrown, it is of no more use.
+// A pipelined connection. Once a method has thrown, the connection must be discarded.
 class PostgresLink {
  public:
   explicit PostgresLink(const PostgresUrl& url);
 
-  // Whether the server's session is ours alone. Behind a pooler, each transaction may get another
-  // session, which other clients use too, so nothing may be left in it.
+  // Whether the server session is ours alone. Behind a connection pooler, each transaction may get
+  // a different session that other clients also use, so no state may be left in it.
   bool owns_session() const { return owns_session_; }
 
-  // Sends them all in one round trip. `read` gets the rows of the last.
+  // Sends all the statements in one round trip. `read` gets the rows of the last statement.
   void Exchange(const std::vector<Statement>& statements, const RowReader& read = {});
 
-  // Gives true at a notification, and false once the descriptor `stop` is readable.
+  // Blocks. Returns true on a notification, or false once the descriptor `stop` is readable.
   bool AwaitNotification(int stop);
 
  private:
@@ -54,13 +54,13 @@ class PostgresLink {
   using Answer = std::unique_ptr<pg_result, Closer>;
 
   void Require(int succeeded) const;
-  // Gives how many answers will come for it.
+  // Returns how many answers the server will send for the statement.
   int Send(const Statement& statement);
   Answer Receive();
 
   std::unique_ptr<pg_conn, Closer> connection_;
   bool owns_session_ = false;
-  // The name of each statement that the server has compiled.
+  // Maps the SQL of each prepared statement to its name on the server.
   std::unordered_map<std::string, std::string> prepared_;
 };
 

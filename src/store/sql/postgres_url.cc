@@ -17,9 +17,9 @@ namespace {
 
 using ConnectionSettings = std::map<std::string, std::string>;
 
-// Providers put these in their URLs for other clients: Prisma, asyncpg, pgx and node-postgres.
-// None of them bears on where data goes or on how it is protected. One with a value is harmless
-// only with that value.
+// Hosting providers put these parameters in their URLs for other clients: Prisma, asyncpg, pgx and
+// node-postgres. None affects where data goes or how it is protected. An entry of the form
+// key=value is ignored only with that value.
 constexpr auto kIgnoredParameters = std::to_array<std::string_view>(
     {"pgbouncer", "connection_limit", "pool_timeout", "socket_timeout", "max_connection_lifetime",
      "max_idle_connection_lifetime", "statement_cache_size", "prepared_statement_cache_size",
@@ -32,7 +32,7 @@ Error MalformedUrl() {
           "%40 for @, %2F for /, %26 for & and %25 for % in the password"};
 }
 
-// It drops libpq's message, which would quote the URL.
+// Discards libpq's error message, which would quote the URL and so the password.
 std::optional<ConnectionSettings> SettingsOf(const std::string& url) {
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
       PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
@@ -44,7 +44,7 @@ std::optional<ConnectionSettings> SettingsOf(const std::string& url) {
   return settings;
 }
 
-// As for libpq, a question mark in the password does not start the parameters.
+// As in libpq, a question mark in the password does not start the parameters.
 size_t StartOfParameters(const std::string& url) {
   const size_t authority = url.find("://") + 3;
   const size_t end_of_user = url.find_first_of("@/", authority);
@@ -112,12 +112,12 @@ PostgresUrl PostgresUrl::Parse(const std::string& url) {
   };
   const std::string port = given("port").empty() ? "" : ":" + given("port");
   const std::string name = "postgresql://" + given("host") + port + "/" + given("dbname");
-  // These are the rest of a password with @ or / in it.
+  // An unescaped @ or / in the password makes the rest of it parse as the host, port or database.
   if (name.find('@') != std::string::npos ||
       port.find_first_not_of(":,0123456789") != std::string::npos)
     throw MalformedUrl();
   FindSystemCertificates(*settings);
-  // What the URL says stays.
+  // insert() keeps any setting that the URL already has.
   settings->insert({{"connect_timeout", "5"},
                     {"keepalives_idle", "10"},
                     {"keepalives_interval", "5"},

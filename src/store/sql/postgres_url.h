@@ -5,14 +5,14 @@
 
 namespace runsdk::internal::sql {
 
-// What the URL of a PostgreSQL store says.
+// The parsed URL of a PostgreSQL store.
 struct PostgresUrl {
   // Throws INVALID_STORE, with a message that holds no part of a password.
   static PostgresUrl Parse(const std::string& url);
 
-  // What to call the store. It holds no password.
+  // The store's name for messages. It contains no password.
   std::string name;
-  // By libpq's keywords, with our defaults.
+  // Connection settings by libpq's keywords, with our defaults added.
   std::map<std::string, std::string> settings;
 };
 

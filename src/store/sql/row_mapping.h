@@ -1,6 +1,7 @@
 #pragma once
 
-// Makes statements and their parameters of the structs in rows.h, and those structs of rows.
+// Generates SQL statements and parameters from the structs in rows.h, and reads rows back into
+// them.
 
 #include <string>
 #include <tuple>
@@ -44,7 +45,7 @@ void ReadColumn(const Row& row, int column, Field& field) {
   }
 }
 
-// As `spell` has each column from the `first` on, with commas between.
+// Returns a comma-separated list of `spell(name)` for each column from index `first` on.
 template <class Stored>
 std::string ListColumns(std::string (*spell)(const std::string&), size_t first = 0) {
   std::string list;
@@ -57,7 +58,7 @@ std::string ListColumns(std::string (*spell)(const std::string&), size_t first =
 
 inline std::string AsItIs(const std::string& name) { return name; }
 
-// `rest` follows the name of the table.
+// `rest` is the SQL that follows the table's name.
 template <class Stored>
 std::vector<Stored> SelectAll(Database& database, const std::string& rest,
                               const Parameters& parameters) {
@@ -79,7 +80,8 @@ std::optional<Stored> SelectOne(Database& database, const std::string& rest,
   return all.empty() ? std::nullopt : std::optional(std::move(all.front()));
 }
 
-// If the struct has kFixed, a row with the same id is updated, and keeps its place.
+// Inserts a row. If the struct has kFixed, an existing row with the same id is updated instead, and
+// keeps its `place`.
 template <class Stored>
 void Put(Database& database, const Stored& stored) {
   static const std::string kStatement = [] {

@@ -135,9 +135,9 @@ CREATE TABLE totals (
 ) {STRICT};
 )sql";
 
-// The tables stay. The version keeps processes of version 1 out, since they can read neither the
-// new journals nor the new accounts of budgets. An application that has been told of an outcome
-// has a worker with a handler for them, which retention must wait for.
+// Version 2 changes no table. It keeps version 1 processes out, since they can read neither the new
+// journals nor the new budget accounts. The statement marks each application whose outcome notices
+// have been delivered as having a handler for outcomes, which retention must wait for.
 constexpr std::string_view kVersion2 = R"sql(
 INSERT INTO settings (name, value)
   SELECT DISTINCT 'outcomes ' || application, sealed_trouble FROM runs

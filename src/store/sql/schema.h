@@ -7,20 +7,22 @@
 
 namespace runsdk::internal {
 
-// The statements that bring a store from each version to the next, each ended by a semicolon. The
-// version of a store is how many of them it has had.
+// One SQL script for each version, which migrates a store from the version before. Each statement
+// ends with a semicolon. A store's version is the number of migrations that it has had.
 using Migrations = std::span<const std::string_view>;
 
-// Those of this version of runsdk.
+// The migrations of this version of runsdk.
 Migrations StoreMigrations();
 
-// The last version that changed the tables. A store from then on can be used without migrating it.
+// The last version that changed the tables. A store of this version or later works without
+// migrating.
 inline constexpr int64_t kOldestUsableVersion = 1;
 
-// For inside a transaction. Throws UNSUPPORTED_FORMAT if the store has had more than `known`.
+// Returns the store's version, or throws UNSUPPORTED_FORMAT if it is above `known`. Call it inside
+// a transaction.
 int64_t KnownVersion(sql::Database& database, int64_t known);
 
-// For inside a transaction that writes.
+// Call it inside a write transaction.
 void Migrate(sql::Database& database, Migrations migrations);
 
 }  // namespace runsdk::internal
