@@ -39,13 +39,13 @@ void CallAssessor::ApplyRules() {
   if (function().options.asks_without_policy && PolicyAccess::Rules(policy_) == nullptr &&
       !PolicyAccess::Code(policy_).judge())
     assessment_.judgment = {.kind = Verdict::Kind::kAsk};
-  // To offer a module is to allow it.
+  // The policy does not judge imports: the application allows a module by offering it.
   if (is_import()) policy_ = {};
   if (!job_.stored && PolicyAccess::Rules(policy_) == nullptr) return AskPolicy();
   Compute(&CallAssessor::Weigh, &CallAssessor::AskPolicy);
 }
 
-// A run from before a function was renamed is judged by the name that the policy knows.
+// If the function was renamed after the run started, returns the name that the policy knows.
 const std::string& CallAssessor::NameFor(const Rulebook& rules) const {
   const std::string& name = job_.call->function();
   const bool knows_only_former = rules.named.contains(name) && !rules.named.contains(job_.new_name);
@@ -90,7 +90,7 @@ void CallAssessor::Ask(const Rule& rule, bool own, Step next) {
     if (own) self->assessment_.own = judgment.ok() ? judgment.value().kind : Verdict::Kind::kDeny;
     self->GoOn(next);
   };
-  // `heard` keeps the policy and the function, and with them the rule, alive.
+  // The callback `heard` keeps the policy and the function alive, and with them `rule`.
   services_.offload.Run(assessment_.args, [mailbox = services_.loop.mailbox(), &rule,
                                            call = job_.call, args = assessment_.args, heard] {
     Complete<Verdict>(

@@ -8,27 +8,27 @@
 
 namespace runsdk::internal {
 
-// Finds out all that the gate needs to know of one call:
+// Gathers everything that the gate needs to know about one call:
 //
 //   check -> effect -> the policy's rules and code -> the function's rule -> store -> simulation
 //
-// The first denial ends it. It is started on the loop, and calls back there, later.
+// It stops at the first denial. Start it on the loop. It calls `done` later, also on the loop.
 class CallAssessor : public std::enable_shared_from_this<CallAssessor> {
  public:
   struct Job {
     std::shared_ptr<const CallContext> call;
     bool stored = false;
     bool previewing = false;
-    // It has an approval already, and so no use for a grant.
+    // The call already has an approval, so no grant is looked up.
     bool approved = false;
-    // The people whose decisions it rests on.
+    // The people whose decisions the call relies on, to be checked for revocation.
     std::vector<std::string> deciders{};
-    // As in RunFunction.
+    // See RunFunction::new_name.
     std::string new_name{};
     Caller caller{};
-    // Once this is false, nothing more is done, and the services may be gone.
+    // Once this returns false, the assessor does nothing more, since the services may be gone.
     std::function<bool()> wanted;
-    // An error is the store's.
+    // Receives an error only if the store failed.
     Callback<Assessment> done;
   };
 
@@ -55,7 +55,7 @@ class CallAssessor : public std::enable_shared_from_this<CallAssessor> {
   void Weigh();
   void TakeDigest();
   void Ask(const Rule& rule, bool own, Step next);
-  // `work` takes time by the size of the arguments.
+  // Runs `work` and then `next`. If the arguments are large, `work` runs off the loop.
   void Compute(Step work, Step next);
   void GoOn(Step next);
   void Deny(const std::exception_ptr& error);

@@ -114,12 +114,11 @@ void RuntimeCore::Close(int64_t drain_ms) {
   workers_.reset();
   batches_.reset();
   runner_.reset();
-  // This waits for the functions that the attempts gave up on. What they leave for the loop runs
-  // last.
+  // This waits for the functions that attempts abandoned. The jobs that they post run afterwards.
   services_.reset();
   loop_->RunUntil([this] { return !loop_->has_jobs(); });
   loop_.reset();
-  // A function may hold threads and descriptors.
+  // Destroy the host functions too, since they may hold threads and descriptors.
   functions_.Clear();
 }
 

@@ -19,12 +19,13 @@
 
 namespace runsdk::internal {
 
-// What a Runtime and its scripts share. It takes operations from any thread to the loop.
+// The state that a Runtime and its Scripts share. It moves operations from any thread to the loop.
 class RuntimeCore {
  public:
   explicit RuntimeCore(RuntimeOptions options);
 
-  // Runs `prepare` here, and the job that it gives on the loop. What it throws goes to `done`.
+  // Runs `prepare` on this thread, and posts the job that it returns to the loop. If `prepare`
+  // throws, the callback gets the exception.
   template <class T, class Prepare>
   void Submit(Callback<T> given, const Prepare& prepare) {
     const Callback<T> done = [given = std::move(given)](Result<T> result) {
@@ -74,14 +75,14 @@ class RuntimeCore {
     return future;
   }
 
-  // Runs a compiled script on each input: with `shared`, in a lane as far as that goes.
+  // Runs a compiled script on each input. With `shared`, inputs share a task where they can.
   void Evaluate(const std::shared_ptr<const CompiledScript>& script,
                 const std::vector<Value>& inputs, RunOptions options, bool shared,
                 Callback<std::vector<Outcome>> done);
 
   std::shared_ptr<const FunctionSet> Functions() { return functions_.Get(); }
 
-  // As those of Runtime.
+  // These implement the Runtime methods of the same names.
   void Work(WorkOptions options, bool once, Callback<WorkReport> done);
   void Drain(int64_t timeout_ms, Callback<bool> done);
   void Close(int64_t drain_ms);
@@ -90,13 +91,13 @@ class RuntimeCore {
   Loop::Mailbox& mailbox() { return *mailbox_; }
   bool hardened() const { return hardened_; }
 
-  // These outlast Close.
+  // These stay valid after Close.
   FunctionSlot& functions() { return functions_; }
   Ranker& ranker() { return ranker_; }
   PolicySlot& policy() { return policy_; }
   const Surroundings& surroundings() const { return surroundings_; }
 
-  // These are for what Submit runs.
+  // Use these only in code that Submit runs.
   void CheckNotDraining() const;
   Services& services() { return *services_; }
   Runner& runner() { return *runner_; }
@@ -115,7 +116,8 @@ class RuntimeCore {
   Surroundings surroundings_;
   PolicySlot policy_;
 
-  // Held to post a job. Close takes it whole, so each job is either refused or seen to its end.
+  // Held shared while posting a job, and exclusively by Close, so that each job is either refused
+  // or run to its end.
   std::shared_mutex gate_;
   bool closed_ = false;
 
@@ -128,7 +130,7 @@ class RuntimeCore {
   std::optional<Watchers> watchers_;
   std::list<std::optional<Timer>> drains_;
   std::atomic<bool> draining_ = false;
-  // The loop has heard of Close.
+  // Set on the loop once it has begun to close.
   bool closing_ = false;
   std::thread thread_;
 };

@@ -10,7 +10,7 @@
 
 namespace runsdk::internal {
 
-// The functions of a runtime. Any thread may use it.
+// Holds a runtime's current host functions. Safe to use from any thread.
 class FunctionSlot {
  public:
   explicit FunctionSlot(FunctionSet functions) : functions_(std::move(functions)) {}
@@ -40,7 +40,7 @@ class FunctionSlot {
  private:
   std::mutex mutex_;
   FunctionSet functions_;
-  // What attempts share until the next change.
+  // An immutable copy that attempts share until the next change.
   std::shared_ptr<const FunctionSet> snapshot_;
 };
 

@@ -8,6 +8,7 @@
 
 namespace runsdk::internal {
 
+// Records durations in logarithmic buckets, to estimate percentiles.
 class Histogram {
  public:
   using Clock = std::chrono::steady_clock;
@@ -22,11 +23,11 @@ class Histogram {
   double Percentile(double share) const;
 
   Latency totals_;
-  // From a microsecond to twelve days.
+  // The buckets range from a microsecond to twelve days.
   std::array<int64_t, size_t{40} * kBucketsPerDoubling> buckets_{};
 };
 
-// What a runtime counts. It lives on the loop.
+// The measurements behind Runtime::Stats. Used only on the loop.
 struct Meter {
   Stats counts;
   Histogram attempts;

@@ -9,12 +9,13 @@
 
 namespace runsdk::internal {
 
-// Gives a task all that a script was given, and compares what it does with the journal. If the
-// setting has functions, it then checks the arguments of the open calls. It invokes nothing and has
-// no lease, so it can change nothing. It lives on the loop.
+// Implements Runtime::Replay and DryRun. It sends a new task all of a run's deliveries, and
+// compares what the script does with the journal. If the setting has functions, it then checks the
+// arguments of the open calls. It invokes nothing and holds no lease, so it changes nothing. Used
+// only on the loop.
 class Replayer final : private Task::Listener {
  public:
-  // `done` is called once, from a job of its own, and may destroy the replayer.
+  // `done` is called once, from a separate job on the loop, and may destroy the replayer.
   Replayer(Services& services, Journal journal, Setting setting,
            std::function<void(ReplayReport)> done);
 
@@ -31,7 +32,8 @@ class Replayer final : private Task::Listener {
   Services& services_;
   Journal journal_;
   Setting setting_;
-  // The checks hold it weakly, since they may outlast the replayer.
+  // How many checks are outstanding. They hold a weak pointer to it, since they may outlive the
+  // replayer.
   std::shared_ptr<size_t> unchecked_ = std::make_shared<size_t>(0);
   std::function<void(ReplayReport)> done_;
   ReplayReport report_;

@@ -8,7 +8,7 @@
 namespace runsdk::internal {
 namespace {
 
-// The name that a claimant of `name` had, if no rival of it has come or gone since.
+// The name that `claimant` had, assuming that no function competing for it was added or removed.
 std::string LikeliestName(const RunFunction& claimant, const std::string& name) {
   const std::vector<std::string>& former = claimant.function->former_names;
   return former.empty() ? name : former.front();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds today's functions for the names in the header of a run.
+// Maps the function names in a run's header to the runtime's current functions.
 
 #include <map>
 #include <memory>
@@ -14,15 +14,16 @@
 namespace runsdk::internal {
 
 struct RunFunction {
-  // Null if there is none.
+  // Null if the runtime has no such function.
   std::shared_ptr<const HostFunction> function{};
-  // Its name today, if that is not the one in the header.
+  // The function's current name, if that differs from the name in the header.
   std::string new_name{};
 };
 
-// A name in a journal of format 1 may be a former name, even of several functions. The version that
-// a request recorded tells which was meant. Without one, a function gets the first of its former
-// names, if the header shows that none of its rivals has come or gone.
+// Looks up the functions of one run. A name in a journal of format 1 may be a former name, even of
+// several functions. If a request recorded a version, that identifies the function. Otherwise a
+// function is matched by its first former name, provided that the header shows that no function
+// competing for its names has been added or removed.
 class RunFunctions {
  public:
   RunFunctions(const Ledger& ledger, const FunctionSet& functions);
@@ -30,9 +31,9 @@ class RunFunctions {
   RunFunction Find(const std::string& name) const;
 
  private:
-  // The functions that have this name or may have had it.
+  // The functions that have this name, or may once have had it.
   std::vector<RunFunction> ClaimantsOf(const std::string& name) const;
-  // Whether the header has just the names that the claimants of `name` would have had.
+  // Whether the header has exactly the names that the claimants of `name` would have had.
   bool AreAsTheyWere(const std::vector<RunFunction>& claimants, const std::string& name) const;
 
   const Ledger& ledger_;
@@ -40,7 +41,7 @@ class RunFunctions {
   std::multimap<std::string_view, RunFunction> by_former_name_;
 };
 
-// What ends an attempt, but not its run, if the script calls a function that the attempt lacks.
+// The resumable failure for a call of a function that this attempt lacks.
 Failure MissingFunction(const std::string& name);
 
 }  // namespace runsdk::internal

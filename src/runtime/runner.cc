@@ -85,8 +85,9 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, Setting se
       });
 }
 
-// The run is another caller's, so a stop ends only the waiting. Nothing is told of it before the
-// first look, which checks its principal.
+// Returns a callback that waits for a run that another caller started with the same idempotency
+// key. A stop ends only the wait, not that run. `unchecked` is the caller's principal until the
+// first poll has checked it, and nothing about the run is revealed before then.
 Callback<Outcome> Runner::JoinIfRunning(const std::string& scope,
                                         const std::optional<std::string>& unchecked,
                                         const Setting& setting, const Callback<Outcome>& done) {
@@ -193,7 +194,7 @@ void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
   if (closing_) (*place)->Abort(Closed());
 }
 
-// The stop came while the run was pausing, too late for its attempt to act on.
+// Handles a stop that arrived while the run was pausing, too late for its attempt to act on.
 void Runner::CancelAfterPause(const Attempt& attempt, const Outcome& paused,
                               const std::stop_token& stop, const Callback<Outcome>& done) {
   const auto with_logs = [logs = paused.logs, done](Result<Outcome> result) {
@@ -222,8 +223,8 @@ void Runner::Cancel(const std::string& run_id, const Access& access,
               Error(code::kRuntimeClosed,
                     "the runtime was closed; the run is told to cancel, but has not ended yet")));
         }
-        // An attempt elsewhere hears of it with its next append. One of ours need not wait for
-        // that.
+        // An attempt in another process sees the cancellation at its next append. A local one is
+        // told now.
         for (const auto& attempt : attempts_) {
           if (attempt->run_id() == run_id) attempt->Cancel();
         }

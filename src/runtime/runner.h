@@ -13,10 +13,11 @@
 
 namespace runsdk::internal {
 
-// What ends an attempt when its runtime closes.
+// The resumable failure that ends an attempt when its runtime closes.
 Failure Closed();
 
-// Admits attempts, gets them their runs from the store, and sees them out. It lives on the loop.
+// Admits attempts, acquires their runs from the store, and owns them until they end. Used only on
+// the loop.
 class Runner {
  public:
   explicit Runner(Services& services) : services_(services) {}
@@ -28,22 +29,23 @@ class Runner {
   void ResumeHeld(Held held, const std::string& continuation, Setting setting,
                   Callback<Outcome> done);
   void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);
-  // If the setting has functions, the run must also be one that they could resume.
+  // If `setting` has functions, it also checks that they could resume the run.
   void Replay(const std::string& run_id, const Access& access, const Setting& setting,
               const Callback<ReplayReport>& done);
   void Replay(Journal journal, const Setting& setting, const Callback<ReplayReport>& done);
   void InspectSandbox(const Callback<SandboxReport>& done);
 
-  // Whether it has an attempt of this run under way.
+  // Whether this runner has an attempt of the run under way.
   bool holds(const std::string& run_id) const;
   bool full() const { return admitted_ >= places(); }
-  // A scope that has less than its share of the places is let in past them, up to twice as many.
+  // Whether a new attempt in `scope` would be refused. When the runner is full, a scope with less
+  // than an even share is still admitted, up to twice the normal capacity in all.
   bool Refuses(const std::string& scope) const;
-  // All those that it refuses now. Nothing if that is any scope, or too many to list.
+  // The scopes that are refused now. Returns nullopt if all are, or there are too many to list.
   std::optional<std::vector<std::string>> RefusedScopes() const;
   Outcome Overloaded(const std::string& run_id) const;
 
-  // Ends every attempt, resumably.
+  // Ends every attempt, leaving its run resumable.
   void Close();
   bool idle() const {
     return admitted_ == 0 && waits_.empty() && inspections_ == 0 && replays_.empty() &&
@@ -58,7 +60,8 @@ class Runner {
   int64_t places() const;
   int64_t share() const;
   void Tally(const std::string& scope, int change);
-  // Counts as admitted until it is called.
+  // Returns a callback that starts an attempt on the claimed run. The attempt counts as admitted
+  // while the claim is pending.
   Callback<StoredRuns::Claim> DriveOnceClaimed(const std::string& scope, Setting setting,
                                                Callback<Outcome> done);
   void Later(Millis delay, std::function<void()> job);
@@ -70,9 +73,9 @@ class Runner {
   Services& services_;
   std::list<std::shared_ptr<Attempt>> attempts_;
   std::list<std::optional<Replayer>> replays_;
-  // Of operations that wait for another attempt to let go.
+  // The retry timers of operations that wait for another attempt to release a run.
   std::list<std::optional<Timer>> waits_;
-  // The attempts, and those that are still getting their run from the store.
+  // Counts the attempts under way, and those that are still acquiring their run from the store.
   int64_t admitted_ = 0;
   std::map<std::string, int64_t> admitted_by_scope_;
   int inspections_ = 0;

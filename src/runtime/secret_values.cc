@@ -1,4 +1,4 @@
-// The methods of Runtime that keep credentials.
+// The methods of Runtime for secrets.
 
 #include "runtime/secret_values.h"
 
@@ -9,7 +9,7 @@
 namespace runsdk {
 namespace {
 
-// A name can tell who has logged in where, so the store has only its hash.
+// A secret's name can reveal who has logged in where, so the store keeps only its hash.
 std::string SecretId(const std::string& name) {
   if (name.empty()) throw Error(code::kInvalidOption, "a secret needs a name");
   return internal::ToHex(internal::Digest({"secret", name}));

@@ -6,7 +6,7 @@
 
 namespace runsdk::internal {
 
-// As Runtime::Secret, on the loop.
+// Implements Runtime::Secret. Call it on the loop.
 void ReadSecret(Services& services, const std::string& name, Callback<Value> done);
 
 }  // namespace runsdk::internal

@@ -51,7 +51,7 @@ RuntimeOptions Checked(RuntimeOptions options) {
   return options;
 }
 
-// If there is no such path, it is for the store to say so.
+// Ignores errors, since opening the store reports a bad path.
 std::string RealPath(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);

@@ -19,14 +19,14 @@
 
 namespace runsdk::internal {
 
-// By the system's clock, if that one is empty.
+// Returns the time by `clock`, or by the system clock if `clock` is empty.
 Millis NowBy(const std::function<Time()>& clock);
 
-// Throws INVALID_OPTION.
+// Throws INVALID_OPTION, naming the option, if `value` is below `min` or absurdly large.
 void CheckRange(const char* name, int64_t value, int64_t min);
 
-// The rooms of one runtime, as its attempts share them. But for the constants and Now, they are
-// for the loop's thread.
+// The resources that all the attempts of one runtime share: the store, the task pool, the invoker
+// and the thread pools. Except for the constants and Now, use them only on the loop.
 class Services {
  public:
   // Throws as the constructor of Runtime does.
@@ -43,7 +43,7 @@ class Services {
         std::move(done));
   }
 
-  // The same, for short work that may share its transaction with others.
+  // Like UseStore, for short work that may share its transaction with other work.
   template <class T>
   void ShareStore(Store::Mode mode, std::function<T(Stored&)> work, Callback<T> done) {
     if (!has_store()) return UseStore(std::move(work), std::move(done));
@@ -51,7 +51,7 @@ class Services {
     const auto attempt = [this, result, work = std::move(work)] {
       *result = Result<T>::Of([&] { return work(*stored_); });
     };
-    // What `done` holds is let go of on the loop.
+    // `done` is moved out on the loop, so that what it captures is destroyed there.
     const auto finish = [this, result, done = std::make_shared<Callback<T>>(std::move(done))](
                             std::exception_ptr error) {
       loop.Post([this, result, done, error] {
@@ -66,18 +66,19 @@ class Services {
     if (mode != Store::Mode::kRead) ++meter.counts.store_writes;
   }
 
-  // For what takes long, and so may hold up neither the loop nor the store.
+  // Runs a chore: slow work that gets a background thread, so that it blocks neither the loop nor
+  // the store. `done` runs on the loop.
   template <class T>
   void RunChore(std::function<T(Services&)> work, Callback<T> done) {
     Delegate<T>(chores_, [this, work = std::move(work)] { return work(*this); }, std::move(done));
   }
-  // A chore that waits behind no other kind, since the kill switch must act at once.
+  // Like RunChore, but never queued behind ordinary chores, since a revocation must act at once.
   template <class T>
   void RunUrgentChore(std::function<T(Services&)> work, Callback<T> done) {
     Delegate<T>(
         urgent_chores_, [this, work = std::move(work)] { return work(*this); }, std::move(done));
   }
-  // These three are for chores. The first two throw RUNTIME_CLOSED once they are to end.
+  // Chores call these three. AwaitStore and CheckOpen throw RUNTIME_CLOSED after EndChores.
   void AwaitStore(const std::function<void(Stored&)>& work);
   void CheckOpen() const;
   std::stop_token closing() const { return closing_.get_token(); }
@@ -92,7 +93,7 @@ class Services {
 
   Loop& loop;
   const RuntimeOptions options;
-  // With no link in it. Empty unless the store is a file.
+  // The store's path, with symbolic links resolved. Empty unless the store is a file.
   const std::string store_file;
   const ResolvedLimits limits;
   const Keyring keys;
@@ -102,10 +103,10 @@ class Services {
   FunctionSlot& functions;
   Offload offload;
   ThreadPool reviewers{16};
-  // For those of workers.
+  // Runs the workers' handlers for requests and outcomes.
   ThreadPool handlers{256};
   Meter meter;
-  // Where there is no store, by their ids.
+  // The secrets of a runtime that has no store, by id.
   std::map<std::string, Value> secrets;
 
  private:
@@ -133,7 +134,7 @@ class Services {
   int jobs_ = 0;
 
  public:
-  // Last, so that no process starts unless all else has worked.
+  // Declared last, so that no process starts unless everything else was constructed.
   Invoker invoker;
   Pool pool;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// Makes what the application asked for into what an attempt needs, or refuses it. None of this
-// changes anything, so it runs on the caller's thread and keeps the loop free.
+// Validates the application's options, and turns them into what an attempt needs. Nothing here has
+// side effects, so it runs on the caller's thread and keeps the loop free.
 
 #include <any>
 #include <functional>
@@ -17,7 +17,7 @@
 
 namespace runsdk::internal {
 
-// What the application lends to one attempt.
+// What the application supplies for one attempt. None of it is stored with the run.
 struct Setting {
   std::shared_ptr<const FunctionSet> functions{};
   std::shared_ptr<const std::any> context{};
@@ -26,32 +26,34 @@ struct Setting {
   OnStop on_stop = OnStop::kCancel;
   std::optional<bool> require_functions{};
   std::optional<std::vector<std::string>> allow{};
-  // In place of the runtime's own.
+  // If set, it is used instead of the runtime's importer.
   std::shared_ptr<const HostFunction> importer{};
-  // Set if the run is to fail before its script starts.
+  // If set, the run fails with this before its script starts.
   std::optional<Failure> doom{};
 };
 
-// Whatever `on_event` throws.
+// Calls `on_event`, and ignores any exception from it.
 void Tell(const std::function<void(const Event&)>& on_event, const Event& event);
 
-// The runtime's functions and those of `options`, as far as it allows them.
+// Makes the setting for a resume. Its functions are the runtime's plus `options.functions`,
+// filtered by `options.allow`.
 Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options);
 
-// The same for a new run of `source`, whose parts it takes out of `options`. Throws INVALID_POLICY
-// if a rule guards nothing.
+// Makes the setting for a new run of `source`, moving fields out of `options`. Throws
+// INVALID_POLICY if a rule guards nothing: see CheckForIdleRules.
 Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, const Policy& policy,
                     std::string_view source, RunOptions& options);
 
-// That of a run with no source, input or globals yet.
+// Makes the header of a new run, without its source, input or globals.
 Header NewHeader(const Services& services, const RunOptions& options, const FunctionSet& functions);
 
-// Why a run cannot start with these, if they are past a limit. Throws INVALID_OPTION for a global
+// Returns a failure if `input` or `globals` exceeds a limit. Throws INVALID_OPTION for a global
 // that a script cannot have.
 std::optional<Failure> CheckStart(const Value& input, const Value& globals,
                                   const ResolvedLimits& limits, const FunctionSet& functions);
 
-// Completes `header`, or sets `setting.doom` if the source or the input is past a limit.
+// Completes `header` and starts a journal with it. Sets `setting.doom` if the source or the input
+// is not acceptable.
 Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
                    const Value& globals, Setting& setting);
 
@@ -59,13 +61,13 @@ Journal NewJournal(const Services& services, Header header, std::string source, 
 void CheckResumable(const Ledger& ledger, const std::string& application,
                     const FunctionSet& functions);
 
-// Throws INVALID_OPTION.
+// Throws INVALID_OPTION unless exactly one of `run_id` and `continuation` is set.
 void CheckNamesOneRun(const Checkpoint& checkpoint);
 
 Journal OpenInScope(const Services& services, const std::string& continuation,
                     const std::string& scope);
 
-// The run in a continuation, with the decisions in its inbox.
+// Opens a continuation, validates `decisions`, and returns the run with them in its inbox.
 Held OpenToResume(const Services& services, const std::string& continuation,
                   const std::string& scope, const std::vector<Decision>& decisions,
                   const FunctionSet& functions);

@@ -8,7 +8,7 @@
 
 namespace runsdk::internal {
 
-// Follows the journals of stored runs for Runtime::Watch. It lives on the loop.
+// Implements Runtime::Watch by polling the journals of stored runs. Used only on the loop.
 class Watchers {
  public:
   explicit Watchers(Services& services) : services_(services) {}

@@ -10,7 +10,8 @@
 namespace runsdk::internal {
 namespace {
 
-// Of one batch, so that a long one neither fills the runtime nor floods what its functions call.
+// The most concurrent runs of one batch, so that a long batch neither fills the runtime nor floods
+// the systems that its functions call.
 constexpr int kMaxRuns = 16;
 
 Limits Override(Limits base, const Limits& overrides) {
@@ -28,7 +29,8 @@ RunOptions ForScript(const CompiledScript& script, RunOptions options) {
   return options;
 }
 
-// A member that no variable could name is left to `input`.
+// Returns `globals` plus the members of `input`. A member whose key cannot be a variable's name is
+// skipped, and stays reachable through `input`.
 Value WithMembersOf(const Value& input, const Value& globals) {
   if (input.kind() != Value::Kind::kObject)
     throw ValueMismatch::Expected("an object, whose members become globals", input).At("input");
@@ -38,7 +40,7 @@ Value WithMembersOf(const Value& input, const Value& globals) {
     if (CanNameVariable(name) && names.emplace(name).second) out.Key(name).Append(value);
   };
   out.BeginObject();
-  // The application's own come first, so that no input can take their place.
+  // The application's globals come first, so that no input can override them.
   if (!globals.is_undefined()) globals.ForEachMember(add);
   input.ForEachMember(add);
   return out.EndObject().Finish();
@@ -135,7 +137,7 @@ void Batch::HandOver(size_t input) {
 }
 
 void Batch::StartRuns() {
-  // A run that is refused ends before it has returned.
+  // A refused run completes synchronously and calls StartRuns again, so guard against re-entry.
   if (std::exchange(starting_, true)) return;
   for (; !handed_over_.empty() && running_ < kMaxRuns; handed_over_.pop_front()) {
     const size_t input = handed_over_.front();
@@ -160,8 +162,8 @@ void Batch::StartRuns() {
   starting_ = false;
 }
 
-// Others of the batch may have had their effects, so their outcomes must not be lost to an error.
-// With an idempotency key there are no others.
+// Fails only this input: other inputs may already have had effects, so an error must not discard
+// their outcomes. A batch with an idempotency key has only one input, and reports the error itself.
 void Batch::Refuse(size_t input, const std::exception_ptr& error) {
   if (!options_.idempotency_key.empty()) {
     std::exchange(done_, nullptr)(error);

@@ -11,43 +11,46 @@
 
 namespace runsdk::internal {
 
+// The result of Runtime::Compile, which all copies of a Script share.
 struct CompiledScript {
   std::string id{};
   std::string source{};
   ScriptOptions options{};
-  // The scope for which its modules were loaded.
+  // The scope for which the script's modules were loaded.
   std::string scope{};
-  // As in Header.
+  // See the fields of the same names in Header.
   Value prepared{};
   Value module_sources{};
-  // Gives those sources to its runs. Null if the runtime has nothing to import.
+  // Serves `module_sources` to the script's runs. Null if the runtime has nothing to import.
   std::shared_ptr<const HostFunction> importer{};
 };
 
-// The inputs of one call of a compiled script, on the way to their outcomes. It is made on the
-// caller's thread, and then lives on the loop.
+// The inputs of one Script::Run or Script::Map, and their outcomes so far. It is constructed on the
+// caller's thread, and then used only on the loop.
 class Batch : public std::enable_shared_from_this<Batch> {
  public:
   using Done = Callback<std::vector<Outcome>>;
 
-  // Throws INVALID_OPTION for what is wrong with all the inputs alike.
+  // Throws INVALID_OPTION for a problem that affects every input.
   Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledScript> script,
         const std::vector<Value>& inputs, RunOptions options, Setting setting, Done done);
 
-  // Gives the inputs that have no outcome yet. `ended` is called after the last has one.
+  // Returns the indexes of the inputs that still need an outcome. `ended` is called once all have
+  // one.
   std::vector<size_t> Begin(std::function<void()> ended);
 
-  // What a task that serves these inputs is set up with, and what names all such tasks.
+  // The header for a task that serves these inputs, and a key that is equal for batches that may
+  // share a task.
   Header SharedHeader() const;
   std::string SharingKey() const;
   bool reuses() const { return script_->options.reuse; }
 
   Delivery StartOf(size_t input, Millis now) const;
   void Finish(size_t input, Outcome outcome);
-  // Makes a run of the input, when its turn comes.
+  // Queues the input to become an ordinary run.
   void HandOver(size_t input);
 
-  // The inputs that have not begun are to fail with this.
+  // Makes the inputs that have not started fail with `failure`.
   void Halt(const Failure& failure) { halt_ = failure; }
   std::optional<Failure> halt() const;
   const Setting& setting() const { return setting_; }

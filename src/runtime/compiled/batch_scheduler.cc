@@ -18,7 +18,7 @@ void BatchScheduler::Add(const std::shared_ptr<Batch>& batch, bool shared) {
   }
 
   const std::string key = batch->SharingKey();
-  // While a batch is there, so is its runtime.
+  // The runtime outlives its batches, so `this` is valid as long as the batch is alive.
   const auto sweep = [this, key, alive = std::weak_ptr(batch)] {
     if (alive.expired()) return;
     if (const auto task = tasks_.find(key); task != tasks_.end()) task->second.Sweep();

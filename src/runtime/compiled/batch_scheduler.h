@@ -12,12 +12,12 @@
 
 namespace runsdk::internal {
 
-// Admits the batches of compiled scripts, and finds each its task. It lives on the loop.
+// Admits the batches of compiled scripts, and assigns each to a BatchTask. Used only on the loop.
 class BatchScheduler {
  public:
   BatchScheduler(Services& services, Runner& runner) : services_(services), runner_(runner) {}
 
-  // Without `shared`, each input is a run of its own from the start.
+  // If `shared` is false, each input becomes an ordinary run at once.
   void Add(const std::shared_ptr<Batch>& batch, bool shared);
 
   void Close();
@@ -35,7 +35,7 @@ class BatchScheduler {
   Runner& runner_;
   std::list<Admitted> batches_;
   std::map<std::string, BatchTask> tasks_;
-  // Jobs that are to look for empty tasks.
+  // How many posted jobs have yet to remove an empty BatchTask.
   int sweeps_ = 0;
 };
 

@@ -10,10 +10,10 @@
 namespace runsdk::internal {
 namespace {
 
-// An input that takes longer gains nothing from sharing a task. This is also the most that is done
-// twice for one that is handed over.
+// An input that takes longer gains nothing from sharing a task. This also bounds the work that is
+// repeated when an input becomes an ordinary run.
 constexpr int64_t kMaxCpuMs = 250;
-// How far the task is fed ahead. All of that is sent again if it is lost.
+// How much input is sent ahead of the results. All of it must be sent again if the task is lost.
 constexpr size_t kMaxSent = 128;
 constexpr size_t kMaxSentBytes = size_t{1} << 18;
 
@@ -67,7 +67,7 @@ void BatchTask::OnGrant(Pool::Grant grant) {
   task_ = std::move(grant.task);
   if (task_) {
     task_->Listen(this);
-    // A task that takes over from a lost one must not draw the same numbers again.
+    // A replacement task needs a new seed, or it would repeat the lost task's random numbers.
     if (!grant.parked) header_.seed = ToHex(RandomBytes(header_.seed.size() / 2));
   } else {
     grant.failure.resumable = false;
@@ -135,7 +135,7 @@ void BatchTask::OnTurn(TurnReport report) {
 
 void BatchTask::OnLost(TaskLoss) { GiveUp(); }
 
-// The task goes too: an input that was cut off may have left a module or a cache half made.
+// The task is dropped too, since an interrupted input may have left a module or a cache half built.
 void BatchTask::GiveUp() {
   DropTask();
   const size_t count = std::min(to_give_up_, items_.size());

@@ -11,13 +11,14 @@
 
 namespace runsdk::internal {
 
-// One task that takes input after input of a compiled script, without waiting for the host between
-// them. Nothing that it does has an effect, so whatever is more than a quick computation is simply
-// given up here and handed over to an ordinary run, which has the last word. It lives on the loop.
+// Streams the inputs of a compiled script to one task, without waiting for each result. It starts
+// no call, so nothing that it does has an effect. Any input that needs more than a quick
+// computation is therefore abandoned here and started again as an ordinary run. Used only on the
+// loop.
 class BatchTask final : private Task::Listener {
  public:
-  // With a key, the task is parked under it while there is no input. `emptied` is called each time
-  // that the last input leaves, and must not destroy the task before it returns.
+  // If `parking_key` is not empty, the task is parked under it while there is no input. `emptied`
+  // is called whenever the last input leaves, and must not destroy this object synchronously.
   BatchTask(Services& services, Header header, std::string parking_key,
             std::function<void()> emptied);
 
@@ -30,7 +31,7 @@ class BatchTask final : private Task::Listener {
   struct Item {
     std::shared_ptr<Batch> batch;
     size_t input;
-    // As it was last sent.
+    // The input's size when it was last sent.
     size_t bytes = 0;
   };
 
@@ -51,16 +52,17 @@ class BatchTask final : private Task::Listener {
   std::string parking_key_;
   std::function<void()> emptied_;
   std::deque<Item> items_;
-  // The task has been sent this many of them.
+  // How many of `items_`, from the front, have been sent to the task, and their total size.
   size_t sent_ = 0;
   size_t sent_bytes_ = 0;
-  // It doubles while no input ends here, so that a script that always calls wastes few tasks.
+  // How many inputs the next GiveUp hands over. It doubles until an input finishes here, so that a
+  // script that always makes calls wastes few tasks.
   size_t to_give_up_ = 1;
   std::optional<Pool::Ticket> ticket_;
   bool acquiring_ = false;
   std::unique_ptr<Task> task_;
   Timer wall_limit_;
-  // Of the first item.
+  // The logs of the first item, which is the one running.
   std::vector<LogLine> logs_;
   int64_t log_bytes_ = 0;
 };

@@ -12,7 +12,7 @@ namespace {
 
 using internal::CompiledScript;
 
-// Limits that suit one evaluation of a formula would leave no room to read it.
+// Limits that suit one evaluation of a formula may be too small to compile it.
 ResolvedLimits LimitsToCompile(const ResolvedLimits& given) {
   ResolvedLimits limits = kDefaultLimits;
   const auto raise = [&](auto field) {

@@ -13,12 +13,12 @@
 namespace runsdk::internal {
 namespace {
 
-// Runs get their turn at the store between two pages.
+// Receipts are read in pages, so that runs can use the store in between.
 constexpr int64_t kPage = 200;
 constexpr size_t kChunkBytes = 1 << 20;
 constexpr size_t kMaxLineBytes = size_t{1} << 30;
 
-// Runs its work in a transaction that reads.
+// Calls the function that it is given inside a read transaction.
 using StoreReader = std::function<void(const std::function<void(Store&)>&)>;
 
 StoreReader ReaderOf(Services& services, const std::string& path) {
@@ -36,7 +36,7 @@ StoreReader ReaderOf(Services& services, const std::string& path) {
 }
 
 void CheckStore(const StoreReader& read, ChainCheck& chain) {
-  // From below any number, so that no row can be kept out of sight.
+  // Start below any number, so that a row with a negative number cannot escape the check.
   ReceiptQuery query{.after = std::numeric_limits<int64_t>::min(), .limit = kPage};
   for (std::vector<ReceiptRow> rows; !chain.done(); query.after = rows.back().number) {
     read([&](Store& store) { rows = store.ReadReceipts(query); });
@@ -61,7 +61,7 @@ void CheckFile(Services& services, const std::string& path, ChainCheck& chain) {
   };
   read_more(kChunkBytes);
   if (text.starts_with("SQLite format")) refuse("it is a store, not an export");
-  // As PowerShell saves what a command prints.
+  // A NUL at the start means UTF-16, which is how PowerShell saves a command's output.
   if (text.substr(0, 4).find('\0') != std::string::npos) {
     read_more(kMaxLineBytes);
     const auto decoded = DecodeText(text);

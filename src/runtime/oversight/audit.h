@@ -1,6 +1,6 @@
 #pragma once
 
-// Goes over all the receipts of a store or an export. These are chores: see Services::RunChore.
+// Scans all the receipts of a store or an export. These block, so run them with Services::RunChore.
 
 #include "runtime/services.h"
 

@@ -12,7 +12,7 @@
 namespace runsdk::internal {
 namespace {
 
-// What a function's rule sees of a call that no run makes.
+// The CallInfo that a function's rule sees for a hypothetical call, outside any run.
 class ImaginedCall final : public CallInfo {
  public:
   ImaginedCall(const PolicyCall& call, const Rulebook* rules, const std::any& context)
@@ -62,7 +62,7 @@ Value ListArguments(std::span<const std::string> names, const Value& arguments) 
   return list;
 }
 
-// Waits for a check or a rule. Throws what that throws, or if it drops its callback.
+// Runs a check or a rule, and waits for it. Throws if it fails, or drops its callback uncalled.
 template <class T, class Step>
 T AwaitStep(const Step& step, const CallInfo& call, const Value& args) {
   auto answer = std::make_shared<std::promise<Result<T>>>();
@@ -93,12 +93,13 @@ Explanation Explain(const Policy& policy, const FunctionSet& functions, PolicyCa
   const HostFunction& function = *found->second;
   const auto names = ParameterNames(function);
   Value args = ListArguments(names, call.arguments);
-  // A lone object without members has no names to show.
+  // Empty `arguments` may stand for one empty object, which NameArguments cannot show by name.
   if (args == Value::Array() && names.empty() &&
       function.parameters_schema.kind() == Value::Kind::kObject)
     args = Value::Array({Value::Object()});
   const ImaginedCall imagined(call, PolicyAccess::Rules(policy), context);
-  // Arguments that do not pass, such as only the ones that the policy looks at, stay as given.
+  // If the arguments fail the check, they stay as given. The user may have supplied only those that
+  // the policy reads.
   auto checked = Result<Value>::Of(
       [&] { return function.check ? AwaitStep<Value>(function.check, imagined, args) : args; });
   if (checked.ok() && checked.value() != args) {

@@ -7,7 +7,7 @@
 
 namespace runsdk::internal {
 
-// As Runtime::ExplainPolicy. It blocks until the function's own rule has answered.
+// Implements Runtime::ExplainPolicy. Blocks until the function's own rule has answered.
 Explanation Explain(const Policy& policy, const FunctionSet& functions, PolicyCall call,
                     const std::any& context);
 

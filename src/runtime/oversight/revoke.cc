@@ -10,8 +10,8 @@
 namespace runsdk::internal {
 namespace {
 
-// Calls `visit` with the header of each run, the newest first, until it gives false. The store is
-// free for others between the pages.
+// Calls `visit` with the header of each run, newest first, until it returns false. Others can use
+// the store between pages.
 void ForEachHeader(Services& services, std::optional<RunState> state,
                    const std::optional<std::string>& scope,
                    const std::function<bool(const Header&)>& visit) {
@@ -31,7 +31,7 @@ void ForEachOpenHeader(Services& services, const std::optional<std::string>& sco
 }
 
 void CheckFunctionIsKnown(Services& services, const std::string& pattern) {
-  // The answer must come while it still matters.
+  // A revocation is urgent, so the search among ended runs is bounded.
   static constexpr int kMostEndedRuns = 10'000;
   std::set<std::string> names;
   bool known = pattern == "*";
@@ -86,7 +86,8 @@ Revocation Revoke(Services& services, const Revocation& wanted) {
   Revocation revocation;
   services.AwaitStore([&](Stored& stored) { revocation = stored.revocations.Revoke(wanted); });
   if (!revocation.principal && !revocation.scope) return revocation;
-  // It holds already, so a failure to count must not look like a failure to revoke.
+  // The revocation is already in force, so a failure to count must not look like a failure to
+  // revoke.
   auto count = Result<int64_t>::Of([&] { return CountRunsThatFit(services, revocation); });
   if (count.ok()) revocation.runs = count.value();
   return revocation;

@@ -4,7 +4,7 @@
 
 namespace runsdk::internal {
 
-// As Runtime::Revoke. It is a chore, since it reads the headers of many runs.
+// Implements Runtime::Revoke. It reads the headers of many runs, so run it as a chore.
 Revocation Revoke(Services& services, const Revocation& wanted);
 
 }  // namespace runsdk::internal
