@@ -7,8 +7,8 @@
 
 namespace runsdk::internal {
 
-// What a budget says of a call that is to take `due` of it when `spent` is gone, if that is too
-// much.
+// Returns the budget's judgment if a call that costs `due` would exceed it, given that `spent` is
+// already used, or if the call's cost is unknown. Otherwise returns nullopt.
 std::optional<Judgment> Overrun(const Expense& expense, int64_t spent, int64_t due);
 
 }  // namespace runsdk::internal

@@ -1,6 +1,6 @@
 #pragma once
 
-// Conditions on named arguments, as policies and grants have them.
+// Conditions on a call's named arguments, as used by policies and grants.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,52 +15,55 @@
 
 namespace runsdk::internal {
 
-// Numbers are finite. The first alternative stands for everything else.
+// An argument as a condition sees it. Numbers are finite. std::monostate stands for any other
+// value.
 using Scalar = std::variant<std::monostate, double, std::string, bool>;
 inline constexpr size_t kNumber = 1;
 inline constexpr size_t kString = 2;
 inline constexpr size_t kBoolean = 3;
 
 Scalar ScalarOf(const Value& value);
-// As in "a number".
+// Names an alternative of Scalar for messages, such as "a number".
 std::string_view NameOfType(size_t type);
 
-// The paths that conditions are about. Each is kept once, so that it is looked up once for a call.
+// The argument paths that conditions refer to, by index. Each path is listed once, so that it is
+// looked up once for each call.
 using Paths = std::vector<std::string>;
 
-// All of its parts must hold.
+// A test of one argument. All of its parts must hold.
 struct Condition {
   size_t path = 0;
-  // The index in Scalar of what it is about.
+  // The type that the argument must have, as an index into Scalar.
   size_t type = 0;
-  // Both ends belong to the range.
+  // The range includes both ends.
   double low = std::numeric_limits<double>::lowest();
   double high = std::numeric_limits<double>::max();
-  // Each is met by any of its elements, or if it is empty.
+  // The argument must match some element of each list. An empty list always matches.
   std::vector<Scalar> one_of{};
   std::vector<std::string> globs{};
   bool negated = false;
-  // As in "at most 100".
+  // The condition in words, such as "at most 100".
   std::string text{};
 };
 
-// A little of some conditions, small enough that a thousand are tried in a few microseconds.
+// A cheap prefilter made from one of a rule's conditions. It is small enough that a thousand rules
+// are tried in a few microseconds.
 struct Sieve {
   size_t path = 0;
-  // 0 if it lets everything through.
+  // An index into Scalar, or 0 if the sieve lets everything through.
   size_t type = 0;
   double low = 0;
   double high = 0;
-  // The BitOf each value that may meet them.
+  // A bit set with the hash bit (BitOf) of each value that may match.
   uint64_t choices = 0;
 };
 
 Sieve SieveOf(const std::vector<Condition>& conditions);
 
-// The named arguments of one call, as conditions see them.
+// Evaluates conditions against the named arguments of one call, and caches each path's value.
 class Lookup {
  public:
-  // With `redacted`, what reads "[secret]" is taken to be unknown.
+  // If `redacted` is set, an argument that reads "[secret]" is treated as unknown.
   Lookup(const Paths& paths, Value arguments, bool redacted = false)
       : paths_(paths),
         arguments_(std::move(arguments)),
@@ -71,7 +74,7 @@ class Lookup {
   Fit Test(const Condition& condition);
   Fit Test(const std::vector<Condition>& conditions);
 
-  // If so, its conditions give kNo.
+  // If this returns true, the conditions that the sieve was made from give kNo.
   bool IsSiftedOut(const Sieve& sieve) {
     if (sieve.type == 0 || redacted_) return false;
     const Found& found = found_[sieve.path].looked ? found_[sieve.path] : Find(sieve.path);
@@ -81,11 +84,11 @@ class Lookup {
            (number != nullptr && (*number < sieve.low || *number > sieve.high));
   }
 
-  // Why the first condition that gives `fit` does so, as in "amount is missing".
+  // Explains the first condition whose result is `fit`, such as "amount is missing".
   std::string Explain(const std::vector<Condition>& conditions, Fit fit);
-  // As in "amount is not a number".
+  // Describes a type mismatch, such as "amount is not a number".
   std::string Misfit(size_t path, size_t type);
-  // Whether it was asked for something that is redacted.
+  // Whether any lookup so far reached a redacted argument.
   bool met_secret() const { return met_secret_; }
 
  private:
@@ -106,7 +109,7 @@ class Lookup {
   std::vector<Found> found_;
 };
 
-// As in `amount is at most 100 and currency is "EUR"`.
+// Describes conditions in words, such as `amount is at most 100 and currency is "EUR"`.
 std::string TextOf(const std::vector<Condition>& conditions, const Paths& paths);
 
 }  // namespace runsdk::internal

@@ -1,6 +1,6 @@
 #pragma once
 
-// What binds a decision to its request.
+// Binds a decision to its request, and validates it.
 
 #include <cstdint>
 #include <string>
@@ -10,20 +10,22 @@
 
 namespace runsdk::internal {
 
-// It covers all that the person is shown, so no decision can be used for anything else.
-// `number` counts the requests of the call.
+// Derives a request's id from everything that the person is shown, so that a decision cannot be
+// used for anything else. `number` is how many requests the call has made before.
 std::string RequestId(std::string_view idempotency_key, int number, const Question& question,
                       const Value& args, const Judgment& terms);
 
-// With the roles that `policy` adds to those of whoever made it.
+// Returns `decision` with the roles that `policy` gives to the person who made it.
 Decision WithRoles(Decision decision, const Policy& policy);
 
-// Whether `decision` is new, and not the same as one that `standing` has already. Throws
-// INVALID_DECISION if it does not fit, STALE_DECISION if it comes too late, and NOT_AN_APPROVER.
+// Returns true for a new decision, and false for a repeat of one in `standing`. Throws
+// INVALID_DECISION if it does not suit the request, STALE_DECISION if it comes too late, or
+// NOT_AN_APPROVER.
 bool IsNewDecision(const RequestStanding& standing, const Decision& decision,
                    const ResolvedLimits& limits, Millis now);
 
-// Puts the secrets back for which an edit has "[secret]". Throws INVALID_DECISION.
+// Replaces each "[secret]" in the decision's edited arguments with the original value. Throws
+// INVALID_DECISION.
 Decision WithSecrets(Decision decision, const RequestStanding& standing);
 
 }  // namespace runsdk::internal

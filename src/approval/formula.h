@@ -1,7 +1,7 @@
 #pragma once
 
-// What rulebooks say of one unknown call, in SMT-LIB. It must agree with rulebook.cc,
-// conditions.cc and glob.cc.
+// Translates policies into SMT-LIB. The translation must agree with rulebook.cc, conditions.cc and
+// glob.cc.
 
 #include <map>
 #include <string>
@@ -17,32 +17,33 @@ Term AllOf(const std::vector<Term>& terms);
 Term AnyOf(const std::vector<Term>& terms);
 inline Term Not(const Term& term) { return "(not " + term + ")"; }
 
+// Builds an SMT problem about what rulebooks say of one unknown call.
 class Formula {
  public:
-  // An unknown call, part by part.
+  // A call that the solver found.
   struct Model {
     PolicyCall call;
-    // By path. They are not yet in `call`.
+    // The arguments by path. They are not yet in `call`.
     std::map<std::string, Scalar> arguments;
   };
 
-  // Whether a rule or a budget of `book` applies.
+  // A term that is true if this rule or budget of `book` applies to the call.
   Term Applies(const Rulebook& book, const PolicyRule& rule);
-  // The number of the Verdict::Kind that its rules give.
+  // A term for the verdict of `book`'s rules, as the number of a Verdict::Kind.
   Term VerdictOf(const Rulebook& book);
 
-  // That there is a call for which `goal` holds.
+  // The problem of finding a call for which `goal` holds.
   std::string Problem(const Term& goal) const;
-  // The terms to ask for, and the call that their values make.
+  // Unknowns lists the terms to ask the solver for. Read makes a call from their values.
   std::vector<Term> Unknowns() const;
   Model Read(const std::vector<std::string>& values) const;
 
  private:
   Term HasRole(const Rulebook& book, const std::string& role);
-  // Whether the condition gives `fit`, which is not kUnsure.
+  // A term that is true if the condition gives `fit`, which must not be kUnsure.
   Term Gives(const Paths& paths, const Condition& condition, Fit fit);
 
-  // Each has the number of its variables.
+  // These map each path, role and label to the number in the names of its variables.
   std::map<std::string, std::string> paths_;
   std::map<std::string, std::string> roles_;
   std::map<std::string, std::string> labels_;

@@ -9,27 +9,30 @@
 
 namespace runsdk::internal {
 
-// What becomes of a call that was assessed.
+// The gate's decision on a call that has been assessed.
 struct GateResult {
-  // With the budgets' word in it.
+  // The assessment's judgment, with the budgets' verdicts added.
   Judgment judgment{};
-  // What rules and budgets said, before anything that the run has been through.
+  // The verdict of the rules and budgets alone, before approvals, plans and grants are considered.
   Verdict::Kind ruled = Verdict::Kind::kDeny;
-  // The call runs or fails. If neither is set, it asks as the judgment says.
+  // Set if the call runs, or if it fails. If neither is set, it needs approval as `judgment` says.
   std::optional<AuthorizedCall> authorized{};
   std::optional<Failure> failure{};
-  // It asks, but the reviewer may be tried first.
+  // The call needs approval, but the reviewer may be asked before a person.
   bool reviewable = false;
-  // What running takes: all of it for the journal, and for the store what that keeps.
+  // What the call costs if it runs. `charges` all go in the journal. `shared` are those that the
+  // store's accounts also record.
   std::vector<Charge> charges{};
   std::vector<SharedCharge> shared{};
 };
 
-// Every call passes here between its check and its function.
+// Decides whether a call runs, fails or needs approval. Every call passes here between its check
+// and its function. It is a pure function, and the only maker of an AuthorizedCall.
 class Gate {
  public:
-  // The authority that comes first stands: a person's word on this call, their denial of the same
-  // one, the plan, the policy, a grant, and the reviewer. None of them lifts a denial.
+  // The first of these that applies decides: a person's approval of this call, a person's earlier
+  // denial of an identical call, the approved plan, the policy, a grant, the reviewer. None of them
+  // overrides a denial by a rule or a budget.
   static GateResult Pass(const Header& header, uint32_t index, const std::string& function,
                          Effect effect, const Assessment& assessment, const RunHistory& run,
                          const CallHistory& call);

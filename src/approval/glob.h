@@ -6,24 +6,24 @@
 
 namespace runsdk::internal {
 
-// Whether something meets a condition. What is unsure meets a rule that restricts, and no rule that
-// allows. Of several conditions together, the least counts.
+// Whether a value meets a condition. To fail closed, kUnsure matches a rule that asks or denies,
+// but not a rule that allows. The result of several conditions together is the lowest.
 enum class Fit : uint8_t { kNo, kUnsure, kYes };
 
 inline constexpr size_t kMaxPatternBytes = 255;
 
-// For names: `*` stands for any text.
+// Matches a name against a pattern in which `*` stands for any text.
 bool MatchesPattern(std::string_view pattern, std::string_view text);
 
-// Whether a name, a namespace or a pattern stands for this function.
+// Whether `pattern`, which may be a name, a namespace or a pattern, matches this function.
 bool Covers(std::string_view pattern, std::string_view function);
 
-// For arguments, which are often paths: `**` stands for any text, and `*` for any without a slash.
-// It is unsure if a `*` would have to take a slash.
+// Matches an argument, which is often a path: `**` stands for any text, and `*` for any text
+// without a slash. The result is kUnsure if a `*` would have to match a slash.
 Fit FitOfGlob(std::string_view pattern, std::string_view text);
 
-// No glob is sure of other text. It has no "." or ".." step, and no "//" but after a colon. Any of
-// them gives a place two names.
+// Whether `text` has no "." or ".." segment, and no "//" except after a colon. Any of those gives
+// one location two names, so a glob is never sure of such text.
 bool IsPlainPath(std::string_view text);
 
 }  // namespace runsdk::internal

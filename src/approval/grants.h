@@ -10,39 +10,41 @@
 
 namespace runsdk::internal {
 
-// A grant, with what it takes to use it.
+// A grant, with the facts needed to decide whether it covers a call.
 struct GrantRecord {
   Grant grant{};
   std::vector<Decider> deciders{};
   // The CallDigest of the call that was approved.
   std::string digest{};
   Version version{};
-  // Those that its giver was shown. It covers no run that has another.
+  // The labels that the approver was shown. The grant does not cover a run that has any other
+  // label.
   std::vector<std::string> labels{};
 };
 RUNSDK_STRUCT(GrantRecord, grant, deciders, digest, version, labels)
 
-// Throws INVALID_DECISION if its grant is malformed, is not narrow enough, or could cover nothing.
+// Throws INVALID_DECISION if the decision's grant is malformed, too broad, or could cover nothing.
 void CheckGrantTerms(const Decision& decision, const Request& request);
 
-// That of a request whose approvals, which carry one, are complete. One call gives at most
-// one, however often it asks.
+// Makes the grant for a fully approved request whose last approval has GrantTerms. The id depends
+// only on the run and the call, so a call creates at most one grant, however often it asks.
 GrantRecord NewGrant(const RequestStanding& standing, const std::string& application, Millis now);
 
-// What a grant is filed under, and where to look for one that covers a call: the narrowest first.
+// HolderOf is the key that a grant is stored under. HoldersFor lists the keys of the grants that
+// could cover a call, narrowest first.
 std::string HolderOf(const GrantRecord& record);
 std::array<std::string, 4> HoldersFor(const Caller& caller, const std::string& digest);
 
-// The bounds of a grant, read once.
+// A grant's conditions on arguments, parsed once.
 class GrantBounds {
  public:
   explicit GrantBounds(const GrantRecord& record);
 
-  // `arguments` are as in Request, so no bound on a secret is ever met.
+  // `arguments` are redacted as in Request::arguments, so a condition on a secret is never met.
   bool Cover(const Value& arguments, const std::string& digest) const;
 
  private:
-  // Empty if there are conditions instead.
+  // The digest of the only arguments that are covered. Empty if the grant has conditions instead.
   std::string digest_;
   Paths paths_;
   std::vector<Condition> conditions_;

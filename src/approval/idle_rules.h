@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the rules and budgets that guard nothing, since what they name is misspelt or gone.
+// Finds the rules and budgets that guard nothing, because what they name is misspelt or gone.
 
 #include <set>
 #include <string>
@@ -12,7 +12,7 @@
 
 namespace runsdk::internal {
 
-// What a run starts with. The functions are all of them, before `allow` narrows them.
+// What a run starts with. `functions` is the full set, before `allow` narrows it.
 struct RunStart {
   const FunctionSet& functions;
   std::string_view source;
@@ -20,9 +20,9 @@ struct RunStart {
   const std::vector<std::string>& roles;
 };
 
-// Throws INVALID_POLICY for the first such rule, with the nearest name. If the rule is about a
-// reserved namespace that the source does not mention, the run may start without that namespace.
-// Gives those namespaces.
+// Throws INVALID_POLICY for the first rule that guards nothing, and suggests the nearest name. As
+// an exception, if the rule is about a reserved namespace that the source does not mention, the run
+// may start without that namespace. Returns the namespaces to leave out.
 std::set<std::string> CheckForIdleRules(const Rulebook& book, const RunStart& run);
 
 }  // namespace runsdk::internal

@@ -1,6 +1,6 @@
 #pragma once
 
-// The language of policies (docs/policy.md). Both throw INVALID_POLICY.
+// Parses the policy language (docs/policy.md). Both functions throw INVALID_POLICY.
 
 #include <vector>
 
@@ -11,7 +11,7 @@ namespace runsdk::internal {
 
 Rulebook ReadRulebook(const Document& document);
 
-// The `args` of a rule, a budget or a grant. Adds what they are about to `paths`.
+// Parses the `args` of a rule, a budget or a grant, and adds the paths that they use to `paths`.
 std::vector<Condition> ReadConditions(const Node& node, Paths& paths);
 
 }  // namespace runsdk::internal

@@ -6,7 +6,7 @@
 
 namespace runsdk::internal {
 
-// The policy that a runtime has now. Any thread may use it.
+// Holds a runtime's current policy. Safe to use from any thread.
 class PolicySlot {
  public:
   PolicySlot(Policy policy, bool has_store) : has_store_(has_store) { Set(std::move(policy)); }
@@ -20,7 +20,7 @@ class PolicySlot {
   void Install(Policy policy);
 
   bool has_store_;
-  // Held through a change, so that a slow reload cannot undo a later one.
+  // Held for the whole of a change, so that a slow reload cannot overwrite a later change.
   std::mutex changing_;
   mutable std::mutex mutex_;
   Policy policy_;

@@ -6,7 +6,7 @@
 
 namespace runsdk::internal {
 
-// As Runtime::CheckPolicy. Blocks.
+// Implements Runtime::CheckPolicy. Blocks.
 PolicyCheck Prove(const Rulebook& policy, const Rulebook& boundary, const std::stop_token& stop);
 
 }  // namespace runsdk::internal

@@ -12,47 +12,48 @@
 
 namespace runsdk::internal {
 
-// A receipt's place in the chain. By default, the place before the first.
+// A receipt's position in the hash chain. The default is the position before the first receipt.
 struct Link {
   int64_t number = 0;
   std::string hash = std::string(64, '0');
 };
 
-// Of the receipt whose signed text this is.
+// Returns the link of the receipt whose signed text is `text`.
 Link LinkOf(int64_t number, std::string_view text);
 
-// An object of named arguments, with a size and a hash in the place of each that is long.
+// Returns the named arguments, with each long one replaced by its size and hash.
 Value Abridge(const Value& arguments);
 
 // The receipt of a decision on a request. If `decided` is null, the receipt of its expiry.
 Receipt ReceiptOfDecision(const RequestStanding& standing, const TimedDecision* decided,
                           Millis time);
 
-// With a random member, so that their hash tells nothing of them.
+// Adds a random member to `details`, so that their hash reveals nothing about them.
 Value Salted(const Value& details);
-// What is signed, of the receipt that follows `last`. Its details are salted.
+// Returns the text to sign for the receipt that follows `last`. Its details must already be salted.
 std::string SignedText(const Receipt& receipt, const Link& last, std::string_view sealed_details);
-// A line of an export.
+// Assembles a receipt as it appears on one line of an export.
 Value WholeReceipt(const std::string& text, const std::string& signature, const Value& details);
 
-// Takes the receipts of a store or an export, in the order in which they stand there.
+// Verifies a chain of receipts. Add those of a store or an export in the order in which they appear
+// there.
 class ChainCheck {
  public:
-  // As in AuditOptions. Throws INVALID_OPTION if one is malformed.
+  // `key` and `head` are as in AuditOptions. Throws INVALID_OPTION if either is malformed.
   ChainCheck(std::string_view key, std::string_view head);
 
   void AddStored(int64_t number, const std::string& run_id, const std::string& text,
                  const std::string& signature, const std::string& sealed_details);
   void AddExported(std::string line);
 
-  // No later receipt can change the report.
+  // Whether the report is final, so that later receipts need not be added.
   bool done() const { return problem_ && problem_->kind != Kind::kMissing; }
   AuditReport Report() const;
 
  private:
   using Kind = AuditReport::Problem::Kind;
 
-  // `sound` says that what is kept beside the signed text fits it.
+  // `sound` says whether the data stored beside the signed text agrees with it.
   void Add(const std::string& text, const std::string& signature, bool sound);
   void Find(Kind kind, const std::string& what);
 

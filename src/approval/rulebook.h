@@ -1,6 +1,6 @@
 #pragma once
 
-// A policy that has been read, and how it judges a call.
+// A parsed policy, and how it judges a call.
 
 #include <cstdint>
 #include <map>
@@ -15,7 +15,8 @@
 
 namespace runsdk::internal {
 
-// Which calls a rule or a budget is about. Each list is met by any element, or if it is empty.
+// Selects the calls that a rule or a budget applies to. A call must match some element of each
+// list. An empty list always matches.
 struct Selector {
   std::vector<std::string> functions{};
   std::vector<Effect> effects{};
@@ -23,7 +24,7 @@ struct Selector {
   std::vector<std::string> roles{};
   std::vector<std::string> scopes{};
   std::vector<std::string> labels{};
-  // But of these, the run must have every one.
+  // Unlike with the lists above, the run must have every one of these labels.
   std::vector<std::string> all_labels{};
   std::vector<Condition> conditions{};
 };
@@ -32,20 +33,21 @@ struct PolicyRule {
   Selector selector{};
   std::string name{};
   int line = 0;
-  // Its summary may have {paths} in it.
+  // The summary may contain {path} placeholders: see FillSummary.
   Judgment judgment{};
-  // It may name what a run does not have.
+  // The rule may name things that a run does not have: see CheckForIdleRules.
   bool optional = false;
-  // Its functions as the policy has them. If it restricts, the selector also has "NAME.*" for each.
+  // The functions as written in the policy. If the rule asks or denies, `selector.functions` also
+  // has "NAME.*" for each.
   std::vector<std::string> written_functions{};
 };
 
 struct Budget {
   enum class Per : uint8_t { kRun, kPrincipal, kScope };
 
-  // Its judgment is that of a call that is over it.
+  // `rule.judgment` is the judgment for a call that exceeds the budget.
   PolicyRule rule{};
-  // The path that it adds up. Without one it counts calls.
+  // The index of the argument path that the budget sums. Without one, it counts calls.
   std::optional<size_t> sum{};
   int64_t limit = 0;
   Per per = Per::kRun;
@@ -53,52 +55,54 @@ struct Budget {
 };
 RUNSDK_ENUM(Budget::Per, "run", "principal", "scope")
 
+// The result of Rulebook::Weigh: the rules' judgment of a call, and the budgets that count it.
 struct Weighed {
   Judgment judgment{};
   std::vector<Expense> expenses{};
-  // It had to go by an argument that is redacted.
+  // A condition depended on a redacted argument.
   bool met_secret = false;
-  // Those that the rules of its judgment went by.
+  // The labels that the deciding rules matched on.
   std::vector<std::string> labels{};
 };
 
 struct Rulebook {
-  // That of its file, for messages.
+  // The name of the policy's file, for messages.
   std::string name{};
   Value data{};
   std::string hash{};
-  // For a call that no rule is about.
+  // The verdict for a call that no rule matches.
   Verdict::Kind fallback = Verdict::Kind::kDeny;
-  // The patterns of the principals that have each role.
+  // Maps each role to the patterns of the principals that have it.
   std::map<std::string, std::vector<std::string>> roles{};
   std::vector<PolicyRule> rules{};
-  // One for each rule.
+  // One for each element of `rules`.
   std::vector<Sieve> sieves{};
   std::vector<Budget> budgets{};
   Paths paths{};
-  // Places in `rules`: those that have no pattern, under each name that they have, and the others.
+  // Indexes into `rules`. `named` lists the rules without a pattern under each function that they
+  // name. `patterned` lists the other rules.
   std::unordered_map<std::string, std::vector<uint32_t>> named{};
   std::vector<uint32_t> patterned{};
 
   void Add(PolicyRule rule);
 
-  // `given`, and those that this policy adds, sorted.
+  // Returns the roles `given` plus those that this policy gives `principal`, sorted.
   std::vector<std::string> RolesOf(const std::string& principal,
                                    std::vector<std::string> given) const;
-  // `redacted` is as in Lookup. Where `exact` has a decimal string in the place of a number among
-  // the call's arguments, budgets add that.
+  // Judges a call. `redacted` is as in Lookup. Where `exact` has a decimal string in place of a
+  // number in the call's arguments, budgets sum the decimal, to avoid rounding errors.
   Weighed Weigh(const PolicyCall& call, bool redacted = false, const Value& exact = {}) const;
   Explanation Explain(const PolicyCall& call) const;
 };
 
-// It has words for one that allows, too.
+// Returns the judgment's reason for display, even if the judgment allows the call.
 std::string ReasonOf(const Judgment& judgment);
 
-// In millionths, and rounded up if it has more digits. `number` is not negative.
+// Converts a non-negative number to millionths, rounding up.
 int64_t ToAmount(double number);
 std::string AmountText(int64_t amount);
 
-// Puts the arguments in the place of each {path}.
+// Replaces each {path} in `summary` with the argument at that path.
 std::string FillSummary(std::string_view summary, const Value& arguments);
 
 }  // namespace runsdk::internal
@@ -106,9 +110,9 @@ std::string FillSummary(std::string_view summary, const Value& arguments);
 namespace runsdk {
 
 struct PolicyAccess {
-  // Null unless it is data.
+  // Null unless the policy was made from TOML or data.
   static const internal::Rulebook* Rules(const Policy& policy) { return policy.rules_.get(); }
-  // Throws INVALID_OPTION unless it is data.
+  // Throws INVALID_OPTION unless the policy was made from TOML or data.
   static const internal::Rulebook& RequireRules(const Policy& policy);
   static const Rule& Code(const Policy& policy) { return policy.code_; }
 };

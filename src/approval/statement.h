@@ -7,7 +7,8 @@
 
 namespace runsdk::internal {
 
-// Why a call may run, as a JWT. docs/audit.md lists its claims.
+// Returns the JWT for Call::Authorization, which states why a call may run. docs/audit.md lists its
+// claims.
 std::string Statement(const SigningKey& key, const Header& header, uint32_t index,
                       const ScriptCall& call, const Authority& authority, Millis now);
 

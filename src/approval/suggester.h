@@ -16,15 +16,15 @@ class Suggester {
   // Throws INVALID_OPTION.
   explicit Suggester(const SuggestOptions& options);
 
-  // Each receipt of a store.
+  // Call it with each receipt of a store.
   void Add(const Value& receipt);
-  // TOML.
+  // Returns the rules as TOML.
   std::string Draft() const;
 
  private:
   struct Group {
     std::vector<PolicyCall> approved;
-    // The rules that asked.
+    // The rules that required approval.
     std::set<std::string> rules;
   };
 

@@ -15,13 +15,14 @@ namespace runsdk::internal {
 // The call that a receipt of a verdict or a decision is about.
 PolicyCall CallOfReceipt(const Value& receipt);
 
-// Judges recorded calls again by another policy, whose budgets it keeps as it goes.
+// Implements Runtime::TestPolicy. It judges recorded calls again under another policy, and tracks
+// that policy's budgets as it goes.
 class Trial {
  public:
-  // `book` outlives it.
+  // `book` must outlive the trial.
   explicit Trial(const Rulebook& book) : book_(book) {}
 
-  // Each receipt of a store, in order.
+  // Call it with each receipt of a store, in order.
   void Add(const Value& receipt);
   const PolicyTest& result() const { return result_; }
 
@@ -40,7 +41,7 @@ class Trial {
   const Rulebook& book_;
   PolicyTest result_;
   std::set<CallKey> seen_;
-  // Of the calls that would ask. They are spent if the call did run.
+  // The expenses of calls that would need approval. They are spent if the call really ran.
   std::map<CallKey, std::vector<Expense>> due_;
   std::map<std::string, Account> accounts_;
 };

@@ -7,8 +7,8 @@
 
 namespace runsdk::internal {
 
-// Runs the program z3 on declarations and assertions in SMT-LIB. Gives the value of each of `terms`
-// in a model, or nothing if there is none. Blocks, and throws PROVER_FAILED.
+// Runs the program z3 on an SMT-LIB problem. Returns the value of each of `terms` in a model, or
+// nullopt if the problem has no solution. Blocks, and throws PROVER_FAILED.
 std::optional<std::vector<std::string>> Solve(const std::string& problem,
                                               const std::vector<std::string>& terms,
                                               const std::stop_token& stop);
