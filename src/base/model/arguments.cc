@@ -15,7 +15,8 @@ namespace {
 
 using Kind = Value::Kind;
 
-// A member that is named like a position could pose as another argument.
+// Whether a lone argument can serve as the object of named arguments. It cannot if it has a key
+// such as "0", which could pose as a positional argument.
 bool CanStandIn(const Value& argument) {
   if (argument.kind() != Kind::kObject) return false;
   bool can = true;
@@ -54,7 +55,7 @@ size_t TokenLength(std::string_view text) {
   return at + 1;
 }
 
-// JSON has many ways to write one string or number.
+// Normalizes strings and numbers, since JSON has many ways to write each.
 std::string Respell(std::string_view text) {
   std::string out;
   while (!text.empty()) {
@@ -94,7 +95,7 @@ Value NameArguments(std::span<const std::string> names, const Value& args) {
     }
     return out.EndObject().Finish();
   } catch (const ValueMismatch&) {
-    // They refer to themselves, or have a key that is not Unicode. No path leads into them.
+    // The arguments are cyclic, or have a key that is not Unicode. Put them where no path reaches.
     return ValueWriter().BeginObject().Key("").Append(args).EndObject().Finish();
   }
 }

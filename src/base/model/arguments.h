@@ -1,6 +1,6 @@
 #pragma once
 
-// The arguments of a call as people and policies know them: by name.
+// A call's arguments by name, which is how people and policies see them.
 
 #include <cstddef>
 #include <optional>
@@ -14,7 +14,7 @@
 
 namespace runsdk::internal {
 
-// Empty if it has none that people would know.
+// Empty if the function's parameters have no meaningful names.
 std::span<const std::string> ParameterNames(const HostFunction& function);
 
 inline std::optional<std::string> VersionOf(const HostFunction& function) {
@@ -22,17 +22,17 @@ inline std::optional<std::string> VersionOf(const HostFunction& function) {
   return version.empty() ? std::nullopt : std::optional(version);
 }
 
-// An object. Each argument is under the name of its parameter, or else under its position. Where
-// there are no names and the only argument is an object, its members stand in its place.
+// Turns a list of arguments into an object, keyed by parameter name, or else by position. If there
+// are no names and the only argument is an object, that object is the result.
 Value NameArguments(std::span<const std::string> names, const Value& args);
 
-// "order.items.0" has three steps.
+// Splits a path at its dots: "order.items.0" has three steps.
 std::vector<std::string> StepsOfPath(std::string_view path);
 std::optional<size_t> PositionOf(std::string_view step);
-// Goes down objects and arrays. Gives `undefined` if there is nothing at the end.
+// Follows `steps` through objects and arrays. Returns `undefined` if they lead nowhere.
 Value ValueAt(Value value, std::span<const std::string> steps);
 
-// The same for values that differ only in spelling, or in the order of keys.
+// A hash that is equal for values that differ only in JSON spelling or in the order of keys.
 std::string DigestOf(const Value& value);
 std::string CallDigest(std::string_view function, const Value& args);
 

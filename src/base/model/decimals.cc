@@ -13,7 +13,7 @@
 namespace runsdk::internal {
 namespace {
 
-// It stands for 0.DIGITS times ten to the `point`. The digits have no zero at either end.
+// The number 0.DIGITS times ten to the power `point`. `digits` has no leading or trailing zero.
 struct Decimal {
   bool negative = false;
   int64_t point = 0;
@@ -70,7 +70,7 @@ Places Sorted(Places places) {
   return places;
 }
 
-// Each of `places` has at least `depth` steps, and they are sorted.
+// `places` must be sorted, and each must have at least `depth` steps.
 Value WithNumbers(const Value& value, std::span<const std::vector<std::string>> places,
                   size_t depth, bool only_exact) {
   if (places.empty()) return value;

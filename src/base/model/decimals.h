@@ -11,16 +11,17 @@
 
 namespace runsdk::internal {
 
-// The number in millionths, rounded up, and at most `most`. Nothing if the text is negative or is
-// no number.
+// Returns the number in millionths, rounded up and capped at `most`. Returns nullopt if the text is
+// negative or not a number.
 std::optional<int64_t> Millionths(std::string_view text, int64_t most);
 
-// The named `arguments`, with a number for each decimal string at `places`. Where the nearest
-// double would be written with other digits, its neighbour on the side of the decimal stands in. So
-// the number compares with any bound of up to 15 digits as the decimal does.
+// Returns the named `arguments` with each decimal string at `places` replaced by a number. If the
+// nearest double would print with different digits, the adjacent double on the decimal's side is
+// used. The number then compares with any bound of up to 15 digits just as the decimal does.
 Value WithDecimalsAsNumbers(const Value& arguments, const Places& places);
 
-// The same for people and receipts, so a string stays if no number has its digits.
+// Like WithDecimalsAsNumbers, but for display and receipts: a string is kept if no double prints
+// with the same digits.
 Value WithExactDecimalsAsNumbers(const Value& arguments, const Places& places);
 
 }  // namespace runsdk::internal

@@ -4,9 +4,9 @@
 
 namespace runsdk::internal {
 
-// Both throw a ScriptError, INVALID_ARGUMENTS.
+// Both functions throw a ScriptError with INVALID_ARGUMENTS.
 void CheckItemQuery(const ItemQuery& query);
-// It also brings the time to live within bounds.
+// Also clamps `change.ttl_ms` to its valid range.
 void CheckItemChange(ItemChange& change);
 
 }  // namespace runsdk::internal

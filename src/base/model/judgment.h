@@ -1,6 +1,7 @@
 #pragma once
 
-// What is known of a call on its way through the gate. Those with RUNSDK_STRUCT are also stored.
+// The records that describe a call on its way through the gate. The structs with RUNSDK_STRUCT are
+// also stored.
 
 #include <algorithm>
 #include <cstdint>
@@ -18,7 +19,7 @@
 
 namespace runsdk::internal {
 
-// That of a function, if it has one.
+// A function's version, if it has one.
 using Version = std::optional<std::string>;
 
 // A person who approved.
@@ -30,13 +31,13 @@ RUNSDK_STRUCT(Decider, by, roles)
 
 std::vector<Decider> DecidersOf(const std::vector<Decision>& decisions);
 std::vector<std::string> NamesOf(const std::vector<Decider>& deciders);
-// Whether they count towards `approvers`, in a run of `principal`.
+// Whether `decider` counts towards `approvers`, in a run of `principal`.
 bool IsAmong(const Decider& decider, const Approvers& approvers, const std::string& principal);
-// Whether these people, who all differ, meet every demand.
+// Whether `deciders`, who must be distinct people, meet every one of `demands`.
 bool Satisfy(const std::vector<Decider>& deciders, const std::vector<Approvers>& demands,
              const std::string& principal);
 
-// What any number of rules say of a call together. The fields are those of Verdict and Request.
+// The combined verdict of any number of rules on a call. The fields are as in Verdict and Request.
 struct Judgment {
   Verdict::Kind kind = Verdict::Kind::kDeny;
   std::string reason{};
@@ -47,20 +48,22 @@ struct Judgment {
   bool human_only = false;
   bool over_budget = false;
 
-  // Throws INVALID_OPTION for approvers that nobody could meet.
+  // Throws INVALID_OPTION if the verdict's approvers have a count out of range, or a malformed
+  // role.
   static Judgment Of(const Verdict& verdict);
 
   bool allows() const { return kind == Verdict::Kind::kAllow; }
   bool asks() const { return kind == Verdict::Kind::kAsk; }
   bool denies() const { return !allows() && !asks(); }
 
-  // The stricter one stands. Two of one kind both do.
+  // Merges in `other`. The stricter kind wins. If the kinds are equal, both sets of terms apply.
   void Add(const Judgment& other);
 };
 RUNSDK_STRUCT(Judgment, kind, reason, summary, rules, approvers, expires_in_ms, human_only,
               over_budget)
 
-// What a call takes of an allowance. Amounts are in millionths, so that sums are exact.
+// The amount that a call takes from a budget or a plan. Amounts are in millionths, so that sums are
+// exact.
 struct Charge {
   std::string account{};
   int64_t amount = 0;
@@ -68,25 +71,25 @@ struct Charge {
 RUNSDK_STRUCT(Charge, account, amount)
 
 inline constexpr int64_t kUnit = 1'000'000;
-// No limit is this high, and sums stop here.
+// Sums saturate at this amount, which is above any limit.
 inline constexpr int64_t kMaxAmount = 2'000'000'000'000 * kUnit;
 
 inline int64_t AddAmounts(int64_t a, int64_t b) { return std::min(a + b, kMaxAmount); }
 
-// A budget that counts a call.
+// One budget that counts a call, and what the call would cost it.
 struct Expense {
   Charge charge{};
-  // The account in which format 1 kept this budget, if that is another. Its total counts too.
+  // The account that format 1 used for this budget, if it differs. Its total counts too.
   std::string former_account{};
-  // Why the call has no amount, if it has none.
+  // Why the call's amount could not be determined, or empty.
   std::string problem{};
   int64_t limit = 0;
-  // It is kept in the store, and not by the run.
+  // The account is kept in the store and shared between runs.
   bool shared = false;
   std::optional<int64_t> window_ms{};
-  // Of one that is shared, when the store was asked.
+  // For a shared budget, the amount spent when the store was consulted.
   int64_t spent = 0;
-  // What it says of a call that is over it.
+  // The judgment for a call that exceeds the budget.
   Judgment over{};
 };
 
@@ -95,35 +98,36 @@ struct GrantOffer {
   std::vector<Decider> deciders{};
 };
 
-// What checking and judging made of a call.
+// The result of checking and judging a call, and the gate's input.
 struct Assessment {
-  // As checked.
+  // The arguments that the check returned.
   Value args{};
-  // As in Request, and its CallDigest. Each is left out if nothing will look at it.
+  // The arguments as in Request::arguments, and the call's CallDigest. Each is computed only if
+  // something will use it.
   Value arguments{};
   std::string digest{};
-  // Where the named arguments have decimal strings.
+  // The paths in the named arguments that hold decimal strings.
   std::vector<std::vector<std::string>> decimals{};
   Version version{};
-  // If it is not that of all the calls of its function.
+  // Set if the function's effect depends on the call's arguments.
   std::optional<Effect> effect{};
-  // Those of the run, which it was judged by.
+  // The run's labels when the call was judged.
   std::vector<std::string> labels{};
-  // Of the policy and the function's own rule together, and of the latter alone.
+  // `judgment` combines the policy and the function's own rule. `own` is that rule's verdict alone.
   Judgment judgment{};
   Verdict::Kind own = Verdict::Kind::kAllow;
   std::string policy{};
   std::vector<Expense> expenses{};
   bool revoked = false;
-  // The people who have decided on this call or on the plan, and have since been revoked.
+  // The people who decided on this call or on the plan, and have since been revoked.
   std::vector<std::string> barred{};
-  // One that covers it.
+  // A grant that covers the call.
   std::optional<GrantOffer> grant{};
-  // Set once the reviewer was consulted.
+  // The reviewer's verdict, once it has been asked.
   std::optional<Verdict> review{};
-  // In a preview, its result.
+  // In a preview, the call's simulated result.
   Value simulated{};
-  // The arguments did not fit, or a rule threw.
+  // Set if the arguments failed their check, or a rule threw.
   std::optional<Failure> failure{};
 
   bool Bars(const std::vector<Decider>& deciders) const {
@@ -139,66 +143,68 @@ struct Authority {
   std::vector<Decider> deciders{};
   std::string grant{};
   std::vector<std::string> rules{};
-  // As in Assessment.
+  // Copied from the Assessment.
   std::string policy{};
   Value arguments{};
 };
 RUNSDK_ENUM(Authority::Basis, "policy", "approval", "plan", "grant", "reviewer")
-// The rest is worked out again each time.
+// The other fields are not stored, since the gate computes them each time.
 RUNSDK_STRUCT(Authority, basis, deciders, grant)
 
-// A charge to an account of the store. With a limit, it is made only if it stays within that.
+// A charge to an account in the store. If `limit` is set, the store refuses to exceed it.
 struct SharedCharge {
   Charge charge{};
   std::optional<int64_t> limit{};
   std::optional<int64_t> window_ms{};
-  // As in Expense.
+  // See Expense::former_account.
   std::string former_account{};
 };
 
-// What the store must agree to, in the transaction of its intent, for a call to run, or in that of
-// its result, for a change to be made. Nor may the call have been revoked by then.
+// What the store must accept before a call proceeds. It is checked in the transaction that stores
+// the call's intent, or for an item change, its result. The store also refuses if the call has been
+// revoked by then.
 struct Clearance {
   uint32_t call = 0;
   std::string function{};
   std::vector<SharedCharge> charges{};
-  // The people on whose word it runs. None of them may have been revoked.
+  // The people whose decisions authorize the call. None of them may have been revoked.
   std::vector<std::string> deciders{};
-  // The grant that it uses up a call of, if any.
+  // The id of the grant that the call uses, if any.
   std::string grant{};
   std::optional<ItemChange> change{};
-  // Those that the item gets.
+  // The labels to store with the changed item.
   std::vector<std::string> labels{};
 };
 
 using Accounts = std::map<std::string, int64_t>;
 
 struct Approval {
-  // Undefined after an edit, which stands for whatever its check makes of it.
+  // Undefined after an edit, in which case the approval covers whatever the check returns for it.
   Value args{};
   Version version{};
   Authority authority{};
-  // The person was told that it is over a budget.
+  // The approver was told that the call exceeds a budget.
   bool over_budget = false;
 };
 
-// What a run has been through that bears on its next call.
+// The part of a run's history that affects the gate's decision on its next call.
 struct RunHistory {
   bool previewing = false;
-  // Of budgets, and under its CallDigest, of each step of the plan.
+  // `spent` has the run's budget accounts, and how often each step of the plan was used. `planned`
+  // has how often the plan allows each step. A step's account is its CallDigest.
   Accounts spent{};
   Accounts planned{};
-  // Of the functions in the plan.
+  // The version of each function in the plan.
   std::map<std::string, Version> planned_versions{};
   // What the steps of a preview would spend.
   Accounts pretended{};
-  // Set once its plan is approved.
+  // Set once the run's plan is approved.
   std::optional<Approval> plan{};
   // The reason for each call that a person denied, by its CallDigest.
   std::map<std::string, std::string> denials{};
 };
 
-// The same, of one call.
+// The part of one call's history that affects the gate's decision on it.
 struct CallHistory {
   std::optional<Approval> approval{};
   Accounts charged{};

@@ -12,20 +12,21 @@ namespace runsdk::internal {
 
 inline constexpr int64_t kMiB = int64_t{1} << 20;
 
-// What a line of log counts for, so that empty lines are not free.
+// What one log line counts towards `log_bytes`. The overhead keeps empty lines from being free.
 constexpr int64_t LogCost(size_t text_bytes) { return static_cast<int64_t>(text_bytes) + 16; }
 
-// `base` with whatever `overrides` sets. Throws INVALID_OPTION for a limit out of its range.
+// Returns `base` with `overrides` applied. Throws INVALID_OPTION for a limit out of its range.
 ResolvedLimits Resolve(const ResolvedLimits& base, const Limits& overrides);
 
 // The failure of a run that went past one of its limits, naming the limit and its value.
 Failure Exceeded(const ResolvedLimits& limits, int64_t ResolvedLimits::* limit,
                  std::string_view subject, int line = 0);
 
-// Whether this is the code of one of those failures.
+// Whether Exceeded can produce this error code.
 bool IsLimitCode(std::string_view code);
 
-// Why `value`, called `subject` in the message, cannot cross under `limits`; nothing if it can.
+// Returns a failure if `value` cannot pass between script and host under `limits`. The message
+// calls the value `subject`.
 std::optional<Failure> CheckFits(const Value& value, const ResolvedLimits& limits,
                                  std::string_view subject);
 

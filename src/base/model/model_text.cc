@@ -1,4 +1,4 @@
-// An outcome, as the model that wrote the script is told of it.
+// Describes an outcome for the model that wrote the script.
 
 #include <algorithm>
 #include <functional>
@@ -13,7 +13,7 @@ namespace {
 
 using internal::Cut;
 
-// Gives its text in at most so many bytes.
+// One section of the text. It renders itself in at most the given number of bytes.
 using Part = std::function<std::string(size_t)>;
 
 std::string TextOf(const Value& value) {
@@ -24,7 +24,7 @@ std::vector<Value> ListOf(const Value& value) {
   return value.As<std::optional<std::vector<Value>>>().value_or(std::vector<Value>());
 }
 
-// Only our own lines start at the margin, so no text of a script can pass for one.
+// Indents continuation lines, so that text from a script cannot pass for one of our own lines.
 std::string Indented(std::string_view text) {
   std::string out;
   for (const char c : text) c == '\n' || c == '\r' ? out += "\n  " : out += c;
@@ -40,7 +40,7 @@ Part Fixed(std::string text) {
   return [text = std::move(text)](size_t room) { return Cut(text, room); };
 }
 
-// Too many lines lose their middle, since the first and the last say the most.
+// If the lines do not fit, the middle ones are dropped, since the first and the last say the most.
 Part Lines(const std::string& heading, std::vector<std::string> lines) {
   return [heading, lines = std::move(lines)](size_t room) -> std::string {
     static constexpr size_t kMarkBytes = 32;
@@ -97,7 +97,7 @@ void AddPause(const Value& outcome, size_t room, std::vector<Part>& parts) {
   parts.push_back(Lines("Waiting for:", std::move(lines)));
 }
 
-// What a second try must not repeat, and what a script that ended did not get done.
+// Lists the calls that a second try must not repeat, and those that were denied.
 Part CallsWorthKnowing(const Value& outcome) {
   const bool completed = outcome["status"] == "completed";
   std::vector<std::pair<std::string, int>> groups;
@@ -128,12 +128,12 @@ Part Logs(const Value& outcome) {
   return Lines("Logs:", std::move(lines));
 }
 
-// Short parts are whole, and the long ones share the rest evenly.
+// Fits the parts into `room` bytes. Short parts stay whole, and long ones share the rest evenly.
 std::string Fit(const std::vector<Part>& parts, size_t room) {
   std::vector<std::string> texts;
   texts.reserve(parts.size());
   for (const Part& part : parts) texts.push_back(part(room));
-  // With no room for that, how the run ended comes first.
+  // If there is too little room for every part, keep the first ones, which say how the run ended.
   static constexpr size_t kLeastShare = 60;
   texts.resize(std::clamp<size_t>(room / kLeastShare, 1, texts.size()));
   std::vector<size_t> order(texts.size());

@@ -1,4 +1,4 @@
-// The shared shape of outcomes, requests and events.
+// The JSON form of outcomes, requests and events, which all languages share.
 
 #include "runsdk/outcome.h"
 

@@ -8,7 +8,7 @@ namespace runsdk::internal {
 
 Request WithoutSecrets(Request request, const Places& secrets) {
   if (secrets.empty()) return request;
-  // The address of a login is random text, which would often hold three given digits.
+  // A login URL contains random text, in which a three-digit secret would often occur by chance.
   static constexpr size_t kShortestInAddress = 5;
   Scrubber scrubber =
       request.kind == RequestKind::kAuth ? Scrubber(kShortestInAddress) : Scrubber();

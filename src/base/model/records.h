@@ -1,6 +1,7 @@
 #pragma once
 
-// What the rooms hand each other. Those with RUNSDK_STRUCT are also stored, in the journal.
+// The records that the parts of the core pass to each other. The structs with RUNSDK_STRUCT are
+// also stored in the journal.
 
 #include <cstdint>
 #include <map>
@@ -21,39 +22,40 @@
 
 namespace runsdk::internal {
 
-// Since the Unix epoch.
+// Milliseconds: a duration, or a time since the Unix epoch.
 using Millis = int64_t;
 
 inline Time ToTime(Millis millis) { return Time(std::chrono::milliseconds(millis)); }
 inline Millis ToMillis(Time time) { return time.time_since_epoch().count(); }
 
-// The function through which a script loads modules. No application can name one of its own so.
+// The function through which a script loads modules. An application cannot use this name.
 inline constexpr char kImportFunction[] = "import";
 
-// Stands for the plan of a preview where the index of a call would.
+// Used in place of a call's index to refer to the plan of a preview.
 inline constexpr uint32_t kPlanCall = UINT32_MAX;
 
 // What a task is to do with its source.
 enum class Purpose : uint8_t {
   kRun,
-  // Run none of it, and give [the prepared source, the modules that it imports] as the result.
+  // Run none of it, and return [the prepared source, the modules that it imports].
   kCompile,
-  // Take one start after another.
+  // Run it on one input after another, for a compiled script.
   kShare,
 };
 RUNSDK_ENUM(Purpose, "run", "compile", "share")
 
-// A function that concludes a run: its place in the header, and the start of the keys of its notes.
+// A function that the runtime calls once the script has ended, such as `files.apply`: its index in
+// Header::functions, and the key prefix of the notes that it receives.
 struct Conclusion {
   uint32_t function = 0;
   std::string notes{};
 };
 RUNSDK_STRUCT(Conclusion, function, notes)
 
-// `undefined` stands for one that is removed.
+// A run's notes (see Call::Note), or changes to them, in which `undefined` removes a note.
 using Notes = std::map<std::string, Value>;
 
-// All that is fixed when a run starts: the first entry of its journal.
+// Everything that is fixed when a run starts. It is the first line of the run's journal.
 struct Header {
   int format = 2;
   std::string run_id{};
@@ -73,28 +75,28 @@ struct Header {
   std::string locale{};
   ResolvedLimits limits{};
   std::vector<std::string> functions{};
-  // The places in `functions` of those that give no promise.
+  // The indexes in `functions` of the functions that return a value instead of a promise.
   std::vector<uint32_t> synchronous{};
   // The names that the runtime offered for import.
   std::vector<std::string> modules{};
   bool allow_eval = false;
   // The guest profile, under the name that it has in a journal.
   std::string dialect = "standard";
-  // Of the functions that have any, by name.
+  // The secret paths of each function that has any, by function name.
   std::map<std::string, SecretPlaces> secrets{};
   bool preview = false;
   std::optional<std::vector<std::string>> labels{};
-  // The places in `functions` of those that are a standard fetch.
+  // The indexes in `functions` of the functions that scripts call like the standard `fetch`.
   std::optional<std::vector<uint32_t>> fetches{};
   std::optional<std::vector<Conclusion>> conclusions{};
   // The application set `wall_ms`.
   std::optional<bool> sets_wall_ms{};
 
-  // The rest is not stored.
+  // The remaining fields are not stored.
   Purpose purpose = Purpose::kRun;
-  // What compiling gave. It saves the task the parsing, and changes nothing else.
+  // The result of compiling the source. It saves the task the parsing, and changes nothing else.
   Value prepared{};
-  // For a task that is shared, and so can ask for no module.
+  // The modules' sources, for a shared task, which cannot call the host to load them.
   Value module_sources{};
 };
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
@@ -108,14 +110,14 @@ inline bool HasWallLimit(const Header& header) {
                             : header.sets_wall_ms.value_or(false);
 }
 
-// Who makes a call, and of what.
+// Identifies who makes a call, and of which function.
 struct Caller {
   std::string application{};
   std::string run_id{};
   std::string scope{};
   std::string principal{};
   std::string function{};
-  // The names that the function has, or has had, besides that one.
+  // The function's other names, current or former.
   std::vector<std::string> other_names{};
 };
 
@@ -127,7 +129,8 @@ inline Caller CallerOf(const Header& header, const std::string& function = "") {
           .function = function};
 }
 
-// What starts a turn.
+// What the host sends to a task to start a turn: the run's start, a call's result or a timer. The
+// turn lasts until the script has to wait again.
 struct Delivery {
   enum class Kind : uint8_t { kStart, kResult, kTimer };
 
@@ -144,7 +147,7 @@ struct Delivery {
 RUNSDK_ENUM(Delivery::Kind, "start", "result", "timer")
 
 struct ScriptCall {
-  // An index into the header's names.
+  // An index into Header::functions.
   uint32_t function = 0;
   Value args{};
   int line = 0;
@@ -154,29 +157,30 @@ RUNSDK_STRUCT(ScriptCall, function, args, line)
 // An exception that the script did not catch.
 struct Thrown {
   Failure error{};
-  // If it is the error of a call, which. The host then takes code and message from its own record.
+  // If the exception is a call's error, that call's index. The host then takes the code and the
+  // message from its own record.
   std::optional<uint32_t> call{};
 };
 RUNSDK_STRUCT(Thrown, error, call)
 
-// What the script did in one turn, but for its logs.
+// What the script did in one turn, except for its logs.
 struct TurnReport {
   std::vector<ScriptCall> calls{};
-  // The script stands still in the last of these, and can be given nothing but its result.
+  // The script is blocked in the last of `calls`, and can be given nothing but that call's result.
   bool blocked = false;
-  // The script's result was settled in this turn, to `value`.
+  // The script returned in this turn, with `value`.
   bool settled = false;
   Value value{};
   std::optional<Thrown> thrown{};
-  // With the result settled: a rejection that is still unhandled.
+  // Once the script has returned: a promise rejection that is still unhandled.
   std::optional<Thrown> unhandled{};
   // When the next timer is due.
   std::optional<Millis> wake_at{};
-  // The CPU time that it took, in microseconds.
+  // The turn's CPU time, in microseconds.
   int64_t cpu_us = 0;
-  // How much longer its arguments would be with their shared parts copied and their holes filled.
+  // How much longer the calls' arguments would be with shared parts copied and array holes filled.
   int64_t expansion_bytes = 0;
-  // The calls whose results it no longer wants. Those that are reads may be cut short.
+  // The calls that the script has aborted. Reads among them may be cancelled.
   std::optional<std::vector<uint32_t>> given_up{};
 };
 RUNSDK_STRUCT(TurnReport, calls, blocked, settled, value, thrown, unhandled, wake_at, cpu_us,
@@ -185,13 +189,13 @@ RUNSDK_STRUCT(TurnReport, calls, blocked, settled, value, thrown, unhandled, wak
 // A task died, or was stopped.
 struct TaskLoss {
   Failure failure{};
-  // Used since its last turn, if that is still known.
+  // The CPU time used since the task's last turn, if it is still known.
   int64_t cpu_us = 0;
-  // It was dead before it read anything of this attempt.
+  // The task died before it read anything from this attempt.
   bool unread = false;
 };
 
-// What a function asked for when it paused from inside.
+// What a function asked for through Call::Ask or Call::RequireAuth.
 struct Question {
   RequestKind kind = RequestKind::kQuestion;
   std::string reason{};
@@ -205,37 +209,37 @@ struct Answered {
 
 Request WithoutSecrets(Request request, const Places& secrets);
 
-// A request, and what became of it.
+// A request and its current state.
 struct RequestStanding {
   Request request{};
-  // The index of its call, or kPlanCall.
+  // The index of the request's call, or kPlanCall.
   uint32_t call = 0;
   Effect effect = Effect::kWrite;
   Places secrets{};
-  // As in Assessment.
+  // See Assessment::decimals.
   Places decimals{};
-  // Its run has not acted on a decision, nor withdrawn it.
+  // The run has neither acted on a final decision nor withdrawn the request.
   bool open = true;
-  // Every one so far, in order.
+  // All the decisions so far, in order.
   std::vector<Decision> decisions{};
 
-  // It takes no more decisions.
+  // Whether the decisions so far are final, so that the request accepts no more.
   bool settled() const;
   void Add(const Decision& decision);
-  // The request without its secrets. Only this form may leave the runtime.
+  // Returns the request with its secrets redacted. Only this form may leave the runtime.
   Request Shown() const { return WithoutSecrets(request, secrets); }
 };
 
 struct TimedDecision {
   Decision decision{};
-  // When it was recorded, which orders it among timers.
+  // When the decision was recorded, which orders it relative to timers.
   Millis time = 0;
-  // The grant that made it, in the name of one who gave that.
+  // If a grant made this decision, on behalf of one of its approvers: the grant's id.
   std::string grant{};
 };
 RUNSDK_STRUCT(TimedDecision, decision, time, grant)
 
-// What a receipt says, before it has its place in the chain. See docs/audit.md.
+// The content of a receipt, before it is numbered, chained and signed. See docs/audit.md.
 struct Receipt {
   enum class Kind : uint8_t { kVerdict, kDecision, kEffect, kGrant, kRevocation, kFork };
 
@@ -246,7 +250,7 @@ struct Receipt {
   std::optional<uint32_t> call{};
   std::string function{};
   std::string policy{};
-  // An object of what is private, which the store keeps sealed.
+  // An object of the private fields, which the store keeps sealed.
   Value details{};
 };
 RUNSDK_ENUM(Receipt::Kind, "verdict", "decision", "effect", "grant", "revocation", "fork")
@@ -258,15 +262,15 @@ struct Invoked {
     kThrew,
     kSuspended,
     kOutcomeUnknown,
-    // It did its work, but `error` says why its result cannot cross.
+    // The function did its work, but `error` says why its result cannot be passed to the script.
     kUndeliverable,
-    // It was stopped before the function began.
+    // The call was stopped before the function began.
     kNotStarted,
-    // It did nothing, and threw FunctionReplaced.
+    // The function did nothing, and threw FunctionReplaced.
     kReplaced,
-    // It is past its time, and may still be running.
+    // The function exceeded its timeout, and may still be running.
     kTimedOut,
-    // It never began, since it waited too long for its group or for a thread.
+    // The function never began, since it waited too long for its group or for a thread.
     kGaveUpWaiting,
   };
 
@@ -274,11 +278,11 @@ struct Invoked {
   Value value{};
   Failure error{};
   Question question{};
-  // With a question: what the function kept.
+  // With a question: the state that the function passed to Call::Keep.
   Value kept{};
-  // Those that it added.
+  // The labels that the function added with Call::AddLabel.
   std::vector<std::string> labels{};
-  // With a value.
+  // With a value: what the function passed to Call::Note and Call::Commit.
   Notes notes{};
   std::optional<ItemChange> change{};
 };
@@ -302,13 +306,14 @@ class AuthorizedCall {
 
 std::string NewRunId();
 
-// It derives from the raw arguments, so a run that is resumed twice and goes two ways has two.
+// The key depends on the call's unchecked arguments. So if a run is resumed twice and the two
+// copies make different calls, those calls get different keys.
 std::string IdempotencyKey(const Header& header, uint32_t index, const ScriptCall& call);
 
-// Of a function's arguments or result, as the header has them. Empty if it has no secrets.
+// Returns the secret paths in a function's arguments and result. Empty if it has none.
 const SecretPlaces& SecretsOf(const Header& header, const std::string& function);
 
-// What the script sees of an exception from the application's code.
+// Converts an exception from the application's code into the error that the script sees.
 Failure FailureForScript(const std::exception_ptr& exception, std::string_view function);
 
 }  // namespace runsdk::internal

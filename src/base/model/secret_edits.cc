@@ -17,7 +17,7 @@ bool MentionsSecret(const Value& value) {
   throw ValueMismatch(R"(it is not clear which secret a "[secret]" stands for; give its value)");
 }
 
-// The elements of a redacted list, to find the one that an edited element came from.
+// Indexes the elements of a redacted list, to find the element that an edited one came from.
 class ShownElements {
  public:
   explicit ShownElements(const std::vector<Value>& shown) {
@@ -29,7 +29,8 @@ class ShownElements {
     }
   }
 
-  // The element that alone has some member of `edited`, unless another has such a member too.
+  // Returns the element that equals `edited`, or else the only element that shares with it a member
+  // that no other element has.
   std::optional<size_t> SourceOf(const Value& edited) const {
     if (const auto same = holders_.find(DigestOf(edited)); same != holders_.end())
       return same->second;
@@ -51,7 +52,8 @@ class ShownElements {
     });
   }
 
-  // The only element that has each trait, or nothing if several have it.
+  // Maps each trait (the digest of an element or a member) to the only element that has it, or to
+  // nullopt if several do.
   std::map<std::string, std::optional<size_t>> holders_;
 };
 
@@ -100,7 +102,7 @@ Value RestoreSecrets(const Value& edit, const Value& args, const Places& places)
   Redact(restored, places, [](const Value& secret) {
     if (MentionsSecret(secret)) RefuseMark();
   });
-  // No secret may have moved to a place that is shown.
+  // Refuse an edit that would move a secret to a place that is not redacted.
   if (DigestOf(Redact(restored, places)) != DigestOf(Redact(edit, places))) RefuseMark();
   return restored;
 }

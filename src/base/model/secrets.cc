@@ -114,7 +114,7 @@ void Scrubber::LearnAll(const Value& secret) {
 
 void Scrubber::LearnText(std::string_view text) {
   if (text.size() >= min_bytes_ && text.size() <= kPieceBytes) pieces_.emplace(text);
-  // A log escapes these characters inside an object, so the runs between them count by themselves.
+  // A log escapes these characters inside an object, so each stretch between them is also a piece.
   while (!text.empty()) {
     const std::string_view run = text.substr(0, text.find_first_of("\n\r\t\"'\\"));
     for (size_t at = 0; run.size() >= min_bytes_ && at < run.size(); at += kPieceBytes)
@@ -129,7 +129,8 @@ size_t Scrubber::LongestAt(std::string_view text) const {
     auto piece = pieces_.upper_bound(text);
     if (piece == pieces_.begin()) break;
     if (text.starts_with(*--piece)) return piece->size();
-    // A piece that starts the text is also a start of this one, which sorts between them.
+    // Any piece that is a prefix of the text is also a prefix of this piece, which sorts between
+    // them. So search again with the common prefix.
     text = {text.begin(), std::ranges::mismatch(text, *piece).in1};
   }
   return 0;

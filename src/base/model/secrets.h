@@ -19,35 +19,35 @@ inline constexpr std::string_view kRedacted = "[secret]";
 
 using Places = std::vector<std::vector<std::string>>;
 
-// Paths into a function's list of arguments, and into its result. At a list, a step that is no
-// position goes into every element.
+// The paths of the secrets in a function's argument list, and in its result. At a list, a step that
+// is not an index applies to every element.
 struct SecretPlaces {
   Places args{};
   Places result{};
 };
 RUNSDK_STRUCT(SecretPlaces, args, result)
 
-// Throws INVALID_OPTION for a mark that can lead to nothing.
+// Parses a function's `secret` option. Throws INVALID_OPTION for a path that can match nothing.
 SecretPlaces SecretPlacesOf(const std::string& function, std::span<const std::string> names,
                             std::span<const std::string> marks);
 
-// Where a value is not of the shape that a path expects, all that is left of it is redacted.
-// `found` is told of each part that is.
+// Replaces the parts at `places` with "[secret]", and calls `found` with each. If a value along a
+// path has an unexpected shape, that whole value is redacted.
 Value Redact(const Value& value, const Places& places,
              const std::function<void(const Value&)>& found = {});
 
-// For arguments that have passed no check, and so may hold a secret under an alias or a misspelt
-// key: an object that lacks the key of a secret is redacted whole.
+// Like Redact, for arguments that have not passed a check, and so may hold a secret under an alias
+// or a misspelt key. An object that lacks a secret's key is redacted entirely.
 Value RedactUnchecked(const Value& args, const Places& places);
 
-// The arguments as people see them: by name, and without what is secret.
+// Returns the arguments as people see them: by name, and with secrets redacted.
 Value ShownArguments(std::span<const std::string> names, const SecretPlaces& secrets,
                      const Value& args);
 
-// The secrets that a run has seen, to take them out of free text.
+// Remembers the secrets that a run has seen, and redacts them from free text such as logs.
 class Scrubber {
  public:
-  // Shorter secrets are left in, since they are in many a text by chance.
+  // Secrets shorter than `min_bytes` are not redacted, since they often occur in text by chance.
   explicit Scrubber(size_t min_bytes = 3) : min_bytes_(min_bytes) {}
 
   void Learn(const Value& value, const Places& places);
@@ -61,7 +61,7 @@ class Scrubber {
   size_t LongestAt(std::string_view text) const;
 
   size_t min_bytes_;
-  // A long secret is in several short pieces, which bounds the work at each place of a text.
+  // A long secret is split into short pieces, which bounds the work at each position of a text.
   std::set<std::string, std::less<>> pieces_;
 };
 
