@@ -101,7 +101,6 @@ class RuntimeCore {
   void CheckNotDraining() const;
   Services& services() { return *services_; }
   Runner& runner() { return *runner_; }
-  BatchScheduler& lanes() { return *batches_; }
   Watchers& watchers() { return *watchers_; }
 
  private:

@@ -38,7 +38,7 @@ Grant StoredGrants::Revoke(const std::string& id, const Withdrawal& withdrawal) 
     CheckScope({.scope = withdrawal.scope}, grant.scope, "grant");
     if (!std::exchange(row->live, false)) return;
     vault_.store().PutGrant(*row);
-    ReceiptWriter(grant, "revoked", Excerpt(withdrawal.by, 1024), grant.run_id);
+    WriteReceipt(grant, "revoked", Excerpt(withdrawal.by, 1024), grant.run_id);
   });
   return grant;
 }
@@ -54,7 +54,7 @@ void StoredGrants::Give(const GrantRecord& record, const std::string& run_id) {
        .live = used < grant.max_calls,
        .expires_at = grant.expires_at ? std::optional(ToMillis(*grant.expires_at)) : std::nullopt,
        .sealed = vault_.Seal(GrantContext(grant.id), record)});
-  ReceiptWriter(grant, "given", grant.by.back(), run_id);
+  WriteReceipt(grant, "given", grant.by.back(), run_id);
 }
 
 std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller,
@@ -100,8 +100,8 @@ bool StoredGrants::IsBarred(const GrantRecord& record, const Caller& caller) {
                              [&](const auto& by) { return revocations_.Bars(by, caller); });
 }
 
-void StoredGrants::ReceiptWriter(const Grant& grant, const char* result, const Value& by,
-                                 const std::string& run_id) {
+void StoredGrants::WriteReceipt(const Grant& grant, const char* result, const Value& by,
+                                const std::string& run_id) {
   receipts_.Append({.kind = Receipt::Kind::kGrant,
                     .time = vault_.Now(),
                     .result = result,

@@ -30,8 +30,8 @@ class StoredGrants {
  private:
   GrantRecord Open(const GrantRow& row) const;
   bool IsBarred(const GrantRecord& record, const Caller& caller);
-  void ReceiptWriter(const Grant& grant, const char* result, const Value& by,
-                     const std::string& run_id);
+  void WriteReceipt(const Grant& grant, const char* result, const Value& by,
+                    const std::string& run_id);
 
   Vault& vault_;
   StoredReceipts& receipts_;

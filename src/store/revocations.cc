@@ -48,7 +48,7 @@ Revocation StoredRevocations::Revoke(Revocation revocation) {
         {.id = revocation.id,
          .target = TargetOf(revocation),
          .sealed = vault_.Seal(RevocationContext(revocation.id), revocation)});
-    ReceiptWriter(revocation, "revoked", revocation.by);
+    WriteReceipt(revocation, "revoked", revocation.by);
   });
   return revocation;
 }
@@ -65,7 +65,7 @@ Revocation StoredRevocations::Restore(const std::string& id, const Withdrawal& w
       throw Error(code::kWrongScope, "the revocation is not one of the scope \"" +
                                          Excerpt(*withdrawal.scope, 100) + "\" alone");
     vault_.store().DeleteRevocation(id);
-    ReceiptWriter(revocation, "restored", Excerpt(withdrawal.by, 1024));
+    WriteReceipt(revocation, "restored", Excerpt(withdrawal.by, 1024));
   });
   return revocation;
 }
@@ -113,8 +113,8 @@ Revocation StoredRevocations::Open(const RevocationRow& row) const {
   return vault_.Unseal<Revocation>(RevocationContext(row.id), row.sealed);
 }
 
-void StoredRevocations::ReceiptWriter(const Revocation& revocation, const char* result,
-                                      const std::string& by) {
+void StoredRevocations::WriteReceipt(const Revocation& revocation, const char* result,
+                                     const std::string& by) {
   receipts_.Append({.kind = Receipt::Kind::kRevocation,
                     .time = vault_.Now(),
                     .result = result,

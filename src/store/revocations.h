@@ -33,7 +33,7 @@ class StoredRevocations {
  private:
   bool AnyFits(const std::string& target, const Caller& caller);
   Revocation Open(const RevocationRow& row) const;
-  void ReceiptWriter(const Revocation& revocation, const char* result, const std::string& by);
+  void WriteReceipt(const Revocation& revocation, const char* result, const std::string& by);
 
   Vault& vault_;
   StoredReceipts& receipts_;

@@ -74,7 +74,7 @@ Url Url::Normalize(std::string_view text, const std::string& base) {
   if (text.substr(0, mark).find('\\') != std::string::npos) refuse("has a backslash");
   std::string whole = Respelt(text.substr(0, mark), kInPath);
   if (mark != std::string::npos)
-    whole += "?" + Respelt(text.substr(mark + 1), std::string(kInPath) + "?");
+    whole += "?" + Respelt(text.substr(mark + 1), std::string(kInPath).append("?"));
   std::optional<Url> url = Parse(base.empty() ? whole : Resolved(whole, base));
   if (url && url->host.ends_with('.'))
     url = Parse(url->text().erase(url->origin.find("://") + 2 + url->host.size(), 1));
