@@ -16,7 +16,8 @@
 namespace runsdk::internal {
 namespace {
 
-// Each method takes `depth`, the number of containers around the value that it reads.
+// A recursive-descent validator. Each method takes `depth`, the number of containers around the
+// value that it reads.
 class Checker {
  public:
   Checker(std::string_view text, int64_t max_depth, int64_t max_bytes, Cycles cycles)
@@ -156,7 +157,8 @@ class Checker {
     in_.Expect(']');
   }
 
-  // Gives the string with each lone surrogate in three bytes, so that equal strings compare equal.
+  // Reads a string that has lone surrogates. Each is encoded in three bytes, so that equal strings
+  // compare equal.
   std::string BrokenString() {
     std::string text;
     char32_t previous = 0;

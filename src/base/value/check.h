@@ -6,7 +6,7 @@
 namespace runsdk::internal {
 
 struct CheckedText {
-  // With each shared part counted at each use, and each hole as five bytes.
+  // The value's size, counting a shared part at each use, and each array hole as five bytes.
   int64_t expanded_bytes = 0;
   bool has_white_space = false;
 };
@@ -15,13 +15,13 @@ struct CheckedText {
 enum class Cycles : uint8_t {
   // A shared part counts at each use, except inside itself.
   kUnfolded,
-  // Each part counts once. This is for stored values, which must open however large they unfold.
+  // Each part counts once. Stored values use this, since they must load however large they unfold.
   kAsWritten,
 };
 
-// Checks untrusted text against the value format, in time linear in `max_bytes`. Whatever two
-// readers could take differently is refused: duplicate keys, unknown or misspelt tags, numbers out
-// of range. Throws as Value::Parse does.
+// Checks untrusted text against the value format, in time linear in `max_bytes`. It refuses
+// anything that two parsers could read differently: duplicate keys, unknown or misspelt tags, and
+// numbers out of range. Throws as Value::Parse does.
 CheckedText CheckValueText(std::string_view text, int64_t max_depth, int64_t max_bytes,
                            Cycles cycles = Cycles::kUnfolded);
 

@@ -20,7 +20,8 @@ std::string_view QuotedPayload(const Value& value) {
   return payload.substr(1, payload.size() - 2);
 }
 
-// A value that has no parts gains nothing from being the first entry of a graph.
+// Unwraps a graph to its first entry. Use it only for a value without parts, which has no
+// references.
 Value Leaf(const Value& value) {
   const auto [tag, payload] = internal::SplitTag(value.text());
   return tag == "graph" ? ValueAccess::Part(value, internal::Items(payload).Next()) : value;

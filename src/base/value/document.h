@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads data whose every mistake is reported with its place, and with its line if it has one.
+// Reads configuration data, and reports each mistake with its place (its key path), and with its
+// line if that is known.
 
 #include <cstdint>
 #include <map>
@@ -16,30 +17,30 @@
 namespace runsdk::internal {
 
 struct Document {
-  // Starts each message.
+  // The name that starts each error message.
   std::string name{};
   Value data{};
-  // By place.
+  // The line number of each place.
   std::map<std::string, int> lines{};
-  // That of the errors about it.
+  // The code of the errors about this document.
   const char* code = code::kInvalidPolicy;
 };
 
-// As in rule[2].args."order.id"
+// These build a place, such as rule[2].args."order.id".
 std::string PlaceOfMember(const std::string& parent, std::string_view key);
 std::string PlaceOfElement(const std::string& parent, size_t index);
 
-// These take UTF-8 or UTF-16, with any line ends.
+// Both parsers accept UTF-8 or UTF-16, with any line endings.
 Document ParseToml(std::string_view bytes, const std::string& name,
                    const char* code = code::kInvalidPolicy);
-// Also comments, and commas at the end of a list or an object.
+// Parses JSON that may have comments and trailing commas.
 Document ParseLooseJson(std::string_view bytes, const std::string& name, const char* code);
 
-// For the parsers. The text has line feeds alone.
+// Decodes a document for the parsers, and converts its line endings to line feeds.
 std::string TextOfDocument(std::string_view bytes, const Document& document);
 [[noreturn]] void RefuseLine(const Document& document, size_t line, std::string_view problem);
 
-// A part of a document, which must outlive it.
+// A value in a document, with its place. The document must outlive the node.
 class Node {
  public:
   explicit Node(const Document& document) : Node(document, document.data, "") {}
@@ -57,7 +58,7 @@ class Node {
     }
   }
 
-  // What `check` throws becomes a mistake at this place.
+  // Runs `check`, and reports any Error from it as a mistake at this place.
   template <class Test>
   void Check(const Test& check) const {
     try {
@@ -68,7 +69,8 @@ class Node {
   }
 
   std::vector<Node> Elements() const;
-  // One value stands for a list of one. An empty list is refused: it could mean all or none.
+  // Reads a list, or a single value as a list of one. An empty list is refused, since it could mean
+  // all or none.
   std::vector<Node> OneOrMore() const;
   std::vector<std::pair<std::string, Node>> Members() const;
 
@@ -81,13 +83,13 @@ class Node {
   std::string place_;
 };
 
-// A table whose keys are known. They may be in snake_case or camelCase.
+// An object with a fixed set of keys, which may be written in snake_case or camelCase.
 class Table {
  public:
-  // Refuses any other key. `advice` is added to that message.
+  // Refuses any key that is not in `keys`, and adds `advice` to that message.
   Table(const Node& node, const std::vector<std::string_view>& keys, std::string_view advice = "");
 
-  // Null if it is absent.
+  // Returns null if the key is absent.
   const Node* Find(std::string_view key) const;
   const Node& Require(std::string_view key) const;
 
@@ -97,13 +99,13 @@ class Table {
     return found == nullptr ? std::move(fallback) : found->As<T>();
   }
 
-  // For options, which may be null as well as absent.
+  // Like Find, but also treats a null or undefined value as absent.
   const Node* Given(std::string_view key) const {
     const Node* found = Find(key);
     return found != nullptr && found->value().kind() > Value::Kind::kNull ? found : nullptr;
   }
 
-  // Leaves `field` alone unless it is given. One string stands for a list of one.
+  // Sets `field` only if the key is given. A single string is accepted for a list of strings.
   template <class T>
   const Table& Read(std::string_view key, T& field) const {
     const Node* given = Given(key);

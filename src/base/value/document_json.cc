@@ -10,7 +10,7 @@ size_t LineAt(std::string_view text, size_t offset) {
   return 1 + static_cast<size_t>(std::ranges::count(text.substr(0, offset), '\n'));
 }
 
-// With spaces in their place, so that lines keep their numbers.
+// Replaces comments and trailing commas with spaces, so that lines keep their numbers.
 std::string WithoutComments(std::string text, const Document& document) {
   size_t comma = std::string::npos;
   for (size_t at = 0; at < text.size(); ++at) {

@@ -3,8 +3,8 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/impl/preprocessor.h>
 
-// It takes two things for granted that a file can make false: that a key follows `[[`, and that it
-// is never asked whether a letter such as é is a space.
+// toml++ assumes two things that a file can make false: that a key follows `[[`, and that it is
+// never asked whether a letter such as é is a space.
 #undef TOML_ASSERT_ASSUME
 #define TOML_ASSERT_ASSUME(fact) static_assert(true)
 #pragma push_macro("TOML_UNREACHABLE")

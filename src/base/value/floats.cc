@@ -13,7 +13,7 @@
 namespace runsdk::internal {
 namespace {
 
-// Gives whether any bits changed.
+// Returns whether any bits changed.
 template <class Bits>
 bool ReplaceNaNs(std::string& bytes, int fraction_bits) {
   const uint64_t magnitude = static_cast<Bits>(~Bits{0}) >> 1;
@@ -39,7 +39,7 @@ bool ReplaceNaNsOf(std::string_view width, std::string& bytes) {
 }  // namespace
 
 Value WithOneNaN(const Value& value) {
-  // A search will do, since inside a string these quotes would be escaped.
+  // A plain text search is enough, since inside a string these quotes would be escaped.
   static constexpr std::string_view kOpening = R"({"$runsdk":"Float)";
   static constexpr std::string_view kUpToPayload = R"({"$runsdk":"Float64Array","value":")";
   const std::string_view text = value.text();

@@ -8,8 +8,8 @@
 namespace runsdk::internal {
 namespace {
 
-// Calls `literal` with the text between references and `reference` with each target. A search will
-// do, since inside a string these quotes would be escaped.
+// Calls `literal` with the text between references, and `reference` with each target. A plain text
+// search is enough, since inside a string these quotes would be escaped.
 template <class Literal, class Reference>
 void Scan(std::string_view entry, const Literal& literal, const Reference& reference) {
   static constexpr std::string_view kOpening = R"({"$runsdk":"ref","value":)";
@@ -37,7 +37,8 @@ std::optional<Extent> MeasureExpanded(const std::vector<GraphEntry>& entries) {
   for (const GraphEntry& entry : entries) {
     for (const auto& reference : entry.references) ++referrers[reference.target];
   }
-  // Each entry comes after all that refer to it; those on a cycle never come.
+  // A topological sort: each entry follows all that refer to it. Entries on a cycle are never
+  // added.
   std::vector<size_t> order;
   for (size_t i = 0; i < entries.size(); ++i) {
     if (referrers[i] == 0) order.push_back(i);

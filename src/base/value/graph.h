@@ -18,7 +18,7 @@ struct Extent {
 struct GraphEntry {
   struct Reference {
     size_t target;
-    // How deep inside this entry it stands.
+    // How deeply the reference is nested inside this entry.
     int64_t depth;
   };
 
@@ -26,16 +26,15 @@ struct GraphEntry {
   std::vector<Reference> references;
 };
 
-// The extent of the first entry with each reference replaced by a copy; nothing if there is a
-// cycle.
+// Measures the first entry with each reference replaced by a copy. Returns nullopt for a cycle.
 std::optional<Extent> MeasureExpanded(const std::vector<GraphEntry>& entries);
 
-// The extent of the first entry with each reference replaced by a copy, unless it stands inside a
-// copy of its target. A reader that only guards against cycles, such as Python's `repr`, walks this
-// much. Counting stops once it is past `limit`, so the limit also bounds the time.
+// Measures the first entry with each reference replaced by a copy, except inside a copy of its own
+// target. A reader that only guards against cycles, such as Python's `repr`, walks this much.
+// Counting stops once it is past `limit`, so the limit also bounds the time.
 Extent MeasureUnfolded(const std::vector<GraphEntry>& entries, const Extent& limit);
 
-// Replaces each reference in the checked text of a table by a copy; nothing if there is a cycle.
+// Replaces each reference in the checked text of a table by a copy. Returns nullopt for a cycle.
 std::optional<std::string> Expand(std::string_view table);
 
 }  // namespace runsdk::internal

@@ -25,11 +25,12 @@ class JsonLexer {
   void Expect(char token);
   void ExpectEnd();
 
-  // With its quotes. It is UTF-8, and its escapes hold no lone surrogate.
+  // Reads a string, and returns it with its quotes. It must be UTF-8, with no escaped lone
+  // surrogate.
   std::string_view String();
-  // It fits a double.
+  // Reads a number, which must fit a double.
   std::string_view Number();
-  // true, false or null.
+  // Reads true, false or null.
   void Literal();
 
   size_t position() const { return at_; }
@@ -49,7 +50,8 @@ class JsonLexer {
   bool saw_white_space_ = false;
 };
 
-// As ParsePlainJson, but it refuses what that mends. The lexer then stands at the mistake.
+// Like ParsePlainJson, but it refuses invalid Unicode instead of repairing it. After an error, the
+// lexer's position is at the mistake.
 Value ReadStrictJson(JsonLexer& lexer);
 
 }  // namespace runsdk::internal

@@ -96,7 +96,8 @@ void ValueText::Index() const {
       auto& [offset, size] = containers_[open.back()];
       open.pop_back();
       size = static_cast<uint32_t>(at + 1 - offset);
-      // All that it holds is smaller, and so has been dropped: it is the last.
+      // A small container's children are smaller, and were already dropped, so it is the last
+      // entry.
       if (size < kSmallContainer) containers_.pop_back();
     }
   }

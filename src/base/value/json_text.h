@@ -1,7 +1,7 @@
 #pragma once
 
-// Walks and writes the text of values (docs/formats.md). What reads here trusts that the text has
-// passed CheckValueText, and so has no white space between its tokens.
+// Reads and writes the text of values (docs/formats.md). The readers here assume that the text has
+// passed CheckValueText, and has no white space between its tokens.
 
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +16,7 @@
 
 namespace runsdk {
 
-// The way to make a Value of text that is known to be good.
+// Makes a Value from text that is known to be valid, without checking it.
 struct ValueAccess {
   static Value Part(const Value& whole, std::string_view text) { return {whole.owner_, text}; }
   static const internal::ValueText* Whole(const Value& part) { return part.owner_.get(); }
@@ -57,14 +57,14 @@ class ValueText {
 
   std::string text_;
   mutable std::once_flag indexed_;
-  // The offset and the size of each container that is not small, in order.
+  // The offset and the size of each large container, in order.
   mutable std::vector<std::pair<uint32_t, uint32_t>> containers_;
 };
 
-// The elements of a JSON array, or the keys and values of a JSON object in turn.
+// Iterates over the elements of a JSON array, or over the alternating keys and values of an object.
 class Items {
  public:
-  // `whole`, if given, holds `container`.
+  // `whole`, if given, is the text that contains `container`. It makes skipping faster.
   explicit Items(std::string_view container, const ValueText* whole = nullptr)
       : rest_(container.substr(1, container.size() - 2)), whole_(whole) {}
 
@@ -81,7 +81,7 @@ std::string Unquote(std::string_view quoted);
 // `utf8` must be valid.
 void AppendQuoted(std::string& out, std::string_view utf8);
 
-// Nothing if it is too large for a double.
+// Returns nullopt if the number is too large for a double.
 std::optional<double> ParseNumber(std::string_view text);
 
 std::string WithoutWhiteSpace(std::string_view json);

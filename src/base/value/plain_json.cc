@@ -15,10 +15,12 @@ namespace runsdk {
 namespace internal {
 namespace {
 
-// An object with the key of tags takes three levels, and values have a limit too.
+// An object that has the key "$runsdk" takes three levels as a Value, which has its own depth
+// limit.
 constexpr int kMaxPlainDepth = 300;
 
-// An id that lost its last digits would be that of something else.
+// A large integer becomes a BigInt, since an id that lost its last digits would name something
+// else.
 Value NumberOf(const std::string& token) {
   const bool is_large = token.size() > 15 && token.find_first_of(".eE") == std::string::npos &&
                         std::abs(ParseNumber(token).value_or(0)) >= 0x1p53;
@@ -65,7 +67,7 @@ Value ReadWhole(JsonLexer& lexer, bool strict) {
   return out.Finish();
 }
 
-// 0 unless `text` starts with \uXXXX.
+// Returns the code unit of a leading \uXXXX, or 0 if `text` does not start with one.
 char32_t EscapedUnit(std::string_view text) {
   uint32_t unit = 0;
   if (text.size() >= 6 && text.starts_with("\\u"))
@@ -73,7 +75,7 @@ char32_t EscapedUnit(std::string_view text) {
   return unit;
 }
 
-// A program that cuts its strings by their length writes these.
+// Lone surrogates come from programs that cut strings at a UTF-16 length.
 std::string WithoutLoneSurrogates(std::string text) {
   for (size_t at = 0; (at = text.find('\\', at)) != std::string::npos; at += 2) {
     const std::string_view rest = std::string_view(text).substr(at);

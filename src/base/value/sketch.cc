@@ -14,14 +14,14 @@
 namespace runsdk::internal {
 namespace {
 
-// For each element that a list may show.
+// How many bytes of a string, and members of an object, are shown for each unit of width.
 constexpr size_t kStringBytes = 24;
 constexpr size_t kMembers = 6;
 constexpr size_t kMaxDepth = 200;
 
 bool IsContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
-// The longest start of the inside of a JSON string that splits no character and no escape.
+// Returns the longest prefix of a JSON string's content that splits no character and no escape.
 std::string_view StartOf(std::string_view escaped, size_t max_bytes) {
   size_t end = 0;
   while (end < escaped.size()) {
@@ -38,7 +38,7 @@ class Sketcher {
  public:
   Sketcher(const Value& value, size_t max_bytes) : value_(value), max_bytes_(max_bytes) {}
 
-  // With lists cut to `width` elements. Stops soon after it is too long.
+  // Renders the value with lists cut to `width` elements. Stops soon after the text is too long.
   const std::string& Draw(size_t width) {
     width_ = width;
     out_.clear();
@@ -77,7 +77,7 @@ class Sketcher {
     }
   }
 
-  // `write` takes one entry from the items, which hold `count`.
+  // Writes at most `most` of the container's `count` entries. `write` consumes one entry.
   template <class WriteOne>
   void WriteSome(std::string_view container, size_t count, size_t most, std::string_view brackets,
                  size_t depth, const WriteOne& write) {
@@ -98,7 +98,7 @@ class Sketcher {
               [&](Items& items) { Write(items.Next(), depth + 1); });
   }
 
-  // Of an object, or of a list of [key, value].
+  // Writes the members of an object, or a list of [key, value] pairs.
   void WritePairs(std::string_view pairs, std::string_view between, size_t depth) {
     const bool flat = pairs[0] == '{';
     WriteSome(
@@ -162,7 +162,7 @@ class Sketcher {
   size_t max_bytes_;
   size_t width_ = 0;
   std::string out_;
-  // By where their text starts.
+  // These are keyed by where a container's text starts.
   std::map<const char*, size_t> counts_;
   std::map<const char*, std::vector<std::string_view>> tables_;
   std::set<const char*> entered_;
@@ -181,7 +181,8 @@ std::string Cut(std::string_view text, size_t max_bytes) {
 
 std::string Sketch(const Value& value, size_t max_bytes) {
   Sketcher sketcher(value, max_bytes);
-  // A mark of what is left out can be longer than that, so the whole is tried by itself.
+  // Try the whole value first, since a note of what was left out can be longer than what it
+  // replaces.
   if (const std::string& whole = sketcher.Draw(max_bytes); whole.size() <= max_bytes) return whole;
   const auto widths = std::views::iota(size_t{1}, max_bytes + 1);
   const auto fits = [&](size_t width) { return sketcher.Draw(width).size() <= max_bytes; };

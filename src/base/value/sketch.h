@@ -7,11 +7,12 @@
 
 namespace runsdk::internal {
 
-// A value for a reader, in at most `max_bytes`: JSON if it is plain data and fits. Otherwise its
-// strings, lists and objects are all cut in step, each saying how much is left out.
+// Renders a value for a person or a model, in at most `max_bytes`. Plain data that fits is shown as
+// JSON. Otherwise its strings, lists and objects are shortened evenly, and each says how much was
+// left out.
 std::string Sketch(const Value& value, size_t max_bytes);
 
-// At most `max_bytes` of `text`, ending in "..." if that is not all.
+// Returns at most `max_bytes` of `text`, ending in "..." if it was shortened.
 std::string Cut(std::string_view text, size_t max_bytes);
 
 }  // namespace runsdk::internal

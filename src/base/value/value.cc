@@ -83,8 +83,9 @@ void VisitSparse(const Value& whole, std::string_view payload,
 Value::Value() : text_(R"({"$runsdk":"undefined"})") {}
 
 Value Value::Parse(std::string text, int64_t max_depth, int64_t max_bytes) {
-  // Journals and receipts are read with the default bound or a wider one. A value is held to the
-  // limits of its run when it crosses.
+  // Journals and receipts are parsed with the default bound or a larger one, and must always load,
+  // so their cycles are not unfolded. A run's limits apply when a value passes between script and
+  // host.
   static constexpr int64_t kDefaultBytes = int64_t{1} << 30;
   const auto cycles =
       max_bytes < kDefaultBytes ? internal::Cycles::kUnfolded : internal::Cycles::kAsWritten;
