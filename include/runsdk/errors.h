@@ -14,8 +14,7 @@ namespace runsdk {
 // The stable error codes. docs/errors.md says when each occurs.
 namespace code {
 
-// Codes that a run fails with. It can also fail with the code of any error that the script did not
-// catch.
+// Codes that a run fails with, besides those of errors that the script did not catch.
 inline constexpr char kSyntaxError[] = "SYNTAX_ERROR";
 inline constexpr char kScriptError[] = "SCRIPT_ERROR";
 inline constexpr char kStalled[] = "STALLED";

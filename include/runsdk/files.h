@@ -59,8 +59,7 @@ class RUNSDK_EXPORT FileBackend {
     Write(call, path, bytes);
   }
 
-  // Whether `path` is a link. Searches do not follow links, and a change to a link cannot be
-  // staged.
+  // Whether `path` is a link. Searches do not follow links, and links cannot be staged.
   virtual bool IsLink(Call& /*call*/, const std::string& /*path*/) { return false; }
 };
 

@@ -16,8 +16,7 @@
 
 namespace runsdk {
 
-// How to log in to a server that answers 401. By default, runsdk registers itself as an OAuth
-// client.
+// How to log in to a server that answers 401. By default, runsdk registers its own OAuth client.
 struct McpOauth {
   // The credentials of a client that was registered by hand.
   std::string client_id{};
@@ -53,8 +52,7 @@ struct McpServer {
   bool trusted = false;
   // Uses an MCP revision that has a handshake, even if the server offers a later revision.
   bool handshake = false;
-  // If set, scripts get only these tools. In `include` and both exclude lists, `*` matches any
-  // text.
+  // If set, scripts get only these tools. Here and in both exclude lists, `*` matches any text.
   std::optional<std::vector<std::string>> include{};
   // Tools that scripts do not get. A name that matches no tool is reported in McpStatus::problems.
   std::vector<std::string> exclude{};
@@ -77,8 +75,7 @@ struct McpOptions {
   std::vector<McpServer> servers{};
   // If false, an unavailable server is not an error. Its tools are added once it is available.
   bool required = true;
-  // If set, how long to wait for the servers. A slower one counts as unavailable until it has
-  // started.
+  // If set, how long to wait for the servers. A slower one is unavailable until it has started.
   std::optional<int64_t> wait_ms{};
   // Aborts the wait for the servers, with CANCELLED.
   std::stop_token stop{};
@@ -94,8 +91,7 @@ struct McpStatus {
   // The MCP revision in use.
   std::string protocol{};
   int64_t tools = 0;
-  // Why the server is unavailable, why any tool was left out, and why the last unanswered call
-  // failed.
+  // Why the server is unavailable, why any tool was left out, and why a call last got no answer.
   std::vector<std::string> problems{};
 };
 RUNSDK_ENUM(McpStatus::State, "ready", "needs_login", "unavailable")

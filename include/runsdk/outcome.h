@@ -99,8 +99,7 @@ struct Usage {
 // The default length limit of Outcome::ToModelText.
 inline constexpr int64_t kModelTextChars = 4000;
 
-// How an attempt ended. An attempt is one Runtime::Run or Runtime::Resume. A run that pauses has
-// several.
+// How an attempt (one Runtime::Run or Runtime::Resume) ended.
 struct RUNSDK_EXPORT Outcome {
   Status status = Status::kRunning;
   std::string run_id{};
@@ -149,8 +148,7 @@ struct RUNSDK_EXPORT Event {
   int64_t number = 0;
   Kind kind = Kind::kLog;
   std::string run_id{};
-  // Only the field that `kind` names is set. A progress event also sets `call`, without its
-  // arguments.
+  // Only the field that `kind` names is set. kProgress also sets `call`, without its arguments.
   LogLine log{};
   CallRecord call{};
   Request request{};

@@ -19,8 +19,7 @@ struct PlanStep {
   int line = 0;
   // Why the call would need approval outside a plan. Empty if it would not.
   std::string reason{};
-  // True if the script made this call after it had received a simulated result, so the real run may
-  // differ.
+  // True if the script made this call after receiving a simulated result. The real run may differ.
   bool guess = false;
 };
 RUNSDK_STRUCT(PlanStep, function, effect, arguments, summary, line, reason, guess)

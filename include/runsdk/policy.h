@@ -59,8 +59,7 @@ struct RUNSDK_EXPORT Explanation {
 };
 RUNSDK_STRUCT(Explanation::Item, name, line, verdict, applies, why)
 
-// A policy, made from TOML, data or code. Immutable, cheap to copy and safe to share between
-// threads.
+// A policy from TOML, data or code. Immutable, cheap to copy and safe to share between threads.
 class RUNSDK_EXPORT Policy {
  public:
   // Allows everything.
@@ -71,8 +70,7 @@ class RUNSDK_EXPORT Policy {
   template <std::convertible_to<Rule> Code>
   Policy(Code code) : code_(std::move(code)) {}
 
-  // Load, Parse and FromData throw INVALID_POLICY, with the line or the key path of the first
-  // mistake.
+  // Load, Parse and FromData throw INVALID_POLICY, with the line or key path of the first mistake.
 
   // Reads a TOML file.
   static Policy Load(const std::string& path);

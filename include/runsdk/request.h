@@ -138,8 +138,7 @@ struct RUNSDK_EXPORT Request {
   Decision Approve(std::string by, std::vector<std::string> with_roles = {}) const;
   // Denies a request of any kind. The call fails with APPROVAL_DENIED.
   Decision Deny(std::string by, std::string why = "") const;
-  // Confirms the login of a kAuth request. It carries no value: credentials stay with the
-  // application.
+  // Confirms a kAuth request's login. It carries no value: credentials stay with the application.
   Decision Authenticated(std::string by) const;
   // Answers a kQuestion request.
   Decision Answer(std::string by, Value answer) const;

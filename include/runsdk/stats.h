@@ -34,16 +34,14 @@ struct RUNSDK_EXPORT Stats {
   // Appends to a stored journal that failed.
   int64_t store_failures = 0;
 
-  // Current values: attempts under way, how many of them wait for a task, and the tasks in each
-  // state.
+  // Current values: attempts under way, how many of them wait for a task, and tasks by state.
   int64_t attempts = 0;
   int64_t queued = 0;
   int64_t tasks_running = 0;
   int64_t tasks_standby = 0;
   int64_t tasks_parked = 0;
 
-  // The durations of whole attempts, of waits for a task, of host functions, and of journal
-  // appends.
+  // The durations of whole attempts, waits for a task, host functions, and journal appends.
   Latency attempt_latency{};
   Latency queue_latency{};
   Latency call_latency{};

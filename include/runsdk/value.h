@@ -61,8 +61,7 @@ class RUNSDK_EXPORT Value {
     kError,
   };
 
-  // No value nests deeper than this, whatever the limits say, so code may safely recurse over a
-  // value.
+  // No limit lets a value nest deeper than this, so code may safely recurse over a value.
   static constexpr int64_t kMaxDepth = 1024;
 
   // Makes `undefined`.

@@ -15,8 +15,7 @@
 
 namespace runsdk::internal {
 
-// An argument as a condition sees it. Numbers are finite. std::monostate stands for any other
-// value.
+// An argument as a condition sees it. Numbers are finite. std::monostate is any other value.
 using Scalar = std::variant<std::monostate, double, std::string, bool>;
 inline constexpr size_t kNumber = 1;
 inline constexpr size_t kString = 2;

@@ -1,7 +1,6 @@
 #pragma once
 
-// Translates policies into SMT-LIB. The translation must agree with rulebook.cc, conditions.cc and
-// glob.cc.
+// Translates policies into SMT-LIB. It must agree with rulebook.cc, conditions.cc and glob.cc.
 
 #include <map>
 #include <string>

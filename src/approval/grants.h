@@ -17,8 +17,7 @@ struct GrantRecord {
   // The CallDigest of the call that was approved.
   std::string digest{};
   Version version{};
-  // The labels that the approver was shown. The grant does not cover a run that has any other
-  // label.
+  // The labels that the approver was shown. The grant does not cover a run with any other label.
   std::vector<std::string> labels{};
 };
 RUNSDK_STRUCT(GrantRecord, grant, deciders, digest, version, labels)

@@ -35,8 +35,7 @@ std::string SignedText(const Receipt& receipt, const Link& last, std::string_vie
 // Assembles a receipt as it appears on one line of an export.
 Value WholeReceipt(const std::string& text, const std::string& signature, const Value& details);
 
-// Verifies a chain of receipts. Add those of a store or an export in the order in which they appear
-// there.
+// Verifies a chain of receipts. Add them in the order in which the store or the export has them.
 class ChainCheck {
  public:
   // `key` and `head` are as in AuditOptions. Throws INVALID_OPTION if either is malformed.

@@ -15,8 +15,7 @@ namespace runsdk::internal {
 // is computed from them.
 class Journal {
  public:
-  // If `keep_text` is false, only the journal's size is tracked. That suits a run that cannot
-  // pause.
+  // If `keep_text` is false, only the size is tracked. That suits a run that cannot pause.
   Journal(Header header, bool keep_text);
 
   // Throws UNSUPPORTED_FORMAT if the text has a later format, or is not a journal. If

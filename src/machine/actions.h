@@ -76,8 +76,8 @@ class Actions {
   // Tells a running function to stop. If it has not begun, it never will, and OnInvoked says so.
   virtual void Signal(uint32_t call) = 0;
 
-  // Appends to the store, one append at a time. Reports with OnAppended, OnAppendRefused or
-  // OnAppendFailed.
+  // Appends to the store. Reports with OnAppended, OnAppendRefused or OnAppendFailed. Only one
+  // append is outstanding at a time.
   virtual void Save(Append append) = 0;
   // Replaces any earlier time for this alarm. Reports with OnAlarm.
   virtual void SetAlarm(Alarm alarm, Millis delay) = 0;

@@ -12,8 +12,7 @@
 namespace runsdk::internal {
 namespace {
 
-// Each heartbeat also fetches decisions and cancellation from other processes, so it must be
-// frequent.
+// Heartbeats also fetch decisions and cancellation from other processes, so they must be frequent.
 constexpr Millis kLongestHeartbeat = 1000;
 // Watchers in other processes see only what is in the store, so entries are saved this soon.
 constexpr Millis kLongestUnsaved = 250;
@@ -365,8 +364,7 @@ void Machine::OnAppendFailed(const Failure& failure, Millis now) {
   recorder_.EndAppend(false);
   store_failed_ = true;
   interruption_ = failure;
-  // The final append is tried even after earlier failures. If it fails too, the lease is left to
-  // expire.
+  // The final append is tried even after earlier failures. If it fails too, the lease just expires.
   released_ = releasing_;
   if (phase_ == Phase::kClosing) return;
   Stop(failure, now);

@@ -26,8 +26,7 @@ class StoredRevocations {
   //
   // Whether any revocation matches this call.
   bool Stops(const Caller& caller);
-  // Whether a revocation names `person` as its principal, and matches this call's scope and
-  // function.
+  // Whether a revocation names `person` as principal, and matches this call's scope and function.
   bool Bars(const std::string& person, const Caller& caller);
 
  private:

@@ -121,8 +121,7 @@ struct RevocationRow {
   static constexpr char kTable[] = "revocations";
 
   std::string id{};
-  // A hash of the revoked principal or scope, or empty. It narrows the search for a call's
-  // revocations.
+  // A hash of the revoked principal or scope, or empty. It narrows the search for a call.
   std::string target{};
   std::string sealed{};
 };

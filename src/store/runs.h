@@ -79,8 +79,7 @@ class StoredRuns {
              const Admit& admit);
   Claim Acquire(const std::string& run_id, const Access& access,
                 const std::vector<Decision>& decisions, const Admit& admit);
-  // Records a request to cancel, and acquires the run. Returns nullopt while another attempt holds
-  // it.
+  // Marks the run to be cancelled and acquires it. Returns nullopt while another attempt holds it.
   std::optional<Claim> AcquireToCancel(const std::string& run_id, const Access& access);
   // Throws LEASE_LOST.
   Appended Commit(const Lease& lease, const Append& append);

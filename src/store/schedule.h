@@ -59,8 +59,7 @@ class StoredSchedule {
 
   // Each of these four runs its own transaction.
   ReservedWork Take(const WorkerCapacity& capacity);
-  // Reschedules a reserved run that could not be resumed. Does nothing if it has had an attempt
-  // since.
+  // Reschedules a reserved run that could not be resumed, unless it has had an attempt since.
   void GiveBack(const Reservation& reservation, const Failure& why);
   // Deletes the notice if its handler succeeded (`told`), and otherwise schedules a retry.
   void Settle(const NoticeRow& notice, bool told);

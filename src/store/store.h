@@ -16,8 +16,7 @@
 
 namespace runsdk::internal {
 
-// Opens `location`: the path of a SQLite file, or the URL of a PostgreSQL database. Throws
-// INVALID_STORE.
+// Opens the path of a SQLite file, or the URL of a PostgreSQL database. Throws INVALID_STORE.
 std::unique_ptr<sql::Database> OpenDatabase(const std::string& location, bool may_create = true);
 
 // Reads and writes rows in transactions, and nothing more: leases, decisions and sealing are built

@@ -48,8 +48,7 @@ struct Judgment {
   bool human_only = false;
   bool over_budget = false;
 
-  // Throws INVALID_OPTION if the verdict's approvers have a count out of range, or a malformed
-  // role.
+  // Throws INVALID_OPTION if the approvers have a count out of range, or a malformed role.
   static Judgment Of(const Verdict& verdict);
 
   bool allows() const { return kind == Verdict::Kind::kAllow; }

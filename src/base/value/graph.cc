@@ -37,8 +37,7 @@ std::optional<Extent> MeasureExpanded(const std::vector<GraphEntry>& entries) {
   for (const GraphEntry& entry : entries) {
     for (const auto& reference : entry.references) ++referrers[reference.target];
   }
-  // A topological sort: each entry follows all that refer to it. Entries on a cycle are never
-  // added.
+  // A topological sort: each entry follows all that refer to it. Entries on a cycle are left out.
   std::vector<size_t> order;
   for (size_t i = 0; i < entries.size(); ++i) {
     if (referrers[i] == 0) order.push_back(i);

@@ -25,8 +25,7 @@ class JsonLexer {
   void Expect(char token);
   void ExpectEnd();
 
-  // Reads a string, and returns it with its quotes. It must be UTF-8, with no escaped lone
-  // surrogate.
+  // Reads a string, and returns it with its quotes. Refuses invalid UTF-8 and lone surrogates.
   std::string_view String();
   // Reads a number, which must fit a double.
   std::string_view Number();
@@ -50,7 +49,7 @@ class JsonLexer {
   bool saw_white_space_ = false;
 };
 
-// Like ParsePlainJson, but it refuses invalid Unicode instead of repairing it. After an error, the
+// Like ParsePlainJson, but it refuses invalid Unicode and duplicate keys. After an error, the
 // lexer's position is at the mistake.
 Value ReadStrictJson(JsonLexer& lexer);
 

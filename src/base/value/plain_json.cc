@@ -15,12 +15,10 @@ namespace runsdk {
 namespace internal {
 namespace {
 
-// An object that has the key "$runsdk" takes three levels as a Value, which has its own depth
-// limit.
+// An object with the key "$runsdk" takes three levels as a Value, which has its own depth limit.
 constexpr int kMaxPlainDepth = 300;
 
-// A large integer becomes a BigInt, since an id that lost its last digits would name something
-// else.
+// A large integer becomes a BigInt, since an id that lost its last digits would be the wrong id.
 Value NumberOf(const std::string& token) {
   const bool is_large = token.size() > 15 && token.find_first_of(".eE") == std::string::npos &&
                         std::abs(ParseNumber(token).value_or(0)) >= 0x1p53;

@@ -35,8 +35,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
   Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledScript> script,
         const std::vector<Value>& inputs, RunOptions options, Setting setting, Done done);
 
-  // Returns the indexes of the inputs that still need an outcome. `ended` is called once all have
-  // one.
+  // Returns the indexes of the inputs that need an outcome. `ended` is called once all have one.
   std::vector<size_t> Begin(std::function<void()> ended);
 
   // The header for a task that serves these inputs, and a key that is equal for batches that may

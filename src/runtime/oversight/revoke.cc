@@ -86,8 +86,7 @@ Revocation Revoke(Services& services, const Revocation& wanted) {
   Revocation revocation;
   services.AwaitStore([&](Stored& stored) { revocation = stored.revocations.Revoke(wanted); });
   if (!revocation.principal && !revocation.scope) return revocation;
-  // The revocation is already in force, so a failure to count must not look like a failure to
-  // revoke.
+  // The revocation is already in force, so a failure to count must not be reported as an error.
   auto count = Result<int64_t>::Of([&] { return CountRunsThatFit(services, revocation); });
   if (count.ok()) revocation.runs = count.value();
   return revocation;

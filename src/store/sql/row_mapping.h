@@ -1,7 +1,6 @@
 #pragma once
 
-// Generates SQL statements and parameters from the structs in rows.h, and reads rows back into
-// them.
+// Generates SQL statements and parameters from the structs in rows.h, and reads rows into them.
 
 #include <string>
 #include <tuple>

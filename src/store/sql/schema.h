@@ -14,8 +14,7 @@ using Migrations = std::span<const std::string_view>;
 // The migrations of this version of runsdk.
 Migrations StoreMigrations();
 
-// The last version that changed the tables. A store of this version or later works without
-// migrating.
+// The last version that changed the tables. Stores from this version on work without migrating.
 inline constexpr int64_t kOldestUsableVersion = 1;
 
 // Returns the store's version, or throws UNSUPPORTED_FORMAT if it is above `known`. Call it inside
