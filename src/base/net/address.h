@@ -8,28 +8,32 @@
 #include <span>
 #include <string>
 
+#include "runsdk/export.h"
+
 namespace runsdk::internal {
 
-// One of IPv4 is held as IPv6 maps it, so that it has one form.
+// An IP address. An IPv4 address is held in its IPv6-mapped form (::ffff:a.b.c.d), so that both
+// spellings compare equal.
 struct Address {
-  // With or without brackets.
-  static std::optional<Address> Parse(std::string text);
+  // Accepts the address with or without brackets, as in "[::1]" or "::1".
+  RUNSDK_EXPORT static std::optional<Address> Parse(std::string text);
   static std::optional<Address> Of(const sockaddr& socket);
 
   std::array<uint8_t, 16> bytes{};
 };
 
+// A range of IP addresses.
 struct Network {
-  // As in "10.0.0.0/8", or one address.
-  static std::optional<Network> Parse(const std::string& text);
+  // Accepts CIDR notation, as in "10.0.0.0/8", or a single address.
+  RUNSDK_EXPORT static std::optional<Network> Parse(const std::string& text);
 
-  bool Has(const Address& address) const;
+  RUNSDK_EXPORT bool Has(const Address& address) const;
 
   Address base{};
   int bits = 128;
 };
 
-// Whether it is on the public internet, or in one of the networks that are named.
+// Whether the address is on the public internet, or in one of the `named` networks.
 bool MayConnect(const Address& address, std::span<const Network> named);
 
 }  // namespace runsdk::internal

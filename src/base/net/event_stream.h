@@ -8,18 +8,18 @@
 
 namespace runsdk::internal {
 
-// Reads server-sent events as their bytes come.
+// Parses a stream of server-sent events as its bytes arrive.
 class EventStream {
  public:
   void Feed(std::string_view bytes, const std::function<void(const std::string& data)>& on_event);
-  // For a new connection.
+  // Forgets the incomplete event. Call this before feeding the bytes of a new connection.
   void DropPartial() {
     line_.clear();
     data_.clear();
     id_ = last_id_;
   }
 
-  // Of the event that is not whole yet.
+  // The size of the event that is still incomplete.
   size_t pending_bytes() const { return line_.size() + data_.size(); }
   const std::string& last_id() const { return last_id_; }
   std::optional<int64_t> retry_ms() const { return retry_ms_; }

@@ -10,19 +10,8 @@
 #include "base/net/transfer.h"
 #include "base/os/crypto.h"
 #include "base/os/loop.h"
-#include "base/text/identifier.h"
 
 namespace runsdk::internal {
-
-bool IsHeaderName(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char c) {
-    return IsIdentifierPart(c) || std::string_view("!#%&'*+-.^`|~").find(c) != std::string::npos;
-  });
-}
-
-bool IsHeaderValue(std::string_view value) {
-  return std::ranges::all_of(value, [](char c) { return c == '\t' || (c >= ' ' && c <= '~'); });
-}
 
 // libcurl on a loop and a thread of their own, since handshakes and decompression take time.
 class HttpClient::Engine {

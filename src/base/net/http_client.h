@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -12,30 +11,30 @@
 #include <vector>
 
 #include "base/net/address.h"
+#include "base/net/headers.h"
+#include "runsdk/export.h"
 
 namespace runsdk::internal {
-
-using Headers = std::map<std::string, std::string>;
-
-bool IsHeaderName(std::string_view name);
-bool IsHeaderValue(std::string_view value);
 
 struct HttpRequest {
   std::string method = "GET";
   std::string url{};
   Headers headers{};
   std::string body{};
-  // 0 for no limit.
+  // 0 means no limit.
   int64_t timeout_ms = 0;
+  // How long to wait before sending the request.
   int64_t delay_ms = 0;
+  // The limit on the body of the response.
   size_t max_body_bytes = size_t{1} << 20;
-  // It gets a connection of its own: if a used one breaks, libcurl sends the request again.
+  // Sends the request on a connection of its own. If a reused connection breaks, libcurl sends the
+  // request again, which could repeat a write.
   bool at_most_once = false;
-  // The limit on the body is then on what comes of that.
+  // Accepts a compressed response. `max_body_bytes` then limits the decompressed body.
   bool decompress = false;
-  // If set, it is sent only to an address that MayConnect allows with these.
+  // If set, the request goes only to a public address or to an address in these networks.
   std::optional<std::vector<Network>> networks{};
-  // In place of a look-up, as in "example.com:443:192.0.2.1,192.0.2.2".
+  // Addresses to use instead of a DNS look-up, as in "example.com:443:192.0.2.1,192.0.2.2".
   std::string resolved{};
   std::string proxy{};
   std::string ca_file{};
@@ -46,14 +45,14 @@ struct HttpResponse {
 
   int status = 0;
   std::string status_text{};
-  // By their names in lower case. Commas join those of one name, but line feeds those of
-  // set-cookie.
+  // The values of a repeated header are joined by commas, or by line feeds for set-cookie.
   Headers headers{};
   std::string body{};
-  // Why it did not come whole. It names no path and no header.
+  // Why the response is missing or incomplete. The text names no path and no header, since those
+  // may hold secrets.
   std::string error{};
   Fault fault = Fault::kOther;
-  // The server may have got the request.
+  // Whether the server may have received the request.
   bool sent = false;
 
   bool ok() const { return error.empty() && status / 100 == 2; }
@@ -62,29 +61,31 @@ struct HttpResponse {
   }
 };
 
-// Any number of transfers on one thread, where it also calls back. Any thread may use it. It speaks
-// only http and https, verifies TLS, follows no redirect and takes no proxy from the environment.
+// Runs any number of HTTP requests on one thread of its own, and calls their callbacks on that
+// thread. Any thread may use the client. It speaks only http and https, verifies TLS certificates,
+// follows no redirect and takes no proxy from the environment.
 class HttpClient {
  public:
   using Ticket = uint64_t;
-  // Hears each time that the body has grown, and may take from it. False ends the transfer.
+  // Is called whenever the body has grown, and may remove bytes from the body. Returning false ends
+  // the transfer.
   using OnData = std::function<bool(HttpResponse&)>;
   using OnEnd = std::function<void(HttpResponse)>;
 
-  HttpClient();
-  ~HttpClient();
+  RUNSDK_EXPORT HttpClient();
+  RUNSDK_EXPORT ~HttpClient();
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
 
-  // `on_end` is called once, whatever happens: at once if the client is closed.
-  Ticket Start(HttpRequest request, OnData on_data, OnEnd on_end);
-  // Unless it has ended by then.
+  // `on_end` is called exactly once. If the client is closed, it is called before Start returns.
+  RUNSDK_EXPORT Ticket Start(HttpRequest request, OnData on_data, OnEnd on_end);
+  // Ends the transfer after `delay_ms`, unless it has ended by then.
   void Cancel(Ticket ticket, int64_t delay_ms = 0);
-  // Blocks.
+  // Sends the request, and blocks until the transfer has ended.
   HttpResponse Fetch(HttpRequest request, const std::stop_token& stop = {});
 
-  // Ends every transfer. Not for a callback.
-  void Close();
+  // Ends every transfer. A callback must not call this, since it waits for the client's thread.
+  RUNSDK_EXPORT void Close();
 
  private:
   class Engine;
@@ -92,7 +93,7 @@ class HttpClient {
   std::mutex mutex_;
   Ticket next_ = 1;
   bool closed_ = false;
-  // Made for the first transfer.
+  // Is created by the first transfer.
   std::unique_ptr<Engine> engine_;
 };
 

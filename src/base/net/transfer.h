@@ -8,7 +8,7 @@
 
 namespace runsdk::internal {
 
-// One request and its response, as a handle of libcurl.
+// One HTTP request and its response, on an easy handle of libcurl. Only HttpClient uses this class.
 class Transfer {
  public:
   Transfer(HttpRequest request, HttpClient::OnData on_data, HttpClient::OnEnd on_end)
@@ -17,12 +17,12 @@ class Transfer {
   Transfer& operator=(const Transfer&) = delete;
 
   const HttpRequest& request() const { return request_; }
-  // Null until it is prepared.
+  // Null until Prepare has been called.
   CURL* handle() const { return easy_.get(); }
 
-  // Gives false for a header that cannot be sent.
+  // Sets up the handle. Returns false if the request has a header that cannot be sent.
   bool Prepare();
-  // `error` is empty if it came whole.
+  // Passes the response to `on_end`. `error` is empty if the whole response arrived.
   void End(const std::string& error, bool timed_out = false);
 
  private:

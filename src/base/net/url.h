@@ -5,17 +5,19 @@
 #include <string>
 #include <string_view>
 
+#include "runsdk/export.h"
+
 namespace runsdk::internal {
 
-// One of http or https, as libcurl reads it.
+// An http or https URL, as libcurl parses it.
 struct Url {
-  // Nothing for any other, or for one with a user name in it.
-  static std::optional<Url> Parse(const std::string& text);
-  // The one spelling of what a script wrote, which parses to itself again. With a `base`, it may be
-  // relative. Throws ValueMismatch.
-  static Url Normalize(std::string_view text, const std::string& base = "");
+  // Returns nothing if the text is not such a URL, or if it has a user name in it.
+  RUNSDK_EXPORT static std::optional<Url> Parse(const std::string& text);
+  // Parses an untrusted URL into its canonical spelling, which normalizes to itself again. If a
+  // `base` is given, `text` may be relative to it. Throws ValueMismatch.
+  RUNSDK_EXPORT static Url Normalize(std::string_view text, const std::string& base = "");
 
-  // As in "https://example.com:8443", in lower case and without a port that is the default.
+  // For example "https://example.com:8443". It is in lower case, and omits a default port.
   std::string origin{};
   std::string host{};
   std::string path{};
@@ -23,18 +25,22 @@ struct Url {
 
   bool is_https() const { return origin.starts_with("https:"); }
   bool is_loopback() const;
-  std::string port() const;
+  RUNSDK_EXPORT std::string port() const;
   std::string text() const { return origin + path + (query.empty() ? "" : "?" + query); }
 };
 
+// The fields of a query string or of a URL-encoded form.
 using Form = std::map<std::string, std::string>;
 
 std::string PercentEncoded(std::string_view text);
-std::string PercentDecoded(std::string_view text);
+// Keeps a % that starts no valid escape. The result may be any bytes.
+RUNSDK_EXPORT std::string PercentDecoded(std::string_view text);
 // Leaves out the fields that are empty.
 std::string FormText(const Form& form);
-Form ParseForm(std::string_view text);
+// If a name is repeated, the first value counts. Fields without an = are ignored.
+RUNSDK_EXPORT Form ParseForm(std::string_view text);
 
-std::string LowerCase(std::string_view text);
+// Changes only ASCII letters.
+RUNSDK_EXPORT std::string LowerCase(std::string_view text);
 
 }  // namespace runsdk::internal

@@ -147,6 +147,10 @@ std::string HmacSha256(std::string_view key, std::string_view message) {
   return mac;
 }
 
+bool EqualInConstantTime(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
 void AppendEncrypted(std::string& out, std::string_view key, std::string_view nonce,
                      std::string_view context, std::string_view plaintext) {
   const size_t start = out.size();

@@ -9,11 +9,13 @@
 #include <string>
 #include <string_view>
 
+#include "runsdk/export.h"
+
 struct evp_pkey_st;
 
 namespace runsdk::internal {
 
-std::string RandomBytes(size_t count);
+RUNSDK_EXPORT std::string RandomBytes(size_t count);
 
 std::string Sha256(std::string_view bytes);
 // Only for formats that demand it.
@@ -21,7 +23,10 @@ std::string Sha1(std::string_view bytes);
 // SHA-256 of the parts, each after its length, so that no two lists give the same input.
 std::string Digest(std::initializer_list<std::string_view> parts);
 
-std::string HmacSha256(std::string_view key, std::string_view message);
+RUNSDK_EXPORT std::string HmacSha256(std::string_view key, std::string_view message);
+
+// Compares secrets. The time that it takes does not show where they differ.
+RUNSDK_EXPORT bool EqualInConstantTime(std::string_view a, std::string_view b);
 
 // AES-256-GCM. The key has 32 bytes and the nonce 12; the 16 bytes of the tag come last.
 void AppendEncrypted(std::string& out, std::string_view key, std::string_view nonce,

@@ -6,18 +6,31 @@
 
 namespace runsdk::internal {
 
-ThreadPool::~ThreadPool() {
+ThreadPool::~ThreadPool() { Join(); }
+
+void ThreadPool::Stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    drops_jobs_ = true;
+  }
+  Join();
+}
+
+void ThreadPool::Join() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (std::thread& thread : threads_) {
+    if (thread.joinable()) thread.join();
+  }
 }
 
 void ThreadPool::Submit(std::function<void()> job) {
   {
     const std::scoped_lock lock(mutex_);
+    if (drops_jobs_) return;
     if (jobs_.size() >= idle_ && threads_.size() < max_threads_) {
       try {
         threads_.emplace_back([this] { Work(); });

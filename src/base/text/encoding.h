@@ -10,6 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "runsdk/export.h"
+
 namespace runsdk::internal {
 
 enum class Base64 : uint8_t {
@@ -18,15 +20,20 @@ enum class Base64 : uint8_t {
   kUrl,
 };
 
-void AppendBase64(std::string& out, std::string_view bytes, Base64 alphabet);
-std::optional<std::string> FromBase64(std::string_view text, Base64 alphabet);
+RUNSDK_EXPORT void AppendBase64(std::string& out, std::string_view bytes, Base64 alphabet);
+inline std::string ToBase64(std::string_view bytes, Base64 alphabet) {
+  std::string text;
+  AppendBase64(text, bytes, alphabet);
+  return text;
+}
+RUNSDK_EXPORT std::optional<std::string> FromBase64(std::string_view text, Base64 alphabet);
 
-std::string ToHex(std::string_view bytes);
+RUNSDK_EXPORT std::string ToHex(std::string_view bytes);
 // Takes either case.
 std::optional<std::string> FromHex(std::string_view text);
 
 // Without the white space and byte order mark that an editor or a shell puts around a token.
-std::string_view TrimToken(std::string_view text);
+RUNSDK_EXPORT std::string_view TrimToken(std::string_view text);
 
 inline std::string_view AsChars(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
