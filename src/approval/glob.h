@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/text/name_pattern.h"
+
 namespace runsdk::internal {
 
 // Whether a value meets a condition. To fail closed, kUnsure matches a rule that asks or denies,
@@ -11,12 +13,6 @@ namespace runsdk::internal {
 enum class Fit : uint8_t { kNo, kUnsure, kYes };
 
 inline constexpr size_t kMaxPatternBytes = 255;
-
-// Matches a name against a pattern in which `*` stands for any text.
-bool MatchesPattern(std::string_view pattern, std::string_view text);
-
-// Whether `pattern`, which may be a name, a namespace or a pattern, matches this function.
-bool Covers(std::string_view pattern, std::string_view function);
 
 // Matches an argument, which is often a path: `**` stands for any text, and `*` for any text
 // without a slash. The result is kUnsure if a `*` would have to match a slash.

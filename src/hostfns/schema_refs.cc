@@ -1,9 +1,9 @@
 #include "hostfns/schema_refs.h"
 
-#include <charconv>
 #include <ranges>
 #include <utility>
 
+#include "base/net/url.h"
 #include "base/os/crypto.h"
 #include "runsdk/convert.h"
 
@@ -12,27 +12,16 @@ namespace {
 
 using Kind = Value::Kind;
 
-template <class Number>
-bool ReadsAs(std::string_view digits, Number& number, int base) {
-  const char* end = digits.data() + digits.size();
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its end is given too.
-  return !digits.empty() && std::from_chars(digits.data(), end, number, base).ptr == end;
-}
-
 std::string Unescape(std::string_view step) {
   std::string out;
   for (size_t i = 0; i < step.size(); ++i) {
-    unsigned char byte = 0;
-    if (step[i] == '%' && i + 2 < step.size() && ReadsAs(step.substr(i + 1, 2), byte, 16)) {
-      out += static_cast<char>(byte);
-      i += 2;
-    } else if (step[i] == '~' && i + 1 < step.size()) {
+    if (step[i] == '~' && i + 1 < step.size()) {
       out += step[++i] == '1' ? '/' : '~';
     } else {
       out += step[i];
     }
   }
-  return out;
+  return PercentDecoded(out);
 }
 
 std::string_view LastStep(std::string_view address) {

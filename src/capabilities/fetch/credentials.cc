@@ -1,10 +1,10 @@
 #include "capabilities/fetch/credentials.h"
 
 #include <algorithm>
-#include <chrono>
 #include <ranges>
 
 #include "base/os/system.h"
+#include "base/os/wall_time.h"
 #include "base/text/encoding.h"
 #include "runsdk/plain_json.h"
 
@@ -35,11 +35,10 @@ std::string TokenOfSecret(const Value& secret) {
   if (secret.kind() == Value::Kind::kString) return secret.As<std::string>();
   const Value end =
       MemberOf(secret, MemberOf(secret, "expiresAt").is_undefined() ? "expires_at" : "expiresAt");
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
   if (end.kind() > Value::Kind::kNull && end.kind() != Value::Kind::kDate)
     throw ScriptError(code::kFetchFailed,
                       "fetch: the expiresAt of the secret of its credential is not a date");
-  const bool lasts = end.kind() != Value::Kind::kDate || end.As<Time>() > now;
+  const bool lasts = end.kind() != Value::Kind::kDate || end.As<Time>() > WallTime();
   return lasts ? TextIn(secret, "value") : "";
 }
 

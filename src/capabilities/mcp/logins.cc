@@ -7,6 +7,7 @@
 
 #include "base/net/url.h"
 #include "base/os/crypto.h"
+#include "base/os/wall_time.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "runsdk/plain_json.h"
@@ -55,16 +56,6 @@ std::string LoginName(const std::string& id) { return "mcp login " + id; }
 template <class Stored>
 std::optional<Stored> Recall(Runtime& runtime, const std::string& name) {
   return runtime.Secret(name).get().As<std::optional<Stored>>();
-}
-
-Time WallTime() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-}
-
-std::string Base64Of(std::string_view bytes, Base64 alphabet = Base64::kUrl) {
-  std::string text;
-  AppendBase64(text, bytes, alphabet);
-  return text;
 }
 
 Scopes ScopesIn(const std::string& text) {
@@ -118,7 +109,7 @@ std::optional<Tokens> Redeem(Runtime& runtime, HttpClient& http, const TokenSour
   form["resource"] = source.resource;
   if (method == "client_secret_basic") {
     request.headers["authorization"] =
-        "Basic " + Base64Of(PercentEncoded(id) + ":" + PercentEncoded(secret), Base64::kPadded);
+        "Basic " + ToBase64(PercentEncoded(id) + ":" + PercentEncoded(secret), Base64::kPadded);
   } else {
     form["client_id"] = id;
     if (method == "client_secret_post") form["client_secret"] = secret;
@@ -219,8 +210,8 @@ std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& cha
       .issuer = place.issuer,
       .names_issuer = place.metadata["authorization_response_iss_parameter_supported"] == true,
       .redirect_url = oauth.redirect_url,
-      .state = id + "." + Base64Of(RandomBytes(24)),
-      .verifier = Base64Of(RandomBytes(32))};
+      .state = id + "." + ToBase64(RandomBytes(24), Base64::kUrl),
+      .verifier = ToBase64(RandomBytes(32), Base64::kUrl)};
   // The address in a request that still waits stays good.
   if (const auto before = Recall<OpenLogin>(runtime_, LoginName(id))) {
     const bool is_alike = before->issuer == open.issuer &&
@@ -236,7 +227,7 @@ std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& cha
                               {"scope", open.source.scopes},
                               {"resource", open.source.resource},
                               {"state", open.state},
-                              {"code_challenge", Base64Of(Sha256(open.verifier))},
+                              {"code_challenge", ToBase64(Sha256(open.verifier), Base64::kUrl)},
                               {"code_challenge_method", "S256"}});
   runtime_.SetSecret(LoginName(id), open).get();
   return url;
@@ -306,7 +297,7 @@ McpLogin FinishMcpLogin(Runtime& runtime, const std::string& redirected_to,
   internal::Form said = internal::ParseForm(query.substr(0, query.find('#')));
   const std::string id = said["state"].substr(0, said["state"].find('.'));
   const auto open = mcp::Recall<mcp::OpenLogin>(runtime, mcp::LoginName(id));
-  if (!open || internal::Sha256(open->state) != internal::Sha256(said["state"]))
+  if (!open || !internal::EqualInConstantTime(open->state, said["state"]))
     mcp::FailLogin("this address belongs to no login that is under way");
   if (said.contains("iss") ? said["iss"] != open->issuer : open->names_issuer)
     mcp::FailLogin("the answer does not name the issuer that the login began with");
