@@ -34,7 +34,7 @@ endfunction()
 function(runsdk_room room)
   string(REPLACE "/" "_" name ${room})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${room}/*.cc)
-  list(FILTER sources EXCLUDE REGEX "/src/isolate/sandbox/")
+  list(FILTER sources EXCLUDE REGEX "/src/(isolate/sandbox/|base/net/listener.cc$)")
   # Each operating system has a folder in base/os, and only this system's is built.
   set(portable ${sources})
   list(FILTER portable EXCLUDE REGEX "/src/base/os/.+/")

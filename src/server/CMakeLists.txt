@@ -17,9 +17,8 @@ add_custom_command(
 
 # Boost.Beast is slow to compile, so the one source that has it stands alone.
 file(GLOB_RECURSE server_sources CONFIGURE_DEPENDS *.cc)
-list(FILTER server_sources EXCLUDE REGEX "/listener.cc$")
 runsdk_unite(server_sources server)
-add_library(runsdk_server STATIC ${server_sources} listener.cc embedded.S)
+add_library(runsdk_server STATIC ${server_sources} ../base/net/listener.cc embedded.S)
 runsdk_expose_headers(runsdk_server PUBLIC server)
 runsdk_expose_base(runsdk_server)
 target_link_libraries(runsdk_server PUBLIC runsdk PRIVATE Boost::headers OpenSSL::Crypto)

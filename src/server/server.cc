@@ -4,7 +4,7 @@
 
 #include "server/apps/app_functions.h"
 #include "server/apps/scheduler.h"
-#include "server/listener.h"
+#include "base/net/listener.h"
 #include "server/log.h"
 #include "server/notify/announcer.h"
 #include "server/routes/routes.h"

@@ -1,4 +1,4 @@
-#include "server/listener.h"
+#include "base/net/listener.h"
 
 #include <sys/resource.h>
 
