@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "server/auth/signing.h"
+#include "server/auth/webhook_key.h"
 
 namespace runsdk::cli {
 namespace {

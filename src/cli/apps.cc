@@ -6,7 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/terminal.h"
 #include "server/apps/app_functions.h"
-#include "server/origin.h"
+#include "server/run_metadata.h"
 #include "server/server.h"
 
 namespace runsdk::cli {

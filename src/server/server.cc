@@ -6,7 +6,7 @@
 #include "server/apps/scheduler.h"
 #include "base/net/listener.h"
 #include "server/log.h"
-#include "server/notify/announcer.h"
+#include "server/notify/webhook_notifier.h"
 #include "server/routes/routes.h"
 
 namespace runsdk::server {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "server/auth/guard.h"
+#include "server/auth/access_control.h"
 
 namespace runsdk::server {
 

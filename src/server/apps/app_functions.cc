@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/auth/signing.h"
+#include "server/auth/webhook_key.h"
 #include "server/shapes.h"
 
 namespace runsdk::server {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/apps/inspector.h"
+#include "server/apps/analyzer.h"
 #include "server/apps/stored_apps.h"
 #include "server/threads.h"
 

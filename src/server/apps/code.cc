@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <ranges>
 
-#include "server/assets.h"
+#include "server/web/assets.h"
 #include "server/http.h"
 
 namespace runsdk::server {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "server/apps/response.h"
-#include "server/auth/signing.h"
-#include "server/origin.h"
+#include "server/auth/webhook_key.h"
+#include "server/run_metadata.h"
 
 namespace runsdk::server {
 namespace {

@@ -10,7 +10,7 @@
 #include "server/apps/stored_apps.h"
 #include "server/auth/throttle.h"
 #include "server/auth/tokens.h"
-#include "server/origin.h"
+#include "server/run_metadata.h"
 
 namespace runsdk::server {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "server/apps/host.h"
-#include "server/apps/inspector.h"
+#include "server/apps/analyzer.h"
 
 namespace runsdk::server {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "server/auth/signing.h"
+#include "server/auth/webhook_key.h"
 #include "server/shapes.h"
 
 namespace runsdk::server {

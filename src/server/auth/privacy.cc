@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "server/origin.h"
+#include "server/run_metadata.h"
 #include "server/patterns.h"
 
 namespace runsdk::server {

@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "server/apps/response.h"
-#include "server/assets.h"
-#include "server/auth/signing.h"
+#include "server/web/assets.h"
+#include "server/auth/webhook_key.h"
 #include "server/routes/routes.h"
 
 namespace runsdk::server {

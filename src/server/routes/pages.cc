@@ -1,6 +1,6 @@
 // The inbox's files, and signing in.
 
-#include "server/assets.h"
+#include "server/web/assets.h"
 #include "server/routes/routes.h"
 
 namespace runsdk::server {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "server/auth/guard.h"
+#include "server/auth/access_control.h"
 #include "server/threads.h"
 
 namespace runsdk::server {

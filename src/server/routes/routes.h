@@ -4,11 +4,11 @@
 
 #include "server/apps/deliveries.h"
 #include "server/apps/host.h"
-#include "server/inbox.h"
+#include "server/notify/inbox.h"
 #include "server/routes/deadlines.h"
 #include "server/routes/router.h"
 #include "server/routes/streams.h"
-#include "server/run_list.h"
+#include "server/routes/run_list.h"
 
 namespace runsdk::server {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "server/inbox.h"
+#include "server/notify/inbox.h"
 #include "server/routes/router.h"
 
 namespace runsdk::server {

@@ -1,4 +1,4 @@
-#include "server/auth/guard.h"
+#include "server/auth/access_control.h"
 
 #include <arpa/inet.h>
 

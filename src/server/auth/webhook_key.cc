@@ -1,4 +1,4 @@
-#include "server/auth/signing.h"
+#include "server/auth/webhook_key.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>

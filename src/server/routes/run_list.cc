@@ -1,4 +1,4 @@
-#include "server/run_list.h"
+#include "server/routes/run_list.h"
 
 #include <utility>
 

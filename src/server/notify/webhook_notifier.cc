@@ -1,8 +1,8 @@
-#include "server/notify/announcer.h"
+#include "server/notify/webhook_notifier.h"
 
 #include <algorithm>
 
-#include "server/inbox.h"
+#include "server/notify/inbox.h"
 #include "server/log.h"
 #include "server/shapes.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/auth/signing.h"
+#include "server/auth/webhook_key.h"
 #include "server/records.h"
 
 namespace runsdk::server {

@@ -1,6 +1,6 @@
-#include "server/apps/inspector.h"
+#include "server/apps/analyzer.h"
 
-#include "server/assets.h"
+#include "server/web/assets.h"
 #include "server/http.h"
 
 namespace runsdk::server {

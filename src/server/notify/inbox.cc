@@ -1,4 +1,4 @@
-#include "server/inbox.h"
+#include "server/notify/inbox.h"
 
 #include <algorithm>
 #include <utility>
