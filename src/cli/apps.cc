@@ -78,7 +78,7 @@ ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Valu
                         .Run(listing.source, {.input = wish,
                                               .principal = principal,
                                               .scope = scope,
-                                              .metadata = server::Origin(),
+                                              .metadata = server::RunMetadata(),
                                               .functions = app_functions.Functions()})
                         .get();
   if (outcome.paused()) {

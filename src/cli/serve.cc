@@ -76,7 +76,7 @@ ExitStatus Serve(const Flags& flags) {
       runtime,
       {.address = flags.listen,
        .port = flags.port,
-       .guard = {.url = flags.url, .proxies = flags.proxies, .requests_per_second = flags.rate},
+       .access = {.url = flags.url, .proxies = flags.proxies, .requests_per_second = flags.rate},
        .max_body_bytes = flags.max_body_bytes,
        .retention_ms = retention_ms,
        .webhook_url = flags.webhook,
@@ -103,7 +103,7 @@ ExitStatus Serve(const Flags& flags) {
 
 ExitStatus CreateToken(const Flags& flags) {
   server::Identity who{.name = flags.id, .roles = flags.roles, .scope = flags.scope};
-  if (!who.scope && !flags.all_scopes && !who.Meets(server::Need::kToAdminister)) who.scope = "";
+  if (!who.scope && !flags.all_scopes && !who.Has(server::Permission::kAdminister)) who.scope = "";
   who.Check();
   const int64_t lasts_ms = ParseDuration(
       "--expires-in", flags.duration.empty() ? (flags.link ? "1h" : "90d") : flags.duration);

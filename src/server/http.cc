@@ -58,8 +58,8 @@ Reply JsonReply(const Value& value, int status) {
 Reply ErrorReply(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);
-  } catch (const Refusal& refusal) {
-    return ProblemReply(refusal.status(), refusal.code(), refusal.what());
+  } catch (const HttpError& error) {
+    return ProblemReply(error.status(), error.code(), error.what());
   } catch (const Error& error) {
     // Its message would tell of the other scope.
     if (error.code() == code::kWrongScope)

@@ -53,9 +53,9 @@ class Exchange {
 };
 
 // An error of the server's own.
-class Refusal : public Error {
+class HttpError : public Error {
  public:
-  Refusal(int status, std::string code, const std::string& message)
+  HttpError(int status, std::string code, const std::string& message)
       : Error(std::move(code), message), status_(status) {}
 
   int status() const { return status_; }
@@ -64,10 +64,10 @@ class Refusal : public Error {
   int status_;
 };
 
-inline Refusal BadRequest(const std::string& message) { return {400, "BAD_REQUEST", message}; }
-inline Refusal Forbidden(const std::string& message) { return {403, "FORBIDDEN", message}; }
-inline Refusal NotFound(const std::string& message) { return {404, code::kNotFound, message}; }
-inline Refusal TooMany(const std::string& message) { return {429, "TOO_MANY_REQUESTS", message}; }
+inline HttpError BadRequest(const std::string& message) { return {400, "BAD_REQUEST", message}; }
+inline HttpError Forbidden(const std::string& message) { return {403, "FORBIDDEN", message}; }
+inline HttpError NotFound(const std::string& message) { return {404, code::kNotFound, message}; }
+inline HttpError TooMany(const std::string& message) { return {429, "TOO_MANY_REQUESTS", message}; }
 
 Reply JsonReply(const Value& value, int status = 200);
 Reply ErrorReply(const std::exception_ptr& exception);
@@ -75,7 +75,7 @@ Reply ErrorReply(const std::exception_ptr& exception);
 // A frame of server-sent events.
 std::string EventText(std::string_view name, const Value& data, const std::string& id = "");
 
-// Throws a Refusal unless it then is UTF-8.
+// Throws an HttpError unless it then is UTF-8.
 std::string PercentDecoded(std::string_view text);
 std::string LowerCase(std::string text);
 // For a message: short, on one line and in quotes.

@@ -15,7 +15,7 @@ inline constexpr char kApplication[] = "runsdk-serve";
 inline constexpr char kAppLabel[] = "app:";
 
 // The metadata of such a run: all that it takes to resume it.
-struct Origin {
+struct RunMetadata {
   // Of the run of an app.
   std::optional<std::string> app_id{};
   std::optional<int64_t> version{};
@@ -23,6 +23,6 @@ struct Origin {
   std::optional<std::vector<std::string>> allow{};
   Value given{};
 };
-RUNSDK_STRUCT(Origin, app_id, version, allow, given)
+RUNSDK_STRUCT(RunMetadata, app_id, version, allow, given)
 
 }  // namespace runsdk::server

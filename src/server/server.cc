@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/net/listener.h"
 #include "server/apps/app_functions.h"
 #include "server/apps/scheduler.h"
-#include "base/net/listener.h"
 #include "server/log.h"
 #include "server/notify/webhook_notifier.h"
 #include "server/routes/routes.h"
@@ -27,30 +27,30 @@ struct Server::Parts {
   Runtime& runtime;
   const ServerOptions options;
   Listener listener{options.address, options.port, options.max_body_bytes};
-  Guard guard{runtime, options.guard, listener.port()};
-  Router router{guard};
+  AccessControl access{runtime, options.access, listener.port()};
+  Router router{access};
   Privacy privacy{runtime};
   Inbox inbox{runtime, privacy};
   RunList runs{runtime, privacy};
-  Streams streams{runtime, guard, privacy, inbox};
+  Streams streams{runtime, access, privacy, inbox};
   Deadlines deadlines;
   AppFunctions app_functions{runtime};
   AppHost host{runtime, options.functions, app_functions.Functions()};
   Deliveries deliveries{runtime, options.retention_ms};
-  Scheduler scheduler{runtime, host, app_functions.inspector()};
-  Site site{runtime,
-            guard,
-            router,
-            streams,
-            privacy,
-            inbox,
-            runs,
-            deadlines,
-            host,
-            deliveries,
-            FunctionsOfApi(options, app_functions)};
-  std::optional<Announcer> announcer;
-  std::vector<std::jthread> rounds;
+  Scheduler scheduler{runtime, host, app_functions.analyzer()};
+  Services services{runtime,
+                    access,
+                    router,
+                    streams,
+                    privacy,
+                    inbox,
+                    runs,
+                    deadlines,
+                    host,
+                    deliveries,
+                    FunctionsOfApi(options, app_functions)};
+  std::optional<WebhookNotifier> notifier;
+  std::vector<std::jthread> pollers;
 };
 
 RuntimeOptions ForServer(RuntimeOptions options) {
@@ -63,17 +63,17 @@ Server::Server(Runtime& runtime, const ServerOptions& options)
     : parts_(std::make_unique<Parts>(runtime, options)) {
   for (const auto add : {AddRunRoutes, AddOversightRoutes, AddMetricRoutes, AddPageRoutes,
                          AddAppRoutes, AddAppServingRoutes})
-    add(parts_->site);
+    add(parts_->services);
   if (!options.webhook_url.empty())
-    parts_->announcer.emplace(runtime, options.webhook_url, options.webhook_secret, url());
+    parts_->notifier.emplace(runtime, options.webhook_url, options.webhook_secret, url());
 }
 
 Server::~Server() {
   static constexpr int64_t kDrainMs = 5000;
   parts_->listener.StopAccepting();
-  for (std::jthread& thread : parts_->rounds) thread.request_stop();
-  if (parts_->announcer) parts_->announcer->Close();
-  parts_->rounds.clear();
+  for (std::jthread& thread : parts_->pollers) thread.request_stop();
+  if (parts_->notifier) parts_->notifier->Close();
+  parts_->pollers.clear();
   parts_->runtime.Close({.drain_ms = kDrainMs});
   parts_->router.Stop();
   parts_->listener.Stop();
@@ -87,17 +87,17 @@ std::string Server::local_url() const {
 }
 
 std::string Server::url() const {
-  return parts_->guard.url().empty() ? local_url() : parts_->guard.url();
+  return parts_->access.url().empty() ? local_url() : parts_->access.url();
 }
 
 std::string Server::login_url() const { return url() + kLoginPath; }
 
 std::optional<std::string> Server::FirstLink(const std::string& name) {
-  const Tokens& tokens = parts_->guard.tokens();
+  const Tokens& tokens = parts_->access.tokens();
   const Space<Time> starts(parts_->runtime, "serve starts");
   const bool is_first = starts.Apply({starts.Put("first", Now(), "")});
   const auto is_admin = [](const AccessToken& token) {
-    return token.kind != AccessToken::Kind::kLink && token.who.Meets(Need::kToAdminister);
+    return token.kind != AccessToken::Kind::kLink && token.who.Has(Permission::kAdminister);
   };
   if (!is_first && std::ranges::any_of(tokens.List(), is_admin)) return std::nullopt;
   return url() + "/signin?code=" +
@@ -113,7 +113,7 @@ void Server::Start() {
   parts.runtime.Work(
       {.resume = Handler<RunInfo, Outcome>::Async(
            [&parts](const RunInfo& run, const Callback<Outcome>& done) {
-             Resume(parts.site, run, done);
+             Resume(parts.services, run, done);
            }),
        .on_outcome = [&parts](const Outcome& outcome) { parts.deliveries.Note(outcome); },
        .on_error =
@@ -122,11 +122,10 @@ void Server::Start() {
            },
        .concurrency = kResumesAtOnce},
       [](const Result<WorkReport>&) {});
-  parts.rounds.push_back(Repeat(kRest, [&parts] { parts.streams.Round(); }));
-  parts.rounds.push_back(Repeat(kRest, [&parts] { parts.deadlines.Round(); }));
-  parts.rounds.push_back(Repeat(kRest, [&parts] { parts.scheduler.Round(); }));
-  if (parts.announcer)
-    parts.rounds.push_back(Repeat(kRest, [&parts] { parts.announcer->Round(); }));
+  parts.pollers.push_back(Repeat(kRest, [&parts] { parts.streams.Poll(); }));
+  parts.pollers.push_back(Repeat(kRest, [&parts] { parts.deadlines.Poll(); }));
+  parts.pollers.push_back(Repeat(kRest, [&parts] { parts.scheduler.Poll(); }));
+  if (parts.notifier) parts.pollers.push_back(Repeat(kRest, [&parts] { parts.notifier->Poll(); }));
   parts.listener.Start([&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {
     parts.router.Take(std::move(incoming), std::move(exchange));
   });

@@ -12,7 +12,7 @@ struct ServerOptions {
   std::string address = "127.0.0.1";
   // 0 is any that is free.
   int port = 0;
-  GuardOptions guard{};
+  AccessOptions access{};
   int64_t max_body_bytes = int64_t{8} << 20;
   // As the runtime has it.
   int64_t retention_ms = 0;

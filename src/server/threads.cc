@@ -38,13 +38,13 @@ void Workers::Work() {
   }
 }
 
-void FairWorkers::Submit(const std::string& key, std::function<void()> job) {
+void FairQueue::Submit(const std::string& key, std::function<void()> job) {
   const std::scoped_lock lock(mutex_);
   jobs_[key].push_back(std::move(job));
   if (jobs_[key].size() == 1) workers_.Submit([this, key] { Serve(key); });
 }
 
-void FairWorkers::Serve(const std::string& key) {
+void FairQueue::Serve(const std::string& key) {
   std::unique_lock lock(mutex_);
   const std::function<void()> job = std::move(jobs_[key].front());
   lock.unlock();

@@ -37,9 +37,9 @@ class Workers {
 };
 
 // Workers that take the jobs of one key one after another, so that it cannot hold up the others.
-class FairWorkers {
+class FairQueue {
  public:
-  explicit FairWorkers(size_t most) : workers_(most) {}
+  explicit FairQueue(size_t most) : workers_(most) {}
 
   void Submit(const std::string& key, std::function<void()> job);
 

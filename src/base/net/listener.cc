@@ -62,7 +62,7 @@ std::string HeadOf(int status, Headers headers) {
 
 }  // namespace
 
-class Listener::Hub {
+class Listener::State {
  public:
   void Accept();
   // Closes connections that keep us waiting, until all is within its bounds.
@@ -84,7 +84,8 @@ class Listener::Hub {
 
 class Listener::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Hub& hub, tcp::socket socket) : hub_(hub), socket_(std::move(socket)), timer_(hub.io) {
+  Connection(State& state, tcp::socket socket)
+      : state_(state), socket_(std::move(socket)), timer_(state.io) {
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
@@ -93,7 +94,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   void Begin() {
     parser_.emplace();
     parser_->header_limit(kMaxHeadBytes);
-    parser_->body_limit(hub_.max_body_bytes);
+    parser_->body_limit(state_.max_body_bytes);
     Wait(input_.empty() ? kIdleTime : kHeadTime);
     Parse();
   }
@@ -104,7 +105,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     std::ignore = socket_.close(ignored);
     StopWaiting();
     over_.request_stop();
-    hub_.connections.erase(self);
+    state_.connections.erase(self);
   }
 
   size_t held() const { return held_; }
@@ -113,9 +114,10 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
  private:
   enum class Phase : uint8_t { kReading, kAnswering, kReplying, kStreaming, kClosing };
 
-  class Turn final : public Exchange {
+  class PendingExchange final : public Exchange {
    public:
-    explicit Turn(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
+    explicit PendingExchange(std::shared_ptr<Connection> connection)
+        : connection_(std::move(connection)) {}
 
     void Send(Reply reply) override {
       if (!answered_.exchange(true))
@@ -140,7 +142,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
 
    private:
     void Post(std::function<void(Connection&)> job) {
-      asio::post(connection_->hub_.io, [to = connection_, job = std::move(job)] {
+      asio::post(connection_->state_.io, [to = connection_, job = std::move(job)] {
         if (to->socket_.is_open()) job(*to);
       });
     }
@@ -149,9 +151,9 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     std::atomic<bool> answered_ = false;
   };
 
-  void Wait(std::chrono::seconds patience) {
-    if (!place_) place_ = hub_.waiting.insert(hub_.waiting.end(), this);
-    timer_.expires_after(patience);
+  void Wait(std::chrono::seconds timeout) {
+    if (!place_) place_ = state_.waiting.insert(state_.waiting.end(), this);
+    timer_.expires_after(timeout);
     timer_.async_wait([self = shared_from_this()](error_code error) {
       if (!error && self->place_ && self->timer_.expiry() <= std::chrono::steady_clock::now())
         self->Close();
@@ -159,12 +161,12 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void StopWaiting() {
-    if (place_) hub_.waiting.erase(*std::exchange(place_, std::nullopt));
+    if (place_) state_.waiting.erase(*std::exchange(place_, std::nullopt));
     timer_.cancel();
     Hold(0);
   }
 
-  void Hold(size_t bytes) { hub_.held_bytes += bytes - std::exchange(held_, bytes); }
+  void Hold(size_t bytes) { state_.held_bytes += bytes - std::exchange(held_, bytes); }
 
   void Read() {
     if (std::exchange(reading_, true)) return;
@@ -189,7 +191,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
       if (error == http::error::body_limit)
         return Refuse(
             {413, code::kSizeLimit,
-             "a body may have at most " + std::to_string(hub_.max_body_bytes) + " bytes"});
+             "a body may have at most " + std::to_string(state_.max_body_bytes) + " bytes"});
       if (error == http::error::header_limit)
         return Refuse({431, code::kSizeLimit, "the headers are too long"});
       if (error) return Refuse(BadRequest("this is not HTTP/1.1: " + error.message()));
@@ -201,7 +203,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     if (parser_->is_done()) return Dispatch();
     Hold(parser_->get().body().size());
     Read();
-    hub_.MakeRoom();
+    state_.MakeRoom();
   }
 
   void Dispatch() {
@@ -226,13 +228,13 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     is_head_ = incoming.method == "HEAD";
     phase_ = Phase::kAnswering;
     StopWaiting();
-    hub_.handler(std::move(incoming), std::make_shared<Turn>(shared_from_this()));
+    state_.handler(std::move(incoming), std::make_shared<PendingExchange>(shared_from_this()));
   }
 
-  void Refuse(const Refusal& refusal) {
+  void Refuse(const HttpError& error) {
     keeps_alive_ = is_head_ = false;
     parser_.reset();
-    Answer(ErrorReply(std::make_exception_ptr(refusal)));
+    Answer(ErrorReply(std::make_exception_ptr(error)));
   }
 
   void Answer(const Reply& reply) {
@@ -242,7 +244,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     if (!keeps_alive_) headers["connection"] = "close";
     phase_ = keeps_alive_ ? Phase::kReplying : Phase::kClosing;
     Queue(HeadOf(reply.status, std::move(headers)) + (has_body && !is_head_ ? reply.body : ""));
-    hub_.MakeRoom();
+    state_.MakeRoom();
   }
 
   void Stream(Headers headers) {
@@ -295,7 +297,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
-  Hub& hub_;
+  State& state_;
   tcp::socket socket_;
   asio::steady_timer timer_;
   std::string peer_;
@@ -314,7 +316,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   std::stop_source over_;
 };
 
-void Listener::Hub::Accept() {
+void Listener::State::Accept() {
   acceptor.async_accept([this](error_code error, tcp::socket socket) {
     if (!acceptor.is_open()) return;
     if (error) {
@@ -329,7 +331,7 @@ void Listener::Hub::Accept() {
   });
 }
 
-void Listener::Hub::MakeRoom() {
+void Listener::State::MakeRoom() {
   while (connections.size() > max_connections && !waiting.empty()) waiting.front()->Close();
   for (auto next = waiting.begin(); held_bytes > kMaxHeldBytes && next != waiting.end();) {
     // The last is spared, so that one large reply can be sent.
@@ -338,14 +340,14 @@ void Listener::Hub::MakeRoom() {
 }
 
 Listener::Listener(const std::string& address, int port, int64_t max_body_bytes)
-    : hub_(std::make_unique<Hub>()) {
-  hub_->max_body_bytes = static_cast<size_t>(max_body_bytes);
+    : state_(std::make_unique<State>()) {
+  state_->max_body_bytes = static_cast<size_t>(max_body_bytes);
   try {
     const tcp::endpoint endpoint(
         asio::ip::make_address(address == "localhost" ? "127.0.0.1" : address),
         static_cast<uint16_t>(port));
-    hub_->acceptor = tcp::acceptor(hub_->io, endpoint);
-    hub_->port = hub_->acceptor.local_endpoint().port();
+    state_->acceptor = tcp::acceptor(state_->io, endpoint);
+    state_->port = state_->acceptor.local_endpoint().port();
   } catch (const boost::system::system_error& error) {
     throw Error(code::kInvalidOption, "cannot listen on " + Quoted(address) + ", port " +
                                           std::to_string(port) + ": " + error.code().message());
@@ -355,33 +357,33 @@ Listener::Listener(const std::string& address, int port, int64_t max_body_bytes)
 // NOLINTNEXTLINE(bugprone-exception-escape): only if the system cannot lock or join.
 Listener::~Listener() { Stop(); }
 
-int Listener::port() const { return hub_->port; }
+int Listener::port() const { return state_->port; }
 
 void Listener::Start(Handler handler) {
-  hub_->handler = std::move(handler);
-  hub_->Accept();
-  hub_->thread = std::thread([&hub = *hub_] {
-    const auto work = asio::make_work_guard(hub.io);
-    hub.io.run();
+  state_->handler = std::move(handler);
+  state_->Accept();
+  state_->thread = std::thread([&state = *state_] {
+    const auto work = asio::make_work_guard(state.io);
+    state.io.run();
   });
 }
 
 void Listener::StopAccepting() {
-  asio::post(hub_->io, [&hub = *hub_] { hub.acceptor.close(); });
+  asio::post(state_->io, [&state = *state_] { state.acceptor.close(); });
 }
 
 void Listener::Stop() {
-  if (!hub_->thread.joinable()) return;
-  hub_->io.stop();
-  hub_->thread.join();
-  hub_->acceptor.close();
-  hub_->io.restart();
-  for (int rounds = 0; rounds < 50 && std::ranges::any_of(hub_->connections, &Connection::is_busy);
-       ++rounds)
-    hub_->io.run_for(10ms);
-  while (!hub_->connections.empty()) (*hub_->connections.begin())->Close();
-  hub_->io.restart();
-  hub_->io.poll();
+  if (!state_->thread.joinable()) return;
+  state_->io.stop();
+  state_->thread.join();
+  state_->acceptor.close();
+  state_->io.restart();
+  for (int rounds = 0;
+       rounds < 50 && std::ranges::any_of(state_->connections, &Connection::is_busy); ++rounds)
+    state_->io.run_for(10ms);
+  while (!state_->connections.empty()) (*state_->connections.begin())->Close();
+  state_->io.restart();
+  state_->io.poll();
 }
 
 }  // namespace runsdk::server

@@ -29,10 +29,10 @@ class Listener {
   void Stop();
 
  private:
-  class Hub;
+  class State;
   class Connection;
 
-  std::unique_ptr<Hub> hub_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace runsdk::server

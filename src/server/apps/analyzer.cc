@@ -1,11 +1,11 @@
 #include "server/apps/analyzer.h"
 
-#include "server/web/assets.h"
 #include "server/http.h"
+#include "server/web/assets.h"
 
 namespace runsdk::server {
 
-void Inspector::CheckCompiles(const AppFiles& files) {
+void AppAnalyzer::CheckCompiles(const AppFiles& files) {
   const std::string path = ServerPathOf(files);
   if (path.empty()) return;
   const std::string source = BytesOf(files.at(path));
@@ -26,8 +26,8 @@ void Inspector::CheckCompiles(const AppFiles& files) {
   }
 }
 
-std::map<std::string, Time> Inspector::NextTimes(const std::map<std::string, Schedule>& schedules,
-                                                 Time after) {
+std::map<std::string, Time> AppAnalyzer::NextTimes(const std::map<std::string, Schedule>& schedules,
+                                                   Time after) {
   const Outcome outcome =
       runtime_.Run(std::string(Asset("cron.js")), {.input = Value::Array({schedules, after})})
           .get();

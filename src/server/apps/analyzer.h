@@ -8,9 +8,9 @@ namespace runsdk::server {
 
 // Reads what an app has written, in sandboxed tasks of its own. Its methods block, and throw a
 // ScriptError that names the file.
-class Inspector {
+class AppAnalyzer {
  public:
-  explicit Inspector(bool hardened)
+  explicit AppAnalyzer(bool hardened)
       : runtime_(
             {.load_module = LoadAppModule, .pool = {.standby_tasks = 0, .hardened = hardened}}) {}
 

@@ -69,18 +69,18 @@ AppFiles Changed(AppFiles files, const AppFiles& changes) {
   return files;
 }
 
-Draft DraftNew(const StoredApps& apps, const Owner& owner, const CreateApp& wish) {
-  if (apps.Find(owner, wish.app))
-    throw ScriptError(kInvalidApp, "there is an app " + Quoted(wish.app) + " already");
-  if (!wish.from && wish.owner)
+Draft DraftNew(const StoredApps& apps, const Owner& owner, const CreateApp& params) {
+  if (apps.Find(owner, params.app))
+    throw ScriptError(kInvalidApp, "there is an app " + Quoted(params.app) + " already");
+  if (!params.from && params.owner)
     throw ScriptError(code::kInvalidArguments, "`owner` says whose app `from` is");
-  if (!wish.from) return {.name = wish.app, .files = StarterFiles(), .message = "Start"};
-  const std::string author = wish.owner.value_or(owner.principal);
+  if (!params.from) return {.name = params.app, .files = StarterFiles(), .message = "Start"};
+  const std::string author = params.owner.value_or(owner.principal);
   const std::optional<App> source =
-      apps.Find({.scope = owner.scope, .principal = author}, *wish.from);
+      apps.Find({.scope = owner.scope, .principal = author}, *params.from);
   if (!source || (author != owner.principal && source->manifest.shared != true))
-    throw ScriptError(code::kNotFound,
-                      Quoted(author) + " has no app " + Quoted(*wish.from) + " that you may copy");
+    throw ScriptError(code::kNotFound, Quoted(author) + " has no app " + Quoted(*params.from) +
+                                           " that you may copy");
   AppFiles files = LiveFiles(apps, source);
   // To share the copy is for its own owner to say.
   if (source->manifest.shared) {
@@ -88,25 +88,26 @@ Draft DraftNew(const StoredApps& apps, const Owner& owner, const CreateApp& wish
     members.erase("shared");
     files["app.json"] = std::string(Value(members).text()) + "\n";
   }
-  return {.name = wish.app,
+  return {.name = params.app,
           .files = std::move(files),
           .message = "Copy " + source->name + " of " + author};
 }
 
-Draft DraftPush(const StoredApps& apps, const Owner& owner, const PushApp& wish) {
-  const std::optional<App> live = apps.Find(owner, wish.app);
-  return {.name = wish.app,
-          .live = live,
-          .files = Changed(wish.replace == true ? AppFiles() : LiveFiles(apps, live), wish.files),
-          .message = wish.message.value_or("")};
+Draft DraftPush(const StoredApps& apps, const Owner& owner, const PushApp& params) {
+  const std::optional<App> live = apps.Find(owner, params.app);
+  return {
+      .name = params.app,
+      .live = live,
+      .files = Changed(params.replace == true ? AppFiles() : LiveFiles(apps, live), params.files),
+      .message = params.message.value_or("")};
 }
 
-Draft DraftRollback(const StoredApps& apps, const Owner& owner, const AppAt& wish) {
-  const App live = apps.Require(owner, wish.app);
-  if (!wish.version && live.version == 1)
-    throw ScriptError(code::kNotFound, "the app " + Quoted(wish.app) + " has no earlier version");
-  const int64_t version = wish.version.value_or(live.version - 1);
-  return {.name = wish.app,
+Draft DraftRollback(const StoredApps& apps, const Owner& owner, const AppAt& params) {
+  const App live = apps.Require(owner, params.app);
+  if (!params.version && live.version == 1)
+    throw ScriptError(code::kNotFound, "the app " + Quoted(params.app) + " has no earlier version");
+  const int64_t version = params.version.value_or(live.version - 1);
+  return {.name = params.app,
           .live = live,
           .files = apps.FilesOf(live, version),
           .message = "Go back to version " + std::to_string(version)};
@@ -125,10 +126,10 @@ Verdict JudgeProposal(const Arguments& args) {
 }
 
 // Its signature is what a script is told, and what is checked first.
-template <class Wish>
+template <class Params>
 HostFunction Declared(const FunctionOptions& options) {
   return *FunctionSet()
-              .Add("declared", options, [](const Wish&) { return Value(); })
+              .Add("declared", options, [](const Params&) { return Value(); })
               .all()
               .at("declared");
 }
@@ -140,7 +141,7 @@ Verdict JudgeRemoval(const Arguments& args) {
               "Remove the app " + TextIn(args.list[0], "app") + ", with its versions and its data"};
 }
 
-void AddLooking(FunctionSet& functions, const StoredApps& apps) {
+void AddReadFunctions(FunctionSet& functions, const StoredApps& apps) {
   const auto reading = [](const char* description) {
     return FunctionOptions{.description = description, .effect = Effect::kRead};
   };
@@ -167,23 +168,23 @@ void AddLooking(FunctionSet& functions, const StoredApps& apps) {
 
 }  // namespace
 
-template <class Wish>
+template <class Params>
 void AppFunctions::AddChange(FunctionSet& functions, const std::string& name,
                              const std::string& description,
-                             Draft (*draft)(const StoredApps&, const Owner&, const Wish&)) {
-  HostFunction function = Declared<Wish>({.description = description, .approval = JudgeProposal});
-  CheckBy<Wish>(function, [this, draft](const Owner& owner, const Wish& wish) {
-    return Propose(draft(apps_, owner, wish));
+                             Draft (*draft)(const StoredApps&, const Owner&, const Params&)) {
+  HostFunction function = Declared<Params>({.description = description, .approval = JudgeProposal});
+  CheckBy<Params>(function, [this, draft](const Owner& owner, const Params& params) {
+    return Propose(draft(apps_, owner, params));
   });
   function.run = [this](Call& call, const Value& args, const Callback<Value>& done) {
-    done(Carry(call, args[0]));
+    done(Commit(call, args[0]));
   };
   functions.Add(name, std::move(function));
 }
 
-template <class Wish>
+template <class Params>
 void AppFunctions::CheckBy(HostFunction& function,
-                           const std::function<Value(const Owner&, const Wish&)>& propose) {
+                           const std::function<Value(const Owner&, const Params&)>& propose) {
   function.check_reads_state = true;
   function.check = [this, propose, check = function.check](const CallInfo& call, const Value& args,
                                                            const Callback<Value>& done) {
@@ -191,8 +192,8 @@ void AppFunctions::CheckBy(HostFunction& function,
       const Owner owner = OwnerOf(call);
       checks_.Submit(
           std::string(Value(owner).text()),
-          [propose, owner, wish = checked.value()[0].template As<Wish>(), done] {
-            done(Result<Value>::Of([&] { return Value::Array({propose(owner, wish)}); }));
+          [propose, owner, params = checked.value()[0].template As<Params>(), done] {
+            done(Result<Value>::Of([&] { return Value::Array({propose(owner, params)}); }));
           });
     });
   };
@@ -203,7 +204,7 @@ Value AppFunctions::Propose(Draft draft) {
     throw ScriptError(kInvalidApp, "a message may have at most 500 bytes");
   CheckFiles(draft.files);
   const Manifest manifest = ManifestOf(draft.files);
-  inspector_.CheckCompiles(draft.files);
+  analyzer_.CheckCompiles(draft.files);
   if (FiringsOf({.manifest = manifest}).size() <
       (manifest.schedules ? manifest.schedules->size() : 0))
     throw ScriptError(kInvalidApp, "app.json: one of its schedules would never come");
@@ -225,12 +226,12 @@ Value AppFunctions::Propose(Draft draft) {
 std::vector<Firing> AppFunctions::FiringsOf(const App& app) {
   std::vector<Firing> firings;
   if (!app.manifest.schedules) return firings;
-  for (const auto& [name, next] : inspector_.NextTimes(*app.manifest.schedules, Now()))
+  for (const auto& [name, next] : analyzer_.NextTimes(*app.manifest.schedules, Now()))
     firings.push_back({.due_at = next, .app_id = app.id, .version = app.version, .schedule = name});
   return firings;
 }
 
-Value AppFunctions::Carry(Call& call, const Value& checked) {
+Value AppFunctions::Commit(Call& call, const Value& checked) {
   const auto proposal = checked.As<Proposal>();
   const std::optional<App> live = apps_.Find(OwnerOf(call), proposal.app);
   if (BaseOf(live) == proposal.base) {
@@ -259,7 +260,7 @@ Value AppFunctions::Carry(Call& call, const Value& checked) {
 
 FunctionSet AppFunctions::Functions() {
   FunctionSet functions;
-  AddLooking(functions, apps_);
+  AddReadFunctions(functions, apps_);
   AddChange(functions, "apps.create",
             "Makes a small app to start from, or a copy of the code of the app `from`: yours, or "
             "one that its `owner` has shared.",

@@ -18,26 +18,26 @@ struct Draft {
 // that have them, and the runtime must outlive it.
 class AppFunctions {
  public:
-  explicit AppFunctions(Runtime& runtime) : apps_(runtime), inspector_(runtime.hardened()) {}
+  explicit AppFunctions(Runtime& runtime) : apps_(runtime), analyzer_(runtime.hardened()) {}
 
   FunctionSet Functions();
-  Inspector& inspector() { return inspector_; }
+  AppAnalyzer& analyzer() { return analyzer_; }
 
  private:
-  template <class Wish>
+  template <class Params>
   void AddChange(FunctionSet& functions, const std::string& name, const std::string& description,
-                 Draft (*draft)(const StoredApps&, const Owner&, const Wish&));
+                 Draft (*draft)(const StoredApps&, const Owner&, const Params&));
   // What `propose` gives becomes the argument that is judged, shown and run.
-  template <class Wish>
+  template <class Params>
   void CheckBy(HostFunction& function,
-               const std::function<Value(const Owner&, const Wish&)>& propose);
+               const std::function<Value(const Owner&, const Params&)>& propose);
   Value Propose(Draft draft);
-  Value Carry(Call& call, const Value& proposal);
+  Value Commit(Call& call, const Value& proposal);
   std::vector<Firing> FiringsOf(const App& app);
 
   const StoredApps apps_;
-  Inspector inspector_;
-  FairWorkers checks_{4};
+  AppAnalyzer analyzer_;
+  FairQueue checks_{4};
 };
 
 }  // namespace runsdk::server

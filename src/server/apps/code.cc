@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <ranges>
 
-#include "server/web/assets.h"
 #include "server/http.h"
+#include "server/web/assets.h"
 
 namespace runsdk::server {
 namespace {

@@ -18,7 +18,7 @@ std::string KeyOfDelivery(const App& app, const std::string& webhook, const std:
 }
 
 // Why the delivery has failed. None, if it has not, or its run goes on.
-std::optional<std::string> TroubleIn(const Outcome& outcome) {
+std::optional<std::string> FailureIn(const Outcome& outcome) {
   if (HasGivenUp(outcome)) return outcome.error.code + ": " + outcome.error.message;
   if (!outcome.completed()) return std::nullopt;
   const std::optional<Reply> response = ResponseIn(outcome);
@@ -71,7 +71,7 @@ std::variant<std::string, Outcome> Deliveries::Admit(const App& app, const std::
                                              .get();
     if (runs.empty()) return key;
     Outcome outcome = runtime_.Get(runs[0].run_id).get();
-    if (!TroubleIn(outcome)) return key;
+    if (!FailureIn(outcome)) return key;
     if (!WritesIn(outcome).empty()) return outcome;
     if (outcome.failed() && outcome.error.resumable) {
       // Nobody may resume it once the next try has begun.
@@ -88,13 +88,13 @@ void Deliveries::Note(const Outcome& outcome) const {
   const std::vector<std::string> writes = WritesIn(outcome);
   // A sender that was told of a pause takes that for success, and does not try again.
   if (writes.empty() && outcome.usage.pauses == 0) return;
-  const std::optional<std::string> trouble = TroubleIn(outcome);
+  const std::optional<std::string> trouble = FailureIn(outcome);
   const auto is_of_app = [](const std::string& label) { return label.starts_with(kAppLabel); };
   if (!trouble || std::ranges::none_of(outcome.labels, is_of_app)) return;
   const RunInfo run = runtime_.Describe(outcome.run_id).get();
-  const auto origin = run.metadata.As<Origin>();
-  if (!origin.app_id || !TextIn(run.input, "url").starts_with(kWebhooks)) return;
-  const std::optional<App> app = apps_.FindById(*origin.app_id);
+  const auto metadata = run.metadata.As<RunMetadata>();
+  if (!metadata.app_id || !TextIn(run.input, "url").starts_with(kWebhooks)) return;
+  const std::optional<App> app = apps_.FindById(*metadata.app_id);
   if (!app) return;
   FailedDelivery failure{.app = app->name,
                          .webhook = TextIn(run.input, "url").substr(kWebhooks.size()),

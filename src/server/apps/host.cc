@@ -56,7 +56,7 @@ Value InputOf(const AppRequest& request) {
 
 }  // namespace
 
-void AppHost::Equip(const App& app, Loaded& loaded) const {
+void AppHost::GrantFunctions(const App& app, Loaded& loaded) const {
   const auto urls = loaded.manifest.http.value_or(std::vector<std::string>());
   for (const auto& [name, function] : functions_.all()) {
     if (name == "fetch" && !urls.empty()) loaded.functions.Add(name, Narrowed(*function, urls));
@@ -95,7 +95,7 @@ std::shared_ptr<AppHost::Loaded> AppHost::Load(const App& app, int64_t version) 
       std::make_shared<Loaded>(key, std::make_shared<const AppFiles>(apps_.FilesOf(app, version)));
   for (const auto& [path, content] : *loaded->files) loaded->bytes += content.text().size();
   loaded->manifest = ManifestOf(*loaded->files);
-  Equip(app, *loaded);
+  GrantFunctions(app, *loaded);
   lock.lock();
   cache_.push_front(loaded);
   size_t bytes = 0;
@@ -110,13 +110,13 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
   const std::shared_ptr<Loaded> loaded = Load(app, app.version);
   const std::string path = ServerPathOf(*loaded->files);
   if (path.empty()) throw NotFound("this app has no server module");
-  const auto seat = seats_.Take(std::string(Value(app.owner).text()));
+  const auto slot = concurrency_.Take(std::string(Value(app.owner).text()));
   const auto run =
-      [input = InputOf(request), done = std::move(done), seat,
+      [input = InputOf(request), done = std::move(done), slot,
        options = RunOptions{.principal = app.owner.principal,
                             .labels = {kAppLabel + app.name, kAppLabel + app.name + ":" + app.id},
                             .scope = app.owner.scope,
-                            .metadata = Origin{.app_id = app.id, .version = app.version},
+                            .metadata = RunMetadata{.app_id = app.id, .version = app.version},
                             .context = loaded->files,
                             .functions = loaded->functions,
                             .allow = loaded->allow,
@@ -124,7 +124,7 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
                             .on_event = request.on_event}](Result<Script> script) {
         if (!script.ok()) return done(script.error());
         script.value().Run(input, options,
-                           [done, seat](Result<Outcome> outcome) { done(std::move(outcome)); });
+                           [done, slot](Result<Outcome> outcome) { done(std::move(outcome)); });
       };
   std::unique_lock lock(mutex_);
   const std::optional<Script> script = loaded->script;
@@ -140,9 +140,9 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
 }
 
 void AppHost::Resume(const RunInfo& run, Callback<Outcome> done) {
-  const auto origin = run.metadata.As<Origin>();
-  const std::optional<App> app = apps_.FindById(origin.app_id.value());
-  const std::shared_ptr<Loaded> loaded = app ? Load(*app, origin.version.value()) : nullptr;
+  const auto metadata = run.metadata.As<RunMetadata>();
+  const std::optional<App> app = apps_.FindById(metadata.app_id.value());
+  const std::shared_ptr<Loaded> loaded = app ? Load(*app, metadata.version.value()) : nullptr;
   if (!app || tokens_.IsRevoked(app->owner.scope, app->owner.principal) ||
       !Manifest{.functions = loaded->manifest.functions, .http = loaded->manifest.http}
            .WantsBeyond(app->manifest)

@@ -42,7 +42,7 @@ class AppHost {
   // may then start a run of it in their absence.
   bool IsStopped(const App& app) const;
 
-  // It does not wait for the run. Throws a Refusal if the app has too many.
+  // It does not wait for the run. Throws an HttpError if the app has too many.
   void Serve(const App& app, const AppRequest& request, Callback<Outcome> done);
   // It is cancelled if the app is gone or has lost some of the authority that the run had, or if
   // the owner's access is revoked. It does not wait for the run.
@@ -64,14 +64,14 @@ class AppHost {
   };
 
   std::shared_ptr<Loaded> Load(const App& app, int64_t version);
-  void Equip(const App& app, Loaded& loaded) const;
+  void GrantFunctions(const App& app, Loaded& loaded) const;
 
   Runtime& runtime_;
   const StoredApps apps_;
   const Tokens tokens_;
   const FunctionSet functions_;
   const FunctionSet withheld_;
-  Seats seats_{64, "requests to apps"};
+  ConcurrencyLimit concurrency_{64, "requests to apps"};
   std::mutex mutex_;
   // The one that was used last comes first.
   std::list<std::shared_ptr<Loaded>> cache_;

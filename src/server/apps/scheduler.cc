@@ -4,7 +4,7 @@
 
 namespace runsdk::server {
 
-void Scheduler::Round() {
+void Scheduler::Poll() {
   const std::vector<Record<Firing>> due =
       host_.apps().firings().Due(static_cast<int64_t>(started_.size()) + 64);
   // Another server has moved those on.
@@ -14,7 +14,7 @@ void Scheduler::Round() {
   std::exception_ptr trouble;
   for (const Record<Firing>& record : due) {
     try {
-      Tend(record);
+      Advance(record);
     } catch (const std::exception&) {
       trouble = std::current_exception();
     }
@@ -27,7 +27,7 @@ bool Scheduler::IsPaused(const std::optional<std::string>& run_id) const {
          !runtime_.Runs({.run_id = run_id, .state = RunState::kPaused}).get().empty();
 }
 
-void Scheduler::Tend(const Record<Firing>& record) {
+void Scheduler::Advance(const Record<Firing>& record) {
   const auto started = started_.find(record.key);
   if (started != started_.end() &&
       started->second.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
@@ -68,7 +68,7 @@ void Scheduler::Tend(const Record<Firing>& record) {
   }
   std::vector<ItemChange> changes{firings.Remove(record.key, record.version)};
   if (const auto next =
-          inspector_.NextTimes({{firing.schedule, schedule}}, std::max(Now(), firing.due_at));
+          analyzer_.NextTimes({{firing.schedule, schedule}}, std::max(Now(), firing.due_at));
       is_live && !next.empty()) {
     firing.due_at = next.begin()->second;
     changes.push_back(firings.Put(firing.key(), firing));

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "server/apps/host.h"
 #include "server/apps/analyzer.h"
+#include "server/apps/host.h"
 
 namespace runsdk::server {
 
@@ -13,18 +13,18 @@ namespace runsdk::server {
 // run has paused or ended. So it runs once, whichever servers see it, and whichever of them die.
 class Scheduler {
  public:
-  Scheduler(Runtime& runtime, AppHost& host, Inspector& inspector)
-      : runtime_(runtime), host_(host), inspector_(inspector) {}
+  Scheduler(Runtime& runtime, AppHost& host, AppAnalyzer& analyzer)
+      : runtime_(runtime), host_(host), analyzer_(analyzer) {}
 
-  void Round();
+  void Poll();
 
  private:
-  void Tend(const Record<Firing>& record);
+  void Advance(const Record<Firing>& record);
   bool IsPaused(const std::optional<std::string>& run_id) const;
 
   Runtime& runtime_;
   AppHost& host_;
-  Inspector& inspector_;
+  AppAnalyzer& analyzer_;
   // By the keys of their firings.
   std::map<std::string, std::future<Outcome>> started_;
 };

@@ -42,15 +42,15 @@ std::string OriginOfUrl(const std::string& given) {
   return url;
 }
 
-const char* WhoMay(Need need) {
-  if (need == Need::kToRun) return "runner or admin";
-  if (need == Need::kToDecide) return "approver or admin";
-  return need == Need::kToAdminister ? "admin" : "runner, approver or admin";
+const char* RolesWith(Permission permission) {
+  if (permission == Permission::kRun) return "runner or admin";
+  if (permission == Permission::kDecide) return "approver or admin";
+  return permission == Permission::kAdminister ? "admin" : "runner, approver or admin";
 }
 
 }  // namespace
 
-std::optional<Guard::Network> Guard::Network::Parse(const std::string& text) {
+std::optional<AccessControl::Network> AccessControl::Network::Parse(const std::string& text) {
   const size_t slash = std::min(text.find('/'), text.size());
   const bool is_six = text.find(':') != std::string::npos;
   Network network;
@@ -67,13 +67,13 @@ std::optional<Guard::Network> Guard::Network::Parse(const std::string& text) {
                                                                           : std::nullopt;
 }
 
-bool Guard::Network::Has(const Network& address) const {
+bool AccessControl::Network::Has(const Network& address) const {
   return std::ranges::none_of(std::views::iota(size_t{0}, bits), [&](size_t bit) {
     return ((bytes.at(bit / 8) ^ address.bytes.at(bit / 8)) & (0x80 >> (bit % 8))) != 0;
   });
 }
 
-Guard::Guard(Runtime& runtime, const GuardOptions& options, int port)
+AccessControl::AccessControl(Runtime& runtime, const AccessOptions& options, int port)
     : tokens_(runtime),
       url_(OriginOfUrl(options.url)),
       // The ports of one host share their cookies.
@@ -90,7 +90,7 @@ Guard::Guard(Runtime& runtime, const GuardOptions& options, int port)
   }
 }
 
-void Guard::CheckHost(const Incoming& incoming) const {
+void AccessControl::CheckHost(const Incoming& incoming) const {
   const std::string host = LowerCase(incoming.Header("host"));
   const std::string name = NameIn(host);
   const bool is_ours = name == "localhost" || Network::Parse(name) ||
@@ -100,14 +100,14 @@ void Guard::CheckHost(const Incoming& incoming) const {
                     "; start it with --url");
 }
 
-std::vector<std::string> Guard::OriginsOf(const Incoming& incoming) const {
+std::vector<std::string> AccessControl::OriginsOf(const Incoming& incoming) const {
   const std::string host = LowerCase(incoming.Header("host"));
   if (url_.empty()) return {"http://" + host};
   if (NameIn(host) == NameIn(url_.substr(url_.find("//") + 2))) return {url_};
   return {url_, "http://" + host};
 }
 
-void Guard::CheckOrigin(const Incoming& incoming) const {
+void AccessControl::CheckOrigin(const Incoming& incoming) const {
   const std::string site = incoming.Header("sec-fetch-site");
   const bool is_foreign = incoming.headers.contains("origin") &&
                           std::ranges::count(OriginsOf(incoming), incoming.Header("origin")) == 0;
@@ -115,13 +115,13 @@ void Guard::CheckOrigin(const Incoming& incoming) const {
     throw Forbidden("the page of another origin has sent this");
 }
 
-bool Guard::IsFromProxy(const Incoming& incoming) const {
+bool AccessControl::IsFromProxy(const Incoming& incoming) const {
   const std::optional<Network> peer = Network::Parse(incoming.peer);
   return peer &&
          std::ranges::any_of(proxies_, [&](const Network& proxy) { return proxy.Has(*peer); });
 }
 
-std::optional<Identity> Guard::Identify(const Incoming& incoming) const {
+std::optional<Identity> AccessControl::Identify(const Incoming& incoming) const {
   const auto whose = [](const std::optional<AccessToken>& token) {
     return token ? std::optional(token->who) : std::nullopt;
   };
@@ -144,20 +144,20 @@ std::optional<Identity> Guard::Identify(const Incoming& incoming) const {
   return session.empty() ? std::nullopt : whose(tokens_.FindBySession(session));
 }
 
-void Guard::ChargeAddress(const Incoming& incoming) {
+void AccessControl::ChargeAddress(const Incoming& incoming) {
   const std::vector<std::string> hops = ListedIn(incoming.Header("x-forwarded-for"), ',');
   Charge("from " +
          (!hops.empty() && IsFromProxy(incoming) ? hops.back().substr(0, 64) : incoming.peer));
 }
 
-Identity Guard::Admit(const Incoming& incoming, Need need) {
-  if (need == Need::kNothing) return {};
+Identity AccessControl::Admit(const Incoming& incoming, Permission permission) {
+  if (permission == Permission::kNone) return {};
   const std::optional<Identity> who = Identify(incoming);
   if (!who) {
     ChargeAddress(incoming);
-    throw Refusal(401, "UNAUTHENTICATED",
-                  "this needs a token that has not expired, as Authorization: Bearer TOKEN; "
-                  "`runsdk token create` makes one");
+    throw HttpError(401, "UNAUTHENTICATED",
+                    "this needs a token that has not expired, as Authorization: Bearer TOKEN; "
+                    "`runsdk token create` makes one");
   }
   // An agent's token may bear its user's name, and must not crowd them out.
   throttle_.Pass(KeyOf(*who) + std::string(Value(who->roles).text()));
@@ -168,18 +168,19 @@ Identity Guard::Admit(const Incoming& incoming, Need need) {
     throw Forbidden("without a token, this needs an Origin");
   if (!has_token && incoming.headers.contains("x-forwarded-user") && IsFromProxy(incoming))
     tokens_.NoteProxied(*who);
-  if (!who->Meets(need)) throw Forbidden(std::string("this needs the role ") + WhoMay(need));
+  if (!who->Has(permission))
+    throw Forbidden(std::string("this needs the role ") + RolesWith(permission));
   return *who;
 }
 
-std::string Guard::SessionOf(const Incoming& incoming) const {
+std::string AccessControl::SessionOf(const Incoming& incoming) const {
   for (const std::string& cookie : ListedIn(incoming.Header("cookie"), ';')) {
     if (cookie.starts_with(cookie_name_ + "=")) return cookie.substr(cookie_name_.size() + 1);
   }
   return "";
 }
 
-std::string Guard::CookieFor(const std::string& session) const {
+std::string AccessControl::CookieFor(const std::string& session) const {
   return cookie_name_ + "=" + session + "; Path=/; HttpOnly; SameSite=Strict; Max-Age=" +
          std::to_string(session.empty() ? 0 : Tokens::kSessionMs / 1000) +
          (url_.starts_with("https") ? "; Secure" : "");

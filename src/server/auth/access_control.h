@@ -11,7 +11,7 @@
 
 namespace runsdk::server {
 
-struct GuardOptions {
+struct AccessOptions {
   // How browsers reach it, as in "https://inbox.example.com", if not by its address.
   std::string url{};
   // Addresses or networks.
@@ -19,11 +19,11 @@ struct GuardOptions {
   int64_t requests_per_second = 200;
 };
 
-// Decides who comes, and whether they may. Each method that refuses throws a Refusal.
-class Guard {
+// Decides who comes, and whether they may. Each method that refuses throws an HttpError.
+class AccessControl {
  public:
   // Throws INVALID_OPTION.
-  Guard(Runtime& runtime, const GuardOptions& options, int port);
+  AccessControl(Runtime& runtime, const AccessOptions& options, int port);
 
   // Refuses a name that another site may have pointed at this server.
   void CheckHost(const Incoming& incoming) const;
@@ -35,7 +35,7 @@ class Guard {
   // Blocks.
   std::optional<Identity> Identify(const Incoming& incoming) const;
   // Blocks. It gives nobody for a route that needs nothing, and counts against no rate for it.
-  Identity Admit(const Incoming& incoming, Need need);
+  Identity Admit(const Incoming& incoming, Permission permission);
   // For such a route. Many may share an address, so that is only for what has no better key.
   void Charge(const std::string& key) { throttle_.Pass(key); }
   void ChargeAddress(const Incoming& incoming);

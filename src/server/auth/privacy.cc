@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "server/run_metadata.h"
 #include "server/patterns.h"
+#include "server/run_metadata.h"
 
 namespace runsdk::server {
 namespace {

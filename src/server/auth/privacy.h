@@ -32,7 +32,7 @@ class Privacy {
  public:
   explicit Privacy(Runtime& runtime) : runtime_(runtime), apps_(runtime) {}
 
-  static bool SeesAll(const Identity& who) { return who.Meets(Need::kToAdminister); }
+  static bool SeesAll(const Identity& who) { return who.Has(Permission::kAdminister); }
   static bool IsOwnerOrAdmin(const Identity& who, const Owner& owner);
 
   static bool Shows(const Identity& who, const RunInfo& run);

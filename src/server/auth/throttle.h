@@ -16,7 +16,7 @@ class Throttle {
  public:
   explicit Throttle(int64_t per_second) : per_second_(per_second) {}
 
-  // Throws a Refusal.
+  // Throws an HttpError.
   void Pass(const std::string& key) {
     using namespace std::chrono_literals;
     const Clock::time_point now = Clock::now();
@@ -42,11 +42,11 @@ class Throttle {
 };
 
 // Lets each key have so many things at once.
-class Seats {
+class ConcurrencyLimit {
  public:
-  Seats(int64_t most, std::string what) : most_(most), what_(std::move(what)) {}
+  ConcurrencyLimit(int64_t most, std::string what) : most_(most), what_(std::move(what)) {}
 
-  // It is free again when the last copy is gone. Throws a Refusal.
+  // It is free again when the last copy is gone. Throws an HttpError.
   std::shared_ptr<void> Take(const std::string& key) {
     const std::scoped_lock lock(state_->mutex);
     if (state_->taken[key] >= most_)

@@ -12,18 +12,18 @@ std::string KeyOfUser(const std::string& scope, const std::string& name) {
 }
 
 bool ReachesApps(const AccessToken& token) {
-  return token.kind != AccessToken::Kind::kLink && token.who.Meets(Need::kToRunOrDecide);
+  return token.kind != AccessToken::Kind::kLink && token.who.Has(Permission::kRunOrDecide);
 }
 
 }  // namespace
 
-bool Identity::Meets(Need need) const {
+bool Identity::Has(Permission permission) const {
   const auto is = [&](const char* role) { return std::ranges::count(roles, role) > 0; };
-  if (need == Need::kNothing || is("admin")) return true;
-  if (need == Need::kToRun) return is("runner");
-  if (need == Need::kToDecide) return is("approver");
-  return need != Need::kToAdminister &&
-         (is("runner") || is("approver") || (need == Need::kToSee && is("viewer")));
+  if (permission == Permission::kNone || is("admin")) return true;
+  if (permission == Permission::kRun) return is("runner");
+  if (permission == Permission::kDecide) return is("approver");
+  return permission != Permission::kAdminister &&
+         (is("runner") || is("approver") || (permission == Permission::kView && is("viewer")));
 }
 
 void Identity::Check() const {
@@ -36,7 +36,7 @@ void Identity::Check() const {
     throw Error(code::kInvalidOption,
                 "a name, a role and a scope are up to 200 bytes of plain text, with no space at "
                 "either end");
-  if (!Meets(Need::kToSee))
+  if (!Has(Permission::kView))
     throw Error(code::kInvalidOption, "one of the roles must be runner, approver, viewer or admin");
 }
 
@@ -97,34 +97,34 @@ std::vector<AccessToken> Tokens::Revoke(const std::string& id_or_name,
            one.data.who.home() == first.who.home() && ReachesApps(one.data);
   };
   if (first.who.name == id_or_name || (ReachesApps(first) && std::ranges::none_of(all, is_left) &&
-                                       StandingOf(user) != Standing::kProxied))
-    changes.push_back(standings_.Put(user, Standing::kRevoked));
+                                       StatusOf(user) != UserStatus::kProxied))
+    changes.push_back(statuses_.Put(user, UserStatus::kRevoked));
   tokens_.Apply(changes);
   return revoked;
 }
 
-std::optional<Standing> Tokens::StandingOf(const std::string& key) const {
-  const auto found = standings_.Find(key);
+std::optional<UserStatus> Tokens::StatusOf(const std::string& key) const {
+  const auto found = statuses_.Find(key);
   return found ? std::optional(found->data) : std::nullopt;
 }
 
 void Tokens::RevokeAccess(const std::string& scope, const std::string& name) const {
-  standings_.Apply({standings_.Put(KeyOfUser(scope, name), Standing::kRevoked)});
+  statuses_.Apply({statuses_.Put(KeyOfUser(scope, name), UserStatus::kRevoked)});
 }
 
 bool Tokens::IsRevoked(const std::string& scope, const std::string& name) const {
-  return StandingOf(KeyOfUser(scope, name)) == Standing::kRevoked;
+  return StatusOf(KeyOfUser(scope, name)) == UserStatus::kRevoked;
 }
 
 void Tokens::NoteProxied(const Identity& who) const {
   const std::string user = KeyOfUser(who.home(), who.name);
-  if (who.Meets(Need::kToRunOrDecide) && StandingOf(user) != Standing::kProxied)
-    standings_.Apply({standings_.Put(user, Standing::kProxied)});
+  if (who.Has(Permission::kRunOrDecide) && StatusOf(user) != UserStatus::kProxied)
+    statuses_.Apply({statuses_.Put(user, UserStatus::kProxied)});
 }
 
 void Tokens::Readmit(const Identity& who) const {
-  if (who.Meets(Need::kToRunOrDecide) && IsRevoked(who.home(), who.name))
-    standings_.Apply({standings_.Remove(KeyOfUser(who.home(), who.name))});
+  if (who.Has(Permission::kRunOrDecide) && IsRevoked(who.home(), who.name))
+    statuses_.Apply({statuses_.Remove(KeyOfUser(who.home(), who.name))});
 }
 
 std::optional<AccessToken> Tokens::Find(const std::string& secret) const {

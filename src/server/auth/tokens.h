@@ -9,7 +9,7 @@
 namespace runsdk::server {
 
 // What a route asks of whoever comes.
-enum class Need : uint8_t { kNothing, kToSee, kToRun, kToDecide, kToRunOrDecide, kToAdminister };
+enum class Permission : uint8_t { kNone, kView, kRun, kDecide, kRunOrDecide, kAdminister };
 
 struct Identity {
   // The principal of their runs, and the `by` of their decisions.
@@ -19,7 +19,7 @@ struct Identity {
   // None: every scope.
   std::optional<std::string> scope{};
 
-  bool Meets(Need need) const;
+  bool Has(Permission permission) const;
   // Throws INVALID_OPTION.
   void Check() const;
   // Where their runs and apps are.
@@ -44,8 +44,8 @@ RUNSDK_ENUM(AccessToken::Kind, "token", "link", "browser")
 RUNSDK_STRUCT(AccessToken, id, kind, who, created_at, expires_at)
 
 // What the tokens of a user do not tell. A user who has neither has no record.
-enum class Standing : uint8_t { kRevoked, kProxied };
-RUNSDK_ENUM(Standing, "revoked", "proxied")
+enum class UserStatus : uint8_t { kRevoked, kProxied };
+RUNSDK_ENUM(UserStatus, "revoked", "proxied")
 
 // Each method blocks, and asks the store, so that a revocation holds at once on every server.
 class Tokens {
@@ -60,7 +60,7 @@ class Tokens {
   explicit Tokens(Runtime& runtime)
       : tokens_(runtime, "serve tokens"),
         sessions_(runtime, "serve sessions"),
-        standings_(runtime, "serve users") {}
+        statuses_(runtime, "serve users") {}
 
   Issued Create(const Identity& who, int64_t lasts_ms,
                 AccessToken::Kind kind = AccessToken::Kind::kToken) const;
@@ -85,13 +85,13 @@ class Tokens {
   void CloseSession(const std::string& session) const;
 
  private:
-  std::optional<Standing> StandingOf(const std::string& key) const;
+  std::optional<UserStatus> StatusOf(const std::string& key) const;
   void Readmit(const Identity& who) const;
 
   Space<AccessToken> tokens_;
   // Each has the key of its token.
   Space<std::string> sessions_;
-  Space<Standing> standings_;
+  Space<UserStatus> statuses_;
 };
 
 }  // namespace runsdk::server

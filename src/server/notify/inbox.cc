@@ -9,23 +9,23 @@ namespace runsdk::server {
 namespace {
 
 constexpr int64_t kRequestsAtOnce = 200;
-constexpr size_t kMaxCensuses = 10'000;
+constexpr size_t kMaxSnapshots = 10'000;
 constexpr size_t kMaxDecided = 10'000;
-constexpr size_t kMaxRequestsSinceCensus = 20;
+constexpr size_t kMaxRequestsSinceSnapshot = 20;
 
-void Tally(PendingCount& count, const Inbox::Census::Entry& entry) {
+void Tally(PendingCount& count, const Inbox::Snapshot::Entry& entry) {
   ++count.requests;
   count.approvals += entry.approvals;
   count.newest = entry.id;
 }
 
-PendingCount CountOf(const std::vector<Inbox::Census::Entry>& entries) {
+PendingCount CountOf(const std::vector<Inbox::Snapshot::Entry>& entries) {
   PendingCount count;
-  for (const Inbox::Census::Entry& entry : entries) Tally(count, entry);
+  for (const Inbox::Snapshot::Entry& entry : entries) Tally(count, entry);
   return count;
 }
 
-bool HasPrivate(const std::vector<Inbox::Census::Entry>& entries) {
+bool HasPrivate(const std::vector<Inbox::Snapshot::Entry>& entries) {
   return std::ranges::any_of(entries, [](const auto& entry) { return entry.audience.has_value(); });
 }
 
@@ -61,19 +61,20 @@ std::vector<Request> Inbox::Page(const Identity& who, const PendingQuery& query)
   return shown;
 }
 
-std::vector<Request> Inbox::OfRun(const Identity& who, const Access& reach,
+std::vector<Request> Inbox::OfRun(const Identity& who, const Access& access_scope,
                                   const std::string& run_id) {
-  if (runtime_.Runs({.run_id = run_id, .scope = reach.scope}).get().empty()) return {};
-  std::vector<Request> requests = runtime_.Get(run_id, reach).get().requests;
+  if (runtime_.Runs({.run_id = run_id, .scope = access_scope.scope}).get().empty()) return {};
+  std::vector<Request> requests = runtime_.Get(run_id, access_scope).get().requests;
   std::erase_if(requests, [&](const Request& request) {
     return (request.expires_at && *request.expires_at <= Now()) || !privacy_.Shows(who, request);
   });
   return requests;
 }
 
-std::vector<Inbox::Census::Entry> Inbox::Read(const Access& reach, const std::string& after) {
-  std::vector<Census::Entry> entries;
-  ForEach({.scope = reach.scope, .limit = kRequestsAtOnce, .after = after},
+std::vector<Inbox::Snapshot::Entry> Inbox::Read(const Access& access_scope,
+                                                const std::string& after) {
+  std::vector<Snapshot::Entry> entries;
+  ForEach({.scope = access_scope.scope, .limit = kRequestsAtOnce, .after = after},
           [&](const Request& request) {
             entries.push_back(
                 {request.id, std::ssize(request.approvals), privacy_.AudienceOf(request)});
@@ -82,26 +83,26 @@ std::vector<Inbox::Census::Entry> Inbox::Read(const Access& reach, const std::st
   return entries;
 }
 
-std::optional<std::vector<Inbox::Census::Entry>> Inbox::Since(const Census& census,
-                                                              const Access& reach) {
+std::optional<std::vector<Inbox::Snapshot::Entry>> Inbox::Since(const Snapshot& snapshot,
+                                                                const Access& access_scope) {
   try {
-    return Read(reach, census.count.newest);
+    return Read(access_scope, snapshot.count.newest);
   } catch (const Error& error) {
     if (error.code() != code::kUnknownRequest) throw;
     return std::nullopt;
   }
 }
 
-std::shared_ptr<const Inbox::Census> Inbox::Last(const Access& reach) {
+std::shared_ptr<const Inbox::Snapshot> Inbox::Last(const Access& access_scope) {
   const std::scoped_lock lock(mutex_);
-  const auto found = censuses_.find(reach.scope);
-  return found == censuses_.end() ? std::make_shared<const Census>() : found->second;
+  const auto found = snapshots_.find(access_scope.scope);
+  return found == snapshots_.end() ? std::make_shared<const Snapshot>() : found->second;
 }
 
-std::vector<Inbox::Census::Entry> Inbox::Remaining(const Census& census) {
-  std::vector<Census::Entry> entries;
+std::vector<Inbox::Snapshot::Entry> Inbox::Remaining(const Snapshot& snapshot) {
+  std::vector<Snapshot::Entry> entries;
   const std::scoped_lock lock(mutex_);
-  for (Census::Entry entry : census.entries) {
+  for (Snapshot::Entry entry : snapshot.entries) {
     if (const auto found = decided_.find(entry.id); found != decided_.end()) {
       if (found->second == 0) continue;
       entry.approvals = std::max(entry.approvals, found->second);
@@ -111,54 +112,57 @@ std::vector<Inbox::Census::Entry> Inbox::Remaining(const Census& census) {
   return entries;
 }
 
-std::shared_ptr<const Inbox::Census> Inbox::Take(const Access& reach) {
-  std::shared_ptr<const Census> last = Last(reach);
-  Census census{.count = runtime_.CountPending(reach).get()};
-  if (last->count == census.count) return last;
-  const auto added = Since(*last, reach);
+std::shared_ptr<const Inbox::Snapshot> Inbox::Take(const Access& access_scope) {
+  std::shared_ptr<const Snapshot> last = Last(access_scope);
+  Snapshot snapshot{.count = runtime_.CountPending(access_scope).get()};
+  if (last->count == snapshot.count) return last;
+  const auto added = Since(*last, access_scope);
   // While none is private, the count of the store is that of every user.
   if (!added || !last->entries.empty() || HasPrivate(*added)) {
-    census.entries = Remaining(*last);
-    if (added) std::ranges::copy(*added, std::back_inserter(census.entries));
+    snapshot.entries = Remaining(*last);
+    if (added) std::ranges::copy(*added, std::back_inserter(snapshot.entries));
     // All have to be read only after another change, such as an expiry or a decision elsewhere.
     const bool had_all = std::ssize(last->entries) == last->count.requests;
-    if (!added || !had_all || CountOf(census.entries) != runtime_.CountPending(reach).get())
-      census.entries = Read(reach, "");
-    census.count = CountOf(census.entries);
-    if (!HasPrivate(census.entries)) census.entries.clear();
+    if (!added || !had_all ||
+        CountOf(snapshot.entries) != runtime_.CountPending(access_scope).get())
+      snapshot.entries = Read(access_scope, "");
+    snapshot.count = CountOf(snapshot.entries);
+    if (!HasPrivate(snapshot.entries)) snapshot.entries.clear();
   }
   const std::scoped_lock lock(mutex_);
-  if (censuses_.size() > kMaxCensuses) censuses_.clear();
-  return censuses_[reach.scope] = std::make_shared<const Census>(std::move(census));
+  if (snapshots_.size() > kMaxSnapshots) snapshots_.clear();
+  return snapshots_[access_scope.scope] = std::make_shared<const Snapshot>(std::move(snapshot));
 }
 
-PendingCount Inbox::Count(const Identity& who, const Census& census) const {
-  if (census.entries.empty()) return census.count;
+PendingCount Inbox::Count(const Identity& who, const Snapshot& snapshot) const {
+  if (snapshot.entries.empty()) return snapshot.count;
   PendingCount count;
-  for (const Census::Entry& entry : census.entries) {
+  for (const Snapshot::Entry& entry : snapshot.entries) {
     if (!entry.audience || privacy_.Shows(who, *entry.audience)) Tally(count, entry);
   }
   return count;
 }
 
-PendingCount Inbox::Count(const Identity& who, const Access& reach) {
-  return Privacy::SeesAll(who) ? runtime_.CountPending(reach).get() : Count(who, *Take(reach));
+PendingCount Inbox::Count(const Identity& who, const Access& access_scope) {
+  return Privacy::SeesAll(who) ? runtime_.CountPending(access_scope).get()
+                               : Count(who, *Take(access_scope));
 }
 
 void Inbox::CheckShown(const Identity& who, const std::vector<Decision>& decisions) {
   if (Privacy::SeesAll(who)) return;
-  const auto check = [&](const std::vector<Census::Entry>& entries) {
-    for (const Census::Entry& entry : entries) {
+  const auto check = [&](const std::vector<Snapshot::Entry>& entries) {
+    for (const Snapshot::Entry& entry : entries) {
       if (entry.audience && std::ranges::count(decisions, entry.id, &Decision::request_id) > 0 &&
           !privacy_.Shows(who, *entry.audience))
         throw Error(code::kUnknownRequest, "there is no request " + entry.id + " in this store");
     }
   };
   // The audience of a request does not change, so an old census serves for the requests in it.
-  const Access reach{.scope = who.scope};
-  const std::shared_ptr<const Census> last = Last(reach);
-  const auto added = Since(*last, reach);
-  if (!added || added->size() > kMaxRequestsSinceCensus) return check(Take(reach)->entries);
+  const Access access_scope{.scope = who.scope};
+  const std::shared_ptr<const Snapshot> last = Last(access_scope);
+  const auto added = Since(*last, access_scope);
+  if (!added || added->size() > kMaxRequestsSinceSnapshot)
+    return check(Take(access_scope)->entries);
   check(last->entries);
   check(*added);
 }

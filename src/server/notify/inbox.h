@@ -17,7 +17,7 @@ namespace runsdk::server {
 class Inbox {
  public:
   // The requests of one scope, or of all, at one moment.
-  struct Census {
+  struct Snapshot {
     struct Entry {
       std::string id;
       int64_t approvals = 0;
@@ -34,33 +34,35 @@ class Inbox {
   // As Runtime::Pending. The query must have a limit.
   std::vector<Request> Page(const Identity& who, const PendingQuery& query);
   // Those of one run, also if they may not see the run itself.
-  std::vector<Request> OfRun(const Identity& who, const Access& reach, const std::string& run_id);
-  PendingCount Count(const Identity& who, const Access& reach);
+  std::vector<Request> OfRun(const Identity& who, const Access& access_scope,
+                             const std::string& run_id);
+  PendingCount Count(const Identity& who, const Access& access_scope);
   // As Runtime::Decide. Throws UNKNOWN_REQUEST if one of the requests is private, and not for
   // `who`.
   std::vector<Request> Decide(const Identity& who, const std::vector<Decision>& decisions);
 
   // To count for several users, take one census.
-  std::shared_ptr<const Census> Take(const Access& reach);
-  PendingCount Count(const Identity& who, const Census& census) const;
+  std::shared_ptr<const Snapshot> Take(const Access& access_scope);
+  PendingCount Count(const Identity& who, const Snapshot& snapshot) const;
 
  private:
   // Goes on for as long as `visit` gives true.
   void ForEach(PendingQuery query, const std::function<bool(Request&)>& visit);
   // The requests that came after a census. None, if its newest request has been removed.
-  std::optional<std::vector<Census::Entry>> Since(const Census& census, const Access& reach);
-  std::vector<Census::Entry> Read(const Access& reach, const std::string& after);
+  std::optional<std::vector<Snapshot::Entry>> Since(const Snapshot& snapshot,
+                                                    const Access& access_scope);
+  std::vector<Snapshot::Entry> Read(const Access& access_scope, const std::string& after);
   // An empty one, if none has been taken.
-  std::shared_ptr<const Census> Last(const Access& reach);
+  std::shared_ptr<const Snapshot> Last(const Access& access_scope);
   // The entries of a census, with the decisions that were made here since.
-  std::vector<Census::Entry> Remaining(const Census& census);
+  std::vector<Snapshot::Entry> Remaining(const Snapshot& snapshot);
   void CheckShown(const Identity& who, const std::vector<Decision>& decisions);
 
   Runtime& runtime_;
   Privacy& privacy_;
   std::mutex mutex_;
   // The last of each scope.
-  std::map<std::optional<std::string>, std::shared_ptr<const Census>> censuses_;
+  std::map<std::optional<std::string>, std::shared_ptr<const Snapshot>> snapshots_;
   // The approvals of the requests that were lately decided here. A settled request has 0.
   std::unordered_map<std::string, int64_t> decided_;
 };

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "server/notify/inbox.h"
 #include "server/log.h"
+#include "server/notify/inbox.h"
 #include "server/shapes.h"
 
 namespace runsdk::server {
@@ -25,8 +25,8 @@ std::string KeyOfPost(Time due, const QueuedPost& post) { return Padded(due) + p
 
 }  // namespace
 
-Announcer::Announcer(Runtime& runtime, const std::string& url, const std::string& secret,
-                     std::string inbox_url)
+WebhookNotifier::WebhookNotifier(Runtime& runtime, const std::string& url,
+                                 const std::string& secret, std::string inbox_url)
     : runtime_(runtime),
       url_(url),
       key_(secret),
@@ -40,12 +40,12 @@ Announcer::Announcer(Runtime& runtime, const std::string& url, const std::string
       {cursors_.Put(HashOf(url_), {.request_id = runtime_.CountPending().get().newest}, "")});
 }
 
-void Announcer::Round() {
+void WebhookNotifier::Poll() {
   Collect();
   Deliver();
 }
 
-void Announcer::Collect() {
+void WebhookNotifier::Collect() {
   const Record<Cursor> cursor = cursors_.Find(HashOf(url_)).value();
   const std::vector<Request> requests =
       PendingAfter(runtime_, {.limit = 200, .after = cursor.data.request_id});
@@ -64,14 +64,14 @@ void Announcer::Collect() {
   cursors_.Apply(changes);
 }
 
-std::optional<Request> Announcer::IfPending(const QueuedPost& post) {
+std::optional<Request> WebhookNotifier::IfPending(const QueuedPost& post) {
   if (runtime_.Runs({.run_id = post.run_id}).get().empty()) return std::nullopt;
   const std::vector<Request> requests = runtime_.Get(post.run_id).get().requests;
   const auto found = std::ranges::find(requests, post.request_id, &Request::id);
   return found == requests.end() ? std::nullopt : std::optional(*found);
 }
 
-void Announcer::Deliver() {
+void WebhookNotifier::Deliver() {
   struct Post {
     std::string key;
     QueuedPost post;

@@ -24,13 +24,13 @@ RUNSDK_STRUCT(QueuedPost, request_id, run_id, tries)
 
 // Posts each new request of the store to a URL, until that takes it or the request is decided. What
 // is still to be posted is in the store, so any number of servers can share the work.
-class Announcer {
+class WebhookNotifier {
  public:
   // Throws INVALID_OPTION.
-  Announcer(Runtime& runtime, const std::string& url, const std::string& secret,
-            std::string inbox_url);
+  WebhookNotifier(Runtime& runtime, const std::string& url, const std::string& secret,
+                  std::string inbox_url);
 
-  void Round();
+  void Poll();
   // Cuts a round short.
   void Close() { courier_.Close(); }
 

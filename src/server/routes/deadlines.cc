@@ -6,7 +6,7 @@
 namespace runsdk::server {
 namespace {
 
-std::chrono::seconds PatienceOf(const Incoming& incoming) {
+std::chrono::seconds WaitTimeOf(const Incoming& incoming) {
   static constexpr std::string_view kName = "wait=";
   const std::string prefer = LowerCase(incoming.Header("prefer"));
   uint32_t seconds = 60;
@@ -17,11 +17,11 @@ std::chrono::seconds PatienceOf(const Incoming& incoming) {
 
 }  // namespace
 
-Deadlines::Listener Deadlines::Set(const Visit& visit,
+Deadlines::Listener Deadlines::Set(const HttpContext& http,
                                    std::function<Reply(const std::string&)> reply,
                                    std::string run_id) {
   const auto wait = std::make_shared<Wait>(
-      visit.weak_from_this(), std::chrono::steady_clock::now() + PatienceOf(visit.incoming),
+      http.weak_from_this(), std::chrono::steady_clock::now() + WaitTimeOf(http.incoming),
       std::move(reply), std::move(run_id));
   const std::scoped_lock lock(mutex_);
   waits_.push_back(wait);
@@ -30,13 +30,13 @@ Deadlines::Listener Deadlines::Set(const Visit& visit,
   };
 }
 
-void Deadlines::Round() {
+void Deadlines::Poll() {
   const std::scoped_lock lock(mutex_);
   waits_.remove_if([now = std::chrono::steady_clock::now()](const std::shared_ptr<Wait>& wait) {
-    const std::shared_ptr<const Visit> visit = wait->visit.lock();
-    if (!visit) return true;
+    const std::shared_ptr<const HttpContext> http = wait->http.lock();
+    if (!http) return true;
     if (now < wait->until || wait->run_id.empty()) return false;
-    visit->Send(wait->reply(wait->run_id));
+    http->Send(wait->reply(wait->run_id));
     return true;
   });
 }

@@ -19,14 +19,14 @@ class Deadlines {
 
   // Gives the `on_event` for the run, from which it learns the id unless that is given. It waits a
   // minute, or as long as the header `Prefer: wait=SECONDS` says.
-  Listener Set(const Visit& visit, std::function<Reply(const std::string& run_id)> reply,
+  Listener Set(const HttpContext& http, std::function<Reply(const std::string& run_id)> reply,
                std::string run_id = "");
   // Answers those whose time is up.
-  void Round();
+  void Poll();
 
  private:
   struct Wait {
-    std::weak_ptr<const Visit> visit;
+    std::weak_ptr<const HttpContext> http;
     std::chrono::steady_clock::time_point until;
     std::function<Reply(const std::string&)> reply;
     // Under the mutex.

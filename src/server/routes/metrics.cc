@@ -33,11 +33,11 @@ class Exposition {
   std::string text_;
 };
 
-std::string MetricsOf(Site& site) {
-  const Stats stats = site.runtime.Stats().get();
+std::string MetricsOf(Services& services) {
+  const Stats stats = services.runtime.Stats().get();
   Exposition out;
   out.Add("pending_requests", "Requests that wait, in the whole store.",
-          site.runtime.CountPending().get().requests);
+          services.runtime.CountPending().get().requests);
   out.Add("runs_started_total", "Runs that this server started.", stats.runs_started);
   out.Add("runs_completed_total", "Runs that completed here.", stats.runs_completed);
   out.Add("runs_failed_total", "Runs that failed here for good.", stats.runs_failed);
@@ -59,23 +59,23 @@ std::string MetricsOf(Site& site) {
   out.Add("append", "The time of appends to the store.", stats.append_latency);
   out.Begin("http_responses_total", "counter", "Answers to HTTP requests that could be read.");
   for (size_t digit = 2; digit <= 5; ++digit)
-    out.Sample("{status=\"" + std::to_string(digit) + "xx\"}", site.router.answers(digit));
+    out.Sample("{status=\"" + std::to_string(digit) + "xx\"}", services.router.answers(digit));
   return out.text();
 }
 
 }  // namespace
 
-void AddMetricRoutes(Site& site) {
-  site.router.Add({"GET", "/v1/health", Need::kNothing, [&](const Visit& visit) {
-                     site.runtime.Runs({.limit = 1}).get();
-                     visit.SendJson(Value::Object({{"status", "ok"}}));
-                   }});
-  site.router.Add(
-      {"GET", "/v1/metrics", Need::kToSee, [&](const Visit& visit) {
-         if (visit.who.scope)
+void AddMetricRoutes(Services& services) {
+  services.router.Add({"GET", "/v1/health", Permission::kNone, [&](const HttpContext& http) {
+                         services.runtime.Runs({.limit = 1}).get();
+                         http.SendJson(Value::Object({{"status", "ok"}}));
+                       }});
+  services.router.Add(
+      {"GET", "/v1/metrics", Permission::kView, [&](const HttpContext& http) {
+         if (http.who.scope)
            throw Forbidden("metrics are of all scopes, and need a token made with --all-scopes");
-         visit.Send({.headers = {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}},
-                     .body = MetricsOf(site)});
+         http.Send({.headers = {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}},
+                    .body = MetricsOf(services)});
        }});
 }
 

@@ -44,7 +44,7 @@ struct RevocationBody {
 };
 RUNSDK_STRUCT(RevocationBody, principal, scope, function, everything, reason, force)
 
-std::vector<Request> Decide(Site& site, const Visit& visit,
+std::vector<Request> Decide(Services& services, const HttpContext& http,
                             const std::vector<DecisionBody>& bodies) {
   if (bodies.empty() || bodies.size() > 1000) throw BadRequest("give from 1 to 1000 decisions");
   std::vector<Decision> decisions;
@@ -52,8 +52,8 @@ std::vector<Request> Decide(Site& site, const Visit& visit,
     if (!body.requestId) throw BadRequest("each decision needs a requestId");
     decisions.push_back({.request_id = *body.requestId,
                          .action = body.action,
-                         .by = visit.who.name,
-                         .roles = visit.who.roles,
+                         .by = http.who.name,
+                         .roles = http.who.roles,
                          .value = body.value,
                          .reason = body.reason.value_or(""),
                          .args = body.args});
@@ -64,7 +64,7 @@ std::vector<Request> Decide(Site& site, const Visit& visit,
                                 .per = grant->per.value_or(GrantTerms::Per::kRun)};
     }
   }
-  return site.inbox.Decide(visit.who, decisions);
+  return services.inbox.Decide(http.who, decisions);
 }
 
 // Enough to tell which of them a client has as they are now.
@@ -76,69 +76,69 @@ Value Briefly(const std::vector<Request>& requests) {
   return marks;
 }
 
-void ListRequests(Site& site, const Visit& visit) {
-  const Access reach = visit.Reach();
-  const std::optional<std::string> run_id = visit.incoming.Parameter("runId");
+void ListRequests(Services& services, const HttpContext& http) {
+  const Access access_scope = http.AccessScope();
+  const std::optional<std::string> run_id = http.incoming.Parameter("runId");
   const std::vector<Request> requests =
       run_id
-          ? site.inbox.OfRun(visit.who, reach, *run_id)
-          : site.inbox.Page(visit.who, {.scope = reach.scope,
-                                        .limit = visit.Limit(),
-                                        .after = visit.incoming.Parameter("after").value_or("")});
-  Reply reply = JsonReply(visit.incoming.Parameter("brief") == "true" ? Briefly(requests)
-                                                                      : ShapeOf(requests));
-  reply.headers["x-total-count"] =
-      std::to_string(run_id ? std::ssize(requests) : site.inbox.Count(visit.who, reach).requests);
-  visit.Send(std::move(reply));
+          ? services.inbox.OfRun(http.who, access_scope, *run_id)
+          : services.inbox.Page(http.who, {.scope = access_scope.scope,
+                                           .limit = http.Limit(),
+                                           .after = http.incoming.Parameter("after").value_or("")});
+  Reply reply =
+      JsonReply(http.incoming.Parameter("brief") == "true" ? Briefly(requests) : ShapeOf(requests));
+  reply.headers["x-total-count"] = std::to_string(
+      run_id ? std::ssize(requests) : services.inbox.Count(http.who, access_scope).requests);
+  http.Send(std::move(reply));
 }
 
-std::vector<Grant> GrantsFor(Site& site, const Identity& who, const Access& reach) {
-  std::vector<Grant> grants = site.runtime.Grants({.scope = reach.scope}).get();
-  std::erase_if(grants, [&](const Grant& grant) { return !site.privacy.Shows(who, grant); });
+std::vector<Grant> GrantsFor(Services& services, const Identity& who, const Access& access_scope) {
+  std::vector<Grant> grants = services.runtime.Grants({.scope = access_scope.scope}).get();
+  std::erase_if(grants, [&](const Grant& grant) { return !services.privacy.Shows(who, grant); });
   return grants;
 }
 
-void RevokeGrant(Site& site, const Visit& visit) {
-  const std::string& id = visit.steps[0];
+void RevokeGrant(Services& services, const HttpContext& http) {
+  const std::string& id = http.steps[0];
   // The answer is the grant, even if it has ended, and then nothing tells whose it was.
-  if (!Privacy::SeesAll(visit.who) &&
-      std::ranges::count(GrantsFor(site, visit.who, {.scope = visit.who.scope}), id, &Grant::id) ==
-          0)
+  if (!Privacy::SeesAll(http.who) &&
+      std::ranges::count(GrantsFor(services, http.who, {.scope = http.who.scope}), id,
+                         &Grant::id) == 0)
     throw Error(code::kUnknownGrant, "no grant " + Quoted(id) + " can still be used");
-  visit.SendJson(ShapeOf(
-      site.runtime.RevokeGrant(id, {.by = visit.who.name, .scope = visit.who.scope}).get()));
+  http.SendJson(ShapeOf(
+      services.runtime.RevokeGrant(id, {.by = http.who.name, .scope = http.who.scope}).get()));
 }
 
 // The server gives these to each run, so its runtime does not know them.
-bool IsOffered(const Site& site, const std::string& pattern) {
+bool IsOffered(const Services& services, const std::string& pattern) {
   const auto has = [&](const FunctionSet& functions) {
     return std::ranges::any_of(functions.all(), [&](const auto& one) {
       return Fits(pattern, one.first) || one.first.starts_with(pattern + ".");
     });
   };
-  return has(site.functions) || has(Kv());
+  return has(services.functions) || has(Kv());
 }
 
-void Revoke(Site& site, const Visit& visit) {
-  const auto body = visit.Body<RevocationBody>();
+void Revoke(Services& services, const HttpContext& http) {
+  const auto body = http.Body<RevocationBody>();
   if ((body.everything == true) == (body.principal || body.scope || body.function))
     throw BadRequest("give a principal, a scope or a function, or else everything");
   const Revocation revocation{
       .principal = body.principal,
-      .scope = visit.Scope(body.scope),
+      .scope = http.Scope(body.scope),
       .function = body.function,
-      .everything = body.everything == true && !visit.who.scope,
-      .by = visit.who.name,
+      .everything = body.everything == true && !http.who.scope,
+      .by = http.who.name,
       .reason = body.reason.value_or(""),
-      .force = body.force == true || (body.function && IsOffered(site, *body.function))};
-  visit.SendJson(ShapeOf(site.runtime.Revoke(revocation).get()));
+      .force = body.force == true || (body.function && IsOffered(services, *body.function))};
+  http.SendJson(ShapeOf(services.runtime.Revoke(revocation).get()));
 }
 
 // A check reads every receipt, so all who ask within a while share one.
 class AuditStatus : public std::enable_shared_from_this<AuditStatus> {
  public:
-  void Send(Runtime& runtime, const Visit& visit) {
-    const auto tell = visit.Then<AuditReport>([](const Visit& to, const AuditReport& report) {
+  void Send(Runtime& runtime, const HttpContext& http) {
+    const auto tell = http.Then<AuditReport>([](const HttpContext& to, const AuditReport& report) {
       // How many there are would tell of the other scopes.
       to.SendJson(to.who.scope ? Value::Object({{"ok", report.ok()}, {"key", report.key}})
                                : report.ToValue());
@@ -165,41 +165,43 @@ class AuditStatus : public std::enable_shared_from_this<AuditStatus> {
 
 }  // namespace
 
-void AddOversightRoutes(Site& site) {
-  Router& router = site.router;
-  router.Add({"GET", "/v1/requests", Need::kToSee,
-              [&](const Visit& visit) { ListRequests(site, visit); }});
-  router.Add({"POST", "/v1/requests/{id}/decision", Need::kToDecide, [&](const Visit& visit) {
-                auto body = visit.Body<DecisionBody>();
-                if (body.requestId.value_or(visit.steps[0]) != visit.steps[0])
-                  throw BadRequest("the requestId is not that of the path");
-                body.requestId = visit.steps[0];
-                visit.SendJson(ShapeOf(Decide(site, visit, {body}).at(0)));
-              }});
-  router.Add({"POST", "/v1/decisions", Need::kToDecide, [&](const Visit& visit) {
-                visit.SendJson(ShapeOf(Decide(site, visit, visit.Body<DecisionsBody>().decisions)));
-              }});
-  router.Add({"GET", "/v1/events", Need::kToSee,
-              [&](const Visit& visit) { site.streams.OpenForRequests(visit); }});
-  router.Add({"GET", "/v1/grants", Need::kToSee, [&](const Visit& visit) {
-                visit.SendJson(ShapeOf(GrantsFor(site, visit.who, visit.Reach())));
-              }});
-  router.Add({"DELETE", "/v1/grants/{id}", Need::kToDecide,
-              [&](const Visit& visit) { RevokeGrant(site, visit); }});
-  router.Add({"GET", "/v1/revocations", Need::kToSee, [&](const Visit& visit) {
-                visit.SendJson(ShapeOf(site.runtime.Revocations(visit.Reach()).get()));
-              }});
-  router.Add({"POST", "/v1/revocations", Need::kToAdminister,
-              [&](const Visit& visit) { Revoke(site, visit); }});
+void AddOversightRoutes(Services& services) {
+  Router& router = services.router;
+  router.Add({"GET", "/v1/requests", Permission::kView,
+              [&](const HttpContext& http) { ListRequests(services, http); }});
   router.Add(
-      {"DELETE", "/v1/revocations/{id}", Need::kToAdminister, [&](const Visit& visit) {
-         visit.SendJson(ShapeOf(
-             site.runtime.Restore(visit.steps[0], {.by = visit.who.name, .scope = visit.who.scope})
+      {"POST", "/v1/requests/{id}/decision", Permission::kDecide, [&](const HttpContext& http) {
+         auto body = http.Body<DecisionBody>();
+         if (body.requestId.value_or(http.steps[0]) != http.steps[0])
+           throw BadRequest("the requestId is not that of the path");
+         body.requestId = http.steps[0];
+         http.SendJson(ShapeOf(Decide(services, http, {body}).at(0)));
+       }});
+  router.Add({"POST", "/v1/decisions", Permission::kDecide, [&](const HttpContext& http) {
+                http.SendJson(
+                    ShapeOf(Decide(services, http, http.Body<DecisionsBody>().decisions)));
+              }});
+  router.Add({"GET", "/v1/events", Permission::kView,
+              [&](const HttpContext& http) { services.streams.OpenForRequests(http); }});
+  router.Add({"GET", "/v1/grants", Permission::kView, [&](const HttpContext& http) {
+                http.SendJson(ShapeOf(GrantsFor(services, http.who, http.AccessScope())));
+              }});
+  router.Add({"DELETE", "/v1/grants/{id}", Permission::kDecide,
+              [&](const HttpContext& http) { RevokeGrant(services, http); }});
+  router.Add({"GET", "/v1/revocations", Permission::kView, [&](const HttpContext& http) {
+                http.SendJson(ShapeOf(services.runtime.Revocations(http.AccessScope()).get()));
+              }});
+  router.Add({"POST", "/v1/revocations", Permission::kAdminister,
+              [&](const HttpContext& http) { Revoke(services, http); }});
+  router.Add(
+      {"DELETE", "/v1/revocations/{id}", Permission::kAdminister, [&](const HttpContext& http) {
+         http.SendJson(ShapeOf(
+             services.runtime.Restore(http.steps[0], {.by = http.who.name, .scope = http.who.scope})
                  .get()));
        }});
-  router.Add({"GET", "/v1/audit", Need::kToSee,
-              [&site, status = std::make_shared<AuditStatus>()](const Visit& visit) {
-                status->Send(site.runtime, visit);
+  router.Add({"GET", "/v1/audit", Permission::kView,
+              [&services, status = std::make_shared<AuditStatus>()](const HttpContext& http) {
+                status->Send(services.runtime, http);
               }});
 }
 

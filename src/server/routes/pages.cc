@@ -1,7 +1,7 @@
 // The inbox's files, and signing in.
 
-#include "server/web/assets.h"
 #include "server/routes/routes.h"
+#include "server/web/assets.h"
 
 namespace runsdk::server {
 namespace {
@@ -18,24 +18,24 @@ Reply TextReply(int status, std::string text) {
 }
 
 void AddAsset(Router& router, const std::string& path, const char* type) {
-  router.Add({"GET", path, Need::kNothing, [path, type](const Visit& visit) {
-                visit.Send({.headers = {{"content-type", type}},
-                            .body = std::string(Asset(path.substr(path.rfind('/') + 1)))});
+  router.Add({"GET", path, Permission::kNone, [path, type](const HttpContext& http) {
+                http.Send({.headers = {{"content-type", type}},
+                           .body = std::string(Asset(path.substr(path.rfind('/') + 1)))});
               }});
 }
 
-void FollowLink(Site& site, const Visit& visit) {
-  site.guard.ChargeAddress(visit.incoming);
-  const std::string code = visit.incoming.Parameter("code").value_or("");
+void FollowLink(Services& services, const HttpContext& http) {
+  services.access.ChargeAddress(http.incoming);
+  const std::string code = http.incoming.Parameter("code").value_or("");
   // Any site can lead here. With a token, one address could sign browsers in again and again.
-  const bool is_refused = visit.incoming.method == "HEAD" || site.guard.tokens().Find(code);
-  const auto session = is_refused ? std::nullopt : site.guard.tokens().OpenSession(code);
+  const bool is_refused = http.incoming.method == "HEAD" || services.access.tokens().Find(code);
+  const auto session = is_refused ? std::nullopt : services.access.tokens().OpenSession(code);
   if (!session)
-    return visit.Send(TextReply(401,
-                                "This link has been used, or has expired. `runsdk token create "
-                                "NAME --role ROLE --link` makes another.\n"));
-  visit.Send({.status = 303,
-              .headers = {{"location", "/"}, {"set-cookie", site.guard.CookieFor(*session)}}});
+    return http.Send(TextReply(401,
+                               "This link has been used, or has expired. `runsdk token create "
+                               "NAME --role ROLE --link` makes another.\n"));
+  http.Send({.status = 303,
+             .headers = {{"location", "/"}, {"set-cookie", services.access.CookieFor(*session)}}});
 }
 
 }  // namespace
@@ -59,41 +59,44 @@ Reply SignedOutReply() {
   return reply;
 }
 
-void AddPageRoutes(Site& site) {
-  Router& router = site.router;
-  router.Add({"GET", "/", Need::kToSee,
-              [](const Visit& visit) { visit.Send(PageReply(std::string(Asset("inbox.html")))); },
-              true, SignedOutReply});
+void AddPageRoutes(Services& services) {
+  Router& router = services.router;
+  router.Add(
+      {"GET", "/", Permission::kView,
+       [](const HttpContext& http) { http.Send(PageReply(std::string(Asset("inbox.html")))); },
+       true, SignedOutReply});
   AddAsset(router, "/assets/inbox.js", "text/javascript");
   AddAsset(router, "/assets/shell.js", "text/javascript");
   AddAsset(router, "/assets/inbox.css", "text/css");
   AddAsset(router, "/v1/openapi.json", "application/json");
-  router.Add({"GET", "/signin", Need::kNothing,
-              [&](const Visit& visit) { FollowLink(site, visit); }, true});
-  router.Add({"GET", kLoginPath, Need::kNothing,
-              [&](const Visit& visit) {
-                site.guard.ChargeAddress(visit.incoming);
-                FinishMcpLogin(site.runtime, visit.incoming.path + "?" + visit.incoming.query);
-                visit.Send(
+  router.Add({"GET", "/signin", Permission::kNone,
+              [&](const HttpContext& http) { FollowLink(services, http); }, true});
+  router.Add({"GET", kLoginPath, Permission::kNone,
+              [&](const HttpContext& http) {
+                services.access.ChargeAddress(http.incoming);
+                FinishMcpLogin(services.runtime, http.incoming.path + "?" + http.incoming.query);
+                http.Send(
                     TextReply(200, "You are logged in. Go back to the inbox, and say so there.\n"));
               },
               true});
   router.Add(
-      {"GET", "/v1/session", Need::kToSee, [](const Visit& visit) {
-         visit.SendJson(Value::Object(
-             {{"name", visit.who.name}, {"roles", visit.who.roles}, {"scope", visit.who.scope}}));
+      {"GET", "/v1/session", Permission::kView, [](const HttpContext& http) {
+         http.SendJson(Value::Object(
+             {{"name", http.who.name}, {"roles", http.who.roles}, {"scope", http.who.scope}}));
        }});
   router.Add(
-      {"POST", "/v1/session", Need::kNothing, [&](const Visit& visit) {
-         site.guard.ChargeAddress(visit.incoming);
-         const auto session = site.guard.tokens().OpenSession(visit.Body<SessionBody>().token);
+      {"POST", "/v1/session", Permission::kNone, [&](const HttpContext& http) {
+         services.access.ChargeAddress(http.incoming);
+         const auto session = services.access.tokens().OpenSession(http.Body<SessionBody>().token);
          if (!session)
-           throw Refusal(401, "UNAUTHENTICATED", "there is no such token, or it has expired");
-         visit.Send({.status = 204, .headers = {{"set-cookie", site.guard.CookieFor(*session)}}});
+           throw HttpError(401, "UNAUTHENTICATED", "there is no such token, or it has expired");
+         http.Send(
+             {.status = 204, .headers = {{"set-cookie", services.access.CookieFor(*session)}}});
        }});
-  router.Add({"DELETE", "/v1/session", Need::kToSee, [&](const Visit& visit) {
-                site.guard.tokens().CloseSession(site.guard.SessionOf(visit.incoming));
-                visit.Send({.status = 204, .headers = {{"set-cookie", site.guard.CookieFor("")}}});
+  router.Add({"DELETE", "/v1/session", Permission::kView, [&](const HttpContext& http) {
+                services.access.tokens().CloseSession(services.access.SessionOf(http.incoming));
+                http.Send(
+                    {.status = 204, .headers = {{"set-cookie", services.access.CookieFor("")}}});
               }});
 }
 

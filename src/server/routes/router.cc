@@ -25,13 +25,13 @@ std::optional<std::vector<std::string>> StepsIn(std::string_view path, std::stri
 
 }  // namespace
 
-void Visit::Send(Reply reply) const {
+void HttpContext::Send(Reply reply) const {
   if (is_answered.exchange(true)) return;
   count(reply.status);
   exchange->Send(std::move(reply));
 }
 
-void Visit::Try(const std::function<void()>& step) const {
+void HttpContext::Try(const std::function<void()>& step) const {
   try {
     step();
   } catch (const std::exception&) {
@@ -39,7 +39,7 @@ void Visit::Try(const std::function<void()>& step) const {
   }
 }
 
-Value Visit::Json() const {
+Value HttpContext::Json() const {
   if (incoming.body.empty()) return Value::Object();
   try {
     return Value::Parse(DecodeText(incoming.body).value_or(incoming.body));
@@ -48,7 +48,8 @@ Value Visit::Json() const {
   }
 }
 
-int64_t Visit::Number(const char* name, int64_t otherwise, int64_t least, int64_t most) const {
+int64_t HttpContext::Number(const char* name, int64_t otherwise, int64_t least,
+                            int64_t most) const {
   const std::optional<std::string> text = incoming.Parameter(name);
   if (!text) return otherwise;
   int64_t number = least - 1;
@@ -59,21 +60,21 @@ int64_t Visit::Number(const char* name, int64_t otherwise, int64_t least, int64_
   return number;
 }
 
-std::optional<std::string> Visit::Scope(const std::optional<std::string>& asked) const {
+std::optional<std::string> HttpContext::Scope(const std::optional<std::string>& asked) const {
   if (who.scope && asked && asked != who.scope) throw Forbidden("that is not your scope");
   return who.scope ? who.scope : asked;
 }
 
 void Router::Take(Incoming incoming, std::shared_ptr<Exchange> exchange) {
-  const auto visit = std::make_shared<Visit>(
+  const auto http = std::make_shared<HttpContext>(
       std::move(incoming), std::move(exchange), workers_,
       [this](int status) { ++answers_.at(static_cast<size_t>(status / 100)); });
-  workers_.Submit([this, visit] { visit->Try([&] { Serve(*visit); }); });
+  workers_.Submit([this, http] { http->Try([&] { Serve(*http); }); });
 }
 
-void Router::Serve(Visit& visit) {
-  const Incoming& incoming = visit.incoming;
-  guard_.CheckHost(incoming);
+void Router::Serve(HttpContext& http) {
+  const Incoming& incoming = http.incoming;
+  access_.CheckHost(incoming);
   std::string others;
   for (const Route& route : routes_) {
     auto steps = StepsIn(incoming.path, route.path);
@@ -83,22 +84,22 @@ void Router::Serve(Visit& visit) {
       others += (others.empty() ? "" : ", ") + route.method;
       continue;
     }
-    if (!route.is_for_any_origin) guard_.CheckOrigin(incoming);
+    if (!route.is_for_any_origin) access_.CheckOrigin(incoming);
     try {
-      visit.who = guard_.Admit(incoming, route.need);
-    } catch (const Refusal& refusal) {
-      if (refusal.status() != 401 || !route.when_signed_out) throw;
-      return visit.Send(route.when_signed_out());
+      http.who = access_.Admit(incoming, route.permission);
+    } catch (const HttpError& error) {
+      if (error.status() != 401 || !route.when_signed_out) throw;
+      return http.Send(route.when_signed_out());
     }
-    visit.steps = std::move(*steps);
-    return route.handle(visit);
+    http.steps = std::move(*steps);
+    return route.handle(http);
   }
-  guard_.Admit(incoming, Need::kToSee);
+  access_.Admit(incoming, Permission::kView);
   if (others.empty()) throw NotFound("there is no such route; /v1/openapi.json lists them");
   Reply reply = ErrorReply(
-      std::make_exception_ptr(Refusal(405, "BAD_REQUEST", "this route takes " + others)));
+      std::make_exception_ptr(HttpError(405, "BAD_REQUEST", "this route takes " + others)));
   reply.headers["allow"] = others;
-  visit.Send(std::move(reply));
+  http.Send(std::move(reply));
 }
 
 }  // namespace runsdk::server

@@ -13,9 +13,9 @@
 namespace runsdk::server {
 
 // A request that has been let in.
-struct Visit : std::enable_shared_from_this<Visit> {
-  Visit(Incoming given, std::shared_ptr<Exchange> with, Workers& on,
-        std::function<void(int)> counter)
+struct HttpContext : std::enable_shared_from_this<HttpContext> {
+  HttpContext(Incoming given, std::shared_ptr<Exchange> with, Workers& on,
+              std::function<void(int)> counter)
       : incoming(std::move(given)),
         exchange(std::move(with)),
         workers(on),
@@ -48,7 +48,7 @@ struct Visit : std::enable_shared_from_this<Visit> {
   int64_t Limit() const { return Number("limit", 100, 1, 1000); }
   // The scope that was asked for, if they may have it; or else theirs.
   std::optional<std::string> Scope(const std::optional<std::string>& asked) const;
-  Access Reach() const { return {.scope = Scope(incoming.Parameter("scope"))}; }
+  Access AccessScope() const { return {.scope = Scope(incoming.Parameter("scope"))}; }
 
   const Incoming incoming;
   const std::shared_ptr<Exchange> exchange;
@@ -64,9 +64,9 @@ struct Route {
   // "*" is any, and "GET" is HEAD too.
   std::string method;
   std::string path;
-  Need need;
+  Permission permission;
   // Runs on a worker, and sends an answer now or later.
-  std::function<void(const Visit&)> handle;
+  std::function<void(const HttpContext&)> handle;
   // Other sites may lead or send to it. It must then take nothing from a cookie but who looks.
   bool is_for_any_origin = false;
   // Is sent in place of a 401.
@@ -75,7 +75,7 @@ struct Route {
 
 class Router {
  public:
-  explicit Router(Guard& guard) : guard_(guard) {}
+  explicit Router(AccessControl& access) : access_(access) {}
 
   void Add(Route route) { routes_.push_back(std::move(route)); }
   // Does not block.
@@ -86,9 +86,9 @@ class Router {
   int64_t answers(size_t digit) const { return answers_.at(digit); }
 
  private:
-  void Serve(Visit& visit);
+  void Serve(HttpContext& http);
 
-  Guard& guard_;
+  AccessControl& access_;
   std::vector<Route> routes_;
   std::array<std::atomic<int64_t>, 6> answers_{};
   Workers workers_{16};

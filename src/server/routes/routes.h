@@ -7,8 +7,8 @@
 #include "server/notify/inbox.h"
 #include "server/routes/deadlines.h"
 #include "server/routes/router.h"
-#include "server/routes/streams.h"
 #include "server/routes/run_list.h"
+#include "server/routes/streams.h"
 
 namespace runsdk::server {
 
@@ -16,9 +16,9 @@ namespace runsdk::server {
 inline constexpr char kLoginPath[] = "/login/callback";
 
 // What they work with.
-struct Site {
+struct Services {
   Runtime& runtime;
-  Guard& guard;
+  AccessControl& access;
   Router& router;
   Streams& streams;
   Privacy& privacy;
@@ -29,21 +29,21 @@ struct Site {
   const Deliveries& deliveries;
   // Those of a run that is not an app's.
   FunctionSet functions;
-  Seats running{64, "runs"};
+  ConcurrencyLimit running{64, "runs"};
 };
 
-void AddRunRoutes(Site& site);
-void AddOversightRoutes(Site& site);
-void AddMetricRoutes(Site& site);
-void AddPageRoutes(Site& site);
-void AddAppRoutes(Site& site);
-void AddAppServingRoutes(Site& site);
+void AddRunRoutes(Services& services);
+void AddOversightRoutes(Services& services);
+void AddMetricRoutes(Services& services);
+void AddPageRoutes(Services& services);
+void AddAppRoutes(Services& services);
+void AddAppServingRoutes(Services& services);
 
 // Goes on with a run of this server. It does not wait for the run.
-void Resume(Site& site, const RunInfo& run, Callback<Outcome> done);
+void Resume(Services& services, const RunInfo& run, Callback<Outcome> done);
 
 // The one that the first step of the path names, of those that are the visitor's own.
-App AppOf(Site& site, const Visit& visit);
+App AppOf(Services& services, const HttpContext& http);
 
 // With a content policy that allows only what it has of this server, and `frames`.
 Reply PageReply(std::string html, const std::string& frames = "'none'");

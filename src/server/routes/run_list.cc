@@ -103,8 +103,8 @@ std::vector<RunSummary> RunList::Page(const Identity& who, RunQuery query) {
     if (shows) shown.push_back(*run);
     scan.Pass(run->run_id, is_hidden);
     if (is_hidden && !was_known && ++read > kMaxPrivateRunsToRead)
-      throw Refusal(503, code::kOverloaded,
-                    "the server is still finding the runs that you may see; ask again");
+      throw HttpError(503, code::kOverloaded,
+                      "the server is still finding the runs that you may see; ask again");
   }
   return shown;
 }

@@ -25,14 +25,14 @@ struct RunBody {
 RUNSDK_STRUCT(RunBody, source, input, metadata, scope, allow, labels, idempotencyKey, preview,
               timeZone, locale, wait)
 
-RunOptions OptionsOf(const Site& site, const Visit& visit, const RunBody& body) {
+RunOptions OptionsOf(const Services& services, const HttpContext& http, const RunBody& body) {
   RunOptions options{.input = body.input,
-                     .principal = visit.who.name,
-                     .roles = visit.who.roles,
+                     .principal = http.who.name,
+                     .roles = http.who.roles,
                      .labels = body.labels.value_or(std::vector<std::string>()),
-                     .scope = visit.Scope(body.scope).value_or(""),
-                     .metadata = Origin{.allow = body.allow, .given = body.metadata},
-                     .functions = site.functions,
+                     .scope = http.Scope(body.scope).value_or(""),
+                     .metadata = RunMetadata{.allow = body.allow, .given = body.metadata},
+                     .functions = services.functions,
                      .allow = body.allow,
                      .preview = body.preview.value_or(false),
                      .time_zone = body.timeZone.value_or("UTC"),
@@ -44,126 +44,130 @@ RunOptions OptionsOf(const Site& site, const Visit& visit, const RunBody& body) 
   if (body.idempotencyKey || body.wait == false)
     options.idempotency_key =
         "api " +
-        HashOf(Value::Array({visit.who.name, body.idempotencyKey.value_or(RandomHex())}).text());
+        HashOf(Value::Array({http.who.name, body.idempotencyKey.value_or(RandomHex())}).text());
   return options;
 }
 
 Reply StillRunning(const std::string& run_id) { return UnderwayReply(run_id); }
 
 // It holds one of the visitor's seats until the attempt has ended.
-Callback<Outcome> SendingOutcome(Site& site, const Visit& visit) {
-  return [seat = site.running.Take(KeyOf(visit.who)),
-          send = visit.Then<Outcome>([](const Visit& to, const Outcome& outcome) {
+Callback<Outcome> SendingOutcome(Services& services, const HttpContext& http) {
+  return [slot = services.running.Take(KeyOf(http.who)),
+          send = http.Then<Outcome>([](const HttpContext& to, const Outcome& outcome) {
             to.SendJson(ShapeOf(outcome));
           })](Result<Outcome> outcome) { send(std::move(outcome)); };
 }
 
-void StartRun(Site& site, const Visit& visit) {
-  const auto body = visit.Body<RunBody>();
-  RunOptions options = OptionsOf(site, visit, body);
-  options.on_event = site.deadlines.Set(visit, StillRunning);
+void StartRun(Services& services, const HttpContext& http) {
+  const auto body = http.Body<RunBody>();
+  RunOptions options = OptionsOf(services, http, body);
+  options.on_event = services.deadlines.Set(http, StillRunning);
   const auto has_ended = std::make_shared<std::atomic<bool>>(false);
-  site.runtime.Run(body.source, options,
-                   [has_ended, send = SendingOutcome(site, visit)](Result<Outcome> outcome) {
-                     *has_ended = true;
-                     send(std::move(outcome));
-                   });
+  services.runtime.Run(body.source, options,
+                       [has_ended, send = SendingOutcome(services, http)](Result<Outcome> outcome) {
+                         *has_ended = true;
+                         send(std::move(outcome));
+                       });
   // If it has no record by then, it is still in the queue, and the answer is its outcome.
   for (int tries = 0; body.wait == false && tries < 100 && !*has_ended; ++tries) {
-    const std::vector<RunSummary> runs = site.runtime
+    const std::vector<RunSummary> runs = services.runtime
                                              .Runs({.application = kApplication,
                                                     .scope = options.scope,
                                                     .idempotency_key = options.idempotency_key})
                                              .get();
-    if (!runs.empty() && !*has_ended) return visit.Send(StillRunning(runs[0].run_id));
+    if (!runs.empty() && !*has_ended) return http.Send(StillRunning(runs[0].run_id));
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 
-void ListRuns(Site& site, const Visit& visit) {
-  const Incoming& incoming = visit.incoming;
+void ListRuns(Services& services, const HttpContext& http) {
+  const Incoming& incoming = http.incoming;
   const std::optional<std::string> state = incoming.Parameter("state");
   const RunQuery query{.application = incoming.Parameter("application"),
-                       .scope = visit.Reach().scope,
+                       .scope = http.AccessScope().scope,
                        .state = state ? std::optional(Value(*state).As<RunState>()) : std::nullopt,
-                       .limit = visit.Limit(),
+                       .limit = http.Limit(),
                        .after = incoming.Parameter("after").value_or("")};
-  visit.SendJson(ShapeOf(site.runs.Page(visit.who, query)));
+  http.SendJson(ShapeOf(services.runs.Page(http.who, query)));
 }
 
 // The same answer for one of another scope, or one that is private, as for none.
-RunInfo RunOf(Site& site, const Visit& visit) {
-  const std::string& id = visit.steps[0];
-  if (!site.runtime.Runs({.run_id = id, .scope = visit.who.scope}).get().empty()) {
-    RunInfo run = site.runtime.Describe(id, {.scope = visit.who.scope}).get();
-    if (Privacy::Shows(visit.who, run)) return run;
+RunInfo RunOf(Services& services, const HttpContext& http) {
+  const std::string& id = http.steps[0];
+  if (!services.runtime.Runs({.run_id = id, .scope = http.who.scope}).get().empty()) {
+    RunInfo run = services.runtime.Describe(id, {.scope = http.who.scope}).get();
+    if (Privacy::Shows(http.who, run)) return run;
   }
   throw Error(code::kUnknownRun, "there is no run " + Quoted(id));
 }
 
 // A run can become private at any time, so these two look once they have what they would send.
 
-void CancelRun(Site& site, const Visit& visit) {
-  site.runtime.Cancel(RunOf(site, visit).run_id, {.scope = visit.who.scope},
-                      visit.Then<Outcome>([&site](const Visit& to, const Outcome&) {
-                        to.SendJson(ShapeOf(RunOf(site, to).outcome));
-                      }));
+void CancelRun(Services& services, const HttpContext& http) {
+  services.runtime.Cancel(RunOf(services, http).run_id, {.scope = http.who.scope},
+                          http.Then<Outcome>([&services](const HttpContext& to, const Outcome&) {
+                            to.SendJson(ShapeOf(RunOf(services, to).outcome));
+                          }));
 }
 
-void ListReceipts(Site& site, const Visit& visit) {
+void ListReceipts(Services& services, const HttpContext& http) {
   const std::vector<Value> receipts =
-      site.runtime
-          .Receipts({.run_id = visit.steps[0],
-                     .after = visit.Number("after", 0, 0, int64_t{1} << 53),
-                     .limit = visit.Limit()})
+      services.runtime
+          .Receipts({.run_id = http.steps[0],
+                     .after = http.Number("after", 0, 0, int64_t{1} << 53),
+                     .limit = http.Limit()})
           .get();
-  RunOf(site, visit);
-  visit.SendJson(receipts);
+  RunOf(services, http);
+  http.SendJson(receipts);
 }
 
-void ResumeRun(Site& site, const Visit& visit) {
-  const RunInfo run = RunOf(site, visit);
-  if (!Privacy::IsOwnerOrAdmin(visit.who, {run.scope, run.principal}))
+void ResumeRun(Services& services, const HttpContext& http) {
+  const RunInfo run = RunOf(services, http);
+  if (!Privacy::IsOwnerOrAdmin(http.who, {run.scope, run.principal}))
     throw Forbidden("only the principal of a run, or an admin, can resume it");
   if (run.application != kApplication)
     throw Error(code::kWrongApplication,
                 "the run is one of " + Quoted(run.application) + ", which must resume it");
-  site.deadlines.Set(visit, StillRunning, run.run_id);
-  Resume(site, run, SendingOutcome(site, visit));
+  services.deadlines.Set(http, StillRunning, run.run_id);
+  Resume(services, run, SendingOutcome(services, http));
 }
 
 }  // namespace
 
-void Resume(Site& site, const RunInfo& run, Callback<Outcome> done) {
-  const auto origin = run.metadata.As<Origin>();
-  if (origin.app_id) return site.apps.Resume(run, std::move(done));
-  site.runtime.Resume({.run_id = run.run_id}, {},
-                      {.scope = run.scope, .functions = site.functions, .allow = origin.allow},
-                      std::move(done));
+void Resume(Services& services, const RunInfo& run, Callback<Outcome> done) {
+  const auto metadata = run.metadata.As<RunMetadata>();
+  if (metadata.app_id) return services.apps.Resume(run, std::move(done));
+  services.runtime.Resume(
+      {.run_id = run.run_id}, {},
+      {.scope = run.scope, .functions = services.functions, .allow = metadata.allow},
+      std::move(done));
 }
 
-void AddRunRoutes(Site& site) {
-  Router& router = site.router;
-  router.Add(
-      {"POST", "/v1/runs", Need::kToRun, [&](const Visit& visit) { StartRun(site, visit); }});
-  router.Add({"GET", "/v1/runs", Need::kToSee, [&](const Visit& visit) { ListRuns(site, visit); }});
-  router.Add({"GET", "/v1/runs/{id}", Need::kToSee,
-              [&](const Visit& visit) { visit.SendJson(ShapeOf(RunOf(site, visit).outcome)); }});
-  router.Add({"GET", "/v1/runs/{id}/details", Need::kToSee,
-              [&](const Visit& visit) { visit.SendJson(ShapeOf(RunOf(site, visit))); }});
-  router.Add({"POST", "/v1/runs/{id}/cancel", Need::kToRunOrDecide,
-              [&](const Visit& visit) { CancelRun(site, visit); }});
-  router.Add({"POST", "/v1/runs/{id}/resume", Need::kToRunOrDecide,
-              [&](const Visit& visit) { ResumeRun(site, visit); }});
-  router.Add({"GET", "/v1/runs/{id}/events", Need::kToSee,
-              [&](const Visit& visit) { site.streams.OpenForRun(visit, RunOf(site, visit)); }});
-  router.Add({"GET", "/v1/runs/{id}/receipts", Need::kToSee,
-              [&](const Visit& visit) { ListReceipts(site, visit); }});
-  router.Add({"GET", "/v1/types", Need::kToSee, [&](const Visit& visit) {
-                const Selection selection{.functions = site.functions};
-                visit.SendJson(
-                    Value::Object({{"types", site.runtime.Types(selection)},
-                                   {"instructions", site.runtime.Instructions(selection)}}));
+void AddRunRoutes(Services& services) {
+  Router& router = services.router;
+  router.Add({"POST", "/v1/runs", Permission::kRun,
+              [&](const HttpContext& http) { StartRun(services, http); }});
+  router.Add({"GET", "/v1/runs", Permission::kView,
+              [&](const HttpContext& http) { ListRuns(services, http); }});
+  router.Add({"GET", "/v1/runs/{id}", Permission::kView, [&](const HttpContext& http) {
+                http.SendJson(ShapeOf(RunOf(services, http).outcome));
+              }});
+  router.Add({"GET", "/v1/runs/{id}/details", Permission::kView,
+              [&](const HttpContext& http) { http.SendJson(ShapeOf(RunOf(services, http))); }});
+  router.Add({"POST", "/v1/runs/{id}/cancel", Permission::kRunOrDecide,
+              [&](const HttpContext& http) { CancelRun(services, http); }});
+  router.Add({"POST", "/v1/runs/{id}/resume", Permission::kRunOrDecide,
+              [&](const HttpContext& http) { ResumeRun(services, http); }});
+  router.Add({"GET", "/v1/runs/{id}/events", Permission::kView, [&](const HttpContext& http) {
+                services.streams.OpenForRun(http, RunOf(services, http));
+              }});
+  router.Add({"GET", "/v1/runs/{id}/receipts", Permission::kView,
+              [&](const HttpContext& http) { ListReceipts(services, http); }});
+  router.Add({"GET", "/v1/types", Permission::kView, [&](const HttpContext& http) {
+                const Selection selection{.functions = services.functions};
+                http.SendJson(
+                    Value::Object({{"types", services.runtime.Types(selection)},
+                                   {"instructions", services.runtime.Instructions(selection)}}));
               }});
 }
 

@@ -8,26 +8,26 @@
 namespace runsdk::server {
 
 void Streams::Open(Stream stream) {
-  stream.visit->count(200);
-  stream.visit->exchange->BeginStream(
+  stream.http->count(200);
+  stream.http->exchange->BeginStream(
       {{"content-type", "text/event-stream"}, {"x-accel-buffering", "no"}});
-  if (stream.told)
-    stream.visit->exchange->Write(
-        EventText("pending", Value::Object({{"requests", stream.told->requests}})));
+  if (stream.sent_count)
+    stream.http->exchange->Write(
+        EventText("pending", Value::Object({{"requests", stream.sent_count->requests}})));
   const std::scoped_lock lock(mutex_);
   streams_.push_back(std::make_shared<Stream>(std::move(stream)));
 }
 
-void Streams::OpenForRun(const Visit& visit, const RunInfo& run) {
-  int64_t after = visit.Number("after", 0, 0, INT32_MAX);
-  const std::string last = visit.incoming.Header("last-event-id");
+void Streams::OpenForRun(const HttpContext& http, const RunInfo& run) {
+  int64_t after = http.Number("after", 0, 0, INT32_MAX);
+  const std::string last = http.incoming.Header("last-event-id");
   std::from_chars(last.data(), last.data() + last.size(), after);
-  Open({.visit = visit.shared_from_this(), .seat = seats_.Take(KeyOf(visit.who))});
-  const std::shared_ptr<Exchange> exchange = visit.exchange;
+  Open({.http = http.shared_from_this(), .slot = concurrency_.Take(KeyOf(http.who))});
+  const std::shared_ptr<Exchange> exchange = http.exchange;
   // A run becomes private with its first call of `apps`, which may be still to come.
   const auto is_cut = std::make_shared<std::atomic<bool>>(false);
   const auto hides = [is_cut, is_outsider =
-                                  !Privacy::IsOwnerOrAdmin(visit.who, {run.scope, run.principal}) &&
+                                  !Privacy::IsOwnerOrAdmin(http.who, {run.scope, run.principal}) &&
                                   CanReachApps(run.application)](const std::string& function) {
     if (is_outsider && IsCallOfApps(function)) *is_cut = true;
     return is_cut->load();
@@ -40,7 +40,7 @@ void Streams::OpenForRun(const Visit& visit, const RunInfo& run) {
     exchange->Write(EventText(NameOf(event.kind), ShapeOf(event), std::to_string(event.number)));
   };
   runtime_.Watch(run.run_id,
-                 {.scope = visit.who.scope,
+                 {.scope = http.who.scope,
                   .after = std::max<int64_t>(after, 0),
                   .follow = true,
                   .on_event = tell,
@@ -53,58 +53,59 @@ void Streams::OpenForRun(const Visit& visit, const RunInfo& run) {
                  });
 }
 
-void Streams::OpenForRequests(const Visit& visit) {
-  Stream stream{.visit = visit.shared_from_this(),
-                .seat = seats_.Take(KeyOf(visit.who)),
-                .reach = visit.Reach()};
-  stream.told = inbox_.Count(visit.who, *stream.reach);
-  const std::string last = visit.incoming.Header("last-event-id");
-  if (visit.incoming.Parameter("requests") != "false")
-    stream.cursor = last.empty() ? stream.told->newest : VisibleText(last);
+void Streams::OpenForRequests(const HttpContext& http) {
+  Stream stream{.http = http.shared_from_this(),
+                .slot = concurrency_.Take(KeyOf(http.who)),
+                .access_scope = http.AccessScope()};
+  stream.sent_count = inbox_.Count(http.who, *stream.access_scope);
+  const std::string last = http.incoming.Header("last-event-id");
+  if (http.incoming.Parameter("requests") != "false")
+    stream.cursor = last.empty() ? stream.sent_count->newest : VisibleText(last);
   Open(std::move(stream));
 }
 
-void Streams::Tell(Stream& stream, const PendingCount& count) {
-  Exchange& exchange = *stream.visit->exchange;
+void Streams::SendUpdates(Stream& stream, const PendingCount& count) {
+  Exchange& exchange = *stream.http->exchange;
   if (stream.cursor && stream.cursor != count.newest && count.requests > 0) {
     for (const Request& request : PendingAfter(
-             runtime_, {.scope = stream.reach->scope, .limit = 100, .after = *stream.cursor})) {
-      if (privacy_.Shows(stream.visit->who, request))
+             runtime_,
+             {.scope = stream.access_scope->scope, .limit = 100, .after = *stream.cursor})) {
+      if (privacy_.Shows(stream.http->who, request))
         exchange.Write(EventText("request", ShapeOf(request), request.id));
       stream.cursor = request.id;
     }
   }
-  if (std::exchange(stream.told, count) != count)
+  if (std::exchange(stream.sent_count, count) != count)
     exchange.Write(EventText("pending", Value::Object({{"requests", count.requests}})));
 }
 
-void Streams::Round() {
-  static constexpr int64_t kRoundsToCheck = 8;
-  static constexpr int64_t kRoundsToBeat = 64;
+void Streams::Poll() {
+  static constexpr int64_t kPollsPerCheck = 8;
+  static constexpr int64_t kPollsPerHeartbeat = 64;
   std::unique_lock lock(mutex_);
   streams_.remove_if(
-      [](const auto& stream) { return stream->visit->exchange->over().stop_requested(); });
+      [](const auto& stream) { return stream->http->exchange->over().stop_requested(); });
   const auto streams = streams_;
   lock.unlock();
-  ++rounds_;
+  ++polls_;
   std::map<std::optional<std::string>, PendingCount> counts;
-  std::map<std::optional<std::string>, std::shared_ptr<const Inbox::Census>> censuses;
+  std::map<std::optional<std::string>, std::shared_ptr<const Inbox::Snapshot>> snapshots;
   for (const std::shared_ptr<Stream>& stream : streams) {
-    const Visit& visit = *stream->visit;
-    if (rounds_ % kRoundsToCheck == 0 && !guard_.Identify(visit.incoming))
-      visit.exchange->EndStream();
+    const HttpContext& http = *stream->http;
+    if (polls_ % kPollsPerCheck == 0 && !access_.Identify(http.incoming))
+      http.exchange->EndStream();
     // A proxy may cut a stream that is silent.
-    if (rounds_ % kRoundsToBeat == 0) visit.exchange->Write(":\n\n");
-    if (!stream->reach) continue;
-    if (!Privacy::SeesAll(visit.who)) {
-      std::shared_ptr<const Inbox::Census>& census = censuses[stream->reach->scope];
-      if (!census) census = inbox_.Take(*stream->reach);
-      Tell(*stream, inbox_.Count(visit.who, *census));
+    if (polls_ % kPollsPerHeartbeat == 0) http.exchange->Write(":\n\n");
+    if (!stream->access_scope) continue;
+    if (!Privacy::SeesAll(http.who)) {
+      std::shared_ptr<const Inbox::Snapshot>& snapshot = snapshots[stream->access_scope->scope];
+      if (!snapshot) snapshot = inbox_.Take(*stream->access_scope);
+      SendUpdates(*stream, inbox_.Count(http.who, *snapshot));
       continue;
     }
-    const auto [count, is_new] = counts.try_emplace(stream->reach->scope);
-    if (is_new) count->second = runtime_.CountPending(*stream->reach).get();
-    Tell(*stream, count->second);
+    const auto [count, is_new] = counts.try_emplace(stream->access_scope->scope);
+    if (is_new) count->second = runtime_.CountPending(*stream->access_scope).get();
+    SendUpdates(*stream, count->second);
   }
 }
 
