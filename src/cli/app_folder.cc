@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "server/auth/webhook_key.h"
+#include "server/auth/hashes.h"
 
 namespace runsdk::cli {
 namespace {

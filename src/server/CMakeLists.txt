@@ -21,7 +21,7 @@ runsdk_unite(server_sources server)
 add_library(runsdk_server STATIC ${server_sources} ../base/net/listener.cc web/embedded.S)
 runsdk_expose_headers(runsdk_server PUBLIC server)
 runsdk_expose_base(runsdk_server)
-target_link_libraries(runsdk_server PUBLIC runsdk PRIVATE Boost::headers OpenSSL::Crypto)
+target_link_libraries(runsdk_server PUBLIC runsdk PRIVATE Boost::headers)
 runsdk_optimize_lightly(runsdk_server)
 # That is where the npm packages are installed.
 add_dependencies(runsdk_server runsdk-worker)

@@ -1,8 +1,5 @@
 #include "server/http.h"
 
-#include <charconv>
-#include <ranges>
-
 #include "server/log.h"
 
 namespace runsdk::server {
@@ -40,13 +37,10 @@ std::string Incoming::Header(const std::string& name) const {
 }
 
 std::optional<std::string> Incoming::Parameter(std::string_view name) const {
-  for (const auto part : query | std::views::split('&')) {
-    std::string field(part.begin(), part.end());
-    if (!field.starts_with(std::string(name) + "=")) continue;
-    std::ranges::replace(field, '+', ' ');
-    return PercentDecoded(field.substr(name.size() + 1));
-  }
-  return std::nullopt;
+  const internal::Form fields = internal::ParseForm(query);
+  const auto found = fields.find(std::string(name));
+  if (found == fields.end()) return std::nullopt;
+  return RequireUtf8(found->second);
 }
 
 Reply JsonReply(const Value& value, int status) {
@@ -82,24 +76,10 @@ std::string EventText(std::string_view name, const Value& data, const std::strin
          "\n\n";
 }
 
-std::string PercentDecoded(std::string_view text) {
-  std::string out;
-  for (size_t at = 0; at < text.size(); ++at) {
-    uint8_t byte = 0;
-    const bool is_escape =
-        text[at] == '%' && at + 2 < text.size() &&
-        std::from_chars(&text[at + 1], text.data() + at + 3, byte, 16).ptr == text.data() + at + 3;
-    out += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  if (DecodeText(out) != out)
+std::string RequireUtf8(std::string decoded) {
+  if (DecodeText(decoded) != decoded)
     throw BadRequest("the URL has an escape that is not of text in UTF-8");
-  return out;
-}
-
-std::string LowerCase(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
+  return decoded;
 }
 
 std::string Quoted(std::string_view text) {

@@ -8,9 +8,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/net/url.h"
 #include "runsdk/runsdk.h"
 
 namespace runsdk::server {
+
+using internal::LowerCase;
 
 // By their names in lower case.
 using Headers = std::map<std::string, std::string>;
@@ -75,9 +78,11 @@ Reply ErrorReply(const std::exception_ptr& exception);
 // A frame of server-sent events.
 std::string EventText(std::string_view name, const Value& data, const std::string& id = "");
 
-// Throws an HttpError unless it then is UTF-8.
-std::string PercentDecoded(std::string_view text);
-std::string LowerCase(std::string text);
+// Throws an HttpError unless the text is UTF-8.
+std::string RequireUtf8(std::string decoded);
+inline std::string DecodePath(std::string_view path) {
+  return RequireUtf8(internal::PercentDecoded(path));
+}
 // For a message: short, on one line and in quotes.
 std::string Quoted(std::string_view text);
 

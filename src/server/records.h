@@ -2,18 +2,16 @@
 
 // What the server keeps is items of the default scope. docs/formats.md lists their spaces.
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/os/wall_time.h"
 #include "runsdk/runsdk.h"
 
 namespace runsdk::server {
 
-inline Time Now() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-}
+using internal::WallTime;
 
 // So that keys which start with it are in its order.
 inline std::string Padded(int64_t number) {
@@ -51,8 +49,9 @@ class Space {
   // Of those whose keys start with a padded time.
   std::vector<Record<T>> Due(int64_t limit) const {
     std::vector<Record<T>> records = Load({.limit = limit});
-    std::erase_if(records,
-                  [later = Padded(Now()) + "~"](const Record<T>& one) { return one.key > later; });
+    std::erase_if(records, [later = Padded(WallTime()) + "~"](const Record<T>& one) {
+      return one.key > later;
+    });
     return records;
   }
 

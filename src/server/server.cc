@@ -1,6 +1,8 @@
 #include "server/server.h"
 
 #include <algorithm>
+#include <condition_variable>
+#include <thread>
 
 #include "base/net/listener.h"
 #include "server/apps/app_functions.h"
@@ -17,6 +19,28 @@ FunctionSet FunctionsOfApi(const ServerOptions& options, AppFunctions& app_funct
   // Every app has one, so the policy may name it.
   if (!functions.Occupies("kv")) functions.Reserve("kv");
   return functions;
+}
+
+// Calls `poll` four times a second until the thread is stopped. An exception is logged, unless the
+// call before threw the same message.
+std::jthread StartPolling(std::function<void()> poll) {
+  static constexpr std::chrono::milliseconds kInterval(250);
+  return std::jthread([poll = std::move(poll)](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex);
+    std::string last_error;
+    while (!stop.stop_requested()) {
+      try {
+        poll();
+        last_error.clear();
+      } catch (const std::exception& error) {
+        if (last_error != error.what() && !stop.stop_requested()) Log(error.what());
+        last_error = error.what();
+      }
+      never.wait_for(lock, stop, kInterval, [] { return false; });
+    }
+  });
 }
 
 }  // namespace
@@ -95,7 +119,7 @@ std::string Server::login_url() const { return url() + kLoginPath; }
 std::optional<std::string> Server::FirstLink(const std::string& name) {
   const Tokens& tokens = parts_->access.tokens();
   const Space<Time> starts(parts_->runtime, "serve starts");
-  const bool is_first = starts.Apply({starts.Put("first", Now(), "")});
+  const bool is_first = starts.Apply({starts.Put("first", WallTime(), "")});
   const auto is_admin = [](const AccessToken& token) {
     return token.kind != AccessToken::Kind::kLink && token.who.Has(Permission::kAdminister);
   };
@@ -106,7 +130,6 @@ std::optional<std::string> Server::FirstLink(const std::string& name) {
 }
 
 void Server::Start() {
-  static constexpr std::chrono::milliseconds kRest(250);
   // An attempt may wait an hour for its functions, and a few of those must not hold up the rest.
   static constexpr int kResumesAtOnce = 128;
   Parts& parts = *parts_;
@@ -122,10 +145,10 @@ void Server::Start() {
            },
        .concurrency = kResumesAtOnce},
       [](const Result<WorkReport>&) {});
-  parts.pollers.push_back(Repeat(kRest, [&parts] { parts.streams.Poll(); }));
-  parts.pollers.push_back(Repeat(kRest, [&parts] { parts.deadlines.Poll(); }));
-  parts.pollers.push_back(Repeat(kRest, [&parts] { parts.scheduler.Poll(); }));
-  if (parts.notifier) parts.pollers.push_back(Repeat(kRest, [&parts] { parts.notifier->Poll(); }));
+  parts.pollers.push_back(StartPolling([&parts] { parts.streams.Poll(); }));
+  parts.pollers.push_back(StartPolling([&parts] { parts.deadlines.Poll(); }));
+  parts.pollers.push_back(StartPolling([&parts] { parts.scheduler.Poll(); }));
+  if (parts.notifier) parts.pollers.push_back(StartPolling([&parts] { parts.notifier->Poll(); }));
   parts.listener.Start([&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {
     parts.router.Take(std::move(incoming), std::move(exchange));
   });

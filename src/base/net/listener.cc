@@ -197,7 +197,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
       if (error) return Refuse(BadRequest("this is not HTTP/1.1: " + error.message()));
       if (had_head || !parser_->is_header_done() || parser_->is_done()) continue;
       Wait(kBodyTime);
-      if (LowerCase(parser_->get()[http::field::expect]) == "100-continue")
+      if (LowerCase(std::string(parser_->get()[http::field::expect])) == "100-continue")
         Queue("HTTP/1.1 100 Continue\r\n\r\n");
     }
     if (parser_->is_done()) return Dispatch();
@@ -220,7 +220,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
                       .peer = peer_};
     for (const auto& field : message) {
       const auto [entry, is_new] =
-          incoming.headers.try_emplace(LowerCase(field.name_string()), field.value());
+          incoming.headers.try_emplace(LowerCase(std::string(field.name_string())), field.value());
       if (!is_new)
         entry->second.append(entry->first == "cookie" ? "; " : ", ").append(field.value());
     }

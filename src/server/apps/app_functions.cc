@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/auth/webhook_key.h"
+#include "server/auth/hashes.h"
 #include "server/shapes.h"
 
 namespace runsdk::server {
@@ -226,7 +226,7 @@ Value AppFunctions::Propose(Draft draft) {
 std::vector<Firing> AppFunctions::FiringsOf(const App& app) {
   std::vector<Firing> firings;
   if (!app.manifest.schedules) return firings;
-  for (const auto& [name, next] : analyzer_.NextTimes(*app.manifest.schedules, Now()))
+  for (const auto& [name, next] : analyzer_.NextTimes(*app.manifest.schedules, WallTime()))
     firings.push_back({.due_at = next, .app_id = app.id, .version = app.version, .schedule = name});
   return firings;
 }
@@ -243,7 +243,7 @@ Value AppFunctions::Commit(Call& call, const Value& checked) {
                                 .secret = RandomHex()});
     ++app.version;
     app.manifest = ManifestOf(files);
-    app.updated_at = Now();
+    app.updated_at = WallTime();
     const AppVersion version{.version = app.version,
                              .message = proposal.message,
                              .run_id = call.run_id(),

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "server/apps/analyzer.h"
+#include "server/apps/fair_queue.h"
 #include "server/apps/stored_apps.h"
-#include "server/threads.h"
 
 namespace runsdk::server {
 

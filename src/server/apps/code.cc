@@ -141,7 +141,7 @@ std::string ContentTypeOf(const std::string& path) {
       {".gif", "image/gif"},    {".webp", "image/webp"},  {".avif", "image/avif"},
       {".ico", "image/x-icon"}, {".woff2", "font/woff2"}, {".mp3", "audio/mpeg"},
       {".mp4", "video/mp4"}};
-  const std::string ending = LowerCase(std::filesystem::path(path).extension());
+  const std::string ending = LowerCase(std::filesystem::path(path).extension().string());
   if (kTexts.contains(ending)) return kTexts.at(ending) + "; charset=utf-8";
   return kOthers.contains(ending) ? kOthers.at(ending) : "application/octet-stream";
 }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "server/apps/response.h"
-#include "server/auth/webhook_key.h"
+#include "server/auth/hashes.h"
 #include "server/run_metadata.h"
 
 namespace runsdk::server {
@@ -100,7 +100,7 @@ void Deliveries::Note(const Outcome& outcome) const {
                          .webhook = TextIn(run.input, "url").substr(kWebhooks.size()),
                          .webhook_id = TextIn(run.input["headers"], "webhook-id"),
                          .run_id = run.run_id,
-                         .failed_at = Now(),
+                         .failed_at = WallTime(),
                          .message = VisibleText(trouble->substr(0, 1000)),
                          .writes = writes};
   failure.id = KeyOfDelivery(*app, failure.webhook, failure.webhook_id);

@@ -68,7 +68,7 @@ void Scheduler::Advance(const Record<Firing>& record) {
   }
   std::vector<ItemChange> changes{firings.Remove(record.key, record.version)};
   if (const auto next =
-          analyzer_.NextTimes({{firing.schedule, schedule}}, std::max(Now(), firing.due_at));
+          analyzer_.NextTimes({{firing.schedule, schedule}}, std::max(WallTime(), firing.due_at));
       is_live && !next.empty()) {
     firing.due_at = next.begin()->second;
     changes.push_back(firings.Put(firing.key(), firing));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "server/auth/hashes.h"
 #include "server/auth/webhook_key.h"
 #include "server/shapes.h"
 
@@ -189,8 +190,9 @@ void StoredApps::Remove(const App& given) const {
   const auto apps = SpaceOf<App>("apps ", given.owner);
   for (std::optional<Record<App>> live;
        (live = apps.Find(given.name)) && live->data.id == given.id;) {
-    std::vector<ItemChange> changes{apps.Remove(given.name, live->version), ids().Remove(given.id),
-                                    SpaceOf<Time>("app removals ", given.owner).Put("last", Now())};
+    std::vector<ItemChange> changes{
+        apps.Remove(given.name, live->version), ids().Remove(given.id),
+        SpaceOf<Time>("app removals ", given.owner).Put("last", WallTime())};
     for (const auto& failure : failures(given.owner).Load({.prefix = given.id}))
       changes.push_back(failures(given.owner).Remove(failure.key));
     for (const AppVersion& one : Versions(given))

@@ -1,13 +1,13 @@
 #include "server/auth/access_control.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 namespace runsdk::server {
 namespace {
+
+using internal::Address;
+using internal::Network;
 
 std::vector<std::string> ListedIn(const std::string& text, char between) {
   std::vector<std::string> list;
@@ -50,29 +50,6 @@ const char* RolesWith(Permission permission) {
 
 }  // namespace
 
-std::optional<AccessControl::Network> AccessControl::Network::Parse(const std::string& text) {
-  const size_t slash = std::min(text.find('/'), text.size());
-  const bool is_six = text.find(':') != std::string::npos;
-  Network network;
-  network.bytes[10] = network.bytes[11] = 0xFF;
-  if (inet_pton(is_six ? AF_INET6 : AF_INET, text.substr(0, slash).c_str(),
-                &network.bytes.at(is_six ? 0 : 12)) != 1)
-    return std::nullopt;
-  if (slash == text.size()) return network;
-  uint8_t bits = 0;
-  const char* end = text.data() + text.size();
-  const auto read = std::from_chars(text.data() + slash + 1, end, bits);
-  network.bits = bits + (is_six ? 0U : 96U);
-  return read.ec == std::errc() && read.ptr == end && network.bits <= 128 ? std::optional(network)
-                                                                          : std::nullopt;
-}
-
-bool AccessControl::Network::Has(const Network& address) const {
-  return std::ranges::none_of(std::views::iota(size_t{0}, bits), [&](size_t bit) {
-    return ((bytes.at(bit / 8) ^ address.bytes.at(bit / 8)) & (0x80 >> (bit % 8))) != 0;
-  });
-}
-
 AccessControl::AccessControl(Runtime& runtime, const AccessOptions& options, int port)
     : tokens_(runtime),
       url_(OriginOfUrl(options.url)),
@@ -93,7 +70,7 @@ AccessControl::AccessControl(Runtime& runtime, const AccessOptions& options, int
 void AccessControl::CheckHost(const Incoming& incoming) const {
   const std::string host = LowerCase(incoming.Header("host"));
   const std::string name = NameIn(host);
-  const bool is_ours = name == "localhost" || Network::Parse(name) ||
+  const bool is_ours = name == "localhost" || Address::Parse(name) ||
                        (!url_.empty() && name == NameIn(url_.substr(url_.find("//") + 2)));
   if (!IsAuthority(host) || !is_ours)
     throw Forbidden("this server does not go by the name " + Quoted(host) +
@@ -116,7 +93,7 @@ void AccessControl::CheckOrigin(const Incoming& incoming) const {
 }
 
 bool AccessControl::IsFromProxy(const Incoming& incoming) const {
-  const std::optional<Network> peer = Network::Parse(incoming.peer);
+  const std::optional<Address> peer = Address::Parse(incoming.peer);
   return peer &&
          std::ranges::any_of(proxies_, [&](const Network& proxy) { return proxy.Has(*peer); });
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/net/address.h"
 #include "server/auth/throttle.h"
 #include "server/auth/tokens.h"
 #include "server/http.h"
@@ -48,21 +48,12 @@ class AccessControl {
   const std::string& url() const { return url_; }
 
  private:
-  // One of IPv4 is held as IPv6 maps it.
-  struct Network {
-    static std::optional<Network> Parse(const std::string& text);
-    bool Has(const Network& address) const;
-
-    std::array<uint8_t, 16> bytes{};
-    size_t bits = 128;
-  };
-
   bool IsFromProxy(const Incoming& incoming) const;
 
   const Tokens tokens_;
   const std::string url_;
   const std::string cookie_name_;
-  std::vector<Network> proxies_;
+  std::vector<internal::Network> proxies_;
   Throttle throttle_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "server/patterns.h"
+#include "base/text/name_pattern.h"
 #include "server/run_metadata.h"
 
 namespace runsdk::server {
@@ -44,8 +44,9 @@ bool HasRole(const Identity& who, const std::string& role, const Policy& policy)
   const Value listed = data["roles"][role];
   if (listed.is_undefined()) return false;
   const Value members = listed.kind() == Value::Kind::kArray ? listed : Value::Array({listed});
-  return std::ranges::any_of(members.As<std::vector<std::string>>(),
-                             [&](const std::string& member) { return Fits(member, who.name); });
+  return std::ranges::any_of(
+      members.As<std::vector<std::string>>(),
+      [&](const std::string& member) { return internal::MatchesPattern(member, who.name); });
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/auth/webhook_key.h"
+#include "server/auth/hashes.h"
 
 namespace runsdk::server {
 namespace {
@@ -59,8 +59,8 @@ Tokens::Issued Tokens::Create(const Identity& who, int64_t lasts_ms, AccessToken
   const AccessToken token{.id = "tok_" + RandomHex().substr(0, 16),
                           .kind = kind,
                           .who = who,
-                          .created_at = Now(),
-                          .expires_at = Now() + std::chrono::milliseconds(lasts_ms)};
+                          .created_at = WallTime(),
+                          .expires_at = WallTime() + std::chrono::milliseconds(lasts_ms)};
   ItemChange change = tokens_.Put(HashOf(secret), token);
   change.ttl_ms = lasts_ms;
   tokens_.Apply({change});
@@ -147,7 +147,7 @@ std::optional<std::string> Tokens::OpenSession(const std::string& secret) const 
     // It keeps its id, under a key whose secret nobody has.
     AccessToken token = found->data;
     token.kind = AccessToken::Kind::kBrowser;
-    token.expires_at = Now() + std::chrono::milliseconds(kSessionMs);
+    token.expires_at = WallTime() + std::chrono::milliseconds(kSessionMs);
     key = RandomHex();
     ItemChange kept = tokens_.Put(key, token);
     kept.ttl_ms = kSessionMs;

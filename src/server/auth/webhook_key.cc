@@ -1,39 +1,18 @@
 #include "server/auth/webhook_key.h"
 
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
-
+#include <algorithm>
 #include <charconv>
 #include <ranges>
+
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 
 namespace runsdk::server {
 namespace {
 
+using internal::Base64;
+
 constexpr std::string_view kSecretMark = "whsec_";
-
-const unsigned char* In(std::string_view bytes) {
-  return reinterpret_cast<const unsigned char*>(bytes.data());
-}
-unsigned char* Out(void* bytes) { return static_cast<unsigned char*>(bytes); }
-
-// A key is just the size of a digest.
-Key Mac(std::string_view key, std::string_view bytes) {
-  // Its configuration would be looked for where the library was built.
-  static const bool kStarted = OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr) == 1;
-  Key mac;
-  if (!kStarted ||
-      EVP_Q_mac(nullptr, "HMAC", nullptr, "SHA256", nullptr, key.data(), key.size(), In(bytes),
-                bytes.size(), Out(mac.bytes.data()), mac.bytes.size(), nullptr) == nullptr)
-    throw std::runtime_error("OpenSSL failed");
-  return mac;
-}
-
-std::string Base64Of(std::string_view bytes) {
-  std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
-  text.resize(static_cast<size_t>(
-      EVP_EncodeBlock(Out(text.data()), In(bytes), static_cast<int>(bytes.size()))));
-  return text;
-}
 
 int64_t SecondsOf(Time time) {
   return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
@@ -41,21 +20,10 @@ int64_t SecondsOf(Time time) {
 
 }  // namespace
 
-std::string RandomHex() { return Key::Generate().ToHex(); }
-std::string HashOf(std::string_view bytes) { return MacOf("runsdk serve", bytes); }
-std::string MacOf(std::string_view key, std::string_view bytes) { return Mac(key, bytes).ToHex(); }
-
-bool AreSame(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
-}
-
 WebhookKey::WebhookKey(std::string_view secret) : bytes_(secret) {
   if (secret.starts_with(kSecretMark)) {
     secret.remove_prefix(kSecretMark.size());
-    const int size =
-        EVP_DecodeBlock(Out(bytes_.data()), In(secret), static_cast<int>(secret.size()));
-    bytes_.resize(
-        static_cast<size_t>(std::max<int64_t>(size - std::ranges::count(secret, '='), 0)));
+    bytes_ = internal::FromBase64(internal::TrimToken(secret), Base64::kPadded).value_or("");
   }
   if (bytes_.size() < 16)
     throw Error(code::kInvalidOption,
@@ -63,13 +31,13 @@ WebhookKey::WebhookKey(std::string_view secret) : bytes_(secret) {
 }
 
 std::string WebhookKey::SecretOf(std::string_view bytes) {
-  return std::string(kSecretMark) + Base64Of(bytes);
+  return std::string(kSecretMark) + ToBase64(bytes, Base64::kPadded);
 }
 
 std::string WebhookKey::SignatureOf(const std::string& id, const std::string& seconds,
                                     std::string_view body) const {
-  const Key mac = Mac(bytes_, (id + "." + seconds + ".").append(body));
-  return "v1," + Base64Of({reinterpret_cast<const char*>(mac.bytes.data()), mac.bytes.size()});
+  const std::string mac = internal::HmacSha256(bytes_, (id + "." + seconds + ".").append(body));
+  return "v1," + ToBase64(mac, Base64::kPadded);
 }
 
 Headers WebhookKey::Sign(const std::string& id, Time time, std::string_view body) const {
@@ -93,7 +61,7 @@ bool WebhookKey::Verifies(const Incoming& incoming, Time now) const {
   const std::string expected = SignatureOf(id, stamp, incoming.body);
   const std::string given = incoming.Header("webhook-signature");
   return std::ranges::any_of(given | std::views::split(' '), [&](const auto& one) {
-    return AreSame({one.begin(), one.end()}, expected);
+    return internal::EqualInConstantTime({one.begin(), one.end()}, expected);
   });
 }
 

@@ -7,14 +7,6 @@
 
 namespace runsdk::server {
 
-// These three give 64 hexadecimal digits.
-std::string RandomHex();
-std::string HashOf(std::string_view bytes);
-std::string MacOf(std::string_view key, std::string_view bytes);
-
-// Takes as long wherever they differ.
-bool AreSame(std::string_view a, std::string_view b);
-
 // Webhooks are signed as the Standard Webhooks specification has it.
 class WebhookKey {
  public:

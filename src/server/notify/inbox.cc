@@ -66,7 +66,8 @@ std::vector<Request> Inbox::OfRun(const Identity& who, const Access& access_scop
   if (runtime_.Runs({.run_id = run_id, .scope = access_scope.scope}).get().empty()) return {};
   std::vector<Request> requests = runtime_.Get(run_id, access_scope).get().requests;
   std::erase_if(requests, [&](const Request& request) {
-    return (request.expires_at && *request.expires_at <= Now()) || !privacy_.Shows(who, request);
+    return (request.expires_at && *request.expires_at <= WallTime()) ||
+           !privacy_.Shows(who, request);
   });
   return requests;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/auth/hashes.h"
 #include "server/log.h"
 #include "server/notify/inbox.h"
 #include "server/shapes.h"
@@ -59,7 +60,7 @@ void WebhookNotifier::Collect() {
     // The list has started over. No request takes this long from its making to the store.
     if (request.created_at < cursor.data.created_at - std::chrono::hours(1)) continue;
     const QueuedPost post{.request_id = request.id, .run_id = request.run_id};
-    changes.push_back(outbox_.Put(KeyOfPost(Now(), post), post));
+    changes.push_back(outbox_.Put(KeyOfPost(WallTime(), post), post));
   }
   cursors_.Apply(changes);
 }
@@ -80,7 +81,7 @@ void WebhookNotifier::Deliver() {
   std::vector<Post> posts;
   for (auto& [key, version, post] : outbox_.Due(16)) {
     // If this server dies now, another tries by then.
-    const std::string taken = KeyOfPost(Now() + (3 * kPostTime), post);
+    const std::string taken = KeyOfPost(WallTime() + (3 * kPostTime), post);
     ++post.tries;
     if (!outbox_.Apply({outbox_.Remove(key, version), outbox_.Put(taken, post)})) continue;
     const std::optional<Request> request = IfPending(post);
@@ -93,7 +94,7 @@ void WebhookNotifier::Deliver() {
                                           {"url", inbox_url_ + "/#/runs/" + request->run_id},
                                           {"data", ShapeOf(*request)}})
                                .text());
-    Headers headers = key_.Sign(request->id, Now(), body);
+    Headers headers = key_.Sign(request->id, WallTime(), body);
     headers["content-type"] = "application/json";
     posts.push_back(
         {taken, post,
@@ -109,7 +110,7 @@ void WebhookNotifier::Deliver() {
           (outcome.completed() ? "status " + std::string(outcome.value.text()) : "no answer"));
       const std::chrono::seconds wait(
           std::min<int64_t>(int64_t{1} << std::min<int64_t>(2 * (post.tries - 1), 12), 3600));
-      changes.push_back(outbox_.Put(KeyOfPost(Now() + wait, post), post));
+      changes.push_back(outbox_.Put(KeyOfPost(WallTime() + wait, post), post));
     }
     outbox_.Apply(changes);
   }

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "server/apps/response.h"
+#include "server/auth/hashes.h"
 #include "server/auth/webhook_key.h"
 #include "server/routes/routes.h"
 #include "server/web/assets.h"
@@ -37,7 +38,7 @@ AppRequest RequestForApp(const Incoming& incoming, const std::string& path) {
 
 void CallAppApi(Services& services, const HttpContext& http) {
   // The app's own parser would then take it for a schedule or a webhook.
-  std::string steps = "/" + PercentDecoded(http.steps[1]) + "/";
+  std::string steps = "/" + DecodePath(http.steps[1]) + "/";
   std::ranges::replace(steps, '\\', '/');
   if (steps.find("/../") != std::string::npos || http.steps[1].find('#') != std::string::npos)
     throw BadRequest("the path has a .. in it");
@@ -74,7 +75,7 @@ void TakeWebhook(Services& services, const HttpContext& http) {
   const std::string& name = http.steps[1];
   const std::optional<App> app = services.apps.apps().FindById(http.steps[0]);
   if (!app || !app->manifest.webhooks || std::ranges::count(*app->manifest.webhooks, name) == 0 ||
-      !WebhookKey(app->SecretOfWebhook(name)).Verifies(http.incoming, Now()))
+      !WebhookKey(app->SecretOfWebhook(name)).Verifies(http.incoming, WallTime()))
     throw HttpError(
         401, "UNAUTHENTICATED",
         "there is no such webhook, or its signature is wrong or more than five minutes old");
@@ -111,7 +112,7 @@ std::string FrameSources(Services& services, const HttpContext& http, const std:
 void SendShell(Services& services, const HttpContext& http) {
   const App app = AppOf(services, http);
   const std::string ticket =
-      TicketFor(app, (Now() + std::chrono::hours(24)).time_since_epoch().count());
+      TicketFor(app, (WallTime() + std::chrono::hours(24)).time_since_epoch().count());
   std::string html(Asset("shell.html"));
   html.replace(html.find("TICKET"), 6, ticket);
   http.Send(PageReply(std::move(html), FrameSources(services, http, ticket)));
@@ -131,15 +132,15 @@ void SendFrameFile(Services& services, const HttpContext& http) {
   std::from_chars(ticket.data() + dot + 1, ticket.data() + ticket.size(), until_ms);
   const std::optional<App> app =
       dot == 0 ? std::nullopt : services.apps.apps().FindById(ticket.substr(0, dot));
-  if (!app || !AreSame(ticket, TicketFor(*app, until_ms)) ||
-      until_ms < Now().time_since_epoch().count() ||
+  if (!app || !internal::EqualInConstantTime(ticket, TicketFor(*app, until_ms)) ||
+      until_ms < WallTime().time_since_epoch().count() ||
       services.access.tokens().IsRevoked(app->owner.scope, app->owner.principal))
     throw HttpError(401, "UNAUTHENTICATED", "this address is no longer good; open the app again");
   services.access.Charge("pages of " + app->id);
   // On its own, a page could go wherever it likes.
   if (http.incoming.Header("sec-fetch-dest") == "document")
     throw Forbidden("the page of an app is only for its frame");
-  std::string path = "public/" + PercentDecoded(http.steps[1]);
+  std::string path = "public/" + DecodePath(http.steps[1]);
   if (path.ends_with('/')) path += "index.html";
   const std::shared_ptr<const AppFiles> files = services.apps.FilesOf(*app);
   if (!files->contains(path)) throw NotFound("the app has no file " + Quoted(path));

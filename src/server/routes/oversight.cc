@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "server/patterns.h"
+#include "base/text/name_pattern.h"
 #include "server/routes/routes.h"
 #include "server/shapes.h"
 
@@ -112,9 +112,8 @@ void RevokeGrant(Services& services, const HttpContext& http) {
 // The server gives these to each run, so its runtime does not know them.
 bool IsOffered(const Services& services, const std::string& pattern) {
   const auto has = [&](const FunctionSet& functions) {
-    return std::ranges::any_of(functions.all(), [&](const auto& one) {
-      return Fits(pattern, one.first) || one.first.starts_with(pattern + ".");
-    });
+    return std::ranges::any_of(
+        functions.all(), [&](const auto& one) { return internal::Covers(pattern, one.first); });
   };
   return has(services.functions) || has(Kv());
 }
@@ -144,16 +143,17 @@ class AuditStatus : public std::enable_shared_from_this<AuditStatus> {
                                : report.ToValue());
     });
     std::unique_lock lock(mutex_);
-    if (last_ && Now() < good_until_) return tell(*last_);
+    if (last_ && WallTime() < good_until_) return tell(*last_);
     waiting_.push_back(tell);
     if (waiting_.size() > 1) return;
     lock.unlock();
-    runtime.VerifyAudit({}, [self = shared_from_this(), start = Now()](Result<AuditReport> report) {
-      const std::scoped_lock held(self->mutex_);
-      if (report.ok()) self->last_ = report.value();
-      self->good_until_ = Now() + (10 * (Now() - start));
-      for (const auto& one : std::exchange(self->waiting_, {})) one(report);
-    });
+    runtime.VerifyAudit(
+        {}, [self = shared_from_this(), start = WallTime()](Result<AuditReport> report) {
+          const std::scoped_lock held(self->mutex_);
+          if (report.ok()) self->last_ = report.value();
+          self->good_until_ = WallTime() + (10 * (WallTime() - start));
+          for (const auto& one : std::exchange(self->waiting_, {})) one(report);
+        });
   }
 
  private:

@@ -16,7 +16,7 @@ std::optional<std::vector<std::string>> StepsIn(std::string_view path, std::stri
     }
     const std::string_view step = path.substr(0, path.find('/'));
     if (step.empty() || step.size() > 400) return std::nullopt;
-    steps.push_back(PercentDecoded(step));
+    steps.push_back(DecodePath(step));
     path.remove_prefix(step.size());
     pattern.remove_prefix(pattern.find('}') + 1);
   }
@@ -67,9 +67,9 @@ std::optional<std::string> HttpContext::Scope(const std::optional<std::string>& 
 
 void Router::Take(Incoming incoming, std::shared_ptr<Exchange> exchange) {
   const auto http = std::make_shared<HttpContext>(
-      std::move(incoming), std::move(exchange), workers_,
+      std::move(incoming), std::move(exchange), threads_,
       [this](int status) { ++answers_.at(static_cast<size_t>(status / 100)); });
-  workers_.Submit([this, http] { http->Try([&] { Serve(*http); }); });
+  threads_.Submit([this, http] { http->Try([&] { Serve(*http); }); });
 }
 
 void Router::Serve(HttpContext& http) {

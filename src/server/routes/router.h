@@ -7,18 +7,18 @@
 #include <string>
 #include <vector>
 
+#include "base/os/thread_pool.h"
 #include "server/auth/access_control.h"
-#include "server/threads.h"
 
 namespace runsdk::server {
 
 // A request that has been let in.
 struct HttpContext : std::enable_shared_from_this<HttpContext> {
-  HttpContext(Incoming given, std::shared_ptr<Exchange> with, Workers& on,
+  HttpContext(Incoming given, std::shared_ptr<Exchange> with, internal::ThreadPool& on,
               std::function<void(int)> counter)
       : incoming(std::move(given)),
         exchange(std::move(with)),
-        workers(on),
+        threads(on),
         count(std::move(counter)) {}
 
   // Only the first counts.
@@ -31,7 +31,7 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
   template <class T, class Step>
   Callback<T> Then(Step step) const {
     return [self = shared_from_this(), step = std::move(step)](Result<T> result) {
-      self->workers.Submit([self, step, result = std::move(result)]() mutable {
+      self->threads.Submit([self, step, result = std::move(result)]() mutable {
         self->Try([&] { step(*self, result.value()); });
       });
     };
@@ -52,7 +52,7 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
 
   const Incoming incoming;
   const std::shared_ptr<Exchange> exchange;
-  Workers& workers;
+  internal::ThreadPool& threads;
   const std::function<void(int status)> count;
   Identity who{};
   // The steps of the path that stand for a {name}, decoded, and for a {name...}, as they came.
@@ -80,7 +80,7 @@ class Router {
   void Add(Route route) { routes_.push_back(std::move(route)); }
   // Does not block.
   void Take(Incoming incoming, std::shared_ptr<Exchange> exchange);
-  void Stop() { workers_.Stop(); }
+  void Stop() { threads_.Stop(); }
 
   // How many answers have had a status that starts with this digit.
   int64_t answers(size_t digit) const { return answers_.at(digit); }
@@ -91,7 +91,7 @@ class Router {
   AccessControl& access_;
   std::vector<Route> routes_;
   std::array<std::atomic<int64_t>, 6> answers_{};
-  Workers workers_{16};
+  internal::ThreadPool threads_{16};
 };
 
 }  // namespace runsdk::server

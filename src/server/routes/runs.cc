@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "server/auth/webhook_key.h"
+#include "server/auth/hashes.h"
 #include "server/routes/routes.h"
 #include "server/shapes.h"
 
