@@ -10,16 +10,23 @@
 namespace runsdk::server {
 namespace {
 
-constexpr std::chrono::seconds kPostTime(10);
-constexpr char kPostScript[] =
-    "const { url, ...init } = input;\nreturn (await fetch(url, { ...init, method: 'POST', "
-    "redirect: 'manual' })).status;";
+using internal::HttpResponse;
 
-FunctionSet FetchFor(const std::string& url) {
-  return Http({.endpoints = {{.url = url.substr(0, url.find('?')),
-                              .writes = Verdict::Kind::kAllow,
-                              .addresses = {"::/0"}}},
-               .timeout_ms = std::chrono::milliseconds(kPostTime).count()});
+constexpr std::chrono::seconds kPostTime(10);
+
+std::string CheckedWebhookUrl(const std::string& url) {
+  auto parsed = Result<internal::Url>::Of([&] { return internal::Url::Normalize(url); });
+  // The URL may hold a secret, so the message does not repeat it.
+  if (!parsed.ok() || url.find('#') < url.find('?'))
+    throw Error(code::kInvalidOption,
+                "the URL of the webhook must start with http:// or https:// and a host in ASCII, "
+                "and have no user, fragment, backslash or control character in it");
+  return parsed.value().text();
+}
+
+// The body of the response is not needed, so a body that is too large is no failure.
+bool HasAnswered(const HttpResponse& response) {
+  return response.error.empty() || response.fault == HttpResponse::Fault::kTooLarge;
 }
 
 std::string KeyOfPost(Time due, const QueuedPost& post) { return Padded(due) + post.request_id; }
@@ -29,16 +36,14 @@ std::string KeyOfPost(Time due, const QueuedPost& post) { return Padded(due) + p
 WebhookNotifier::WebhookNotifier(Runtime& runtime, const std::string& url,
                                  const std::string& secret, std::string inbox_url)
     : runtime_(runtime),
-      url_(url),
+      url_(CheckedWebhookUrl(url)),
+      url_hash_(HashOf(url)),
       key_(secret),
       inbox_url_(std::move(inbox_url)),
       cursors_(runtime, "serve cursors"),
-      outbox_(runtime, "serve outbox " + HashOf(url)),
-      courier_({.functions = FetchFor(url),
-                .limits = {.value_bytes = int64_t{128} << 20, .journal_bytes = int64_t{256} << 20},
-                .pool = {.standby_tasks = 0, .hardened = runtime.hardened()}}) {
+      outbox_(runtime, "serve outbox " + url_hash_) {
   cursors_.Apply(
-      {cursors_.Put(HashOf(url_), {.request_id = runtime_.CountPending().get().newest}, "")});
+      {cursors_.Put(url_hash_, {.request_id = runtime_.CountPending().get().newest}, "")});
 }
 
 void WebhookNotifier::Poll() {
@@ -47,7 +52,7 @@ void WebhookNotifier::Poll() {
 }
 
 void WebhookNotifier::Collect() {
-  const Record<Cursor> cursor = cursors_.Find(HashOf(url_)).value();
+  const Record<Cursor> cursor = cursors_.Find(url_hash_).value();
   const std::vector<Request> requests =
       PendingAfter(runtime_, {.limit = 200, .after = cursor.data.request_id});
   if (requests.empty()) return;
@@ -72,13 +77,34 @@ std::optional<Request> WebhookNotifier::IfPending(const QueuedPost& post) {
   return found == requests.end() ? std::nullopt : std::optional(*found);
 }
 
+// The operator chose the URL, so it may have any address, even a private one.
+std::future<HttpResponse> WebhookNotifier::Post(const Request& request) {
+  std::string body(Value::Object({{"type", "request.pending"},
+                                  {"timestamp", FormatTime(request.created_at)},
+                                  {"url", inbox_url_ + "/#/runs/" + request.run_id},
+                                  {"data", ShapeOf(request)}})
+                       .text());
+  Headers headers = key_.Sign(request.id, WallTime(), body);
+  headers["content-type"] = "application/json";
+  const auto ended = std::make_shared<std::promise<HttpResponse>>();
+  std::future<HttpResponse> response = ended->get_future();
+  client_.Start({.method = "POST",
+                 .url = url_,
+                 .headers = std::move(headers),
+                 .body = std::move(body),
+                 .timeout_ms = std::chrono::milliseconds(kPostTime).count(),
+                 .at_most_once = true},
+                nullptr, [ended](HttpResponse whole) { ended->set_value(std::move(whole)); });
+  return response;
+}
+
 void WebhookNotifier::Deliver() {
-  struct Post {
+  struct Started {
     std::string key;
     QueuedPost post;
-    std::future<Outcome> outcome;
+    std::future<HttpResponse> response;
   };
-  std::vector<Post> posts;
+  std::vector<Started> posts;
   for (auto& [key, version, post] : outbox_.Due(16)) {
     // If this server dies now, another tries by then.
     const std::string taken = KeyOfPost(WallTime() + (3 * kPostTime), post);
@@ -89,25 +115,15 @@ void WebhookNotifier::Deliver() {
       outbox_.Apply({outbox_.Remove(taken)});
       continue;
     }
-    const std::string body(Value::Object({{"type", "request.pending"},
-                                          {"timestamp", FormatTime(request->created_at)},
-                                          {"url", inbox_url_ + "/#/runs/" + request->run_id},
-                                          {"data", ShapeOf(*request)}})
-                               .text());
-    Headers headers = key_.Sign(request->id, WallTime(), body);
-    headers["content-type"] = "application/json";
-    posts.push_back(
-        {taken, post,
-         courier_.Run(kPostScript, {.input = Value::Object(
-                                        {{"url", url_}, {"headers", headers}, {"body", body}})})});
+    posts.push_back({taken, post, Post(*request)});
   }
   for (auto& [key, post, future] : posts) {
-    const Outcome outcome = future.get();
+    const HttpResponse response = future.get();
     std::vector<ItemChange> changes{outbox_.Remove(key)};
-    if (!outcome.completed() || outcome.value.As<int>() / 100 != 2) {
+    if (!HasAnswered(response) || response.status / 100 != 2) {
       // The URL may hold a secret, and so may a message about it.
       Log("the webhook has not taken " + post.request_id + ": " +
-          (outcome.completed() ? "status " + std::string(outcome.value.text()) : "no answer"));
+          (HasAnswered(response) ? "status " + std::to_string(response.status) : "no answer"));
       const std::chrono::seconds wait(
           std::min<int64_t>(int64_t{1} << std::min<int64_t>(2 * (post.tries - 1), 12), 3600));
       changes.push_back(outbox_.Put(KeyOfPost(WallTime() + wait, post), post));

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <future>
+#include <optional>
 #include <string>
 
+#include "base/net/http_client.h"
 #include "server/auth/webhook_key.h"
 #include "server/records.h"
 
@@ -32,21 +35,23 @@ class WebhookNotifier {
 
   void Poll();
   // Cuts a round short.
-  void Close() { courier_.Close(); }
+  void Close() { client_.Close(); }
 
  private:
   void Collect();
   void Deliver();
+  std::future<internal::HttpResponse> Post(const Request& request);
   std::optional<Request> IfPending(const QueuedPost& post);
 
   Runtime& runtime_;
   const std::string url_;
+  // Identifies the URL in the store, since the URL itself may hold a secret.
+  const std::string url_hash_;
   const WebhookKey key_;
   const std::string inbox_url_;
   const Space<Cursor> cursors_;
   const Space<QueuedPost> outbox_;
-  // It has `fetch` for that URL alone, and keeps nothing.
-  Runtime courier_;
+  internal::HttpClient client_;
 };
 
 }  // namespace runsdk::server
