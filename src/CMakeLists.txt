@@ -37,6 +37,19 @@ add_library(runsdk_internals STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(runsdk_internals PUBLIC ${rooms})
 add_dependencies(runsdk_internals runsdk-worker)
 
+# Only the server and the command line listen, so the listener is not in the shared library.
+# Boost.Beast is slow to compile, so its one source is not in the units of base/net either.
+add_library(runsdk_listener STATIC base/net/listener.cc)
+foreach(room text os net)
+  runsdk_expose_headers(runsdk_listener PRIVATE base/${room})
+endforeach()
+target_link_libraries(runsdk_listener PUBLIC runsdk PRIVATE Boost::headers)
+runsdk_optimize_lightly(runsdk_listener)
+# Asio has fences, which ThreadSanitizer does not follow.
+if(RUNSDK_SANITIZE STREQUAL "thread")
+  target_compile_options(runsdk_listener PRIVATE -Wno-tsan)
+endif()
+
 add_subdirectory(server)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)

@@ -15,13 +15,12 @@ add_custom_command(
   COMMENT "Bundling the inbox"
   VERBATIM)
 
-# Boost.Beast is slow to compile, so the one source that has it stands alone.
 file(GLOB_RECURSE server_sources CONFIGURE_DEPENDS *.cc)
 runsdk_unite(server_sources server)
-add_library(runsdk_server STATIC ${server_sources} ../base/net/listener.cc web/embedded.S)
+add_library(runsdk_server STATIC ${server_sources} web/embedded.S)
 runsdk_expose_headers(runsdk_server PUBLIC server)
 runsdk_expose_base(runsdk_server)
-target_link_libraries(runsdk_server PUBLIC runsdk PRIVATE Boost::headers)
+target_link_libraries(runsdk_server PUBLIC runsdk runsdk_listener)
 runsdk_optimize_lightly(runsdk_server)
 # That is where the npm packages are installed.
 add_dependencies(runsdk_server runsdk-worker)
@@ -30,8 +29,3 @@ string(JOIN "," asset_list ${bundles} ${plain})
 list(TRANSFORM folders PREPEND -Wa,-I)
 set_source_files_properties(web/embedded.S PROPERTIES OBJECT_DEPENDS "${bundle_paths};${asset_sources}"
                                                   COMPILE_DEFINITIONS "RUNSDK_ASSETS=${asset_list}" COMPILE_OPTIONS "${folders}")
-
-# Asio has fences, which ThreadSanitizer does not follow.
-if(RUNSDK_SANITIZE STREQUAL "thread")
-  target_compile_options(runsdk_server PRIVATE -Wno-tsan)
-endif()

@@ -31,18 +31,6 @@ Reply ProblemReply(int status, const std::string& code, std::string_view message
 
 }  // namespace
 
-std::string Incoming::Header(const std::string& name) const {
-  const auto found = headers.find(name);
-  return found == headers.end() ? "" : found->second;
-}
-
-std::optional<std::string> Incoming::Parameter(std::string_view name) const {
-  const internal::Form fields = internal::ParseForm(query);
-  const auto found = fields.find(std::string(name));
-  if (found == fields.end()) return std::nullopt;
-  return RequireUtf8(found->second);
-}
-
 Reply JsonReply(const Value& value, int status) {
   return {.status = status,
           .headers = {{"content-type", "application/json"}},
@@ -74,12 +62,6 @@ std::string EventText(std::string_view name, const Value& data, const std::strin
   std::erase_if(text, [](char c) { return c == '\n' || c == '\r'; });
   return "event: " + std::string(name) + (id.empty() ? "" : "\nid: " + id) + "\ndata: " + text +
          "\n\n";
-}
-
-std::string RequireUtf8(std::string decoded) {
-  if (DecodeText(decoded) != decoded)
-    throw BadRequest("the URL has an escape that is not of text in UTF-8");
-  return decoded;
 }
 
 std::string Quoted(std::string_view text) {

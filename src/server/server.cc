@@ -50,7 +50,7 @@ struct Server::Parts {
 
   Runtime& runtime;
   const ServerOptions options;
-  Listener listener{options.address, options.port, options.max_body_bytes};
+  internal::Listener listener{options.address, options.port, options.max_body_bytes};
   AccessControl access{runtime, options.access, listener.port()};
   Router router{access};
   Privacy privacy{runtime};
@@ -149,9 +149,11 @@ void Server::Start() {
   parts.pollers.push_back(StartPolling([&parts] { parts.deadlines.Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.scheduler.Poll(); }));
   if (parts.notifier) parts.pollers.push_back(StartPolling([&parts] { parts.notifier->Poll(); }));
-  parts.listener.Start([&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {
-    parts.router.Take(std::move(incoming), std::move(exchange));
-  });
+  parts.listener.Start(
+      [&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {
+        parts.router.Take(std::move(incoming), std::move(exchange));
+      },
+      [](const HttpError& error) { return ErrorReply(std::make_exception_ptr(error)); });
 }
 
 }  // namespace runsdk::server

@@ -14,7 +14,10 @@
 #include <set>
 #include <thread>
 
-namespace runsdk::server {
+#include "base/net/url.h"
+#include "runsdk/text.h"
+
+namespace runsdk::internal {
 namespace {
 
 namespace asio = boost::asio;
@@ -26,15 +29,15 @@ using namespace std::chrono_literals;
 constexpr auto kIdleTime = 60s;
 constexpr auto kHeadTime = 10s;
 constexpr auto kBodyTime = 60s;
-// For each part of a reply that the client takes.
+// How long the client may take to accept each part of a reply.
 constexpr auto kWriteTime = 30s;
-// To close at once would reset the connection, and the client might not see why it was refused.
+// Closing at once would reset the connection, and the client might not see why it was refused.
 constexpr auto kLingerTime = 2s;
 constexpr uint32_t kMaxHeadBytes = 32768;
 constexpr size_t kMaxHeldBytes = size_t{256} << 20;
 constexpr size_t kMaxBehindBytes = size_t{4} << 20;
 
-// The rest of the descriptors is for tasks and their fetches.
+// Half of the file descriptors are left for tasks and their fetches.
 size_t MostConnections() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -42,7 +45,8 @@ size_t MostConnections() {
 }
 
 std::string HeadOf(int status, Headers headers) {
-  // Whatever says nothing else is neither kept, nor guessed at, nor run, nor shown by another page.
+  // By default, a browser may not cache a reply, sniff its type, run it, or show it in another
+  // page.
   headers.insert(
       {{"cache-control", "no-store"},
        {"content-security-policy", "sandbox; default-src 'none'; frame-ancestors 'none'"},
@@ -60,23 +64,44 @@ std::string HeadOf(int status, Headers headers) {
   return head + "\r\n";
 }
 
+std::string RequireUtf8(std::string decoded) {
+  if (DecodeText(decoded) != decoded)
+    throw BadRequest("the URL has an escape that is not of text in UTF-8");
+  return decoded;
+}
+
 }  // namespace
+
+std::string Incoming::Header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+std::optional<std::string> Incoming::Parameter(const std::string& name) const {
+  const Form fields = ParseForm(query);
+  const auto found = fields.find(name);
+  if (found == fields.end()) return std::nullopt;
+  return RequireUtf8(found->second);
+}
+
+std::string DecodePath(std::string_view path) { return RequireUtf8(PercentDecoded(path)); }
 
 class Listener::State {
  public:
   void Accept();
-  // Closes connections that keep us waiting, until all is within its bounds.
+  // Closes connections that wait for their client, until connections and bytes are within limits.
   void MakeRoom();
 
   asio::io_context io{1};
   tcp::acceptor acceptor{io};
   asio::steady_timer pause{io};
   Handler handler;
+  ErrorHandler on_error;
   size_t max_body_bytes = 0;
   size_t max_connections = MostConnections();
   int port = 0;
   std::set<std::shared_ptr<Connection>> connections;
-  // Those whose client has the next move, the one that has had it longest first.
+  // The connections that wait for their client. The first has waited longest.
   std::list<Connection*> waiting;
   size_t held_bytes = 0;
   std::thread thread;
@@ -129,8 +154,9 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     }
     void Write(std::string bytes) override {
       Post([bytes = std::move(bytes)](Connection& to) {
-        if (to.phase_ == Phase::kStreaming)
-          to.output_.size() > kMaxBehindBytes ? to.Finish() : to.Queue(bytes);
+        if (to.phase_ != Phase::kStreaming) return;
+        if (to.output_.size() > kMaxBehindBytes) return to.Finish();
+        to.Queue(bytes);
       });
     }
     void EndStream() override {
@@ -234,7 +260,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   void Refuse(const HttpError& error) {
     keeps_alive_ = is_head_ = false;
     parser_.reset();
-    Answer(ErrorReply(std::make_exception_ptr(error)));
+    Answer(state_.on_error(error));
   }
 
   void Answer(const Reply& reply) {
@@ -251,8 +277,9 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     headers["connection"] = "close";
     phase_ = Phase::kStreaming;
     Queue(HeadOf(200, std::move(headers)));
-    // Only to hear that the client has gone.
-    is_head_ ? Finish() : Read();
+    if (is_head_) return Finish();
+    // The read serves only to notice that the client has disconnected.
+    Read();
   }
 
   void Finish() {
@@ -334,7 +361,7 @@ void Listener::State::Accept() {
 void Listener::State::MakeRoom() {
   while (connections.size() > max_connections && !waiting.empty()) waiting.front()->Close();
   for (auto next = waiting.begin(); held_bytes > kMaxHeldBytes && next != waiting.end();) {
-    // The last is spared, so that one large reply can be sent.
+    // The last connection that holds bytes is spared, so that one large reply can be sent.
     if (Connection* one = *next++; one->held() > 0 && one->held() < held_bytes) one->Close();
   }
 }
@@ -349,8 +376,9 @@ Listener::Listener(const std::string& address, int port, int64_t max_body_bytes)
     state_->acceptor = tcp::acceptor(state_->io, endpoint);
     state_->port = state_->acceptor.local_endpoint().port();
   } catch (const boost::system::system_error& error) {
-    throw Error(code::kInvalidOption, "cannot listen on " + Quoted(address) + ", port " +
-                                          std::to_string(port) + ": " + error.code().message());
+    throw Error(code::kInvalidOption, "cannot listen on \"" + VisibleText(address.substr(0, 100)) +
+                                          "\", port " + std::to_string(port) + ": " +
+                                          error.code().message());
   }
 }
 
@@ -359,7 +387,8 @@ Listener::~Listener() { Stop(); }
 
 int Listener::port() const { return state_->port; }
 
-void Listener::Start(Handler handler) {
+void Listener::Start(Handler handler, ErrorHandler on_error) {
+  state_->on_error = std::move(on_error);
   state_->handler = std::move(handler);
   state_->Accept();
   state_->thread = std::thread([&state = *state_] {
@@ -386,4 +415,4 @@ void Listener::Stop() {
   state_->io.poll();
 }
 
-}  // namespace runsdk::server
+}  // namespace runsdk::internal

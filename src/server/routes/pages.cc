@@ -11,12 +11,6 @@ struct SessionBody {
 };
 RUNSDK_STRUCT(SessionBody, token)
 
-Reply TextReply(int status, std::string text) {
-  return {.status = status,
-          .headers = {{"content-type", "text/plain; charset=utf-8"}},
-          .body = std::move(text)};
-}
-
 void AddAsset(Router& router, const std::string& path, const char* type) {
   router.Add({"GET", path, Permission::kNone, [path, type](const HttpContext& http) {
                 http.Send({.headers = {{"content-type", type}},
