@@ -1,45 +1,52 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <future>
+#include <memory>
 #include <stop_token>
 #include <string>
+#include <vector>
 
+#include "base/net/listener.h"
 #include "runsdk/runsdk.h"
 
 namespace runsdk::cli {
 
-// Whether it is a login that FinishMcpLogin ends.
+// Whether the request asks for an OAuth login, which FinishMcpLogin completes.
 bool IsOauthLogin(const Request& request);
 
 inline bool IsSameLogin(const Request& a, const Request& b) {
   return a.kind == RequestKind::kAuth && b.kind == a.kind && b.details == a.details;
 }
-// `decision`, for each request of that run that waits for the same login.
+// Returns a copy of `decision` for each request of the same run that waits for the same login.
 std::vector<Decision> ForSameLogin(Runtime& runtime, const Request& request, Decision decision);
 
-// Takes the browser when it comes back from a login, on the loopback port that the request names.
+// Receives the browser's redirect at the end of a login, on the loopback port that the request
+// names.
 class LoginListener {
  public:
   explicit LoginListener(const Request& request);
-  ~LoginListener();
-  LoginListener(const LoginListener&) = delete;
-  LoginListener& operator=(const LoginListener&) = delete;
 
-  // Not if the browser is sent elsewhere, or the port is taken.
-  bool listens() const { return socket_ >= 0; }
+  // False if the browser is redirected to another host, or if the port is taken.
+  bool listens() const { return listener_ != nullptr; }
 
-  // Finishes the login, and gives true. With `pasted`, the address may also come on standard input.
-  // Throws LOGIN_FAILED.
+  // Waits for the redirect, completes the login and returns true. Returns false after `patience`,
+  // or when stopped. With `pasted`, the address may also come on standard input. Throws
+  // LOGIN_FAILED.
   bool Await(Runtime& runtime, bool pasted, std::chrono::minutes patience,
              const std::stop_token& stop) const;
 
  private:
-  bool Serve(Runtime& runtime, int connection) const;
+  struct Redirect {
+    std::string target;
+    std::shared_ptr<internal::Exchange> exchange;
+  };
 
-  // What tells the address of this login from any other.
+  // The OAuth `state`, which distinguishes the redirect of this login from any other.
   std::string state_;
-  int socket_ = -1;
+  std::unique_ptr<internal::Listener> listener_;
+  // Is declared last, since an Exchange must be destroyed before its listener.
+  std::shared_future<Redirect> redirect_;
 };
 
 }  // namespace runsdk::cli
