@@ -9,7 +9,7 @@
 
 namespace runsdk::server {
 
-// One line on standard error.
+// Writes one line to standard error. The text is shortened and its control characters are escaped.
 inline void Log(std::string_view text) {
   std::string line = VisibleText(text.substr(0, 2000));
   std::ranges::replace(line, '\n', ' ');

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the server keeps is items of the default scope. docs/formats.md lists their spaces.
+// The server stores its records as items of the default scope. docs/formats.md lists their spaces.
 
 #include <optional>
 #include <string>
@@ -13,7 +13,7 @@ namespace runsdk::server {
 
 using internal::WallTime;
 
-// So that keys which start with it are in its order.
+// Pads a number with zeros, so that keys which start with it sort in numeric order.
 inline std::string Padded(int64_t number) {
   const std::string digits = std::to_string(number);
   return std::string(19 - digits.size(), '0') + digits;
@@ -27,7 +27,7 @@ struct Record {
   T data;
 };
 
-// The records of one kind. Reading blocks.
+// The stored records of one kind. Methods that read or write the store block.
 template <class T>
 class Space {
  public:
@@ -46,7 +46,7 @@ class Space {
     return records;
   }
 
-  // Of those whose keys start with a padded time.
+  // For a space whose keys start with a padded time: returns the records whose time has come.
   std::vector<Record<T>> Due(int64_t limit) const {
     std::vector<Record<T>> records = Load({.limit = limit});
     std::erase_if(records, [later = Padded(WallTime()) + "~"](const Record<T>& one) {
@@ -55,7 +55,7 @@ class Space {
     return records;
   }
 
-  // These are for Apply.
+  // Put and Remove only describe a change. Pass their results to Apply.
   ItemChange Put(const std::string& key, const T& data,
                  const std::optional<std::string>& if_version = {}) const {
     return {.space = name_, .key = key, .value = data, .if_version = if_version};
@@ -65,7 +65,8 @@ class Space {
     return {.space = name_, .key = key, .if_version = if_version};
   }
 
-  // The changes may be of any spaces. Gives false if one of their records has changed meanwhile.
+  // Makes all of the changes or none. They may belong to any spaces. Returns false if a record no
+  // longer has the version that its change expects.
   bool Apply(std::vector<ItemChange> changes) const {
     return runtime_->ChangeItems("", std::move(changes)).get();
   }

@@ -8,18 +8,19 @@
 
 namespace runsdk::server {
 
-// That of the runs which the server drives.
+// The `application` of the runs that the server drives.
 inline constexpr char kApplication[] = "runsdk-serve";
-// Each run of an app has the labels app:NAME, for policies, and app:NAME:ID. So no grant is for two
-// apps, even if one takes the name of the other.
+// Each run of an app has two labels: app:NAME, for policies to match, and app:NAME:ID. The second
+// label keeps a grant from applying to another app that later takes the same name.
 inline constexpr char kAppLabel[] = "app:";
 
-// The metadata of such a run: all that it takes to resume it.
+// The metadata that the server stores with each of its runs. It holds all that the server needs to
+// resume the run.
 struct RunMetadata {
-  // Of the run of an app.
+  // These two fields are set for the run of an app.
   std::optional<std::string> app_id{};
   std::optional<int64_t> version{};
-  // Of any other.
+  // These two fields are for a run that the API started. `given` is the caller's own metadata.
   std::optional<std::vector<std::string>> allow{};
   Value given{};
 };

@@ -10,37 +10,40 @@ namespace runsdk::server {
 
 struct ServerOptions {
   std::string address = "127.0.0.1";
-  // 0 is any that is free.
+  // 0 picks a free port.
   int port = 0;
   AccessOptions access{};
   int64_t max_body_bytes = int64_t{8} << 20;
-  // As the runtime has it.
+  // Must equal the runtime's `retention_ms`.
   int64_t retention_ms = 0;
-  // Where new requests are announced, and what signs that.
+  // The URL to which each new request is posted, and the secret that signs the posts.
   std::string webhook_url{};
   std::string webhook_secret{};
-  // Besides the runtime's own. An app gets those that its owner has granted.
+  // Host functions in addition to the runtime's own. An app gets only the functions that its owner
+  // has granted.
   FunctionSet functions{};
 };
 
-// Makes options into those of a runtime for a server.
+// Adds to `options` what the runtime of a server needs.
 RuntimeOptions ForServer(RuntimeOptions options);
 
-// The API, the inbox and the apps, on the public API of runsdk. See docs/serve.md.
+// Serves the HTTP API, the inbox and the apps. See docs/serve.md.
 class Server {
  public:
-  // Takes its port. Throws INVALID_OPTION.
+  // Binds the port, but answers nothing until Start. Throws INVALID_OPTION.
   Server(Runtime& runtime, const ServerOptions& options);
-  // Lets what is under way end for a few seconds, and closes the runtime.
+  // Gives the attempts in progress a few seconds to end, and closes the runtime.
   ~Server();
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
-  // Where it listens, and where people find it.
+  // `local_url` is where the server listens. `url` is where people reach it, which differs behind a
+  // proxy. The login of an MCP server redirects to `login_url`.
   std::string local_url() const;
   std::string url() const;
   std::string login_url() const;
-  // A link that signs an admin in once: at the first start, and whenever there is no admin.
+  // Returns a link that signs an admin in once. There is a link only at the first start on a store,
+  // or when the store has no admin.
   std::optional<std::string> FirstLink(const std::string& name);
 
   void Start();

@@ -1,6 +1,6 @@
 #pragma once
 
-// The API shows a record, or a list of them, in the shape that all languages share.
+// Converts a record, or a list of records, to the shape that the API shares with all bindings.
 
 #include <vector>
 

@@ -6,17 +6,18 @@
 
 namespace runsdk::server {
 
-// Reads what an app has written, in sandboxed tasks of its own. Its methods block, and throw a
-// ScriptError that names the file.
+// Compiles an app's code and evaluates its cron expressions. Both are untrusted, so this happens in
+// sandboxed tasks of a separate runtime. Its methods block, and throw a ScriptError that names the
+// file at fault.
 class AppAnalyzer {
  public:
   explicit AppAnalyzer(bool hardened)
       : runtime_(
             {.load_module = LoadAppModule, .pool = {.standby_tasks = 0, .hardened = hardened}}) {}
 
-  // It runs nothing of the server module.
+  // Compiles the server module without running it.
   void CheckCompiles(const AppFiles& files);
-  // Without those that never come again.
+  // Returns the next time of each schedule. A schedule that will never fire again is left out.
   std::map<std::string, Time> NextTimes(const std::map<std::string, Schedule>& schedules,
                                         Time after);
 

@@ -6,7 +6,7 @@
 
 namespace runsdk::server {
 
-// What is to become the next version of an app.
+// The proposed next version of an app.
 struct Draft {
   std::string name;
   std::optional<App> live;
@@ -14,8 +14,8 @@ struct Draft {
   std::string message;
 };
 
-// The functions of `apps`, by which every change of an app is made. It must outlive the attempts
-// that have them, and the runtime must outlive it.
+// Provides the `apps` host functions, through which every change of an app is made. This object
+// must outlive the attempts that use the functions, and the runtime must outlive this object.
 class AppFunctions {
  public:
   explicit AppFunctions(Runtime& runtime) : apps_(runtime), analyzer_(runtime.hardened()) {}
@@ -27,7 +27,8 @@ class AppFunctions {
   template <class Params>
   void AddChange(FunctionSet& functions, const std::string& name, const std::string& description,
                  Draft (*draft)(const StoredApps&, const Owner&, const Params&));
-  // What `propose` gives becomes the argument that is judged, shown and run.
+  // Makes `propose` the function's check. Its result replaces the script's argument, so it is what
+  // the policy judges, what a person sees, and what the function runs with.
   template <class Params>
   void CheckBy(HostFunction& function,
                const std::function<Value(const Owner&, const Params&)>& propose);

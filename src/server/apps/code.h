@@ -1,6 +1,6 @@
 #pragma once
 
-// What an app is made of.
+// The files of an app, and its manifest.
 
 #include <map>
 #include <optional>
@@ -20,11 +20,11 @@ struct Schedule {
 };
 RUNSDK_STRUCT(Schedule, cron, timeZone)
 
-// What app.json says.
+// The content of app.json.
 struct Manifest {
-  // Each part of the authority that it asks for, in words.
+  // Describes in words each permission that the app asks for.
   std::set<std::string> Wants() const;
-  // Those parts that `granted` does not cover.
+  // Returns the permissions of Wants that `granted` does not cover.
   std::vector<std::string> WantsBeyond(const Manifest& granted) const;
 
   std::optional<std::string> title{};
@@ -36,25 +36,25 @@ struct Manifest {
 };
 RUNSDK_STRUCT(Manifest, title, functions, http, schedules, webhooks, shared)
 
-// A string or bytes for each path.
+// The content of each path, as a string or as bytes.
 using AppFiles = std::map<std::string, Value>;
 
-// All of these throw a ScriptError, INVALID_APP.
+// The next three functions throw a ScriptError with the code INVALID_APP.
 
-// Of an app, a schedule or a webhook.
+// Checks the name of an app, a schedule or a webhook.
 void CheckName(const std::string& name);
-// Also makes text of the files that are, however they were saved.
+// Also converts each text file to a string, whether it was saved as UTF-8 or UTF-16.
 void CheckFiles(AppFiles& files);
 Manifest ManifestOf(const AppFiles& files);
 
-// That of the server module, or empty.
+// Returns the path of the server module, or an empty string if the app has none.
 std::string ServerPathOf(const AppFiles& files);
 std::string BytesOf(const Value& content);
 std::string ContentTypeOf(const std::string& path);
 std::string DiffOf(const AppFiles& before, const AppFiles& after);
 AppFiles StarterFiles();
 
-// The module loader, for a run whose context is a std::shared_ptr<const AppFiles>.
+// The module loader for a run whose context is a std::shared_ptr<const AppFiles>.
 std::optional<std::string> LoadAppModule(Call& call, const std::string& name);
 
 }  // namespace runsdk::server

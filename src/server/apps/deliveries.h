@@ -7,33 +7,33 @@
 
 namespace runsdk::server {
 
-// How often a delivery has been run. One that has never failed has no record.
+// How often a delivery has been tried. A delivery that has never failed has no record.
 struct Tries {
   int64_t number = 1;
-  // The last failed run that has been dealt with: run again, or shown to the owner.
+  // The last failed run that has been handled, by a new try or by showing the failure to the owner.
   std::string settled_run{};
 };
 RUNSDK_STRUCT(Tries, number, settled_run)
 
-// A delivery is all that a sender posts to a webhook with one `webhook-id`. Each try is a run with
-// an idempotency key of its own, and the next is allowed only once the last has failed without any
-// effect. Its methods block.
+// Decides when a webhook of an app is run again. A delivery is everything that a sender posts to a
+// webhook with the same `webhook-id`. Each try is a run with its own idempotency key, and another
+// try is allowed only after the last try has failed without any effect. Its methods block.
 class Deliveries {
  public:
-  // Runs are kept for `retention_ms` after their end.
+  // `retention_ms` is how long the store keeps a run after its end.
   Deliveries(Runtime& runtime, int64_t retention_ms)
       : runtime_(runtime),
         apps_(runtime),
         tries_(runtime, "app deliveries"),
         retention_ms_(retention_ms) {}
 
-  // The key for AppRequest of the try to start or to join, or else the outcome of the one that has
-  // failed and cannot be repeated.
+  // Returns the AppRequest::key of the try to start or to join. If the last try has failed and
+  // cannot be repeated, returns the outcome of that try instead.
   std::variant<std::string, Outcome> Admit(const App& app, const std::string& webhook,
                                            const std::string& webhook_id) const;
 
-  // Takes any outcome, any number of times. If it is that of a delivery which has failed, and which
-  // no retry will mend, the owner is shown it.
+  // Records a failure for the app's owner if the outcome belongs to a failed delivery that no retry
+  // will fix. Other outcomes are ignored, and passing an outcome twice does no harm.
   void Note(const Outcome& outcome) const;
 
  private:

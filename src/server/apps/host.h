@@ -14,23 +14,24 @@
 
 namespace runsdk::server {
 
-// What the server module of an app is asked.
+// An HTTP request for the server module of an app.
 struct AppRequest {
   std::string method{};
-  // A path, with its query.
+  // The path and the query.
   std::string target{};
   Headers headers{};
   std::string body{};
-  // With one, it is run once however often it comes.
+  // If set, all AppRequests with this key share one run.
   std::string key{};
   std::function<void(const Event&)> on_event{};
 };
 
-// Runs the server modules of apps, each with no more than its owner has granted. Its methods block.
+// Runs the server modules of apps. Each app gets only the permissions that its owner has granted.
+// Its methods block.
 class AppHost {
  public:
-  // `functions` and those of the runtime are all that can be granted. `withheld` are the others
-  // that the server's policy may name.
+  // An owner can grant only `functions` and the runtime's own host functions. `withheld` has the
+  // other host functions that the server's policy may name; an app's calls to them are denied.
   AppHost(Runtime& runtime, FunctionSet functions, FunctionSet withheld)
       : runtime_(runtime),
         apps_(runtime),
@@ -38,14 +39,16 @@ class AppHost {
         functions_(std::move(functions)),
         withheld_(std::move(withheld)) {}
 
-  // Whether its owner's access is revoked, or the kill switch denies all of their calls. Nothing
-  // may then start a run of it in their absence.
+  // Whether the owner's access is revoked, or the kill switch denies all of the owner's calls.
+  // Schedules and webhooks must not start runs of a stopped app.
   bool IsStopped(const App& app) const;
 
-  // It does not wait for the run. Throws an HttpError if the app has too many.
+  // Starts a run, and returns without waiting for the outcome. Throws an HttpError if the app has
+  // no server module, or if its owner's apps already have too many runs in progress.
   void Serve(const App& app, const AppRequest& request, Callback<Outcome> done);
-  // It is cancelled if the app is gone or has lost some of the authority that the run had, or if
-  // the owner's access is revoked. It does not wait for the run.
+  // Resumes a run, and returns without waiting for the outcome. The run is cancelled instead if the
+  // app was removed, if the app has lost a permission that the run had, or if the owner's access is
+  // revoked.
   void Resume(const RunInfo& run, Callback<Outcome> done);
 
   std::shared_ptr<const AppFiles> FilesOf(const App& app) { return Load(app, app.version)->files; }
@@ -59,7 +62,7 @@ class AppHost {
     Manifest manifest;
     FunctionSet functions;
     std::vector<std::string> allow;
-    // Under the mutex.
+    // Guarded by `mutex_`.
     std::optional<Script> script{};
   };
 
@@ -73,7 +76,7 @@ class AppHost {
   const FunctionSet withheld_;
   ConcurrencyLimit concurrency_{64, "requests to apps"};
   std::mutex mutex_;
-  // The one that was used last comes first.
+  // The most recently used version comes first.
   std::list<std::shared_ptr<Loaded>> cache_;
 };
 

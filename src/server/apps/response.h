@@ -1,6 +1,6 @@
 #pragma once
 
-// What passes between HTTP and the server module of an app.
+// Converts between HTTP and the server module of an app.
 
 #include <optional>
 
@@ -8,13 +8,13 @@
 
 namespace runsdk::server {
 
-// Those of a request that the module gets.
+// Keeps only the headers of an HTTP request that a server module may see.
 Headers HeadersForApp(const Headers& headers);
 
-// The Response of a run that has completed. None, if the module gave something else.
+// Returns the Response of a completed run, or nothing if the module returned something else.
 std::optional<Reply> ResponseIn(const Outcome& outcome);
 
-// Whether the run has failed and no worker will go on with it, though a person may resume it.
+// Whether the run has failed and no worker will resume it. A person may still be able to resume it.
 bool HasGivenUp(const Outcome& outcome);
 
 }  // namespace runsdk::server

@@ -9,13 +9,15 @@
 
 namespace runsdk::server {
 
-// Starts the runs of schedules. A firing has an idempotency key, and stays in the store until its
-// run has paused or ended. So it runs once, whichever servers see it, and whichever of them die.
+// Starts the runs of the apps' schedules. A firing has an idempotency key, and stays in the store
+// until its run has paused or ended. So each firing runs once, even if several servers see it or a
+// server dies.
 class Scheduler {
  public:
   Scheduler(Runtime& runtime, AppHost& host, AppAnalyzer& analyzer)
       : runtime_(runtime), host_(host), analyzer_(analyzer) {}
 
+  // Starts the firings that are due, and stores the next firing of those whose run has returned.
   void Poll();
 
  private:
@@ -25,7 +27,7 @@ class Scheduler {
   Runtime& runtime_;
   AppHost& host_;
   AppAnalyzer& analyzer_;
-  // By the keys of their firings.
+  // The runs that this server has started, by the key of their firing.
   std::map<std::string, std::future<Outcome>> started_;
 };
 

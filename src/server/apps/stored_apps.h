@@ -17,10 +17,12 @@ RUNSDK_STRUCT(Owner, scope, principal)
 
 struct App {
   Value ToValue() const;
-  // The name, path and secret of each. They are for the owner, and for no script.
+  // Returns the name, path and secret of each webhook. Show them only to the owner, never to a
+  // script.
   Value Webhooks() const;
   std::string SecretOfWebhook(const std::string& webhook) const;
-  // As in KvOptions. A copy, or a new app of the same name, has another.
+  // The KvOptions::name of the app's data. A copy of the app, or a new app with the same name, has
+  // another id and so does not share the data.
   std::string kv_name() const { return "app " + id; }
   // The idempotency key of the run for an AppRequest with this key.
   std::string KeyOfRun(const std::string& key) const { return kv_name() + " " + key; }
@@ -28,11 +30,11 @@ struct App {
   std::string id{};
   Owner owner{};
   std::string name{};
-  // The last is the one that is live, and its manifest is what the owner has granted.
+  // The latest version, which is always the live one. Its manifest is what the owner has granted.
   int64_t version = 0;
   Manifest manifest{};
   Time updated_at{};
-  // It signs the URLs of its pages, and gives the keys of its webhooks.
+  // Signs the URLs of the app's pages. The keys of the app's webhooks are derived from it too.
   std::string secret{};
 };
 RUNSDK_STRUCT(App, id, owner, name, version, manifest, updated_at, secret)
@@ -42,7 +44,7 @@ struct AppVersion {
 
   int64_t version = 0;
   std::string message{};
-  // The run that made it.
+  // The run that made this version.
   std::string run_id{};
   Time created_at{};
 };
@@ -56,17 +58,18 @@ struct Firing {
   std::string app_id{};
   int64_t version = 0;
   std::string schedule{};
-  // While that is paused, times are left out, so that they do not flood the inbox.
+  // The schedule's previous run. While that run is paused, firings are skipped, so that their
+  // requests do not flood the inbox.
   std::optional<std::string> last_run{};
 };
 RUNSDK_STRUCT(Firing, due_at, app_id, version, schedule, last_run)
 
-// A delivery to a webhook that has failed, and that no retry of its sender will mend. It is kept
-// until the owner dismisses it.
+// A failed delivery to a webhook that no retry by its sender will fix. The record is kept until the
+// owner dismisses it.
 struct FailedDelivery {
   Value ToValue() const;
 
-  // Its key, which starts with the id of the app.
+  // The key of the record, which starts with the id of the app.
   std::string id{};
   std::string app{};
   std::string webhook{};
@@ -74,41 +77,43 @@ struct FailedDelivery {
   std::string run_id{};
   Time failed_at{};
   std::string message{};
-  // The functions whose writes took effect, or may have.
+  // The host functions whose writes took effect, or may have taken effect.
   std::vector<std::string> writes{};
 };
 RUNSDK_STRUCT(FailedDelivery, id, app, webhook, webhook_id, run_id, failed_at, message, writes)
 
-// The apps in the store. It is cheap to copy, and its methods block.
+// Reads and writes the apps in the store. This object is cheap to copy, and its methods block.
 class StoredApps {
  public:
   explicit StoredApps(Runtime& runtime) : runtime_(&runtime) {}
 
   std::optional<App> Find(const Owner& owner, const std::string& name) const;
   std::optional<App> FindById(const std::string& id) const;
-  // These two throw a ScriptError, NOT_FOUND.
+  // Require and FilesOf throw a ScriptError with the code NOT_FOUND.
   App Require(const Owner& owner, const std::string& name) const;
   AppFiles FilesOf(const App& app, int64_t version) const;
 
   std::vector<App> List(const Owner& owner) const;
   std::vector<App> ListAll() const;
-  // Also if all of them have been removed.
+  // Whether the owner has an app, or has ever removed one.
   bool HasHadApps(const Owner& owner) const;
-  // Up to 1,000 of all their apps, or of the one with this id, the newest first.
+  // Returns up to 1,000 failed deliveries of the owner's apps, or of the app with this id, newest
+  // first.
   std::vector<FailedDelivery> Failures(const Owner& owner, const std::string& app_id = "") const;
-  // The newest first.
+  // Returns the newest version first.
   std::vector<AppVersion> Versions(const App& app) const;
-  // With its versions, the secrets of its webhooks, and their failures.
+  // Returns the app with its versions, the secrets of its webhooks, and its failed deliveries.
   Value Describe(const App& app) const;
-  // What that version changed.
+  // Returns a patch of what the version changed.
   std::string Diff(const App& app, int64_t version) const;
 
-  // Makes `app.version` the live one, and gives the old versions that it dropped to make room. It
-  // changes nothing and gives no list unless the version before it is still live.
+  // Makes `app.version` the live version, and returns the old versions that were dropped to stay
+  // within the quota. If the version before `app.version` is no longer live, changes nothing and
+  // returns nullopt.
   std::optional<std::vector<int64_t>> Put(const App& app, const AppFiles& files,
                                           const AppVersion& version,
                                           const std::vector<Firing>& firings) const;
-  // With its versions and its data.
+  // Removes the app with its versions and its data.
   void Remove(const App& app) const;
 
   Space<Firing> firings() const { return {*runtime_, "app firings"}; }

@@ -12,36 +12,41 @@
 namespace runsdk::server {
 
 struct AccessOptions {
-  // How browsers reach it, as in "https://inbox.example.com", if not by its address.
+  // The URL at which browsers reach the server, such as "https://inbox.example.com". Empty if they
+  // use its address.
   std::string url{};
-  // Addresses or networks.
+  // The addresses or networks of the proxies whose X-Forwarded headers are trusted.
   std::vector<std::string> proxies{};
   int64_t requests_per_second = 200;
 };
 
-// Decides who comes, and whether they may. Each method that refuses throws an HttpError.
+// Finds out who sent an HTTP request, and checks their permissions and their rate. A method that
+// refuses the HTTP request throws an HttpError.
 class AccessControl {
  public:
-  // Throws INVALID_OPTION.
+  // Throws INVALID_OPTION if the URL or a proxy is not valid.
   AccessControl(Runtime& runtime, const AccessOptions& options, int port);
 
-  // Refuses a name that another site may have pointed at this server.
+  // Refuses an unknown Host header, since another site may have pointed its own name at this server
+  // (DNS rebinding).
   void CheckHost(const Incoming& incoming) const;
-  // Refuses what the page of another origin has sent, such as that of an app.
+  // Refuses an HTTP request from a page of another origin, such as the page of an app.
   void CheckOrigin(const Incoming& incoming) const;
-  // Those that a browser may know this server by.
+  // The origins under which a browser may know this server.
   std::vector<std::string> OriginsOf(const Incoming& incoming) const;
 
-  // Blocks.
+  // Returns the user that a token, a trusted proxy or a session cookie names. Blocks.
   std::optional<Identity> Identify(const Incoming& incoming) const;
-  // Blocks. It gives nobody for a route that needs nothing, and counts against no rate for it.
+  // Returns the user, after checking their rate and permission. Blocks. For Permission::kNone, it
+  // returns an empty identity and charges no rate limit.
   Identity Admit(const Incoming& incoming, Permission permission);
-  // For such a route. Many may share an address, so that is only for what has no better key.
+  // A route with Permission::kNone charges a rate limit itself. Many users may share an address, so
+  // use ChargeAddress only if there is no better key.
   void Charge(const std::string& key) { throttle_.Pass(key); }
   void ChargeAddress(const Incoming& incoming);
 
   std::string SessionOf(const Incoming& incoming) const;
-  // The value of a Set-Cookie. Without a session, it removes the cookie.
+  // Returns the value for a Set-Cookie header. An empty session removes the cookie.
   std::string CookieFor(const std::string& session) const;
 
   const Tokens& tokens() const { return tokens_; }
@@ -57,7 +62,7 @@ class AccessControl {
   Throttle throttle_;
 };
 
-// Differs for any two that are not one person in one scope.
+// Returns a key that is the same for two identities only if they have the same name and scope.
 std::string KeyOf(const Identity& who);
 
 }  // namespace runsdk::server

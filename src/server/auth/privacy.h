@@ -11,23 +11,24 @@
 
 namespace runsdk::server {
 
-// Who may see a private request.
+// The users, other than admins, who may see a private request.
 struct Audience {
   Owner owner{};
-  // The roles that its `approvers` name.
+  // The roles that the request's `approvers` name.
   std::vector<std::string> roles{};
 };
 
-// Only the runs of the server, the command line and `runsdk mcp` can have the functions of `apps`.
-// Another application may have its own, with the same names.
+// Whether the application's runs can have the `apps` functions. Only the server, the command line
+// and `runsdk mcp` offer them. Another application may have unrelated functions with the same
+// names.
 bool CanReachApps(const std::string& application);
 bool IsCallOfApps(const std::string& function);
 
-// Keeps what holds the code or the data of an app from the other users of its scope. It goes only
-// by what every run has stored, so it needs no records of its own. Its methods block.
+// Hides an app's code and data from the other users of its scope. The rules use only what every run
+// already stores, so they need no records of their own. Its methods block.
 //
-// A run is private if it is that of an app, or uses the functions of `apps`. A request is private
-// if an app makes it, or it is for such a function.
+// A run is private if it belongs to an app or uses the `apps` functions. A request is private if an
+// app makes it, or if it is for a call of an `apps` function.
 class Privacy {
  public:
   explicit Privacy(Runtime& runtime) : runtime_(runtime), apps_(runtime) {}
@@ -41,20 +42,20 @@ class Privacy {
   bool Shows(const Identity& who, const Request& request);
   bool Shows(const Identity& who, const Audience& audience) const;
 
-  // None, if it is for its whole scope.
+  // Returns nothing if everyone in the request's scope may see the request.
   std::optional<Audience> AudienceOf(const Request& request);
 
-  // Whether Shows answers for this run without reading it. That answer can no longer change.
+  // Whether the run's privacy is cached. Only an answer that can no longer change is cached.
   bool Remembers(const std::string& run_id);
 
  private:
-  // None, unless the run is private.
+  // Returns nothing unless the run is private.
   std::optional<Owner> OwnerOfRun(const std::string& run_id);
 
   Runtime& runtime_;
   const StoredApps apps_;
   std::mutex mutex_;
-  // What OwnerOfRun has found of the runs for which that can no longer change.
+  // The results of OwnerOfRun that can no longer change.
   std::unordered_map<std::string, std::optional<Owner>> owners_;
 };
 

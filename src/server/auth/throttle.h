@@ -11,12 +11,12 @@
 
 namespace runsdk::server {
 
-// Lets each key through so often in a second, and for a moment twice that.
+// Limits the rate of each key. A key may use two seconds of its allowance in one burst.
 class Throttle {
  public:
   explicit Throttle(int64_t per_second) : per_second_(per_second) {}
 
-  // Throws an HttpError.
+  // Counts one use of the key. Throws a 429 if the key is over its limit.
   void Pass(const std::string& key) {
     using namespace std::chrono_literals;
     const Clock::time_point now = Clock::now();
@@ -36,17 +36,18 @@ class Throttle {
 
   const int64_t per_second_;
   std::mutex mutex_;
-  // When each will have paid off what it has taken.
+  // For each key, the time at which its past uses will no longer count against it.
   std::map<std::string, Clock::time_point> paid_at_;
   Clock::time_point swept_at_;
 };
 
-// Lets each key have so many things at once.
+// Limits how many things, such as runs or streams, each key may have at once.
 class ConcurrencyLimit {
  public:
   ConcurrencyLimit(int64_t most, std::string what) : most_(most), what_(std::move(what)) {}
 
-  // It is free again when the last copy is gone. Throws an HttpError.
+  // Takes a slot, which is freed when the last copy of the result is destroyed. Throws a 429 if the
+  // key has no free slot.
   std::shared_ptr<void> Take(const std::string& key) {
     const std::scoped_lock lock(state_->mutex);
     if (state_->taken[key] >= most_)

@@ -8,28 +8,29 @@
 
 namespace runsdk::server {
 
-// What a route asks of whoever comes.
+// What a route requires of its user.
 enum class Permission : uint8_t { kNone, kView, kRun, kDecide, kRunOrDecide, kAdminister };
 
 struct Identity {
-  // The principal of their runs, and the `by` of their decisions.
+  // The principal of the user's runs, and the `by` of the user's decisions.
   std::string name{};
-  // At least one of runner, approver, viewer and admin. Any other is for policies.
+  // Must include runner, approver, viewer or admin. Any other role matters only to policies.
   std::vector<std::string> roles{};
-  // None: every scope.
+  // If not set, the user has access to every scope.
   std::optional<std::string> scope{};
 
   bool Has(Permission permission) const;
-  // Throws INVALID_OPTION.
+  // Throws INVALID_OPTION if the name, the roles or the scope are not valid.
   void Check() const;
-  // Where their runs and apps are.
+  // The scope of the user's own runs and apps.
   std::string home() const { return scope.value_or(""); }
 };
 RUNSDK_STRUCT(Identity, name, roles, scope)
 
-// The store has only a hash of its secret.
+// The record of a token. The store has only a hash of the token's secret.
 struct AccessToken {
-  // A link can be used once, for nothing but to sign in, and a browser is what comes of that.
+  // A kLink can be used only once, and only to sign in. Signing in turns it into a kBrowser, which
+  // only that browser's session can use.
   enum class Kind : uint8_t { kToken, kLink, kBrowser };
 
   std::string id{};
@@ -43,11 +44,13 @@ struct AccessToken {
 RUNSDK_ENUM(AccessToken::Kind, "token", "link", "browser")
 RUNSDK_STRUCT(AccessToken, id, kind, who, created_at, expires_at)
 
-// What the tokens of a user do not tell. A user who has neither has no record.
+// What a user's tokens do not show: that the user's access was revoked, or that the user comes
+// through a proxy. Other users have no such record.
 enum class UserStatus : uint8_t { kRevoked, kProxied };
 RUNSDK_ENUM(UserStatus, "revoked", "proxied")
 
-// Each method blocks, and asks the store, so that a revocation holds at once on every server.
+// The tokens and sessions in the store. Each method blocks and nothing is cached, so that a
+// revocation takes effect at once on every server.
 class Tokens {
  public:
   static constexpr int64_t kSessionMs = int64_t{7} * 24 * 3600 * 1000;
@@ -64,15 +67,16 @@ class Tokens {
 
   Issued Create(const Identity& who, int64_t lasts_ms,
                 AccessToken::Kind kind = AccessToken::Kind::kToken) const;
-  // Oldest first.
+  // Returns the oldest token first.
   std::vector<AccessToken> List() const;
-  // The one with this id, or all with this name, and their sessions. Throws if those are of several
-  // scopes. It revokes the user's access too, unless an id leaves them another way to their apps.
+  // Revokes the token with this id, or all tokens with this name, and their sessions. Throws if the
+  // tokens belong to several scopes. A name also revokes the user's access. An id does so only if
+  // the token was the user's last way to reach their apps.
   std::vector<AccessToken> Revoke(const std::string& id_or_name,
                                   const std::optional<std::string>& scope) const;
 
-  // A user's access is revoked until they get a token, use a link or come through the proxy. That
-  // their tokens expire, or that they never had one, does not revoke it.
+  // A user's access stays revoked until the user gets a token, uses a link or comes through the
+  // proxy. A user whose tokens have expired, or who never had a token, does not count as revoked.
   void RevokeAccess(const std::string& scope, const std::string& name) const;
   bool IsRevoked(const std::string& scope, const std::string& name) const;
   void NoteProxied(const Identity& who) const;
@@ -80,7 +84,7 @@ class Tokens {
   std::optional<AccessToken> Find(const std::string& secret) const;
   std::optional<AccessToken> FindBySession(const std::string& session) const;
 
-  // Takes the secret of a token or a link, and gives that of a session.
+  // Exchanges the secret of a token or a link for the secret of a new session.
   std::optional<std::string> OpenSession(const std::string& secret) const;
   void CloseSession(const std::string& session) const;
 
@@ -89,7 +93,7 @@ class Tokens {
   void Readmit(const Identity& who) const;
 
   Space<AccessToken> tokens_;
-  // Each has the key of its token.
+  // Each session holds the key of its token.
   Space<std::string> sessions_;
   Space<UserStatus> statuses_;
 };

@@ -7,15 +7,16 @@
 
 namespace runsdk::server {
 
-// Webhooks are signed as the Standard Webhooks specification has it.
+// Signs and verifies webhooks according to the Standard Webhooks specification.
 class WebhookKey {
  public:
-  // "whsec_" and base64, or any other text as it is. Throws INVALID_OPTION.
+  // The secret is "whsec_" followed by base64, or any other text, whose bytes are then the key.
+  // Throws INVALID_OPTION if the base64 is malformed or the key has fewer than 16 bytes.
   explicit WebhookKey(std::string_view secret);
   static std::string SecretOf(std::string_view bytes);
 
   Headers Sign(const std::string& id, Time time, std::string_view body) const;
-  // Also that it was signed within five minutes of `now`.
+  // Checks the signature, and that its timestamp is within five minutes of `now`.
   bool Verifies(const Incoming& incoming, Time now) const;
 
  private:

@@ -158,7 +158,7 @@ void Inbox::CheckShown(const Identity& who, const std::vector<Decision>& decisio
         throw Error(code::kUnknownRequest, "there is no request " + entry.id + " in this store");
     }
   };
-  // The audience of a request does not change, so an old census serves for the requests in it.
+  // The audience of a request does not change, so an old snapshot serves for the requests in it.
   const Access access_scope{.scope = who.scope};
   const std::shared_ptr<const Snapshot> last = Last(access_scope);
   const auto added = Since(*last, access_scope);

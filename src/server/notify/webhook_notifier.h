@@ -17,7 +17,7 @@ struct Cursor {
 };
 RUNSDK_STRUCT(Cursor, request_id, created_at)
 
-// Its key starts with the time of its next try.
+// A post in the outbox. Its key starts with the time of its next try.
 struct QueuedPost {
   std::string request_id{};
   std::string run_id{};
@@ -25,16 +25,18 @@ struct QueuedPost {
 };
 RUNSDK_STRUCT(QueuedPost, request_id, run_id, tries)
 
-// Posts each new request of the store to a URL, until that takes it or the request is decided. What
-// is still to be posted is in the store, so any number of servers can share the work.
+// Posts each new request of the store to a URL, and retries until the receiver answers with a 2xx
+// status or the request is decided. The outbox is in the store, so any number of servers can share
+// the work.
 class WebhookNotifier {
  public:
-  // Throws INVALID_OPTION.
+  // Throws INVALID_OPTION if the URL or the secret is not valid.
   WebhookNotifier(Runtime& runtime, const std::string& url, const std::string& secret,
                   std::string inbox_url);
 
+  // Queues the new requests and sends the posts that are due. Blocks until those posts have ended.
   void Poll();
-  // Cuts a round short.
+  // Aborts the posts in progress, so that Poll returns soon. The posts stay in the outbox.
   void Close() { client_.Close(); }
 
  private:

@@ -11,17 +11,19 @@
 
 namespace runsdk::server {
 
-// An attempt can take an hour, and a client that gives up on it would start the run again. So one
-// that has waited long enough is told which run to ask for.
+// Limits how long a client waits for an outcome. An attempt can take an hour, and a client that
+// timed out would start the run again. So after a deadline the client gets the id of the run, and
+// can ask for the outcome later.
 class Deadlines {
  public:
   using Listener = std::function<void(const Event&)>;
 
-  // Gives the `on_event` for the run, from which it learns the id unless that is given. It waits a
-  // minute, or as long as the header `Prefer: wait=SECONDS` says.
+  // Sets the deadline to a minute, or to what the header `Prefer: wait=SECONDS` says. If `run_id`
+  // is not known yet, use the result as the run's `on_event`, so that the first event supplies the
+  // id.
   Listener Set(const HttpContext& http, std::function<Reply(const std::string& run_id)> reply,
                std::string run_id = "");
-  // Answers those whose time is up.
+  // Answers the clients whose deadline has passed.
   void Poll();
 
  private:
@@ -29,7 +31,7 @@ class Deadlines {
     std::weak_ptr<const HttpContext> http;
     std::chrono::steady_clock::time_point until;
     std::function<Reply(const std::string&)> reply;
-    // Under the mutex.
+    // Guarded by `mutex_`.
     std::string run_id;
   };
 
@@ -37,7 +39,7 @@ class Deadlines {
   std::list<std::shared_ptr<Wait>> waits_;
 };
 
-// The 202 for a run that has not ended.
+// The 202 reply for a run that has not ended.
 Reply UnderwayReply(const std::string& run_id, Status status = Status::kRunning);
 
 }  // namespace runsdk::server

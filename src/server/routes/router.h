@@ -12,7 +12,7 @@
 
 namespace runsdk::server {
 
-// A request that has been let in.
+// One HTTP request, with the user who sent it and the means to answer it.
 struct HttpContext : std::enable_shared_from_this<HttpContext> {
   HttpContext(Incoming given, std::shared_ptr<Exchange> with, internal::ThreadPool& on,
               std::function<void(int)> counter)
@@ -21,13 +21,15 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
         threads(on),
         count(std::move(counter)) {}
 
-  // Only the first counts.
+  // Only the first reply is sent.
   void Send(Reply reply) const;
   void SendJson(const Value& value, int status = 200) const { Send(JsonReply(value, status)); }
-  // What `step` throws is sent as an error.
+  // Runs `step`, and sends any exception as an error reply.
   void Try(const std::function<void()>& step) const;
 
-  // For an operation of the runtime, so that no thread waits for it. `step` runs on a worker.
+  // Makes the callback for an operation of the runtime, so that no thread has to wait for the
+  // result. `step` runs on the router's thread pool. If the operation fails, its error is sent
+  // instead.
   template <class T, class Step>
   Callback<T> Then(Step step) const {
     return [self = shared_from_this(), step = std::move(step)](Result<T> result) {
@@ -37,16 +39,18 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
     };
   }
 
-  // The JSON of the body; an empty one is an empty object.
+  // Parses the body as JSON. An empty body counts as an empty object.
   Value Json() const;
   template <class T>
   T Body() const {
     return Json().As<T>();
   }
-  // That of the query, which is `otherwise` by default.
+  // Returns a whole number from the query, or `otherwise` if the parameter is missing. Throws a 400
+  // if the number is out of range.
   int64_t Number(const char* name, int64_t otherwise, int64_t least, int64_t most) const;
   int64_t Limit() const { return Number("limit", 100, 1, 1000); }
-  // The scope that was asked for, if they may have it; or else theirs.
+  // Returns the scope that was asked for, or else the user's own. Throws a 403 if the user is
+  // confined to another scope.
   std::optional<std::string> Scope(const std::optional<std::string>& asked) const;
   Access AccessScope() const { return {.scope = Scope(incoming.Parameter("scope"))}; }
 
@@ -55,34 +59,37 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
   internal::ThreadPool& threads;
   const std::function<void(int status)> count;
   Identity who{};
-  // The steps of the path that stand for a {name}, decoded, and for a {name...}, as they came.
+  // The parts of the path that matched the route's placeholders. The part for a {name} is decoded,
+  // and the part for a {name...} is not.
   std::vector<std::string> steps{};
   mutable std::atomic<bool> is_answered = false;
 };
 
 struct Route {
-  // "*" is any, and "GET" is HEAD too.
+  // "*" matches any method, and "GET" also matches HEAD.
   std::string method;
   std::string path;
   Permission permission;
-  // Runs on a worker, and sends an answer now or later.
+  // Runs on the router's thread pool, and sends a reply now or later.
   std::function<void(const HttpContext&)> handle;
-  // Other sites may lead or send to it. It must then take nothing from a cookie but who looks.
+  // Whether other sites may link or post to the route. The handler must then use a cookie only to
+  // decide who may view the reply, and never to authorize a change.
   bool is_for_any_origin = false;
-  // Is sent in place of a 401.
+  // If set, makes the reply that replaces a 401.
   std::function<Reply()> when_signed_out{};
 };
 
+// Finds the route of each HTTP request, checks the access to it, and runs its handler.
 class Router {
  public:
   explicit Router(AccessControl& access) : access_(access) {}
 
   void Add(Route route) { routes_.push_back(std::move(route)); }
-  // Does not block.
+  // Queues the HTTP request for the thread pool. Does not block.
   void Take(Incoming incoming, std::shared_ptr<Exchange> exchange);
   void Stop() { threads_.Stop(); }
 
-  // How many answers have had a status that starts with this digit.
+  // The number of replies whose status started with this digit.
   int64_t answers(size_t digit) const { return answers_.at(digit); }
 
  private:

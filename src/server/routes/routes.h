@@ -1,6 +1,6 @@
 #pragma once
 
-// The routes of the server. openapi.json describes those under /v1.
+// The routes of the server. openapi.json describes the routes under /v1.
 
 #include "server/apps/deliveries.h"
 #include "server/apps/host.h"
@@ -12,10 +12,10 @@
 
 namespace runsdk::server {
 
-// Where a browser comes back to from the login of an MCP server.
+// The path to which a browser is redirected after the login of an MCP server.
 inline constexpr char kLoginPath[] = "/login/callback";
 
-// What they work with.
+// The parts of the server that the routes use.
 struct Services {
   Runtime& runtime;
   AccessControl& access;
@@ -27,7 +27,7 @@ struct Services {
   Deadlines& deadlines;
   AppHost& apps;
   const Deliveries& deliveries;
-  // Those of a run that is not an app's.
+  // The host functions of every run that does not belong to an app.
   FunctionSet functions;
   ConcurrencyLimit running{64, "runs"};
 };
@@ -39,15 +39,17 @@ void AddPageRoutes(Services& services);
 void AddAppRoutes(Services& services);
 void AddAppServingRoutes(Services& services);
 
-// Goes on with a run of this server. It does not wait for the run.
+// Resumes a run of this server. Returns without waiting for the outcome.
 void Resume(Services& services, const RunInfo& run, Callback<Outcome> done);
 
-// The one that the first step of the path names, of those that are the visitor's own.
+// Returns the user's own app that the first placeholder of the path names. Throws NOT_FOUND if the
+// user has no such app.
 App AppOf(Services& services, const HttpContext& http);
 
-// With a content policy that allows only what it has of this server, and `frames`.
+// An HTML reply. Its content security policy allows scripts, styles and connections only from this
+// server, and frames only from `frames`.
 Reply PageReply(std::string html, const std::string& frames = "'none'");
-// The inbox, which then asks for a token.
+// A 401 reply with the inbox's page, which then asks for a token.
 Reply SignedOutReply();
 
 }  // namespace runsdk::server

@@ -9,16 +9,18 @@
 
 namespace runsdk::server {
 
-// The runs in the store, as each user may see them. Its methods block.
+// Lists the runs in the store, hiding from each user the private runs that they may not see. Its
+// methods block.
 //
-// The store cannot leave out private runs. But a private run stays private, and new runs come only
-// at the head of the list. So this class remembers the gaps in each user's list, and jumps them.
+// The store cannot filter out private runs. But a private run stays private, and new runs appear
+// only at the head of the list. So this class remembers each stretch of hidden runs (a gap) in a
+// user's list, and skips the gap the next time.
 class RunList {
  public:
   RunList(Runtime& runtime, Privacy& privacy) : runtime_(runtime), privacy_(privacy) {}
 
-  // As Runtime::Runs, the newest first. The query must have a limit. A short page is the last one.
-  // If too many private runs have to be read first, it throws a 503, and the next call gets
+  // Works like Runtime::Runs, newest first. The query must have a limit, and a shorter page is the
+  // last page. Throws a 503 if too many private runs have to be read first; the next call then gets
   // further.
   std::vector<RunSummary> Page(const Identity& who, RunQuery query);
 
@@ -28,7 +30,8 @@ class RunList {
   Runtime& runtime_;
   Privacy& privacy_;
   std::mutex mutex_;
-  // From a list and the id of the run before a gap, to the id of the last run in that gap.
+  // The key is a user's list and the id of the run before a gap. The value is the id of the last
+  // run in that gap.
   std::unordered_map<std::string, std::string> gaps_;
 };
 

@@ -50,7 +50,7 @@ RunOptions OptionsOf(const Services& services, const HttpContext& http, const Ru
 
 Reply StillRunning(const std::string& run_id) { return UnderwayReply(run_id); }
 
-// It holds one of the visitor's seats until the attempt has ended.
+// It holds one of the user's slots until the attempt has ended.
 Callback<Outcome> SendingOutcome(Services& services, const HttpContext& http) {
   return [slot = services.running.Take(KeyOf(http.who)),
           send = http.Then<Outcome>([](const HttpContext& to, const Outcome& outcome) {

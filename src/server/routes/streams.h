@@ -11,28 +11,30 @@
 
 namespace runsdk::server {
 
-// The event streams that are open. None of them has a thread.
+// The open streams of server-sent events. A stream needs no thread of its own.
 class Streams {
  public:
   Streams(Runtime& runtime, const AccessControl& access, Privacy& privacy, Inbox& inbox)
       : runtime_(runtime), access_(access), privacy_(privacy), inbox_(inbox) {}
 
-  // That of a run, to its end.
+  // Streams the events of a run until the run ends.
   void OpenForRun(const HttpContext& http, const RunInfo& run);
-  // That of the requests that wait.
+  // Streams each new pending request, and the number of pending requests.
   void OpenForRequests(const HttpContext& http);
 
-  // Tells what is new. Now and then it ends the streams of those who may no longer look.
+  // Sends what is new to the streams of requests. Every few calls, it also ends the streams of
+  // users who are no longer signed in.
   void Poll();
 
  private:
   struct Stream {
     std::shared_ptr<const HttpContext> http;
     std::shared_ptr<void> slot;
-    // Set if it is about the requests that wait.
+    // Set only for a stream of pending requests.
     std::optional<Access> access_scope{};
     std::optional<PendingCount> sent_count{};
-    // The last request that it has passed, unless it wants only their number.
+    // The last request that the stream has sent or skipped. Not set if the client wants only the
+    // count.
     std::optional<std::string> cursor{};
   };
 

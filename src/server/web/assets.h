@@ -13,11 +13,11 @@ struct EmbeddedFile {
   const char* end;
 };
 
-// From embedded.S.
+// embedded.S defines these two symbols around its table of files.
 extern "C" const EmbeddedFile kRunsdkAssetsBegin[];
 extern "C" const EmbeddedFile kRunsdkAssetsEnd[];
 
-// One of the files that CMakeLists.txt lists.
+// Returns the content of a file that CMakeLists.txt embeds in the program.
 inline std::string_view Asset(std::string_view name) {
   const std::span all(kRunsdkAssetsBegin, kRunsdkAssetsEnd);
   const auto found = std::ranges::find(all, name, &EmbeddedFile::name);
