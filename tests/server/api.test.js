@@ -32,7 +32,7 @@ test('the OpenAPI file has each route of the source, and the server gives it', a
   const anyone = new Client((await served(t)).url);
   assert.deepEqual(
     await anyone.get('/v1/openapi.json'),
-    JSON.parse(readFileSync(join(folder, 'openapi.json'), 'utf8')),
+    JSON.parse(readFileSync(join(root, 'src/server/openapi.json'), 'utf8')),
   );
   assert.deepEqual(await anyone.get('/v1/health'), { status: 'ok' });
 });
