@@ -38,7 +38,7 @@ PoolOptions ReadPool(const Value& object) {
       .Read("tasks_per_zygote", pool.tasks_per_zygote)
       .Read("worker_path", pool.worker_path)
       .Read("hardened", pool.hardened)
-      .Read("guestProfile", pool.guest_profile)
+      .Read("guest_profile", pool.guest_profile)
       .Read("unsafe_allow_no_seccomp", pool.unsafe_allow_no_seccomp)
       .End();
   return pool;
