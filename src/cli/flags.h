@@ -9,8 +9,13 @@ namespace runsdk::cli {
 
 enum ExitStatus : uint8_t { kCompleted = 0, kFailed = 1, kMisuse = 2, kPaused = 3 };
 
+struct Flags;
+// Carries out one command. commands.h declares them all.
+using Handler = ExitStatus (*)(const Flags&);
+
 // The command line, as it was typed.
 struct Flags {
+  Handler command = nullptr;
   std::string store;
   std::string keys;
   bool hardened = false;
