@@ -3,6 +3,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 find_program(NODE node REQUIRED)
 find_program(PYTHON python3 REQUIRED)
 find_program(GIT git REQUIRED)
+find_program(CLANG NAMES clang++-22 REQUIRED)
 include(GoogleTest)
 
 set(system_sources processes.cc scratch.cc postgres_server.cc)
@@ -55,6 +56,7 @@ target_compile_options(runsdk_tests PRIVATE -O0)
 target_precompile_headers(runsdk_tests PRIVATE ${RUNSDK_STANDARD_HEADERS} <gtest/gtest.h> <runsdk/runsdk.h>)
 target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                 RUNSDK_NODE="${NODE}" RUNSDK_GIT="${GIT}"
+                                                RUNSDK_CXX="${CMAKE_CXX_COMPILER}" RUNSDK_CLANG="${CLANG}"
                                                 RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(runsdk_tests stand_in_sandbox runsdk_cli embed refund_desk bank_worker)
 gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*")

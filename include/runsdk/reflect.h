@@ -1,6 +1,7 @@
 #pragma once
 
-// Converters for structs and enums. Write the macro in the type's namespace:
+// Macros that let a struct or an enum be a parameter or a result of a host function. Write the
+// macro after the type, in the type's namespace:
 //
 //   enum class Currency { kEur, kUsd };
 //   RUNSDK_ENUM(Currency, "EUR", "USD")
@@ -20,14 +21,16 @@
 #include "runsdk/export.h"
 #include "runsdk/value.h"
 
-// An object with these fields (at most 32). A field that is a std::optional or a Value may be
-// absent. A field that is not listed is refused, so that a misspelt one is never ignored.
+// Converts the struct to and from an object with the listed fields, of which there may be up to 32.
+// A script may leave out a field whose type is a std::optional or a Value. An object with a key
+// that is not listed is refused, so that a misspelt key is never ignored.
 #define RUNSDK_STRUCT(Type, ...)                                                                  \
   [[maybe_unused]] constexpr auto RunsdkFields(const Type*) {                                     \
     return std::tuple{RUNSDK_DETAIL_EXPAND(__VA_OPT__(RUNSDK_DETAIL_FIELDS(Type, __VA_ARGS__)))}; \
   }
 
-// One of these strings, which name the enumerators 0, 1, 2 and so on.
+// Converts the enum to and from the listed strings. The first string stands for the enumerator with
+// the value 0, the second for the value 1, and so on. Any other string is refused.
 #define RUNSDK_ENUM(Type, ...)                             \
   [[maybe_unused]] constexpr auto RunsdkNames(Type) {      \
     return std::to_array<std::string_view>({__VA_ARGS__}); \
@@ -68,7 +71,11 @@ struct FieldSchema {
   bool required;
 };
 
-// Puts each member of `object` at the place of its name.
+template <class... Fields>
+TypeList<typename Fields::Type...> FieldTypes(const std::tuple<Fields...>&);
+
+// Stores each member of `object` in `members`, at the index that its key has in `names`. Throws
+// ValueMismatch for a key that is not in `names`.
 RUNSDK_EXPORT void SortMembers(const Value& object, std::span<const std::string_view> names,
                                std::span<Value> members);
 RUNSDK_EXPORT Value ObjectSchema(const std::vector<FieldSchema>& fields);
@@ -82,7 +89,7 @@ concept ReflectedEnum = std::is_enum_v<T> && requires(T value) { RunsdkNames(val
 
 }  // namespace detail
 
-// The string that stands for an enumerator.
+// Returns the string that RUNSDK_ENUM gave to an enumerator.
 template <detail::ReflectedEnum T>
 constexpr std::string_view NameOf(T value) {
   return RunsdkNames(value).at(static_cast<size_t>(value));
@@ -99,6 +106,8 @@ struct Converter<T> {
 
 template <detail::ReflectedStruct T>
 struct Converter<T> {
+  using NestedTypes = decltype(detail::FieldTypes(RunsdkFields(static_cast<const T*>(nullptr))));
+
   static T Read(const Value& value) {
     T result{};
     WithFields([&](auto... field) {
@@ -120,7 +129,7 @@ struct Converter<T> {
   }
 
   static Value Schema() {
-    // A struct that holds itself is declared as `unknown` at that place.
+    // Where a struct contains itself, as a tree does, the inner struct is declared as `unknown`.
     thread_local bool entered = false;
     if (entered) return Value::Object();
     entered = true;

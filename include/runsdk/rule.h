@@ -16,19 +16,26 @@
 
 namespace runsdk {
 
-// What a rule says of a call. Among several, deny beats ask and ask beats allow.
+// A rule's answer for one call: allow it, ask a person first, or deny it. If several rules apply to
+// a call, deny wins over ask, and ask wins over allow.
 struct Verdict {
   enum class Kind : uint8_t { kAllow, kAsk, kDeny };
 
   Kind kind = Kind::kDeny;
-  // Ask: shown to the person. Deny: shown to the script, so say what is allowed instead.
+  // With kAsk, the person who decides sees the reason. With kDeny, the script sees it, so say what
+  // the script may do instead.
   std::string reason{};
-  // Ask: undecided for this long, the call fails with APPROVAL_EXPIRED.
+
+  // The remaining fields apply only to kAsk.
+
+  // If nobody decides the request within this time, the call fails with APPROVAL_EXPIRED.
   std::optional<int64_t> expires_in_ms{};
-  // Ask: what is to happen, in one line, and who may decide.
+  // One line that tells the person what the call will do.
   std::string summary{};
+  // Who may decide the request.
   std::optional<Approvers> approvers{};
-  // Ask: the reviewer may not settle it. To name approvers implies this.
+  // A person must decide the request, even if the runtime has a Reviewer. Setting `approvers` has
+  // this effect too.
   bool human_only = false;
 
   static Verdict Allow() { return {.kind = Kind::kAllow}; }
@@ -41,59 +48,79 @@ struct Verdict {
 };
 RUNSDK_ENUM(Verdict::Kind, "allow", "ask", "deny")
 
+// `.approval = kAlways` asks before every call of a function. kNever, the default, does not ask.
 inline constexpr bool kAlways = true;
 inline constexpr bool kNever = false;
 
-// Judges a call by its checked arguments: a function's `approval`, or a runtime's `policy`.
-// It runs on the runtime's loop, or for large arguments on another thread, so it must be
-// thread-safe and must not block. A rule that throws denies the call. It may be asked about the
-// same call more than once.
+// Gives a Verdict for a call, from the arguments that have passed the function's check. A
+// function's `approval` is a Rule, and a runtime's `policy` can be a Rule too.
+//
+//   .approval = [](const std::string& order_id, double amount) { return amount > 100; }
+//
+// A rule runs on the runtime's loop, or on another thread if the arguments are large, so it must be
+// thread-safe and must not block. If a rule throws, the call is denied. The runtime may evaluate a
+// rule more than once for the same call.
 class Rule {
  public:
-  // May finish later, on any thread.
+  // A rule in callback form. `args` is the array of arguments. The callback may be called later,
+  // from any thread.
   using Judge = std::function<void(const CallInfo&, const Value& args, Callback<Verdict>)>;
 
-  // Allows everything.
+  // Allows every call.
   Rule() = default;
 
-  // kAlways asks; kNever allows.
+  // Asks before every call (kAlways), or allows every call (kNever).
   template <std::same_as<bool> Bool>
   Rule(Bool ask) : Rule(ask ? Rule(Verdict::Ask()) : Rule()) {}
 
+  // Gives every call the same verdict.
   Rule(Verdict verdict)
       : judge_([verdict = std::move(verdict)](const CallInfo&, const Value&,
                                               const Callback<Verdict>& done) { done(verdict); }) {}
 
-  // Takes the parameters of the function, or `Arguments`, after an optional `const CallInfo&`.
-  // Returns a Verdict, or true to ask.
+  // The predicate takes all the parameters of the host function, or else one `Arguments`. It may
+  // take a `const CallInfo&` before them. It returns a Verdict, or a bool: true asks, and false
+  // allows. FunctionSet::Add checks that the predicate's parameters fit the function's.
   template <detail::HasSignature Predicate>
-  Rule(Predicate predicate)
-      : judge_([predicate = std::move(predicate)](const CallInfo& call, const Value& args,
+  Rule(Predicate predicate) {
+    if constexpr (!detail::ConvertersFor<Predicate>::kAllExist) {
+      detail::ConvertersFor<Predicate>::ReportMissing();
+    } else {
+      parameters_schema_ = detail::ParametersSchemaIfKnown<Predicate>();
+      judge_ = [predicate = std::move(predicate)](const CallInfo& call, const Value& args,
                                                   const Callback<Verdict>& done) {
-          done(Result<Verdict>::Of([&] {
-            return ToVerdict(detail::Signature<Predicate>::Invoke(predicate, call, args));
-          }));
-        }) {}
+        done(Result<Verdict>::Of([&] {
+          return ToVerdict(detail::Signature<Predicate>::Invoke(predicate, call, args));
+        }));
+      };
+    }
+  }
 
+  // Makes a rule that can answer later, for example after it has queried another service.
   static Rule Async(Judge judge) {
     Rule rule;
     rule.judge_ = std::move(judge);
     return rule;
   }
 
-  // Empty if the rule allows everything.
+  // Empty for Rule() and kNever, which allow every call.
   const Judge& judge() const { return judge_; }
 
  private:
+  friend class FunctionSet;
+
   static Verdict ToVerdict(Verdict verdict) { return verdict; }
   static Verdict ToVerdict(bool ask) { return ask ? Verdict::Ask() : Verdict::Allow(); }
 
   Judge judge_;
+  // Undefined unless the rule was made from a predicate with typed parameters.
+  Value parameters_schema_;
 };
 
-// May settle what would ask a person, by allowing or denying. If it asks, throws or takes too long,
-// the person is asked. It starts on a thread of its own, so it may block, and may finish later.
-// The request has no id yet.
+// Sees a request before a person does, and may decide it by answering Allow or Deny. If the
+// reviewer answers Ask, throws or takes too long, the person is asked. The reviewer starts on a
+// thread of its own, so it may block, and it may call the callback later. The request has no id
+// yet.
 using Reviewer = std::function<void(const CallInfo&, const Request&, Callback<Verdict>)>;
 
 }  // namespace runsdk

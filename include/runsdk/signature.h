@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns the signature of a C++ callable into an argument check, a call and a schema. It serves
-// function.h and rule.h; applications have no need of it.
+// Derives an argument check, a call and a schema from the signature of a C++ callable, for
+// function.h and rule.h. Applications need only `Arguments` from this header.
 
 #include <array>
 #include <cstddef>
@@ -20,21 +20,33 @@
 
 namespace runsdk {
 
-// As the only parameter: all the arguments of the call, however many, unchecked.
+// All the arguments of a call, unchecked, as one array. A host function, a rule or a simulator that
+// takes Arguments accepts any number of arguments of any type. It can have no other parameter,
+// apart from a leading `Call&` or `const CallInfo&`.
+//
+//   [](const runsdk::Arguments& args) { return args.list[0].As<double>() > 100; }
 struct Arguments {
   Value list;
 };
 
 namespace detail {
 
-// Throws ValueMismatch if there are more arguments than places.
+// Copies each argument in `list` to its index in `places`. Throws ValueMismatch if there are more
+// arguments than places.
 RUNSDK_EXPORT void SplitArguments(const Value& list, std::span<Value> places);
 RUNSDK_EXPORT std::string ParameterName(std::span<const std::string> names, size_t index);
 RUNSDK_EXPORT Value ParametersSchema(const std::vector<Value>& schemas, size_t required);
+// Throws INVALID_OPTION if the function `name` accepts arguments that the callable in its `option`
+// cannot read. The two schemas come from ParametersSchema. An undefined schema fits every other.
+RUNSDK_EXPORT void CheckParametersFit(const std::string& name, std::span<const std::string> names,
+                                      const Value& function_schema, const char* option,
+                                      const Value& option_schema);
 
 template <class... Parameter>
 struct ParameterList {
   using Tuple = std::tuple<Parameter...>;
+  template <class... More>
+  using Converters = ConvertersOf<Parameter..., More...>;
 
   static Tuple Read(const Value& list, std::span<const std::string> names = {}) {
     std::array<Value, sizeof...(Parameter)> places;
@@ -44,7 +56,8 @@ struct ParameterList {
     }(std::index_sequence_for<Parameter...>{});
   }
 
-  // The arguments as the function will understand them.
+  // Reads the arguments and writes them back, so that rules and approvers see exactly the values
+  // that the function will get.
   static Value Check(const Value& list, std::span<const std::string> names) {
     size_t given = 0;
     list.ForEachElement([&](const Value&) { ++given; });
@@ -76,6 +89,9 @@ struct ParameterList {
 
 template <>
 struct ParameterList<Arguments> {
+  template <class... More>
+  using Converters = ConvertersOf<More...>;
+
   static std::tuple<Arguments> Read(const Value& list) { return {Arguments{list}}; }
   static Value Check(const Value& list, std::span<const std::string>) { return list; }
   static Value Schema() { return {}; }
@@ -95,7 +111,8 @@ struct SignatureOf<std::function<Result(Parameter...)>> {
   }
 };
 
-// A first parameter of `Call&` or `const CallInfo&` is the context, not an argument.
+// A first parameter of type `Call&` or `const CallInfo&` receives the call itself, and takes none
+// of the script's arguments.
 template <class Result, class First, class... Parameter>
   requires std::is_base_of_v<CallInfo, std::remove_cvref_t<First>>
 struct SignatureOf<std::function<Result(First, Parameter...)>>
@@ -113,6 +130,21 @@ concept HasSignature = requires(Callable callable) { std::function(std::move(cal
 
 template <class Callable>
 using Signature = SignatureOf<decltype(std::function(std::declval<Callable>()))>;
+
+// The converters for the parameters of `Callable`, and for the types in `More`.
+template <class Callable, class... More>
+using ConvertersFor = Signature<Callable>::Parameters::template Converters<More...>;
+
+// The schema of the parameters of a rule or a simulator. Rules and simulators only read their
+// arguments, so their converters may lack Schema. The result is then undefined.
+template <class Callable>
+Value ParametersSchemaIfKnown() {
+  if constexpr (ConvertersFor<Callable>::kAllHaveSchemas) {
+    return Signature<Callable>::Parameters::Schema();
+  } else {
+    return {};
+  }
+}
 
 }  // namespace detail
 }  // namespace runsdk
