@@ -155,6 +155,12 @@ class RUNSDK_EXPORT Runtime {
   std::future<std::vector<RunSummary>> Runs(RunQuery query = {});
   void Runs(RunQuery query, Callback<std::vector<RunSummary>> done);
 
+  // Returns up to `limit` ids that start with `prefix`, sorted. The prefix must start with "run_",
+  // "req_", "grant_" or "rev_". The search covers every scope, and includes runs, requests, grants
+  // and revocations that have ended. Prune removes the ids of a run's requests and grants.
+  std::future<std::vector<std::string>> FindIds(std::string prefix, int64_t limit);
+  void FindIds(std::string prefix, int64_t limit, Callback<std::vector<std::string>> done);
+
   // Deletes runs that have ended, and returns how many. Their receipts are kept.
   std::future<int64_t> Prune(PruneOptions options);
   void Prune(PruneOptions options, Callback<int64_t> done);

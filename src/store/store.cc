@@ -183,6 +183,22 @@ void Store::DeleteSetting(const std::string& name) {
   database_->Run("DELETE FROM settings WHERE name = ?", {name});
 }
 
+std::vector<std::string> Store::IdsStartingWith(const char* table, const char* column,
+                                                const std::string& prefix, int64_t limit) {
+  const std::string id = column;
+  // A range uses the index, and "~" sorts after every character of an id.
+  return Texts("SELECT DISTINCT " + id + " FROM " + table + " WHERE " + id + " >= ? AND " + id +
+                   " < ? ORDER BY " + id + " LIMIT ?",
+               {prefix, prefix + "~", limit});
+}
+
+std::vector<int64_t> Store::ReceiptsWithoutRun() {
+  std::vector<int64_t> numbers;
+  database_->Select("SELECT number FROM receipts WHERE run_id = ''", {},
+                    [&](const sql::Row& row) { numbers.push_back(row.Integer(0).value_or(0)); });
+  return numbers;
+}
+
 std::optional<RunRow> Store::FindRun(const std::string& id) {
   return SelectOne<RunRow>(*database_, "WHERE id = ?", {id});
 }

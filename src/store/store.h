@@ -47,6 +47,12 @@ class Store {
   void PutSetting(const std::string& name, const std::string& bytes);
   void DeleteSetting(const std::string& name);
 
+  // The first `limit` different values in an indexed column of ids that start with `prefix`.
+  std::vector<std::string> IdsStartingWith(const char* table, const char* column,
+                                           const std::string& prefix, int64_t limit);
+  // The numbers of the receipts that belong to no run, such as the receipts of revocations.
+  std::vector<int64_t> ReceiptsWithoutRun();
+
   std::optional<RunRow> FindRun(const std::string& id);
   // The run with the application, scope and idempotency key of `like`.
   std::optional<RunRow> FindTwin(const RunRow& like);
