@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/printer.h"
 
@@ -31,10 +32,11 @@ ExitStatus VerifyAudit(const Flags& flags) {
 
 ExitStatus ExportAudit(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
+  const std::string run_id = flags.run_id.empty() ? "" : FullId(runtime, flags.run_id, {kRunId});
   // Receipts outlast their run, but a mistyped id has neither.
-  if (!flags.run_id.empty() && runtime.Receipts({.run_id = flags.run_id, .limit = 1}).get().empty())
-    runtime.Get(flags.run_id).get();
-  for (ReceiptQuery query{.run_id = flags.run_id, .after = flags.after_receipt, .limit = 500};;) {
+  if (!run_id.empty() && runtime.Receipts({.run_id = run_id, .limit = 1}).get().empty())
+    runtime.Get(run_id).get();
+  for (ReceiptQuery query{.run_id = run_id, .after = flags.after_receipt, .limit = 500};;) {
     const std::vector<Value> page = runtime.Receipts(query).get();
     if (page.empty()) return kCompleted;
     std::string lines;
@@ -48,7 +50,8 @@ ExitStatus ExportAudit(const Flags& flags) {
 }
 
 ExitStatus ReplayRun(const Flags& flags) {
-  const ReplayReport report = OpenExisting(flags).Replay(flags.run_id).get();
+  Runtime runtime = OpenExisting(flags);
+  const ReplayReport report = runtime.Replay(FullId(runtime, flags.run_id, {kRunId})).get();
   const std::string extent = Count(report.turns, "turn") + " and " + Count(report.calls, "call");
   if (flags.json) {
     PrintJson(report.ToValue());

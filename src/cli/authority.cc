@@ -1,6 +1,7 @@
 // The commands for grants and the kill switch.
 
 #include "cli/commands.h"
+#include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/pretty.h"
 #include "cli/printer.h"
@@ -53,7 +54,9 @@ ExitStatus Grants(const Flags& flags) {
 }
 
 ExitStatus RevokeGrant(const Flags& flags) {
-  return PrintOne(flags, Open(flags).RevokeGrant(flags.id, {.by = WhoDecides(flags)}).get(),
+  Runtime runtime = Open(flags);
+  const std::string id = FullId(runtime, flags.id, {kGrantId});
+  return PrintOne(flags, runtime.RevokeGrant(id, {.by = WhoDecides(flags)}).get(),
                   "It is revoked.");
 }
 
@@ -79,8 +82,9 @@ ExitStatus Revocations(const Flags& flags) {
 }
 
 ExitStatus Restore(const Flags& flags) {
-  return PrintOne(flags, Open(flags).Restore(flags.id, {.by = WhoDecides(flags)}).get(),
-                  "It has ended.");
+  Runtime runtime = Open(flags);
+  const std::string id = FullId(runtime, flags.id, {kRevocationId});
+  return PrintOne(flags, runtime.Restore(id, {.by = WhoDecides(flags)}).get(), "It has ended.");
 }
 
 }  // namespace runsdk::cli

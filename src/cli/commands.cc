@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/invocation.h"
 #include "cli/login_listener.h"
@@ -14,6 +15,10 @@
 
 namespace runsdk::cli {
 namespace {
+
+RunInfo DescribeTypedRun(const Flags& flags, Runtime& runtime) {
+  return runtime.Describe(FullId(runtime, flags.run_id, {kRunId})).get();
+}
 
 Listing ListingOf(const RunInfo& info) {
   return {.name = info.application == kApplication ? info.metadata.As<Invocation>().file : "script",
@@ -90,7 +95,13 @@ ExitStatus ResumeWhenFree(const Flags& flags, Runtime& runtime, const std::strin
 
 ExitStatus Follow(const Flags& flags, Runtime& runtime, const std::string& run_id) {
   const RunInfo info = runtime.Describe(run_id).get();
-  if (info.application == kApplication) return ResumeWhenFree(flags, runtime, run_id);
+  if (info.application == kApplication) {
+    const ExitStatus status = ResumeWhenFree(flags, runtime, run_id);
+    // The outcome of a paused run already says that it is paused.
+    if (!flags.json && status != kPaused)
+      PrintToStderr("The run " + run_id + (status == kCompleted ? " completed.\n" : " failed.\n"));
+    return status;
+  }
   if (flags.json) {
     PrintOutcome(flags, info.outcome, {});
   } else if (info.application == kMcpApplication) {
@@ -102,17 +113,57 @@ ExitStatus Follow(const Flags& flags, Runtime& runtime, const std::string& run_i
   return kCompleted;
 }
 
-// It says who has which role: the one that is named, or else that with which we started the runs.
-Policy PolicyForDecisions(const Flags& flags, Runtime& runtime) {
-  if (!flags.policy.empty()) return Policy::Load(flags.policy);
+// The requests that the decisions are for, as far as they still wait.
+std::vector<Request> WaitingFor(Runtime& runtime, const std::vector<Decision>& decisions) {
+  std::vector<Request> requests = runtime.Pending().get();
+  std::erase_if(requests, [&](const Request& request) {
+    return std::ranges::count(decisions, request.id, &Decision::request_id) == 0;
+  });
+  return requests;
+}
+
+// Returns the path of the policy with which the command line started the runs of these requests.
+// The path is empty if they have no policy in common, or if another application started one of
+// them.
+std::string SharedPolicyPath(Runtime& runtime, const std::vector<Request>& requests) {
   std::set<std::string> paths;
-  for (const Request& request : runtime.Pending().get()) {
-    if (std::ranges::count(flags.requests, request.id) == 0) continue;
+  for (const Request& request : requests) {
     const RunInfo info = runtime.Describe(request.run_id).get();
     const bool is_ours = info.application == kApplication || info.application == kMcpApplication;
     paths.insert(is_ours ? info.metadata.As<Invocation>().policy : "");
   }
-  return PolicyOf({.policy = paths.size() == 1 ? *paths.begin() : ""});
+  return paths.size() == 1 ? *paths.begin() : "";
+}
+
+// Whether `error` refuses `person` for one of the requests, and a role would have let them decide.
+bool LacksRole(const Error& error, const std::vector<Request>& requests,
+               const std::string& person) {
+  if (error.code() != code::kNotAnApprover) return false;
+  return std::ranges::any_of(requests, [&](const Request& request) {
+    return std::string_view(error.what()).find(request.id) != std::string_view::npos &&
+           std::ranges::any_of(request.approvers, [&](const Approvers& approvers) {
+             return !approvers.roles.empty() &&
+                    !(approvers.not_self && person == request.principal);
+           });
+  });
+}
+
+// A policy says who has which role. An application's policy is not in the store, so the command
+// line knows it only from --policy.
+std::vector<Request> RecordDecisions(const Flags& flags, Runtime& runtime,
+                                     const std::vector<Decision>& decisions) {
+  const std::vector<Request> waiting = WaitingFor(runtime, decisions);
+  const std::string policy =
+      flags.policy.empty() ? SharedPolicyPath(runtime, waiting) : flags.policy;
+  runtime.SetPolicy(PolicyOf({.policy = policy}));
+  try {
+    return runtime.Decide(decisions).get();
+  } catch (const Error& error) {
+    const std::string person = WhoDecides(flags);
+    if (!policy.empty() || !LacksRole(error, waiting, person)) throw;
+    throw Error(error.code(), std::string(error.what()) + ". If a policy gives " + person +
+                                  " that role, pass it with --policy FILE");
+  }
 }
 
 ExitStatus Decide(const Flags& flags, Action action) {
@@ -129,10 +180,14 @@ ExitStatus Decide(const Flags& flags, Action action) {
                          .grant = ParseGrant(flags)});
   }
   Runtime runtime = Open(flags);
-  runtime.SetPolicy(PolicyForDecisions(flags, runtime));
+  for (Decision& decision : decisions)
+    decision.request_id = FullId(runtime, decision.request_id, {kRequestId});
+  const std::vector<Request> decided = RecordDecisions(flags, runtime, decisions);
+  for (size_t i = 0; i < decided.size(); ++i) PrintDecision(flags, decisions.at(i), decided[i]);
+
   std::vector<std::string> followed;
   ExitStatus worst = kCompleted;
-  for (const Request& request : runtime.Decide(decisions).get()) {
+  for (const Request& request : decided) {
     if (std::ranges::find(followed, request.run_id) != followed.end()) continue;
     followed.push_back(request.run_id);
     const ExitStatus status = Follow(flags, runtime, request.run_id);
@@ -169,15 +224,16 @@ ExitStatus Run(const Flags& flags) {
 }
 
 ExitStatus Pending(const Flags& flags) {
-  PrintPending(flags,
-               Open(flags)
-                   .Pending({.scope = flags.scope, .limit = flags.limit, .after = flags.after})
-                   .get());
+  Runtime runtime = Open(flags);
+  PendingQuery query{.scope = flags.scope, .limit = flags.limit};
+  if (!flags.after.empty()) query.after = FullId(runtime, flags.after, {kRequestId});
+  PrintPending(flags, runtime.Pending(query).get());
   return kCompleted;
 }
 
 ExitStatus Show(const Flags& flags) {
-  const RunInfo info = Open(flags).Describe(flags.run_id).get();
+  Runtime runtime = Open(flags);
+  const RunInfo info = DescribeTypedRun(flags, runtime);
   if (!flags.json) {
     Print(info.outcome.run_id + ": " + std::string(NameOf(info.outcome.status)) + ", started " +
           FormatTime(info.started_at) + (info.principal.empty() ? "" : " by " + info.principal) +
@@ -195,10 +251,11 @@ ExitStatus Deny(const Flags& flags) { return Decide(flags, Action::kDeny); }
 
 ExitStatus Login(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
+  const std::string id = FullId(runtime, flags.id, {kRequestId});
   const std::vector<Request> pending = runtime.Pending().get();
-  const auto request = std::ranges::find(pending, flags.id, &Request::id);
+  const auto request = std::ranges::find(pending, id, &Request::id);
   if (request == pending.end() || !IsOauthLogin(*request))
-    throw Error(code::kUnknownRequest, "no login to an MCP server waits as " + flags.id);
+    throw Error(code::kUnknownRequest, "no login to an MCP server waits as " + id);
   const LoginListener listener(*request);
   PrintToStderr("Open this address in a browser:\n  " + OneLine(TextIn(request->details, "url")) +
                 "\n" +
@@ -206,7 +263,9 @@ ExitStatus Login(const Flags& flags) {
                 " here the address at which it ends.\n");
   if (!listener.Await(runtime, true, std::chrono::minutes(30), {}))
     throw Error(code::kLoginFailed, "the browser did not come back");
-  runtime.Decide(ForSameLogin(runtime, *request, request->Authenticated(WhoDecides(flags)))).get();
+  const Decision decision = request->Authenticated(WhoDecides(flags));
+  for (const Request& decided : runtime.Decide(ForSameLogin(runtime, *request, decision)).get())
+    PrintDecision(flags, decision, decided);
   return Follow(flags, runtime, request->run_id);
 }
 
@@ -217,9 +276,9 @@ ExitStatus Wait(const Flags& flags) {
   if (!flags.duration.empty())
     deadline = steady_clock::now() + milliseconds(ParseDuration("--timeout", flags.duration));
   Runtime runtime = OpenExisting(flags);
-  const RunInfo info = runtime.Describe(flags.run_id).get();
+  const RunInfo info = DescribeTypedRun(flags, runtime);
   for (;; std::this_thread::sleep_for(milliseconds(100))) {
-    const std::vector<RunSummary> runs = runtime.Runs({.run_id = flags.run_id}).get();
+    const std::vector<RunSummary> runs = runtime.Runs({.run_id = info.run_id}).get();
     if (runs.empty() || runs[0].state >= RunState::kSetAside) break;
     const auto now = std::chrono::floor<milliseconds>(std::chrono::system_clock::now());
     if (info.application == kApplication && runs[0].due_at && *runs[0].due_at <= now) {
@@ -227,14 +286,14 @@ ExitStatus Wait(const Flags& flags) {
     }
     if (deadline && steady_clock::now() >= *deadline) break;
   }
-  const Outcome outcome = runtime.Get(flags.run_id).get();
+  const Outcome outcome = runtime.Get(info.run_id).get();
   if (!flags.json) std::ranges::for_each(outcome.logs, PrintLog);
   return Conclude(flags, outcome, info);
 }
 
 ExitStatus Fork(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
-  const RunInfo info = runtime.Describe(flags.run_id).get();
+  const RunInfo info = DescribeTypedRun(flags, runtime);
   return Conclude(
       flags,
       runtime.Fork({.run_id = info.run_id}, {.scope = info.scope, .pause = flags.pause}).get(),
@@ -245,11 +304,12 @@ ExitStatus Resume(const Flags& flags) {
   if (flags.dry_run) return DryRun(flags);
   if (flags.run_id.empty()) throw Error(code::kInvalidOption, "resume needs the id of a run");
   Runtime runtime = Open(flags);
-  return ResumeAndPrint(flags, runtime, runtime.Describe(flags.run_id).get());
+  return ResumeAndPrint(flags, runtime, DescribeTypedRun(flags, runtime));
 }
 
 ExitStatus Cancel(const Flags& flags) {
-  const Outcome outcome = Open(flags).Cancel(flags.run_id).get();
+  Runtime runtime = Open(flags);
+  const Outcome outcome = runtime.Cancel(FullId(runtime, flags.run_id, {kRunId})).get();
   const bool cancelled = outcome.error.code == code::kCancelled;
   if (flags.json) {
     PrintOutcome(flags, outcome, {});
@@ -268,6 +328,15 @@ ExitStatus Types(const Flags& flags) {
   equipment.Connect();
   const std::string types = runtime.Types({.functions = equipment.functions()});
   Print(flags.json ? std::string(Value::Object({{"types", types}}).text()) + "\n" : types);
+  return kCompleted;
+}
+
+ExitStatus Version(const Flags& flags) {
+  if (flags.json) {
+    PrintJson(Value::Object({{"version", RUNSDK_VERSION}}));
+  } else {
+    Print(RUNSDK_VERSION "\n");
+  }
   return kCompleted;
 }
 

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/printer.h"
 
@@ -39,7 +40,7 @@ void PrintPatch(const Flags& flags, const std::string& diff) {
 
 ExitStatus Diff(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
-  PrintPatch(flags, FindDiff(runtime, flags.id));
+  PrintPatch(flags, FindDiff(runtime, FullId(runtime, flags.id, {kRequestId, kRunId})));
   return kCompleted;
 }
 

@@ -21,6 +21,9 @@ struct Flags {
   bool hardened = false;
   bool json = false;
 
+  // help
+  std::vector<std::string> topic;
+
   // run, mcp, types
   std::string file;
   std::optional<std::string> input;

@@ -1,6 +1,7 @@
 // The commands that look after a store's runs as a whole.
 
 #include "cli/commands.h"
+#include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/printer.h"
 
@@ -18,12 +19,11 @@ std::vector<std::string> UnfinishedRuns(Runtime& runtime) {
 }  // namespace
 
 ExitStatus Runs(const Flags& flags) {
-  RunQuery query{.application = flags.application,
-                 .scope = flags.scope,
-                 .limit = flags.limit,
-                 .after = flags.after};
+  Runtime runtime = OpenExisting(flags);
+  RunQuery query{.application = flags.application, .scope = flags.scope, .limit = flags.limit};
+  if (!flags.after.empty()) query.after = FullId(runtime, flags.after, {kRunId});
   if (!flags.state.empty()) query.state = Value(flags.state).As<RunState>();
-  const std::vector<RunSummary> runs = OpenExisting(flags).Runs(query).get();
+  const std::vector<RunSummary> runs = runtime.Runs(query).get();
   if (flags.json) return PrintJsonList(runs), kCompleted;
   if (runs.empty()) Print("No runs.\n");
   for (const RunSummary& run : runs) {
@@ -41,7 +41,9 @@ ExitStatus DryRun(const Flags& flags) {
   const bool is_one = !flags.run_id.empty();
   std::vector<ReplayReport> reports;
   int64_t failed = 0;
-  for (const std::string& id : is_one ? std::vector{flags.run_id} : UnfinishedRuns(runtime)) {
+  const std::vector<std::string> ids =
+      is_one ? std::vector{FullId(runtime, flags.run_id, {kRunId})} : UnfinishedRuns(runtime);
+  for (const std::string& id : ids) {
     try {
       reports.push_back(runtime.Replay(id).get());
     } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include "cli/flags.h"
 #include "cli/printer.h"
 #include "cli/syntax.h"
+#include "cli/usage.h"
 
 namespace runsdk::cli {
 namespace {
@@ -15,8 +16,12 @@ int Main(int argc, char** argv, Flags& flags) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kCompleted : kMisuse;
+    const std::string mistake = error.get_exit_code() == 0 ? "" : DescribeUnknownWord(app);
+    if (mistake.empty()) return app.exit(error) == 0 ? kCompleted : kMisuse;
+    PrintToStderr(mistake);
+    return kMisuse;
   }
+  if (app.got_subcommand("help")) return PrintHelp(app, flags.topic);
   if (flags.command != nullptr) return flags.command(flags);
   std::cerr << app.help();
   return kMisuse;

@@ -133,6 +133,24 @@ std::string PauseText(const Outcome& outcome, const Listing& listing) {
   return out;
 }
 
+const char* PastTenseOf(Action action) {
+  switch (action) {
+    case Action::kApprove:
+      return "approved";
+    case Action::kDeny:
+      return "denied";
+    case Action::kAuthenticated:
+      return "confirmed the login for";
+    case Action::kAnswer:
+      return "answered";
+    case Action::kRetry:
+      return "chose to retry";
+    case Action::kSucceeded:
+      return "confirmed the success of";
+  }
+  return "decided";
+}
+
 }  // namespace
 
 void Print(const std::string& text) { std::cout << VisibleText(text) << std::flush; }
@@ -211,6 +229,17 @@ void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& lis
   if (outcome.value.is_undefined()) return;
   const bool is_text = outcome.value.text().starts_with('"');
   Print((is_text ? outcome.value.As<std::string>() : Pretty(outcome.value)) + "\n");
+}
+
+void PrintDecision(const Flags& flags, const Decision& decision, const Request& request) {
+  if (flags.json) return;
+  std::string out = OneLine(decision.by) + " " + PastTenseOf(decision.action) + " " + request.id +
+                    ": " + OneLine(request.summary) + "\n";
+  if (!decision.args.is_undefined()) out += "  with the arguments of --args instead\n";
+  if (decision.grant)
+    out += "  with a grant of " + Count(decision.grant->max_calls, "more call") + "\n";
+  if (!request.approvals.empty()) out += "  The request still waits for more approvals.\n";
+  PrintToStderr(out);
 }
 
 void PrintCalls(const Outcome& outcome) {

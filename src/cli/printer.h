@@ -48,6 +48,9 @@ void PrintPatch(const Flags& flags, const std::string& diff);
 void PrintLog(const LogLine& line);
 // Without its logs, unless as JSON.
 void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing);
+// Confirms a decision that has been recorded. It goes to standard error, because standard output
+// has the run's result, and it is left out with --json. `request` is what Runtime::Decide returned.
+void PrintDecision(const Flags& flags, const Decision& decision, const Request& request);
 void PrintCalls(const Outcome& outcome);
 void PrintPending(const Flags& flags, const std::vector<Request>& requests);
 void PrintSandbox(const Flags& flags, const SandboxReport& report);

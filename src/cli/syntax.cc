@@ -70,14 +70,14 @@ void AddRunFlags(CLI::App& run, Flags& flags) {
 }
 
 void AddDecision(CLI::App& command, Flags& flags) {
-  command.add_option("requests", flags.requests, "Ids from `runsdk pending`")
+  command.add_option("requests", flags.requests, "Ids from `runsdk pending`, whole or cut short")
       ->required()
       ->type_name("REQUEST");
   AddBy(command, flags);
   AddRoles(command, flags, "A role of the one who decides");
   command
       .add_option("--policy", flags.policy,
-                  "Take their roles from this policy; by default, that of `runsdk run`")
+                  "Look up their roles in this policy; by default, the one given to `runsdk run`")
       ->type_name("FILE");
 }
 
@@ -367,7 +367,9 @@ void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
 }  // namespace
 
 void DefineSyntax(CLI::App& app, Flags& flags) {
-  app.footer("Exit status: 0 completed, 1 failed, 2 misuse, 3 paused.");
+  app.footer(
+      "An id may be cut short after 4 or more digits, as in req_3fa9.\n"
+      "Exit status: 0 completed, 1 failed, 2 misuse, 3 paused.");
   app.set_version_flag("--version", RUNSDK_VERSION);
   app.require_subcommand(0, 1);
   Menu menu(flags);
@@ -419,6 +421,12 @@ void DefineSyntax(CLI::App& app, Flags& flags) {
   AddTokens(menu, menu.Add(app, "token", "Say who may use `runsdk serve`"), flags);
   AddApps(menu, menu.Add(app, "app", "Make and change personal apps"), flags);
   menu.Add(app, "doctor", "Show which layers of the sandbox are active here", Doctor);
+  menu.Add(app, "version", "Print the version", Version);
+  // Main prints the help, because only it has the parser.
+  CLI::App& help = *app.add_subcommand("help", "Describe a command, as in `runsdk help audit key`");
+  help.add_option("command", flags.topic, "By default, list all the commands")
+      ->type_name("COMMAND");
+  menu.AddShared(help);
 }
 
 }  // namespace runsdk::cli
