@@ -27,12 +27,14 @@ def stage_cpp(build: Path) -> set[str]:
     bundle.add_privately(libraries - {_CXX_LIBRARY}, users, CPP / "lib/runsdk")
     bundle.copy(ENV / "lib" / _CXX_LIBRARY, CPP / "lib/runsdk" / _CXX_LIBRARY)
     shutil.copytree(ROOT / "include", CPP / "include")
-    (CPP / "lib/cmake/runsdk").mkdir(parents=True)
-    shutil.copy(ROOT / "packaging/runsdk-config.cmake", CPP / "lib/cmake/runsdk")
-    version = (
-        (ROOT / "packaging/runsdk-config-version.cmake").read_text().replace("@VERSION@", VERSION)
-    )
-    (CPP / "lib/cmake/runsdk/runsdk-config-version.cmake").write_text(version)
+    for name, folder in (
+        ("runsdk-config.cmake", "lib/cmake/runsdk"),
+        ("runsdk-config-version.cmake", "lib/cmake/runsdk"),
+        ("runsdk.pc", "lib/pkgconfig"),
+    ):
+        (CPP / folder).mkdir(parents=True, exist_ok=True)
+        template = (ROOT / "packaging" / name).read_text()
+        (CPP / folder / name).write_text(template.replace("@VERSION@", VERSION))
     return libraries | bundle.add_worker(
         build / "libexec/runsdk/runsdk-worker", CPP / "libexec/runsdk"
     )

@@ -127,6 +127,17 @@ def test_errors_keep_their_type_in_a_cpp_application(hosts):
     assert run(*hosts["cpp"], "", "resume", "junk", "req_0") == "INVALID_CONTINUATION"
 
 
+def test_pkg_config_builds_a_program_that_runs(hosts, folders, tmp_path):
+    env = {"PATH": OUTSIDE["PATH"], "PKG_CONFIG_PATH": str(folders["cpp"] / "lib/pkgconfig")}
+    pkgconf = ENV / "bin/pkgconf"
+    version = json.loads((ROOT / "package.json").read_text())["version"]
+    assert run(pkgconf, "--modversion", "runsdk", env=env) == version
+    flags = run(pkgconf, "--cflags", "--libs", "runsdk", env=env).split()
+    compiler = tool("g++", (12, 0), "x86_64-conda-linux-gnu-c++")
+    run(compiler, "-std=c++20", HOSTS / "host.cc", *flags, "-o", tmp_path / "app", env=env)
+    assert pause_and_resume([tmp_path / "app"], hosts["cpp"]) == "whole"
+
+
 def test_the_stable_abi_wheel_works_on_python_3_12(tmp_path):
     host = install_wheel(tmp_path, ENV / "envs/stable-abi/bin/python")
     assert pause_and_resume(host, host) == "whole"
