@@ -71,14 +71,24 @@ TEST_F(Postgres, ARestartIsWaitedOutWhileTheLoopGoesOn) {
   Runtime runtime(Options());
   const Latch down;
   runtime.Add("crash", [&] { server.Crash(), down.Open(); });
-  auto running = runtime.Run("await crash(); return tools.count()");
+  const auto started = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::duration lasted{};
+  auto running = std::async(std::launch::async, [&] {
+    Outcome ended = runtime.Run("await crash(); return tools.count()").get();
+    lasted = std::chrono::steady_clock::now() - started;
+    return ended;
+  });
   down.Wait();
   EXPECT_TRUE(runtime.Compile("1 + 1").get().Map({1}).get().at(0).completed());
   EXPECT_EQ(*tools.counted, 0);
   server.Start();
-  // If the restart took too long for that, the run goes on later.
   const Outcome outcome = running.get();
   EXPECT_TRUE(outcome.error.resumable || Completes(outcome, "1"));
+  // The store waits 5 seconds for the server. On a slow machine the restart may take longer, and
+  // the attempt may then fail, but never before that time is up.
+  if (lasted < 5s) {
+    EXPECT_TRUE(Completes(outcome, "1"));
+  }
   EXPECT_TRUE(Completes(runtime.Run("return 2").get(), "2"));
 }
 
