@@ -113,9 +113,10 @@ void AddAll(runsdk::FunctionSet& set) {
 TEST(MissingConverter, GivesOneCompileErrorThatNamesTheMacro) {
   const Scratch scratch;
   const std::string source = scratch.Write("missing.cc", kMissingMacros);
+  const std::string include = "-I" RUNSDK_SOURCE_DIR "/include";
   for (const char* compiler : {RUNSDK_CXX, RUNSDK_CLANG}) {
-    const Exit exit = Execute({.arguments = {compiler, "-std=c++20", "-fsyntax-only", "-I",
-                                             RUNSDK_SOURCE_DIR "/include", source}});
+    const Exit exit =
+        Execute({.arguments = {compiler, "-std=c++20", "-fsyntax-only", include, source}});
     std::string errors;
     std::istringstream lines(exit.err);
     for (std::string line; std::getline(lines, line);) {
