@@ -1,4 +1,16 @@
+// How the public records look to the bindings, the command line and the server. A record is an
+// object with a camelCase key for each listed field, and a time is ISO 8601 text. An empty optional
+// and an undefined value are left out. ExceptionsOf holds every departure from these rules.
+
 #include "base/model/shapes.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
 
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"
@@ -8,159 +20,195 @@
 #include "runsdk/text.h"
 
 namespace runsdk {
-namespace internal {
+namespace shapes {
+namespace {
 
-Value ShapeOf(const Failure& error) {
-  ValueWriter out;
-  out.BeginObject().Member("code", error.code).Member("message", error.message);
-  if (error.line > 0) out.Member("line", error.line);
-  if (error.column > 0) out.Member("column", error.column);
-  if (!error.stack.empty()) out.Member("stack", error.stack);
-  return out.Member("resumable", error.resumable).EndObject().Finish();
+// The fields to show, in order. A record that has no list here uses the list in its header. These
+// lists are in a namespace of their own so that they do not define a stored form. A list may name a
+// method, whose result is then shown.
+RUNSDK_STRUCT(Outcome, status, run_id, value, requests, wake_at, continuation, error, logs, calls,
+              labels, usage)
+RUNSDK_STRUCT(Usage, cpu_ms, calls, log_bytes, journal_bytes, pauses)
+RUNSDK_STRUCT(CallRecord, index, function, status, effect, args, line, error)
+RUNSDK_STRUCT(Event, number, kind, run_id, log, call, progress, request)
+RUNSDK_STRUCT(Request, id, run_id, kind, function, args, arguments, summary, reason, rules, policy,
+              labels, over_budget, approvers, approvals, version, plan, details, line, principal,
+              roles, scope, created_at, expires_at)
+RUNSDK_STRUCT(Decision, request_id, action, by, roles, args, grant)
+RUNSDK_STRUCT(GrantTerms, max_calls, per, args, expires_in_ms)
+RUNSDK_STRUCT(Revocation, id, principal, scope, function, everything, by, reason, runs, created_at)
+RUNSDK_STRUCT(RunInfo, run_id, application, scope, principal, roles, source, input, metadata,
+              started_at, forked_from, outcome)
+RUNSDK_STRUCT(RunSummary, run_id, application, scope, state, started_at, due_at, ended_at, error)
+RUNSDK_STRUCT(Latency, count, sum_ms, p50_ms, p99_ms, max_ms)
+RUNSDK_STRUCT(Stats, runs_started, runs_completed, runs_failed, pauses, interruptions, overloads,
+              store_writes, store_commits, store_failures, attempts, queued, tasks_running,
+              tasks_standby, tasks_parked, attempt_latency, queue_latency, call_latency,
+              append_latency)
+RUNSDK_STRUCT(AuditReport, ok, receipts, head, key, problem)
+RUNSDK_STRUCT(ReplayReport, run_id, matches, turns, calls, error)
+RUNSDK_STRUCT(PolicyCall, function, arguments, effect, principal, roles, scope, labels)
+RUNSDK_STRUCT(Explanation, verdict, reason, rules, budgets)
+RUNSDK_STRUCT(PolicyTest, calls, changes)
+RUNSDK_STRUCT(PolicyTest::Change, receipt, run_id, call, before, after, reason)
+RUNSDK_STRUCT(PolicyCheck, within, reason, call)
+
+// Says whether one field of one record is shown, and optionally what is shown in its place.
+struct Exception {
+  const void* field;
+  bool shown;
+  std::optional<Value> instead{};
+};
+
+Exception If(bool shown, const auto& field) { return {.field = &field, .shown = shown}; }
+Exception IfNotEmpty(const auto& field) { return If(!field.empty(), field); }
+Exception IfKnown(const int& position) { return If(position > 0, position); }
+Exception Always(const Value& field) { return If(true, field); }
+
+auto ExceptionsOf(const auto& /*record*/) { return std::array<Exception, 0>(); }
+
+auto ExceptionsOf(const Failure& error) {
+  return std::array{IfKnown(error.line), IfKnown(error.column), IfNotEmpty(error.stack)};
 }
 
-Value ShapeOf(const Approvers& approvers) {
-  return Value::Object(
-      {{"roles", approvers.roles}, {"count", approvers.count}, {"notSelf", approvers.not_self}});
+auto ExceptionsOf(const Outcome& outcome) {
+  return std::array{If(outcome.paused() || !outcome.requests.empty(), outcome.requests),
+                    If(outcome.failed(), outcome.error), IfNotEmpty(outcome.continuation),
+                    IfNotEmpty(outcome.labels)};
 }
 
-Value ShapeOf(const Decision& decision) {
-  ValueWriter out;
-  out.BeginObject().Member("requestId", decision.request_id).Member("action", decision.action);
-  out.Member("by", decision.by).Member("roles", decision.roles);
-  if (!decision.args.is_undefined()) out.Member("args", decision.args);
-  if (const auto& grant = decision.grant) {
-    out.Key("grant").BeginObject().Member("maxCalls", grant->max_calls).Member("per", grant->per);
-    if (!grant->args.is_undefined()) out.Member("args", grant->args);
-    if (grant->expires_in_ms) out.Member("expiresInMs", *grant->expires_in_ms);
-    out.EndObject();
+auto ExceptionsOf(const CallRecord& call) {
+  Exception error = If(call.error.has_value(), call.error);
+  if (call.error)
+    error.instead = Value::Object({{"code", call.error->code}, {"message", call.error->message}});
+  return std::array{Always(call.args), IfKnown(call.line), error};
+}
+
+auto ExceptionsOf(const Event& event) {
+  using enum Event::Kind;
+  return std::array{If(event.kind == kLog, event.log),
+                    If(event.kind == kCall || event.kind == kProgress, event.call),
+                    If(event.kind == kProgress, event.progress),
+                    If(event.kind == kRequest, event.request)};
+}
+
+auto ExceptionsOf(const Request& request) {
+  return std::array{Always(request.args), Always(request.arguments), IfKnown(request.line)};
+}
+
+auto ExceptionsOf(const Grant& grant) { return std::array{IfNotEmpty(grant.run_id)}; }
+
+auto ExceptionsOf(const RunInfo& run) {
+  return std::array{Always(run.input), Always(run.metadata), IfNotEmpty(run.forked_from)};
+}
+
+auto ExceptionsOf(const PolicyCall& call) {
+  Exception arguments = Always(call.arguments);
+  if (call.arguments.is_undefined()) arguments.instead = Value::Object();
+  return std::array{arguments};
+}
+
+template <class T>
+concept ListedHere = requires(const T* record) { shapes::RunsdkFields(record); };
+
+template <class T>
+constexpr auto FieldsOf(const T* record) {
+  if constexpr (ListedHere<T>) {
+    return shapes::RunsdkFields(record);
+  } else {
+    return RunsdkFields(record);
   }
-  return out.EndObject().Finish();
 }
 
-}  // namespace internal
-
-Value Grant::ToValue() const {
-  ValueWriter out;
-  out.BeginObject().Member("id", id).Member("application", application).Member("scope", scope);
-  out.Member("principal", principal).Member("function", function);
-  if (!run_id.empty()) out.Member("runId", run_id);
-  if (!args.is_undefined()) out.Member("args", args);
-  out.Member("maxCalls", max_calls).Member("usedCalls", used_calls);
-  if (expires_at) out.Member("expiresAt", FormatTime(*expires_at));
-  out.Member("requestId", request_id).Member("by", by);
-  return out.Member("createdAt", FormatTime(created_at)).EndObject().Finish();
+std::string KeyOf(std::string name) {
+  for (size_t at = name.find('_'); at != std::string::npos; at = name.find('_', at)) {
+    name.erase(at, 1);
+    if (name[at] >= 'a' && name[at] <= 'z') name[at] = static_cast<char>(name[at] - 'a' + 'A');
+  }
+  return name;
 }
 
-Value Revocation::ToValue() const {
-  ValueWriter out;
-  out.BeginObject().Member("id", id);
-  if (principal) out.Member("principal", *principal);
-  if (scope) out.Member("scope", *scope);
-  if (function) out.Member("function", *function);
-  out.Member("everything", everything).Member("by", by).Member("reason", reason);
-  if (runs) out.Member("runs", *runs);
-  return out.Member("createdAt", FormatTime(created_at)).EndObject().Finish();
+template <class T>
+bool IsSet(const T& field) {
+  if constexpr (detail::kIsOptional<T>) return field.has_value();
+  if constexpr (std::is_same_v<T, Value>) return !field.is_undefined();
+  return true;
 }
 
-Value AuditReport::ToValue() const {
-  ValueWriter out;
-  out.BeginObject().Member("ok", ok()).Member("receipts", receipts);
-  out.Member("head", head).Member("key", key);
-  if (problem) out.Member("problem", *problem);
-  return out.EndObject().Finish();
+template <class T>
+void WriteRecord(ValueWriter& out, const T& record);
+
+template <class T>
+void Write(ValueWriter& out, const T& value) {
+  if constexpr (std::is_same_v<T, Time>) {
+    out.String(FormatTime(value));
+  } else if constexpr (detail::kIsOptional<T>) {
+    Write(out, *value);
+  } else if constexpr (ListedHere<T> || detail::ReflectedStruct<T>) {
+    WriteRecord(out, value);
+  } else {
+    out.Write(value);
+  }
 }
 
-Value RunInfo::ToValue() const {
-  ValueWriter out;
-  out.BeginObject().Member("runId", run_id).Member("application", application);
-  out.Member("scope", scope).Member("principal", principal).Member("roles", roles);
-  out.Member("source", source).Member("input", input).Member("metadata", metadata);
-  out.Member("startedAt", FormatTime(started_at));
-  if (!forked_from.empty()) out.Member("forkedFrom", forked_from);
-  return out.Member("outcome", outcome.ToValue()).EndObject().Finish();
+template <class T>
+void Write(ValueWriter& out, const std::vector<T>& list) {
+  out.BeginArray();
+  for (const T& element : list) Write(out, element);
+  out.EndArray();
 }
 
-Value RunSummary::ToValue() const {
-  ValueWriter out;
-  out.BeginObject().Member("runId", run_id).Member("application", application);
-  out.Member("scope", scope).Member("state", state).Member("startedAt", FormatTime(started_at));
-  if (due_at) out.Member("dueAt", FormatTime(*due_at));
-  if (ended_at) out.Member("endedAt", FormatTime(*ended_at));
-  if (error) out.Member("error", internal::ShapeOf(*error));
-  return out.EndObject().Finish();
-}
-
-Value Stats::ToValue() const {
-  const auto shape = [](const Latency& latency) {
-    return Value::Object({{"count", latency.count},
-                          {"sumMs", latency.sum_ms},
-                          {"p50Ms", latency.p50_ms},
-                          {"p99Ms", latency.p99_ms},
-                          {"maxMs", latency.max_ms}});
+template <class T>
+void WriteRecord(ValueWriter& out, const T& record) {
+  static constexpr auto kFields = FieldsOf<T>(nullptr);
+  // Never freed, because a runtime's threads may still write records while the process exits.
+  static const auto& keys =
+      *std::apply([](auto... field) { return new std::array{KeyOf(field.name)...}; }, kFields);
+  const auto exceptions = ExceptionsOf(record);
+  const auto write = [&](const std::string& key, const auto& field) {
+    const auto found = std::ranges::find(exceptions, &field, &Exception::field);
+    const bool is_usual = found == exceptions.end();
+    if (is_usual ? !IsSet(field) : !found->shown) return;
+    if (!is_usual && found->instead) return Write(out.Key(key), *found->instead);
+    try {
+      Write(out.Key(key), field);
+    } catch (const ValueMismatch& mismatch) {
+      throw mismatch.At(key);
+    }
   };
-  return Value::Object({{"runsStarted", runs_started},
-                        {"runsCompleted", runs_completed},
-                        {"runsFailed", runs_failed},
-                        {"pauses", pauses},
-                        {"interruptions", interruptions},
-                        {"overloads", overloads},
-                        {"storeWrites", store_writes},
-                        {"storeCommits", store_commits},
-                        {"storeFailures", store_failures},
-                        {"attempts", attempts},
-                        {"queued", queued},
-                        {"tasksRunning", tasks_running},
-                        {"tasksStandby", tasks_standby},
-                        {"tasksParked", tasks_parked},
-                        {"attemptLatency", shape(attempt_latency)},
-                        {"queueLatency", shape(queue_latency)},
-                        {"callLatency", shape(call_latency)},
-                        {"appendLatency", shape(append_latency)}});
+  size_t i = 0;
+  out.BeginObject();
+  std::apply([&](auto... field) { (write(keys[i++], std::invoke(field.pointer, record)), ...); },
+             kFields);
+  out.EndObject();
 }
 
-Value ReplayReport::ToValue() const {
+template <class T>
+Value Of(const T& record) {
   ValueWriter out;
-  out.BeginObject().Member("runId", run_id).Member("matches", matches());
-  out.Member("turns", turns).Member("calls", calls);
-  if (error) out.Member("error", internal::ShapeOf(*error));
-  return out.EndObject().Finish();
+  WriteRecord(out, record);
+  return out.Finish();
 }
 
-Value PolicyCall::ToValue() const {
-  return Value::Object({{"function", function},
-                        {"arguments", arguments.is_undefined() ? Value::Object() : arguments},
-                        {"effect", effect},
-                        {"principal", principal},
-                        {"roles", roles},
-                        {"scope", scope},
-                        {"labels", labels}});
-}
+}  // namespace
+}  // namespace shapes
 
-Value Explanation::ToValue() const {
-  return Value::Object(
-      {{"verdict", verdict}, {"reason", reason}, {"rules", rules}, {"budgets", budgets}});
-}
+Value internal::ShapeOf(const Approvers& approvers) { return shapes::Of(approvers); }
 
-Value PolicyTest::ToValue() const {
-  ValueWriter out;
-  out.BeginObject().Member("calls", calls).Key("changes").BeginArray();
-  for (const Change& change : changes) {
-    out.Append(Value::Object({{"receipt", change.receipt},
-                              {"runId", change.run_id},
-                              {"call", change.call.ToValue()},
-                              {"before", change.before},
-                              {"after", change.after},
-                              {"reason", change.reason}}));
-  }
-  return out.EndArray().EndObject().Finish();
-}
-
-Value PolicyCheck::ToValue() const {
-  ValueWriter out;
-  out.BeginObject().Member("within", within).Member("reason", reason);
-  if (call) out.Member("call", call->ToValue());
-  return out.EndObject().Finish();
-}
+Value Outcome::ToValue() const { return shapes::Of(*this); }
+Value CallRecord::ToValue() const { return shapes::Of(*this); }
+Value Event::ToValue() const { return shapes::Of(*this); }
+Value Request::ToValue() const { return shapes::Of(*this); }
+Value Grant::ToValue() const { return shapes::Of(*this); }
+Value Revocation::ToValue() const { return shapes::Of(*this); }
+Value RunInfo::ToValue() const { return shapes::Of(*this); }
+Value RunSummary::ToValue() const { return shapes::Of(*this); }
+Value Stats::ToValue() const { return shapes::Of(*this); }
+Value AuditReport::ToValue() const { return shapes::Of(*this); }
+Value ReplayReport::ToValue() const { return shapes::Of(*this); }
+Value PolicyCall::ToValue() const { return shapes::Of(*this); }
+Value Explanation::ToValue() const { return shapes::Of(*this); }
+Value PolicyTest::ToValue() const { return shapes::Of(*this); }
+Value PolicyCheck::ToValue() const { return shapes::Of(*this); }
 
 }  // namespace runsdk

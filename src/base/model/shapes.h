@@ -1,15 +1,11 @@
 #pragma once
 
-// Parts of the shape that every language shares, with keys in camelCase.
-
-#include "runsdk/outcome.h"
 #include "runsdk/request.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal {
 
-Value ShapeOf(const Failure& error);
+// The approvers as Request::ToValue shows them. Receipts use the same form.
 Value ShapeOf(const Approvers& approvers);
-Value ShapeOf(const Decision& decision);
 
 }  // namespace runsdk::internal
