@@ -1,10 +1,10 @@
 #include "bridge/bridge.h"
 
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "bridge/options.h"
-#include "bridge/queries.h"
-#include "bridge/work.h"
 
 namespace runsdk::bridge {
 namespace {
@@ -16,6 +16,16 @@ std::string Text(const Value& value, const char* what) {
     throw Error(code::kInvalidOption, mismatch.At(what).what());
   }
 }
+
+template <class Method>
+const Method& Find(const std::map<std::string_view, Method>& table, const std::string& name) {
+  const auto found = table.find(name);
+  if (found == table.end()) throw Error(code::kInvalidOption, "there is no method " + name);
+  return found->second;
+}
+
+template <class T>
+T ResultOf(const Callback<T>&);
 
 }  // namespace
 
@@ -37,137 +47,205 @@ void Bridge::Start(int64_t operation, const std::string& method, std::string arg
     stops_[operation].request_stop();
   }
   try {
-    Dispatch(operation, method, Value::Parse(std::move(arguments)), watched);
+    auto given = Value::Parse(std::move(arguments)).As<std::vector<Value>>();
+    given.resize(std::max<size_t>(given.size(), 3));
+    Find(Methods(), method)(*this, {operation, watched, std::move(given)});
   } catch (...) {
     Finish(operation, std::current_exception());
   }
 }
 
-void Bridge::Dispatch(int64_t operation, const std::string& method, const Value& arguments,
-                      bool watched) {
-  using Requests = std::vector<Request>;
-  auto given = arguments.As<std::vector<Value>>();
-  given.resize(3);
-  if (method == "run") {
-    runtime_.Run(Text(given[0], "source"),
-                 ForAttempt(operation, watched, ReadRunOptions(given[1], steps_)),
-                 Finisher<Outcome>(operation));
-  } else if (method == "resume") {
-    runtime_.Resume(ReadCheckpoint(given[0]), ReadDecisions(given[1]),
-                    ForAttempt(operation, watched, ReadResumeOptions(given[2], steps_)),
-                    Finisher<Outcome>(operation));
-  } else if (method == "compile") {
-    Compile(operation, given[0], given[1]);
-  } else if (method == "runScript") {
-    ScriptOf(given[0]).Run(given[1],
-                           ForAttempt(operation, watched, ReadRunOptions(given[2], steps_)),
-                           Finisher<Outcome>(operation));
-  } else if (method == "map") {
-    Map(operation, ScriptOf(given[0]), given[1],
-        ForAttempt(operation, watched, ReadRunOptions(given[2], steps_)));
-  } else if (method == "decide") {
-    runtime_.Decide(ReadDecisions(given[0]), ReadAccess(given[1]), Finisher<Requests>(operation));
-  } else if (method == "pending") {
-    runtime_.Pending(ReadPendingQuery(given[0]), Finisher<Requests>(operation));
-  } else if (method == "countPending") {
-    runtime_.CountPending(ReadAccess(given[0]), Finisher<PendingCount>(operation));
-  } else if (method == "get") {
-    runtime_.Get(Text(given[0], "run"), ReadAccess(given[1]), Finisher<Outcome>(operation));
-  } else if (method == "describe") {
-    runtime_.Describe(Text(given[0], "run"), ReadAccess(given[1]), Finisher<RunInfo>(operation));
-  } else if (method == "cancel") {
-    runtime_.Cancel(Text(given[0], "run"), ReadAccess(given[1]), Finisher<Outcome>(operation));
-  } else if (method == "watch") {
-    WatchOptions options = ReadWatchOptions(given[1]);
-    options.on_event = Teller(operation);
-    options.stop = StopOf(operation);
-    runtime_.Watch(Text(given[0], "run"), std::move(options), Finisher<Outcome>(operation));
-  } else if (method == "secret") {
-    runtime_.Secret(Text(given[0], "name"), Finisher<Value>(operation));
-  } else if (method == "setSecret") {
-    runtime_.SetSecret(Text(given[0], "name"),
-                       given[1].kind() == Value::Kind::kNull ? Value() : given[1],
-                       Finisher<bool>(operation));
-  } else if (method == "connectMcp") {
-    connections_.Connect(given[0], Finisher<Value>(operation));
-  } else if (method == "finishMcpLogin") {
-    connections_.FinishLogin(Text(given[0], "url"), Finisher<Value>(operation));
-  } else if (method == "inspectSandbox") {
-    runtime_.InspectSandbox(Finisher<SandboxReport>(operation));
+Value Bridge::Do(const std::string& method, std::string argument) {
+  return Find(ImmediateMethods(), method)(*this, Value::Parse(std::move(argument)));
+}
+
+template <class T>
+T Bridge::ReadArgument(const Operation& operation, size_t index, const char* text_name) {
+  const Value& given = operation.given[index];
+  if constexpr (std::is_same_v<T, std::string>) {
+    return Text(given, text_name);
+  } else if constexpr (std::is_same_v<T, RunOptions>) {
+    return ForAttempt(operation, ReadRunOptions(given, steps_));
+  } else if constexpr (std::is_same_v<T, ResumeOptions>) {
+    return ForAttempt(operation, ReadResumeOptions(given, steps_));
+  } else if constexpr (std::is_same_v<T, WorkOptions>) {
+    return ReadWorkOptions(operation);
+  } else if constexpr (std::is_same_v<T, Checkpoint>) {
+    return ReadCheckpoint(given);
+  } else if constexpr (std::is_same_v<T, std::vector<Decision>>) {
+    return ReadDecisions(given);
+  } else if constexpr (std::is_same_v<T, Policy>) {
+    return ReadPolicy(given, steps_);
+  } else if constexpr (std::is_same_v<T, AuditOptions>) {
+    return ReadAuditOptions(given);
+  } else if constexpr (std::is_same_v<T, Revocation>) {
+    return ReadOptions<RevokeOptions>(given, "a revocation");
   } else {
-    Tend(operation, method, given);
+    return ReadOptions<T>(given);
   }
 }
 
-void Bridge::Tend(int64_t operation, const std::string& method, const std::vector<Value>& given) {
-  if (method == "work" || method == "tick") {
-    WorkOptions options = ReadWorkOptions(given[0], operation, steps_, sink_);
-    options.stop = StopOf(operation);
-    method == "work" ? runtime_.Work(std::move(options), Finisher<WorkReport>(operation))
-                     : runtime_.Tick(std::move(options), Finisher<WorkReport>(operation));
-  } else if (method == "drain") {
-    runtime_.Drain(ReadCloseOptions(given[0]).drain_ms, Finisher<bool>(operation));
-  } else if (method == "runs") {
-    runtime_.Runs(ReadRunQuery(given[0]), Finisher<std::vector<RunSummary>>(operation));
-  } else if (method == "dryRun") {
-    runtime_.DryRun(ReadCheckpoint(given[0]),
-                    ForAttempt(operation, false, ReadResumeOptions(given[1], steps_)),
-                    Finisher<ReplayReport>(operation));
-  } else if (method == "fork") {
-    runtime_.Fork(ReadCheckpoint(given[0]), ReadForkOptions(given[1]),
-                  Finisher<Outcome>(operation));
-  } else if (method == "prune") {
-    runtime_.Prune(ReadPruneOptions(given[0]), Finisher<int64_t>(operation));
-  } else if (method == "reseal") {
-    runtime_.Reseal(Finisher<ResealReport>(operation));
-  } else if (method == "stats") {
-    runtime_.Stats(Finisher<Stats>(operation));
-  } else {
-    Oversee(operation, method, given);
-  }
+template <class... Parameters>
+Bridge::Method Bridge::Forward(void (Runtime::*method)(Parameters...), const char* text_name) {
+  using Types = std::tuple<std::decay_t<Parameters>...>;
+  static constexpr size_t kLast = sizeof...(Parameters) - 1;
+  using Answer = decltype(ResultOf(std::declval<std::tuple_element_t<kLast, Types>>()));
+  return [=]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return [=](Bridge& self, const Operation& operation) {
+      (self.runtime_.*method)(
+          self.ReadArgument<std::tuple_element_t<kIndex, Types>>(operation, kIndex, text_name)...,
+          self.Finisher<Answer>(operation.number));
+    };
+  }(std::make_index_sequence<kLast>());
 }
 
-void Bridge::Oversee(int64_t operation, const std::string& method,
-                     const std::vector<Value>& given) {
-  if (method == "grants") {
-    runtime_.Grants(ReadGrantQuery(given[0]), Finisher<std::vector<Grant>>(operation));
-  } else if (method == "revokeGrant") {
-    runtime_.RevokeGrant(Text(given[0], "grant"), ReadWithdrawal(given[1]),
-                         Finisher<Grant>(operation));
-  } else if (method == "revoke") {
-    runtime_.Revoke(ReadRevocation(given[0]), Finisher<Revocation>(operation));
-  } else if (method == "revocations") {
-    runtime_.Revocations(ReadAccess(given[0]), Finisher<std::vector<Revocation>>(operation));
-  } else if (method == "restore") {
-    runtime_.Restore(Text(given[0], "revocation"), ReadWithdrawal(given[1]),
-                     Finisher<Revocation>(operation));
-  } else if (method == "receipts") {
-    runtime_.Receipts(ReadReceiptQuery(given[0]), Finisher<std::vector<Value>>(operation));
-  } else if (method == "exportReceipts") {
-    runtime_.Receipts(ReadReceiptQuery(given[0]), [done = Finisher<std::string>(operation)](
-                                                      Result<std::vector<Value>> receipts) {
-      done(Result<std::string>::Of([&] {
-        std::string lines;
-        for (const Value& receipt : receipts.value()) lines.append(receipt.text()) += '\n';
-        return lines;
-      }));
-    });
-  } else if (method == "publicKey") {
-    runtime_.PublicKey(Finisher<std::string>(operation));
-  } else if (method == "verifyAudit") {
-    runtime_.VerifyAudit(ReadAuditOptions(given[0]), Finisher<AuditReport>(operation));
-  } else if (method == "replay") {
-    runtime_.Replay(Text(given[0], "run"), ReadAccess(given[1]), Finisher<ReplayReport>(operation));
-  } else if (method == "testPolicy") {
-    runtime_.TestPolicy(ReadPolicy(given[0], steps_), Finisher<PolicyTest>(operation));
-  } else if (method == "suggestPolicy") {
-    runtime_.SuggestPolicy(ReadSuggestOptions(given[0]), Finisher<std::string>(operation));
-  } else if (method == "checkPolicy") {
-    runtime_.CheckPolicy(ReadPolicy(given[0], steps_), ReadPolicy(given[1], steps_),
-                         Finisher<PolicyCheck>(operation));
-  } else {
-    throw Error(code::kInvalidOption, "there is no method " + method);
-  }
+// The tables are never freed, because another thread may call a bridge while the process exits.
+const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
+  static const auto& methods = *new std::map<std::string_view, Method>{
+      {"run", Forward(&Runtime::Run, "source")},
+      {"resume", Forward(&Runtime::Resume)},
+      {"dryRun", Forward(&Runtime::DryRun)},
+      {"fork", Forward(&Runtime::Fork)},
+      {"compile", &Bridge::Compile},
+      {"map", &Bridge::Map},
+      {"runScript",
+       [](Bridge& self, const Operation& call) {
+         self.ScriptOf(call.given[0])
+             .Run(call.given[1], self.ReadArgument<RunOptions>(call, 2, ""),
+                  self.Finisher<Outcome>(call.number));
+       }},
+
+      {"decide", Forward(&Runtime::Decide)},
+      {"pending", Forward(&Runtime::Pending)},
+      {"countPending", Forward(&Runtime::CountPending)},
+      {"get", Forward(&Runtime::Get, "run")},
+      {"describe", Forward(&Runtime::Describe, "run")},
+      {"cancel", Forward(&Runtime::Cancel, "run")},
+      {"watch", &Bridge::Watch},
+      {"runs", Forward(&Runtime::Runs)},
+
+      {"work", Forward(&Runtime::Work)},
+      {"tick", Forward(&Runtime::Tick)},
+      {"answerPrepare", &Bridge::AnswerPrepare},
+      {"prune", Forward(&Runtime::Prune)},
+      {"reseal", Forward(&Runtime::Reseal)},
+      {"stats", Forward(&Runtime::Stats)},
+      {"inspectSandbox", Forward(&Runtime::InspectSandbox)},
+      {"drain",
+       [](Bridge& self, const Operation& call) {
+         self.runtime_.Drain(ReadOptions<CloseOptions>(call.given[0]).drain_ms,
+                             self.Finisher<bool>(call.number));
+       }},
+
+      {"grants", Forward(&Runtime::Grants)},
+      {"revokeGrant", Forward(&Runtime::RevokeGrant, "grant")},
+      {"revoke", Forward(&Runtime::Revoke)},
+      {"revocations", Forward(&Runtime::Revocations)},
+      {"restore", Forward(&Runtime::Restore, "revocation")},
+      {"receipts", Forward(&Runtime::Receipts)},
+      {"exportReceipts", &Bridge::ExportReceipts},
+      {"publicKey", Forward(&Runtime::PublicKey)},
+      {"verifyAudit", Forward(&Runtime::VerifyAudit)},
+      {"replay", Forward(&Runtime::Replay, "run")},
+      {"testPolicy", Forward(&Runtime::TestPolicy)},
+      {"suggestPolicy", Forward(&Runtime::SuggestPolicy)},
+      {"checkPolicy", Forward(&Runtime::CheckPolicy)},
+
+      {"secret", Forward(&Runtime::Secret, "name")},
+      {"setSecret",
+       [](Bridge& self, const Operation& call) {
+         const Value value = call.given[1].kind() == Value::Kind::kNull ? Value() : call.given[1];
+         self.runtime_.SetSecret(Text(call.given[0], "name"), value,
+                                 self.Finisher<bool>(call.number));
+       }},
+      {"connectMcp",
+       [](Bridge& self, const Operation& call) {
+         self.connections_.Connect(call.given[0], self.Finisher<Value>(call.number));
+       }},
+      {"finishMcpLogin",
+       [](Bridge& self, const Operation& call) {
+         self.connections_.FinishLogin(Text(call.given[0], "url"),
+                                       self.Finisher<Value>(call.number));
+       }},
+  };
+  return methods;
+}
+
+const std::map<std::string_view, Bridge::ImmediateMethod>& Bridge::ImmediateMethods() {
+  static const auto& methods = *new std::map<std::string_view, ImmediateMethod>{
+      {"types",
+       [](Bridge& self, const Value& given) -> Value {
+         return self.runtime_.Types(ReadSelection(given, self.steps_));
+       }},
+      {"instructions",
+       [](Bridge& self, const Value& given) -> Value {
+         return self.runtime_.Instructions(ReadSelection(given, self.steps_));
+       }},
+      {"search",
+       [](Bridge& self, const Value& given) -> Value {
+         return self.runtime_.Search(Text(given[0], "query"),
+                                     ReadSearchOptions(given[1], self.steps_));
+       }},
+      {"add",
+       [](Bridge& self, const Value& given) {
+         self.runtime_.Add(ReadFunctions(given, self.steps_));
+         return Value();
+       }},
+      {"forget",
+       [](Bridge& self, const Value& given) {
+         const std::scoped_lock lock(self.mutex_);
+         self.scripts_.erase(given.As<int64_t>());
+         return Value();
+       }},
+      {"mcpStatus", [](Bridge& self, const Value&) { return self.connections_.Status(); }},
+
+      {"policyHash",
+       [](Bridge& self, const Value&) { return Value(self.runtime_.policy().hash()); }},
+      {"policyData", [](Bridge& self, const Value&) { return self.runtime_.policy().data(); }},
+      {"explainPolicy", [](Bridge& self, const Value& given) { return self.ExplainPolicy(given); }},
+      {"setPolicy",
+       [](Bridge& self, const Value& given) {
+         self.runtime_.SetPolicy(ReadPolicy(given, self.steps_));
+         return Value();
+       }},
+      {"reloadPolicy",
+       [](Bridge& self, const Value&) {
+         self.runtime_.ReloadPolicy();
+         return Value();
+       }},
+  };
+  return methods;
+}
+
+void Bridge::Watch(const Operation& operation) {
+  auto options = ReadOptions<WatchOptions>(operation.given[1]);
+  options.on_event = Teller(operation.number);
+  options.stop = StopOf(operation.number);
+  runtime_.Watch(Text(operation.given[0], "run"), std::move(options),
+                 Finisher<Outcome>(operation.number));
+}
+
+void Bridge::ExportReceipts(const Operation& operation) {
+  runtime_.Receipts(
+      ReadOptions<ReceiptQuery>(operation.given[0]),
+      [done = Finisher<std::string>(operation.number)](Result<std::vector<Value>> receipts) {
+        done(Result<std::string>::Of([&] {
+          std::string lines;
+          for (const Value& receipt : receipts.value()) lines.append(receipt.text()) += '\n';
+          return lines;
+        }));
+      });
+}
+
+// Takes [call, policy, replies]. Returns the explanation, or the step that needs one more reply.
+Value Bridge::ExplainPolicy(const Value& given) {
+  const Policy policy =
+      given[1].kind() <= Value::Kind::kNull ? runtime_.policy() : ReadPolicy(given[1], steps_);
+  Replies replies;
+  given[2].ForEachElement([&](const Value& reply) { replies.given.push_back(reply); });
+  const Explanation explanation =
+      runtime_.ExplainPolicy(ReadOptions<PolicyCall>(given[0], "the call"), policy, &replies);
+  return replies.wanted.value_or(explanation.ToValue());
 }
 
 Script Bridge::ScriptOf(const Value& number) {
@@ -175,11 +253,11 @@ Script Bridge::ScriptOf(const Value& number) {
   return scripts_.at(number.As<int64_t>());
 }
 
-void Bridge::Compile(int64_t operation, const Value& source, const Value& options) {
-  auto [script_options, loading] = ReadCompileOptions(options);
-  runtime_.Compile(Text(source, "source"), script_options,
-                   ForAttempt(operation, false, std::move(loading)),
-                   [this, operation](Result<Script> script) {
+void Bridge::Compile(const Operation& operation) {
+  auto [script_options, loading] = ReadCompileOptions(operation.given[1]);
+  runtime_.Compile(Text(operation.given[0], "source"), script_options,
+                   ForAttempt(operation, std::move(loading)),
+                   [this, operation = operation.number](Result<Script> script) {
                      Finish(operation, Result<Message>::Of([&] {
                               const std::scoped_lock lock(mutex_);
                               scripts_.emplace(operation, script.value());
@@ -188,12 +266,14 @@ void Bridge::Compile(int64_t operation, const Value& source, const Value& option
                    });
 }
 
-// Each input is the text of a value, or the {code, message} of why it has none. So that it fails
-// alone, each is read by itself.
-void Bridge::Map(int64_t operation, const Script& script, const Value& inputs, RunOptions options) {
+// Each input is the text of a value, or a {code, message} that says why it could not be encoded.
+// The inputs are parsed one by one, so that a bad input fails alone.
+void Bridge::Map(const Operation& operation) {
+  const Script script = ScriptOf(operation.given[0]);
+  auto options = ReadArgument<RunOptions>(operation, 2, "");
   std::vector<Value> values;
   std::map<size_t, Failure> refused;
-  inputs.ForEachElement([&](const Value& input) {
+  operation.given[1].ForEachElement([&](const Value& input) {
     try {
       if (input.kind() == Value::Kind::kObject)
         throw Error(input["code"].As<std::string>(), input["message"].As<std::string>());
@@ -203,7 +283,7 @@ void Bridge::Map(int64_t operation, const Script& script, const Value& inputs, R
     }
   });
   script.Map(values, std::move(options),
-             [this, operation, refused](Result<std::vector<Outcome>> ran) {
+             [this, operation = operation.number, refused](Result<std::vector<Outcome>> ran) {
                Finish(operation, Result<Message>::Of([&] {
                         std::vector<Outcome> all(ran.value().size() + refused.size(),
                                                  {.status = Status::kFailed});
@@ -220,14 +300,6 @@ void Bridge::Map(int64_t operation, const Script& script, const Value& inputs, R
              });
 }
 
-template <class Options>
-Options Bridge::ForAttempt(int64_t operation, bool watched, Options options) {
-  options.context = operation;
-  if (watched) options.on_event = Teller(operation);
-  options.stop = StopOf(operation);
-  return options;
-}
-
 std::function<void(const Event&)> Bridge::Teller(int64_t operation) {
   return [this, operation](const Event& event) {
     sink_({.kind = Message::Kind::kEvent, .operation = operation, .body = event.ToValue()});
@@ -237,13 +309,6 @@ std::function<void(const Event&)> Bridge::Teller(int64_t operation) {
 std::stop_token Bridge::StopOf(int64_t operation) {
   const std::scoped_lock lock(mutex_);
   return stops_[operation].get_token();
-}
-
-template <class T>
-Callback<T> Bridge::Finisher(int64_t operation) {
-  return [this, operation](Result<T> result) {
-    Finish(operation, Result<Message>::Of([&] { return Shape(result.value()); }));
-  };
 }
 
 void Bridge::Finish(int64_t operation, Result<Message> result) {
@@ -267,39 +332,6 @@ void Bridge::Abort(int64_t operation) {
   stop.request_stop();
 }
 
-Value Bridge::Do(const std::string& method, std::string argument) {
-  const Value given = Value::Parse(std::move(argument));
-  if (method == "types") return runtime_.Types(ReadSelection(given, steps_));
-  if (method == "instructions") return runtime_.Instructions(ReadSelection(given, steps_));
-  if (method == "search")
-    return runtime_.Search(Text(given[0], "query"), ReadSearchOptions(given[1], steps_));
-  if (method == "mcpStatus") return connections_.Status();
-  if (method == "policyHash") return runtime_.policy().hash();
-  if (method == "policyData") return runtime_.policy().data();
-  if (method == "explainPolicy") {
-    const Policy policy =
-        given[1].kind() <= Value::Kind::kNull ? runtime_.policy() : ReadPolicy(given[1], steps_);
-    Replies replies;
-    given[2].ForEachElement([&](const Value& reply) { replies.given.push_back(reply); });
-    const Explanation explanation =
-        runtime_.ExplainPolicy(ReadPolicyCall(given[0]), policy, &replies);
-    return replies.wanted.value_or(explanation.ToValue());
-  }
-  if (method == "setPolicy") {
-    runtime_.SetPolicy(ReadPolicy(given, steps_));
-  } else if (method == "reloadPolicy") {
-    runtime_.ReloadPolicy();
-  } else if (method == "add") {
-    runtime_.Add(ReadFunctions(given, steps_));
-  } else if (method == "forget") {
-    const std::scoped_lock lock(mutex_);
-    scripts_.erase(given.As<int64_t>());
-  } else {
-    throw Error(code::kInvalidOption, "there is no method " + method);
-  }
-  return {};
-}
-
 void Bridge::Assist(const std::function<void()>& action) {
   // Longer than the turn of most scripts, and too short for the language's event loop to mind.
   static constexpr std::chrono::microseconds kPatience(700);
@@ -308,14 +340,15 @@ void Bridge::Assist(const std::function<void()>& action) {
   const auto enough = [this, before = messages_.load()] {
     return messages_ != before || steps_.has_open();
   };
-  // Node takes up one message after another, and so would not get to its timers and sockets.
+  // End a long streak, or Node would handle message after message and starve its timers and
+  // sockets.
   const Clock::time_point began = Clock::now();
   if (began - last_assist_ > kPatience) streak_began_ = began;
   if (began - streak_began_ > kLongestStreak) {
     last_assist_ = {};
     return action();
   }
-  // Where waiting has been in vain, as for a store, it is tried more and more rarely.
+  // If waiting brought no message, as happens with a store, wait less and less often.
   const bool waits = skips_left_ == 0;
   runtime_.Assist(action, enough, waits ? kPatience : std::chrono::microseconds());
   last_assist_ = Clock::now();

@@ -3,12 +3,15 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <thread>
+#include <vector>
 
 #include "bridge/connections.h"
 #include "bridge/held.h"
@@ -19,9 +22,9 @@
 
 namespace runsdk::bridge {
 
-// A runtime that is spoken to in the text of values, and answers with messages. It is all that Node
-// and Python share, so a new method is one line in bridge.cc, and no native code in either.
-// It never calls into the language, and so cannot wait for a lock of that language's.
+// A runtime that takes its arguments as the text of values, and answers with messages. Node and
+// Python share it, so a new method is one row of a table in bridge.cc, and needs no native code in
+// either binding. It never calls into the language, so it can never wait for the language's lock.
 class Bridge {
  public:
   Bridge(std::string options, const Sink& sink, HeldText held_text = HeldText::kInBody);
@@ -38,14 +41,14 @@ class Bridge {
   // Stops the run or the worker of an operation, if it has not ended.
   void Abort(int64_t operation);
 
-  // For what needs no waiting. A script is known by the number of the operation that compiled it,
-  // until "forget". Throws Error.
+  // Calls a method that returns at once. Throws Error. A compiled script is identified by the
+  // number of the operation that compiled it, until the method "forget" releases it.
   Value Do(const std::string& method, std::string argument);
 
   Steps& steps() { return steps_; }
 
-  // Calls `action`, which is a Start or a Reply. Then waits a moment for the message that follows,
-  // in the place of the runtime's thread. It is for one thread only.
+  // Calls `action`, which is a Start or a Reply, and then runs the runtime's loop on this thread
+  // for a moment, until the next message is ready. Only one thread may ever call Assist.
   void Assist(const std::function<void()>& action);
 
   // Closes on another thread, and then sends kClosed.
@@ -54,18 +57,56 @@ class Bridge {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void Dispatch(int64_t operation, const std::string& method, const Value& arguments, bool watched);
-  void Oversee(int64_t operation, const std::string& method, const std::vector<Value>& given);
-  void Tend(int64_t operation, const std::string& method, const std::vector<Value>& given);
+  // One call of Start.
+  struct Operation {
+    int64_t number;
+    bool watched;
+    // The arguments. Those that the binding left out are undefined.
+    std::vector<Value> given;
+  };
+  using Method = std::function<void(Bridge&, const Operation&)>;
+  using ImmediateMethod = Value (*)(Bridge&, const Value& given);
+
+  // The tables of the methods that Start and Do can call.
+  static const std::map<std::string_view, Method>& Methods();
+  static const std::map<std::string_view, ImmediateMethod>& ImmediateMethods();
+  // Makes a Method of a method of Runtime that takes a callback last. Each argument is read by its
+  // type. `text_name` names the argument that is a string, in error messages.
+  template <class... Parameters>
+  static Method Forward(void (Runtime::*method)(Parameters...), const char* text_name = "");
+  template <class T>
+  T ReadArgument(const Operation& operation, size_t index, const char* text_name);
+
   std::function<void(const Event&)> Teller(int64_t operation);
   std::stop_token StopOf(int64_t operation);
   Script ScriptOf(const Value& number);
-  void Compile(int64_t operation, const Value& source, const Value& options);
-  void Map(int64_t operation, const Script& script, const Value& inputs, RunOptions options);
+  void Compile(const Operation& operation);
+  void Map(const Operation& operation);
+  void Watch(const Operation& operation);
+  void ExportReceipts(const Operation& operation);
+  Value ExplainPolicy(const Value& given);
+  // Each handler that is "callback" becomes a step, and each error an event with {runId, error}.
+  WorkOptions ReadWorkOptions(const Operation& operation);
+  // Takes the step of a `prepare` and the options that it gave. The worker makes the attempt, and
+  // the operation ends with the attempt's outcome.
+  void AnswerPrepare(const Operation& operation);
+
+  // Connects an attempt to its operation, for steps, events and Abort.
   template <class Options>
-  Options ForAttempt(int64_t operation, bool watched, Options options);
+  Options ForAttempt(const Operation& operation, Options options) {
+    options.context = operation.number;
+    if (operation.watched) options.on_event = Teller(operation.number);
+    options.stop = StopOf(operation.number);
+    return options;
+  }
+
   template <class T>
-  Callback<T> Finisher(int64_t operation);
+  Callback<T> Finisher(int64_t operation) {
+    return [this, operation](Result<T> result) {
+      Finish(operation, Result<Message>::Of([&] { return Shape(result.value()); }));
+    };
+  }
+
   void Finish(int64_t operation, Result<Message> result);
 
   std::atomic<int64_t> messages_ = 0;

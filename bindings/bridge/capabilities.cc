@@ -16,13 +16,7 @@ class HookedBackend final : public FileBackend {
   std::optional<FileInfo> Stat(Call& call, const std::string& path) override {
     const Value found = steps_.CallHook(call, name_ + "stat", Value::Array({path}));
     if (found.kind() <= Value::Kind::kNull || found == false) return std::nullopt;
-    FileInfo info;
-    Fields(found, "what stat gave")
-        .Read("type", info.type)
-        .Read("size", info.size)
-        .Read("modified", info.modified)
-        .End();
-    return info;
+    return ReadOptions<FileInfo>(found, "what stat gave");
   }
 
   std::vector<std::string> List(Call& call, const std::string& folder) override {
@@ -62,13 +56,8 @@ FunctionSet ReadFiles(const Value& object, Steps& steps) {
 }
 
 Token TokenOf(const Value& said) {
-  Token token;
   if (said.kind() == Value::Kind::kString) return {.value = said.As<std::string>()};
-  Fields(said, "what the callback of a credential gave")
-      .Read("value", token.value)
-      .Read("login_url", token.login_url)
-      .End();
-  return token;
+  return ReadOptions<Token>(said, "what the callback of a credential gave");
 }
 
 FunctionSet ReadHttp(const Value& object, Steps& steps) {

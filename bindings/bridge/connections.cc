@@ -12,10 +12,7 @@ void Connections::Connect(const Value& options, Callback<Value> done) {
   std::optional<std::string> config;
   Fields fields(options, "options");
   const Value servers = fields.GetUnlessNull("servers");
-  fields.Read("config", config)
-      .Read("required", wanted.required)
-      .Read("wait_ms", wanted.wait_ms)
-      .End();
+  fields.Read("config", config).ReadAll(wanted).End();
   if (!config && servers.is_undefined())
     throw Error(code::kInvalidOption, "give `servers`, or the path of a `config`");
   if (config) wanted.servers = LoadConfig(*config).servers;

@@ -34,6 +34,12 @@ std::pair<std::string, Value> Fields::Take(std::string_view name) {
   return std::move(given_.extract(found).mapped());
 }
 
+bool Fields::HasCallback(std::string_view name, const char* what) {
+  const auto [spelt, value] = Take(name);
+  if (value == "callback" || value.kind() <= Value::Kind::kNull) return value == "callback";
+  throw Error(code::kInvalidOption, (what != nullptr ? what : spelt) + " must be a function");
+}
+
 void Fields::End() const {
   if (given_.empty()) return;
   throw Error(code::kInvalidOption, what_ + ": there is no option " + given_.begin()->second.first);

@@ -1,7 +1,6 @@
 #include "bridge/options.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "bridge/capabilities.h"
 
@@ -17,30 +16,11 @@ void ReadEach(const Value& list, const std::string& what, const ReadOne& read) {
   list.ForEachElement(read);
 }
 
-Limits ReadLimits(const Value& object) {
-  Limits limits;
-  Fields fields(object, "limits");
-  std::apply([&](auto... field) { (fields.Read(field.name, limits.*field.pointer), ...); },
-             RunsdkFields(&limits));
-  fields.End();
-  return limits;
-}
+Limits ReadLimits(const Value& object) { return ReadOptions<Limits>(object, "limits"); }
 
 PoolOptions ReadPool(const Value& object) {
   PoolOptions pool;
-  Fields(object, "pool")
-      .Read("standby_tasks", pool.standby_tasks)
-      .Read("max_running", pool.max_running)
-      .Read("max_queued", pool.max_queued)
-      .Read("max_parked", pool.max_parked)
-      .Read("max_parked_bytes", pool.max_parked_bytes)
-      .Read("park_ms", pool.park_ms)
-      .Read("tasks_per_zygote", pool.tasks_per_zygote)
-      .Read("worker_path", pool.worker_path)
-      .Read("hardened", pool.hardened)
-      .Read("guest_profile", pool.guest_profile)
-      .Read("unsafe_allow_no_seccomp", pool.unsafe_allow_no_seccomp)
-      .End();
+  Fields(object, "pool").ReadAll(pool).Read("guest_profile", pool.guest_profile).End();
   return pool;
 }
 
@@ -62,19 +42,11 @@ Rule ReadRule(const Value& given, const char* what, Rule in_binding) {
   throw Error(code::kInvalidOption, std::string(what) + " must be a boolean or a function");
 }
 
-bool IsCallback(const Value& given, const std::string& what) {
-  if (given == "callback" || given.kind() <= Value::Kind::kNull) return given == "callback";
-  throw Error(code::kInvalidOption, what + " must be a function");
-}
-
 GrantTerms ReadGrantTerms(const Value& object) {
   GrantTerms terms;
   Fields fields(object, "a grant");
   terms.args = fields.GetUnlessNull("args");
-  fields.Read("max_calls", terms.max_calls)
-      .Read("expires_in_ms", terms.expires_in_ms)
-      .Read("per", terms.per)
-      .End();
+  fields.ReadAll(terms).End();
   return terms;
 }
 
@@ -89,21 +61,9 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
   fields.Get("name");
   function.options.approval =
       ReadRule(fields.Get("approval"), "approval", steps.Judge(Message::Kind::kApproval));
-  if (IsCallback(fields.Get("simulate"), "simulate")) function.options.simulate = steps.Simulate();
-  fields.Read("description", function.options.description)
-      .Read("effect", function.options.effect)
-      .Read("idempotent", function.options.idempotent)
-      .Read("labels", function.options.labels)
-      .Read("version", function.options.version)
-      .Read("group", function.options.group)
-      .Read("synchronous", function.options.synchronous)
-      .Read("parameters", function.options.parameters)
-      .Read("anonymous_parameters", function.anonymous_parameters)
-      .Read("timeout_ms", function.options.timeout_ms)
-      .Read("unknown_keys", function.options.unknown_keys)
-      .Read("secret", function.options.secret)
-      .Read("parameters_schema", function.parameters_schema)
-      .Read("result_schema", function.result_schema)
+  if (fields.HasCallback("simulate")) function.options.simulate = steps.Simulate();
+  fields.ReadAll(function.options)
+      .ReadAll(function)
       .Read("checks", checks)
       .Read("max_values", max_values)
       .End();
@@ -111,19 +71,12 @@ FunctionSet ReadFunction(const Value& object, Steps& steps) {
   return FunctionSet().Add(name, std::move(function));
 }
 
-// What a run and a resume have in common.
+// For the structs that have `functions`. The caller may read more, and must call End.
 template <class Options>
-Fields ReadAttempt(const Value& object, Steps& steps, Options& options) {
+Fields ReadWithFunctions(const Value& object, Steps& steps, Options& options) {
   Fields fields(object, "options");
   options.functions = ReadFunctions(fields.Get("functions"), steps);
-  fields.Read("scope", options.scope).Read("allow", options.allow).Read("on_stop", options.on_stop);
-  return fields;
-}
-
-Fields ReadSelectionInto(const Value& object, Steps& steps, Selection& selection) {
-  Fields fields(object, "options");
-  selection.functions = ReadFunctions(fields.Get("functions"), steps);
-  fields.Read("allow", selection.allow);
+  fields.ReadAll(options);
   return fields;
 }
 
@@ -137,25 +90,10 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
                          .pool = ReadPool(fields.Get("pool"))};
   ReadEach(fields.Get("keys"), "keys",
            [&](const Value& key) { options.keys.push_back(ReadKey(key)); });
-  if (IsCallback(fields.Get("load_module"), "the module loader"))
-    options.load_module = steps.Loader();
-  if (IsCallback(fields.Get("reviewer"), "the reviewer")) options.reviewer = steps.Review();
+  if (fields.HasCallback("load_module", "the module loader")) options.load_module = steps.Loader();
+  if (fields.HasCallback("reviewer", "the reviewer")) options.reviewer = steps.Review();
   std::optional<std::string> config;
-  fields.Read("store", options.store)
-      .Read("config", config)
-      .Read("migrate", options.migrate)
-      .Read("modules", options.modules)
-      .Read("allow_eval", options.allow_eval)
-      .Read("reviewer_timeout_ms", options.reviewer_timeout_ms)
-      .Read("lease_ms", options.lease_ms)
-      .Read("max_attempts", options.max_attempts)
-      .Read("retention_ms", options.retention_ms)
-      .Read("application", options.application)
-      .Read("pause_after_ms", options.pause_after_ms)
-      .Read("grace_ms", options.grace_ms)
-      .Read("continuation_ttl_ms", options.continuation_ttl_ms)
-      .Read("max_threads", options.max_threads)
-      .End();
+  fields.ReadAll(options).Read("config", config).End();
   if (config) options.functions.Add(LoadConfig(*config).Functions());
   return options;
 }
@@ -170,25 +108,15 @@ Policy ReadPolicy(const Value& given, Steps& steps) {
 
 RunOptions ReadRunOptions(const Value& object, Steps& steps) {
   RunOptions options;
-  Fields fields = ReadAttempt(object, steps, options);
+  Fields fields = ReadWithFunctions(object, steps, options);
   options.limits = ReadLimits(fields.Get("limits"));
-  fields.Read("input", options.input)
-      .Read("globals", options.globals)
-      .Read("principal", options.principal)
-      .Read("roles", options.roles)
-      .Read("labels", options.labels)
-      .Read("preview", options.preview)
-      .Read("metadata", options.metadata)
-      .Read("idempotency_key", options.idempotency_key)
-      .Read("time_zone", options.time_zone)
-      .Read("locale", options.locale)
-      .End();
+  fields.End();
   return options;
 }
 
 ResumeOptions ReadResumeOptions(const Value& object, Steps& steps) {
   ResumeOptions options;
-  ReadAttempt(object, steps, options).Read("require_functions", options.require_functions).End();
+  ReadWithFunctions(object, steps, options).End();
   return options;
 }
 
@@ -196,27 +124,21 @@ std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object) 
   Fields fields(object, "options");
   ScriptOptions options{.limits = ReadLimits(fields.Get("limits"))};
   ResumeOptions loading;
-  // Nothing is called while it compiles.
+  // Compiling calls no host function, so the functions are ignored.
   fields.Get("functions");
-  fields.Read("input_as_globals", options.input_as_globals)
-      .Read("reuse", options.reuse)
-      .Read("scope", loading.scope)
-      .End();
+  fields.ReadAll(options).Read("scope", loading.scope).End();
   return {options, std::move(loading)};
 }
 
 Selection ReadSelection(const Value& object, Steps& steps) {
   Selection selection;
-  ReadSelectionInto(object, steps, selection).End();
+  ReadWithFunctions(object, steps, selection).End();
   return selection;
 }
 
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps) {
   SearchOptions options;
-  ReadSelectionInto(object, steps, options.among)
-      .Read("limit", options.limit)
-      .Read("max_chars", options.max_chars)
-      .End();
+  ReadWithFunctions(object, steps, options.among).ReadAll(options).End();
   return options;
 }
 
@@ -227,12 +149,17 @@ FunctionSet ReadFunctions(const Value& list, Steps& steps) {
 }
 
 Checkpoint ReadCheckpoint(const Value& object) {
-  Checkpoint checkpoint;
-  Fields(object, "the run to resume")
-      .Read("run_id", checkpoint.run_id)
-      .Read("continuation", checkpoint.continuation)
-      .End();
-  return checkpoint;
+  return ReadOptions<Checkpoint>(object, "the run to resume");
+}
+
+AuditOptions ReadAuditOptions(const Value& object) {
+  // An empty string usually comes from a variable that is not set. Treating it as absent would skip
+  // a check, and report success for something that was not verified.
+  for (const char* name : {"store", "file", "key", "head"}) {
+    if (object.kind() == Value::Kind::kObject && object[name] == "")
+      throw Error(code::kInvalidOption, std::string("options: ") + name + " is empty");
+  }
+  return ReadOptions<AuditOptions>(object);
 }
 
 std::vector<Decision> ReadDecisions(const Value& list) {
@@ -245,13 +172,7 @@ std::vector<Decision> ReadDecisions(const Value& list) {
       decision.args = fields.GetUnlessNull("args");
       if (const Value grant = fields.GetUnlessNull("grant"); !grant.is_undefined())
         decision.grant = ReadGrantTerms(grant);
-      fields.Read("request_id", decision.request_id)
-          .Read("action", action)
-          .Read("by", decision.by)
-          .Read("roles", decision.roles)
-          .Read("value", decision.value)
-          .Read("reason", decision.reason)
-          .End();
+      fields.Read("action", action).ReadAll(decision).End();
       if (!action) throw Error(code::kInvalidOption, "a decision needs an action");
       decision.action = *action;
     });

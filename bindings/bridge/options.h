@@ -1,7 +1,7 @@
 #pragma once
 
-// The options of the C++ API, from objects. A new option is one line in options.cc, and one in the
-// types of each language. All throw INVALID_OPTION.
+// Readers for the arguments that need more than ReadOptions does. They throw INVALID_OPTION, except
+// that ReadDecisions throws INVALID_DECISION.
 
 #include <utility>
 #include <vector>
@@ -15,14 +15,15 @@ namespace runsdk::bridge {
 RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps);
 RunOptions ReadRunOptions(const Value& object, Steps& steps);
 ResumeOptions ReadResumeOptions(const Value& object, Steps& steps);
-// The second part is for the module loader.
+// The ResumeOptions are those that the module loader runs with.
 std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object);
 Selection ReadSelection(const Value& object, Steps& steps);
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps);
 FunctionSet ReadFunctions(const Value& list, Steps& steps);
 Checkpoint ReadCheckpoint(const Value& object);
+AuditOptions ReadAuditOptions(const Value& object);
 std::vector<Decision> ReadDecisions(const Value& list);
-// {file}, {data}, or what stands for a rule. Also throws INVALID_POLICY.
+// Takes {file}, {data}, a boolean or "callback". Also throws INVALID_POLICY.
 Policy ReadPolicy(const Value& given, Steps& steps);
 
 }  // namespace runsdk::bridge

@@ -73,18 +73,11 @@ Verdict ReadVerdict(const Value& said) {
   if (const Value given = fields.Get("approvers"); given.kind() > Value::Kind::kNull) {
     Approvers& approvers = verdict.approvers.emplace();
     Fields who(given, "approvers");
-    if (given["roles"].kind() == Value::Kind::kString) {
+    if (given["roles"].kind() == Value::Kind::kString)
       approvers.roles = {who.Get("roles").As<std::string>()};
-    } else {
-      who.Read("roles", approvers.roles);
-    }
-    who.Read("count", approvers.count).Read("not_self", approvers.not_self).End();
+    who.ReadAll(approvers).End();
   }
-  fields.Read("reason", verdict.reason)
-      .Read("expires_in_ms", verdict.expires_in_ms)
-      .Read("summary", verdict.summary)
-      .Read("human_only", verdict.human_only)
-      .End();
+  fields.ReadAll(verdict).End();
   return verdict;
 }
 
@@ -100,6 +93,10 @@ Verdict VerdictOfRule(const Value& said) {
 }
 
 }  // namespace
+
+PreparedAttempt::~PreparedAttempt() {
+  if (done_) End(std::make_exception_ptr(Error(code::kInterrupted, "`prepare` answered too late")));
+}
 
 decltype(HostFunction::check) Steps::Checker(size_t max_values) {
   return [this, max_values](const CallInfo& info, const Value& args, Callback<Value> done) {
@@ -119,7 +116,7 @@ Rule Steps::Judge(Message::Kind kind) {
   });
 }
 
-// It takes no boolean, which could be meant either way.
+// A reviewer may not return a boolean, because true could mean either "approve" or "ask".
 Reviewer Steps::Review() {
   return [this](const CallInfo& info, const Request& request, Callback<Verdict> done) {
     Begin(Message::Kind::kReview, info, nullptr, request.ToValue(),
@@ -160,24 +157,29 @@ void Steps::Begin(Message::Kind kind, const CallInfo& info, Call* call, const Va
                   Callback<Value> done) {
   if (Replies* const* replies = std::any_cast<Replies*>(&info.context()))
     return done(Result<Value>::Of([&] { return TakeReply(**replies, kind, info, args); }));
+  const auto* prepared = std::any_cast<std::shared_ptr<PreparedAttempt>>(&info.context());
   Begin({.kind = kind,
-         .operation = std::any_cast<int64_t>(info.context()),
+         .operation = prepared != nullptr ? (*prepared)->operation()
+                                          : std::any_cast<int64_t>(info.context()),
          .head = Describe(info, kind == Message::Kind::kCheck && info.checked_before()),
          .body = args},
         call, std::move(done));
 }
 
-void Steps::Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done) {
+void Steps::Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done,
+                   Callback<ResumeOptions> prepared) {
   Begin({.kind = Message::Kind::kHandle,
          .operation = operation,
          .head = handler,
          .body = std::move(subject)},
-        nullptr, std::move(done));
+        nullptr, std::move(done), std::move(prepared));
 }
 
-void Steps::Begin(Message message, Call* call, Callback<Value> done) {
+void Steps::Begin(Message message, Call* call, Callback<Value> done,
+                  Callback<ResumeOptions> prepared) {
   const auto step = std::make_shared<Step>();
   step->done = std::move(done);
+  step->prepared = std::move(prepared);
   step->call = call;
   {
     const std::scoped_lock lock(mutex_);
@@ -198,6 +200,13 @@ void Steps::Reply(int64_t step, const std::string& how, std::string text) {
     found.mapped()->done(Result<Value>::Of([&] { return ValueOrThrow(how, std::move(text)); }));
 }
 
+void Steps::ReplyToPrepare(int64_t step, ResumeOptions options) {
+  std::unique_lock lock(mutex_);
+  const auto found = steps_.extract(step);
+  lock.unlock();
+  if (found) found.mapped()->prepared(std::move(options));
+}
+
 std::optional<Value> Steps::Ask(int64_t step, std::string text) {
   std::unique_lock lock(mutex_);
   const auto found = steps_.find(step);
@@ -205,12 +214,7 @@ std::optional<Value> Steps::Ask(int64_t step, std::string text) {
   lock.unlock();
   Fields fields(Value::Parse(std::move(text)), "the request");
   if (const Value given = fields.Get("progress"); !given.is_undefined()) {
-    Progress progress;
-    Fields(given, "progress")
-        .Read("done", progress.done)
-        .Read("total", progress.total)
-        .Read("message", progress.message)
-        .End();
+    const auto progress = ReadOptions<Progress>(given, "progress");
     // A timer of the function's may fire once more after its end.
     if (asker && asker->call != nullptr) asker->call->Report(progress);
     return Value();

@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "bridge/message.h"
 #include "runsdk/runsdk.h"
@@ -24,8 +25,27 @@ struct Replies {
   std::optional<Value> wanted{};
 };
 
-// The checks, rules and functions that are under way in a binding's language. The context of their
-// attempt must be the number of its operation, or a pointer to Replies. Any thread may call.
+// The context of an attempt that a worker makes, which the binding awaits as an operation. The
+// worker drops options that come too late; the destructor then ends the operation with INTERRUPTED.
+class PreparedAttempt {
+ public:
+  PreparedAttempt(int64_t operation, Callback<Outcome> done)
+      : operation_(operation), done_(std::move(done)) {}
+  ~PreparedAttempt();
+  PreparedAttempt(const PreparedAttempt&) = delete;
+  PreparedAttempt& operator=(const PreparedAttempt&) = delete;
+
+  int64_t operation() const { return operation_; }
+  void End(Result<Outcome> outcome) { std::exchange(done_, nullptr)(std::move(outcome)); }
+
+ private:
+  int64_t operation_;
+  Callback<Outcome> done_;
+};
+
+// The checks, rules and functions that are in progress in a binding's language. The context of
+// their attempt must be the number of its operation, a shared_ptr to a PreparedAttempt, or a
+// pointer to Replies. Any thread may call these methods.
 class Steps {
  public:
   explicit Steps(Sink sink) : sink_(std::move(sink)) {}
@@ -40,7 +60,9 @@ class Steps {
   ModuleLoader Loader();
   // Waits for the result.
   Value CallHook(Call& call, const std::string& name, const Value& args);
-  void Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done);
+  // Calls a handler of a worker. `done` gets a Reply, and `prepared` gets a ReplyToPrepare.
+  void Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done,
+              Callback<ResumeOptions> prepared);
 
   // `how` says what `text` is:
   //   "value"           the result; of a rule, a boolean or {verdict, reason, ...}
@@ -49,6 +71,8 @@ class Steps {
   //   "undeliverable"   a string: why the result cannot cross
   //   "outcomeUnknown", "notStarted", "hostError"   nothing
   void Reply(int64_t step, const std::string& how, std::string text);
+  // Ends a step of the handler `prepare`. A later Reply to the step is ignored.
+  void ReplyToPrepare(int64_t step, ResumeOptions options);
 
   // `text` is {provider, url, reason}, {question, details}, {progress}, {label} or {authorization:
   // true}. Gives nothing if the call is suspended.
@@ -61,6 +85,7 @@ class Steps {
  private:
   struct Step {
     Callback<Value> done;
+    Callback<ResumeOptions> prepared;
     // Only while a function runs. It lives as long as `done`.
     Call* call = nullptr;
     std::optional<std::stop_callback<std::function<void()>>> on_stop;
@@ -68,7 +93,8 @@ class Steps {
 
   void Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
              Callback<Value> done);
-  void Begin(Message message, Call* call, Callback<Value> done);
+  void Begin(Message message, Call* call, Callback<Value> done,
+             Callback<ResumeOptions> prepared = nullptr);
 
   Sink sink_;
   std::mutex mutex_;

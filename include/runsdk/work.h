@@ -1,7 +1,8 @@
 #pragma once
 
-// Driving stored runs. See docs/fleet.md.
+// Workers, which resume stored runs when they fall due. See docs/fleet.md.
 
+#include <any>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -18,11 +19,11 @@
 
 namespace runsdk {
 
-// The application's code, as a worker calls it. It starts on a pool thread, and so may block.
+// A function of the application that a worker calls. It starts on a pool thread, so it may block.
 template <class Subject, class Answer = std::monostate>
 class Handler {
  public:
-  // May finish later, on any thread.
+  // The asynchronous form of a handler. It may call its callback later, from any thread.
   using Step = std::function<void(const Subject&, Callback<Answer>)>;
 
   Handler() = default;
@@ -52,40 +53,53 @@ class Handler {
   Step step_;
 };
 
-// All of it is optional.
+// The options of Runtime::Work and Runtime::Tick. Every field is optional.
 struct WorkOptions {
-  // Gives the context and the functions for the next attempt of a run. Its scope is filled in.
+  // Called before each attempt, and returns its options, such as the context and the functions.
+  // The worker uses the run's own scope, whatever the options say.
   Handler<RunInfo, ResumeOptions> prepare{};
-  // In place of `prepare`: calls Resume itself, to wrap the attempt in something.
+  // An alternative to `prepare`. The handler calls Runtime::Resume itself and returns the outcome,
+  // so it can wrap the attempt in a database session or a trace.
   Handler<RunInfo, Outcome> resume{};
-  // These two are called at least once, in one of the workers that have them: for each request
-  // that still waits, and for each run that ends or is set aside. If one throws, it is called
-  // again.
+  // Called for each request that still waits for a decision. Of all the workers that have this
+  // handler, at least one is called. If the handler throws, it is called again later.
   Handler<Request> on_request{};
+  // Called for each run that ends or is set aside, with the same guarantee as `on_request`.
   Handler<Outcome> on_outcome{};
-  // Hears of what will be tried again. The id is empty if it is about no one run. It is called on
-  // the runtime's loop, so it must not block. What it throws is ignored.
+  // Called for each failure that the worker will retry. `run_id` is empty if the failure is not
+  // about one run. It runs on the runtime's loop, so it must not block. Its exceptions are ignored.
   std::function<void(const std::string& run_id, const Failure&)> on_error{};
-  // How many attempts it has under way at once, and as many calls of each handler. With 0 it
-  // only tells.
+  // The most attempts in progress at once, and the most concurrent calls of each handler. With 0
+  // the worker resumes nothing, and only calls `on_request` and `on_outcome`.
   int concurrency = 16;
-  // A handler that has not answered by then counts as failed, unless its attempt is under way.
+  // A handler that takes longer counts as failed, and its late answer is ignored. A `resume`
+  // handler does not time out while its attempt is in progress.
   int64_t handler_timeout_ms = 60'000;
-  // How often it looks for what nobody announced, and at least once in each lease. On SQLite that
-  // is all from other processes.
+  // How often the worker polls the store, which it also does at least once in each lease. SQLite
+  // has no notifications, so there polling is the only way to see changes by other processes.
   int64_t poll_ms = 250;
-  // It then takes nothing more, and ends when what it has taken has.
+  // Once a stop is requested, the worker takes no more work, and ends when its current work has.
   std::stop_token stop{};
+
+  // The last two fields serve the language bindings, which keep state for each attempt.
+
+  // If false, the RunInfo that a handler gets has only `run_id` and `scope`, which saves reading
+  // the run's journal.
+  bool describe_runs = true;
+  // Called when an attempt that used the options from `prepare` ends, with the `context` of those
+  // options. It runs on the runtime's loop, so it must neither block nor throw.
+  std::function<void(const std::any& context, Result<Outcome>)> on_attempt_end{};
 };
 
+// What a worker did before it ended.
 struct RUNSDK_EXPORT WorkReport {
-  // How many attempts came to a pause or an end.
+  // The number of attempts that reached a pause or the end of their run.
   int64_t resumed = 0;
-  // How many requests and outcomes it told of.
+  // The number of requests and outcomes that `on_request` and `on_outcome` handled.
   int64_t told = 0;
-  // How many runs it removed, for their age.
+  // The number of runs that were removed because they were older than `retention_ms`.
   int64_t pruned = 0;
-  // How often it had something for `on_error`.
+  // The number of failures that were reported to `on_error`, or would have been if it were set.
   int64_t errors = 0;
 };
 RUNSDK_STRUCT(WorkReport, resumed, told, pruned, errors)

@@ -28,7 +28,7 @@ interface Operation {
   onEvent?: (event: never) => unknown;
 }
 
-/** The core calls back for a function; anything else is for it to take or refuse. */
+/** A function cannot cross to the core, so "callback" stands for it. The core checks other values. */
 const asCallback = (given: unknown): unknown => (typeof given === 'function' ? 'callback' : given);
 
 /** @internal */
@@ -36,7 +36,7 @@ export class Connection {
   readonly #bridge: Bridge;
   readonly #functions: Map<string, HostFunction>;
   readonly #hooks: Pick<Hooks, 'policy' | 'reviewer' | 'loadModule'>;
-  /** The last that was set, since the core may still have a call for it. */
+  /** The last policy function that was set. It is kept because the core may still call it. */
   #policy: PolicyFunction | undefined;
   readonly #operations = new Map<number, Operation>();
   #nextOperation = 1;
@@ -129,11 +129,12 @@ export class Connection {
 
   /** For `work` and `tick`. */
   async work(method: string, { signal, ...options }: WorkOptions): Promise<WorkReport> {
-    const worker = new Worker(options, (runId, given) =>
-      this.attempt('resume', [toText({ runId }, 'checkpoint'), '[]'], given),
+    const worker = new Worker(options, (step, given) =>
+      this.attempt('answerPrepare', [String(step)], given),
     );
-    const onEvent = worker.complain.bind(worker);
-    return this.#start(method, `[${objectText(worker.spec)}]`, { worker, onEvent }, signal);
+    const spec = Object.entries(options).map(([name, given]) => [name, asCallback(given)]);
+    const text = `[${objectText(Object.fromEntries(spec) as object)}]`;
+    return this.#start(method, text, { worker, onEvent: worker.report.bind(worker) }, signal);
   }
 
   async #start<Result>(
@@ -187,7 +188,7 @@ export class Connection {
       operation.inContext(() => tell().catch(() => undefined));
     } else if (kind === 'handle') {
       operation.inContext(() =>
-        operation.worker?.handle(head, read).then((reply) => {
+        operation.worker?.handle(step, head, read).then((reply) => {
           this.#bridge.reply(step, ...reply);
         }),
       );

@@ -278,12 +278,7 @@ class Attempt:
         return reply
 
     async def _invoke(self, call: Call, function: Callable[..., Any], /, *args: Any) -> Any:
-        if inspect.iscoroutinefunction(function):
-            return await function(*args)
-        self._on_thread.add(call)
-        try:
-            job = functools.partial(contextvars.copy_context().run, function, *args)
-            result = await asyncio.wrap_future(self._threads.submit(job))
-        finally:
-            self._on_thread.discard(call)
-        return await result if inspect.isawaitable(result) else result
+        def mark(on_thread: bool) -> None:
+            (self._on_thread.add if on_thread else self._on_thread.discard)(call)
+
+        return await self._threads.call(function, *args, on_thread=mark)

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, TypeVar, Unpack
 
 from ._attempt import Attempt, Hooks
@@ -409,9 +409,12 @@ class Runtime(Oversight, Fleet):
         return str(self._do(method, argument))
 
     async def _work(self, method: str, options: WorkOptions) -> WorkReport:
+        def answer_prepare(step: int, given: dict[str, Any]) -> Awaitable[Ended]:
+            return self._attempt("answerPrepare", lambda _: [str(step)], given)
+
+        spec = encode_options({name: _as_callback(given) for name, given in options.items()})
         with self._connection() as link:
-            worker = Worker(link, options, self.resume)
-            operation = link.start(method, f"[{encode_options(worker.spec)}]", worker)
+            operation = link.start(method, f"[{spec}]", Worker(link, options, answer_prepare))
         return build(WorkReport, decode((await link.wait(operation))[1]))
 
     async def _dry_run(self, checkpoint: str, options: dict[str, Any]) -> ReplayReport:

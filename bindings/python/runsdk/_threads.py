@@ -4,6 +4,10 @@ ThreadPoolExecutor will not do: the interpreter waits for its threads before a r
 chance to tell their functions to stop, and once the main thread has ended it takes no more work.
 """
 
+import asyncio
+import contextvars
+import functools
+import inspect
 import queue
 import threading
 from collections.abc import Callable
@@ -19,7 +23,27 @@ class Threads:
         self._idle = threading.Semaphore(0)
         self._threads: list[threading.Thread] = []
 
-    def submit(self, job: Callable[[], Any]) -> Future[Any]:
+    async def call(
+        self,
+        function: Callable[..., Any],
+        *args: Any,
+        on_thread: Callable[[bool], object] = lambda _: None,
+    ) -> Any:
+        """Calls a coroutine function on this loop, and any other function on a thread.
+
+        `on_thread` is called with True before a thread is used, and with False afterwards.
+        """
+        if inspect.iscoroutinefunction(function):
+            return await function(*args)
+        on_thread(True)
+        try:
+            job = functools.partial(contextvars.copy_context().run, function, *args)
+            result = await asyncio.wrap_future(self._submit(job))
+        finally:
+            on_thread(False)
+        return await result if inspect.isawaitable(result) else result
+
+    def _submit(self, job: Callable[[], Any]) -> Future[Any]:
         if not self._idle.acquire(blocking=False) and len(self._threads) < self._most:
             thread = threading.Thread(target=self._work, name="runsdk-function", daemon=True)
             thread.start()

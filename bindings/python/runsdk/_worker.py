@@ -1,4 +1,4 @@
-"""The application's side of one worker: its handlers."""
+"""Calls the application's handlers for one worker. The worker itself is in the core."""
 
 import asyncio
 import contextlib
@@ -17,6 +17,9 @@ from ._options import ResumeOptions
 from ._outcome import Failure, Outcome, Request, RunInfo, build
 
 _Prepared = ResumeOptions | None
+# Answers a step of `prepare` with options, and returns when the worker's attempt has ended.
+AnswerPrepare = Callable[[int, dict[str, Any]], Awaitable[object]]
+_SUBJECTS = {"prepare": RunInfo, "resume": RunInfo, "on_request": Request, "on_outcome": Outcome}
 
 
 class WorkOptions(TypedDict, total=False):
@@ -43,39 +46,33 @@ def _log(error: Failure, run_id: str | None) -> None:
     )
 
 
+def _check_resumed(outcome: object) -> None:
+    """Raises unless the application's `resume` handler brought its run to a pause or an end."""
+    if not isinstance(outcome, Outcome):
+        raise RunsdkError("INVALID_OPTION", "the handler `resume` must return an outcome")
+    if outcome.error is not None and outcome.error.resumable:
+        raise RunsdkError(outcome.error.code, outcome.error.message)
+
+
 class Worker:
-    """Lives on the loop of whoever started it, and runs the handlers in their context."""
+    """Runs the handlers on the loop of the task that started the worker, in that task's context."""
 
     watched = False
 
     def __init__(
-        self, link: Connection, options: WorkOptions, resume: Callable[..., Awaitable[Outcome]]
+        self, link: Connection, options: WorkOptions, answer_prepare: AnswerPrepare
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self._link = link
-        self._resume = resume
+        self._options: dict[str, Any] = {**options}
+        self._answer_prepare = answer_prepare
         self._variables = contextvars.copy_context()
         self._tasks: set[asyncio.Task[Any]] = set()
-        # What handlers raised, by run, until the core has reported it.
+        # What handlers raised, by run id, kept until the core reports the failure.
         self._causes: dict[str, BaseException] = {}
-        # The call of `prepare` that the core still waits for, by run.
-        self._preparing: dict[str, RunInfo] = {}
-        # What the core is given.
-        self.spec: dict[str, Any] = {**options}
-        names = ("prepare", "resume", "on_request", "on_outcome", "on_error")
-        self._handlers = {name: self.spec.pop(name, None) for name in names}
-        for name, handler in self._handlers.items():
-            if handler is not None and not callable(handler):
-                raise RunsdkError("INVALID_OPTION", f"{name} must be a function")
-        if self._handlers["prepare"] and self._handlers["resume"]:
-            raise RunsdkError("INVALID_OPTION", "a worker takes either `prepare` or `resume`")
-        # A misspelt handler is for the core to name, and no function can cross.
-        self.spec = {name: callable(value) or value for name, value in self.spec.items()}
-        self.spec |= {name: bool(self._handlers[name]) for name in ("on_request", "on_outcome")}
-        self.spec["resume"] = True
 
     def receive(self, kind: str, step: int, head: str, body: str) -> None:
-        work = self._complain(body) if kind == "event" else self._handle(head, body)
+        work = self._report(body) if kind == "event" else self._handle(step, head, body)
         task: asyncio.Task[Any] = self.loop.create_task(work, context=self._variables.copy())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -87,18 +84,19 @@ class Worker:
         interrupted = said("scriptError", "INTERRUPTED", "the worker's task was cancelled")
         self._link.bridge.reply(step, *(interrupted if cut_off else task.result()))
 
-    async def _handle(self, head: str, body: str) -> tuple[str, str]:
+    async def _handle(self, step: int, head: str, body: str) -> tuple[str, str]:
         run_id = ""
         try:
             name, subject = decode(head), decode(body)
             run_id = subject["runId"]
-            if name == "resume":
-                error = (await self._attempt(build(RunInfo, subject))).error
-                if error is not None and error.resumable:
-                    return said("scriptError", error.code, error.message)
-            else:
-                shape = Request if name == "on_request" else Outcome
-                await self._invoke(self._handlers[name], build(shape, subject))
+            answer = None
+            if (handler := self._options.get(name)) is not None:
+                answer = await self._link.threads.call(handler, build(_SUBJECTS[name], subject))
+            if name == "prepare":
+                # A loop that shuts down cancels every task, which must not cancel anybody's run.
+                await self._answer_prepare(step, {**(answer or {}), "on_stop": "interrupt"})
+            elif name == "resume":
+                _check_resumed(answer)
         except RunsdkError as refusal:
             return said("scriptError", refusal.code, refusal.message)
         except Exception as exception:
@@ -106,43 +104,11 @@ class Worker:
             return "hostError", ""
         return "value", "null"
 
-    async def _attempt(self, run: RunInfo) -> Outcome:
-        if own := self._handlers["resume"]:
-            if isinstance(outcome := await self._invoke(own, run), Outcome):
-                return outcome
-            raise RunsdkError("INVALID_OPTION", "the handler `resume` must return an outcome")
-        options = await self._prepare(run)
-        # A loop that shuts down cancels every task, which must not cancel anybody's run.
-        fixed = {"run_id": run.run_id, "scope": run.scope, "on_stop": "interrupt"}
-        return await self._resume(**{**options, **fixed})
-
-    async def _prepare(self, run: RunInfo) -> dict[str, Any]:
-        if (prepare := self._handlers["prepare"]) is None:
-            return {}
-        self._preparing[run.run_id] = run
-        try:
-            options = await self._invoke(prepare, run)
-        finally:
-            if awaited := self._preparing.get(run.run_id) is run:
-                del self._preparing[run.run_id]
-        if not awaited:
-            raise RunsdkError("INTERRUPTED", "`prepare` answered too late")
-        return {**(options or {})}
-
-    async def _complain(self, body: str) -> None:
+    async def _report(self, body: str) -> None:
         event = decode(body)
         error = build(Failure, event["error"])
         error.cause = self._causes.pop(event["runId"], None)
-        if error.code == "TIME_LIMIT":
-            self._preparing.pop(event["runId"], None)
         with contextlib.suppress(Exception):
-            told = (self._handlers["on_error"] or _log)(error, event["runId"] or None)
+            told = (self._options.get("on_error") or _log)(error, event["runId"] or None)
             if inspect.isawaitable(told):
                 await told
-
-    async def _invoke(self, handler: Callable[..., Any], subject: object) -> Any:
-        if inspect.iscoroutinefunction(handler):
-            return await handler(subject)
-        job = functools.partial(contextvars.copy_context().run, handler, subject)
-        result = await asyncio.wrap_future(self._link.threads.submit(job))
-        return await result if inspect.isawaitable(result) else result

@@ -7,7 +7,8 @@
 namespace runsdk {
 namespace {
 
-// For a dry run, these are answers and not misuse.
+// A dry run exists to find what would prevent a resume, so it reports these errors in its result
+// instead of throwing them.
 Result<ReplayReport> WithObstacle(const std::string& run_id, Result<ReplayReport> report) {
   return Result<ReplayReport>::Of([&] {
     try {

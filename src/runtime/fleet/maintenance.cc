@@ -8,7 +8,8 @@ namespace {
 
 constexpr int64_t kRowsAtOnce = 50;
 
-// Each cell has only its start. It is read again, whole, since it may have changed.
+// `starts` holds only the first bytes of each cell. Each cell is read again in full, inside this
+// transaction, since it may have changed.
 void ResealCells(Vault& vault, Sealed column, const std::vector<SealedCell>& starts,
                  ResealReport& report) {
   static constexpr int64_t kWhole = int64_t{1} << 30;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Chores that go through a whole store, a little at a time, so that runs go on meanwhile.
+// Jobs that go through a whole store. They use small transactions, so that runs go on meanwhile.
 
 #include <cstdint>
 
@@ -9,8 +9,9 @@
 
 namespace runsdk::internal {
 
-// With `spare_untold`, which is for the runtime's own application, a run stays until a worker has
-// been told of its outcome, unless that application has never had a worker that wanted outcomes.
+// Removes old runs, and returns how many. With `spare_untold`, a run is kept until an `on_outcome`
+// handler has received its outcome, unless the application has never had a worker with that
+// handler. Use `spare_untold` only to prune the runtime's own application.
 int64_t PruneRuns(Services& services, const PruneOptions& options, bool spare_untold);
 
 ResealReport Reseal(Services& services);

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Millis kLookWhileFullMs = 100;
 
-// The text of the application's own exceptions often holds secrets, so it is never stored.
+// The message of an application's exception often holds secrets, so the failure leaves it out.
 Failure FailureOfWork(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);
@@ -112,7 +112,7 @@ WorkerCapacity Worker::Room() const {
                       .awaits_outcomes = static_cast<bool>(options.on_outcome)};
   if (phase_ != Phase::kTelling) room.runs = options.concurrency;
   if (!job_.once && runner_.full()) {
-    // One at a time, since each may be the last that its scope has room for.
+    // Take one run at a time, since each run may use the last place that its scope has.
     const auto refused = runner_.RefusedScopes();
     room.runs = refused ? std::min<int64_t>(room.runs, std::ssize(runs_) + 1) : 0;
     if (refused) room.busy_scopes = *refused;
@@ -169,7 +169,7 @@ void Worker::OnTaken(Result<ReservedWork> taken) {
   if (work.any || look_again_) return Look();
   if (!job_.once) {
     const Millis now = services_.Now();
-    // Nobody announces that a lease was taken, or that the runtime has room again.
+    // No notification says that a lease was taken or that the runtime has room again, so poll.
     const Millis longest = runner_.full() ? kLookWhileFullMs : services_.options.lease_ms;
     const Millis latest = now + std::min(job_.options.poll_ms, longest);
     return poll_.Start(std::clamp(work.next_due.value_or(latest), now + 1, latest) - now);
@@ -187,7 +187,7 @@ void Worker::Prune() {
   pruning_ = true;
   services_.RunChore<int64_t>(
       [retention, awaits = static_cast<bool>(job_.options.on_outcome)](Services& services) {
-        // This may come before the worker's first look at the store.
+        // Pruning may precede the first poll, which is what records that outcomes are awaited.
         if (awaits) services.AwaitStore([](Stored& stored) { stored.schedule.AwaitOutcomes(); });
         return PruneRuns(services,
                          {.older_than_ms = retention, .application = services.options.application},
@@ -212,32 +212,42 @@ void Worker::Prepare(const Reservation& run) {
   });
   if (!job_.options.prepare && !job_.options.resume)
     return services_.loop.Post([prepared] { prepared(ResumeOptions()); });
+  const auto described = Bind([resumed, prepared](Worker& self, Result<RunInfo> info) {
+    const WorkOptions& options = self.job_.options;
+    if (!info.ok()) return resumed(info.error());
+    if (options.resume)
+      return self.Call<RunInfo, Outcome>(options.resume, std::move(info.value()), resumed);
+    self.Call<RunInfo, ResumeOptions>(options.prepare, std::move(info.value()), prepared);
+  });
+  if (!job_.options.describe_runs) {
+    return services_.loop.Post(
+        [described, run] { described(RunInfo{.run_id = run.run_id, .scope = run.scope}); });
+  }
   services_.UseStore<RunInfo>(
-      [run](Stored& stored) { return stored.runs.Describe(run.run_id, {}); },
-      Bind([resumed, prepared](Worker& self, Result<RunInfo> info) {
-        const WorkOptions& options = self.job_.options;
-        if (!info.ok()) return resumed(info.error());
-        if (options.resume)
-          return self.Call<RunInfo, Outcome>(options.resume, std::move(info.value()), resumed);
-        self.Call<RunInfo, ResumeOptions>(options.prepare, std::move(info.value()), prepared);
-      }));
+      [run](Stored& stored) { return stored.runs.Describe(run.run_id, {}); }, described);
 }
 
 void Worker::Resume(const Reservation& run, ResumeOptions options) {
   if (!runs_.contains(run.run_id)) return;
+  // An attempt can outlive a worker that was abandoned, so `on_attempt_end` is not bound to it.
+  const auto ended = [on_end = job_.options.on_attempt_end, context = options.context,
+                      resumed = Bind([run](Worker& self, Result<Outcome> outcome) {
+                        self.OnResumed(run, std::move(outcome));
+                      })](Result<Outcome> outcome) {
+    if (on_end) on_end(context, outcome);
+    resumed(std::move(outcome));
+  };
   auto setting = Result<Setting>::Of(
       [&] { return MakeSetting(services_.functions.Get(), std::move(options)); });
-  if (!setting.ok()) return OnResumed(run, setting.error());
-  runner_.ResumeStored(run.run_id, run.scope, {}, std::move(setting.value()),
-                       Bind([run](Worker& self, Result<Outcome> outcome) {
-                         self.OnResumed(run, std::move(outcome));
-                       }));
+  if (!setting.ok()) return ended(setting.error());
+  runner_.ResumeStored(run.run_id, run.scope, {}, std::move(setting.value()), ended);
 }
 
 void Worker::OnResumed(const Reservation& run, Result<Outcome> outcome) {
   if (runs_.erase(run.run_id) == 0) return;
   Failure failure = outcome.ok() ? outcome.value().error : FailureOfWork(outcome.error());
-  // It is another runtime that has closed, so to try again at once would get the same.
+  // This worker is not stopping, so a `resume` handler used another runtime, which has closed.
+  // Count that as an interruption, because an immediate retry would fail in the same way.
   if (failure.code == code::kRuntimeClosed && phase_ != Phase::kStopping)
     failure.code = code::kInterrupted;
   if (failure.resumable) {
@@ -249,7 +259,7 @@ void Worker::OnResumed(const Reservation& run, Result<Outcome> outcome) {
   Look();
 }
 
-// If this fails, the reservation lapses by itself.
+// A failure of the store is ignored here, because the reservation expires by itself.
 void Worker::GiveBack(const Reservation& run, const Failure& why) {
   services_.UseStore<std::monostate>(
       [run, why](Stored& stored) {
@@ -259,7 +269,7 @@ void Worker::GiveBack(const Reservation& run, const Failure& why) {
       [](const auto&) {});
 }
 
-// `read` gives nothing if there is nothing to tell any more.
+// Passes a request or an outcome to its handler. `read` returns nothing if the notice is obsolete.
 template <class Subject>
 void Worker::Tell(const NoticeRow& notice, const Handler<Subject>& handler,
                   std::function<std::optional<Subject>(Stored&)> read) {
@@ -292,12 +302,12 @@ void Worker::Settle(const NoticeRow& notice, bool told) {
 }
 
 void Worker::Complain(const std::string& run_id, const Failure& failure) {
-  // Another attempt was first, or this runtime is on its way out.
+  // These are not errors: another attempt took the run first, or this runtime is closing.
   if (failure.code == code::kRunBusy || failure.code == code::kRuntimeClosed) return;
   ++report_.errors;
   try {
     if (job_.options.on_error) job_.options.on_error(run_id, failure);
-  } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody else to tell.
+  } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere else to report it.
   }
 }
 

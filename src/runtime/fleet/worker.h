@@ -13,30 +13,31 @@
 
 namespace runsdk::internal {
 
-// One call of Work or Tick. It lives on the loop. Shared only so that a handler that answers after
-// its end can tell that it is gone.
+// One call of Runtime::Work or Runtime::Tick. Use it only on the loop. It is held by a shared_ptr
+// so that the callback of a handler that answers late can see that the worker is gone.
 class Worker final : public std::enable_shared_from_this<Worker> {
  public:
   struct Job {
     WorkOptions options;
-    // One round, and no more.
+    // True for Tick, which does one round and ends.
     bool once = false;
-    // It may let go of the worker.
+    // Calling `done` may destroy the worker.
     Callback<WorkReport> done;
   };
 
   Worker(Services& services, Runner& runner, Job job);
 
   void Start();
-  // Something may have fallen due.
+  // Checks the store for work that has fallen due.
   void Look();
-  // As WorkOptions::stop.
+  // Takes no more work, and ends when the current work has.
   void Stop();
-  // Ends at once, and gives back the runs that have had no attempt yet.
+  // Ends without waiting for handlers, and releases the reserved runs that have no attempt yet.
   void Abandon();
 
  private:
-  // A round goes through the first three, each until nothing is left of it.
+  // Tick goes through the first three phases in order, and finishes each before the next. Work
+  // stays in kAllAtOnce until it stops.
   enum class Phase : uint8_t { kResuming, kTelling, kPruning, kAllAtOnce, kStopping };
 
   WorkerCapacity Room() const;
@@ -56,7 +57,8 @@ class Worker final : public std::enable_shared_from_this<Worker> {
 
   template <class Subject, class Answer>
   void Call(const Handler<Subject, Answer>& handler, Subject subject, Callback<Answer> done);
-  // A callback that calls `event` with this worker, unless it has ended.
+  // Returns a callback that calls `event` with this worker, or does nothing if the worker has
+  // ended.
   template <class Event>
   auto Bind(Event event);
   void Complain(const std::string& run_id, const Failure& failure);
@@ -68,12 +70,12 @@ class Worker final : public std::enable_shared_from_this<Worker> {
   // A round takes only what was due when its phase began.
   Millis phase_began_;
   std::map<std::string, Reservation> runs_;
-  // Whether each is of a request.
+  // The notices being delivered, by id: true for a request, false for an outcome.
   std::map<std::string, bool> notices_;
   WorkReport report_;
-  // What ended a round early.
+  // The error that ended a round early, if any.
   std::exception_ptr error_;
-  // Of the handlers that have been called.
+  // One timer for each call of a handler that has not answered yet.
   std::list<std::optional<Timer>> timeouts_;
   Timer poll_;
   Timer prune_;

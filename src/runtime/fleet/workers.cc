@@ -18,7 +18,7 @@ void Workers::Add(Worker::Job job) {
     const auto look = [handle = std::weak_ptr(handle_)] {
       if (const auto self = handle.lock()) (*self)->ForEach(&Worker::Look);
     };
-    // If this fails, they still poll.
+    // A failure to listen is ignored, because the workers also poll.
     services_.UseStore<std::monostate>(
         [mailbox = services_.loop.mailbox(), look](Stored& stored) {
           stored.vault.store().Listen([mailbox, look] { mailbox->Post(look); });

@@ -7,13 +7,13 @@
 
 namespace runsdk::internal {
 
-// The workers of one runtime. It lives on the loop.
+// The workers of one runtime. Use it only on the loop.
 class Workers {
  public:
   Workers(Services& services, Runner& runner) : services_(services), runner_(runner) {}
 
   void Add(Worker::Job job);
-  // As Worker::Stop and Worker::Abandon, for each.
+  // These call Worker::Stop and Worker::Abandon on every worker.
   void Stop() { ForEach(&Worker::Stop); }
   void Close() { ForEach(&Worker::Abandon); }
 
@@ -25,7 +25,7 @@ class Workers {
   Services& services_;
   Runner& runner_;
   std::list<std::shared_ptr<Worker>> workers_;
-  // What the store's listener reaches us by, since it may outlast us.
+  // The store's listener may outlive this object, so it holds a weak pointer to this handle.
   std::shared_ptr<Workers*> handle_;
 };
 
