@@ -16,4 +16,4 @@ export {
 } from './compat/errors.ts';
 export { createRunner, isRunInterruptedResult, run } from './compat/runner.ts';
 export type * from './compat/types.ts';
-export { setMaxWorkers } from './compat/workers.ts';
+export { setMaxWorkers } from './compat/concurrency-cap.ts';

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 
+import { admit } from './concurrency-cap.ts';
 import type { Host } from './dispatch.ts';
 import {
   RunAbortedError,
@@ -23,7 +24,6 @@ import {
 } from './state.ts';
 import { textOf } from './texts.ts';
 import type * as t from './types.ts';
-import { admit } from './workers.ts';
 
 interface Attempt<Token> {
   input: t.RunInput<Token>;
