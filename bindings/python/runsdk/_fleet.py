@@ -1,18 +1,20 @@
 """The methods of a runtime that keep stored runs going: workers, deploys, forks and counters."""
 
-import abc
 import datetime as dt
+from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, Unpack
+from typing import Any, Literal, Unpack
 
 from ._blocking import blocking
+from ._decode import decode
 from ._encode import encode_options
+from ._lifecycle import as_callback
+from ._operations import Ended, Operations
 from ._options import Selection
-from ._outcome import Failure, Outcome
+from ._outcome import Failure, Outcome, build
 from ._reports import ReplayReport
-from ._worker import WorkOptions
+from ._worker import Worker, WorkOptions
 
-T = TypeVar("T")
 RunState = Literal["running", "paused", "set_aside", "completed", "failed"]
 
 
@@ -85,16 +87,7 @@ class Stats:
     append_latency: Latency
 
 
-class Fleet(abc.ABC):
-    @abc.abstractmethod
-    async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T: ...
-
-    @abc.abstractmethod
-    async def _work(self, method: str, options: WorkOptions) -> WorkReport: ...
-
-    @abc.abstractmethod
-    async def _dry_run(self, checkpoint: str, options: dict[str, Any]) -> ReplayReport: ...
-
+class Fleet(Operations):
     async def work(self, **options: Unpack[WorkOptions]) -> WorkReport:
         """Resumes the stored runs of this application as they fall due, until the runtime closes.
 
@@ -105,6 +98,15 @@ class Fleet(abc.ABC):
     async def tick(self, **options: Unpack[WorkOptions]) -> WorkReport:
         """One round of `work`, for what is due now. It ends when its attempts and handlers have."""
         return await self._work("tick", options)
+
+    async def _work(self, method: str, options: WorkOptions) -> WorkReport:
+        def answer_prepare(step: int, given: dict[str, Any]) -> Awaitable[Ended]:
+            return self._attempt("answerPrepare", lambda _: [str(step)], given)
+
+        spec = encode_options({name: as_callback(given) for name, given in options.items()})
+        with self._connection() as link:
+            operation = link.start(method, f"[{spec}]", Worker(link, options, answer_prepare))
+        return build(WorkReport, decode((await link.wait(operation))[1]))
 
     async def drain(self, timeout_ms: int) -> bool:
         """Stops the workers, refuses new runs, and gives whether all had ended in time."""
@@ -152,7 +154,9 @@ class Fleet(abc.ABC):
         It checks the arguments of the open calls, and their validators get `context`.
         """
         checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
-        return await self._dry_run(checkpoint, {**selection, "scope": scope, "context": context})
+        options = {**selection, "scope": scope, "context": context}
+        ended = await self._untraced("dryRun", lambda _: [checkpoint], options)
+        return build(ReplayReport, ended.data)
 
     async def fork(
         self,

@@ -1,13 +1,14 @@
 """The methods of a runtime that are about policy, grants, revocations and receipts."""
 
-import abc
 import os
-from typing import Any, TypeVar
+from typing import Any
 
 from ._attempt import Attempt
 from ._blocking import blocking
 from ._encode import encode
 from ._explain import Replies, explain
+from ._lifecycle import policy_spec
+from ._operations import Operations
 from ._options import Policy
 from ._outcome import build
 from ._reports import (
@@ -21,31 +22,14 @@ from ._reports import (
     Revocation,
 )
 
-T = TypeVar("T")
 _Path = str | os.PathLike[str]
-
-
-def policy_spec(policy: Policy) -> object:
-    if isinstance(policy, str | os.PathLike):
-        return {"file": os.path.abspath(policy)}
-    return "callback" if callable(policy) else {"data": policy}
 
 
 def _policy_text(policy: Policy) -> str:
     return encode(policy_spec(policy), "policy")
 
 
-class Oversight(abc.ABC):
-    @abc.abstractmethod
-    async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T: ...
-
-    @abc.abstractmethod
-    def _do(self, method: str, argument: str) -> Any: ...
-
-    @abc.abstractmethod
-    def _lone_attempt(self) -> Attempt:
-        """An attempt with the runtime's functions, for steps that belong to no run."""
-
+class Oversight(Operations):
     async def grants(
         self, *, scope: str | None = None, principal: str | None = None
     ) -> list[Grant]:
@@ -132,6 +116,11 @@ class Oversight(abc.ABC):
             return self._do("explainPolicy", f"[{given},{encode(replies, 'replies')}]")
 
         return build(Explanation, explain(ask, self._lone_attempt))
+
+    def _lone_attempt(self) -> Attempt:
+        """An attempt with the runtime's functions, for steps that belong to no run."""
+        with self._connection() as link:
+            return Attempt(link.bridge, link.threads, self._table.by_name, self._hooks, None, None)
 
     async def test_policy(self, policy: Policy) -> PolicyTest:
         """Which of the calls in the receipts `policy` would have treated differently."""

@@ -1,48 +1,28 @@
 import asyncio
-import atexit
-import collections
-import contextlib
 import os
 import threading
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Self, TypeVar, Unpack
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self, TypeVar, Unpack
 
-from ._attempt import Attempt, Hooks
+from ._attempt import Attempt
 from ._blocking import blocking
-from ._connection import Connection
 from ._decimals import Decimals
 from ._decode import decode
 from ._encode import encode, encode_list, encode_options
 from ._errors import RunsdkError
 from ._events import EventStream, Observer
-from ._fleet import Fleet, WorkReport
+from ._fleet import Fleet
 from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
+from ._lifecycle import policy_spec
 from ._mcp import McpLogin, McpServer, McpStatus
-from ._options import Policy, ResumeOptions, RunOptions, RuntimeOptions, Selection, StartOptions
+from ._options import Policy, ResumeOptions, RunOptions, Selection, StartOptions
 from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
-from ._oversight import Oversight, policy_spec
-from ._reports import ReplayReport
+from ._oversight import Oversight
 from ._script import Script
-from ._tracing import traced
-from ._worker import Worker, WorkOptions
 
-T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Gives the arguments of a method, before its options, for the link that it will be called on.
-Texts = Callable[[Connection], list[str]]
-
 _Decisions = Decision | Iterable[Decision]
-
-
-class Ended(NamedTuple):
-    """An operation that ran scripts, and its result."""
-
-    link: Connection
-    attempt: Attempt
-    failed_by: Any
-    data: Any
-    text: str
 
 
 def _decision_text(decision: object, name: str, decimals: Decimals) -> str:
@@ -59,11 +39,6 @@ def _decisions_text(decisions: _Decisions, decimals: Decimals) -> str:
     return f"[{','.join(texts)}]"
 
 
-def _as_callback(hook: object) -> object:
-    """The core calls back for a function; anything else is for it to refuse."""
-    return "callback" if callable(hook) else hook
-
-
 def _selection_text(options: dict[str, Any], decimals: Decimals) -> str:
     table = FunctionTable(options.get("functions"), decimals)
     return encode_options({**options, "functions": table.specs})
@@ -74,36 +49,6 @@ class Runtime(Oversight, Fleet):
 
     Each coroutine has a twin that blocks, whose name ends in `_sync`.
     """
-
-    def __init__(self, **options: Unpack[RuntimeOptions]) -> None:
-        self._decimals = options.pop("decimals", "number")
-        if self._decimals not in ("number", "string"):
-            raise RunsdkError("INVALID_OPTION", 'decimals must be "number" or "string"')
-        self._table = FunctionTable(options.pop("functions", None), self._decimals)
-        policy = options.pop("policy", None)
-        self._hooks = Hooks(
-            None, options.pop("reviewer", None), options.pop("load_module", None), self._decimals
-        )
-        self._options: dict[str, Any] = {
-            **options,
-            "policy": None if policy is None else policy_spec(policy),
-            "reviewer": _as_callback(self._hooks.reviewer),
-            "load_module": _as_callback(self._hooks.load_module),
-        }
-        # A child that was forked may have another working directory by the time that it connects.
-        if options.get("store") and "://" not in str(self._options["store"]):
-            self._options["store"] = os.path.abspath(self._options["store"])
-        if options.get("config"):
-            self._options["config"] = os.path.abspath(self._options["config"])
-        self._lock = threading.Lock()
-        self._link: Connection | None = None
-        self._refusal: str | None = None
-        self._policy_file: str | None = None
-        self._mcp: list[dict[str, Any]] = []
-        with _open_lock, self._connection() as link:
-            if policy is not None:
-                self._keep_policy(link, policy)
-            _open.add(self)
 
     def function(
         self, name: str | None = None, **options: Unpack[FunctionOptions]
@@ -185,7 +130,7 @@ class Runtime(Oversight, Fleet):
 
     def types(self, **selection: Unpack[Selection]) -> str:
         """TypeScript declarations of the functions."""
-        return self._text_of("types", _selection_text({**selection}, self._decimals))
+        return str(self._do("types", _selection_text({**selection}, self._decimals)))
 
     def search(
         self,
@@ -199,11 +144,11 @@ class Runtime(Oversight, Fleet):
         options = _selection_text(
             {**selection, "limit": limit, "max_chars": max_chars}, self._decimals
         )
-        return self._text_of("search", f"[{encode(query, 'query')},{options}]")
+        return str(self._do("search", f"[{encode(query, 'query')},{options}]"))
 
     def instructions(self, **selection: Unpack[Selection]) -> str:
         """A short prompt about what a script may be and use here, without the declarations."""
-        return self._text_of("instructions", _selection_text({**selection}, self._decimals))
+        return str(self._do("instructions", _selection_text({**selection}, self._decimals)))
 
     async def run(self, source: str, **options: Unpack[RunOptions]) -> Outcome:
         """`source` is JavaScript or TypeScript. Cancelling the task cancels the run."""
@@ -346,141 +291,3 @@ class Runtime(Oversight, Fleet):
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
-
-    @contextlib.contextmanager
-    def _connection(self) -> Iterator[Connection]:
-        with self._lock:
-            if self._refusal is not None:
-                raise RunsdkError("RUNTIME_CLOSED", self._refusal)
-            if self._link is None:
-                options = encode_options({**self._options, "functions": self._table.specs})
-                self._link = Connection(options, self._options.get("max_threads") or 256)
-                for given in self._mcp:
-                    text = encode_options({**given, "required": False})
-                    self._link.start("connectMcp", f"[{text}]").result.result()
-            yield self._link
-
-    def _keep_policy(self, link: Connection, policy: Policy) -> None:
-        """After a fork the runtime has the policy that it had, whatever its file says by then."""
-        self._policy_file = None
-        if isinstance(policy, str | os.PathLike):
-            self._policy_file = os.path.abspath(policy)
-        if callable(policy):
-            self._hooks.policy, self._options["policy"] = policy, "callback"
-        else:
-            self._options["policy"] = {"data": decode(link.bridge.do("policyData", "null"))}
-
-    def _before_fork(self) -> None:
-        """No thread survives a fork, and SQLite's locks do not either, so both sides start anew."""
-        self._lock.acquire()
-        if self._link is not None and self._link.idle:
-            self._link.close(abandon=True)
-            self._link = None
-
-    def _after_fork_in_child(self) -> None:
-        if self._link is not None:
-            self._link = None
-            if self._options.get("store"):
-                self._refusal = "this process was forked while the runtime was using its store"
-        self._lock.release()
-
-    def _close(self, *, abandon: bool) -> None:
-        with self._lock:
-            link, self._link, self._refusal = self._link, None, "the runtime is closed"
-        with _open_lock:
-            _open.discard(self)
-        if link is not None:
-            link.close(abandon=abandon)
-
-    async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T:
-        with self._connection() as link:
-            operation = link.start(method, f"[{','.join([*texts, encode_options(options)])}]")
-        return build(shape, decode((await link.wait(operation))[1]))
-
-    def _do(self, method: str, argument: str) -> Any:
-        with self._connection() as link:
-            return decode(link.bridge.do(method, argument))
-
-    def _lone_attempt(self) -> Attempt:
-        with self._connection() as link:
-            return Attempt(link.bridge, link.threads, self._table.by_name, self._hooks, None, None)
-
-    def _text_of(self, method: str, argument: str) -> str:
-        return str(self._do(method, argument))
-
-    async def _work(self, method: str, options: WorkOptions) -> WorkReport:
-        def answer_prepare(step: int, given: dict[str, Any]) -> Awaitable[Ended]:
-            return self._attempt("answerPrepare", lambda _: [str(step)], given)
-
-        spec = encode_options({name: _as_callback(given) for name, given in options.items()})
-        with self._connection() as link:
-            operation = link.start(method, f"[{spec}]", Worker(link, options, answer_prepare))
-        return build(WorkReport, decode((await link.wait(operation))[1]))
-
-    async def _dry_run(self, checkpoint: str, options: dict[str, Any]) -> ReplayReport:
-        ended = await self._untraced("dryRun", lambda _: [checkpoint], options)
-        return build(ReplayReport, ended.data)
-
-    async def _attempt(self, method: str, texts: Texts, options: dict[str, Any]) -> Ended:
-        """For a method that runs scripts."""
-        if method == "compile":
-            return await self._untraced(method, texts, options)
-        with traced("runsdk.map" if method == "map" else "runsdk.attempt", {}) as attributes:
-            try:
-                ended = await self._untraced(method, texts, options)
-            except RunsdkError as error:
-                attributes["error.type"] = error.code
-                raise
-            if isinstance(outcome := ended.data, dict):
-                attributes["runsdk.run_id"] = outcome["runId"]
-                attributes["runsdk.status"] = outcome["status"]
-                if "error" in outcome:
-                    attributes["error.type"] = outcome["error"]["code"]
-            return ended
-
-    async def _untraced(self, method: str, texts: Texts, options: dict[str, Any]) -> Ended:
-        table = FunctionTable(options.pop("functions", None), self._decimals)
-        functions = collections.ChainMap(table.by_name, self._table.by_name)
-        context, on_event = options.pop("context", None), options.pop("on_event", None)
-        last = encode_options({**options, "functions": table.specs}, self._decimals)
-        with self._connection() as link:
-            attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
-            attempt.parts = collections.ChainMap(table.hooks, self._table.hooks)
-            operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
-        head, body = await link.wait(operation)
-        return Ended(link, attempt, decode(head), decode(body), body)
-
-    async def _outcomes(self, method: str, texts: Texts, options: dict[str, Any]) -> list[Outcome]:
-        ended = await self._attempt(method, texts, options)
-        data = ended.data if isinstance(ended.data, list) else [ended.data]
-        return list(map(ended.attempt.attach_causes, build(list[Outcome], data), ended.failed_by))
-
-
-_open: set[Runtime] = set()
-# Held across a fork, so that the same runtimes are seen before and after it.
-_open_lock = threading.Lock()
-
-
-@atexit.register
-def _close_all() -> None:
-    for runtime in list(_open):
-        runtime._close(abandon=True)
-
-
-def _before_fork() -> None:
-    _open_lock.acquire()
-    for runtime in _open:
-        runtime._before_fork()
-
-
-def _after_fork(finish: Callable[[Runtime], None]) -> None:
-    for runtime in _open:
-        finish(runtime)
-    _open_lock.release()
-
-
-os.register_at_fork(
-    before=_before_fork,
-    after_in_parent=lambda: _after_fork(lambda runtime: runtime._lock.release()),
-    after_in_child=lambda: _after_fork(Runtime._after_fork_in_child),
-)

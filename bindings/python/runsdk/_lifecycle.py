@@ -1,0 +1,136 @@
+"""Keeps a runtime connected to the core: opens the link, reopens it after a fork, and closes it."""
+
+import atexit
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Unpack
+
+from ._attempt import Hooks
+from ._connection import Connection
+from ._decode import decode
+from ._encode import encode_options
+from ._errors import RunsdkError
+from ._functions import FunctionTable
+from ._options import Policy, RuntimeOptions
+
+
+def policy_spec(policy: Policy) -> object:
+    if isinstance(policy, str | os.PathLike):
+        return {"file": os.path.abspath(policy)}
+    return "callback" if callable(policy) else {"data": policy}
+
+
+def as_callback(hook: object) -> object:
+    """The core calls back for a function; anything else is for it to refuse."""
+    return "callback" if callable(hook) else hook
+
+
+class Lifecycle:
+    """Holds the options, functions and policy of a runtime, from which it can connect again."""
+
+    def __init__(self, **options: Unpack[RuntimeOptions]) -> None:
+        self._decimals = options.pop("decimals", "number")
+        if self._decimals not in ("number", "string"):
+            raise RunsdkError("INVALID_OPTION", 'decimals must be "number" or "string"')
+        self._table = FunctionTable(options.pop("functions", None), self._decimals)
+        policy = options.pop("policy", None)
+        self._hooks = Hooks(
+            None, options.pop("reviewer", None), options.pop("load_module", None), self._decimals
+        )
+        self._options: dict[str, Any] = {
+            **options,
+            "policy": None if policy is None else policy_spec(policy),
+            "reviewer": as_callback(self._hooks.reviewer),
+            "load_module": as_callback(self._hooks.load_module),
+        }
+        # A child that was forked may have another working directory by the time that it connects.
+        if options.get("store") and "://" not in str(self._options["store"]):
+            self._options["store"] = os.path.abspath(self._options["store"])
+        if options.get("config"):
+            self._options["config"] = os.path.abspath(self._options["config"])
+        self._lock = threading.Lock()
+        self._link: Connection | None = None
+        self._refusal: str | None = None
+        self._policy_file: str | None = None
+        self._mcp: list[dict[str, Any]] = []
+        with _open_lock, self._connection() as link:
+            if policy is not None:
+                self._keep_policy(link, policy)
+            _open.add(self)
+
+    @contextlib.contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        with self._lock:
+            if self._refusal is not None:
+                raise RunsdkError("RUNTIME_CLOSED", self._refusal)
+            if self._link is None:
+                options = encode_options({**self._options, "functions": self._table.specs})
+                self._link = Connection(options, self._options.get("max_threads") or 256)
+                for given in self._mcp:
+                    text = encode_options({**given, "required": False})
+                    self._link.start("connectMcp", f"[{text}]").result.result()
+            yield self._link
+
+    def _keep_policy(self, link: Connection, policy: Policy) -> None:
+        """After a fork the runtime has the policy that it had, whatever its file says by then."""
+        self._policy_file = None
+        if isinstance(policy, str | os.PathLike):
+            self._policy_file = os.path.abspath(policy)
+        if callable(policy):
+            self._hooks.policy, self._options["policy"] = policy, "callback"
+        else:
+            self._options["policy"] = {"data": decode(link.bridge.do("policyData", "null"))}
+
+    def _before_fork(self) -> None:
+        """No thread survives a fork, and SQLite's locks do not either, so both sides start anew."""
+        self._lock.acquire()
+        if self._link is not None and self._link.idle:
+            self._link.close(abandon=True)
+            self._link = None
+
+    def _after_fork_in_child(self) -> None:
+        if self._link is not None:
+            self._link = None
+            if self._options.get("store"):
+                self._refusal = "this process was forked while the runtime was using its store"
+        self._lock.release()
+
+    def _close(self, *, abandon: bool) -> None:
+        with self._lock:
+            link, self._link, self._refusal = self._link, None, "the runtime is closed"
+        with _open_lock:
+            _open.discard(self)
+        if link is not None:
+            link.close(abandon=abandon)
+
+
+_open: set[Lifecycle] = set()
+# Held across a fork, so that the same runtimes are seen before and after it.
+_open_lock = threading.Lock()
+
+
+@atexit.register
+def _close_all() -> None:
+    for runtime in list(_open):
+        runtime._close(abandon=True)
+
+
+def _before_fork() -> None:
+    _open_lock.acquire()
+    for runtime in _open:
+        runtime._before_fork()
+
+
+def _after_fork(finish: Callable[[Lifecycle], None]) -> None:
+    for runtime in _open:
+        finish(runtime)
+    _open_lock.release()
+
+
+os.register_at_fork(
+    before=_before_fork,
+    after_in_parent=lambda: _after_fork(lambda runtime: runtime._lock.release()),
+    after_in_child=lambda: _after_fork(Lifecycle._after_fork_in_child),
+)

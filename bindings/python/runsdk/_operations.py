@@ -1,0 +1,75 @@
+"""The ways in which the methods of a runtime call the core."""
+
+import collections
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from ._attempt import Attempt
+from ._connection import Connection
+from ._decode import decode
+from ._encode import encode_options
+from ._errors import RunsdkError
+from ._functions import FunctionTable
+from ._lifecycle import Lifecycle
+from ._outcome import Outcome, build
+from ._tracing import traced
+
+T = TypeVar("T")
+
+# Gives the arguments of a method, before its options, for the link that it will be called on.
+Texts = Callable[[Connection], list[str]]
+
+
+class Ended(NamedTuple):
+    """An operation that ran scripts, and its result."""
+
+    link: Connection
+    attempt: Attempt
+    failed_by: Any
+    data: Any
+    text: str
+
+
+class Operations(Lifecycle):
+    async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T:
+        with self._connection() as link:
+            operation = link.start(method, f"[{','.join([*texts, encode_options(options)])}]")
+        return build(shape, decode((await link.wait(operation))[1]))
+
+    def _do(self, method: str, argument: str) -> Any:
+        with self._connection() as link:
+            return decode(link.bridge.do(method, argument))
+
+    async def _attempt(self, method: str, texts: Texts, options: dict[str, Any]) -> Ended:
+        """For a method that runs scripts."""
+        if method == "compile":
+            return await self._untraced(method, texts, options)
+        with traced("runsdk.map" if method == "map" else "runsdk.attempt", {}) as attributes:
+            try:
+                ended = await self._untraced(method, texts, options)
+            except RunsdkError as error:
+                attributes["error.type"] = error.code
+                raise
+            if isinstance(outcome := ended.data, dict):
+                attributes["runsdk.run_id"] = outcome["runId"]
+                attributes["runsdk.status"] = outcome["status"]
+                if "error" in outcome:
+                    attributes["error.type"] = outcome["error"]["code"]
+            return ended
+
+    async def _untraced(self, method: str, texts: Texts, options: dict[str, Any]) -> Ended:
+        table = FunctionTable(options.pop("functions", None), self._decimals)
+        functions = collections.ChainMap(table.by_name, self._table.by_name)
+        context, on_event = options.pop("context", None), options.pop("on_event", None)
+        last = encode_options({**options, "functions": table.specs}, self._decimals)
+        with self._connection() as link:
+            attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
+            attempt.parts = collections.ChainMap(table.hooks, self._table.hooks)
+            operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
+        head, body = await link.wait(operation)
+        return Ended(link, attempt, decode(head), decode(body), body)
+
+    async def _outcomes(self, method: str, texts: Texts, options: dict[str, Any]) -> list[Outcome]:
+        ended = await self._attempt(method, texts, options)
+        data = ended.data if isinstance(ended.data, list) else [ended.data]
+        return list(map(ended.attempt.attach_causes, build(list[Outcome], data), ended.failed_by))
