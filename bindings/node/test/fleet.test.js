@@ -96,6 +96,26 @@ test('a prepare that answers too late starts nothing', async (t) => {
   assert.equal((await runtime.stats()).runsCompleted, 0);
 });
 
+test('the options from prepare are checked, and its signal and onEvent reach the attempt', async (t) => {
+  const runtime = stored(t, { leaseMs: 300 });
+  const paused = await runtime.run(
+    'await tools.gate(1); console.log(); await tools.slow(60000, 0)',
+  );
+  await runtime.decide(approveAll(paused));
+  const errors = [];
+  const onError = (error) => errors.push(error.message);
+  await runtime.tick({ prepare: () => ({ contxt: 1 }), onError });
+  assert.deepEqual(errors, ['options: there is no option contxt']);
+  await assert.rejects(runtime.tick({ prepare() {}, resume() {} }), /either `prepare` or `resume`/);
+  await assert.rejects(runtime.tick({ onError: 1 }), /onError must be a function/);
+
+  const stop = new AbortController();
+  const onEvent = ({ kind }) => kind === 'log' && stop.abort();
+  const prepare = () => ({ signal: stop.signal, onEvent });
+  await until(async () => (await runtime.tick({ prepare })).resumed === 1);
+  assertFails(await runtime.get(paused.runId), 'CANCELLED');
+});
+
 test('a run that kills every process that takes it up is set aside', async (t) => {
   const store = join(scratch(t), 'runs.db');
   const dies = (action) =>
@@ -208,4 +228,16 @@ test('attempts and calls are spans, with no values in them', async (t) => {
   });
   assert.equal(spans[1].status.code, SpanStatusCode.ERROR);
   assert.doesNotMatch(JSON.stringify(spans.map((s) => [s.attributes, s.status, s.events])), /hush/);
+
+  const durable = stored(t);
+  const paused = await durable.run('return tools.gate(1)');
+  await durable.decide(approveAll(paused));
+  exporter.reset();
+  await durable.tick();
+  const [call, attempt] = exporter.getFinishedSpans();
+  assert.equal(call.parentSpanContext.spanId, attempt.spanContext().spanId);
+  assert.deepEqual(attempt.attributes, {
+    'runsdk.run_id': paused.runId,
+    'runsdk.status': 'completed',
+  });
 });
