@@ -14,7 +14,7 @@ import { traced } from './tracing.ts';
 import type { Call, CallError, CallInfo, Outcome, Request } from './types.ts';
 import { fromText, objectText, toText } from './values.ts';
 
-/** Gives the source of a module, or nothing if there is none. `currentCall()` works in it. */
+/** Returns the source of a module, or nothing if there is none. It can use `currentCall()`. */
 export type ModuleLoader = (
   name: string,
 ) => string | null | undefined | Promise<string | null | undefined>;
@@ -36,7 +36,7 @@ const TIMEOUT_MS = 600_000;
 
 const calls = new AsyncLocalStorage<Call>();
 
-/** The call that this host function, schema or rule is serving. */
+/** Returns the call that the current host function, schema or rule is handling. */
 export function currentCall<Context = unknown>(): Call<Context> {
   const call = calls.getStore();
   if (call === undefined)

@@ -19,36 +19,40 @@ export class Capability {
   declare private readonly brand: never;
 }
 
-/** It has exactly one of `env`, `secret` and `callback`. */
+/** A credential to add to requests. Set exactly one of `env`, `secret` and `callback`. */
 export interface Credential {
   env?: string;
-  /** The name of one in the store. `{principal}` and `{scope}` stand for those of the run. */
+  /** The name of a secret in the store. `{principal}` and `{scope}` are replaced by the run's. */
   secret?: string;
   /**
-   * `currentCall()` tells whose token to give. `rejected` is one that has just had a 401. Without
-   * a token, a person is asked to log in.
+   * Returns the token for the principal of `currentCall()`. `rejected` is a token that has just
+   * received a 401. If no token is returned, a person is asked to log in.
    */
   callback?: (rejected?: string) => Eventually<string | { loginUrl: string } | null | undefined>;
-  /** By default it goes as `Authorization: Bearer TOKEN`. */
+  /** The header that carries the token. The default is `Authorization: Bearer TOKEN`. */
   header?: string;
   prefix?: string;
-  /** In place of a header: a parameter of the query, or the user whose password it is. */
+  /** Sends the token as this query parameter, instead of in a header. */
   query?: string;
+  /** Sends the token as the password of this user, with basic authentication. */
   basicUser?: string;
   loginUrl?: string;
 }
 
 export interface Endpoint {
-  /** The start of the URLs that it is about. The host may be `*.example.com`, or `*`. */
+  /** The prefix of the URLs that the endpoint covers. The host may be `*.example.com` or `*`. */
   url: string;
   methods?: readonly string[];
-  /** `allow`. */
+  /** The verdict for requests that read. The default is `allow`. */
   reads?: Ruling['verdict'];
-  /** `ask` if `methods` names any, and otherwise `deny`. */
+  /**
+   * The verdict for requests that write. The default is `ask` if `methods` names a method that
+   * writes, and otherwise `deny`.
+   */
   writes?: Ruling['verdict'];
-  /** At this very URL, a query is a read and anything else a write. */
+  /** Treats a GraphQL query to exactly this URL as a read, and any other operation as a write. */
   graphql?: boolean;
-  /** The private addresses or networks that its host may have. */
+  /** The private addresses or networks that the host may resolve to. */
   addresses?: readonly string[];
   labels?: readonly string[];
   credential?: Credential;
@@ -56,16 +60,19 @@ export interface Endpoint {
 
 export interface HttpOptions {
   endpoints: readonly Endpoint[];
-  /** 600,000. */
+  /** How long one request may take. The default is 600,000. */
   timeoutMs?: number;
-  /** Of a body, after decompression: 8 MiB. */
+  /** The largest body, after decompression. The default is 8 MiB. */
   maxBytes?: number;
   caFile?: string;
-  /** A URL, or `env`. */
+  /** The URL of a proxy, or `env` to take it from the environment. */
   proxy?: string;
 }
 
-/** The standard `fetch`, within rules: `functions: { ...http({ endpoints: [{ url }] }) }`. */
+/**
+ * Gives scripts the standard `fetch`, limited to the endpoints: `functions: { ...http({ endpoints:
+ * [{ url }] }) }`.
+ */
 export function http(options: HttpOptions): { fetch: Capability } {
   const hooks = new Map<string, Hook>();
   const places: number[] = [];
@@ -84,27 +91,30 @@ export function http(options: HttpOptions): { fetch: Capability } {
   };
 }
 
-/** Where the files of a mount are. Paths are relative and plain, and `currentCall()` works. */
+/**
+ * Stores the files of a mount. Paths are relative and normalized. The methods can use
+ * `currentCall()`.
+ */
 export interface FileBackend {
   stat(
     path: string,
   ): Eventually<
     { type?: 'file' | 'folder'; size?: number; modified?: Date } | false | null | undefined
   >;
-  /** The names in a folder. Those of folders end in a slash. */
+  /** Returns the names in a folder. The name of a folder ends in a slash. */
   list(folder: string): Eventually<readonly string[]>;
-  /** Fewer bytes only at the end of the file. */
+  /** Returns `length` bytes, or fewer only at the end of the file. */
   read(path: string, offset: number, length: number): Eventually<Uint8Array>;
   write?(path: string, bytes: Uint8Array): unknown;
   remove?(path: string): unknown;
 }
 
-/** It has a `path` or a `backend`. */
+/** A folder that scripts can reach. Set either `path` or `backend`. */
 export interface Mount {
   path?: string;
   backend?: FileBackend;
   writable?: boolean;
-  /** It is writable, but the changes of a script are applied together at its end. */
+  /** Makes the mount writable, but applies a script's changes together when the script ends. */
   staged?: boolean;
   readRoles?: readonly string[];
   writeRoles?: readonly string[];
@@ -115,21 +125,24 @@ export interface Mount {
 }
 
 export interface FilesOptions {
-  /** These three stand for the mount `.`. */
+  /** `read`, `write` and `staged` are a short way to define the mount `.`. */
   read?: string;
   write?: string;
   staged?: boolean;
-  /** By the first step of their paths. */
+  /** The mounts. Each key is the first segment of the paths in that mount. */
   mounts?: Readonly<Record<string, Mount>>;
-  /** Whether changes ask. By default they do. */
+  /** Whether changes need approval. The default is `true`. */
   approval?: boolean;
-  /** Patterns as in .gitignore, besides `.env`, `.env.*` and `.git`. */
+  /** Files to hide, as .gitignore patterns. `.env`, `.env.*` and `.git` are hidden as well. */
   hide?: readonly string[];
   /** Files of this machine that no script may reach by any name. */
   hidden?: readonly string[];
 }
 
-/** The `files` functions, confined to their folders: `functions: { ...files({ read: 'data' }) }`. */
+/**
+ * Gives scripts the `files` functions, confined to folders: `functions: { ...files({ read: 'data'
+ * }) }`.
+ */
 export function files(options: FilesOptions): { files: Capability } {
   const hooks = new Map<string, Hook>();
   const names: string[] = [];
@@ -163,15 +176,16 @@ export function files(options: FilesOptions): { files: Capability } {
 }
 
 export interface KvOptions {
-  /** Within a scope, all that use one name on one store see the same keys. */
+  /** Within a scope, all runs that use the same name and store see the same keys. */
   name?: string;
-  /** For each scope: 10,000, and 16 MiB. */
+  /** The most keys in each scope. The default is 10,000. */
   maxKeys?: number;
+  /** The most bytes in each scope. The default is 16 MiB. */
   maxBytes?: number;
   labels?: readonly string[];
 }
 
-/** Storage for each scope, in the store of the run: `functions: { ...kv() }`. */
+/** Gives scripts key-value storage for each scope, in the run's store: `functions: { ...kv() }`. */
 export function kv(options: KvOptions = {}): { kv: Capability } {
   return { kv: new Capability('kv', { kv: options }) };
 }

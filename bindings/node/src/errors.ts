@@ -8,15 +8,15 @@ class CodedError extends Error {
   }
 }
 
-/** Misuse by the application. A script's failure is an outcome instead. */
+/** An error in how the application used the runtime. A script's failure is an outcome instead. */
 export class RunsdkError extends CodedError {
   override name = 'RunsdkError';
 }
 
-/** Why a source cannot be compiled: its syntax, an import that is not there, or a limit. */
+/** A source cannot be compiled because of its syntax, a missing import or a limit. */
 export class CompileError extends RunsdkError {
   override name = 'CompileError';
-  /** In the source as given, from 1. */
+  /** The position in the source as it was given, counted from 1. */
   readonly line: number | undefined;
   readonly column: number | undefined;
 
@@ -37,17 +37,23 @@ export class CompileError extends RunsdkError {
   }
 }
 
-/** The one error of a host function whose code and message reach the script. */
+/**
+ * Throw it from a host function to send a code and a message to the script. The script never sees
+ * the message of any other error.
+ */
 export class ScriptError extends CodedError {
   override name = 'ScriptError';
 }
 
-/** Throw it when a function cannot tell whether its effect happened, after a time-out, say. */
+/** Throw it when a host function cannot tell whether its effect happened, as after a time-out. */
 export class OutcomeUnknown extends Error {
   override name = 'OutcomeUnknown';
 }
 
-/** Thrown by `requireAuth` and `ask` to leave the function. The pause stands even if it is caught. */
+/**
+ * Thrown by `requireAuth` and `ask` to leave the host function. The run pauses even if it is
+ * caught.
+ */
 export class Suspended extends Error {
   override name = 'Suspended';
 }

@@ -2,15 +2,15 @@ import type { Access } from './options.ts';
 import type { RunEvent } from './types.ts';
 
 export interface EventOptions extends Access {
-  /** The number of the last event that is known already. */
+  /** Skips the events up to and including this number. */
   after?: number;
-  /** Goes on through pauses, until the run has ended. */
+  /** Keeps streaming through pauses, until the run has ended or is set aside. */
   follow?: boolean;
-  /** Ends the watching with CANCELLED, and leaves the run alone. */
+  /** Aborting it ends the stream with CANCELLED. The run is not affected. */
   signal?: AbortSignal;
 }
 
-/** The events of a run, in order and for one reader. An error ends the loop, and rejects `outcome`. */
+/** The events of a run, in order, for one reader. An error ends the loop and rejects `outcome`. */
 export class EventStream<Last> implements AsyncIterable<RunEvent> {
   readonly outcome: Promise<Last>;
   readonly #left = new AbortController();

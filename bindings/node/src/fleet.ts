@@ -6,30 +6,42 @@ import type { Failure, Outcome, Request, RunInfo } from './types.ts';
 type Prepared = Omit<ResumeOptions, 'scope'> | undefined;
 
 export interface WorkOptions {
-  /** Gives the `context` and the `functions` for the next attempt of a run. */
+  /** Called before each attempt, and returns its options, such as `context` and `functions`. */
   prepare?: (run: RunInfo) => Prepared | Promise<Prepared>;
-  /** In place of `prepare`: calls `resume` itself, to wrap the attempt in something. */
+  /**
+   * An alternative to `prepare`. It calls `runtime.resume` itself and returns the outcome, so it
+   * can wrap the attempt in a database session or a trace.
+   */
   resume?: (run: RunInfo) => Promise<Outcome>;
-  /** At least once, for each request that still waits. If it throws, it is called again. */
+  /** Called at least once for each request that still waits. If it throws, it is called again. */
   onRequest?: (request: Request) => unknown;
-  /** The same, for each run that ends or is set aside. */
+  /**
+   * Called at least once for each run that ends or is set aside. If it throws, it is called again.
+   */
   onOutcome?: (outcome: Outcome) => unknown;
-  /** Hears of what will be tried again. By default, that is a warning of the process. */
+  /** Called for each failure that the worker will retry. The default emits a process warning. */
   onError?: (error: Failure, runId: string | undefined) => unknown;
-  /** How many attempts it has under way at once, and as many calls of each handler: 16. With 0 it only tells. */
+  /**
+   * The most attempts in progress at once, and the most concurrent calls of each handler. The
+   * default is 16. With 0 the worker only calls `onRequest` and `onOutcome`.
+   */
   concurrency?: number;
-  /** A handler that has not answered by then counts as failed: 60,000. */
+  /** A handler that takes longer counts as failed. The default is 60,000. */
   handlerTimeoutMs?: number;
-  /** How often it looks for what nobody announced: 250. */
+  /** How often the worker polls the store for work. The default is 250. */
   pollMs?: number;
-  /** It then takes nothing more, and ends when what it has taken has. */
+  /** Once aborted, the worker takes no more work, and ends when its current work has. */
   signal?: AbortSignal;
 }
 
 export interface WorkReport {
+  /** The number of attempts that reached a pause or the end of their run. */
   resumed: number;
+  /** The number of requests and outcomes that `onRequest` and `onOutcome` handled. */
   told: number;
+  /** The number of runs removed because they were older than `retentionMs`. */
   pruned: number;
+  /** The number of failures reported to `onError`. */
   errors: number;
 }
 
@@ -42,7 +54,7 @@ export interface RunQuery extends Access {
   state?: RunState;
   limit?: number;
   newestFirst?: boolean;
-  /** The id of the last run of the page before. */
+  /** For the next page, the id of the last run of the previous page. */
   after?: string;
 }
 
@@ -52,23 +64,23 @@ export interface RunSummary {
   scope: string;
   state: RunState;
   startedAt: string;
-  /** When a worker is to take it up, unless something else happens first. */
+  /** When a worker will next resume the run, unless something else happens first. */
   dueAt?: string;
   endedAt?: string;
-  /** Why it was set aside. */
+  /** Why the run was set aside. */
   error?: Failure;
 }
 
 export interface ForkOptions {
-  /** That of the run. */
+  /** The scope of the run to copy. */
   scope?: string;
-  /** Which of its pauses, from 1. By default, the one that it is in. */
+  /** The pause to copy, counted from 1. The default is the run's current pause. */
   pause?: number;
 }
 
 export interface ResealReport {
   resealed: number;
-  /** Damaged, or sealed with a key that the runtime lacks. */
+  /** The number of rows that are damaged, or sealed with a key that the runtime lacks. */
   unreadable: number;
 }
 

@@ -13,36 +13,48 @@ import type { Effect, Verdict } from './types.ts';
 
 export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   description?: string;
-  /** By default `write`. */
+  /** What the function does to the world, which policies can match. The default is `write`. */
   effect?: Effect;
-  /** A second call with the same idempotency key is harmless, so one left in doubt is tried again. */
+  /**
+   * Declares that a second call with the same idempotency key is harmless, so a call whose outcome
+   * is unknown is retried.
+   */
   idempotent?: boolean;
-  /** Of all that it returns or throws, such as `private`. A policy can go by them from then on. */
+  /**
+   * Labels for everything that the function returns or throws, such as `private`. Policies can
+   * match them in the run's later calls.
+   */
   labels?: readonly string[];
-  /** Stands for what it does. An approval, a plan or a grant holds for one version only. */
+  /**
+   * Change the version when the function's behavior changes. An approval, a plan or a grant is
+   * valid for one version only.
+   */
   version?: string;
-  /** The functions of a group, which may share a connection, run one call at a time. */
+  /** Functions of the same group run one call at a time, so they can share a connection. */
   group?: string;
-  /** The script gets the result instead of a promise, and does nothing else until it has come. */
+  /** The script gets the result instead of a promise, and is blocked until the result arrives. */
   synchronous?: boolean;
-  /** How many values the argument may hold for `inputSchema` to check: 50,000, or 0 for any number. */
+  /**
+   * The most values that the argument may hold for `inputSchema` to check it. The default is
+   * 50,000, and 0 means no limit.
+   */
   maxValues?: number;
   /** With `drop`, a key that `inputSchema` does not list is left out. By default the call is refused. */
   unknownKeys?: 'refuse' | 'drop';
   /**
-   * How long one call may take: 10 minutes. Its `signal` is then aborted. A read fails with
-   * CALL_TIMEOUT, and a write has an unknown outcome.
+   * How long one call may take before its `signal` is aborted. A read then fails with CALL_TIMEOUT,
+   * and a write has an unknown outcome. The default is 10 minutes.
    */
   timeoutMs?: number;
-  /** Sees the checked arguments. */
+  /** Whether a call needs approval: a boolean, or a rule that receives the checked arguments. */
   approval?: boolean | ((...args: NoInfer<Args>) => Verdict | Promise<Verdict>);
   /** Names for the parameters, in declarations, requests and policies. */
   parameters?: readonly string[];
-  /** What to keep out of receipts and logs: `card.number` of the arguments, `result.token`. */
+  /** Paths to keep out of receipts and logs: `card.number` in the arguments, or `result.token`. */
   secret?: readonly string[];
-  /** In a preview, gives what `run` would return, and has no effect. */
+  /** Called instead of `run` in a preview. It returns what `run` would, and must have no effect. */
   simulate?: (...args: NoInfer<Args>) => NoInfer<Result> | Promise<NoInfer<Result>>;
-  /** Checks the result, and the script gets its output. */
+  /** Checks the result. The script receives the schema's output. */
   outputSchema?: StandardSchema<Result, unknown> | JsonSchema;
   run: (...args: Args) => NoInfer<Result> | Promise<NoInfer<Result>>;
 }
@@ -69,7 +81,10 @@ export class HostFunction {
   declare private readonly brand: never;
 }
 
-/** With an `inputSchema` the function takes one argument, which that checks before anyone is asked. */
+/**
+ * Defines a host function with options. With an `inputSchema`, the function takes one argument,
+ * which the schema checks before anyone is asked for approval.
+ */
 export function hostFunction<Input, Result = unknown>(
   options: FunctionOptions<[Input], Result> & { inputSchema: StandardSchema<unknown, Input> },
 ): HostFunction;

@@ -5,7 +5,10 @@ export interface McpOauth {
   clientSecret?: string;
   clientMetadataUrl?: string;
   scopes?: readonly string[];
-  /** Where the browser goes after the login. Hand that whole address to `finishMcpLogin`. */
+  /**
+   * Where the browser is redirected after the login. Pass the whole URL that it arrives at to
+   * `finishMcpLogin`.
+   */
   redirectUrl?: string;
 }
 
@@ -13,51 +16,59 @@ export type McpServer = (
   | {
       command: string;
       args?: readonly string[];
-      /** Its whole environment, with our own values of the variables in `inheritEnv`. */
+      /**
+       * The server's whole environment, apart from the variables that `inheritEnv` copies from this
+       * process.
+       */
       env?: Readonly<Record<string, string | undefined>>;
       inheritEnv?: readonly string[];
       cwd?: string;
     }
   | { url: string; headers?: Readonly<Record<string, string>>; oauth?: McpOauth }
 ) & {
-  /** Whether to believe what it says of its tools: that one only reads, or is idempotent. */
+  /** Whether to believe the server when it says that a tool is read-only or idempotent. */
   trusted?: boolean;
-  /** Speaks a revision with a handshake even if the server offers a later one. */
+  /** Uses a protocol revision that has a handshake, even if the server offers a later one. */
   handshake?: boolean;
-  /** Its tools that scripts do not get. */
+  /** Tools to hide from scripts. */
   exclude?: readonly string[];
   /** If set, the only tools that scripts get. */
   include?: readonly string[];
   /** With `drop`, a key that a tool's schema does not list is left out, and not refused. */
   unknownKeys?: 'refuse' | 'drop';
-  /** Of whatever its tools give. */
+  /** Labels for everything that the server's tools return. */
   labels?: readonly string[];
-  /** How long a call may go without an answer or any progress: 600,000. */
+  /** How long a call may go without an answer or any progress. The default is 600,000. */
   timeoutMs?: number;
   startTimeoutMs?: number;
 };
 
 export interface McpOptions {
-  /** By the namespace that their tools get. */
+  /** The servers. Each key is the namespace of that server's tools. */
   servers?: Readonly<Record<string, McpServer>>;
-  /** The path of a runsdk.toml, or of the JSON of an editor. */
+  /** The path of a runsdk.toml, or of an editor's JSON file of MCP servers. */
   config?: string;
-  /** With `false`, a server that is unavailable is no error, and its tools come when it does. */
+  /**
+   * With `false`, an unavailable server is not an error, and its tools are added when it comes up.
+   */
   required?: boolean;
-  /** If set, one that takes longer to start counts as unavailable until it has. */
+  /**
+   * If set, a server that takes longer than this to start counts as unavailable until it has
+   * started.
+   */
   waitMs?: number;
 }
 
 export interface McpStatus {
   name: string;
-  /** With `needs_login`, it has only the function `$login` so far. */
+  /** In the state `needs_login`, the server's only function is `$login`. */
   state: 'ready' | 'needs_login' | 'unavailable';
   protocol: string;
   tools: number;
   problems: string[];
 }
 
-/** Whose login it was, and to what. */
+/** Says who logged in, and to which provider. */
 export interface McpLogin {
   provider: string;
   scope: string;

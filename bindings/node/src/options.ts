@@ -4,101 +4,143 @@ import type { Policy, Reviewer } from './policy.ts';
 import type * as t from './types.ts';
 
 export interface RuntimeOptions {
+  /** The host functions that scripts can call. A nested object is a namespace. */
   functions?: Functions;
-  /** A runsdk.toml, whose `http`, `files` and `kv` it gets. Its servers need `connectMcp`. */
+  /**
+   * The path of a runsdk.toml, whose `http`, `files` and `kv` tables become functions. For its MCP
+   * servers, call `connectMcp`.
+   */
   config?: string;
-  /** What scripts may import: the source of each ES or CommonJS module, by its name. */
+  /** The modules that scripts may import: the source of each ES or CommonJS module, by name. */
   modules?: Readonly<Record<string, string>>;
-  /** Asked for the names that `modules` lacks. */
+  /** Called for an import that is not in `modules`. */
   loadModule?: ModuleLoader;
   /** Lets scripts use `eval` and `new Function`, inside the same sandbox and limits. */
   allowEval?: boolean;
   /** The path of a SQLite file, made if missing, or a `postgresql://` URL, which needs `keys`. */
   store?: string;
-  /** With `false`, the store must exist and be up to date. */
+  /** With `false`, the runtime neither creates nor migrates the store, which must be up to date. */
   migrate?: boolean;
-  /** Newest first; 32 bytes or 64 hexadecimal digits each. Without a store they allow continuations. */
+  /**
+   * The keys that seal stored runs and continuations, newest first. Each is 32 bytes or 64
+   * hexadecimal digits. Without a store, a run needs keys to pause with a continuation.
+   */
   keys?: readonly (Uint8Array | string)[];
   /** Judges every call, together with the function's own `approval`. */
   policy?: Policy;
   reviewer?: Reviewer;
-  /** 5,000. */
+  /** How long the reviewer may take before a person is asked instead. The default is 5,000. */
   reviewerTimeoutMs?: number;
   limits?: t.Limits;
+  /** How long a stored run stays with a process that has gone silent. The default is 15,000. */
   leaseMs?: number;
-  /** How often workers take up a run that makes no progress, before they set it aside: 5. */
+  /**
+   * How many times workers try a run that makes no progress before they set it aside. The default
+   * is 5.
+   */
   maxAttempts?: number;
-  /** If set, workers remove the runs of this application that ended longer ago. */
+  /** If set, workers remove this application's runs that ended more than this long ago. */
   retentionMs?: number;
+  /** A runtime resumes only the runs of its own application. The default is `default`. */
   application?: string;
+  /** A script that waits longer than this for a timer pauses. The default is 5,000. */
   pauseAfterMs?: number;
+  /** How long a write may take to end after it was told to stop. The default is 2,000. */
   graceMs?: number;
+  /**
+   * How long a continuation stays valid after its `wakeAt`, or else its pause. The default is 30
+   * days.
+   */
   continuationTtlMs?: number;
   maxThreads?: number;
   pool?: t.PoolOptions;
 }
 
 export interface ResumeOptions {
-  /** The tenant. A resume must name the one that the run has. */
+  /** The tenant that the run belongs to. A resume must give the same scope as the run. */
   scope?: string;
-  /** Handed to functions as `currentCall().context`. Never stored. */
+  /**
+   * Host functions read this as `currentCall().context`. It is never stored, so give it again on
+   * resume.
+   */
   context?: unknown;
-  /** Added to the runtime's for this attempt. */
+  /** Host functions that this attempt has in addition to the runtime's. */
   functions?: Functions;
-  /** Narrows the functions to these: `orders.list`, `orders.*` or `*`. */
+  /** Limits the script to the functions that match a pattern: `orders.list`, `orders.*` or `*`. */
   allow?: readonly string[];
-  /** What it throws is ignored. */
+  /** Called with each event of the attempt. Its exceptions are ignored. */
   onEvent?: (event: t.RunEvent) => unknown;
-  /** Cancels the run for good. The outcome is then a failure with the code CANCELLED. */
+  /**
+   * Aborting it cancels the run permanently. The outcome is then a failure with the code CANCELLED.
+   */
   signal?: AbortSignal;
   /** With `interrupt`, the signal ends only the attempt, and the run can be resumed. */
   onStop?: 'cancel' | 'interrupt';
-  /** With `false`, a call to a function that this attempt lacks fails, and the attempt goes on. */
+  /**
+   * Applies when the script calls a function that the run started with and this attempt lacks. With
+   * `true` the attempt ends and the run can be resumed; with `false` only the call fails. The
+   * default is `true`, except for functions that `allow` leaves out.
+   */
   requireFunctions?: boolean;
 }
 
 export interface RunOptions extends Omit<ResumeOptions, 'requireFunctions'> {
+  /** The value of `input` in the script. */
   input?: unknown;
+  /** Each member becomes a global of the script. */
   globals?: Readonly<Record<string, unknown>>;
+  /** Who the run acts for. Policies and host functions see the principal and its `roles`. */
   principal?: string;
   roles?: readonly string[];
-  /** Those that it has from the start: of its input, and of what its author has read. */
+  /**
+   * The labels that the run starts with: those of its input, and of anything its author has read.
+   */
   labels?: readonly string[];
-  /** Writes are only recorded at first, and the run pauses with one request for that plan. */
+  /**
+   * First runs the script with its writes only recorded, then pauses with one request for that
+   * plan.
+   */
   preview?: boolean;
+  /** Stored with the run. Host functions and `describe` can read it. */
   metadata?: unknown;
   limits?: t.Limits;
+  /**
+   * If a run of this application and scope already has this key, that run's outcome is returned and
+   * no new run starts. It needs a store.
+   */
   idempotencyKey?: string;
+  /** An IANA time zone. The default is `UTC`. */
   timeZone?: string;
+  /** A BCP 47 language tag. The default is `en-US`. */
   locale?: string;
 }
 
-/** With `scope`, a run of another scope is refused. */
+/** If `scope` is set, an operation on a run of another scope is refused. */
 export interface Access {
   scope?: string;
 }
 
 export type Checkpoint = { runId: string } | { continuation: string };
 
-/** The functions to tell a model of, chosen as those of a run are. */
+/** Selects the functions to describe to a model, in the same way as the options of a run. */
 export type Selection = Pick<RunOptions, 'functions' | 'allow'>;
 
 export interface SearchOptions extends Selection {
-  /** The most functions: 10. */
+  /** The most functions to return. The default is 10. */
   limit?: number;
-  /** The longest text: 4,000. */
+  /** The most characters to return. The default is 4,000. */
   maxChars?: number;
 }
 
 export type ScriptRunOptions = Omit<RunOptions, 'input'>;
 
-/** The options of a run are the defaults for each call of the script. */
+/** Any option of a run that is given here is the default for each run of the script. */
 export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' | 'signal'> {
-  /** The members of each input are globals too, so that a formula can read `qty * price`. */
+  /** Also makes the members of each input globals, so that a formula can read `qty * price`. */
   inputAsGlobals?: boolean;
   /**
-   * Keeps a task between calls of one scope. What the script then leaves on built-ins or in its
-   * modules, a later input of that scope can see.
+   * Keeps the script's task between runs of one scope. A later input of that scope can then see
+   * whatever the script left on built-ins or in its modules.
    */
   reuse?: boolean;
 }

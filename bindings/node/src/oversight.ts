@@ -11,7 +11,7 @@ export interface Grant {
   scope: string;
   principal: string;
   function: string;
-  /** Absent if it is for all the runs of the principal. */
+  /** The run that the grant covers. Absent if it covers all runs of the principal. */
   runId?: string;
   args?: GrantTerms['args'];
   maxCalls: number;
@@ -22,23 +22,25 @@ export interface Grant {
   createdAt: string;
 }
 
-/** It denies the calls that fit all that it names. */
+/** A revocation denies the calls that match all of the fields that it sets. */
 export interface RevokeOptions {
   principal?: string;
   scope?: string;
   /** A name, a namespace, or a pattern with `*`. */
   function?: string;
-  /** In place of those three. */
+  /** Denies every call. Set it instead of `principal`, `scope` and `function`. */
   everything?: boolean;
   by?: string;
-  /** For the receipt. Scripts do not see it. */
+  /** Recorded in the receipt. Scripts do not see it. */
   reason?: string;
-  /** Revokes a `function` even if neither the runtime nor a stored run has one that fits. */
+  /** Accepts a `function` that matches no function of the runtime or of a stored run. */
   force?: boolean;
 }
 
 export interface Revocation extends Omit<RevokeOptions, 'force'> {
-  /** From `revoke` with a principal or a scope: how many runs that have not ended it fits. */
+  /**
+   * The number of unfinished runs that match. Only `revoke` sets it, for a principal or a scope.
+   */
   runs?: number;
   id: string;
   createdAt: string;
@@ -62,18 +64,19 @@ export interface Receipt {
 
 export interface ReceiptQuery {
   runId?: string;
-  /** The number of the last receipt of the page before. */
+  /** For the next page, the number of the last receipt of the previous page. */
   after?: number;
   limit?: number;
 }
 
 export interface AuditOptions {
-  /** What to verify, if not the runtime's own store: another store, or exported receipts. */
+  /** The path or URL of a store to verify instead of the runtime's own. */
   store?: string;
+  /** The path of exported receipts to verify instead of the runtime's store. */
   file?: string;
-  /** The public key that you trust. By default, the one that the store has. */
+  /** The public key that you trust. The default is the key in the store. */
   key?: string;
-  /** That of an earlier report. With it, receipts that were cut off the end are missed too. */
+  /** The `head` of an earlier report. With it, receipts removed from the end are detected too. */
   head?: string;
 }
 
@@ -93,7 +96,7 @@ export interface ReplayReport {
   error?: Failure;
 }
 
-/** All that a policy can know of a call. */
+/** Everything that a policy can know about a call. */
 export interface PolicyCall {
   function: string;
   arguments?: Readonly<Record<string, unknown>>;

@@ -7,7 +7,7 @@ import type { Approvers, CallInfo, Effect, Request, Ruling, Verdict } from './ty
 type Scalar = string | number | boolean;
 type OneOrMore<T> = T | readonly T[];
 
-/** What one argument must be. */
+/** A condition that one argument must meet. */
 export type Condition =
   | OneOrMore<Scalar>
   | { not: Condition }
@@ -27,18 +27,19 @@ interface Entry {
   principal?: OneOrMore<string>;
   role?: OneOrMore<string>;
   scope?: OneOrMore<string>;
-  /** The run has one of these, and all of those. They are not for a rule that allows. */
+  /** Matches a run that has any of these labels. A rule that allows cannot use it. */
   label?: OneOrMore<string>;
+  /** Matches a run that has all of these labels. A rule that allows cannot use it. */
   allLabels?: OneOrMore<string>;
-  /** By the path of each argument, such as `order.amount`. */
+  /** Conditions on the arguments, by path, such as `order.amount`. */
   args?: Readonly<Record<string, Condition>>;
   reason?: string;
   summary?: string;
   approvers?: Partial<Approvers>;
-  /** Such as `15m`. */
+  /** How long a request stays open, such as `15m`. */
   expiresIn?: string;
   humanOnly?: boolean;
-  /** It may name a function, a label or a role that a run does not have. */
+  /** Lets the entry name a function, a label or a role that a run does not have. */
   optional?: boolean;
 }
 
@@ -53,13 +54,13 @@ export interface PolicyBudget extends Entry {
   sum?: string;
   limit: number;
   per: 'run' | 'principal' | 'scope';
-  /** Such as `24h`. */
+  /** The period over which the budget counts, such as `24h`. */
   window?: string;
   over?: 'deny' | 'ask';
 }
 
 export interface PolicyData {
-  /** For a call that no rule is about: `deny`. */
+  /** The verdict for a call that no rule covers. The default is `deny`. */
   default?: Ruling['verdict'];
   roles?: Readonly<Record<string, OneOrMore<string>>>;
   rule?: readonly PolicyRule[];
@@ -68,10 +69,13 @@ export interface PolicyData {
 
 export type PolicyFunction = (call: CallInfo, args: unknown[]) => Verdict | Promise<Verdict>;
 
-/** The path of a TOML file, the same as data, or a function. */
+/** The path of a TOML file, an object with the same content, or a function. */
 export type Policy = string | URL | PolicyData | PolicyFunction;
 
-/** May settle what would ask. If it asks, throws or takes too long, the person is asked. */
+/**
+ * Can allow or deny a call that would otherwise wait for a person. If the reviewer returns `ask`,
+ * throws or takes too long, the person is asked.
+ */
 export type Reviewer = (call: CallInfo, request: Request) => Ruling | Promise<Ruling>;
 
 /** @internal */

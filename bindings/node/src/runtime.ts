@@ -35,7 +35,10 @@ function alsoTelling<Options extends ResumeOptions>(
   return { ...options, onEvent };
 }
 
-/** Runs scripts, each in a sandboxed process of its own. An idle one keeps no process alive. */
+/**
+ * Runs scripts, each in a sandboxed process of its own. An idle runtime does not keep the Node
+ * process alive.
+ */
 export class Runtime {
   readonly #connection: Connection;
 
@@ -43,42 +46,60 @@ export class Runtime {
     this.#connection = new Connection(options);
   }
 
-  /** Adds functions for the attempts that start from now on. */
+  /** Adds host functions. Attempts that start after this call can use them. */
   add(functions: Functions): this {
     this.#connection.add(functions);
     return this;
   }
 
-  /** Adds the tools of MCP servers, and keeps them up to date until the runtime closes. */
+  /**
+   * Adds the tools of MCP servers as host functions, and keeps them up to date until the runtime
+   * closes.
+   */
   connectMcp(options: McpOptions): Promise<McpStatus[]> {
     return this.#connection.call('connectMcp', options);
   }
 
+  /** Returns the current state of each server that `connectMcp` added. */
   mcpStatus(): McpStatus[] {
     return this.#connection.do('mcpStatus', 'null') as McpStatus[];
   }
 
-  /** Takes the address at which a login ended. Its `auth` request is then to be decided. */
+  /**
+   * Completes a login to an MCP server, given the URL that the browser was redirected to. Decide
+   * the run's `auth` request afterwards.
+   */
   finishMcpLogin(redirectedTo: string | URL): Promise<McpLogin> {
     return this.#connection.call('finishMcpLogin', String(redirectedTo));
   }
 
-  /** A credential for host functions, sealed in the store for all that use that. */
+  /**
+   * Reads a credential for host functions. Secrets are sealed in the store, and every runtime on
+   * the store shares them.
+   */
   secret(name: string): Promise<unknown> {
     return this.#connection.call('secret', name);
   }
 
-  /** `undefined` removes it. Gives whether there was one before. */
+  /**
+   * Stores a secret, or removes it if `value` is `undefined`. Returns whether it existed before.
+   */
   setSecret(name: string, value: unknown): Promise<boolean> {
     return this.#connection.call('setSecret', name, value);
   }
 
-  /** `source` is JavaScript or TypeScript, in one of the shapes of docs/scripts.md. */
+  /**
+   * Runs a script until it completes, fails or pauses. `source` is JavaScript or TypeScript, in one
+   * of the forms that docs/scripts.md describes.
+   */
   async run(source: string, options: RunOptions = {}): Promise<t.Outcome> {
     return this.#connection.attempt('run', [toText(source, 'source')], options);
   }
 
-  /** Reads a source once, and runs none of it. Rejects with a CompileError if it cannot be run. */
+  /**
+   * Compiles a script without running it, so that it can run on many inputs. Rejects with a
+   * CompileError if the source cannot be run.
+   */
   async compile(source: string, options: CompileOptions = {}): Promise<Script> {
     const { inputAsGlobals, reuse, limits, ...defaults } = options;
     const given = {
@@ -96,7 +117,7 @@ export class Runtime {
     return new Script(this.#connection, number, defaults);
   }
 
-  /** Goes on with a run, with any number of decisions. */
+  /** Records the decisions, if any, and continues the run. */
   async resume(
     checkpoint: Checkpoint,
     decisions: readonly t.Decision[] = [],
@@ -109,12 +130,14 @@ export class Runtime {
     );
   }
 
-  /** As `run`, with its events to loop over. To leave the loop does not stop the run. */
+  /**
+   * Like `run`, but returns a stream of the run's events. Leaving the loop does not stop the run.
+   */
   stream(source: string, options: RunOptions = {}): EventStream<t.Outcome> {
     return new EventStream((tell) => this.run(source, alsoTelling(options, tell)));
   }
 
-  /** The same for `resume`. */
+  /** Like `resume`, but returns a stream of the run's events. */
   streamResume(
     checkpoint: Checkpoint,
     decisions: readonly t.Decision[] = [],
@@ -125,7 +148,10 @@ export class Runtime {
     );
   }
 
-  /** The events of a stored run, wherever it runs: those so far, then the new ones while it runs. */
+  /**
+   * Streams the events of a stored run, whichever process runs it: first the past events, then new
+   * ones while it runs.
+   */
   events(runId: string, { signal, ...options }: EventOptions = {}): EventStream<t.LatestOutcome> {
     return new EventStream((tell, left) =>
       this.#connection.watch(runId, options, tell, signal ? AbortSignal.any([signal, left]) : left),
@@ -133,8 +159,8 @@ export class Runtime {
   }
 
   /**
-   * Tells whether `resume` would get to where the run stands. It invokes and changes nothing, but
-   * the schemas check the open calls, and can read `context`.
+   * Checks whether `resume` could replay the run to its current state. No host function is called
+   * and nothing changes, but the schemas check the open calls, and they can read `context`.
    */
   async dryRun(
     checkpoint: Checkpoint,
@@ -143,169 +169,201 @@ export class Runtime {
     return this.#connection.attempt('dryRun', [toText(checkpoint, 'checkpoint')], options);
   }
 
-  /** Makes a new run that stands where this one paused, and in which nothing is approved. */
+  /** Copies a run as it was at a pause. The new run inherits no approvals. */
   fork(checkpoint: Checkpoint, options?: f.ForkOptions): Promise<t.Outcome> {
     return this.#connection.call('fork', checkpoint, options);
   }
 
   /**
-   * Resumes the stored runs of this application as they fall due, until its signal is aborted or
-   * the runtime closes. It keeps the process alive.
+   * Starts a worker, which resumes this application's stored runs as they fall due. The worker
+   * keeps the process alive until its signal is aborted or the runtime closes.
    */
   work(options: f.WorkOptions = {}): Promise<f.WorkReport> {
     return this.#connection.work('work', options);
   }
 
-  /** One round of `work`, for what is due now. It ends when its attempts and handlers have. */
+  /**
+   * Does one round of `work`, for what is due now, and resolves when its attempts and handlers have
+   * ended.
+   */
   tick(options: f.WorkOptions = {}): Promise<f.WorkReport> {
     return this.#connection.work('tick', options);
   }
 
-  /** Records all the decisions or none, without resuming, and gives their requests. */
+  /**
+   * Records all the decisions or none of them, and returns their requests. It does not resume the
+   * runs.
+   */
   decide(decisions: t.Decision | readonly t.Decision[], access?: Access): Promise<t.Request[]> {
     return this.#connection.call('decide', [decisions].flat(), access);
   }
 
-  /** The requests that wait for a decision, oldest first. `after` is the id of the last one seen. */
+  /**
+   * Lists the requests that wait for a decision, oldest first. For the next page, set `after` to
+   * the id of the last request.
+   */
   pending(query?: Access & { limit?: number; after?: string }): Promise<t.Request[]> {
     return this.#connection.call('pending', query);
   }
 
-  /** Enough to tell whether the requests that wait have changed. `newest` is the id of the last. */
+  /**
+   * Counts the waiting requests and their approvals so far, which is a cheap way to detect a
+   * change. `newest` is the id of the latest request.
+   */
   countPending(access?: Access): Promise<{ requests: number; approvals: number; newest: string }> {
     return this.#connection.call('countPending', access);
   }
 
+  /** Returns the latest outcome of a stored run. Its status can be `running`. */
   get(runId: string, access?: Access): Promise<t.LatestOutcome> {
     return this.#connection.call('get', runId, access);
   }
 
+  /** Returns how a stored run was started, with its latest outcome. */
   async describe(runId: string, access?: Access): Promise<t.RunInfo> {
     const info = await this.#connection.call<t.RunInfo>('describe', runId, access);
     withMethods(info.outcome);
     return info;
   }
 
-  /** Oldest first. */
+  /** Lists stored runs, by default oldest first. */
   runs(query?: f.RunQuery): Promise<f.RunSummary[]> {
     return this.#connection.call('runs', query);
   }
 
-  /** Removes runs that ended that long ago, but not their receipts, and gives how many. */
+  /**
+   * Removes the runs that ended more than `olderThanMs` ago, and returns how many. Their receipts
+   * are kept.
+   */
   prune(options: { olderThanMs: number; application?: string }): Promise<number> {
     return this.#connection.call('prune', options);
   }
 
-  /** Seals all that the store holds with the first of `keys`, so that the others can go. */
+  /**
+   * Seals all stored data again with the first of `keys`, so that the other keys can be retired.
+   */
   reseal(): Promise<f.ResealReport> {
     return this.#connection.call('reseal');
   }
 
-  /** Ends a stored run for good, in whichever process it runs. */
+  /** Ends a stored run permanently, whichever process runs it. */
   cancel(runId: string, access?: Access): Promise<t.Outcome> {
     return this.#connection.call('cancel', runId, access);
   }
 
-  /** The grants that can still be used, oldest first. */
+  /** Lists the grants that can still be used, oldest first. */
   grants(query?: Access & { principal?: string }): Promise<o.Grant[]> {
     return this.#connection.call('grants', query);
   }
 
+  /** Withdraws a grant. `by` is recorded in the receipt. */
   revokeGrant(id: string, options?: Access & { by?: string }): Promise<o.Grant> {
     return this.#connection.call('revokeGrant', id, options);
   }
 
-  /** The kill switch. It holds from the next call, in every process on the store. */
+  /**
+   * Denies every call that matches the revocation, from the next call on, in every process that
+   * uses the store.
+   */
   revoke(revocation: o.RevokeOptions): Promise<o.Revocation> {
     return this.#connection.call('revoke', revocation);
   }
 
-  /** Those that hold, oldest first. */
+  /** Lists the revocations that are in force, oldest first. */
   revocations(access?: Access): Promise<o.Revocation[]> {
     return this.#connection.call('revocations', access);
   }
 
-  /** Ends the revocation with this id. */
+  /** Lifts the revocation with this id. */
   restore(id: string, options?: Access & { by?: string }): Promise<o.Revocation> {
     return this.#connection.call('restore', id, options);
   }
 
+  /** Lists receipts in the order in which they were written. */
   receipts(query?: o.ReceiptQuery): Promise<o.Receipt[]> {
     return this.#connection.call('receipts', query);
   }
 
-  /** The same as JSON Lines, which can be verified. */
+  /** Returns receipts as JSON Lines, which `verifyAudit` can check without the store. */
   exportReceipts(query?: o.ReceiptQuery): Promise<string> {
     return this.#connection.call('exportReceipts', query);
   }
 
-  /** The key that verifies receipts and authorizations: Ed25519, in hexadecimal. */
+  /** Returns the Ed25519 public key, in hexadecimal, that verifies receipts and authorizations. */
   publicKey(): Promise<string> {
     return this.#connection.call('publicKey');
   }
 
-  /** Checks the signature and the place of every receipt. */
+  /** Checks the signature of every receipt, and its place in the chain. */
   verifyAudit(options?: o.AuditOptions): Promise<o.AuditReport> {
     return this.#connection.call('verifyAudit', options);
   }
 
-  /** Runs a script again against its journal, and compares. It invokes and changes nothing. */
+  /**
+   * Runs a script again and compares what it does with its journal. No host function is called and
+   * nothing changes.
+   */
   replay(runId: string, access?: Access): Promise<o.ReplayReport> {
     return this.#connection.call('replay', runId, access);
   }
 
-  /** It holds from the next call of every run. If this throws, the old policy stays. */
+  /** Replaces the policy, from the next call of every run. If this throws, the old policy stays. */
   setPolicy(policy: Policy): void {
     this.#connection.setPolicy(policy);
   }
 
-  /** Reads the file of the policy again. If this throws, the old policy stays. */
+  /** Reads the policy's file again. If this throws, the old policy stays. */
   reloadPolicy(): void {
     this.#connection.do('reloadPolicy', 'null');
   }
 
-  /** What requests and receipts name the present policy by. */
+  /** The hash by which requests and receipts identify the current policy. */
   get policyHash(): string {
     return this.#connection.do('policyHash', 'null') as string;
   }
 
   /**
-   * Why a run would give this call its verdict, under `policy` or else the runtime's. If the
-   * function's schema or `approval` is asynchronous, await the result.
+   * Explains the verdict that a call would get under `policy`, which defaults to the runtime's. If
+   * the function's schema or `approval` is asynchronous, await the result.
    */
   explainPolicy(call: o.PolicyCall, policy?: Policy): o.Explanation {
     return this.#connection.explain(call, policy);
   }
 
-  /** Which of the calls in the receipts `policy` would have treated differently. */
+  /** Lists the calls in the receipts that `policy` would have treated differently. */
   testPolicy(policy: Policy): Promise<o.PolicyTest> {
     return this.#connection.call('testPolicy', specOfPolicy(policy));
   }
 
-  /** Drafts, in TOML, narrow rules for what people have approved again and again. */
+  /** Drafts narrow rules, in TOML, for calls that people have approved repeatedly. */
   suggestPolicy(options?: { minApprovals?: number }): Promise<string> {
     return this.#connection.call('suggestPolicy', options);
   }
 
-  /** Proves that `policy` is nowhere laxer than `boundary`, or finds where it is. It needs z3. */
+  /**
+   * Proves that `policy` is never more permissive than `boundary`, or finds a case where it is. It
+   * needs z3.
+   */
   checkPolicy(policy: Policy, boundary: Policy): Promise<o.PolicyCheck> {
     return this.#connection.call('checkPolicy', specOfPolicy(policy), specOfPolicy(boundary));
   }
 
+  /** Reports which layers of the sandbox are active on this machine. */
   inspectSandbox(): Promise<t.SandboxReport> {
     return this.#connection.call('inspectSandbox');
   }
 
+  /** Returns this runtime's counters and latencies. */
   stats(): Promise<f.Stats> {
     return this.#connection.call('stats');
   }
 
-  /** TypeScript declarations of the functions. */
+  /** Returns TypeScript declarations of the host functions, to show to a model. */
   types(selection: Selection = {}): string {
     return this.#connection.do('types', selectionText(selection)) as string;
   }
 
-  /** The declarations of the functions that fit the words of `query` best, the best first. */
+  /** Returns the declarations of the functions that best match the words of `query`, best first. */
   search(query: string, options: SearchOptions = {}): string {
     return this.#connection.do(
       'search',
@@ -313,19 +371,25 @@ export class Runtime {
     ) as string;
   }
 
-  /** A short prompt about what a script may be and use here. It leaves the declarations out. */
+  /**
+   * Returns a short prompt that tells a model how to write a script for this runtime. The
+   * declarations are not included; see `types`.
+   */
   instructions(selection: Selection = {}): string {
     return this.#connection.do('instructions', selectionText(selection)) as string;
   }
 
-  /** Stops the workers, refuses new runs and resumes, and gives whether all had ended in time. */
+  /**
+   * Stops the workers, refuses new runs and resumes, and waits for the attempts in progress.
+   * Returns whether they all ended in time.
+   */
   drain(timeoutMs: number): Promise<boolean> {
     return this.#connection.call('drain', { drainMs: timeoutMs });
   }
 
   /**
-   * Ends the attempts in flight, resumably, and leaves no process, thread or descriptor. With
-   * `drainMs`, it drains first.
+   * Interrupts the attempts in progress, whose runs can be resumed later, and releases every
+   * process, thread and descriptor. With `drainMs`, it calls `drain` first.
    */
   close(options?: { drainMs?: number }): Promise<void> {
     return this.#connection.close(options);

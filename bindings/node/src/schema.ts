@@ -23,7 +23,7 @@ interface Issue {
 type Validation<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
-/** The part of Standard Schema that we use. zod, valibot and ArkType have it. */
+/** The part of Standard Schema that runsdk uses. zod, valibot and ArkType implement it. */
 export interface StandardSchema<Input = unknown, Output = Input> {
   readonly '~standard': {
     readonly validate: (value: unknown) => Validation<Output> | Promise<Validation<Output>>;

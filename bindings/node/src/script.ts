@@ -23,7 +23,7 @@ function textOrProblem(input: unknown): unknown {
   }
 }
 
-/** A source that `Runtime.compile` has read, to run on many inputs. It ends with its runtime. */
+/** A script from `Runtime.compile`, to run on many inputs. It works until its runtime closes. */
 export class Script {
   readonly #connection: Connection;
   readonly #number: string;
@@ -37,7 +37,9 @@ export class Script {
     collected.register(this, [connection, number]);
   }
 
-  /** As `Runtime.run`. With `reuse`, it is a `map` of one input. */
+  /**
+   * Runs the script like `Runtime.run`. If compiled with `reuse`, it acts as a `map` of one input.
+   */
   async run(input?: unknown, options?: ScriptRunOptions): Promise<Outcome> {
     return this.#connection.attempt(
       'runScript',
@@ -47,9 +49,10 @@ export class Script {
   }
 
   /**
-   * An outcome for each input, in order, each under the whole limits. The inputs share a task. One
-   * that only computes leaves no record, and its `runId` is empty. One that calls a function, sets
-   * a timer or takes long becomes a run of its own, and several of those go at once.
+   * Returns an outcome for each input, in order. The inputs share a task, but each gets the full
+   * limits. An input that only computes is not recorded, and its `runId` is empty. An input that
+   * calls a function, sets a timer or takes long becomes a run of its own, and several such runs
+   * proceed at once.
    */
   async map(inputs: Iterable<unknown>, options?: ScriptRunOptions): Promise<Outcome[]> {
     if (typeof inputs !== 'object' || !(Symbol.iterator in Object(inputs)))

@@ -1,9 +1,11 @@
-// What goes in and comes out. docs/cpp.md and the C++ headers say more of each field.
+// The records that a runtime takes and returns. bindings/python/tests/test_records.py holds the
+// types of this package to the C++ structs.
 
 import type { Condition } from './policy.ts';
 
 export type Effect = 'read' | 'write' | 'destructive';
 
+/** What one run may use. docs/limits.md has the defaults, and the error for each limit. */
 export interface Limits {
   cpuMs?: number;
   wallMs?: number;
@@ -18,6 +20,7 @@ export interface Limits {
   journalBytes?: number;
 }
 
+/** How many sandboxed processes a runtime keeps. */
 export interface PoolOptions {
   standbyTasks?: number;
   maxRunning?: number;
@@ -27,28 +30,33 @@ export interface PoolOptions {
   parkMs?: number;
   tasksPerZygote?: number;
   workerPath?: string;
-  /** No JIT, and no executable memory for a task. Heavy computing is then several times slower. */
+  /**
+   * Turns off the JIT and executable memory in tasks. Heavy computing is then several times slower.
+   */
   hardened?: boolean;
   unsafeAllowNoSeccomp?: boolean;
 }
 
-/** `true` asks and `false` allows. Anything else that a rule returns or throws denies. */
+/**
+ * What a rule returns. `true` asks and `false` allows. Any other value that is not a Ruling denies
+ * the call, and so does an exception.
+ */
 export type Verdict = boolean | Ruling;
 
-/** All but `verdict` and `reason` are for one that asks. */
+/** A verdict with details. Fields other than `verdict` and `reason` apply only to `ask`. */
 export interface Ruling {
   verdict: 'allow' | 'ask' | 'deny';
   reason?: string;
   expiresInMs?: number;
   summary?: string;
   approvers?: Partial<Approvers>;
-  /** The reviewer may not settle it. To name approvers implies this. */
+  /** Only a person may decide, not the reviewer. Setting `approvers` implies this. */
   humanOnly?: boolean;
 }
 
 /** Who may decide a request. */
 export interface Approvers {
-  /** Each must have one of these, if there are any. */
+  /** If the list is not empty, each approver must have one of these roles. */
   roles: readonly string[];
   /** How many different people must approve. */
   count: number;
@@ -56,12 +64,15 @@ export interface Approvers {
   notSelf: boolean;
 }
 
-/** Further calls of the same function, that an approval also grants. */
+/** The terms on which an approval also covers later calls of the same function. */
 export interface GrantTerms {
-  /** Bounds, as in a policy. Without them, the calls must have the very arguments that were approved. */
+  /**
+   * Conditions on the arguments, as in a policy. Without them, later calls must have exactly the
+   * approved arguments.
+   */
   args?: Readonly<Record<string, Condition>>;
   maxCalls: number;
-  /** A grant for a principal must have it. */
+  /** How long the grant lasts. Required if `per` is `principal`. */
   expiresInMs?: number;
   per?: 'run' | 'principal';
 }
@@ -72,13 +83,13 @@ export interface PlanStep {
   arguments: Record<string, unknown>;
   summary: string;
   line: number;
-  /** Why it would ask outside a plan, if it would. */
+  /** Why this call would need approval outside a plan, or empty if it would not. */
   reason: string;
-  /** The script made it after it was given a result that was not real. */
+  /** True if the script made this call after it had received a simulated result. */
   guess: boolean;
 }
 
-/** Who calls what. No script can set any of it. */
+/** Describes a call and the run that makes it. A script cannot set any of these fields. */
 export interface CallInfo<Context = unknown> {
   readonly runId: string;
   readonly index: number;
@@ -86,12 +97,12 @@ export interface CallInfo<Context = unknown> {
   readonly effect: Effect;
   readonly principal: string;
   readonly roles: readonly string[];
-  /** Those of all that the run has received so far. */
+  /** The labels of everything that the run has received so far. */
   readonly labels: readonly string[];
   readonly scope: string;
   readonly metadata: unknown;
   readonly context: Context;
-  /** The same each time this call is tried, in any process. */
+  /** A key that is the same each time this call is tried, in any process. */
   readonly idempotencyKey: string;
 }
 
@@ -99,20 +110,30 @@ export interface Call<Context = unknown> extends CallInfo<Context> {
   /** Aborted when the result is no longer wanted. */
   readonly signal: AbortSignal;
   /**
-   * These two pause the run. After the decision the function is called again from its start, and
-   * they return. So ask before you act, and write `while (!token) call.requireAuth(...)`.
+   * Pauses the run until someone has logged in. After the decision, the host function is called
+   * again from its start, and `requireAuth` then returns. So call it before any effect, as in
+   * `while (!token) call.requireAuth(...)`.
    */
   requireAuth(prompt: { provider: string; url?: string; reason?: string }): void;
+  /**
+   * Pauses the run for an answer. After the decision, the host function is called again from its
+   * start, and `ask` then returns the answer. So call it before any effect.
+   */
   ask(question: string, details?: unknown): unknown;
-  /** A signed statement of who authorized this call, as a JWT. It needs a store. */
+  /** Returns a signed JWT that says who authorized this call. It needs a store. */
   authorization(): string;
-  /** Its result or its error has this label too. */
+  /** Adds a label to this call's result or error. */
   addLabel(label: string): void;
-  /** Becomes an event. After the first 100, no more than 10 a second are passed on. */
+  /**
+   * Reports progress as an event. After the first 100 reports, at most 10 a second are passed on.
+   */
   progress(progress: { done: number; total?: number; message?: string }): void;
 }
 
-/** A label that a run has, and the call whose result first brought it, unless it started so. */
+/**
+ * A label of a run, and the call whose result first brought it. `call` is absent if the run started
+ * with the label.
+ */
 export interface LabelOrigin {
   label: string;
   call?: number;
@@ -120,30 +141,34 @@ export interface LabelOrigin {
   line: number;
 }
 
+/** A call that waits for a person's decision. */
 export interface Request {
   id: string;
   runId: string;
   kind: 'approval' | 'auth' | 'question' | 'unknown_outcome';
   function: string;
-  /** That of the function, if it has one. */
+  /** The version of the function, if it has one. */
   version?: string;
-  /** As the function will get them. */
+  /** The arguments as the function will receive them, but with `[secret]` in place of secrets. */
   args: unknown[];
-  /** For a person to read: by their names, and without what is secret. */
+  /** The arguments by name, without secrets, for a person to read. */
   arguments: Record<string, unknown>;
   summary: string;
   reason: string;
-  /** The rules and budgets that asked, and the hash of their policy. */
+  /** The rules and budgets that asked. `policy` is the hash of their policy. */
   rules: string[];
   policy: string;
-  /** Those that the run had when it asked. */
+  /** The labels that the run had when it asked. */
   labels: LabelOrigin[];
   overBudget: boolean;
-  /** All of these must be met. */
+  /** Who must approve. Every entry must be satisfied. */
   approvers: Approvers[];
-  /** Those so far, while it waits for more. */
+  /** Approvals already given, if the request needs more than one. */
   approvals: Decision[];
-  /** Of a preview. `caveat` says where it becomes a guess, and whether it stops short. */
+  /**
+   * The plan, if the request comes from a preview. `caveat` says where the plan becomes a guess,
+   * and whether it is incomplete.
+   */
   plan?: { steps: PlanStep[]; caveat: string };
   details?: unknown;
   line?: number;
@@ -172,7 +197,7 @@ export interface Failure extends CallError {
   line?: number;
   column?: number;
   stack?: string;
-  /** Only the attempt ended. Resume the run to go on. */
+  /** True if only the attempt ended, and the run can be resumed. */
   resumable: boolean;
 }
 
@@ -189,7 +214,7 @@ export interface CallRecord {
     | 'withdrawn'
     | 'unknown'
     | 'simulated';
-  /** Set once its function was about to start. */
+  /** Set once the call's function was about to start. */
   effect?: Effect;
   args: unknown[];
   line?: number;
@@ -205,10 +230,13 @@ interface Progress {
   runId: string;
   logs: LogLine[];
   calls: CallRecord[];
-  /** Those of all that the run has received, if there are any. */
+  /** The labels of everything that the run has received. Absent if there are none. */
   labels?: string[];
   usage: { cpuMs: number; calls: number; logBytes: number; journalBytes: number; pauses: number };
-  /** What to tell the model that wrote the script, by default in at most 4,000 characters. */
+  /**
+   * Describes the outcome for the model that wrote the script, by default in at most 4,000
+   * characters.
+   */
   toModelText(options?: { maxChars?: number }): string;
 }
 
@@ -221,7 +249,10 @@ export type Outcome = Progress &
 
 export type LatestOutcome = Outcome | (Progress & { status: 'running'; requests?: Request[] });
 
-/** `number` grows from 1 over the whole run, and leaps after an attempt that was lost. */
+/**
+ * Something that happened in a run. `number` counts from 1 over the whole run, and skips ahead
+ * after an attempt that was lost.
+ */
 export type RunEvent = { number: number; runId: string } & (
   | { kind: 'log'; log: LogLine }
   | { kind: 'call'; call: CallRecord }
@@ -243,7 +274,7 @@ export interface RunInfo {
   input: unknown;
   metadata: unknown;
   startedAt: string;
-  /** The id of the run that it is a fork of. */
+  /** If the run is a fork, the id of the original run. */
   forkedFrom?: string;
   outcome: LatestOutcome;
 }

@@ -10,7 +10,7 @@ from ._outcome import Approvers
 
 @dataclass(frozen=True)
 class Verdict:
-    """What a rule says. It may also return True to ask or False to allow; anything else denies."""
+    """What a rule returns. True also asks and False also allows; any other value denies."""
 
     verdict: Literal["allow", "ask", "deny"]
     reason: str = ""
@@ -18,11 +18,14 @@ class Verdict:
     summary: str = ""
     approvers: Approvers | None = None
     human_only: bool = False
-    """The reviewer may not settle it. To name approvers implies this."""
+    """Only a person may decide, not the reviewer. Setting `approvers` implies this."""
 
 
 class Call:
-    """Who calls what. No script can set any of it. Annotate a parameter with it to be given one."""
+    """Describes a call and the run that makes it. A script cannot set any of these fields.
+
+    A host function receives its Call in any parameter that is annotated with this class.
+    """
 
     def __init__(
         self, info: dict[str, Any], context: Any, ask: Callable[[dict[str, Any]], Any]
@@ -34,11 +37,11 @@ class Call:
         self.principal: str = info["principal"]
         self.roles: list[str] = info["roles"]
         self.labels: list[str] = info["labels"]
-        """Those of all that the run has received so far."""
+        """The labels of everything that the run has received so far."""
         self.scope: str = info["scope"]
         self.metadata: Any = info["metadata"]
         self.idempotency_key: str = info["idempotencyKey"]
-        """The same each time this call is tried, in any process."""
+        """A key that is the same each time this call is tried, in any process."""
         self.context = context
         self.cancelled = threading.Event()
         """Set when the result is no longer wanted. A coroutine's task is then cancelled too."""
@@ -47,28 +50,28 @@ class Call:
         self._journal_format: int | None = info.get("format")
 
     def require_auth(self, provider: str, url: str = "", reason: str = "") -> None:
-        """Pauses the run for a login.
+        """Pauses the run until someone has logged in.
 
-        After the decision the function is called again from its start, and this returns. So ask
-        before you act, and write `while not token(): call.require_auth(...)`.
+        After the decision, the host function is called again from its start, and this method then
+        returns. So call it before any effect, as in `while not token(): call.require_auth(...)`.
         """
         self._ask({"provider": provider, "url": url, "reason": reason})
 
     def ask(self, question: str, details: Any = None) -> Any:
-        """Pauses the run for an answer, as `require_auth` does."""
+        """Pauses the run for an answer, in the same way as `require_auth`, and returns it."""
         return self._ask({"question": question} | ({} if details is None else {"details": details}))
 
     def progress(self, done: float, total: float | None = None, message: str = "") -> None:
-        """Becomes an event. After the first 100, no more than 10 a second are passed on."""
+        """Reports progress as an event. After the first 100, at most 10 a second are passed on."""
         text = message.encode(errors="replace").decode()
         self._ask({"progress": {"done": done, "total": total, "message": text}})
 
     def add_label(self, label: str) -> None:
-        """Its result or its error has this label too."""
+        """Adds a label to this call's result or error."""
         self._ask({"label": label})
 
     def authorization(self) -> str:
-        """A signed statement of who authorized this call, as a JWT. It needs a store."""
+        """Returns a signed JWT that says who authorized this call. It needs a store."""
         return str(self._ask({"authorization": True}))
 
 
@@ -76,7 +79,7 @@ CURRENT: contextvars.ContextVar[Call] = contextvars.ContextVar("runsdk.call")
 
 
 def current_call() -> Call:
-    """The call that this host function, validator or rule is serving."""
+    """Returns the call that the current host function, validator or rule is handling."""
     call = CURRENT.get(None)
     if call is None:
         raise RunsdkError("INVALID_OPTION", "current_call() works only inside a host function")

@@ -17,16 +17,18 @@ Hooks = dict[str, Callable[..., Any]]
 
 
 class Credential(TypedDict, total=False):
-    """It has exactly one of `env`, `secret` and `callback`."""
+    """A credential to add to requests. Set exactly one of `env`, `secret` and `callback`."""
 
     env: str
     secret: str
-    """The name of one in the store. {principal} and {scope} stand for those of the run."""
+    """The name of a secret in the store. {principal} and {scope} are replaced by the run's."""
     callback: Callable[[str | None], _Eventually[str | Mapping[str, str] | None]]
-    """Takes a token that has just had a 401, or None. `current_call()` tells whose token to give.
-    With None or {"login_url": ...}, a person is asked to log in."""
+    """Returns the token for the principal of `current_call()`. Its argument is a token that has
+    just received a 401, or None. If it returns None or {"login_url": ...}, a person is asked to log
+    in.
+    """
     header: str
-    """By default it goes as "Authorization: Bearer TOKEN"."""
+    """The header that carries the token. The default is "Authorization: Bearer TOKEN"."""
     prefix: str
     query: str
     basic_user: str
@@ -35,14 +37,16 @@ class Credential(TypedDict, total=False):
 
 class Endpoint(TypedDict, total=False):
     url: str
-    """The start of the URLs that it is about. The host may be "*.example.com", or "*"."""
+    """The prefix of the URLs that the endpoint covers. The host may be "*.example.com" or "*"."""
     methods: Sequence[str]
     reads: _Verdict
     writes: _Verdict
-    """By default "ask" if `methods` names any, and otherwise "deny"."""
+    """The verdict for requests that write. The default is "ask" if `methods` names a method that
+    writes, and otherwise "deny".
+    """
     graphql: bool
     addresses: Sequence[str]
-    """The private addresses or networks that its host may have."""
+    """The private addresses or networks that the host may resolve to."""
     labels: Sequence[str]
     credential: Credential
 
@@ -54,28 +58,29 @@ class FileInfo(TypedDict, total=False):
 
 
 class FileBackend(Protocol):
-    """Where the files of a mount are. Paths are relative and plain, and `current_call()` works.
+    """Stores the files of a mount. Paths are relative and normalized.
 
-    One that is writable also has `write(path, data)` and `remove(path)`.
+    The methods can use `current_call()`. The backend of a writable mount also needs `write(path,
+    data)` and `remove(path)`.
     """
 
     def stat(self, path: str, /) -> _Eventually[FileInfo | None]: ...
 
     def list(self, folder: str, /) -> _Eventually[Sequence[str]]:
-        """The names in a folder. Those of folders end in a slash."""
+        """Returns the names in a folder. The name of a folder ends in a slash."""
 
     def read(self, path: str, offset: int, length: int, /) -> _Eventually[bytes]:
-        """Fewer bytes only at the end of the file."""
+        """Returns `length` bytes, or fewer only at the end of the file."""
 
 
 class Mount(TypedDict, total=False):
-    """It has a `path` or a `backend`."""
+    """A folder that scripts can reach. Set either `path` or `backend`."""
 
     path: _Path
     backend: FileBackend
     writable: bool
     staged: bool
-    """It is writable, but the changes of a script are applied together at its end."""
+    """Makes the mount writable, but applies a script's changes together when the script ends."""
     read_roles: Sequence[str]
     write_roles: Sequence[str]
     hide: Sequence[str]
@@ -105,7 +110,10 @@ def _without(key: str, table: Any) -> tuple[Any, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Http(Capability):
-    """The standard `fetch`, within rules: `functions={"fetch": Http(endpoints=[{"url": url}])}`."""
+    """Gives scripts the standard `fetch`, limited to the endpoints.
+
+    For example: `functions={"fetch": Http(endpoints=[{"url": url}])}`.
+    """
 
     _name = "fetch"
 
@@ -139,7 +147,7 @@ class Files(Capability):
     mounts: Mapping[str, Mount] = field(default_factory=dict)
     approval: bool = True
     hide: Sequence[str] = ()
-    """Patterns as in .gitignore, besides ".env", ".env.*" and ".git"."""
+    """Files to hide, as .gitignore patterns. ".env", ".env.*" and ".git" are hidden as well."""
     hidden: Sequence[_Path] = ()
     """Files of this machine that no script may reach by any name."""
 
@@ -161,12 +169,12 @@ class Files(Capability):
 
 @dataclass(frozen=True, kw_only=True)
 class Kv(Capability):
-    """Storage for each scope, in the store of the run: `functions={"kv": Kv()}`."""
+    """Key-value storage for each scope, in the run's store: `functions={"kv": Kv()}`."""
 
     _name = "kv"
 
     name: str = ""
-    """Within a scope, all that use one name on one store see the same keys."""
+    """Within a scope, all runs that use the same name and store see the same keys."""
     max_keys: int | None = None
     max_bytes: int | None = None
     labels: Sequence[str] = ()

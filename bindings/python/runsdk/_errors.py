@@ -9,11 +9,11 @@ class _CodedError(Exception):
 
 
 class RunsdkError(_CodedError):
-    """Misuse by the application. A script's failure is an outcome instead."""
+    """The application used the runtime wrongly. A script's failure is an outcome instead."""
 
 
 class CompileError(RunsdkError):
-    """Why a source cannot be compiled: its syntax, an import that is not there, or a limit."""
+    """A source cannot be compiled because of its syntax, a missing import or a limit."""
 
     def __init__(
         self, code: str, message: str, line: int | None = None, column: int | None = None
@@ -24,15 +24,19 @@ class CompileError(RunsdkError):
 
 
 class ScriptError(_CodedError):
-    """The one exception of a host function whose code and message reach the script."""
+    """Raise it from a host function to send a code and a message to the script.
+
+    The script never sees the message of any other exception.
+    """
 
 
 class OutcomeUnknown(Exception):
-    """Raise it when a function cannot tell whether its effect happened, after a time-out, say."""
+    """Raise it when a host function cannot tell whether its effect happened, as on a time-out."""
 
 
 class Suspended(BaseException):
-    """Raised by `require_auth` and `ask` to leave the function.
+    """Raised by `require_auth` and `ask` to leave the host function.
 
-    The pause stands even if it is caught. Like KeyboardInterrupt, it passes `except Exception`.
+    The run pauses even if it is caught. Like KeyboardInterrupt, `except Exception` does not catch
+    it.
     """

@@ -12,9 +12,9 @@ _running: set[asyncio.Task[Outcome]] = set()
 
 
 class EventStream:
-    """The events of a run, in order and for one reader. `outcome` is the task that it comes from.
+    """The events of a run, in order, for one reader.
 
-    What that raises also ends the loop.
+    `outcome` is the asyncio task that produces them. If that task raises, so does the loop.
     """
 
     def __init__(

@@ -21,14 +21,16 @@ RunState = Literal["running", "paused", "set_aside", "completed", "failed"]
 @dataclass(frozen=True)
 class WorkReport:
     resumed: int
+    """The number of attempts that reached a pause or the end of their run."""
     told: int
+    """The number of requests and outcomes that `on_request` and `on_outcome` handled."""
     pruned: int
     errors: int
 
 
 @dataclass(frozen=True)
 class PendingCount:
-    """Enough to tell whether the requests that wait have changed."""
+    """Counts of the waiting requests and their approvals, a cheap way to detect a change."""
 
     requests: int
     approvals: int
@@ -43,17 +45,17 @@ class RunSummary:
     state: RunState
     started_at: dt.datetime
     due_at: dt.datetime | None = None
-    """When a worker is to take it up, unless something else happens first."""
+    """When a worker will next resume the run, unless something else happens first."""
     ended_at: dt.datetime | None = None
     error: Failure | None = None
-    """Why it was set aside."""
+    """Why the run was set aside."""
 
 
 @dataclass(frozen=True)
 class ResealReport:
     resealed: int
     unreadable: int
-    """Damaged, or sealed with a key that the runtime lacks."""
+    """The number of rows that are damaged, or sealed with a key that the runtime lacks."""
 
 
 @dataclass(frozen=True)
@@ -89,14 +91,15 @@ class Stats:
 
 class Fleet(Operations):
     async def work(self, **options: Unpack[WorkOptions]) -> WorkReport:
-        """Resumes the stored runs of this application as they fall due, until the runtime closes.
+        """Runs a worker, which resumes this application's stored runs as they fall due.
 
-        If its task is cancelled, it takes nothing more and ends when what it has taken has.
+        The worker ends when the runtime closes. If its asyncio task is cancelled, it takes no more
+        work, and ends when its current work has.
         """
         return await self._work("work", options)
 
     async def tick(self, **options: Unpack[WorkOptions]) -> WorkReport:
-        """One round of `work`, for what is due now. It ends when its attempts and handlers have."""
+        """Does one round of `work`, for what is due now, and awaits its attempts and handlers."""
         return await self._work("tick", options)
 
     async def _work(self, method: str, options: WorkOptions) -> WorkReport:
@@ -109,7 +112,7 @@ class Fleet(Operations):
         return build(WorkReport, decode((await link.wait(operation))[1]))
 
     async def drain(self, timeout_ms: int) -> bool:
-        """Stops the workers, refuses new runs, and gives whether all had ended in time."""
+        """Stops the workers, refuses new runs, and returns whether all attempts ended in time."""
         return await self._call(bool, "drain", drain_ms=timeout_ms)
 
     async def runs(
@@ -124,7 +127,10 @@ class Fleet(Operations):
         after: str | None = None,
         newest_first: bool = False,
     ) -> list[RunSummary]:
-        """By default the oldest first. `after` is the id of the last one seen."""
+        """Lists stored runs, by default oldest first.
+
+        For the next page, set `after` to the id of the last run.
+        """
         names = {"run_id": run_id, "application": application, "idempotency_key": idempotency_key}
         return await self._call(
             list[RunSummary],
@@ -149,9 +155,9 @@ class Fleet(Operations):
         context: Any = None,
         **selection: Unpack[Selection],
     ) -> ReplayReport:
-        """Tells whether `resume` would get to where the run stands. It changes nothing.
+        """Checks whether `resume` could replay the run to its current state. Nothing changes.
 
-        It checks the arguments of the open calls, and their validators get `context`.
+        The arguments of the open calls are checked, and their validators can read `context`.
         """
         checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
         options = {**selection, "scope": scope, "context": context}
@@ -166,19 +172,23 @@ class Fleet(Operations):
         scope: str | None = None,
         pause: int | None = None,
     ) -> Outcome:
-        """Makes a new run that stands where this one paused, and in which nothing is approved."""
+        """Copies a run as it was at a pause. The new run inherits no approvals."""
         checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
         return await self._call(Outcome, "fork", checkpoint, scope=scope, pause=pause)
 
     async def prune(self, *, older_than_ms: int, application: str | None = None) -> int:
-        """Removes runs that ended that long ago, but not their receipts, and gives how many."""
+        """Removes the runs that ended more than `older_than_ms` ago, and returns how many.
+
+        Their receipts are kept.
+        """
         return await self._call(int, "prune", older_than_ms=older_than_ms, application=application)
 
     async def reseal(self) -> ResealReport:
-        """Seals all that the store holds with the first of `keys`, so that the others can go."""
+        """Seals all stored data again with the first of `keys`, so the others can be retired."""
         return await self._call(ResealReport, "reseal")
 
     async def stats(self) -> Stats:
+        """Returns this runtime's counters and latencies."""
         return await self._call(Stats, "stats")
 
     work_sync = blocking(work)

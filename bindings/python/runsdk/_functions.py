@@ -13,33 +13,44 @@ from ._signature import Signature
 
 class ToolOptions(TypedDict, total=False):
     unknown_keys: Literal["refuse", "drop"]
-    """By default a key that its types do not list is INVALID_ARGUMENTS. "drop" leaves it out."""
+    """By default, a key that the annotations do not list fails the call with INVALID_ARGUMENTS.
+    With "drop", the key is left out.
+    """
     timeout_ms: int
     """How long one call may take; by default, 10 minutes."""
 
 
 class FunctionOptions(ToolOptions, total=False):
     description: str
-    """By default, the docstring."""
+    """Describes the function to a model. The default is its docstring."""
     effect: Literal["read", "write", "destructive"]
     idempotent: bool
-    """A second call with the same idempotency key is harmless, so one in doubt is tried again."""
+    """Declares that a second call with the same idempotency key is harmless, so a call whose
+    outcome is unknown is retried.
+    """
     labels: Sequence[str]
-    """Of all that it returns or raises, such as "private". A policy can go by them from then on."""
+    """Labels for everything that the function returns or raises, such as "private". Policies can
+    match them in the run's later calls.
+    """
     version: str
-    """Stands for what it does. An approval, a plan or a grant holds for one version only."""
+    """Change the version when the function's behavior changes. An approval, a plan or a grant is
+    valid for one version only.
+    """
     group: str
-    """The functions of a group, which may share a database session, run one call at a time."""
+    """Functions of the same group run one call at a time, so they can share a database session."""
     synchronous: bool
-    """The script gets the result instead of a promise, and does nothing else until it has come."""
+    """The script gets the result instead of a promise, and is blocked until the result arrives."""
     max_values: int
-    """How many values its arguments may hold for pydantic to check: 50,000, or 0 for any number."""
+    """The most values in the arguments for pydantic to check: 50,000 by default, 0 for no limit."""
     approval: bool | Callable[..., bool | Verdict | Awaitable[bool | Verdict]]
-    """A rule takes the checked arguments, in order."""
+    """Whether a call needs approval: a bool, or a rule that takes the checked arguments in order.
+    """
     secret: Sequence[str]
-    """What to keep out of receipts and logs: "card.number" of the arguments, "result.token"."""
+    """Paths to keep out of receipts and logs: "card.number" in the arguments, or "result.token"."""
     simulate: Callable[..., Any]
-    """In a preview, gives what the function would return. It takes what a rule takes."""
+    """Called instead of the function in a preview, with the checked arguments in order. It returns
+    what the function would.
+    """
 
 
 class HostFunction:

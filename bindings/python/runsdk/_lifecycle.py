@@ -23,7 +23,7 @@ def policy_spec(policy: Policy) -> object:
 
 
 def as_callback(hook: object) -> object:
-    """The core calls back for a function; anything else is for it to refuse."""
+    """A function cannot cross to the core, so "callback" stands for it."""
     return "callback" if callable(hook) else hook
 
 
@@ -74,7 +74,7 @@ class Lifecycle:
             yield self._link
 
     def _keep_policy(self, link: Connection, policy: Policy) -> None:
-        """After a fork the runtime has the policy that it had, whatever its file says by then."""
+        """Saves the policy, so that a fork keeps it even if its file has changed by then."""
         self._policy_file = None
         if isinstance(policy, str | os.PathLike):
             self._policy_file = os.path.abspath(policy)
@@ -84,7 +84,7 @@ class Lifecycle:
             self._options["policy"] = {"data": decode(link.bridge.do("policyData", "null"))}
 
     def _before_fork(self) -> None:
-        """No thread survives a fork, and SQLite's locks do not either, so both sides start anew."""
+        """Closes an idle link, because neither threads nor SQLite's locks survive a fork."""
         self._lock.acquire()
         if self._link is not None and self._link.idle:
             self._link.close(abandon=True)

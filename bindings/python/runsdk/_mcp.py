@@ -12,25 +12,27 @@ class McpOauth(TypedDict, total=False):
     client_metadata_url: str
     scopes: Sequence[str]
     redirect_url: str
-    """Where the browser goes after the login. Hand that whole address to `finish_mcp_login`."""
+    """Where the browser is redirected after the login. Pass the whole URL that it arrives at to
+    `finish_mcp_login`.
+    """
 
 
 class McpServer(TypedDict, total=False):
-    """It has a `command` or a `url`."""
+    """An MCP server. Set either `command` or `url`."""
 
     command: str | os.PathLike[str]
     args: Sequence[str | os.PathLike[str]]
     env: Mapping[str, str]
-    """Its whole environment, with our own values of the variables in `inherit_env`."""
+    """The server's whole environment, apart from what `inherit_env` copies from this process."""
     inherit_env: Sequence[str]
     cwd: str | os.PathLike[str]
     url: str
     headers: Mapping[str, str]
     oauth: McpOauth
     trusted: bool
-    """Whether to believe what it says of its tools: that one only reads, or is idempotent."""
+    """Whether to believe the server when it says that a tool is read-only or idempotent."""
     handshake: bool
-    """Speaks a revision with a handshake even if the server offers a later one."""
+    """Uses a protocol revision that has a handshake, even if the server offers a later one."""
     exclude: Sequence[str]
     include: Sequence[str]
     """If given, the only tools that scripts get."""
@@ -51,7 +53,7 @@ class McpStatus:
 
 @dataclass(frozen=True)
 class McpLogin:
-    """Whose login it was, and to what."""
+    """Says who logged in, and to which provider."""
 
     provider: str
     scope: str

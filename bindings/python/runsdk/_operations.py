@@ -41,7 +41,7 @@ class Operations(Lifecycle):
             return decode(link.bridge.do(method, argument))
 
     async def _attempt(self, method: str, texts: Texts, options: dict[str, Any]) -> Ended:
-        """For a method that runs scripts."""
+        """Calls a method that runs scripts, inside a span unless it only compiles."""
         if method == "compile":
             return await self._untraced(method, texts, options)
         with traced("runsdk.map" if method == "map" else "runsdk.attempt", {}) as attributes:

@@ -1,4 +1,4 @@
-"""Options, for type checkers. The core checks them at run time. docs/cpp.md says more of each."""
+"""The options, for type checkers. The core checks them at run time."""
 
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -10,15 +10,18 @@ from ._functions import Functions
 from ._outcome import Event, Request
 
 PolicyFunction = Callable[[Call, list[Any]], bool | Verdict | Awaitable[bool | Verdict]]
-# The path of a TOML file, the same as data, or a function.
+# The path of a TOML file, a mapping with the same content, or a function.
 Policy = str | os.PathLike[str] | Mapping[str, Any] | PolicyFunction
-# May settle what would ask. If it asks, raises or takes too long, the person is asked.
+# Can allow or deny a call that would otherwise wait for a person. If the reviewer says "ask",
+# raises or takes too long, the person is asked.
 Reviewer = Callable[[Call, Request], Verdict | Awaitable[Verdict]]
-# Gives the source of a module, or None. `current_call()` works in it.
+# Returns the source of a module, or None. It can use `current_call()`.
 ModuleLoader = Callable[[str], str | Awaitable[str | None] | None]
 
 
 class Limits(TypedDict, total=False):
+    """What one run may use. docs/limits.md has the defaults, and the error for each limit."""
+
     cpu_ms: int
     wall_ms: int
     memory_bytes: int
@@ -48,15 +51,21 @@ class PoolOptions(TypedDict, total=False):
 class RuntimeOptions(TypedDict, total=False):
     functions: Functions
     config: str | os.PathLike[str] | None
-    """A runsdk.toml, whose `http`, `files` and `kv` it gets. Its servers need `connect_mcp`."""
+    """The path of a runsdk.toml, whose `http`, `files` and `kv` tables become functions. For its
+    MCP servers, call `connect_mcp`.
+    """
     modules: Mapping[str, str]
     load_module: ModuleLoader | None
     allow_eval: bool
     decimals: Decimals
     """How a Decimal crosses to a script: as a "number", the default, or as a "string"."""
     store: str | os.PathLike[str] | None
+    """The path of a SQLite file, created if missing, or a postgresql:// URL, which needs `keys`."""
     migrate: bool
     keys: Sequence[bytes | str]
+    """The keys that seal stored runs and continuations, newest first. Each is 32 bytes or 64
+    hexadecimal digits.
+    """
     policy: Policy | None
     reviewer: Reviewer | None
     reviewer_timeout_ms: int
@@ -75,19 +84,26 @@ class RuntimeOptions(TypedDict, total=False):
 class Selection(TypedDict, total=False):
     functions: Functions
     allow: Sequence[str] | None
+    """Limits the script to the functions that match a pattern: "orders.list", "orders.*" or "*"."""
 
 
 class _AttemptOptions(Selection, total=False):
     scope: str
+    """The tenant that the run belongs to. A resume must give the same scope as the run."""
     context: Any
+    """Host functions read this as `call.context`. It is never stored, so give it again on resume.
+    """
     on_event: Callable[[Event], object] | None
     on_stop: Literal["cancel", "interrupt"]
-    """With "interrupt", cancelling the task ends only the attempt, and the run can be resumed."""
+    """With "interrupt", cancelling the asyncio task ends only the attempt, not the run."""
 
 
 class ResumeOptions(_AttemptOptions, total=False):
     require_functions: bool
-    """With False, a call to a function that this attempt lacks fails, and the attempt goes on."""
+    """Applies when the script calls a function that the run started with and this attempt lacks.
+    With True the attempt ends and the run can be resumed; with False only the call fails. The
+    default is True, except for functions that `allow` leaves out.
+    """
 
 
 class StartOptions(_AttemptOptions, total=False):
@@ -95,8 +111,9 @@ class StartOptions(_AttemptOptions, total=False):
     principal: str
     roles: Sequence[str]
     labels: Sequence[str]
-    """Those that it has from the start: of its input, and of what its author has read."""
+    """The labels that the run starts with: those of its input, and of what its author has read."""
     preview: bool
+    """First runs the script with its writes only recorded, then pauses to ask about that plan."""
     metadata: Any
     limits: Limits
     time_zone: str

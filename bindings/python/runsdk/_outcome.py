@@ -1,4 +1,4 @@
-"""What a runtime gives back: the shape that every language shares, with names in snake_case."""
+"""The records that a runtime returns. tests/test_records.py holds them to the C++ structs."""
 
 import dataclasses
 import datetime as dt
@@ -26,11 +26,13 @@ class Approvers:
 
 @dataclass(frozen=True)
 class GrantTerms:
-    """Further calls of the same function, that an approval also grants."""
+    """The terms on which an approval also covers later calls of the same function."""
 
     max_calls: int
     args: Mapping[str, Any] | None = None
-    """Bounds, as in a policy. Without them, only the very arguments that were approved."""
+    """Conditions on the arguments, as in a policy. Without them, later calls must have exactly the
+    approved arguments.
+    """
     expires_in_ms: int | None = None
     per: Literal["run", "principal"] = "run"
 
@@ -58,19 +60,19 @@ class PlanStep:
     line: int
     reason: str
     guess: bool
-    """The script made it after it was given a result that was not real."""
+    """True if the script made this call after it had received a simulated result."""
 
 
 @dataclass(frozen=True)
 class Plan:
     steps: list[PlanStep]
     caveat: str
-    """Where it becomes a guess, and whether it stops short."""
+    """Says where the plan becomes a guess, and whether it is incomplete."""
 
 
 @dataclass(frozen=True)
 class LabelOrigin:
-    """A label that a run has, and the call whose result first brought it, unless it started so."""
+    """A label of a run, and the call that first brought it (None if the run started with it)."""
 
     label: str
     function: str
@@ -81,7 +83,7 @@ class LabelOrigin:
 @holds("args", "arguments", "details")
 @dataclass(frozen=True)
 class Request:
-    """A call that waits for a person."""
+    """A call that waits for a person. Its methods make decisions, for `resume` or `decide`."""
 
     id: str
     run_id: str
@@ -89,7 +91,7 @@ class Request:
     function: str
     args: list[Any]
     arguments: dict[str, Any]
-    """For a person to read: by their names, and without what is secret."""
+    """The arguments by name, without secrets, for a person to read."""
     summary: str
     reason: str
     rules: list[str]
@@ -116,22 +118,27 @@ class Request:
         args: Sequence[Any] | None = None,
         grant: GrantTerms | None = None,
     ) -> Decision:
-        """`args` take the place of the call's, and are checked and held to policy."""
+        """Approves the call. `args` replace its arguments, and must pass checks and policy."""
         return Decision(self.id, "approve", by, roles=roles, args=args, grant=grant)
 
     def deny(self, by: str = "", reason: str = "", *, roles: Sequence[str] = ()) -> Decision:
+        """Makes the call fail with APPROVAL_DENIED, and the script sees `reason`."""
         return Decision(self.id, "deny", by, reason=reason, roles=roles)
 
     def authenticated(self, by: str = "") -> Decision:
+        """Says that the login which an "auth" request asked for has happened."""
         return Decision(self.id, "authenticated", by)
 
     def answer(self, value: Any, by: str = "") -> Decision:
+        """Answers a "question" request."""
         return Decision(self.id, "answer", by, value)
 
     def retry(self, by: str = "", *, roles: Sequence[str] = ()) -> Decision:
+        """Settles an "unknown_outcome" request by calling the function again."""
         return Decision(self.id, "retry", by, roles=roles)
 
     def succeeded(self, value: Any = None, by: str = "", *, roles: Sequence[str] = ()) -> Decision:
+        """Settles an "unknown_outcome" request by taking `value` as the function's result."""
         return Decision(self.id, "succeeded", by, value, roles=roles)
 
 
@@ -199,13 +206,13 @@ class Outcome:
     value: Any = None
     requests: list[Request] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
-    """Those of all that the run has received."""
+    """The labels of everything that the run has received."""
     wake_at: dt.datetime | None = None
     continuation: str | None = None
     error: Failure | None = None
 
     def to_model_text(self, *, max_chars: int | None = None) -> str:
-        """What to tell the model that wrote the script, by default in at most 4,000 characters."""
+        """Describes the outcome for the model, by default in at most 4,000 characters."""
         return render(self, max_chars)
 
 
@@ -219,7 +226,7 @@ class Progress:
 @dataclass(frozen=True)
 class Event:
     number: int
-    """Grows from 1 over the whole run, and leaps after an attempt that was lost."""
+    """Counts from 1 over the whole run, and skips ahead after an attempt that was lost."""
     kind: Literal["log", "call", "progress", "request"]
     run_id: str
     log: LogLine | None = None

@@ -33,10 +33,11 @@ class Oversight(Operations):
     async def grants(
         self, *, scope: str | None = None, principal: str | None = None
     ) -> list[Grant]:
-        """Those that can still be used, oldest first."""
+        """Lists the grants that can still be used, oldest first."""
         return await self._call(list[Grant], "grants", scope=scope, principal=principal)
 
     async def revoke_grant(self, grant_id: str, *, by: str = "", scope: str | None = None) -> Grant:
+        """Withdraws a grant. `by` is recorded in the receipt."""
         return await self._call(Grant, "revokeGrant", encode(grant_id, "id"), by=by, scope=scope)
 
     async def revoke(
@@ -50,9 +51,9 @@ class Oversight(Operations):
         reason: str = "",
         force: bool = False,
     ) -> Revocation:
-        """The kill switch. It holds from the next call, in every process on the store.
+        """Denies every matching call from the next one on, in every process that uses the store.
 
-        A function that neither the runtime nor a stored run has is refused without `force`.
+        A `function` that matches no function of the runtime or of a stored run needs `force`.
         """
         names = {"principal": principal, "scope": scope, "function": function}
         return await self._call(
@@ -60,31 +61,34 @@ class Oversight(Operations):
         )
 
     async def revocations(self, *, scope: str | None = None) -> list[Revocation]:
-        """Those that hold, oldest first."""
+        """Lists the revocations that are in force, oldest first."""
         return await self._call(list[Revocation], "revocations", scope=scope)
 
     async def restore(
         self, revocation_id: str, *, by: str = "", scope: str | None = None
     ) -> Revocation:
-        """Ends a revocation."""
+        """Lifts a revocation."""
         text = encode(revocation_id, "id")
         return await self._call(Revocation, "restore", text, by=by, scope=scope)
 
     async def receipts(
         self, *, run_id: str | None = None, after: int = 0, limit: int | None = None
     ) -> list[dict[str, Any]]:
-        """In order, with the keys of an export. `after` is the number of the last one seen."""
+        """Lists receipts in order, as dicts with the same keys as an export.
+
+        For the next page, set `after` to the number of the last receipt.
+        """
         query = {"run_id": run_id, "after": after, "limit": limit}
         return await self._call(list[dict[str, Any]], "receipts", **query)
 
     async def export_receipts(
         self, *, run_id: str | None = None, after: int = 0, limit: int | None = None
     ) -> str:
-        """The same as JSON Lines, which can be verified."""
+        """Returns receipts as JSON Lines, which `verify_audit` can check without the store."""
         return await self._call(str, "exportReceipts", run_id=run_id, after=after, limit=limit)
 
     async def public_key(self) -> str:
-        """The key that verifies receipts and authorizations: Ed25519, in hexadecimal."""
+        """Returns the Ed25519 key, in hexadecimal, that verifies receipts and authorizations."""
         return await self._call(str, "publicKey")
 
     async def verify_audit(
@@ -95,21 +99,26 @@ class Oversight(Operations):
         key: str | None = None,
         head: str | None = None,
     ) -> AuditReport:
-        """Checks every receipt of this runtime's store, of another, or of an export."""
+        """Checks every receipt in this runtime's store, in another `store`, or in an exported
+        `file`.
+        """
         options = {"store": store, "file": file, "key": key, "head": head}
         return await self._call(AuditReport, "verifyAudit", **options)
 
     async def replay(self, run_id: str, *, scope: str | None = None) -> ReplayReport:
-        """Runs a script again against its journal, and compares. It invokes and changes nothing."""
+        """Runs a script again and compares what it does with its journal.
+
+        No host function is called and nothing changes.
+        """
         return await self._call(ReplayReport, "replay", encode(run_id, "run_id"), scope=scope)
 
     @property
     def policy_hash(self) -> str:
-        """What requests and receipts name the present policy by."""
+        """The hash by which requests and receipts identify the current policy."""
         return str(self._do("policyHash", "null"))
 
     def explain_policy(self, call: PolicyCall, policy: Policy | None = None) -> Explanation:
-        """Why a run would give this call its verdict, under `policy` or else the runtime's."""
+        """Explains the verdict that a call would get under `policy`, by default the runtime's."""
         given = f"{encode(call, 'call')},{'null' if policy is None else _policy_text(policy)}"
 
         def ask(replies: Replies) -> Any:
@@ -123,15 +132,18 @@ class Oversight(Operations):
             return Attempt(link.bridge, link.threads, self._table.by_name, self._hooks, None, None)
 
     async def test_policy(self, policy: Policy) -> PolicyTest:
-        """Which of the calls in the receipts `policy` would have treated differently."""
+        """Lists the calls in the receipts that `policy` would have treated differently."""
         return await self._call(PolicyTest, "testPolicy", _policy_text(policy))
 
     async def suggest_policy(self, *, min_approvals: int | None = None) -> str:
-        """Drafts, in TOML, narrow rules for what people have approved again and again."""
+        """Drafts narrow rules, in TOML, for calls that people have approved repeatedly."""
         return await self._call(str, "suggestPolicy", min_approvals=min_approvals)
 
     async def check_policy(self, policy: Policy, boundary: Policy) -> PolicyCheck:
-        """Proves that `policy` is nowhere laxer than `boundary`, or finds where. It needs z3."""
+        """Proves that `policy` is never more permissive than `boundary`, or finds where it is.
+
+        It needs z3.
+        """
         texts = _policy_text(policy), _policy_text(boundary)
         return await self._call(PolicyCheck, "checkPolicy", *texts)
 

@@ -22,7 +22,7 @@ class Grant:
     by: list[str]
     created_at: dt.datetime
     run_id: str | None = None
-    """None if it is for all the runs of the principal."""
+    """The run that the grant covers, or None if it covers all runs of the principal."""
     args: dict[str, Any] | None = None
     expires_at: dt.datetime | None = None
 
@@ -38,7 +38,7 @@ class Revocation:
     scope: str | None = None
     function: str | None = None
     runs: int | None = None
-    """From `revoke` with a principal or a scope: how many runs that have not ended it fits."""
+    """The number of unfinished runs that match. Only `revoke` sets it, for a principal or scope."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class ReplayReport:
 
 @dataclass(frozen=True)
 class PolicyCall:
-    """All that a policy can know of a call."""
+    """Everything that a policy can know about a call."""
 
     function: str
     arguments: dict[str, Any]

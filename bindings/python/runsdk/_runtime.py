@@ -45,9 +45,10 @@ def _selection_text(options: dict[str, Any], decimals: Decimals) -> str:
 
 
 class Runtime(Oversight, Fleet):
-    """Runs scripts, each in a sandboxed process of its own. Any thread and any loop may use it.
+    """Runs scripts, each in a sandboxed process of its own.
 
-    Each coroutine has a twin that blocks, whose name ends in `_sync`.
+    Any thread and any event loop may use a runtime. Each coroutine method has a blocking version,
+    whose name ends in `_sync`.
     """
 
     def function(
@@ -67,7 +68,7 @@ class Runtime(Oversight, Fleet):
         return register
 
     def add(self, functions: Functions) -> Self:
-        """Adds functions for the attempts that start from now on."""
+        """Adds host functions. Attempts that start after this call can use them."""
         table = FunctionTable(functions, self._decimals)
         with self._connection() as link:
             link.bridge.do("add", encode_list(table.specs, "functions"))
@@ -86,9 +87,9 @@ class Runtime(Oversight, Fleet):
     ) -> list[McpStatus]:
         """Adds the tools of MCP servers, and keeps them up to date until the runtime closes.
 
-        `config` is a runsdk.toml, or the JSON of an editor. Unless they are `required`, a server
-        that is unavailable is no error, and its tools come when it does. One that takes longer
-        than `wait_ms` to start counts as that.
+        `config` is the path of a runsdk.toml, or of an editor's JSON file of MCP servers. With
+        `required=False`, an unavailable server is not an error, and its tools are added when it
+        comes up. A server that takes longer than `wait_ms` to start counts as unavailable.
         """
         given = {"servers": servers, "config": config and os.path.abspath(config)}
         status = await self._call(
@@ -98,23 +99,33 @@ class Runtime(Oversight, Fleet):
         return status
 
     def mcp_status(self) -> list[McpStatus]:
+        """Returns the current state of each server that `connect_mcp` added."""
         return build(list[McpStatus], self._do("mcpStatus", "null"))
 
     async def finish_mcp_login(self, redirected_to: str) -> McpLogin:
-        """Takes the address at which a login ended. Its `auth` request is then to be decided."""
+        """Completes a login to an MCP server, given the URL that the browser was redirected to.
+
+        Decide the run's `auth` request afterwards.
+        """
         return await self._call(McpLogin, "finishMcpLogin", encode(redirected_to, "redirected_to"))
 
     async def secret(self, name: str) -> Any:
-        """A credential for host functions, sealed in the store for all that use that; or None."""
+        """Reads a credential for host functions, or returns None if there is none.
+
+        Secrets are sealed in the store, and every runtime on the store shares them.
+        """
         return await self._call(object, "secret", encode(name, "name"))
 
     async def set_secret(self, name: str, value: Any) -> bool:
-        """None removes it. Gives whether there was one before."""
+        """Stores a secret, or removes it if `value` is None. Returns whether it existed before."""
         text = encode(value, "value", decimals=self._decimals)
         return await self._call(bool, "setSecret", encode(name, "name"), text)
 
     def set_policy(self, policy: Policy) -> None:
-        """It holds from the next call of every run. If this raises, the old policy stays."""
+        """Replaces the policy, from the next call of every run.
+
+        If this raises, the old policy stays.
+        """
         with self._connection() as link:
             if callable(policy):
                 self._hooks.policy = policy
@@ -122,14 +133,14 @@ class Runtime(Oversight, Fleet):
             self._keep_policy(link, policy)
 
     def reload_policy(self) -> None:
-        """Reads the file of the policy again. If this raises, the old policy stays."""
+        """Reads the policy's file again. If this raises, the old policy stays."""
         if self._policy_file is None:
             problem = "the policy is not from a file, so it cannot be read again"
             raise RunsdkError("INVALID_OPTION", problem)
         self.set_policy(self._policy_file)
 
     def types(self, **selection: Unpack[Selection]) -> str:
-        """TypeScript declarations of the functions."""
+        """Returns TypeScript declarations of the host functions, to show to a model."""
         return str(self._do("types", _selection_text({**selection}, self._decimals)))
 
     def search(
@@ -140,18 +151,24 @@ class Runtime(Oversight, Fleet):
         max_chars: int | None = None,
         **selection: Unpack[Selection],
     ) -> str:
-        """The declarations of the functions that fit the words of `query` best, the best first."""
+        """Returns the declarations of the functions that best match `query`, best first."""
         options = _selection_text(
             {**selection, "limit": limit, "max_chars": max_chars}, self._decimals
         )
         return str(self._do("search", f"[{encode(query, 'query')},{options}]"))
 
     def instructions(self, **selection: Unpack[Selection]) -> str:
-        """A short prompt about what a script may be and use here, without the declarations."""
+        """Returns a short prompt that tells a model how to write a script for this runtime.
+
+        The declarations are not included; see `types`.
+        """
         return str(self._do("instructions", _selection_text({**selection}, self._decimals)))
 
     async def run(self, source: str, **options: Unpack[RunOptions]) -> Outcome:
-        """`source` is JavaScript or TypeScript. Cancelling the task cancels the run."""
+        """Runs JavaScript or TypeScript until it completes, fails or pauses.
+
+        Cancelling the asyncio task cancels the run.
+        """
         text = encode(source, "source")
         return (await self._outcomes("run", lambda _: [text], {**options}))[0]
 
@@ -163,11 +180,12 @@ class Runtime(Oversight, Fleet):
         reuse: bool = False,
         **defaults: Unpack[StartOptions],
     ) -> Script:
-        """Reads a source once, and runs none of it. Raises CompileError if it cannot be run.
+        """Compiles a script without running it. Raises CompileError if it cannot be run.
 
-        With `input_as_globals`, the members of each input are globals too. `reuse` keeps a task
-        between calls of one scope, and a later input can then see what the script left on built-ins
-        or in its modules. The other options are the defaults for each call of the script.
+        With `input_as_globals`, the members of each input are also globals. `reuse` keeps the
+        script's task between runs of one scope, so a later input can see whatever the script left
+        on built-ins or in its modules. The other options are the defaults for each run of the
+        script.
         """
         options = {"input_as_globals": input_as_globals, "reuse": reuse}
         script = Script(self, source, options, {**defaults})
@@ -182,13 +200,13 @@ class Runtime(Oversight, Fleet):
         decisions: _Decisions = (),
         **options: Unpack[ResumeOptions],
     ) -> Outcome:
-        """Goes on with a run, with any number of decisions."""
+        """Records the decisions, if any, and continues the run."""
         checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
         texts = [checkpoint, _decisions_text(decisions, self._decimals)]
         return (await self._outcomes("resume", lambda _: texts, {**options}))[0]
 
     def stream(self, source: str, **options: Unpack[RunOptions]) -> EventStream:
-        """As `run`, with its events to loop over. To leave the loop does not stop the run."""
+        """Like `run`, but returns a stream of events. Leaving the loop does not stop the run."""
         also = options.pop("on_event", None)
         return EventStream(lambda tell: self.run(source, **options | {"on_event": tell}), also=also)
 
@@ -200,7 +218,7 @@ class Runtime(Oversight, Fleet):
         decisions: _Decisions = (),
         **options: Unpack[ResumeOptions],
     ) -> EventStream:
-        """The same for `resume`."""
+        """Like `resume`, but returns a stream of events."""
         also = options.pop("on_event", None)
         given: Any = {"run_id": run_id, "continuation": continuation, "decisions": decisions}
         return EventStream(lambda tell: self.resume(**given | options, on_event=tell), also=also)
@@ -208,9 +226,10 @@ class Runtime(Oversight, Fleet):
     def events(
         self, run_id: str, *, after: int = 0, follow: bool = False, scope: str | None = None
     ) -> EventStream:
-        """The events of a stored run, wherever it runs: those so far, then new ones while it runs.
+        """Streams the past and new events of a stored run, whichever process runs it.
 
-        `after` is the number of the last one that is known. `follow` goes on through pauses.
+        `after` skips the events up to and including that number. With `follow`, the stream
+        continues through pauses.
         """
 
         async def watch(tell: Observer) -> Outcome:
@@ -223,7 +242,7 @@ class Runtime(Oversight, Fleet):
         return EventStream(watch, only_watches=True)
 
     async def decide(self, decisions: _Decisions, *, scope: str | None = None) -> list[Request]:
-        """Records all the decisions or none, without resuming, and gives their requests."""
+        """Records all the decisions or none, and returns their requests. It resumes nothing."""
         return await self._call(
             list[Request], "decide", _decisions_text(decisions, self._decimals), scope=scope
         )
@@ -231,20 +250,26 @@ class Runtime(Oversight, Fleet):
     async def pending(
         self, *, scope: str | None = None, limit: int | None = None, after: str | None = None
     ) -> list[Request]:
-        """The requests that wait, oldest first. `after` is the id of the last one seen."""
+        """Lists the requests that wait for a decision, oldest first.
+
+        For the next page, set `after` to the id of the last request.
+        """
         return await self._call(list[Request], "pending", scope=scope, limit=limit, after=after)
 
     async def get(self, run_id: str, *, scope: str | None = None) -> Outcome:
+        """Returns the latest outcome of a stored run. Its status can be "running"."""
         return await self._call(Outcome, "get", encode(run_id, "run_id"), scope=scope)
 
     async def describe(self, run_id: str, *, scope: str | None = None) -> RunInfo:
+        """Returns how a stored run was started, with its latest outcome."""
         return await self._call(RunInfo, "describe", encode(run_id, "run_id"), scope=scope)
 
     async def cancel(self, run_id: str, *, scope: str | None = None) -> Outcome:
-        """Ends a stored run for good, in whichever process it runs."""
+        """Ends a stored run permanently, whichever process runs it."""
         return await self._call(Outcome, "cancel", encode(run_id, "run_id"), scope=scope)
 
     async def inspect_sandbox(self) -> SandboxReport:
+        """Reports which layers of the sandbox are active on this machine."""
         return await self._call(SandboxReport, "inspectSandbox")
 
     connect_mcp_sync = blocking(connect_mcp)
@@ -262,10 +287,13 @@ class Runtime(Oversight, Fleet):
     inspect_sandbox_sync = blocking(inspect_sandbox)
 
     def close(self, *, drain_ms: int = 0) -> None:
-        """Ends the attempts in flight, resumably, and leaves no process, thread or descriptor.
+        """Interrupts the attempts in progress, and releases every process, thread and descriptor.
 
-        With `drain_ms`, it drains first. It blocks: with attempts in flight on this thread's loop,
-        use `aclose`. There, as in a signal handler under `work_sync`, a drain only begins.
+        The interrupted runs can be resumed later. With `drain_ms`, it calls `drain` first.
+
+        This method blocks, so use `aclose` if attempts are in progress on this thread's event loop.
+        If it is called there with `drain_ms` anyway, as from a signal handler during `work_sync`,
+        it starts the drain on another thread and returns at once.
         """
         if drain_ms and (link := self._link) is not None:
             if link.serves(asyncio._get_running_loop()):
@@ -278,6 +306,7 @@ class Runtime(Oversight, Fleet):
         self._close(abandon=False)
 
     async def aclose(self, *, drain_ms: int = 0) -> None:
+        """Like `close`, but does not block the event loop."""
         await asyncio.to_thread(self.close, drain_ms=drain_ms)
 
     def __enter__(self) -> Self:

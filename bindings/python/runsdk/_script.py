@@ -30,7 +30,7 @@ def _text_or_problem(value: object, decimals: Decimals) -> object:
 
 
 class Script:
-    """A source that `Runtime.compile` has read, to run on many inputs. It ends with its runtime."""
+    """A script from `Runtime.compile`, to run on many inputs. It works until its runtime closes."""
 
     def __init__(
         self, runtime: "Runtime", source: str, options: dict[str, bool], defaults: dict[str, Any]
@@ -43,16 +43,16 @@ class Script:
         self._numbers: weakref.WeakKeyDictionary[Connection, int] = weakref.WeakKeyDictionary()
 
     async def run(self, input: Any = UNDEFINED, **options: Unpack[ScriptRunOptions]) -> Outcome:
-        """As `Runtime.run`. With `reuse`, it is a `map` of one input."""
+        """Runs the script like `Runtime.run`. With `reuse`, it acts as a `map` of one input."""
         text = encode(input, "input", decimals=self._runtime._decimals)
         return (await self._call("runScript", text, options))[0]
 
     async def map(self, inputs: Iterable[Any], **options: Unpack[StartOptions]) -> list[Outcome]:
-        """An outcome for each input, in order, each under the whole limits.
+        """Returns an outcome for each input, in order.
 
-        The inputs share a task. One that only computes leaves no record, and its `run_id` is empty.
-        One that calls a function, sets a timer or takes long becomes a run of its own, and several
-        of those go at once.
+        The inputs share a task, but each gets the full limits. An input that only computes is not
+        recorded, and its `run_id` is empty. An input that calls a function, sets a timer or takes
+        long becomes a run of its own, and several such runs proceed at once.
         """
         if isinstance(inputs, str | bytes | Mapping):
             raise RunsdkError("INVALID_OPTION", "map takes a list of inputs")

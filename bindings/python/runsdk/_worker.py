@@ -23,21 +23,28 @@ _SUBJECTS = {"prepare": RunInfo, "resume": RunInfo, "on_request": Request, "on_o
 
 
 class WorkOptions(TypedDict, total=False):
-    """A handler that is a coroutine function runs on the caller's loop, any other on a thread."""
+    """A handler that is a coroutine function runs on the caller's loop; others run on a thread."""
 
     prepare: Callable[[RunInfo], _Prepared | Awaitable[_Prepared]] | None
-    """Gives the `context` and the `functions` for the next attempt of a run."""
+    """Called before each attempt, and returns its options, such as `context` and `functions`."""
     resume: Callable[[RunInfo], Outcome | Awaitable[Outcome]] | None
-    """In place of `prepare`: calls `resume` itself, to wrap the attempt in something."""
+    """An alternative to `prepare`. It calls `runtime.resume` itself and returns the outcome, so it
+    can wrap the attempt in a database session or a trace.
+    """
     on_request: Callable[[Request], object] | None
-    """At least once, for each request that still waits. If it raises, it is called again."""
+    """Called at least once for each request that still waits, and again if it raises."""
     on_outcome: Callable[[Outcome], object] | None
-    """The same, for each run that ends or is set aside."""
+    """Called at least once for each run that ends or is set aside, and again if it raises."""
     on_error: Callable[[Failure, str | None], object] | None
-    """Hears of what will be tried again, and of which run. By default, that is logged."""
+    """Called with each failure that the worker will retry, and its run id. The default logs it."""
     concurrency: int
+    """The most attempts in progress at once, and the most concurrent calls of each handler. The
+    default is 16. With 0 the worker only calls `on_request` and `on_outcome`.
+    """
     handler_timeout_ms: int
+    """A handler that takes longer counts as failed. The default is 60,000."""
     poll_ms: int
+    """How often the worker polls the store for work. The default is 250."""
 
 
 def _log(error: Failure, run_id: str | None) -> None:

@@ -1,4 +1,4 @@
-// How many runs this process lets go at once.
+// The cap on how many runs this process has in progress at once.
 
 import { freemem } from 'node:os';
 
@@ -11,13 +11,16 @@ const MOST_BY_DEFAULT = 256;
 let cap: number | undefined;
 let active = 0;
 
-/** With no number, a run is let in if it is the only one or there is memory for it. */
+/**
+ * Caps the number of concurrent runs. Without a number, a run is admitted if it is the only one or
+ * there is memory for it.
+ */
 export function setMaxWorkers(maxWorkers?: number): void {
   cap = maxWorkers === undefined ? undefined : positiveInteger('maxWorkers', maxWorkers);
 }
 
 /**
- * Gives what to call when the run is over.
+ * Returns the function to call when the run is over.
  * @internal
  */
 export function admit(memoryBytes: number): () => void {

@@ -35,7 +35,7 @@ function keyOf(secret: string | Uint8Array): Buffer {
 const sign = (key: Buffer, payload: string): string =>
   createHmac('sha256', key).update(`${FORMAT}.${payload}`).digest('base64url');
 
-/** Its tokens are signed but not encrypted, and can be presented more than once. */
+/** Creates a codec whose tokens are signed but not encrypted, and can be used more than once. */
 export function createSignedContinuationCodec(
   options: SignedContinuationCodecOptions,
 ): ContinuationCodec<string> {

@@ -12,7 +12,7 @@ import type {
 
 const newKey = (): string => randomBytes(32).toString('base64url');
 
-/** Its tokens are keys into the storage, and each can be used once. */
+/** Creates a codec whose tokens are keys into the storage. Each token can be used once. */
 export function createStoredContinuationCodec({
   storage,
   maxAgeMs = DEFAULT_MAX_AGE_MS,

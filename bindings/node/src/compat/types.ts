@@ -16,13 +16,13 @@ export interface HostFunctionContext {
   /** Aborted when the attempt ends in any way but by completing. */
   abortSignal: AbortSignal;
   invocationId: string;
-  /** The same in every attempt. */
+  /** This value is the same in every attempt. */
   logicalRunId: string;
   requestId: string;
-  /** From 1. */
+  /** Counted from 1. */
   requestIndex: number;
   hostFunctionName: string;
-  /** Leaves the function by an exception, which it must not catch, and pauses the run. */
+  /** Pauses the run. It throws an exception, which the host function must not catch. */
   interrupt(payload: unknown): never;
   /** Set when the function is called again after `interrupt`. */
   resume?: HostFunctionResumeContext;
@@ -38,7 +38,7 @@ export interface RunModuleLoader {
 export interface RunLimits {
   timeoutMs?: number;
   memoryLimitBytes?: number;
-  /** Checked, but the stack has one size. */
+  /** The value is validated but has no effect, because the stack has a fixed size. */
   maxStackSizeBytes?: number;
   maxResultBytes?: number;
   maxConsoleOutputBytes?: number;
@@ -70,7 +70,7 @@ export interface RunInput<Token = unknown> {
   limits?: RunLimits;
   continuation?: Token;
   resolutions?: RunResolution[];
-  /** A resume must give the same. */
+  /** A resume must give the same value. */
   continuationContext?: unknown;
 }
 
@@ -125,7 +125,10 @@ export interface ContinuationCodec<Token = unknown> {
     token: Token,
     context?: ContinuationOperationContext,
   ): RunContinuationState | Promise<RunContinuationState>;
-  /** Used in place of `decode`. It is committed once the state is found fit, before anything runs. */
+  /**
+   * Used instead of `decode`. The transaction is committed once the state has been validated,
+   * before anything runs.
+   */
   decodeTransaction?(
     token: Token,
     context?: ContinuationOperationContext,
@@ -168,7 +171,7 @@ export type RunLedgerEntry = { bindingName: string; inputJson: string } & (
 export interface SignedContinuationCodecOptions {
   /** At least 32 bytes. */
   secret: string | Uint8Array;
-  /** Older secrets, whose tokens are still taken. */
+  /** Older secrets, whose tokens are still accepted. */
   verificationSecrets?: (string | Uint8Array)[];
   maxAgeMs?: number;
   maxTokenBytes?: number;
@@ -180,7 +183,9 @@ export interface StoredContinuation {
   expiresAtMs: number;
 }
 
-/** Each step is atomic. A claim that is neither consumed nor released must lapse by itself. */
+/**
+ * Each method must be atomic. A claim that is neither consumed nor released must expire by itself.
+ */
 export interface ContinuationStorage {
   set(
     key: string,

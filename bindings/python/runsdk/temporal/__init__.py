@@ -1,4 +1,4 @@
-"""Runs as Temporal workflows. It needs `pip install runsdk[temporal]`. See docs/temporal.md."""
+"""Drives runs as Temporal workflows. It needs the `temporal` extra. See docs/temporal.md."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def worker(
     prepare: Prepare | None = None,
     **options: Any,
 ) -> Worker:
-    """A Temporal worker for the workflow `runsdk.run`. `options` are those of its class."""
+    """Makes a Temporal worker for the workflow `runsdk.run`. `options` go to Temporal's Worker."""
     activities = [*Activities(runtime, prepare).all(), *options.pop("activities", ())]
     workflows = [RunWorkflow, *options.pop("workflows", ())]
     # Temporal would hold each heartbeat back until four fifths of its time-out have passed.

@@ -34,7 +34,7 @@ _WRITES_POLL_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Run:
-    """Whom an attempt is for."""
+    """Says whose run an attempt belongs to. `prepare` receives it."""
 
     workflow_id: str
     principal: str
@@ -91,7 +91,7 @@ async def _beat() -> None:
 
 
 class Activities:
-    """For a Temporal worker of your own making: give it `all()`, and `RunWorkflow`."""
+    """The activities, for a Temporal worker that you make: give it `all()` and `RunWorkflow`."""
 
     def __init__(self, runtime: Runtime, prepare: Prepare | None = None) -> None:
         if not runtime._options.get("store"):

@@ -42,7 +42,7 @@ class RunWorkflow:
 
     @workflow.run
     async def run(self, start: Any) -> Json:
-        """Gives the outcome of the run, whether it completed or failed."""
+        """Returns the outcome of the run, whether it completed or failed."""
         try:
             if not isinstance(self._recheck_ms, int | float) or not 100 <= self._recheck_ms < 1e12:
                 raise _refusal("INVALID_OPTION", "recheckMs must be a number, of at least 100")
@@ -61,7 +61,7 @@ class RunWorkflow:
 
     @workflow.update
     async def decide(self, decisions: Any = None) -> Json:
-        """Records any number of decisions, and gives the outcome that follows."""
+        """Records any number of decisions, and returns the outcome that follows."""
         decisions = [decisions] if isinstance(decisions, dict) else decisions or []
         if not isinstance(decisions, list) or not all(isinstance(d, dict) for d in decisions):
             raise _refusal("INVALID_DECISION", "a decision is an object with requestId and action")
@@ -81,12 +81,12 @@ class RunWorkflow:
 
     @workflow.signal
     def wake(self) -> None:
-        """For a decision or a cancellation that went straight to the store."""
+        """Makes the workflow check the store, after a decision or a cancellation made there."""
         self._woken = True
 
     @workflow.query
     def outcome(self) -> Json:
-        """That of the last attempt."""
+        """Returns the outcome of the last attempt."""
         return self._outcome
 
     def _job(self, **more: object) -> Json:
