@@ -296,6 +296,9 @@ class RUNSDK_EXPORT Runtime {
 
   // The value of PoolOptions::hardened.
   bool hardened() const;
+  // RuntimeOptions::application, and whether RuntimeOptions::store was set.
+  const std::string& application() const;
+  bool has_store() const;
 
   // An optimization for a caller that would otherwise just wait. Calls `start`, and then runs the
   // runtime's loop on this thread until `enough` returns true or `patience` has passed. This saves

@@ -207,6 +207,10 @@ int Runtime::Poll() { return core_->Poll(); }
 
 bool Runtime::hardened() const { return core_->hardened(); }
 
+const std::string& Runtime::application() const { return core_->services().options.application; }
+
+bool Runtime::has_store() const { return core_->services().has_store(); }
+
 void Runtime::Assist(const std::function<void()>& start, const std::function<bool()>& enough,
                      std::chrono::microseconds patience) {
   core_->mailbox().Assist(start, enough, patience);
