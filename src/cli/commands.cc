@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "base/os/wall_time.h"
 #include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/invocation.h"
@@ -280,7 +281,7 @@ ExitStatus Wait(const Flags& flags) {
   for (;; std::this_thread::sleep_for(milliseconds(100))) {
     const std::vector<RunSummary> runs = runtime.Runs({.run_id = info.run_id}).get();
     if (runs.empty() || runs[0].state >= RunState::kSetAside) break;
-    const auto now = std::chrono::floor<milliseconds>(std::chrono::system_clock::now());
+    const auto now = internal::WallTime();
     if (info.application == kApplication && runs[0].due_at && *runs[0].due_at <= now) {
       if (const auto last = TryToFinish(flags, runtime, info)) return Conclude(flags, *last, info);
     }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <iostream>
 
+#include "base/os/wall_time.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/printer.h"
@@ -44,7 +45,7 @@ ExitStatus SetSecret(const Flags& flags) {
   if (text.empty() || text.size() > kMaxBytes || text.find_first_of("\r\n") != std::string::npos)
     throw Error(code::kInvalidOption,
                 "a secret is one line of text on standard input, of at most 16384 bytes");
-  const Time end = std::chrono::floor<milliseconds>(std::chrono::system_clock::now()) + lasts;
+  const Time end = internal::WallTime() + lasts;
   const Value secret =
       flags.duration.empty() ? Value(text) : Value::Object({{"value", text}, {"expiresAt", end}});
   TellOfSecret(flags, runtime.SetSecret(flags.id, secret).get() ? "replaced" : "set");

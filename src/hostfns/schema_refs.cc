@@ -3,8 +3,8 @@
 #include <ranges>
 #include <utility>
 
-#include "base/net/url.h"
 #include "base/os/crypto.h"
+#include "base/text/encoding.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {

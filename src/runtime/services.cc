@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/model/limits.h"
+#include "base/os/wall_time.h"
 #include "base/text/utf8.h"
 #include "checkpoint/continuation.h"
 #include "hostfns/importer.h"
@@ -59,11 +60,7 @@ std::string RealPath(const std::string& path) {
 
 }  // namespace
 
-Millis NowBy(const std::function<Time()>& clock) {
-  return ToMillis(
-      clock ? clock()
-            : std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()));
-}
+Millis NowBy(const std::function<Time()>& clock) { return ToMillis(clock ? clock() : WallTime()); }
 
 Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slot,
                    FunctionSlot& function_slot)

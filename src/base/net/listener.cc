@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "base/net/url.h"
+#include "base/text/encoding.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {

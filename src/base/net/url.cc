@@ -23,20 +23,15 @@ std::string FormDecoded(std::string_view text) {
   return PercentDecoded(spaced);
 }
 
-std::optional<char> EscapeAt(std::string_view text, size_t at) {
-  const auto byte = text[at] == '%' ? FromHex(text.substr(at + 1, 2)) : std::nullopt;
-  return byte && !byte->empty() ? std::optional(byte->front()) : std::nullopt;
-}
-
 // What needs no escape has none, what a URL may not have gets one, and each is in capitals.
 std::string Respelt(std::string_view text, std::string_view allowed) {
   std::string out;
   for (size_t at = 0; at < text.size(); ++at) {
-    const std::optional<char> escaped = EscapeAt(text, at);
+    const std::optional<char> escaped = PercentEscapeAt(text, at);
     const char c = escaped.value_or(text[at]);
     if (escaped) at += 2;
     const bool stays = !escaped && allowed.find(c) != std::string::npos;
-    stays ? out += c : out += PercentEncoded({&c, 1});
+    out += stays ? std::string(1, c) : PercentEncoded({&c, 1});
   }
   return out;
 }
@@ -93,16 +88,6 @@ std::string Url::port() const {
   return end < origin.size() ? origin.substr(end + 1) : is_https() ? "443" : "80";
 }
 
-std::string PercentDecoded(std::string_view text) {
-  std::string out;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const std::optional<char> escaped = EscapeAt(text, at);
-    out += escaped.value_or(text[at]);
-    if (escaped) at += 2;
-  }
-  return out;
-}
-
 std::optional<Url> Url::Parse(const std::string& text) {
   const UrlHandle parsed(curl_url(), curl_url_cleanup);
   if (text.find('\0') != std::string::npos ||
@@ -123,20 +108,6 @@ bool Url::is_loopback() const {
   in_addr address{};
   return host == "localhost" || host == "[::1]" ||
          (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
-}
-
-std::string PercentEncoded(std::string_view text) {
-  static constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string out;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (IsUpper(c) || IsLower(c) || IsDigit(c) || c == '-' || c == '.' || c == '_' || c == '~') {
-      out += c;
-    } else {
-      out += {'%', kDigits[byte / 16U], kDigits[byte % 16U]};
-    }
-  }
-  return out;
 }
 
 std::string FormText(const Form& form) {

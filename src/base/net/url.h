@@ -32,9 +32,6 @@ struct Url {
 // The fields of a query string or of a URL-encoded form.
 using Form = std::map<std::string, std::string>;
 
-std::string PercentEncoded(std::string_view text);
-// Keeps a % that starts no valid escape. The result may be any bytes.
-RUNSDK_EXPORT std::string PercentDecoded(std::string_view text);
 // Leaves out the fields that are empty.
 std::string FormText(const Form& form);
 // If a name is repeated, the first value counts. Fields without an = are ignored.

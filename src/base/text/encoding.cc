@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "base/text/identifier.h"
+
 namespace runsdk::internal {
 namespace {
 
@@ -50,6 +52,35 @@ std::optional<std::string> FromHex(std::string_view text) {
     uint8_t byte = 0;
     if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
     out += static_cast<char>(byte);
+  }
+  return out;
+}
+
+std::string PercentEncoded(std::string_view text) {
+  static constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string out;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (IsUpper(c) || IsLower(c) || IsDigit(c) || c == '-' || c == '.' || c == '_' || c == '~') {
+      out += c;
+    } else {
+      out += {'%', kDigits[byte / 16U], kDigits[byte % 16U]};
+    }
+  }
+  return out;
+}
+
+std::optional<char> PercentEscapeAt(std::string_view text, size_t at) {
+  const auto byte = text[at] == '%' ? FromHex(text.substr(at + 1, 2)) : std::nullopt;
+  return byte && !byte->empty() ? std::optional(byte->front()) : std::nullopt;
+}
+
+std::string PercentDecoded(std::string_view text) {
+  std::string out;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::optional<char> escaped = PercentEscapeAt(text, at);
+    out += escaped.value_or(text[at]);
+    if (escaped) at += 2;
   }
   return out;
 }

@@ -32,6 +32,13 @@ RUNSDK_EXPORT std::string ToHex(std::string_view bytes);
 // Takes either case.
 std::optional<std::string> FromHex(std::string_view text);
 
+// Escapes every byte but letters, digits and -._~, as a part of a URL needs.
+std::string PercentEncoded(std::string_view text);
+// Keeps a % that starts no valid escape. The result may be any bytes.
+RUNSDK_EXPORT std::string PercentDecoded(std::string_view text);
+// The byte that an escape such as %2F at the position `at` stands for, if one starts there.
+std::optional<char> PercentEscapeAt(std::string_view text, size_t at);
+
 // Without the white space and byte order mark that an editor or a shell puts around a token.
 RUNSDK_EXPORT std::string_view TrimToken(std::string_view text);
 

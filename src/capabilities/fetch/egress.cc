@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/model/labels.h"
+#include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "capabilities/fetch/credentials.h"
 #include "capabilities/fetch/graphql.h"
