@@ -123,6 +123,11 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"cancel", Forward(&Runtime::Cancel, "run")},
       {"watch", &Bridge::Watch},
       {"runs", Forward(&Runtime::Runs)},
+      {"findIds",
+       [](Bridge& self, const Operation& call) {
+         self.runtime_.FindIds(Text(call.given[0], "prefix"), call.given[1].As<int64_t>(),
+                               self.Finisher<std::vector<std::string>>(call.number));
+       }},
 
       {"work", Forward(&Runtime::Work)},
       {"tick", Forward(&Runtime::Tick)},

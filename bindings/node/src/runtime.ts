@@ -231,6 +231,11 @@ export class Runtime {
     return this.#connection.call('runs', query);
   }
 
+  /** Returns up to `limit` stored ids that start with `prefix`, such as `req_3fa9`, in any scope. */
+  findIds(prefix: string, limit: number): Promise<string[]> {
+    return this.#connection.call('findIds', prefix, limit);
+  }
+
   /**
    * Removes the runs that ended more than `olderThanMs` ago, and returns how many. Their receipts
    * are kept.

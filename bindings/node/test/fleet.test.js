@@ -241,3 +241,10 @@ test('attempts and calls are spans, with no values in them', async (t) => {
     'runsdk.status': 'completed',
   });
 });
+
+test('an id is found by its start', async (t) => {
+  const runtime = open(t, { store: join(scratch(t), 'runs.db') });
+  const { runId } = await runtime.run('return 1');
+  assert.deepEqual(await runtime.findIds(runId.slice(0, 8), 5), [runId]);
+  assert.deepEqual(await runtime.findIds('req_', 5), []);
+});

@@ -7,7 +7,7 @@ from typing import Any, Literal, Unpack
 
 from ._blocking import blocking
 from ._decode import decode
-from ._encode import encode_options
+from ._encode import encode, encode_options
 from ._lifecycle import as_callback
 from ._operations import Ended, Operations
 from ._options import Selection
@@ -176,6 +176,12 @@ class Fleet(Operations):
         checkpoint = encode_options({"run_id": run_id, "continuation": continuation})
         return await self._call(Outcome, "fork", checkpoint, scope=scope, pause=pause)
 
+    async def find_ids(self, prefix: str, limit: int) -> list[str]:
+        """Returns up to `limit` stored ids that start with `prefix`, in any scope."""
+        return await self._call(
+            list[str], "findIds", encode(prefix, "prefix"), encode(limit, "limit")
+        )
+
     async def prune(self, *, older_than_ms: int, application: str | None = None) -> int:
         """Removes the runs that ended more than `older_than_ms` ago, and returns how many.
 
@@ -198,6 +204,7 @@ class Fleet(Operations):
     count_pending_sync = blocking(count_pending)
     dry_run_sync = blocking(dry_run)
     fork_sync = blocking(fork)
+    find_ids_sync = blocking(find_ids)
     prune_sync = blocking(prune)
     reseal_sync = blocking(reseal)
     stats_sync = blocking(stats)

@@ -161,3 +161,10 @@ def test_attempts_and_calls_are_spans_with_no_values_in_them(runtime):
     }
     assert not spans[1].status.is_ok
     assert not any("hush" in span.to_json() for span in spans)
+
+
+def test_an_id_is_found_by_its_start(tmp_path):
+    with opened(tmp_path / "runs.db") as runtime:
+        request = runtime.run_sync("return gate(1)").requests[0]
+        assert runtime.find_ids_sync(request.id[:8], 5) == [request.id]
+        assert runtime.find_ids_sync("grant_", 5) == []

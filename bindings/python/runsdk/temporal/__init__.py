@@ -6,7 +6,7 @@ try:
     from temporalio.client import Client
     from temporalio.worker import Worker
 except ImportError as error:
-    raise ImportError("runsdk.temporal needs: pip install 'runsdk[temporal]'") from error
+    raise ImportError("runsdk.temporal needs: pip install temporalio") from error
 
 from .._runtime import Runtime
 from ._activities import Activities, Prepare, Run
