@@ -14,7 +14,7 @@ uint64_t BitOf(const Scalar& scalar) { return uint64_t{1} << (std::hash<Scalar>(
 
 }  // namespace
 
-Sieve SieveOf(const std::vector<Condition>& conditions) {
+Prefilter SieveOf(const std::vector<Condition>& conditions) {
   for (const Condition& condition : conditions) {
     if (condition.negated || (condition.one_of.empty() && condition.type != kNumber)) continue;
     uint64_t choices = condition.one_of.empty() ? UINT64_MAX : 0;

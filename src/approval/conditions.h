@@ -47,9 +47,9 @@ struct Condition {
 
 // A cheap prefilter made from one of a rule's conditions. It is small enough that a thousand rules
 // are tried in a few microseconds.
-struct Sieve {
+struct Prefilter {
   size_t path = 0;
-  // An index into Scalar, or 0 if the sieve lets everything through.
+  // An index into Scalar, or 0 if the prefilter lets everything through.
   size_t type = 0;
   double low = 0;
   double high = 0;
@@ -57,7 +57,7 @@ struct Sieve {
   uint64_t choices = 0;
 };
 
-Sieve SieveOf(const std::vector<Condition>& conditions);
+Prefilter SieveOf(const std::vector<Condition>& conditions);
 
 // Evaluates conditions against the named arguments of one call, and caches each path's value.
 class Lookup {
@@ -73,14 +73,15 @@ class Lookup {
   Fit Test(const Condition& condition);
   Fit Test(const std::vector<Condition>& conditions);
 
-  // If this returns true, the conditions that the sieve was made from give kNo.
-  bool IsSiftedOut(const Sieve& sieve) {
-    if (sieve.type == 0 || redacted_) return false;
-    const Found& found = found_[sieve.path].looked ? found_[sieve.path] : Find(sieve.path);
-    if (found.scalar.index() != sieve.type) return false;
+  // If this returns true, the conditions that the prefilter was made from give kNo.
+  bool IsSiftedOut(const Prefilter& prefilter) {
+    if (prefilter.type == 0 || redacted_) return false;
+    const Found& found =
+        found_[prefilter.path].looked ? found_[prefilter.path] : Find(prefilter.path);
+    if (found.scalar.index() != prefilter.type) return false;
     const auto* number = std::get_if<double>(&found.scalar);
-    return (found.bit & sieve.choices) == 0 ||
-           (number != nullptr && (*number < sieve.low || *number > sieve.high));
+    return (found.bit & prefilter.choices) == 0 ||
+           (number != nullptr && (*number < prefilter.low || *number > prefilter.high));
   }
 
   // Explains the first condition whose result is `fit`, such as "amount is missing".

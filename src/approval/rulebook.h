@@ -76,7 +76,7 @@ struct Rulebook {
   std::map<std::string, std::vector<std::string>> roles{};
   std::vector<PolicyRule> rules{};
   // One for each element of `rules`.
-  std::vector<Sieve> sieves{};
+  std::vector<Prefilter> sieves{};
   std::vector<Budget> budgets{};
   Paths paths{};
   // Indexes into `rules`. `named` lists the rules without a pattern under each function that they

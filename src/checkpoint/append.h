@@ -12,12 +12,12 @@
 
 namespace runsdk::internal {
 
-// A receipt, and optionally a clearance, to commit together with a journal entry.
+// A receipt, and optionally preconditions, to commit together with a journal entry.
 struct Attachment {
   // The journal offset at which that entry ends.
   int64_t position = 0;
   Receipt receipt{};
-  std::optional<Clearance> clearance{};
+  std::optional<Preconditions> preconditions{};
   // Set on a refused attachment if trying again would not help.
   std::optional<Failure> failure{};
 };

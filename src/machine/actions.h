@@ -25,7 +25,7 @@ struct FunctionTraits {
 };
 
 // The configuration of one attempt.
-struct AttemptPlan {
+struct AttemptConfig {
   // One entry for each name in Header::functions.
   std::vector<FunctionTraits> functions{};
   // The run is in a store, and this attempt holds its lease.
@@ -72,7 +72,7 @@ class Actions {
   // Asks the reviewer. Reports with OnAssessed, with the reviewer's verdict added.
   virtual void Review(uint32_t call, Request request, Assessment assessment) = 0;
   // Runs the function. Reports with any number of OnProgress, and then OnInvoked.
-  virtual void Invoke(const AuthorizedCall& call, const Clearance& clearance) = 0;
+  virtual void Invoke(const AuthorizedCall& call, const Preconditions& preconditions) = 0;
   // Tells a running function to stop. If it has not begun, it never will, and OnInvoked says so.
   virtual void Signal(uint32_t call) = 0;
 

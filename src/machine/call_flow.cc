@@ -19,8 +19,12 @@ constexpr Millis kLongestAssessment = 600'000;
 }  // namespace
 
 CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts,
-                   const AttemptPlan& plan, Actions& actions)
-    : recorder_(recorder), agenda_(agenda), receipts_(receipts), plan_(plan), actions_(actions) {
+                   const AttemptConfig& config, Actions& actions)
+    : recorder_(recorder),
+      agenda_(agenda),
+      receipts_(receipts),
+      config_(config),
+      actions_(actions) {
   for (const uint32_t call : recorder_.ledger().open_calls()) {
     if (state(call).committed) committing_[call] = 0;
   }
@@ -43,15 +47,15 @@ void CallFlow::AdmitNewCalls() {
 }
 
 void CallFlow::Advance(Millis now) {
-  for (; !cleared_.empty() && recorder_.IsDurable(cleared_.front().position);
-       cleared_.pop_front()) {
-    const AuthorizedCall& call = cleared_.front().call;
-    if (cleared_.front().version != traits(call.index()).version) {
+  for (; !authorized_.empty() && recorder_.IsDurable(authorized_.front().position);
+       authorized_.pop_front()) {
+    const AuthorizedCall& call = authorized_.front().call;
+    if (authorized_.front().version != traits(call.index()).version) {
       Stop(call.index(), false, now);
       continue;
     }
     running_.insert(call.index());
-    actions_.Invoke(call, cleared_.front().clearance);
+    actions_.Invoke(call, authorized_.front().preconditions);
     CutShortIfGivenUp(call.index(), now);
   }
   const auto slots = static_cast<size_t>(recorder_.ledger().header().limits.concurrent_calls);
@@ -81,14 +85,14 @@ void CallFlow::OnAssessed(uint32_t call, const Assessment& assessment, Millis no
   const GateResult gate_result = Gate::Pass(ledger.header(), call, NameOfCall(call), effect,
                                             assessment, ledger.history(), of_call.history);
   const bool previewing = ledger.history().previewing;
-  if (gate_result.reviewable && plan_.has_reviewer && !previewing)
+  if (gate_result.reviewable && config_.has_reviewer && !previewing)
     return Review(call, assessment, gate_result.judgment, now);
 
   // If an earlier try may have taken effect, ask a person. The script must not simply be told that
   // the call was denied.
   if (of_call.doubts > 0 && RetryAllowedBy(call, assessment).empty() &&
       (!gate_result.authorized || !MayRetryUnasked(call, assessment.args)))
-    return AskAboutDoubt(call, gate_result.judgment, now);
+    return AskAboutUnknownOutcome(call, gate_result.judgment, now);
   if (const auto& failure = gate_result.failure) {
     const auto& approval = of_call.history.approval;
     if (failure->code == code::kInvalidArguments && approval && approval->args.is_undefined())
@@ -102,7 +106,7 @@ void CallFlow::OnAssessed(uint32_t call, const Assessment& assessment, Millis no
   } else if (previewing && (effect != Effect::kRead || !gate_result.authorized)) {
     Simulate(call, assessment, gate_result, now);
   } else if (gate_result.authorized) {
-    return Clear(call, assessment, gate_result, now);
+    return RecordIntent(call, assessment, gate_result, now);
   } else {
     Ask({.call = call,
          .args = assessment.args,
@@ -116,8 +120,8 @@ void CallFlow::OnAssessed(uint32_t call, const Assessment& assessment, Millis no
   receipts_.OnVerdict(call, assessment, gate_result, now);
 }
 
-void CallFlow::Clear(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
-                     Millis now) {
+void CallFlow::RecordIntent(uint32_t call, const Assessment& assessment,
+                            const GateResult& gate_result, Millis now) {
   const AuthorizedCall& authorized = gate_result.authorized.value();
   const Authority& authority = authorized.authority();
   const bool uses_up =
@@ -132,26 +136,26 @@ void CallFlow::Clear(uint32_t call, const Assessment& assessment, const GateResu
   if (uses_up) intent.version = assessment.version;
   recorder_.journal().Add(intent);
 
-  const Clearance clearance{
+  const Preconditions preconditions{
       .call = call,
       .function = NameOfCall(call),
       .charges = gate_result.shared,
       .deciders = Union(NamesOf(authority.deciders), NamesOf(RetryAllowedBy(call, assessment))),
       .grant = uses_up ? authority.grant : ""};
-  const bool waits = intent.effect != Effect::kRead || !clearance.charges.empty() ||
-                     !clearance.grant.empty() || assessment.review;
+  const bool waits = intent.effect != Effect::kRead || !preconditions.charges.empty() ||
+                     !preconditions.grant.empty() || assessment.review;
   receipts_.OnVerdict(call, assessment, gate_result, now,
-                      waits ? std::optional(clearance) : std::nullopt);
-  cleared_.push_back({.call = authorized,
-                      .clearance = clearance,
-                      .version = assessment.version,
-                      .position = waits ? recorder_.Demand() : 0});
+                      waits ? std::optional(preconditions) : std::nullopt);
+  authorized_.push_back({.call = authorized,
+                         .preconditions = preconditions,
+                         .version = assessment.version,
+                         .position = waits ? recorder_.RequireDurable() : 0});
 }
 
 void CallFlow::OnRefused(const Attachment& refused, bool closed, Millis now) {
-  recorder_.Retract(refused);
-  const uint32_t call = refused.clearance.value().call;
-  if (refused.clearance->change) {
+  recorder_.Detach(refused);
+  const uint32_t call = refused.preconditions.value().call;
+  if (refused.preconditions->change) {
     committing_.erase(call);
     recorder_.journal().Add(entry::Uncommitted{.call = call});
     if (closed) return;
@@ -161,7 +165,8 @@ void CallFlow::OnRefused(const Attachment& refused, bool closed, Millis now) {
   const Ledger& ledger = recorder_.ledger();
   if (ledger.ended() || ledger.awaits_plan() || call >= ledger.calls().size()) return;
   recorder_.journal().Add(entry::Refused{.call = call});
-  if (std::erase_if(cleared_, [&](const Cleared& one) { return one.call.index() == call; }) > 0)
+  if (std::erase_if(authorized_, [&](const Authorized& one) { return one.call.index() == call; }) >
+      0)
     queued_.push_back(call);
 }
 
@@ -277,11 +282,11 @@ void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
   recorder_.journal().Add(entry::Committed{.result = std::move(result)});
   receipts_.OnEffect(
       call, now,
-      Clearance{.call = call,
-                .function = NameOfCall(call),
-                .change = invoked.change,
-                .labels = Union(NamesOf(recorder_.ledger().labels()), invoked.labels)});
-  committing_[call] = recorder_.Demand();
+      Preconditions{.call = call,
+                    .function = NameOfCall(call),
+                    .change = invoked.change,
+                    .labels = Union(NamesOf(recorder_.ledger().labels()), invoked.labels)});
+  committing_[call] = recorder_.RequireDurable();
 }
 
 void CallFlow::OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now) {
@@ -367,12 +372,12 @@ void CallFlow::Ask(entry::Asked asked, Millis now) {
   agenda_.Release(call, now);
   recorder_.journal().Add(asked);
   agenda_.AddExpiry(asked.id);
-  recorder_.Demand();
+  recorder_.RequireDurable();
 }
 
 // A retry needs one approver from each group that the first approval or the current policy
 // requires.
-void CallFlow::AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now) {
+void CallFlow::AskAboutUnknownOutcome(uint32_t call, const Judgment& judgment, Millis now) {
   Judgment terms{
       .kind = Verdict::Kind::kAsk,
       .reason = NameOfCall(call) + " was started, but it is not known whether it took effect",
@@ -423,7 +428,7 @@ void CallFlow::Finish(entry::Finished finished, Millis now) {
   agenda_.Add({.kind = Agenda::Item::Kind::kResult,
                .time = finished.time,
                .call = call,
-               .position = wrote ? recorder_.Demand() : 0});
+               .position = wrote ? recorder_.RequireDurable() : 0});
   if (!committed) receipts_.OnEffect(call, now);
 }
 
@@ -458,7 +463,7 @@ void CallFlow::WithdrawPausedRequests(Millis now) {
   for (const uint32_t call : open) {
     if (state(call).request.empty() || !state(call).request_saw_pause) continue;
     Drop(call, CallStatus::kWithdrawn, now);
-    recorder_.Demand();
+    recorder_.RequireDurable();
   }
 }
 
@@ -466,7 +471,8 @@ void CallFlow::Halt(Millis now) {
   halted_ = true;
   queued_.clear();
   assessing_.clear();
-  for (const Cleared& cleared : std::exchange(cleared_, {})) Stop(cleared.call.index(), false, now);
+  for (const Authorized& authorized : std::exchange(authorized_, {}))
+    Stop(authorized.call.index(), false, now);
   for (const uint32_t call : std::set(running_)) {
     if (state(call).effect != Effect::kRead) continue;
     running_.erase(call);

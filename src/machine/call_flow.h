@@ -24,7 +24,7 @@ namespace runsdk::internal {
 // step instead of an intent or a request, except for an allowed read, which really runs.
 class CallFlow {
  public:
-  CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts, const AttemptPlan& plan,
+  CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts, const AttemptConfig& config,
            Actions& actions);
 
   // Queues the calls that the script has made since this was last called.
@@ -71,9 +71,9 @@ class CallFlow {
   }
 
  private:
-  struct Cleared {
+  struct Authorized {
     AuthorizedCall call;
-    Clearance clearance;
+    Preconditions preconditions;
     // The version of the function that the call was judged for.
     Version version;
     int64_t position;
@@ -81,13 +81,13 @@ class CallFlow {
 
   const CallState& state(uint32_t call) const { return recorder_.ledger().calls()[call]; }
   const FunctionTraits& traits(uint32_t call) const {
-    return plan_.functions[state(call).made.function];
+    return config_.functions[state(call).made.function];
   }
   const std::string& NameOfCall(uint32_t call) const {
     return recorder_.ledger().FunctionOf(state(call));
   }
   size_t in_flight() const {
-    return assessing_.size() + cleared_.size() + running_.size() + committing_.size();
+    return assessing_.size() + authorized_.size() + running_.size() + committing_.size();
   }
   Effect EffectOf(uint32_t call, const Assessment& assessment) const {
     return assessment.effect.value_or(traits(call).effect);
@@ -103,14 +103,14 @@ class CallFlow {
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
   void OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now);
   void OnReturned(uint32_t call, const Invoked& invoked, Millis now);
-  void Clear(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
-             Millis now);
+  void RecordIntent(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
+                    Millis now);
   void Simulate(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
                 Millis now);
   void Review(uint32_t call, const Assessment& assessment, const Judgment& terms, Millis now);
   // Opens a request. The caller sets the call, kind, arguments, effect, terms, policy and details.
   void Ask(entry::Asked asked, Millis now);
-  void AskAboutDoubt(uint32_t call, const Judgment& judgment, Millis now);
+  void AskAboutUnknownOutcome(uint32_t call, const Judgment& judgment, Millis now);
   void AskAgain(uint32_t call, const Failure& misfit, Millis now);
   // Sets `finished.time` itself.
   void Finish(entry::Finished finished, Millis now);
@@ -121,13 +121,13 @@ class CallFlow {
   Recorder& recorder_;
   Agenda& agenda_;
   ReceiptWriter& receipts_;
-  const AttemptPlan& plan_;
+  const AttemptConfig& config_;
   Actions& actions_;
   uint32_t admitted_ = 0;
   std::deque<uint32_t> queued_;
   std::set<uint32_t> assessing_;
   // Authorized calls whose intent is in the journal, but perhaps not yet in the store.
-  std::deque<Cleared> cleared_;
+  std::deque<Authorized> authorized_;
   std::set<uint32_t> running_;
   // The journal offset of each call's item change, until it is durable.
   std::map<uint32_t, int64_t> committing_;

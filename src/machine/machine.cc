@@ -28,14 +28,14 @@ Failure CannotPause(const std::string& wish) {
 
 }  // namespace
 
-Machine::Machine(Journal journal, AttemptPlan plan, Actions& actions)
-    : plan_(std::move(plan)),
+Machine::Machine(Journal journal, AttemptConfig config, Actions& actions)
+    : config_(std::move(config)),
       actions_(actions),
-      recorder_(std::move(journal), plan_.stored),
+      recorder_(std::move(journal), config_.stored),
       agenda_(recorder_),
-      receipts_(recorder_, plan_),
-      calls_(recorder_, agenda_, receipts_, plan_, actions) {
-  if (plan_.watched) recorder_.journal().journal_events().KeepAfter(0);
+      receipts_(recorder_, config_),
+      calls_(recorder_, agenda_, receipts_, config_, actions) {
+  if (config_.watched) recorder_.journal().journal_events().KeepAfter(0);
 }
 
 void Machine::Advance(Millis now) {
@@ -46,23 +46,23 @@ void Machine::Advance(Millis now) {
   Announce();
   if (live()) calls_.Advance(now);
   if (phase_ == Phase::kIdle) Rest(now);
-  if (phase_ == Phase::kStopping && IsWoundDown()) Conclude(now);
+  if (phase_ == Phase::kStopping && HasStopped()) Conclude(now);
   if (phase_ == Phase::kFinished) return;
   Save(now);
   Announce();
-  if (phase_ == Phase::kClosing && (released_ || !plan_.stored)) {
+  if (phase_ == Phase::kClosing && (released_ || !config_.stored)) {
     phase_ = Phase::kFinished;
     actions_.Finish(FinalOutcome());
   }
 }
 
 // If the store cannot confirm an item change now, the next attempt finds out what became of it.
-bool Machine::IsWoundDown() const {
+bool Machine::HasStopped() const {
   return !calls_.running() && (!calls_.committing() || store_failed_ || !journal().begun());
 }
 
 void Machine::Start(Millis now) {
-  if (plan_.stored) actions_.SetAlarm(Alarm::kHeartbeat, plan_.lease_ms / 3);
+  if (config_.stored) actions_.SetAlarm(Alarm::kHeartbeat, config_.lease_ms / 3);
   // The run had already failed, but that attempt was lost while its last functions were finishing.
   if (const auto failure = ledger().failure()) return Stop(*failure, now);
   phase_ = Phase::kAcquiring;
@@ -72,8 +72,8 @@ void Machine::Start(Millis now) {
 void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
   if (phase_ != Phase::kAcquiring) return;
   Begin(engine, now);
-  if (plan_.stored)
-    actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestHeartbeat));
+  if (config_.stored)
+    actions_.SetAlarm(Alarm::kHeartbeat, std::min(config_.lease_ms / 3, kLongestHeartbeat));
   if (parked || ledger().turns().empty()) return ReachHead();
   phase_ = Phase::kReplaying;
   replayed_turns_ = 0;
@@ -85,13 +85,13 @@ void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
 void Machine::Begin(const std::string& engine, Millis now) {
   if (journal().begun()) return;
   recorder_.journal().BeginLazily(
-      {.time = now, .engine = engine, .events_after = plan_.events_after});
+      {.time = now, .engine = engine, .events_after = config_.events_after});
 }
 
 void Machine::ReachHead() {
   if (HasWallLimit(ledger().header())) {
     actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms);
-  } else if (!plan_.can_pause) {
+  } else if (!config_.can_pause) {
     actions_.SetAlarm(Alarm::kWallLimit, kLongestAttempt);
   }
   phase_ = Phase::kIdle;
@@ -111,7 +111,7 @@ void Machine::TakeNextItem(Millis now) {
     if (item->kind == Kind::kResult) return Deliver(Delivery::Kind::kResult, item->call, now);
     // Before a timer or an expiry passes an open request, ask the store: a decision that was
     // recorded in time must come first.
-    if (item->kind != Kind::kDecision && plan_.stored && inbox_as_of_ < item->time &&
+    if (item->kind != Kind::kDecision && config_.stored && inbox_as_of_ < item->time &&
         !ledger().open_requests().empty()) {
       heartbeat_due_ = true;
       return;
@@ -121,14 +121,14 @@ void Machine::TakeNextItem(Millis now) {
       return Stop(Exceeded(limits(), &ResolvedLimits::timers, "the script"), now);
     }
     if (item->call == kPlanCall) {
-      TakeWordOnPlan(*item, now);
+      OnPlanDecision(*item, now);
     } else {
       item->kind == Kind::kDecision ? calls_.Decide(*item, now) : calls_.Expire(*item);
     }
   }
 }
 
-void Machine::TakeWordOnPlan(const Agenda::Item& item, Millis now) {
+void Machine::OnPlanDecision(const Agenda::Item& item, Millis now) {
   const Decision& decision = item.decision;
   if (item.kind == Agenda::Item::Kind::kExpiry) {
     Stop({.code = code::kApprovalExpired, .message = "the plan was not approved in time"}, now);
@@ -236,14 +236,14 @@ void Machine::Rest(Millis now) {
 
   const bool previewing = ledger().history().previewing;
   if (!ledger().open_requests().empty()) {
-    if (!plan_.can_pause) {
+    if (!config_.can_pause) {
       const Request& request =
           ledger().requests().at(ledger().open_requests().begin()->first).request;
       return Stop(CannotPause("for " + request.function + " (" + request.reason + ")"), now);
     }
   } else if (next) {
     if (MaySleep(*next, now)) return;
-    if (!plan_.can_pause) return Stop(CannotPause("for a timer"), now);
+    if (!config_.can_pause) return Stop(CannotPause("for a timer"), now);
     if (previewing)
       return EndPreview(
           "the script waits until " + FormatTime(ToTime(*next)) + ", and the preview does not.",
@@ -275,8 +275,8 @@ void Machine::Rest(Millis now) {
 
 // Whether the attempt should wait for the next timer instead of pausing.
 bool Machine::MaySleep(Millis until, Millis now) {
-  if (!plan_.can_pause) return until - now <= limits().wall_ms;
-  if (until - now > plan_.pause_after_ms) return false;
+  if (!config_.can_pause) return until - now <= limits().wall_ms;
+  if (until - now > config_.pause_after_ms) return false;
   if (!asleep_since_) asleep_since_ = now;
   return HasWallLimit(ledger().header()) || slept_ms_ < limits().wall_ms;
 }
@@ -374,7 +374,7 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
   if (alarm == Alarm::kHeartbeat) {
     heartbeat_due_ = true;
     hurried_ = false;
-    const Millis period = plan_.lease_ms / 3;
+    const Millis period = config_.lease_ms / 3;
     actions_.SetAlarm(alarm,
                       phase_ == Phase::kAcquiring ? period : std::min(period, kLongestHeartbeat));
   } else if (alarm == Alarm::kWallLimit && phase_ == Phase::kStopping) {
@@ -399,7 +399,8 @@ void Machine::OnTimeUp(Alarm alarm, Millis now) {
   }
   if (const auto call = phase_ == Phase::kIdle ? calls_.oldest_running() : std::nullopt)
     failure.line = ledger().calls()[*call].made.line;
-  failure.resumable = phase_ < Phase::kIdle || (plan_.can_pause && header.purpose == Purpose::kRun);
+  failure.resumable =
+      phase_ < Phase::kIdle || (config_.can_pause && header.purpose == Purpose::kRun);
   // A replay that is too slow here may succeed elsewhere, so workers may still retry a replay.
   out_of_time_ = phase_ >= Phase::kIdle;
   if (live()) recorder_.journal().Begin();
@@ -432,7 +433,7 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
     if (!ledger().failure()) {
       journal.Add(entry::Failed{.error = failure, .logs = std::move(turn_.logs), .cpu_us = cpu_us});
     }
-    recorder_.Demand();
+    recorder_.RequireDurable();
   }
   if (phase_ < Phase::kStopping) actions_.DropTask();
   phase_ = Phase::kStopping;
@@ -442,7 +443,7 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
 void Machine::StopWrites() {
   if (std::exchange(writes_signalled_, true)) return;
   calls_.SignalWrites();
-  actions_.SetAlarm(Alarm::kGrace, plan_.grace_ms);
+  actions_.SetAlarm(Alarm::kGrace, config_.grace_ms);
 }
 
 void Machine::Conclude(Millis now) {
@@ -455,7 +456,7 @@ void Machine::Conclude(Millis now) {
 }
 
 void Machine::Save(Millis now) {
-  if (!plan_.stored || recorder_.appending() || released_) return;
+  if (!config_.stored || recorder_.appending() || released_) return;
   releasing_ = phase_ == Phase::kClosing;
   // After a store failure, retry once for each heartbeat, not in a tight loop.
   if (releasing_ || std::exchange(heartbeat_due_, false) ||
@@ -468,7 +469,7 @@ void Machine::Save(Millis now) {
     append_began_ = now;
     actions_.Save(std::move(append));
   } else if (!recorder_.all_saved() && !store_failed_ && !std::exchange(hurried_, true)) {
-    actions_.SetAlarm(Alarm::kHeartbeat, std::min(plan_.lease_ms / 3, kLongestUnsaved));
+    actions_.SetAlarm(Alarm::kHeartbeat, std::min(config_.lease_ms / 3, kLongestUnsaved));
   }
 }
 

@@ -19,7 +19,7 @@ namespace runsdk::internal {
 // possible.
 class Machine {
  public:
-  Machine(Journal journal, AttemptPlan plan, Actions& actions);
+  Machine(Journal journal, AttemptConfig config, Actions& actions);
 
   void Advance(Millis now);
 
@@ -35,12 +35,12 @@ class Machine {
   }
   // The function at this index of Header::functions has been replaced.
   void OnReplaced(uint32_t function, FunctionTraits traits) {
-    plan_.functions[function] = std::move(traits);
+    config_.functions[function] = std::move(traits);
   }
   void OnInvoked(uint32_t call, const Invoked& invoked, Millis now);
   void OnInbox(const Inbox& inbox, Millis now);
   void OnAppended(const Inbox& inbox, bool released, Millis now);
-  // The store rolled back the whole append, because it refused these clearances.
+  // The store rolled back the whole append, because it refused these preconditions.
   void OnAppendRefused(const std::vector<Attachment>& refused, Millis now);
   void OnCannotAssess(const Failure& failure, Millis now);
   void OnAppendFailed(const Failure& failure, Millis now);
@@ -76,12 +76,12 @@ class Machine {
   void Deliver(Delivery::Kind kind, uint32_t call, Millis now);
   std::optional<Failure> CheckTurn(const TurnReport& report) const;
   Failure FailureOf(const Thrown& thrown) const;
-  void TakeWordOnPlan(const Agenda::Item& item, Millis now);
+  void OnPlanDecision(const Agenda::Item& item, Millis now);
   void Begin(const std::string& engine, Millis now);
   void Rest(Millis now);
   bool MaySleep(Millis until, Millis now);
   void OnTimeUp(Alarm alarm, Millis now);
-  bool IsWoundDown() const;
+  bool HasStopped() const;
   void FailScript(const Failure& failure, Millis now);
   void EndPreview(const std::string& shortfall, Millis now);
   void Stop(Failure failure, Millis now, int64_t cpu_us = 0);
@@ -92,7 +92,7 @@ class Machine {
   void Announce();
   Outcome FinalOutcome() const;
 
-  AttemptPlan plan_;
+  AttemptConfig config_;
   Actions& actions_;
   Recorder recorder_;
   Agenda agenda_;

@@ -7,14 +7,14 @@ namespace runsdk::internal {
 
 void ReceiptWriter::OnVerdict(uint32_t call, const Assessment& assessment,
                               const GateResult& gate_result, Millis now,
-                              std::optional<Clearance> clearance) {
+                              std::optional<Preconditions> preconditions) {
   // A call whose arguments failed their check never reached the policy, so it has no verdict.
-  if (!plan_.stored || assessment.policy.empty()) return;
+  if (!config_.stored || assessment.policy.empty()) return;
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];
   policies_[call] = assessment.policy;
   ValueWriter out =
-      BeginDetails(call, assessment.effect.value_or(plan_.functions[state.made.function].effect));
+      BeginDetails(call, assessment.effect.value_or(config_.functions[state.made.function].effect));
   if (!assessment.labels.empty()) out.Member("labels", assessment.labels);
   out.Member("arguments", Abridge(assessment.arguments))
       .Member("ruled", gate_result.ruled)
@@ -34,28 +34,31 @@ void ReceiptWriter::OnVerdict(uint32_t call, const Assessment& assessment,
   const char* result = gate_result.authorized ? "allow" : "ask";
   if (gate_result.failure) result = "deny";
   if (state.status == CallStatus::kSimulated) result = "simulated";
-  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kVerdict, result, now, out), std::move(clearance));
+  recorder_.Attach(ReceiptOf(call, Receipt::Kind::kVerdict, result, now, out),
+                   std::move(preconditions));
 }
 
-void ReceiptWriter::OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance) {
+void ReceiptWriter::OnEffect(uint32_t call, Millis now,
+                             std::optional<Preconditions> preconditions) {
   const Ledger& ledger = recorder_.ledger();
   const CallState& state = ledger.calls()[call];
-  if (!plan_.stored || state.effect.value_or(Effect::kRead) == Effect::kRead) return;
+  if (!config_.stored || state.effect.value_or(Effect::kRead) == Effect::kRead) return;
   const SecretPlaces& secrets = SecretsOf(ledger.header(), ledger.FunctionOf(state));
   ValueWriter out = BeginDetails(call, *state.effect);
-  out.Member("arguments", Abridge(ShownArguments(plan_.functions[state.made.function].names,
+  out.Member("arguments", Abridge(ShownArguments(config_.functions[state.made.function].names,
                                                  secrets, state.args)));
   out.Member("idempotencyKey", IdempotencyKey(ledger.header(), call, state.Wanted()));
   if (state.error) out.Member("error", state.error->code);
   CallStatus status = state.open() ? CallStatus::kUnknown : state.status;
   if (state.committed) status = CallStatus::kSucceeded;
-  recorder_.Vouch(ReceiptOf(call, Receipt::Kind::kEffect, NameOf(status), now, out),
-                  std::move(clearance));
+  recorder_.Attach(ReceiptOf(call, Receipt::Kind::kEffect, NameOf(status), now, out),
+                   std::move(preconditions));
 }
 
 void ReceiptWriter::OnExpiry(const std::string& request_id, Millis time) {
-  if (plan_.stored)
-    recorder_.Vouch(ReceiptOfDecision(recorder_.ledger().requests().at(request_id), nullptr, time));
+  if (config_.stored)
+    recorder_.Attach(
+        ReceiptOfDecision(recorder_.ledger().requests().at(request_id), nullptr, time));
 }
 
 ValueWriter ReceiptWriter::BeginDetails(uint32_t call, Effect effect) const {

@@ -13,12 +13,14 @@ namespace runsdk::internal {
 // describes, so that the two are stored in one transaction.
 class ReceiptWriter {
  public:
-  ReceiptWriter(Recorder& recorder, const AttemptPlan& plan) : recorder_(recorder), plan_(plan) {}
+  ReceiptWriter(Recorder& recorder, const AttemptConfig& config)
+      : recorder_(recorder), config_(config) {}
 
   void OnVerdict(uint32_t call, const Assessment& assessment, const GateResult& gate_result,
-                 Millis now, std::optional<Clearance> clearance = std::nullopt);
+                 Millis now, std::optional<Preconditions> preconditions = std::nullopt);
   // Does nothing for a read, or for a call that had no intent.
-  void OnEffect(uint32_t call, Millis now, std::optional<Clearance> clearance = std::nullopt);
+  void OnEffect(uint32_t call, Millis now,
+                std::optional<Preconditions> preconditions = std::nullopt);
   void OnExpiry(const std::string& request_id, Millis time);
 
  private:
@@ -27,7 +29,7 @@ class ReceiptWriter {
                     ValueWriter& details);
 
   Recorder& recorder_;
-  const AttemptPlan& plan_;
+  const AttemptConfig& config_;
   // The hash of the policy that last judged each call.
   std::map<uint32_t, std::string> policies_;
 };

@@ -16,15 +16,15 @@ std::optional<Failure> Recorder::CheckRoom(int64_t bytes) const {
   return Exceeded(limits, &ResolvedLimits::journal_bytes, "the run");
 }
 
-void Recorder::Vouch(Receipt receipt, std::optional<Clearance> clearance) {
+void Recorder::Attach(Receipt receipt, std::optional<Preconditions> preconditions) {
   attachments_.push_back({.position = journal_.size(),
                           .receipt = std::move(receipt),
-                          .clearance = std::move(clearance)});
+                          .preconditions = std::move(preconditions)});
 }
 
-void Recorder::Retract(const Attachment& refused) {
+void Recorder::Detach(const Attachment& refused) {
   std::erase_if(attachments_, [&](const Attachment& one) {
-    return one.clearance && one.position == refused.position;
+    return one.preconditions && one.position == refused.position;
   });
 }
 

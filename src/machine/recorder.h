@@ -22,13 +22,13 @@ class Recorder {
   // Returns a failure if `bytes` more would take the journal past its size limit.
   std::optional<Failure> CheckRoom(int64_t bytes) const;
 
-  // Attaches a receipt and a clearance to the last entry. They are stored with it, or not at all.
-  void Vouch(Receipt receipt, std::optional<Clearance> clearance = std::nullopt);
-  // Drops the clearance that the store has refused, and its receipt.
-  void Retract(const Attachment& refused);
+  // Attaches a receipt and preconditions to the last entry. They are stored with it, or not at all.
+  void Attach(Receipt receipt, std::optional<Preconditions> preconditions = std::nullopt);
+  // Drops the preconditions that the store has refused, and their receipt.
+  void Detach(const Attachment& refused);
 
   // Requests that all entries so far be made durable. Returns the offset to pass to IsDurable.
-  int64_t Demand() { return demanded_ = journal_.size(); }
+  int64_t RequireDurable() { return demanded_ = journal_.size(); }
   bool IsDurable(int64_t position) const { return !stored_ || position <= durable_; }
 
   bool has_demand() const { return !IsDurable(demanded_); }

@@ -44,22 +44,22 @@ FunctionTraits TraitsOf(const HostFunction& function) {
           .version = VersionOf(function)};
 }
 
-AttemptPlan PlanFor(const Services& services, const std::optional<Lease>& lease, bool watched,
-                    const std::vector<RunFunction>& functions) {
+AttemptConfig PlanFor(const Services& services, const std::optional<Lease>& lease, bool watched,
+                      const std::vector<RunFunction>& functions) {
   // More than the limits let any run have.
   static constexpr int64_t kEventsForLease = 1'000'000'000;
-  AttemptPlan plan{.stored = lease.has_value(),
-                   .can_pause = services.can_pause(),
-                   .has_reviewer = static_cast<bool>(services.options.reviewer),
-                   .watched = watched,
-                   .pause_after_ms = services.options.pause_after_ms,
-                   .grace_ms = services.options.grace_ms,
-                   .lease_ms = services.options.lease_ms};
-  if (lease && lease->taken_over) plan.events_after = (lease->fence - 1) * kEventsForLease;
-  plan.functions.reserve(functions.size());
+  AttemptConfig config{.stored = lease.has_value(),
+                       .can_pause = services.can_pause(),
+                       .has_reviewer = static_cast<bool>(services.options.reviewer),
+                       .watched = watched,
+                       .pause_after_ms = services.options.pause_after_ms,
+                       .grace_ms = services.options.grace_ms,
+                       .lease_ms = services.options.lease_ms};
+  if (lease && lease->taken_over) config.events_after = (lease->fence - 1) * kEventsForLease;
+  config.functions.reserve(functions.size());
   for (const auto& [function, new_name] : functions)
-    plan.functions.push_back(function ? TraitsOf(*function) : FunctionTraits());
-  return plan;
+    config.functions.push_back(function ? TraitsOf(*function) : FunctionTraits());
+  return config;
 }
 
 }  // namespace
@@ -82,17 +82,18 @@ Failure Interrupted() {
           .resumable = true};
 }
 
-Attempt::Attempt(Services& services, Held held, Setting setting, std::function<void(Outcome)> done)
+Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
+                 std::function<void(Outcome)> done)
     : services_(services),
-      setting_(std::move(setting)),
+      options_(std::move(setting)),
       done_(std::move(done)),
       lease_(std::move(held.lease)),
       signing_key_(std::move(held.signing_key)),
       first_inbox_(std::move(held.inbox)),
-      functions_(Resolve(held.journal.ledger(), *setting_.functions,
-                         setting_.importer ? setting_.importer : services.importer)),
+      functions_(Resolve(held.journal.ledger(), *options_.functions,
+                         options_.importer ? options_.importer : services.importer)),
       machine_(std::move(held.journal),
-               PlanFor(services, lease_, static_cast<bool>(setting_.on_event), functions_), *this) {
+               PlanFor(services, lease_, static_cast<bool>(options_.on_event), functions_), *this) {
   if (ledger().status() == Status::kPaused) parking_key_ = machine_.journal().Hash();
 }
 
@@ -117,9 +118,9 @@ void Attempt::AdvanceSoon() {
 
 void Attempt::Start() {
   machine_.OnInbox(std::exchange(first_inbox_, {}), services_.Now());
-  if (setting_.doom) Abort(*setting_.doom);
-  if (setting_.stop.stop_requested()) OnStopRequested();
-  on_stop_.emplace(setting_.stop, [mailbox = services_.loop.mailbox(),
+  if (options_.start_failure) Abort(*options_.start_failure);
+  if (options_.stop.stop_requested()) OnStopRequested();
+  on_stop_.emplace(options_.stop, [mailbox = services_.loop.mailbox(),
                                    stop = Bind([](Attempt& self) { self.OnStopRequested(); })] {
     mailbox->Post(stop);
   });
@@ -127,7 +128,7 @@ void Attempt::Start() {
 }
 
 void Attempt::OnStopRequested() {
-  setting_.on_stop == OnStop::kCancel ? Cancel() : Abort(Interrupted());
+  options_.on_stop == OnStop::kCancel ? Cancel() : Abort(Interrupted());
 }
 
 void Attempt::Cancel() {
@@ -169,7 +170,7 @@ void Attempt::DropTask() {
 CallFacts Attempt::FactsOf(uint32_t call) const {
   const ScriptCall made = ledger().calls()[call].Wanted();
   CallFacts facts{.header = ledger().shared_header(),
-                  .context = setting_.context,
+                  .context = options_.context,
                   .function = functions_[made.function].function,
                   .index = call,
                   .made = made,
@@ -238,8 +239,8 @@ void Attempt::Assess(uint32_t call) {
 }
 
 void Attempt::OnFunctionMissing(uint32_t call, const std::string& name) {
-  const bool is_allowed = !setting_.allow || Matches(*setting_.allow, name);
-  if (setting_.require_functions.value_or(is_allowed))
+  const bool is_allowed = !options_.allow || Matches(*options_.allow, name);
+  if (options_.require_functions.value_or(is_allowed))
     return machine_.OnCannotAssess(MissingFunction(name), services_.Now());
   OnAssessed(call, {.failure = Failure{.code = code::kFunctionMissing,
                                        .message = name + " is no longer available"}});
@@ -290,7 +291,7 @@ void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
   });
 }
 
-void Attempt::Invoke(const AuthorizedCall& call, const Clearance& clearance) {
+void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditions) {
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
   if (signing_key_) {
@@ -313,7 +314,7 @@ void Attempt::Invoke(const AuthorizedCall& call, const Clearance& clearance) {
                                                      ledger().calls()[index].answers);
   running_[index] = context;
   services_.invoker.Invoke(
-      context, call, Confirming(call, clearance),
+      context, call, Confirming(call, preconditions),
       Bind([index, function = context->facts().function, since = Histogram::Clock::now()](
                Attempt& self, const Invoked& invoked) {
         self.services_.meter.calls.AddSince(since);
@@ -323,12 +324,13 @@ void Attempt::Invoke(const AuthorizedCall& call, const Clearance& clearance) {
 
 // A call that has waited for its group asks the result whether it may still start. That can happen
 // after the attempt has ended, and there must be an answer even then.
-Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call, const Clearance& clearance) const {
+Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call,
+                                     const Preconditions& preconditions) const {
   const CallState& state = ledger().calls()[call.index()];
   if (functions_[state.made.function].function->options.group.empty()) return {};
   return [&services = services_, stored = lease_.has_value(), policy = call.authority().policy,
           caller = CallerOfCall(call.index()),
-          deciders = clearance.deciders](const std::function<void(bool)>& done) {
+          deciders = preconditions.deciders](const std::function<void(bool)>& done) {
     const bool same_policy = policy == services.policy.Get().hash();
     if (!stored || !same_policy)
       return services.loop.Post([done, same_policy] { done(same_policy); });
@@ -396,7 +398,7 @@ void Attempt::SetAlarm(Alarm alarm, Millis delay) {
   timer->Start(delay);
 }
 
-void Attempt::Notify(const Event& event) { Tell(setting_.on_event, event); }
+void Attempt::Notify(const Event& event) { Tell(options_.on_event, event); }
 
 void Attempt::Finish(Outcome outcome) {
   const Journal& journal = machine_.journal();

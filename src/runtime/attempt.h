@@ -30,7 +30,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
                       private Task::Listener {
  public:
   // `done` may let go of the attempt.
-  Attempt(Services& services, Held held, Setting setting, std::function<void(Outcome)> done);
+  Attempt(Services& services, Held held, AttemptOptions setting, std::function<void(Outcome)> done);
 
   void Start();
   void Abort(const Failure& failure);
@@ -45,7 +45,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void DropTask() override;
   void Assess(uint32_t call) override;
   void Review(uint32_t call, Request request, Assessment assessment) override;
-  void Invoke(const AuthorizedCall& call, const Clearance& clearance) override;
+  void Invoke(const AuthorizedCall& call, const Preconditions& preconditions) override;
   void Signal(uint32_t call) override;
   void Save(Append append) override;
   void SetAlarm(Alarm alarm, Millis delay) override;
@@ -67,7 +67,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   // Has every name that the function of the call has or had, since a revocation may use any.
   Caller CallerOfCall(uint32_t call) const;
   void OnInvoked(uint32_t call, const HostFunction& function, Invoked invoked);
-  Invoker::Confirm Confirming(const AuthorizedCall& call, const Clearance& clearance) const;
+  Invoker::Confirm Confirming(const AuthorizedCall& call, const Preconditions& preconditions) const;
   void OnStopRequested();
   void OnFunctionMissing(uint32_t call, const std::string& name);
   void OnAssessed(uint32_t call, const Assessment& assessment);
@@ -77,7 +77,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void AdvanceSoon();
 
   Services& services_;
-  Setting setting_;
+  AttemptOptions options_;
   std::function<void(Outcome)> done_;
   std::optional<Lease> lease_;
   std::optional<SigningKey> signing_key_;

@@ -32,7 +32,7 @@ void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script,
     CheckNotDraining();
     if (shared && !options.idempotency_key.empty())
       throw Error(code::kInvalidOption, "one idempotency key cannot stand for many inputs");
-    Setting setting = MakeSetting(Functions(), policy_.Get(), script->source, options);
+    AttemptOptions setting = MakeSetting(Functions(), policy_.Get(), script->source, options);
     const auto batch = std::make_shared<Batch>(*services_, *runner_, script, inputs,
                                                std::move(options), std::move(setting), safe);
     return [this, batch, shared] { batches_->Add(batch, shared); };

@@ -54,9 +54,9 @@ class RuntimeCore {
   }
 
   template <class T, class Work>
-  void RunChore(Callback<T> given, Work work) {
+  void RunInBackground(Callback<T> given, Work work) {
     Submit(std::move(given), [&](const Callback<T>& done) {
-      return [this, work = std::move(work), done] { services_->RunChore<T>(work, done); };
+      return [this, work = std::move(work), done] { services_->RunInBackground<T>(work, done); };
     });
   }
 

@@ -8,11 +8,11 @@
 
 namespace runsdk::internal {
 
-Replayer::Replayer(Services& services, Journal journal, Setting setting,
+Replayer::Replayer(Services& services, Journal journal, AttemptOptions setting,
                    std::function<void(ReplayReport)> done)
     : services_(services),
       journal_(std::move(journal)),
-      setting_(std::move(setting)),
+      options_(std::move(setting)),
       done_(std::move(done)),
       report_{.run_id = journal_.ledger().header().run_id},
       deadline_(services.loop, [this] {
@@ -48,8 +48,8 @@ void Replayer::OnTurn(TurnReport report) {
 
 void Replayer::CheckOpenCalls() {
   const Ledger& ledger = journal_.ledger();
-  if (!setting_.functions || ledger.failure()) return End(std::nullopt);
-  const RunFunctions today(ledger, *setting_.functions);
+  if (!options_.functions || ledger.failure()) return End(std::nullopt);
+  const RunFunctions today(ledger, *options_.functions);
   for (const uint32_t call : ledger.open_calls()) {
     const CallState& state = ledger.calls()[call];
     const std::string& name = ledger.FunctionOf(state);
@@ -58,7 +58,7 @@ void Replayer::CheckOpenCalls() {
     if (!function || state.Checked().is_undefined()) continue;
     ++*unchecked_;
     const CallFacts facts{.header = ledger.shared_header(),
-                          .context = setting_.context,
+                          .context = options_.context,
                           .function = function,
                           .index = call,
                           .made = state.Wanted(),

@@ -16,7 +16,7 @@ namespace runsdk::internal {
 class Replayer final : private Task::Listener {
  public:
   // `done` is called once, from a separate job on the loop, and may destroy the replayer.
-  Replayer(Services& services, Journal journal, Setting setting,
+  Replayer(Services& services, Journal journal, AttemptOptions setting,
            std::function<void(ReplayReport)> done);
 
   void Start();
@@ -31,7 +31,7 @@ class Replayer final : private Task::Listener {
 
   Services& services_;
   Journal journal_;
-  Setting setting_;
+  AttemptOptions options_;
   // How many checks are outstanding. They hold a weak pointer to it, since they may outlive the
   // replayer.
   std::shared_ptr<size_t> unchecked_ = std::make_shared<size_t>(0);

@@ -7,7 +7,7 @@ namespace runsdk::internal {
 namespace {
 
 constexpr Millis kCancelRetryMs = 20;
-constexpr Millis kTwinRetryMs = 50;
+constexpr Millis kJoinPollMs = 50;
 
 }  // namespace
 
@@ -61,7 +61,7 @@ Outcome Runner::Overloaded(const std::string& run_id) const {
                     .resumable = !run_id.empty()}};
 }
 
-void Runner::Run(Journal journal, const std::string& idempotency_key, Setting setting,
+void Runner::Run(Journal journal, const std::string& idempotency_key, AttemptOptions setting,
                  Callback<Outcome> done) {
   if (Refuses(journal.ledger().header().scope)) return done(Overloaded(""));
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
@@ -90,7 +90,8 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, Setting se
 // first poll has checked it, and nothing about the run is revealed before then.
 Callback<Outcome> Runner::JoinIfRunning(const std::string& scope,
                                         const std::optional<std::string>& unchecked,
-                                        const Setting& setting, const Callback<Outcome>& done) {
+                                        const AttemptOptions& setting,
+                                        const Callback<Outcome>& done) {
   return [=, this](Result<Outcome> outcome) {
     if (!outcome.ok() || outcome.value().status != Status::kRunning)
       return done(std::move(outcome));
@@ -100,7 +101,7 @@ Callback<Outcome> Runner::JoinIfRunning(const std::string& scope,
                           .run_id = run_id,
                           .error = closing_ ? Closed() : Interrupted()});
     }
-    Later(unchecked ? 0 : kTwinRetryMs, [=, this] {
+    Later(unchecked ? 0 : kJoinPollMs, [=, this] {
       services_.UseStore<StoredRuns::Claim>(
           [run_id, unchecked, admit = Admitting(setting.functions)](Stored& stored) {
             return stored.runs.Join(run_id, unchecked, admit);
@@ -121,7 +122,7 @@ StoredRuns::Admit Runner::Admitting(const std::shared_ptr<const FunctionSet>& fu
 }
 
 void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
-                          std::vector<Decision> decisions, Setting setting,
+                          std::vector<Decision> decisions, AttemptOptions setting,
                           Callback<Outcome> done) {
   if (Refuses(scope)) return done(Overloaded(run_id));
   const auto acquire = [run_id, scope, decisions = std::move(decisions),
@@ -132,7 +133,7 @@ void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
       acquire, DriveOnceClaimed(scope, std::move(setting), std::move(done)));
 }
 
-void Runner::ResumeHeld(Held held, const std::string& continuation, Setting setting,
+void Runner::ResumeHeld(Held held, const std::string& continuation, AttemptOptions setting,
                         Callback<Outcome> done) {
   if (!Refuses(held.journal.ledger().header().scope))
     return Drive(std::move(held), std::move(setting), std::move(done));
@@ -141,7 +142,8 @@ void Runner::ResumeHeld(Held held, const std::string& continuation, Setting sett
   done(std::move(outcome));
 }
 
-Callback<StoredRuns::Claim> Runner::DriveOnceClaimed(const std::string& scope, Setting setting,
+Callback<StoredRuns::Claim> Runner::DriveOnceClaimed(const std::string& scope,
+                                                     AttemptOptions setting,
                                                      Callback<Outcome> done) {
   Tally(scope, 1);
   return [this, scope, setting = std::move(setting),
@@ -172,7 +174,7 @@ void Runner::Count(const Outcome& outcome, Histogram::Clock::time_point began) {
   if (outcome.failed()) ++(outcome.error.resumable ? counts.interruptions : counts.runs_failed);
 }
 
-void Runner::Drive(Held held, Setting setting, Callback<Outcome> done) {
+void Runner::Drive(Held held, AttemptOptions setting, Callback<Outcome> done) {
   Tally(held.journal.ledger().header().scope, 1);
   const bool counts = held.journal.ledger().header().purpose == Purpose::kRun;
   if (counts) ++services_.meter.counts.attempts;
@@ -232,7 +234,7 @@ void Runner::Cancel(const std::string& run_id, const Access& access,
       });
 }
 
-void Runner::Replay(const std::string& run_id, const Access& access, const Setting& setting,
+void Runner::Replay(const std::string& run_id, const Access& access, const AttemptOptions& setting,
                     const Callback<ReplayReport>& done) {
   services_.UseStore<Journal>(
       [run_id, access, admit = Admitting(setting.functions)](Stored& stored) {
@@ -245,7 +247,8 @@ void Runner::Replay(const std::string& run_id, const Access& access, const Setti
       });
 }
 
-void Runner::Replay(Journal journal, const Setting& setting, const Callback<ReplayReport>& done) {
+void Runner::Replay(Journal journal, const AttemptOptions& setting,
+                    const Callback<ReplayReport>& done) {
   const auto place = replays_.emplace(replays_.end());
   Replayer& replayer = place->emplace(services_, std::move(journal), setting,
                                       [this, place, done](ReplayReport report) {

@@ -22,17 +22,18 @@ class Runner {
  public:
   explicit Runner(Services& services) : services_(services) {}
 
-  void Run(Journal journal, const std::string& idempotency_key, Setting setting,
+  void Run(Journal journal, const std::string& idempotency_key, AttemptOptions setting,
            Callback<Outcome> done);
   void ResumeStored(const std::string& run_id, const std::string& scope,
-                    std::vector<Decision> decisions, Setting setting, Callback<Outcome> done);
-  void ResumeHeld(Held held, const std::string& continuation, Setting setting,
+                    std::vector<Decision> decisions, AttemptOptions setting,
+                    Callback<Outcome> done);
+  void ResumeHeld(Held held, const std::string& continuation, AttemptOptions setting,
                   Callback<Outcome> done);
   void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);
   // If `setting` has functions, it also checks that they could resume the run.
-  void Replay(const std::string& run_id, const Access& access, const Setting& setting,
+  void Replay(const std::string& run_id, const Access& access, const AttemptOptions& setting,
               const Callback<ReplayReport>& done);
-  void Replay(Journal journal, const Setting& setting, const Callback<ReplayReport>& done);
+  void Replay(Journal journal, const AttemptOptions& setting, const Callback<ReplayReport>& done);
   void InspectSandbox(const Callback<SandboxReport>& done);
 
   // Whether this runner has an attempt of the run under way.
@@ -56,17 +57,17 @@ class Runner {
   StoredRuns::Admit Admitting(const std::shared_ptr<const FunctionSet>& functions) const;
   Callback<Outcome> JoinIfRunning(const std::string& scope,
                                   const std::optional<std::string>& unchecked,
-                                  const Setting& setting, const Callback<Outcome>& done);
+                                  const AttemptOptions& setting, const Callback<Outcome>& done);
   int64_t places() const;
   int64_t share() const;
   void Tally(const std::string& scope, int change);
   // Returns a callback that starts an attempt on the claimed run. The attempt counts as admitted
   // while the claim is pending.
-  Callback<StoredRuns::Claim> DriveOnceClaimed(const std::string& scope, Setting setting,
+  Callback<StoredRuns::Claim> DriveOnceClaimed(const std::string& scope, AttemptOptions setting,
                                                Callback<Outcome> done);
   void Later(Millis delay, std::function<void()> job);
   void Count(const Outcome& outcome, Histogram::Clock::time_point began);
-  void Drive(Held held, Setting setting, Callback<Outcome> done);
+  void Drive(Held held, AttemptOptions setting, Callback<Outcome> done);
   void CancelAfterPause(const Attempt& attempt, const Outcome& paused, const std::stop_token& stop,
                         const Callback<Outcome>& done);
 

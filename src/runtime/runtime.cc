@@ -53,7 +53,7 @@ std::string Runtime::Instructions(const Selection& selection) const {
 void Runtime::Run(std::string source, RunOptions options, Callback<Outcome> done) {
   core_->Submit(std::move(done), [&](const Callback<Outcome>& safe) {
     core_->CheckNotDraining();
-    internal::Setting setting =
+    internal::AttemptOptions setting =
         internal::MakeSetting(core_->Functions(), core_->policy().Get(), source, options);
     internal::Journal journal = internal::NewJournal(
         core_->services(), internal::NewHeader(core_->services(), options, *setting.functions),
@@ -70,7 +70,8 @@ void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, Res
     core_->CheckNotDraining();
     internal::CheckNamesOneRun(checkpoint);
     const std::string scope = options.scope;
-    internal::Setting setting = internal::MakeSetting(core_->Functions(), std::move(options));
+    internal::AttemptOptions setting =
+        internal::MakeSetting(core_->Functions(), std::move(options));
     internal::Runner& runner = core_->runner();
     if (checkpoint.continuation.empty()) {
       return

@@ -69,10 +69,11 @@ class Services {
   // Runs a chore: slow work that gets a background thread, so that it blocks neither the loop nor
   // the store. `done` runs on the loop.
   template <class T>
-  void RunChore(std::function<T(Services&)> work, Callback<T> done) {
+  void RunInBackground(std::function<T(Services&)> work, Callback<T> done) {
     Delegate<T>(chores_, [this, work = std::move(work)] { return work(*this); }, std::move(done));
   }
-  // Like RunChore, but never queued behind ordinary chores, since a revocation must act at once.
+  // Like RunInBackground, but never queued behind ordinary chores, since a revocation must act at
+  // once.
   template <class T>
   void RunUrgentChore(std::function<T(Services&)> work, Callback<T> done) {
     Delegate<T>(

@@ -73,7 +73,7 @@ std::shared_ptr<const FunctionSet> Without(const std::set<std::string>& spaces,
 
 }  // namespace
 
-Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options) {
+AttemptOptions MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options) {
   if (!options.functions.all().empty() || options.allow) {
     auto all = std::make_shared<FunctionSet>(*functions);
     all->Add(options.functions);
@@ -89,8 +89,8 @@ Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions 
           .allow = std::move(options.allow)};
 }
 
-Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, const Policy& policy,
-                    std::string_view source, RunOptions& options) {
+AttemptOptions MakeSetting(std::shared_ptr<const FunctionSet> functions, const Policy& policy,
+                           std::string_view source, RunOptions& options) {
   if (!options.functions.all().empty())
     functions = std::make_shared<const FunctionSet>(
         FunctionSet(*functions).Add(std::exchange(options.functions, {})));
@@ -174,10 +174,11 @@ std::optional<Failure> CheckStart(const Value& input, const Value& globals,
 }
 
 Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
-                   const Value& globals, Setting& setting) {
-  if (!setting.doom) setting.doom = CheckSource(source, header.limits);
-  if (!setting.doom) setting.doom = CheckStart(input, globals, header.limits, *setting.functions);
-  if (!setting.doom) {
+                   const Value& globals, AttemptOptions& setting) {
+  if (!setting.start_failure) setting.start_failure = CheckSource(source, header.limits);
+  if (!setting.start_failure)
+    setting.start_failure = CheckStart(input, globals, header.limits, *setting.functions);
+  if (!setting.start_failure) {
     header.source_hash = ToHex(Sha256(source));
     header.source = std::move(source);
     header.input = input;

@@ -18,7 +18,7 @@
 namespace runsdk::internal {
 
 // What the application supplies for one attempt. None of it is stored with the run.
-struct Setting {
+struct AttemptOptions {
   std::shared_ptr<const FunctionSet> functions{};
   std::shared_ptr<const std::any> context{};
   std::function<void(const Event&)> on_event{};
@@ -29,7 +29,7 @@ struct Setting {
   // If set, it is used instead of the runtime's importer.
   std::shared_ptr<const HostFunction> importer{};
   // If set, the run fails with this before its script starts.
-  std::optional<Failure> doom{};
+  std::optional<Failure> start_failure{};
 };
 
 // Calls `on_event`, and ignores any exception from it.
@@ -37,12 +37,12 @@ void Tell(const std::function<void(const Event&)>& on_event, const Event& event)
 
 // Makes the setting for a resume. Its functions are the runtime's plus `options.functions`,
 // filtered by `options.allow`.
-Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options);
+AttemptOptions MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options);
 
 // Makes the setting for a new run of `source`, moving fields out of `options`. Throws
 // INVALID_POLICY if a rule guards nothing: see CheckForIdleRules.
-Setting MakeSetting(std::shared_ptr<const FunctionSet> functions, const Policy& policy,
-                    std::string_view source, RunOptions& options);
+AttemptOptions MakeSetting(std::shared_ptr<const FunctionSet> functions, const Policy& policy,
+                           std::string_view source, RunOptions& options);
 
 // Makes the header of a new run, without its source, input or globals.
 Header NewHeader(const Services& services, const RunOptions& options, const FunctionSet& functions);
@@ -52,10 +52,10 @@ Header NewHeader(const Services& services, const RunOptions& options, const Func
 std::optional<Failure> CheckStart(const Value& input, const Value& globals,
                                   const ResolvedLimits& limits, const FunctionSet& functions);
 
-// Completes `header` and starts a journal with it. Sets `setting.doom` if the source or the input
-// is not acceptable.
+// Completes `header` and starts a journal with it. Sets `setting.start_failure` if the source or
+// the input is not acceptable.
 Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
-                   const Value& globals, Setting& setting);
+                   const Value& globals, AttemptOptions& setting);
 
 // Throws WRONG_APPLICATION or FUNCTION_MISSING.
 void CheckResumable(const Ledger& ledger, const std::string& application,

@@ -8,11 +8,11 @@ namespace runsdk::internal {
 Assessment CallConditions::Consult(const Caller& caller, Assessment assessment,
                                    const std::vector<std::string>& deciders, bool wants_grant) {
   vault_.Read([&] {
-    assessment.revoked = revocations_.Stops(caller);
+    assessment.revoked = revocations_.RevokesCall(caller);
     if (assessment.revoked)
       return assessment.judgment.Add({.reason = "the authority for it has been revoked"});
     for (const std::string& person : deciders) {
-      if (revocations_.Bars(person, caller)) assessment.barred.push_back(person);
+      if (revocations_.RevokesPerson(person, caller)) assessment.barred.push_back(person);
     }
     for (Expense& expense : assessment.expenses) {
       if (expense.shared)
@@ -31,17 +31,17 @@ bool CallConditions::StillHolds(const Caller& caller, const std::vector<std::str
 }
 
 bool CallConditions::IsRevoked(const Caller& caller, const std::vector<std::string>& deciders) {
-  return revocations_.Stops(caller) || std::ranges::any_of(deciders, [&](const auto& person) {
-           return revocations_.Bars(person, caller);
+  return revocations_.RevokesCall(caller) || std::ranges::any_of(deciders, [&](const auto& person) {
+           return revocations_.RevokesPerson(person, caller);
          });
 }
 
-bool CallConditions::Clear(const Caller& caller, const Clearance& clearance) {
-  return !IsRevoked(caller, clearance.deciders) &&
-         Spend(vault_.store(), clearance.charges, vault_.Now()) &&
-         (clearance.grant.empty() || grants_.Use(clearance.grant, caller)) &&
-         (!clearance.change ||
-          ChangeItem(vault_, caller.scope, *clearance.change, clearance.labels));
+bool CallConditions::Apply(const Caller& caller, const Preconditions& preconditions) {
+  return !IsRevoked(caller, preconditions.deciders) &&
+         Spend(vault_.store(), preconditions.charges, vault_.Now()) &&
+         (preconditions.grant.empty() || grants_.Use(preconditions.grant, caller)) &&
+         (!preconditions.change ||
+          ChangeItem(vault_, caller.scope, *preconditions.change, preconditions.labels));
 }
 
 }  // namespace runsdk::internal

@@ -18,9 +18,9 @@ class CallConditions {
                      const std::vector<std::string>& deciders, bool wants_grant);
   // Whether neither the call nor any of its deciders has been revoked. Runs its own transaction.
   bool StillHolds(const Caller& caller, const std::vector<std::string>& deciders);
-  // Checks revocations, and then makes the clearance's charges, grant use and item change. Call it
-  // inside a transaction, and roll that back if it returns false or throws QUOTA_EXCEEDED.
-  bool Clear(const Caller& caller, const Clearance& clearance);
+  // Checks revocations, and then makes the preconditions' charges, grant use and item change. Call
+  // it inside a transaction, and roll that back if it returns false or throws QUOTA_EXCEEDED.
+  bool Apply(const Caller& caller, const Preconditions& preconditions);
 
  private:
   bool IsRevoked(const Caller& caller, const std::vector<std::string>& deciders);

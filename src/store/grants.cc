@@ -96,8 +96,8 @@ GrantRecord StoredGrants::Open(const GrantRow& row) const {
 }
 
 bool StoredGrants::IsBarred(const GrantRecord& record, const Caller& caller) {
-  return std::ranges::any_of(record.grant.by,
-                             [&](const auto& by) { return revocations_.Bars(by, caller); });
+  return std::ranges::any_of(
+      record.grant.by, [&](const auto& by) { return revocations_.RevokesPerson(by, caller); });
 }
 
 void StoredGrants::WriteReceipt(const Grant& grant, const char* result, const Value& by,

@@ -140,7 +140,7 @@ bool StoredRequests::IsBarred(const std::string& person, const Opened& opened) {
   }
   return std::ranges::any_of(functions, [&](const std::string& function) {
     caller.function = function;
-    return revocations_.Bars(person, caller);
+    return revocations_.RevokesPerson(person, caller);
   });
 }
 
@@ -195,7 +195,7 @@ void StoredRequests::Approve(Opened& opened, const GrantRecord& record, Millis n
   }
 }
 
-std::vector<TimedDecision> StoredRequests::News(const std::string& run_id) {
+std::vector<TimedDecision> StoredRequests::UnhandledDecisions(const std::string& run_id) {
   std::vector<TimedDecision> news;
   for (const RequestRow& row : vault_.store().DecidedRequests(run_id))
     std::ranges::move(DecisionsOf(row), std::back_inserter(news));

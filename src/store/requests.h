@@ -34,7 +34,7 @@ class StoredRequests {
   std::vector<Request> Record(const std::vector<Decision>& decisions, const Access& access,
                               const std::string& run_id);
   // The decisions that the run has not acted on.
-  std::vector<TimedDecision> News(const std::string& run_id);
+  std::vector<TimedDecision> UnhandledDecisions(const std::string& run_id);
   // Brings an outcome's `requests` up to date: removes the ones that have since been settled, and
   // adds new approvals to the rest.
   void Update(const std::string& run_id, std::vector<Request>& requests);

@@ -89,12 +89,12 @@ std::vector<Revocation> StoredRevocations::List(const Access& access) {
   return all;
 }
 
-bool StoredRevocations::Stops(const Caller& caller) {
+bool StoredRevocations::RevokesCall(const Caller& caller) {
   return AnyFits("", caller) || AnyFits(Target("scope", caller.scope), caller) ||
-         Bars(caller.principal, caller);
+         RevokesPerson(caller.principal, caller);
 }
 
-bool StoredRevocations::Bars(const std::string& person, const Caller& caller) {
+bool StoredRevocations::RevokesPerson(const std::string& person, const Caller& caller) {
   return AnyFits(Target("principal", person), caller);
 }
 

@@ -25,9 +25,9 @@ class StoredRevocations {
   // Call the rest inside a transaction.
   //
   // Whether any revocation matches this call.
-  bool Stops(const Caller& caller);
+  bool RevokesCall(const Caller& caller);
   // Whether a revocation names `person` as principal, and matches this call's scope and function.
-  bool Bars(const std::string& person, const Caller& caller);
+  bool RevokesPerson(const std::string& person, const Caller& caller);
 
  private:
   bool AnyFits(const std::string& target, const Caller& caller);

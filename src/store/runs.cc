@@ -42,7 +42,8 @@ StoredRuns::Claim StoredRuns::Create(std::optional<Journal>& journal,
   run.idempotency_key = idempotency_key;
   std::optional<Claim> claim;
   vault_.Write(false, [&] {
-    if (const auto twin = idempotency_key.empty() ? std::nullopt : store_.FindTwin(run)) {
+    if (const auto twin =
+            idempotency_key.empty() ? std::nullopt : store_.FindByIdempotencyKey(run)) {
       claim = Outcome{.status = Status::kRunning, .run_id = twin->id};
       return;
     }
@@ -131,7 +132,7 @@ StoredRuns::Appended StoredRuns::Commit(const Lease& lease, const Append& append
                   "the store has lost part of the run, as after a restore or a fail-over");
     }
     // An append that was reported as failed may have gone through after all.
-    Honour(append, run.journal_bytes);
+    ApplyAttachments(append, run.journal_bytes);
     const auto known = static_cast<size_t>(run.journal_bytes - append.offset);
     if (known < append.text.size()) AppendText(run, append.text.substr(known));
     for (const RequestStanding& standing : append.requests)
@@ -158,15 +159,15 @@ StoredRuns::Appended StoredRuns::Commit(const Lease& lease, const Append& append
   return {.refused = refusal.attachments};
 }
 
-// Applies the clearances and receipts of the entries past the offset `known`. Throws Refusal.
-void StoredRuns::Honour(const Append& append, int64_t known) {
+// Applies the preconditions and receipts of the entries past the offset `known`. Throws Refusal.
+void StoredRuns::ApplyAttachments(const Append& append, int64_t known) {
   Refusal refusal;
   Caller caller = append.caller;
   for (const Attachment& attachment : append.attachments) {
-    if (attachment.position <= known || !attachment.clearance) continue;
-    caller.function = attachment.clearance->function;
+    if (attachment.position <= known || !attachment.preconditions) continue;
+    caller.function = attachment.preconditions->function;
     try {
-      if (!conditions_.Clear(caller, *attachment.clearance))
+      if (!conditions_.Apply(caller, *attachment.preconditions))
         refusal.attachments.push_back(attachment);
     } catch (const ScriptError& error) {
       refusal.attachments.emplace_back(attachment).failure = {
@@ -217,7 +218,8 @@ std::optional<Outcome> StoredRuns::IfOver(const std::string& run_id) {
     } catch (const Error&) {
       // An unreadable journal may be the very reason that the run was set aside.
       if (run->state != RunState::kSetAside) throw;
-      outcome = {.status = Status::kFailed, .run_id = run_id, .error = *schedule_.TroubleOf(*run)};
+      outcome = {
+          .status = Status::kFailed, .run_id = run_id, .error = *schedule_.SetAsideReason(*run)};
     }
   });
   return outcome;
@@ -236,7 +238,7 @@ std::vector<RunSummary> StoredRuns::List(const RunQuery& query) {
                       .started_at = ToTime(run.started_at),
                       .due_at = TimeIfAny(run.due_at),
                       .ended_at = TimeIfAny(run.ended_at),
-                      .error = schedule_.TroubleOf(run)});
+                      .error = schedule_.SetAsideReason(run)});
     }
   });
   return runs;
@@ -317,7 +319,7 @@ Journal StoredRuns::Load(const RunRow& run, std::optional<int64_t> events_after)
 
 Inbox StoredRuns::InboxOf(RunRow& run) {
   Inbox inbox{.cancel = run.cancel_requested};
-  if (run.has_news) inbox.decisions = requests_.News(run.id);
+  if (run.has_news) inbox.decisions = requests_.UnhandledDecisions(run.id);
   run.has_news = !inbox.decisions.empty();
   return inbox;
 }
@@ -359,7 +361,7 @@ RunInfo StoredRuns::InfoOf(const RunRow& run) {
                .forked_from = journal.ledger().forked_from(),
                .outcome = journal.ToOutcome()};
   if (held) info.outcome.status = Status::kRunning;
-  if (const auto trouble = schedule_.TroubleOf(run)) {
+  if (const auto trouble = schedule_.SetAsideReason(run)) {
     info.outcome.status = Status::kFailed;
     info.outcome.error = *trouble;
     info.outcome.wake_at.reset();

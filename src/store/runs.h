@@ -105,7 +105,7 @@ class StoredRuns {
   Held Take(RunRow& run, Journal journal);
   RunInfo InfoOf(const RunRow& run);
   void AppendText(RunRow& run, const std::string& text);
-  void Honour(const Append& append, int64_t known);
+  void ApplyAttachments(const Append& append, int64_t known);
 
   Vault& vault_;
   Store& store_;

@@ -80,7 +80,7 @@ void StoredSchedule::GatherNotices(const WorkerCapacity& capacity, bool of_reque
   }
 }
 
-void StoredSchedule::GiveBack(const Reservation& reservation, const Failure& why) {
+void StoredSchedule::Reschedule(const Reservation& reservation, const Failure& why) {
   vault_.Write(false, [&] {
     std::optional<RunRow> run = store_.FindRun(reservation.run_id);
     if (!run || run->fence != reservation.fence || run->lease_until > vault_.Now() || !run->due_at)
@@ -183,7 +183,7 @@ void StoredSchedule::SetAsideWith(RunRow& run, const Failure& trouble) {
   OnOutcome(run);
 }
 
-std::optional<Failure> StoredSchedule::TroubleOf(const RunRow& run) const {
+std::optional<Failure> StoredSchedule::SetAsideReason(const RunRow& run) const {
   if (run.state != RunState::kSetAside) return std::nullopt;
   return Vault::Open(vault_.receipt_keys().sealing, TroubleContext(run), run.sealed_trouble)
       .As<Failure>();

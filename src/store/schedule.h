@@ -60,7 +60,7 @@ class StoredSchedule {
   // Each of these four runs its own transaction.
   ReservedWork Take(const WorkerCapacity& capacity);
   // Reschedules a reserved run that could not be resumed, unless it has had an attempt since.
-  void GiveBack(const Reservation& reservation, const Failure& why);
+  void Reschedule(const Reservation& reservation, const Failure& why);
   // Deletes the notice if its handler succeeded (`told`), and otherwise schedules a retry.
   void Settle(const NoticeRow& notice, bool told);
   // Records that the application has a worker with a handler for outcomes. The record is permanent,
@@ -82,7 +82,7 @@ class StoredSchedule {
   bool AreOutcomesAwaited();
 
   // Why the run was set aside, if it was.
-  std::optional<Failure> TroubleOf(const RunRow& run) const;
+  std::optional<Failure> SetAsideReason(const RunRow& run) const;
 
  private:
   // Without `reserve`, it only finds out whether anything is due.

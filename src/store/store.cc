@@ -203,7 +203,7 @@ std::optional<RunRow> Store::FindRun(const std::string& id) {
   return SelectOne<RunRow>(*database_, "WHERE id = ?", {id});
 }
 
-std::optional<RunRow> Store::FindTwin(const RunRow& like) {
+std::optional<RunRow> Store::FindByIdempotencyKey(const RunRow& like) {
   return SelectOne<RunRow>(
       *database_,
       "WHERE application = ? AND scope = ? AND idempotency_key = ? AND idempotency_key != ''",

@@ -55,7 +55,7 @@ class Store {
 
   std::optional<RunRow> FindRun(const std::string& id);
   // The run with the application, scope and idempotency key of `like`.
-  std::optional<RunRow> FindTwin(const RunRow& like);
+  std::optional<RunRow> FindByIdempotencyKey(const RunRow& like);
   void PutRun(const RunRow& run);
   // Lists runs in the order in which they started.
   std::vector<RunRow> Runs(const RunQuery& query);

@@ -12,13 +12,14 @@ using namespace internal;
 
 namespace {
 
-AttemptPlan PlanWith(Bug bug) {
-  AttemptPlan plan{.stored = true, .pause_after_ms = 500, .grace_ms = 200, .lease_ms = kLeaseMs};
-  plan.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});
-  plan.functions[static_cast<size_t>(Function::kRead)].effect = Effect::kRead;
-  plan.functions[static_cast<size_t>(Function::kIdempotent)].idempotent = true;
-  plan.functions[static_cast<size_t>(Function::kCounting)].transactional = true;
-  return plan;
+AttemptConfig PlanWith(Bug bug) {
+  AttemptConfig config{
+      .stored = true, .pause_after_ms = 500, .grace_ms = 200, .lease_ms = kLeaseMs};
+  config.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});
+  config.functions[static_cast<size_t>(Function::kRead)].effect = Effect::kRead;
+  config.functions[static_cast<size_t>(Function::kIdempotent)].idempotent = true;
+  config.functions[static_cast<size_t>(Function::kCounting)].transactional = true;
+  return config;
 }
 
 int ApprovalsFor(Function function) {
@@ -126,7 +127,7 @@ void Actor::Assess(uint32_t call) {
     assessment.judgment.approvers = {{.count = 2}};
   if (function == Function::kApprovedInTime) assessment.judgment.expires_in_ms = 5000;
   if (function == Function::kBudgeted) {
-    // Only a call that a policy has judged has a receipt, and with that a clearance.
+    // Only a call that a policy has judged has a receipt, and with that a preconditions.
     assessment.policy = "policy";
     assessment.expenses = {{.charge = {.account = "all", .amount = kUnit},
                             .limit = kBudget * kUnit,
@@ -158,7 +159,7 @@ void Actor::CheckStart(uint32_t call) {
   ++truth.starts;
 }
 
-void Actor::Invoke(const AuthorizedCall& authorized, const Clearance&) {
+void Actor::Invoke(const AuthorizedCall& authorized, const Preconditions&) {
   const uint32_t call = authorized.index();
   const auto end = [this, call](const Invoked& invoked) {
     Soon([this, call, invoked] { machine_.OnInvoked(call, invoked, world_.now); });

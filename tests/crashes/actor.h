@@ -48,7 +48,7 @@ class Actor final : private internal::Actions {
   void DropTask() override;
   void Assess(uint32_t call) override;
   void Review(uint32_t, Request, internal::Assessment) override { Require(false, "a review"); }
-  void Invoke(const internal::AuthorizedCall& authorized, const internal::Clearance&) override;
+  void Invoke(const internal::AuthorizedCall& authorized, const internal::Preconditions&) override;
   void Signal(uint32_t) override {}
   void Save(internal::Append append) override;
   void SetAlarm(internal::Alarm alarm, Millis delay) override;

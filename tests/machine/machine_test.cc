@@ -15,7 +15,7 @@ using namespace internal;
 class Stage final : public Actions {
  public:
   explicit Stage(Journal journal,
-                 AttemptPlan plan = {.functions = {{}}, .stored = true, .lease_ms = 3000})
+                 AttemptConfig plan = {.functions = {{}}, .stored = true, .lease_ms = 3000})
       : machine(std::move(journal), std::move(plan), *this) {}
 
   void AcquireTask() override {}
@@ -23,7 +23,7 @@ class Stage final : public Actions {
   void DropTask() override {}
   void Assess(uint32_t) override {}
   void Review(uint32_t, Request, Assessment) override {}
-  void Invoke(const AuthorizedCall&, const Clearance&) override { ++invoked; }
+  void Invoke(const AuthorizedCall&, const Preconditions&) override { ++invoked; }
   void Signal(uint32_t) override {}
   void Save(Append append) override { appends.push_back(std::move(append)); }
   void SetAlarm(Alarm alarm, Millis delay) override { alarms[alarm] = delay; }

@@ -108,7 +108,7 @@ class Driver final : private Actions, private Task::Listener {
                           now_);
     });
   }
-  void Invoke(const AuthorizedCall& call, const Clearance&) override {
+  void Invoke(const AuthorizedCall& call, const Preconditions&) override {
     if (pauses_) return Soon([this, call] { End(call.index(), call.args()); });
     running_[{now_ + call.args()[0].As<Millis>(), call.index()}] = call.args();
   }

@@ -162,7 +162,7 @@ struct SharedCharge {
 // What the store must accept before a call proceeds. It is checked in the transaction that stores
 // the call's intent, or for an item change, its result. The store also refuses if the call has been
 // revoked by then.
-struct Clearance {
+struct Preconditions {
   uint32_t call = 0;
   std::string function{};
   std::vector<SharedCharge> charges{};

@@ -49,7 +49,8 @@ Value WithMembersOf(const Value& input, const Value& globals) {
 }  // namespace
 
 Batch::Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledScript> script,
-             const std::vector<Value>& inputs, RunOptions options, Setting setting, Done done)
+             const std::vector<Value>& inputs, RunOptions options, AttemptOptions setting,
+             Done done)
     : services_(services),
       runner_(runner),
       script_(std::move(script)),
@@ -145,7 +146,7 @@ void Batch::StartRuns() {
       Finish(input, {.status = Status::kFailed, .error = *failure});
       continue;
     }
-    Setting setting = setting_;
+    AttemptOptions setting = setting_;
     Header header = NewHeader(services_, options_, *setting.functions);
     header.prepared = script_->prepared;
     Journal journal = NewJournal(services_, std::move(header), script_->source,

@@ -33,7 +33,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
 
   // Throws INVALID_OPTION for a problem that affects every input.
   Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledScript> script,
-        const std::vector<Value>& inputs, RunOptions options, Setting setting, Done done);
+        const std::vector<Value>& inputs, RunOptions options, AttemptOptions setting, Done done);
 
   // Returns the indexes of the inputs that need an outcome. `ended` is called once all have one.
   std::vector<size_t> Begin(std::function<void()> ended);
@@ -52,7 +52,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
   // Makes the inputs that have not started fail with `failure`.
   void Halt(const Failure& failure) { halt_ = failure; }
   std::optional<Failure> halt() const;
-  const Setting& setting() const { return setting_; }
+  const AttemptOptions& setting() const { return setting_; }
 
  private:
   struct Start {
@@ -69,7 +69,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
   Runner& runner_;
   std::shared_ptr<const CompiledScript> script_;
   RunOptions options_;
-  Setting setting_;
+  AttemptOptions setting_;
   Header header_;
   Done done_;
   std::function<void()> ended_;

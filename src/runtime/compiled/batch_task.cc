@@ -124,7 +124,7 @@ void BatchTask::OnTurn(TurnReport report) {
   } else {
     outcome.value = std::move(report.value);
   }
-  if (const Setting& setting = item.batch->setting(); setting.on_event) {
+  if (const AttemptOptions& setting = item.batch->setting(); setting.on_event) {
     int64_t number = 0;
     for (const LogLine& log : outcome.logs)
       Tell(setting.on_event, {.number = ++number, .log = log});

@@ -29,7 +29,8 @@ void Runtime::Compile(std::string source, ScriptOptions options, ResumeOptions l
                       Callback<Script> done) {
   core_->Submit(std::move(done), [&](const Callback<Script>& safe) {
     const RunOptions run{.scope = loading.scope, .limits = options.limits};
-    internal::Setting setting = internal::MakeSetting(core_->Functions(), std::move(loading));
+    internal::AttemptOptions setting =
+        internal::MakeSetting(core_->Functions(), std::move(loading));
     internal::Header header = internal::NewHeader(core_->services(), run, *setting.functions);
     header.purpose = internal::Purpose::kCompile;
     header.limits = LimitsToCompile(header.limits);

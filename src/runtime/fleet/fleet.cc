@@ -70,33 +70,35 @@ void Runtime::DryRun(Checkpoint checkpoint, ResumeOptions options, Callback<Repl
 }
 
 void Runtime::Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome> done) {
-  core_->RunChore(std::move(done), [checkpoint = std::move(checkpoint),
-                                    options = std::move(options)](internal::Services& services) {
-    internal::CheckNamesOneRun(checkpoint);
-    Outcome outcome;
-    if (checkpoint.continuation.empty()) {
-      services.AwaitStore([&](internal::Stored& stored) {
-        outcome = stored.runs.Fork(checkpoint.run_id, options);
+  core_->RunInBackground(
+      std::move(done), [checkpoint = std::move(checkpoint),
+                        options = std::move(options)](internal::Services& services) {
+        internal::CheckNamesOneRun(checkpoint);
+        Outcome outcome;
+        if (checkpoint.continuation.empty()) {
+          services.AwaitStore([&](internal::Stored& stored) {
+            outcome = stored.runs.Fork(checkpoint.run_id, options);
+          });
+          return outcome;
+        }
+        const internal::Journal fork =
+            internal::OpenInScope(services, checkpoint.continuation, options.scope)
+                .Fork(options.pause, internal::NewRunId(), services.Now());
+        outcome = fork.ToOutcome();
+        outcome.continuation = services.ContinuationOf(fork);
+        return outcome;
       });
-      return outcome;
-    }
-    const internal::Journal fork =
-        internal::OpenInScope(services, checkpoint.continuation, options.scope)
-            .Fork(options.pause, internal::NewRunId(), services.Now());
-    outcome = fork.ToOutcome();
-    outcome.continuation = services.ContinuationOf(fork);
-    return outcome;
-  });
 }
 
 void Runtime::Prune(PruneOptions options, Callback<int64_t> done) {
-  core_->RunChore(std::move(done), [options = std::move(options)](internal::Services& services) {
-    return internal::PruneRuns(services, options, false);
-  });
+  core_->RunInBackground(std::move(done),
+                         [options = std::move(options)](internal::Services& services) {
+                           return internal::PruneRuns(services, options, false);
+                         });
 }
 
 void Runtime::Reseal(Callback<ResealReport> done) {
-  core_->RunChore(std::move(done), internal::Reseal);
+  core_->RunInBackground(std::move(done), internal::Reseal);
 }
 
 void Runtime::Stats(Callback<runsdk::Stats> done) {

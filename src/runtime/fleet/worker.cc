@@ -94,7 +94,7 @@ void Worker::Stop() {
 }
 
 void Worker::Abandon() {
-  for (const auto& [id, run] : std::exchange(runs_, {})) GiveBack(run, Closed());
+  for (const auto& [id, run] : std::exchange(runs_, {})) Reschedule(run, Closed());
   notices_.clear();
   Stop();
 }
@@ -152,7 +152,7 @@ void Worker::OnTaken(Result<ReservedWork> taken) {
   }
   const ReservedWork& work = taken.value();
   if (phase_ == Phase::kStopping) {
-    for (const Reservation& run : work.runs) GiveBack(run, Closed());
+    for (const Reservation& run : work.runs) Reschedule(run, Closed());
     return FinishIfIdle();
   }
   for (const Reservation& run : work.runs) Prepare(run);
@@ -185,7 +185,7 @@ void Worker::Prune() {
   const std::optional<int64_t> retention = services_.options.retention_ms;
   if (!retention) return;
   pruning_ = true;
-  services_.RunChore<int64_t>(
+  services_.RunInBackground<int64_t>(
       [retention, awaits = static_cast<bool>(job_.options.on_outcome)](Services& services) {
         // Pruning may precede the first poll, which is what records that outcomes are awaited.
         if (awaits) services.AwaitStore([](Stored& stored) { stored.schedule.AwaitOutcomes(); });
@@ -237,7 +237,7 @@ void Worker::Resume(const Reservation& run, ResumeOptions options) {
     if (on_end) on_end(context, outcome);
     resumed(std::move(outcome));
   };
-  auto setting = Result<Setting>::Of(
+  auto setting = Result<AttemptOptions>::Of(
       [&] { return MakeSetting(services_.functions.Get(), std::move(options)); });
   if (!setting.ok()) return ended(setting.error());
   runner_.ResumeStored(run.run_id, run.scope, {}, std::move(setting.value()), ended);
@@ -251,7 +251,7 @@ void Worker::OnResumed(const Reservation& run, Result<Outcome> outcome) {
   if (failure.code == code::kRuntimeClosed && phase_ != Phase::kStopping)
     failure.code = code::kInterrupted;
   if (failure.resumable) {
-    GiveBack(run, failure);
+    Reschedule(run, failure);
     Complain(run.run_id, failure);
   } else {
     ++report_.resumed;
@@ -260,10 +260,10 @@ void Worker::OnResumed(const Reservation& run, Result<Outcome> outcome) {
 }
 
 // A failure of the store is ignored here, because the reservation expires by itself.
-void Worker::GiveBack(const Reservation& run, const Failure& why) {
+void Worker::Reschedule(const Reservation& run, const Failure& why) {
   services_.UseStore<std::monostate>(
       [run, why](Stored& stored) {
-        stored.schedule.GiveBack(run, why);
+        stored.schedule.Reschedule(run, why);
         return std::monostate();
       },
       [](const auto&) {});

@@ -48,7 +48,7 @@ class Worker final : public std::enable_shared_from_this<Worker> {
   void Prepare(const Reservation& run);
   void Resume(const Reservation& run, ResumeOptions options);
   void OnResumed(const Reservation& run, Result<Outcome> outcome);
-  void GiveBack(const Reservation& run, const Failure& why);
+  void Reschedule(const Reservation& run, const Failure& why);
 
   template <class Subject>
   void Tell(const NoticeRow& notice, const Handler<Subject>& handler,

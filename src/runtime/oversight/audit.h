@@ -1,6 +1,7 @@
 #pragma once
 
-// Scans all the receipts of a store or an export. These block, so run them with Services::RunChore.
+// Scans all the receipts of a store or an export. These block, so run them with
+// Services::RunInBackground.
 
 #include "runtime/services.h"
 

@@ -13,9 +13,9 @@ namespace runsdk::internal {
 namespace {
 
 // The CallInfo that a function's rule sees for a hypothetical call, outside any run.
-class ImaginedCall final : public CallInfo {
+class HypotheticalCall final : public CallInfo {
  public:
-  ImaginedCall(const PolicyCall& call, const Rulebook* rules, const std::any& context)
+  HypotheticalCall(const PolicyCall& call, const Rulebook* rules, const std::any& context)
       : call_(call),
         all_roles_(rules != nullptr ? rules->RolesOf(call.principal, call.roles) : call.roles),
         context_(context) {}
@@ -97,7 +97,7 @@ Explanation Explain(const Policy& policy, const FunctionSet& functions, PolicyCa
   if (args == Value::Array() && names.empty() &&
       function.parameters_schema.kind() == Value::Kind::kObject)
     args = Value::Array({Value::Object()});
-  const ImaginedCall imagined(call, PolicyAccess::Rules(policy), context);
+  const HypotheticalCall imagined(call, PolicyAccess::Rules(policy), context);
   // If the arguments fail the check, they stay as given. The user may have supplied only those that
   // the policy reads.
   auto checked = Result<Value>::Of(

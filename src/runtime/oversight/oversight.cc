@@ -81,7 +81,7 @@ void Runtime::Replay(std::string run_id, Access access, Callback<ReplayReport> d
 }
 
 void Runtime::TestPolicy(Policy policy, Callback<PolicyTest> done) {
-  core_->RunChore(std::move(done), [policy = std::move(policy)](Services& services) {
+  core_->RunInBackground(std::move(done), [policy = std::move(policy)](Services& services) {
     internal::Trial trial(PolicyAccess::RequireRules(policy));
     internal::ForEachReceipt(services, [&](const Value& receipt) { trial.Add(receipt); });
     return trial.result();
@@ -89,7 +89,7 @@ void Runtime::TestPolicy(Policy policy, Callback<PolicyTest> done) {
 }
 
 void Runtime::SuggestPolicy(SuggestOptions options, Callback<std::string> done) {
-  core_->RunChore(std::move(done), [options](Services& services) {
+  core_->RunInBackground(std::move(done), [options](Services& services) {
     internal::Suggester suggester(options);
     internal::ForEachReceipt(services, [&](const Value& receipt) { suggester.Add(receipt); });
     return suggester.Draft();
@@ -97,14 +97,14 @@ void Runtime::SuggestPolicy(SuggestOptions options, Callback<std::string> done) 
 }
 
 void Runtime::VerifyAudit(AuditOptions options, Callback<AuditReport> done) {
-  core_->RunChore(std::move(done), [options = std::move(options)](Services& services) {
+  core_->RunInBackground(std::move(done), [options = std::move(options)](Services& services) {
     return internal::Verify(services, options);
   });
 }
 
 void Runtime::CheckPolicy(Policy policy, Policy boundary, Callback<PolicyCheck> done) {
-  core_->RunChore(std::move(done), [policy = std::move(policy),
-                                    boundary = std::move(boundary)](Services& services) {
+  core_->RunInBackground(std::move(done), [policy = std::move(policy),
+                                           boundary = std::move(boundary)](Services& services) {
     return internal::Prove(PolicyAccess::RequireRules(policy), PolicyAccess::RequireRules(boundary),
                            services.closing());
   });
