@@ -6,6 +6,7 @@
 
 #include "base/model/arguments.h"
 #include "base/model/secrets.h"
+#include "runsdk/plain_json.h"
 
 namespace runsdk::internal {
 namespace {
@@ -15,16 +16,7 @@ using Kind = Value::Kind;
 constexpr int kMaxVisits = 10'000;
 constexpr size_t kMaxDepth = 16;
 
-Value Member(const Value& schema, std::string_view key) {
-  return schema.kind() == Kind::kObject ? schema[key] : Value();
-}
-
-std::vector<Value> ListAt(const Value& schema, std::string_view key) {
-  const Value list = Member(schema, key);
-  return list.kind() == Kind::kArray ? list.As<std::vector<Value>>() : std::vector<Value>();
-}
-
-// One JSON Schema. Past its allowance of visits, it takes every path to be possible.
+// Looks for paths in one JSON Schema. After too many visits, every path counts as possible.
 class Schema {
  public:
   explicit Schema(Value root) : root_(std::move(root)) {}
@@ -35,12 +27,12 @@ class Schema {
   }
 
  private:
-  // Those that it refers to, or is made of.
+  // The schemas that `schema` refers to or is made of.
   std::vector<Value> PartsOf(const Value& schema) const {
     std::vector<Value> parts;
     for (const char* key : {"anyOf", "oneOf", "allOf"})
-      std::ranges::move(ListAt(schema, key), std::back_inserter(parts));
-    if (const Value reference = Member(schema, "$ref"); reference.kind() == Kind::kString) {
+      std::ranges::move(ListIn(schema, key), std::back_inserter(parts));
+    if (const Value reference = MemberOf(schema, "$ref"); reference.kind() == Kind::kString) {
       auto pointer = reference.As<std::string>();
       std::ranges::replace(pointer, '/', '.');
       parts.push_back(ValueAt(Value::Object({{"#", root_}}), StepsOfPath(pointer)));
@@ -50,16 +42,16 @@ class Schema {
 
   bool MayHave(const Value& schema, std::span<const std::string> steps) {
     if (steps.empty() || ++visits_ > kMaxVisits / 10) return true;
-    const Value properties = Member(schema, "properties");
-    if (const Value member = Member(properties, steps[0]); !member.is_undefined())
+    const Value properties = MemberOf(schema, "properties");
+    if (const Value member = MemberOf(properties, steps[0]); !member.is_undefined())
       return MayHave(member, steps.subspan(1));
     if (const auto parts = PartsOf(schema); !parts.empty())
       return std::ranges::any_of(parts, [&](const Value& part) { return MayHave(part, steps); });
-    const Value type = Member(schema, "type");
+    const Value type = MemberOf(schema, "type");
     if (type == "array")
-      return MayHave(Member(schema, "items"), steps.subspan(PositionOf(steps[0]) ? 1 : 0));
+      return MayHave(MemberOf(schema, "items"), steps.subspan(PositionOf(steps[0]) ? 1 : 0));
     if (type == "object") {
-      const Value others = Member(schema, "additionalProperties");
+      const Value others = MemberOf(schema, "additionalProperties");
       return properties.is_undefined() || !(others.is_undefined() || others == false);
     }
     return type.kind() != Kind::kString;
@@ -74,7 +66,7 @@ class Schema {
     // No path names the members of a map or a tuple one by one, so all of it is secret.
     std::set<std::string> inside;
     Find(schema["additionalProperties"], path, depth + 1, inside);
-    for (const Value& item : ListAt(schema, "prefixItems")) Find(item, path, depth + 1, inside);
+    for (const Value& item : ListIn(schema, "prefixItems")) Find(item, path, depth + 1, inside);
     if (!inside.empty()) found.insert(path);
     if (schema["properties"].kind() != Kind::kObject) return;
     schema["properties"].ForEachMember([&](std::string_view key, const Value& member) {
@@ -90,7 +82,7 @@ class Schema {
 }  // namespace
 
 void CompleteSecrets(const std::string& name, HostFunction& function) {
-  const std::vector<Value> parameters = ListAt(function.parameters_schema, "prefixItems");
+  const std::vector<Value> parameters = ListIn(function.parameters_schema, "prefixItems");
   const auto in_args = [&](const std::vector<std::string>& steps) {
     const auto position = PositionOf(steps[0]);
     if (position)
