@@ -52,12 +52,13 @@ endif()
 
 add_subdirectory(server)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc agent/mcp/*.cc)
 runsdk_unite(cli_sources cli)
 add_executable(runsdk_cli ${cli_sources})
 runsdk_expose_headers(runsdk_cli PRIVATE cli)
 runsdk_expose_base(runsdk_cli)
 runsdk_expose_headers(runsdk_cli PRIVATE capabilities)
+runsdk_expose_headers(runsdk_cli PRIVATE agent)
 # It runs each of its lines once, and its parser is slow to optimize.
 runsdk_optimize_lightly(runsdk_cli)
 target_link_libraries(runsdk_cli PRIVATE runsdk runsdk_server CLI11::CLI11)

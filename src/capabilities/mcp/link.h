@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "base/net/http_client.h"
+#include "base/net/mcp_protocol.h"
 #include "capabilities/mcp/message_router.h"
-#include "capabilities/mcp/protocol.h"
 #include "runsdk/mcp.h"
 
 namespace runsdk::internal::mcp {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "capabilities/mcp/protocol.h"
+#include "base/net/mcp_protocol.h"
 
 namespace runsdk::internal::mcp {
 namespace {

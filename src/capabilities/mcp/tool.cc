@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "base/model/arguments.h"
+#include "base/net/mcp_protocol.h"
 #include "base/net/url.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "base/value/sketch.h"
-#include "capabilities/mcp/protocol.h"
 
 namespace runsdk::internal::mcp {
 namespace {

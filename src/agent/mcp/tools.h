@@ -7,8 +7,8 @@
 #include <string>
 #include <thread>
 
+#include "agent/mcp/peer.h"
 #include "cli/invocation.h"
-#include "cli/mcp_peer.h"
 #include "cli/printer.h"
 
 namespace runsdk::cli {

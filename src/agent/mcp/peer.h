@@ -9,7 +9,7 @@
 #include <stop_token>
 #include <string>
 
-#include "capabilities/mcp/protocol.h"
+#include "base/net/mcp_protocol.h"
 
 namespace runsdk::cli {
 

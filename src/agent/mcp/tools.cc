@@ -1,10 +1,10 @@
-#include "cli/mcp_tools.h"
+#include "agent/mcp/tools.h"
 
 #include <utility>
 
+#include "agent/mcp/elicitation.h"
 #include "cli/inputs.h"
 #include "cli/login_listener.h"
-#include "cli/mcp_elicitation.h"
 
 namespace runsdk::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/mcp_elicitation.h"
+#include "agent/mcp/elicitation.h"
 
 namespace runsdk::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <list>
 
+#include "agent/mcp/tools.h"
 #include "cli/commands.h"
-#include "cli/mcp_tools.h"
 
 namespace runsdk::cli {
 namespace {

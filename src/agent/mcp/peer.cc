@@ -1,4 +1,4 @@
-#include "cli/mcp_peer.h"
+#include "agent/mcp/peer.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
