@@ -11,6 +11,7 @@ runsdk_room(machine approval checkpoint)
 runsdk_room(store approval checkpoint)
 runsdk_room(runtime isolate hostfns machine store)
 runsdk_room(capabilities base/model base/net)
+runsdk_room(agent base/model base/net)
 
 target_link_libraries(runsdk_base_text PRIVATE Boost::headers imported::SIMDUTF)
 target_link_libraries(runsdk_base_os PRIVATE imported::UV OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
@@ -52,7 +53,7 @@ endif()
 
 add_subdirectory(server)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc agent/mcp/*.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 runsdk_unite(cli_sources cli)
 add_executable(runsdk_cli ${cli_sources})
 runsdk_expose_headers(runsdk_cli PRIVATE cli)

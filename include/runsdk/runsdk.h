@@ -2,6 +2,7 @@
 
 // Includes the whole API except json.h. Start reading at runtime.h.
 
+#include "runsdk/agent.h"
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"
 #include "runsdk/call.h"

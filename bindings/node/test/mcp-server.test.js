@@ -326,6 +326,22 @@ test('what is no request gets an error, and the server goes on', async (t) => {
   );
 });
 
+test('a signal ends the server while its input is open, and leaves the run resumable', async (t) => {
+  const at = desk(t, {});
+  const server = spawn(cli, ['mcp', ...at.store]);
+  const send = (id, method, params) =>
+    server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
+  send(1, 'initialize', { capabilities: {} });
+  await once(server.stdout, 'data');
+  const given = { code: 'console.log("begun"); for (;;) await sleep(100)' };
+  send(2, 'tools/call', { name: 'execute', arguments: given, _meta: { progressToken: 1 } });
+  await once(server.stdout, 'data');
+  const [said, exit] = [text(server.stdout), once(server, 'exit')];
+  server.kill('SIGTERM');
+  assert.match(await said, /RUNTIME_CLOSED.*call `resume`/);
+  assert.deepEqual(await exit, [0, null]);
+});
+
 for (const way of ['the browser', 'a pasted address']) {
   test(`runsdk login takes ${way}, and resumes the run`, async (t) => {
     const [bank, at] = [await openBank(t, { guarded: true }), desk(t, {})];

@@ -1,6 +1,9 @@
 #include "agent/mcp/elicitation.h"
 
-namespace runsdk::cli {
+#include "runsdk/plain_json.h"
+#include "runsdk/text.h"
+
+namespace runsdk::agent {
 namespace {
 
 // Its field has no default, so a client that accepts by itself has said nothing.
@@ -45,12 +48,15 @@ std::optional<Decision> ChoiceIn(const Request& request, const Value& result,
 std::string ShortName(const std::string& client) {
   size_t end = std::min<size_t>(client.size(), 64);
   while ((client[end] & 0xC0) == 0x80) --end;
-  return client.empty() ? "unnamed" : OneLine(client.substr(0, end));
+  std::string name;
+  for (const char c : client.substr(0, end)) name += c == '\n' ? "\\n" : std::string(1, c);
+  return name.empty() ? "unnamed" : name;
 }
 
 }  // namespace
 
-Value ElicitationOf(const Request& request, const Listing& listing, const Value& capabilities) {
+Value ElicitationOf(const McpHost& host, const Request& request, const std::string& source,
+                    const Value& capabilities) {
   const Value modes = MemberOf(capabilities, "elicitation");
   // Whoever sits at the client started the run, so a request for others waits for them.
   if (modes.kind() != Value::Kind::kObject || !request.approvers.empty()) return {};
@@ -64,7 +70,7 @@ Value ElicitationOf(const Request& request, const Listing& listing, const Value&
   Request shown = request;
   shown.details = {};
   return Value::Object(
-      {{"message", VisibleText(RequestText(shown, listing))}, {"requestedSchema", form}});
+      {{"message", VisibleText(host.DialogText(shown, source))}, {"requestedSchema", form}});
 }
 
 std::optional<Decision> DecisionOf(const Request& request, const Value& result,
@@ -86,4 +92,4 @@ std::optional<Decision> DecisionOf(const Request& request, const Value& result,
   return decision;
 }
 
-}  // namespace runsdk::cli
+}  // namespace runsdk::agent

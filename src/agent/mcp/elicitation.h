@@ -5,12 +5,13 @@
 #include <optional>
 #include <string>
 
-#include "cli/printer.h"
+#include "agent/mcp/host.h"
 
-namespace runsdk::cli {
+namespace runsdk::agent {
 
 // The params of elicitation/create; `undefined` if this client cannot put it to the right person.
-Value ElicitationOf(const Request& request, const Listing& listing, const Value& capabilities);
+Value ElicitationOf(const McpHost& host, const Request& request, const std::string& source,
+                    const Value& capabilities);
 
 // Nothing if the dialog was closed without a word. Clients decline and accept dialogs that they
 // show to nobody, so the decision is by `user` only if a form was filled in, and otherwise by
@@ -18,4 +19,4 @@ Value ElicitationOf(const Request& request, const Listing& listing, const Value&
 std::optional<Decision> DecisionOf(const Request& request, const Value& result,
                                    const std::string& user, const std::string& client);
 
-}  // namespace runsdk::cli
+}  // namespace runsdk::agent

@@ -1,75 +1,47 @@
 #include "agent/mcp/peer.h"
 
-#include <poll.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
+namespace runsdk::agent {
 
-#include <array>
-#include <csignal>
-#include <iostream>
-
-namespace runsdk::cli {
-
-McpPeer::McpPeer() {
-  sigset_t signals{};
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  signals_ = signalfd(-1, &signals, SFD_CLOEXEC);
-}
-
-bool McpPeer::Listen(const std::function<void(const Value&)>& take) {
-  std::array<pollfd, 2> ready{
-      {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = signals_, .events = POLLIN}}};
-  std::array<char, 65536> buffer{};
-  std::string line;
-  while (poll(ready.data(), ready.size(), -1) < 0 || ready[1].revents == 0) {
-    const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
-    if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
-    if (count <= 0) break;
-    for (const char c : std::string_view(buffer.data(), static_cast<size_t>(count))) {
-      if (c == '\n') {
-        TakeLine(std::exchange(line, {}), take);
-      } else if (line.size() <= mcp::kMaxMessageBytes) {
-        line += c;
-      }
-    }
-  }
-  if (ready[1].revents == 0) TakeLine(line, take);
+void McpPeer::EndInput() {
   const std::scoped_lock lock(mutex_);
   gone_ = true;
   changed_.notify_all();
-  return ready[1].revents == 0;
 }
 
-void McpPeer::TakeLine(std::string_view line, const std::function<void(const Value&)>& take) {
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  if (line.find_first_not_of(" \t\r") == std::string::npos) return;
-  if (line.size() > mcp::kMaxMessageBytes)
-    return Send(mcp::ErrorMessage(nullptr, mcp::kInvalidRequest, "a message may have 64 MiB"));
+Value McpPeer::Refuse(const Value& id, int code, std::string_view problem) {
+  Send(mcp::ErrorMessage(id, code, problem));
+  return {};
+}
+
+Value McpPeer::Receive(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.find_first_not_of(" \t\r") == std::string::npos) return {};
+  if (text.size() > mcp::kMaxMessageBytes)
+    return Refuse(nullptr, mcp::kInvalidRequest, "a message may have 64 MiB");
   Value message;
   try {
-    message = ParsePlainJson(line);
+    message = ParsePlainJson(text);
   } catch (const Error& error) {
-    return Send(mcp::ErrorMessage(nullptr, mcp::kParseError, error.what()));
+    return Refuse(nullptr, mcp::kParseError, error.what());
   }
   const Value id = MemberOf(message, "id");
   const bool has_id = id.kind() >= Value::Kind::kNumber && id.kind() <= Value::Kind::kString;
   const bool is_rpc = TextIn(message, "jsonrpc") == "2.0";
-  if (is_rpc && !TextIn(message, "method").empty() && (has_id || id.is_undefined()))
-    return take(message);
+  if (is_rpc && !TextIn(message, "method").empty() && (has_id || id.is_undefined())) return message;
   if (!is_rpc || (message["result"].is_undefined() && message["error"].is_undefined()))
-    return Send(mcp::ErrorMessage(has_id ? id : Value(nullptr), mcp::kInvalidRequest,
-                                  "this is not one message of JSON-RPC 2.0"));
+    return Refuse(has_id ? id : Value(nullptr), mcp::kInvalidRequest,
+                  "this is not one message of JSON-RPC 2.0");
   const std::scoped_lock lock(mutex_);
   if (const auto found = awaited_.find(id.text()); found != awaited_.end())
     found->second = message["result"];
   changed_.notify_all();
+  return {};
 }
 
 void McpPeer::Send(const Value& message) {
-  const std::string line = PlainJson(message) + "\n";
+  const std::string json = PlainJson(message);
   const std::scoped_lock lock(output_mutex_);
-  std::cout << line << std::flush;
+  send_(json);
 }
 
 Value McpPeer::Ask(const std::string& method, const Value& params, const std::stop_token& stop,
@@ -92,4 +64,4 @@ Value McpPeer::Ask(const std::string& method, const Value& params, const std::st
   return awaited_.extract(answer).mapped().value_or(Value());
 }
 
-}  // namespace runsdk::cli
+}  // namespace runsdk::agent

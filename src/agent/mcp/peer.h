@@ -8,10 +8,12 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "base/net/mcp_protocol.h"
 
-namespace runsdk::cli {
+namespace runsdk::agent {
 
 namespace mcp = internal::mcp;
 
@@ -24,23 +26,28 @@ struct RpcError : std::runtime_error {
   Value data;
 };
 
-// The client of `runsdk mcp`, at the other end of the standard streams. Any thread may use it.
+// The MCP client, as a partner in JSON-RPC. Any thread may use it.
 class McpPeer {
  public:
-  // From now on SIGTERM, SIGINT and SIGHUP only end Listen. It must be made before any thread is.
-  McpPeer();
+  // Sends the JSON of one message. One thread at a time calls it.
+  using Sender = std::function<void(const std::string& json)>;
 
-  // Hands on each request and notification, until the input ends. Gives false after a signal.
-  bool Listen(const std::function<void(const Value&)>& take);
+  explicit McpPeer(Sender send) : send_(std::move(send)) {}
+
+  // Gives the message if it is a request or a notification. Otherwise it hands a response to the
+  // Ask that waits for it, or answers with an error, and gives `undefined`.
+  Value Receive(std::string_view text);
+  // From now on, Ask does not wait.
+  void EndInput();
   void Send(const Value& message);
   // Gives the result, or `undefined` if none comes. It calls `meanwhile` every few seconds.
   Value Ask(const std::string& method, const Value& params, const std::stop_token& stop,
             const std::function<void()>& meanwhile);
 
  private:
-  void TakeLine(std::string_view line, const std::function<void(const Value&)>& take);
+  Value Refuse(const Value& id, int code, std::string_view problem);
 
-  int signals_ = -1;
+  const Sender send_;
   std::mutex output_mutex_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -60,4 +67,4 @@ struct McpCall {
   std::stop_token stop;
 };
 
-}  // namespace runsdk::cli
+}  // namespace runsdk::agent

@@ -3,10 +3,9 @@
 #include <utility>
 
 #include "agent/mcp/elicitation.h"
-#include "cli/inputs.h"
-#include "cli/login_listener.h"
+#include "runsdk/text.h"
 
-namespace runsdk::cli {
+namespace runsdk::agent {
 namespace {
 
 using std::chrono::milliseconds;
@@ -15,9 +14,7 @@ constexpr int64_t kResultChars = 16'000;
 // Clients give up on a call after about ten.
 constexpr int kMaxRounds = 8;
 constexpr size_t kMaxDialogs = 20;
-// One server that is slow to start must not use up the time that a client gives a call.
-constexpr int64_t kStartPatienceMs = 10'000;
-constexpr size_t kMaxUnheard = 100;
+constexpr size_t kMaxUnreported = 100;
 
 // It gives no authority: a response counts only under the id of an open request of that run.
 struct RequestState {
@@ -47,12 +44,6 @@ Value TextResult(const std::string& text, bool is_error) {
 std::string Argument(const Value& arguments, const char* name) {
   if (MemberOf(arguments, name).kind() == Value::Kind::kString) return TextIn(arguments, name);
   throw Error(code::kInvalidArguments, std::string("it takes `") + name + "`, a string");
-}
-
-std::string ShellWord(const std::string& word) {
-  std::string quoted = "'";
-  for (const char c : word) c == '\'' ? quoted += "'\\''" : quoted += c;
-  return quoted + "'";
 }
 
 bool GoesByLabels(const Policy& policy) {
@@ -127,26 +118,21 @@ class McpTools::Progress {
   std::string latest_;
 };
 
-McpTools::McpTools(const Flags& flags, McpPeer& peer)
-    : flags_(flags),
+McpTools::McpTools(McpHost& host, McpPeer& peer)
+    : host_(host),
       peer_(peer),
-      invocation_(InvocationOf(flags)),
-      runtime_(OpenForMcp(flags)),
-      equipment_(runtime_, invocation_, &flags),
-      options_(RunOptionsOf(flags, invocation_, equipment_)) {
-  runtime_.SetPolicy(PolicyOf(invocation_));
-}
+      runtime_(host.runtime()),
+      conversation_(std::make_shared<Conversation>(runtime_, host.run_options())) {}
 
 void McpTools::Start() {
   if (connected_.valid()) return;
   std::packaged_task<void(const std::stop_token&)> connect(
-      [this](const std::stop_token& stop) { equipment_.Connect(kStartPatienceMs, stop); });
+      [this](const std::stop_token& stop) { host_.Connect(stop); });
   connected_ = connect.get_future();
   connector_ = std::jthread(std::move(connect));
 }
 
-void McpTools::Close() {
-  runtime_.Close();
+void McpTools::StopWaiting() {
   connector_.request_stop();
   const std::scoped_lock lock(mutex_);
   login_.request_stop();
@@ -159,7 +145,7 @@ Value McpTools::List() {
   const std::string execute =
       "Runs a script that can call many functions in one go. Find them with `search` first" +
       std::string(ready ? ".\n" : ": there are more than are named here.\n") +
-      runtime_.Instructions({.functions = equipment_.functions()});
+      runtime_.Instructions(conversation_->selection());
   return Value::Array(
       {ToolOf("search",
               "Gives the TypeScript declarations of the functions that a script for `execute` can "
@@ -181,12 +167,11 @@ Value McpTools::Call(const McpCall& call) {
   try {
     std::shared_future(connected_).get();
     if (tool == "search") {
-      const std::string found =
-          runtime_.Search(Argument(arguments, "query"),
-                          {.max_chars = 6000, .among = {.functions = equipment_.functions()}});
-      return TextResult(found + equipment_.Unavailable(), false);
+      const std::string found = runtime_.Search(
+          Argument(arguments, "query"), {.max_chars = 6000, .among = conversation_->selection()});
+      return TextResult(found + host_.Unavailable(), false);
     }
-    if (!invocation_.policy.empty()) runtime_.ReloadPolicy();
+    host_.BeforeRun();
     return Drive(call, tool, arguments);
   } catch (const Error& error) {
     return TextResult(error.code() + ": " + error.what(), true);
@@ -197,7 +182,7 @@ Value McpTools::Drive(const McpCall& call, const std::string& tool, const Value&
   Progress progress(peer_, call, GoesByLabels(runtime_.policy()));
   const bool executes = tool == "execute";
   const std::string given = Argument(arguments, executes ? "code" : "runId");
-  RequestState state{.run_id = executes ? TakeUnheard(given) : given};
+  RequestState state{.run_id = executes ? TakeUnreported(given) : given};
   bool asks = true;
   if (call.stateless && !call.params["requestState"].is_undefined()) {
     auto read = Result<RunInfo>::Of([&] {
@@ -227,13 +212,13 @@ Value McpTools::Drive(const McpCall& call, const std::string& tool, const Value&
     for (const auto& [request, dialog] : DialogsFor(call, outcome))
       asked[request.id] = Value::Object({{"method", "elicitation/create"}, {"params", dialog}});
   }
-  equipment_.Warn();
+  host_.AfterRun();
   // Without a handshake, nothing tells that a client has given up on a dialog.
   const bool may_be_dropped =
       !asked.empty() && state.rounds < kMaxRounds && MayHaveWritten(outcome);
   if (executes && outcome.paused() && (call.stop.stop_requested() || may_be_dropped)) {
     const std::scoped_lock lock(mutex_);
-    if (unheard_.size() < kMaxUnheard) unheard_[given] = outcome.run_id;
+    if (unreported_.size() < kMaxUnreported) unreported_[given] = outcome.run_id;
   }
   if (asked.empty()) return TextResult(TextOf(outcome), outcome.failed());
   if (state.rounds >= kMaxRounds)
@@ -246,9 +231,9 @@ Value McpTools::Drive(const McpCall& call, const std::string& tool, const Value&
 }
 
 // A client whose person takes too long gives up on the call, and its model sends the script again.
-std::string McpTools::TakeUnheard(const std::string& source) {
+std::string McpTools::TakeUnreported(const std::string& source) {
   const std::scoped_lock lock(mutex_);
-  const auto found = unheard_.extract(source);
+  const auto found = unreported_.extract(source);
   return found ? found.mapped() : "";
 }
 
@@ -266,54 +251,42 @@ bool McpTools::AskInPlace(const McpCall& call, Outcome& outcome, Progress& progr
 }
 
 Outcome McpTools::Execute(const McpCall& call, const std::string& source, Progress& progress) {
-  RunOptions options = options_;
-  options.on_event = progress.listener();
-  options.stop = call.stop;
-  {
-    const std::scoped_lock lock(mutex_);
-    options.labels.insert(options.labels.end(), labels_.begin(), labels_.end());
-  }
-  return KeepLabelsOf(progress.Await(runtime_.Run(source, std::move(options))));
+  return progress.Await(FutureOf<Outcome>([&](const Callback<Outcome>& done) {
+    conversation_->Start(source, "", {.on_event = progress.listener(), .stop = call.stop}, done);
+  }));
 }
 
-Outcome McpTools::KeepLabelsOf(Outcome outcome) {
-  const std::scoped_lock lock(mutex_);
-  labels_.insert(outcome.labels.begin(), outcome.labels.end());
-  return outcome;
-}
-
-// With other flags, it would go on with other functions or under another policy.
+// With other metadata, the run would go on with other functions or under another policy.
 RunInfo McpTools::OwnRun(const std::string& run_id) {
-  RunInfo info = runtime_.Describe(run_id, {.scope = options_.scope}).get();
-  if (info.application != kMcpApplication || info.principal != options_.principal ||
-      info.metadata != options_.metadata)
+  RunInfo run = FutureOf<RunInfo>([&](const Callback<RunInfo>& done) {
+                  conversation_->Find(run_id, done);
+                }).get();
+  if (run.metadata != conversation_->options().metadata)
     throw Error(code::kWrongApplication, "the run was not started by a server with these flags");
-  // The run may be from an earlier connection, and its resume may fail before it has any labels.
-  info.outcome = KeepLabelsOf(std::move(info.outcome));
-  return info;
+  return run;
 }
 
 Outcome McpTools::Resume(const McpCall& call, const std::string& run_id, Progress& progress) {
   {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(unheard_, [&](const auto& paused) { return paused.second == run_id; });
+    std::erase_if(unreported_, [&](const auto& paused) { return paused.second == run_id; });
   }
-  ResumeOptions options{.scope = options_.scope,
-                        .functions = equipment_.functions(),
-                        .on_event = progress.listener(),
-                        .stop = call.stop};
-  return KeepLabelsOf(progress.Await(runtime_.Resume({.run_id = run_id}, {}, std::move(options))));
+  return progress.Await(FutureOf<Outcome>([&](const Callback<Outcome>& done) {
+    conversation_->Resume(run_id, {}, {.on_event = progress.listener(), .stop = call.stop}, done);
+  }));
 }
 
 std::vector<std::pair<Request, Value>> McpTools::DialogsFor(const McpCall& call,
                                                             const Outcome& outcome) {
-  if (flags_.no_dialogs) return {};
-  const Listing listing{.name = "script", .source = runtime_.Describe(outcome.run_id).get().source};
+  if (!host_.has_dialogs()) return {};
+  const std::string source = runtime_.Describe(outcome.run_id).get().source;
   std::vector<std::pair<Request, Value>> dialogs;
   for (const Request& request : outcome.requests) {
-    Value dialog = ElicitationOf(request, listing, call.capabilities);
+    Value dialog = ElicitationOf(host_, request, source, call.capabilities);
     if (dialog.is_undefined() || dialogs.size() == kMaxDialogs) continue;
-    const auto is_twin = [&](const auto& other) { return IsSameLogin(other.first, request); };
+    const auto is_twin = [&](const auto& other) {
+      return other.first.kind == request.kind && other.first.details == request.details;
+    };
     if (request.kind == RequestKind::kAuth &&
         (std::ranges::any_of(dialogs, is_twin) || !ListenForLogin(request)))
       continue;
@@ -332,13 +305,13 @@ bool McpTools::ListenForLogin(const Request& request) {
   if (login_url_ == TextIn(request.details, "url") && (!ended || logged_in_.get())) return true;
   if (!ended) return false;
   login_ = {};
-  auto listener = std::make_unique<LoginListener>(request);
-  if (!listener->listens()) return false;
+  McpHost::LoginWait wait = host_.ListenForLogin(request);
+  if (!wait) return false;
   std::packaged_task<bool(const std::stop_token&)> await(
-      [this, listener = std::move(listener)](const std::stop_token& stop) mutable {
-        const std::unique_ptr<LoginListener> own = std::move(listener);
-        auto done = Result<bool>::Of(
-            [&] { return own->Await(runtime_, false, std::chrono::minutes(10), stop); });
+      [wait = std::move(wait)](const std::stop_token& stop) mutable {
+        // The task outlives this call, and the port must be free once the login has ended.
+        const McpHost::LoginWait own = std::exchange(wait, nullptr);
+        auto done = Result<bool>::Of([&] { return own(stop); });
         return done.ok() && done.value();
       });
   login_url_ = TextIn(request.details, "url");
@@ -348,7 +321,7 @@ bool McpTools::ListenForLogin(const Request& request) {
 }
 
 bool McpTools::Decide(const McpCall& call, const Request& request, const Value& result) {
-  const std::optional<Decision> decision = DecisionOf(request, result, UserName(), call.client);
+  const std::optional<Decision> decision = DecisionOf(request, result, host_.user(), call.client);
   if (request.kind == RequestKind::kAuth) {
     std::unique_lock lock(mutex_);
     const std::shared_future<bool> logged_in = logged_in_;
@@ -362,7 +335,7 @@ bool McpTools::Decide(const McpCall& call, const Request& request, const Value& 
   }
   if (!decision) return false;
   std::vector<Decision> decisions{*decision};
-  if (request.kind == RequestKind::kAuth) decisions = ForSameLogin(runtime_, request, *decision);
+  if (request.kind == RequestKind::kAuth) decisions = host_.ForSameLogin(request, *decision);
   try {
     runtime_.Decide(decisions).get();
   } catch (const Error& error) {
@@ -383,21 +356,17 @@ std::string McpTools::TextOf(Outcome outcome) {
     runtime_.Watch(outcome.run_id, {.on_event = note}).wait();
   }
   std::string text = outcome.ToModelText(kResultChars);
-  if (outcome.failed() && !outcome.error.resumable) return text + "\n" + equipment_.Unavailable();
+  if (outcome.failed() && !outcome.error.resumable) return text + "\n" + host_.Unavailable();
   if (outcome.completed()) return text;
-  // The address of a database may hold its password.
-  const std::string store = StorePath(flags_);
-  const std::string where =
-      store.find("://") == std::string::npos ? " --store " + ShellWord(store) : "";
   if (!outcome.requests.empty())
     text +=
         "\nThis is for the person to decide, not for you. Tell them what waits, and that they can "
         "run:";
   for (const Request& request :
        std::span(outcome.requests).first(std::min(outcome.requests.size(), kMaxDialogs)))
-    text += "\n  " + HowToDecide(request) + where + "\n  or: runsdk deny " + request.id + where;
+    text += host_.HowToDecide(request);
   return text + "\n" + (outcome.requests.empty() ? "To go on" : "After that") +
          ", call `resume` with the runId " + outcome.run_id;
 }
 
-}  // namespace runsdk::cli
+}  // namespace runsdk::agent

@@ -3,26 +3,25 @@
 #include <future>
 #include <map>
 #include <mutex>
-#include <set>
 #include <string>
 #include <thread>
 
+#include "agent/conversation.h"
+#include "agent/mcp/host.h"
 #include "agent/mcp/peer.h"
-#include "cli/invocation.h"
-#include "cli/printer.h"
 
-namespace runsdk::cli {
+namespace runsdk::agent {
 
-// The three tools of `runsdk mcp`. Any thread may use it, once it has started.
+// The three tools of the MCP server, over one conversation. Any thread may use it, once it has
+// started.
 class McpTools {
  public:
-  McpTools(const Flags& flags, McpPeer& peer);
+  McpTools(McpHost& host, McpPeer& peer);
 
-  // Begins to connect to its own servers.
+  // Begins to connect to the host's servers.
   void Start();
-  bool has_servers() const { return equipment_.has_servers(); }
-  // Ends the attempts that are under way, resumably.
-  void Close();
+  // Stops waiting for those servers and for a login.
+  void StopWaiting();
 
   Value List();
   // Blocks, for as long as a person takes. Throws RpcError.
@@ -32,12 +31,10 @@ class McpTools {
   class Progress;
 
   Value Drive(const McpCall& call, const std::string& tool, const Value& arguments);
-  std::string TakeUnheard(const std::string& source);
+  std::string TakeUnreported(const std::string& source);
   // Puts the requests of a pause to the person, and resumes. Gives whether to go on asking.
   bool AskInPlace(const McpCall& call, Outcome& outcome, Progress& progress);
   Outcome Execute(const McpCall& call, const std::string& source, Progress& progress);
-  // Gives the outcome, once the scripts that start from now on have its labels.
-  Outcome KeepLabelsOf(Outcome outcome);
   RunInfo OwnRun(const std::string& run_id);
   Outcome Resume(const McpCall& call, const std::string& run_id, Progress& progress);
   // The requests that this client can put to its person, each with its dialog.
@@ -47,19 +44,14 @@ class McpTools {
   bool Decide(const McpCall& call, const Request& request, const Value& result);
   std::string TextOf(Outcome outcome);
 
-  const Flags& flags_;
+  McpHost& host_;
   McpPeer& peer_;
-  const Invocation invocation_;
-  Runtime runtime_;
-  Equipment equipment_;
-  const RunOptions options_;
+  Runtime& runtime_;
+  const std::shared_ptr<Conversation> conversation_;
 
   std::mutex mutex_;
-  // Those of every run that the client has heard from. Its model can write what it has read into
-  // any later script.
-  std::set<std::string> labels_;
   // The paused runs whose ids the model was never told, by their sources.
-  std::map<std::string, std::string> unheard_;
+  std::map<std::string, std::string> unreported_;
   // The login that a browser is awaited for: its address, and whether it came to a good end.
   std::string login_url_;
   std::shared_future<bool> logged_in_;
@@ -68,4 +60,4 @@ class McpTools {
   std::jthread connector_;
 };
 
-}  // namespace runsdk::cli
+}  // namespace runsdk::agent

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <utility>
+
+#include "agent/conversation.h"
+#include "agent/messages.h"
+#include "runsdk/agent.h"
+#include "runsdk/text.h"
+
+namespace runsdk {
+namespace agent {
+namespace {
+
+bool IsModelsMistake(const std::string& error_code) {
+  return error_code == code::kInvalidArguments || error_code == code::kUnknownRun ||
+         error_code == code::kWrongScope || error_code == code::kWrongApplication;
+}
+
+std::vector<Decision> DecisionsFor(const Outcome& outcome, const ChatAnswer& answer,
+                                   const std::string& principal) {
+  const std::string by = answer.by.value_or(principal);
+  std::vector<Decision> decisions;
+  for (const Request& request : outcome.requests) {
+    if (!IsForTheChat(request)) continue;
+    if (!answer.approved) {
+      decisions.push_back(request.Deny(by, answer.reason));
+    } else {
+      decisions.push_back(request.kind == RequestKind::kApproval ? request.Approve(by)
+                                                                 : request.Answer(by, true));
+    }
+  }
+  return decisions;
+}
+
+// One call of the code tool, from its input to its result. Its pending callback keeps it alive.
+class ToolCall : public std::enable_shared_from_this<ToolCall> {
+ public:
+  enum class Mode : uint8_t { kAdvance, kInspect };
+
+  ToolCall(std::shared_ptr<Conversation> conversation, Mode mode, CodeCallOptions options,
+           Callback<CodeResult> done)
+      : conversation_(std::move(conversation)),
+        mode_(mode),
+        options_(std::move(options)),
+        done_(std::move(done)) {}
+
+  void Begin(const Value& input) try {
+    input_ = ReadInput(input);
+    if (!input_.search.empty() && mode_ == Mode::kInspect) {
+      Finish(CodeResult{.labels = conversation_->labels()});
+    } else if (!input_.search.empty()) {
+      Finish(CodeResult{.text = conversation_->runtime().Search(
+                            input_.search, {.among = conversation_->selection()}),
+                        .labels = conversation_->labels()});
+    } else if (input_.code.empty()) {
+      conversation_->Find(input_.run_id, Next<RunInfo>(&ToolCall::Advance));
+    } else {
+      conversation_->FindByKey(options_.idempotency_key,
+                               Next<std::optional<RunInfo>>(&ToolCall::StartUnlessFound));
+    }
+  } catch (...) {
+    Finish(std::current_exception());
+  }
+
+ private:
+  template <class T, class Step>
+  Callback<T> Next(Step step) {
+    const auto self = shared_from_this();
+    return Then<T>(Callback<CodeResult>(
+                       [self](Result<CodeResult> failed) { self->Finish(std::move(failed)); }),
+                   [self, step](T&& value) { ((*self).*step)(std::move(value)); });
+  }
+
+  Watchers watchers() const { return {.on_event = options_.on_event, .stop = options_.stop}; }
+
+  void StartUnlessFound(std::optional<RunInfo> run) {
+    if (run && run->source != input_.code)
+      throw Error(code::kInvalidOption, "the idempotency key was used before, for other code");
+    if (run) return Advance(std::move(*run));
+    if (mode_ == Mode::kInspect) return Finish(CodeResult{.labels = conversation_->labels()});
+    if (options_.answer || options_.decisions)
+      throw Error(code::kStaleDecision, "the tool call that was answered has no run in this store");
+    conversation_->Start(input_.code, options_.idempotency_key, watchers(),
+                         Next<Outcome>(&ToolCall::Report));
+  }
+
+  void Advance(RunInfo run) {
+    is_found_ = true;
+    Outcome& outcome = run.outcome;
+    const std::optional<ChatAnswer>& answer = options_.answer;
+    const bool is_answered =
+        (answer || options_.decisions) && outcome.paused() && outcome.usage.pauses == input_.pause;
+    const bool cancels = answer && !answer->approved && answer->cancel;
+    // To resume would begin another pause, and an answer to this pause would then be lost.
+    const bool waits = outcome.paused() && std::ranges::any_of(outcome.requests, IsForTheChat);
+    if (mode_ == Mode::kInspect || (!is_answered && (waits || cancels)))
+      return Report(std::move(outcome));
+
+    std::vector<Decision> decisions;
+    if (is_answered && answer) decisions = DecisionsFor(outcome, *answer, run.principal);
+    if (is_answered && options_.decisions)
+      decisions.insert(decisions.end(), options_.decisions->begin(), options_.decisions->end());
+    input_.run_id = run.run_id;
+    if (cancels) {
+      conversation_->runtime().Decide(std::move(decisions), {.scope = run.scope},
+                                      Next<std::vector<Request>>(&ToolCall::Cancel));
+    } else {
+      conversation_->Resume(run.run_id, std::move(decisions), watchers(),
+                            Next<Outcome>(&ToolCall::Report));
+    }
+  }
+
+  void Cancel(const std::vector<Request>& /*denied*/) {
+    conversation_->runtime().Cancel(input_.run_id, {}, Next<Outcome>(&ToolCall::Report));
+  }
+
+  void Report(Outcome outcome) {
+    Finish(ResultOf(std::move(outcome), input_.pause, conversation_->labels()));
+  }
+
+  void Finish(Result<CodeResult> result) {
+    try {
+      result.value();
+    } catch (const Error& error) {
+      // Once the input has led to a run, an error is about the application's decisions.
+      if (IsModelsMistake(error.code()) && !is_found_)
+        result = CodeResult{.text = VisibleText(error.what()),
+                            .status = Status::kFailed,
+                            .mistake = error.code(),
+                            .labels = conversation_->labels()};
+    } catch (...) {  // NOLINT(bugprone-empty-catch): it stays in `result`.
+    }
+    // If `done` throws, this is called again.
+    if (done_) std::exchange(done_, nullptr)(std::move(result));
+  }
+
+  const std::shared_ptr<Conversation> conversation_;
+  const Mode mode_;
+  const CodeCallOptions options_;
+  Callback<CodeResult> done_;
+  ToolInput input_;
+  bool is_found_ = false;
+};
+
+std::shared_ptr<Conversation> Continue(Runtime& runtime, RunOptions run,
+                                       const CodeToolOptions& options) {
+  if (!run.idempotency_key.empty())
+    throw Error(code::kInvalidOption,
+                "an idempotency key stands for one run, so give it to a call, not to the tool");
+  for (const std::string& text : options.history) {
+    const std::vector<std::string> labels = LabelsIn(text);
+    run.labels.insert(run.labels.end(), labels.begin(), labels.end());
+  }
+  return std::make_shared<Conversation>(runtime, std::move(run), options.earlier_runs);
+}
+
+// Every future form of the runtime throws WOULD_DEADLOCK on the loop, and Stats is the cheapest.
+void RefuseOnTheLoop(Runtime& runtime) { runtime.Stats(); }
+
+}  // namespace
+}  // namespace agent
+
+CodeTool::CodeTool(Runtime& runtime, RunOptions run, CodeToolOptions options)
+    : options_(std::move(options)),
+      conversation_(agent::Continue(runtime, std::move(run), options_)) {}
+
+std::string CodeTool::description() const {
+  const Runtime& runtime = conversation_->runtime();
+  const Selection selection = conversation_->selection();
+  const std::string types = runtime.Types(selection);
+  return runtime.Instructions(selection) + "\n" +
+         (std::ssize(types) <= options_.max_type_chars ? types
+                                                       : "Find the functions with `search` first.");
+}
+
+std::future<CodeResult> CodeTool::Call(const Value& input, CodeCallOptions options) {
+  agent::RefuseOnTheLoop(conversation_->runtime());
+  return agent::FutureOf<CodeResult>(
+      [&](Callback<CodeResult> done) { Call(input, std::move(options), std::move(done)); });
+}
+
+void CodeTool::Call(const Value& input, CodeCallOptions options, Callback<CodeResult> done) {
+  std::make_shared<agent::ToolCall>(conversation_, agent::ToolCall::Mode::kAdvance,
+                                    std::move(options), std::move(done))
+      ->Begin(input);
+}
+
+std::future<CodeResult> CodeTool::Inspect(const Value& input, const std::string& idempotency_key) {
+  agent::RefuseOnTheLoop(conversation_->runtime());
+  return agent::FutureOf<CodeResult>(
+      [&](Callback<CodeResult> done) { Inspect(input, idempotency_key, std::move(done)); });
+}
+
+void CodeTool::Inspect(const Value& input, const std::string& idempotency_key,
+                       Callback<CodeResult> done) {
+  std::make_shared<agent::ToolCall>(conversation_, agent::ToolCall::Mode::kInspect,
+                                    CodeCallOptions{.idempotency_key = idempotency_key},
+                                    std::move(done))
+      ->Begin(input);
+}
+
+}  // namespace runsdk

@@ -1,0 +1,128 @@
+#include "agent/conversation.h"
+
+#include "base/model/labels.h"
+
+namespace runsdk::agent {
+
+std::string CodeOf(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    return error.code();
+  } catch (...) {
+    return "";
+  }
+}
+
+Conversation::Conversation(Runtime& runtime, RunOptions options,
+                           std::vector<std::string> earlier_runs)
+    : runtime_(runtime),
+      options_(std::move(options)),
+      earlier_runs_(std::move(earlier_runs)),
+      labels_(internal::Union(options_.labels)) {}
+
+std::vector<std::string> Conversation::labels() const {
+  const std::scoped_lock lock(mutex_);
+  return labels_;
+}
+
+void Conversation::KeepLabels(const Outcome& outcome) {
+  const std::scoped_lock lock(mutex_);
+  labels_ = internal::Union(std::move(labels_), outcome.labels);
+}
+
+Callback<Outcome> Conversation::KeepingLabels(const Callback<Outcome>& done) {
+  return [self = shared_from_this(), done](Result<Outcome> outcome) {
+    if (outcome.ok()) self->KeepLabels(outcome.value());
+    done(std::move(outcome));
+  };
+}
+
+void Conversation::ReadEarlierRuns(size_t next, const Callback<bool>& done) {
+  if (next == earlier_runs_.size() || !runtime_.has_store()) return done(true);
+  runtime_.Get(earlier_runs_[next], {.scope = options_.scope},
+               [self = shared_from_this(), next, done](Result<Outcome> outcome) {
+                 if (outcome.ok()) {
+                   self->KeepLabels(outcome.value());
+                 } else if (const std::string why = CodeOf(outcome.error());
+                            why != code::kUnknownRun && why != code::kWrongScope) {
+                   return done(outcome.error());
+                 }
+                 self->ReadEarlierRuns(next + 1, done);
+               });
+}
+
+Watchers Conversation::OrOwn(Watchers watchers) const {
+  if (!watchers.on_event) watchers.on_event = options_.on_event;
+  if (!watchers.stop.stop_possible()) watchers.stop = options_.stop;
+  return watchers;
+}
+
+void Conversation::Start(std::string source, std::string idempotency_key, Watchers watchers,
+                         const Callback<Outcome>& done) {
+  RunOptions options = options_;
+  watchers = OrOwn(std::move(watchers));
+  options.idempotency_key = std::move(idempotency_key);
+  options.on_event = watchers.on_event;
+  options.stop = watchers.stop;
+  ReadEarlierRuns(0, Then<bool>(done, [self = shared_from_this(), source = std::move(source),
+                                       options = std::move(options), done](bool) mutable {
+                    options.labels = self->labels();
+                    self->runtime_.Run(std::move(source), std::move(options),
+                                       self->KeepingLabels(done));
+                  }));
+}
+
+void Conversation::Find(const std::string& run_id, const Callback<RunInfo>& done) {
+  if (!runtime_.has_store()) {
+    return done(std::make_exception_ptr(
+        Error(code::kUnknownRun, "there is no run to resume, since the runtime has no store")));
+  }
+  runtime_.Describe(run_id, {.scope = options_.scope},
+                    Then<RunInfo>(done, [self = shared_from_this(), done](RunInfo run) {
+                      if (run.application != self->runtime_.application())
+                        throw Error(code::kWrongApplication, "the run is not yours");
+                      if (run.principal != self->options_.principal)
+                        throw Error(code::kUnknownRun, "the run is not yours");
+                      // The run may be from another conversation, and the model will read of it.
+                      self->KeepLabels(run.outcome);
+                      done(std::move(run));
+                    }));
+}
+
+void Conversation::FindByKey(const std::string& idempotency_key,
+                             const Callback<std::optional<RunInfo>>& done) {
+  if (idempotency_key.empty()) return done(std::optional<RunInfo>());
+  const auto find = [self = shared_from_this(), done](const std::vector<RunSummary>& runs) {
+    if (runs.empty()) return done(std::optional<RunInfo>());
+    self->Find(runs[0].run_id,
+               Then<RunInfo>(done, [done](RunInfo run) { done(std::optional(std::move(run))); }));
+  };
+  runtime_.Runs({.application = runtime_.application(),
+                 .scope = options_.scope,
+                 .idempotency_key = idempotency_key},
+                Then<std::vector<RunSummary>>(done, find));
+}
+
+void Conversation::Resume(const std::string& run_id, std::vector<Decision> decisions,
+                          Watchers watchers, const Callback<Outcome>& done) {
+  watchers = OrOwn(std::move(watchers));
+  // Decisions that were refused must not look as if they had been recorded.
+  const bool may_wait = decisions.empty();
+  runtime_.Resume({.run_id = run_id}, std::move(decisions),
+                  {.scope = options_.scope,
+                   .context = options_.context,
+                   .functions = options_.functions,
+                   .allow = options_.allow,
+                   .on_event = watchers.on_event,
+                   .stop = watchers.stop,
+                   .on_stop = options_.on_stop},
+                  [&runtime = runtime_, run_id, may_wait, stop = watchers.stop,
+                   done = KeepingLabels(done)](Result<Outcome> outcome) {
+                    if (may_wait && !outcome.ok() && CodeOf(outcome.error()) == code::kRunBusy)
+                      return runtime.Watch(run_id, {.stop = stop}, done);
+                    done(std::move(outcome));
+                  });
+}
+
+}  // namespace runsdk::agent

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runsdk/runtime.h"
+
+namespace runsdk::agent {
+
+// Gives a callback that hands a value to `next`. An error, or what `next` throws, goes to `done`.
+template <class T, class Last, class Next>
+Callback<T> Then(const Callback<Last>& done, Next next) {
+  return [done, next = std::move(next)](Result<T> result) mutable {
+    try {
+      next(std::move(result.value()));
+    } catch (...) {
+      done(std::current_exception());
+    }
+  };
+}
+
+// Calls `start` with a callback, and gives the future of what that callback gets.
+template <class T, class Start>
+std::future<T> FutureOf(const Start& start) {
+  const auto promise = std::make_shared<std::promise<T>>();
+  std::future<T> future = promise->get_future();
+  start([promise](Result<T> result) {
+    result.ok() ? promise->set_value(std::move(result.value()))
+                : promise->set_exception(result.error());
+  });
+  return future;
+}
+
+// What one tool call adds to its attempt. A member that is not set leaves the conversation's.
+struct Watchers {
+  std::function<void(const Event&)> on_event{};
+  std::stop_token stop{};
+};
+
+// The runs of one model's conversation, with the rules that hold however the model reaches them:
+// which runs are its own, and that each run starts with the labels of all that it has read. Any
+// thread may use it. It must be owned by a shared_ptr, which its operations keep.
+class Conversation : public std::enable_shared_from_this<Conversation> {
+ public:
+  // The labels of `earlier_runs` are read from the store before each start.
+  Conversation(Runtime& runtime, RunOptions options, std::vector<std::string> earlier_runs = {});
+
+  Runtime& runtime() const { return runtime_; }
+  const RunOptions& options() const { return options_; }
+  Selection selection() const { return {.functions = options_.functions, .allow = options_.allow}; }
+  std::vector<std::string> labels() const;
+
+  void Start(std::string source, std::string idempotency_key, Watchers watchers,
+             const Callback<Outcome>& done);
+  // Gives UNKNOWN_RUN, WRONG_SCOPE or WRONG_APPLICATION unless the run is the model's own.
+  void Find(const std::string& run_id, const Callback<RunInfo>& done);
+  // Gives nothing if no run has the key.
+  void FindByKey(const std::string& idempotency_key, const Callback<std::optional<RunInfo>>& done);
+  // For a run that Find has given. If another attempt is under way, it waits for that attempt.
+  void Resume(const std::string& run_id, std::vector<Decision> decisions, Watchers watchers,
+              const Callback<Outcome>& done);
+
+ private:
+  void KeepLabels(const Outcome& outcome);
+  Callback<Outcome> KeepingLabels(const Callback<Outcome>& done);
+  // Keeps the labels of the earlier runs from the index `next` on.
+  void ReadEarlierRuns(size_t next, const Callback<bool>& done);
+  Watchers OrOwn(Watchers watchers) const;
+
+  Runtime& runtime_;
+  const RunOptions options_;
+  const std::vector<std::string> earlier_runs_;
+  mutable std::mutex mutex_;
+  std::vector<std::string> labels_;
+};
+
+// The code of an Error, or empty for any other exception.
+std::string CodeOf(const std::exception_ptr& exception);
+
+}  // namespace runsdk::agent

@@ -1,0 +1,128 @@
+#include "agent/messages.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "base/model/labels.h"
+#include "base/text/identifier.h"
+#include "runsdk/plain_json.h"
+
+namespace runsdk {
+namespace agent {
+namespace {
+
+constexpr std::string_view kLabelsOpening = "Labels of this conversation: ";
+
+// A chat page finds what to show by the very text of a ticket, so each pause has one spelling.
+void ReadTicket(const std::string& ticket, ToolInput& input) {
+  const size_t at = std::min(ticket.find('@'), ticket.size());
+  const std::string digits = ticket.substr(std::min(at + 1, ticket.size()));
+  const auto is_of_id = [](char c) {
+    return internal::IsLower(c) || internal::IsDigit(c) || c == '_';
+  };
+  input.run_id = ticket.substr(0, at);
+  if (at > 0 && at <= 100 && std::ranges::all_of(input.run_id, is_of_id) && !digits.empty() &&
+      digits.size() <= 9 && std::ranges::all_of(digits, internal::IsDigit)) {
+    input.pause = std::stoi(digits);
+    if (std::to_string(input.pause) == digits) return;
+  }
+  throw Error(code::kInvalidArguments, "resume takes what a paused result gave for it");
+}
+
+}  // namespace
+
+ToolInput ReadInput(const Value& input) {
+  ToolInput read;
+  std::string ticket;
+  int count = 0;
+  try {
+    const Value object =
+        input.kind() == Value::Kind::kString ? ParsePlainJson(input.As<std::string>()) : input;
+    for (const auto& [key, target] :
+         {std::pair("code", &read.code), std::pair("search", &read.search),
+          std::pair("resume", &ticket)}) {
+      // Many models fill in every field of a schema.
+      const Value member = MemberOf(object, key);
+      if (member.kind() <= Value::Kind::kNull || member == "" || member == false || member == 0)
+        continue;
+      *target = member.As<std::string>();
+      ++count;
+    }
+  } catch (const Error& error) {
+    throw Error(code::kInvalidArguments,
+                std::string("give one of code, search and resume, a string: ") + error.what());
+  }
+  if (count != 1)
+    throw Error(code::kInvalidArguments, "give one of code, search and resume, a string");
+  if (!ticket.empty()) ReadTicket(ticket, read);
+  return read;
+}
+
+bool IsForTheChat(const Request& request) {
+  if (!request.approvers.empty()) return false;
+  // A stored outcome lists an expired request until the run is resumed.
+  if (request.expires_at && *request.expires_at <= std::chrono::floor<std::chrono::milliseconds>(
+                                                       std::chrono::system_clock::now()))
+    return false;
+  if (request.kind != RequestKind::kQuestion) return request.kind == RequestKind::kApproval;
+  // Details that refer to themselves cannot be read.
+  auto confirms = Result<bool>::Of([&] { return MemberOf(request.details, "confirm") == true; });
+  return confirms.ok() && confirms.value();
+}
+
+CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> labels) {
+  const bool asks = outcome.paused() && std::ranges::any_of(outcome.requests, IsForTheChat);
+  CodeResult result{.text = outcome.ToModelText(),
+                    .status = outcome.status,
+                    .run_id = outcome.run_id,
+                    .requests = outcome.requests,
+                    .pause = pause,
+                    .awaits_answer = asks && outcome.usage.pauses == pause,
+                    .labels = std::move(labels)};
+  // A run with a continuation is in no store, so no ticket could find it.
+  if ((outcome.paused() || outcome.error.resumable) && outcome.continuation.empty() &&
+      !outcome.run_id.empty()) {
+    result.resume = outcome.run_id + "@" + std::to_string(outcome.usage.pauses);
+    result.text += std::string(asks ? "\nTo ask the person now" : "\nTo go on after that") +
+                   R"(, call this tool with {"resume": ")" + result.resume + "\"}.";
+  }
+  for (size_t i = 0; i < result.labels.size(); ++i)
+    result.text += (i == 0 ? "\n" + std::string(kLabelsOpening) : ", ") + result.labels[i];
+  result.outcome = std::move(outcome);
+  return result;
+}
+
+std::vector<std::string> LabelsIn(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+  text.remove_prefix(text.rfind('\n') + 1);
+  if (!text.starts_with(kLabelsOpening)) return {};
+  std::vector<std::string> labels;
+  for (size_t start = kLabelsOpening.size(); start < text.size();) {
+    const size_t end = std::min(text.find(", ", start), text.size());
+    labels.emplace_back(text.substr(start, end - start));
+    start = end + 2;
+  }
+  try {
+    std::ranges::for_each(labels, internal::CheckLabel);
+  } catch (const Error&) {
+    return {};
+  }
+  return labels;
+}
+
+}  // namespace agent
+
+Value CodeTool::input_schema() {
+  const auto text = [](const char* description) {
+    return Value::Object({{"type", "string"}, {"description", description}});
+  };
+  const Value properties = Value::Object(
+      {{"code", text("The script to run")},
+       {"search", text("Instead of code: words, to get the declarations of functions that fit")},
+       {"resume", text("Instead of code: a paused run to go on with")}});
+  return Value::Object(
+      {{"type", "object"}, {"properties", properties}, {"additionalProperties", false}});
+}
+
+}  // namespace runsdk
