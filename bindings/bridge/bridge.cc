@@ -108,6 +108,7 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"fork", Forward(&Runtime::Fork)},
       {"compile", &Bridge::Compile},
       {"map", &Bridge::Map},
+      {"callCodeTool", &Bridge::CallCodeTool},
       {"runScript",
        [](Bridge& self, const Operation& call) {
          self.ScriptOf(call.given[0])
@@ -202,6 +203,7 @@ const std::map<std::string_view, Bridge::ImmediateMethod>& Bridge::ImmediateMeth
          self.scripts_.erase(given.As<int64_t>());
          return Value();
        }},
+      {"describeCodeTool", &Bridge::DescribeCodeTool},
       {"mcpStatus", [](Bridge& self, const Value&) { return self.connections_.Status(); }},
 
       {"policyHash",

@@ -84,6 +84,8 @@ class Bridge {
   void Map(const Operation& operation);
   void Watch(const Operation& operation);
   void ExportReceipts(const Operation& operation);
+  void CallCodeTool(const Operation& operation);
+  static Value DescribeCodeTool(Bridge& self, const Value& given);
   Value ExplainPolicy(const Value& given);
   // Each handler that is "callback" becomes a step, and each error an event with {runId, error}.
   WorkOptions ReadWorkOptions(const Operation& operation);

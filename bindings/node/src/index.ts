@@ -14,6 +14,7 @@ export {
   type KvOptions,
   type Mount,
 } from './capabilities.ts';
+export * from './code-tool.ts';
 export {
   type FunctionOptions,
   type Functions,

@@ -46,6 +46,11 @@ export class Runtime {
     this.#connection = new Connection(options);
   }
 
+  /** @internal */
+  static connectionOf(runtime: Runtime): Connection {
+    return runtime.#connection;
+  }
+
   /** Adds host functions. Attempts that start after this call can use them. */
   add(functions: Functions): this {
     this.#connection.add(functions);

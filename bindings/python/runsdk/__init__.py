@@ -3,6 +3,7 @@
 from . import _system  # noqa: F401  (first, to say why before a library fails to load)
 from ._call import Call, Verdict, current_call
 from ._capabilities import Credential, Endpoint, FileBackend, FileInfo, Files, Http, Kv, Mount
+from ._code_tool import ChatAnswer, CodeResult, CodeTool
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._events import EventStream
 from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
@@ -52,6 +53,9 @@ __all__ = [
     "AuditReport",
     "Call",
     "CallRecord",
+    "ChatAnswer",
+    "CodeResult",
+    "CodeTool",
     "CompileError",
     "Credential",
     "Decision",

@@ -13,18 +13,18 @@ try:
     from langgraph.prebuilt import ToolRuntime
     from langgraph.types import interrupt
 except ImportError as error:
-    raise ImportError("runsdk.langgraph needs: pip install 'runsdk[langgraph]'") from error
+    raise ImportError("runsdk.langgraph needs the package langgraph") from error
 import pydantic
 from pydantic.json_schema import SkipJsonSchema
 
 from . import _agents
 from ._blocking import blocking
+from ._code_tool import ChatAnswer, CodeResult, CodeTool
 from ._core_schemas import core_schema_of
 from ._errors import RunsdkError, ScriptError
 from ._functions import HostFunction, ToolOptions
 from ._inputs import Input
 from ._options import StartOptions
-from ._outcome import Outcome
 from ._runtime import Runtime
 from ._shown import Fields, fields_of
 
@@ -143,27 +143,26 @@ def code_tool(
     # LangGraph knows this parameter by its name and its type.
     async def call(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
         # A sibling's interrupt cancels this task, and the run must outlast that.
-        given: StartOptions = {"on_stop": "interrupt", **options}
-        given |= identify(runtime.config) if identify else {}
-        given = _agents.with_labels_of(_results_in(runtime), given)
-        given = _agents.lend(given, runtime, lambda event: runtime.stream_writer({"runsdk": event}))
+        identity = identify(runtime.config) if identify else {}
+        given = _agents.options_of(
+            {"on_stop": "interrupt"}, options, identity, {"context": runtime}
+        )
+        given["history"] = [_agents.text_of(content) for content in _results_in(runtime)]
+        given = _agents.with_listener(given, lambda event: runtime.stream_writer({"runsdk": event}))
         where = runtime.config.get("configurable", {})
         place = [where.get("thread_id"), where.get("checkpoint_ns"), runtime.tool_call_id]
-        try:
-            step = _agents.Step(ours, given, arguments, ["langgraph", *place])
-            if step.search:
-                return step.found()
-            outcome = await step.advance()
-            return await _ask(step, outcome, by) if _is_alone(runtime) else _agents.report(outcome)
-        except RunsdkError as error:
-            if error.code in _agents.MISTAKES:
-                raise ToolException(error.message) from error
-            raise
+        tool = CodeTool(ours, **given)
+        key = _agents.key_of(arguments, "langgraph", *place)
+        result = await tool.call(arguments, idempotency_key=key, show=True)
+        if result.mistake:
+            raise ToolException(result.text)
+        return await _ask(tool, result, by) if _is_alone(runtime) else result.text
 
+    described = CodeTool(ours, **options)
     return StructuredTool(
         name=name,
-        description=_agents.describe(ours, options),
-        args_schema=_agents.PARAMETERS,
+        description=described.description,
+        args_schema=described.input_schema,
         coroutine=call,
         func=blocking(call),
         handle_tool_error=True,
@@ -195,29 +194,34 @@ def _is_alone(runtime: ToolRuntime[Any, Any]) -> bool:
     return not isinstance(runtime.state, list) or len(runtime.state) == 1
 
 
-async def _ask(step: _agents.Step, outcome: Outcome, by: str | None) -> str:
+async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> str:
     """Each time that the node runs, its interrupts get their old answers again, in order.
 
     So each pause takes one answer, which counts only while the run is in that pause. For the same
     reason no answer may raise: it would do so for ever.
     """
-    for pause in itertools.count(step.pause):
-        if outcome.status != "paused" or not outcome.requests or pause > outcome.usage.pauses:
+    for pause in itertools.count(result.pause):
+        reached = result.outcome.usage.pauses if result.outcome else 0
+        if result.status != "paused" or not result.requests or pause > reached:
             break
-        shown = _agents.shown(outcome)
+        shown = _agents.shown(result)
         try:
             while not isinstance(answer := interrupt(shown), bool | list):
                 shown = {**shown, "error": "resume with True, False or a list of decisions"}
         except GraphInterrupt:
             # Nobody was asked in a pause that is over, and their answer now would count for that.
-            if pause < outcome.usage.pauses:
+            if pause < reached:
                 break
             raise
-        if pause < outcome.usage.pauses:
+        if pause < reached:
             continue
-        decisions = step.decisions(outcome, answer, by) if isinstance(answer, bool) else answer
+        said: Any = (
+            {"answer": ChatAnswer(answer, by)}
+            if isinstance(answer, bool)
+            else {"decisions": answer}
+        )
         try:
-            outcome = await step.resume(outcome, decisions)
+            result = await tool.call({"resume": result.resume}, **said, show=True)
         except RunsdkError as error:
-            return f"The answer was not taken: {error.message}\n{_agents.report(outcome)}"
-    return _agents.report(outcome)
+            return f"The answer was not taken: {error.message}\n{result.text}"
+    return result.text

@@ -14,11 +14,12 @@ try:
     from pydantic_ai.tools import GenerateToolJsonSchema
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 except ImportError as error:
-    raise ImportError("runsdk.pydantic_ai needs: pip install 'runsdk[pydantic-ai]'") from error
+    raise ImportError("runsdk.pydantic_ai needs the package pydantic-ai-slim") from error
 from pydantic_core import SchemaValidator, core_schema
 
 from . import _agents
 from ._call import current_call
+from ._code_tool import ChatAnswer, CodeTool, CodeToolOptions
 from ._core_schemas import Node, around, core_schema_of, inline_keys, rewrite
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError
 from ._functions import HostFunction, ToolOptions
@@ -190,10 +191,9 @@ class CodeToolset(AbstractToolset[Any]):
 
     async def get_tools(self, ctx: _Context) -> dict[str, ToolsetTool[Any]]:
         await self._end_denied(ctx)
+        code = self._tool_for(ctx)
         definition = ai.ToolDefinition(
-            name=self._name,
-            description=_agents.describe(self._runtime, self._options_for(ctx)),
-            parameters_json_schema=_agents.PARAMETERS,
+            name=self._name, description=code.description, parameters_json_schema=code.input_schema
         )
         validator = SchemaValidator(core_schema.dict_schema())
         tool = ToolsetTool(
@@ -204,60 +204,59 @@ class CodeToolset(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: _Context, tool: ToolsetTool[Any]
     ) -> str:
-        try:
-            step = self._step(ctx, ctx.tool_call_id, tool_args)
-            if step.search is not None:
-                return step.found()
-            if ctx.tool_call_approved and await step.find() is None:
-                raise RunsdkError("STALE_DECISION", "the approved call has no run in this store")
-            outcome = await step.advance()
-        except RunsdkError as error:
-            if error.code in _agents.MISTAKES:
-                raise ai.ModelRetry(error.message) from error
-            raise
-        approvals = step.decisions(outcome, True, self._by)
-        if approvals and outcome.usage.pauses == step.pause:
-            if not ctx.tool_call_approved:
-                raise ai.ApprovalRequired(metadata=_agents.shown(outcome))
-            outcome = await step.resume(outcome, approvals)
-        return _agents.report(outcome)
+        result = await self._tool_for(ctx).call(
+            tool_args,
+            idempotency_key=self._key_of(ctx, ctx.tool_call_id, tool_args),
+            answer=ChatAnswer(True, self._by) if ctx.tool_call_approved else None,
+            show=True,
+        )
+        if result.mistake:
+            raise ai.ModelRetry(result.text)
+        if result.awaits_answer and not ctx.tool_call_approved:
+            raise ai.ApprovalRequired(metadata=_agents.shown(result))
+        return result.text
 
-    def _options_for(self, ctx: _Context) -> StartOptions:
+    def _options_for(self, ctx: _Context) -> CodeToolOptions:
+        identity = self._identify(ctx) if self._identify else {}
+        return _agents.options_of(self._options, identity, {"context": ctx})
+
+    def _tool_for(self, ctx: _Context) -> CodeTool:
         async def tell(event: Event) -> None:
             await ctx.emit(ScriptEvent(event=event))
 
-        given: StartOptions = {**self._options, **(self._identify(ctx) if self._identify else {})}
+        options = _agents.with_listener(self._options_for(ctx), tell)
         parts = (part for message in ctx.messages for part in message.parts)
-        results = (part.content for part in parts if isinstance(part, ToolReturnPart))
-        return _agents.lend(_agents.with_labels_of(results, given), ctx, tell)
+        options["history"] = [
+            _agents.text_of(p.content) for p in parts if isinstance(p, ToolReturnPart)
+        ]
+        return CodeTool(self._runtime, **options)
 
-    def _step(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> _agents.Step:
-        options = self._options_for(ctx)
+    def _key_of(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> str:
         # Some models use an id again.
         parts = (part for message in ctx.messages for part in message.parts)
         uses = sum(
             isinstance(part, ToolCallPart) and part.tool_call_id == call_id for part in parts
         )
-        place = ["pydantic-ai", ctx.conversation_id, call_id, uses, options.get("principal")]
-        return _agents.Step(self._runtime, options, arguments, place)
+        principal = self._options_for(ctx).get("principal")
+        return _agents.key_of(
+            arguments, "pydantic-ai", ctx.conversation_id, call_id, uses, principal
+        )
 
     async def _end_denied(self, ctx: _Context) -> None:
         """The framework answers a denied call itself. Its requests would wait for ever, and the
-        model would not hear what the script had done by then."""
+        model would not learn what the script had done by then."""
         parts = [part for message in ctx.messages[-2:] for part in message.parts]
         calls = {part.tool_call_id: part for part in parts if isinstance(part, ToolCallPart)}
         for part in parts:
             if not isinstance(part, ToolReturnPart) or part.outcome != "denied":
                 continue
-            try:
-                step = self._step(ctx, part.tool_call_id, calls[part.tool_call_id].args_as_dict())
-                outcome = None if step.search else await step.find()
-            except (KeyError, RunsdkError):
-                # It is another tool's.
+            if part.tool_call_id not in calls:
                 continue
-            if outcome is None or outcome.run_id in str(part.content):
+            code, arguments = self._tool_for(ctx), calls[part.tool_call_id].args_as_dict()
+            key = self._key_of(ctx, part.tool_call_id, arguments)
+            run_id = (await code.inspect(arguments, idempotency_key=key)).run_id
+            if run_id is None or run_id in str(part.content):
                 continue
-            if outcome.status == "paused" and outcome.usage.pauses == step.pause:
-                await self._runtime.decide(step.decisions(outcome, False, self._by))
-                outcome = await self._runtime.cancel(outcome.run_id)
-            part.content = f"{part.content}\n{outcome.run_id}: {_agents.report(outcome)}"
+            no = ChatAnswer(False, self._by, cancel=True)
+            result = await code.call(arguments, idempotency_key=key, answer=no)
+            part.content = f"{part.content}\n{run_id}: {result.text}"

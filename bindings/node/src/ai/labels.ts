@@ -1,9 +1,7 @@
-// A model can copy what one script read into the next. So each result carries its run's labels, and
-// a run starts with those of all the results in its conversation.
+// Where the AI SDK's messages keep the labels of a conversation: in each result of the code tool.
 
 import type { ModelMessage, ToolResultPart } from 'ai';
 
-import { RunsdkError, type Runtime } from '../index.ts';
 import type { CodeOutput } from './code-tool.ts';
 
 /** The labels of a result, or else the run to ask the store about. */
@@ -35,28 +33,13 @@ function markIn({ output }: ToolResultPart): Mark | undefined {
   return output.type === 'text' ? (output.providerOptions?.runsdk as Mark | undefined) : undefined;
 }
 
-async function storedLabels(runtime: Runtime, runId: string, scope: string): Promise<string[]> {
-  try {
-    return (await runtime.get(runId, { scope })).labels ?? [];
-  } catch (error) {
-    // A runtime without a store gives the first of these.
-    const absent = ['INVALID_OPTION', 'UNKNOWN_RUN', 'WRONG_SCOPE', 'WRONG_APPLICATION'];
-    if (error instanceof RunsdkError && absent.includes(error.code)) return [];
-    throw error;
-  }
-}
-
-/** The labels of the earlier runs of a conversation. */
-export async function labelsIn(
-  messages: ModelMessage[],
-  runtime: Runtime,
-  scope: string,
-): Promise<string[]> {
+/** What the earlier results of a conversation say of its labels, as options of a CodeTool. */
+export function labelsIn(messages: ModelMessage[]): { labels: string[]; earlierRuns: string[] } {
   const marks = messages
     .flatMap(({ content }) => (typeof content === 'string' ? [] : [...content]))
     .flatMap((part) => (part.type === 'tool-result' ? (markIn(part) ?? []) : []));
-  const lists = marks.map(async (mark) =>
-    'labels' in mark ? mark.labels : storedLabels(runtime, mark.runId, scope),
-  );
-  return (await Promise.all(lists)).flat();
+  return {
+    labels: marks.flatMap((mark) => ('labels' in mark ? mark.labels : [])),
+    earlierRuns: marks.flatMap((mark) => ('labels' in mark ? [] : mark.runId)),
+  };
 }

@@ -1,0 +1,157 @@
+import json
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Unpack
+
+from ._blocking import blocking
+from ._encode import encode, encode_options
+from ._options import StartOptions
+from ._outcome import Decision, Outcome, Request, build
+from ._runtime import Runtime, _decisions_text, _selection_text
+
+
+class CodeToolOptions(StartOptions, total=False):
+    """The options of every run, and those of the tool."""
+
+    input: Any
+    name: str
+    """By default, "run_code"."""
+    max_type_chars: int
+    """If the declarations are longer than this, 8,000, the model is told to search for them."""
+    history: Sequence[str]
+    """The texts of earlier results, for a conversation that this tool did not begin."""
+    earlier_runs: Sequence[str]
+    """The ids of earlier runs whose result texts are lost. Their labels are read from the store."""
+
+
+@dataclass(frozen=True)
+class ChatAnswer:
+    """A person's plain yes or no to a pause. It must never come from the model."""
+
+    approved: bool
+    by: str | None = None
+    """Who answered. By default, the principal."""
+    reason: str = ""
+    """The script sees the reason of a no."""
+    cancel: bool = False
+    """With a no: cancels the run, instead of letting the script handle the denial."""
+
+
+@dataclass
+class CodeResult:
+    text: str
+    """All that the model should read."""
+    status: Literal["running", "paused", "completed", "failed"]
+    """The status of the run. A search is "completed", and a mistake is "failed"."""
+    labels: list[str]
+    """The labels of the conversation so far."""
+    pause: int
+    """The pause that the tool call stands for: the one in its ticket, or 1 for `code`."""
+    awaits_answer: bool
+    """True if the run is in that pause, and an `answer` would settle one of its requests."""
+    mistake: str | None = None
+    """If the model's input was wrong, the error code."""
+    run_id: str | None = None
+    requests: list[Request] = field(default_factory=list)
+    """The requests that wait for a decision."""
+    resume: str | None = None
+    """If the run can go on, its ticket: `tool.call({"resume": ticket})`."""
+    outcome: Outcome | None = None
+    prompt: str | None = None
+    """With `show`: what an `answer` would settle, one line for each request, safe to print."""
+    requests_json: str | None = None
+    """With `show`: the requests as a plain JSON list, for a chat that stores or sends them."""
+
+
+def _well_formed(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+class CodeTool:
+    """One tool through which a model runs scripts.
+
+    One CodeTool is one conversation: each run starts with the labels of the runs before it. A
+    paused run can go on only if the runtime has a store.
+    """
+
+    def __init__(self, runtime: Runtime, **options: Unpack[CodeToolOptions]) -> None:
+        self._runtime = runtime
+        self._run: dict[str, Any] = {**options}
+        own = {
+            name: self._run.pop(name, None)
+            for name in ("name", "max_type_chars", "history", "earlier_runs")
+        }
+        if own["history"] is not None and not isinstance(own["history"], str):
+            own["history"] = [_well_formed(text) for text in own["history"]]
+        self._tool_text = encode_options(own)
+        self._lock = threading.Lock()
+
+    @property
+    def name(self) -> str:
+        return str(self._define()["name"])
+
+    @property
+    def description(self) -> str:
+        """Describes the functions that the runtime has now."""
+        return str(self._define()["description"])
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        """The JSON Schema of the input, which has one of `code`, `search` and `resume`."""
+        return dict(self._define()["inputSchema"])
+
+    async def call(
+        self,
+        input: object,
+        *,
+        idempotency_key: str | None = None,
+        answer: ChatAnswer | None = None,
+        decisions: Iterable[Decision] | None = None,
+        show: bool = False,
+    ) -> CodeResult:
+        """Handles a tool call. `input` is the model's arguments, as a dict or as JSON text.
+
+        Nothing in `input` can decide a request. A mistake of the model's is a result, and does not
+        raise. `code` with the same `idempotency_key` finds the run that it started before. `answer`
+        and `decisions` count only if the run is in the pause that the tool call stands for. `show`
+        adds `prompt` and `requests_json` to the result.
+        """
+        call = encode_options({"idempotency_key": idempotency_key, "answer": answer, "show": show})
+        if decisions is not None:
+            call = (
+                f'{call[:-1]},"decisions":{_decisions_text(decisions, self._runtime._decimals)}}}'
+            )
+        return await self._start(self._runtime._attempt, input, call)
+
+    async def inspect(self, input: object, *, idempotency_key: str | None = None) -> CodeResult:
+        """Reports where the run of a tool call stands, as with `show`, and changes nothing."""
+        call = encode_options({"idempotency_key": idempotency_key, "inspect": True, "show": True})
+        return await self._start(self._runtime._untraced, input, call)
+
+    call_sync = blocking(call)
+    inspect_sync = blocking(inspect)
+
+    def _define(self) -> Any:
+        selection = {name: self._run.get(name) for name in ("functions", "allow")}
+        text = _selection_text(selection, self._runtime._decimals)
+        return self._runtime._do("describeCodeTool", f"[{self._tool_text},{text}]")
+
+    async def _start(self, attempt: Any, input: object, call: str) -> CodeResult:
+        # The core parses the model's JSON, so that whatever is wrong with it comes back as text.
+        given = (
+            input
+            if isinstance(input, str)
+            else json.dumps({**input} if isinstance(input, Mapping) else input)
+        )
+        texts = [encode(_well_formed(given), "input"), self._tool_text, call]
+        ended = await attempt("callCodeTool", lambda _: texts, {**self._run})
+        result = build(CodeResult, ended.data.pop("tool"))
+        with self._lock:
+            self._run["labels"] = sorted({*(self._run.get("labels") or ()), *result.labels})
+        if result.run_id is not None:
+            result.outcome = ended.attempt.attach_causes(
+                build(Outcome, ended.data), *ended.failed_by
+            )
+            result.requests = result.outcome.requests
+        return result
