@@ -1,0 +1,314 @@
+"""A runtime as one tool of the OpenAI Agents SDK, and its tools as host functions.
+
+See docs/frameworks.md.
+"""
+
+import asyncio
+import contextvars
+import inspect
+import itertools
+import json
+import weakref
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Unpack
+
+try:
+    import agents
+    from agents.function_schema import FuncSchema, function_schema
+    from agents.tool import get_function_tool_origin, resolve_function_tool_failure_error_function
+    from agents.tool_context import ToolContext
+except ImportError as error:
+    raise ImportError("runsdk.openai_agents needs the package openai-agents") from error
+import pydantic_core
+
+from . import _agents
+from ._call import current_call
+from ._code_tool import ChatAnswer, CodeResult, CodeTool, CodeToolOptions
+from ._core_schemas import core_schema_of
+from ._errors import OutcomeUnknown, RunsdkError, ScriptError
+from ._functions import HostFunction, ToolOptions
+from ._inputs import Input
+from ._options import StartOptions
+from ._runtime import Runtime
+
+__all__ = ["AgentCodeTool", "code_tool", "from_tools"]
+
+_Context = agents.RunContextWrapper[Any]
+_DEFAULT_TIMEOUT_MS = 600_000
+
+_HALT: contextvars.ContextVar[Callable[[Exception], None]] = contextvars.ContextVar("runsdk.halt")
+"""Cancels the script that is running, and has the code tool raise the exception in the agent."""
+
+
+def from_tools(
+    tools: Iterable[agents.Tool], **options: Unpack[ToolOptions]
+) -> dict[str, HostFunction]:
+    """The tools keep their approvals, guardrails and timeouts. Disabled tools are left out."""
+    converted = (_Converted(_checked(tool)) for tool in tools)
+    return {
+        one.tool.qualified_name: one.function(options) for one in converted if one.tool.is_enabled
+    }
+
+
+def _checked(tool: agents.Tool) -> agents.FunctionTool:
+    """Refuses a tool with a guard that could not hold inside a script."""
+    if not isinstance(tool, agents.FunctionTool):
+        problem = "is no FunctionTool, so no script can call it"
+    elif callable(tool.is_enabled):
+        problem = "has a function as `is_enabled`, which cannot hide it from a script"
+    elif "programmatic" not in (tool.allowed_callers or ["programmatic"]):
+        problem = "has `allowed_callers` that leave out programs"
+    elif (
+        origin := get_function_tool_origin(tool)
+    ) and origin.type != agents.ToolOriginType.FUNCTION:
+        problem = "is an agent or a tool of an MCP server, whose approvals only the SDK can ask for"
+    else:
+        return tool
+    raise RunsdkError("INVALID_OPTION", f"the tool {tool.name} {problem}")
+
+
+async def _awaited(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _halting(error: Exception) -> Exception:
+    """For an exception that would end the agent's run. A script must not catch it and go on."""
+    if halt := _HALT.get(None):
+        halt(error)
+    return error
+
+
+class _Converted:
+    """Calls one tool as the SDK's runner would."""
+
+    def __init__(self, tool: agents.FunctionTool) -> None:
+        self.tool = tool
+        # A decorated function is called directly, with the checked arguments. The tool would check
+        # them again, and so draw new defaults and convert a second time.
+        self._function: Any = getattr(tool, "__wrapped__", None)
+        self._schema: FuncSchema | None = None
+        if self._function is not None:
+            self._schema = function_schema(
+                self._function, name_override=tool.name, strict_json_schema=False
+            )
+            ours, theirs = self._schema.params_json_schema, tool.params_json_schema
+            if ours.get("properties", {}).keys() != theirs.get("properties", {}).keys():
+                problem = (
+                    f"the schema of the tool {tool.name} lists other parameters than its function"
+                )
+                raise RunsdkError("INVALID_OPTION", problem)
+
+    def function(self, options: ToolOptions) -> HostFunction:
+        tool, schema = self.tool, self._schema
+        if (timeout_ms := int((tool.timeout_seconds or 0) * 1000)) > _DEFAULT_TIMEOUT_MS:
+            options = {"timeout_ms": timeout_ms, **options}
+        given = Input(core_schema_of(dict[str, Any]), tool.params_json_schema)
+        returns: Any = Any
+        if schema is not None:
+            given = Input(core_schema_of(schema.params_pydantic_model))
+            if (
+                schema.return_annotation is not inspect.Signature.empty
+                and not tool._output_type_adapter
+            ):
+                returns = schema.return_annotation
+        approval = self._needs_approval if callable(tool.needs_approval) else tool.needs_approval
+        return _agents.ToolFunction(
+            self._run, given, returns, description=tool.description, approval=approval, **options
+        )
+
+    def _context(self, checked: Any) -> ToolContext[Any]:
+        call = current_call()
+        # A guard that found no context might allow what it was written to stop.
+        if not isinstance(call.context, ToolContext):
+            problem = (
+                f"the tool {self.tool.name} needs the agent's context, so only code_tool can run it"
+            )
+            raise RunsdkError("INVALID_OPTION", problem)
+        arguments = pydantic_core.to_json(checked, by_alias=True).decode()
+        return ToolContext.from_agent_context(
+            call.context, call.idempotency_key, tool_name=self.tool.name, tool_arguments=arguments
+        )
+
+    async def _needs_approval(self, checked: Any) -> bool:
+        ctx = self._context(checked)
+        rule: Any = self.tool.needs_approval
+        return bool(await _awaited(rule(ctx, json.loads(ctx.tool_arguments), ctx.tool_call_id)))
+
+    async def _run(self, checked: Any) -> Any:
+        tool = self.tool
+        for before in tool.tool_input_guardrails or ():
+            ctx: Any = self._context(checked)
+            data = agents.ToolInputGuardrailData(ctx, ctx.agent)
+            await _guard(before, data, agents.ToolInputGuardrailTripwireTriggered, "")
+        failure = None
+        try:
+            async with asyncio.timeout(tool.timeout_seconds):
+                result = await self._invoke(checked)
+        except TimeoutError as late:
+            raise OutcomeUnknown from late
+        except (RunsdkError, ScriptError, OutcomeUnknown):
+            raise
+        except Exception as error:
+            describe = resolve_function_tool_failure_error_function(tool)
+            if describe is None:
+                raise _halting(error) from error.__cause__
+            if describe is agents.default_tool_error_function:
+                raise
+            failure, result = error, await _awaited(describe(self._context(checked), error))
+        for after in tool.tool_output_guardrails or ():
+            ctx = self._context(checked)
+            data = agents.ToolOutputGuardrailData(ctx, ctx.agent, result)
+            opening = f"{tool.name} has run, but its result is withheld: "
+            await _guard(after, data, agents.ToolOutputGuardrailTripwireTriggered, opening)
+        if failure is not None:
+            raise ScriptError("TOOL_ERROR", str(result)) from failure
+        return _agents.unless_mcp_error(result)
+
+    async def _invoke(self, checked: Any) -> Any:
+        if self._schema is None:
+            ctx = self._context(checked)
+            return await self.tool.on_invoke_tool(ctx, ctx.tool_arguments)
+        args, keywords = self._schema.to_call_args(checked)
+        if self._schema.takes_context:
+            args.insert(0, self._context(checked))
+        # Calling a coroutine function only makes the coroutine, which then runs on this loop.
+        result = await _awaited(await asyncio.to_thread(self._function, *args, **keywords))
+        output_type = self.tool._output_type_adapter
+        return result if output_type is None else output_type.validate_python(result)
+
+
+async def _guard(
+    guardrail: Any, data: Any, tripwire: Callable[..., Exception], opening: str
+) -> None:
+    try:
+        output = await guardrail.run(data)
+    except Exception as error:
+        raise _halting(error) from error.__cause__
+    if output.behavior["type"] == "reject_content":
+        raise ScriptError("TOOL_ERROR", opening + output.behavior["message"])
+    if output.behavior["type"] != "allow":
+        raise _halting(tripwire(guardrail=guardrail, output=output))
+
+
+def _notes_in(ctx: _Context) -> list[dict[str, Any]]:
+    """What the code tool has noted in this run of the agent, oldest first."""
+    names = (f"runsdk_note_{number}" for number in itertools.count())
+    texts = (ctx.get_rejection_message(name, name) for name in names)
+    return [json.loads(text or "") for text in itertools.takewhile(bool, texts)]
+
+
+def _noted_labels(ctx: _Context) -> set[str]:
+    return {label for note in _notes_in(ctx) for label in note.get("labels", ())}
+
+
+def _add_note(ctx: _Context, agent: Any, **note: object) -> None:
+    """A tool cannot see the results of the run that it is in, and RunState has no place for a
+    tool's own data. RunState does keep rejections, so a note is the message with which a made-up
+    call is rejected. No model sees it."""
+    name = f"runsdk_note_{len(_notes_in(ctx))}"
+    call = {"type": "function_call", "name": name, "call_id": name, "arguments": "{}"}
+    item = agents.ToolApprovalItem(agent=agent, raw_item=call, tool_name=name)
+    ctx.reject_tool(item, rejection_message=json.dumps(note))
+
+
+class AgentCodeTool(agents.FunctionTool):
+    """The tool that `code_tool` makes."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        by: str | None,
+        identify: Callable[[_Context], StartOptions] | None,
+        options: CodeToolOptions,
+    ) -> None:
+        self._runtime, self._by, self._identify, self._options = runtime, by, identify, options
+        # A note needs an agent, and the SDK gives `needs_approval` none.
+        self._agents: weakref.WeakKeyDictionary[_Context, Any] = weakref.WeakKeyDictionary()
+        described = CodeTool(runtime, **options)
+        super().__init__(
+            described.name,
+            described.description,
+            described.input_schema,
+            self._invoke,
+            strict_json_schema=False,
+            is_enabled=self._begin_turn,
+            needs_approval=self._needs_approval,
+        )
+
+    async def inspect(self, interruption: agents.ToolApprovalItem, ctx: _Context) -> CodeResult:
+        """What an interruption asks for: see `prompt` and `requests`. `ctx` is the run's."""
+        return await self._tool_for(ctx).inspect(interruption.arguments)
+
+    def _tool_for(self, ctx: _Context) -> CodeTool:
+        identity = self._identify(ctx) if self._identify else {}
+        options = _agents.options_of(self._options, identity, {"context": ctx})
+        options["labels"] = [*(options.get("labels") or ()), *_noted_labels(ctx)]
+        items: list[Any] = ctx.turn_input
+        options["history"] = [
+            _agents.text_of(one.get("output")) for one in items if isinstance(one, dict)
+        ]
+        return CodeTool(self._runtime, **options)
+
+    async def _begin_turn(self, ctx: _Context, agent: Any) -> bool:
+        """The SDK answers a rejected call itself, and the run's requests would wait for ever."""
+        self._agents[ctx] = agent
+        notes = _notes_in(ctx)
+        ended = {note.get("ended") for note in notes}
+        for note in notes:
+            asked = note.get("asked")
+            if asked and asked not in ended and ctx.is_tool_approved(self.name, asked) is False:
+                await self._tool_for(ctx).call(
+                    note["input"], answer=ChatAnswer(False, self._by, cancel=True)
+                )
+                _add_note(ctx, agent, ended=asked)
+        return True
+
+    async def _needs_approval(self, ctx: _Context, arguments: dict[str, Any], call_id: str) -> bool:
+        result = await self._tool_for(ctx).inspect(arguments)
+        if result.awaits_answer and ctx in self._agents:
+            _add_note(ctx, self._agents[ctx], asked=call_id, input={"resume": result.resume})
+        return result.awaits_answer
+
+    async def _invoke(self, ctx: ToolContext[Any], arguments: str) -> str:
+        if ctx.is_tool_approved(self.name, "runsdk_no_such_call"):
+            problem = "always_approve would approve every function of every later script, unseen"
+            raise RunsdkError("INVALID_DECISION", f"{problem}; approve each call, or give a grant")
+        approved = ctx.is_tool_approved(self.name, ctx.tool_call_id)
+        answer = ChatAnswer(True, self._by) if approved else None
+        result = await _unless_halted(self._tool_for(ctx).call(arguments, answer=answer))
+        if not _noted_labels(ctx).issuperset(result.labels):
+            _add_note(ctx, ctx.agent, labels=result.labels)
+        return result.text
+
+
+async def _unless_halted(work: Awaitable[CodeResult]) -> CodeResult:
+    errors: list[Exception] = []
+
+    def halt(error: Exception) -> None:
+        errors.append(error)
+        task.cancel()
+
+    token = _HALT.set(halt)
+    task = asyncio.ensure_future(work)
+    _HALT.reset(token)
+    try:
+        return await task
+    finally:
+        if errors:
+            raise errors[0]
+
+
+def code_tool(
+    runtime: Runtime,
+    *,
+    name: str = "run_code",
+    by: str | None = None,
+    identify: Callable[[_Context], StartOptions] | None = None,
+    **options: Unpack[StartOptions],
+) -> AgentCodeTool:
+    """One tool that runs scripts in `runtime`, which needs a store. A pause is an interruption.
+
+    `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
+    from the RunContextWrapper. `by` is who answers interruptions; by default, the principal.
+    """
+    return AgentCodeTool(runtime, by, identify, _agents.options_of(options, {"name": name}))
