@@ -44,8 +44,8 @@ FunctionTraits TraitsOf(const HostFunction& function) {
           .version = VersionOf(function)};
 }
 
-AttemptConfig PlanFor(const Services& services, const std::optional<Lease>& lease, bool watched,
-                      const std::vector<RunFunction>& functions) {
+AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& lease, bool watched,
+                        const std::vector<RunFunction>& functions) {
   // More than the limits let any run have.
   static constexpr int64_t kEventsForLease = 1'000'000'000;
   AttemptConfig config{.stored = lease.has_value(),
@@ -93,7 +93,8 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
       functions_(Resolve(held.journal.ledger(), *options_.functions,
                          options_.importer ? options_.importer : services.importer)),
       machine_(std::move(held.journal),
-               PlanFor(services, lease_, static_cast<bool>(options_.on_event), functions_), *this) {
+               ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_),
+               *this) {
   if (ledger().status() == Status::kPaused) parking_key_ = machine_.journal().Hash();
 }
 

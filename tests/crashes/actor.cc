@@ -12,7 +12,7 @@ using namespace internal;
 
 namespace {
 
-AttemptConfig PlanWith(Bug bug) {
+AttemptConfig ConfigWith(Bug bug) {
   AttemptConfig config{
       .stored = true, .pause_after_ms = 500, .grace_ms = 200, .lease_ms = kLeaseMs};
   config.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});
@@ -33,7 +33,7 @@ Actor::Actor(World& world, Held held)
     : world_(world),
       lease_(held.lease.value()),
       truth_(world.runs.at(lease_.run_id)),
-      machine_(std::move(held.journal), PlanWith(world.bug), *this) {
+      machine_(std::move(held.journal), ConfigWith(world.bug), *this) {
   machine_.OnInbox(held.inbox, world_.now);
 }
 
