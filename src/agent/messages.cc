@@ -1,10 +1,10 @@
 #include "agent/messages.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "base/model/labels.h"
+#include "base/os/wall_time.h"
 #include "base/text/identifier.h"
 #include "runsdk/plain_json.h"
 
@@ -62,9 +62,7 @@ ToolInput ReadInput(const Value& input) {
 bool IsForTheChat(const Request& request) {
   if (!request.approvers.empty()) return false;
   // A stored outcome lists an expired request until the run is resumed.
-  if (request.expires_at && *request.expires_at <= std::chrono::floor<std::chrono::milliseconds>(
-                                                       std::chrono::system_clock::now()))
-    return false;
+  if (request.expires_at && *request.expires_at <= internal::WallTime()) return false;
   if (request.kind != RequestKind::kQuestion) return request.kind == RequestKind::kApproval;
   // Details that refer to themselves cannot be read.
   auto confirms = Result<bool>::Of([&] { return MemberOf(request.details, "confirm") == true; });
