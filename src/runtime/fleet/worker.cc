@@ -237,6 +237,9 @@ void Worker::Resume(const Reservation& run, ResumeOptions options) {
     if (on_end) on_end(context, outcome);
     resumed(std::move(outcome));
   };
+  // A draining runtime starts no attempt, since closing could cut its writes off.
+  if (phase_ == Phase::kStopping)
+    return ended(std::make_exception_ptr(Error(code::kRuntimeClosed, Closed().message)));
   auto setting = Result<AttemptOptions>::Of(
       [&] { return MakeSetting(services_.functions.Get(), std::move(options)); });
   if (!setting.ok()) return ended(setting.error());

@@ -271,6 +271,24 @@ TEST_F(Work, DrainingLetsAttemptsEndAndStartsNoMore) {
   EXPECT_TRUE(Completes(Runtime(Options()).Get(paused.run_id).get(), "1"));
 }
 
+TEST_F(Work, ARunThatIsPreparedDuringADrainIsLeftToAnotherProcess) {
+  const Latch preparing;
+  const Latch draining;
+  const Outcome paused = Approved("await tools.gate(1); return tools.count()");
+  auto working = runtime.Work({.prepare = [&](const RunInfo&) {
+    preparing.Open();
+    draining.Wait();
+    return ResumeOptions();
+  }});
+  preparing.Wait();
+  EXPECT_FALSE(runtime.Drain(10).get());
+  draining.Open();
+  EXPECT_EQ(working.get().resumed, 0);
+  EXPECT_EQ(*tools.counted, 0);
+  EXPECT_EQ(Runtime(Options()).Tick().get().resumed, 1);
+  EXPECT_TRUE(Completes(runtime.Get(paused.run_id).get(), "1"));
+}
+
 TEST_F(Work, WhatWasClosedOrInterruptedIsDueAtOnce) {
   std::atomic<bool> hangs = true;
   const FunctionSet hang = FunctionSet().Add("hang", {.effect = Effect::kRead}, [&](Call& call) {
