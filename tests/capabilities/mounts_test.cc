@@ -29,6 +29,12 @@ class Mounts : public testing::Test {
   Runtime runtime;
 };
 
+TEST_F(Mounts, AFolderMayHaveTheNameThatTheKernelGivesARemovedOne) {
+  scratch.Write("old (deleted)/a (deleted)", "kept");
+  options.mounts = {{.name = "old", .path = scratch / "old (deleted)"}};
+  EXPECT_TRUE(Completes(Run("return files.read('old/a (deleted)')"), R"("kept")"));
+}
+
 TEST_F(Mounts, AreTheFirstStepOfAPath) {
   EXPECT_TRUE(Completes(
       Run("await files.write('app/x', await files.read('app/../docs/e.md')); return files.list()"),

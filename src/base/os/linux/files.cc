@@ -1,6 +1,7 @@
 #include "base/os/files.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -29,7 +30,7 @@ Descriptor OpenBeneath(const Descriptor& root, const std::string& path, int flag
   for (int tries = 1;; ++tries) {
     Descriptor file(
         syscall(kSysOpenat2, root.get(), path.empty() ? "." : path.c_str(), &how, sizeof how));
-    // EAGAIN: something was renamed meanwhile, so the kernel cannot vouch for a `..`.
+    // EAGAIN: something was renamed meanwhile, so the kernel cannot tell where a `..` leads.
     if (file || (errno != EAGAIN && errno != EINTR) || tries == kMaxTries) return file;
   }
 }
@@ -44,7 +45,13 @@ std::optional<std::string> PathOf(const Descriptor& file) {
   std::string path = std::filesystem::read_symlink(LinkTo(file), error);
   errno = error.value();
   if (error) return std::nullopt;
-  if (path.ends_with(kGone)) path.resize(path.size() - kGone.size());
+  // The kernel adds these words to the path of a removed file, but a real name can have them too.
+  struct stat opened{};
+  struct stat named{};
+  if (path.ends_with(kGone) &&
+      (fstat(file.get(), &opened) != 0 || lstat(path.c_str(), &named) != 0 ||
+       opened.st_dev != named.st_dev || opened.st_ino != named.st_ino))
+    path.resize(path.size() - kGone.size());
   return path;
 }
 
