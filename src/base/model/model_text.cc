@@ -27,7 +27,15 @@ std::vector<Value> ListOf(const Value& value) {
 // Indents continuation lines, so that text from a script cannot pass for one of our own lines.
 std::string Indented(std::string_view text) {
   std::string out;
-  for (const char c : text) c == '\n' || c == '\r' ? out += "\n  " : out += c;
+  char last = 0;
+  for (const char c : text) {
+    if (c != '\n' && c != '\r') {
+      out += c;
+    } else if (c == '\r' || last != '\r') {
+      out += "\n  ";
+    }
+    last = c;
+  }
   return out;
 }
 

@@ -56,7 +56,7 @@ std::optional<std::string> DecodeText(std::string_view bytes) {
   std::optional<std::string> text;
   if (mark == simdutf::UTF16_LE || mark == simdutf::UTF16_BE) {
     text = FromUtf16(bytes, mark);
-  } else if (internal::IsUtf8(bytes)) {
+  } else if ((mark == simdutf::UTF8 || mark == simdutf::unspecified) && internal::IsUtf8(bytes)) {
     text = bytes;
   }
   if (text && text->find('\0') != std::string::npos) return std::nullopt;

@@ -41,7 +41,7 @@ std::string TextOfDocument(std::string_view bytes, const Document& document) {
     const std::string_view before =
         bytes.substr(0, std::min(FindInvalidUtf8(bytes), bytes.find('\0')));
     RefuseLine(document, 1 + static_cast<size_t>(std::ranges::count(before, '\n')),
-               "this is not text in UTF-8 or UTF-16; save it as UTF-8");
+               "this is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8");
   }
   std::string text;
   for (size_t at = 0; at < decoded->size(); ++at) {

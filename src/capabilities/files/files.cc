@@ -143,7 +143,8 @@ void AddReading(FunctionSet& files, const std::shared_ptr<const Tree>& tree) {
                            : ReadTextRange(*tree, call, path.text, *range);
               if (text) return std::move(*text);
               throw FileError(code::kNotText, path.text,
-                              std::string("is not text in UTF-8") + (is_whole ? " or UTF-16" : "") +
+                              std::string("is not text in UTF-8") +
+                                  (is_whole ? ", or in UTF-16 with a byte order mark" : "") +
                                   "; use files.readBytes");
             });
   files.Add(

@@ -101,7 +101,8 @@ void CheckFiles(AppFiles& files) {
       RefuseApp(Quoted(path) + " is both a file and a folder");
     if (!ContentTypeOf(path).ends_with("utf-8")) continue;
     const std::optional<std::string> text = DecodeText(bytes);
-    if (!text) RefuseApp(Quoted(path) + " is not text in UTF-8 or UTF-16");
+    if (!text)
+      RefuseApp(Quoted(path) + " is not text in UTF-8, or in UTF-16 with a byte order mark");
     content = text.value();
   }
   if (files.contains("server.js") && files.contains("server.ts"))

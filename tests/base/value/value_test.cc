@@ -211,6 +211,8 @@ TEST(Text, DecodesFilesAsEditorsSaveThem) {
   EXPECT_EQ(DecodeText("a\0,\0b\0\n\0"s), std::nullopt);
   EXPECT_EQ(DecodeText("\0a\0,\0b\0\n"s), std::nullopt);
   EXPECT_EQ(DecodeText("\xFF\xFE"), "");
+  EXPECT_EQ(DecodeText("\xFF\xFE\0\0text"s), std::nullopt);
+  EXPECT_EQ(DecodeText("\0\0\xFE\xFFtext"s), std::nullopt);
   EXPECT_EQ(DecodeText(""), "");
   for (const std::string& bytes :
        {"n\xE9"s, "\x89PNG\r\n"s, "a\0b"s, "\xFF\xFEn"s, "\xFF\xFE\x3D\xD8"s, "\1\0\2\0\3\0\4\0"s,

@@ -118,6 +118,8 @@ TEST(SynchronousCall, HoldsBackAllElseAndCanPause) {
 
 TEST(ModelText, AndDiscoveryAreThere) {
   Runtime runtime({.functions = Tools().functions});
+  EXPECT_TRUE(
+      Contains(runtime.Run(R"(console.log('a\r\nb\rc'))").get().ToModelText(), "a\n  b\n  c"));
   EXPECT_EQ(runtime.Run("({ a: 1 })").get().ToModelText(), R"(Completed. Result: {"a":1})");
   EXPECT_EQ(runtime.Search("counting"),
             "declare const tools: {\n  count(): Promise<number>;\n};\n");
