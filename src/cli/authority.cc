@@ -48,13 +48,14 @@ ExitStatus PrintOne(const Flags& flags, const T& item, const std::string& last) 
 }  // namespace
 
 ExitStatus Grants(const Flags& flags) {
-  return PrintList(flags,
-                   Open(flags).Grants({.scope = flags.scope, .principal = flags.principal}).get(),
-                   "No grant can be used.\n");
+  return PrintList(
+      flags,
+      OpenToInspect(flags).Grants({.scope = flags.scope, .principal = flags.principal}).get(),
+      "No grant can be used.\n");
 }
 
 ExitStatus RevokeGrant(const Flags& flags) {
-  Runtime runtime = Open(flags);
+  Runtime runtime = OpenToInspect(flags);
   const std::string id = FullId(runtime, flags.id, {kGrantId});
   return PrintOne(flags, runtime.RevokeGrant(id, {.by = WhoDecides(flags)}).get(),
                   "It is revoked.");
@@ -77,12 +78,12 @@ ExitStatus Revoke(const Flags& flags) {
 }
 
 ExitStatus Revocations(const Flags& flags) {
-  return PrintList(flags, Open(flags).Revocations({.scope = flags.scope}).get(),
+  return PrintList(flags, OpenToInspect(flags).Revocations({.scope = flags.scope}).get(),
                    "Nothing is revoked.\n");
 }
 
 ExitStatus Restore(const Flags& flags) {
-  Runtime runtime = Open(flags);
+  Runtime runtime = OpenToInspect(flags);
   const std::string id = FullId(runtime, flags.id, {kRevocationId});
   return PrintOne(flags, runtime.Restore(id, {.by = WhoDecides(flags)}).get(), "It has ended.");
 }

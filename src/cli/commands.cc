@@ -22,8 +22,9 @@ RunInfo DescribeTypedRun(const Flags& flags, Runtime& runtime) {
 }
 
 Listing ListingOf(const RunInfo& info) {
-  return {.name = info.application == kApplication ? info.metadata.As<Invocation>().file : "script",
-          .source = info.source};
+  if (info.application != kApplication)
+    return {.name = "script", .source = info.source, .other_application = info.application};
+  return {.name = info.metadata.As<Invocation>().file, .source = info.source};
 }
 
 Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_id,
@@ -180,7 +181,7 @@ ExitStatus Decide(const Flags& flags, Action action) {
                          .args = ParseJson("--args", flags.args),
                          .grant = ParseGrant(flags)});
   }
-  Runtime runtime = Open(flags);
+  Runtime runtime = OpenToInspect(flags);
   for (Decision& decision : decisions)
     decision.request_id = FullId(runtime, decision.request_id, {kRequestId});
   const std::vector<Request> decided = RecordDecisions(flags, runtime, decisions);
@@ -225,7 +226,7 @@ ExitStatus Run(const Flags& flags) {
 }
 
 ExitStatus Pending(const Flags& flags) {
-  Runtime runtime = Open(flags);
+  Runtime runtime = OpenToInspect(flags);
   PendingQuery query{.scope = flags.scope, .limit = flags.limit};
   if (!flags.after.empty()) query.after = FullId(runtime, flags.after, {kRequestId});
   PrintPending(flags, runtime.Pending(query).get());
@@ -233,7 +234,7 @@ ExitStatus Pending(const Flags& flags) {
 }
 
 ExitStatus Show(const Flags& flags) {
-  Runtime runtime = Open(flags);
+  Runtime runtime = OpenToInspect(flags);
   const RunInfo info = DescribeTypedRun(flags, runtime);
   if (!flags.json) {
     Print(info.outcome.run_id + ": " + std::string(NameOf(info.outcome.status)) + ", started " +
@@ -304,12 +305,12 @@ ExitStatus Fork(const Flags& flags) {
 ExitStatus Resume(const Flags& flags) {
   if (flags.dry_run) return DryRun(flags);
   if (flags.run_id.empty()) throw Error(code::kInvalidOption, "resume needs the id of a run");
-  Runtime runtime = Open(flags);
+  Runtime runtime = OpenToInspect(flags);
   return ResumeAndPrint(flags, runtime, DescribeTypedRun(flags, runtime));
 }
 
 ExitStatus Cancel(const Flags& flags) {
-  Runtime runtime = Open(flags);
+  Runtime runtime = OpenToInspect(flags);
   const Outcome outcome = runtime.Cancel(FullId(runtime, flags.run_id, {kRunId})).get();
   const bool cancelled = outcome.error.code == code::kCancelled;
   if (flags.json) {

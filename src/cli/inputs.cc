@@ -177,6 +177,11 @@ Runtime Open(const Flags& flags, bool migrate) {
   return Runtime(std::move(options));
 }
 
+Runtime OpenToInspect(const Flags& flags) {
+  std::error_code ignored;
+  return Open(flags, flags.store.empty() || IsUrl(flags.store) || fs::exists(flags.store, ignored));
+}
+
 Runtime OpenWithoutStore(const Flags& flags) {
   return Runtime({.pool = {.standby_tasks = 0, .hardened = flags.hardened}});
 }

@@ -37,6 +37,9 @@ RuntimeOptions OptionsFor(const Flags& flags);
 Runtime Open(const Flags& flags, bool migrate = true);
 // For a command that would seem to work on the empty store that a mistyped path makes.
 inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }
+// For a command that lists or decides. The default store may not exist yet, but a file that --store
+// names must.
+Runtime OpenToInspect(const Flags& flags);
 Runtime OpenWithoutStore(const Flags& flags);
 Runtime OpenForMcp(const Flags& flags);
 

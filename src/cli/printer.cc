@@ -58,6 +58,11 @@ std::string Quote(const Listing& listing, int number, int column, const std::str
   return out + "^\n";
 }
 
+std::string HowToResume(const Outcome& outcome, const Listing& listing) {
+  if (listing.other_application.empty()) return "runsdk resume " + outcome.run_id + "\n";
+  return "resume it in its application, \"" + OneLine(listing.other_application) + "\"\n";
+}
+
 std::string FailureText(const Outcome& outcome, const Listing& listing) {
   const Failure& error = outcome.error;
   std::string out = error.code + ": " + error.message + "\n";
@@ -66,7 +71,7 @@ std::string FailureText(const Outcome& outcome, const Listing& listing) {
            (error.column > 0 ? ":" + std::to_string(error.column) : "") + "\n" +
            Quote(listing, error.line, error.column, "  ");
   }
-  if (error.resumable) out += "To go on: runsdk resume " + outcome.run_id + "\n";
+  if (error.resumable) out += "To go on: " + HowToResume(outcome, listing);
   return out;
 }
 
@@ -127,8 +132,8 @@ std::string PauseText(const Outcome& outcome, const Listing& listing) {
     out += "\nTo decide: " + HowToDecide(first) + "\n       or: runsdk deny " + first.id + "\n";
   }
   if (outcome.paused() && (outcome.wake_at || outcome.requests.empty())) {
-    out += (outcome.wake_at ? "From " + FormatTime(*outcome.wake_at) : "To go on") +
-           ": runsdk resume " + outcome.run_id + "\n";
+    out += (outcome.wake_at ? "From " + FormatTime(*outcome.wake_at) : "To go on") + ": " +
+           HowToResume(outcome, listing);
   }
   return out;
 }

@@ -16,6 +16,8 @@ namespace runsdk::cli {
 struct Listing {
   std::string name;
   std::string source;
+  // The application of its run, if that is not the command line. Only that one can resume the run.
+  std::string other_application{};
 };
 
 void Print(const std::string& text);

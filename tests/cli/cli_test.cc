@@ -138,6 +138,25 @@ TEST_F(Cli, DecidesForAnotherApplicationWithoutResumingIt) {
   EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), {}, {.scope = "acme"}).get(), "3"));
 }
 
+TEST_F(Cli, AMistypedStoreIsNotTakenForAnEmptyOne) {
+  for (const char* command : {"pending", "grants", "revocations"}) {
+    const Exit listed = Runsdk({command, "--store", "typo.db"});
+    EXPECT_NE(listed.status, 0);
+    EXPECT_TRUE(Contains(listed.err, "there is no store at")) << listed.err;
+  }
+  EXPECT_FALSE(std::filesystem::exists(scratch / "typo.db"));
+  EXPECT_EQ(Runsdk({"pending"}).status, 0);
+}
+
+TEST_F(Cli, DoesNotAdviseResumingTheRunOfAnotherApplication) {
+  const Outcome asleep = Runtime({.store = scratch / "app.db", .application = "shop"})
+                             .Run("await new Promise((done) => setTimeout(done, 3_600_000))")
+                             .get();
+  const Exit shown = Runsdk({"show", asleep.run_id, "--store", "app.db"});
+  EXPECT_TRUE(Contains(shown.out + shown.err, "resume it in its application, \"shop\""));
+  EXPECT_FALSE(Contains(shown.out + shown.err, "runsdk resume"));
+}
+
 TEST_F(Cli, AScriptCannotReadTheStoreInItsFolder) {
   Command command =
       Line({"run", "-", "--read", "work"},
