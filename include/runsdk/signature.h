@@ -120,8 +120,13 @@ struct SignatureOf<std::function<Result(First, Parameter...)>>
   template <class Callable, class Context>
   static std::remove_cvref_t<Result> Invoke(Callable& callable, Context& context,
                                             const Value& list) {
-    return std::apply(callable,
-                      std::tuple_cat(std::tie(context), SignatureOf::Parameters::Read(list)));
+    constexpr bool kFits = std::is_convertible_v<Context&, First>;
+    static_assert(kFits,
+                  "An `approval` or `simulate` cannot take runsdk::Call&, which is for the "
+                  "function itself. Take const runsdk::CallInfo& instead.");
+    if constexpr (kFits)
+      return std::apply(callable,
+                        std::tuple_cat(std::tie(context), SignatureOf::Parameters::Read(list)));
   }
 };
 

@@ -91,7 +91,8 @@ TEST(ParameterFit, AnApprovalMayTakeAWiderOrAnUnknownType) {
   }
 }
 
-// Each of the five types lacks its macro, and is used in another way.
+// Each of the five types lacks its macro, and is used in another way. The last rule has the wrong
+// kind of call.
 constexpr char kMissingMacros[] = R"(
 #include "runsdk/function.h"
 struct Parameter {};
@@ -107,6 +108,7 @@ void AddAll(runsdk::FunctionSet& set) {
   set.Add("c", [](runsdk::Call&, const Holder&) {});
   set.Add("d", {.simulate = [] { return Simulated(); }}, [] {});
   set.Add("e", [](std::optional<Choice>) {});
+  set.Add("f", {.approval = [](runsdk::Call&, int) { return true; }}, [](runsdk::Call&, int) {});
 }
 )";
 
@@ -121,10 +123,13 @@ TEST(MissingConverter, GivesOneCompileErrorThatNamesTheMacro) {
     std::istringstream lines(exit.err);
     for (std::string line; std::getline(lines, line);) {
       if (!Contains(line, "error: ")) continue;
-      errors += Contains(line, "RUNSDK_STRUCT") ? 's' : Contains(line, "RUNSDK_ENUM") ? 'e' : '?';
+      errors += Contains(line, "CallInfo& instead") ? 'c'
+                : Contains(line, "RUNSDK_STRUCT")   ? 's'
+                : Contains(line, "RUNSDK_ENUM")     ? 'e'
+                                                    : '?';
     }
     std::ranges::sort(errors);
-    EXPECT_EQ(errors, "essss") << exit.err;
+    EXPECT_EQ(errors, "cessss") << exit.err;
   }
 }
 
