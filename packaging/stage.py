@@ -35,7 +35,7 @@ def stage_cpp(build: Path) -> set[str]:
         (CPP / folder).mkdir(parents=True, exist_ok=True)
         template = (ROOT / "packaging" / name).read_text()
         (CPP / folder / name).write_text(template.replace("@VERSION@", VERSION))
-    return libraries | bundle.add_worker(
+    return libraries | bundle.add_sandbox_program(
         build / "libexec/runsdk/runsdk-worker", CPP / "libexec/runsdk"
     )
 

@@ -10,7 +10,7 @@ import { buffer } from 'node:stream/consumers';
 
 import { scratch } from './support.js';
 
-/** A certificate for 127.0.0.1 that vouches for itself. */
+/** A certificate for 127.0.0.1 that is signed by its own key. */
 export function certificate(t) {
   const folder = scratch(t);
   const options =

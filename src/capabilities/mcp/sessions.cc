@@ -49,7 +49,7 @@ std::shared_ptr<Sessions::Slot> Sessions::SlotOf(const std::optional<Identity>& 
 std::shared_ptr<Session> Sessions::Get(Slot& slot, const std::string& token,
                                        const std::stop_token& stop) {
   static constexpr auto kRest = std::chrono::milliseconds(500);
-  const auto turn = slot.turnstile.Enter(stop);
+  const auto turn = slot.lock.Enter(stop);
   std::unique_lock lock(mutex_);
   std::shared_ptr<Session> known = slot.session;
   lock.unlock();

@@ -34,7 +34,7 @@ class Sessions {
 
  private:
   struct Slot {
-    CancellableLock turnstile;
+    CancellableLock lock;
     // These two are under the mutex.
     std::shared_ptr<Session> session;
     Clock::time_point used;
