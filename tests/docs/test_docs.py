@@ -175,7 +175,11 @@ def test_the_figures_in_the_readme_are_those_of_the_performance_page() -> None:
     figure = re.compile(r"\d+(?:[.,]\d+)*")
     # The benchmark's table gives the 1,000 live runs as ten times 100.
     measured = figure.findall((ROOT / "docs/performance.md").read_text()) + ["1,000"]
-    assert set(figure.findall(section_of(ROOT / "README.md", "Speed"))) <= set(measured)
+    speed = section_of(ROOT / "README.md", "Speed")
+    assert set(figure.findall(speed)) <= set(measured)
+    writes = re.search(r"([\d,]+) durable writes a second on SQLite and ([\d,]+) on", speed)
+    row = f"from 64 runs at once | {writes[1]} | {writes[2]} |"
+    assert row in (ROOT / "docs/performance.md").read_text()
 
 
 def names_under(page: str, heading: str) -> set[str]:
