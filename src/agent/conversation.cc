@@ -109,6 +109,11 @@ void Conversation::Resume(const std::string& run_id, std::vector<Decision> decis
   watchers = OrOwn(std::move(watchers));
   // Decisions that were refused must not look as if they had been recorded.
   const bool may_wait = decisions.empty();
+  const auto resume_if_lost = [self = shared_from_this(), watchers, done](Outcome outcome) {
+    if (outcome.error.code != code::kLeaseLost)
+      return self->KeepingLabels(done)(std::move(outcome));
+    self->Resume(outcome.run_id, {}, watchers, done);
+  };
   runtime_.Resume({.run_id = run_id}, std::move(decisions),
                   {.scope = options_.scope,
                    .context = options_.context,
@@ -117,10 +122,11 @@ void Conversation::Resume(const std::string& run_id, std::vector<Decision> decis
                    .on_event = watchers.on_event,
                    .stop = watchers.stop,
                    .on_stop = options_.on_stop},
-                  [&runtime = runtime_, run_id, may_wait, stop = watchers.stop,
+                  [&runtime = runtime_, run_id, may_wait, stop = watchers.stop, resume_if_lost,
                    done = KeepingLabels(done)](Result<Outcome> outcome) {
                     if (may_wait && !outcome.ok() && CodeOf(outcome.error()) == code::kRunBusy)
-                      return runtime.Watch(run_id, {.stop = stop}, done);
+                      return runtime.Watch(run_id, {.stop = stop},
+                                           Then<Outcome>(done, resume_if_lost));
                     done(std::move(outcome));
                   });
 }

@@ -2,6 +2,10 @@
 
 import asyncio
 import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import runsdk
@@ -81,6 +85,19 @@ def test_the_functions_and_context_of_the_tool_reach_a_resume(shop):
     paused = tool.call_sync({"code": "await pay(1); return who()"})
     done = tool.call_sync({"resume": paused.resume}, decisions=[paused.requests[0].approve()])
     assert done.outcome.value == "ada"
+
+
+def test_a_repeated_call_takes_over_from_a_process_that_has_died(tmp_path):
+    dying = """import os, sys, runsdk
+read = runsdk.HostFunction(lambda: os._exit(0), effect="read")
+runtime = runsdk.Runtime(store=sys.argv[1], lease_ms=2000, functions={"read": read})
+runsdk.CodeTool(runtime).call_sync({"code": "return read()"}, idempotency_key="call")"""
+    environment = {**os.environ, "PYTHONPATH": str(Path(runsdk.__file__).parents[1])}
+    read = runsdk.HostFunction(lambda: 1, effect="read")
+    with runsdk.Runtime(store=tmp_path / "runs.db", functions={"read": read}) as runtime:
+        subprocess.check_call([sys.executable, "-c", dying, tmp_path / "runs.db"], env=environment)
+        done = runsdk.CodeTool(runtime).call_sync({"code": "return read()"}, idempotency_key="call")
+        assert (done.text, len(runtime.runs_sync())) == ("Completed. Result: 1", 1)
 
 
 def test_the_keys_of_stored_tool_calls_stay_the_same():
