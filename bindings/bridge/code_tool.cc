@@ -9,7 +9,7 @@
 
 namespace runsdk {
 
-RUNSDK_STRUCT(CodeToolOptions, name, max_type_chars, history, earlier_runs)
+RUNSDK_STRUCT(CodeToolOptions, name, max_type_chars, conversation, history, earlier_runs)
 RUNSDK_STRUCT(ChatAnswer, approved, by, reason, cancel)
 
 namespace bridge {

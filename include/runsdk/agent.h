@@ -24,6 +24,9 @@ struct CodeToolOptions {
   std::string name = "run_code";
   // If the declarations are longer than this, the description tells the model to search for them.
   int64_t max_type_chars = 8000;
+  // An id for the conversation, unique in its scope. The store keeps the conversation's labels
+  // under this id, for every CodeTool that has it. It needs a store.
+  std::string conversation{};
   // The texts of the tool's earlier results, for a conversation that this CodeTool did not begin.
   // New runs start with the labels that the last line of each text lists.
   std::vector<std::string> history{};

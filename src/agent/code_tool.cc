@@ -114,7 +114,13 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
   }
 
   void Report(Outcome outcome) {
-    Finish(ResultOf(std::move(outcome), input_.pause, conversation_->labels()));
+    CodeResult result = ResultOf(std::move(outcome), input_.pause, conversation_->labels());
+    if (mode_ == Mode::kInspect) return Finish(std::move(result));
+    conversation_->SaveLabels(
+        [self = shared_from_this(), result = std::move(result)](Result<bool> saved) mutable {
+          if (!saved.ok()) return self->Finish(saved.error());
+          self->Finish(std::move(result));
+        });
   }
 
   void Finish(Result<CodeResult> result) {
@@ -150,7 +156,8 @@ std::shared_ptr<Conversation> Continue(Runtime& runtime, RunOptions run,
     const std::vector<std::string> labels = LabelsIn(text);
     run.labels.insert(run.labels.end(), labels.begin(), labels.end());
   }
-  return std::make_shared<Conversation>(runtime, std::move(run), options.earlier_runs);
+  return std::make_shared<Conversation>(runtime, std::move(run), options.earlier_runs,
+                                        options.conversation);
 }
 
 // Every future form of the runtime throws WOULD_DEADLOCK on the loop, and Stats is the cheapest.

@@ -1,8 +1,23 @@
 #include "agent/conversation.h"
 
+#include <algorithm>
+
 #include "base/model/labels.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 
 namespace runsdk::agent {
+namespace {
+
+// Each label of a conversation is an item of its own, so that parallel calls cannot lose a label.
+constexpr const char* kLabelSpace = "conversation labels";
+
+// The keys of items are stored in the clear.
+std::string LabelKeyPart(const std::string& id, const std::string& label = "") {
+  return internal::ToHex(internal::Digest({"conversation", id, label}).substr(0, 16));
+}
+
+}  // namespace
 
 std::string CodeOf(const std::exception_ptr& exception) {
   try {
@@ -15,10 +30,11 @@ std::string CodeOf(const std::exception_ptr& exception) {
 }
 
 Conversation::Conversation(Runtime& runtime, RunOptions options,
-                           std::vector<std::string> earlier_runs)
+                           std::vector<std::string> earlier_runs, std::string id)
     : runtime_(runtime),
       options_(std::move(options)),
       earlier_runs_(std::move(earlier_runs)),
+      id_(std::move(id)),
       labels_(internal::Union(options_.labels)) {}
 
 std::vector<std::string> Conversation::labels() const {
@@ -39,7 +55,7 @@ Callback<Outcome> Conversation::KeepingLabels(const Callback<Outcome>& done) {
 }
 
 void Conversation::ReadEarlierRuns(size_t next, const Callback<bool>& done) {
-  if (next == earlier_runs_.size() || !runtime_.has_store()) return done(true);
+  if (next == earlier_runs_.size() || !runtime_.has_store()) return ReadSavedLabels(done);
   runtime_.Get(earlier_runs_[next], {.scope = options_.scope},
                [self = shared_from_this(), next, done](Result<Outcome> outcome) {
                  if (outcome.ok()) {
@@ -50,6 +66,38 @@ void Conversation::ReadEarlierRuns(size_t next, const Callback<bool>& done) {
                  }
                  self->ReadEarlierRuns(next + 1, done);
                });
+}
+
+void Conversation::ReadSavedLabels(const Callback<bool>& done) {
+  if (id_.empty()) return done(true);
+  const auto keep = [self = shared_from_this(), done](const std::vector<Item>& items) {
+    std::vector<std::string> saved;
+    saved.reserve(items.size());
+    for (const Item& item : items) saved.push_back(item.value.As<std::string>());
+    {
+      const std::scoped_lock lock(self->mutex_);
+      self->labels_ = internal::Union(std::move(self->labels_), saved);
+      self->saved_ = internal::Union(std::move(saved));
+    }
+    done(true);
+  };
+  runtime_.LoadItems(options_.scope, {.space = kLabelSpace, .prefix = LabelKeyPart(id_)},
+                     Then<std::vector<Item>>(done, keep));
+}
+
+void Conversation::SaveLabels(const Callback<bool>& done) {
+  std::vector<ItemChange> changes;
+  if (!id_.empty()) {
+    const std::scoped_lock lock(mutex_);
+    for (const std::string& label : labels_) {
+      if (std::ranges::binary_search(saved_, label)) continue;
+      changes.push_back({.space = kLabelSpace,
+                         .key = LabelKeyPart(id_) + LabelKeyPart(id_, label),
+                         .value = label});
+    }
+  }
+  if (changes.empty()) return done(true);
+  runtime_.ChangeItems(options_.scope, std::move(changes), done);
 }
 
 Watchers Conversation::OrOwn(Watchers watchers) const {

@@ -47,8 +47,9 @@ struct Watchers {
 // thread may use it. It must be owned by a shared_ptr, which its operations keep.
 class Conversation : public std::enable_shared_from_this<Conversation> {
  public:
-  // The labels of `earlier_runs` are read from the store before each start.
-  Conversation(Runtime& runtime, RunOptions options, std::vector<std::string> earlier_runs = {});
+  // The labels of `earlier_runs`, and those saved under `id`, are read before each start.
+  Conversation(Runtime& runtime, RunOptions options, std::vector<std::string> earlier_runs = {},
+               std::string id = "");
 
   Runtime& runtime() const { return runtime_; }
   const RunOptions& options() const { return options_; }
@@ -61,22 +62,30 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   void Find(const std::string& run_id, const Callback<RunInfo>& done);
   // Gives nothing if no run has the key.
   void FindByKey(const std::string& idempotency_key, const Callback<std::optional<RunInfo>>& done);
-  // For a run that Find has given. If another attempt is under way, it waits for that attempt.
+  // For a run that Find has given. If another attempt is under way, it waits for that attempt,
+  // and takes over if that attempt's process has gone.
   void Resume(const std::string& run_id, std::vector<Decision> decisions, Watchers watchers,
               const Callback<Outcome>& done);
+  // Saves the labels in the store, if the conversation has an id. Call it before the model reads a
+  // result.
+  void SaveLabels(const Callback<bool>& done);
 
  private:
   void KeepLabels(const Outcome& outcome);
   Callback<Outcome> KeepingLabels(const Callback<Outcome>& done);
   // Keeps the labels of the earlier runs from the index `next` on.
   void ReadEarlierRuns(size_t next, const Callback<bool>& done);
+  void ReadSavedLabels(const Callback<bool>& done);
   Watchers OrOwn(Watchers watchers) const;
 
   Runtime& runtime_;
   const RunOptions options_;
   const std::vector<std::string> earlier_runs_;
+  const std::string id_;
   mutable std::mutex mutex_;
   std::vector<std::string> labels_;
+  // The labels that the store was seen to have under `id_`.
+  std::vector<std::string> saved_;
 };
 
 // The code of an Error, or empty for any other exception.

@@ -153,6 +153,24 @@ TEST_F(CodeToolTest, LabelsLastForTheConversationHoweverItIsContinued) {
   EXPECT_EQ(next_labels(later), labelled);
 }
 
+TEST_F(CodeToolTest, TheStoreKeepsTheLabelsOfAConversationThatHasAnId) {
+  const auto call = [&](const std::string& id, const Value& input, const std::string& scope = "") {
+    return CodeTool(runtime_, {.scope = scope}, {.conversation = id}).Call(input).get();
+  };
+  const CodeResult read = call("one", Code("await tools.gate(await salary())"));
+  call("resumed", Ticket(read.resume));
+  runtime_.Cancel(read.run_id).get();
+  runtime_.Prune({.older_than_ms = 0}).get();
+  for (const char* id : {"one", "resumed"})
+    EXPECT_EQ(call(id, Code("1")).outcome->labels, std::vector<std::string>{"private"});
+  EXPECT_TRUE(call("two", Code("1")).labels.empty());
+  EXPECT_TRUE(call("one", Code("1"), "other").labels.empty());
+
+  Runtime storeless;
+  CodeTool tool(storeless, {}, {.conversation = "one"});
+  EXPECT_TRUE(Throws([&] { tool.Call(Code("1")).get(); }, code::kInvalidOption, "store"));
+}
+
 TEST_F(CodeToolTest, ARepeatedCallFindsItsRun) {
   const Value code = Code("await tools.count(); await tools.gate(1)");
   CodeCallOptions options = Yes();

@@ -11,6 +11,8 @@ export interface CodeToolOptions extends Omit<RunOptions, 'idempotencyKey'> {
   name?: string;
   /** If the declarations are longer than this, 8,000, the model is told to search for them. */
   maxTypeChars?: number;
+  /** An id, unique in its scope, under which the store keeps the conversation's labels. */
+  conversation?: string;
   /** The texts of earlier results, for a conversation that this tool did not begin. */
   history?: readonly string[];
   /** The ids of earlier runs whose result texts are lost. Their labels are read from the store. */
@@ -88,11 +90,11 @@ export class CodeTool {
 
   constructor(
     runtime: Runtime,
-    { name, maxTypeChars, history, earlierRuns, ...run }: CodeToolOptions = {},
+    { name, maxTypeChars, conversation, history, earlierRuns, ...run }: CodeToolOptions = {},
   ) {
     this.#connection = Runtime.connectionOf(runtime);
     const texts = history?.map((text) => text.toWellFormed());
-    this.#tool = { name, maxTypeChars, history: texts, earlierRuns };
+    this.#tool = { name, maxTypeChars, conversation, history: texts, earlierRuns };
     this.#run = run;
   }
 

@@ -117,6 +117,15 @@ test('the store has the labels of a result that lacks them', async (t) => {
   }
 });
 
+test('a conversation with an id keeps its labels without its messages', async (t) => {
+  const runtime = open(t, { ...LABELLED, store: `${scratch(t)}/runs.db` });
+  const say = async (conversation, code) =>
+    (await execute(codeTool(runtime, { conversation }), { code })).at(-1).text;
+  await say('one', 'return read()');
+  assert.match(await say('one', 'return send()'), /POLICY_DENIED/);
+  assert.match(await say('two', 'return send()'), /sent/);
+});
+
 function openPayments(t, options) {
   const got = [];
   const pay = tool({

@@ -9,12 +9,16 @@ from typing import Any, Unpack
 
 import pydantic
 
-from ._code_tool import CodeResult, CodeToolOptions
+from ._code_tool import CodeResult, CodeToolOptions, ConversationOptions
 from ._errors import ScriptError
 from ._functions import FunctionOptions, HostFunction
 from ._inputs import Input
+from ._options import StartOptions
 from ._outcome import Event
 from ._signature import ToolSignature
+
+Identity = StartOptions | ConversationOptions
+"""What an adapter's `identify` gives."""
 
 
 class ToolFunction(HostFunction):

@@ -11,7 +11,14 @@ from ._outcome import Decision, Outcome, Request, build
 from ._runtime import Runtime, _decisions_text, _selection_text
 
 
-class CodeToolOptions(StartOptions, total=False):
+class ConversationOptions(StartOptions, total=False):
+    """The options of every run of one conversation."""
+
+    conversation: str
+    """An id, unique in its scope, under which the store keeps the conversation's labels."""
+
+
+class CodeToolOptions(ConversationOptions, total=False):
     """The options of every run, and those of the tool."""
 
     input: Any
@@ -80,7 +87,7 @@ class CodeTool:
         self._run: dict[str, Any] = {**options}
         own = {
             name: self._run.pop(name, None)
-            for name in ("name", "max_type_chars", "history", "earlier_runs")
+            for name in ("name", "max_type_chars", "conversation", "history", "earlier_runs")
         }
         if own["history"] is not None and not isinstance(own["history"], str):
             own["history"] = [_well_formed(text) for text in own["history"]]

@@ -19,12 +19,11 @@ from pydantic.json_schema import SkipJsonSchema
 
 from . import _agents
 from ._blocking import blocking
-from ._code_tool import ChatAnswer, CodeResult, CodeTool
+from ._code_tool import ChatAnswer, CodeResult, CodeTool, ConversationOptions
 from ._core_schemas import core_schema_of
 from ._errors import RunsdkError, ScriptError
 from ._functions import HostFunction, ToolOptions
 from ._inputs import Input
-from ._options import StartOptions
 from ._runtime import Runtime
 from ._shown import Fields, fields_of
 
@@ -130,8 +129,8 @@ def code_tool(
     *,
     name: str = "run_code",
     by: str | None = None,
-    identify: Callable[[RunnableConfig], StartOptions] | None = None,
-    **options: Unpack[StartOptions],
+    identify: Callable[[RunnableConfig], _agents.Identity] | None = None,
+    **options: Unpack[ConversationOptions],
 ) -> BaseTool:
     """One tool that runs scripts in `runtime`, which needs a store. A pause is an `interrupt`.
 
@@ -142,15 +141,15 @@ def code_tool(
 
     # LangGraph knows this parameter by its name and its type.
     async def call(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
+        where = runtime.config.get("configurable", {})
+        thread = where.get("thread_id")
         # A sibling's interrupt cancels this task, and the run must outlast that.
+        defaults = {"on_stop": "interrupt", "conversation": "" if thread is None else str(thread)}
         identity = identify(runtime.config) if identify else {}
-        given = _agents.options_of(
-            {"on_stop": "interrupt"}, options, identity, {"context": runtime}
-        )
+        given = _agents.options_of(defaults, options, identity, {"context": runtime})
         given["history"] = [_agents.text_of(content) for content in _results_in(runtime)]
         given = _agents.with_listener(given, lambda event: runtime.stream_writer({"runsdk": event}))
-        where = runtime.config.get("configurable", {})
-        place = [where.get("thread_id"), where.get("checkpoint_ns"), runtime.tool_call_id]
+        place = [thread, where.get("checkpoint_ns"), runtime.tool_call_id]
         tool = CodeTool(ours, **given)
         key = _agents.key_of(arguments, "langgraph", *place)
         result = await tool.call(arguments, idempotency_key=key, show=True)

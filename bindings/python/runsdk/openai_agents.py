@@ -23,12 +23,11 @@ import pydantic_core
 
 from . import _agents
 from ._call import current_call
-from ._code_tool import ChatAnswer, CodeResult, CodeTool, CodeToolOptions
+from ._code_tool import ChatAnswer, CodeResult, CodeTool, CodeToolOptions, ConversationOptions
 from ._core_schemas import core_schema_of
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError
 from ._functions import HostFunction, ToolOptions
 from ._inputs import Input
-from ._options import StartOptions
 from ._runtime import Runtime
 
 __all__ = ["AgentCodeTool", "code_tool", "from_tools"]
@@ -197,14 +196,9 @@ def _notes_in(ctx: _Context) -> list[dict[str, Any]]:
     return [json.loads(text or "") for text in itertools.takewhile(bool, texts)]
 
 
-def _noted_labels(ctx: _Context) -> set[str]:
-    return {label for note in _notes_in(ctx) for label in note.get("labels", ())}
-
-
 def _add_note(ctx: _Context, agent: Any, **note: object) -> None:
-    """A tool cannot see the results of the run that it is in, and RunState has no place for a
-    tool's own data. RunState does keep rejections, so a note is the message with which a made-up
-    call is rejected. No model sees it."""
+    """RunState has no place for a tool's own data. It does keep rejections, so a note is the
+    message with which a made-up call is rejected. No model sees it."""
     name = f"runsdk_note_{len(_notes_in(ctx))}"
     call = {"type": "function_call", "name": name, "call_id": name, "arguments": "{}"}
     item = agents.ToolApprovalItem(agent=agent, raw_item=call, tool_name=name)
@@ -218,7 +212,7 @@ class AgentCodeTool(agents.FunctionTool):
         self,
         runtime: Runtime,
         by: str | None,
-        identify: Callable[[_Context], StartOptions] | None,
+        identify: Callable[[_Context], _agents.Identity] | None,
         options: CodeToolOptions,
     ) -> None:
         self._runtime, self._by, self._identify, self._options = runtime, by, identify, options
@@ -239,15 +233,12 @@ class AgentCodeTool(agents.FunctionTool):
         """What an interruption asks for: see `prompt` and `requests`. `ctx` is the run's."""
         return await self._tool_for(ctx).inspect(interruption.arguments)
 
-    def _tool_for(self, ctx: _Context) -> CodeTool:
+    def _options_for(self, ctx: _Context) -> CodeToolOptions:
         identity = self._identify(ctx) if self._identify else {}
-        options = _agents.options_of(self._options, identity, {"context": ctx})
-        options["labels"] = [*(options.get("labels") or ()), *_noted_labels(ctx)]
-        items: list[Any] = ctx.turn_input
-        options["history"] = [
-            _agents.text_of(one.get("output")) for one in items if isinstance(one, dict)
-        ]
-        return CodeTool(self._runtime, **options)
+        return _agents.options_of(self._options, identity, {"context": ctx})
+
+    def _tool_for(self, ctx: _Context) -> CodeTool:
+        return CodeTool(self._runtime, **self._options_for(ctx))
 
     async def _begin_turn(self, ctx: _Context, agent: Any) -> bool:
         """The SDK answers a rejected call itself, and the run's requests would wait for ever."""
@@ -276,8 +267,11 @@ class AgentCodeTool(agents.FunctionTool):
         approved = ctx.is_tool_approved(self.name, ctx.tool_call_id)
         answer = ChatAnswer(True, self._by) if approved else None
         result = await _unless_halted(self._tool_for(ctx).call(arguments, answer=answer))
-        if not _noted_labels(ctx).issuperset(result.labels):
-            _add_note(ctx, ctx.agent, labels=result.labels)
+        # The SDK does not tell a tool whether the provider or a session holds further turns.
+        if result.labels and not self._options_for(ctx).get("conversation"):
+            problem = f"the result has the label {result.labels[0]}, which a later turn would lose"
+            advice = "give code_tool the option `conversation`, or return it from `identify`"
+            raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}")
         return result.text
 
 
@@ -303,12 +297,13 @@ def code_tool(
     *,
     name: str = "run_code",
     by: str | None = None,
-    identify: Callable[[_Context], StartOptions] | None = None,
-    **options: Unpack[StartOptions],
+    identify: Callable[[_Context], _agents.Identity] | None = None,
+    **options: Unpack[ConversationOptions],
 ) -> AgentCodeTool:
     """One tool that runs scripts in `runtime`, which needs a store. A pause is an interruption.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
-    from the RunContextWrapper. `by` is who answers interruptions; by default, the principal.
+    from the RunContextWrapper. `by` is who answers interruptions; by default, the principal. The
+    model gets a result that has labels only if one of the two gives a `conversation`.
     """
     return AgentCodeTool(runtime, by, identify, _agents.options_of(options, {"name": name}))

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import inspect
 import operator
+import re
 import typing
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack
@@ -19,12 +20,11 @@ from pydantic_core import SchemaValidator, core_schema
 
 from . import _agents
 from ._call import current_call
-from ._code_tool import ChatAnswer, CodeTool, CodeToolOptions
+from ._code_tool import ChatAnswer, CodeTool, CodeToolOptions, ConversationOptions
 from ._core_schemas import Node, around, core_schema_of, inline_keys, rewrite
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError
 from ._functions import HostFunction, ToolOptions
 from ._inputs import Input, checked_by
-from ._options import StartOptions
 from ._outcome import Event
 from ._runtime import Runtime
 
@@ -179,8 +179,8 @@ class CodeToolset(AbstractToolset[Any]):
         *,
         name: str = "run_code",
         by: str | None = None,
-        identify: Callable[[_Context], StartOptions] | None = None,
-        **options: Unpack[StartOptions],
+        identify: Callable[[_Context], _agents.Identity] | None = None,
+        **options: Unpack[ConversationOptions],
     ) -> None:
         self._runtime, self._name, self._by = runtime, name, by
         self._options, self._identify = options, identify
@@ -204,6 +204,7 @@ class CodeToolset(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: _Context, tool: ToolsetTool[Any]
     ) -> str:
+        self._refuse_unseen_turns(ctx)
         result = await self._tool_for(ctx).call(
             tool_args,
             idempotency_key=self._key_of(ctx, ctx.tool_call_id, tool_args),
@@ -229,7 +230,21 @@ class CodeToolset(AbstractToolset[Any]):
         options["history"] = [
             _agents.text_of(p.content) for p in parts if isinstance(p, ToolReturnPart)
         ]
+        options["conversation"] = options.get("conversation") or ctx.conversation_id or ""
         return CodeTool(self._runtime, **options)
+
+    def _refuse_unseen_turns(self, ctx: _Context) -> None:
+        """The provider adds turns that the messages lack, and the model may copy from those."""
+        policy = self._runtime._options["policy"]
+        may_use_labels = policy == "callback" or re.search("[lL]abels?':", repr(policy))
+        if not may_use_labels or self._options_for(ctx).get("conversation"):
+            return
+        for name, value in (ctx.model_settings or {}).items():
+            is_link = name.endswith(("_previous_response_id", "_conversation_id"))
+            if is_link and value not in (None, "auto"):
+                problem = f"with {name}, the labels of earlier turns are not in the messages"
+                advice = "give CodeToolset the option `conversation` in every turn"
+                raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}")
 
     def _key_of(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> str:
         # Some models use an id again.

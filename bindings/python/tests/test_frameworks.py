@@ -389,7 +389,7 @@ def langgraph_conversation(runtime, folder, **options):
         with SqliteSaver.from_conn_string(str(folder / "graph.db")) as saver:
             code_tool = runsdk.langgraph.code_tool(runtime, **options)
             graph = graph_of(code_tool, saver, lambda _: next(calls))
-            state = graph.invoke({"messages": ["go"]}, THREAD)
+            state = graph.invoke({"messages": ["go"]}, {"configurable": {"thread_id": folder.name}})
         return state.get("__interrupt__") or state["messages"][-1].content
 
     return say
@@ -421,6 +421,53 @@ def test_labels_last_for_the_conversation(tmp_path, conversation, ending):
         (tmp_path / "other").mkdir()
         conversation(runtime, tmp_path / "other")("await send('again')")
     assert sent == ["hello", "again"]
+
+
+@pytest.fixture
+def labelled(stored):
+    read = runsdk.HostFunction(lambda: "salaries", effect="read", labels=["private"])
+    stored.add({"read": read, "send": lambda: "sent"})
+    rule = {"verdict": "deny", "function": "send", "label": "private"}
+    stored.set_policy({"default": "allow", "rule": [rule]})
+    return stored
+
+
+def test_a_langgraph_thread_keeps_its_labels_without_its_messages(labelled, tmp_path):
+    langgraph_conversation(labelled, tmp_path)("return read()")
+    (tmp_path / "graph.db").unlink()
+    assert "POLICY_DENIED" in langgraph_conversation(labelled, tmp_path)("return send()")
+
+
+def say_without_history(runtime, code, options, **run_options):
+    def model(messages, _):
+        if len(messages) == 1:
+            return ai.ModelResponse([ai.ToolCallPart("run_code", {"code": code})])
+        return ai.ModelResponse([ai.TextPart(messages[-1].parts[-1].content)])
+
+    toolsets = [runsdk.pydantic_ai.CodeToolset(runtime, **options)]
+    return ai.Agent(FunctionModel(model), toolsets=toolsets).run_sync("go", **run_options).output
+
+
+def test_a_pydantic_ai_conversation_keeps_its_labels_without_its_messages(labelled):
+    say_without_history(labelled, "return read()", {}, conversation_id="one")
+    for name, said in [("one", "POLICY_DENIED"), ("two", "sent")]:
+        assert said in say_without_history(labelled, "return send()", {}, conversation_id=name)
+
+
+@pytest.mark.parametrize("setting", ["openai_previous_response_id", "openai_conversation_id"])
+def test_turns_that_a_provider_keeps_need_an_id_if_the_policy_uses_labels(labelled, setting):
+    def send(value="earlier", **options):
+        return say_without_history(
+            labelled, "return send()", options, model_settings={setting: value}
+        )
+
+    say_without_history(labelled, "return read()", {"conversation": "one"})
+    assert "POLICY_DENIED" in send(conversation="one")
+    with pytest.raises(runsdk.RunsdkError, match=setting):
+        send()
+    assert "sent" in send("auto")
+    labelled.set_policy({"default": "allow"})
+    assert "sent" in send()
 
 
 @pytest.mark.parametrize("conversation", CONVERSATIONS)

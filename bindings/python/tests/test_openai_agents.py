@@ -76,7 +76,9 @@ async def take_turn(folder, answer, *plan):
     """Only the store and the text of the RunState last from one turn to the next."""
     saved = folder / "state.json"
     with open_shop(folder) as runtime:
-        tool = code_tool(runtime, identify=lambda ctx: {"principal": ctx.context["user"]})
+        tool = code_tool(
+            runtime, conversation="stored", identify=lambda ctx: {"principal": ctx.context["user"]}
+        )
         agent = agents.Agent("a", model=scripted(*plan), tools=[tool])
         if answer == "start":
             result = await agents.Runner.run(agent, "go", context={"user": "ada"})
@@ -131,23 +133,44 @@ def test_a_mistake_of_the_model_comes_back_as_text(shop):
     assert "there is no run" in run(shop, ("run_code", {"resume": "run_none@1"})).final_output
 
 
-def test_labels_last_through_turns_handoffs_and_a_stored_state(tmp_path, shop):
-    send = "return send('salaries')"
-    assert "POLICY_DENIED" in run(shop, "return read()", send).final_output
-    history = [*run(shop, "return read()").to_input_list(), {"role": "user", "content": "more"}]
-    assert "POLICY_DENIED" in run(shop, send, given=history).final_output
+SEND = "return send('salaries')"
 
-    second = agents.Agent("b", model=scripted("1", send), tools=[code_tool(shop, labels=["own"])])
+
+@pytest.mark.parametrize("keeper", ["previous_response_id", "conversation_id", "session"])
+def test_labels_last_for_a_conversation_whose_turns_the_tool_cannot_see(shop, keeper):
+    session = agents.SQLiteSession("s", session_settings=agents.SessionSettings(limit=1))
+    options = {keeper: session if keeper == "session" else "earlier"}
+
+    def say(code, chat):
+        tool = code_tool(shop, identify=lambda ctx: {"conversation": ctx.context})
+        agent = agents.Agent("a", model=scripted(code), tools=[tool])
+        return asyncio.run(agents.Runner.run(agent, "go", context=chat, **options)).final_output
+
+    assert "salaries" in say("return read()", "one")
+    assert "POLICY_DENIED" in say(SEND, "one")
+    assert "sent" in say(SEND, "two")
+    session.close()
+
+
+def test_a_result_with_labels_is_withheld_unless_the_conversation_has_an_id(shop):
+    with pytest.raises(agents.UserError, match=r"label private.*`conversation`"):
+        run(shop, "return read()", SEND)
+    assert len(shop.runs_sync()) == 1
+
+
+def test_labels_last_through_turns_handoffs_and_a_stored_state(tmp_path, shop):
+    tool = code_tool(shop, conversation="handed over")
+    second = agents.Agent("b", model=scripted("1", SEND), tools=[tool])
     model = scripted("return read()", ("transfer_to_b", {}))
-    first = agents.Agent("a", model=model, tools=[code_tool(shop)], handoffs=[second])
+    first = agents.Agent("a", model=model, tools=[tool], handoffs=[second])
     assert "POLICY_DENIED" in asyncio.run(agents.Runner.run(first, "go")).final_output
 
     # The paused run began before the read, so it cannot bring the label back by itself.
     asyncio.run(
         take_turn(tmp_path, "start", "await refund({ amount: 500 })", "return read()", RESUME)
     )
-    assert "POLICY_DENIED" in asyncio.run(take_turn(tmp_path, "yes", send))
-    assert "sent" in run(shop, send).final_output
+    assert "POLICY_DENIED" in asyncio.run(take_turn(tmp_path, "yes", SEND))
+    assert "sent" in run(shop, SEND).final_output
 
 
 def test_a_tool_gets_its_context_and_the_arguments_that_were_shown(shop):

@@ -44,6 +44,8 @@ export interface CodeToolOptions extends Omit<RunOptions, 'context' | 'signal' |
   by?: string;
   /** Declarations that are longer than this, 8,000, are left for the model to search. */
   maxTypeChars?: number;
+  /** The chat's id, under which the store keeps its labels, whatever the messages hold. */
+  conversation?: string;
   /** As those of an agent, for the tools of `fromTools`. */
   toolsContext?: Readonly<Record<string, unknown>>;
   runtimeContext?: unknown;
