@@ -28,7 +28,7 @@ struct CodeToolOptions {
   // under this id, for every CodeTool that has it. It needs a store.
   std::string conversation{};
   // The texts of the tool's earlier results, for a conversation that this CodeTool did not begin.
-  // New runs start with the labels that the last line of each text lists.
+  // New runs start with the labels that these texts list.
   std::vector<std::string> history{};
   // The ids of earlier runs whose result texts are lost. Their labels are read from the store.
   std::vector<std::string> earlier_runs{};

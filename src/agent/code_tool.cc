@@ -135,6 +135,8 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
                             .labels = conversation_->labels()};
     } catch (...) {  // NOLINT(bugprone-empty-catch): it stays in `result`.
     }
+    if (result.ok() && !result.value().text.empty())
+      result.value().text += LabelsLine(result.value().labels);
     // If `done` throws, this is called again.
     if (done_) std::exchange(done_, nullptr)(std::move(result));
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/model/labels.h"
 #include "base/os/wall_time.h"
 #include "base/text/identifier.h"
 #include "runsdk/plain_json.h"
@@ -27,7 +26,8 @@ void ReadTicket(const std::string& ticket, ToolInput& input) {
     input.pause = std::stoi(digits);
     if (std::to_string(input.pause) == digits) return;
   }
-  throw Error(code::kInvalidArguments, "resume takes what a paused result gave for it");
+  throw Error(code::kInvalidArguments,
+              "resume takes what a paused result gave for it, which ends in @ and a number");
 }
 
 }  // namespace
@@ -54,7 +54,10 @@ ToolInput ReadInput(const Value& input) {
                 std::string("give one of code, search and resume, a string: ") + error.what());
   }
   if (count != 1)
-    throw Error(code::kInvalidArguments, "give one of code, search and resume, a string");
+    throw Error(code::kInvalidArguments,
+                std::string("give one of code, search and resume, a string: the input has ") +
+                    (count == 0 ? "none of these three keys with any text in it"
+                                : "more than one of them"));
   if (!ticket.empty()) ReadTicket(ticket, read);
   return read;
 }
@@ -85,26 +88,30 @@ CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> lab
     result.text += std::string(asks ? "\nTo ask the person now" : "\nTo go on after that") +
                    R"(, call this tool with {"resume": ")" + result.resume + "\"}.";
   }
-  for (size_t i = 0; i < result.labels.size(); ++i)
-    result.text += (i == 0 ? "\n" + std::string(kLabelsOpening) : ", ") + result.labels[i];
   result.outcome = std::move(outcome);
   return result;
 }
 
+std::string LabelsLine(const std::vector<std::string>& labels) {
+  std::string line;
+  for (const std::string& label : labels)
+    line += (line.empty() ? "\n" + std::string(kLabelsOpening) : ", ") + label;
+  return line;
+}
+
+// The application may have wrapped the text in JSON or added to it, so the line counts wherever it
+// stands. Text that imitates the line can only add labels, and no label allows anything.
 std::vector<std::string> LabelsIn(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-  text.remove_prefix(text.rfind('\n') + 1);
-  if (!text.starts_with(kLabelsOpening)) return {};
+  static constexpr std::string_view kInLabel = "abcdefghijklmnopqrstuvwxyz0123456789_-.:";
   std::vector<std::string> labels;
-  for (size_t start = kLabelsOpening.size(); start < text.size();) {
-    const size_t end = std::min(text.find(", ", start), text.size());
-    labels.emplace_back(text.substr(start, end - start));
-    start = end + 2;
-  }
-  try {
-    std::ranges::for_each(labels, internal::CheckLabel);
-  } catch (const Error&) {
-    return {};
+  for (size_t at = 0; (at = text.find(kLabelsOpening, at)) != std::string_view::npos;) {
+    at += kLabelsOpening.size();
+    for (bool more = true; more; at += more ? 2 : 0) {
+      const size_t end = std::min(text.find_first_not_of(kInLabel, at), text.size());
+      if (end > at && end - at <= 64) labels.emplace_back(text.substr(at, end - at));
+      at = end;
+      more = text.substr(at).starts_with(", ");
+    }
   }
   return labels;
 }

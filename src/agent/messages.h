@@ -29,8 +29,10 @@ bool IsForTheChat(const Request& request);
 // The result of a tool call that stands for `pause`, in a conversation with these labels.
 CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> labels);
 
-// The labels that ResultOf listed in a text. A result's text outlasts any way of storing a
-// conversation. Text that imitates the list can only add labels, and no label allows anything.
+// The last line of a result's text, or nothing if there are no labels. Labels travel in the text
+// because it outlasts any way of storing a conversation.
+std::string LabelsLine(const std::vector<std::string>& labels);
+// The labels that such lines list anywhere in `text`.
 std::vector<std::string> LabelsIn(std::string_view text);
 
 }  // namespace runsdk::agent

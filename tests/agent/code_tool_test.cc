@@ -142,6 +142,11 @@ TEST_F(CodeToolTest, LabelsLastForTheConversationHoweverItIsContinued) {
   const CodeResult read = tool_.Call(Code("await tools.gate(await salary())")).get();
   EXPECT_EQ(next_labels(tool_), labelled);
   EXPECT_EQ(next_labels(CodeTool(runtime_, {}, {.history = {"", read.text + "\n"}})), labelled);
+  const std::string wrapped(Value::Object({{"result", read.text}}).text());
+  const std::string found = tool_.Call(Value::Object({{"search", "salary"}})).get().text;
+  const std::string mistake = tool_.Call(Value::Object({})).get().text;
+  for (const std::string& text : {wrapped, read.text + "\n(took 3 ms)", found, mistake})
+    EXPECT_EQ(next_labels(CodeTool(runtime_, {}, {.history = {text}})), labelled) << text;
   EXPECT_EQ(next_labels(CodeTool(runtime_, {}, {.earlier_runs = {"run_gone", read.run_id}})),
             labelled);
   EXPECT_TRUE(

@@ -93,7 +93,9 @@ export class CodeTool {
     { name, maxTypeChars, conversation, history, earlierRuns, ...run }: CodeToolOptions = {},
   ) {
     this.#connection = Runtime.connectionOf(runtime);
-    const texts = history?.map((text) => text.toWellFormed());
+    const texts = history?.map((one: unknown) =>
+      typeof one === 'string' ? one.toWellFormed() : one,
+    );
     this.#tool = { name, maxTypeChars, conversation, history: texts, earlierRuns };
     this.#run = run;
   }

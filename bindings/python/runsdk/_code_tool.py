@@ -90,7 +90,9 @@ class CodeTool:
             for name in ("name", "max_type_chars", "conversation", "history", "earlier_runs")
         }
         if own["history"] is not None and not isinstance(own["history"], str):
-            own["history"] = [_well_formed(text) for text in own["history"]]
+            own["history"] = [
+                _well_formed(one) if isinstance(one, str) else one for one in own["history"]
+            ]
         self._tool_text = encode_options(own)
         self._lock = threading.Lock()
 
