@@ -93,9 +93,10 @@ CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> lab
 }
 
 std::string LabelsLine(const std::vector<std::string>& labels) {
-  std::string line;
-  for (const std::string& label : labels)
-    line += (line.empty() ? "\n" + std::string(kLabelsOpening) : ", ") + label;
+  if (labels.empty()) return "";
+  std::string line = "\n";
+  line.append(kLabelsOpening).append(labels[0]);
+  for (size_t i = 1; i < labels.size(); ++i) line.append(", ").append(labels[i]);
   return line;
 }
 

@@ -48,16 +48,27 @@ class JsonForPeople {
   }
 
  private:
+  struct Entry {
+    std::string_view text;
+    // The depth at which the part began, while it is being written.
+    std::optional<int64_t> open_since{};
+    bool has_appeared = false;
+  };
+  // Copies can grow exponentially, so they stop at a size that nobody could read.
+  static constexpr size_t kMaxCopiedBytes = 16 << 20;
+
   explicit JsonForPeople(const Value& value) : value_(value) {}
 
   // Calls `write` for each entry of a container. `write` consumes the items of one entry.
   template <class WriteOne>
   void WriteEach(std::string_view container, std::string_view brackets, const WriteOne& write) {
     out_ += brackets[0];
+    ++depth_;
     for (Items items(container, ValueAccess::Whole(value_)); !items.done();) {
       write(items);
       if (!items.done()) out_ += ',';
     }
+    --depth_;
     out_ += brackets[1];
   }
 
@@ -131,7 +142,7 @@ class JsonForPeople {
     }
   }
 
-  // A shared part appears as a copy. In a value with a cycle, each part appears once.
+  // A shared part appears as a copy. A part inside itself says how far out it began.
   void WriteShared(std::string_view tag, std::string_view payload) {
     size_t index = 0;
     if (tag == "graph") {
@@ -141,12 +152,23 @@ class JsonForPeople {
       }
       entries_.clear();
       for (Items items(payload, ValueAccess::Whole(value_)); !items.done();)
-        entries_.push_back(items.Next());
+        entries_.push_back({.text = items.Next()});
     } else {
       index = ValueAccess::Part(value_, payload).As<size_t>();
     }
-    const std::string_view entry = std::exchange(entries_.at(index), {});
-    Write(entry.empty() ? R"("[the same object as above]")" : entry);
+    if (const std::optional<int64_t> began = entries_.at(index).open_since) {
+      const int64_t levels = depth_ - *began;
+      out_ += "\"[the object that contains this, " + std::to_string(levels) +
+              (levels == 1 ? " level up]\"" : " levels up]\"");
+    } else if (entries_[index].has_appeared &&
+               (out_.size() > kMaxCopiedBytes || depth_ > Value::kMaxDepth)) {
+      out_ += R"("[an object from above, too large to repeat]")";
+    } else {
+      entries_[index].open_since = depth_;
+      entries_[index].has_appeared = true;
+      Write(entries_[index].text);
+      entries_.at(index).open_since.reset();
+    }
   }
 
   // As a list of its elements. A buffer, or a type that C++ lacks, appears as its bytes.
@@ -165,8 +187,10 @@ class JsonForPeople {
   }
 
   const Value& value_;
-  // The parts of the graph that is being written. A part is emptied once it has appeared.
-  std::vector<std::string_view> entries_;
+  // The parts of the graph that is being written.
+  std::vector<Entry> entries_;
+  // How many brackets are open.
+  int64_t depth_ = 0;
   std::string out_;
 };
 

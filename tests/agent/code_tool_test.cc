@@ -203,16 +203,20 @@ TEST_F(CodeToolTest, OffersNoTicketWithoutAStore) {
 }
 
 TEST_F(CodeToolTest, ShowsAPersonEveryValueAsPlainJson) {
-  for (const auto& [source, shown] : std::vector<std::pair<std::string, std::string>>{
-           {"[1n, NaN, undefined, /a/g]", R"(["1","NaN",null,"/a/g"])"},
-           {"[new Date(0), new Date(NaN)]", R"(["1970-01-01T00:00:00Z",null])"},
-           {"new Map([[1, new Set([2])]])", "[[1,[2]]]"},
-           {"[new Uint8Array([9, 255]), new Float64Array([1.5, Infinity])]",
-            R"([[9,255],[1.5,"inf"]])"},
-           {"Object.assign(new Array(9), { 5: 1 })", R"({"length":9,"5":1})"},
-           {R"({ $runsdk: 'a\ud800\u202e\n' })", R"({"$runsdk":"a\ud800\u202e\n"})"},
-           {"((a) => [a, a])({ n: 1 })", R"([{"n":1},{"n":1}])"},
-           {"((a) => (a.a = a))({ n: 1 })", R"({"n":1,"a":"[the same object as above]"})"}}) {
+  for (
+      const auto& [source, shown] : std::vector<std::pair<std::string, std::string>>{
+          {"[1n, NaN, undefined, /a/g]", R"(["1","NaN",null,"/a/g"])"},
+          {"[new Date(0), new Date(NaN)]", R"(["1970-01-01T00:00:00Z",null])"},
+          {"new Map([[1, new Set([2])]])", "[[1,[2]]]"},
+          {"[new Uint8Array([9, 255]), new Float64Array([1.5, Infinity])]",
+           R"([[9,255],[1.5,"inf"]])"},
+          {"Object.assign(new Array(9), { 5: 1 })", R"({"length":9,"5":1})"},
+          {R"({ $runsdk: 'a\ud800\u202e\n' })", R"({"$runsdk":"a\ud800\u202e\n"})"},
+          {"((a) => [a, a])({ n: 1 })", R"([{"n":1},{"n":1}])"},
+          {"((a) => (a.a = a))({ n: 1 })",
+           R"({"n":1,"a":"[the object that contains this, 1 level up]"})"},
+          {"((a, b, o = { seen: [a, b], to: b }) => (o.seen.push(o), o))({ n: 1 }, { n: 2 })",
+           R"({"seen":[{"n":1},{"n":2},"[the object that contains this, 2 levels up]"],"to":{"n":2}})"}}) {
     const CodeResult paused = tool_.Call(Code("await tools.gate(" + source + ")")).get();
     EXPECT_TRUE(Contains(paused.Prompt(), shown));
     EXPECT_TRUE(Contains(VisibleText(paused.RequestsJson()), shown));
