@@ -200,9 +200,7 @@ void Attempt::Load(const ItemQuery& query, Callback<std::vector<Item>> done) {
   services_.ShareStore<std::vector<Item>>(
       Store::Mode::kRead,
       [scope = ledger().header().scope, query](Stored& stored) {
-        std::vector<Item> items;
-        stored.vault.Read([&] { items = LoadItems(stored.vault, scope, query); });
-        return items;
+        return stored.vault.Read([&] { return LoadItems(stored.vault, scope, query); });
       },
       std::move(done));
 }

@@ -11,9 +11,7 @@ void Runtime::LoadItems(const std::string& scope, const ItemQuery& query,
                         Callback<std::vector<Item>> done) {
   core_->UseStore(std::move(done), [scope, query](internal::Stored& stored) {
     internal::CheckItemQuery(query);
-    std::vector<Item> items;
-    stored.vault.Read([&] { items = internal::LoadItems(stored.vault, scope, query); });
-    return items;
+    return stored.vault.Read([&] { return internal::LoadItems(stored.vault, scope, query); });
   });
 }
 

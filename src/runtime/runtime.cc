@@ -108,10 +108,8 @@ void Runtime::Pending(PendingQuery query, Callback<std::vector<Request>> done) {
 
 void Runtime::CountPending(Access access, Callback<PendingCount> done) {
   core_->UseStore(std::move(done), [access = std::move(access)](Stored& stored) {
-    PendingCount count;
-    stored.vault.Read(
-        [&] { count = stored.vault.store().CountPending(access, stored.vault.Now()); });
-    return count;
+    internal::Vault& vault = stored.vault;
+    return vault.Read([&] { return vault.store().CountPending(access, vault.Now()); });
   });
 }
 

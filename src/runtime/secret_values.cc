@@ -26,8 +26,7 @@ void internal::ReadSecret(Services& services, const std::string& name, Callback<
   if (!services.has_store())
     return done(services.secrets.contains(id) ? services.secrets.at(id) : Value());
   const auto read = [id](Stored& stored) {
-    std::optional<SecretRow> row;
-    stored.vault.Read([&] { row = stored.vault.store().FindSecret(id); });
+    const auto row = stored.vault.Read([&] { return stored.vault.store().FindSecret(id); });
     return row ? Vault::Open(stored.vault.keys(), SecretContext(id), row->sealed) : Value();
   };
   services.UseStore<Value>(read, std::move(done));

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <filesystem>
-#include <future>
 #include <string>
 
 #include "base/model/limits.h"
@@ -82,14 +81,6 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
 Stored& Services::RequireStore() {
   if (!stored_) throw Error(code::kInvalidOption, "this needs a runtime with a store");
   return *stored_;
-}
-
-void Services::AwaitStore(const std::function<void(Stored&)>& work) {
-  CheckOpen();
-  const auto job = std::make_shared<std::packaged_task<void()>>([&] { work(RequireStore()); });
-  std::future<void> ended = job->get_future();
-  store_thread_.Submit([job] { (*job)(); });
-  ended.get();
 }
 
 std::string Services::ContinuationOf(const Journal& journal) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -80,7 +81,15 @@ class Services {
         urgent_chores_, [this, work = std::move(work)] { return work(*this); }, std::move(done));
   }
   // Chores call these three. AwaitStore and CheckOpen throw RUNTIME_CLOSED after EndChores.
-  void AwaitStore(const std::function<void(Stored&)>& work);
+  template <class Work, class T = std::invoke_result_t<Work, Stored&>>
+  T AwaitStore(const Work& work) {
+    CheckOpen();
+    const auto job =
+        std::make_shared<std::packaged_task<T()>>([&] { return work(RequireStore()); });
+    std::future<T> result = job->get_future();
+    store_thread_.Submit([job] { (*job)(); });
+    return result.get();
+  }
   void CheckOpen() const;
   std::stop_token closing() const { return closing_.get_token(); }
   void EndChores() { closing_.request_stop(); }

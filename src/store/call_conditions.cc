@@ -25,9 +25,7 @@ Assessment CallConditions::Consult(const Caller& caller, Assessment assessment,
 }
 
 bool CallConditions::StillHolds(const Caller& caller, const std::vector<std::string>& deciders) {
-  bool holds = false;
-  vault_.Read([&] { holds = !IsRevoked(caller, deciders); });
-  return holds;
+  return vault_.Read([&] { return !IsRevoked(caller, deciders); });
 }
 
 bool CallConditions::IsRevoked(const Caller& caller, const std::vector<std::string>& deciders) {

@@ -25,8 +25,7 @@ void StoredReceipts::Append(Receipt receipt) {
 
 std::vector<Value> StoredReceipts::Read(const ReceiptQuery& query) {
   CheckPageLimit(query.limit);
-  std::vector<ReceiptRow> rows;
-  vault_.Read([&] { rows = vault_.store().ReadReceipts(query); });
+  const auto rows = vault_.Read([&] { return vault_.store().ReadReceipts(query); });
   std::vector<Value> receipts;
   receipts.reserve(rows.size());
   for (const ReceiptRow& row : rows) {

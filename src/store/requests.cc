@@ -41,9 +41,7 @@ std::string CallerKey(const std::string& application, const About& about) {
 
 std::vector<Request> StoredRequests::Decide(const std::vector<Decision>& decisions,
                                             const Access& access) {
-  std::vector<Request> requests;
-  vault_.Write(true, [&] { requests = Record(decisions, access, ""); });
-  return requests;
+  return vault_.Write(true, [&] { return Record(decisions, access, ""); });
 }
 
 std::vector<Request> StoredRequests::Pending(const PendingQuery& query) {
@@ -63,13 +61,12 @@ std::vector<Request> StoredRequests::Pending(const PendingQuery& query) {
 }
 
 std::optional<Request> StoredRequests::IfPending(const std::string& id) {
-  std::optional<Request> request;
-  vault_.Read([&] {
+  return vault_.Read([&]() -> std::optional<Request> {
     std::optional<RequestRow> row = vault_.store().FindRequest(id);
     if (row && row->open && !row->settled && (!row->expires_at || *row->expires_at > vault_.Now()))
-      request = Open(std::move(*row)).standing.Shown();
+      return Open(std::move(*row)).standing.Shown();
+    return std::nullopt;
   });
-  return request;
 }
 
 void StoredRequests::Put(const RunRow& run, const RequestStanding& standing,

@@ -40,17 +40,12 @@ StoredRuns::Claim StoredRuns::Create(std::optional<Journal>& journal,
                                      const std::string& idempotency_key) {
   RunRow run = RowOf(journal->ledger().header(), journal->ledger().header().started_at);
   run.idempotency_key = idempotency_key;
-  std::optional<Claim> claim;
-  vault_.Write(false, [&] {
-    if (const auto twin =
-            idempotency_key.empty() ? std::nullopt : store_.FindByIdempotencyKey(run)) {
-      claim = Outcome{.status = Status::kRunning, .run_id = twin->id};
-      return;
-    }
+  return vault_.Write(false, [&]() -> Claim {
+    if (const auto twin = idempotency_key.empty() ? std::nullopt : store_.FindByIdempotencyKey(run))
+      return Outcome{.status = Status::kRunning, .run_id = twin->id};
     AppendText(run, journal->text());
-    claim = Take(run, *std::exchange(journal, std::nullopt));
+    return Take(run, *std::exchange(journal, std::nullopt));
   });
-  return std::move(claim).value();
 }
 
 StoredRuns::Claim StoredRuns::Join(const std::string& run_id,
@@ -85,38 +80,32 @@ StoredRuns::Claim StoredRuns::Acquire(const std::string& run_id, const Access& a
   };
   // Load the journal in a read transaction first, so that a long one does not block other writers.
   vault_.Read(catch_up);
-  std::optional<Claim> claim;
   // This write need not be durable: if a decision is lost here, nothing has acted on it, and its
   // Resume never returned.
-  vault_.Write(false, [&] {
+  return vault_.Write(false, [&]() -> Claim {
     catch_up();
     admit(journal->ledger());
     requests_.Record(decisions, access, run_id);
     run.has_news = run.has_news || !decisions.empty();
-    claim = journal->ledger().ended() ? Claim(journal->ToOutcome())
-                                      : Claim(Take(run, std::move(*journal)));
+    if (journal->ledger().ended()) return journal->ToOutcome();
+    return Take(run, std::move(*journal));
   });
-  return std::move(claim).value();
 }
 
 std::optional<StoredRuns::Claim> StoredRuns::AcquireToCancel(const std::string& run_id,
                                                              const Access& access) {
-  std::optional<Claim> claim;
-  vault_.Write(true, [&] {
+  return vault_.Write(true, [&]() -> std::optional<Claim> {
     RunRow run = RequireRun(run_id, access);
-    if (run.lease_until > vault_.Now() && run.cancel_requested) return;
+    if (run.lease_until > vault_.Now() && run.cancel_requested) return std::nullopt;
     // Loading the journal first also proves that we have its key.
     Journal journal = Load(run);
-    if (journal.ledger().ended()) {
-      claim = journal.ToOutcome();
-      return;
-    }
+    if (journal.ledger().ended()) return journal.ToOutcome();
     run.cancel_requested = true;
     store_.CloseRequests(run_id);
-    if (run.lease_until > vault_.Now()) return store_.PutRun(run);
-    claim = Take(run, std::move(journal));
+    if (run.lease_until <= vault_.Now()) return Take(run, std::move(journal));
+    store_.PutRun(run);
+    return std::nullopt;
   });
-  return claim;
 }
 
 StoredRuns::Appended StoredRuns::Commit(const Lease& lease, const Append& append) try {
@@ -181,9 +170,7 @@ void StoredRuns::ApplyAttachments(const Append& append, int64_t known) {
 }
 
 Journal StoredRuns::Read(const std::string& run_id, const Access& access) {
-  std::optional<Journal> journal;
-  vault_.Read([&] { journal = Load(RequireRun(run_id, access)); });
-  return std::move(journal).value();
+  return vault_.Read([&] { return Load(RequireRun(run_id, access)); });
 }
 
 std::optional<Outcome> StoredRuns::ReadOn(Reading& reading, bool follow) {
@@ -203,26 +190,22 @@ std::optional<Outcome> StoredRuns::ReadOn(Reading& reading, bool follow) {
 }
 
 RunInfo StoredRuns::Describe(const std::string& run_id, const Access& access) {
-  RunInfo info;
-  vault_.Read([&] { info = InfoOf(RequireRun(run_id, access)); });
-  return info;
+  return vault_.Read([&] { return InfoOf(RequireRun(run_id, access)); });
 }
 
 std::optional<Outcome> StoredRuns::IfOver(const std::string& run_id) {
-  std::optional<Outcome> outcome;
-  vault_.Read([&] {
+  return vault_.Read([&]() -> std::optional<Outcome> {
     const std::optional<RunRow> run = store_.FindRun(run_id);
-    if (!run || run->state < RunState::kSetAside) return;
+    if (!run || run->state < RunState::kSetAside) return std::nullopt;
     try {
-      outcome = InfoOf(*run).outcome;
+      return InfoOf(*run).outcome;
     } catch (const Error&) {
       // An unreadable journal may be the very reason that the run was set aside.
       if (run->state != RunState::kSetAside) throw;
-      outcome = {
+      return Outcome{
           .status = Status::kFailed, .run_id = run_id, .error = *schedule_.SetAsideReason(*run)};
     }
   });
-  return outcome;
 }
 
 std::vector<RunSummary> StoredRuns::List(const RunQuery& query) {

@@ -26,10 +26,9 @@ bool IsDue(Millis due_at, const WorkerCapacity& capacity, ReservedWork& work) {
 // Looks in a read transaction first, so that an idle worker blocks no writer.
 ReservedWork StoredSchedule::Take(const WorkerCapacity& capacity) {
   if (capacity.awaits_outcomes) AwaitOutcomes();
-  ReservedWork work;
-  vault_.Read([&] { work = Gather(capacity, false); });
-  if (work.any) vault_.Write(false, [&] { work = Gather(capacity, true); });
-  return work;
+  ReservedWork work = vault_.Read([&] { return Gather(capacity, false); });
+  if (!work.any) return work;
+  return vault_.Write(false, [&] { return Gather(capacity, true); });
 }
 
 ReservedWork StoredSchedule::Gather(const WorkerCapacity& capacity, bool reserve) {

@@ -17,8 +17,7 @@ constexpr char kPublicKey[] = "public key";
 std::string SecretName(const std::string& key_id) { return "secret " + key_id; }
 
 Key KeyBeside(Store& store) {
-  bool in_use = false;
-  store.Transact(Mode::kRead, [&] { in_use = store.IsInUse(); });
+  const bool in_use = store.Transact(Mode::kRead, [&] { return store.IsInUse(); });
   // Resolve links, so that every path to the database finds the same key file.
   return LoadKeyFile(std::filesystem::canonical(store.name()).string() + ".key", !in_use);
 }
@@ -40,11 +39,6 @@ Vault::Vault(Store store, const std::vector<Key>& keys, std::function<Millis()> 
   bool shared = true;
   if (keys.size() > 1) Read([&] { secret = FindSecret(shared); });
   if (secret && !shared) store_.Transact(Mode::kDurableWrite, [&] { ShareSecret(*secret); });
-}
-
-void Vault::Write(bool durable, const std::function<void()>& work) {
-  receipt_keys();
-  store_.Transact(durable ? Mode::kDurableWrite : Mode::kWrite, work);
 }
 
 const Vault::ReceiptKeys& Vault::receipt_keys() {

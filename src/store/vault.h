@@ -29,8 +29,16 @@ class Vault {
   const Keyring& keys() const { return keys_; }
   Millis Now() const { return clock_(); }
 
-  void Read(const std::function<void()>& work) { store_.Transact(Store::Mode::kRead, work); }
-  void Write(bool durable, const std::function<void()>& work);
+  // Read and Write run `work` in a transaction, and return its result.
+  template <class Work>
+  auto Read(const Work& work) {
+    return store_.Transact(Store::Mode::kRead, work);
+  }
+  template <class Work>
+  auto Write(bool durable, const Work& work) {
+    receipt_keys();
+    return store_.Transact(durable ? Store::Mode::kDurableWrite : Store::Mode::kWrite, work);
+  }
 
   // Creates the keys if the store has none yet, which is not possible inside a read transaction.
   // Throws UNKNOWN_KEY if none of our keys opens the store's secret.

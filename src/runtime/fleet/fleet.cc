@@ -74,17 +74,15 @@ void Runtime::Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome>
       std::move(done), [checkpoint = std::move(checkpoint),
                         options = std::move(options)](internal::Services& services) {
         internal::CheckNamesOneRun(checkpoint);
-        Outcome outcome;
         if (checkpoint.continuation.empty()) {
-          services.AwaitStore([&](internal::Stored& stored) {
-            outcome = stored.runs.Fork(checkpoint.run_id, options);
+          return services.AwaitStore([&](internal::Stored& stored) {
+            return stored.runs.Fork(checkpoint.run_id, options);
           });
-          return outcome;
         }
         const internal::Journal fork =
             internal::OpenInScope(services, checkpoint.continuation, options.scope)
                 .Fork(options.pause, internal::NewRunId(), services.Now());
-        outcome = fork.ToOutcome();
+        Outcome outcome = fork.ToOutcome();
         outcome.continuation = services.ContinuationOf(fork);
         return outcome;
       });

@@ -32,9 +32,8 @@ void ResealColumn(Services& services, Sealed column, ResealReport& report) {
     services.AwaitStore([&](Stored& stored) {
       Vault& vault = stored.vault;
       const std::string& newest = vault.keys().newest_id();
-      std::vector<SealedCell> starts;
-      vault.Read([&] {
-        starts = vault.store().SealedCells(column, *after, kRowsAtOnce, std::ssize(newest));
+      std::vector<SealedCell> starts = vault.Read([&] {
+        return vault.store().SealedCells(column, *after, kRowsAtOnce, std::ssize(newest));
       });
       after = starts.empty() ? std::nullopt : std::optional(starts.back().place);
       std::erase_if(starts, [&](const SealedCell& cell) {

@@ -85,8 +85,8 @@ void CheckFile(Services& services, const std::string& path, ChainCheck& chain) {
 
 void ForEachReceipt(Services& services, const std::function<void(const Value&)>& visit) {
   for (ReceiptQuery query{.limit = kPage};;) {
-    std::vector<Value> page;
-    services.AwaitStore([&](Stored& stored) { page = stored.receipts.Read(query); });
+    const auto page =
+        services.AwaitStore([&](Stored& stored) { return stored.receipts.Read(query); });
     if (page.empty()) return;
     for (const Value& receipt : page) visit(receipt);
     const auto last = page.back()["number"].As<int64_t>();

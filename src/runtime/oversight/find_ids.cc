@@ -13,6 +13,9 @@ namespace {
 // A pruned run and an ended revocation have no row any more, so their ids come from the receipts.
 std::vector<std::string> StoredIds(internal::Stored& stored, const std::string& prefix,
                                    int64_t limit) {
+  // No id has any other character, and PostgreSQL fails on text that is not UTF-8.
+  if (prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos)
+    return {};
   internal::Store& store = stored.vault.store();
   std::set<std::string> ids;
   const auto search = [&](const char* table, const char* column) {
@@ -42,11 +45,7 @@ std::vector<std::string> StoredIds(internal::Stored& stored, const std::string& 
 void Runtime::FindIds(std::string prefix, int64_t limit, Callback<std::vector<std::string>> done) {
   core_->UseStore(std::move(done), [prefix = std::move(prefix), limit](internal::Stored& stored) {
     internal::CheckPageLimit(limit);
-    std::vector<std::string> ids;
-    // No id has any other character, and PostgreSQL fails on text that is not UTF-8.
-    if (prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos)
-      stored.vault.Read([&] { ids = StoredIds(stored, prefix, limit); });
-    return ids;
+    return stored.vault.Read([&] { return StoredIds(stored, prefix, limit); });
   });
 }
 
