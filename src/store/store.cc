@@ -7,8 +7,6 @@
 
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
-#include "runsdk/text.h"
-#include "store/sql/row_mapping.h"
 
 namespace runsdk::internal {
 namespace {
@@ -199,18 +197,12 @@ std::vector<int64_t> Store::ReceiptsWithoutRun() {
   return numbers;
 }
 
-std::optional<RunRow> Store::FindRun(const std::string& id) {
-  return SelectOne<RunRow>(*database_, "WHERE id = ?", {id});
-}
-
 std::optional<RunRow> Store::FindByIdempotencyKey(const RunRow& like) {
   return SelectOne<RunRow>(
       *database_,
       "WHERE application = ? AND scope = ? AND idempotency_key = ? AND idempotency_key != ''",
       {like.application, like.scope, like.idempotency_key});
 }
-
-void Store::PutRun(const RunRow& run) { sql::Put(*database_, run); }
 
 std::vector<RunRow> Store::Runs(const RunQuery& query) {
   Filter filter;
@@ -269,12 +261,6 @@ std::optional<std::string> Store::FirstPiece(const std::string& run_id) {
   return pieces.empty() ? std::nullopt : std::optional(std::move(pieces[0]));
 }
 
-std::optional<RequestRow> Store::FindRequest(const std::string& id) {
-  return SelectOne<RequestRow>(*database_, "WHERE id = ?", {id});
-}
-
-void Store::PutRequest(const RequestRow& request) { sql::Put(*database_, request); }
-
 void Store::CloseRequests(const std::string& run_id) {
   database_->Run("UPDATE requests SET open = 0 WHERE run_id = ?", {run_id});
 }
@@ -313,16 +299,6 @@ std::vector<RequestRow> Store::PendingRequestsOf(const std::string& run_id,
       .Page<RequestRow>(*database_, "", std::nullopt);
 }
 
-std::optional<NoticeRow> Store::FindNotice(const std::string& id) {
-  return SelectOne<NoticeRow>(*database_, "WHERE id = ?", {id});
-}
-
-void Store::PutNotice(const NoticeRow& notice) { sql::Put(*database_, notice); }
-
-void Store::DeleteNotice(const std::string& id) {
-  database_->Run("DELETE FROM notices WHERE id = ?", {id});
-}
-
 std::vector<NoticeRow> Store::Notices(const std::string& application, bool of_requests,
                                       int64_t limit) {
   return SelectAll<NoticeRow>(*database_,
@@ -349,12 +325,6 @@ std::vector<ReceiptRow> Store::ReadReceipts(const ReceiptQuery& query) {
                                filter.parameters);
 }
 
-std::optional<GrantRow> Store::FindGrant(const std::string& id) {
-  return SelectOne<GrantRow>(*database_, "WHERE id = ?", {id});
-}
-
-void Store::PutGrant(const GrantRow& grant) { sql::Put(*database_, grant); }
-
 std::vector<GrantRow> Store::LiveGrants(const std::optional<std::string>& holder, Millis now) {
   Filter filter{.text = "WHERE live = 1 AND (expires_at IS NULL OR expires_at > ?)",
                 .parameters = {now}};
@@ -362,17 +332,9 @@ std::vector<GrantRow> Store::LiveGrants(const std::optional<std::string>& holder
   return SelectAll<GrantRow>(*database_, filter.text + " ORDER BY place", filter.parameters);
 }
 
-std::optional<RevocationRow> Store::FindRevocation(const std::string& id) {
-  return SelectOne<RevocationRow>(*database_, "WHERE id = ?", {id});
-}
-
 void Store::PutRevocation(const RevocationRow& revocation) {
   sql::Put(*database_, revocation);
   known_.has_revocations = true;
-}
-
-void Store::DeleteRevocation(const std::string& id) {
-  database_->Run("DELETE FROM revocations WHERE id = ?", {id});
 }
 
 std::vector<RevocationRow> Store::Revocations(const std::optional<std::string>& target) {
@@ -382,20 +344,6 @@ std::vector<RevocationRow> Store::Revocations(const std::optional<std::string>& 
   Filter filter;
   filter.Equal("target", target);
   return SelectAll<RevocationRow>(*database_, filter.text + " ORDER BY place", filter.parameters);
-}
-
-std::optional<SecretRow> Store::FindSecret(const std::string& id) {
-  return SelectOne<SecretRow>(*database_, "WHERE id = ?", {id});
-}
-
-void Store::PutSecret(const SecretRow& secret) { sql::Put(*database_, secret); }
-
-void Store::DeleteSecret(const std::string& id) {
-  database_->Run("DELETE FROM secrets WHERE id = ?", {id});
-}
-
-std::optional<ItemRow> Store::FindItem(const std::string& id) {
-  return SelectOne<ItemRow>(*database_, "WHERE id = ?", {id});
 }
 
 std::vector<ItemRow> Store::Items(const std::string& space, const ItemQuery& query, Millis now) {
@@ -410,15 +358,8 @@ std::vector<ItemRow> Store::Items(const std::string& space, const ItemQuery& que
        query.limit.value_or(kNoLimit)});
 }
 
-void Store::PutItem(const ItemRow& item) { sql::Put(*database_, item); }
-
-void Store::DeleteItem(const std::string& id) {
-  database_->Run("DELETE FROM items WHERE id = ?", {id});
-}
-
 SpaceRow Store::SweepSpace(const std::string& id, Millis now) {
-  SpaceRow space =
-      SelectOne<SpaceRow>(*database_, "WHERE id = ?", {id}).value_or(SpaceRow{.id = id});
+  SpaceRow space = Find<SpaceRow>(id).value_or(SpaceRow{.id = id});
   const int64_t before = space.items;
   database_->Select("DELETE FROM items WHERE space = ? AND expires_at <= ? RETURNING bytes",
                     {id, now}, [&](const sql::Row& row) {
@@ -431,7 +372,7 @@ SpaceRow Store::SweepSpace(const std::string& id, Millis now) {
 
 void Store::PutSpace(const SpaceRow& space) {
   if (space.items > 0) return sql::Put(*database_, space);
-  database_->Run("DELETE FROM spaces WHERE id = ?", {space.id});
+  Delete<SpaceRow>(space.id);
 }
 
 std::vector<std::string> Store::SpacesToSweep(Millis now, int64_t limit) {

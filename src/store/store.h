@@ -12,6 +12,7 @@
 #include "runsdk/options.h"
 #include "store/rows.h"
 #include "store/sql/database.h"
+#include "store/sql/row_mapping.h"
 #include "store/sql/schema.h"
 
 namespace runsdk::internal {
@@ -61,10 +62,10 @@ class Store {
   // The numbers of the receipts that belong to no run, such as the receipts of revocations.
   std::vector<int64_t> ReceiptsWithoutRun();
 
-  std::optional<RunRow> FindRun(const std::string& id);
+  std::optional<RunRow> FindRun(const std::string& id) { return Find<RunRow>(id); }
   // The run with the application, scope and idempotency key of `like`.
   std::optional<RunRow> FindByIdempotencyKey(const RunRow& like);
-  void PutRun(const RunRow& run);
+  void PutRun(const RunRow& run) { sql::Put(*database_, run); }
   // Lists runs in the order in which they started.
   std::vector<RunRow> Runs(const RunQuery& query);
   // Lists the runs that have a due time and at most `max_strikes`, earliest first.
@@ -82,9 +83,9 @@ class Store {
   // Returns the journal piece that starts with the header, or nullopt if the run is gone.
   std::optional<std::string> FirstPiece(const std::string& run_id);
 
-  std::optional<RequestRow> FindRequest(const std::string& id);
+  std::optional<RequestRow> FindRequest(const std::string& id) { return Find<RequestRow>(id); }
   // Updating a request does not change its position in listings.
-  void PutRequest(const RequestRow& request);
+  void PutRequest(const RequestRow& request) { sql::Put(*database_, request); }
   void CloseRequests(const std::string& run_id);
   // Lists the run's open requests that have decisions it has not acted on, oldest first.
   std::vector<RequestRow> DecidedRequests(const std::string& run_id);
@@ -95,9 +96,9 @@ class Store {
   std::vector<RequestRow> PendingRequestsOf(const std::string& run_id, const std::string& caller,
                                             Millis now);
 
-  std::optional<NoticeRow> FindNotice(const std::string& id);
-  void PutNotice(const NoticeRow& notice);
-  void DeleteNotice(const std::string& id);
+  std::optional<NoticeRow> FindNotice(const std::string& id) { return Find<NoticeRow>(id); }
+  void PutNotice(const NoticeRow& notice) { sql::Put(*database_, notice); }
+  void DeleteNotice(const std::string& id) { Delete<NoticeRow>(id); }
   // Lists notices, earliest due first.
   std::vector<NoticeRow> Notices(const std::string& application, bool of_requests, int64_t limit);
 
@@ -105,26 +106,28 @@ class Store {
   void AppendReceipt(const ReceiptRow& receipt);
   std::vector<ReceiptRow> ReadReceipts(const ReceiptQuery& query);
 
-  std::optional<GrantRow> FindGrant(const std::string& id);
-  void PutGrant(const GrantRow& grant);
+  std::optional<GrantRow> FindGrant(const std::string& id) { return Find<GrantRow>(id); }
+  void PutGrant(const GrantRow& grant) { sql::Put(*database_, grant); }
   // Lists the live, unexpired grants of one holder, or of all holders, oldest first.
   std::vector<GrantRow> LiveGrants(const std::optional<std::string>& holder, Millis now);
 
-  std::optional<RevocationRow> FindRevocation(const std::string& id);
+  std::optional<RevocationRow> FindRevocation(const std::string& id) {
+    return Find<RevocationRow>(id);
+  }
   void PutRevocation(const RevocationRow& revocation);
-  void DeleteRevocation(const std::string& id);
+  void DeleteRevocation(const std::string& id) { Delete<RevocationRow>(id); }
   // Lists the revocations of one target, or of all targets, oldest first.
   std::vector<RevocationRow> Revocations(const std::optional<std::string>& target);
 
-  std::optional<SecretRow> FindSecret(const std::string& id);
-  void PutSecret(const SecretRow& secret);
-  void DeleteSecret(const std::string& id);
+  std::optional<SecretRow> FindSecret(const std::string& id) { return Find<SecretRow>(id); }
+  void PutSecret(const SecretRow& secret) { sql::Put(*database_, secret); }
+  void DeleteSecret(const std::string& id) { Delete<SecretRow>(id); }
 
-  std::optional<ItemRow> FindItem(const std::string& id);
+  std::optional<ItemRow> FindItem(const std::string& id) { return Find<ItemRow>(id); }
   // Lists the unexpired items that match `query`, in key order. `query.key` is ignored.
   std::vector<ItemRow> Items(const std::string& space, const ItemQuery& query, Millis now);
-  void PutItem(const ItemRow& item);
-  void DeleteItem(const std::string& id);
+  void PutItem(const ItemRow& item) { sql::Put(*database_, item); }
+  void DeleteItem(const std::string& id) { Delete<ItemRow>(id); }
   // Removes the space's expired items, and returns its new totals.
   SpaceRow SweepSpace(const std::string& id, Millis now);
   void PutSpace(const SpaceRow& space);
@@ -146,6 +149,15 @@ class Store {
     std::optional<std::optional<ReceiptRow>> last_receipt{};
     std::optional<bool> has_revocations{};
   };
+
+  template <class Row>
+  std::optional<Row> Find(const std::string& id) {
+    return sql::SelectOne<Row>(*database_, "WHERE id = ?", {id});
+  }
+  template <class Row>
+  void Delete(const std::string& id) {
+    database_->Run(std::string("DELETE FROM ") + Row::kTable + " WHERE id = ?", {id});
+  }
 
   void Outermost(Mode mode, const std::function<void()>& work);
   void Nested(const std::function<void()>& work);
