@@ -92,9 +92,7 @@ void RuntimeCore::Close(int64_t drain_ms) {
     if (drain_ms == 0 && std::exchange(closed_, true)) return;
   }
   if (drain_ms > 0) {
-    const auto ended = std::make_shared<std::promise<void>>();
-    const std::future<void> drained = ended->get_future();
-    Drain(drain_ms, [ended](const Result<bool>&) { ended->set_value(); });
+    const auto drained = FutureOf<bool>([&](const auto& done) { Drain(drain_ms, done); });
     const auto is_ready = [&] {
       return drained.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     };

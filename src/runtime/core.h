@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/os/completion.h"
 #include "hostfns/instructions.h"
 #include "hostfns/ranking.h"
 #include "runtime/compiled/batch_scheduler.h"
@@ -66,13 +67,7 @@ class RuntimeCore {
       throw Error(code::kWouldDeadlock,
                   "nothing on the runtime's loop may wait for it; pass a callback");
     }
-    const auto promise = std::make_shared<std::promise<T>>();
-    std::future<T> future = promise->get_future();
-    start([promise](Result<T> result) {
-      result.ok() ? promise->set_value(std::move(result.value()))
-                  : promise->set_exception(result.error());
-    });
-    return future;
+    return FutureOf<T>(start);
   }
 
   // Runs a compiled script on each input. With `shared`, inputs share a task where they can.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <exception>
+#include <future>
 #include <memory>
 #include <utility>
 
@@ -9,6 +10,19 @@
 #include "runsdk/errors.h"
 
 namespace runsdk::internal {
+
+// Calls `start` with a callback, and returns the future of what that callback gets. If the callback
+// is dropped without a call, the future throws.
+template <class T, class Start>
+std::future<T> FutureOf(const Start& start) {
+  const auto promise = std::make_shared<std::promise<T>>();
+  std::future<T> future = promise->get_future();
+  start([promise](Result<T> result) {
+    result.ok() ? promise->set_value(std::move(result.value()))
+                : promise->set_exception(result.error());
+  });
+  return future;
+}
 
 // Runs `start`, which is the application's code, with a callback. `done` then runs on the loop
 // exactly once, whatever that code does: call back twice, throw, or drop the callback.

@@ -1,12 +1,12 @@
 #include "runtime/oversight/explain.h"
 
 #include <algorithm>
-#include <future>
 #include <map>
 
 #include "approval/rulebook.h"
 #include "base/model/arguments.h"
 #include "base/model/decimals.h"
+#include "base/os/completion.h"
 #include "hostfns/argument_keys.h"
 
 namespace runsdk::internal {
@@ -65,11 +65,7 @@ Value ListArguments(std::span<const std::string> names, const Value& arguments) 
 // Runs a check or a rule, and waits for it. Throws if it fails, or drops its callback uncalled.
 template <class T, class Step>
 T AwaitStep(const Step& step, const CallInfo& call, const Value& args) {
-  auto answer = std::make_shared<std::promise<Result<T>>>();
-  std::future<Result<T>> answered = answer->get_future();
-  step(call, args,
-       [answer = std::move(answer)](Result<T> result) { answer->set_value(std::move(result)); });
-  return answered.get().value();
+  return FutureOf<T>([&](const auto& done) { step(call, args, done); }).get();
 }
 
 // A rule that fails denies, as it does in a run.

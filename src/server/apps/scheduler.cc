@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/os/completion.h"
+
 namespace runsdk::server {
 
 void Scheduler::Poll() {
@@ -44,18 +46,14 @@ void Scheduler::Advance(const Record<Firing>& record) {
   const bool is_live = app->version == firing.version;
   if (started == started_.end() && (is_live || firing.due_at <= app->updated_at) &&
       !IsPaused(firing.last_run) && !host_.IsStopped(*app)) {
-    const auto ended = std::make_shared<std::promise<Outcome>>();
-    host_.Serve(*app,
-                {.method = "POST",
-                 .target = "/schedules/" + firing.schedule,
-                 .headers = {{"content-type", "application/json"}},
-                 .body = std::string(Value::Object({{"time", FormatTime(firing.due_at)}}).text()),
-                 .key = "schedule " + firing.schedule + " " + FormatTime(firing.due_at)},
-                [ended](Result<Outcome> outcome) {
-                  outcome.ok() ? ended->set_value(std::move(outcome.value()))
-                               : ended->set_exception(outcome.error());
-                });
-    started_[record.key] = ended->get_future();
+    const AppRequest request{
+        .method = "POST",
+        .target = "/schedules/" + firing.schedule,
+        .headers = {{"content-type", "application/json"}},
+        .body = std::string(Value::Object({{"time", FormatTime(firing.due_at)}}).text()),
+        .key = "schedule " + firing.schedule + " " + FormatTime(firing.due_at)};
+    started_[record.key] =
+        internal::FutureOf<Outcome>([&](const auto& done) { host_.Serve(*app, request, done); });
     return;
   }
   if (started != started_.end()) {
