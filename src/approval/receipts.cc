@@ -9,6 +9,7 @@
 #include "base/model/shapes.h"
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
+#include "base/value/parts.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {
@@ -51,15 +52,11 @@ Link LinkOf(int64_t number, std::string_view text) {
 
 Value Abridge(const Value& arguments) {
   if (arguments.text().size() <= kMaxArgumentBytes) return arguments;
-  ValueWriter out;
-  out.BeginObject();
-  arguments.ForEachMember([&](std::string_view name, const Value& argument) {
+  return MapMembers(arguments, [](std::string_view, const Value& argument) {
     const std::string_view text = argument.text();
-    out.Key(name).Append(text.size() <= kMaxArgumentBytes
-                             ? argument
-                             : Value::Object({{"bytes", text.size()}, {"sha256", HashOf(text)}}));
+    if (text.size() <= kMaxArgumentBytes) return argument;
+    return Value::Object({{"bytes", text.size()}, {"sha256", HashOf(text)}});
   });
-  return out.EndObject().Finish();
 }
 
 Value Salted(const Value& details) {

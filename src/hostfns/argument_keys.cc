@@ -8,7 +8,9 @@
 #include "base/model/arguments.h"
 #include "base/text/nearest.h"
 #include "base/text/utf8.h"
+#include "base/value/parts.h"
 #include "hostfns/schema_shapes.h"
+#include "runsdk/plain_json.h"
 
 namespace runsdk::internal {
 namespace {
@@ -54,9 +56,7 @@ void ForEachArgument(
     const HostFunction& function, const Value& args,
     const std::function<void(size_t, const Value&, SchemaShapes&, const SchemaShape&)>& visit) {
   const Value& list = function.parameters_schema;
-  const Value listed = list["prefixItems"];
-  const auto schemas =
-      listed.kind() == Value::Kind::kArray ? listed.As<std::vector<Value>>() : std::vector<Value>();
+  const std::vector<Value> schemas = ListIn(list, "prefixItems");
   size_t at = 0;
   args.ForEachElement([&](const Value& argument) {
     const Value schema = at < schemas.size() ? schemas[at] : list["items"];
@@ -93,11 +93,9 @@ class KeyWalk {
     size_t at = 0;
     list.ForEachElement([&](const Value& element) {
       if (is_tuple) of_element = shapes_.OfElement(shape, at);
-      try {
+      AtStep(at, [&] {
         if (auto kept = Visit(is_map ? element[1] : element, of_element)) changed[at] = *kept;
-      } catch (const ValueMismatch& mismatch) {
-        throw mismatch.At(at);
-      }
+      });
       ++at;
     });
     // In a Set or a Map, it is left to the function's own check to drop them.
@@ -119,13 +117,11 @@ class KeyWalk {
     const SchemaShape shape = declared.size() == 1 ? declared : BestForms(members, declared);
     bool changed = false;
     for (auto& [key, member] : members) {
-      try {
+      AtStep(key, [&] {
         const std::optional<Value> kept = VisitMember(key, member, shape);
         changed |= kept.has_value();
         member = kept.value_or(member);
-      } catch (const ValueMismatch& mismatch) {
-        throw mismatch.At(Excerpt(key, 100));
-      }
+      });
     }
     if (!changed) return std::nullopt;
     ValueWriter out;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/value/parts.h"
 #include "runsdk/plain_json.h"
 #include "runsdk/signature.h"
 
@@ -84,13 +85,11 @@ class FitCheck {
     if (given_fields.kind() != Value::Kind::kObject)
       return Check(MemberOf(given, "additionalProperties"), other_fields);
     given_fields.ForEachMember([&](std::string_view key, const Value& field) {
-      try {
+      internal::AtStep(key, [&] {
         const Value counterpart = MemberOf(taken_fields, key);
         if (counterpart.is_undefined() && other_fields == false) throw Lacks();
         Check(field, counterpart.is_undefined() ? other_fields : counterpart);
-      } catch (const ValueMismatch& mismatch) {
-        throw mismatch.At(key);
-      }
+      });
     });
     for (const Value& required : ListIn(taken, "required")) {
       const auto key = required.As<std::string>();

@@ -5,6 +5,7 @@
 
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
+#include "base/value/parts.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {
@@ -37,8 +38,7 @@ Value SchemaRefs::FollowPointer(Value part, std::string_view pointer) {
     if (is_new && part.kind() == Kind::kArray)
       part.ForEachElement(
           [&](const Value& one) { parts.emplace(std::to_string(parts.size()), one); });
-    if (is_new && part.kind() == Kind::kObject)
-      part.ForEachMember([&](std::string_view key, const Value& one) { parts.emplace(key, one); });
+    if (is_new && part.kind() == Kind::kObject) parts = MembersByKey(part);
     const auto found = parts.find(Unescape({step.begin(), step.end()}));
     if (found == parts.end()) return {};
     part = found->second;

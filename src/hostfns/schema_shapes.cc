@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/value/parts.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {
@@ -24,20 +25,13 @@ std::vector<std::string> StringsOf(const Value& value) {
   return strings;
 }
 
-std::map<std::string, Value, std::less<>> MembersOf(const Value& object) {
-  std::map<std::string, Value, std::less<>> members;
-  if (object.kind() == Value::Kind::kObject)
-    object.ForEachMember(
-        [&](std::string_view key, const Value& one) { members.emplace(key, one); });
-  return members;
-}
-
 // The keys that a schema has only under some condition are known all the same.
 void AddConditionalKeys(const Value& schema, SchemaPart& part, int depth) {
   if (depth > kMaxSchemaDepth) return;
-  auto keywords = MembersOf(schema);
+  auto keywords = MembersByKey(schema);
   if (depth > 0) {
-    for (const auto& [key, unused] : MembersOf(keywords["properties"])) part.more_keys.insert(key);
+    for (const auto& [key, unused] : MembersByKey(keywords["properties"]))
+      part.more_keys.insert(key);
     for (const char* list : {"allOf", "anyOf", "oneOf"}) {
       for (const Value& one : OneOrMany(keywords[list])) AddConditionalKeys(one, part, depth + 1);
     }
@@ -47,7 +41,7 @@ void AddConditionalKeys(const Value& schema, SchemaPart& part, int depth) {
     if (keywords.contains(branch)) AddConditionalKeys(keywords[branch], part, depth + 1);
   }
   for (const char* table : {"dependentSchemas", "dependencies"}) {
-    for (const auto& [key, one] : MembersOf(keywords[table]))
+    for (const auto& [key, one] : MembersByKey(keywords[table]))
       AddConditionalKeys(one, part, depth + 1);
   }
 }
@@ -57,7 +51,7 @@ SchemaPart ReadPart(const Value& schema) {
   bool conditional = false;
   schema.ForEachMember([&](std::string_view keyword, const Value& value) {
     if (keyword == "properties") {
-      part.properties = MembersOf(value);
+      part.properties = MembersByKey(value);
       part.lists_properties = true;
     } else if (keyword == "required") {
       part.required = StringsOf(value);

@@ -6,6 +6,7 @@
 
 #include "base/text/identifier.h"
 #include "runsdk/convert.h"
+#include "runsdk/plain_json.h"
 
 namespace runsdk::internal {
 namespace {
@@ -18,10 +19,6 @@ constexpr std::string_view kNamespace = "Types";
 std::string TextOr(const Value& value, std::string_view otherwise = "") {
   const bool plain = value.text().starts_with('"');
   return plain ? value.As<std::string>() : std::string(otherwise);
-}
-
-std::vector<Value> ElementsOf(const Value& list) {
-  return list.kind() == Kind::kArray ? list.As<std::vector<Value>>() : std::vector<Value>();
 }
 
 // Plain JSON is also the type that it alone has.
@@ -120,9 +117,11 @@ SchemaTypes::Type SchemaTypes::Intersection(const std::vector<Type>& parts) {
   return all;
 }
 
-std::vector<SchemaTypes::Type> SchemaTypes::RenderEach(const Value& list, Alias alias) {
+std::vector<SchemaTypes::Type> SchemaTypes::RenderEach(const std::vector<Value>& list,
+                                                       Alias alias) {
   std::vector<Type> types;
-  for (const Value& schema : ElementsOf(list)) types.push_back(RenderNoted(schema, alias));
+  types.reserve(list.size());
+  for (const Value& schema : list) types.push_back(RenderNoted(schema, alias));
   return types;
 }
 
@@ -144,11 +143,11 @@ SchemaTypes::Type SchemaTypes::Render(const Value& schema, Alias alias) {
     return {.text = "Map<" + keys + ", " + Render(schema["additionalProperties"]).text + ">"};
   }
 
-  std::vector<Type> parts = RenderEach(schema["allOf"], alias);
+  std::vector<Type> parts = RenderEach(ListIn(schema, "allOf"), alias);
   if (const Value reference = schema["$ref"]; !reference.is_undefined())
     parts.push_back(Reference(TextOr(reference, "#none"), alias));
   for (const char* keyword : {"anyOf", "oneOf"}) {
-    if (const auto choices = RenderEach(schema[keyword], alias); !choices.empty())
+    if (const auto choices = RenderEach(ListIn(schema, keyword), alias); !choices.empty())
       parts.push_back(Union(choices));
   }
   // Beside those, a bare `"type": "object"` says nothing new.
@@ -165,11 +164,11 @@ SchemaTypes::Type SchemaTypes::Render(const Value& schema, Alias alias) {
 SchemaTypes::Type SchemaTypes::OwnType(const Value& schema) {
   if (const Value only = schema["const"]; !only.is_undefined()) return {.text = LiteralType(only)};
   std::vector<Type> choices;
-  for (const Value& one : ElementsOf(schema["enum"])) choices.push_back({.text = LiteralType(one)});
+  for (const Value& one : ListIn(schema, "enum")) choices.push_back({.text = LiteralType(one)});
   if (!choices.empty()) return Union(choices);
 
   const auto has = [&](const char* keyword) { return !schema[keyword].is_undefined(); };
-  std::vector<Value> names = ElementsOf(schema["type"]);
+  std::vector<Value> names = ListIn(schema, "type");
   if (names.empty()) names = {schema["type"]};
   if (!has("type") && (has("items") || has("prefixItems"))) names = {"array"};
   if (!has("type") && (has("properties") || has("required") || has("additionalProperties")))
@@ -199,7 +198,7 @@ SchemaTypes::Type SchemaTypes::ArrayType(const Value& schema) {
   const Value least = schema["minItems"];
   std::string text;
   double place = 0;
-  for (const Type& item : RenderEach(first)) {
+  for (const Type& item : RenderEach(first.As<std::vector<Value>>())) {
     const bool optional = least.kind() == Kind::kNumber && ++place > least.As<double>();
     text += (text.empty() ? "" : ", ") + (optional ? enclosed(item) + "?" : item.text);
   }
@@ -210,7 +209,7 @@ SchemaTypes::Type SchemaTypes::ArrayType(const Value& schema) {
 
 SchemaTypes::Type SchemaTypes::ObjectType(const Value& schema) {
   std::set<std::string, std::less<>> required;
-  for (const Value& name : ElementsOf(schema["required"])) required.insert(TextOr(name));
+  for (const Value& name : ListIn(schema, "required")) required.insert(TextOr(name));
   std::string text;
   const auto add = [&](const std::string& member) { text += (text.empty() ? "" : "; ") + member; };
   if (const Value properties = schema["properties"]; properties.kind() == Kind::kObject) {

@@ -57,7 +57,7 @@ class SchemaTypes {
   static Type Intersection(const std::vector<Type>& parts);
 
   Type Render(const Value& schema, Alias alias = {});
-  std::vector<Type> RenderEach(const Value& list, Alias alias = {});
+  std::vector<Type> RenderEach(const std::vector<Value>& list, Alias alias = {});
   Type RenderNoted(const Value& schema, Alias alias = {});
   Type OwnType(const Value& schema);
   Type ArrayType(const Value& schema);

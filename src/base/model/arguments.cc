@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <map>
 
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
 #include "base/text/identifier.h"
+#include "base/value/parts.h"
 #include "base/value/sketch.h"
 #include "runsdk/convert.h"
 
@@ -31,11 +31,8 @@ void AppendSorted(std::string& out, const Value& value) {
     value.ForEachElement([&](const Value& element) { AppendSorted(out, element); });
     out += ']';
   } else if (kind == Kind::kObject) {
-    std::map<std::string, Value> members;
-    value.ForEachMember(
-        [&](std::string_view key, const Value& member) { members.emplace(key, member); });
     out += '{';
-    for (const auto& [key, member] : members) {
+    for (const auto& [key, member] : MembersByKey(value)) {
       out += Value(key).text();
       AppendSorted(out, member);
     }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/text/identifier.h"
+#include "base/value/parts.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {
@@ -82,18 +83,10 @@ Value WithNumbers(const Value& value, std::span<const std::vector<std::string>> 
     return WithNumbers(part, std::ranges::equal_range(places, step, {}, step_of), depth + 1,
                        only_exact);
   };
-  ValueWriter out;
-  if (kind == Value::Kind::kArray) {
-    size_t at = 0;
-    out.BeginArray();
-    value.ForEachElement([&](const Value& one) { out.Append(below(std::to_string(at++), one)); });
-    return out.EndArray().Finish();
-  }
-  if (kind != Value::Kind::kObject) return value;
-  out.BeginObject();
-  value.ForEachMember(
-      [&](std::string_view key, const Value& member) { out.Key(key).Append(below(key, member)); });
-  return out.EndObject().Finish();
+  if (kind == Value::Kind::kObject) return MapMembers(value, below);
+  if (kind != Value::Kind::kArray) return value;
+  return MapElements(value,
+                     [&](size_t at, const Value& one) { return below(std::to_string(at), one); });
 }
 
 }  // namespace

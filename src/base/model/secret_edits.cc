@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/model/arguments.h"
+#include "base/value/parts.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {
@@ -85,13 +86,10 @@ Value Restored(const Value& edit, const Value& whole, const Value& shown, bool b
   if (kind != Value::Kind::kObject) return edit;
   auto wholes = whole.As<std::map<std::string, Value>>();
   auto showns = shown.As<std::map<std::string, Value>>();
-  ValueWriter out;
-  out.BeginObject();
-  edit.ForEachMember([&](std::string_view name, const Value& member) {
+  return MapMembers(edit, [&](std::string_view name, const Value& member) {
     const std::string key(name);
-    out.Key(key).Append(Restored(member, wholes[key], showns[key], false));
+    return Restored(member, wholes[key], showns[key], false);
   });
-  return out.EndObject().Finish();
 }
 
 }  // namespace

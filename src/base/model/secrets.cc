@@ -6,6 +6,7 @@
 #include "base/model/arguments.h"
 #include "base/text/utf8.h"
 #include "base/value/json_text.h"
+#include "base/value/parts.h"
 #include "runsdk/convert.h"
 
 namespace runsdk::internal {
@@ -30,22 +31,16 @@ Value Redacted(const Value& value, const std::vector<Steps>& paths,
     return rest;
   };
   try {
-    ValueWriter out;
     if (goes_on && kind == Kind::kArray) {
-      size_t at = 0;
-      out.BeginArray();
-      value.ForEachElement([&](const Value& element) {
-        out.Append(Redacted(element, below(std::to_string(at++), true), found, unchecked));
+      return MapElements(value, [&](size_t at, const Value& element) {
+        return Redacted(element, below(std::to_string(at), true), found, unchecked);
       });
-      return out.EndArray().Finish();
     }
     const auto lacks_key = [&](Steps path) { return value[path[0]].is_undefined(); };
     if (goes_on && kind == Kind::kObject && !(unchecked && std::ranges::any_of(paths, lacks_key))) {
-      out.BeginObject();
-      value.ForEachMember([&](std::string_view key, const Value& member) {
-        out.Key(key).Append(Redacted(member, below(key, false), found, unchecked));
+      return MapMembers(value, [&](std::string_view key, const Value& member) {
+        return Redacted(member, below(key, false), found, unchecked);
       });
-      return out.EndObject().Finish();
     }
   } catch (const ValueMismatch&) {  // NOLINT(bugprone-empty-catch): then all of it is redacted.
   }
@@ -164,18 +159,9 @@ Value Scrubber::ScrubStrings(const Value& value) const try {
   if (Scrub(text) == text) return value;
   const Kind kind = value.kind();
   if (kind == Kind::kString) return Scrub(value.As<std::string>());
-  ValueWriter out;
-  if (kind == Kind::kArray) {
-    out.BeginArray();
-    value.ForEachElement([&](const Value& element) { out.Append(ScrubStrings(element)); });
-    return out.EndArray().Finish();
-  }
-  if (kind != Kind::kObject) return kRedacted;
-  out.BeginObject();
-  value.ForEachMember([&](std::string_view key, const Value& member) {
-    out.Key(key).Append(ScrubStrings(member));
-  });
-  return out.EndObject().Finish();
+  const auto scrub = [this](auto /*step*/, const Value& part) { return ScrubStrings(part); };
+  if (kind == Kind::kArray) return MapElements(value, scrub);
+  return kind == Kind::kObject ? MapMembers(value, scrub) : kRedacted;
 } catch (const ValueMismatch&) {
   return kRedacted;
 }

@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/value/parts.h"
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"
 #include "runsdk/policy.h"
@@ -170,11 +171,7 @@ void WriteRecord(ValueWriter& out, const T& record) {
     const bool is_usual = found == exceptions.end();
     if (is_usual ? !IsSet(field) : !found->shown) return;
     if (!is_usual && found->instead) return Write(out.Key(key), *found->instead);
-    try {
-      Write(out.Key(key), field);
-    } catch (const ValueMismatch& mismatch) {
-      throw mismatch.At(key);
-    }
+    internal::AtStep(key, [&] { Write(out.Key(key), field); });
   };
   size_t i = 0;
   out.BeginObject();

@@ -8,6 +8,7 @@
 #include "base/text/utf8.h"
 #include "base/value/json_lexer.h"
 #include "base/value/json_text.h"
+#include "base/value/parts.h"
 #include "runsdk/convert.h"
 #include "runsdk/text.h"
 
@@ -88,9 +89,6 @@ std::string WithoutLoneSurrogates(std::string text) {
   return text;
 }
 
-template <class Step>
-void AppendPlainAt(std::string& out, const Value& value, Step step);
-
 void AppendPlain(std::string& out, const Value& value) {
   using Kind = Value::Kind;
   const Kind kind = value.kind();
@@ -101,7 +99,7 @@ void AppendPlain(std::string& out, const Value& value) {
     out += '[';
     value.ForEachElement([&](const Value& element) {
       if (index > 0) out += ',';
-      AppendPlainAt(out, element, index++);
+      AtStep(index++, [&] { AppendPlain(out, element); });
     });
     out += ']';
   } else if (kind == Kind::kObject) {
@@ -110,7 +108,7 @@ void AppendPlain(std::string& out, const Value& value) {
       if (member.is_undefined()) return;
       if (out.back() != '{') out += ',';
       AppendQuoted(out, key);
-      AppendPlainAt(out += ':', member, key);
+      AtStep(key, [&] { AppendPlain(out += ':', member); });
     });
     out += '}';
   } else if (kind == Kind::kUndefined) {
@@ -128,15 +126,6 @@ void AppendPlain(std::string& out, const Value& value) {
     throw ValueMismatch(kind == Kind::kNumber ? "it is not a finite number" : "it is not Unicode");
   } else {
     throw ValueMismatch::Expected("JSON data", value);
-  }
-}
-
-template <class Step>
-void AppendPlainAt(std::string& out, const Value& value, Step step) {
-  try {
-    AppendPlain(out, value);
-  } catch (const ValueMismatch& mismatch) {
-    throw mismatch.At(step);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/net/url.h"
 #include "base/text/utf8.h"
+#include "base/value/parts.h"
 #include "capabilities/mcp/tool.h"
 #include "runsdk/plain_json.h"
 
@@ -11,9 +12,7 @@ namespace {
 // A form of one field also takes its bare value. Fields that are left out get their defaults.
 Value FormOf(const Value& answer, const Value& schema) {
   using Fields = std::map<std::string, Value>;
-  const Value properties = MemberOf(schema, "properties");
-  const auto declared =
-      properties.kind() == Value::Kind::kObject ? properties.As<Fields>() : Fields();
+  const auto declared = MembersByKey(MemberOf(schema, "properties"));
   const Value plain = ParsePlainJson(PlainJson(answer));
   Fields form;
   if (plain.kind() == Value::Kind::kObject) {

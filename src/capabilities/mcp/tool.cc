@@ -8,6 +8,7 @@
 #include "base/net/url.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
+#include "base/value/parts.h"
 #include "base/value/sketch.h"
 
 namespace runsdk::internal::mcp {
@@ -40,21 +41,9 @@ bool HasType(const Value& value, const Value& type) {
   }
 }
 
-template <class Step>
-void CheckOutlineAt(const Value& value, const Value& schema, const Step& step) {
-  try {
-    CheckOutline(value, schema);
-  } catch (const ValueMismatch& mismatch) {
-    throw mismatch.At(step);
-  }
-}
-
 void CheckMembers(const Value& object, const Value& schema) {
-  using Members = std::map<std::string, Value>;
-  const Value properties = schema["properties"];
-  const auto declared =
-      properties.kind() == Value::Kind::kObject ? properties.As<Members>() : Members();
-  const auto given = object.As<Members>();
+  const auto declared = MembersByKey(schema["properties"]);
+  const auto given = MembersByKey(object);
   std::set<std::string> required;
   for (const Value& name : ListIn(schema, "required")) {
     if (name.kind() == Value::Kind::kString) required.insert(name.As<std::string>());
@@ -64,7 +53,8 @@ void CheckMembers(const Value& object, const Value& schema) {
   }
   for (const auto& [name, member] : given) {
     const bool left_out = member.kind() == Value::Kind::kNull && !required.contains(name);
-    if (declared.contains(name) && !left_out) CheckOutlineAt(member, declared.at(name), name);
+    if (declared.contains(name) && !left_out)
+      AtStep(name, [&] { CheckOutline(member, declared.at(name)); });
   }
 }
 
@@ -103,9 +93,7 @@ std::string HeaderText(const std::string& text) {
                         !text.starts_with(' ') && !text.ends_with(' ') &&
                         !(text.starts_with("=?base64?") && text.ends_with("?="));
   if (is_plain) return text;
-  std::string encoded = "=?base64?";
-  AppendBase64(encoded, text, Base64::kPadded);
-  return encoded + "?=";
+  return "=?base64?" + ToBase64(text, Base64::kPadded) + "?=";
 }
 
 }  // namespace
@@ -198,7 +186,7 @@ void CheckOutline(const Value& value, const Value& schema) {
   if (value.kind() != Value::Kind::kArray || !schema["prefixItems"].is_undefined()) return;
   size_t index = 0;
   value.ForEachElement([&, items = schema["items"]](const Value& element) {
-    CheckOutlineAt(element, items, index++);
+    AtStep(index++, [&] { CheckOutline(element, items); });
   });
 }
 
