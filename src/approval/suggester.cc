@@ -6,6 +6,7 @@
 
 #include "approval/trial.h"
 #include "base/model/secrets.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/text.h"
 
@@ -39,8 +40,7 @@ std::string Quoted(std::string_view text) {
 }
 
 std::string ListText(const std::set<std::string>& texts) {
-  std::string out;
-  for (const std::string& text : texts) out += (out.empty() ? "" : ", ") + Quoted(text);
+  const std::string out = Join(texts, ", ", Quoted);
   return texts.size() == 1 ? out : "[" + out + "]";
 }
 

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "base/text/strings.h"
 #include "cli/login_listener.h"
 #include "cli/pretty.h"
 
@@ -175,9 +176,7 @@ std::string OneLine(std::string_view text) {
 }
 
 std::string Join(const std::vector<std::string>& words, const char* between) {
-  std::string out;
-  for (const std::string& word : words) out += (out.empty() ? "" : between) + OneLine(word);
-  return out;
+  return internal::Join(words, between, OneLine);
 }
 
 std::string Count(int64_t number, const std::string& noun) {

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "base/os/wall_time.h"
+#include "base/text/strings.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/printer.h"
@@ -39,9 +40,7 @@ ExitStatus SetSecret(const Flags& flags) {
   const milliseconds lasts(flags.duration.empty() ? 0
                                                   : ParseDuration("--expires-in", flags.duration));
   Runtime runtime = Open(flags);
-  std::string text = DecodeText(ReadUnseen()).value_or("");
-  text.erase(text.find_last_not_of(" \t\r\n") + 1);
-  text.erase(0, text.find_first_not_of(" \t\r\n"));
+  const std::string text(internal::Trim(DecodeText(ReadUnseen()).value_or("")));
   if (text.empty() || text.size() > kMaxBytes || text.find_first_of("\r\n") != std::string::npos)
     throw Error(code::kInvalidOption,
                 "a secret is one line of text on standard input, of at most 16384 bytes");

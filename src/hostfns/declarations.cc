@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text/identifier.h"
+#include "base/text/strings.h"
 #include "hostfns/names.h"
 #include "hostfns/schema_types.h"
 
@@ -96,7 +97,7 @@ std::string Declarations(std::span<const NamedFunction* const> functions) {
   Member root;
   for (const NamedFunction* named : functions) {
     Member* member = &root;
-    for (const std::string_view step : StepsOf(named->first)) member = &member->At(step);
+    for (const std::string_view step : Split(named->first, '.')) member = &member->At(step);
     member->function = named->second.get();
   }
   SchemaTypes types;

@@ -5,6 +5,7 @@
 
 #include "base/model/arguments.h"
 #include "base/model/labels.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "hostfns/names.h"
 #include "hostfns/secret_marks.h"
@@ -38,8 +39,8 @@ void CheckParameters(const std::string& function, const std::vector<std::string>
 void FunctionSet::CheckFree(const std::string& name, const HostFunction& function) const {
   const std::string typed = internal::ScriptName(name, function);
   const auto check = [&](const std::string& other) {
-    const auto ours = internal::StepsOf(name);
-    const auto theirs = internal::StepsOf(other);
+    const auto ours = internal::Split(name, '.');
+    const auto theirs = internal::Split(other, '.');
     const auto [a, b] = std::ranges::mismatch(ours, theirs);
     const bool nested = a == ours.end() || b == theirs.end();
     if (!nested && internal::ScriptName(*a) != internal::ScriptName(*b)) return;

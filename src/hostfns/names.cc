@@ -1,11 +1,11 @@
 #include "hostfns/names.h"
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_set>
 
 #include "base/text/identifier.h"
 #include "base/text/letters.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/errors.h"
 
@@ -39,7 +39,7 @@ constexpr std::string_view kReservedWords =
 // Never freed, since a runtime may still be at work while the process exits.
 const std::unordered_set<std::string_view>& SetOf(std::string_view words) {
   auto& set = *new std::unordered_set<std::string_view>;
-  for (const auto word : words | std::views::split(' ')) set.emplace(word.begin(), word.end());
+  for (const std::string_view word : Split(words, ' ')) set.insert(word);
   set.erase("");
   return set;
 }
@@ -80,14 +80,6 @@ std::string ScriptName(std::string_view name, const HostFunction& function) {
   return ScriptName(name.substr(0, dot)).append(name.substr(dot));
 }
 
-std::vector<std::string_view> StepsOf(std::string_view name) {
-  std::vector<std::string_view> steps;
-  for (size_t start = 0; start <= name.size(); start += steps.back().size() + 1) {
-    steps.push_back(name.substr(start, name.find('.', start) - start));
-  }
-  return steps;
-}
-
 bool CanNameVariable(std::string_view name) {
   return IsWord(name) && name != "__proto__" && !IsReservedWord(name);
 }
@@ -101,7 +93,7 @@ void CheckGlobalName(std::string_view name) {
 void CheckFunctionName(std::string_view name) {
   if (name.size() > kMaxFunctionNameBytes) Refuse(name, "is longer than 256 bytes");
   const std::string typed = ScriptName(name);
-  const std::vector<std::string_view> steps = StepsOf(typed);
+  const std::vector<std::string_view> steps = Split(typed, '.');
   for (const std::string_view step : steps) {
     if (!IsUnicodeIdentifier(step)) Refuse(name, "must be words joined by dots, as in orders.list");
     // JavaScript would call these by itself, on `await` or when it copies the namespace.

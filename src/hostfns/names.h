@@ -13,9 +13,6 @@ std::string ScriptName(std::string_view name);
 // The same, but the last step stays as it is if the function keeps its hyphens.
 std::string ScriptName(std::string_view name, const HostFunction& function);
 
-// The parts of a dotted name.
-std::vector<std::string_view> StepsOf(std::string_view name);
-
 bool CanNameVariable(std::string_view name);
 
 // Throws INVALID_OPTION unless a script can have a global of this name besides its built-ins.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/text/strings.h"
 #include "base/value/sketch.h"
 #include "hostfns/declarations.h"
 #include "hostfns/names.h"
@@ -26,7 +27,7 @@ std::string GlobalsOf(const FunctionSet& functions, size_t max_bytes) {
   std::string text;
   std::string_view last;
   for (const auto& [name, function] : functions.all()) {
-    const std::string_view global = StepsOf(name)[0];
+    const std::string_view global = Split(name, '.')[0];
     if (global == last) continue;
     if (text.size() > max_bytes) return text + " and more";
     text += (text.empty() ? "" : ", ") + ScriptName(last = global);

@@ -6,6 +6,7 @@
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
 #include "base/text/identifier.h"
+#include "base/text/strings.h"
 #include "base/value/parts.h"
 #include "base/value/sketch.h"
 #include "runsdk/convert.h"
@@ -98,15 +99,8 @@ Value NameArguments(std::span<const std::string> names, const Value& args) {
 }
 
 std::vector<std::string> StepsOfPath(std::string_view path) {
-  std::vector<std::string> steps(1);
-  for (const char c : path) {
-    if (c == '.') {
-      steps.emplace_back();
-    } else {
-      steps.back() += c;
-    }
-  }
-  return steps;
+  const std::vector<std::string_view> steps = Split(path, '.');
+  return {steps.begin(), steps.end()};
 }
 
 std::optional<size_t> PositionOf(std::string_view step) {

@@ -5,18 +5,10 @@
 #include "base/net/url.h"
 #include "base/os/streams.h"
 #include "base/os/system.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 
 namespace runsdk::internal {
-namespace {
-
-std::string WithoutBlanks(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string::npos) return "";
-  return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
-}
-
-}  // namespace
 
 bool Transfer::Prepare() {
   const auto append = [](List& list, const std::string& line) {
@@ -107,14 +99,14 @@ size_t Transfer::OnHeaderLine(char* bytes, size_t, size_t size, void* given) {
     char* rest = nullptr;
     response.headers.clear();
     response.status = static_cast<int>(std::strtol(&line[space], &rest, 10));
-    response.status_text = WithoutBlanks(rest);
+    response.status_text = Trim(rest);
   } else if (const size_t colon = line.find(':');
              colon != std::string::npos && IsHeaderName(line.substr(0, colon))) {
     const std::string name = LowerCase(line.substr(0, colon));
     std::string& value = response.headers[name];
     if (name == "location") value.clear();
     if (!value.empty()) value += name == "set-cookie" ? "\n" : ", ";
-    value += WithoutBlanks(line.substr(colon + 1));
+    value += Trim(line.substr(colon + 1));
   }
   return size;
 }

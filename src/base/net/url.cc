@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <memory>
-#include <ranges>
 
 #include "base/text/encoding.h"
 #include "base/text/identifier.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/convert.h"
 
@@ -120,8 +120,7 @@ std::string FormText(const Form& form) {
 
 Form ParseForm(std::string_view text) {
   Form form;
-  for (const auto part : text | std::views::split('&')) {
-    const std::string_view field(part.begin(), part.end());
+  for (const std::string_view field : Split(text, '&')) {
     const size_t equals = field.find('=');
     if (equals != std::string_view::npos)
       form.emplace(FormDecoded(field.substr(0, equals)), FormDecoded(field.substr(equals + 1)));

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/text/identifier.h"
+#include "base/text/strings.h"
 
 namespace runsdk::internal {
 namespace {
@@ -86,11 +87,8 @@ std::string PercentDecoded(std::string_view text) {
 }
 
 std::string_view TrimToken(std::string_view text) {
-  static constexpr std::string_view kSpace = " \t\r\n";
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  return Trim(text);
 }
 
 }  // namespace runsdk::internal

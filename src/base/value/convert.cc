@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/text/encoding.h"
-#include "base/text/utf8.h"
+#include "base/text/strings.h"
 #include "base/value/json_text.h"
 #include "runsdk/reflect.h"
 
@@ -51,12 +51,8 @@ Integer ReadWhole(const Value& value, Integer min, Integer max) {
 }
 
 std::string JoinQuoted(std::span<const std::string_view> names) {
-  std::string out;
-  for (const std::string_view name : names) {
-    if (!out.empty()) out += ", ";
-    internal::AppendQuoted(out, name);
-  }
-  return out;
+  return internal::Join(names, ", ",
+                        [](std::string_view name) { return std::string(Value(name).text()); });
 }
 
 }  // namespace

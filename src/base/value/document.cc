@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/identifier.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/text.h"
 
@@ -91,11 +92,9 @@ std::vector<std::pair<std::string, Node>> Node::Members() const {
 Table::Table(const Node& node, const std::vector<std::string_view>& keys, std::string_view advice)
     : node_(node) {
   for (auto& [key, member] : node.Members()) {
-    if (std::ranges::find(keys, SnakeCase(key)) == keys.end()) {
-      std::string known;
-      for (const std::string_view one : keys) known.append(known.empty() ? "" : ", ").append(one);
-      member.Refuse("there is no such key; here there are " + known + std::string(advice));
-    }
+    if (std::ranges::find(keys, SnakeCase(key)) == keys.end())
+      member.Refuse("there is no such key; here there are " + Join(keys, ", ") +
+                    std::string(advice));
     if (!members_.emplace(SnakeCase(key), member).second) member.Refuse("it is given twice");
   }
 }

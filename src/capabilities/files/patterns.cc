@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/text/encoding.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/value.h"
 
@@ -47,9 +48,8 @@ std::vector<bool> MatchingStarts(const PathSteps& pattern, const PathSteps& path
 
 PathSteps SplitPath(std::string_view path) {
   PathSteps steps;
-  for (const auto part : path | std::views::split('/')) {
-    if (std::string step(part.begin(), part.end()); !step.empty() && step != ".")
-      steps.push_back(std::move(step));
+  for (const std::string_view step : Split(path, '/')) {
+    if (!step.empty() && step != ".") steps.emplace_back(step);
   }
   return steps;
 }

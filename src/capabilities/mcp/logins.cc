@@ -9,6 +9,7 @@
 #include "base/os/crypto.h"
 #include "base/os/wall_time.h"
 #include "base/text/encoding.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/plain_json.h"
 
@@ -63,14 +64,8 @@ Scopes ScopesIn(const std::string& text) {
   return {std::istream_iterator<std::string>(words), {}};
 }
 
-std::string Spaced(const Scopes& scopes) {
-  std::string text;
-  for (const std::string& scope : scopes) text += (text.empty() ? "" : " ") + scope;
-  return text;
-}
-
 Scopes ConfiguredScopes(const McpServer& server) {
-  return ScopesIn(Spaced({server.oauth.scopes.begin(), server.oauth.scopes.end()}));
+  return ScopesIn(Join(server.oauth.scopes, " "));
 }
 
 // Tokens are kept by the server's address, so they can be those of a login with wider scopes. Such
@@ -204,9 +199,9 @@ std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& cha
       .source = {.endpoint = TextIn(place.metadata, "token_endpoint"),
                  .client = ClientFor(place, stop),
                  .resource = place.resource,
-                 .scopes = Spaced(scopes),
+                 .scopes = Join(scopes, " "),
                  .narrowed_to =
-                     configured.empty() ? std::nullopt : std::optional(Spaced(configured))},
+                     configured.empty() ? std::nullopt : std::optional(Join(configured, " "))},
       .issuer = place.issuer,
       .names_issuer = place.metadata["authorization_response_iss_parameter_supported"] == true,
       .redirect_url = oauth.redirect_url,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text/strings.h"
 #include "server/auth/hashes.h"
 #include "server/shapes.h"
 
@@ -115,9 +116,7 @@ Draft DraftRollback(const StoredApps& apps, const Owner& owner, const AppAt& par
 
 Verdict JudgeProposal(const Arguments& args) {
   const Value proposal = args.list[0];
-  std::string wants;
-  for (const std::string& want : proposal["wants"].As<std::vector<std::string>>())
-    wants += (wants.empty() ? "" : "; ") + want;
+  const std::string wants = internal::Join(proposal["wants"].As<std::vector<std::string>>(), "; ");
   if (wants.empty()) return Verdict::Allow();
   return {.kind = Verdict::Kind::kAsk,
           .reason = "this version wants more authority than the app has",

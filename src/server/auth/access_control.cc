@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text/strings.h"
+
 namespace runsdk::server {
 namespace {
 
@@ -11,11 +13,8 @@ using internal::Network;
 
 std::vector<std::string> ListedIn(const std::string& text, char between) {
   std::vector<std::string> list;
-  for (const auto part : text | std::views::split(between)) {
-    std::string one(part.begin(), part.end());
-    one.erase(one.find_last_not_of(" \t") + 1);
-    one.erase(0, one.find_first_not_of(" \t"));
-    if (!one.empty()) list.push_back(std::move(one));
+  for (const std::string_view piece : internal::Split(text, between)) {
+    if (const std::string_view one = internal::Trim(piece); !one.empty()) list.emplace_back(one);
   }
   return list;
 }
