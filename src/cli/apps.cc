@@ -8,6 +8,7 @@
 #include "server/apps/app_functions.h"
 #include "server/run_metadata.h"
 #include "server/server.h"
+#include "server/shapes.h"
 
 namespace runsdk::cli {
 namespace {
@@ -161,7 +162,7 @@ ExitStatus ListApps(const Flags& flags) {
   } else if (const std::vector<App> found =
                  flags.all_owners ? apps.ListAll() : apps.List(OwnerIn(flags));
              flags.json) {
-    PrintJsonList(found);
+    PrintJson(server::ShapeOf(found));
   } else {
     for (const App& app : found)
       Print(app.name + "  version " + std::to_string(app.version) + ", " +

@@ -5,6 +5,7 @@
 #include "cli/inputs.h"
 #include "cli/pretty.h"
 #include "cli/printer.h"
+#include "server/shapes.h"
 
 namespace runsdk::cli {
 namespace {
@@ -35,7 +36,7 @@ template <class T>
 ExitStatus PrintList(const Flags& flags, const std::vector<T>& items, const char* none) {
   std::string text = items.empty() ? none : "";
   for (const T& item : items) text += TextOf(item);
-  flags.json ? PrintJsonList(items) : Print(text);
+  flags.json ? PrintJson(server::ShapeOf(items)) : Print(text);
   return kCompleted;
 }
 

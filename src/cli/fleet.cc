@@ -4,6 +4,7 @@
 #include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/printer.h"
+#include "server/shapes.h"
 
 namespace runsdk::cli {
 namespace {
@@ -24,7 +25,7 @@ ExitStatus Runs(const Flags& flags) {
   if (!flags.after.empty()) query.after = FullId(runtime, flags.after, {kRunId});
   if (!flags.state.empty()) query.state = Value(flags.state).As<RunState>();
   const std::vector<RunSummary> runs = runtime.Runs(query).get();
-  if (flags.json) return PrintJsonList(runs), kCompleted;
+  if (flags.json) return PrintJson(server::ShapeOf(runs)), kCompleted;
   if (runs.empty()) Print("No runs.\n");
   for (const RunSummary& run : runs) {
     Print(run.run_id + "  " + std::string(NameOf(run.state)) + "  " + OneLine(run.application) +
@@ -59,7 +60,7 @@ ExitStatus DryRun(const Flags& flags) {
       Print(id + "  " + error->code + ": " + OneLine(error->message) + "\n");
   }
   if (flags.json) {
-    is_one ? PrintJson(reports.at(0).ToValue()) : PrintJsonList(reports);
+    is_one ? PrintJson(reports.at(0).ToValue()) : PrintJson(server::ShapeOf(reports));
   } else {
     Print(std::to_string(std::ssize(reports) - failed) + " of " +
           Count(std::ssize(reports), "run") + " would replay. Nothing was changed.\n");

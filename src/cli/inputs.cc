@@ -1,20 +1,18 @@
 #include "cli/inputs.h"
 
+#include <fcntl.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <charconv>
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <sstream>
 #include <system_error>
 
+#include "base/os/descriptor.h"
 #include "base/os/system.h"
 
 namespace runsdk::cli {
@@ -128,19 +126,11 @@ std::string ReadScript(const std::string& file, const Limits& limits) {
       (2 *
        std::clamp<int64_t>(limits.source_bytes.value_or(kDefaultLimits.source_bytes), 0, 1 << 30)) +
       4;
-  const std::unique_ptr<FILE, int (*)(FILE*)> opened(
-      file == "-" ? nullptr : std::fopen(file.c_str(), "rbe"), std::fclose);
-  FILE* stream = file == "-" ? stdin : opened.get();
+  const internal::Descriptor opened(file == "-" ? -1 : open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const int source = file == "-" ? STDIN_FILENO : opened.get();
   std::string bytes;
-  std::array<char, 65536> chunk{};
-  while (stream != nullptr && std::ssize(bytes) < enough && std::feof(stream) == 0 &&
-         std::ferror(stream) == 0) {
-    bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), stream));
-  }
-  if (stream == nullptr || std::ferror(stream) != 0) {
-    throw Error(code::kInvalidOption,
-                "cannot read " + file + ": " + std::generic_category().message(errno));
-  }
+  if (source < 0 || !internal::ReadAll(source, static_cast<size_t>(enough), bytes))
+    throw Error(code::kInvalidOption, "cannot read " + file + ": " + internal::ErrnoText());
   return std::ssize(bytes) < enough ? DecodeText(bytes).value_or(bytes) : bytes;
 }
 

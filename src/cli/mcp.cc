@@ -1,6 +1,5 @@
 // `runsdk mcp`: gives the MCP server of src/agent what the flags describe.
 
-#include <csignal>
 #include <thread>
 
 #include "agent/mcp/stdio.h"
@@ -9,6 +8,7 @@
 #include "cli/invocation.h"
 #include "cli/login_listener.h"
 #include "cli/printer.h"
+#include "cli/terminal.h"
 
 namespace runsdk::cli {
 namespace {
@@ -25,11 +25,8 @@ std::string ShellWord(const std::string& word) {
 // From now on SIGTERM, SIGINT and SIGHUP only request this stop. Call it before any thread starts,
 // so that every thread inherits the blocked signals.
 std::stop_token StopOnSignal() {
-  sigset_t signals{};
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::stop_source source;
-  std::thread([signals, source]() mutable {
+  std::thread([signals = HoldSignals(), source]() mutable {
     int signal = 0;
     sigwait(&signals, &signal);
     source.request_stop();

@@ -7,6 +7,7 @@
 #include "base/text/strings.h"
 #include "cli/login_listener.h"
 #include "cli/pretty.h"
+#include "server/shapes.h"
 
 namespace runsdk::cli {
 namespace {
@@ -256,7 +257,7 @@ void PrintCalls(const Outcome& outcome) {
 }
 
 void PrintPending(const Flags& flags, const std::vector<Request>& requests) {
-  if (flags.json) return PrintJsonList(requests);
+  if (flags.json) return PrintJson(server::ShapeOf(requests));
   if (requests.empty()) Print("Nothing waits for a decision.\n");
   for (const Request& request : requests) {
     Print((&request == requests.data() ? "" : "\n") + RequestText(request, {}) + "  in " +

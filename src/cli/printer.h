@@ -25,14 +25,6 @@ void PrintToStderr(const std::string& text);
 
 void PrintJson(const Value& value);
 
-template <class T>
-void PrintJsonList(const std::vector<T>& items) {
-  ValueWriter out;
-  out.BeginArray();
-  for (const T& item : items) out.Append(item.ToValue());
-  PrintJson(out.EndArray().Finish());
-}
-
 // So that text from a script cannot pose as a line of ours.
 std::string OneLine(std::string_view text);
 // Each word as OneLine.

@@ -9,22 +9,16 @@
 #include "cli/inputs.h"
 #include "cli/invocation.h"
 #include "cli/printer.h"
+#include "cli/terminal.h"
 #include "server/apps/stored_apps.h"
 #include "server/log.h"
 #include "server/server.h"
+#include "server/shapes.h"
 
 namespace runsdk::cli {
 namespace {
 
 using server::AccessToken;
-
-// Before there is any thread, so that all inherit it.
-sigset_t HoldSignals() {
-  sigset_t signals{};
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
 
 void AllowAllDescriptors() {
   rlimit files{};
@@ -52,7 +46,7 @@ std::string TextOfToken(const AccessToken& token) {
 
 void PrintTokens(const Flags& flags, const std::vector<AccessToken>& tokens,
                  const std::string& before) {
-  if (flags.json) return PrintJsonList(tokens);
+  if (flags.json) return PrintJson(server::ShapeOf(tokens));
   for (const AccessToken& token : tokens) Print(before + TextOfToken(token));
   if (tokens.empty()) Print("There are no tokens.\n");
 }

@@ -11,10 +11,13 @@
 #include <iostream>
 #include <mutex>
 
+#include "base/net/url.h"
 #include "cli/inputs.h"
 
 namespace runsdk::cli {
 namespace {
+
+constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
 
 std::atomic<int> last_signal = 0;
 
@@ -38,7 +41,6 @@ class SignalTrap {
   SignalTrap& operator=(const SignalTrap&) = delete;
 
  private:
-  static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
   std::array<struct sigaction, kSignals.size()> before_{};
 };
 
@@ -63,6 +65,13 @@ class LogQueue {
 };
 
 }  // namespace
+
+sigset_t HoldSignals() {
+  sigset_t signals{};
+  for (const int signal : kSignals) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
 
 Outcome Attend(const Flags& flags, Runtime& runtime, const StartAttempt& start) {
   const SignalTrap trap;
@@ -94,8 +103,7 @@ std::vector<Decision> AskInPlace(const Flags& flags, const std::vector<Request>&
       PrintToStderr("Approve? [y]es, [n]o, [l]ater: ");
       if (!(std::getline(std::cin, answer))) return decisions;
       std::erase_if(answer, [](unsigned char c) { return std::isspace(c) != 0; });
-      std::ranges::transform(answer, answer.begin(),
-                             [](unsigned char c) { return std::tolower(c); });
+      answer = internal::LowerCase(answer);
       if (answer != "y" && answer != "yes" && answer != "n" && answer != "no") continue;
       decisions.push_back(answer[0] == 'y' ? request.Approve(UserName())
                                            : request.Deny(UserName()));

@@ -2,6 +2,7 @@
 
 // The person at the terminal: what they see while a run goes on, and what they say to it.
 
+#include <csignal>
 #include <functional>
 #include <future>
 #include <stop_token>
@@ -22,5 +23,9 @@ Outcome Attend(const Flags& flags, Runtime& runtime, const StartAttempt& start);
 // Asks about each request, if there is a person to ask. Those that they leave get no decision.
 std::vector<Decision> AskInPlace(const Flags& flags, const std::vector<Request>& requests,
                                  const Listing& listing);
+
+// Blocks SIGINT, SIGTERM and SIGHUP, and returns that set for sigwait. Call it before any thread
+// starts, so that every thread inherits the blocked signals.
+sigset_t HoldSignals();
 
 }  // namespace runsdk::cli

@@ -1,6 +1,5 @@
 #include "agent/mcp/stdio.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -8,23 +7,18 @@
 #include <iostream>
 
 #include "agent/mcp/connection.h"
-#include "base/os/descriptor.h"
+#include "base/os/streams.h"
 
 namespace runsdk::agent {
 namespace {
 
 // Hands each line of standard input to the connection, until the input ends or `stop` is requested.
 void ReadLines(McpConnection& connection, const std::stop_token& stop) {
-  std::array<int, 2> ends{};
-  if (pipe(ends.data()) != 0)
-    throw Error(code::kHostError, "cannot make a pipe: " + internal::ErrnoText());
-  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
-  const internal::Descriptor stopped(ends[0]);
-  const internal::Descriptor stopper(ends[1]);
-  const std::stop_callback wake(stop, [&] { internal::WriteAll(stopper.get(), "x"); });
+  const internal::WakeFlag stopped;
+  const std::stop_callback wake(stop, [&] { stopped.Set(); });
 
   std::array<pollfd, 2> ready{
-      {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = stopped.get(), .events = POLLIN}}};
+      {{.fd = STDIN_FILENO, .events = POLLIN}, {.fd = stopped.descriptor(), .events = POLLIN}}};
   std::array<char, 65536> buffer{};
   std::string line;
   for (;;) {
