@@ -168,16 +168,15 @@ void SendFrameFile(Services& services, const HttpContext& http) {
 void AddAppServingRoutes(Services& services) {
   Router& router = services.router;
   for (const char* path : {"/apps/{app}", "/apps/{app}/"})
-    router.Add({"GET", path, Permission::kRunOrDecide,
-                [&](const HttpContext& http) { SendShell(services, http); }, true, SignedOutReply});
-  router.Add({"*", "/apps/{app}/api/{path...}", Permission::kRunOrDecide,
-              [&](const HttpContext& http) { CallAppApi(services, http); }});
-  router.Add({"GET", "/apps/{app}/runs/{id}", Permission::kRunOrDecide,
-              [&](const HttpContext& http) { SendRunResult(services, http); }});
-  router.Add({"GET", "/frames/{ticket}/{path...}", Permission::kNone,
-              [&](const HttpContext& http) { SendFrameFile(services, http); }, true});
-  router.Add({"POST", "/hooks/{id}/{name}", Permission::kNone,
-              [&](const HttpContext& http) { TakeWebhook(services, http); }, true});
+    router.Add(
+        {"GET", path, Permission::kRunOrDecide, services.Bind(SendShell), true, SignedOutReply});
+  router.Add(
+      {"*", "/apps/{app}/api/{path...}", Permission::kRunOrDecide, services.Bind(CallAppApi)});
+  router.Add(
+      {"GET", "/apps/{app}/runs/{id}", Permission::kRunOrDecide, services.Bind(SendRunResult)});
+  router.Add(
+      {"GET", "/frames/{ticket}/{path...}", Permission::kNone, services.Bind(SendFrameFile), true});
+  router.Add({"POST", "/hooks/{id}/{name}", Permission::kNone, services.Bind(TakeWebhook), true});
 }
 
 }  // namespace runsdk::server

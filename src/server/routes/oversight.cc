@@ -167,8 +167,7 @@ class AuditStatus : public std::enable_shared_from_this<AuditStatus> {
 
 void AddOversightRoutes(Services& services) {
   Router& router = services.router;
-  router.Add({"GET", "/v1/requests", Permission::kView,
-              [&](const HttpContext& http) { ListRequests(services, http); }});
+  router.Add({"GET", "/v1/requests", Permission::kView, services.Bind(ListRequests)});
   router.Add(
       {"POST", "/v1/requests/{id}/decision", Permission::kDecide, [&](const HttpContext& http) {
          auto body = http.Body<DecisionBody>();
@@ -186,13 +185,11 @@ void AddOversightRoutes(Services& services) {
   router.Add({"GET", "/v1/grants", Permission::kView, [&](const HttpContext& http) {
                 http.SendJson(ShapeOf(GrantsFor(services, http.who, http.AccessScope())));
               }});
-  router.Add({"DELETE", "/v1/grants/{id}", Permission::kDecide,
-              [&](const HttpContext& http) { RevokeGrant(services, http); }});
+  router.Add({"DELETE", "/v1/grants/{id}", Permission::kDecide, services.Bind(RevokeGrant)});
   router.Add({"GET", "/v1/revocations", Permission::kView, [&](const HttpContext& http) {
                 http.SendJson(ShapeOf(services.runtime.Revocations(http.AccessScope()).get()));
               }});
-  router.Add({"POST", "/v1/revocations", Permission::kAdminister,
-              [&](const HttpContext& http) { Revoke(services, http); }});
+  router.Add({"POST", "/v1/revocations", Permission::kAdminister, services.Bind(Revoke)});
   router.Add(
       {"DELETE", "/v1/revocations/{id}", Permission::kAdminister, [&](const HttpContext& http) {
          http.SendJson(ShapeOf(

@@ -63,8 +63,7 @@ void AddPageRoutes(Services& services) {
   AddAsset(router, "/assets/shell.js", "text/javascript");
   AddAsset(router, "/assets/inbox.css", "text/css");
   AddAsset(router, "/v1/openapi.json", "application/json");
-  router.Add({"GET", "/signin", Permission::kNone,
-              [&](const HttpContext& http) { FollowLink(services, http); }, true});
+  router.Add({"GET", "/signin", Permission::kNone, services.Bind(FollowLink), true});
   router.Add({"GET", kLoginPath, Permission::kNone,
               [&](const HttpContext& http) {
                 services.access.ChargeAddress(http.incoming);

@@ -17,6 +17,11 @@ inline constexpr char kLoginPath[] = "/login/callback";
 
 // The parts of the server that the routes use.
 struct Services {
+  // Makes the handler of a route from a function that needs these services.
+  auto Bind(void (*handle)(Services&, const HttpContext&)) {
+    return [this, handle](const HttpContext& http) { handle(*this, http); };
+  }
+
   Runtime& runtime;
   AccessControl& access;
   Router& router;

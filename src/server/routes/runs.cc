@@ -145,24 +145,19 @@ void Resume(Services& services, const RunInfo& run, Callback<Outcome> done) {
 
 void AddRunRoutes(Services& services) {
   Router& router = services.router;
-  router.Add({"POST", "/v1/runs", Permission::kRun,
-              [&](const HttpContext& http) { StartRun(services, http); }});
-  router.Add({"GET", "/v1/runs", Permission::kView,
-              [&](const HttpContext& http) { ListRuns(services, http); }});
+  router.Add({"POST", "/v1/runs", Permission::kRun, services.Bind(StartRun)});
+  router.Add({"GET", "/v1/runs", Permission::kView, services.Bind(ListRuns)});
   router.Add({"GET", "/v1/runs/{id}", Permission::kView, [&](const HttpContext& http) {
                 http.SendJson(ShapeOf(RunOf(services, http).outcome));
               }});
   router.Add({"GET", "/v1/runs/{id}/details", Permission::kView,
               [&](const HttpContext& http) { http.SendJson(ShapeOf(RunOf(services, http))); }});
-  router.Add({"POST", "/v1/runs/{id}/cancel", Permission::kRunOrDecide,
-              [&](const HttpContext& http) { CancelRun(services, http); }});
-  router.Add({"POST", "/v1/runs/{id}/resume", Permission::kRunOrDecide,
-              [&](const HttpContext& http) { ResumeRun(services, http); }});
+  router.Add({"POST", "/v1/runs/{id}/cancel", Permission::kRunOrDecide, services.Bind(CancelRun)});
+  router.Add({"POST", "/v1/runs/{id}/resume", Permission::kRunOrDecide, services.Bind(ResumeRun)});
   router.Add({"GET", "/v1/runs/{id}/events", Permission::kView, [&](const HttpContext& http) {
                 services.streams.OpenForRun(http, RunOf(services, http));
               }});
-  router.Add({"GET", "/v1/runs/{id}/receipts", Permission::kView,
-              [&](const HttpContext& http) { ListReceipts(services, http); }});
+  router.Add({"GET", "/v1/runs/{id}/receipts", Permission::kView, services.Bind(ListReceipts)});
   router.Add({"GET", "/v1/types", Permission::kView, [&](const HttpContext& http) {
                 const Selection selection{.functions = services.functions};
                 http.SendJson(
