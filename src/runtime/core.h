@@ -70,6 +70,14 @@ class RuntimeCore {
     return FutureOf<T>(start);
   }
 
+  // Calls the callback form of a method with `arguments`, and returns the future of its result.
+  template <class... Parameters, class... Arguments>
+  auto Promise(Runtime* runtime, void (Runtime::*method)(Parameters...), Arguments&&... arguments) {
+    using Done = std::tuple_element_t<sizeof...(Arguments), std::tuple<Parameters...>>;
+    return Promise<decltype(ResultOf(Done()))>(
+        [&](const Done& done) { (runtime->*method)(std::forward<Arguments>(arguments)..., done); });
+  }
+
   // Runs a compiled script on each input. With `shared`, inputs share a task where they can.
   void Evaluate(const std::shared_ptr<const CompiledScript>& script,
                 const std::vector<Value>& inputs, RunOptions options, bool shared,
@@ -99,6 +107,9 @@ class RuntimeCore {
   Watchers& watchers() { return *watchers_; }
 
  private:
+  template <class T>
+  static T ResultOf(const Callback<T>&);
+
   bool idle() const { return runner_->idle() && batches_->idle() && workers_->idle(); }
   void RunToEnd();
   void BeginDrain(int64_t timeout_ms, const Callback<bool>& done);

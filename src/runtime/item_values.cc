@@ -35,13 +35,11 @@ void Runtime::ChangeItems(const std::string& scope, std::vector<ItemChange> chan
 
 std::future<std::vector<Item>> Runtime::LoadItems(const std::string& scope,
                                                   const ItemQuery& query) {
-  return core_->Promise<std::vector<Item>>(
-      [&](const auto& done) { LoadItems(scope, query, done); });
+  return core_->Promise(this, &Runtime::LoadItems, scope, query);
 }
 
 std::future<bool> Runtime::ChangeItems(const std::string& scope, std::vector<ItemChange> changes) {
-  return core_->Promise<bool>(
-      [&](const auto& done) { ChangeItems(scope, std::move(changes), done); });
+  return core_->Promise(this, &Runtime::ChangeItems, scope, std::move(changes));
 }
 
 }  // namespace runsdk

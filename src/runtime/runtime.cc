@@ -148,54 +148,45 @@ void Runtime::InspectSandbox(Callback<SandboxReport> done) {
 }
 
 std::future<Outcome> Runtime::Run(std::string source, RunOptions options) {
-  return core_->Promise<Outcome>(
-      [&](const auto& done) { Run(std::move(source), std::move(options), done); });
+  return core_->Promise(this, &Runtime::Run, std::move(source), std::move(options));
 }
 
 std::future<Outcome> Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions,
                                      ResumeOptions options) {
-  return core_->Promise<Outcome>([&](const auto& done) {
-    Resume(std::move(checkpoint), std::move(decisions), std::move(options), done);
-  });
+  return core_->Promise(this, &Runtime::Resume, std::move(checkpoint), std::move(decisions),
+                        std::move(options));
 }
 
 std::future<std::vector<Request>> Runtime::Decide(std::vector<Decision> decisions, Access access) {
-  return core_->Promise<std::vector<Request>>(
-      [&](const auto& done) { Decide(std::move(decisions), std::move(access), done); });
+  return core_->Promise(this, &Runtime::Decide, std::move(decisions), std::move(access));
 }
 
 std::future<PendingCount> Runtime::CountPending(Access access) {
-  return core_->Promise<PendingCount>(
-      [&](const auto& done) { CountPending(std::move(access), done); });
+  return core_->Promise(this, &Runtime::CountPending, std::move(access));
 }
 
 std::future<std::vector<Request>> Runtime::Pending(PendingQuery query) {
-  return core_->Promise<std::vector<Request>>(
-      [&](const auto& done) { Pending(std::move(query), done); });
+  return core_->Promise(this, &Runtime::Pending, std::move(query));
 }
 
 std::future<Outcome> Runtime::Get(std::string run_id, Access access) {
-  return core_->Promise<Outcome>(
-      [&](const auto& done) { Get(std::move(run_id), std::move(access), done); });
+  return core_->Promise(this, &Runtime::Get, std::move(run_id), std::move(access));
 }
 
 std::future<RunInfo> Runtime::Describe(std::string run_id, Access access) {
-  return core_->Promise<RunInfo>(
-      [&](const auto& done) { Describe(std::move(run_id), std::move(access), done); });
+  return core_->Promise(this, &Runtime::Describe, std::move(run_id), std::move(access));
 }
 
 std::future<Outcome> Runtime::Watch(const std::string& run_id, WatchOptions options) {
-  return core_->Promise<Outcome>(
-      [&](const auto& done) { Watch(run_id, std::move(options), done); });
+  return core_->Promise(this, &Runtime::Watch, run_id, std::move(options));
 }
 
 std::future<Outcome> Runtime::Cancel(std::string run_id, Access access) {
-  return core_->Promise<Outcome>(
-      [&](const auto& done) { Cancel(std::move(run_id), std::move(access), done); });
+  return core_->Promise(this, &Runtime::Cancel, std::move(run_id), std::move(access));
 }
 
 std::future<SandboxReport> Runtime::InspectSandbox() {
-  return core_->Promise<SandboxReport>([&](const auto& done) { InspectSandbox(done); });
+  return core_->Promise(this, &Runtime::InspectSandbox);
 }
 
 void Runtime::Close(const CloseOptions& options) { core_->Close(options.drain_ms); }

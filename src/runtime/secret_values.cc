@@ -66,11 +66,11 @@ void Runtime::SetSecret(const std::string& name, const Value& value, Callback<bo
 }
 
 std::future<Value> Runtime::Secret(const std::string& name) {
-  return core_->Promise<Value>([&](const auto& done) { Secret(name, done); });
+  return core_->Promise(this, &Runtime::Secret, name);
 }
 
 std::future<bool> Runtime::SetSecret(const std::string& name, const Value& value) {
-  return core_->Promise<bool>([&](const auto& done) { SetSecret(name, value, done); });
+  return core_->Promise(this, &Runtime::SetSecret, name, value);
 }
 
 }  // namespace runsdk

@@ -106,42 +106,35 @@ void Runtime::Stats(Callback<runsdk::Stats> done) {
 }
 
 std::future<WorkReport> Runtime::Work(WorkOptions options) {
-  return core_->Promise<WorkReport>([&](const auto& done) { Work(std::move(options), done); });
+  return core_->Promise(this, &Runtime::Work, std::move(options));
 }
 
 std::future<WorkReport> Runtime::Tick(WorkOptions options) {
-  return core_->Promise<WorkReport>([&](const auto& done) { Tick(std::move(options), done); });
+  return core_->Promise(this, &Runtime::Tick, std::move(options));
 }
 
 std::future<bool> Runtime::Drain(int64_t timeout_ms) {
-  return core_->Promise<bool>([&](const auto& done) { Drain(timeout_ms, done); });
+  return core_->Promise(this, &Runtime::Drain, timeout_ms);
 }
 
 std::future<std::vector<RunSummary>> Runtime::Runs(RunQuery query) {
-  return core_->Promise<std::vector<RunSummary>>(
-      [&](const auto& done) { Runs(std::move(query), done); });
+  return core_->Promise(this, &Runtime::Runs, std::move(query));
 }
 
 std::future<ReplayReport> Runtime::DryRun(Checkpoint checkpoint, ResumeOptions options) {
-  return core_->Promise<ReplayReport>(
-      [&](const auto& done) { DryRun(std::move(checkpoint), std::move(options), done); });
+  return core_->Promise(this, &Runtime::DryRun, std::move(checkpoint), std::move(options));
 }
 
 std::future<Outcome> Runtime::Fork(Checkpoint checkpoint, ForkOptions options) {
-  return core_->Promise<Outcome>(
-      [&](const auto& done) { Fork(std::move(checkpoint), std::move(options), done); });
+  return core_->Promise(this, &Runtime::Fork, std::move(checkpoint), std::move(options));
 }
 
 std::future<int64_t> Runtime::Prune(PruneOptions options) {
-  return core_->Promise<int64_t>([&](const auto& done) { Prune(std::move(options), done); });
+  return core_->Promise(this, &Runtime::Prune, std::move(options));
 }
 
-std::future<ResealReport> Runtime::Reseal() {
-  return core_->Promise<ResealReport>([&](const auto& done) { Reseal(done); });
-}
+std::future<ResealReport> Runtime::Reseal() { return core_->Promise(this, &Runtime::Reseal); }
 
-std::future<runsdk::Stats> Runtime::Stats() {
-  return core_->Promise<runsdk::Stats>([&](const auto& done) { Stats(done); });
-}
+std::future<runsdk::Stats> Runtime::Stats() { return core_->Promise(this, &Runtime::Stats); }
 
 }  // namespace runsdk

@@ -50,8 +50,7 @@ void Runtime::FindIds(std::string prefix, int64_t limit, Callback<std::vector<st
 }
 
 std::future<std::vector<std::string>> Runtime::FindIds(std::string prefix, int64_t limit) {
-  return core_->Promise<std::vector<std::string>>(
-      [&](const auto& done) { FindIds(std::move(prefix), limit, done); });
+  return core_->Promise(this, &Runtime::FindIds, std::move(prefix), limit);
 }
 
 }  // namespace runsdk

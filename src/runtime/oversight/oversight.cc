@@ -111,59 +111,49 @@ void Runtime::CheckPolicy(Policy policy, Policy boundary, Callback<PolicyCheck> 
 }
 
 std::future<std::vector<Grant>> Runtime::Grants(GrantQuery query) {
-  return core_->Promise<std::vector<Grant>>(
-      [&](const auto& done) { Grants(std::move(query), done); });
+  return core_->Promise(this, &Runtime::Grants, std::move(query));
 }
 
 std::future<Grant> Runtime::RevokeGrant(std::string id, Withdrawal withdrawal) {
-  return core_->Promise<Grant>(
-      [&](const auto& done) { RevokeGrant(std::move(id), std::move(withdrawal), done); });
+  return core_->Promise(this, &Runtime::RevokeGrant, std::move(id), std::move(withdrawal));
 }
 
 std::future<Revocation> Runtime::Revoke(Revocation revocation) {
-  return core_->Promise<Revocation>([&](const auto& done) { Revoke(std::move(revocation), done); });
+  return core_->Promise(this, &Runtime::Revoke, std::move(revocation));
 }
 
 std::future<std::vector<Revocation>> Runtime::Revocations(Access access) {
-  return core_->Promise<std::vector<Revocation>>(
-      [&](const auto& done) { Revocations(std::move(access), done); });
+  return core_->Promise(this, &Runtime::Revocations, std::move(access));
 }
 
 std::future<Revocation> Runtime::Restore(std::string id, Withdrawal withdrawal) {
-  return core_->Promise<Revocation>(
-      [&](const auto& done) { Restore(std::move(id), std::move(withdrawal), done); });
+  return core_->Promise(this, &Runtime::Restore, std::move(id), std::move(withdrawal));
 }
 
 std::future<std::vector<Value>> Runtime::Receipts(ReceiptQuery query) {
-  return core_->Promise<std::vector<Value>>(
-      [&](const auto& done) { Receipts(std::move(query), done); });
+  return core_->Promise(this, &Runtime::Receipts, std::move(query));
 }
 
-std::future<std::string> Runtime::PublicKey() {
-  return core_->Promise<std::string>([&](const auto& done) { PublicKey(done); });
-}
+std::future<std::string> Runtime::PublicKey() { return core_->Promise(this, &Runtime::PublicKey); }
 
 std::future<ReplayReport> Runtime::Replay(std::string run_id, Access access) {
-  return core_->Promise<ReplayReport>(
-      [&](const auto& done) { Replay(std::move(run_id), std::move(access), done); });
+  return core_->Promise(this, &Runtime::Replay, std::move(run_id), std::move(access));
 }
 
 std::future<PolicyTest> Runtime::TestPolicy(Policy policy) {
-  return core_->Promise<PolicyTest>([&](const auto& done) { TestPolicy(std::move(policy), done); });
+  return core_->Promise(this, &Runtime::TestPolicy, std::move(policy));
 }
 
 std::future<std::string> Runtime::SuggestPolicy(SuggestOptions options) {
-  return core_->Promise<std::string>([&](const auto& done) { SuggestPolicy(options, done); });
+  return core_->Promise(this, &Runtime::SuggestPolicy, options);
 }
 
 std::future<AuditReport> Runtime::VerifyAudit(AuditOptions options) {
-  return core_->Promise<AuditReport>(
-      [&](const auto& done) { VerifyAudit(std::move(options), done); });
+  return core_->Promise(this, &Runtime::VerifyAudit, std::move(options));
 }
 
 std::future<PolicyCheck> Runtime::CheckPolicy(Policy policy, Policy boundary) {
-  return core_->Promise<PolicyCheck>(
-      [&](const auto& done) { CheckPolicy(std::move(policy), std::move(boundary), done); });
+  return core_->Promise(this, &Runtime::CheckPolicy, std::move(policy), std::move(boundary));
 }
 
 }  // namespace runsdk
