@@ -71,7 +71,7 @@ T Bridge::ReadArgument(const Operation& operation, size_t index, const char* tex
   } else if constexpr (std::is_same_v<T, WorkOptions>) {
     return ReadWorkOptions(operation);
   } else if constexpr (std::is_same_v<T, Checkpoint>) {
-    return ReadCheckpoint(given);
+    return ReadOptions<Checkpoint>(given, "the run to resume");
   } else if constexpr (std::is_same_v<T, std::vector<Decision>>) {
     return ReadDecisions(given);
   } else if constexpr (std::is_same_v<T, Policy>) {

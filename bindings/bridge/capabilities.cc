@@ -1,7 +1,6 @@
 #include "bridge/capabilities.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "bridge/fields.h"
 

@@ -148,10 +148,6 @@ FunctionSet ReadFunctions(const Value& list, Steps& steps) {
   return functions;
 }
 
-Checkpoint ReadCheckpoint(const Value& object) {
-  return ReadOptions<Checkpoint>(object, "the run to resume");
-}
-
 AuditOptions ReadAuditOptions(const Value& object) {
   // An empty string usually comes from a variable that is not set. Treating it as absent would skip
   // a check, and report success for something that was not verified.

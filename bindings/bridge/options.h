@@ -20,7 +20,6 @@ std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object);
 Selection ReadSelection(const Value& object, Steps& steps);
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps);
 FunctionSet ReadFunctions(const Value& list, Steps& steps);
-Checkpoint ReadCheckpoint(const Value& object);
 AuditOptions ReadAuditOptions(const Value& object);
 std::vector<Decision> ReadDecisions(const Value& list);
 // Takes {file}, {data}, a boolean or "callback". Also throws INVALID_POLICY.

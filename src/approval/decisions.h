@@ -2,7 +2,6 @@
 
 // Binds a decision to its request, and validates it.
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 

@@ -1,6 +1,5 @@
 #include "approval/gate.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "approval/budgets.h"

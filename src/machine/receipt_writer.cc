@@ -1,7 +1,6 @@
 #include "machine/receipt_writer.h"
 
 #include "approval/receipts.h"
-#include "base/model/shapes.h"
 
 namespace runsdk::internal {
 

@@ -1,6 +1,5 @@
 #include "runtime/services.h"
 
-#include <chrono>
 #include <filesystem>
 #include <string>
 

@@ -1,7 +1,5 @@
 #include "base/net/transfer.h"
 
-#include <algorithm>
-
 #include "base/net/url.h"
 #include "base/os/streams.h"
 #include "base/os/system.h"

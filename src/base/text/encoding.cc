@@ -29,9 +29,7 @@ std::optional<std::string> FromBase64(std::string_view text, Base64 alphabet) {
   if (decoded.is_err()) return std::nullopt;
   bytes.resize(decoded.count);
   // simdutf also takes white space, missing padding and stray bits in the last digit.
-  std::string again;
-  AppendBase64(again, bytes, alphabet);
-  if (again != text) return std::nullopt;
+  if (ToBase64(bytes, alphabet) != text) return std::nullopt;
   return bytes;
 }
 

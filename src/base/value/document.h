@@ -3,9 +3,7 @@
 // Reads configuration data, and reports each mistake with its place (its key path), and with its
 // line if that is known.
 
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>

@@ -50,8 +50,7 @@ Value WithOneNaN(const Value& value) {
     const std::string_view payload = text.substr(start, text.find('"', start) - start);
     std::string bytes = FromBase64(payload, Base64::kPadded).value();
     if (!ReplaceNaNsOf(text.substr(at + kOpening.size(), 2), bytes)) continue;
-    std::string digits;
-    AppendBase64(digits, bytes, Base64::kPadded);
+    const std::string digits = ToBase64(bytes, Base64::kPadded);
     if (!changed) changed.emplace(text);
     changed->replace(start, digits.size(), digits);
   }

@@ -1,7 +1,6 @@
 #include "capabilities/config/variables.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/os/system.h"
 #include "base/text/identifier.h"

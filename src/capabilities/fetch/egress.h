@@ -3,7 +3,6 @@
 // Which endpoint a request is for, and what that says of it. Nothing here has any I/O.
 
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "capabilities/fetch/request.h"

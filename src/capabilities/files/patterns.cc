@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/text/encoding.h"
 #include "base/text/strings.h"
@@ -21,10 +20,9 @@ void ExpandInto(const std::string& pattern, std::vector<PathSteps>& all) {
     if (all.size() == kMaxChoices) throw ValueMismatch("a pattern may stand for at most 64");
     return all.push_back(SplitPath(pattern));
   }
-  const std::string choices = pattern.substr(open + 1, close - open - 1) + ",";
-  for (size_t at = 0, end = 0; (end = choices.find(',', at)) != std::string::npos; at = end + 1)
-    ExpandInto(pattern.substr(0, open) + choices.substr(at, end - at) + pattern.substr(close + 1),
-               all);
+  const std::string choices = pattern.substr(open + 1, close - open - 1);
+  for (const std::string_view choice : Split(choices, ','))
+    ExpandInto(pattern.substr(0, open).append(choice) + pattern.substr(close + 1), all);
 }
 
 // For each count of first steps of the path, whether the pattern matches those.

@@ -1,7 +1,5 @@
 #include "capabilities/files/quota.h"
 
-#include "capabilities/files/refusals.h"
-
 namespace runsdk::internal {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "capabilities/mcp/message_router.h"
 
-#include <algorithm>
-
 #include "base/net/mcp_protocol.h"
 
 namespace runsdk::internal::mcp {

@@ -1,7 +1,5 @@
 #include "runtime/compiled/batch_scheduler.h"
 
-#include <utility>
-
 namespace runsdk::internal {
 
 void BatchScheduler::Add(const std::shared_ptr<Batch>& batch, bool shared) {

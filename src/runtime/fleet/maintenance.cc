@@ -1,6 +1,5 @@
 #include "runtime/fleet/maintenance.h"
 
-#include <algorithm>
 #include <vector>
 
 namespace runsdk::internal {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "server/apps/code.h"
 
 namespace runsdk::server {

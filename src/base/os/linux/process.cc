@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <charconv>
 #include <csignal>
 #include <ctime>
