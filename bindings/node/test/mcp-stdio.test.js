@@ -150,7 +150,7 @@ test('a question that could be that of several calls waits for the others, or is
   );
   assert.deepEqual(valueOf(await decide(runtime, paused, answer('Ada'))), ['Ada', 'done']);
   const both = await runtime.run(`const slow = q.slow(); await sleep(100);
-    return Promise.all([1, 2].map(() => q.ask({ steps: 1 }).catch((error) => error.message)))`);
+    return Promise.all([1, 2].map(() => q.ask({ steps: 1, paired: true }).catch((error) => error.message)))`);
   for (const message of valueOf(both)) assert.match(message, /one at a time/);
 });
 

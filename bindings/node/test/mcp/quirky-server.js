@@ -19,6 +19,13 @@ const form = (message) => ({
   requestedSchema: { type: 'object', properties: { name: { type: 'string' } }, required: ['name'] },
 });
 
+let releaseFirst;
+
+/** Holds a call until a second has arrived. */
+function bothHaveCome() {
+  return releaseFirst ? releaseFirst() : new Promise((resolve) => (releaseFirst = resolve));
+}
+
 /** Each step is noted, and then asks, in the way of either revision. */
 async function interview(steps, params) {
   const [issuer, done = 0, ...names] = params.requestState?.split(' ') ?? [];
@@ -81,7 +88,8 @@ const tools = {
   ask: [
     {},
     async (params) => {
-      const { steps, after = 0, patience } = params.arguments;
+      const { steps, after = 0, patience, paired } = params.arguments;
+      if (paired) await bothHaveCome();
       await setTimeout(after);
       const asking = interview(steps, params);
       return patience ? Promise.race([asking, setTimeout(patience, text('went on'))]) : asking;
