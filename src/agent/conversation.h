@@ -1,6 +1,5 @@
 #pragma once
 
-#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/os/completion.h"
 #include "runsdk/runtime.h"
 
 namespace runsdk::agent {
@@ -24,17 +24,7 @@ Callback<T> Then(const Callback<Last>& done, Next next) {
   };
 }
 
-// Calls `start` with a callback, and gives the future of what that callback gets.
-template <class T, class Start>
-std::future<T> FutureOf(const Start& start) {
-  const auto promise = std::make_shared<std::promise<T>>();
-  std::future<T> future = promise->get_future();
-  start([promise](Result<T> result) {
-    result.ok() ? promise->set_value(std::move(result.value()))
-                : promise->set_exception(result.error());
-  });
-  return future;
-}
+using internal::FutureOf;
 
 // What one tool call adds to its attempt. A member that is not set leaves the conversation's.
 struct Watchers {
