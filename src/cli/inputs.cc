@@ -131,7 +131,13 @@ std::string ReadScript(const std::string& file, const Limits& limits) {
   std::string bytes;
   if (source < 0 || !internal::ReadAll(source, static_cast<size_t>(enough), bytes))
     throw Error(code::kInvalidOption, "cannot read " + file + ": " + internal::ErrnoText());
-  return std::ssize(bytes) < enough ? DecodeText(bytes).value_or(bytes) : bytes;
+  if (std::ssize(bytes) >= enough) return bytes;
+  const std::optional<std::string> text = DecodeText(bytes);
+  // Other bad bytes are left for the parser, whose error names their line.
+  if (!text && bytes.find('\0') < 2)
+    throw Error(code::kInvalidOption,
+                file + " is not text in UTF-8, or in UTF-16 with a byte order mark");
+  return text.value_or(bytes);
 }
 
 int64_t ParseDuration(const std::string& flag, const std::string& text) {

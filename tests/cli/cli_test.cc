@@ -40,6 +40,7 @@ TEST_F(Cli, ReadsAScriptHoweverItWasSaved) {
     EXPECT_EQ(Runsdk({"run", "-"}, bytes).out, "7\n");
   }
   EXPECT_TRUE(Contains(Runsdk({"run", "-"}, "\nreturn 'n\xE9'").err, "not UTF-8\n  at stdin:2"));
+  EXPECT_TRUE(Contains(Runsdk({"run", "-"}, "7\0\n\0"s).err, "byte order mark"));
   EXPECT_TRUE(Contains(Runsdk({"run", "/dev/zero"}).err, "SIZE_LIMIT"));
 }
 
