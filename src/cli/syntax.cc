@@ -31,14 +31,16 @@ void AddFunctions(CLI::App& command, Flags& flags) {
   AddOption(command, "--read DIR", flags.read,
             "Let the script list, find and read the files in this folder");
   auto* write = AddOption(command, "--write DIR", flags.write,
-                          "Also give it files.write and files.remove there, which ask");
-  command.add_flag("--stage", flags.stage, "Have those ask once instead, at the end, with a diff")
+                          "Let the script write and remove files in this folder, with approval");
+  command
+      .add_flag("--stage", flags.stage, "Stage the writes, and ask once at the end, with a diff")
       ->needs(write);
   AddOption(command, "--http URL_PREFIX", flags.http,
-            "Let it fetch what starts with this; methods other than GET and HEAD ask");
-  command.add_flag("--kv", flags.kv, "Give it storage that lasts, for its scope");
-  NotEmpty(AddOption(command, "--config FILE", flags.config,
-                     "Give it what a runsdk.toml has, or the MCP servers of an editor's JSON"));
+            "Let the script fetch URLs with this prefix; methods other than GET and HEAD ask");
+  command.add_flag("--kv", flags.kv, "Give the script key-value storage for its scope");
+  NotEmpty(AddOption(
+      command, "--config FILE", flags.config,
+      "Give the script the functions of a runsdk.toml, or the MCP servers of an editor's JSON"));
 }
 
 void AddBy(CLI::App& command, Flags& flags) {
@@ -46,7 +48,8 @@ void AddBy(CLI::App& command, Flags& flags) {
 }
 
 void AddAppsFlag(CLI::App& command, Flags& flags) {
-  command.add_flag("--apps", flags.apps, "Let it read and change the apps of its principal");
+  command.add_flag("--apps", flags.apps,
+                   "Let the script read and change the apps of its principal");
 }
 
 void AddRunFlags(CLI::App& run, Flags& flags) {
@@ -85,12 +88,14 @@ void AddApproval(CLI::App& approve, Flags& flags) {
       AddOption(approve, "--args JSON", flags.args, "The list of all arguments, to use instead"));
   auto* grant = AddOption(approve, "--grant N", flags.grant,
                           "Also grant this many more calls of the function");
-  AddOption(approve, "--grant-args JSON", flags.grant_args,
-            "Their bounds, as in a policy; by default, the same arguments")
+  AddOption(
+      approve, "--grant-args JSON", flags.grant_args,
+      "Bounds on the granted calls' arguments, as in a policy; by default, the same arguments")
       ->needs(grant);
   AddOption(approve, "--grant-for TIME", flags.grant_for, "How long the grant lasts, such as 1h")
       ->needs(grant);
-  AddOption(approve, "--grant-per", flags.grant_per, "Whom it is for; by default, the run")
+  AddOption(approve, "--grant-per", flags.grant_per,
+            "Whose calls the grant covers; by default, this run's")
       ->check(CLI::IsMember({"run", "principal"}))
       ->needs(grant);
 }
@@ -148,43 +153,43 @@ void AddFleet(Menu& menu, CLI::App& app, Flags& flags) {
             "Which pause, from 1; by default, the one that it is in");
 
   CLI::App& runs = menu.Add(app, "runs", "List runs, oldest first", Runs);
-  AddOption(runs, "--state", flags.state, "Only those in this state")
+  AddOption(runs, "--state", flags.state, "Only runs in this state")
       ->check(CLI::IsMember({"running", "paused", "set_aside", "completed", "failed"}));
-  AddOption(runs, "--application", flags.application, "Only those of this application");
-  AddOption(runs, "--scope", flags.scope, "Only those of this scope");
+  AddOption(runs, "--application", flags.application, "Only runs of this application");
+  AddOption(runs, "--scope", flags.scope, "Only runs of this scope");
   AddOption(runs, "--limit", flags.limit, "At most this many");
-  AddOption(runs, "--after RUN", flags.after, "Only those after this one");
+  AddOption(runs, "--after RUN", flags.after, "Only runs after this run");
 
   CLI::App& prune = menu.Add(app, "prune", "Remove runs that have ended", Prune);
   AddOption(prune, "--older-than TIME", flags.duration,
             "How long ago they must have ended, such as 30d")
       ->required();
-  NotEmpty(AddOption(prune, "--application", flags.application, "Only those of this application"));
+  NotEmpty(AddOption(prune, "--application", flags.application, "Only runs of this application"));
   menu.Add(app, "reseal", "Seal all with the first of the keys, so that the others can go", Reseal);
 }
 
 void AddAuthority(Menu& menu, CLI::App& app, Flags& flags) {
   const auto add_id = [&](CLI::App& command) {
-    AddOperand(command, "id ID", flags.id, "From the list");
+    AddOperand(command, "id ID", flags.id, "The id, as the list shows it");
     AddBy(command, flags);
   };
   CLI::App& grants = menu.Add(app, "grants", "List the grants that can still be used", Grants);
-  AddOption(grants, "--scope", flags.scope, "Only those of this scope");
-  AddOption(grants, "--principal", flags.principal, "Only those of this principal");
+  AddOption(grants, "--scope", flags.scope, "Only grants of this scope");
+  AddOption(grants, "--principal", flags.principal, "Only grants of this principal");
   add_id(menu.Add(grants, "revoke", "Revoke a grant", RevokeGrant));
 
   CLI::App& revoke =
       menu.Add(app, "revoke", "The kill switch: deny calls from now on, in every process", Revoke);
-  NotEmpty(AddOption(revoke, "--principal", flags.principal, "Those of this principal"));
-  NotEmpty(AddOption(revoke, "--scope", flags.scope, "Those of this scope"));
+  NotEmpty(AddOption(revoke, "--principal", flags.principal, "Deny the calls of this principal"));
+  NotEmpty(AddOption(revoke, "--scope", flags.scope, "Deny the calls of this scope"));
   NotEmpty(AddOption(revoke, "--function", flags.function,
-                     "Those of this function, namespace or pattern"));
-  revoke.add_flag("--everything", flags.everything, "All of them");
+                     "Deny the calls to this function, namespace or pattern"));
+  revoke.add_flag("--everything", flags.everything, "Deny all calls");
   revoke.add_flag("--force", flags.force, "Revoke a function even if no stored run has it");
   AddOption(revoke, "--reason", flags.reason, "For the receipt");
   AddBy(revoke, flags);
   CLI::App& revocations = menu.Add(app, "revocations", "List what is revoked", Revocations);
-  AddOption(revocations, "--scope", flags.scope, "Only those that bear on this scope");
+  AddOption(revocations, "--scope", flags.scope, "Only revocations that apply to this scope");
   add_id(menu.Add(app, "restore", "End a revocation", Restore));
 }
 
@@ -198,8 +203,8 @@ void AddAudit(Menu& menu, CLI::App& audit, Flags& flags) {
   NotEmpty(
       AddOption(verify, "--head HEAD|FILE", flags.head, "The head that an earlier check printed"));
   CLI::App& lines = menu.Add(audit, "export", "Print the receipts as JSON Lines", ExportAudit);
-  NotEmpty(AddOption(lines, "--run RUN", flags.run_id, "Only those of this run"));
-  AddOption(lines, "--after N", flags.after_receipt, "Only those after this number");
+  NotEmpty(AddOption(lines, "--run RUN", flags.run_id, "Only receipts of this run"));
+  AddOption(lines, "--after N", flags.after_receipt, "Only receipts after this number");
   menu.AddForRun(audit, "replay", "Run a script again with no effects, and compare", ReplayRun);
   menu.Add(audit, "key", "Print the public key", PrintKey);
 }
@@ -213,7 +218,7 @@ void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
   CLI::App& explain = add("explain", "Say why a call gets its verdict", ExplainPolicy);
   AddOperand(explain, "function", flags.function, "As in payments.refund");
   AddOption(explain, "arguments JSON", flags.args, R"(By their names, as in {"amount": 250})");
-  AddOption(explain, "--effect", flags.effect, "That of the function; by default write")
+  AddOption(explain, "--effect", flags.effect, "The function's effect; by default write")
       ->check(CLI::IsMember({"read", "write", "destructive"}));
   AddOption(explain, "--principal", flags.principal, "Who acts");
   AddOption(explain, "--role", flags.roles, "A role of the principal");
@@ -225,8 +230,9 @@ void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
   AddOption(suggest, "--min", flags.min_approvals, "The least number of approvals for a rule")
       ->capture_default_str();
   CLI::App& check = add("check", "Check a policy's file", CheckPolicy);
-  NotEmpty(AddOption(check, "--within BOUNDARY", flags.boundary,
-                     "Also prove, with z3, that it allows nothing outside this one"));
+  NotEmpty(AddOption(
+      check, "--within BOUNDARY", flags.boundary,
+      "Also prove, with z3, that the policy allows nothing that this other policy does not"));
 }
 
 void AddSecrets(Menu& menu, CLI::App& secret, Flags& flags) {
@@ -271,12 +277,13 @@ void AddTokens(Menu& menu, CLI::App& token, Flags& flags) {
   CLI::App& create = menu.Add(token, "create", "Make a token, and print it", CreateToken);
   AddOperand(create, "name NAME", flags.id, "Who acts and decides with it");
   AddOption(create, "--role", flags.roles,
-            "runner, approver, viewer or admin; repeat it for more, also for those of a policy")
+            "runner, approver, viewer, admin, or a role of the policy; repeat the flag for more")
       ->required();
   auto* scope =
       AddOption(create, "--scope", flags.scope,
                 "The one scope that it sees; by default the empty one, or all for an admin");
-  create.add_flag("--all-scopes", flags.all_scopes, "Let it see every scope")->excludes(scope);
+  create.add_flag("--all-scopes", flags.all_scopes, "Let the token see every scope")
+      ->excludes(scope);
   NotEmpty(AddOption(create, "--expires-in TIME", flags.duration,
                      "How long it is good for; by default 90d, or 1h for a link"));
   create.add_flag("--link", flags.link, "Make a link that signs a browser in once");
@@ -284,8 +291,9 @@ void AddTokens(Menu& menu, CLI::App& token, Flags& flags) {
                      "Where that link leads; by default http://127.0.0.1:8787"));
   menu.Add(token, "list", "List the tokens that are good", ListTokens);
   CLI::App& revoke = menu.Add(token, "revoke", "Revoke a token, or all of one name", RevokeToken);
-  AddOperand(revoke, "id ID|NAME", flags.id, "From the list");
-  AddOption(revoke, "--scope", flags.scope, "That of the name, if it has tokens in several");
+  AddOperand(revoke, "id ID|NAME", flags.id, "A token's id or name, from `runsdk token list`");
+  AddOption(revoke, "--scope", flags.scope,
+            "The scope of the name, if the name has tokens in several");
 }
 
 void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
@@ -297,7 +305,7 @@ void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
     return added;
   };
   const auto named = [&](CLI::App& command) -> CLI::App& {
-    AddOperand(command, "app NAME", flags.app, "Its name");
+    AddOperand(command, "app NAME", flags.app, "The app's name");
     return command;
   };
   const auto asking = [&](CLI::App& command) -> CLI::App& {
@@ -313,16 +321,16 @@ void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
   AddOption(create, "--owner", flags.owner, "Who has shared that app")->needs(from);
   CLI::App& push =
       asking(add("push", "Make the files of a folder the next version of an app", PushApp));
-  AddOption(push, "folder DIR", flags.file, "By default, this one");
-  AddOption(push, "--name", flags.app, "That of the app; by default, that of the folder");
+  AddOption(push, "folder DIR", flags.file, "The app's folder; by default, the current folder");
+  AddOption(push, "--name", flags.app, "The app's name; by default, the folder's name");
   AddOption(push, "-m,--message", flags.reason, "What has changed");
   push.add_flag("--force", flags.force, "Even if the app has got a version that the folder lacks");
   CLI::App& pull = named(add("pull", "Put the files of an app in the folder of its name", PullApp));
   pull.add_flag("--force", flags.force, "Even if the folder has changes that were not pushed");
   at_version(pull, "By default, the live one");
   CLI::App& list = add("list", "List the apps, or the versions and webhooks of one", ListApps);
-  list.add_flag("--all", flags.all_owners, "Those of every owner")
-      ->excludes(AddOption(list, "app NAME", flags.app, "Its name"));
+  list.add_flag("--all", flags.all_owners, "List the apps of every owner")
+      ->excludes(AddOption(list, "app NAME", flags.app, "The app's name"));
   at_version(named(add("diff", "Print what a version changed", DiffApp)),
              "By default, the live one");
   at_version(asking(named(add("rollback", "Make an earlier version live again", RollBackApp))),
@@ -352,9 +360,9 @@ void DefineSyntax(CLI::App& app, Flags& flags) {
 
   CLI::App& pending =
       menu.Add(app, "pending", "List the requests that wait for a decision", Pending);
-  AddOption(pending, "--scope", flags.scope, "Only those of this scope");
+  AddOption(pending, "--scope", flags.scope, "Only requests of this scope");
   AddOption(pending, "--limit", flags.limit, "At most this many");
-  AddOption(pending, "--after REQUEST", flags.after, "Only those after this one");
+  AddOption(pending, "--after REQUEST", flags.after, "Only requests after this request");
 
   menu.AddForRun(app, "show", "Print the latest outcome of a run", Show);
   AddApproval(menu.Add(app, "approve", "Approve requests, and resume their runs", Approve), flags);
