@@ -33,7 +33,7 @@ target_link_options(runsdk PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURC
 set_target_properties(runsdk PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_dependencies(runsdk runsdk-worker)
 
-# The same with nothing hidden, for tests.
+# The library with nothing hidden, for tests.
 add_library(runsdk_internals STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(runsdk_internals PUBLIC ${rooms})
 add_dependencies(runsdk_internals runsdk-worker)

@@ -11,7 +11,8 @@ namespace runsdk::bridge {
 // All that the core says to a binding.
 struct Message {
   enum class Kind : uint8_t {
-    // Of an operation. It ends with one of the first two; an error's body is {code, message}, and
+    // The messages of an operation, which ends with kResult or kError; an error's body is {code,
+    // message}, and
     // for a CompileError also {uncompiled, line, column}.
     kResult,
     kError,
@@ -25,7 +26,8 @@ struct Message {
     kSimulate,
     kRun,
     kLoad,
-    // The same for a part of a capability. The body is its name, and the list of its arguments.
+    // A step that calls a part of a capability, and needs one reply. The body is its name, and the
+    // list of its arguments.
     kHook,
     // A step of a worker. The head names the handler, and the body is what it takes.
     kHandle,

@@ -23,7 +23,7 @@ struct ZygoteMessage {
   enum class Type : uint32_t {
     // To the zygote.
     kFork,
-    // From it. `text` names the engine.
+    // From the zygote. `text` names the engine.
     kHello,
     // Comes with the task's socket and pidfd. `number` is the bytes that it has inherited.
     kForked,
@@ -77,7 +77,7 @@ struct Frame {
     kResult,  // `index`: the call. Its value.
     kError,   // `index`: the call. {code, message}
     kTimer,
-    // These three come once, before any of those.
+    // kConfigure, kSource and kSetup come once, before the first turn.
     kConfigure,  // `number`: the memory limit. The time zone, a line feed, the locale.
     kSource,
     kSetup,  // Setup in guest/host.ts.

@@ -38,7 +38,7 @@ Zygote::~Zygote() {
   watcher_.reset();
   // Unlike close, this reaches the zygote even if a fork of the application holds the socket too.
   shutdown(socket_.get(), SHUT_RDWR);
-  // One that is still starting has no tasks to take with it.
+  // A zygote that is still starting has no tasks to take with it.
   process_.Reap(ready() || forks_asked_ > 0 ? kExitPatienceMs : 0);
 }
 

@@ -25,7 +25,7 @@ std::vector<RunFunction> Resolve(const Ledger& ledger, const FunctionSet& functi
   return resolved;
 }
 
-// The people whose word the next try of a call would rest on.
+// The people whose decisions would authorize the next try of a call.
 std::vector<std::string> DecidersOn(const Ledger& ledger, const CallState& call) {
   std::vector<std::string> names = NamesOf(call.retry_allowed_by);
   for (const auto* approval : {&call.history.approval, &ledger.history().plan}) {
@@ -258,7 +258,7 @@ void Attempt::OnAssessed(uint32_t call, const Assessment& assessment) {
 void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
   const std::optional<Effect> effect = assessment.effect;
   const auto timer = std::make_shared<std::weak_ptr<Timer>>();
-  // Whichever comes first counts, the answer or the end of its time.
+  // The reviewer's answer or its time-out counts, whichever comes first.
   const auto settle = Bind(
       [call, timer, assessment = std::move(assessment)](Attempt& self, const Verdict& verdict) {
         if (std::exchange(*timer, {}).expired()) return;
@@ -362,7 +362,7 @@ void Attempt::OnInvoked(uint32_t call, const HostFunction& function, Invoked inv
 
 void Attempt::Signal(uint32_t call) {
   if (running_.at(call)->Signal()) return;
-  // It may be waiting behind a function of its group that never ends.
+  // The call may be waiting behind a function of its group that never ends.
   services_.loop.Post(Bind([call](Attempt& self) {
     self.machine_.OnInvoked(call, {.kind = Invoked::Kind::kNotStarted}, self.services_.Now());
   }));
@@ -401,7 +401,7 @@ void Attempt::Notify(const Event& event) { Tell(options_.on_event, event); }
 
 void Attempt::Finish(Outcome outcome) {
   const Journal& journal = machine_.journal();
-  // A run that only sleeps, and for longer than a task is kept, would never claim it.
+  // A run that only sleeps, and for longer than a task is kept, would never use its parked task.
   const Millis kept_until = services_.Now() + services_.options.pool.park_ms;
   const bool parks = outcome.paused() && !ledger().turns().empty() &&
                      (!outcome.requests.empty() || ledger().wake_at() <= kept_until);

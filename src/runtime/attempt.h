@@ -16,20 +16,21 @@
 
 namespace runsdk::internal {
 
-// What ends an attempt whose store threw this.
+// The failure of an attempt whose store threw this exception.
 Failure StoreFailure(const std::exception_ptr& exception);
 
-// What ends one that is stopped with OnStop::kInterrupt.
+// The failure of an attempt that is stopped with OnStop::kInterrupt.
 Failure Interrupted();
 
-// Carries out the actions of one Machine in the real world, and brings it the events. It lives on
-// the loop. Shared only so that results that come after its end can tell that it is gone.
+// Carries out the actions of one Machine in the real world, and passes events to it. An attempt is
+// used only on the loop. It is held by a shared_ptr so that a late result can tell that the attempt
+// has ended.
 class Attempt final : public std::enable_shared_from_this<Attempt>,
                       private Actions,
                       private Backing,
                       private Task::Listener {
  public:
-  // `done` may let go of the attempt.
+  // `done` may destroy the attempt.
   Attempt(Services& services, Held held, AttemptOptions setting, std::function<void(Outcome)> done);
 
   void Start();
@@ -82,10 +83,10 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   std::optional<Lease> lease_;
   std::optional<SigningKey> signing_key_;
   Inbox first_inbox_;
-  // By their place in the header.
+  // The functions, in the order of their names in the header.
   std::vector<RunFunction> functions_;
   Machine machine_;
-  // That of the task that a pause may have left parked.
+  // The key of the task that a pause may have left parked.
   std::string parking_key_;
   std::optional<Pool::Ticket> ticket_;
   std::unique_ptr<Task> task_;

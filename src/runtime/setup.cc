@@ -199,7 +199,8 @@ void CheckResumable(const Ledger& ledger, const std::string& application,
   const RunFunctions today(ledger, functions);
   for (const uint32_t call : ledger.open_calls()) {
     const CallState& state = ledger.calls()[call];
-    // The attempt sees to a call that has got nowhere yet, as it does to one that is still to come.
+    // A call without a request or an intent is handled by the attempt, like a call that is yet to
+    // be made.
     if (state.requests_made == 0 && state.intents == 0) continue;
     const std::string& name = ledger.FunctionOf(state);
     if (name == kImportFunction || today.Find(name).function) continue;

@@ -35,7 +35,7 @@ class Store {
   // Listen inside `work`. Write transactions behave as if they ran one after another. A nested
   // transaction can be rolled back alone, but commits only with the outer one.
   void Transact(Mode mode, const std::function<void()>& work);
-  // The same for work that has a result.
+  // Runs a transaction whose work has a result.
   template <class Work, class T = std::invoke_result_t<Work>>
     requires(!std::is_void_v<T>)
   T Transact(Mode mode, const Work& work) {

@@ -22,7 +22,7 @@ function findApi(): typeof otel | undefined {
   return loaded ?? undefined;
 }
 
-/** Those that are undefined are left out. With `error.type`, the span has failed. */
+/** Attributes that are undefined are left out. With `error.type`, the span has failed. */
 type Attributes = Record<string, string | number | undefined>;
 
 /** @internal */

@@ -36,7 +36,7 @@ class Fields(dict[str, Any]):
 
 
 def fields_of(value: object) -> Fields | None:
-    """Those of a model or a dataclass, even the ones that it would hide when it is dumped."""
+    """The fields of a model or a dataclass, even the ones that it would hide when it is dumped."""
     if isinstance(value, Fields):
         return value
     if isinstance(value, pydantic.BaseModel):

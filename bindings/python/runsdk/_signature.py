@@ -196,7 +196,7 @@ class Signature:
 
 
 class ToolSignature(Signature):
-    """That of a framework's tool, which takes one object."""
+    """The signature of a framework's tool, which takes one object."""
 
     def __init__(self, given: Input, returns: Any) -> None:
         super().__init__(lambda input: None)

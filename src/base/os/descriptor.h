@@ -45,7 +45,7 @@ auto Uninterrupted(const SystemCall& call) {
   }
 }
 
-// These two block, and give false with errno set if they fail.
+// WriteAll and ReadAll block, and give false with errno set if they fail.
 
 inline bool WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {

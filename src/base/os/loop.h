@@ -1,6 +1,7 @@
 #pragma once
 
-// The only users of libuv. But for the mailbox, all is for the thread that is running the loop.
+// The event loop, with its timers and watchers. No other code uses libuv. Only the thread that is
+// running the loop may use these classes, except for the mailbox.
 
 #include <atomic>
 #include <chrono>
@@ -32,7 +33,7 @@ class Loop {
     bool is_current() const { return runner_.load() == std::this_thread::get_id(); }
     // Whether this thread is in the `start` of Assist, so that what it posts has to wait.
     bool is_assisted() const;
-    // As Runtime::Assist.
+    // Implements Runtime::Assist.
     void Assist(const Job& start, const std::function<bool()>& enough,
                 std::chrono::microseconds patience);
 
@@ -47,12 +48,12 @@ class Loop {
     std::atomic<std::thread::id> runner_;
     // Held by the thread that is running the loop.
     std::mutex turn_;
-    // Under that. Set while RunUntil sleeps.
+    // Guarded by the mutex above. Set while RunUntil sleeps.
     Loop* asleep_ = nullptr;
   };
 
   Loop();
-  // Every Timer and Watcher must be gone.
+  // Every Timer and Watcher must have been destroyed first.
   ~Loop();
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
@@ -63,7 +64,7 @@ class Loop {
   bool has_jobs() const;
   void RunUntil(const std::function<bool()>& done);
 
-  // For a loop that is driven from outside: as Runtime::descriptor and Runtime::Poll.
+  // For a loop that is driven from outside. They implement Runtime::descriptor and Runtime::Poll.
   int descriptor() const;
   int Poll();
 

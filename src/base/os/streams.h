@@ -15,7 +15,7 @@
 
 namespace runsdk::internal {
 
-// These throw std::system_error.
+// The next three functions throw std::system_error.
 
 // Gives the end that reads, and then the end that writes.
 std::pair<Descriptor, Descriptor> NewPipe();

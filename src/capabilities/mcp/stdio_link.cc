@@ -200,7 +200,7 @@ class StdioLink final : public Link {
   WakeFlag wake_;
   Process process_;
   bool has_path_ = false;
-  // These two are the thread's.
+  // Only the reading thread uses the next two members.
   std::string line_;
   std::string last_words_;
 

@@ -19,7 +19,8 @@ Platform::Platform(bool hardened) : inner_(v8::platform::NewSingleThreadedDefaul
            "--no-flush-bytecode",
            // It would copy V8's built-in code, which each fork then has to map.
            "--no-short-builtin-calls",
-           // The same on every machine, so that deep recursion ends alike.
+           // The stack has this size on every machine, so that deep recursion ends at the same
+           // depth.
            "--stack-size=900",
        }) {
     v8::V8::SetFlagsFromString(flag);

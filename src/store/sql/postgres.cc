@@ -16,11 +16,11 @@ namespace {
 constexpr std::chrono::milliseconds kPatience(5000);
 constexpr std::chrono::milliseconds kBetweenTries(100);
 
-// They end with the transaction, since a pooler gives the session to other clients after that.
-// Temporary tables that those have left come last, or else they would hide ours. Every statement
-// has an index, which a plan that was made while the tables were small would miss. No commit may be
-// reported before it is on disk, whatever the server's default. Before version 17, the server has
-// no transaction_timeout.
+// These settings end with the transaction, because a pooler then gives the session to other
+// clients. Temporary tables come last in the search path, so that those of other clients cannot
+// hide ours. Every statement has an index, which a plan that was made while the tables were small
+// would miss. No commit may be reported before it is on disk, whatever the server's default. Before
+// version 17, the server has no transaction_timeout.
 constexpr char kTransactionSettings[] = R"sql(
 SELECT set_config('search_path', 'runsdk, pg_temp', true),
   set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
@@ -35,7 +35,7 @@ constexpr char kTakeTurn[] =
     "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), "
     "pg_advisory_xact_lock(125848689796203)";
 
-// Keeps a connection of its own, since the other is busy or idle by turns.
+// Waits for notifications on a connection of its own, so that the store's connection stays free.
 class PostgresListener {
  public:
   PostgresListener(PostgresUrl url, std::function<void()> listener)
@@ -116,7 +116,7 @@ class Postgres final : public Database {
   }
 
   void Commit() override {
-    // So that what is sent again after a lost connection never holds a commit.
+    // This way, the statements that are sent again after a lost connection never include a commit.
     if (!begun_) Flush({});
     if (announced_) Run("NOTIFY runsdk", {});
     Run("COMMIT", {});
@@ -153,7 +153,7 @@ class Postgres final : public Database {
   }
 
   void Adopt() override {
-    // Even with IF NOT EXISTS it takes the right to make one.
+    // CREATE SCHEMA needs the privilege to create a schema, even with IF NOT EXISTS.
     if (Scalar("SELECT count(*) FROM pg_namespace WHERE nspname = 'runsdk'") == 0)
       Run("CREATE SCHEMA runsdk", {});
     Run("CREATE TABLE runsdk.store_version (version BIGINT NOT NULL)", {});

@@ -11,7 +11,7 @@ namespace runsdk::internal {
 namespace {
 
 constexpr uintptr_t kHugePage = uintptr_t{2} << 20;
-// Of Linux 6.1. Unlike MADV_HUGEPAGE, it tells whether it has worked.
+// This advice is new in Linux 6.1. Unlike MADV_HUGEPAGE, it tells whether it has worked.
 constexpr int kAdviseCollapse = 25;
 
 // NOLINTNEXTLINE(performance-no-int-to-ptr)

@@ -77,7 +77,8 @@ std::vector<sock_filter> CompileSeccompFilter(bool hardened) {
   allow(SCMP_SYS(rt_sigreturn));
   allow(SCMP_SYS(exit_group));
 
-  // These fail without harm: V8's last words go unheard, realloc copies, and mappings go unnamed.
+  // These calls fail without harm: V8's fatal messages are lost, realloc copies, and mappings get
+  // no names.
   rule(SCMP_ACT_ERRNO(EBADF), SCMP_SYS(write), {Is(0, 2)});
   rule(SCMP_ACT_ERRNO(ENOMEM), SCMP_SYS(mremap), {});
   rule(SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(prctl), {});

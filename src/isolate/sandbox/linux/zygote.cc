@@ -141,11 +141,11 @@ void Serve(const Profile& profile, const ZygoteHooks& hooks) {
   Send(hello);
 
   Forker forker(sandbox, hooks);
-  // A program that runs a script or two would only pay for it.
+  // Optimizing would only slow down a program that runs a script or two.
   static constexpr int kForksBeforeOptimizing = 5;
   bool is_optimized = !hooks.optimize;
   for (int64_t forks = 0;;) {
-    // Under load, it takes one step for each fork.
+    // Under load, the zygote takes one step for each fork.
     const bool optimizes = !is_optimized && forks >= kForksBeforeOptimizing;
     if (optimizes) {
       is_optimized = !hooks.optimize();

@@ -14,7 +14,7 @@ struct ZygoteHooks {
   // Takes one step, of a few milliseconds, that makes later tasks faster. Gives false after the
   // last.
   std::function<bool()> optimize;
-  // Runs in each task, inside its sandbox, given the Layer bits of that.
+  // Runs in each task, inside its sandbox, and gets the Layer bits of the layers that are in place.
   std::function<void(const Sandbox&, uint32_t layers)> serve;
 };
 
