@@ -191,7 +191,7 @@ class CodeToolset(AbstractToolset[Any]):
 
     async def get_tools(self, ctx: _Context) -> dict[str, ToolsetTool[Any]]:
         await self._end_denied(ctx)
-        code = self._tool_for(ctx)
+        code = CodeTool(self._runtime, **self._options_for(ctx))
         definition = ai.ToolDefinition(
             name=self._name, description=code.description, parameters_json_schema=code.input_schema
         )
