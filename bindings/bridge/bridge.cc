@@ -157,7 +157,10 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"suggestPolicy", Forward(&Runtime::SuggestPolicy)},
       {"checkPolicy", Forward(&Runtime::CheckPolicy)},
 
-      {"secret", Forward(&Runtime::Secret, "name")},
+      {"secret",
+       [](Bridge& self, const Operation& call) {
+         self.runtime_.Secret(Text(call.given[0], "name"), self.Finisher<Value>(call.number));
+       }},
       {"setSecret",
        [](Bridge& self, const Operation& call) {
          const Value value = call.given[1].kind() == Value::Kind::kNull ? Value() : call.given[1];

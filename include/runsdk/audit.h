@@ -29,7 +29,8 @@ struct AuditOptions {
   // URL of a store, whose sealing key is not needed. `file` is the path of exported receipts.
   std::string store{};
   std::string file{};
-  // The public key that you trust, in hexadecimal. Defaults to the key recorded in the store.
+  // The public key that you trust, in hexadecimal: any of the keys that have signed the chain.
+  // Defaults to the key recorded in the store.
   std::string key{};
   // The `head` of an earlier report. With it, verification also detects receipts that were removed
   // from the end of the chain.
@@ -47,10 +48,13 @@ struct RUNSDK_EXPORT AuditReport {
   };
 
   // How many receipts are valid, counting from the first. `head` is the number and hash of the last
-  // valid receipt, and `key` is the public key that they were checked against.
+  // valid receipt, and `key` is the public key that signs the next receipt.
   int64_t receipts = 0;
   std::string head{};
   std::string key{};
+  // How many receipts are stored but not yet signed. Any runtime that has the store's key signs
+  // them before it verifies.
+  int64_t waiting = 0;
   // The first problem found, if any.
   std::optional<Problem> problem{};
 

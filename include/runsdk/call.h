@@ -157,8 +157,9 @@ class RUNSDK_EXPORT Call : public CallInfo {
   // Returns the stored items of the run's scope that match `query`, in byte order of their keys.
   // Their labels are added to this call's result. Throws NO_STORE without a store.
   virtual std::vector<Item> Load(const ItemQuery& query) = 0;
-  // Returns a credential stored by Runtime::SetSecret, or `undefined` if there is none.
-  virtual Value Secret(const std::string& name) = 0;
+  // Returns a credential stored by Runtime::SetSecret, or `undefined` if there is none. A secret
+  // that has no recorded owner gets `owner`.
+  virtual Value Secret(const std::string& name, const std::optional<Owner>& owner = {}) = 0;
 };
 
 }  // namespace runsdk

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "runsdk/erasure.h"
 #include "runsdk/value.h"
 
 namespace runsdk {
@@ -33,6 +34,9 @@ struct ItemQuery {
   std::string prefix{};
   std::string after{};
   std::optional<int64_t> limit{};
+  // The owner to record for the selected items that have none, as items of store format 1 do. The
+  // default is the scope, except that Runtime::LoadItems records no owner in the empty scope.
+  std::optional<Owner> owner{};
 };
 
 struct ItemChange {
@@ -50,6 +54,9 @@ struct ItemChange {
   // are counted over the keys and the JSON text of the values.
   int64_t max_bytes = std::numeric_limits<int64_t>::max();
   int64_t max_items = std::numeric_limits<int64_t>::max();
+  // Whose data the item is. By default an item belongs to the principal whose runs write it, or to
+  // the whole scope once anyone else has written it.
+  std::optional<Owner> owner{};
 };
 
 }  // namespace runsdk

@@ -87,9 +87,11 @@ struct RuntimeOptions {
   ModuleLoader load_module{};
   // Lets scripts use `eval` and `new Function`, inside the same sandbox and limits.
   bool allow_eval = false;
-  // The path of a SQLite file, made if missing, or a postgresql:// URL. With a store, runs are
-  // resumed by their id.
+  // The path of a SQLite file, made if missing, a postgresql:// URL, or ":memory:" for a store that
+  // lasts as long as the runtime. With a store, runs are resumed by their id.
   std::string store{};
+  // The most connections that the runtime opens to PostgreSQL for reading and writing, at least 2.
+  int store_connections = 8;
   // Whether the runtime may create the store or upgrade its schema. If false, a store that is
   // missing or out of date is an INVALID_STORE error.
   bool migrate = true;
@@ -112,6 +114,10 @@ struct RuntimeOptions {
   int64_t max_attempts = 5;
   // If set, workers remove the runs of this application that ended more than this long ago.
   std::optional<int64_t> retention_ms{};
+  // If set, workers blank the details of older receipts, and remove the older totals that no budget
+  // counts. These two options cover every application in the store.
+  std::optional<int64_t> receipt_retention_ms{};
+  std::optional<int64_t> totals_retention_ms{};
   // A runtime resumes only the runs of its own application.
   std::string application = "default";
   // A script that waits longer than this for a timer pauses.

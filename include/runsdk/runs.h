@@ -50,6 +50,7 @@ struct RunQuery {
   std::optional<std::string> run_id{};
   std::optional<std::string> application{};
   std::optional<std::string> scope{};
+  std::optional<std::string> principal{};
   std::optional<std::string> idempotency_key{};
   std::optional<RunState> state{};
   // The page size. Unlimited if not set.
@@ -83,11 +84,20 @@ struct ForkOptions {
   std::optional<int64_t> pause{};
 };
 
+// What Runtime::Prune removes. At least one of the three ages is required.
 struct PruneOptions {
-  // Only runs that ended at least this long ago are removed. Required.
+  // Removes the runs that ended at least this long ago.
   std::optional<int64_t> older_than_ms{};
-  // If set, only this application's runs are removed.
+  // If set, only this application's runs are removed. Receipts and budgets belong to no
+  // application, so this filter cannot be combined with their ages.
   std::optional<std::string> application{};
+  // If set, only the data of this scope or of this principal is removed.
+  std::optional<std::string> scope{};
+  std::optional<std::string> principal{};
+  // Blanks the details of the receipts that are at least this old.
+  std::optional<int64_t> receipts_older_than_ms{};
+  // Removes the totals of budgets that are at least this old, unless a budget still counts them.
+  std::optional<int64_t> totals_older_than_ms{};
 };
 
 struct ResealReport {

@@ -8,6 +8,7 @@
 #include "runsdk/call.h"
 #include "runsdk/config.h"
 #include "runsdk/convert.h"
+#include "runsdk/erasure.h"
 #include "runsdk/errors.h"
 #include "runsdk/files.h"
 #include "runsdk/function.h"

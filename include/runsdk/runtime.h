@@ -9,6 +9,7 @@
 
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"
+#include "runsdk/erasure.h"
 #include "runsdk/errors.h"
 #include "runsdk/export.h"
 #include "runsdk/function.h"
@@ -161,9 +162,20 @@ class RUNSDK_EXPORT Runtime {
   std::future<std::vector<std::string>> FindIds(std::string prefix, int64_t limit);
   void FindIds(std::string prefix, int64_t limit, Callback<std::vector<std::string>> done);
 
-  // Deletes runs that have ended, and returns how many. Their receipts are kept.
+  // Deletes runs that have ended, and returns how many. Their receipts are kept. The options can
+  // also blank old receipts, and remove old totals of budgets.
   std::future<int64_t> Prune(PruneOptions options);
   void Prune(PruneOptions options, Callback<int64_t> done);
+
+  // Removes for good what the store holds of a scope, a principal or a run, and cancels their runs
+  // that are under way. If it fails part of the way, call it again.
+  std::future<ErasureReport> Erase(Erasure erasure);
+  void Erase(Erasure erasure, Callback<ErasureReport> done);
+
+  // Writes a consistent copy of a SQLite store to a new file while runs continue, and returns the
+  // copy's size in bytes. If the store has a key file, that is copied to `path` + ".key".
+  std::future<int64_t> Backup(std::string path);
+  void Backup(std::string path, Callback<int64_t> done);
 
   // Seals everything in the store again with the first of RuntimeOptions::keys, so that the other
   // keys can be retired. If no row was unreadable, the store then stops accepting keys that are not
@@ -203,9 +215,15 @@ class RUNSDK_EXPORT Runtime {
   std::future<std::vector<Value>> Receipts(ReceiptQuery query = {});
   void Receipts(ReceiptQuery query, Callback<std::vector<Value>> done);
 
-  // Returns the Ed25519 public key, in hexadecimal, that verifies receipts and Call::Authorization.
+  // Returns the current Ed25519 public key, in hexadecimal, that verifies receipts and
+  // Call::Authorization.
   std::future<std::string> PublicKey();
   void PublicKey(Callback<std::string> done);
+
+  // Replaces the key that signs receipts and authorizations, in every process, and returns the new
+  // public key. The chain records the change, so it can be verified with the old key or the new.
+  std::future<std::string> RotateSigningKey();
+  void RotateSigningKey(Callback<std::string> done);
 
   // Runs a stored run's script again, and compares what it does with the journal. No function is
   // invoked, and nothing is changed.
@@ -246,10 +264,19 @@ class RUNSDK_EXPORT Runtime {
   // sealed in it and shared by all of its applications and scopes. Without one, they last as long
   // as the runtime. Secret returns `undefined` for a missing secret, and setting `undefined`
   // removes one. SetSecret returns whether the secret existed before.
-  std::future<Value> Secret(const std::string& name);
-  void Secret(const std::string& name, Callback<Value> done);
-  std::future<bool> SetSecret(const std::string& name, const Value& value);
-  void SetSecret(const std::string& name, const Value& value, Callback<bool> done);
+  //
+  // `owner` lets Erase find the secret. SetSecret records it, or without it keeps the owner that
+  // the secret had. Secret records it only if the secret has no owner yet.
+  std::future<Value> Secret(const std::string& name, const std::optional<Owner>& owner = {});
+  void Secret(const std::string& name, const std::optional<Owner>& owner, Callback<Value> done);
+  void Secret(const std::string& name, Callback<Value> done) { Secret(name, {}, std::move(done)); }
+  std::future<bool> SetSecret(const std::string& name, const Value& value,
+                              const std::optional<Owner>& owner = {});
+  void SetSecret(const std::string& name, const Value& value, const std::optional<Owner>& owner,
+                 Callback<bool> done);
+  void SetSecret(const std::string& name, const Value& value, Callback<bool> done) {
+    SetSecret(name, value, {}, std::move(done));
+  }
 
   // Read and change stored items from the application, as Call::Load and Call::Commit do from a
   // host function. Both need a store. ChangeItems makes all the changes and returns true, or makes

@@ -187,9 +187,9 @@ std::vector<Item> CallContext::Load(const ItemQuery& query) {
   return items;
 }
 
-Value CallContext::Secret(const std::string& name) {
+Value CallContext::Secret(const std::string& name, const std::optional<Owner>& owner) {
   return AskBacking<Value>(
-      [name](Backing& backing, const auto& done) { backing.Secret(name, done); });
+      [name, owner](Backing& backing, const auto& done) { backing.Secret(name, owner, done); });
 }
 
 void CallContext::Report(const Progress& progress) {

@@ -24,7 +24,8 @@ class Backing {
 
   virtual Notes NotesFrom(const std::string& prefix, size_t limit) const = 0;
   virtual void Load(const ItemQuery& query, Callback<std::vector<Item>> done) = 0;
-  virtual void Secret(const std::string& name, Callback<Value> done) = 0;
+  virtual void Secret(const std::string& name, const std::optional<Owner>& owner,
+                      Callback<Value> done) = 0;
 };
 
 // One call of one attempt. Shared, since a function can outlive the attempt that gave up on it.
@@ -100,7 +101,7 @@ class CallContext : public Call {
   Value Await(const std::function<void(Callback<Value>)>& start) override;
   internal::Notes Notes(const std::string& prefix, size_t limit) override;
   std::vector<Item> Load(const ItemQuery& query) override;
-  Value Secret(const std::string& name) override;
+  Value Secret(const std::string& name, const std::optional<Owner>& owner) override;
 
   const CallFacts& facts() const { return facts_; }
   void set_waiter(std::shared_ptr<Waiter> waiter) { waiter_ = std::move(waiter); }

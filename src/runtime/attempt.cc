@@ -205,7 +205,7 @@ void Attempt::Load(const ItemQuery& query, Callback<std::vector<Item>> done) {
       std::move(done));
 }
 
-void Attempt::Secret(const std::string& name, Callback<Value> done) {
+void Attempt::Secret(const std::string& name, const std::optional<Owner>&, Callback<Value> done) {
   ReadSecret(services_, name, std::move(done));
 }
 

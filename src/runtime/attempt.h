@@ -57,7 +57,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
     return ledger().NotesFrom(prefix, limit);
   }
   void Load(const ItemQuery& query, Callback<std::vector<Item>> done) override;
-  void Secret(const std::string& name, Callback<Value> done) override;
+  void Secret(const std::string& name, const std::optional<Owner>& owner,
+              Callback<Value> done) override;
 
   void OnLog(LogLine log, int line) override;
   void OnTurn(TurnReport report) override;

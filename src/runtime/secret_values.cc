@@ -32,7 +32,7 @@ void internal::ReadSecret(Services& services, const std::string& name, Callback<
   services.UseStore<Value>(read, std::move(done));
 }
 
-void Runtime::Secret(const std::string& name, Callback<Value> done) {
+void Runtime::Secret(const std::string& name, const std::optional<Owner>&, Callback<Value> done) {
   core_->Submit(std::move(done), [&](const Callback<Value>& safe) {
     SecretId(name);
     return
@@ -40,7 +40,8 @@ void Runtime::Secret(const std::string& name, Callback<Value> done) {
   });
 }
 
-void Runtime::SetSecret(const std::string& name, const Value& value, Callback<bool> done) {
+void Runtime::SetSecret(const std::string& name, const Value& value, const std::optional<Owner>&,
+                        Callback<bool> done) {
   core_->Submit(std::move(done), [&](const Callback<bool>& safe) {
     if (std::ssize(value.text()) > kDefaultLimits.value_bytes)
       throw Error(code::kInvalidOption, "a secret may have at most 16 MiB");
@@ -65,12 +66,13 @@ void Runtime::SetSecret(const std::string& name, const Value& value, Callback<bo
   });
 }
 
-std::future<Value> Runtime::Secret(const std::string& name) {
-  return core_->Promise(this, &Runtime::Secret, name);
+std::future<Value> Runtime::Secret(const std::string& name, const std::optional<Owner>& owner) {
+  return core_->Promise<Value>([&](const auto& done) { Secret(name, owner, done); });
 }
 
-std::future<bool> Runtime::SetSecret(const std::string& name, const Value& value) {
-  return core_->Promise(this, &Runtime::SetSecret, name, value);
+std::future<bool> Runtime::SetSecret(const std::string& name, const Value& value,
+                                     const std::optional<Owner>& owner) {
+  return core_->Promise<bool>([&](const auto& done) { SetSecret(name, value, owner, done); });
 }
 
 }  // namespace runsdk
