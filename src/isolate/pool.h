@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/os/fair_queue.h"
 #include "base/os/loop.h"
-#include "isolate/fair_queue.h"
 #include "isolate/parking.h"
 #include "isolate/task.h"
 #include "isolate/zygote.h"
