@@ -72,14 +72,6 @@ void Pool::Withdraw(Ticket ticket) {
   if (waiters_.contains(ticket)) Take(ticket);
 }
 
-// A scope that has no task need not wait for one that has many, whose runs may last a minute.
-std::optional<FairQueue::Next> Pool::NextToServe() const {
-  const auto next = queue_.next();
-  if (!next || running() < options_.max_running) return next;
-  const bool is_crowded_out = next->running == 0 && running() >= 2 * queue_.scopes_running();
-  return is_crowded_out && running() < int64_t{2} * options_.max_running ? next : std::nullopt;
-}
-
 void Pool::Release(std::unique_ptr<Task> task, std::string key) {
   queue_.End(running_.extract(task.get()).mapped());
   task->Listen(nullptr);
@@ -90,8 +82,8 @@ void Pool::Release(std::unique_ptr<Task> task, std::string key) {
 
 void Pool::Serve() {
   if (std::exchange(serving_, true)) return;
-  while (const auto next = NextToServe()) {
-    Grant grant{.task = parking_.Claim(waiters_.at(next->ticket).key)};
+  while (const auto next = queue_.Next(options_.max_running)) {
+    Grant grant{.task = parking_.Claim(waiters_.at(*next).key)};
     grant.parked = grant.task != nullptr;
     while (!grant.task && !standby_.empty()) {
       grant.task = std::move(standby_.front());
@@ -99,7 +91,7 @@ void Pool::Serve() {
       if (grant.task->lost()) Discard(std::move(grant.task));
     }
     if (!grant.task) break;
-    const Waiter waiter = Take(next->ticket);
+    const Waiter waiter = Take(*next);
     queue_.Start(waiter.scope);
     running_[grant.task.get()] = waiter.scope;
     if (running() > cores_ && !weigh_.active()) weigh_.Start(kWeighEveryMs);
@@ -129,8 +121,9 @@ void Pool::Refill() {
   int owed = 0;
   for (const Zygote& zygote : zygotes_) owed += zygote.forks_owed();
   const int64_t waiting =
-      NextToServe() ? std::clamp<int64_t>(options_.max_running - running(), 1, std::ssize(waiters_))
-                    : 0;
+      queue_.Next(options_.max_running)
+          ? std::clamp<int64_t>(options_.max_running - running(), 1, std::ssize(waiters_))
+          : 0;
   const int64_t missing = waiting + options_.standby_tasks - std::ssize(standby_);
   try {
     for (; failures_ < kMaxFailures && owed < std::min<int64_t>(missing, kMaxForksOwed); ++owed) {

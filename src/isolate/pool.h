@@ -62,7 +62,6 @@ class Pool : private Zygote::Listener {
   void OnZygoteFailed(const std::string& reason) override;
   void OnZygoteChanged() override;
 
-  std::optional<FairQueue::Next> NextToServe() const;
   Waiter Take(Ticket ticket);
   void Serve();
   void Weigh();

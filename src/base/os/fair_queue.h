@@ -9,16 +9,12 @@
 
 namespace runsdk::internal {
 
-// Says whose turn it is for a task: that of the scope which has the fewest, and among equals, of
-// the one that has waited longest. Within a scope, the first to come is served first.
+// Shares a limited number of slots, such as tasks or threads, between scopes. A free slot goes to
+// the waiting scope that holds the fewest, and among equals to the scope that has waited longest.
+// Within a scope, the lowest ticket is served first.
 class FairQueue {
  public:
   using Ticket = uint64_t;
-  struct Next {
-    Ticket ticket;
-    // How many tasks its scope has.
-    int running;
-  };
 
   void Add(const std::string& scope, Ticket ticket) {
     Change(scope, [&](Line& line) { line.tickets.insert(ticket); });
@@ -27,21 +23,31 @@ class FairQueue {
     Change(scope, [&](Line& line) { line.tickets.erase(ticket); });
   }
   void Start(const std::string& scope) {
+    ++running_;
     Change(scope, [&](Line& line) {
       ++line.running;
       line.turn = ++turns_;
     });
   }
   void End(const std::string& scope) {
+    --running_;
     Change(scope, [](Line& line) { --line.running; });
   }
 
-  int64_t scopes_running() const { return scopes_running_; }
-  std::optional<Next> next() const {
+  // The ticket that may start now, if any.
+  //
+  // A slot can be held for minutes, so taking turns is not enough. A scope that holds no slot gets
+  // one beyond `limit`, if the scopes that hold slots have two or more each on average. The total
+  // never exceeds twice `limit`. A single scope never exceeds `limit`, and a limit of 1 is strict.
+  std::optional<Ticket> Next(int64_t limit) const {
     if (order_.empty()) return std::nullopt;
     const Line& line = *std::get<const Line*>(*order_.begin());
-    return Next{.ticket = *line.tickets.begin(), .running = line.running};
+    const bool is_crowded_out = line.running == 0 && running_ >= 2 * scopes_running_;
+    if (running_ >= (is_crowded_out ? 2 * limit : limit)) return std::nullopt;
+    return *line.tickets.begin();
   }
+
+  int64_t running() const { return running_; }
 
  private:
   struct Line {
@@ -63,9 +69,10 @@ class FairQueue {
   }
 
   std::map<std::string, Line> lines_;
-  // Those that wait.
+  // The lines that have tickets, in the order in which they are served.
   std::set<std::tuple<int, uint64_t, const Line*>> order_;
   uint64_t turns_ = 0;
+  int64_t running_ = 0;
   int64_t scopes_running_ = 0;
 };
 

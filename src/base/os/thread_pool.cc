@@ -27,21 +27,33 @@ void ThreadPool::Join() {
   }
 }
 
-void ThreadPool::Submit(std::function<void()> job) {
+void ThreadPool::Submit(const std::string& scope, std::function<void()> job) {
   {
     const std::scoped_lock lock(mutex_);
     if (drops_jobs_) return;
-    if (jobs_.size() >= idle_ && threads_.size() < max_threads_) {
-      try {
-        threads_.emplace_back([this] { Work(); });
-        ++idle_;
-      } catch (const std::system_error&) {
-        if (threads_.empty()) throw;
-      }
-    }
-    jobs_.push_back(std::move(job));
+    if (threads_.empty()) threads_.emplace_back([this] { Work(); });
+    const FairQueue::Ticket ticket = next_ticket_++;
+    waiting_.emplace(ticket, Job{.scope = scope, .run = std::move(job)});
+    queue_.Add(scope, ticket);
+    if (!Admit()) return;
   }
   changed_.notify_one();
+}
+
+bool ThreadPool::Admit() {
+  const size_t before = admitted_.size();
+  while (const auto ticket = queue_.Next(static_cast<int64_t>(max_threads_))) {
+    const Job& job = admitted_.emplace_back(std::move(waiting_.extract(*ticket).mapped()));
+    queue_.Start(job.scope);
+    queue_.Remove(job.scope, *ticket);
+  }
+  try {
+    // Join reads `threads_` without the lock.
+    while (!stopping_ && std::ssize(threads_) < queue_.running())
+      threads_.emplace_back([this] { Work(); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the jobs wait their turn.
+  }
+  return admitted_.size() > before;
 }
 
 bool ThreadPool::runs_this_thread() const {
@@ -53,15 +65,16 @@ bool ThreadPool::runs_this_thread() const {
 void ThreadPool::Work() {
   std::unique_lock lock(mutex_);
   for (;;) {
-    changed_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
-    if (jobs_.empty()) return;
-    auto job = std::move(jobs_.front());
-    jobs_.pop_front();
-    --idle_;
+    changed_.wait(lock, [&] { return stopping_ || !admitted_.empty(); });
+    if (admitted_.empty()) return;
+    Job job = std::move(admitted_.front());
+    admitted_.pop_front();
     lock.unlock();
-    std::exchange(job, nullptr)();
+    std::exchange(job.run, nullptr)();
     lock.lock();
-    ++idle_;
+    queue_.End(job.scope);
+    // The end of one job admits at most one other, which this thread takes itself.
+    Admit();
   }
 }
 
