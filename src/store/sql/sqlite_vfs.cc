@@ -9,7 +9,9 @@
 #include <new>
 #include <utility>
 
+#include "base/os/crypto.h"
 #include "base/os/descriptor.h"
+#include "base/text/encoding.h"
 #include "store/sql/sqlite_lockable_file.h"
 #include "store/sql/sqlite_wal_index.h"
 
@@ -213,6 +215,9 @@ int OpenDatabaseFile(const char* path, sqlite3_file* base, int flags, int* grant
 
 sqlite3_vfs* UsualVfs() { return sqlite3_vfs_find("unix"); }
 
+// Null leaves the name of a temporary file to SQLite.
+thread_local sqlite3_filename temporary_file_name = nullptr;
+
 // Logs, journals and temporary files take no locks, so they are left to SQLite.
 int OpenAnyFile(sqlite3_vfs* /*vfs*/, sqlite3_filename path, sqlite3_file* base, int flags,
                 int* granted) {
@@ -222,7 +227,8 @@ int OpenAnyFile(sqlite3_vfs* /*vfs*/, sqlite3_filename path, sqlite3_file* base,
     return SQLITE_NOMEM;
   }
   sqlite3_vfs* usual = UsualVfs();
-  const int status = usual->xOpen(usual, path, base, flags, granted);
+  const int status =
+      usual->xOpen(usual, path != nullptr ? path : temporary_file_name, base, flags, granted);
   if (status == SQLITE_OK && (flags & SQLITE_OPEN_WAL) != 0)
     HandleOf(sqlite3_database_file_object(path)).file->OnLogOpened();
   return status;
@@ -240,6 +246,18 @@ const char* LockKeepingVfs() {
     return vfs.zName;
   }();
   return name;
+}
+
+TemporaryFilesBeside::TemporaryFilesBeside(const std::string& path) {
+  const std::string name = path.substr(0, path.rfind('/')) + "/.runsdk-" + ToHex(RandomBytes(8));
+  name_ = sqlite3_create_filename(name.c_str(), "", "", 0, nullptr);
+  if (name_ == nullptr) throw std::bad_alloc();
+  temporary_file_name = name_;
+}
+
+TemporaryFilesBeside::~TemporaryFilesBeside() {
+  temporary_file_name = nullptr;
+  sqlite3_free_filename(name_);
 }
 
 std::optional<LostFile> FindLostFile(sqlite3* connection) {
