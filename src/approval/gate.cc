@@ -33,7 +33,8 @@ void ApplyBudgets(const Assessment& assessment, const RunHistory& run, const Cal
     gate_result.shared.push_back({.charge = charge,
                                   .limit = over ? std::nullopt : std::optional(expense.limit),
                                   .window_ms = expense.window_ms,
-                                  .former_account = former});
+                                  .former_account = former,
+                                  .budget = expense.over.rules.at(0)});
   }
 }
 

@@ -61,14 +61,16 @@ void CheckGrantTerms(const Decision& decision, const Request& request) {
   }
 }
 
+std::string GrantId(const std::string& run_id, uint32_t call) {
+  return "grant_" + ToHex(Digest({"grant", run_id, std::to_string(call)}).substr(0, 12));
+}
+
 GrantRecord NewGrant(const RequestStanding& standing, const std::string& application, Millis now) {
   const Request& request = standing.request;
   const Decision& last = standing.decisions.back();
   const GrantTerms& terms = last.grant.value();
   const std::vector<Decider> deciders = DecidersOf(standing.decisions);
-  return {.grant = {.id = "grant_" +
-                          ToHex(Digest({"grant", request.run_id, std::to_string(standing.call)})
-                                    .substr(0, 12)),
+  return {.grant = {.id = GrantId(request.run_id, standing.call),
                     .application = application,
                     .scope = request.scope,
                     .principal = request.principal,

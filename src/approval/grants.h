@@ -25,8 +25,11 @@ RUNSDK_STRUCT(GrantRecord, grant, deciders, digest, version, labels)
 // Throws INVALID_DECISION if the decision's grant is malformed, too broad, or could cover nothing.
 void CheckGrantTerms(const Decision& decision, const Request& request);
 
-// Makes the grant for a fully approved request whose last approval has GrantTerms. The id depends
-// only on the run and the call, so a call creates at most one grant, however often it asks.
+// A grant's id depends only on the run and the call, so a call creates at most one grant, however
+// often it asks.
+std::string GrantId(const std::string& run_id, uint32_t call);
+
+// Makes the grant for a fully approved request whose last approval has GrantTerms.
 GrantRecord NewGrant(const RequestStanding& standing, const std::string& application, Millis now);
 
 // HolderOf is the key that a grant is stored under. HoldersFor lists the keys of the grants that

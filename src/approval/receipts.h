@@ -1,11 +1,12 @@
 #pragma once
 
-// The format of receipts, and the check of their chain. See docs/audit.md.
+// The format of receipts. See docs/audit.md.
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/model/records.h"
 #include "runsdk/audit.h"
@@ -35,31 +36,11 @@ std::string SignedText(const Receipt& receipt, const Link& last, std::string_vie
 // Assembles a receipt as it appears on one line of an export.
 Value WholeReceipt(const std::string& text, const std::string& signature, const Value& details);
 
-// Verifies a chain of receipts. Add them in the order in which the store or the export has them.
-class ChainCheck {
- public:
-  // `key` and `head` are as in AuditOptions. Throws INVALID_OPTION if either is malformed.
-  ChainCheck(std::string_view key, std::string_view head);
+// Returns the `published` members of an erasure's receipt. `numbers` must be sorted.
+Value ListOfBlanks(const std::string& subject, const std::vector<int64_t>& numbers);
 
-  void AddStored(int64_t number, const std::string& run_id, const std::string& text,
-                 const std::string& signature, const std::string& sealed_details);
-  void AddExported(std::string line);
-
-  // Whether the report is final, so that later receipts need not be added.
-  bool done() const { return problem_ && problem_->kind != Kind::kMissing; }
-  AuditReport Report() const;
-
- private:
-  using Kind = AuditReport::Problem::Kind;
-
-  // `sound` says whether the data stored beside the signed text agrees with it.
-  void Add(const std::string& text, const std::string& signature, bool sound);
-  void Find(Kind kind, const std::string& what);
-
-  std::string key_;
-  std::optional<Link> head_;
-  Link last_;
-  std::optional<AuditReport::Problem> problem_;
-};
+// These read a receipt as WholeReceipt assembles it.
+Millis TimeOfReceipt(const Value& receipt);
+inline bool IsBlank(const Value& details) { return details == Value::Object(); }
 
 }  // namespace runsdk::internal

@@ -1,24 +1,9 @@
 #include "approval/trial.h"
 
-#include <charconv>
-#include <ctime>
-
 #include "approval/budgets.h"
+#include "approval/receipts.h"
 
 namespace runsdk::internal {
-namespace {
-
-// What FormatTime wrote.
-Millis ParseTime(const std::string& text) {
-  std::tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  Millis fraction = 0;
-  if (rest != nullptr && *rest == '.')
-    std::from_chars(rest + 1, text.data() + text.size(), fraction);
-  return (timegm(&parts) * 1000) + fraction;
-}
-
-}  // namespace
 
 PolicyCall CallOfReceipt(const Value& receipt) {
   const Value details = receipt["details"];
@@ -37,7 +22,7 @@ void Trial::Add(const Value& receipt) {
   const Value details = receipt["details"];
   if (details["preview"] == true || details["revoked"] == true) return;
   const CallKey key(receipt["runId"].As<std::string>(), receipt["call"].As<int64_t>());
-  const Millis time = ParseTime(receipt["time"].As<std::string>());
+  const Millis time = TimeOfReceipt(receipt);
   if (seen_.insert(key).second) Judge(receipt, key, time);
   if (receipt["result"] == Verdict::Kind::kAllow) Spend(key, time);
 }

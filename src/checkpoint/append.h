@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/model/records.h"
+#include "checkpoint/entries.h"
 
 namespace runsdk::internal {
 
@@ -22,6 +22,13 @@ struct Attachment {
   std::optional<Failure> failure{};
 };
 
+// The result of a write, which the attempt that made it could not save.
+struct LateResult {
+  TryOfCall made{};
+  entry::Finished finished{};
+};
+RUNSDK_STRUCT(LateResult, made, finished)
+
 // Everything that goes to the store in one transaction, which also renews the lease.
 struct Append {
   // The new journal text, and the offset at which it starts.
@@ -31,6 +38,8 @@ struct Append {
   // The current state of each request that opened or changed.
   std::vector<RequestStanding> requests{};
   std::vector<Attachment> attachments{};
+  // The late results that the run has acted on, or no longer needs.
+  std::vector<TryOfCall> results_taken{};
   // Identifies the run. Its `function` is empty.
   Caller caller{};
   Status status = Status::kRunning;
@@ -48,12 +57,13 @@ struct Append {
   bool unless_inbox = false;
 };
 
-// The decisions and cancellation that were recorded for a run, and that it has not yet acted on.
+// What was recorded for a run from outside its attempt, and the run has not yet acted on.
 struct Inbox {
   std::vector<TimedDecision> decisions{};
+  std::vector<LateResult> results{};
   bool cancel = false;
 
-  bool empty() const { return decisions.empty() && !cancel; }
+  bool empty() const { return decisions.empty() && results.empty() && !cancel; }
 };
 
 }  // namespace runsdk::internal

@@ -154,8 +154,10 @@ struct Finished {
   // The run acquires these labels when the result is delivered.
   std::optional<std::vector<std::string>> labels{};
   std::optional<Notes> notes{};
+  // This is the result of a try that an earlier attempt made, whose outcome was in doubt until now.
+  std::optional<bool> late{};
 };
-RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes)
+RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes, late)
 
 // A function returned, and its item change is in the same transaction as this entry. The call
 // finishes with `result`, unless the store refuses the change. In that case the transaction has an

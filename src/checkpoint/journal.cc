@@ -111,6 +111,13 @@ void Journal::Add(const entry::Any& entry) {
   journal_events_.Note(entry, ledger_, size_);
 }
 
+void Journal::EndAttempt() {
+  attempt_.reset();
+  begun_ = false;
+  ledger_.ForgetCauses();
+  journal_events_.KeepNone();
+}
+
 Journal Journal::Fork(std::optional<int64_t> pause, const std::string& run_id, Millis now) const {
   const std::string& from = ledger_.header().run_id;
   const auto refuse = [&](const std::string& problem) {

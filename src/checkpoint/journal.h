@@ -31,6 +31,8 @@ class Journal {
   bool begun() const { return begun_; }
 
   void Add(const entry::Any& entry);
+  // Makes the journal of an attempt that has ended as it would be if it had been parsed.
+  void EndAttempt();
 
   // Returns the journal of a new run that is a copy of this run at its `pause`th pause, or by
   // default at the current pause. Throws CANNOT_FORK.

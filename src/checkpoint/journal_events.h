@@ -20,6 +20,10 @@ class JournalEvents {
 
   // Keeps the events with numbers above `number`. Until this is called, events are only counted.
   void KeepAfter(int64_t number) { after_ = number; }
+  void KeepNone() {
+    after_.reset();
+    kept_.clear();
+  }
   std::deque<Item>& kept() { return kept_; }
 
   // `entry` must already have been applied to `ledger`.

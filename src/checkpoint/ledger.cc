@@ -187,6 +187,7 @@ void Ledger::On(const entry::Planned& planned) {
   // The real run starts with every limit and budget unspent, except for the journal's size.
   turns_.clear();
   calls_.clear();
+  with_cause_.clear();
   result_.reset();
   notes_.clear();
   ResetLabels();
@@ -252,7 +253,9 @@ void Ledger::On(const entry::Stopped& stopped) {
 }
 
 void Ledger::On(const entry::Finished& finished) {
+  if (finished.late) Require(OpenCall(finished.call).doubts-- > 0);
   CallState& call = CloseCall(finished.call, finished.status);
+  if (finished.error && finished.error->cause) with_cause_.push_back(finished.call);
   call.deliverable = !call.concludes;
   call.finished_at = finished.time;
   call.value = finished.value;
@@ -361,6 +364,21 @@ void Ledger::On(const entry::Ended&) {
   Require(open_calls_.empty() && (failure_ || result_));
   ended_ = true;
   status_ = failure_ ? Status::kFailed : Status::kCompleted;
+}
+
+bool Ledger::Awaits(const TryOfCall& made) const {
+  if (!open_calls_.contains(made.call)) return false;
+  const CallState& call = calls_[made.call];
+  return call.intents == made.intents && (call.status == CallStatus::kRunning || call.doubts > 0) &&
+         call.effect != Effect::kRead && !call.intent.transactional;
+}
+
+void Ledger::ForgetCauses() {
+  for (const uint32_t call : std::exchange(with_cause_, {}))
+    calls_[call].error.value().cause = nullptr;
+  for (CallRecord& call : previewed_) {
+    if (call.error) call.error->cause = nullptr;
+  }
 }
 
 CallState& Ledger::OpenCall(uint32_t index) {

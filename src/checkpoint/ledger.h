@@ -96,6 +96,8 @@ class Ledger {
   const std::map<std::string, RequestStanding>& requests() const { return requests_; }
   // Maps the id of each open request to its call's index, or to kPlanCall.
   const std::map<std::string, uint32_t>& open_requests() const { return open_requests_; }
+  // Whether this is the latest try of its call, and nobody knows yet how it ended.
+  bool Awaits(const TryOfCall& made) const;
   // A log of request ids, with one element each time that a request opens or changes.
   const std::vector<std::string>& request_changes() const { return request_changes_; }
 
@@ -153,6 +155,8 @@ class Ledger {
   Request Complete(Request request, const Judgment& terms, Millis time) const;
   CallRecord RecordOf(uint32_t call) const;
   Outcome ToOutcome() const;
+  // Drops the application's exceptions, which a ledger that was loaded would not have.
+  void ForgetCauses();
 
  private:
   void On(const entry::Attempt& attempt);
@@ -194,6 +198,8 @@ class Ledger {
   std::vector<entry::Turn> turns_;
   std::vector<CallState> calls_;
   std::set<uint32_t> open_calls_;
+  // The calls whose errors have a `cause`.
+  std::vector<uint32_t> with_cause_;
   std::map<std::string, RequestStanding> requests_;
   std::map<std::string, uint32_t> open_requests_;
   std::vector<std::string> request_changes_;

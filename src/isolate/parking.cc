@@ -8,12 +8,13 @@ namespace runsdk::internal {
 Parking::Parking(Loop& loop, const PoolOptions& options, Discard discard)
     : options_(options), discard_(std::move(discard)), timer_(loop, [this] { Evict(); }) {}
 
-void Parking::Park(std::string key, std::unique_ptr<Task> task) {
-  const int64_t bytes = task->MemoryBytes();
+void Parking::Park(std::string key, std::unique_ptr<Task> task, KeptWithTask kept) {
+  const int64_t bytes = task->MemoryBytes() + kept.bytes;
   if (bytes > options_.max_parked_bytes) return discard_(std::move(task));
   bytes_ += bytes;
   places_.push_back({.key = std::move(key),
                      .task = std::move(task),
+                     .state = std::move(kept.state),
                      .bytes = bytes,
                      .until = Clock::now() + std::chrono::milliseconds(options_.park_ms)});
   Evict();

@@ -13,6 +13,13 @@
 
 namespace runsdk::internal {
 
+// What the host keeps of a paused run for as long as its task is parked.
+struct KeptWithTask {
+  std::shared_ptr<void> state{};
+  // It counts towards the limit on memory.
+  int64_t bytes = 0;
+};
+
 // The tasks of paused runs, bounded in count, memory and time. The oldest go first.
 class Parking {
  public:
@@ -20,7 +27,7 @@ class Parking {
 
   Parking(Loop& loop, const PoolOptions& options, Discard discard);
 
-  void Park(std::string key, std::unique_ptr<Task> task);
+  void Park(std::string key, std::unique_ptr<Task> task, KeptWithTask kept);
   // Each task is given out once. Null if there is no live one.
   std::unique_ptr<Task> Claim(const std::string& key);
   int64_t size() const { return std::ssize(places_); }
@@ -31,6 +38,7 @@ class Parking {
   struct Place {
     std::string key;
     std::unique_ptr<Task> task;
+    std::shared_ptr<void> state;
     int64_t bytes;
     Clock::time_point until;
   };

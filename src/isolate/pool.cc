@@ -72,11 +72,11 @@ void Pool::Withdraw(Ticket ticket) {
   if (waiters_.contains(ticket)) Take(ticket);
 }
 
-void Pool::Release(std::unique_ptr<Task> task, std::string key) {
+void Pool::Release(std::unique_ptr<Task> task, std::string key, KeptWithTask kept) {
   queue_.End(running_.extract(task.get()).mapped());
   task->Listen(nullptr);
   if (key.empty() || task->lost()) return Discard(std::move(task));
-  parking_.Park(std::move(key), std::move(task));
+  parking_.Park(std::move(key), std::move(task), std::move(kept));
   if (!waiters_.empty()) tidy_.Start(0);
 }
 

@@ -43,7 +43,7 @@ class Pool : private Zygote::Listener {
   void Withdraw(Ticket ticket);
 
   // With a key the task is parked; without, it is killed. Either way its listener hears no more.
-  void Release(std::unique_ptr<Task> task, std::string key = "");
+  void Release(std::unique_ptr<Task> task, std::string key = "", KeptWithTask kept = {});
 
   int64_t waiting() const { return std::ssize(waiters_); }
   int64_t running() const { return std::ssize(running_); }

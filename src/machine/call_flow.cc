@@ -303,6 +303,17 @@ void CallFlow::FinishCommitted(Millis now) {
   }
 }
 
+void CallFlow::TakeLateResult(const LateResult& result, Millis now) {
+  const uint32_t call = result.made.call;
+  recorder_.Acknowledge(result.made);
+  if (!recorder_.ledger().Awaits(result.made) || state(call).status == CallStatus::kRunning) return;
+  std::erase(queued_, call);
+  assessing_.erase(call);
+  entry::Finished finished = result.finished;
+  finished.late = true;
+  Finish(std::move(finished), now);
+}
+
 void CallFlow::OnThrew(uint32_t call, const Invoked& invoked, Millis now) {
   // Only a ScriptError (which has no `cause`) is a deliberate failure. Any other error may come
   // from a write that we interrupted halfway, or from a retry, where it says nothing about the
@@ -422,9 +433,12 @@ void CallFlow::Finish(entry::Finished finished, Millis now) {
   const bool wrote = !committed && state(call).status == CallStatus::kRunning &&
                      state(call).effect != Effect::kRead;
   finished.time = agenda_.Release(call, now);
-  if (finished.error && state(call).doubts > 0)
+  if (finished.error && state(call).doubts > 0 && !finished.late)
     finished.error->message += ". An earlier try may have taken effect";
   recorder_.journal().Add(finished);
+  if (wrote)
+    recorder_.KeepResult(
+        {.made = {.call = call, .intents = state(call).intents}, .finished = finished});
   agenda_.Add({.kind = Agenda::Item::Kind::kResult,
                .time = finished.time,
                .call = call,

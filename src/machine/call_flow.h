@@ -44,6 +44,8 @@ class CallFlow {
   // Handles the store's refusal of an intent or an item change, by assessing the call again. If the
   // attempt is already `closed`, the next attempt does that.
   void OnRefused(const Attachment& refused, bool closed, Millis now);
+  // Finishes the call with the result of an earlier attempt's try, unless the call has moved on.
+  void TakeLateResult(const LateResult& result, Millis now);
   // Finishes the calls whose item changes are now durable.
   void FinishCommitted(Millis now);
 

@@ -39,6 +39,7 @@ Machine::Machine(Journal journal, AttemptConfig config, Actions& actions)
 }
 
 void Machine::Advance(Millis now) {
+  if (phase_ == Phase::kFinished) return;
   if (phase_ == Phase::kNew) Start(now);
   if (live() || (phase_ == Phase::kStopping && journal().begun())) calls_.FinishCommitted(now);
   if (auto failure = live() ? recorder_.CheckRoom(0) : std::nullopt) Stop(*failure, now);
@@ -47,7 +48,6 @@ void Machine::Advance(Millis now) {
   if (live()) calls_.Advance(now);
   if (phase_ == Phase::kIdle) Rest(now);
   if (phase_ == Phase::kStopping && HasStopped()) Conclude(now);
-  if (phase_ == Phase::kFinished) return;
   Save(now);
   Announce();
   if (phase_ == Phase::kClosing && (released_ || !config_.stored)) {
@@ -74,7 +74,7 @@ void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
   Begin(engine, now);
   if (config_.stored)
     actions_.SetAlarm(Alarm::kHeartbeat, std::min(config_.lease_ms / 3, kLongestHeartbeat));
-  if (parked || ledger().turns().empty()) return ReachHead();
+  if (parked || ledger().turns().empty()) return ReachHead(now);
   phase_ = Phase::kReplaying;
   replayed_turns_ = 0;
   const Millis allowance = ReplayAllowance(limits());
@@ -88,7 +88,7 @@ void Machine::Begin(const std::string& engine, Millis now) {
       {.time = now, .engine = engine, .events_after = config_.events_after});
 }
 
-void Machine::ReachHead() {
+void Machine::ReachHead(Millis now) {
   if (HasWallLimit(ledger().header())) {
     actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms);
   } else if (!config_.can_pause) {
@@ -98,7 +98,13 @@ void Machine::ReachHead() {
   // Unless the last attempt paused, it may have left calls running. Writing the Attempt entry now
   // marks their outcome as unknown.
   if (ledger().status() != Status::kPaused) recorder_.journal().Begin();
+  TakeLateResults(now);
   calls_.AdmitNewCalls();
+}
+
+void Machine::TakeLateResults(Millis now) {
+  for (const LateResult& result : std::exchange(late_results_, {}))
+    calls_.TakeLateResult(result, now);
 }
 
 void Machine::TakeNextItem(Millis now) {
@@ -173,7 +179,7 @@ void Machine::OnTurn(TurnReport report, Millis now) {
   if (phase_ == Phase::kReplaying) {
     if (auto divergence = FindDivergence(ledger(), replayed_turns_, report))
       return Stop(*divergence, now);
-    if (++replayed_turns_ == ledger().turns().size()) ReachHead();
+    if (++replayed_turns_ == ledger().turns().size()) ReachHead(now);
     return;
   }
   if (phase_ != Phase::kInTurn) return;
@@ -326,6 +332,8 @@ void Machine::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
 }
 
 void Machine::OnInbox(const Inbox& inbox, Millis now) {
+  late_results_ = inbox.results;
+  if (live()) TakeLateResults(now);
   if (inbox.cancel) OnAbort({.code = code::kCancelled, .message = "the run was cancelled"}, now);
   for (const auto& [decision, time, grant] : inbox.decisions) {
     const auto open = ledger().open_requests().find(decision.request_id);
@@ -430,6 +438,7 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
   } else {
     if (phase_ <= Phase::kAcquiring) Begin("", now);
     journal.Begin();
+    TakeLateResults(now);
     if (!ledger().failure()) {
       journal.Add(entry::Failed{.error = failure, .logs = std::move(turn_.logs), .cpu_us = cpu_us});
     }

@@ -50,6 +50,9 @@ class Machine {
 
   bool wants_task() const { return phase_ == Phase::kAcquiring; }
   const Journal& journal() const { return recorder_.journal(); }
+  // For use once the attempt has finished. After TakeJournal, only Advance may be called.
+  std::vector<LateResult> UnsavedResults() const { return recorder_.UnsavedResults(); }
+  Journal TakeJournal() { return std::move(recorder_.journal()); }
 
  private:
   enum class Phase : uint8_t {
@@ -71,7 +74,8 @@ class Machine {
   bool live() const { return phase_ == Phase::kIdle || phase_ == Phase::kInTurn; }
 
   void Start(Millis now);
-  void ReachHead();
+  void ReachHead(Millis now);
+  void TakeLateResults(Millis now);
   void TakeNextItem(Millis now);
   void Deliver(Delivery::Kind kind, uint32_t call, Millis now);
   std::optional<Failure> CheckTurn(const TurnReport& report) const;
@@ -106,6 +110,8 @@ class Machine {
   // Every decision recorded before this time has been received from the store.
   Millis inbox_as_of_ = 0;
   Millis append_began_ = 0;
+  // Late results wait here until the attempt has its first entry.
+  std::vector<LateResult> late_results_;
   // How long this attempt has waited for nothing but timers, and when the current such wait began.
   Millis slept_ms_ = 0;
   std::optional<Millis> asleep_since_;

@@ -28,11 +28,23 @@ void Recorder::Detach(const Attachment& refused) {
   });
 }
 
+void Recorder::KeepResult(LateResult result) {
+  if (stored_) results_.emplace(journal_.size(), std::move(result));
+}
+
+std::vector<LateResult> Recorder::UnsavedResults() const {
+  std::vector<LateResult> results;
+  results.reserve(results_.size());
+  for (const auto& [position, result] : results_) results.push_back(result);
+  return results;
+}
+
 Append Recorder::BeginAppend(bool release) {
   Append append{.text = journal_.text().substr(static_cast<size_t>(saved_.bytes)),
                 .offset = saved_.bytes,
                 .limits = ledger().header().limits,
                 .attachments = attachments_,
+                .results_taken = results_taken_,
                 .caller = CallerOf(ledger().header()),
                 .status = ledger().ended() || ledger().status() == Status::kPaused
                               ? ledger().status()
@@ -42,6 +54,7 @@ Append Recorder::BeginAppend(bool release) {
                 .durable = release || has_demand(),
                 .release = release};
   saving_ = head();
+  results_being_acknowledged_ = results_taken_.size();
   for (size_t i = saved_.request_changes; i < saving_.request_changes; ++i) {
     append.requests.push_back(ledger().requests().at(ledger().request_changes()[i]));
   }
@@ -55,6 +68,10 @@ void Recorder::EndAppend(bool succeeded) {
   if (!succeeded) return;
   saved_ = saving_;
   std::erase_if(attachments_, [&](const Attachment& one) { return one.position <= saved_.bytes; });
+  results_.erase(results_.begin(), results_.upper_bound(saved_.bytes));
+  results_taken_.erase(
+      results_taken_.begin(),
+      results_taken_.begin() + static_cast<ptrdiff_t>(results_being_acknowledged_));
   if (appending_durably_) durable_ = saved_.bytes;
 }
 

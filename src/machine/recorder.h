@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 
 #include "checkpoint/journal.h"
 #include "machine/actions.h"
@@ -26,6 +27,12 @@ class Recorder {
   void Attach(Receipt receipt, std::optional<Preconditions> preconditions = std::nullopt);
   // Drops the preconditions that the store has refused, and their receipt.
   void Detach(const Attachment& refused);
+
+  // Notes that the last entry is the result of a write. The result is kept until it is saved.
+  void KeepResult(LateResult result);
+  std::vector<LateResult> UnsavedResults() const;
+  // Tells the store, with the next append, that it need not keep this late result.
+  void Acknowledge(const TryOfCall& made) { results_taken_.push_back(made); }
 
   // Requests that all entries so far be made durable. Returns the offset to pass to IsDurable.
   int64_t RequireDurable() { return demanded_ = journal_.size(); }
@@ -53,6 +60,10 @@ class Recorder {
   Journal journal_;
   bool stored_;
   std::vector<Attachment> attachments_;
+  // The keys are the offsets at which the entries end.
+  std::map<int64_t, LateResult> results_;
+  std::vector<TryOfCall> results_taken_;
+  size_t results_being_acknowledged_ = 0;
   Mark saved_;
   Mark saving_;
   int64_t durable_;

@@ -62,6 +62,16 @@ AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& le
   return config;
 }
 
+// Shortens a heartbeat's delay, by at most half, to bring it to a multiple of that delay on the
+// clock. The heartbeats of all attempts then fall due together, and one statement renews all their
+// leases.
+Millis InStepWithOthers(Millis delay) {
+  const Millis now = std::chrono::duration_cast<std::chrono::milliseconds>(
+                         std::chrono::steady_clock::now().time_since_epoch())
+                         .count();
+  return std::max(delay - (now % delay), delay / 2);
+}
+
 }  // namespace
 
 Failure StoreFailure(const std::exception_ptr& exception) {
@@ -88,14 +98,15 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
       options_(std::move(setting)),
       done_(std::move(done)),
       lease_(std::move(held.lease)),
-      signing_key_(std::move(held.signing_key)),
+      scope_(held.journal.ledger().header().scope),
       first_inbox_(std::move(held.inbox)),
       functions_(Resolve(held.journal.ledger(), *options_.functions,
                          options_.importer ? options_.importer : services.importer)),
       machine_(std::move(held.journal),
                ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_),
                *this) {
-  if (ledger().status() == Status::kPaused) parking_key_ = machine_.journal().Hash();
+  if (ledger().status() == Status::kPaused)
+    parking_key_ = lease_ ? StateOfJournal(*lease_->row) : machine_.journal().Hash();
 }
 
 template <class Event>
@@ -197,16 +208,17 @@ Caller Attempt::CallerOfCall(uint32_t call) const {
 }
 
 void Attempt::Load(const ItemQuery& query, Callback<std::vector<Item>> done) {
-  services_.ShareStore<std::vector<Item>>(
-      Store::Mode::kRead,
-      [scope = ledger().header().scope, query](Stored& stored) {
-        return stored.vault.Read([&] { return LoadItems(stored.vault, scope, query); });
+  services_.UseStore<std::vector<Item>>(
+      scope_,
+      [scope = scope_, query](Stored& stored) {
+        return LoadItems(stored.vault, scope, query, /*claims=*/true);
       },
       std::move(done));
 }
 
-void Attempt::Secret(const std::string& name, const std::optional<Owner>&, Callback<Value> done) {
-  ReadSecret(services_, name, std::move(done));
+void Attempt::Secret(const std::string& name, const std::optional<Owner>& owner,
+                     Callback<Value> done) {
+  ReadSecret(services_, scope_, name, owner, std::move(done));
 }
 
 void Attempt::Assess(uint32_t call) {
@@ -293,10 +305,12 @@ void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
 void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditions) {
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
-  if (signing_key_) {
-    facts.attest = [key = *signing_key_, header = facts.header, index, made = facts.made,
-                    authority = call.authority(), clock = services_.options.clock] {
-      return Statement(key, *header, index, made, authority, NowBy(clock));
+  if (lease_) {
+    facts.attest = [controls = services_.stored().vault.controls(), header = facts.header, index,
+                    made = facts.made, authority = call.authority(),
+                    clock = services_.options.clock] {
+      return Statement(controls->SigningKeyOrThrow(), *header, index, made, authority,
+                       NowBy(clock));
     };
   }
   facts.effect = ledger().calls()[index].effect;
@@ -333,10 +347,8 @@ Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call,
     const bool same_policy = policy == services.policy.Get().hash();
     if (!stored || !same_policy)
       return services.loop.Post([done, same_policy] { done(same_policy); });
-    services.ShareStore<bool>(
-        Store::Mode::kRead,
-        [caller, deciders](Stored& store) { return store.conditions.StillHolds(caller, deciders); },
-        [done](Result<bool> holds) { done(holds.ok() && holds.value()); });
+    services.ShareStore(services.stored().conditions.StillHolds(caller, deciders),
+                        [done](Result<bool> holds) { done(holds.ok() && holds.value()); });
   };
 }
 
@@ -369,13 +381,9 @@ void Attempt::Signal(uint32_t call) {
 }
 
 void Attempt::Save(Append append) {
-  using Appended = StoredRuns::Appended;
-  const Store::Mode mode = append.durable ? Store::Mode::kDurableWrite : Store::Mode::kWrite;
-  services_.ShareStore<Appended>(
-      mode,
-      [lease = lease_.value(), append = std::move(append)](Stored& stored) {
-        return stored.runs.Commit(lease, append);
-      },
+  using Appended = StoredAppends::Appended;
+  services_.ShareStore(
+      services_.stored().appends.Commit(lease_.value(), std::move(append)),
       Bind([since = Histogram::Clock::now()](Attempt& self, Result<Appended> result) {
         self.services_.meter.appends.AddSince(since);
         if (!result.ok()) ++self.services_.meter.counts.store_failures;
@@ -394,26 +402,38 @@ void Attempt::SetAlarm(Alarm alarm, Millis delay) {
                     self.machine_.OnAlarm(alarm, self.services_.Now());
                   }));
   }
-  timer->Start(delay);
+  timer->Start(alarm == Alarm::kHeartbeat ? InStepWithOthers(delay) : delay);
 }
 
 void Attempt::Notify(const Event& event) { Tell(options_.on_event, event); }
 
 void Attempt::Finish(Outcome outcome) {
-  const Journal& journal = machine_.journal();
   // A run that only sleeps, and for longer than a task is kept, would never use its parked task.
   const Millis kept_until = services_.Now() + services_.options.pool.park_ms;
   const bool parks = outcome.paused() && !ledger().turns().empty() &&
                      (!outcome.requests.empty() || ledger().wake_at() <= kept_until);
-  if (task_) services_.pool.Release(std::move(task_), parks ? journal.Hash() : "");
+  if (lease_) services_.SaveLate(*lease_, machine_.UnsavedResults());
+  if (task_ && parks) Park();
+  if (task_) services_.pool.Release(std::move(task_));
   if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {
     if (services_.can_pause()) {
-      outcome.continuation = services_.ContinuationOf(journal);
+      outcome.continuation = services_.ContinuationOf(journal());
     } else {
       outcome.error.resumable = false;
     }
   }
   std::exchange(done_, nullptr)(std::move(outcome));
+}
+
+// A stored run's journal stays in memory with its task, so that a resume need not read its history.
+void Attempt::Park() {
+  if (!lease_) return services_.pool.Release(std::move(task_), journal().Hash());
+  const RunRow& run = *lease_->row;
+  if (run.journal_bytes != journal().size()) return;
+  // The ledger holds about as much again as the text.
+  services_.pool.Release(
+      std::move(task_), StateOfJournal(run),
+      {.state = services_.Keep(run, machine_.TakeJournal()), .bytes = 2 * run.journal_bytes});
 }
 
 void Attempt::OnLog(LogLine log, int line) {

@@ -37,6 +37,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Abort(const Failure& failure);
   void Cancel();
 
+  // With a store, do not call these once the attempt has ended.
   const Journal& journal() const { return machine_.journal(); }
   const std::string& run_id() const { return ledger().header().run_id; }
 
@@ -70,6 +71,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   Caller CallerOfCall(uint32_t call) const;
   void OnInvoked(uint32_t call, const HostFunction& function, Invoked invoked);
   Invoker::Confirm Confirming(const AuthorizedCall& call, const Preconditions& preconditions) const;
+  void Park();
   void OnStopRequested();
   void OnFunctionMissing(uint32_t call, const std::string& name);
   void OnAssessed(uint32_t call, const Assessment& assessment);
@@ -82,7 +84,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   AttemptOptions options_;
   std::function<void(Outcome)> done_;
   std::optional<Lease> lease_;
-  std::optional<SigningKey> signing_key_;
+  // A function may ask for this after Finish has taken the journal.
+  const std::string scope_;
   Inbox first_inbox_;
   // The functions, in the order of their names in the header.
   std::vector<RunFunction> functions_;

@@ -114,12 +114,8 @@ void CallAssessor::AskStore() {
   if (!job_.stored) return Simulate();
   const Header& header = *job_.call->facts().header;
   const bool wants_grant = !job_.approved && (assessment_.judgment.asks() || header.preview);
-  services_.ShareStore<Assessment>(
-      Store::Mode::kRead,
-      [caller = job_.caller, assessment = assessment_, deciders = job_.deciders,
-       wants_grant](Stored& stored) {
-        return stored.conditions.Consult(caller, assessment, deciders, wants_grant);
-      },
+  services_.ShareStore(
+      services_.stored().conditions.Consult(job_.caller, assessment_, job_.deciders, wants_grant),
       [self = shared_from_this()](Result<Assessment> assessment) {
         if (!assessment.ok()) return self->job_.done(assessment.error());
         self->assessment_ = std::move(assessment.value());

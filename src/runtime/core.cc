@@ -71,7 +71,7 @@ void RuntimeCore::BeginDrain(int64_t timeout_ms, const Callback<bool>& done) {
   const auto place = drains_.emplace(drains_.end());
   const auto look = [this, place, done,
                      end = Clock::now() + std::chrono::milliseconds(timeout_ms)] {
-    const bool drained = idle();
+    const bool drained = idle() && !services_->has_late_results();
     if (!drained && !closing_ && Clock::now() < end) return place->value().Start(kLookMs);
     done(drained && !closing_);
     drains_.erase(place);

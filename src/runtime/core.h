@@ -20,6 +20,16 @@
 
 namespace runsdk::internal {
 
+template <class T>
+Callback<T> IgnoringErrors(Callback<T> given) {
+  return [given = std::move(given)](Result<T> result) {
+    try {
+      given(std::move(result));
+    } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody to tell.
+    }
+  };
+}
+
 // The state that a Runtime and its Scripts share. It moves operations from any thread to the loop.
 class RuntimeCore {
  public:
@@ -29,12 +39,7 @@ class RuntimeCore {
   // throws, the callback gets the exception.
   template <class T, class Prepare>
   void Submit(Callback<T> given, const Prepare& prepare) {
-    const Callback<T> done = [given = std::move(given)](Result<T> result) {
-      try {
-        given(std::move(result));
-      } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody to tell.
-      }
-    };
+    const Callback<T> done = IgnoringErrors(std::move(given));
     std::shared_lock open(gate_);
     if (closed_) {
       open.unlock();
@@ -48,9 +53,11 @@ class RuntimeCore {
   }
 
   template <class T, class Work>
-  void UseStore(Callback<T> given, Work work) {
+  void UseStore(Callback<T> given, const std::optional<std::string>& scope, Work work) {
     Submit(std::move(given), [&](const Callback<T>& done) {
-      return [this, work = std::move(work), done] { services_->UseStore<T>(work, done); };
+      return [this, scope = scope.value_or(""), work = std::move(work), done] {
+        services_->UseStore<T>(scope, work, done);
+      };
     });
   }
 

@@ -9,28 +9,20 @@ namespace runsdk {
 
 void Runtime::LoadItems(const std::string& scope, const ItemQuery& query,
                         Callback<std::vector<Item>> done) {
-  core_->UseStore(std::move(done), [scope, query](internal::Stored& stored) {
+  core_->UseStore(std::move(done), scope, [scope, query](internal::Stored& stored) {
     internal::CheckItemQuery(query);
-    return stored.vault.Read([&] { return internal::LoadItems(stored.vault, scope, query); });
+    return internal::LoadItems(stored.vault, scope, query, /*claims=*/!scope.empty());
   });
 }
 
 void Runtime::ChangeItems(const std::string& scope, std::vector<ItemChange> changes,
                           Callback<bool> done) {
-  core_->UseStore(std::move(done), [scope, changes = std::move(changes)](internal::Stored& stored) {
-    struct Outdated : std::exception {};
-    try {
-      stored.vault.Write(true, [&] {
-        for (ItemChange change : changes) {
-          internal::CheckItemChange(change);
-          if (!internal::ChangeItem(stored.vault, scope, change, {})) throw Outdated();
-        }
-      });
-      return true;
-    } catch (const Outdated&) {
-      return false;
-    }
-  });
+  core_->UseStore(std::move(done), scope,
+                  [scope, changes = std::move(changes)](internal::Stored& stored) {
+                    std::vector<ItemChange> checked = changes;
+                    for (ItemChange& change : checked) internal::CheckItemChange(change);
+                    return internal::ChangeItems(stored.vault, scope, checked);
+                  });
 }
 
 std::future<std::vector<Item>> Runtime::LoadItems(const std::string& scope,

@@ -67,22 +67,25 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, AttemptOpt
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
     return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
   const std::shared_ptr<const Header> header = journal.ledger().shared_header();
-  const auto untaken = std::make_shared<std::optional<Journal>>(std::move(journal));
+  const auto untaken = std::make_shared<Journal>(std::move(journal));
   const auto drive = DriveOnceClaimed(
       header->scope, setting, JoinIfRunning(header->scope, header->principal, setting, done));
-  services_.ShareStore<StoredRuns::Claim>(
-      Store::Mode::kWrite,
-      [untaken, idempotency_key](Stored& stored) {
-        return stored.runs.Create(*untaken, idempotency_key);
-      },
-      [untaken, header, drive](Result<StoredRuns::Claim> claim) {
-        if (claim.ok() || *untaken) return drive(std::move(claim));
-        // The commit may have gone through, and then a worker will find the run.
-        Failure doubt = StoreFailure(claim.error());
-        doubt.message +=
-            ". The run may have been stored all the same; look before you start another";
-        drive({Outcome{.status = Status::kFailed, .run_id = header->run_id, .error = doubt}});
-      });
+  JobFor<StoredRuns::Created> create = services_.stored().runs.Create(untaken, idempotency_key);
+  const auto created = [untaken, header, drive,
+                        tried = create.result](Result<StoredRuns::Created> result) {
+    if (!result.ok() && !(*tried && std::holds_alternative<Lease>(**tried)))
+      return drive(result.error());
+    if (!result.ok()) {
+      // The commit may have gone through, and then a worker will find the run.
+      Failure doubt = StoreFailure(result.error());
+      doubt.message += ". The run may have been stored all the same; look before you start another";
+      return drive({Outcome{.status = Status::kFailed, .run_id = header->run_id, .error = doubt}});
+    }
+    if (const auto* twin = std::get_if<std::string>(&result.value()))
+      return drive({Outcome{.status = Status::kRunning, .run_id = *twin}});
+    drive({Held{.journal = std::move(*untaken), .lease = std::get<Lease>(result.value())}});
+  };
+  services_.ShareStore(std::move(create), created);
 }
 
 // Returns a callback that waits for a run that another caller started with the same idempotency
@@ -103,6 +106,7 @@ Callback<Outcome> Runner::JoinIfRunning(const std::string& scope,
     }
     Later(unchecked ? 0 : kJoinPollMs, [=, this] {
       services_.UseStore<StoredRuns::Claim>(
+          scope,
           [run_id, unchecked, admit = Admitting(setting.functions)](Stored& stored) {
             return stored.runs.Join(run_id, unchecked, admit);
           },
@@ -126,11 +130,12 @@ void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
                           Callback<Outcome> done) {
   if (Refuses(scope)) return done(Overloaded(run_id));
   const auto acquire = [run_id, scope, decisions = std::move(decisions),
-                        admit = Admitting(setting.functions)](Stored& stored) {
-    return stored.runs.Acquire(run_id, {.scope = scope}, decisions, admit);
+                        admit = Admitting(setting.functions),
+                        kept = services_.Kept(run_id)](Stored& stored) {
+    return stored.runs.Acquire(run_id, {.scope = scope}, decisions, admit, kept);
   };
   services_.UseStore<StoredRuns::Claim>(
-      acquire, DriveOnceClaimed(scope, std::move(setting), std::move(done)));
+      scope, acquire, DriveOnceClaimed(scope, std::move(setting), std::move(done)));
 }
 
 void Runner::ResumeHeld(Held held, const std::string& continuation, AttemptOptions setting,
@@ -175,16 +180,17 @@ void Runner::Count(const Outcome& outcome, Histogram::Clock::time_point began) {
 }
 
 void Runner::Drive(Held held, AttemptOptions setting, Callback<Outcome> done) {
-  Tally(held.journal.ledger().header().scope, 1);
+  const std::string scope = held.journal.ledger().header().scope;
+  Tally(scope, 1);
   const bool counts = held.journal.ledger().header().purpose == Purpose::kRun;
   if (counts) ++services_.meter.counts.attempts;
   if (counts && held.journal.ledger().untried()) ++services_.meter.counts.runs_started;
   const auto place = attempts_.emplace(attempts_.end());
   const auto stop = setting.on_stop == OnStop::kCancel ? setting.stop : std::stop_token();
-  const auto finish = [this, place, stop, counts, began = Histogram::Clock::now(),
+  const auto finish = [this, place, scope, stop, counts, began = Histogram::Clock::now(),
                        done = std::move(done)](Outcome outcome) {
     const std::shared_ptr<Attempt> attempt = std::move(*place);
-    Tally(attempt->journal().ledger().header().scope, -1);
+    Tally(scope, -1);
     attempts_.erase(place);
     if (counts) Count(outcome, began);
     if (outcome.paused() && stop.stop_requested())
@@ -212,6 +218,7 @@ void Runner::Cancel(const std::string& run_id, const Access& access,
                     const Callback<Outcome>& done) {
   using Claim = std::optional<StoredRuns::Claim>;
   services_.UseStore<Claim>(
+      access.scope.value_or(""),
       [run_id, access](Stored& stored) { return stored.runs.AcquireToCancel(run_id, access); },
       [this, run_id, access, done](Result<Claim> result) {
         if (!result.ok()) return done(result.error());
@@ -234,11 +241,21 @@ void Runner::Cancel(const std::string& run_id, const Access& access,
       });
 }
 
+void Runner::Describe(const std::string& run_id, const Access& access, Callback<RunInfo> done) {
+  services_.UseStore<RunInfo>(
+      access.scope.value_or(""),
+      [run_id, access, kept = services_.Kept(run_id)](Stored& stored) {
+        return stored.reads.Describe(run_id, access, kept);
+      },
+      std::move(done));
+}
+
 void Runner::Replay(const std::string& run_id, const Access& access, const AttemptOptions& setting,
                     const Callback<ReplayReport>& done) {
   services_.UseStore<Journal>(
+      access.scope.value_or(""),
       [run_id, access, admit = Admitting(setting.functions)](Stored& stored) {
-        Journal journal = stored.runs.Read(run_id, access);
+        Journal journal = stored.reads.Read(run_id, access);
         admit(journal.ledger());
         return journal;
       },

@@ -30,6 +30,7 @@ class Runner {
   void ResumeHeld(Held held, const std::string& continuation, AttemptOptions setting,
                   Callback<Outcome> done);
   void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);
+  void Describe(const std::string& run_id, const Access& access, Callback<RunInfo> done);
   // If `setting` has functions, it also checks that they could resume the run.
   void Replay(const std::string& run_id, const Access& access, const AttemptOptions& setting,
               const Callback<ReplayReport>& done);

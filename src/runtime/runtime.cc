@@ -91,26 +91,26 @@ void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, Res
 
 void Runtime::Decide(std::vector<Decision> decisions, Access access,
                      Callback<std::vector<Request>> done) {
-  core_->Submit(std::move(done), [&](const Callback<std::vector<Request>>& safe) {
-    const auto decide = [decisions = std::move(decisions), access = std::move(access)](
-                            Stored& stored) { return stored.requests.Decide(decisions, access); };
-    return [&services = core_->services(), decide, safe] {
-      services.ShareStore<std::vector<Request>>(internal::Store::Mode::kDurableWrite, decide, safe);
-    };
-  });
+  using Deciding = internal::JobFor<std::vector<Request>>;
+  core_->UseStore<Deciding>(
+      [core = core_.get(), done = std::move(done)](Result<Deciding> job) {
+        if (!job.ok()) return done(job.error());
+        core->services().ShareStore(std::move(job.value()), internal::IgnoringErrors(done));
+      },
+      access.scope,
+      [decisions = std::move(decisions), access](Stored& stored) {
+        return stored.decisions.Decide(decisions, access);
+      });
 }
 
 void Runtime::Pending(PendingQuery query, Callback<std::vector<Request>> done) {
-  core_->UseStore(std::move(done), [query = std::move(query)](Stored& stored) {
-    return stored.requests.Pending(query);
-  });
+  core_->UseStore(std::move(done), query.scope,
+                  [query](Stored& stored) { return stored.requests.Pending(query); });
 }
 
 void Runtime::CountPending(Access access, Callback<PendingCount> done) {
-  core_->UseStore(std::move(done), [access = std::move(access)](Stored& stored) {
-    internal::Vault& vault = stored.vault;
-    return vault.Read([&] { return vault.store().CountPending(access, vault.Now()); });
-  });
+  core_->UseStore(std::move(done), access.scope,
+                  [access](Stored& stored) { return stored.requests.CountPending(access); });
 }
 
 void Runtime::Get(std::string run_id, Access access, Callback<Outcome> done) {
@@ -120,10 +120,10 @@ void Runtime::Get(std::string run_id, Access access, Callback<Outcome> done) {
 }
 
 void Runtime::Describe(std::string run_id, Access access, Callback<RunInfo> done) {
-  core_->UseStore(std::move(done),
-                  [run_id = std::move(run_id), access = std::move(access)](Stored& stored) {
-                    return stored.runs.Describe(run_id, access);
-                  });
+  core_->Submit(std::move(done), [&](const Callback<RunInfo>& safe) {
+    return [&runner = core_->runner(), run_id = std::move(run_id), access = std::move(access),
+            safe] { runner.Describe(run_id, access, safe); };
+  });
 }
 
 void Runtime::Watch(const std::string& run_id, WatchOptions options, Callback<Outcome> done) {

@@ -7,6 +7,7 @@
 namespace runsdk::internal {
 
 // Implements Runtime::Secret. Call it on the loop.
-void ReadSecret(Services& services, const std::string& name, Callback<Value> done);
+void ReadSecret(Services& services, const std::string& scope, const std::string& name,
+                const std::optional<Owner>& owner, Callback<Value> done);
 
 }  // namespace runsdk::internal

@@ -26,6 +26,9 @@ RuntimeOptions Checked(RuntimeOptions options) {
   CheckRange("lease_ms", options.lease_ms, 30);
   CheckRange("max_attempts", options.max_attempts, 1);
   CheckRange("retention_ms", options.retention_ms.value_or(0), 0);
+  CheckRange("receipt_retention_ms", options.receipt_retention_ms.value_or(0), 0);
+  CheckRange("totals_retention_ms", options.totals_retention_ms.value_or(0), 0);
+  CheckRange("store_connections", options.store_connections, 2);
   CheckRange("pause_after_ms", options.pause_after_ms, 0);
   CheckRange("reviewer_timeout_ms", options.reviewer_timeout_ms, 1);
   CheckRange("grace_ms", options.grace_ms, 0);
@@ -51,7 +54,8 @@ RuntimeOptions Checked(RuntimeOptions options) {
 }
 
 // Ignores errors, since opening the store reports a bad path.
-std::string RealPath(const std::string& path) {
+std::string FileOfStore(const std::string& path) {
+  if (path.empty() || path == sql::kInMemory || sql::IsUrl(path)) return "";
   std::error_code ignored;
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
 }
@@ -64,7 +68,7 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
                    FunctionSlot& function_slot)
     : loop(event_loop),
       options(Checked(std::move(given))),
-      store_file(options.store.empty() || sql::IsUrl(options.store) ? "" : RealPath(options.store)),
+      store_file(FileOfStore(options.store)),
       limits(Resolve(kDefaultLimits, options.limits)),
       keys(options.keys),
       importer(MakeImporter(options.modules, options.load_module)),
@@ -72,14 +76,60 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
       functions(function_slot),
       stored_(options.store.empty()
                   ? nullptr
-                  : std::make_unique<Stored>(OpenDatabase(options.store, options.migrate), options,
-                                             slot, [this] { return Now(); })),
+                  : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
+      store_threads_(static_cast<size_t>(std::max(4, options.store_connections / 2))),
       invoker(loop, offload, static_cast<size_t>(options.max_threads), options.grace_ms),
-      pool(loop, options.pool) {}
+      pool(loop, options.pool) {
+  if (!stored_) return;
+  upkeep_.emplace(*stored_);
+  groups_.emplace(stored_->vault, options.store_connections);
+}
 
-Stored& Services::RequireStore() {
+Stored& Services::stored() {
   if (!stored_) throw Error(code::kInvalidOption, "this needs a runtime with a store");
   return *stored_;
+}
+
+void Services::ShareStore(Job job, GroupCommit::Done done) {
+  ++jobs_;
+  if (job.mode != Store::Mode::kRead) ++meter.counts.store_writes;
+  // `done` is moved out on the loop, so that what it captures is destroyed there.
+  groups_.value().Add(std::move(job), [this, done = std::make_shared<GroupCommit::Done>(std::move(
+                                                 done))](const std::exception_ptr& error) {
+    loop.Post([this, done, error] {
+      --jobs_;
+      std::exchange(*done, nullptr)(error);
+    });
+  });
+  // The jobs that are added in one turn of the loop start together, and so share a transaction.
+  if (std::exchange(groups_starting_, true)) return;
+  ++jobs_;
+  loop.Post([this] {
+    --jobs_;
+    groups_starting_ = false;
+    groups_.value().Start();
+  });
+}
+
+void Services::SaveLate(const Lease& lease, std::vector<LateResult> results) {
+  if (results.empty()) return;
+  stored().late_results.Keep(lease, std::move(results));
+  upkeep_.value().OnLateResults();
+}
+
+std::shared_ptr<KeptJournal> Services::Keep(const RunRow& run, Journal journal) {
+  if (std::ssize(kept_) > int64_t{2} * options.pool.max_parked)
+    std::erase_if(kept_, [](const auto& one) { return one.second.expired(); });
+  auto kept = std::make_shared<KeptJournal>();
+  kept->state = StateOfJournal(run);
+  kept->journal.emplace(std::move(journal)).EndAttempt();
+  kept_[run.id] = kept;
+  return kept;
+}
+
+std::shared_ptr<KeptJournal> Services::Kept(const std::string& run_id) const {
+  const auto found = kept_.find(run_id);
+  return found == kept_.end() ? nullptr : found->second.lock();
 }
 
 std::string Services::ContinuationOf(const Journal& journal) const {
@@ -89,7 +139,7 @@ std::string Services::ContinuationOf(const Journal& journal) const {
 
 Stats Services::Measure() const {
   Stats stats = meter.counts;
-  stats.store_commits = writes_.commits();
+  stats.store_commits = groups_ ? groups_->commits() : 0;
   stats.queued = pool.waiting();
   stats.tasks_running = pool.running();
   stats.tasks_standby = pool.standing_by();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <memory>
 #include <stop_token>
 #include <utility>
@@ -15,7 +14,7 @@
 #include "runtime/function_slot.h"
 #include "runtime/meter.h"
 #include "store/group_commit.h"
-#include "store/stored.h"
+#include "store/upkeep.h"
 
 namespace runsdk::internal {
 
@@ -35,61 +34,55 @@ class Services {
 
   Millis Now() const { return NowBy(options.clock); }
 
-  // Runs `work` on the store's thread, and then `done` on the loop.
+  // Returns the store, or throws INVALID_OPTION if there is none. Its methods block, so call them
+  // only in a chore or through UseStore.
+  Stored& stored();
+
+  // Runs `work` on one of the store's threads, in the turn of `scope`, and then `done` on the loop.
   template <class T>
-  void UseStore(std::function<T(Stored&)> work, Callback<T> done) {
+  void UseStore(const std::string& scope, std::function<T(Stored&)> work, Callback<T> done) {
     Delegate<T>(
-        store_thread_, [this, work = std::move(work)] { return work(RequireStore()); },
+        store_threads_, scope, [this, work = std::move(work)] { return work(stored()); },
         std::move(done));
   }
 
-  // Like UseStore, for short work that may share its transaction with other work.
+  // Runs a job, perhaps in one transaction with others, and then `done` on the loop.
   template <class T>
-  void ShareStore(Store::Mode mode, std::function<T(Stored&)> work, Callback<T> done) {
-    if (!has_store()) return UseStore(std::move(work), std::move(done));
-    const auto result = std::make_shared<Result<T>>(std::exception_ptr());
-    const auto attempt = [this, result, work = std::move(work)] {
-      *result = Result<T>::Of([&] { return work(*stored_); });
-    };
-    // `done` is moved out on the loop, so that what it captures is destroyed there.
-    const auto finish = [this, result, done = std::make_shared<Callback<T>>(std::move(done))](
-                            std::exception_ptr error) {
-      loop.Post([this, result, done, error] {
-        --jobs_;
-        std::exchange(*done, nullptr)(error ? Result<T>(error) : std::move(*result));
-      });
-    };
-    GroupCommit& group = mode == Store::Mode::kRead ? reads_ : writes_;
-    group.Add({.mode = mode, .work = attempt, .done = finish});
-    store_thread_.Submit([this, &group] { group.CommitSome(stored_->vault); });
-    ++jobs_;
-    if (mode != Store::Mode::kRead) ++meter.counts.store_writes;
+  void ShareStore(JobFor<T> typed, std::type_identity_t<Callback<T>> done) {
+    ShareStore(std::move(typed.job),
+               [result = typed.result, done = std::move(done)](const std::exception_ptr& error) {
+                 done(error ? Result<T>(error) : Result<T>(std::move(*result).value()));
+               });
   }
+
+  // Keeps the results that an attempt could not save, and saves them once the store takes them.
+  void SaveLate(const Lease& lease, std::vector<LateResult> results);
+
+  // Makes the journal of a paused run available to Kept for as long as the result has an owner.
+  std::shared_ptr<KeptJournal> Keep(const RunRow& run, Journal journal);
+  // Returns null if the run's journal is not kept.
+  std::shared_ptr<KeptJournal> Kept(const std::string& run_id) const;
 
   // Runs a chore: slow work that gets a background thread, so that it blocks neither the loop nor
   // the store. `done` runs on the loop.
   template <class T>
   void RunInBackground(std::function<T(Services&)> work, Callback<T> done) {
-    Delegate<T>(chores_, [this, work = std::move(work)] { return work(*this); }, std::move(done));
+    Delegate<T>(
+        chores_, "", [this, work = std::move(work)] { return work(*this); }, std::move(done));
   }
   // Like RunInBackground, but never queued behind ordinary chores, since a revocation must act at
   // once.
   template <class T>
   void RunUrgentChore(std::function<T(Services&)> work, Callback<T> done) {
     Delegate<T>(
-        urgent_chores_, [this, work = std::move(work)] { return work(*this); }, std::move(done));
+        urgent_chores_, "", [this, work = std::move(work)] { return work(*this); },
+        std::move(done));
   }
-  // Chores call these three. AwaitStore and CheckOpen throw RUNTIME_CLOSED after EndChores.
-  template <class Work, class T = std::invoke_result_t<Work, Stored&>>
-  T AwaitStore(const Work& work) {
-    CheckOpen();
-    const auto job =
-        std::make_shared<std::packaged_task<T()>>([&] { return work(RequireStore()); });
-    std::future<T> result = job->get_future();
-    store_thread_.Submit([job] { (*job)(); });
-    return result.get();
-  }
+  // Chores call CheckOpen between their steps. It throws RUNTIME_CLOSED after EndChores.
   void CheckOpen() const;
+  std::function<void()> OpenCheck() const {
+    return [this] { CheckOpen(); };
+  }
   std::stop_token closing() const { return closing_.get_token(); }
   void EndChores() { closing_.request_stop(); }
 
@@ -99,6 +92,7 @@ class Services {
   bool has_store() const { return stored_ != nullptr; }
   bool can_pause() const { return has_store() || !keys.empty(); }
   bool idle() const { return jobs_ == 0; }
+  bool has_late_results() const { return has_store() && !stored_->late_results.empty(); }
 
   Loop& loop;
   const RuntimeOptions options;
@@ -119,11 +113,12 @@ class Services {
   std::map<std::string, Value> secrets;
 
  private:
-  Stored& RequireStore();
+  void ShareStore(Job job, GroupCommit::Done done);
 
   template <class T>
-  void Delegate(ThreadPool& threads, std::function<T()> work, Callback<T> done) {
-    threads.Submit([this, work = std::move(work), done = std::move(done)]() mutable {
+  void Delegate(ThreadPool& threads, const std::string& scope, std::function<T()> work,
+                Callback<T> done) {
+    threads.Submit(scope, [this, work = std::move(work), done = std::move(done)]() mutable {
       auto result = std::make_shared<Result<T>>(Result<T>::Of(work));
       loop.Post([this, result, done = std::move(done)] {
         --jobs_;
@@ -135,10 +130,12 @@ class Services {
 
   std::unique_ptr<Stored> stored_;
   std::stop_source closing_;
-  GroupCommit reads_;
-  GroupCommit writes_;
-  ThreadPool store_thread_{1};
-  ThreadPool chores_{2};
+  std::optional<Upkeep> upkeep_;
+  std::optional<GroupCommit> groups_;
+  bool groups_starting_ = false;
+  std::map<std::string, std::weak_ptr<KeptJournal>> kept_;
+  ThreadPool store_threads_;
+  ThreadPool chores_{4};
   ThreadPool urgent_chores_{64};
   int jobs_ = 0;
 

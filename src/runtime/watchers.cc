@@ -17,7 +17,10 @@ void Watchers::Add(const std::string& run_id, WatchOptions options, Callback<Out
 
 void Watchers::Look(Place watch) {
   services_.UseStore<std::optional<Outcome>>(
-      [watch](Stored& stored) { return stored.runs.ReadOn(watch->reading, watch->options.follow); },
+      watch->options.scope.value_or(""),
+      [watch](Stored& stored) {
+        return stored.reads.ReadOn(watch->reading, watch->options.follow);
+      },
       [this, watch](Result<std::optional<Outcome>> last) { OnLooked(watch, std::move(last)); });
 }
 

@@ -19,7 +19,7 @@ class Watchers {
 
  private:
   struct Watch {
-    StoredRuns::Reading reading;
+    RunReads::Reading reading;
     WatchOptions options;
     Callback<Outcome> done;
     std::optional<Timer> timer{};

@@ -1,18 +1,17 @@
 #include "store/budgets.h"
 
-#include <limits>
+#include <algorithm>
+
+#include "store/owners.h"
 
 namespace runsdk::internal {
 namespace {
 
 __extension__ using Total = unsigned __int128;
 
-constexpr Millis kLatest = std::numeric_limits<Millis>::max();
-
-Total Decode(const std::optional<TotalRow>& row) {
+Total Decode(const std::string& bytes) {
   Total total = 0;
-  for (const char byte : row.value_or(TotalRow()).total)
-    total = (total << 8) | static_cast<unsigned char>(byte);
+  for (const char byte : bytes) total = (total << 8) | static_cast<unsigned char>(byte);
   return total;
 }
 
@@ -22,34 +21,96 @@ std::string Encode(Total total) {
   return bytes;
 }
 
+std::vector<std::string> AccountsOf(const SharedCharge& charge) {
+  if (charge.former_account.empty()) return {charge.charge.account};
+  return {charge.charge.account, charge.former_account};
+}
+
+// Selects the account's last total before the window.
+sql::Query TotalBefore(const Transaction& transaction, const std::string& account,
+                       Millis window_ms) {
+  return {.text = "WHERE account = ? AND time <= ? ORDER BY time DESC LIMIT 1",
+          .parameters = {account, transaction.began() - window_ms}};
+}
+
+// Only a budget per principal has a former account.
+std::string OwnerOfAccount(Vault& vault, const Caller& caller, const SharedCharge& charge) {
+  return HashOfOwner(vault, {.scope = caller.scope,
+                             .principal = charge.former_account.empty() ? "" : caller.principal});
+}
+
 }  // namespace
 
-int64_t SpentOf(Store& store, const std::vector<std::string>& accounts,
-                std::optional<Millis> window_ms, Millis now) {
+void WantAccounts(Transaction& transaction, const SharedCharge& charge) {
+  for (const std::string& id : AccountsOf(charge)) {
+    transaction.Want<AccountRow>(id);
+    if (charge.window_ms)
+      transaction.Want<TotalRow>(TotalBefore(transaction, id, *charge.window_ms));
+  }
+}
+
+int64_t SpentOf(Transaction& transaction, const SharedCharge& charge) {
   Total spent = 0;
-  for (const std::string& account : accounts) {
-    const Total total = account.empty() ? 0 : Decode(store.FindTotal(account, kLatest));
-    const bool has_window = total > 0 && window_ms;
-    spent += total - (has_window ? Decode(store.FindTotal(account, now - *window_ms)) : 0);
+  for (const std::string& id : AccountsOf(charge)) {
+    const std::optional<AccountRow>& account = transaction.Get<AccountRow>(id);
+    if (!account) continue;
+    spent += Decode(account->total);
+    if (!charge.window_ms) continue;
+    for (const TotalRow& before :
+         transaction.Select<TotalRow>(TotalBefore(transaction, id, *charge.window_ms)))
+      spent -= Decode(before.total);
   }
   return static_cast<int64_t>(std::min<Total>(spent, kMaxAmount));
 }
 
-bool Spend(Store& store, const std::vector<SharedCharge>& charges, Millis now) {
-  for (const auto& [charge, limit, window_ms, former] : charges) {
-    if (limit && AddAmounts(SpentOf(store, {charge.account, former}, window_ms, now),
-                            charge.amount) > *limit)
+bool Spend(Vault& vault, Transaction& transaction, const Caller& caller,
+           const std::vector<SharedCharge>& charges) {
+  for (const SharedCharge& charge : charges) {
+    if (charge.limit &&
+        AddAmounts(SpentOf(transaction, charge), charge.charge.amount) > *charge.limit)
       return false;
   }
-  for (const auto& [charge, limit, window_ms, former] : charges) {
-    const std::optional<TotalRow> last = store.FindTotal(charge.account, kLatest);
-    // Totals must grow with time, even if this process's clock is behind another's.
-    store.PutTotal(
-        charge.account,
-        {.time = last ? std::max(now, last->time) : now,
-         .total = Encode(Decode(last) + static_cast<Total>(std::max<int64_t>(charge.amount, 0)))});
+  for (const SharedCharge& charge : charges) {
+    for (const std::string& id : AccountsOf(charge)) {
+      const std::optional<AccountRow>& found = transaction.Get<AccountRow>(id);
+      const bool is_charged = id == charge.charge.account;
+      if (!found && !is_charged) continue;
+      AccountRow account = found.value_or(AccountRow{.id = id});
+      if (account.owner == kUnknownOwner) account.owner = OwnerOfAccount(vault, caller, charge);
+      account.budget = charge.budget;
+      account.window_ms = std::max(account.window_ms, charge.window_ms.value_or(0));
+      account.endless = account.endless || !charge.window_ms;
+      if (is_charged) {
+        // Totals must grow with time, even if this process's clock is behind another's.
+        account.time = std::max(account.time, vault.Now());
+        account.total = Encode(Decode(account.total) +
+                               static_cast<Total>(std::max<int64_t>(charge.charge.amount, 0)));
+        transaction.Put(TotalRow{.account = id, .time = account.time, .total = account.total});
+      }
+      transaction.Put(std::move(account));
+    }
   }
   return true;
+}
+
+void ClaimAccounts(Vault& vault, Transaction& seen, const Caller& caller,
+                   const SharedCharge& charge) {
+  for (const std::string& id : AccountsOf(charge)) {
+    if (const auto& account = seen.Get<AccountRow>(id); !account || account->owner != kUnknownOwner)
+      continue;
+    vault.Write(false, [&](Transaction& transaction) {
+      transaction.Want<AccountRow>(id);
+      transaction.Fetch();
+      transaction.Change(
+          {.text = "UPDATE accounts SET owner = ? WHERE id = ? AND length(owner) = 0",
+           .parameters = {OwnerOfAccount(vault, caller, charge), id}});
+    });
+  }
+}
+
+void DeleteAccount(Transaction& transaction, const std::string& id) {
+  transaction.Change({.text = "DELETE FROM totals WHERE account = ?", .parameters = {id}});
+  transaction.Delete<AccountRow>(id);
 }
 
 }  // namespace runsdk::internal

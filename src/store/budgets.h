@@ -1,20 +1,31 @@
 #pragma once
 
 // Budget accounts that several runs share. An account stores its running total at each moment that
-// it was charged, so the sum over any window takes two lookups. Call these inside a transaction.
+// it was charged, so the sum over any window takes two lookups.
 
-#include <optional>
 #include <string>
+#include <vector>
 
-#include "store/store.h"
+#include "store/vault.h"
 
 namespace runsdk::internal {
 
-// Returns the total spent from `accounts` within the window. Empty account names are skipped.
-int64_t SpentOf(Store& store, const std::vector<std::string>& accounts,
-                std::optional<Millis> window_ms, Millis now);
+// Call this before Fetch, for each charge that SpentOf or Spend will get.
+void WantAccounts(Transaction& transaction, const SharedCharge& charge);
+
+// Returns the total spent from the charge's accounts within its window.
+int64_t SpentOf(Transaction& transaction, const SharedCharge& charge);
 
 // Makes all the charges, or makes none and returns false if any would exceed its limit.
-bool Spend(Store& store, const std::vector<SharedCharge>& charges, Millis now);
+bool Spend(Vault& vault, Transaction& transaction, const Caller& caller,
+           const std::vector<SharedCharge>& charges);
+
+// Records the owner of the charge's accounts, if `seen` shows that they have none. Call it outside
+// a transaction.
+void ClaimAccounts(Vault& vault, Transaction& seen, const Caller& caller,
+                   const SharedCharge& charge);
+
+// Removes an account with all its totals. The transaction must have wanted the account.
+void DeleteAccount(Transaction& transaction, const std::string& id);
 
 }  // namespace runsdk::internal

@@ -4,42 +4,84 @@
 #include "store/items.h"
 
 namespace runsdk::internal {
+namespace {
 
-Assessment CallConditions::Consult(const Caller& caller, Assessment assessment,
-                                   const std::vector<std::string>& deciders, bool wants_grant) {
-  vault_.Read([&] {
-    assessment.revoked = revocations_.RevokesCall(caller);
-    if (assessment.revoked)
-      return assessment.judgment.Add({.reason = "the authority for it has been revoked"});
+SharedCharge ChargeOf(const Expense& expense) {
+  return {.charge = expense.charge,
+          .window_ms = expense.window_ms,
+          .former_account = expense.former_account};
+}
+
+}  // namespace
+
+JobFor<Assessment> CallConditions::Consult(const Caller& caller, const Assessment& assessment,
+                                           const std::vector<std::string>& deciders,
+                                           bool wants_grant) {
+  const auto want = [caller, assessment, wants_grant](Transaction& transaction) {
+    for (const Expense& expense : assessment.expenses) {
+      if (expense.shared) WantAccounts(transaction, ChargeOf(expense));
+    }
+    if (wants_grant) StoredGrants::WantCovering(transaction, caller, assessment);
+  };
+  const auto apply = [this, caller, assessment, deciders, wants_grant](Transaction& transaction) {
+    Assessment found = assessment;
+    found.revoked = revocations_.RevokesCall(transaction, caller);
+    if (found.revoked) {
+      found.judgment.Add({.reason = "the authority for it has been revoked"});
+      return found;
+    }
     for (const std::string& person : deciders) {
-      if (revocations_.RevokesPerson(person, caller)) assessment.barred.push_back(person);
+      if (revocations_.RevokesPerson(transaction, person, caller)) found.barred.push_back(person);
     }
-    for (Expense& expense : assessment.expenses) {
-      if (expense.shared)
-        expense.spent = SpentOf(vault_.store(), {expense.charge.account, expense.former_account},
-                                expense.window_ms, vault_.Now());
+    for (Expense& expense : found.expenses) {
+      if (!expense.shared) continue;
+      expense.spent = SpentOf(transaction, ChargeOf(expense));
+      ClaimAccounts(vault_, transaction, caller, ChargeOf(expense));
     }
-    if (wants_grant) assessment.grant = grants_.Covering(caller, assessment);
-  });
-  return assessment;
+    if (wants_grant) found.grant = grants_.Covering(transaction, caller, found);
+    return found;
+  };
+  return {{.want = want}, apply};
 }
 
-bool CallConditions::StillHolds(const Caller& caller, const std::vector<std::string>& deciders) {
-  return vault_.Read([&] { return !IsRevoked(caller, deciders); });
+JobFor<bool> CallConditions::StillHolds(const Caller& caller,
+                                        const std::vector<std::string>& deciders) {
+  return {Job(), [this, caller, deciders](Transaction& transaction) {
+            return !IsRevoked(transaction, caller, deciders);
+          }};
 }
 
-bool CallConditions::IsRevoked(const Caller& caller, const std::vector<std::string>& deciders) {
-  return revocations_.RevokesCall(caller) || std::ranges::any_of(deciders, [&](const auto& person) {
-           return revocations_.RevokesPerson(person, caller);
+bool CallConditions::IsRevoked(Transaction& transaction, const Caller& caller,
+                               const std::vector<std::string>& deciders) {
+  return revocations_.RevokesCall(transaction, caller) ||
+         std::ranges::any_of(deciders, [&](const auto& person) {
+           return revocations_.RevokesPerson(transaction, person, caller);
          });
 }
 
-bool CallConditions::Apply(const Caller& caller, const Preconditions& preconditions) {
-  return !IsRevoked(caller, preconditions.deciders) &&
-         Spend(vault_.store(), preconditions.charges, vault_.Now()) &&
-         (preconditions.grant.empty() || grants_.Use(preconditions.grant, caller)) &&
+std::vector<std::string> CallConditions::SharedBy(const std::string& scope,
+                                                  const Preconditions& preconditions) {
+  std::vector<std::string> names;
+  for (const SharedCharge& shared : preconditions.charges) names.push_back(shared.charge.account);
+  if (!preconditions.grant.empty()) names.push_back(preconditions.grant);
+  if (preconditions.change) names.push_back(SpaceId(scope, preconditions.change->space));
+  return names;
+}
+
+void CallConditions::Want(Transaction& transaction, const std::string& scope,
+                          const Preconditions& preconditions) {
+  for (const SharedCharge& charge : preconditions.charges) WantAccounts(transaction, charge);
+  if (!preconditions.grant.empty()) transaction.Want<GrantRow>(preconditions.grant);
+  if (preconditions.change) WantItem(transaction, scope, *preconditions.change);
+}
+
+bool CallConditions::Apply(Transaction& transaction, const Caller& caller,
+                           const Preconditions& preconditions) {
+  return !IsRevoked(transaction, caller, preconditions.deciders) &&
+         Spend(vault_, transaction, caller, preconditions.charges) &&
+         (preconditions.grant.empty() || grants_.Use(transaction, preconditions.grant, caller)) &&
          (!preconditions.change ||
-          ChangeItem(vault_, caller.scope, *preconditions.change, preconditions.labels));
+          ChangeItem(vault_, transaction, caller, *preconditions.change, preconditions.labels));
 }
 
 }  // namespace runsdk::internal

@@ -2,65 +2,85 @@
 
 #include "base/model/decimals.h"
 #include "base/text/utf8.h"
+#include "store/owners.h"
 
 namespace runsdk::internal {
 namespace {
 
 std::string GrantContext(const std::string& id) { return ContextOf(Sealed::kGrant, id); }
 
+sql::Query LiveGrants(Millis now) {
+  return {.text = "WHERE live = 1 AND (expires_at IS NULL OR expires_at > ?)", .parameters = {now}};
+}
+
+sql::Query GrantsOf(const Transaction& transaction, const std::array<std::string, 4>& holders) {
+  return LiveGrants(transaction.began())
+      .Add(" AND holder {IN} ORDER BY holder, place", {sql::Texts(holders.begin(), holders.end())});
+}
+
 }  // namespace
 
 std::vector<Grant> StoredGrants::List(const GrantQuery& query) {
-  const auto goes_on = [&](const std::string& run_id) {
-    const std::optional<RunRow> run = vault_.store().FindRun(run_id);
-    return run && !run->ended_at;
-  };
+  const sql::Query usable =
+      LiveGrants(vault_.Now())
+          .Add(
+              " AND (run_id = '' OR EXISTS (SELECT 1 FROM runs WHERE runs.id = "
+              "grants.run_id AND ended_at IS NULL)) ORDER BY place");
   std::vector<Grant> grants;
-  vault_.Read([&] {
-    for (const GrantRow& row : vault_.store().LiveGrants(std::nullopt, vault_.Now())) {
-      Grant grant = Open(row).grant;
-      if (query.scope.value_or(grant.scope) != grant.scope ||
-          query.principal.value_or(grant.principal) != grant.principal)
-        continue;
-      if (grant.run_id.empty() || goes_on(grant.run_id)) grants.push_back(std::move(grant));
-    }
-  });
+  for (const GrantRow& row : vault_.store().Select<GrantRow>(usable)) {
+    Grant grant = Open(row).grant;
+    if (query.scope.value_or(grant.scope) == grant.scope &&
+        query.principal.value_or(grant.principal) == grant.principal)
+      grants.push_back(std::move(grant));
+  }
   return grants;
 }
 
 Grant StoredGrants::Revoke(const std::string& id, const Withdrawal& withdrawal) {
-  Grant grant;
-  vault_.Write(true, [&] {
-    std::optional<GrantRow> row = vault_.store().FindGrant(id);
+  return vault_.Write(true, [&](Transaction& transaction) {
+    transaction.Want<GrantRow>(id);
+    transaction.Fetch();
+    std::optional<GrantRow> row = transaction.Get<GrantRow>(id);
     if (!row)
       throw Error(code::kUnknownGrant, "there is no grant " + Excerpt(id, 100) + " in this store");
-    grant = Open(*row).grant;
+    const GrantRecord record = Open(*row);
+    const Grant& grant = record.grant;
     CheckScope({.scope = withdrawal.scope}, grant.scope, "grant");
-    if (!std::exchange(row->live, false)) return;
-    vault_.store().PutGrant(*row);
-    WriteReceipt(grant, "revoked", Excerpt(withdrawal.by, 1024), grant.run_id);
+    if (std::exchange(row->live, false)) {
+      Save(transaction, *row, record);
+      WriteReceipt(transaction, grant, "revoked", Excerpt(withdrawal.by, 1024), grant.run_id);
+    }
+    return grant;
   });
-  return grant;
 }
 
-void StoredGrants::Give(const GrantRecord& record, const std::string& run_id) {
+void StoredGrants::Give(Transaction& transaction, const GrantRecord& record,
+                        const std::string& run_id) {
   const Grant& grant = record.grant;
-  const int64_t used = vault_.store().FindGrant(grant.id).value_or(GrantRow()).used;
-  vault_.store().PutGrant(
-      {.id = grant.id,
-       .run_id = grant.run_id,
-       .holder = HolderOf(record),
-       .used = used,
-       .live = used < grant.max_calls,
-       .expires_at = grant.expires_at ? std::optional(ToMillis(*grant.expires_at)) : std::nullopt,
-       .sealed = vault_.Seal(GrantContext(grant.id), record)});
-  WriteReceipt(grant, "given", grant.by.back(), run_id);
+  const int64_t used = transaction.Get<GrantRow>(grant.id).value_or(GrantRow()).used;
+  Save(transaction,
+       {.id = grant.id,
+        .run_id = grant.run_id,
+        .holder = HolderOf(record),
+        .used = used,
+        .live = used < grant.max_calls,
+        .expires_at = grant.expires_at ? std::optional(ToMillis(*grant.expires_at)) : std::nullopt},
+       record);
+  WriteReceipt(transaction, grant, "given", grant.by.back(), run_id);
 }
 
-std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller,
+void StoredGrants::WantCovering(Transaction& transaction, const Caller& caller,
+                                const Assessment& assessment) {
+  transaction.Want<GrantRow>(GrantsOf(transaction, HoldersFor(caller, assessment.digest)));
+}
+
+std::optional<GrantOffer> StoredGrants::Covering(Transaction& transaction, const Caller& caller,
                                                  const Assessment& assessment) {
-  for (const std::string& holder : HoldersFor(caller, assessment.digest)) {
-    for (const GrantRow& row : vault_.store().LiveGrants(holder, vault_.Now())) {
+  const auto holders = HoldersFor(caller, assessment.digest);
+  const std::vector<GrantRow>& rows = transaction.Select<GrantRow>(GrantsOf(transaction, holders));
+  for (const std::string& holder : holders) {
+    for (const GrantRow& row : rows) {
+      if (row.holder != holder) continue;
       const GrantRecord record = Open(row);
       if (record.version == assessment.version &&
           std::ranges::includes(record.labels, assessment.labels) &&
@@ -68,7 +88,7 @@ std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller,
               WithDecimalsAsNumbers(assessment.arguments, assessment.decimals),
               assessment.digest) &&
           Satisfy(record.deciders, assessment.judgment.approvers, caller.principal) &&
-          !IsBarred(record, caller)) {
+          !IsBarred(transaction, record, caller)) {
         return GrantOffer{.id = row.id, .deciders = record.deciders};
       }
     }
@@ -76,14 +96,25 @@ std::optional<GrantOffer> StoredGrants::Covering(const Caller& caller,
   return std::nullopt;
 }
 
-bool StoredGrants::Use(const std::string& id, const Caller& caller) {
-  std::optional<GrantRow> row = vault_.store().FindGrant(id);
+bool StoredGrants::Use(Transaction& transaction, const std::string& id, const Caller& caller) {
+  std::optional<GrantRow> row = transaction.Get<GrantRow>(id);
   if (!row || !row->live || (row->expires_at && *row->expires_at <= vault_.Now())) return false;
-  const GrantRecord record = Open(*row);
-  if (IsBarred(record, caller)) return false;
+  GrantRecord record = Open(*row);
+  if (IsBarred(transaction, record, caller)) return false;
   row->live = ++row->used < record.grant.max_calls;
-  vault_.store().PutGrant(*row);
+  Save(transaction, std::move(*row), std::move(record));
   return true;
+}
+
+void StoredGrants::Save(Transaction& transaction, GrantRow row, GrantRecord record) {
+  record.grant.used_calls = 0;
+  row.sealed = vault_.Seal(GrantContext(row.id), record);
+  row.owner = OwnerOf(record.grant);
+  transaction.Put(std::move(row));
+}
+
+std::string StoredGrants::OwnerOf(const Grant& grant) {
+  return HashOfOwner(vault_, {.scope = grant.scope, .principal = grant.principal});
 }
 
 GrantRecord StoredGrants::Open(const GrantRow& row) const {
@@ -95,22 +126,24 @@ GrantRecord StoredGrants::Open(const GrantRow& row) const {
   return record;
 }
 
-bool StoredGrants::IsBarred(const GrantRecord& record, const Caller& caller) {
-  return std::ranges::any_of(
-      record.grant.by, [&](const auto& by) { return revocations_.RevokesPerson(by, caller); });
+bool StoredGrants::IsBarred(Transaction& transaction, const GrantRecord& record,
+                            const Caller& caller) {
+  return std::ranges::any_of(record.grant.by, [&](const auto& by) {
+    return revocations_.RevokesPerson(transaction, by, caller);
+  });
 }
 
-void StoredGrants::WriteReceipt(const Grant& grant, const char* result, const Value& by,
-                                const std::string& run_id) {
-  receipts_.Append({.kind = Receipt::Kind::kGrant,
-                    .time = vault_.Now(),
-                    .result = result,
-                    .run_id = run_id,
-                    .function = grant.function,
-                    .details = Value::Object({{"principal", grant.principal},
-                                              {"scope", grant.scope},
-                                              {"by", by},
-                                              {"grant", grant.ToValue()}})});
+void StoredGrants::WriteReceipt(Transaction& transaction, const Grant& grant, const char* result,
+                                const Value& by, const std::string& run_id) {
+  receipts_.Append(transaction, {.kind = Receipt::Kind::kGrant,
+                                 .time = vault_.Now(),
+                                 .result = result,
+                                 .run_id = run_id,
+                                 .function = grant.function,
+                                 .details = Value::Object({{"principal", grant.principal},
+                                                           {"scope", grant.scope},
+                                                           {"by", by},
+                                                           {"grant", grant.ToValue()}})});
 }
 
 }  // namespace runsdk::internal

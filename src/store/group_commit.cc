@@ -2,43 +2,103 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 namespace runsdk::internal {
+namespace {
 
-void GroupCommit::Add(Part part) {
+constexpr size_t kMostJobsInGroup = 1000;
+constexpr int64_t kMostBytesInGroup = int64_t{1} << 20;
+// A job that writes more than this goes alone.
+constexpr int64_t kLargeJobBytes = int64_t{256} << 10;
+
+}  // namespace
+
+// One scope's slow transactions leave a connection for other scopes, beside the one that is
+// reserved for brief transactions.
+GroupCommit::GroupCommit(Vault& vault, int connections)
+    : vault_(vault), slow_threads_(static_cast<size_t>(std::max(2, ((connections + 1) / 2) - 2))) {}
+
+void GroupCommit::Add(Job job, Done done) {
+  Locking locking = job.assumed ? Locking::kAssume : Locking::kSkip;
+  if (!job.shares.empty() || vault_.store().has_one_writer()) locking = Locking::kWait;
   const std::scoped_lock lock(mutex_);
-  waiting_.push_back(std::move(part));
+  Enqueue({.job = std::move(job), .done = std::move(done)}, locking);
 }
 
-void GroupCommit::CommitSome(Vault& vault) {
-  // Groups are bounded because other processes wait meanwhile, and PostgreSQL slows down past 64
-  // savepoints.
-  static constexpr size_t kLargestGroup = 48;
-  std::vector<Part> group;
-  {
-    const std::scoped_lock lock(mutex_);
-    for (; !waiting_.empty() && group.size() < kLargestGroup; waiting_.pop_front())
-      group.push_back(std::move(waiting_.front()));
+void GroupCommit::Enqueue(Waiting waiting, Locking locking) {
+  const Job& job = waiting.job;
+  const bool is_small = job.bytes <= kLargeJobBytes;
+  Queue queue{.locking = locking};
+  std::string name;
+  if (job.mode == sql::Mode::kRead) {
+    name = "reads";
+    queue.most_at_once = 2;
+  } else if (is_small && vault_.store().has_one_writer()) {
+    name = "writes";
+  } else if (is_small && locking != Locking::kWait) {
+    name = locking == Locking::kAssume ? "assumed" : "unshared";
+    queue.most_at_once = 2;
+  } else {
+    name = is_small && !job.shares.empty() ? "sharing " + job.shares
+                                           : "alone " + std::to_string(++lone_jobs_);
+    queue.slow = true;
   }
-  if (group.empty()) return;
-  ++commits_;
-  const auto work = [&] {
-    for (const Part& part : group) part.work();
-  };
-  std::exception_ptr error;
-  try {
-    const Store::Mode mode = std::ranges::max_element(group, {}, &Part::mode)->mode;
-    if (group.size() == 1) {
-      work();
-    } else {
-      mode == Store::Mode::kRead ? vault.Read(work)
-                                 : vault.Write(mode == Store::Mode::kDurableWrite, work);
-    }
-  } catch (...) {
-    error = std::current_exception();
+  queues_.try_emplace(name, std::move(queue)).first->second.jobs.push_back(std::move(waiting));
+  added_.push_back(std::move(name));
+}
+
+void GroupCommit::Start() {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& name : std::exchange(added_, {})) {
+    if (const auto place = queues_.find(name); place != queues_.end()) StartQueue(place);
   }
-  for (const Part& part : group) part.done(error);
+}
+
+void GroupCommit::StartQueue(Place place) {
+  Queue& queue = place->second;
+  if (queue.jobs.empty() || queue.starting > 0 || queue.running == queue.most_at_once) return;
+  if (queue.slow) {
+    slow_threads_.Submit(queue.jobs.front().job.scope, [this, place] { RunGroup(place); });
+  } else {
+    brief_threads_.Submit([this, place] { RunGroup(place); });
+  }
+  ++queue.running;
+  ++queue.starting;
+}
+
+void GroupCommit::RunGroup(Place place) {
+  Queue& queue = place->second;
+  std::vector<Waiting> group;
+  std::unique_lock lock(mutex_);
+  --queue.starting;
+  for (int64_t bytes = 0;
+       !queue.jobs.empty() && group.size() < kMostJobsInGroup && bytes < kMostBytesInGroup;
+       queue.jobs.pop_front()) {
+    bytes += queue.jobs.front().job.bytes;
+    group.push_back(std::move(queue.jobs.front()));
+  }
+  const Locking locking = queue.locking;
+  lock.unlock();
+
+  std::vector<const Job*> jobs;
+  jobs.reserve(group.size());
+  for (const Waiting& waiting : group) jobs.push_back(&waiting.job);
+  if (jobs.front()->mode != sql::Mode::kRead) ++commits_;
+  const std::vector<JobEnd> ends = RunTogether(vault_, jobs, locking);
+
+  lock.lock();
+  for (size_t i = 0; i < group.size(); ++i) {
+    if (ends[i].again)
+      Enqueue(std::move(group[i]), locking == Locking::kAssume ? Locking::kSkip : Locking::kWait);
+  }
+  --queue.running;
+  StartQueue(place);
+  if (queue.running == 0) queues_.erase(place);
+  lock.unlock();
+  if (std::ranges::any_of(ends, &JobEnd::again)) Start();
+  for (size_t i = 0; i < group.size(); ++i) {
+    if (!ends[i].again) group[i].done(ends[i].error);
+  }
 }
 
 }  // namespace runsdk::internal

@@ -5,35 +5,66 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <map>
 #include <mutex>
+#include <string>
+#include <vector>
 
-#include "store/vault.h"
+#include "base/os/thread_pool.h"
+#include "store/job.h"
 
 namespace runsdk::internal {
 
-// Runs the writes that are waiting at the same time in one transaction, so that they share one
-// flush to disk. A write that is refused is still rolled back alone. Reads use a separate
-// GroupCommit, to share round trips.
+// Runs the jobs that wait at the same time in one transaction, so that they share its round trips
+// and its flush to disk. Any thread may call any method.
+//
+// Jobs wait in queues, and only those of one queue go together. Jobs that share nothing with other
+// runs never wait for a lock in their group: if a job's run is locked, the job moves to a queue of
+// its own. Jobs that lock the same budgets, grants or spaces have a queue for that set of locks.
 class GroupCommit {
  public:
-  struct Part {
-    Store::Mode mode = Store::Mode::kRead;
-    // Opens its own (nested) transactions, and must catch what they throw.
-    std::function<void()> work{};
-    // If it gets an error, nothing that `work` did is known to have been committed.
-    std::function<void(std::exception_ptr)> done{};
-  };
+  // Called on the thread that ran the job.
+  using Done = std::function<void(std::exception_ptr)>;
 
-  // Any thread may call Add. Follow each Add with a CommitSome on the store's thread.
-  void Add(Part part);
-  void CommitSome(Vault& vault);
+  // `connections` is RuntimeOptions::store_connections.
+  GroupCommit(Vault& vault, int connections);
+
+  // The job starts with the next call of Start.
+  void Add(Job job, Done done);
+  void Start();
 
   int64_t commits() const { return commits_; }
 
  private:
+  struct Waiting {
+    Job job;
+    Done done;
+  };
+  struct Queue {
+    Locking locking = Locking::kWait;
+    // Its transactions can be slow, so they take turns with those of other scopes.
+    bool slow = false;
+    int most_at_once = 1;
+    int running = 0;
+    // How many of the running transactions have yet to take their jobs.
+    int starting = 0;
+    std::deque<Waiting> jobs{};
+  };
+  using Place = std::map<std::string, Queue>::iterator;
+
+  void Enqueue(Waiting waiting, Locking locking);
+  void StartQueue(Place place);
+  void RunGroup(Place place);
+
+  Vault& vault_;
   std::mutex mutex_;
-  std::deque<Part> waiting_;
+  std::map<std::string, Queue> queues_;
+  // The names of the queues that have got jobs since the last Start.
+  std::vector<std::string> added_;
+  int64_t lone_jobs_ = 0;
   std::atomic<int64_t> commits_ = 0;
+  ThreadPool brief_threads_{6};
+  ThreadPool slow_threads_;
 };
 
 }  // namespace runsdk::internal

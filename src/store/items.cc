@@ -1,6 +1,11 @@
 #include "store/items.h"
 
+#include <set>
+#include <utility>
+
 #include "base/text/encoding.h"
+#include "store/contents.h"
+#include "store/owners.h"
 
 namespace runsdk::internal {
 namespace {
@@ -12,9 +17,8 @@ struct SealedItem {
 };
 RUNSDK_STRUCT(SealedItem, value, labels, expires_at)
 
-std::string SpaceId(const std::string& scope, const std::string& name) {
-  return ToHex(Digest({"space", scope, name}).substr(0, 16));
-}
+// Thrown to roll back the changes that ChangeItems has made so far.
+struct Outdated : std::exception {};
 
 std::string ItemId(const std::string& space, const std::string& key) {
   return ToHex(Digest({"item", space, key}));
@@ -23,65 +27,187 @@ std::string ItemId(const std::string& space, const std::string& key) {
 // Every sealing uses a new nonce, so this hash changes with every write.
 std::string VersionOfItem(const ItemRow& row) { return ToHex(Sha256(row.sealed).substr(0, 16)); }
 
-}  // namespace
-
-std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQuery& query) {
-  const std::string space = SpaceId(scope, query.space);
-  const Millis now = vault.Now();
-  std::vector<ItemRow> rows;
-  if (!query.key) {
-    rows = vault.store().Items(space, query, now);
-  } else if (auto row = vault.store().FindItem(ItemId(space, *query.key))) {
-    rows.push_back(std::move(*row));
-  }
-  std::vector<Item> items;
-  for (const ItemRow& row : rows) {
-    auto sealed =
-        vault.Unseal<SealedItem>(ContextOf(Sealed::kItem, ItemId(space, row.key)), row.sealed);
-    if (sealed.expires_at && *sealed.expires_at <= now) continue;
-    items.push_back({.key = row.key,
-                     .value = sealed.value,
-                     .labels = std::move(sealed.labels),
-                     .version = VersionOfItem(row)});
-  }
-  return items;
+sql::Query ItemsFor(const std::string& space, const ItemQuery& query, Millis now) {
+  if (query.key) return sql::ById(ItemId(space, *query.key));
+  // An upper bound for the keys with this prefix: a key above it would exceed kMaxItemKeyBytes.
+  std::string last = query.prefix;
+  while (last.size() <= kMaxItemKeyBytes) last += "\U0010FFFF";
+  return sql::Query{
+      .text =
+          "WHERE space = ? AND key >= ? AND key < ? AND key != ? AND (expires_at IS "
+          "NULL OR expires_at > ?) ORDER BY key",
+      .parameters = {space, std::max(query.prefix, query.after), last, query.after, now}}
+      .Limit(query.limit);
 }
 
-bool ChangeItem(Vault& vault, const std::string& scope, const ItemChange& change,
-                const std::vector<std::string>& labels) {
-  Store& store = vault.store();
-  const Millis now = vault.Now();
-  const SpaceRow before = store.SweepSpace(SpaceId(scope, change.space), now);
-  const std::string id = ItemId(before.id, change.key);
-  const std::optional<ItemRow> old = store.FindItem(id);
-  if (change.if_version && *change.if_version != (old ? VersionOfItem(*old) : "")) return false;
+sql::Query ExpiredItems(const Transaction& transaction, const std::string& space) {
+  return {.text = "WHERE space = ? AND expires_at <= ?",
+          .parameters = {space, transaction.began()}};
+}
 
-  const bool removes = change.value.is_undefined();
-  const int64_t bytes = removes ? 0 : std::ssize(change.key) + std::ssize(change.value.text());
-  const SpaceRow after{.id = before.id,
-                       .items = before.items + (removes ? 0 : 1) - (old ? 1 : 0),
-                       .bytes = before.bytes + bytes - (old ? old->bytes : 0)};
+SpaceRow SpaceOf(Transaction& transaction, const std::string& id) {
+  return transaction.Get<SpaceRow>(id).value_or(SpaceRow{.id = id});
+}
+
+void PutSpace(Transaction& transaction, const SpaceRow& space) {
+  if (space.items > 0) return transaction.Put(space);
+  transaction.Delete<SpaceRow>(space.id);
+}
+
+void DeleteItem(Transaction& transaction, const std::string& id) {
+  const std::optional<ItemRow>& item = transaction.Get<ItemRow>(id);
+  if (!item) return;
+  SpaceRow space = SpaceOf(transaction, item->space);
+  --space.items;
+  space.bytes -= item->bytes;
+  PutSpace(transaction, space);
+  if (item->bytes >= kSmallestContent) ReleaseContents(transaction, {id});
+  transaction.Delete<ItemRow>(id);
+}
+
+void DeleteExpired(Transaction& transaction, const std::string& space) {
+  for (const ItemRow& expired : transaction.Select<ItemRow>(ExpiredItems(transaction, space))) {
+    const std::optional<ItemRow>& item = transaction.Get<ItemRow>(expired.id);
+    if (item && item->expires_at && *item->expires_at <= transaction.began())
+      DeleteItem(transaction, expired.id);
+  }
+}
+
+bool ReplaceItem(Vault& vault, Transaction& transaction, const Caller& writer,
+                 const ItemChange& change, const std::vector<std::string>& labels) {
+  const SpaceRow before = SpaceOf(transaction, SpaceId(writer.scope, change.space));
+  ItemRow item{.id = ItemId(before.id, change.key), .space = before.id, .key = change.key};
+  const std::optional<ItemRow>& old = transaction.Get<ItemRow>(item.id);
+  if (change.if_version && *change.if_version != (old ? VersionOfItem(*old) : "")) return false;
+  item.owner = HashOfOwner(
+      vault, change.owner.value_or(Owner{.scope = writer.scope, .principal = writer.principal}));
+  item.shared = !change.owner && old && (old->shared || old->owner != item.owner);
+  DeleteItem(transaction, item.id);
+  if (change.value.is_undefined()) return true;
+
+  item.bytes = std::ssize(change.key) + std::ssize(change.value.text());
+  SpaceRow after = SpaceOf(transaction, before.id);
+  ++after.items;
+  after.bytes += item.bytes;
   const auto refuse = [](int64_t limit, const char* unit) {
     throw ScriptError(code::kQuotaExceeded, "there is room for " + std::to_string(limit) + unit +
                                                 " in all; delete something first");
   };
   if (after.items > std::max(change.max_items, before.items)) refuse(change.max_items, " keys");
   if (after.bytes > std::max(change.max_bytes, before.bytes)) refuse(change.max_bytes, " bytes");
+  PutSpace(transaction, after);
 
-  store.PutSpace(after);
-  if (removes) {
-    store.DeleteItem(id);
-    return true;
-  }
-  const auto expires_at = change.ttl_ms ? std::optional(now + *change.ttl_ms) : std::nullopt;
-  const SealedItem item{.value = change.value, .labels = labels, .expires_at = expires_at};
-  store.PutItem({.id = id,
-                 .space = before.id,
-                 .key = change.key,
-                 .expires_at = expires_at,
-                 .bytes = bytes,
-                 .sealed = vault.Seal(ContextOf(Sealed::kItem, id), item)});
+  if (change.ttl_ms) item.expires_at = vault.Now() + *change.ttl_ms;
+  const Value whole(
+      SealedItem{.value = change.value, .labels = labels, .expires_at = item.expires_at});
+  // An item's size then shows whether it holds contents.
+  const Packed packed = item.bytes >= kSmallestContent ? Pack(vault, writer.scope, whole.text())
+                                                       : Packed{.text = std::string(whole.text())};
+  HoldContents(transaction, packed, item.id);
+  item.sealed = vault.keys().Seal(ContextOf(Sealed::kItem, item.id), packed.text);
+  transaction.Put(std::move(item));
   return true;
+}
+
+}  // namespace
+
+std::string SpaceId(const std::string& scope, const std::string& name) {
+  return ToHex(Digest({"space", scope, name}).substr(0, 16));
+}
+
+std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQuery& query,
+                            bool claims) {
+  const std::string space = SpaceId(scope, query.space);
+  const Millis now = vault.Now();
+  const sql::Query which = ItemsFor(space, query, now);
+  std::vector<ItemRow> rows;
+  Unpacker contents;
+  vault.store().Read([&](sql::Database& database) {
+    sql::Ask(database, which, rows);
+    contents.Ask(database, {.text = "WHERE holder IN (SELECT id FROM items " + which.text + ")",
+                            .parameters = which.parameters});
+  });
+  std::vector<Item> items;
+  sql::Texts unowned;
+  for (const ItemRow& row : rows) {
+    if (row.owner == kUnknownOwner) unowned.push_back(row.id);
+    const std::string context = ContextOf(Sealed::kItem, ItemId(space, row.key));
+    const auto packed = vault.keys().Open(context, row.sealed, "the " + context);
+    if (!packed) throw Damaged(context);
+    std::string text;
+    contents.Unpack(vault, *packed, text);
+    auto sealed = Vault::Parse(std::move(text)).As<SealedItem>();
+    if (sealed.expires_at && *sealed.expires_at <= now) continue;
+    items.push_back({.key = row.key,
+                     .value = sealed.value,
+                     .labels = std::move(sealed.labels),
+                     .version = VersionOfItem(row)});
+  }
+  if (!unowned.empty() && query.owner) ClaimItems(vault, space, *query.owner, unowned);
+  if (!unowned.empty() && !query.owner && claims) ClaimItems(vault, space, {.scope = scope});
+  return items;
+}
+
+void ClaimItems(Vault& vault, const std::string& space, const Owner& owner, const sql::Texts& ids) {
+  vault.Write(false, [&](Transaction& transaction) {
+    transaction.Want<SpaceRow>(space);
+    transaction.Fetch();
+    sql::Query claim{.text = "UPDATE items SET owner = ? WHERE length(owner) = 0",
+                     .parameters = {HashOfOwner(vault, owner)}};
+    transaction.Change(ids.empty() ? claim.Add(" AND space = ?", {space})
+                                   : claim.Add(" AND id {IN}", {ids}));
+  });
+}
+
+bool ChangeItems(Vault& vault, const std::string& scope,
+                 const std::vector<ItemChange>& changes) try {
+  vault.Write(true, [&](Transaction& transaction) {
+    for (const ItemChange& change : changes) WantItem(transaction, scope, change);
+    transaction.Fetch();
+    std::set<std::string> swept;
+    for (const ItemChange& change : changes) {
+      if (swept.insert(change.space).second)
+        DeleteExpired(transaction, SpaceId(scope, change.space));
+      if (!ReplaceItem(vault, transaction, {.scope = scope}, change, {})) throw Outdated();
+    }
+  });
+  return true;
+} catch (const Outdated&) {
+  return false;
+}
+
+void WantItem(Transaction& transaction, const std::string& scope, const ItemChange& change) {
+  const std::string space = SpaceId(scope, change.space);
+  transaction.Want<SpaceRow>(space);
+  transaction.Want<ItemRow>(ItemId(space, change.key));
+  transaction.Want<ItemRow>(ExpiredItems(transaction, space));
+}
+
+bool ChangeItem(Vault& vault, Transaction& transaction, const Caller& writer,
+                const ItemChange& change, const std::vector<std::string>& labels) {
+  DeleteExpired(transaction, SpaceId(writer.scope, change.space));
+  return ReplaceItem(vault, transaction, writer, change, labels);
+}
+
+int64_t DeleteSomeItems(Vault& vault, const sql::Query& which) {
+  static constexpr int64_t kItemsAtOnce = 200;
+  const sql::Query any{.text = "SELECT space FROM items " + which.text + " LIMIT 1",
+                       .parameters = which.parameters};
+  // Someone else may delete the items of a space between the two transactions.
+  for (sql::Texts spaces; !(spaces = vault.store().Texts(any)).empty();) {
+    const int64_t deleted = vault.Write(true, [&](Transaction& transaction) {
+      const sql::Query some =
+          sql::Query(which).Add(" AND space = ?", {spaces[0]}).Limit(kItemsAtOnce);
+      transaction.Want<SpaceRow>(spaces[0]);
+      transaction.Want<ItemRow>(some);
+      transaction.Fetch();
+      const std::vector<ItemRow>& items = transaction.Select<ItemRow>(some);
+      for (const ItemRow& item : items) DeleteItem(transaction, item.id);
+      return std::ssize(items);
+    });
+    if (deleted > 0) return deleted;
+  }
+  return 0;
 }
 
 }  // namespace runsdk::internal

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads and changes the items in a store. Call both functions inside a transaction.
+// The items in a store. Each belongs to a space, whose lock covers its items and its totals.
 
 #include <string>
 #include <vector>
@@ -10,10 +10,24 @@
 
 namespace runsdk::internal {
 
-std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQuery& query);
+std::string SpaceId(const std::string& scope, const std::string& name);
 
-// Returns false if `change.if_version` does not match. Throws QUOTA_EXCEEDED.
-bool ChangeItem(Vault& vault, const std::string& scope, const ItemChange& change,
-                const std::vector<std::string>& labels);
+// LoadItems and ChangeItems implement the Runtime methods of those names. With `claims`, a space
+// whose items have no owner becomes the scope's, unless `query.owner` is set.
+std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQuery& query,
+                            bool claims);
+bool ChangeItems(Vault& vault, const std::string& scope, const std::vector<ItemChange>& changes);
+// Gives an owner to the items of a space that have none: to those with these ids, or else to all.
+void ClaimItems(Vault& vault, const std::string& space, const Owner& owner,
+                const sql::Texts& ids = {});
+
+// Call WantItem before Fetch, and ChangeItem after it. ChangeItem returns false if
+// `change.if_version` does not match, and throws QUOTA_EXCEEDED.
+void WantItem(Transaction& transaction, const std::string& scope, const ItemChange& change);
+bool ChangeItem(Vault& vault, Transaction& transaction, const Caller& writer,
+                const ItemChange& change, const std::vector<std::string>& labels);
+
+// Deletes some of the items that `which` selects, all from one space, and returns how many.
+int64_t DeleteSomeItems(Vault& vault, const sql::Query& which);
 
 }  // namespace runsdk::internal

@@ -3,63 +3,50 @@
 #include <string>
 #include <vector>
 
-#include "store/grants.h"
 #include "store/schedule.h"
 
 namespace runsdk::internal {
 
-// The requests in a store. Validates and records the decisions on them.
+// A request as it is sealed. It includes its run's limits, so that a decision can be checked
+// without reading the journal.
+struct StoredRequest {
+  Request request{};
+  uint32_t call = 0;
+  Effect effect = Effect::kWrite;
+  Places secrets{};
+  ResolvedLimits limits{};
+  std::optional<Places> decimals{};
+};
+RUNSDK_STRUCT(StoredRequest, request, call, effect, secrets, limits, decimals)
+
+// The requests in a store. A request changes only under the lock of its run.
 class StoredRequests {
  public:
-  StoredRequests(Vault& vault, const PolicySlot& policy, StoredReceipts& receipts,
-                 StoredRevocations& revocations, StoredGrants& grants, StoredSchedule& schedule)
-      : vault_(vault),
-        policy_(policy),
-        receipts_(receipts),
-        revocations_(revocations),
-        grants_(grants),
-        schedule_(schedule) {}
+  StoredRequests(Vault& vault, StoredSchedule& schedule) : vault_(vault), schedule_(schedule) {}
 
-  // Decide and Pending implement the Runtime methods of those names. Each of these three runs its
-  // own transaction.
-  std::vector<Request> Decide(const std::vector<Decision>& decisions, const Access& access);
+  // Pending and CountPending implement the Runtime methods of those names. Each of these three runs
+  // its own transaction.
   std::vector<Request> Pending(const PendingQuery& query);
+  PendingCount CountPending(const Access& access);
   std::optional<Request> IfPending(const std::string& id);
 
-  // Call the rest inside a transaction.
-
   // Stores the request's current state, as its run reports it.
-  void Put(const RunRow& run, const RequestStanding& standing, const ResolvedLimits& limits);
-  // Records decisions. If `run_id` is not empty, their requests must belong to that run.
-  std::vector<Request> Record(const std::vector<Decision>& decisions, const Access& access,
-                              const std::string& run_id);
-  // The decisions that the run has not acted on.
-  std::vector<TimedDecision> UnhandledDecisions(const std::string& run_id);
-  // Brings an outcome's `requests` up to date: removes the ones that have since been settled, and
-  // adds new approvals to the rest.
-  void Update(const std::string& run_id, std::vector<Request>& requests);
+  void Put(Transaction& transaction, const RunRow& run, const RequestStanding& standing,
+           const ResolvedLimits& limits);
+  // Stores a row with these decisions.
+  void Put(Transaction& transaction, RequestRow row, const std::vector<TimedDecision>& decisions);
+
+  StoredRequest Open(const RequestRow& row) const;
+  std::vector<TimedDecision> DecisionsOf(const RequestRow& row) const;
+  RequestStanding StandingOf(const RequestRow& row, const StoredRequest& stored) const;
+
+  // Selects the requests that are open, not settled and not expired.
+  static sql::Query PendingAt(Millis now);
+  // Selects a run's open requests, or only those with decisions that it has not acted on.
+  static sql::Query OpenIn(const std::string& run_id, bool only_decided);
 
  private:
-  struct Opened {
-    RequestRow row;
-    RequestStanding standing;
-    ResolvedLimits limits;
-    std::vector<TimedDecision> decisions;
-    Caller caller;
-  };
-
-  Opened Open(RequestRow row);
-  std::vector<TimedDecision> DecisionsOf(const RequestRow& row) const;
-  void Add(Opened& opened, const TimedDecision& timed);
-  bool IsBarred(const std::string& person, const Opened& opened);
-  void SettleCovered(const std::vector<GrantRecord>& given);
-  void Approve(Opened& opened, const GrantRecord& record, Millis now);
-
   Vault& vault_;
-  const PolicySlot& policy_;
-  StoredReceipts& receipts_;
-  StoredRevocations& revocations_;
-  StoredGrants& grants_;
   StoredSchedule& schedule_;
 };
 

@@ -42,65 +42,72 @@ Revocation StoredRevocations::Revoke(Revocation revocation) {
   revocation.by = Excerpt(revocation.by, 1024);
   revocation.reason = Excerpt(revocation.reason, 16384);
   revocation.id = "rev_" + ToHex(RandomBytes(12));
-  vault_.Write(true, [&] {
+  vault_.Write(true, [&](Transaction& transaction) {
+    transaction.Fetch();
     revocation.created_at = ToTime(vault_.Now());
-    vault_.store().PutRevocation(
-        {.id = revocation.id,
-         .target = TargetOf(revocation),
-         .sealed = vault_.Seal(RevocationContext(revocation.id), revocation)});
-    WriteReceipt(revocation, "revoked", revocation.by);
+    transaction.Add(
+        RevocationRow{.id = revocation.id,
+                      .target = TargetOf(revocation),
+                      .sealed = vault_.Seal(RevocationContext(revocation.id), revocation)});
+    transaction.ChangeControls();
+    WriteReceipt(transaction, revocation, "revoked", revocation.by);
   });
   return revocation;
 }
 
 Revocation StoredRevocations::Restore(const std::string& id, const Withdrawal& withdrawal) {
-  Revocation revocation;
-  vault_.Write(true, [&] {
-    const auto row = vault_.store().FindRevocation(id);
+  return vault_.Write(true, [&](Transaction& transaction) {
+    transaction.Want<RevocationRow>(sql::ById(id).Add(" {FOR UPDATE}"));
+    transaction.Fetch();
+    const std::optional<RevocationRow>& row = transaction.Get<RevocationRow>(id);
     if (!row)
       throw Error(code::kUnknownRevocation,
                   "no revocation " + Excerpt(id, 100) + " holds in this store");
-    revocation = Open(*row);
+    Revocation revocation = Open(*row);
     if (withdrawal.scope && withdrawal.scope != revocation.scope)
       throw Error(code::kWrongScope, "the revocation is not one of the scope \"" +
                                          Excerpt(*withdrawal.scope, 100) + "\" alone");
-    vault_.store().DeleteRevocation(id);
-    WriteReceipt(revocation, "restored", Excerpt(withdrawal.by, 1024));
+    transaction.Delete<RevocationRow>(id);
+    transaction.ChangeControls();
+    WriteReceipt(transaction, revocation, "restored", Excerpt(withdrawal.by, 1024));
+    return revocation;
   });
-  return revocation;
 }
 
 std::vector<Revocation> StoredRevocations::List(const Access& access) {
   std::vector<Revocation> all;
-  vault_.Read([&] {
-    for (const RevocationRow& row : vault_.store().Revocations(std::nullopt)) {
-      Revocation revocation = Open(row);
-      if (access.scope && !revocation.scope) {
-        // The revocation applies to this scope too, but its names and reason may be another
-        // tenant's.
-        if (revocation.principal) revocation.principal = "";
-        revocation.by = revocation.reason = "";
-      } else if (access.scope && revocation.scope != access.scope) {
-        continue;
-      }
-      all.push_back(std::move(revocation));
+  for (const RevocationRow& row :
+       vault_.store().Select<RevocationRow>({.text = "ORDER BY place"})) {
+    Revocation revocation = Open(row);
+    if (access.scope && !revocation.scope) {
+      // The revocation applies to this scope too, but its names and reason may be another tenant's.
+      if (revocation.principal) revocation.principal = "";
+      revocation.by = revocation.reason = "";
+    } else if (access.scope && revocation.scope != access.scope) {
+      continue;
     }
-  });
+    all.push_back(std::move(revocation));
+  }
   return all;
 }
 
-bool StoredRevocations::RevokesCall(const Caller& caller) {
-  return AnyFits("", caller) || AnyFits(Target("scope", caller.scope), caller) ||
-         RevokesPerson(caller.principal, caller);
+bool StoredRevocations::RevokesCall(Transaction& transaction, const Caller& caller) {
+  if (transaction.revocations().empty()) return false;
+  return AnyFits(transaction, "", caller) ||
+         AnyFits(transaction, Target("scope", caller.scope), caller) ||
+         RevokesPerson(transaction, caller.principal, caller);
 }
 
-bool StoredRevocations::RevokesPerson(const std::string& person, const Caller& caller) {
-  return AnyFits(Target("principal", person), caller);
+bool StoredRevocations::RevokesPerson(Transaction& transaction, const std::string& person,
+                                      const Caller& caller) {
+  return AnyFits(transaction, Target("principal", person), caller);
 }
 
-bool StoredRevocations::AnyFits(const std::string& target, const Caller& caller) {
-  return std::ranges::any_of(vault_.store().Revocations(target), [&](const RevocationRow& row) {
-    const Revocation revocation = Open(row);
+bool StoredRevocations::AnyFits(Transaction& transaction, const std::string& target,
+                                const Caller& caller) {
+  const auto [first, last] = transaction.revocations().equal_range(target);
+  return std::any_of(first, last, [&](const auto& entry) {
+    const Revocation revocation = Open(entry.second);
     const auto covered = [pattern = revocation.function.value_or("*")](const std::string& name) {
       return Covers(pattern, name);
     };
@@ -113,16 +120,16 @@ Revocation StoredRevocations::Open(const RevocationRow& row) const {
   return vault_.Unseal<Revocation>(RevocationContext(row.id), row.sealed);
 }
 
-void StoredRevocations::WriteReceipt(const Revocation& revocation, const char* result,
-                                     const std::string& by) {
-  receipts_.Append({.kind = Receipt::Kind::kRevocation,
-                    .time = vault_.Now(),
-                    .result = result,
-                    .function = revocation.function.value_or(""),
-                    .details = Value::Object({{"principal", revocation.principal},
-                                              {"scope", revocation.scope},
-                                              {"by", by},
-                                              {"revocation", revocation.ToValue()}})});
+void StoredRevocations::WriteReceipt(Transaction& transaction, const Revocation& revocation,
+                                     const char* result, const std::string& by) {
+  receipts_.Append(transaction, {.kind = Receipt::Kind::kRevocation,
+                                 .time = vault_.Now(),
+                                 .result = result,
+                                 .function = revocation.function.value_or(""),
+                                 .details = Value::Object({{"principal", revocation.principal},
+                                                           {"scope", revocation.scope},
+                                                           {"by", by},
+                                                           {"revocation", revocation.ToValue()}})});
 }
 
 }  // namespace runsdk::internal

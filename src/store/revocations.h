@@ -22,17 +22,16 @@ class StoredRevocations {
   Revocation Restore(const std::string& id, const Withdrawal& withdrawal);
   std::vector<Revocation> List(const Access& access);
 
-  // Call the rest inside a transaction.
-  //
   // Whether any revocation matches this call.
-  bool RevokesCall(const Caller& caller);
+  bool RevokesCall(Transaction& transaction, const Caller& caller);
   // Whether a revocation names `person` as principal, and matches this call's scope and function.
-  bool RevokesPerson(const std::string& person, const Caller& caller);
+  bool RevokesPerson(Transaction& transaction, const std::string& person, const Caller& caller);
 
  private:
-  bool AnyFits(const std::string& target, const Caller& caller);
+  bool AnyFits(Transaction& transaction, const std::string& target, const Caller& caller);
   Revocation Open(const RevocationRow& row) const;
-  void WriteReceipt(const Revocation& revocation, const char* result, const std::string& by);
+  void WriteReceipt(Transaction& transaction, const Revocation& revocation, const char* result,
+                    const std::string& by);
 
   Vault& vault_;
   StoredReceipts& receipts_;

@@ -1,117 +1,75 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "checkpoint/append.h"
-#include "checkpoint/journal.h"
-#include "runsdk/runtime.h"
-#include "store/call_conditions.h"
-#include "store/requests.h"
+#include "store/decisions.h"
+#include "store/late_results.h"
+#include "store/run_reads.h"
 
 namespace runsdk::internal {
 
-// The exclusive right to append to one run's journal.
-struct Lease {
-  std::string run_id{};
-  int64_t fence = 0;
-  // The previous holder never released its lease.
-  bool taken_over = false;
-};
-
-// A run that this process has acquired, with what an attempt needs in order to start.
-struct Held {
-  Journal journal;
-  // Not set without a store.
-  std::optional<Lease> lease{};
-  Inbox inbox{};
-  // The store's key for signing receipts and authorizations.
-  std::optional<SigningKey> signing_key{};
-};
-
-// The journals and leases of stored runs. Each method writes in one transaction.
+// Creates stored runs, and hands out their leases.
 class StoredRuns {
  public:
   // Either a run to make an attempt at, or the outcome of a run that needs no attempt.
   using Claim = std::variant<Held, Outcome>;
-
-  struct Appended {
-    Inbox inbox{};
-    bool released = false;
-    // If not empty, nothing was appended.
-    std::vector<Attachment> refused{};
-  };
-
-  // A watcher's position in a run's journal.
-  struct Reading {
-    std::string run_id{};
-    Access access{};
-    // Events up to this number are skipped.
-    int64_t after = 0;
-    std::optional<Journal> journal{};
-    int64_t pieces = 0;
-  };
-
-  StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests,
-             CallConditions& conditions, StoredSchedule& schedule, Millis lease_ms)
-      : vault_(vault),
-        store_(vault.store()),
-        receipts_(receipts),
-        requests_(requests),
-        conditions_(conditions),
-        schedule_(schedule),
-        lease_ms_(lease_ms) {}
-
   // Throws if this runtime may not resume the run.
   using Admit = std::function<void(const Ledger&)>;
+  // The lease of a new run, or the id of the run that already has its idempotency key.
+  using Created = std::variant<Lease, std::string>;
 
-  // Stores a new run and acquires it, consuming `journal`. If a run with that idempotency key
-  // exists, it leaves `journal` alone and returns a kRunning outcome with only that run's id.
-  Claim Create(std::optional<Journal>& journal, const std::string& idempotency_key);
+  StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests,
+             StoredDecisions& decisions, StoredSchedule& schedule, StoredAppends& appends,
+             LateResults& late_results, RunReads& reads, Millis lease_ms)
+      : vault_(vault),
+        receipts_(receipts),
+        requests_(requests),
+        decisions_(decisions),
+        schedule_(schedule),
+        appends_(appends),
+        late_results_(late_results),
+        reads_(reads),
+        lease_ms_(lease_ms) {}
+
+  // The job stores a new run and acquires it. `journal` must not change until the job has ended.
+  JobFor<Created> Create(const std::shared_ptr<const Journal>& journal,
+                         const std::string& idempotency_key);
   // Looks at the existing run that Create found. Returns a kRunning outcome while another attempt
   // holds it, acquires it if it was cut off, and otherwise returns its outcome. If `principal` is
   // set, the run must belong to it.
   Claim Join(const std::string& run_id, const std::optional<std::string>& principal,
              const Admit& admit);
+  // Takes the journal out of `kept` if it is current, and otherwise reads it.
   Claim Acquire(const std::string& run_id, const Access& access,
-                const std::vector<Decision>& decisions, const Admit& admit);
+                const std::vector<Decision>& decisions, const Admit& admit,
+                std::shared_ptr<KeptJournal> kept = nullptr);
   // Marks the run to be cancelled and acquires it. Returns nullopt while another attempt holds it.
   std::optional<Claim> AcquireToCancel(const std::string& run_id, const Access& access);
-  // Throws LEASE_LOST.
-  Appended Commit(const Lease& lease, const Append& append);
-
-  Journal Read(const std::string& run_id, const Access& access);
-  // Reads the new part of the journal. Returns the outcome once the run is not running, or with
-  // `follow`, once it has ended or been set aside.
-  std::optional<Outcome> ReadOn(Reading& reading, bool follow);
-  RunInfo Describe(const std::string& run_id, const Access& access);
-  // Returns the run's outcome if it has ended or been set aside.
-  std::optional<Outcome> IfOver(const std::string& run_id);
-  std::vector<RunSummary> List(const RunQuery& query);
-  // Returns the headers of a page of runs, skipping unreadable ones. Sets `query.after` for the
-  // next page, or clears it after the last.
-  std::vector<Header> NextHeaders(RunQuery& query);
   Outcome Fork(const std::string& run_id, const ForkOptions& options);
 
+  // Marks a run to be cancelled, and closes its requests. The caller stores `run`.
+  static void RequestCancel(Transaction& transaction, RunRow& run);
+
  private:
-  RunRow RequireRun(const std::string& run_id, const Access& access);
-  std::string TextOf(const RunRow& run, int64_t first_piece);
-  Journal Load(const RunRow& run, std::optional<int64_t> events_after = std::nullopt);
-  Inbox InboxOf(RunRow& run);
-  Held Take(RunRow& run, Journal journal);
-  RunInfo InfoOf(const RunRow& run);
-  void AppendText(RunRow& run, const std::string& text);
-  void ApplyAttachments(const Append& append, int64_t known);
+  std::optional<Claim> TryToAcquire(const std::string& run_id, const StoredDecisions::Batch& batch,
+                                    const Admit& admit, KeptJournal& kept);
+  std::shared_ptr<KeptJournal> LoadUnheld(const std::string& run_id, const Access& access);
+  RunRow RowOf(const Header& header, Millis started_at);
+  Lease Take(Transaction& transaction, RunRow run);
 
   Vault& vault_;
-  Store& store_;
   StoredReceipts& receipts_;
   StoredRequests& requests_;
-  CallConditions& conditions_;
+  StoredDecisions& decisions_;
   StoredSchedule& schedule_;
+  StoredAppends& appends_;
+  LateResults& late_results_;
+  RunReads& reads_;
   Millis lease_ms_;
 };
 

@@ -1,6 +1,7 @@
 #include "store/schedule.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 namespace runsdk::internal {
@@ -21,37 +22,76 @@ bool IsDue(Millis due_at, const WorkerCapacity& capacity, ReservedWork& work) {
   return false;
 }
 
+// Applies `change` to the notice, if it has not been replaced and `also` holds. A notice that is
+// locked is being deleted, replaced or reserved, and is left alone, so that nobody waits.
+sql::Query IfUnreplaced(const NoticeRow& notice, sql::Query change,
+                        const sql::Query& also = {.text = ""}) {
+  return change
+      .Add(" WHERE id IN (SELECT id FROM notices WHERE id = ? AND fence = ?",
+           {notice.id, notice.fence})
+      .Add(also.text + " {SKIP LOCKED})", also.parameters);
+}
+
 }  // namespace
 
 // Looks in a read transaction first, so that an idle worker blocks no writer.
 ReservedWork StoredSchedule::Take(const WorkerCapacity& capacity) {
+  static constexpr Millis kWhileLockedMs = 20;
   if (capacity.awaits_outcomes) AwaitOutcomes();
-  ReservedWork work = vault_.Read([&] { return Gather(capacity, false); });
-  if (!work.any) return work;
-  return vault_.Write(false, [&] { return Gather(capacity, true); });
-}
+  std::vector<RunRow> runs;
+  std::vector<NoticeRow> notices;
+  std::array room{capacity.outcomes, capacity.requests};
+  vault_.store().Read([&](sql::Database& database) {
+    if (capacity.runs > 0) sql::Ask(database, DueRuns(capacity, false), runs);
+    for (const int64_t of_request : {1, 0}) {
+      const int64_t most = room.at(static_cast<size_t>(of_request));
+      if (most <= 0) continue;
+      sql::Ask(database,
+               {.text = "WHERE application = ? AND of_request = ? ORDER BY due_at LIMIT ?",
+                .parameters = {application_, of_request, most + std::ssize(capacity.busy_notices)}},
+               notices);
+    }
+  });
 
-ReservedWork StoredSchedule::Gather(const WorkerCapacity& capacity, bool reserve) {
   ReservedWork work;
-  GatherRuns(capacity, reserve, work);
-  GatherNotices(capacity, true, reserve, work);
-  GatherNotices(capacity, false, reserve, work);
+  const bool has_runs = !runs.empty() && IsDue(runs[0].due_at.value(), capacity, work);
+  std::erase_if(notices, [&](const NoticeRow& notice) {
+    return capacity.busy_notices.contains(notice.id) || !IsDue(notice.due_at, capacity, work) ||
+           room.at(notice.of_request ? 1 : 0)-- <= 0;
+  });
+  if (!has_runs && notices.empty()) return work;
+  vault_.Write(false, [&](Transaction& transaction) {
+    if (has_runs) transaction.Want<RunRow>(DueRuns(capacity, true));
+    transaction.Fetch();
+    if (has_runs) ReserveRuns(transaction, capacity, work);
+    for (const NoticeRow& notice : notices) ReserveNotice(transaction, notice, work);
+  });
+  if (!work.any) work.next_due = vault_.Now() + kWhileLockedMs;
   return work;
 }
 
-void StoredSchedule::GatherRuns(const WorkerCapacity& capacity, bool reserve, ReservedWork& work) {
-  if (capacity.runs <= 0) return;
+// Without `to_reserve`, it selects only the next run, which need not be due yet.
+sql::Query StoredSchedule::DueRuns(const WorkerCapacity& capacity, bool to_reserve) const {
+  constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
+  return {.text = std::string("WHERE application = ? AND due_at IS NOT NULL AND due_at <= ? AND "
+                              "strikes <= ? AND NOT (scope {IN}) AND NOT (id {IN}) "
+                              "ORDER BY due_at LIMIT ?")
+                      .append(to_reserve ? " {SKIP LOCKED}" : ""),
+          .parameters = {application_, to_reserve ? capacity.until : kAny,
+                         capacity.suspect ? kAny : kSuspectStrikes - 1, capacity.busy_scopes,
+                         sql::Texts(capacity.busy_runs.begin(), capacity.busy_runs.end()),
+                         to_reserve ? capacity.runs : 1}};
+}
+
+void StoredSchedule::ReserveRuns(Transaction& transaction, const WorkerCapacity& capacity,
+                                 ReservedWork& work) {
   bool has_room = capacity.suspect;
-  const int64_t most = has_room ? std::numeric_limits<int64_t>::max() : kSuspectStrikes - 1;
-  for (RunRow& run : store_.DueRuns(application_, most, capacity.busy_scopes,
-                                    capacity.runs + std::ssize(capacity.busy_runs))) {
-    if (capacity.busy_runs.contains(run.id)) continue;
-    if (!IsDue(*run.due_at, capacity, work) || std::ssize(work.runs) == capacity.runs) return;
+  for (RunRow run : transaction.Select<RunRow>(DueRuns(capacity, true))) {
     work.any = true;
-    if (!reserve) return;
     const bool suspect = run.strikes >= kSuspectStrikes;
     if (run.strikes >= max_attempts_) {
-      SetAside(run, {.code = code::kLeaseLost, .message = "the process that ran it died or froze"});
+      SetAside(transaction, run,
+               {.code = code::kLeaseLost, .message = "the process that ran it died or froze"});
     } else if (!suspect || std::exchange(has_room, false)) {
       // Count the try now, since a process that crashes cannot count it afterwards.
       ++run.strikes;
@@ -59,109 +99,115 @@ void StoredSchedule::GatherRuns(const WorkerCapacity& capacity, bool reserve, Re
       work.runs.push_back(
           {.run_id = run.id, .scope = run.scope, .fence = run.fence, .suspect = suspect});
     }
-    store_.PutRun(run);
+    transaction.Put(std::move(run));
   }
 }
 
-void StoredSchedule::GatherNotices(const WorkerCapacity& capacity, bool of_requests, bool reserve,
-                                   ReservedWork& work) {
-  int64_t room = of_requests ? capacity.requests : capacity.outcomes;
-  if (room <= 0) return;
-  for (NoticeRow& notice :
-       store_.Notices(application_, of_requests, room + std::ssize(capacity.busy_notices))) {
-    if (capacity.busy_notices.contains(notice.id)) continue;
-    if (!IsDue(notice.due_at, capacity, work) || room-- == 0) return;
-    work.any = true;
-    if (!reserve) return;
-    notice.due_at = vault_.Now() + std::max(lease_ms_, Backoff(++notice.tries));
-    store_.PutNotice(notice);
-    work.notices.push_back(std::move(notice));
-  }
+// The notice is added to `work` at the commit, unless another worker has reserved it meanwhile.
+void StoredSchedule::ReserveNotice(Transaction& transaction, NoticeRow notice, ReservedWork& work) {
+  const sql::Query unreserved{.text = " AND tries = ?", .parameters = {notice.tries}};
+  notice.due_at = vault_.Now() + std::max(lease_ms_, Backoff(++notice.tries));
+  const sql::Query reserve = IfUnreplaced(notice,
+                                          {.text = "UPDATE notices SET due_at = ?, tries = ?",
+                                           .parameters = {notice.due_at, notice.tries}},
+                                          unreserved);
+  transaction.database().Ask(reserve.text + " RETURNING tries", reserve.parameters,
+                             [&work, notice = std::move(notice)](const sql::Row&) {
+                               work.any = true;
+                               work.notices.push_back(notice);
+                             });
 }
 
 void StoredSchedule::Reschedule(const Reservation& reservation, const Failure& why) {
-  vault_.Write(false, [&] {
-    std::optional<RunRow> run = store_.FindRun(reservation.run_id);
+  vault_.Write(false, [&](Transaction& transaction) {
+    transaction.Want<RunRow>(reservation.run_id);
+    transaction.Fetch();
+    std::optional<RunRow> run = transaction.Get<RunRow>(reservation.run_id);
     if (!run || run->fence != reservation.fence || run->lease_until > vault_.Now() || !run->due_at)
       return;
-    RetryLater(*run, why);
-    store_.PutRun(*run);
+    RetryLater(transaction, *run, why);
+    transaction.Put(*run);
   });
 }
 
-void StoredSchedule::Settle(const NoticeRow& notice, bool told) {
-  vault_.Write(false, [&] {
-    std::optional<NoticeRow> present = store_.FindNotice(notice.id);
-    if (!present || present->fence != notice.fence) return;
-    if (told) return store_.DeleteNotice(notice.id);
-    present->due_at = vault_.Now() + Backoff(present->tries);
-    store_.PutNotice(*present);
-  });
+// Notices are settled apart from appends, which delete notices too, and in another order.
+JobFor<std::monostate> StoredSchedule::Settle(const NoticeRow& notice, bool told) {
+  return {{.mode = sql::Mode::kWrite, .shares = "notices"},
+          [this, notice, told](Transaction& transaction) {
+            const sql::Query retry{.text = "UPDATE notices SET due_at = ?",
+                                   .parameters = {vault_.Now() + Backoff(notice.tries)}};
+            transaction.Change(
+                IfUnreplaced(notice, told ? sql::Query{.text = "DELETE FROM notices"} : retry));
+            return std::monostate();
+          }};
 }
 
 void StoredSchedule::AwaitOutcomes() {
-  if (!awaits_outcomes_) vault_.Read([&] { awaits_outcomes_ = AreOutcomesAwaited(); });
-  if (awaits_outcomes_) return;
-  vault_.Write(true, [&] { store_.PutSetting(AwaitedSetting(application_), ""); });
+  if (!awaits_outcomes_ && !AreOutcomesAwaited()) {
+    vault_.Write(true, [&](Transaction& transaction) {
+      transaction.Fetch();
+      PutSetting(transaction.database(), AwaitedSetting(application_), "");
+    });
+  }
   awaits_outcomes_ = true;
 }
 
 bool StoredSchedule::AreOutcomesAwaited() {
-  return store_.FindSetting(AwaitedSetting(application_)).has_value();
+  return vault_.store().FindSetting(AwaitedSetting(application_)).has_value();
 }
 
-void StoredSchedule::OnRelease(RunRow& run, std::optional<Millis> wake_at,
+void StoredSchedule::OnRelease(Transaction& transaction, RunRow& run, std::optional<Millis> wake_at,
                                const std::optional<Failure>& interruption) {
   const Millis now = vault_.Now();
   if (run.state >= RunState::kCompleted) {
     run.due_at.reset();
     run.ended_at = now;
-    return OnOutcome(run);
+    return OnOutcome(transaction, run);
   }
   const bool is_due = run.state == RunState::kRunning || run.has_news || run.cancel_requested ||
                       (wake_at && *wake_at <= now);
-  if (interruption && is_due) return RetryLater(run, *interruption);
+  if (interruption && is_due) return RetryLater(transaction, run, *interruption);
   run.strikes = 0;
   run.due_at = is_due ? now : wake_at;
-  if (run.due_at) store_.Announce();
+  if (run.due_at) transaction.Announce();
 }
 
-void StoredSchedule::OnSettled(RunRow& run) {
+void StoredSchedule::OnSettled(Transaction& transaction, RunRow& run) {
   const Millis now = vault_.Now();
   // If the run has strikes, a worker has it or will retry it, and will see the decision then.
   if (run.lease_until > now || run.state >= RunState::kSetAside || run.strikes > 0) return;
   run.due_at = std::min(now, run.due_at.value_or(now));
-  store_.Announce();
+  transaction.Announce();
 }
 
-void StoredSchedule::OnOpened(const RequestRow& request) {
-  store_.PutNotice({.id = request.id,
-                    .run_id = request.run_id,
-                    .application = request.application,
-                    .of_request = true,
-                    .due_at = vault_.Now()});
-  store_.Announce();
+void StoredSchedule::OnOpened(Transaction& transaction, const RequestRow& request) {
+  transaction.Put(NoticeRow{.id = request.id,
+                            .run_id = request.run_id,
+                            .application = request.application,
+                            .of_request = true,
+                            .due_at = vault_.Now()});
+  transaction.Announce();
 }
 
-void StoredSchedule::OnOutcome(const RunRow& run) {
-  store_.PutNotice({.id = run.id,
-                    .run_id = run.id,
-                    .application = run.application,
-                    .fence = run.fence,
-                    .due_at = vault_.Now()});
-  store_.Announce();
+void StoredSchedule::OnOutcome(Transaction& transaction, const RunRow& run) {
+  transaction.Put(NoticeRow{.id = run.id,
+                            .run_id = run.id,
+                            .application = run.application,
+                            .fence = run.fence,
+                            .due_at = vault_.Now()});
+  transaction.Announce();
 }
 
-void StoredSchedule::RetryLater(RunRow& run, const Failure& why) {
+void StoredSchedule::RetryLater(Transaction& transaction, RunRow& run, const Failure& why) {
   const bool closed = why.code == code::kRuntimeClosed;
   const bool blameless = closed || why.code == code::kInterrupted || why.code == code::kOverloaded;
-  if (!blameless && run.strikes >= max_attempts_) return SetAside(run, why);
+  if (!blameless && run.strikes >= max_attempts_) return SetAside(transaction, run, why);
   run.due_at = vault_.Now() + (closed || run.strikes == 0 ? 0 : Backoff(run.strikes));
   if (blameless && run.strikes > 0) --run.strikes;
-  store_.Announce();
+  transaction.Announce();
 }
 
-void StoredSchedule::SetAside(RunRow& run, const Failure& why) {
+void StoredSchedule::SetAside(Transaction& transaction, RunRow& run, const Failure& why) {
   const Failure trouble{
       .code = code::kSetAside,
       .message = "the run was set aside after " + std::to_string(run.strikes) +
@@ -169,22 +215,21 @@ void StoredSchedule::SetAside(RunRow& run, const Failure& why) {
                  why.code + ": " + why.message,
       .line = why.line,
       .resumable = true};
-  SetAsideWith(run, trouble);
+  SetAsideWith(transaction, run, trouble);
 }
 
-void StoredSchedule::SetAsideWith(RunRow& run, const Failure& trouble) {
+void StoredSchedule::SetAsideWith(Transaction& transaction, RunRow& run, const Failure& trouble) {
   run.state = RunState::kSetAside;
-  run.sealed_trouble =
-      vault_.receipt_keys().sealing.Seal(TroubleContext(run), Value(trouble).text());
+  run.sealed_trouble = vault_.own_keys().sealing.Seal(TroubleContext(run), Value(trouble).text());
   run.due_at.reset();
   ++run.fence;
   run.lease_until = 0;
-  OnOutcome(run);
+  OnOutcome(transaction, run);
 }
 
 std::optional<Failure> StoredSchedule::SetAsideReason(const RunRow& run) const {
   if (run.state != RunState::kSetAside) return std::nullopt;
-  return Vault::Open(vault_.receipt_keys().sealing, TroubleContext(run), run.sealed_trouble)
+  return Vault::Open(vault_.own_keys().sealing, TroubleContext(run), run.sealed_trouble)
       .As<Failure>();
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "store/vault.h"
+#include "store/job.h"
 
 namespace runsdk::internal {
 
@@ -52,7 +53,6 @@ class StoredSchedule {
  public:
   StoredSchedule(Vault& vault, const RuntimeOptions& options)
       : vault_(vault),
-        store_(vault.store()),
         application_(options.application),
         lease_ms_(options.lease_ms),
         max_attempts_(options.max_attempts) {}
@@ -61,47 +61,45 @@ class StoredSchedule {
   ReservedWork Take(const WorkerCapacity& capacity);
   // Reschedules a reserved run that could not be resumed, unless it has had an attempt since.
   void Reschedule(const Reservation& reservation, const Failure& why);
-  // Deletes the notice if its handler succeeded (`told`), and otherwise schedules a retry.
-  void Settle(const NoticeRow& notice, bool told);
   // Records that the application has a worker with a handler for outcomes. The record is permanent,
   // since a worker may be down for any length of time and still come back.
   void AwaitOutcomes();
+  // Whether any runtime of this application has called AwaitOutcomes.
+  bool AreOutcomesAwaited();
 
-  // Call the rest inside a transaction. They change `run`, and the caller stores it.
+  // The job deletes the notice if its handler succeeded (`told`), and otherwise schedules a retry.
+  JobFor<std::monostate> Settle(const NoticeRow& notice, bool told);
+
+  // The methods that take a run change it, and the caller stores it.
 
   // Schedules a run whose lease was released. `run.state` must be set already. `wake_at` is when a
   // paused run wakes.
-  void OnRelease(RunRow& run, std::optional<Millis> wake_at,
+  void OnRelease(Transaction& transaction, RunRow& run, std::optional<Millis> wake_at,
                  const std::optional<Failure>& interruption);
   // Keeps workers from the run until the application resumes it. Meanwhile its error is `trouble`.
-  void SetAsideWith(RunRow& run, const Failure& trouble);
-  void OnSettled(RunRow& run);
-  void OnOpened(const RequestRow& request);
-
-  // Whether any runtime of this application has called AwaitOutcomes.
-  bool AreOutcomesAwaited();
+  void SetAsideWith(Transaction& transaction, RunRow& run, const Failure& trouble);
+  // The run has news that lets it go on.
+  void OnSettled(Transaction& transaction, RunRow& run);
+  void OnOpened(Transaction& transaction, const RequestRow& request);
 
   // Why the run was set aside, if it was.
   std::optional<Failure> SetAsideReason(const RunRow& run) const;
 
  private:
-  // Without `reserve`, it only finds out whether anything is due.
-  ReservedWork Gather(const WorkerCapacity& capacity, bool reserve);
-  void GatherRuns(const WorkerCapacity& capacity, bool reserve, ReservedWork& work);
-  void GatherNotices(const WorkerCapacity& capacity, bool of_requests, bool reserve,
-                     ReservedWork& work);
-  void RetryLater(RunRow& run, const Failure& why);
-  void SetAside(RunRow& run, const Failure& why);
-  void OnOutcome(const RunRow& run);
+  sql::Query DueRuns(const WorkerCapacity& capacity, bool to_reserve) const;
+  void ReserveRuns(Transaction& transaction, const WorkerCapacity& capacity, ReservedWork& work);
+  void ReserveNotice(Transaction& transaction, NoticeRow notice, ReservedWork& work);
+  void RetryLater(Transaction& transaction, RunRow& run, const Failure& why);
+  void SetAside(Transaction& transaction, RunRow& run, const Failure& why);
+  void OnOutcome(Transaction& transaction, const RunRow& run);
   Millis Backoff(int64_t tries) const;
 
   Vault& vault_;
-  Store& store_;
   std::string application_;
   Millis lease_ms_;
   int64_t max_attempts_;
   // Caches that the store already has the record that AwaitOutcomes makes.
-  bool awaits_outcomes_ = false;
+  std::atomic<bool> awaits_outcomes_ = false;
 };
 
 }  // namespace runsdk::internal

@@ -1,23 +1,31 @@
 #pragma once
 
-#include "store/requests.h"
 #include "store/runs.h"
 
 namespace runsdk::internal {
 
-// All the logic over stored data, which is the same for every kind of database. Every method
-// blocks, and must run on the store's thread.
+// All the logic over stored data, which is the same for every kind of database. Any thread may call
+// any method. The methods block, except for those that return a job.
 struct Stored {
-  Stored(std::unique_ptr<sql::Database> database, const RuntimeOptions& options,
-         const PolicySlot& policy, std::function<Millis()> clock)
-      : vault(Store(std::move(database), options.migrate), options.keys, std::move(clock)),
+  Stored(const RuntimeOptions& options, const PolicySlot& policy, std::function<Millis()> clock,
+         sql::ConnectionPool::Opener open = {})
+      : vault(options.store,
+              {.may_migrate = options.migrate,
+               .connections = options.store_connections,
+               .open = std::move(open)},
+              options.keys, std::move(clock)),
         schedule(vault, options),
         receipts(vault, policy),
         revocations(vault, receipts),
         grants(vault, receipts, revocations),
-        requests(vault, policy, receipts, revocations, grants, schedule),
+        requests(vault, schedule),
+        decisions(vault, policy, receipts, revocations, grants, requests, schedule),
         conditions(vault, revocations, grants),
-        runs(vault, receipts, requests, conditions, schedule, options.lease_ms) {}
+        appends(vault, receipts, requests, conditions, schedule, options.lease_ms),
+        late_results(vault, requests, schedule),
+        reads(vault, requests, schedule),
+        runs(vault, receipts, requests, decisions, schedule, appends, late_results, reads,
+             options.lease_ms) {}
 
   Vault vault;
   StoredSchedule schedule;
@@ -25,7 +33,11 @@ struct Stored {
   StoredRevocations revocations;
   StoredGrants grants;
   StoredRequests requests;
+  StoredDecisions decisions;
   CallConditions conditions;
+  StoredAppends appends;
+  LateResults late_results;
+  RunReads reads;
   StoredRuns runs;
 };
 

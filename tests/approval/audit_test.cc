@@ -55,12 +55,12 @@ TEST_F(Audit, EveryVerdictDecisionAndEffectHasAReceiptWithItsIdentityAndPolicy) 
 
 TEST_F(Audit, NoEffectOrDecisionHappensWithoutItsReceipt) {
   const Outcome paused = Run("await refund('a', 5)");
-  FailInserts(path, "receipts");
+  FailInserts(path, "unsigned_receipts");
   EXPECT_TRUE(Throws([&] { runtime.Decide(ApproveAll(paused)).get(); }, code::kStoreFailed));
   EXPECT_EQ(runtime.Pending().get().size(), 1U);
-  AllowInserts(path, "receipts");
+  AllowInserts(path, "unsigned_receipts");
   runtime.Decide(ApproveAll(paused)).get();
-  FailInserts(path, "receipts");
+  FailInserts(path, "unsigned_receipts");
   EXPECT_TRUE(Fails(Resume(paused), code::kStoreFailed));
   EXPECT_EQ(Refunds(), "[]");
 }

@@ -127,7 +127,8 @@ TEST_F(CliUsage, ListsOnlyTheFirstOfManyCandidates) {
   PauseWriter();
   Sql(Store(),
       "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 99) "
-      "INSERT INTO receipts SELECT 1000 + i, printf('run_abcd%020d', i / 2), '', '', x'' FROM n");
+      "INSERT INTO receipts (number, run_id, text, signature, sealed_details) "
+      "SELECT 1000 + i, printf('run_abcd%020d', i / 2), '', '', x'' FROM n");
   const std::string said = Runsdk({"show", "run_abcd0000"}).err;
   EXPECT_TRUE(Contains(said, "run_abcd00000000000000000009\n  and more\n"));
 }

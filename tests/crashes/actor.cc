@@ -140,7 +140,9 @@ void Actor::Assess(uint32_t call) {
     const Assessment consulted =
         assessment.expenses.empty()
             ? assessment
-            : world_.stored.conditions.Consult(CallerOf(ledger().header()), assessment, {}, false);
+            : RunAlone(world_.stored.vault,
+                       world_.stored.conditions.Consult(CallerOf(ledger().header()), assessment, {},
+                                                        false));
     Soon([this, call, consulted] { machine_.OnAssessed(call, consulted, world_.now); });
   });
 }
@@ -191,8 +193,8 @@ void Actor::Invoke(const AuthorizedCall& authorized, const Preconditions&) {
 }
 
 // Of those that fail, some went through all the same.
-Result<StoredRuns::Appended> Actor::Commit(const Append& append) {
-  return Result<StoredRuns::Appended>::Of([&] {
+Result<StoredAppends::Appended> Actor::Commit(const Append& append) {
+  return Result<StoredAppends::Appended>::Of([&] {
     const auto fail_now_and_then = [&] {
       if (!world_.Fault(25)) return;
       ++world_.tally.failed_appends;
@@ -200,9 +202,10 @@ Result<StoredRuns::Appended> Actor::Commit(const Append& append) {
     };
     Lease lease = lease_;
     if (world_.bug == Bug::kNoFencing)
-      lease.fence = world_.stored.vault.store().FindRun(lease.run_id).value().fence;
+      lease.fence = world_.stored.vault.store().Find<RunRow>(lease.run_id).value().fence;
     fail_now_and_then();
-    StoredRuns::Appended appended = world_.stored.runs.Commit(lease, append);
+    StoredAppends::Appended appended =
+        RunAlone(world_.stored.vault, world_.stored.appends.Commit(lease, append));
     fail_now_and_then();
     return appended;
   });
@@ -217,7 +220,7 @@ void Actor::Save(Append append) {
     });
     return;
   }
-  const auto answer = [this](Result<StoredRuns::Appended> result) {
+  const auto answer = [this](Result<StoredAppends::Appended> result) {
     if (!result.ok()) {
       const Failure failure = StoreFailure(result.error());
       const bool lost = failure.code == code::kLeaseLost;
@@ -225,7 +228,7 @@ void Actor::Save(Append append) {
       if (lost) ++world_.tally.lost_leases;
       return machine_.OnAppendFailed(failure, world_.now);
     }
-    const StoredRuns::Appended& appended = result.value();
+    const StoredAppends::Appended& appended = result.value();
     if (appended.refused.empty())
       return machine_.OnAppended(appended.inbox, appended.released, world_.now);
     ++world_.tally.refused_appends;

@@ -41,7 +41,7 @@ class Actor final : private internal::Actions {
   }
   void Soon(std::function<void()> event) { pending_.push_back({.happen = std::move(event)}); }
   void CheckStart(uint32_t call);
-  Result<internal::StoredRuns::Appended> Commit(const internal::Append& append);
+  Result<internal::StoredAppends::Appended> Commit(const internal::Append& append);
 
   void AcquireTask() override;
   void Deliver(std::span<const internal::Delivery> deliveries, bool, int64_t) override;

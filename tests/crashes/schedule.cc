@@ -108,9 +108,13 @@ class Schedule {
                   .started_at = world_.now,
                   .limits = kDefaultLimits};
     for (const std::string_view name : RunsdkNames(Function())) header.functions.emplace_back(name);
-    std::optional<Journal> journal(std::in_place, std::move(header), true);
-    StoredRuns::Claim claim = stored_.runs.Create(journal, id);
-    Drive(journal ? stored_.runs.Join(id, "", [](const Ledger&) {}) : std::move(claim));
+    const auto journal = std::make_shared<Journal>(std::move(header), true);
+    const StoredRuns::Created created = RunAlone(stored_.vault, stored_.runs.Create(journal, id));
+    if (const auto* lease = std::get_if<Lease>(&created)) {
+      Drive(Held{.journal = *journal, .lease = *lease});
+    } else {
+      Drive(stored_.runs.Join(id, "", [](const Ledger&) {}));
+    }
     run.exists = true;
   }
 
@@ -157,8 +161,8 @@ class Schedule {
   }
 
   bool Decide(const Decision& decision) {
-    auto requests =
-        Result<std::vector<Request>>::Of([&] { return stored_.requests.Decide({decision}, {}); });
+    auto requests = Result<std::vector<Request>>::Of(
+        [&] { return RunAlone(stored_.vault, stored_.decisions.Decide({decision}, {})); });
     if (!requests.ok() && IsCode(requests.error(), {code::kStaleDecision})) {
       ++world_.tally.stale_decisions;
       return false;
@@ -192,7 +196,7 @@ class Schedule {
   bool AnswerAll() {
     const std::vector<Request> pending = stored_.requests.Pending({});
     bool any = false;
-    for (const RunSummary& run : stored_.runs.List({})) {
+    for (const RunSummary& run : stored_.reads.List({})) {
       if (run.ended_at) continue;
       any = true;
       const bool aside = run.state == RunState::kSetAside;
@@ -204,19 +208,20 @@ class Schedule {
       Resume(run.run_id);
     }
     for (const Request& request : pending) {
-      Require(stored_.vault.store().FindNotice(request.id).has_value(), "a request has no notice");
+      Require(stored_.vault.store().Find<NoticeRow>(request.id).has_value(),
+              "a request has no notice");
       Answer(request);
     }
     return any;
   }
 
   void CheckBooks() {
-    Require(stored_.runs.List({}).size() == world_.runs.size(), "one key has started two runs");
+    Require(stored_.reads.List({}).size() == world_.runs.size(), "one key has started two runs");
     int budgeted = 0;
     size_t marks = 0;
     for (auto& [id, run] : world_.runs) {
-      const Outcome outcome = stored_.runs.IfOver(id).value();
-      Require(stored_.vault.store().FindNotice(id).has_value(), "an outcome has no notice");
+      const Outcome outcome = stored_.reads.IfOver(id).value();
+      Require(stored_.vault.store().Find<NoticeRow>(id).has_value(), "an outcome has no notice");
       Require(outcome.completed() || outcome.error.code == code::kCancelled ||
                   outcome.error.code == code::kTimeLimit,
               id + " failed: " + outcome.error.message);
@@ -249,27 +254,21 @@ class Schedule {
 }  // namespace
 
 std::optional<std::string> Simulate(uint64_t first, uint64_t count, Bug bug, Tally& tally) {
-  struct Undo : std::exception {};
   Millis now = 0;
   const PolicySlot policy({}, true);
-  Stored stored(sql::OpenSqlite(":memory:"),
-                {.keys = {Key::Generate()}, .lease_ms = kLeaseMs, .max_attempts = 2}, policy,
+  Stored stored({.store = sql::kInMemory, .lease_ms = kLeaseMs, .max_attempts = 2}, policy,
                 [&] { return now; });
   for (uint64_t seed = first; seed < first + count; ++seed) {
     now = kStart;
     try {
-      // Each is undone, so that the next finds the store empty.
-      stored.vault.Write(true, [&] {
-        Schedule({.stored = stored,
-                  .now = now,
-                  .bug = bug,
-                  .dice = std::mt19937_64(seed),
-                  .tally = tally})
-            .Play();
-        throw Undo();
+      Schedule(
+          {.stored = stored, .now = now, .bug = bug, .dice = std::mt19937_64(seed), .tally = tally})
+          .Play();
+      stored.vault.store().Transact(sql::Mode::kWrite, false, [](sql::Database& database) {
+        for (const char* table : {"runs", "journal", "requests", "notices", "unsigned_receipts",
+                                  "items", "spaces", "totals", "accounts"})
+          database.Run(std::string("DELETE FROM ") + table, {});
       });
-    } catch (const Undo&) {
-      continue;
     } catch (const std::exception& error) {
       return "seed " + std::to_string(seed) + ": " + error.what();
     }

@@ -56,7 +56,7 @@ struct World {
 
   // The marks of the calls of Function::kCounting that the store has taken in.
   Item Counted() {
-    const auto items = internal::LoadItems(stored.vault, "", {.key = "counted"});
+    const auto items = internal::LoadItems(stored.vault, "", {.key = "counted"}, false);
     return items.empty() ? Item{.value = ""} : items[0];
   }
   bool HasCounted(const std::string& mark) {

@@ -90,9 +90,11 @@ TEST(Frozen, MigratingAStoreOfFormat1KeepsItsProcessesOutAndItsUntoldOutcomes) {
                      OnPostgres() ? "SELECT * FROM store_version" : "PRAGMA user_version");
   };
   options.migrate = false;
-  const RunSummary told = Runtime(options).Runs({.idempotency_key = "completed"}).get().at(0);
+  EXPECT_TRUE(Throws([&] { Runtime{options}; }, code::kInvalidStore, "has yet to be migrated"));
+  EXPECT_TRUE(Runtime().VerifyAudit({.store = options.store}).get().ok());
   EXPECT_EQ(version(), 1);
-  Sql(options.store, "DELETE FROM notices WHERE id = '" + told.run_id + "'");
+  Sql(options.store,
+      "DELETE FROM notices WHERE id IN (SELECT id FROM runs WHERE idempotency_key = 'completed')");
 
   options.migrate = true;
   options.retention_ms = 0;

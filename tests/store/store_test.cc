@@ -130,7 +130,8 @@ TEST_F(Store, WithoutTheKeyNoRowCanBeForged) {
   EXPECT_TRUE(
       Throws([&] { runtime.Resume(CheckpointOf(paused)).get(); }, code::kInvalidStore, "damaged"));
   Sql(path, "DELETE FROM journal WHERE number = 1");
-  EXPECT_TRUE(Throws([&] { runtime.Get(paused.run_id).get(); }, code::kInvalidStore, "damaged"));
+  EXPECT_TRUE(
+      Throws([&] { Runtime(Options()).Get(paused.run_id).get(); }, code::kInvalidStore, "damaged"));
   EXPECT_EQ(*tools.gated, 0);
 }
 
@@ -338,23 +339,30 @@ TEST_F(Store, ListsRunsInPages) {
 
 TEST_F(Store, WritesThatWaitTogetherShareACommitAndFailAlone) {
   const Outcome paused =
-      runtime.Run("await Promise.all([1, 2, 3].map((n) => tools.gate(n)))").get();
+      runtime.Run("await Promise.all([0, 1, 2, 3, 4, 5, 6, 7, 8].map((n) => tools.gate(n)))").get();
+  runtime.Decide({paused.requests.at(0).Deny("a")}).get();
   const Stats before = runtime.Stats().get();
   std::vector<std::future<std::vector<Request>>> decided;
-  internal::Store other(internal::OpenDatabase(path));
-  other.Transact(internal::Store::Mode::kWrite, [&] {
-    decided.push_back(runtime.Decide({paused.requests.at(0).Deny("a")}));
-    decided.push_back(
-        runtime.Decide({paused.requests.at(1).Deny("a"), paused.requests[0].Deny("b")}));
-    decided.push_back(runtime.Decide({paused.requests.at(2).Deny("a")}));
-    runtime.Stats().get();
+  std::future<std::vector<Request>> stale;
+  internal::Store(path, {}).Transact(internal::Store::Mode::kWrite, false, [&](auto& database) {
+    if (OnPostgres()) database.Run("LOCK TABLE runs IN EXCLUSIVE MODE", {});
+    database.Flush();
+    for (size_t n = 2; n < 9; ++n) {
+      decided.push_back(runtime.Decide({paused.requests.at(n).Deny("a")}));
+      if (n == 5)
+        stale = runtime.Decide({paused.requests.at(1).Deny("a"), paused.requests[0].Deny("b")});
+    }
+    WaitUntil([&] { return runtime.Stats().get().store_writes == before.store_writes + 8; });
   });
-  EXPECT_NO_THROW(decided[0].get());
-  EXPECT_TRUE(Throws([&] { decided[1].get(); }, code::kStaleDecision));
-  EXPECT_NO_THROW(decided[2].get());
-  EXPECT_LE(runtime.Stats().get().store_commits - before.store_commits, 2);
+  for (auto& one : decided) EXPECT_NO_THROW(one.get());
+  EXPECT_TRUE(Throws([&] { stale.get(); }, code::kStaleDecision));
+  // On PostgreSQL two transactions run at once, and those that find the run locked try again alone.
+  if (!OnPostgres()) {
+    EXPECT_LE(runtime.Stats().get().store_commits - before.store_commits, 2);
+  }
+  ASSERT_EQ(runtime.Pending().get().size(), 1U);
   EXPECT_EQ(runtime.Pending().get().at(0).id, paused.requests[1].id);
-  EXPECT_EQ(runtime.VerifyAudit().get().receipts, 5);
+  EXPECT_EQ(runtime.VerifyAudit().get().receipts, 17);
 }
 
 TEST_F(Store, KeepsALargeValue) {

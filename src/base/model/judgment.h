@@ -78,7 +78,7 @@ inline int64_t AddAmounts(int64_t a, int64_t b) { return std::min(a + b, kMaxAmo
 // One budget that counts a call, and what the call would cost it.
 struct Expense {
   Charge charge{};
-  // The account that format 1 used for this budget, if it differs. Its total counts too.
+  // For a budget per principal, the account that format 1 used. Its total counts too.
   std::string former_account{};
   // Why the call's amount could not be determined, or empty.
   std::string problem{};
@@ -157,6 +157,8 @@ struct SharedCharge {
   std::optional<int64_t> window_ms{};
   // See Expense::former_account.
   std::string former_account{};
+  // The budget's name.
+  std::string budget{};
 };
 
 // What the store must accept before a call proceeds. It is checked in the transaction that stores

@@ -195,6 +195,14 @@ struct TaskLoss {
   bool unread = false;
 };
 
+// Identifies one start of a call's function.
+struct TryOfCall {
+  uint32_t call = 0;
+  // How many intents the call had by then.
+  int intents = 0;
+};
+RUNSDK_STRUCT(TryOfCall, call, intents)
+
 // What a function asked for through Call::Ask or Call::RequireAuth.
 struct Question {
   RequestKind kind = RequestKind::kQuestion;
@@ -241,7 +249,16 @@ RUNSDK_STRUCT(TimedDecision, decision, time, grant)
 
 // The content of a receipt, before it is numbered, chained and signed. See docs/audit.md.
 struct Receipt {
-  enum class Kind : uint8_t { kVerdict, kDecision, kEffect, kGrant, kRevocation, kFork };
+  enum class Kind : uint8_t {
+    kVerdict,
+    kDecision,
+    kEffect,
+    kGrant,
+    kRevocation,
+    kFork,
+    kErasure,
+    kKey
+  };
 
   Kind kind = Kind::kVerdict;
   Millis time = 0;
@@ -252,8 +269,13 @@ struct Receipt {
   std::string policy{};
   // An object of the private fields, which the store keeps sealed.
   Value details{};
+  // For an erasure or a change of key: an object of further members to sign. Such a receipt is
+  // signed in its own transaction, so this field is never stored by itself.
+  Value published{};
 };
-RUNSDK_ENUM(Receipt::Kind, "verdict", "decision", "effect", "grant", "revocation", "fork")
+RUNSDK_ENUM(Receipt::Kind, "verdict", "decision", "effect", "grant", "revocation", "fork",
+            "erasure", "key")
+RUNSDK_STRUCT(Receipt, kind, time, result, run_id, call, function, policy, details)
 
 // How one invocation of a function ended.
 struct Invoked {

@@ -2,7 +2,7 @@
 
 #include "runsdk/runtime.h"
 #include "runtime/core.h"
-#include "runtime/fleet/maintenance.h"
+#include "store/maintenance/old_rows.h"
 
 namespace runsdk {
 namespace {
@@ -40,9 +40,12 @@ void Runtime::Drain(int64_t timeout_ms, Callback<bool> done) {
 }
 
 void Runtime::Runs(RunQuery query, Callback<std::vector<RunSummary>> done) {
-  core_->UseStore(std::move(done), [query = std::move(query)](internal::Stored& stored) {
-    return stored.runs.List(query);
-  });
+  core_->UseStore(std::move(done), query.scope,
+                  [query, core = core_.get()](internal::Stored& stored) {
+                    if (query.principal)
+                      internal::AttributeOldRuns(stored, core->services().OpenCheck());
+                    return stored.reads.List(query);
+                  });
 }
 
 void Runtime::DryRun(Checkpoint checkpoint, ResumeOptions options, Callback<ReplayReport> done) {
@@ -74,11 +77,8 @@ void Runtime::Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome>
       std::move(done), [checkpoint = std::move(checkpoint),
                         options = std::move(options)](internal::Services& services) {
         internal::CheckNamesOneRun(checkpoint);
-        if (checkpoint.continuation.empty()) {
-          return services.AwaitStore([&](internal::Stored& stored) {
-            return stored.runs.Fork(checkpoint.run_id, options);
-          });
-        }
+        if (checkpoint.continuation.empty())
+          return services.stored().runs.Fork(checkpoint.run_id, options);
         const internal::Journal fork =
             internal::OpenInScope(services, checkpoint.continuation, options.scope)
                 .Fork(options.pause, internal::NewRunId(), services.Now());
@@ -86,17 +86,6 @@ void Runtime::Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome>
         outcome.continuation = services.ContinuationOf(fork);
         return outcome;
       });
-}
-
-void Runtime::Prune(PruneOptions options, Callback<int64_t> done) {
-  core_->RunInBackground(std::move(done),
-                         [options = std::move(options)](internal::Services& services) {
-                           return internal::PruneRuns(services, options, false);
-                         });
-}
-
-void Runtime::Reseal(Callback<ResealReport> done) {
-  core_->RunInBackground(std::move(done), internal::Reseal);
 }
 
 void Runtime::Stats(Callback<runsdk::Stats> done) {
@@ -128,12 +117,6 @@ std::future<ReplayReport> Runtime::DryRun(Checkpoint checkpoint, ResumeOptions o
 std::future<Outcome> Runtime::Fork(Checkpoint checkpoint, ForkOptions options) {
   return core_->Promise(this, &Runtime::Fork, std::move(checkpoint), std::move(options));
 }
-
-std::future<int64_t> Runtime::Prune(PruneOptions options) {
-  return core_->Promise(this, &Runtime::Prune, std::move(options));
-}
-
-std::future<ResealReport> Runtime::Reseal() { return core_->Promise(this, &Runtime::Reseal); }
 
 std::future<runsdk::Stats> Runtime::Stats() { return core_->Promise(this, &Runtime::Stats); }
 

@@ -1,94 +1,75 @@
-#include "runtime/fleet/maintenance.h"
+// The methods of Runtime that look after a store: pruning, erasing, resealing and backing up.
 
-#include <vector>
+#include "runsdk/runtime.h"
+#include "runtime/core.h"
+#include "store/maintenance/erasure.h"
+#include "store/maintenance/reseal.h"
+#include "store/maintenance/retention.h"
 
-namespace runsdk::internal {
+namespace runsdk {
 namespace {
 
-constexpr int64_t kRowsAtOnce = 50;
-
-// `starts` holds only the first bytes of each cell. Each cell is read again in full, inside this
-// transaction, since it may have changed.
-void ResealCells(Vault& vault, Sealed column, const std::vector<SealedCell>& starts,
-                 ResealReport& report) {
-  static constexpr int64_t kWhole = int64_t{1} << 30;
-  for (const SealedCell& start : starts) {
-    for (SealedCell& cell : vault.store().SealedCells(column, start.place - 1, 1, kWhole)) {
-      if (cell.place != start.place) continue;
-      const std::string context = ContextOf(column, cell.name);
-      auto text = Result<std::string>::Of(
-          [&] { return vault.keys().Open(context, cell.bytes, context).value(); });
-      ++(text.ok() ? report.resealed : report.unreadable);
-      if (!text.ok()) continue;
-      cell.bytes = vault.keys().Seal(context, text.value());
-      vault.store().PutSealedCell(column, cell);
-    }
+void CheckPruneOptions(const PruneOptions& options) {
+  const bool prunes_more = options.receipts_older_than_ms || options.totals_older_than_ms;
+  if (!options.older_than_ms && !prunes_more)
+    throw Error(code::kInvalidOption, "to prune, say how long ago a run must have ended");
+  if (options.application && prunes_more) {
+    throw Error(code::kInvalidOption,
+                "receipts and totals belong to no application, so prune them without that filter");
   }
-}
-
-void ResealColumn(Services& services, Sealed column, ResealReport& report) {
-  for (std::optional<int64_t> after = 0; after;) {
-    services.AwaitStore([&](Stored& stored) {
-      Vault& vault = stored.vault;
-      const std::string& newest = vault.keys().newest_id();
-      std::vector<SealedCell> starts = vault.Read([&] {
-        return vault.store().SealedCells(column, *after, kRowsAtOnce, std::ssize(newest));
-      });
-      after = starts.empty() ? std::nullopt : std::optional(starts.back().place);
-      std::erase_if(starts, [&](const SealedCell& cell) {
-        return cell.bytes.empty() || cell.bytes == newest;
-      });
-      if (!starts.empty()) vault.Write(true, [&] { ResealCells(vault, column, starts, report); });
-    });
-  }
-}
-
-void SweepItems(Services& services) {
-  for (std::vector<std::string> spaces(1); !spaces.empty();) {
-    services.AwaitStore([&](Stored& stored) {
-      Vault& vault = stored.vault;
-      const Millis now = vault.Now();
-      vault.Read([&] { spaces = vault.store().SpacesToSweep(now, kRowsAtOnce); });
-      for (const std::string& space : spaces)
-        vault.Write(false, [&] { vault.store().SweepSpace(space, now); });
-    });
-  }
+  internal::CheckRange("older_than_ms", options.older_than_ms.value_or(0), 0);
+  internal::CheckRange("receipts_older_than_ms", options.receipts_older_than_ms.value_or(0), 0);
+  internal::CheckRange("totals_older_than_ms", options.totals_older_than_ms.value_or(0), 0);
 }
 
 }  // namespace
 
-int64_t PruneRuns(Services& services, const PruneOptions& options, bool spare_untold) {
-  if (!options.older_than_ms)
-    throw Error(code::kInvalidOption, "to prune, say how long ago a run must have ended");
-  CheckRange("older_than_ms", *options.older_than_ms, 0);
-  const Millis until = services.Now() - *options.older_than_ms;
-  int64_t pruned = 0;
-  for (std::vector<std::string> ids(1); !ids.empty(); pruned += std::ssize(ids)) {
-    services.AwaitStore([&](Stored& stored) {
-      Store& store = stored.vault.store();
-      const auto find = [&] {
-        const bool only_told = spare_untold && stored.schedule.AreOutcomesAwaited();
-        ids = store.EndedRuns(options.application, until, only_told, kRowsAtOnce);
-      };
-      stored.vault.Read(find);
-      if (ids.empty()) return;
-      stored.vault.Write(true, [&] {
-        find();
-        for (const std::string& id : ids) store.DeleteRun(id);
-      });
-    });
-  }
-  SweepItems(services);
-  return pruned;
+void Runtime::Prune(PruneOptions options, Callback<int64_t> done) {
+  core_->RunInBackground(std::move(done),
+                         [options = std::move(options)](internal::Services& services) {
+                           CheckPruneOptions(options);
+                           return internal::Prune(services.stored(), options, /*by_worker=*/false,
+                                                  services.policy.Get(), services.OpenCheck());
+                         });
 }
 
-ResealReport Reseal(Services& services) {
-  ResealReport report;
-  for (size_t column = 0; column < RunsdkNames(Sealed()).size(); ++column)
-    ResealColumn(services, static_cast<Sealed>(column), report);
-  if (report.unreadable == 0)
-    services.AwaitStore([](Stored& stored) { stored.vault.ForgetOtherKeys(); });
-  return report;
+void Runtime::Erase(Erasure erasure, Callback<ErasureReport> done) {
+  core_->RunInBackground(std::move(done),
+                         [erasure = std::move(erasure)](internal::Services& services) {
+                           return internal::Erase(services.stored(), erasure, services.OpenCheck());
+                         });
 }
 
-}  // namespace runsdk::internal
+void Runtime::Reseal(Callback<ResealReport> done) {
+  core_->RunInBackground(std::move(done), [](internal::Services& services) {
+    return internal::Reseal(services.stored().vault, services.OpenCheck());
+  });
+}
+
+void Runtime::Backup(std::string path, Callback<int64_t> done) {
+  core_->RunInBackground(std::move(done), [path = std::move(path)](internal::Services& services) {
+    internal::Stored& stored = services.stored();
+    if (stored.vault.store().is_in_memory() && services.options.keys.empty()) {
+      throw Error(code::kInvalidOption,
+                  "a store in memory can be backed up only if the runtime has `keys`, since "
+                  "nothing else could read the copy");
+    }
+    return stored.vault.store().BackUp(path, stored.vault.key_file());
+  });
+}
+
+std::future<int64_t> Runtime::Prune(PruneOptions options) {
+  return core_->Promise(this, &Runtime::Prune, std::move(options));
+}
+
+std::future<ErasureReport> Runtime::Erase(Erasure erasure) {
+  return core_->Promise(this, &Runtime::Erase, std::move(erasure));
+}
+
+std::future<ResealReport> Runtime::Reseal() { return core_->Promise(this, &Runtime::Reseal); }
+
+std::future<int64_t> Runtime::Backup(std::string path) {
+  return core_->Promise(this, &Runtime::Backup, std::move(path));
+}
+
+}  // namespace runsdk

@@ -6,12 +6,14 @@
 
 #include "base/os/completion.h"
 #include "base/text/utf8.h"
-#include "runtime/fleet/maintenance.h"
+#include "store/maintenance/retention.h"
 
 namespace runsdk::internal {
 namespace {
 
 constexpr Millis kLookWhileFullMs = 100;
+// Workers take turns at the store's threads as if they were a scope of their own.
+constexpr char kWorkersTurn[] = "\nworkers";
 
 // The message of an application's exception often holds secrets, so the failure leaves it out.
 Failure FailureOfWork(const std::exception_ptr& exception) {
@@ -100,7 +102,8 @@ void Worker::Abandon() {
 }
 
 void Worker::FinishIfIdle() {
-  if (taking_ || pruning_ || !runs_.empty() || !notices_.empty() || !job_.done) return;
+  if (taking_ || pruning_ || rescheduling_ > 0 || !runs_.empty() || !notices_.empty() || !job_.done)
+    return;
   const auto self = shared_from_this();
   std::exchange(job_.done, nullptr)(error_ ? Result<WorkReport>(error_) : report_);
 }
@@ -136,7 +139,7 @@ void Worker::Look() {
   look_again_ = std::exchange(taking_, true);
   if (look_again_) return;
   services_.UseStore<ReservedWork>(
-      [room = Room()](Stored& stored) { return stored.schedule.Take(room); },
+      kWorkersTurn, [room = Room()](Stored& stored) { return stored.schedule.Take(room); },
       Bind([](Worker& self, Result<ReservedWork> taken) {
         self.taking_ = false;
         self.OnTaken(std::move(taken));
@@ -163,7 +166,7 @@ void Worker::OnTaken(Result<ReservedWork> taken) {
                     [id = notice.id](Stored& stored) { return stored.requests.IfPending(id); });
     } else {
       Tell<Outcome>(notice, job_.options.on_outcome,
-                    [id = notice.id](Stored& stored) { return stored.runs.IfOver(id); });
+                    [id = notice.id](Stored& stored) { return stored.reads.IfOver(id); });
     }
   }
   if (work.any || look_again_) return Look();
@@ -174,7 +177,7 @@ void Worker::OnTaken(Result<ReservedWork> taken) {
     const Millis latest = now + std::min(job_.options.poll_ms, longest);
     return poll_.Start(std::clamp(work.next_due.value_or(latest), now + 1, latest) - now);
   }
-  if (!runs_.empty() || !notices_.empty()) return;
+  if (!runs_.empty() || !notices_.empty() || rescheduling_ > 0) return;
   phase_ = phase_ == Phase::kResuming ? Phase::kTelling : Phase::kPruning;
   phase_began_ = services_.Now();
   if (phase_ == Phase::kPruning) Prune();
@@ -182,23 +185,31 @@ void Worker::OnTaken(Result<ReservedWork> taken) {
 }
 
 void Worker::Prune() {
-  const std::optional<int64_t> retention = services_.options.retention_ms;
-  if (!retention) return;
+  const RuntimeOptions& options = services_.options;
+  const PruneOptions old{.older_than_ms = options.retention_ms,
+                         .application = options.application,
+                         .receipts_older_than_ms = options.receipt_retention_ms,
+                         .totals_older_than_ms = options.totals_retention_ms};
+  std::set<int64_t> ages;
+  for (const auto& age :
+       {old.older_than_ms, old.receipts_older_than_ms, old.totals_older_than_ms}) {
+    if (age) ages.insert(*age);
+  }
+  if (ages.empty()) return;
   pruning_ = true;
   services_.RunInBackground<int64_t>(
-      [retention, awaits = static_cast<bool>(job_.options.on_outcome)](Services& services) {
+      [old, awaits = static_cast<bool>(job_.options.on_outcome)](Services& services) {
         // Pruning may precede the first poll, which is what records that outcomes are awaited.
-        if (awaits) services.AwaitStore([](Stored& stored) { stored.schedule.AwaitOutcomes(); });
-        return PruneRuns(services,
-                         {.older_than_ms = retention, .application = services.options.application},
-                         /*spare_untold=*/true);
+        if (awaits) services.stored().schedule.AwaitOutcomes();
+        return internal::Prune(services.stored(), old, /*by_worker=*/true, services.policy.Get(),
+                               services.OpenCheck());
       },
-      Bind([retention](Worker& self, Result<int64_t> pruned) {
+      Bind([shortest = *ages.begin()](Worker& self, Result<int64_t> pruned) {
         self.pruning_ = false;
         if (pruned.ok()) self.report_.pruned += pruned.value();
         if (!pruned.ok()) self.Complain("", FailureOfWork(pruned.error()));
         if (self.phase_ != Phase::kAllAtOnce) return self.FinishIfIdle();
-        self.prune_.Start(std::clamp<int64_t>(*retention, 1000, 60'000));
+        self.prune_.Start(std::clamp<int64_t>(shortest, 1000, 60'000));
       }));
 }
 
@@ -223,8 +234,7 @@ void Worker::Prepare(const Reservation& run) {
     return services_.loop.Post(
         [described, run] { described(RunInfo{.run_id = run.run_id, .scope = run.scope}); });
   }
-  services_.UseStore<RunInfo>(
-      [run](Stored& stored) { return stored.runs.Describe(run.run_id, {}); }, described);
+  runner_.Describe(run.run_id, {.scope = run.scope}, described);
 }
 
 void Worker::Resume(const Reservation& run, ResumeOptions options) {
@@ -264,12 +274,17 @@ void Worker::OnResumed(const Reservation& run, Result<Outcome> outcome) {
 
 // A failure of the store is ignored here, because the reservation expires by itself.
 void Worker::Reschedule(const Reservation& run, const Failure& why) {
+  ++rescheduling_;
   services_.UseStore<std::monostate>(
+      run.scope,
       [run, why](Stored& stored) {
         stored.schedule.Reschedule(run, why);
         return std::monostate();
       },
-      [](const auto&) {});
+      Bind([](Worker& self, const Result<std::monostate>&) {
+        --self.rescheduling_;
+        self.Look();
+      }));
 }
 
 // Passes a request or an outcome to its handler. `read` returns nothing if the notice is obsolete.
@@ -282,7 +297,7 @@ void Worker::Tell(const NoticeRow& notice, const Handler<Subject>& handler,
     self.Settle(notice, answer.ok());
   });
   services_.UseStore<std::optional<Subject>>(
-      std::move(read),
+      "", std::move(read),
       Bind([notice, &handler, told](Worker& self, Result<std::optional<Subject>> subject) {
         if (!subject.ok()) return told(subject.error());
         if (!subject.value()) return self.Settle(notice, true);
@@ -291,17 +306,13 @@ void Worker::Tell(const NoticeRow& notice, const Handler<Subject>& handler,
 }
 
 void Worker::Settle(const NoticeRow& notice, bool told) {
-  services_.ShareStore<std::monostate>(
-      Store::Mode::kWrite,
-      [notice, told](Stored& stored) {
-        stored.schedule.Settle(notice, told);
-        return std::monostate();
-      },
-      Bind([notice](Worker& self, const Result<std::monostate>& settled) {
-        if (!settled.ok()) self.Complain(notice.run_id, FailureOfWork(settled.error()));
-        self.notices_.erase(notice.id);
-        self.Look();
-      }));
+  services_.ShareStore(services_.stored().schedule.Settle(notice, told),
+                       Bind([notice](Worker& self, const Result<std::monostate>& settled) {
+                         if (!settled.ok())
+                           self.Complain(notice.run_id, FailureOfWork(settled.error()));
+                         self.notices_.erase(notice.id);
+                         self.Look();
+                       }));
 }
 
 void Worker::Complain(const std::string& run_id, const Failure& failure) {

@@ -80,6 +80,8 @@ class Worker final : public std::enable_shared_from_this<Worker> {
   Timer poll_;
   Timer prune_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+  // How many runs are being rescheduled in the store.
+  int rescheduling_ = 0;
   bool taking_ = false;
   bool look_again_ = false;
   bool pruning_ = false;

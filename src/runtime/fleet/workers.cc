@@ -20,6 +20,7 @@ void Workers::Add(Worker::Job job) {
     };
     // A failure to listen is ignored, because the workers also poll.
     services_.UseStore<std::monostate>(
+        "",
         [mailbox = services_.loop.mailbox(), look](Stored& stored) {
           stored.vault.store().Listen([mailbox, look] { mailbox->Post(look); });
           return std::monostate();

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 
+#include <filesystem>
 #include <limits>
 
-#include "approval/receipts.h"
+#include "approval/chain_check.h"
 #include "base/os/descriptor.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
+#include "runsdk/plain_json.h"
 #include "runsdk/text.h"
 
 namespace runsdk::internal {
@@ -18,35 +20,21 @@ constexpr int64_t kPage = 200;
 constexpr size_t kChunkBytes = 1 << 20;
 constexpr size_t kMaxLineBytes = size_t{1} << 30;
 
-// Calls the function that it is given inside a read transaction.
-using StoreReader = std::function<void(const std::function<void(Store&)>&)>;
-
-StoreReader ReaderOf(Services& services, const std::string& path) {
-  if (path.empty()) {
-    return [&services](const auto& work) {
-      services.AwaitStore(
-          [&](Stored& stored) { stored.vault.Read([&] { work(stored.vault.store()); }); });
-    };
-  }
-  return [&services,
-          store = std::make_shared<Store>(OpenDatabase(path, false), false)](const auto& work) {
-    services.CheckOpen();
-    store->Transact(Store::Mode::kRead, [&] { work(*store); });
-  };
-}
-
-void CheckStore(const StoreReader& read, ChainCheck& chain) {
+void CheckStore(Services& services, Store& store, ChainCheck& chain) {
   // Start below any number, so that a row with a negative number cannot escape the check.
-  ReceiptQuery query{.after = std::numeric_limits<int64_t>::min(), .limit = kPage};
-  for (std::vector<ReceiptRow> rows; !chain.done(); query.after = rows.back().number) {
-    read([&](Store& store) { rows = store.ReadReceipts(query); });
+  for (int64_t after = std::numeric_limits<int64_t>::min(); !chain.done(); services.CheckOpen()) {
+    const auto rows = store.Select<SignedRow>(
+        {.text = "WHERE number > ? ORDER BY number LIMIT ?", .parameters = {after, kPage}});
     if (rows.empty()) return;
-    for (const ReceiptRow& row : rows)
+    for (const SignedRow& row : rows)
       chain.AddStored(row.number, row.run_id, row.text, row.signature, row.sealed_details);
+    after = rows.back().number;
   }
 }
 
-void CheckFile(Services& services, const std::string& path, ChainCheck& chain) {
+// Calls `visit` with each line of an export, until it returns false.
+void ForEachLine(Services& services, const std::string& path,
+                 const std::function<bool(std::string_view)>& visit) {
   const auto refuse = [&](const std::string& problem) {
     throw Error(code::kInvalidOption,
                 "cannot read the receipts in " + Excerpt(path, 4096) + ": " + problem);
@@ -68,50 +56,108 @@ void CheckFile(Services& services, const std::string& path, ChainCheck& chain) {
     if (!decoded) refuse("it is not text");
     text = decoded.value_or("");
   }
-  for (bool more = true; more && !chain.done();) {
+  for (bool more = true; more;) {
     services.CheckOpen();
     more = read_more(std::max(kChunkBytes, text.size()));
     if (!more) text += '\n';
     size_t start = 0;
     for (size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
       const std::string_view line = TrimToken(std::string_view(text).substr(start, end - start));
-      if (!line.empty() && !chain.done()) chain.AddExported(std::string(line));
+      if (!line.empty() && !visit(line)) return;
     }
     text.erase(0, start);
   }
 }
 
+AuditReport CheckFile(Services& services, const AuditOptions& options, const std::string& key,
+                      const std::string& first_key) {
+  ChainCheck chain(key, first_key, options.head);
+  ForEachLine(services, options.file, [&](std::string_view line) {
+    chain.AddExported(std::string(line));
+    return !chain.done();
+  });
+  return chain.Report();
+}
+
+// If the trusted key did not sign the first receipt, the first change of key names the key that
+// did.
+AuditReport VerifyFile(Services& services, const AuditOptions& options, const std::string& key) {
+  AuditReport report = CheckFile(services, options, key, key);
+  std::error_code ignored;
+  if (report.ok() || report.receipts > 0 ||
+      !std::filesystem::is_regular_file(options.file, ignored))
+    return report;
+  std::string first_key;
+  ForEachLine(services, options.file, [&](std::string_view line) {
+    if (line.find("oldKey") == std::string::npos) return true;
+    auto receipt = Result<Value>::Of([&] { return Value::Parse(std::string(line)); });
+    if (receipt.ok()) first_key = TextIn(receipt.value(), "oldKey");
+    return first_key.empty();
+  });
+  return first_key.empty() ? report : CheckFile(services, options, key, first_key);
+}
+
+// Returns how many of the receipts that wait are damaged. Without the key, none can be signed.
+int64_t SignIfPossible(Stored& stored) try {
+  return stored.receipts.CatchUp();
+} catch (const Error& error) {
+  if (error.code() != code::kUnknownKey) throw;
+  return 0;
+}
+
 }  // namespace
 
 void ForEachReceipt(Services& services, const std::function<void(const Value&)>& visit) {
-  for (ReceiptQuery query{.limit = kPage};;) {
-    const auto page =
-        services.AwaitStore([&](Stored& stored) { return stored.receipts.Read(query); });
+  StoredReceipts& receipts = services.stored().receipts;
+  receipts.CatchUp();
+  for (ReceiptQuery query{.limit = kPage};; services.CheckOpen()) {
+    const std::vector<Value> page = receipts.Read(query);
     if (page.empty()) return;
-    for (const Value& receipt : page) visit(receipt);
+    for (const Value& receipt : page) {
+      if (!IsBlank(receipt["details"])) visit(receipt);
+    }
     const auto last = page.back()["number"].As<int64_t>();
     if (last <= std::exchange(query.after, last)) throw Damaged("order of receipts");
   }
 }
 
 AuditReport Verify(Services& services, const AuditOptions& options) {
-  const bool has_store = !options.store.empty() || services.has_store();
-  if (!has_store && !options.file.empty() && options.key.empty())
+  if (!options.file.empty() && !options.key.empty())
+    return VerifyFile(services, options, options.key);
+  if (options.store.empty() && !services.has_store() && !options.file.empty())
     throw Error(code::kInvalidOption,
                 "to verify an export, give the public key, or the store that has it");
-  std::string key = options.key;
-  if (key.empty())
-    ReaderOf(services, options.store)([&](Store& store) { key = PublicKeyOf(store); });
-  if (options.key.empty() && !key.empty() && FromHex(key).value_or("").size() != 32)
-    throw Damaged("public key");
-  if (key.empty() && !options.file.empty())
+  std::optional<Store> other;
+  if (!options.store.empty())
+    other.emplace(options.store, Store::Opening{.may_migrate = false, .oldest_version = 1});
+  Store& store = other ? *other : services.stored().vault.store();
+  const int64_t damaged = other || !options.file.empty() ? 0 : SignIfPossible(services.stored());
+
+  const std::string first_key = FirstPublicKeyOf(store);
+  const bool is_key = FromHex(first_key).value_or("").size() == 32;
+  if (options.key.empty() && !first_key.empty() && !is_key) throw Damaged("public key");
+  if (!options.file.empty()) {
+    if (is_key) return VerifyFile(services, options, first_key);
     throw Error(
         code::kInvalidOption,
         "this store has signed nothing, so it has no key for the export; give the public key");
-  ChainCheck chain(key, options.head);
-  options.file.empty() ? CheckStore(ReaderOf(services, options.store), chain)
-                       : CheckFile(services, options.file, chain);
-  return chain.Report();
+  }
+  const auto check = [&](const std::string& first) {
+    ChainCheck chain(options.key.empty() ? first_key : options.key, first, options.head);
+    CheckStore(services, store, chain);
+    return chain.Report();
+  };
+  // The store's record of its first key matters only if the trusted key is a later one.
+  AuditReport report = check(options.key.empty() ? first_key : options.key);
+  if (!report.ok() && report.receipts == 0 && !options.key.empty() && is_key)
+    report = check(first_key);
+  if (store.version() > 1)
+    report.waiting = store.Numbers({.text = "SELECT count(*) FROM unsigned_receipts"}).at(0);
+  if (damaged > 0 && report.ok()) {
+    report.problem = {.receipt = report.receipts + 1,
+                      .message = "a receipt was altered before it could be signed"};
+  }
+  return report;
 }
 
 }  // namespace runsdk::internal

@@ -19,11 +19,17 @@ std::vector<std::string> StoredIds(internal::Stored& stored, const std::string& 
   internal::Store& store = stored.vault.store();
   std::set<std::string> ids;
   const auto search = [&](const char* table, const char* column) {
-    for (std::string& id : store.IdsStartingWith(table, column, prefix, limit))
+    const std::string name = column;
+    // A range uses the index, and "~" sorts after every character of an id.
+    for (std::string& id :
+         store.Texts({.text = "SELECT DISTINCT " + name + " FROM " + table + " WHERE " + name +
+                              " >= ? AND " + name + " < ? ORDER BY " + name + " LIMIT ?",
+                      .parameters = {prefix, prefix + "~", limit}}))
       ids.insert(std::move(id));
   };
   if (prefix.starts_with("run_")) {
     search("runs", "id");
+    stored.receipts.CatchUp();
     search("receipts", "run_id");
   } else if (prefix.starts_with("req_")) {
     search("requests", "id");
@@ -31,9 +37,9 @@ std::vector<std::string> StoredIds(internal::Stored& stored, const std::string& 
     search("grants", "id");
   } else if (prefix.starts_with("rev_")) {
     search("revocations", "id");
-    for (const int64_t number : store.ReceiptsWithoutRun()) {
-      const Value receipt = stored.receipts.Read({.after = number - 1, .limit = 1}).at(0);
-      const std::string id = TextIn(MemberOf(receipt["details"], "revocation"), "id");
+    stored.receipts.CatchUp();
+    for (const auto& row : store.Select<internal::SignedRow>({.text = "WHERE run_id = ''"})) {
+      const std::string id = TextIn(MemberOf(stored.receipts.DetailsOf(row), "revocation"), "id");
       if (id.starts_with(prefix)) ids.insert(id);
     }
   }
@@ -43,10 +49,11 @@ std::vector<std::string> StoredIds(internal::Stored& stored, const std::string& 
 }  // namespace
 
 void Runtime::FindIds(std::string prefix, int64_t limit, Callback<std::vector<std::string>> done) {
-  core_->UseStore(std::move(done), [prefix = std::move(prefix), limit](internal::Stored& stored) {
-    internal::CheckPageLimit(limit);
-    return stored.vault.Read([&] { return StoredIds(stored, prefix, limit); });
-  });
+  core_->UseStore(std::move(done), std::nullopt,
+                  [prefix = std::move(prefix), limit](internal::Stored& stored) {
+                    internal::CheckPageLimit(limit);
+                    return StoredIds(stored, prefix, limit);
+                  });
 }
 
 std::future<std::vector<std::string>> Runtime::FindIds(std::string prefix, int64_t limit) {

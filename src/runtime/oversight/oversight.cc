@@ -28,13 +28,13 @@ Explanation Runtime::ExplainPolicy(const PolicyCall& call, const std::optional<P
 }
 
 void Runtime::Grants(GrantQuery query, Callback<std::vector<Grant>> done) {
-  core_->UseStore(std::move(done),
-                  [query = std::move(query)](Stored& stored) { return stored.grants.List(query); });
+  core_->UseStore(std::move(done), query.scope,
+                  [query](Stored& stored) { return stored.grants.List(query); });
 }
 
 void Runtime::RevokeGrant(std::string id, Withdrawal withdrawal, Callback<Grant> done) {
-  core_->UseStore(std::move(done),
-                  [id = std::move(id), withdrawal = std::move(withdrawal)](Stored& stored) {
+  core_->UseStore(std::move(done), withdrawal.scope,
+                  [id = std::move(id), withdrawal](Stored& stored) {
                     return stored.grants.Revoke(id, withdrawal);
                   });
 }
@@ -49,28 +49,33 @@ void Runtime::Revoke(Revocation revocation, Callback<Revocation> done) {
 }
 
 void Runtime::Revocations(Access access, Callback<std::vector<Revocation>> done) {
-  core_->UseStore(std::move(done), [access = std::move(access)](Stored& stored) {
-    return stored.revocations.List(access);
-  });
+  core_->UseStore(std::move(done), access.scope,
+                  [access](Stored& stored) { return stored.revocations.List(access); });
 }
 
 void Runtime::Restore(std::string id, Withdrawal withdrawal, Callback<Revocation> done) {
-  core_->UseStore(std::move(done),
-                  [id = std::move(id), withdrawal = std::move(withdrawal)](Stored& stored) {
+  core_->UseStore(std::move(done), withdrawal.scope,
+                  [id = std::move(id), withdrawal](Stored& stored) {
                     return stored.revocations.Restore(id, withdrawal);
                   });
 }
 
 void Runtime::Receipts(ReceiptQuery query, Callback<std::vector<Value>> done) {
-  core_->UseStore(std::move(done), [query = std::move(query)](Stored& stored) {
+  core_->UseStore(std::move(done), std::nullopt, [query = std::move(query)](Stored& stored) {
+    stored.receipts.CatchUp();
     return stored.receipts.Read(query);
   });
 }
 
 void Runtime::PublicKey(Callback<std::string> done) {
-  core_->UseStore(std::move(done), [](Stored& stored) {
-    return internal::ToHex(stored.vault.receipt_keys().signing.PublicKey());
+  core_->UseStore(std::move(done), std::nullopt, [](Stored& stored) {
+    return internal::ToHex(stored.vault.LoadControls()->SigningKeyOrThrow().PublicKey());
   });
+}
+
+void Runtime::RotateSigningKey(Callback<std::string> done) {
+  core_->UseStore(std::move(done), std::nullopt,
+                  [](Stored& stored) { return stored.receipts.RotateKey(); });
 }
 
 void Runtime::Replay(std::string run_id, Access access, Callback<ReplayReport> done) {
@@ -135,6 +140,10 @@ std::future<std::vector<Value>> Runtime::Receipts(ReceiptQuery query) {
 }
 
 std::future<std::string> Runtime::PublicKey() { return core_->Promise(this, &Runtime::PublicKey); }
+
+std::future<std::string> Runtime::RotateSigningKey() {
+  return core_->Promise(this, &Runtime::RotateSigningKey);
+}
 
 std::future<ReplayReport> Runtime::Replay(std::string run_id, Access access) {
   return core_->Promise(this, &Runtime::Replay, std::move(run_id), std::move(access));

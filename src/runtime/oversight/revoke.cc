@@ -18,8 +18,8 @@ void ForEachHeader(Services& services, std::optional<RunState> state,
   static constexpr int64_t kRunsAtOnce = 50;
   RunQuery query{.scope = scope, .state = state, .limit = kRunsAtOnce, .newest_first = true};
   do {
-    const std::vector<Header> headers =
-        services.AwaitStore([&](Stored& stored) { return stored.runs.NextHeaders(query); });
+    services.CheckOpen();
+    const std::vector<Header> headers = services.stored().reads.NextHeaders(query);
     if (!std::ranges::all_of(headers, visit)) return;
   } while (!query.after.empty());
 }
@@ -83,8 +83,7 @@ Revocation Revoke(Services& services, const Revocation& wanted) {
   CheckRevocation(wanted);
   if (wanted.function && !wanted.force && services.has_store())
     CheckFunctionIsKnown(services, *wanted.function);
-  Revocation revocation =
-      services.AwaitStore([&](Stored& stored) { return stored.revocations.Revoke(wanted); });
+  Revocation revocation = services.stored().revocations.Revoke(wanted);
   if (!revocation.principal && !revocation.scope) return revocation;
   // The revocation is already in force, so a failure to count must not be reported as an error.
   auto count = Result<int64_t>::Of([&] { return CountRunsThatFit(services, revocation); });

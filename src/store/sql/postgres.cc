@@ -19,21 +19,23 @@ constexpr std::chrono::milliseconds kBetweenTries(100);
 // These settings end with the transaction, because a pooler then gives the session to other
 // clients. Temporary tables come last in the search path, so that those of other clients cannot
 // hide ours. Every statement has an index, which a plan that was made while the tables were small
-// would miss. No commit may be reported before it is on disk, whatever the server's default. Before
-// version 17, the server has no transaction_timeout.
+// would miss. No commit may be reported before it is on disk, whatever the server's default. The
+// server ends the transaction of a process that has frozen, and so frees its locks. Before version
+// 17, the server has no transaction_timeout.
 constexpr char kTransactionSettings[] = R"sql(
 SELECT set_config('search_path', 'runsdk, pg_temp', true),
   set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+  set_config('plan_cache_mode', 'force_generic_plan', true),
   set_config('jit', 'off', true), set_config('lock_timeout', '10s', true),
   set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
+  set_config('idle_in_transaction_session_timeout', '5s', true),
   CASE WHEN current_setting('transaction_timeout', true) IS NOT NULL
     THEN set_config('transaction_timeout', '60s', true) END)sql";
 
-// Receipts are one chain, so writers take turns. The server ends the turn of one that has frozen.
-// The number is "runsdk" in ASCII.
-constexpr char kTakeTurn[] =
-    "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), "
-    "pg_advisory_xact_lock(125848689796203)";
+constexpr char kNoTimeLimits[] = R"sql(
+SELECT set_config('lock_timeout', '0', true), set_config('statement_timeout', '0', true),
+  CASE WHEN current_setting('transaction_timeout', true) IS NOT NULL
+    THEN set_config('transaction_timeout', '0', true) END)sql";
 
 // Waits for notifications on a connection of its own, so that the store's connection stays free.
 class PostgresListener {
@@ -90,7 +92,7 @@ class PostgresListener {
   std::thread thread_;
 };
 
-// Statements that give no rows wait for the next that does, or for the commit.
+// Statements wait for the next Flush or Commit, and are then sent together.
 class Postgres final : public Database {
  public:
   explicit Postgres(const std::string& url) : url_(PostgresUrl::Parse(url)) {}
@@ -106,21 +108,25 @@ class Postgres final : public Database {
 
   // Every write is durable, since this process can outlive a crash of the server.
   void Begin(Mode mode) override {
+    mode_ = mode;
     begun_ = announced_ = false;
-    const bool reads = mode == Mode::kRead;
-    Run(reads ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-              : "BEGIN ISOLATION LEVEL READ COMMITTED",
+    required_ = true;
+    last_exchange_ = Clock::now();
+    Run(mode == Mode::kRead ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+                            : "BEGIN ISOLATION LEVEL READ COMMITTED",
         {});
     Run(kTransactionSettings, {});
-    if (!reads) Run(kTakeTurn, {});
+    if (mode == Mode::kMigration) Run(kNoTimeLimits, {});
   }
 
-  void Commit() override {
-    // This way, the statements that are sent again after a lost connection never include a commit.
-    if (!begun_) Flush({});
-    if (announced_) Run("NOTIFY runsdk", {});
+  bool Commit() override {
     Run("COMMIT", {});
-    Flush({});
+    // Inside the transaction, NOTIFY would hold a lock of the whole server until the commit is on
+    // disk.
+    if (announced_) Run("NOTIFY runsdk", {});
+    Send(/*may_repeat=*/mode_ == Mode::kRead);
+    begun_ = false;
+    return required_;
   }
 
   void RollBack() noexcept override {
@@ -132,14 +138,47 @@ class Postgres final : public Database {
     }
   }
 
-  void Select(const std::string& sql, const Parameters& parameters,
-              const RowReader& read) override {
-    Run(sql, parameters);
-    Flush(read);
+  void Ask(const std::string& sql, const Parameters& parameters, RowReader read) override {
+    waiting_.emplace_back(sql, parameters, std::move(read));
+  }
+  void Flush() override { Send(/*may_repeat=*/true); }
+
+  // Each column is one array, so that any number of rows need only one prepared statement.
+  void Insert(const std::string& into, const std::vector<Parameters>& rows,
+              const std::string& rest) override {
+    static constexpr size_t kBytesAtOnce = size_t{16} << 20;
+    for (std::span left(rows); !left.empty();) {
+      size_t count = 0;
+      for (size_t bytes = 0; count < left.size() && bytes < kBytesAtOnce; ++count) {
+        for (const Parameter& cell : left[count])
+          bytes += std::holds_alternative<Blob>(cell) ? std::get<Blob>(cell).bytes.size() : 8;
+      }
+      Statement& statement = waiting_.emplace_back(into + " SELECT * FROM unnest(");
+      for (size_t column = 0; column < left.front().size(); ++column) {
+        statement.sql += column == 0 ? "?" : ", ?";
+        statement.AddColumn(left.first(count), column);
+      }
+      statement.sql.append(") WHERE {REQUIRED} ").append(rest);
+      left = left.subspan(count);
+    }
   }
 
-  void Run(const std::string& sql, const Parameters& parameters) override {
-    waiting_.emplace_back(sql, parameters);
+  void Lock(const Numbers& locks, bool shared) override {
+    Run(shared ? "SELECT pg_advisory_xact_lock_shared(key) FROM unnest(?) AS key"
+               : "SELECT pg_advisory_xact_lock(key) FROM unnest(?) AS key",
+        {locks});
+  }
+
+  // A setting carries the result to the later statements. An error would do that too, but the
+  // server would log it.
+  void Require(const std::string& condition, const Parameters& parameters) override {
+    Ask("SELECT set_config('runsdk.required', CAST((" + condition + ") IS TRUE AS TEXT), true)",
+        parameters, [this](const Row& row) { required_ = row.Bytes(0) == "true"; });
+  }
+
+  void KeepAlive() override {
+    if (!begun_ || Clock::now() - last_exchange_ < std::chrono::seconds(1)) return;
+    Scalar("SELECT 1");
   }
 
   bool IsEmpty() override {
@@ -165,35 +204,60 @@ class Postgres final : public Database {
   }
 
   void Announce() override { announced_ = true; }
+  void Connect() override { link_.emplace(url_); }
   // A server that never answered is more likely misspelt than restarting.
   void Tune() override { patient_ = true; }
   void Listen(std::function<void()> listener) override {
     listener_.emplace(url_, std::move(listener));
   }
 
+  // VACUUM blocks no reader or writer. It cannot be part of a transaction, so it is sent alone.
+  void Reclaim(bool /*scrub*/) override {
+    PostgresLink link(url_);
+    std::string tables;
+    link.Exchange(
+        {{"SELECT string_agg('runsdk.' || quote_ident(tablename), ', ') FROM pg_tables "
+          "WHERE schemaname = 'runsdk'",
+          {},
+          [&](const Row& row) { tables = row.Bytes(0); }}});
+    if (!tables.empty()) link.Exchange({{"VACUUM (SKIP_LOCKED) " + tables}}, /*slow=*/true);
+  }
+
+  int64_t BackUp(const std::string& /*path*/, const std::string& /*key_file*/) override {
+    throw Error(code::kInvalidOption, "backup copies only a SQLite store; for " + name() +
+                                          ", use pg_dump --schema=runsdk");
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
 
-  void Flush(const RowReader& read) {
+  void Send(bool may_repeat) {
     const std::vector<Statement> statements = std::exchange(waiting_, {});
+    if (statements.empty()) return;
     try {
-      if (!std::exchange(begun_, true)) return BeginWith(statements, read);
-      if (!link_) throw Disconnected("the connection was lost");
-      link_->Exchange(statements, read);
+      if (!std::exchange(begun_, true)) {
+        BeginWith(statements, may_repeat);
+      } else if (link_) {
+        link_->Exchange(statements, mode_ == Mode::kMigration);
+      } else {
+        throw Disconnected("the connection was lost");
+      }
     } catch (...) {
       link_.reset();
       throw;
     }
+    last_exchange_ = Clock::now();
   }
 
-  // Nothing of the transaction can have been kept yet, so it can start again on a new connection.
-  void BeginWith(const std::vector<Statement>& statements, const RowReader& read) {
+  // Unless the statements include the commit of a write, nothing of the transaction can have been
+  // kept yet, so it can start again on a new connection.
+  void BeginWith(const std::vector<Statement>& statements, bool may_repeat) {
     if (Clock::now() < next_try_) throw Disconnected(why_down_);
     for (const Clock::time_point start = Clock::now();;) {
       const bool was_connected = link_.has_value();
       try {
         if (!link_) link_.emplace(url_);
-        link_->Exchange(statements, read);
+        link_->Exchange(statements, mode_ == Mode::kMigration);
         down_ = false;
         return;
       } catch (const Disconnected& error) {
@@ -204,6 +268,7 @@ class Postgres final : public Database {
           next_try_ = Clock::now() + kBetweenTries;
           throw;
         }
+        if (!may_repeat) throw;
       }
       if (!was_connected) std::this_thread::sleep_for(kBetweenTries);
     }
@@ -212,6 +277,9 @@ class Postgres final : public Database {
   PostgresUrl url_;
   std::optional<PostgresLink> link_;
   std::vector<Statement> waiting_;
+  Mode mode_ = Mode::kRead;
+  Clock::time_point last_exchange_;
+  bool required_ = true;
   // The server has heard of this transaction.
   bool begun_ = false;
   bool announced_ = false;

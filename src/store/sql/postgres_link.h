@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -24,9 +25,13 @@ class Disconnected : public Failed {
 
 // A statement with copies of its parameters, in the server's binary format.
 struct Statement {
-  Statement(std::string text, const Parameters& parameters = {});
+  Statement(std::string text, const Parameters& parameters = {}, RowReader reader = {});
+
+  // Adds a parameter that is the array of the values in one column of `rows`.
+  void AddColumn(std::span<const Parameters> rows, size_t column);
 
   std::string sql;
+  RowReader read;
   std::vector<std::optional<std::string>> values;
   std::vector<unsigned> types;
 };
@@ -40,8 +45,9 @@ class PostgresLink {
   // a different session that other clients also use, so no state may be left in it.
   bool owns_session() const { return owns_session_; }
 
-  // Sends all the statements in one round trip. `read` gets the rows of the last statement.
-  void Exchange(const std::vector<Statement>& statements, const RowReader& read = {});
+  // Sends all the statements in one round trip. Their readers are called only if all succeed. With
+  // `slow`, the server may take a day to answer.
+  void Exchange(const std::vector<Statement>& statements, bool slow = false);
 
   // Blocks. Returns true on a notification, or false once the descriptor `stop` is readable.
   bool AwaitNotification(int stop);
@@ -56,7 +62,7 @@ class PostgresLink {
   void Require(int succeeded) const;
   // Returns how many answers the server will send for the statement.
   int Send(const Statement& statement);
-  Answer Receive();
+  Answer Receive(int silence_ms);
 
   std::unique_ptr<pg_conn, Closer> connection_;
   bool owns_session_ = false;

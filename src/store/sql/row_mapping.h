@@ -2,11 +2,15 @@
 
 // Generates SQL statements and parameters from the structs in rows.h, and reads rows into them.
 
+#include <functional>
+#include <limits>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <type_traits>
 #include <vector>
 
+#include "runsdk/convert.h"
 #include "runsdk/reflect.h"
 #include "store/sql/database.h"
 
@@ -23,11 +27,11 @@ Parameter ParameterOf(const Field& field) {
   if constexpr (detail::kIsOptional<Field>) {
     return field ? ParameterOf(*field) : Parameter();
   } else if constexpr (std::is_enum_v<Field>) {
-    return NameOf(field);
+    return std::string(NameOf(field));
   } else if constexpr (std::is_integral_v<Field>) {
     return static_cast<int64_t>(field);
   } else {
-    return std::string_view(field);
+    return field;
   }
 }
 
@@ -57,51 +61,88 @@ std::string ListColumns(std::string (*spell)(const std::string&), size_t first =
 
 inline std::string AsItIs(const std::string& name) { return name; }
 
-// `rest` is the SQL that follows the table's name.
+// The SQL that follows "SELECT columns FROM table", and its parameters.
+struct Query {
+  // Adds a condition, if there is a value to compare with.
+  template <class Field>
+  Query& AndEqual(const char* column, const std::optional<Field>& wanted) {
+    return wanted ? Add(std::string(" AND ") + column + " = ?", {ParameterOf(*wanted)}) : *this;
+  }
+  Query& Add(const std::string& more, const Parameters& values = {}) {
+    text += more;
+    parameters.insert(parameters.end(), values.begin(), values.end());
+    return *this;
+  }
+  Query& Limit(std::optional<int64_t> rows) {
+    return Add(" LIMIT ?", {rows.value_or(std::numeric_limits<int64_t>::max())});
+  }
+  // Selects the page of rows of `table` that follow the row with the id `after`, by their places.
+  Query& Page(const char* table, const std::string& after, std::optional<int64_t> rows,
+              bool backwards = false) {
+    Add(backwards ? " AND place <" : " AND place >");
+    Add(std::string(" coalesce((SELECT place FROM ") + table + " WHERE id = ?), ?)",
+        {after, backwards ? std::numeric_limits<int64_t>::max() : 0});
+    return Add(backwards ? " ORDER BY place DESC" : " ORDER BY place").Limit(rows);
+  }
+  auto operator<=>(const Query&) const = default;
+
+  std::string text = "WHERE 1 = 1";
+  Parameters parameters{};
+};
+
+inline Query ById(const std::string& id) { return {.text = "WHERE id = ?", .parameters = {id}}; }
+
+// Calls `take` with each row that the query selects, by the next Flush or Commit.
 template <class Stored>
-std::vector<Stored> SelectAll(Database& database, const std::string& rest,
-                              const Parameters& parameters) {
+void AskEach(Database& database, const Query& query, std::function<void(Stored)> take) {
   static const std::string kStart =
       "SELECT " + ListColumns<Stored>(AsItIs) + " FROM " + Stored::kTable + " ";
-  std::vector<Stored> all;
-  database.Select(kStart + rest, parameters, [&](const Row& row) {
-    Stored& stored = all.emplace_back();
+  database.Ask(kStart + query.text, query.parameters, [take = std::move(take)](const Row& row) {
+    Stored stored;
     int column = 0;
     ForEachColumn<Stored>([&](auto, auto field) { ReadColumn(row, column++, stored.*field); });
+    take(std::move(stored));
   });
-  return all;
 }
 
 template <class Stored>
-std::optional<Stored> SelectOne(Database& database, const std::string& rest,
-                                const Parameters& parameters) {
-  std::vector<Stored> all = SelectAll<Stored>(database, rest, parameters);
-  return all.empty() ? std::nullopt : std::optional(std::move(all.front()));
+void Ask(Database& database, const Query& query, std::vector<Stored>& rows) {
+  AskEach<Stored>(database, query, [&rows](Stored row) { rows.push_back(std::move(row)); });
 }
 
-// Inserts a row. If the struct has kFixed, an existing row with the same id is updated instead, and
-// keeps its `place`.
 template <class Stored>
-void Put(Database& database, const Stored& stored) {
-  static const std::string kStatement = [] {
-    std::string text = std::string("INSERT INTO ") + Stored::kTable + " (" +
-                       ListColumns<Stored>(AsItIs) + ") VALUES (" +
-                       ListColumns<Stored>([](const std::string&) { return std::string("?"); }) +
-                       ")";
-    if constexpr (requires { Stored::kFixed; }) {
-      text +=
-          " ON CONFLICT (id) DO UPDATE SET " +
-          ListColumns<Stored>([](const std::string& name) { return name + " = excluded." + name; },
-                              Stored::kFixed);
+void Ask(Database& database, const Query& query, std::optional<Stored>& found) {
+  AskEach<Stored>(database, query, [&found](Stored row) { found = std::move(row); });
+}
+
+// Inserts rows. If the struct has kKey, a row that exists with the same key keeps its place and its
+// first kFixed columns, and gets the other columns of the new row.
+template <class Stored>
+void PutAll(Database& database, const std::vector<const Stored*>& rows) {
+  static const std::string kInto =
+      std::string("INSERT INTO ") + Stored::kTable + " (" + ListColumns<Stored>(AsItIs) + ")";
+  static const std::string kRest = []() -> std::string {
+    if constexpr (requires { Stored::kKey; }) {
+      const std::string updates = ListColumns<Stored>(
+          [](const std::string& name) { return name + " = excluded." + name; }, Stored::kFixed);
+      return std::string("ON CONFLICT (") + Stored::kKey +
+             (updates.empty() ? ") DO NOTHING" : ") DO UPDATE SET ") + updates;
     }
-    return text;
+    return "";
   }();
-  Parameters parameters;
-  ForEachColumn<Stored>([&](std::string_view name, auto field) {
-    Parameter& parameter = parameters.emplace_back(ParameterOf(stored.*field));
-    if (name.starts_with("sealed")) parameter = Blob{std::get<std::string_view>(parameter)};
-  });
-  database.Run(kStatement, parameters);
+  std::vector<Parameters> all;
+  all.reserve(rows.size());
+  for (const Stored* row : rows) {
+    Parameters& cells = all.emplace_back();
+    ForEachColumn<Stored>([&](std::string_view name, auto field) {
+      if constexpr (std::is_convertible_v<decltype(row->*field), std::string_view>) {
+        if (name.starts_with("sealed") || name == "total")
+          return cells.push_back(Blob{row->*field});
+      }
+      cells.push_back(ParameterOf(row->*field));
+    });
+  }
+  database.Insert(kInto, all, kRest);
 }
 
 }  // namespace runsdk::internal::sql

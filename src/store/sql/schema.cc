@@ -1,7 +1,6 @@
 #include "store/sql/schema.h"
 
 #include <array>
-#include <map>
 #include <string>
 
 #include "runsdk/errors.h"
@@ -135,40 +134,93 @@ CREATE TABLE totals (
 ) {STRICT};
 )sql";
 
-// Version 2 changes no table. It keeps version 1 processes out, since they can read neither the new
-// journals nor the new budget accounts. The statement marks each application whose outcome notices
-// have been delivered as having a handler for outcomes, which retention must wait for.
+// The first statement marks each application whose outcome notices have been delivered as having a
+// handler for outcomes, which retention must wait for. The owners of old rows can be found only
+// with the store's keys, so they start empty: see owners.h.
 constexpr std::string_view kVersion2 = R"sql(
 INSERT INTO settings (name, value)
   SELECT DISTINCT 'outcomes ' || application, sealed_trouble FROM runs
   WHERE ended_at IS NOT NULL AND length(sealed_trouble) = 0
     AND NOT EXISTS (SELECT 1 FROM notices WHERE notices.id = runs.id)
   ON CONFLICT DO NOTHING;
+
+ALTER TABLE runs ADD COLUMN principal {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN tip {INTEGER} NOT NULL DEFAULT 0;
+CREATE INDEX runs_by_principal ON runs (principal, place);
+
+CREATE INDEX requests_open ON requests (run_id, place) WHERE open = 1;
+
+CREATE TABLE late_results (
+  place {PLACE},
+  id {TEXT} NOT NULL UNIQUE,
+  run_id {TEXT} NOT NULL,
+  sealed {BYTES} NOT NULL
+) {STRICT};
+CREATE INDEX late_results_by_run ON late_results (run_id, place);
+
+CREATE TABLE contents (place {PLACE}, id {TEXT} NOT NULL UNIQUE, sealed {BYTES} NOT NULL) {STRICT};
+CREATE TABLE content_uses (
+  place {PLACE},
+  content {TEXT} NOT NULL,
+  holder {TEXT} NOT NULL,
+  piece {INTEGER} NOT NULL
+) {STRICT};
+CREATE INDEX content_uses_by_content ON content_uses (content, holder);
+CREATE INDEX content_uses_by_holder ON content_uses (holder, piece);
+
+CREATE TABLE unsigned_receipts (place {PLACE}, sealed {BYTES} NOT NULL) {STRICT};
+ALTER TABLE receipts ADD COLUMN owner {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE receipts ADD COLUMN time {INTEGER};
+CREATE INDEX receipts_by_owner ON receipts (owner, number);
+CREATE INDEX receipts_by_time ON receipts (time) WHERE time IS NOT NULL;
+
+CREATE TABLE controls (id {INTEGER} PRIMARY KEY, stamp {INTEGER} NOT NULL) {STRICT};
+INSERT INTO controls VALUES (1, 0);
+
+ALTER TABLE grants ADD COLUMN owner {TEXT} NOT NULL DEFAULT '';
+CREATE INDEX grants_by_owner ON grants (owner, id);
+ALTER TABLE secrets ADD COLUMN owner {TEXT} NOT NULL DEFAULT '';
+CREATE INDEX secrets_by_owner ON secrets (owner);
+ALTER TABLE items ADD COLUMN owner {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE items ADD COLUMN shared {INTEGER} NOT NULL DEFAULT 0;
+CREATE INDEX items_by_owner ON items (owner, shared);
+
+CREATE TABLE accounts (
+  id {TEXT} PRIMARY KEY,
+  owner {TEXT} NOT NULL,
+  budget {TEXT} NOT NULL,
+  window_ms {INTEGER} NOT NULL,
+  endless {INTEGER} NOT NULL,
+  time {INTEGER} NOT NULL,
+  total {BYTES} NOT NULL
+) {STRICT};
+CREATE INDEX accounts_by_owner ON accounts (owner);
+INSERT INTO accounts
+  SELECT totals.account, '', '', 0, 0, totals.time, total FROM totals
+  JOIN (SELECT account, max(time) AS time FROM totals GROUP BY account) AS latest
+    ON totals.account = latest.account AND totals.time = latest.time;
 )sql";
 
 constexpr std::array kMigrations{kVersion1, kVersion2};
 
+// "runsdk" in ASCII. Version 1 took this lock for every write, so its processes wait for a
+// migration, and then see the new version.
+constexpr int64_t kMigrationLock = 125848689796203;
+
 std::string WithTypes(std::string_view statement, const sql::TypeNames& types) {
-  const std::map<std::string_view, const char*> names{{"{PLACE}", types.place},
-                                                      {"{INTEGER}", types.integer},
-                                                      {"{TEXT}", types.text},
-                                                      {"{BYTES}", types.bytes},
-                                                      {"{STRICT}", types.strict}};
-  std::string text(statement);
-  for (const auto& [mark, name] : names) {
-    for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;)
-      text.replace(at, mark.size(), name);
-  }
-  return text;
+  return sql::Expand(std::string(statement), {{"{PLACE}", types.place},
+                                              {"{INTEGER}", types.integer},
+                                              {"{TEXT}", types.text},
+                                              {"{BYTES}", types.bytes},
+                                              {"{STRICT}", types.strict}});
 }
 
 }  // namespace
 
 Migrations StoreMigrations() { return kMigrations; }
 
-int64_t KnownVersion(sql::Database& database, int64_t known) {
-  const int64_t version = database.Version();
-  if (version >= 0 && version <= known) return version;
+void CheckVersion(const sql::Database& database, int64_t version, int64_t known) {
+  if (version >= 0 && version <= known) return;
   throw Error(code::kUnsupportedFormat, "the store " + database.name() +
                                             " is from a later version of runsdk (format " +
                                             std::to_string(version) + ", where this one knows " +
@@ -176,9 +228,11 @@ int64_t KnownVersion(sql::Database& database, int64_t known) {
 }
 
 void Migrate(sql::Database& database, Migrations migrations) {
+  database.Lock({kMigrationLock}, /*shared=*/false);
   if (database.IsEmpty()) database.Adopt();
-  const auto done = static_cast<size_t>(KnownVersion(database, std::ssize(migrations)));
-  for (std::string_view rest : migrations.subspan(done)) {
+  const int64_t done = database.Version();
+  CheckVersion(database, done, std::ssize(migrations));
+  for (std::string_view rest : migrations.subspan(static_cast<size_t>(done))) {
     for (size_t end = 0; (end = rest.find(';')) != std::string::npos; rest.remove_prefix(end + 1))
       database.Run(WithTypes(rest.substr(0, end), database.types()), {});
   }

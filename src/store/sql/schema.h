@@ -15,11 +15,10 @@ using Migrations = std::span<const std::string_view>;
 Migrations StoreMigrations();
 
 // The last version that changed the tables. Stores from this version on work without migrating.
-inline constexpr int64_t kOldestUsableVersion = 1;
+inline constexpr int64_t kOldestUsableVersion = 2;
 
-// Returns the store's version, or throws UNSUPPORTED_FORMAT if it is above `known`. Call it inside
-// a transaction.
-int64_t KnownVersion(sql::Database& database, int64_t known);
+// Throws UNSUPPORTED_FORMAT if the database's `version` is above `known`.
+void CheckVersion(const sql::Database& database, int64_t version, int64_t known);
 
 // Call it inside a write transaction.
 void Migrate(sql::Database& database, Migrations migrations);

@@ -7,8 +7,11 @@
 #include <utility>
 
 #include "base/os/descriptor.h"
+#include "base/text/utf8.h"
+#include "runsdk/convert.h"
 #include "runsdk/errors.h"
 #include "store/sql/database.h"
+#include "store/sql/sqlite_files.h"
 #include "store/sql/sqlite_vfs.h"
 
 namespace runsdk::internal::sql {
@@ -36,7 +39,9 @@ class SqliteRow final : public Row {
     const auto start = [](std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); };
     if (const auto* number = std::get_if<int64_t>(&parameter))
       return sqlite3_bind_int64(statement_, place, *number);
-    if (const auto* text = std::get_if<std::string_view>(&parameter))
+    if (const auto* texts = std::get_if<Texts>(&parameter)) return BindList(place, *texts);
+    if (const auto* numbers = std::get_if<Numbers>(&parameter)) return BindList(place, *numbers);
+    if (const auto* text = std::get_if<std::string>(&parameter))
       return sqlite3_bind_text64(statement_, place, start(*text), text->size(), SQLITE_STATIC,
                                  SQLITE_UTF8);
     if (const auto* blob = std::get_if<Blob>(&parameter))
@@ -59,6 +64,15 @@ class SqliteRow final : public Row {
   }
 
  private:
+  // A list is JSON. Text that is not UTF-8 is never stored, so it is left out.
+  template <class Element>
+  int BindList(int place, std::vector<Element> list) {
+    if constexpr (std::is_same_v<Element, std::string>) std::erase_if(list, std::not_fn(IsUtf8));
+    const Value json(list);
+    return sqlite3_bind_text64(statement_, place, json.text().data(), json.text().size(),
+                               SQLITE_TRANSIENT, SQLITE_UTF8);
+  }
+
   sqlite3_stmt* statement_;
 };
 
@@ -78,6 +92,7 @@ class Sqlite final : public Database {
     // Or else a statement with a limit would be compiled again for each value of it.
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_QPSG, 1, nullptr);
     sqlite3_busy_handler(database, WaitForLock, &waiting_since_);
+    SetUpFile(database);
   }
 
   const std::string& name() const override { return path_; }
@@ -92,36 +107,52 @@ class Sqlite final : public Database {
   void Begin(Mode mode) override {
     RequireFiles();
     if (mode != Mode::kRead && mode != write_mode_) {
-      Require(Execute(mode == Mode::kWrite ? "PRAGMA synchronous = NORMAL"
-                                           : "PRAGMA synchronous = FULL"));
+      Check(Execute(mode == Mode::kWrite ? "PRAGMA synchronous = NORMAL"
+                                         : "PRAGMA synchronous = FULL"));
       write_mode_ = mode;
     }
     announced_ = false;
+    required_ = true;
     Run(mode == Mode::kRead ? "BEGIN" : "BEGIN IMMEDIATE", {});
   }
 
-  void Commit() override {
-    Run("COMMIT", {});
+  bool Commit() override {
+    Run(required_ ? "COMMIT" : "ROLLBACK", {});
     RequireFiles();
     if (announced_ && listener_) listener_();
+    return required_;
   }
 
   void RollBack() noexcept override {
     if (sqlite3_get_autocommit(database_.get()) == 0) Execute("ROLLBACK");
   }
 
-  void Select(const std::string& sql, const Parameters& parameters,
-              const RowReader& read) override {
+  void Ask(const std::string& sql, const Parameters& parameters, RowReader read) override {
     SqliteRow row(Compile(sql));
     int place = 0;
-    for (const Parameter& parameter : parameters) Require(row.Bind(++place, parameter));
+    for (const Parameter& parameter : parameters) Check(row.Bind(++place, parameter));
     int status = SQLITE_OK;
-    while ((status = row.Step()) == SQLITE_ROW) read(row);
-    if (status != SQLITE_DONE) Require(status);
+    while ((status = row.Step()) == SQLITE_ROW) {
+      if (read) read(row);
+    }
+    if (status != SQLITE_DONE) Check(status);
   }
 
-  void Run(const std::string& sql, const Parameters& parameters) override {
-    Select(sql, parameters, [](const Row&) {});
+  void Flush() override {}
+
+  void Insert(const std::string& into, const std::vector<Parameters>& rows,
+              const std::string& rest) override {
+    if (rows.empty() || !required_) return;
+    std::string sql = into + " VALUES (?";
+    for (size_t column = 1; column < rows.front().size(); ++column) sql += ", ?";
+    sql.append(") ").append(rest);
+    for (const Parameters& row : rows) Run(sql, row);
+  }
+
+  void Lock(const Numbers& /*locks*/, bool /*shared*/) override {}
+  // Commit rolls back if the condition is false, so {REQUIRED} can be true regardless.
+  void Require(const std::string& condition, const Parameters& parameters) override {
+    required_ = Scalar("SELECT " + condition, parameters) != 0;
   }
 
   bool IsEmpty() override {
@@ -131,11 +162,11 @@ class Sqlite final : public Database {
   }
 
   void Adopt() override {
-    Require(Execute(("PRAGMA application_id = " + std::to_string(kApplicationId)).c_str()));
+    Check(Execute(("PRAGMA application_id = " + std::to_string(kApplicationId)).c_str()));
   }
   int64_t Version() override { return Scalar("PRAGMA user_version"); }
   void SetVersion(int64_t version) override {
-    Require(Execute(("PRAGMA user_version = " + std::to_string(version)).c_str()));
+    Check(Execute(("PRAGMA user_version = " + std::to_string(version)).c_str()));
   }
 
   void Announce() override { announced_ = true; }
@@ -145,8 +176,17 @@ class Sqlite final : public Database {
   void Tune() override {
     for (int tries = 0;; ++tries) {
       const int status = Execute("PRAGMA journal_mode = WAL");
-      if (status != SQLITE_BUSY || WaitForLock(&waiting_since_, tries) == 0) return Require(status);
+      if (status != SQLITE_BUSY || WaitForLock(&waiting_since_, tries) == 0) return Check(status);
     }
+  }
+
+  void Reclaim(bool scrub) override {
+    if (scrub) return Scrub(database_.get());
+    Shrink(database_.get());
+  }
+  int64_t BackUp(const std::string& path, const std::string& key_file) override {
+    return sql::BackUp(database_.get(), path,
+                       key_file.empty() ? std::nullopt : std::optional(key_file));
   }
 
  private:
@@ -160,7 +200,7 @@ class Sqlite final : public Database {
     return Clock::now() - start < std::chrono::milliseconds(kBusyTimeoutMs) ? 1 : 0;
   }
 
-  void Require(int status) const {
+  void Check(int status) const {
     if (status != SQLITE_OK) throw Failed(sqlite3_errmsg(database_.get()));
   }
 
@@ -187,7 +227,13 @@ class Sqlite final : public Database {
     auto& statement = statements_[sql];
     if (!statement) {
       sqlite3_stmt* compiled = nullptr;
-      Require(sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &compiled, nullptr));
+      const std::string expanded =
+          Expand(sql, {{"{IN}", "IN (SELECT value FROM json_each(?))"},
+                       {"{FOR UPDATE}", ""},
+                       {"{SKIP LOCKED}", ""},
+                       {"{REQUIRED}", "1"},
+                       {"{VERSION}", "(SELECT user_version FROM pragma_user_version)"}});
+      Check(sqlite3_prepare_v2(database_.get(), expanded.c_str(), -1, &compiled, nullptr));
       statement.reset(compiled);
     }
     return statement.get();
@@ -201,6 +247,7 @@ class Sqlite final : public Database {
   std::unique_ptr<sqlite3, SqliteCloser> database_;
   std::unordered_map<std::string, std::unique_ptr<sqlite3_stmt, SqliteCloser>> statements_;
   Mode write_mode_ = Mode::kRead;
+  bool required_ = true;
   bool announced_ = false;
   std::function<void()> listener_;
 };
@@ -208,7 +255,7 @@ class Sqlite final : public Database {
 }  // namespace
 
 std::unique_ptr<Database> OpenSqlite(const std::string& path) {
-  if (path == ":memory:") return std::make_unique<Sqlite>(path, true);
+  if (path == kInMemory) return std::make_unique<Sqlite>(path, true);
   // Made here so that it is private. Opening it would risk the POSIX locks of other code in this
   // process, since closing any descriptor of a file drops them all.
   struct stat file{};

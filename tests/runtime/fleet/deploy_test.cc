@@ -192,7 +192,7 @@ TEST_F(Deploy, ASchemaMigratesWholeOrNotAtAllAndALaterOneIsRefused) {
   Use(kAskForRefunds);
   const Outcome paused = Run("return refund('a', 5)");
   std::vector steps(internal::StoreMigrations().begin(), internal::StoreMigrations().end());
-  const auto migrate = [&] { internal::Store(internal::OpenDatabase(path), true, steps); };
+  const auto migrate = [&] { internal::Store(path, {.migrations = steps}); };
   steps.insert(steps.end(),
                {"ALTER TABLE runs ADD COLUMN extra {INTEGER}; UPDATE runs SET extra = 7;",
                 "DELETE FROM journal; DELETE FROM no_such_table;"});

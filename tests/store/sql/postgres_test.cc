@@ -112,15 +112,17 @@ TEST_F(Postgres, ALostDatabaseEndsTheAttemptBeforeTheEffect) {
   EXPECT_TRUE(Completes(runtime.Get(failed.run_id).get(), "2"));
 }
 
-TEST_F(Postgres, AWriterThatFreezesLosesItsTurn) {
+TEST_F(Postgres, AWriterThatFreezesLosesItsLocks) {
   Runtime runtime(Options());
-  internal::Store frozen(internal::OpenDatabase(url));
-  const auto freeze = [&] {
-    frozen.PutSetting("late", "");
-    EXPECT_TRUE(Completes(runtime.Run("return tools.count()").get(), "1"));
+  const Outcome paused = runtime.Run("return tools.gate(1)").get();
+  internal::Store frozen(url, {});
+  const auto freeze = [&](internal::sql::Database& database) {
+    internal::PutSetting(database, "late", "");
+    database.Scalar("SELECT 1 FROM runs FOR UPDATE");
+    EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "1"));
   };
-  EXPECT_TRUE(
-      Throws([&] { frozen.Transact(internal::Store::Mode::kWrite, freeze); }, code::kStoreFailed));
+  EXPECT_TRUE(Throws([&] { frozen.Transact(internal::Store::Mode::kWrite, false, freeze); },
+                     code::kStoreFailed));
   EXPECT_EQ(SqlNumber(url, "SELECT count(*) FROM settings WHERE name = 'late'"), 0);
 }
 

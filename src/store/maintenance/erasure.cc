@@ -1,0 +1,215 @@
+#include "store/maintenance/erasure.h"
+
+#include <chrono>
+#include <thread>
+
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
+#include "runsdk/kv.h"
+#include "store/budgets.h"
+#include "store/items.h"
+#include "store/maintenance/retention.h"
+#include "store/owners.h"
+
+namespace runsdk::internal {
+namespace {
+
+constexpr int64_t kErasedAtOnce = 50;
+
+void CheckErasure(const Erasure& erasure) {
+  const auto refuse = [](const char* problem) {
+    throw Error(code::kInvalidOption, std::string("nothing was erased, since ").append(problem));
+  };
+  if (!erasure.scope) refuse("an erasure needs a scope; the default scope is \"\"");
+  if (erasure.principal == "" || erasure.run_id == "")
+    refuse("the principal or the run's id is empty; to erase the whole scope, leave them out");
+  if (TrimToken(erasure.by).empty() || erasure.by.size() > 1024 || !IsUtf8(erasure.by))
+    refuse("an erasure needs `by`, who asked for it, as UTF-8 of at most 1024 bytes");
+}
+
+// Erases in the order in which data leads to more data: a run can still use a grant or change an
+// item, and each of those has a receipt.
+class Eraser {
+ public:
+  Eraser(Stored& stored, const Erasure& erasure, const CheckOpen& check_open)
+      : stored_(stored),
+        vault_(stored.vault),
+        erasure_(erasure),
+        check_open_(check_open),
+        owned_(OwnedBy(vault_, erasure.scope, erasure.principal)) {}
+
+  ErasureReport Erase() {
+    if (erasure_.principal) AttributeOldRuns(stored_, check_open_);
+    AttributeOldReceipts(stored_, check_open_);
+    if (erasure_.run_id) CheckRun(*erasure_.run_id);
+    EraseRuns();
+    if (!erasure_.run_id) EraseShared();
+    while (SweepContents(vault_)) check_open_();
+    EraseReceipts();
+    if (vault_.store().has_one_writer()) vault_.store().Reclaim(/*scrub=*/true);
+    return report_;
+  }
+
+ private:
+  sql::Texts Ids(const char* table, const sql::Query& which) {
+    check_open_();
+    return vault_.store().Texts({.text = std::string("SELECT id FROM ") + table + " " + which.text,
+                                 .parameters = which.parameters});
+  }
+
+  int64_t Count(const char* table, const sql::Query& which) {
+    return vault_.store()
+        .Numbers({.text = std::string("SELECT count(*) FROM ") + table + " " + which.text,
+                  .parameters = which.parameters})
+        .at(0);
+  }
+
+  // A run that has been pruned is known only by its receipts.
+  void CheckRun(const std::string& id) {
+    stored_.receipts.CatchUp();
+    const std::optional<RunRow> run = vault_.store().Find<RunRow>(id);
+    const sql::Query receipts{.text = "WHERE run_id = ?", .parameters = {id}};
+    if (run || Count("receipts", receipts) == 0) RequireRun(run, id, {.scope = erasure_.scope});
+    const bool has_details =
+        Count("receipts", sql::Query(receipts).Add(" AND length(owner) > 1")) > 0;
+    const auto fits = [&](const sql::Query& owners) {
+      return !has_details || Count("receipts", sql::Query(owners).Add(" AND run_id = ?", {id})) > 0;
+    };
+    if (!fits(OwnedBy(vault_, erasure_.scope, std::nullopt))) {
+      throw Error(code::kWrongScope, "the run does not belong to the scope \"" +
+                                         Excerpt(erasure_.scope.value(), 100) + "\"");
+    }
+    if (!fits(owned_) || (run && erasure_.principal &&
+                          run->principal != HashOfPrincipal(vault_, *erasure_.principal)))
+      throw Error(code::kInvalidOption, "nothing was erased, since the run is another principal's");
+  }
+
+  // Runs that start during the erasure are left alone, or else it might never end.
+  void EraseRuns() {
+    sql::Query runs;
+    runs.AndEqual("scope", erasure_.scope).AndEqual("id", erasure_.run_id);
+    if (erasure_.principal)
+      runs.Add(" AND principal = ?", {HashOfPrincipal(vault_, *erasure_.principal)});
+    DeletedRuns deleted;
+    // The newest runs go first, since they are the likeliest to be under way.
+    for (sql::Texts left = Ids("runs", runs.Add(" ORDER BY place DESC")); !left.empty();) {
+      sql::Texts running;
+      for (std::span page(left); !page.empty(); check_open_()) {
+        const auto some = page.first(std::min<size_t>(page.size(), kErasedAtOnce));
+        page = page.subspan(some.size());
+        DeleteOrCancel(some, running, deleted);
+      }
+      left = std::move(running);
+      if (!left.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+    report_ = {.runs = deleted.runs, .requests = deleted.requests, .grants = deleted.grants};
+  }
+
+  // An attempt that holds a run gets to end first, so that its caller learns of the cancellation.
+  void DeleteOrCancel(std::span<const std::string> ids, sql::Texts& running, DeletedRuns& deleted) {
+    vault_.Write(true, [&](Transaction& transaction) {
+      for (const std::string& id : ids) transaction.Want<RunRow>(id);
+      transaction.Fetch();
+      sql::Texts idle;
+      for (const std::string& id : ids) {
+        std::optional<RunRow> run = transaction.Get<RunRow>(id);
+        if (!run) continue;
+        const bool is_held = run->lease_until > vault_.Now();
+        (is_held ? running : idle).push_back(id);
+        if (!is_held || run->cancel_requested) continue;
+        StoredRuns::RequestCancel(transaction, *run);
+        transaction.Put(std::move(*run));
+      }
+      DeleteRuns(transaction, idle, deleted);
+    });
+  }
+
+  template <class Row, class Remove>
+  int64_t EraseAll(const Remove& remove) {
+    int64_t erased = 0;
+    for (sql::Texts ids;
+         !(ids = Ids(Row::kTable, sql::Query(owned_).Limit(kErasedAtOnce))).empty();) {
+      vault_.Write(true, [&](Transaction& transaction) {
+        for (const std::string& id : ids) transaction.Want<Row>(id);
+        transaction.Fetch();
+        for (const std::string& id : ids) remove(transaction, id);
+      });
+      erased += std::ssize(ids);
+    }
+    return erased;
+  }
+
+  template <class Row>
+  int64_t EraseAll() {
+    return EraseAll<Row>(
+        [](Transaction& transaction, const std::string& id) { transaction.Delete<Row>(id); });
+  }
+
+  void EraseShared() {
+    AttributeOldGrants(stored_, check_open_);
+    report_.grants += EraseAll<GrantRow>();
+    report_.secrets = EraseAll<SecretRow>();
+    report_.accounts = EraseAll<AccountRow>(DeleteAccount);
+
+    // The space of the default `kv` can be worked out, even if its items record no owner.
+    const std::string& scope = erasure_.scope.value();
+    if (!erasure_.principal) ClaimItems(vault_, SpaceId(scope, KvSpaceOf("")), {.scope = scope});
+    const sql::Query items = sql::Query(owned_).Add(erasure_.principal ? " AND shared = 0" : "");
+    for (int64_t some = 0; (some = DeleteSomeItems(vault_, items)) > 0; check_open_())
+      report_.items += some;
+    if (erasure_.principal) report_.shared_items = Count("items", owned_);
+
+    for (const char* table : {"items", "secrets", "accounts", "grants", "receipts"})
+      report_.unattributed += Count(table, {.text = "WHERE owner = ''"});
+    if (erasure_.principal)
+      report_.unattributed +=
+          Count("runs", {.text = "WHERE principal = '' AND scope = ?", .parameters = {scope}});
+  }
+
+  void EraseReceipts() {
+    const auto& [scope, principal, run_id, by] = erasure_;
+    report_.subject =
+        vault_.NameOf({"subject", scope.value(), principal.value_or(""), run_id.value_or("")}, 16);
+    sql::Query which = owned_;
+    const char* kind = "scope";
+    if (run_id) {
+      kind = "run";
+      which = {.text = "WHERE run_id = ? AND length(sealed_details) > 0", .parameters = {*run_id}};
+    } else if (principal) {
+      kind = "principal";
+      which = {
+          .text = "WHERE owner {IN}",
+          .parameters = {sql::Texts{HashOfOwner(vault_, {.scope = scope, .principal = *principal}),
+                                    OwnerInNoScope(vault_, *principal)}}};
+    }
+    // A customer can ask for their own erasure, and the receipt must not name them even then.
+    const bool is_own = by == principal.value_or(scope.value());
+    const Value details = Value::Object({{"by", is_own ? "the subject" : by},
+                                         {"of", kind},
+                                         {"runs", report_.runs},
+                                         {"items", report_.items},
+                                         {"unattributed", report_.unattributed}});
+    stored_.receipts.CatchUp();
+    for (int64_t some = StoredReceipts::kBlanksAtOnce; some == StoredReceipts::kBlanksAtOnce;
+         check_open_()) {
+      some = stored_.receipts.Blank(which, "erased", report_.subject, details);
+      report_.receipts += some;
+    }
+  }
+
+  Stored& stored_;
+  Vault& vault_;
+  const Erasure& erasure_;
+  const CheckOpen& check_open_;
+  const sql::Query owned_;
+  ErasureReport report_;
+};
+
+}  // namespace
+
+ErasureReport Erase(Stored& stored, const Erasure& erasure, const CheckOpen& check_open) {
+  CheckErasure(erasure);
+  return Eraser(stored, erasure, check_open).Erase();
+}
+
+}  // namespace runsdk::internal
