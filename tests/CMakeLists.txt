@@ -6,7 +6,7 @@ find_program(GIT git REQUIRED)
 find_program(CLANG NAMES clang++-22 REQUIRED)
 include(GoogleTest)
 
-set(system_sources processes.cc scratch.cc postgres_server.cc)
+set(system_sources processes.cc scratch.cc postgres_server.cc delay_proxy.cc)
 list(TRANSFORM system_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/support/)
 runsdk_unite(system_sources test-system)
 add_library(runsdk_test_system STATIC ${system_sources})
