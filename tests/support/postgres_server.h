@@ -20,6 +20,8 @@ class PostgresServer {
   std::string NewPooledDatabase() { return Ask("pooled"); }
   void Crash() { Ask("crash"); }
   void Start() { Ask("start"); }
+  // The process that the server and PgBouncer descend from.
+  pid_t pid() const { return pid_; }
 
  private:
   std::string Ask(const std::string& command);

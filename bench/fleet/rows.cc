@@ -1,0 +1,50 @@
+#include "fleet/rows.h"
+
+#include <algorithm>
+#include <random>
+#include <stdexcept>
+
+namespace runsdk::bench {
+
+Stores::Stores(Backend backend) : backend_(backend) {
+  if (backend != Backend::kSqlite) server_.emplace();
+}
+
+RuntimeOptions Stores::New() {
+  direct_ = server_ ? server_->NewDatabase() : scratch_ / std::to_string(++made_);
+  if (backend_ == Backend::kDelayed) proxy_.emplace(direct_, std::chrono::milliseconds(1));
+  return {.store = proxy_ ? proxy_->url() : direct_, .keys = {Key::Generate()}};
+}
+
+void Check(bool holds, const std::string& what) {
+  if (!holds) throw std::runtime_error("a wrong result of " + what);
+}
+
+void CheckReturns(const Outcome& outcome, const Value& expected, const std::string& what) {
+  if (!outcome.completed() || outcome.value != expected)
+    Check(false, what + ": " + outcome.ToModelText(500));
+}
+
+double Millis(Clock::duration duration) {
+  return std::chrono::duration<double, std::milli>(duration).count();
+}
+
+double MillisOf(const std::function<void()>& step) {
+  const auto start = Clock::now();
+  step();
+  return Millis(Clock::now() - start);
+}
+
+double Median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples.at(samples.size() / 2);
+}
+
+std::string RandomText(size_t size) {
+  std::mt19937 random(std::random_device{}());
+  std::string text(size, ' ');
+  for (char& letter : text) letter = static_cast<char>('a' + random() % 26);
+  return text;
+}
+
+}  // namespace runsdk::bench
