@@ -50,6 +50,7 @@ Figures ParkedResumes(Backend backend) {
   Runtime runtime(stores.New());
   runtime.Add("read", {.effect = Effect::kRead}, [](size_t bytes) { return RandomText(bytes); });
   runtime.Add("gate", {.approval = kAlways}, [](int64_t n) { return n + 1; });
+  WarmUpZygote(runtime);
   PausingRun long_run(runtime, 0);
   long_run.ResumeUntil(989);
   PausingRun large_run(runtime, 10'000'000);

@@ -1,8 +1,14 @@
 #include "fleet/rows.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <random>
 #include <stdexcept>
+#include <thread>
+
+#include "fleet/cpu_time.h"
+#include "support/processes.h"
 
 namespace runsdk::bench {
 
@@ -23,6 +29,15 @@ void Check(bool holds, const std::string& what) {
 void CheckReturns(const Outcome& outcome, const Value& expected, const std::string& what) {
   if (!outcome.completed() || outcome.value != expected)
     Check(false, what + ": " + outcome.ToModelText(500));
+}
+
+void WarmUpZygote(Runtime& runtime) {
+  for (int i = 0; i < 8; ++i) CheckReturns(runtime.Run("1").get(), 1, "a warm-up run");
+  test::WaitUntil([] {
+    const double before = CpuSecondsBelow(getpid());
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return CpuSecondsBelow(getpid()) == before;
+  });
 }
 
 double Millis(Clock::duration duration) {

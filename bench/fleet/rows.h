@@ -52,6 +52,10 @@ class Stores {
 void Check(bool holds, const std::string& what);
 void CheckReturns(const Outcome& outcome, const Value& expected, const std::string& what);
 
+// A zygote optimizes itself after its first few forks, which takes about half a second of CPU time.
+// This makes it do so now, and waits until it is idle, so that no row times that work.
+void WarmUpZygote(Runtime& runtime);
+
 double Millis(Clock::duration duration);
 double MillisOf(const std::function<void()>& step);
 double Median(std::vector<double> samples);

@@ -139,6 +139,7 @@ Figures StallByLargeJournal(Backend backend) {
           .get();
   Check(large.paused() && large.requests.at(0).args[0] == Value(56 << 20), "the large run");
 
+  WarmUpZygote(runtime);
   Bystander bystander(runtime);
   Figures figures{{"longest_write_at_rest_ms", bystander.LongestWriteAtRest()}};
   const auto measure = [&](const std::string& name, const std::function<bool()>& step) {

@@ -152,6 +152,7 @@ void WriterMain() {
   Runtime runtime({.store = job.store,
                    .keys = {Key::FromHex(job.key)},
                    .policy = job.shared_budget ? SharedBudget(kUnreachedLimit) : Policy()});
+  WarmUpZygote(runtime);
   WriterReport report{.warm_up_writes = WriteFor(kWarmUpTime, runtime, job.runs)};
   SignReceipts(runtime);
   std::cout << "ready\n" << std::flush;
