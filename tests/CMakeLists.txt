@@ -62,12 +62,13 @@ add_dependencies(runsdk_tests stand_in_sandbox runsdk_cli embed refund_desk bank
 gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*")
 
 # The contract of a store once more, with one server for each suite.
-foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork Kills Postgres)
+foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork Kills Postgres
+              Erasing Retention Contents LateResults Signing)
   # That one alters copies of the store's file.
   add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
   set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)
 endforeach()
-foreach(suite Store Work Events KeyValue)
+foreach(suite Store Work Events KeyValue Erasing Retention)
   add_test(NAME BehindPgBouncer.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*)
   set_tests_properties(BehindPgBouncer.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=pgbouncer)
 endforeach()

@@ -75,12 +75,15 @@ Store::Store(const std::string& location, const Opening& opening)
     // If this fails, as for lack of space, the first erasure tries again.
     if (found == 1 && opening.may_migrate && has_one_writer())
       Result<bool>::Of([&] { return first->Reclaim(/*scrub=*/true), true; });
-    // A connection that was opened later could find another file at the path.
-    for (size_t i = 0; has_one_writer() && !is_in_memory() && i < kSqliteReaders; ++i) {
+    // Later, SQLite could find another file at the path, and PostgreSQL could have no connection
+    // left.
+    for (size_t i = 0; !is_in_memory() && i < (has_one_writer() ? kSqliteReaders : 1); ++i) {
       std::unique_ptr<sql::Database> reader = OpenAnother();
+      reader->Connect();
       InTransaction(*reader, Mode::kRead, [](sql::Database& database) { database.Version(); });
       readers_.Add(std::move(reader));
     }
+    // A read makes SQLite open the write-ahead log, which Tune may have just turned on.
     InTransaction(*first, Mode::kRead, [](sql::Database& database) { database.Version(); });
   } catch (const sql::Failed& error) {
     throw Error(code::kInvalidStore,

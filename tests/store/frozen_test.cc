@@ -106,6 +106,47 @@ TEST(Frozen, MigratingAStoreOfFormat1KeepsItsProcessesOutAndItsUntoldOutcomes) {
   EXPECT_EQ(runtime.Tick({.concurrency = 0}).get().pruned, 1);
 }
 
+TEST(Frozen, ErasingFromAStoreOfFormat1) {
+  const Tools tools;
+  const Scratch scratch;
+  RuntimeOptions options = Options(tools);
+  options.store = Thaw(scratch);
+  options.policy = Policy::Load(kFrozen + std::string("policy.toml"));
+  const std::string head = Runtime().VerifyAudit({.store = options.store}).get().head;
+  Runtime runtime(options);
+  runtime.Add(Kv());
+  EXPECT_FALSE(runtime.Runs({.principal = "user:4"}).get().empty());
+  const Erasure erasure{.scope = "", .principal = "user:4", .by = "a"};
+  const ErasureReport first = runtime.Erase(erasure).get();
+  EXPECT_GT(first.runs, 0);
+  EXPECT_EQ(first.grants, 1);
+  EXPECT_EQ(first.accounts, 0);
+  for (const Value& receipt : runtime.Receipts().get())
+    EXPECT_FALSE(receipt["details"]["principal"] == "user:4" && receipt["details"]["scope"] == "");
+
+  // An account, a secret and an item gain their owners when they are used.
+  runtime.Run("await tools.count()", {.principal = "user:4"}).get();
+  runtime.Secret("token", Owner{.scope = "", .principal = "user:4"}).get();
+  runtime.Run("await kv.get('kept')", {.scope = "capabilities"}).get();
+  const ErasureReport second = runtime.Erase(erasure).get();
+  EXPECT_EQ(second.accounts, 1);
+  EXPECT_EQ(second.secrets, 1);
+  EXPECT_EQ(second.unattributed, first.unattributed - 3);
+  EXPECT_EQ(runtime.Erase({.scope = "capabilities", .by = "a"}).get().items, 1);
+  EXPECT_TRUE(runtime.VerifyAudit({.head = head}).get().ok());
+}
+
+TEST(Frozen, AMigrationThatFailsLeavesAStoreOfFormat1AsItWas) {
+  const Scratch scratch;
+  RuntimeOptions options = Options(Tools());
+  options.store = Thaw(scratch);
+  Sql(options.store, "CREATE TABLE accounts (in_the_way INTEGER)");
+  EXPECT_TRUE(Throws([&] { Runtime{options}; }, code::kInvalidStore, "accounts"));
+  EXPECT_ANY_THROW(Sql(options.store, "SELECT tip FROM runs"));
+  Sql(options.store, "DROP TABLE accounts");
+  EXPECT_FALSE(Runtime(options).Pending().get().empty());
+}
+
 TEST(Frozen, EventsSecretsAndKeptStateOfFormat1) {
   const Scratch scratch;
   RuntimeOptions options = Options(Tools());

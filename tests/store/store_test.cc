@@ -365,6 +365,30 @@ TEST_F(Store, WritesThatWaitTogetherShareACommitAndFailAlone) {
   EXPECT_EQ(runtime.VerifyAudit().get().receipts, 17);
 }
 
+TEST_F(Store, AParkedRunIsResumedWithoutReadingItsHistory) {
+  Outcome paused = runtime.Run("return await tools.gate(1) + await tools.gate(2)").get();
+  paused = runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get();
+  Sql(path, "DELETE FROM journal WHERE number = 0");
+  EXPECT_EQ(runtime.Get(paused.run_id).get().requests.size(), 1U);
+  EXPECT_TRUE(Throws([&] { runtime.Resume(CheckpointOf(paused), {{.request_id = "req_0"}}).get(); },
+                     code::kUnknownRequest));
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "3"));
+}
+
+TEST_F(Store, AParkedRunThatAnotherRuntimeHasAdvancedIsReadAgain) {
+  const Outcome first = runtime.Run("return await tools.gate(1) + await tools.gate(2)").get();
+  const Outcome second = Runtime(Options()).Resume(CheckpointOf(first), ApproveAll(first)).get();
+  EXPECT_EQ(runtime.Get(first.run_id).get().requests.at(0).id, second.requests.at(0).id);
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(first), ApproveAll(second)).get(), "3"));
+  EXPECT_EQ(*tools.gated, 2);
+}
+
+TEST_F(Store, RunsThatStartTogetherWithOneIdempotencyKeyAreOneRun) {
+  std::vector<std::future<Outcome>> running(20);
+  for (auto& one : running) one = runtime.Run("return tools.count()", {.idempotency_key = "k"});
+  for (auto& one : running) EXPECT_TRUE(Completes(one.get(), "1"));
+}
+
 TEST_F(Store, KeepsALargeValue) {
   const Outcome paused =
       runtime.Run("return (await tools.gate(input)).length", {.input = std::string(4 << 20, 'x')})

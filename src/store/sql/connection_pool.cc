@@ -74,6 +74,8 @@ void ConnectionPool::Return(std::unique_ptr<Database> database, bool brief) {
   --lent_;
   if (!brief) --lent_for_long_;
   if (database) {
+    // The other connections are probably lost too, and the server may not let them all back in.
+    if (!database->is_connected()) idle_.clear();
     idle_.push_back({.database = std::move(database), .since = Clock::now()});
   } else {
     grows_from_ = Clock::now() + kAfterRefusal;

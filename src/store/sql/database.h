@@ -139,6 +139,7 @@ class Database {
 
   // Connects now instead of at the first use.
   virtual void Connect() {}
+  virtual bool is_connected() const { return true; }
   // Applies settings. Call it only once the database is known to be a runsdk store.
   virtual void Tune() {}
   // Call at most once. `listener` is called on any thread. It may miss an announcement, or be

@@ -205,6 +205,7 @@ class Postgres final : public Database {
 
   void Announce() override { announced_ = true; }
   void Connect() override { link_.emplace(url_); }
+  bool is_connected() const override { return link_.has_value(); }
   // A server that never answered is more likely misspelt than restarting.
   void Tune() override { patient_ = true; }
   void Listen(std::function<void()> listener) override {

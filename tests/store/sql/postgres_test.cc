@@ -162,6 +162,46 @@ TEST_F(Postgres, ARunWhoseFirstCommitIsInDoubtIsReportedWithItsId) {
   EXPECT_EQ(*tools.counted, 0);
 }
 
+TEST_F(Postgres, MakesDoWithTheConnectionsThatTheServerAllows) {
+  const std::string database = url.substr(url.rfind('/') + 1);
+  Sql(url, "CREATE ROLE few LOGIN PASSWORD 'few' CONNECTION LIMIT 2");
+  Sql(url, "GRANT CREATE ON DATABASE " + database + " TO few");
+  url = "postgresql://few:few" + url.substr(url.find('@'));
+  Runtime runtime(Options());
+  runtime.Add(Kv());
+  std::vector<std::future<Outcome>> running;
+  for (int n = 0; n < 24; ++n) {
+    running.push_back(
+        runtime.Run("for (let n = 0; n < 5; n++) await kv.set('n', n); return kv.get('n')",
+                    {.scope = std::to_string(n)}));
+  }
+  for (auto& one : running) EXPECT_TRUE(Completes(one.get(), "4"));
+}
+
+TEST_F(Postgres, OneStatementRenewsManyLeases) {
+  RuntimeOptions options = Options();
+  options.lease_ms = 900;
+  Runtime runtime(options);
+  const Latch released;
+  std::atomic<int> holding = 0;
+  runtime.Add("hold", [&] { ++holding, released.Wait(); });
+  std::vector<std::future<Outcome>> running(40);
+  for (auto& one : running) one = runtime.Run("await hold()");
+  WaitUntil([&] { return holding == 40; });
+  const auto after_renewals = [&](const Stats& from, int64_t renewals) {
+    WaitUntil([&] { return runtime.Stats().get().store_writes >= from.store_writes + renewals; });
+    return runtime.Stats().get();
+  };
+  const Stats before = after_renewals(runtime.Stats().get(), 120);
+  EXPECT_LT(after_renewals(before, 200).store_commits - before.store_commits, 30);
+  released.Open();
+}
+
+TEST_F(Postgres, HasNoBackupOfItsOwn) {
+  EXPECT_TRUE(
+      Throws([&] { Runtime(Options()).Backup("copy").get(); }, code::kInvalidOption, "pg_dump"));
+}
+
 TEST_F(Postgres, NoCommitIsReportedBeforeItIsOnDisk) {
   url += "?options=-c%20synchronous_commit%3Doff";
   EXPECT_EQ(SqlNumber(url, "SELECT count(*) WHERE current_setting('synchronous_commit') = 'on'"),

@@ -48,7 +48,8 @@ class PostgresRoundTrips : public testing::Test {
     const Outcome outcome =
         runtime
             .Run("await Promise.all(Array.from({ length: input }, (_, n) => gate(n)))",
-                 {.input = count})
+                 // Calls are judged `concurrent_calls` at a time, and each such batch is one read.
+                 {.input = count, .limits = {.concurrent_calls = 500}})
             .get();
     EXPECT_EQ(outcome.requests.size(), count);
     return ApproveAll(outcome);
