@@ -1,6 +1,5 @@
 #include "hostfns/invoker.h"
 
-#include <ranges>
 #include <utility>
 
 #include "base/model/limits.h"
@@ -74,7 +73,7 @@ Invoked Ended(const CallContext& call, Result<Value> result) {
 void Invoker::Check(const std::shared_ptr<const CallContext>& call,
                     const std::function<void(std::variant<Value, Failure>)>& done) {
   using Checking = std::variant<Value, Failure>;
-  offload_.Run(call->facts().made.args, [call, done, mailbox = loop_.mailbox()] {
+  offload_.Run(call->scope(), call->facts().made.args, [call, done, mailbox = loop_.mailbox()] {
     const auto start = [&](const Callback<Checking>& finish) {
       // On the thread of the check, since its output must be measured too.
       const auto checked = [call, finish](Result<Value> result) {
@@ -101,10 +100,15 @@ void Invoker::Invoke(const std::shared_ptr<CallContext>& call, const AuthorizedC
   const FunctionOptions& options = call->facts().function->options;
   if (options.group.empty()) return Start(invocation);
   invocation->group = (options.group_per_run ? call->run_id() : "") + " " + options.group;
-  auto& line = groups_[invocation->group];
-  line.push_back(invocation);
-  if (line.size() == 1) return Start(invocation);
-  if (line.front()->stuck) GiveUpWaiting(invocation->group);
+  Group& group = groups_[invocation->group];
+  if (!group.holder) {
+    group.holder = invocation;
+    group.queue.Start(call->scope());
+    return Start(invocation);
+  }
+  group.waiting[next_ticket_] = invocation;
+  group.queue.Add(call->scope(), next_ticket_++);
+  if (group.holder->stuck) GiveUpWaiting(group);
 }
 
 void Invoker::Start(const Owned& invocation) {
@@ -134,7 +138,7 @@ void Invoker::Start(const Owned& invocation) {
   try {
     switch (options.execution) {
       case Execution::kThread:
-        return threads_.Submit([run] { run(NewThreadWaiter()); });
+        return threads_.Submit(call->scope(), [run] { run(NewThreadWaiter()); });
       case Execution::kFiber:
         return StartFiber(loop_, run);
       case Execution::kCallback:
@@ -161,7 +165,7 @@ void Invoker::OnTimer(Invocation& invocation) {
     invocation.stuck = true;
     if (invocation.done)
       Report(invocation, {.kind = Invoked::Kind::kTimedOut, .error = *invocation.timeout});
-    if (!invocation.group.empty()) GiveUpWaiting(invocation.group);
+    if (!invocation.group.empty()) GiveUpWaiting(groups_.at(invocation.group));
     return;
   }
   CallContext& call = *invocation.call;
@@ -186,17 +190,16 @@ void Invoker::OnTimer(Invocation& invocation) {
                       .error = timeout});
 }
 
-// The first call keeps the group until its function has ended, since they may share a connection.
-void Invoker::GiveUpWaiting(const std::string& group) {
-  auto& line = groups_.at(group);
+// The holder keeps the group until its function has ended, since the calls may share a connection.
+void Invoker::GiveUpWaiting(Group& group) {
   const std::string problem = " did not start, since it waits for a call to " +
-                              line.front()->call->function() + " that hangs";
-  for (const Owned& waiting : line | std::views::drop(1)) {
+                              group.holder->call->function() + " that hangs";
+  for (const auto& [ticket, waiting] : std::exchange(group.waiting, {})) {
+    group.queue.Remove(waiting->call->scope(), ticket);
     Report(*waiting,
            {.kind = Invoked::Kind::kGaveUpWaiting,
             .error = {.code = code::kCallTimeout, .message = waiting->call->function() + problem}});
   }
-  line.resize(1);
 }
 
 void Invoker::OnEnded(const Owned& invocation, Invoked invoked) {
@@ -206,10 +209,17 @@ void Invoker::OnEnded(const Owned& invocation, Invoked invoked) {
     invoked = {.kind = Invoked::Kind::kOutcomeUnknown, .error = *invocation->timeout};
   if (invocation->done) invocation->done(std::move(invoked));
   if (invocation->group.empty()) return;
-  auto& line = groups_.at(invocation->group);
-  line.pop_front();
-  if (!line.empty()) return StartAfterWaiting(line.front());
-  groups_.erase(invocation->group);
+  Group& group = groups_.at(invocation->group);
+  group.queue.End(invocation->call->scope());
+  const auto next = group.queue.Next(1);
+  if (!next) {
+    groups_.erase(invocation->group);
+    return;
+  }
+  group.holder = std::move(group.waiting.extract(*next).mapped());
+  group.queue.Start(group.holder->call->scope());
+  group.queue.Remove(group.holder->call->scope(), *next);
+  StartAfterWaiting(group.holder);
 }
 
 void Invoker::Report(Invocation& invocation, Invoked invoked) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -10,6 +9,7 @@
 #include <variant>
 
 #include "base/model/records.h"
+#include "base/os/fair_queue.h"
 #include "base/os/loop.h"
 #include "base/os/thread_pool.h"
 #include "hostfns/call_context.h"
@@ -58,20 +58,28 @@ class Invoker {
     bool stuck = false;
   };
   using Owned = std::shared_ptr<Invocation>;
+  // Calls that run one at a time. Scopes take turns, and the calls of a scope keep their order.
+  struct Group {
+    // The call whose turn it is.
+    Owned holder;
+    FairQueue queue;
+    std::map<FairQueue::Ticket, Owned> waiting;
+  };
 
   void Start(const Owned& invocation);
   void StartAfterWaiting(const Owned& invocation);
   void OnTimer(Invocation& invocation);
   void OnEnded(const Owned& invocation, Invoked invoked);
-  void GiveUpWaiting(const std::string& group);
+  void GiveUpWaiting(Group& group);
   void Report(Invocation& invocation, Invoked invoked);
 
   Loop& loop_;
   Offload& offload_;
   Millis grace_ms_;
   std::set<Owned> started_;
-  // The calls of each group, in order. The first has started.
-  std::map<std::string, std::deque<Owned>> groups_;
+  // The groups that have a holder.
+  std::map<std::string, Group> groups_;
+  FairQueue::Ticket next_ticket_ = 0;
   ThreadPool threads_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -13,9 +14,9 @@ namespace runsdk::internal {
 // and limit. Small ones are not worth the hop. Its destructor waits for its jobs.
 class Offload {
  public:
-  void Run(const Value& args, const std::function<void()>& job) {
+  void Run(const std::string& scope, const Value& args, const std::function<void()>& job) {
     try {
-      if (IsHeavy(args)) return threads_.Submit(job);
+      if (IsHeavy(args)) return threads_.Submit(scope, job);
     } catch (const std::system_error&) {
       // There is no thread to be had, and late is better than never.
       return job();

@@ -293,13 +293,14 @@ void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
     const bool sound = Result<Judgment>::Of([&] { return Judgment::Of(verdict.value()); }).ok();
     settle(sound ? verdict.value() : Verdict::Ask("the reviewer failed"));
   };
-  services_.reviewers.Submit([&reviewer = services_.options.reviewer, awaited = *timer, mailbox,
-                              context, shown, answered] {
-    if (awaited.expired()) return;
-    Complete<Verdict>(
-        mailbox, [&](const Callback<Verdict>& done) { reviewer(*context, *shown, done); },
-        answered);
-  });
+  services_.reviewers.Submit(
+      context->scope(), [&reviewer = services_.options.reviewer, awaited = *timer, mailbox, context,
+                         shown, answered] {
+        if (awaited.expired()) return;
+        Complete<Verdict>(
+            mailbox, [&](const Callback<Verdict>& done) { reviewer(*context, *shown, done); },
+            answered);
+      });
 }
 
 void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditions) {

@@ -91,12 +91,14 @@ void CallAssessor::Ask(const Rule& rule, bool own, Step next) {
     self->GoOn(next);
   };
   // The callback `heard` keeps the policy and the function alive, and with them `rule`.
-  services_.offload.Run(assessment_.args, [mailbox = services_.loop.mailbox(), &rule,
-                                           call = job_.call, args = assessment_.args, heard] {
-    Complete<Verdict>(
-        mailbox, [&](const Callback<Verdict>& judged) { rule.judge()(*call, args, judged); },
-        heard);
-  });
+  services_.offload.Run(
+      job_.call->scope(), assessment_.args,
+      [mailbox = services_.loop.mailbox(), &rule, call = job_.call, args = assessment_.args,
+       heard] {
+        Complete<Verdict>(
+            mailbox, [&](const Callback<Verdict>& judged) { rule.judge()(*call, args, judged); },
+            heard);
+      });
 }
 
 void CallAssessor::Identify() {
@@ -138,11 +140,13 @@ void CallAssessor::Simulate() {
                                      : FailureForScript(result.error(), call.function());
     self->job_.done(std::move(assessment));
   };
-  services_.offload.Run(assessment_.args, [mailbox = services_.loop.mailbox(), &step,
-                                           call = job_.call, args = assessment_.args, simulated] {
-    Complete<Value>(
-        mailbox, [&](const Callback<Value>& done) { step(*call, args, done); }, simulated);
-  });
+  services_.offload.Run(
+      job_.call->scope(), assessment_.args,
+      [mailbox = services_.loop.mailbox(), &step, call = job_.call, args = assessment_.args,
+       simulated] {
+        Complete<Value>(
+            mailbox, [&](const Callback<Value>& done) { step(*call, args, done); }, simulated);
+      });
 }
 
 void CallAssessor::Compute(Step work, Step next) {
@@ -157,11 +161,12 @@ void CallAssessor::Compute(Step work, Step next) {
     attempt();
     return (this->*next)();
   }
-  services_.offload.Run(assessment_.args, [self = shared_from_this(),
-                                           mailbox = services_.loop.mailbox(), attempt, next] {
-    attempt();
-    mailbox->Post([self, next] { self->GoOn(next); });
-  });
+  services_.offload.Run(
+      job_.call->scope(), assessment_.args,
+      [self = shared_from_this(), mailbox = services_.loop.mailbox(), attempt, next] {
+        attempt();
+        mailbox->Post([self, next] { self->GoOn(next); });
+      });
 }
 
 void CallAssessor::GoOn(Step next) {

@@ -281,4 +281,4 @@ class Attempt:
         def mark(on_thread: bool) -> None:
             (self._on_thread.add if on_thread else self._on_thread.discard)(call)
 
-        return await self._threads.call(function, *args, on_thread=mark)
+        return await self._threads.call(call.scope, function, *args, on_thread=mark)

@@ -5,6 +5,7 @@ chance to tell their functions to stop, and once the main thread has ended it ta
 """
 
 import asyncio
+import collections
 import contextvars
 import functools
 import inspect
@@ -12,19 +13,46 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class _Job(NamedTuple):
+    scope: str
+    function: Callable[[], Any]
+    future: Future[Any]
+
+    def run(self) -> None:
+        if not self.future.set_running_or_notify_cancel():
+            return
+        try:
+            self.future.set_result(self.function())
+        except StopIteration as error:
+            # An asyncio future cannot hold this one, and would never be done.
+            wrapped = RuntimeError("the function raised StopIteration")
+            wrapped.__cause__ = error
+            self.future.set_exception(wrapped)
+        except BaseException as error:
+            self.future.set_exception(error)
 
 
 class Threads:
+    """Scopes share the threads by the rules of src/base/os/fair_queue.h."""
+
     def __init__(self, most: int) -> None:
         self._most = most
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
-        self._jobs = queue.SimpleQueue()
-        self._idle = threading.Semaphore(0)
+        self._lock = threading.Lock()
+        # The number of jobs that each scope runs, and their sum. No scope is listed with zero.
+        self._running: collections.Counter[str] = collections.Counter()
+        self._total = 0
+        # The jobs that may not start yet. The scope that has waited longest comes first.
+        self._waiting: dict[str, collections.deque[_Job]] = {}
+        # The jobs that count as running, until a thread takes them. None ends a thread.
+        self._admitted: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
 
     async def call(
         self,
+        scope: str,
         function: Callable[..., Any],
         *args: Any,
         on_thread: Callable[[bool], object] = lambda _: None,
@@ -38,44 +66,57 @@ class Threads:
         on_thread(True)
         try:
             job = functools.partial(contextvars.copy_context().run, function, *args)
-            result = await asyncio.wrap_future(self._submit(job))
+            result = await asyncio.wrap_future(self._submit(_Job(scope, job, Future())))
         finally:
             on_thread(False)
         return await result if inspect.isawaitable(result) else result
 
-    def _submit(self, job: Callable[[], Any]) -> Future[Any]:
-        if not self._idle.acquire(blocking=False) and len(self._threads) < self._most:
-            thread = threading.Thread(target=self._work, name="runsdk-function", daemon=True)
-            thread.start()
-            self._threads.append(thread)
-        future: Future[Any] = Future()
-        self._jobs.put((job, future))
-        return future
-
     def close(self, *, wait: bool) -> None:
         for _ in self._threads:
-            self._jobs.put(None)
+            self._admitted.put(None)
         for thread in self._threads:
             if wait and thread is not threading.current_thread():
                 thread.join()
 
-    def _work(self) -> None:
-        while self._take_one():
-            self._idle.release()
+    def _submit(self, job: _Job) -> Future[Any]:
+        with self._lock:
+            if not self._may_start(job.scope):
+                self._waiting.setdefault(job.scope, collections.deque()).append(job)
+                return job.future
+            if len(self._threads) <= self._total:
+                thread = threading.Thread(target=self._work, name="runsdk-function", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+            self._count(job.scope, 1)
+            self._admitted.put(job)
+        return job.future
 
-    def _take_one(self) -> bool:
-        taken = self._jobs.get()
-        if taken is None:
-            return False
-        job, future = taken
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(job())
-            except StopIteration as error:
-                # An asyncio future cannot hold this one, and would never be done.
-                wrapped = RuntimeError("the function raised StopIteration")
-                wrapped.__cause__ = error
-                future.set_exception(wrapped)
-            except BaseException as error:
-                future.set_exception(error)
-        return True
+    def _may_start(self, scope: str) -> bool:
+        is_crowded_out = scope not in self._running and self._total >= 2 * len(self._running)
+        return self._total < (2 * self._most if is_crowded_out else self._most)
+
+    def _count(self, scope: str, change: int) -> None:
+        self._total += change
+        self._running[scope] += change
+        if self._running[scope] == 0:
+            del self._running[scope]
+
+    def _work(self) -> None:
+        while (job := self._admitted.get()) is not None:
+            while job is not None:
+                job.run()
+                job = self._next_after(job.scope)
+
+    def _next_after(self, ended: str) -> _Job | None:
+        """Ends a job of the scope `ended`. Returns the job that may start in its place, if any."""
+        with self._lock:
+            self._count(ended, -1)
+            scope = min(self._waiting, key=self._running.__getitem__, default=None)
+            if scope is None or not self._may_start(scope):
+                return None
+            line = self._waiting.pop(scope)
+            job = line.popleft()
+            if line:
+                self._waiting[scope] = line
+            self._count(scope, 1)
+            return job

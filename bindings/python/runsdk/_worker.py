@@ -98,7 +98,8 @@ class Worker:
             run_id = subject["runId"]
             answer = None
             if (handler := self._options.get(name)) is not None:
-                answer = await self._link.threads.call(handler, build(_SUBJECTS[name], subject))
+                scope, record = subject.get("scope", ""), build(_SUBJECTS[name], subject)
+                answer = await self._link.threads.call(scope, handler, record)
             if name == "prepare":
                 # A loop that shuts down cancels every task, which must not cancel anybody's run.
                 await self._answer_prepare(step, {**(answer or {}), "on_stop": "interrupt"})

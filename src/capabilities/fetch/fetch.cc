@@ -152,12 +152,13 @@ class Fetcher {
       Value result = call.Await([&](const Callback<Value>& done) {
         ticket = client_.Start(
             std::move(outgoing), nullptr,
-            [this, done, ended, tokens, url = request.url.text()](HttpResponse whole) {
+            [this, done, ended, tokens, url = request.url.text(),
+             scope = call.scope()](HttpResponse whole) {
               *ended = std::move(whole);
               const auto finish = [=] {
                 done(Result<Value>::Of([&] { return ResultOf(*ended, url, tokens); }));
               };
-              ended->body.size() <= kSmallBytes ? finish() : large_bodies_.Submit(finish);
+              ended->body.size() <= kSmallBytes ? finish() : large_bodies_.Submit(scope, finish);
             });
       });
       response = std::move(*ended);

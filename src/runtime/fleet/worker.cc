@@ -60,9 +60,11 @@ void Worker::Call(const Handler<Subject, Answer>& handler, Subject subject, Call
               "a handler of the worker did not answer in " + std::to_string(timeout_ms) + " ms")));
   };
   place->emplace(services_.loop, time_out).Start(timeout_ms);
+  std::string scope;
+  if constexpr (requires { subject.scope; }) scope = subject.scope;
   try {
-    services_.handlers.Submit([mailbox = services_.loop.mailbox(), step = handler.step(),
-                               subject = std::move(subject), finish] {
+    services_.handlers.Submit(scope, [mailbox = services_.loop.mailbox(), step = handler.step(),
+                                      subject = std::move(subject), finish] {
       Complete<Answer>(
           mailbox, [&](const Callback<Answer>& answer) { step(subject, answer); }, finish);
     });

@@ -92,7 +92,11 @@ void Router::Serve(HttpContext& http) {
       return http.Send(route.when_signed_out());
     }
     http.steps = std::move(*steps);
-    return route.handle(http);
+    if (!http.who.scope) return route.handle(http);
+    // A handler may block, so it counts against its own scope's share of the threads.
+    return threads_.Submit(*http.who.scope, [&route, self = http.shared_from_this()] {
+      self->Try([&] { route.handle(*self); });
+    });
   }
   access_.Admit(incoming, Permission::kView);
   if (others.empty()) throw NotFound("there is no such route; /v1/openapi.json lists them");

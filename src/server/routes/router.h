@@ -33,9 +33,10 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
   template <class T, class Step>
   Callback<T> Then(Step step) const {
     return [self = shared_from_this(), step = std::move(step)](Result<T> result) {
-      self->threads.Submit([self, step, result = std::move(result)]() mutable {
-        self->Try([&] { step(*self, result.value()); });
-      });
+      self->threads.Submit(self->who.scope.value_or(""),
+                           [self, step, result = std::move(result)]() mutable {
+                             self->Try([&] { step(*self, result.value()); });
+                           });
     };
   }
 
