@@ -143,6 +143,7 @@ void Ledger::On(const entry::Refused& refused) {
   Require(call.intents > 0);
   if (call.status == CallStatus::kRunning) call.status = CallStatus::kQueued;
   if (--call.intents == 0) call.effect.reset();
+  if (!call.open()) call.shown_args = RedactedArgs(call);
   const entry::Intent intent = std::exchange(call.intent, {});
   if (intent.authority) call.history.approval.reset();
   if (!intent.charges) return;
@@ -393,6 +394,7 @@ CallState& Ledger::CloseCall(uint32_t index, CallStatus status) {
   call.status = call.doubts > 0 && !resolved ? CallStatus::kUnknown : status;
   Require(!call.open());
   open_calls_.erase(index);
+  call.shown_args = RedactedArgs(call);
   CloseRequest(call.request);
   return call;
 }
@@ -525,16 +527,20 @@ Delivery Ledger::DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) con
           .error = calls_[call].error};
 }
 
+Value Ledger::RedactedArgs(const CallState& call) const {
+  const Places& secrets = SecretsOf(*header_, FunctionOf(call)).args;
+  const bool checked =
+      call.requests_made > 0 || call.intents > 0 || call.status == CallStatus::kSimulated;
+  return checked ? Redact(call.args, secrets) : RedactUnchecked(call.args, secrets);
+}
+
 CallRecord Ledger::RecordOf(uint32_t call) const {
   const CallState& state = calls_[call];
-  const Places& secrets = SecretsOf(*header_, FunctionOf(state)).args;
-  const bool checked =
-      state.requests_made > 0 || state.intents > 0 || state.status == CallStatus::kSimulated;
   return {.index = call,
           .function = FunctionOf(state),
           .status = StatusOf(state),
           .effect = state.effect,
-          .args = checked ? Redact(state.args, secrets) : RedactUnchecked(state.args, secrets),
+          .args = state.open() ? RedactedArgs(state) : state.shown_args,
           .line = state.made.line,
           .error = state.error ? std::optional(Scrub(*state.error)) : std::nullopt};
 }
@@ -573,8 +579,8 @@ Outcome Ledger::ToOutcome() const {
   if (const auto wake = wake_at(); wake && status_ == Status::kPaused)
     outcome.wake_at = ToTime(*wake);
   outcome.calls.reserve(calls_.size());
-  for (uint32_t i = 0; i < calls_.size(); ++i) {
-    outcome.calls.push_back(RecordOf(i));
+  for (uint32_t i = 0; i < calls_.size(); ++i) outcome.calls.push_back(RecordOf(i));
+  for (const uint32_t i : open_calls_) {
     if (!calls_[i].request.empty())
       outcome.requests.push_back(requests_.at(calls_[i].request).Shown());
   }

@@ -19,6 +19,9 @@ struct CallState {
   ScriptCall made{};
   // The arguments as last checked.
   Value args{};
+  // Once the call is closed: `args` with secrets redacted. Every later outcome lists the call, and
+  // must not read its arguments again.
+  Value shown_args{};
   CallStatus status = CallStatus::kQueued;
   // Set by the call's intent.
   std::optional<Effect> effect{};
@@ -184,6 +187,7 @@ class Ledger {
   CallState& OpenCall(uint32_t index);
   CallState& CloseCall(uint32_t index, CallStatus status);
   void SetArgs(CallState& call, const Value& args);
+  Value RedactedArgs(const CallState& call) const;
   void OpenRequest(uint32_t call, Request request, const Judgment& terms, Millis time);
   void CloseRequest(std::string& id);
   void ActOn(const RequestStanding& standing, Approval approval, CallState& call);
