@@ -104,7 +104,7 @@ class Bridge {
   template <class T>
   Callback<T> Finisher(int64_t operation) {
     return [this, operation](Result<T> result) {
-      Finish(operation, Result<Message>::Of([&] { return Shape(result.value()); }));
+      Finish(operation, Result<Message>::Of([&] { return Shape(std::move(result.value())); }));
     };
   }
 

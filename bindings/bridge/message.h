@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "runsdk/runsdk.h"
 
 namespace runsdk::bridge {
+
+using SharedCalls = std::shared_ptr<const std::vector<CallRecord>>;
 
 // All that the core says to a binding.
 struct Message {
@@ -47,6 +50,10 @@ struct Message {
   bool has_records = false;
   // See held.h.
   std::vector<Value> held{};
+  // If set, the body is an outcome, or has one as its member `outcome`, whose list `calls` was left
+  // empty. A binding converts these calls with ShapeOfCalls when the program first reads that list,
+  // so that a resume does not take longer with each call that the run has made.
+  SharedCalls calls{};
 };
 RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "review",
             "simulate", "run", "load", "hook", "handle", "signal", "closed")

@@ -11,12 +11,31 @@ Value CallThatFailed(const Outcome& outcome) {
   return outcome.error.call ? Value(*outcome.error.call) : Value(nullptr);
 }
 
+// Takes the calls out of the outcome, unless they are cheap to convert at once.
+SharedCalls TakeCostlyCalls(Outcome& outcome) {
+  static constexpr size_t kFewCalls = 32;
+  static constexpr size_t kFewBytes = 16 << 10;
+  if (outcome.calls.size() <= kFewCalls) {
+    size_t bytes = 0;
+    for (const CallRecord& call : outcome.calls) bytes += call.args.text().size();
+    if (bytes <= kFewBytes) return nullptr;
+  }
+  return std::make_shared<const std::vector<CallRecord>>(std::exchange(outcome.calls, {}));
+}
+
 }  // namespace
 
-Message Shape(const Outcome& outcome) {
+Message Shape(Outcome outcome) {
+  SharedCalls calls = TakeCostlyCalls(outcome);
   return {.head = Value::Array({CallThatFailed(outcome)}),
           .body = outcome.ToValue(),
-          .has_records = true};
+          .has_records = true,
+          .calls = std::move(calls)};
+}
+
+Message Shape(RunInfo run) {
+  SharedCalls calls = TakeCostlyCalls(run.outcome);
+  return {.body = run.ToValue(), .has_records = true, .calls = std::move(calls)};
 }
 
 Message Shape(const std::vector<Outcome>& outcomes) {
@@ -29,6 +48,12 @@ Message Shape(const std::vector<Outcome>& outcomes) {
     body.Append(outcome.ToValue());
   }
   return {.head = head.EndArray().Finish(), .body = body.EndArray().Finish(), .has_records = true};
+}
+
+Message ShapeOfCalls(const std::vector<CallRecord>& calls, HeldText where) {
+  Message message = Shape(calls);
+  HoldValues(message, where);
+  return message;
 }
 
 Value DescribeError(const std::exception_ptr& exception) {

@@ -6,11 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "bridge/held.h"
 #include "bridge/message.h"
 
 namespace runsdk::bridge {
 
-Message Shape(const Outcome& outcome);
+// Both put a long or large list of calls into Message::calls.
+Message Shape(Outcome outcome);
+Message Shape(RunInfo run);
+
 Message Shape(const std::vector<Outcome>& outcomes);
 
 template <class T>
@@ -26,9 +30,12 @@ template <class T>
 Message Shape(const std::vector<T>& results) {
   ValueWriter out;
   out.BeginArray();
-  for (const T& result : results) out.Append(Shape(result).body);
+  for (const T& result : results) out.Append(Shape<T>(result).body);
   return {.body = out.EndArray().Finish(), .has_records = true};
 }
+
+// Returns a message whose body is the list that Message::calls stands for.
+Message ShapeOfCalls(const std::vector<CallRecord>& calls, HeldText where);
 
 // The code and the message of any exception.
 Value DescribeError(const std::exception_ptr& exception);

@@ -166,13 +166,12 @@ void Steps::Begin(Message::Kind kind, const CallInfo& info, Call* call, const Va
         call, std::move(done));
 }
 
-void Steps::Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done,
+void Steps::Handle(int64_t operation, const char* handler, Message subject, Callback<Value> done,
                    Callback<ResumeOptions> prepared) {
-  Begin({.kind = Message::Kind::kHandle,
-         .operation = operation,
-         .head = handler,
-         .body = std::move(subject)},
-        nullptr, std::move(done), std::move(prepared));
+  subject.kind = Message::Kind::kHandle;
+  subject.operation = operation;
+  subject.head = handler;
+  Begin(std::move(subject), nullptr, std::move(done), std::move(prepared));
 }
 
 void Steps::Begin(Message message, Call* call, Callback<Value> done,

@@ -61,7 +61,7 @@ class Steps {
   // Waits for the result.
   Value CallHook(Call& call, const std::string& name, const Value& args);
   // Calls a handler of a worker. `done` gets a Reply, and `prepared` gets a ReplyToPrepare.
-  void Handle(int64_t operation, const char* handler, Value subject, Callback<Value> done,
+  void Handle(int64_t operation, const char* handler, Message subject, Callback<Value> done,
               Callback<ResumeOptions> prepared);
 
   // `how` says what `text` is:

@@ -18,7 +18,7 @@ Handler<Subject, Answer> HandlerInBinding(const char* name, int64_t operation, S
         Callback<ResumeOptions> prepared;
         if constexpr (std::is_same_v<Answer, ResumeOptions>) prepared = done;
         steps.Handle(
-            operation, name, subject.ToValue(),
+            operation, name, Shape(subject),
             [done = std::move(done)](const Result<Value>& reply) {
               done(reply.ok() ? Result<Answer>(Answer()) : reply.error());
             },

@@ -3,10 +3,12 @@
 #include <napi.h>
 
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "bridge/bridge.h"
+#include "node/unread_calls.h"
 
 namespace runsdk::bridge {
 namespace {
@@ -25,6 +27,15 @@ Napi::Value ToBuffers(Napi::Env env, const std::vector<Value>& values) {
   return buffers;
 }
 
+using SharedUsers = std::shared_ptr<UnreadCalls::Users>;
+
+Napi::Value ToHandle(Napi::Env env, SharedCalls calls) {
+  if (!calls) return env.Undefined();
+  return Napi::External<UnreadCalls>::New(
+      env, new UnreadCalls(env, *env.GetInstanceData<SharedUsers>(), std::move(calls)),
+      [](Napi::Env, UnreadCalls* unread) { delete unread; });
+}
+
 void Deliver(Napi::Env env, Napi::Function receive, std::nullptr_t*, Message* sent) {
   const std::unique_ptr<Message> message(sent);
   // Without an environment, Node is only emptying the queue.
@@ -34,7 +45,7 @@ void Deliver(Napi::Env env, Napi::Function receive, std::nullptr_t*, Message* se
                   Napi::Number::New(env, static_cast<double>(message->operation)),
                   Napi::Number::New(env, static_cast<double>(message->step)),
                   ToJs(env, message->head.text()), ToJs(env, message->body.text()),
-                  ToBuffers(env, message->held)});
+                  ToBuffers(env, message->held), ToHandle(env, std::move(message->calls))});
   } catch (const Napi::Error& error) {
     error.ThrowAsJavaScriptException();
   }
@@ -157,7 +168,21 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
   int64_t operations_ = 0;
 };
 
+Napi::Value TakeCalls(const Napi::CallbackInfo& info) {
+  return Guarded(info.Env(), [&] {
+    const SharedCalls calls = info[0].As<Napi::External<UnreadCalls>>().Data()->Take();
+    if (!calls) throw std::logic_error("the calls of this outcome could not be read");
+    const Message message = ShapeOfCalls(*calls, HeldText::kApart);
+    const Napi::Object taken = Napi::Object::New(info.Env());
+    taken.Set("body", ToJs(info.Env(), message.body.text()));
+    taken.Set("held", ToBuffers(info.Env(), message.held));
+    return taken;
+  });
+}
+
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
+  env.SetInstanceData(new SharedUsers(std::make_shared<UnreadCalls::Users>()));
+  exports.Set("takeCalls", Napi::Function::New<TakeCalls>(env));
   exports.Set("Bridge", NativeBridge::Define(env));
   exports.Set("modelText", Napi::Function::New(env, [](const Napi::CallbackInfo& info) {
                 return Guarded(info.Env(), [&] {

@@ -21,6 +21,15 @@ namespace {
 
 namespace nb = nanobind;
 
+// Message::calls, for an outcome in Python.
+struct Calls {
+  std::string Text() const {
+    return std::string(ShapeOfCalls(*records, HeldText::kInBody).body.text());
+  }
+
+  SharedCalls records;
+};
+
 class QueuedBridge {
  public:
   explicit QueuedBridge(std::string options)
@@ -32,14 +41,19 @@ class QueuedBridge {
 
   Bridge& bridge() { return bridge_; }
 
-  std::tuple<std::string, int64_t, int64_t, std::string, std::string> Receive() {
+  std::tuple<std::string, int64_t, int64_t, std::string, std::string, std::optional<Calls>>
+  Receive() {
     std::unique_lock lock(mutex_);
     arrived_.wait(lock, [&] { return !messages_.empty(); });
     const Message message = std::move(messages_.front());
     messages_.pop_front();
     lock.unlock();
-    return {std::string(NameOf(message.kind)), message.operation, message.step,
-            std::string(message.head.text()), std::string(message.body.text())};
+    return {std::string(NameOf(message.kind)),
+            message.operation,
+            message.step,
+            std::string(message.head.text()),
+            std::string(message.body.text()),
+            message.calls ? std::optional(Calls{message.calls}) : std::nullopt};
   }
 
  private:
@@ -83,6 +97,7 @@ void Define(nb::module_& module) {
 
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   module.def("model_text", &ModelTextOf, without_gil);
+  nb::class_<Calls>(module, "Calls").def("text", &Calls::Text, without_gil);
   nb::class_<ProcessBridge>(module, "Bridge")
       .def(nb::init<std::string>(), without_gil)
       .def("receive", &ProcessBridge::Receive, without_gil)

@@ -6,12 +6,12 @@ import { ArgumentRoom, NOT_STARTED } from './argument-room.ts';
 import { CheckedArguments } from './checked.ts';
 import { OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
 import type { HostFunction } from './functions.ts';
-import { readRecords } from './held.ts';
+import { readRecords, visitCalls } from './held.ts';
 import { type Bridge, guarded, type Reply, type StepKind } from './native.ts';
 import type { PolicyFunction, Reviewer } from './policy.ts';
 import type { Checker } from './schema.ts';
 import { traced } from './tracing.ts';
-import type { Call, CallError, CallInfo, Outcome, Request } from './types.ts';
+import type { Call, CallError, CallRecord, CallInfo, Outcome, Request } from './types.ts';
 import { fromText, objectText, toText } from './values.ts';
 
 /** Returns the source of a module, or nothing if there is none. It can use `currentCall()`. */
@@ -64,6 +64,10 @@ export function said(how: Reply[0], value: unknown): Reply {
 
 /** One operation can have many runs. */
 const keyOf = (runId: string, index: number | null): string => `${runId} ${String(index)}`;
+
+function setCauseOfCall(causes: Map<string, unknown>, runId: string, call: CallRecord): void {
+  setCause(call.error, causes, keyOf(runId, call.index));
+}
 
 function setCause(error: CallError | undefined, causes: Map<string, unknown>, key: string): void {
   if (error === undefined || !causes.has(key)) return;
@@ -158,8 +162,7 @@ export class Attempt {
   /** `failedBy` is the index of the call that failed the run. */
   attachCauses(outcome: Outcome, failedBy: number | null): void {
     if (this.#causes.size === 0) return;
-    for (const call of outcome.calls)
-      setCause(call.error, this.#causes, keyOf(outcome.runId, call.index));
+    visitCalls(outcome, setCauseOfCall.bind(undefined, this.#causes, outcome.runId));
     if (outcome.status === 'failed')
       setCause(outcome.error, this.#causes, keyOf(outcome.runId, failedBy));
   }

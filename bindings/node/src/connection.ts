@@ -172,8 +172,8 @@ export class Connection {
     });
   }
 
-  #receive(...[kind, id, step, head, body, held]: Parameters<Receive>): void {
-    const read = (): unknown => readRecords(body, held);
+  #receive(...[kind, id, step, head, body, held, calls]: Parameters<Receive>): void {
+    const read = (): unknown => readRecords(body, held, calls);
     const operation = this.#operations.get(id);
     if (operation === undefined) {
       // A check or a rule of an attempt that has ended.

@@ -1,7 +1,10 @@
-// Members that stay text until they are read. bindings/bridge/held.h says why, and which.
+// Members that are not decoded until they are read: the large values of bindings/bridge/held.h, and
+// the calls of an outcome, as in bindings/bridge/message.h.
 
 import { inspect } from 'node:util';
 
+import { addon, guarded, type UnreadCalls } from './native.ts';
+import type { CallRecord } from './types.ts';
 import { fromText, toText } from './values.ts';
 
 type Members = Record<string, unknown>;
@@ -21,6 +24,11 @@ const RECORD_KEYS = [
 
 /** The texts of the members that have been neither read nor set. */
 const unread = new WeakMap<object, Map<string, Buffer>>();
+
+type CallVisitor = (call: CallRecord) => void;
+
+/** For each outcome whose calls have not been read, what to do with each call when they are. */
+const visitors = new WeakMap<object, CallVisitor[]>();
 
 /**
  * A copy that decodes a held member at each read, so that logging keeps none decoded. It has getters
@@ -45,24 +53,48 @@ const METHODS = {
   [inspect.custom]: { value: toInspect, configurable: true, writable: true },
 };
 
+/** Makes a member get its value from `read` on first use. `done` runs when it is read or set. */
+function defer(record: Members, key: string, read: () => unknown, done: () => void): void {
+  let value: unknown;
+  let hasValue = false;
+  const set = (given: unknown): void => {
+    value = given;
+    hasValue = true;
+    done();
+    // A frozen record keeps the accessors.
+    Reflect.defineProperty(record, key, { value, writable: true });
+  };
+  const get = (): unknown => {
+    if (!hasValue) set(read());
+    return value;
+  };
+  Object.defineProperties(record, { ...METHODS, [key]: { get, set } });
+}
+
 function hold(record: Members, texts: Map<string, Buffer>): void {
   unread.set(record, texts);
-  Object.defineProperties(record, METHODS);
   for (const key of texts.keys()) {
-    let value: unknown;
-    const set = (given: unknown): void => {
-      value = given;
-      texts.delete(key);
-      // A frozen record keeps the accessors.
-      Reflect.defineProperty(record, key, { value, writable: true });
-    };
-    const get = (): unknown => {
-      const text = texts.get(key);
-      if (text !== undefined) set(fromText(text.toString()));
-      return value;
-    };
-    Object.defineProperty(record, key, { get, set });
+    const read = (): unknown => fromText((texts.get(key) as Buffer).toString());
+    defer(record, key, read, () => texts.delete(key));
   }
+}
+
+function holdCalls(outcome: Members, handle: UnreadCalls): void {
+  visitors.set(outcome, []);
+  const read = (): unknown => {
+    const { body, held } = guarded(() => addon.takeCalls(handle));
+    const calls = readRecords(body, held) as CallRecord[];
+    for (const visit of visitors.get(outcome) ?? []) calls.forEach(visit);
+    return calls;
+  };
+  defer(outcome, 'calls', read, () => visitors.delete(outcome));
+}
+
+/** Visits each call of an outcome: now if its calls have been read, or else when they are. */
+export function visitCalls(outcome: { calls: CallRecord[] }, visit: CallVisitor): void {
+  const waiting = visitors.get(outcome);
+  if (waiting === undefined) outcome.calls.forEach(visit);
+  else waiting.push(visit);
 }
 
 function holdAll(records: unknown, texts: Buffer[]): void {
@@ -79,10 +111,15 @@ function holdAll(records: unknown, texts: Buffer[]): void {
   hold(record, new Map(places.map(([key, index]) => [key, texts[index] as Buffer])));
 }
 
-/** Reads the body of a message, which came with the texts of its held values. */
-export function readRecords(body: string, texts: Buffer[] | undefined): unknown {
-  const records = fromText(body);
+/** Reads the body of a message, which came with the texts of its held values and with its calls. */
+export function readRecords(
+  body: string,
+  texts: Buffer[] | undefined,
+  calls?: UnreadCalls,
+): unknown {
+  const records = fromText(body) as Members;
   if (texts !== undefined) holdAll(records, texts);
+  if (calls !== undefined) holdCalls((records.outcome ?? records) as Members, calls);
   return records;
 }
 

@@ -7,6 +7,8 @@ import { RunsdkError } from './errors.ts';
 export type StepKind =
   'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load' | 'hook';
 export type MessageKind = StepKind | 'handle' | 'result' | 'error' | 'event' | 'signal' | 'closed';
+/** A handle to the calls of an outcome. See `calls` in bindings/bridge/message.h. */
+export type UnreadCalls = object;
 export type Receive = (
   kind: MessageKind,
   operation: number,
@@ -14,6 +16,7 @@ export type Receive = (
   head: string,
   body: string,
   held: Buffer[] | undefined,
+  calls: UnreadCalls | undefined,
 ) => void;
 export type Reply = [
   how:
@@ -43,6 +46,8 @@ export interface Bridge {
 interface Addon {
   Bridge: new (options: string, receive: Receive) => Bridge;
   modelText(args: string): string;
+  /** Works once for each handle. */
+  takeCalls(calls: UnreadCalls): { body: string; held: Buffer[] | undefined };
 }
 
 function load(): Addon {

@@ -16,12 +16,14 @@ from ._encode import encode, encode_options
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._functions import HostFunction
 from ._inputs import Mismatch
+from ._message import Message
 from ._native import Bridge
 from ._options import ModuleLoader, PolicyFunction, Reviewer
-from ._outcome import Event, Outcome, Request, build
+from ._outcome import CallRecord, Event, Outcome, Request, build
 from ._signature import Checked
 from ._threads import Threads
 from ._tracing import Attributes, traced
+from ._unread_calls import visit_calls
 
 _Reply = tuple[str, str]
 # Its run and its index, since one operation can have many runs.
@@ -84,7 +86,8 @@ class Attempt:
         self._on_thread: set[Call] = set()
         self._observers: set[asyncio.Task[None]] = set()
 
-    def receive(self, kind: str, step: int, head: str, body: str) -> None:
+    def receive(self, kind: str, step: int, message: Message) -> None:
+        head, body = message.head, message.body
         if kind == "event":
             observer = self.loop.create_task(self._tell(body), context=self._variables.copy())
             self._observers.add(observer)
@@ -112,11 +115,16 @@ class Attempt:
 
     def attach_causes(self, outcome: Outcome, failed_by: int | None) -> Outcome:
         """`failed_by` is the index of the call that failed the run."""
-        for call in outcome.calls:
+        causes, run_id = self._causes, outcome.run_id
+
+        def attach(call: CallRecord) -> None:
             if call.error is not None:
-                call.error.cause = self._causes.get((outcome.run_id, call.index))
+                call.error.cause = causes.get((run_id, call.index))
+
+        if causes:
+            visit_calls(outcome, attach)
         if outcome.error is not None:
-            outcome.error.cause = self._causes.get((outcome.run_id, failed_by))
+            outcome.error.cause = causes.get((run_id, failed_by))
         return outcome
 
     async def _tell(self, body: str) -> None:

@@ -9,8 +9,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
-from ._decode import decode
 from ._errors import CompileError, RunsdkError
+from ._message import Message
 from ._native import Bridge
 from ._threads import Threads
 
@@ -21,14 +21,13 @@ class Receiver(Protocol):
     loop: asyncio.AbstractEventLoop
     watched: bool
 
-    def receive(self, kind: str, step: int, head: str, body: str) -> None: ...
+    def receive(self, kind: str, step: int, message: Message) -> None: ...
 
 
 @dataclass(frozen=True)
 class Operation:
     number: int
-    # The head and the body of its result.
-    result: Future[tuple[str, str]]
+    result: Future[Message]
     receiver: Receiver | None
 
 
@@ -74,15 +73,15 @@ class Connection:
 
     def _read(self) -> None:
         while (message := self.bridge.receive())[0] != "closed":
-            self._hand_out(*message)
+            self._hand_out(*message[:3], Message(*message[3:]))
             # It may hold a large value, or the last reference to a context.
             del message
 
-    def _hand_out(self, kind: str, number: int, step: int, head: str, body: str) -> None:
+    def _hand_out(self, kind: str, number: int, step: int, message: Message) -> None:
         if kind == "result":
-            self._operations.pop(number).result.set_result((head, body))
+            self._operations.pop(number).result.set_result(message)
         elif kind == "error":
-            fields = decode(body)
+            fields = message.data()
             error = CompileError if fields.pop("uncompiled", False) else RunsdkError
             self._operations.pop(number).result.set_exception(error(**fields))
         else:
@@ -91,13 +90,13 @@ class Connection:
                 if operation is None or operation.receiver is None:
                     raise RuntimeError("its attempt has ended")
                 receiver = operation.receiver
-                receiver.loop.call_soon_threadsafe(receiver.receive, kind, step, head, body)
+                receiver.loop.call_soon_threadsafe(receiver.receive, kind, step, message)
             except RuntimeError:
                 # Or the loop of its caller has, and nobody is left to serve the run.
                 self.bridge.abort(number)
                 self.bridge.reply(step, "hostError", "")
 
-    async def wait(self, operation: Operation) -> tuple[str, str]:
+    async def wait(self, operation: Operation) -> Message:
         """If the waiting task is cancelled, the operation is stopped, and seen to its end."""
         result = asyncio.wrap_future(operation.result)
         try:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, Unpack
 
 from ._blocking import blocking
-from ._decode import decode
 from ._encode import encode, encode_options
 from ._lifecycle import as_callback
 from ._operations import Ended, Operations
@@ -109,7 +108,7 @@ class Fleet(Operations):
         spec = encode_options({name: as_callback(given) for name, given in options.items()})
         with self._connection() as link:
             operation = link.start(method, f"[{spec}]", Worker(link, options, answer_prepare))
-        return build(WorkReport, decode((await link.wait(operation))[1]))
+        return build(WorkReport, (await link.wait(operation)).data())
 
     async def drain(self, timeout_ms: int) -> bool:
         """Stops the workers, refuses new runs, and returns whether all attempts ended in time."""

@@ -2,10 +2,15 @@
 
 def model_text(arguments: str, /) -> str: ...
 
+class Calls:
+    """The calls of an outcome. See `calls` in bindings/bridge/message.h."""
+
+    def text(self) -> str: ...
+
 class Bridge:
     def __init__(self, options: str, /) -> None: ...
-    def receive(self) -> tuple[str, int, int, str, str]:
-        """Waits for the next message: its kind, operation, step, head and body."""
+    def receive(self) -> tuple[str, int, int, str, str, Calls | None]:
+        """Waits for the next message: its kind, operation, step, head, body and calls."""
 
     def start(self, operation: int, method: str, arguments: str, watched: bool, /) -> None: ...
     def abort(self, operation: int, /) -> None: ...

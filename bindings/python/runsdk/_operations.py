@@ -11,6 +11,7 @@ from ._encode import encode_options
 from ._errors import RunsdkError
 from ._functions import FunctionTable
 from ._lifecycle import Lifecycle
+from ._message import Message
 from ._outcome import Outcome, build
 from ._tracing import traced
 
@@ -27,14 +28,14 @@ class Ended(NamedTuple):
     attempt: Attempt
     failed_by: Any
     data: Any
-    text: str
+    message: Message
 
 
 class Operations(Lifecycle):
     async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T:
         with self._connection() as link:
             operation = link.start(method, f"[{','.join([*texts, encode_options(options)])}]")
-        return build(shape, decode((await link.wait(operation))[1]))
+        return build(shape, (await link.wait(operation)).data())
 
     def _do(self, method: str, argument: str) -> Any:
         with self._connection() as link:
@@ -66,8 +67,8 @@ class Operations(Lifecycle):
             attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
             attempt.parts = collections.ChainMap(table.hooks, self._table.hooks)
             operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
-        head, body = await link.wait(operation)
-        return Ended(link, attempt, decode(head), decode(body), body)
+        message = await link.wait(operation)
+        return Ended(link, attempt, decode(message.head), message.data(), message)
 
     async def _outcomes(self, method: str, texts: Texts, options: dict[str, Any]) -> list[Outcome]:
         ended = await self._attempt(method, texts, options)

@@ -10,8 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from ._decode import decode
 from ._held import hold, holds, read_held
 from ._model_text import render
+from ._unread_calls import MayHaveUnreadCalls, defer_calls
 from ._values import UNDEFINED
 
 
@@ -195,7 +197,7 @@ class Usage:
 
 @holds("value")
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(MayHaveUnreadCalls):
     """How an attempt ended. Only `get` and `describe` report `running`."""
 
     status: Literal["running", "paused", "completed", "failed"]
@@ -295,9 +297,13 @@ def _builder(shape: Any) -> Callable[[Any], Any]:
     }
 
     def make(data: dict[str, Any]) -> Any:
-        texts = data.pop("held", None)
-        record = shape(**{fields[k][0]: fields[k][1](v) for k, v in data.items()})
-        return record if texts is None else hold(record, texts)
+        texts, calls = data.pop("held", None), data.pop("unreadCalls", None)
+        record: Any = shape(**{fields[k][0]: fields[k][1](v) for k, v in data.items()})
+        if texts is not None:
+            hold(record, texts)
+        if calls is not None:
+            defer_calls(record, lambda: build(list[CallRecord], decode(calls.text())))
+        return record
 
     return make
 

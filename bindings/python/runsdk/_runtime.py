@@ -237,7 +237,7 @@ class Runtime(Oversight, Fleet):
             with self._connection() as link:
                 listener = Attempt(link.bridge, link.threads, {}, self._hooks, None, tell)
                 operation = link.start("watch", f"[{encode(run_id, 'run_id')},{options}]", listener)
-            return build(Outcome, decode((await link.wait(operation))[1]))
+            return build(Outcome, (await link.wait(operation)).data())
 
         return EventStream(watch, only_watches=True)
 

@@ -13,6 +13,7 @@ from ._attempt import said
 from ._connection import Connection
 from ._decode import decode
 from ._errors import RunsdkError
+from ._message import Message
 from ._options import ResumeOptions
 from ._outcome import Failure, Outcome, Request, RunInfo, build
 
@@ -78,8 +79,8 @@ class Worker:
         # What handlers raised, by run id, kept until the core reports the failure.
         self._causes: dict[str, BaseException] = {}
 
-    def receive(self, kind: str, step: int, head: str, body: str) -> None:
-        work = self._report(body) if kind == "event" else self._handle(step, head, body)
+    def receive(self, kind: str, step: int, message: Message) -> None:
+        work = self._report(message.body) if kind == "event" else self._handle(step, message)
         task: asyncio.Task[Any] = self.loop.create_task(work, context=self._variables.copy())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -91,15 +92,16 @@ class Worker:
         interrupted = said("scriptError", "INTERRUPTED", "the worker's task was cancelled")
         self._link.bridge.reply(step, *(interrupted if cut_off else task.result()))
 
-    async def _handle(self, step: int, head: str, body: str) -> tuple[str, str]:
+    async def _handle(self, step: int, message: Message) -> tuple[str, str]:
         run_id = ""
         try:
-            name, subject = decode(head), decode(body)
+            name, subject = decode(message.head), message.data()
             run_id = subject["runId"]
             answer = None
             if (handler := self._options.get(name)) is not None:
-                scope, record = subject.get("scope", ""), build(_SUBJECTS[name], subject)
-                answer = await self._link.threads.call(scope, handler, record)
+                answer = await self._link.threads.call(
+                    subject.get("scope", ""), handler, build(_SUBJECTS[name], subject)
+                )
             if name == "prepare":
                 # A loop that shuts down cancels every task, which must not cancel anybody's run.
                 await self._answer_prepare(step, {**(answer or {}), "on_stop": "interrupt"})

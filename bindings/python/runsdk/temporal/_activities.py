@@ -17,6 +17,7 @@ from .._encode import encode, encode_options
 from .._errors import RunsdkError
 from .._fleet import RunSummary
 from .._held import read_held
+from .._message import Message
 from .._options import ResumeOptions
 from .._runtime import Runtime
 from ._workflow import HEARTBEAT_INTERVAL, Json
@@ -64,9 +65,11 @@ def _from_json(data: Any) -> Any:
         raise RunsdkError("INVALID_VALUE", "a value has a `$runsdk` tag that is wrong") from None
 
 
-def _for_history(text: str) -> Json:
+def _for_history(message: Message) -> Json:
     """Temporal's history is not sealed, and `args` would put the data of every call in it."""
-    outcome: Json = json.loads(text)
+    outcome: Json = json.loads(message.body)
+    if message.calls is not None:
+        outcome["calls"] = json.loads(message.calls.text())
     records = [outcome, *outcome["calls"]]
     for request in outcome.get("requests", ()):
         records += [request, *request["approvals"], *request.get("plan", {}).get("steps", ())]
@@ -148,7 +151,7 @@ class Activities:
         errors = (run.error for run in await self._runs_of(job) if run.state == "set_aside")
         return any(error and error.code == "TIME_LIMIT" for error in errors)
 
-    async def _attempt_until_cancelled(self, job: Json) -> str:
+    async def _attempt_until_cancelled(self, job: Json) -> Message:
         """Temporal cancels an activity when its worker shuts down, or seems to have died.
 
         A write that was cut off then would become a question for a person, so it may finish first.
@@ -168,7 +171,7 @@ class Activities:
             await asyncio.gather(attempt, return_exceptions=True)
             may_call.set()
 
-    async def _await_writes(self, job: Json, attempt: asyncio.Task[str]) -> None:
+    async def _await_writes(self, job: Json, attempt: asyncio.Task[Message]) -> None:
         """Returns when no write runs, and none has since the last look.
 
         The store knows of each write before it starts, also of those that a capability makes.
@@ -184,8 +187,8 @@ class Activities:
                 before = writes
             await asyncio.wait([attempt], timeout=_WRITES_POLL_SECONDS)
 
-    async def _attempt(self, start: Json, key: str) -> str:
-        """Gives the text of its outcome."""
+    async def _attempt(self, start: Json, key: str) -> Message:
+        """Gives the message that has its outcome."""
         if unknown := start.keys() - ({"runId", "scope"} if "runId" in start else _START_FIELDS):
             raise RunsdkError("INVALID_OPTION", f"this input can have no field {min(unknown)}")
         given = {name: _from_json(value) for name, value in start.items()}
@@ -197,7 +200,7 @@ class Activities:
             method, texts = "run", [encode(given.pop("source", None), "source")]
             options.pop("require_functions", None)
             options = {**given, **options, "idempotency_key": f"temporal {key}"}
-        return (await self._runtime._attempt(method, lambda _: texts, options)).text
+        return (await self._runtime._attempt(method, lambda _: texts, options)).message
 
     async def _lent(self, given: Json) -> Json:
         if self._prepare is None:
