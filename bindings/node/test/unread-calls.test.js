@@ -58,11 +58,12 @@ test('an unread call has its cause', async (t) => {
   assert.equal(outcome.calls[50].error.cause, error);
 });
 
-test('the unread calls of dropped outcomes are freed', async () => {
+test('the unread calls of dropped outcomes are freed', async (t) => {
   const program = `import { Runtime } from 'runsdk';
-    const runtime = new Runtime({ functions: { take() {} } });
-    for (let i = 0; i < 150; i++) await runtime.run("await take('x'.repeat(4e6))");
-    console.log(process.memoryUsage.rss());`;
-  const { stdout } = await node('--input-type=module', '-e', program);
+    const runtime = new Runtime({ store: process.argv[1], functions: { take() {} } });
+    const { runId } = await runtime.run("await take('x'.repeat(4e6))");
+    for (let i = 0; i < 150; i++) await runtime.get(runId);
+    console.log(process.resourceUsage().maxRSS * 1024);`;
+  const { stdout } = await node('--input-type=module', '-e', program, `${scratch(t)}/runs.db`);
   assert.ok(Number(stdout) < 450e6, stdout);
 });
