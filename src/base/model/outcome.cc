@@ -36,7 +36,10 @@ Decision Request::Succeeded(std::string by, Value result) const {
 }
 
 std::string Outcome::ToModelText(int64_t max_chars) const {
-  return ModelText(ToValue(), max_chars);
+  // The text shows no call's arguments, which may take many megabytes to write out.
+  Outcome brief = *this;
+  for (CallRecord& call : brief.calls) call.args = {};
+  return ModelText(brief.ToValue(), max_chars);
 }
 
 }  // namespace runsdk
