@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 
@@ -41,15 +42,15 @@ class UnreadCalls {
     for (const CallRecord& call : *calls_) {
       if (call.error) bytes += call.error->message.size();
       const std::string_view args = call.args.text();
-      if (args.size() < kLargeBytes || IsFirstOrLastUse(args.data(), sign)) bytes += args.size();
+      if (args.size() < kLargeBytes || IsFirstOrLastUse(args, sign)) bytes += args.size();
     }
     int64_t total = 0;
     napi_adjust_external_memory(env_, sign * static_cast<int64_t>(bytes), &total);
   }
 
-  bool IsFirstOrLastUse(const char* text, int64_t sign) {
-    const int64_t count = (*users_)[text] += sign;
-    if (count == 0) users_->erase(text);
+  bool IsFirstOrLastUse(std::string_view text, int64_t sign) {
+    const int64_t count = (*users_)[&text.front()] += sign;
+    if (count == 0) users_->erase(&text.front());
     return count == (sign > 0 ? 1 : 0);
   }
 
