@@ -128,7 +128,9 @@ struct RuntimeOptions {
   // How long a continuation stays valid, counted from its `wake_at` if it has one, or else from the
   // pause.
   int64_t continuation_ttl_ms = int64_t{30} * 24 * 3600 * 1000;
-  // The most threads that run host functions at once.
+  // The most threads that run one scope's host functions at once. A scope that other scopes crowd
+  // out gets a thread beyond the limit, so the total can reach twice this number. With 1, functions
+  // run one at a time.
   int max_threads = 256;
   PoolOptions pool{};
   // Replaces the system clock, for tests. It may be called from any thread.

@@ -135,7 +135,7 @@ void ChainCheck::Find(Kind kind, const std::string& what) {
 
 AuditReport ChainCheck::Report() const {
   ChainCheck end = *this;
-  if (!problem_ && last_.number > 0 && !met_trusted_key_) {
+  if (last_.number > 0 && !met_trusted_key_) {
     end.last_ = {};
     end.Find(Kind::kAltered, "was altered, or signed with another key");
   } else if (!problem_ && !unlisted_.empty()) {

@@ -306,7 +306,17 @@ void CallFlow::FinishCommitted(Millis now) {
 void CallFlow::TakeLateResult(const LateResult& result, Millis now) {
   const uint32_t call = result.made.call;
   recorder_.Acknowledge(result.made);
-  if (!recorder_.ledger().Awaits(result.made) || state(call).status == CallStatus::kRunning) return;
+  // A retry is called off if its intent is stored but its function has not started.
+  const auto retry =
+      std::ranges::find(authorized_, call, [](const Authorized& one) { return one.call.index(); });
+  if (retry != authorized_.end() && recorder_.IsSaved(retry->position) &&
+      state(call).intents == result.made.intents + 1) {
+    authorized_.erase(retry);
+    recorder_.journal().Add(entry::Stopped{.call = call, .started = false});
+  } else if (!recorder_.ledger().Awaits(result.made) ||
+             state(call).status == CallStatus::kRunning) {
+    return;
+  }
   std::erase(queued_, call);
   assessing_.erase(call);
   entry::Finished finished = result.finished;

@@ -202,7 +202,7 @@ Caller Attempt::CallerOfCall(uint32_t call) const {
   const CallState& state = ledger().calls()[call];
   const RunFunction& today = functions_[state.made.function];
   Caller caller = CallerOf(ledger().header(), ledger().FunctionOf(state));
-  caller.other_names = today.function->former_names;
+  if (today.function) caller.other_names = today.function->former_names;
   if (!today.new_name.empty()) caller.other_names.push_back(today.new_name);
   return caller;
 }
@@ -383,6 +383,12 @@ void Attempt::Signal(uint32_t call) {
 
 void Attempt::Save(Append append) {
   using Appended = StoredAppends::Appended;
+  for (Attachment& attachment : append.attachments) {
+    // The calls of a preview are gone once its plan is made.
+    std::optional<Preconditions>& preconditions = attachment.preconditions;
+    if (preconditions && preconditions->call < ledger().calls().size())
+      preconditions->other_names = CallerOfCall(preconditions->call).other_names;
+  }
   services_.ShareStore(
       services_.stored().appends.Commit(lease_.value(), std::move(append)),
       Bind([since = Histogram::Clock::now()](Attempt& self, Result<Appended> result) {

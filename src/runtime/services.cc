@@ -77,12 +77,12 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
       stored_(options.store.empty()
                   ? nullptr
                   : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
-      store_threads_(static_cast<size_t>(std::max(4, options.store_connections / 2))),
+      store_threads_(static_cast<size_t>(std::max(8, options.store_connections))),
       invoker(loop, offload, static_cast<size_t>(options.max_threads), options.grace_ms),
       pool(loop, options.pool) {
   if (!stored_) return;
   upkeep_.emplace(*stored_);
-  groups_.emplace(stored_->vault, options.store_connections);
+  groups_.emplace(stored_->vault);
 }
 
 Stored& Services::stored() {

@@ -42,7 +42,11 @@ class Services {
   template <class T>
   void UseStore(const std::string& scope, std::function<T(Stored&)> work, Callback<T> done) {
     Delegate<T>(
-        store_threads_, scope, [this, work = std::move(work)] { return work(stored()); },
+        store_threads_, scope,
+        [this, scope, work = std::move(work)] {
+          const sql::Borrower borrower(scope, /*brief=*/false);
+          return work(stored());
+        },
         std::move(done));
   }
 

@@ -120,6 +120,7 @@ void StoredAppends::ApplyAttachments(Transaction& transaction, const Append& app
   for (const Attachment& attachment : append.attachments) {
     if (attachment.position <= known || !attachment.preconditions) continue;
     caller.function = attachment.preconditions->function;
+    caller.other_names = attachment.preconditions->other_names;
     try {
       transaction.Atomically([&] {
         if (!conditions_.Apply(transaction, caller, *attachment.preconditions))
@@ -146,11 +147,15 @@ Inbox StoredAppends::InboxOf(Transaction& transaction, RunRow& run, const sql::Q
   Inbox inbox{.cancel = run.cancel_requested};
   if (!run.has_news) return inbox;
   WantInbox(transaction, run.id, open);
-  for (const RequestRow& selected : transaction.Select<RequestRow>(open)) {
-    const RequestRow& row = transaction.Get<RequestRow>(selected.id).value();
-    if (row.open && row.heard < row.decisions)
+  std::set<std::string> seen;
+  const auto add = [&](const std::string& id) {
+    const RequestRow& row = transaction.Get<RequestRow>(id).value();
+    if (row.run_id == run.id && row.open && row.heard < row.decisions && seen.insert(id).second)
       std::ranges::move(requests_.DecisionsOf(row), std::back_inserter(inbox.decisions));
-  }
+  };
+  for (const RequestRow& row : transaction.Select<RequestRow>(open)) add(row.id);
+  // A decision can share this transaction, and Select does not see it.
+  for (const RequestRow* row : transaction.Changed<RequestRow>()) add(row->id);
   for (const LateResultRow& row : transaction.Select<LateResultRow>(LateResultsOf(run.id))) {
     if (transaction.Get<LateResultRow>(row.id))
       inbox.results.push_back(OpenLateResult(vault_, row));

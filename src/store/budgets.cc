@@ -33,10 +33,12 @@ sql::Query TotalBefore(const Transaction& transaction, const std::string& accoun
           .parameters = {account, transaction.began() - window_ms}};
 }
 
-// Only a budget per principal has a former account.
-std::string OwnerOfAccount(Vault& vault, const Caller& caller, const SharedCharge& charge) {
-  return HashOfOwner(vault, {.scope = caller.scope,
-                             .principal = charge.former_account.empty() ? "" : caller.principal});
+// Only a budget per principal has a former account, and that account counts in every scope.
+std::string OwnerOfAccount(Vault& vault, const Caller& caller, const SharedCharge& charge,
+                           const std::string& id) {
+  if (charge.former_account.empty()) return HashOfOwner(vault, {.scope = caller.scope});
+  if (id == charge.former_account) return OwnerInNoScope(vault, caller.principal);
+  return HashOfOwner(vault, {.scope = caller.scope, .principal = caller.principal});
 }
 
 }  // namespace
@@ -76,7 +78,7 @@ bool Spend(Vault& vault, Transaction& transaction, const Caller& caller,
       const bool is_charged = id == charge.charge.account;
       if (!found && !is_charged) continue;
       AccountRow account = found.value_or(AccountRow{.id = id});
-      if (account.owner == kUnknownOwner) account.owner = OwnerOfAccount(vault, caller, charge);
+      if (account.owner == kUnknownOwner) account.owner = OwnerOfAccount(vault, caller, charge, id);
       account.budget = charge.budget;
       account.window_ms = std::max(account.window_ms, charge.window_ms.value_or(0));
       account.endless = account.endless || !charge.window_ms;
@@ -103,7 +105,21 @@ void ClaimAccounts(Vault& vault, Transaction& seen, const Caller& caller,
       transaction.Fetch();
       transaction.Change(
           {.text = "UPDATE accounts SET owner = ? WHERE id = ? AND length(owner) = 0",
-           .parameters = {OwnerOfAccount(vault, caller, charge), id}});
+           .parameters = {OwnerOfAccount(vault, caller, charge, id), id}});
+    });
+  }
+}
+
+void TrimTotals(Vault& vault, const std::string& id, Millis until) {
+  const sql::Query cut{.text =
+                           "SELECT time FROM totals WHERE account = ? AND time <= ? ORDER BY time "
+                           "LIMIT 1 OFFSET 5000",
+                       .parameters = {id, until}};
+  for (sql::Numbers times; !(times = vault.store().Numbers(cut)).empty();) {
+    vault.Write(false, [&](Transaction& transaction) {
+      transaction.Fetch();
+      transaction.Change({.text = "DELETE FROM totals WHERE account = ? AND time < ?",
+                          .parameters = {id, times[0]}});
     });
   }
 }

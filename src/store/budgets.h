@@ -25,6 +25,10 @@ bool Spend(Vault& vault, Transaction& transaction, const Caller& caller,
 void ClaimAccounts(Vault& vault, Transaction& seen, const Caller& caller,
                    const SharedCharge& charge);
 
+// Removes the account's oldest totals in small transactions, until few are left from `until` or
+// before. Call it first, so that a transaction which removes the rest stays small.
+void TrimTotals(Vault& vault, const std::string& id, Millis until);
+
 // Removes an account with all its totals. The transaction must have wanted the account.
 void DeleteAccount(Transaction& transaction, const std::string& id);
 

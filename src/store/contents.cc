@@ -53,8 +53,10 @@ Packed Pack(Vault& vault, const std::string& scope, std::string_view text) {
   Packed packed;
   std::set<std::string> ids;
   const auto add_content = [&](std::string_view part) {
+    // The id depends on the sealing key, so that new data never needs an old key.
     const std::string id = vault.NameOf({"contents", scope}, kScopeDigits / 2) +
-                           vault.NameOf({"content", scope, part}, (kIdDigits - kScopeDigits) / 2);
+                           vault.NameOf({"content", scope, vault.keys().newest_id(), part},
+                                        (kIdDigits - kScopeDigits) / 2);
     (packed.text += kReference) += id;
     if (!ids.insert(id).second) return;
     packed.contents.push_back(
@@ -142,6 +144,21 @@ void Unpacker::Ask(sql::Database& database, const sql::Query& uses) {
       {.text = "WHERE id IN (SELECT content FROM content_uses " + uses.text + ")",
        .parameters = uses.parameters},
       [this](ContentRow row) { sealed_[row.id] = std::move(row.sealed); });
+}
+
+void Unpacker::AskForRows(sql::Database& database, const char* table, const sql::Query& query) {
+  Ask(database,
+      {.text = std::string("WHERE holder IN (SELECT id FROM ") + table + " " + query.text + ")",
+       .parameters = query.parameters});
+}
+
+Value Unpacker::Open(const Vault& vault, const std::string& context,
+                     const std::string& sealed) const {
+  const auto packed = vault.keys().Open(context, sealed, "the " + context);
+  if (!packed) throw Damaged(context);
+  std::string text;
+  Unpack(vault, *packed, text);
+  return Vault::Parse(std::move(text));
 }
 
 void Unpacker::Unpack(const Vault& vault, std::string_view packed, std::string& out) const {

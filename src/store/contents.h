@@ -1,7 +1,8 @@
 #pragma once
 
-// Large parts of journals and items are stored once in each scope, as contents. The id of a content
-// is a keyed hash of its scope and its text. docs/formats.md says how text is cut into contents.
+// Large parts of journals, requests and items are stored once in each scope, as contents. The id of
+// a content is a keyed hash of its scope and its text. docs/formats.md says how text is cut into
+// contents.
 
 #include <cstdint>
 #include <map>
@@ -39,7 +40,11 @@ class Unpacker {
  public:
   // Asks for the contents of the rows of content_uses that `uses` selects.
   void Ask(sql::Database& database, const sql::Query& uses);
-  // Call it outside the transaction. Throws INVALID_STORE or UNKNOWN_KEY.
+  // Asks for the contents that are held by the rows which `query` selects from `table`.
+  void AskForRows(sql::Database& database, const char* table, const sql::Query& query);
+
+  // Call these outside the transaction. They throw INVALID_STORE or UNKNOWN_KEY.
+  Value Open(const Vault& vault, const std::string& context, const std::string& sealed) const;
   void Unpack(const Vault& vault, std::string_view packed, std::string& out) const;
 
  private:

@@ -50,10 +50,11 @@ StoredDecisions::Batch StoredDecisions::Prepare(const std::vector<Decision>& dec
   sql::Texts ids;
   for (const Decision& decision : decisions) ids.push_back(decision.request_id);
   std::map<std::string, std::string> callers;
-  for (const RequestRow& row :
-       vault_.store().Select<RequestRow>({.text = "WHERE id {IN}", .parameters = {ids}})) {
+  const auto named =
+      RequestReader::Read(vault_.store(), {.text = "WHERE id {IN}", .parameters = {ids}});
+  for (const RequestRow& row : named.rows()) {
     if (!run_id.empty() && row.run_id != run_id) continue;
-    batch.requests.emplace(row.id, requests_.Open(row));
+    batch.requests.emplace(row.id, named.Open(vault_, row));
     callers.emplace(row.id, row.caller);
   }
   FindCoverable(batch, callers);
@@ -80,8 +81,9 @@ void StoredDecisions::FindCoverable(Batch& batch,
         .Add(column)
         .Add(" {IN}", {sql::Texts(values.begin(), values.end())});
     pending.Add(" ORDER BY ").Add(column).Add(", place");
-    for (const RequestRow& row : vault_.store().Select<RequestRow>(pending)) {
-      if (!batch.requests.contains(row.id)) batch.requests.emplace(row.id, requests_.Open(row));
+    const auto found = RequestReader::Read(vault_.store(), pending);
+    for (const RequestRow& row : found.rows()) {
+      if (!batch.requests.contains(row.id)) batch.requests.emplace(row.id, found.Open(vault_, row));
       const Request& request = batch.requests.at(row.id).request;
       if (request.kind == RequestKind::kApproval && !request.plan && !request.over_budget)
         batch.coverable.push_back(row.id);

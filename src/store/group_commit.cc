@@ -7,20 +7,16 @@ namespace runsdk::internal {
 namespace {
 
 constexpr size_t kMostJobsInGroup = 1000;
+// PostgreSQL has room for only about 64 named locks for each connection.
+constexpr int64_t kMostSharingJobs = 32;
 constexpr int64_t kMostBytesInGroup = int64_t{1} << 20;
 // A job that writes more than this goes alone.
 constexpr int64_t kLargeJobBytes = int64_t{256} << 10;
 
 }  // namespace
 
-// One scope's slow transactions leave a connection for other scopes, beside the one that is
-// reserved for brief transactions.
-GroupCommit::GroupCommit(Vault& vault, int connections)
-    : vault_(vault), slow_threads_(static_cast<size_t>(std::max(2, ((connections + 1) / 2) - 2))) {}
-
 void GroupCommit::Add(Job job, Done done) {
-  Locking locking = job.assumed ? Locking::kAssume : Locking::kSkip;
-  if (!job.shares.empty() || vault_.store().has_one_writer()) locking = Locking::kWait;
+  const Locking locking = job.assumed ? Locking::kAssume : Locking::kSkip;
   const std::scoped_lock lock(mutex_);
   Enqueue({.job = std::move(job), .done = std::move(done)}, locking);
 }
@@ -28,6 +24,11 @@ void GroupCommit::Add(Job job, Done done) {
 void GroupCommit::Enqueue(Waiting waiting, Locking locking) {
   const Job& job = waiting.job;
   const bool is_small = job.bytes <= kLargeJobBytes;
+  const std::string sharing = job.shares.empty() ? "" : "sharing " + job.shares;
+  // If a queue is waiting for the job's locks, the job would not get them either.
+  if (job.apart || queues_.contains(sharing) || vault_.store().has_one_writer() ||
+      (!is_small && locking == Locking::kSkip))
+    locking = Locking::kWait;
   Queue queue{.locking = locking};
   std::string name;
   if (job.mode == sql::Mode::kRead) {
@@ -36,11 +37,10 @@ void GroupCommit::Enqueue(Waiting waiting, Locking locking) {
   } else if (is_small && vault_.store().has_one_writer()) {
     name = "writes";
   } else if (is_small && locking != Locking::kWait) {
-    name = locking == Locking::kAssume ? "assumed" : "unshared";
+    name = locking == Locking::kAssume ? "assumed" : "skipping";
     queue.most_at_once = 2;
   } else {
-    name = is_small && !job.shares.empty() ? "sharing " + job.shares
-                                           : "alone " + std::to_string(++lone_jobs_);
+    name = is_small && !sharing.empty() ? sharing : "alone " + std::to_string(++lone_jobs_);
     queue.slow = true;
   }
   queues_.try_emplace(name, std::move(queue)).first->second.jobs.push_back(std::move(waiting));
@@ -71,13 +71,17 @@ void GroupCommit::RunGroup(Place place) {
   std::vector<Waiting> group;
   std::unique_lock lock(mutex_);
   --queue.starting;
-  for (int64_t bytes = 0;
-       !queue.jobs.empty() && group.size() < kMostJobsInGroup && bytes < kMostBytesInGroup;
+  for (int64_t bytes = 0, sharing = 0; !queue.jobs.empty() && group.size() < kMostJobsInGroup &&
+                                       bytes < kMostBytesInGroup && sharing < kMostSharingJobs;
        queue.jobs.pop_front()) {
     bytes += queue.jobs.front().job.bytes;
+    if (queue.locking == Locking::kSkip && !queue.jobs.front().job.shares.empty()) ++sharing;
     group.push_back(std::move(queue.jobs.front()));
   }
   const Locking locking = queue.locking;
+  const sql::Borrower borrower(group.front().job.scope, /*brief=*/!queue.slow);
+  // A large group leaves jobs behind.
+  StartQueue(place);
   lock.unlock();
 
   std::vector<const Job*> jobs;

@@ -18,16 +18,16 @@ namespace runsdk::internal {
 // Runs the jobs that wait at the same time in one transaction, so that they share its round trips
 // and its flush to disk. Any thread may call any method.
 //
-// Jobs wait in queues, and only those of one queue go together. Jobs that share nothing with other
-// runs never wait for a lock in their group: if a job's run is locked, the job moves to a queue of
-// its own. Jobs that lock the same budgets, grants or spaces have a queue for that set of locks.
+// Jobs wait in queues, and only those of one queue go together. A job first goes with unrelated
+// jobs, in a transaction that waits for no lock. If it misses a lock there, it moves to a queue for
+// the jobs that lock the same budgets, grants or spaces, or to a queue of its own. Only those
+// queues wait.
 class GroupCommit {
  public:
   // Called on the thread that ran the job.
   using Done = std::function<void(std::exception_ptr)>;
 
-  // `connections` is RuntimeOptions::store_connections.
-  GroupCommit(Vault& vault, int connections);
+  explicit GroupCommit(Vault& vault) : vault_(vault) {}
 
   // The job starts with the next call of Start.
   void Add(Job job, Done done);
@@ -64,7 +64,7 @@ class GroupCommit {
   int64_t lone_jobs_ = 0;
   std::atomic<int64_t> commits_ = 0;
   ThreadPool brief_threads_{6};
-  ThreadPool slow_threads_;
+  ThreadPool slow_threads_{16};
 };
 
 }  // namespace runsdk::internal

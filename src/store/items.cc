@@ -124,19 +124,14 @@ std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQu
   Unpacker contents;
   vault.store().Read([&](sql::Database& database) {
     sql::Ask(database, which, rows);
-    contents.Ask(database, {.text = "WHERE holder IN (SELECT id FROM items " + which.text + ")",
-                            .parameters = which.parameters});
+    contents.AskForRows(database, ItemRow::kTable, which);
   });
   std::vector<Item> items;
   sql::Texts unowned;
   for (const ItemRow& row : rows) {
     if (row.owner == kUnknownOwner) unowned.push_back(row.id);
     const std::string context = ContextOf(Sealed::kItem, ItemId(space, row.key));
-    const auto packed = vault.keys().Open(context, row.sealed, "the " + context);
-    if (!packed) throw Damaged(context);
-    std::string text;
-    contents.Unpack(vault, *packed, text);
-    auto sealed = Vault::Parse(std::move(text)).As<SealedItem>();
+    auto sealed = contents.Open(vault, context, row.sealed).As<SealedItem>();
     if (sealed.expires_at && *sealed.expires_at <= now) continue;
     items.push_back({.key = row.key,
                      .value = sealed.value,

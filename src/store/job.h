@@ -19,8 +19,10 @@ struct Job {
   sql::Mode mode = sql::Mode::kRead;
   std::string scope{};
   // Names what the job locks apart from its run: budgets, grants, spaces or an idempotency key.
-  // Jobs share a transaction only if they lock the same, so that no job waits for another's lock.
+  // Jobs wait for locks together only if they lock the same.
   std::string shares{};
+  // The job never shares a transaction with jobs that have other `shares`.
+  bool apart = false;
   // About how much the job writes.
   int64_t bytes = 0;
   // If set, the job needs to read nothing as long as its run is still like this.

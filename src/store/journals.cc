@@ -31,13 +31,19 @@ void AppendPiece(Vault& vault, Transaction& transaction, RunRow& run, const Pack
   run.tip = RandomStamp();
 }
 
-void JournalReader::Ask(sql::Database& database, const std::string& run_id, int64_t first_piece) {
+sql::Query RunIf(const std::string& run_id, const Access& access) {
+  return sql::ById(run_id).AndEqual("scope", access.scope);
+}
+
+void JournalReader::Ask(sql::Database& database, const std::string& run_id, int64_t first_piece,
+                        const sql::Query& run) {
   first_piece_ = first_piece;
-  const sql::Parameters from{run_id, first_piece};
-  sql::Ask(database,
-           {.text = "WHERE run_id = ? AND number >= ? ORDER BY number", .parameters = from},
-           pieces_);
-  contents_.Ask(database, {.text = "WHERE holder = ? AND piece >= ?", .parameters = from});
+  const auto from = [&](const char* condition) {
+    return sql::Query{.text = condition, .parameters = {run_id, first_piece}}.Add(
+        " AND EXISTS (SELECT 1 FROM runs " + run.text + ")", run.parameters);
+  };
+  sql::Ask(database, from("WHERE run_id = ? AND number >= ?").Add(" ORDER BY number"), pieces_);
+  contents_.Ask(database, from("WHERE holder = ? AND piece >= ?"));
 }
 
 std::string JournalReader::Text(const Vault& vault, const RunRow& run) {

@@ -18,10 +18,15 @@ namespace runsdk::internal {
 void AppendPiece(Vault& vault, Transaction& transaction, RunRow& run, const Packed& packed,
                  int64_t bytes);
 
+// Selects the run if `access` allows it.
+sql::Query RunIf(const std::string& run_id, const Access& access);
+
 // Reads a journal in two steps, so that the slow one holds no connection.
 class JournalReader {
  public:
-  void Ask(sql::Database& database, const std::string& run_id, int64_t first_piece = 0);
+  // Reads nothing unless the query `run` selects a run, so that a refusal costs little.
+  void Ask(sql::Database& database, const std::string& run_id, int64_t first_piece,
+           const sql::Query& run);
 
   // Call one of these, outside the transaction. `run` must have been read in that transaction.
   std::string Text(const Vault& vault, const RunRow& run);

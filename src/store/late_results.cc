@@ -53,7 +53,7 @@ bool LateResults::TryToRecord(const Source& source, const std::vector<LateResult
   JournalReader reader;
   vault_.store().Read([&](sql::Database& database) {
     sql::Ask(database, sql::ById(run_id), seen);
-    reader.Ask(database, run_id);
+    reader.Ask(database, run_id, 0, RunIf(run_id, {}));
   });
   if (!seen) return true;
   const Journal journal = reader.Parse(vault_, *seen);

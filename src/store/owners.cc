@@ -20,6 +20,8 @@ std::string HashOfOwner(Vault& vault, const Owner& owner) {
 }
 
 std::string OwnerOfReceipt(Vault& vault, const Value& details) {
+  // The receipt of an erasure must not name a scope, so it has its owner's hash.
+  if (std::string owner = TextIn(details, "owner"); !owner.empty()) return owner;
   const std::string principal = TextIn(details, "principal");
   if (MemberOf(details, "scope").kind() == Value::Kind::kString)
     return HashOfOwner(vault, {.scope = TextIn(details, "scope"), .principal = principal});

@@ -21,7 +21,8 @@ std::string HashOfOwner(Vault& vault, const Owner& owner);
 
 // Returns the owner of the receipt that has these details.
 std::string OwnerOfReceipt(Vault& vault, const Value& details);
-// Returns the owner of the receipts that name a principal but no scope, as a revocation can.
+// Returns the owner of what names a principal but no scope: the receipt of such a revocation, or a
+// budget account of version 1.
 std::string OwnerInNoScope(Vault& vault, const std::string& principal);
 
 // Selects the rows of a scope, of a principal, or of a principal within a scope. With neither, it

@@ -5,6 +5,7 @@
 
 #include "approval/receipts.h"
 #include "base/text/encoding.h"
+#include "runsdk/plain_json.h"
 #include "store/owners.h"
 
 namespace runsdk::internal {
@@ -132,32 +133,63 @@ std::string StoredReceipts::RotateKey() {
   return new_key;
 }
 
-// The blanks commit together with the signed receipt that lists them, so that no reader ever finds
-// a blank that the chain does not explain.
-int64_t StoredReceipts::Blank(const sql::Query& which, const char* result,
-                              const std::string& subject, const Value& details) {
-  return vault_.Write(true, [&](Transaction& transaction) {
-    ChainEnd chain(vault_, transaction);
-    sql::Numbers numbers;
-    const sql::Query some = sql::Query(which).Limit(kBlanksAtOnce);
-    transaction.database().Ask(
-        "SELECT number FROM receipts " + some.text, some.parameters,
-        [&](const sql::Row& row) { numbers.push_back(row.Integer(0).value_or(0)); });
-    transaction.database().Flush();
-    if (numbers.empty() && subject.empty()) return int64_t{0};
-    std::ranges::sort(numbers);
-    transaction.Change(
-        {.text = "UPDATE receipts SET sealed_details = ?, owner = ?, time = NULL WHERE number {IN}",
-         .parameters = {sql::Blob{""}, kNobody, numbers}});
-    chain.Sign({.kind = Receipt::Kind::kErasure,
-                .time = vault_.Now(),
-                .result = result,
-                .policy = policy_.Get().hash(),
-                .details = details,
-                .published = ListOfBlanks(subject, numbers)},
-               chain.key());
-    return int64_t{std::ssize(numbers)};
+std::optional<sql::Query> StoredReceipts::Correction(const ReceiptRow& row) {
+  auto known = Result<std::pair<std::string, std::optional<Millis>>>::Of([&] {
+    const Value receipt = Value::Parse(row.text);
+    if (TextIn(receipt, "runId") != row.run_id) throw Damaged(ReceiptContext(row.number));
+    return std::pair(OwnerOfReceipt(vault_, DetailsOf(row)), std::optional(TimeOfReceipt(receipt)));
   });
+  // A damaged receipt gets no owner and no time, so that it stays for Verify to find.
+  const auto [owner, time] =
+      known.ok() ? known.value() : std::pair<std::string, std::optional<Millis>>();
+  if (owner == row.owner && time == row.time) return std::nullopt;
+  return sql::Query{
+      .text =
+          "UPDATE receipts SET owner = ?, time = ? WHERE number = ? AND length(sealed_details) > 0",
+      .parameters = {owner, sql::ParameterOf(time), row.number}};
+}
+
+// The blanks commit together with the signed receipt that lists them, so that no reader ever finds
+// a blank that the chain does not explain. The columns that select them are not signed, so they are
+// checked first. Otherwise anyone who can write to the store could have any receipt blanked.
+int64_t StoredReceipts::Blank(const sql::Query& which, const Reason& reason,
+                              const std::function<void()>& between) {
+  static constexpr int64_t kBlankedAtOnce = 1000;
+  const sql::Query some =
+      sql::Query(which).Add(" AND length(sealed_details) > 0").Limit(kBlankedAtOnce);
+  int64_t blanked = 0;
+  for (bool more = true; more; between()) {
+    vault_.Write(true, [&](Transaction& transaction) {
+      transaction.Want<ReceiptRow>(some);
+      ChainEnd chain(vault_, transaction);
+      const std::vector<ReceiptRow>& rows = transaction.Select<ReceiptRow>(some);
+      more = std::ssize(rows) == kBlankedAtOnce;
+      sql::Numbers numbers;
+      for (const ReceiptRow& row : rows) {
+        if (const auto correction = Correction(row)) {
+          transaction.Change(*correction);
+          more = true;
+        } else {
+          numbers.push_back(row.number);
+        }
+      }
+      if (numbers.empty() && (more || blanked > 0 || reason.subject.empty())) return;
+      blanked += std::ssize(numbers);
+      std::ranges::sort(numbers);
+      transaction.Change(
+          {.text =
+               "UPDATE receipts SET sealed_details = ?, owner = ?, time = NULL WHERE number {IN}",
+           .parameters = {sql::Blob{""}, kNobody, numbers}});
+      chain.Sign({.kind = Receipt::Kind::kErasure,
+                  .time = vault_.Now(),
+                  .result = reason.result,
+                  .policy = policy_.Get().hash(),
+                  .details = reason.details,
+                  .published = ListOfBlanks(reason.subject, numbers)},
+                 chain.key());
+    });
+  }
+  return blanked;
 }
 
 }  // namespace runsdk::internal

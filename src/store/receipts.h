@@ -32,12 +32,20 @@ class StoredReceipts {
   // Implements Runtime::RotateSigningKey.
   std::string RotateKey();
 
-  // The most receipts that one call of Blank blanks.
-  static constexpr int64_t kBlanksAtOnce = 5000;
-  // Blanks the details of receipts that `which` selects, signs a receipt that lists them, and
-  // returns how many. That receipt has `result`, `details`, and `subject` unless it is empty.
-  int64_t Blank(const sql::Query& which, const char* result, const std::string& subject,
-                const Value& details);
+  // What the receipt that lists some blanks says about them.
+  struct Reason {
+    std::string result{};
+    // With a subject, there is such a receipt even if nothing was blanked.
+    std::string subject{};
+    Value details = Value::Object();
+  };
+  // Blanks the details of the receipts that `which` selects by their owner, time or run, and
+  // returns how many. It calls `between` after each transaction.
+  int64_t Blank(const sql::Query& which, const Reason& reason,
+                const std::function<void()>& between);
+  // Returns the statement that sets a receipt's owner and time from what was signed and sealed.
+  // Returns nullopt if `row` has them already.
+  std::optional<sql::Query> Correction(const ReceiptRow& row);
 
  private:
   Vault& vault_;

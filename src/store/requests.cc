@@ -18,6 +18,24 @@ std::string CallerKey(const std::string& application, const Request& request) {
 
 }  // namespace
 
+void RequestReader::Ask(sql::Database& database, const sql::Query& query) {
+  sql::Ask(database, query, rows_);
+  contents_.AskForRows(database, RequestRow::kTable, query);
+}
+
+RequestReader RequestReader::Read(Store& store, const sql::Query& query) {
+  RequestReader reader;
+  store.Read([&](sql::Database& database) { reader.Ask(database, query); });
+  return reader;
+}
+
+StoredRequest RequestReader::Open(const Vault& vault, const RequestRow& row) const {
+  auto stored =
+      contents_.Open(vault, RequestContext(row.id), row.sealed_request).As<StoredRequest>();
+  if (row.run_id != stored.request.run_id) throw Damaged(RequestContext(row.id));
+  return stored;
+}
+
 sql::Query StoredRequests::PendingAt(Millis now) {
   return {.text = "WHERE open = 1 AND settled = 0 AND (expires_at IS NULL OR expires_at > ?)",
           .parameters = {now}};
@@ -33,22 +51,20 @@ sql::Query StoredRequests::OpenIn(const std::string& run_id, bool only_decided) 
 std::vector<Request> StoredRequests::Pending(const PendingQuery& query) {
   CheckPageLimit(query.limit);
   std::optional<RequestRow> after;
-  std::vector<RequestRow> rows;
+  RequestReader reader;
   vault_.store().Read([&](sql::Database& database) {
     if (!query.after.empty()) sql::Ask(database, sql::ById(query.after), after);
-    sql::Ask(database,
-             PendingAt(vault_.Now())
-                 .AndEqual("scope", query.scope)
-                 .Page(RequestRow::kTable, query.after, query.limit),
-             rows);
+    reader.Ask(database, PendingAt(vault_.Now())
+                             .AndEqual("scope", query.scope)
+                             .Page(RequestRow::kTable, query.after, query.limit));
   });
   if (!query.after.empty() && !after) {
     throw Error(code::kUnknownRequest,
                 "there is no request " + Excerpt(query.after, 100) + " to go on after");
   }
   std::vector<Request> requests;
-  for (const RequestRow& row : rows) {
-    requests.push_back(StandingOf(row, Open(row)).Shown());
+  for (const RequestRow& row : reader.rows()) {
+    requests.push_back(StandingOf(row, reader.Open(vault_, row)).Shown());
     CheckScope({.scope = query.scope}, requests.back().scope);
   }
   return requests;
@@ -73,9 +89,11 @@ PendingCount StoredRequests::CountPending(const Access& access) {
 }
 
 std::optional<Request> StoredRequests::IfPending(const std::string& id) {
-  const std::optional<RequestRow> row = vault_.store().Find<RequestRow>(id);
-  if (row && row->open && !row->settled && (!row->expires_at || *row->expires_at > vault_.Now()))
-    return StandingOf(*row, Open(*row)).Shown();
+  const auto reader = RequestReader::Read(vault_.store(), sql::ById(id));
+  for (const RequestRow& row : reader.rows()) {
+    if (row.open && !row.settled && (!row.expires_at || *row.expires_at > vault_.Now()))
+      return StandingOf(row, reader.Open(vault_, row)).Shown();
+  }
   return std::nullopt;
 }
 
@@ -91,6 +109,8 @@ void StoredRequests::Put(Transaction& transaction, const RunRow& run,
                          .secrets = standing.secrets,
                          .limits = limits};
     if (!standing.decimals.empty()) stored.decimals = standing.decimals;
+    const Packed packed = Pack(vault_, run.scope, Value(stored).text());
+    HoldContents(transaction, packed, request.id);
     row = {.id = request.id,
            .run_id = request.run_id,
            .application = run.application,
@@ -98,7 +118,7 @@ void StoredRequests::Put(Transaction& transaction, const RunRow& run,
            .caller = CallerKey(run.application, request),
            .expires_at =
                request.expires_at ? std::optional(ToMillis(*request.expires_at)) : std::nullopt,
-           .sealed_request = vault_.Seal(RequestContext(request.id), stored)};
+           .sealed_request = vault_.keys().Seal(RequestContext(request.id), packed.text)};
   }
   row->open = row->open && standing.open && !run.cancel_requested;
   row->heard = std::ssize(standing.decisions);
@@ -115,12 +135,6 @@ void StoredRequests::Put(Transaction& transaction, RequestRow row,
   row.decisions = std::ssize(decisions);
   if (!decisions.empty()) row.sealed_decisions = vault_.Seal(DecisionsContext(row.id), decisions);
   transaction.Put(std::move(row));
-}
-
-StoredRequest StoredRequests::Open(const RequestRow& row) const {
-  auto stored = vault_.Unseal<StoredRequest>(RequestContext(row.id), row.sealed_request);
-  if (row.run_id != stored.request.run_id) throw Damaged(RequestContext(row.id));
-  return stored;
 }
 
 std::vector<TimedDecision> StoredRequests::DecisionsOf(const RequestRow& row) const {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "store/contents.h"
 #include "store/schedule.h"
 
 namespace runsdk::internal {
@@ -18,6 +19,22 @@ struct StoredRequest {
   std::optional<Places> decimals{};
 };
 RUNSDK_STRUCT(StoredRequest, request, call, effect, secrets, limits, decimals)
+
+// Reads requests together with their contents.
+class RequestReader {
+ public:
+  void Ask(sql::Database& database, const sql::Query& query);
+  // Asks in a transaction of its own.
+  static RequestReader Read(Store& store, const sql::Query& query);
+
+  // Call these outside the transaction.
+  const std::vector<RequestRow>& rows() const { return rows_; }
+  StoredRequest Open(const Vault& vault, const RequestRow& row) const;
+
+ private:
+  std::vector<RequestRow> rows_;
+  Unpacker contents_;
+};
 
 // The requests in a store. A request changes only under the lock of its run.
 class StoredRequests {
@@ -36,7 +53,6 @@ class StoredRequests {
   // Stores a row with these decisions.
   void Put(Transaction& transaction, RequestRow row, const std::vector<TimedDecision>& decisions);
 
-  StoredRequest Open(const RequestRow& row) const;
   std::vector<TimedDecision> DecisionsOf(const RequestRow& row) const;
   RequestStanding StandingOf(const RequestRow& row, const StoredRequest& stored) const;
 

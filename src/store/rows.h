@@ -74,7 +74,7 @@ struct LateResultRow {
 };
 RUNSDK_STRUCT(LateResultRow, id, run_id, sealed)
 
-// A large part of a journal or an item. See contents.h.
+// A large part of a journal, a request or an item. See contents.h.
 struct ContentRow {
   static constexpr char kTable[] = "contents";
   static constexpr char kKey[] = "id";
@@ -89,7 +89,8 @@ struct ContentUseRow {
   static constexpr char kTable[] = "content_uses";
 
   std::string content{};
-  // The id of a run or an item. It is empty once the holder has let go, until the next sweep.
+  // The id of a run, a request or an item. It is empty once the holder has let go, until the next
+  // sweep.
   std::string holder{};
   // For a run, the number of the journal's piece.
   int64_t piece = 0;

@@ -25,24 +25,25 @@ Outcome AfterLoss(Journal journal) {
 
 }  // namespace
 
-RunReads::Seen RunReads::Look(const std::string& run_id, std::optional<int64_t> first_piece) {
+RunReads::Seen RunReads::Look(const std::string& run_id, const Access& access,
+                              std::optional<int64_t> first_piece) {
   Seen seen;
   vault_.store().Read([&](sql::Database& database) {
     sql::Ask(database, sql::ById(run_id), seen.run);
-    sql::Ask(database, StoredRequests::OpenIn(run_id, true), seen.decided);
+    seen.decided.Ask(database, StoredRequests::OpenIn(run_id, true));
     sql::Ask(database, LateResultsOf(run_id), seen.results);
-    if (first_piece) seen.journal.Ask(database, run_id, *first_piece);
+    if (first_piece) seen.journal.Ask(database, run_id, *first_piece, RunIf(run_id, access));
   });
   return seen;
 }
 
 Journal RunReads::Read(const std::string& run_id, const Access& access) {
-  Seen seen = Look(run_id, 0);
+  Seen seen = Look(run_id, access, 0);
   return seen.journal.Parse(vault_, RequireRun(seen.run, run_id, access));
 }
 
 std::optional<Outcome> RunReads::ReadOn(Reading& reading, bool follow) {
-  Seen seen = Look(reading.run_id, reading.pieces);
+  Seen seen = Look(reading.run_id, reading.access, reading.pieces);
   const RunRow run = RequireRun(seen.run, reading.run_id, reading.access);
   if (!reading.journal) {
     reading.journal = seen.journal.Parse(vault_, run, reading.after);
@@ -58,19 +59,19 @@ std::optional<Outcome> RunReads::ReadOn(Reading& reading, bool follow) {
 RunInfo RunReads::Describe(const std::string& run_id, const Access& access,
                            const std::shared_ptr<KeptJournal>& kept) {
   if (kept) {
-    const Seen seen = Look(run_id, std::nullopt);
+    const Seen seen = Look(run_id, access, std::nullopt);
     const RunRow run = RequireRun(seen.run, run_id, access);
     const std::scoped_lock lock(kept->mutex);
     if (kept->journal && kept->state == StateOfJournal(run))
       return InfoOf(run, seen, *kept->journal);
   }
-  Seen seen = Look(run_id, 0);
+  Seen seen = Look(run_id, access, 0);
   const RunRow run = RequireRun(seen.run, run_id, access);
   return InfoOf(run, seen, seen.journal.Parse(vault_, run));
 }
 
 std::optional<Outcome> RunReads::IfOver(const std::string& run_id) {
-  Seen seen = Look(run_id, 0);
+  Seen seen = Look(run_id, {}, 0);
   if (!seen.run || seen.run->state < RunState::kSetAside) return std::nullopt;
   const RunRow run = *seen.run;
   try {
@@ -163,7 +164,7 @@ RunInfo RunReads::InfoOf(const RunRow& run, const Seen& seen, const Journal& jou
 void RunReads::AddNews(const Seen& seen, const Ledger& ledger, std::vector<Request>& requests) {
   std::set<std::string> settled;
   std::map<std::string, const RequestRow*> approved;
-  for (const RequestRow& row : seen.decided) {
+  for (const RequestRow& row : seen.decided.rows()) {
     if (row.settled) settled.insert(row.id);
     approved[row.id] = &row;
   }
@@ -174,7 +175,7 @@ void RunReads::AddNews(const Seen& seen, const Ledger& ledger, std::vector<Reque
   std::erase_if(requests, [&](const Request& request) { return settled.contains(request.id); });
   for (Request& request : requests) {
     if (const RequestRow* row = approved[request.id])
-      request = requests_.StandingOf(*row, requests_.Open(*row)).Shown();
+      request = requests_.StandingOf(*row, seen.decided.Open(vault_, *row)).Shown();
   }
 }
 

@@ -46,13 +46,13 @@ class RunReads {
   // What one transaction saw of a run.
   struct Seen {
     std::optional<RunRow> run;
-    std::vector<RequestRow> decided;
+    RequestReader decided;
     std::vector<LateResultRow> results;
     JournalReader journal;
   };
 
   // Without `first_piece`, it reads no journal.
-  Seen Look(const std::string& run_id, std::optional<int64_t> first_piece);
+  Seen Look(const std::string& run_id, const Access& access, std::optional<int64_t> first_piece);
   RunInfo InfoOf(const RunRow& run, const Seen& seen, const Journal& journal);
   void AddNews(const Seen& seen, const Ledger& ledger, std::vector<Request>& requests);
   sql::Query RunsFor(const RunQuery& query);

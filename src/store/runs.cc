@@ -12,6 +12,10 @@ Error Busy(const std::string& run_id) {
           "the run " + run_id + " is running now; try again when it has paused or ended"};
 }
 
+std::string NameOfKey(const Header& header, const std::string& idempotency_key) {
+  return Digest({header.application, header.scope, idempotency_key});
+}
+
 sql::Query WithKeyOf(const Header& header, const std::string& idempotency_key) {
   return {
       .text =
@@ -30,26 +34,28 @@ JobFor<StoredRuns::Created> StoredRuns::Create(const std::shared_ptr<const Journ
     *packed = Pack(vault_, header.scope, journal->text());
   };
   if (!idempotency_key.empty()) {
-    job.shares = Digest({header.application, header.scope, idempotency_key});
+    job.shares = NameOfKey(header, idempotency_key);
     job.want = [key = job.shares,
                 twins = WithKeyOf(header, idempotency_key)](Transaction& transaction) {
       transaction.Lock(LockKind::kIdempotencyKey, key);
       transaction.Want<RunRow>(twins);
     };
   }
-  // Jobs with the same key can share a transaction, where Select does not see the run of the first.
   return {std::move(job),
           [this, journal, packed, &header, idempotency_key](Transaction& transaction) -> Created {
             RunRow run = RowOf(header, header.started_at);
             run.idempotency_key = idempotency_key;
             if (!idempotency_key.empty()) {
+              transaction.RequireLock(LockKind::kIdempotencyKey,
+                                      NameOfKey(header, idempotency_key));
               const auto& twins = transaction.Select<RunRow>(WithKeyOf(header, idempotency_key));
               if (!twins.empty()) return twins[0].id;
-              const RunRow* twin = transaction.FindChanged<RunRow>([&](const RunRow& other) {
-                return other.idempotency_key == idempotency_key && other.scope == run.scope &&
-                       other.application == run.application;
-              });
-              if (twin != nullptr) return twin->id;
+              // Select does not see the run of an earlier job in this transaction.
+              for (const RunRow* other : transaction.Changed<RunRow>()) {
+                if (other->idempotency_key == idempotency_key && other->scope == run.scope &&
+                    other->application == run.application)
+                  return other->id;
+              }
             }
             AppendPiece(vault_, transaction, run, *packed, journal->size());
             return Take(transaction, std::move(run));
@@ -93,12 +99,13 @@ std::shared_ptr<KeptJournal> StoredRuns::LoadUnheld(const std::string& run_id,
                                                     const Access& access) {
   std::optional<RunRow> found;
   JournalReader reader;
+  const Millis now = vault_.Now();
   vault_.store().Read([&](sql::Database& database) {
     sql::Ask(database, sql::ById(run_id), found);
-    reader.Ask(database, run_id);
+    reader.Ask(database, run_id, 0, RunIf(run_id, access).Add(" AND lease_until <= ?", {now}));
   });
   const RunRow run = RequireRun(std::move(found), run_id, access);
-  if (run.lease_until > vault_.Now()) throw Busy(run_id);
+  if (run.lease_until > now) throw Busy(run_id);
   auto kept = std::make_shared<KeptJournal>();
   kept->state = StateOfJournal(run);
   kept->journal = reader.Parse(vault_, run);

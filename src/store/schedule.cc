@@ -132,7 +132,7 @@ void StoredSchedule::Reschedule(const Reservation& reservation, const Failure& w
 
 // Notices are settled apart from appends, which delete notices too, and in another order.
 JobFor<std::monostate> StoredSchedule::Settle(const NoticeRow& notice, bool told) {
-  return {{.mode = sql::Mode::kWrite, .shares = "notices"},
+  return {{.mode = sql::Mode::kWrite, .shares = "notices", .apart = true},
           [this, notice, told](Transaction& transaction) {
             const sql::Query retry{.text = "UPDATE notices SET due_at = ?",
                                    .parameters = {vault_.Now() + Backoff(notice.tries)}};

@@ -9,7 +9,7 @@
 namespace runsdk::internal {
 namespace {
 
-constexpr size_t kSqliteReaders = 3;
+constexpr size_t kSqliteReaders = 4;
 
 bool InTransaction(sql::Database& database, sql::Mode mode, const Store::Work& work) {
   try {
@@ -36,6 +36,10 @@ int64_t CheckOrMigrate(sql::Database& database, const Store::Opening& opening) {
                                  " has yet to be migrated; stop the processes of the older "
                                  "release, and run `runsdk pending` on it");
   }
+  // A SQLite file of version 1 must be rebuilt once before it can shrink. That blocks writers, so
+  // it comes before any new process can start a run. If it fails, the first erasure tries again.
+  if (opening.may_migrate && found == 1 && !sql::IsUrl(database.name()))
+    Result<bool>::Of([&] { return database.Reclaim(/*scrub=*/true), true; });
   if (opening.may_migrate && found < known) {
     InTransaction(database, sql::Mode::kMigration,
                   [&](sql::Database&) { Migrate(database, opening.migrations); });
@@ -71,10 +75,6 @@ Store::Store(const std::string& location, const Opening& opening)
     const int64_t found = CheckOrMigrate(*first, opening);
     version_ = opening.may_migrate ? known_version_ : found;
     first->Tune();
-    // A file of version 1 must be rebuilt once before it can shrink, and no run is under way now.
-    // If this fails, as for lack of space, the first erasure tries again.
-    if (found == 1 && opening.may_migrate && has_one_writer())
-      Result<bool>::Of([&] { return first->Reclaim(/*scrub=*/true), true; });
     // Later, SQLite could find another file at the path, and PostgreSQL could have no connection
     // left.
     for (size_t i = 0; !is_in_memory() && i < (has_one_writer() ? kSqliteReaders : 1); ++i) {
@@ -102,11 +102,10 @@ Error Store::Failure(const sql::Failed& error) const {
   return {code::kStoreFailed, "the store " + name_ + " failed: " + error.what()};
 }
 
-bool Store::Transact(Mode mode, bool brief, const Work& work) try {
+bool Store::Transact(Mode mode, const Work& work) try {
   bool committed = false;
   sql::ConnectionPool& pool = mode == Mode::kRead && !is_in_memory() ? readers_ : writers_;
-  pool.Use(brief,
-           [&](sql::Database& database) { committed = InTransaction(database, mode, work); });
+  pool.Use([&](sql::Database& database) { committed = InTransaction(database, mode, work); });
   return committed;
 } catch (const sql::Failed& error) {
   throw Failure(error);
@@ -139,13 +138,13 @@ std::optional<std::string> Store::FindSetting(const std::string& name) {
 // SQLite's only writer calls the listener itself. PostgreSQL's writers come and go.
 void Store::Listen(std::function<void()> listener) {
   if (has_one_writer())
-    return writers_.Use(true, [&](sql::Database& database) { database.Listen(listener); });
+    return writers_.Use([&](sql::Database& database) { database.Listen(listener); });
   listening_ = OpenAnother();
   listening_->Listen(std::move(listener));
 }
 
 void Store::Aside(const Work& work) try {
-  if (is_in_memory()) return writers_.Use(false, work);
+  if (is_in_memory()) return writers_.Use(work);
   // This fails if the file at the path is no longer the store.
   Read([](sql::Database&) {});
   work(*OpenAnother());

@@ -40,11 +40,11 @@ class Store {
   Store(const std::string& location, const Opening& opening);
 
   // Runs `work` in a transaction, and rolls back if it throws. Returns what Database::Commit does.
-  // `work` must not start another transaction. For `brief`, see ConnectionPool::Use.
-  bool Transact(Mode mode, bool brief, const Work& work);
+  // `work` must not start another transaction.
+  bool Transact(Mode mode, const Work& work);
 
   // The statements that `work` asks share one round trip, and have been answered on return.
-  void Read(const Work& work) { Transact(Mode::kRead, false, work); }
+  void Read(const Work& work) { Transact(Mode::kRead, work); }
   template <class Row>
   std::vector<Row> Select(const sql::Query& query) {
     std::vector<Row> rows;

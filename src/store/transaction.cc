@@ -42,6 +42,10 @@ void Transaction::Lock(LockKind kind, std::string_view name) {
   if (writes_) locks_.insert(LockNumber(kind, name));
 }
 
+void Transaction::RequireLock(LockKind kind, std::string_view name) const {
+  if (!missed_locks_.empty() && missed_locks_.contains(LockNumber(kind, name))) throw Skipped();
+}
+
 void Transaction::LockLast(LockKind kind, std::string_view name, bool shared) {
   last_locks_.try_emplace(LockNumber(kind, name), true).first->second &= shared;
 }
@@ -59,10 +63,9 @@ void Transaction::AskForWanted(Table<Row>& table) {
       if (table.entries.try_emplace(id).second) ids.push_back(id);
     }
     sql::Query query{.text = "WHERE id {IN}", .parameters = {ids}};
-    if (kHasRowLock<Row> && writes_) {
-      const bool skips = std::is_same_v<Row, RunRow> && locking_ == Locking::kSkip;
-      query.Add(skips ? " ORDER BY id {SKIP LOCKED}" : " ORDER BY id {FOR UPDATE}");
-    }
+    if (kHasRowLock<Row> && writes_)
+      query.Add(locking_ == Locking::kSkip ? " ORDER BY id {SKIP LOCKED}"
+                                           : " ORDER BY id {FOR UPDATE}");
     if (!ids.empty()) {
       sql::AskEach<Row>(database(), query, [&table](Row row) {
         auto& entry = table.entries.at(row.id);
@@ -95,7 +98,13 @@ void Transaction::Fetch() {
   if (locking_ == Locking::kAssume) return;
   AskForWanted(TableOf<RunRow>());
   AskForWanted(TableOf<GrantRow>());
-  if (!locks_.empty()) database().Lock({locks_.begin(), locks_.end()}, /*shared=*/false);
+  const sql::Numbers locks(locks_.begin(), locks_.end());
+  if (!locks.empty() && locking_ == Locking::kSkip) {
+    database().TryLock(
+        locks, [this](const sql::Row& row) { missed_locks_.insert(row.Integer(0).value_or(0)); });
+  } else if (!locks.empty()) {
+    database().Lock(locks, /*shared=*/false);
+  }
   if (holds_controls_) database().Lock({LockNumber(LockKind::kControls, "")}, /*shared=*/true);
   // Each statement sees what was committed before it began, so reads must follow the locks.
   database().Ask(
@@ -190,18 +199,13 @@ void Transaction::RequireAssumptions() {
 
 template <class Row>
 void Transaction::SendChanges(Table<Row>& table) {
-  std::vector<std::pair<size_t, const Row*>> changed;
   sql::Texts deleted;
   for (const auto& [key, entry] : table.entries) {
-    if (entry.changed > 0 && entry.row) changed.emplace_back(entry.changed, &*entry.row);
     if (entry.changed > 0 && !entry.row) deleted.push_back(key);
   }
-  // New rows are listed in the order in which they were made. Contents stay in the order of their
-  // ids, since inserting one waits for any other transaction that is inserting it.
-  if (!std::is_same_v<Row, ContentRow>) std::ranges::sort(changed);
-  std::vector<const Row*> rows;
-  rows.reserve(changed.size() + table.added.size());
-  for (const auto& [order, row] : changed) rows.push_back(row);
+  std::vector<const Row*> rows = Changed<Row>();
+  // Inserting a content waits for any other transaction that is inserting it, so order matters.
+  if constexpr (std::is_same_v<Row, ContentRow>) std::ranges::sort(rows, {}, &ContentRow::id);
   for (const Row& row : table.added) rows.push_back(&row);
   if (!deleted.empty()) {
     database().Run(std::string("DELETE FROM ") + Row::kTable + " WHERE id {IN} AND {REQUIRED}",

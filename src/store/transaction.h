@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -33,9 +34,9 @@ enum class LockKind : uint8_t {
 // Returns the number for Database::Lock. The kind is its top byte, so that locks sort by kind.
 int64_t LockNumber(LockKind kind, std::string_view name);
 
-// How a transaction gets the rows of its runs.
+// How a transaction gets its rows.
 enum class Locking : uint8_t {
-  // It takes them to be as they were last seen, and changes nothing if they are not.
+  // It takes its runs to be as they were last seen, and changes nothing if they are not.
   kAssume,
   // It locks them, and leaves out those that others have locked.
   kSkip,
@@ -43,7 +44,7 @@ enum class Locking : uint8_t {
   kWait,
 };
 
-// Thrown for a run that a transaction with Locking::kSkip did not get.
+// Thrown for a row or a lock that a transaction with Locking::kSkip did not get.
 struct Skipped : std::exception {};
 
 // A transaction in two round trips, however many rows it has. First say what is wanted, and call
@@ -84,6 +85,8 @@ class Transaction {
     if (TableOf<Row>().selected.try_emplace(query).second) TableOf<Row>().queries.push_back(query);
   }
   void Lock(LockKind kind, std::string_view name);
+  // Call it after Fetch, before relying on a lock that Lock asked for. Throws Skipped.
+  void RequireLock(LockKind kind, std::string_view name) const;
   // With Locking::kAssume, call this instead of wanting the run. The run has no news.
   void Assume(const RunRow& run);
   // Throws UNSUPPORTED_FORMAT if a later version of runsdk has migrated the store.
@@ -95,14 +98,9 @@ class Transaction {
   const std::optional<Row>& Get(const std::string& id);
   template <class Row>
   const std::vector<Row>& Select(const sql::Query& query);
-  // Returns a row that this transaction has put and that `fits`, or null.
-  template <class Row, class Fits>
-  const Row* FindChanged(const Fits& fits) {
-    for (const auto& [key, entry] : TableOf<Row>().entries) {
-      if (entry.changed > 0 && entry.row && fits(*entry.row)) return &*entry.row;
-    }
-    return nullptr;
-  }
+  // Returns the rows that this transaction has put, in the order of their first changes.
+  template <class Row>
+  std::vector<const Row*> Changed();
   // Returns the current revocations, and makes the commit depend on them.
   const std::multimap<std::string, RevocationRow>& revocations();
   const Controls& controls() const { return *controls_; }
@@ -196,6 +194,7 @@ class Transaction {
              Table<UnsignedReceiptRow>, Table<PlacedReceiptRow>, Table<ReceiptRow>>
       tables_;
   std::set<int64_t> locks_;
+  std::set<int64_t> missed_locks_;
   // Whether each lock is shared.
   std::map<int64_t, bool> last_locks_;
   std::vector<RunRow> assumed_;
@@ -217,7 +216,8 @@ const std::optional<Row>& Transaction::Get(const std::string& id) {
     FetchMore();
   }
   const auto& entry = table.entries.at(id);
-  if (std::is_same_v<Row, RunRow> && locking_ == Locking::kSkip && !entry.row) throw Skipped();
+  if (kHasRowLock<Row> && locking_ == Locking::kSkip && !entry.row) throw Skipped();
+  if constexpr (kLockOf<Row>.has_value()) RequireLock(*kLockOf<Row>, id);
   return entry.row;
 }
 
@@ -226,6 +226,16 @@ const std::vector<Row>& Transaction::Select(const sql::Query& query) {
   Want<Row>(query);
   if (!TableOf<Row>().queries.empty()) FetchMore();
   return TableOf<Row>().selected.at(query);
+}
+
+template <class Row>
+std::vector<const Row*> Transaction::Changed() {
+  std::map<size_t, const Row*> in_order;
+  for (const auto& [key, entry] : TableOf<Row>().entries) {
+    if (entry.changed > 0 && entry.row) in_order[entry.changed] = &*entry.row;
+  }
+  const auto rows = in_order | std::views::values;
+  return {rows.begin(), rows.end()};
 }
 
 template <class Row>

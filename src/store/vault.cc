@@ -59,14 +59,13 @@ std::vector<Key> Vault::KeysOr(const std::vector<Key>& given) {
 bool Vault::Transact(sql::Mode mode, Locking locking,
                      const std::function<void(Transaction&)>& work) {
   own_keys();
-  // The second try holds the controls, so that a series of revocations cannot keep it from ending.
-  for (const bool holds_controls : {false, true}) {
+  // The last try holds the controls, so that a series of revocations cannot keep it from ending.
+  for (const bool holds_controls : {false, false, true}) {
     std::optional<Transaction> transaction;
-    const bool committed =
-        store_.Transact(mode, locking != Locking::kWait, [&](sql::Database& database) {
-          work(transaction.emplace(*this, database, mode, locking, holds_controls));
-          transaction->Send();
-        });
+    const bool committed = store_.Transact(mode, [&](sql::Database& database) {
+      work(transaction.emplace(*this, database, mode, locking, holds_controls));
+      transaction->Send();
+    });
     if (committed && on_commit_) on_commit_(transaction.value().leftovers());
     if (committed || locking == Locking::kAssume) return committed;
   }
@@ -77,7 +76,7 @@ void Vault::Consult(const std::function<void(Transaction&)>& want,
                     const std::function<void(Transaction&)>& use) {
   own_keys();
   std::optional<Transaction> reading;
-  store_.Transact(sql::Mode::kRead, /*brief=*/true, [&](sql::Database& database) {
+  store_.Transact(sql::Mode::kRead, [&](sql::Database& database) {
     want(reading.emplace(*this, database, sql::Mode::kRead, Locking::kWait, false));
     reading->Fetch();
   });
@@ -94,7 +93,7 @@ Vault::Settings Vault::ReadSettings() {
 // This cannot use Write, which needs the keys that the settings hold.
 void Vault::ChangeSettings(const std::function<void(sql::Database&, const Settings&)>& change) {
   Settings settings;
-  store_.Transact(sql::Mode::kDurableWrite, false, [&](sql::Database& database) {
+  store_.Transact(sql::Mode::kDurableWrite, [&](sql::Database& database) {
     database.Lock({LockNumber(LockKind::kChain, "")}, /*shared=*/false);
     AskSettings(database, settings);
     CheckVersion(database, database.Version(), store_.known_version());
@@ -149,12 +148,17 @@ void Vault::ForgetOtherKeys() {
     if (!shared) ShareSecret(database, *secret);
     const std::string start = SecretName("");
     for (const auto& [name, value] : settings) {
-      if (name == kSigningKey)
-        PutSetting(database, name, keys_.Seal(name, OpenSigningSeed(keys_, value)));
       if (name.starts_with(start) && !keys_.Split().contains(name.substr(start.size())))
         database.Run("DELETE FROM settings WHERE name = ?", {name});
     }
-    // Other processes have copies of the controls as they were sealed before.
+  });
+}
+
+void Vault::ResealControls() {
+  ChangeSettings([&](sql::Database& database, const Settings& settings) {
+    if (const auto sealed = settings.find(kSigningKey); sealed != settings.end())
+      PutSetting(database, kSigningKey,
+                 keys_.Seal(kSigningKey, OpenSigningSeed(keys_, sealed->second)));
     database.Run("UPDATE controls SET stamp = ? WHERE id = 1", {RandomStamp()});
   });
 }
@@ -196,7 +200,7 @@ std::shared_ptr<const Controls> Vault::controls() {
 std::shared_ptr<const Controls> Vault::LoadControls() {
   own_keys();
   std::shared_ptr<const Controls> loaded;
-  store_.Transact(sql::Mode::kRead, /*brief=*/true,
+  store_.Transact(sql::Mode::kRead,
                   [&](sql::Database& database) { loaded = LoadControls(database); });
   return loaded;
 }

@@ -66,8 +66,10 @@ class Vault {
   const OwnKeys& own_keys();
   // Returns a keyed hash of `parts`, as `bytes` bytes in hexadecimal.
   std::string NameOf(std::initializer_list<std::string_view> parts, size_t bytes);
-  // Leaves the store's secret and signing key sealed under our keys and no others.
+  // Leaves the store's secret sealed under our keys and no others.
   void ForgetOtherKeys();
+  // Seals the signing key with our newest key, and has every process read the controls again.
+  void ResealControls();
   // Makes a new signing key. The transaction must hold the lock of the chain.
   SigningKey ReplaceSigningKey(Transaction& transaction);
 

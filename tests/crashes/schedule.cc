@@ -264,7 +264,7 @@ std::optional<std::string> Simulate(uint64_t first, uint64_t count, Bug bug, Tal
       Schedule(
           {.stored = stored, .now = now, .bug = bug, .dice = std::mt19937_64(seed), .tally = tally})
           .Play();
-      stored.vault.store().Transact(sql::Mode::kWrite, false, [](sql::Database& database) {
+      stored.vault.store().Transact(sql::Mode::kWrite, [](sql::Database& database) {
         for (const char* table : {"runs", "journal", "requests", "notices", "unsigned_receipts",
                                   "items", "spaces", "totals", "accounts"})
           database.Run(std::string("DELETE FROM ") + table, {});

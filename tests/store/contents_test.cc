@@ -49,6 +49,17 @@ TEST_F(Contents, AValueIsTheSameContentInAnArgumentAnItemAndAResult) {
   EXPECT_EQ(Count(), 2);
 }
 
+TEST_F(Contents, ARequestSharesThemWithItsJournal) {
+  Use(kAskForRefunds);
+  const Outcome paused = Run("return refund('x'.repeat(300_000), 1)");
+  EXPECT_EQ(Count(), 1);
+  EXPECT_LT(SqlNumber(path, "SELECT CAST(length(sealed_request) AS BIGINT) FROM requests"), 5000);
+  EXPECT_EQ(runtime.Pending().get().at(0).args, paused.requests.at(0).args);
+  EXPECT_TRUE(Completes(Resume(paused, ApproveAll(paused)), "1"));
+  runtime.Prune({.older_than_ms = 0}).get();
+  EXPECT_EQ(Count(), 0);
+}
+
 TEST_F(Contents, GoWithTheirLastHolder) {
   const Outcome first =
       Run("await kv.set('a', 'x'.repeat(50_000)); await kv.set('b', 'x'.repeat(50_000))");

@@ -128,6 +128,8 @@ TEST(Frozen, ErasingFromAStoreOfFormat1) {
   runtime.Run("await tools.count()", {.principal = "user:4"}).get();
   runtime.Secret("token", Owner{.scope = "", .principal = "user:4"}).get();
   runtime.Run("await kv.get('kept')", {.scope = "capabilities"}).get();
+  // The old account counts in every scope, so erasing the principal from another must leave it.
+  EXPECT_EQ(runtime.Erase({.scope = "new", .principal = "user:4", .by = "a"}).get().accounts, 0);
   const ErasureReport second = runtime.Erase(erasure).get();
   EXPECT_EQ(second.accounts, 1);
   EXPECT_EQ(second.secrets, 1);

@@ -98,6 +98,17 @@ TEST_F(LateResults, ReplaceARetryThatHasNotStarted) {
   EXPECT_EQ(paid, 1);
 }
 
+TEST_F(LateResults, CallOffARetryWhoseIntentIsBeingStored) {
+  auto running = Start(runtime, 5);
+  const Request asked = TakeOver();
+  other.SetPolicy([&](const Arguments&) {
+    Finish(running);
+    return false;
+  });
+  EXPECT_TRUE(Completes(other.Resume({.run_id = asked.run_id}, {asked.Retry("ann")}).get(), "5"));
+  EXPECT_EQ(paid, 1);
+}
+
 TEST_F(LateResults, ShowInTheOutcomeOfARunThatIsThenCancelled) {
   auto running = Start(runtime, 5);
   const Request asked = TakeOver();

@@ -96,7 +96,10 @@ TEST_F(Signing, ARotatedKeySurvivesARotationOfTheSealingKeys) {
     return Runtime(options);
   };
   const std::string key = with({TestKey(1)}).RotateSigningKey().get();
-  with({TestKey(2), TestKey(1)}).Reseal().get();
+  // The signing key is resealed even if something else cannot be.
+  with({TestKey(1)}).SetSecret("a", 1).get();
+  Sql(options.store, "UPDATE secrets SET sealed = substr(sealed, 1, 40)");
+  EXPECT_EQ(with({TestKey(2), TestKey(1)}).Reseal().get().unreadable, 1);
   with({TestKey(2)}).Run("await look('a')").get();
   const AuditReport report = keyless.VerifyAudit({.store = options.store, .key = key}).get();
   EXPECT_TRUE(report.ok());

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "store/stored.h"
 #include "support/harness.h"
 
 namespace runsdk::test {
@@ -344,7 +345,7 @@ TEST_F(Store, WritesThatWaitTogetherShareACommitAndFailAlone) {
   const Stats before = runtime.Stats().get();
   std::vector<std::future<std::vector<Request>>> decided;
   std::future<std::vector<Request>> stale;
-  internal::Store(path, {}).Transact(internal::Store::Mode::kWrite, false, [&](auto& database) {
+  internal::Store(path, {}).Transact(internal::Store::Mode::kWrite, [&](auto& database) {
     if (OnPostgres()) database.Run("LOCK TABLE runs IN EXCLUSIVE MODE", {});
     database.Flush();
     for (size_t n = 2; n < 9; ++n) {
@@ -363,6 +364,21 @@ TEST_F(Store, WritesThatWaitTogetherShareACommitAndFailAlone) {
   ASSERT_EQ(runtime.Pending().get().size(), 1U);
   EXPECT_EQ(runtime.Pending().get().at(0).id, paused.requests[1].id);
   EXPECT_EQ(runtime.VerifyAudit().get().receipts, 17);
+}
+
+TEST_F(Store, ADecisionThatSharesATransactionWithAnAppendOfItsRunIsNotLost) {
+  using namespace internal;
+  const Outcome paused = runtime.Run("return tools.gate(1)").get();
+  const PolicySlot policy({}, true);
+  Stored stored(Options(), policy, [&] { return ToMillis(clock.now()); });
+  const Held held =
+      std::get<Held>(stored.runs.Acquire(paused.run_id, {}, {}, [](const Ledger&) {}));
+  const auto decide = stored.decisions.Decide(ApproveAll(paused), {});
+  const auto append = stored.appends.Commit(
+      *held.lease,
+      {.offset = held.journal.size(), .caller = CallerOf(held.journal.ledger().header())});
+  RunTogether(stored.vault, std::array{&decide.job, &append.job}, Locking::kSkip);
+  EXPECT_EQ(append.result->value().inbox.decisions.size(), 1U);
 }
 
 TEST_F(Store, AParkedRunIsResumedWithoutReadingItsHistory) {

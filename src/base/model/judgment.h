@@ -175,6 +175,8 @@ struct Preconditions {
   std::optional<ItemChange> change{};
   // The labels to store with the changed item.
   std::vector<std::string> labels{};
+  // See Caller::other_names. The attempt fills this in, since the machine does not know them.
+  std::vector<std::string> other_names{};
 };
 
 using Accounts = std::map<std::string, int64_t>;

@@ -299,7 +299,7 @@ void Worker::Tell(const NoticeRow& notice, const Handler<Subject>& handler,
     self.Settle(notice, answer.ok());
   });
   services_.UseStore<std::optional<Subject>>(
-      "", std::move(read),
+      kWorkersTurn, std::move(read),
       Bind([notice, &handler, told](Worker& self, Result<std::optional<Subject>> subject) {
         if (!subject.ok()) return told(subject.error());
         if (!subject.value()) return self.Settle(notice, true);

@@ -98,11 +98,12 @@ AuditReport VerifyFile(Services& services, const AuditOptions& options, const st
 }
 
 // Returns how many of the receipts that wait are damaged. Without the key, none can be signed.
-int64_t SignIfPossible(Stored& stored) try {
+int64_t SignIfPossible(Stored& stored) {
+  const bool any_waits = !stored.vault.store()
+                              .Numbers({.text = "SELECT place FROM unsigned_receipts LIMIT 1"})
+                              .empty();
+  if (!any_waits || !Result<bool>::Of([&] { return stored.vault.own_keys(), true; }).ok()) return 0;
   return stored.receipts.CatchUp();
-} catch (const Error& error) {
-  if (error.code() != code::kUnknownKey) throw;
-  return 0;
 }
 
 }  // namespace

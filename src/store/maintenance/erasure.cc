@@ -124,32 +124,64 @@ class Eraser {
     });
   }
 
-  template <class Row, class Remove>
-  int64_t EraseAll(const Remove& remove) {
+  // It goes through the rows once, since a new run of the subject could bring one back for ever.
+  template <class Row>
+  int64_t EraseAll(const sql::Query& which) {
     int64_t erased = 0;
-    for (sql::Texts ids;
-         !(ids = Ids(Row::kTable, sql::Query(owned_).Limit(kErasedAtOnce))).empty();) {
-      vault_.Write(true, [&](Transaction& transaction) {
+    for (sql::Texts ids{""};;) {
+      ids =
+          Ids(Row::kTable,
+              sql::Query(which).Add(" AND id > ? ORDER BY id", {ids.back()}).Limit(kErasedAtOnce));
+      if (ids.empty()) return erased;
+      if constexpr (std::is_same_v<Row, AccountRow>) {
+        for (const std::string& id : ids) TrimTotals(vault_, id, vault_.Now());
+      }
+      erased += vault_.Write(true, [&](Transaction& transaction) {
+        const sql::Query still_owned = sql::Query(which).Add(" AND id {IN}", {ids});
         for (const std::string& id : ids) transaction.Want<Row>(id);
+        transaction.Want<Row>(still_owned);
         transaction.Fetch();
-        for (const std::string& id : ids) remove(transaction, id);
+        const std::vector<Row>& rows = transaction.Select<Row>(still_owned);
+        for (const Row& row : rows) Remove(transaction, row);
+        return std::ssize(rows);
       });
-      erased += std::ssize(ids);
     }
-    return erased;
   }
 
+  static void Remove(Transaction& transaction, const AccountRow& row) {
+    DeleteAccount(transaction, row.id);
+  }
   template <class Row>
-  int64_t EraseAll() {
-    return EraseAll<Row>(
-        [](Transaction& transaction, const std::string& id) { transaction.Delete<Row>(id); });
+  static void Remove(Transaction& transaction, const Row& row) {
+    transaction.Delete<Row>(row.id);
+  }
+
+  // A principal's account of version 1 counts in every scope, so it goes only with their last
+  // scope.
+  void EraseFormerAccounts(const std::string& principal) {
+    const std::string anywhere = OwnerInNoScope(vault_, principal);
+    const sql::Query accounts{.text = "WHERE owner = ?", .parameters = {anywhere}};
+    const int64_t count = Count("accounts", accounts);
+    if (count == 0) return;
+    const sql::Query elsewhere =
+        OwnedBy(vault_, std::nullopt, principal)
+            .Add(" AND NOT (owner {IN})",
+                 {sql::Texts{anywhere, HashOfOwner(vault_, {.scope = erasure_.scope,
+                                                            .principal = principal})}});
+    stored_.receipts.CatchUp();
+    if (Count("receipts", elsewhere) > 0) {
+      report_.unattributed += count;
+    } else {
+      report_.accounts += EraseAll<AccountRow>(accounts);
+    }
   }
 
   void EraseShared() {
     AttributeOldGrants(stored_, check_open_);
-    report_.grants += EraseAll<GrantRow>();
-    report_.secrets = EraseAll<SecretRow>();
-    report_.accounts = EraseAll<AccountRow>(DeleteAccount);
+    report_.grants += EraseAll<GrantRow>(owned_);
+    report_.secrets = EraseAll<SecretRow>(owned_);
+    report_.accounts = EraseAll<AccountRow>(owned_);
+    if (erasure_.principal) EraseFormerAccounts(*erasure_.principal);
 
     // The space of the default `kv` can be worked out, even if its items record no owner.
     const std::string& scope = erasure_.scope.value();
@@ -174,7 +206,7 @@ class Eraser {
     const char* kind = "scope";
     if (run_id) {
       kind = "run";
-      which = {.text = "WHERE run_id = ? AND length(sealed_details) > 0", .parameters = {*run_id}};
+      which = {.text = "WHERE run_id = ? AND length(owner) > 1", .parameters = {*run_id}};
     } else if (principal) {
       kind = "principal";
       which = {
@@ -184,17 +216,18 @@ class Eraser {
     }
     // A customer can ask for their own erasure, and the receipt must not name them even then.
     const bool is_own = by == principal.value_or(scope.value());
+    // Whoever asks may be a principal of the scope, and may be erased in turn.
+    const Owner asker =
+        is_own || !(principal || run_id) ? Owner() : Owner{.scope = scope, .principal = by};
     const Value details = Value::Object({{"by", is_own ? "the subject" : by},
                                          {"of", kind},
+                                         {"owner", HashOfOwner(vault_, asker)},
                                          {"runs", report_.runs},
                                          {"items", report_.items},
                                          {"unattributed", report_.unattributed}});
     stored_.receipts.CatchUp();
-    for (int64_t some = StoredReceipts::kBlanksAtOnce; some == StoredReceipts::kBlanksAtOnce;
-         check_open_()) {
-      some = stored_.receipts.Blank(which, "erased", report_.subject, details);
-      report_.receipts += some;
-    }
+    report_.receipts = stored_.receipts.Blank(
+        which, {.result = "erased", .subject = report_.subject, .details = details}, check_open_);
   }
 
   Stored& stored_;

@@ -1,6 +1,5 @@
 #include "store/maintenance/old_rows.h"
 
-#include "approval/receipts.h"
 #include "store/owners.h"
 
 namespace runsdk::internal {
@@ -55,22 +54,17 @@ void AttributeOldGrants(Stored& stored, const CheckOpen& check_open) {
 void AttributeOldReceipts(Stored& stored, const CheckOpen& check_open) {
   Vault& vault = stored.vault;
   for (int64_t after = 0;; check_open()) {
-    const auto rows = vault.store().Select<SignedRow>(
+    const auto rows = vault.store().Select<ReceiptRow>(
         {.text = "WHERE owner = '' AND number > ? ORDER BY number LIMIT ?",
          .parameters = {after, 10 * kOldRowsAtOnce}});
     if (rows.empty()) return;
     after = rows.back().number;
     std::vector<sql::Query> updates;
-    for (const SignedRow& row : rows) {
-      auto update = Result<sql::Query>::Of([&] {
-        return sql::Query{
-            .text =
-                "UPDATE receipts SET owner = ?, time = ? WHERE number = ? AND length(owner) = 0",
-            .parameters = {OwnerOfReceipt(vault, stored.receipts.DetailsOf(row)),
-                           TimeOfReceipt(Value::Parse(row.text)), row.number}};
-      });
-      if (update.ok()) updates.push_back(std::move(update.value()));
+    for (const ReceiptRow& row : rows) {
+      if (auto correction = stored.receipts.Correction(row))
+        updates.push_back(std::move(*correction));
     }
+    if (updates.empty()) continue;
     vault.Write(false, [&](Transaction& transaction) {
       transaction.Lock(LockKind::kChain, "");
       transaction.Fetch();

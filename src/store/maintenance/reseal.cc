@@ -137,6 +137,7 @@ ResealReport Reseal(Vault& vault, const CheckOpen& check_open) {
   ResealReport report;
   for (size_t kind = 0; kind < kSealedColumns.size(); ++kind)
     ColumnResealer(vault, static_cast<Sealed>(kind), report).Reseal(check_open);
+  vault.ResealControls();
   if (report.unreadable == 0) vault.ForgetOtherKeys();
   return report;
 }

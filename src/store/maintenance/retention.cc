@@ -1,6 +1,7 @@
 #include "store/maintenance/retention.h"
 
 #include <algorithm>
+#include <map>
 
 #include "approval/rulebook.h"
 #include "store/budgets.h"
@@ -44,33 +45,54 @@ void PruneReceipts(Stored& stored, const PruneOptions& options, const CheckOpen&
   const sql::Query old = OwnedBy(vault, options.scope, options.principal)
                              .Add(" AND time IS NOT NULL AND time <= ?",
                                   {vault.Now() - options.receipts_older_than_ms.value()});
-  const sql::Query any{.text = "SELECT number FROM receipts " + old.text + " LIMIT 1",
-                       .parameters = old.parameters};
-  for (; !vault.store().Numbers(any).empty(); check_open())
-    stored.receipts.Blank(old, "expired", "", Value::Object());
+  stored.receipts.Blank(old, {.result = "expired"}, check_open);
 }
 
-// Returns the account with the window that its budget has in `policy` too. That window may be
-// longer than any that the account has been charged under.
-AccountRow AsCountedBy(const Policy& policy, AccountRow account) {
-  const Rulebook* rules = PolicyAccess::Rules(policy);
-  if (rules == nullptr) return account;
-  for (const Budget& budget : rules->budgets) {
-    if (budget.rule.name != account.budget) continue;
-    account.window_ms = std::max(account.window_ms, budget.window_ms.value_or(0));
-    account.endless = account.endless || !budget.window_ms;
+// How far back a budget counts.
+struct Reach {
+  void Add(Millis window, bool has_none) {
+    window_ms = std::max(window_ms, window);
+    endless = endless || has_none;
   }
-  return account;
+
+  Millis window_ms = 0;
+  bool endless = false;
+};
+
+// An account knows only the windows that it was charged under. Its budget may have a longer one
+// now, which shows in the policy or in the budget's other accounts.
+std::map<std::string, Reach> ReachOfBudgets(Vault& vault, const Policy& policy) {
+  std::map<std::string, Reach> budgets;
+  vault.store().Read([&](sql::Database& database) {
+    database.Ask("SELECT budget, max(window_ms), max(endless) FROM accounts GROUP BY budget", {},
+                 [&](const sql::Row& row) {
+                   budgets[row.Bytes(0)].Add(row.Integer(1).value_or(0), row.Integer(2) != 0);
+                 });
+  });
+  if (const Rulebook* rules = PolicyAccess::Rules(policy)) {
+    for (const Budget& budget : rules->budgets)
+      budgets[budget.rule.name].Add(budget.window_ms.value_or(0), !budget.window_ms);
+  }
+  return budgets;
 }
 
 // A window's sum is the latest total less the last total before the window, so those two totals and
 // all between them stay. An account goes altogether once its window holds no charge.
-void PruneAccount(Transaction& transaction, const AccountRow& account, Millis age) {
-  const Millis until = transaction.began() - std::max(age, account.window_ms);
-  if (!account.endless && account.time <= until) return DeleteAccount(transaction, account.id);
-  transaction.Change({.text = "DELETE FROM totals WHERE account = ? AND time < "
-                              "(SELECT max(time) FROM totals WHERE account = ? AND time <= ?)",
-                      .parameters = {account.id, account.id, until}});
+void PruneAccount(Vault& vault, const AccountRow& seen, const Reach& reach, Millis age) {
+  // Another process, whose clock is behind ours, has a window that starts earlier.
+  static constexpr Millis kClockSkew = 300'000;
+  const Millis until = vault.Now() - std::max(age, reach.window_ms + kClockSkew);
+  TrimTotals(vault, seen.id, until);
+  vault.Write(false, [&](Transaction& transaction) {
+    transaction.Want<AccountRow>(seen.id);
+    transaction.Fetch();
+    const std::optional<AccountRow>& account = transaction.Get<AccountRow>(seen.id);
+    if (!account || account->window_ms > reach.window_ms) return;
+    if (!reach.endless && account->time <= until) return DeleteAccount(transaction, seen.id);
+    transaction.Change({.text = "DELETE FROM totals WHERE account = ? AND time < "
+                                "(SELECT max(time) FROM totals WHERE account = ? AND time <= ?)",
+                        .parameters = {seen.id, seen.id, until}});
+  });
 }
 
 // An account of version 1 is left alone until it is charged, since its window is not known.
@@ -84,20 +106,18 @@ void PruneTotals(Vault& vault, const PruneOptions& options, const Policy& policy
               "ORDER BY time LIMIT 1 OFFSET 1), CASE WHEN endless = 0 THEN accounts.time END) <= "
               "? - CASE WHEN window_ms > ? THEN window_ms ELSE ? END",
               {vault.Now(), age, age});
-  for (sql::Texts ids{""};; check_open()) {
-    const sql::Query page =
-        sql::Query(old).Add(" AND id > ? ORDER BY id", {ids.back()}).Limit(kPrunedAtOnce);
-    ids = vault.store().Texts(
-        {.text = "SELECT id FROM accounts " + page.text, .parameters = page.parameters});
-    if (ids.empty()) return;
-    vault.Write(false, [&](Transaction& transaction) {
-      for (const std::string& id : ids) transaction.Want<AccountRow>(id);
-      transaction.Fetch();
-      for (const std::string& id : ids) {
-        if (const auto& account = transaction.Get<AccountRow>(id))
-          PruneAccount(transaction, AsCountedBy(policy, *account), age);
-      }
-    });
+  std::map<std::string, Reach> budgets;
+  for (std::string after;;) {
+    const auto accounts = vault.store().Select<AccountRow>(
+        sql::Query(old).Add(" AND id > ? ORDER BY id", {after}).Limit(kPrunedAtOnce));
+    if (accounts.empty()) return;
+    after = accounts.back().id;
+    if (budgets.empty()) budgets = ReachOfBudgets(vault, policy);
+    for (const AccountRow& account : accounts) {
+      check_open();
+      budgets[account.budget].Add(account.window_ms, account.endless);
+      PruneAccount(vault, account, budgets[account.budget], age);
+    }
   }
 }
 
@@ -108,7 +128,9 @@ void DeleteRuns(Transaction& transaction, const sql::Texts& ids, DeletedRuns& de
   ReleaseContents(transaction, ids);
   sql::Database& database = transaction.database();
   for (const char* statement :
-       {"DELETE FROM notices WHERE id IN (SELECT id FROM requests WHERE run_id {IN})",
+       {"UPDATE content_uses SET holder = '' WHERE holder IN (SELECT id FROM requests WHERE run_id "
+        "{IN})",
+        "DELETE FROM notices WHERE id IN (SELECT id FROM requests WHERE run_id {IN})",
         "DELETE FROM notices WHERE id {IN}", "DELETE FROM journal WHERE run_id {IN}",
         "DELETE FROM late_results WHERE run_id {IN}"})
     database.Run(statement, {ids});

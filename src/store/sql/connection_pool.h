@@ -6,11 +6,34 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "store/sql/database.h"
 
 namespace runsdk::internal::sql {
+
+// Says, for as long as it lasts, on whose behalf this thread borrows connections. Work is `brief`
+// if it neither waits for a lock nor reads a lot. A thread without a Borrower does long work for no
+// scope.
+class Borrower {
+ public:
+  Borrower(std::string scope, bool brief);
+  ~Borrower();
+  Borrower(const Borrower&) = delete;
+  Borrower& operator=(const Borrower&) = delete;
+
+ private:
+  friend class ConnectionPool;
+  struct Work {
+    std::optional<std::string> scope{};
+    bool brief = false;
+  };
+
+  static Work& OfThisThread();
+};
 
 // Lends connections to threads, in the order in which they ask. It opens another connection only
 // when all are in use. Any thread may call any method.
@@ -23,9 +46,9 @@ class ConnectionPool {
   // Adds a connection that is already open.
   void Add(std::unique_ptr<Database> database);
 
-  // Calls `work` with a connection. If the pool may have several, one is reserved for work that is
-  // `brief`, so that work which waits for a lock or reads a lot cannot hold up all the runs.
-  void Use(bool brief, const std::function<void(Database&)>& work);
+  // Calls `work` with a connection. Long work leaves one connection for brief work, and the long
+  // work of one scope leaves another for other scopes, if the pool may have that many.
+  void Use(const std::function<void(Database&)>& work);
 
   // Closes the connections that nobody has used lately, except one.
   void CloseIdle();
@@ -37,10 +60,10 @@ class ConnectionPool {
     Clock::time_point since;
   };
 
-  std::unique_ptr<Database> Borrow(bool brief);
+  std::unique_ptr<Database> Borrow(const Borrower::Work& work);
   std::unique_ptr<Database> OpenAnother(bool is_first);
-  void Return(std::unique_ptr<Database> database, bool brief);
-  bool CanServe(bool brief) const;
+  void Return(std::unique_ptr<Database> database, const Borrower::Work& work);
+  bool CanServe(const Borrower::Work& work) const;
 
   const size_t most_;
   const Opener open_;
@@ -48,10 +71,10 @@ class ConnectionPool {
   std::condition_variable changed_;
   // The most recently used connection is last.
   std::vector<Idle> idle_;
-  // Whether the work of each waiting thread is brief.
-  std::list<bool> waiting_;
+  std::list<Borrower::Work> waiting_;
   size_t lent_ = 0;
-  size_t lent_for_long_ = 0;
+  // The scope of each connection that is lent for long work.
+  std::multiset<std::optional<std::string>> lent_for_long_;
   // After the server has refused a further connection, the pool makes do for a while.
   Clock::time_point grows_from_;
 };

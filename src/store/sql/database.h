@@ -119,6 +119,8 @@ class Database {
 
   // Takes the locks with these numbers, in order, and holds them until the transaction ends.
   virtual void Lock(const Numbers& locks, bool shared) = 0;
+  // Takes exclusively those of the locks that are free. `missed` gets a row for each of the others.
+  virtual void TryLock(const Numbers& locks, RowReader missed) = 0;
   // Evaluates the condition for {REQUIRED}, which is true until then. Call it at most once.
   virtual void Require(const std::string& condition, const Parameters& parameters) = 0;
   // Call it often during long work between statements, or else the server takes this process for

@@ -169,6 +169,11 @@ class Postgres final : public Database {
         {locks});
   }
 
+  void TryLock(const Numbers& locks, RowReader missed) override {
+    Ask("SELECT key FROM unnest(?) AS key WHERE NOT pg_try_advisory_xact_lock(key)", {locks},
+        std::move(missed));
+  }
+
   // A setting carries the result to the later statements. An error would do that too, but the
   // server would log it.
   void Require(const std::string& condition, const Parameters& parameters) override {

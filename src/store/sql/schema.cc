@@ -183,6 +183,7 @@ ALTER TABLE secrets ADD COLUMN owner {TEXT} NOT NULL DEFAULT '';
 CREATE INDEX secrets_by_owner ON secrets (owner);
 ALTER TABLE items ADD COLUMN owner {TEXT} NOT NULL DEFAULT '';
 ALTER TABLE items ADD COLUMN shared {INTEGER} NOT NULL DEFAULT 0;
+CREATE INDEX items_by_expiry ON items (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX items_by_owner ON items (owner, shared);
 
 CREATE TABLE accounts (

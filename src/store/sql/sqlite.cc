@@ -113,7 +113,11 @@ class Sqlite final : public Database {
     }
     announced_ = false;
     required_ = true;
-    Run(mode == Mode::kRead ? "BEGIN" : "BEGIN IMMEDIATE", {});
+    if (mode != Mode::kMigration) return Run(mode == Mode::kRead ? "BEGIN" : "BEGIN IMMEDIATE", {});
+    // Another process may be migrating a large store.
+    int status = SQLITE_BUSY;
+    while (status == SQLITE_BUSY) status = Execute("BEGIN IMMEDIATE");
+    Check(status);
   }
 
   bool Commit() override {
@@ -150,6 +154,7 @@ class Sqlite final : public Database {
   }
 
   void Lock(const Numbers& /*locks*/, bool /*shared*/) override {}
+  void TryLock(const Numbers& /*locks*/, RowReader /*missed*/) override {}
   // Commit rolls back if the condition is false, so {REQUIRED} can be true regardless.
   void Require(const std::string& condition, const Parameters& parameters) override {
     required_ = Scalar("SELECT " + condition, parameters) != 0;

@@ -118,6 +118,13 @@ class UpkeepConnection {
   // b-tree, it leaves copies of the rows that it moves in the unused part of their old pages. No
   // statement reaches those bytes, short of a VACUUM, which would block writers for its whole time.
   void ZeroStaleCopies() {
+    const int64_t before = Run("PRAGMA data_version");
+    ZeroEachPage();
+    // A write between two steps can give a page the number of one that was already done.
+    if (Run("PRAGMA data_version") != before) ZeroEachPage();
+  }
+
+  void ZeroEachPage() {
     sqlite3_file& file = OpenFileOf(connection_.get(), SQLITE_FCNTL_FILE_POINTER);
     // From the end, because a Shrink elsewhere moves whole pages towards the start.
     for (int64_t last = Run("PRAGMA page_count"); last > 0; last -= kPagesPerScrubStep) {

@@ -190,6 +190,23 @@ TEST_F(Erasing, ItsReceiptListsTheBlanksAndDoesNotNameTheSubject) {
   EXPECT_NO_THROW(runtime.SuggestPolicy().get());
 }
 
+TEST_F(Erasing, SomeoneWhoAskedForAnErasureCanBeErasedToo) {
+  const Outcome first = Run("await look('a')", {.principal = "ann@example.com"});
+  runtime.Erase({.scope = "", .run_id = first.run_id, .by = "ann@example.com"}).get();
+  EXPECT_TRUE(Contains(Export(), "ann@"));
+  runtime.Erase({.scope = "", .principal = "ann@example.com", .by = "dpo"}).get();
+  EXPECT_FALSE(Contains(Export(), "ann@"));
+  EXPECT_TRUE(runtime.VerifyAudit().get().ok());
+}
+
+TEST_F(Erasing, BlanksMoreReceiptsThanOneTransactionTakes) {
+  Use("default = \"allow\"");
+  for (int n = 0; n < 3; ++n)
+    Run("await Promise.all(Array.from({ length: 700 }, () => look('a')))");
+  EXPECT_EQ(runtime.Erase({.scope = "", .by = "dpo"}).get().receipts, 2100);
+  EXPECT_EQ(runtime.VerifyAudit().get().receipts, 2103);
+}
+
 TEST_F(Erasing, VerifyFailsOnAnyOtherBlank) {
   Run("await look('a')");
   Run("await look('b')", {.principal = "bob"});

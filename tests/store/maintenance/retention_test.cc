@@ -82,6 +82,26 @@ TEST_F(Retention, OldReceiptsLoseTheirDetailsAndTheChainStillVerifies) {
              code::kInvalidOption));
 }
 
+TEST_F(Retention, AWriterWithoutTheKeyCannotHaveAReceiptBlanked) {
+  Run("await look('a')", {.principal = "bob"});
+  Run("await look('b')");
+  EXPECT_EQ(Trail(), "verdict:allow verdict:allow");
+  Sql(path, "UPDATE receipts SET time = 0 WHERE number = 1");
+  runtime.Prune({.receipts_older_than_ms = 1000}).get();
+  Sql(path, "UPDATE receipts SET owner = (SELECT owner FROM receipts WHERE number = 2)");
+  EXPECT_EQ(runtime.Erase({.scope = "", .principal = "ann", .by = "dpo"}).get().receipts, 1);
+  EXPECT_EQ(runtime.Receipts().get().at(0)["details"]["principal"], "bob");
+}
+
+TEST_F(Retention, AWindowThatAnotherAccountShowsCountsToo) {
+  Use(Budget("window = \"30m\""));
+  SpendEachHour(2);
+  Use(Budget("window = \"1d\""));
+  Run("await look('x')", {.scope = "other"});
+  Runtime(Options()).Prune({.totals_older_than_ms = 0}).get();
+  EXPECT_EQ(Left(), 1);
+}
+
 TEST_F(Retention, TotalsThatAWindowStillCountsStay) {
   Use(Budget("window = \"150m\""));
   SpendEachHour(10);

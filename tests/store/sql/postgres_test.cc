@@ -121,8 +121,8 @@ TEST_F(Postgres, AWriterThatFreezesLosesItsLocks) {
     database.Scalar("SELECT 1 FROM runs FOR UPDATE");
     EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "1"));
   };
-  EXPECT_TRUE(Throws([&] { frozen.Transact(internal::Store::Mode::kWrite, false, freeze); },
-                     code::kStoreFailed));
+  EXPECT_TRUE(
+      Throws([&] { frozen.Transact(internal::Store::Mode::kWrite, freeze); }, code::kStoreFailed));
   EXPECT_EQ(SqlNumber(url, "SELECT count(*) FROM settings WHERE name = 'late'"), 0);
 }
 
