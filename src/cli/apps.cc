@@ -17,7 +17,7 @@ using server::App;
 using server::AppFiles;
 using std::filesystem::path;
 
-server::Owner OwnerIn(const Flags& flags) {
+server::User OwnerIn(const Flags& flags) {
   return {.scope = flags.scope.value_or(""), .principal = flags.principal.value_or(UserName())};
 }
 

@@ -125,9 +125,9 @@ ExitStatus RevokeToken(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
   const server::Tokens tokens(runtime);
   const std::vector<AccessToken> revoked = tokens.Revoke(flags.id, flags.scope);
-  const server::Owner owner = revoked.empty()
-                                  ? server::Owner{flags.scope.value_or(""), flags.id}
-                                  : server::Owner{revoked[0].who.home(), revoked[0].who.name};
+  const server::User owner = revoked.empty()
+                                 ? server::User{flags.scope.value_or(""), flags.id}
+                                 : server::User{revoked[0].who.home(), revoked[0].who.name};
   const bool has_apps = !server::StoredApps(runtime).List(owner).empty();
   if (revoked.empty() && !has_apps)
     throw Error(code::kInvalidOption,

@@ -50,7 +50,7 @@ struct Proposal {
 };
 RUNSDK_STRUCT(Proposal, app, message, wants, diff, base, files)
 
-Owner OwnerOf(const CallInfo& call) {
+User OwnerOf(const CallInfo& call) {
   if (call.principal().empty())
     throw ScriptError(kInvalidApp, "a run without a principal has no apps");
   return {.scope = call.scope(), .principal = call.principal()};
@@ -70,7 +70,7 @@ AppFiles Changed(AppFiles files, const AppFiles& changes) {
   return files;
 }
 
-Draft DraftNew(const StoredApps& apps, const Owner& owner, const CreateApp& params) {
+Draft DraftNew(const StoredApps& apps, const User& owner, const CreateApp& params) {
   if (apps.Find(owner, params.app))
     throw ScriptError(kInvalidApp, "there is an app " + Quoted(params.app) + " already");
   if (!params.from && params.owner)
@@ -94,7 +94,7 @@ Draft DraftNew(const StoredApps& apps, const Owner& owner, const CreateApp& para
           .message = "Copy " + source->name + " of " + author};
 }
 
-Draft DraftPush(const StoredApps& apps, const Owner& owner, const PushApp& params) {
+Draft DraftPush(const StoredApps& apps, const User& owner, const PushApp& params) {
   const std::optional<App> live = apps.Find(owner, params.app);
   return {
       .name = params.app,
@@ -103,7 +103,7 @@ Draft DraftPush(const StoredApps& apps, const Owner& owner, const PushApp& param
       .message = params.message.value_or("")};
 }
 
-Draft DraftRollback(const StoredApps& apps, const Owner& owner, const AppAt& params) {
+Draft DraftRollback(const StoredApps& apps, const User& owner, const AppAt& params) {
   const App live = apps.Require(owner, params.app);
   if (!params.version && live.version == 1)
     throw ScriptError(code::kNotFound, "the app " + Quoted(params.app) + " has no earlier version");
@@ -170,9 +170,9 @@ void AddReadFunctions(FunctionSet& functions, const StoredApps& apps) {
 template <class Params>
 void AppFunctions::AddChange(FunctionSet& functions, const std::string& name,
                              const std::string& description,
-                             Draft (*draft)(const StoredApps&, const Owner&, const Params&)) {
+                             Draft (*draft)(const StoredApps&, const User&, const Params&)) {
   HostFunction function = Declared<Params>({.description = description, .approval = JudgeProposal});
-  CheckBy<Params>(function, [this, draft](const Owner& owner, const Params& params) {
+  CheckBy<Params>(function, [this, draft](const User& owner, const Params& params) {
     return Propose(draft(apps_, owner, params));
   });
   function.run = [this](Call& call, const Value& args, const Callback<Value>& done) {
@@ -183,12 +183,12 @@ void AppFunctions::AddChange(FunctionSet& functions, const std::string& name,
 
 template <class Params>
 void AppFunctions::CheckBy(HostFunction& function,
-                           const std::function<Value(const Owner&, const Params&)>& propose) {
+                           const std::function<Value(const User&, const Params&)>& propose) {
   function.check_reads_state = true;
   function.check = [this, propose, check = function.check](const CallInfo& call, const Value& args,
                                                            const Callback<Value>& done) {
     check(call, args, [&](Result<Value> checked) {
-      const Owner owner = OwnerOf(call);
+      const User owner = OwnerOf(call);
       checks_.Submit(
           std::string(Value(owner).text()),
           [propose, owner, params = checked.value()[0].template As<Params>(), done] {
@@ -284,7 +284,7 @@ FunctionSet AppFunctions::Functions() {
                           .effect = Effect::kDestructive,
                           .approval = JudgeRemoval});
   // With its id, so that the approval is not for a later app of that name.
-  CheckBy<NamedApp>(removal, [this](const Owner& owner, const NamedApp& named) {
+  CheckBy<NamedApp>(removal, [this](const User& owner, const NamedApp& named) {
     return Value::Object({{"app", named.app}, {"id", apps_.Require(owner, named.app).id}});
   });
   removal.run = [this](Call&, const Value& args, const Callback<Value>& done) {

@@ -26,12 +26,12 @@ class AppFunctions {
  private:
   template <class Params>
   void AddChange(FunctionSet& functions, const std::string& name, const std::string& description,
-                 Draft (*draft)(const StoredApps&, const Owner&, const Params&));
+                 Draft (*draft)(const StoredApps&, const User&, const Params&));
   // Makes `propose` the function's check. Its result replaces the script's argument, so it is what
   // the policy judges, what a person sees, and what the function runs with.
   template <class Params>
   void CheckBy(HostFunction& function,
-               const std::function<Value(const Owner&, const Params&)>& propose);
+               const std::function<Value(const User&, const Params&)>& propose);
   Value Propose(Draft draft);
   Value Commit(Call& call, const Value& proposal);
   std::vector<Firing> FiringsOf(const App& app);

@@ -60,11 +60,11 @@ Value FailedDelivery::ToValue() const {
 }
 
 template <class T>
-Space<T> StoredApps::SpaceOf(const char* kind, const Owner& owner) const {
+Space<T> StoredApps::SpaceOf(const char* kind, const User& owner) const {
   return {*runtime_, kind + std::string(Value::Array({owner.scope, owner.principal}).text())};
 }
 
-std::optional<App> StoredApps::Find(const Owner& owner, const std::string& name) const {
+std::optional<App> StoredApps::Find(const User& owner, const std::string& name) const {
   CheckName(name);
   const auto found = SpaceOf<App>("apps ", owner).Find(name);
   return found ? std::optional(found->data) : std::nullopt;
@@ -72,12 +72,12 @@ std::optional<App> StoredApps::Find(const Owner& owner, const std::string& name)
 
 std::optional<App> StoredApps::FindById(const std::string& id) const {
   const auto place = ids().Find(id);
-  auto app = place ? Find(place->data["owner"].As<Owner>(), place->data["name"].As<std::string>())
+  auto app = place ? Find(place->data["owner"].As<User>(), place->data["name"].As<std::string>())
                    : std::nullopt;
   return app && app->id == id ? app : std::nullopt;
 }
 
-App StoredApps::Require(const Owner& owner, const std::string& name) const {
+App StoredApps::Require(const User& owner, const std::string& name) const {
   std::optional<App> app = Find(owner, name);
   if (!app)
     throw ScriptError(code::kNotFound, Quoted(owner.principal) + " has no app " + Quoted(name));
@@ -94,7 +94,7 @@ AppFiles StoredApps::FilesOf(const App& app, int64_t version) const {
   return std::move(found->data);
 }
 
-std::vector<App> StoredApps::List(const Owner& owner) const {
+std::vector<App> StoredApps::List(const User& owner) const {
   std::vector<App> apps;
   std::ranges::transform(SpaceOf<App>("apps ", owner).Load(), std::back_inserter(apps),
                          &Record<App>::data);
@@ -109,16 +109,16 @@ std::vector<App> StoredApps::ListAll() const {
   return apps;
 }
 
-bool StoredApps::HasHadApps(const Owner& owner) const {
+bool StoredApps::HasHadApps(const User& owner) const {
   return !SpaceOf<App>("apps ", owner).Load({.limit = 1}).empty() ||
          SpaceOf<Time>("app removals ", owner).Find("last");
 }
 
-Space<FailedDelivery> StoredApps::failures(const Owner& owner) const {
+Space<FailedDelivery> StoredApps::failures(const User& owner) const {
   return SpaceOf<FailedDelivery>("app failures ", owner);
 }
 
-std::vector<FailedDelivery> StoredApps::Failures(const Owner& owner,
+std::vector<FailedDelivery> StoredApps::Failures(const User& owner,
                                                  const std::string& app_id) const {
   std::vector<FailedDelivery> all;
   std::ranges::transform(failures(owner).Load({.prefix = app_id, .limit = 1000}),

@@ -9,11 +9,11 @@
 
 namespace runsdk::server {
 
-struct Owner {
+struct User {
   std::string scope{};
   std::string principal{};
 };
-RUNSDK_STRUCT(Owner, scope, principal)
+RUNSDK_STRUCT(User, scope, principal)
 
 struct App {
   Value ToValue() const;
@@ -28,7 +28,7 @@ struct App {
   std::string KeyOfRun(const std::string& key) const { return kv_name() + " " + key; }
 
   std::string id{};
-  Owner owner{};
+  User owner{};
   std::string name{};
   // The latest version, which is always the live one. Its manifest is what the owner has granted.
   int64_t version = 0;
@@ -87,19 +87,19 @@ class StoredApps {
  public:
   explicit StoredApps(Runtime& runtime) : runtime_(&runtime) {}
 
-  std::optional<App> Find(const Owner& owner, const std::string& name) const;
+  std::optional<App> Find(const User& owner, const std::string& name) const;
   std::optional<App> FindById(const std::string& id) const;
   // Require and FilesOf throw a ScriptError with the code NOT_FOUND.
-  App Require(const Owner& owner, const std::string& name) const;
+  App Require(const User& owner, const std::string& name) const;
   AppFiles FilesOf(const App& app, int64_t version) const;
 
-  std::vector<App> List(const Owner& owner) const;
+  std::vector<App> List(const User& owner) const;
   std::vector<App> ListAll() const;
   // Whether the owner has an app, or has ever removed one.
-  bool HasHadApps(const Owner& owner) const;
+  bool HasHadApps(const User& owner) const;
   // Returns up to 1,000 failed deliveries of the owner's apps, or of the app with this id, newest
   // first.
-  std::vector<FailedDelivery> Failures(const Owner& owner, const std::string& app_id = "") const;
+  std::vector<FailedDelivery> Failures(const User& owner, const std::string& app_id = "") const;
   // Returns the newest version first.
   std::vector<AppVersion> Versions(const App& app) const;
   // Returns the app with its versions, the secrets of its webhooks, and its failed deliveries.
@@ -117,11 +117,11 @@ class StoredApps {
   void Remove(const App& app) const;
 
   Space<Firing> firings() const { return {*runtime_, "app firings"}; }
-  Space<FailedDelivery> failures(const Owner& owner) const;
+  Space<FailedDelivery> failures(const User& owner) const;
 
  private:
   template <class T>
-  Space<T> SpaceOf(const char* kind, const Owner& owner) const;
+  Space<T> SpaceOf(const char* kind, const User& owner) const;
   std::vector<ItemChange> Dropping(const App& app, int64_t version) const;
   Space<Value> ids() const { return {*runtime_, "app ids"}; }
 

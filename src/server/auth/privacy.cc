@@ -57,7 +57,7 @@ bool IsCallOfApps(const std::string& function) {
   return std::ranges::count(kFunctionsOfApps, function) > 0;
 }
 
-bool Privacy::IsOwnerOrAdmin(const Identity& who, const Owner& owner) {
+bool Privacy::IsOwnerOrAdmin(const Identity& who, const User& owner) {
   return SeesAll(who) || (who.home() == owner.scope && who.name == owner.principal);
 }
 
@@ -67,12 +67,12 @@ bool Privacy::Shows(const Identity& who, const RunInfo& run) {
 
 bool Privacy::Shows(const Identity& who, const RunSummary& run) {
   if (SeesAll(who) || !CanReachApps(run.application)) return true;
-  const std::optional<Owner> owner = OwnerOfRun(run.run_id);
+  const std::optional<User> owner = OwnerOfRun(run.run_id);
   return !owner || IsOwnerOrAdmin(who, *owner);
 }
 
 bool Privacy::Shows(const Identity& who, const Grant& grant) {
-  const Owner owner{grant.scope, grant.principal};
+  const User owner{grant.scope, grant.principal};
   if (IsOwnerOrAdmin(who, owner) || !CanReachApps(grant.application) ||
       std::ranges::count(grant.by, who.name) > 0)
     return true;
@@ -107,7 +107,7 @@ bool Privacy::Remembers(const std::string& run_id) {
   return owners_.contains(run_id);
 }
 
-std::optional<Owner> Privacy::OwnerOfRun(const std::string& run_id) {
+std::optional<User> Privacy::OwnerOfRun(const std::string& run_id) {
   if (const std::scoped_lock lock(mutex_); owners_.contains(run_id)) return owners_.at(run_id);
   RunInfo run;
   try {
@@ -115,9 +115,9 @@ std::optional<Owner> Privacy::OwnerOfRun(const std::string& run_id) {
   } catch (const Error& error) {
     if (error.code() == code::kStoreFailed || error.code() == code::kRuntimeClosed) throw;
     // It is gone or cannot be read, and so is for nobody but admins.
-    return Owner();
+    return User();
   }
-  auto owner = IsPrivate(run) ? std::optional(Owner{run.scope, run.principal}) : std::nullopt;
+  auto owner = IsPrivate(run) ? std::optional(User{run.scope, run.principal}) : std::nullopt;
   if (owner || run.outcome.completed() || (run.outcome.failed() && !run.outcome.error.resumable)) {
     const std::scoped_lock lock(mutex_);
     if (owners_.size() >= kMaxKnownRuns) owners_.clear();

@@ -13,7 +13,7 @@ namespace runsdk::server {
 
 // The users, other than admins, who may see a private request.
 struct Audience {
-  Owner owner{};
+  User owner{};
   // The roles that the request's `approvers` name.
   std::vector<std::string> roles{};
 };
@@ -34,7 +34,7 @@ class Privacy {
   explicit Privacy(Runtime& runtime) : runtime_(runtime), apps_(runtime) {}
 
   static bool SeesAll(const Identity& who) { return who.Has(Permission::kAdminister); }
-  static bool IsOwnerOrAdmin(const Identity& who, const Owner& owner);
+  static bool IsOwnerOrAdmin(const Identity& who, const User& owner);
 
   static bool Shows(const Identity& who, const RunInfo& run);
   bool Shows(const Identity& who, const RunSummary& run);
@@ -50,13 +50,13 @@ class Privacy {
 
  private:
   // Returns nothing unless the run is private.
-  std::optional<Owner> OwnerOfRun(const std::string& run_id);
+  std::optional<User> OwnerOfRun(const std::string& run_id);
 
   Runtime& runtime_;
   const StoredApps apps_;
   std::mutex mutex_;
   // The results of OwnerOfRun that can no longer change.
-  std::unordered_map<std::string, std::optional<Owner>> owners_;
+  std::unordered_map<std::string, std::optional<User>> owners_;
 };
 
 }  // namespace runsdk::server
