@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/model/shapes.h"
 #include "bridge/options.h"
 
 namespace runsdk::bridge {
@@ -78,6 +79,8 @@ T Bridge::ReadArgument(const Operation& operation, size_t index, const char* tex
     return ReadPolicy(given, steps_);
   } else if constexpr (std::is_same_v<T, AuditOptions>) {
     return ReadAuditOptions(given);
+  } else if constexpr (std::is_same_v<T, PruneOptions>) {
+    return ReadPruneOptions(given);
   } else if constexpr (std::is_same_v<T, Revocation>) {
     return ReadOptions<RevokeOptions>(given, "a revocation");
   } else {
@@ -134,6 +137,14 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"tick", Forward(&Runtime::Tick)},
       {"answerPrepare", &Bridge::AnswerPrepare},
       {"prune", Forward(&Runtime::Prune)},
+      {"erase",
+       [](Bridge& self, const Operation& call) {
+         self.runtime_.Erase(ReadErasure(call.given[0]), [done = self.Finisher<Value>(call.number)](
+                                                             Result<ErasureReport> report) {
+           done(Result<Value>::Of([&] { return internal::ShapeOf(report.value()); }));
+         });
+       }},
+      {"backup", Forward(&Runtime::Backup, "path")},
       {"reseal", Forward(&Runtime::Reseal)},
       {"stats", Forward(&Runtime::Stats)},
       {"inspectSandbox", Forward(&Runtime::InspectSandbox)},
@@ -151,6 +162,7 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"receipts", Forward(&Runtime::Receipts)},
       {"exportReceipts", &Bridge::ExportReceipts},
       {"publicKey", Forward(&Runtime::PublicKey)},
+      {"rotateSigningKey", Forward(&Runtime::RotateSigningKey)},
       {"verifyAudit", Forward(&Runtime::VerifyAudit)},
       {"replay", Forward(&Runtime::Replay, "run")},
       {"testPolicy", Forward(&Runtime::TestPolicy)},
@@ -164,7 +176,7 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"setSecret",
        [](Bridge& self, const Operation& call) {
          const Value value = call.given[1].kind() == Value::Kind::kNull ? Value() : call.given[1];
-         self.runtime_.SetSecret(Text(call.given[0], "name"), value,
+         self.runtime_.SetSecret(Text(call.given[0], "name"), value, ReadSecretOwner(call.given[2]),
                                  self.Finisher<bool>(call.number));
        }},
       {"connectMcp",

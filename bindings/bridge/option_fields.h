@@ -8,9 +8,10 @@
 
 namespace runsdk::bridge {
 
-RUNSDK_STRUCT(RuntimeOptions, store, migrate, modules, allow_eval, reviewer_timeout_ms, lease_ms,
-              max_attempts, retention_ms, application, pause_after_ms, grace_ms,
-              continuation_ttl_ms, max_threads)
+RUNSDK_STRUCT(RuntimeOptions, store, store_connections, migrate, modules, allow_eval,
+              reviewer_timeout_ms, lease_ms, max_attempts, retention_ms, receipt_retention_ms,
+              totals_retention_ms, application, pause_after_ms, grace_ms, continuation_ttl_ms,
+              max_threads)
 RUNSDK_STRUCT(PoolOptions, standby_tasks, max_running, max_queued, max_parked, max_parked_bytes,
               park_ms, tasks_per_zygote, worker_path, hardened, unsafe_allow_no_seccomp)
 RUNSDK_STRUCT(FunctionOptions, description, effect, idempotent, labels, version, group, synchronous,
@@ -27,10 +28,12 @@ RUNSDK_STRUCT(Checkpoint, run_id, continuation)
 RUNSDK_STRUCT(Access, scope)
 RUNSDK_STRUCT(WatchOptions, scope, after, follow)
 RUNSDK_STRUCT(PendingQuery, scope, limit, after)
-RUNSDK_STRUCT(RunQuery, run_id, application, scope, idempotency_key, state, newest_first, limit,
-              after)
+RUNSDK_STRUCT(RunQuery, run_id, application, scope, principal, idempotency_key, state, newest_first,
+              limit, after)
 RUNSDK_STRUCT(ForkOptions, scope, pause)
-RUNSDK_STRUCT(PruneOptions, older_than_ms, application)
+RUNSDK_STRUCT(PruneOptions, older_than_ms, application, scope, principal, receipts_older_than_ms,
+              totals_older_than_ms)
+RUNSDK_STRUCT(Erasure, scope, principal, run_id, by)
 RUNSDK_STRUCT(CloseOptions, drain_ms)
 RUNSDK_STRUCT(GrantQuery, scope, principal)
 RUNSDK_STRUCT(Withdrawal, by, scope)
@@ -45,5 +48,9 @@ RUNSDK_STRUCT(Token, value, login_url)
 // The list in Revocation's header is its stored form, which has fields that a caller must not set.
 struct RevokeOptions : Revocation {};
 RUNSDK_STRUCT(RevokeOptions, principal, scope, function, everything, force, by, reason)
+
+// The owner that setSecret takes.
+struct SecretOwner : Owner {};
+RUNSDK_STRUCT(SecretOwner, scope, principal)
 
 }  // namespace runsdk::bridge

@@ -80,6 +80,19 @@ Fields ReadWithFunctions(const Value& object, Steps& steps, Options& options) {
   return fields;
 }
 
+// Refuses a member that is undefined, null or empty. The exceptions are an empty `scope`, which is
+// the default scope, and a missing age, with which less is removed.
+void RequireValues(const Value& object, const std::string& what) {
+  if (object.kind() != Value::Kind::kObject) return;
+  object.ForEachMember([&](std::string_view key, const Value& value) {
+    if (key.ends_with("Ms") || key.ends_with("_ms")) return;
+    if (value.kind() > Value::Kind::kNull && (value != "" || key == "scope")) return;
+    throw Error(code::kInvalidOption, what + ": " + std::string(key) + " is given, but " +
+                                          (value == "" ? "is empty" : "has no value") +
+                                          ", so nothing was changed");
+  });
+}
+
 }  // namespace
 
 RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
@@ -156,6 +169,26 @@ AuditOptions ReadAuditOptions(const Value& object) {
       throw Error(code::kInvalidOption, std::string("options: ") + name + " is empty");
   }
   return ReadOptions<AuditOptions>(object);
+}
+
+Erasure ReadErasure(const Value& object) {
+  RequireValues(object, "erase");
+  return ReadOptions<Erasure>(object, "erase");
+}
+
+PruneOptions ReadPruneOptions(const Value& object) {
+  RequireValues(object, "options");
+  return ReadOptions<PruneOptions>(object);
+}
+
+std::optional<Owner> ReadSecretOwner(const Value& object) {
+  const std::string what = "the owner of a secret";
+  RequireValues(object, what);
+  const auto owner = ReadOptions<SecretOwner>(object, what);
+  if (owner.scope) return Owner{.scope = owner.scope, .principal = owner.principal};
+  if (owner.principal.empty()) return std::nullopt;
+  throw Error(code::kInvalidOption,
+              what + ": a principal needs a scope; the default scope is the empty string");
 }
 
 std::vector<Decision> ReadDecisions(const Value& list) {

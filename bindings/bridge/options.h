@@ -3,6 +3,7 @@
 // Readers for the arguments that need more than ReadOptions does. They throw INVALID_OPTION, except
 // that ReadDecisions throws INVALID_DECISION.
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,11 @@ Selection ReadSelection(const Value& object, Steps& steps);
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps);
 FunctionSet ReadFunctions(const Value& list, Steps& steps);
 AuditOptions ReadAuditOptions(const Value& object);
+// These three refuse a filter that is present without a value, so that an unset variable cannot
+// widen what is removed.
+Erasure ReadErasure(const Value& object);
+PruneOptions ReadPruneOptions(const Value& object);
+std::optional<Owner> ReadSecretOwner(const Value& object);
 std::vector<Decision> ReadDecisions(const Value& list);
 // Takes {file}, {data}, a boolean or "callback". Also throws INVALID_POLICY.
 Policy ReadPolicy(const Value& given, Steps& steps);

@@ -50,6 +50,7 @@ export type RunState = 'running' | 'paused' | 'set_aside' | 'completed' | 'faile
 export interface RunQuery extends Access {
   runId?: string;
   application?: string;
+  principal?: string;
   idempotencyKey?: string;
   state?: RunState;
   limit?: number;
@@ -76,6 +77,23 @@ export interface ForkOptions {
   scope?: string;
   /** The pause to copy, counted from 1. The default is the run's current pause. */
   pause?: number;
+}
+
+/**
+ * What `prune` removes. At least one of the three ages is required. A filter that is present but
+ * `undefined` is refused, so that an unset variable cannot widen what is removed.
+ */
+export interface PruneOptions {
+  /** Removes the runs that ended at least this long ago. */
+  olderThanMs?: number;
+  /** Blanks the details of the receipts that are at least this old. */
+  receiptsOlderThanMs?: number;
+  /** Removes the totals of budgets that are at least this old, unless a budget still counts them. */
+  totalsOlderThanMs?: number;
+  /** Only this application's runs. It cannot be combined with the ages of receipts and totals. */
+  application?: string;
+  scope?: string;
+  principal?: string;
 }
 
 export interface ResealReport {

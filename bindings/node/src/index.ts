@@ -21,6 +21,7 @@ export {
   type HostFunction,
   hostFunction,
 } from './functions.ts';
+export type * from './erasure.ts';
 export type { EventOptions, EventStream } from './events.ts';
 export type * from './fleet.ts';
 export type * from './mcp.ts';

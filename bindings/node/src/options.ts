@@ -17,8 +17,13 @@ export interface RuntimeOptions {
   loadModule?: ModuleLoader;
   /** Lets scripts use `eval` and `new Function`, inside the same sandbox and limits. */
   allowEval?: boolean;
-  /** The path of a SQLite file, made if missing, or a `postgresql://` URL, which needs `keys`. */
+  /**
+   * The path of a SQLite file, made if missing, a `postgresql://` URL, which needs `keys`, or
+   * `:memory:` for a store that lasts as long as the runtime.
+   */
   store?: string;
+  /** The most connections to PostgreSQL for reading and writing, at least 2. The default is 8. */
+  storeConnections?: number;
   /** With `false`, the runtime neither creates nor migrates the store, which must be up to date. */
   migrate?: boolean;
   /**
@@ -41,6 +46,10 @@ export interface RuntimeOptions {
   maxAttempts?: number;
   /** If set, workers remove this application's runs that ended more than this long ago. */
   retentionMs?: number;
+  /** If set, workers blank the details of older receipts, of every application in the store. */
+  receiptRetentionMs?: number;
+  /** If set, workers remove the older totals that no budget counts, of every application. */
+  totalsRetentionMs?: number;
   /** A runtime resumes only the runs of its own application. The default is `default`. */
   application?: string;
   /** A script that waits longer than this for a timer pauses. The default is 5,000. */

@@ -49,16 +49,24 @@ export interface Revocation extends Omit<RevokeOptions, 'force'> {
 export interface Receipt {
   number: number;
   time: string;
-  kind: 'verdict' | 'decision' | 'effect' | 'grant' | 'revocation' | 'fork';
+  kind: 'verdict' | 'decision' | 'effect' | 'grant' | 'revocation' | 'fork' | 'erasure' | 'key';
   result: string;
   runId?: string;
   call?: number;
   function?: string;
+  /** For an `erasure`: a keyed hash of what was erased. */
+  subject?: string;
+  /** For an `erasure`: the ranges of the numbers of the receipts that it blanked. */
+  blanked?: [first: number, last: number][];
+  /** For a `key`: the public keys that sign before and after the rotation. */
+  oldKey?: string;
+  newKey?: string;
   policy: string;
   previous: string;
   detailsHash: string;
   sealedHash: string;
   signature: string;
+  /** Empty if an erasure or a retention has blanked the receipt. */
   details: Record<string, unknown>;
 }
 
@@ -85,6 +93,8 @@ export interface AuditReport {
   receipts: number;
   head: string;
   key: string;
+  /** The number of receipts that are stored but not yet signed, and so were not checked. */
+  waiting: number;
   problem?: { kind: 'altered' | 'missing' | 'reordered'; receipt: number; message: string };
 }
 

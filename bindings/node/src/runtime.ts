@@ -1,4 +1,5 @@
 import { Connection } from './connection.ts';
+import type { Erasure, ErasureReport, SecretOwner } from './erasure.ts';
 import { type EventOptions, EventStream } from './events.ts';
 import type * as f from './fleet.ts';
 import { type Functions, tableOf } from './functions.ts';
@@ -22,6 +23,19 @@ import { objectText, toText } from './values.ts';
 
 function selectionText({ functions, ...options }: Selection): string {
   return objectText({ ...options, functions: tableOf(functions).specs });
+}
+
+/**
+ * Copies the filters that `given` inherits, such as the getters of a class. The encoder sends only
+ * an object's own members, and an operation that lost a filter would remove too much.
+ */
+function withOwnFilters(given: unknown): unknown {
+  if (typeof given !== 'object' || given === null) return given;
+  const filters = ['application', 'scope', 'principal', 'runId'].filter((name) => name in given);
+  return {
+    ...given,
+    ...Object.fromEntries(filters.map((name) => [name, Reflect.get(given, name)])),
+  };
 }
 
 function alsoTelling<Options extends ResumeOptions>(
@@ -88,9 +102,10 @@ export class Runtime {
 
   /**
    * Stores a secret, or removes it if `value` is `undefined`. Returns whether it existed before.
+   * `owner` lets `erase` find the secret. Without it, the secret keeps the owner that it had.
    */
-  setSecret(name: string, value: unknown): Promise<boolean> {
-    return this.#connection.call('setSecret', name, value);
+  setSecret(name: string, value: unknown, owner?: SecretOwner): Promise<boolean> {
+    return this.#connection.call('setSecret', name, value, withOwnFilters(owner));
   }
 
   /**
@@ -243,10 +258,26 @@ export class Runtime {
 
   /**
    * Removes the runs that ended more than `olderThanMs` ago, and returns how many. Their receipts
-   * are kept.
+   * are kept. The options can also blank old receipts, and remove old totals of budgets.
    */
-  prune(options: { olderThanMs: number; application?: string }): Promise<number> {
-    return this.#connection.call('prune', options);
+  prune(options: f.PruneOptions): Promise<number> {
+    return this.#connection.call('prune', withOwnFilters(options));
+  }
+
+  /**
+   * Removes for good what the store holds of a scope, a principal or a run, and cancels their runs
+   * that are under way. If it fails part of the way, call it again.
+   */
+  erase(erasure: Erasure): Promise<ErasureReport> {
+    return this.#connection.call('erase', withOwnFilters(erasure));
+  }
+
+  /**
+   * Writes a consistent copy of a SQLite store to a new file while runs continue, and returns the
+   * copy's size in bytes. If the store has a key file, that is copied to `path` + `.key`.
+   */
+  backup(path: string): Promise<number> {
+    return this.#connection.call('backup', path);
   }
 
   /**
@@ -302,6 +333,14 @@ export class Runtime {
   /** Returns the Ed25519 public key, in hexadecimal, that verifies receipts and authorizations. */
   publicKey(): Promise<string> {
     return this.#connection.call('publicKey');
+  }
+
+  /**
+   * Replaces the key that signs receipts and authorizations, in every process, and returns the new
+   * public key. Old receipts still verify.
+   */
+  rotateSigningKey(): Promise<string> {
+    return this.#connection.call('rotateSigningKey');
   }
 
   /** Checks the signature of every receipt, and its place in the chain. */

@@ -32,6 +32,7 @@ from ._outcome import (
 from ._reports import (
     AuditProblem,
     AuditReport,
+    ErasureReport,
     Explanation,
     ExplanationItem,
     Grant,
@@ -60,6 +61,7 @@ __all__ = [
     "Credential",
     "Decision",
     "Endpoint",
+    "ErasureReport",
     "Event",
     "EventStream",
     "Explanation",

@@ -1,6 +1,7 @@
 """The methods of a runtime that keep stored runs going: workers, deploys, forks and counters."""
 
 import datetime as dt
+import os
 from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any, Literal, Unpack
@@ -9,9 +10,9 @@ from ._blocking import blocking
 from ._encode import encode, encode_options
 from ._lifecycle import as_callback
 from ._operations import Ended, Operations
-from ._options import Selection
+from ._options import Erasure, PruneOptions, Selection
 from ._outcome import Failure, Outcome, build
-from ._reports import ReplayReport
+from ._reports import ErasureReport, ReplayReport
 from ._worker import Worker, WorkOptions
 
 RunState = Literal["running", "paused", "set_aside", "completed", "failed"]
@@ -120,6 +121,7 @@ class Fleet(Operations):
         run_id: str | None = None,
         application: str | None = None,
         scope: str | None = None,
+        principal: str | None = None,
         idempotency_key: str | None = None,
         state: RunState | None = None,
         limit: int | None = None,
@@ -136,6 +138,7 @@ class Fleet(Operations):
             "runs",
             **names,
             scope=scope,
+            principal=principal,
             state=state,
             limit=limit,
             after=after,
@@ -181,12 +184,31 @@ class Fleet(Operations):
             list[str], "findIds", encode(prefix, "prefix"), encode(limit, "limit")
         )
 
-    async def prune(self, *, older_than_ms: int, application: str | None = None) -> int:
+    async def prune(self, **options: Unpack[PruneOptions]) -> int:
         """Removes the runs that ended more than `older_than_ms` ago, and returns how many.
 
-        Their receipts are kept.
+        Their receipts are kept. The options can also blank old receipts, and remove old totals of
+        budgets. At least one age is required. A filter that is None is refused, so that an unset
+        variable cannot widen what is removed.
         """
-        return await self._call(int, "prune", older_than_ms=older_than_ms, application=application)
+        return await self._call(int, "prune", **options)
+
+    async def erase(self, **erasure: Unpack[Erasure]) -> ErasureReport:
+        """Removes for good what the store holds of a scope, a principal or a run.
+
+        Their runs that are under way are cancelled. If it fails part of the way, call it again. A
+        `principal` or `run_id` that is None or empty is refused, so that an unset variable cannot
+        erase the whole scope.
+        """
+        return await self._call(ErasureReport, "erase", **erasure)
+
+    async def backup(self, path: str | os.PathLike[str]) -> int:
+        """Writes a consistent copy of a SQLite store to a new file while runs continue.
+
+        Returns the copy's size in bytes. If the store has a key file, that is copied to
+        `path` + ".key".
+        """
+        return await self._call(int, "backup", encode(path, "path"))
 
     async def reseal(self) -> ResealReport:
         """Seals all stored data again with the first of `keys`, so the others can be retired."""
@@ -205,5 +227,7 @@ class Fleet(Operations):
     fork_sync = blocking(fork)
     find_ids_sync = blocking(find_ids)
     prune_sync = blocking(prune)
+    erase_sync = blocking(erase)
+    backup_sync = blocking(backup)
     reseal_sync = blocking(reseal)
     stats_sync = blocking(stats)

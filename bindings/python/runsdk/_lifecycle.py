@@ -45,8 +45,10 @@ class Lifecycle:
             "reviewer": as_callback(self._hooks.reviewer),
             "load_module": as_callback(self._hooks.load_module),
         }
+        store = str(options.get("store") or "")
+        self._in_memory = store == ":memory:"
         # A child that was forked may have another working directory by the time that it connects.
-        if options.get("store") and "://" not in str(self._options["store"]):
+        if store and not self._in_memory and "://" not in store:
             self._options["store"] = os.path.abspath(self._options["store"])
         if options.get("config"):
             self._options["config"] = os.path.abspath(self._options["config"])
@@ -84,16 +86,21 @@ class Lifecycle:
             self._options["policy"] = {"data": decode(link.bridge.do("policyData", "null"))}
 
     def _before_fork(self) -> None:
-        """Closes an idle link, because neither threads nor SQLite's locks survive a fork."""
+        """Closes an idle link, because neither threads nor SQLite's locks survive a fork.
+
+        A link with a store in memory stays open, since closing the link would empty the store.
+        """
         self._lock.acquire()
-        if self._link is not None and self._link.idle:
+        if self._link is not None and self._link.idle and not self._in_memory:
             self._link.close(abandon=True)
             self._link = None
 
     def _after_fork_in_child(self) -> None:
         if self._link is not None:
             self._link = None
-            if self._options.get("store"):
+            if self._in_memory:
+                self._refusal = "this process was forked, and the parent has the store in memory"
+            elif self._options.get("store"):
                 self._refusal = "this process was forked while the runtime was using its store"
         self._lock.release()
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, Required, TypedDict
 
 from ._call import Call, Verdict
 from ._decimals import Decimals
@@ -60,7 +60,10 @@ class RuntimeOptions(TypedDict, total=False):
     decimals: Decimals
     """How a Decimal crosses to a script: as a "number", the default, or as a "string"."""
     store: str | os.PathLike[str] | None
-    """The path of a SQLite file, created if missing, or a postgresql:// URL, which needs `keys`."""
+    """The path of a SQLite file, created if missing, a postgresql:// URL, which needs `keys`, or
+    ":memory:" for a store that lasts as long as the runtime.
+    """
+    store_connections: int
     migrate: bool
     keys: Sequence[bytes | str]
     """The keys that seal stored runs and continuations, newest first. Each is 32 bytes or 64
@@ -73,12 +76,42 @@ class RuntimeOptions(TypedDict, total=False):
     lease_ms: int
     max_attempts: int
     retention_ms: int | None
+    receipt_retention_ms: int | None
+    totals_retention_ms: int | None
     application: str
     pause_after_ms: int
     grace_ms: int
     continuation_ttl_ms: int
     max_threads: int
     pool: PoolOptions
+
+
+class SecretOwner(TypedDict, total=False):
+    """Says whose a secret is, so that `erase` can find it. A principal needs a scope."""
+
+    scope: str
+    principal: str
+
+
+class Erasure(TypedDict, total=False):
+    scope: Required[str]
+    """The default scope of runs is the empty string."""
+    principal: str
+    run_id: str
+    by: Required[str]
+    """Who asked for the erasure, for its receipt."""
+
+
+class PruneOptions(TypedDict, total=False):
+    older_than_ms: int | None
+    """Removes the runs that ended at least this long ago."""
+    receipts_older_than_ms: int | None
+    """Blanks the details of the receipts that are at least this old."""
+    totals_older_than_ms: int | None
+    """Removes the totals of budgets that are at least this old, unless a budget counts them."""
+    application: str
+    scope: str
+    principal: str
 
 
 class Selection(TypedDict, total=False):

@@ -91,6 +91,13 @@ class Oversight(Operations):
         """Returns the Ed25519 key, in hexadecimal, that verifies receipts and authorizations."""
         return await self._call(str, "publicKey")
 
+    async def rotate_signing_key(self) -> str:
+        """Replaces the key that signs receipts and authorizations, and returns the new public key.
+
+        Every process on the store then signs with the new key. Old receipts still verify.
+        """
+        return await self._call(str, "rotateSigningKey")
+
     async def verify_audit(
         self,
         *,
@@ -155,6 +162,7 @@ class Oversight(Operations):
     receipts_sync = blocking(receipts)
     export_receipts_sync = blocking(export_receipts)
     public_key_sync = blocking(public_key)
+    rotate_signing_key_sync = blocking(rotate_signing_key)
     verify_audit_sync = blocking(verify_audit)
     replay_sync = blocking(replay)
     test_policy_sync = blocking(test_policy)

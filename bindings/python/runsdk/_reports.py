@@ -1,7 +1,7 @@
-"""Grants, revocations, and the answers of the audit and policy tools."""
+"""Grants, revocations, and the answers of erasure and of the audit and policy tools."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ._outcome import Failure
@@ -54,7 +54,30 @@ class AuditReport:
     receipts: int
     head: str
     key: str
+    waiting: int = field(default=0, kw_only=True)
+    """The number of receipts that are stored but not yet signed, and so were not checked."""
     problem: AuditProblem | None = None
+
+
+@dataclass(frozen=True)
+class ErasureReport:
+    """How many of each thing `erase` removed."""
+
+    runs: int
+    requests: int
+    grants: int
+    items: int
+    """Items include the keys of `kv` and the records of apps."""
+    secrets: int
+    accounts: int
+    receipts: int
+    """The number of receipts whose details were blanked."""
+    shared_items: int
+    """The items that the principal wrote last, and that stay because others wrote them too."""
+    unattributed: int
+    """The rows of the whole store that stay because they do not record whose they are."""
+    subject: str
+    """The keyed hash by which the erasure's receipt names its subject."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from ._fleet import Fleet
 from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
 from ._lifecycle import policy_spec
 from ._mcp import McpLogin, McpServer, McpStatus
-from ._options import Policy, ResumeOptions, RunOptions, Selection, StartOptions
+from ._options import Policy, ResumeOptions, RunOptions, SecretOwner, Selection, StartOptions
 from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
 from ._oversight import Oversight
 from ._script import Script
@@ -116,10 +116,14 @@ class Runtime(Oversight, Fleet):
         """
         return await self._call(object, "secret", encode(name, "name"))
 
-    async def set_secret(self, name: str, value: Any) -> bool:
-        """Stores a secret, or removes it if `value` is None. Returns whether it existed before."""
+    async def set_secret(self, name: str, value: Any, **owner: Unpack[SecretOwner]) -> bool:
+        """Stores a secret, or removes it if `value` is None. Returns whether it existed before.
+
+        `scope` and `principal` name its owner, so that `erase` can find it. Without them, the
+        secret keeps the owner that it had.
+        """
         text = encode(value, "value", decimals=self._decimals)
-        return await self._call(bool, "setSecret", encode(name, "name"), text)
+        return await self._call(bool, "setSecret", encode(name, "name"), text, **owner)
 
     def set_policy(self, policy: Policy) -> None:
         """Replaces the policy, from the next call of every run.

@@ -61,6 +61,7 @@ RECORDS = dict(
         declared("Latency", "shown"),
         declared("WorkReport", "shown"),
         declared("ResealReport", "shown"),
+        declared("ErasureReport", "shown"),
         declared("PendingCount", "shown", ts="Awaited<ReturnType<r.Runtime['countPending']>>"),
         declared("SandboxReport", "shown"),
         declared("SandboxLayer", "shown", ts="r.SandboxReport['layers'][0]"),
@@ -107,7 +108,9 @@ RECORDS = dict(
         declared("PendingQuery", "read", ts="Argument<'pending', 0>", py=Runtime.pending),
         declared("RunQuery", "read", py=Runtime.runs),
         declared("ForkOptions", "read", py=Runtime.fork),
-        declared("PruneOptions", "read", ts="Argument<'prune', 0>", py=Runtime.prune),
+        declared("PruneOptions", "read", py=_options.PruneOptions),
+        declared("Erasure", "read", py=_options.Erasure),
+        declared("SecretOwner", "read", py=_options.SecretOwner),
         declared("CloseOptions", "read", ts="Argument<'close', 0>", py=Runtime.close),
         declared("GrantQuery", "read", ts="Argument<'grants', 0>", py=Runtime.grants),
         declared("Withdrawal", "read", ts="Argument<'restore', 1>", py=Runtime.restore),
@@ -215,7 +218,9 @@ def struct_fields(name):
         file = "src/approval/receipts.cc"
         signed = re.findall(r'"(\w+)"', re.search(r"kSigned\{(.*?)\}", code_of(file), re.S)[1])
         return file, [*signed, "signature", "details"]
-    name = {"Limits": "BasicLimits", "RevokeOptions": "Revocation"}.get(name, name)
+    name = {"Limits": "BasicLimits", "RevokeOptions": "Revocation", "SecretOwner": "Owner"}.get(
+        name, name
+    )
     *outer, inner = name.split("::")
     indent = "  " * len(outer)
     openings = [

@@ -46,7 +46,7 @@ RUNSDK_STRUCT(Stats, runs_started, runs_completed, runs_failed, pauses, interrup
               store_writes, store_commits, store_failures, attempts, queued, tasks_running,
               tasks_standby, tasks_parked, attempt_latency, queue_latency, call_latency,
               append_latency)
-RUNSDK_STRUCT(AuditReport, ok, receipts, head, key, problem)
+RUNSDK_STRUCT(AuditReport, ok, receipts, head, key, waiting, problem)
 RUNSDK_STRUCT(ReplayReport, run_id, matches, turns, calls, error)
 RUNSDK_STRUCT(PolicyCall, function, arguments, effect, principal, roles, scope, labels)
 RUNSDK_STRUCT(Explanation, verdict, reason, rules, budgets)
@@ -191,6 +191,7 @@ Value Of(const T& record) {
 }  // namespace shapes
 
 Value internal::ShapeOf(const Approvers& approvers) { return shapes::Of(approvers); }
+Value internal::ShapeOf(const ErasureReport& report) { return shapes::Of(report); }
 
 Value Outcome::ToValue() const { return shapes::Of(*this); }
 Value CallRecord::ToValue() const { return shapes::Of(*this); }
