@@ -12,6 +12,10 @@ namespace {
 // Each label of a conversation is an item of its own, so that parallel calls cannot lose a label.
 constexpr const char* kLabelSpace = "conversation labels";
 
+// Several principals may take part in a conversation, and erasing one of them must not lift its
+// labels. So the labels belong to the scope.
+Owner OwnerOfLabels(const RunOptions& options) { return {.scope = options.scope}; }
+
 // The keys of items are stored in the clear.
 std::string LabelKeyPart(const std::string& id, const std::string& label = "") {
   return internal::ToHex(internal::Digest({"conversation", id, label}).substr(0, 16));
@@ -81,8 +85,10 @@ void Conversation::ReadSavedLabels(const Callback<bool>& done) {
     }
     done(true);
   };
-  runtime_.LoadItems(options_.scope, {.space = kLabelSpace, .prefix = LabelKeyPart(id_)},
-                     Then<std::vector<Item>>(done, keep));
+  runtime_.LoadItems(
+      options_.scope,
+      {.space = kLabelSpace, .prefix = LabelKeyPart(id_), .owner = OwnerOfLabels(options_)},
+      Then<std::vector<Item>>(done, keep));
 }
 
 void Conversation::SaveLabels(const Callback<bool>& done) {
@@ -93,7 +99,8 @@ void Conversation::SaveLabels(const Callback<bool>& done) {
       if (std::ranges::binary_search(saved_, label)) continue;
       changes.push_back({.space = kLabelSpace,
                          .key = LabelKeyPart(id_) + LabelKeyPart(id_, label),
-                         .value = label});
+                         .value = label,
+                         .owner = OwnerOfLabels(options_)});
     }
   }
   if (changes.empty()) return done(true);

@@ -30,6 +30,14 @@ std::string SecretNameFor(std::string_view pattern, const Call& call) {
   return name;
 }
 
+// A name without a placeholder is that of a secret which all runs share, and so nobody owns.
+Owner OwnerOfSecret(std::string_view pattern, const Call& call) {
+  if (pattern.find("{principal}") != std::string_view::npos)
+    return {.scope = call.scope(), .principal = call.principal()};
+  if (pattern.find("{scope}") != std::string_view::npos) return {.scope = call.scope()};
+  return {};
+}
+
 // A string, or {value, expiresAt}.
 std::string TokenOfSecret(const Value& secret) {
   if (secret.kind() == Value::Kind::kString) return secret.As<std::string>();
@@ -45,7 +53,8 @@ std::string TokenOfSecret(const Value& secret) {
 Token FindToken(const Credential& credential, Call& call, const std::string& rejected) {
   if (credential.callback) return credential.callback(call, rejected);
   if (!credential.secret.empty())
-    return {.value = TokenOfSecret(call.Secret(SecretNameFor(credential.secret, call)))};
+    return {.value = TokenOfSecret(call.Secret(SecretNameFor(credential.secret, call),
+                                               OwnerOfSecret(credential.secret, call)))};
   const char* value = EnvironmentVariable(credential.env.c_str());
   return {.value = value == nullptr ? "" : value};
 }

@@ -55,8 +55,9 @@ std::string TokensName(const std::string& id) { return "mcp tokens " + id; }
 std::string LoginName(const std::string& id) { return "mcp login " + id; }
 
 template <class Stored>
-std::optional<Stored> Recall(Runtime& runtime, const std::string& name) {
-  return runtime.Secret(name).get().As<std::optional<Stored>>();
+std::optional<Stored> Recall(Runtime& runtime, const std::string& name,
+                             const std::optional<Owner>& owner) {
+  return runtime.Secret(name, owner).get().As<std::optional<Stored>>();
 }
 
 Scopes ScopesIn(const std::string& text) {
@@ -70,9 +71,9 @@ Scopes ConfiguredScopes(const McpServer& server) {
 
 // Tokens are kept by the server's address, so they can be those of a login with wider scopes. Such
 // tokens do not count.
-std::optional<Tokens> RecallTokens(Runtime& runtime, const std::string& id,
+std::optional<Tokens> RecallTokens(Runtime& runtime, const std::string& id, const Identity& who,
                                    const McpServer& server) {
-  std::optional<Tokens> tokens = Recall<Tokens>(runtime, TokensName(id));
+  std::optional<Tokens> tokens = Recall<Tokens>(runtime, TokensName(id), who.ToOwner());
   Scopes allowed = ConfiguredScopes(server);
   if (!tokens || allowed.empty()) return tokens;
   allowed.insert("offline_access");
@@ -146,7 +147,7 @@ std::string Logins::Token(const Identity& who, const std::string& rejected,
   const std::string name = TokensName(IdOf(who));
   RefreshState& refresh = RefreshStateOf(IdOf(who));
   const auto turn = refresh.lock.Enter(stop);
-  std::optional<Tokens> tokens = RecallTokens(runtime_, IdOf(who), server_);
+  std::optional<Tokens> tokens = RecallTokens(runtime_, IdOf(who), who, server_);
   if (!tokens) return "";
   const bool expired = tokens->refresh_at && *tokens->refresh_at <= WallTime();
   if (tokens->refresh.empty() || tokens->refresh == refresh.refused ||
@@ -167,11 +168,17 @@ std::string Logins::Token(const Identity& who, const std::string& rejected,
   if (!fresh) {
     refresh.refused = tokens->refresh;
     // Another process may have been first, and may not have stored its tokens yet.
-    return RecallTokens(runtime_, IdOf(who), server_).value_or(*tokens).access;
+    return RecallTokens(runtime_, IdOf(who), who, server_).value_or(Tokens()).access;
   }
   if (fresh->refresh.empty()) fresh->refresh = tokens->refresh;
-  runtime_.SetSecret(name, *fresh).get();
+  // Tokens that were erased during the refresh must not come back.
+  if (!HasTokens(who)) return "";
+  runtime_.SetSecret(name, *fresh, who.ToOwner()).get();
   return fresh->access;
+}
+
+bool Logins::HasTokens(const Identity& who) const {
+  return !runtime_.Secret(TokensName(IdOf(who)), who.ToOwner()).get().is_undefined();
 }
 
 std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& challenge,
@@ -179,7 +186,7 @@ std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& cha
   const std::string id = IdOf(who);
   const auto turn = RefreshStateOf(id).lock.Enter(stop);
   const Scopes granted =
-      ScopesIn(RecallTokens(runtime_, id, server_).value_or(Tokens()).source.scopes);
+      ScopesIn(RecallTokens(runtime_, id, who, server_).value_or(Tokens()).source.scopes);
   Scopes scopes = ScopesIn(ChallengeParameter(challenge.challenge, "scope"));
   if (challenge.status == 403 && std::ranges::includes(granted, scopes)) return std::nullopt;
   const Scopes configured = ConfiguredScopes(server_);
@@ -208,7 +215,7 @@ std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& cha
       .state = id + "." + ToBase64(RandomBytes(24), Base64::kUrl),
       .verifier = ToBase64(RandomBytes(32), Base64::kUrl)};
   // The address in a request that still waits stays good.
-  if (const auto before = Recall<OpenLogin>(runtime_, LoginName(id))) {
+  if (const auto before = Recall<OpenLogin>(runtime_, LoginName(id), who.ToOwner())) {
     const bool is_alike = before->issuer == open.issuer &&
                           (configured.empty() || before->source.scopes == open.source.scopes);
     open.state = is_alike ? before->state : open.state;
@@ -224,19 +231,21 @@ std::optional<std::string> Logins::Begin(const Identity& who, const Trouble& cha
                               {"state", open.state},
                               {"code_challenge", ToBase64(Sha256(open.verifier), Base64::kUrl)},
                               {"code_challenge_method", "S256"}});
-  runtime_.SetSecret(LoginName(id), open).get();
+  runtime_.SetSecret(LoginName(id), open, who.ToOwner()).get();
   return url;
 }
 
 OauthClient Logins::ClientFor(const LoginPlace& place, const std::stop_token& stop) {
   const McpOauth& oauth = server_.oauth;
+  // All users share a client, so no erasure may remove it.
+  const Owner nobody;
   if (!oauth.client_id.empty()) {
     // Its secret is for the issuer that it was first used with, whichever the server names later.
     const std::string name = "mcp issuer " + server_.url + " " + oauth.client_id;
-    const auto first = Recall<std::string>(runtime_, name);
+    const auto first = Recall<std::string>(runtime_, name, nobody);
     if (first && *first != place.issuer)
       FailLogin("its client_id is one of " + *first + ", but it now names " + place.issuer);
-    if (!first) runtime_.SetSecret(name, place.issuer).get();
+    if (!first) runtime_.SetSecret(name, place.issuer, nobody).get();
     return {.id = oauth.client_id,
             .secret = oauth.client_secret,
             .method = MethodFor(place.metadata, oauth.client_secret)};
@@ -245,10 +254,10 @@ OauthClient Logins::ClientFor(const LoginPlace& place, const std::stop_token& st
       place.metadata["client_id_metadata_document_supported"] == true)
     return {.id = oauth.client_metadata_url, .method = "none"};
   const std::string name = "mcp client " + place.issuer + " " + oauth.redirect_url;
-  if (auto known = Recall<OauthClient>(runtime_, name)) return *known;
+  if (auto known = Recall<OauthClient>(runtime_, name, nobody)) return *known;
   OauthClient client = Register(place, stop);
   client.kept_as = name;
-  runtime_.SetSecret(name, client).get();
+  runtime_.SetSecret(name, client, nobody).get();
   return client;
 }
 
@@ -291,7 +300,7 @@ McpLogin FinishMcpLogin(Runtime& runtime, const std::string& redirected_to,
   const std::string_view query = address.substr(address.find('?') + 1);
   internal::Form said = internal::ParseForm(query.substr(0, query.find('#')));
   const std::string id = said["state"].substr(0, said["state"].find('.'));
-  const auto open = mcp::Recall<mcp::OpenLogin>(runtime, mcp::LoginName(id));
+  const auto open = mcp::Recall<mcp::OpenLogin>(runtime, mcp::LoginName(id), std::nullopt);
   if (!open || !internal::EqualInConstantTime(open->state, said["state"]))
     mcp::FailLogin("this address belongs to no login that is under way");
   if (said.contains("iss") ? said["iss"] != open->issuer : open->names_issuer)
@@ -309,7 +318,8 @@ McpLogin FinishMcpLogin(Runtime& runtime, const std::string& redirected_to,
                                    {"code_verifier", open->verifier}},
                                   refusal, stop);
   if (!tokens) mcp::FailLogin("the token endpoint refused the code: " + refusal);
-  runtime.SetSecret(mcp::TokensName(id), *tokens).get();
+  const Owner owner{.scope = open->login.scope, .principal = open->login.principal};
+  runtime.SetSecret(mcp::TokensName(id), *tokens, owner).get();
   runtime.SetSecret(mcp::LoginName(id), {}).get();
   return open->login;
 }

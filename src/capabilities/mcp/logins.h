@@ -16,6 +16,7 @@ struct Identity {
   std::string scope{};
   std::string principal{};
 
+  Owner ToOwner() const { return {.scope = scope, .principal = principal}; }
   auto operator<=>(const Identity&) const = default;
 };
 RUNSDK_STRUCT(Identity, scope, principal)
@@ -40,6 +41,8 @@ class Logins {
 
   // Empty if there is none. One that has expired, or is the `rejected` one, is refreshed first.
   std::string Token(const Identity& who, const std::string& rejected, const std::stop_token& stop);
+  // Whether the store has tokens of `who`, usable or not.
+  bool HasTokens(const Identity& who) const;
   // Gives the address for the person, or nothing if they have granted all that the server asks for
   // and that was not enough, or if it wants more than `oauth.scopes`. Throws LOGIN_FAILED.
   std::optional<std::string> Begin(const Identity& who, const Trouble& challenge,

@@ -11,6 +11,10 @@ constexpr size_t kMaxParked = 256;
 
 std::string ResponseName(const std::string& key) { return "mcp response " + key; }
 
+Owner OwnerOfResponse(const Call& call) {
+  return {.scope = call.scope(), .principal = call.principal()};
+}
+
 // Of an exchange that is settled; `undefined` if it has failed.
 Value SuccessOf(Exchange& exchange) {
   auto response = Result<Value>::Of([&] { return exchange.Response(After(1000), {}); });
@@ -24,7 +28,8 @@ void ParkedCalls::Park(const Call& call, std::unique_ptr<Exchange> exchange,
                        const Value& question) {
   const std::scoped_lock lock(mutex_);
   if (closed_ || entries_.size() >= kMaxParked) return;
-  entries_.try_emplace(call.idempotency_key(), call.run_id(), call.index(), Clock::now() + kParkFor,
+  entries_.try_emplace(call.idempotency_key(), call.run_id(), call.index(), OwnerOfResponse(call),
+                       Clock::now() + kParkFor,
                        Parked{.exchange = std::move(exchange), .question = question});
   parked_.notify_one();
   if (!thread_.joinable())
@@ -37,8 +42,8 @@ std::optional<ParkedCalls::Parked> ParkedCalls::Take(const Call& call) {
   lock.unlock();
   if (found && !found.mapped().parked.exchange->settled()) return std::move(found.mapped().parked);
   const std::string name = ResponseName(call.idempotency_key());
-  const Value response =
-      found ? SuccessOf(*found.mapped().parked.exchange) : runtime_.Secret(name).get();
+  const Value response = found ? SuccessOf(*found.mapped().parked.exchange)
+                               : runtime_.Secret(name, OwnerOfResponse(call)).get();
   if (response.is_undefined()) return std::nullopt;
   if (!found) runtime_.SetSecret(name, {}).get();
   return Parked{.response = response};
@@ -75,18 +80,23 @@ void ParkedCalls::LookAt(const std::string& key) try {
   const bool is_settled = entry.parked.exchange->settled();
   if (is_wanted && !is_settled && Clock::now() < entry.until) return;
   const Value response = is_wanted && is_settled ? SuccessOf(*entry.parked.exchange) : Value();
+  const Owner owner = entry.owner;
   entries_.erase(found);
-  if (!response.is_undefined()) runtime_.SetSecret(ResponseName(key), response).get();
+  if (!response.is_undefined()) runtime_.SetSecret(ResponseName(key), response, owner).get();
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   // The runtime is closing, or its store is down.
 }
 
-// Only a store can tell that its question was denied, or its run cancelled.
+// Only a store can tell that its question was denied, or its run cancelled or erased.
 bool ParkedCalls::IsWanted(const Entry& entry) {
-  auto status = Result<CallStatus>::Of(
-      [&] { return runtime_.Get(entry.run_id).get().calls.at(entry.index).status; });
-  return !status.ok() || status.value() <= CallStatus::kRunning ||
-         status.value() == CallStatus::kUnknown;
+  try {
+    const std::vector<CallRecord> calls = runtime_.Get(entry.run_id).get().calls;
+    if (entry.index >= calls.size()) return true;
+    const CallStatus status = calls[entry.index].status;
+    return status <= CallStatus::kRunning || status == CallStatus::kUnknown;
+  } catch (const Error& error) {
+    return error.code() != code::kUnknownRun;
+  }
 }
 
 }  // namespace runsdk::internal::mcp

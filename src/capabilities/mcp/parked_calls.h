@@ -35,6 +35,7 @@ class ParkedCalls {
   struct Entry {
     std::string run_id;
     uint32_t index;
+    Owner owner;
     Clock::time_point until;
     Parked parked;
   };

@@ -78,6 +78,7 @@ void Server::Keep(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::string trouble;
     try {
+      sessions_.EndErased();
       Freshen(std::nullopt, Clock::now() - kListEvery, stop);
     } catch (const Trouble& met) {
       if (met.kind != Trouble::Kind::kChallenged || !sessions_.uses_oauth()) trouble = met.Whole();
@@ -95,11 +96,19 @@ void Server::Keep(const std::stop_token& stop) {
   }
 }
 
-// Another process may have had a login since.
+// Since the last listing, another process may have had a login, or an erasure may have removed the
+// list along with the identity whose login it took.
 void Server::Recall() {
   if (!sessions_.uses_oauth()) return;
-  if (auto stored = runtime_.Secret(ListName(config_)).get().As<std::optional<Listed>>())
-    listed_ = std::move(stored);
+  auto stored = runtime_.Secret(ListName(config_)).get().As<std::optional<Listed>>();
+  if (!stored) {
+    if (listed_) listed_.emplace();
+    return;
+  }
+  // A list of store format 1 has no owner, and only its content says whose it is.
+  if (!listed_ || listed_->by != stored->by)
+    runtime_.Secret(ListName(config_), stored->by.ToOwner()).get();
+  listed_ = std::move(stored);
 }
 
 void Server::Freshen(const std::optional<Identity>& who, Clock::time_point since,
@@ -119,7 +128,7 @@ void Server::Freshen(const std::optional<Identity>& who, Clock::time_point since
           sessions_.With(lister, stop, [&](Session& one) { return List(one, stop); });
       const Listed listed{.by = lister, .tools = list.As<std::vector<Value>>()};
       if (listed_ && Value(*listed_) != Value(listed))
-        runtime_.SetSecret(ListName(config_), listed_.emplace(listed)).get();
+        runtime_.SetSecret(ListName(config_), listed_.emplace(listed), lister.ToOwner()).get();
       return Publish(listed.tools);
     } catch (const Trouble& trouble) {
       OnChange();

@@ -15,6 +15,7 @@ bool Sessions::uses_oauth() const {
 Value Sessions::With(const Identity& who, const std::stop_token& stop,
                      const std::function<Value(Session&)>& work) {
   std::string token = uses_oauth() ? logins_.Token(who, "", stop) : "";
+  if (token.empty()) EndIfErased(who);
   for (bool renewed = false, refreshed = false;;) {
     try {
       const auto slot = SlotOf(token.empty() ? std::nullopt : std::optional(who));
@@ -26,6 +27,26 @@ Value Sessions::With(const Identity& who, const std::stop_token& stop,
       if (token == rejected) throw;
     }
   }
+}
+
+void Sessions::EndErased() {
+  std::vector<Identity> identities;
+  std::unique_lock lock(mutex_);
+  for (const auto& [who, slot] : slots_) {
+    if (who) identities.push_back(*who);
+  }
+  lock.unlock();
+  for (const Identity& who : identities) EndIfErased(who);
+}
+
+void Sessions::EndIfErased(const Identity& who) {
+  if (const std::scoped_lock lock(mutex_); !slots_.contains(who)) return;
+  if (logins_.HasTokens(who)) return;
+  std::unique_lock lock(mutex_);
+  const auto slot = slots_.extract(who);
+  const std::shared_ptr<Session> session = slot ? slot.mapped()->session : nullptr;
+  lock.unlock();
+  if (session) session->link().Close();
 }
 
 std::shared_ptr<Sessions::Slot> Sessions::SlotOf(const std::optional<Identity>& who) {

@@ -30,6 +30,9 @@ class Sessions {
   Logins& logins() { return logins_; }
   // Whether a login could help.
   bool uses_oauth() const;
+  // Ends the sessions of the identities whose tokens have been erased. A session keeps its token in
+  // memory, and may use it to listen for changes.
+  void EndErased();
   void Close();
 
  private:
@@ -43,6 +46,7 @@ class Sessions {
     Clock::time_point failed;
   };
 
+  void EndIfErased(const Identity& who);
   std::shared_ptr<Slot> SlotOf(const std::optional<Identity>& who);
   std::shared_ptr<Session> Get(Slot& slot, const std::string& token, const std::stop_token& stop);
   std::shared_ptr<Session> Open(Slot& slot, const std::string& token, const std::stop_token& stop);
