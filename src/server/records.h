@@ -27,11 +27,37 @@ struct Record {
   T data;
 };
 
+// The owner of the server's own bookkeeping, which no erasure removes.
+inline Owner Nobody() { return {}; }
+
+// Records `query.owner` for the selected items that have no owner. The items are read in small
+// pages, since each may be large.
+inline void RecordOwnerOfItems(Runtime& runtime, const std::string& scope, ItemQuery query) {
+  query.limit = 32;
+  for (;;) {
+    const std::vector<Item> page = runtime.LoadItems(scope, query).get();
+    if (std::ssize(page) != query.limit) return;
+    query.after = page.back().key;
+  }
+}
+
 // The stored records of one kind. Methods that read or write the store block.
+//
+// All records are in the default scope, whoever they belong to. So each write names its owner, or
+// else erasing the default scope would remove them all. The owner is Nobody unless OwnedBy gives
+// one.
 template <class T>
 class Space {
  public:
   Space(Runtime& runtime, std::string name) : runtime_(&runtime), name_(std::move(name)) {}
+
+  // Returns a view of the space whose writes belong to `owner`. The view's reads also record that
+  // owner for the records that have none, so read only that owner's records through it.
+  Space OwnedBy(Owner owner) const {
+    Space view = *this;
+    view.owner_ = std::move(owner);
+    return view;
+  }
 
   std::optional<Record<T>> Find(const std::string& key) const {
     std::vector<Record<T>> found = Load({.key = key});
@@ -40,10 +66,18 @@ class Space {
 
   std::vector<Record<T>> Load(ItemQuery query = {}) const {
     query.space = name_;
+    query.owner = owner_;
     std::vector<Record<T>> records;
     for (const Item& item : runtime_->LoadItems("", query).get())
       records.push_back({item.key, item.version, item.value.template As<T>()});
     return records;
+  }
+
+  // Records the owner for the selected records that have none, as those of store format 1 do.
+  void RecordOwner(ItemQuery query = {}) const {
+    query.space = name_;
+    query.owner = owner_.value_or(Nobody());
+    RecordOwnerOfItems(*runtime_, "", std::move(query));
   }
 
   // For a space whose keys start with a padded time: returns the records whose time has come.
@@ -58,7 +92,11 @@ class Space {
   // Put and Remove only describe a change. Pass their results to Apply.
   ItemChange Put(const std::string& key, const T& data,
                  const std::optional<std::string>& if_version = {}) const {
-    return {.space = name_, .key = key, .value = data, .if_version = if_version};
+    return {.space = name_,
+            .key = key,
+            .value = data,
+            .if_version = if_version,
+            .owner = owner_.value_or(Nobody())};
   }
   ItemChange Remove(const std::string& key,
                     const std::optional<std::string>& if_version = {}) const {
@@ -74,6 +112,7 @@ class Space {
  private:
   Runtime* runtime_;
   std::string name_;
+  std::optional<Owner> owner_;
 };
 
 }  // namespace runsdk::server

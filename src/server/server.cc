@@ -9,6 +9,7 @@
 #include "server/apps/scheduler.h"
 #include "server/log.h"
 #include "server/notify/webhook_notifier.h"
+#include "server/record_owners.h"
 #include "server/routes/routes.h"
 
 namespace runsdk::server {
@@ -85,6 +86,7 @@ RuntimeOptions ForServer(RuntimeOptions options) {
 
 Server::Server(Runtime& runtime, const ServerOptions& options)
     : parts_(std::make_unique<Parts>(runtime, options)) {
+  RecordOwners(runtime);
   for (const auto add : {AddRunRoutes, AddOversightRoutes, AddMetricRoutes, AddPageRoutes,
                          AddAppRoutes, AddAppServingRoutes})
     add(parts_->services);
@@ -148,6 +150,7 @@ void Server::Start() {
   parts.pollers.push_back(StartPolling([&parts] { parts.streams.Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.deadlines.Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.scheduler.Poll(); }));
+  parts.pollers.push_back(StartPolling([&parts] { parts.host.Poll(); }));
   if (parts.notifier) parts.pollers.push_back(StartPolling([&parts] { parts.notifier->Poll(); }));
   parts.listener.Start(
       [&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {

@@ -49,9 +49,10 @@ std::vector<std::string> WritesIn(const Outcome& outcome) {
 
 }  // namespace
 
-ItemChange Deliveries::Put(const std::string& key, const Tries& tries,
+ItemChange Deliveries::Put(const App& app, const std::string& key, const Tries& tries,
                            const std::optional<Record<Tries>>& last) const {
-  ItemChange change = tries_.Put(key, tries, last ? last->version : "");
+  ItemChange change =
+      tries_.OwnedBy(app.owner.ToOwner()).Put(key, tries, last ? last->version : "");
   change.ttl_ms = retention_ms_ + kLongestPauseMs;
   return change;
 }
@@ -78,7 +79,7 @@ std::variant<std::string, Outcome> Deliveries::Admit(const App& app, const std::
       runtime_.Cancel(outcome.run_id).get();
       continue;
     }
-    tries_.Apply({Put(delivery, {.number = number + 1, .settled_run = outcome.run_id}, last),
+    tries_.Apply({Put(app, delivery, {.number = number + 1, .settled_run = outcome.run_id}, last),
                   apps_.failures(app.owner).Remove(delivery)});
   }
 }
@@ -108,10 +109,18 @@ void Deliveries::Note(const Outcome& outcome) const {
     const std::optional<Record<Tries>> last = tries_.Find(failure.id);
     if (last && last->data.settled_run == run.run_id) return;
     const Tries tries{.number = last ? last->data.number : 1, .settled_run = run.run_id};
-    if (tries_.Apply(
-            {Put(failure.id, tries, last), apps_.failures(app->owner).Put(failure.id, failure)}))
+    if (tries_.Apply({Put(*app, failure.id, tries, last),
+                      apps_.failures(app->owner).Put(failure.id, failure)}))
       return;
   }
+}
+
+void Deliveries::RecordOwners(Runtime& runtime) {
+  const Space<Tries> tries(runtime, kSpace);
+  for (const App& app : StoredApps(runtime).ListAll())
+    tries.OwnedBy(app.owner.ToOwner()).RecordOwner({.prefix = app.id + "-"});
+  // The rest are of removed apps, and hold only ids and hashes.
+  tries.RecordOwner();
 }
 
 }  // namespace runsdk::server

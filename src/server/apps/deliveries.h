@@ -22,10 +22,7 @@ class Deliveries {
  public:
   // `retention_ms` is how long the store keeps a run after its end.
   Deliveries(Runtime& runtime, int64_t retention_ms)
-      : runtime_(runtime),
-        apps_(runtime),
-        tries_(runtime, "app deliveries"),
-        retention_ms_(retention_ms) {}
+      : runtime_(runtime), apps_(runtime), tries_(runtime, kSpace), retention_ms_(retention_ms) {}
 
   // Returns the AppRequest::key of the try to start or to join. If the last try has failed and
   // cannot be repeated, returns the outcome of that try instead.
@@ -36,8 +33,13 @@ class Deliveries {
   // will fix. Other outcomes are ignored, and passing an outcome twice does no harm.
   void Note(const Outcome& outcome) const;
 
+  // Records the owner of the records that have none, as the items of store format 1 do.
+  static void RecordOwners(Runtime& runtime);
+
  private:
-  ItemChange Put(const std::string& key, const Tries& tries,
+  static constexpr char kSpace[] = "app deliveries";
+
+  ItemChange Put(const App& app, const std::string& key, const Tries& tries,
                  const std::optional<Record<Tries>>& last) const;
 
   Runtime& runtime_;

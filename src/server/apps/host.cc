@@ -1,6 +1,7 @@
 #include "server/apps/host.h"
 
 #include <algorithm>
+#include <set>
 
 namespace runsdk::server {
 namespace {
@@ -91,8 +92,8 @@ std::shared_ptr<AppHost::Loaded> AppHost::Load(const App& app, int64_t version) 
     return cache_.front();
   }
   lock.unlock();
-  const auto loaded =
-      std::make_shared<Loaded>(key, std::make_shared<const AppFiles>(apps_.FilesOf(app, version)));
+  const auto loaded = std::make_shared<Loaded>(
+      key, app.id, std::make_shared<const AppFiles>(apps_.FilesOf(app, version)));
   for (const auto& [path, content] : *loaded->files) loaded->bytes += content.text().size();
   loaded->manifest = ManifestOf(*loaded->files);
   GrantFunctions(app, *loaded);
@@ -104,6 +105,20 @@ std::shared_ptr<AppHost::Loaded> AppHost::Load(const App& app, int64_t version) 
     return ++count > kMaxCachedVersions || (bytes += one->bytes) > kMaxCachedBytes;
   });
   return loaded;
+}
+
+void AppHost::Poll() {
+  static constexpr std::chrono::seconds kInterval(10);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_poll_) return;
+  next_poll_ = now + kInterval;
+  std::set<std::string> gone;
+  std::unique_lock lock(mutex_);
+  for (const auto& loaded : cache_) gone.insert(loaded->app_id);
+  lock.unlock();
+  std::erase_if(gone, [&](const std::string& id) { return apps_.Exists(id); });
+  lock.lock();
+  cache_.remove_if([&](const auto& loaded) { return gone.contains(loaded->app_id); });
 }
 
 void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome> done) {

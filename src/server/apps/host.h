@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <list>
 #include <memory>
@@ -51,12 +52,18 @@ class AppHost {
   // revoked.
   void Resume(const RunInfo& run, Callback<Outcome> done);
 
+  // Drops the cached code and tasks of the apps that any process has removed or erased. Such an app
+  // is never served, since each request finds its app in the store. Call this regularly, from one
+  // thread.
+  void Poll();
+
   std::shared_ptr<const AppFiles> FilesOf(const App& app) { return Load(app, app.version)->files; }
   const StoredApps& apps() const { return apps_; }
 
  private:
   struct Loaded {
     std::string key;
+    std::string app_id;
     std::shared_ptr<const AppFiles> files;
     size_t bytes = 0;
     Manifest manifest;
@@ -75,6 +82,7 @@ class AppHost {
   const FunctionSet functions_;
   const FunctionSet withheld_;
   ConcurrencyLimit concurrency_{64, "requests to apps"};
+  std::chrono::steady_clock::time_point next_poll_;
   std::mutex mutex_;
   // The most recently used version comes first.
   std::list<std::shared_ptr<Loaded>> cache_;

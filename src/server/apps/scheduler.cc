@@ -69,7 +69,7 @@ void Scheduler::Advance(const Record<Firing>& record) {
           analyzer_.NextTimes({{firing.schedule, schedule}}, std::max(WallTime(), firing.due_at));
       is_live && !next.empty()) {
     firing.due_at = next.begin()->second;
-    changes.push_back(firings.Put(firing.key(), firing));
+    changes.push_back(firings.OwnedBy(app->owner.ToOwner()).Put(firing.key(), firing));
   }
   firings.Apply(std::move(changes));
 }

@@ -1,6 +1,7 @@
 #include "server/apps/stored_apps.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "server/auth/hashes.h"
@@ -61,7 +62,8 @@ Value FailedDelivery::ToValue() const {
 
 template <class T>
 Space<T> StoredApps::SpaceOf(const char* kind, const User& owner) const {
-  return {*runtime_, kind + std::string(Value::Array({owner.scope, owner.principal}).text())};
+  const std::string name = kind + std::string(Value::Array({owner.scope, owner.principal}).text());
+  return Space<T>(*runtime_, name).OwnedBy(owner.ToOwner());
 }
 
 std::optional<App> StoredApps::Find(const User& owner, const std::string& name) const {
@@ -162,10 +164,13 @@ std::optional<std::vector<int64_t>> StoredApps::Put(const App& app, const AppFil
       apps.Put(app.name, app, live ? live->version : ""),
       SpaceOf<AppFiles>("app files ", app.owner).Put(key, files),
       SpaceOf<AppVersion>("app versions ", app.owner).Put(key, version),
-      ids().Put(app.id, Value::Object({{"owner", app.owner}, {"name", app.name}}))};
+      ids()
+          .OwnedBy(app.owner.ToOwner())
+          .Put(app.id, Value::Object({{"owner", app.owner}, {"name", app.name}}))};
   changes[0].max_items = kMaxAppsOfOwner;
   changes[1].max_bytes = kMaxCodeBytesOfOwner;
-  for (const Firing& firing : firings) changes.push_back(this->firings().Put(firing.key(), firing));
+  for (const Firing& firing : firings)
+    changes.push_back(this->firings().OwnedBy(app.owner.ToOwner()).Put(firing.key(), firing));
   const std::vector<AppVersion> versions = Versions(app);
   // Past the quota, the oldest versions make room, but never the one that is live now.
   std::vector<int64_t> dropped;
@@ -204,6 +209,32 @@ void StoredApps::Remove(const App& given) const {
   for (const Item& item : runtime_->LoadItems(given.owner.scope, {.space = space}).get())
     data.push_back({.space = space, .key = item.key});
   runtime_->ChangeItems(given.owner.scope, std::move(data)).get();
+}
+
+void StoredApps::RecordOwner(const User& owner) const {
+  for (const char* kind :
+       {"apps ", "app files ", "app versions ", "app failures ", "app removals "})
+    SpaceOf<Value>(kind, owner).RecordOwner();
+}
+
+void StoredApps::RecordOwners() const {
+  // The firings are read first. An app is stored together with its first firings, so a firing whose
+  // app is missing afterwards is left over from a removed app.
+  const std::vector<Record<Firing>> all_firings = firings().Load();
+  std::map<std::string, Owner> owners;
+  for (const App& app : ListAll()) {
+    const Owner& owner = owners[app.id] = app.owner.ToOwner();
+    RecordOwner(app.owner);
+    ids().OwnedBy(owner).RecordOwner({.key = app.id});
+    RecordOwnerOfItems(*runtime_, app.owner.scope,
+                       {.space = KvSpaceOf(app.kv_name()), .owner = owner});
+  }
+  for (const Record<Firing>& firing : all_firings) {
+    const auto found = owners.find(firing.data.app_id);
+    firings()
+        .OwnedBy(found == owners.end() ? Nobody() : found->second)
+        .RecordOwner({.key = firing.key});
+  }
 }
 
 }  // namespace runsdk::server

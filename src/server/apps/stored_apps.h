@@ -10,6 +10,8 @@
 namespace runsdk::server {
 
 struct User {
+  Owner ToOwner() const { return {.scope = scope, .principal = principal}; }
+
   std::string scope{};
   std::string principal{};
 };
@@ -89,6 +91,7 @@ class StoredApps {
 
   std::optional<App> Find(const User& owner, const std::string& name) const;
   std::optional<App> FindById(const std::string& id) const;
+  bool Exists(const std::string& id) const { return ids().Find(id).has_value(); }
   // Require and FilesOf throw a ScriptError with the code NOT_FOUND.
   App Require(const User& owner, const std::string& name) const;
   AppFiles FilesOf(const App& app, int64_t version) const;
@@ -116,6 +119,12 @@ class StoredApps {
   // Removes the app with its versions and its data.
   void Remove(const App& app) const;
 
+  // Record the owner of what has none, as the items of store format 1 do: for every app and its
+  // data, or for the records that are filed under one user.
+  void RecordOwners() const;
+  void RecordOwner(const User& owner) const;
+
+  // Write a firing through OwnedBy, with the owner of its app.
   Space<Firing> firings() const { return {*runtime_, "app firings"}; }
   Space<FailedDelivery> failures(const User& owner) const;
 

@@ -11,6 +11,12 @@ std::string KeyOfUser(const std::string& scope, const std::string& name) {
   return HashOf(Value::Array({scope, name}).text());
 }
 
+// A token for all scopes is no tenant's data. Erasing the default scope must not lock the admins
+// out.
+Owner OwnerOfToken(const AccessToken& token) {
+  return token.who.scope ? Owner{.scope = token.who.scope, .principal = token.who.name} : Nobody();
+}
+
 bool ReachesApps(const AccessToken& token) {
   return token.kind != AccessToken::Kind::kLink && token.who.Has(Permission::kRunOrDecide);
 }
@@ -61,7 +67,7 @@ Tokens::Issued Tokens::Create(const Identity& who, int64_t lasts_ms, AccessToken
                           .who = who,
                           .created_at = WallTime(),
                           .expires_at = WallTime() + std::chrono::milliseconds(lasts_ms)};
-  ItemChange change = tokens_.Put(HashOf(secret), token);
+  ItemChange change = tokens_.OwnedBy(OwnerOfToken(token)).Put(HashOf(secret), token);
   change.ttl_ms = lasts_ms;
   tokens_.Apply({change});
   if (kind != AccessToken::Kind::kLink) Readmit(who);
@@ -118,8 +124,12 @@ bool Tokens::IsRevoked(const std::string& scope, const std::string& name) const 
 
 void Tokens::NoteProxied(const Identity& who) const {
   const std::string user = KeyOfUser(who.home(), who.name);
-  if (who.Has(Permission::kRunOrDecide) && StatusOf(user) != UserStatus::kProxied)
-    statuses_.Apply({statuses_.Put(user, UserStatus::kProxied)});
+  if (!who.Has(Permission::kRunOrDecide)) return;
+  // RecordOwners cannot tell whose a kProxied is, so this read records the owner.
+  const auto own = statuses_.OwnedBy({.scope = who.home(), .principal = who.name});
+  const auto found = own.Find(user);
+  if (!found || found->data != UserStatus::kProxied)
+    own.Apply({own.Put(user, UserStatus::kProxied)});
 }
 
 void Tokens::Readmit(const Identity& who) const {
@@ -149,13 +159,13 @@ std::optional<std::string> Tokens::OpenSession(const std::string& secret) const 
     token.kind = AccessToken::Kind::kBrowser;
     token.expires_at = WallTime() + std::chrono::milliseconds(kSessionMs);
     key = RandomHex();
-    ItemChange kept = tokens_.Put(key, token);
+    ItemChange kept = tokens_.OwnedBy(OwnerOfToken(token)).Put(key, token);
     kept.ttl_ms = kSessionMs;
     if (!tokens_.Apply({tokens_.Remove(found->key, found->version), kept})) return std::nullopt;
     Readmit(token.who);
   }
   std::string session = RandomHex();
-  ItemChange change = sessions_.Put(HashOf(session), key);
+  ItemChange change = sessions_.OwnedBy(OwnerOfToken(found->data)).Put(HashOf(session), key);
   change.ttl_ms = kSessionMs;
   sessions_.Apply({change});
   return session;
@@ -169,6 +179,19 @@ void Tokens::CloseSession(const std::string& session) const {
       found && found->data.kind == AccessToken::Kind::kBrowser)
     changes.push_back(tokens_.Remove(found->key));
   sessions_.Apply(changes);
+}
+
+void Tokens::RecordOwners() const {
+  for (const Record<AccessToken>& token : tokens_.Load())
+    tokens_.OwnedBy(OwnerOfToken(token.data)).RecordOwner({.key = token.key});
+  for (const Record<std::string>& session : sessions_.Load()) {
+    const auto token = tokens_.Find(session.data);
+    sessions_.OwnedBy(token ? OwnerOfToken(token->data) : Nobody())
+        .RecordOwner({.key = session.key});
+  }
+  for (const Record<UserStatus>& status : statuses_.Load()) {
+    if (status.data == UserStatus::kRevoked) statuses_.RecordOwner({.key = status.key});
+  }
 }
 
 }  // namespace runsdk::server

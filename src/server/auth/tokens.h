@@ -88,6 +88,9 @@ class Tokens {
   std::optional<std::string> OpenSession(const std::string& secret) const;
   void CloseSession(const std::string& session) const;
 
+  // Records the owner of the records that have none, as the items of store format 1 do.
+  void RecordOwners() const;
+
  private:
   std::optional<UserStatus> StatusOf(const std::string& key) const;
   void Readmit(const Identity& who) const;
@@ -95,6 +98,7 @@ class Tokens {
   Space<AccessToken> tokens_;
   // Each session holds the key of its token.
   Space<std::string> sessions_;
+  // A kRevoked belongs to nobody, because erasing it would give the access back.
   Space<UserStatus> statuses_;
 };
 

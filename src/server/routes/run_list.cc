@@ -19,7 +19,8 @@ class RunList::Scan {
  public:
   Scan(RunList& owner, const Identity& who, RunQuery query)
       : owner_(owner),
-        list_(Value::Array({who.home(), who.name, query.scope, query.application}).text()),
+        list_(Value::Array({who.home(), who.name, query.scope, query.application, query.principal})
+                  .text()),
         query_(std::move(query)) {}
 
   // None at the end of the list.

@@ -85,6 +85,7 @@ void ListRuns(Services& services, const HttpContext& http) {
   const std::optional<std::string> state = incoming.Parameter("state");
   const RunQuery query{.application = incoming.Parameter("application"),
                        .scope = http.AccessScope().scope,
+                       .principal = incoming.Parameter("principal"),
                        .state = state ? std::optional(Value(*state).As<RunState>()) : std::nullopt,
                        .limit = http.Limit(),
                        .after = incoming.Parameter("after").value_or("")};
