@@ -9,16 +9,23 @@
 
 namespace runsdk::cli {
 
-// The runtime has no store, so that no sealing key is needed.
+// The first check uses a runtime without a store, which needs no sealing key and changes nothing.
+// The store is opened for writing only if it has receipts to sign.
 ExitStatus VerifyAudit(const Flags& flags) {
   const bool needs_store = flags.file.empty() || flags.key.empty();
-  const AuditReport report =
-      OpenWithoutStore(flags)
-          .VerifyAudit({.store = needs_store ? StorePath(flags) : "",
-                        .file = flags.file == "-" ? "/dev/stdin" : flags.file,
-                        .key = TokenOrFile(flags.key),
-                        .head = TokenOrFile(flags.head)})
-          .get();
+  const AuditOptions options{.store = needs_store ? StorePath(flags) : "",
+                             .file = flags.file == "-" ? "/dev/stdin" : flags.file,
+                             .key = TokenOrFile(flags.key),
+                             .head = TokenOrFile(flags.head)};
+  AuditReport report = OpenWithoutStore(flags).VerifyAudit(options).get();
+  std::string why_unsigned;
+  if (report.waiting > 0 && flags.file.empty()) {
+    try {
+      report = OpenExisting(flags).VerifyAudit({.key = options.key, .head = options.head}).get();
+    } catch (const Error& error) {
+      why_unsigned = "  This command cannot sign: " + OneLine(error.what()) + "\n";
+    }
+  }
   if (flags.json) {
     PrintJson(report.ToValue());
   } else if (report.problem) {
@@ -26,6 +33,10 @@ ExitStatus VerifyAudit(const Flags& flags) {
   } else {
     Print("Verified: " + Count(report.receipts, "receipt") + ".\n  key  " + report.key +
           "\n  head " + report.head + "\n");
+  }
+  if (!flags.json && report.waiting > 0) {
+    Print("Not checked: " + Count(report.waiting, "receipt") +
+          " waiting to be signed by a process that has the store's key.\n" + why_unsigned);
   }
   return report.ok() ? kCompleted : kFailed;
 }
@@ -66,6 +77,12 @@ ExitStatus ReplayRun(const Flags& flags) {
 
 ExitStatus PrintKey(const Flags& flags) {
   const std::string key = Open(flags).PublicKey().get();
+  flags.json ? PrintJson(Value::Object({{"key", key}})) : Print(key + "\n");
+  return kCompleted;
+}
+
+ExitStatus RotateKey(const Flags& flags) {
+  const std::string key = OpenAndMigrate(flags).RotateSigningKey().get();
   flags.json ? PrintJson(Value::Object({{"key", key}})) : Print(key + "\n");
   return kCompleted;
 }

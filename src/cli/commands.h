@@ -42,6 +42,9 @@ ExitStatus Runs(const Flags& flags);
 ExitStatus DryRun(const Flags& flags);
 ExitStatus Prune(const Flags& flags);
 ExitStatus Reseal(const Flags& flags);
+ExitStatus Backup(const Flags& flags);
+ExitStatus Migrate(const Flags& flags);
+ExitStatus Erase(const Flags& flags);
 
 ExitStatus Grants(const Flags& flags);
 ExitStatus RevokeGrant(const Flags& flags);
@@ -53,6 +56,7 @@ ExitStatus VerifyAudit(const Flags& flags);
 ExitStatus ExportAudit(const Flags& flags);
 ExitStatus ReplayRun(const Flags& flags);
 ExitStatus PrintKey(const Flags& flags);
+ExitStatus RotateKey(const Flags& flags);
 
 ExitStatus ExplainPolicy(const Flags& flags);
 ExitStatus TestPolicy(const Flags& flags);

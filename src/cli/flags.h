@@ -49,7 +49,7 @@ struct Flags {
   std::optional<std::string> principal;
   std::optional<std::string> scope;
 
-  // show, resume, cancel, audit
+  // show, resume, cancel, audit, erase
   std::string run_id;
 
   // resume, wait, fork, runs, prune
@@ -58,6 +58,8 @@ struct Flags {
   std::optional<int64_t> pause;
   std::optional<std::string> application;
   std::string state;
+  std::string receipts_age;
+  std::string totals_age;
 
   // approve, deny, login
   std::vector<std::string> requests;

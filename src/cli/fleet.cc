@@ -1,9 +1,12 @@
 // The commands that look after a store's runs as a whole.
 
+#include <filesystem>
+
 #include "cli/commands.h"
 #include "cli/ids.h"
 #include "cli/inputs.h"
 #include "cli/printer.h"
+#include "server/record_owners.h"
 #include "server/shapes.h"
 
 namespace runsdk::cli {
@@ -21,7 +24,10 @@ std::vector<std::string> UnfinishedRuns(Runtime& runtime) {
 
 ExitStatus Runs(const Flags& flags) {
   Runtime runtime = OpenExisting(flags);
-  RunQuery query{.application = flags.application, .scope = flags.scope, .limit = flags.limit};
+  RunQuery query{.application = flags.application,
+                 .scope = flags.scope,
+                 .principal = flags.principal,
+                 .limit = flags.limit};
   if (!flags.after.empty()) query.after = FullId(runtime, flags.after, {kRunId});
   if (!flags.state.empty()) query.state = Value(flags.state).As<RunState>();
   const std::vector<RunSummary> runs = runtime.Runs(query).get();
@@ -69,12 +75,46 @@ ExitStatus DryRun(const Flags& flags) {
 }
 
 ExitStatus Prune(const Flags& flags) {
-  const int64_t pruned = OpenExisting(flags)
-                             .Prune({.older_than_ms = ParseDuration("--older-than", flags.duration),
-                                     .application = flags.application})
-                             .get();
-  flags.json ? PrintJson(Value::Object({{"pruned", pruned}}))
-             : Print("Removed " + Count(pruned, "run") + ". Receipts are kept.\n");
+  const auto age = [](const char* flag, const std::string& text) {
+    return text.empty() ? std::nullopt : std::optional(ParseDuration(flag, text));
+  };
+  const PruneOptions options{
+      .older_than_ms = age("--older-than", flags.duration),
+      .application = flags.application,
+      .scope = flags.scope,
+      .principal = flags.principal,
+      .receipts_older_than_ms = age("--receipts-older-than", flags.receipts_age),
+      .totals_older_than_ms = age("--totals-older-than", flags.totals_age)};
+  if (!options.older_than_ms && !options.receipts_older_than_ms && !options.totals_older_than_ms)
+    throw Error(code::kInvalidOption,
+                "prune needs --older-than, --receipts-older-than or --totals-older-than");
+  const int64_t pruned = OpenExisting(flags).Prune(options).get();
+  if (flags.json) return PrintJson(Value::Object({{"pruned", pruned}})), kCompleted;
+  std::string text = "Removed " + Count(pruned, "run") + ".";
+  text += options.receipts_older_than_ms ? " Blanked the details of old receipts."
+                                         : " Receipts are kept.";
+  if (options.totals_older_than_ms) text += " Removed the old totals that no budget counts.";
+  Print(text + "\n");
+  return kCompleted;
+}
+
+ExitStatus Backup(const Flags& flags) {
+  const int64_t bytes = OpenExisting(flags).Backup(flags.file).get();
+  if (flags.json)
+    return PrintJson(Value::Object({{"file", flags.file}, {"bytes", bytes}})), kCompleted;
+  const std::string key_file = flags.file + ".key";
+  std::error_code ignored;
+  Print("Copied the store to " + OneLine(flags.file) + " (" + Count(bytes, "byte") + ").\n" +
+        (std::filesystem::exists(key_file, ignored)
+             ? "The copy can be read only with the key in " + OneLine(key_file) + ".\n"
+             : "The copy can be read only with the store's keys, which were not copied.\n"));
+  return kCompleted;
+}
+
+ExitStatus Migrate(const Flags& flags) {
+  Runtime runtime = OpenAndMigrate(flags);
+  server::RecordOwners(runtime);
+  flags.json ? PrintJson(Value::Object({{"ok", true}})) : Print("The store is up to date.\n");
   return kCompleted;
 }
 

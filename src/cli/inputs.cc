@@ -39,6 +39,11 @@ fs::path DefaultFolder() {
 
 bool IsUrl(const std::string& store) { return store.find("://") != std::string::npos; }
 
+bool AsksForMigration(const Error& error) {
+  return error.code() == code::kInvalidStore &&
+         std::string_view(error.what()).find("has yet to be migrated") != std::string_view::npos;
+}
+
 // One to a line, the newest first.
 std::vector<Key> ReadKeys(const std::string& path) {
   std::vector<Key> keys;
@@ -81,7 +86,7 @@ RuntimeOptions OptionsFor(const Flags& flags) {
 
 std::string StorePath(const Flags& flags) {
   fs::path path = flags.store.empty() ? Environment("RUNSDK_STORE") : flags.store;
-  if (IsUrl(path)) return path;
+  if (IsUrl(path) || path == ":memory:") return path;
   if (path.empty()) path = DefaultFolder();
   std::error_code ignored;
   if (!path.has_filename() || fs::is_directory(path, ignored)) path /= "runs.db";
@@ -171,6 +176,30 @@ Runtime Open(const Flags& flags, bool migrate) {
   RuntimeOptions options = OptionsFor(flags);
   options.migrate = migrate;
   return Runtime(std::move(options));
+}
+
+Runtime OpenExisting(const Flags& flags) {
+  try {
+    return Open(flags, false);
+  } catch (const Error& error) {
+    if (!AsksForMigration(error)) throw;
+    // A URL may hold a password, so the message does not repeat the flags' values.
+    std::string same = flags.store.empty() ? "" : "--store";
+    if (!flags.keys.empty()) same += same.empty() ? "--keys" : " and --keys";
+    throw Error(error.code(), std::string(error.what()) +
+                                  ". Stop the processes of older releases that use it, and run "
+                                  "`runsdk migrate`" +
+                                  (same.empty() ? "" : " with the same " + same));
+  }
+}
+
+Runtime OpenAndMigrate(const Flags& flags) {
+  try {
+    return Open(flags, false);
+  } catch (const Error& error) {
+    if (!AsksForMigration(error)) throw;
+    return Open(flags);
+  }
 }
 
 Runtime OpenToInspect(const Flags& flags) {

@@ -9,7 +9,7 @@
 
 namespace runsdk::cli {
 
-// Absolute, or a URL. The folder of the default one is made if it is missing.
+// Absolute, a URL, or ":memory:". The folder of the default one is made if it is missing.
 std::string StorePath(const Flags& flags);
 
 Limits ParseLimits(const Flags& flags);
@@ -35,8 +35,11 @@ inline constexpr char kMcpApplication[] = "runsdk-mcp";
 std::string KeysPath(const Flags& flags);
 RuntimeOptions OptionsFor(const Flags& flags);
 Runtime Open(const Flags& flags, bool migrate = true);
-// For a command that would seem to work on the empty store that a mistyped path makes.
-inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }
+// For a command that would seem to work on the empty store that a mistyped path makes. It refuses
+// a store that must be migrated, because migrating locks out the processes of older releases.
+Runtime OpenExisting(const Flags& flags);
+// Like OpenExisting, but migrates the store if it must.
+Runtime OpenAndMigrate(const Flags& flags);
 // For a command that lists or decides. The default store may not exist yet, but a file that --store
 // names must.
 Runtime OpenToInspect(const Flags& flags);

@@ -47,7 +47,9 @@ ExitStatus SetSecret(const Flags& flags) {
   const Time end = internal::WallTime() + lasts;
   const Value secret =
       flags.duration.empty() ? Value(text) : Value::Object({{"value", text}, {"expiresAt", end}});
-  TellOfSecret(flags, runtime.SetSecret(flags.id, secret).get() ? "replaced" : "set");
+  std::optional<Owner> owner;
+  if (flags.scope) owner = Owner{.scope = flags.scope, .principal = flags.principal.value_or("")};
+  TellOfSecret(flags, runtime.SetSecret(flags.id, secret, owner).get() ? "replaced" : "set");
   return kCompleted;
 }
 

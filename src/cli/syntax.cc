@@ -27,6 +27,17 @@ CLI::Option* NotEmpty(CLI::Option* option) {
   return option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
 }
 
+// Keeps the text exactly as it was typed. AddOption leaves an optional field unset if the text is
+// empty or "{}", and a filter that is unset selects everything.
+CLI::Option* AddFilter(CLI::App& command, const std::string& name,
+                       std::optional<std::string>& field, const char* purpose) {
+  const CLI::callback_t keep = [&field](const CLI::results_t& typed) {
+    field = typed.at(0);
+    return true;
+  };
+  return command.add_option(name, keep, purpose)->type_name("TEXT");
+}
+
 void AddFunctions(CLI::App& command, Flags& flags) {
   AddOption(command, "--read DIR", flags.read,
             "Let the script list, find and read the files in this folder");
@@ -156,15 +167,39 @@ void AddFleet(Menu& menu, CLI::App& app, Flags& flags) {
   AddOption(runs, "--state", flags.state, "Only runs in this state")
       ->check(CLI::IsMember({"running", "paused", "set_aside", "completed", "failed"}));
   AddOption(runs, "--application", flags.application, "Only runs of this application");
-  AddOption(runs, "--scope", flags.scope, "Only runs of this scope");
+  AddFilter(runs, "--scope", flags.scope, "Only runs of this scope");
+  NotEmpty(AddFilter(runs, "--principal", flags.principal, "Only runs of this principal"));
   AddOption(runs, "--limit", flags.limit, "At most this many");
   AddOption(runs, "--after RUN", flags.after, "Only runs after this run");
+}
 
-  CLI::App& prune = menu.Add(app, "prune", "Remove runs that have ended", Prune);
-  AddOption(prune, "--older-than TIME", flags.duration,
-            "How long ago they must have ended, such as 30d")
+void AddUpkeep(Menu& menu, CLI::App& app, Flags& flags) {
+  CLI::App& prune =
+      menu.Add(app, "prune", "Remove runs that have ended, and other old data", Prune);
+  NotEmpty(AddOption(prune, "--older-than TIME", flags.duration,
+                     "Remove the runs that ended this long ago, such as 30d"));
+  NotEmpty(AddOption(prune, "--receipts-older-than TIME", flags.receipts_age,
+                     "Blank the details of the receipts that are this old"));
+  NotEmpty(
+      AddOption(prune, "--totals-older-than TIME", flags.totals_age,
+                "Remove the totals of budgets that are this old, unless a budget counts them"));
+  NotEmpty(AddFilter(prune, "--application", flags.application, "Only runs of this application"));
+  AddFilter(prune, "--scope", flags.scope, "Only data of this scope; '' is the default scope");
+  NotEmpty(AddFilter(prune, "--principal", flags.principal, "Only data of this principal"));
+
+  CLI::App& erase = menu.Add(
+      app, "erase", "Remove for good all that is stored of a scope, a principal or a run", Erase);
+  AddFilter(erase, "--scope", flags.scope, "The tenant; '' is the default scope")->required();
+  NotEmpty(AddFilter(erase, "--principal", flags.principal, "Only this principal of the scope"));
+  NotEmpty(AddOption(erase, "--run RUN", flags.run_id, "Only this run of the scope"));
+  NotEmpty(AddOption(erase, "--by NAME", flags.by, "Who asked for the erasure, for its receipt"))
       ->required();
-  NotEmpty(AddOption(prune, "--application", flags.application, "Only runs of this application"));
+  erase.add_flag("--yes", flags.yes, "Do not ask first");
+
+  CLI::App& backup = menu.Add(app, "backup", "Copy a SQLite store while it is in use", Backup);
+  NotEmpty(AddOption(backup, "file FILE", flags.file, "The copy, which must not exist yet"))
+      ->required();
+  menu.Add(app, "migrate", "Update a store that an older release made", Migrate);
   menu.Add(app, "reseal", "Seal all with the first of the keys, so that the others can go", Reseal);
 }
 
@@ -207,6 +242,8 @@ void AddAudit(Menu& menu, CLI::App& audit, Flags& flags) {
   AddOption(lines, "--after N", flags.after_receipt, "Only receipts after this number");
   menu.AddForRun(audit, "replay", "Run a script again with no effects, and compare", ReplayRun);
   menu.Add(audit, "key", "Print the public key", PrintKey);
+  menu.Add(audit, "rotate-key", "Sign with a new key from now on, and print its public key",
+           RotateKey);
 }
 
 void AddPolicy(Menu& menu, CLI::App& policy, Flags& flags) {
@@ -245,6 +282,11 @@ void AddSecrets(Menu& menu, CLI::App& secret, Flags& flags) {
       add("set", "Read a secret from standard input, and seal it in the store", SetSecret);
   NotEmpty(
       AddOption(set, "--expires-in TIME", flags.duration, "How long it is good for, such as 1h"));
+  auto* scope = AddFilter(set, "--scope", flags.scope,
+                          "The scope that owns it, for `runsdk erase`; '' is the default scope");
+  NotEmpty(
+      AddFilter(set, "--principal", flags.principal, "The principal of that scope who owns it"))
+      ->needs(scope);
   add("remove", "Remove a secret", RemoveSecret);
 }
 
@@ -381,6 +423,7 @@ void DefineSyntax(CLI::App& app, Flags& flags) {
   AddOperand(diff, "id REQUEST|RUN", flags.id, "A request from `runsdk pending`, or its run");
   AddSecrets(menu, menu.Add(app, "secret", "Keep the credentials that fetch adds"), flags);
   AddFleet(menu, app, flags);
+  AddUpkeep(menu, app, flags);
   AddAuthority(menu, app, flags);
   AddAudit(menu, menu.Add(app, "audit", "Verify, export and replay what was recorded"), flags);
   AddPolicy(menu, menu.Add(app, "policy", "Explain, test, draft and check policies"), flags);

@@ -64,6 +64,14 @@ class LogQueue {
   std::vector<LogLine> lines_;
 };
 
+// Returns the next line in lower case and without spaces, or nothing at the end of the input.
+std::optional<std::string> ReadAnswer() {
+  std::string answer;
+  if (!std::getline(std::cin, answer)) return std::nullopt;
+  std::erase_if(answer, [](unsigned char c) { return std::isspace(c) != 0; });
+  return internal::LowerCase(answer);
+}
+
 }  // namespace
 
 sigset_t HoldSignals() {
@@ -91,19 +99,29 @@ Outcome Attend(const Flags& flags, Runtime& runtime, const StartAttempt& start) 
   return outcome.get();
 }
 
+bool CanAsk(const Flags& flags) {
+  return !flags.json && isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+}
+
+bool Confirm(const std::string& question) {
+  PrintToStderr(question + " [y]es, [n]o: ");
+  const std::optional<std::string> answer = ReadAnswer();
+  return answer == "y" || answer == "yes";
+}
+
 std::vector<Decision> AskInPlace(const Flags& flags, const std::vector<Request>& requests,
                                  const Listing& listing) {
   std::vector<Decision> decisions;
-  if (flags.json || isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return decisions;
+  if (!CanAsk(flags)) return decisions;
   for (const Request& request : requests) {
     // Whoever sits here started the run, so a request for others waits for them.
     if (request.kind != RequestKind::kApproval || !request.approvers.empty()) continue;
     PrintToStderr("\n" + RequestText(request, listing));
     for (std::string answer; answer != "l" && answer != "later";) {
       PrintToStderr("Approve? [y]es, [n]o, [l]ater: ");
-      if (!(std::getline(std::cin, answer))) return decisions;
-      std::erase_if(answer, [](unsigned char c) { return std::isspace(c) != 0; });
-      answer = internal::LowerCase(answer);
+      const std::optional<std::string> typed = ReadAnswer();
+      if (!typed) return decisions;
+      answer = *typed;
       if (answer != "y" && answer != "yes" && answer != "n" && answer != "no") continue;
       decisions.push_back(answer[0] == 'y' ? request.Approve(UserName())
                                            : request.Deny(UserName()));

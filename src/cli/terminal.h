@@ -20,6 +20,11 @@ using StartAttempt =
 // the run. SIGTERM and SIGHUP close the runtime, which leaves the run resumable.
 Outcome Attend(const Flags& flags, Runtime& runtime, const StartAttempt& start);
 
+// Whether there is a person at a terminal who can answer a question.
+bool CanAsk(const Flags& flags);
+// Asks a question on standard error. Any answer other than "y" or "yes" is a no.
+bool Confirm(const std::string& question);
+
 // Asks about each request, if there is a person to ask. Those that they leave get no decision.
 std::vector<Decision> AskInPlace(const Flags& flags, const std::vector<Request>& requests,
                                  const Listing& listing);
