@@ -34,7 +34,7 @@ int64_t CheckOrMigrate(sql::Database& database, const Store::Opening& opening) {
                 found == 0 ? "there is no store at " + database.name()
                            : "the store " + database.name() +
                                  " has yet to be migrated; stop the processes of the older "
-                                 "release, and run `runsdk pending` on it");
+                                 "release, and run `runsdk migrate` on it");
   }
   // A SQLite file of version 1 must be rebuilt once before it can shrink. That blocks writers, so
   // it comes before any new process can start a run. If it fails, the first erasure tries again.
@@ -61,6 +61,7 @@ std::unique_ptr<sql::Database> OpenDatabase(const std::string& location, bool ma
 Store::Store(const std::string& location, const Opening& opening)
     : location_(location),
       open_(opening.open),
+      tunes_(!opening.only_reads || sql::IsUrl(location)),
       known_version_(std::ssize(opening.migrations)),
       writers_(has_one_writer() ? 1 : static_cast<size_t>(opening.connections + 1) / 2,
                [this] { return OpenAnother(); }),
@@ -74,7 +75,7 @@ Store::Store(const std::string& location, const Opening& opening)
   try {
     const int64_t found = CheckOrMigrate(*first, opening);
     version_ = opening.may_migrate ? known_version_ : found;
-    first->Tune();
+    if (tunes_) first->Tune();
     // Later, SQLite could find another file at the path, and PostgreSQL could have no connection
     // left.
     for (size_t i = 0; !is_in_memory() && i < (has_one_writer() ? kSqliteReaders : 1); ++i) {
@@ -94,7 +95,7 @@ Store::Store(const std::string& location, const Opening& opening)
 
 std::unique_ptr<sql::Database> Store::OpenAnother() const {
   std::unique_ptr<sql::Database> database = open_ ? open_() : OpenDatabase(location_, false);
-  database->Tune();
+  if (tunes_) database->Tune();
   return database;
 }
 

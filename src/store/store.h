@@ -29,6 +29,9 @@ class Store {
     bool may_migrate = true;
     // Without `may_migrate`, a store that is older than this version is refused.
     int64_t oldest_version = kOldestUsableVersion;
+    // Whether a SQLite file must stay exactly as it is, and so is not switched to a write-ahead
+    // log.
+    bool only_reads = false;
     // For PostgreSQL. Half of the connections read, and the other half write.
     int connections = 2;
     Migrations migrations = StoreMigrations();
@@ -85,6 +88,7 @@ class Store {
   std::string location_;
   std::string name_;
   sql::ConnectionPool::Opener open_;
+  const bool tunes_;
   int64_t version_ = 0;
   int64_t known_version_;
   sql::ConnectionPool writers_;

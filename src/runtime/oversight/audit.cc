@@ -130,7 +130,8 @@ AuditReport Verify(Services& services, const AuditOptions& options) {
                 "to verify an export, give the public key, or the store that has it");
   std::optional<Store> other;
   if (!options.store.empty())
-    other.emplace(options.store, Store::Opening{.may_migrate = false, .oldest_version = 1});
+    other.emplace(options.store,
+                  Store::Opening{.may_migrate = false, .oldest_version = 1, .only_reads = true});
   Store& store = other ? *other : services.stored().vault.store();
   const int64_t damaged = other || !options.file.empty() ? 0 : SignIfPossible(services.stored());
 
