@@ -178,24 +178,9 @@ Runtime Open(const Flags& flags, bool migrate) {
   return Runtime(std::move(options));
 }
 
-Runtime OpenExisting(const Flags& flags) {
-  try {
-    return Open(flags, false);
-  } catch (const Error& error) {
-    if (!AsksForMigration(error)) throw;
-    // A URL may hold a password, so the message does not repeat the flags' values.
-    std::string same = flags.store.empty() ? "" : "--store";
-    if (!flags.keys.empty()) same += same.empty() ? "--keys" : " and --keys";
-    throw Error(error.code(), std::string(error.what()) +
-                                  ". Stop the processes of older releases that use it, and run "
-                                  "`runsdk migrate`" +
-                                  (same.empty() ? "" : " with the same " + same));
-  }
-}
-
 Runtime OpenAndMigrate(const Flags& flags) {
   try {
-    return Open(flags, false);
+    return OpenExisting(flags);
   } catch (const Error& error) {
     if (!AsksForMigration(error)) throw;
     return Open(flags);

@@ -37,7 +37,7 @@ RuntimeOptions OptionsFor(const Flags& flags);
 Runtime Open(const Flags& flags, bool migrate = true);
 // For a command that would seem to work on the empty store that a mistyped path makes. It refuses
 // a store that must be migrated, because migrating locks out the processes of older releases.
-Runtime OpenExisting(const Flags& flags);
+inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }
 // Like OpenExisting, but migrates the store if it must.
 Runtime OpenAndMigrate(const Flags& flags);
 // For a command that lists or decides. The default store may not exist yet, but a file that --store

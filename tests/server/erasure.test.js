@@ -5,7 +5,7 @@ import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { postgres } from '../../bindings/node/test/support.js';
+import { node, postgres } from '../../bindings/node/test/support.js';
 import { Client, push, root, served, serverOf, sign, Site, until, WRITE } from './support.js';
 
 const OWNER = 'runner,approver';
@@ -155,4 +155,26 @@ test('a store of version 1 verifies as it is, and other commands say how to migr
   await site.json('migrate');
   assert.ok((await site.json('runs')).length > 0);
   assert.equal((await site.json('audit', 'verify', '--head', head)).ok, true);
+});
+
+test('audit verify signs the receipts that wait if it has the key, and else counts them', async (t) => {
+  const site = new Site(t);
+  // A runtime signs a moment after a call, so a process that dies in a call leaves its verdict.
+  const program = `import { Runtime } from 'runsdk';
+    const die = () => process.kill(process.pid, 'SIGKILL');
+    const keys = [new Uint8Array(32).fill(1)];
+    await new Runtime({ store: process.argv[1], keys, functions: { die } }).run('die()');`;
+  const { env } = site.options;
+  const verify = async (keys) => {
+    site.options.env = { ...env, RUNSDK_KEYS_FILE: keys };
+    return site.json('audit', 'verify');
+  };
+  let keyless;
+  await until(async () => {
+    await node('--input-type=module', '-e', program, site.store).catch(() => {});
+    return (keyless = await verify('')).waiting > 0;
+  });
+  assert.match((await site.cli('audit', 'verify')).stdout, /Not checked: .*\n.*cannot sign/);
+  const { ok, receipts, waiting } = await verify(env.RUNSDK_KEYS_FILE);
+  assert.deepEqual([ok, receipts, waiting], [true, keyless.receipts + keyless.waiting, 0]);
 });

@@ -215,7 +215,7 @@ def search_headers(pattern):
 def struct_fields(name):
     """Reads a struct by its indentation, which clang-format keeps regular."""
     if name == "Receipt":
-        file = "src/approval/receipts.cc"
+        file = "src/approval/chain_check.cc"
         signed = re.findall(r'"(\w+)"', re.search(r"kSigned\{(.*?)\}", code_of(file), re.S)[1])
         return file, [*signed, "signature", "details"]
     name = {"Limits": "BasicLimits", "RevokeOptions": "Revocation", "SecretOwner": "Owner"}.get(
