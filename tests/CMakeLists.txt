@@ -45,7 +45,7 @@ add_executable(package_host packages/hosts/host.cc)
 target_link_libraries(package_host PRIVATE runsdk::runsdk)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cc)
-foreach(source fuzz/targets.cc support/harness.cc support/simulation.cc support/stores.cc)
+foreach(source fuzz/targets.cc store/interleaver.cc support/harness.cc support/simulation.cc support/stores.cc)
   list(APPEND test_sources ${CMAKE_CURRENT_SOURCE_DIR}/${source})
 endforeach()
 runsdk_unite(test_sources tests)
@@ -59,16 +59,16 @@ target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOU
                                                 RUNSDK_CXX="${CMAKE_CXX_COMPILER}" RUNSDK_CLANG="${CLANG}"
                                                 RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(runsdk_tests stand_in_sandbox runsdk_cli embed refund_desk bank_worker)
-gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*")
+gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*:*Races.*")
 
 # The contract of a store once more, with one server for each suite.
 foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork Kills Postgres
-              Erasing Retention Contents LateResults Signing)
+              Erasing Retention Contents LateResults Signing Races ResealRaces)
   # That one alters copies of the store's file.
   add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
   set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)
 endforeach()
-foreach(suite Store Work Events KeyValue Erasing Retention)
+foreach(suite Store Work Events KeyValue Erasing Retention Races ResealRaces)
   add_test(NAME BehindPgBouncer.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*)
   set_tests_properties(BehindPgBouncer.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=pgbouncer)
 endforeach()
