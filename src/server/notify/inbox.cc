@@ -1,6 +1,7 @@
 #include "server/notify/inbox.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "server/http.h"
@@ -8,7 +9,6 @@
 namespace runsdk::server {
 namespace {
 
-constexpr int64_t kRequestsAtOnce = 200;
 constexpr size_t kMaxSnapshots = 10'000;
 constexpr size_t kMaxDecided = 10'000;
 constexpr size_t kMaxRequestsSinceSnapshot = 20;
@@ -31,30 +31,9 @@ bool HasPrivate(const std::vector<Inbox::Snapshot::Entry>& entries) {
 
 }  // namespace
 
-std::vector<Request> PendingAfter(Runtime& runtime, PendingQuery query) {
-  try {
-    return runtime.Pending(query).get();
-  } catch (const Error& error) {
-    if (error.code() != code::kUnknownRequest) throw;
-    query.after.clear();
-    return runtime.Pending(query).get();
-  }
-}
-
-void Inbox::ForEach(PendingQuery query, const std::function<bool(Request&)>& visit) {
-  for (;; query.limit = kRequestsAtOnce) {
-    std::vector<Request> page = runtime_.Pending(query).get();
-    for (Request& request : page) {
-      query.after = request.id;
-      if (!visit(request)) return;
-    }
-    if (std::ssize(page) != query.limit) return;
-  }
-}
-
 std::vector<Request> Inbox::Page(const Identity& who, const PendingQuery& query) {
   std::vector<Request> shown;
-  ForEach(query, [&](Request& request) {
+  ForEachPending(runtime_, query, [&](Request& request) {
     if (privacy_.Shows(who, request)) shown.push_back(std::move(request));
     return std::ssize(shown) != query.limit;
   });
@@ -72,26 +51,26 @@ std::vector<Request> Inbox::OfRun(const Identity& who, const Access& access_scop
   return requests;
 }
 
-std::vector<Inbox::Snapshot::Entry> Inbox::Read(const Access& access_scope,
-                                                const std::string& after) {
+Inbox::Snapshot::Entry Inbox::EntryOf(const Request& request) {
+  return {request.id, std::ssize(request.approvals), privacy_.AudienceOf(request)};
+}
+
+std::vector<Inbox::Snapshot::Entry> Inbox::Since(RequestCursor& cursor,
+                                                 const Access& access_scope) {
   std::vector<Snapshot::Entry> entries;
-  ForEach({.scope = access_scope.scope, .limit = kRequestsAtOnce, .after = after},
-          [&](const Request& request) {
-            entries.push_back(
-                {request.id, std::ssize(request.approvals), privacy_.AudienceOf(request)});
-            return true;
-          });
+  cursor.Read(runtime_, access_scope, std::numeric_limits<size_t>::max(),
+              [&](const Request& request, bool /*late*/) { entries.push_back(EntryOf(request)); });
   return entries;
 }
 
-std::optional<std::vector<Inbox::Snapshot::Entry>> Inbox::Since(const Snapshot& snapshot,
-                                                                const Access& access_scope) {
-  try {
-    return Read(access_scope, snapshot.count.newest);
-  } catch (const Error& error) {
-    if (error.code() != code::kUnknownRequest) throw;
-    return std::nullopt;
-  }
+std::vector<Inbox::Snapshot::Entry> Inbox::ReadAll(const Access& access_scope) {
+  std::vector<Snapshot::Entry> entries;
+  ForEachPending(runtime_, {.scope = access_scope.scope, .limit = kRequestsAtOnce},
+                 [&](const Request& request) {
+                   entries.push_back(EntryOf(request));
+                   return true;
+                 });
+  return entries;
 }
 
 std::shared_ptr<const Inbox::Snapshot> Inbox::Last(const Access& access_scope) {
@@ -115,18 +94,18 @@ std::vector<Inbox::Snapshot::Entry> Inbox::Remaining(const Snapshot& snapshot) {
 
 std::shared_ptr<const Inbox::Snapshot> Inbox::Take(const Access& access_scope) {
   std::shared_ptr<const Snapshot> last = Last(access_scope);
-  Snapshot snapshot{.count = runtime_.CountPending(access_scope).get()};
-  if (last->count == snapshot.count) return last;
-  const auto added = Since(*last, access_scope);
+  const PendingCount count = runtime_.CountPending(access_scope).get();
+  if (last->count == count) return last;
+  Snapshot snapshot{.count = count, .cursor = last->cursor};
+  const std::vector<Snapshot::Entry> added = Since(snapshot.cursor, access_scope);
   // While none is private, the count of the store is that of every user.
-  if (!added || !last->entries.empty() || HasPrivate(*added)) {
+  if (!last->entries.empty() || HasPrivate(added)) {
     snapshot.entries = Remaining(*last);
-    if (added) std::ranges::copy(*added, std::back_inserter(snapshot.entries));
+    std::ranges::copy(added, std::back_inserter(snapshot.entries));
     // All have to be read only after another change, such as an expiry or a decision elsewhere.
     const bool had_all = std::ssize(last->entries) == last->count.requests;
-    if (!added || !had_all ||
-        CountOf(snapshot.entries) != runtime_.CountPending(access_scope).get())
-      snapshot.entries = Read(access_scope, "");
+    if (!had_all || CountOf(snapshot.entries) != runtime_.CountPending(access_scope).get())
+      snapshot.entries = ReadAll(access_scope);
     snapshot.count = CountOf(snapshot.entries);
     if (!HasPrivate(snapshot.entries)) snapshot.entries.clear();
   }
@@ -161,11 +140,16 @@ void Inbox::CheckShown(const Identity& who, const std::vector<Decision>& decisio
   // The audience of a request does not change, so an old snapshot serves for the requests in it.
   const Access access_scope{.scope = who.scope};
   const std::shared_ptr<const Snapshot> last = Last(access_scope);
-  const auto added = Since(*last, access_scope);
-  if (!added || added->size() > kMaxRequestsSinceSnapshot)
-    return check(Take(access_scope)->entries);
   check(last->entries);
-  check(*added);
+  const auto is_recent = [&](const Decision& decision) {
+    return std::ranges::count(last->cursor.recent(), decision.request_id, &SeenRequest::id) > 0;
+  };
+  if (std::ranges::all_of(decisions, is_recent)) return;
+  RequestCursor cursor = last->cursor;
+  const std::vector<Snapshot::Entry> added = Since(cursor, access_scope);
+  check(added);
+  // A new snapshot saves the next decision from reading these requests again.
+  if (added.size() > kMaxRequestsSinceSnapshot) Take(access_scope);
 }
 
 std::vector<Request> Inbox::Decide(const Identity& who, const std::vector<Decision>& decisions) {

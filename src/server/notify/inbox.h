@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "server/auth/privacy.h"
+#include "server/notify/request_cursor.h"
 
 namespace runsdk::server {
 
@@ -28,6 +28,8 @@ class Inbox {
     PendingCount count{};
     // Empty if no request is private, since `count` is then right for every user.
     std::vector<Entry> entries{};
+    // Has seen the requests that the snapshot accounts for.
+    RequestCursor cursor{};
   };
 
   Inbox(Runtime& runtime, Privacy& privacy) : runtime_(runtime), privacy_(privacy) {}
@@ -47,13 +49,10 @@ class Inbox {
   PendingCount Count(const Identity& who, const Snapshot& snapshot) const;
 
  private:
-  // Calls `visit` with each pending request, until it returns false.
-  void ForEach(PendingQuery query, const std::function<bool(Request&)>& visit);
-  // Returns the requests that were made after the snapshot. Returns nothing if the snapshot's
-  // newest request has been removed.
-  std::optional<std::vector<Snapshot::Entry>> Since(const Snapshot& snapshot,
-                                                    const Access& access_scope);
-  std::vector<Snapshot::Entry> Read(const Access& access_scope, const std::string& after);
+  // Returns the requests that `cursor` has not seen, and moves the cursor past them.
+  std::vector<Snapshot::Entry> Since(RequestCursor& cursor, const Access& access_scope);
+  std::vector<Snapshot::Entry> ReadAll(const Access& access_scope);
+  Snapshot::Entry EntryOf(const Request& request);
   // Returns the scope's latest snapshot, or an empty snapshot if there is none.
   std::shared_ptr<const Snapshot> Last(const Access& access_scope);
   // Returns the snapshot's entries, updated with the decisions that this server has since made.
@@ -69,9 +68,5 @@ class Inbox {
   // has 0.
   std::unordered_map<std::string, int64_t> decided_;
 };
-
-// Returns the next pending requests. If the request that `query.after` names has been removed, the
-// list starts again from the beginning.
-std::vector<Request> PendingAfter(Runtime& runtime, PendingQuery query);
 
 }  // namespace runsdk::server

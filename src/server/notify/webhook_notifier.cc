@@ -4,7 +4,6 @@
 
 #include "server/auth/hashes.h"
 #include "server/log.h"
-#include "server/notify/inbox.h"
 #include "server/shapes.h"
 
 namespace runsdk::server {
@@ -31,6 +30,10 @@ bool HasAnswered(const HttpResponse& response) {
 
 std::string KeyOfPost(Time due, const QueuedPost& post) { return Padded(due) + post.request_id; }
 
+Cursor RecordOf(const RequestCursor& cursor, Time created_at) {
+  return {.request_id = cursor.settled(), .created_at = created_at, .recent = cursor.recent()};
+}
+
 }  // namespace
 
 WebhookNotifier::WebhookNotifier(Runtime& runtime, const std::string& url,
@@ -42,8 +45,9 @@ WebhookNotifier::WebhookNotifier(Runtime& runtime, const std::string& url,
       inbox_url_(std::move(inbox_url)),
       cursors_(runtime, "serve cursors"),
       outbox_(runtime, "serve outbox " + url_hash_) {
-  cursors_.Apply(
-      {cursors_.Put(url_hash_, {.request_id = runtime_.CountPending().get().newest}, "")});
+  if (!cursors_.Find(url_hash_))
+    cursors_.Apply(
+        {cursors_.Put(url_hash_, RecordOf(RequestCursor::Skipping(runtime_, {}), {}), "")});
 }
 
 void WebhookNotifier::Poll() {
@@ -52,21 +56,26 @@ void WebhookNotifier::Poll() {
 }
 
 void WebhookNotifier::Collect() {
-  const Record<Cursor> cursor = cursors_.Find(url_hash_).value();
-  const std::vector<Request> requests =
-      PendingAfter(runtime_, {.limit = 200, .after = cursor.data.request_id});
-  if (requests.empty()) return;
-  std::vector<ItemChange> changes{
-      cursors_.Put(cursor.key,
-                   {.request_id = requests.back().id,
-                    .created_at = std::max(requests.back().created_at, cursor.data.created_at)},
-                   cursor.version)};
-  for (const Request& request : requests) {
+  static constexpr size_t kPostsAtOnce = 200;
+  const auto [key, version, before] = cursors_.Find(url_hash_).value();
+  RequestCursor cursor(before.request_id, before.recent.value_or(std::vector<SeenRequest>()));
+  Time newest = before.created_at;
+  std::vector<ItemChange> changes;
+  const auto queue = [&](const Request& request, bool /*late*/) {
+    newest = std::max(newest, request.created_at);
     // The list has started over. No request takes this long from its making to the store.
-    if (request.created_at < cursor.data.created_at - std::chrono::hours(1)) continue;
+    if (request.created_at < before.created_at - std::chrono::hours(1)) return;
     const QueuedPost post{.request_id = request.id, .run_id = request.run_id};
     changes.push_back(outbox_.Put(KeyOfPost(WallTime(), post), post));
+  };
+  if (!cursor.recent().empty() && reread_.IsDue(runtime_.CountPending().get())) {
+    cursor.Read(runtime_, {}, kPostsAtOnce, queue);
+  } else {
+    cursor.ReadNewest(runtime_, {}, kPostsAtOnce, queue);
   }
+  const Cursor after = RecordOf(cursor, newest);
+  if (after == before) return;
+  changes.insert(changes.begin(), cursors_.Put(key, after, version));
   cursors_.Apply(changes);
 }
 

@@ -3,19 +3,26 @@
 #include <future>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/net/http_client.h"
 #include "server/auth/webhook_key.h"
+#include "server/notify/request_cursor.h"
 #include "server/records.h"
 
 namespace runsdk::server {
 
-// The last request that has been put in the outbox.
+// The stored RequestCursor, which has seen the requests that have been put in the outbox.
 struct Cursor {
+  // RequestCursor::settled.
   std::string request_id{};
+  // When the newest of those requests was made.
   Time created_at{};
+  std::optional<std::vector<SeenRequest>> recent{};
+
+  bool operator==(const Cursor&) const = default;
 };
-RUNSDK_STRUCT(Cursor, request_id, created_at)
+RUNSDK_STRUCT(Cursor, request_id, created_at, recent)
 
 // A post in the outbox. Its key starts with the time of its next try.
 struct QueuedPost {
@@ -53,6 +60,7 @@ class WebhookNotifier {
   const std::string inbox_url_;
   const Space<Cursor> cursors_;
   const Space<QueuedPost> outbox_;
+  RereadTimer reread_;
   internal::HttpClient client_;
 };
 

@@ -60,19 +60,23 @@ void Streams::OpenForRequests(const HttpContext& http) {
   stream.sent_count = inbox_.Count(http.who, *stream.access_scope);
   const std::string last = http.incoming.Header("last-event-id");
   if (http.incoming.Parameter("requests") != "false")
-    stream.cursor = last.empty() ? stream.sent_count->newest : VisibleText(last);
+    stream.cursor = RequestCursor::Skipping(runtime_, *stream.access_scope, VisibleText(last));
   Open(std::move(stream));
 }
 
 void Streams::SendUpdates(Stream& stream, const PendingCount& count) {
   Exchange& exchange = *stream.http->exchange;
-  if (stream.cursor && stream.cursor != count.newest && count.requests > 0) {
-    for (const Request& request : PendingAfter(
-             runtime_,
-             {.scope = stream.access_scope->scope, .limit = 100, .after = *stream.cursor})) {
-      if (privacy_.Shows(stream.http->who, request))
-        exchange.Write(EventText("request", ShapeOf(request), request.id));
-      stream.cursor = request.id;
+  // A late request has no event id, so that a client that reconnects goes on after the newest.
+  const auto send = [&](const Request& request, bool late) {
+    if (privacy_.Shows(stream.http->who, request))
+      exchange.Write(EventText("request", ShapeOf(request), late ? "" : request.id));
+  };
+  if (stream.cursor && count.requests > 0) {
+    static constexpr size_t kEventsAtOnce = 100;
+    if (stream.reread.IsDue(count)) {
+      stream.cursor->Read(runtime_, *stream.access_scope, kEventsAtOnce, send);
+    } else if (stream.cursor->last() != count.newest) {
+      stream.cursor->ReadNewest(runtime_, *stream.access_scope, kEventsAtOnce, send);
     }
   }
   if (std::exchange(stream.sent_count, count) != count)

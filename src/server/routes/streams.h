@@ -33,9 +33,10 @@ class Streams {
     // Set only for a stream of pending requests.
     std::optional<Access> access_scope{};
     std::optional<PendingCount> sent_count{};
-    // The last request that the stream has sent or skipped. Not set if the client wants only the
-    // count.
-    std::optional<std::string> cursor{};
+    // Has seen the requests that the stream has sent or skipped. Not set if the client wants only
+    // the count.
+    std::optional<RequestCursor> cursor{};
+    RereadTimer reread{};
   };
 
   void Open(Stream stream);
