@@ -26,6 +26,15 @@ std::vector<std::string> AccountsOf(const SharedCharge& charge) {
   return {charge.charge.account, charge.former_account};
 }
 
+// A former account is read without its lock. It is never charged, and a principal's name has the
+// same former account in every scope, so its lock would make those scopes wait for each other.
+std::optional<AccountRow> FindAccount(Transaction& transaction, const SharedCharge& charge,
+                                      const std::string& id) {
+  if (id == charge.charge.account) return transaction.Get<AccountRow>(id);
+  const std::vector<AccountRow>& found = transaction.Select<AccountRow>(sql::ById(id));
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
 // Selects the account's last total before the window.
 sql::Query TotalBefore(const Transaction& transaction, const std::string& account,
                        Millis window_ms) {
@@ -41,11 +50,31 @@ std::string OwnerOfAccount(Vault& vault, const Caller& caller, const SharedCharg
   return HashOfOwner(vault, {.scope = caller.scope, .principal = caller.principal});
 }
 
+// Records how far back the budget counts a former account, so that pruning keeps those totals.
+void KeepFormerAccount(Transaction& transaction, const SharedCharge& charge) {
+  if (charge.former_account.empty()) return;
+  const std::optional<AccountRow> former = FindAccount(transaction, charge, charge.former_account);
+  if (!former) return;
+  const int64_t window_ms = charge.window_ms.value_or(0);
+  const bool endless = !charge.window_ms;
+  if (former->budget == charge.budget && former->window_ms >= window_ms &&
+      (former->endless || !endless))
+    return;
+  transaction.Change(
+      {.text = "UPDATE accounts SET budget = ?, endless = endless | ?, window_ms = CASE WHEN "
+               "window_ms > ? THEN window_ms ELSE ? END WHERE id = ?",
+       .parameters = {charge.budget, int64_t{endless}, window_ms, window_ms, former->id}});
+}
+
 }  // namespace
 
 void WantAccounts(Transaction& transaction, const SharedCharge& charge) {
   for (const std::string& id : AccountsOf(charge)) {
-    transaction.Want<AccountRow>(id);
+    if (id == charge.charge.account) {
+      transaction.Want<AccountRow>(id);
+    } else {
+      transaction.Want<AccountRow>(sql::ById(id));
+    }
     if (charge.window_ms)
       transaction.Want<TotalRow>(TotalBefore(transaction, id, *charge.window_ms));
   }
@@ -54,7 +83,7 @@ void WantAccounts(Transaction& transaction, const SharedCharge& charge) {
 int64_t SpentOf(Transaction& transaction, const SharedCharge& charge) {
   Total spent = 0;
   for (const std::string& id : AccountsOf(charge)) {
-    const std::optional<AccountRow>& account = transaction.Get<AccountRow>(id);
+    const std::optional<AccountRow> account = FindAccount(transaction, charge, id);
     if (!account) continue;
     spent += Decode(account->total);
     if (!charge.window_ms) continue;
@@ -73,24 +102,19 @@ bool Spend(Vault& vault, Transaction& transaction, const Caller& caller,
       return false;
   }
   for (const SharedCharge& charge : charges) {
-    for (const std::string& id : AccountsOf(charge)) {
-      const std::optional<AccountRow>& found = transaction.Get<AccountRow>(id);
-      const bool is_charged = id == charge.charge.account;
-      if (!found && !is_charged) continue;
-      AccountRow account = found.value_or(AccountRow{.id = id});
-      if (account.owner == kUnknownOwner) account.owner = OwnerOfAccount(vault, caller, charge, id);
-      account.budget = charge.budget;
-      account.window_ms = std::max(account.window_ms, charge.window_ms.value_or(0));
-      account.endless = account.endless || !charge.window_ms;
-      if (is_charged) {
-        // Totals must grow with time, even if this process's clock is behind another's.
-        account.time = std::max(account.time, vault.Now());
-        account.total = Encode(Decode(account.total) +
-                               static_cast<Total>(std::max<int64_t>(charge.charge.amount, 0)));
-        transaction.Put(TotalRow{.account = id, .time = account.time, .total = account.total});
-      }
-      transaction.Put(std::move(account));
-    }
+    const std::string& id = charge.charge.account;
+    AccountRow account = transaction.Get<AccountRow>(id).value_or(AccountRow{.id = id});
+    if (account.owner == kUnknownOwner) account.owner = OwnerOfAccount(vault, caller, charge, id);
+    account.budget = charge.budget;
+    account.window_ms = std::max(account.window_ms, charge.window_ms.value_or(0));
+    account.endless = account.endless || !charge.window_ms;
+    // Totals must grow with time, even if this process's clock is behind another's.
+    account.time = std::max(account.time, vault.Now());
+    account.total = Encode(Decode(account.total) +
+                           static_cast<Total>(std::max<int64_t>(charge.charge.amount, 0)));
+    transaction.Put(TotalRow{.account = id, .time = account.time, .total = account.total});
+    transaction.Put(std::move(account));
+    KeepFormerAccount(transaction, charge);
   }
   return true;
 }
@@ -98,8 +122,8 @@ bool Spend(Vault& vault, Transaction& transaction, const Caller& caller,
 void ClaimAccounts(Vault& vault, Transaction& seen, const Caller& caller,
                    const SharedCharge& charge) {
   for (const std::string& id : AccountsOf(charge)) {
-    if (const auto& account = seen.Get<AccountRow>(id); !account || account->owner != kUnknownOwner)
-      continue;
+    const std::optional<AccountRow> account = FindAccount(seen, charge, id);
+    if (!account || account->owner != kUnknownOwner) continue;
     vault.Write(false, [&](Transaction& transaction) {
       transaction.Want<AccountRow>(id);
       transaction.Fetch();
