@@ -59,18 +59,18 @@ target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOU
                                                 RUNSDK_CXX="${CMAKE_CXX_COMPILER}" RUNSDK_CLANG="${CLANG}"
                                                 RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(runsdk_tests stand_in_sandbox runsdk_cli embed refund_desk bank_worker)
-gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*:*Races.*")
+gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*:*Races.*:KillsWithoutALock.*")
 
 # The contract of a store once more, with one server for each suite.
 foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork Kills Postgres
-              Erasing Retention Contents LateResults Signing Races ResealRaces)
+              Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces KillsWithoutALock)
   # That one alters copies of the store's file.
   add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
   set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)
 endforeach()
-foreach(suite Store Work Events KeyValue Erasing Retention Races ResealRaces)
+foreach(suite Store Work Events KeyValue Erasing Retention Races ResealRaces IndependenceRaces Kills)
   add_test(NAME BehindPgBouncer.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*)
   set_tests_properties(BehindPgBouncer.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=pgbouncer)
 endforeach()
-# The longest starts first, so that no core waits for it at the end.
-set_tests_properties(OnPostgres.Kills PROPERTIES COST 100)
+# The longest start first, so that no core waits for them at the end.
+set_tests_properties(OnPostgres.Kills BehindPgBouncer.Kills PROPERTIES COST 100)

@@ -1,7 +1,11 @@
+#include <gtest/gtest-spi.h>
+
 #include <csignal>
 #include <random>
 
 #include "crashes/bank.h"
+#include "store/interleaver.h"
+#include "store/transaction.h"
 #include "support/harness.h"
 
 namespace runsdk::test {
@@ -13,6 +17,24 @@ class Kills : public testing::Test {
     bank.Query("CREATE TABLE orders (id INTEGER PRIMARY KEY)");
     bank.Query("CREATE TABLE entries (order_id, account, amount, key UNIQUE)");
     bank.Query("CREATE TABLE told (run_id UNIQUE)");
+    bank.Query("CREATE TABLE perks (name, order_id, UNIQUE (name, order_id))");
+  }
+
+  // The runs that ask for the grants are removed, so that only transfers remain.
+  void GiveGrants() {
+    for (const auto& [function, calls] : {std::pair("gift", kGifts), {"letter", kLetters}}) {
+      const Outcome paused =
+          runtime.Run(std::string("await perks.") + function + "(0)", {.principal = "customer"})
+              .get();
+      Decision decision = paused.requests.at(0).Approve("manager");
+      decision.grant = {.args = Value::Object(),
+                        .max_calls = calls,
+                        .expires_in_ms = 3'600'000,
+                        .per = GrantTerms::Per::kPrincipal};
+      runtime.Decide({decision}).get();
+      runtime.Cancel(paused.run_id).get();
+    }
+    runtime.Prune({.older_than_ms = 0}).get();
   }
 
   void StartWorker(std::optional<Child>& worker) {
@@ -43,11 +65,7 @@ class Kills : public testing::Test {
     WaitUntil([&] {
       SettleDoubts();
       runtime
-          .Tick({.on_request =
-                     [&](const Request& request) {
-                       if (request.kind == RequestKind::kApproval)
-                         runtime.Decide({request.Approve("teller")}).get();
-                     },
+          .Tick({.on_request = [&](const Request& request) { Bank::Decide(runtime, request); },
                  .on_outcome =
                      [&](const Outcome& outcome) {
                        bank.Query("INSERT OR IGNORE INTO told VALUES (?)", {outcome.run_id});
@@ -57,25 +75,16 @@ class Kills : public testing::Test {
     });
   }
 
-  Scratch scratch;
-  std::string store = NewStore(scratch);
-  Bank bank{scratch / "bank"};
-  Runtime runtime{bank.Options(store)};
-  int had_happened = 0;
-  int retried = 0;
-};
-
-TEST_F(Kills, TheBooksBalanceAfter200) {
-  std::mt19937 dice(20270101);  // NOLINT(bugprone-random-generator-seed)
-  for (int round = 0; round < 4; ++round) {
+  // Starts three workers, and kills and replaces one of them `count` times.
+  void KillWorkers(int count, bool crash_server) {
     std::array<std::optional<Child>, 3> workers;
     for (auto& worker : workers) StartWorker(worker);
-    for (int kills = 0; kills < 50; ++kills) {
+    for (int kills = 0; kills < count; ++kills) {
       std::optional<Child>& victim = workers.at(dice() % workers.size());
       victim->WaitForOutput("working");
       std::this_thread::sleep_for(std::chrono::microseconds(dice() % 40'000));
       KillWorker(*victim);
-      if (OnPostgres() && kills == 25 && round % 2 == 1) {
+      if (crash_server && kills == count / 2) {
         for (auto& other : workers) other->WaitForOutput("working");
         SharedPostgres().Crash();
         SharedPostgres().Start();
@@ -85,6 +94,63 @@ TEST_F(Kills, TheBooksBalanceAfter200) {
     for (auto& worker : workers) KillWorker(*worker);
     SettleDoubts();
   }
+
+  int64_t Orders(const std::string& condition = "true") {
+    return bank.Query("SELECT count(*) FROM orders WHERE " + condition);
+  }
+  int64_t Perks(const std::string& name) {
+    return bank.Query("SELECT count(*) FROM perks WHERE name = ?", {name});
+  }
+
+  // Exactly the points that no transfer has spent are left. This spends them.
+  void CheckBudgets() {
+    EXPECT_EQ(Perks("prize"), std::min(kPrizes, Orders("id % 2 = 0")));
+    const auto spend = [&](int64_t points) {
+      return runtime.Run("await perks.points(0, input)", {.input = points, .principal = "customer"})
+          .get();
+    };
+    EXPECT_TRUE(Fails(spend(kPoints - Orders() + 1), code::kPolicyDenied));
+    EXPECT_TRUE(Completes(spend(kPoints - Orders()), "undefined"));
+  }
+
+  void CheckGrants() {
+    EXPECT_EQ(Perks("gift"), std::min(kGifts, Orders("id % 4 = 1")));
+    EXPECT_EQ(Perks("letter"), Orders("id % 4 = 3"));
+    EXPECT_EQ(runtime.Grants().get().back().used_calls, Perks("letter"));
+  }
+
+  void CheckCounter() {
+    EXPECT_TRUE(Completes(runtime.Run("return kv.get('count')").get(), std::to_string(Orders())));
+  }
+
+  // No stamp is allowed while the chain shows a revocation, and the stamps that succeeded are the
+  // stored ones. Returns how many there are.
+  int64_t CheckRevocations() {
+    int in_force = 0;
+    int64_t stamps = 0;
+    for (const Value& receipt : runtime.Receipts().get()) {
+      if (receipt["kind"] == "revocation") in_force += receipt["result"] == "revoked" ? 1 : -1;
+      if (receipt["function"] != "kv.set") continue;
+      if (receipt["result"] == "succeeded") ++stamps;
+      EXPECT_FALSE(in_force > 0 && receipt["result"] == "allow") << receipt.text();
+    }
+    EXPECT_EQ(std::ssize(runtime.LoadItems("", {.space = KvSpaceOf(""), .prefix = "stamp"}).get()),
+              stamps);
+    return stamps;
+  }
+
+  std::mt19937 dice{20270101};  // NOLINT(bugprone-random-generator-seed)
+  Scratch scratch;
+  std::string store = NewStore(scratch);
+  Bank bank{scratch / "bank"};
+  Runtime runtime{bank.Options(store)};
+  int had_happened = 0;
+  int retried = 0;
+};
+
+TEST_F(Kills, TheBooksBalanceAfter200) {
+  GiveGrants();
+  for (int round = 0; round < 4; ++round) KillWorkers(50, OnPostgres() && round % 2 == 1);
   FinishAll();
 
   const int64_t orders = bank.Query("SELECT count(*) FROM orders");
@@ -96,15 +162,67 @@ TEST_F(Kills, TheBooksBalanceAfter200) {
   EXPECT_EQ(std::ssize(runtime.Runs().get()), orders);
   EXPECT_EQ(std::ssize(runtime.Runs({.state = RunState::kCompleted}).get()), orders);
   const auto approvals = std::ranges::count_if(runtime.Receipts().get(), [](const Value& receipt) {
-    return receipt["result"] == "approve";
+    return receipt["function"] == "bank.debit" && receipt["result"] == "approve";
   });
   EXPECT_EQ(approvals, bank.Query("SELECT count(*) FROM entries WHERE amount < -70"));
+  CheckBudgets();
+  CheckGrants();
+  CheckCounter();
+  const int64_t stamps = CheckRevocations();
+  EXPECT_GT(stamps, 0);
+  EXPECT_LT(stamps, orders);
+  EXPECT_EQ(Perks("prize") + Perks("gift"), kPrizes + kGifts);
   EXPECT_TRUE(runtime.VerifyAudit().get().ok());
   // Kills fell on both sides of an effect.
   EXPECT_GT(had_happened, 0);
   EXPECT_GT(retried, 0);
   std::cout << orders << " transfers; of the calls in doubt, " << had_happened
             << " had happened and " << retried << " were retried\n";
+}
+
+// Shows that the checks above can fail. Each test leaves one kind of lock out of PostgreSQL.
+class KillsWithoutALock : public Kills {
+ protected:
+  // Commits that change `table` are slowed down, so that a short round has enough overlaps.
+  void KillWorkersWithout(internal::LockKind kind, const std::string& table) {
+    Interleaver interleaver(store);
+    interleaver.IgnoreLocks(static_cast<int>(kind));
+    GiveGrants();
+    interleaver.SlowDown(table);
+    KillWorkers(20, false);
+    FinishAll();
+  }
+
+  static bool FindsAFault(const std::function<void()>& check) {
+    testing::TestPartResultArray failures;
+    const testing::ScopedFakeTestPartResultReporter reporter(&failures);
+    check();
+    return failures.size() > 0;
+  }
+};
+
+TEST_F(KillsWithoutALock, ChargesOfABudgetAreLost) {
+  KillWorkersWithout(internal::LockKind::kAccount, "totals");
+  EXPECT_TRUE(FindsAFault([&] { CheckBudgets(); }));
+  CheckCounter();
+}
+
+TEST_F(KillsWithoutALock, IncrementsOfACounterAreLost) {
+  KillWorkersWithout(internal::LockKind::kSpace, "items");
+  EXPECT_TRUE(FindsAFault([&] { CheckCounter(); }));
+  CheckBudgets();
+}
+
+TEST_F(KillsWithoutALock, WritesAreAllowedAfterARevocation) {
+  KillWorkersWithout(internal::LockKind::kControls, "revocations");
+  // The fault needs an intent during the commit of a revocation, which not every round has.
+  const auto is_found = [&] { return FindsAFault([&] { CheckRevocations(); }); };
+  for (int round = 0; round < 15 && !is_found(); ++round) {
+    KillWorkers(10, false);
+    FinishAll();
+  }
+  EXPECT_TRUE(is_found());
+  CheckCounter();
 }
 
 }  // namespace

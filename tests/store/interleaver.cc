@@ -67,6 +67,25 @@ bool Interleaver::HasDeadlock() {
   return sessions != 0 && Number(cycle) == sessions;
 }
 
+void Interleaver::SlowDown(const std::string& table) {
+  Number(
+      "CREATE OR REPLACE FUNCTION public.linger() RETURNS trigger LANGUAGE plpgsql AS "
+      "'BEGIN PERFORM pg_sleep(0.1); RETURN NULL; END'");
+  Number("CREATE CONSTRAINT TRIGGER linger AFTER INSERT OR UPDATE ON runsdk." + table +
+         " INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION public.linger()");
+}
+
+// The server finds a built-in function by its number, so the function has to be renamed rather than
+// replaced. Each database has its own catalog, so no other database is affected.
+void Interleaver::IgnoreLocks(int kind) {
+  for (const std::string name : {"pg_advisory_xact_lock", "pg_advisory_xact_lock_shared"}) {
+    Number("ALTER FUNCTION pg_catalog." + name + "(bigint) RENAME TO real_" + name);
+    Number("CREATE FUNCTION pg_catalog." + name +
+           "(key bigint) RETURNS void LANGUAGE plpgsql AS 'BEGIN IF key >> 56 != " +
+           std::to_string(kind) + " THEN PERFORM real_" + name + "(key); END IF; END'");
+  }
+}
+
 int64_t Interleaver::Number(const std::string& sql) {
   const std::unique_ptr<PGresult, void (*)(PGresult*)> result(
       PQexec(connection_.get(), sql.c_str()), PQclear);

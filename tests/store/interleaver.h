@@ -36,6 +36,12 @@ class Interleaver {
   // Whether two transactions wait for each other.
   bool HasDeadlock();
 
+  // Makes each transaction that changes `table` take longer to commit, so that more overlap.
+  void SlowDown(const std::string& table);
+  // Makes the database ignore the store's named locks of one kind, which is a LockKind. Call it
+  // before the store is used.
+  void IgnoreLocks(int kind);
+
   // Returns the first column of the first row, or 0. Throws if the statement fails.
   int64_t Number(const std::string& sql);
 

@@ -2,6 +2,7 @@
 
 // A fixture with several runtimes on one PostgreSQL database. Each runtime stands for a process.
 
+#include <cstdlib>
 #include <list>
 
 #include "store/interleaver.h"
@@ -26,6 +27,14 @@ class Races : public testing::Test {
   Races() {
     // The first use of a store makes its keys, which is no part of any race.
     for (Runtime* runtime : {&first, &second}) runtime->PublicKey().get();
+  }
+
+  // missing_lock_test.cc sets the variable.
+  static std::string NewDatabase() {
+    std::string made = OnPostgres() ? NewStore(Scratch()) : SharedPostgres().NewDatabase();
+    if (const char* kind = secure_getenv("RUNSDK_TEST_MISSING_LOCK"))
+      Interleaver(made).IgnoreLocks(std::stoi(kind));
+    return made;
   }
 
   void TearDown() override {
@@ -135,7 +144,7 @@ class Races : public testing::Test {
     return text;
   }
 
-  std::string url = OnPostgres() ? NewStore(Scratch()) : SharedPostgres().NewDatabase();
+  std::string url = NewDatabase();
   std::atomic<int> effects = 0;
   Latch waiting;
   Latch proceed;

@@ -366,6 +366,15 @@ TEST_F(Races, SpacesChangedInOppositeOrdersDoNotDeadlock) {
   EXPECT_TRUE(other.get());
 }
 
+TEST_F(Races, OnlyOneOfTwoWritersCreatesASecret) {
+  const auto race = Race(
+      {"secrets"}, [&] { return first.SetSecret("token", 1); },
+      [&] { return second.SetSecret("token", 2); });
+  EXPECT_FALSE(race.held.get());
+  EXPECT_TRUE(race.rival.get());
+  EXPECT_EQ(first.Secret("token").get(), 2);
+}
+
 // Revocations
 
 std::vector<Revocation> RevocationsOfEachKind() {
@@ -497,6 +506,16 @@ TEST_F(Races, TwoPrunersCountARunOnce) {
   EXPECT_EQ(race.rival.get(), 0);
 }
 
+TEST_F(Races, PruningKeepsAContentThatGainsAUser) {
+  const std::string source = "return 1 //" + std::string(200'000, 'x');
+  first.Run(source, {.principal = "bob"}).get();
+  const auto race = Race(
+      {"runs"}, [&] { return second.Run(source, {.principal = "ann"}); },
+      [&] { return first.Prune({.older_than_ms = 0, .scope = "", .principal = "bob"}); });
+  EXPECT_EQ(race.rival.get(), 1);
+  EXPECT_TRUE(Open().Describe(race.held.get().run_id).get().source == source);
+}
+
 // The rows of these tests start out sealed with the old key alone.
 class ResealRaces : public Races {
  protected:
@@ -508,6 +527,24 @@ class ResealRaces : public Races {
   auto Resealing() {
     return [this] { return first.Reseal(); };
   }
+  // Like Race, with Reseal as the rival. Reseal may try again and again instead of waiting for a
+  // lock, so a sequence, which no transaction hides, counts the statements that update `table`.
+  ResealReport ResealDuring(const std::string& table, const auto& start) {
+    interleaver.Number(
+        "CREATE SEQUENCE tries; CREATE FUNCTION count_try() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$BEGIN PERFORM nextval('public.tries'); RETURN NULL; END$$; "
+        "CREATE TRIGGER tries AFTER UPDATE ON runsdk." +
+        table + " EXECUTE FUNCTION count_try()");
+    const auto held = Hold({table}, start);
+    const int64_t before = interleaver.Number("SELECT nextval('tries')");
+    auto resealing = first.Reseal();
+    WaitUntil([&] {
+      return IsDone(resealing) || interleaver.BlockedRivals() > 0 ||
+             interleaver.Number("SELECT last_value FROM tries") > before;
+    });
+    Finish(held, resealing);
+    return resealing.get();
+  }
   Runtime& WithNewKeyAlone() { return Open({}, {TestKey(2)}); }
 
   Runtime& old = Open({}, {TestKey(1)});
@@ -515,8 +552,7 @@ class ResealRaces : public Races {
 
 TEST_F(ResealRaces, ResealingKeepsADecision) {
   const Request request = HalfApproved();
-  const auto race = Race({"requests"}, Deciding(second, {request.Approve("bob")}), Resealing());
-  EXPECT_EQ(race.rival.get().unreadable, 0);
+  EXPECT_EQ(ResealDuring("requests", Deciding(second, {request.Approve("bob")})).unreadable, 0);
   EXPECT_TRUE(Completes(WithNewKeyAlone().Resume({.run_id = request.run_id}).get(), "1"));
 }
 
@@ -528,7 +564,7 @@ TEST_F(ResealRaces, ADecisionDoesNotBringBackTheOldKey) {
 
 TEST_F(ResealRaces, ResealingKeepsAChangeOfAnItem) {
   Running(old, "kv.set('k', 1)")().get();
-  Race({"items"}, Running(second, "kv.set('k', 2)"), Resealing());
+  ResealDuring("items", Running(second, "kv.set('k', 2)"));
   EXPECT_TRUE(Completes(Running(WithNewKeyAlone(), "kv.get('k')")().get(), "2"));
 }
 
@@ -554,6 +590,12 @@ TEST_F(Races, AReceiptThatCommitsLateJoinsTheChain) {
   const AuditReport report = first.VerifyAudit({.head = head}).get();
   EXPECT_TRUE(report.ok());
   EXPECT_EQ(report.receipts, 5);
+}
+
+TEST_F(Races, TwoSignersNumberEachReceiptOnce) {
+  const auto race = Race({"receipts"}, Running(first, "pay(1)"), [&] { return second.Receipts(); });
+  EXPECT_NO_THROW(race.rival.get());
+  EXPECT_EQ(Trail(), "verdict:allow effect:succeeded");
 }
 
 TEST_F(Races, ProcessesShareOneChainWithEachRunInOrder) {
