@@ -2,7 +2,6 @@ file(GLOB bridge_sources CONFIGURE_DEPENDS bridge/*.cc)
 runsdk_unite(bridge_sources bridge)
 add_library(runsdk_bridge STATIC ${bridge_sources})
 target_include_directories(runsdk_bridge PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-runsdk_expose_base(runsdk_bridge)
 runsdk_precompile(runsdk_bridge)
 target_link_libraries(runsdk_bridge PUBLIC runsdk)
 

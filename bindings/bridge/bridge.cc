@@ -4,7 +4,6 @@
 #include <tuple>
 #include <utility>
 
-#include "base/model/shapes.h"
 #include "bridge/options.h"
 
 namespace runsdk::bridge {
@@ -79,6 +78,8 @@ T Bridge::ReadArgument(const Operation& operation, size_t index, const char* tex
     return ReadPolicy(given, steps_);
   } else if constexpr (std::is_same_v<T, AuditOptions>) {
     return ReadAuditOptions(given);
+  } else if constexpr (std::is_same_v<T, Erasure>) {
+    return ReadErasure(given);
   } else if constexpr (std::is_same_v<T, PruneOptions>) {
     return ReadPruneOptions(given);
   } else if constexpr (std::is_same_v<T, Revocation>) {
@@ -137,13 +138,7 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"tick", Forward(&Runtime::Tick)},
       {"answerPrepare", &Bridge::AnswerPrepare},
       {"prune", Forward(&Runtime::Prune)},
-      {"erase",
-       [](Bridge& self, const Operation& call) {
-         self.runtime_.Erase(ReadErasure(call.given[0]), [done = self.Finisher<Value>(call.number)](
-                                                             Result<ErasureReport> report) {
-           done(Result<Value>::Of([&] { return internal::ShapeOf(report.value()); }));
-         });
-       }},
+      {"erase", Forward(&Runtime::Erase)},
       {"backup", Forward(&Runtime::Backup, "path")},
       {"reseal", Forward(&Runtime::Reseal)},
       {"stats", Forward(&Runtime::Stats)},

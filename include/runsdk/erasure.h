@@ -6,7 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "runsdk/export.h"
 #include "runsdk/reflect.h"
+#include "runsdk/value.h"
 
 namespace runsdk {
 
@@ -30,7 +32,7 @@ struct Erasure {
 };
 
 // How many of each thing Runtime::Erase removed.
-struct ErasureReport {
+struct RUNSDK_EXPORT ErasureReport {
   int64_t runs = 0;
   int64_t requests = 0;
   int64_t grants = 0;
@@ -47,6 +49,9 @@ struct ErasureReport {
   int64_t unattributed = 0;
   // The keyed hash by which the erasure's receipt names its subject.
   std::string subject{};
+
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
+  Value ToValue() const;
 };
 RUNSDK_STRUCT(ErasureReport, runs, requests, grants, items, secrets, accounts, receipts,
               shared_items, unattributed, subject)

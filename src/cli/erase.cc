@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/model/shapes.h"
 #include "cli/commands.h"
 #include "cli/ids.h"
 #include "cli/inputs.h"
@@ -83,7 +82,7 @@ ExitStatus Erase(const Flags& flags) {
   if (erasure.principal)
     server::StoredApps(runtime).RecordOwner({.scope = scope, .principal = *erasure.principal});
   const ErasureReport report = runtime.Erase(erasure).get();
-  if (flags.json) return PrintJson(internal::ShapeOf(report)), kCompleted;
+  if (flags.json) return PrintJson(report.ToValue()), kCompleted;
   Print(ErasureText(erasure, report));
   if (erasure.principal && scope.empty() && !erasure.run_id)
     WarnOfKeptToken(runtime, *erasure.principal);

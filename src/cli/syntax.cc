@@ -10,7 +10,18 @@ template <class Field>
 CLI::Option* AddOption(CLI::App& command, const std::string& usage, Field& field,
                        const char* purpose) {
   const size_t space = usage.find(' ');
-  CLI::Option* option = command.add_option(usage.substr(0, space), field, purpose);
+  CLI::Option* option = nullptr;
+  if constexpr (std::is_same_v<Field, std::optional<std::string>>) {
+    // CLI11 would leave the field unset for "" or "{}", and a filter that is unset selects
+    // everything.
+    const CLI::callback_t keep = [&field](const CLI::results_t& typed) {
+      field = typed.at(0);
+      return true;
+    };
+    option = command.add_option(usage.substr(0, space), keep, purpose)->type_name("TEXT");
+  } else {
+    option = command.add_option(usage.substr(0, space), field, purpose);
+  }
   if (space != std::string::npos) option->type_name(usage.substr(space + 1));
   // A repeatable flag takes one value each time, so that it cannot swallow the operands after it.
   return option->nonpositional() ? option->allow_extra_args(false) : option;
@@ -25,17 +36,6 @@ void AddOperand(CLI::App& command, const std::string& usage, Field& field, const
 // An empty name, as from a variable that is not set, must not stand for none.
 CLI::Option* NotEmpty(CLI::Option* option) {
   return option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
-}
-
-// Keeps the text exactly as it was typed. AddOption leaves an optional field unset if the text is
-// empty or "{}", and a filter that is unset selects everything.
-CLI::Option* AddFilter(CLI::App& command, const std::string& name,
-                       std::optional<std::string>& field, const char* purpose) {
-  const CLI::callback_t keep = [&field](const CLI::results_t& typed) {
-    field = typed.at(0);
-    return true;
-  };
-  return command.add_option(name, keep, purpose)->type_name("TEXT");
 }
 
 void AddFunctions(CLI::App& command, Flags& flags) {
@@ -167,8 +167,8 @@ void AddFleet(Menu& menu, CLI::App& app, Flags& flags) {
   AddOption(runs, "--state", flags.state, "Only runs in this state")
       ->check(CLI::IsMember({"running", "paused", "set_aside", "completed", "failed"}));
   AddOption(runs, "--application", flags.application, "Only runs of this application");
-  AddFilter(runs, "--scope", flags.scope, "Only runs of this scope");
-  NotEmpty(AddFilter(runs, "--principal", flags.principal, "Only runs of this principal"));
+  AddOption(runs, "--scope", flags.scope, "Only runs of this scope");
+  NotEmpty(AddOption(runs, "--principal", flags.principal, "Only runs of this principal"));
   AddOption(runs, "--limit", flags.limit, "At most this many");
   AddOption(runs, "--after RUN", flags.after, "Only runs after this run");
 }
@@ -183,14 +183,14 @@ void AddUpkeep(Menu& menu, CLI::App& app, Flags& flags) {
   NotEmpty(
       AddOption(prune, "--totals-older-than TIME", flags.totals_age,
                 "Remove the totals of budgets that are this old, unless a budget counts them"));
-  NotEmpty(AddFilter(prune, "--application", flags.application, "Only runs of this application"));
-  AddFilter(prune, "--scope", flags.scope, "Only data of this scope; '' is the default scope");
-  NotEmpty(AddFilter(prune, "--principal", flags.principal, "Only data of this principal"));
+  NotEmpty(AddOption(prune, "--application", flags.application, "Only runs of this application"));
+  AddOption(prune, "--scope", flags.scope, "Only data of this scope; '' is the default scope");
+  NotEmpty(AddOption(prune, "--principal", flags.principal, "Only data of this principal"));
 
   CLI::App& erase = menu.Add(
       app, "erase", "Remove for good all that is stored of a scope, a principal or a run", Erase);
-  AddFilter(erase, "--scope", flags.scope, "The tenant; '' is the default scope")->required();
-  NotEmpty(AddFilter(erase, "--principal", flags.principal, "Only this principal of the scope"));
+  AddOption(erase, "--scope", flags.scope, "The tenant; '' is the default scope")->required();
+  NotEmpty(AddOption(erase, "--principal", flags.principal, "Only this principal of the scope"));
   NotEmpty(AddOption(erase, "--run RUN", flags.run_id, "Only this run of the scope"));
   NotEmpty(AddOption(erase, "--by NAME", flags.by, "Who asked for the erasure, for its receipt"))
       ->required();
@@ -282,10 +282,10 @@ void AddSecrets(Menu& menu, CLI::App& secret, Flags& flags) {
       add("set", "Read a secret from standard input, and seal it in the store", SetSecret);
   NotEmpty(
       AddOption(set, "--expires-in TIME", flags.duration, "How long it is good for, such as 1h"));
-  auto* scope = AddFilter(set, "--scope", flags.scope,
+  auto* scope = AddOption(set, "--scope", flags.scope,
                           "The scope that owns it, for `runsdk erase`; '' is the default scope");
   NotEmpty(
-      AddFilter(set, "--principal", flags.principal, "The principal of that scope who owns it"))
+      AddOption(set, "--principal", flags.principal, "The principal of that scope who owns it"))
       ->needs(scope);
   add("remove", "Remove a secret", RemoveSecret);
 }

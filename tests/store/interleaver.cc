@@ -84,6 +84,12 @@ void Interleaver::IgnoreLocks(int kind) {
            "(key bigint) RETURNS void LANGUAGE plpgsql AS 'BEGIN IF key >> 56 != " +
            std::to_string(kind) + " THEN PERFORM real_" + name + "(key); END IF; END'");
   }
+  Number("ALTER FUNCTION pg_catalog.pg_try_advisory_xact_lock(bigint) RENAME TO real_try_lock");
+  Number(
+      "CREATE FUNCTION pg_catalog.pg_try_advisory_xact_lock(key bigint) RETURNS boolean LANGUAGE "
+      "sql "
+      "AS 'SELECT CASE WHEN key >> 56 = " +
+      std::to_string(kind) + " THEN true ELSE real_try_lock(key) END'");
 }
 
 int64_t Interleaver::Number(const std::string& sql) {

@@ -191,9 +191,9 @@ Value Of(const T& record) {
 }  // namespace shapes
 
 Value internal::ShapeOf(const Approvers& approvers) { return shapes::Of(approvers); }
-Value internal::ShapeOf(const ErasureReport& report) { return shapes::Of(report); }
 
 Value Outcome::ToValue() const { return shapes::Of(*this); }
+Value ErasureReport::ToValue() const { return shapes::Of(*this); }
 Value CallRecord::ToValue() const { return shapes::Of(*this); }
 Value Event::ToValue() const { return shapes::Of(*this); }
 Value Request::ToValue() const { return shapes::Of(*this); }
