@@ -4,6 +4,7 @@
 // with an Inbox.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,8 @@ struct Append {
   ResolvedLimits limits{};
   // The current state of each request that opened or changed.
   std::vector<RequestStanding> requests{};
+  // For each of those that asks about an unknown outcome, the try that it asks about.
+  std::map<std::string, TryOfCall> tries_in_doubt{};
   std::vector<Attachment> attachments{};
   // The late results that the run has acted on, or no longer needs.
   std::vector<TryOfCall> results_taken{};

@@ -56,7 +56,12 @@ Append Recorder::BeginAppend(bool release) {
   saving_ = head();
   results_being_acknowledged_ = results_taken_.size();
   for (size_t i = saved_.request_changes; i < saving_.request_changes; ++i) {
-    append.requests.push_back(ledger().requests().at(ledger().request_changes()[i]));
+    const RequestStanding& standing = ledger().requests().at(ledger().request_changes()[i]);
+    append.requests.push_back(standing);
+    if (standing.open && standing.request.kind == RequestKind::kUnknownOutcome) {
+      append.tries_in_doubt[standing.request.id] = {
+          .call = standing.call, .intents = ledger().calls()[standing.call].intents};
+    }
   }
   appending_ = true;
   appending_durably_ = append.durable;

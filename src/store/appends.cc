@@ -20,6 +20,8 @@ void WantForAppend(Transaction& transaction, const Append& append, bool had_news
   if (had_news) StoredAppends::WantInbox(transaction, run_id, StoredRequests::OpenIn(run_id, true));
   for (const RequestStanding& standing : append.requests)
     transaction.Want<RequestRow>(standing.request.id);
+  for (const auto& [request_id, made] : append.tries_in_doubt)
+    transaction.Want<LateResultRow>(LateResultId(run_id, made));
   for (const Attachment& attachment : append.attachments) {
     if (attachment.preconditions)
       CallConditions::Want(transaction, append.caller.scope, *attachment.preconditions);
@@ -87,8 +89,13 @@ StoredAppends::Appended StoredAppends::Apply(Transaction& transaction, const Lea
     const std::string_view rest = std::string_view(append.text).substr(known);
     AppendPiece(vault_, transaction, run, Pack(vault_, run.scope, rest), std::ssize(rest));
   }
-  for (const RequestStanding& standing : append.requests)
-    requests_.Put(transaction, run, standing, append.limits);
+  for (const RequestStanding& standing : append.requests) {
+    // The result may have come since the attempt last read its inbox. Then nobody need be asked.
+    const auto doubted = append.tries_in_doubt.find(standing.request.id);
+    const bool is_answered = doubted != append.tries_in_doubt.end() &&
+                             transaction.Get<LateResultRow>(LateResultId(run.id, doubted->second));
+    requests_.Put(transaction, run, standing, append.limits, is_answered);
+  }
   for (const TryOfCall& made : append.results_taken)
     transaction.Delete<LateResultRow>(LateResultId(run.id, made));
 

@@ -46,7 +46,8 @@ void LateResults::Record(const std::string& run_id) {
   }
 }
 
-// Returns false if the run has paused since its journal was read, perhaps for a new request.
+// Returns false if the run has opened a request since its journal was read, since that request may
+// ask for one of these results.
 bool LateResults::TryToRecord(const Source& source, const std::vector<LateResult>& results) {
   const auto& [run_id, fence] = source;
   std::optional<RunRow> seen;
@@ -59,11 +60,15 @@ bool LateResults::TryToRecord(const Source& source, const std::vector<LateResult
   const Journal journal = reader.Parse(vault_, *seen);
   const Ledger& ledger = journal.ledger();
   return vault_.Write(true, [&](Transaction& transaction) {
+    const sql::Query open = StoredRequests::OpenIn(run_id, false);
     transaction.Want<RunRow>(run_id);
+    transaction.Want<RequestRow>(open);
     transaction.Fetch();
     std::optional<RunRow> run = transaction.Get<RunRow>(run_id);
     if (!run || run->ended_at) return true;
-    if (run->tip != seen->tip && run->lease_until == 0) return false;
+    const auto is_new = [&](const RequestRow& row) { return !ledger.requests().contains(row.id); };
+    if (run->tip != seen->tip && std::ranges::any_of(transaction.Select<RequestRow>(open), is_new))
+      return false;
     // If the lease is still that of the attempt which has ended, nobody need wait for it to expire.
     if (run->fence == fence && run->lease_until > vault_.Now()) {
       run->due_at = run->lease_until = vault_.Now();

@@ -98,7 +98,8 @@ std::optional<Request> StoredRequests::IfPending(const std::string& id) {
 }
 
 void StoredRequests::Put(Transaction& transaction, const RunRow& run,
-                         const RequestStanding& standing, const ResolvedLimits& limits) {
+                         const RequestStanding& standing, const ResolvedLimits& limits,
+                         bool is_answered) {
   const Request& request = standing.request;
   std::optional<RequestRow> row = transaction.Get<RequestRow>(request.id);
   const bool is_new = !row;
@@ -120,7 +121,7 @@ void StoredRequests::Put(Transaction& transaction, const RunRow& run,
                request.expires_at ? std::optional(ToMillis(*request.expires_at)) : std::nullopt,
            .sealed_request = vault_.keys().Seal(RequestContext(request.id), packed.text)};
   }
-  row->open = row->open && standing.open && !run.cancel_requested;
+  row->open = row->open && standing.open && !run.cancel_requested && !is_answered;
   row->heard = std::ssize(standing.decisions);
   if (!row->open) transaction.Delete<NoticeRow>(row->id);
   if (row->open && is_new) schedule_.OnOpened(transaction, *row);

@@ -47,9 +47,10 @@ class StoredRequests {
   PendingCount CountPending(const Access& access);
   std::optional<Request> IfPending(const std::string& id);
 
-  // Stores the request's current state, as its run reports it.
+  // Stores the request's current state, as its run reports it. If a late result has answered the
+  // request, it is stored closed.
   void Put(Transaction& transaction, const RunRow& run, const RequestStanding& standing,
-           const ResolvedLimits& limits);
+           const ResolvedLimits& limits, bool is_answered = false);
   // Stores a row with these decisions.
   void Put(Transaction& transaction, RequestRow row, const std::vector<TimedDecision>& decisions);
 
