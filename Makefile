@@ -48,6 +48,8 @@ test: $(NPM_TOOLS) build/sanitize/build.ninja
 	scripts/get-pgbouncer.sh
 	$(ENV)/bin/ctest --preset sanitize
 	build/bin/runsdk_simulate 0 4000
+	build/bin/runsdk_simulate 0 400 postgres
+	build/bin/runsdk_simulate 400 200 pgbouncer
 	$(ENV)/bin/node --test 'bindings/node/test/*.test.js' 'tests/server/*.test.js'
 	$(ENV)/bin/pytest
 
@@ -78,12 +80,14 @@ soak: packages
 test-install: $(ENV_READY)
 	$(ENV)/bin/pytest -m from_git
 
-# The seeds from FIRST on. The tests play the first few thousand.
+# The seeds from FIRST on. The tests play the first few thousand. STORE may also be postgres or pgbouncer.
 FIRST ?= 0
-SCHEDULES ?= 1000000
+STORE ?= sqlite
+SCHEDULES ?= $(if $(filter sqlite,$(STORE)),1000000,10000)
 simulate: build/build.ninja
 	$(BUILD) --target runsdk_simulate
-	build/bin/runsdk_simulate $(FIRST) $(SCHEDULES)
+	$(if $(filter pgbouncer,$(STORE)),scripts/get-pgbouncer.sh)
+	build/bin/runsdk_simulate $(FIRST) $(SCHEDULES) $(STORE)
 
 lint: $(NPM_TOOLS) build/build.ninja
 	$(BUILD) --target tidy

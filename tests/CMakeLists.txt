@@ -14,7 +14,8 @@ target_include_directories(runsdk_test_system PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_definitions(runsdk_test_system PRIVATE RUNSDK_PYTHON="${PYTHON}"
                            RUNSDK_POSTGRES_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/support/postgres.py")
 
-set(crash_sources ${CMAKE_CURRENT_SOURCE_DIR}/crashes/actor.cc ${CMAKE_CURRENT_SOURCE_DIR}/crashes/schedule.cc)
+set(crash_sources actor.cc books.cc process.cc schedule.cc simulated_connection.cc)
+list(TRANSFORM crash_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/crashes/)
 runsdk_unite(crash_sources crashes)
 add_library(runsdk_schedules STATIC ${crash_sources})
 runsdk_precompile(runsdk_schedules)
@@ -63,12 +64,12 @@ gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres
 
 # The contract of a store once more, with one server for each suite.
 foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork Kills Postgres
-              Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces KillsWithoutALock)
+              Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces KillsWithoutALock Schedules)
   # That one alters copies of the store's file.
   add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
   set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)
 endforeach()
-foreach(suite Store Work Events KeyValue Erasing Retention Races ResealRaces IndependenceRaces Kills)
+foreach(suite Store Work Events KeyValue Erasing Retention Races ResealRaces IndependenceRaces Kills Schedules)
   add_test(NAME BehindPgBouncer.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*)
   set_tests_properties(BehindPgBouncer.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=pgbouncer)
 endforeach()

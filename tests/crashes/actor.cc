@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "crashes/books.h"
 #include "runtime/attempt.h"
 #include "runtime/runner.h"
 
@@ -24,13 +25,16 @@ AttemptConfig ConfigWith(Bug bug) {
 
 int ApprovalsFor(Function function) {
   if (function == Function::kApprovedByTwo) return 2;
-  return function == Function::kApproved || function == Function::kApprovedInTime ? 1 : 0;
+  const bool asks = function == Function::kApproved || function == Function::kApprovedInTime ||
+                    function == Function::kGranted;
+  return asks ? 1 : 0;
 }
 
 }  // namespace
 
-Actor::Actor(World& world, Held held)
+Actor::Actor(World& world, Process& process, Held held)
     : world_(world),
+      process_(process),
       lease_(held.lease.value()),
       truth_(world.runs.at(lease_.run_id)),
       machine_(std::move(held.journal), ConfigWith(world.bug), *this) {
@@ -38,7 +42,7 @@ Actor::Actor(World& world, Held held)
 }
 
 bool Actor::Step() {
-  if (gone_ || (world_.faulty && world_.elapsed < frozen_until_)) return false;
+  if (gone_ || !process_.free() || (world_.faulty && world_.elapsed < frozen_until_)) return false;
   const auto alarm =
       std::ranges::find_if(alarms_, [&](const auto& one) { return one.second <= world_.elapsed; });
   const int64_t others = std::ssize(pending_) + (from_task_.empty() ? 0 : 1);
@@ -120,34 +124,45 @@ void Actor::DropTask() {
 void Actor::Assess(uint32_t call) {
   const Function function = FunctionOf(call);
   Assessment assessment{.args = ledger().calls()[call].args,
+                        .arguments = Value::Object({{"call", call}}),
                         .digest = std::to_string(call),
                         .judgment = {.kind = Verdict::Kind::kAllow}};
+  // Only a call that a policy has judged has a receipt, and with that preconditions.
+  assessment.policy = "policy";
   if (ApprovalsFor(function) > 0) assessment.judgment.kind = Verdict::Kind::kAsk;
   if (function == Function::kApprovedByTwo && world_.bug != Bug::kOneOfTwo)
     assessment.judgment.approvers = {{.count = 2}};
   if (function == Function::kApprovedInTime) assessment.judgment.expires_in_ms = 5000;
   if (function == Function::kBudgeted) {
-    // Only a call that a policy has judged has a receipt, and with that a preconditions.
-    assessment.policy = "policy";
-    assessment.expenses = {{.charge = {.account = "all", .amount = kUnit},
-                            .limit = kBudget * kUnit,
+    assessment.expenses = {{.charge = {.account = kAccount, .amount = kUnit},
+                            .limit = world_.budget * kUnit,
                             .shared = true,
                             .over = {.rules = {"budget"}}}};
   }
-  Soon([this, call, assessment] {
-    if (world_.Fault(10))
-      return machine_.OnCannotAssess({.code = code::kStoreFailed, .resumable = true}, world_.now);
-    const Assessment consulted =
-        assessment.expenses.empty()
-            ? assessment
-            : RunAlone(world_.stored.vault,
-                       world_.stored.conditions.Consult(CallerOf(ledger().header()), assessment, {},
-                                                        false));
-    Soon([this, call, consulted] { machine_.OnAssessed(call, consulted, world_.now); });
-  });
+  Soon([this, call, assessment] { Consult(call, assessment); });
 }
 
-void Actor::CheckStart(uint32_t call) {
+void Actor::Consult(uint32_t call, const Assessment& assessment) {
+  if (world_.Fault(10))
+    return machine_.OnCannotAssess({.code = code::kStoreFailed, .resumable = true}, world_.now);
+  const CallState& state = ledger().calls()[call];
+  const std::optional<Approval>& approval = state.history.approval;
+  std::vector<std::string> deciders = NamesOf(state.retry_allowed_by);
+  if (approval)
+    std::ranges::move(NamesOf(approval->authority.deciders), std::back_inserter(deciders));
+  const Caller caller = CallerOf(ledger().header(), ledger().FunctionOf(state));
+  Stored& stored = process_.stored();
+  const bool wants_grant = !approval && assessment.judgment.asks();
+  const Assessment consulted =
+      RunAlone(stored.vault, stored.conditions.Consult(caller, assessment, deciders, wants_grant));
+  Require(consulted.revoked == IsFunctionRevoked(world_, caller.function),
+          "a call was judged by revocations that are out of date");
+  if (consulted.revoked) ++world_.tally.revoked_calls;
+  Soon([this, call, consulted] { machine_.OnAssessed(call, consulted, world_.now); });
+}
+
+void Actor::CheckStart(const AuthorizedCall& authorized) {
+  const uint32_t call = authorized.index();
   const Function function = FunctionOf(call);
   CallTruth& truth = truth_.calls[call];
   const std::string what =
@@ -155,7 +170,14 @@ void Actor::CheckStart(uint32_t call) {
   const std::string key = IdempotencyKey(ledger().header(), call, ledger().calls()[call].made);
   Require(truth.key.empty() || truth.key == key, what + " changed its idempotency key");
   truth.key = key;
-  Require(std::ssize(truth.approvers) >= ApprovalsFor(function), what + " ran unapproved");
+  if (const std::string& id = authorized.authority().grant; !id.empty()) {
+    Require(function == Function::kGranted && world_.grants.contains(id), what + " ran unapproved");
+    std::set<std::string>& calls = world_.grants[id].calls;
+    calls.insert(MarkOf(lease_.run_id, call));
+    Require(std::ssize(calls) <= world_.calls_of_grant, "a grant was overspent");
+  } else {
+    Require(std::ssize(truth.approvers) >= ApprovalsFor(function), what + " ran unapproved");
+  }
   Require(function == Function::kIdempotent || truth.starts <= std::ssize(truth.retries),
           what + " ran twice");
   ++truth.starts;
@@ -179,7 +201,7 @@ void Actor::Invoke(const AuthorizedCall& authorized, const Preconditions&) {
   if (FunctionOf(call) == Function::kAfterLogin && ledger().calls()[call].answers.empty())
     return end({.kind = Invoked::Kind::kSuspended, .question = {.kind = RequestKind::kAuth}});
 
-  CheckStart(call);
+  CheckStart(authorized);
   const auto act = [this, call] {
     ++truth_.calls[call].effects;
     ++world_.tally.effects;
@@ -192,52 +214,39 @@ void Actor::Invoke(const AuthorizedCall& authorized, const Preconditions&) {
   pending_.push_back({.happen = run, .posthumously = act});
 }
 
-// Of those that fail, some went through all the same.
-Result<StoredAppends::Appended> Actor::Commit(const Append& append) {
-  return Result<StoredAppends::Appended>::Of([&] {
-    const auto fail_now_and_then = [&] {
-      if (!world_.Fault(25)) return;
-      ++world_.tally.failed_appends;
-      throw Error(code::kStoreFailed, "planned");
-    };
-    Lease lease = lease_;
-    if (world_.bug == Bug::kNoFencing)
-      lease.fence = world_.stored.vault.store().Find<RunRow>(lease.run_id).value().fence;
-    fail_now_and_then();
-    StoredAppends::Appended appended =
-        RunAlone(world_.stored.vault, world_.stored.appends.Commit(lease, append));
-    fail_now_and_then();
-    return appended;
-  });
-}
-
 void Actor::Save(Append append) {
   if (world_.bug == Bug::kLostTimer) append.wake_at.reset();
-  if (world_.bug == Bug::kEarlyAck && !append.release) {
-    Soon([this, append] {
-      if (!world_.Fault(100)) Commit(append);
-      machine_.OnAppended({}, false, world_.now);
-    });
-    return;
+  Lease lease = lease_;
+  if (world_.bug == Bug::kNoFencing)
+    lease.fence = world_.observer.vault.store().Find<RunRow>(lease.run_id).value().fence;
+  const bool acks_early = world_.bug == Bug::kEarlyAck && !append.release;
+  if (acks_early) Soon([this] { machine_.OnAppended({}, false, world_.now); });
+  process_.Submit(
+      process_.stored().appends.Commit(lease, append),
+      [this, append](const StoredAppends::Appended& appended) {
+        if (!appended.refused.empty()) return;
+        NoteAppend(world_, append);
+        if (!append.tries_in_doubt.empty()) PendingRequests(world_);
+      },
+      [this, acks_early](const Result<StoredAppends::Appended>& result) {
+        if (!acks_early) Soon([this, result] { OnAppended(result); });
+      });
+}
+
+// Of the appends that fail, some went through all the same.
+void Actor::OnAppended(Result<StoredAppends::Appended> result) {
+  if (!result.ok()) {
+    const Failure failure = StoreFailure(result.error());
+    const bool lost = failure.code == code::kLeaseLost;
+    Require(lost || IsSimulatedFailure(result.error()), "the store failed: " + failure.message);
+    ++(lost ? world_.tally.lost_leases : world_.tally.failed_appends);
+    return machine_.OnAppendFailed(failure, world_.now);
   }
-  const auto answer = [this](Result<StoredAppends::Appended> result) {
-    if (!result.ok()) {
-      const Failure failure = StoreFailure(result.error());
-      const bool lost = failure.code == code::kLeaseLost;
-      Require(lost || failure.message == "planned", "the store failed: " + failure.message);
-      if (lost) ++world_.tally.lost_leases;
-      return machine_.OnAppendFailed(failure, world_.now);
-    }
-    const StoredAppends::Appended& appended = result.value();
-    if (appended.refused.empty())
-      return machine_.OnAppended(appended.inbox, appended.released, world_.now);
-    ++world_.tally.refused_appends;
-    machine_.OnAppendRefused(appended.refused, world_.now);
-  };
-  pending_.push_back(
-      {.happen = [this, append,
-                  answer] { Soon([answer, result = Commit(append)] { answer(result); }); },
-       .posthumously = [this, append] { Commit(append); }});
+  const StoredAppends::Appended& appended = result.value();
+  if (appended.refused.empty())
+    return machine_.OnAppended(appended.inbox, appended.released, world_.now);
+  ++world_.tally.refused_appends;
+  machine_.OnAppendRefused(appended.refused, world_.now);
 }
 
 void Actor::SetAlarm(Alarm alarm, Millis delay) { alarms_[alarm] = world_.elapsed + delay; }
@@ -246,6 +255,9 @@ void Actor::Finish(Outcome outcome) {
   Require(outcome.error.code != code::kReplayDiverged, outcome.error.message);
   // Functions that were given up on may still act.
   Crash();
+  process_.KeepResults(lease_, machine_.UnsavedResults());
+  if (outcome.paused() && lease_.row->journal_bytes == machine_.journal().size())
+    process_.KeepJournal(*lease_.row, machine_.TakeJournal());
 }
 
 }  // namespace runsdk::test::crashes

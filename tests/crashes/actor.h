@@ -6,27 +6,29 @@
 #include <optional>
 #include <vector>
 
-#include "crashes/world.h"
+#include "crashes/process.h"
 #include "machine/machine.h"
 
 namespace runsdk::test::crashes {
 
-// One attempt, in a process of its own. Each action becomes events, which wait to be picked.
+// One attempt. Each action becomes events, which wait to be picked.
 class Actor final : private internal::Actions {
  public:
-  Actor(World& world, internal::Held held);
+  Actor(World& world, Process& process, internal::Held held);
 
   // Has one event happen. Gives false if none is ready.
   bool Step();
   // When its next alarm is, by the clock of timers.
   std::optional<Millis> next_alarm() const;
 
+  // Call it when its process crashes.
   void Crash();
   void Close();
   void LoseTask();
   void FreezeUntil(Millis elapsed) { frozen_until_ = elapsed; }
 
   bool gone() const { return gone_; }
+  Process& process() const { return process_; }
 
  private:
   struct Pending {
@@ -40,8 +42,9 @@ class Actor final : private internal::Actions {
     return static_cast<Function>(ledger().calls()[call].made.function);
   }
   void Soon(std::function<void()> event) { pending_.push_back({.happen = std::move(event)}); }
-  void CheckStart(uint32_t call);
-  Result<internal::StoredAppends::Appended> Commit(const internal::Append& append);
+  void CheckStart(const internal::AuthorizedCall& authorized);
+  void Consult(uint32_t call, const internal::Assessment& assessment);
+  void OnAppended(Result<internal::StoredAppends::Appended> result);
 
   void AcquireTask() override;
   void Deliver(std::span<const internal::Delivery> deliveries, bool, int64_t) override;
@@ -56,6 +59,7 @@ class Actor final : private internal::Actions {
   void Finish(Outcome outcome) override;
 
   World& world_;
+  Process& process_;
   internal::Lease lease_;
   RunTruth& truth_;
   internal::Machine machine_;

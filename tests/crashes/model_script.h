@@ -25,9 +25,11 @@ enum class Function : uint8_t {
   kBudgeted,
   // Adds its mark to an item that all the runs share.
   kCounting,
+  // Needs an approval or a grant. The grants cover all the runs.
+  kGranted,
 };
 RUNSDK_ENUM(Function, "read", "write", "idempotent", "approved", "approvedByTwo", "approvedInTime",
-            "afterLogin", "budgeted", "counting")
+            "afterLogin", "budgeted", "counting", "granted")
 
 // Calls and a timer that start together. It waits for them all, or in a race for the first.
 struct Stage {

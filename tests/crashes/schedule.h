@@ -1,8 +1,8 @@
 #pragma once
 
-// Seeded schedules of all that can befall stored runs. The state machine, the gate, and the rules
-// of the store are the real ones, on SQLite in memory. Scripts, functions, people and time are made
-// up, and the seed decides the order of every event.
+// Seeded schedules of all that can befall stored runs, in several processes that share a store. The
+// state machine, the gate, the rules of the store and the database are the real ones. Scripts,
+// functions, people and time are made up, and the seed decides the order of every event.
 
 #include <cstdint>
 #include <optional>
@@ -25,6 +25,13 @@ enum class Bug : uint8_t {
   kOneOfTwo,
   // The store is not told when a paused run is due.
   kLostTimer,
+  // Each of these leaves out one kind of lock. SQLite needs no locks, so only PostgreSQL shows
+  // them.
+  kNoRunLock,
+  kNoGrantLock,
+  kNoAccountLock,
+  kNoSpaceLock,
+  kNoControlsLock,
 };
 
 // How often each thing happened, so that a simulation in which nothing does is noticed.
@@ -41,13 +48,28 @@ struct Tally {
   int64_t unknown_outcomes = 0;
   int64_t set_aside = 0;
   int64_t completed = 0;
+  int64_t charges = 0;
+  int64_t grant_uses = 0;
+  int64_t item_changes = 0;
+  int64_t revocations = 0;
+  int64_t revoked_calls = 0;
+  int64_t receipts = 0;
+  int64_t groups = 0;
+  int64_t lost_answers = 0;
+  int64_t late_results = 0;
+  int64_t kept_journals = 0;
+  // Only on PostgreSQL: commits while another transaction was open, and waits for a lock.
+  std::optional<int64_t> overlaps{};
+  std::optional<int64_t> lock_waits{};
 };
 RUNSDK_STRUCT(Tally, steps, effects, crashes, lost_leases, failed_appends, refused_appends,
               repeated_decisions, stale_decisions, clock_jumps, unknown_outcomes, set_aside,
-              completed)
+              completed, charges, grant_uses, item_changes, revocations, revoked_calls, receipts,
+              groups, lost_answers, late_results, kept_journals, overlaps, lock_waits)
 
-// Plays `count` schedules from the seed `first` on. Gives the seed and the broken promise of the
-// first that fails.
-std::optional<std::string> Simulate(uint64_t first, uint64_t count, Bug bug, Tally& tally);
+// Plays `count` schedules from the seed `first` on. `store` is ":memory:", or the URL of a database
+// that nothing else uses. Gives the seed and the broken promise of the first schedule that fails.
+std::optional<std::string> Simulate(const std::string& store, uint64_t first, uint64_t count,
+                                    Bug bug, Tally& tally);
 
 }  // namespace runsdk::test::crashes
