@@ -116,6 +116,12 @@ void CallAssessor::AskStore() {
   if (!job_.stored) return Simulate();
   const Header& header = *job_.call->facts().header;
   const bool wants_grant = !job_.approved && (assessment_.judgment.asks() || header.preview);
+  // The intent of a write checks for revocations anyway. If the store has nothing else to say about
+  // the call, asking first would only cost a round trip.
+  const bool is_plain_write = job_.call->effect() != Effect::kRead &&
+                              assessment_.judgment.allows() && assessment_.expenses.empty() &&
+                              job_.deciders.empty() && !header.preview;
+  if (is_plain_write && !services_.stored().revocations.MightRevoke(job_.caller)) return Simulate();
   services_.ShareStore(
       services_.stored().conditions.Consult(job_.caller, assessment_, job_.deciders, wants_grant),
       [self = shared_from_this()](Result<Assessment> assessment) {

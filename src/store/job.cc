@@ -1,7 +1,6 @@
 #include "store/job.h"
 
 #include <algorithm>
-#include <array>
 
 namespace runsdk::internal {
 namespace {
@@ -57,14 +56,6 @@ std::vector<JobEnd> RunTogether(Vault& vault, std::span<const Job* const> jobs, 
     std::ranges::fill(ends, JobEnd{.again = again, .error = std::current_exception()});
   }
   return ends;
-}
-
-void RunAlone(Vault& vault, const Job& job) {
-  const std::array jobs{&job};
-  JobEnd end{.again = true};
-  if (job.assumed) end = RunTogether(vault, jobs, Locking::kAssume).front();
-  if (end.again) end = RunTogether(vault, jobs, Locking::kWait).front();
-  if (end.error) std::rethrow_exception(end.error);
 }
 
 }  // namespace runsdk::internal

@@ -61,12 +61,4 @@ struct JobEnd {
 // alone.
 std::vector<JobEnd> RunTogether(Vault& vault, std::span<const Job* const> jobs, Locking locking);
 
-// Runs a job on this thread, and throws its error.
-void RunAlone(Vault& vault, const Job& job);
-template <class T>
-T RunAlone(Vault& vault, const JobFor<T>& typed) {
-  RunAlone(vault, typed.job);
-  return std::move(*typed.result).value();
-}
-
 }  // namespace runsdk::internal

@@ -91,6 +91,13 @@ std::vector<Revocation> StoredRevocations::List(const Access& access) {
   return all;
 }
 
+bool StoredRevocations::MightRevoke(const Caller& caller) {
+  const std::shared_ptr<const Controls> controls = vault_.controls();
+  const auto& known = controls->revocations;
+  return !known.empty() && (known.contains("") || known.contains(Target("scope", caller.scope)) ||
+                            known.contains(Target("principal", caller.principal)));
+}
+
 bool StoredRevocations::RevokesCall(Transaction& transaction, const Caller& caller) {
   if (transaction.revocations().empty()) return false;
   return AnyFits(transaction, "", caller) ||

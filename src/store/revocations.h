@@ -22,6 +22,9 @@ class StoredRevocations {
   Revocation Restore(const std::string& id, const Withdrawal& withdrawal);
   std::vector<Revocation> List(const Access& access);
 
+  // Whether this process knows of a revocation for the call's scope or principal, or for everyone.
+  // It does not block.
+  bool MightRevoke(const Caller& caller);
   // Whether any revocation matches this call.
   bool RevokesCall(Transaction& transaction, const Caller& caller);
   // Whether a revocation names `person` as principal, and matches this call's scope and function.

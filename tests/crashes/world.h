@@ -2,6 +2,7 @@
 
 // What the simulated processes of one schedule share, and the truth about what they did.
 
+#include <array>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -26,6 +27,14 @@ inline constexpr char kAccount[] = "all";
 
 inline void Require(bool holds, const std::string& otherwise) {
   if (!holds) throw std::logic_error(otherwise);
+}
+
+// Runs a job in a transaction of its own, and throws its error.
+template <class T>
+T RunAlone(internal::Vault& vault, const internal::JobFor<T>& typed) {
+  const auto ends = RunTogether(vault, std::array{&typed.job}, internal::Locking::kWait);
+  if (ends.front().error) std::rethrow_exception(ends.front().error);
+  return std::move(*typed.result).value();
 }
 
 inline std::string MarkOf(const std::string& run_id, uint32_t call) {

@@ -25,12 +25,10 @@ RuntimeOptions Options(const Tools& tools) {
 }
 
 // The sample of a PostgreSQL store is a dump, with its SELECTs as PERFORMs.
-std::string Thaw(const Scratch& scratch) {
-  if (!OnPostgres())
-    return scratch.Write("runs.db", ReadFile(kFrozen + std::string("store-1.sqlite")));
+std::string Thaw(const Scratch& scratch, const std::string& sample = "store-1") {
+  if (!OnPostgres()) return scratch.Write("runs.db", ReadFile(kFrozen + sample + ".sqlite"));
   const std::string url = NewStore(scratch);
-  Sql(url,
-      "DO $dump$ BEGIN " + ReadFile(kFrozen + std::string("store-1.postgres.sql")) + " END $dump$");
+  Sql(url, "DO $dump$ BEGIN " + ReadFile(kFrozen + sample + ".postgres.sql") + " END $dump$");
   return url;
 }
 
@@ -246,6 +244,56 @@ TEST(Frozen, AuthorityAndReceiptsOfFormat1) {
           .get(),
       "3"));
   EXPECT_TRUE(runtime.VerifyAudit({.head = exported.head}).get().ok());
+}
+
+TEST(Frozen, ContinuationOfFormat2) {
+  const Tools tools;
+  Runtime runtime(Options(tools));
+  const Outcome paused =
+      runtime.Resume({.continuation = ReadFile(kFrozen + std::string("continuation-2.txt"))}).get();
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "4"));
+  EXPECT_EQ(*tools.counted, 0);
+}
+
+TEST(Frozen, StoreOfFormat2) {
+  const Tools tools;
+  const Scratch scratch;
+  RuntimeOptions options = Options(tools);
+  options.store = Thaw(scratch, "store-2");
+  options.policy = Policy::Load(kFrozen + std::string("policy.toml"));
+  options.functions.Add(Kv());
+  // The key and the head were saved before an erasure and a rotation of the key.
+  const Value saved = Json(ReadFile(
+      kFrozen + std::string(OnPostgres() ? "head-2.postgres.json" : "head-2.sqlite.json")));
+  AuditOptions trusted{.key = saved["key"].As<std::string>(),
+                       .head = saved["head"].As<std::string>()};
+  Runtime runtime(options);
+  EXPECT_EQ(SqlNumber(options.store, "SELECT count(*) FROM unsigned_receipts"), 1);
+
+  const Request asked = runtime.Pending().get().at(0);
+  EXPECT_TRUE(Completes(
+      runtime.Resume({.run_id = asked.run_id}, {asked.Approve("a")}, {.scope = "acme"}).get(),
+      "17002"));
+  const std::string late = runtime.Runs({.scope = "late"}).get().at(0).run_id;
+  EXPECT_TRUE(
+      Completes(runtime.Resume({.run_id = late}, {}, {.scope = "late"}).get(), R"("wired")"));
+  const Outcome next = runtime
+                           .Run("await tools.gate(1); await tools.count(); await tools.count()",
+                                {.principal = "ann", .scope = "acme"})
+                           .get();
+  EXPECT_EQ(Statuses(next), "succeeded succeeded denied");
+  EXPECT_TRUE(Fails(runtime.Run("await tools.count()", {.principal = "eve"}).get(),
+                    code::kPolicyDenied, "revoked"));
+  EXPECT_EQ(runtime.Secret("token").get(), "hunter2");
+
+  const ErasureReport erased =
+      runtime.Erase({.scope = "acme", .principal = "ann", .by = "a"}).get();
+  EXPECT_EQ(Value::Array({erased.runs, erased.grants, erased.items, erased.secrets, erased.accounts,
+                          erased.unattributed}),
+            Json("[2,1,1,1,1,0]"));
+  EXPECT_TRUE(runtime.VerifyAudit(trusted).get().ok());
+  trusted.file = kFrozen + std::string("receipts-2.jsonl");
+  EXPECT_EQ(runtime.VerifyAudit(trusted).get().ok(), !OnPostgres());
 }
 
 }  // namespace

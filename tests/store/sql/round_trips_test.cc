@@ -1,5 +1,7 @@
 // How often a store waits for PostgreSQL to answer. On a real network, these counts set its speed.
 
+#include "store/interleaver.h"
+#include "store/transaction.h"
 #include "support/delay_proxy.h"
 #include "support/harness.h"
 
@@ -8,8 +10,7 @@ namespace {
 
 class PostgresRoundTrips : public testing::Test {
  protected:
-  // Enough for the start and end of a run, and for the heartbeats and the batches of signed
-  // receipts that fall within one count.
+  // Enough for the start and end of a run, and for the heartbeats that fall within one count.
   static constexpr int64_t kOtherTrips = 40;
 
   PostgresRoundTrips() {
@@ -21,6 +22,12 @@ class PostgresRoundTrips : public testing::Test {
   int64_t Count(const std::function<void()>& action) {
     // Reading receipts signs those that earlier work left waiting.
     runtime.Receipts({.limit = 1}).get();
+    // Signing takes three round trips in each tenth of a second, however few the writes are. This
+    // lock puts it off, so that the count does not depend on the machine's speed.
+    runtime.PublicKey().get();
+    Interleaver chain(database);
+    chain.Number("SELECT count(pg_advisory_lock(" +
+                 std::to_string(internal::LockNumber(internal::LockKind::kChain, "")) + "))");
     const int64_t before = proxy.round_trips();
     action();
     return proxy.round_trips() - before;
@@ -70,7 +77,8 @@ class PostgresRoundTrips : public testing::Test {
     });
   }
 
-  DelayProxy proxy{SharedPostgres().NewDatabase()};
+  std::string database = SharedPostgres().NewDatabase();
+  DelayProxy proxy{database};
   Runtime runtime{{.store = proxy.url(), .keys = {TestKey()}}};
 };
 
@@ -95,6 +103,10 @@ TEST_F(PostgresRoundTrips, AWriteThatChargesASharedBudgetTakesAtMostFour) {
 TEST_F(PostgresRoundTrips, SettingAKeyTakesAtMostFour) {
   ExpectAtMostFourForEach("await kv.set('key ' + n, ++n)");
   EXPECT_TRUE(Completes(runtime.Run("return kv.get('key 199')").get(), "200"));
+}
+
+TEST_F(PostgresRoundTrips, CompareAndSetTakesAtMostFour) {
+  ExpectAtMostFourForEach("await kv.compareAndSet(crypto.randomUUID(), undefined, ++n)");
 }
 
 // Both counts include the fixed cost, so the margin is for background work alone.
