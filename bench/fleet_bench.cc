@@ -51,17 +51,18 @@ std::string NameOf(Backend backend) {
 
 std::string NameOf(const Load& load) {
   return NameOf(load.backend) + ", durable writes, runs: " + std::to_string(load.runs) +
-         ", processes: " + std::to_string(load.processes) +
-         (load.shared_budget ? ", one budget" : "");
+         ", processes: " + std::to_string(load.processes) + ", " +
+         Value(load.budgets).As<std::string>();
 }
 
 void AddWrites(Table& table, const Load& load) {
-  const auto [backend, runs, processes, shared_budget] = load;
+  const auto [backend, runs, processes, budgets] = load;
   Table::Ratios ratios;
   if (backend == Backend::kDelayed)
-    ratios["vs_direct"] = NameOf({Backend::kPostgres, runs, processes, shared_budget});
-  if (processes > 1) ratios["vs_one_process"] = NameOf({backend, runs, 1, shared_budget});
-  if (shared_budget) ratios["vs_no_budget"] = NameOf({backend, runs, processes, false});
+    ratios["vs_direct"] = NameOf({Backend::kPostgres, runs, processes, budgets});
+  if (processes > 1) ratios["vs_one_process"] = NameOf({backend, runs, 1, budgets});
+  if (budgets != Budgets::kNone)
+    ratios["vs_no_budget"] = NameOf({backend, runs, processes, Budgets::kNone});
   table.Add(NameOf(load), [load] { return DurableWrites(load); }, ratios);
 }
 
@@ -69,8 +70,8 @@ void AddRows(Table& table) {
   for (const int runs : {1, 64}) AddWrites(table, {Backend::kSqlite, runs});
   for (const Backend backend : {Backend::kPostgres, Backend::kDelayed}) {
     AddWrites(table, {backend, 1});
-    for (const bool shared_budget : {false, true}) {
-      for (const int processes : {1, 4}) AddWrites(table, {backend, 64, processes, shared_budget});
+    for (const Budgets budgets : {Budgets::kNone, Budgets::kOne, Budgets::kEach}) {
+      for (const int processes : {1, 4}) AddWrites(table, {backend, 64, processes, budgets});
     }
   }
   for (const int clients : {1, 64}) {

@@ -62,12 +62,16 @@ double Median(std::vector<double> samples);
 // Letters in no pattern, so that a store cannot keep two such texts as one.
 std::string RandomText(size_t size);
 
+// Whether the writes charge no budget, all the same budget, or a budget for each run.
+enum class Budgets : uint8_t { kNone, kOne, kEach };
+RUNSDK_ENUM(Budgets, "no budget", "one budget", "a budget each")
+
 struct Load {
   Backend backend = Backend::kSqlite;
   // The runs are divided evenly among the processes.
   int runs = 1;
   int processes = 1;
-  bool shared_budget = false;
+  Budgets budgets = Budgets::kNone;
 };
 
 Figures DurableWrites(const Load& load);

@@ -29,9 +29,9 @@ struct WriterJob {
   std::string store{};
   std::string key{};
   int64_t runs = 0;
-  bool shared_budget = false;
+  Budgets budgets = Budgets::kNone;
 };
-RUNSDK_STRUCT(WriterJob, store, key, runs, shared_budget)
+RUNSDK_STRUCT(WriterJob, store, key, runs, budgets)
 
 // The last line that a writer process prints. All fields but the first leave out the warm-up.
 struct WriterReport {
@@ -51,9 +51,10 @@ RUNSDK_STRUCT(WriterReport, warm_up_writes, writes, appends, commits, own_cpu_se
 // All the processes of a machine share this clock.
 double NowMs() { return Millis(Clock::now().time_since_epoch()); }
 
-Policy SharedBudget(int64_t limit) {
+// Each run has a principal of its own, in one scope.
+Policy WithBudget(int64_t limit, const char* per = "scope") {
   const Value budget =
-      Value::Object({{"name", "shared"}, {"function", "more"}, {"limit", limit}, {"per", "scope"}});
+      Value::Object({{"name", "shared"}, {"function", "more"}, {"limit", limit}, {"per", per}});
   return Policy::FromData(
       Value::Object({{"default", "allow"}, {"budget", Value::Array({budget})}}));
 }
@@ -68,8 +69,11 @@ double WriteFor(Clock::duration time, Runtime& runtime, int64_t runs) {
                           return Clock::now() < deadline;
                         });
   std::vector<std::future<Outcome>> running(static_cast<size_t>(runs));
-  for (auto& run : running)
+  int started = 0;
+  for (auto& run : running) {
+    options.principal = std::to_string(getpid()) + " " + std::to_string(++started);
     run = runtime.Run("let n = 1; while (await more()) n++; return n", options);
+  }
   int64_t writes = 0;
   for (auto& run : running) {
     const Outcome outcome = run.get();
@@ -93,7 +97,7 @@ double CountSignedReceipts(const std::string& store) {
 
 // A budget that allows one more call than `charged` must deny the second.
 void CheckCharged(RuntimeOptions options, double charged) {
-  options.policy = SharedBudget(static_cast<int64_t>(charged) + 1);
+  options.policy = WithBudget(static_cast<int64_t>(charged) + 1);
   options.functions.Add("more", [] { return true; });
   CheckReturns(Runtime(options).Run("return [await more(), await more().catch(() => false)]").get(),
                Value::Array({true, false}), "the budget's total");
@@ -149,10 +153,11 @@ void WriterMain() {
 
   const auto job =
       Value::Parse(std::string(std::istreambuf_iterator<char>(std::cin), {})).As<WriterJob>();
-  Runtime runtime({.store = job.store,
-                   .keys = {Key::FromHex(job.key)},
-                   .policy = job.shared_budget ? SharedBudget(kUnreachedLimit) : Policy()});
+  Runtime runtime({.store = job.store, .keys = {Key::FromHex(job.key)}});
   WarmUpZygote(runtime);
+  if (job.budgets != Budgets::kNone)
+    runtime.SetPolicy(
+        WithBudget(kUnreachedLimit, job.budgets == Budgets::kOne ? "scope" : "principal"));
   WriterReport report{.warm_up_writes = WriteFor(kWarmUpTime, runtime, job.runs)};
   SignReceipts(runtime);
   std::cout << "ready\n" << std::flush;
@@ -181,7 +186,7 @@ Figures DurableWrites(const Load& load) {
   const WriterJob job{.store = options.store,
                       .key = options.keys[0].ToHex(),
                       .runs = load.runs / load.processes,
-                      .shared_budget = load.shared_budget};
+                      .budgets = load.budgets};
   const test::Command command{
       .arguments = {std::filesystem::read_symlink("/proc/self/exe"), "--writer"},
       .input = std::string(Value(job).text())};
@@ -205,7 +210,7 @@ Figures DurableWrites(const Load& load) {
 
   const double receipts = CountSignedReceipts(stores.direct()) - receipts_before;
   Check(receipts >= 2 * all.writes, "the count of receipts");
-  if (load.shared_budget) CheckCharged(options, all.warm_up_writes + all.writes);
+  if (load.budgets == Budgets::kOne) CheckCharged(options, all.warm_up_writes + all.writes);
 
   figures.insert({{"per_second", all.writes / seconds},
                   {"cpu_total_us", cpu_us},

@@ -14,9 +14,9 @@ constexpr char kReference = '\x01';
 constexpr size_t kScopeDigits = 16;
 constexpr size_t kIdDigits = kScopeDigits + 32;
 
-bool IsLarge(size_t start, size_t end) {
-  return std::cmp_greater_equal(end - start, kSmallestContent);
-}
+// A library has many small modules, so in a line that is not large, shorter strings count too.
+constexpr size_t kSmallestString = 1024;
+constexpr auto kLarge = static_cast<size_t>(kLargeContent);
 
 // Returns the offset just past the string that starts at `start`.
 size_t EndOfString(std::string_view json, size_t start) {
@@ -27,9 +27,10 @@ size_t EndOfString(std::string_view json, size_t start) {
   return json.size();
 }
 
-// Returns where each large string, array and object starts and ends. So a value is cut in the same
-// way wherever it stands, be that in an argument, a result or an item.
-std::set<size_t> CutsIn(std::string_view json) {
+// Returns where each string of at least `least` bytes, and each large array and object, starts and
+// ends. So a value is cut in the same way wherever it stands, be that in an argument, a result or
+// an item.
+std::set<size_t> CutsIn(std::string_view json, size_t least) {
   std::set<size_t> cuts{json.size()};
   std::vector<size_t> open;
   for (size_t at = 0; at < json.size();) {
@@ -42,7 +43,7 @@ std::set<size_t> CutsIn(std::string_view json) {
       start = open.back();
       open.pop_back();
     }
-    if (IsLarge(start, at)) cuts.insert({start, at});
+    if (at - start >= (json[start] == '"' ? least : kLarge)) cuts.insert({start, at});
   }
   return cuts;
 }
@@ -65,14 +66,15 @@ Packed Pack(Vault& vault, const std::string& scope, std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    if (!IsLarge(0, line.size())) {
+    if (line.size() < kSmallestString) {
       packed.text += line;
       continue;
     }
+    const size_t least = line.size() < kLarge ? kSmallestString : kLarge;
     size_t start = 0;
-    for (const size_t end : CutsIn(line)) {
+    for (const size_t end : CutsIn(line, least)) {
       const std::string_view part = line.substr(start, end - start);
-      if (IsLarge(start, end)) {
+      if (part.size() >= (part.starts_with('"') ? least : kLarge)) {
         add_content(part);
       } else {
         packed.text += part;

@@ -14,8 +14,8 @@
 
 namespace runsdk::internal {
 
-// Text that is shorter than this has no contents.
-inline constexpr int64_t kSmallestContent = 16'384;
+// Any value of this size becomes a content. Below it, only long strings do.
+inline constexpr int64_t kLargeContent = 16'384;
 
 struct Packed {
   // The text, with a reference in place of each content.

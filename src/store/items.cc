@@ -61,7 +61,7 @@ void DeleteItem(Transaction& transaction, const std::string& id) {
   --space.items;
   space.bytes -= item->bytes;
   PutSpace(transaction, space);
-  if (item->bytes >= kSmallestContent) ReleaseContents(transaction, {id});
+  if (item->bytes >= kLargeContent) ReleaseContents(transaction, {id});
   transaction.Delete<ItemRow>(id);
 }
 
@@ -101,8 +101,8 @@ bool ReplaceItem(Vault& vault, Transaction& transaction, const Caller& writer,
   const Value whole(
       SealedItem{.value = change.value, .labels = labels, .expires_at = item.expires_at});
   // An item's size then shows whether it holds contents.
-  const Packed packed = item.bytes >= kSmallestContent ? Pack(vault, writer.scope, whole.text())
-                                                       : Packed{.text = std::string(whole.text())};
+  const Packed packed = item.bytes >= kLargeContent ? Pack(vault, writer.scope, whole.text())
+                                                    : Packed{.text = std::string(whole.text())};
   HoldContents(transaction, packed, item.id);
   item.sealed = vault.keys().Seal(ContextOf(Sealed::kItem, item.id), packed.text);
   transaction.Put(std::move(item));

@@ -36,6 +36,17 @@ TEST_F(Contents, AModuleIsStoredOnceForEachScope) {
   EXPECT_EQ(Count(), 1);
 }
 
+TEST_F(Contents, ASmallModuleIsStoredOnceToo) {
+  RuntimeOptions options = Options();
+  options.modules["small"] = "export const n = 7; // " + std::string(9000, 'x');
+  Runtime importing(options);
+  const auto run = [&] { return importing.Run("import { n } from 'small'; return n").get(); };
+  run();
+  const int64_t before = Bytes();
+  EXPECT_TRUE(Runtime(Options()).Replay(run().run_id).get().matches());
+  EXPECT_LT(Bytes() - before, 4000);
+}
+
 TEST_F(Contents, AValueIsTheSameContentInAnArgumentAnItemAndAResult) {
   for (const char* value :
        {"new Uint8Array(300_000).map((_, i) => i * i)",
