@@ -92,25 +92,30 @@ void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, Res
 void Runtime::Decide(std::vector<Decision> decisions, Access access,
                      Callback<std::vector<Request>> done) {
   using Deciding = internal::JobFor<std::vector<Request>>;
+  const std::optional<std::string> scope = access.scope;
   core_->UseStore<Deciding>(
       [core = core_.get(), done = std::move(done)](Result<Deciding> job) {
         if (!job.ok()) return done(job.error());
         core->services().ShareStore(std::move(job.value()), internal::IgnoringErrors(done));
       },
-      access.scope,
-      [decisions = std::move(decisions), access](Stored& stored) {
+      scope,
+      [decisions = std::move(decisions), access = std::move(access)](Stored& stored) {
         return stored.decisions.Decide(decisions, access);
       });
 }
 
 void Runtime::Pending(PendingQuery query, Callback<std::vector<Request>> done) {
-  core_->UseStore(std::move(done), query.scope,
-                  [query](Stored& stored) { return stored.requests.Pending(query); });
+  const std::optional<std::string> scope = query.scope;
+  core_->UseStore(std::move(done), scope, [query = std::move(query)](Stored& stored) {
+    return stored.requests.Pending(query);
+  });
 }
 
 void Runtime::CountPending(Access access, Callback<PendingCount> done) {
-  core_->UseStore(std::move(done), access.scope,
-                  [access](Stored& stored) { return stored.requests.CountPending(access); });
+  const std::optional<std::string> scope = access.scope;
+  core_->UseStore(std::move(done), scope, [access = std::move(access)](Stored& stored) {
+    return stored.requests.CountPending(access);
+  });
 }
 
 void Runtime::Get(std::string run_id, Access access, Callback<Outcome> done) {

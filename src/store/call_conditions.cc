@@ -62,6 +62,7 @@ bool CallConditions::IsRevoked(Transaction& transaction, const Caller& caller,
 std::vector<std::string> CallConditions::SharedBy(const std::string& scope,
                                                   const Preconditions& preconditions) {
   std::vector<std::string> names;
+  names.reserve(preconditions.charges.size() + 2);
   for (const SharedCharge& shared : preconditions.charges) names.push_back(shared.charge.account);
   if (!preconditions.grant.empty()) names.push_back(preconditions.grant);
   if (preconditions.change) names.push_back(SpaceId(scope, preconditions.change->space));

@@ -20,7 +20,7 @@ int64_t LockNumber(LockKind kind, std::string_view name) {
   return (static_cast<int64_t>(kind) << 56) | NumberIn(Sha256(name));
 }
 
-int64_t RandomStamp() { return NumberIn(RandomBytes(7)); }
+int64_t RandomStamp() { return NumberIn(RandomBytes(7)) >> 4; }
 
 Transaction::Transaction(Vault& vault, sql::Database& database, sql::Mode mode, Locking locking,
                          bool holds_controls)
@@ -78,7 +78,7 @@ void Transaction::AskForWanted(Table<Row>& table) {
 template <class Row>
 void Transaction::AskForQueries(Table<Row>& table) {
   for (const sql::Query& query : std::exchange(table.queries, {})) {
-    sql::AskEach<Row>(database(), query, [&table, &rows = table.selected.at(query)](Row row) {
+    sql::AskEach<Row>(database(), query, [&, &rows = table.selected.at(query)](Row row) {
       if constexpr (requires { row.id; }) {
         if (const auto [place, is_new] = table.entries.try_emplace(row.id); is_new)
           place->second.row = row;

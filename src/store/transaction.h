@@ -258,7 +258,8 @@ void Transaction::Set(const std::string& key, std::optional<Row> row) {
   place->second = {.row = std::move(row), .changed = changed};
 }
 
-// Returns a random number that is not negative.
+// Returns a random number of 52 bits, which a JavaScript program that looks into the store can
+// read.
 int64_t RandomStamp();
 
 }  // namespace runsdk::internal

@@ -40,8 +40,9 @@ void Runtime::Drain(int64_t timeout_ms, Callback<bool> done) {
 }
 
 void Runtime::Runs(RunQuery query, Callback<std::vector<RunSummary>> done) {
-  core_->UseStore(std::move(done), query.scope,
-                  [query, core = core_.get()](internal::Stored& stored) {
+  const std::optional<std::string> scope = query.scope;
+  core_->UseStore(std::move(done), scope,
+                  [query = std::move(query), core = core_.get()](internal::Stored& stored) {
                     if (query.principal)
                       internal::AttributeOldRuns(stored, core->services().OpenCheck());
                     return stored.reads.List(query);

@@ -28,13 +28,15 @@ Explanation Runtime::ExplainPolicy(const PolicyCall& call, const std::optional<P
 }
 
 void Runtime::Grants(GrantQuery query, Callback<std::vector<Grant>> done) {
-  core_->UseStore(std::move(done), query.scope,
-                  [query](Stored& stored) { return stored.grants.List(query); });
+  const std::optional<std::string> scope = query.scope;
+  core_->UseStore(std::move(done), scope,
+                  [query = std::move(query)](Stored& stored) { return stored.grants.List(query); });
 }
 
 void Runtime::RevokeGrant(std::string id, Withdrawal withdrawal, Callback<Grant> done) {
-  core_->UseStore(std::move(done), withdrawal.scope,
-                  [id = std::move(id), withdrawal](Stored& stored) {
+  const std::optional<std::string> scope = withdrawal.scope;
+  core_->UseStore(std::move(done), scope,
+                  [id = std::move(id), withdrawal = std::move(withdrawal)](Stored& stored) {
                     return stored.grants.Revoke(id, withdrawal);
                   });
 }
@@ -49,13 +51,16 @@ void Runtime::Revoke(Revocation revocation, Callback<Revocation> done) {
 }
 
 void Runtime::Revocations(Access access, Callback<std::vector<Revocation>> done) {
-  core_->UseStore(std::move(done), access.scope,
-                  [access](Stored& stored) { return stored.revocations.List(access); });
+  const std::optional<std::string> scope = access.scope;
+  core_->UseStore(std::move(done), scope, [access = std::move(access)](Stored& stored) {
+    return stored.revocations.List(access);
+  });
 }
 
 void Runtime::Restore(std::string id, Withdrawal withdrawal, Callback<Revocation> done) {
-  core_->UseStore(std::move(done), withdrawal.scope,
-                  [id = std::move(id), withdrawal](Stored& stored) {
+  const std::optional<std::string> scope = withdrawal.scope;
+  core_->UseStore(std::move(done), scope,
+                  [id = std::move(id), withdrawal = std::move(withdrawal)](Stored& stored) {
                     return stored.revocations.Restore(id, withdrawal);
                   });
 }

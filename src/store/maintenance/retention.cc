@@ -127,10 +127,12 @@ void DeleteRuns(Transaction& transaction, const sql::Texts& ids, DeletedRuns& de
   if (ids.empty()) return;
   ReleaseContents(transaction, ids);
   sql::Database& database = transaction.database();
+  database.Run(
+      "UPDATE content_uses SET holder = '' "
+      "WHERE holder IN (SELECT id FROM requests WHERE run_id {IN})",
+      {ids});
   for (const char* statement :
-       {"UPDATE content_uses SET holder = '' WHERE holder IN (SELECT id FROM requests WHERE run_id "
-        "{IN})",
-        "DELETE FROM notices WHERE id IN (SELECT id FROM requests WHERE run_id {IN})",
+       {"DELETE FROM notices WHERE id IN (SELECT id FROM requests WHERE run_id {IN})",
         "DELETE FROM notices WHERE id {IN}", "DELETE FROM journal WHERE run_id {IN}",
         "DELETE FROM late_results WHERE run_id {IN}"})
     database.Run(statement, {ids});

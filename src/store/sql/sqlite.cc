@@ -39,8 +39,14 @@ class SqliteRow final : public Row {
     const auto start = [](std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); };
     if (const auto* number = std::get_if<int64_t>(&parameter))
       return sqlite3_bind_int64(statement_, place, *number);
-    if (const auto* texts = std::get_if<Texts>(&parameter)) return BindList(place, *texts);
-    if (const auto* numbers = std::get_if<Numbers>(&parameter)) return BindList(place, *numbers);
+    if (const auto* texts = std::get_if<Texts>(&parameter)) {
+      // Text that is not UTF-8 is never stored, so it is left out.
+      Texts valid = *texts;
+      std::erase_if(valid, std::not_fn(IsUtf8));
+      return BindJson(place, Value(valid));
+    }
+    if (const auto* numbers = std::get_if<Numbers>(&parameter))
+      return BindJson(place, Value(*numbers));
     if (const auto* text = std::get_if<std::string>(&parameter))
       return sqlite3_bind_text64(statement_, place, start(*text), text->size(), SQLITE_STATIC,
                                  SQLITE_UTF8);
@@ -64,11 +70,7 @@ class SqliteRow final : public Row {
   }
 
  private:
-  // A list is JSON. Text that is not UTF-8 is never stored, so it is left out.
-  template <class Element>
-  int BindList(int place, std::vector<Element> list) {
-    if constexpr (std::is_same_v<Element, std::string>) std::erase_if(list, std::not_fn(IsUtf8));
-    const Value json(list);
+  int BindJson(int place, const Value& json) {
     return sqlite3_bind_text64(statement_, place, json.text().data(), json.text().size(),
                                SQLITE_TRANSIENT, SQLITE_UTF8);
   }

@@ -170,6 +170,7 @@ TEST_F(Postgres, MakesDoWithTheConnectionsThatTheServerAllows) {
   Runtime runtime(Options());
   runtime.Add(Kv());
   std::vector<std::future<Outcome>> running;
+  running.reserve(24);
   for (int n = 0; n < 24; ++n) {
     running.push_back(
         runtime.Run("for (let n = 0; n < 5; n++) await kv.set('n', n); return kv.get('n')",
