@@ -138,12 +138,12 @@ AuditReport ChainCheck::Report() const {
   if (last_.number > 0 && !met_trusted_key_) {
     end.last_ = {};
     end.Find(Kind::kAltered, "was altered, or signed with another key");
-  } else if (!problem_ && !unlisted_.empty()) {
-    end.last_ = {.number = unlisted_.begin()->first - 1, .hash = unlisted_.begin()->second};
-    end.Find(Kind::kAltered, "was altered: its details are gone, and no erasure lists it");
   } else if (!problem_ && head_ && head_->number > last_.number) {
     end.Find(Kind::kMissing, "is missing: the trail was cut short, since the saved head is at " +
                                  std::to_string(head_->number));
+  } else if (!problem_ && !unlisted_.empty()) {
+    end.last_ = {.number = unlisted_.begin()->first - 1, .hash = unlisted_.begin()->second};
+    end.Find(Kind::kAltered, "was altered: its details are gone, and no erasure lists it");
   }
   return {.receipts = end.last_.number,
           .head = std::to_string(end.last_.number) + ":" + end.last_.hash,

@@ -76,7 +76,7 @@ ExitStatus ReplayRun(const Flags& flags) {
 }
 
 ExitStatus PrintKey(const Flags& flags) {
-  const std::string key = Open(flags).PublicKey().get();
+  const std::string key = OpenToInspect(flags).PublicKey().get();
   flags.json ? PrintJson(Value::Object({{"key", key}})) : Print(key + "\n");
   return kCompleted;
 }

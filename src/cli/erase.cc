@@ -38,8 +38,13 @@ std::string ErasureText(const Erasure& erasure, const ErasureReport& report) {
             Count(report.grants, "grant"), Count(report.items, "item"),
             Count(report.secrets, "secret"), Count(report.accounts, "budget account")},
            ", ") +
-      ".\n  Blanked " + Count(report.receipts, "receipt") +
-      ".\n  The erasure's receipt has the subject " + report.subject + ".\n";
+      ".\n  Blanked " + Count(report.receipts, "receipt") + ".\n";
+  if (std::max({report.runs, report.requests, report.grants, report.items, report.secrets,
+                report.accounts, report.receipts}) == 0) {
+    text = "Found nothing to erase of " + SubjectText(erasure) +
+           ".\n  Names must match exactly, also in case and spacing.\n";
+  }
+  text += "  The erasure's receipt has the subject " + report.subject + ".\n";
   if (report.shared_items > 0) {
     text += "Kept " + Count(report.shared_items, "shared item") +
             " that this principal wrote last and others have written too.\nA shared item, such as "
@@ -67,6 +72,7 @@ void WarnOfKeptToken(Runtime& runtime, const std::string& principal) {
 }  // namespace
 
 ExitStatus Erase(const Flags& flags) {
+  if (!flags.scope) throw Error(code::kInvalidOption, "erase needs --scope or --default-scope");
   if (!flags.yes && !CanAsk(flags))
     throw Error(code::kInvalidOption,
                 "erasing cannot be undone, so without a terminal, or with --json, it needs --yes");
@@ -78,7 +84,7 @@ ExitStatus Erase(const Flags& flags) {
     return kFailed;
   }
   server::RecordOwners(runtime);
-  const std::string scope = erasure.scope.value_or("");
+  const std::string& scope = *flags.scope;
   if (erasure.principal)
     server::StoredApps(runtime).RecordOwner({.scope = scope, .principal = *erasure.principal});
   const ErasureReport report = runtime.Erase(erasure).get();

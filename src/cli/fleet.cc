@@ -91,9 +91,10 @@ ExitStatus Prune(const Flags& flags) {
   const int64_t pruned = OpenExisting(flags).Prune(options).get();
   if (flags.json) return PrintJson(Value::Object({{"pruned", pruned}})), kCompleted;
   std::string text = "Removed " + Count(pruned, "run") + ".";
-  text += options.receipts_older_than_ms ? " Blanked the details of old receipts."
+  text += options.receipts_older_than_ms ? " No receipt of that age has its details now."
                                          : " Receipts are kept.";
-  if (options.totals_older_than_ms) text += " Removed the old totals that no budget counts.";
+  if (options.totals_older_than_ms)
+    text += " Totals of that age remain only where a budget counts them.";
   Print(text + "\n");
   return kCompleted;
 }

@@ -117,8 +117,8 @@ class Menu {
   explicit Menu(Flags& flags) : flags_(flags) {}
 
   void AddShared(CLI::App& command) {
-    AddOption(command, "--store FILE|URL", flags_.store,
-              "Where runs are kept; by default $RUNSDK_STORE, or $XDG_STATE_HOME/runsdk");
+    NotEmpty(AddOption(command, "--store FILE|URL", flags_.store,
+                       "Where runs are kept; by default $RUNSDK_STORE, or $XDG_STATE_HOME/runsdk"));
     NotEmpty(AddOption(command, "--keys FILE", flags_.keys,
                        "The store's keys, newest first; by default $RUNSDK_KEYS_FILE"));
     command.add_flag_callback(
@@ -189,7 +189,12 @@ void AddUpkeep(Menu& menu, CLI::App& app, Flags& flags) {
 
   CLI::App& erase = menu.Add(
       app, "erase", "Remove for good all that is stored of a scope, a principal or a run", Erase);
-  AddOption(erase, "--scope", flags.scope, "The tenant; '' is the default scope")->required();
+  CLI::Option* scope = NotEmpty(AddOption(erase, "--scope", flags.scope, "The tenant"));
+  erase
+      .add_flag_callback(
+          "--default-scope", [&flags] { flags.scope = ""; },
+          "The scope of the runs that were started without one")
+      ->excludes(scope);
   NotEmpty(AddOption(erase, "--principal", flags.principal, "Only this principal of the scope"));
   NotEmpty(AddOption(erase, "--run RUN", flags.run_id, "Only this run of the scope"));
   NotEmpty(AddOption(erase, "--by NAME", flags.by, "Who asked for the erasure, for its receipt"))

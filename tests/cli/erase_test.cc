@@ -31,12 +31,17 @@ TEST_F(CliErase, RefusesWhatCouldRemoveMoreThanWasMeant) {
            {"erase", "--scope", "acme", "--by", "dpo", "--yes", "--principal", ""},
            {"erase", "--scope", "acme", "--by", "dpo", "--yes", "--run", ""},
            {"erase", "--scope", "acme", "--by", "dpo", "--yes", "--store", "mistyped.db"},
+           {"erase", "--scope", "", "--by", "dpo", "--yes"},
+           {"erase", "--scope", "acme", "--default-scope", "--by", "dpo", "--yes"},
+           {"erase", "--scope", "acme", "--by", "dpo", "--yes", "--store", ""},
            {"prune"},
            {"prune", "--older-than", "0s", "--principal", ""},
            {"prune", "--older-than", "0s", "--receipts-older-than", ""}}) {
     EXPECT_EQ(Runsdk(line, "y\n").status, 2) << Value(line).text();
   }
-  EXPECT_EQ(Runsdk({"erase", "--scope", "", "--by", "dpo", "--yes"}).status, 0);
+  EXPECT_EQ(Runsdk({"erase", "--default-scope", "--by", "dpo", "--yes"}).status, 0);
+  EXPECT_TRUE(Contains(Runsdk({"erase", "--scope", "Acme", "--by", "dpo", "--yes"}).out,
+                       "Found nothing to erase of the scope \"Acme\""));
   EXPECT_EQ(
       Runsdk({"erase", "--scope", "acme", "--principal", "{}", "--by", "dpo", "--yes"}).status, 0);
   EXPECT_EQ(Runsdk({"prune", "--older-than", "0s", "--scope", ""}).status, 0);
@@ -74,6 +79,21 @@ TEST_F(CliErase, ExplainsWhatItKept) {
   EXPECT_TRUE(Contains(said, "Kept 1 shared item"));
   EXPECT_TRUE(Contains(said, "Kept 1 row"));
   EXPECT_EQ(Runsdk({"audit", "verify", "-"}, Runsdk({"audit", "export"}).out).status, 0);
+}
+
+TEST_F(CliErase, AnAuditOfTheWrongThingSaysSo) {
+  RunAs("acme", "ada");
+  const std::string key = scratch.Write("key", Runsdk({"audit", "key"}).out);
+  EXPECT_EQ(Runsdk({"audit", "key", "--store", "mistyped.db"}).status, 2);
+  EXPECT_TRUE(Contains(Runsdk({"audit", "verify", "-", "--key", key}, "").err, "no receipts"));
+
+  // The receipt that lists the blanks is the one that is cut off.
+  Runsdk({"erase", "--scope", "acme", "--by", "dpo", "--yes"});
+  const auto head = Json(Runsdk({"audit", "verify", "--json"}).out)["head"].As<std::string>();
+  std::string lines = Runsdk({"audit", "export"}).out;
+  lines.resize(lines.rfind('\n', lines.size() - 2) + 1);
+  EXPECT_TRUE(Contains(Runsdk({"audit", "verify", "-", "--head", head}, lines).out, "cut short"));
+  EXPECT_TRUE(Contains(Runsdk({"audit", "verify", "-"}, lines).out, "no erasure lists it"));
 }
 
 TEST_F(CliErase, ABackupHasTheRequestsAndVerifiesWithARetiredKey) {

@@ -55,7 +55,7 @@ for (const [name, storeFor] of Object.entries({ SQLite: () => undefined, Postgre
       assert.deepEqual(await successor.get(`/v1/${list}`), []);
     assert.equal(await successor.status('GET', '/apps/busy/api/'), 404);
 
-    assert.equal((await erase(site, '--scope', '')).items, 0);
+    assert.equal((await erase(site, '--default-scope')).items, 0);
     assert.equal(await bob.client.get('/apps/busy/api/'), 2);
     assert.equal((await bob.client.get('/v1/audit')).ok, true);
     assert.equal((await erase(site, '--scope', 'acme')).items, 10);
@@ -71,7 +71,7 @@ test('the next time of a schedule belongs to the owner of its app', async (t) =>
   await until(async () => (await ada.get('/v1/runs')).length > 2);
   await site.server.stop();
   // A token, an app with its id, version, files and firing, and a kv key.
-  assert.equal((await erase(site, '--scope', '', '--principal', 'ada')).items, 7);
+  assert.equal((await erase(site, '--default-scope', '--principal', 'ada')).items, 7);
 });
 
 test('erasing the default scope neither locks an admin out nor lifts a revocation', async (t) => {
@@ -79,8 +79,8 @@ test('erasing the default scope neither locks an admin out nor lifts a revocatio
   const [admin, ada] = [await site.user('root', 'admin'), await site.user('ada', OWNER)];
   await site.user('eve', OWNER);
   await site.cli('token', 'revoke', 'eve');
-  await erase(site, '--scope', '', '--principal', 'eve');
-  await erase(site, '--scope', '');
+  await erase(site, '--default-scope', '--principal', 'eve');
+  await erase(site, '--default-scope');
   assert.deepEqual(
     [await admin.status('GET', '/v1/session'), await ada.status('GET', '/v1/session')],
     [200, 401],
@@ -94,8 +94,7 @@ test('erasing the default scope neither locks an admin out nor lifts a revocatio
   assert.equal(await deliver(site, webhooks[0]), 403);
   const { stdout } = await site.cli(
     'erase',
-    '--scope',
-    '',
+    '--default-scope',
     '--principal',
     'root',
     '--by',
@@ -122,16 +121,16 @@ test('a blanked receipt is shown to those who may see its run', async (t) => {
     [await runsOf(ada, 'ada'), await runsOf(ada, 'bob'), await runsOf(bob, 'ada')],
     [[runId], [shared.runId], []],
   );
-  await erase(site, '--scope', '', '--run', runId);
+  await erase(site, '--default-scope', '--run', runId);
   assert.equal(await ada.status('GET', `/v1/runs/${runId}/receipts`), 404);
 });
 
 test('the command erases an app of version 1 that no server has opened since', async (t) => {
   const [site] = frozenSite(t);
-  const report = await erase(site, '--scope', '', '--principal', 'ada');
+  const report = await erase(site, '--default-scope', '--principal', 'ada');
   assert.deepEqual([report.sharedItems, report.unattributed], [0, 0]);
   assert.deepEqual([await site.json('app', 'list', '--all'), await site.json('runs')], [[], []]);
-  assert.equal((await erase(site, '--scope', '')).items, 0);
+  assert.equal((await erase(site, '--default-scope')).items, 0);
   assert.equal((await site.json('audit', 'verify')).ok, true);
 });
 
@@ -141,7 +140,7 @@ test('a server gives the apps of version 1 their owner, so any runtime can erase
   const report = await site.runtime().erase({ scope: '', principal: 'ada', by: 'dpo' });
   assert.deepEqual([report.sharedItems, report.unattributed], [0, 0]);
   assert.equal(await deliver(site, app.webhooks[0]), 401);
-  assert.equal((await erase(site, '--scope', '')).items, 0);
+  assert.equal((await erase(site, '--default-scope')).items, 0);
 });
 
 test('a store of version 1 verifies as it is, and other commands say how to migrate it', async (t) => {

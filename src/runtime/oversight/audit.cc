@@ -76,7 +76,11 @@ AuditReport CheckFile(Services& services, const AuditOptions& options, const std
     chain.AddExported(std::string(line));
     return !chain.done();
   });
-  return chain.Report();
+  AuditReport report = chain.Report();
+  // An export that failed leaves an empty file, which must not pass for a sound trail.
+  if (report.ok() && report.receipts == 0)
+    throw Error(code::kInvalidOption, "the export holds no receipts, so nothing was verified");
+  return report;
 }
 
 // If the trusted key did not sign the first receipt, the first change of key names the key that
