@@ -73,6 +73,7 @@ void AddRows(Table& table) {
     for (const Budgets budgets : {Budgets::kNone, Budgets::kOne, Budgets::kEach}) {
       for (const int processes : {1, 4}) AddWrites(table, {backend, 64, processes, budgets});
     }
+    table.Add(NameOf(backend) + ", signing alone", [backend] { return Signing(backend); });
   }
   for (const int clients : {1, 64}) {
     const std::string row = ", pgbench, clients: " + std::to_string(clients);

@@ -20,12 +20,6 @@ WITH run AS (UPDATE runs SET length = length + 1 WHERE id = :client_id RETURNING
 INSERT INTO receipts (body) SELECT repeat('r', 500)::bytea FROM run;
 )";
 
-std::string OutputOf(const std::vector<std::string>& arguments) {
-  const test::Exit exit = test::Execute({.arguments = arguments});
-  Check(exit.status == 0, arguments[0] + ": " + exit.err);
-  return exit.out;
-}
-
 double NumberAfter(const std::string& label, const std::string& text) {
   const size_t at = text.find(label);
   Check(at != std::string::npos, "pgbench: " + text);
@@ -38,11 +32,7 @@ double NumberAfter(const std::string& label, const std::string& text) {
 Figures Pgbench(Backend backend, int clients) {
   Stores stores(backend);
   const std::string url = stores.New().store;
-  const auto sql = [&](const std::string& statements) {
-    return OutputOf(
-        {RUNSDK_PSQL, "--no-psqlrc", "--tuples-only", "-c", statements, stores.direct()});
-  };
-  sql(kPgbenchTables);
+  stores.Sql(kPgbenchTables);
   const test::Scratch scratch;
   const std::string script =
       scratch.Write("write.sql", std::string(kPgbenchCommit) + kPgbenchCommit);
@@ -51,7 +41,8 @@ Figures Pgbench(Backend backend, int clients) {
                 "--client=" + std::to_string(clients), "--file=" + script, url});
 
   const double writes = NumberAfter("transactions actually processed: ", report);
-  Check(writes > 0 && std::stod(sql("SELECT count(*) FROM receipts")) == 2 * writes, "pgbench");
+  Check(writes > 0 && std::stod(stores.Sql("SELECT count(*) FROM receipts")) == 2 * writes,
+        "pgbench");
   if (stores.proxy() != nullptr) {
     // The true count is known here, so this checks the proxy. Connecting takes the remainder.
     const double remainder = static_cast<double>(stores.proxy()->round_trips()) - 2 * writes;

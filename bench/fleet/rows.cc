@@ -22,6 +22,16 @@ RuntimeOptions Stores::New() {
   return {.store = proxy_ ? proxy_->url() : direct_, .keys = {Key::Generate()}};
 }
 
+std::string Stores::Sql(const std::string& statements) const {
+  return OutputOf({RUNSDK_PSQL, "--no-psqlrc", "--tuples-only", "-c", statements, direct_});
+}
+
+std::string OutputOf(const std::vector<std::string>& arguments) {
+  const test::Exit exit = test::Execute({.arguments = arguments});
+  Check(exit.status == 0, arguments[0] + ": " + exit.err);
+  return exit.out;
+}
+
 void Check(bool holds, const std::string& what) {
   if (!holds) throw std::runtime_error("a wrong result of " + what);
 }

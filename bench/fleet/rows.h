@@ -35,6 +35,8 @@ class Stores {
 
   // The path or URL of the newest store, without any proxy.
   const std::string& direct() const { return direct_; }
+  // Runs statements on the newest PostgreSQL store, and returns their rows as text.
+  std::string Sql(const std::string& statements) const;
   // Each is null if the backend has none.
   const test::PostgresServer* server() const { return server_ ? &*server_ : nullptr; }
   test::DelayProxy* proxy() { return proxy_ ? &*proxy_ : nullptr; }
@@ -51,6 +53,8 @@ class Stores {
 // These throw if the result of `what` is wrong, which fails the row.
 void Check(bool holds, const std::string& what);
 void CheckReturns(const Outcome& outcome, const Value& expected, const std::string& what);
+// What a command prints. It must succeed.
+std::string OutputOf(const std::vector<std::string>& arguments);
 
 // A zygote optimizes itself after its first few forks, which takes about half a second of CPU time.
 // This makes it do so now, and waits until it is idle, so that no row times that work.
@@ -77,6 +81,7 @@ struct Load {
 Figures DurableWrites(const Load& load);
 // The work of each process that DurableWrites starts, as `fleet_bench --writer`.
 void WriterMain();
+Figures Signing(Backend backend);
 Figures Pgbench(Backend backend, int clients);
 Figures BulkDecision();
 Figures StallByBulkDecision();

@@ -221,4 +221,21 @@ Figures DurableWrites(const Load& load) {
   return figures;
 }
 
+// One process signs at a time, so this rate bounds a whole fleet. A constraint that no row meets
+// keeps the receipts waiting while they are made.
+Figures Signing(Backend backend) {
+  Stores stores(backend);
+  const RuntimeOptions options = stores.New();
+  Runtime writer({.store = stores.direct(), .keys = options.keys});
+  stores.Sql("ALTER TABLE runsdk.receipts ADD CONSTRAINT closed CHECK (false)");
+  const double writes = WriteFor(kWritingTime, writer, 64);
+  writer.Close();
+  stores.Sql("ALTER TABLE runsdk.receipts DROP CONSTRAINT closed");
+
+  Runtime signer({.store = options.store, .keys = options.keys, .pool = {.standby_tasks = 0}});
+  const double millis = MillisOf([&] { SignReceipts(signer); });
+  Check(CountSignedReceipts(stores.direct()) == 2 * writes, "the count of receipts");
+  return {{"per_second", 1000 * writes / millis}, {"receipts_per_second", 2000 * writes / millis}};
+}
+
 }  // namespace runsdk::bench
