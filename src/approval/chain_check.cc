@@ -63,7 +63,8 @@ void ChainCheck::AddExported(std::string line) {
     });
     signature = members["signature"].As<std::string>();
   } catch (const Error&) {
-    return Add("", "", Details::kAltered);
+    if (!problem_) Find(Kind::kAltered, "was altered: its line is not a signed JSON object");
+    return;
   }
   ValueWriter text;
   text.BeginObject();

@@ -86,6 +86,8 @@ TEST_F(CliErase, AnAuditOfTheWrongThingSaysSo) {
   const std::string key = scratch.Write("key", Runsdk({"audit", "key"}).out);
   EXPECT_EQ(Runsdk({"audit", "key", "--store", "mistyped.db"}).status, 2);
   EXPECT_TRUE(Contains(Runsdk({"audit", "verify", "-", "--key", key}, "").err, "no receipts"));
+  const std::string fenced = "```\n" + Runsdk({"audit", "export"}).out + "```\n";
+  EXPECT_TRUE(Contains(Runsdk({"audit", "verify", "-"}, fenced).out, "not a signed JSON object"));
 
   // The receipt that lists the blanks is the one that is cut off.
   Runsdk({"erase", "--scope", "acme", "--by", "dpo", "--yes"});
