@@ -42,11 +42,12 @@ dist: build/build.ninja
 
 # The C++ tests run under ASan and UBSan. The others take the packages as users get them.
 test: $(NPM_TOOLS) build/sanitize/build.ninja
-	$(BUILD) --target dist runsdk_simulate
+	$(BUILD) --target dist runsdk_simulate runsdk_crash_tests
 	$(ENV)/bin/cmake --build --preset sanitize --parallel $(JOBS)
 	scripts/get-chromium.sh
 	scripts/get-pgbouncer.sh
-	$(ENV)/bin/ctest --preset sanitize
+	$(ENV)/bin/ctest --preset sanitize --label-exclude runsdk_crash_tests
+	$(ENV)/bin/ctest --preset default --label-regex runsdk_crash_tests
 	build/bin/runsdk_simulate 0 4000
 	build/bin/runsdk_simulate 0 400 postgres
 	build/bin/runsdk_simulate 400 200 pgbouncer

@@ -45,33 +45,46 @@ target_link_libraries(confined PRIVATE runsdk_test_system)
 add_executable(package_host packages/hosts/host.cc)
 target_link_libraries(package_host PRIVATE runsdk::runsdk)
 
+# The tests of crashes are also a program of their own, which is quick to build without sanitizers.
+set(crash_test_sources crashes/kill_test.cc crashes/simulation_test.cc store/interleaver.cc support/harness.cc support/stores.cc)
+list(TRANSFORM crash_test_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cc)
-foreach(source fuzz/targets.cc store/interleaver.cc support/harness.cc support/simulation.cc support/stores.cc)
-  list(APPEND test_sources ${CMAKE_CURRENT_SOURCE_DIR}/${source})
-endforeach()
+list(REMOVE_ITEM test_sources ${crash_test_sources})
+list(APPEND test_sources ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/targets.cc ${CMAKE_CURRENT_SOURCE_DIR}/support/simulation.cc)
+
+runsdk_unite(crash_test_sources crash-tests)
+add_library(runsdk_test_objects OBJECT ${crash_test_sources})
+target_link_libraries(runsdk_test_objects PUBLIC runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
+# Tests wait for processes, not for their own code, and this halves the time to compile them.
+target_compile_options(runsdk_test_objects PUBLIC -O0)
+target_compile_definitions(runsdk_test_objects PUBLIC RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                      RUNSDK_NODE="${NODE}" RUNSDK_GIT="${GIT}"
+                                                      RUNSDK_CXX="${CMAKE_CXX_COMPILER}" RUNSDK_CLANG="${CLANG}"
+                                                      RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_executable(runsdk_crash_tests)
+target_link_libraries(runsdk_crash_tests PRIVATE runsdk_test_objects)
+add_dependencies(runsdk_crash_tests bank_worker)
+
 runsdk_unite(test_sources tests)
 add_executable(runsdk_tests ${test_sources})
-target_link_libraries(runsdk_tests PRIVATE runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
-# Tests wait for processes, not for their own code, and this halves the time to compile them.
-target_compile_options(runsdk_tests PRIVATE -O0)
+target_link_libraries(runsdk_tests PRIVATE runsdk_test_objects)
 target_precompile_headers(runsdk_tests PRIVATE ${RUNSDK_STANDARD_HEADERS} <gtest/gtest.h> <runsdk/runsdk.h>)
-target_compile_definitions(runsdk_tests PRIVATE RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                                RUNSDK_NODE="${NODE}" RUNSDK_GIT="${GIT}"
-                                                RUNSDK_CXX="${CMAKE_CXX_COMPILER}" RUNSDK_CLANG="${CLANG}"
-                                                RUNSDK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(runsdk_tests stand_in_sandbox runsdk_cli embed refund_desk bank_worker)
 gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*:*Races.*:KillsWithoutALock.*")
 
-# The contract of a store once more, with one server for each suite.
-foreach(suite Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork Kills Postgres
-              Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces KillsWithoutALock Schedules)
-  # That one alters copies of the store's file.
-  add_test(NAME OnPostgres.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
-  set_tests_properties(OnPostgres.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=postgres)
-endforeach()
-foreach(suite Store Work Events KeyValue Erasing Retention Races ResealRaces IndependenceRaces Kills Schedules)
-  add_test(NAME BehindPgBouncer.${suite} COMMAND runsdk_tests --gtest_filter=${suite}.*)
-  set_tests_properties(BehindPgBouncer.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=pgbouncer)
-endforeach()
-# The longest start first, so that no core waits for them at the end.
-set_tests_properties(OnPostgres.Kills BehindPgBouncer.Kills PROPERTIES COST 100)
+# Runs suites once more on another kind of store, with one server for each suite.
+function(runsdk_test_on prefix store program)
+  foreach(suite IN LISTS ARGN)
+    # That one alters copies of the store's file.
+    add_test(NAME ${prefix}.${suite} COMMAND ${program} --gtest_filter=${suite}.*:-*FirstBadReceiptOfAStore)
+    set_tests_properties(${prefix}.${suite} PROPERTIES ENVIRONMENT RUNSDK_TEST_STORE=${store} LABELS ${program})
+  endforeach()
+endfunction()
+
+runsdk_test_on(OnPostgres postgres runsdk_tests Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork
+               Postgres Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces)
+runsdk_test_on(BehindPgBouncer pgbouncer runsdk_tests Store Work Events KeyValue Erasing Retention Races ResealRaces
+               IndependenceRaces)
+# Under ASan these take five times as long, so `make test` runs them in the optimized build.
+runsdk_test_on(OnPostgres postgres runsdk_crash_tests Kills KillsWithoutALock Schedules)
+runsdk_test_on(BehindPgBouncer pgbouncer runsdk_crash_tests Kills)

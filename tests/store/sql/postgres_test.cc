@@ -182,9 +182,9 @@ TEST_F(Postgres, MakesDoWithTheConnectionsThatTheServerAllows) {
 TEST_F(Postgres, OneStatementRenewsManyLeases) {
   RuntimeOptions options = Options();
   options.lease_ms = 900;
-  Runtime runtime(options);
   const Latch released;
   std::atomic<int> holding = 0;
+  Runtime runtime(options);
   runtime.Add("hold", [&] { ++holding, released.Wait(); });
   std::vector<std::future<Outcome>> running(40);
   for (auto& one : running) one = runtime.Run("await hold()");
@@ -196,6 +196,7 @@ TEST_F(Postgres, OneStatementRenewsManyLeases) {
   const Stats before = after_renewals(runtime.Stats().get(), 120);
   EXPECT_LT(after_renewals(before, 200).store_commits - before.store_commits, 30);
   released.Open();
+  for (auto& one : running) EXPECT_TRUE(Completes(one.get(), "undefined"));
 }
 
 TEST_F(Postgres, HasNoBackupOfItsOwn) {
