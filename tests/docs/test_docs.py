@@ -177,8 +177,11 @@ def test_the_figures_in_the_readme_are_those_of_the_performance_page() -> None:
     measured = figure.findall((ROOT / "docs/performance.md").read_text()) + ["1,000"]
     speed = section_of(ROOT / "README.md", "Speed")
     assert set(figure.findall(speed)) <= set(measured)
-    writes = re.search(r"([\d,]+) durable writes a second on SQLite and ([\d,]+) on", speed)
-    row = f"from 64 runs at once | {writes[1]} | {writes[2]} |"
+    writes = re.search(
+        r"([\d,]+) durable writes a second on SQLite and ([\d,]+) on PostgreSQL, or ([\d,]+) with",
+        speed,
+    )
+    row = f"| 64 runs in one process | {writes[1]} | {writes[2]} | {writes[3]} |"
     assert row in (ROOT / "docs/performance.md").read_text()
 
 
