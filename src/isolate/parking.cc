@@ -20,11 +20,12 @@ void Parking::Park(std::string key, std::unique_ptr<Task> task, KeptWithTask kep
   Evict();
 }
 
-std::unique_ptr<Task> Parking::Claim(const std::string& key) {
+std::unique_ptr<Task> Parking::Claim(const std::string& key, std::shared_ptr<void>& state) {
   const auto place = std::ranges::find(places_, key, &Place::key);
   if (place == places_.end()) return nullptr;
   std::unique_ptr<Task> task = std::move(place->task);
   bytes_ -= place->bytes;
+  if (!task->lost()) state = std::move(place->state);
   places_.erase(place);
   if (!task->lost()) return task;
   discard_(std::move(task));

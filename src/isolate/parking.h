@@ -13,14 +13,14 @@
 
 namespace runsdk::internal {
 
-// What the host keeps of a paused run for as long as its task is parked.
+// What the host keeps of a paused run or a session for as long as its task is parked.
 struct KeptWithTask {
   std::shared_ptr<void> state{};
   // It counts towards the limit on memory.
   int64_t bytes = 0;
 };
 
-// The tasks of paused runs, bounded in count, memory and time. The oldest go first.
+// The tasks of paused runs and of sessions, bounded in count, memory and time. The oldest go first.
 class Parking {
  public:
   using Discard = std::function<void(std::unique_ptr<Task>)>;
@@ -28,8 +28,8 @@ class Parking {
   Parking(Loop& loop, const PoolOptions& options, Discard discard);
 
   void Park(std::string key, std::unique_ptr<Task> task, KeptWithTask kept);
-  // Each task is given out once. Null if there is no live one.
-  std::unique_ptr<Task> Claim(const std::string& key);
+  // Each task is given out once, with its `state`. Null if there is no live one.
+  std::unique_ptr<Task> Claim(const std::string& key, std::shared_ptr<void>& state);
   int64_t size() const { return std::ssize(places_); }
 
  private:

@@ -83,7 +83,8 @@ void Pool::Release(std::unique_ptr<Task> task, std::string key, KeptWithTask kep
 void Pool::Serve() {
   if (std::exchange(serving_, true)) return;
   while (const auto next = queue_.Next(options_.max_running)) {
-    Grant grant{.task = parking_.Claim(waiters_.at(*next).key)};
+    Grant grant;
+    grant.task = parking_.Claim(waiters_.at(*next).key, grant.state);
     grant.parked = grant.task != nullptr;
     while (!grant.task && !standby_.empty()) {
       grant.task = std::move(standby_.front());

@@ -31,6 +31,8 @@ class Pool : private Zygote::Listener {
     std::unique_ptr<Task> task{};
     // It was parked, and so stands at the head of the journal.
     bool parked = false;
+    // What was kept with a parked task.
+    std::shared_ptr<void> state{};
     Failure failure{};
   };
   using Ticket = FairQueue::Ticket;

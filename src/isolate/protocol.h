@@ -16,7 +16,7 @@ namespace runsdk::internal {
 inline constexpr int kHostSocket = 3;
 
 // A change to anything in this file changes this.
-inline constexpr uint32_t kProtocol = 0x72756E04;
+inline constexpr uint32_t kProtocol = 0x72756E05;
 
 // One packet to or from a zygote. Any other packet from it is its standard error.
 struct ZygoteMessage {
@@ -77,7 +77,8 @@ struct Frame {
     kResult,  // `index`: the call. Its value.
     kError,   // `index`: the call. {code, message}
     kTimer,
-    // kConfigure, kSource and kSetup come once, before the first turn.
+    // kConfigure, kSource and kSetup come before the first turn of each script. Only the first
+    // memory limit counts.
     kConfigure,  // `number`: the memory limit. The time zone, a line feed, the locale.
     kSource,
     kSetup,  // Setup in guest/host.ts.
@@ -97,6 +98,9 @@ struct Frame {
 
     // To a task, just before a frame that starts a turn: the seed of all that it draws from now on.
     kSeed,
+
+    // From a task, during a turn: the VariableChanges of a session's script.
+    kVariables,
   };
 
   Type type = Type::kStart;

@@ -57,8 +57,8 @@ Failure FailureOfExit(std::optional<int> status, const ResolvedLimits& limits) {
   }
 }
 
-void AppendSetup(std::string& out, const Header& header) {
-  AppendFrame(out, {.type = Frame::Type::kConfigure, .number = header.limits.memory_bytes},
+void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
+  AppendFrame(out, {.type = Frame::Type::kConfigure, .number = memory_bytes},
               header.time_zone + "\n" + header.locale);
   AppendFrame(out, {.type = Frame::Type::kSource}, header.source);
   ValueWriter setup;
@@ -70,6 +70,7 @@ void AppendSetup(std::string& out, const Header& header) {
   setup.Member("profile", header.dialect).Member("purpose", header.purpose);
   setup.Member("ample",
                header.limits.cpu_ms >= kAmpleCpuMs && header.limits.memory_bytes >= kAmpleMemory);
+  if (header.session) setup.Member("script", header.session->script);
   if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
   if (header.fetches)
     setup.Member("fetches", *header.fetches).Member("laxFetch", header.format == 1);
@@ -149,13 +150,16 @@ void Task::Listen(Listener* listener) {
 
 void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
                    int64_t cpu_us) {
-  if (!reader_) {
+  if (!std::exchange(has_script_, true)) {
     limits_ = header.limits;
+    limits_.memory_bytes = memory_bytes_.value_or(limits_.memory_bytes);
+    memory_bytes_ = limits_.memory_bytes;
+    has_worked_ = false;
     reader_.emplace(limits_, header.functions.size());
     const auto cpu_us = process_.CpuMicros();
     cpu_mark_us_ = cpu_us.value_or(0);
     unmetered_ = CheckMeters(cpu_us.has_value(), has_memory_meter_ || process_.MemoryBytes());
-    if (!unmetered_) AppendSetup(output_, header);
+    if (!unmetered_) AppendSetup(output_, header, limits_.memory_bytes);
   }
   // The task gets no script, and its listener is told once this call has returned.
   if (unmetered_) return patrol_.Start(0);

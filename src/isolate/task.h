@@ -42,6 +42,11 @@ class Task {
   void Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
                int64_t cpu_us);
 
+  // For a session. The task's script has ended, and the next Deliver begins another.
+  void EndScript() { has_script_ = false; }
+  // Call it before the first Deliver, to use this limit instead of that of the first script.
+  void LimitMemory(int64_t bytes) { memory_bytes_ = bytes; }
+
   // It is in a turn, and has used more CPU time than a small script does.
   bool is_busy() const { return has_worked_ && reader_->expects_turn(); }
   // From now on, this many such tasks get as much of the CPU as one other.
@@ -82,6 +87,9 @@ class Task {
   Listener* listener_ = nullptr;
   std::function<void(std::optional<SandboxReport>)> inspector_;
   ResolvedLimits limits_;
+  // The kernel's limit can only be lowered, so it is the same for all of a task's scripts.
+  std::optional<int64_t> memory_bytes_;
+  bool has_script_ = false;
   std::optional<TurnReader> reader_;
   std::string output_;
   size_t output_sent_ = 0;

@@ -8,11 +8,14 @@
 #include "base/text/utf8.h"
 #include "base/value/floats.h"
 #include "base/value/json_text.h"
+#include "runsdk/plain_json.h"
 
 namespace runsdk::internal {
 namespace {
 
 constexpr uint32_t kMaxFailureBytes = 256 * 1024;
+constexpr uint32_t kMaxVariablesBytes = 4 << 20;
+constexpr int64_t kMaxDetailsDepth = 32;
 
 Failure Broken(std::string_view how) {
   return {.code = code::kWorkerLost,
@@ -23,9 +26,9 @@ Failure Broken(std::string_view how) {
 // The codes that a task may give its own failure. Limits that the host enforces, and the errors of
 // calls, are for the host alone to report.
 bool MayClaim(const std::string& claimed) {
-  static constexpr std::array kCodes = {code::kSyntaxError,   code::kScriptError,
-                                        code::kSizeLimit,     code::kNotSerializable,
-                                        code::kInvalidOption, code::kModuleNotFound};
+  static constexpr std::array kCodes = {
+      code::kSyntaxError,   code::kScriptError,    code::kSizeLimit,      code::kNotSerializable,
+      code::kInvalidOption, code::kModuleNotFound, code::kFunctionMissing};
   return std::ranges::find(kCodes, claimed) != kCodes.end();
 }
 
@@ -89,6 +92,9 @@ std::optional<Failure> TurnReader::CheckSize(const Frame& frame) const {
     case Frame::Type::kUnhandled:
       return frame.length <= kMaxFailureBytes ? std::nullopt
                                               : std::optional(Broken("a long error"));
+    case Frame::Type::kVariables:
+      return frame.length <= kMaxVariablesBytes ? std::nullopt
+                                                : std::optional(Broken("too many variables"));
     case Frame::Type::kIdle:
     case Frame::Type::kBlocked:
     case Frame::Type::kPlace:
@@ -129,6 +135,10 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
       report_bytes_ += frame.length;
       if (Check(payload, limits_.value_depth).has_white_space) return Broken("a malformed result");
       report_.value = WithOneNaN(ValueAccess::Own(std::move(payload)));
+      return NeedMore{};
+    case Frame::Type::kVariables:
+      if (report_.variables) return Broken("a second list of variables");
+      report_.variables = Value::Parse(std::move(payload)).As<VariableChanges>();
       return NeedMore{};
     case Frame::Type::kThrown:
       return TakeThrown(frame, std::move(payload), report_.thrown);
@@ -171,9 +181,15 @@ TurnReader::Item TurnReader::TakeCall(const Frame& frame, std::string payload) {
 
 TurnReader::Item TurnReader::TakeThrown(const Frame& frame, std::string payload,
                                         std::optional<Thrown>& place) {
-  const auto error = Value::Parse(std::move(payload)).As<Failure>();
-  if (place || !MayClaim(error.code) || error.resumable || error.line < 0 || error.column < 0 ||
-      frame.number < -1 || frame.number >= limits_.calls) {
+  auto error = Value::Parse(std::move(payload)).As<Failure>();
+  // The details come as the text of plain JSON, so that no key in them can pass for a tag.
+  if (!error.details.is_undefined()) {
+    error.details = ParsePlainJson(error.details.As<std::string>());
+    CheckValueText(error.details.text(), kMaxDetailsDepth, kMaxFailureBytes);
+    if (error.details.kind() != Value::Kind::kObject) return Broken("a false error");
+  }
+  if (place || !MayClaim(error.code) || error.resumable || error.excerpt || error.line < 0 ||
+      error.column < 0 || frame.number < -1 || frame.number >= limits_.calls) {
     return Broken("a false error");
   }
   place = Thrown{.error = error};

@@ -6,7 +6,7 @@ import { Frame, host, type Position, type Setup } from './host.ts';
 import { library } from './library.ts';
 import { takeSeed } from './random.ts';
 import { callerPosition, sourceLine, sourcePosition } from './stack.ts';
-import { define, Error, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
+import { apply, define, Error, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
 
 const { Promise } = globalThis;
 
@@ -20,10 +20,13 @@ interface Waiting {
 }
 
 type Namespace = Record<string, unknown>;
+type HostFunction = (...args: unknown[]) => unknown;
 
 const waiting = new SafeMap<number, Waiting>();
 let nextCall = 0;
 let shared = false;
+/** In a session, the functions of the run under way, by name. */
+let current: Map<string, HostFunction> | undefined;
 
 function encodeArguments(name: string, args: unknown[], at: Position | undefined): string {
   let text = '';
@@ -67,7 +70,7 @@ function call(
   });
 }
 
-function hostFunction(name: string, index: number, synchronous: boolean): unknown {
+function hostFunction(name: string, index: number, synchronous: boolean): HostFunction {
   if (!synchronous) return (...args: unknown[]) => call(name, index, args, callerPosition());
   return (...args: unknown[]) => {
     const position = callerPosition();
@@ -75,16 +78,38 @@ function hostFunction(name: string, index: number, synchronous: boolean): unknow
   };
 }
 
-function standardFetch(name: string, index: number, isLax: boolean): unknown {
-  return (input: unknown, init?: object) => {
+function standardFetch(name: string, index: number, isLax: boolean): HostFunction {
+  return (input: unknown, init?: unknown) => {
     const position = callerPosition();
+    const atStart = current;
     const send = (request: unknown): [Promise<unknown>, () => void] => {
       const number = nextCall;
-      return [call(name, index, [request], position), () => host.send(Frame.GiveUp, number, 0, '')];
+      const giveUp = (): void => {
+        if (current === atStart) host.send(Frame.GiveUp, number, 0, '');
+      };
+      if (current === atStart) return [call(name, index, [request], position), giveUp];
+      // The request's body was still being read, or it was redirected, when its run ended.
+      return [new Promise(() => {}), () => {}];
     };
-    return library('fetch').fetchBy(send, input, init, isLax);
+    return library('fetch').fetchBy(send, input, init as object | undefined, isLax);
   };
 }
+
+/** A script may keep a function for a later one, whose run has its own functions to judge it by. */
+function ofCurrentRun(name: string): HostFunction {
+  return (...args) => {
+    const run = current?.get(name);
+    if (run !== undefined) return apply(run, undefined, args);
+    const error = runtimeError(
+      'FUNCTION_MISSING',
+      `${name} is not available to this script`,
+      sourcePosition(callerPosition()),
+    );
+    return new Promise((_, reject) => reject(error));
+  };
+}
+
+export const hasOpenCalls = (): boolean => waiting.size > 0;
 
 /** Whether a script can call the function at this place by its name. */
 export function isOffered({ functions, conclusions }: Setup, index: number): boolean {
@@ -117,6 +142,8 @@ export function createFunctions(setup: Setup): Namespace {
   const { functions, synchronous, fetches, purpose } = setup;
   shared = purpose === 'share';
   nextCall = 0;
+  current = setup.script === undefined ? undefined : new SafeMap();
+  if (current) waiting.clear();
   const globals: Namespace = {};
   const blocking = new Set(synchronous);
   const contested = contestedNames(functions);
@@ -136,9 +163,11 @@ export function createFunctions(setup: Setup): Namespace {
       if (!hasOwn(namespace, key)) add(namespace, step, {});
       namespace = namespace[key] as Namespace;
     }
-    const run = fetches?.includes(index)
+    const direct = fetches?.includes(index)
       ? standardFetch(name, index, setup.laxFetch === true)
       : hostFunction(name, index, blocking.has(index));
+    current?.set(name, direct);
+    const run = current ? ofCurrentRun(name) : direct;
     Object.defineProperty(run, 'name', { value: last });
     add(namespace, last, run, !contested.has(name));
   });

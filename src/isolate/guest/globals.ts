@@ -4,6 +4,7 @@ import { createConsole } from './console.ts';
 import { showHiddenState } from './inspect.ts';
 import { type Libraries, library } from './library.ts';
 import { random } from './random.ts';
+import { noteBuiltIns } from './session/scope.ts';
 import { sleep, timerGlobals } from './timers.ts';
 import { queueMicrotask } from './turn.ts';
 import { define, defineProperty } from './values/primordials.ts';
@@ -49,4 +50,5 @@ export function installGlobals(): void {
   for (const [from, names] of Object.entries(LAZY)) {
     for (const name of names) defineLazily(name, from as keyof Libraries);
   }
+  noteBuiltIns();
 }

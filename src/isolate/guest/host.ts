@@ -18,9 +18,10 @@ export const enum Frame {
   Place = 15,
   GiveUp = 17,
   Seed = 18,
+  Variables = 19,
 }
 
-/** What holds for the whole life of a task. Header in base/model/records.h says more. */
+/** What holds for one script, which outside a session is the whole life of a task. Header in base/model/records.h says more. */
 export interface Setup {
   functions: string[];
   synchronous: number[];
@@ -34,7 +35,9 @@ export interface Setup {
   allowEval: boolean;
   /** A key of PROFILES. */
   profile: string;
-  purpose: 'run' | 'compile' | 'share';
+  purpose: 'run' | 'compile' | 'share' | 'describe';
+  /** In a session, the script's number. */
+  script?: number;
   /** The limits leave room for a second opinion on a syntax error. */
   ample: boolean;
   prepared?: Prepared;
@@ -64,7 +67,8 @@ interface Natives {
   ): [failed: boolean, text: string, seed: string | undefined];
   /** Calls a function constructor, which no script can do. */
   compile<F>(constructor: unknown, parameters: string, body: string): F | CompileProblem;
-  allowEval(): void;
+  allowEval(allowed: boolean): void;
+  isProxy(value: unknown): boolean;
 
   compileModule(file: string, code: string): [module: number, ...ModuleRequest[]] | CompileProblem;
   /** Says which module a specifier in another stands for. */

@@ -25,6 +25,56 @@ export interface Program {
   start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined;
   /** Its result came from a `return`, so the timers that are left are of no use. */
   readonly returned: boolean;
+  /** In a session, it is called at the end of each turn that may be the script's last. */
+  reportVariables?(threw: boolean): void;
+}
+
+export function describeWorldOf(setup: Setup, source: string): void {
+  setWorld(() => ({
+    functions: setup.functions.filter((_, index) => isOffered(setup, index)).map(scriptName),
+    modules: setup.modules,
+    source,
+  }));
+}
+
+/** Loads what the script may import later, so that no pause can change its version. */
+export function pinModules(
+  setup: Setup,
+  { dynamicImports, importsAnything }: Prepared,
+  graph: () => Graph,
+  offered: () => Offered | undefined,
+): void {
+  const pin = (specifier: string, importer?: string): void => {
+    try {
+      graph().fetch(specifier, importer, undefined);
+    } catch {
+      // It fails again if the script does import it.
+    }
+  };
+  for (const specifier of dynamicImports) pin(specifier);
+  if (importsAnything) for (const name of setup.modules) pin(name);
+  const modules = offered();
+  if (modules === undefined) return;
+  // To load too much does no harm, so modules need no parser for this.
+  for (const [name, text] of modules.sources) {
+    if (text === null || modules.pinned.has(name)) continue;
+    modules.pinned.add(name);
+    for (const found of text.matchAll(LATE_IMPORT)) pin(found[2] as string, name);
+  }
+}
+
+/** Gives what makes the result of the last value of a script that runs to its end. */
+export function finishing(
+  program: { returned: boolean },
+  { entry }: Prepared,
+  input: unknown,
+): (value: unknown) => unknown {
+  return (value) => {
+    if (entry && typeof (value as { fetch?: unknown } | undefined)?.fetch === 'function')
+      return library('fetch').serve(value as Server, input);
+    program.returned = entry && typeof value === 'function';
+    return program.returned ? (value as (input: unknown) => unknown)(input) : value;
+  };
 }
 
 export class StandardProgram implements Program {
@@ -39,18 +89,20 @@ export class StandardProgram implements Program {
     private readonly setup: Setup,
     source: string,
   ) {
-    setWorld(() => ({
-      functions: setup.functions.filter((_, index) => isOffered(setup, index)).map(scriptName),
-      modules: setup.modules,
-      source,
-    }));
+    describeWorldOf(setup, source);
     this.#functions = createFunctions(setup);
     const body = setup.prepared === undefined ? compileAsItIs(source) : undefined;
     this.#prepared =
       setup.prepared ??
       (body ? { ...AS_IT_IS, code: source, layers: [] } : prepare(source, setup.ample));
     this.#body = compile(this.#prepared, () => this.graph, body);
-    if (setup.purpose !== 'share') this.#pinModules();
+    if (setup.purpose !== 'share')
+      pinModules(
+        setup,
+        this.#prepared,
+        () => this.graph,
+        () => this.#offered,
+      );
     // RegExp.lastMatch and its kin would show what the guest matched last.
     /^/.test('');
   }
@@ -58,24 +110,6 @@ export class StandardProgram implements Program {
   get graph(): Graph {
     this.#offered ??= new Offered(this.setup);
     return (this.#graph ??= new Graph(this.#offered));
-  }
-
-  /** What the script may import later is loaded now, so that no pause can change its version. */
-  #pinModules(): void {
-    const { dynamicImports, importsAnything } = this.#prepared;
-    const pin = (specifier: string, importer?: string): void => {
-      try {
-        this.graph.fetch(specifier, importer, undefined);
-      } catch {
-        // It fails again if the script does import it.
-      }
-    };
-    for (const specifier of dynamicImports) pin(specifier);
-    if (importsAnything) for (const name of this.setup.modules) pin(name);
-    // To load too much does no harm, so modules need no parser for this.
-    for (const [name, text] of this.#offered?.sources ?? []) {
-      for (const found of text?.matchAll(LATE_IMPORT) ?? []) pin(found[2] as string, name);
-    }
   }
 
   start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined {
@@ -87,15 +121,7 @@ export class StandardProgram implements Program {
     this.returned = true;
     // Called as a method, it would have this object as its `this`.
     const body = this.#body;
-    return body((value) => {
-      if (
-        this.#prepared.entry &&
-        typeof (value as { fetch?: unknown } | undefined)?.fetch === 'function'
-      )
-        return library('fetch').serve(value as Server, input);
-      this.returned = this.#prepared.entry && typeof value === 'function';
-      return this.returned ? (value as (input: unknown) => unknown)(input) : value;
-    });
+    return body(finishing(this, this.#prepared, input));
   }
 }
 

@@ -14,7 +14,7 @@ import {
 } from './source/wrapper.ts';
 import { setSourceMap } from './stack.ts';
 
-function refusal({ message, position }: SyntaxProblem, { layers }: Prepared): Error {
+export function refusal({ message, position }: SyntaxProblem, { layers }: Prepared): Error {
   return syntaxError({ message, position: sourceMapOf(layers, []).position(position) });
 }
 

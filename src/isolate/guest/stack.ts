@@ -5,6 +5,7 @@ import {
   define,
   Error,
   indexOf,
+  SafeMap,
   SafeWeakMap,
   slice,
   String,
@@ -13,8 +14,8 @@ import {
 
 const errorToString = uncurry(Error.prototype.toString);
 
-/** What V8 knows the script's code as. A module's name comes after the prefix. */
-export const SCRIPT_FILE = 'script';
+const SCRIPT_FILE = 'script';
+/** What V8 knows a module as starts with this. */
 export const MODULE_PREFIX = 'module:';
 
 /** The part of V8's call sites that we use. No script can reach their prototype. */
@@ -36,7 +37,20 @@ const NO_NAMES = '  eval anonymous default $runsdk_value ';
 
 let sourceMap: SourceMap;
 let shownName = SCRIPT_FILE;
-const positions = new SafeWeakMap<object, Position>();
+let positions = new SafeWeakMap<object, Position>();
+let currentFile = SCRIPT_FILE;
+/** The source map of each earlier script of the session, by its file. */
+const earlierMaps = new SafeMap<string, SourceMap>();
+
+/** What V8 knows the code of the script under way as. */
+export const scriptFile = (): string => currentFile;
+
+/** In a session. The frames of the script before will show under the name of its file. */
+export function beginScript(number: number): void {
+  if (currentFile !== SCRIPT_FILE) earlierMaps.set(currentFile, sourceMap);
+  currentFile = `${SCRIPT_FILE}-${String(number)}`;
+  positions = new SafeWeakMap();
+}
 
 export function setSourceMap(map: SourceMap): void {
   sourceMap = map;
@@ -48,7 +62,7 @@ export function nameScript(name: string): void {
 
 /** Where the script stands, in its compiled text. */
 export function callerPosition(): Position | undefined {
-  return host.callerPosition(SCRIPT_FILE);
+  return host.callerPosition(currentFile);
 }
 
 export function sourceLine(compiled: Position | undefined): number {
@@ -84,12 +98,15 @@ export function formatStack(error: object, sites: CallSite[]): string {
     const compiled: Position = [site.getLineNumber() ?? 1, site.getColumnNumber() ?? 1];
     if (indexOf(file, MODULE_PREFIX) === 0) {
       text += frameText(site.getFunctionName(), slice(file, MODULE_PREFIX.length), compiled);
-    } else if (file === SCRIPT_FILE) {
+    } else if (file === currentFile) {
       const position = sourceMap.position(compiled);
       // Line 0 is our own code around the script.
       if (position[0] === 0) continue;
       if (!positions.has(error)) positions.set(error, position);
       text += frameText(site.getFunctionName(), shownName, position);
+    } else {
+      const position = earlierMaps.get(file)?.position(compiled);
+      if (position && position[0] > 0) text += frameText(site.getFunctionName(), file, position);
     }
   }
   return text;

@@ -1,6 +1,6 @@
 // One turn: a delivery, every microtask that follows from it, and the report to the host.
 
-import { settleCall } from './calls.ts';
+import { hasOpenCalls, settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
 import { resetConsole } from './console.ts';
 import { report, runtimeError } from './failure.ts';
@@ -10,6 +10,7 @@ import { library } from './library.ts';
 import { PROFILES } from './profiles.ts';
 import type { Program } from './program.ts';
 import { secret, takeSeed } from './random.ts';
+import { SessionProgram } from './session/program.ts';
 import { callerPosition, sourceLine } from './stack.ts';
 import { dropTimers, fireTimer, nextDue, setWeakTimeout } from './timers.ts';
 import { now, TypeError } from './values/primordials.ts';
@@ -17,6 +18,8 @@ import { now, TypeError } from './values/primordials.ts';
 let source = '';
 let setup: Setup;
 let refusal: string | undefined;
+let nextRefusal: string | undefined;
+let allowsEval = false;
 let program: Program | undefined;
 let startedAt = 0;
 /** The script's result, until it is settled. */
@@ -26,7 +29,7 @@ let failed = false;
 function fail(thrown: unknown): void {
   if (failed) return;
   failed = true;
-  report(Frame.Thrown, thrown);
+  report(Frame.Thrown, thrown, source);
 }
 
 export const kit: Kit = {
@@ -51,9 +54,9 @@ export const queueMicrotask = (callback: unknown): void => {
   });
 };
 
-/** Makes the run fail as it starts. */
+/** Makes the run whose setup comes next fail as it starts. */
 export function refuse(reason: string): void {
-  refusal = reason;
+  nextRefusal = reason;
 }
 
 export function importDynamically(specifier: string, file: unknown): Promise<unknown> | undefined {
@@ -64,7 +67,7 @@ export function tellPlace(): void {
   host.send(Frame.Place, 0, sourceLine(callerPosition()), '');
 }
 
-/** What the last input of a shared task left undone is no matter for the next. */
+/** What the last input of a shared task or the last script of a session left undone is dropped. */
 function forgetLastInput(): void {
   for (let left = host.firstUnhandled(); left !== undefined; left = host.firstUnhandled())
     host.promiseState(left);
@@ -74,9 +77,10 @@ function forgetLastInput(): void {
 }
 
 function start(text: string): void {
-  if (program !== undefined) forgetLastInput();
+  if (program !== undefined || setup.script !== undefined) forgetLastInput();
   failed = false;
   startedAt = now();
+  if (setup.script !== undefined) program = new SessionProgram(setup, source);
   if (refusal !== undefined) throw runtimeError('INVALID_OPTION', refusal);
   const profile = PROFILES[setup.profile];
   if (!profile) throw runtimeError('INVALID_OPTION', `there is no guest profile ${setup.profile}`);
@@ -101,13 +105,16 @@ function takeSetup(text: string): void {
   program = undefined;
   setMaxDepth(setup.maxDepth);
   takeSeed(setup.seed);
-  if (setup.allowEval) host.allowEval();
+  refusal = nextRefusal;
+  nextRefusal = undefined;
+  if (setup.allowEval !== allowsEval) host.allowEval((allowsEval = setup.allowEval));
 }
 
 export function receive(type: Frame, index: number, text: string): void {
   if (type === Frame.Source) return void (source = text);
   if (type === Frame.Setup) return takeSetup(text);
   if (type === Frame.Seed) return takeSeed(text);
+  const hadResult = type !== Frame.Start && result === undefined;
   try {
     if (type === Frame.Start) start(text);
     else if (type === Frame.Timer) fireTimer();
@@ -120,9 +127,13 @@ export function receive(type: Frame, index: number, text: string): void {
   // Only the host knows whether this turn is the last, so it hears of one in each that could be.
   const unhandled = host.firstUnhandled();
   if (unhandled !== undefined && result === undefined && !failed) {
-    report(Frame.Unhandled, host.promiseResult(unhandled));
+    report(Frame.Unhandled, host.promiseResult(unhandled), source);
   }
-  // Reporting can run the script's getters, and what they leave must not wait for a later input.
-  if (setup.purpose === 'share') host.drain();
-  host.send(Frame.Idle, 0, nextDue(result === undefined), '');
+  // Reporting can run the script's getters, and what they leave must not wait for a later input or
+  // script. Nor must the microtasks that an exception has left.
+  if (setup.purpose === 'share' || setup.script !== undefined) host.drain();
+  const due = nextDue(result === undefined);
+  if (failed || (result === undefined && (!hadResult || (due < 0 && !hasOpenCalls()))))
+    program?.reportVariables?.(failed);
+  host.send(Frame.Idle, 0, due, '');
 }

@@ -4,8 +4,7 @@
 
 #include <array>
 #include <csignal>
-
-#include "isolate/sandbox/locale.h"
+#include <utility>
 
 namespace runsdk::internal {
 namespace {
@@ -130,13 +129,13 @@ void Engine::Serve(const Sandbox& sandbox, uint32_t layers) {
 void Engine::Configure(const Sandbox& sandbox, int64_t memory_bytes,
                        std::string_view zone_and_locale) {
   const size_t split = zone_and_locale.find('\n');
-  const auto problem = SetZoneAndLocale(isolate_, std::string(zone_and_locale.substr(0, split)),
-                                        std::string(zone_and_locale.substr(split + 1)));
+  const auto problem = locale_.Set(isolate_, std::string(zone_and_locale.substr(0, split)),
+                                   std::string(zone_and_locale.substr(split + 1)));
   if (problem) {
     std::array<v8::Local<v8::Value>, 1> arguments = {ToV8(isolate_, *problem)};
     RequireGuest("refuse", arguments);
   }
-  sandbox.LimitMemory(memory_.Limit(memory_bytes));
+  if (!std::exchange(is_limited_, true)) sandbox.LimitMemory(memory_.Limit(memory_bytes));
 }
 
 v8::MaybeLocal<v8::Value> Engine::CallGuest(const char* name,

@@ -9,6 +9,7 @@
 #include "isolate/sandbox/channel.h"
 #include "isolate/sandbox/libraries.h"
 #include "isolate/sandbox/linux/sandbox.h"
+#include "isolate/sandbox/locale.h"
 #include "isolate/sandbox/memory_guard.h"
 #include "isolate/sandbox/modules.h"
 #include "isolate/sandbox/natives.h"
@@ -48,6 +49,8 @@ class Engine {
   Platform platform_;
   Channel channel_;
   MemoryGuard memory_;
+  bool is_limited_ = false;
+  ZoneAndLocale locale_;
   Natives natives_{channel_, memory_, platform_};
   Modules modules_;
   Libraries libraries_;

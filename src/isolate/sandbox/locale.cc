@@ -45,15 +45,19 @@ std::string StartIcu() {
   return text.data();
 }
 
-std::optional<std::string> SetZoneAndLocale(v8::Isolate* isolate, const std::string& zone,
-                                            const std::string& locale) {
-  if (zone != kDefaultZone) {
+ZoneAndLocale::ZoneAndLocale() : zone_(kDefaultZone), locale_(kDefaultLocale) {}
+
+std::optional<std::string> ZoneAndLocale::Set(v8::Isolate* isolate, const std::string& zone,
+                                              const std::string& locale) {
+  if (zone != zone_) {
     if (!SetZone(zone)) return "unknown time zone " + zone + "; use a name such as Europe/Berlin";
+    zone_ = zone;
     // To detect the zone again would open files.
     isolate->DateTimeConfigurationChangeNotification(v8::Isolate::TimeZoneDetection::kSkip);
   }
-  if (locale != kDefaultLocale) {
+  if (locale != locale_) {
     if (!SetLocale(locale)) return "unknown locale " + locale + "; use a tag such as de-DE";
+    locale_ = locale;
     isolate->LocaleConfigurationChangeNotification();
   }
   return std::nullopt;

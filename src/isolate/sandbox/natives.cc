@@ -50,6 +50,7 @@ std::span<const Natives::Entry> Natives::Entries() {
       {"promiseState", PromiseState},
       {"promiseResult", PromiseResult},
       {"previewEntries", PreviewEntries},
+      {"isProxy", IsProxy},
       {"firstUnhandled", FirstUnhandled},
   });
   return kEntries;
@@ -152,8 +153,10 @@ void Natives::Compile(const Info& info) {
 }
 
 void Natives::AllowEval(const Info& info) {
-  info.GetIsolate()->GetCurrentContext()->AllowCodeGenerationFromStrings(true);
+  info.GetIsolate()->GetCurrentContext()->AllowCodeGenerationFromStrings(info[0]->IsTrue());
 }
+
+void Natives::IsProxy(const Info& info) { info.GetReturnValue().Set(info[0]->IsProxy()); }
 
 void Natives::CallerPosition(const Info& info) {
   v8::Isolate* isolate = info.GetIsolate();

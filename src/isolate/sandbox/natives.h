@@ -62,6 +62,7 @@ class Natives {
   static void PromiseState(const Info& info);
   static void PromiseResult(const Info& info);
   static void PreviewEntries(const Info& info);
+  static void IsProxy(const Info& info);
   static void FirstUnhandled(const Info& info);
   static void OnRejection(v8::PromiseRejectMessage message);
 

@@ -4,7 +4,7 @@ import { runtimeError } from '../failure.ts';
 import { type CompileProblem, host, type ModuleRequest, type Position } from '../host.ts';
 import { withoutPreamble } from '../source/prepare.ts';
 import { stripTypes } from '../source/typescript.ts';
-import { callerPosition, MODULE_PREFIX, SCRIPT_FILE, sourcePosition } from '../stack.ts';
+import { callerPosition, MODULE_PREFIX, scriptFile, sourcePosition } from '../stack.ts';
 import { type CommonJs, compileCommonJs, moduleOf } from './common-js.ts';
 
 /** Where modules come from. `at` is the place in the script's compiled text that led to this. */
@@ -46,7 +46,7 @@ export class Graph {
 
   /** Loads all that the script's own module imports. */
   addEntry(text: string, refusal: (problem: CompileProblem) => Error): Unit {
-    const compiled = host.compileModule(SCRIPT_FILE, text);
+    const compiled = host.compileModule(scriptFile(), text);
     if (isProblem(compiled)) throw refusal(compiled);
     const [module, ...requests] = compiled;
     const entry = { name: undefined, module, requests, imported: [] };
@@ -83,7 +83,7 @@ export class Graph {
       );
     }
     const problem = host.linkModule(unit.module as number);
-    if (problem?.[3] === SCRIPT_FILE)
+    if (problem?.[3] === scriptFile())
       throw runtimeError(
         'SYNTAX_ERROR',
         problem[0].message,

@@ -12,8 +12,17 @@ export class Offered implements Loader {
   /** Null for a module that is not there. */
   readonly sources: Map<string, string | null>;
 
-  constructor(private readonly setup: Setup) {
+  /** The modules whose own late imports have been loaded. */
+  readonly pinned = new Set<string>();
+
+  constructor(private setup: Setup) {
     this.sources = new Map(setup.sources);
+  }
+
+  /** For the next script of a session, whose run may offer modules that were missing. */
+  offerTo(setup: Setup): void {
+    this.setup = setup;
+    for (const [name, source] of this.sources) if (source === null) this.sources.delete(name);
   }
 
   resolve(specifier: string, importer: string | undefined): string {

@@ -3,6 +3,7 @@
 import { runtimeError } from '../failure.ts';
 import type { Position } from '../host.ts';
 import { unfence } from './fences.ts';
+import { languageHint } from './languages.ts';
 import { parseBody, type TopStatement } from './parse.ts';
 import { dynamicImportsOf, shapeOf } from './shape.ts';
 import { sourceMapOf } from './source-map.ts';
@@ -15,6 +16,7 @@ import {
   type SyntaxProblem,
 } from './text.ts';
 import { compileTypes, stripTypes, withoutTypeArguments } from './typescript.ts';
+import { type Declared, rewriteDeclarations } from './variables.ts';
 import { type Body, compileBody, compileReturning } from './wrapper.ts';
 
 /** Plain data, which a compiled script keeps. */
@@ -27,6 +29,8 @@ export interface Prepared extends Changed {
   /** As in Shape. */
   entry: boolean;
   ending: string;
+  /** In a session, the names whose declarations `code` has as assignments. */
+  declared?: Declared;
 }
 
 /** JavaScript, with its statements unless it needs no shaping or only V8 knows its syntax. */
@@ -142,7 +146,7 @@ export function prepareBody(source: string, ample: boolean): Prepared {
 }
 
 /** Throws SYNTAX_ERROR. */
-export function prepare(source: string, ample: boolean): Prepared {
+export function prepare(source: string, ample: boolean, inSession = false): Prepared {
   const unfenced = unfence(
     withoutPreamble(source),
     (text) => 'code' in read(withoutPreamble(text), false),
@@ -152,11 +156,18 @@ export function prepare(source: string, ample: boolean): Prepared {
   let result = read(text, false);
   if (!('code' in result))
     result = readWithBareValue(text, result) ?? (ample ? read(text, true) : result);
-  if (!('code' in result)) throw syntaxError(result);
-  const { code, layers, statements } = result;
-  if (statements === undefined) return { ...AS_IT_IS, code, layers };
+  if (!('code' in result))
+    throw syntaxError({ ...result, message: result.message + languageHint(unfenced) });
+  const { code, layers } = result;
+  const statements = result.statements ?? (inSession ? parseBody(code) : undefined);
+  if (!Array.isArray(statements)) return { ...AS_IT_IS, code, layers };
 
-  const { blanks, insertions, imports, entry, ending } = shapeOf(code, statements);
+  const shape = shapeOf(code, statements, inSession);
+  const { imports, entry, ending } = shape;
+  const rewrite = inSession ? rewriteDeclarations(code, statements, shape.blanks) : undefined;
+  const blanks = [...shape.blanks, ...(rewrite?.blanks ?? [])].sort((a, b) => a[0] - b[0]);
+  // Where two insertions meet, the end of a declaration comes before the start of the result.
+  const insertions = [...(rewrite?.insertions ?? []), ...shape.insertions];
   const dynamic = dynamicImportsOf(code, statements);
   const positionOf = imports.length > 0 ? positionFinder(code) : undefined;
   return {
@@ -166,5 +177,6 @@ export function prepare(source: string, ample: boolean): Prepared {
     importsAnything: dynamic.includes(undefined),
     entry,
     ending,
+    ...(rewrite && { declared: rewrite.declared }),
   };
 }

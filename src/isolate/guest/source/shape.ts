@@ -106,6 +106,7 @@ class Shaper implements Shape {
   constructor(
     private readonly code: string,
     statements: TopStatement[],
+    private readonly inSession: boolean,
   ) {
     const declaresModule = statements.some(
       (one) =>
@@ -189,8 +190,11 @@ class Shaper implements Shape {
     const { proper } = this;
     const names = proper.map(functionNameOf);
     if (mayEnter && proper.every(isDeclaration)) {
+      // In a session, a lone function is there for later scripts to call.
       const [entry, another] =
-        proper.length === 1 ? names : names.filter((name) => ENTRY_NAMES.test(name ?? ''));
+        proper.length === 1 && !this.inSession
+          ? names
+          : names.filter((name) => ENTRY_NAMES.test(name ?? ''));
       if (entry !== undefined && another === undefined && !leadsTo(proper, entry))
         return this.enter(entry);
     }
@@ -209,8 +213,8 @@ class Shaper implements Shape {
   }
 }
 
-export function shapeOf(code: string, statements: TopStatement[]): Shape {
-  return new Shaper(code, statements);
+export function shapeOf(code: string, statements: TopStatement[], inSession = false): Shape {
+  return new Shaper(code, statements, inSession);
 }
 
 /** The names in the script's `import()` calls. `undefined` stands for one that it works out. */

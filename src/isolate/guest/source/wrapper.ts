@@ -1,7 +1,7 @@
 // The function around a script's code.
 
 import { type CompileProblem, host, type Position } from '../host.ts';
-import { SCRIPT_FILE } from '../stack.ts';
+import { scriptFile } from '../stack.ts';
 import { VALUE } from './shape.ts';
 import { problemAt, type SyntaxProblem } from './text.ts';
 
@@ -10,7 +10,7 @@ export type Body = (atEnd: (value: unknown) => unknown) => Promise<unknown>;
 
 const AsyncFunction = (async (): Promise<void> => {}).constructor;
 
-const NAMING = `\n//# sourceURL=${SCRIPT_FILE}`;
+const naming = (): string => `\n//# sourceURL=${scriptFile()}`;
 const PARAMETERS = `$runsdk_end, ${VALUE}`;
 
 /** The function constructor puts two lines before the code. */
@@ -51,13 +51,37 @@ export function describe(
 
 /** The constructor makes sure that the code is a function body and nothing more. */
 export function compileBody(code: string, ending: string): Body | SyntaxProblem {
-  const result = host.compile<Body>(AsyncFunction, PARAMETERS, withEnd(code, ending) + NAMING);
+  const result = host.compile<Body>(AsyncFunction, PARAMETERS, withEnd(code, ending) + naming());
   return typeof result === 'function' ? result : describe(result, code, FUNCTION_LINES.length);
 }
 
-/** The same for code that cannot run to its end. Nothing if it does not compile. */
+export const SESSION_PARAMETER = '$runsdk_session';
+
+/** A body whose prologue calls `session` with the functions that the code declares. */
+export type SessionBody = (
+  atEnd: (value: unknown) => unknown,
+  value: undefined,
+  session: (functions: object[]) => unknown,
+) => Promise<unknown>;
+
+/** Like compileBody, with one line of our own before the code. */
+export function compileAfter(
+  prologue: string,
+  code: string,
+  ending: string,
+): SessionBody | SyntaxProblem {
+  const text = `${prologue}\n${withEnd(code, ending)}${naming()}`;
+  const result = host.compile<SessionBody>(
+    AsyncFunction,
+    `${PARAMETERS}, ${SESSION_PARAMETER}`,
+    text,
+  );
+  return typeof result === 'function' ? result : describe(result, code, FUNCTION_LINES.length + 1);
+}
+
+/** Like compileBody, for code that cannot run to its end. Nothing if it does not compile. */
 export function compileReturning(code: string): Body | undefined {
-  const result = host.compile<Body>(AsyncFunction, '', code + NAMING);
+  const result = host.compile<Body>(AsyncFunction, '', code + naming());
   return typeof result === 'function' ? result : undefined;
 }
 

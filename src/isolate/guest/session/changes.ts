@@ -1,0 +1,88 @@
+// Tells the host how a script has changed the session's variables. No value is told.
+
+import { Frame, host } from '../host.ts';
+import { stringify } from '../values/primordials.ts';
+import { bytesOf, lengthOf, typeOf } from './measure.ts';
+import { peek, variableNames } from './scope.ts';
+
+const MAX_NAME_LENGTH = 200;
+/** Within this, the text stays below the host's limit whatever its characters are. */
+const MAX_TEXT_LENGTH = 1_000_000;
+
+const WORD = /[\p{ID_Start}_$][\p{ID_Continue}$]*/gu;
+
+/** The variables that the host knows of. */
+const known = new Set<string>();
+/** How the last report differed from `known`. */
+let added: string[] = [];
+let removed: string[] = [];
+
+/** Call it when a script starts, since the last report of the script before is then final. */
+export function acceptChanges(): void {
+  for (const name of added) known.add(name);
+  for (const name of removed) known.delete(name);
+  added = removed = [];
+}
+
+class Report {
+  partial = false;
+  private length = 0;
+
+  constructor(private readonly withBytes: boolean) {}
+
+  list(names: string[], describe: (name: string) => string): string {
+    const texts = [];
+    for (const name of names) {
+      const fits = this.length < MAX_TEXT_LENGTH && name.length <= MAX_NAME_LENGTH;
+      if (fits && name.isWellFormed())
+        this.length += texts[texts.push(describe(name)) - 1]?.length ?? 0;
+      else this.partial = true;
+    }
+    return `[${texts.join()}]`;
+  }
+
+  variables(names: string[]): string {
+    return this.list(names, (name) => {
+      const found = peek(name);
+      let text = `{"name":${stringify(name)},"type":${stringify(found ? typeOf(found.value) : 'unknown')}`;
+      const length = lengthOf(found?.value);
+      if (length !== undefined) text += `,"length":${length}`;
+      return this.withBytes ? `${text},"bytes":${bytesOf(found?.value)}}` : `${text}}`;
+    });
+  }
+}
+
+function send(describe: () => string): void {
+  let text = '{"declared":[],"used":[],"removed":[],"partial":true}';
+  try {
+    text = describe();
+  } catch {
+    // The script has broken a built-in, or a variable is an import that has no value yet.
+  }
+  host.send(Frame.Variables, 0, 0, text);
+}
+
+/** Only the variables that the source names are read again, so the cost does not grow with the session. */
+export function reportChanges(source: string, declares: (name: string) => boolean): void {
+  send(() => {
+    const names = variableNames();
+    added = names.filter((name) => !known.has(name));
+    removed = names.length - added.length < known.size ? [...known.difference(new Set(names))] : [];
+    const named = new Set(source.match(WORD));
+    const isNew = (name: string): boolean => declares(name) || !known.has(name);
+    const report = new Report(false);
+    const lists =
+      `"declared":${report.variables(names.filter(isNew))},` +
+      `"used":${report.variables(names.filter((name) => named.has(name) && !isNew(name)))},` +
+      `"removed":${report.list(removed, stringify)}`;
+    return `{${lists},"partial":${report.partial}}`;
+  });
+}
+
+export function reportAll(): void {
+  send(() => {
+    const report = new Report(true);
+    const all = report.variables(variableNames());
+    return `{"declared":${all},"used":[],"removed":[],"partial":${report.partial}}`;
+  });
+}

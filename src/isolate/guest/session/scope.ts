@@ -1,0 +1,113 @@
+// The global object of a session. Its enumerable properties are the session's variables, apart from
+// the globals that the run under way was given. The built-ins are not enumerable.
+
+import type { Declared } from '../source/variables.ts';
+import {
+  define,
+  defineProperty,
+  deleteProperty,
+  hasOwn,
+  keys,
+  list,
+  type List,
+  SafeMap,
+} from '../values/primordials.ts';
+
+const { getOwnPropertyDescriptor, ownKeys } = Reflect;
+const redefine = Reflect.defineProperty;
+const { is } = Object;
+const { ReferenceError } = globalThis;
+
+type Globals = Record<string, unknown>;
+
+const root = globalThis as Globals;
+
+const builtIns = new SafeMap<string, PropertyDescriptor>();
+const builtInNames: List<string> = list();
+let given: Globals = {};
+/** The names that the script has declared, and has not given a value yet. */
+let unset: List<string> = list();
+/** The getter of each imported variable, which runs none of a script's code. */
+const importGetters = new WeakSet<object>();
+
+/** Once, in the zygote. */
+export function noteBuiltIns(): void {
+  for (const name of ownKeys(root)) {
+    if (typeof name !== 'string') continue;
+    const descriptor = { __proto__: null, ...getOwnPropertyDescriptor(root, name) };
+    builtIns.set(name, descriptor);
+    builtInNames[builtInNames.length] = name;
+  }
+}
+
+/** Takes back all that was meant for the last script only. */
+export function endScript(): void {
+  const names = keys(given);
+  for (let i = 0; i < names.length; i++) deleteProperty(root, names[i] as string);
+  given = {};
+  for (let i = 0; i < unset.length; i++) {
+    if (getOwnPropertyDescriptor(root, unset[i] as string)?.enumerable === false)
+      deleteProperty(root, unset[i] as string);
+  }
+  unset = list();
+  for (let i = 0; i < builtInNames.length; i++) {
+    const name = builtInNames[i] as string;
+    const original = builtIns.get(name) as PropertyDescriptor;
+    const current = getOwnPropertyDescriptor(root, name);
+    if (!current || !is(current.value, original.value) || current.get !== original.get)
+      redefine(root, name, original);
+  }
+}
+
+export function giveGlobals(globals: Globals): void {
+  given = globals;
+  const names = keys(globals);
+  for (let i = 0; i < names.length; i++)
+    define(root, names[i] as string, globals[names[i] as string]);
+}
+
+/** Whether a declaration of this name lasts for its own script only. */
+export function isTaken(name: string): boolean {
+  return builtIns.has(name) || hasOwn(given, name);
+}
+
+export function variableNames(): string[] {
+  return keys(root).filter((name) => !isTaken(name));
+}
+
+/** Gives nothing where reading the variable would run a script's getter. */
+export function peek(name: string): { value: unknown } | undefined {
+  const descriptor = getOwnPropertyDescriptor(root, name);
+  if (descriptor?.get === undefined) return { value: descriptor?.value };
+  return importGetters.has(descriptor.get) ? { value: root[name] } : undefined;
+}
+
+/** Defines a variable that becomes an ordinary one when it is assigned. */
+function defineUntilSet(name: string, get: () => unknown, enumerable: boolean): void {
+  const set = (value: unknown): void => define(root, name, value);
+  const descriptor = { __proto__: null, get, set, enumerable, configurable: true };
+  defineProperty(root, name, descriptor);
+}
+
+export function defineImport(name: string, get: () => unknown): void {
+  importGetters.add(get);
+  defineUntilSet(name, get, true);
+}
+
+export function defineVariable(name: string, value: unknown): void {
+  define(root, name, value);
+}
+
+/** A variable that the session has already keeps its value until the new declaration runs. */
+export function declare({ lexical, vars, blankVars }: Declared): void {
+  for (const name of vars) if (!hasOwn(root, name)) define(root, name, undefined);
+  for (const name of blankVars) if (!isTaken(name)) define(root, name, undefined);
+  for (const name of lexical) {
+    if (hasOwn(root, name)) continue;
+    unset[unset.length] = name;
+    const refuse = (): never => {
+      throw new ReferenceError(`Cannot access '${name}' before initialization`);
+    };
+    defineUntilSet(name, refuse, false);
+  }
+}
