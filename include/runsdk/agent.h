@@ -24,12 +24,16 @@ struct CodeToolOptions {
   std::string name = "run_code";
   // If the declarations are longer than this, the description tells the model to search for them.
   int64_t max_type_chars = 8000;
-  // An id for the conversation, unique in its scope. The store keeps the conversation's labels
-  // under this id, for every CodeTool that has it. It needs a store.
+  // An id for the conversation, unique in its scope. It names the conversation's session. A store
+  // also keeps the conversation's labels under this id, for every principal that takes part.
   std::string conversation{};
   // The texts of the tool's earlier results, for a conversation that this CodeTool did not begin.
-  // New runs start with the labels that these texts list.
+  // New runs start with the labels that these texts list, in the session that they name.
   std::vector<std::string> history{};
+  // For a conversation that has no id, and whose results come back as `history`: random text that
+  // nobody can guess. If `history` names no session yet, a new one is named after this text. Give
+  // parallel calls the same text.
+  std::string new_session{};
   // The ids of earlier runs whose result texts are lost. Their labels are read from the store.
   std::vector<std::string> earlier_runs{};
 };
@@ -89,9 +93,12 @@ struct RUNSDK_EXPORT CodeResult {
   std::string RequestsJson() const;
 };
 
-// One CodeTool is one conversation: each run starts with the labels of the runs before it, because
-// a model can copy what one script read into the next. Any thread may use it. The runtime must
-// outlive it, and needs a store for a paused run to go on.
+// Each run of a CodeTool starts with the labels of the runs before it, because a model can copy
+// what one script read into the next. Variables persist only if the options identify a
+// conversation: by RunOptions::session, or by `conversation`, `history` or `new_session`. Otherwise
+// the tool might serve several people, who must not see each other's data.
+//
+// Any thread may use it. The runtime must outlive it, and needs a store for a paused run to go on.
 class RUNSDK_EXPORT CodeTool {
  public:
   // `run` has the options of every run. The model can resume only runs of the same application,
@@ -101,7 +108,8 @@ class RUNSDK_EXPORT CodeTool {
   const std::string& name() const { return options_.name; }
   // Describes the functions that the runtime has now.
   std::string description() const;
-  // The JSON Schema of the input, which has one of `code`, `search` and `resume`.
+  // The JSON Schema of the input, which has one of `code`, `search` and `resume`. With `code`, it
+  // may have `onRepeat`, `check` and `reset`. It may also have `reset` alone.
   static Value input_schema();
 
   // Handles a tool call. `input` is the model's arguments: an object, or a string with its JSON.
@@ -117,6 +125,8 @@ class RUNSDK_EXPORT CodeTool {
 
  private:
   CodeToolOptions options_;
+  // Results name the session, so that `history` can.
+  bool names_session_ = false;
   // Shared with the calls under way, which may outlive the tool.
   std::shared_ptr<agent::Conversation> conversation_;
 };

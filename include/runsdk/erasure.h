@@ -34,6 +34,7 @@ struct Erasure {
 // How many of each thing Runtime::Erase removed.
 struct RUNSDK_EXPORT ErasureReport {
   int64_t runs = 0;
+  int64_t sessions = 0;
   int64_t requests = 0;
   int64_t grants = 0;
   // Items include the keys of `kv` and the records of apps.
@@ -53,7 +54,7 @@ struct RUNSDK_EXPORT ErasureReport {
   // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
 };
-RUNSDK_STRUCT(ErasureReport, runs, requests, grants, items, secrets, accounts, receipts,
+RUNSDK_STRUCT(ErasureReport, runs, sessions, requests, grants, items, secrets, accounts, receipts,
               shared_items, unattributed, subject)
 
 }  // namespace runsdk

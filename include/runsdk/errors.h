@@ -17,6 +17,9 @@ namespace code {
 // Codes that a run fails with, besides those of errors that the script did not catch.
 inline constexpr char kSyntaxError[] = "SYNTAX_ERROR";
 inline constexpr char kScriptError[] = "SCRIPT_ERROR";
+inline constexpr char kTypeError[] = "TYPE_ERROR";
+inline constexpr char kAlreadyDone[] = "ALREADY_DONE";
+inline constexpr char kSessionLost[] = "SESSION_LOST";
 inline constexpr char kStalled[] = "STALLED";
 inline constexpr char kCpuLimit[] = "CPU_LIMIT";
 inline constexpr char kTimeLimit[] = "TIME_LIMIT";
@@ -68,6 +71,7 @@ inline constexpr char kContinuationExpired[] = "CONTINUATION_EXPIRED";
 inline constexpr char kUnknownKey[] = "UNKNOWN_KEY";
 inline constexpr char kUnknownRun[] = "UNKNOWN_RUN";
 inline constexpr char kUnknownRequest[] = "UNKNOWN_REQUEST";
+inline constexpr char kUnknownSession[] = "UNKNOWN_SESSION";
 inline constexpr char kInvalidDecision[] = "INVALID_DECISION";
 inline constexpr char kStaleDecision[] = "STALE_DECISION";
 inline constexpr char kNotAnApprover[] = "NOT_AN_APPROVER";

@@ -104,6 +104,9 @@ struct FunctionOptions {
   // Declares that the function has no effect except through Call::Commit. The outcome of its calls
   // is then never unknown.
   bool transactional = false;
+  // Declares that making the same call again is harmless even in another run, as when a key is set
+  // to a value. A session then does not remember its calls. See OnRepeat.
+  bool repeatable = false;
   // Labels for everything that the function returns or throws, such as "private". The run has these
   // labels from then on, and a policy can test for them. See docs/labels.md.
   std::vector<std::string> labels{};

@@ -18,6 +18,7 @@
 #include "runsdk/outcome.h"
 #include "runsdk/policy.h"
 #include "runsdk/rule.h"
+#include "runsdk/session.h"
 #include "runsdk/value.h"
 
 namespace runsdk {
@@ -43,8 +44,8 @@ struct PoolOptions {
   // each bound, up to twice its value.
   int max_running = 256;
   int max_queued = 10'000;
-  // A paused run keeps its task, and so resumes without a replay, within these bounds on the number
-  // of such tasks, their total memory and the time that each is kept.
+  // A paused run or a session keeps its task, and so goes on without a replay, within these bounds
+  // on the number of such tasks, their total memory and the time that each is kept.
   int max_parked = 32;
   int64_t max_parked_bytes = int64_t{256} << 20;
   int64_t park_ms = 60'000;
@@ -107,6 +108,7 @@ struct RuntimeOptions {
   Reviewer reviewer{};
   int64_t reviewer_timeout_ms = 5'000;
   Limits limits{};
+  SessionLimits session_limits{};
   // How long other processes wait before they take over a stored run from a process that has
   // stopped renewing its lease.
   int64_t lease_ms = 15'000;
@@ -172,6 +174,14 @@ struct RunOptions {
   // recorded, and the run pauses with one request that lists those writes. After an approval the
   // script runs again from its start, and the listed calls need no further approval.
   bool preview = false;
+  // The name of the session that the run belongs to, or empty. The script sees the variables of the
+  // session's earlier scripts, and waits until none of them is running.
+  std::string session{};
+  // In a session: what to do about a write that an earlier script made before it failed or paused.
+  OnRepeat on_repeat = OnRepeat::kRefuse;
+  // Checks the script first, as Runtime::Check does. A problem fails the run with TYPE_ERROR,
+  // before any call. It is off by default, except in a CodeTool.
+  std::optional<bool> check{};
   // The script's IANA time zone and BCP 47 locale. The machine's own settings are never used.
   std::string time_zone = "UTC";
   std::string locale = "en-US";
@@ -227,6 +237,8 @@ struct WatchOptions {
 struct Selection {
   FunctionSet functions{};
   std::optional<std::vector<std::string>> allow{};
+  // The scripts will run in a session, so Runtime::Instructions says that variables persist.
+  bool in_session = false;
 };
 
 struct SearchOptions {

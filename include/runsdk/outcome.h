@@ -10,6 +10,7 @@
 #include "runsdk/export.h"
 #include "runsdk/reflect.h"
 #include "runsdk/request.h"
+#include "runsdk/session.h"
 #include "runsdk/value.h"
 
 namespace runsdk {
@@ -38,6 +39,11 @@ struct Failure {
   int line = 0;
   int column = 0;
   std::string stack{};
+  // What an uncaught error had besides its message, as an object of plain JSON: its own fields, its
+  // `cause` and its inner `errors`. Long parts are shortened.
+  Value details{};
+  // For SYNTAX_ERROR and TYPE_ERROR: the text of `line`, or of the part of it around `column`.
+  std::optional<std::string> excerpt{};
   // True if only the attempt failed. The run can then be resumed.
   bool resumable = false;
   // For HOST_ERROR, the exception that the function threw. It may hold secrets, so it is never
@@ -46,7 +52,7 @@ struct Failure {
   // The index of the call whose error failed the run, if any. Like `cause`, it is not stored.
   std::optional<uint32_t> call{};
 };
-RUNSDK_STRUCT(Failure, code, message, line, column, stack, resumable)
+RUNSDK_STRUCT(Failure, code, message, line, column, stack, details, excerpt, resumable)
 
 enum class CallStatus : uint8_t {
   // Not started yet.
@@ -82,6 +88,10 @@ struct RUNSDK_EXPORT CallRecord {
   Value args{};
   int line = 0;
   std::optional<Failure> error{};
+  // In a failed outcome: the result of a write that took effect, with secrets redacted.
+  Value result{};
+  // The function did not run, and the call gave the result of an earlier run. See OnRepeat.
+  bool reused = false;
 
   // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
@@ -121,6 +131,8 @@ struct RUNSDK_EXPORT Outcome {
   // The labels of all the data that the run has received, sorted. `value`, `error` and `logs` may
   // contain any of that data.
   std::vector<std::string> labels{};
+  // Set if the run belongs to a session.
+  std::optional<SessionOutcome> session{};
   Usage usage{};
 
   bool completed() const { return status == Status::kCompleted; }

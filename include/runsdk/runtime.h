@@ -9,6 +9,7 @@
 
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"
+#include "runsdk/check.h"
 #include "runsdk/erasure.h"
 #include "runsdk/errors.h"
 #include "runsdk/export.h"
@@ -19,6 +20,7 @@
 #include "runsdk/request.h"
 #include "runsdk/runs.h"
 #include "runsdk/script.h"
+#include "runsdk/session.h"
 #include "runsdk/stats.h"
 #include "runsdk/work.h"
 
@@ -87,6 +89,11 @@ class RUNSDK_EXPORT Runtime {
   std::future<Outcome> Run(std::string source, RunOptions options = {});
   void Run(std::string source, RunOptions options, Callback<Outcome> done);
 
+  // Finds the mistakes that a script would make if it ran, such as a misspelt function or a wrong
+  // argument, and runs none of it. See docs/check.md.
+  std::future<CheckReport> Check(std::string source, CheckOptions options = {});
+  void Check(std::string source, CheckOptions options, Callback<CheckReport> done);
+
   // Parses a script once, in a task, without running any of it. Fails with a CompileError if the
   // script cannot be run. The module loader sees the `context` and `scope` of `loading`.
   std::future<Script> Compile(std::string source, ScriptOptions options = {},
@@ -112,6 +119,23 @@ class RUNSDK_EXPORT Runtime {
   // independently, so each may perform the remaining calls.
   std::future<Outcome> Fork(Checkpoint checkpoint, ForkOptions options = {});
   void Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome> done);
+
+  // Lists this application's sessions. A runtime without a store has only its own sessions.
+  std::future<std::vector<SessionSummary>> Sessions(SessionQuery query = {});
+  void Sessions(SessionQuery query, Callback<std::vector<SessionSummary>> done);
+
+  // Describes a session and its variables, which takes a replay of its scripts. No function is
+  // invoked. Fails with UNKNOWN_SESSION.
+  std::future<SessionInfo> DescribeSession(std::string name, SessionOwner owner = {});
+  void DescribeSession(std::string name, SessionOwner owner, Callback<SessionInfo> done);
+
+  // ResetSession drops a session's variables, and keeps its labels and the writes that it
+  // remembers. RemoveSession drops those too. Both leave the session's runs as they are, wait for
+  // the scripts that this runtime started earlier, and return whether the session existed.
+  std::future<bool> ResetSession(std::string name, SessionOwner owner = {});
+  void ResetSession(std::string name, SessionOwner owner, Callback<bool> done);
+  std::future<bool> RemoveSession(std::string name, SessionOwner owner = {});
+  void RemoveSession(std::string name, SessionOwner owner, Callback<bool> done);
 
   // Runs a worker, which resumes this application's stored runs as they become due: after a
   // decision, a timer, a request's expiry or a lost attempt. Any number of workers may share a

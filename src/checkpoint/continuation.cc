@@ -12,17 +12,21 @@ namespace {
 constexpr std::string_view kFamily = "runsdk";
 constexpr std::string_view kPrefix = "runsdk1.";
 constexpr std::string_view kContext = "continuation";
+constexpr std::string_view kNextJournal = "\n[\"header\",";
 
 }  // namespace
 
-std::string SealContinuation(const Keyring& keys, const Journal& journal, Millis expires_at) {
+std::string SealContinuation(const Keyring& keys, const Journal& journal, Millis expires_at,
+                             const ScriptChain& earlier) {
+  std::string text = std::to_string(expires_at) + "\n";
+  for (const auto& run : earlier) text += run->text();
   std::string token(kPrefix);
-  AppendBase64(token, keys.Seal(kContext, std::to_string(expires_at) + "\n" + journal.text()),
-               Base64::kUrl);
+  AppendBase64(token, keys.Seal(kContext, text.append(journal.text())), Base64::kUrl);
   return token;
 }
 
-Journal OpenContinuation(const Keyring& keys, std::string_view token, Millis now) {
+Journal OpenContinuation(const Keyring& keys, std::string_view token, Millis now,
+                         ScriptChain* earlier) {
   token = TrimToken(token);
   if (!token.starts_with(kPrefix)) {
     const size_t dot = token.find_first_not_of("0123456789", kFamily.size());
@@ -47,7 +51,14 @@ Journal OpenContinuation(const Keyring& keys, std::string_view token, Millis now
     throw Error(code::kContinuationExpired,
                 "the continuation expired at " + FormatTime(ToTime(expires_at)));
   }
-  text->erase(0, static_cast<size_t>(end - text->data()) + 1);
+  size_t start = static_cast<size_t>(end - text->data()) + 1;
+  for (size_t last = 0; (last = text->find(kNextJournal, start)) != std::string::npos;
+       start = last + 1) {
+    if (earlier != nullptr)
+      earlier->push_back(
+          std::make_shared<const Journal>(Journal::Parse(text->substr(start, last + 1 - start))));
+  }
+  text->erase(0, start);
   return Journal::Parse(std::move(*text));
 }
 

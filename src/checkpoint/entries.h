@@ -84,8 +84,30 @@ struct Intent {
   std::optional<std::vector<Approvers>> approvers{};
   Version version{};
   std::optional<bool> transactional{};
+  // Set only in a session.
+  std::optional<bool> repeatable{};
 };
-RUNSDK_STRUCT(Intent, call, args, effect, charges, authority, approvers, version, transactional)
+RUNSDK_STRUCT(Intent, call, args, effect, charges, authority, approvers, version, transactional,
+              repeatable)
+
+// A call is the same as a write that the session remembers of another run. If the write's result is
+// `reused`, the call finishes with it next. Otherwise the call goes on like any other.
+struct Repeated {
+  static constexpr char kName[] = "repeated";
+  uint32_t call = 0;
+  Value args{};
+  CallOfRun of{};
+  bool reused = false;
+};
+RUNSDK_STRUCT(Repeated, call, args, of, reused)
+
+// The next entries contain secrets of the session's earlier scripts, so readers must redact these
+// pieces too. They are in hexadecimal, since a piece may end inside a character.
+struct Secrets {
+  static constexpr char kName[] = "secrets";
+  std::vector<std::string> pieces{};
+};
+RUNSDK_STRUCT(Secrets, pieces)
 
 struct Progressed {
   static constexpr char kName[] = "progressed";
@@ -221,18 +243,21 @@ struct Failed {
   Failure error{};
   std::vector<LogLine> logs{};
   int64_t cpu_us = 0;
+  // Set only in a session. The script failed by throwing, and left its task fit for another script.
+  std::optional<bool> threw{};
 };
-RUNSDK_STRUCT(Failed, error, logs, cpu_us)
+RUNSDK_STRUCT(Failed, error, logs, cpu_us, threw)
 
 // The last entry.
 struct Ended {
   static constexpr char kName[] = "ended";
   Millis time = 0;
+  std::optional<SessionChange> session{};
 };
-RUNSDK_STRUCT(Ended, time)
+RUNSDK_STRUCT(Ended, time, session)
 
 using Any = std::variant<Attempt, Logged, Turn, Asked, Intent, Progressed, Step, Planned, Refused,
                          Decided, Stopped, Finished, Committed, Uncommitted, Concluding, Dropped,
-                         Paused, Forked, Interrupted, Failed, Ended>;
+                         Paused, Forked, Interrupted, Failed, Ended, Repeated, Secrets>;
 
 }  // namespace runsdk::internal::entry

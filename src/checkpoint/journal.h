@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "checkpoint/entries.h"
 #include "checkpoint/journal_events.h"
@@ -62,5 +64,8 @@ class Journal {
   std::optional<entry::Attempt> attempt_;
   bool begun_ = false;
 };
+
+// The runs that a run of a session follows, oldest first.
+using ScriptChain = std::vector<std::shared_ptr<const Journal>>;
 
 }  // namespace runsdk::internal

@@ -16,10 +16,6 @@ void Require(bool ok) {
   if (!ok) throw std::logic_error("an entry is out of place");
 }
 
-CallStatus StatusOf(const CallState& call) {
-  return call.doubts > 0 && call.status < CallStatus::kRunning ? CallStatus::kUnknown : call.status;
-}
-
 // Adds the charges, or refunds them if `sign` is -1. A fully refunded account is removed, as if it
 // had never been charged.
 void Book(const std::vector<Charge>& charges, int sign, Accounts& accounts) {
@@ -33,7 +29,7 @@ void Book(const std::vector<Charge>& charges, int sign, Accounts& accounts) {
 }  // namespace
 
 void Ledger::Apply(const entry::Any& entry) {
-  Require(!ended_);
+  Require(!ended());
   untried_ = false;
   // The store's refusal may arrive after an attempt's last entry, and must not change the status.
   if (!std::holds_alternative<entry::Refused>(entry) &&
@@ -161,6 +157,10 @@ void Ledger::On(const entry::Step& step) {
   if (call.args != call.made.args)
     step_args_.emplace(CallDigest(function, call.made.args), call.args);
   history_.planned_versions[function] = step.version;
+  if (header_->session && step.effect != Effect::kRead) {
+    planned_writes_.push_back(
+        {.call = step.call, .function = function, .digest = CallDigest(function, call.args)});
+  }
   preview_.Add(
       step,
       Complete({.function = function,
@@ -224,6 +224,7 @@ void Ledger::ActOn(const RequestStanding& standing, Approval approval, CallState
   const Action action = decision.action;
   if (!decision.args.is_undefined()) {
     scrubber_.Learn(decision.args, SecretsOf(*header_, request.function).args);
+    if (call.unedited.is_undefined()) call.unedited = request.args;
     call.edits.push_back(decision.args);
     approval.args = {};
   }
@@ -355,16 +356,30 @@ void Ledger::On(const entry::Interrupted& interrupted) {
 
 void Ledger::On(const entry::Failed& failed) {
   failure_ = failed.error;
+  threw_ = failed.threw.value_or(false);
   CloseRequest(plan_request_);
   cpu_us_ += failed.cpu_us;
   AddLogs(std::exchange(logged_, {}));
   AddLogs(failed.logs);
 }
 
-void Ledger::On(const entry::Ended&) {
+void Ledger::On(const entry::Ended& ended) {
   Require(open_calls_.empty() && (failure_ || result_));
-  ended_ = true;
+  ended_at_ = ended.time;
+  session_change_ = ended.session.value_or(SessionChange::kUnchanged);
   status_ = failure_ ? Status::kFailed : Status::kCompleted;
+}
+
+void Ledger::On(const entry::Repeated& repeated) {
+  CallState& call = OpenCall(repeated.call);
+  Require(!call.repeats);
+  SetArgs(call, repeated.args);
+  call.repeats = repeated.of;
+  call.reused = repeated.reused;
+}
+
+void Ledger::On(const entry::Secrets& secrets) {
+  for (const std::string& piece : secrets.pieces) scrubber_.AddPiece(FromHex(piece).value());
 }
 
 bool Ledger::Awaits(const TryOfCall& made) const {
@@ -443,18 +458,6 @@ void Ledger::CloseRequest(std::string& id) {
   request_changes_.push_back(std::exchange(id, ""));
 }
 
-Failure Ledger::Scrub(Failure failure) const {
-  failure.message = Scrub(std::move(failure.message));
-  failure.stack = Scrub(std::move(failure.stack));
-  return failure;
-}
-
-Failure Ledger::Shown(Failure failure) const {
-  failure = Scrub(std::move(failure));
-  if (IsLimitCode(failure.code)) failure.message += WritesSoFar();
-  return failure;
-}
-
 void Ledger::DoubtRunningCalls() {
   for (const uint32_t index : open_calls_) {
     if (calls_[index].status == CallStatus::kRunning && !calls_[index].committed)
@@ -525,70 +528,6 @@ Delivery Ledger::DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) con
           .call = call,
           .value = calls_[call].value,
           .error = calls_[call].error};
-}
-
-Value Ledger::RedactedArgs(const CallState& call) const {
-  const Places& secrets = SecretsOf(*header_, FunctionOf(call)).args;
-  const bool checked =
-      call.requests_made > 0 || call.intents > 0 || call.status == CallStatus::kSimulated;
-  return checked ? Redact(call.args, secrets) : RedactUnchecked(call.args, secrets);
-}
-
-CallRecord Ledger::RecordOf(uint32_t call) const {
-  const CallState& state = calls_[call];
-  return {.index = call,
-          .function = FunctionOf(state),
-          .status = StatusOf(state),
-          .effect = state.effect,
-          .args = state.open() ? RedactedArgs(state) : state.shown_args,
-          .line = state.made.line,
-          .error = state.error ? std::optional(Scrub(*state.error)) : std::nullopt};
-}
-
-// Lists the writes made so far, so that whoever tries again after a limit does not repeat them.
-std::string Ledger::WritesSoFar() const {
-  static constexpr size_t kMaxNames = 10;
-  const auto list = [&](CallStatus status, const char* heading) {
-    std::map<uint32_t, int> counts;
-    for (const CallState& call : calls_) {
-      if (StatusOf(call) == status && call.effect != Effect::kRead) ++counts[call.made.function];
-    }
-    std::string text;
-    size_t named = 0;
-    for (const auto& [function, count] : counts) {
-      if (named++ == kMaxNames) return text + " and more";
-      text += (named == 1 ? heading : ", ") + header_->functions[function];
-      if (count > 1) text += " (" + std::to_string(count) + " times)";
-    }
-    return text;
-  };
-  return list(CallStatus::kSucceeded, ". These writes had already happened: ") +
-         list(CallStatus::kUnknown, ". These writes may have happened: ");
-}
-
-Outcome Ledger::ToOutcome() const {
-  Outcome outcome{.status = status_,
-                  .run_id = header_->run_id,
-                  .logs = logs_,
-                  .calls = previewed_,
-                  .labels = Union(NamesOf(labels_), all_labels_)};
-  for (LogLine& line : outcome.logs) line.text = Scrub(std::move(line.text));
-  if (awaits_plan()) outcome.requests.push_back(requests_.at(plan_request_).Shown());
-  if (status_ == Status::kCompleted) outcome.value = result_.value();
-  if (status_ == Status::kFailed) outcome.error = Shown(ended_ ? failure_.value() : interruption_);
-  if (const auto wake = wake_at(); wake && status_ == Status::kPaused)
-    outcome.wake_at = ToTime(*wake);
-  outcome.calls.reserve(calls_.size());
-  for (uint32_t i = 0; i < calls_.size(); ++i) outcome.calls.push_back(RecordOf(i));
-  for (const uint32_t i : open_calls_) {
-    if (!calls_[i].request.empty())
-      outcome.requests.push_back(requests_.at(calls_[i].request).Shown());
-  }
-  outcome.usage = {.cpu_ms = static_cast<double>(cpu_us_) / 1000,
-                   .calls = std::ssize(calls_),
-                   .log_bytes = log_bytes_,
-                   .pauses = pauses_};
-  return outcome;
 }
 
 }  // namespace runsdk::internal

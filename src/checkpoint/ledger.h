@@ -34,6 +34,8 @@ struct CallState {
   std::string last_approval{};
   // The arguments that approvers have substituted, in order. The last edit applies.
   std::vector<Value> edits{};
+  // If there have been edits, the checked arguments before the first.
+  Value unedited{};
   // If the plan has this call: its arguments as checked during the preview.
   Value planned_args{};
   CallHistory history{};
@@ -63,6 +65,9 @@ struct CallState {
   // The runtime made this call to conclude the run. The script does not see it.
   bool concludes = false;
   bool given_up = false;
+  // See entry::Repeated.
+  std::optional<CallOfRun> repeats{};
+  bool reused = false;
 
   bool open() const { return status <= CallStatus::kRunning; }
   // What an earlier check returned for the current arguments. Undefined if they were never checked.
@@ -77,6 +82,13 @@ struct CallState {
             .args = edits.empty() ? made.args : edits.back(),
             .line = made.line};
   }
+};
+
+// A step of a plan that is not a read. `digest` is its CallDigest.
+struct PlannedWrite {
+  uint32_t call = 0;
+  std::string function{};
+  std::string digest{};
 };
 
 // The state of a run, computed from its journal. Live and loaded runs both go through Apply, so
@@ -106,6 +118,8 @@ class Ledger {
 
   // The run's labels, in the order in which it acquired them.
   const std::vector<LabelOrigin>& labels() const { return labels_; }
+  // The labels of all that the run's outcome may show, sorted.
+  std::vector<std::string> AllLabels() const;
   Notes NotesFrom(const std::string& prefix, size_t limit) const;
   // The next concluding function that has notes and has not been called.
   std::optional<Conclusion> NextConclusion() const;
@@ -115,6 +129,8 @@ class Ledger {
   const RunHistory& history() const { return history_; }
   const Preview& preview() const { return preview_; }
   bool awaits_plan() const { return !plan_request_.empty(); }
+  const std::vector<PlannedWrite>& planned_writes() const { return planned_writes_; }
+  const Scrubber& scrubber() const { return scrubber_; }
   // Redacts from `text` every secret that the run has seen.
   std::string Scrub(std::string text) const { return scrubber_.Scrub(std::move(text)); }
   Failure Scrub(Failure failure) const;
@@ -130,7 +146,13 @@ class Ledger {
   const std::string& forked_from() const { return forked_from_; }
   // Whether the journal holds only its header.
   bool untried() const { return untried_; }
-  bool ended() const { return ended_; }
+  bool ended() const { return ended_at_.has_value(); }
+  std::optional<Millis> ended_at() const { return ended_at_; }
+  // See entry::Failed::threw.
+  bool threw() const { return threw_; }
+  SessionChange session_change() const { return session_change_; }
+  // What the script last reported of its session's variables, with secrets redacted.
+  VariableChanges ShownVariables() const;
   // Set once the run has failed permanently.
   const std::optional<Failure>& failure() const { return failure_; }
   bool settled() const { return result_.has_value(); }
@@ -183,6 +205,8 @@ class Ledger {
   void On(const entry::Interrupted& interrupted);
   void On(const entry::Failed& failed);
   void On(const entry::Ended& ended);
+  void On(const entry::Repeated& repeated);
+  void On(const entry::Secrets& secrets);
 
   CallState& OpenCall(uint32_t index);
   CallState& CloseCall(uint32_t index, CallStatus status);
@@ -195,6 +219,8 @@ class Ledger {
   void ResetLabels();
   void TakeLabelsOf(uint32_t call);
   std::string WritesSoFar() const;
+  void ShowWrite(CallRecord& record) const;
+  SessionOutcome OfSession() const;
   void AddLogs(const std::vector<LogLine>& logs);
 
   // Shared with functions, which can outlive the attempt.
@@ -214,6 +240,7 @@ class Ledger {
   std::vector<std::string> all_labels_;
   Notes notes_;
   Preview preview_;
+  std::vector<PlannedWrite> planned_writes_;
   // The checked arguments of plan steps that no call has matched yet, by the digest of their
   // unchecked arguments. Only steps whose check changed the arguments are here.
   std::multimap<std::string, Value> step_args_;
@@ -225,7 +252,9 @@ class Ledger {
   Scrubber scrubber_;
   Status status_ = Status::kRunning;
   bool untried_ = true;
-  bool ended_ = false;
+  std::optional<Millis> ended_at_;
+  bool threw_ = false;
+  SessionChange session_change_ = SessionChange::kPending;
   std::optional<Value> result_;
   std::optional<Failure> failure_;
   Failure interruption_;

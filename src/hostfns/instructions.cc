@@ -58,13 +58,19 @@ std::string Instructions(const FunctionSet& functions, const Surroundings& surro
   const ResolvedLimits& limits = surroundings.limits;
   std::string text =
       "Write one JavaScript or TypeScript script. It runs in a sandbox as the body of an async "
-      "function, and nothing of it is kept for the next.\n"
+      "function";
+  text += surroundings.in_session ? ".\n- Top-level variables, functions and imports persist, even "
+                                    "those from before an error. Later scripts can use them and "
+                                    "declare them again, so do not fetch the same data twice.\n"
+                                  : ", and nothing of it is kept for the next.\n";
+  text +=
       "- `await` and `return` work at the top level. End with a `return` of data, not functions or "
       "promises, and "
       "only as much as you need. `input` holds the script's input, and console output comes back "
       "too.\n";
   text += OnFunctions(functions);
-  if (functions.all().contains("kv.set") && functions.all().contains("kv.get"))
+  if (!surroundings.in_session && functions.all().contains("kv.set") &&
+      functions.all().contains("kv.get"))
     text +=
         "- To keep a result for a later script, store it with kv.set and return only its key.\n";
   if (surroundings.can_pause && !functions.all().empty()) {

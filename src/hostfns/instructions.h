@@ -15,6 +15,7 @@ struct Surroundings {
   bool has_loader = false;
   bool allow_eval = false;
   bool can_pause = false;
+  bool in_session = false;
 };
 
 // As Runtime::Instructions.

@@ -3,6 +3,7 @@
 // The state machine's interface: the facts that it starts with, and the actions that it asks for.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "base/model/records.h"
 #include "checkpoint/append.h"
+#include "checkpoint/session_state.h"
 
 namespace runsdk::internal {
 
@@ -18,6 +20,7 @@ struct FunctionTraits {
   Effect effect = Effect::kWrite;
   bool idempotent = false;
   bool transactional = false;
+  bool repeatable = false;
   std::vector<std::string> labels{};
   // The names of the function's parameters.
   std::vector<std::string> names{};
@@ -39,6 +42,9 @@ struct AttemptConfig {
   Millis pause_after_ms = 0;
   Millis grace_ms = 0;
   Millis lease_ms = 0;
+  // The run's session as the attempt found it. Null if there is none, or the run is a fork.
+  std::shared_ptr<const SessionState> session{};
+  SessionLimits session_limits{};
 };
 
 enum class Alarm : uint8_t {

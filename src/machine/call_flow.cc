@@ -24,7 +24,8 @@ CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts,
       agenda_(agenda),
       receipts_(receipts),
       config_(config),
-      actions_(actions) {
+      actions_(actions),
+      repeats_(config.session.get()) {
   for (const uint32_t call : recorder_.ledger().open_calls()) {
     if (state(call).committed) committing_[call] = 0;
   }
@@ -77,8 +78,40 @@ bool CallFlow::MayRetryUnasked(uint32_t call, const Value& args) const {
          !overdue_.contains(call);
 }
 
-void CallFlow::OnAssessed(uint32_t call, const Assessment& assessment, Millis now) {
-  if (assessing_.erase(call) == 0) return;
+// A call that the rules deny gets no earlier result either. A call that has been put to a person or
+// has started is its own run's affair, since the session has refused it to other runs since then.
+const RememberedWrite* CallFlow::FindRepeated(uint32_t call, const Assessment& assessment) {
+  const CallState& made = state(call);
+  if (assessment.failure || assessment.judgment.denies() || traits(call).repeatable ||
+      EffectOf(call, assessment) == Effect::kRead || made.repeats || made.requests_made > 0 ||
+      made.intents > 0)
+    return nullptr;
+  return repeats_.Match(recorder_.ledger(), NameOfCall(call), assessment.args);
+}
+
+std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& assessment,
+                                            Millis now) {
+  if (assessing_.erase(call) == 0) return std::nullopt;
+  if (const RememberedWrite* write = FindRepeated(call, assessment)) {
+    const OnRepeat on_repeat = recorder_.ledger().header().session.value().on_repeat;
+    if (auto refusal = RefusalToRepeat(*write, on_repeat)) {
+      refusal->line = state(call).made.line;
+      return refusal;
+    }
+    recorder_.journal().Add(entry::Repeated{.call = call,
+                                            .args = IfChanged(call, assessment.args),
+                                            .of = write->id(),
+                                            .reused = on_repeat == OnRepeat::kReuse});
+    if (on_repeat == OnRepeat::kReuse) {
+      Finish({.call = call, .value = write->result.value(), .labels = LabelsOf(call)}, now);
+      return std::nullopt;
+    }
+  }
+  Judge(call, assessment, now);
+  return std::nullopt;
+}
+
+void CallFlow::Judge(uint32_t call, const Assessment& assessment, Millis now) {
   const Ledger& ledger = recorder_.ledger();
   const CallState& of_call = state(call);
   const Effect effect = EffectOf(call, assessment);
@@ -130,6 +163,7 @@ void CallFlow::RecordIntent(uint32_t call, const Assessment& assessment,
   entry::Intent intent{
       .call = call, .args = IfChanged(call, assessment.args), .effect = EffectOf(call, assessment)};
   if (traits(call).transactional) intent.transactional = true;
+  if (traits(call).repeatable && config_.session) intent.repeatable = true;
   if (!gate_result.charges.empty()) intent.charges = gate_result.charges;
   if (!gate_result.judgment.approvers.empty()) intent.approvers = gate_result.judgment.approvers;
   if (uses_up) intent.authority = authority;

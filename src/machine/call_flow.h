@@ -11,6 +11,7 @@
 #include "machine/agenda.h"
 #include "machine/receipt_writer.h"
 #include "machine/recorder.h"
+#include "machine/repeats.h"
 
 namespace runsdk::internal {
 
@@ -32,7 +33,8 @@ class CallFlow {
   // Assesses and invokes every call that is ready.
   void Advance(Millis now);
 
-  void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
+  // Returns a failure if the run must not continue.
+  std::optional<Failure> OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
   void AssessAgain(uint32_t call) {
     if (assessing_.erase(call) > 0) queued_.push_front(call);
   }
@@ -102,6 +104,9 @@ class CallFlow {
   // The people who decided to retry the call. Empty if any of them has since been revoked.
   std::vector<Decider> RetryAllowedBy(uint32_t call, const Assessment& assessment) const;
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
+  // Returns the write of another run that the call repeats, or null.
+  const RememberedWrite* FindRepeated(uint32_t call, const Assessment& assessment);
+  void Judge(uint32_t call, const Assessment& assessment, Millis now);
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
   void OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now);
   void OnReturned(uint32_t call, const Invoked& invoked, Millis now);
@@ -125,6 +130,7 @@ class CallFlow {
   ReceiptWriter& receipts_;
   const AttemptConfig& config_;
   Actions& actions_;
+  Repeats repeats_;
   uint32_t admitted_ = 0;
   std::deque<uint32_t> queued_;
   std::set<uint32_t> assessing_;

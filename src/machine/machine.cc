@@ -5,6 +5,7 @@
 
 #include "approval/decisions.h"
 #include "base/model/limits.h"
+#include "base/text/encoding.h"
 #include "base/value/sketch.h"
 #include "machine/replay.h"
 #include "runsdk/text.h"
@@ -170,9 +171,32 @@ void Machine::OnLog(LogLine log, int line, Millis now) {
   if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
     return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
   }
+  NoteEarlierSecrets(log.text);
   if (ledger().header().secrets.empty())
     return recorder_.journal().Add(entry::Logged{.line = std::move(log)});
   turn_.logs.push_back(std::move(log));
+}
+
+// A journal names only those secrets of earlier scripts that it contains anyway, so erasing a run
+// leaves no copy of its secrets behind.
+void Machine::NoteEarlierSecrets(std::string_view text) {
+  if (!earlier_secrets_) return;
+  entry::Secrets secrets;
+  for (const std::string_view piece : earlier_secrets_->PiecesIn(text)) {
+    if (!ledger().scrubber().pieces().contains(piece)) secrets.pieces.push_back(ToHex(piece));
+  }
+  if (!secrets.pieces.empty()) recorder_.journal().Add(secrets);
+}
+
+void Machine::NoteEarlierSecrets(const TurnReport& report) {
+  if (!earlier_secrets_) return;
+  for (const ScriptCall& call : report.calls) NoteEarlierSecrets(call.args.text());
+  NoteEarlierSecrets(Value::Array({report.thrown, report.unhandled, report.variables}).text());
+}
+
+void Machine::OnProgress(uint32_t call, Progress progress) {
+  if (phase_ < Phase::kClosing) NoteEarlierSecrets(progress.message);
+  calls_.OnProgress(call, std::move(progress));
 }
 
 void Machine::OnTurn(TurnReport report, Millis now) {
@@ -186,6 +210,7 @@ void Machine::OnTurn(TurnReport report, Millis now) {
   if (auto failure = CheckTurn(report)) return Stop(*failure, now, report.cpu_us);
 
   phase_ = Phase::kIdle;
+  NoteEarlierSecrets(report);
   turn_.report = std::move(report);
   recorder_.journal().Add(std::exchange(turn_, {}));
   const TurnReport& recorded = ledger().turns().back().report;
@@ -269,9 +294,7 @@ void Machine::Rest(Millis now) {
   } else if (previewing && !ledger().preview().empty()) {
     return EndPreview("", now);
   } else {
-    recorder_.journal().Add(entry::Ended{.time = now});
-    phase_ = Phase::kClosing;
-    return;
+    return End(now);
   }
   // Do not pause during an append, since it may bring back a decision or a cancellation.
   if (recorder_.appending()) return;
@@ -290,7 +313,12 @@ bool Machine::MaySleep(Millis until, Millis now) {
 // In a preview, the script may have failed only because a result was simulated, so the plan so far
 // is still offered.
 void Machine::FailScript(const Failure& failure, Millis now) {
-  if (!ledger().history().previewing || ledger().preview().empty()) return Stop(failure, now);
+  if (!ledger().history().previewing || ledger().preview().empty()) {
+    // A script that is blocked in a call would take the start of the next script for its result.
+    threw_ = ledger().header().session && !ledger().awaited_call() &&
+             (failure.code != code::kStalled || ledger().turns().back().report.thrown);
+    return Stop(failure, now);
+  }
   const std::string where = failure.line > 0 ? " at line " + std::to_string(failure.line) : "";
   // The message is quoted, since the script chose its words.
   EndPreview(
@@ -324,10 +352,14 @@ void Machine::OnTaskLost(const TaskLoss& loss, Millis now) {
 }
 
 void Machine::OnAssessed(uint32_t call, const Assessment& assessment, Millis now) {
-  calls_.OnAssessed(call, assessment, now);
+  if (auto failure = calls_.OnAssessed(call, assessment, now)) Fail(*failure, now);
 }
 
 void Machine::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
+  if (phase_ < Phase::kClosing && call < ledger().calls().size()) {
+    NoteEarlierSecrets(invoked.error.message);
+    if (ledger().calls()[call].effect != Effect::kRead) NoteEarlierSecrets(invoked.value.text());
+  }
   if (auto failure = calls_.OnInvoked(call, invoked, now)) Fail(*failure, now);
 }
 
@@ -440,11 +472,14 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
     journal.Begin();
     TakeLateResults(now);
     if (!ledger().failure()) {
-      journal.Add(entry::Failed{.error = failure, .logs = std::move(turn_.logs), .cpu_us = cpu_us});
+      journal.Add(entry::Failed{.error = failure,
+                                .logs = std::move(turn_.logs),
+                                .cpu_us = cpu_us,
+                                .threw = threw_ ? std::optional(true) : std::nullopt});
     }
     recorder_.RequireDurable();
   }
-  if (phase_ < Phase::kStopping) actions_.DropTask();
+  if (phase_ < Phase::kStopping && !threw_) actions_.DropTask();
   phase_ = Phase::kStopping;
   calls_.Halt(now);
 }
@@ -458,10 +493,33 @@ void Machine::StopWrites() {
 void Machine::Conclude(Millis now) {
   phase_ = Phase::kClosing;
   if (ledger().failure() && !calls_.committing()) {
-    recorder_.journal().Add(entry::Ended{.time = now});
+    End(now);
   } else if (journal().begun()) {
     recorder_.journal().Add(entry::Interrupted{.error = interruption_.value()});
   }
+}
+
+void Machine::End(Millis now) {
+  phase_ = Phase::kClosing;
+  entry::Ended ended{.time = now};
+  if (ledger().header().session) ended.session = ChangeOfSession();
+  recorder_.journal().Add(ended);
+}
+
+SessionChange Machine::ChangeOfSession() const {
+  const bool is_latest = config_.session && config_.session->latest == ledger().header().run_id;
+  if (const auto& failure = ledger().failure(); failure && !ledger().threw()) {
+    const bool is_lost = is_latest && failure->code == code::kSessionLost;
+    return is_lost ? SessionChange::kDropped : SessionChange::kUnchanged;
+  }
+  if (ledger().history().previewing || !ledger().forked_from().empty())
+    return SessionChange::kUnchanged;
+  if (!is_latest) return SessionChange::kSuperseded;
+  const ScriptChainEnd chain = ChainThrough(journal());
+  const SessionLimits& most = config_.session_limits;
+  const bool fits = chain.scripts <= most.scripts && chain.bytes <= most.bytes &&
+                    chain.cpu_us <= most.cpu_ms * 1000;
+  return fits ? SessionChange::kKept : SessionChange::kDropped;
 }
 
 void Machine::Save(Millis now) {
@@ -503,6 +561,10 @@ Outcome Machine::FinalOutcome() const {
     outcome.status = Status::kFailed;
     outcome.error = ledger().Shown(*interruption_);
     outcome.value = {};
+    if (outcome.session) {
+      outcome.session->change = SessionChange::kPending;
+      outcome.session->variables.clear();
+    }
   }
   return outcome;
 }

@@ -25,14 +25,16 @@ class Machine {
 
   // A `parked` task has already run up to the end of the journal. Any other must replay it.
   void OnTask(bool parked, const std::string& engine, Millis now);
+  // Gives the secrets of the earlier scripts that the task has run. Call it before OnTask.
+  void OnEarlierSecrets(std::shared_ptr<const Scrubber> secrets) {
+    earlier_secrets_ = std::move(secrets);
+  }
   void OnLog(LogLine log, int line, Millis now);
   void OnTurn(TurnReport report, Millis now);
   void OnTaskLost(const TaskLoss& loss, Millis now);
   void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
   void OnAssessmentStale(uint32_t call) { calls_.AssessAgain(call); }
-  void OnProgress(uint32_t call, Progress progress) {
-    calls_.OnProgress(call, std::move(progress));
-  }
+  void OnProgress(uint32_t call, Progress progress);
   // The function at this index of Header::functions has been replaced.
   void OnReplaced(uint32_t function, FunctionTraits traits) {
     config_.functions[function] = std::move(traits);
@@ -87,6 +89,10 @@ class Machine {
   void OnTimeUp(Alarm alarm, Millis now);
   bool HasStopped() const;
   void FailScript(const Failure& failure, Millis now);
+  void NoteEarlierSecrets(std::string_view text);
+  void NoteEarlierSecrets(const TurnReport& report);
+  void End(Millis now);
+  SessionChange ChangeOfSession() const;
   void EndPreview(const std::string& shortfall, Millis now);
   void Stop(Failure failure, Millis now, int64_t cpu_us = 0);
   void Fail(const Failure& failure, Millis now, int64_t cpu_us = 0);
@@ -123,6 +129,9 @@ class Machine {
   // An abort that arrived while the run was pausing. It applies if the pause is called off.
   std::optional<Failure> late_abort_;
   int tasks_replaced_ = 0;
+  std::shared_ptr<const Scrubber> earlier_secrets_;
+  // The failure that is being recorded leaves the task fit for the session's next script.
+  bool threw_ = false;
   bool writes_signalled_ = false;
   bool heartbeat_due_ = false;
   // The next heartbeat was moved earlier, to save new entries.

@@ -20,6 +20,12 @@ bool IsAsRecorded(const Value& recorded, const Value& replayed) {
   return recorded == replayed || WithOneNaN(recorded) == replayed;
 }
 
+// Another version of runsdk may add other advice to the same message.
+bool IsSameError(const Failure& recorded, const Failure& replayed) {
+  const auto without_advice = [](std::string_view text) { return text.substr(0, text.find(". ")); };
+  return without_advice(recorded.message) == without_advice(replayed.message);
+}
+
 Failure Diverged(const std::string& how, int line = 0) {
   return {.code = code::kReplayDiverged,
           .message = "the script does not do what it did before: " + how +
@@ -45,7 +51,7 @@ std::optional<Failure> FindDivergence(const Ledger& ledger, size_t index,
   const TurnReport& recorded = ledger.turns()[index].report;
   if (recorded.thrown && !replayed.thrown) return Diverged("it did not throw");
   if (replayed.thrown &&
-      (!recorded.thrown || recorded.thrown->error.message != replayed.thrown->error.message))
+      (!recorded.thrown || !IsSameError(recorded.thrown->error, replayed.thrown->error)))
     return Diverged("it threw " + replayed.thrown->error.message, replayed.thrown->error.line);
 
   const auto [expected, actual] = std::ranges::mismatch(

@@ -9,6 +9,7 @@
 #include "base/text/utf8.h"
 #include "hostfns/names.h"
 #include "runtime/call_assessor.h"
+#include "runtime/check/run_check.h"
 #include "runtime/secret_values.h"
 #include "store/items.h"
 
@@ -39,13 +40,15 @@ FunctionTraits TraitsOf(const HostFunction& function) {
   return {.effect = function.options.effect,
           .idempotent = function.options.idempotent,
           .transactional = function.options.transactional,
+          .repeatable = function.options.repeatable,
           .labels = function.options.labels,
           .names = {names.begin(), names.end()},
           .version = VersionOf(function)};
 }
 
 AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& lease, bool watched,
-                        const std::vector<RunFunction>& functions) {
+                        const std::vector<RunFunction>& functions,
+                        std::shared_ptr<const SessionState> session) {
   // More than the limits let any run have.
   static constexpr int64_t kEventsForLease = 1'000'000'000;
   AttemptConfig config{.stored = lease.has_value(),
@@ -54,7 +57,9 @@ AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& le
                        .watched = watched,
                        .pause_after_ms = services.options.pause_after_ms,
                        .grace_ms = services.options.grace_ms,
-                       .lease_ms = services.options.lease_ms};
+                       .lease_ms = services.options.lease_ms,
+                       .session = std::move(session),
+                       .session_limits = services.options.session_limits};
   if (lease && lease->taken_over) config.events_after = (lease->fence - 1) * kEventsForLease;
   config.functions.reserve(functions.size());
   for (const auto& [function, new_name] : functions)
@@ -100,13 +105,22 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
       lease_(std::move(held.lease)),
       scope_(held.journal.ledger().header().scope),
       first_inbox_(std::move(held.inbox)),
+      session_(std::move(held.session)),
       functions_(Resolve(held.journal.ledger(), *options_.functions,
                          options_.importer ? options_.importer : services.importer)),
-      machine_(std::move(held.journal),
-               ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_),
-               *this) {
-  if (ledger().status() == Status::kPaused)
+      machine_(
+          std::move(held.journal),
+          ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_, session_),
+          *this),
+      source_(services, std::move(held.earlier)) {
+  const Header& header = ledger().header();
+  if (ledger().turns().empty()) {
+    if (header.session && header.purpose == Purpose::kRun)
+      parking_key_ = KeyAfter(header.session->follows, header.limits);
+  } else if (ledger().status() == Status::kPaused) {
     parking_key_ = lease_ ? StateOfJournal(*lease_->row) : machine_.journal().Hash();
+  }
+  is_checked_ = !header.check || !ledger().turns().empty() || !ledger().requests().empty();
 }
 
 template <class Event>
@@ -155,29 +169,48 @@ void Attempt::Abort(const Failure& failure) {
 
 void Attempt::AcquireTask() {
   // The pool may call back at once, which an action must not.
-  services_.loop.Post(Bind([](Attempt& self) {
-    if (!self.machine_.wants_task()) return;
-    self.ticket_ = self.services_.pool.Acquire(
-        self.ledger().header().scope, std::exchange(self.parking_key_, ""),
-        [&self, since = Histogram::Clock::now()](Pool::Grant grant) {
-          self.services_.meter.queue.AddSince(since);
-          self.task_ = std::move(grant.task);
-          if (!self.task_) return self.OnLost({.failure = grant.failure});
-          self.task_->Listen(&self);
-          self.machine_.OnTask(grant.parked, self.task_->engine(), self.services_.Now());
-          self.AdvanceSoon();
-        });
-  }));
+  services_.loop.Post(Bind([](Attempt& self) { self.CheckThenAcquire(); }));
+}
+
+void Attempt::CheckThenAcquire() {
+  if (!machine_.wants_task()) return;
+  if (!std::exchange(is_checked_, true)) {
+    return services_.checker.Check(
+        CheckJobOf(ledger().header(), options_.functions, session_.get()),
+        Bind([](Attempt& self, const CheckResult& result) {
+          const std::optional<Failure> failure = FailureOfCheck(result);
+          if (failure && self.machine_.wants_task()) return self.Abort(*failure);
+          self.CheckThenAcquire();
+        }));
+  }
+  const auto ready = [this](bool parked) {
+    source_.task()->Listen(this);
+    machine_.OnEarlierSecrets(source_.secrets());
+    machine_.OnTask(parked, source_.task()->engine(), services_.Now());
+    AdvanceSoon();
+  };
+  source_.Acquire(ledger().shared_header(), std::exchange(parking_key_, ""), ready,
+                  [this](TaskLoss loss) { OnNoTask(std::move(loss)); });
+}
+
+// A script that has yet to start gives up the session's variables, so that the next can run. A
+// script that is under way must not be lost, since another version of runsdk may replay the chain.
+void Attempt::OnNoTask(TaskLoss loss) {
+  Failure& failure = loss.failure;
+  if (failure.code == code::kSessionLost && !ledger().turns().empty()) {
+    failure.code = code::kReplayDiverged;
+    failure.resumable = true;
+  } else if (failure.code == code::kSessionLost && ledger().header().purpose == Purpose::kRun) {
+    failure.message += ". This script did not run";
+  }
+  OnLost(std::move(loss));
 }
 
 void Attempt::Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) {
-  task_->Deliver(ledger().header(), deliveries, replayed, cpu_us);
+  source_.task()->Deliver(ledger().header(), deliveries, replayed, cpu_us);
 }
 
-void Attempt::DropTask() {
-  if (ticket_) services_.pool.Withdraw(*ticket_);
-  if (task_) services_.pool.Release(std::move(task_));
-}
+void Attempt::DropTask() { source_.Release(); }
 
 CallFacts Attempt::FactsOf(uint32_t call) const {
   const ScriptCall made = ledger().calls()[call].Wanted();
@@ -420,27 +453,53 @@ void Attempt::Finish(Outcome outcome) {
   const bool parks = outcome.paused() && !ledger().turns().empty() &&
                      (!outcome.requests.empty() || ledger().wake_at() <= kept_until);
   if (lease_) services_.SaveLate(*lease_, machine_.UnsavedResults());
-  if (task_ && parks) Park();
-  if (task_) services_.pool.Release(std::move(task_));
+  if (source_.task() && parks) Park();
+  if (source_.task() && outcome.session && outcome.session->change == SessionChange::kKept)
+    ParkForNextScript();
+  source_.Release();
   if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {
     if (services_.can_pause()) {
-      outcome.continuation = services_.ContinuationOf(journal());
+      outcome.continuation = services_.ContinuationOf(journal(), source_.earlier());
     } else {
       outcome.error.resumable = false;
     }
   }
+  if (outcome.session) TellSession(outcome);
   std::exchange(done_, nullptr)(std::move(outcome));
 }
 
 // A stored run's journal stays in memory with its task, so that a resume need not read its history.
 void Attempt::Park() {
-  if (!lease_) return services_.pool.Release(std::move(task_), journal().Hash());
+  const auto parked = std::make_shared<Parked>(Parked{.secrets = source_.secrets()});
+  if (!lease_) return source_.Release(journal().Hash(), {.state = parked});
   const RunRow& run = *lease_->row;
   if (run.journal_bytes != journal().size()) return;
+  parked->journal = services_.Keep(run, machine_.TakeJournal());
   // The ledger holds about as much again as the text.
-  services_.pool.Release(
-      std::move(task_), StateOfJournal(run),
-      {.state = services_.Keep(run, machine_.TakeJournal()), .bytes = 2 * run.journal_bytes});
+  source_.Release(StateOfJournal(run), {.state = parked, .bytes = 2 * run.journal_bytes});
+}
+
+void Attempt::ParkForNextScript() {
+  const auto parked = std::make_shared<Parked>(Parked{.secrets = source_.secrets()});
+  if (const auto& pieces = ledger().scrubber().pieces(); !pieces.empty()) {
+    Scrubber all = parked->secrets ? *parked->secrets : Scrubber();
+    for (const std::string& piece : pieces) all.AddPiece(piece);
+    parked->secrets = std::make_shared<const Scrubber>(std::move(all));
+  }
+  source_.task()->EndScript();
+  source_.Release(KeyAfter(ChainThrough(journal()), ledger().header().limits), {.state = parked});
+}
+
+// A stored session reads its runs for itself, and is only spared some of that reading.
+void Attempt::TellSession(const Outcome& outcome) {
+  if (lease_) {
+    if (outcome.completed())
+      services_.stored().sessions.Remember(*lease_->row, ScriptRecord::Of(journal()));
+  } else if (ledger().header().purpose == Purpose::kRun) {
+    services_.sessions.Absorb(journal(), outcome.continuation.empty(), services_.Now());
+    if (outcome.session.value().change == SessionChange::kKept)
+      services_.sessions.Keep(machine_.TakeJournal());
+  }
 }
 
 void Attempt::OnLog(LogLine log, int line) {

@@ -13,6 +13,7 @@
 #include "runtime/run_functions.h"
 #include "runtime/services.h"
 #include "runtime/setup.h"
+#include "runtime/task_source.h"
 
 namespace runsdk::internal {
 
@@ -72,6 +73,10 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void OnInvoked(uint32_t call, const HostFunction& function, Invoked invoked);
   Invoker::Confirm Confirming(const AuthorizedCall& call, const Preconditions& preconditions) const;
   void Park();
+  void ParkForNextScript();
+  void TellSession(const Outcome& outcome);
+  void CheckThenAcquire();
+  void OnNoTask(TaskLoss loss);
   void OnStopRequested();
   void OnFunctionMissing(uint32_t call, const std::string& name);
   void OnAssessed(uint32_t call, const Assessment& assessment);
@@ -87,13 +92,14 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   // A function may ask for this after Finish has taken the journal.
   const std::string scope_;
   Inbox first_inbox_;
+  std::shared_ptr<const SessionState> session_;
   // The functions, in the order of their names in the header.
   std::vector<RunFunction> functions_;
   Machine machine_;
-  // The key of the task that a pause may have left parked.
+  // The key of the task that a pause, or the session's last script, may have left parked.
   std::string parking_key_;
-  std::optional<Pool::Ticket> ticket_;
-  std::unique_ptr<Task> task_;
+  bool is_checked_ = false;
+  TaskSource source_;
   std::map<uint32_t, std::shared_ptr<CallContext>> running_;
   // The time limits of the calls that are with the reviewer.
   std::map<uint32_t, std::shared_ptr<Timer>> reviews_;

@@ -15,6 +15,7 @@ RuntimeCore::RuntimeCore(RuntimeOptions options)
   for (const auto& [name, source] : services_->options.modules)
     surroundings_.modules.push_back(name);
   runner_.emplace(*services_);
+  sessions_.emplace(*services_, *runner_);
   batches_.emplace(*services_, *runner_);
   workers_.emplace(*services_, *runner_);
   watchers_.emplace(*services_);
@@ -105,12 +106,15 @@ void RuntimeCore::Close(int64_t drain_ms) {
     watchers_->Close();
     workers_->Close();
     batches_->Close();
+    sessions_->Close();
     runner_->Close();
+    services_->checker.Close();
   });
   external_loop_ ? RunToEnd() : thread_.join();
   watchers_.reset();
   workers_.reset();
   batches_.reset();
+  sessions_.reset();
   runner_.reset();
   // This waits for the functions that attempts abandoned. The jobs that they post run afterwards.
   services_.reset();

@@ -16,6 +16,7 @@
 #include "runtime/compiled/batch_scheduler.h"
 #include "runtime/fleet/workers.h"
 #include "runtime/runner.h"
+#include "runtime/session/session_runner.h"
 #include "runtime/watchers.h"
 
 namespace runsdk::internal {
@@ -111,13 +112,16 @@ class RuntimeCore {
   void CheckNotDraining() const;
   Services& services() { return *services_; }
   Runner& runner() { return *runner_; }
+  SessionRunner& sessions() { return *sessions_; }
   Watchers& watchers() { return *watchers_; }
 
  private:
   template <class T>
   static T ResultOf(const Callback<T>&);
 
-  bool idle() const { return runner_->idle() && batches_->idle() && workers_->idle(); }
+  bool idle() const {
+    return runner_->idle() && sessions_->idle() && batches_->idle() && workers_->idle();
+  }
   void RunToEnd();
   void BeginDrain(int64_t timeout_ms, const Callback<bool>& done);
 
@@ -137,6 +141,7 @@ class RuntimeCore {
   const std::shared_ptr<Loop::Mailbox> mailbox_ = loop_->mailbox();
   std::optional<Services> services_;
   std::optional<Runner> runner_;
+  std::optional<SessionRunner> sessions_;
   std::optional<BatchScheduler> batches_;
   std::optional<Workers> workers_;
   std::optional<Watchers> watchers_;

@@ -8,28 +8,32 @@
 
 namespace runsdk::internal {
 
-Replayer::Replayer(Services& services, Journal journal, AttemptOptions setting,
+Replayer::Replayer(Services& services, Held held, AttemptOptions setting,
                    std::function<void(ReplayReport)> done)
     : services_(services),
-      journal_(std::move(journal)),
+      journal_(std::move(held.journal)),
       options_(std::move(setting)),
       done_(std::move(done)),
       report_{.run_id = journal_.ledger().header().run_id},
+      source_(services, std::move(held.earlier)),
       deadline_(services.loop, [this] {
         End(Exceeded(journal_.ledger().header().limits, &ResolvedLimits::wall_ms, "the replay"));
       }) {}
 
 void Replayer::Start() {
   const Ledger& ledger = journal_.ledger();
-  if (ledger.turns().empty()) return End(std::nullopt);
-  ticket_ = services_.pool.Acquire(ledger.header().scope, "", [this, &ledger](Pool::Grant grant) {
-    task_ = std::move(grant.task);
-    if (!task_) return End(grant.failure);
+  if (ledger.turns().empty() && (!ledger.header().session || ledger.ended()))
+    return End(std::nullopt);
+  const auto replay = [this, &ledger](bool /*parked*/) {
+    if (ledger.turns().empty()) return End(std::nullopt);
     const ResolvedLimits& limits = ledger.header().limits;
     deadline_.Start(limits.wall_ms + (2 * ReplayAllowance(limits)));
-    task_->Listen(this);
-    task_->Deliver(ledger.header(), DeliveriesSoFar(ledger), true, ReplayAllowance(limits) * 1000);
-  });
+    source_.task()->Listen(this);
+    source_.task()->Deliver(ledger.header(), DeliveriesSoFar(ledger), true,
+                            ReplayAllowance(limits) * 1000);
+  };
+  source_.Acquire(ledger.shared_header(), "", replay,
+                  [this](const TaskLoss& loss) { End(loss.failure); });
 }
 
 void Replayer::OnLog(LogLine /*log*/, int /*line*/) {
@@ -92,8 +96,7 @@ void Replayer::OnLost(TaskLoss loss) { End(loss.failure); }
 
 void Replayer::End(std::optional<Failure> failure) {
   if (!done_) return;
-  if (ticket_) services_.pool.Withdraw(*ticket_);
-  if (task_) services_.pool.Release(std::move(task_));
+  source_.Release();
   if (failure) report_.error = journal_.ledger().Scrub(std::move(*failure));
   services_.loop.Post([done = std::exchange(done_, nullptr), report = report_] { done(report); });
 }

@@ -6,17 +6,18 @@
 
 #include "runtime/services.h"
 #include "runtime/setup.h"
+#include "runtime/task_source.h"
 
 namespace runsdk::internal {
 
-// Implements Runtime::Replay and DryRun. It sends a new task all of a run's deliveries, and
-// compares what the script does with the journal. If the setting has functions, it then checks the
-// arguments of the open calls. It invokes nothing and holds no lease, so it changes nothing. Used
-// only on the loop.
+// Implements Runtime::Replay and DryRun. It sends a new task all of a run's deliveries, after those
+// of the scripts that the run follows in its session, and compares what the script does with the
+// journal. If the setting has functions, it then checks the arguments of the open calls. It invokes
+// nothing and holds no lease, so it changes nothing. Used only on the loop.
 class Replayer final : private Task::Listener {
  public:
   // `done` is called once, from a separate job on the loop, and may destroy the replayer.
-  Replayer(Services& services, Journal journal, AttemptOptions setting,
+  Replayer(Services& services, Held held, AttemptOptions setting,
            std::function<void(ReplayReport)> done);
 
   void Start();
@@ -37,8 +38,7 @@ class Replayer final : private Task::Listener {
   std::shared_ptr<size_t> unchecked_ = std::make_shared<size_t>(0);
   std::function<void(ReplayReport)> done_;
   ReplayReport report_;
-  std::optional<Pool::Ticket> ticket_;
-  std::unique_ptr<Task> task_;
+  TaskSource source_;
   Timer deadline_;
 };
 

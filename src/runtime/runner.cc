@@ -63,15 +63,27 @@ Outcome Runner::Overloaded(const std::string& run_id) const {
 
 void Runner::Run(Journal journal, const std::string& idempotency_key, AttemptOptions setting,
                  Callback<Outcome> done) {
-  if (Refuses(journal.ledger().header().scope)) return done(Overloaded(""));
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
-    return Drive({.journal = std::move(journal)}, std::move(setting), std::move(done));
+    return Run({.journal = std::move(journal)}, std::move(setting), std::move(done));
+  Store(std::move(journal), idempotency_key, setting, done, {});
+}
+
+void Runner::Run(Held held, AttemptOptions setting, Callback<Outcome> done) {
+  if (Refuses(held.journal.ledger().header().scope)) return done(Overloaded(""));
+  Drive(std::move(held), std::move(setting), std::move(done));
+}
+
+void Runner::Store(Journal journal, const std::string& idempotency_key,
+                   const AttemptOptions& setting, const Callback<Outcome>& done,
+                   InSession in_session) {
+  if (Refuses(journal.ledger().header().scope)) return done(Overloaded(""));
   const std::shared_ptr<const Header> header = journal.ledger().shared_header();
   const auto untaken = std::make_shared<Journal>(std::move(journal));
   const auto drive = DriveOnceClaimed(
       header->scope, setting, JoinIfRunning(header->scope, header->principal, setting, done));
-  JobFor<StoredRuns::Created> create = services_.stored().runs.Create(untaken, idempotency_key);
-  const auto created = [untaken, header, drive,
+  JobFor<StoredRuns::Created> create =
+      services_.stored().runs.Create(untaken, idempotency_key, in_session.session);
+  const auto created = [this, untaken, header, drive, in_session = std::move(in_session),
                         tried = create.result](Result<StoredRuns::Created> result) {
     if (!result.ok() && !(*tried && std::holds_alternative<Lease>(**tried)))
       return drive(result.error());
@@ -83,7 +95,13 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, AttemptOpt
     }
     if (const auto* twin = std::get_if<std::string>(&result.value()))
       return drive({Outcome{.status = Status::kRunning, .run_id = *twin}});
-    drive({Held{.journal = std::move(*untaken), .lease = std::get<Lease>(result.value())}});
+    if (std::holds_alternative<std::monostate>(result.value())) {
+      Tally(header->scope, -1);
+      return in_session.on_stale();
+    }
+    drive({Held{.journal = std::move(*untaken),
+                .lease = std::get<Lease>(result.value()),
+                .session = in_session.session ? in_session.session->state : nullptr}});
   };
   services_.ShareStore(std::move(create), created);
 }
@@ -260,18 +278,18 @@ void Runner::Replay(const std::string& run_id, const Access& access, const Attem
         return journal;
       },
       [this, setting, done](Result<Journal> journal) {
-        journal.ok() ? Replay(std::move(journal.value()), setting, done) : done(journal.error());
+        journal.ok() ? Replay({.journal = std::move(journal.value())}, setting, done)
+                     : done(journal.error());
       });
 }
 
-void Runner::Replay(Journal journal, const AttemptOptions& setting,
-                    const Callback<ReplayReport>& done) {
+void Runner::Replay(Held held, const AttemptOptions& setting, const Callback<ReplayReport>& done) {
   const auto place = replays_.emplace(replays_.end());
-  Replayer& replayer = place->emplace(services_, std::move(journal), setting,
-                                      [this, place, done](ReplayReport report) {
-                                        replays_.erase(place);
-                                        done(std::move(report));
-                                      });
+  Replayer& replayer =
+      place->emplace(services_, std::move(held), setting, [this, place, done](ReplayReport report) {
+        replays_.erase(place);
+        done(std::move(report));
+      });
   closing_ ? replayer.End(Closed()) : replayer.Start();
 }
 

@@ -22,8 +22,21 @@ class Runner {
  public:
   explicit Runner(Services& services) : services_(services) {}
 
+  // What storing a run of a session takes besides its journal.
+  struct InSession {
+    std::optional<StoredSessions::Seen> session;
+    // Called instead of `done` if the session has changed since it was loaded.
+    std::function<void()> on_stale;
+  };
+
+  // Starts a new run. It calls one of the next two, as the runtime and the run's purpose require.
   void Run(Journal journal, const std::string& idempotency_key, AttemptOptions setting,
            Callback<Outcome> done);
+  // Starts a run that is not stored.
+  void Run(Held held, AttemptOptions setting, Callback<Outcome> done);
+  // Stores a run and starts it.
+  void Store(Journal journal, const std::string& idempotency_key, const AttemptOptions& setting,
+             const Callback<Outcome>& done, InSession in_session);
   void ResumeStored(const std::string& run_id, const std::string& scope,
                     std::vector<Decision> decisions, AttemptOptions setting,
                     Callback<Outcome> done);
@@ -34,7 +47,7 @@ class Runner {
   // If `setting` has functions, it also checks that they could resume the run.
   void Replay(const std::string& run_id, const Access& access, const AttemptOptions& setting,
               const Callback<ReplayReport>& done);
-  void Replay(Journal journal, const AttemptOptions& setting, const Callback<ReplayReport>& done);
+  void Replay(Held held, const AttemptOptions& setting, const Callback<ReplayReport>& done);
   void InspectSandbox(const Callback<SandboxReport>& done);
 
   // Whether this runner has an attempt of the run under way.
@@ -46,6 +59,9 @@ class Runner {
   // The scopes that are refused now. Returns nullopt if all are, or there are too many to list.
   std::optional<std::vector<std::string>> RefusedScopes() const;
   Outcome Overloaded(const std::string& run_id) const;
+
+  // Calls `job` after `delay`. The runner is not idle until then.
+  void Later(Millis delay, std::function<void()> job);
 
   // Ends every attempt, leaving its run resumable.
   void Close();
@@ -66,7 +82,6 @@ class Runner {
   // while the claim is pending.
   Callback<StoredRuns::Claim> DriveOnceClaimed(const std::string& scope, AttemptOptions setting,
                                                Callback<Outcome> done);
-  void Later(Millis delay, std::function<void()> job);
   void Count(const Outcome& outcome, Histogram::Clock::time_point began);
   void Drive(Held held, AttemptOptions setting, Callback<Outcome> done);
   void CancelAfterPause(const Attempt& attempt, const Outcome& paused, const std::stop_token& stop,

@@ -47,17 +47,25 @@ std::string Runtime::Search(std::string_view query, const SearchOptions& options
 }
 
 std::string Runtime::Instructions(const Selection& selection) const {
-  return internal::Instructions(*Select(*core_, selection), core_->surroundings());
+  internal::Surroundings surroundings = core_->surroundings();
+  surroundings.in_session = selection.in_session;
+  return internal::Instructions(*Select(*core_, selection), surroundings);
 }
 
 void Runtime::Run(std::string source, RunOptions options, Callback<Outcome> done) {
-  core_->Submit(std::move(done), [&](const Callback<Outcome>& safe) {
+  core_->Submit(std::move(done), [&](const Callback<Outcome>& safe) -> internal::Loop::Job {
     core_->CheckNotDraining();
     internal::AttemptOptions setting =
         internal::MakeSetting(core_->Functions(), core_->policy().Get(), source, options);
-    internal::Journal journal = internal::NewJournal(
-        core_->services(), internal::NewHeader(core_->services(), options, *setting.functions),
-        std::move(source), options.input, options.globals, setting);
+    internal::Header header = internal::NewHeader(core_->services(), options, *setting.functions);
+    internal::SetScript(header, std::move(source), options.input, options.globals, setting);
+    if (header.session) {
+      return [&sessions = core_->sessions(), header = std::move(header),
+              key = options.idempotency_key, setting = std::move(setting), safe]() mutable {
+        sessions.Run(std::move(header), std::move(key), std::move(setting), safe);
+      };
+    }
+    internal::Journal journal(std::move(header), core_->services().can_pause());
     return [&runner = core_->runner(), journal = std::move(journal), key = options.idempotency_key,
             setting = std::move(setting),
             safe]() mutable { runner.Run(std::move(journal), key, std::move(setting), safe); };
@@ -82,6 +90,13 @@ void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, Res
     }
     internal::Held held = internal::OpenToResume(core_->services(), checkpoint.continuation, scope,
                                                  decisions, *setting.functions);
+    if (held.journal.ledger().header().session) {
+      return [&sessions = core_->sessions(), held = std::move(held),
+              checkpoint = std::move(checkpoint), setting, safe]() mutable {
+        sessions.ResumeHeld(std::move(held), std::move(checkpoint.continuation), std::move(setting),
+                            safe);
+      };
+    }
     return [&runner, held = std::move(held), checkpoint = std::move(checkpoint), setting,
             safe]() mutable {
       runner.ResumeHeld(std::move(held), checkpoint.continuation, std::move(setting), safe);

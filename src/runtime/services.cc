@@ -34,6 +34,11 @@ RuntimeOptions Checked(RuntimeOptions options) {
   CheckRange("grace_ms", options.grace_ms, 0);
   CheckRange("continuation_ttl_ms", options.continuation_ttl_ms, 1);
   CheckRange("max_threads", options.max_threads, 1);
+  CheckRange("session_limits.scripts", options.session_limits.scripts, 1);
+  CheckRange("session_limits.bytes", options.session_limits.bytes, 1);
+  CheckRange("session_limits.cpu_ms", options.session_limits.cpu_ms, 1);
+  CheckRange("session_limits.idle_ms", options.session_limits.idle_ms, 1);
+  CheckRange("session_limits.total_bytes", options.session_limits.total_bytes, 1);
   CheckRange("standby_tasks", options.pool.standby_tasks, 0);
   CheckRange("max_running", options.pool.max_running, 1);
   CheckRange("max_queued", options.pool.max_queued, 0);
@@ -79,7 +84,8 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
                   : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
       store_threads_(static_cast<size_t>(std::max(8, options.store_connections))),
       invoker(loop, offload, static_cast<size_t>(options.max_threads), options.grace_ms),
-      pool(loop, options.pool) {
+      pool(loop, options.pool),
+      checker(loop, options) {
   if (!stored_) return;
   upkeep_.emplace(*stored_);
   groups_.emplace(stored_->vault);
@@ -132,9 +138,9 @@ std::shared_ptr<KeptJournal> Services::Kept(const std::string& run_id) const {
   return found == kept_.end() ? nullptr : found->second.lock();
 }
 
-std::string Services::ContinuationOf(const Journal& journal) const {
+std::string Services::ContinuationOf(const Journal& journal, const ScriptChain& earlier) const {
   const Millis from = std::max(Now(), journal.ledger().wake_at().value_or(0));
-  return SealContinuation(keys, journal, from + options.continuation_ttl_ms);
+  return SealContinuation(keys, journal, from + options.continuation_ttl_ms, earlier);
 }
 
 Stats Services::Measure() const {

@@ -11,8 +11,10 @@
 #include "hostfns/invoker.h"
 #include "isolate/pool.h"
 #include "runsdk/options.h"
+#include "runtime/check/checker.h"
 #include "runtime/function_slot.h"
 #include "runtime/meter.h"
+#include "runtime/session/memory_sessions.h"
 #include "store/group_commit.h"
 #include "store/upkeep.h"
 
@@ -90,12 +92,12 @@ class Services {
   std::stop_token closing() const { return closing_.get_token(); }
   void EndChores() { closing_.request_stop(); }
 
-  std::string ContinuationOf(const Journal& journal) const;
+  std::string ContinuationOf(const Journal& journal, const ScriptChain& earlier) const;
   Stats Measure() const;
 
   bool has_store() const { return stored_ != nullptr; }
   bool can_pause() const { return has_store() || !keys.empty(); }
-  bool idle() const { return jobs_ == 0; }
+  bool idle() const { return jobs_ == 0 && checker.idle(); }
   bool has_late_results() const { return has_store() && !stored_->late_results.empty(); }
 
   Loop& loop;
@@ -115,6 +117,7 @@ class Services {
   Meter meter;
   // The secrets of a runtime that has no store, by id.
   std::map<std::string, Value> secrets;
+  MemorySessions sessions{options.session_limits};
 
  private:
   void ShareStore(Job job, GroupCommit::Done done);
@@ -147,6 +150,7 @@ class Services {
   // Declared last, so that no process starts unless everything else was constructed.
   Invoker invoker;
   Pool pool;
+  Checker checker;
 };
 
 }  // namespace runsdk::internal

@@ -22,15 +22,6 @@ namespace {
 constexpr size_t kMaxLabelBytes = 1024;
 constexpr size_t kMaxRoles = 1000;
 
-std::string Label(const char* name, const std::string& text) {
-  if (text.size() <= kMaxLabelBytes && IsUtf8(text) &&
-      text.find_first_of(std::string("\n\0", 2)) == std::string::npos) {
-    return text;
-  }
-  throw Error(code::kInvalidOption,
-              std::string(name) + " must be one line of UTF-8, of at most 1024 bytes");
-}
-
 void CheckGlobals(const Value& globals, const FunctionSet& functions) {
   if (globals.is_undefined()) return;
   if (globals.kind() != Value::Kind::kObject)
@@ -72,6 +63,15 @@ std::shared_ptr<const FunctionSet> Without(const std::set<std::string>& spaces,
 }
 
 }  // namespace
+
+std::string OneLine(const char* name, std::string text) {
+  if (text.size() <= kMaxLabelBytes && IsUtf8(text) &&
+      text.find_first_of(std::string("\n\0", 2)) == std::string::npos) {
+    return text;
+  }
+  throw Error(code::kInvalidOption,
+              std::string(name) + " must be one line of UTF-8, of at most 1024 bytes");
+}
 
 AttemptOptions MakeSetting(std::shared_ptr<const FunctionSet> functions, ResumeOptions options) {
   if (!options.functions.all().empty() || options.allow) {
@@ -117,7 +117,7 @@ void Tell(const std::function<void(const Event&)>& on_event, const Event& event)
 
 Header NewHeader(const Services& services, const RunOptions& options,
                  const FunctionSet& functions) {
-  if (!Label("idempotency_key", options.idempotency_key).empty() && !services.has_store()) {
+  if (!OneLine("idempotency_key", options.idempotency_key).empty() && !services.has_store()) {
     throw Error(code::kInvalidOption, "an idempotency key needs a runtime with a store");
   }
   if (options.preview && !services.can_pause())
@@ -125,21 +125,24 @@ Header NewHeader(const Services& services, const RunOptions& options,
                 "a preview pauses with its plan, so it needs a runtime with a store or keys");
   Header header{.run_id = NewRunId(),
                 .application = services.options.application,
-                .scope = Label("scope", options.scope),
-                .principal = Label("principal", options.principal),
+                .scope = OneLine("scope", options.scope),
+                .principal = OneLine("principal", options.principal),
                 .metadata = options.metadata,
                 .seed = ToHex(RandomBytes(48)),
                 .started_at = services.Now(),
-                .time_zone = Label("time_zone", options.time_zone),
-                .locale = Label("locale", options.locale),
+                .time_zone = OneLine("time_zone", options.time_zone),
+                .locale = OneLine("locale", options.locale),
                 .limits = Resolve(services.limits, options.limits),
                 .allow_eval = services.options.allow_eval,
                 .dialect = services.options.pool.guest_profile,
                 .preview = options.preview};
   if (options.limits.wall_ms || services.options.limits.wall_ms) header.sets_wall_ms = true;
+  if (!options.session.empty())
+    header.session = {.name = OneLine("session", options.session), .on_repeat = options.on_repeat};
+  if (options.check.value_or(false)) header.check = true;
   if (options.roles.size() > kMaxRoles)
     throw Error(code::kInvalidOption, "a run may have at most 1000 roles");
-  for (const std::string& role : options.roles) header.roles.push_back(Label("a role", role));
+  for (const std::string& role : options.roles) header.roles.push_back(OneLine("a role", role));
   if (options.labels.size() > kMaxRoles)
     throw Error(code::kInvalidOption, "a run may start with at most 1000 labels");
   std::ranges::for_each(options.labels, CheckLabel);
@@ -173,8 +176,8 @@ std::optional<Failure> CheckStart(const Value& input, const Value& globals,
   return std::nullopt;
 }
 
-Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
-                   const Value& globals, AttemptOptions& setting) {
+void SetScript(Header& header, std::string source, const Value& input, const Value& globals,
+               AttemptOptions& setting) {
   if (!setting.start_failure) setting.start_failure = CheckSource(source, header.limits);
   if (!setting.start_failure)
     setting.start_failure = CheckStart(input, globals, header.limits, *setting.functions);
@@ -184,6 +187,11 @@ Journal NewJournal(const Services& services, Header header, std::string source, 
     header.input = input;
     header.globals = globals;
   }
+}
+
+Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
+                   const Value& globals, AttemptOptions& setting) {
+  SetScript(header, std::move(source), input, globals, setting);
   return {std::move(header), services.can_pause()};
 }
 
@@ -214,22 +222,23 @@ void CheckNamesOneRun(const Checkpoint& checkpoint) {
     throw Error(code::kInvalidOption, "give either a run's id or a continuation");
 }
 
-Journal OpenInScope(const Services& services, const std::string& continuation,
-                    const std::string& scope) {
+Held OpenInScope(const Services& services, const std::string& continuation,
+                 const std::string& scope) {
   if (services.has_store()) {
     throw Error(code::kInvalidOption,
                 "a runtime with a store resumes runs by their id, not by a continuation");
   }
-  Journal journal = OpenContinuation(services.keys, continuation, services.Now());
+  ScriptChain earlier;
+  Journal journal = OpenContinuation(services.keys, continuation, services.Now(), &earlier);
   CheckScope({.scope = scope}, journal.ledger().header().scope);
-  return journal;
+  return {.journal = std::move(journal), .earlier = std::move(earlier)};
 }
 
 Held OpenToResume(const Services& services, const std::string& continuation,
                   const std::string& scope, const std::vector<Decision>& decisions,
                   const FunctionSet& functions) {
   const Millis now = services.Now();
-  Held held{.journal = OpenInScope(services, continuation, scope)};
+  Held held = OpenInScope(services, continuation, scope);
   const Ledger& ledger = held.journal.ledger();
   CheckResumable(ledger, services.options.application, functions);
 

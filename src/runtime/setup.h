@@ -32,6 +32,9 @@ struct AttemptOptions {
   std::optional<Failure> start_failure{};
 };
 
+// Returns `text`, or throws INVALID_OPTION for the option `name` unless it is one short line.
+std::string OneLine(const char* name, std::string text);
+
 // Calls `on_event`, and ignores any exception from it.
 void Tell(const std::function<void(const Event&)>& on_event, const Event& event);
 
@@ -52,8 +55,12 @@ Header NewHeader(const Services& services, const RunOptions& options, const Func
 std::optional<Failure> CheckStart(const Value& input, const Value& globals,
                                   const ResolvedLimits& limits, const FunctionSet& functions);
 
-// Completes `header` and starts a journal with it. Sets `setting.start_failure` if the source or
-// the input is not acceptable.
+// Puts the script and what it starts with into `header`. Sets `setting.start_failure` instead if
+// the source or the input is not acceptable.
+void SetScript(Header& header, std::string source, const Value& input, const Value& globals,
+               AttemptOptions& setting);
+
+// Calls SetScript, and starts a journal with the header.
 Journal NewJournal(const Services& services, Header header, std::string source, const Value& input,
                    const Value& globals, AttemptOptions& setting);
 
@@ -64,8 +71,8 @@ void CheckResumable(const Ledger& ledger, const std::string& application,
 // Throws INVALID_OPTION unless exactly one of `run_id` and `continuation` is set.
 void CheckNamesOneRun(const Checkpoint& checkpoint);
 
-Journal OpenInScope(const Services& services, const std::string& continuation,
-                    const std::string& scope);
+Held OpenInScope(const Services& services, const std::string& continuation,
+                 const std::string& scope);
 
 // Opens a continuation, validates `decisions`, and returns the run with them in its inbox.
 Held OpenToResume(const Services& services, const std::string& continuation,

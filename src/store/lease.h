@@ -5,7 +5,7 @@
 #include <string>
 
 #include "checkpoint/append.h"
-#include "checkpoint/journal.h"
+#include "checkpoint/session_state.h"
 #include "store/rows.h"
 
 namespace runsdk::internal {
@@ -27,6 +27,10 @@ struct Held {
   // Not set without a store.
   std::optional<Lease> lease{};
   Inbox inbox{};
+  // See AttemptConfig::session.
+  std::shared_ptr<const SessionState> session{};
+  // Without a store: the runs of its session that the run follows.
+  ScriptChain earlier{};
 };
 
 }  // namespace runsdk::internal

@@ -16,7 +16,7 @@ namespace runsdk::internal {
 struct RunRow {
   static constexpr char kTable[] = "runs";
   static constexpr char kKey[] = "id";
-  static constexpr size_t kFixed = 6;
+  static constexpr size_t kFixed = 7;
 
   std::string id{};
   std::string application{};
@@ -26,6 +26,10 @@ struct RunRow {
   // Empty if there is none.
   std::string idempotency_key{};
   Millis started_at = 0;
+  // The run whose variables this run started with, or empty. That run is kept for this one's sake.
+  std::string follows{};
+  // The id of the run's session, until the session has absorbed the run's end. Otherwise empty.
+  std::string session{};
   RunState state = RunState::kRunning;
   // When a worker should next resume the run, unless something such as a decision comes first.
   std::optional<Millis> due_at{};
@@ -49,9 +53,32 @@ struct RunRow {
   int64_t strikes = 0;
   std::string sealed_trouble{};
 };
-RUNSDK_STRUCT(RunRow, id, application, scope, principal, idempotency_key, started_at, state, due_at,
-              ended_at, pieces, journal_bytes, turns, tip, fence, lease_until, cancel_requested,
-              has_news, strikes, sealed_trouble)
+RUNSDK_STRUCT(RunRow, id, application, scope, principal, idempotency_key, started_at, follows,
+              session, state, due_at, ended_at, pieces, journal_bytes, turns, tip, fence,
+              lease_until, cancel_requested, has_news, strikes, sealed_trouble)
+
+struct SessionRow {
+  static constexpr char kTable[] = "sessions";
+  static constexpr char kKey[] = "id";
+  static constexpr size_t kFixed = 4;
+
+  // A keyed hash of the SessionKey.
+  std::string id{};
+  std::string application{};
+  std::string scope{};
+  // As in RunRow.
+  std::string principal{};
+  // The last run of the chain, or empty.
+  std::string head{};
+  Millis used_at = 0;
+  // Retention has taken all that it can from the session.
+  bool dormant = false;
+  // A random number that changes with the state.
+  int64_t stamp = 0;
+  // The SessionState.
+  std::string sealed{};
+};
+RUNSDK_STRUCT(SessionRow, id, application, scope, principal, head, used_at, dormant, stamp, sealed)
 
 struct PieceRow {
   static constexpr char kTable[] = "journal";
@@ -286,10 +313,11 @@ enum class Sealed : uint8_t {
   kSecret,
   kItem,
   kContent,
-  kLateResult
+  kLateResult,
+  kSession
 };
 RUNSDK_ENUM(Sealed, "journal", "request", "decisions", "grant", "revocation", "secret", "item",
-            "content", "result")
+            "content", "result", "session")
 
 // Returns the sealing context that binds sealed bytes to their row and column. `name` is the row's
 // id, or "RUN_ID NUMBER" for a piece of a journal.

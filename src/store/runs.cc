@@ -26,23 +26,25 @@ sql::Query WithKeyOf(const Header& header, const std::string& idempotency_key) {
 }  // namespace
 
 JobFor<StoredRuns::Created> StoredRuns::Create(const std::shared_ptr<const Journal>& journal,
-                                               const std::string& idempotency_key) {
+                                               const std::string& idempotency_key,
+                                               const std::optional<StoredSessions::Seen>& session) {
   const Header& header = journal->ledger().header();
   const auto packed = std::make_shared<Packed>();
   Job job{.mode = sql::Mode::kWrite, .scope = header.scope, .bytes = journal->size()};
   job.prepare = [this, journal, packed, &header] {
     *packed = Pack(vault_, header.scope, journal->text());
   };
-  if (!idempotency_key.empty()) {
-    job.shares = NameOfKey(header, idempotency_key);
-    job.want = [key = job.shares,
-                twins = WithKeyOf(header, idempotency_key)](Transaction& transaction) {
-      transaction.Lock(LockKind::kIdempotencyKey, key);
-      transaction.Want<RunRow>(twins);
-    };
-  }
+  if (!idempotency_key.empty()) job.shares = NameOfKey(header, idempotency_key);
+  if (session) job.shares += session->id;
+  job.want = [journal, &header, idempotency_key, session](Transaction& transaction) {
+    if (session) StoredSessions::Want(transaction, *session);
+    if (idempotency_key.empty()) return;
+    transaction.Lock(LockKind::kIdempotencyKey, NameOfKey(header, idempotency_key));
+    transaction.Want<RunRow>(WithKeyOf(header, idempotency_key));
+  };
   return {std::move(job),
-          [this, journal, packed, &header, idempotency_key](Transaction& transaction) -> Created {
+          [this, journal, packed, &header, idempotency_key,
+           session](Transaction& transaction) -> Created {
             RunRow run = RowOf(header, header.started_at);
             run.idempotency_key = idempotency_key;
             if (!idempotency_key.empty()) {
@@ -56,6 +58,11 @@ JobFor<StoredRuns::Created> StoredRuns::Create(const std::shared_ptr<const Journ
                     other->application == run.application)
                   return other->id;
               }
+            }
+            if (session) {
+              if (!sessions_.Save(transaction, *session, StoredSessions::Use::kStart))
+                return std::monostate();
+              run.session = session->id;
             }
             AppendPiece(vault_, transaction, run, *packed, journal->size());
             return Take(transaction, std::move(run));
@@ -112,12 +119,27 @@ std::shared_ptr<KeptJournal> StoredRuns::LoadUnheld(const std::string& run_id,
   return kept;
 }
 
-// Returns nullopt, having changed nothing, if `kept` is not the run's current journal.
+std::optional<StoredSessions::Seen> StoredRuns::LoadSession(const KeptJournal& kept) {
+  if (!kept.journal) return std::nullopt;
+  const Ledger& ledger = kept.journal->ledger();
+  const std::optional<SessionPlace>& place = ledger.header().session;
+  if (!place || ledger.ended() || !ledger.forked_from().empty()) return std::nullopt;
+  StoredSessions::Seen session = sessions_.Load(SessionOf(ledger.header()),
+                                                StoredSessions::Use::kRead, ledger.header().run_id);
+  if (place->on_repeat == OnRepeat::kReuse) sessions_.LoadResults(*session.state);
+  return session;
+}
+
+// Returns nullopt, having changed nothing, if `kept` is not the run's current journal, or the
+// run has just stopped being the latest of its session.
 std::optional<StoredRuns::Claim> StoredRuns::TryToAcquire(const std::string& run_id,
                                                           const StoredDecisions::Batch& batch,
                                                           const Admit& admit, KeptJournal& kept) {
   const std::scoped_lock lock(kept.mutex);
   const sql::Query open = StoredRequests::OpenIn(run_id, batch.decisions.empty());
+  const std::optional<StoredSessions::Seen> session = LoadSession(kept);
+  // Whoever makes another run the latest holds this run's lock, so the session's is not needed.
+  const bool is_latest = session && session->state->latest == run_id;
   std::optional<Lease> lease;
   Inbox inbox;
   // This write need not be durable: if a decision is lost here, nothing has acted on it, and its
@@ -126,10 +148,15 @@ std::optional<StoredRuns::Claim> StoredRuns::TryToAcquire(const std::string& run
     transaction.Want<RunRow>(run_id);
     StoredDecisions::Want(transaction, batch);
     StoredAppends::WantInbox(transaction, run_id, open);
+    if (is_latest) transaction.Want<SessionRow>(sql::ById(session->id));
     transaction.Fetch();
     RunRow run = RequireRun(transaction.Get<RunRow>(run_id), run_id, batch.access);
     if (run.lease_until > vault_.Now()) throw Busy(run_id);
     if (!kept.journal || kept.state != StateOfJournal(run)) return false;
+    if (is_latest) {
+      const auto& current = transaction.Select<SessionRow>(sql::ById(session->id));
+      if (current.empty() || current[0].stamp != session->stamp) return false;
+    }
     admit(kept.journal->ledger());
     decisions_.Record(transaction, batch);
     if (kept.journal->ledger().ended()) return true;
@@ -142,7 +169,8 @@ std::optional<StoredRuns::Claim> StoredRuns::TryToAcquire(const std::string& run
   if (kept.journal.value().ledger().ended()) return kept.journal.value().ToOutcome();
   return Held{.journal = std::exchange(kept.journal, std::nullopt).value(),
               .lease = std::move(lease),
-              .inbox = std::move(inbox)};
+              .inbox = std::move(inbox),
+              .session = session ? session->state : nullptr};
 }
 
 std::optional<StoredRuns::Claim> StoredRuns::AcquireToCancel(const std::string& run_id,
@@ -214,7 +242,8 @@ RunRow StoredRuns::RowOf(const Header& header, Millis started_at) {
           .application = header.application,
           .scope = header.scope,
           .principal = HashOfPrincipal(vault_, header.principal),
-          .started_at = started_at};
+          .started_at = started_at,
+          .follows = header.session ? header.session->follows.run_id : ""};
 }
 
 Lease StoredRuns::Take(Transaction& transaction, RunRow run) {

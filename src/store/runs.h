@@ -10,6 +10,7 @@
 #include "store/decisions.h"
 #include "store/late_results.h"
 #include "store/run_reads.h"
+#include "store/sessions.h"
 
 namespace runsdk::internal {
 
@@ -20,12 +21,13 @@ class StoredRuns {
   using Claim = std::variant<Held, Outcome>;
   // Throws if this runtime may not resume the run.
   using Admit = std::function<void(const Ledger&)>;
-  // The lease of a new run, or the id of the run that already has its idempotency key.
-  using Created = std::variant<Lease, std::string>;
+  // The lease of a new run, or the id of the run that already has its idempotency key, or
+  // nothing if its session has changed.
+  using Created = std::variant<Lease, std::string, std::monostate>;
 
   StoredRuns(Vault& vault, StoredReceipts& receipts, StoredRequests& requests,
              StoredDecisions& decisions, StoredSchedule& schedule, StoredAppends& appends,
-             LateResults& late_results, RunReads& reads, Millis lease_ms)
+             LateResults& late_results, RunReads& reads, StoredSessions& sessions, Millis lease_ms)
       : vault_(vault),
         receipts_(receipts),
         requests_(requests),
@@ -34,11 +36,14 @@ class StoredRuns {
         appends_(appends),
         late_results_(late_results),
         reads_(reads),
+        sessions_(sessions),
         lease_ms_(lease_ms) {}
 
   // The job stores a new run and acquires it. `journal` must not change until the job has ended.
+  // A run of a session is stored together with `session`, which must have begun that run.
   JobFor<Created> Create(const std::shared_ptr<const Journal>& journal,
-                         const std::string& idempotency_key);
+                         const std::string& idempotency_key,
+                         const std::optional<StoredSessions::Seen>& session = std::nullopt);
   // Looks at the existing run that Create found. Returns a kRunning outcome while another attempt
   // holds it, acquires it if it was cut off, and otherwise returns its outcome. If `principal` is
   // set, the run must belong to it.
@@ -59,6 +64,7 @@ class StoredRuns {
   std::optional<Claim> TryToAcquire(const std::string& run_id, const StoredDecisions::Batch& batch,
                                     const Admit& admit, KeptJournal& kept);
   std::shared_ptr<KeptJournal> LoadUnheld(const std::string& run_id, const Access& access);
+  std::optional<StoredSessions::Seen> LoadSession(const KeptJournal& kept);
   RunRow RowOf(const Header& header, Millis started_at);
   Lease Take(Transaction& transaction, RunRow run);
 
@@ -70,6 +76,7 @@ class StoredRuns {
   StoredAppends& appends_;
   LateResults& late_results_;
   RunReads& reads_;
+  StoredSessions& sessions_;
   Millis lease_ms_;
 };
 

@@ -24,7 +24,8 @@ struct Stored {
         appends(vault, receipts, requests, conditions, schedule, options.lease_ms),
         late_results(vault, requests, schedule),
         reads(vault, requests, schedule),
-        runs(vault, receipts, requests, decisions, schedule, appends, late_results, reads,
+        sessions(vault),
+        runs(vault, receipts, requests, decisions, schedule, appends, late_results, reads, sessions,
              options.lease_ms) {}
 
   Vault vault;
@@ -38,6 +39,7 @@ struct Stored {
   StoredAppends appends;
   LateResults late_results;
   RunReads reads;
+  StoredSessions sessions;
   StoredRuns runs;
 };
 

@@ -25,6 +25,7 @@ enum class LockKind : uint8_t {
   kAccount,
   kSpace,
   kSecret,
+  kSession,
   // Signing receipts, and changing the store's own keys.
   kChain,
   kContents,
@@ -73,8 +74,8 @@ class Transaction {
   // For statements that must run at once. Rows that they change are not changed in memory.
   sql::Database& database();
 
-  // Call these before Fetch. In a write transaction, wanting a run, a grant, an account, a space or
-  // a secret by its id locks it.
+  // Call these before Fetch. In a write transaction, wanting a run, a grant, an account, a space,
+  // a secret or a session by its id locks it.
   template <class Row>
   void Want(const std::string& id) {
     if constexpr (kLockOf<Row>.has_value()) Lock(*kLockOf<Row>, id);
@@ -138,10 +139,11 @@ class Transaction {
  private:
   template <class Row>
   static constexpr std::optional<LockKind> kLockOf =
-      std::is_same_v<Row, AccountRow>  ? std::optional(LockKind::kAccount)
-      : std::is_same_v<Row, SpaceRow>  ? std::optional(LockKind::kSpace)
-      : std::is_same_v<Row, SecretRow> ? std::optional(LockKind::kSecret)
-                                       : std::nullopt;
+      std::is_same_v<Row, AccountRow>   ? std::optional(LockKind::kAccount)
+      : std::is_same_v<Row, SpaceRow>   ? std::optional(LockKind::kSpace)
+      : std::is_same_v<Row, SecretRow>  ? std::optional(LockKind::kSecret)
+      : std::is_same_v<Row, SessionRow> ? std::optional(LockKind::kSession)
+                                        : std::nullopt;
   template <class Row>
   static constexpr bool kHasRowLock = std::is_same_v<Row, RunRow> || std::is_same_v<Row, GrantRow>;
 
@@ -190,8 +192,8 @@ class Transaction {
   const Millis began_;
   std::tuple<Table<RunRow>, Table<GrantRow>, Table<RequestRow>, Table<LateResultRow>,
              Table<AccountRow>, Table<TotalRow>, Table<SpaceRow>, Table<ItemRow>, Table<SecretRow>,
-             Table<RevocationRow>, Table<NoticeRow>, Table<ContentRow>, Table<PieceRow>,
-             Table<UnsignedReceiptRow>, Table<PlacedReceiptRow>, Table<ReceiptRow>>
+             Table<SessionRow>, Table<RevocationRow>, Table<NoticeRow>, Table<ContentRow>,
+             Table<PieceRow>, Table<UnsignedReceiptRow>, Table<PlacedReceiptRow>, Table<ReceiptRow>>
       tables_;
   std::set<int64_t> locks_;
   std::set<int64_t> missed_locks_;

@@ -388,3 +388,22 @@ CREATE INDEX runs_due ON runsdk.runs USING btree (application, due_at) WHERE (du
 CREATE INDEX runs_ended ON runsdk.runs USING btree (ended_at) WHERE (ended_at IS NOT NULL);
 CREATE INDEX runs_ended_by_application ON runsdk.runs USING btree (application, ended_at) WHERE (ended_at IS NOT NULL);
 CREATE INDEX secrets_by_owner ON runsdk.secrets USING btree (owner);
+ALTER TABLE runsdk.runs ADD COLUMN follows TEXT COLLATE "C" NOT NULL DEFAULT '';
+ALTER TABLE runsdk.runs ADD COLUMN session TEXT COLLATE "C" NOT NULL DEFAULT '';
+CREATE INDEX runs_by_predecessor ON runsdk.runs (follows) WHERE follows != '';
+CREATE INDEX runs_by_session ON runsdk.runs (session, place) WHERE session != '';
+CREATE TABLE runsdk.sessions (
+  place BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  id TEXT COLLATE "C" NOT NULL UNIQUE,
+  application TEXT COLLATE "C" NOT NULL,
+  scope TEXT COLLATE "C" NOT NULL,
+  principal TEXT COLLATE "C" NOT NULL,
+  head TEXT COLLATE "C" NOT NULL,
+  used_at BIGINT NOT NULL,
+  dormant BIGINT NOT NULL,
+  stamp BIGINT NOT NULL,
+  sealed BYTEA NOT NULL
+);
+CREATE INDEX sessions_by_owner ON runsdk.sessions (scope, principal, id);
+CREATE INDEX sessions_by_head ON runsdk.sessions (head);
+CREATE INDEX sessions_by_use ON runsdk.sessions (used_at, id) WHERE dormant = 0;

@@ -48,6 +48,12 @@ Part Fixed(std::string text) {
   return [text = std::move(text)](size_t room) { return Cut(text, room); };
 }
 
+Part Sketched(const std::string& opening, const Value& value) {
+  return [opening, value](size_t room) {
+    return Cut(opening + internal::Sketch(value, room - std::min(room, opening.size())), room);
+  };
+}
+
 // If the lines do not fit, the middle ones are dropped, since the first and the last say the most.
 Part Lines(const std::string& heading, std::vector<std::string> lines) {
   return [heading, lines = std::move(lines)](size_t room) -> std::string {
@@ -77,8 +83,15 @@ Part Lines(const std::string& heading, std::vector<std::string> lines) {
 }
 
 void AddFailure(const Value& error, std::vector<Part>& parts) {
-  parts.push_back(Fixed("Failed with " + Indented(TextOf(error["code"])) + AtLine(error) + ": " +
+  const Value excerpt = error["excerpt"];
+  const auto column =
+      excerpt.is_undefined() ? std::nullopt : error["column"].As<std::optional<int>>();
+  parts.push_back(Fixed("Failed with " + Indented(TextOf(error["code"])) + AtLine(error) +
+                        (column ? ", column " + std::to_string(*column) : "") + ": " +
                         Indented(TextOf(error["message"]))));
+  if (!excerpt.is_undefined()) parts.push_back(Fixed("The line: " + Indented(TextOf(excerpt))));
+  if (const Value details = error["details"]; !details.is_undefined())
+    parts.push_back(Sketched("The error also has: ", details));
   const std::string stack = TextOf(error["stack"]);
   const size_t frames = stack.find("\n    at ");
   if (frames != stack.rfind("\n    at "))
@@ -105,25 +118,106 @@ void AddPause(const Value& outcome, size_t room, std::vector<Part>& parts) {
   parts.push_back(Lines("Waiting for:", std::move(lines)));
 }
 
-// Lists the calls that a second try must not repeat, and those that were denied.
+// Empty for a call that is not worth a mention.
+std::string FateOf(const Value& call, bool completed) {
+  const Value status = call["status"];
+  if (call["reused"] == true) return "was not made again, and gave its earlier result";
+  if (status == "denied") return "was denied";
+  if (status == "unknown") return "may have taken effect";
+  return status == "succeeded" && call["effect"] != "read" && !completed ? "took effect" : "";
+}
+
+// Shows a write's arguments and result in about `room` bytes, as in `("A-17", 5) gave {"id":1}`.
+std::string WriteText(const Value& call, size_t room) {
+  const Value result = call["result"];
+  const std::string gave =
+      result.is_undefined() ? "" : " gave " + internal::Sketch(result, room / 2);
+  std::string args = internal::Sketch(call["args"], room - gave.size());
+  if (args.starts_with('[') && args.ends_with(']')) args = args.substr(1, args.size() - 2);
+  return Indented("  (" + args + ")" + gave);
+}
+
+// Lists the calls that a second try must not repeat, and those that were denied. For a failed run,
+// each write has a line of its own below the line of its group.
 Part CallsWorthKnowing(const Value& outcome) {
-  const bool completed = outcome["status"] == "completed";
-  std::vector<std::pair<std::string, int>> groups;
+  static constexpr size_t kLeastWriteBytes = 120;
+  struct Line {
+    std::string fate{};
+    int count = 0;
+    Value write{};
+  };
+  const Value status = outcome["status"];
+  std::vector<Line> lines;
+  size_t group = 0;
   for (const Value& call : ListOf(outcome["calls"])) {
-    const Value status = call["status"];
-    const bool wrote = status == "succeeded" && call["effect"] != "read";
-    if (!(wrote && !completed) && status != "unknown" && status != "denied") continue;
-    std::string fate =
-        wrote ? "took effect" : (status == "denied" ? "was denied" : "may have taken effect");
+    std::string fate = FateOf(call, status == "completed");
+    if (fate.empty()) continue;
+    const bool is_shown =
+        status == "failed" && fate.ends_with("effect") && !call["args"].is_undefined();
     fate = TextOf(call["function"]) + AtLine(call) + " " + fate;
-    if (groups.empty() || groups.back().first != fate) groups.emplace_back(std::move(fate), 0);
-    ++groups.back().second;
+    if (lines.empty() || lines[group].fate != fate) {
+      group = lines.size();
+      lines.push_back({.fate = std::move(fate)});
+    }
+    ++lines[group].count;
+    if (is_shown) lines.push_back({.write = call});
   }
+  return [lines = std::move(lines)](size_t room) {
+    const size_t share = std::max(room / (lines.size() + 1), kLeastWriteBytes);
+    std::vector<std::string> texts(lines.size());
+    for (size_t i = 0; i < lines.size(); ++i) {
+      const auto& [fate, count, write] = lines[i];
+      // Lines drops the middle of a long list, so those writes need no text.
+      if (count == 0 && std::min(i, lines.size() - i) < room / 8)
+        texts[i] = WriteText(write, share);
+      if (count > 0) texts[i] = count == 1 ? fate : fate + " (" + std::to_string(count) + " times)";
+    }
+    return Lines("Calls not to repeat:", std::move(texts))(room);
+  };
+}
+
+Part NewVariables(const Value& session) {
+  static constexpr size_t kMostBytes = 800;
   std::vector<std::string> lines;
-  lines.reserve(groups.size());
-  for (const auto& [fate, count] : groups)
-    lines.push_back(count == 1 ? fate : fate + " (" + std::to_string(count) + " times)");
-  return Lines("Calls not to repeat:", std::move(lines));
+  const std::vector<Value> variables = ListOf(session["variables"]);
+  const size_t type_bytes = std::max<size_t>(kMostBytes / (variables.size() + 1), 60);
+  for (const Value& variable : variables) {
+    const auto length = variable["length"].As<std::optional<int64_t>>();
+    lines.push_back(Indented(TextOf(variable["name"]) + ": " +
+                             Cut(TextOf(variable["type"]), type_bytes) +
+                             (length ? " (length " + std::to_string(*length) + ")" : "")));
+  }
+  const Part all =
+      Lines("New variables, from script-" + std::to_string(session["script"].As<int64_t>()) + ":",
+            std::move(lines));
+  return [all](size_t room) { return all(std::min(room, kMostBytes)); };
+}
+
+// Says what the next script will find.
+std::string SessionNotice(const Value& outcome) {
+  const Value session = outcome["session"];
+  const Value change = session["change"];
+  std::vector<std::string_view> sentences;
+  const auto wrote = [](const Value& call) { return FateOf(call, false) == "took effect"; };
+  if (outcome["status"] == "failed" && outcome["error"]["resumable"] != true &&
+      outcome["error"]["code"] != code::kAlreadyDone &&
+      std::ranges::any_of(ListOf(outcome["calls"]), wrote))
+    sentences.emplace_back(
+        "To fix the script without repeating those calls, send it with onRepeat \"reuse\".");
+  if (session["expired"] == true)
+    sentences.emplace_back("The earlier variables had expired, so this script started with none.");
+  if (change == "unchanged")
+    sentences.emplace_back("The variables are as they were before this script.");
+  if (change == "superseded")
+    sentences.emplace_back(
+        "This script's variables were not kept, since the session went on while it was paused.");
+  if (change == "dropped")
+    sentences.emplace_back(
+        "The session could not keep its variables, so the next script starts with none.");
+  std::string text;
+  for (const std::string_view sentence : sentences)
+    text.append(text.empty() ? "" : " ").append(sentence);
+  return text;
 }
 
 Part Logs(const Value& outcome) {
@@ -176,12 +270,12 @@ std::string ModelText(const Value& outcome, int64_t max_chars) {
   } else if (const Value value = outcome["value"]; value.is_undefined()) {
     parts.push_back(Fixed("Completed with no result."));
   } else {
-    parts.emplace_back([value](size_t bytes) {
-      const std::string opening = "Completed. Result: ";
-      return Cut(opening + internal::Sketch(value, bytes - std::min(bytes, opening.size())), bytes);
-    });
+    parts.push_back(Sketched("Completed. Result: ", value));
   }
-  for (Part part : {CallsWorthKnowing(outcome), Logs(outcome)}) {
+  std::vector<Part> further{CallsWorthKnowing(outcome), Logs(outcome)};
+  if (const Value session = outcome["session"]; session.kind() == Value::Kind::kObject)
+    further.insert(further.end(), {Fixed(SessionNotice(outcome)), NewVariables(session)});
+  for (Part& part : further) {
     if (!part(room).empty()) parts.push_back(std::move(part));
   }
   return Fit(parts, room);

@@ -36,9 +36,11 @@ Decision Request::Succeeded(std::string by, Value result) const {
 }
 
 std::string Outcome::ToModelText(int64_t max_chars) const {
-  // The text shows no call's arguments, which may take many megabytes to write out.
+  // Arguments may take many megabytes to write out, and only those of a failed run's writes show.
   Outcome brief = *this;
-  for (CallRecord& call : brief.calls) call.args = {};
+  for (CallRecord& call : brief.calls) {
+    if (!failed() || call.effect.value_or(Effect::kRead) == Effect::kRead) call.args = {};
+  }
   return ModelText(brief.ToValue(), max_chars);
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/model/judgment.h"
 #include "base/model/secrets.h"
+#include "base/model/session_records.h"
 #include "runsdk/call.h"
 #include "runsdk/limits.h"
 #include "runsdk/options.h"
@@ -41,8 +42,10 @@ enum class Purpose : uint8_t {
   kCompile,
   // Run it on one input after another, for a compiled script.
   kShare,
+  // Run none of it, and report every variable of the session that it follows.
+  kDescribe,
 };
-RUNSDK_ENUM(Purpose, "run", "compile", "share")
+RUNSDK_ENUM(Purpose, "run", "compile", "share", "describe")
 
 // A function that the runtime calls once the script has ended, such as `files.apply`: its index in
 // Header::functions, and the key prefix of the notes that it receives.
@@ -91,6 +94,9 @@ struct Header {
   std::optional<std::vector<Conclusion>> conclusions{};
   // The application set `wall_ms`.
   std::optional<bool> sets_wall_ms{};
+  std::optional<SessionPlace> session{};
+  // The script is to be checked before it starts.
+  std::optional<bool> check{};
 
   // The remaining fields are not stored.
   Purpose purpose = Purpose::kRun;
@@ -102,7 +108,7 @@ struct Header {
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
               synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches,
-              conclusions, sets_wall_ms)
+              conclusions, sets_wall_ms, session, check)
 
 // Whether `wall_ms` bounds the whole of an attempt. Format 1 did not record who set that limit.
 inline bool HasWallLimit(const Header& header) {
@@ -182,9 +188,11 @@ struct TurnReport {
   int64_t expansion_bytes = 0;
   // The calls that the script has aborted. Reads among them may be cancelled.
   std::optional<std::vector<uint32_t>> given_up{};
+  // In a session, set in each turn that may be the script's last.
+  std::optional<VariableChanges> variables{};
 };
 RUNSDK_STRUCT(TurnReport, calls, blocked, settled, value, thrown, unhandled, wake_at, cpu_us,
-              expansion_bytes, given_up)
+              expansion_bytes, given_up, variables)
 
 // A task died, or was stopped.
 struct TaskLoss {

@@ -131,6 +131,14 @@ size_t Scrubber::LongestAt(std::string_view text) const {
   return 0;
 }
 
+std::set<std::string_view> Scrubber::PiecesIn(std::string_view text) const {
+  std::set<std::string_view> found;
+  for (; !pieces_.empty() && !text.empty(); text.remove_prefix(1)) {
+    if (const size_t length = LongestAt(text)) found.insert(text.substr(0, length));
+  }
+  return found;
+}
+
 std::string Scrubber::Scrub(std::string text) const {
   if (pieces_.empty()) return text;
   std::string out;
@@ -155,13 +163,18 @@ std::string Scrubber::Scrub(std::string text) const {
 }
 
 Value Scrubber::ScrubStrings(const Value& value) const try {
+  if (pieces_.empty()) return value;
   const std::string text(value.text());
   if (Scrub(text) == text) return value;
   const Kind kind = value.kind();
   if (kind == Kind::kString) return Scrub(value.As<std::string>());
   const auto scrub = [this](auto /*step*/, const Value& part) { return ScrubStrings(part); };
   if (kind == Kind::kArray) return MapElements(value, scrub);
-  return kind == Kind::kObject ? MapMembers(value, scrub) : kRedacted;
+  if (kind != Kind::kObject) return kRedacted;
+  bool has_secret_key = false;
+  value.ForEachMember(
+      [&](std::string_view key, const Value&) { has_secret_key |= !PiecesIn(key).empty(); });
+  return has_secret_key ? kRedacted : MapMembers(value, scrub);
 } catch (const ValueMismatch&) {
   return kRedacted;
 }

@@ -55,6 +55,12 @@ class Scrubber {
   // Scrubs each string in the value.
   Value ScrubStrings(const Value& value) const;
 
+  // A scrubber knows its secrets as pieces of bytes, which another scrubber can take over.
+  const std::set<std::string, std::less<>>& pieces() const { return pieces_; }
+  void AddPiece(std::string piece) { pieces_.insert(std::move(piece)); }
+  // Returns the pieces that Scrub would redact in `text`.
+  std::set<std::string_view> PiecesIn(std::string_view text) const;
+
  private:
   void LearnAll(const Value& secret);
   void LearnText(std::string_view text);

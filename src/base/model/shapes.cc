@@ -15,6 +15,7 @@
 #include "base/value/parts.h"
 #include "runsdk/audit.h"
 #include "runsdk/authority.h"
+#include "runsdk/check.h"
 #include "runsdk/policy.h"
 #include "runsdk/runs.h"
 #include "runsdk/stats.h"
@@ -28,9 +29,12 @@ namespace {
 // lists are in a namespace of their own so that they do not define a stored form. A list may name a
 // method, whose result is then shown.
 RUNSDK_STRUCT(Outcome, status, run_id, value, requests, wake_at, continuation, error, logs, calls,
-              labels, usage)
+              labels, session, usage)
 RUNSDK_STRUCT(Usage, cpu_ms, calls, log_bytes, journal_bytes, pauses)
-RUNSDK_STRUCT(CallRecord, index, function, status, effect, args, line, error)
+RUNSDK_STRUCT(CallRecord, index, function, status, effect, args, line, error, result, reused)
+RUNSDK_STRUCT(SessionSummary, id, name, scope, principal, scripts, used_at)
+RUNSDK_STRUCT(SessionInfo, id, name, scope, principal, scripts, used_at, last_run_id, bytes, labels,
+              variables, writes)
 RUNSDK_STRUCT(Event, number, kind, run_id, log, call, progress, request)
 RUNSDK_STRUCT(Request, id, run_id, kind, function, args, arguments, summary, reason, rules, policy,
               labels, over_budget, approvers, approvals, version, plan, details, line, principal,
@@ -82,7 +86,11 @@ auto ExceptionsOf(const CallRecord& call) {
   Exception error = If(call.error.has_value(), call.error);
   if (call.error)
     error.instead = Value::Object({{"code", call.error->code}, {"message", call.error->message}});
-  return std::array{Always(call.args), IfKnown(call.line), error};
+  return std::array{Always(call.args), IfKnown(call.line), error, If(call.reused, call.reused)};
+}
+
+auto ExceptionsOf(const SessionInfo& session) {
+  return std::array{IfNotEmpty(session.last_run_id)};
 }
 
 auto ExceptionsOf(const Event& event) {
@@ -201,6 +209,9 @@ Value Grant::ToValue() const { return shapes::Of(*this); }
 Value Revocation::ToValue() const { return shapes::Of(*this); }
 Value RunInfo::ToValue() const { return shapes::Of(*this); }
 Value RunSummary::ToValue() const { return shapes::Of(*this); }
+Value SessionSummary::ToValue() const { return shapes::Of(*this); }
+Value SessionInfo::ToValue() const { return shapes::Of(*this); }
+Value CheckReport::ToValue() const { return shapes::Of(*this); }
 Value Stats::ToValue() const { return shapes::Of(*this); }
 Value AuditReport::ToValue() const { return shapes::Of(*this); }
 Value ReplayReport::ToValue() const { return shapes::Of(*this); }

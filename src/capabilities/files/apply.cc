@@ -187,6 +187,7 @@ HostFunction ApplyFunction(const std::shared_ptr<const Tree>& tree, const Rule& 
     });
   };
   return {.options = {.idempotent = true,
+                      .repeatable = true,
                       .approval = approval.judge() ? Rule::Async(judge) : Rule(),
                       // So that of two runs that change one file, the second finds it changed.
                       .group = "files.apply"},

@@ -178,6 +178,7 @@ void AddChanging(FunctionSet& files, const std::string& name, FunctionOptions op
   }
   options.group = "files";
   options.group_per_run = true;
+  options.repeatable = true;
   HostFunction function = *FunctionSet().Add(name, options, std::move(callable)).all().at(name);
   function.check = [tree, check = function.check](const CallInfo& call, const Value& args,
                                                   const Callback<Value>& done) {

@@ -94,6 +94,7 @@ FunctionSet Kv(const KvOptions& options) {
   const auto writing = [](const char* description, std::vector<std::string> parameters) {
     return FunctionOptions{.description = description,
                            .transactional = true,
+                           .repeatable = true,
                            .parameters = std::move(parameters),
                            .execution = Execution::kFiber};
   };
@@ -102,6 +103,8 @@ FunctionSet Kv(const KvOptions& options) {
       "no value.",
       {"key", "expected", "value", "options"});
   comparing.labels = options.labels;
+  // A script that counts with it would count twice.
+  comparing.repeatable = false;
   comparing.simulate = [](const Arguments&) { return true; };
   return FunctionSet()
       .Add("kv.get",

@@ -25,6 +25,8 @@ Limits Override(Limits base, const Limits& overrides) {
 RunOptions ForScript(const CompiledScript& script, RunOptions options) {
   if (!options.input.is_undefined())
     throw Error(code::kInvalidOption, "a compiled script takes its input as its first argument");
+  if (!options.session.empty() || options.check.value_or(false))
+    throw Error(code::kInvalidOption, "a compiled script takes neither `session` nor `check`");
   options.limits = Override(script.options.limits, options.limits);
   return options;
 }

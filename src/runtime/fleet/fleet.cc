@@ -68,7 +68,7 @@ void Runtime::DryRun(Checkpoint checkpoint, ResumeOptions options, Callback<Repl
         return [&runner, setting, safe,
                 held = internal::OpenToResume(core_->services(), checkpoint.continuation, scope, {},
                                               *setting.functions)] {
-          runner.Replay(held.journal, setting, safe);
+          runner.Replay(held, setting, safe);
         };
       });
 }
@@ -80,11 +80,12 @@ void Runtime::Fork(Checkpoint checkpoint, ForkOptions options, Callback<Outcome>
         internal::CheckNamesOneRun(checkpoint);
         if (checkpoint.continuation.empty())
           return services.stored().runs.Fork(checkpoint.run_id, options);
+        const internal::Held held =
+            internal::OpenInScope(services, checkpoint.continuation, options.scope);
         const internal::Journal fork =
-            internal::OpenInScope(services, checkpoint.continuation, options.scope)
-                .Fork(options.pause, internal::NewRunId(), services.Now());
+            held.journal.Fork(options.pause, internal::NewRunId(), services.Now());
         Outcome outcome = fork.ToOutcome();
-        outcome.continuation = services.ContinuationOf(fork);
+        outcome.continuation = services.ContinuationOf(fork, held.earlier);
         return outcome;
       });
 }

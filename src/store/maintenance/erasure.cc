@@ -42,7 +42,10 @@ class Eraser {
     if (erasure_.principal) AttributeOldRuns(stored_, check_open_);
     AttributeOldReceipts(stored_, check_open_);
     if (erasure_.run_id) CheckRun(*erasure_.run_id);
+    // A script that starts during the erasure must not follow a run that is being erased.
+    if (!erasure_.run_id) EraseSessions();
     EraseRuns();
+    if (!erasure_.run_id) EraseSessions();
     if (!erasure_.run_id) EraseShared();
     while (SweepContents(vault_)) check_open_();
     EraseReceipts();
@@ -84,16 +87,32 @@ class Eraser {
       throw Error(code::kInvalidOption, "nothing was erased, since the run is another principal's");
   }
 
+  // Selects the subject's runs or sessions.
+  sql::Query OfSubject() {
+    sql::Query rows;
+    rows.AndEqual("scope", erasure_.scope);
+    if (!erasure_.principal) return rows;
+    return rows.Add(" AND principal = ?", {HashOfPrincipal(vault_, *erasure_.principal)});
+  }
+
+  void EraseSessions() { report_.sessions += EraseAll<SessionRow>(OfSubject()); }
+
+  // A run whose header cannot be read cannot be replayed either, so its session does not hold it.
+  void TakeOutOfSession(const std::string& run_id) {
+    const std::optional<RunRow> run = vault_.store().Find<RunRow>(run_id);
+    if (!run) return;
+    Result<Header> header = ReadHeaders(vault_, {*run}).front();
+    if (header.ok() && header.value().session) stored_.sessions.Forget(header.value());
+  }
+
   // Runs that start during the erasure are left alone, or else it might never end.
   void EraseRuns() {
-    sql::Query runs;
-    runs.AndEqual("scope", erasure_.scope).AndEqual("id", erasure_.run_id);
-    if (erasure_.principal)
-      runs.Add(" AND principal = ?", {HashOfPrincipal(vault_, *erasure_.principal)});
+    sql::Query runs = OfSubject().AndEqual("id", erasure_.run_id);
     DeletedRuns deleted;
     // The newest runs go first, since they are the likeliest to be under way.
     for (sql::Texts left = Ids("runs", runs.Add(" ORDER BY place DESC")); !left.empty();) {
       sql::Texts running;
+      if (erasure_.run_id) TakeOutOfSession(*erasure_.run_id);
       for (std::span page(left); !page.empty(); check_open_()) {
         const auto some = page.first(std::min<size_t>(page.size(), kErasedAtOnce));
         page = page.subspan(some.size());
@@ -102,7 +121,9 @@ class Eraser {
       left = std::move(running);
       if (!left.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
     }
-    report_ = {.runs = deleted.runs, .requests = deleted.requests, .grants = deleted.grants};
+    report_.runs = deleted.runs;
+    report_.requests = deleted.requests;
+    report_.grants = deleted.grants;
   }
 
   // An attempt that holds a run gets to end first, so that its caller learns of the cancellation.

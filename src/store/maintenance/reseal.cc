@@ -26,6 +26,7 @@ constexpr std::array<SealedColumn, RunsdkNames(Sealed()).size()> kSealedColumns{
     {.table = "items"},
     {.table = "contents"},
     {.table = "late_results"},
+    {.table = "sessions"},
 }};
 
 // The start of sealed data has the id of its key and a random salt.

@@ -13,16 +13,47 @@ namespace {
 
 constexpr int64_t kPrunedAtOnce = 50;
 
+// A session that cannot be read keeps its runs, and does not keep the others from being pruned.
+void ExpireSessions(Stored& stored, const sql::Query& owners, Millis idle_since,
+                    const CheckOpen& check_open) {
+  for (SessionRow last{.used_at = -1};;) {
+    sql::Query idle{.text = "WHERE dormant = 0 AND used_at <= ? AND (used_at, id) > (?, ?)",
+                    .parameters = {idle_since, last.used_at, last.id}};
+    idle.Add(owners.text, owners.parameters).Add(" ORDER BY used_at, id").Limit(kPrunedAtOnce);
+    const std::vector<SessionRow> sessions = stored.vault.store().Select<SessionRow>(idle);
+    if (sessions.empty()) return;
+    last = sessions.back();
+    for (const SessionRow& session : sessions) {
+      check_open();
+      try {
+        stored.sessions.Expire(session, idle_since);
+      } catch (const Error& error) {
+        if (error.code() == code::kStoreFailed) throw;
+      }
+    }
+  }
+}
+
+// A run is kept while a session or another run needs its variables, so a chain goes from its end.
 int64_t PruneRuns(Stored& stored, const PruneOptions& options, bool spare_untold,
                   const CheckOpen& check_open) {
   Vault& vault = stored.vault;
-  sql::Query ended{.text = "SELECT id FROM runs WHERE ended_at IS NOT NULL AND ended_at <= ?",
-                   .parameters = {vault.Now() - options.older_than_ms.value()}};
-  ended.AndEqual("application", options.application).AndEqual("scope", options.scope);
+  const Millis until = vault.Now() - options.older_than_ms.value();
+  sql::Query owners{.text = ""};
+  owners.AndEqual("application", options.application).AndEqual("scope", options.scope);
   if (options.principal) {
     AttributeOldRuns(stored, check_open);
-    ended.Add(" AND principal = ?", {HashOfPrincipal(vault, *options.principal)});
+    owners.Add(" AND principal = ?", {HashOfPrincipal(vault, *options.principal)});
   }
+  ExpireSessions(stored, owners, until, check_open);
+  sql::Query ended{.text =
+                       "SELECT id FROM runs WHERE ended_at IS NOT NULL AND ended_at <= ? "
+                       "AND NOT EXISTS (SELECT 1 FROM runs AS later WHERE later.follows = runs.id "
+                       "AND later.follows != '') "
+                       "AND NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.head = runs.id) "
+                       "AND NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = runs.session)",
+                   .parameters = {until}};
+  ended.Add(owners.text, owners.parameters);
   if (spare_untold && stored.schedule.AreOutcomesAwaited())
     ended.Add(" AND NOT EXISTS (SELECT 1 FROM notices WHERE notices.id = runs.id)");
   ended.Limit(kPrunedAtOnce);

@@ -148,6 +148,26 @@ ALTER TABLE runs ADD COLUMN principal {TEXT} NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN tip {INTEGER} NOT NULL DEFAULT 0;
 CREATE INDEX runs_by_principal ON runs (principal, place);
 
+ALTER TABLE runs ADD COLUMN follows {TEXT} NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN session {TEXT} NOT NULL DEFAULT '';
+CREATE INDEX runs_by_predecessor ON runs (follows) WHERE follows != '';
+CREATE INDEX runs_by_session ON runs (session, place) WHERE session != '';
+CREATE TABLE sessions (
+  place {PLACE},
+  id {TEXT} NOT NULL UNIQUE,
+  application {TEXT} NOT NULL,
+  scope {TEXT} NOT NULL,
+  principal {TEXT} NOT NULL,
+  head {TEXT} NOT NULL,
+  used_at {INTEGER} NOT NULL,
+  dormant {INTEGER} NOT NULL,
+  stamp {INTEGER} NOT NULL,
+  sealed {BYTES} NOT NULL
+) {STRICT};
+CREATE INDEX sessions_by_owner ON sessions (scope, principal, id);
+CREATE INDEX sessions_by_head ON sessions (head);
+CREATE INDEX sessions_by_use ON sessions (used_at, id) WHERE dormant = 0;
+
 CREATE INDEX requests_open ON requests (run_id, place) WHERE open = 1;
 
 CREATE TABLE late_results (

@@ -1,0 +1,63 @@
+#include "machine/repeats.h"
+
+namespace runsdk::internal {
+
+void Repeats::Index(const Ledger& ledger) {
+  indexed_ = true;
+  for (const CallState& call : ledger.calls()) {
+    if (call.repeats) matched_.insert(*call.repeats);
+  }
+  for (const RememberedWrite& write : session_->writes) {
+    if (write.used || write.run_id == ledger.header().run_id) continue;
+    functions_.insert(write.function);
+    for (const std::string& digest : write.digests)
+      (write.state == SessionWrite::State::kDone ? done_ : unsettled_).emplace(digest, &write);
+  }
+}
+
+const RememberedWrite* Repeats::Match(const Ledger& ledger, const std::string& function,
+                                      const Value& args) {
+  if (session_ == nullptr) return nullptr;
+  if (!indexed_) Index(ledger);
+  if (!functions_.contains(function)) return nullptr;
+  const std::string digest = WriteDigest(function, args);
+  if (const auto found = unsettled_.find(digest); found != unsettled_.end()) return found->second;
+  for (auto next = done_.lower_bound(digest); next != done_.end() && next->first == digest;) {
+    const RememberedWrite* write = next->second;
+    next = done_.erase(next);
+    if (matched_.insert(write->id()).second) return write;
+  }
+  return nullptr;
+}
+
+std::optional<Failure> RefusalToRepeat(const RememberedWrite& write, OnRepeat on_repeat) {
+  const std::string same = write.function + " was not called, because the same call ";
+  const std::string run = " in the run " + write.run_id;
+  const std::string settle = write.request_id
+                                 ? ". A person must decide the request " + *write.request_id +
+                                       ", and that run then goes on"
+                                 : ". Resume that run instead";
+  std::string message;
+  if (write.state == SessionWrite::State::kWaiting) {
+    message = same + "is waiting" + run + settle;
+  } else if (write.state == SessionWrite::State::kUnknown) {
+    message = same + "may have taken effect" + run +
+              (write.is_final ? ". A person must find out whether it did" : settle);
+  } else if (on_repeat == OnRepeat::kRefuse && !write.is_final) {
+    message = same + "already took effect" + run +
+              ", which has not ended. Resume that run instead of repeating it";
+  } else if (on_repeat == OnRepeat::kRefuse) {
+    message =
+        same + "already took effect" + run +
+        ", which failed later. Send the script with onRepeat \"reuse\" to get the results of "
+        "such calls without making them again, or with \"repeat\" if they should happen twice";
+  } else if (on_repeat == OnRepeat::kReuse && !write.result) {
+    message = same + "already took effect" + run +
+              ", and its result is not on record. Leave the call out";
+  } else {
+    return std::nullopt;
+  }
+  return Failure{.code = code::kAlreadyDone, .message = message};
+}
+
+}  // namespace runsdk::internal
