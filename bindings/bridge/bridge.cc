@@ -68,6 +68,8 @@ T Bridge::ReadArgument(const Operation& operation, size_t index, const char* tex
     return ForAttempt(operation, ReadRunOptions(given, steps_));
   } else if constexpr (std::is_same_v<T, ResumeOptions>) {
     return ForAttempt(operation, ReadResumeOptions(given, steps_));
+  } else if constexpr (std::is_same_v<T, CheckOptions>) {
+    return ReadCheckOptions(given, steps_);
   } else if constexpr (std::is_same_v<T, WorkOptions>) {
     return ReadWorkOptions(operation);
   } else if constexpr (std::is_same_v<T, Checkpoint>) {
@@ -111,6 +113,7 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"dryRun", Forward(&Runtime::DryRun)},
       {"fork", Forward(&Runtime::Fork)},
       {"compile", &Bridge::Compile},
+      {"check", Forward(&Runtime::Check, "source")},
       {"map", &Bridge::Map},
       {"callCodeTool", &Bridge::CallCodeTool},
       {"runScript",
@@ -133,6 +136,11 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
          self.runtime_.FindIds(Text(call.given[0], "prefix"), call.given[1].As<int64_t>(),
                                self.Finisher<std::vector<std::string>>(call.number));
        }},
+
+      {"sessions", Forward(&Runtime::Sessions)},
+      {"describeSession", Forward(&Runtime::DescribeSession, "session")},
+      {"resetSession", Forward(&Runtime::ResetSession, "session")},
+      {"removeSession", Forward(&Runtime::RemoveSession, "session")},
 
       {"work", Forward(&Runtime::Work)},
       {"tick", Forward(&Runtime::Tick)},

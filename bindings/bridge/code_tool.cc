@@ -9,7 +9,8 @@
 
 namespace runsdk {
 
-RUNSDK_STRUCT(CodeToolOptions, name, max_type_chars, conversation, history, earlier_runs)
+RUNSDK_STRUCT(CodeToolOptions, name, max_type_chars, conversation, history, new_session,
+              earlier_runs)
 RUNSDK_STRUCT(ChatAnswer, approved, by, reason, cancel)
 
 namespace bridge {
@@ -40,7 +41,10 @@ Message ShapeOfCodeResult(const CodeResult& result, bool show) {
 // Takes [tool options, selection].
 Value Bridge::DescribeCodeTool(Bridge& self, const Value& given) {
   const Selection selection = ReadSelection(given[1], self.steps_);
-  const CodeTool tool(self.runtime_, {.functions = selection.functions, .allow = selection.allow},
+  const CodeTool tool(self.runtime_,
+                      {.functions = selection.functions,
+                       .allow = selection.allow,
+                       .session = selection.in_session ? "any" : ""},
                       ReadOptions<CodeToolOptions>(given[0]));
   return Value::Object({{"name", tool.name()},
                         {"description", tool.description()},

@@ -14,15 +14,19 @@ RUNSDK_STRUCT(RuntimeOptions, store, store_connections, migrate, modules, allow_
               max_threads)
 RUNSDK_STRUCT(PoolOptions, standby_tasks, max_running, max_queued, max_parked, max_parked_bytes,
               park_ms, tasks_per_zygote, worker_path, hardened, unsafe_allow_no_seccomp)
-RUNSDK_STRUCT(FunctionOptions, description, effect, idempotent, labels, version, group, synchronous,
-              parameters, timeout_ms, unknown_keys, secret)
+RUNSDK_STRUCT(FunctionOptions, description, effect, idempotent, repeatable, labels, version, group,
+              synchronous, parameters, timeout_ms, unknown_keys, secret)
 RUNSDK_STRUCT(HostFunction, anonymous_parameters, parameters_schema, result_schema)
 RUNSDK_STRUCT(RunOptions, scope, allow, on_stop, input, globals, principal, roles, labels, preview,
-              metadata, idempotency_key, time_zone, locale)
+              metadata, idempotency_key, time_zone, locale, session, on_repeat, check)
 RUNSDK_STRUCT(ResumeOptions, scope, allow, on_stop, require_functions)
 RUNSDK_STRUCT(ScriptOptions, input_as_globals, reuse)
 RUNSDK_STRUCT(WorkOptions, concurrency, handler_timeout_ms, poll_ms)
-RUNSDK_STRUCT(Selection, allow)
+RUNSDK_STRUCT(Selection, allow, in_session)
+RUNSDK_STRUCT(CheckOptions, allow, globals, session, scope, principal)
+RUNSDK_STRUCT(SessionLimits, scripts, bytes, cpu_ms, idle_ms, total_bytes)
+RUNSDK_STRUCT(SessionOwner, scope, principal)
+RUNSDK_STRUCT(SessionQuery, scope, principal, limit, after)
 RUNSDK_STRUCT(SearchOptions, limit, max_chars)
 RUNSDK_STRUCT(Checkpoint, run_id, continuation)
 RUNSDK_STRUCT(Access, scope)

@@ -100,6 +100,8 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
   RuntimeOptions options{.functions = ReadFunctions(fields.Get("functions"), steps),
                          .policy = ReadPolicy(fields.Get("policy"), steps),
                          .limits = ReadLimits(fields.Get("limits")),
+                         .session_limits = ReadOptions<SessionLimits>(fields.Get("session_limits"),
+                                                                      "the session limits"),
                          .pool = ReadPool(fields.Get("pool"))};
   ReadEach(fields.Get("keys"), "keys",
            [&](const Value& key) { options.keys.push_back(ReadKey(key)); });
@@ -147,6 +149,12 @@ Selection ReadSelection(const Value& object, Steps& steps) {
   Selection selection;
   ReadWithFunctions(object, steps, selection).End();
   return selection;
+}
+
+CheckOptions ReadCheckOptions(const Value& object, Steps& steps) {
+  CheckOptions options;
+  ReadWithFunctions(object, steps, options).End();
+  return options;
 }
 
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps) {

@@ -19,6 +19,7 @@ ResumeOptions ReadResumeOptions(const Value& object, Steps& steps);
 // The ResumeOptions are those that the module loader runs with.
 std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object);
 Selection ReadSelection(const Value& object, Steps& steps);
+CheckOptions ReadCheckOptions(const Value& object, Steps& steps);
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps);
 FunctionSet ReadFunctions(const Value& list, Steps& steps);
 AuditOptions ReadAuditOptions(const Value& object);

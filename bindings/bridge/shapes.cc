@@ -17,7 +17,8 @@ SharedCalls TakeCostlyCalls(Outcome& outcome) {
   static constexpr size_t kFewBytes = 16 << 10;
   if (outcome.calls.size() <= kFewCalls) {
     size_t bytes = 0;
-    for (const CallRecord& call : outcome.calls) bytes += call.args.text().size();
+    for (const CallRecord& call : outcome.calls)
+      bytes += call.args.text().size() + call.result.text().size();
     if (bytes <= kFewBytes) return nullptr;
   }
   return std::make_shared<const std::vector<CallRecord>>(std::exchange(outcome.calls, {}));

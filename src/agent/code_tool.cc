@@ -3,6 +3,9 @@
 
 #include "agent/conversation.h"
 #include "agent/messages.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
+#include "base/text/utf8.h"
 #include "runsdk/agent.h"
 #include "runsdk/text.h"
 
@@ -36,21 +39,25 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
  public:
   enum class Mode : uint8_t { kAdvance, kInspect };
 
-  ToolCall(std::shared_ptr<Conversation> conversation, Mode mode, CodeCallOptions options,
-           Callback<CodeResult> done)
+  ToolCall(std::shared_ptr<Conversation> conversation, bool names_session, Mode mode,
+           CodeCallOptions options, Callback<CodeResult> done)
       : conversation_(std::move(conversation)),
+        names_session_(names_session),
         mode_(mode),
         options_(std::move(options)),
         done_(std::move(done)) {}
 
   void Begin(const Value& input) try {
     input_ = ReadInput(input);
-    if (!input_.search.empty() && mode_ == Mode::kInspect) {
+    const bool has_run = !input_.code.empty() || !input_.run_id.empty();
+    if (!has_run && mode_ == Mode::kInspect) {
       Finish(CodeResult{.labels = conversation_->labels()});
     } else if (!input_.search.empty()) {
       Finish(CodeResult{.text = conversation_->runtime().Search(
                             input_.search, {.among = conversation_->selection()}),
                         .labels = conversation_->labels()});
+    } else if (!has_run) {
+      conversation_->Reset(Next<bool>(&ToolCall::ReportReset));
     } else if (input_.code.empty()) {
       conversation_->Find(input_.run_id, Next<RunInfo>(&ToolCall::Advance));
     } else {
@@ -79,7 +86,7 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
     if (mode_ == Mode::kInspect) return Finish(CodeResult{.labels = conversation_->labels()});
     if (options_.answer || options_.decisions)
       throw Error(code::kStaleDecision, "the tool call that was answered has no run in this store");
-    conversation_->Start(input_.code, options_.idempotency_key, watchers(),
+    conversation_->Start(input_.code, input_.choices, options_.idempotency_key, watchers(),
                          Next<Outcome>(&ToolCall::Report));
   }
 
@@ -113,6 +120,10 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
     conversation_->runtime().Cancel(input_.run_id, {}, Next<Outcome>(&ToolCall::Report));
   }
 
+  void ReportReset(bool /*existed*/) {
+    Finish(CodeResult{.text = "There are no variables now.", .labels = conversation_->labels()});
+  }
+
   void Report(Outcome outcome) {
     CodeResult result = ResultOf(std::move(outcome), input_.pause, conversation_->labels());
     if (mode_ == Mode::kInspect) return Finish(std::move(result));
@@ -135,13 +146,19 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
                             .labels = conversation_->labels()};
     } catch (...) {  // NOLINT(bugprone-empty-catch): it stays in `result`.
     }
-    if (result.ok() && !result.value().text.empty())
-      result.value().text += LabelsLine(result.value().labels);
+    if (result.ok() && !result.value().text.empty()) {
+      std::string& text = result.value().text;
+      RemoveSessionLines(text);
+      if (names_session_ && result.value().outcome)
+        AddSessionLine(text, conversation_->options().session);
+      text += LabelsLine(result.value().labels);
+    }
     // If `done` throws, this is called again.
     if (done_) std::exchange(done_, nullptr)(std::move(result));
   }
 
   const std::shared_ptr<Conversation> conversation_;
+  const bool names_session_;
   const Mode mode_;
   const CodeCallOptions options_;
   Callback<CodeResult> done_;
@@ -149,11 +166,26 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
   bool is_found_ = false;
 };
 
+// The first text that names a session decides, since parallel calls may each have begun one.
+std::string SessionFor(const CodeToolOptions& options) {
+  static constexpr size_t kLongestName = 1024;
+  if (const std::string& id = options.conversation; !id.empty()) {
+    const bool can_be_name = id.size() <= kLongestName && internal::IsUtf8(id) &&
+                             id.find_first_of(std::string("\n\0", 2)) == std::string::npos;
+    return can_be_name ? id : "conversation_" + internal::ToHex(internal::Sha256(id));
+  }
+  for (const std::string& text : options.history) {
+    if (std::string session = SessionIn(text); !session.empty()) return session;
+  }
+  return options.new_session.empty() ? "" : SessionNamedAfter(options.new_session);
+}
+
 std::shared_ptr<Conversation> Continue(Runtime& runtime, RunOptions run,
                                        const CodeToolOptions& options) {
   if (!run.idempotency_key.empty())
     throw Error(code::kInvalidOption,
                 "an idempotency key stands for one run, so give it to a call, not to the tool");
+  if (run.session.empty()) run.session = SessionFor(options);
   for (const std::string& text : options.history) {
     const std::vector<std::string> labels = LabelsIn(text);
     run.labels.insert(run.labels.end(), labels.begin(), labels.end());
@@ -170,6 +202,8 @@ void RefuseOnTheLoop(Runtime& runtime) { runtime.Stats(); }
 
 CodeTool::CodeTool(Runtime& runtime, RunOptions run, CodeToolOptions options)
     : options_(std::move(options)),
+      names_session_(run.session.empty() && options_.conversation.empty() &&
+                     !agent::SessionFor(options_).empty()),
       conversation_(agent::Continue(runtime, std::move(run), options_)) {}
 
 std::string CodeTool::description() const {
@@ -188,7 +222,7 @@ std::future<CodeResult> CodeTool::Call(const Value& input, CodeCallOptions optio
 }
 
 void CodeTool::Call(const Value& input, CodeCallOptions options, Callback<CodeResult> done) {
-  std::make_shared<agent::ToolCall>(conversation_, agent::ToolCall::Mode::kAdvance,
+  std::make_shared<agent::ToolCall>(conversation_, names_session_, agent::ToolCall::Mode::kAdvance,
                                     std::move(options), std::move(done))
       ->Begin(input);
 }
@@ -201,7 +235,7 @@ std::future<CodeResult> CodeTool::Inspect(const Value& input, const std::string&
 
 void CodeTool::Inspect(const Value& input, const std::string& idempotency_key,
                        Callback<CodeResult> done) {
-  std::make_shared<agent::ToolCall>(conversation_, agent::ToolCall::Mode::kInspect,
+  std::make_shared<agent::ToolCall>(conversation_, names_session_, agent::ToolCall::Mode::kInspect,
                                     CodeCallOptions{.idempotency_key = idempotency_key},
                                     std::move(done))
       ->Begin(input);

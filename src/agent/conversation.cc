@@ -38,7 +38,7 @@ Conversation::Conversation(Runtime& runtime, RunOptions options,
     : runtime_(runtime),
       options_(std::move(options)),
       earlier_runs_(std::move(earlier_runs)),
-      id_(std::move(id)),
+      id_(runtime.has_store() ? std::move(id) : ""),
       labels_(internal::Union(options_.labels)) {}
 
 std::vector<std::string> Conversation::labels() const {
@@ -113,19 +113,36 @@ Watchers Conversation::OrOwn(Watchers watchers) const {
   return watchers;
 }
 
-void Conversation::Start(std::string source, std::string idempotency_key, Watchers watchers,
+void Conversation::Reset(const Callback<bool>& done) {
+  if (options_.session.empty()) return done(false);
+  runtime_.ResetSession(options_.session,
+                        {.scope = options_.scope, .principal = options_.principal}, done);
+}
+
+void Conversation::Start(std::string source, const ScriptChoices& choices,
+                         std::string idempotency_key, Watchers watchers,
                          const Callback<Outcome>& done) {
+  if (choices.on_repeat == OnRepeat::kReuse && options_.session.empty()) {
+    return done(std::make_exception_ptr(Error(
+        code::kInvalidArguments,
+        "nothing was run, since this tool remembers no earlier calls that onRepeat could reuse. "
+        "Send a script that leaves out the calls which took effect")));
+  }
   RunOptions options = options_;
+  options.on_repeat = choices.on_repeat.value_or(options.on_repeat);
+  options.check = choices.check.value_or(options.check.value_or(true));
   watchers = OrOwn(std::move(watchers));
   options.idempotency_key = std::move(idempotency_key);
   options.on_event = watchers.on_event;
   options.stop = watchers.stop;
-  ReadEarlierRuns(0, Then<bool>(done, [self = shared_from_this(), source = std::move(source),
-                                       options = std::move(options), done](bool) mutable {
-                    options.labels = self->labels();
-                    self->runtime_.Run(std::move(source), std::move(options),
-                                       self->KeepingLabels(done));
-                  }));
+  const auto self = shared_from_this();
+  const auto run = Then<bool>(
+      done, [self, source = std::move(source), options = std::move(options), done](bool) mutable {
+        options.labels = self->labels();
+        self->runtime_.Run(std::move(source), std::move(options), self->KeepingLabels(done));
+      });
+  if (!choices.reset) return ReadEarlierRuns(0, run);
+  Reset(Then<bool>(done, [self, run](bool) { self->ReadEarlierRuns(0, run); }));
 }
 
 void Conversation::Find(const std::string& run_id, const Callback<RunInfo>& done) {

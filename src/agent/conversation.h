@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "agent/messages.h"
 #include "base/os/completion.h"
 #include "runsdk/runtime.h"
 
@@ -43,11 +44,18 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
 
   Runtime& runtime() const { return runtime_; }
   const RunOptions& options() const { return options_; }
-  Selection selection() const { return {.functions = options_.functions, .allow = options_.allow}; }
+  Selection selection() const {
+    return {.functions = options_.functions,
+            .allow = options_.allow,
+            .in_session = !options_.session.empty()};
+  }
   std::vector<std::string> labels() const;
 
-  void Start(std::string source, std::string idempotency_key, Watchers watchers,
-             const Callback<Outcome>& done);
+  // Drops the session's variables, if there is a session.
+  void Reset(const Callback<bool>& done);
+  // Gives INVALID_ARGUMENTS if the model asks to reuse results that nothing has remembered.
+  void Start(std::string source, const ScriptChoices& choices, std::string idempotency_key,
+             Watchers watchers, const Callback<Outcome>& done);
   // Gives UNKNOWN_RUN, WRONG_SCOPE or WRONG_APPLICATION unless the run is the model's own.
   void Find(const std::string& run_id, const Callback<RunInfo>& done);
   // Gives nothing if no run has the key.
@@ -56,8 +64,8 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   // and takes over if that attempt's process has gone.
   void Resume(const std::string& run_id, std::vector<Decision> decisions, Watchers watchers,
               const Callback<Outcome>& done);
-  // Saves the labels in the store, if the conversation has an id. Call it before the model reads a
-  // result.
+  // Saves the labels in the store, if there is one and the conversation has an id. Call it before
+  // the model reads a result.
   void SaveLabels(const Callback<bool>& done);
 
  private:

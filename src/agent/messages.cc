@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/os/crypto.h"
 #include "base/os/wall_time.h"
+#include "base/text/encoding.h"
 #include "base/text/identifier.h"
 #include "runsdk/plain_json.h"
 
@@ -12,6 +14,9 @@ namespace agent {
 namespace {
 
 constexpr std::string_view kLabelsOpening = "Labels of this conversation: ";
+constexpr std::string_view kSessionOpening = "Session: ";
+constexpr std::string_view kSessionPrefix = "chat_";
+constexpr size_t kSessionDigits = 32;
 
 // A chat page finds what to show by the very text of a ticket, so each pause has one spelling.
 void ReadTicket(const std::string& ticket, ToolInput& input) {
@@ -30,15 +35,50 @@ void ReadTicket(const std::string& ticket, ToolInput& input) {
               "resume takes what a paused result gave for it, which ends in @ and a number");
 }
 
+std::optional<bool> ReadFlag(const Value& arguments, const char* key) {
+  const Value flag = MemberOf(arguments, key);
+  if (flag.kind() <= Value::Kind::kNull || flag == "") return std::nullopt;
+  if (flag == true || flag == "true") return true;
+  if (flag == false || flag == "false") return false;
+  throw Error(code::kInvalidArguments, std::string(key) + " is true or false");
+}
+
 }  // namespace
+
+ScriptChoices ReadChoices(const Value& arguments) {
+  ScriptChoices choices{.check = ReadFlag(arguments, "check"),
+                        .reset = ReadFlag(arguments, "reset").value_or(false)};
+  const Value on_repeat = MemberOf(arguments, "onRepeat");
+  if (on_repeat.kind() <= Value::Kind::kNull || on_repeat == "") return choices;
+  auto read = Result<OnRepeat>::Of([&] { return on_repeat.As<OnRepeat>(); });
+  if (!read.ok())
+    throw Error(code::kInvalidArguments, R"(onRepeat is "refuse", "reuse" or "repeat")");
+  choices.on_repeat = read.value();
+  return choices;
+}
+
+void WriteChoiceSchemas(ValueWriter& out) {
+  const auto flag = [](const char* description) {
+    return Value::Object({{"type", "boolean"}, {"description", description}});
+  };
+  out.Member("onRepeat",
+             Value::Object({{"type", "string"},
+                            {"enum", Value::Array({"refuse", "reuse", "repeat"})},
+                            {"description",
+                             "For a write that an earlier script made before it failed: refuse it "
+                             "(the default), reuse its result, or repeat it"}}));
+  out.Member("check",
+             flag("True by default. Give false only if the check has refused a correct script"));
+  out.Member("reset", flag("True drops all variables first"));
+}
 
 ToolInput ReadInput(const Value& input) {
   ToolInput read;
   std::string ticket;
   int count = 0;
+  Value object;
   try {
-    const Value object =
-        input.kind() == Value::Kind::kString ? ParsePlainJson(input.As<std::string>()) : input;
+    object = input.kind() == Value::Kind::kString ? ParsePlainJson(input.As<std::string>()) : input;
     for (const auto& [key, target] :
          {std::pair("code", &read.code), std::pair("search", &read.search),
           std::pair("resume", &ticket)}) {
@@ -53,7 +93,8 @@ ToolInput ReadInput(const Value& input) {
     throw Error(code::kInvalidArguments,
                 std::string("give one of code, search and resume, a string: ") + error.what());
   }
-  if (count != 1)
+  read.choices = ReadChoices(object);
+  if (count > 1 || (count == 0 && !read.choices.reset))
     throw Error(code::kInvalidArguments,
                 std::string("give one of code, search and resume, a string: the input has ") +
                     (count == 0 ? "none of these three keys with any text in it"
@@ -117,16 +158,49 @@ std::vector<std::string> LabelsIn(std::string_view text) {
   return labels;
 }
 
+std::string SessionNamedAfter(std::string_view random_text) {
+  return std::string(kSessionPrefix) +
+         internal::ToHex(internal::Sha256(random_text)).substr(0, kSessionDigits);
+}
+
+void RemoveSessionLines(std::string& text) {
+  const std::string opening = std::string(kSessionOpening).append(kSessionPrefix);
+  for (size_t at = 0; (at = text.find(opening, at)) != std::string::npos;)
+    text[at + kSessionOpening.find(':')] = ' ';
+}
+
+// The list of new variables stays at the end, where the model looks for it.
+void AddSessionLine(std::string& text, const std::string& session) {
+  text.insert(std::min(text.rfind("\nNew variables"), text.size()),
+              std::string("\n").append(kSessionOpening).append(session));
+}
+
+std::string SessionIn(std::string_view text) {
+  const std::string opening = std::string(kSessionOpening).append(kSessionPrefix);
+  std::string_view found;
+  for (size_t at = 0; (at = text.find(opening, at)) != std::string_view::npos;) {
+    at += opening.size();
+    const std::string_view digits = text.substr(at, kSessionDigits);
+    if (digits.size() < kSessionDigits || !internal::FromHex(digits)) continue;
+    if (!found.empty() && found != digits) return "";
+    found = digits;
+  }
+  return found.empty() ? "" : std::string(kSessionPrefix).append(found);
+}
+
 }  // namespace agent
 
 Value CodeTool::input_schema() {
   const auto text = [](const char* description) {
     return Value::Object({{"type", "string"}, {"description", description}});
   };
-  const Value properties = Value::Object(
-      {{"code", text("The script to run")},
-       {"search", text("Instead of code: words, to get the declarations of functions that fit")},
-       {"resume", text("Instead of code: a paused run to go on with")}});
+  ValueWriter out;
+  out.BeginObject().Member("code", text("The script to run"));
+  out.Member("search",
+             text("Instead of code: words, to get the declarations of functions that fit"));
+  out.Member("resume", text("Instead of code: a paused run to go on with"));
+  agent::WriteChoiceSchemas(out);
+  const Value properties = out.EndObject().Finish();
   return Value::Object(
       {{"type", "object"}, {"properties", properties}, {"additionalProperties", false}});
 }

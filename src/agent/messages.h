@@ -3,6 +3,7 @@
 // What the model sends to the code tool, and the text that it gets back.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,8 +12,22 @@
 
 namespace runsdk::agent {
 
-// Exactly one of the three strings is not empty.
+// What the model may choose for one script. A choice that is not set leaves the tool's.
+struct ScriptChoices {
+  std::optional<OnRepeat> on_repeat{};
+  std::optional<bool> check{};
+  // The session's variables are to be dropped first.
+  bool reset = false;
+};
+
+// Reads the choices among the model's arguments. Throws INVALID_ARGUMENTS.
+ScriptChoices ReadChoices(const Value& arguments);
+// The members that a JSON Schema's `properties` has for the choices.
+void WriteChoiceSchemas(ValueWriter& out);
+
+// At most one of the three strings is not empty. If none is, `choices.reset` is set.
 struct ToolInput {
+  ScriptChoices choices{};
   std::string code{};
   std::string search{};
   std::string run_id{};
@@ -34,5 +49,14 @@ CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> lab
 std::string LabelsLine(const std::vector<std::string>& labels);
 // The labels that such lines list anywhere in `text`.
 std::vector<std::string> LabelsIn(std::string_view text);
+
+// The name of a session that only a conversation's results identify.
+std::string SessionNamedAfter(std::string_view random_text);
+// Spoils each imitation of the line that names a session. Otherwise data that a script prints could
+// move the conversation into a session that someone else can read.
+void RemoveSessionLines(std::string& text);
+void AddSessionLine(std::string& text, const std::string& session);
+// The session that the line in `text` names. Empty if there is no such line, or they disagree.
+std::string SessionIn(std::string_view text);
 
 }  // namespace runsdk::agent

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "agent/mcp/elicitation.h"
+#include "base/os/crypto.h"
+#include "base/text/encoding.h"
 #include "runsdk/text.h"
 
 namespace runsdk::agent {
@@ -26,8 +28,11 @@ RUNSDK_STRUCT(RequestState, run_id, rounds)
 Value ToolOf(const char* name, const std::string& description, const char* parameter,
              const char* meaning) {
   const Value property = Value::Object({{"type", "string"}, {"description", meaning}});
+  ValueWriter properties;
+  properties.BeginObject().Member(parameter, property);
+  if (std::string_view(name) == "execute") WriteChoiceSchemas(properties);
   const Value schema = Value::Object({{"type", "object"},
-                                      {"properties", Value::Object({{parameter, property}})},
+                                      {"properties", properties.EndObject().Finish()},
                                       {"required", Value::Array({parameter})}});
   return Value::Object(
       {{"name", name},
@@ -56,6 +61,13 @@ bool GoesByLabels(const Policy& policy) {
     return has_label(MemberOf(policy.data(), key)) ||
            std::ranges::any_of(ListIn(policy.data(), key), has_label);
   });
+}
+
+// A connection is one client's, so it has a session of its own unless the host names one.
+RunOptions InSession(RunOptions options) {
+  if (options.session.empty())
+    options.session = "mcp_" + internal::ToHex(internal::RandomBytes(16));
+  return options;
 }
 
 bool MayHaveWritten(const Outcome& outcome) {
@@ -122,7 +134,7 @@ McpTools::McpTools(McpHost& host, McpPeer& peer)
     : host_(host),
       peer_(peer),
       runtime_(host.runtime()),
-      conversation_(std::make_shared<Conversation>(runtime_, host.run_options())) {}
+      conversation_(std::make_shared<Conversation>(runtime_, InSession(host.run_options()))) {}
 
 void McpTools::Start() {
   if (connected_.valid()) return;
@@ -200,11 +212,11 @@ Value McpTools::Drive(const McpCall& call, const std::string& tool, const Value&
     return TextResult(
         "Nothing was run. The same script has made changes and is paused. To go on "
         "with it, call `resume` with the runId " +
-            state.run_id + ". To make those changes a second time, send the script again.",
+            state.run_id + ".",
         true);
   }
   Outcome outcome = executes && state.run_id.empty()
-                        ? Execute(call, given, progress)
+                        ? Execute(call, given, ReadChoices(arguments), progress)
                         : Resume(call, OwnRun(state.run_id).run_id, progress);
   while (asks && outcome.paused() && !call.stateless) asks = AskInPlace(call, outcome, progress);
   std::map<std::string, Value> asked;
@@ -250,9 +262,11 @@ bool McpTools::AskInPlace(const McpCall& call, Outcome& outcome, Progress& progr
   return decided == dialogs.size();
 }
 
-Outcome McpTools::Execute(const McpCall& call, const std::string& source, Progress& progress) {
+Outcome McpTools::Execute(const McpCall& call, const std::string& source,
+                          const ScriptChoices& choices, Progress& progress) {
   return progress.Await(FutureOf<Outcome>([&](const Callback<Outcome>& done) {
-    conversation_->Start(source, "", {.on_event = progress.listener(), .stop = call.stop}, done);
+    conversation_->Start(source, choices, "", {.on_event = progress.listener(), .stop = call.stop},
+                         done);
   }));
 }
 

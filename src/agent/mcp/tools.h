@@ -34,7 +34,8 @@ class McpTools {
   std::string TakeUnreported(const std::string& source);
   // Puts the requests of a pause to the person, and resumes. Gives whether to go on asking.
   bool AskInPlace(const McpCall& call, Outcome& outcome, Progress& progress);
-  Outcome Execute(const McpCall& call, const std::string& source, Progress& progress);
+  Outcome Execute(const McpCall& call, const std::string& source, const ScriptChoices& choices,
+                  Progress& progress);
   RunInfo OwnRun(const std::string& run_id);
   Outcome Resume(const McpCall& call, const std::string& run_id, Progress& progress);
   // The requests that this client can put to its person, each with its dialog.
