@@ -14,7 +14,7 @@ target_include_directories(runsdk_test_system PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_definitions(runsdk_test_system PRIVATE RUNSDK_PYTHON="${PYTHON}"
                            RUNSDK_POSTGRES_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/support/postgres.py")
 
-set(crash_sources actor.cc books.cc process.cc schedule.cc simulated_connection.cc)
+set(crash_sources actor.cc books.cc process.cc schedule.cc session_books.cc simulated_connection.cc)
 list(TRANSFORM crash_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/crashes/)
 runsdk_unite(crash_sources crashes)
 add_library(runsdk_schedules STATIC ${crash_sources})
@@ -82,7 +82,7 @@ function(runsdk_test_on prefix store program)
 endfunction()
 
 runsdk_test_on(OnPostgres postgres runsdk_tests Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork
-               Postgres Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces)
+               Postgres Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces StoredSessions)
 runsdk_test_on(BehindPgBouncer pgbouncer runsdk_tests Store Work Events KeyValue Erasing Retention Races ResealRaces
                IndependenceRaces)
 # Under ASan these take five times as long, so `make test` runs them in the optimized build.

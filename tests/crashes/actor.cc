@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "crashes/books.h"
+#include "crashes/session_books.h"
 #include "runtime/attempt.h"
 #include "runtime/runner.h"
 
@@ -13,9 +14,13 @@ using namespace internal;
 
 namespace {
 
-AttemptConfig ConfigWith(Bug bug) {
+AttemptConfig ConfigWith(Bug bug, const Held& held) {
   AttemptConfig config{
       .stored = true, .pause_after_ms = 500, .grace_ms = 200, .lease_ms = kLeaseMs};
+  config.session = held.session;
+  if (bug == Bug::kStaleSession)
+    config.session =
+        std::make_shared<SessionState>(SessionState{.latest = held.lease.value().run_id});
   config.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});
   config.functions[static_cast<size_t>(Function::kRead)].effect = Effect::kRead;
   config.functions[static_cast<size_t>(Function::kIdempotent)].idempotent = true;
@@ -37,7 +42,7 @@ Actor::Actor(World& world, Process& process, Held held)
       process_(process),
       lease_(held.lease.value()),
       truth_(world.runs.at(lease_.run_id)),
-      machine_(std::move(held.journal), ConfigWith(world.bug), *this) {
+      machine_(std::move(held.journal), ConfigWith(world.bug, held), *this) {
   machine_.OnInbox(held.inbox, world_.now);
 }
 
@@ -226,6 +231,7 @@ void Actor::Save(Append append) {
       [this, append](const StoredAppends::Appended& appended) {
         if (!appended.refused.empty()) return;
         NoteAppend(world_, append);
+        if (world_.session) NoteEndInSession(world_, append);
         if (!append.tries_in_doubt.empty()) PendingRequests(world_);
       },
       [this, acks_early](const Result<StoredAppends::Appended>& result) {

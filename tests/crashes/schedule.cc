@@ -7,6 +7,7 @@
 
 #include "crashes/actor.h"
 #include "crashes/books.h"
+#include "crashes/session_books.h"
 
 namespace runsdk::test::crashes {
 namespace {
@@ -20,7 +21,7 @@ constexpr size_t kMostProcesses = 3;
 constexpr std::array kTables{"runs",     "journal", "requests",    "notices",
                              "items",    "spaces",  "totals",      "late_results",
                              "accounts", "grants",  "revocations", "unsigned_receipts",
-                             "receipts"};
+                             "receipts", "sessions"};
 
 bool IsCode(const std::exception_ptr& exception, std::initializer_list<std::string_view> codes) {
   try {
@@ -51,6 +52,7 @@ class Schedule {
     for (Settle(); AnswerAll(); Settle()) Count();
     Count();
     CheckBooks(world_);
+    if (world_.session) CheckSession(world_);
     if (audited_) CheckReceipts(world_);
   } catch (...) {
     std::rethrow_exception(world_.broken ? world_.broken : std::current_exception());
@@ -75,7 +77,9 @@ class Schedule {
     world_.calls_of_grant = 1 + world_.Pick(favourite_ ? 10 : 2);
     // Signing and verifying would take most of the time of a schedule on SQLite.
     audited_ = world_.overlaps() || world_.Pick(10) == 0;
-    const int64_t runs = (world_.overlaps() || favourite_ ? 2 : 1) + world_.Pick(2);
+    if (!favourite_ && world_.Pick(world_.overlaps() ? 2 : 4) == 0) world_.session.emplace();
+    const int64_t runs =
+        world_.session ? 3 : (world_.overlaps() || favourite_ ? 2 : 1) + world_.Pick(2);
     for (int64_t i = 0; i < runs; ++i) world_.runs["run_" + std::to_string(i)].stages = NewStages();
     if (favourite_ == Function::kGranted && world_.Pick(3) > 0) GiveGrant();
     if (!favourite_) return;
@@ -263,14 +267,30 @@ class Schedule {
                   .limits = kDefaultLimits};
     header.principal = kPrincipal;
     for (const std::string_view name : RunsdkNames(Function())) header.functions.emplace_back(name);
+    std::optional<StoredSessions::Seen> session;
+    if (world_.session) {
+      header.session = {.name = kSession, .on_repeat = OnRepeat::kRepeat};
+      header.labels = {{id}};
+      Process::Try([&] {
+        session = process.stored().sessions.Load(SessionOf(header), StoredSessions::Use::kStart);
+      });
+      if (!session || session->busy) return;
+      session->state->Begin(header);
+    }
     const auto journal = std::make_shared<Journal>(std::move(header), true);
     process.Submit(
-        process.stored().runs.Create(journal, id),
-        [&run](const StoredRuns::Created&) { run.exists = true; },
-        [this, &process, journal, id](Result<StoredRuns::Created> created) {
+        process.stored().runs.Create(journal, id, session),
+        [this, &run, journal](const StoredRuns::Created& created) {
+          if (!std::holds_alternative<Lease>(created)) return;
+          run.exists = true;
+          if (world_.session) NoteStartInSession(world_, journal->ledger().header());
+        },
+        [this, &process, journal, id,
+         state = session ? session->state : nullptr](Result<StoredRuns::Created> created) {
           Process::Try([&] {
+            if (std::holds_alternative<std::monostate>(created.value())) return;
             if (const auto* lease = std::get_if<Lease>(&created.value()))
-              return Drive(process, Held{.journal = *journal, .lease = *lease});
+              return Drive(process, Held{.journal = *journal, .lease = *lease, .session = state});
             Drive(process, process.stored().runs.Join(id, kPrincipal, [](const Ledger&) {}));
           });
         });
@@ -405,6 +425,12 @@ class Schedule {
   bool AnswerAll() {
     const std::vector<Request> pending = PendingRequests(world_);
     bool any = false;
+    // A script has to wait while another of its session runs.
+    for (const auto& [id, run] : world_.runs) {
+      if (run.exists) continue;
+      Start(AnyOf(processes_), id);
+      any = true;
+    }
     for (const RunSummary& run : observer_.reads.List({})) {
       if (run.ended_at) continue;
       any = true;

@@ -25,6 +25,8 @@ enum class Bug : uint8_t {
   kOneOfTwo,
   // The store is not told when a paused run is due.
   kLostTimer,
+  // A resumed run takes itself for the latest of its session.
+  kStaleSession,
   // Each of these leaves out one kind of lock. SQLite needs no locks, so only PostgreSQL shows
   // them.
   kNoRunLock,
@@ -58,6 +60,8 @@ struct Tally {
   int64_t lost_answers = 0;
   int64_t late_results = 0;
   int64_t kept_journals = 0;
+  int64_t followed_scripts = 0;
+  int64_t superseded_scripts = 0;
   // Only on PostgreSQL: commits while another transaction was open, and waits for a lock.
   std::optional<int64_t> overlaps{};
   std::optional<int64_t> lock_waits{};
@@ -65,7 +69,8 @@ struct Tally {
 RUNSDK_STRUCT(Tally, steps, effects, crashes, lost_leases, failed_appends, refused_appends,
               repeated_decisions, stale_decisions, clock_jumps, unknown_outcomes, set_aside,
               completed, charges, grant_uses, item_changes, revocations, revoked_calls, receipts,
-              groups, lost_answers, late_results, kept_journals, overlaps, lock_waits)
+              groups, lost_answers, late_results, kept_journals, followed_scripts,
+              superseded_scripts, overlaps, lock_waits)
 
 // Plays `count` schedules from the seed `first` on. `store` is ":memory:", or the URL of a database
 // that nothing else uses. Gives the seed and the broken promise of the first schedule that fails.

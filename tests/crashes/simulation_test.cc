@@ -41,7 +41,8 @@ TEST(Schedules, CatchBugsThatWerePutInOnPurposeAndNameASeedThatRepeats) {
                                             {Bug::kNoFencing, ""},
                                             {Bug::kBlindRetry, "ran twice"},
                                             {Bug::kOneOfTwo, "ran unapproved"},
-                                            {Bug::kLostTimer, "is stuck"}};
+                                            {Bug::kLostTimer, "is stuck"},
+                                            {Bug::kStaleSession, "moved the pointer"}};
   const std::map<Bug, std::string> in_locks{{Bug::kNoRunLock, ""},
                                             {Bug::kNoGrantLock, "a grant"},
                                             {Bug::kNoAccountLock, "a budget"},

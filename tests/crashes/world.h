@@ -72,6 +72,14 @@ struct GrantTruth {
   std::set<std::string> calls{};
 };
 
+// The session that all the runs of some schedules belong to.
+struct SessionTruth {
+  // The runs in the order in which they were stored, and those whose variables were kept.
+  std::vector<std::string> started{};
+  std::vector<std::string> chain{};
+  std::set<std::string> ended{};
+};
+
 struct World {
   // From 0 to `count` - 1.
   int64_t Pick(int64_t count) {
@@ -119,6 +127,7 @@ struct World {
   // The truth, which changes at the moment of each commit.
   std::map<std::string, RunTruth> runs{};
   std::map<std::string, GrantTruth> grants{};
+  std::optional<SessionTruth> session{};
   // Those in force, by their reasons.
   std::map<std::string, Revocation> revocations{};
   int64_t spent = 0;

@@ -1,0 +1,177 @@
+#include "runtime/session/fixture.h"
+
+namespace runsdk::test {
+namespace {
+
+using Credits = std::vector<std::string>;
+
+constexpr char kCreditTwo[] =
+    "const ids = [];\n"
+    "for (const who of ['ann', 'bob']) ids.push((await credit(who, 5)).id);\n";
+const std::string kBrokenCredits = std::string(kCreditTwo) + "null.x";
+const std::string kFixedCredits = std::string(kCreditTwo) + "await credit('cy', 5); ids";
+
+// Plays `play` without a store, and again with one.
+void InMemoryAndInAStore(const std::function<void(Talk&)>& play) {
+  const Scratch scratch;
+  for (const RuntimeOptions& options :
+       {RuntimeOptions{.keys = {TestKey()}}, Talk::WithStore(scratch)}) {
+    SCOPED_TRACE("store: " + options.store);
+    Talk talk(options);
+    play(talk);
+  }
+}
+
+TEST(Repair, ARerunIsRefusedAndThenReusesTheResults) {
+  InMemoryAndInAStore([](Talk& talk) {
+    const Outcome broken = talk.Say(kBrokenCredits);
+    EXPECT_EQ(broken.calls.at(1).result, Json(R"({"id":"credit-2"})"));
+    EXPECT_TRUE(Contains(broken.ToModelText(),
+                         "credit at line 2 took effect (2 times)\n"
+                         "    (\"ann\",5) gave {\"id\":\"credit-1\"}\n"
+                         "    (\"bob\",5) gave {\"id\":\"credit-2\"}\n"));
+    // A script that completes without matching them leaves the writes remembered.
+    EXPECT_TRUE(Completes(talk.Say("ids.length"), "2"));
+    if (talk.runtime().has_store()) talk.Restart();
+    const Outcome refused = talk.Say("try { " + kFixedCredits + " } catch {}");
+    EXPECT_TRUE(Fails(refused, code::kAlreadyDone, broken.run_id));
+    EXPECT_EQ(refused.error.line, 2);
+    EXPECT_EQ(ChangeOf(refused), SessionChange::kUnchanged);
+
+    // Only a script that completes uses the memory up.
+    EXPECT_TRUE(talk.Say(kBrokenCredits, {.on_repeat = OnRepeat::kReuse}).calls.at(0).reused);
+    EXPECT_EQ(talk.Describe().writes.size(), 2U);
+    EXPECT_TRUE(Completes(talk.Say(kFixedCredits, {.on_repeat = OnRepeat::kReuse}),
+                          R"(["credit-1","credit-2"])"));
+    EXPECT_EQ(talk.credits(), (Credits{"ann 5", "bob 5", "cy 5"}));
+    EXPECT_TRUE(Completes(talk.Say("(await credit('ann', 5)).id"), R"("credit-4")"));
+  });
+}
+
+TEST(Repair, CallsAreMatchedOneForOne) {
+  InMemoryAndInAStore([](Talk& talk) {
+    talk.Say("await credit('ann', 5); await credit('ann', 5); throw 1");
+    EXPECT_TRUE(talk.Say("await credit('ann', 6)").completed());
+    // The match survives a pause.
+    const Outcome paused = talk.Say(
+        "const id = async () => (await credit('ann', 5)).id; [await id(), await tools.gate(0), "
+        "await id(), await id()]",
+        {.on_repeat = OnRepeat::kReuse});
+    EXPECT_TRUE(Completes(talk.Approve(paused), R"(["credit-1",0,"credit-2","credit-4"])"));
+
+    talk.Say("await credit('bob', 1); throw 1");
+    EXPECT_TRUE(talk.Say("await credit('bob', 1)", {.on_repeat = OnRepeat::kRepeat}).completed());
+    EXPECT_EQ(std::ranges::count(talk.credits(), "bob 1"), 2);
+    EXPECT_TRUE(talk.Describe().writes.empty());
+  });
+}
+
+TEST(Repair, AWriteThatWaitsOrIsInDoubtIsAlwaysRefusedWithItsRequest) {
+  InMemoryAndInAStore([](Talk& talk) {
+    for (const char* script : {"await tools.gate(1)", "await wire(9)"}) {
+      const Outcome paused = talk.Say(script);
+      for (const OnRepeat choice : {OnRepeat::kRefuse, OnRepeat::kReuse, OnRepeat::kRepeat}) {
+        EXPECT_TRUE(Fails(talk.Say(script, {.on_repeat = choice}), code::kAlreadyDone,
+                          paused.requests.at(0).id));
+      }
+    }
+    const Outcome paused = talk.Say("await credit('ann', 1); await tools.gate(2)");
+    EXPECT_TRUE(Fails(talk.Say("await credit('ann', 1)"), code::kAlreadyDone, "has not ended"));
+    EXPECT_TRUE(talk.Approve(paused).completed());
+    EXPECT_TRUE(talk.Say("await credit('ann', 1)").completed());
+  });
+}
+
+TEST(Repair, AnEditedCallIsKnownByBothItsArguments) {
+  Talk talk({.keys = {TestKey()}});
+  const Outcome paused = talk.Say("await tools.gate(100); throw 1");
+  Decision edit = paused.requests.at(0).Approve("ann");
+  edit.args = Value::Array({80});
+  EXPECT_TRUE(talk.runtime().Resume(CheckpointOf(paused), {edit}).get().failed());
+  EXPECT_TRUE(Fails(talk.Say("await tools.gate(80)"), code::kAlreadyDone));
+  EXPECT_TRUE(Completes(talk.Say("await tools.gate(100)", {.on_repeat = OnRepeat::kReuse}), "80"));
+}
+
+TEST(Repair, ThePolicyStillDeniesACallWhoseResultIsRemembered) {
+  Talk talk;
+  talk.Say("await credit('ann', 5); throw 1");
+  talk.runtime().SetPolicy(Policy::FromData(Json(R"({"default":"deny"})")));
+  EXPECT_TRUE(Fails(talk.Say("await credit('ann', 5)", {.on_repeat = OnRepeat::kReuse}),
+                    code::kPolicyDenied));
+}
+
+TEST(Repair, SettingAKeyIsExemptButAnIdempotentFunctionIsNot) {
+  RuntimeOptions options{.functions = Kv(), .store = ":memory:"};
+  options.functions.Add("charge", {.idempotent = true}, [] {});
+  Talk talk(options);
+  talk.Say("await kv.set('a', 1); await charge(); throw 1");
+  EXPECT_TRUE(talk.Say("await kv.set('a', 1)").completed());
+  EXPECT_TRUE(Fails(talk.Say("await charge()"), code::kAlreadyDone));
+}
+
+TEST(Repair, TheWritesOfAFailedRunFitTheBudgetAndShowNoSecret) {
+  RuntimeOptions options;
+  options.functions.Add("issue", {.parameters = {"pin", "note"}, .secret = {"pin", "result.key"}},
+                        [](const std::string&, const std::string& note) {
+                          return Value::Object({{"key", "key-999"}, {"note", note}});
+                        });
+  Talk talk(options);
+  const Outcome failed = talk.Say("await issue('4711', 'pin 4711'); throw new Error('no')");
+  EXPECT_TRUE(
+      Contains(failed.ToModelText(),
+               R"(("[secret]","pin [secret]") gave {"key":"[secret]","note":"pin [secret]"})"));
+  const std::string many =
+      talk.Say("for (let i = 0; i < 300; i++) await credit('x'.repeat(900), i); throw 1")
+          .ToModelText(2000);
+  EXPECT_LE(many.size(), 2000U);
+  for (const char* part : {"(300 times)", "credit-1\"", "credit-300\"", " more\n"})
+    EXPECT_TRUE(Contains(many, part));
+}
+
+TEST(Repair, AnUncaughtErrorKeepsItsCauseItsInnerErrorsAndItsFields) {
+  Talk talk;
+  const auto details = [&](const std::string& source) {
+    return talk.runtime().Run(source).get().error.details;
+  };
+  EXPECT_EQ(
+      details(
+          "throw Object.assign(new Error('a', { cause: new TypeError('b') }), { status: 404 })"),
+      Json(R"({"status":404,"cause":{"name":"TypeError","message":"b"}})"));
+  EXPECT_EQ(details("await Promise.any([Promise.reject(new Error('a')), Promise.reject(2)])"),
+            Json(R"({"errors":[{"name":"Error","message":"a"},2]})"));
+  EXPECT_EQ(details("const e = new Error('a'); e.self = e; e.data = { $runsdk: 1n }; throw e"),
+            ParsePlainJson(R"({"self":"[Circular]","data":{"$runsdk":"1n"}})"));
+  EXPECT_EQ(details("const { token } = await login(); throw new Error('a', { cause: { token } })"),
+            Json(R"({"cause":{"token":"[secret]"}})"));
+  EXPECT_TRUE(details("throw new Error('plain')").is_undefined());
+  EXPECT_LT(
+      details("throw Object.assign(new Error(), { rows: Array(1e5).fill({ a: 'x'.repeat(1e5) }) })")
+          .text()
+          .size(),
+      20'000U);
+  EXPECT_TRUE(Contains(talk.Say("throw new Error('a', { cause: 'b' })").ToModelText(),
+                       R"(The error also has: {"cause":"b"})"));
+}
+
+TEST(Repair, ASyntaxErrorQuotesItsLineAndOtherLanguagesGetAHint) {
+  Talk talk;
+  EXPECT_TRUE(talk.Say("const a = 1;\r\nconst b = ;\r\n")
+                  .ToModelText()
+                  .starts_with("Failed with SYNTAX_ERROR at line 2, column 11: Unexpected token "
+                               "';'\nThe line: const b = ;"));
+  const Outcome wide =
+      talk.Say("[" + std::string(5000, ' ') + "1 oops" + std::string(5000, ' ') + "]");
+  EXPECT_TRUE(Contains(wide.error.excerpt.value(), "1 oops"));
+  EXPECT_LT(wide.error.excerpt.value().size(), 220U);
+  for (const char* source : {"def total(rows):\n    return sum(rows)", "import json\nx = 1",
+                             "print('hi')", "for row in rows:\n  pass", "[r.id for r in rows]"})
+    EXPECT_TRUE(Contains(talk.Say(source).error.message, "looks like Python")) << source;
+  for (const char* source :
+       {"ls -la", "curl https://example.com | jq .", "#!/bin/bash\nset -e x y"})
+    EXPECT_TRUE(Contains(talk.Say(source).error.message, "looks like a shell command")) << source;
+  for (const char* source : {"const a = ;", "cat = [1,;", "if (a) {\n  b: 1,,\n}"})
+    EXPECT_EQ(talk.Say(source).error.message.find("looks like"), std::string::npos) << source;
+}
+
+}  // namespace
+}  // namespace runsdk::test
