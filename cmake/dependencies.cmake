@@ -5,6 +5,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 find_package(ICU REQUIRED COMPONENTS uc i18n)
 find_program(ESBUILD esbuild REQUIRED)
+find_program(NODE node REQUIRED)
 find_program(NPM npm REQUIRED)
 
 # For libraries that bring no CMake package. The arguments after `header` go to find_library.

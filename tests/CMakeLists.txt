@@ -1,6 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
-find_program(NODE node REQUIRED)
 find_program(PYTHON python3 REQUIRED)
 find_program(GIT git REQUIRED)
 find_program(CLANG NAMES clang++-22 REQUIRED)

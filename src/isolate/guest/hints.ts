@@ -7,7 +7,7 @@ const MAX_LISTED = 12;
 /** No name is longer, and comparing takes the product of the lengths. */
 const MAX_NAME = 300;
 
-interface World {
+export interface World {
   /** As a script writes them. */
   functions: string[];
   modules: string[];
@@ -40,6 +40,7 @@ const INSTEAD: [names: RegExp, advice: string, reachesOut: boolean][] = [
     'Use Uint8Array with its toBase64, fromBase64 and toHex, and TextEncoder and TextDecoder.',
     false,
   ],
+  [/^(print|println|puts)$/, 'Use console.log.', false],
   [/^global$/, 'Use globalThis.', false],
   [
     /^(WeakRef|FinalizationRegistry|SharedArrayBuffer|Atomics|WebAssembly)$/,
@@ -48,7 +49,7 @@ const INSTEAD: [names: RegExp, advice: string, reachesOut: boolean][] = [
   ],
 ];
 
-function listed(names: string[]): string {
+export function listed(names: string[]): string {
   const more = names.length - MAX_LISTED;
   return names.slice(0, MAX_LISTED).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
@@ -63,7 +64,7 @@ function distance(a: string, b: string): number {
 }
 
 /** The nearest of the names by their `part`, if it is near enough to be what was meant. */
-function nearest(
+export function nearest(
   wanted: string,
   names: string[],
   part = (name: string): string => name,
@@ -78,7 +79,7 @@ function nearest(
 }
 
 /** All that a script has in place of what it asked for. */
-function whatThereIs({ functions, modules }: World): string {
+export function whatThereIs({ functions, modules }: World): string {
   const roots = [...new Set(functions.map(rootOf))];
   const calls =
     functions.length === 0
@@ -96,12 +97,18 @@ export function missingModuleText(name: string): string {
   return `There is no module "${name.slice(0, MAX_NAME)}". ${advice}`;
 }
 
-function onMissingGlobal(name: string, world: World): string | undefined {
+/** What to use in place of a global of another runtime, or of a module that was not imported. */
+export function onAbsentGlobal(name: string, world: World): string | undefined {
   const instead = INSTEAD.find(([names]) => names.test(name));
   if (instead?.[1] === NETWORK && world.functions.includes('fetch')) return 'Use fetch.';
   if (instead !== undefined) return instead[2] ? `${instead[1]} ${whatThereIs(world)}` : instead[1];
   const module = world.modules.find((offered) => distance(name, offered) === 0);
-  if (module !== undefined) return `Import it first, from "${module}".`;
+  return module === undefined ? undefined : `Import it first, from "${module}".`;
+}
+
+function onMissingGlobal(name: string, world: World): string | undefined {
+  const instead = onAbsentGlobal(name, world);
+  if (instead !== undefined) return instead;
   // A plain variable is the script's own affair.
   const uses = (opening: string): boolean =>
     ['.', '(', '['].some((next) => world.source.includes(opening + name + next));
@@ -114,7 +121,7 @@ function onMissingGlobal(name: string, world: World): string | undefined {
   return uses('await ') ? whatThereIs(world) : undefined;
 }
 
-function onMissingFunction(callee: string, { functions }: World): string | undefined {
+export function onMissingFunction(callee: string, { functions }: World): string | undefined {
   const path = callee.replace(/^globalThis\./, '').replaceAll('?.', '.');
   const root = /^[\w$]*/.exec(path)?.[0];
   const siblings = functions.filter((name) => rootOf(name) === root);

@@ -5,6 +5,7 @@ import type { Kit } from './kit.ts';
 import { SafeMap } from './values/primordials.ts';
 
 export interface Libraries {
+  check: typeof import('./libraries/check.ts');
   crypto: typeof import('./libraries/crypto.ts');
   fetch: typeof import('./libraries/fetch.ts');
   forms: typeof import('./libraries/forms.ts');
@@ -12,6 +13,8 @@ export interface Libraries {
   streams: typeof import('./libraries/streams.ts');
   text: typeof import('./libraries/text.ts');
   typescript: typeof import('./libraries/typescript.ts');
+  /** The same text with a code cache of its own, so that a run loads none of the checker's code. */
+  typescript_for_check: Libraries['typescript'];
   url: typeof import('./libraries/url.ts');
   web: typeof import('./libraries/web.ts');
 }

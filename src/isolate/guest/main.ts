@@ -4,6 +4,7 @@ import { bootCodec } from './codec.ts';
 import { installGlobals } from './globals.ts';
 import { setKit } from './library.ts';
 import { PROFILES } from './profiles.ts';
+import { startRehearsals } from './rehearsals.ts';
 import { kit } from './turn.ts';
 
 export { exerciseLibraries, optimize, warmUp } from './rehearsals.ts';
@@ -16,4 +17,5 @@ export function boot(profile: string): void {
   installGlobals();
   bootCodec();
   PROFILES[profile]?.prepareZygote?.();
+  startRehearsals(profile);
 }

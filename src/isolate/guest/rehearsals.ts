@@ -2,12 +2,13 @@
 
 import { Frame, type Setup } from './host.ts';
 import { forgetLibraries } from './library.ts';
+import { PROFILES, type Rehearsal } from './profiles.ts';
 import { receive } from './turn.ts';
 
 const NOTHING = '{"$runsdk":"undefined"}';
 
 /** Takes a small script down the path of a real run, and leaves no trace of it. */
-function rehearse(source: string, calls: number, input = NOTHING): void {
+function rehearse(source: string, calls: number, input = NOTHING, own: Partial<Setup> = {}): void {
   const setup: Setup = {
     functions: calls > 0 ? ['rehearsal.echo'] : [],
     synchronous: [],
@@ -18,6 +19,7 @@ function rehearse(source: string, calls: number, input = NOTHING): void {
     profile: 'standard',
     purpose: 'run',
     ample: false,
+    ...own,
   };
   receive(Frame.Source, 0, source);
   receive(Frame.Setup, 0, JSON.stringify(setup));
@@ -30,8 +32,25 @@ function rehearse(source: string, calls: number, input = NOTHING): void {
   /^/.exec('');
 }
 
+/** The zygote's profile, if that has a rehearsal of its own. */
+let ownProfile: string | undefined;
+
+function rehearseProfile(profile: string): void {
+  const { source, functions, input } = PROFILES[profile]?.rehearsal?.() as Rehearsal;
+  rehearse(source, 0, JSON.stringify(input), { profile, functions });
+}
+
+/** Once, in the zygote. Gives whether the profile has a rehearsal of its own, which has then run. */
+export function startRehearsals(profile: string): boolean {
+  if (PROFILES[profile]?.rehearsal === undefined) return false;
+  rehearseProfile((ownProfile = profile));
+  return true;
+}
+
 /** In each task, while it waits for its run. */
 export function warmUp(): void {
+  // A profile's own rehearsal takes so long that a request would often have to wait for it.
+  if (ownProfile !== undefined) return;
   rehearse(
     'const { rows } = await rehearsal.echo({ id: 1 }, "a");\nreturn rows.map((n) => n + 1);',
     1,
@@ -62,10 +81,15 @@ const REQUEST =
 
 /** By this many rounds V8 has compiled most of what reads a source and makes a call. */
 const ROUNDS = 60;
+const OWN_ROUNDS = 12;
 let round = 0;
 
 /** One step of what a zygote does so that its tasks need not. Gives whether there are more. */
 export function optimize(): boolean {
+  if (ownProfile !== undefined) {
+    rehearseProfile(ownProfile);
+    return ++round < OWN_ROUNDS;
+  }
   warmUp();
   rehearse(`${TYPES}${USUAL}return total([...seen]) as number;`, 8);
   rehearse(`${USUAL}console.log('done', seen.size);\n({ total: total([...seen]) })`, 8);
@@ -82,6 +106,7 @@ export function optimize(): boolean {
 
 /** In the build, which keeps what this makes V8 compile of the libraries. */
 export function exerciseLibraries(): void {
+  rehearseProfile('check');
   rehearse(
     `import type { Row } from 'rows';
      interface Shape<T extends object = {}> { readonly kind: 'a' | \`b\${string}\`; size?(): Promise<T[]> }

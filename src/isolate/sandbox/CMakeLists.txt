@@ -52,6 +52,8 @@ add_custom_command(
 file(GLOB library_sources CONFIGURE_DEPENDS ${guest}/libraries/*.ts)
 list(TRANSFORM library_sources REPLACE ".*/(.*)\\.ts$" "\\1" OUTPUT_VARIABLE library_names)
 list(TRANSFORM library_names REPLACE ".+" "${CMAKE_CURRENT_BINARY_DIR}/libraries/\\0.js" OUTPUT_VARIABLE libraries)
+# The checker has TypeScript under a second name, and so with a code cache of its own.
+list(APPEND libraries ${CMAKE_CURRENT_BINARY_DIR}/libraries/typescript_for_check.js)
 list(TRANSFORM libraries REPLACE "js$" "cache" OUTPUT_VARIABLE caches)
 # TypeScript asks for these only where it finds Node.
 set(node_only crypto fs inspector os path perf_hooks source-map-support)
@@ -59,14 +61,24 @@ list(TRANSFORM node_only PREPEND --external:)
 set(library_options --bundle --format=iife --global-name=library --target=esnext --minify-whitespace --minify-syntax
     --legal-comments=none --log-level=error "--banner:js='use strict'" "--footer:js=return library"
     --inject:${guest}/library-globals.ts --platform=neutral --main-fields=module,main --outdir=libraries)
-list(REMOVE_ITEM library_sources ${guest}/libraries/url.ts)
+list(REMOVE_ITEM library_sources ${guest}/libraries/url.ts ${guest}/libraries/check.ts)
 set(lazy ${guest}/libraries/url/lazy.ts)
+set(standard_types ${CMAKE_CURRENT_BINARY_DIR}/standard-types.txt)
+add_custom_command(
+  OUTPUT ${standard_types}
+  COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/standard-types.js ${standard_types}
+  DEPENDS standard-types.js ${packages}
+  COMMENT "Gathering TypeScript's library files"
+  VERBATIM)
 add_custom_command(
   OUTPUT ${libraries}
   COMMAND ${ESBUILD} ${library_sources} ${library_options} ${node_only} --metafile=libraries.meta.json
   COMMAND ${ESBUILD} ${guest}/libraries/url.ts ${library_options} --inject:${lazy} --alias:tr46=${lazy}
           --alias:@exodus/bytes/encoding.js=${lazy} --alias:@exodus/bytes/whatwg.js=${lazy} --metafile=url.meta.json
-  DEPENDS ${guest_sources} ${packages}
+  COMMAND ${ESBUILD} ${guest}/libraries/check.ts ${library_options} --alias:typescript=${guest}/check/compiler.ts
+          --alias:standard-types=${standard_types} --metafile=check.meta.json
+  COMMAND ${CMAKE_COMMAND} -E copy libraries/typescript.js libraries/typescript_for_check.js
+  DEPENDS ${guest_sources} ${packages} ${standard_types}
   COMMENT "Bundling the guest's libraries"
   VERBATIM)
 

@@ -6,21 +6,30 @@ kRunsdkSnapshotBegin:
         .incbin "guest.snapshot"
 kRunsdkSnapshotEnd:
 
-/* A Library of libraries.h for each name. */
+/* A Library of libraries.h, with its own code cache and with the text of the library `text`. */
+        .macro library name, text
+        .quad 1f, .L\text\()_begin, .L\text\()_end, 2f, 3f
+        .pushsection .rodata
+1:      .asciz "\name"
+        .balign 16
+2:      .incbin "libraries/\name\().cache"
+3:
+        .popsection
+        .endm
+
         .section .data.rel.ro, "aw"
         .balign 8
         .globl kRunsdkLibrariesBegin, kRunsdkLibrariesEnd
 kRunsdkLibrariesBegin:
         .irp name, RUNSDK_LIBRARIES
-        .quad 1f, 2f, 3f, 4f, 5f
+        library \name, \name
         .pushsection .rodata
-1:      .asciz "\name"
-2:      .incbin "libraries/\name\().js"
-3:      .balign 16
-4:      .incbin "libraries/\name\().cache"
-5:
+.L\name\()_begin:
+        .incbin "libraries/\name\().js"
+.L\name\()_end:
         .popsection
         .endr
+        library typescript_for_check, typescript
 kRunsdkLibrariesEnd:
 
         .section .note.GNU-stack, "", %progbits

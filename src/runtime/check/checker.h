@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -11,6 +12,8 @@
 #include "runsdk/options.h"
 
 namespace runsdk::internal {
+
+class Pool;
 
 // A script, and all that it could name if it ran.
 struct CheckJob {
@@ -41,6 +44,8 @@ class Checker {
   // `options` must outlive the checker.
   Checker(Loop& loop, const RuntimeOptions& options);
   ~Checker();
+  Checker(const Checker&) = delete;
+  Checker& operator=(const Checker&) = delete;
 
   // Calls `done` exactly once, from a separate job on the loop. If the checker fails, takes too
   // long or is closed, the report says so in `unchecked`.
@@ -50,6 +55,20 @@ class Checker {
   void Close();
   // Whether every check has called its `done`.
   bool idle() const;
+
+ private:
+  class Pending;
+
+  void Finish(Pending& check, CheckResult result);
+
+  Loop& loop_;
+  const RuntimeOptions& options_;
+  std::unique_ptr<Pool> pool_;
+  // Declared after the pool, whose tasks they hold.
+  std::map<Pending*, std::unique_ptr<Pending>> pending_;
+  // How many checks have not called their `done`. A job on the loop may outlive the checker.
+  std::shared_ptr<int64_t> unanswered_ = std::make_shared<int64_t>(0);
+  bool closed_ = false;
 };
 
 }  // namespace runsdk::internal

@@ -2,6 +2,8 @@
 
 import ts from 'typescript';
 
+export { ts };
+
 export type Transpiled = { code: string; mappings: string } | { message: string; offset: number };
 
 export function transpile(source: string): Transpiled {
