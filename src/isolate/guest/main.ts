@@ -11,11 +11,11 @@ export { exerciseLibraries, optimize, warmUp } from './rehearsals.ts';
 export { formatStack } from './stack.ts';
 export { importDynamically, receive, refuse, tellPlace } from './turn.ts';
 
-/** Once, in the zygote. */
-export function boot(profile: string): void {
+/** Once, in the zygote. Gives whether its tasks run scripts. */
+export function boot(profile: string): boolean {
   setKit(kit);
   installGlobals();
   bootCodec();
   PROFILES[profile]?.prepareZygote?.();
-  startRehearsals(profile);
+  return !startRehearsals(profile);
 }

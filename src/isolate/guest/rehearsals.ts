@@ -81,7 +81,8 @@ const REQUEST =
 
 /** By this many rounds V8 has compiled most of what reads a source and makes a call. */
 const ROUNDS = 60;
-const OWN_ROUNDS = 12;
+/** The checker's memory grows with each round, and later rounds gain little. */
+const OWN_ROUNDS = 3;
 let round = 0;
 
 /** One step of what a zygote does so that its tasks need not. Gives whether there are more. */

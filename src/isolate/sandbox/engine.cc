@@ -60,7 +60,9 @@ Engine::Engine(std::string_view snapshot, std::span<const Library> libraries,
       ToV8(isolate_, "eval and new Function are turned off; write the code itself"));
   guest_.Reset(isolate_, context->GetDataFromSnapshotOnce<v8::Object>(0).ToLocalChecked());
   v8::Local<v8::Value> guest_profile = ToV8(isolate_, profile.guest);
-  Rehearse("boot", {&guest_profile, 1});
+  runs_scripts_ = Rehearse("boot", {&guest_profile, 1});
+  // Such a profile has rehearsed already, and the zygote would keep its garbage while it idles.
+  if (!runs_scripts_) isolate_->LowMemoryNotification();
   memory_.MeasureZygote();
 }
 
@@ -149,18 +151,21 @@ v8::MaybeLocal<v8::Value> Engine::CallGuest(const char* name,
                                            arguments.data());
 }
 
-void Engine::RequireGuest(const char* name, std::span<v8::Local<v8::Value>> arguments) {
+bool Engine::RequireGuest(const char* name, std::span<v8::Local<v8::Value>> arguments) {
   const v8::TryCatch attempt(isolate_);
-  const bool threw = CallGuest(name, arguments).IsEmpty();
+  v8::Local<v8::Value> result;
+  const bool threw = !CallGuest(name, arguments).ToLocal(&result);
   memory_.ExitIfExhausted();
   if (threw) _exit(kExitEngineFailed);
+  return result->IsTrue();
 }
 
-void Engine::Rehearse(const char* name, std::span<v8::Local<v8::Value>> arguments) {
+bool Engine::Rehearse(const char* name, std::span<v8::Local<v8::Value>> arguments) {
   const v8::HandleScope scope(isolate_);
   natives_.set_muted(true);
-  RequireGuest(name, arguments);
+  const bool result = RequireGuest(name, arguments);
   natives_.set_muted(false);
+  return result;
 }
 
 }  // namespace runsdk::internal

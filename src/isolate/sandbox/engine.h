@@ -25,6 +25,9 @@ class Engine {
 
   std::string version() const;
 
+  // False for a guest profile that only reads scripts.
+  bool runs_scripts() const { return runs_scripts_; }
+
   // As ZygoteHooks::optimize.
   bool Optimize();
 
@@ -40,8 +43,9 @@ class Engine {
 
   // Calls a function of guest/main.ts.
   v8::MaybeLocal<v8::Value> CallGuest(const char* name, std::span<v8::Local<v8::Value>> arguments);
-  void RequireGuest(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
-  void Rehearse(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
+  // Ends the process if the function throws. Gives whether it returned true.
+  bool RequireGuest(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
+  bool Rehearse(const char* name, std::span<v8::Local<v8::Value>> arguments = {});
   void Configure(const Sandbox& sandbox, int64_t memory_bytes, std::string_view zone_and_locale);
 
   std::string icu_version_;
@@ -54,6 +58,7 @@ class Engine {
   v8::StartupData snapshot_;
   v8::Isolate* isolate_ = nullptr;
   v8::Global<v8::Object> guest_;
+  bool runs_scripts_ = true;
 };
 
 }  // namespace runsdk::internal

@@ -30,7 +30,9 @@ int main(int argc, char** argv) {
       .optimize =
           [&] {
             if (engine->Optimize()) return true;
-            MoveCodeToHugePages(reinterpret_cast<const void*>(&v8::V8::GetVersion));
+            // The pages cost much memory, and pay only where a task is over in a millisecond.
+            if (engine->runs_scripts())
+              MoveCodeToHugePages(reinterpret_cast<const void*>(&v8::V8::GetVersion));
             return false;
           },
       .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};

@@ -81,7 +81,7 @@ export class Absence {
 
   #lackIn(type: ts.Type, key: string, owner: ts.Node): Lack | undefined {
     const subject = this.#subject;
-    const { changes, checker } = subject;
+    const { changes } = subject;
     const mayGain = changes.setsAnyProperty || subject.usesUnseenCode;
     const unless = (lack: Lack): Lack | undefined => (lack.keys.includes(key) ? undefined : lack);
     const builtIn = (kind: Lack['kind'], title: string, sample: object): Lack | undefined => {
@@ -105,7 +105,7 @@ export class Absence {
       return unless({ kind: 'result', title: '', keys: declared.keys, isCertain });
     }
     if (declared?.kind === 'sample' || this.#isCopy(type)) {
-      const keys = checker.getPropertiesOfType(type).map(({ name }) => name);
+      const keys = type.getProperties().map(({ name }) => name);
       const shown = keys.filter((name) => !/^(?:\$runsdk|__@)/.test(name));
       return unless({
         kind: declared ? 'sample' : 'copy',
@@ -125,7 +125,7 @@ export class Absence {
   #isCopy(type: ts.Type): boolean {
     const isDeclaredField = ({ declarations }: ts.Symbol): boolean =>
       declarations?.[0]?.kind === ts.SyntaxKind.PropertyDeclaration &&
-      declarations[0].getSourceFile().isDeclarationFile;
+      this.#subject.offsetOf(declarations[0]) > this.#subject.job.body.length;
     if ((type.flags & ts.TypeFlags.Object) === 0) return false;
     const isAnonymous = ((type as ts.ObjectType).objectFlags & ts.ObjectFlags.Anonymous) !== 0;
     return isAnonymous && type.getProperties().some(isDeclaredField);

@@ -10,6 +10,7 @@ import {
   acceptsLiteral,
   expectationOf,
   type Given,
+  type Kind,
   kindOf,
   phraseOf,
 } from './kinds.ts';
@@ -68,6 +69,13 @@ function literalOf(node: ts.Expression): Given | undefined {
   return { kind: 'boolean', literal: node.kind === SyntaxKind.TrueKeyword };
 }
 
+function kindsOf(subject: Subject, node: ts.Expression): (Kind | undefined)[] {
+  // With a spread of `any`, an object literal has the type `any`.
+  if (ts.isObjectLiteralExpression(node) && !membersOf(node).some(({ key }) => key === 'toJSON'))
+    return ['object'];
+  return subject.typesAt(node).map((type) => kindOf(subject, type));
+}
+
 function membersOf({ properties }: ts.ObjectLiteralExpression): Member[] {
   return properties.flatMap((one) => {
     const key = keyNamed(one.name);
@@ -106,8 +114,7 @@ class Argument {
       return branches.flatMap((one) => this.check(one, forms, path, depth + 1));
     }
     const literal = literalOf(node);
-    const types = literal ? [] : subject.typesAt(node);
-    const kinds = types.map((type) => kindOf(subject, type));
+    const kinds = literal ? [] : kindsOf(subject, node);
     if (kinds.includes(undefined)) return [];
     const all = literal ? [literal] : kinds.map((kind) => ({ kind }) as Given);
     const [given] = all;
@@ -226,7 +233,7 @@ class Argument {
     const forms = this.schemas.ofElement(form);
     const types = subject.typesAt(node).flatMap((type) => subject.elementsOf(type) ?? []);
     const kinds = types.map((type) => kindOf(subject, type));
-    const fits = (kind: Given['kind'] | undefined): boolean =>
+    const fits = (kind: Kind | undefined): boolean =>
       kind === undefined ||
       forms.some((one) => takesAnything(one) || acceptsKind(one, { kind }, this.isLax));
     if (kinds[0] === undefined || kinds.some(fits)) return [];
@@ -287,10 +294,7 @@ export function checkArguments(subject: Subject, node: ts.Node): Problem[] {
   });
 
   const isValue = (one: ts.Expression): boolean =>
-    literalOf(one) !== undefined ||
-    ts.isObjectLiteralExpression(one) ||
-    ts.isArrayLiteralExpression(one) ||
-    subject.typesAt(one).some((type) => kindOf(subject, type) !== undefined);
+    literalOf(one) !== undefined || kindsOf(subject, one).some((kind) => kind !== undefined);
   const isLimited = Array.isArray(list.prefixItems) && (list.items ?? false) === false;
   const extra = isLimited ? given.slice(parameters.length).find(isValue) : undefined;
   if (extra !== undefined) {

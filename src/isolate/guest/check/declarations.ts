@@ -42,6 +42,7 @@ const isNothing = (type: string): boolean => type === 'null' || type === 'undefi
 export class Declarations {
   readonly byName = new Map<string, Declared>();
   readonly #lines: string[] = [];
+  readonly #globals: string[] = [];
   #count = 0;
   readonly #words: ReadonlySet<string>;
   readonly #described = new Map<unknown, Described>();
@@ -70,11 +71,13 @@ export class Declarations {
 
   finish(): string {
     for (const write of this.#unwritten) this.#lines.push(write());
+    this.#lines.push(`declare const globalThis: { ${this.#globals.join('; ')} };`);
     return this.#lines.join('\n');
   }
 
   addGlobal(name: string, type: string): void {
-    this.#lines.push(`declare var ${name}: ${type};`);
+    this.#lines.push(`declare const ${name}: ${type};`);
+    this.#globals.push(memberText(name, type));
   }
 
   /** The private member keeps TypeScript from taking another type of the same shape for this one. */

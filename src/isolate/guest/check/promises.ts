@@ -19,6 +19,7 @@ import {
   visitAll,
   withoutParentheses,
 } from './syntax.ts';
+import { checker } from './type-checker.ts';
 
 const { SyntaxKind } = ts;
 
@@ -198,7 +199,7 @@ export class Promises {
 
   /** As in "[0].orders". It looks only into arrays and the objects that the script writes. */
   #pathToPromise(types: ts.Type[], depth: number): string | undefined {
-    const { checker, changes } = this.subject;
+    const { changes } = this.subject;
     if (isPromise(types)) return '';
     const [type, another] = types;
     if (type === undefined || another !== undefined || depth > MAX_DEPTH) return undefined;

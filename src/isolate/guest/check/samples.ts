@@ -5,7 +5,7 @@ import ts from 'typescript';
 
 import { type Declarations, memberText } from './declarations.ts';
 import { keyNamed } from './syntax.ts';
-import { parse } from './type-checker.ts';
+import { parse, syntaxErrorsOf } from './type-checker.ts';
 
 const MAX_TEXT = 20_000;
 const MAX_DEPTH = 12;
@@ -46,8 +46,7 @@ export function declareSample(name: string, text: string, declarations: Declarat
     return;
   }
   const [alias, another] = file.statements;
-  const { parseDiagnostics } = file as ts.SourceFile & { parseDiagnostics: unknown[] };
-  if (alias && !another && ts.isTypeAliasDeclaration(alias) && parseDiagnostics.length === 0)
+  if (alias && !another && ts.isTypeAliasDeclaration(alias) && syntaxErrorsOf(file).length === 0)
     declarations.addGlobal(name, typeText(alias.type, declarations));
 }
 

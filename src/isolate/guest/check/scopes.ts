@@ -51,14 +51,15 @@ export class Scopes {
   readonly #scopes = new Map<ts.Node, Map<string, Variable>>();
   readonly #byUse = new Map<ts.Node, Variable>();
 
-  constructor(file: ts.SourceFile) {
+  constructor(statements: readonly ts.Statement[]) {
     const uses: ts.Identifier[] = [];
-    visitAll(file, (node) => {
+    const visit = (node: ts.Node): void => {
       if (ts.isIdentifier(node) || ts.isStringLiteralLike(node)) this.words.add(nameOf(node));
       if (!ts.isIdentifier(node)) return;
       if (isReference(node)) uses.push(node);
       else if ((node.parent as ts.NamedDeclaration).name === node) this.#declare(node);
-    });
+    };
+    for (const statement of statements) visitAll(statement, visit);
     for (const use of uses) {
       const name = nameOf(use);
       const scope = ts.findAncestor(use, (one) => this.#scopes.get(one)?.has(name) === true);

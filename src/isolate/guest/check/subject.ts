@@ -9,7 +9,7 @@ import { loosen, type Loosened } from './loosen.ts';
 import { declareSample, mayHoldCode } from './samples.ts';
 import { Scopes, wholeDeclarationOf } from './scopes.ts';
 import { isAccess, UNTYPED, withoutParentheses } from './syntax.ts';
-import { parse, programOf } from './type-checker.ts';
+import { bindModule, checker, parse, syntaxErrorsOf } from './type-checker.ts';
 
 export type HostFunction = Extract<Declared, { kind: 'function' }>;
 
@@ -30,7 +30,6 @@ export class Subject {
   readonly body: ts.Block;
   readonly scopes: Scopes;
   readonly changes: Changes;
-  readonly checker: ts.TypeChecker;
   /** The script uses code that the checker cannot see, from a module or from an earlier script. */
   readonly usesUnseenCode: boolean;
   readonly #declared: ReadonlyMap<string, Declared>;
@@ -41,16 +40,14 @@ export class Subject {
   /** Throws if TypeScript cannot read the script. */
   constructor(readonly job: Job) {
     this.#opening = `${job.imports.join(';\n')};\nasync function $runsdk_script(${VALUE}) {\n`;
-    let file = parse('/script.ts', `${this.#opening}${job.body}\n}`);
-    this.scopes = new Scopes(file);
-    this.changes = new Changes(file, this.scopes);
-    this.#loosened = loosen(file, this.scopes, this.changes, job);
-    if (this.#loosened.text !== file.text) {
-      file = parse('/script.ts', this.#loosened.text);
-      this.scopes = new Scopes(file);
-    }
+    const written = parse('/script.ts', `${this.#opening}${job.body}\n}`);
+    if (syntaxErrorsOf(written).some(({ code }) => !SLOPPY_SYNTAX.includes(code)))
+      throw new Error('the script has syntax that TypeScript cannot read');
+    const scopes = new Scopes(written.statements);
+    this.changes = new Changes(written, scopes);
+    this.#loosened = loosen(written, scopes, this.changes, job);
 
-    const { words, globals } = this.scopes;
+    const { words, globals } = scopes;
     const declarations = new Declarations(job, words);
     const variables = job.variables.filter(
       ([name]) => globals.has(name) && !Object.hasOwn(job.functions, name),
@@ -65,14 +62,12 @@ export class Subject {
       variables.some(([, type]) => mayHoldCode(type));
     this.#declared = declarations.byName;
 
-    const program = programOf(declarations.finish(), file);
-    const last = file.statements.at(-1);
-    const body = last && ts.isFunctionDeclaration(last) ? last.body : undefined;
-    const misread = program.getSyntacticDiagnostics(file);
-    if (body === undefined || misread.some(({ code }) => !SLOPPY_SYNTAX.includes(code)))
-      throw new Error('the script has syntax that TypeScript cannot read');
-    this.body = body;
-    this.checker = program.getTypeChecker();
+    const { text } = this.#loosened;
+    const file = parse('/script.ts', `${text}\nexport {};\n${declarations.finish()}`);
+    bindModule(file);
+    const statements = file.statements.filter(({ end }) => end <= text.length);
+    this.scopes = new Scopes(statements);
+    this.body = (statements.at(-1) as ts.FunctionDeclaration).body as ts.Block;
   }
 
   /** Where in the job's body the node starts. */
@@ -84,7 +79,7 @@ export class Subject {
   typesAt(node: ts.Node): ts.Type[] {
     let types = this.#types.get(node);
     if (types === undefined)
-      this.#types.set(node, (types = alternativesOf(this.checker.getTypeAtLocation(node))));
+      this.#types.set(node, (types = alternativesOf(checker.getTypeAtLocation(node))));
     return types;
   }
 
@@ -94,7 +89,6 @@ export class Subject {
 
   /** The types of an array's elements. Gives nothing for any other type. */
   elementsOf(type: ts.Type): ts.Type[] | undefined {
-    const { checker } = this;
     if (!checker.isArrayType(type) && !checker.isTupleType(type)) return undefined;
     return checker.getTypeArguments(type as ts.TypeReference).flatMap(alternativesOf);
   }
