@@ -111,9 +111,10 @@ format: $(NPM_TOOLS) build/build.ninja
 	$(ENV)/bin/ruff format --quiet
 
 bench: $(NPM_TOOLS) build/build.ninja build/peers/ready
-	$(BUILD) --target engine_bench fleet_bench fetch_bench packages
+	$(BUILD) --target engine_bench session_bench fleet_bench fetch_bench packages
 	$(ENV)/bin/node bench/peers/compare.js build/peers.svg
 	build/bin/engine_bench
+	build/bin/session_bench
 	build/bin/fleet_bench
 	build/bin/fetch_bench
 	$(ENV)/bin/node bench/mcp_bench.js

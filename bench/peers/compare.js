@@ -21,6 +21,9 @@ const WORKLOADS = {
   callsRestored: 'resume after 20 calls, replayed',
   heavyParked: 'resume after the heavy work, parked',
   heavyRestored: 'resume after the heavy work, replayed',
+  second: '2nd script of a session',
+  twoHundredth: '200th script of a session',
+  sessionBack: 'bring back a session of 50 scripts',
   first: 'import to first result',
 };
 

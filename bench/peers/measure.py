@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,20 @@ def runsdk_engine() -> dict[str, Begin]:
             runtime.resume_sync(continuation=paused.continuation, decisions=decisions).value
         )
 
+    def follow(source: str, earlier: int, parked: bool = True) -> Work:
+        runtime = runtimes["parks"]
+        runtime.remove_session_sync("bench")
+        for i in range(earlier):
+            runtime.run_sync(f"const v{i} = {i};", session="bench")
+        if not parked:
+            # A preview leaves the variables as they were, and keeps no task.
+            runtime.run_sync("", session="bench", preview=True)
+        return lambda: runtime.run_sync(source, session="bench").value
+
     return {
+        "second": lambda source: follow(source, 1),
+        "twoHundredth": lambda source: follow(source, 199),
+        "sessionBack": lambda source: follow(source, 50, parked=False),
         "run": lambda source: lambda: runtimes["parks"].run_sync(source).value,
         "park": lambda source: pause("parks", source),
         "pause": lambda source: pause("replays", source),
@@ -73,7 +87,37 @@ def monty_engine() -> dict[str, Begin]:
             dump = snapshot.dump()
         return lambda: resume(dump)
 
-    return {"run": lambda source: lambda: run(source), "pause": pause}
+    live = ExitStack()
+
+    def session_after(earlier: int) -> Any:
+        live.close()
+        session = live.enter_context(pool.checkout())
+        for i in range(earlier):
+            session.feed_run(f"v{i} = {i}")
+        return session
+
+    def follow(source: str, earlier: int) -> Work:
+        session = session_after(earlier)
+        return lambda: session.feed_run(source)
+
+    def bring_back(source: str) -> Work:
+        dump = session_after(50).dump()
+        live.close()
+
+        def work() -> object:
+            with pool.checkout() as session:
+                session.load_session(dump)
+                return session.feed_run(source)
+
+        return work
+
+    return {
+        "run": lambda source: lambda: run(source),
+        "pause": pause,
+        "second": lambda source: follow(source, 1),
+        "twoHundredth": lambda source: follow(source, 199),
+        "sessionBack": bring_back,
+    }
 
 
 def mini_racer_engine() -> dict[str, Begin]:
@@ -175,6 +219,9 @@ def main() -> None:
         ("callsRestored", median, read("calls", 20, gated=True), "pause"),
         ("heavyParked", median, read("heavy", gated=True), "park"),
         ("heavyRestored", median, read("heavy", gated=True), "pause"),
+        ("second", median, read("session"), "second"),
+        ("twoHundredth", median, read("session"), "twoHundredth"),
+        ("sessionBack", median, read("session"), "sessionBack"),
     ]:
         if way in engine and (not WANTED or workload in WANTED):
             figures[workload] = measure(script, engine[way])
