@@ -9,7 +9,7 @@ from ._events import EventStream
 from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
 from ._functions import Functions, HostFunction
 from ._mcp import McpLogin, McpOauth, McpServer, McpStatus
-from ._options import Limits, PoolOptions, ResumeOptions
+from ._options import Limits, PoolOptions, ResumeOptions, SessionLimits
 from ._outcome import (
     Approvers,
     CallRecord,
@@ -32,6 +32,7 @@ from ._outcome import (
 from ._reports import (
     AuditProblem,
     AuditReport,
+    CheckReport,
     ErasureReport,
     Explanation,
     ExplanationItem,
@@ -40,11 +41,13 @@ from ._reports import (
     PolicyChange,
     PolicyCheck,
     PolicyTest,
+    Problem,
     ReplayReport,
     Revocation,
 )
 from ._runtime import Runtime
 from ._script import Script
+from ._session_records import SessionInfo, SessionOutcome, SessionSummary, SessionWrite, Variable
 from ._values import UNDEFINED, JsError, RegExp, TypedArray
 
 __all__ = [
@@ -55,6 +58,7 @@ __all__ = [
     "Call",
     "CallRecord",
     "ChatAnswer",
+    "CheckReport",
     "CodeResult",
     "CodeTool",
     "CompileError",
@@ -96,6 +100,7 @@ __all__ = [
     "PolicyCheck",
     "PolicyTest",
     "PoolOptions",
+    "Problem",
     "Progress",
     "RegExp",
     "ReplayReport",
@@ -111,10 +116,16 @@ __all__ = [
     "SandboxReport",
     "Script",
     "ScriptError",
+    "SessionInfo",
+    "SessionLimits",
+    "SessionOutcome",
+    "SessionSummary",
+    "SessionWrite",
     "Stats",
     "Suspended",
     "TypedArray",
     "Usage",
+    "Variable",
     "Verdict",
     "WorkReport",
     "current_call",

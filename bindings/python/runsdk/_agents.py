@@ -20,6 +20,9 @@ from ._signature import ToolSignature
 Identity = StartOptions | ConversationOptions
 """What an adapter's `identify` gives."""
 
+SESSION_LINE = "Session: chat_"
+"""Begins the line by which the core names the session in a result."""
+
 
 class ToolFunction(HostFunction):
     """A framework's tool. `run` gets one object as `given` has checked it, and nothing else."""
@@ -54,6 +57,16 @@ def text_of(content: object) -> str:
     return "\n".join(text for text in texts if isinstance(text, str))
 
 
+def history_text(content: object, *, is_own: bool) -> str:
+    """The text of a tool's result, for the option `history`.
+
+    Any tool's result may add labels. Only the code tool's own may name the session, or a web page
+    that another tool has fetched could put the conversation into a stranger's session.
+    """
+    text = text_of(content)
+    return text if is_own else text.replace(SESSION_LINE, "Session  chat_")
+
+
 def key_of(arguments: Mapping[str, Any], *place: object) -> str:
     """The idempotency key of a tool call. `place` is the same each time that the call is repeated.
 
@@ -75,6 +88,11 @@ def options_of(*layers: Mapping[str, Any]) -> CodeToolOptions:
     """Merges options. A later layer replaces what an earlier layer has."""
     merged = {name: value for layer in layers for name, value in layer.items()}
     return typing.cast("CodeToolOptions", merged)
+
+
+def names_conversation(options: Mapping[str, Any]) -> bool:
+    """Whether variables and labels last without the texts of the earlier results."""
+    return bool(options.get("conversation") or options.get("session"))
 
 
 def with_listener(options: CodeToolOptions, tell: Callable[[Event], object]) -> CodeToolOptions:

@@ -1,4 +1,5 @@
 import json
+import secrets
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,9 @@ class ConversationOptions(StartOptions, total=False):
     """The options of every run of one conversation."""
 
     conversation: str
-    """An id, unique in its scope, under which the store keeps the conversation's labels."""
+    """An id, unique in its scope. It names the conversation's session, and a store also keeps the
+    conversation's labels under it.
+    """
 
 
 class CodeToolOptions(ConversationOptions, total=False):
@@ -27,7 +30,13 @@ class CodeToolOptions(ConversationOptions, total=False):
     max_type_chars: int
     """If the declarations are longer than this, 8,000, the model is told to search for them."""
     history: Sequence[str]
-    """The texts of earlier results, for a conversation that this tool did not begin."""
+    """The texts of this tool's earlier results, which name the conversation's session and labels.
+    An empty list begins a conversation.
+    """
+    new_session: str
+    """Text that nobody can guess, after which a new session is named if `history` names none. By
+    default, each tool that is given `history` draws its own.
+    """
     earlier_runs: Sequence[str]
     """The ids of earlier runs whose result texts are lost. Their labels are read from the store."""
 
@@ -71,6 +80,9 @@ class CodeResult:
     """With `show`: the requests as a plain JSON list, for a chat that stores or sends them."""
 
 
+_TOOL_OPTIONS = ("name", "max_type_chars", "conversation", "history", "new_session", "earlier_runs")
+
+
 def _well_formed(text: str) -> str:
     return text.encode(errors="replace").decode()
 
@@ -78,17 +90,17 @@ def _well_formed(text: str) -> str:
 class CodeTool:
     """One tool through which a model runs scripts.
 
-    One CodeTool is one conversation: each run starts with the labels of the runs before it. A
-    paused run can go on only if the runtime has a store.
+    Each run starts with the labels of the runs before it. Variables persist only if `conversation`,
+    `history` or `session` identifies a conversation, since the tool might otherwise serve several
+    people. A paused run can go on only if the runtime has a store.
     """
 
     def __init__(self, runtime: Runtime, **options: Unpack[CodeToolOptions]) -> None:
         self._runtime = runtime
         self._run: dict[str, Any] = {**options}
-        own = {
-            name: self._run.pop(name, None)
-            for name in ("name", "max_type_chars", "conversation", "history", "earlier_runs")
-        }
+        own = {name: self._run.pop(name, None) for name in _TOOL_OPTIONS}
+        if own["history"] is not None and own["new_session"] is None:
+            own["new_session"] = secrets.token_hex()
         if own["history"] is not None and not isinstance(own["history"], str):
             own["history"] = [
                 _well_formed(one) if isinstance(one, str) else one for one in own["history"]
@@ -107,7 +119,10 @@ class CodeTool:
 
     @property
     def input_schema(self) -> dict[str, Any]:
-        """The JSON Schema of the input, which has one of `code`, `search` and `resume`."""
+        """The JSON Schema of the input, which has one of `code`, `search` and `resume`.
+
+        With `code`, it may have `onRepeat`, `check` and `reset`. It may also have `reset` alone.
+        """
         return dict(self._define()["inputSchema"])
 
     async def call(
@@ -143,6 +158,7 @@ class CodeTool:
 
     def _define(self) -> Any:
         selection = {name: self._run.get(name) for name in ("functions", "allow")}
+        selection["in_session"] = bool(self._run.get("session"))
         text = _selection_text(selection, self._runtime._decimals)
         return self._runtime._do("describeCodeTool", f"[{self._tool_text},{text}]")
 

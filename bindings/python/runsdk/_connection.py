@@ -39,6 +39,7 @@ class Connection:
         self.threads = Threads(max_threads)
         # A finalizer can run at any point, even in a forked child, so it only leaves a number here.
         self.unused_scripts: collections.deque[int] = collections.deque()
+        self.may_have_sessions = False
         self._numbers = itertools.count(1)
         self._operations: dict[int, Operation] = {}
         self._reader = threading.Thread(target=self._read, name="runsdk", daemon=True)

@@ -10,7 +10,7 @@ from ._blocking import blocking
 from ._encode import encode, encode_options
 from ._lifecycle import as_callback
 from ._operations import Ended, Operations
-from ._options import Erasure, PruneOptions, Selection
+from ._options import Erasure, FunctionChoice, PruneOptions
 from ._outcome import Failure, Outcome, build
 from ._reports import ErasureReport, ReplayReport
 from ._worker import Worker, WorkOptions
@@ -155,7 +155,7 @@ class Fleet(Operations):
         continuation: str | None = None,
         scope: str | None = None,
         context: Any = None,
-        **selection: Unpack[Selection],
+        **selection: Unpack[FunctionChoice],
     ) -> ReplayReport:
         """Checks whether `resume` could replay the run to its current state. Nothing changes.
 

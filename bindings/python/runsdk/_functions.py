@@ -28,6 +28,10 @@ class FunctionOptions(ToolOptions, total=False):
     """Declares that a second call with the same idempotency key is harmless, so a call whose
     outcome is unknown is retried.
     """
+    repeatable: bool
+    """Declares that making the same call again is harmless even in another run, as when a key is
+    set to a value. A session then does not remember its calls.
+    """
     labels: Sequence[str]
     """Labels for everything that the function returns or raises, such as "private". Policies can
     match them in the run's later calls.

@@ -62,6 +62,10 @@ class Lifecycle:
                 self._keep_policy(link, policy)
             _open.add(self)
 
+    @property
+    def _has_store(self) -> bool:
+        return bool(self._options.get("store"))
+
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Connection]:
         with self._lock:
@@ -88,11 +92,13 @@ class Lifecycle:
     def _before_fork(self) -> None:
         """Closes an idle link, because neither threads nor SQLite's locks survive a fork.
 
-        A link with a store in memory stays open, since closing the link would empty the store.
+        A link that keeps a store or sessions in memory stays open, since closing would lose them.
         """
         self._lock.acquire()
-        if self._link is not None and self._link.idle and not self._in_memory:
-            self._link.close(abandon=True)
+        if (link := self._link) is None or self._in_memory:
+            return
+        if link.idle and (self._has_store or not link.may_have_sessions):
+            link.close(abandon=True)
             self._link = None
 
     def _after_fork_in_child(self) -> None:
@@ -100,7 +106,7 @@ class Lifecycle:
             self._link = None
             if self._in_memory:
                 self._refusal = "this process was forked, and the parent has the store in memory"
-            elif self._options.get("store"):
+            elif self._has_store:
                 self._refusal = "this process was forked while the runtime was using its store"
         self._lock.release()
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from ._decode import decode
+from ._exact_texts import keep_for_outcomes
 from ._native import Calls
 
 
@@ -14,6 +15,7 @@ class Message(NamedTuple):
     def data(self) -> Any:
         """Decodes the body, for `build`."""
         data = decode(self.body)
+        keep_for_outcomes(data, self.body)
         if self.calls is not None:
             data.get("outcome", data)["unreadCalls"] = self.calls
         return data

@@ -35,7 +35,9 @@ class Operations(Lifecycle):
     async def _call(self, shape: type[T], method: str, /, *texts: str, **options: object) -> T:
         with self._connection() as link:
             operation = link.start(method, f"[{','.join([*texts, encode_options(options)])}]")
-        return build(shape, (await link.wait(operation)).data())
+        message = await link.wait(operation)
+        # The application's own value is no record, whatever keys it has.
+        return build(shape, decode(message.body) if shape is object else message.data())
 
     def _do(self, method: str, argument: str) -> Any:
         with self._connection() as link:
@@ -64,6 +66,8 @@ class Operations(Lifecycle):
         context, on_event = options.pop("context", None), options.pop("on_event", None)
         last = encode_options({**options, "functions": table.specs}, self._decimals)
         with self._connection() as link:
+            if options.get("session") or method == "callCodeTool":
+                link.may_have_sessions = True
             attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
             attempt.parts = collections.ChainMap(table.hooks, self._table.hooks)
             operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)

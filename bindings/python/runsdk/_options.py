@@ -35,6 +35,16 @@ class Limits(TypedDict, total=False):
     journal_bytes: int
 
 
+class SessionLimits(TypedDict, total=False):
+    """A session that passes one of these loses its variables. docs/sessions.md has the defaults."""
+
+    scripts: int
+    bytes: int
+    cpu_ms: int
+    idle_ms: int
+    total_bytes: int
+
+
 class PoolOptions(TypedDict, total=False):
     standby_tasks: int
     max_running: int
@@ -73,6 +83,7 @@ class RuntimeOptions(TypedDict, total=False):
     reviewer: Reviewer | None
     reviewer_timeout_ms: int
     limits: Limits
+    session_limits: SessionLimits
     lease_ms: int
     max_attempts: int
     retention_ms: int | None
@@ -114,13 +125,27 @@ class PruneOptions(TypedDict, total=False):
     principal: str
 
 
-class Selection(TypedDict, total=False):
+class FunctionChoice(TypedDict, total=False):
     functions: Functions
     allow: Sequence[str] | None
     """Limits the script to the functions that match a pattern: "orders.list", "orders.*" or "*"."""
 
 
-class _AttemptOptions(Selection, total=False):
+class Selection(FunctionChoice, total=False):
+    in_session: bool
+    """The scripts will run in a session, so `instructions` says that variables persist."""
+
+
+class CheckOptions(FunctionChoice, total=False):
+    """Describes the run that a script is meant for. Each option means what it does for `run`."""
+
+    globals: Mapping[str, Any]
+    session: str | None
+    scope: str
+    principal: str
+
+
+class _AttemptOptions(FunctionChoice, total=False):
     scope: str
     """The tenant that the run belongs to. A resume must give the same scope as the run."""
     context: Any
@@ -147,6 +172,14 @@ class StartOptions(_AttemptOptions, total=False):
     """The labels that the run starts with: those of its input, and of what its author has read."""
     preview: bool
     """First runs the script with its writes only recorded, then pauses to ask about that plan."""
+    session: str | None
+    """The name of the run's session. The script sees the variables of its earlier scripts."""
+    on_repeat: Literal["refuse", "reuse", "repeat"]
+    """What to do about a write that an earlier script of the session made without completing."""
+    check: bool | None
+    """Checks the script first. A problem fails the run with TYPE_ERROR, before any call. It is off
+    by default, except in a CodeTool.
+    """
     metadata: Any
     limits: Limits
     time_zone: str

@@ -11,8 +11,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from ._decode import decode
+from ._exact_texts import EXACT, keep_for_calls
 from ._held import hold, holds, read_held
 from ._model_text import render
+from ._native import Calls
+from ._parse import parse
+from ._session_records import SessionOutcome
 from ._unread_calls import MayHaveUnreadCalls, defer_calls
 from ._values import UNDEFINED
 
@@ -152,13 +156,17 @@ class Failure:
     column: int | None = None
     stack: str | None = None
     resumable: bool = False
+    details: dict[str, Any] | None = None
+    """What an uncaught error had besides its message: its own fields, `cause` and `errors`."""
+    excerpt: str | None = None
+    """For SYNTAX_ERROR and TYPE_ERROR, the text of `line`, or the part of it around `column`."""
 
     # What the function or rule raised. It may hold secrets, so it is no field: neither repr nor
     # dataclasses.asdict shows it.
     cause = typing.cast("BaseException | None", None)
 
 
-@holds("args")
+@holds("args", "result")
 @dataclass(frozen=True)
 class CallRecord:
     index: int
@@ -178,6 +186,10 @@ class CallRecord:
     line: int | None = None
     error: Failure | None = None
     effect: Literal["read", "write", "destructive"] | None = None
+    result: Any = None
+    """In a failed outcome, the result of a write that took effect, without secrets."""
+    reused: bool = False
+    """True if the function did not run, and the call gave the result of an earlier run."""
 
 
 @dataclass(frozen=True)
@@ -212,6 +224,7 @@ class Outcome(MayHaveUnreadCalls):
     wake_at: dt.datetime | None = None
     continuation: str | None = None
     error: Failure | None = None
+    session: SessionOutcome | None = None
 
     def to_model_text(self, *, max_chars: int | None = None) -> str:
         """Describes the outcome for the model, by default in at most 4,000 characters."""
@@ -278,6 +291,13 @@ def _camel_case(name: str) -> str:
     return re.sub("_(.)", lambda match: match[1].upper(), name)
 
 
+def _read_calls(calls: Calls, status: str) -> list[CallRecord]:
+    data = decode(text := calls.text())
+    if status == "failed":
+        keep_for_calls(data, parse(text))
+    return build(list[CallRecord], data)
+
+
 @functools.cache
 def _builder(shape: Any) -> Callable[[Any], Any]:
     if typing.get_origin(shape) is types.UnionType:
@@ -298,11 +318,14 @@ def _builder(shape: Any) -> Callable[[Any], Any]:
 
     def make(data: dict[str, Any]) -> Any:
         texts, calls = data.pop("held", None), data.pop("unreadCalls", None)
+        exact = data.pop(EXACT, None)
         record: Any = shape(**{fields[k][0]: fields[k][1](v) for k, v in data.items()})
+        if exact is not None:
+            vars(record)[EXACT] = exact
         if texts is not None:
             hold(record, texts)
         if calls is not None:
-            defer_calls(record, lambda: build(list[CallRecord], decode(calls.text())))
+            defer_calls(record, functools.partial(_read_calls, calls, record.status))
         return record
 
     return make

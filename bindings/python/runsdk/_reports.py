@@ -1,4 +1,4 @@
-"""Grants, revocations, and the answers of erasure and of the audit and policy tools."""
+"""Grants, revocations, and the answers of erasure, the check, and the audit and policy tools."""
 
 import datetime as dt
 from dataclasses import dataclass, field
@@ -64,6 +64,7 @@ class ErasureReport:
     """How many of each thing `erase` removed."""
 
     runs: int
+    sessions: int
     requests: int
     grants: int
     items: int
@@ -78,6 +79,23 @@ class ErasureReport:
     """The rows of the whole store that stay because they do not record whose they are."""
     subject: str
     """The keyed hash by which the erasure's receipt names its subject."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Code that would be wrong if the script reached it. The position counts from 1."""
+
+    line: int
+    column: int
+    message: str
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    problems: list[Problem]
+    """In the order of the source. A syntax error is reported alone."""
+    unchecked: str | None = None
+    """If the checker failed or ran out of time, the reason. `problems` is then empty."""
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,20 @@ from ._fleet import Fleet
 from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
 from ._lifecycle import policy_spec
 from ._mcp import McpLogin, McpServer, McpStatus
-from ._options import Policy, ResumeOptions, RunOptions, SecretOwner, Selection, StartOptions
+from ._options import (
+    CheckOptions,
+    Policy,
+    ResumeOptions,
+    RunOptions,
+    SecretOwner,
+    Selection,
+    StartOptions,
+)
 from ._outcome import Decision, Outcome, Request, RunInfo, SandboxReport, build
 from ._oversight import Oversight
+from ._reports import CheckReport
 from ._script import Script
+from ._sessions import Sessions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,7 +54,7 @@ def _selection_text(options: dict[str, Any], decimals: Decimals) -> str:
     return encode_options({**options, "functions": table.specs})
 
 
-class Runtime(Oversight, Fleet):
+class Runtime(Oversight, Fleet, Sessions):
     """Runs scripts, each in a sandboxed process of its own.
 
     Any thread and any event loop may use a runtime. Each coroutine method has a blocking version,
@@ -176,6 +186,13 @@ class Runtime(Oversight, Fleet):
         text = encode(source, "source")
         return (await self._outcomes("run", lambda _: [text], {**options}))[0]
 
+    async def check(self, source: str, **options: Unpack[CheckOptions]) -> CheckReport:
+        """Finds a script's mistakes, such as a wrong argument, without running any of it."""
+        text = encode(source, "source")
+        return build(
+            CheckReport, (await self._untraced("check", lambda _: [text], {**options})).data
+        )
+
     async def compile(
         self,
         source: str,
@@ -281,6 +298,7 @@ class Runtime(Oversight, Fleet):
     secret_sync = blocking(secret)
     set_secret_sync = blocking(set_secret)
     run_sync = blocking(run)
+    check_sync = blocking(check)
     compile_sync = blocking(compile)
     resume_sync = blocking(resume)
     decide_sync = blocking(decide)

@@ -1,12 +1,15 @@
 """A runtime as one tool of LangGraph, and its tools as host functions. See docs/frameworks.md."""
 
+import contextlib
 import inspect
 import itertools
+import secrets
+import typing
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Annotated, Any, NoReturn, Unpack
 
 try:
-    from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+    from langchain_core.messages import AIMessage, ToolCall, ToolMessage, convert_to_messages
     from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
     from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
     from langgraph.errors import GraphInterrupt
@@ -19,6 +22,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from . import _agents
 from ._blocking import blocking
+from ._call_order import CallOrder
 from ._code_tool import ChatAnswer, CodeResult, CodeTool, ConversationOptions
 from ._core_schemas import core_schema_of
 from ._errors import RunsdkError, ScriptError
@@ -28,6 +32,8 @@ from ._runtime import Runtime
 from ._shown import Fields, fields_of
 
 __all__ = ["code_tool", "from_tools"]
+
+_NOTHING_KEPT = "In this conversation, no variables are kept from one script to the next."
 
 
 def from_tools(
@@ -132,32 +138,44 @@ def code_tool(
     identify: Callable[[RunnableConfig], _agents.Identity] | None = None,
     **options: Unpack[ConversationOptions],
 ) -> BaseTool:
-    """One tool that runs scripts in `runtime`, which needs a store. A pause is an `interrupt`.
+    """One tool that runs scripts in `runtime`. A pause is an `interrupt`, and needs a store.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
     from the config. `by` is who answers with True or False; by default, the principal.
     """
-    ours = runtime
+    ours, order, secret = runtime, CallOrder(), secrets.token_hex()
 
     # LangGraph knows this parameter by its name and its type.
     async def call(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
+        message, call_id = _message_of(runtime), runtime.tool_call_id
+        siblings = message.tool_calls if message else []
+        step = _step_of(runtime, message)
+        order.expect(step, (one["id"] for one in siblings if one["name"] == name))
+        async with order.turn(step, call_id):
+            return await take_turn(runtime, arguments, secret + step if message else "")
+
+    async def take_turn(
+        runtime: ToolRuntime[Any, Any], arguments: dict[str, Any], new_session: str
+    ) -> str:
         where = runtime.config.get("configurable", {})
         thread = where.get("thread_id")
         # A sibling's interrupt cancels this task, and the run must outlast that.
         defaults = {"on_stop": "interrupt", "conversation": "" if thread is None else str(thread)}
         identity = identify(runtime.config) if identify else {}
-        given = _agents.options_of(defaults, options, identity, {"context": runtime})
-        given["history"] = [_agents.text_of(content) for content in _results_in(runtime)]
+        earlier = {"history": list(_history_in(runtime, name)), "new_session": new_session}
+        given = _agents.options_of(defaults, options, identity, earlier, {"context": runtime})
         given = _agents.with_listener(given, lambda event: runtime.stream_writer({"runsdk": event}))
         place = [thread, where.get("checkpoint_ns"), runtime.tool_call_id]
         tool = CodeTool(ours, **given)
-        key = _agents.key_of(arguments, "langgraph", *place)
+        key = _agents.key_of(arguments, "langgraph", *place) if ours._has_store else None
         result = await tool.call(arguments, idempotency_key=key, show=True)
         if result.mistake:
             raise ToolException(result.text)
-        return await _ask(tool, result, by) if _is_alone(runtime) else result.text
+        text = await _ask(tool, result, by) if _is_alone(runtime) else result.text
+        # The description is fixed before any call, and says that variables persist.
+        return f"{_NOTHING_KEPT}\n{text}" if result.outcome and not result.outcome.session else text
 
-    described = CodeTool(ours, **options)
+    described = CodeTool(ours, **options, history=[])
     return StructuredTool(
         name=name,
         description=described.description,
@@ -176,20 +194,53 @@ def _messages_in(runtime: ToolRuntime[Any, Any]) -> Iterator[Any]:
         yield from reversed(messages) if isinstance(messages, list | tuple) else ()
 
 
-def _results_in(runtime: ToolRuntime[Any, Any]) -> Iterator[object]:
+def _history_in(runtime: ToolRuntime[Any, Any], name: str) -> Iterator[str]:
+    """The texts of the tool results in the state, oldest first. `name` is the code tool's."""
+    called: dict[object, object] = {}
+    for message in reversed(list(_messages_in(runtime))):
+        if isinstance(message, AIMessage | ToolMessage):
+            kind, fields = message.type, vars(message)
+        elif isinstance(message, dict):
+            kind = "tool" if message.get("role") == "tool" else message.get("type", "")
+            fields = message["data"] if isinstance(message.get("data"), dict) else message
+        else:
+            continue
+        if kind == "tool":
+            is_own = (fields.get("name") or called.get(fields.get("tool_call_id"))) == name
+            yield _agents.history_text(fields.get("content"), is_own=is_own)
+        elif isinstance(calls := fields.get("tool_calls"), list):
+            each = (one for one in calls if isinstance(one, dict))
+            called |= {one.get("id"): one.get("function", one).get("name") for one in each}
+
+
+def _message_of(runtime: ToolRuntime[Any, Any]) -> AIMessage | None:
+    """The message that made this tool call, if the state has it."""
     for message in _messages_in(runtime):
-        if isinstance(message, ToolMessage):
-            yield message.content
-        elif isinstance(message, dict) and "tool" in (message.get("role"), message.get("type")):
-            yield message.get("data", message).get("content")
+        if isinstance(message, dict) and message.get("tool_calls"):
+            # Any list in the state may hold such a dict, and it need not be a message.
+            with contextlib.suppress(ValueError, KeyError, TypeError, NotImplementedError):
+                (message,) = convert_to_messages([message])
+        calls = message.tool_calls if isinstance(message, AIMessage) else []
+        if any(call["id"] == runtime.tool_call_id for call in calls):
+            return typing.cast("AIMessage", message)
+    return None
+
+
+def _step_of(runtime: ToolRuntime[Any, Any], message: AIMessage | None) -> str:
+    """Text that the tool calls of one message share, and that no other tool call has.
+
+    The ids of messages and calls may repeat in another conversation. The id of a checkpoint does
+    not, and a graph without a checkpointer has such ids too.
+    """
+    if message is None or runtime.execution_info is None:
+        return secrets.token_hex()
+    return repr([runtime.execution_info.checkpoint_id, message.id, message.tool_calls])
 
 
 def _is_alone(runtime: ToolRuntime[Any, Any]) -> bool:
     """The calls of a node share its answers, in any order, so one of several must not ask."""
-    for message in _messages_in(runtime):
-        calls = message.tool_calls if isinstance(message, AIMessage) else []
-        if any(call["id"] == runtime.tool_call_id for call in calls):
-            return len(calls) == 1
+    if message := _message_of(runtime):
+        return len(message.tool_calls) == 1
     return not isinstance(runtime.state, list) or len(runtime.state) == 1
 
 
@@ -201,7 +252,7 @@ async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> str:
     """
     for pause in itertools.count(result.pause):
         reached = result.outcome.usage.pauses if result.outcome else 0
-        if result.status != "paused" or not result.requests or pause > reached:
+        if result.status != "paused" or not (result.requests and result.resume) or pause > reached:
             break
         shown = _agents.shown(result)
         try:

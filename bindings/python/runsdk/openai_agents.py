@@ -4,10 +4,12 @@ See docs/frameworks.md.
 """
 
 import asyncio
+import contextlib
 import contextvars
 import inspect
 import itertools
 import json
+import secrets
 import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Unpack
@@ -23,6 +25,7 @@ import pydantic_core
 
 from . import _agents
 from ._call import current_call
+from ._call_order import CallOrder
 from ._code_tool import ChatAnswer, CodeResult, CodeTool, CodeToolOptions, ConversationOptions
 from ._core_schemas import core_schema_of
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError
@@ -34,6 +37,14 @@ __all__ = ["AgentCodeTool", "code_tool", "from_tools"]
 
 _Context = agents.RunContextWrapper[Any]
 _DEFAULT_TIMEOUT_MS = 600_000
+
+_MAY_BE_GONE = (
+    "Variables from before the user's latest message may be gone. If one is, compute it again."
+)
+_NOTHING_TO_REUSE = (
+    "Nothing was run, since this tool remembers no earlier calls that onRepeat could reuse. "
+    "Send a script that leaves out the calls which took effect."
+)
 
 _HALT: contextvars.ContextVar[Callable[[Exception], None]] = contextvars.ContextVar("runsdk.halt")
 """Cancels the script that is running, and has the code tool raise the exception in the agent."""
@@ -205,6 +216,34 @@ def _add_note(ctx: _Context, agent: Any, **note: object) -> None:
     ctx.reject_tool(item, rejection_message=json.dumps(note))
 
 
+def _run_token(ctx: _Context) -> str:
+    """Random text that stands for this run of the agent, in whichever process it goes on."""
+    return next((note["token"] for note in _notes_in(ctx) if "token" in note), "")
+
+
+def _history_in(ctx: _Context, name: str) -> list[str]:
+    """The texts of the tool results in the input of the agent's run. `name` is the code tool's.
+
+    The input has the items of the SDK's session, but not the turns that the provider holds.
+    """
+    items: list[Any] = [item for item in ctx.turn_input if isinstance(item, dict)]
+    called, texts = {}, []
+    for item in items:
+        if item.get("type") == "function_call":
+            called[item.get("call_id")] = item.get("name")
+        elif item.get("type") == "function_call_output":
+            is_own = called.get(item.get("call_id")) == name
+            texts.append(_agents.history_text(item.get("output"), is_own=is_own))
+    return texts
+
+
+def _asks_to_reuse(arguments: str) -> bool:
+    with contextlib.suppress(ValueError, AttributeError, RecursionError):
+        given = json.loads(arguments)
+        return bool(given.get("code")) and given.get("onRepeat") == "reuse"
+    return False
+
+
 class AgentCodeTool(agents.FunctionTool):
     """The tool that `code_tool` makes."""
 
@@ -218,10 +257,12 @@ class AgentCodeTool(agents.FunctionTool):
         self._runtime, self._by, self._identify, self._options = runtime, by, identify, options
         # A note needs an agent, and the SDK gives `needs_approval` none.
         self._agents: weakref.WeakKeyDictionary[_Context, Any] = weakref.WeakKeyDictionary()
-        described = CodeTool(runtime, **options)
+        self._order = CallOrder()
+        described = CodeTool(runtime, **_agents.options_of(options, {"history": []}))
+        caveat = "" if _agents.names_conversation(options) else f"{_MAY_BE_GONE}\n"
         super().__init__(
             described.name,
-            described.description,
+            f"{described.description.rstrip()}\n{caveat}",
             described.input_schema,
             self._invoke,
             strict_json_schema=False,
@@ -235,14 +276,17 @@ class AgentCodeTool(agents.FunctionTool):
 
     def _options_for(self, ctx: _Context) -> CodeToolOptions:
         identity = self._identify(ctx) if self._identify else {}
-        return _agents.options_of(self._options, identity, {"context": ctx})
+        earlier = {"history": _history_in(ctx, self.name), "new_session": _run_token(ctx)}
+        return _agents.options_of(self._options, identity, earlier, {"context": ctx})
 
     def _tool_for(self, ctx: _Context) -> CodeTool:
         return CodeTool(self._runtime, **self._options_for(ctx))
 
     async def _begin_turn(self, ctx: _Context, agent: Any) -> bool:
-        """The SDK answers a rejected call itself, and the run's requests would wait for ever."""
         self._agents[ctx] = agent
+        if not _run_token(ctx):
+            _add_note(ctx, agent, token=secrets.token_hex())
+        # The SDK answers a rejected call itself, and the run's requests would wait for ever.
         notes = _notes_in(ctx)
         ended = {note.get("ended") for note in notes}
         for note in notes:
@@ -255,24 +299,49 @@ class AgentCodeTool(agents.FunctionTool):
         return True
 
     async def _needs_approval(self, ctx: _Context, arguments: dict[str, Any], call_id: str) -> bool:
+        # The SDK asks in the model's order, but starts each call whenever its hooks have returned.
+        self._order.expect(token := _run_token(ctx), [call_id])
         result = await self._tool_for(ctx).inspect(arguments)
+        if result.awaits_answer:
+            self._order.leave(token, call_id)
         if result.awaits_answer and ctx in self._agents:
             _add_note(ctx, self._agents[ctx], asked=call_id, input={"resume": result.resume})
         return result.awaits_answer
 
     async def _invoke(self, ctx: ToolContext[Any], arguments: str) -> str:
+        async with self._order.turn(_run_token(ctx) or object(), ctx.tool_call_id):
+            return await self._call(ctx, arguments)
+
+    async def _call(self, ctx: ToolContext[Any], arguments: str) -> str:
         if ctx.is_tool_approved(self.name, "runsdk_no_such_call"):
             problem = "always_approve would approve every function of every later script, unseen"
             raise RunsdkError("INVALID_DECISION", f"{problem}; approve each call, or give a grant")
         approved = ctx.is_tool_approved(self.name, ctx.tool_call_id)
         answer = ChatAnswer(True, self._by) if approved else None
-        result = await _unless_halted(self._tool_for(ctx).call(arguments, answer=answer))
+        options = self._options_for(ctx)
+        is_named = _agents.names_conversation(options)
+        if not is_named and _asks_to_reuse(arguments) and not _may_remember_writes(ctx, options):
+            return _NOTHING_TO_REUSE
+        tool = CodeTool(self._runtime, **options)
+        result = await _unless_halted(tool.call(arguments, answer=answer))
+        calls = result.outcome.calls if result.outcome and result.status != "completed" else []
+        if ctx.agent and not is_named and any(call.effect != "read" for call in calls):
+            _add_note(ctx, ctx.agent, wrote=result.run_id)
         # The SDK does not tell a tool whether the provider or a session holds further turns.
-        if result.labels and not self._options_for(ctx).get("conversation"):
+        if result.labels and not is_named:
             problem = f"the result has the label {result.labels[0]}, which a later turn would lose"
             advice = "give code_tool the option `conversation`, or return it from `identify`"
             raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}")
         return result.text
+
+
+def _may_remember_writes(ctx: _Context, options: CodeToolOptions) -> bool:
+    """If the provider holds the earlier turns, each run of the agent has a new session.
+
+    A script that asked to reuse the writes of an earlier turn would then make them again.
+    """
+    has_earlier_session = any(_agents.SESSION_LINE in text for text in options["history"])
+    return has_earlier_session or any("wrote" in note for note in _notes_in(ctx))
 
 
 async def _unless_halted(work: Awaitable[CodeResult]) -> CodeResult:
@@ -300,7 +369,7 @@ def code_tool(
     identify: Callable[[_Context], _agents.Identity] | None = None,
     **options: Unpack[ConversationOptions],
 ) -> AgentCodeTool:
-    """One tool that runs scripts in `runtime`, which needs a store. A pause is an interruption.
+    """One tool that runs scripts in `runtime`. A pause is an interruption, and needs a store.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
     from the RunContextWrapper. `by` is who answers interruptions; by default, the principal. The

@@ -167,7 +167,7 @@ class ScriptEvent(ai.CustomEvent):
 
 
 class CodeToolset(AbstractToolset[Any]):
-    """One tool that runs scripts in `runtime`, which needs a store. A pause defers its call.
+    """One tool that runs scripts in `runtime`. A pause defers its call, and needs a store.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
     from the RunContext. `by` is who answers deferred calls; by default, the principal.
@@ -191,9 +191,13 @@ class CodeToolset(AbstractToolset[Any]):
 
     async def get_tools(self, ctx: _Context) -> dict[str, ToolsetTool[Any]]:
         await self._end_denied(ctx)
-        code = CodeTool(self._runtime, **self._options_for(ctx))
+        code = CodeTool(self._runtime, **self._in_conversation(ctx))
         definition = ai.ToolDefinition(
-            name=self._name, description=code.description, parameters_json_schema=code.input_schema
+            name=self._name,
+            description=code.description,
+            parameters_json_schema=code.input_schema,
+            # A script may use the variables of the one before it in the same message.
+            sequential=True,
         )
         validator = SchemaValidator(core_schema.dict_schema())
         tool = ToolsetTool(
@@ -213,7 +217,7 @@ class CodeToolset(AbstractToolset[Any]):
         )
         if result.mistake:
             raise ai.ModelRetry(result.text)
-        if result.awaits_answer and not ctx.tool_call_approved:
+        if result.awaits_answer and result.resume and not ctx.tool_call_approved:
             raise ai.ApprovalRequired(metadata=_agents.shown(result))
         return result.text
 
@@ -221,23 +225,28 @@ class CodeToolset(AbstractToolset[Any]):
         identity = self._identify(ctx) if self._identify else {}
         return _agents.options_of(self._options, identity, {"context": ctx})
 
+    def _in_conversation(self, ctx: _Context) -> CodeToolOptions:
+        options = self._options_for(ctx)
+        options["conversation"] = options.get("conversation") or ctx.conversation_id or ""
+        return options
+
     def _tool_for(self, ctx: _Context) -> CodeTool:
         async def tell(event: Event) -> None:
             await ctx.emit(ScriptEvent(event=event))
 
-        options = _agents.with_listener(self._options_for(ctx), tell)
+        options = _agents.with_listener(self._in_conversation(ctx), tell)
         parts = (part for message in ctx.messages for part in message.parts)
-        options["history"] = [
-            _agents.text_of(p.content) for p in parts if isinstance(p, ToolReturnPart)
-        ]
-        options["conversation"] = options.get("conversation") or ctx.conversation_id or ""
+        # The conversation's id names the session, so the results are read only for their labels.
+        results = (part.content for part in parts if isinstance(part, ToolReturnPart))
+        options["history"] = [_agents.history_text(one, is_own=False) for one in results]
+        options["new_session"] = ""
         return CodeTool(self._runtime, **options)
 
     def _refuse_unseen_turns(self, ctx: _Context) -> None:
         """The provider adds turns that the messages lack, and the model may copy from those."""
         policy = self._runtime._options["policy"]
         may_use_labels = policy == "callback" or re.search("[lL]abels?':", repr(policy))
-        if not may_use_labels or self._options_for(ctx).get("conversation"):
+        if not may_use_labels or _agents.names_conversation(self._options_for(ctx)):
             return
         for name, value in (ctx.model_settings or {}).items():
             is_link = name.endswith(("_previous_response_id", "_conversation_id"))
@@ -246,7 +255,9 @@ class CodeToolset(AbstractToolset[Any]):
                 advice = "give CodeToolset the option `conversation` in every turn"
                 raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}")
 
-    def _key_of(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> str:
+    def _key_of(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> str | None:
+        if not self._runtime._has_store:
+            return None
         # Some models use an id again.
         parts = (part for message in ctx.messages for part in message.parts)
         uses = sum(

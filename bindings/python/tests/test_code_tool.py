@@ -31,7 +31,7 @@ def test_a_tool_loop_goes_on_once_the_application_has_decided(shop):
     tool = runsdk.CodeTool(shop, principal="ada")
     assert (tool.name, list(tool.input_schema["properties"])) == (
         "run_code",
-        ["code", "search", "resume"],
+        ["code", "search", "resume", "onRepeat", "check", "reset"],
     )
     assert "pay(" in tool.description
     assert "pay(" in tool.call_sync({"search": "pay"}).text

@@ -32,6 +32,7 @@ from pydantic_ai.models.function import FunctionModel
 AGENTS = Path(__file__).with_name("agents.py")
 graph_of = runpy.run_path(str(AGENTS))["graph_of"]
 THREAD = {"configurable": {"thread_id": "1"}}
+NEW_FATE = ["New variables, from script-1:", "  fate: Function"]
 
 
 @pytest.fixture
@@ -61,7 +62,10 @@ def test_pydantic_ai_defers_each_pause_and_goes_on_in_a_new_process(turn, tmp_pa
     # As from a page that sends its answer twice.
     (tmp_path / "messages.json").write_bytes(first)
     assert turn("pydantic_ai", True) == asked(600)
-    assert turn("pydantic_ai", True) == {"text": "Completed. Result: [5,500,600]"}
+    assert turn("pydantic_ai", True) == {
+        "text": "Completed. Result: [5,500,600]\n"
+        "New variables, from script-1:\n  paid: number[] (length 3)"
+    }
     assert (tmp_path / "refunds").read_text() == "5 500 600 "
     assert len(stored.runs_sync()) == 1
 
@@ -115,7 +119,10 @@ def test_pydantic_ai_tools_keep_their_context_checks_and_approvals(stored):
     found, mistake, result = (m.parts[0].content for m in done.all_messages()[2::2])
     assert "times?: number }): Promise<string>" in " ".join(found.split())
     assert "there is no run" in mistake
-    assert result == 'Completed. Result: ["a","INVALID_ARGUMENTS","TOOL_ERROR","aaa"]'
+    assert result.splitlines() == [
+        'Completed. Result: ["a","INVALID_ARGUMENTS","TOOL_ERROR","aaa"]',
+        *NEW_FATE,
+    ]
     with pytest.raises(runsdk.RunsdkError, match="prepare"):
         runsdk.pydantic_ai.from_tools([ai.Tool(greet, prepare=lambda *_: None)])
 
@@ -139,7 +146,7 @@ def test_langgraph_streams_events_and_takes_decisions_of_any_kind(stored):
     graph = graph_of(
         runsdk.langgraph.code_tool(stored),
         InMemorySaver(),
-        lambda results: None if results else {"code": code},
+        lambda results: None if results else {"code": code, "check": False},
     )
 
     async def main():
@@ -151,7 +158,10 @@ def test_langgraph_streams_events_and_takes_decisions_of_any_kind(stored):
         return await graph.ainvoke(Command(resume=[answer]), THREAD)
 
     result = asyncio.run(main())["messages"][-1].content
-    assert result == 'Completed. Result: ["b","HOST_ERROR","TOOL_ERROR","INVALID_ARGUMENTS"]'
+    assert result.splitlines() == [
+        'Completed. Result: ["b","HOST_ERROR","TOOL_ERROR","INVALID_ARGUMENTS"]',
+        *NEW_FATE,
+    ]
 
 
 def test_an_old_answer_in_langgraph_never_settles_a_later_pause(stored):

@@ -194,7 +194,9 @@ def test_a_tool_gets_its_context_and_the_arguments_that_were_shown(shop):
     state = paused.to_state()
     state.approve(paused.interruptions[0])
     done = asyncio.run(agents.Runner.run(paused.last_agent, state))
-    assert done.final_output == 'Completed. Result: [["ada",500],"{\\"a\\":1}"]'
+    result, session = done.final_output.splitlines()
+    assert result == 'Completed. Result: [["ada",500],"{\\"a\\":1}"]'
+    assert session.startswith("Session: chat_")
 
 
 @pytest.fixture

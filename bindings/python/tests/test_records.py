@@ -57,6 +57,13 @@ RECORDS = dict(
         declared("Receipt", "", py=None, api="Receipt"),
         declared("RunInfo", "shown", api="RunDetails"),
         declared("RunSummary", "shown", api="RunSummary"),
+        declared("CheckReport", "shown", api="CheckReport"),
+        declared("Problem", "shown", api="CheckReport.problems"),
+        declared("Variable", "shown", api="Variable"),
+        declared("SessionOutcome", "shown", api="SessionOutcome"),
+        declared("SessionSummary", "shown", api="SessionSummary"),
+        declared("SessionInfo", "shown", api="SessionInfo"),
+        declared("SessionWrite", "shown", api="SessionInfo.writes"),
         declared("Stats", "shown"),
         declared("Latency", "shown"),
         declared("WorkReport", "shown"),
@@ -88,11 +95,15 @@ RECORDS = dict(
         declared("RuntimeOptions", "read", py=_options.RuntimeOptions),
         declared("PoolOptions", "read"),
         declared("Limits", "read"),
+        declared("SessionLimits", "read"),
         declared(
             "FunctionOptions", "read", ts="r.FunctionOptions<[]>", py=_functions.FunctionOptions
         ),
         declared("RunOptions", "read", py=_options.RunOptions, api="RunOptions"),
         declared("ResumeOptions", "read"),
+        declared("CheckOptions", "read", py=_options.CheckOptions, api="CheckOptions"),
+        declared("SessionOwner", "read", py=Runtime.describe_session),
+        declared("SessionQuery", "read", py=Runtime.sessions),
         declared(
             "ScriptOptions",
             "read",
@@ -157,7 +168,7 @@ DIFFERENCES = [
     ("Verdict", "read", "-kind -approvers", BY_NAME),
     ("Verdict", "ts py", "-kind +verdict", "The bindings name the kind `verdict`."),
     ("RuntimeOptions", "read", "-functions -load_module -keys -policy -reviewer", BY_NAME),
-    ("RuntimeOptions", "read", "-limits -pool", BY_NAME),
+    ("RuntimeOptions", "read", "-limits -session_limits -pool", BY_NAME),
     ("RuntimeOptions", "read ts py", "-clock -external_loop", CPP_ONLY),
     ("RuntimeOptions McpOptions", "ts py", "+config", "C++ calls LoadConfig instead."),
     ("RuntimeOptions", "py", "+decimals", "Only Python has a Decimal type."),
@@ -172,7 +183,7 @@ DIFFERENCES = [
     ("HostFunction", "read", "-effect_of -standard_fetch -concludes", CPP_ONLY),
     ("HostFunction", "read", "-former_names -possible_labels", CPP_ONLY),
     ("HostFunction", "read", "-check_reads_state -keeps_hyphens", CPP_ONLY),
-    ("RunOptions ResumeOptions Selection", "read", "-functions", BY_NAME),
+    ("RunOptions ResumeOptions CheckOptions Selection", "read", "-functions", BY_NAME),
     ("RunOptions ScriptOptions", "read", "-limits", BY_NAME),
     ("RunOptions ResumeOptions", "read", "-context -on_event", IN_BINDING),
     ("RunOptions ResumeOptions WorkOptions WatchOptions", "read ts py", "-stop", SIGNAL),
@@ -181,6 +192,9 @@ DIFFERENCES = [
     ("RunOptions", "api", "-principal -roles", "The server takes them from the access token."),
     ("RunOptions", "api", "-functions -context -on_event -stop -on_stop", "They are not data."),
     ("RunOptions", "api", "-globals -limits", "The server does not let a client set them."),
+    ("CheckOptions", "api", "+source", "The body of the request has it too."),
+    ("CheckOptions", "api", "-principal", "The server takes it from the access token."),
+    ("CheckOptions", "api", "-functions -globals", "The server does not let a client set them."),
     ("ScriptOptions", "py", "-limits", "It is among the defaults, which are StartOptions."),
     ("WorkOptions", "read", "-prepare -resume -on_request -on_outcome -on_error", BY_NAME),
     ("WorkOptions", "read ts py", "-describe_runs -on_attempt_end", "The bridge sets them."),
@@ -224,13 +238,16 @@ def struct_fields(name):
     *outer, inner = name.split("::")
     indent = "  " * len(outer)
     openings = [
-        rf"^{'  ' * i}struct (?:RUNSDK_EXPORT )?{n} \{{" for i, n in enumerate([*outer, inner])
+        rf"^{'  ' * i}struct (?:RUNSDK_EXPORT )?{n} (?:: (?P<base{i}>\w+) )?\{{"
+        for i, n in enumerate([*outer, inner])
     ]
-    file, found = search_headers(rf"{'.*?'.join(openings)}(.*?)^{indent}\}};")
-    without_parameters = re.sub(r"\([^()]*\)", "()", found[1])
+    file, found = search_headers(rf"{'.*?'.join(openings)}(?P<body>.*?)^{indent}\}};")
+    base = found[f"base{len(outer)}"]
+    without_parameters = re.sub(r"\([^()]*\)", "()", found["body"])
     statements = re.sub(r"(?<=[^;{}\n])\n +", " ", without_parameters)
     member = rf"^{indent}  (?!using |static |enum )\w[^=;{{\n]*[^)=] (\w+)(?:\{{.*\}}| = .*)?;$"
-    return file, [f for f in re.findall(member, statements, re.M) if f not in ("const", "noexcept")]
+    own = [f for f in re.findall(member, statements, re.M) if f not in ("const", "noexcept")]
+    return file, [*(struct_fields(base)[1] if base else ()), *own]
 
 
 def listed_fields(place, name):

@@ -115,6 +115,18 @@ def test_the_other_worker_carries_a_run_on_and_repeats_nothing(fleet, how):
     assert first != second
 
 
+def test_workflows_share_a_session_and_keep_results_of_writes_out_of_the_history(fleet):
+    def drive(name, source, **options):
+        start = {"source": source, "session": "shared", **options}
+        return fleet.drive(name, start, lambda handle: handle.result())
+
+    failed = drive("broken", "const first = await note('once'); throw 1")
+    assert "result" not in failed["calls"][0]
+    assert drive("checked", "frist", check=True)["error"]["code"] == "TYPE_ERROR"
+    fixed = drive("fixed", "return first === await note('once')", onRepeat="reuse")
+    assert (fixed["value"], fleet.notes("fixed")) == (True, [])
+
+
 def test_a_worker_that_shuts_down_finishes_its_write_and_begins_no_other(fleet):
     async def story(handle):
         ((_, pid),) = until(lambda: fleet.notes("drained"))

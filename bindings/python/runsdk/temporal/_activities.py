@@ -23,7 +23,7 @@ from .._runtime import Runtime
 from ._workflow import HEARTBEAT_INTERVAL, Json
 
 _START_FIELDS = {"source", "input", "globals", "principal", "roles", "scope", "metadata"}
-_START_FIELDS |= {"limits", "preview", "timeZone", "locale"}
+_START_FIELDS |= {"limits", "preview", "timeZone", "locale", "session", "onRepeat", "check"}
 # No later try could do better than these.
 _MISUSE = {"INVALID_OPTION", "INVALID_VALUE", "NOT_SERIALIZABLE", "UNKNOWN_RUN"}
 _MISUSE |= {"WRONG_SCOPE", "WRONG_APPLICATION"}
@@ -66,7 +66,7 @@ def _from_json(data: Any) -> Any:
 
 
 def _for_history(message: Message) -> Json:
-    """Temporal's history is not sealed, and `args` would put the data of every call in it."""
+    """Temporal's history is not sealed, and `args` and `result` would put calls' data in it."""
     outcome: Json = json.loads(message.body)
     if message.calls is not None:
         outcome["calls"] = json.loads(message.calls.text())
@@ -74,8 +74,9 @@ def _for_history(message: Message) -> Json:
     for request in outcome.get("requests", ()):
         records += [request, *request["approvals"], *request.get("plan", {}).get("steps", ())]
     for record in records:
-        record.pop("args", None)
-        record.get("held", {}).pop("args", None)
+        for name in ("args", "result"):
+            record.pop(name, None)
+            record.get("held", {}).pop(name, None)
         read_held(record, json.loads)
     for name in ("logs", "calls", "value", "requests"):
         if name not in outcome or len(json.dumps(outcome)) <= _MAX_OUTCOME_BYTES:
@@ -97,7 +98,7 @@ class Activities:
     """The activities, for a Temporal worker that you make: give it `all()` and `RunWorkflow`."""
 
     def __init__(self, runtime: Runtime, prepare: Prepare | None = None) -> None:
-        if not runtime._options.get("store"):
+        if not runtime._has_store:
             raise RunsdkError("INVALID_OPTION", "Temporal needs a runtime with a store")
         self._runtime = runtime
         self._prepare = prepare
@@ -120,7 +121,9 @@ class Activities:
         finally:
             beating.cancel()
         if error and (may_go_on or not outcome["runId"]):
-            raise ApplicationError(error["message"], type=error["code"])
+            # A session that remembers too many writes refuses every later try too.
+            is_final = error["code"] == "SIZE_LIMIT" and not outcome["runId"]
+            raise ApplicationError(error["message"], type=error["code"], non_retryable=is_final)
         return outcome
 
     @activity.defn(name="runsdk.decide")
