@@ -109,5 +109,7 @@ def test_what_a_model_is_told():
             "drive.make_folder({name: 'a'})"
         )
         assert text("await sleep(1e9)").startswith("Paused until 2")
-        assert text("await mail.send();\nnull.x").endswith("mail.send at line 1 took effect")
+        assert text("await mail.send();\nnull.x").endswith(
+            "mail.send at line 1 took effect\n    () gave null"
+        )
         assert len(text("'x'.repeat(9999)", max_chars=100)) <= 100
