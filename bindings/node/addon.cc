@@ -186,7 +186,8 @@ Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   exports.Set("Bridge", NativeBridge::Define(env));
   exports.Set("modelText", Napi::Function::New(env, [](const Napi::CallbackInfo& info) {
                 return Guarded(info.Env(), [&] {
-                  return ToJs(info.Env(), ModelTextOf(info[0].As<Napi::String>().Utf8Value()));
+                  const auto text = info[0].As<Napi::Buffer<char>>();
+                  return ToJs(info.Env(), ModelTextOf(std::string(text.Data(), text.Length())));
                 });
               }));
   return exports;

@@ -16,9 +16,9 @@ namespace runsdk::bridge {
 // otherwise see no reason to collect the outcomes that the program has dropped.
 class UnreadCalls {
  public:
-  // For the text of each large list of arguments, how many unread calls refer to it. The outcomes
-  // of one run share these texts, so each text counts once. Otherwise every resume after a large
-  // call would bring the next garbage collection closer.
+  // For the text of each large result or list of arguments, how many unread calls refer to it. The
+  // outcomes of one run share these texts, so each text counts once. Otherwise every resume after a
+  // large call would bring the next garbage collection closer.
   using Users = std::unordered_map<const char*, int64_t>;
 
   UnreadCalls(Napi::Env env, std::shared_ptr<Users> users, SharedCalls calls)
@@ -41,8 +41,9 @@ class UnreadCalls {
     size_t bytes = calls_->size() * sizeof(CallRecord);
     for (const CallRecord& call : *calls_) {
       if (call.error) bytes += call.error->message.size();
-      const std::string_view args = call.args.text();
-      if (args.size() < kLargeBytes || IsFirstOrLastUse(args, sign)) bytes += args.size();
+      for (const std::string_view text : {call.args.text(), call.result.text()}) {
+        if (text.size() < kLargeBytes || IsFirstOrLastUse(text, sign)) bytes += text.size();
+      }
     }
     int64_t total = 0;
     napi_adjust_external_memory(env_, sign * static_cast<int64_t>(bytes), &total);

@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+
 import type { Connection } from './connection.ts';
 import { tableOf } from './functions.ts';
 import type { RunOptions } from './options.ts';
@@ -11,10 +13,21 @@ export interface CodeToolOptions extends Omit<RunOptions, 'idempotencyKey'> {
   name?: string;
   /** If the declarations are longer than this, 8,000, the model is told to search for them. */
   maxTypeChars?: number;
-  /** An id, unique in its scope, under which the store keeps the conversation's labels. */
+  /**
+   * An id, unique in its scope. It names the conversation's session, and the store keeps the
+   * conversation's labels under it.
+   */
   conversation?: string;
-  /** The texts of earlier results, for a conversation that this tool did not begin. */
+  /**
+   * The texts of the tool's earlier results, which list the labels and name the session. Give an
+   * empty list to begin a conversation that has no id.
+   */
   history?: readonly string[];
+  /**
+   * Text that nobody can guess, after which a new session is named if `history` names none. With
+   * `history`, it is random by default. Give the same text to tools that begin one conversation.
+   */
+  newSession?: string;
   /** The ids of earlier runs whose result texts are lost. Their labels are read from the store. */
   earlierRuns?: readonly string[];
 }
@@ -80,23 +93,30 @@ function jsonOf(input: unknown): string {
 }
 
 /**
- * One tool through which a model runs scripts. One CodeTool is one conversation: each run starts
- * with the labels of the runs before it. A paused run can go on only if the runtime has a store.
+ * One tool through which a model runs scripts. Each run starts with the labels of the runs before
+ * it. Variables persist only if `session`, `conversation`, `history` or `newSession` identifies a
+ * conversation, because the tool might otherwise serve several people. A paused run can go on only
+ * if the runtime has a store.
  */
 export class CodeTool {
   readonly #connection: Connection;
   readonly #tool: object;
   readonly #run: RunOptions;
 
-  constructor(
-    runtime: Runtime,
-    { name, maxTypeChars, conversation, history, earlierRuns, ...run }: CodeToolOptions = {},
-  ) {
+  constructor(runtime: Runtime, options: CodeToolOptions = {}) {
+    const { name, maxTypeChars, conversation, history, newSession, earlierRuns, ...run } = options;
     this.#connection = Runtime.connectionOf(runtime);
     const texts = history?.map((one: unknown) =>
       typeof one === 'string' ? one.toWellFormed() : one,
     );
-    this.#tool = { name, maxTypeChars, conversation, history: texts, earlierRuns };
+    this.#tool = {
+      name,
+      maxTypeChars,
+      conversation,
+      history: texts,
+      newSession: newSession ?? (texts && randomUUID()),
+      earlierRuns,
+    };
     this.#run = run;
   }
 
@@ -109,7 +129,10 @@ export class CodeTool {
     return this.#define().description;
   }
 
-  /** The JSON Schema of the input, which has one of `code`, `search` and `resume`. */
+  /**
+   * The JSON Schema of the input, which has one of `code`, `search` and `resume`. With `code`, it
+   * may have `onRepeat`, `check` and `reset`. It may also have `reset` alone.
+   */
   get inputSchema(): Definition['inputSchema'] {
     return this.#define().inputSchema;
   }
@@ -132,13 +155,14 @@ export class CodeTool {
     input: unknown,
     options: Pick<CodeCallOptions, 'idempotencyKey'> = {},
   ): Promise<CodeResult> {
-    const { scope, principal, labels } = this.#run;
+    const { scope, principal, labels, session } = this.#run;
     const call = { ...options, inspect: true, show: true };
     return this.#take(
       await this.#connection.call('callCodeTool', jsonOf(input), this.#tool, call, {
         scope,
         principal,
         labels,
+        session,
       }),
     );
   }
@@ -147,6 +171,7 @@ export class CodeTool {
     const selection = objectText({
       functions: tableOf(this.#run.functions).specs,
       allow: this.#run.allow,
+      inSession: Boolean(this.#run.session),
     });
     return this.#connection.do(
       'describeCodeTool',

@@ -110,7 +110,7 @@ export class Connection {
     const attempt = new Attempt(this.#bridge, { ...this.#hooks, find, context });
     const text = `[${[...texts, objectText({ ...options, functions: specs })].join()}]`;
     const start = (): Promise<Result> => this.#start(method, text, { attempt, onEvent }, signal);
-    return method === 'compile' || method === 'dryRun' ? start() : tracedAttempt(method, start);
+    return ['compile', 'check', 'dryRun'].includes(method) ? start() : tracedAttempt(method, start);
   }
 
   async watch(

@@ -16,6 +16,7 @@ export interface Erasure {
 /** How many of each thing `erase` removed. */
 export interface ErasureReport {
   runs: number;
+  sessions: number;
   requests: number;
   grants: number;
   /** Items include the keys of `kv` and the records of apps. */

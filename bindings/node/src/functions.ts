@@ -21,6 +21,11 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
    */
   idempotent?: boolean;
   /**
+   * Declares that the same call in a later script is harmless, as when it sets a value, so a session
+   * does not remember the call and `onRepeat` does not apply.
+   */
+  repeatable?: boolean;
+  /**
    * Labels for everything that the function returns or throws, such as `private`. Policies can
    * match them in the run's later calls.
    */

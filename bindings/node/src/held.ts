@@ -123,7 +123,7 @@ export function readRecords(
   return records;
 }
 
-/** The text of a member. One that is held stays so. */
-export function textOfMember(record: object, key: string): string {
-  return unread.get(record)?.get(key)?.toString() ?? toText((record as Members)[key], key);
+/** The text of a member, in UTF-8. One that is held stays so, and stays outside the heap. */
+export function textOfMember(record: object, key: string): Buffer {
+  return unread.get(record)?.get(key) ?? Buffer.from(toText((record as Members)[key], key));
 }

@@ -14,6 +14,7 @@ export {
   type KvOptions,
   type Mount,
 } from './capabilities.ts';
+export type * from './check.ts';
 export * from './code-tool.ts';
 export {
   type FunctionOptions,
@@ -38,4 +39,5 @@ export type {
 export { Runtime } from './runtime.ts';
 export type { JsonSchema, Schema, StandardSchema } from './schema.ts';
 export type { Script } from './script.ts';
+export type * from './sessions.ts';
 export type * from './types.ts';

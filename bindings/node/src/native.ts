@@ -45,7 +45,7 @@ export interface Bridge {
 
 interface Addon {
   Bridge: new (options: string, receive: Receive) => Bridge;
-  modelText(args: string): string;
+  modelText(args: Buffer): string;
   /** Works once for each handle. */
   takeCalls(calls: UnreadCalls): { body: string; held: Buffer[] | undefined };
 }

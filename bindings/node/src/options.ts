@@ -1,6 +1,7 @@
 import type { ModuleLoader } from './attempt.ts';
 import type { Functions } from './functions.ts';
 import type { Policy, Reviewer } from './policy.ts';
+import type { OnRepeat, SessionLimits } from './sessions.ts';
 import type * as t from './types.ts';
 
 export interface RuntimeOptions {
@@ -37,6 +38,7 @@ export interface RuntimeOptions {
   /** How long the reviewer may take before a person is asked instead. The default is 5,000. */
   reviewerTimeoutMs?: number;
   limits?: t.Limits;
+  sessionLimits?: SessionLimits;
   /** How long a stored run stays with a process that has gone silent. The default is 15,000. */
   leaseMs?: number;
   /**
@@ -110,6 +112,21 @@ export interface RunOptions extends Omit<ResumeOptions, 'requireFunctions'> {
    * plan.
    */
   preview?: boolean;
+  /**
+   * The name of the session that the run belongs to. The script sees the variables of the session's
+   * earlier scripts, and waits until none of them is running.
+   */
+  session?: string;
+  /**
+   * In a session: what to do about a write that an earlier script made before it failed or paused.
+   * The default is `refuse`, which fails the run with ALREADY_DONE before the effect.
+   */
+  onRepeat?: OnRepeat;
+  /**
+   * Checks the script first, and fails the run with TYPE_ERROR before any call if it has a problem.
+   * It is off by default, except in a CodeTool.
+   */
+  check?: boolean;
   /** Stored with the run. Host functions and `describe` can read it. */
   metadata?: unknown;
   limits?: t.Limits;
@@ -132,16 +149,20 @@ export interface Access {
 export type Checkpoint = { runId: string } | { continuation: string };
 
 /** Selects the functions to describe to a model, in the same way as the options of a run. */
-export type Selection = Pick<RunOptions, 'functions' | 'allow'>;
+export interface Selection extends Pick<RunOptions, 'functions' | 'allow'> {
+  /** The scripts will run in a session, so `instructions` says that variables persist. */
+  inSession?: boolean;
+}
 
-export interface SearchOptions extends Selection {
+export interface SearchOptions extends Omit<Selection, 'inSession'> {
   /** The most functions to return. The default is 10. */
   limit?: number;
   /** The most characters to return. The default is 4,000. */
   maxChars?: number;
 }
 
-export type ScriptRunOptions = Omit<RunOptions, 'input'>;
+/** A compiled script is neither checked nor part of a session. */
+export type ScriptRunOptions = Omit<RunOptions, 'input' | 'session' | 'onRepeat' | 'check'>;
 
 /** Any option of a run that is given here is the default for each run of the script. */
 export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' | 'signal'> {

@@ -1,27 +1,48 @@
 import { textOfMember } from './held.ts';
 import { addon, guarded } from './native.ts';
-import type { CallError, Failure, LatestOutcome, Outcome, Request } from './types.ts';
+import type { CallError, CallRecord, Failure, LatestOutcome, Outcome, Request } from './types.ts';
 import { objectText, toText } from './values.ts';
 
 type AnyOutcome = LatestOutcome & { error?: Failure; wakeAt?: string; requests?: Request[] };
 
+/** The text shows the arguments and the result of such a call, if its run has failed. */
+function mayHaveWritten({ status, effect }: CallRecord): boolean {
+  return status === 'unknown' || (status === 'succeeded' && effect !== 'read');
+}
+
+/** Sends the core only what its text can show, since the calls' arguments can be large. */
 function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): string {
-  const { status, error, wakeAt, logs, calls, requests = [] } = this as AnyOutcome;
+  const { status, error, wakeAt, logs, calls, session, requests = [] } = this as AnyOutcome;
   const rest = objectText({
     status,
     error,
     wakeAt,
     logs,
-    calls: calls.map(({ function: name, status, effect, line }) => ({
-      function: name,
-      status,
-      effect,
-      line,
-    })),
+    session,
     requests: requests.map(({ kind, summary, reason }) => ({ kind, summary, reason })),
   });
-  const text = `{"value":${textOfMember(this, 'value')},${rest.slice(1)}`;
-  return guarded(() => addon.modelText(`[${text},${toText(options, 'options')}]`));
+  // The values are joined as buffers, which are outside the heap.
+  const pieces: Buffer[] = [];
+  let text = `[${rest.slice(0, -1)}`;
+  const addValue = (record: object, key: string): void => {
+    pieces.push(Buffer.from(`${text},"${key}":`), textOfMember(record, key));
+    text = '';
+  };
+
+  addValue(this, 'value');
+  text += ',"calls":[';
+  calls.forEach((call, i) => {
+    const { function: name, effect, line, reused } = call;
+    const facts = JSON.stringify({ function: name, status: call.status, effect, line, reused });
+    text += (i === 0 ? '' : ',') + facts.slice(0, -1);
+    if (status === 'failed' && mayHaveWritten(call)) {
+      addValue(call, 'args');
+      addValue(call, 'result');
+    }
+    text += '}';
+  });
+  pieces.push(Buffer.from(`${text}]},${toText(options, 'options')}]`));
+  return guarded(() => addon.modelText(Buffer.concat(pieces)));
 }
 
 const METHOD = { value: toModelText, configurable: true, writable: true };

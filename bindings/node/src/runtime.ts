@@ -1,3 +1,4 @@
+import type { CheckOptions, CheckReport } from './check.ts';
 import { Connection } from './connection.ts';
 import type { Erasure, ErasureReport, SecretOwner } from './erasure.ts';
 import { type EventOptions, EventStream } from './events.ts';
@@ -18,6 +19,7 @@ import { withMethods } from './outcome.ts';
 import type * as o from './oversight.ts';
 import { type Policy, specOfPolicy } from './policy.ts';
 import { Script } from './script.ts';
+import type { SessionInfo, SessionOwner, SessionQuery, SessionSummary } from './sessions.ts';
 import type * as t from './types.ts';
 import { objectText, toText } from './values.ts';
 
@@ -117,6 +119,14 @@ export class Runtime {
   }
 
   /**
+   * Finds the mistakes that a script would make if it ran, such as a misspelt function or a wrong
+   * argument, and runs none of it.
+   */
+  async check(source: string, options: CheckOptions = {}): Promise<CheckReport> {
+    return this.#connection.attempt('check', [toText(source, 'source')], options);
+  }
+
+  /**
    * Compiles a script without running it, so that it can run on many inputs. Rejects with a
    * CompileError if the source cannot be run.
    */
@@ -184,7 +194,7 @@ export class Runtime {
    */
   async dryRun(
     checkpoint: Checkpoint,
-    options: Selection & Access & Pick<RunOptions, 'context'> = {},
+    options: Access & Pick<RunOptions, 'functions' | 'allow' | 'context'> = {},
   ): Promise<o.ReplayReport> {
     return this.#connection.attempt('dryRun', [toText(checkpoint, 'checkpoint')], options);
   }
@@ -192,6 +202,32 @@ export class Runtime {
   /** Copies a run as it was at a pause. The new run inherits no approvals. */
   fork(checkpoint: Checkpoint, options?: f.ForkOptions): Promise<t.Outcome> {
     return this.#connection.call('fork', checkpoint, options);
+  }
+
+  /** Lists this application's sessions. A runtime without a store has only its own sessions. */
+  sessions(query?: SessionQuery): Promise<SessionSummary[]> {
+    return this.#connection.call('sessions', withOwnFilters(query));
+  }
+
+  /**
+   * Describes a session and its variables, which takes a replay of its scripts. No host function is
+   * called. Rejects with UNKNOWN_SESSION if there is no such session.
+   */
+  describeSession(name: string, owner?: SessionOwner): Promise<SessionInfo> {
+    return this.#connection.call('describeSession', name, withOwnFilters(owner));
+  }
+
+  /**
+   * Drops a session's variables, and keeps its labels and the writes that it remembers. Returns
+   * whether the session existed.
+   */
+  resetSession(name: string, owner?: SessionOwner): Promise<boolean> {
+    return this.#connection.call('resetSession', name, withOwnFilters(owner));
+  }
+
+  /** Drops all of a session except its runs. Returns whether the session existed. */
+  removeSession(name: string, owner?: SessionOwner): Promise<boolean> {
+    return this.#connection.call('removeSession', name, withOwnFilters(owner));
   }
 
   /**

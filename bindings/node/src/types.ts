@@ -2,6 +2,7 @@
 // types of this package to the C++ structs.
 
 import type { Condition } from './policy.ts';
+import type { SessionOutcome } from './sessions.ts';
 
 export type Effect = 'read' | 'write' | 'destructive';
 
@@ -197,6 +198,13 @@ export interface Failure extends CallError {
   line?: number;
   column?: number;
   stack?: string;
+  /**
+   * What an uncaught error had besides its message, as plain JSON: its own fields, its `cause` and
+   * its inner `errors`. Long parts are shortened.
+   */
+  details?: Record<string, unknown>;
+  /** For SYNTAX_ERROR and TYPE_ERROR: the text of `line`, or of the part around `column`. */
+  excerpt?: string;
   /** True if only the attempt ended, and the run can be resumed. */
   resumable: boolean;
 }
@@ -219,6 +227,10 @@ export interface CallRecord {
   args: unknown[];
   line?: number;
   error?: CallError;
+  /** In a failed outcome: the result of a write that took effect, with secrets redacted. */
+  result?: unknown;
+  /** True if the function did not run, and the call gave the result of an earlier run. */
+  reused?: boolean;
 }
 
 export interface LogLine {
@@ -232,6 +244,8 @@ interface Progress {
   calls: CallRecord[];
   /** The labels of everything that the run has received. Absent if there are none. */
   labels?: string[];
+  /** Set if the run belongs to a session. */
+  session?: SessionOutcome;
   usage: { cpuMs: number; calls: number; logBytes: number; journalBytes: number; pauses: number };
   /**
    * Describes the outcome for the model that wrote the script, by default in at most 4,000

@@ -40,6 +40,12 @@ if (outcome.status === 'paused') {
 const script = await runtime.compile('qty * price', { inputAsGlobals: true, reuse: true });
 (await script.map([{ qty: 1 }], { scope: 'acme' })).map((one) => one.toModelText({ maxChars: 99 }));
 
+const { problems } = await runtime.check('rows.length', { session: 'chat', scope: 'acme' });
+outcome = await runtime.run('', { session: 'chat', onRepeat: 'reuse', check: problems.length > 0 });
+// @ts-expect-error Only a run in a session has one.
+void outcome.session.change;
+void (await runtime.describeSession('chat', { scope: 'acme' })).variables[0].type;
+
 declare global {
   /** The declarations of the `run` package use this name, and lack it. */
   type SerializableError = { name: string; message: string; code?: string };

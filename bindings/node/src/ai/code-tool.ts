@@ -3,6 +3,7 @@ import { jsonSchema, type ModelMessage, type Tool, type ToolApprovalStatus } fro
 import { EventStream } from '../events.ts';
 import {
   type CodeResult,
+  type OnRepeat,
   type Outcome,
   CodeTool as CoreTool,
   type Request,
@@ -11,7 +12,8 @@ import {
   RunsdkError,
   type Runtime,
 } from '../index.ts';
-import { labelsIn, toModelOutput } from './labels.ts';
+import { readHistory, toModelOutput } from './history.ts';
+import { Steps } from './step.ts';
 
 /** A request as plain JSON. */
 type Shown = Pick<
@@ -19,16 +21,28 @@ type Shown = Pick<
   'id' | 'kind' | 'function' | 'summary' | 'reason' | 'arguments' | 'details' | 'plan'
 >;
 
-/** The input has one of these. `resume` names a run and one pause of it, as in `run_1f@2`. */
+/** The input has one of `code`, `search` and `resume`, or `reset` alone. */
 export interface CodeInput {
   code?: string;
   search?: string;
+  /** Names a run and one pause of it, as in `run_1f@2`. */
   resume?: string;
+  /** These two replace the tool's options for this script. */
+  onRepeat?: OnRepeat;
+  check?: boolean;
+  /** Drops the session's variables first. */
+  reset?: boolean;
 }
 
 /** The model gets `text` alone. While the script runs, each event is a preliminary output. */
 export type CodeOutput =
-  | { status: 'running'; text: string; event: RunEvent }
+  | {
+      status: 'running';
+      text: string;
+      event: RunEvent;
+      /** Lets the next turn find a new session, if the stream breaks before the last output. */
+      newSession?: string;
+    }
   | {
       status: Outcome['status'];
       text: string;
@@ -44,7 +58,10 @@ export interface CodeToolOptions extends Omit<RunOptions, 'context' | 'signal' |
   by?: string;
   /** Declarations that are longer than this, 8,000, are left for the model to search. */
   maxTypeChars?: number;
-  /** The chat's id, under which the store keeps its labels, whatever the messages hold. */
+  /**
+   * The chat's id, which names its session, and under which the store keeps its labels. Without it,
+   * both are found in the messages.
+   */
   conversation?: string;
   /** As those of an agent, for the tools of `fromTools`. */
   toolsContext?: Readonly<Record<string, unknown>>;
@@ -55,7 +72,7 @@ export type CodeTool = Tool<CodeInput, CodeOutput> & {
   /** For an agent's `toolApproval`. It asks as the tool does by itself, and says what for. */
   approval: (
     input: CodeInput,
-    options: { messages: ModelMessage[] },
+    options: { messages: ModelMessage[]; toolCallId?: string },
   ) => Promise<ToolApprovalStatus>;
 };
 
@@ -117,45 +134,67 @@ function outputOf({
   };
 }
 
-/** One tool that runs scripts in `runtime`. A pause needs a store. */
+/**
+ * One tool that runs scripts in `runtime`, with a session for each conversation. A pause needs a
+ * store.
+ */
 export function codeTool(
   runtime: Runtime,
   { by, toolsContext, runtimeContext, ...options }: CodeToolOptions = {},
 ): CodeTool {
   // An agent serves many conversations, so each call gets a core tool of its own.
   const fresh = (more?: object): CoreTool => new CoreTool(runtime, { ...options, ...more });
+  const steps = new Steps();
 
-  const approval: CodeTool['approval'] = async (input, { messages }) => {
+  const approval: CodeTool['approval'] = async (input, { messages, toolCallId }) => {
     if (answerIn(messages, input)) return undefined;
     const { awaitsAnswer, prompt } = await fresh().inspect(input);
-    return awaitsAnswer ? { type: 'user-approval', reason: prompt } : undefined;
+    if (!awaitsAnswer) return undefined;
+    if (toolCallId !== undefined) steps.of(messages).forget(toolCallId);
+    return { type: 'user-approval', reason: prompt };
   };
 
   return {
-    description: () => fresh().description,
+    description: () => fresh({ history: [] }).description,
     inputSchema: jsonSchema<CodeInput>(fresh().inputSchema),
     approval,
     needsApproval: async (input, situation) => (await approval(input, situation)) !== undefined,
+    onInputAvailable({ messages, toolCallId }) {
+      steps.of(messages).expect(toolCallId);
+    },
     async *execute(input, { toolCallId, messages, abortSignal }): AsyncGenerator<CodeOutput> {
-      const { labels, earlierRuns } = labelsIn(messages);
-      const tool = fresh({ labels: [options.labels ?? [], labels].flat(), earlierRuns });
+      const step = steps.of(messages, toolCallId);
+      const { labels, earlierRuns, history, newSession = step.newSession } = readHistory(messages);
+      // The SDK always gives messages. A caller that gives none could not bring the session back.
+      const isInMessages = messages.length > 0 && !options.conversation && !options.session;
+      const tool = fresh({
+        labels: [options.labels ?? [], labels].flat(),
+        earlierRuns,
+        ...(isInMessages && { history, newSession }),
+      });
+      const running = {
+        status: 'running',
+        text: 'Still running.',
+        ...(isInMessages && { newSession }),
+      } as const;
       const said = answerIn(messages, input, toolCallId);
       const reason = said?.approved ? undefined : said?.reason;
       const stream = new EventStream((tell) =>
-        tool.call(input, {
-          answer: said && { approved: said.approved, by, reason },
-          context: { messages, toolsContext, runtimeContext },
-          signal: abortSignal,
-          show: true,
-          onEvent(event) {
-            tell(event);
-            return options.onEvent?.(event);
-          },
-        }),
+        step.inTurn(toolCallId, () =>
+          tool.call(input, {
+            answer: said && { approved: said.approved, by, reason },
+            context: { messages, toolsContext, runtimeContext },
+            signal: abortSignal,
+            show: true,
+            onEvent(event) {
+              tell(event);
+              return options.onEvent?.(event);
+            },
+          }),
+        ),
       );
       for await (const event of stream) {
-        if (event.kind !== 'request')
-          yield { status: 'running', text: 'Still running.', event: withoutArguments(event) };
+        if (event.kind !== 'request') yield { ...running, event: withoutArguments(event) };
       }
       yield outputOf(await stream.outcome);
     },

@@ -52,6 +52,7 @@ const TOOL_OPTIONS = [
   'labels',
   'secret',
   'idempotent',
+  'repeatable',
   'version',
   'group',
 ] as const;

@@ -1,0 +1,78 @@
+// Where the AI SDK's messages keep the labels and the session of a conversation: in each result of
+// the code tool.
+
+import type { ModelMessage, ToolResultPart } from 'ai';
+
+import type { CodeInput, CodeOutput } from './code-tool.ts';
+
+/** The labels of a result, or else the run to ask the store about. */
+type Mark = { labels: string[] } | { runId: string; newSession?: string };
+
+/**
+ * A preliminary output, which a broken stream can leave behind, does not know its labels, and its
+ * text names no session.
+ */
+function markOf(output: CodeOutput): Mark | undefined {
+  if (output.status === 'running') {
+    const { event, newSession } = output;
+    return { runId: event.runId, ...(newSession && { newSession }) };
+  }
+  if (output.labels !== undefined) return { labels: output.labels };
+  return output.runId === undefined ? undefined : { runId: output.runId };
+}
+
+/** The model reads only `value`. The options stay in the messages, and no provider takes them. */
+export function toModelOutput({ output }: { output: CodeOutput }): ToolResultPart['output'] {
+  const mark = markOf(output);
+  return { type: 'text', value: output.text, ...(mark && { providerOptions: { runsdk: mark } }) };
+}
+
+function isCodeOutput(value: unknown): value is CodeOutput {
+  const { status, text, runId, event } = Object(value) as Record<string, unknown>;
+  const id = status === 'running' ? (Object(event) as { runId?: unknown }).runId : runId;
+  return typeof status === 'string' && typeof text === 'string' && typeof id === 'string';
+}
+
+function readResult({ output }: ToolResultPart): { text?: string; mark?: Mark } {
+  // UI messages that are converted without the tools give the whole output.
+  if (output.type === 'json' && isCodeOutput(output.value))
+    return { text: output.value.text, mark: markOf(output.value) };
+  if (output.type !== 'text') return {};
+  return { text: output.value, mark: output.providerOptions?.runsdk as Mark | undefined };
+}
+
+function startsOrResumes(input: unknown): boolean {
+  const { code, resume } = Object(input) as CodeInput;
+  return typeof code === 'string' || typeof resume === 'string';
+}
+
+interface Earlier {
+  labels: string[];
+  earlierRuns: string[];
+  history: string[];
+  newSession?: string;
+}
+
+/**
+ * What the earlier results of a conversation say, as options of a CodeTool. Only the code tool's own
+ * results may name the session, or a page that another tool read could name a stranger's.
+ */
+export function readHistory(messages: ModelMessage[]): Earlier {
+  const earlier: Earlier = { labels: [], earlierRuns: [], history: [] };
+  const inputs = new Map<string, unknown>();
+  for (const part of messages.flatMap(({ content }) =>
+    typeof content === 'string' ? [] : [...content],
+  )) {
+    if (part.type === 'tool-call') inputs.set(part.toolCallId, part.input);
+    if (part.type !== 'tool-result') continue;
+    const { text = '', mark } = readResult(part);
+    if (mark === undefined) continue;
+    if ('labels' in mark) earlier.labels.push(...mark.labels);
+    else earlier.earlierRuns.push(mark.runId);
+    // Another tool's JSON can look like an output, but its text cannot have a mark.
+    if (part.output.type === 'json' && !startsOrResumes(inputs.get(part.toolCallId))) continue;
+    earlier.history.push(text);
+    if ('runId' in mark) earlier.newSession ??= mark.newSession;
+  }
+  return earlier;
+}
