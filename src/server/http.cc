@@ -7,14 +7,15 @@ namespace {
 
 int StatusOfCode(const std::string& given) {
   static const std::map<std::string_view, int> kStatuses{
-      {code::kUnknownRun, 404},       {code::kUnknownRequest, 404},
-      {code::kUnknownGrant, 404},     {code::kUnknownRevocation, 404},
-      {code::kNotFound, 404},         {code::kNotAnApprover, 403},
-      {code::kStaleDecision, 409},    {code::kRunBusy, 409},
-      {code::kSizeLimit, 413},        {code::kStoreFailed, 503},
-      {code::kRuntimeClosed, 503},    {code::kOverloaded, 503},
-      {code::kInvalidStore, 500},     {code::kUnknownKey, 500},
-      {code::kUnsupportedFormat, 500}};
+      {code::kUnknownRun, 404},        {code::kUnknownRequest, 404},
+      {code::kUnknownGrant, 404},      {code::kUnknownRevocation, 404},
+      {code::kNotFound, 404},          {code::kNotAnApprover, 403},
+      {code::kStaleDecision, 409},     {code::kRunBusy, 409},
+      {code::kSizeLimit, 413},         {code::kStoreFailed, 503},
+      {code::kRuntimeClosed, 503},     {code::kOverloaded, 503},
+      {code::kInvalidStore, 500},      {code::kUnknownKey, 500},
+      {code::kUnsupportedFormat, 500}, {code::kUnknownSession, 404},
+      {code::kSessionLost, 409}};
   const auto found = kStatuses.find(given);
   return found == kStatuses.end() ? 400 : found->second;
 }

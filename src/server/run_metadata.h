@@ -13,6 +13,9 @@ inline constexpr char kApplication[] = "runsdk-serve";
 // Each run of an app has two labels: app:NAME, for policies to match, and app:NAME:ID. The second
 // label keeps a grant from applying to another app that later takes the same name.
 inline constexpr char kAppLabel[] = "app:";
+// In a session, the `apps` functions have this label. The session passes it on to its later runs,
+// whose variables may hold an app's code, and the label makes those runs private.
+inline constexpr char kSessionAppsLabel[] = "apps";
 
 // The metadata that the server stores with each of its runs. It holds all that the server needs to
 // resume the run.

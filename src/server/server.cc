@@ -15,8 +15,9 @@
 namespace runsdk::server {
 namespace {
 
-FunctionSet FunctionsOfApi(const ServerOptions& options, AppFunctions& app_functions) {
-  FunctionSet functions = FunctionSet(options.functions).Add(app_functions.Functions());
+FunctionSet FunctionsOfApi(const ServerOptions& options, AppFunctions& app_functions,
+                           bool in_session) {
+  FunctionSet functions = FunctionSet(options.functions).Add(app_functions.Functions(in_session));
   // Every app has one, so the policy may name it.
   if (!functions.Occupies("kv")) functions.Reserve("kv");
   return functions;
@@ -73,7 +74,8 @@ struct Server::Parts {
                     deadlines,
                     host,
                     deliveries,
-                    FunctionsOfApi(options, app_functions)};
+                    FunctionsOfApi(options, app_functions, /*in_session=*/false),
+                    FunctionsOfApi(options, app_functions, /*in_session=*/true)};
   std::optional<WebhookNotifier> notifier;
   std::vector<std::jthread> pollers;
 };
@@ -87,8 +89,8 @@ RuntimeOptions ForServer(RuntimeOptions options) {
 Server::Server(Runtime& runtime, const ServerOptions& options)
     : parts_(std::make_unique<Parts>(runtime, options)) {
   RecordOwners(runtime);
-  for (const auto add : {AddRunRoutes, AddOversightRoutes, AddMetricRoutes, AddPageRoutes,
-                         AddAppRoutes, AddAppServingRoutes})
+  for (const auto add : {AddRunRoutes, AddSessionRoutes, AddOversightRoutes, AddMetricRoutes,
+                         AddPageRoutes, AddAppRoutes, AddAppServingRoutes})
     add(parts_->services);
   if (!options.webhook_url.empty())
     parts_->notifier.emplace(runtime, options.webhook_url, options.webhook_secret, url());

@@ -120,6 +120,39 @@ test('nobody sees or decides what is of another scope', async (t) => {
   for (const stream of streams) stream.close();
 });
 
+test('a session is for its principal and the admins of its scope', async (t) => {
+  const site = await served(t);
+  const ada = await site.user('ada', 'runner', '--scope', 'acme');
+  const admin = await site.user('root', 'admin', '--scope', 'acme');
+  const options = { session: 'chat' };
+  await ada.run('const mine = 1', undefined, options);
+  const query = '?scope=acme&principal=ada';
+  for (const stranger of [
+    await site.user('bob', 'runner,approver', '--scope', 'acme'),
+    await site.user('eve', 'runner', '--all-scopes'),
+    await site.user('ada', 'admin', '--scope', 'other'),
+  ]) {
+    assert.deepEqual(await stranger.get('/v1/sessions'), []);
+    assert.equal(await stranger.status('GET', `/v1/sessions${query}`), 403);
+    assert.equal(await stranger.status('DELETE', `/v1/sessions/chat${query}`), 403);
+    for (const [method, path] of [
+      ['GET', '/v1/sessions/chat'],
+      ['POST', '/v1/sessions/chat/reset'],
+    ]) {
+      assert.equal(await stranger.status(method, path), 404);
+      assert.equal(await stranger.status(method, path + query), 403);
+    }
+    const { problems } = await stranger.post('/v1/check', { source: 'mine + 1', ...options });
+    assert.equal(problems.length, 1);
+    assert.equal((await stranger.run('typeof mine', undefined, options)).value, 'undefined');
+  }
+  assert.equal((await admin.get(`/v1/sessions/chat${query}`)).variables[0].name, 'mine');
+  const listed = await admin.get('/v1/sessions');
+  assert.deepEqual(listed.map(({ principal }) => principal).sort(), ['ada', 'bob']);
+  const flags = ['--application', 'runsdk-serve', '--scope', 'acme'];
+  assert.deepEqual(await site.json('sessions', ...flags), listed);
+});
+
 test('the link of the first start signs in once, and later starts have none', async (t) => {
   const site = await served(t);
   const link = site.server.signIn.slice(site.url.length);

@@ -321,6 +321,47 @@ test('a token is exchanged for a cookie, which ends when one signs out', async (
   assert.equal(await browser.status('GET', '/v1/session'), 401);
 });
 
+test('a session keeps its variables and its labels, and a failed script is repaired', async (t) => {
+  const site = await served(t, '--kv');
+  const [agent, admin] = [await site.user('agent', 'runner'), await site.user('root', 'admin')];
+  const session = `chat/${'é'.repeat(61)}`;
+  const path = `/v1/sessions/${encodeURIComponent(session)}`;
+  const run = (source, more) => agent.run(source, undefined, { session, ...more });
+  const problemsOf = async (body) => (await agent.post('/v1/check', body)).problems;
+
+  const write = 'await kv.compareAndSet("a", undefined, 1);';
+  const failed = await run(`const rows = [1]; ${write} throw new Error("no", { cause: 7 })`, {
+    labels: ['private'],
+  });
+  assert.deepEqual(
+    [failed.error.details, failed.calls[0].result, failed.session.variables],
+    [{ cause: 7 }, true, [{ name: 'rows', type: 'number[]', length: 1 }]],
+  );
+  assert.equal((await agent.get(path)).writes[0].runId, failed.runId);
+  assert.deepEqual(await problemsOf({ source: 'rows.length', session }), []);
+  assert.equal((await problemsOf({ source: '\nrows.length' }))[0].line, 2);
+  assert.equal(
+    (await problemsOf({ source: 'await files.read("a")', allow: ['apps.*'] })).length,
+    1,
+  );
+  const { error } = await run('await files.raed("a")', { check: true });
+  assert.deepEqual([error.code, error.excerpt], ['TYPE_ERROR', 'await files.raed("a")']);
+
+  assert.equal((await run(write)).error.code, 'ALREADY_DONE');
+  const fixed = await run(`${write} return rows`, { onRepeat: 'reuse' });
+  assert.deepEqual([fixed.value, fixed.calls[0].reused], [[1], true]);
+
+  await agent.post(`${path}/reset`);
+  const after = await run('typeof rows');
+  assert.deepEqual([after.value, after.labels], ['undefined', ['private']]);
+  assert.equal(await agent.status('DELETE', path), 403);
+  assert.equal((await agent.get('/v1/sessions'))[0].name, session);
+  await admin.ask('DELETE', `${path}?principal=agent`);
+  assert.equal(await agent.status('GET', path), 404);
+  for (const more of [{ session: '' }, { session: 'é'.repeat(65) }, { onRepeat: 'reuse' }])
+    assert.equal(await agent.status('POST', '/v1/runs', { source: '1', ...more }), 400);
+});
+
 test('the tests above have seen each operation succeed', () => {
   assert.deepEqual(
     operations.filter(({ operationId }) => !succeeded.has(operationId)),

@@ -267,6 +267,13 @@ test('an update leaves the focus where it is, and the reason for several denials
   assert.equal(await page.locator('.timeline [open] > summary:focus').count(), 1);
 });
 
+test('the page of a run names its session', async (t) => {
+  const { ada, page } = await desk(t);
+  const { runId } = await ada.run('1', undefined, { session: '<b>chat</b>' });
+  await page.goto(`/#/runs/${runId}`);
+  await see(page, 'script 1 of the session <b>chat</b>');
+});
+
 test('a request with secrets is edited without showing them', async (t) => {
   const pay = hostFunction({
     parameters: ['card', 'holder', 'amount'],

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 
 import { hostFunction } from 'runsdk';
 
-import { push, root, served, serverOf, Site, until, WRITE } from './support.js';
+import { Client, push, root, served, serverOf, sign, Site, until, WRITE } from './support.js';
 
 const OWNER = 'runner,approver';
 const DIARY = {
@@ -298,5 +298,47 @@ test('counts and decisions keep up with requests that come and go, here or elsew
         404,
       );
     if (random(2)) await assertWaiting(bob, idsOf(open));
+  }
+});
+
+test('once a session has used the apps functions, its later runs are private too', async (t) => {
+  const site = await served(t);
+  const [ada, bob] = [await site.user('ada', OWNER), await site.user('bob', OWNER)];
+  await ada.post('/v1/apps', { app: 'notes' });
+  const read = 'const code = await apps.read({ app: "notes" });';
+  const inApi = (source) => ada.run(source, undefined, { session: 'chat' });
+  const inCli = (source) => {
+    site.write({ 'a.js': source });
+    const flags = ['--apps', '--write', 'work', '--principal', 'ada', '--session', 'chat'];
+    return site.json('run', 'a.js', ...flags);
+  };
+  for (const [run, approve] of [
+    [inApi, (request) => ada.decide(request)],
+    [inCli, ({ id }) => site.cli('approve', id)],
+  ]) {
+    const before = await run('const n = 1');
+    const paused = await run(`await files.write("a", ""); ${read}`);
+    await approve(paused.requests[0]);
+    await ada.ended(paused);
+    const later = await run('code');
+    assert.ok(later.value['server.js']);
+    await assertRunIsHidden(bob, later.runId);
+    assert.equal((await bob.get(`/v1/runs/${before.runId}`)).session.script, 1);
+  }
+  assert.equal((await ada.run(read)).labels, undefined);
+});
+
+test('the sender of a webhook does not get the details of an error', async (t) => {
+  const site = await served(t);
+  const ada = await site.user('ada', OWNER);
+  await push(ada, 'mail', {
+    'app.json': '{"webhooks": ["new"]}',
+    'server.js': serverOf('await kv.set("a", 1); throw new Error("no", { cause: "private" });'),
+  });
+  const [{ path, secret }] = (await ada.get('/v1/apps/mail')).webhooks;
+  for (const attempt of ['first', 'retry']) {
+    const { body } = await new Client(site.url).send('POST', path, '', sign(secret, 'a', ''));
+    assert.deepEqual([body.error.code, body.error.details], ['SCRIPT_ERROR', undefined], attempt);
+    assert.deepEqual((await ada.get(`/v1/runs/${body.runId}`)).error.details, { cause: 'private' });
   }
 });

@@ -4,6 +4,7 @@
 
 #include "base/text/strings.h"
 #include "server/auth/hashes.h"
+#include "server/run_metadata.h"
 #include "server/shapes.h"
 
 namespace runsdk::server {
@@ -165,6 +166,16 @@ void AddReadFunctions(FunctionSet& functions, const StoredApps& apps) {
                 });
 }
 
+FunctionSet WithSessionAppsLabel(const FunctionSet& functions) {
+  FunctionSet labelled;
+  for (const auto& [name, function] : functions.all()) {
+    HostFunction copy = *function;
+    copy.options.labels.emplace_back(kSessionAppsLabel);
+    labelled.Add(name, std::move(copy));
+  }
+  return labelled;
+}
+
 }  // namespace
 
 template <class Params>
@@ -257,7 +268,7 @@ Value AppFunctions::Commit(Call& call, const Value& checked) {
                                             " has got another version meanwhile; read it again");
 }
 
-FunctionSet AppFunctions::Functions() {
+FunctionSet AppFunctions::Functions(bool in_session) {
   FunctionSet functions;
   AddReadFunctions(functions, apps_);
   AddChange(functions, "apps.create",
@@ -291,7 +302,8 @@ FunctionSet AppFunctions::Functions() {
     if (const std::optional<App> app = apps_.FindById(TextIn(args[0], "id"))) apps_.Remove(*app);
     done(Value());
   };
-  return functions.Add("apps.remove", std::move(removal));
+  functions.Add("apps.remove", std::move(removal));
+  return in_session ? WithSessionAppsLabel(functions) : functions;
 }
 
 }  // namespace runsdk::server

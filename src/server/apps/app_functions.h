@@ -20,7 +20,9 @@ class AppFunctions {
  public:
   explicit AppFunctions(Runtime& runtime) : apps_(runtime), analyzer_(runtime.hardened()) {}
 
-  FunctionSet Functions();
+  // With `in_session`, the functions have the label kSessionAppsLabel. Other runs do without the
+  // label, because gaining a label would end the cover of their grants.
+  FunctionSet Functions(bool in_session = false);
   AppAnalyzer& analyzer() { return analyzer_; }
 
  private:

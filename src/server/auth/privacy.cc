@@ -19,6 +19,8 @@ bool IsPrivate(const RunInfo& run) {
   if (run.application == kApplication && run.metadata.kind() == Value::Kind::kObject &&
       run.metadata["app_id"].kind() == Value::Kind::kString)
     return true;
+  if (run.outcome.session && std::ranges::count(run.outcome.labels, kSessionAppsLabel) > 0)
+    return true;
   // The source has the files of a push before it makes that call, and even if it never does.
   return std::ranges::any_of(kFunctionsOfApps,
                              [&](const char* name) {

@@ -27,8 +27,9 @@ bool IsCallOfApps(const std::string& function);
 // Hides an app's code and data from the other users of its scope. The rules use only what every run
 // already stores, so they need no records of their own. Its methods block.
 //
-// A run is private if it belongs to an app or uses the `apps` functions. A request is private if an
-// app makes it, or if it is for a call of an `apps` function.
+// A run is private if it belongs to an app, uses the `apps` functions, or follows a run of its
+// session that used them. A request is private if an app makes it, or if it is for a call of an
+// `apps` function.
 class Privacy {
  public:
   explicit Privacy(Runtime& runtime) : runtime_(runtime), apps_(runtime) {}

@@ -64,10 +64,13 @@ void SendRunResult(Services& services, const HttpContext& http) {
 
 // It has no deadline, since a sender takes a 202 for success and would not try again.
 void AnswerWebhook(Services& services, const HttpContext& http, const std::string& app,
-                   const Outcome& outcome) {
+                   Outcome outcome) {
   services.deliveries.Note(outcome);
   if (outcome.failed() && !HasGivenUp(outcome))
     throw HttpError(503, outcome.error.code, "the run was cut off; send this again");
+  // The sender is not the app's owner, and these two can hold the app's data and its code.
+  outcome.error.details = {};
+  outcome.error.excerpt.reset();
   http.Send(ReplyOfApp(app, outcome));
 }
 

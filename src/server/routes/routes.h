@@ -9,6 +9,7 @@
 #include "server/routes/router.h"
 #include "server/routes/run_list.h"
 #include "server/routes/streams.h"
+#include "server/shapes.h"
 
 namespace runsdk::server {
 
@@ -22,6 +23,10 @@ struct Services {
     return [this, handle](const HttpContext& http) { handle(*this, http); };
   }
 
+  const FunctionSet& FunctionsFor(bool in_session) const {
+    return in_session ? session_functions : functions;
+  }
+
   Runtime& runtime;
   AccessControl& access;
   Router& router;
@@ -32,20 +37,42 @@ struct Services {
   Deadlines& deadlines;
   AppHost& apps;
   const Deliveries& deliveries;
-  // The host functions of every run that does not belong to an app.
+  // The host functions of every run that does not belong to an app. The second set has the same
+  // functions, for runs in a session: see AppFunctions::Functions.
   FunctionSet functions;
+  FunctionSet session_functions;
   ConcurrencyLimit running{64, "runs"};
 };
 
 void AddRunRoutes(Services& services);
+void AddSessionRoutes(Services& services);
 void AddOversightRoutes(Services& services);
 void AddMetricRoutes(Services& services);
 void AddPageRoutes(Services& services);
 void AddAppRoutes(Services& services);
 void AddAppServingRoutes(Services& services);
 
+// Like HttpContext::Then, but holds one of the user's slots for runs until the operation has ended.
+// Throws a 429 if the user has no free slot.
+template <class T, class Step>
+Callback<T> ThenInSlot(Services& services, const HttpContext& http, Step step) {
+  return [slot = services.running.Take(KeyOf(http.who)),
+          next = http.Then<T>(std::move(step))](Result<T> result) { next(std::move(result)); };
+}
+
+// A ThenInSlot that sends the operation's result.
+template <class T>
+Callback<T> SendingShape(Services& services, const HttpContext& http) {
+  return ThenInSlot<T>(
+      services, http, [](const HttpContext& to, const T& result) { to.SendJson(ShapeOf(result)); });
+}
+
 // Resumes a run of this server. Returns without waiting for the outcome.
 void Resume(Services& services, const RunInfo& run, Callback<Outcome> done);
+
+// Returns the name of the session that a body gives, or "" if it gives none. Throws a 400 for a
+// name that could not be part of a path.
+std::string SessionNameOf(const std::optional<std::string>& given);
 
 // Returns the user's own app that the first placeholder of the path names. Throws NOT_FOUND if the
 // user has no such app.

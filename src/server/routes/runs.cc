@@ -18,12 +18,23 @@ struct RunBody {
   std::optional<std::vector<std::string>> labels;
   std::optional<std::string> idempotencyKey;
   std::optional<bool> preview;
+  std::optional<std::string> session;
+  std::optional<OnRepeat> onRepeat;
+  std::optional<bool> check;
   std::optional<std::string> timeZone;
   std::optional<std::string> locale;
   std::optional<bool> wait;
 };
 RUNSDK_STRUCT(RunBody, source, input, metadata, scope, allow, labels, idempotencyKey, preview,
-              timeZone, locale, wait)
+              session, onRepeat, check, timeZone, locale, wait)
+
+struct CheckBody {
+  std::string source;
+  std::optional<std::string> scope;
+  std::optional<std::vector<std::string>> allow;
+  std::optional<std::string> session;
+};
+RUNSDK_STRUCT(CheckBody, source, scope, allow, session)
 
 RunOptions OptionsOf(const Services& services, const HttpContext& http, const RunBody& body) {
   RunOptions options{.input = body.input,
@@ -32,14 +43,20 @@ RunOptions OptionsOf(const Services& services, const HttpContext& http, const Ru
                      .labels = body.labels.value_or(std::vector<std::string>()),
                      .scope = http.Scope(body.scope).value_or(""),
                      .metadata = RunMetadata{.allow = body.allow, .given = body.metadata},
-                     .functions = services.functions,
+                     .functions = services.FunctionsFor(body.session.has_value()),
                      .allow = body.allow,
                      .preview = body.preview.value_or(false),
+                     .session = SessionNameOf(body.session),
+                     .on_repeat = body.onRepeat.value_or(OnRepeat::kRefuse),
+                     .check = body.check,
                      .time_zone = body.timeZone.value_or("UTC"),
                      .locale = body.locale.value_or("en-US")};
   if (std::ranges::any_of(options.labels,
                           [](const std::string& label) { return label.starts_with(kAppLabel); }))
     throw BadRequest("only the run of an app can start with the label of an app");
+  // The script would repeat the very writes that the client wants to reuse.
+  if (options.on_repeat == OnRepeat::kReuse && !body.session)
+    throw BadRequest("onRepeat \"reuse\" needs a session, which remembers the earlier writes");
   // Apart from those of schedules and webhooks. A run that is not waited for is found by its key.
   if (body.idempotencyKey || body.wait == false)
     options.idempotency_key =
@@ -50,24 +67,17 @@ RunOptions OptionsOf(const Services& services, const HttpContext& http, const Ru
 
 Reply StillRunning(const std::string& run_id) { return UnderwayReply(run_id); }
 
-// It holds one of the user's slots until the attempt has ended.
-Callback<Outcome> SendingOutcome(Services& services, const HttpContext& http) {
-  return [slot = services.running.Take(KeyOf(http.who)),
-          send = http.Then<Outcome>([](const HttpContext& to, const Outcome& outcome) {
-            to.SendJson(ShapeOf(outcome));
-          })](Result<Outcome> outcome) { send(std::move(outcome)); };
-}
-
 void StartRun(Services& services, const HttpContext& http) {
   const auto body = http.Body<RunBody>();
   RunOptions options = OptionsOf(services, http, body);
   options.on_event = services.deadlines.Set(http, StillRunning);
   const auto has_ended = std::make_shared<std::atomic<bool>>(false);
-  services.runtime.Run(body.source, options,
-                       [has_ended, send = SendingOutcome(services, http)](Result<Outcome> outcome) {
-                         *has_ended = true;
-                         send(std::move(outcome));
-                       });
+  services.runtime.Run(
+      body.source, options,
+      [has_ended, send = SendingShape<Outcome>(services, http)](Result<Outcome> outcome) {
+        *has_ended = true;
+        send(std::move(outcome));
+      });
   // If it has no record by then, it is still in the queue, and the answer is its outcome.
   for (int tries = 0; body.wait == false && tries < 100 && !*has_ended; ++tries) {
     const std::vector<RunSummary> runs = services.runtime
@@ -78,6 +88,17 @@ void StartRun(Services& services, const HttpContext& http) {
     if (!runs.empty() && !*has_ended) return http.Send(StillRunning(runs[0].run_id));
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+}
+
+void CheckScript(Services& services, const HttpContext& http) {
+  const auto body = http.Body<CheckBody>();
+  CheckOptions options{.functions = services.FunctionsFor(body.session.has_value()),
+                       .allow = body.allow,
+                       .session = SessionNameOf(body.session),
+                       .scope = http.Scope(body.scope).value_or(""),
+                       .principal = http.who.name};
+  services.runtime.Check(body.source, std::move(options),
+                         SendingShape<CheckReport>(services, http));
 }
 
 void ListRuns(Services& services, const HttpContext& http) {
@@ -130,7 +151,7 @@ void ResumeRun(Services& services, const HttpContext& http) {
     throw Error(code::kWrongApplication,
                 "the run is one of " + Quoted(run.application) + ", which must resume it");
   services.deadlines.Set(http, StillRunning, run.run_id);
-  Resume(services, run, SendingOutcome(services, http));
+  Resume(services, run, SendingShape<Outcome>(services, http));
 }
 
 }  // namespace
@@ -138,10 +159,11 @@ void ResumeRun(Services& services, const HttpContext& http) {
 void Resume(Services& services, const RunInfo& run, Callback<Outcome> done) {
   const auto metadata = run.metadata.As<RunMetadata>();
   if (metadata.app_id) return services.apps.Resume(run, std::move(done));
-  services.runtime.Resume(
-      {.run_id = run.run_id}, {},
-      {.scope = run.scope, .functions = services.functions, .allow = metadata.allow},
-      std::move(done));
+  services.runtime.Resume({.run_id = run.run_id}, {},
+                          {.scope = run.scope,
+                           .functions = services.FunctionsFor(run.outcome.session.has_value()),
+                           .allow = metadata.allow},
+                          std::move(done));
 }
 
 void AddRunRoutes(Services& services) {
@@ -159,6 +181,7 @@ void AddRunRoutes(Services& services) {
                 services.streams.OpenForRun(http, RunOf(services, http));
               }});
   router.Add({"GET", "/v1/runs/{id}/receipts", Permission::kView, services.Bind(ListReceipts)});
+  router.Add({"POST", "/v1/check", Permission::kRun, services.Bind(CheckScript)});
   router.Add({"GET", "/v1/types", Permission::kView, [&](const HttpContext& http) {
                 const Selection selection{.functions = services.functions};
                 http.SendJson(

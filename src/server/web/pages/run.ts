@@ -175,6 +175,10 @@ async function wholeRun(visit: Visit, id: string): Promise<Child> {
         [run.principal, run.scope, run.application]
           .filter(Boolean)
           .map((one) => [' · ', h('bdi', {}, one)]),
+        outcome.session && [
+          ` · script ${outcome.session.script} of the session `,
+          h('bdi', {}, outcome.session.name),
+        ],
         ' · ',
         when(run.startedAt),
       ]),
