@@ -453,10 +453,9 @@ void Attempt::Finish(Outcome outcome) {
   const bool parks = outcome.paused() && !ledger().turns().empty() &&
                      (!outcome.requests.empty() || ledger().wake_at() <= kept_until);
   if (lease_) services_.SaveLate(*lease_, machine_.UnsavedResults());
-  if (source_.task() && parks) Park();
-  if (source_.task() && outcome.session && outcome.session->change == SessionChange::kKept)
-    ParkForNextScript();
-  source_.Release();
+  if (source_.task() != nullptr && parks) Park();
+  const bool is_kept = outcome.session && outcome.session->change == SessionChange::kKept;
+  if (!is_kept) source_.Release();
   if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {
     if (services_.can_pause()) {
       outcome.continuation = services_.ContinuationOf(journal(), source_.earlier());
@@ -464,8 +463,15 @@ void Attempt::Finish(Outcome outcome) {
       outcome.error.resumable = false;
     }
   }
-  if (outcome.session) TellSession(outcome);
+  if (outcome.session && !is_kept) TellSession(outcome.completed(), !outcome.continuation.empty());
+  const bool completed = outcome.completed();
   std::exchange(done_, nullptr)(std::move(outcome));
+  if (!is_kept) return;
+  // The caller need not wait for these steps, since whatever it does next is a later job of the
+  // loop.
+  if (source_.task() != nullptr) ParkForNextScript();
+  TellSession(completed, /*can_resume=*/false);
+  if (!lease_) services_.sessions.Keep(machine_.TakeJournal());
 }
 
 // A stored run's journal stays in memory with its task, so that a resume need not read its history.
@@ -491,15 +497,11 @@ void Attempt::ParkForNextScript() {
 }
 
 // A stored session reads its runs for itself, and is only spared some of that reading.
-void Attempt::TellSession(const Outcome& outcome) {
-  if (lease_) {
-    if (outcome.completed())
-      services_.stored().sessions.Remember(*lease_->row, ScriptRecord::Of(journal()));
-  } else if (ledger().header().purpose == Purpose::kRun) {
-    services_.sessions.Absorb(journal(), outcome.continuation.empty(), services_.Now());
-    if (outcome.session.value().change == SessionChange::kKept)
-      services_.sessions.Keep(machine_.TakeJournal());
-  }
+void Attempt::TellSession(bool completed, bool can_resume) {
+  if (lease_ && completed)
+    services_.stored().sessions.Remember(*lease_->row, ScriptRecord::Of(journal()));
+  if (!lease_ && ledger().header().purpose == Purpose::kRun)
+    services_.sessions.Absorb(journal(), !can_resume, services_.Now());
 }
 
 void Attempt::OnLog(LogLine log, int line) {

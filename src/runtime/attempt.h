@@ -74,7 +74,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   Invoker::Confirm Confirming(const AuthorizedCall& call, const Preconditions& preconditions) const;
   void Park();
   void ParkForNextScript();
-  void TellSession(const Outcome& outcome);
+  void TellSession(bool completed, bool can_resume);
   void CheckThenAcquire();
   void OnNoTask(TaskLoss loss);
   void OnStopRequested();

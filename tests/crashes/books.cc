@@ -67,7 +67,8 @@ void CheckOutcomes(World& world) {
     const Outcome outcome = stored.reads.IfOver(id).value();
     Require(stored.vault.store().Find<NoticeRow>(id).has_value(), "an outcome has no notice");
     Require(outcome.completed() || outcome.error.code == code::kCancelled ||
-                outcome.error.code == code::kTimeLimit,
+                outcome.error.code == code::kTimeLimit ||
+                (world.session && outcome.error.code == code::kAlreadyDone),
             id + " failed: " + outcome.error.message);
     if (outcome.completed()) ++world.tally.completed;
     for (const CallRecord& call : outcome.calls) {

@@ -27,6 +27,8 @@ export interface Program {
   readonly returned: boolean;
   /** In a session, it is called at the end of each turn that may be the script's last. */
   reportVariables?(threw: boolean): void;
+  /** In a session, it may be called once the last turn is over, to spare the next script some work. */
+  end?(): void;
 }
 
 export function describeWorldOf(setup: Setup, source: string): void {

@@ -133,7 +133,8 @@ export function receive(type: Frame, index: number, text: string): void {
   // script. Nor must the microtasks that an exception has left.
   if (setup.purpose === 'share' || setup.script !== undefined) host.drain();
   const due = nextDue(result === undefined);
-  if (failed || (result === undefined && (!hadResult || (due < 0 && !hasOpenCalls()))))
-    program?.reportVariables?.(failed);
+  const isOver = failed || (result === undefined && due < 0 && !hasOpenCalls());
+  if (isOver || (result === undefined && !hadResult)) program?.reportVariables?.(failed);
   host.send(Frame.Idle, 0, due, '');
+  if (isOver) program?.end?.();
 }

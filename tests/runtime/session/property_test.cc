@@ -65,7 +65,7 @@ struct Move {
   OnRepeat on_repeat = OnRepeat::kRefuse;
 };
 
-// Gives all that an application could see, except for ids.
+// Gives the scripts, and all that an application could see of them, except for ids.
 std::vector<std::string> PlayMoves(const std::vector<Move>& moves, bool restarts,
                                    std::set<SessionChange>& changes) {
   const Scratch scratch;
@@ -85,6 +85,7 @@ std::vector<std::string> PlayMoves(const std::vector<Move>& moves, bool restarts
   };
   for (const auto& [scripts, on_repeat] : moves) {
     if (restarts) talk.Restart();
+    seen.insert(seen.end(), scripts.begin(), scripts.end());
     std::vector<std::future<Outcome>> started;
     started.reserve(scripts.size());
     for (const std::string& script : scripts)
@@ -109,7 +110,6 @@ TEST(SessionProperty, ANewProcessAtEveryStepGivesWhatALiveTaskGives) {
       for (int count = std::array{0, 0, 1, 1, 1, 3}.at(static_cast<size_t>(Pick(6))); count > 0;
            --count)
         move.scripts.push_back(SomeScript());
-      for (const std::string& script : move.scripts) RC_LOG() << script << "\n--\n";
     }
     RC_ASSERT(PlayMoves(moves, false, changes) == PlayMoves(moves, true, changes));
   });

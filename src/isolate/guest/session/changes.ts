@@ -3,13 +3,13 @@
 import { Frame, host } from '../host.ts';
 import { stringify } from '../values/primordials.ts';
 import { bytesOf, lengthOf, typeOf } from './measure.ts';
-import { peek, variableNames } from './scope.ts';
+import { isVariable, peek, variableNames } from './scope.ts';
 
 const MAX_NAME_LENGTH = 200;
 /** Within this, the text stays below the host's limit whatever its characters are. */
 const MAX_TEXT_LENGTH = 1_000_000;
 
-const WORD = /[\p{ID_Start}_$][\p{ID_Continue}$]*/gu;
+const WORD = /[\w$\u00aa-\uffff]+/g;
 
 /** The variables that the host knows of. */
 const known = new Set<string>();
@@ -63,17 +63,19 @@ function send(describe: () => string): void {
 }
 
 /** Only the variables that the source names are read again, so the cost does not grow with the session. */
-export function reportChanges(source: string, declares: (name: string) => boolean): void {
+export function reportChanges(source: string, declared: () => string[]): void {
   send(() => {
     const names = variableNames();
     added = names.filter((name) => !known.has(name));
-    removed = names.length - added.length < known.size ? [...known.difference(new Set(names))] : [];
-    const named = new Set(source.match(WORD));
-    const isNew = (name: string): boolean => declares(name) || !known.has(name);
+    const isAnyGone = names.length - added.length < known.size;
+    removed = isAnyGone ? [...known.difference(new Set(names))] : [];
+    const fresh = new Set([...added, ...declared().filter(isVariable)]);
+    const used = [...new Set(source.match(WORD))].filter(
+      (word) => known.has(word) && !fresh.has(word) && isVariable(word),
+    );
     const report = new Report(false);
     const lists =
-      `"declared":${report.variables(names.filter(isNew))},` +
-      `"used":${report.variables(names.filter((name) => named.has(name) && !isNew(name)))},` +
+      `"declared":${report.variables([...fresh])},"used":${report.variables(used)},` +
       `"removed":${report.list(removed, stringify)}`;
     return `{${lists},"partial":${report.partial}}`;
   });

@@ -156,10 +156,14 @@ export class SessionProgram implements Program {
   /** A script that threw may not have reached a declaration, whose variable then has its old value. */
   reportVariables(threw: boolean): void {
     if (this.setup.purpose === 'describe') return reportAll();
-    reportChanges(
-      this.source,
-      (name) =>
-        this.#before.has(name) && !(threw && Object.is(this.#before.get(name), peek(name)?.value)),
+    reportChanges(this.source, () =>
+      [...this.#before.keys()].filter(
+        (name) => !threw || !Object.is(this.#before.get(name), peek(name)?.value),
+      ),
     );
+  }
+
+  end(): void {
+    endScript();
   }
 }

@@ -11,6 +11,7 @@ import {
   list,
   type List,
   SafeMap,
+  setPrototypeOf,
 } from '../values/primordials.ts';
 
 const { getOwnPropertyDescriptor, ownKeys } = Reflect;
@@ -25,6 +26,7 @@ const root = globalThis as Globals;
 const builtIns = new SafeMap<string, PropertyDescriptor>();
 const builtInNames: List<string> = list();
 let given: Globals = {};
+let hasScript = false;
 /** The names that the script has declared, and has not given a value yet. */
 let unset: List<string> = list();
 /** The getter of each imported variable, which runs none of a script's code. */
@@ -40,8 +42,10 @@ export function noteBuiltIns(): void {
   }
 }
 
-/** Takes back all that was meant for the last script only. */
+/** Takes back all that was meant for the last script only. It runs none of a script's code. */
 export function endScript(): void {
+  if (!hasScript) return;
+  hasScript = false;
   const names = keys(given);
   for (let i = 0; i < names.length; i++) deleteProperty(root, names[i] as string);
   given = {};
@@ -54,12 +58,14 @@ export function endScript(): void {
     const name = builtInNames[i] as string;
     const original = builtIns.get(name) as PropertyDescriptor;
     const current = getOwnPropertyDescriptor(root, name);
+    if (current) setPrototypeOf(current, null);
     if (!current || !is(current.value, original.value) || current.get !== original.get)
       redefine(root, name, original);
   }
 }
 
 export function giveGlobals(globals: Globals): void {
+  hasScript = true;
   given = globals;
   const names = keys(globals);
   for (let i = 0; i < names.length; i++)
@@ -69,6 +75,10 @@ export function giveGlobals(globals: Globals): void {
 /** Whether a declaration of this name lasts for its own script only. */
 export function isTaken(name: string): boolean {
   return builtIns.has(name) || hasOwn(given, name);
+}
+
+export function isVariable(name: string): boolean {
+  return !isTaken(name) && getOwnPropertyDescriptor(root, name)?.enumerable === true;
 }
 
 export function variableNames(): string[] {

@@ -157,7 +157,10 @@ export function prepare(source: string, ample: boolean, inSession = false): Prep
   if (!('code' in result))
     result = readWithBareValue(text, result) ?? (ample ? read(text, true) : result);
   if (!('code' in result))
-    throw syntaxError({ ...result, message: result.message + languageHint(unfenced) });
+    throw syntaxError({
+      ...result,
+      message: result.message + (languageHint(source) || languageHint(unfenced)),
+    });
   const { code, layers } = result;
   const statements = result.statements ?? (inSession ? parseBody(code) : undefined);
   if (!Array.isArray(statements)) return { ...AS_IT_IS, code, layers };
