@@ -35,6 +35,7 @@ int main(int argc, char** argv) {
               MoveCodeToHugePages(reinterpret_cast<const void*>(&v8::V8::GetVersion));
             return false;
           },
+      .optimizes_early = [&] { return !engine->runs_scripts(); },
       .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};
   // Taking V8 apart would only keep the host waiting.
   _exit(RunZygote(argc, argv, hooks));

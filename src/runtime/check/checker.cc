@@ -87,7 +87,13 @@ class Checker::Pending : private Task::Listener {
   void OnTurn(TurnReport report) override {
     checker_.Finish(*this, ReadCheckAnswer(report, job_.source));
   }
-  void OnLost(TaskLoss loss) override { GiveUp(WhyCheckWasLost(loss.failure)); }
+  void OnLost(TaskLoss loss) override {
+    // A task that died while it stood by says nothing about the script.
+    if (!loss.unread || has_retried_) return GiveUp(WhyCheckWasLost(loss.failure));
+    has_retried_ = true;
+    checker_.pool_->Release(std::move(task_));
+    Start();
+  }
 
   Checker& checker_;
   CheckJob job_;
@@ -95,6 +101,7 @@ class Checker::Pending : private Task::Listener {
   Timer deadline_;
   std::optional<Pool::Ticket> ticket_;
   std::unique_ptr<Task> task_;
+  bool has_retried_ = false;
 };
 
 Checker::Checker(Loop& loop, const RuntimeOptions& options) : loop_(loop), options_(options) {}
@@ -108,6 +115,9 @@ void Checker::Check(CheckJob job, std::function<void(CheckResult)> done) {
   pending_.emplace(&check, std::move(owned));
   ++*unanswered_;
   if (closed_) return check.GiveUp("the checker is closed");
+  // The checker knows only the globals and the shapes of the standard profile.
+  if (options_.pool.guest_profile != PoolOptions().guest_profile)
+    return check.GiveUp("the runtime's guest profile has no checker");
   if (is_too_long)
     return check.GiveUp("the script is longer than " + std::to_string(kMaxCheckedBytes) + " bytes");
   try {

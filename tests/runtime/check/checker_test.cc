@@ -104,6 +104,8 @@ TEST(Checker, LeavesAScriptUncheckedIfItsTaskFailsOrLies) {
                           "cannot run the sandbox program"));
   EXPECT_TRUE(IsUnchecked(Checking({.pool = {.worker_path = "/bin/false"}}).Check("nope"),
                           "cannot get a task"));
+  EXPECT_TRUE(IsUnchecked(Checking({.pool = {.guest_profile = "run-package"}}).Check("nope"),
+                          "has no checker"));
   Checking checking({.pool = {.worker_path = kStandInSandbox}});
   for (const char* misdeed : {"garbage", "huge frame", "flood logs", "flood calls", "forged code"})
     EXPECT_TRUE(IsUnchecked(checking.Check(misdeed), "the checker")) << misdeed;

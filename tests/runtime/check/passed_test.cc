@@ -5,8 +5,8 @@
 namespace runsdk::test {
 namespace {
 
-TEST(CheckPasses, EveryShapeAndEveryWayToMakeAName) {
-  Checking().ExpectPassed({
+void PassEveryShapeAndEveryWayToMakeAName(Checking& checking) {
+  checking.ExpectPassed({
       "",
       "```js\nconst { echo } = await tools;\nawait echo(input.a.b + region)\n```",
       "async (event) => shop.order(event.id)",
@@ -48,8 +48,8 @@ TEST(CheckPasses, EveryShapeAndEveryWayToMakeAName) {
   });
 }
 
-TEST(CheckPasses, ArgumentsThatMayBeRight) {
-  Checking().ExpectPassed({
+void PassArgumentsThatMayBeRight(Checking& checking) {
+  checking.ExpectPassed({
       "shop.orders(); shop.orders({}); shop.orders(undefined); shop.page(null); shop.page()",
       "let state = 'open'; shop.orders({ state })",
       "let state = 'none'; if (input) state = 'paid'; shop.orders({ state })",
@@ -81,8 +81,8 @@ TEST(CheckPasses, ArgumentsThatMayBeRight) {
   });
 }
 
-TEST(CheckPasses, PromisesThatAreKeptOrDiscarded) {
-  Checking().ExpectPassed({
+void PassPromisesThatAreKeptOrDiscarded(Checking& checking) {
+  checking.ExpectPassed({
       "shop.refund('a', 1); void shop.refund('a', 1); input && shop.refund('a', 1)",
       "['a'].forEach(async (id) => { await shop.order(id) }); return 1",
       "['a'].map((id) => shop.order(id)); return 1",
@@ -100,6 +100,7 @@ TEST(CheckPasses, PromisesThatAreKeptOrDiscarded) {
       "const running = [tools.count()]; return running.filter((p) => p !== running[0]).length",
       "const p = tools.count(); p.label = 'a'; return [p.label, typeof p.cancel, p instanceof "
       "Promise]",
+      "const v = tools.count(); return v.then ? await v : v.n",
       "const wait = async (p) => await p; return wait(tools.count())",
       "const f = () => ({ p: tools.count() }); return await f().p",
       "const tag = (s, p) => p; return tag`${tools.count()}`",
@@ -108,8 +109,8 @@ TEST(CheckPasses, PromisesThatAreKeptOrDiscarded) {
   });
 }
 
-TEST(CheckPasses, PropertiesThatAreGuardedOrAdded) {
-  Checking checking;
+void PassPropertiesThatAreGuardedOrAdded(Checking& checking) {
+  std::vector<std::string> sources;
   for (const char* use : {
            "o.discount ?? 0; o.coupon || ''; o.gift?.note; o?.memo; !o.hidden; Number(o.tax) || 0",
            "if (o.discount) return o.total - o.discount.amount",
@@ -124,6 +125,10 @@ TEST(CheckPasses, PropertiesThatAreGuardedOrAdded) {
            "return (all.items ?? all).length",
            "return typeof o === 'string' ? o.trim() : o.id",
            "return { ...o.extra }",
+           "let code = o.coupon, gift; gift = o.gift; code = code || 'none'; return gift ?? code",
+           "return [o.title, o.id].filter(Boolean).join() + ((input ? o.a : o.b) ?? '')",
+           "for (let i = 0; i < 2; i++) typeof all[i] === 'string' ? all[i].trim() : all[i].id",
+           "return typeof o.total === 'object' ? o.total.amount : o.total",
            "try { return o.meta.tags[0] } catch { return null }",
            "return all.filter((one) => one.archived)",
            "o.due = 1; o.count ||= 0; o.count++; return o.due",
@@ -152,9 +157,19 @@ TEST(CheckPasses, PropertiesThatAreGuardedOrAdded) {
            "return (await shop.get_stock('a')).apples + (await tools.echo(o)).anything.at.all",
            "const own = { a: 1 }; return [own.b, (5).length, 'a' * 2, [].foo]",
        }) {
-    checking.ExpectPassed(
-        {std::string("const o = await shop.order('a'), all = await shop.orders();\n") + use});
+    sources.push_back(std::string("const o = await shop.order('a'), all = await shop.orders();\n") +
+                      use);
   }
+  checking.ExpectPassed(sources);
+}
+
+// The tables share a test, since a checker takes longer to start than to check one of them.
+TEST(Checker, PassesLooseButCorrectScripts) {
+  Checking checking;
+  PassEveryShapeAndEveryWayToMakeAName(checking);
+  PassArgumentsThatMayBeRight(checking);
+  PassPromisesThatAreKeptOrDiscarded(checking);
+  PassPropertiesThatAreGuardedOrAdded(checking);
 }
 
 }  // namespace

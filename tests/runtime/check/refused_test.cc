@@ -5,45 +5,43 @@
 namespace runsdk::test {
 namespace {
 
-TEST(CheckRefuses, FunctionsAndNamesThatDoNotExist) {
-  Checking({.modules = {{"csv", ""}}})
-      .ExpectRefused({
-          {"await shop.ordrs()", 1, 12, "shop.ordrs does not exist. Did you mean shop.orders?"},
-          {"await shop.obliterate()", 1, 12, "There are: shop."},
-          {"await shop.send({})", 1, 12, "Did you mean mail.send?"},
-          {"await shop['get-stok']('a')", 1, 12, "Did you mean shop.get_stock?"},
-          {"await globalThis.shop.ordrs()", 1, 23, "Did you mean shop.orders?"},
-          {"const { ordrs } = shop;", 1, 9, "Did you mean shop.orders?"},
-          {"const api = shop;\nawait api.ordrs()", 2, 11, "shop.ordrs does not exist"},
-          {"await shop()", 1, 7, "shop is not a function. It is a namespace, with: "},
-          {"await shop.orders.list()", 1, 19, "shop.orders is a function"},
-          {"await shop.commit()", 1, 12, "shop.commit does not exist"},
-          {"if (input.list) await shop.list()", 1, 28, "shop.list does not exist"},
-          {"try { await shop.ordrs() } catch {}", 1, 18, "Did you mean shop.orders?"},
-          {"try { await shop.order('a'); await shop.wipe() } catch {}", 1, 41, "does not exist"},
-          {"await shpo.orders()", 1, 7, "shpo is not defined. Did you mean shop?"},
-          {"await refund('a', 1)", 1, 7, "Did you mean shop.refund?"},
-          {"await database.query()", 1, 7, "which are in these globals: "},
-          {"const total = 1;\nreturn totl + totl", 2, 8,
-           "totl is not defined. Did you mean total?"},
-          {"return { regoin }", 1, 10, "Did you mean region?"},
-          {"return Json.parse('1')", 1, 8, "Did you mean JSON?"},
-          {"for (const a of [1]) { const last = a; }\nreturn last", 2, 8, "inside another block"},
-          {"counter++", 1, 1, "Declare it first"},
-          {"'use strict';\ncounter = 1", 2, 1, "counter is not defined"},
-          {"function later() { return missing; }\nreturn 1", 1, 27, "missing is not defined"},
-          {"globalThis.missing()", 1, 1, "missing is not defined"},
-          {"return process.env.KEY", 1, 8, "There is no process"},
-          {"return new WeakRef({})", 1, 12, "The sandbox leaves it out."},
-          {"print(1)", 1, 1, "Use console.log."},
-          {"await axios.get('/')", 1, 7, "Use fetch."},
-          {"csv.parse('a')", 1, 1, "Import it first, from \"csv\"."},
-          {"if (typeof window === 'undefined') document.title", 1, 36, "This is not a browser."},
-      });
+void RefuseFunctionsAndNamesThatDoNotExist(Checking& checking) {
+  checking.ExpectRefused({
+      {"await shop.ordrs()", 1, 12, "shop.ordrs does not exist. Did you mean shop.orders?"},
+      {"await shop.obliterate()", 1, 12, "There are: shop."},
+      {"await shop.send({})", 1, 12, "Did you mean mail.send?"},
+      {"await shop['get-stok']('a')", 1, 12, "Did you mean shop.get_stock?"},
+      {"await globalThis.shop.ordrs()", 1, 23, "Did you mean shop.orders?"},
+      {"const { ordrs } = shop;", 1, 9, "Did you mean shop.orders?"},
+      {"const api = shop;\nawait api.ordrs()", 2, 11, "shop.ordrs does not exist"},
+      {"await shop()", 1, 7, "shop is not a function. It is a namespace, with: "},
+      {"await shop.orders.list()", 1, 19, "shop.orders is a function"},
+      {"await shop.commit()", 1, 12, "shop.commit does not exist"},
+      {"if (input.list) await shop.list()", 1, 28, "shop.list does not exist"},
+      {"try { await shop.ordrs() } catch {}", 1, 18, "Did you mean shop.orders?"},
+      {"try { await shop.order('a'); await shop.wipe() } catch {}", 1, 41, "does not exist"},
+      {"await shpo.orders()", 1, 7, "shpo is not defined. Did you mean shop?"},
+      {"await refund('a', 1)", 1, 7, "Did you mean shop.refund?"},
+      {"await database.query()", 1, 7, "which are in these globals: "},
+      {"const total = 1;\nreturn totl + totl", 2, 8, "totl is not defined. Did you mean total?"},
+      {"return { regoin }", 1, 10, "Did you mean region?"},
+      {"return Json.parse('1')", 1, 8, "Did you mean JSON?"},
+      {"for (const a of [1]) { const last = a; }\nreturn last", 2, 8, "inside another block"},
+      {"counter++", 1, 1, "Declare it first"},
+      {"'use strict';\ncounter = 1", 2, 1, "counter is not defined"},
+      {"function later() { return missing; }\nreturn 1", 1, 27, "missing is not defined"},
+      {"globalThis.missing()", 1, 1, "missing is not defined"},
+      {"return process.env.KEY", 1, 8, "There is no process"},
+      {"return new WeakRef({})", 1, 12, "The sandbox leaves it out."},
+      {"print(1)", 1, 1, "Use console.log."},
+      {"await axios.get('/')", 1, 7, "Use fetch."},
+      {"csv.parse('a')", 1, 1, "Import it first, from \"csv\"."},
+      {"if (typeof window === 'undefined') document.title", 1, 36, "This is not a browser."},
+  });
 }
 
-TEST(CheckRefuses, ArgumentsThatTheFunctionWouldRefuse) {
-  Checking().ExpectRefused({
+void RefuseArgumentsThatTheFunctionWouldRefuse(Checking& checking) {
+  checking.ExpectRefused({
       {"shop.refund(7, 1)", 1, 13,
        "shop.refund: id must be a string, not a number. Write String(7)."},
       {"shop.refund('a', '5')", 1, 18, "amount must be a number, not a string. Write Number('5')."},
@@ -83,8 +81,8 @@ TEST(CheckRefuses, ArgumentsThatTheFunctionWouldRefuse) {
   });
 }
 
-TEST(CheckRefuses, PromisesThatAreUsedAsTheirResults) {
-  Checking().ExpectRefused({
+void RefusePromisesThatAreUsedAsTheirResults(Checking& checking) {
+  checking.ExpectRefused({
       {"const all = shop.orders();\nreturn all.length + all.map(String)", 2, 8,
        "all is a promise, not its result. Write await shop.orders()."},
       {"return await shop.order('a').total", 1, 14, "Write (await shop.order('a'))."},
@@ -115,10 +113,10 @@ TEST(CheckRefuses, PromisesThatAreUsedAsTheirResults) {
   });
 }
 
-TEST(CheckRefuses, PropertiesThatAResultLacks) {
+void RefusePropertiesThatAResultLacks(Checking& checking) {
   const std::string order = "const o = await shop.order('a');\n";
   const std::string customer = "const c = await shop.customer('a');\n";
-  Checking().ExpectRefused({
+  checking.ExpectRefused({
       {order + "`you owe $${o.totl}`", 2, 15, "o has no property totl. Did you mean total?"},
       {order + "return o.amount", 2, 10, "It has: id, total, customerId, state"},
       {order + "return o.customer.name", 2, 10, "Did you mean customerId?"},
@@ -153,8 +151,7 @@ TEST(CheckRefuses, PropertiesThatAResultLacks) {
   });
 }
 
-TEST(CheckRefuses, AtThePlaceInTheSourceAsItWasGiven) {
-  Checking checking;
+void RefuseAtThePlaceInTheSourceAsItWasGiven(Checking& checking) {
   checking.ExpectRefused({
       {"Here it is:\n```ts\nconst n: number = await shop.ordrs();\n```", 3, 30, "shop.ordrs"},
       {"\xEF\xBB\xBF#!/usr/bin/env node\r\n1;\r\n  shop.ordrs()", 3, 8, "shop.ordrs"},
@@ -183,6 +180,16 @@ TEST(CheckRefuses, AtThePlaceInTheSourceAsItWasGiven) {
     EXPECT_EQ(Value(report.problems),
               Value(std::vector<Problem>{{error.line, error.column, error.message}}));
   }
+}
+
+// The tables share a test, since a checker takes longer to start than to check one of them.
+TEST(Checker, RefusesWhatWouldBeWrongIfItWereReached) {
+  Checking checking({.modules = {{"csv", ""}}});
+  RefuseFunctionsAndNamesThatDoNotExist(checking);
+  RefuseArgumentsThatTheFunctionWouldRefuse(checking);
+  RefusePromisesThatAreUsedAsTheirResults(checking);
+  RefusePropertiesThatAResultLacks(checking);
+  RefuseAtThePlaceInTheSourceAsItWasGiven(checking);
 }
 
 }  // namespace

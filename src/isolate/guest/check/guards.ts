@@ -5,6 +5,7 @@ import ts from 'typescript';
 import type { Absence } from './absence.ts';
 import type { Subject } from './subject.ts';
 import {
+  changeOf,
   functionAround,
   holds,
   isAccess,
@@ -75,6 +76,12 @@ function guardAround(node: ts.Node): Guard {
     return guardAround(parent);
   if (ts.isTypeOfExpression(parent) || ts.isDeleteExpression(parent)) return Guard.Probe;
   if (ts.isBinaryExpression(parent)) return guardOfOperand(node, parent);
+  if (ts.isConditionalExpression(parent) && parent.condition !== node) return guardAround(parent);
+  if (ts.isArrayLiteralExpression(parent)) {
+    const isSifted =
+      isAccess(parent.parent) && /^(?:filter|find)$/.test(keyOf(parent.parent) ?? '');
+    return isSifted ? Guard.Fallback : Guard.None;
+  }
   if (isAccess(parent) || ts.isCallExpression(parent)) {
     if (parent.expression === node) return parent.questionDotToken ? Guard.Fallback : Guard.None;
     if (TYPE_TESTS.test(pathOf(parent.expression))) return Guard.Fallback;
@@ -86,6 +93,24 @@ function guardAround(node: ts.Node): Guard {
   return isVerdict || isCondition(node) || ts.isSpreadAssignment(parent)
     ? Guard.Fallback
     : Guard.None;
+}
+
+/** The name of the variable that the node's value is put in. */
+function keeperOf(node: ts.Node): ts.Node | undefined {
+  const { parent } = node;
+  if (ts.isBindingElement(node)) return node.name;
+  if (ts.isVariableDeclaration(parent)) return parent.name;
+  return ts.isBinaryExpression(parent) && changeOf(parent.left) === 'set' ? parent.left : undefined;
+}
+
+/** The value whose type the node asks for. */
+function typeTestOf(node: ts.Node): ts.Node | undefined {
+  if (ts.isTypeOfExpression(node)) return withoutParentheses(node.expression);
+  if (ts.isCallExpression(node) && pathOf(node.expression) === 'Array.isArray')
+    return node.arguments[0];
+  const isInstanceTest =
+    ts.isBinaryExpression(node) && node.operatorToken.kind === SyntaxKind.InstanceOfKeyword;
+  return isInstanceTest ? node.left : undefined;
 }
 
 /** Whether the statement never goes on to the one after it. */
@@ -116,10 +141,7 @@ export class Guards {
    * a test on an object that is written in the same way counts.
    */
   ofProperty(node: ts.Node, key: string, owner?: ts.Node): Guard {
-    const { parent } = node;
-    const holder = ts.isBindingElement(node) ? node : parent;
-    const isKept = ts.isBindingElement(holder) || ts.isVariableDeclaration(holder);
-    const uses = isKept ? (this.#subject.scopes.of(holder.name)?.uses ?? []) : [];
+    const uses = this.#subject.scopes.of(keeperOf(node) ?? node)?.uses ?? [];
     const hasFallback = ts.isBindingElement(node)
       ? node.initializer !== undefined
       : isAccess(node) && node.questionDotToken !== undefined && !isDereferenced(node);
@@ -130,6 +152,12 @@ export class Guards {
         hasFallback ? Guard.Fallback : Guard.None,
       ),
     );
+  }
+
+  /** TypeScript follows a test of a variable's type, but not `typeof rows[i]` or `if (value.then)`. */
+  hasUnfollowedTypeTest(owner: ts.Node): boolean {
+    if (pathOf(owner) !== '') return this.#anywhere(`${pathOf(owner)}.then`) !== Guard.None;
+    return this.#anywhere(`typeof ${owner.getText()}`) !== Guard.None;
   }
 
   /** Only `typeof name` and a look at the global object can test for a name without throwing. */
@@ -152,6 +180,8 @@ export class Guards {
         if (isAccess(node)) noteKey(node.expression, keyOf(node), guardAround(node));
         const operand = ts.isTypeOfExpression(node) && withoutParentheses(node.expression);
         if (operand && ts.isIdentifier(operand)) note(nameOf(operand), Guard.Probe);
+        const typed = typeTestOf(node);
+        if (typed !== undefined) note(`typeof ${typed.getText()}`, Guard.Probe);
         const test = keyTestOf(node);
         if (test !== undefined) noteKey(...test, Guard.Probe);
       });

@@ -74,7 +74,7 @@ export class Members {
     const { changes, job } = this.subject;
     const isHosts = lack.kind === 'namespace' || lack.kind === 'function';
     const guard = this.guards.ofProperty(node, key, isHosts ? owner : undefined);
-    if (guard === Guard.Probe) return false;
+    if (guard === Guard.Probe || this.guards.hasUnfollowedTypeTest(owner)) return false;
     if (lack.kind === 'promise') return true;
     const isSlip = slipOf(key, lack.keys) !== undefined;
     if (!isSlip && isDereferenced(node) && this.guards.isTried(node)) return false;

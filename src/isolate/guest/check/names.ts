@@ -5,7 +5,7 @@ import ts from 'typescript';
 import { listed, nearest, onAbsentGlobal, whatThereIs, type World } from '../hints.ts';
 import { type Absence, BUILT_INS } from './absence.ts';
 import type { Guards } from './guards.ts';
-import { slipOf } from './spelling.ts';
+import { isSlip, slipOf } from './spelling.ts';
 import type { Problem, Subject } from './subject.ts';
 import {
   changeOf,
@@ -39,6 +39,7 @@ function holderOf(node: ts.Node): string | undefined {
 
 export class Names {
   readonly #world: World;
+  readonly #reported = new Set<string>();
   #unused: ts.Node[] | undefined;
 
   constructor(
@@ -52,7 +53,8 @@ export class Names {
 
   check(node: ts.Node): Problem | undefined {
     const name = this.absence.undefinedNameAt(node);
-    if (name === undefined || this.guards.isNameTested(name)) return undefined;
+    if (name === undefined || this.#reported.has(name) || this.guards.isNameTested(name))
+      return undefined;
     // To read a missing property of the global object gives undefined.
     if (isAccess(node) && !isDereferenced(node)) return undefined;
     if (this.subject.job.inSession && this.#isForLater(node)) return undefined;
@@ -62,7 +64,9 @@ export class Names {
       ...Object.getOwnPropertyNames(this.subject.job.functions),
     ];
     const slip = slipOf(name, near);
-    if (slip === undefined && this.guards.isTried(node)) return undefined;
+    if (this.guards.isRuledOut(node) || (slip === undefined && this.guards.isTried(node)))
+      return undefined;
+    this.#reported.add(name);
     return { node, message: `${name} is not defined. ${this.#advice(node, name, near, slip)}` };
   }
 
@@ -75,7 +79,7 @@ export class Names {
     const meant =
       slip ??
       slipOf(name, BUILT_INS) ??
-      (isCalled(node) ? nearest(name, job.functionNames, lastOf) : undefined) ??
+      job.functionNames.find((one) => isCalled(node) && isSlip(name, lastOf(one))) ??
       nearest(name, name.length > 3 ? near : []) ??
       nearest(name, job.functionNames);
     if (meant !== undefined) return `Did you mean ${meant}?`;
@@ -108,7 +112,7 @@ export class Names {
       const isRead = (one: ts.Node): boolean => changeOf(one) === undefined;
       if (isAccess(node) && isRead(node)) used.add(keyOf(node) ?? '');
       const isUse = ts.isIdentifier(node) && this.subject.scopes.of(node)?.uses.includes(node);
-      if (isUse === true && isRead(node)) used.add(nameOf(node as ts.Identifier));
+      if (isUse === true && isRead(node)) used.add(nameOf(node));
     };
     const sort = (node: ts.Node): void => {
       const holder = holderOf(node);

@@ -7,6 +7,7 @@ import { alternativesOf, isStandard, type Problem, type Subject, VALUE } from '.
 import {
   changeOf,
   functionAround,
+  isAccess,
   isAsync,
   isCondition,
   isEquality,
@@ -33,9 +34,9 @@ const isPromise = (types: ts.Type[]): boolean =>
 
 export function missingAwait(subject: Subject, node: ts.Node): Problem {
   const value = ts.isExpression(node) ? subject.valueOf(node) : node;
-  const advice = ts.isCallExpression(value)
-    ? `Write ${value === node ? `(await ${quote(value)})` : `await ${quote(value)}`}`
-    : 'Put await before it';
+  const awaited = `await ${quote(value)}`;
+  const written = isAccess(value.parent) ? `(${awaited})` : awaited;
+  const advice = ts.isCallExpression(value) ? `Write ${written}` : 'Put await before it';
   const name = ts.isObjectBindingPattern(node) ? 'The value' : quote(node);
   return { node, message: `${name} is a promise, not its result. ${advice}.` };
 }

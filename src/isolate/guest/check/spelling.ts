@@ -4,7 +4,7 @@
 const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, '');
 
 /** Whether the two differ only in style, or by one letter that was added, moved or changed. */
-function isSlip(written: string, meant: string): boolean {
+export function isSlip(written: string, meant: string): boolean {
   const [a, b] = [folded(written), folded(meant)];
   if (a === b) return true;
   const shorter = Math.min(a.length, b.length);

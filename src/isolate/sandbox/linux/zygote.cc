@@ -142,11 +142,11 @@ void Serve(const Profile& profile, const ZygoteHooks& hooks) {
 
   Forker forker(sandbox, hooks);
   // Optimizing would only slow down a program that runs a script or two.
-  static constexpr int kForksBeforeOptimizing = 5;
+  const int forks_before_optimizing = hooks.optimizes_early && hooks.optimizes_early() ? 1 : 5;
   bool is_optimized = !hooks.optimize;
   for (int64_t forks = 0;;) {
     // Under load, the zygote takes one step for each fork.
-    const bool optimizes = !is_optimized && forks >= kForksBeforeOptimizing;
+    const bool optimizes = !is_optimized && forks >= forks_before_optimizing;
     if (optimizes) {
       is_optimized = !hooks.optimize();
       sandbox.Measure();
