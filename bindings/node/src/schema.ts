@@ -58,7 +58,9 @@ function pathText(name: string, steps: readonly unknown[]): string {
 }
 
 interface ZodPart {
-  _zod: { def: { type: string; in?: ZodPart; out?: ZodPart; defaultValue?: unknown } };
+  _zod: {
+    def: { type: string; in?: ZodPart; out?: ZodPart; defaultValue?: unknown; coerce?: boolean };
+  };
 }
 
 /** Whether the part's JSON Schema cannot tell which keys it takes, as after `z.preprocess`. */
@@ -80,11 +82,19 @@ function hasVaryingDefault({ _zod: { def } }: ZodPart): boolean {
 /** Without these, one field that JSON lacks would leave the whole schema undeclared. */
 const zodOptions = (onPipe: () => void): object => ({
   unrepresentable: 'any',
-  override(part: { zodSchema: ZodPart; jsonSchema: Record<string, unknown> }): void {
+  override(part: {
+    zodSchema: ZodPart;
+    jsonSchema: Record<string, unknown>;
+    path: unknown[];
+  }): void {
+    const { type, coerce } = part.zodSchema._zod.def;
+    if (coerce === true || type === 'catch') part.jsonSchema['x-runsdk-takes'] = 'anything';
+    if (type === 'optional' && part.path.length === 0)
+      part.jsonSchema['x-runsdk-takes'] ??= 'undefined';
     if (hasVaryingDefault(part.zodSchema)) delete part.jsonSchema.default;
     if (hidesKeys(part.zodSchema)) part.jsonSchema['x-runsdk-keys'] = true;
-    if (part.zodSchema._zod.def.type === 'date') part.jsonSchema['x-runsdk'] = 'Date';
-    if (part.zodSchema._zod.def.type === 'pipe') onPipe();
+    if (type === 'date') part.jsonSchema['x-runsdk'] = 'Date';
+    if (type === 'pipe') onPipe();
   },
 });
 

@@ -6,7 +6,16 @@ from typing import Any, Literal
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
-from ._core_schemas import MAPPINGS, WITH_FIELDS, Node, fields_of, is_map, paths_of, spelling_of
+from ._core_schemas import (
+    MAPPINGS,
+    WITH_FIELDS,
+    Node,
+    contains,
+    fields_of,
+    is_map,
+    paths_of,
+    spelling_of,
+)
 from ._decimals import Decimals
 from ._unknown_keys import init_keys
 
@@ -23,8 +32,9 @@ def closed(declared: Node) -> Node:
 
 
 class _Generator(GenerateJsonSchema):
-    def __init__(self, decimals: Decimals) -> None:
+    def __init__(self, decimals: Decimals, *, dumps_only_fields: bool) -> None:
         super().__init__()
+        self._dumps_only_fields = dumps_only_fields
         self._decimals = decimals
         self._configs: list[Node] = [{}]
 
@@ -119,12 +129,18 @@ class _Generator(GenerateJsonSchema):
         }
         if self.mode == "validation" and (others := sorted(aliases - set(properties))):
             declared[_KEYS] = others
-        return declared if config.get("extra_fields_behavior") == "allow" else closed(declared)
+        if config.get("extra_fields_behavior") == "allow":
+            return declared
+        if self._dumps_only_fields:
+            declared.setdefault("additionalProperties", False)
+        return closed(declared)
 
 
 def declare(schema: Node, mode: Literal["validation", "serialization"], decimals: Decimals) -> Node:
     core: Any = schema
+    # The application's own serializer may add keys.
+    only_fields = mode == "serialization" and not contains(schema, lambda n: "serialization" in n)
     try:
-        return _Generator(decimals).generate(core, mode)
+        return _Generator(decimals, dumps_only_fields=only_fields).generate(core, mode)
     except pydantic.PydanticUserError:
         return {}

@@ -128,6 +128,7 @@ class Signature:
                     (i + 1 for i, s in enumerate(self._slots) if s.required), default=0
                 ),
                 "x-runsdk-fills-defaults": True,
+                "x-runsdk-takes": "lax",
             }
         elif self._has_types:
             # It takes anything. The core keeps approved defaults only where there is a schema.
