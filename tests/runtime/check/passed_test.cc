@@ -27,8 +27,8 @@ void PassEveryShapeAndEveryWayToMakeAName(Checking& checking) {
       "const g = globalThis; g.made = 1; return made",
       "if (input) { function f() {} var v = 1; }\nf(v)",
       "outer: for (;;) { break outer; }\nreturn [010, '\\01', new.target]",
-      "const f = function self() { return self; }, C = class Own { static a = Own; #b; c() { "
-      "return #b in this } }; return 1",
+      ("const f = function self() { return self; }, C = class Own { static a = Own; #b; c() { "
+       "return #b in this } }; return 1"),
       "try { throw 1 } catch ({ message }) { return message }",
       "with (input) { anything(other) }",
       "eval('var made = 1'); return made",
@@ -62,8 +62,8 @@ void PassArgumentsThatMayBeRight(Checking& checking) {
       "const fill = (m) => { m.body = 'b' }, m = { to: 'a' }; fill(m); mail.send(m)",
       "mail.send({ to: 1, ...input }); mail.send({ get to() { return 'a' }, body: `${1}` })",
       "mail.post({ to: 'a', body: 'b', extra: 1 }); shop.tag({ other: 1 })",
-      "shop.refund(...input); shop.refund('a', ...input); shop.refund('a', 1, undefined, "
-      "undefined)",
+      ("shop.refund(...input); shop.refund('a', ...input); shop.refund('a', 1, undefined, "
+       "undefined)"),
       "shop.refund(input.id, await tools.echo(1)); shop.refund(JSON.parse('1'), +'1')",
       "const o = (await shop.orders()).find(Boolean); shop.refund(o?.id, o?.total, o.note)",
       "let id = 1; id = String(id); shop.order(id)",
@@ -72,8 +72,8 @@ void PassArgumentsThatMayBeRight(Checking& checking) {
       "function get({ id = 0 } = {}) { return shop.order(id) }\nreturn get({ id: 'a' })",
       "const ids = [1]; ids[0] = 'a'; shop.orders({ ids })",
       "class A { id = 0; go() { this.id = 'a'; return shop.order(this.id) } }\nnew A().go()",
-      "shop.order(input ? 'a' : input.id); shop.order(new URL('a:b')); shop.order({ toJSON: () => "
-      "'a' })",
+      ("shop.order(input ? 'a' : input.id); shop.order(new URL('a:b')); shop.order({ toJSON: () => "
+       "'a' })"),
       "shop.pay({ kind: 'bank', iban: 'a' }); shop.pay({ kind: input, number: '1' })",
       "shop.coerce({ count: '1', renamed: { b: 1 }, price: '1.50' }); shop.coerce({ amount: 1 })",
       "shop.lax('5', 'a', '2026-01-01'); shop.lax(true)",
@@ -91,15 +91,15 @@ void PassPromisesThatAreKeptOrDiscarded(Checking& checking) {
       "const all = { a: shop.order('a') }; return { a: await all.a }",
       "const all = { a: shop.order('a') }; all.a = await all.a; return all",
       "const all = { a: tools.count() }; for (const k in all) all[k] = await all[k]; return all",
-      "const all = ['a'].map(shop.order); for await (const o of all) o.id; return "
-      "Promise.all([...all])",
+      ("const all = ['a'].map(shop.order); for await (const o of all) o.id; return "
+       "Promise.all([...all])"),
       "let p; const once = () => { if (!p) p = tools.count(); return p }; return once()",
       "let p = null; if (input) p = tools.count(); if (p) await p",
       "let o = shop.order('a'); o = await o; return o.total",
       "const cache = new Map([['a', tools.count()]]); if (cache.get('b')) return 1",
       "const running = [tools.count()]; return running.filter((p) => p !== running[0]).length",
-      "const p = tools.count(); p.label = 'a'; return [p.label, typeof p.cancel, p instanceof "
-      "Promise]",
+      ("const p = tools.count(); p.label = 'a'; return [p.label, typeof p.cancel, p instanceof "
+       "Promise]"),
       "const v = tools.count(); return v.then ? await v : v.n",
       "const wait = async (p) => await p; return wait(tools.count())",
       "const f = () => ({ p: tools.count() }); return await f().p",
@@ -133,8 +133,8 @@ void PassPropertiesThatAreGuardedOrAdded(Checking& checking) {
            "return all.filter((one) => one.archived)",
            "o.due = 1; o.count ||= 0; o.count++; return o.due",
            "for (const one of all) one.score = 1; return all.sort((a, b) => a.score - b.score)",
-           "o.customerId = await shop.customer('a'); const { customerId } = o; return "
-           "o.customerId.name + customerId.name",
+           ("o.customerId = await shop.customer('a'); const { customerId } = o; return "
+            "o.customerId.name + customerId.name"),
            "Object.assign(o, { totals: 1 }, input); return o.totals + o.other",
            "const mark = (one, key) => { one[key] = 1 }; mark(o, 'seen'); return o.seen",
            "return all.map((one) => ({ ...one, due: 1 })).map((one) => one.due)",
@@ -145,13 +145,13 @@ void PassPropertiesThatAreGuardedOrAdded(Checking& checking) {
            "let one = o; [1].forEach(() => { one = input }); return one.name",
            "all.push({ label: 'sum' }); return all.at(-1).label",
            "return all.concat([{ label: 'sum' }]).at(-1).label",
-           "const by = new Map([['o', o], ['c', await shop.customer('a')]]); return "
-           "by.get('c').name",
+           ("const by = new Map([['o', o], ['c', await shop.customer('a')]]); return "
+            "by.get('c').name"),
            "return all.reduce((sum, one) => { sum.due += one.total; return sum }, input).due",
            "return all.reduce((by, one) => ({ ...by, [one.id]: one }), {}).anything",
            "Array.prototype.sum = () => 0; return all.sum()",
-           "return [all.toSorted().findLast(Boolean).placed.getTime(), o.id.at(0), all['0'], "
-           "o.toString()]",
+           ("return [all.toSorted().findLast(Boolean).placed.getTime(), o.id.at(0), all['0'], "
+            "o.toString()]"),
            "const c = await shop.customer('a'); return [c.phone, c.line2, c.data, c.emails ?? []]",
            "const r = await shop.pay(input); return r.receipt + r.reason",
            "return (await shop.get_stock('a')).apples + (await tools.echo(o)).anything.at.all",
