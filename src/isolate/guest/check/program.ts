@@ -36,7 +36,9 @@ export class CheckProgram implements Program {
   /** Throws the SYNTAX_ERROR that a run would throw. */
   start(request: unknown): Promise<unknown> {
     const { setup } = this;
-    const prepared = prepare(this.source, setup.ample);
+    const prepared = prepare(this.source, setup.ample, {
+      inSession: (request as Request).inSession,
+    });
     try {
       compile(prepared, () => this.graph);
     } catch (thrown) {

@@ -92,7 +92,7 @@ export class SessionProgram implements Program {
     const plain = MAY_DECLARE.test(this.source) ? undefined : compileAsItIs(this.source);
     const prepared: Prepared = plain
       ? { ...AS_IT_IS, code: this.source, layers: [] }
-      : prepare(this.source, this.setup.ample, true);
+      : prepare(this.source, this.setup.ample, { inSession: true, rewrites: true });
     if (plain) setSourceMap(sourceMapOf([], FUNCTION_LINES));
     const body = plain ?? this.#compile(prepared);
     pinModules(

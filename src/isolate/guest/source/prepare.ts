@@ -145,8 +145,19 @@ export function prepareBody(source: string, ample: boolean): Prepared {
   return { ...AS_IT_IS, code: result.code, layers: result.layers };
 }
 
+interface Manner {
+  /** The source is a script of a session. */
+  inSession?: boolean;
+  /** Its declarations are to become assignments to globals. */
+  rewrites?: boolean;
+}
+
 /** Throws SYNTAX_ERROR. */
-export function prepare(source: string, ample: boolean, inSession = false): Prepared {
+export function prepare(
+  source: string,
+  ample: boolean,
+  { inSession, rewrites }: Manner = {},
+): Prepared {
   const unfenced = unfence(
     withoutPreamble(source),
     (text) => 'code' in read(withoutPreamble(text), false),
@@ -162,12 +173,12 @@ export function prepare(source: string, ample: boolean, inSession = false): Prep
       message: result.message + (languageHint(source) || languageHint(unfenced)),
     });
   const { code, layers } = result;
-  const statements = result.statements ?? (inSession ? parseBody(code) : undefined);
+  const statements = result.statements ?? (rewrites ? parseBody(code) : undefined);
   if (!Array.isArray(statements)) return { ...AS_IT_IS, code, layers };
 
   const shape = shapeOf(code, statements, inSession);
   const { imports, entry, ending } = shape;
-  const rewrite = inSession ? rewriteDeclarations(code, statements, shape.blanks) : undefined;
+  const rewrite = rewrites ? rewriteDeclarations(code, statements, shape.blanks) : undefined;
   const blanks = [...shape.blanks, ...(rewrite?.blanks ?? [])].sort((a, b) => a[0] - b[0]);
   // Where two insertions meet, the end of a declaration comes before the start of the result.
   const insertions = [...(rewrite?.insertions ?? []), ...shape.insertions];
