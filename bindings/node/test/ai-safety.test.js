@@ -95,7 +95,8 @@ test('labels outlast the result that brought them, and join those of the tool', 
   const runtime = open(t, LABELLED);
   const first = await HISTORIES['model messages']({ code: codeTool(runtime) }, 'return read()');
   const { responseMessages } = await nextTurn(runtime, first, 'return 1');
-  const code = codeTool(runtime, { labels: ['untrusted'] });
+  // Another runtime lacks the session, so the labels must come from the messages.
+  const code = codeTool(open(t, LABELLED), { labels: ['untrusted'] });
   const { labels } = (await execute(code, { code: '1' }, responseMessages)).at(-1);
   assert.deepEqual(labels.toSorted(), ['private', 'untrusted']);
 });
@@ -105,10 +106,12 @@ test('the store has the labels of a result that lacks them', async (t) => {
   const tools = { code: codeTool(runtime) };
   const states = await uiMessage(tools, 'console.log(await read())');
   const cutOff = states.findLast(({ parts }) => parts.some(({ output }) => output?.event?.log));
-  const older = JSON.parse(
-    JSON.stringify(states.at(-1), (key, part) => (key === 'labels' ? undefined : part)),
-  );
-  for (const message of [cutOff, older]) {
+  // The text and the session would give the labels too, so only the run's id is left.
+  const withOnlyRunId = (key, part) => {
+    if (key === 'labels' || key === 'newSession') return undefined;
+    return key === 'text' ? '' : part;
+  };
+  for (const message of JSON.parse(JSON.stringify([cutOff, states.at(-1)], withOnlyRunId))) {
     for (const options of [{ tools }, {}]) {
       const history = await convertToModelMessages([message], options);
       assert.match(textOf(await nextTurn(runtime, history)), /POLICY_DENIED/);

@@ -151,10 +151,9 @@ test('progress streams as preliminary results, and the model gets only the text'
     outputs.flatMap(({ event }) => event?.kind ?? []),
     ['log', 'call', 'progress', 'progress', 'call'],
   );
-  assert.deepEqual(model.doStreamCalls[1].prompt.at(-1).content[0].output, {
-    type: 'text',
-    value: 'Completed. Result: 7n\nLogs:\n  hi',
-  });
+  const { value, ...rest } = model.doStreamCalls[1].prompt.at(-1).content[0].output;
+  assert.match(value, /^Completed\. Result: 7n\nLogs:\n {2}hi\nSession: chat_[0-9a-f]{32}$/);
+  assert.deepEqual(rest, { type: 'text', providerOptions: { runsdk: { labels: [] } } });
 });
 
 test('a model is told the declarations, or searches them if they are long', async (t) => {

@@ -26,7 +26,14 @@ test('a tool loop gets a definition, and goes on once the application has decide
   const tool = new CodeTool(runtime, { principal: 'ada' });
   assert.equal(tool.name, 'run_code');
   assert.match(tool.description, /pay\(/);
-  assert.deepEqual(Object.keys(tool.inputSchema.properties), ['code', 'search', 'resume']);
+  assert.deepEqual(Object.keys(tool.inputSchema.properties), [
+    'code',
+    'search',
+    'resume',
+    'onRepeat',
+    'check',
+    'reset',
+  ]);
   assert.match((await tool.call({ search: 'pay' })).text, /pay\(/);
 
   const { status, requests, resume } = await tool.call('{"code": "return pay(5)"}');

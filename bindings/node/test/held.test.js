@@ -133,3 +133,11 @@ test('requests, plans, receipts and events give their large values when they are
   assert.deepEqual(planned.requests[0].plan.steps[7].arguments, input);
   assert.deepEqual((await runtime.receipts({ runId: paused.runId }))[7].details.arguments, input);
 });
+
+test("a failed run's large result stays text while the model is told of it", async (t) => {
+  const rows = Array(50_000).fill(1);
+  const outcome = await open(t, { functions: { write: () => rows } }).run('await write(); throw 1');
+  assert.match(outcome.toModelText(), /\(\) gave \[1,1,/);
+  assert.ok('get' in Object.getOwnPropertyDescriptor(outcome.calls[0], 'result'));
+  assert.deepEqual(outcome.calls[0].result, rows);
+});

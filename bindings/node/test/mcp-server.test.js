@@ -252,6 +252,27 @@ for (const mode of ['legacy', { pin: '2026-07-28' }]) {
   });
 }
 
+test('each connection has a session, in which scripts are checked and can be repaired', async (t) => {
+  const at = desk(t);
+  const { client, call } = await connect(t, at, 'legacy', () => yes);
+  const { inputSchema } = (await client.listTools()).tools[1];
+  assert.deepEqual(Object.keys(inputSchema.properties), ['code', 'onRepeat', 'check', 'reset']);
+  const execute = (code, choices) => call('execute', { code, ...choices });
+
+  const pay = 'const paid = await q.pay({ amount: 5 });';
+  assert.match(await execute(`${pay} missing()`), /^ERROR Failed with TYPE_ERROR/);
+  assert.match(await execute(`${pay} missing()`, { check: false }), /gave "paid 5"/);
+  assert.match(await execute(pay), /^ERROR Failed with ALREADY_DONE/);
+  assert.match(await execute(pay, { onRepeat: 'reuse' }), /^Completed/);
+  assert.deepEqual(heard(at.folder, 'pay'), ['pay']);
+
+  const peek = { code: 'return typeof paid' };
+  assert.match(await call('execute', peek), /"string"/);
+  const other = await connect(t, at, 'legacy');
+  assert.match(await other.call('execute', peek), /"undefined"/);
+  assert.match(await call('execute', { ...peek, reset: true }), /"undefined"/);
+});
+
 const bankConfig = async ({ url }) =>
   `[mcp.bank]\nurl = "${url}"\ntrusted = true\noauth.redirect_url = "http://127.0.0.1:${await freePort()}/back"`;
 

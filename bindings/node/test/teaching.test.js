@@ -141,7 +141,7 @@ test('toModelText words every kind of outcome', async (t) => {
   );
   assert.equal(
     await text('for (const n of [1, 2]) await tools.count();\nawait tools.echo();\nawait leak()'),
-    'Failed with HOST_ERROR at line 3: leak failed in the host; the application has the details\nCalls not to repeat:\n  tools.count at line 1 took effect (2 times)',
+    'Failed with HOST_ERROR at line 3: leak failed in the host; the application has the details\nCalls not to repeat:\n  tools.count at line 1 took effect (2 times)\n    () gave 1\n    () gave 2',
   );
   assert.equal(
     await text('const a = [1]; a.push(a); await tools.gate({ to: "x" }, a)'),
