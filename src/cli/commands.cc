@@ -51,7 +51,7 @@ Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info, OnS
   if (ended) return info.outcome;
   const auto invocation = info.metadata.As<Invocation>();
   runtime.SetPolicy(PolicyOf(invocation));
-  Equipment equipment(runtime, invocation, &flags);
+  Equipment equipment(runtime, invocation, &flags, info.outcome.session.has_value());
   equipment.Connect();
   Outcome outcome = ResumeOnce(flags, runtime, info.run_id, info.scope, equipment, {}, on_stop);
   equipment.Warn();
@@ -203,7 +203,7 @@ ExitStatus Decide(const Flags& flags, Action action) {
 ExitStatus Run(const Flags& flags) {
   const Invocation invocation = InvocationOf(flags);
   Runtime runtime = Open(flags);
-  Equipment equipment(runtime, invocation, &flags);
+  Equipment equipment(runtime, invocation, &flags, !flags.session.empty());
   RunOptions options = RunOptionsOf(flags, invocation, equipment);
   const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
   runtime.SetPolicy(PolicyOf(invocation));

@@ -7,6 +7,7 @@
 namespace runsdk::cli {
 
 ExitStatus Run(const Flags& flags);
+ExitStatus Check(const Flags& flags);
 ExitStatus Pending(const Flags& flags);
 ExitStatus Show(const Flags& flags);
 ExitStatus Approve(const Flags& flags);
@@ -21,6 +22,11 @@ ExitStatus Doctor(const Flags& flags);
 ExitStatus Version(const Flags& flags);
 ExitStatus Mcp(const Flags& flags);
 ExitStatus Diff(const Flags& flags);
+
+ExitStatus ListSessions(const Flags& flags);
+ExitStatus ShowSession(const Flags& flags);
+ExitStatus ResetSession(const Flags& flags);
+ExitStatus RemoveSession(const Flags& flags);
 
 ExitStatus SetSecret(const Flags& flags);
 ExitStatus RemoveSecret(const Flags& flags);

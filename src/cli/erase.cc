@@ -24,23 +24,22 @@ std::string SubjectText(const Erasure& erasure) {
 
 std::string ErasureWarning(const Erasure& erasure) {
   return "This erases " + SubjectText(erasure) + ".\nIt removes " +
-         (erasure.run_id
-              ? "the run with its requests, its grants and the details of its receipts"
-              : "their runs, requests, grants, kv data, apps, tokens, secrets and budget "
-                "accounts,\nand the details of their receipts") +
+         (erasure.run_id ? "the run with its requests, its grants and the details of its receipts"
+                         : "their runs, sessions, requests, grants, kv data, apps, tokens, secrets "
+                           "and\nbudget accounts, and the details of their receipts") +
          ".\nWhat is under way is cancelled. This cannot be undone.\n";
 }
 
 std::string ErasureText(const Erasure& erasure, const ErasureReport& report) {
-  std::string text =
-      "Erased " + SubjectText(erasure) + ".\n  Removed " +
-      Join({Count(report.runs, "run"), Count(report.requests, "request"),
-            Count(report.grants, "grant"), Count(report.items, "item"),
-            Count(report.secrets, "secret"), Count(report.accounts, "budget account")},
-           ", ") +
-      ".\n  Blanked " + Count(report.receipts, "receipt") + ".\n";
-  if (std::max({report.runs, report.requests, report.grants, report.items, report.secrets,
-                report.accounts, report.receipts}) == 0) {
+  std::string text = "Erased " + SubjectText(erasure) + ".\n  Removed " +
+                     Join({Count(report.runs, "run"), Count(report.sessions, "session"),
+                           Count(report.requests, "request"), Count(report.grants, "grant"),
+                           Count(report.items, "item"), Count(report.secrets, "secret"),
+                           Count(report.accounts, "budget account")},
+                          ", ") +
+                     ".\n  Blanked " + Count(report.receipts, "receipt") + ".\n";
+  if (std::max({report.runs, report.sessions, report.requests, report.grants, report.items,
+                report.secrets, report.accounts, report.receipts}) == 0) {
     text = "Found nothing to erase of " + SubjectText(erasure) +
            ".\n  Names must match exactly, also in case and spacing.\n";
   }

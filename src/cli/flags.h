@@ -24,7 +24,7 @@ struct Flags {
   // help
   std::vector<std::string> topic;
 
-  // run, mcp, types
+  // run, mcp, check, types
   std::string file;
   std::optional<std::string> input;
   std::string read;
@@ -40,6 +40,11 @@ struct Flags {
   std::string locale = "en-US";
   bool preview = false;
   bool no_dialogs = false;
+  std::string on_repeat = "refuse";
+  std::optional<bool> check;
+
+  // run, mcp, check, sessions
+  std::string session;
 
   // run, approve, deny, policy
   std::string policy;
@@ -52,7 +57,7 @@ struct Flags {
   // show, resume, cancel, audit, erase
   std::string run_id;
 
-  // resume, wait, fork, runs, prune
+  // resume, wait, fork, runs, prune, sessions
   bool dry_run = false;
   std::string duration;
   std::optional<int64_t> pause;
@@ -73,7 +78,7 @@ struct Flags {
   std::string grant_for;
   std::string grant_per = "run";
 
-  // pending, runs
+  // pending, runs, sessions
   std::optional<int64_t> limit;
   std::string after;
 

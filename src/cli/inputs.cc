@@ -187,9 +187,12 @@ Runtime OpenAndMigrate(const Flags& flags) {
   }
 }
 
-Runtime OpenToInspect(const Flags& flags) {
+Runtime OpenToInspect(const Flags& flags, const std::string& application) {
+  RuntimeOptions options = OptionsFor(flags);
   std::error_code ignored;
-  return Open(flags, flags.store.empty() || IsUrl(flags.store) || fs::exists(flags.store, ignored));
+  options.migrate = flags.store.empty() || IsUrl(flags.store) || fs::exists(flags.store, ignored);
+  options.application = application;
+  return Runtime(std::move(options));
 }
 
 Runtime OpenWithoutStore(const Flags& flags) {

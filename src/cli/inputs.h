@@ -42,7 +42,7 @@ inline Runtime OpenExisting(const Flags& flags) { return Open(flags, false); }
 Runtime OpenAndMigrate(const Flags& flags);
 // For a command that lists or decides. The default store may not exist yet, but a file that --store
 // names must.
-Runtime OpenToInspect(const Flags& flags);
+Runtime OpenToInspect(const Flags& flags, const std::string& application = kApplication);
 Runtime OpenWithoutStore(const Flags& flags);
 Runtime OpenForMcp(const Flags& flags);
 

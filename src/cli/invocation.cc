@@ -54,13 +54,14 @@ Policy PolicyOf(const Invocation& invocation) {
   return invocation.policy.empty() ? Policy() : Policy::Load(invocation.policy);
 }
 
-Equipment::Equipment(Runtime& runtime, const Invocation& invocation, const Flags* flags)
+Equipment::Equipment(Runtime& runtime, const Invocation& invocation, const Flags* flags,
+                     bool in_session)
     : runtime_(runtime), config_(ConfigOf(invocation)) {
   for (const std::string& path : {invocation.policy, flags == nullptr ? "" : KeysPath(*flags)}) {
     if (!path.empty()) config_.sources.push_back(path);
   }
   functions_ = config_.Functions();
-  if (invocation.apps) functions_.Add(app_functions_.emplace(runtime).Functions());
+  if (invocation.apps) functions_.Add(app_functions_.emplace(runtime).Functions(in_session));
   for (McpServer& server : config_.servers) {
     if (functions_.Occupies(server.name))
       server.problem = "a capability of runsdk's has that name; give it another";
@@ -114,6 +115,9 @@ RunOptions RunOptionsOf(const Flags& flags, const Invocation& invocation,
           .functions = equipment.functions(),
           .limits = ParseLimits(flags),
           .preview = flags.preview,
+          .session = flags.session,
+          .on_repeat = Value(flags.on_repeat).As<OnRepeat>(),
+          .check = flags.check,
           .time_zone = flags.time_zone,
           .locale = flags.locale};
 }

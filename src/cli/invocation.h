@@ -14,6 +14,8 @@
 namespace runsdk::cli {
 
 // The metadata of a run that the CLI started: all that it takes to resume it from any directory.
+// It leaves out what the run itself stores, such as its session, because `runsdk mcp` resumes only
+// a run whose invocation equals its own.
 struct Invocation {
   std::string file;
   std::string read;
@@ -33,8 +35,10 @@ Policy PolicyOf(const Invocation& invocation);
 // The functions of an invocation. The runtime must outlive it.
 class Equipment {
  public:
-  // Without `flags`, the functions are only to be described.
-  Equipment(Runtime& runtime, const Invocation& invocation, const Flags* flags);
+  // Without `flags`, the functions are only to be described. `in_session` says whether their runs
+  // belong to a session.
+  Equipment(Runtime& runtime, const Invocation& invocation, const Flags* flags,
+            bool in_session = false);
 
   // Before Connect. It is for the servers that name no place of their own.
   void SendLoginsTo(const std::string& url);

@@ -40,7 +40,7 @@ class McpCommand : public agent::McpHost {
       : flags_(flags),
         invocation_(InvocationOf(flags)),
         runtime_(OpenForMcp(flags)),
-        equipment_(runtime_, invocation_, &flags) {
+        equipment_(runtime_, invocation_, &flags, /*in_session=*/true) {
     runtime_.SetPolicy(PolicyOf(invocation_));
   }
 

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/text/strings.h"
+#include "cli/aftermath.h"
 #include "cli/login_listener.h"
 #include "cli/pretty.h"
 #include "server/shapes.h"
@@ -67,14 +68,16 @@ std::string HowToResume(const Outcome& outcome, const Listing& listing) {
 
 std::string FailureText(const Outcome& outcome, const Listing& listing) {
   const Failure& error = outcome.error;
-  std::string out = error.code + ": " + error.message + "\n";
+  const bool is_ours = listing.other_application.empty();
+  std::string out = error.code + ": " + (is_ours ? MessageWithFlags(error) : error.message) + "\n";
   if (error.line > 0) {
     out += "  at " + listing.name + ":" + std::to_string(error.line) +
            (error.column > 0 ? ":" + std::to_string(error.column) : "") + "\n" +
            Quote(listing, error.line, error.column, "  ");
   }
-  if (error.resumable) out += "To go on: " + HowToResume(outcome, listing);
-  return out;
+  if (!error.details.is_undefined()) out += "  details: " + Pretty(error.details, "  ") + "\n";
+  if (error.resumable) return out + "To go on: " + HowToResume(outcome, listing);
+  return out + WritesText(outcome) + (is_ours ? RepairAdvice(outcome) : "");
 }
 
 // Each line has a bar before it, so that no text in a file can pose as ours.
@@ -138,6 +141,14 @@ std::string PauseText(const Outcome& outcome, const Listing& listing) {
            HowToResume(outcome, listing);
   }
   return out;
+}
+
+void PrintEnding(const Outcome& outcome, const Listing& listing) {
+  if (outcome.failed()) return PrintToStderr(FailureText(outcome, listing));
+  if (!outcome.completed()) return Print(PauseText(outcome, listing));
+  if (outcome.value.is_undefined()) return;
+  const bool is_text = outcome.value.text().starts_with('"');
+  Print((is_text ? outcome.value.As<std::string>() : Pretty(outcome.value)) + "\n");
 }
 
 const char* PastTenseOf(Action action) {
@@ -229,11 +240,19 @@ std::string HowToDecide(const Request& request) {
 
 void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing) {
   if (flags.json) return PrintJson(outcome.ToValue());
-  if (outcome.failed()) return PrintToStderr(FailureText(outcome, listing));
-  if (!outcome.completed()) return Print(PauseText(outcome, listing));
-  if (outcome.value.is_undefined()) return;
-  const bool is_text = outcome.value.text().starts_with('"');
-  Print((is_text ? outcome.value.As<std::string>() : Pretty(outcome.value)) + "\n");
+  PrintEnding(outcome, listing);
+  if (outcome.session) PrintToStderr(SessionChangeText(*outcome.session));
+}
+
+void PrintProblems(const Flags& flags, const CheckReport& report, const Listing& listing) {
+  if (report.unchecked)
+    PrintToStderr("The script was not checked: " + OneLine(*report.unchecked) + "\n");
+  if (flags.json) return PrintJson(report.ToValue());
+  for (const auto& [line, column, message] : report.problems) {
+    Print(OneLine(listing.name) + ":" + std::to_string(line) + ":" + std::to_string(column) + ": " +
+          OneLine(message) + "\n" + Quote(listing, line, column, "  "));
+  }
+  if (report.problems.empty() && !report.unchecked) Print("No problems found.\n");
 }
 
 void PrintDecision(const Flags& flags, const Decision& decision, const Request& request) {
@@ -252,6 +271,7 @@ void PrintCalls(const Outcome& outcome) {
     std::string status(NameOf(call.status));
     status.resize(10, ' ');
     Print(status + call.function + (call.line > 0 ? ", line " + std::to_string(call.line) : "") +
+          (call.reused ? ", reused" : "") +
           (call.error ? ": " + OneLine(call.error->message) : "") + "\n");
   }
 }

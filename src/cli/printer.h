@@ -40,11 +40,12 @@ inline ExitStatus StatusOf(const Outcome& outcome) {
 // As it is, unless it goes to a terminal.
 void PrintPatch(const Flags& flags, const std::string& diff);
 void PrintLog(const LogLine& line);
-// Without its logs, unless as JSON.
+// Without its logs, unless as JSON. What became of a session's variables goes to standard error.
 void PrintOutcome(const Flags& flags, const Outcome& outcome, const Listing& listing);
 // Confirms a decision that has been recorded. It goes to standard error, because standard output
 // has the run's result, and it is left out with --json. `request` is what Runtime::Decide returned.
 void PrintDecision(const Flags& flags, const Decision& decision, const Request& request);
+void PrintProblems(const Flags& flags, const CheckReport& report, const Listing& listing);
 void PrintCalls(const Outcome& outcome);
 void PrintPending(const Flags& flags, const std::vector<Request>& requests);
 void PrintSandbox(const Flags& flags, const SandboxReport& report);

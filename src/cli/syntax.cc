@@ -80,6 +80,27 @@ void AddRunFlags(CLI::App& run, Flags& flags) {
   AddOption(run, "--locale", flags.locale, "The script's locale")->capture_default_str();
 }
 
+CLI::Option* AddSessionFlag(CLI::App& command, Flags& flags, const char* purpose) {
+  return NotEmpty(AddOption(command, "--session NAME", flags.session, purpose));
+}
+
+CLI::Option* AddOnRepeat(CLI::App& command, Flags& flags) {
+  return AddOption(command, "--on-repeat", flags.on_repeat,
+                   "What to do about a write that a failed script of the session already made")
+      ->check(CLI::IsMember({"refuse", "reuse", "repeat"}))
+      ->capture_default_str();
+}
+
+void AddCheck(CLI::App& check, Flags& flags) {
+  AddOperand(check, "file FILE", flags.file, "JavaScript or TypeScript; - for standard input");
+  AddFunctions(check, flags);
+  AddAppsFlag(check, flags);
+  AddSessionFlag(check, flags, "Let the script use the variables of this session");
+  NotEmpty(AddOption(check, "--principal", flags.principal,
+                     "Whose session; by default, your user name"));
+  AddOption(check, "--scope", flags.scope, "The scope of the session");
+}
+
 void AddDecision(CLI::App& command, Flags& flags) {
   AddOperand(command, "requests REQUEST", flags.requests,
              "Ids from `runsdk pending`, whole or cut short");
@@ -171,6 +192,30 @@ void AddFleet(Menu& menu, CLI::App& app, Flags& flags) {
   NotEmpty(AddOption(runs, "--principal", flags.principal, "Only runs of this principal"));
   AddOption(runs, "--limit", flags.limit, "At most this many");
   AddOption(runs, "--after RUN", flags.after, "Only runs after this run");
+}
+
+void AddSessions(Menu& menu, CLI::App& sessions, Flags& flags) {
+  const auto add_application = [&](CLI::App& command) {
+    NotEmpty(AddOption(command, "--application", flags.application,
+                       "Such as runsdk-mcp or runsdk-serve; by default, that of `runsdk run`"));
+  };
+  add_application(sessions);
+  AddOption(sessions, "--scope", flags.scope, "Only sessions of this scope");
+  AddOption(sessions, "--principal", flags.principal, "Only sessions of this principal");
+  AddOption(sessions, "--limit", flags.limit, "At most this many");
+  AddOption(sessions, "--after ID", flags.after, "Only sessions after the one with this whole id");
+  const auto add = [&](const char* name, const char* purpose, Handler command) {
+    CLI::App& added = menu.Add(sessions, name, purpose, command);
+    NotEmpty(AddOption(added, "name NAME", flags.session, "The session's name"))->required();
+    add_application(added);
+    AddOption(added, "--scope", flags.scope, "The scope of the session");
+    AddOption(added, "--principal", flags.principal,
+              "Whose session; by default, your user name; '' is no principal");
+  };
+  add("show", "Print a session's variables, labels and remembered writes", ShowSession);
+  add("reset", "Drop a session's variables, and keep its labels and remembered writes",
+      ResetSession);
+  add("remove", "Remove a session, with its labels and remembered writes", RemoveSession);
 }
 
 void AddUpkeep(Menu& menu, CLI::App& app, Flags& flags) {
@@ -399,9 +444,25 @@ void DefineSyntax(CLI::App& app, Flags& flags) {
   CLI::App& run = menu.Add(app, "run", "Run a script", Run);
   AddOperand(run, "file FILE", flags.file, "JavaScript or TypeScript; - for standard input");
   AddRunFlags(run, flags);
+  CLI::Option* session =
+      AddSessionFlag(run, flags, "Share variables with the other scripts of this session");
+  AddOnRepeat(run, flags)->needs(session);
+  run.add_flag_callback(
+      "--check", [&flags] { flags.check = true; },
+      "Check the script first, and run none of it if it has a problem");
+  AddCheck(menu.Add(app, "check", "Find a script's mistakes without running it", Check), flags);
   CLI::App& server =
       menu.Add(app, "mcp", "Run the scripts of an agent, as an MCP server on stdio", Mcp);
   AddRunFlags(server, flags);
+  AddSessionFlag(server, flags, "Use this session, so that variables and labels survive a restart");
+  AddOnRepeat(server, flags);
+  CLI::Option* check = server.add_flag_callback(
+      "--check", [&flags] { flags.check = true; }, "Check each script first, which is the default");
+  server
+      .add_flag_callback(
+          "--no-check", [&flags] { flags.check = false; },
+          "Check a script only if the agent asks for that")
+      ->excludes(check);
   server.add_flag("--no-dialogs", flags.no_dialogs,
                   "Put no request to the client: a person decides each in a terminal");
 
@@ -428,6 +489,7 @@ void DefineSyntax(CLI::App& app, Flags& flags) {
   AddOperand(diff, "id REQUEST|RUN", flags.id, "A request from `runsdk pending`, or its run");
   AddSecrets(menu, menu.Add(app, "secret", "Keep the credentials that fetch adds"), flags);
   AddFleet(menu, app, flags);
+  AddSessions(menu, menu.Add(app, "sessions", "List sessions", ListSessions), flags);
   AddUpkeep(menu, app, flags);
   AddAuthority(menu, app, flags);
   AddAudit(menu, menu.Add(app, "audit", "Verify, export and replay what was recorded"), flags);
