@@ -10,7 +10,7 @@ namespace runsdk::bridge {
 namespace {
 
 constexpr auto kValueKeys =
-    std::to_array<std::string_view>({"value", "args", "arguments", "details"});
+    std::to_array<std::string_view>({"value", "args", "arguments", "details", "result"});
 // The members that are a record or a list of records. bindings/node/src/held.ts has the same list.
 constexpr auto kRecordKeys = std::to_array<std::string_view>(
     {"outcome", "calls", "call", "requests", "request", "approvals", "plan", "steps", "changes"});

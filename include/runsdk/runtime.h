@@ -137,6 +137,11 @@ class RUNSDK_EXPORT Runtime {
   std::future<bool> RemoveSession(std::string name, SessionOwner owner = {});
   void RemoveSession(std::string name, SessionOwner owner, Callback<bool> done);
 
+  // For a caller that must do asynchronous work before each Run in a session, and keep the order of
+  // those runs. Callers get a token one at a time, in the order in which they asked. Destroy the
+  // token, on any thread, as soon as you have called Run.
+  void InOrder(std::string session, SessionOwner owner, Callback<std::shared_ptr<void>> next);
+
   // Runs a worker, which resumes this application's stored runs as they become due: after a
   // decision, a timer, a request's expiry or a lost attempt. Any number of workers may share a
   // store. The worker runs until it is stopped, or the runtime drains or closes.

@@ -90,6 +90,8 @@ struct SessionOwner {
 
 // Selects a page of Runtime::Sessions. A filter that is not set matches every session.
 struct SessionQuery {
+  // With `name`, a scope or a principal that is not set is the empty one.
+  std::optional<std::string> name{};
   std::optional<std::string> scope{};
   std::optional<std::string> principal{};
   // The page size. Unlimited if not set.

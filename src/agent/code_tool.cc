@@ -56,13 +56,10 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
       Finish(CodeResult{.text = conversation_->runtime().Search(
                             input_.search, {.among = conversation_->selection()}),
                         .labels = conversation_->labels()});
-    } else if (!has_run) {
-      conversation_->Reset(Next<bool>(&ToolCall::ReportReset));
-    } else if (input_.code.empty()) {
+    } else if (!input_.run_id.empty()) {
       conversation_->Find(input_.run_id, Next<RunInfo>(&ToolCall::Advance));
     } else {
-      conversation_->FindByKey(options_.idempotency_key,
-                               Next<std::optional<RunInfo>>(&ToolCall::StartUnlessFound));
+      conversation_->InOrder(Next<std::shared_ptr<void>>(&ToolCall::OnTurn));
     }
   } catch (...) {
     Finish(std::current_exception());
@@ -79,6 +76,14 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
 
   Watchers watchers() const { return {.on_event = options_.on_event, .stop = options_.stop}; }
 
+  // Parallel calls keep their order, though each must read the store before its script can start.
+  void OnTurn(std::shared_ptr<void> turn) {
+    turn_ = std::move(turn);
+    if (input_.code.empty()) return conversation_->Reset(Next<bool>(&ToolCall::ReportReset));
+    conversation_->FindByKey(options_.idempotency_key,
+                             Next<std::optional<RunInfo>>(&ToolCall::StartUnlessFound));
+  }
+
   void StartUnlessFound(std::optional<RunInfo> run) {
     if (run && run->source != input_.code)
       throw Error(code::kInvalidOption, "the idempotency key was used before, for other code");
@@ -86,11 +91,16 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
     if (mode_ == Mode::kInspect) return Finish(CodeResult{.labels = conversation_->labels()});
     if (options_.answer || options_.decisions)
       throw Error(code::kStaleDecision, "the tool call that was answered has no run in this store");
-    conversation_->Start(input_.code, input_.choices, options_.idempotency_key, watchers(),
+    Watchers starting = watchers();
+    // A conversation without a session has no turn, and its calls may come on any thread.
+    if (turn_.use_count() > 0)
+      starting.on_started = [self = shared_from_this()] { self->turn_.reset(); };
+    conversation_->Start(input_.code, input_.choices, options_.idempotency_key, std::move(starting),
                          Next<Outcome>(&ToolCall::Report));
   }
 
   void Advance(RunInfo run) {
+    turn_.reset();
     is_found_ = true;
     Outcome& outcome = run.outcome;
     const std::optional<ChatAnswer>& answer = options_.answer;
@@ -135,6 +145,7 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
   }
 
   void Finish(Result<CodeResult> result) {
+    turn_.reset();
     try {
       result.value();
     } catch (const Error& error) {
@@ -163,6 +174,7 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
   const CodeCallOptions options_;
   Callback<CodeResult> done_;
   ToolInput input_;
+  std::shared_ptr<void> turn_;
   bool is_found_ = false;
 };
 

@@ -113,6 +113,26 @@ Watchers Conversation::OrOwn(Watchers watchers) const {
   return watchers;
 }
 
+void Conversation::InOrder(const Callback<std::shared_ptr<void>>& next) {
+  if (options_.session.empty()) return next(std::shared_ptr<void>());
+  runtime_.InOrder(options_.session, {.scope = options_.scope, .principal = options_.principal},
+                   next);
+}
+
+void Conversation::RequireEarlierScripts(const Callback<bool>& done) {
+  const auto none = std::make_exception_ptr(Error(
+      code::kInvalidArguments,
+      "nothing was run, since this tool remembers no earlier script whose calls onRepeat could "
+      "reuse. "
+      "Send the script without onRepeat, and leave out any calls that have already taken effect"));
+  if (options_.session.empty()) return done(none);
+  runtime_.Sessions(
+      {.name = options_.session, .scope = options_.scope, .principal = options_.principal},
+      Then<std::vector<SessionSummary>>(done, [done, none](const auto& sessions) {
+        done(sessions.empty() ? Result<bool>(none) : Result<bool>(true));
+      }));
+}
+
 void Conversation::Reset(const Callback<bool>& done) {
   if (options_.session.empty()) return done(false);
   runtime_.ResetSession(options_.session,
@@ -122,12 +142,6 @@ void Conversation::Reset(const Callback<bool>& done) {
 void Conversation::Start(std::string source, const ScriptChoices& choices,
                          std::string idempotency_key, Watchers watchers,
                          const Callback<Outcome>& done) {
-  if (choices.on_repeat == OnRepeat::kReuse && options_.session.empty()) {
-    return done(std::make_exception_ptr(Error(
-        code::kInvalidArguments,
-        "nothing was run, since this tool remembers no earlier calls that onRepeat could reuse. "
-        "Send a script that leaves out the calls which took effect")));
-  }
   RunOptions options = options_;
   options.on_repeat = choices.on_repeat.value_or(options.on_repeat);
   options.check = choices.check.value_or(options.check.value_or(true));
@@ -136,13 +150,22 @@ void Conversation::Start(std::string source, const ScriptChoices& choices,
   options.on_event = watchers.on_event;
   options.stop = watchers.stop;
   const auto self = shared_from_this();
-  const auto run = Then<bool>(
-      done, [self, source = std::move(source), options = std::move(options), done](bool) mutable {
-        options.labels = self->labels();
-        self->runtime_.Run(std::move(source), std::move(options), self->KeepingLabels(done));
-      });
-  if (!choices.reset) return ReadEarlierRuns(0, run);
-  Reset(Then<bool>(done, [self, run](bool) { self->ReadEarlierRuns(0, run); }));
+  const auto run = Then<bool>(done, [self, source = std::move(source), options = std::move(options),
+                                     started = std::move(watchers.on_started), done](bool) mutable {
+    options.labels = self->labels();
+    self->runtime_.Run(std::move(source), std::move(options), self->KeepingLabels(done));
+    if (started) started();
+  });
+  const Callback<bool> read_labels =
+      Then<bool>(done, [self, run](bool) { self->ReadEarlierRuns(0, run); });
+  const Callback<bool> reset = Then<bool>(done, [self, resets = choices.reset, read_labels](bool) {
+    if (resets) return self->Reset(read_labels);
+    read_labels(true);
+  });
+  // If the conversation has lost its session, as when its messages were trimmed, the script would
+  // make again the very calls that the model wants to reuse.
+  if (choices.on_repeat == OnRepeat::kReuse) return RequireEarlierScripts(reset);
+  reset(true);
 }
 
 void Conversation::Find(const std::string& run_id, const Callback<RunInfo>& done) {

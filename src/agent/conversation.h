@@ -31,6 +31,8 @@ using internal::FutureOf;
 struct Watchers {
   std::function<void(const Event&)> on_event{};
   std::stop_token stop{};
+  // Called once the runtime has been given a new script.
+  std::function<void()> on_started{};
 };
 
 // The runs of one model's conversation, with the rules that hold however the model reaches them:
@@ -51,9 +53,12 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   }
   std::vector<std::string> labels() const;
 
+  // Gives a token once the scripts that came earlier have been started. See Runtime::InOrder.
+  void InOrder(const Callback<std::shared_ptr<void>>& next);
+  // Gives INVALID_ARGUMENTS unless the conversation's session has had a script.
+  void RequireEarlierScripts(const Callback<bool>& done);
   // Drops the session's variables, if there is a session.
   void Reset(const Callback<bool>& done);
-  // Gives INVALID_ARGUMENTS if the model asks to reuse results that nothing has remembered.
   void Start(std::string source, const ScriptChoices& choices, std::string idempotency_key,
              Watchers watchers, const Callback<Outcome>& done);
   // Gives UNKNOWN_RUN, WRONG_SCOPE or WRONG_APPLICATION unless the run is the model's own.

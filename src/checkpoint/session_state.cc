@@ -48,8 +48,10 @@ std::vector<RememberedWrite> WritesOf(const Ledger& ledger) {
     write.function = ledger.FunctionOf(call);
     if (!call.request.empty()) write.request_id = call.request;
     write.digests = {WriteDigest(write.function, call.args)};
-    if (!call.unedited.is_undefined() && call.unedited != call.args)
-      write.digests.push_back(WriteDigest(write.function, call.unedited));
+    for (const Value& asked : {call.made.args, call.unedited}) {
+      if (!asked.is_undefined() && asked != call.args)
+        write.digests = Union(std::move(write.digests), {WriteDigest(write.function, asked)});
+    }
     write.result = RecordedResult(call);
   }
   // The steps of a plan wait until the approved run has started, and has calls of its own.

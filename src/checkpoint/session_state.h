@@ -32,8 +32,9 @@ SessionKey SessionOf(const Header& header);
 struct RememberedWrite : SessionWrite {
   CallOfRun id() const { return {.run_id = run_id, .call = call}; }
 
-  // The WriteDigest of the call as it was made. If an approver edited its arguments, there is also
-  // the digest of the call that the script asked for.
+  // The WriteDigest of the call as it was made, as the script wrote it, and as it was before any
+  // edit. A check may add a new id or the current state, so checked arguments alone would not
+  // match.
   std::vector<std::string> digests{};
   // A script that completed has matched the write. It is kept while its run can go on, since
   // absorbing that run again would otherwise bring it back.

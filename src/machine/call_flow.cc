@@ -86,7 +86,7 @@ const RememberedWrite* CallFlow::FindRepeated(uint32_t call, const Assessment& a
       EffectOf(call, assessment) == Effect::kRead || made.repeats || made.requests_made > 0 ||
       made.intents > 0)
     return nullptr;
-  return repeats_.Match(recorder_.ledger(), NameOfCall(call), assessment.args);
+  return repeats_.Match(recorder_.ledger(), NameOfCall(call), assessment.args, made.made.args);
 }
 
 std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& assessment,

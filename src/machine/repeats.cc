@@ -16,16 +16,21 @@ void Repeats::Index(const Ledger& ledger) {
 }
 
 const RememberedWrite* Repeats::Match(const Ledger& ledger, const std::string& function,
-                                      const Value& args) {
+                                      const Value& checked, const Value& written) {
   if (session_ == nullptr) return nullptr;
   if (!indexed_) Index(ledger);
   if (!functions_.contains(function)) return nullptr;
-  const std::string digest = WriteDigest(function, args);
-  if (const auto found = unsettled_.find(digest); found != unsettled_.end()) return found->second;
-  for (auto next = done_.lower_bound(digest); next != done_.end() && next->first == digest;) {
-    const RememberedWrite* write = next->second;
-    next = done_.erase(next);
-    if (matched_.insert(write->id()).second) return write;
+  std::vector<std::string> digests{WriteDigest(function, checked)};
+  if (written != checked) digests.push_back(WriteDigest(function, written));
+  for (const std::string& digest : digests) {
+    if (const auto found = unsettled_.find(digest); found != unsettled_.end()) return found->second;
+  }
+  for (const std::string& digest : digests) {
+    for (auto next = done_.lower_bound(digest); next != done_.end() && next->first == digest;) {
+      const RememberedWrite* write = next->second;
+      next = done_.erase(next);
+      if (matched_.insert(write->id()).second) return write;
+    }
   }
   return nullptr;
 }

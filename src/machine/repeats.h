@@ -16,10 +16,10 @@ class Repeats {
   // `session` may be null, and must not change while this object is in use.
   explicit Repeats(const SessionState* session) : session_(session) {}
 
-  // Returns the write that this call repeats, or null. A write that is in doubt or waits comes
-  // first, and matches any number of calls.
+  // Returns the write that a call repeats, by its checked arguments or by those that the script
+  // wrote, or null. A write that is in doubt or waits comes first, and matches any number of calls.
   const RememberedWrite* Match(const Ledger& ledger, const std::string& function,
-                               const Value& args);
+                               const Value& checked, const Value& written);
 
  private:
   void Index(const Ledger& ledger);

@@ -237,6 +237,12 @@ std::vector<SessionSummary> StoredSessions::List(const std::string& application,
                                                  const SessionQuery& query) {
   sql::Query which{.text = "WHERE application = ? AND id > ?",
                    .parameters = {application, query.after}};
+  if (query.name) {
+    which.Add(" AND id = ?", {IdOf({.application = application,
+                                    .scope = query.scope.value_or(""),
+                                    .principal = query.principal.value_or(""),
+                                    .name = *query.name})});
+  }
   which.AndEqual("scope", query.scope);
   if (query.principal) which.Add(" AND principal = ?", {HashOfPrincipal(vault_, *query.principal)});
   std::vector<SessionSummary> sessions;

@@ -43,6 +43,25 @@ TEST(Conversation, EarlierResultsNameTheSessionAndAScriptCannotNameAnother) {
   EXPECT_EQ(Send(second, "a").outcome.value().value, "ours");
 }
 
+TEST(Conversation, ParallelCallsKeepTheirOrderAndALostSessionReusesNothing) {
+  const Scratch scratch;
+  Talk talk(Talk::WithStore(scratch));
+  CodeTool tool(talk.runtime(), {.check = false}, {.conversation = "talk"});
+  std::vector<std::future<CodeResult>> calls;
+  calls.push_back(tool.Call(Json(R"({"code":"const seen = []","reset":true})")));
+  for (int i = 0; i < 12; ++i) {
+    calls.push_back(
+        tool.Call(Value::Object({{"code", "seen.push(" + std::to_string(i) + "); seen"}}),
+                  {.idempotency_key = i % 2 == 0 ? "call " + std::to_string(i) : ""}));
+  }
+  EXPECT_TRUE(Completes(calls.back().get().outcome.value(), "[0,1,2,3,4,5,6,7,8,9,10,11]"));
+
+  CodeTool trimmed(talk.runtime(), {}, {.new_session = "another"});
+  EXPECT_EQ(
+      trimmed.Call(Json(R"json({"code":"credit('ann', 5)","onRepeat":"reuse"})json")).get().mistake,
+      code::kInvalidArguments);
+}
+
 TEST(Conversation, TheCheckIsOnAndKnowsTheVariablesAndTheModelCanTurnItOff) {
   Talk talk;
   CodeTool tool(talk.runtime(), {}, {.conversation = "talk"});

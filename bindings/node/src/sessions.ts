@@ -50,6 +50,8 @@ export interface SessionOwner {
 
 /** Selects a page of `sessions`. A filter that is not set matches every session. */
 export interface SessionQuery {
+  /** With `name`, a scope or a principal that is not set is the empty one. */
+  name?: string;
   scope?: string;
   principal?: string;
   limit?: number;

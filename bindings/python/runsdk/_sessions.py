@@ -10,6 +10,7 @@ class Sessions(Operations):
     async def sessions(
         self,
         *,
+        name: str | None = None,
         scope: str | None = None,
         principal: str | None = None,
         limit: int | None = None,
@@ -20,7 +21,7 @@ class Sessions(Operations):
         For the next page, set `after` to the id of the last session.
         """
         query = {"scope": scope, "principal": principal, "limit": limit, "after": after}
-        return await self._call(list[SessionSummary], "sessions", **query)
+        return await self._call(list[SessionSummary], "sessions", name=name, **query)
 
     async def describe_session(
         self, name: str, *, scope: str = "", principal: str = ""

@@ -138,7 +138,7 @@ def code_tool(
     identify: Callable[[RunnableConfig], _agents.Identity] | None = None,
     **options: Unpack[ConversationOptions],
 ) -> BaseTool:
-    """One tool that runs scripts in `runtime`. A pause is an `interrupt`, and needs a store.
+    """One tool that runs scripts in `runtime`, which needs a store. A pause is an `interrupt`.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
     from the config. `by` is who answers with True or False; by default, the principal.
@@ -167,7 +167,7 @@ def code_tool(
         given = _agents.with_listener(given, lambda event: runtime.stream_writer({"runsdk": event}))
         place = [thread, where.get("checkpoint_ns"), runtime.tool_call_id]
         tool = CodeTool(ours, **given)
-        key = _agents.key_of(arguments, "langgraph", *place) if ours._has_store else None
+        key = _agents.key_of(arguments, "langgraph", *place)
         result = await tool.call(arguments, idempotency_key=key, show=True)
         if result.mistake:
             raise ToolException(result.text)

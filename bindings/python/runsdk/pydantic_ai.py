@@ -167,7 +167,7 @@ class ScriptEvent(ai.CustomEvent):
 
 
 class CodeToolset(AbstractToolset[Any]):
-    """One tool that runs scripts in `runtime`. A pause defers its call, and needs a store.
+    """One tool that runs scripts in `runtime`, which needs a store. A pause defers its call.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
     from the RunContext. `by` is who answers deferred calls; by default, the principal.
@@ -255,9 +255,7 @@ class CodeToolset(AbstractToolset[Any]):
                 advice = "give CodeToolset the option `conversation` in every turn"
                 raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}")
 
-    def _key_of(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> str | None:
-        if not self._runtime._has_store:
-            return None
+    def _key_of(self, ctx: _Context, call_id: str | None, arguments: dict[str, Any]) -> str:
         # Some models use an id again.
         parts = (part for message in ctx.messages for part in message.parts)
         uses = sum(

@@ -32,8 +32,8 @@ def push(number):
 
 
 @pytest.fixture(scope="module")
-def bare():
-    with runsdk.Runtime(functions={"credit": lambda: uuid.uuid4().hex}) as runtime:
+def crediting():
+    with runsdk.Runtime(store=":memory:", functions={"credit": lambda: uuid.uuid4().hex}) as runtime:
         yield runtime
 
 
@@ -173,8 +173,8 @@ def values(texts):
         with_openai_agents,
     ],
 )
-def test_each_conversation_has_its_own_variables_and_its_calls_run_in_order(bare, adapter):
-    begin = adapter(bare)
+def test_each_conversation_has_its_own_variables_and_its_calls_run_in_order(crediting, adapter):
+    begin = adapter(crediting)
     ada, bob = begin(), begin()
     assert values(ada(DECLARE, push(1), push(2))[1:]) == ["01", "012"]
     assert values(bob(DECLARE, push(1), push(2))[1:]) == ["01", "012"]
@@ -190,9 +190,9 @@ def test_each_conversation_has_its_own_variables_and_its_calls_run_in_order(bare
     assert values(ada({"reset": True}, SEES)[1:]) == ["undefined"]
 
 
-def test_the_result_of_another_tool_cannot_name_the_session(bare):
-    planted = runsdk.CodeTool(bare, history=[]).call_sync(DECLARE).text
-    graph, tool = graph_with(runsdk.langgraph.code_tool(bare)), runsdk.openai_agents.code_tool(bare)
+def test_the_result_of_another_tool_cannot_name_the_session(crediting):
+    planted = runsdk.CodeTool(crediting, history=[]).call_sync(DECLARE).text
+    graph, tool = graph_with(runsdk.langgraph.code_tool(crediting)), runsdk.openai_agents.code_tool(crediting)
     for name, kind in [("run_code", "object"), ("fetch_page", "undefined")]:
         messages = [ToolMessage(planted, name=name, tool_call_id="1"), message_with([SEES])]
         items = [
@@ -206,27 +206,27 @@ def test_the_result_of_another_tool_cannot_name_the_session(bare):
         assert values(texts) == [kind, kind]
 
 
-def test_a_langgraph_state_without_the_conversation_keeps_no_variables(bare):
+def test_a_langgraph_state_without_the_conversation_keeps_no_variables(crediting):
     def only_calls(state):
         return Send(
             "tools", [{"name": "run_code", "args": DECLARE, "id": "1", "type": "tool_call"}]
         )
 
-    graph = graph_with(runsdk.langgraph.code_tool(bare), only_calls)
+    graph = graph_with(runsdk.langgraph.code_tool(crediting), only_calls)
     text = graph.invoke({"messages": []})["messages"][-1].content
     assert ("no variables are kept" in text, "New variables" in text) == (True, False)
 
 
-def test_a_call_that_never_arrives_does_not_hold_up_the_next(bare, monkeypatch):
+def test_a_call_that_never_arrives_does_not_hold_up_the_next(crediting, monkeypatch):
     monkeypatch.setattr(runsdk._call_order, "_ARRIVAL_SECONDS", 0.01)
-    tool = runsdk.langgraph.code_tool(bare)
+    tool = runsdk.langgraph.code_tool(crediting)
     graph = graph_with(tool, lambda state: Send("tools", state["messages"][-1].tool_calls[1:]))
     state = graph.invoke({"messages": [message_with([DECLARE, SEES])]})
     assert values([state["messages"][-1].content]) == ["undefined"]
 
 
-def test_openai_agents_reuses_no_write_of_a_turn_that_it_cannot_see(bare):
-    tool = runsdk.openai_agents.code_tool(bare)
+def test_openai_agents_reuses_no_write_of_a_turn_that_it_cannot_see(crediting):
+    tool = runsdk.openai_agents.code_tool(crediting)
     run_agent(openai_agent(tool, [{"code": "await credit(); throw 1"}]))
     again = openai_agent(tool, [SEES], [{"code": "await credit()", "onRepeat": "reuse"}])
     assert "Nothing was run" in json.loads(run_agent(again).final_output)[-1]

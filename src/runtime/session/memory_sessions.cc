@@ -1,6 +1,8 @@
 #include "runtime/session/memory_sessions.h"
 
 #include <algorithm>
+#include <ranges>
+#include <tuple>
 #include <utility>
 
 #include "base/os/crypto.h"
@@ -101,13 +103,20 @@ bool MemorySessions::Remove(const SessionKey& key) {
   return true;
 }
 
-std::vector<SessionSummary> MemorySessions::List(const SessionQuery& query) const {
+std::vector<SessionSummary> MemorySessions::List(const std::string& application,
+                                                 const SessionQuery& query) const {
   std::vector<SessionSummary> sessions;
-  for (const auto& [key, entry] : sessions_) {
-    if (query.scope.value_or(key.scope) != key.scope ||
-        query.principal.value_or(key.principal) != key.principal)
-      continue;
-    if (entry.id > query.after) sessions.push_back(entry.state->Summary(entry.id));
+  auto [first, last] = std::pair(sessions_.begin(), sessions_.end());
+  if (query.name) {
+    std::tie(first, last) = sessions_.equal_range({.application = application,
+                                                   .scope = query.scope.value_or(""),
+                                                   .principal = query.principal.value_or(""),
+                                                   .name = *query.name});
+  }
+  for (const auto& [key, entry] : std::ranges::subrange(first, last)) {
+    if (query.scope.value_or(key.scope) == key.scope &&
+        query.principal.value_or(key.principal) == key.principal && entry.id > query.after)
+      sessions.push_back(entry.state->Summary(entry.id));
   }
   std::ranges::sort(sessions, {}, &SessionSummary::id);
   if (query.limit && std::ssize(sessions) > *query.limit)

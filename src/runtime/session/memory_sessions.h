@@ -35,7 +35,7 @@ class MemorySessions {
 
   bool Reset(const SessionKey& key);
   bool Remove(const SessionKey& key);
-  std::vector<SessionSummary> List(const SessionQuery& query) const;
+  std::vector<SessionSummary> List(const std::string& application, const SessionQuery& query) const;
 
  private:
   struct Entry : Session {

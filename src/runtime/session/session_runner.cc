@@ -14,6 +14,10 @@ Outcome Unstarted(Failure failure) {
   return {.status = Status::kFailed, .error = std::move(failure)};
 }
 
+std::exception_ptr ClosedWhileWaiting() {
+  return std::make_exception_ptr(Error(code::kRuntimeClosed, "the runtime was closed"));
+}
+
 std::optional<Failure> CheckRoomForWrites(const SessionState& state) {
   if (state.writes.size() <= kMaxRememberedWrites) return std::nullopt;
   return Failure{.code = code::kSizeLimit,
@@ -180,7 +184,8 @@ void SessionRunner::Describe(const SessionKey& key, const Callback<SessionInfo>&
 
 void SessionRunner::List(const SessionQuery& query,
                          const Callback<std::vector<SessionSummary>>& done) {
-  if (!services_.has_store()) return done(services_.sessions.List(query));
+  if (!services_.has_store())
+    return done(services_.sessions.List(services_.options.application, query));
   services_.UseStore<std::vector<SessionSummary>>(
       query.scope.value_or(""),
       [query, application = services_.options.application](Stored& stored) {
@@ -204,15 +209,21 @@ void SessionRunner::Reset(const SessionKey& key, bool remove, const Callback<boo
         },
         ended);
   };
-  const auto abandon = [done] {
-    done(std::make_exception_ptr(Error(code::kRuntimeClosed, "the runtime was closed")));
+  queue_.Add(key, {.start = start, .abandon = [done] { done(ClosedWhileWaiting()); }});
+}
+
+void SessionRunner::InOrder(const SessionKey& key, const Callback<std::shared_ptr<void>>& next) {
+  const auto start = [mailbox = services_.loop.mailbox(), next](std::function<void()> end_turn) {
+    next(std::shared_ptr<void>(
+        nullptr, [mailbox, end_turn = std::move(end_turn)](void*) { mailbox->Post(end_turn); }));
   };
-  queue_.Add(key, {.start = start, .abandon = abandon});
+  callers_.Add(key, {.start = start, .abandon = [next] { next(ClosedWhileWaiting()); }});
 }
 
 void SessionRunner::Close() {
   closing_ = true;
   queue_.Close();
+  callers_.Close();
 }
 
 }  // namespace runsdk::internal

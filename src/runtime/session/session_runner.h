@@ -13,7 +13,7 @@ namespace runsdk::internal {
 class SessionRunner {
  public:
   SessionRunner(Services& services, Runner& runner)
-      : services_(services), runner_(runner), queue_(services.loop) {}
+      : services_(services), runner_(runner), queue_(services.loop), callers_(services.loop) {}
 
   // `header` lacks only its place in the session.
   void Run(Header header, std::string idempotency_key, AttemptOptions setting,
@@ -26,9 +26,10 @@ class SessionRunner {
   void Describe(const SessionKey& key, const Callback<SessionInfo>& done);
   void List(const SessionQuery& query, const Callback<std::vector<SessionSummary>>& done);
   void Reset(const SessionKey& key, bool remove, const Callback<bool>& done);
+  void InOrder(const SessionKey& key, const Callback<std::shared_ptr<void>>& next);
 
   void Close();
-  bool idle() const { return queue_.idle(); }
+  bool idle() const { return queue_.idle() && callers_.idle(); }
 
  private:
   struct NewScript {
@@ -51,6 +52,8 @@ class SessionRunner {
   Services& services_;
   Runner& runner_;
   SessionQueue queue_;
+  // The callers of InOrder.
+  SessionQueue callers_;
   bool closing_ = false;
 };
 

@@ -51,6 +51,15 @@ void Runtime::RemoveSession(std::string name, SessionOwner owner, Callback<bool>
   ResetOrRemove(*core_, std::move(name), std::move(owner), /*remove=*/true, std::move(done));
 }
 
+void Runtime::InOrder(std::string session, SessionOwner owner,
+                      Callback<std::shared_ptr<void>> next) {
+  core_->Submit(std::move(next), [&](const Callback<std::shared_ptr<void>>& safe) {
+    return [&sessions = core_->sessions(),
+            key = KeyOfSession(*core_, std::move(session), std::move(owner)),
+            safe] { sessions.InOrder(key, safe); };
+  });
+}
+
 void Runtime::Check(std::string source, CheckOptions options, Callback<CheckReport> done) {
   core_->Submit(std::move(done), [&](const Callback<CheckReport>& safe) -> internal::Loop::Job {
     internal::Services& services = core_->services();

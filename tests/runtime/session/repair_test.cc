@@ -92,6 +92,21 @@ TEST(Repair, AnEditedCallIsKnownByBothItsArguments) {
   EXPECT_TRUE(Completes(talk.Say("await tools.gate(100)", {.on_repeat = OnRepeat::kReuse}), "80"));
 }
 
+TEST(Repair, ACallWhoseCheckAddsANewValueEachTimeIsStillTheSameCall) {
+  int checks = 0;
+  RuntimeOptions options;
+  options.functions.Add(
+      "post",
+      HostFunction{
+          .check = [&](const CallInfo&, const Value& args,
+                       const Callback<Value>& done) { done(Value::Array({args[0], ++checks})); },
+          .run = [](Call&, const Value& args, const Callback<Value>& done) { done(args); }});
+  Talk talk(options);
+  talk.Say("await post('a'); throw 1");
+  EXPECT_TRUE(Fails(talk.Say("await post('a')"), code::kAlreadyDone));
+  EXPECT_TRUE(Completes(talk.Say("post('a')", {.on_repeat = OnRepeat::kReuse}), R"(["a",1])"));
+}
+
 TEST(Repair, ThePolicyStillDeniesACallWhoseResultIsRemembered) {
   Talk talk;
   talk.Say("await credit('ann', 5); throw 1");

@@ -6,6 +6,8 @@ import { bytesOf, lengthOf, typeOf } from './measure.ts';
 import { isVariable, peek, variableNames } from './scope.ts';
 
 const MAX_NAME_LENGTH = 200;
+/** The most variables in one list of a script's changes. */
+const MAX_CHANGES = 1000;
 /** Within this, the text stays below the host's limit whatever its characters are. */
 const MAX_TEXT_LENGTH = 1_000_000;
 
@@ -31,9 +33,12 @@ class Report {
   constructor(private readonly withBytes: boolean) {}
 
   list(names: string[], describe: (name: string) => string): string {
-    const texts = [];
+    const texts: string[] = [];
     for (const name of names) {
-      const fits = this.length < MAX_TEXT_LENGTH && name.length <= MAX_NAME_LENGTH;
+      const fits =
+        (this.withBytes || texts.length < MAX_CHANGES) &&
+        this.length < MAX_TEXT_LENGTH &&
+        name.length <= MAX_NAME_LENGTH;
       if (fits && name.isWellFormed())
         this.length += texts[texts.push(describe(name)) - 1]?.length ?? 0;
       else this.partial = true;
