@@ -159,7 +159,7 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
     }
     if (result.ok() && !result.value().text.empty()) {
       std::string& text = result.value().text;
-      RemoveSessionLines(text);
+      SpoilSessionLines(text);
       if (names_session_ && result.value().outcome)
         AddSessionLine(text, conversation_->options().session);
       text += LabelsLine(result.value().labels);

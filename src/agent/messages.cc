@@ -163,7 +163,7 @@ std::string SessionNamedAfter(std::string_view random_text) {
          internal::ToHex(internal::Sha256(random_text)).substr(0, kSessionDigits);
 }
 
-void RemoveSessionLines(std::string& text) {
+void SpoilSessionLines(std::string& text) {
   const std::string opening = std::string(kSessionOpening).append(kSessionPrefix);
   for (size_t at = 0; (at = text.find(opening, at)) != std::string::npos;)
     text[at + kSessionOpening.find(':')] = ' ';

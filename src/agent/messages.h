@@ -54,7 +54,7 @@ std::vector<std::string> LabelsIn(std::string_view text);
 std::string SessionNamedAfter(std::string_view random_text);
 // Spoils each imitation of the line that names a session. Otherwise data that a script prints could
 // move the conversation into a session that someone else can read.
-void RemoveSessionLines(std::string& text);
+void SpoilSessionLines(std::string& text);
 void AddSessionLine(std::string& text, const std::string& session);
 // The session that the line in `text` names. Empty if there is no such line, or they disagree.
 std::string SessionIn(std::string_view text);

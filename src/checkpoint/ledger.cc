@@ -158,8 +158,7 @@ void Ledger::On(const entry::Step& step) {
     step_args_.emplace(CallDigest(function, call.made.args), call.args);
   history_.planned_versions[function] = step.version;
   if (header_->session && step.effect != Effect::kRead) {
-    planned_writes_.push_back(
-        {.call = step.call, .function = function, .digest = CallDigest(function, call.args)});
+    planned_writes_.push_back({.call = step.call, .function = function, .args = call.args});
   }
   preview_.Add(
       step,

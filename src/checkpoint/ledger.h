@@ -84,11 +84,11 @@ struct CallState {
   }
 };
 
-// A step of a plan that is not a read. `digest` is its CallDigest.
+// A step of a plan that is not a read.
 struct PlannedWrite {
   uint32_t call = 0;
   std::string function{};
-  std::string digest{};
+  Value args{};
 };
 
 // The state of a run, computed from its journal. Live and loaded runs both go through Apply, so

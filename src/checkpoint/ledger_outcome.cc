@@ -76,7 +76,7 @@ CallRecord Ledger::RecordOf(uint32_t call) const {
 // it.
 void Ledger::ShowWrite(CallRecord& record) const {
   const CallState& call = calls_[record.index];
-  if (call.effect.value_or(Effect::kRead) == Effect::kRead) return;
+  if (call.effect.value_or(Effect::kRead) == Effect::kRead && !call.reused) return;
   record.args = scrubber_.ScrubStrings(record.args);
   if (call.status != CallStatus::kSucceeded) return;
   record.result =

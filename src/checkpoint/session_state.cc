@@ -8,14 +8,24 @@
 #include "base/model/labels.h"
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
+#include "base/value/parts.h"
 
 namespace runsdk::internal {
 namespace {
 
-constexpr size_t kMaxListedVariables = 5'000;
+constexpr size_t kMaxVariableTableBytes = 256 << 10;
 
-std::string Shortened(const std::string& call_digest) {
-  return ToHex(Sha256(call_digest).substr(0, 16));
+Value WithoutUndefined(const Value& value) {
+  if (value.text().find("undefined") == std::string_view::npos) return value;
+  if (value.kind() == Value::Kind::kArray)
+    return MapElements(value, [](size_t, const Value& part) { return WithoutUndefined(part); });
+  if (value.kind() != Value::Kind::kObject) return value;
+  ValueWriter out;
+  out.BeginObject();
+  value.ForEachMember([&](std::string_view key, const Value& member) {
+    if (!member.is_undefined()) out.Key(key).Append(WithoutUndefined(member));
+  });
+  return out.EndObject().Finish();
 }
 
 std::optional<SessionWrite::State> StateOfWrite(const Ledger& ledger, const CallState& call) {
@@ -52,30 +62,37 @@ std::vector<RememberedWrite> WritesOf(const Ledger& ledger) {
       if (!asked.is_undefined() && asked != call.args)
         write.digests = Union(std::move(write.digests), {WriteDigest(write.function, asked)});
     }
-    write.result = RecordedResult(call);
+    write.result = RecordedResult::Of(ledger, index);
   }
   // The steps of a plan wait until the approved run has started, and has calls of its own.
   if (ledger.turns().empty() && !ledger.failure()) {
-    for (const auto& [call, function, digest] : ledger.planned_writes()) {
+    for (const auto& [call, function, args] : ledger.planned_writes()) {
       RememberedWrite& write = add(call, SessionWrite::State::kWaiting);
       write.function = function;
-      write.digests = {Shortened(digest)};
+      write.digests = {WriteDigest(function, args)};
       if (ledger.awaits_plan()) write.request_id = ledger.open_requests().begin()->first;
     }
   }
   return writes;
 }
 
+// The table is bounded, because a stored session is read and written whole for each script.
 void ListVariables(const VariableChanges& changes, SessionState& state) {
   for (const std::string& name : changes.removed) state.variables.erase(name);
   state.has_unlisted_variables |= changes.partial;
+  size_t bytes = 0;
+  for (const auto& [name, type] : state.variables) bytes += name.size() + type.size();
   for (const auto* list : {&changes.declared, &changes.used}) {
     for (const Variable& variable : *list) {
-      if (state.variables.size() < kMaxListedVariables || state.variables.contains(variable.name)) {
-        state.variables[variable.name] = variable.type;
-      } else {
+      if (const auto old = state.variables.extract(variable.name))
+        bytes -= old.key().size() + old.mapped().size();
+      const size_t size = variable.name.size() + variable.type.size();
+      if (bytes + size > kMaxVariableTableBytes) {
         state.has_unlisted_variables = true;
+        continue;
       }
+      bytes += size;
+      state.variables[variable.name] = variable.type;
     }
   }
 }
@@ -90,13 +107,26 @@ SessionKey SessionOf(const Header& header) {
 }
 
 std::string WriteDigest(const std::string& function, const Value& args) {
-  return Shortened(CallDigest(function, args));
+  // A value that refers to itself cannot be taken apart.
+  auto plain = Result<Value>::Of([&] {
+    auto list = WithoutUndefined(args).As<std::vector<Value>>();
+    while (!list.empty() && list.back().is_undefined()) list.pop_back();
+    return Value(list);
+  });
+  return ToHex(Sha256(CallDigest(function, plain.ok() ? plain.value() : args)).substr(0, 16));
 }
 
-std::optional<Value> RecordedResult(const CallState& call) {
-  if (call.committed) return call.committed->value;
-  const bool was_delivered = call.status == CallStatus::kSucceeded && call.finished_at != 0;
-  return was_delivered ? std::optional(call.value) : std::nullopt;
+std::optional<RecordedResult> RecordedResult::Of(const Ledger& ledger, uint32_t call) {
+  const CallState& state = ledger.calls().at(call);
+  if (!state.committed && (state.status != CallStatus::kSucceeded || state.finished_at == 0))
+    return std::nullopt;
+  RecordedResult result{.value = state.value, .labels = state.labels};
+  if (state.committed)
+    result = {.value = state.committed->value,
+              .labels = state.committed->labels.value_or(state.labels)};
+  for (const std::string_view piece : ledger.scrubber().PiecesIn(result.value.text()))
+    result.secrets.pieces.push_back(ToHex(piece));
+  return result;
 }
 
 ScriptChainEnd ChainThrough(const Journal& journal) {

@@ -29,6 +29,17 @@ RUNSDK_STRUCT(SessionKey, application, scope, principal, name)
 // `header` must have a session.
 SessionKey SessionOf(const Header& header);
 
+// The result of a write, with what must go with it into a run that reuses it.
+struct RecordedResult {
+  // Returns nullopt unless the call took effect and its result could be recorded.
+  static std::optional<RecordedResult> Of(const Ledger& ledger, uint32_t call);
+
+  Value value{};
+  std::vector<std::string> labels{};
+  // The secrets of the write's run that the value contains.
+  entry::Secrets secrets{};
+};
+
 struct RememberedWrite : SessionWrite {
   CallOfRun id() const { return {.run_id = run_id, .call = call}; }
 
@@ -42,15 +53,13 @@ struct RememberedWrite : SessionWrite {
   // The write's run has ended.
   bool is_final = false;
   // Set only if the result is at hand. It is stored in its run's journal and nowhere else.
-  std::optional<Value> result{};
+  std::optional<RecordedResult> result{};
 };
 RUNSDK_STRUCT(RememberedWrite, run_id, call, function, state, request_id, digests, used, is_final)
 
-// Identifies a call by its function and its checked arguments.
+// Identifies a call by its function and its arguments. An undefined argument or member is the same
+// as one that is left out.
 std::string WriteDigest(const std::string& function, const Value& args);
-
-// Returns the result of a call that took effect, unless that result could not be recorded.
-std::optional<Value> RecordedResult(const CallState& call);
 
 // What one run means to its session, so far.
 struct ScriptRecord {

@@ -78,8 +78,8 @@ bool CallFlow::MayRetryUnasked(uint32_t call, const Value& args) const {
          !overdue_.contains(call);
 }
 
-// A call that the rules deny gets no earlier result either. A call that has been put to a person or
-// has started is its own run's affair, since the session has refused it to other runs since then.
+// A call that the rules deny gets no earlier result either. A call is matched only when it is first
+// assessed: once it has a request or an intent, the session refuses the same call to other runs.
 const RememberedWrite* CallFlow::FindRepeated(uint32_t call, const Assessment& assessment) {
   const CallState& made = state(call);
   if (assessment.failure || assessment.judgment.denies() || traits(call).repeatable ||
@@ -103,7 +103,9 @@ std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& ass
                                             .of = write->id(),
                                             .reused = on_repeat == OnRepeat::kReuse});
     if (on_repeat == OnRepeat::kReuse) {
-      Finish({.call = call, .value = write->result.value(), .labels = LabelsOf(call)}, now);
+      const auto& [value, labels, secrets] = write->result.value();
+      if (!secrets.pieces.empty()) recorder_.journal().Add(secrets);
+      Finish({.call = call, .value = value, .labels = LabelsOf(call, labels)}, now);
       return std::nullopt;
     }
   }

@@ -38,16 +38,18 @@ const RememberedWrite* Repeats::Match(const Ledger& ledger, const std::string& f
 std::optional<Failure> RefusalToRepeat(const RememberedWrite& write, OnRepeat on_repeat) {
   const std::string same = write.function + " was not called, because the same call ";
   const std::string run = " in the run " + write.run_id;
-  const std::string settle = write.request_id
-                                 ? ". A person must decide the request " + *write.request_id +
-                                       ", and that run then goes on"
-                                 : ". Resume that run instead";
+  const std::string settle =
+      write.request_id
+          ? ". Resume that run once a person has decided the request " + *write.request_id
+          : ". Resume that run instead";
   std::string message;
   if (write.state == SessionWrite::State::kWaiting) {
     message = same + "is waiting" + run + settle;
   } else if (write.state == SessionWrite::State::kUnknown) {
     message = same + "may have taken effect" + run +
-              (write.is_final ? ". A person must find out whether it did" : settle);
+              (write.is_final ? ", which has ended. A person must find out whether it did, and can "
+                                "have it made outside this session"
+                              : settle);
   } else if (on_repeat == OnRepeat::kRefuse && !write.is_final) {
     message = same + "already took effect" + run +
               ", which has not ended. Resume that run instead of repeating it";

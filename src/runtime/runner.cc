@@ -9,6 +9,16 @@ namespace {
 constexpr Millis kCancelRetryMs = 20;
 constexpr Millis kJoinPollMs = 50;
 
+bool IsSessionBusy(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const SessionBusy&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Failure Closed() {
@@ -145,15 +155,26 @@ StoredRuns::Admit Runner::Admitting(const std::shared_ptr<const FunctionSet>& fu
 
 void Runner::ResumeStored(const std::string& run_id, const std::string& scope,
                           std::vector<Decision> decisions, AttemptOptions setting,
-                          Callback<Outcome> done) {
+                          const Callback<Outcome>& done) {
   if (Refuses(scope)) return done(Overloaded(run_id));
+  const auto unless_session_busy = [=, this](Result<Outcome> outcome) {
+    if (outcome.ok() || !IsSessionBusy(outcome.error())) return done(std::move(outcome));
+    if (setting.stop.stop_requested() && setting.on_stop == OnStop::kCancel)
+      return Cancel(run_id, {.scope = scope}, done);
+    if (closing_ || setting.stop.stop_requested()) {
+      return done(Outcome{.status = Status::kFailed,
+                          .run_id = run_id,
+                          .error = closing_ ? Closed() : Interrupted()});
+    }
+    Later(kJoinPollMs, [=, this] { ResumeStored(run_id, scope, decisions, setting, done); });
+  };
   const auto acquire = [run_id, scope, decisions = std::move(decisions),
                         admit = Admitting(setting.functions),
                         kept = services_.Kept(run_id)](Stored& stored) {
     return stored.runs.Acquire(run_id, {.scope = scope}, decisions, admit, kept);
   };
   services_.UseStore<StoredRuns::Claim>(
-      scope, acquire, DriveOnceClaimed(scope, std::move(setting), std::move(done)));
+      scope, acquire, DriveOnceClaimed(scope, std::move(setting), unless_session_busy));
 }
 
 void Runner::ResumeHeld(Held held, const std::string& continuation, AttemptOptions setting,

@@ -37,9 +37,10 @@ class Runner {
   // Stores a run and starts it.
   void Store(Journal journal, const std::string& idempotency_key, const AttemptOptions& setting,
              const Callback<Outcome>& done, InSession in_session);
+  // It waits while another script of the run's session is running.
   void ResumeStored(const std::string& run_id, const std::string& scope,
                     std::vector<Decision> decisions, AttemptOptions setting,
-                    Callback<Outcome> done);
+                    const Callback<Outcome>& done);
   void ResumeHeld(Held held, const std::string& continuation, AttemptOptions setting,
                   Callback<Outcome> done);
   void Cancel(const std::string& run_id, const Access& access, const Callback<Outcome>& done);

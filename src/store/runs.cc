@@ -60,8 +60,8 @@ JobFor<StoredRuns::Created> StoredRuns::Create(const std::shared_ptr<const Journ
               }
             }
             if (session) {
-              if (!sessions_.Save(transaction, *session, StoredSessions::Use::kStart))
-                return std::monostate();
+              if (!sessions_.TakeTurn(transaction, *session)) return std::monostate();
+              sessions_.Save(transaction, *session);
               run.session = session->id;
             }
             AppendPiece(vault_, transaction, run, *packed, journal->size());
@@ -119,27 +119,29 @@ std::shared_ptr<KeptJournal> StoredRuns::LoadUnheld(const std::string& run_id,
   return kept;
 }
 
+// A run that is to be cancelled makes no call, so it need not wait for its session.
 std::optional<StoredSessions::Seen> StoredRuns::LoadSession(const KeptJournal& kept) {
   if (!kept.journal) return std::nullopt;
   const Ledger& ledger = kept.journal->ledger();
-  const std::optional<SessionPlace>& place = ledger.header().session;
-  if (!place || ledger.ended() || !ledger.forked_from().empty()) return std::nullopt;
-  StoredSessions::Seen session = sessions_.Load(SessionOf(ledger.header()),
-                                                StoredSessions::Use::kRead, ledger.header().run_id);
-  if (place->on_repeat == OnRepeat::kReuse) sessions_.LoadResults(*session.state);
+  const Header& header = ledger.header();
+  if (!header.session || ledger.ended() || !ledger.forked_from().empty()) return std::nullopt;
+  const std::optional<RunRow> run = vault_.store().Find<RunRow>(header.run_id);
+  if (!run || run->cancel_requested) return std::nullopt;
+  if (run->lease_until > vault_.Now()) throw Busy(header.run_id);
+  StoredSessions::Seen session =
+      sessions_.Load(SessionOf(header), StoredSessions::Use::kRun, header.run_id);
+  if (session.busy) throw SessionBusy();
+  if (header.session->on_repeat == OnRepeat::kReuse) sessions_.LoadResults(*session.state);
   return session;
 }
 
-// Returns nullopt, having changed nothing, if `kept` is not the run's current journal, or the
-// run has just stopped being the latest of its session.
+// Returns nullopt, having changed nothing, if `kept` is not the run's current journal.
 std::optional<StoredRuns::Claim> StoredRuns::TryToAcquire(const std::string& run_id,
                                                           const StoredDecisions::Batch& batch,
                                                           const Admit& admit, KeptJournal& kept) {
   const std::scoped_lock lock(kept.mutex);
   const sql::Query open = StoredRequests::OpenIn(run_id, batch.decisions.empty());
   const std::optional<StoredSessions::Seen> session = LoadSession(kept);
-  // Whoever makes another run the latest holds this run's lock, so the session's is not needed.
-  const bool is_latest = session && session->state->latest == run_id;
   std::optional<Lease> lease;
   Inbox inbox;
   // This write need not be durable: if a decision is lost here, nothing has acted on it, and its
@@ -148,15 +150,12 @@ std::optional<StoredRuns::Claim> StoredRuns::TryToAcquire(const std::string& run
     transaction.Want<RunRow>(run_id);
     StoredDecisions::Want(transaction, batch);
     StoredAppends::WantInbox(transaction, run_id, open);
-    if (is_latest) transaction.Want<SessionRow>(sql::ById(session->id));
+    if (session) StoredSessions::Want(transaction, *session);
     transaction.Fetch();
     RunRow run = RequireRun(transaction.Get<RunRow>(run_id), run_id, batch.access);
     if (run.lease_until > vault_.Now()) throw Busy(run_id);
     if (!kept.journal || kept.state != StateOfJournal(run)) return false;
-    if (is_latest) {
-      const auto& current = transaction.Select<SessionRow>(sql::ById(session->id));
-      if (current.empty() || current[0].stamp != session->stamp) return false;
-    }
+    if (session && !sessions_.TakeTurn(transaction, *session)) throw SessionBusy();
     admit(kept.journal->ledger());
     decisions_.Record(transaction, batch);
     if (kept.journal->ledger().ended()) return true;

@@ -49,7 +49,7 @@ class StoredRuns {
   // set, the run must belong to it.
   Claim Join(const std::string& run_id, const std::optional<std::string>& principal,
              const Admit& admit);
-  // Takes the journal out of `kept` if it is current, and otherwise reads it.
+  // Takes the journal out of `kept` if it is current, and otherwise reads it. Throws SessionBusy.
   Claim Acquire(const std::string& run_id, const Access& access,
                 const std::vector<Decision>& decisions, const Admit& admit,
                 std::shared_ptr<KeptJournal> kept = nullptr);

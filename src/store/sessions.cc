@@ -16,6 +16,11 @@ sql::Query RunsOfSession(const std::string& id) {
   return {.text = "WHERE session = ? AND session != '' ORDER BY place", .parameters = {id}};
 }
 
+bool HasSameRow(Transaction& transaction, const StoredSessions::Seen& seen) {
+  const std::optional<SessionRow>& row = transaction.Get<SessionRow>(seen.id);
+  return (row ? std::optional(row->stamp) : std::nullopt) == seen.stamp;
+}
+
 }  // namespace
 
 std::string StoredSessions::IdOf(const SessionKey& key) {
@@ -36,22 +41,31 @@ StoredSessions::Seen StoredSessions::Load(const SessionKey& key, Use use,
   });
   if (row) seen.stamp = row->stamp;
   seen.state = std::make_shared<SessionState>(row ? Open(*row) : SessionState{.key = key});
+  std::erase_if(seen.runs, [&](const RunRow& run) { return run.id == resumed; });
   const Millis now = vault_.Now();
   seen.busy =
       std::ranges::any_of(seen.runs, [&](const auto& run) { return run.lease_until > now; });
-  if (seen.busy && use == Use::kStart) return seen;
+  if (!seen.busy || use == Use::kRead) AbsorbRuns(seen);
+  return seen;
+}
 
-  // A journal that has grown since the rows were read makes Save fail, and harms no reader.
+// A journal that has grown since the rows were read makes TakeTurn fail, and harms no reader.
+void StoredSessions::AbsorbRuns(Seen& seen) {
   SessionState& state = *seen.state;
+  std::vector<ScriptRecord> records;
   for (const RunRow& run : seen.runs) {
-    if (run.id == resumed || std::exchange(state.absorbed[run.id], run.tip) == run.tip) continue;
-    if (const auto record = Recall(run)) {
-      state.Absorb(*record);
+    int64_t& absorbed_tip = state.absorbed[run.id];
+    if (absorbed_tip == run.tip) continue;
+    absorbed_tip = run.tip;
+    if (auto record = Recall(run)) {
+      records.push_back(std::move(*record));
     } else if (const ScriptChain read = ReadJournals({run.id}); !read.empty()) {
-      state.Absorb(ScriptRecord::Of(*read[0]));
+      records.push_back(ScriptRecord::Of(*read[0]));
     }
   }
-  return seen;
+  // A resumed run can match the write of a run that started later, so the writes go in first.
+  std::ranges::stable_partition(records, [](const auto& record) { return record.matched.empty(); });
+  for (const ScriptRecord& record : records) state.Absorb(record);
 }
 
 ScriptChain StoredSessions::ReadJournals(const sql::Texts& ids) {
@@ -78,7 +92,7 @@ void StoredSessions::LoadResults(SessionState& state) {
   for (const auto& [run_id, writes] : by_run) {
     for (const auto& journal : ReadJournals({run_id})) {
       for (RememberedWrite* write : writes)
-        write->result = RecordedResult(journal->ledger().calls().at(write->call));
+        write->result = RecordedResult::Of(journal->ledger(), write->call);
     }
   }
 }
@@ -127,49 +141,45 @@ void StoredSessions::Want(Transaction& transaction, const Seen& seen) {
   transaction.Want<SessionRow>(seen.id);
 }
 
-bool StoredSessions::Save(Transaction& transaction, const Seen& seen, Use use, bool dormant) {
-  const std::optional<SessionRow>& row = transaction.Get<SessionRow>(seen.id);
-  if ((row ? std::optional(row->stamp) : std::nullopt) != seen.stamp) return false;
-  std::vector<RunRow> runs;
-  for (const RunRow& absorbed : seen.runs) {
+bool StoredSessions::TakeTurn(Transaction& transaction, const Seen& seen) {
+  const auto is_idle = [&](const RunRow& absorbed) {
     const std::optional<RunRow>& run = transaction.Get<RunRow>(absorbed.id);
-    const bool is_same = run && run->tip == absorbed.tip;
-    if (use == Use::kStart && (!is_same || run->lease_until > vault_.Now())) return false;
-    if (is_same) runs.push_back(*run);
-  }
-
-  SessionState& state = *seen.state;
-  bool has_open_runs = runs.size() < seen.runs.size();
-  SessionState stored = state;
-  std::erase_if(stored.absorbed, [&](const auto& one) {
-    return std::ranges::find(seen.runs, one.first, &RunRow::id) == seen.runs.end();
-  });
-  for (RunRow& run : runs) {
-    has_open_runs |= !run.ended_at;
-    if (run.ended_at) {
-      run.session.clear();
-      stored.absorbed.erase(run.id);
-    } else if (use == Use::kStart && run.lease_until != 0) {
-      ++run.fence;
-    } else {
-      continue;
-    }
+    return run && run->tip == absorbed.tip && run->lease_until <= vault_.Now();
+  };
+  if (!HasSameRow(transaction, seen) || !std::ranges::all_of(seen.runs, is_idle)) return false;
+  for (const RunRow& absorbed : seen.runs) {
+    RunRow run = transaction.Get<RunRow>(absorbed.id).value();
+    if (run.lease_until == 0) continue;
+    ++run.fence;
     transaction.Put(std::move(run));
   }
-  if (dormant && !has_open_runs && state.labels.empty() && state.writes.empty()) {
-    transaction.Delete<SessionRow>(seen.id);
-    return true;
+  return true;
+}
+
+void StoredSessions::Save(Transaction& transaction, const Seen& seen, bool dormant) {
+  SessionState state = *seen.state;
+  state.absorbed.clear();
+  for (const RunRow& absorbed : seen.runs) {
+    std::optional<RunRow> run = transaction.Get<RunRow>(absorbed.id);
+    if (run && absorbed.ended_at) {
+      run->session.clear();
+      transaction.Put(std::move(*run));
+    } else if (run) {
+      state.absorbed[absorbed.id] = absorbed.tip;
+    }
   }
+  dormant = dormant && state.absorbed.empty();
+  if (dormant && state.labels.empty() && state.writes.empty())
+    return transaction.Delete<SessionRow>(seen.id);
   transaction.Put(SessionRow{.id = seen.id,
                              .application = state.key.application,
                              .scope = state.key.scope,
                              .principal = HashOfPrincipal(vault_, state.key.principal),
                              .head = state.chain.run_id,
                              .used_at = state.used_at,
-                             .dormant = dormant && !has_open_runs,
+                             .dormant = dormant,
                              .stamp = RandomStamp(),
-                             .sealed = vault_.Seal(ContextOf(Sealed::kSession, seen.id), stored)});
-  return true;
+                             .sealed = vault_.Seal(ContextOf(Sealed::kSession, seen.id), state)});
 }
 
 bool StoredSessions::Update(const SessionKey& key, const std::function<bool(Seen&)>& change,
@@ -181,7 +191,9 @@ bool StoredSessions::Update(const SessionKey& key, const std::function<bool(Seen
     const bool saved = vault_.Write(true, [&](Transaction& transaction) {
       Want(transaction, seen);
       transaction.Fetch();
-      return Save(transaction, seen, Use::kRead, dormant);
+      if (!HasSameRow(transaction, seen)) return false;
+      Save(transaction, seen, dormant);
+      return true;
     });
     if (saved) return true;
   }

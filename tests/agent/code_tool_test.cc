@@ -171,9 +171,11 @@ TEST_F(CodeToolTest, TheStoreKeepsTheLabelsOfAConversationThatHasAnId) {
   EXPECT_TRUE(call("two", Code("1")).labels.empty());
   EXPECT_TRUE(call("one", Code("1"), "other").labels.empty());
 
+  // Without a store, the conversation's session keeps them.
   Runtime storeless;
-  CodeTool tool(storeless, {}, {.conversation = "one"});
-  EXPECT_TRUE(Throws([&] { tool.Call(Code("1")).get(); }, code::kInvalidOption, "store"));
+  CodeTool(storeless, {.labels = {"private"}}, {.conversation = "one"}).Call(Code("1")).get();
+  EXPECT_EQ(CodeTool(storeless, {}, {.conversation = "one"}).Call(Code("1")).get().labels,
+            std::vector<std::string>{"private"});
 }
 
 TEST_F(CodeToolTest, ARepeatedCallFindsItsRun) {

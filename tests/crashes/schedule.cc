@@ -272,7 +272,7 @@ class Schedule {
       header.session = {.name = kSession, .on_repeat = OnRepeat::kRepeat};
       header.labels = {{id}};
       Process::Try([&] {
-        session = process.stored().sessions.Load(SessionOf(header), StoredSessions::Use::kStart);
+        session = process.stored().sessions.Load(SessionOf(header), StoredSessions::Use::kRun);
       });
       if (!session || session->busy) return;
       session->state->Begin(header);

@@ -119,7 +119,26 @@ void Scrubber::LearnText(std::string_view text) {
   }
 }
 
+// A long text may have been cut in the middle of a secret, and then ends in an ellipsis.
+size_t Scrubber::CutPieceAt(std::string_view text) const {
+  static constexpr size_t kShortestCutPiece = 4;
+  const std::string_view rest = text.substr(0, kPieceBytes + 4);
+  const size_t ellipsis = rest.find("...");
+  if (ellipsis == std::string_view::npos) return 0;
+  std::string_view start = rest.substr(0, ellipsis);
+  // The console closes a string's quotes before the ellipsis.
+  if (start.ends_with('\'') || start.ends_with('"')) start.remove_suffix(1);
+  if (start.size() < std::max(kShortestCutPiece, min_bytes_)) return 0;
+  const auto piece = pieces_.lower_bound(start);
+  return piece != pieces_.end() && piece->starts_with(start) ? start.size() : 0;
+}
+
 size_t Scrubber::LongestAt(std::string_view text) const {
+  if (const size_t cut = CutPieceAt(text)) return std::max(cut, WholePieceAt(text));
+  return WholePieceAt(text);
+}
+
+size_t Scrubber::WholePieceAt(std::string_view text) const {
   for (text = text.substr(0, kPieceBytes); text.size() >= min_bytes_;) {
     auto piece = pieces_.upper_bound(text);
     if (piece == pieces_.begin()) break;

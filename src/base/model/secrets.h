@@ -65,6 +65,8 @@ class Scrubber {
   void LearnAll(const Value& secret);
   void LearnText(std::string_view text);
   size_t LongestAt(std::string_view text) const;
+  size_t WholePieceAt(std::string_view text) const;
+  size_t CutPieceAt(std::string_view text) const;
 
   size_t min_bytes_;
   // A long secret is split into short pieces, which bounds the work at each position of a text.

@@ -40,6 +40,7 @@ void MemorySessions::Absorb(const Journal& journal, bool is_over, Millis now) {
   Weigh(found->second);
   Touch(found->second);
   Evict(now);
+  ForgetExpired();
 }
 
 void MemorySessions::Keep(Journal journal) {
@@ -59,7 +60,7 @@ void MemorySessions::Weigh(Entry& entry) {
   if (entry.state->chain.run_id.empty()) entry.chain.clear();
   int64_t bytes = entry.state->chain.bytes;
   for (const RememberedWrite& write : entry.state->writes)
-    bytes += write.result ? std::ssize(write.result->text()) : 0;
+    bytes += write.result ? std::ssize(write.result->value.text()) : 0;
   bytes_ += bytes - std::exchange(entry.bytes, bytes);
 }
 
@@ -76,13 +77,22 @@ void MemorySessions::Evict(Millis now) {
       continue;
     }
     SessionState& state = *entry.state;
-    const bool has_open_run = !state.latest.empty();
     state.Expire();
     for (RememberedWrite& write : state.writes) write.result.reset();
     Weigh(entry);
     entry.place.reset();
-    next = by_use_.erase(next);
-    if (is_idle && !has_open_run && state.labels.empty() && state.writes.empty())
+    expired_.splice(expired_.end(), by_use_, next++);
+  }
+}
+
+// Labels and remembered writes outlive the variables, so a session that has any stays.
+void MemorySessions::ForgetExpired() {
+  static constexpr size_t kMostExpired = 1000;
+  for (; expired_.size() > kMostExpired; expired_.pop_front()) {
+    const auto found = sessions_.find(expired_.front());
+    if (found == sessions_.end() || found->second.place) continue;
+    const std::shared_ptr<SessionState>& state = found->second.state;
+    if (state.use_count() == 1 && state->labels.empty() && state->writes.empty())
       sessions_.erase(found);
   }
 }

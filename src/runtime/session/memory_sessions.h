@@ -47,11 +47,14 @@ class MemorySessions {
   void Touch(Entry& entry);
   void Weigh(Entry& entry);
   void Evict(Millis now);
+  void ForgetExpired();
 
   SessionLimits limits_;
   std::map<SessionKey, Entry> sessions_;
   // The session that has been idle longest is first.
   std::list<SessionKey> by_use_;
+  // The sessions that expired last. They are kept so that their next scripts can be told.
+  std::list<SessionKey> expired_;
   int64_t bytes_ = 0;
 };
 

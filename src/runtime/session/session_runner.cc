@@ -64,7 +64,8 @@ void SessionRunner::Run(Header header, std::string idempotency_key, AttemptOptio
   InTurn(SessionOf(script->header), script->setting, Unstarted({}), std::move(done),
          [this, script](Callback<Outcome> ended) {
            script->done = std::move(ended);
-           services_.has_store() ? StartInStore(script) : StartInMemory(*script);
+           if (services_.has_store()) return StartInStore(script);
+           StartInMemory(*script);
          });
 }
 
@@ -87,12 +88,13 @@ void SessionRunner::StartInStore(const std::shared_ptr<NewScript>& script) {
   services_.UseStore<StoredSessions::Seen>(
       key.scope,
       [key, reuses](Stored& stored) {
-        StoredSessions::Seen seen = stored.sessions.Load(key, StoredSessions::Use::kStart);
+        StoredSessions::Seen seen = stored.sessions.Load(key, StoredSessions::Use::kRun);
         if (reuses && !seen.busy) stored.sessions.LoadResults(*seen.state);
         return seen;
       },
       [this, script](Result<StoredSessions::Seen> seen) {
-        seen.ok() ? OnLoaded(script, std::move(seen.value())) : script->done(seen.error());
+        if (!seen.ok()) return script->done(seen.error());
+        OnLoaded(script, std::move(seen.value()));
       });
 }
 
@@ -173,6 +175,8 @@ void SessionRunner::Describe(const SessionKey& key, const Callback<SessionInfo>&
                 MakeSetting(none, {}), [info, done](Result<Outcome> result) mutable {
                   done(Result<SessionInfo>::Of([&] {
                     Outcome& outcome = result.value();
+                    // The next script will find no variables either.
+                    if (outcome.error.code == code::kSessionLost) return info;
                     if (!outcome.completed())
                       throw Error(outcome.error.code, outcome.error.message);
                     info.variables = std::move(outcome.session.value().variables);

@@ -34,7 +34,8 @@ void ExpireSessions(Stored& stored, const sql::Query& owners, Millis idle_since,
   }
 }
 
-// A run is kept while a session or another run needs its variables, so a chain goes from its end.
+// A run is kept while a session or a later run needs its variables. So the runs of a session are
+// deleted newest first, one in each round.
 int64_t PruneRuns(Stored& stored, const PruneOptions& options, bool spare_untold,
                   const CheckOpen& check_open) {
   Vault& vault = stored.vault;

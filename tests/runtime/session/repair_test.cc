@@ -1,3 +1,5 @@
+#include <set>
+
 #include "runtime/session/fixture.h"
 
 namespace runsdk::test {
@@ -82,6 +84,48 @@ TEST(Repair, AWriteThatWaitsOrIsInDoubtIsAlwaysRefusedWithItsRequest) {
   });
 }
 
+TEST(Repair, PausedScriptsThatAreApprovedTogetherRunOneAtATime) {
+  InMemoryAndInAStore([](Talk& talk) {
+    std::vector<Outcome> paused;
+    for (const int n : {1, 2})
+      paused.push_back(talk.Say(
+          "await tools.gate(input); await tools.slow(30, 0); await credit('ann', 5); throw 1",
+          {.input = n}));
+    auto first = talk.runtime().Resume(CheckpointOf(paused[0]), ApproveAll(paused[0]));
+    const std::set codes{talk.Approve(paused[1]).error.code, first.get().error.code};
+    EXPECT_EQ(codes, (std::set<std::string>{code::kAlreadyDone, code::kScriptError}));
+    EXPECT_EQ(talk.credits().size(), 1U);
+  });
+}
+
+TEST(Repair, AReusedResultKeepsItsLabelsAndSecretsEvenFromARunThatStartedLater) {
+  InMemoryAndInAStore([](Talk& talk) {
+    talk.runtime().Add("link", [](Call& call, const std::string& key) {
+      call.AddLabel("linked");
+      return "?k=" + key;
+    });
+    const Outcome paused = talk.Say("await tools.gate(1); console.log(await link(input))",
+                                    {.input = "tok-12345", .on_repeat = OnRepeat::kReuse});
+    EXPECT_TRUE(
+        Fails(talk.Say("await link((await login()).token); for (;;);", {.limits = {.cpu_ms = 50}}),
+              code::kCpuLimit));
+    const Outcome reused = talk.Approve(paused);
+    EXPECT_EQ(LogText(reused), "?k=[secret]\n");
+    EXPECT_EQ(reused.labels, std::vector<std::string>{"linked"});
+    EXPECT_TRUE(talk.Describe().writes.empty());
+  });
+}
+
+TEST(Repair, AnUndefinedArgumentOrMemberDoesNotMakeACallAnother) {
+  Talk talk;
+  talk.runtime().Add("post", [](const Arguments&) {});
+  talk.Say("await post({ a: 1, b: [{}] }); throw 1");
+  for (const char* source :
+       {"post({ b: [{ c: undefined }], a: 1 })", "post({ a: 1, b: [{}] }, undefined)"})
+    EXPECT_TRUE(Fails(talk.Say(source), code::kAlreadyDone)) << source;
+  EXPECT_TRUE(talk.Say("post({ a: 1, b: [{ c: null }] })").completed());
+}
+
 TEST(Repair, AnEditedCallIsKnownByBothItsArguments) {
   Talk talk({.keys = {TestKey()}});
   const Outcome paused = talk.Say("await tools.gate(100); throw 1");
@@ -158,6 +202,10 @@ TEST(Repair, AnUncaughtErrorKeepsItsCauseItsInnerErrorsAndItsFields) {
             ParsePlainJson(R"({"self":"[Circular]","data":{"$runsdk":"1n"}})"));
   EXPECT_EQ(details("const { token } = await login(); throw new Error('a', { cause: { token } })"),
             Json(R"({"cause":{"token":"[secret]"}})"));
+  EXPECT_TRUE(details("const { token } = await login(); throw Object.assign(new Error(), { a: "
+                      "'y'.repeat(993) + token })")["a"]
+                  .As<std::string>()
+                  .ends_with("y[secret]..."));
   EXPECT_TRUE(details("throw new Error('plain')").is_undefined());
   EXPECT_LT(
       details("throw Object.assign(new Error(), { rows: Array(1e5).fill({ a: 'x'.repeat(1e5) }) })")

@@ -54,7 +54,10 @@ TEST(SessionVariables, AScriptMeansWhatItDoesOutsideASession) {
       {{"class A {}new A() instanceof A"}, "true"},
       {{"const f = () => {}, g = function () {}; [f.name, g.name]"}, R"(["f","g"])"},
       {{"'use strict'\nconst a = 1\ntry { b = 2 } catch (e) { e.name }"}, R"("ReferenceError")"},
-      {{"try { late } catch (e) { return e.message }\nconst late = 1"},
+      {{"try { late } catch (e) { return e.name }\nconst late = 1"}, R"("ReferenceError")"},
+      {{"const config = globalThis.config ?? 5; config"}, "5"},
+      {{"'use strict'; const config = globalThis.config ?? 5; config"}, "5"},
+      {{"'use strict'; try { late } catch (e) { return e.message }\nconst late = 1"},
        R"("Cannot access 'late' before initialization")"},
       {{"async function main() { return 4 }"}, "4"},
       {{"export default function run() { return 5 }"}, "5"},
@@ -86,10 +89,22 @@ TEST(SessionVariables, ANameThatShadowsAGlobalLastsForItsScriptOnly) {
       {{"function sleep() { return 1 }\nclass Map {}\nsleep()",
         "await sleep(0, new Map([[1, 2]]).size)"},
        "1"},
+      {{"const diary = await diary(); diary"}, R"("dear diary")"},
       {{"JSON = 1; globalThis.tools = 2; delete globalThis.Math; crypto = 3",
         "[typeof JSON, typeof tools, typeof Math, typeof crypto]"},
        R"(["object","object","object","object"])"},
   });
+}
+
+TEST(SessionVariables, WhatAScriptAddsToAllObjectsDoesNotBreakLaterScripts) {
+  CheckExchanges(
+      {{{"Object.prototype.get = () => 1; Object.prototype.value = 2",
+         "function f(n: number): number { return n + ({} as any).value }\nconst a: number = f(1)",
+         "a"},
+        "3"}});
+  Talk talk;
+  talk.Say("Object.freeze(globalThis); 1");
+  EXPECT_TRUE(Fails(talk.Say("1"), code::kScriptError, "until the session is reset"));
 }
 
 TEST(SessionVariables, ImportsPersistAndStayLive) {
@@ -140,6 +155,8 @@ TEST(SessionVariables, EachScriptHasTheOptionsOfItsOwnRun) {
                         R"([0,1,2,"undefined"])"));
   EXPECT_TRUE(
       Fails(talk.Say("await count()", {.allow = {{"tools.echo"}}}), code::kFunctionMissing));
+  EXPECT_TRUE(Completes(talk.Say("mine", {.globals = Json(R"({"mine":5})")}), "5"));
+  EXPECT_TRUE(Completes(talk.Say("mine", {.check = true}), "1"));
   EXPECT_TRUE(Fails(talk.Say("1", {.time_zone = "Mars/Olympus"}), code::kInvalidOption));
   EXPECT_TRUE(Completes(talk.Say("count()", {.limits = {.memory_bytes = 64 << 20}}), "1"));
   talk.runtime().SetPolicy(Policy::FromData(Json(R"({"default":"deny"})")));

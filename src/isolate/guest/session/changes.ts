@@ -3,7 +3,7 @@
 import { Frame, host } from '../host.ts';
 import { stringify } from '../values/primordials.ts';
 import { bytesOf, lengthOf, typeOf } from './measure.ts';
-import { isVariable, peek, variableNames } from './scope.ts';
+import { isHidden, isVariable, peek, variableNames } from './scope.ts';
 
 const MAX_NAME_LENGTH = 200;
 /** The most variables in one list of a script's changes. */
@@ -39,9 +39,13 @@ class Report {
         (this.withBytes || texts.length < MAX_CHANGES) &&
         this.length < MAX_TEXT_LENGTH &&
         name.length <= MAX_NAME_LENGTH;
-      if (fits && name.isWellFormed())
-        this.length += texts[texts.push(describe(name)) - 1]?.length ?? 0;
-      else this.partial = true;
+      if (!fits || !name.isWellFormed()) {
+        this.partial = true;
+        continue;
+      }
+      const text = describe(name);
+      texts.push(text);
+      this.length += text.length;
     }
     return `[${texts.join()}]`;
   }
@@ -67,13 +71,15 @@ function send(describe: () => string): void {
   host.send(Frame.Variables, 0, 0, text);
 }
 
-/** Only the variables that the source names are read again, so the cost does not grow with the session. */
+/** Of the older variables, only those that the source names have their types read again. */
 export function reportChanges(source: string, declared: () => string[]): void {
   send(() => {
     const names = variableNames();
     added = names.filter((name) => !known.has(name));
     const isAnyGone = names.length - added.length < known.size;
-    removed = isAnyGone ? [...known.difference(new Set(names))] : [];
+    removed = isAnyGone
+      ? [...known.difference(new Set(names))].filter((name) => !isHidden(name))
+      : [];
     const fresh = new Set([...added, ...declared().filter(isVariable)]);
     const used = [...new Set(source.match(WORD))].filter(
       (word) => known.has(word) && !fresh.has(word) && isVariable(word),

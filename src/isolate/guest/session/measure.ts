@@ -1,9 +1,14 @@
 // The type and the size of a value, found without running any getter or trap of a script's.
 
 import { host } from '../host.ts';
-import { getter, getPrototypeOf, isArray, keys, stringify } from '../values/primordials.ts';
-
-const { getOwnPropertyDescriptor } = Reflect;
+import {
+  descriptorOf,
+  getter,
+  getPrototypeOf,
+  isArray,
+  keys,
+  stringify,
+} from '../values/primordials.ts';
 
 /** A type is read from this many elements of a collection. */
 const SAMPLE = 16;
@@ -26,7 +31,7 @@ const { isView } = ArrayBuffer;
 const HIDDEN = Symbol();
 
 function ownValue(object: object, key: string | number): unknown {
-  const descriptor = getOwnPropertyDescriptor(object, key);
+  const descriptor = descriptorOf(object, key);
   return descriptor?.get === undefined ? descriptor?.value : HIDDEN;
 }
 

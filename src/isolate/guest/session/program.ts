@@ -26,8 +26,10 @@ import {
   defineVariable,
   endScript,
   giveGlobals,
+  givenAs,
   isTaken,
   peek,
+  withPlainObjects,
 } from './scope.ts';
 
 type Globals = Record<string, unknown>;
@@ -43,12 +45,10 @@ let graph: Graph | undefined;
 
 /** Hands over the declared functions, and declares the names that must not outlast the script. */
 function prologueOf({ lexical, vars, functions, imports, strict }: Declared): string {
-  const own = [...lexical, ...vars].filter(isTaken);
-  const handed = [...functions, ...imports].filter(isTaken);
+  const own = [...lexical, ...vars, ...functions, ...imports].filter(isTaken);
   return (
     (strict || imports.length > 0 ? "'use strict';" : '') +
-    (own.length > 0 ? `var ${own.join()};` : '') +
-    `var {${handed.join()}} = ${SESSION_PARAMETER}([${functions.map((name) => HOISTED + name).join()}]);`
+    `var {${own.join()}} = ${SESSION_PARAMETER}([${functions.map((name) => HOISTED + name).join()}]);`
   );
 }
 
@@ -88,22 +88,30 @@ export class SessionProgram implements Program {
 
   start(input: unknown, globals: Globals | undefined): Promise<unknown> {
     if (this.setup.purpose === 'describe') return Promise.resolve();
-    giveGlobals({ ...createFunctions(this.setup), ...globals, input });
+    const [prepared, body] = withPlainObjects(() => {
+      giveGlobals({ ...createFunctions(this.setup), ...globals, input });
+      return this.#read();
+    });
+    // RegExp.lastMatch and its kin would show what the guest matched last.
+    /^/.test('');
+    return body(finishing(this, prepared, input));
+  }
+
+  #read(): [Prepared, (atEnd: AtEnd) => Promise<unknown>] {
     const plain = MAY_DECLARE.test(this.source) ? undefined : compileAsItIs(this.source);
-    const prepared: Prepared = plain
-      ? { ...AS_IT_IS, code: this.source, layers: [] }
-      : prepare(this.source, this.setup.ample, { inSession: true, rewrites: true });
-    if (plain) setSourceMap(sourceMapOf([], FUNCTION_LINES));
-    const body = plain ?? this.#compile(prepared);
+    if (plain) {
+      setSourceMap(sourceMapOf([], FUNCTION_LINES));
+      return [{ ...AS_IT_IS, code: this.source, layers: [] }, plain];
+    }
+    const prepared = prepare(this.source, this.setup.ample, { inSession: true, rewrites: true });
+    const body = this.#compile(prepared);
     pinModules(
       this.setup,
       prepared,
       () => this.graph,
       () => offered,
     );
-    // RegExp.lastMatch and its kin would show what the guest matched last.
-    /^/.test('');
-    return body(finishing(this, prepared, input));
+    return [prepared, body];
   }
 
   #compile(prepared: Prepared): (atEnd: AtEnd) => Promise<unknown> {
@@ -138,10 +146,15 @@ export class SessionProgram implements Program {
     for (const names of [declared.lexical, declared.vars, declared.functions, declared.imports]) {
       for (const name of names) this.#before.set(name, peek(name)?.value);
     }
-    declare(declared);
+    declare(declared, this.source);
     const own = Object.create(null) as Globals;
+    for (const name of [...declared.lexical, ...declared.vars]) own[name] = givenAs(name);
+    for (const name of declared.blankVars) own[name] = undefined;
     declared.functions.forEach((name, i) => {
-      const value = defineProperty(functions[i], 'name', { value: name });
+      const value = defineProperty(functions[i], 'name', {
+        __proto__: null,
+        value: name,
+      } as PropertyDescriptor);
       if (isTaken(name)) own[name] = value;
       else defineVariable(name, value);
     });

@@ -6,22 +6,26 @@ import {
   define,
   defineProperty,
   deleteProperty,
+  descriptorOf,
   hasOwn,
   keys,
   list,
   type List,
   SafeMap,
-  setPrototypeOf,
+  TypeError,
 } from '../values/primordials.ts';
 
-const { getOwnPropertyDescriptor, ownKeys } = Reflect;
+const { ownKeys } = Reflect;
 const redefine = Reflect.defineProperty;
-const { is } = Object;
+const { is, isExtensible, prototype: PLAIN } = Object;
 const { ReferenceError } = globalThis;
 
 type Globals = Record<string, unknown>;
 
 const root = globalThis as Globals;
+
+/** The variables that the globals of the run under way hide. */
+const hidden = new SafeMap<string, PropertyDescriptor>();
 
 const builtIns = new SafeMap<string, PropertyDescriptor>();
 const builtInNames: List<string> = list();
@@ -36,8 +40,7 @@ const importGetters = new WeakSet<object>();
 export function noteBuiltIns(): void {
   for (const name of ownKeys(root)) {
     if (typeof name !== 'string') continue;
-    const descriptor = { __proto__: null, ...getOwnPropertyDescriptor(root, name) };
-    builtIns.set(name, descriptor);
+    builtIns.set(name, descriptorOf(root, name) as PropertyDescriptor);
     builtInNames[builtInNames.length] = name;
   }
 }
@@ -47,29 +50,57 @@ export function endScript(): void {
   if (!hasScript) return;
   hasScript = false;
   const names = keys(given);
-  for (let i = 0; i < names.length; i++) deleteProperty(root, names[i] as string);
+  for (let i = 0; i < names.length; i++) {
+    const variable = hidden.get(names[i] as string);
+    if (variable) redefine(root, names[i] as string, variable);
+    else deleteProperty(root, names[i] as string);
+  }
+  hidden.clear();
   given = {};
   for (let i = 0; i < unset.length; i++) {
-    if (getOwnPropertyDescriptor(root, unset[i] as string)?.enumerable === false)
+    if (descriptorOf(root, unset[i] as string)?.enumerable === false)
       deleteProperty(root, unset[i] as string);
   }
   unset = list();
   for (let i = 0; i < builtInNames.length; i++) {
     const name = builtInNames[i] as string;
     const original = builtIns.get(name) as PropertyDescriptor;
-    const current = getOwnPropertyDescriptor(root, name);
-    if (current) setPrototypeOf(current, null);
+    const current = descriptorOf(root, name);
     if (!current || !is(current.value, original.value) || current.get !== original.get)
       redefine(root, name, original);
   }
 }
 
 export function giveGlobals(globals: Globals): void {
+  if (!isExtensible(root))
+    throw new TypeError(
+      'An earlier script has frozen globalThis, so no script can run until the session is reset',
+    );
   hasScript = true;
   given = globals;
   const names = keys(globals);
-  for (let i = 0; i < names.length; i++)
-    define(root, names[i] as string, globals[names[i] as string]);
+  for (let i = 0; i < names.length; i++) {
+    const name = names[i] as string;
+    const variable = builtIns.has(name) ? undefined : descriptorOf(root, name);
+    if (variable) hidden.set(name, variable);
+    define(root, name, globals[name]);
+  }
+}
+
+/** What the run was given under this name, if anything. */
+export const givenAs = (name: string): unknown => (hasOwn(given, name) ? given[name] : undefined);
+
+export const isHidden = (name: string): boolean => hidden.has(name);
+
+/** Our parsers take it that objects inherit no enumerable property, which a script can have added. */
+export function withPlainObjects<T>(work: () => T): T {
+  const added = keys(PLAIN).map((name) => [name, descriptorOf(PLAIN, name)] as const);
+  for (const [name] of added) deleteProperty(PLAIN, name);
+  try {
+    return work();
+  } finally {
+    for (const [name, descriptor] of added) redefine(PLAIN, name, descriptor as PropertyDescriptor);
+  }
 }
 
 /** Whether a declaration of this name lasts for its own script only. */
@@ -78,7 +109,7 @@ export function isTaken(name: string): boolean {
 }
 
 export function isVariable(name: string): boolean {
-  return !isTaken(name) && getOwnPropertyDescriptor(root, name)?.enumerable === true;
+  return !isTaken(name) && descriptorOf(root, name)?.enumerable === true;
 }
 
 export function variableNames(): string[] {
@@ -87,7 +118,7 @@ export function variableNames(): string[] {
 
 /** Gives nothing where reading the variable would run a script's getter. */
 export function peek(name: string): { value: unknown } | undefined {
-  const descriptor = getOwnPropertyDescriptor(root, name);
+  const descriptor = descriptorOf(root, name);
   if (descriptor?.get === undefined) return { value: descriptor?.value };
   return importGetters.has(descriptor.get) ? { value: root[name] } : undefined;
 }
@@ -109,15 +140,22 @@ export function defineVariable(name: string, value: unknown): void {
 }
 
 /** A variable that the session has already keeps its value until the new declaration runs. */
-export function declare({ lexical, vars, blankVars }: Declared): void {
+export function declare(
+  { lexical, vars, blankVars, strict, imports }: Declared,
+  source: string,
+): void {
   for (const name of vars) if (!hasOwn(root, name)) define(root, name, undefined);
   for (const name of blankVars) if (!isTaken(name)) define(root, name, undefined);
+  // In sloppy code, the assignment itself creates the global.
+  if (!strict && imports.length === 0) return;
+  // A getter cannot tell `a` from `globalThis.a`, which must not throw.
+  const mayProbe = source.includes('globalThis');
   for (const name of lexical) {
     if (hasOwn(root, name)) continue;
     unset[unset.length] = name;
-    const refuse = (): never => {
-      throw new ReferenceError(`Cannot access '${name}' before initialization`);
+    const get = (): undefined => {
+      if (!mayProbe) throw new ReferenceError(`Cannot access '${name}' before initialization`);
     };
-    defineUntilSet(name, refuse, false);
+    defineUntilSet(name, get, false);
   }
 }

@@ -39,6 +39,14 @@ export function define(target: object, key: PropertyKey, value: unknown, enumera
   defineProperty(target, key, descriptor);
 }
 
+const { getOwnPropertyDescriptor } = Reflect;
+
+/** The descriptor of an own property. It inherits nothing that a script gives to all objects. */
+export function descriptorOf(target: object, key: PropertyKey): PropertyDescriptor | undefined {
+  const descriptor = getOwnPropertyDescriptor(target, key);
+  return descriptor && (setPrototypeOf(descriptor, null) as PropertyDescriptor);
+}
+
 function copyMethods(from: object, to: object): void {
   for (const key of Reflect.ownKeys(from)) {
     const descriptor = Reflect.getOwnPropertyDescriptor(from, key);
