@@ -34,11 +34,12 @@ struct Order {
 };
 RUNSDK_STRUCT(Order, id, customer, total, lines)
 
-// The times of one row. Each is taken after a rest, in which the pool replaces its tasks.
+// The times of one row. Each is taken after a rest, in which the pool replaces its tasks and the
+// CPU's caches go cold.
 class Times {
  public:
-  void Take(const std::function<void()>& work) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  void Take(const std::function<void()>& work, int rest_ms = 10) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(rest_ms));
     const Clock::time_point start = Clock::now();
     work();
     millis_.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
@@ -63,34 +64,39 @@ std::string Declaring(int n) {
   return "const " + name + " = " + std::to_string(n) + ";\nreturn " + name + " + 1;";
 }
 
-// The script before the measured one is also followed by a rest, as it would be in a conversation.
-void NextScripts(const std::string& store) {
-  static constexpr int kRounds = 60;
+// Without a rest, runs in new tasks must wait for their forks, and so pay their whole cost.
+void NextScripts(const std::string& store, int rest_ms) {
+  static constexpr int kRounds = 30;
   Runtime runtime({.store = store});
   std::map<std::string, Times> rows;
-  for (int n = 0; n < kRounds; ++n) {
-    const std::string trivial = "return " + std::to_string(n) + " + 1;";
-    rows["new task"].Take([&] { Expect(runtime, trivial, {}, n + 1); });
+  Times in_new_task;
+  for (int n = 0; n < 10 * kRounds; ++n) {
+    in_new_task.Take([&] { Expect(runtime, "return " + std::to_string(n) + " + 1;", {}, n + 1); },
+                     rest_ms);
+  }
+  const RunOptions options{.session = "bench"};
+  for (int n = 200; n < 200 + kRounds; ++n) {
     for (const int place : {2, 200}) {
       for (const bool declares : {false, true}) {
-        if (place > 2 && n % 3 > 0) continue;
-        const RunOptions options{.session = "bench"};
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
         for (int i = 1; i < place; ++i) Expect(runtime, Declaring(i), options, i + 1);
         const std::string source =
-            declares ? Declaring(place + n) : "return v1 + " + std::to_string(place + n) + ";";
-        rows["script " + std::to_string(place) + " of a session, which " +
-             (declares ? "declares" : "reads") + " a variable"]
-            .Take([&] { Expect(runtime, source, options, place + n + 1); });
+            declares ? Declaring(n) : "return v1 + " + std::to_string(n) + ";";
+        rows["script " + std::to_string(place) + ", which " + (declares ? "declares" : "reads") +
+             " a variable"]
+            .Take([&] { Expect(runtime, source, options, n + 1); }, rest_ms);
         runtime.RemoveSession("bench").get();
       }
     }
   }
-  const double base = rows.extract("new task").mapped().Median();
-  const char* where = store.empty() ? "no store" : "SQLite";
-  std::printf("| a trivial run in a new task | %s | %.2f | |\n", where, base);
-  for (auto& [name, times] : rows)
-    std::printf("| %s | %s | %.2f | %.2f |\n", name.c_str(), where, times.Median(),
+  const std::string setting =
+      (store.empty() ? "no store, " : "SQLite, ") + std::to_string(rest_ms) + " ms of rest";
+  const double base = in_new_task.Median();
+  std::printf("| a trivial run in a new task | %s | %.2f | |\n", setting.c_str(), base);
+  for (auto& [name, times] : rows) {
+    std::printf("| %s | %s | %.2f | %.2f |\n", name.c_str(), setting.c_str(), times.Median(),
                 times.Median() / base);
+  }
 }
 
 // A preview leaves the session as it was and keeps no task, so each one replays the same scripts.
@@ -146,9 +152,10 @@ void Checks() {
 
 int main() try {
   const runsdk::test::Scratch scratch;
-  std::puts("| what is measured | store | median ms | ratio to a new task |\n|---|---|---|---|");
-  runsdk::NextScripts("");
-  runsdk::NextScripts(scratch / "next.db");
+  std::puts("| what is measured | setting | median ms | ratio to a new task |\n|---|---|---|---|");
+  runsdk::NextScripts("", 0);
+  runsdk::NextScripts("", 10);
+  runsdk::NextScripts(scratch / "next.db", 0);
   runsdk::BringBack(scratch / "back.db");
   runsdk::Checks();
 } catch (const std::exception& error) {

@@ -15,7 +15,7 @@ import {
   TypeError,
 } from '../values/primordials.ts';
 
-const { ownKeys } = Reflect;
+const { getOwnPropertyDescriptor, ownKeys } = Reflect;
 const redefine = Reflect.defineProperty;
 const { is, isExtensible, prototype: PLAIN } = Object;
 const { ReferenceError } = globalThis;
@@ -27,8 +27,16 @@ const root = globalThis as Globals;
 /** The variables that the globals of the run under way hide. */
 const hidden = new SafeMap<string, PropertyDescriptor>();
 
-const builtIns = new SafeMap<string, PropertyDescriptor>();
-const builtInNames: List<string> = list();
+/** It repeats two fields of the descriptor, which has no prototype and is slow to read. */
+interface BuiltIn {
+  name: string;
+  descriptor: PropertyDescriptor;
+  value: unknown;
+  get: unknown;
+}
+
+const builtIns = new SafeMap<string, true>();
+const originals: BuiltIn[] = [];
 let given: Globals = {};
 let hasScript = false;
 /** The names that the script has declared, and has not given a value yet. */
@@ -40,8 +48,9 @@ const importGetters = new WeakSet<object>();
 export function noteBuiltIns(): void {
   for (const name of ownKeys(root)) {
     if (typeof name !== 'string') continue;
-    builtIns.set(name, descriptorOf(root, name) as PropertyDescriptor);
-    builtInNames[builtInNames.length] = name;
+    const descriptor = descriptorOf(root, name) as PropertyDescriptor;
+    builtIns.set(name, true);
+    originals.push({ name, descriptor, value: descriptor.value, get: descriptor.get });
   }
 }
 
@@ -62,12 +71,12 @@ export function endScript(): void {
       deleteProperty(root, unset[i] as string);
   }
   unset = list();
-  for (let i = 0; i < builtInNames.length; i++) {
-    const name = builtInNames[i] as string;
-    const original = builtIns.get(name) as PropertyDescriptor;
-    const current = descriptorOf(root, name);
-    if (!current || !is(current.value, original.value) || current.get !== original.get)
-      redefine(root, name, original);
+  for (let i = 0; i < originals.length; i++) {
+    const { name, descriptor, value, get } = originals[i] as BuiltIn;
+    const current = getOwnPropertyDescriptor(root, name);
+    const isData = current !== undefined && hasOwn(current, 'value');
+    const isAsItWas = get ? !isData && current?.get === get : isData && is(current.value, value);
+    if (!isAsItWas) redefine(root, name, descriptor);
   }
 }
 
