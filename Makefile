@@ -51,8 +51,7 @@ test: $(NPM_TOOLS) build/sanitize/build.ninja
 	build/bin/runsdk_simulate 0 4000
 	build/bin/runsdk_simulate 0 400 postgres
 	build/bin/runsdk_simulate 400 200 pgbouncer
-	$(ENV)/bin/node --test 'bindings/node/test/*.test.js' 'tests/server/*.test.js'
-	$(ENV)/bin/pytest
+	scripts/side-by-side.sh "$(ENV)/bin/node --test 'bindings/node/test/*.test.js' 'tests/server/*.test.js'" "$(ENV)/bin/pytest"
 
 test-threads: $(NPM_TOOLS) build build/threads/build.ninja
 	$(ENV)/bin/cmake --build --preset threads --parallel $(JOBS)

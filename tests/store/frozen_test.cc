@@ -296,5 +296,33 @@ TEST(Frozen, StoreOfFormat2) {
   EXPECT_EQ(runtime.VerifyAudit(trusted).get().ok(), !OnPostgres());
 }
 
+TEST(Frozen, SessionOfFormat2) {
+  const Tools tools;
+  const Scratch scratch;
+  const auto finish = [](Runtime& runtime, const Checkpoint& checkpoint) {
+    const Outcome paused = runtime.Resume(checkpoint, {}, {.scope = "acme"}).get();
+    return runtime.Resume(CheckpointOf(paused), ApproveAll(paused), {.scope = "acme"}).get();
+  };
+  RuntimeOptions options = Options(tools);
+  Runtime storeless(options);
+  EXPECT_TRUE(Completes(
+      finish(storeless,
+             {.continuation = ReadFile(kFrozen + std::string("session-continuation-2.txt"))}),
+      "17"));
+
+  options.store = scratch.Write("runs.db", ReadFile(kFrozen + std::string("sessions-2.sqlite")));
+  Runtime runtime(options);
+  EXPECT_TRUE(Completes(finish(runtime, {.run_id = runtime.Pending().get().at(0).run_id}), "17"));
+  const Outcome next = runtime
+                           .Run("total + await tools.count()", {.principal = "ann",
+                                                                .scope = "acme",
+                                                                .session = "frozen",
+                                                                .on_repeat = OnRepeat::kReuse})
+                           .get();
+  EXPECT_TRUE(Completes(next, "18"));
+  EXPECT_EQ(next.labels, std::vector<std::string>{"private"});
+  EXPECT_EQ(*tools.counted, 0);
+}
+
 }  // namespace
 }  // namespace runsdk::test
