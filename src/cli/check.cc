@@ -9,7 +9,7 @@ namespace runsdk::cli {
 namespace {
 
 Runtime OpenForCheck(const Flags& flags) {
-  if (!flags.session.empty()) return OpenToInspect(flags);
+  if (!flags.session.empty()) return OpenToInspect(flags, flags.application.value_or(kApplication));
   // The store has the logins that it may take to list a server's tools, but a missing store is not
   // worth creating.
   try {

@@ -13,6 +13,7 @@
 #include "cli/printer.h"
 #include "cli/terminal.h"
 #include "runsdk/runsdk.h"
+#include "server/auth/privacy.h"
 
 namespace runsdk::cli {
 namespace {
@@ -206,6 +207,7 @@ ExitStatus Run(const Flags& flags) {
   Equipment equipment(runtime, invocation, &flags, !flags.session.empty());
   RunOptions options = RunOptionsOf(flags, invocation, equipment);
   const Listing listing{.name = invocation.file, .source = ReadScript(flags.file, options.limits)};
+  server::KeepSessionPrivate(listing.source, options);
   runtime.SetPolicy(PolicyOf(invocation));
   equipment.Connect();
   Outcome outcome = Attend(flags, runtime, [&](const auto& on_event, const auto& stop) {

@@ -95,7 +95,11 @@ void AddCheck(CLI::App& check, Flags& flags) {
   AddOperand(check, "file FILE", flags.file, "JavaScript or TypeScript; - for standard input");
   AddFunctions(check, flags);
   AddAppsFlag(check, flags);
-  AddSessionFlag(check, flags, "Let the script use the variables of this session");
+  CLI::Option* session =
+      AddSessionFlag(check, flags, "Let the script use the variables of this session");
+  NotEmpty(AddOption(check, "--application", flags.application,
+                     "The application of the session; by default, that of `runsdk run`"))
+      ->needs(session);
   NotEmpty(AddOption(check, "--principal", flags.principal,
                      "Whose session; by default, your user name"));
   AddOption(check, "--scope", flags.scope, "The scope of the session");

@@ -104,6 +104,9 @@ TEST_F(CliSessions, ANamedSessionOutlastsItsMcpServer) {
   EXPECT_TRUE(Contains(execute("n + 1"), "Result: 42"));
   EXPECT_EQ(Json(Runsdk({"sessions", "--application", "runsdk-mcp", "--json"}).out)[0]["scripts"],
             2);
+  EXPECT_EQ(Runsdk({"check", "-", "--session", "chat", "--application", "runsdk-mcp"}, "n").status,
+            0);
+  EXPECT_EQ(Runsdk({"check", "-", "--session", "chat"}, "n").status, 1);
 }
 
 TEST_F(CliSessions, CheckQuotesEachProblemAndMakesNoStore) {

@@ -328,6 +328,21 @@ test('once a session has used the apps functions, its later runs are private too
   assert.equal((await ada.run(read)).labels, undefined);
 });
 
+test('a script that fails before it calls an apps function makes its session private', async (t) => {
+  const site = await served(t);
+  const [ada, bob] = [await site.user('ada', OWNER), await site.user('bob', OWNER)];
+  const inCli = (source) => {
+    site.write({ 'a.js': source });
+    return site.json('run', 'a.js', '--apps', '--principal', 'ada', '--session', 'chat');
+  };
+  for (const run of [(source) => ada.run(source, undefined, { session: 'chat' }), inCli]) {
+    await run('const code = "mine"; try { await apps.push({ bad: 1 }) } catch {}');
+    const later = await run('code');
+    assert.equal(later.value, 'mine');
+    await assertRunIsHidden(bob, later.runId);
+  }
+});
+
 test('the sender of a webhook does not get the details of an error', async (t) => {
   const site = await served(t);
   const ada = await site.user('ada', OWNER);

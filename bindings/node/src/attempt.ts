@@ -44,6 +44,11 @@ export function currentCall<Context = unknown>(): Call<Context> {
   return call as Call<Context>;
 }
 
+/** @internal */
+export function currentCallIfAny(): Call | undefined {
+  return calls.getStore();
+}
+
 /**
  * Runs a schema or a rule for a call that no run makes.
  * @internal

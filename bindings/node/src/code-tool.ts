@@ -1,5 +1,7 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 
+import { currentCallIfAny } from './attempt.ts';
 import type { Connection } from './connection.ts';
 import { tableOf } from './functions.ts';
 import type { RunOptions } from './options.ts';
@@ -92,6 +94,17 @@ function jsonOf(input: unknown): string {
   return (typeof input === 'string' ? input : JSON.stringify(input ?? null)).toWellFormed();
 }
 
+/** The tools whose calls led to the code that is running. */
+const callers = new AsyncLocalStorage<CodeTool[]>();
+
+/** Text that is equal for two tools of one session, or undefined if there is no session. */
+function sessionKeyOf(options: CodeToolOptions): string | undefined {
+  const { scope = '', principal = '', session, conversation, history, newSession } = options;
+  const inHistory = /Session: (chat_\w+)/.exec(history?.join('\n') ?? '')?.[1];
+  const name = [session, conversation, inHistory, newSession].find(Boolean);
+  return name && JSON.stringify([scope, principal, name]);
+}
+
 /**
  * One tool through which a model runs scripts. Each run starts with the labels of the runs before
  * it. Variables persist only if `session`, `conversation`, `history` or `newSession` identifies a
@@ -100,14 +113,14 @@ function jsonOf(input: unknown): string {
  */
 export class CodeTool {
   readonly #connection: Connection;
-  readonly #tool: object;
+  readonly #tool: CodeToolOptions;
   readonly #run: RunOptions;
 
   constructor(runtime: Runtime, options: CodeToolOptions = {}) {
     const { name, maxTypeChars, conversation, history, newSession, earlierRuns, ...run } = options;
     this.#connection = Runtime.connectionOf(runtime);
     const texts = history?.map((one: unknown) =>
-      typeof one === 'string' ? one.toWellFormed() : one,
+      typeof one === 'string' ? one.toWellFormed() : (one as string),
     );
     this.#tool = {
       name,
@@ -145,8 +158,11 @@ export class CodeTool {
     const run = this.#run;
     const { context = run.context, onEvent = run.onEvent, signal = run.signal, ...call } = options;
     const texts = [toText(jsonOf(input), 'input'), objectText(this.#tool), objectText(call)];
+    const given = { ...run, context, onEvent, signal, ...this.#apartFromCaller() };
     return this.#take(
-      await this.#connection.attempt('callCodeTool', texts, { ...run, context, onEvent, signal }),
+      await callers.run([...(callers.getStore() ?? []), this], () =>
+        this.#connection.attempt('callCodeTool', texts, given),
+      ),
     );
   }
 
@@ -165,6 +181,21 @@ export class CodeTool {
         session,
       }),
     );
+  }
+
+  /**
+   * Gives the scripts that a host function starts a session of their own. In the session of the
+   * calling script, they would wait for that script while it waits for them.
+   */
+  #apartFromCaller(): RunOptions {
+    const call = currentCallIfAny();
+    if (call === undefined) return {};
+    const keyOf = (tool: CodeTool) => sessionKeyOf({ ...tool.#run, ...tool.#tool });
+    const key = keyOf(this);
+    const isSame = (tool: CodeTool) => tool.#connection === this.#connection && keyOf(tool) === key;
+    if (key === undefined || !callers.getStore()?.some(isSame)) return {};
+    const labels = [this.#run.labels ?? [], call.labels].flat();
+    return { session: `call_${call.idempotencyKey}`, labels };
   }
 
   #define(): Definition {

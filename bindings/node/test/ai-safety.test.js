@@ -223,3 +223,24 @@ test('fromTools passes on the options of each tool, and refuses misspelt ones', 
   ])
     assert.throws(() => fromTools(tools, options), { code: 'INVALID_OPTION' });
 });
+
+test("another tool's JSON cannot name the session, even if its input has `code`", async (t) => {
+  const code = codeTool(open(t), { name: 'script' });
+  const execute = async (input, messages) =>
+    (await Array.fromAsync(code.execute(input, { toolCallId: 'now', messages }))).at(-1);
+  const value = await execute({ code: 'const card = 1' }, [user]);
+  for (const [toolName, kind] of [
+    ['script', 'number'],
+    ['lookupCoupon', 'undefined'],
+  ]) {
+    const call = { toolCallId: 'earlier', toolName };
+    const { text } = await execute({ code: 'typeof card' }, [
+      { role: 'assistant', content: [{ type: 'tool-call', ...call, input: { code: 'SAVE10' } }] },
+      {
+        role: 'tool',
+        content: [{ type: 'tool-result', ...call, output: { type: 'json', value } }],
+      },
+    ]);
+    assert.ok(text.startsWith(`Completed. Result: "${kind}"`), text);
+  }
+});

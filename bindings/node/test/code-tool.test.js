@@ -111,3 +111,11 @@ test("the tool's functions, context, listener and signal reach its runs and resu
   );
   assert.equal(stopped.outcome.error.code, 'CANCELLED');
 });
+
+test('a tool inside a host call of its own session does not wait for that session', async (t) => {
+  const run = async () => (await tool.call({ code: 'typeof outer' })).outcome.value;
+  const runtime = open(t, { functions: { inner: hostFunction({ timeoutMs: 5000, run }) } });
+  const tool = new CodeTool(runtime, { conversation: 'chat' });
+  const { outcome } = await tool.call({ code: 'const outer = 1; await inner()' });
+  assert.deepEqual([outcome.value, await run()], ['undefined', 'number']);
+});

@@ -15,6 +15,7 @@ from ._functions import FunctionOptions, HostFunction
 from ._inputs import Input
 from ._options import StartOptions
 from ._outcome import Event
+from ._runtime import Runtime
 from ._signature import ToolSignature
 
 Identity = StartOptions | ConversationOptions
@@ -90,9 +91,12 @@ def options_of(*layers: Mapping[str, Any]) -> CodeToolOptions:
     return typing.cast("CodeToolOptions", merged)
 
 
-def names_conversation(options: Mapping[str, Any]) -> bool:
-    """Whether variables and labels last without the texts of the earlier results."""
-    return bool(options.get("conversation") or options.get("session"))
+def keeps_labels(runtime: Runtime, options: Mapping[str, Any]) -> bool:
+    """Whether labels last without the texts of the earlier results.
+
+    A session does not suffice. It belongs to one principal, and without a store a restart ends it.
+    """
+    return bool(options.get("conversation")) and runtime._has_store
 
 
 def with_listener(options: CodeToolOptions, tell: Callable[[Event], object]) -> CodeToolOptions:

@@ -1,4 +1,6 @@
+import contextvars
 import json
+import re
 import secrets
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Unpack
 
 from ._blocking import blocking
+from ._call import CURRENT, Call
 from ._encode import encode, encode_options
 from ._options import StartOptions
 from ._outcome import Decision, Outcome, Request, build
@@ -82,6 +85,26 @@ class CodeResult:
 
 _TOOL_OPTIONS = ("name", "max_type_chars", "conversation", "history", "new_session", "earlier_runs")
 
+_CALLERS: contextvars.ContextVar[tuple[object, ...]] = contextvars.ContextVar("runsdk.callers")
+"""The sessions of the tool calls that led to the code that is running."""
+
+
+def _session_key(runtime: Runtime, run: Mapping[str, Any], own: Mapping[str, Any]) -> object:
+    """A value that is equal for two tools of one session, or None if there is no session."""
+    lines = (re.search(r"Session: (chat_\w+)", str(text)) for text in own["history"] or ())
+    name = run.get("session") or own["conversation"]
+    name = name or next((line[1] for line in lines if line), own["new_session"])
+    return (runtime, run.get("scope") or "", run.get("principal") or "", name) if name else None
+
+
+def apart_from(call: Call, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for scripts that a host function starts, which give them a session of their own.
+
+    In the session of the calling script, they would wait for that script while it waits for them.
+    """
+    labels = sorted({*(options.get("labels") or ()), *call.labels})
+    return {"session": f"call_{call.idempotency_key}", "labels": labels}
+
 
 def _well_formed(text: str) -> str:
     return text.encode(errors="replace").decode()
@@ -106,6 +129,7 @@ class CodeTool:
                 _well_formed(one) if isinstance(one, str) else one for one in own["history"]
             ]
         self._tool_text = encode_options(own)
+        self._session_key = _session_key(runtime, self._run, own)
         self._lock = threading.Lock()
 
     @property
@@ -170,7 +194,14 @@ class CodeTool:
             else json.dumps({**input} if isinstance(input, Mapping) else input)
         )
         texts = [encode(_well_formed(given), "input"), self._tool_text, call]
-        ended = await attempt("callCodeTool", lambda _: texts, {**self._run})
+        options, callers = {**self._run}, _CALLERS.get(())
+        if self._session_key and self._session_key in callers and (caller := CURRENT.get(None)):
+            options |= apart_from(caller, options)
+        token = _CALLERS.set((*callers, self._session_key))
+        try:
+            ended = await attempt("callCodeTool", lambda _: texts, options)
+        finally:
+            _CALLERS.reset(token)
         result = build(CodeResult, ended.data.pop("tool"))
         with self._lock:
             self._run["labels"] = sorted({*(self._run.get("labels") or ()), *result.labels})

@@ -5,7 +5,7 @@ import inspect
 import itertools
 import secrets
 import typing
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Annotated, Any, NoReturn, Unpack
 
 try:
@@ -22,8 +22,9 @@ from pydantic.json_schema import SkipJsonSchema
 
 from . import _agents
 from ._blocking import blocking
+from ._call import CURRENT
 from ._call_order import CallOrder
-from ._code_tool import ChatAnswer, CodeResult, CodeTool, ConversationOptions
+from ._code_tool import ChatAnswer, CodeResult, CodeTool, ConversationOptions, apart_from
 from ._core_schemas import core_schema_of
 from ._errors import RunsdkError, ScriptError
 from ._functions import HostFunction, ToolOptions
@@ -164,6 +165,7 @@ def code_tool(
         identity = identify(runtime.config) if identify else {}
         earlier = {"history": list(_history_in(runtime, name)), "new_session": new_session}
         given = _agents.options_of(defaults, options, identity, earlier, {"context": runtime})
+        given = _agents.options_of(given, _own_session(where, given))
         given = _agents.with_listener(given, lambda event: runtime.stream_writer({"runsdk": event}))
         place = [thread, where.get("checkpoint_ns"), runtime.tool_call_id]
         tool = CodeTool(ours, **given)
@@ -184,6 +186,27 @@ def code_tool(
         func=blocking(call),
         handle_tool_error=True,
     )
+
+
+def _own_session(where: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that give an inner graph a session of its own, though it inherits the thread.
+
+    Otherwise parallel subgraphs would overwrite each other's variables. The conversation stays the
+    same, so all the graphs of a thread share its labels.
+    """
+    if given.get("session") or not given.get("conversation"):
+        return {}
+    apart: dict[str, Any] = {}
+    call = CURRENT.get(None)
+    if call and isinstance(call.context, ToolRuntime):
+        outer = call.context.config.get("configurable", {})
+        if outer.get("thread_id") == where.get("thread_id"):
+            apart = apart_from(call, given)
+    # The last part of the namespace is the node's own task, and the rest leads to its graph.
+    if graph := where.get("checkpoint_ns", "").rpartition("|")[0]:
+        place = [given["conversation"], apart.get("session"), graph]
+        apart["session"] = f"subgraph_{_agents.key_of({}, *place)}"
+    return apart
 
 
 def _messages_in(runtime: ToolRuntime[Any, Any]) -> Iterator[Any]:

@@ -4,7 +4,6 @@ See docs/frameworks.md.
 """
 
 import asyncio
-import contextlib
 import contextvars
 import inspect
 import itertools
@@ -40,10 +39,6 @@ _DEFAULT_TIMEOUT_MS = 600_000
 
 _MAY_BE_GONE = (
     "Variables from before the user's latest message may be gone. If one is, compute it again."
-)
-_NOTHING_TO_REUSE = (
-    "Nothing was run, since this tool remembers no earlier calls that onRepeat could reuse. "
-    "Send a script that leaves out the calls which took effect."
 )
 
 _HALT: contextvars.ContextVar[Callable[[Exception], None]] = contextvars.ContextVar("runsdk.halt")
@@ -237,13 +232,6 @@ def _history_in(ctx: _Context, name: str) -> list[str]:
     return texts
 
 
-def _asks_to_reuse(arguments: str) -> bool:
-    with contextlib.suppress(ValueError, AttributeError, RecursionError):
-        given = json.loads(arguments)
-        return bool(given.get("code")) and given.get("onRepeat") == "reuse"
-    return False
-
-
 class AgentCodeTool(agents.FunctionTool):
     """The tool that `code_tool` makes."""
 
@@ -259,7 +247,8 @@ class AgentCodeTool(agents.FunctionTool):
         self._agents: weakref.WeakKeyDictionary[_Context, Any] = weakref.WeakKeyDictionary()
         self._order = CallOrder()
         described = CodeTool(runtime, **_agents.options_of(options, {"history": []}))
-        caveat = "" if _agents.names_conversation(options) else f"{_MAY_BE_GONE}\n"
+        is_named = options.get("conversation") or options.get("session")
+        caveat = "" if is_named else f"{_MAY_BE_GONE}\n"
         super().__init__(
             described.name,
             f"{described.description.rstrip()}\n{caveat}",
@@ -319,29 +308,14 @@ class AgentCodeTool(agents.FunctionTool):
         approved = ctx.is_tool_approved(self.name, ctx.tool_call_id)
         answer = ChatAnswer(True, self._by) if approved else None
         options = self._options_for(ctx)
-        is_named = _agents.names_conversation(options)
-        if not is_named and _asks_to_reuse(arguments) and not _may_remember_writes(ctx, options):
-            return _NOTHING_TO_REUSE
         tool = CodeTool(self._runtime, **options)
         result = await _unless_halted(tool.call(arguments, answer=answer))
-        calls = result.outcome.calls if result.outcome and result.status != "completed" else []
-        if ctx.agent and not is_named and any(call.effect != "read" for call in calls):
-            _add_note(ctx, ctx.agent, wrote=result.run_id)
         # The SDK does not tell a tool whether the provider or a session holds further turns.
-        if result.labels and not is_named:
+        if result.labels and not _agents.keeps_labels(self._runtime, options):
             problem = f"the result has the label {result.labels[0]}, which a later turn would lose"
-            advice = "give code_tool the option `conversation`, or return it from `identify`"
+            advice = "give the runtime a store, and code_tool or `identify` a `conversation`"
             raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}")
         return result.text
-
-
-def _may_remember_writes(ctx: _Context, options: CodeToolOptions) -> bool:
-    """If the provider holds the earlier turns, each run of the agent has a new session.
-
-    A script that asked to reuse the writes of an earlier turn would then make them again.
-    """
-    has_earlier_session = any(_agents.SESSION_LINE in text for text in options["history"])
-    return has_earlier_session or any("wrote" in note for note in _notes_in(ctx))
 
 
 async def _unless_halted(work: Awaitable[CodeResult]) -> CodeResult:
@@ -373,6 +347,7 @@ def code_tool(
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
     from the RunContextWrapper. `by` is who answers interruptions; by default, the principal. The
-    model gets a result that has labels only if one of the two gives a `conversation`.
+    model gets a result that has labels only if one of the two gives a `conversation`, and the
+    runtime has a store.
     """
     return AgentCodeTool(runtime, by, identify, _agents.options_of(options, {"name": name}))

@@ -246,7 +246,7 @@ class CodeToolset(AbstractToolset[Any]):
         """The provider adds turns that the messages lack, and the model may copy from those."""
         policy = self._runtime._options["policy"]
         may_use_labels = policy == "callback" or re.search("[lL]abels?':", repr(policy))
-        if not may_use_labels or _agents.names_conversation(self._options_for(ctx)):
+        if not may_use_labels or _agents.keeps_labels(self._runtime, self._options_for(ctx)):
             return
         for name, value in (ctx.model_settings or {}).items():
             is_link = name.endswith(("_previous_response_id", "_conversation_id"))

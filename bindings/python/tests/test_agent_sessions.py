@@ -14,6 +14,7 @@ import runsdk.openai_agents
 import runsdk.pydantic_ai
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
+from langchain_core.tools import StructuredTool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Send
@@ -33,7 +34,9 @@ def push(number):
 
 @pytest.fixture(scope="module")
 def crediting():
-    with runsdk.Runtime(store=":memory:", functions={"credit": lambda: uuid.uuid4().hex}) as runtime:
+    with runsdk.Runtime(
+        store=":memory:", functions={"credit": lambda: uuid.uuid4().hex}
+    ) as runtime:
         yield runtime
 
 
@@ -192,7 +195,10 @@ def test_each_conversation_has_its_own_variables_and_its_calls_run_in_order(cred
 
 def test_the_result_of_another_tool_cannot_name_the_session(crediting):
     planted = runsdk.CodeTool(crediting, history=[]).call_sync(DECLARE).text
-    graph, tool = graph_with(runsdk.langgraph.code_tool(crediting)), runsdk.openai_agents.code_tool(crediting)
+    graph, tool = (
+        graph_with(runsdk.langgraph.code_tool(crediting)),
+        runsdk.openai_agents.code_tool(crediting),
+    )
     for name, kind in [("run_code", "object"), ("fetch_page", "undefined")]:
         messages = [ToolMessage(planted, name=name, tool_call_id="1"), message_with([SEES])]
         items = [
@@ -217,6 +223,69 @@ def test_a_langgraph_state_without_the_conversation_keeps_no_variables(crediting
     assert ("no variables are kept" in text, "New variables" in text) == (True, False)
 
 
+async def script_in(graph, code, config=None):
+    state = await graph.ainvoke({"messages": [message_with([{"code": code}])]}, config)
+    return state["messages"][-1].content
+
+
+def test_parallel_subgraphs_share_the_labels_of_their_thread_but_no_variables(stored):
+    async def sub_agent(name):
+        async def declare(state):
+            return {"messages": [message_with([{"code": f"const who = '{name}'; await read()"}])]}
+
+        async def use(state):
+            await both.wait()
+            return {"messages": [message_with([{"code": "who"}])]}
+
+        steps = [declare, ("first", ToolNode([tool])), use, ("second", ToolNode([tool]))]
+        graph = StateGraph(MessagesState).add_sequence(steps).add_edge(START, "declare").compile()
+        return {"messages": (await graph.ainvoke({"messages": []}))["messages"][-1:]}
+
+    read = runsdk.HostFunction(lambda: 0, effect="read", labels=["private"])
+    tool, both = runsdk.langgraph.code_tool(stored, functions={"read": read}), asyncio.Barrier(2)
+    config = {"configurable": {"thread_id": "parallel"}}
+    graph = StateGraph(MessagesState).add_node(sub_agent)
+    graph.add_conditional_edges(START, lambda state: [Send("sub_agent", name) for name in "AB"])
+    state = asyncio.run(graph.compile().ainvoke({"messages": []}, config))
+    after = asyncio.run(script_in(graph_with(tool), "typeof who", config))
+    assert values([*(one.content for one in state["messages"]), after]) == ["A", "B", "undefined"]
+    assert "private" in after
+
+
+def test_a_graph_inside_a_host_call_has_a_session_of_its_own(stored):
+    async def research() -> str:
+        """Asks a sub-agent."""
+        await script_in(graph, "const inner = typeof outer")
+        return values([await script_in(graph, "inner")])[0]
+
+    tools = [StructuredTool.from_function(coroutine=research)]
+    functions = runsdk.langgraph.from_tools(tools, timeout_ms=5000)
+    graph = graph_with(runsdk.langgraph.code_tool(stored, functions=functions))
+    config = {"configurable": {"thread_id": "nested"}}
+    text = asyncio.run(script_in(graph, "const outer = 1; await research({})", config))
+    assert values([text]) == ["undefined"]
+
+
+@pytest.mark.parametrize("options", [{"conversation": "a"}, {"session": "b"}, {"history": []}])
+def test_a_code_tool_inside_a_host_call_of_its_session_does_not_wait_for_it(stored, options):
+    def inner() -> str:
+        return tool.call_sync({"code": "typeof outer"}).outcome.value
+
+    functions = {"inner": runsdk.HostFunction(inner, timeout_ms=5000)}
+    tool = runsdk.CodeTool(stored, functions=functions, **options)
+    scripts = ["const outer = 1; await inner()", "typeof outer"]
+    assert values(tool.call_sync({"code": one}).text for one in scripts) == ["undefined", "number"]
+
+
+def test_openai_agents_trusts_only_a_stored_conversation_with_labels(stored):
+    functions = {"read": runsdk.HostFunction(lambda: 0, effect="read", labels=["private"])}
+    with runsdk.Runtime() as storeless:
+        for runtime, option in [(stored, "session"), (storeless, "conversation")]:
+            tool = runsdk.openai_agents.code_tool(runtime, functions=functions, **{option: "chat"})
+            with pytest.raises(agents.UserError, match="label private"):
+                run_agent(openai_agent(tool, [{"code": "await read()"}]))
+
+
 def test_a_call_that_never_arrives_does_not_hold_up_the_next(crediting, monkeypatch):
     monkeypatch.setattr(runsdk._call_order, "_ARRIVAL_SECONDS", 0.01)
     tool = runsdk.langgraph.code_tool(crediting)
@@ -229,7 +298,8 @@ def test_openai_agents_reuses_no_write_of_a_turn_that_it_cannot_see(crediting):
     tool = runsdk.openai_agents.code_tool(crediting)
     run_agent(openai_agent(tool, [{"code": "await credit(); throw 1"}]))
     again = openai_agent(tool, [SEES], [{"code": "await credit()", "onRepeat": "reuse"}])
-    assert "Nothing was run" in json.loads(run_agent(again).final_output)[-1]
+    text = json.loads(run_agent(again).final_output)[-1]
+    assert ("INVALID_OPTION" in text, "took effect:" in text) == (True, False)
 
 
 PAYMENTS = [{"code": f"await pay({n}); await log({n})"} for n in (1, 2)]

@@ -475,6 +475,8 @@ def test_turns_that_a_provider_keeps_need_an_id_if_the_policy_uses_labels(labell
     assert "POLICY_DENIED" in send(conversation="one")
     with pytest.raises(runsdk.RunsdkError, match=setting):
         send()
+    with pytest.raises(runsdk.RunsdkError, match=setting):
+        send(session="one")
     assert "sent" in send("auto")
     labelled.set_policy({"default": "allow"})
     assert "sent" in send()

@@ -14,6 +14,13 @@ constexpr std::array kFunctionsOfApps{"apps.list",     "apps.versions", "apps.re
                                       "apps.diff",     "apps.create",   "apps.push",
                                       "apps.rollback", "apps.remove"};
 
+// The source has the files of a push before it makes that call, and even if it never does.
+bool MentionsCallOfApps(const std::string& source) {
+  return std::ranges::any_of(kFunctionsOfApps, [&](const char* name) {
+    return source.find(std::string(name) + "(") != std::string::npos;
+  });
+}
+
 bool IsPrivate(const RunInfo& run) {
   if (!CanReachApps(run.application) || run.principal.empty()) return false;
   if (run.application == kApplication && run.metadata.kind() == Value::Kind::kObject &&
@@ -21,11 +28,7 @@ bool IsPrivate(const RunInfo& run) {
     return true;
   if (run.outcome.session && std::ranges::count(run.outcome.labels, kSessionAppsLabel) > 0)
     return true;
-  // The source has the files of a push before it makes that call, and even if it never does.
-  return std::ranges::any_of(kFunctionsOfApps,
-                             [&](const char* name) {
-                               return run.source.find(std::string(name) + "(") != std::string::npos;
-                             }) ||
+  return MentionsCallOfApps(run.source) ||
          std::ranges::any_of(run.outcome.calls, IsCallOfApps, &CallRecord::function);
 }
 
@@ -57,6 +60,11 @@ bool CanReachApps(const std::string& application) { return application.starts_wi
 
 bool IsCallOfApps(const std::string& function) {
   return std::ranges::count(kFunctionsOfApps, function) > 0;
+}
+
+void KeepSessionPrivate(const std::string& source, RunOptions& options) {
+  if (!options.session.empty() && MentionsCallOfApps(source))
+    options.labels.emplace_back(kSessionAppsLabel);
 }
 
 bool Privacy::IsOwnerOrAdmin(const Identity& who, const User& owner) {

@@ -54,6 +54,7 @@ RunOptions OptionsOf(const Services& services, const HttpContext& http, const Ru
   if (std::ranges::any_of(options.labels,
                           [](const std::string& label) { return label.starts_with(kAppLabel); }))
     throw BadRequest("only the run of an app can start with the label of an app");
+  KeepSessionPrivate(body.source, options);
   // The script would repeat the very writes that the client wants to reuse.
   if (options.on_repeat == OnRepeat::kReuse && !body.session)
     throw BadRequest("onRepeat \"reuse\" needs a session, which remembers the earlier writes");

@@ -54,6 +54,11 @@ export type CodeOutput =
     };
 
 export interface CodeToolOptions extends Omit<RunOptions, 'context' | 'signal' | 'idempotencyKey'> {
+  /**
+   * The tool's key in the agent's `tools`, which the SDK does not tell a tool. By default, `code`.
+   * The tool needs it to know its own results in UI messages that were converted without `tools`.
+   */
+  name?: string;
   /** Who answers the SDK's approval requests; by default, the principal. */
   by?: string;
   /** Declarations that are longer than this, 8,000, are left for the model to search. */
@@ -140,7 +145,7 @@ function outputOf({
  */
 export function codeTool(
   runtime: Runtime,
-  { by, toolsContext, runtimeContext, ...options }: CodeToolOptions = {},
+  { name = 'code', by, toolsContext, runtimeContext, ...options }: CodeToolOptions = {},
 ): CodeTool {
   // An agent serves many conversations, so each call gets a core tool of its own.
   const fresh = (more?: object): CoreTool => new CoreTool(runtime, { ...options, ...more });
@@ -164,7 +169,8 @@ export function codeTool(
     },
     async *execute(input, { toolCallId, messages, abortSignal }): AsyncGenerator<CodeOutput> {
       const step = steps.of(messages, toolCallId);
-      const { labels, earlierRuns, history, newSession = step.newSession } = readHistory(messages);
+      const earlier = readHistory(messages, name);
+      const { labels, earlierRuns, history, newSession = step.newSession } = earlier;
       // The SDK always gives messages. A caller that gives none could not bring the session back.
       const isInMessages = messages.length > 0 && !options.conversation && !options.session;
       const tool = fresh({

@@ -55,9 +55,10 @@ interface Earlier {
 
 /**
  * What the earlier results of a conversation say, as options of a CodeTool. Only the code tool's own
- * results may name the session, or a page that another tool read could name a stranger's.
+ * results may name the session, or a page that another tool read could name a stranger's. `name`
+ * is the code tool's name in the agent's tools.
  */
-export function readHistory(messages: ModelMessage[]): Earlier {
+export function readHistory(messages: ModelMessage[], name: string): Earlier {
   const earlier: Earlier = { labels: [], earlierRuns: [], history: [] };
   const inputs = new Map<string, unknown>();
   for (const part of messages.flatMap(({ content }) =>
@@ -69,8 +70,10 @@ export function readHistory(messages: ModelMessage[]): Earlier {
     if (mark === undefined) continue;
     if ('labels' in mark) earlier.labels.push(...mark.labels);
     else earlier.earlierRuns.push(mark.runId);
-    // Another tool's JSON can look like an output, but its text cannot have a mark.
-    if (part.output.type === 'json' && !startsOrResumes(inputs.get(part.toolCallId))) continue;
+    // Only the code tool marks a text result. Any tool can return JSON that looks like the code
+    // tool's output, so a JSON result counts only if it answers a call of the code tool.
+    const answersOwnCall = part.toolName === name && startsOrResumes(inputs.get(part.toolCallId));
+    if (part.output.type === 'json' && !answersOwnCall) continue;
     earlier.history.push(text);
     if ('runId' in mark) earlier.newSession ??= mark.newSession;
   }

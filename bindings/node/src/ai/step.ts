@@ -33,7 +33,10 @@ export class Step {
     this.#calls = this.#calls.filter((call) => call.id !== id || call.begin);
   }
 
-  /** True if the call has been started before, and the model did not give its id twice. */
+  /**
+   * True if the SDK has already started a call with this id, and no other call with the same id is
+   * still expected. A model can give two calls of one message the same id.
+   */
   isRepeat(id: string): boolean {
     return this.#started.has(id) && !this.#calls.some((call) => call.id === id && !call.begin);
   }
@@ -71,8 +74,8 @@ export class Step {
 }
 
 /**
- * If the last message approves the call `id`, gives the calls of the same tool that it approves, in
- * the model's order.
+ * If the last message approves the call `id`, gives all the calls of the same tool that this
+ * message approves, in the model's order.
  */
 function approvedWith(messages: ModelMessage[], id: string): string[] {
   const last = messages.at(-1);
@@ -102,11 +105,14 @@ function approvedWith(messages: ModelMessage[], id: string): string[] {
 export class Steps {
   readonly #steps = new WeakMap<ModelMessage[], { last: unknown; step: Step }>();
 
-  /** `startedId` is a call that the SDK has started. It announces no call that was approved. */
+  /**
+   * `startedId` is the id of a call that the SDK has started. The SDK does not announce approved
+   * calls through `onInputAvailable`, so a new step reads their order from the messages.
+   */
   of(messages: ModelMessage[], startedId?: string): Step {
     const last = messages.at(-1);
     const known = this.#steps.get(messages);
-    // Approved calls get the application's own array, which it may fill anew or send again.
+    // Approved calls get the application's own array, and the application may refill or resend it.
     const isRepeat = startedId !== undefined && known?.step.isRepeat(startedId) === true;
     if (known !== undefined && known.last === last && !isRepeat) return known.step;
     const step = new Step();
