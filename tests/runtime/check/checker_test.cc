@@ -48,8 +48,26 @@ TEST(Checker, KnowsTheVariablesOfASession) {
       "return (await shop.orders()).sum()",
       "function f() { return later }\nconst g = () => f(), h = { i() { return later } };\nreturn 1",
   });
+  checking.ExpectPassed({"orders.filters", "orders.push({ totals: 1 }); orders.at(-1).totals"});
   checking.job.has_unlisted_variables = true;
   checking.ExpectPassed({"return something"});
+}
+
+TEST(Checker, KnowsAKeyThatOnlyOneElementOfASessionsVariableHas) {
+  Runtime runtime;
+  const auto run = [&](const std::string& source) {
+    return runtime.Run(source, {.session = "talk", .check = true}).get();
+  };
+  for (const char* length : {"300", "6000", "30000"}) {
+    run(std::string("const rows = Array.from({ length: ") + length + R"( }, (_, i) =>
+           i == 151 ? { tag: 'a', tags: 1, own: { tag: 'a', tags: 1 } } : { tag: 'a', own: { tag: 'a' } });
+         const byId = new Map(rows.entries()), set = new Set(rows), page = { rows }; 0)");
+    for (const char* use : {"rows[151].tags", "rows[151].own.tags", "byId.get(151).tags",
+                            "[...set][151].tags", "page.rows[151].tags"})
+      EXPECT_TRUE(Completes(run(use), "1")) << use << " of " << length;
+  }
+  run("const few = rows.slice(0, 300); 0");
+  EXPECT_TRUE(Contains(run("few[0].owns").error.message, "Did you mean own?"));
 }
 
 TEST(Checker, SuggestsAmongThousandsOfFunctionsInAHardenedSandbox) {

@@ -87,6 +87,10 @@ inline FunctionSet FunctionsToCheck() {
             Value::Object({{"prefixItems", function.parameters_schema["prefixItems"]},
                            {"x-runsdk-takes", "lax"}});
       });
+  add("shop.credit", R"({"credit":{"type":"object","required":["amount"],"properties":{
+        "at":{"type":"string"},"amount":{"type":"number"},
+        "to":{"anyOf":[{"type":"string"},{"type":"array","items":{"type":"string"}}]}}}})",
+      1, "{}");
   add("mail.send", mail, 1, "{}");
   add("mail.post", mail, 1, "{}",
       [](HostFunction& function) { function.options.unknown_keys = UnknownKeys::kDrop; });

@@ -42,6 +42,8 @@ void PassEveryShapeAndEveryWayToMakeAName(Checking& checking) {
       "if (shop.bulk) await shop.bulk(); else await shop.orders()",
       "await shop.bulk?.(); typeof shop.other === 'function' && shop.other()",
       "try { await shop.bulk() } catch { await shop.orders() }",
+      "Math.rond = Math.round; Math.rond(1); JSON.pars?.('1'); Object.other()",
+      "for (const o of (await shop.page()).items); for (const c of await tools.echo([]));",
       "shop.helper = () => 1; shop.helper(); shop[input.name](); Object.keys(shop)",
       "shop.order = (a, b) => a; shop.order(1, 2).anything",
       "shop['get-stock']('a'); shop.get_stock('a'); shop.order.call(null, 'a'); shop.order.name",
@@ -79,6 +81,36 @@ void PassArgumentsThatMayBeRight(Checking& checking) {
       "shop.lax('5', 'a', '2026-01-01'); shop.lax(true)",
       "fetch(new URL('a:b'), { method: 'POST' })",
   });
+}
+
+void PassValuesThatAreChangedThroughAnAlias(Checking& checking) {
+  std::vector<std::string> sources;
+  for (const char* change : {
+           "for (const r of rows) r[0] = +r[0]",
+           "rows.forEach((r) => { r[0] = +r[0] })",
+           "for (const r of rows) r[0] *= 1",
+           "for (const [, r] of rows.entries()) r.splice(0, 1, 1)",
+           "for (const r of [...rows]) [r[0]] = [1]",
+           "for (const r of rows.filter(Boolean)) Object.assign(r, [1])",
+           "const [first] = rows, same = first; same.unshift(1)",
+           "let r; r = rows[0]; r[0] = 1",
+           "rows.at(0)[0] = 1",
+           "function fix(r) { r[0] = 1 }\nrows.forEach(fix)",
+           "const fix = (r) => { r[0] = 1 }; fix(rows[0])",
+           "const own = { fix(r) { r[0] = 1 } }; own.fix(rows[0])",
+           "function first() { return rows[0] }\nfirst()[0] = 1",
+           "const all = []; all.push(rows[0]); all[0][0] = 1",
+           "const box = { rows }; box.rows[0][0] = 1",
+       }) {
+    sources.push_back(std::string("const rows = [['1']];\n") + change +
+                      ";\nfor (const [limit] of rows) await shop.orders({ limit })");
+  }
+  sources.emplace_back(
+      "const all = [{ n: '1' }]; for (const r of all) for (const k in r) r[k] = +r[k]; "
+      "shop.refund('a', all[0].n)");
+  sources.emplace_back(
+      "const all = [[shop.order('a')]]; for (const r of all) r[0] = await r[0]; all[0][0].id");
+  checking.ExpectPassed(sources);
 }
 
 void PassPromisesThatAreKeptOrDiscarded(Checking& checking) {
@@ -168,6 +200,7 @@ TEST(Checker, PassesLooseButCorrectScripts) {
   Checking checking;
   PassEveryShapeAndEveryWayToMakeAName(checking);
   PassArgumentsThatMayBeRight(checking);
+  PassValuesThatAreChangedThroughAnAlias(checking);
   PassPromisesThatAreKeptOrDiscarded(checking);
   PassPropertiesThatAreGuardedOrAdded(checking);
 }

@@ -27,6 +27,7 @@ void RefuseFunctionsAndNamesThatDoNotExist(Checking& checking) {
       {"return { regoin }", 1, 10, "Did you mean region?"},
       {"return Json.parse('1')", 1, 8, "Did you mean JSON?"},
       {"for (const a of [1]) { const last = a; }\nreturn last", 2, 8, "inside another block"},
+      {"Math.rond(1)", 1, 6, "Math has no property rond. Did you mean round?"},
       {"counter++", 1, 1, "Declare it first"},
       {"'use strict';\ncounter = 1", 2, 1, "counter is not defined"},
       {"function later() { return missing; }\nreturn 1", 1, 27, "missing is not defined"},
@@ -78,7 +79,15 @@ void RefuseArgumentsThatTheFunctionWouldRefuse(Checking& checking) {
       {"shop.lax('many')", 1, 10, "count must be an integer"},
       {"shop.lax(1, 2)", 1, 13, "name must be a string"},
       {"tools.slow('soon', 1)", 1, 12, "must be an integer"},
+      {"shop.credit({ amt: 5 })", 1, 15, "Did you mean amount?"},
+      {"shop.credit({ amount: 5, ats: 'a' })", 1, 26, "Did you mean at?"},
   });
+  for (const char* source :
+       {"shop.credit({ amount: 5, to: { id: 'a' } })", "shop.orders({ ids: true })"}) {
+    const CheckReport report = checking.Check(source).report;
+    ASSERT_EQ(report.problems.size(), 1U) << source;
+    EXPECT_FALSE(Contains(report.problems[0].message, "Write [")) << source;
+  }
 }
 
 void RefusePromisesThatAreUsedAsTheirResults(Checking& checking) {
@@ -135,7 +144,15 @@ void RefusePropertiesThatAResultLacks(Checking& checking) {
       {order + "o.placed.slice(0, 10)", 2, 10, "o.placed is a Date"},
       {order + "const copy = { ...o, a: 1 };\ncopy.totl", 3, 6, "Did you mean total?"},
       {customer + "`Hi ${c.nmae}`", 2, 9, "c has no property nmae. Did you mean name?"},
-      {customer + "c.date.getTime()", 2, 8, "Write new Date(c.date).getTime."},
+      {customer + "c.date.getTime()", 2, 8, "Write new Date(c.date).getTime()."},
+      {order + "o.id.toFixed(2)", 2, 6, "Write Number(o.id).toFixed(2)."},
+      {"for (const o of await shop.page()) {}", 1, 17, "cannot loop over. It has: items, next."},
+      {order + "const by = {};\nby[o.id] = [];\nby[o.id].push(o);\no.amount", 5, 3,
+       "no property amount"},
+      {order + "const all = o.lines.map((l) => l.sku);\nall.push('a');\no.amount", 4, 3,
+       "no property amount"},
+      {"(await shop.orders()).reduce((by, o) => { by[o.id].push(o.amount); return by }, {})", 1, 59,
+       "no property amount"},
       {"(await shop.orders()).total", 1, 23, "Read it from an element"},
       {"(await shop.orders()).reduce((sum, o) => sum + o.amount, 0)", 1, 50, "no property amount"},
       {"(await shop.orders()).map(({ amount }) => amount)", 1, 30, "no property amount"},

@@ -21,6 +21,8 @@ export interface Lack {
 /** The checker runs in the sandbox, so its own globals and prototypes are those of a script. */
 export const BUILT_INS = Object.getOwnPropertyNames(globalThis);
 
+const STANDARD_OWNERS = /^(?:Math|JSON|Object|Array|Number|String|Date|Promise)$/;
+
 export class Absence {
   readonly #subject: Subject;
   /** The globals that the application and the session add. */
@@ -62,6 +64,8 @@ export class Absence {
   lackOf(owner: ts.Node, key: string): Lack | undefined {
     const subject = this.#subject;
     if (key in Object.prototype || subject.changes.properties.has(key)) return undefined;
+    if (ts.isIdentifier(owner) && STANDARD_OWNERS.test(owner.text))
+      return this.#lackInGlobal(owner, key);
     const types = subject.typesAt(owner);
     const lacks: Lack[] = [];
     for (const type of types) {
@@ -76,6 +80,22 @@ export class Absence {
       ...(isMixed ? { kind: 'result', title: '' } : first),
       keys: [...new Set(lacks.flatMap(({ keys }) => keys))],
       isCertain: lacks.every(({ isCertain }) => isCertain),
+    };
+  }
+
+  /** Other code may add to a global such as `Math`, so what it lacks is never certain. */
+  #lackInGlobal(owner: ts.Identifier, key: string): Lack | undefined {
+    const { job, scopes, usesUnseenCode } = this.#subject;
+    const name = owner.text;
+    const isOther = this.given.has(name) || Object.hasOwn(job.functions, name);
+    if (isOther || usesUnseenCode || scopes.of(owner)?.declarations.length !== 0) return undefined;
+    const global = Reflect.get(globalThis, name) as object;
+    if (key in global) return undefined;
+    return {
+      kind: 'built-in',
+      title: '',
+      keys: Object.getOwnPropertyNames(global),
+      isCertain: false,
     };
   }
 
@@ -109,7 +129,7 @@ export class Absence {
       const shown = keys.filter((name) => !/^(?:\$runsdk|__@)/.test(name));
       return unless({
         kind: declared ? 'sample' : 'copy',
-        title: '',
+        title: declared?.isArray ? 'an array' : '',
         keys: shown,
         isCertain: false,
       });

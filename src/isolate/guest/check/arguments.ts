@@ -25,7 +25,7 @@ import {
   Schemas,
   typesOf,
 } from './schema.ts';
-import { relativeOf, slipOf } from './spelling.ts';
+import { longFormOf, relativeOf, slipOf } from './spelling.ts';
 import type { Problem, Subject } from './subject.ts';
 import { isNullish, keyNamed, quote, withoutParentheses } from './syntax.ts';
 
@@ -96,6 +96,18 @@ function againstBest(forms: Form[], check: (form: Form) => Misfit[]): Misfit[] {
   return forms.map(check).sort((a, b) => weightOf(a) - weightOf(b))[0] ?? [];
 }
 
+/** A required key that is absent is likelier than an optional one that merely looks alike. */
+function keyMeantBy(key: string, absent: string[], required: string[]): string | undefined {
+  const needed = absent.filter((one) => required.includes(one));
+  const likely = needed.length > 0 ? needed : absent;
+  return (
+    slipOf(key, [...needed, ...absent]) ??
+    relativeOf(key, [...needed, ...absent]) ??
+    longFormOf(key, likely) ??
+    nearest(key, likely)
+  );
+}
+
 /** Checks one argument against the schema of its parameter. */
 class Argument {
   constructor(
@@ -142,14 +154,22 @@ class Argument {
     return isOnlyUse ? value : node;
   }
 
-  #wrongKind(node: ts.Expression, { kind, literal }: Given, forms: Form[], path: string): Misfit {
+  #wrongKind(node: ts.Expression, given: Given, forms: Form[], path: string): Misfit {
+    const { kind, literal } = given;
+    const fitsAsElement = (form: Form): boolean =>
+      typesOf(form)?.includes('array') === true &&
+      this.schemas
+        .ofElement(form, 0)
+        .some(
+          (one) => acceptsKind(one, given, this.isLax) && acceptsLiteral(one, given, this.isLax),
+        );
     const types = forms.flatMap((form) => typesOf(form) ?? []);
     const isFraction = kind === 'number' && types.includes('integer');
     let advice = '';
     if (kind === 'number' && types.includes('string') && !forms.some(choicesOf))
       advice = `String(${quote(node)})`;
     else if (kind === 'string' && types.includes('Date')) advice = `new Date(${quote(node)})`;
-    else if (kind !== 'array' && kind !== 'null' && types.includes('array'))
+    else if (kind !== 'array' && kind !== 'null' && forms.some(fitsAsElement))
       advice = `[${quote(node)}]`;
     else if (
       kind === 'string' &&
@@ -182,7 +202,7 @@ class Argument {
     for (const { key, name, value } of members) {
       if (!keys.includes(key) && !aliases.includes(key) && !takesOthers) {
         if (this.described.dropsKeys) continue;
-        const meant = slipOf(key, absent) ?? relativeOf(key, absent) ?? nearest(key, absent);
+        const meant = keyMeantBy(key, absent, required);
         const others = keys.length === 0 ? 'It takes none.' : `It takes: ${listed(keys)}.`;
         const advice = meant === undefined ? others : `Did you mean ${meant}?`;
         suggested.add(meant);

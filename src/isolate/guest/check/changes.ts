@@ -2,6 +2,8 @@
 
 import ts from 'typescript';
 
+import { Aliases, type Store } from './aliases.ts';
+import type { Job } from './job.ts';
 import type { Scopes, Variable } from './scopes.ts';
 import {
   type Access,
@@ -40,12 +42,21 @@ export class Changes {
   /** The script deletes a property somewhere. */
   deletes = false;
   readonly #scopes: Scopes;
+  readonly #job: Job;
+  /** The changes in place that `properties` does not account for. */
+  readonly #changed: ts.Expression[] = [];
+  readonly #stores: Store[] = [];
 
-  constructor(file: ts.SourceFile, scopes: Scopes) {
+  constructor(file: ts.SourceFile, scopes: Scopes, job: Job) {
     this.#scopes = scopes;
+    this.#job = job;
+    const calls: (ts.CallExpression | ts.NewExpression)[] = [];
     const strings: string[] = [];
     visitAll(file, (node) => {
+      if (ts.isCallExpression(node) || ts.isNewExpression(node)) calls.push(node);
       if (isAccess(node) && changeOf(node) === 'set') this.#onSet(node);
+      else if (isAccess(node) && changeOf(node) && keyOf(node) === undefined)
+        this.#addContainer(node.expression);
       else if (ts.isCallExpression(node)) this.#onCall(node);
       else if (ts.isObjectLiteralExpression(node)) this.#onLiteral(node);
       else if (ts.isStringLiteralLike(node)) strings.push(node.text);
@@ -53,6 +64,12 @@ export class Changes {
       else if (ts.isDeleteExpression(node)) this.deletes = true;
       else if (ts.isImportDeclaration(node)) this.setsAnyGlobal ||= !node.importClause;
     });
+    const aliases = new Aliases(scopes, this.#stores, calls, (node) => this.#isHosts(node));
+    for (const target of this.#changed) aliases.add(target);
+    for (const variable of aliases.found) {
+      const isBuiltIn = variable.declarations.length === 0 && variable.name in globalThis;
+      if (!isBuiltIn) this.containers.add(variable);
+    }
     // A computed name usually comes from a string in the script.
     if (this.setsAnyProperty) for (const text of strings) this.properties.add(text);
     if (scopes.globals.has('eval') || scopes.globals.get('Function')?.uses.some(makesCode))
@@ -75,6 +92,10 @@ export class Changes {
   #globalName(node: ts.Node): string {
     const variable = this.#scopes.of(node);
     return variable?.declarations.length === 0 ? variable.name : '';
+  }
+
+  #isHosts(node: ts.Expression): boolean {
+    return Object.hasOwn(this.#job.functions, this.#globalName(rootOf(node)));
   }
 
   #onGlobalObject(node: ts.Node): void {
@@ -114,6 +135,7 @@ export class Changes {
   }
 
   #addContainer(node: ts.Expression): void {
+    this.#changed.push(node);
     const variable = this.#scopes.of(rootOf(node));
     if (variable !== undefined && !this.#isGlobalObject(rootOf(node)))
       this.containers.add(variable);
@@ -123,6 +145,8 @@ export class Changes {
     const target = withoutParentheses(access.expression);
     const key = keyOf(access);
     const isOwn = this.#isOwn(target);
+    if (ts.isBinaryExpression(access.parent))
+      this.#stores.push({ target, values: [access.parent.right] });
     if (isOwn || key === undefined || this.#globalName(rootOf(target)) !== '')
       this.#addContainer(target);
     if (isOwn) return;
@@ -136,12 +160,15 @@ export class Changes {
     if (!isAccess(callee) || given[0] === undefined) return;
     if (DEFINERS.test(pathOf(callee))) {
       this.#addContainer(given[0]);
+      this.#stores.push({ target: given[0], values: given.slice(1) });
       if (this.#isOwn(given[0])) return;
       this.setsAnyProperty = true;
       for (const source of given.slice(1)) addKeys(source, this.properties);
-    } else if (FILLERS.test(keyOf(callee) ?? '') && !this.#fillsNewArray(callee)) {
+    } else if (FILLERS.test(keyOf(callee) ?? '')) {
       // A host function such as `kv.set` changes nothing in the script.
-      if (this.#globalName(rootOf(callee)) === '') this.#addContainer(callee);
+      if (this.#isHosts(callee)) return;
+      this.#stores.push({ target: callee.expression, values: given });
+      if (!this.#fillsNewArray(callee)) this.#addContainer(callee.expression);
     }
   }
 

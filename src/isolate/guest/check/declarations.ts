@@ -22,7 +22,7 @@ export type Declared =
   | { kind: 'function'; path: string; described: Described | undefined }
   | { kind: 'result'; keys: string[]; isClosed: boolean }
   // The type was read from a value of the session, which may have changed since.
-  | { kind: 'sample' };
+  | { kind: 'sample'; isArray: boolean };
 
 /** Past this many named types, the rest are `any`. */
 const MAX_TYPES = 2000;

@@ -17,6 +17,7 @@ import {
   keyNodeOf,
   keyOf,
   quote,
+  withoutParentheses,
 } from './syntax.ts';
 
 /** The script reads the property `key` of `owner`, with a dot, with brackets or in a pattern. */
@@ -55,6 +56,7 @@ export class Members {
 
   check(node: ts.Node): Problem | undefined {
     if (ts.isCallExpression(node)) return this.#checkCallee(node.expression);
+    if (ts.isForOfStatement(node)) return this.#checkLoop(node.expression);
     const read = readAt(node);
     const lack = read && this.absence.lackOf(read.owner, read.key);
     if (read === undefined || lack === undefined || !this.#isWrong(read, lack)) return undefined;
@@ -70,13 +72,33 @@ export class Members {
     return { node: callee, message };
   }
 
+  /** Only a loop over the call itself is judged, since a script may test or change a variable first. */
+  #checkLoop(source: ts.Expression): Problem | undefined {
+    const { subject } = this;
+    const node = withoutParentheses(source);
+    const call = ts.isAwaitExpression(node) ? node.expression : node;
+    if (subject.hostFunctionOf(call) === undefined) return undefined;
+    const [type, another] = subject.typesAt(node);
+    const declared = type && !another ? subject.declaredAs(type) : undefined;
+    if (declared?.kind !== 'result' || !declared.isClosed) return undefined;
+    const advice = declared.keys.length === 0 ? '' : ` It has: ${listed(declared.keys)}.`;
+    return {
+      node,
+      message: `${quote(node)} is an object, which for...of cannot loop over.${advice}`,
+    };
+  }
+
   #isWrong({ node, owner, key }: Read, lack: Lack): boolean {
     const { changes, job } = this.subject;
     const isHosts = lack.kind === 'namespace' || lack.kind === 'function';
     const guard = this.guards.ofProperty(node, key, isHosts ? owner : undefined);
     if (guard === Guard.Probe || this.guards.hasUnfollowedTypeTest(owner)) return false;
     if (lack.kind === 'promise') return true;
-    const isSlip = slipOf(key, lack.keys) !== undefined;
+    const slip = slipOf(key, lack.keys);
+    const isSlip = slip !== undefined;
+    // The type of a session's array leaves out what a script has added to it, such as `rows.filters`.
+    if (lack.kind === 'sample' && lack.title !== '' && slip !== 'length' && !isCalled(node))
+      return false;
     if (!isSlip && isDereferenced(node) && this.guards.isTried(node)) return false;
     if (isHosts) return guard === Guard.None;
     // `paid ? { ...order, receipt } : order` may have the type of `order` alone.
@@ -94,7 +116,8 @@ export class Members {
     return onMissingFunction(path, { functions, modules, source: '' }) ?? '';
   }
 
-  #describe({ owner, key }: Read, { kind, title, keys }: Lack): string {
+  #describe(read: Read, { kind, title, keys }: Lack): string {
+    const { owner, key } = read;
     if (kind === 'namespace')
       return `${title}.${key} does not exist. ${this.#functionAdvice(`${title}.${key}`)}`;
     if (kind === 'function')
@@ -106,20 +129,24 @@ export class Members {
     const meant = slipOf(key, keys);
     const problem = `${name} ${title && `is ${title}, which `}has no property ${key}.`;
     if (meant !== undefined) return `${problem} Did you mean ${meant}?`;
-    if (kind === 'built-in') return `${problem} ${this.#builtInAdvice(owner, key, name, title)}`;
+    if (kind === 'built-in') return `${problem} ${this.#builtInAdvice(read, name, title)}`;
     const like = relativeOf(key, keys) ?? nearest(key, keys);
     const all = keys.length === 0 ? 'It has no properties.' : `It has: ${listed(keys)}.`;
     return `${problem} ${like === undefined ? '' : `Did you mean ${like}? `}${all}`;
   }
 
-  #builtInAdvice(owner: ts.Node, key: string, name: string, title: string): string {
+  #builtInAdvice({ node, owner, key }: Read, name: string, title: string): string {
     const { subject } = this;
     const elements = subject.typesAt(owner).flatMap((type) => subject.elementsOf(type) ?? []);
     if (elements.some((type) => type.getProperty(key) !== undefined))
       return `Read it from an element, as in ${name}[0].${key}.`;
     if (key === 'then' || key === 'catch') return 'It is not a promise; use the value itself.';
-    if (title === 'a string' && key in Date.prototype) return `Write new Date(${name}).${key}.`;
-    if (title === 'a string' && key in Number.prototype) return `Write Number(${name}).${key}.`;
+    const given = isCalled(node)
+      ? (node.parent as ts.CallExpression | ts.NewExpression).arguments
+      : undefined;
+    const call = `${key}(${given?.map(quote).join(', ') ?? ''})`;
+    if (title === 'a string' && key in Date.prototype) return `Write new Date(${name}).${call}.`;
+    if (title === 'a string' && key in Number.prototype) return `Write Number(${name}).${call}.`;
     return `Use it as ${title}.`;
   }
 }

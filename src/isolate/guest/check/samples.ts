@@ -11,18 +11,31 @@ const MAX_TEXT = 20_000;
 const MAX_DEPTH = 12;
 
 /** A variable may hold another value by now, so only the keys of objects are kept. */
-function typeText(node: ts.TypeNode | undefined, declarations: Declarations, depth = 0): string {
+function typeText(
+  node: ts.TypeNode | undefined,
+  declarations: Declarations,
+  depth = 0,
+  isInCollection = false,
+): string {
   if (node === undefined || depth > MAX_DEPTH) return 'any';
-  const inner = (one?: ts.TypeNode): string => typeText(one, declarations, depth + 1);
+  const inner = (one?: ts.TypeNode): string =>
+    typeText(one, declarations, depth + 1, isInCollection);
+  const element = (one?: ts.TypeNode): string => typeText(one, declarations, depth + 1, true);
   const sample = (members: string[], base?: string): string =>
-    declarations.addClass({ kind: 'sample' }, () => members, base);
+    declarations.addClass({ kind: 'sample', isArray: base !== undefined }, () => members, base);
   if (ts.isParenthesizedTypeNode(node)) return inner(node.type);
-  if (ts.isArrayTypeNode(node)) return sample([], `Array<${inner(node.elementType)}>`);
+  if (ts.isArrayTypeNode(node)) {
+    const array = `Array<${element(node.elementType)}>`;
+    // Where the sampled elements have an array, another element may have an object with any keys.
+    return isInCollection ? array : sample([], array);
+  }
   if (ts.isUnionTypeNode(node)) {
     const present = node.types.filter((one) => !/^(?:null|undefined)$/.test(one.getText()));
     return present.map(inner).join(' | ') || 'any';
   }
   if (ts.isTypeLiteralNode(node)) {
+    // An index signature says that some of the objects were not read.
+    if (node.members.some(ts.isIndexSignatureDeclaration)) return 'any';
     return sample(
       node.members.filter(ts.isPropertySignature).flatMap(({ name, type }) => {
         const key = keyNamed(name);
@@ -32,8 +45,8 @@ function typeText(node: ts.TypeNode | undefined, declarations: Declarations, dep
   }
   const [first, second] = ts.isTypeReferenceNode(node) ? (node.typeArguments ?? []) : [];
   const name = ts.isTypeReferenceNode(node) ? node.typeName.getText() : '';
-  if (name === 'Map') return `Map<any, ${inner(second)}>`;
-  return name === 'Set' ? `Set<${inner(first)}>` : 'any';
+  if (name === 'Map') return `Map<any, ${element(second)}>`;
+  return name === 'Set' ? `Set<${element(first)}>` : 'any';
 }
 
 export function declareSample(name: string, text: string, declarations: Declarations): void {

@@ -32,3 +32,14 @@ export function relativeOf(written: string, names: readonly string[]): string | 
     return Math.min(a.length, b.length) >= 3 && (a.includes(b) || b.includes(a));
   });
 }
+
+/** A name that the written one shortens by leaving letters out, as `amt` shortens `amount`. */
+export function longFormOf(written: string, names: readonly string[]): string | undefined {
+  const short = folded(written);
+  return names.find((name) => {
+    const long = folded(name);
+    let matched = 0;
+    for (const letter of long) if (letter === short[matched]) matched++;
+    return short.length >= 3 && matched === short.length && long[0] === short[0];
+  });
+}

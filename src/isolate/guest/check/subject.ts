@@ -44,7 +44,7 @@ export class Subject {
     if (syntaxErrorsOf(written).some(({ code }) => !SLOPPY_SYNTAX.includes(code)))
       throw new Error('the script has syntax that TypeScript cannot read');
     const scopes = new Scopes(written.statements);
-    this.changes = new Changes(written, scopes);
+    this.changes = new Changes(written, scopes, job);
     this.#loosened = loosen(written, scopes, this.changes, job);
 
     const { words, globals } = scopes;

@@ -1,21 +1,16 @@
 // The type and the size of a value, found without running any getter or trap of a script's.
 
 import { host } from '../host.ts';
-import {
-  descriptorOf,
-  getter,
-  getPrototypeOf,
-  isArray,
-  keys,
-  stringify,
-} from '../values/primordials.ts';
+import { getter, getPrototypeOf, hasOwn, isArray, keys, stringify } from '../values/primordials.ts';
 
-/** A type is read from this many elements of a collection. */
+/** The most elements and properties that are read for one type, apart from samples. */
+const MAX_READS = 10_000;
+/** A collection that does not fit in those reads has its type read from this many elements. */
 const SAMPLE = 16;
 const MAX_KEYS = 40;
 const MAX_DEPTH = 4;
 const MAX_TYPE_LENGTH = 600;
-/** The most values that are looked at for one type. */
+/** The most sampled values that are looked at for one type. */
 const MAX_VISITS = 2000;
 
 const mapSize = getter<number>(Map.prototype, 'size');
@@ -26,13 +21,16 @@ const typedBytes = getter<number>(typedArray, 'byteLength');
 const bufferBytes = getter<number>(ArrayBuffer.prototype, 'byteLength');
 const PLAIN = Object.prototype;
 const { isView } = ArrayBuffer;
+const { getOwnPropertyDescriptor } = Reflect;
 
 /** Stands for the value of a property that has a getter. */
 const HIDDEN = Symbol();
 
+/** It does without `descriptorOf`, whose change of prototype is slow over thousands of values. */
 function ownValue(object: object, key: string | number): unknown {
-  const descriptor = descriptorOf(object, key);
-  return descriptor?.get === undefined ? descriptor?.value : HIDDEN;
+  const descriptor = getOwnPropertyDescriptor(object, key);
+  if (descriptor === undefined) return undefined;
+  return hasOwn(descriptor, 'value') ? descriptor.value : HIDDEN;
 }
 
 function isOpenObject(value: unknown): value is object {
@@ -66,56 +64,89 @@ function sampleOf(length: number, at: (index: number) => unknown): unknown[] {
   );
 }
 
+const someOf = <T>(all: T[]): T[] => sampleOf(all.length, (i) => all[i]) as T[];
+
+const sum = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);
+
 function entriesOf(collection: object, isMap: boolean): IteratorObject<[unknown, unknown]> {
   return isMap ? Map.prototype.entries.call(collection) : Set.prototype.entries.call(collection);
 }
 
 class TypeReader {
   private visits = 0;
+  private reads = 0;
 
-  union(all: unknown[], depth: number): string {
-    this.visits += all.length;
+  /** Takes the reads from the budget if they fit in it. */
+  private affords(count: number): boolean {
+    if (this.reads + count > MAX_READS) return false;
+    this.reads += count;
+    return true;
+  }
+
+  /** `isWhole` says that `all` has every value in this place, and is no sample of them. */
+  union(all: unknown[], depth: number, isWhole: boolean): string {
+    this.visits += Math.min(all.length, SAMPLE);
     if (all.length === 0 || this.visits > MAX_VISITS) return 'unknown';
-    const groups = Map.groupBy(
-      sampleOf(all.length, (i) => all[i]),
-      (value) => {
-        if (value === HIDDEN || (typeof value === 'object' && host.isProxy(value)))
-          return 'unknown';
-        if (typeof value === 'function') return 'Function';
-        return isOpenObject(value) ? classOf(value) : value === null ? 'null' : typeof value;
-      },
-    );
+    const groups = Map.groupBy(isWhole ? all : someOf(all), (value) => {
+      if (value === HIDDEN || (typeof value === 'object' && host.isProxy(value))) return 'unknown';
+      if (typeof value === 'function') return 'Function';
+      return isOpenObject(value) ? classOf(value) : value === null ? 'null' : typeof value;
+    });
     if (groups.has('unknown')) return 'unknown';
     return Array.from(groups, ([kind, values]) =>
-      this.ofKind(kind, values as object[], depth),
+      this.ofKind(kind, values as object[], depth, isWhole),
     ).join(' | ');
   }
 
-  private ofKind(kind: string, values: object[], depth: number): string {
-    const inner = (parts: unknown[]): string =>
-      depth > 0 ? this.union(parts, depth - 1) : 'unknown';
+  private ofKind(kind: string, values: object[], depth: number, isWhole: boolean): string {
+    const inner = (parts: unknown[], areAll: boolean): string =>
+      depth > 0 ? this.union(parts, depth - 1, areAll) : 'unknown';
+    const fits = (sizes: number[]): boolean =>
+      isWhole && depth > 0 && (sum(sizes) <= SAMPLE || this.affords(sum(sizes)));
     if (kind === 'Promise') return 'Promise<unknown>';
-    if (kind === 'Object') return depth > 0 ? this.ofObjects(values, depth) : 'object';
+    if (kind === 'Object') return depth > 0 ? this.ofObjects(values, depth, isWhole) : 'object';
     if (kind === 'Array' && values.every(isArray)) {
-      const type = inner(
-        values.flatMap((array) => sampleOf(array.length, (i) => ownValue(array, i))),
-      );
+      const areAll = fits(values.map((array) => array.length));
+      const elements = areAll
+        ? values.flatMap((array) =>
+            Array.from({ length: array.length }, (_, i) => ownValue(array, i)),
+          )
+        : someOf(values).flatMap((array) => sampleOf(array.length, (i) => ownValue(array, i)));
+      const type = inner(elements, areAll);
       return type.includes(' | ') && !/^\{[^{}]*\}$/.test(type) ? `(${type})[]` : `${type}[]`;
     }
     const size = kind === 'Map' ? mapSize : kind === 'Set' ? setSize : undefined;
     if (!size || values.some((one) => tryRead(size, one) === undefined)) return kind;
-    const entries = values.flatMap((one) =>
+    const areAll = fits(values.map((one) => size(one)));
+    const entries = (areAll ? values : someOf(values)).flatMap((one) =>
       entriesOf(one, kind === 'Map')
-        .take(SAMPLE)
+        .take(areAll ? MAX_READS : SAMPLE)
         .toArray(),
     );
-    const keyType = inner(entries.map(([key]) => key));
+    const keyType = inner(
+      entries.map(([key]) => key),
+      areAll,
+    );
     if (kind === 'Set') return `Set<${keyType}>`;
-    return `Map<${keyType}, ${inner(entries.map(([, value]) => value))}>`;
+    return `Map<${keyType}, ${inner(
+      entries.map(([, value]) => value),
+      areAll,
+    )}>`;
+  }
+
+  private affordsKeysOf(objects: object[]): boolean {
+    let count = 0;
+    for (const object of objects) {
+      count += keys(object).length;
+      if (count > MAX_READS) return false;
+    }
+    return this.affords(count);
   }
 
   /** An object with many keys is a dictionary, whose keys are data and not part of its type. */
-  private ofObjects(objects: object[], depth: number): string {
+  private ofObjects(all: object[], depth: number, isWhole: boolean): string {
+    const areAll = isWhole && (all.length <= SAMPLE || this.affordsKeysOf(all));
+    const objects = areAll ? all : someOf(all);
     const members = new Map<string, unknown[]>();
     for (const object of objects) {
       const names = keys(object);
@@ -128,8 +159,10 @@ class TypeReader {
     if (members.size === 0 || members.size > MAX_KEYS) return 'object';
     const texts = Array.from(members, ([name, values]) => {
       const key = /^[A-Za-z_$][\w$]*$/.test(name) ? name : stringify(name.toWellFormed());
-      return `${key}${values.length < objects.length ? '?' : ''}: ${this.union(values, depth - 1)}`;
+      return `${key}${values.length < objects.length ? '?' : ''}: ${this.union(values, depth - 1, areAll)}`;
     });
+    // This tells a model and the checker that the objects that were not read may have other keys.
+    if (!areAll) texts.push('[key: string]: unknown');
     return `{ ${texts.join('; ')} }`;
   }
 }
@@ -140,7 +173,7 @@ export function typeOf(value: unknown): string {
     return typeof value === 'function' ? 'Function' : value === null ? 'null' : typeof value;
   }
   for (let depth = MAX_DEPTH; ; depth--) {
-    const type = new TypeReader().union([value], depth);
+    const type = new TypeReader().union([value], depth, true);
     if (type.length <= MAX_TYPE_LENGTH || depth === 0) return type;
   }
 }
