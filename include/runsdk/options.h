@@ -179,6 +179,11 @@ struct RunOptions {
   std::string session{};
   // In a session: what to do about a write that an earlier script made before it failed or paused.
   OnRepeat on_repeat = OnRepeat::kRefuse;
+  // In a session: if the session remembers no write, the script's first write fails the run with
+  // INVALID_OPTION. A CodeTool sets this when a model asks to reuse results that may be forgotten.
+  bool expects_repeats = false;
+  // In a session: drops the variables as the script starts, as Runtime::ResetSession does.
+  bool reset_session = false;
   // Checks the script first, as Runtime::Check does. A problem fails the run with TYPE_ERROR,
   // before any call. It is off by default, except in a CodeTool.
   std::optional<bool> check{};

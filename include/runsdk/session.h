@@ -129,7 +129,14 @@ struct SessionWrite {
 RUNSDK_ENUM(SessionWrite::State, "done", "unknown", "waiting")
 RUNSDK_STRUCT(SessionWrite, run_id, call, function, state, request_id)
 
-struct RUNSDK_EXPORT SessionInfo : SessionSummary {
+// See Runtime::DescribeSession. The first six fields are those of SessionSummary.
+struct RUNSDK_EXPORT SessionInfo {
+  std::string id{};
+  std::string name{};
+  std::string scope{};
+  std::string principal{};
+  int64_t scripts = 0;
+  Time used_at{};
   // The last run whose variables were kept, or empty if the session has no variables.
   std::string last_run_id{};
   // What counts towards SessionLimits::bytes.

@@ -79,7 +79,14 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
   // Parallel calls keep their order, though each must read the store before its script can start.
   void OnTurn(std::shared_ptr<void> turn) {
     turn_ = std::move(turn);
-    if (input_.code.empty()) return conversation_->Reset(Next<bool>(&ToolCall::ReportReset));
+    only_resets_ = input_.code.empty();
+    if (only_resets_ && options_.idempotency_key.empty())
+      return conversation_->Reset(Next<bool>(&ToolCall::ReportReset));
+    // A run records the key, so that a repeated tool call does not reset again.
+    if (only_resets_) {
+      input_.code = "// Reset";
+      input_.choices = {.check = false, .reset = true};
+    }
     conversation_->FindByKey(options_.idempotency_key,
                              Next<std::optional<RunInfo>>(&ToolCall::StartUnlessFound));
   }
@@ -135,6 +142,7 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
   }
 
   void Report(Outcome outcome) {
+    if (only_resets_ && outcome.completed()) return ReportReset(true);
     CodeResult result = ResultOf(std::move(outcome), input_.pause, conversation_->labels());
     if (mode_ == Mode::kInspect) return Finish(std::move(result));
     conversation_->SaveLabels(
@@ -176,6 +184,7 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
   ToolInput input_;
   std::shared_ptr<void> turn_;
   bool is_found_ = false;
+  bool only_resets_ = false;
 };
 
 // The first text that names a session decides, since parallel calls may each have begun one.

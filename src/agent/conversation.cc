@@ -46,14 +46,14 @@ std::vector<std::string> Conversation::labels() const {
   return labels_;
 }
 
-void Conversation::KeepLabels(const Outcome& outcome) {
+void Conversation::AddLabels(const std::vector<std::string>& labels) {
   const std::scoped_lock lock(mutex_);
-  labels_ = internal::Union(std::move(labels_), outcome.labels);
+  labels_ = internal::Union(std::move(labels_), labels);
 }
 
 Callback<Outcome> Conversation::KeepingLabels(const Callback<Outcome>& done) {
   return [self = shared_from_this(), done](Result<Outcome> outcome) {
-    if (outcome.ok()) self->KeepLabels(outcome.value());
+    if (outcome.ok()) self->AddLabels(outcome.value().labels);
     done(std::move(outcome));
   };
 }
@@ -63,7 +63,7 @@ void Conversation::ReadEarlierRuns(size_t next, const Callback<bool>& done) {
   runtime_.Get(earlier_runs_[next], {.scope = options_.scope},
                [self = shared_from_this(), next, done](Result<Outcome> outcome) {
                  if (outcome.ok()) {
-                   self->KeepLabels(outcome.value());
+                   self->AddLabels(outcome.value().labels);
                  } else if (const std::string why = CodeOf(outcome.error());
                             why != code::kUnknownRun && why != code::kWrongScope) {
                    return done(outcome.error());
@@ -119,20 +119,6 @@ void Conversation::InOrder(const Callback<std::shared_ptr<void>>& next) {
                    next);
 }
 
-void Conversation::RequireEarlierScripts(const Callback<bool>& done) {
-  const auto none = std::make_exception_ptr(Error(
-      code::kInvalidArguments,
-      "nothing was run, since this tool remembers no earlier script whose calls onRepeat could "
-      "reuse. "
-      "Send the script without onRepeat, and leave out any calls that have already taken effect"));
-  if (options_.session.empty()) return done(none);
-  runtime_.Sessions(
-      {.name = options_.session, .scope = options_.scope, .principal = options_.principal},
-      Then<std::vector<SessionSummary>>(done, [done, none](const auto& sessions) {
-        done(sessions.empty() ? Result<bool>(none) : Result<bool>(true));
-      }));
-}
-
 void Conversation::Reset(const Callback<bool>& done) {
   if (options_.session.empty()) return done(false);
   runtime_.ResetSession(options_.session,
@@ -142,7 +128,16 @@ void Conversation::Reset(const Callback<bool>& done) {
 void Conversation::Start(std::string source, const ScriptChoices& choices,
                          std::string idempotency_key, Watchers watchers,
                          const Callback<Outcome>& done) {
+  if (choices.on_repeat == OnRepeat::kReuse && options_.session.empty()) {
+    return done(std::make_exception_ptr(
+        Error(code::kInvalidArguments,
+              "nothing was run, since this tool remembers no calls that onRepeat could reuse. "
+              "Send a script without onRepeat, and without the calls that have taken effect")));
+  }
   RunOptions options = options_;
+  options.expects_repeats =
+      choices.on_repeat == OnRepeat::kReuse && options.on_repeat != OnRepeat::kReuse;
+  options.reset_session = choices.reset;
   options.on_repeat = choices.on_repeat.value_or(options.on_repeat);
   options.check = choices.check.value_or(options.check.value_or(true));
   watchers = OrOwn(std::move(watchers));
@@ -156,16 +151,7 @@ void Conversation::Start(std::string source, const ScriptChoices& choices,
     self->runtime_.Run(std::move(source), std::move(options), self->KeepingLabels(done));
     if (started) started();
   });
-  const Callback<bool> read_labels =
-      Then<bool>(done, [self, run](bool) { self->ReadEarlierRuns(0, run); });
-  const Callback<bool> reset = Then<bool>(done, [self, resets = choices.reset, read_labels](bool) {
-    if (resets) return self->Reset(read_labels);
-    read_labels(true);
-  });
-  // If the conversation has lost its session, as when its messages were trimmed, the script would
-  // make again the very calls that the model wants to reuse.
-  if (choices.on_repeat == OnRepeat::kReuse) return RequireEarlierScripts(reset);
-  reset(true);
+  ReadEarlierRuns(0, run);
 }
 
 void Conversation::Find(const std::string& run_id, const Callback<RunInfo>& done) {
@@ -180,7 +166,7 @@ void Conversation::Find(const std::string& run_id, const Callback<RunInfo>& done
                       if (run.principal != self->options_.principal)
                         throw Error(code::kUnknownRun, "the run is not yours");
                       // The run may be from another conversation, and the model will read of it.
-                      self->KeepLabels(run.outcome);
+                      self->AddLabels(run.outcome.labels);
                       done(std::move(run));
                     }));
 }

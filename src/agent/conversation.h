@@ -52,13 +52,13 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
             .in_session = !options_.session.empty()};
   }
   std::vector<std::string> labels() const;
+  void AddLabels(const std::vector<std::string>& labels);
 
   // Gives a token once the scripts that came earlier have been started. See Runtime::InOrder.
   void InOrder(const Callback<std::shared_ptr<void>>& next);
-  // Gives INVALID_ARGUMENTS unless the conversation's session has had a script.
-  void RequireEarlierScripts(const Callback<bool>& done);
   // Drops the session's variables, if there is a session.
   void Reset(const Callback<bool>& done);
+  // Gives INVALID_ARGUMENTS if the model asks to reuse results, and there is no session.
   void Start(std::string source, const ScriptChoices& choices, std::string idempotency_key,
              Watchers watchers, const Callback<Outcome>& done);
   // Gives UNKNOWN_RUN, WRONG_SCOPE or WRONG_APPLICATION unless the run is the model's own.
@@ -74,7 +74,6 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   void SaveLabels(const Callback<bool>& done);
 
  private:
-  void KeepLabels(const Outcome& outcome);
   Callback<Outcome> KeepingLabels(const Callback<Outcome>& done);
   // Keeps the labels of the earlier runs from the index `next` on.
   void ReadEarlierRuns(size_t next, const Callback<bool>& done);

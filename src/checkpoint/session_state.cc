@@ -4,29 +4,14 @@
 #include <set>
 #include <utility>
 
-#include "base/model/arguments.h"
 #include "base/model/labels.h"
-#include "base/os/crypto.h"
 #include "base/text/encoding.h"
-#include "base/value/parts.h"
+#include "checkpoint/write_digests.h"
 
 namespace runsdk::internal {
 namespace {
 
 constexpr size_t kMaxVariableTableBytes = 256 << 10;
-
-Value WithoutUndefined(const Value& value) {
-  if (value.text().find("undefined") == std::string_view::npos) return value;
-  if (value.kind() == Value::Kind::kArray)
-    return MapElements(value, [](size_t, const Value& part) { return WithoutUndefined(part); });
-  if (value.kind() != Value::Kind::kObject) return value;
-  ValueWriter out;
-  out.BeginObject();
-  value.ForEachMember([&](std::string_view key, const Value& member) {
-    if (!member.is_undefined()) out.Key(key).Append(WithoutUndefined(member));
-  });
-  return out.EndObject().Finish();
-}
 
 std::optional<SessionWrite::State> StateOfWrite(const Ledger& ledger, const CallState& call) {
   using enum SessionWrite::State;
@@ -57,11 +42,8 @@ std::vector<RememberedWrite> WritesOf(const Ledger& ledger) {
     RememberedWrite& write = add(index, *state);
     write.function = ledger.FunctionOf(call);
     if (!call.request.empty()) write.request_id = call.request;
-    write.digests = {WriteDigest(write.function, call.args)};
-    for (const Value& asked : {call.made.args, call.unedited}) {
-      if (!asked.is_undefined() && asked != call.args)
-        write.digests = Union(std::move(write.digests), {WriteDigest(write.function, asked)});
-    }
+    write.digests =
+        WriteDigests(ledger, write.function, {call.args, call.made.args, call.unedited});
     write.result = RecordedResult::Of(ledger, index);
   }
   // The steps of a plan wait until the approved run has started, and has calls of its own.
@@ -69,7 +51,7 @@ std::vector<RememberedWrite> WritesOf(const Ledger& ledger) {
     for (const auto& [call, function, args] : ledger.planned_writes()) {
       RememberedWrite& write = add(call, SessionWrite::State::kWaiting);
       write.function = function;
-      write.digests = {WriteDigest(function, args)};
+      write.digests = WriteDigests(ledger, function, {args});
       if (ledger.awaits_plan()) write.request_id = ledger.open_requests().begin()->first;
     }
   }
@@ -104,16 +86,6 @@ SessionKey SessionOf(const Header& header) {
           .scope = header.scope,
           .principal = header.principal,
           .name = header.session.value().name};
-}
-
-std::string WriteDigest(const std::string& function, const Value& args) {
-  // A value that refers to itself cannot be taken apart.
-  auto plain = Result<Value>::Of([&] {
-    auto list = WithoutUndefined(args).As<std::vector<Value>>();
-    while (!list.empty() && list.back().is_undefined()) list.pop_back();
-    return Value(list);
-  });
-  return ToHex(Sha256(CallDigest(function, plain.ok() ? plain.value() : args)).substr(0, 16));
 }
 
 std::optional<RecordedResult> RecordedResult::Of(const Ledger& ledger, uint32_t call) {
@@ -183,6 +155,7 @@ void SessionState::Absorb(const ScriptRecord& record) {
 
 void SessionState::Begin(Header& header) {
   SessionPlace& place = header.session.value();
+  if (place.resets) DropVariables();
   place.script = ++scripts;
   place.expired = std::exchange(expired, false);
   place.follows = chain;

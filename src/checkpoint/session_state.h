@@ -43,9 +43,7 @@ struct RecordedResult {
 struct RememberedWrite : SessionWrite {
   CallOfRun id() const { return {.run_id = run_id, .call = call}; }
 
-  // The WriteDigest of the call as it was made, as the script wrote it, and as it was before any
-  // edit. A check may add a new id or the current state, so checked arguments alone would not
-  // match.
+  // See WriteDigests.
   std::vector<std::string> digests{};
   // A script that completed has matched the write. It is kept while its run can go on, since
   // absorbing that run again would otherwise bring it back.
@@ -56,10 +54,6 @@ struct RememberedWrite : SessionWrite {
   std::optional<RecordedResult> result{};
 };
 RUNSDK_STRUCT(RememberedWrite, run_id, call, function, state, request_id, digests, used, is_final)
-
-// Identifies a call by its function and its arguments. An undefined argument or member is the same
-// as one that is left out.
-std::string WriteDigest(const std::string& function, const Value& args);
 
 // What one run means to its session, so far.
 struct ScriptRecord {

@@ -9,7 +9,7 @@
 #include "cli/login_listener.h"
 #include "cli/printer.h"
 #include "cli/terminal.h"
-#include "server/run_metadata.h"
+#include "server/auth/privacy.h"
 
 namespace runsdk::cli {
 namespace {
@@ -46,11 +46,9 @@ class McpCommand : public agent::McpHost {
   }
 
   Runtime& runtime() override { return runtime_; }
-  RunOptions run_options() const override {
-    RunOptions options = RunOptionsOf(flags_, invocation_, equipment_);
-    // These options serve every script, and any script may keep an app's code in a variable.
-    if (invocation_.apps) options.labels.emplace_back(server::kSessionAppsLabel);
-    return options;
+  RunOptions run_options() const override { return RunOptionsOf(flags_, invocation_, equipment_); }
+  std::vector<std::string> LabelsOf(const std::string& source) const override {
+    return server::SessionLabelsOf(source);
   }
   bool has_dialogs() const override { return !flags_.no_dialogs; }
   std::string user() const override { return UserName(); }

@@ -26,7 +26,9 @@ Error NoSuchSession(const Flags& flags) {
                                      flags.application.value_or(kApplication)};
 }
 
-std::string SessionLine(const SessionSummary& session) {
+// `Session` is SessionSummary or SessionInfo.
+template <class Session>
+std::string SessionLine(const Session& session) {
   return session.id + "  " + OneLine(session.name) +
          (session.principal.empty() ? "" : "  for " + OneLine(session.principal)) +
          (session.scope.empty() ? "" : "  scope " + OneLine(session.scope)) + "  " +

@@ -80,20 +80,28 @@ bool CallFlow::MayRetryUnasked(uint32_t call, const Value& args) const {
 
 // A call that the rules deny gets no earlier result either. A call is matched only when it is first
 // assessed: once it has a request or an intent, the session refuses the same call to other runs.
-const RememberedWrite* CallFlow::FindRepeated(uint32_t call, const Assessment& assessment) {
+bool CallFlow::MayRepeat(uint32_t call, const Assessment& assessment) const {
   const CallState& made = state(call);
-  if (assessment.failure || assessment.judgment.denies() || traits(call).repeatable ||
-      EffectOf(call, assessment) == Effect::kRead || made.repeats || made.requests_made > 0 ||
-      made.intents > 0)
-    return nullptr;
-  return repeats_.Match(recorder_.ledger(), NameOfCall(call), assessment.args, made.made.args);
+  return config_.session && !assessment.failure && !assessment.judgment.denies() &&
+         !traits(call).repeatable && EffectOf(call, assessment) != Effect::kRead && !made.repeats &&
+         made.requests_made == 0 && made.intents == 0;
 }
 
 std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& assessment,
                                             Millis now) {
   if (assessing_.erase(call) == 0) return std::nullopt;
-  if (const RememberedWrite* write = FindRepeated(call, assessment)) {
-    const OnRepeat on_repeat = recorder_.ledger().header().session.value().on_repeat;
+  if (!MayRepeat(call, assessment)) {
+    Judge(call, assessment, now);
+    return std::nullopt;
+  }
+  const Ledger& ledger = recorder_.ledger();
+  const SessionPlace& place = ledger.header().session.value();
+  // After a pause, other scripts may have used the memory up.
+  if (place.expects_repeats && ledger.pauses() == 0 && repeats_.remembers_nothing())
+    return NothingToReuse(NameOfCall(call));
+  if (const RememberedWrite* write =
+          repeats_.Match(ledger, NameOfCall(call), assessment.args, state(call).made.args)) {
+    const OnRepeat on_repeat = place.on_repeat;
     if (auto refusal = RefusalToRepeat(*write, on_repeat)) {
       refusal->line = state(call).made.line;
       return refusal;

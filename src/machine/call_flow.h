@@ -104,8 +104,8 @@ class CallFlow {
   // The people who decided to retry the call. Empty if any of them has since been revoked.
   std::vector<Decider> RetryAllowedBy(uint32_t call, const Assessment& assessment) const;
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
-  // Returns the write of another run that the call repeats, or null.
-  const RememberedWrite* FindRepeated(uint32_t call, const Assessment& assessment);
+  // Whether the call is a write that the session could remember of another run.
+  bool MayRepeat(uint32_t call, const Assessment& assessment) const;
   void Judge(uint32_t call, const Assessment& assessment, Millis now);
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
   void OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now);

@@ -1,5 +1,9 @@
 #include "machine/repeats.h"
 
+#include <algorithm>
+
+#include "checkpoint/write_digests.h"
+
 namespace runsdk::internal {
 
 void Repeats::Index(const Ledger& ledger) {
@@ -20,8 +24,7 @@ const RememberedWrite* Repeats::Match(const Ledger& ledger, const std::string& f
   if (session_ == nullptr) return nullptr;
   if (!indexed_) Index(ledger);
   if (!functions_.contains(function)) return nullptr;
-  std::vector<std::string> digests{WriteDigest(function, checked)};
-  if (written != checked) digests.push_back(WriteDigest(function, written));
+  const std::vector<std::string> digests = WriteDigests(ledger, function, {checked, written});
   for (const std::string& digest : digests) {
     if (const auto found = unsettled_.find(digest); found != unsettled_.end()) return found->second;
   }
@@ -33,6 +36,20 @@ const RememberedWrite* Repeats::Match(const Ledger& ledger, const std::string& f
     }
   }
   return nullptr;
+}
+
+bool Repeats::remembers_nothing() const {
+  return session_ == nullptr || std::ranges::all_of(session_->writes, &RememberedWrite::used);
+}
+
+Failure NothingToReuse(const std::string& function) {
+  return {.code = code::kInvalidOption,
+          .message =
+              function +
+              " was not called, because onRepeat is \"reuse\" and the session remembers no write. "
+              "It forgets the writes of a script that completes, even by catching an error. Find "
+              "out which calls have taken "
+              "effect, and send a script without those calls and without onRepeat"};
 }
 
 std::optional<Failure> RefusalToRepeat(const RememberedWrite& write, OnRepeat on_repeat) {

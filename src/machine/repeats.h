@@ -20,6 +20,7 @@ class Repeats {
   // wrote, or null. A write that is in doubt or waits comes first, and matches any number of calls.
   const RememberedWrite* Match(const Ledger& ledger, const std::string& function,
                                const Value& checked, const Value& written);
+  bool remembers_nothing() const;
 
  private:
   void Index(const Ledger& ledger);
@@ -31,6 +32,9 @@ class Repeats {
   std::multimap<std::string_view, const RememberedWrite*> done_;
   std::set<CallOfRun> matched_;
 };
+
+// The failure of a run that has RunOptions::expects_repeats, at a write that can repeat nothing.
+Failure NothingToReuse(const std::string& function);
 
 // Returns ALREADY_DONE unless `on_repeat` lets a call that repeats `write` go on.
 std::optional<Failure> RefusalToRepeat(const RememberedWrite& write, OnRepeat on_repeat);

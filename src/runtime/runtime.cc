@@ -93,8 +93,7 @@ void Runtime::Resume(Checkpoint checkpoint, std::vector<Decision> decisions, Res
     if (held.journal.ledger().header().session) {
       return [&sessions = core_->sessions(), held = std::move(held),
               checkpoint = std::move(checkpoint), setting, safe]() mutable {
-        sessions.ResumeHeld(std::move(held), std::move(checkpoint.continuation), std::move(setting),
-                            safe);
+        sessions.ResumeHeld(std::move(held), std::move(checkpoint.continuation), setting, safe);
       };
     }
     return [&runner, held = std::move(held), checkpoint = std::move(checkpoint), setting,

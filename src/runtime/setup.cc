@@ -138,7 +138,10 @@ Header NewHeader(const Services& services, const RunOptions& options,
                 .preview = options.preview};
   if (options.limits.wall_ms || services.options.limits.wall_ms) header.sets_wall_ms = true;
   if (!options.session.empty())
-    header.session = {.name = OneLine("session", options.session), .on_repeat = options.on_repeat};
+    header.session = {.name = OneLine("session", options.session),
+                      .on_repeat = options.on_repeat,
+                      .resets = options.reset_session};
+  if (header.session && options.expects_repeats) header.session->expects_repeats = true;
   if (options.check.value_or(false)) header.check = true;
   if (options.roles.size() > kMaxRoles)
     throw Error(code::kInvalidOption, "a run may have at most 1000 roles");

@@ -57,9 +57,35 @@ TEST(Conversation, ParallelCallsKeepTheirOrderAndALostSessionReusesNothing) {
   EXPECT_TRUE(Completes(calls.back().get().outcome.value(), "[0,1,2,3,4,5,6,7,8,9,10,11]"));
 
   CodeTool trimmed(talk.runtime(), {}, {.new_session = "another"});
+  Send(trimmed, "1");
+  EXPECT_TRUE(Fails(
+      trimmed.Call(Json(R"json({"code":"credit('ann', 5)","onRepeat":"reuse","check":false})json"))
+          .get()
+          .outcome.value(),
+      code::kInvalidOption, "remembers no write"));
+  EXPECT_TRUE(talk.credits().empty());
+}
+
+TEST(Conversation, AResetHappensOnceForItsKeyAndNotForACallThatWasStopped) {
+  const Scratch scratch;
+  Talk talk(Talk::WithStore(scratch));
+  CodeTool tool(talk.runtime(), {.check = false}, {.conversation = "talk"});
+  const auto reset = [&] {
+    return tool.Call(Json(R"({"reset":true})"), {.idempotency_key = "k"}).get().text;
+  };
+  Send(tool, "const old = 1");
+  EXPECT_EQ(reset(), "There are no variables now.");
+  Send(tool, "const a = typeof old");
+  reset();
+  auto slow = tool.Call(Json(R"json({"code":"await tools.slow(300, 1)"})json"));
+  const std::stop_source stop;
+  stop.request_stop();
   EXPECT_EQ(
-      trimmed.Call(Json(R"json({"code":"credit('ann', 5)","onRepeat":"reuse"})json")).get().mistake,
-      code::kInvalidArguments);
+      tool.Call(Json(R"({"code":"1","reset":true})"), {.stop = stop.get_token()}).get().status,
+      Status::kFailed);
+  EXPECT_EQ(Send(tool, "a").outcome.value().value, "undefined");
+  EXPECT_TRUE(Contains(Send(tool, "const credit = 1").text,
+                       "later scripts will not see this script's credit"));
 }
 
 TEST(Conversation, TheCheckIsOnAndKnowsTheVariablesAndTheModelCanTurnItOff) {

@@ -227,6 +227,13 @@ test('an agent on runsdk mcp edits the app of its principal', async (t) => {
   try {
     const execute = async (code) =>
       (await agent.callTool({ name: 'execute', arguments: { code } })).content[0].text;
+    const seenByBob = async () => (await bob.get('/v1/runs')).length;
+    await execute('1');
+    assert.equal(await seenByBob(), 2);
+    // The session is private from the first script that may keep an app's code.
+    await execute('const code = "mine"; if (!code) await apps.push({ app: "notes", files: {} })');
+    assert.match(await execute('code'), /mine/);
+    assert.equal(await seenByBob(), 2);
     await execute(`const files = await apps.read({ app: "notes" });
       await apps.push({ app: "notes", files: { "server.js": files["server.js"].replace("?? 0", "?? 41") } });`);
     assert.deepEqual(

@@ -20,6 +20,8 @@ class McpHost {
   virtual Runtime& runtime() = 0;
   // The options of every run. A run goes on only in a server whose `metadata` is the same.
   virtual RunOptions run_options() const = 0;
+  // The labels that a script gives its conversation, before it runs.
+  virtual std::vector<std::string> LabelsOf(const std::string& source) const = 0;
   // Whether requests are put to the client's user as dialogs, and that user's name.
   virtual bool has_dialogs() const = 0;
   virtual std::string user() const = 0;

@@ -264,6 +264,7 @@ bool McpTools::AskInPlace(const McpCall& call, Outcome& outcome, Progress& progr
 
 Outcome McpTools::Execute(const McpCall& call, const std::string& source,
                           const ScriptChoices& choices, Progress& progress) {
+  conversation_->AddLabels(host_.LabelsOf(source));
   return progress.Await(FutureOf<Outcome>([&](const Callback<Outcome>& done) {
     conversation_->Start(source, choices, "", {.on_event = progress.listener(), .stop = call.stop},
                          done);

@@ -147,10 +147,14 @@ Part CallsWorthKnowing(const Value& outcome) {
     Value write{};
   };
   const Value status = outcome["status"];
+  // A script that catches its own error completes, and the model may well send it again.
+  const auto is_error = [](const Value& log) { return log["level"] == "error"; };
+  const bool went_well =
+      status == "completed" && std::ranges::none_of(ListOf(outcome["logs"]), is_error);
   std::vector<Line> lines;
   size_t group = 0;
   for (const Value& call : ListOf(outcome["calls"])) {
-    std::string fate = FateOf(call, status == "completed");
+    std::string fate = FateOf(call, went_well);
     if (fate.empty()) continue;
     const bool is_shown =
         status == "failed" && fate.ends_with("effect") && !call["args"].is_undefined();
@@ -180,7 +184,8 @@ Part NewVariables(const Value& session) {
   static constexpr size_t kMostBytes = 800;
   std::vector<std::string> lines;
   const std::vector<Value> variables = ListOf(session["variables"]);
-  const size_t type_bytes = std::max<size_t>(kMostBytes / (variables.size() + 1), 60);
+  const size_t type_bytes =
+      std::max<size_t>(kMostBytes * 3 / 4 / std::max<size_t>(variables.size(), 1), 80);
   for (const Value& variable : variables) {
     const auto length = variable["length"].As<std::optional<int64_t>>();
     lines.push_back(Indented(TextOf(variable["name"]) + ": " +

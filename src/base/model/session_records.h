@@ -31,8 +31,12 @@ struct SessionPlace {
   bool expired = false;
   ScriptChainEnd follows{};
   OnRepeat on_repeat = OnRepeat::kRefuse;
+  // Set if RunOptions::expects_repeats is true.
+  std::optional<bool> expects_repeats{};
+  // Not stored: see RunOptions::reset_session.
+  bool resets = false;
 };
-RUNSDK_STRUCT(SessionPlace, name, script, expired, follows, on_repeat)
+RUNSDK_STRUCT(SessionPlace, name, script, expired, follows, on_repeat, expects_repeats)
 
 // How a script has changed the variables of its session so far.
 struct VariableChanges {

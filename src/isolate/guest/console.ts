@@ -32,6 +32,8 @@ export function write(level: Level, text: string): void {
   host.send(Frame.Log, level, sourceLine(callerPosition()), indented);
 }
 
+export const warn = (text: string): void => write(Level.Warn, text);
+
 function durationText(ms: number): string {
   if (ms < 1000) return `${ms}ms`;
   const seconds = ((ms % 60_000) / 1000).toFixed(3);

@@ -115,7 +115,7 @@ void SessionRunner::OnLoaded(const std::shared_ptr<NewScript>& script, StoredSes
                 script->done, {.session = std::move(seen), .on_stale = try_again});
 }
 
-void SessionRunner::ResumeHeld(Held held, std::string continuation, AttemptOptions setting,
+void SessionRunner::ResumeHeld(Held held, std::string continuation, const AttemptOptions& setting,
                                Callback<Outcome> done) {
   const SessionKey key = SessionOf(held.journal.ledger().header());
   Outcome unstarted{.status = Status::kFailed,
@@ -160,7 +160,15 @@ void SessionRunner::Describe(const SessionKey& key, const Callback<SessionInfo>&
           code::kUnknownSession,
           "there is no session \"" + Excerpt(key.name, 100) + "\" for this scope and principal")));
     }
-    SessionInfo info{state->Summary(id), state->chain.run_id, state->chain.bytes, state->labels};
+    SessionInfo info{.id = id,
+                     .name = key.name,
+                     .scope = key.scope,
+                     .principal = key.principal,
+                     .scripts = state->scripts,
+                     .used_at = ToTime(state->used_at),
+                     .last_run_id = state->chain.run_id,
+                     .bytes = state->chain.bytes,
+                     .labels = state->labels};
     for (const RememberedWrite& write : state->writes) {
       if (!write.used) info.writes.push_back(static_cast<const SessionWrite&>(write));
     }

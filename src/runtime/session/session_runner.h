@@ -18,7 +18,7 @@ class SessionRunner {
   // `header` lacks only its place in the session.
   void Run(Header header, std::string idempotency_key, AttemptOptions setting,
            Callback<Outcome> done);
-  void ResumeHeld(Held held, std::string continuation, AttemptOptions setting,
+  void ResumeHeld(Held held, std::string continuation, const AttemptOptions& setting,
                   Callback<Outcome> done);
 
   // Gives a copy of the session as its next script would find it, or one without a state.

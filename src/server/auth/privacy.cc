@@ -62,9 +62,14 @@ bool IsCallOfApps(const std::string& function) {
   return std::ranges::count(kFunctionsOfApps, function) > 0;
 }
 
+std::vector<std::string> SessionLabelsOf(const std::string& source) {
+  if (!MentionsCallOfApps(source)) return {};
+  return {kSessionAppsLabel};
+}
+
 void KeepSessionPrivate(const std::string& source, RunOptions& options) {
-  if (!options.session.empty() && MentionsCallOfApps(source))
-    options.labels.emplace_back(kSessionAppsLabel);
+  if (!options.session.empty())
+    std::ranges::move(SessionLabelsOf(source), std::back_inserter(options.labels));
 }
 
 bool Privacy::IsOwnerOrAdmin(const Identity& who, const User& owner) {

@@ -24,8 +24,10 @@ struct Audience {
 bool CanReachApps(const std::string& application);
 bool IsCallOfApps(const std::string& function);
 
-// Starts a run of a session with the label kSessionAppsLabel if its source makes it private. The
-// script may keep an app's code in a variable, and then fail before any call gives it that label.
+// Gives kSessionAppsLabel if the source makes a run private. In a session, such a script may keep
+// an app's code in a variable, and then fail before any call gives it that label.
+std::vector<std::string> SessionLabelsOf(const std::string& source);
+// Adds those labels to the options if they name a session.
 void KeepSessionPrivate(const std::string& source, RunOptions& options);
 
 // Hides an app's code and data from the other users of its scope. The rules use only what every run

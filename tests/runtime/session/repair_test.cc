@@ -10,8 +10,6 @@ using Credits = std::vector<std::string>;
 constexpr char kCreditTwo[] =
     "const ids = [];\n"
     "for (const who of ['ann', 'bob']) ids.push((await credit(who, 5)).id);\n";
-const std::string kBrokenCredits = std::string(kCreditTwo) + "null.x";
-const std::string kFixedCredits = std::string(kCreditTwo) + "await credit('cy', 5); ids";
 
 // Plays `play` without a store, and again with one.
 void InMemoryAndInAStore(const std::function<void(Talk&)>& play) {
@@ -26,7 +24,9 @@ void InMemoryAndInAStore(const std::function<void(Talk&)>& play) {
 
 TEST(Repair, ARerunIsRefusedAndThenReusesTheResults) {
   InMemoryAndInAStore([](Talk& talk) {
-    const Outcome broken = talk.Say(kBrokenCredits);
+    const std::string broken_credits = std::string(kCreditTwo) + "null.x";
+    const std::string fixed_credits = std::string(kCreditTwo) + "await credit('cy', 5); ids";
+    const Outcome broken = talk.Say(broken_credits);
     EXPECT_EQ(broken.calls.at(1).result, Json(R"({"id":"credit-2"})"));
     EXPECT_TRUE(Contains(broken.ToModelText(),
                          "credit at line 2 took effect (2 times)\n"
@@ -35,15 +35,15 @@ TEST(Repair, ARerunIsRefusedAndThenReusesTheResults) {
     // A script that completes without matching them leaves the writes remembered.
     EXPECT_TRUE(Completes(talk.Say("ids.length"), "2"));
     if (talk.runtime().has_store()) talk.Restart();
-    const Outcome refused = talk.Say("try { " + kFixedCredits + " } catch {}");
+    const Outcome refused = talk.Say("try { " + fixed_credits + " } catch {}");
     EXPECT_TRUE(Fails(refused, code::kAlreadyDone, broken.run_id));
     EXPECT_EQ(refused.error.line, 2);
     EXPECT_EQ(ChangeOf(refused), SessionChange::kUnchanged);
 
     // Only a script that completes uses the memory up.
-    EXPECT_TRUE(talk.Say(kBrokenCredits, {.on_repeat = OnRepeat::kReuse}).calls.at(0).reused);
+    EXPECT_TRUE(talk.Say(broken_credits, {.on_repeat = OnRepeat::kReuse}).calls.at(0).reused);
     EXPECT_EQ(talk.Describe().writes.size(), 2U);
-    EXPECT_TRUE(Completes(talk.Say(kFixedCredits, {.on_repeat = OnRepeat::kReuse}),
+    EXPECT_TRUE(Completes(talk.Say(fixed_credits, {.on_repeat = OnRepeat::kReuse}),
                           R"(["credit-1","credit-2"])"));
     EXPECT_EQ(talk.credits(), (Credits{"ann 5", "bob 5", "cy 5"}));
     EXPECT_TRUE(Completes(talk.Say("(await credit('ann', 5)).id"), R"("credit-4")"));
@@ -114,6 +114,29 @@ TEST(Repair, AReusedResultKeepsItsLabelsAndSecretsEvenFromARunThatStartedLater) 
     EXPECT_EQ(reused.labels, std::vector<std::string>{"linked"});
     EXPECT_TRUE(talk.Describe().writes.empty());
   });
+}
+
+TEST(Repair, TheTimeThatAScriptReadsDoesNotMakeACallAnother) {
+  Talk talk;
+  talk.runtime().Add("post", [](const Arguments&) {});
+  const std::string posts =
+      "await post(new Date()); await post({ ref: `r-${Date.now()}` }); await post(new "
+      "Date().toISOString());";
+  talk.Say(posts + "await post(new Date('2030-01-01')); throw 1");
+  talk.clock.Advance(std::chrono::milliseconds(1234));
+  std::string reused;
+  for (const CallRecord& call :
+       talk.Say(posts + "await post(new Date('2030-01-02'))", {.on_repeat = OnRepeat::kReuse})
+           .calls)
+    reused += call.reused ? 'y' : 'n';
+  EXPECT_EQ(reused, "yyyn");
+}
+
+TEST(Repair, AScriptThatLogsTheErrorThatItCaughtIsToldOfItsWrites) {
+  Talk talk;
+  EXPECT_TRUE(
+      Contains(talk.Say("credit('ann', 5).then(() => null.x).catch(console.error)").ToModelText(),
+               "credit at line 1 took effect"));
 }
 
 TEST(Repair, AnUndefinedArgumentOrMemberDoesNotMakeACallAnother) {

@@ -22,6 +22,7 @@ TEST_F(StoredSessions, TwoRuntimesTakeTurnsAndInvokeNothingTwice) {
   other.Restart();
   talk.Say("const seen = [await tools.count()]");
   std::vector<std::future<Outcome>> started;
+  started.reserve(6);
   for (int i = 0; i < 6; ++i)
     started.push_back(
         (i % 2 == 0 ? other : talk).Start("seen.push(await tools.slow(5, await tools.count()))"));

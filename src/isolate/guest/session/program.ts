@@ -1,6 +1,7 @@
 // One script of a session, in a task that has run the session's earlier scripts.
 
 import { createFunctions } from '../calls.ts';
+import { warn } from '../console.ts';
 import { forgetErrors } from '../failure.ts';
 import type { Position, Setup } from '../host.ts';
 import { Graph, type Unit } from '../modules/graph.ts';
@@ -145,6 +146,12 @@ export class SessionProgram implements Program {
   #declare(declared: Declared, functions: object[], imports: (() => unknown)[]): Globals {
     for (const names of [declared.lexical, declared.vars, declared.functions, declared.imports]) {
       for (const name of names) this.#before.set(name, peek(name)?.value);
+    }
+    for (const name of this.#before.keys()) {
+      if (isTaken(name))
+        warn(
+          `The global ${name} exists already, so later scripts will not see this script's ${name}`,
+        );
     }
     declare(declared, this.source);
     const own = Object.create(null) as Globals;
