@@ -192,6 +192,7 @@ DIFFERENCES = [
     ("RunOptions", "api", "-principal -roles", "The server takes them from the access token."),
     ("RunOptions", "api", "-functions -context -on_event -stop -on_stop", "They are not data."),
     ("RunOptions", "api", "-globals -limits", "The server does not let a client set them."),
+    ("RunOptions", "read ts py api", "-expects_repeats -reset_session", "A CodeTool sets them."),
     ("CheckOptions", "api", "+source", "The body of the request has it too."),
     ("CheckOptions", "api", "-principal", "The server takes it from the access token."),
     ("CheckOptions", "api", "-functions -globals", "The server does not let a client set them."),
