@@ -349,12 +349,15 @@ void CallFlow::FinishCommitted(Millis now) {
 
 void CallFlow::TakeLateResult(const LateResult& result, Millis now) {
   const uint32_t call = result.made.call;
-  recorder_.Acknowledge(result.made);
-  // A retry is called off if its intent is stored but its function has not started.
+  // A retry is called off once its intent is stored, before its function starts. Until then the
+  // result stays in the inbox, which comes back with the intent's append.
   const auto retry =
       std::ranges::find(authorized_, call, [](const Authorized& one) { return one.call.index(); });
-  if (retry != authorized_.end() && recorder_.IsSaved(retry->position) &&
-      state(call).intents == result.made.intents + 1) {
+  const bool is_retried =
+      retry != authorized_.end() && state(call).intents == result.made.intents + 1;
+  if (is_retried && !recorder_.IsSaved(retry->position)) return;
+  recorder_.Acknowledge(result.made);
+  if (is_retried) {
     authorized_.erase(retry);
     recorder_.journal().Add(entry::Stopped{.call = call, .started = false});
   } else if (!recorder_.ledger().Awaits(result.made) ||

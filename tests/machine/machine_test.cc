@@ -102,6 +102,40 @@ TEST(Machine, ACancellationThatComesBackWithAnIntentStopsItsWrite) {
   EXPECT_EQ(Statuses(stage.outcome.value()), "withdrawn");
 }
 
+TEST(Machine, ALateResultThatComesJustBeforeTheIntentOfARetryCallsItOff) {
+  const auto allow = [](Stage& stage) {
+    stage.machine.OnAssessed(
+        0, {.args = Value::Array(), .judgment = {.kind = Verdict::Kind::kAllow}}, 0);
+    stage.machine.Advance(0);
+  };
+  const auto call = [&](Stage& stage) {
+    stage.Boot();
+    stage.machine.OnTurn(Stage::OneCall(), 0);
+    stage.machine.Advance(0);
+    allow(stage);
+  };
+  Stage first(NewRun());
+  call(first);
+
+  Stage second(Journal::Parse(first.machine.journal().text()));
+  const auto end_append = [&](const Inbox& inbox) {
+    second.machine.OnAppended(inbox, false, 0);
+    second.machine.Advance(0);
+  };
+  call(second);
+  end_append({.decisions = {{.decision = second.appends.at(0).requests.at(0).request.Retry("a")}}});
+  second.machine.OnAlarm(Alarm::kHeartbeat, 0);
+  second.machine.Advance(0);
+  // The intent has to wait behind the append that brings the result.
+  allow(second);
+  ASSERT_EQ(second.appends.size(), 2U);
+  const Inbox late{.results = {{.made = {.call = 0, .intents = 1}, .finished = {.call = 0}}}};
+  end_append(late);
+  end_append(second.appends.at(2).results_taken.empty() ? late : Inbox());
+  EXPECT_EQ(second.invoked, 0);
+  EXPECT_EQ(Statuses(second.machine.journal().ToOutcome()), "succeeded");
+}
+
 TEST(Machine, ByDefaultOnlyAnAttemptThatCannotPauseHasAWallTime) {
   const auto wall_time = [](const Header& header, bool can_pause) {
     Stage stage(NewRun(header), {.functions = {{}}, .can_pause = can_pause});

@@ -439,12 +439,12 @@ TEST_F(Store, AHolderThatLostItsLeaseStartsNoWrite) {
   EXPECT_TRUE(Fails(other.Get(run_id).get(), code::kLeaseLost));
   const Outcome paused = other.Resume({.run_id = run_id}).get();
   EXPECT_EQ(paused.requests.at(0).kind, RequestKind::kUnknownOutcome);
+  other.Decide({paused.requests[0].Succeeded("a", 1)}).get();
 
   released.Open();
   EXPECT_TRUE(Fails(frozen.get(), code::kLeaseLost));
   EXPECT_EQ(*tools.counted, 0);
-  EXPECT_TRUE(Completes(
-      other.Resume({.run_id = run_id}, {paused.requests[0].Succeeded("a", 1)}).get(), "1"));
+  EXPECT_TRUE(Completes(other.Resume({.run_id = run_id}).get(), "1"));
   EXPECT_EQ(holds, 1);
 }
 
