@@ -69,9 +69,9 @@ add_executable(runsdk_tests ${test_sources})
 target_link_libraries(runsdk_tests PRIVATE runsdk_test_objects)
 target_precompile_headers(runsdk_tests PRIVATE ${RUNSDK_STANDARD_HEADERS} <gtest/gtest.h> <runsdk/runsdk.h>)
 add_dependencies(runsdk_tests stand_in_sandbox runsdk_cli embed refund_desk bank_worker)
-gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*:*Races.*:KillsWithoutALock.*")
+gtest_discover_tests(runsdk_tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Postgres.*:*Races.*:Kills*")
 
-# Runs suites once more on another kind of store, with one server for each suite.
+# Runs suites on a kind of store, with one server for each suite.
 function(runsdk_test_on prefix store program)
   foreach(suite IN LISTS ARGN)
     # That one alters copies of the store's file.
@@ -85,5 +85,6 @@ runsdk_test_on(OnPostgres postgres runsdk_tests Store Authority Audit Work Event
 runsdk_test_on(BehindPgBouncer pgbouncer runsdk_tests Store Work Events KeyValue Erasing Retention Races ResealRaces
                IndependenceRaces)
 # Under ASan these take five times as long, so `make test` runs them in the optimized build.
+runsdk_test_on(OnSqlite sqlite runsdk_crash_tests Kills Schedules)
 runsdk_test_on(OnPostgres postgres runsdk_crash_tests Kills KillsWithoutALock Schedules)
 runsdk_test_on(BehindPgBouncer pgbouncer runsdk_crash_tests Kills)

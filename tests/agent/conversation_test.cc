@@ -83,6 +83,7 @@ TEST(Conversation, AResetHappensOnceForItsKeyAndNotForACallThatWasStopped) {
   EXPECT_EQ(
       tool.Call(Json(R"({"code":"1","reset":true})"), {.stop = stop.get_token()}).get().status,
       Status::kFailed);
+  EXPECT_EQ(slow.get().status, Status::kCompleted);
   EXPECT_EQ(Send(tool, "a").outcome.value().value, "undefined");
   EXPECT_TRUE(Contains(Send(tool, "const credit = 1").text,
                        "later scripts will not see this script's credit"));

@@ -18,7 +18,7 @@ AttemptConfig ConfigWith(Bug bug, const Held& held) {
   AttemptConfig config{
       .stored = true, .pause_after_ms = 500, .grace_ms = 200, .lease_ms = kLeaseMs};
   config.session = held.session;
-  if (bug == Bug::kStaleSession)
+  if (bug == Bug::kStaleSession && held.session)
     config.session =
         std::make_shared<SessionState>(SessionState{.latest = held.lease.value().run_id});
   config.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});

@@ -1,3 +1,5 @@
+#include <iostream>
+
 #include "crashes/schedule.h"
 #include "support/harness.h"
 #include "support/stores.h"
@@ -6,20 +8,20 @@ namespace runsdk::test::crashes {
 namespace {
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-// Each takes far longer here. `make test` plays all of them in the optimized build.
-constexpr uint64_t kSchedules = 300;
-constexpr uint64_t kSchedulesOnPostgres = 30;
+constexpr bool kIsSanitized = true;
 #else
-constexpr uint64_t kSchedules = 4000;
-constexpr uint64_t kSchedulesOnPostgres = 100;
+constexpr bool kIsSanitized = false;
 #endif
 
 std::string SimulatedStore() { return OnPostgres() ? NewStore(Scratch()) : ":memory:"; }
 
 TEST(Schedules, NoWriteRunsTwiceOrUnapprovedAndNoRunIsStuck) {
   Tally tally;
-  const uint64_t count = OnPostgres() ? kSchedulesOnPostgres : kSchedules;
+  // Each takes forty times as long under a sanitizer, so only the optimized build plays enough of
+  // them to see every kind of event.
+  const uint64_t count = kIsSanitized ? 50 : OnPostgres() ? 100 : 4000;
   EXPECT_EQ(Simulate(SimulatedStore(), 0, count, Bug::kNone, tally), std::nullopt);
+  if (kIsSanitized) return;
   Value(tally).ForEachMember([](std::string_view what, const Value& times) {
     EXPECT_GT(times.As<int64_t>(), OnPostgres() ? 0 : 10) << what;
   });
@@ -37,21 +39,29 @@ TEST(Schedules, DependOnNothingButTheirSeeds) {
 }
 
 TEST(Schedules, CatchBugsThatWerePutInOnPurposeAndNameASeedThatRepeats) {
-  const std::map<Bug, std::string> in_logic{{Bug::kEarlyAck, ""},
-                                            {Bug::kNoFencing, ""},
-                                            {Bug::kBlindRetry, "ran twice"},
-                                            {Bug::kOneOfTwo, "ran unapproved"},
-                                            {Bug::kLostTimer, "is stuck"},
-                                            {Bug::kStaleSession, "moved the pointer"}};
-  const std::map<Bug, std::string> in_locks{{Bug::kNoRunLock, ""},
-                                            {Bug::kNoGrantLock, "a grant"},
-                                            {Bug::kNoAccountLock, "a budget"},
-                                            {Bug::kNoSpaceLock, "an item"},
-                                            {Bug::kNoControlsLock, "after a revocation"}};
+  struct Planted {
+    Bug bug;
+    std::string symptom;
+    // Schedules on PostgreSQL are slow, so the search starts at a seed that has caught the bug. A
+    // change to the simulation only makes the search longer. The output then has the new seed.
+    uint64_t first_seed = 0;
+  };
+  const std::vector<Planted> in_logic{{Bug::kEarlyAck, ""},
+                                      {Bug::kNoFencing, ""},
+                                      {Bug::kBlindRetry, "ran twice"},
+                                      {Bug::kOneOfTwo, "ran unapproved"},
+                                      {Bug::kLostTimer, "is stuck"},
+                                      {Bug::kStaleSession, "moved the pointer"}};
+  const std::vector<Planted> in_locks{{Bug::kNoRunLock, "", 0},
+                                      {Bug::kNoGrantLock, "a grant", 5},
+                                      {Bug::kNoAccountLock, "a budget", 56},
+                                      {Bug::kNoSpaceLock, "an item", 16},
+                                      {Bug::kNoControlsLock, "after a revocation", 145}};
   const std::string store = SimulatedStore();
-  for (const auto& [bug, symptom] : OnPostgres() ? in_locks : in_logic) {
+  for (const auto& [bug, symptom, first_seed] : OnPostgres() ? in_locks : in_logic) {
     Tally tally;
-    const std::string failure = Simulate(store, 0, 4000, bug, tally).value_or("");
+    const std::string failure = Simulate(store, first_seed, 4000, bug, tally).value_or("");
+    std::cout << failure << '\n';
     ASSERT_TRUE(failure.starts_with("seed ")) << static_cast<int>(bug);
     EXPECT_TRUE(Contains(failure, symptom));
     EXPECT_EQ(Simulate(store, std::stoull(failure.substr(5)), 1, bug, tally), failure);
