@@ -183,6 +183,10 @@ TEST_F(Kills, TheBooksBalanceAfter200) {
 // Shows that the checks above can fail. Each test leaves one kind of lock out of PostgreSQL.
 class KillsWithoutALock : public Kills {
  protected:
+  void SetUp() override {
+    if (!OnPostgres()) GTEST_SKIP() << "SQLite has no such locks";
+  }
+
   // Commits that change `table` are slowed down, so that a short round has enough overlaps.
   void KillWorkersWithout(internal::LockKind kind, const std::string& table) {
     Interleaver interleaver(store);
