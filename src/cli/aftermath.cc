@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/text/utf8.h"
 #include "cli/printer.h"
 
 namespace runsdk::cli {
@@ -21,12 +22,7 @@ bool WriteTookEffect(const CallRecord& call) {
 
 std::string ShortJson(const Value& value) {
   if (value.is_undefined()) return "undefined";
-  const std::string_view text = value.text();
-  if (text.size() <= kMostBytesOfWrite) return OneLine(text);
-  size_t end = kMostBytesOfWrite;
-  // Back up to the start of a character.
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return OneLine(text.substr(0, end)) + "...";
+  return OneLine(internal::Excerpt(value.text(), kMostBytesOfWrite));
 }
 
 std::string WriteLine(const CallRecord& call) {
@@ -78,6 +74,7 @@ std::string MessageWithFlags(const Failure& error) {
       message.replace(at, option.size(), flag);
   };
   reword(R"(Send the script with onRepeat "reuse")", "Run the script with --on-repeat reuse");
+  reword(R"(send the script with onRepeat "repeat")", "run the script with --on-repeat repeat");
   reword(R"(with "repeat")", "with --on-repeat repeat");
   return message;
 }

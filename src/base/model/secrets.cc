@@ -134,8 +134,7 @@ size_t Scrubber::CutPieceAt(std::string_view text) const {
 }
 
 size_t Scrubber::LongestAt(std::string_view text) const {
-  if (const size_t cut = CutPieceAt(text)) return std::max(cut, WholePieceAt(text));
-  return WholePieceAt(text);
+  return std::max(CutPieceAt(text), WholePieceAt(text));
 }
 
 size_t Scrubber::WholePieceAt(std::string_view text) const {

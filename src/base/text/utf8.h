@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "runsdk/export.h"
+
 namespace runsdk::internal {
 
 constexpr bool IsHighSurrogate(char32_t unit) { return unit >= 0xD800 && unit <= 0xDBFF; }
@@ -31,6 +33,6 @@ inline bool IsUtf8(std::string_view text) {
 void AppendUtf8(std::string& out, char32_t code_point);
 
 // For messages: at most about `max_bytes` of valid UTF-8, with U+FFFD for each byte that was not.
-std::string Excerpt(std::string_view text, size_t max_bytes);
+RUNSDK_EXPORT std::string Excerpt(std::string_view text, size_t max_bytes);
 
 }  // namespace runsdk::internal
