@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "base/model/arguments.h"
 #include "base/os/crypto.h"
@@ -65,6 +66,40 @@ Value WithoutClockReadings(const Value& args, const std::vector<entry::Turn>& tu
   return parsed.ok() ? parsed.value() : args;
 }
 
+// In a session, crypto.randomUUID() ends each id in a keyed hash of the rest of that id.
+bool IsIdOfRun(std::string_view text, const std::string& secret) {
+  std::string hex(text);
+  std::erase(hex, '-');
+  const std::optional<std::string> id = FromHex(hex);
+  return id && id->size() == 16 && Sha256(secret + id->substr(0, 12)).starts_with(id->substr(12));
+}
+
+// Each id that the run made becomes the same placeholder. Bytes can hold one too, as the boundary
+// of a form does. Throws ValueMismatch for a value that refers to itself.
+Value WithoutOwnIds(const Value& value, const std::string& secret) {
+  static constexpr std::string_view kId = "00000000-0000-4000-8000-000000000000";
+  const auto in_part = [&](auto /*step*/, const Value& part) {
+    return WithoutOwnIds(part, secret);
+  };
+  const auto mask = [&](std::span<char> chars) {
+    for (size_t at = 0; at + kId.size() <= chars.size(); ++at) {
+      const std::string_view id(&chars[at], kId.size());
+      if (id[8] == '-' && id.substr(13, 2) == "-4" && IsIdOfRun(id, secret))
+        std::ranges::copy(kId, &chars[at]);
+    }
+  };
+  if (value.kind() == Value::Kind::kArray) return MapElements(value, in_part);
+  if (value.kind() == Value::Kind::kObject) return MapMembers(value, in_part);
+  if (value.kind() == Value::Kind::kBytes) {
+    auto bytes = value.As<Bytes>();
+    mask({reinterpret_cast<char*>(bytes.data()), bytes.size()});
+    return bytes;
+  }
+  std::string text(value.text());
+  mask(text);
+  return text == value.text() ? value : Value::Parse(std::move(text));
+}
+
 }  // namespace
 
 std::vector<std::string> WriteDigests(const Ledger& ledger, const std::string& function,
@@ -79,6 +114,13 @@ std::vector<std::string> WriteDigests(const Ledger& ledger, const std::string& f
   std::vector<std::string> digests;
   digests.reserve(distinct.size());
   for (const Value& form : distinct) digests.push_back(WriteDigest(function, form));
+  // The first 16 bytes of the seed are those of Math.random.
+  const std::string secret = FromHex(ledger.header().seed).value().substr(16);
+  for (const Value& form : distinct) {
+    auto masked = Result<Value>::Of([&] { return WithoutOwnIds(form, secret); });
+    if (masked.ok() && masked.value() != form)
+      digests.push_back(kWithoutIds + WriteDigest(function, masked.value()));
+  }
   return digests;
 }
 

@@ -99,10 +99,11 @@ std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& ass
   // After a pause, other scripts may have used the memory up.
   if (place.expects_repeats && ledger.pauses() == 0 && repeats_.remembers_nothing())
     return NothingToReuse(NameOfCall(call));
-  if (const RememberedWrite* write =
+  if (const std::optional<Repeat> repeat =
           repeats_.Match(ledger, NameOfCall(call), assessment.args, state(call).made.args)) {
+    const RememberedWrite* write = repeat->write;
     const OnRepeat on_repeat = place.on_repeat;
-    if (auto refusal = RefusalToRepeat(*write, on_repeat)) {
+    if (auto refusal = RefusalToRepeat(*repeat, on_repeat)) {
       refusal->line = state(call).made.line;
       return refusal;
     }

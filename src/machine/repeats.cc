@@ -19,23 +19,25 @@ void Repeats::Index(const Ledger& ledger) {
   }
 }
 
-const RememberedWrite* Repeats::Match(const Ledger& ledger, const std::string& function,
-                                      const Value& checked, const Value& written) {
-  if (session_ == nullptr) return nullptr;
+std::optional<Repeat> Repeats::Match(const Ledger& ledger, const std::string& function,
+                                     const Value& checked, const Value& written) {
+  if (session_ == nullptr) return std::nullopt;
   if (!indexed_) Index(ledger);
-  if (!functions_.contains(function)) return nullptr;
+  if (!functions_.contains(function)) return std::nullopt;
   const std::vector<std::string> digests = WriteDigests(ledger, function, {checked, written});
   for (const std::string& digest : digests) {
-    if (const auto found = unsettled_.find(digest); found != unsettled_.end()) return found->second;
+    if (const auto found = unsettled_.find(digest); found != unsettled_.end())
+      return Repeat{found->second, digest.starts_with(kWithoutIds)};
   }
   for (const std::string& digest : digests) {
     for (auto next = done_.lower_bound(digest); next != done_.end() && next->first == digest;) {
       const RememberedWrite* write = next->second;
       next = done_.erase(next);
-      if (matched_.insert(write->id()).second) return write;
+      if (matched_.insert(write->id()).second)
+        return Repeat{write, digest.starts_with(kWithoutIds)};
     }
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 bool Repeats::remembers_nothing() const {
@@ -48,11 +50,12 @@ Failure NothingToReuse(const std::string& function) {
               function +
               " was not called, because onRepeat is \"reuse\" and the session remembers no write. "
               "It forgets the writes of a script that completes, even by catching an error. Find "
-              "out which calls have taken "
-              "effect, and send a script without those calls and without onRepeat"};
+              "out which calls have taken effect, and send a script without those calls and "
+              "without onRepeat"};
 }
 
-std::optional<Failure> RefusalToRepeat(const RememberedWrite& write, OnRepeat on_repeat) {
+std::optional<Failure> RefusalToRepeat(const Repeat& repeat, OnRepeat on_repeat) {
+  const RememberedWrite& write = *repeat.write;
   const std::string same = write.function + " was not called, because the same call ";
   const std::string run = " in the run " + write.run_id;
   const std::string settle =
@@ -70,6 +73,10 @@ std::optional<Failure> RefusalToRepeat(const RememberedWrite& write, OnRepeat on
   } else if (on_repeat == OnRepeat::kRefuse && !write.is_final) {
     message = same + "already took effect" + run +
               ", which has not ended. Resume that run instead of repeating it";
+  } else if (on_repeat != OnRepeat::kRepeat && repeat.has_other_ids) {
+    message = same + "already took effect" + run +
+              ", with another random id, so its result cannot be reused. Leave the call out, or "
+              "send the script with onRepeat \"repeat\" if the call should happen twice";
   } else if (on_repeat == OnRepeat::kRefuse) {
     message =
         same + "already took effect" + run +

@@ -10,6 +10,12 @@
 
 namespace runsdk::internal {
 
+struct Repeat {
+  const RememberedWrite* write = nullptr;
+  // The two calls are the same except for random ids, so the earlier result does not fit this call.
+  bool has_other_ids = false;
+};
+
 // Matches the writes of one run, one for one, with those that its session remembers of other runs.
 class Repeats {
  public:
@@ -17,9 +23,9 @@ class Repeats {
   explicit Repeats(const SessionState* session) : session_(session) {}
 
   // Returns the write that a call repeats, by its checked arguments or by those that the script
-  // wrote, or null. A write that is in doubt or waits comes first, and matches any number of calls.
-  const RememberedWrite* Match(const Ledger& ledger, const std::string& function,
-                               const Value& checked, const Value& written);
+  // wrote. A write that is in doubt or waits comes first, and matches any number of calls.
+  std::optional<Repeat> Match(const Ledger& ledger, const std::string& function,
+                              const Value& checked, const Value& written);
   bool remembers_nothing() const;
 
  private:
@@ -36,7 +42,7 @@ class Repeats {
 // The failure of a run that has RunOptions::expects_repeats, at a write that can repeat nothing.
 Failure NothingToReuse(const std::string& function);
 
-// Returns ALREADY_DONE unless `on_repeat` lets a call that repeats `write` go on.
-std::optional<Failure> RefusalToRepeat(const RememberedWrite& write, OnRepeat on_repeat);
+// Returns ALREADY_DONE unless `on_repeat` lets the repeating call go on.
+std::optional<Failure> RefusalToRepeat(const Repeat& repeat, OnRepeat on_repeat);
 
 }  // namespace runsdk::internal

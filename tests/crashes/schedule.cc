@@ -263,6 +263,7 @@ class Schedule {
     if (run.exists && !world_.faulty) return;
     Header header{.run_id = run.exists ? id + " again" : id,
                   .application = "default",
+                  .seed = std::string(96, '0'),
                   .started_at = world_.now,
                   .limits = kDefaultLimits};
     header.principal = kPrincipal;

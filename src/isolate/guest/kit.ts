@@ -6,6 +6,7 @@ export interface Kit {
   library<Name extends keyof Libraries>(name: Name): Libraries[Name];
   /** 32 bytes of the run's seed that nothing else uses, in hexadecimal. A fork changes them. */
   secret(): string;
+  inSession(): boolean;
   /** The script's clock when it started. */
   startedAt(): number;
   now(): number;

@@ -35,6 +35,7 @@ function fail(thrown: unknown): void {
 export const kit: Kit = {
   library,
   secret,
+  inSession: () => setup.script !== undefined,
   startedAt: () => startedAt,
   now,
   clone: host.clone,

@@ -132,6 +132,43 @@ TEST(Repair, TheTimeThatAScriptReadsDoesNotMakeACallAnother) {
   EXPECT_EQ(reused, "yyyn");
 }
 
+TEST(Repair, ARandomIdDoesNotMakeACallAnother) {
+  const Scratch scratch;
+  for (const RuntimeOptions& options : {RuntimeOptions(), Talk::WithStore(scratch)}) {
+    Talk talk(options);
+    std::atomic<int> posts = 0;
+    talk.runtime().Add("post", [&](const Arguments&) { ++posts; });
+    for (const std::string source :
+         {"await post({ ref: `r-${crypto.randomUUID()}`, at: Date.now() });",
+          "const form = new FormData(); form.append('a', new Blob(['b']));"
+          "await post(await new Response(form).bytes());"}) {
+      posts = 0;
+      talk.Say(source + "throw 1");
+      talk.clock.Advance(std::chrono::milliseconds(1234));
+      for (const OnRepeat on_repeat : {OnRepeat::kRefuse, OnRepeat::kReuse}) {
+        const Failure error = talk.Say(source, {.on_repeat = on_repeat}).error;
+        EXPECT_EQ(error.code, "ALREADY_DONE") << source;
+        EXPECT_TRUE(Contains(error.message, "another random id"));
+      }
+      EXPECT_EQ(posts, 1);
+      EXPECT_TRUE(talk.Say(source, {.on_repeat = OnRepeat::kRepeat}).completed());
+      EXPECT_EQ(posts, 2);
+    }
+  }
+}
+
+TEST(Repair, AnIdThatTheScriptDidNotMakeTellsCallsApart) {
+  Talk talk;
+  talk.Say("const [ann, bob] = [crypto.randomUUID(), crypto.randomUUID()]");
+  talk.Say("await credit(ann, 5); throw 1");
+  const Outcome fixed =
+      talk.Say("await credit(bob, 5); await credit(ann, 5)", {.on_repeat = OnRepeat::kReuse});
+  ASSERT_TRUE(fixed.completed());
+  EXPECT_FALSE(fixed.calls.at(0).reused);
+  EXPECT_TRUE(fixed.calls.at(1).reused);
+  EXPECT_EQ(talk.credits().size(), 2U);
+}
+
 TEST(Repair, AScriptThatLogsTheErrorThatItCaughtIsToldOfItsWrites) {
   Talk talk;
   EXPECT_TRUE(
