@@ -25,6 +25,8 @@ dependencies:
   - cli11=2.7.2
   - tomlplusplus=3.3.0
   - simdutf=8.2.0
+  - libutf8proc=2.11.3
+  - yaml=0.2.5
   # The Python binding, and the packages
   - python=3.11.17
   - nanobind=2.12.0
@@ -59,3 +61,6 @@ dependencies:
       - openai-agents==0.30.0
       - langgraph==1.3.6
       - langgraph-checkpoint-sqlite==3.1.2
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - sqlalchemy==2.1.10

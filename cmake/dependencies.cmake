@@ -22,6 +22,8 @@ runsdk_import(SQLITE sqlite3.h sqlite3)
 runsdk_import(PQ libpq-fe.h pq)
 runsdk_import(CURL curl/curl.h curl)
 runsdk_import(SIMDUTF simdutf.h simdutf)
+runsdk_import(UTF8PROC utf8proc.h utf8proc)
+runsdk_import(YAML yaml.h yaml)
 runsdk_import(ZLIB zlib.h z)
 runsdk_import(SECCOMP seccomp.h seccomp)
 # Set V8_ROOT for another V8. It must use the same ICU as the one found above.
