@@ -15,7 +15,7 @@ RUNSDK_STRUCT(RuntimeOptions, store, store_connections, migrate, modules, allow_
 RUNSDK_STRUCT(PoolOptions, standby_tasks, max_running, max_queued, max_parked, max_parked_bytes,
               park_ms, tasks_per_zygote, worker_path, hardened, unsafe_allow_no_seccomp)
 RUNSDK_STRUCT(FunctionOptions, description, effect, idempotent, repeatable, labels, version, group,
-              synchronous, parameters, timeout_ms, unknown_keys, secret)
+              synchronous, parameters, timeout_ms, unknown_keys, secret, batch_size)
 RUNSDK_STRUCT(HostFunction, anonymous_parameters, parameters_schema, result_schema)
 RUNSDK_STRUCT(RunOptions, scope, allow, on_stop, input, globals, principal, roles, labels, preview,
               metadata, idempotency_key, time_zone, locale, session, on_repeat, check)

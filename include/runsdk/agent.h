@@ -67,6 +67,8 @@ struct CodeCallOptions {
 struct RUNSDK_EXPORT CodeResult {
   // All that the model should read.
   std::string text{};
+  // The images and files of the script's result, which `text` refers to. Send them after it.
+  std::vector<ContentBlock> attachments{};
   // The status of the run. A search is kCompleted, and a mistake is kFailed.
   Status status = Status::kCompleted;
   // If the model's input was wrong, the error code. `text` then tells the model what to change.

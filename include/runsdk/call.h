@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -19,6 +20,8 @@
 #include "runsdk/value.h"
 
 namespace runsdk {
+
+class ItemSource;
 
 // What a host function does to the outside world. With a store, any call that is not a read is
 // recorded durably before its function starts. If such a call is interrupted, it is repeated only
@@ -46,6 +49,8 @@ class RUNSDK_EXPORT CallInfo {
   virtual const std::vector<std::string>& labels() const = 0;
   virtual const std::string& scope() const = 0;
   virtual const Value& metadata() const = 0;
+  // The run's `time_zone` option.
+  virtual const std::string& time_zone() const = 0;
   // The `context` option of the Run or Resume that started this attempt.
   virtual const std::any& context() const = 0;
   virtual const ResolvedLimits& limits() const = 0;
@@ -109,6 +114,10 @@ class RUNSDK_EXPORT Call : public CallInfo {
 
   // Adds a label to this call's result or error. Throws INVALID_OPTION if the label is malformed.
   virtual void AddLabel(const std::string& label) = 0;
+
+  // Makes the items of `source` the result of this call, in place of the value that the function
+  // gives. The script reads them with `for await`. See iterator.h.
+  virtual void Iterate(std::shared_ptr<ItemSource> source) = 0;
 
   // Sets one of the run's notes: key-value state that its functions share and that the script
   // cannot see. The change is journaled with this call's result, and discarded if the call has no

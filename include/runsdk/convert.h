@@ -193,11 +193,19 @@ struct RUNSDK_EXPORT Converter<std::string> {
   static Value Schema() { return detail::TypeSchema("string"); }
 };
 
-// Bytes are read from an ArrayBuffer or any view of an ArrayBuffer, and written as a Uint8Array.
+// Bytes are read from an ArrayBuffer, any view of one or a Blob, and written as a Uint8Array.
 template <>
 struct RUNSDK_EXPORT Converter<Bytes> {
   static Bytes Read(const Value& value);
   static void Write(ValueWriter& out, const Bytes& value) { out.Binary(value); }
+  static Value Schema();
+};
+
+// A Blob is read from a Blob, a File or plain bytes.
+template <>
+struct RUNSDK_EXPORT Converter<Blob> {
+  static Blob Read(const Value& value);
+  static void Write(ValueWriter& out, const Blob& value);
   static Value Schema();
 };
 

@@ -17,6 +17,7 @@
 #include "runsdk/convert.h"
 #include "runsdk/errors.h"
 #include "runsdk/export.h"
+#include "runsdk/iterator.h"
 #include "runsdk/rule.h"
 #include "runsdk/signature.h"
 #include "runsdk/value.h"
@@ -138,6 +139,8 @@ struct FunctionOptions {
   // A read then fails with CALL_TIMEOUT, and a write has an unknown outcome.
   int64_t timeout_ms = 600'000;
   UnknownKeys unknown_keys = UnknownKeys::kRefuse;
+  // For a read that returns an Iterator: the most items that are fetched ahead of the script.
+  int64_t batch_size = 1000;
 };
 
 // A host function without C++ types. FunctionSet::Add makes a HostFunction from a callable. Fill
@@ -254,17 +257,6 @@ class RUNSDK_EXPORT FunctionSet {
 
 namespace detail {
 
-template <class Returned>
-Value DeliverableValue(const Returned& returned) {
-  try {
-    return Value(returned);
-  } catch (const ValueMismatch& mismatch) {
-    throw UndeliverableResult(code::kNotSerializable, mismatch.At("result").what());
-  } catch (const std::exception&) {
-    throw UndeliverableResult(code::kNotSerializable, "result: its converter threw");
-  }
-}
-
 template <class Callable>
 HostFunction MakeHostFunction(FunctionOptions options, Callable callable) {
   using Parameters = Signature<Callable>::Parameters;
@@ -285,6 +277,9 @@ HostFunction MakeHostFunction(FunctionOptions options, Callable callable) {
                                                   const Callback<Value>& done) mutable {
     if constexpr (std::is_void_v<Returned>) {
       Signature<Callable>::Invoke(callable, call, args);
+      done(Value());
+    } else if constexpr (kIsIterator<Returned>) {
+      call.Iterate(Signature<Callable>::Invoke(callable, call, args).source());
       done(Value());
     } else {
       done(DeliverableValue(Signature<Callable>::Invoke(callable, call, args)));

@@ -35,6 +35,7 @@ struct Converter<nlohmann::json> {
       case Value::Kind::kString:
         return value.As<std::string>();
       case Value::Kind::kBytes:
+      case Value::Kind::kBlob:
         return ReadBytes(value.As<Bytes>());
       case Value::Kind::kArray:
         return value.As<Json::array_t>();

@@ -92,6 +92,9 @@ struct RUNSDK_EXPORT CallRecord {
   Value result{};
   // The function did not run, and the call gave the result of an earlier run. See OnRepeat.
   bool reused = false;
+  // Set if this call fetched further items of an iterator, or closed it: the index of the call that
+  // started the iterator.
+  std::optional<uint32_t> continues{};
 
   // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;
@@ -108,6 +111,28 @@ struct Usage {
 
 // The default length limit of Outcome::ToModelText.
 inline constexpr int64_t kModelTextChars = 4000;
+
+// One part of a message to a model. See Outcome::ToModelContent.
+struct ContentBlock {
+  enum class Type : uint8_t { kText, kImage, kFile };
+
+  Type type = Type::kText;
+  std::string text{};
+  // For an image or a file: its bytes in base64, its media type, and its name if it has one.
+  std::string data{};
+  std::string media_type{};
+  std::string name{};
+};
+RUNSDK_ENUM(ContentBlock::Type, "text", "image", "file")
+
+// The limits of Outcome::ToModelContent. The text says what was left out, and why.
+struct ContentLimits {
+  int64_t max_chars = kModelTextChars;
+  // The number of images and files, and their total size.
+  int64_t max_files = 10;
+  int64_t max_bytes = int64_t{10} << 20;
+};
+RUNSDK_STRUCT(ContentLimits, max_chars, max_files, max_bytes)
 
 // How an attempt (one Runtime::Run or Runtime::Resume) ended.
 struct RUNSDK_EXPORT Outcome {
@@ -145,10 +170,14 @@ struct RUNSDK_EXPORT Outcome {
   // Long values are shortened so that their structure still shows. The text never includes the
   // continuation or `error.cause`.
   std::string ToModelText(int64_t max_chars = kModelTextChars) const;
+  // Returns that text as the first block, followed by the images and files in `value`.
+  std::vector<ContentBlock> ToModelContent(const ContentLimits& limits = {}) const;
 };
 
 // Like Outcome::ToModelText, for an outcome in the form that Outcome::ToValue returns.
 RUNSDK_EXPORT std::string ModelText(const Value& outcome, int64_t max_chars = kModelTextChars);
+RUNSDK_EXPORT std::vector<ContentBlock> ModelContent(const Value& outcome,
+                                                     const ContentLimits& limits = {});
 
 // A notification of something that happened during an attempt. See RunOptions::on_event.
 struct RUNSDK_EXPORT Event {

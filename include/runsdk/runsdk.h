@@ -15,6 +15,7 @@
 #include "runsdk/function.h"
 #include "runsdk/http.h"
 #include "runsdk/items.h"
+#include "runsdk/iterator.h"
 #include "runsdk/kv.h"
 #include "runsdk/limits.h"
 #include "runsdk/mcp.h"

@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,14 @@ namespace runsdk {
 
 // Appears in a script as a Uint8Array.
 using Bytes = std::vector<std::byte>;
+
+// Bytes with a media type. Appears in a script as a Blob, or as a File if it has a name.
+struct Blob {
+  Bytes bytes{};
+  // A media type such as "image/png", or empty if it is unknown.
+  std::string type{};
+  std::optional<std::string> name{};
+};
 
 // Appears in a script as a Date.
 using Time = std::chrono::sys_time<std::chrono::milliseconds>;
@@ -59,6 +68,7 @@ class RUNSDK_EXPORT Value {
     kSet,
     kBytes,
     kError,
+    kBlob,
   };
 
   // No limit lets a value nest deeper than this, so code may safely recurse over a value.

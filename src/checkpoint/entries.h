@@ -178,8 +178,10 @@ struct Finished {
   std::optional<Notes> notes{};
   // This is the result of a try that an earlier attempt made, whose outcome was in doubt until now.
   std::optional<bool> late{};
+  // The value is the first batch of an iterator. See base/model/batches.h.
+  std::optional<bool> iterates{};
 };
-RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes, late)
+RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes, late, iterates)
 
 // A function returned, and its item change is in the same transaction as this entry. The call
 // finishes with `result`, unless the store refuses the change. In that case the transaction has an

@@ -117,6 +117,16 @@ void CallContext::AddLabel(const std::string& label) {
   if (std::ranges::count(added_labels_, label) == 0) added_labels_.push_back(label);
 }
 
+void CallContext::Iterate(std::shared_ptr<ItemSource> source) {
+  const std::scoped_lock lock(mutex_);
+  source_ = std::move(source);
+}
+
+std::shared_ptr<ItemSource> CallContext::TakeSource() {
+  const std::scoped_lock lock(mutex_);
+  return std::move(source_);
+}
+
 void CallContext::Note(const std::string& key, const Value& value) {
   if (!IsUtf8(key)) throw Error(code::kInvalidOption, "the key of a note must be UTF-8");
   if (const auto failure = CheckFits(value, limits(), "what " + function() + " has to keep"))

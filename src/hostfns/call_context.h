@@ -76,6 +76,7 @@ class CallContext : public Call {
   const std::vector<std::string>& labels() const override { return labels_; }
   const std::string& scope() const override { return facts_.header->scope; }
   const Value& metadata() const override { return facts_.header->metadata; }
+  const std::string& time_zone() const override { return facts_.header->time_zone; }
   const std::any& context() const override { return *facts_.context; }
   const ResolvedLimits& limits() const override { return facts_.header->limits; }
   std::string idempotency_key() const override;
@@ -89,6 +90,7 @@ class CallContext : public Call {
   std::vector<std::string> PrivateFiles() const override;
   void Report(const Progress& progress) override;
   void AddLabel(const std::string& label) override;
+  void Iterate(std::shared_ptr<ItemSource> source) override;
   void Note(const std::string& key, const Value& value) override;
   void Commit(ItemChange change) override;
   void Keep(const Value& state) override;
@@ -112,6 +114,8 @@ class CallContext : public Call {
   bool Signal();
   // What the function asked that had no answer yet.
   std::optional<Invoked> suspension() const;
+  // Takes what the function has passed to Iterate, if anything.
+  std::shared_ptr<ItemSource> TakeSource();
   // Adds the labels, the notes and the change that it has left.
   Invoked WithTraces(Invoked invoked) const;
 
@@ -137,6 +141,7 @@ class CallContext : public Call {
   std::vector<std::string> added_labels_;
   internal::Notes notes_;
   std::optional<ItemChange> change_;
+  std::shared_ptr<ItemSource> source_;
   std::optional<std::chrono::steady_clock::time_point> began_;
   bool signalled_ = false;
   int64_t reports_ = 0;

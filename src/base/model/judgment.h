@@ -97,6 +97,22 @@ struct GrantOffer {
   std::vector<Decider> deciders{};
 };
 
+// Why a call may run.
+struct Authority {
+  enum class Basis : uint8_t { kPolicy, kApproval, kPlan, kGrant, kReviewer };
+
+  Basis basis = Basis::kPolicy;
+  std::vector<Decider> deciders{};
+  std::string grant{};
+  std::vector<std::string> rules{};
+  // Copied from the Assessment.
+  std::string policy{};
+  Value arguments{};
+};
+RUNSDK_ENUM(Authority::Basis, "policy", "approval", "plan", "grant", "reviewer")
+// The other fields are not stored, since the gate computes them each time.
+RUNSDK_STRUCT(Authority, basis, deciders, grant)
+
 // The result of checking and judging a call, and the gate's input.
 struct Assessment {
   // The arguments that the check returned.
@@ -128,27 +144,13 @@ struct Assessment {
   Value simulated{};
   // Set if the arguments failed their check, or a rule threw.
   std::optional<Failure> failure{};
+  // Set if the call continues an iterator: the authority by which the iterator was started.
+  std::optional<Authority> continues{};
 
   bool Bars(const std::vector<Decider>& deciders) const {
     return std::ranges::find_first_of(deciders, barred, {}, &Decider::by) != deciders.end();
   }
 };
-
-// Why a call may run.
-struct Authority {
-  enum class Basis : uint8_t { kPolicy, kApproval, kPlan, kGrant, kReviewer };
-
-  Basis basis = Basis::kPolicy;
-  std::vector<Decider> deciders{};
-  std::string grant{};
-  std::vector<std::string> rules{};
-  // Copied from the Assessment.
-  std::string policy{};
-  Value arguments{};
-};
-RUNSDK_ENUM(Authority::Basis, "policy", "approval", "plan", "grant", "reviewer")
-// The other fields are not stored, since the gate computes them each time.
-RUNSDK_STRUCT(Authority, basis, deciders, grant)
 
 // A charge to an account in the store. If `limit` is set, the store refuses to exceed it.
 struct SharedCharge {

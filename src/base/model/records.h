@@ -147,6 +147,8 @@ struct Delivery {
   uint32_t call = 0;
   Value value{};
   std::optional<Failure> error{};
+  // The value is the first batch of an iterator.
+  bool iterates = false;
   // If not empty, it replaces the header's seed from this turn on.
   std::string seed{};
 };
@@ -157,8 +159,13 @@ struct ScriptCall {
   uint32_t function = 0;
   Value args{};
   int line = 0;
+  // Set if the script wants the next items of an iterator: the call that started the iterator. The
+  // ledger takes `function` and `args` from that call.
+  std::optional<uint32_t> continues{};
+  // With `continues`: the script wants the iterator closed instead.
+  std::optional<bool> closes{};
 };
-RUNSDK_STRUCT(ScriptCall, function, args, line)
+RUNSDK_STRUCT(ScriptCall, function, args, line, continues, closes)
 
 // An exception that the script did not catch.
 struct Thrown {
@@ -315,6 +322,8 @@ struct Invoked {
   // With a value: what the function passed to Call::Note and Call::Commit.
   Notes notes{};
   std::optional<ItemChange> change{};
+  // The value is the first batch of an iterator.
+  bool iterates = false;
 };
 
 // Proof that a call may run with these arguments. Only the gate can make one.

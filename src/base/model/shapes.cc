@@ -31,7 +31,8 @@ namespace {
 RUNSDK_STRUCT(Outcome, status, run_id, value, requests, wake_at, continuation, error, logs, calls,
               labels, session, usage)
 RUNSDK_STRUCT(Usage, cpu_ms, calls, log_bytes, journal_bytes, pauses)
-RUNSDK_STRUCT(CallRecord, index, function, status, effect, args, line, error, result, reused)
+RUNSDK_STRUCT(CallRecord, index, function, status, effect, args, line, error, result, reused,
+              continues)
 RUNSDK_STRUCT(SessionSummary, id, name, scope, principal, scripts, used_at)
 RUNSDK_STRUCT(SessionInfo, id, name, scope, principal, scripts, used_at, last_run_id, bytes, labels,
               variables, writes)

@@ -108,6 +108,7 @@ class Checker {
     if (tag == "map") return Pairs(depth, [&] { Any(depth + 1); });
     if (tag == "object") return OddObject(depth);
     if (tag == "error") return Object(depth, false);
+    if (tag == "blob") return Blob();
     if (tag == "sparse") return Sparse(depth);
     if (tag == "graph") return Graph(depth);
     if (tag == "ref") return Reference(depth);
@@ -157,6 +158,34 @@ class Checker {
     in_.Expect(']');
   }
 
+  void Word(char before, std::string_view word) {
+    in_.Expect(before);
+    if (Inside(in_.String()) != word) in_.Fail("expected \"" + std::string(word) + '"');
+  }
+
+  void Blob() {
+    Word('{', "type");
+    in_.Expect(':');
+    in_.String();
+    in_.Expect(',');
+    std::string_view key = Inside(in_.String());
+    if (key == "name") {
+      in_.Expect(':');
+      in_.String();
+      in_.Expect(',');
+      key = Inside(in_.String());
+    }
+    if (key != "bytes") in_.Fail("a bad Blob");
+    in_.Expect(':');
+    Word('{', kTagKey);
+    Word(':', "Uint8Array");
+    Word(',', "value");
+    in_.Expect(':');
+    Payload("Uint8Array", 0);
+    in_.Expect('}');
+    in_.Expect('}');
+  }
+
   // Reads a string that has lone surrogates. Each is encoded in three bytes, so that equal strings
   // compare equal.
   std::string BrokenString() {
@@ -182,10 +211,9 @@ class Checker {
 
   std::string_view AnyString() {
     if (in_.Peek() == '"') return Decode(in_.String());
-    for (const auto& [before, word] : {std::pair{'{', kTagKey}, {':', "string"}, {',', "value"}}) {
-      in_.Expect(before);
-      if (Inside(in_.String()) != word) in_.Fail("expected a string");
-    }
+    Word('{', kTagKey);
+    Word(':', "string");
+    Word(',', "value");
     in_.Expect(':');
     const std::string& text = decoded_.emplace_front(BrokenString());
     in_.Expect('}');

@@ -27,6 +27,10 @@ Value Leaf(const Value& value) {
   return tag == "graph" ? ValueAccess::Part(value, internal::Items(payload).Next()) : value;
 }
 
+Value PartsOfBlob(const Value& blob) {
+  return ValueAccess::Part(blob, internal::SplitTag(Leaf(blob).text()).payload);
+}
+
 template <class Integer>
 Integer ReadWhole(const Value& value, Integer min, Integer max) {
   std::string digits;
@@ -70,6 +74,7 @@ std::string Converter<std::string>::Read(const Value& value) {
 }
 
 Bytes Converter<Bytes>::Read(const Value& value) {
+  if (value.kind() == Kind::kBlob) return Read(PartsOfBlob(value)["bytes"]);
   if (value.kind() != Kind::kBytes) throw ValueMismatch::Expected("a Uint8Array", value);
   const std::string bytes =
       internal::FromBase64(QuotedPayload(Leaf(value)), internal::Base64::kPadded).value();
@@ -78,6 +83,27 @@ Bytes Converter<Bytes>::Read(const Value& value) {
 }
 
 Value Converter<Bytes>::Schema() { return Value::Object({{"x-runsdk", "Uint8Array"}}); }
+
+Blob Converter<Blob>::Read(const Value& value) {
+  if (value.kind() == Kind::kBytes) return {.bytes = value.As<Bytes>()};
+  if (value.kind() != Kind::kBlob) throw ValueMismatch::Expected("a Blob or a File", value);
+  const Value parts = PartsOfBlob(value);
+  return {.bytes = parts["bytes"].As<Bytes>(),
+          .type = parts["type"].As<std::string>(),
+          .name = parts["name"].As<std::optional<std::string>>()};
+}
+
+void Converter<Blob>::Write(ValueWriter& out, const Blob& value) {
+  ValueWriter parts;
+  parts.BeginObject().Member("type", value.type);
+  if (value.name) parts.Member("name", *value.name);
+  std::string text = std::string(internal::kTagOpening) + "blob";
+  text.append(internal::kTagMiddle)
+      .append(parts.Member("bytes", value.bytes).EndObject().Finish().text());
+  out.Append(ValueAccess::Own(std::move(text += '}')));
+}
+
+Value Converter<Blob>::Schema() { return Value::Object({{"x-runsdk", "Blob"}}); }
 
 Time Converter<Time>::Read(const Value& value) {
   if (value.kind() != Kind::kDate) throw ValueMismatch::Expected("a Date", value);

@@ -117,7 +117,7 @@ void AppendPlain(std::string& out, const Value& value) {
     out += Unquote(SplitTag(value.text()).payload);
   } else if (kind == Kind::kDate) {
     AppendQuoted(out, FormatTime(value.As<Time>()));
-  } else if (kind == Kind::kBytes) {
+  } else if (kind == Kind::kBytes || kind == Kind::kBlob) {
     AppendBase64(out += '"', AsChars(value.As<Bytes>()), Base64::kPadded);
     out += '"';
   } else if (SplitTag(value.text()).payload == R"("-0")" && kind == Kind::kNumber) {

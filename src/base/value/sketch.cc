@@ -34,6 +34,10 @@ std::string_view StartOf(std::string_view escaped, size_t max_bytes) {
   return escaped.substr(0, end);
 }
 
+size_t BytesIn(std::string_view quoted_base64) {
+  return (quoted_base64.substr(1, quoted_base64.size() - 2).find_last_not_of('=') + 1) * 3 / 4;
+}
+
 class Sketcher {
  public:
   Sketcher(const Value& value, size_t max_bytes) : value_(value), max_bytes_(max_bytes) {}
@@ -129,14 +133,26 @@ class Sketcher {
     } else if (tag == "graph" || tag == "ref") {
       WriteShared(tagged, depth);
     } else if (const size_t size = BytesPerElement(tag); size > 0) {
-      const size_t bytes = (unquoted().find_last_not_of('=') + 1) * 3 / 4;
-      out_.append(tag).append("(" + std::to_string(bytes / size) + ")");
+      out_.append(tag).append("(" + std::to_string(BytesIn(payload) / size) + ")");
+    } else if (tag == "blob") {
+      WriteBlob(ValueAccess::Part(value_, payload), depth);
     } else if (tag == "sparse") {
       out_.append("SparseArray(").append(ItemsOf(payload).Next()).append(")");
     } else {
       out_ += tag == "set" ? "Set" : (tag == "regexp" ? "RegExp" : "String");
       WriteList(payload, tag == "set" ? "{}" : "()", depth);
     }
+  }
+
+  void WriteBlob(const Value& parts, size_t depth) {
+    const Value name = parts["name"];
+    out_ += name.is_undefined() ? "Blob(" : "File(";
+    for (const Value& label : {name, parts["type"]}) {
+      if (label.is_undefined() || label == "") continue;
+      Write(label.text(), depth);
+      out_ += ", ";
+    }
+    out_ += std::to_string(BytesIn(SplitTag(parts["bytes"].text()).payload)) + " bytes)";
   }
 
   void WriteShared(const Tagged& tagged, size_t depth) {

@@ -39,7 +39,7 @@ Kind KindOf(std::string_view text) {
 }
 
 Kind KindOfTagged(const internal::Tagged& tagged) {
-  static constexpr std::array<std::pair<std::string_view, Kind>, 12> kKinds = {{
+  static constexpr std::array<std::pair<std::string_view, Kind>, 13> kKinds = {{
       {"", Kind::kObject},
       {"undefined", Kind::kUndefined},
       {"number", Kind::kNumber},
@@ -52,6 +52,7 @@ Kind KindOfTagged(const internal::Tagged& tagged) {
       {"map", Kind::kMap},
       {"set", Kind::kSet},
       {"error", Kind::kError},
+      {"blob", Kind::kBlob},
   }};
   for (const auto& [tag, kind] : kKinds) {
     if (tag == tagged.tag) return kind;
@@ -173,9 +174,10 @@ ValueMismatch::ValueMismatch(std::string problem, std::string path)
       path_(std::move(path)) {}
 
 ValueMismatch ValueMismatch::Expected(std::string_view what, const Value& got) {
-  static constexpr std::array<std::string_view, 14> kNames = {
-      "nothing",   "null",   "a boolean", "a number", "a BigInt", "a string", "an array",
-      "an object", "a Date", "a RegExp",  "a Map",    "a Set",    "bytes",    "an Error"};
+  static constexpr std::array<std::string_view, 15> kNames = {
+      "nothing",  "null",     "a boolean", "a number", "a BigInt",
+      "a string", "an array", "an object", "a Date",   "a RegExp",
+      "a Map",    "a Set",    "bytes",     "an Error", "a Blob"};
   return ValueMismatch("expected " + std::string(what) + ", got " +
                        std::string(kNames.at(static_cast<size_t>(got.kind()))));
 }

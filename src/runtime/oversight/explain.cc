@@ -32,6 +32,7 @@ class HypotheticalCall final : public CallInfo {
   const std::vector<std::string>& labels() const override { return call_.labels; }
   const std::string& scope() const override { return call_.scope; }
   const Value& metadata() const override { return metadata_; }
+  const std::string& time_zone() const override { return time_zone_; }
   const std::any& context() const override { return context_; }
   const ResolvedLimits& limits() const override { return kDefaultLimits; }
   std::string idempotency_key() const override { return ""; }
@@ -42,6 +43,7 @@ class HypotheticalCall final : public CallInfo {
   const std::any& context_;
   std::string run_id_;
   Value metadata_;
+  std::string time_zone_ = "UTC";
 };
 
 // Undoes NameArguments.
