@@ -9,7 +9,7 @@
 
 namespace runsdk {
 
-RUNSDK_STRUCT(CodeToolOptions, name, max_type_chars, conversation, history, new_session,
+RUNSDK_STRUCT(CodeToolOptions, name, max_type_chars, max_files, conversation, history, new_session,
               earlier_runs)
 RUNSDK_STRUCT(ChatAnswer, approved, by, reason, cancel)
 
@@ -27,7 +27,7 @@ Message ShapeOfCodeResult(const CodeResult& result, bool show) {
       [&](std::string_view key, const Value& member) { out.Member(key, member); });
   out.Key("tool").BeginObject().Member("text", result.text).Member("status", result.status);
   out.Member("pause", result.pause).Member("awaitsAnswer", result.awaits_answer);
-  out.Member("labels", result.labels);
+  out.Member("labels", result.labels).Member("attachments", ShapeOfBlocks(result.attachments));
   if (!result.run_id.empty()) out.Member("runId", result.run_id);
   if (!result.resume.empty()) out.Member("resume", result.resume);
   if (!result.mistake.empty()) out.Member("mistake", result.mistake);

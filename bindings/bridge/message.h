@@ -29,6 +29,11 @@ struct Message {
     kSimulate,
     kRun,
     kLoad,
+    // A step that wants a batch from an iterator, which an earlier kRun may have made in another
+    // operation. The body is as in item_source.h, and the reply is [whether it is done, the items].
+    kPull,
+    // A step of no operation, which closes an iterator. The body is the iterator's number.
+    kCloseIterator,
     // A step that calls a part of a capability, and needs one reply. The body is its name, and the
     // list of its arguments.
     kHook,
@@ -56,7 +61,8 @@ struct Message {
   SharedCalls calls{};
 };
 RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "review",
-            "simulate", "run", "load", "hook", "handle", "signal", "closed")
+            "simulate", "run", "load", "pull", "closeIterator", "hook", "handle", "signal",
+            "closed")
 
 // Called from any thread. It must only queue the message.
 using Sink = std::function<void(Message)>;

@@ -81,4 +81,27 @@ std::string ModelTextOf(std::string arguments) {
   return ModelText(given[0], max_chars);
 }
 
+std::string ModelContentOf(std::string arguments) {
+  const Value given = Value::Parse(std::move(arguments));
+  ContentLimits limits;
+  Fields(given[1], "options").ReadAll(limits).End();
+  return std::string(ShapeOfBlocks(ModelContent(given[0], limits)).text());
+}
+
+Value ShapeOfBlocks(const std::vector<ContentBlock>& blocks) {
+  ValueWriter out;
+  out.BeginArray();
+  for (const ContentBlock& block : blocks) {
+    out.BeginObject().Member("type", block.type);
+    if (block.type == ContentBlock::Type::kText) {
+      out.Member("text", block.text);
+    } else {
+      out.Member("data", block.data).Member("mediaType", block.media_type);
+    }
+    if (!block.name.empty()) out.Member("name", block.name);
+    out.EndObject();
+  }
+  return out.EndArray().Finish();
+}
+
 }  // namespace runsdk::bridge

@@ -42,5 +42,8 @@ Value DescribeError(const std::exception_ptr& exception);
 
 // As runsdk::ModelText, from the text of [outcome, options].
 std::string ModelTextOf(std::string arguments);
+// As runsdk::ModelContent, from the same text. It gives the text of the list of blocks.
+std::string ModelContentOf(std::string arguments);
+Value ShapeOfBlocks(const std::vector<ContentBlock>& blocks);
 
 }  // namespace runsdk::bridge

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bridge/fields.h"
+#include "bridge/item_source.h"
 
 namespace runsdk::bridge {
 namespace {
@@ -138,6 +139,14 @@ decltype(HostFunction::run) Steps::Runner() {
   };
 }
 
+void Steps::Pull(Call& call, const Value& request, Callback<Value> done) {
+  Begin(Message::Kind::kPull, call, &call, request, std::move(done));
+}
+
+void Steps::CloseIterator(int64_t number, Callback<Value> done) {
+  Begin({.kind = Message::Kind::kCloseIterator, .body = number}, nullptr, std::move(done));
+}
+
 ModuleLoader Steps::Loader() {
   return [this](Call& call, const std::string& name) {
     const Value source = call.Await([&](const Callback<Value>& done) {
@@ -195,8 +204,13 @@ void Steps::Reply(int64_t step, const std::string& how, std::string text) {
   std::unique_lock lock(mutex_);
   const auto found = steps_.extract(step);
   lock.unlock();
-  if (found)
-    found.mapped()->done(Result<Value>::Of([&] { return ValueOrThrow(how, std::move(text)); }));
+  if (!found) return;
+  const Step& ended = *found.mapped();
+  if (how == "iterator" && ended.call != nullptr) {
+    ended.call->Iterate(std::make_shared<LanguageSource>(*this, step));
+    return ended.done(Value());
+  }
+  ended.done(Result<Value>::Of([&] { return ValueOrThrow(how, std::move(text)); }));
 }
 
 void Steps::ReplyToPrepare(int64_t step, ResumeOptions options) {

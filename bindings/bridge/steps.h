@@ -58,6 +58,8 @@ class Steps {
   Simulator Simulate();
   decltype(HostFunction::run) Runner();
   ModuleLoader Loader();
+  void Pull(Call& call, const Value& request, Callback<Value> done);
+  void CloseIterator(int64_t number, Callback<Value> done);
   // Waits for the result.
   Value CallHook(Call& call, const std::string& name, const Value& args);
   // Calls a handler of a worker. `done` gets a Reply, and `prepared` gets a ReplyToPrepare.
@@ -69,6 +71,7 @@ class Steps {
   //   "scriptError"     [code, message]
   //   "mismatch"        a string: why the arguments do not fit
   //   "undeliverable"   a string: why the result cannot cross
+  //   "iterator"        nothing: the function gave an iterator, which has the number of this step
   //   "outcomeUnknown", "notStarted", "hostError"   nothing
   void Reply(int64_t step, const std::string& how, std::string text);
   // Ends a step of the handler `prepare`. A later Reply to the step is ignored.

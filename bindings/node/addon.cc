@@ -180,16 +180,20 @@ Napi::Value TakeCalls(const Napi::CallbackInfo& info) {
   });
 }
 
+template <std::string (*kRender)(std::string)>
+Napi::Value ForModel(const Napi::CallbackInfo& info) {
+  return Guarded(info.Env(), [&] {
+    const auto text = info[0].As<Napi::Buffer<char>>();
+    return ToJs(info.Env(), kRender(std::string(text.Data(), text.Length())));
+  });
+}
+
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   env.SetInstanceData(new SharedUsers(std::make_shared<UnreadCalls::Users>()));
   exports.Set("takeCalls", Napi::Function::New<TakeCalls>(env));
   exports.Set("Bridge", NativeBridge::Define(env));
-  exports.Set("modelText", Napi::Function::New(env, [](const Napi::CallbackInfo& info) {
-                return Guarded(info.Env(), [&] {
-                  const auto text = info[0].As<Napi::Buffer<char>>();
-                  return ToJs(info.Env(), ModelTextOf(std::string(text.Data(), text.Length())));
-                });
-              }));
+  exports.Set("modelText", Napi::Function::New<ForModel<ModelTextOf>>(env));
+  exports.Set("modelContent", Napi::Function::New<ForModel<ModelContentOf>>(env));
   return exports;
 }
 

@@ -97,6 +97,7 @@ void Define(nb::module_& module) {
 
   const nb::call_guard<nb::gil_scoped_release> without_gil;
   module.def("model_text", &ModelTextOf, without_gil);
+  module.def("model_content", &ModelContentOf, without_gil);
   nb::class_<Calls>(module, "Calls").def("text", &Calls::Text, without_gil);
   nb::class_<ProcessBridge>(module, "Bridge")
       .def(nb::init<std::string>(), without_gil)

@@ -24,6 +24,8 @@ struct CodeToolOptions {
   std::string name = "run_code";
   // If the declarations are longer than this, the description tells the model to search for them.
   int64_t max_type_chars = 8000;
+  // The most images and PDFs that one result passes to the model. Give 0 if it reads only text.
+  int64_t max_files = ContentLimits().max_files;
   // An id for the conversation, unique in its scope. It names the conversation's session. A store
   // also keeps the conversation's labels under this id, for every principal that takes part.
   std::string conversation{};
@@ -67,7 +69,7 @@ struct CodeCallOptions {
 struct RUNSDK_EXPORT CodeResult {
   // All that the model should read.
   std::string text{};
-  // The images and files of the script's result, which `text` refers to. Send them after it.
+  // The images and PDFs of the script's result, which `text` refers to. Send them after it.
   std::vector<ContentBlock> attachments{};
   // The status of the run. A search is kCompleted, and a mistake is kFailed.
   Status status = Status::kCompleted;

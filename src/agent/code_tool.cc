@@ -39,10 +39,11 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
  public:
   enum class Mode : uint8_t { kAdvance, kInspect };
 
-  ToolCall(std::shared_ptr<Conversation> conversation, bool names_session, Mode mode,
-           CodeCallOptions options, Callback<CodeResult> done)
+  ToolCall(std::shared_ptr<Conversation> conversation, bool names_session, int64_t max_files,
+           Mode mode, CodeCallOptions options, Callback<CodeResult> done)
       : conversation_(std::move(conversation)),
         names_session_(names_session),
+        max_files_(max_files),
         mode_(mode),
         options_(std::move(options)),
         done_(std::move(done)) {}
@@ -143,7 +144,8 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
 
   void Report(Outcome outcome) {
     if (only_resets_ && outcome.completed()) return ReportReset(true);
-    CodeResult result = ResultOf(std::move(outcome), input_.pause, conversation_->labels());
+    CodeResult result =
+        ResultOf(std::move(outcome), input_.pause, conversation_->labels(), max_files_);
     if (mode_ == Mode::kInspect) return Finish(std::move(result));
     conversation_->SaveLabels(
         [self = shared_from_this(), result = std::move(result)](Result<bool> saved) mutable {
@@ -178,6 +180,7 @@ class ToolCall : public std::enable_shared_from_this<ToolCall> {
 
   const std::shared_ptr<Conversation> conversation_;
   const bool names_session_;
+  const int64_t max_files_;
   const Mode mode_;
   const CodeCallOptions options_;
   Callback<CodeResult> done_;
@@ -225,13 +228,15 @@ CodeTool::CodeTool(Runtime& runtime, RunOptions run, CodeToolOptions options)
     : options_(std::move(options)),
       names_session_(run.session.empty() && options_.conversation.empty() &&
                      !agent::SessionFor(options_).empty()),
-      conversation_(agent::Continue(runtime, std::move(run), options_)) {}
+      conversation_(agent::Continue(runtime, std::move(run), options_)) {
+  if (options_.max_files < 0) throw Error(code::kInvalidOption, "max_files must not be negative");
+}
 
 std::string CodeTool::description() const {
   const Runtime& runtime = conversation_->runtime();
   const Selection selection = conversation_->selection();
   const std::string types = runtime.Types(selection);
-  return runtime.Instructions(selection) + "\n" +
+  return runtime.Instructions(selection) + (options_.max_files > 0 ? agent::kOnImages : "") + "\n" +
          (std::ssize(types) <= options_.max_type_chars ? types
                                                        : "Find the functions with `search` first.");
 }
@@ -243,8 +248,9 @@ std::future<CodeResult> CodeTool::Call(const Value& input, CodeCallOptions optio
 }
 
 void CodeTool::Call(const Value& input, CodeCallOptions options, Callback<CodeResult> done) {
-  std::make_shared<agent::ToolCall>(conversation_, names_session_, agent::ToolCall::Mode::kAdvance,
-                                    std::move(options), std::move(done))
+  std::make_shared<agent::ToolCall>(conversation_, names_session_, options_.max_files,
+                                    agent::ToolCall::Mode::kAdvance, std::move(options),
+                                    std::move(done))
       ->Begin(input);
 }
 
@@ -256,9 +262,9 @@ std::future<CodeResult> CodeTool::Inspect(const Value& input, const std::string&
 
 void CodeTool::Inspect(const Value& input, const std::string& idempotency_key,
                        Callback<CodeResult> done) {
-  std::make_shared<agent::ToolCall>(conversation_, names_session_, agent::ToolCall::Mode::kInspect,
-                                    CodeCallOptions{.idempotency_key = idempotency_key},
-                                    std::move(done))
+  std::make_shared<agent::ToolCall>(
+      conversation_, names_session_, options_.max_files, agent::ToolCall::Mode::kInspect,
+      CodeCallOptions{.idempotency_key = idempotency_key}, std::move(done))
       ->Begin(input);
 }
 

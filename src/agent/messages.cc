@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/model/attachments.h"
 #include "base/os/crypto.h"
 #include "base/os/wall_time.h"
 #include "base/text/encoding.h"
@@ -113,9 +114,16 @@ bool IsForTheChat(const Request& request) {
   return confirms.ok() && confirms.value();
 }
 
-CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> labels) {
+CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> labels,
+                    int64_t max_files) {
   const bool asks = outcome.paused() && std::ranges::any_of(outcome.requests, IsForTheChat);
-  CodeResult result{.text = outcome.ToModelText(),
+  // The APIs of models refuse the whole conversation for a file of another type.
+  const std::vector<ContentBlock> blocks =
+      internal::ContentOf(outcome, {.max_files = max_files}, [](std::string_view type) {
+        return internal::IsImageType(type) || type == "application/pdf";
+      });
+  CodeResult result{.text = blocks.front().text,
+                    .attachments = {blocks.begin() + 1, blocks.end()},
                     .status = outcome.status,
                     .run_id = outcome.run_id,
                     .requests = outcome.requests,

@@ -12,6 +12,10 @@
 
 namespace runsdk::agent {
 
+// One more line of the instructions, for a tool whose results can have attachments.
+inline constexpr char kOnImages[] =
+    "- To look at an image, return its bytes, its Blob or its content block in the result.\n";
+
 // What the model may choose for one script. A choice that is not set leaves the tool's.
 struct ScriptChoices {
   std::optional<OnRepeat> on_repeat{};
@@ -42,7 +46,8 @@ ToolInput ReadInput(const Value& input);
 bool IsForTheChat(const Request& request);
 
 // The result of a tool call that stands for `pause`, in a conversation with these labels.
-CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> labels);
+CodeResult ResultOf(Outcome outcome, int64_t pause, std::vector<std::string> labels,
+                    int64_t max_files);
 
 // The last line of a result's text, or nothing if there are no labels. Labels travel in the text
 // because it outlasts any way of storing a conversation.

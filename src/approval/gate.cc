@@ -98,6 +98,13 @@ std::optional<Authority> FindAuthority(const Header& header, const std::string& 
   return std::nullopt;
 }
 
+Authority Completed(Authority authority, const Assessment& assessment, const Judgment& judgment) {
+  authority.rules = judgment.rules;
+  authority.policy = assessment.policy;
+  authority.arguments = assessment.arguments;
+  return authority;
+}
+
 }  // namespace
 
 GateResult Gate::Pass(const Header& header, uint32_t index, const std::string& function,
@@ -111,6 +118,18 @@ GateResult Gate::Pass(const Header& header, uint32_t index, const std::string& f
   if (judgment.denies()) {
     gate_result.failure =
         Denied(code::kPolicyDenied, function + " was denied by policy", judgment.reason);
+    return gate_result;
+  }
+
+  // What allowed an iterator to start covers its further items, for as long as it stands.
+  if (assessment.continues) {
+    if (assessment.Bars(assessment.continues->deciders)) {
+      gate_result.failure = Denied(code::kPolicyDenied, function + " was stopped",
+                                   "someone who approved it has since been revoked");
+    } else {
+      gate_result.authorized = AuthorizedCall(
+          index, assessment.args, Completed(*assessment.continues, assessment, judgment));
+    }
     return gate_result;
   }
 
@@ -130,10 +149,8 @@ GateResult Gate::Pass(const Header& header, uint32_t index, const std::string& f
       FindAuthority(header, function, assessment, run, call, in_plan, gate_result);
   if (!authority) return gate_result;
   if (in_plan) gate_result.charges.push_back({.account = assessment.digest, .amount = kUnit});
-  authority->rules = judgment.rules;
-  authority->policy = assessment.policy;
-  authority->arguments = assessment.arguments;
-  gate_result.authorized = AuthorizedCall(index, assessment.args, std::move(*authority));
+  gate_result.authorized = AuthorizedCall(index, assessment.args,
+                                          Completed(std::move(*authority), assessment, judgment));
   return gate_result;
 }
 

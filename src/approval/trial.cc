@@ -21,6 +21,8 @@ void Trial::Add(const Value& receipt) {
   if (receipt["kind"] != Receipt::Kind::kVerdict || receipt["function"] == kImportFunction) return;
   const Value details = receipt["details"];
   if (details["preview"] == true || details["revoked"] == true) return;
+  // An iterator counts once, when it is started.
+  if (!details["continues"].is_undefined()) return;
   const CallKey key(receipt["runId"].As<std::string>(), receipt["call"].As<int64_t>());
   const Millis time = TimeOfReceipt(receipt);
   if (seen_.insert(key).second) Judge(receipt, key, time);

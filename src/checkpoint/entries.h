@@ -178,10 +178,10 @@ struct Finished {
   std::optional<Notes> notes{};
   // This is the result of a try that an earlier attempt made, whose outcome was in doubt until now.
   std::optional<bool> late{};
-  // The value is the first batch of an iterator. See base/model/batches.h.
-  std::optional<bool> iterates{};
+  // Set if the value is an array with a batch of an iterator's items: whether more may follow.
+  std::optional<bool> more{};
 };
-RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes, late, iterates)
+RUNSDK_STRUCT(Finished, call, status, time, value, error, labels, notes, late, more)
 
 // A function returned, and its item change is in the same transaction as this entry. The call
 // finishes with `result`, unless the store refuses the change. In that case the transaction has an

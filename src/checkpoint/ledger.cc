@@ -61,6 +61,10 @@ void Ledger::On(const entry::Turn& turn) {
   for (const ScriptCall& made : turn.report.calls) {
     Require(made.function < header_->functions.size());
     open_calls_.insert(static_cast<uint32_t>(calls_.size()));
+    if (made.continues) {
+      AddStepOfIterator(made);
+      continue;
+    }
     calls_.push_back({.made = made});
     SetArgs(calls_.back(), made.args);
     if (history_.previewing || step_args_.empty()) continue;
@@ -77,6 +81,25 @@ void Ledger::On(const entry::Turn& turn) {
   AddLogs(turn.logs);
   turns_.push_back(
       {.kind = turn.kind, .time = turn.time, .call = turn.call, .report = turn.report});
+}
+
+void Ledger::AddStepOfIterator(const ScriptCall& made) {
+  Require(MayContinue(made.continues.value()));
+  CallState& start = calls_[*made.continues];
+  start.iterator.may_continue = false;
+  CallState step{.made = start.Wanted(), .args = start.args};
+  step.made.line = made.line;
+  step.made.continues = made.continues;
+  step.made.closes = made.closes;
+  calls_.push_back(std::move(step));
+}
+
+void Ledger::AddBatch(uint32_t call, bool more) {
+  calls_[call].more = more;
+  IteratorState& iterator = calls_[calls_[call].made.continues.value_or(call)].iterator;
+  iterator.batches.push_back(call);
+  calls_[call].value.ForEachElement([&](const Value&) { ++iterator.items; });
+  iterator.may_continue = more;
 }
 
 void Ledger::On(const entry::Asked& asked) {
@@ -263,6 +286,7 @@ void Ledger::On(const entry::Finished& finished) {
   scrubber_.Learn(call.value, SecretsOf(*header_, FunctionOf(call)).result);
   call.error = finished.error;
   call.committed.reset();
+  if (finished.more) AddBatch(finished.call, *finished.more);
   if (finished.labels) call.labels = *finished.labels;
   if (finished.labels) all_labels_ = Union(std::move(all_labels_), call.labels);
   if (!finished.notes) return;
@@ -526,7 +550,9 @@ Delivery Ledger::DeliveryOf(Delivery::Kind kind, Millis time, uint32_t call) con
           .time = time,
           .call = call,
           .value = calls_[call].value,
-          .error = calls_[call].error};
+          .error = calls_[call].error,
+          .more = calls_[call].more,
+          .writes = calls_[call].effect.value_or(Effect::kRead) != Effect::kRead};
 }
 
 }  // namespace runsdk::internal

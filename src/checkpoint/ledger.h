@@ -14,6 +14,15 @@
 
 namespace runsdk::internal {
 
+// The progress of an iterator, which is kept with the call that started it.
+struct IteratorState {
+  // The calls that gave its batches, and the number of their items.
+  std::vector<uint32_t> batches{};
+  int64_t items = 0;
+  // Its last batch said that more may follow, and the script has made no call for it since.
+  bool may_continue = false;
+};
+
 // Everything that the journal says about one call.
 struct CallState {
   ScriptCall made{};
@@ -68,6 +77,9 @@ struct CallState {
   // See entry::Repeated.
   std::optional<CallOfRun> repeats{};
   bool reused = false;
+  // See entry::Finished::more.
+  std::optional<bool> more{};
+  IteratorState iterator{};
 
   bool open() const { return status <= CallStatus::kRunning; }
   // What an earlier check returned for the current arguments. Undefined if they were never checked.
@@ -111,6 +123,10 @@ class Ledger {
   const std::map<std::string, RequestStanding>& requests() const { return requests_; }
   // Maps the id of each open request to its call's index, or to kPlanCall.
   const std::map<std::string, uint32_t>& open_requests() const { return open_requests_; }
+  // Whether a script may now ask for more items from the iterator that this call started.
+  bool MayContinue(uint32_t call) const {
+    return call < calls_.size() && calls_[call].iterator.may_continue;
+  }
   // Whether this is the latest try of its call, and nobody knows yet how it ended.
   bool Awaits(const TryOfCall& made) const;
   // A log of request ids, with one element each time that a request opens or changes.
@@ -208,6 +224,8 @@ class Ledger {
   void On(const entry::Repeated& repeated);
   void On(const entry::Secrets& secrets);
 
+  void AddStepOfIterator(const ScriptCall& made);
+  void AddBatch(uint32_t call, bool more);
   CallState& OpenCall(uint32_t index);
   CallState& CloseCall(uint32_t index, CallStatus status);
   void SetArgs(CallState& call, const Value& args);

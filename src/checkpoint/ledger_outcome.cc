@@ -54,6 +54,8 @@ Failure Ledger::Shown(Failure failure) const {
 }
 
 Value Ledger::RedactedArgs(const CallState& call) const {
+  // An outcome would otherwise repeat an iterator's arguments for each of its batches.
+  if (call.made.continues) return Value::Array();
   const Places& secrets = SecretsOf(*header_, FunctionOf(call)).args;
   const bool checked = call.requests_made > 0 || call.intents > 0 || call.repeats ||
                        call.status == CallStatus::kSimulated;
@@ -69,7 +71,8 @@ CallRecord Ledger::RecordOf(uint32_t call) const {
           .args = state.open() ? RedactedArgs(state) : state.shown_args,
           .line = state.made.line,
           .error = state.error ? std::optional(Scrub(*state.error)) : std::nullopt,
-          .reused = state.reused};
+          .reused = state.reused,
+          .continues = state.made.continues};
 }
 
 // A model reads the writes of a failed run, so a secret is also redacted where no function marks

@@ -16,7 +16,11 @@ constexpr size_t kMaxVariableTableBytes = 256 << 10;
 std::optional<SessionWrite::State> StateOfWrite(const Ledger& ledger, const CallState& call) {
   using enum SessionWrite::State;
   if (call.intent.repeatable || call.effect == Effect::kRead) return std::nullopt;
-  if (call.effect && (call.status == CallStatus::kSucceeded || call.committed)) return kDone;
+  const bool is_done = call.effect && (call.status == CallStatus::kSucceeded || call.committed);
+  // The call that started an iterator stands for its later batches, unless one is in doubt.
+  if (call.made.continues && (is_done || (call.doubts == 0 && call.status != CallStatus::kRunning)))
+    return std::nullopt;
+  if (is_done) return kDone;
   if (call.doubts > 0 || call.status == CallStatus::kRunning) return kUnknown;
   if (!call.open() || ledger.history().previewing) return std::nullopt;
   // A call that has been approved, or has had its intent, starts as soon as its run is resumed.
@@ -96,6 +100,17 @@ std::optional<RecordedResult> RecordedResult::Of(const Ledger& ledger, uint32_t 
   if (state.committed)
     result = {.value = state.committed->value,
               .labels = state.committed->labels.value_or(state.labels)};
+  if (state.more) {
+    ValueWriter items;
+    items.BeginArray();
+    for (const uint32_t index : state.iterator.batches) {
+      const CallState& batch = ledger.calls()[index];
+      batch.value.ForEachElement([&](const Value& item) { items.Append(item); });
+      result.labels = Union(std::move(result.labels), batch.labels);
+      result.more = batch.more;
+    }
+    result.value = items.EndArray().Finish();
+  }
   for (const std::string_view piece : ledger.scrubber().PiecesIn(result.value.text()))
     result.secrets.pieces.push_back(ToHex(piece));
   return result;

@@ -38,6 +38,8 @@ struct RecordedResult {
   std::vector<std::string> labels{};
   // The secrets of the write's run that the value contains.
   entry::Secrets secrets{};
+  // Set for an iterator, whose value has all the items so far. See entry::Finished::more.
+  std::optional<bool> more{};
 };
 
 struct RememberedWrite : SessionWrite {

@@ -95,6 +95,10 @@ Value WithoutOwnIds(const Value& value, const std::string& secret) {
     mask({reinterpret_cast<char*>(bytes.data()), bytes.size()});
     return bytes;
   }
+  if (value.kind() == Value::Kind::kBlob) {
+    const auto [bytes, type, name] = value.As<Blob>();
+    return in_part(0, Value::Array({bytes, type, name}));
+  }
   std::string text(value.text());
   mask(text);
   return text == value.text() ? value : Value::Parse(std::move(text));

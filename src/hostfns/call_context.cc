@@ -47,6 +47,7 @@ bool CallContext::Signal() {
 }
 
 std::string CallContext::idempotency_key() const {
+  if (facts_.iterator) return facts_.iterator->key;
   return IdempotencyKey(*facts_.header, facts_.index, facts_.made);
 }
 
@@ -88,6 +89,13 @@ Value CallContext::AnswerOrSuspend(Question question) {
 std::optional<Invoked> CallContext::suspension() const {
   const std::scoped_lock lock(mutex_);
   if (!suspension_) return std::nullopt;
+  // After the decision the function would have to start again.
+  if (facts_.iterator && effect() != Effect::kRead) {
+    const std::string problem =
+        " needs a person, but may write, so it can ask only before its first item";
+    return Invoked{.kind = Invoked::Kind::kThrew,
+                   .error = {.code = code::kIteratorLost, .message = function() + problem}};
+  }
   return Invoked{.kind = Invoked::Kind::kSuspended, .question = *suspension_, .kept = keeping_};
 }
 
@@ -127,6 +135,16 @@ std::shared_ptr<ItemSource> CallContext::TakeSource() {
   return std::move(source_);
 }
 
+void CallContext::SetIteration(std::shared_ptr<Iteration> iteration) {
+  const std::scoped_lock lock(mutex_);
+  iteration_ = std::move(iteration);
+}
+
+std::shared_ptr<Iteration> CallContext::TakeIteration() {
+  const std::scoped_lock lock(mutex_);
+  return std::move(iteration_);
+}
+
 void CallContext::Note(const std::string& key, const Value& value) {
   if (!IsUtf8(key)) throw Error(code::kInvalidOption, "the key of a note must be UTF-8");
   if (const auto failure = CheckFits(value, limits(), "what " + function() + " has to keep"))
@@ -157,6 +175,7 @@ Invoked CallContext::WithTraces(Invoked invoked) const {
   invoked.labels = added_labels_;
   invoked.notes = notes_;
   invoked.change = change_;
+  if (iteration_) invoked.more = iteration_->has_more();
   return invoked;
 }
 

@@ -11,6 +11,7 @@
 #include "base/model/labels.h"
 #include "base/model/records.h"
 #include "base/os/loop.h"
+#include "hostfns/iteration.h"
 #include "hostfns/waiter.h"
 #include "runsdk/call.h"
 #include "runsdk/function.h"
@@ -53,6 +54,7 @@ struct CallFacts {
   Value kept{};
   std::function<void(const Progress&)> report{};
   std::weak_ptr<Backing> backing{};
+  std::optional<IteratorStep> iterator{};
 };
 
 // What checks, rules and functions see of a call. It serves for at most one invocation.
@@ -116,6 +118,9 @@ class CallContext : public Call {
   std::optional<Invoked> suspension() const;
   // Takes what the function has passed to Iterate, if anything.
   std::shared_ptr<ItemSource> TakeSource();
+  // Before a step of an iterator runs, and after a call has given a batch, it holds the iteration.
+  void SetIteration(std::shared_ptr<Iteration> iteration);
+  std::shared_ptr<Iteration> TakeIteration();
   // Adds the labels, the notes and the change that it has left.
   Invoked WithTraces(Invoked invoked) const;
 
@@ -142,6 +147,7 @@ class CallContext : public Call {
   internal::Notes notes_;
   std::optional<ItemChange> change_;
   std::shared_ptr<ItemSource> source_;
+  std::shared_ptr<Iteration> iteration_;
   std::optional<std::chrono::steady_clock::time_point> began_;
   bool signalled_ = false;
   int64_t reports_ = 0;

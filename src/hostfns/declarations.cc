@@ -7,6 +7,7 @@
 
 #include "base/text/identifier.h"
 #include "base/text/strings.h"
+#include "hostfns/iteration.h"
 #include "hostfns/names.h"
 #include "hostfns/schema_types.h"
 
@@ -36,6 +37,9 @@ std::string CallSignature(const HostFunction& function, SchemaTypes& types) {
   if (function.standard_fetch)
     return "(input: string | URL | Request, init?: RequestInit): Promise<Response>";
   const std::string parameters = Parameters(function, types);
+  if (DeclaresIterator(function))
+    return "(" + parameters + "): AsyncIterable<" + types.TypeOf(function.result_schema["items"]) +
+           ">";
   const std::string result = types.TypeOf(function.result_schema);
   return "(" + parameters +
          "): " + (function.options.synchronous ? result : "Promise<" + result + ">");

@@ -76,6 +76,8 @@ FunctionSet& FunctionSet::Add(const std::string& name, HostFunction function) {
   if (!internal::IsUtf8(function.options.description)) {
     throw Error(code::kInvalidOption, "the description of " + name + " is not UTF-8");
   }
+  if (function.options.batch_size < 1)
+    throw Error(code::kInvalidOption, "the batch_size of " + name + " must be at least 1");
   if (function.options.timeout_ms < 1)
     throw Error(code::kInvalidOption, "the timeout_ms of " + name + " must be at least 1");
   CheckParameters(name, function.options.parameters);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/model/limits.h"
+#include "hostfns/iteration.h"
 #include "hostfns/search.h"
 
 namespace runsdk::internal {
@@ -15,12 +16,16 @@ std::string OnFunctions(const FunctionSet& functions) {
     return "- There are no host functions, so a script can only compute.\n";
   const bool some_synchronous = std::ranges::any_of(
       functions.all(), [](const auto& named) { return named.second->options.synchronous; });
+  const bool some_iterate = std::ranges::any_of(
+      functions.all(), [](const auto& named) { return DeclaresIterator(*named.second); });
   return "- The only way to reach the world is the host functions, in these globals: " +
          GlobalsOf(functions, kMaxListBytes) + ". " +
          (some_synchronous ? "Await those that are declared to give a promise"
                            : "Await each call") +
          ", and use Promise.all for calls that do not depend on each other. A call that fails "
-         "throws an Error with a `code`.\n";
+         "throws an Error with a `code`.\n" +
+         (some_iterate ? "- Read an AsyncIterable with `for await`, or with Array.fromAsync.\n"
+                       : "");
 }
 
 std::string OnModules(const Surroundings& surroundings) {

@@ -95,8 +95,33 @@ void Invoker::Check(const std::shared_ptr<const CallContext>& call,
 
 void Invoker::Invoke(const std::shared_ptr<CallContext>& call, const AuthorizedCall& authorized,
                      Confirm confirm, const std::function<void(Invoked)>& done) {
-  const auto invocation =
-      std::make_shared<Invocation>(call, authorized.args(), std::move(confirm), done);
+  Enqueue(std::make_shared<Invocation>(call, authorized.args(), std::move(confirm), done));
+}
+
+Iteration::Dispose Invoker::DisposerFor(const CallFacts& facts) {
+  return [weak = std::weak_ptr(self_), mailbox = loop_.mailbox(), header = facts.header,
+          function = facts.function,
+          place = facts.made.function](std::shared_ptr<ItemSource> source) {
+    mailbox->Post([weak, header, function, place, source = std::move(source)] {
+      const auto self = weak.lock();
+      if (!self) return;
+      const auto call = std::make_shared<CallContext>(
+          (*self)->loop_, CallFacts{.header = header,
+                                    .context = std::make_shared<const std::any>(),
+                                    .function = function,
+                                    .made = {.function = place},
+                                    .effect = Effect::kRead,
+                                    .iterator = IteratorStep{.closes = true}});
+      call->SetIteration(std::make_shared<Iteration>(source, std::vector<Value>(),
+                                                     [](const std::shared_ptr<ItemSource>&) {}));
+      const Confirm always = [](const std::function<void(bool)>& done) { done(true); };
+      (*self)->Enqueue(std::make_shared<Invocation>(call, Value(), always, [](const Invoked&) {}));
+    });
+  };
+}
+
+void Invoker::Enqueue(const Owned& invocation) {
+  const std::shared_ptr<CallContext>& call = invocation->call;
   const FunctionOptions& options = call->facts().function->options;
   if (options.group.empty()) return Start(invocation);
   invocation->group = (options.group_per_run ? call->run_id() : "") + " " + options.group;
@@ -120,7 +145,7 @@ void Invoker::Start(const Owned& invocation) {
   const auto end = [this, weak = std::weak_ptr(invocation)](Invoked invoked) {
     if (const Owned alive = weak.lock()) OnEnded(alive, std::move(invoked));
   };
-  const auto run = [call, end, args = invocation->args,
+  const auto run = [call, end, args = invocation->args, dispose = DisposerFor(call->facts()),
                     mailbox = loop_.mailbox()](std::shared_ptr<Waiter> waiter) {
     if (!call->Begin()) {
       mailbox->Post([end] { end({.kind = Invoked::Kind::kNotStarted}); });
@@ -128,8 +153,7 @@ void Invoker::Start(const Owned& invocation) {
     }
     call->set_waiter(std::move(waiter));
     Complete<Value>(
-        mailbox,
-        [&](const Callback<Value>& ended) { call->facts().function->run(*call, args, ended); },
+        mailbox, [&](const Callback<Value>& ended) { CarryOut(call, args, dispose, ended); },
         [call, end](Result<Value> result) {
           end(call->WithTraces(Ended(*call, std::move(result))));
         });

@@ -66,6 +66,9 @@ class Invoker {
     std::map<FairQueue::Ticket, Owned> waiting;
   };
 
+  void Enqueue(const Owned& invocation);
+  // Closes a source that its run has left open, where the call's function runs and in its turn.
+  Iteration::Dispose DisposerFor(const CallFacts& facts);
   void Start(const Owned& invocation);
   void StartAfterWaiting(const Owned& invocation);
   void OnTimer(Invocation& invocation);
@@ -80,6 +83,8 @@ class Invoker {
   // The groups that have a holder.
   std::map<std::string, Group> groups_;
   FairQueue::Ticket next_ticket_ = 0;
+  // Lets a job that was posted from another thread tell whether the invoker is still there.
+  std::shared_ptr<Invoker*> self_ = std::make_shared<Invoker*>(this);
   ThreadPool threads_;
 };
 

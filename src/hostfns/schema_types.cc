@@ -135,7 +135,8 @@ SchemaTypes::Type SchemaTypes::Render(const Value& schema, Alias alias) {
   if (schema == false) return {.text = "never"};
   if (schema.kind() != Kind::kObject) return {};
   const std::string special = TextOr(schema["x-runsdk"]);
-  if (special == "Date" || special == "Uint8Array") return {.text = special};
+  if (special == "Date" || special == "Uint8Array" || special == "Blob" || special == "File")
+    return {.text = special};
   if (special == "undefined") return {.text = "void"};
   if (special == "Set") return {.text = "Set<" + Render(schema["items"]).text + ">"};
   if (special == "Map") {
@@ -290,7 +291,9 @@ std::string SchemaTypes::FreeName(std::string_view wanted) {
     starts_word = !kept;
   }
   if (name.empty()) name = "Root";
-  if (name == "Date" || name == "Uint8Array" || name == "Map" || name == "Set") name += "Type";
+  if (name == "Date" || name == "Uint8Array" || name == "Map" || name == "Set" || name == "Blob" ||
+      name == "File")
+    name += "Type";
   const int count = ++name_counts_[name];
   return count == 1 ? name : name + "_" + std::to_string(count);
 }

@@ -16,7 +16,7 @@ namespace runsdk::internal {
 inline constexpr int kHostSocket = 3;
 
 // A change to anything in this file changes this.
-inline constexpr uint32_t kProtocol = 0x72756E05;
+inline constexpr uint32_t kProtocol = 0x72756E06;
 
 // One packet to or from a zygote. Any other packet from it is its standard error.
 struct ZygoteMessage {
@@ -101,6 +101,14 @@ struct Frame {
 
     // From a task, during a turn: the VariableChanges of a session's script.
     kVariables,
+
+    // To a task, in place of kResult: [the items of a batch, whether more may follow, whether their
+    // function writes].
+    kBatch,
+    // From a task: a call for the next batch, or to close the iterator. `index`: the call that
+    // started the iterator. `number`: the line.
+    kPull,
+    kClose,
   };
 
   Type type = Type::kStart;

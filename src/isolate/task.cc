@@ -90,6 +90,9 @@ void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed) {
   } else if (delivery.error) {
     frame.type = Frame::Type::kError;
     payload = Value::Object({{"code", delivery.error->code}, {"message", delivery.error->message}});
+  } else if (delivery.more) {
+    frame.type = Frame::Type::kBatch;
+    payload = Value::Array({delivery.value, *delivery.more, delivery.writes});
   } else {
     frame.type = Frame::Type::kResult;
   }

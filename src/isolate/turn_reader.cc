@@ -27,8 +27,8 @@ Failure Broken(std::string_view how) {
 // calls, are for the host alone to report.
 bool MayClaim(const std::string& claimed) {
   static constexpr std::array kCodes = {
-      code::kSyntaxError,   code::kScriptError,    code::kSizeLimit,      code::kNotSerializable,
-      code::kInvalidOption, code::kModuleNotFound, code::kFunctionMissing};
+      code::kSyntaxError,   code::kScriptError,    code::kSizeLimit,       code::kNotSerializable,
+      code::kInvalidOption, code::kModuleNotFound, code::kFunctionMissing, code::kIteratorLost};
   return std::ranges::find(kCodes, claimed) != kCodes.end();
 }
 
@@ -99,6 +99,8 @@ std::optional<Failure> TurnReader::CheckSize(const Frame& frame) const {
     case Frame::Type::kBlocked:
     case Frame::Type::kPlace:
     case Frame::Type::kGiveUp:
+    case Frame::Type::kPull:
+    case Frame::Type::kClose:
       return frame.length == 0 ? std::nullopt : std::optional(Broken("a malformed frame"));
     default:
       return Broken("an unknown frame");
@@ -124,6 +126,13 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
       return Place{.line = LineOf(frame)};
     case Frame::Type::kCall:
       return TakeCall(frame, std::move(payload));
+    case Frame::Type::kPull:
+    case Frame::Type::kClose:
+      if (std::ssize(report_.calls) >= limits_.calls)
+        return Exceeded(limits_, &ResolvedLimits::calls, "the script", LineOf(frame));
+      report_.calls.push_back({.line = LineOf(frame), .continues = frame.index});
+      if (frame.type == Frame::Type::kClose) report_.calls.back().closes = true;
+      return NeedMore{};
     case Frame::Type::kGiveUp:
       if (!report_.given_up) report_.given_up.emplace();
       if (std::ssize(*report_.given_up) >= limits_.calls)

@@ -25,6 +25,8 @@ struct FunctionTraits {
   // The names of the function's parameters.
   std::vector<std::string> names{};
   Version version{};
+  // The function is declared to give an iterator.
+  bool iterates = false;
 };
 
 // The configuration of one attempt.

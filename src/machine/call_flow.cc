@@ -84,7 +84,7 @@ bool CallFlow::MayRepeat(uint32_t call, const Assessment& assessment) const {
   const CallState& made = state(call);
   return config_.session && !assessment.failure && !assessment.judgment.denies() &&
          !traits(call).repeatable && EffectOf(call, assessment) != Effect::kRead && !made.repeats &&
-         made.requests_made == 0 && made.intents == 0;
+         made.requests_made == 0 && made.intents == 0 && !made.made.continues;
 }
 
 std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& assessment,
@@ -112,9 +112,9 @@ std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& ass
                                             .of = write->id(),
                                             .reused = on_repeat == OnRepeat::kReuse});
     if (on_repeat == OnRepeat::kReuse) {
-      const auto& [value, labels, secrets] = write->result.value();
+      const auto& [value, labels, secrets, more] = write->result.value();
       if (!secrets.pieces.empty()) recorder_.journal().Add(secrets);
-      Finish({.call = call, .value = value, .labels = LabelsOf(call, labels)}, now);
+      Finish({.call = call, .value = value, .labels = LabelsOf(call, labels), .more = more}, now);
       return std::nullopt;
     }
   }
@@ -169,7 +169,7 @@ void CallFlow::RecordIntent(uint32_t call, const Assessment& assessment,
   const AuthorizedCall& authorized = gate_result.authorized.value();
   const Authority& authority = authorized.authority();
   const bool uses_up =
-      !state(call).history.approval &&
+      !state(call).history.approval && !assessment.continues &&
       (authority.basis == Authority::Basis::kGrant || authority.basis == Authority::Basis::kPlan);
   entry::Intent intent{
       .call = call, .args = IfChanged(call, assessment.args), .effect = EffectOf(call, assessment)};
@@ -227,11 +227,13 @@ void CallFlow::Simulate(uint32_t call, const Assessment& assessment, const GateR
                                       .policy = assessment.policy,
                                       .charges = gate_result.charges,
                                       .version = assessment.version});
-  Finish({.call = call,
-          .status = CallStatus::kSimulated,
-          .value = assessment.simulated,
-          .labels = LabelsOf(call)},
-         now);
+  Finish(
+      {.call = call,
+       .status = CallStatus::kSimulated,
+       .value = traits(call).iterates && assessment.simulated.is_undefined() ? Value::Array()
+                                                                             : assessment.simulated,
+       .labels = LabelsOf(call)},
+      now);
 }
 
 void CallFlow::Review(uint32_t call, const Assessment& assessment, const Judgment& terms,
@@ -320,8 +322,10 @@ std::optional<Failure> CallFlow::OnInvoked(uint32_t call, const Invoked& invoked
 }
 
 void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
-  entry::Finished result{
-      .call = call, .value = invoked.value, .labels = LabelsOf(call, invoked.labels)};
+  entry::Finished result{.call = call,
+                         .value = invoked.value,
+                         .labels = LabelsOf(call, invoked.labels),
+                         .more = invoked.more};
   if (!invoked.notes.empty()) result.notes = invoked.notes;
   if (!invoked.change) return Finish(std::move(result), now);
   recorder_.journal().Add(entry::Committed{.result = std::move(result)});
@@ -403,7 +407,14 @@ void CallFlow::Decide(const Agenda::Item& item, Millis now) {
     agenda_.Hold(call, item.time);
 
   if (decision.action == Action::kSucceeded) {
-    Finish({.call = call, .value = decision.value, .labels = LabelsOf(call)}, now);
+    entry::Finished finished{.call = call, .value = decision.value, .labels = LabelsOf(call)};
+    // For an iterator, the person's value is one item, and says nothing of where the items end.
+    if (state(call).made.continues || traits(call).iterates) {
+      finished.value =
+          decision.value.is_undefined() ? Value::Array() : Value::Array({decision.value});
+      finished.more = true;
+    }
+    Finish(std::move(finished), now);
   } else if (decision.action == Action::kDeny) {
     std::string message = NameOfCall(call) + " was denied";
     if (!decision.reason.empty()) message += ": " + decision.reason;

@@ -1,6 +1,7 @@
 #include "machine/machine.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "approval/decisions.h"
@@ -236,6 +237,14 @@ std::optional<Failure> Machine::CheckTurn(const TurnReport& report) const {
                        .message = "the task called a function that it was not given",
                        .resumable = true};
     }
+  }
+  std::set<uint32_t> continued;
+  for (const ScriptCall& call : report.calls) {
+    if (call.continues &&
+        (!ledger().MayContinue(*call.continues) || !continued.insert(*call.continues).second))
+      return Failure{.code = code::kWorkerLost,
+                     .message = "the task asked for items that no iterator has",
+                     .resumable = true};
   }
   if (report.settled && ledger().settled()) {
     return Failure{

@@ -46,7 +46,8 @@ void ReceiptWriter::OnEffect(uint32_t call, Millis now,
   ValueWriter out = BeginDetails(call, *state.effect);
   out.Member("arguments", Abridge(ShownArguments(config_.functions[state.made.function].names,
                                                  secrets, state.args)));
-  out.Member("idempotencyKey", IdempotencyKey(ledger.header(), call, state.Wanted()));
+  out.Member("idempotencyKey",
+             IdempotencyKey(ledger.header(), state.made.continues.value_or(call), state.Wanted()));
   if (state.error) out.Member("error", state.error->code);
   CallStatus status = state.open() ? CallStatus::kUnknown : state.status;
   if (state.committed) status = CallStatus::kSucceeded;
@@ -67,6 +68,7 @@ ValueWriter ReceiptWriter::BeginDetails(uint32_t call, Effect effect) const {
   out.BeginObject().Member("application", header.application).Member("principal", header.principal);
   out.Member("roles", header.roles).Member("scope", header.scope).Member("line", state.made.line);
   out.Member("effect", effect);
+  if (state.made.continues) out.Member("continues", *state.made.continues);
   return out;
 }
 

@@ -10,6 +10,7 @@ namespace {
 
 std::string Describe(const Header& header, const std::vector<ScriptCall>& calls, size_t index) {
   if (index >= calls.size()) return "no call";
+  if (calls[index].continues) return "a step of an iterator";
   const std::string_view args = calls[index].args.text();
   return header.functions[calls[index].function] + "(" +
          Excerpt(args.substr(1, args.size() - 2), 200) + ")";
@@ -56,7 +57,8 @@ std::optional<Failure> FindDivergence(const Ledger& ledger, size_t index,
 
   const auto [expected, actual] = std::ranges::mismatch(
       recorded.calls, replayed.calls, [](const ScriptCall& a, const ScriptCall& b) {
-        return a.function == b.function && IsAsRecorded(a.args, b.args);
+        return a.function == b.function && a.continues == b.continues && a.closes == b.closes &&
+               IsAsRecorded(a.args, b.args);
       });
   if (expected != recorded.calls.end() || actual != replayed.calls.end()) {
     const auto at = static_cast<size_t>(expected - recorded.calls.begin());

@@ -43,7 +43,8 @@ FunctionTraits TraitsOf(const HostFunction& function) {
           .repeatable = function.options.repeatable,
           .labels = function.options.labels,
           .names = {names.begin(), names.end()},
-          .version = VersionOf(function)};
+          .version = VersionOf(function),
+          .iterates = DeclaresIterator(function)};
 }
 
 AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& lease, bool watched,
@@ -112,7 +113,8 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
           std::move(held.journal),
           ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_, session_),
           *this),
-      source_(services, std::move(held.earlier)) {
+      source_(services, std::move(held.earlier)),
+      iterators_(services.iterators.Take(run_id())) {
   const Header& header = ledger().header();
   if (ledger().turns().empty()) {
     if (header.session && header.purpose == Purpose::kRun)
@@ -255,31 +257,37 @@ void Attempt::Secret(const std::string& name, const std::optional<Owner>& owner,
 }
 
 void Attempt::Assess(uint32_t call) {
-  const auto context = std::make_shared<const CallContext>(services_.loop, FactsOf(call));
-  if (!context->facts().function) {
-    return services_.loop.Post(Bind(
-        [call, name = context->function()](Attempt& self) { self.OnFunctionMissing(call, name); }));
+  const CallState& state = ledger().calls()[call];
+  CallFacts facts = FactsOf(call);
+  if (!facts.function) {
+    return services_.loop.Post(Bind([call, name = ledger().FunctionOf(state)](Attempt& self) {
+      self.OnFunctionMissing(call, name);
+    }));
   }
   const auto done = Bind([call](Attempt& self, Result<Assessment> result) {
     result.ok() ? self.OnAssessed(call, result.value())
                 : self.machine_.OnCannotAssess(StoreFailure(result.error()), self.services_.Now());
   });
-  const CallState& state = ledger().calls()[call];
   const auto wanted = [weak = weak_from_this()] {
     const auto self = weak.lock();
     return self && self->done_;
   };
-  std::make_shared<CallAssessor>(
-      services_, CallAssessor::Job{.call = context,
-                                   .stored = lease_.has_value(),
-                                   .previewing = ledger().history().previewing,
-                                   .approved = state.history.approval.has_value(),
-                                   .deciders = DecidersOn(ledger(), state),
-                                   .new_name = functions_[state.made.function].new_name,
-                                   .caller = CallerOfCall(call),
-                                   .wanted = wanted,
-                                   .done = done})
-      ->Start();
+  CallAssessor::Job job{.stored = lease_.has_value(),
+                        .previewing = ledger().history().previewing,
+                        .approved = state.history.approval.has_value(),
+                        .deciders = DecidersOn(ledger(), state),
+                        .new_name = functions_[state.made.function].new_name,
+                        .caller = CallerOfCall(call),
+                        .wanted = wanted,
+                        .done = done};
+  if (state.made.closes) {
+    return services_.loop.Post(
+        [done, assessment = AssessmentToClose(state, *facts.function)] { done(assessment); });
+  }
+  if (state.made.continues)
+    iterators_.PrepareAssessment(ledger(), call, services_.policy.Get().hash(), facts, job);
+  job.call = std::make_shared<const CallContext>(services_.loop, std::move(facts));
+  std::make_shared<CallAssessor>(services_, std::move(job))->Start();
 }
 
 void Attempt::OnFunctionMissing(uint32_t call, const std::string& name) {
@@ -293,6 +301,7 @@ void Attempt::OnFunctionMissing(uint32_t call, const std::string& name) {
 // A rule or a reviewer can take long enough for the policy or the function to have changed.
 void Attempt::OnAssessed(uint32_t call, const Assessment& assessment) {
   const auto& function = functions_[ledger().calls()[call].made.function].function;
+  iterators_.CloseIfRefused(ledger(), call, assessment);
   const bool is_stale =
       (!assessment.policy.empty() && assessment.policy != services_.policy.Get().hash()) ||
       (!assessment.failure && assessment.version != VersionOf(*function));
@@ -340,10 +349,11 @@ void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditi
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
   if (lease_) {
-    facts.attest = [controls = services_.stored().vault.controls(), header = facts.header, index,
+    const uint32_t start = ledger().calls()[index].made.continues.value_or(index);
+    facts.attest = [controls = services_.stored().vault.controls(), header = facts.header, start,
                     made = facts.made, authority = call.authority(),
                     clock = services_.options.clock] {
-      return Statement(controls->SigningKeyOrThrow(), *header, index, made, authority,
+      return Statement(controls->SigningKeyOrThrow(), *header, start, made, authority,
                        NowBy(clock));
     };
   }
@@ -357,15 +367,15 @@ void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditi
   facts.report = Bind([index](Attempt& self, const Progress& progress) {
     self.machine_.OnProgress(index, progress);
   });
-  const auto context = std::make_shared<CallContext>(services_.loop, std::move(facts),
-                                                     ledger().calls()[index].answers);
+  const auto context = iterators_.ContextFor(services_.loop, ledger(), call, std::move(facts));
   running_[index] = context;
   services_.invoker.Invoke(
       context, call, Confirming(call, preconditions),
-      Bind([index, function = context->facts().function, since = Histogram::Clock::now()](
+      Bind([index, context, policy = call.authority().policy, since = Histogram::Clock::now()](
                Attempt& self, const Invoked& invoked) {
         self.services_.meter.calls.AddSince(since);
-        self.OnInvoked(index, *function, invoked);
+        self.iterators_.KeepOpen(*context, invoked, policy);
+        self.OnInvoked(index, *context->facts().function, invoked);
       }));
 }
 
@@ -375,6 +385,7 @@ Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call,
                                      const Preconditions& preconditions) const {
   const CallState& state = ledger().calls()[call.index()];
   if (functions_[state.made.function].function->options.group.empty()) return {};
+  if (state.made.closes) return [](const std::function<void(bool)>& done) { done(true); };
   return [&services = services_, stored = lease_.has_value(), policy = call.authority().policy,
           caller = CallerOfCall(call.index()),
           deciders = preconditions.deciders](const std::function<void(bool)>& done) {
@@ -453,6 +464,11 @@ void Attempt::Finish(Outcome outcome) {
   const bool parks = outcome.paused() && !ledger().turns().empty() &&
                      (!outcome.requests.empty() || ledger().wake_at() <= kept_until);
   if (lease_) services_.SaveLate(*lease_, machine_.UnsavedResults());
+  // The calls of a preview are gone once its plan is made.
+  OpenIterators open = iterators_.TakeAll();
+  if ((outcome.paused() || outcome.error.resumable) && services_.can_pause() &&
+      !ledger().turns().empty())
+    services_.iterators.Keep(run_id(), std::move(open));
   if (source_.task() != nullptr && parks) Park();
   const bool is_kept = outcome.session && outcome.session->change == SessionChange::kKept;
   if (!is_kept) source_.Release();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "machine/machine.h"
+#include "runtime/iterator_calls.h"
 #include "runtime/run_functions.h"
 #include "runtime/services.h"
 #include "runtime/setup.h"
@@ -100,6 +101,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   std::string parking_key_;
   bool is_checked_ = false;
   TaskSource source_;
+  IteratorCalls iterators_;
   std::map<uint32_t, std::shared_ptr<CallContext>> running_;
   // The time limits of the calls that are with the reviewer.
   std::map<uint32_t, std::shared_ptr<Timer>> reviews_;

@@ -11,6 +11,13 @@
 namespace runsdk::internal {
 
 void CallAssessor::Start() {
+  assessment_.continues = job_.continues;
+  if (job_.is_judged) {
+    assessment_.args = job_.call->facts().checked;
+    assessment_.effect = job_.call->effect();
+    return services_.loop.Post(
+        [self = shared_from_this()] { self->GoOn(&CallAssessor::ApplyRules); });
+  }
   services_.invoker.Check(
       job_.call, [self = shared_from_this()](std::variant<Value, Failure> checked) {
         if (const auto* failure = std::get_if<Failure>(&checked))
@@ -40,7 +47,7 @@ void CallAssessor::ApplyRules() {
       !PolicyAccess::Code(policy_).judge())
     assessment_.judgment = {.kind = Verdict::Kind::kAsk};
   // The policy does not judge imports: the application allows a module by offering it.
-  if (is_import()) policy_ = {};
+  if (is_import() || job_.is_judged) policy_ = {};
   if (!job_.stored && PolicyAccess::Rules(policy_) == nullptr) return AskPolicy();
   Compute(&CallAssessor::Weigh, &CallAssessor::AskPolicy);
 }
@@ -83,7 +90,7 @@ void CallAssessor::Weigh() {
 }
 
 void CallAssessor::Ask(const Rule& rule, bool own, Step next) {
-  if (!rule.judge() || assessment_.judgment.denies()) return (this->*next)();
+  if (!rule.judge() || assessment_.judgment.denies() || job_.is_judged) return (this->*next)();
   const auto heard = [self = shared_from_this(), own, next](Result<Verdict> verdict) {
     auto judgment = Result<Judgment>::Of([&] { return Judgment::Of(verdict.value()); });
     judgment.ok() ? self->assessment_.judgment.Add(judgment.value()) : self->Deny(judgment.error());
@@ -102,6 +109,11 @@ void CallAssessor::Ask(const Rule& rule, bool own, Step next) {
 }
 
 void CallAssessor::Identify() {
+  if (job_.continues) {
+    if (assessment_.judgment.asks()) assessment_.judgment = {.kind = Verdict::Kind::kAllow};
+    assessment_.expenses.clear();
+    return AskStore();
+  }
   const bool may_ask = assessment_.judgment.asks() || !assessment_.expenses.empty() ||
                        job_.call->facts().header->preview;
   may_ask ? Compute(&CallAssessor::TakeDigest, &CallAssessor::AskStore) : AskStore();
@@ -115,7 +127,8 @@ void CallAssessor::AskStore() {
   if (assessment_.judgment.denies()) return job_.done(std::move(assessment_));
   if (!job_.stored) return Simulate();
   const Header& header = *job_.call->facts().header;
-  const bool wants_grant = !job_.approved && (assessment_.judgment.asks() || header.preview);
+  const bool wants_grant =
+      !job_.approved && !job_.continues && (assessment_.judgment.asks() || header.preview);
   // The intent of a write checks for revocations anyway. If the store has nothing else to say about
   // the call, asking first would only cost a round trip.
   const bool is_plain_write = job_.call->effect() != Effect::kRead &&

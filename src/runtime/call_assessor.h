@@ -26,6 +26,11 @@ class CallAssessor : public std::enable_shared_from_this<CallAssessor> {
     // See RunFunction::new_name.
     std::string new_name{};
     Caller caller{};
+    // For a call that continues an iterator: the authority by which the iterator was started. The
+    // rules may deny such a call, but it asks nobody and costs no budget.
+    std::optional<Authority> continues{};
+    // The iterator is open, and the current policy has judged it. Only a revocation can stop it.
+    bool is_judged = false;
     // Once this returns false, the assessor does nothing more, since the services may be gone.
     std::function<bool()> wanted;
     // Receives an error only if the store failed.

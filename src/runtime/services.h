@@ -14,6 +14,7 @@
 #include "runtime/check/checker.h"
 #include "runtime/function_slot.h"
 #include "runtime/meter.h"
+#include "runtime/open_iterators.h"
 #include "runtime/session/memory_sessions.h"
 #include "store/group_commit.h"
 #include "store/upkeep.h"
@@ -149,6 +150,7 @@ class Services {
  public:
   // Declared last, so that no process starts unless everything else was constructed.
   Invoker invoker;
+  PausedIterators iterators{loop, options.pool.park_ms};
   Pool pool;
   Checker checker;
 };

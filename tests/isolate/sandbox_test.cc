@@ -57,6 +57,7 @@ TEST_F(TakenOverTask, IsDroppedForAnyBadFrame) {
 
 TEST_F(TakenOverTask, GainsNothingByTheNumbersOfCalls) {
   EXPECT_TRUE(Fails(Try("blame a call never made"), code::kScriptError, "mine"));
+  EXPECT_TRUE(Fails(Try("pull from a call never made"), code::kWorkerLost, "no iterator has"));
   EXPECT_TRUE(Completes(Try("give up a call never made"), R"("allowed")"));
   EXPECT_TRUE(Fails(Try("answer its own call"), code::kWorkerLost, "broke the protocol"));
   EXPECT_EQ(invoked, 0);

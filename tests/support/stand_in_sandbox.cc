@@ -169,6 +169,8 @@ bool Misbehave(const std::string& name) {
        }},
       {"give up a call never made",
        [] { return Say(Framed({.type = Type::kGiveUp, .index = 7})); }},
+      {"pull from a call never made",
+       [] { return Say(Framed({.type = Type::kPull, .index = 7})); }},
       {"answer its own call",
        [] {
          return Say(Framed({.type = Type::kCall}, "[1]") + Framed({.type = Type::kResult}, "1"));

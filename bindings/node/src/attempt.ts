@@ -3,10 +3,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
 import { ArgumentRoom, NOT_STARTED } from './argument-room.ts';
+import { withBlobs } from './blobs.ts';
 import { CheckedArguments } from './checked.ts';
 import { OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
 import type { HostFunction } from './functions.ts';
 import { readRecords, visitCalls } from './held.ts';
+import {
+  CallLink,
+  HostIterator,
+  isAsyncIterable,
+  isIterator,
+  Undeliverable,
+  type Wanted,
+} from './iterators.ts';
 import { type Bridge, guarded, type Reply, type StepKind } from './native.ts';
 import type { PolicyFunction, Reviewer } from './policy.ts';
 import type { Checker } from './schema.ts';
@@ -67,6 +76,26 @@ export function said(how: Reply[0], value: unknown): Reply {
   ];
 }
 
+/** @internal */
+export function replyToError(error: unknown): Reply {
+  if (error instanceof ScriptError) return said('scriptError', [error.code, error.message]);
+  if (error instanceof Undeliverable) return said('undeliverable', error.message);
+  return [error instanceof OutcomeUnknown ? 'outcomeUnknown' : 'hostError', ''];
+}
+
+/** The function has done its work, so nothing that goes wrong here may look like its failure. */
+async function resultText(returned: unknown, output: Checker | undefined): Promise<string> {
+  try {
+    const result = (await output?.check(returned, 'result')) ?? { value: returned };
+    // A validator quotes the value, which the script was not meant to see.
+    if ('problem' in result) throw new TypeError(result.problem);
+    return await withBlobs(() => toText(result.value, 'result'));
+  } catch (cause) {
+    const why = cause instanceof RunsdkError ? cause.message : 'its result does not fit';
+    throw new Undeliverable(why, { cause });
+  }
+}
+
 /** One operation can have many runs. */
 const keyOf = (runId: string, index: number | null): string => `${runId} ${String(index)}`;
 
@@ -94,16 +123,32 @@ function tracedCall(call: Call, take: () => Promise<Reply>): Promise<Reply> {
     `runsdk.call ${call.function}`,
     attributes,
     take,
-    ([how]) =>
-      how === 'value'
-        ? {}
-        : { 'error.type': how === 'notStarted' ? 'CANCELLED' : 'NOT_SERIALIZABLE' },
+    ([how]) => (how === 'notStarted' ? { 'error.type': 'CANCELLED' } : {}),
     (error) => {
       if (error instanceof Suspended) return { 'runsdk.status': 'paused' };
       if (error instanceof OutcomeUnknown) return { 'error.type': 'OUTCOME_UNKNOWN' };
+      if (error instanceof Undeliverable) return { 'error.type': 'NOT_SERIALIZABLE' };
       return { 'error.type': error instanceof ScriptError ? error.code : 'HOST_ERROR' };
     },
   );
+}
+
+function callOf(info: CallInfo, link: CallLink): Call {
+  return {
+    ...info,
+    get context() {
+      return link.context;
+    },
+    get signal() {
+      return link.controller.signal;
+    },
+    requireAuth: (prompt) => void link.ask(prompt),
+    ask: (question, details) => link.ask({ question, details }),
+    progress: (progress) =>
+      void link.ask({ progress: { ...progress, message: progress.message?.toWellFormed() } }),
+    authorization: () => link.ask({ authorization: true }) as string,
+    addLabel: (label) => void link.ask({ label }),
+  };
 }
 
 /** @internal */
@@ -111,11 +156,12 @@ export class Attempt {
   readonly #checked = new CheckedArguments();
   readonly #room = new ArgumentRoom();
   readonly #causes = new Map<string, unknown>();
-  readonly #running = new Map<number, () => AbortController>();
+  readonly #running = new Map<number, CallLink>();
 
   constructor(
     private readonly bridge: Bridge,
     private readonly hooks: Hooks,
+    private readonly iterators: Map<number, HostIterator>,
   ) {}
 
   /** Never rejects. */
@@ -126,34 +172,33 @@ export class Attempt {
     body: string,
     held?: Buffer[],
   ): Promise<void> {
-    // Few functions look at it, and it is dear to make.
-    let made: AbortController | undefined;
-    const controller = (): AbortController => (made ??= new AbortController());
-    this.#running.set(step, controller);
+    const link = new CallLink(this.hooks.context, (request) => this.#ask(step, request));
+    this.#running.set(step, link);
     let reply: Reply = ['hostError', ''];
     let key = '';
     try {
       const { checkedBefore = false, ...info } = fromText(head) as Head;
       delete info.format;
-      const call = this.#callOf(step, info, controller);
+      const call = callOf(info, link);
       key = keyOf(call.runId, call.index);
       const take = (): Promise<Reply> =>
         calls.run(call, () => {
           if (kind === 'review') return this.#review(call, readRecords(body, held) as Request);
           return kind === 'check'
             ? this.#check(call, body, checkedBefore)
-            : this.#take(kind, call, body, () => made?.signal.aborted === true);
+            : this.#take(kind, call, body, step);
         });
-      if (kind === 'run') {
+      if (kind === 'pull') {
+        reply = await tracedCall(call, () => this.#pull(step, fromText(body) as Wanted));
+      } else if (kind === 'run') {
         const timeoutMs = this.hooks.find(call.function)?.options.timeoutMs ?? TIMEOUT_MS;
         reply = await this.#room.enter(body, call, () => tracedCall(call, take), timeoutMs);
       } else {
         reply = await this.#room.enter(body, call, take);
       }
     } catch (error) {
-      this.#causes.set(key, error);
-      if (error instanceof ScriptError) reply = said('scriptError', [error.code, error.message]);
-      if (error instanceof OutcomeUnknown) reply = ['outcomeUnknown', ''];
+      this.#causes.set(key, error instanceof Undeliverable ? error.cause : error);
+      reply = replyToError(error);
     } finally {
       this.#running.delete(step);
       this.bridge.reply(step, ...reply);
@@ -161,7 +206,9 @@ export class Attempt {
   }
 
   signal(step: number): void {
-    this.#running.get(step)?.().abort(new RunsdkError('CANCELLED', 'the call was cancelled'));
+    this.#running
+      .get(step)
+      ?.controller.abort(new RunsdkError('CANCELLED', 'the call was cancelled'));
   }
 
   /** `failedBy` is the index of the call that failed the run. */
@@ -172,25 +219,22 @@ export class Attempt {
       setCause(outcome.error, this.#causes, keyOf(outcome.runId, failedBy));
   }
 
-  #callOf(step: number, info: CallInfo, controller: () => AbortController): Call {
-    const ask = (request: object): unknown => {
-      const answer = guarded(() => this.bridge.ask(step, objectText(request)));
-      if (answer === undefined) throw new Suspended('the call waits for a person');
-      return fromText(answer);
-    };
-    return {
-      ...info,
-      context: this.hooks.context,
-      get signal() {
-        return controller().signal;
-      },
-      requireAuth: (prompt) => void ask(prompt),
-      ask: (question, details) => ask({ question, details }),
-      progress: (progress) =>
-        void ask({ progress: { ...progress, message: progress.message?.toWellFormed() } }),
-      authorization: () => ask({ authorization: true }) as string,
-      addLabel: (label) => void ask({ label }),
-    };
+  #ask(step: number, request: object): unknown {
+    const answer = guarded(() => this.bridge.ask(step, objectText(request)));
+    if (answer === undefined) throw new Suspended('the call waits for a person');
+    return fromText(answer);
+  }
+
+  async #pull(step: number, wanted: Wanted): Promise<Reply> {
+    const iterator = this.iterators.get(wanted.iterator) as HostIterator;
+    this.#running.set(step, iterator.link);
+    try {
+      iterator.link.attach(this.hooks.context, (request) => this.#ask(step, request));
+      return ['value', await iterator.pull(wanted)];
+    } finally {
+      iterator.link.detach();
+      if (iterator.isDone) this.iterators.delete(wanted.iterator);
+    }
   }
 
   async #review(call: Call, request: Request): Promise<Reply> {
@@ -205,12 +249,7 @@ export class Attempt {
     return 'problem' in result ? said('mismatch', result.problem) : ['value', result.text];
   }
 
-  async #take(
-    kind: StepKind,
-    call: Call,
-    body: string,
-    isSignalled: () => boolean,
-  ): Promise<Reply> {
+  async #take(kind: StepKind, call: Call, body: string, step: number): Promise<Reply> {
     if (kind === 'hook') {
       const [name, given] = fromText(body) as [string, unknown[]];
       return ['value', toText(await this.hooks.find(name)?.options.run(...given), 'result')];
@@ -225,27 +264,33 @@ export class Attempt {
     if (kind === 'load')
       return ['value', toText(await this.hooks.loadModule?.(args[0] as string), 'source')];
 
-    const { options, output } = this.hooks.find(call.function) as HostFunction;
+    const { options, output, iterates } = this.hooks.find(call.function) as HostFunction;
     if (kind === 'approval') {
       const rule = options.approval as (...args: unknown[]) => unknown;
       return ['value', toText(await rule(...args), 'verdict')];
     }
 
-    if (kind === 'run' && isSignalled()) return NOT_STARTED;
+    const link = this.#running.get(step) as CallLink;
+    if (kind === 'run' && link.isSignalled) return NOT_STARTED;
     if (kind === 'run') this.#checked.forget(key);
-    const returned = await (kind === 'run' ? options.run(...args) : options.simulate?.(...args));
-    // The function has done its work, so from here on nothing may look like its failure.
-    try {
-      const result = (await output?.check(returned, 'result')) ?? { value: returned };
-      // A validator quotes the value, which the script was not meant to see.
-      if ('problem' in result) throw new TypeError(result.problem);
-      return ['value', toText(result.value, 'result')];
-    } catch (error) {
-      this.#causes.set(key, error);
-      return said(
-        'undeliverable',
-        error instanceof RunsdkError ? error.message : 'its result does not fit',
-      );
+    const given = kind === 'run' ? options.run(...args) : options.simulate?.(...args);
+    // Some clients return a promise of the first page that can also iterate over every page.
+    const returned = iterates && isAsyncIterable(given) ? given : await given;
+    if (!iterates && (output !== undefined || !isIterator(returned)))
+      return ['value', await resultText(returned, output)];
+    const items = (returned ?? []) as Iterable<unknown>;
+    if (kind === 'simulate') {
+      const texts = [];
+      for await (const item of items as unknown as AsyncIterable<unknown>)
+        texts.push(await resultText(item, output));
+      return ['value', `[${texts.join()}]`];
     }
+    const inItsCall = AsyncLocalStorage.snapshot();
+    this.iterators.set(
+      step,
+      new HostIterator(items, link, inItsCall, (item) => resultText(item, output)),
+    );
+    link.detach();
+    return ['iterator', ''];
   }
 }

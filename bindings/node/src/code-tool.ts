@@ -6,7 +6,7 @@ import type { Connection } from './connection.ts';
 import { tableOf } from './functions.ts';
 import type { RunOptions } from './options.ts';
 import { Runtime } from './runtime.ts';
-import type { Decision, LatestOutcome, Request } from './types.ts';
+import type { Attachment, Decision, LatestOutcome, Request } from './types.ts';
 import { objectText, toText } from './values.ts';
 
 /** The options of every run, and those of the tool. */
@@ -15,6 +15,8 @@ export interface CodeToolOptions extends Omit<RunOptions, 'idempotencyKey'> {
   name?: string;
   /** If the declarations are longer than this, 8,000, the model is told to search for them. */
   maxTypeChars?: number;
+  /** The most images and PDFs in one result: by default 10. Give 0 if the model reads only text. */
+  maxFiles?: number;
   /**
    * An id, unique in its scope. It names the conversation's session, and the store keeps the
    * conversation's labels under it.
@@ -59,6 +61,8 @@ export interface CodeCallOptions extends Pick<RunOptions, 'context' | 'onEvent' 
 export interface CodeResult {
   /** All that the model should read. */
   text: string;
+  /** The images and PDFs of the script's result, which `text` refers to. Send them after it. */
+  attachments: Attachment[];
   /** The status of the run. A search is `completed`, and a mistake is `failed`. */
   status: LatestOutcome['status'];
   /** If the model's input was wrong, the error code. */
@@ -117,7 +121,8 @@ export class CodeTool {
   readonly #run: RunOptions;
 
   constructor(runtime: Runtime, options: CodeToolOptions = {}) {
-    const { name, maxTypeChars, conversation, history, newSession, earlierRuns, ...run } = options;
+    const { name, maxTypeChars, maxFiles, conversation, history, newSession, earlierRuns, ...run } =
+      options;
     this.#connection = Runtime.connectionOf(runtime);
     const texts = history?.map((one: unknown) =>
       typeof one === 'string' ? one.toWellFormed() : (one as string),
@@ -125,6 +130,7 @@ export class CodeTool {
     this.#tool = {
       name,
       maxTypeChars,
+      maxFiles,
       conversation,
       history: texts,
       newSession: newSession ?? (texts && randomUUID()),
@@ -157,7 +163,11 @@ export class CodeTool {
   async call(input: unknown, options: CodeCallOptions = {}): Promise<CodeResult> {
     const run = this.#run;
     const { context = run.context, onEvent = run.onEvent, signal = run.signal, ...call } = options;
-    const texts = [toText(jsonOf(input), 'input'), objectText(this.#tool), objectText(call)];
+    const texts = (): string[] => [
+      toText(jsonOf(input), 'input'),
+      objectText(this.#tool),
+      objectText(call),
+    ];
     const given = { ...run, context, onEvent, signal, ...this.#apartFromCaller() };
     return this.#take(
       await callers.run([...(callers.getStore() ?? []), this], () =>

@@ -2,12 +2,14 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 
-import { Attempt, type Hooks } from './attempt.ts';
+import { Attempt, type Hooks, replyToError } from './attempt.ts';
+import { withBlobs } from './blobs.ts';
 import { CompileError, RunsdkError } from './errors.ts';
 import { explain } from './explain.ts';
 import type { WorkOptions, WorkReport } from './fleet.ts';
 import { type Functions, type HostFunction, tableOf } from './functions.ts';
 import { readRecords } from './held.ts';
+import type { HostIterator } from './iterators.ts';
 import { addon, type Bridge, guarded, type MessageKind, type Receive } from './native.ts';
 import type { ResumeOptions, RuntimeOptions } from './options.ts';
 import { withMethods } from './outcome.ts';
@@ -39,6 +41,8 @@ export class Connection {
   /** The last policy function that was set. It is kept because the core may still call it. */
   #policy: PolicyFunction | undefined;
   readonly #operations = new Map<number, Operation>();
+  /** The open iterators, by number. They outlive an attempt that pauses. */
+  readonly #iterators = new Map<number, HostIterator>();
   #nextOperation = 1;
   #closed: Promise<void> | undefined;
 
@@ -101,14 +105,21 @@ export class Connection {
     return this.#start(method, text, {}, undefined);
   }
 
-  /** For a method that runs scripts. `texts` are its arguments before the options. */
-  async attempt<Result>(method: string, texts: string[], given: ResumeOptions): Promise<Result> {
+  /** For a method that runs scripts. `texts` gives its arguments before the options. */
+  async attempt<Result>(
+    method: string,
+    texts: () => string[],
+    given: ResumeOptions,
+  ): Promise<Result> {
     const { context, functions, onEvent, signal, ...options } = given;
     const { specs, byName } = tableOf(functions);
     const find = (name: string): HostFunction | undefined =>
       byName.get(name) ?? this.#functions.get(name);
-    const attempt = new Attempt(this.#bridge, { ...this.#hooks, find, context });
-    const text = `[${[...texts, objectText({ ...options, functions: specs })].join()}]`;
+    const attempt = new Attempt(this.#bridge, { ...this.#hooks, find, context }, this.#iterators);
+    const made = withBlobs(
+      () => `[${[...texts(), objectText({ ...options, functions: specs })].join()}]`,
+    );
+    const text = typeof made === 'string' ? made : await made;
     const start = (): Promise<Result> => this.#start(method, text, { attempt, onEvent }, signal);
     return ['compile', 'check', 'dryRun'].includes(method) ? start() : tracedAttempt(method, start);
   }
@@ -130,7 +141,7 @@ export class Connection {
   /** For `work` and `tick`. */
   async work(method: string, { signal, ...options }: WorkOptions): Promise<WorkReport> {
     const worker = new Worker(options, (step, given) =>
-      this.attempt('answerPrepare', [String(step)], given),
+      this.attempt('answerPrepare', () => [String(step)], given),
     );
     const spec = Object.entries(options).map(([name, given]) => [name, asCallback(given)]);
     const text = `[${objectText(Object.fromEntries(spec) as object)}]`;
@@ -172,17 +183,30 @@ export class Connection {
     });
   }
 
+  async #closeIterator(number: number): Promise<void> {
+    const iterator = this.#iterators.get(number);
+    this.#iterators.delete(number);
+    await iterator?.close();
+  }
+
   #receive(...[kind, id, step, head, body, held, calls]: Parameters<Receive>): void {
     const read = (): unknown => readRecords(body, held, calls);
     const operation = this.#operations.get(id);
-    if (operation === undefined) {
+    if (kind === 'closeIterator') {
+      this.#closeIterator(Number(body)).then(
+        () => this.#bridge.reply(step, 'value', 'null'),
+        (error: unknown) => this.#bridge.reply(step, ...replyToError(error)),
+      );
+    } else if (operation === undefined) {
       // A check or a rule of an attempt that has ended.
       this.#bridge.reply(step, 'hostError', '');
     } else if (kind === 'result' || kind === 'error' || kind === 'closed') {
       this.#operations.delete(id);
       this.#bridge.keepAlive(this.#operations.size);
-      if (kind === 'closed') this.#bridge.release();
-      settle(operation, kind, head, read);
+      if (kind !== 'closed') return settle(operation, kind, head, read);
+      this.#bridge.release();
+      const closing = [...this.#iterators.keys()].map((number) => this.#closeIterator(number));
+      void Promise.allSettled(closing).then(() => settle(operation, kind, head, read));
     } else if (kind === 'event') {
       const tell = async (): Promise<unknown> => await operation.onEvent?.(read() as never);
       operation.inContext(() => tell().catch(() => undefined));

@@ -2,6 +2,7 @@
 
 import { Capability } from './capabilities.ts';
 import { RunsdkError } from './errors.ts';
+import { isGeneratorFunction } from './iterators.ts';
 import {
   type Checker,
   checkerFor,
@@ -10,6 +11,9 @@ import {
   type StandardSchema,
 } from './schema.ts';
 import type { Effect, Verdict } from './types.ts';
+
+/** A function's result, or the items that a script reads with `for await`. */
+type Produced<Result> = Result | AsyncIterable<Result> | IterableIterator<Result>;
 
 export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   description?: string;
@@ -58,10 +62,17 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   /** Paths to keep out of receipts and logs: `card.number` in the arguments, or `result.token`. */
   secret?: readonly string[];
   /** Called instead of `run` in a preview. It returns what `run` would, and must have no effect. */
-  simulate?: (...args: NoInfer<Args>) => NoInfer<Result> | Promise<NoInfer<Result>>;
-  /** Checks the result. The script receives the schema's output. */
+  simulate?: (...args: NoInfer<Args>) => Produced<NoInfer<Result>> | Promise<NoInfer<Result>>;
+  /**
+   * Declares that `run` returns something iterable, which scripts read with `for await`. A
+   * generator function needs no such declaration.
+   */
+  iterates?: boolean;
+  /** The most items of an iterator that a read fetches ahead of the script. The default is 1,000. */
+  batchSize?: number;
+  /** Checks the result, or each item of an iterator. The script receives the schema's output. */
   outputSchema?: StandardSchema<Result, unknown> | JsonSchema;
-  run: (...args: Args) => NoInfer<Result> | Promise<NoInfer<Result>>;
+  run: (...args: Args) => Produced<NoInfer<Result>> | Promise<Produced<NoInfer<Result>>>;
 }
 
 type AnyOptions = FunctionOptions<unknown[]> & { inputSchema?: Schema };
@@ -71,11 +82,14 @@ export class HostFunction {
   readonly input: Checker | undefined;
   /** @internal */
   readonly output: Checker | undefined;
+  /** @internal */
+  readonly iterates: boolean;
 
   /** @internal */
   constructor(/** @internal */ readonly options: AnyOptions) {
     if (typeof options.run !== 'function')
       throw new RunsdkError('INVALID_OPTION', 'a host function needs `run`');
+    this.iterates = options.iterates ?? isGeneratorFunction(options.run);
     this.input =
       options.inputSchema === undefined ? undefined : checkerFor(options.inputSchema, 'input');
     this.output =
@@ -110,13 +124,15 @@ export interface FunctionTable {
   byName: Map<string, HostFunction>;
 }
 
-function specOf(name: string, { options, input, output }: HostFunction): object {
+function specOf(name: string, { options, input, output, iterates }: HostFunction): object {
+  const result = output && (JSON.parse(JSON.stringify(output.json)) as unknown);
   return {
     ...options,
     name,
     run: undefined,
     inputSchema: undefined,
     outputSchema: undefined,
+    iterates: undefined,
     approval: typeof options.approval === 'function' ? 'callback' : options.approval,
     checks: input !== undefined,
     simulate: typeof options.simulate === 'function' ? 'callback' : options.simulate,
@@ -127,7 +143,7 @@ function specOf(name: string, { options, input, output }: HostFunction): object 
       prefixItems: [JSON.parse(JSON.stringify(input.json))],
       minItems: 1,
     },
-    resultSchema: output && (JSON.parse(JSON.stringify(output.json)) as unknown),
+    resultSchema: iterates ? { 'x-runsdk': 'AsyncIterable', items: result ?? {} } : result,
   };
 }
 
@@ -144,7 +160,10 @@ export function tableOf(functions: Functions = {}): FunctionTable {
       } else if (member instanceof HostFunction || typeof member === 'function') {
         const run = (...args: unknown[]): unknown =>
           Reflect.apply(member as () => unknown, space, args);
-        const hosted = member instanceof HostFunction ? member : new HostFunction({ run });
+        const hosted =
+          member instanceof HostFunction
+            ? member
+            : new HostFunction({ run, iterates: isGeneratorFunction(member) });
         table.specs.push(specOf(name, hosted));
         table.byName.set(name, hosted);
       } else if (isNamespace(member) && name.length < 256) {

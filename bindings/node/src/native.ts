@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { RunsdkError } from './errors.ts';
 
 export type StepKind =
-  'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load' | 'hook';
-export type MessageKind = StepKind | 'handle' | 'result' | 'error' | 'event' | 'signal' | 'closed';
+  'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load' | 'hook' | 'pull';
+export type MessageKind =
+  StepKind | 'closeIterator' | 'handle' | 'result' | 'error' | 'event' | 'signal' | 'closed';
 /** A handle to the calls of an outcome. See `calls` in bindings/bridge/message.h. */
 export type UnreadCalls = object;
 export type Receive = (
@@ -21,6 +22,7 @@ export type Receive = (
 export type Reply = [
   how:
     | 'value'
+    | 'iterator'
     | 'scriptError'
     | 'mismatch'
     | 'undeliverable'
@@ -46,6 +48,7 @@ export interface Bridge {
 interface Addon {
   Bridge: new (options: string, receive: Receive) => Bridge;
   modelText(args: Buffer): string;
+  modelContent(args: Buffer): string;
   /** Works once for each handle. */
   takeCalls(calls: UnreadCalls): { body: string; held: Buffer[] | undefined };
 }

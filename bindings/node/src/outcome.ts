@@ -11,8 +11,8 @@ function mayHaveWritten({ status, effect }: CallRecord): boolean {
 }
 
 /** Sends the core only what its text can show, since the calls' arguments can be large. */
-function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): string {
-  const { status, error, wakeAt, logs, calls, session, requests = [] } = this as AnyOutcome;
+function forModel(outcome: LatestOutcome, options: object): Buffer {
+  const { status, error, wakeAt, logs, calls, session, requests = [] } = outcome as AnyOutcome;
   const rest = objectText({
     status,
     error,
@@ -29,7 +29,7 @@ function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): 
     text = '';
   };
 
-  addValue(this, 'value');
+  addValue(outcome, 'value');
   text += ',"calls":[';
   calls.forEach((call, i) => {
     const { function: name, effect, line, reused } = call;
@@ -42,14 +42,25 @@ function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): 
     text += '}';
   });
   pieces.push(Buffer.from(`${text}]},${toText(options, 'options')}]`));
-  return guarded(() => addon.modelText(Buffer.concat(pieces)));
+  return Buffer.concat(pieces);
 }
 
-const METHOD = { value: toModelText, configurable: true, writable: true };
+function toModelText(this: LatestOutcome, options: object = {}): string {
+  return guarded(() => addon.modelText(forModel(this, options)));
+}
 
-/** The method is not enumerable, so an outcome stays plain data to copy, compare and serialize. */
+function toModelContent(this: LatestOutcome, options: object = {}): unknown {
+  return JSON.parse(guarded(() => addon.modelContent(forModel(this, options))));
+}
+
+const METHODS = {
+  toModelText: { value: toModelText, configurable: true, writable: true },
+  toModelContent: { value: toModelContent, configurable: true, writable: true },
+};
+
+/** The methods are not enumerable, so an outcome stays plain data to copy, compare and serialize. */
 export function withMethods<Shape extends LatestOutcome>(outcome: Shape): Shape {
-  return Object.defineProperty(outcome, 'toModelText', METHOD);
+  return Object.defineProperties(outcome, METHODS);
 }
 
 /** The outcome of an input that the core was never given. */

@@ -115,7 +115,7 @@ export class Runtime {
    * of the forms that docs/scripts.md describes.
    */
   async run(source: string, options: RunOptions = {}): Promise<t.Outcome> {
-    return this.#connection.attempt('run', [toText(source, 'source')], options);
+    return this.#connection.attempt('run', () => [toText(source, 'source')], options);
   }
 
   /**
@@ -123,7 +123,7 @@ export class Runtime {
    * argument, and runs none of it.
    */
   async check(source: string, options: CheckOptions = {}): Promise<CheckReport> {
-    return this.#connection.attempt('check', [toText(source, 'source')], options);
+    return this.#connection.attempt('check', () => [toText(source, 'source')], options);
   }
 
   /**
@@ -141,7 +141,7 @@ export class Runtime {
     };
     const number = await this.#connection.attempt<number>(
       'compile',
-      [toText(source, 'source')],
+      () => [toText(source, 'source')],
       given,
     );
     return new Script(this.#connection, number, defaults);
@@ -155,7 +155,7 @@ export class Runtime {
   ): Promise<t.Outcome> {
     return this.#connection.attempt(
       'resume',
-      [toText(checkpoint, 'checkpoint'), toText(decisions, 'decisions')],
+      () => [toText(checkpoint, 'checkpoint'), toText(decisions, 'decisions')],
       options,
     );
   }
@@ -196,7 +196,7 @@ export class Runtime {
     checkpoint: Checkpoint,
     options: Access & Pick<RunOptions, 'functions' | 'allow' | 'context'> = {},
   ): Promise<o.ReplayReport> {
-    return this.#connection.attempt('dryRun', [toText(checkpoint, 'checkpoint')], options);
+    return this.#connection.attempt('dryRun', () => [toText(checkpoint, 'checkpoint')], options);
   }
 
   /** Copies a run as it was at a pause. The new run inherits no approvals. */

@@ -43,7 +43,7 @@ export class Script {
   async run(input?: unknown, options?: ScriptRunOptions): Promise<Outcome> {
     return this.#connection.attempt(
       'runScript',
-      [this.#number, toText(input, 'input')],
+      () => [this.#number, toText(input, 'input')],
       this.#with(options),
     );
   }
@@ -62,7 +62,7 @@ export class Script {
     const outcomes: Outcome[] = [];
     do {
       const slice = all.slice(outcomes.length, outcomes.length + SLICE);
-      const texts = [this.#number, JSON.stringify(slice.map(textOrProblem))];
+      const texts = (): string[] => [this.#number, JSON.stringify(slice.map(textOrProblem))];
       try {
         outcomes.push(...(await this.#connection.attempt<Outcome[]>('map', texts, given)));
       } catch (error) {

@@ -231,6 +231,8 @@ export interface CallRecord {
   result?: unknown;
   /** True if the function did not run, and the call gave the result of an earlier run. */
   reused?: boolean;
+  /** For a call that read on in an iterator or closed it, the index of the call that started it. */
+  continues?: number;
 }
 
 export interface LogLine {
@@ -252,6 +254,29 @@ interface Progress {
    * characters.
    */
   toModelText(options?: { maxChars?: number }): string;
+  /**
+   * That text as the first block, followed by the images and files in `value`: by default at most
+   * 10, of 10 MiB in all.
+   */
+  toModelContent(options?: {
+    maxChars?: number;
+    maxFiles?: number;
+    maxBytes?: number;
+  }): [TextBlock, ...Attachment[]];
+}
+
+export interface TextBlock {
+  type: 'text';
+  text: string;
+}
+
+/** An image or a file for a model. */
+export interface Attachment {
+  type: 'image' | 'file';
+  /** The bytes in base64. */
+  data: string;
+  mediaType: string;
+  name?: string;
 }
 
 export type Outcome = Progress &

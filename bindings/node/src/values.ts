@@ -3,6 +3,7 @@
 import { Decoder } from '../../../src/isolate/guest/values/decode.ts';
 import { encode, type EncodeOptions } from '../../../src/isolate/guest/values/encode.ts';
 import type { Base64 } from '../../../src/isolate/guest/values/format.ts';
+import { base64OfBlob, makeBlob } from './blobs.ts';
 import { RunsdkError } from './errors.ts';
 
 const base64: Base64 = {
@@ -14,12 +15,13 @@ const base64: Base64 = {
 
 const options: EncodeOptions = {
   base64,
+  base64OfBlob,
   // The core holds each value to its run's own limit.
   maxDepth: 1000,
   refuse: ({ code, message }) => new RunsdkError(code, message),
 };
 
-const decoder = new Decoder(base64);
+const decoder = new Decoder(base64, makeBlob);
 
 export function toText(value: unknown, name: string): string {
   return encode(value, name, options);

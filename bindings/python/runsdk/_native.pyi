@@ -1,5 +1,6 @@
 # bindings/bridge/bridge.h has the contract of each method.
 
+def model_content(arguments: str, /) -> str: ...
 def model_text(arguments: str, /) -> str: ...
 
 class Calls:

@@ -190,6 +190,9 @@ class CallRecord:
     """In a failed outcome, the result of a write that took effect, without secrets."""
     reused: bool = False
     """True if the function did not run, and the call gave the result of an earlier run."""
+    continues: int | None = None
+    """For a call that read on in an iterator or closed it, the index of the call that started it.
+    """
 
 
 @dataclass(frozen=True)

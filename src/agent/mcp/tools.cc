@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "agent/mcp/elicitation.h"
+#include "base/model/attachments.h"
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
 #include "runsdk/text.h"
@@ -41,9 +42,29 @@ Value ToolOf(const char* name, const std::string& description, const char* param
        {"annotations", Value::Object({{"readOnlyHint", std::string_view(name) == "search"}})}});
 }
 
+Value McpBlockOf(const ContentBlock& block) {
+  if (block.type == ContentBlock::Type::kText)
+    return Value::Object({{"type", "text"}, {"text", VisibleText(block.text)}});
+  if (block.type == ContentBlock::Type::kImage || block.media_type.starts_with("audio/")) {
+    return Value::Object({{"type", block.type == ContentBlock::Type::kImage ? "image" : "audio"},
+                          {"data", block.data},
+                          {"mimeType", block.media_type}});
+  }
+  const std::string name = block.name.empty() ? "file" : internal::PercentEncoded(block.name);
+  const Value resource = Value::Object(
+      {{"uri", "attachment:///" + name}, {"mimeType", block.media_type}, {"blob", block.data}});
+  return Value::Object({{"type", "resource"}, {"resource", resource}});
+}
+
+Value ToolResult(const std::vector<ContentBlock>& blocks, bool is_error) {
+  ValueWriter content;
+  content.BeginArray();
+  for (const ContentBlock& block : blocks) content.Append(McpBlockOf(block));
+  return Value::Object({{"content", content.EndArray().Finish()}, {"isError", is_error}});
+}
+
 Value TextResult(const std::string& text, bool is_error) {
-  const Value block = Value::Object({{"type", "text"}, {"text", VisibleText(text)}});
-  return Value::Object({{"content", Value::Array({block})}, {"isError", is_error}});
+  return ToolResult({{.text = text}}, is_error);
 }
 
 std::string Argument(const Value& arguments, const char* name) {
@@ -157,7 +178,7 @@ Value McpTools::List() {
   const std::string execute =
       "Runs a script that can call many functions in one go. Find them with `search` first" +
       std::string(ready ? ".\n" : ": there are more than are named here.\n") +
-      runtime_.Instructions(conversation_->selection());
+      runtime_.Instructions(conversation_->selection()) + kOnImages;
   return Value::Array(
       {ToolOf("search",
               "Gives the TypeScript declarations of the functions that a script for `execute` can "
@@ -232,7 +253,7 @@ Value McpTools::Drive(const McpCall& call, const std::string& tool, const Value&
     const std::scoped_lock lock(mutex_);
     if (unreported_.size() < kMaxUnreported) unreported_[given] = outcome.run_id;
   }
-  if (asked.empty()) return TextResult(TextOf(outcome), outcome.failed());
+  if (asked.empty()) return ToolResult(ContentFor(outcome), outcome.failed());
   if (state.rounds >= kMaxRounds)
     return TextResult(outcome.ToModelText(kResultChars) +
                           "\nTo ask the person, call `resume` with the runId " + outcome.run_id,
@@ -360,7 +381,7 @@ bool McpTools::Decide(const McpCall& call, const Request& request, const Value& 
   return true;
 }
 
-std::string McpTools::TextOf(Outcome outcome) {
+std::vector<ContentBlock> McpTools::ContentFor(Outcome outcome) {
   // The model has not heard of the pauses at which a dialog was answered, nor of the logs before.
   if (outcome.usage.pauses > 0 && !outcome.error.resumable) {
     outcome.logs.clear();
@@ -370,9 +391,16 @@ std::string McpTools::TextOf(Outcome outcome) {
     // After a signal the runtime is closed, and the run's id matters more.
     runtime_.Watch(outcome.run_id, {.on_event = note}).wait();
   }
-  std::string text = outcome.ToModelText(kResultChars);
-  if (outcome.failed() && !outcome.error.resumable) return text + "\n" + host_.Unavailable();
-  if (outcome.completed()) return text;
+  // A text file stays in the text, where it is shortened like any other string.
+  std::vector<ContentBlock> blocks =
+      internal::ContentOf(outcome, {.max_chars = kResultChars}, std::not_fn(internal::IsTextType));
+  if (!outcome.completed()) blocks.front().text += AdviceOn(outcome);
+  return blocks;
+}
+
+std::string McpTools::AdviceOn(const Outcome& outcome) {
+  if (outcome.failed() && !outcome.error.resumable) return "\n" + host_.Unavailable();
+  std::string text;
   if (!outcome.requests.empty())
     text +=
         "\nThis is for the person to decide, not for you. Tell them what waits, and that they can "

@@ -43,7 +43,8 @@ class McpTools {
   bool ListenForLogin(const Request& request);
   // Gives false if the request is left as it was.
   bool Decide(const McpCall& call, const Request& request, const Value& result);
-  std::string TextOf(Outcome outcome);
+  std::vector<ContentBlock> ContentFor(Outcome outcome);
+  std::string AdviceOn(const Outcome& outcome);
 
   McpHost& host_;
   McpPeer& peer_;

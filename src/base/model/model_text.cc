@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "base/model/attachments.h"
 #include "base/value/sketch.h"
 #include "runsdk/outcome.h"
 
@@ -259,9 +260,8 @@ std::string Fit(const std::vector<Part>& parts, size_t room) {
   return out;
 }
 
-}  // namespace
-
-std::string ModelText(const Value& outcome, int64_t max_chars) {
+// `value` stands for the outcome's own.
+std::string TextOfOutcome(const Value& outcome, const Value& value, int64_t max_chars) {
   if (max_chars < 1) throw Error(code::kInvalidOption, "max_chars must be at least 1");
   const auto room = static_cast<size_t>(std::min<int64_t>(max_chars, int64_t{1} << 30));
   const Value status = outcome["status"];
@@ -272,7 +272,7 @@ std::string ModelText(const Value& outcome, int64_t max_chars) {
     AddPause(outcome, room, parts);
   } else if (status != "completed") {
     parts.push_back(Fixed("Still running."));
-  } else if (const Value value = outcome["value"]; value.is_undefined()) {
+  } else if (value.is_undefined()) {
     parts.push_back(Fixed("Completed with no result."));
   } else {
     parts.push_back(Sketched("Completed. Result: ", value));
@@ -284,6 +284,44 @@ std::string ModelText(const Value& outcome, int64_t max_chars) {
     if (!part(room).empty()) parts.push_back(std::move(part));
   }
   return Fit(parts, room);
+}
+
+// Arguments may take many megabytes to write out, and only those of a failed run's writes show.
+Value BriefShapeOf(Outcome outcome) {
+  for (CallRecord& call : outcome.calls) {
+    if (!outcome.failed() || call.effect.value_or(Effect::kRead) == Effect::kRead) call.args = {};
+  }
+  return outcome.ToValue();
+}
+
+std::vector<ContentBlock> BlocksOf(const Value& outcome, const ContentLimits& limits,
+                                   const internal::TakesType& takes) {
+  auto [value, blocks] = internal::Detach(outcome["value"], limits, takes);
+  blocks.insert(blocks.begin(), {.text = TextOfOutcome(outcome, value, limits.max_chars)});
+  return std::move(blocks);
+}
+
+}  // namespace
+
+std::vector<ContentBlock> internal::ContentOf(const Outcome& outcome, const ContentLimits& limits,
+                                              const TakesType& takes) {
+  return BlocksOf(BriefShapeOf(outcome), limits, takes);
+}
+
+std::string ModelText(const Value& outcome, int64_t max_chars) {
+  return BlocksOf(outcome, {.max_chars = max_chars}, nullptr).front().text;
+}
+
+std::vector<ContentBlock> ModelContent(const Value& outcome, const ContentLimits& limits) {
+  return BlocksOf(outcome, limits, [](std::string_view) { return true; });
+}
+
+std::string Outcome::ToModelText(int64_t max_chars) const {
+  return ModelText(BriefShapeOf(*this), max_chars);
+}
+
+std::vector<ContentBlock> Outcome::ToModelContent(const ContentLimits& limits) const {
+  return ModelContent(BriefShapeOf(*this), limits);
 }
 
 }  // namespace runsdk

@@ -35,13 +35,4 @@ Decision Request::Succeeded(std::string by, Value result) const {
           .value = std::move(result)};
 }
 
-std::string Outcome::ToModelText(int64_t max_chars) const {
-  // Arguments may take many megabytes to write out, and only those of a failed run's writes show.
-  Outcome brief = *this;
-  for (CallRecord& call : brief.calls) {
-    if (!failed() || call.effect.value_or(Effect::kRead) == Effect::kRead) call.args = {};
-  }
-  return ModelText(brief.ToValue(), max_chars);
-}
-
 }  // namespace runsdk

@@ -147,8 +147,10 @@ struct Delivery {
   uint32_t call = 0;
   Value value{};
   std::optional<Failure> error{};
-  // The value is the first batch of an iterator.
-  bool iterates = false;
+  // See entry::Finished::more.
+  std::optional<bool> more{};
+  // The batch is of a write, which stays unfinished unless the script reads on.
+  bool writes = false;
   // If not empty, it replaces the header's seed from this turn on.
   std::string seed{};
 };
@@ -322,8 +324,8 @@ struct Invoked {
   // With a value: what the function passed to Call::Note and Call::Commit.
   Notes notes{};
   std::optional<ItemChange> change{};
-  // The value is the first batch of an iterator.
-  bool iterates = false;
+  // See entry::Finished::more.
+  std::optional<bool> more{};
 };
 
 // Proof that a call may run with these arguments. Only the gate can make one.

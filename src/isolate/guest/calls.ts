@@ -3,6 +3,7 @@
 import { fromText, toText } from './codec.ts';
 import { runtimeError } from './failure.ts';
 import { Frame, host, type Position, type Setup } from './host.ts';
+import { type Batch, iterable, iteratorOf, type Source } from './iterators.ts';
 import { library } from './library.ts';
 import { takeSeed } from './random.ts';
 import { callerPosition, sourceLine, sourcePosition } from './stack.ts';
@@ -17,6 +18,8 @@ interface Waiting {
   resolve: (value: unknown) => void;
   reject: (error: unknown) => void;
   position: Position | undefined;
+  /** The function's name. A call that continues an iterator has none. */
+  name: string | undefined;
 }
 
 type Namespace = Record<string, unknown>;
@@ -64,14 +67,39 @@ function call(
   return new Promise((resolve, reject) => {
     const text = encodeArguments(name, args, position);
     // Near the end of the stack any step can throw. Once the frame is out, none is left.
-    waiting.set(nextCall, { resolve, reject, position });
+    waiting.set(nextCall, { resolve, reject, position, name });
     host.send(Frame.Call, index, sourceLine(position), text);
     nextCall++;
   });
 }
 
+/** Gives the further calls of the iterator that the call `start` has started. */
+function sourceOf(start: number, name: string, position: Position | undefined): Source {
+  const atStart = current;
+  const step = (type: Frame.Pull | Frame.Close): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      if (current === atStart) {
+        waiting.set(nextCall, { resolve, reject, position, name: undefined });
+        host.send(type, start, sourceLine(position), '');
+        nextCall++;
+      } else if (type === Frame.Close) {
+        resolve(undefined);
+      } else {
+        const problem = `the iterator of ${name} was closed when its script ended. Call the function again`;
+        reject(runtimeError('ITERATOR_LOST', problem));
+      }
+    });
+  return {
+    name,
+    pull: () => step(Frame.Pull) as Promise<Batch>,
+    close: () => step(Frame.Close),
+    error: (message) => runtimeError('SCRIPT_ERROR', message, sourcePosition(position)),
+  };
+}
+
 function hostFunction(name: string, index: number, synchronous: boolean): HostFunction {
-  if (!synchronous) return (...args: unknown[]) => call(name, index, args, callerPosition());
+  if (!synchronous)
+    return (...args: unknown[]) => iterable(call(name, index, args, callerPosition()));
   return (...args: unknown[]) => {
     const position = callerPosition();
     return callAndWait(index, encodeArguments(name, args, position), position);
@@ -105,7 +133,7 @@ function ofCurrentRun(name: string): HostFunction {
       `${name} is not available to this script`,
       sourcePosition(callerPosition()),
     );
-    return new Promise((_, reject) => reject(error));
+    return iterable(new Promise((_, reject) => reject(error)));
   };
 }
 
@@ -174,9 +202,11 @@ export function createFunctions(setup: Setup): Namespace {
   return globals;
 }
 
-export function settleCall(call: number, failed: boolean, text: string): void {
-  const { resolve, reject, position } = waiting.get(call) as Waiting;
+export function settleCall(call: number, type: Frame, text: string): void {
+  const { resolve, reject, position, name } = waiting.get(call) as Waiting;
   waiting.delete(call);
-  if (failed) reject(errorOf(call, text, position));
+  if (type === Frame.Error) reject(errorOf(call, text, position));
+  else if (type === Frame.Batch && name !== undefined)
+    resolve(iteratorOf(fromText(text) as Batch, sourceOf(call, name, position)));
   else resolve(fromText(text));
 }

@@ -19,6 +19,9 @@ export const enum Frame {
   GiveUp = 17,
   Seed = 18,
   Variables = 19,
+  Batch = 20,
+  Pull = 21,
+  Close = 22,
 }
 
 /** What holds for one script, which outside a session is the whole life of a task. Header in base/model/records.h says more. */

@@ -119,7 +119,7 @@ export function receive(type: Frame, index: number, text: string): void {
   try {
     if (type === Frame.Start) start(text);
     else if (type === Frame.Timer) fireTimer();
-    else settleCall(index, type === Frame.Error, text);
+    else settleCall(index, type, text);
     host.drain();
     if (result !== undefined) checkResult(result);
   } catch (thrown) {

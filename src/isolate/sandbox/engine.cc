@@ -119,7 +119,8 @@ void Engine::Serve(const Sandbox& sandbox, uint32_t layers) {
     } else if (frame.type == Frame::Type::kConfigure) {
       Configure(sandbox, frame.number, payload);
     } else {
-      if (frame.type <= Frame::Type::kTimer) natives_.BeginTurn(frame);
+      if (frame.type <= Frame::Type::kTimer || frame.type == Frame::Type::kBatch)
+        natives_.BeginTurn(frame);
       std::array<v8::Local<v8::Value>, 3> arguments = {
           v8::Integer::NewFromUnsigned(isolate_, static_cast<uint32_t>(frame.type)),
           v8::Integer::NewFromUnsigned(isolate_, frame.index), ToV8(isolate_, payload)};

@@ -2,6 +2,7 @@ import { jsonSchema, type ModelMessage, type Tool, type ToolApprovalStatus } fro
 
 import { EventStream } from '../events.ts';
 import {
+  type Attachment,
   type CodeResult,
   type OnRepeat,
   type Outcome,
@@ -34,7 +35,7 @@ export interface CodeInput {
   reset?: boolean;
 }
 
-/** The model gets `text` alone. While the script runs, each event is a preliminary output. */
+/** The model gets `text` and `attachments`. While the script runs, each event is a preliminary output. */
 export type CodeOutput =
   | {
       status: 'running';
@@ -46,6 +47,7 @@ export type CodeOutput =
   | {
       status: Outcome['status'];
       text: string;
+      attachments?: Attachment[];
       runId?: string;
       /** The labels of the conversation, which its next runs start with. */
       labels?: string[];
@@ -63,6 +65,8 @@ export interface CodeToolOptions extends Omit<RunOptions, 'context' | 'signal' |
   by?: string;
   /** Declarations that are longer than this, 8,000, are left for the model to search. */
   maxTypeChars?: number;
+  /** The most images and PDFs in one result: by default 10. Give 0 if the model reads only text. */
+  maxFiles?: number;
   /**
    * The chat's id, which names its session, and under which the store keeps its labels. Without it,
    * both are found in the messages.
@@ -122,6 +126,7 @@ function withoutArguments(event: RunEvent): RunEvent {
 function outputOf({
   status,
   text,
+  attachments,
   mistake,
   runId,
   labels,
@@ -132,6 +137,7 @@ function outputOf({
   return {
     status: status as Outcome['status'],
     text,
+    ...(attachments.length > 0 && { attachments }),
     ...(runId !== undefined && { runId, labels }),
     ...(status === 'paused' || resume
       ? { resume, requests: JSON.parse(requestsJson) as Shown[] }

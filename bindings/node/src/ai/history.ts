@@ -21,10 +21,19 @@ function markOf(output: CodeOutput): Mark | undefined {
   return output.runId === undefined ? undefined : { runId: output.runId };
 }
 
-/** The model reads only `value`. The options stay in the messages, and no provider takes them. */
+/** The model reads the text and the files. The options stay in the messages, and no provider takes them. */
 export function toModelOutput({ output }: { output: CodeOutput }): ToolResultPart['output'] {
   const mark = markOf(output);
-  return { type: 'text', value: output.text, ...(mark && { providerOptions: { runsdk: mark } }) };
+  const marked = mark && { providerOptions: { runsdk: mark } };
+  if (output.status === 'running' || output.attachments === undefined)
+    return { type: 'text', value: output.text, ...marked };
+  const files = output.attachments.map(({ data, mediaType, name }) => ({
+    type: 'file' as const,
+    data: { type: 'data' as const, data },
+    mediaType,
+    filename: name,
+  }));
+  return { type: 'content', value: [{ type: 'text', text: output.text, ...marked }, ...files] };
 }
 
 function isCodeOutput(value: unknown): value is CodeOutput {
@@ -37,6 +46,9 @@ function readResult({ output }: ToolResultPart): { text?: string; mark?: Mark } 
   // UI messages that are converted without the tools give the whole output.
   if (output.type === 'json' && isCodeOutput(output.value))
     return { text: output.value.text, mark: markOf(output.value) };
+  const first = output.type === 'content' ? output.value[0] : undefined;
+  if (first?.type === 'text')
+    return { text: first.text, mark: first.providerOptions?.runsdk as Mark | undefined };
   if (output.type !== 'text') return {};
   return { text: output.value, mark: output.providerOptions?.runsdk as Mark | undefined };
 }

@@ -157,6 +157,7 @@ export class Absence {
     if (type.flags & ts.TypeFlags.BooleanLike) return ['a boolean', true];
     if (type.flags & ts.TypeFlags.Void) return ['nothing', undefined];
     if (isStandard(type, 'Date')) return ['a Date', new Date(0)];
+    if (isStandard(type, 'AsyncGenerator')) return ['an AsyncIterable', (async function* () {})()];
     return this.#subject.elementsOf(type) && ['an array', []];
   }
 

@@ -114,11 +114,13 @@ export class Declarations {
   #ofFunction(member: unknown, path: string): string {
     const described = this.#described.get(member);
     const name = this.#newName({ kind: 'function', path, described });
-    const schemas = new Schemas(described?.result);
-    let result = described?.isFetch
-      ? RESPONSE
-      : this.#ofForms(schemas.formsOf(described?.result), schemas);
-    if (described?.synchronous === false) result = `Promise<${result}>`;
+    const whole = described?.result;
+    const iterates = isPart(whole) && whole['x-runsdk'] === 'AsyncIterable';
+    const schema = iterates ? whole.items : whole;
+    const schemas = new Schemas(schema);
+    let result = described?.isFetch ? RESPONSE : this.#ofForms(schemas.formsOf(schema), schemas);
+    if (iterates) result = `Promise<AsyncGenerator<${result}>> & AsyncIterable<${result}>`;
+    else if (described?.synchronous === false) result = `Promise<${result}>`;
     this.#lines.push(`interface ${name} { ${name}: 0; (...args: any[]): ${result} }`);
     return name;
   }

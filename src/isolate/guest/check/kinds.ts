@@ -27,6 +27,8 @@ const ACCEPTED = new Map<string, Kind[]>([
   ['object', ['object']],
   ['Date', ['Date']],
   ['Uint8Array', []],
+  ['Blob', []],
+  ['File', []],
   ['Set', ['array']],
   ['Map', ['object']],
 ]);

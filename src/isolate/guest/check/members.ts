@@ -147,6 +147,6 @@ export class Members {
     const call = `${key}(${given?.map(quote).join(', ') ?? ''})`;
     if (title === 'a string' && key in Date.prototype) return `Write new Date(${name}).${call}.`;
     if (title === 'a string' && key in Number.prototype) return `Write Number(${name}).${call}.`;
-    return `Use it as ${title}.`;
+    return title === 'an AsyncIterable' ? 'Read it with for await.' : `Use it as ${title}.`;
   }
 }

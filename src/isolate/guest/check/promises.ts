@@ -62,6 +62,8 @@ function operandsOf(node: ts.Node): (ts.Node | undefined)[] {
     return ts.isTaggedTemplateExpression(node.parent.parent) ? [] : [node.expression];
   if (ts.isSpreadElement(node) || ts.isSpreadAssignment(node))
     return changeOf(node) === undefined ? [node.expression] : [];
+  // A call can be read with `for await`, whatever its result is declared to be.
+  if (ts.isForOfStatement(node) && node.awaitModifier !== undefined) return [];
   if (ts.isForOfStatement(node) || ts.isForInStatement(node) || ts.isSwitchStatement(node))
     return [node.expression];
   if (ts.isVariableDeclaration(node) && ts.isArrayBindingPattern(node.name))

@@ -1,6 +1,6 @@
 // Reads the text of a value, which the core has checked.
 
-import { type Base64, TAG, type Tagged, VIEW_NAMES } from './format.ts';
+import { type Base64, type BlobParts, TAG, type Tagged, VIEW_NAMES } from './format.ts';
 import {
   BigInt,
   Date,
@@ -48,7 +48,10 @@ export class Decoder {
   /** The entries of the graph that is being read. */
   private entries: List<unknown> = list();
 
-  constructor(private readonly base64: Base64) {
+  constructor(
+    private readonly base64: Base64,
+    private readonly makeBlob: (parts: BlobParts<Uint8Array<ArrayBuffer>>) => object,
+  ) {
     const globals = globalThis as unknown as Record<string, View | undefined>;
     for (const name of VIEW_NAMES) this.views.set(name, globals[name]);
   }
@@ -91,6 +94,8 @@ export class Decoder {
       case 'error':
         if ((value as Members).name === 'AggregateError') return new AggregateError(NO_ERRORS);
         return new (errorTypes.get((value as Members).name) ?? Error)();
+      case 'blob':
+        return this.blob(value as BlobParts<Tagged<string>>);
       case 'graph':
         return this.graph(value as unknown[]);
       case 'ref':
@@ -152,6 +157,11 @@ export class Decoder {
     for (let i = 0; i < table.length; i++) this.fill(entries[i], table[i]);
     this.entries = list();
     return entries[0];
+  }
+
+  private blob(parts: BlobParts<Tagged<string>>): object {
+    const name = hasOwn(parts, 'name') ? parts.name : undefined;
+    return this.makeBlob({ type: parts.type, name, bytes: this.base64.decode(parts.bytes.value) });
   }
 
   private bytes(name: string, text: string): unknown {

@@ -33,6 +33,7 @@ const { getOwnPropertySymbols } = Object;
 const objectToString = uncurry(Object.prototype.toString);
 const toSpliced = uncurry<unknown[], [number, number], unknown[]>(Array.prototype.toSpliced);
 const isWellFormed = uncurry(String.prototype.isWellFormed);
+const toWellFormed = uncurry(String.prototype.toWellFormed);
 const codePointAt = uncurry(String.prototype.codePointAt);
 const exec = uncurry(RegExp.prototype.exec);
 const timeOf = uncurry(Date.prototype.getTime);
@@ -72,6 +73,8 @@ export interface EncodeOptions {
   wholly?: boolean;
   /** Honours no `toJSON`, refuses every instance of a class, and leaves out an error's own fields. */
   plain?: boolean;
+  /** Gives the bytes of a Blob or a File in base64, or nothing if it cannot. */
+  base64OfBlob: (blob: object) => string | undefined;
   /** Makes the error to throw. */
   refuse: (refusal: Refusal) => Error;
 }
@@ -203,9 +206,22 @@ class Lowering {
     }
     if (kind === 'ArrayBuffer')
       return tag(kind, this.measure(base64.encode(new Bytes(value as ArrayBuffer))));
+    if ((kind === 'Blob' || kind === 'File') && this.options.plain !== true)
+      return this.blob(value, kind);
     if (kind === 'Date') return tag('date', timeOf(value));
     if (kind === 'RegExp') return tag('regexp', [lowerString(sourceOf(value)), flagsOf(value)]);
     return undefined;
+  }
+
+  private blob(value: object, kind: 'Blob' | 'File'): Tagged | undefined {
+    const text = this.options.base64OfBlob(value);
+    if (text === undefined) return undefined;
+    const { type, name } = value as Members;
+    return tag('blob', {
+      type: toWellFormed(String(type)),
+      name: kind === 'File' ? toWellFormed(String(name)) : undefined,
+      bytes: tag('Uint8Array', this.measure(text)),
+    });
   }
 
   private remember<Copy extends object>(value: object, copy: Copy): Copy {

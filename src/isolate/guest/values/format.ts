@@ -13,6 +13,13 @@ export interface Base64 {
   decode(text: string): Uint8Array<ArrayBuffer>;
 }
 
+/** A Blob, or with a name a File. */
+export interface BlobParts<Bytes> {
+  type: string;
+  name?: string;
+  bytes: Bytes;
+}
+
 export const VIEW_NAMES = [
   'Int8Array',
   'Uint8Array',
