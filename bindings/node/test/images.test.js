@@ -58,7 +58,7 @@ test('a Blob and a File cross in both directions, and survive a pause', async (t
     { input: new Blob(['given']) },
   );
   assert.match(paused.requests[0].summary, /File\("a\.txt", "text\/plain", 7 bytes\)/);
-  const [isFile, uploaded, file] = valueOf(await runtime.resume(paused, approveAll(paused)));
+  const [isFile, uploaded, file] = valueOf(await runtime.resume({ continuation: paused.continuation }, approveAll(paused)));
   assert.equal(isFile, true);
   assert.deepEqual(uploaded, [
     ['File', 'a.txt', 'text/plain', 'Grüße'],

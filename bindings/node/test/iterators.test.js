@@ -273,7 +273,7 @@ test('approval and budgets count once for each iterator', async (t) => {
   const policy = {
     default: 'allow',
     rule: [{ function: 'numbers', verdict: 'ask' }],
-    budget: [{ function: 'numbers', limit: 2, over: 'deny' }],
+    budget: [{ name: 'lists', function: 'numbers', limit: 2, over: 'deny' }],
   };
   const seen = new Set();
   function* numbers() {
