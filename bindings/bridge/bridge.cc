@@ -212,7 +212,7 @@ const std::map<std::string_view, Bridge::ImmediateMethod>& Bridge::ImmediateMeth
        }},
       {"add",
        [](Bridge& self, const Value& given) {
-         self.runtime_.Add(ReadFunctions(given, self.steps_));
+         self.runtime_.Replace(ReadReplacedNames(given), ReadFunctions(given, self.steps_));
          return Value();
        }},
       {"forget",

@@ -50,24 +50,35 @@ GrantTerms ReadGrantTerms(const Value& object) {
   return terms;
 }
 
+int64_t RevisionOf(const Value& function) {
+  return function["revision"].As<std::optional<int64_t>>().value_or(0);
+}
+
 FunctionSet ReadFunction(const Value& object, Steps& steps) {
   if (std::optional<FunctionSet> capability = ReadCapability(object, steps))
     return std::move(*capability);
   const auto name = object["name"].As<std::string>();
-  HostFunction function{.options = {.execution = Execution::kCallback}, .run = steps.Runner()};
+  const int64_t revision = RevisionOf(object);
+  HostFunction function{.options = {.execution = Execution::kCallback},
+                        .run = steps.Runner(revision)};
   bool checks = false;
   size_t max_values = 50'000;
   Fields fields(object, "the function " + name);
   fields.Get("name");
+  fields.Get("revision");
   function.options.approval =
-      ReadRule(fields.Get("approval"), "approval", steps.Judge(Message::Kind::kApproval));
-  if (fields.HasCallback("simulate")) function.options.simulate = steps.Simulate();
+      ReadRule(fields.Get("approval"), "approval", steps.Judge(Message::Kind::kApproval, revision));
+  if (fields.HasCallback("simulate")) function.options.simulate = steps.Simulate(revision);
   fields.ReadAll(function.options)
       .ReadAll(function)
       .Read("checks", checks)
       .Read("max_values", max_values)
       .End();
-  if (checks) function.check = steps.Checker(max_values);
+  if (checks) function.check = steps.Checker(max_values, revision);
+  // What was approved for the function that this one replaces must not count for this one. A count
+  // comes out the same in every process that adds the same functions.
+  if (revision > 0 && function.options.version.empty())
+    function.options.version = "replaced-" + std::to_string(revision);
   return FunctionSet().Add(name, std::move(function));
 }
 
@@ -167,6 +178,14 @@ FunctionSet ReadFunctions(const Value& list, Steps& steps) {
   FunctionSet functions;
   ReadEach(list, "functions", [&](const Value& one) { functions.Add(ReadFunction(one, steps)); });
   return functions;
+}
+
+std::vector<std::string> ReadReplacedNames(const Value& list) {
+  std::vector<std::string> names;
+  ReadEach(list, "functions", [&](const Value& one) {
+    if (RevisionOf(one) > 0) names.push_back(one["name"].As<std::string>());
+  });
+  return names;
 }
 
 AuditOptions ReadAuditOptions(const Value& object) {

@@ -22,6 +22,8 @@ Selection ReadSelection(const Value& object, Steps& steps);
 CheckOptions ReadCheckOptions(const Value& object, Steps& steps);
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps);
 FunctionSet ReadFunctions(const Value& list, Steps& steps);
+// The names of the functions in the list that replace an earlier function of the language.
+std::vector<std::string> ReadReplacedNames(const Value& list);
 AuditOptions ReadAuditOptions(const Value& object);
 // These three refuse a filter that is present without a value, so that an unset variable cannot
 // widen what is removed.

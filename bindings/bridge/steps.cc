@@ -8,13 +8,15 @@
 namespace runsdk::bridge {
 namespace {
 
-Value Describe(const CallInfo& info, bool checked_before) {
+Value Describe(const CallInfo& info, bool checked_before, int64_t revision) {
   ValueWriter out;
   out.BeginObject().Member("runId", info.run_id()).Member("index", info.index());
   out.Member("function", info.function()).Member("effect", info.effect());
   out.Member("principal", info.principal()).Member("roles", info.roles());
   out.Member("labels", info.labels()).Member("scope", info.scope());
   out.Member("metadata", info.metadata()).Member("idempotencyKey", info.idempotency_key());
+  out.Member("timeZone", info.time_zone()).Member("valueBytes", info.limits().value_bytes);
+  if (revision > 0) out.Member("revision", revision);
   if (info.has_format_1()) out.Member("format", 1);
   if (checked_before) out.Member("checkedBefore", true);
   return out.EndObject().Finish();
@@ -37,11 +39,13 @@ Value ValueOrThrow(const std::string& how, std::string text) {
   throw UndeliverableResult(code::kNotSerializable, said.As<std::string>());
 }
 
-Value TakeReply(Replies& replies, Message::Kind kind, const CallInfo& info, const Value& args) {
+Value TakeReply(Replies& replies, Message::Kind kind, const CallInfo& info, const Value& args,
+                int64_t revision) {
   if (replies.given.empty()) {
     if (!replies.wanted) {
-      replies.wanted = Value::Object(
-          {{"step", kind}, {"head", Describe(info, false).text()}, {"body", args.text()}});
+      replies.wanted = Value::Object({{"step", kind},
+                                      {"head", Describe(info, false, revision).text()},
+                                      {"body", args.text()}});
     }
     throw std::runtime_error("the step has no reply yet");
   }
@@ -98,22 +102,27 @@ PreparedAttempt::~PreparedAttempt() {
   if (done_) End(std::make_exception_ptr(Error(code::kInterrupted, "`prepare` answered too late")));
 }
 
-decltype(HostFunction::check) Steps::Checker(size_t max_values) {
-  return [this, max_values](const CallInfo& info, const Value& args, Callback<Value> done) {
+decltype(HostFunction::check) Steps::Checker(size_t max_values, int64_t revision) {
+  return [this, max_values, revision](const CallInfo& info, const Value& args,
+                                      Callback<Value> done) {
     if (max_values > 0) {
       size_t count = 0;
       args.ForEachElement([&](const Value& argument) { CountValues(argument, max_values, count); });
     }
-    Begin(Message::Kind::kCheck, info, nullptr, args, std::move(done));
+    Begin(Message::Kind::kCheck, info, nullptr, args, std::move(done), revision);
   };
 }
 
-Rule Steps::Judge(Message::Kind kind) {
-  return Rule::Async([this, kind](const CallInfo& info, const Value& args, Callback<Verdict> done) {
-    Begin(kind, info, nullptr, args, [done = std::move(done)](Result<Value> said) {
-      done(Result<Verdict>::Of([&] { return VerdictOfRule(said.value()); }));
-    });
-  });
+Rule Steps::Judge(Message::Kind kind, int64_t revision) {
+  return Rule::Async(
+      [this, kind, revision](const CallInfo& info, const Value& args, Callback<Verdict> done) {
+        Begin(
+            kind, info, nullptr, args,
+            [done = std::move(done)](Result<Value> said) {
+              done(Result<Verdict>::Of([&] { return VerdictOfRule(said.value()); }));
+            },
+            revision);
+      });
 }
 
 // A reviewer may not return a boolean, because true could mean either "approve" or "ask".
@@ -126,15 +135,16 @@ Reviewer Steps::Review() {
   };
 }
 
-Simulator Steps::Simulate() {
-  return Simulator::Async([this](const CallInfo& info, const Value& args, Callback<Value> done) {
-    Begin(Message::Kind::kSimulate, info, nullptr, args, std::move(done));
-  });
+Simulator Steps::Simulate(int64_t revision) {
+  return Simulator::Async(
+      [this, revision](const CallInfo& info, const Value& args, Callback<Value> done) {
+        Begin(Message::Kind::kSimulate, info, nullptr, args, std::move(done), revision);
+      });
 }
 
-decltype(HostFunction::run) Steps::Runner() {
-  return [this](Call& call, const Value& args, Callback<Value> done) {
-    Begin(Message::Kind::kRun, call, &call, args, std::move(done));
+decltype(HostFunction::run) Steps::Runner(int64_t revision) {
+  return [this, revision](Call& call, const Value& args, Callback<Value> done) {
+    Begin(Message::Kind::kRun, call, &call, args, std::move(done), revision);
   };
 }
 
@@ -154,14 +164,15 @@ Value Steps::CallHook(Call& call, const std::string& name, const Value& args) {
 }
 
 void Steps::Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
-                  Callback<Value> done) {
+                  Callback<Value> done, int64_t revision) {
   if (Replies* const* replies = std::any_cast<Replies*>(&info.context()))
-    return done(Result<Value>::Of([&] { return TakeReply(**replies, kind, info, args); }));
+    return done(
+        Result<Value>::Of([&] { return TakeReply(**replies, kind, info, args, revision); }));
   const auto* prepared = std::any_cast<std::shared_ptr<PreparedAttempt>>(&info.context());
   Begin({.kind = kind,
          .operation = prepared != nullptr ? (*prepared)->operation()
                                           : std::any_cast<int64_t>(info.context()),
-         .head = Describe(info, kind == Message::Kind::kCheck && info.checked_before()),
+         .head = Describe(info, kind == Message::Kind::kCheck && info.checked_before(), revision),
          .body = args},
         call, std::move(done));
 }

@@ -50,13 +50,16 @@ class Steps {
  public:
   explicit Steps(Sink sink) : sink_(std::move(sink)) {}
 
+  // `revision` counts how often the name of the step's function has been given to a new function.
+  // The language finds the function by both, since an attempt keeps the one that it began with.
+  //
   // A validator can spend a kilobyte on each wrong value, in the application's own memory. So
   // arguments of more than `max_values` (0: any number) are refused before it sees them.
-  decltype(HostFunction::check) Checker(size_t max_values);
-  Rule Judge(Message::Kind kind);
+  decltype(HostFunction::check) Checker(size_t max_values, int64_t revision);
+  Rule Judge(Message::Kind kind, int64_t revision = 0);
   Reviewer Review();
-  Simulator Simulate();
-  decltype(HostFunction::run) Runner();
+  Simulator Simulate(int64_t revision);
+  decltype(HostFunction::run) Runner(int64_t revision);
   ModuleLoader Loader();
   // Waits for the result.
   Value CallHook(Call& call, const std::string& name, const Value& args);
@@ -92,7 +95,7 @@ class Steps {
   };
 
   void Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
-             Callback<Value> done);
+             Callback<Value> done, int64_t revision = 0);
   void Begin(Message message, Call* call, Callback<Value> done,
              Callback<ResumeOptions> prepared = nullptr);
 

@@ -152,13 +152,15 @@ struct FunctionOptions {
 struct HostFunction {
   FunctionOptions options{};
   // The JSON Schemas of the array of arguments and of the result. An undefined schema allows
-  // anything. In `parameters_schema`, three keywords have a special meaning:
+  // anything. In `parameters_schema`, four keywords have a special meaning:
   // - "x-runsdk-keys" on an object lists further keys that the object may have. If it is true, the
   //   runtime leaves the object's keys for `check` to judge.
   // - "format": "decimal" on a string makes policies, grants and budgets treat it as a number.
   // - "x-runsdk-takes" tells the check of a script (docs/check.md) that `check` accepts more than
   //   the schema says. On a part it is "anything", or "undefined" for a parameter that may be left
   //   out. On the whole array, "lax" stands for the conversions of pydantic's lax mode.
+  // - "x-runsdk-keywords" on the whole array lets a script give arguments by name, as Python's
+  //   functions expect (docs/python.md). Every step still gets them by position.
   Value parameters_schema{};
   Value result_schema{};
   // Declares that the parameters' names are made up, so requests and policies do not use them.

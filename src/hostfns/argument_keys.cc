@@ -36,21 +36,6 @@ bool Takes(const SchemaForm& form, std::string_view key) {
          });
 }
 
-// To name an unrelated field as the nearest would steer a model to it.
-std::string AdviceOn(std::string_view key, const std::vector<std::string_view>& names) {
-  static constexpr size_t kMostListed = 10;
-  if (names.empty()) return "the object takes none";
-  const auto quoted = [](std::string_view name) { return "\"" + Excerpt(name, 100) + "\""; };
-  const std::string_view nearest = Nearest(key, names);
-  if (IsNear(key, nearest)) return "the nearest is " + quoted(nearest);
-  std::set<std::string_view> others(names.begin(), names.end());
-  others.erase(nearest);
-  std::string text = "there are " + quoted(nearest);
-  for (const std::string_view name : others | std::views::take(kMostListed - 1))
-    text += ", " + quoted(name);
-  return others.size() < kMostListed ? text : text + " and more";
-}
-
 // Calls `visit` with the position of each argument, the argument, and the shapes of its schema.
 void ForEachArgument(
     const HostFunction& function, const Value& args,
@@ -147,7 +132,7 @@ class KeyWalk {
     for (const SchemaPart* part : shape | std::views::join) {
       for (const auto& [name, schema] : part->properties) names.push_back(name);
     }
-    throw ValueMismatch("no such field; " + AdviceOn(key, names));
+    throw ValueMismatch("no such field; " + AdviceOnKey(key, names));
   }
 
   // The branches of a union whose constants and required keys the object fits best. A key of
@@ -220,6 +205,21 @@ bool Mentions(const Value& value, std::string_view text) {
 }
 
 }  // namespace
+
+// To name an unrelated field as the nearest would steer a model to it.
+std::string AdviceOnKey(std::string_view key, const std::vector<std::string_view>& names) {
+  static constexpr size_t kMostListed = 10;
+  if (names.empty()) return "the object takes none";
+  const auto quoted = [](std::string_view name) { return "\"" + Excerpt(name, 100) + "\""; };
+  const std::string_view nearest = Nearest(key, names);
+  if (IsNear(key, nearest)) return "the nearest is " + quoted(nearest);
+  std::set<std::string_view> others(names.begin(), names.end());
+  others.erase(nearest);
+  std::string text = "there are " + quoted(nearest);
+  for (const std::string_view name : others | std::views::take(kMostListed - 1))
+    text += ", " + quoted(name);
+  return others.size() < kMostListed ? text : text + " and more";
+}
 
 Value WithoutUnknownKeys(const HostFunction& function, const Value& args) {
   if (!Mentions(function.parameters_schema, R"("properties")") || !Mentions(args, "{")) return args;

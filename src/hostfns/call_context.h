@@ -35,6 +35,8 @@ struct CallFacts {
   std::shared_ptr<const HostFunction> function;
   uint32_t index = 0;
   ScriptCall made;
+  // Whether an approver has replaced the arguments of `made`.
+  bool edited = false;
   // What an earlier check in this run made of those arguments, or undefined.
   Value checked{};
   // Once it is known, if it is not that of all the calls of its function.

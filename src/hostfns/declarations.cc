@@ -7,6 +7,7 @@
 
 #include "base/text/identifier.h"
 #include "base/text/strings.h"
+#include "hostfns/keywords.h"
 #include "hostfns/names.h"
 #include "hostfns/schema_types.h"
 
@@ -15,19 +16,38 @@ namespace {
 
 using Kind = Value::Kind;
 
+// The keyword-only parameters, as the part of one parameter's declaration that follows its name.
+std::string KeywordObject(const HostFunction& function, const std::vector<Value>& parameters,
+                          size_t first, SchemaTypes& types) {
+  std::string members;
+  bool is_needed = false;
+  for (size_t i = first; i < parameters.size(); ++i) {
+    const bool is_required = IsRequiredKeyword(function, i);
+    is_needed |= is_required;
+    members += (i > first ? "; " : "") + types.NoteOn(parameters[i]) +
+               PropertyName(function.options.parameters.at(i)) + (is_required ? ": " : "?: ") +
+               types.TypeOf(parameters[i], function.parameters_schema);
+  }
+  return (is_needed ? ": { " : "?: { ") + members + " }";
+}
+
 std::string Parameters(const HostFunction& function, SchemaTypes& types) {
   const Value& schema = function.parameters_schema;
   if (schema.kind() != Kind::kObject) return "...args: unknown[]";
   const size_t required = schema["minItems"].As<std::optional<size_t>>().value_or(0);
   const auto parameters = schema["prefixItems"].As<std::optional<std::vector<Value>>>();
+  const std::optional<size_t> keywords = FirstKeywordOnly(function);
   std::set<std::string> names;
   std::string text;
   for (size_t i = 0; parameters && i < parameters->size(); ++i) {
     std::string name = detail::ParameterName(function.options.parameters, i);
     if (!IsIdentifier(name) || IsReservedWord(name)) name = detail::ParameterName({}, i);
+    if (i == keywords) name = "options";
     while (!names.insert(name).second) name += '_';
-    text += (i > 0 ? ", " : "") + types.NoteOn((*parameters)[i]) + name +
-            (i < required ? ": " : "?: ") + types.TypeOf((*parameters)[i], schema);
+    if (i > 0) text += ", ";
+    if (i == keywords) return text + name + KeywordObject(function, *parameters, i, types);
+    text += types.NoteOn((*parameters)[i]) + name + (i < required ? ": " : "?: ") +
+            types.TypeOf((*parameters)[i], schema);
   }
   return text;
 }

@@ -8,11 +8,20 @@
 #include "hostfns/argument_keys.h"
 #include "hostfns/declarations.h"
 #include "hostfns/defaults.h"
+#include "hostfns/keywords.h"
 
 namespace runsdk::internal {
 namespace {
 
 constexpr size_t kMaxMessageBytes = 4096;
+
+Value GivenByPosition(const CallContext& call) {
+  const CallFacts& facts = call.facts();
+  ArgumentSource source = ArgumentSource::kScript;
+  if (call.checked_before()) source = ArgumentSource::kCheckedBefore;
+  if (facts.edited) source = ArgumentSource::kEdit;
+  return ByPosition(*facts.function, facts.made.args, source);
+}
 
 std::variant<Value, Failure> Checked(const CallContext& call, Result<Value> result) {
   try {
@@ -29,7 +38,7 @@ std::variant<Value, Failure> Checked(const CallContext& call, Result<Value> resu
     ++limits.value_depth;
     if (auto failure = CheckFits(args, limits, "the list of checked arguments")) return *failure;
     // Only a schema has defaults. What a check without one adds is the application's own state.
-    return has_defaults && DifferOnlyInDefaults(facts.made.args, facts.checked, args)
+    return has_defaults && DifferOnlyInDefaults(GivenByPosition(call), facts.checked, args)
                ? facts.checked
                : args;
   } catch (const ValueMismatch& mismatch) {
@@ -80,7 +89,7 @@ void Invoker::Check(const std::shared_ptr<const CallContext>& call,
         finish(Checked(*call, std::move(result)));
       };
       const HostFunction& function = *call->facts().function;
-      Value args = call->facts().made.args;
+      Value args = GivenByPosition(*call);
       // A call that has passed before must not fail now, when a person may have approved it.
       if (!call->checked_before() || function.options.unknown_keys == UnknownKeys::kDrop)
         args = WithoutUnknownKeys(function, args);

@@ -219,6 +219,7 @@ CallFacts Attempt::FactsOf(uint32_t call) const {
                   .function = functions_[made.function].function,
                   .index = call,
                   .made = made,
+                  .edited = !ledger().calls()[call].edits.empty(),
                   .checked = ledger().calls()[call].Checked(),
                   .labels = ledger().labels(),
                   .stored = lease_.has_value()};

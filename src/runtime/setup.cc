@@ -13,6 +13,7 @@
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "checkpoint/continuation.h"
+#include "hostfns/keywords.h"
 #include "hostfns/names.h"
 #include "runtime/run_functions.h"
 
@@ -160,9 +161,10 @@ Header NewHeader(const Services& services, const RunOptions& options,
     if (!function.concludes.empty())
       AddTo(header.conclusions, {.function = place, .notes = function.concludes});
     header.functions.push_back(name);
-    if (!function.options.secret.empty())
-      header.secrets[name] =
-          SecretPlacesOf(name, ParameterNames(function), function.options.secret);
+    if (function.options.secret.empty()) return;
+    SecretPlaces& secrets = header.secrets[name];
+    secrets = SecretPlacesOf(name, ParameterNames(function), function.options.secret);
+    AddNamedPlaces(function, secrets.args);
   };
   header.functions.reserve(functions.all().size() + 1);
   for (const auto& [name, function] : functions.all()) add(name, *function);

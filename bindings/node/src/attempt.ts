@@ -21,7 +21,7 @@ export type ModuleLoader = (
 
 /** @internal */
 export interface Hooks {
-  find(name: string): HostFunction | undefined;
+  find(name: string, revision?: number): HostFunction | undefined;
   policy: PolicyFunction;
   reviewer: Reviewer | undefined;
   loadModule: ModuleLoader | undefined;
@@ -29,7 +29,12 @@ export interface Hooks {
 }
 
 /** `checkedBefore` says that the call had passed its check in an earlier attempt. */
-type Head = CallInfo & { checkedBefore?: boolean; format?: number };
+type Head = CallInfo & {
+  checkedBefore?: boolean;
+  format?: number;
+  revision?: number;
+  valueBytes?: number;
+};
 
 /** The core's default for `timeoutMs`. */
 const TIMEOUT_MS = 600_000;
@@ -111,6 +116,7 @@ export class Attempt {
   readonly #checked = new CheckedArguments();
   readonly #room = new ArgumentRoom();
   readonly #causes = new Map<string, unknown>();
+  readonly #hosted = new WeakMap<Call, HostFunction | undefined>();
   readonly #running = new Map<number, () => AbortController>();
 
   constructor(
@@ -133,9 +139,11 @@ export class Attempt {
     let reply: Reply = ['hostError', ''];
     let key = '';
     try {
-      const { checkedBefore = false, ...info } = fromText(head) as Head;
+      const { checkedBefore = false, revision, ...info } = fromText(head) as Head;
       delete info.format;
+      delete info.valueBytes;
       const call = this.#callOf(step, info, controller);
+      this.#hosted.set(call, this.hooks.find(call.function, revision));
       key = keyOf(call.runId, call.index);
       const take = (): Promise<Reply> =>
         calls.run(call, () => {
@@ -145,7 +153,7 @@ export class Attempt {
             : this.#take(kind, call, body, () => made?.signal.aborted === true);
         });
       if (kind === 'run') {
-        const timeoutMs = this.hooks.find(call.function)?.options.timeoutMs ?? TIMEOUT_MS;
+        const timeoutMs = this.#hosted.get(call)?.options.timeoutMs ?? TIMEOUT_MS;
         reply = await this.#room.enter(body, call, () => tracedCall(call, take), timeoutMs);
       } else {
         reply = await this.#room.enter(body, call, take);
@@ -198,7 +206,7 @@ export class Attempt {
   }
 
   async #check(call: Call, body: string, checkedBefore: boolean): Promise<Reply> {
-    const { options, input } = this.hooks.find(call.function) as HostFunction;
+    const { options, input } = this.#hosted.get(call) as HostFunction;
     const refusesKeys = !checkedBefore && options.unknownKeys !== 'drop';
     const key = keyOf(call.runId, call.index);
     const result = await this.#checked.check(key, input as Checker, body, refusesKeys);
@@ -225,7 +233,7 @@ export class Attempt {
     if (kind === 'load')
       return ['value', toText(await this.hooks.loadModule?.(args[0] as string), 'source')];
 
-    const { options, output } = this.hooks.find(call.function) as HostFunction;
+    const { options, output } = this.#hosted.get(call) as HostFunction;
     if (kind === 'approval') {
       const rule = options.approval as (...args: unknown[]) => unknown;
       return ['value', toText(await rule(...args), 'verdict')];

@@ -34,7 +34,8 @@ const asCallback = (given: unknown): unknown => (typeof given === 'function' ? '
 /** @internal */
 export class Connection {
   readonly #bridge: Bridge;
-  readonly #functions: Map<string, HostFunction>;
+  /** Every function that each name has had, oldest first. An attempt may still use an old one. */
+  readonly #functions = new Map<string, HostFunction[]>();
   readonly #hooks: Pick<Hooks, 'policy' | 'reviewer' | 'loadModule'>;
   /** The last policy function that was set. It is kept because the core may still call it. */
   #policy: PolicyFunction | undefined;
@@ -44,7 +45,7 @@ export class Connection {
 
   constructor({ functions, policy, reviewer, loadModule, ...options }: RuntimeOptions) {
     const { specs, byName } = tableOf(functions);
-    this.#functions = byName;
+    this.#remember(byName);
     if (typeof policy === 'function') this.#policy = policy;
     this.#hooks = {
       policy: (call, args) => (this.#policy as PolicyFunction)(call, args),
@@ -63,8 +64,17 @@ export class Connection {
 
   add(functions: Functions): void {
     const { specs, byName } = tableOf(functions);
-    this.do('add', toText(specs, 'functions'));
-    for (const [name, hosted] of byName) this.#functions.set(name, hosted);
+    const revised = specs.map((spec: { name?: string }) => {
+      const revision = this.#functions.get(spec.name ?? '')?.length;
+      return revision === undefined ? spec : { ...spec, revision };
+    });
+    this.do('add', toText(revised, 'functions'));
+    this.#remember(byName);
+  }
+
+  #remember(byName: Map<string, HostFunction>): void {
+    for (const [name, hosted] of byName)
+      this.#functions.set(name, [...(this.#functions.get(name) ?? []), hosted]);
   }
 
   setPolicy(policy: Policy): void {
@@ -81,7 +91,7 @@ export class Connection {
     const given = `${toText(call, 'call')},${toText(specOfPolicy(policy), 'policy')}`;
     return explain(
       (replies) => this.do('explainPolicy', `[${given},${JSON.stringify(replies)}]`),
-      this.#functions.get(call.function),
+      this.#functions.get(call.function)?.at(-1),
     );
   }
 
@@ -105,8 +115,8 @@ export class Connection {
   async attempt<Result>(method: string, texts: string[], given: ResumeOptions): Promise<Result> {
     const { context, functions, onEvent, signal, ...options } = given;
     const { specs, byName } = tableOf(functions);
-    const find = (name: string): HostFunction | undefined =>
-      byName.get(name) ?? this.#functions.get(name);
+    const find = (name: string, revision = 0): HostFunction | undefined =>
+      byName.get(name) ?? this.#functions.get(name)?.[revision];
     const attempt = new Attempt(this.#bridge, { ...this.#hooks, find, context });
     const text = `[${[...texts, objectText({ ...options, functions: specs })].join()}]`;
     const start = (): Promise<Result> => this.#start(method, text, { attempt, onEvent }, signal);

@@ -67,7 +67,11 @@ export class Runtime {
     return runtime.#connection;
   }
 
-  /** Adds host functions. Attempts that start after this call can use them. */
+  /**
+   * Adds host functions. Attempts that start after this call can use them. A function replaces an
+   * earlier one of the same name. What was approved for the earlier one then counts only if both
+   * have the same `version`.
+   */
   add(functions: Functions): this {
     this.#connection.add(functions);
     return this;

@@ -102,6 +102,8 @@ export interface CallInfo<Context = unknown> {
   readonly labels: readonly string[];
   readonly scope: string;
   readonly metadata: unknown;
+  /** The run's IANA time zone. */
+  readonly timeZone: string;
   readonly context: Context;
   /** A key that is the same each time this call is tried, in any process. */
   readonly idempotencyKey: string;

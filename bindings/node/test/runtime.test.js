@@ -20,6 +20,34 @@ import { z } from 'zod';
 
 import { approveAll, assertFails, keys, open, scratch, valueOf } from './support.js';
 
+test('a name that is added again gets the new function, without the old approvals', async (t) => {
+  const runtime = open(t, { keys });
+  const pay = (value, version) => hostFunction({ approval: true, version, run: () => value });
+  const resume = (paused) =>
+    runtime.resume({ continuation: paused.continuation, decisions: approveAll(paused) });
+  runtime.add({ pay: () => 'free', swap: () => void runtime.add({ pay: pay('old') }) });
+  assert.equal(valueOf(await runtime.run('await swap(); return pay()')), 'free');
+
+  const paused = await runtime.run('return pay()');
+  runtime.add({ pay: pay('new') });
+  const askedAgain = await resume(paused);
+  assert.equal(askedAgain.status, 'paused');
+  assert.equal(valueOf(await resume(askedAgain)), 'new');
+
+  runtime.add({ pay: pay('one', '1') });
+  const versioned = await runtime.run('return pay()');
+  runtime.add({ pay: pay('same', '1') });
+  assert.equal(valueOf(await resume(versioned)), 'same');
+});
+
+test("a function can read its run's time zone", async (t) => {
+  const runtime = open(t, { functions: { zone: () => currentCall().timeZone } });
+  assert.equal(
+    valueOf(await runtime.run('return zone()', { timeZone: 'Asia/Tokyo' })),
+    'Asia/Tokyo',
+  );
+});
+
 test('a run pauses, is decided elsewhere, and resumes in a new runtime', async (t) => {
   const store = join(scratch(t), 'runs.db');
   const paid = [];

@@ -4,6 +4,7 @@ from . import _system  # noqa: F401  (first, to say why before a library fails t
 from ._call import Call, Verdict, current_call
 from ._capabilities import Credential, Endpoint, FileBackend, FileInfo, Files, Http, Kv, Mount
 from ._code_tool import ChatAnswer, CodeResult, CodeTool
+from ._converters import register_converter
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._events import EventStream
 from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
@@ -129,4 +130,5 @@ __all__ = [
     "Verdict",
     "WorkReport",
     "current_call",
+    "register_converter",
 ]

@@ -4,14 +4,14 @@ import hashlib
 import inspect
 import json
 import typing
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from typing import Any, Unpack
 
 import pydantic
 
 from ._code_tool import CodeResult, CodeToolOptions, ConversationOptions
-from ._errors import ScriptError
-from ._functions import FunctionOptions, HostFunction
+from ._errors import RunsdkError, ScriptError
+from ._functions import Effect, FunctionOptions, HostFunction, ToolOptions
 from ._inputs import Input
 from ._options import StartOptions
 from ._outcome import Event
@@ -37,6 +37,29 @@ class ToolFunction(HostFunction):
     ) -> None:
         super().__init__(run, **options)
         self.signature = ToolSignature(given, returns)
+
+
+def check_names(option: str, names: Iterable[str], tools: Collection[str]) -> None:
+    """An option for a misspelt name would otherwise be ignored."""
+    if stray := set(names) - set(tools):
+        raise RunsdkError("INVALID_OPTION", f"{option} names {min(stray)}, which is no tool here")
+
+
+def options_by_name(
+    tools: Collection[str], effects: Mapping[str, Effect] | None, options: ToolOptions
+) -> dict[str, Any]:
+    """The options of each converted tool."""
+    effects = effects or {}
+    check_names("effects", effects, tools)
+    return {name: {"effect": effects.get(name, "write"), **options} for name in tools}
+
+
+def return_type_of(function: Callable[..., Any]) -> Any:
+    try:
+        hints = typing.get_type_hints(getattr(function, "func", function), include_extras=True)
+    except (NameError, TypeError):
+        return Any
+    return hints.get("return", Any)
 
 
 def unless_mcp_error(result: Any) -> Any:

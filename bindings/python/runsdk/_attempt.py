@@ -5,7 +5,9 @@ import contextlib
 import contextvars
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+import logging
+import traceback
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +35,15 @@ _CallKey = tuple[str, int | None]
 # or waits would otherwise hold many times its text in memory.
 _KEPT_CHARS = 2**20
 
+_STEPS = {
+    "check": "the check of {}",
+    "approval": "the approval rule of {}",
+    "policy": "the policy, for {},",
+    "review": "the reviewer, for {},",
+    "simulate": "the simulation of {}",
+    "load": "load_module",
+}
+
 MAY_CALL: contextvars.ContextVar[asyncio.Event | None] = contextvars.ContextVar("runsdk.may_call")
 """While this is set and its event is clear, an attempt of this context begins no further call."""
 
@@ -59,7 +70,7 @@ class Attempt:
         self,
         bridge: Bridge,
         threads: Threads,
-        functions: Mapping[str, HostFunction],
+        functions: Mapping[str, Sequence[HostFunction]],
         hooks: Hooks,
         context: Any,
         on_event: Callable[[Event], object] | None,
@@ -78,6 +89,8 @@ class Attempt:
         self._may_call = MAY_CALL.get(None)
         # A run that one of the functions starts is part of a call that has begun.
         self._variables.run(MAY_CALL.set, None)
+        # The function that was last checked under each name, which a policy's step does not say.
+        self._in_use: dict[str, HostFunction] = {}
         # What the script gave for each call, and as far as there is room, the output of its check.
         self._checked: dict[_CallKey, tuple[str, Checked | None]] = {}
         self._kept_chars = 0
@@ -106,7 +119,9 @@ class Attempt:
         self, kind: str, step: int, head: str, body: str
     ) -> tuple[Call, asyncio.Task[_Reply]]:
         def ask(request: dict[str, Any]) -> Any:
-            return self._ask(step, encode_options(request, self._decimals_for(call)))
+            return self._ask(
+                step, encode_options(request, self._decimals_for(call), call._crossing)
+            )
 
         call = Call(decode(head), self._context, ask)
         variables = self._variables.copy()
@@ -170,7 +185,20 @@ class Attempt:
             self._causes[call.run_id, call.index] = error
             if isinstance(error, ScriptError):
                 return said("scriptError", error.code, error.message)
+            if not isinstance(error, Suspended | OutcomeUnknown):
+                self._log(call, _STEPS.get(kind, "{}").format(call.function) + " raised", error)
             return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
+
+    def _log(self, call: Call, what: str, error: BaseException) -> None:
+        """For an exception that the script is not shown, so that the application learns of it."""
+        log = functools.partial(logging.getLogger("runsdk").error, "%s: %s%s", call.run_id, what)
+        if (hosted := self._in_use.get(call.function)) is None or not hosted.has_secrets:
+            return log("", exc_info=error)
+        # The exception's message may quote a secret.
+        stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+        log(
+            f" ({type(error).__name__}; the function has secrets, so its text is left out)\n{stack}"
+        )
 
     async def _run(self, call: Call, body: str) -> _Reply:
         attributes: Attributes = {
@@ -203,14 +231,18 @@ class Attempt:
             result = await self._invoke(call, self.parts[name], *given)
             # What a client of an object store returns for a write need not be a value.
             result = None if name.endswith((" write", " remove")) else result
-            return "value", encode(result, "result", decimals=self._decimals_for(call))
+            return "value", encode(
+                result, "result", decimals=self._decimals_for(call), view=call._crossing().view
+            )
         if kind == "load" and hooks.load_module is not None:
             source = await self._invoke(call, hooks.load_module, *decode(body))
             return "value", encode(source, "source")
         if kind == "review" and hooks.reviewer is not None:
             verdict = await self._invoke(call, hooks.reviewer, call, build(Request, decode(body)))
             return "value", encode(verdict, "verdict")
-        hosted = self._functions.get(call.function)
+        if kind == "check" and call.function in self._functions:
+            self._in_use[call.function] = self._functions[call.function][call._revision]
+        hosted = self._in_use.get(call.function)
         if kind == "check" and hosted is not None:
             if self._may_call is not None:
                 await self._may_call.wait()
@@ -269,6 +301,7 @@ class Attempt:
                 return "value", hosted.signature.result.text(result, self._decimals_for(call))
             except Exception as error:
                 self._causes[call.run_id, call.index] = error
+                self._log(call, f"the result of {call.function} cannot cross", error)
                 why = error.message if isinstance(error, RunsdkError) else "its result does not fit"
                 return said("undeliverable", why)
 

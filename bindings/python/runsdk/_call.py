@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ._crossing import Crossing
 from ._errors import RunsdkError
 from ._outcome import Approvers
 
@@ -40,6 +41,8 @@ class Call:
         """The labels of everything that the run has received so far."""
         self.scope: str = info["scope"]
         self.metadata: Any = info["metadata"]
+        self.time_zone: str = info["timeZone"]
+        """The run's IANA time zone."""
         self.idempotency_key: str = info["idempotencyKey"]
         """A key that is the same each time this call is tried, in any process."""
         self.context = context
@@ -48,6 +51,15 @@ class Call:
         self._ask = ask
         self._checked_before: bool = info.get("checkedBefore", False)
         self._journal_format: int | None = info.get("format")
+        self._value_bytes: int = info["valueBytes"]
+        self._revision: int = info.get("revision", 0)
+
+    def _crossing(self) -> Crossing:
+        """For one value that goes to the call's script."""
+        names_tuples = self._journal_format != 1
+        return Crossing(
+            self.time_zone, self._value_bytes, self.cancelled, names_tuples=names_tuples
+        )
 
     def require_auth(self, provider: str, url: str = "", reason: str = "") -> None:
         """Pauses the run until someone has logged in.

@@ -5,19 +5,31 @@ from typing import Any
 
 import pydantic
 
+from ._typed_dicts import with_backports
+
 Node = dict[str, Any]
 Path = list[str | int]
 
 # The nodes that list the fields of a model, a dataclass or a TypedDict.
 WITH_FIELDS = ("model-fields", "dataclass-args", "typed-dict")
 MAPPINGS = ("dict", "ordered-dict", "frozendict", "counter")
+COLLECTIONS = ("list", "tuple", "set", "frozenset", "deque")
 
 _LISTS = ("steps", "choices", "definitions", "fields", "computed_fields")
 
 
+def is_old_typed_dict(error: pydantic.PydanticUserError) -> bool:
+    return error.code == "typed-dict-version"
+
+
 def core_schema_of(annotation: Any) -> Node:
     """Raises PydanticUserError for a type that pydantic does not know."""
-    adapter = pydantic.TypeAdapter(annotation)
+    try:
+        adapter = pydantic.TypeAdapter(annotation)
+    except pydantic.PydanticUserError as error:
+        if not is_old_typed_dict(error):
+            raise
+        adapter = pydantic.TypeAdapter(with_backports(annotation, {}))
     adapter.rebuild()
     return inline_keys(dict(adapter.core_schema))
 
@@ -33,7 +45,10 @@ def rewrite(
 
     Nodes of the types in `skip` stay as they are, with all that is in them.
     """
-    if node.get("type") in skip:
+    # A field of a named tuple has no type before pydantic 2.14.
+    if "type" not in node:
+        return {**node, "schema": rewrite(node["schema"], change, config, skip=skip)}
+    if node["type"] in skip:
         return node
     config = node.get("config") or config or {}
 
@@ -68,6 +83,16 @@ def around(when: str, function: Callable[..., Any], node: Node) -> Node:
     """A node that calls `function` "before", "after" or, with "wrap", in the place of `node`."""
     call = {"type": "no-info", "function": function}
     return {"type": f"function-{when}", "function": call, "schema": node}
+
+
+def is_named_tuple(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+def named_tuple_of(node: Node) -> Any:
+    """The class of a named tuple's node, or None. Before pydantic 2.14, the node is a "call"."""
+    kind = node.get("function" if node["type"] == "call" else "cls")
+    return kind if node["type"] in ("call", "named-tuple") and is_named_tuple(kind) else None
 
 
 def fields_of(node: Node) -> dict[str, Node]:

@@ -13,6 +13,7 @@ from ._core_schemas import (
     contains,
     fields_of,
     is_map,
+    named_tuple_of,
     paths_of,
     spelling_of,
 )
@@ -43,6 +44,7 @@ class _Generator(GenerateJsonSchema):
         ours |= dict.fromkeys(("set", "frozenset"), self._set)
         ours |= dict.fromkeys(("function-before", "function-wrap", "function-plain"), self._changed)
         ours |= dict.fromkeys(WITH_FIELDS, self._fields)
+        ours |= dict.fromkeys(("named-tuple", "call"), self._named_tuple)
         self._plain: Any = super().build_schema_type_to_method()
         return self._plain | ours
 
@@ -106,6 +108,14 @@ class _Generator(GenerateJsonSchema):
         if is_map(schema):
             return {"x-runsdk": "Map", "propertyNames": self._part(schema, "keys_schema"), **values}
         return dict(self._plain[schema["type"]](schema))
+
+    def _named_tuple(self, schema: Node) -> Node:
+        declared: Node = self._plain[schema["type"]](schema)
+        if self.mode == "validation" or (kind := named_tuple_of(schema)) is None:
+            return declared
+        properties = dict(zip(kind._fields, declared.get("prefixItems", ()), strict=True))
+        fields = {"properties": properties, "required": list(properties)}
+        return {"type": "object", **fields, "additionalProperties": False}
 
     def _set(self, schema: Node) -> Node:
         items = self._part(schema, "items_schema")

@@ -17,8 +17,9 @@ from typing import Any
 
 import pydantic
 
+from ._crossing import Crossing
 from ._decimals import Decimals, number_of
-from ._errors import RunsdkError
+from ._errors import RunsdkError, Unconvertible
 from ._parse import MAX_SAFE_INTEGER
 from ._values import UNDEFINED, JsError, Map, Members, Pairs, RegExp, TypedArray
 
@@ -43,8 +44,9 @@ class AsMap:
 
 
 class _Refusal(Exception):
-    def __init__(self, problem: str) -> None:
+    def __init__(self, problem: str, cause: BaseException | None = None) -> None:
         self.problem = problem
+        self.cause = cause
         self.path = ""
 
     def under(self, key: object) -> "_Refusal":
@@ -102,7 +104,7 @@ def _leaf(value: object, decimals: Decimals = "number") -> object:
             return NotImplemented
         case dt.datetime():
             if value.utcoffset() is None:
-                raise _Refusal("is a datetime without a time zone, so it is no moment in time")
+                raise _Refusal("is a datetime without a time zone, and no run's zone applies here")
             return _tag("date", (value - EPOCH) // dt.timedelta(milliseconds=1))
         case dt.date() | dt.time():
             return value.isoformat()
@@ -110,7 +112,9 @@ def _leaf(value: object, decimals: Decimals = "number") -> object:
             return _DURATION.dump_python(value, mode="json")
         case decimal.Decimal():
             return _decimal(value, decimals)
-        case uuid.UUID() | os.PathLike() | pydantic.AnyUrl():
+        case os.PathLike():
+            return _string(os.fsdecode(value))
+        case uuid.UUID() | pydantic.AnyUrl():
             return _string(str(value))
         case bytes() | bytearray() | memoryview():
             return _tag("Uint8Array", base64.b64encode(bytes(value)).decode())
@@ -122,9 +126,6 @@ def _leaf(value: object, decimals: Decimals = "number") -> object:
 
 
 def _fields(value: object) -> Mapping[str, Any] | None:
-    if isinstance(value, pydantic.BaseModel):
-        # By its own rules, which may leave out or hide fields.
-        return value.model_dump(by_alias=True)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return None
@@ -143,7 +144,7 @@ def _are_plain(keys: Iterable[object]) -> bool:
 class _Lowering:
     """Makes plain JSON data. Objects in `shared` go into a table, leaving references."""
 
-    def __init__(self, shared: set[int], decimals: Decimals, view: View | None) -> None:
+    def __init__(self, shared: set[int], decimals: Decimals, view: View) -> None:
         self.shared = shared
         self.decimals = decimals
         self.view = view
@@ -157,7 +158,10 @@ class _Lowering:
         # Most values are one of these, and `_leaf` takes several times as long to say so.
         if kind is str and value.isascii() or kind is int and abs(value) <= MAX_SAFE_INTEGER:
             return value
-        seen = value if self.view is None or kind is dict else self.view(value)
+        try:
+            seen = value if kind is dict else self.view(value)
+        except Unconvertible as error:
+            raise _Refusal(str(error), error.__cause__) from None
         if type(seen) is not dict and (leaf := _leaf(seen, self.decimals)) is not NotImplemented:
             return leaf
         key = id(value)
@@ -195,12 +199,12 @@ class _Lowering:
             case JsError():
                 members = {"name": value.name, "message": value.message, **value.fields}
                 return _tag("error", self._object(members))
-            case pydantic.RootModel():
-                return self.lower(value.model_dump(by_alias=True))
         fields = _fields(value)
         if fields is not None:
             return self._object(fields)
-        hint = "is an await missing?" if hasattr(value, "__await__") else "only data can cross"
+        hint = "only data can cross, so convert it, or use runsdk.register_converter"
+        if hasattr(value, "__await__"):
+            hint = "is an await missing?"
         raise _Refusal(f"is of type {type(value).__name__}; {hint}")
 
     def _each(self, members: Iterable[tuple[object, object]]) -> list[object]:
@@ -226,7 +230,11 @@ class _Lowering:
 def encode(
     value: object, name: str, *, decimals: Decimals = "number", view: View | None = None
 ) -> str:
-    """`name` is what an error calls the value, as in `result.rows[3]`."""
+    """`name` is what an error calls the value, as in `result.rows[3]`.
+
+    `view` is usually that of a Crossing. The default knows no time zone.
+    """
+    view = view or Crossing().view
     try:
         lowering = _Lowering(set(), decimals, view)
         data = lowering.lower(value)
@@ -236,7 +244,9 @@ def encode(
         lowering.table[0] = lowering.lower(value)
         return _dumps(_tag("graph", lowering.table))
     except _Refusal as refusal:
-        raise RunsdkError("NOT_SERIALIZABLE", f"{name}{refusal.path} {refusal.problem}") from None
+        raise RunsdkError(
+            "NOT_SERIALIZABLE", f"{name}{refusal.path} {refusal.problem}"
+        ) from refusal.cause
     except RecursionError:
         raise RunsdkError("SIZE_LIMIT", f"{name} is nested too deeply for Python") from None
 
@@ -245,7 +255,14 @@ def encode_list(values: Iterable[object], name: str) -> str:
     return "[" + ",".join(encode(value, f"{name}[{i}]") for i, value in enumerate(values)) + "]"
 
 
-def encode_options(options: Mapping[str, object], decimals: Decimals = "number") -> str:
+def encode_options(
+    options: Mapping[str, object],
+    decimals: Decimals = "number",
+    crossing: Callable[[], Crossing] = Crossing,
+) -> str:
     """Each member by itself, so that what one shares is no matter for another."""
-    members = (f"{_dumps(k)}:{encode(v, k, decimals=decimals)}" for k, v in options.items())
+    members = (
+        f"{_dumps(k)}:{encode(v, k, decimals=decimals, view=crossing().view)}"
+        for k, v in options.items()
+    )
     return "{" + ",".join(members) + "}"

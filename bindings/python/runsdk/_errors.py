@@ -34,6 +34,10 @@ class OutcomeUnknown(Exception):
     """Raise it when a host function cannot tell whether its effect happened, as on a time-out."""
 
 
+class Unconvertible(Exception):
+    """A part of a value cannot cross. The message is a sentence that lacks only its subject."""
+
+
 class Suspended(BaseException):
     """Raised by `require_auth` and `ask` to leave the host function.
 

@@ -10,6 +10,8 @@ from ._decimals import Decimals
 from ._errors import RunsdkError
 from ._signature import Signature
 
+Effect = Literal["read", "write", "destructive"]
+
 
 class ToolOptions(TypedDict, total=False):
     unknown_keys: Literal["refuse", "drop"]
@@ -23,7 +25,13 @@ class ToolOptions(TypedDict, total=False):
 class FunctionOptions(ToolOptions, total=False):
     description: str
     """Describes the function to a model. The default is its docstring."""
-    effect: Literal["read", "write", "destructive"]
+    input_schema: Mapping[str, Any]
+    """A JSON Schema that replaces the parameters' annotations. A script then passes one value. The
+    function gets its members as keywords, or all of it if its only parameter is not one of them.
+    """
+    output_schema: Mapping[str, Any]
+    """A JSON Schema that replaces the return annotation."""
+    effect: Effect
     idempotent: bool
     """Declares that a second call with the same idempotency key is harmless, so a call whose
     outcome is unknown is retried.
@@ -57,17 +65,38 @@ class FunctionOptions(ToolOptions, total=False):
     """
 
 
+def _signature_of(run: Callable[..., Any], options: FunctionOptions) -> Signature:
+    given, returned = options.get("input_schema"), options.get("output_schema")
+    if given is None and returned is None:
+        return Signature(run, options.get("secret") or ())
+    # Only here, since jsonschema is slow to import.
+    from ._json_schemas import SchemaResult, SchemaSignature
+
+    secret = options.get("secret") or ()
+    signature = Signature(run, secret) if given is None else SchemaSignature(run, given)
+    if returned is not None:
+        signature.result = SchemaResult(returned)
+    return signature
+
+
 class HostFunction:
     """A function with its options. Its annotations give the argument check and the declaration."""
 
     def __init__(self, run: Callable[..., Any], **options: Unpack[FunctionOptions]) -> None:
         self.run = run
         self.options = options
-        self.signature = Signature(run, options.get("secret") or ())
+        self.signature = _signature_of(run, options)
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self.options.get("secret")) or self.signature.holds_secrets
 
     def spec(self, name: str, decimals: Decimals) -> dict[str, Any]:
         is_ours = inspect.isfunction(self.run) or inspect.ismethod(self.run)
         spec = {"description": inspect.getdoc(self.run) if is_ours else None, **self.options}
+        spec = {
+            key: one for key, one in spec.items() if key not in ("input_schema", "output_schema")
+        }
         spec |= {hook: "callback" for hook in ("approval", "simulate") if callable(spec.get(hook))}
         return {**self.signature.spec(decimals), **spec, "name": name, "checks": True}
 
@@ -80,9 +109,20 @@ class FunctionTable:
     def __init__(self, functions: Functions | None, decimals: Decimals) -> None:
         self._decimals = decimals
         self.specs: list[dict[str, Any]] = []
-        self.by_name: dict[str, HostFunction] = {}
+        self.by_name: dict[str, list[HostFunction]] = {}
+        """Every function that a name has had, oldest first. An attempt may still use an old one."""
         self.hooks: Hooks = {}
         self._add(functions or {}, "")
+
+    def revised(self, more: "FunctionTable") -> list[dict[str, Any]]:
+        """The specs of `more`, each with the number of earlier functions of its name, if any."""
+        counts = (len(self.by_name.get(spec.get("name", ""), ())) for spec in more.specs)
+        return [s | {"revision": n} if n else s for s, n in zip(more.specs, counts, strict=True)]
+
+    def extend(self, more: "FunctionTable") -> None:
+        for name, functions in more.by_name.items():
+            self.by_name.setdefault(name, []).extend(functions)
+        self.hooks.update(more.hooks)
 
     def _add(self, functions: Functions, prefix: str) -> None:
         for key, member in functions.items():
@@ -97,7 +137,7 @@ class FunctionTable:
             elif isinstance(member, HostFunction) or callable(member):
                 hosted = member if isinstance(member, HostFunction) else HostFunction(member)
                 self.specs.append(hosted.spec(name, self._decimals))
-                self.by_name[name] = hosted
+                self.by_name[name] = [hosted]
             else:
                 problem = f"functions: {name} must be a function, a HostFunction or a dict of them"
                 raise RunsdkError("INVALID_OPTION", problem)

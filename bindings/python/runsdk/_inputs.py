@@ -1,7 +1,6 @@
 """Checks one argument against its type."""
 
 import contextlib
-import contextvars
 import datetime as dt
 import functools
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError
 
+from ._call import current_call
 from ._core_schemas import (
     WITH_FIELDS,
     Node,
@@ -20,8 +20,10 @@ from ._core_schemas import (
     rewrite,
     spelling_of,
 )
+from ._crossing import zone_named
 from ._decimals import Decimals, denoised
 from ._declarations import closed, declare
+from ._errors import Unconvertible
 from ._numbers import number_problem
 from ._shown import SPELLINGS, Fields
 from ._unknown_keys import refusing_unknown_keys
@@ -30,8 +32,7 @@ from ._unknown_keys import refusing_unknown_keys
 _NEVER_STRICT = {"decimal", "uuid", "date", "time", "timedelta", "enum", "tuple", "set"}
 _NEVER_STRICT |= {"frozenset", "deque", "model", "dataclass", "ordered-dict", "counter"}
 
-GIVEN_TIMES: contextvars.ContextVar[set[dt.datetime]] = contextvars.ContextVar("runsdk.times")
-"""The datetimes that the check under way has read, as against those that defaults have made."""
+_DATETIME = SchemaValidator({"type": "datetime"})
 
 
 class Mismatch(Exception):
@@ -80,9 +81,31 @@ def checked_by(validate: Callable[[Any], Any]) -> Node:
     return around("after", lambda given: validate(_with_long_floats(given)), {"type": "any"})
 
 
-def _note_time(time: dt.datetime) -> dt.datetime:
-    GIVEN_TIMES.get(set()).add(time)
-    return time
+def _run_zone() -> dt.tzinfo:
+    try:
+        return zone_named(current_call().time_zone)
+    except Unconvertible as error:
+        raise ValueError(f"it {error}") from None
+
+
+def _with_zone(given: Any) -> dt.datetime:
+    time: dt.datetime = _DATETIME.validate_python(given)
+    return time if time.utcoffset() is not None else time.replace(tzinfo=_run_zone())
+
+
+def _without_zone(given: Any) -> dt.datetime:
+    try:
+        return _with_zone(given).astimezone(_run_zone()).replace(tzinfo=None)
+    except OverflowError:
+        raise ValueError("it is outside the years 1 to 9999") from None
+
+
+def _in_run_zone(node: Node) -> Node:
+    """Reads a date and time that a script gives without a zone as one in the run's zone."""
+    if constraint := node.get("tz_constraint"):
+        return around("before", _without_zone if constraint == "naive" else _with_zone, node)
+    # Not before, or a union such as `date | datetime` would take another branch.
+    return around("after", _with_zone, node)
 
 
 def _spelt(node: Node, config: Node) -> Node:
@@ -119,7 +142,7 @@ def _for_scripts(node: Node, config: Node) -> Node:
     if kind == "enum" and all(isinstance(one.value, Decimal) for one in node["members"]):
         return around("before", _as_decimal, node)
     if kind == "datetime":
-        return around("after", _note_time, node)
+        return _in_run_zone(node)
     if kind == "generator":
         return {**node, "type": "list"}
     # A model's own `__init__` goes past our validator.

@@ -4,11 +4,12 @@ import atexit
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
 from ._attempt import Hooks
 from ._connection import Connection
+from ._crossing import Crossing, crossing_for
 from ._decode import decode
 from ._encode import encode_options
 from ._errors import RunsdkError
@@ -56,6 +57,8 @@ class Lifecycle:
         self._link: Connection | None = None
         self._refusal: str | None = None
         self._policy_file: str | None = None
+        # What `add` has told the core, in order, since a later function may replace an earlier one.
+        self._added: list[str] = []
         self._mcp: list[dict[str, Any]] = []
         with _open_lock, self._connection() as link:
             if policy is not None:
@@ -66,6 +69,9 @@ class Lifecycle:
     def _has_store(self) -> bool:
         return bool(self._options.get("store"))
 
+    def _crossing_for(self, run: Mapping[str, Any]) -> Crossing:
+        return crossing_for(run, self._options.get("limits") or {})
+
     @contextlib.contextmanager
     def _connection(self) -> Iterator[Connection]:
         with self._lock:
@@ -74,6 +80,8 @@ class Lifecycle:
             if self._link is None:
                 options = encode_options({**self._options, "functions": self._table.specs})
                 self._link = Connection(options, self._options.get("max_threads") or 256)
+                for text in self._added:
+                    self._link.bridge.do("add", text)
                 for given in self._mcp:
                     text = encode_options({**given, "required": False})
                     self._link.start("connectMcp", f"[{text}]").result.result()

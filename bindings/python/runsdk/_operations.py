@@ -1,6 +1,7 @@
 """The ways in which the methods of a runtime call the core."""
 
 import collections
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -64,7 +65,8 @@ class Operations(Lifecycle):
         table = FunctionTable(options.pop("functions", None), self._decimals)
         functions = collections.ChainMap(table.by_name, self._table.by_name)
         context, on_event = options.pop("context", None), options.pop("on_event", None)
-        last = encode_options({**options, "functions": table.specs}, self._decimals)
+        crossing = functools.partial(self._crossing_for, options)
+        last = encode_options({**options, "functions": table.specs}, self._decimals, crossing)
         with self._connection() as link:
             if options.get("session") or method == "callCodeTool":
                 link.may_have_sessions = True

@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable
+import logging
 from typing import Any
 
 import pydantic
 from pydantic_core import ErrorDetails, SchemaSerializer, SchemaValidator, ValidationError
 
+from ._call import current_call
 from ._core_schemas import (
     MAPPINGS,
     WITH_FIELDS,
@@ -17,16 +18,22 @@ from ._core_schemas import (
     contains,
     core_schema_of,
     is_map,
+    is_old_typed_dict,
+    named_tuple_of,
     rewrite,
 )
+from ._crossing import has_attributes
 from ._decimals import Decimals
 from ._declarations import declare
 from ._decode import decode
+from ._dumping import CROSSING, build_serializer, dump, without_converted_classes
 from ._encode import AsMap, encode
-from ._errors import RunsdkError
+from ._errors import RunsdkError, Unconvertible
 from ._inputs import build_validator, path_of, without_noise
+from ._result_types import converting
 from ._shown import fields_of
 from ._stand_ins import OTHER_TYPE, guarding_stand_ins
+from ._typed_dicts import ADVICE
 
 _CLASSES = ("model", "dataclass")
 # The messages of these are the application's, and may quote what the script is not to see.
@@ -63,7 +70,9 @@ def _for_results(node: Node, config: Node) -> Node:
 
 def _is_of_another_class(issue: ErrorDetails) -> bool:
     given = issue["input"]
-    return issue["type"] in _WRONG_CLASS and fields_of(given) is not None
+    return issue["type"] in _WRONG_CLASS and (
+        fields_of(given) is not None or has_attributes(type(given))
+    )
 
 
 def _dumping_maps(node: Node, config: Node) -> Node:
@@ -84,9 +93,11 @@ class Result:
         self._schema: Node | None = None
         if annotation not in (inspect.Signature.empty, Any, object):
             try:
-                self._schema = core_schema_of(annotation)
-            except pydantic.PydanticUserError:
-                return
+                self._schema = rewrite(core_schema_of(annotation), without_converted_classes)
+            except pydantic.PydanticUserError as error:
+                if is_old_typed_dict(error):
+                    problem = f"the result type {annotation} is neither declared nor checked"
+                    logging.getLogger("runsdk").warning("%s; %s", problem, ADVICE)
 
     def declared(self, decimals: Decimals) -> Node:
         return {} if self._schema is None else declare(self._schema, "serialization", decimals)
@@ -95,16 +106,25 @@ class Result:
         """Validates, and dumps only the annotation's fields. Raises RunsdkError."""
         if self._is_nothing:
             return "null"
+        crossing = current_call()._crossing()
         if self._schema is not None:
-            result = self._validated(result)
-            if self._serializer is not None:
-                result = self._serializer.to_python(result, by_alias=True, warnings="error")
-        return encode(result, "result", decimals=decimals)
+            token = CROSSING.set(crossing)
+            try:
+                result = self._validated(result)
+                if self._serializer is not None:
+                    result = dump(self._serializer, result, crossing, warnings="error")
+            except Unconvertible as error:
+                problem = f"result, or a part of it, {error}"
+                raise RunsdkError("NOT_SERIALIZABLE", problem) from error.__cause__
+            finally:
+                CROSSING.reset(token)
+        return encode(result, "result", decimals=decimals, view=crossing.view)
 
     @functools.cached_property
     def _validator(self) -> SchemaValidator:
         schema = rewrite(self._schema or {}, _without_conversions, skip=_CLASSES)
-        return build_validator(rewrite(rewrite(schema, _for_results), guarding_stand_ins))
+        schema = rewrite(rewrite(schema, _for_results), guarding_stand_ins)
+        return build_validator(rewrite(schema, converting))
 
     @functools.cached_property
     def _serializer(self) -> SchemaSerializer | None:
@@ -112,12 +132,12 @@ class Result:
         schema = self._schema or {}
 
         def matters(node: Node) -> bool:
-            return node["type"] in WITH_FIELDS or is_map(node) or "serialization" in node
+            has_fields = node["type"] in WITH_FIELDS or named_tuple_of(node) is not None
+            return has_fields or is_map(node) or "serialization" in node
 
         if not contains(schema, matters):
             return None
-        build: Callable[..., SchemaSerializer] = SchemaSerializer
-        return build(rewrite(schema, _dumping_maps), _use_prebuilt=False)
+        return build_serializer(rewrite(schema, _dumping_maps))
 
     def _validated(self, result: Any) -> Any:
         validate = functools.partial(self._validator.validate_python, strict=False, by_name=True)
@@ -129,7 +149,8 @@ class Result:
             # That must not turn a model into one of another class.
             if not any(map(_is_of_another_class, issues)):
                 with contextlib.suppress(ValidationError, RunsdkError):
-                    return validate(decode(encode(result, "result", decimals="string")))
+                    view = CROSSING.get().view
+                    return validate(decode(encode(result, "result", decimals="string", view=view)))
             issue = issues[0]
             why = "a validator failed" if issue["type"] in _OWN_ERRORS else issue["msg"]
             problem = f"{path_of('result', issue['loc'])} does not fit its annotation: {why}"

@@ -78,13 +78,17 @@ class Runtime(Oversight, Fleet, Sessions):
         return register
 
     def add(self, functions: Functions) -> Self:
-        """Adds host functions. Attempts that start after this call can use them."""
+        """Adds host functions. Attempts that start after this call can use them.
+
+        A function replaces an earlier one of the same name. What was approved for the earlier one
+        then counts only if both have the same `version`.
+        """
         table = FunctionTable(functions, self._decimals)
         with self._connection() as link:
-            link.bridge.do("add", encode_list(table.specs, "functions"))
-            self._table.by_name.update(table.by_name)
-            self._table.hooks.update(table.hooks)
-            self._table.specs += table.specs
+            text = encode_list(self._table.revised(table), "functions")
+            link.bridge.do("add", text)
+            self._table.extend(table)
+            self._added.append(text)
         return self
 
     async def connect_mcp(

@@ -1,11 +1,10 @@
 import json
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ._blocking import blocking
 from ._connection import Connection
-from ._decimals import Decimals
 from ._encode import encode
 from ._errors import RunsdkError
 from ._options import ScriptRunOptions, StartOptions
@@ -20,9 +19,9 @@ class _NotLoaded(Exception):
     """A fork has given the runtime a new link, which does not know the script."""
 
 
-def _text_or_problem(value: object, decimals: Decimals) -> object:
+def _text_or_problem(text_of: Callable[[object], str], value: object) -> object:
     try:
-        return encode(value, "input", decimals=decimals)
+        return text_of(value)
     except RunsdkError as error:
         return {"code": error.code, "message": error.message.encode(errors="replace").decode()}
     except Exception:
@@ -44,7 +43,7 @@ class Script:
 
     async def run(self, input: Any = UNDEFINED, **options: Unpack[ScriptRunOptions]) -> Outcome:
         """Runs the script like `Runtime.run`. With `reuse`, it acts as a `map` of one input."""
-        text = encode(input, "input", decimals=self._runtime._decimals)
+        text = self._encoder(options)(input)
         return (await self._call("runScript", text, options))[0]
 
     async def map(self, inputs: Iterable[Any], **options: Unpack[StartOptions]) -> list[Outcome]:
@@ -56,11 +55,21 @@ class Script:
         """
         if isinstance(inputs, str | bytes | Mapping):
             raise RunsdkError("INVALID_OPTION", "map takes a list of inputs")
-        texts = [_text_or_problem(value, self._runtime._decimals) for value in inputs]
+        text_of = self._encoder(options)
+        texts = [_text_or_problem(text_of, value) for value in inputs]
         return await self._call("map", json.dumps(texts, separators=(",", ":")), options)
 
     run_sync = blocking(run)
     map_sync = blocking(map)
+
+    def _encoder(self, options: Mapping[str, Any]) -> Callable[[object], str]:
+        """Gives the text of an input for runs with these options."""
+        zone = options.get("time_zone") or self._defaults.get("time_zone")
+        run = {"time_zone": zone, "limits": options.get("limits") or self._options["limits"]}
+        runtime = self._runtime
+        return lambda input: encode(
+            input, "input", decimals=runtime._decimals, view=runtime._crossing_for(run).view
+        )
 
     async def _load(self) -> None:
         ended = await self._runtime._attempt("compile", lambda _: [self._source], {**self._options})

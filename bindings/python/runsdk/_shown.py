@@ -54,8 +54,6 @@ def fields_of(value: object) -> Fields | None:
 @dataclasses.dataclass(frozen=True)
 class Shown:
     decimals: Decimals
-    given_times: Collection[dt.datetime] = ()
-    """One of these that has no time zone is an error. A default may be such a time."""
     with_secrets: bool = True
 
     def text(self, value: object, where: str) -> str:
@@ -74,7 +72,7 @@ class Shown:
             case Decimal():
                 number = number_of(value) if self.decimals == "number" else None
                 return str(value) if number is None else number
-            case dt.datetime() if value.utcoffset() is None and value not in self.given_times:
+            case dt.datetime() if value.utcoffset() is None:
                 return value.isoformat()
             case pydantic.RootModel():
                 return self._view(value.root)

@@ -1,6 +1,5 @@
 """Makes the argument check and the schemas of a function from its annotations."""
 
-import datetime as dt
 import functools
 import inspect
 import json
@@ -13,18 +12,24 @@ from pydantic.fields import FieldInfo
 
 from ._approved import restore
 from ._call import Call
-from ._core_schemas import core_schema_of
+from ._core_schemas import core_schema_of, is_old_typed_dict
 from ._decimals import Decimals
 from ._decode import decode, has_lost_date
 from ._encode import TAG
 from ._errors import RunsdkError
-from ._inputs import GIVEN_TIMES, Input, Mismatch
+from ._inputs import Input, Mismatch
+from ._keywords import objects_taken_by
 from ._parse import parse
 from ._results import Result
 from ._shown import Shown
+from ._typed_dicts import ADVICE
 from ._values import UNDEFINED
 
 _Parameter = inspect.Parameter
+_KINDS: dict[object, str] = {
+    _Parameter.POSITIONAL_OR_KEYWORD: "either",
+    _Parameter.KEYWORD_ONLY: "keyword",
+}
 _UNDEFINED_TEXT = '{"$runsdk":"undefined"}'
 
 
@@ -45,6 +50,8 @@ class _Slot:
     default: Callable[[], Any]
     annotation: Any = Any
     is_rest: bool = False
+    kind: str = "position"
+    """How a script is meant to give it: by "position", by "keyword", or "either"."""
 
 
 def _slot_of(parameter: _Parameter) -> _Slot:
@@ -55,26 +62,35 @@ def _slot_of(parameter: _Parameter) -> _Slot:
         given = None if whole in (Any, object) else Input(core_schema_of(whole))
     except pydantic.PydanticUserError as error:
         problem = f"no script can give the parameter {parameter.name}"
-        raise RunsdkError("INVALID_OPTION", f"{problem}; bind it with functools.partial") from error
+        advice = ADVICE if is_old_typed_dict(error) else "bind it with functools.partial"
+        raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}") from error
 
     def default() -> Any:
         return parameter.default if field is None else field.get_default(call_default_factory=True)
 
     required = parameter.default is parameter.empty if field is None else field.is_required()
     is_rest = parameter.kind == parameter.VAR_POSITIONAL
-    return _Slot(parameter.name, given, required, default, annotation, is_rest)
+    return _Slot(
+        parameter.name,
+        given,
+        required,
+        default,
+        annotation,
+        is_rest,
+        _KINDS.get(parameter.kind, "position"),
+    )
 
 
-def _is_call(parameter: _Parameter) -> bool:
+def is_call(parameter: _Parameter) -> bool:
     return parameter.annotation in (Call, Call | None)
 
 
-def _bound_keywords(function: Any) -> set[str]:
+def bound_keywords(function: Any) -> set[str]:
     """A signature shows these as defaults, but they are the application's, not a script's."""
     function = inspect.unwrap(function, stop=lambda f: isinstance(f, functools.partial))
     if not isinstance(function, functools.partial):
         return set()
-    return set(function.keywords) | _bound_keywords(function.func)
+    return set(function.keywords) | bound_keywords(function.func)
 
 
 def _undefined_places(body: str) -> set[int]:
@@ -89,21 +105,18 @@ def _holds_secret(slot: _Slot) -> bool:
 
 
 class Signature:
-    """A script passes arguments by position, keyword-only ones too. `Call` parameters are ours."""
+    """Arguments arrive by position, since the core puts those that a script names in their places.
+
+    `Call` parameters are ours.
+    """
 
     def __init__(self, function: Callable[..., Any], secret: Collection[str] = ()) -> None:
         self._secret = secret
-        try:
-            signature = inspect.signature(function, eval_str=True)
-        except ValueError:
-            signature = inspect.signature(lambda *args: None)
-        except NameError as error:
-            problem = f"cannot read the annotations of {function!r}: {error}"
-            raise RunsdkError("INVALID_OPTION", problem) from error
-        bound = _bound_keywords(function)
+        signature = self.read(function)
+        bound = bound_keywords(function)
         parameters = signature.parameters.values()
         self._all = [p for p in parameters if p.kind != p.VAR_KEYWORD and p.name not in bound]
-        slots = [_slot_of(p) for p in self._all if not _is_call(p)]
+        slots = [_slot_of(p) for p in self._all if not is_call(p)]
         self._rest = next((slot for slot in slots if slot.is_rest), None)
         self._slots = slots if self._rest is None else slots[: slots.index(self._rest)]
         if self._rest is not None and (hidden := next(filter(_holds_secret, slots), None)):
@@ -111,6 +124,20 @@ class Signature:
             raise RunsdkError("INVALID_OPTION", f"{problem}; take a list in its place")
         # The signature of a class is that of its `__init__`, which returns None.
         self.result = Result(Any if inspect.isclass(function) else signature.return_annotation)
+
+    @staticmethod
+    def read(function: Callable[..., Any]) -> inspect.Signature:
+        try:
+            return inspect.signature(function, eval_str=True)
+        except ValueError:
+            return inspect.signature(lambda *args: None)
+        except NameError as error:
+            problem = f"cannot read the annotations of {function!r}: {error}"
+            raise RunsdkError("INVALID_OPTION", problem) from error
+
+    @functools.cached_property
+    def holds_secrets(self) -> bool:
+        return any(map(_holds_secret, self._slots))
 
     @property
     def _has_types(self) -> bool:
@@ -122,14 +149,20 @@ class Signature:
             spec["max_values"] = 0
         if self._rest is None:
             spec["parameters"] = [slot.name for slot in self._slots]
+            declared = [s.input.declared(decimals) if s.input else {} for s in self._slots]
             spec["parameters_schema"] = {
-                "prefixItems": [s.input.declared(decimals) if s.input else {} for s in self._slots],
+                "prefixItems": declared,
                 "minItems": max(
                     (i + 1 for i, s in enumerate(self._slots) if s.required), default=0
                 ),
                 "x-runsdk-fills-defaults": True,
                 "x-runsdk-takes": "lax",
             }
+            if not self._slots or self._slots[-1].kind != "position":
+                spec["parameters_schema"]["x-runsdk-keywords"] = [
+                    {"kind": s.kind, "required": s.required, "objects": objects_taken_by(one)}
+                    for s, one in zip(self._slots, declared, strict=True)
+                ]
         elif self._has_types:
             # It takes anything. The core keeps approved defaults only where there is a schema.
             spec["parameters_schema"] = True
@@ -137,6 +170,9 @@ class Signature:
 
     def check(self, body: str, decimals: Decimals, *, refuse_unknown_keys: bool) -> Checked:
         """`body` is the text of what the script gave. Raises Mismatch."""
+        if body == "[{}]" and not self._slots and self._rest is None:
+            # It names all the arguments of a function that has none.
+            body = "[]"
         args, undefined, count = decode(body), _undefined_places(body), len(self._slots)
         if self._rest is None and set(range(count, len(args))) - undefined:
             raise Mismatch(f"too many arguments: it takes {count}")
@@ -144,9 +180,7 @@ class Signature:
             raise Mismatch("a Date is invalid, or outside the years 1 to 9999")
         # A field that is undefined is left out, so that it gets its default and not None.
         defined = decode(body, undefined_members=False) if f":{_UNDEFINED_TEXT}" in body else args
-        times: set[dt.datetime] = set()
-        GIVEN_TIMES.set(times)
-        shown = Shown(decimals, times)
+        shown = Shown(decimals)
         values, texts = [], []
         for i, slot in enumerate(self._slots_for(len(args))):
             if i >= len(args) and slot.required:
@@ -183,13 +217,13 @@ class Signature:
         args: list[Any] = []
         keywords: dict[str, Any] = {}
         for parameter in self._all:
-            is_call = _is_call(parameter)
+            is_ours = is_call(parameter)
             if parameter.kind == parameter.VAR_POSITIONAL:
                 args.extend(remaining)
             elif parameter.kind != parameter.KEYWORD_ONLY:
-                args.append(call if is_call else next(remaining))
-            elif is_call or self._rest is None:
-                keywords[parameter.name] = call if is_call else next(remaining)
+                args.append(call if is_ours else next(remaining))
+            elif is_ours or self._rest is None:
+                keywords[parameter.name] = call if is_ours else next(remaining)
         return args, keywords
 
     def _slots_for(self, count: int) -> list[_Slot]:
@@ -202,7 +236,8 @@ class ToolSignature(Signature):
     def __init__(self, given: Input, returns: Any) -> None:
         super().__init__(lambda input: None)
         default = functools.partial(given.check, {}, "input", refuse_unknown_keys=False)
-        required = bool(given.declared("number").get("required"))
+        declared = given.declared("number")
+        required = bool(declared.get("required")) or "object" not in declared.get("type", "object")
         self._slots = [_Slot("input", given, required, default)]
         self.result = Result(returns)
 

@@ -12,13 +12,11 @@ from typing import Any
 import pydantic
 from pydantic_core import PydanticCustomError, PydanticKnownError, ValidationError
 
-from ._core_schemas import WITH_FIELDS, Node, around, fields_of, paths_of
+from ._core_schemas import COLLECTIONS, WITH_FIELDS, Node, around, fields_of, paths_of
 from ._unknown_keys import init_keys
 
 OTHER_TYPE = "other_type"
 """The type of the error for a value that may not stand for a model."""
-
-_COLLECTIONS = ("list", "tuple", "set", "frozenset", "deque")
 
 # Set while a union looks for a branch that takes the value as it is.
 _EXACT = contextvars.ContextVar("runsdk.exact", default=False)
@@ -91,6 +89,6 @@ def guarding_stand_ins(node: Node, config: Node) -> Node:
         return around("before", _guard(node, config), node)
     if node["type"] == "union":
         return around("wrap", _exact_first, node)
-    if node["type"] in _COLLECTIONS:
+    if node["type"] in COLLECTIONS:
         return around("before", _collection, node)
     return _with_own_init(node, config) if node.get("custom_init") else node

@@ -14,7 +14,7 @@ try:
     from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
     from langgraph.errors import GraphInterrupt
     from langgraph.prebuilt import ToolRuntime
-    from langgraph.types import interrupt
+    from langgraph.types import Command, interrupt
 except ImportError as error:
     raise ImportError("runsdk.langgraph needs the package langgraph") from error
 import pydantic
@@ -27,24 +27,47 @@ from ._call_order import CallOrder
 from ._code_tool import ChatAnswer, CodeResult, CodeTool, ConversationOptions, apart_from
 from ._core_schemas import core_schema_of
 from ._errors import RunsdkError, ScriptError
-from ._functions import HostFunction, ToolOptions
+from ._functions import Effect, HostFunction, ToolOptions
 from ._inputs import Input
 from ._runtime import Runtime
 from ._shown import Fields, fields_of
 
 __all__ = ["code_tool", "from_tools"]
 
+_HOW_TO_ANSWER = 'resume with True, False, {"approved": ..., "by": ...} or a list of decisions'
 _NOTHING_KEPT = "In this conversation, no variables are kept from one script to the next."
 
 
 def from_tools(
-    tools: Iterable[BaseTool], *, approval: Collection[str] = (), **options: Unpack[ToolOptions]
+    tools: Iterable[BaseTool],
+    *,
+    approval: Collection[str] = (),
+    effects: Mapping[str, Effect] | None = None,
+    **options: Unpack[ToolOptions],
 ) -> dict[str, HostFunction]:
-    """`approval` names those that pause the script. No middleware sees the calls inside one."""
-    functions = {tool.name: _function_of(tool, tool.name in approval, options) for tool in tools}
-    if stray := set(approval) - set(functions):
-        raise RunsdkError("INVALID_OPTION", f"approval names {min(stray)}, which is no tool here")
-    return functions
+    """`approval` names those that pause the script. No middleware sees the calls inside one.
+
+    `effects` gives the effect of tools by name. That of any other is "write".
+    """
+    named = {tool.name: tool for tool in tools}
+    _agents.check_names("approval", approval, named)
+    own = _agents.options_by_name(named, effects, options)
+    return {name: _function_of(tool, name in approval, own[name]) for name, tool in named.items()}
+
+
+def _code_of(tool: BaseTool) -> Any:
+    return getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
+
+
+def _result_type_of(tool: BaseTool) -> Any:
+    returns = _agents.return_type_of(_code_of(tool))
+    if tool.response_format == "content_and_artifact":
+        # A script gets only the content.
+        is_pair = typing.get_origin(returns) is tuple
+        returns = typing.get_args(returns)[0] if is_pair else Any
+    choices = (returns, *typing.get_args(returns))
+    is_wrapped = any((typing.get_origin(one) or one) in (ToolMessage, Command) for one in choices)
+    return Any if is_wrapped else returns
 
 
 def _keywords_of(model: Any) -> Fields:
@@ -68,8 +91,7 @@ def _without_excluded(tool: BaseTool, model: Any) -> Any:
     excluded = {name: field for name, field in model.model_fields.items() if field.exclude}
     if not excluded:
         return model
-    function = getattr(tool, "coroutine", None) or getattr(tool, "func", None) or tool._run
-    parameters = inspect.signature(function).parameters
+    parameters = inspect.signature(_code_of(tool)).parameters
     takes_any = any(one.kind == one.VAR_KEYWORD for one in parameters.values())
     refusal = (pydantic.Field(validate_default=False), pydantic.BeforeValidator(_refuse))
     undeclared: Any = SkipJsonSchema
@@ -127,7 +149,12 @@ def _function_of(tool: BaseTool, approval: bool, options: ToolOptions) -> HostFu
         return _agents.unless_mcp_error(result)
 
     return _agents.ToolFunction(
-        run, _input_of(tool), Any, description=tool.description, approval=approval, **options
+        run,
+        _input_of(tool),
+        _result_type_of(tool),
+        description=tool.description,
+        approval=approval,
+        **options,
     )
 
 
@@ -142,7 +169,7 @@ def code_tool(
     """One tool that runs scripts in `runtime`, which needs a store. A pause is an `interrupt`.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
-    from the config. `by` is who answers with True or False; by default, the principal.
+    from the config. `by` is who answers, unless the answer says so; by default, the principal.
     """
     ours, order, secret = runtime, CallOrder(), secrets.token_hex()
 
@@ -267,6 +294,20 @@ def _is_alone(runtime: ToolRuntime[Any, Any]) -> bool:
     return not isinstance(runtime.state, list) or len(runtime.state) == 1
 
 
+def _options_of(answer: object, by: str | None) -> dict[str, Any] | None:
+    """What to call the code tool with, for the value that an interrupt was resumed with."""
+    match answer:
+        case list():
+            return {"decisions": answer}
+        case bool():
+            return {"answer": ChatAnswer(answer, by)}
+        case {"approved": bool(approved), **more} if more.keys() <= {"by", "reason"}:
+            given: Any = {"by": by, **more}
+            if all(isinstance(one, str) for one in more.values()):
+                return {"answer": ChatAnswer(approved, **given)}
+    return None
+
+
 async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> str:
     """Each time that the node runs, its interrupts get their old answers again, in order.
 
@@ -279,8 +320,8 @@ async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> str:
             break
         shown = _agents.shown(result)
         try:
-            while not isinstance(answer := interrupt(shown), bool | list):
-                shown = {**shown, "error": "resume with True, False or a list of decisions"}
+            while (said := _options_of(interrupt(shown), by)) is None:
+                shown = {**shown, "error": _HOW_TO_ANSWER}
         except GraphInterrupt:
             # Nobody was asked in a pause that is over, and their answer now would count for that.
             if pause < reached:
@@ -288,11 +329,6 @@ async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> str:
             raise
         if pause < reached:
             continue
-        said: Any = (
-            {"answer": ChatAnswer(answer, by)}
-            if isinstance(answer, bool)
-            else {"decisions": answer}
-        )
         try:
             result = await tool.call({"resume": result.resume}, **said, show=True)
         except RunsdkError as error:

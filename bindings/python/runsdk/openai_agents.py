@@ -10,7 +10,7 @@ import itertools
 import json
 import secrets
 import weakref
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, Unpack
 
 try:
@@ -28,7 +28,7 @@ from ._call_order import CallOrder
 from ._code_tool import ChatAnswer, CodeResult, CodeTool, CodeToolOptions, ConversationOptions
 from ._core_schemas import core_schema_of
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError
-from ._functions import HostFunction, ToolOptions
+from ._functions import Effect, HostFunction, ToolOptions
 from ._inputs import Input
 from ._runtime import Runtime
 
@@ -46,13 +46,18 @@ _HALT: contextvars.ContextVar[Callable[[Exception], None]] = contextvars.Context
 
 
 def from_tools(
-    tools: Iterable[agents.Tool], **options: Unpack[ToolOptions]
+    tools: Iterable[agents.Tool],
+    *,
+    effects: Mapping[str, Effect] | None = None,
+    **options: Unpack[ToolOptions],
 ) -> dict[str, HostFunction]:
-    """The tools keep their approvals, guardrails and timeouts. Disabled tools are left out."""
-    converted = (_Converted(_checked(tool)) for tool in tools)
-    return {
-        one.tool.qualified_name: one.function(options) for one in converted if one.tool.is_enabled
-    }
+    """The tools keep their approvals, guardrails and timeouts. Disabled tools are left out.
+
+    `effects` gives the effect of tools by name. That of any other is "write".
+    """
+    converted = {one.tool.qualified_name: one for one in map(_Converted, map(_checked, tools))}
+    own = _agents.options_by_name(converted, effects, options)
+    return {name: one.function(own[name]) for name, one in converted.items() if one.tool.is_enabled}
 
 
 def _checked(tool: agents.Tool) -> agents.FunctionTool:
@@ -111,11 +116,8 @@ class _Converted:
         returns: Any = Any
         if schema is not None:
             given = Input(core_schema_of(schema.params_pydantic_model))
-            if (
-                schema.return_annotation is not inspect.Signature.empty
-                and not tool._output_type_adapter
-            ):
-                returns = schema.return_annotation
+            output_type = tool._output_type_adapter
+            returns = schema.return_annotation if output_type is None else output_type._type
         approval = self._needs_approval if callable(tool.needs_approval) else tool.needs_approval
         return _agents.ToolFunction(
             self._run, given, returns, description=tool.description, approval=approval, **options
@@ -216,6 +218,18 @@ def _run_token(ctx: _Context) -> str:
     return next((note["token"] for note in _notes_in(ctx) if "token" in note), "")
 
 
+def _note_answerer(
+    state: agents.RunState[Any, Any], interruption: agents.ToolApprovalItem, by: str
+) -> None:
+    ctx: Any = state._context
+    _add_note(ctx, interruption.agent, answered=interruption.call_id, by=by)
+
+
+def _answerer_of(ctx: _Context, call_id: str) -> str | None:
+    notes = reversed(_notes_in(ctx))
+    return next((note["by"] for note in notes if note.get("answered") == call_id), None)
+
+
 def _history_in(ctx: _Context, name: str) -> list[str]:
     """The texts of the tool results in the input of the agent's run. `name` is the code tool's.
 
@@ -263,6 +277,20 @@ class AgentCodeTool(agents.FunctionTool):
         """What an interruption asks for: see `prompt` and `requests`. `ctx` is the run's."""
         return await self._tool_for(ctx).inspect(interruption.arguments)
 
+    def approve(
+        self, state: agents.RunState[Any, Any], interruption: agents.ToolApprovalItem, *, by: str
+    ) -> None:
+        """Like `state.approve`, and names the person who approved."""
+        state.approve(interruption)
+        _note_answerer(state, interruption, by)
+
+    def reject(
+        self, state: agents.RunState[Any, Any], interruption: agents.ToolApprovalItem, *, by: str
+    ) -> None:
+        """Like `state.reject`, and names the person who rejected."""
+        state.reject(interruption)
+        _note_answerer(state, interruption, by)
+
     def _options_for(self, ctx: _Context) -> CodeToolOptions:
         identity = self._identify(ctx) if self._identify else {}
         earlier = {"history": _history_in(ctx, self.name), "new_session": _run_token(ctx)}
@@ -281,9 +309,8 @@ class AgentCodeTool(agents.FunctionTool):
         for note in notes:
             asked = note.get("asked")
             if asked and asked not in ended and ctx.is_tool_approved(self.name, asked) is False:
-                await self._tool_for(ctx).call(
-                    note["input"], answer=ChatAnswer(False, self._by, cancel=True)
-                )
+                no = ChatAnswer(False, _answerer_of(ctx, asked) or self._by, cancel=True)
+                await self._tool_for(ctx).call(note["input"], answer=no)
                 _add_note(ctx, agent, ended=asked)
         return True
 
@@ -306,7 +333,8 @@ class AgentCodeTool(agents.FunctionTool):
             problem = "always_approve would approve every function of every later script, unseen"
             raise RunsdkError("INVALID_DECISION", f"{problem}; approve each call, or give a grant")
         approved = ctx.is_tool_approved(self.name, ctx.tool_call_id)
-        answer = ChatAnswer(True, self._by) if approved else None
+        by = _answerer_of(ctx, ctx.tool_call_id) or self._by
+        answer = ChatAnswer(True, by) if approved else None
         options = self._options_for(ctx)
         tool = CodeTool(self._runtime, **options)
         result = await _unless_halted(tool.call(arguments, answer=answer))
@@ -346,8 +374,8 @@ def code_tool(
     """One tool that runs scripts in `runtime`. A pause is an interruption, and needs a store.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
-    from the RunContextWrapper. `by` is who answers interruptions; by default, the principal. The
-    model gets a result that has labels only if one of the two gives a `conversation`, and the
-    runtime has a store.
+    from the RunContextWrapper. The model gets a result that has labels only if one of the two gives
+    a `conversation`, and the runtime has a store. `by` is who answers interruptions, unless the
+    tool's `approve` or `reject` names someone; by default, the principal.
     """
     return AgentCodeTool(runtime, by, identify, _agents.options_of(options, {"name": name}))

@@ -6,7 +6,7 @@ import inspect
 import operator
 import re
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Unpack
 
 try:
@@ -23,7 +23,7 @@ from ._call import current_call
 from ._code_tool import ChatAnswer, CodeTool, CodeToolOptions, ConversationOptions
 from ._core_schemas import Node, around, core_schema_of, inline_keys, rewrite
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError
-from ._functions import HostFunction, ToolOptions
+from ._functions import Effect, HostFunction, ToolOptions
 from ._inputs import Input, checked_by
 from ._outcome import Event
 from ._runtime import Runtime
@@ -32,14 +32,22 @@ __all__ = ["CodeToolset", "ScriptEvent", "from_tools"]
 
 _Context = ai.RunContext[Any]
 _DEFAULT_TIMEOUT_MS = 600_000
+_FAILURES = (ai.ModelRetry, ai.ToolFailed)
 
 
 def from_tools(
-    tools: Iterable[ai.Tool[Any] | Callable[..., Any]], **options: Unpack[ToolOptions]
+    tools: Iterable[ai.Tool[Any] | Callable[..., Any]],
+    *,
+    effects: Mapping[str, Effect] | None = None,
+    **options: Unpack[ToolOptions],
 ) -> dict[str, HostFunction]:
-    """They get the agent's RunContext. What needs approval there pauses the script."""
+    """They get the agent's RunContext. What needs approval there pauses the script.
+
+    `effects` gives the effect of tools by name. That of any other is "write".
+    """
     wrapped = [tool if isinstance(tool, ai.Tool) else ai.Tool(tool) for tool in tools]
-    return {tool.name: _function_of(tool, options) for tool in wrapped}
+    own = _agents.options_by_name([tool.name for tool in wrapped], effects, options)
+    return {tool.name: _function_of(tool, own[tool.name]) for tool in wrapped}
 
 
 def _without_prose(part: Any) -> Any:
@@ -84,6 +92,15 @@ def _without_forced_downloads(node: Node, config: Node) -> Node:
     return around("after", reset, node) if is_file else node
 
 
+class _ToolInput(Input):
+    def check(self, value: Any, where: str, *, refuse_unknown_keys: bool) -> Any:
+        """A validator of the tool's parameters may raise the same failures as the tool."""
+        try:
+            return super().check(value, where, refuse_unknown_keys=refuse_unknown_keys)
+        except _FAILURES as failure:
+            raise ScriptError("TOOL_ERROR", failure.message) from failure
+
+
 def _input_of(tool: ai.Tool[Any]) -> Input:
     schema = tool.function_schema
     # `Tool.from_schema` checks nothing.
@@ -93,17 +110,12 @@ def _input_of(tool: ai.Tool[Any]) -> Input:
     name = schema.single_arg_name
     then = None if name is None else operator.itemgetter(name)
     if (core := _core_schema_of(tool)) is None:
-        return Input(checked_by(schema.validator.validate_python), schema.json_schema, then)
-    return Input(rewrite(inline_keys(core), _without_forced_downloads), then=then)
+        return _ToolInput(checked_by(schema.validator.validate_python), schema.json_schema, then)
+    return _ToolInput(rewrite(inline_keys(core), _without_forced_downloads), then=then)
 
 
 def _result_type_of(tool: ai.Tool[Any]) -> Any:
-    function = tool.function_schema.function
-    try:
-        hints = typing.get_type_hints(getattr(function, "func", function), include_extras=True)
-    except (NameError, TypeError):
-        return Any
-    returns = hints.get("return", Any)
+    returns = _agents.return_type_of(tool.function_schema.function)
     if typing.get_origin(returns) is ai.ToolReturn:
         return typing.get_args(returns)[0]
     choices = (returns, *typing.get_args(returns))
@@ -128,6 +140,8 @@ def _function_of(tool: ai.Tool[Any], options: ToolOptions) -> HostFunction:
             await checked if inspect.isawaitable(checked) else None
         async with asyncio.timeout(tool.timeout):
             result = await schema.call(arguments, context)
+        if isinstance(result, _FAILURES):
+            raise result
         value = result.return_value if isinstance(result, ai.ToolReturn) else result
         return _agents.unless_mcp_error(value)
 
@@ -141,7 +155,7 @@ def _function_of(tool: ai.Tool[Any], options: ToolOptions) -> HostFunction:
                 if current_call().ask(f"May {tool.name} go on?", details) is not True:
                     raise ScriptError("APPROVAL_DENIED", f"{tool.name} was denied") from None
                 return await attempt(arguments, True)
-        except (ai.ModelRetry, ai.ToolFailed) as failure:
+        except _FAILURES as failure:
             raise ScriptError("TOOL_ERROR", failure.message) from failure
         except TimeoutError as late:
             raise OutcomeUnknown from late
@@ -170,7 +184,8 @@ class CodeToolset(AbstractToolset[Any]):
     """One tool that runs scripts in `runtime`, which needs a store. A pause defers its call.
 
     `options` are those of each run. `identify` gives more of them, such as `principal` and `scope`,
-    from the RunContext. `by` is who answers deferred calls; by default, the principal.
+    from the RunContext. `by` is who answers a deferred call that `answered_by` of the
+    DeferredToolResults does not name; by default, the principal.
     """
 
     def __init__(
@@ -209,10 +224,12 @@ class CodeToolset(AbstractToolset[Any]):
         self, name: str, tool_args: dict[str, Any], ctx: _Context, tool: ToolsetTool[Any]
     ) -> str:
         self._refuse_unseen_turns(ctx)
+        # Pydantic AI shows `answered_by` to a tool only here.
+        by = getattr(ctx, "_answered_by", None) or self._by
         result = await self._tool_for(ctx).call(
             tool_args,
             idempotency_key=self._key_of(ctx, ctx.tool_call_id, tool_args),
-            answer=ChatAnswer(True, self._by) if ctx.tool_call_approved else None,
+            answer=ChatAnswer(True, by) if ctx.tool_call_approved else None,
             show=True,
         )
         if result.mistake:
@@ -281,6 +298,6 @@ class CodeToolset(AbstractToolset[Any]):
             run_id = (await code.inspect(arguments, idempotency_key=key)).run_id
             if run_id is None or run_id in str(part.content):
                 continue
-            no = ChatAnswer(False, self._by, cancel=True)
+            no = ChatAnswer(False, part.answered_by or self._by, cancel=True)
             result = await code.call(arguments, idempotency_key=key, answer=no)
             part.content = f"{part.content}\n{run_id}: {result.text}"

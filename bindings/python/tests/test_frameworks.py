@@ -178,6 +178,106 @@ def test_an_old_answer_in_langgraph_never_settles_a_later_pause(stored):
     )
 
 
+def deciders_in(runtime):
+    receipts = [one for one in runtime.receipts_sync() if one["kind"] == "decision"]
+    return [(one["details"]["by"], one["result"]) for one in receipts]
+
+
+def test_each_answer_in_langgraph_can_name_its_person(stored):
+    stored.add({"pay": runsdk.HostFunction(lambda n: n, approval=True)})
+    code = "await pay(1); await pay(2); return pay(3).catch((error) => error.message)"
+    tool = runsdk.langgraph.code_tool(stored, by="desk")
+    graph = graph_of(tool, InMemorySaver(), lambda results: None if results else {"code": code})
+    graph.invoke({"messages": ["go"]}, THREAD)
+    for wrong in ({"approved": "no"}, {"approved": True, "user": "bea"}):
+        assert "error" in graph.invoke(Command(resume=wrong), THREAD)["__interrupt__"][0].value
+    no = {"approved": False, "by": "cy", "reason": "too much"}
+    for answer in ({"approved": True, "by": "bea"}, True, no):
+        state = graph.invoke(Command(resume=answer), THREAD)
+    assert "too much" in state["messages"][-1].content
+    assert deciders_in(stored) == [("bea", "approve"), ("desk", "approve"), ("cy", "deny")]
+
+
+def test_each_answer_in_pydantic_ai_can_name_its_person(stored):
+    def model(messages, _):
+        ticket = re.search(r'\{"resume.*\}', str(messages[-1].parts[0].content))
+        call = ticket[0] if ticket else {"code": "await pay(1); await pay(2)"}
+        goes_on = ticket or len(messages) == 1
+        return ai.ModelResponse(
+            [ai.ToolCallPart("run_code", call) if goes_on else ai.TextPart(".")]
+        )
+
+    stored.add({"pay": runsdk.HostFunction(lambda n: n, approval=True)})
+    toolsets = [runsdk.pydantic_ai.CodeToolset(stored, by="desk")]
+    agent = ai.Agent(
+        FunctionModel(model), toolsets=toolsets, output_type=[str, ai.DeferredToolRequests]
+    )
+    result = agent.run_sync("go")
+    for yes, person in ((True, "bea"), (False, "cy")):
+        call = result.output.approvals[0].tool_call_id
+        answers = ai.DeferredToolResults(approvals={call: yes}, answered_by={call: person})
+        result = agent.run_sync(
+            message_history=result.all_messages(), deferred_tool_results=answers
+        )
+    assert deciders_in(stored) == [("bea", "approve"), ("cy", "deny")]
+
+
+class Parcel(pydantic.BaseModel):
+    grams: int
+
+
+@pytest.mark.parametrize("adapter", ["langgraph", "pydantic_ai"])
+def test_converted_tools_take_effects_and_keep_their_return_types(runtime, adapter):
+    def parcels() -> list[Parcel]:
+        """Lists."""
+        return [{"grams": 5, "cost": 1}]
+
+    def drop() -> int:
+        """Drops."""
+        return 1
+
+    from_tools = getattr(runsdk, adapter).from_tools
+    tools = [tool(one) if adapter == "langgraph" else one for one in (parcels, drop)]
+    runtime.add(from_tools(tools, effects={"parcels": "read"}))
+    outcome = runtime.run_sync("return [await parcels(), await drop()]")
+    assert outcome.value == [[{"grams": 5}], 1]
+    assert [call.effect for call in outcome.calls] == ["read", "write"]
+    assert "grams" in runtime.check_sync("(await parcels())[0].gram").problems[0].message
+    with pytest.raises(runsdk.RunsdkError, match="effects names parcel,"):
+        from_tools(tools, effects={"parcel": "read"})
+
+
+def test_a_langchain_tool_is_declared_by_what_a_script_gets_of_it(runtime, value_of):
+    @tool(response_format="content_and_artifact")
+    def pair() -> tuple[str, bytes]:
+        """Has an artifact."""
+        return "content", b"artifact"
+
+    class Count(BaseTool):
+        def _run(self) -> int:
+            return 1
+
+    runtime.add(runsdk.langgraph.from_tools([pair, Count(name="count", description="Counts.")]))
+    assert value_of("return [await pair(), await count()]") == ["content", 1]
+    assert re.findall("Promise<(.*)>", runtime.types()) == ["number", "string"]
+
+
+def test_tool_failed_is_passed_on_from_a_validator_and_as_a_result(value_of):
+    def refuse(order):
+        raise ai.ToolFailed("no such order")
+
+    def find(order: Annotated[str, pydantic.AfterValidator(refuse)]) -> str:
+        return order
+
+    def pay() -> str:
+        return ai.ToolFailed("no funds")
+
+    source = """const fate = (call) => call.catch((error) => `${error.code} ${error.message}`);
+    return [await fate(find({ order: 'a' })), await fate(pay())]"""
+    said = value_of(source, functions=runsdk.pydantic_ai.from_tools([find, pay]))
+    assert said == ["TOOL_ERROR no such order", "TOOL_ERROR no funds"]
+
+
 def test_a_langchain_tool_that_only_a_graph_can_call_is_refused():
     @tool
     def private(user: Annotated[str, InjectedToolArg]) -> str:

@@ -112,6 +112,37 @@ def test_each_pause_is_an_interruption_that_another_process_can_answer(tmp_path,
     assert (tmp_path / "refunds").read_text() == "5 500 600 "
 
 
+def test_each_answer_can_name_its_person(shop):
+    tool = code_tool(shop, principal="ada", by="desk", conversation="named")
+    agent = agents.Agent("a", model=scripted(REFUNDS, RESUME, RESUME), tools=[tool])
+
+    async def main():
+        result = await agents.Runner.run(agent, "go")
+        for answer, person in ((tool.approve, "bea"), (tool.reject, "cy")):
+            state = result.to_state()
+            answer(state, result.interruptions[0], by=person)
+            stored = await agents.RunState.from_string(agent, state.to_string())
+            result = await agents.Runner.run(agent, stored)
+
+    asyncio.run(main())
+    assert re.findall('"by":"(\\w+)"', shop.export_receipts_sync())[:1] == ["bea"]
+    assert (shop.pending_sync(), '"cy"' in shop.export_receipts_sync()) == ([], True)
+
+
+def test_converted_tools_take_effects_and_keep_their_output_type(shop):
+    class Total(pydantic.BaseModel):
+        cents: int
+
+    @agents.function_tool(output_type=Total)
+    def total():
+        return {"cents": 5}
+
+    shop.add(from_tools([total], effects={"total": "read"}))
+    outcome = shop.run_sync("return total()")
+    assert (outcome.value, outcome.calls[0].effect) == ({"cents": 5}, "read")
+    assert "Promise<{ cents: number }>" in shop.types()
+
+
 def test_a_rejection_ends_the_run(tmp_path, shop):
     asyncio.run(take_turn(tmp_path, "start", REFUNDS, RESUME))
     said = asyncio.run(take_turn(tmp_path, "no", RESUME))

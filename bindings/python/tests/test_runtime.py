@@ -112,7 +112,7 @@ def test_the_approver_sees_all_that_the_function_will_get(runtime):
         ("2n ** 53n + 1n", "does not fit a float"),
         ("1, [2 ** 53 + 2]", "lost digits"),
         ("1, Array(6e4)", "more than 50000 values"),
-        ("1, [], '2027-01-01T10:00:00'", "without a time zone"),
+        ("1, [], new Date(NaN)", "a Date is invalid"),
     ],
 )
 def test_what_pydantic_alone_would_let_through(runtime, value_of, args, problem):

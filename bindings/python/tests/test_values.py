@@ -104,7 +104,7 @@ def test_integers_of_one_hash_are_not_put_in_a_set(value_of):
 @pytest.mark.parametrize(
     ("sent", "message"),
     [
-        ({"rows": [dt.datetime(2027, 1, 1)]}, r"input.rows\[0\] is a datetime without a time zone"),
+        ({"rows": [1j]}, r"input.rows\[0\] is of type complex"),
         ({"a b": object()}, r"input\['a b'\] is of type object"),
     ],
 )

@@ -48,6 +48,37 @@ Value Redacted(const Value& value, const std::vector<Steps>& paths,
   return kind == Kind::kArray && goes_on ? Value::Array({kRedacted}) : Value(kRedacted);
 }
 
+bool IsByName(Steps place) {
+  return !place.empty() && (place[0] == kByName || place[0] == kByNameIfObject);
+}
+
+// Turns each place that is by name into a plain path, or leaves it out if `args` cannot have it.
+Places PlainPlacesIn(const Value& args, const Places& places) {
+  auto list = Result<std::vector<Value>>::Of([&] { return args.As<std::vector<Value>>(); });
+  Places plain;
+  std::ranges::remove_copy_if(places, std::back_inserter(plain), IsByName);
+  if (!list.ok() || list.value().empty() || list.value().back().kind() != Kind::kObject)
+    return plain;
+  const size_t last = list.value().size() - 1;
+  for (const std::vector<std::string>& place : places) {
+    if (!IsByName(place) || PositionOf(place.at(1)) < last) continue;
+    if (PositionOf(place[1]) == last) {
+      auto member = Result<Value>::Of([&] { return list.value().back()[place.at(2)]; });
+      if (!member.ok() || member.value().is_undefined()) continue;
+      if (place[0] == kByNameIfObject) std::erase(plain, std::vector<std::string>{place[1]});
+    }
+    plain.emplace_back(place.begin() + 1, place.end()).front() = std::to_string(last);
+  }
+  return plain;
+}
+
+Value RedactedAt(const Value& value, const Places& places,
+                 const std::function<void(const Value&)>& found, bool unchecked) {
+  if (std::ranges::none_of(places, IsByName))
+    return Redacted(value, {places.begin(), places.end()}, found, unchecked);
+  return RedactedAt(value, PlainPlacesIn(value, places), found, unchecked);
+}
+
 bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
 
 }  // namespace
@@ -76,11 +107,11 @@ SecretPlaces SecretPlacesOf(const std::string& function, std::span<const std::st
 
 Value Redact(const Value& value, const Places& places,
              const std::function<void(const Value&)>& found) {
-  return Redacted(value, {places.begin(), places.end()}, found, false);
+  return RedactedAt(value, places, found, false);
 }
 
 Value RedactUnchecked(const Value& args, const Places& places) {
-  return Redacted(args, {places.begin(), places.end()}, {}, true);
+  return RedactedAt(args, places, {}, true);
 }
 
 Value ShownArguments(std::span<const std::string> names, const SecretPlaces& secrets,

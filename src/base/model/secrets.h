@@ -19,6 +19,12 @@ inline constexpr std::string_view kRedacted = "[secret]";
 
 using Places = std::vector<std::vector<std::string>>;
 
+// A place in an argument list that starts with one of these steps goes on with a parameter's
+// position and its name. It lies in a last argument that gives that parameter by name. With
+// kByNameIfObject the parameter takes no object, so such an argument is not itself the secret.
+inline constexpr std::string_view kByName = "*";
+inline constexpr std::string_view kByNameIfObject = "**";
+
 // The paths of the secrets in a function's argument list, and in its result. At a list, a step that
 // is not an index applies to every element.
 struct SecretPlaces {

@@ -5,6 +5,7 @@ import ts from 'typescript';
 
 import { listed, nearest } from '../hints.ts';
 import type { Described } from './job.ts';
+import { Keywords } from './keywords.ts';
 import {
   acceptsKind,
   acceptsLiteral,
@@ -50,6 +51,9 @@ interface Member {
 
 const isUndefined = (node: ts.Node): boolean =>
   isNullish(node) && node.kind !== SyntaxKind.NullKeyword;
+
+const isEmptyObject = (node: ts.Node | undefined): boolean =>
+  node !== undefined && ts.isObjectLiteralExpression(node) && node.properties.length === 0;
 
 /** A check that sees the value before its schema does may make anything of it. */
 const takesAnything = (form: Form): boolean =>
@@ -281,6 +285,36 @@ function needsValue(form: Form): boolean {
   return !mayBeLeftOut(form) && !isEmptyEnough && !types.includes('null');
 }
 
+/**
+ * Whether the last argument, at the position `at`, gives the arguments by name. Nothing if only the
+ * run can tell.
+ */
+function namesArguments(
+  subject: Subject,
+  keywords: Keywords,
+  written: ts.Expression,
+  at: number,
+): boolean | undefined {
+  const node = withoutParentheses(written);
+  const mayBeObject = (kind: Kind | undefined): boolean => kind === undefined || kind === 'object';
+  if (!keywords.mayStartAt(at) || literalOf(node) || !kindsOf(subject, node).some(mayBeObject))
+    return false;
+  if (ts.isObjectLiteralExpression(node)) {
+    const all = membersOf(node);
+    const keys = all
+      .filter(({ key, value }) => keywords.isName(key) || !value || !isUndefined(value))
+      .map(({ key }) => key);
+    if (all.length === node.properties.length) return keywords.areNamedBy(keys, at);
+  }
+  if (keywords.areDeclaredAt(at)) return undefined;
+  const lacksNames = (type: ts.Type): boolean => {
+    const keys = type.getProperties();
+    return keys.length > 0 && !keys.some(({ name }) => keywords.isName(name));
+  };
+  const isOpen = ts.isObjectLiteralExpression(subject.valueOf(node));
+  return !isOpen && subject.typesAt(node).every(lacksNames) ? false : undefined;
+}
+
 export function checkArguments(subject: Subject, node: ts.Node): Problem[] {
   const { path, described } = subject.hostFunctionOf(node) ?? {};
   if (described === undefined || described.isFetch || !isPart(described.parameters)) return [];
@@ -292,7 +326,15 @@ export function checkArguments(subject: Subject, node: ts.Node): Problem[] {
   const required = typeof list.minItems === 'number' ? list.minItems : 0;
   const nameAt = (at: number): string => parameterNames[at] ?? `argument ${at + 1}`;
 
-  const problems = parameters.flatMap((schema, at): Problem[] => {
+  const keywords = new Keywords(list, parameterNames);
+  const last = given.length - 1;
+  const object = spread < 0 ? given[last] : undefined;
+  const byName = object !== undefined && namesArguments(subject, keywords, object, last);
+  const byPosition = byName === false ? parameters : parameters.slice(0, last);
+  if (byName === true) byPosition.push(keywords.schemaFrom(last));
+  const pathAt = (at: number): string => (byName === true && at === last ? 'options' : nameAt(at));
+
+  const problems = byPosition.flatMap((schema, at): Problem[] => {
     const schemas = new Schemas(schema, list);
     const forms = schemas.formsOf(schema);
     const argument = given[at];
@@ -301,7 +343,7 @@ export function checkArguments(subject: Subject, node: ts.Node): Problem[] {
       return new Argument(subject, schemas, described, list[TAKES] === 'lax').check(
         argument,
         forms,
-        nameAt(at),
+        pathAt(at),
       );
     }
     if (at >= required || (spread >= 0 && at >= spread) || !forms.every(needsValue)) return [];
@@ -316,7 +358,9 @@ export function checkArguments(subject: Subject, node: ts.Node): Problem[] {
   const isValue = (one: ts.Expression): boolean =>
     literalOf(one) !== undefined || kindsOf(subject, one).some((kind) => kind !== undefined);
   const isLimited = Array.isArray(list.prefixItems) && (list.items ?? false) === false;
-  const extra = isLimited ? given.slice(parameters.length).find(isValue) : undefined;
+  const namesNone =
+    parameters.length === 0 && 'x-runsdk-keywords' in list && last === 0 && isEmptyObject(object);
+  const extra = isLimited && !namesNone ? given.slice(parameters.length).find(isValue) : undefined;
   if (extra !== undefined) {
     const takes =
       parameters.length === 0 ? 'none' : `only ${listed(parameters.map((_, at) => nameAt(at)))}`;
