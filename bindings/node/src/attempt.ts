@@ -30,7 +30,7 @@ export type ModuleLoader = (
 
 /** @internal */
 export interface Hooks {
-  find(name: string): HostFunction | undefined;
+  find(name: string, revision?: number): HostFunction | undefined;
   policy: PolicyFunction;
   reviewer: Reviewer | undefined;
   loadModule: ModuleLoader | undefined;
@@ -38,7 +38,12 @@ export interface Hooks {
 }
 
 /** `checkedBefore` says that the call had passed its check in an earlier attempt. */
-type Head = CallInfo & { checkedBefore?: boolean; format?: number };
+type Head = CallInfo & {
+  checkedBefore?: boolean;
+  format?: number;
+  revision?: number;
+  valueBytes?: number;
+};
 
 /** The core's default for `timeoutMs`. */
 const TIMEOUT_MS = 600_000;
@@ -156,6 +161,7 @@ export class Attempt {
   readonly #checked = new CheckedArguments();
   readonly #room = new ArgumentRoom();
   readonly #causes = new Map<string, unknown>();
+  readonly #hosted = new WeakMap<Call, HostFunction | undefined>();
   readonly #running = new Map<number, CallLink>();
 
   constructor(
@@ -177,9 +183,11 @@ export class Attempt {
     let reply: Reply = ['hostError', ''];
     let key = '';
     try {
-      const { checkedBefore = false, ...info } = fromText(head) as Head;
+      const { checkedBefore = false, revision, ...info } = fromText(head) as Head;
       delete info.format;
+      delete info.valueBytes;
       const call = callOf(info, link);
+      this.#hosted.set(call, this.hooks.find(call.function, revision));
       key = keyOf(call.runId, call.index);
       const take = (): Promise<Reply> =>
         calls.run(call, () => {
@@ -191,7 +199,7 @@ export class Attempt {
       if (kind === 'pull') {
         reply = await tracedCall(call, () => this.#pull(step, fromText(body) as Wanted));
       } else if (kind === 'run') {
-        const timeoutMs = this.hooks.find(call.function)?.options.timeoutMs ?? TIMEOUT_MS;
+        const timeoutMs = this.#hosted.get(call)?.options.timeoutMs ?? TIMEOUT_MS;
         reply = await this.#room.enter(body, call, () => tracedCall(call, take), timeoutMs);
       } else {
         reply = await this.#room.enter(body, call, take);
@@ -242,7 +250,7 @@ export class Attempt {
   }
 
   async #check(call: Call, body: string, checkedBefore: boolean): Promise<Reply> {
-    const { options, input } = this.hooks.find(call.function) as HostFunction;
+    const { options, input } = this.#hosted.get(call) as HostFunction;
     const refusesKeys = !checkedBefore && options.unknownKeys !== 'drop';
     const key = keyOf(call.runId, call.index);
     const result = await this.#checked.check(key, input as Checker, body, refusesKeys);
@@ -264,7 +272,7 @@ export class Attempt {
     if (kind === 'load')
       return ['value', toText(await this.hooks.loadModule?.(args[0] as string), 'source')];
 
-    const { options, output, iterates } = this.hooks.find(call.function) as HostFunction;
+    const { options, output, iterates } = this.#hosted.get(call) as HostFunction;
     if (kind === 'approval') {
       const rule = options.approval as (...args: unknown[]) => unknown;
       return ['value', toText(await rule(...args), 'verdict')];
