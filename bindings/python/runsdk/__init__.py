@@ -14,6 +14,7 @@ from ._options import Limits, PoolOptions, ResumeOptions, SessionLimits
 from ._outcome import (
     Approvers,
     CallRecord,
+    ContentBlock,
     Decision,
     Event,
     Failure,
@@ -49,13 +50,14 @@ from ._reports import (
 from ._runtime import Runtime
 from ._script import Script
 from ._session_records import SessionInfo, SessionOutcome, SessionSummary, SessionWrite, Variable
-from ._values import UNDEFINED, JsError, RegExp, TypedArray
+from ._values import UNDEFINED, Blob, JsError, RegExp, TypedArray
 
 __all__ = [
     "UNDEFINED",
     "Approvers",
     "AuditProblem",
     "AuditReport",
+    "Blob",
     "Call",
     "CallRecord",
     "ChatAnswer",
@@ -64,6 +66,7 @@ __all__ = [
     "CodeTool",
     "CompileError",
     "Credential",
+    "ContentBlock",
     "Decision",
     "Endpoint",
     "ErasureReport",

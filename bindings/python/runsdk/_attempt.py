@@ -7,7 +7,7 @@ import functools
 import inspect
 import logging
 import traceback
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from ._encode import encode, encode_options
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._functions import HostFunction
 from ._inputs import Mismatch
+from ._iterators import HostIterator
 from ._message import Message
 from ._native import Bridge
 from ._options import ModuleLoader, PolicyFunction, Reviewer
@@ -53,6 +54,16 @@ def said(how: str, *texts: object) -> _Reply:
     return how, encode(clean if len(clean) > 1 else clean[0], how)
 
 
+class _Undeliverable(Exception):
+    """The function has done its work, and its result cannot cross. The cause says why."""
+
+
+def reply_to_error(error: BaseException) -> _Reply:
+    if isinstance(error, ScriptError):
+        return said("scriptError", error.code, error.message)
+    return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
+
+
 @dataclass
 class Hooks:
     """The runtime's. Its policy may change while an attempt goes on."""
@@ -70,6 +81,7 @@ class Attempt:
         self,
         bridge: Bridge,
         threads: Threads,
+        iterators: dict[int, HostIterator],
         functions: Mapping[str, Sequence[HostFunction]],
         hooks: Hooks,
         context: Any,
@@ -82,6 +94,7 @@ class Attempt:
         """What capabilities call back."""
         self._bridge = bridge
         self._threads = threads
+        self._iterators = iterators
         self._functions = functions
         self._hooks = hooks
         self._context = context
@@ -124,6 +137,7 @@ class Attempt:
             )
 
         call = Call(decode(head), self._context, ask)
+        call._step = step
         variables = self._variables.copy()
         variables.run(CURRENT.set, call)
         return call, self.loop.create_task(self._answer(kind, call, body), context=variables)
@@ -176,18 +190,21 @@ class Attempt:
 
     async def _answer(self, kind: str, call: Call, body: str) -> _Reply:
         try:
-            if kind == "run":
-                return await self._run(call, body)
+            if kind in ("run", "pull"):
+                return await self._run(kind, call, body)
             return await self._take(kind, call, body)
         except Mismatch as mismatch:
             return said("mismatch", mismatch)
+        except _Undeliverable as failure:
+            self._causes[call.run_id, call.index] = cause = failure.__cause__ or failure
+            self._log(call, f"the result of {call.function} cannot cross", cause)
+            why = cause.message if isinstance(cause, RunsdkError) else "its result does not fit"
+            return said("undeliverable", why)
         except (Exception, Suspended, SystemExit) as error:
             self._causes[call.run_id, call.index] = error
-            if isinstance(error, ScriptError):
-                return said("scriptError", error.code, error.message)
-            if not isinstance(error, Suspended | OutcomeUnknown):
+            if not isinstance(error, ScriptError | Suspended | OutcomeUnknown):
                 self._log(call, _STEPS.get(kind, "{}").format(call.function) + " raised", error)
-            return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
+            return reply_to_error(error)
 
     def _log(self, call: Call, what: str, error: BaseException) -> None:
         """For an exception that the script is not shown, so that the application learns of it."""
@@ -200,7 +217,7 @@ class Attempt:
             f" ({type(error).__name__}; the function has secrets, so its text is left out)\n{stack}"
         )
 
-    async def _run(self, call: Call, body: str) -> _Reply:
+    async def _run(self, kind: str, call: Call, body: str) -> _Reply:
         attributes: Attributes = {
             "runsdk.run_id": call.run_id,
             "runsdk.call.index": call.index,
@@ -209,7 +226,10 @@ class Attempt:
         }
         with traced(f"runsdk.call {call.function}", attributes):
             try:
-                reply = await self._take("run", call, body)
+                return await self._take(kind, call, body)
+            except _Undeliverable:
+                attributes["error.type"] = "NOT_SERIALIZABLE"
+                raise
             except Suspended:
                 attributes["runsdk.status"] = "paused"
                 raise
@@ -220,12 +240,11 @@ class Attempt:
                 is_own = isinstance(error, ScriptError)
                 attributes["error.type"] = getattr(error, "code", "") if is_own else "HOST_ERROR"
                 raise
-            if reply[0] != "value":
-                attributes["error.type"] = "NOT_SERIALIZABLE"
-            return reply
 
     async def _take(self, kind: str, call: Call, body: str) -> _Reply:
         hooks = self._hooks
+        if kind == "pull":
+            return await self._pull(call, decode(body))
         if kind == "hook":
             name, given = decode(body)
             result = await self._invoke(call, self.parts[name], *given)
@@ -262,7 +281,7 @@ class Attempt:
         if kind == "approval" and callable(rule := hosted.options.get("approval")):
             return "value", encode(await self._invoke(call, rule, *args), "verdict")
         if kind == "simulate":
-            return await self._perform(call, hosted, hosted.options["simulate"], args, {})
+            return await self._simulate(call, hosted, args)
         self._forget(call)
         return await self._perform(call, hosted, hosted.run, *hosted.signature.bind(args, call))
 
@@ -295,28 +314,72 @@ class Attempt:
         args: list[Any],
         keywords: dict[str, Any],
     ) -> _Reply:
-        def deliver(result: Any) -> _Reply:
-            # The function has done its work, so from here on nothing may look like its failure.
-            try:
-                return "value", hosted.signature.result.text(result, self._decimals_for(call))
-            except Exception as error:
-                self._causes[call.run_id, call.index] = error
-                self._log(call, f"the result of {call.function} cannot cross", error)
-                why = error.message if isinstance(error, RunsdkError) else "its result does not fit"
-                return said("undeliverable", why)
+        text_of = functools.partial(self._text_of, call, hosted)
+
+        def deliver(result: Any) -> _Reply | Awaitable[_Reply]:
+            if hosted.signature.iterates or isinstance(result, AsyncIterable):
+                return self._iterate(call, hosted, result)
+            return "value", text_of(result)
 
         async def deliver_later(result: Awaitable[Any]) -> _Reply:
-            return deliver(await result)
+            reply = deliver(await result)
+            return await reply if inspect.isawaitable(reply) else reply
 
         def on_thread() -> _Reply | Awaitable[_Reply]:
             # An ORM's row may load its attributes when they are read, on the thread of its session.
             result = function(*args, **keywords)
             return deliver_later(result) if inspect.isawaitable(result) else deliver(result)
 
+        if hosted.signature.iterates == "sync":
+            # The function itself runs on the iterator's thread, where it may open a cursor.
+            self._open(call, hosted).start_thread(lambda: function(*args, **keywords))
+            return "iterator", ""
         if inspect.iscoroutinefunction(function):
             return await deliver_later(function(*args, **keywords))
         reply: _Reply = await self._invoke(call, on_thread)
         return reply
+
+    async def _simulate(self, call: Call, hosted: HostFunction, args: list[Any]) -> _Reply:
+        simulate = hosted.options["simulate"]
+        if not hosted.signature.iterates:
+            return await self._perform(call, hosted, simulate, args, {})
+        items = await self._invoke(call, simulate, *args) or ()
+        if isinstance(items, AsyncIterable):
+            items = [item async for item in items]
+        return "value", f"[{','.join(self._text_of(call, hosted, item) for item in items)}]"
+
+    def _text_of(self, call: Call, hosted: HostFunction, result: Any) -> str:
+        # The function has done its work, so from here on nothing may look like its failure.
+        try:
+            return hosted.signature.result.text(result, self._decimals_for(call))
+        except Exception as error:
+            raise _Undeliverable from error
+
+    def _open(self, call: Call, hosted: HostFunction) -> HostIterator:
+        text_of = functools.partial(self._text_of, call, hosted)
+        self._iterators[call._step] = iterator = HostIterator(call, hosted, text_of)
+        return iterator
+
+    async def _iterate(self, call: Call, hosted: HostFunction, items: Any) -> _Reply:
+        if isinstance(items, AsyncIterable):
+            self._open(call, hosted).start_task(items)
+        else:
+            self._open(call, hosted).start_thread(lambda: items)
+        return "iterator", ""
+
+    async def _pull(self, call: Call, wanted: dict[str, Any]) -> _Reply:
+        iterator = self._iterators[wanted["iterator"]]
+        self._in_use.setdefault(call.function, iterator.hosted)
+        # A signal for this step must reach the generator.
+        call.cancelled = iterator.call.cancelled
+        if iterator.on_thread:
+            self._on_thread.add(call)
+        try:
+            return "value", await iterator.pull(wanted, call)
+        finally:
+            self._on_thread.discard(call)
+            if iterator.is_over:
+                self._iterators.pop(wanted["iterator"], None)
 
     async def _invoke(self, call: Call, function: Callable[..., Any], /, *args: Any) -> Any:
         def mark(on_thread: bool) -> None:

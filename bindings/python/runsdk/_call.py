@@ -49,6 +49,7 @@ class Call:
         self.cancelled = threading.Event()
         """Set when the result is no longer wanted. A coroutine's task is then cancelled too."""
         self._ask = ask
+        self._step = 0
         self._checked_before: bool = info.get("checkedBefore", False)
         self._journal_format: int | None = info.get("format")
         self._value_bytes: int = info["valueBytes"]

@@ -11,7 +11,7 @@ from ._blocking import blocking
 from ._call import CURRENT, Call
 from ._encode import encode, encode_options
 from ._options import StartOptions
-from ._outcome import Decision, Outcome, Request, build
+from ._outcome import ContentBlock, Decision, Outcome, Request, build
 from ._runtime import Runtime, _decisions_text, _selection_text
 
 
@@ -22,6 +22,8 @@ class ConversationOptions(StartOptions, total=False):
     """An id, unique in its scope. It names the conversation's session, and a store also keeps the
     conversation's labels under it.
     """
+    max_files: int
+    """The most images and PDFs in a result; by default, 10. Give 0 for a text-only model."""
 
 
 class CodeToolOptions(ConversationOptions, total=False):
@@ -69,6 +71,8 @@ class CodeResult:
     """The pause that the tool call stands for: the one in its ticket, or 1 for `code`."""
     awaits_answer: bool
     """True if the run is in that pause, and an `answer` would settle one of its requests."""
+    attachments: list[ContentBlock] = field(default_factory=list)
+    """The images and PDFs of the script's result, which `text` refers to. Send them after it."""
     mistake: str | None = None
     """If the model's input was wrong, the error code."""
     run_id: str | None = None
@@ -83,7 +87,15 @@ class CodeResult:
     """With `show`: the requests as a plain JSON list, for a chat that stores or sends them."""
 
 
-_TOOL_OPTIONS = ("name", "max_type_chars", "conversation", "history", "new_session", "earlier_runs")
+_TOOL_OPTIONS = (
+    "name",
+    "max_type_chars",
+    "max_files",
+    "conversation",
+    "history",
+    "new_session",
+    "earlier_runs",
+)
 
 _CALLERS: contextvars.ContextVar[tuple[object, ...]] = contextvars.ContextVar("runsdk.callers")
 """The sessions of the tool calls that led to the code that is running."""

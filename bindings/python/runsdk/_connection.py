@@ -5,14 +5,18 @@ import collections
 import contextlib
 import itertools
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Protocol
 
+from ._attempt import reply_to_error
 from ._errors import CompileError, RunsdkError
+from ._iterators import HostIterator
 from ._message import Message
 from ._native import Bridge
 from ._threads import Threads
+
+_CLOSING_SECONDS = 1
 
 
 class Receiver(Protocol):
@@ -39,6 +43,8 @@ class Connection:
         self.threads = Threads(max_threads)
         # A finalizer can run at any point, even in a forked child, so it only leaves a number here.
         self.unused_scripts: collections.deque[int] = collections.deque()
+        self.iterators: dict[int, HostIterator] = {}
+        """The open iterators, by number. They outlive an attempt that pauses."""
         self.may_have_sessions = False
         self._numbers = itertools.count(1)
         self._operations: dict[int, Operation] = {}
@@ -71,6 +77,9 @@ class Connection:
         self.bridge.begin_close()
         self._reader.join()
         self.threads.close(wait=not abandon)
+        closing = [iterator.close() for iterator in list(self.iterators.values())]
+        # This thread may be the one whose loop an async generator needs.
+        wait(closing, timeout=0 if abandon or asyncio._get_running_loop() else _CLOSING_SECONDS)
 
     def _read(self) -> None:
         while (message := self.bridge.receive())[0] != "closed":
@@ -85,6 +94,8 @@ class Connection:
             fields = message.data()
             error = CompileError if fields.pop("uncompiled", False) else RunsdkError
             self._operations.pop(number).result.set_exception(error(**fields))
+        elif kind == "closeIterator":
+            self._close_iterator(step, int(message.body))
         else:
             operation = self._operations.get(number)
             try:
@@ -96,6 +107,18 @@ class Connection:
                 # Or the loop of its caller has, and nobody is left to serve the run.
                 self.bridge.abort(number)
                 self.bridge.reply(step, "hostError", "")
+
+    def _close_iterator(self, step: int, number: int) -> None:
+        def reply(closed: Future[None]) -> None:
+            error = closed.exception()
+            self.bridge.reply(
+                step, *(("value", "null") if error is None else reply_to_error(error))
+            )
+
+        if (iterator := self.iterators.pop(number, None)) is None:
+            self.bridge.reply(step, "value", "null")
+        else:
+            iterator.close().add_done_callback(reply)
 
     async def wait(self, operation: Operation) -> Message:
         """If the waiting task is cancelled, the operation is stopped, and seen to its end."""

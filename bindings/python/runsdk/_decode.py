@@ -8,7 +8,7 @@ from typing import Any
 
 from ._encode import EPOCH, TAG
 from ._parse import parse
-from ._values import JsError, Map, Members, Pairs, RegExp, TypedArray
+from ._values import Blob, JsError, Map, Members, Pairs, RegExp, TypedArray
 
 
 def _date(millis: int | None) -> dt.datetime | None:
@@ -49,6 +49,9 @@ def _leaf(name: str, value: Any) -> Any:
             return _text({"value": value})
         case "regexp":
             return RegExp(_text(value[0]), value[1])
+        case "blob":
+            data = base64.b64decode(value["bytes"]["value"])
+            return Blob(data, value["type"], value.get("name"))
     data = base64.b64decode(value)
     return data if name == "Uint8Array" else TypedArray(name, data)
 

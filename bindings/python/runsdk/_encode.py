@@ -21,7 +21,7 @@ from ._crossing import Crossing
 from ._decimals import Decimals, number_of
 from ._errors import RunsdkError, Unconvertible
 from ._parse import MAX_SAFE_INTEGER
-from ._values import UNDEFINED, JsError, Map, Members, Pairs, RegExp, TypedArray
+from ._values import UNDEFINED, Blob, JsError, Map, Members, Pairs, RegExp, TypedArray
 
 # Gives what is to be written in the place of a part of a value.
 View = Callable[[object], object]
@@ -120,6 +120,9 @@ def _leaf(value: object, decimals: Decimals = "number") -> object:
             return _tag("Uint8Array", base64.b64encode(bytes(value)).decode())
         case TypedArray():
             return _tag(value.type, base64.b64encode(value.data).decode())
+        case Blob():
+            name = {} if value.name is None else {"name": _SURROGATE.sub("\ufffd", value.name)}
+            return _tag("blob", {"type": value.type, **name, "bytes": _leaf(bytes(value.data))})
         case RegExp():
             return _tag("regexp", [_string(value.source), value.flags])
     return str(value) if isinstance(value, _ADDRESSES + _NETWORKS) else NotImplemented

@@ -30,7 +30,7 @@ class FunctionOptions(ToolOptions, total=False):
     function gets its members as keywords, or all of it if its only parameter is not one of them.
     """
     output_schema: Mapping[str, Any]
-    """A JSON Schema that replaces the return annotation."""
+    """A JSON Schema that replaces the return annotation. For an iterator, it is that of an item."""
     effect: Effect
     idempotent: bool
     """Declares that a second call with the same idempotency key is harmless, so a call whose
@@ -52,6 +52,8 @@ class FunctionOptions(ToolOptions, total=False):
     """Functions of the same group run one call at a time, so they can share a database session."""
     synchronous: bool
     """The script gets the result instead of a promise, and is blocked until the result arrives."""
+    batch_size: int
+    """The most items of an iterator that a read fetches ahead of the script; by default, 1,000."""
     max_values: int
     """The most values in the arguments for pydantic to check: 50,000 by default, 0 for no limit."""
     approval: bool | Callable[..., bool | Verdict | Awaitable[bool | Verdict]]

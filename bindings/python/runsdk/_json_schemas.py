@@ -23,6 +23,7 @@ from ._errors import RunsdkError
 from ._inputs import Input, Mismatch, path_of
 from ._results import Result
 from ._signature import Signature, ToolSignature, bound_keywords, is_call
+from ._yields import iteration_of
 
 _FORMATS = jsonschema.FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
 _FORMATS.checks("date-time", ValueError)(
@@ -171,7 +172,9 @@ class SchemaSignature(ToolSignature):
         if not self._takes_whole:
             self._check_fit(checker.schema, own)
         returns = Any if inspect.isclass(function) else signature.return_annotation
+        iterates, returns = iteration_of(function, returns)
         super().__init__(_SchemaInput(checker, self._takes_key), returns)
+        self.iterates = iterates
 
     def _takes_key(self, key: str) -> bool:
         """A schema that allows other keys must not open a parameter that it does not list."""

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from ._encode import encode, encode_options
 from ._exact_texts import EXACT, is_write_to_show
 from ._held import held_text
-from ._native import model_text
 from ._values import UNDEFINED
 
 if TYPE_CHECKING:
@@ -41,7 +40,8 @@ def _call_text(call: "CallRecord", has_failed: bool) -> str:
     return _object(members)
 
 
-def render(outcome: "Outcome", max_chars: int | None) -> str:
+def for_model(outcome: "Outcome", options: dict[str, Any]) -> str:
+    """Returns the argument of `model_text` and `model_content`."""
     # The core says nothing of a read that succeeded, and a long run has thousands of them.
     calls = (
         _call_text(call, outcome.status == "failed")
@@ -65,6 +65,4 @@ def render(outcome: "Outcome", max_chars: int | None) -> str:
         "logs": outcome.logs,
         "session": outcome.session,
     }
-    return model_text(
-        f"[{_object(members, **texts)},{encode({'max_chars': max_chars}, 'options')}]"
-    )
+    return f"[{_object(members, **texts)},{encode(options, 'options')}]"

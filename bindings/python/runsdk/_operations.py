@@ -70,7 +70,9 @@ class Operations(Lifecycle):
         with self._connection() as link:
             if options.get("session") or method == "callCodeTool":
                 link.may_have_sessions = True
-            attempt = Attempt(link.bridge, link.threads, functions, self._hooks, context, on_event)
+            attempt = Attempt(
+                link.bridge, link.threads, link.iterators, functions, self._hooks, context, on_event
+            )
             attempt.parts = collections.ChainMap(table.hooks, self._table.hooks)
             operation = link.start(method, f"[{','.join([*texts(link), last])}]", attempt)
         message = await link.wait(operation)

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 import functools
+import json
 import re
 import types
 import typing
@@ -13,8 +14,8 @@ from typing import Any, Literal, TypeVar
 from ._decode import decode
 from ._exact_texts import EXACT, keep_for_calls
 from ._held import hold, holds, read_held
-from ._model_text import render
-from ._native import Calls
+from ._model_text import for_model
+from ._native import Calls, model_content, model_text
 from ._parse import parse
 from ._session_records import SessionOutcome
 from ._unread_calls import MayHaveUnreadCalls, defer_calls
@@ -231,7 +232,32 @@ class Outcome(MayHaveUnreadCalls):
 
     def to_model_text(self, *, max_chars: int | None = None) -> str:
         """Describes the outcome for the model, by default in at most 4,000 characters."""
-        return render(self, max_chars)
+        return model_text(for_model(self, {"max_chars": max_chars}))
+
+    def to_model_content(
+        self,
+        *,
+        max_chars: int | None = None,
+        max_files: int | None = None,
+        max_bytes: int | None = None,
+    ) -> list["ContentBlock"]:
+        """That text as the first block, followed by the images and files in `value`: by default at
+        most 10, of 10 MiB in all.
+        """
+        limits = {"max_chars": max_chars, "max_files": max_files, "max_bytes": max_bytes}
+        return build(list[ContentBlock], json.loads(model_content(for_model(self, limits))))
+
+
+@dataclass(frozen=True)
+class ContentBlock:
+    """One part of a message to a model."""
+
+    type: Literal["text", "image", "file"]
+    text: str = ""
+    data: str = ""
+    """The bytes of an image or a file, in base64."""
+    media_type: str = ""
+    name: str | None = None
 
 
 @dataclass(frozen=True)

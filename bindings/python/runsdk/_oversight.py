@@ -136,7 +136,15 @@ class Oversight(Operations):
     def _lone_attempt(self) -> Attempt:
         """An attempt with the runtime's functions, for steps that belong to no run."""
         with self._connection() as link:
-            return Attempt(link.bridge, link.threads, self._table.by_name, self._hooks, None, None)
+            return Attempt(
+                link.bridge,
+                link.threads,
+                link.iterators,
+                self._table.by_name,
+                self._hooks,
+                None,
+                None,
+            )
 
     async def test_policy(self, policy: Policy) -> PolicyTest:
         """Lists the calls in the receipts that `policy` would have treated differently."""

@@ -260,7 +260,9 @@ class Runtime(Oversight, Fleet, Sessions):
         async def watch(tell: Observer) -> Outcome:
             options = encode_options({"after": after, "follow": follow, "scope": scope})
             with self._connection() as link:
-                listener = Attempt(link.bridge, link.threads, {}, self._hooks, None, tell)
+                listener = Attempt(
+                    link.bridge, link.threads, link.iterators, {}, self._hooks, None, tell
+                )
                 operation = link.start("watch", f"[{encode(run_id, 'run_id')},{options}]", listener)
             return build(Outcome, (await link.wait(operation)).data())
 

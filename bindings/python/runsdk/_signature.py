@@ -24,6 +24,7 @@ from ._results import Result
 from ._shown import Shown
 from ._typed_dicts import ADVICE
 from ._values import UNDEFINED
+from ._yields import iteration_of
 
 _Parameter = inspect.Parameter
 _KINDS: dict[object, str] = {
@@ -123,7 +124,10 @@ class Signature:
             problem = f"{hidden.name} cannot be kept secret in a function with *{self._rest.name}"
             raise RunsdkError("INVALID_OPTION", f"{problem}; take a list in its place")
         # The signature of a class is that of its `__init__`, which returns None.
-        self.result = Result(Any if inspect.isclass(function) else signature.return_annotation)
+        returns = Any if inspect.isclass(function) else signature.return_annotation
+        self.iterates, returns = iteration_of(function, returns)
+        self.result = Result(returns)
+        """The type of the result, or if the function iterates, of each item."""
 
     @staticmethod
     def read(function: Callable[..., Any]) -> inspect.Signature:
@@ -144,7 +148,12 @@ class Signature:
         return any(slot and slot.input for slot in (*self._slots, self._rest))
 
     def spec(self, decimals: Decimals) -> dict[str, Any]:
-        spec: dict[str, Any] = {"result_schema": self.result.declared(decimals)}
+        result = self.result.declared(decimals)
+        spec: dict[str, Any] = {
+            "result_schema": {"x-runsdk": "AsyncIterable", "items": result}
+            if self.iterates
+            else result
+        }
         if not self._has_types:
             spec["max_values"] = 0
         if self._rest is None:

@@ -4,6 +4,8 @@ import enum
 from dataclasses import dataclass, field
 from typing import Any, Final
 
+from pydantic_core import core_schema
+
 
 class Undefined(enum.Enum):
     """Sends `undefined`. What a script sends as `undefined` arrives as None."""
@@ -26,6 +28,28 @@ class TypedArray:
 
     type: str
     data: bytes
+
+
+@dataclass(frozen=True)
+class Blob:
+    """Bytes with a media type. A script gets a Blob, or a File if it has a name."""
+
+    data: bytes
+    type: str = ""
+    name: str | None = None
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        def read(given: object) -> object:
+            return cls(given) if isinstance(given, bytes) else given
+
+        return core_schema.no_info_before_validator_function(
+            read, core_schema.is_instance_schema(cls)
+        )
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, str]:
+        return {"x-runsdk": "Blob"}
 
 
 @dataclass(eq=False)

@@ -35,6 +35,8 @@ from ._shown import Fields, fields_of
 __all__ = ["code_tool", "from_tools"]
 
 _HOW_TO_ANSWER = 'resume with True, False, {"approved": ..., "by": ...} or a list of decisions'
+_Content = str | list[dict[str, Any]]
+
 _NOTHING_KEPT = "In this conversation, no variables are kept from one script to the next."
 
 
@@ -174,7 +176,7 @@ def code_tool(
     ours, order, secret = runtime, CallOrder(), secrets.token_hex()
 
     # LangGraph knows this parameter by its name and its type.
-    async def call(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
+    async def call(runtime: ToolRuntime[Any, Any], **arguments: Any) -> _Content:
         message, call_id = _message_of(runtime), runtime.tool_call_id
         siblings = message.tool_calls if message else []
         step = _step_of(runtime, message)
@@ -184,7 +186,7 @@ def code_tool(
 
     async def take_turn(
         runtime: ToolRuntime[Any, Any], arguments: dict[str, Any], new_session: str
-    ) -> str:
+    ) -> _Content:
         where = runtime.config.get("configurable", {})
         thread = where.get("thread_id")
         # A sibling's interrupt cancels this task, and the run must outlast that.
@@ -200,9 +202,11 @@ def code_tool(
         result = await tool.call(arguments, idempotency_key=key, show=True)
         if result.mistake:
             raise ToolException(result.text)
-        text = await _ask(tool, result, by) if _is_alone(runtime) else result.text
+        result = await _ask(tool, result, by) if _is_alone(runtime) else result
         # The description is fixed before any call, and says that variables persist.
-        return f"{_NOTHING_KEPT}\n{text}" if result.outcome and not result.outcome.session else text
+        if result.outcome and not result.outcome.session:
+            result.text = f"{_NOTHING_KEPT}\n{result.text}"
+        return _content_of(result)
 
     described = CodeTool(ours, **options, history=[])
     return StructuredTool(
@@ -213,6 +217,15 @@ def code_tool(
         func=blocking(call),
         handle_tool_error=True,
     )
+
+
+def _content_of(result: CodeResult) -> _Content:
+    files = [
+        {"type": one.type, "base64": one.data, "mime_type": one.media_type}
+        | ({"extras": {"filename": one.name or "file.pdf"}} if one.type == "file" else {})
+        for one in result.attachments
+    ]
+    return [{"type": "text", "text": result.text}, *files] if files else result.text
 
 
 def _own_session(where: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -308,7 +321,7 @@ def _options_of(answer: object, by: str | None) -> dict[str, Any] | None:
     return None
 
 
-async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> str:
+async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> CodeResult:
     """Each time that the node runs, its interrupts get their old answers again, in order.
 
     So each pause takes one answer, which counts only while the run is in that pause. For the same
@@ -332,5 +345,6 @@ async def _ask(tool: CodeTool, result: CodeResult, by: str | None) -> str:
         try:
             result = await tool.call({"resume": result.resume}, **said, show=True)
         except RunsdkError as error:
-            return f"The answer was not taken: {error.message}\n{result.text}"
-    return result.text
+            result.text = f"The answer was not taken: {error.message}\n{result.text}"
+            break
+    return result

@@ -30,6 +30,7 @@ from ._core_schemas import core_schema_of
 from ._errors import OutcomeUnknown, RunsdkError, ScriptError
 from ._functions import Effect, HostFunction, ToolOptions
 from ._inputs import Input
+from ._outcome import ContentBlock
 from ._runtime import Runtime
 
 __all__ = ["AgentCodeTool", "code_tool", "from_tools"]
@@ -324,11 +325,11 @@ class AgentCodeTool(agents.FunctionTool):
             _add_note(ctx, self._agents[ctx], asked=call_id, input={"resume": result.resume})
         return result.awaits_answer
 
-    async def _invoke(self, ctx: ToolContext[Any], arguments: str) -> str:
+    async def _invoke(self, ctx: ToolContext[Any], arguments: str) -> object:
         async with self._order.turn(_run_token(ctx) or object(), ctx.tool_call_id):
             return await self._call(ctx, arguments)
 
-    async def _call(self, ctx: ToolContext[Any], arguments: str) -> str:
+    async def _call(self, ctx: ToolContext[Any], arguments: str) -> object:
         if ctx.is_tool_approved(self.name, "runsdk_no_such_call"):
             problem = "always_approve would approve every function of every later script, unseen"
             raise RunsdkError("INVALID_DECISION", f"{problem}; approve each call, or give a grant")
@@ -343,7 +344,15 @@ class AgentCodeTool(agents.FunctionTool):
             problem = f"the result has the label {result.labels[0]}, which a later turn would lose"
             advice = "give the runtime a store, and code_tool or `identify` a `conversation`"
             raise RunsdkError("INVALID_OPTION", f"{problem}; {advice}")
-        return result.text
+        files = [_output_of(one) for one in result.attachments]
+        return [agents.ToolOutputText(text=result.text), *files] if files else result.text
+
+
+def _output_of(block: ContentBlock) -> object:
+    url = f"data:{block.media_type};base64,{block.data}"
+    if block.type == "image":
+        return agents.ToolOutputImage(image_url=url)
+    return agents.ToolOutputFileContent(file_data=url, filename=block.name or "file.pdf")
 
 
 async def _unless_halted(work: Awaitable[CodeResult]) -> CodeResult:

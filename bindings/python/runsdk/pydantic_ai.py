@@ -1,6 +1,7 @@
 """A runtime as one tool of Pydantic AI, and its tools as host functions. See docs/frameworks.md."""
 
 import asyncio
+import base64
 import dataclasses
 import inspect
 import operator
@@ -222,7 +223,7 @@ class CodeToolset(AbstractToolset[Any]):
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: _Context, tool: ToolsetTool[Any]
-    ) -> str:
+    ) -> object:
         self._refuse_unseen_turns(ctx)
         # Pydantic AI shows `answered_by` to a tool only here.
         by = getattr(ctx, "_answered_by", None) or self._by
@@ -236,7 +237,11 @@ class CodeToolset(AbstractToolset[Any]):
             raise ai.ModelRetry(result.text)
         if result.awaits_answer and result.resume and not ctx.tool_call_approved:
             raise ai.ApprovalRequired(metadata=_agents.shown(result))
-        return result.text
+        files = [
+            ai.BinaryContent(base64.b64decode(one.data), media_type=one.media_type)
+            for one in result.attachments
+        ]
+        return [result.text, *files] if files else result.text
 
     def _options_for(self, ctx: _Context) -> CodeToolOptions:
         identity = self._identify(ctx) if self._identify else {}
