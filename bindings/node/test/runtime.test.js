@@ -24,7 +24,7 @@ test('a name that is added again gets the new function, without the old approval
   const runtime = open(t, { keys });
   const pay = (value, version) => hostFunction({ approval: true, version, run: () => value });
   const resume = (paused) =>
-    runtime.resume({ continuation: paused.continuation, decisions: approveAll(paused) });
+    runtime.resume({ continuation: paused.continuation }, approveAll(paused));
   runtime.add({ pay: () => 'free', swap: () => void runtime.add({ pay: pay('old') }) });
   assert.equal(valueOf(await runtime.run('await swap(); return pay()')), 'free');
 

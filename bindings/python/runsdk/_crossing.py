@@ -151,12 +151,16 @@ class Crossing:
             return _refuse_file
         if has_attributes(kind):
             return _public_attributes
+        if hasattr(kind, "tolist"):
+            return lambda array: array.tolist()
+        if not issubclass(kind, Iterable):
+            return None
         if hasattr(kind, "keys") and hasattr(kind, "__getitem__"):
             return lambda row: {key: row[key] for key in draw(row.keys())}
         if issubclass(kind, itertools.groupby):
             # A group is gone once the next one has been taken.
             return lambda groups: draw((key, draw(group)) for key, group in groups)
-        return draw if issubclass(kind, Iterable) else None
+        return draw
 
 
 def crossing_for(run: Mapping[str, Any], limits: Mapping[str, Any]) -> Crossing:

@@ -4,6 +4,7 @@ Left to itself, it would dump a named tuple as a plain one, and a dataclass with
 application's converter.
 """
 
+import collections
 import contextvars
 import functools
 from collections.abc import Callable
@@ -30,8 +31,16 @@ def without_converted_classes(node: Node, config: Node) -> Node:
     return {"type": "any"} if is_converted else node
 
 
+class _Record(collections.UserDict[Any, Any]):
+    """Crosses as an object. Like the named tuple that it stands for, it can be a key."""
+
+    __hash__: Any = object.__hash__
+
+
 def _converted_throughout(given: Any) -> Any:
     value: Any = CROSSING.get().plain(given)
+    if type(value) is dict and value is not given:
+        return _Record(value)
     if type(value) is dict:
         return {key: _converted_throughout(member) for key, member in value.items()}
     return type(value)(map(_converted_throughout, value)) if type(value) in (list, tuple) else value
@@ -52,7 +61,7 @@ def _converting(node: Node, config: Node) -> Node:
     def with_names(value: Any, dump: Callable[[Any], Any]) -> Any:
         members = dump(value)
         names = kind._fields
-        return dict(zip(names, members, strict=True)) if CROSSING.get().names_tuples else members
+        return _Record(zip(names, members, strict=True)) if CROSSING.get().names_tuples else members
 
     return {**node, "serialization": {"type": "function-wrap", "function": with_names}}
 

@@ -14,6 +14,13 @@ from ._errors import Unconvertible
 from ._iterables import Allowance
 
 
+class MissingNumber(float):
+    """A gap in a column of floats. It crosses as null, or as NaN where only a float will do."""
+
+
+_MISSING_NUMBER = MissingNumber("nan")
+
+
 def _is(kind: type, module: str, *names: str) -> bool:
     classes = (getattr(sys.modules.get(module), name, None) for name in names)
     return any(isinstance(one, type) and issubclass(kind, one) for one in classes)
@@ -56,16 +63,18 @@ def _array(allowance: Allowance, array: Any) -> Any:
 
 
 def _cells(allowance: Allowance, column: Any) -> list[Any]:
-    """The values of a pandas column or index, with None for each that is missing."""
+    """The values of a pandas column or index."""
     if _is(type(column), "pandas", "MultiIndex"):
         return allowance.draw(column)
+    gap = None
     if column.dtype.kind == "f":
+        gap = _MISSING_NUMBER
         cells = _array(allowance, column.to_numpy())
     else:
         allowance.spend(2 * len(column))
         cells = column.tolist()
     missing = column.isna().tolist()
-    return [None if is_missing else cell for cell, is_missing in zip(cells, missing, strict=True)]
+    return [gap if is_gap else cell for cell, is_gap in zip(cells, missing, strict=True)]
 
 
 def _labels(index: Any) -> list[tuple[str, Any]]:
@@ -178,6 +187,8 @@ def rule_for(kind: type, allowance: Allowance) -> Converter | None:
         return lambda frame: allowance.draw(frame.iter_rows(named=True))
     if _is(kind, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray"):
         return operator.methodcaller("to_pylist")
+    if _is(kind, "pydantic.v1", "BaseModel"):
+        return operator.methodcaller("dict", by_alias=True)
     return _pandas_rule(kind, allowance) or _database_rule(kind, allowance)
 
 
@@ -186,7 +197,7 @@ def is_row(kind: type) -> bool:
 
 
 def is_missing(kind: type) -> bool:
-    return _is(kind, "pandas.api.typing", "NaTType", "NAType")
+    return kind is MissingNumber or _is(kind, "pandas.api.typing", "NaTType", "NAType")
 
 
 def is_series(kind: type) -> bool:

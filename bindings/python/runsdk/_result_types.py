@@ -1,6 +1,7 @@
 """Rewrites a result's core schema, so that what `Crossing` converts fits the annotation too."""
 
 import datetime as dt
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ from ._core_schemas import (
 from ._crossing import has_attributes, in_zone
 from ._dumping import CROSSING
 
-_SCALARS = ("none", "bool", "int", "float", "decimal", "str", "bytes", "literal")
+_SCALARS = ("none", "bool", "int", "decimal", "str", "bytes", "literal")
 _SCALARS_OF_TIME = ("date", "time", "datetime", "timedelta")
 _PLAIN = frozenset({type(None), bool, int, float, str, list, tuple, dict})
 
@@ -30,6 +31,10 @@ def _plain(given: Any) -> Any:
 def _missing_as_none(given: Any) -> Any:
     """Leaves any other value for the node below, which knows the shape that is wanted."""
     return None if type(given) not in _PLAIN and _libraries.is_missing(type(given)) else given
+
+
+def _as_float(given: Any) -> Any:
+    return math.nan if type(given) is _libraries.MissingNumber else _plain(given)
 
 
 def _as_list(given: Any) -> Any:
@@ -74,6 +79,8 @@ def converting(node: Node, config: Node) -> Node:
         convert = _as_fields
     elif node.get("tz_constraint") == "aware":
         convert = _as_aware
+    elif kind == "float":
+        convert = _as_float
     elif kind == "nullable":
         convert = _missing_as_none
     elif kind in _SCALARS or kind in _SCALARS_OF_TIME:

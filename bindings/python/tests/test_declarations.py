@@ -155,8 +155,8 @@ def test_real_values_have_the_declared_types_and_pass_the_validators(tmp_path, d
                 f"f{i}.graph.take({{ value: {own} }});",
             ]
         types = runtime.types()
-    # Only a LangChain tool has no type for its result. Anything would fit `unknown`.
-    assert types.count("unknown") == len(shapes)
+    # Anything would fit `unknown`.
+    assert "unknown" not in types
     gives = "declare function gives<F extends () => any>(value: Awaited<ReturnType<F>>): void;"
     (tmp_path / "check.ts").write_text("\n".join([types, gives, *lines]))
     command = [TSC, "--noEmit", "--strict", "--lib", "es2022", "check.ts"]

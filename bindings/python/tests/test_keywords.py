@@ -145,6 +145,13 @@ def test_an_edit_is_by_position_unless_it_cannot_be(runtime, edit, expected):
     assert resumed(runtime, paused, functions, args=edit).value == expected
 
 
+def test_an_object_that_was_approved_by_position_stays_there(runtime):
+    before = {"f": runsdk.HostFunction(lambda text, filters, limit=10: 0, approval=True)}
+    paused = runtime.run_sync("return f('a', { kind: 1 })", functions=before)
+    after = {"f": runsdk.HostFunction(find, approval=True)}
+    assert resumed(runtime, paused, after).value == ["a", {"kind": 1}, 10]
+
+
 def test_a_random_default_keeps_the_value_that_was_approved(runtime):
     def send(note: str, order: Order):
         return order.key

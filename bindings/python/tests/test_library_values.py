@@ -1,5 +1,6 @@
 """What tools really return: the values of numpy, pandas, SQLAlchemy and the standard library."""
 
+import array
 import collections
 import dataclasses
 import datetime as dt
@@ -18,9 +19,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 import pandas as pd
 import pydantic
+import pydantic.v1
 import pytest
 import runsdk
 import sqlalchemy as sa
@@ -133,6 +136,8 @@ VALUES = [
     ),
     (lambda: itertools.groupby("aab"), [["a", ["a", "a"]], ["b", ["b"]]]),
     (lambda: [iter("ab")] * 2, [["a", "b"]] * 2),
+    (lambda: pydantic.v1.create_model("Old", a=1)(), {"a": 1}),
+    (lambda: attrs.make_class("Made", ["a"])(array.array("i", [1])), {"a": [1]}),
     (lambda: types.SimpleNamespace(a=1, _hidden=2), {"a": 1}),
     (
         lambda: [io.BytesIO(b"a"), collections.UserString("b"), fractions.Fraction(1, 4)],
@@ -164,6 +169,8 @@ def test_a_value_crosses_as_its_user_thinks_of_it(crossed, make, expected):
         (list[int] | list[str], lambda: iter("ab"), ["a", "b"]),
         (list[str], lambda: iter([Path("a"), Path("b")]), ["a", "b"]),
         (list[Point], lambda: [Point(1), (2, 3)], [{"x": 1, "y": 0.5}, {"x": 2, "y": 3}]),
+        (set[Point], lambda: {Point(1)}, [{"x": 1, "y": 0.5}]),
+        (dict[Point, int], lambda: {Point(1): 2}, [({"x": 1, "y": 0.5}, 2)]),
         (Point | str, lambda: "none", "none"),
         (tuple[int, float], lambda: Point(1), [1, 0.5]),
         (dict[int, Any], lambda: {1: iter([Point(1)])}, {1: [{"x": 1, "y": 0.5}]}),
@@ -177,6 +184,10 @@ def test_a_named_tuple_is_declared_as_the_object_that_it_becomes(runtime):
     functions = returning(lambda: Point(1), Point)
     assert "x: number;" in runtime.types(functions=functions)
     assert runtime.run_sync("return (await f()).x", functions=functions, check=True).value == 1
+
+
+def test_a_gap_stays_nan_where_the_annotation_has_no_none(crossed):
+    assert math.isnan(crossed(lambda: sales().total, list[float])[2])
 
 
 def test_a_frame_is_never_taken_for_its_column_names(refusal):
