@@ -1,6 +1,6 @@
 # Most of the time to compile or lint a source goes into templates that its neighbours use too. So
 # sources are taken several at a time, and names in their unnamed namespaces must differ.
-set(RUNSDK_UNIT_SIZE 12 CACHE STRING "How many sources are compiled as one; with 1, each by itself")
+set(RUNSDK_UNIT_SIZE 24 CACHE STRING "How many sources are compiled as one; with 1, each by itself")
 
 # Replaces the list of sources in `variable` with files that include them.
 function(runsdk_unite variable name)

@@ -47,7 +47,7 @@ def async_counter(log, count=1000):
 
 
 def approval_of(paused):
-    return {"continuation": paused.continuation}, [paused.requests[0].approve("ann")]
+    return {"continuation": paused.continuation, "decisions": [paused.requests[0].approve("ann")]}
 
 
 either_kind = pytest.mark.parametrize("counter", [sync_counter, async_counter])
@@ -99,7 +99,7 @@ def test_a_write_goes_on_after_a_pause_in_the_same_process(runtime, counter):
 
     async def main():
         paused = await runtime.run(PAUSES_AT_1, functions=functions)
-        return await runtime.resume(*approval_of(paused), functions=functions)
+        return await runtime.resume(**approval_of(paused), functions=functions)
 
     assert asyncio.run(main()).value == [0, 1, 2]
     assert log == [0, 1, 2, "closed"]
@@ -115,7 +115,7 @@ def test_after_a_restart_only_a_read_starts_again(counter, effect, last):
         paused = first.run_sync(PAUSES_AT_1)
     assert log == [0, 1, "closed"]
     with runsdk.Runtime(**options) as second:
-        assert second.resume_sync(*approval_of(paused)).value == [0, 1, last]
+        assert second.resume_sync(**approval_of(paused)).value == [0, 1, last]
     assert log.count(0) == (2 if effect == "read" else 1)
 
 
@@ -124,7 +124,7 @@ def test_an_async_generator_whose_loop_has_ended_does_not_pass_for_finished(runt
     numbers = HostFunction(async_counter([], 3), effect=effect, batch_size=2)
     functions = {"numbers": numbers, "confirm": CONFIRM}
     paused = runtime.run_sync(PAUSES_AT_1, functions=functions)
-    assert runtime.resume_sync(*approval_of(paused), functions=functions).value == [0, 1, last]
+    assert runtime.resume_sync(**approval_of(paused), functions=functions).value == [0, 1, last]
 
 
 def test_a_stream_that_waits_gives_what_it_has_and_can_be_left(runtime):
