@@ -25,6 +25,7 @@ dependencies:
   - cli11=2.7.2
   - tomlplusplus=3.3.0
   - simdutf=8.2.0
+  - libiconv=1.18
   - libutf8proc=2.11.3
   - yaml=0.2.5
   # The Python binding, and the packages

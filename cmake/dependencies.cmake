@@ -23,6 +23,8 @@ runsdk_import(PQ libpq-fe.h pq)
 runsdk_import(CURL curl/curl.h curl)
 runsdk_import(SIMDUTF simdutf.h simdutf)
 runsdk_import(UTF8PROC utf8proc.h utf8proc)
+# GNU libiconv has its tables built in. Those of glibc are modules that small images leave out.
+runsdk_import(ICONV iconv.h iconv)
 runsdk_import(YAML yaml.h yaml)
 runsdk_import(ZLIB zlib.h z)
 runsdk_import(SECCOMP seccomp.h seccomp)

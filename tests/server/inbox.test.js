@@ -350,6 +350,13 @@ test('questions, logins and unknown outcomes are settled', async (t) => {
   await until(() => web.paths().filter((path) => path === 'POST /drops').length === 2);
 });
 
+test('staged text in another encoding is shown as text', async (t) => {
+  const { ada, page } = await desk(t);
+  await ada.run('await files.write("prices", "9 €\\n", "windows-1252")');
+  await see(page, 'As text in windows-1252');
+  assert.deepEqual(await page.locator('.file, .added').allInnerTexts(), ['prices', '+9 €']);
+});
+
 test('a plan is one card, and staged files are a diff', async (t) => {
   const { site, ada, page, run, card } = await desk(t);
   const plan = await run('await refund("A", 1); await refund("B", 2); return "done"', {

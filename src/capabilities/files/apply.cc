@@ -21,12 +21,24 @@ struct ShownChange {
 };
 RUNSDK_STRUCT(ShownChange, path, action, added, removed, binary)
 
-Value ArgumentsToShow(const StagedChanges& changes) {
+// Makes the patch of text that is not UTF-8 readable, if the lines for that fit in `room`.
+void AddText(FilePatch& patch, const StagedChange& change, int64_t& room) {
+  if (!patch.binary || change.encoding.empty()) return;
+  const std::optional<Hunks> text = TextOfBinaryPatch(
+      change.before.value_or(""), change.after.value_or(""), Charset::Named(change.encoding));
+  if (!text || std::ssize(text->text) > room) return;
+  room -= std::ssize(text->text);
+  patch.hunks = {
+      .text = patch.hunks.text + text->text, .added = text->added, .removed = text->removed};
+}
+
+Value ArgumentsToShow(const CallInfo& call, const StagedChanges& changes) {
+  int64_t room = call.limits().value_bytes / 8;
   std::vector<ShownChange> shown;
   std::string diff;
   for (const auto& [path, change] : changes) {
-    const FilePatch patch =
-        change.folder ? FilePatch() : PatchOf(path, change.before, change.after);
+    FilePatch patch = change.folder ? FilePatch() : PatchOf(path, change.before, change.after);
+    AddText(patch, change, room);
     diff += patch.hunks.text;
     const char* action = change.before ? "change" : "create";
     shown.push_back({.path = change.folder ? path + "/" : path,
@@ -186,30 +198,31 @@ HostFunction ApplyFunction(const std::shared_ptr<const Tree>& tree, const Rule& 
       done(std::move(verdict));
     });
   };
-  return {.options = {.idempotent = true,
-                      .repeatable = true,
-                      .approval = approval.judge() ? Rule::Async(judge) : Rule(),
-                      // So that of two runs that change one file, the second finds it changed.
-                      .group = "files.apply"},
-          .check = [](const CallInfo&, const Value& args,
-                      const Callback<Value>& done) { done(ArgumentsToShow(ChangesIn(args[0]))); },
-          .run =
-              [tree](Call& call, const Value& args, const Callback<Value>& done) {
-                const StagedChanges changes = ChangesIn(call.Notes(kStagedNotes));
-                if (ArgumentsToShow(changes) != args)
-                  throw ScriptError(code::kInvalidArguments, "staged changes cannot be edited");
-                Application application(*tree, call);
-                application.Plan(changes);
-                application.CarryOut();
-                done(Value());
-              },
-          .effect_of =
-              [](const Value& args) {
-                return std::ranges::count(ShownIn(args), "remove", &ShownChange::action) > 0
-                           ? Effect::kDestructive
-                           : Effect::kWrite;
-              },
-          .concludes = kStagedNotes};
+  return {
+      .options = {.idempotent = true,
+                  .repeatable = true,
+                  .approval = approval.judge() ? Rule::Async(judge) : Rule(),
+                  // So that of two runs that change one file, the second finds it changed.
+                  .group = "files.apply"},
+      .check = [](const CallInfo& call, const Value& args,
+                  const Callback<Value>& done) { done(ArgumentsToShow(call, ChangesIn(args[0]))); },
+      .run =
+          [tree](Call& call, const Value& args, const Callback<Value>& done) {
+            const StagedChanges changes = ChangesIn(call.Notes(kStagedNotes));
+            if (ArgumentsToShow(call, changes) != args)
+              throw ScriptError(code::kInvalidArguments, "staged changes cannot be edited");
+            Application application(*tree, call);
+            application.Plan(changes);
+            application.CarryOut();
+            done(Value());
+          },
+      .effect_of =
+          [](const Value& args) {
+            return std::ranges::count(ShownIn(args), "remove", &ShownChange::action) > 0
+                       ? Effect::kDestructive
+                       : Effect::kWrite;
+          },
+      .concludes = kStagedNotes};
 }
 
 }  // namespace runsdk::internal

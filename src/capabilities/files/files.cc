@@ -8,14 +8,13 @@
 #include "base/text/encoding.h"
 #include "capabilities/files/apply.h"
 #include "capabilities/files/finder.h"
-#include "capabilities/files/patch.h"
-#include "capabilities/files/refusals.h"
-#include "runsdk/text.h"
+#include "capabilities/files/text_files.h"
 
 namespace runsdk {
 namespace {
 
-using internal::FileError;
+using internal::Charset;
+using internal::FileRange;
 using internal::Tree;
 
 // A string or bytes.
@@ -27,14 +26,48 @@ struct FilePath {
   std::string text;
 };
 
-struct FileRange {
-  // From the end, if it is negative.
+struct TextReading {
   std::optional<int64_t> offset;
   std::optional<int64_t> length;
+  std::optional<Charset> encoding;
 };
-RUNSDK_STRUCT(FileRange, offset, length)
+RUNSDK_STRUCT(TextReading, offset, length, encoding)
+
+struct TextWriting {
+  std::optional<Charset> encoding;
+  std::optional<bool> bom;
+};
+RUNSDK_STRUCT(TextWriting, encoding, bom)
+
+// The options, or as in Node just the name of the encoding.
+template <class Options>
+struct OrEncoding {
+  Options options;
+};
 
 }  // namespace
+
+template <>
+struct Converter<Charset> {
+  static Charset Read(const Value& value) { return Charset::Named(value.As<std::string>()); }
+  static void Write(ValueWriter& out, Charset charset) { out.String(charset.name()); }
+  static Value Schema() { return Converter<std::string>::Schema(); }
+};
+
+template <class Options>
+struct Converter<OrEncoding<Options>> {
+  static OrEncoding<Options> Read(const Value& value) {
+    const bool is_name = value.kind() == Value::Kind::kString;
+    return {(is_name ? Value::Object({{"encoding", value}}) : value).As<Options>()};
+  }
+  static void Write(ValueWriter& out, const OrEncoding<Options>& given) {
+    out.Write(given.options);
+  }
+  static Value Schema() {
+    return Value::Object(
+        {{"anyOf", Value::Array({Converter<Options>::Schema(), Converter<Charset>::Schema()})}});
+  }
+};
 
 template <>
 struct Converter<FilePath> {
@@ -59,49 +92,6 @@ struct Converter<Content> {
 };
 
 namespace {
-
-// With a range, it reads `extra` bytes more.
-std::string ReadFile(const Tree& tree, Call& call, const std::string& path, const FileRange& range,
-                     int64_t extra = 0) {
-  const std::optional<FileInfo> info = tree.Stat(call, path);
-  if (!info) throw internal::Missing(path);
-  if (info->type == FileInfo::Type::kFolder) throw internal::IsFolder(path);
-  if (info->type != FileInfo::Type::kFile) throw internal::NotRegular(path);
-  if (range.length.value_or(0) < 0)
-    throw ScriptError(code::kInvalidArguments, call.function() + ": the length is negative");
-  const int64_t given = range.offset.value_or(0);
-  const int64_t offset = given < 0 ? std::max<int64_t>(info->size + given, 0) : given;
-  const int64_t most = call.limits().value_bytes;
-  const int64_t length = std::min(range.length.value_or(most + 1), most + 1);
-  const bool fits = std::min(length, info->size - offset) <= most;
-  const bool is_past = length == 0 || (offset > 0 && offset >= info->size);
-  std::string bytes = fits && !is_past ? tree.Read(call, path, offset, length + extra) : "";
-  if (!fits || std::ssize(bytes) > most + extra) {
-    throw FileError(code::kSizeLimit, path,
-                    "is too large: the limit value_bytes is " + std::to_string(most) +
-                        ". Read it in parts, with { offset, length }");
-  }
-  return bytes;
-}
-
-// A character belongs to the range in which it starts, so ranges that touch give the whole text.
-std::optional<std::string> ReadTextRange(const Tree& tree, Call& call, const std::string& path,
-                                         const FileRange& range) {
-  static constexpr size_t kMaxTail = 3;
-  const std::string bytes = ReadFile(tree, call, path, range, kMaxTail);
-  const auto next_start = [&](size_t at) {
-    for (const size_t last = std::min(at + kMaxTail, bytes.size());
-         at < last && (bytes[at] & 0xC0) == 0x80;)
-      ++at;
-    return at;
-  };
-  const bool is_at_start = range.offset.value_or(0) == 0;
-  const size_t begin = is_at_start ? (bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0) : next_start(0);
-  const size_t end =
-      next_start(std::min(bytes.size(), static_cast<size_t>(range.length.value_or(INT64_MAX))));
-  std::string text = bytes.substr(begin, std::max(begin, end) - begin);
-  return internal::IsPlainText(text) ? std::optional(std::move(text)) : std::nullopt;
-}
 
 std::string MountsText(const Tree& tree) {
   std::string text;
@@ -133,29 +123,27 @@ void AddReading(FunctionSet& files, const std::shared_ptr<const Tree>& tree) {
             });
   files.Add("files.stat", reading("What is at a path, if anything.", {"path"}),
             [tree](Call& call, const FilePath& path) { return tree->Stat(call, path.text); });
-  files.Add("files.read",
-            reading("The text of a file, or of a range of its bytes. Paths are relative.",
+  files.Add(
+      "files.read",
+      reading("The text of a file, or of a range of its bytes. Paths are relative. The default "
+              "encoding is utf-8.",
+              {"path", "range"}),
+      [tree](Call& call, const FilePath& path,
+             const std::optional<OrEncoding<TextReading>>& given) {
+        const auto [offset, length, encoding] = given ? given->options : TextReading();
+        return internal::ReadFileText(*tree, call, path.text, {offset, length},
+                                      encoding.value_or(Charset()));
+      });
+  files.Add("files.readBytes",
+            reading("The bytes of a file such as an image, or a range of them. A negative offset "
+                    "counts from the end.",
                     {"path", "range"}),
             [tree](Call& call, const FilePath& path, const std::optional<FileRange>& range) {
-              const bool is_whole = !range || (!range->offset && !range->length);
-              std::optional<std::string> text =
-                  is_whole ? DecodeText(ReadFile(*tree, call, path.text, {}))
-                           : ReadTextRange(*tree, call, path.text, *range);
-              if (text) return std::move(*text);
-              throw FileError(code::kNotText, path.text,
-                              std::string("is not text in UTF-8") +
-                                  (is_whole ? ", or in UTF-16 with a byte order mark" : "") +
-                                  "; use files.readBytes");
+              const std::string bytes =
+                  internal::ReadFileBytes(*tree, call, path.text, range.value_or(FileRange()));
+              const auto view = std::as_bytes(std::span(bytes));
+              return Bytes(view.begin(), view.end());
             });
-  files.Add(
-      "files.readBytes",
-      reading("The bytes of a file, or a range of them. A negative offset counts from the end.",
-              {"path", "range"}),
-      [tree](Call& call, const FilePath& path, const std::optional<FileRange>& range) {
-        const std::string bytes = ReadFile(*tree, call, path.text, range.value_or(FileRange()));
-        const auto view = std::as_bytes(std::span(bytes));
-        return Bytes(view.begin(), view.end());
-      });
 }
 
 // A change that cannot be made asks nobody. One that is staged changes nothing yet, and so is a
@@ -200,14 +188,23 @@ void AddWriting(FunctionSet& files, const std::shared_ptr<const Tree>& tree, con
           ? " Staged changes can be read back, and are applied together once the script has ended."
           : "";
   AddChanging(files, "files.write",
-              {.description = "Creates or replaces a file, and the folders on its way." + staging,
+              {.description = "Creates or replaces a file, and the folders on its way. Text keeps "
+                              "the file's encoding." +
+                              staging,
                .approval = approval,
-               .parameters = {"path", "data"}},
-              tree, [tree](Call& call, const FilePath& path, const Content& content) {
-                const bool is_text = content.value.kind() == Value::Kind::kString;
-                tree->Change(call, path.text,
-                             is_text ? content.value.As<std::string>()
-                                     : std::string(internal::AsChars(content.value.As<Bytes>())));
+               .parameters = {"path", "data", "options"}},
+              tree,
+              [tree](Call& call, const FilePath& path, const Content& content,
+                     const std::optional<OrEncoding<TextWriting>>& given) {
+                const auto [encoding, bom] = given ? given->options : TextWriting();
+                if (content.value.kind() == Value::Kind::kString) {
+                  internal::WriteFileText(*tree, call, path.text, content.value.As<std::string>(),
+                                          encoding, bom);
+                } else {
+                  internal::WriteFileBytes(
+                      *tree, call, path.text,
+                      std::string(internal::AsChars(content.value.As<Bytes>())));
+                }
               });
   AddChanging(files, "files.remove",
               {.description = "Removes a file or an empty folder.",

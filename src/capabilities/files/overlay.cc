@@ -17,6 +17,7 @@ using Type = FileInfo::Type;
 constexpr char kOld[] = "files/old/";
 constexpr char kNew[] = "files/new/";
 constexpr char kGone[] = "files/gone/";
+constexpr char kEncoding[] = "files/encoding/";
 constexpr char kSeen[] = "files seen/";
 constexpr char kTotal[] = "files staged";
 
@@ -50,6 +51,8 @@ StagedChanges ChangesIn(const Value& notes) {
       change(kNew)->after = ContentOfNote(note);
     } else if (key.starts_with(kGone)) {
       change(kGone)->folder = note == Type::kFolder;
+    } else if (key.starts_with(kEncoding)) {
+      change(kEncoding)->encoding = note.As<std::string>();
     } else {
       throw ValueMismatch("staged changes cannot be edited");
     }
@@ -146,7 +149,8 @@ void Overlay::CheckWay(Call& call, const std::string& path) const {
 }
 
 void Overlay::Stage(Call& call, const std::string& path,
-                    const std::optional<std::string_view>& after) const {
+                    const std::optional<std::string_view>& after,
+                    const std::string& encoding) const {
   Value old = call.Noted(KeyOf(kOld, path));
   const bool is_first = old.is_undefined();
   if (is_first) {
@@ -173,15 +177,24 @@ void Overlay::Stage(Call& call, const std::string& path,
   if (is_first == changes) call.Note(KeyOf(kOld, path), changes ? old : Value());
   call.Note(KeyOf(kNew, path), changes && after ? now : Value());
   call.Note(KeyOf(kGone, path), changes && !after ? Value(Type::kFile) : Value());
+  // After a conversion to UTF-8, the note still says how to read the old content.
+  const std::string key = KeyOf(kEncoding, path);
+  if (changes && !encoding.empty()) call.Note(key, encoding);
+  if (!changes && !call.Noted(key).is_undefined()) call.Note(key, Value());
 }
 
 void Overlay::Write(Call& call, const std::string& path, std::string_view bytes) {
+  WriteEncoded(call, path, bytes, "");
+}
+
+void Overlay::WriteEncoded(Call& call, const std::string& path, std::string_view bytes,
+                           const std::string& encoding) const {
   CheckWay(call, path);
   for (const auto& info : {StatOver(*target_, call, path), target_->Stat(call, path)}) {
     if (info && info->type != Type::kFile)
       throw info->type == Type::kFolder ? IsFolder(path) : NotRegular(path);
   }
-  Stage(call, path, bytes);
+  Stage(call, path, bytes, encoding);
 }
 
 void Overlay::Remove(Call& call, const std::string& path) {

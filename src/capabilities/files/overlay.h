@@ -19,6 +19,8 @@ struct StagedChange {
   std::optional<std::string> after{};
   // It removes an empty folder.
   bool folder = false;
+  // Set if the script wrote text: the encoding of whichever of `before` and `after` is not UTF-8.
+  std::string encoding{};
 };
 // By their paths, as scripts write them.
 using StagedChanges = std::map<std::string, StagedChange>;
@@ -44,6 +46,10 @@ class Overlay final : public FileBackend {
   void Remove(Call& call, const std::string& path) override;
   bool IsLink(Call& call, const std::string& path) override { return below_->IsLink(call, path); }
 
+  // As Write. `encoding` is as in StagedChange.
+  void WriteEncoded(Call& call, const std::string& path, std::string_view bytes,
+                    const std::string& encoding) const;
+
  private:
   std::string KeyOf(const char* kind, const std::string& path) const;
   std::string PrefixOf(const char* kind, const std::string& folder) const;
@@ -51,8 +57,8 @@ class Overlay final : public FileBackend {
   std::vector<std::string> ListOver(FileBackend& backend, Call& call,
                                     const std::string& folder) const;
   void CheckWay(Call& call, const std::string& path) const;
-  void Stage(Call& call, const std::string& path,
-             const std::optional<std::string_view>& after) const;
+  void Stage(Call& call, const std::string& path, const std::optional<std::string_view>& after,
+             const std::string& encoding = "") const;
 
   std::string mount_;
   std::shared_ptr<FileBackend> below_;

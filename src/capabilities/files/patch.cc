@@ -7,6 +7,7 @@
 
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/files.h"
 
@@ -89,6 +90,26 @@ FilePatch PatchOf(const std::string& path, const std::optional<std::string>& bef
             (after ? new_name : "/dev/null") + "\n";
   patch.hunks.text.insert(0, head);
   return patch;
+}
+
+std::optional<Hunks> TextOfBinaryPatch(const std::string& before, const std::string& after,
+                                       Charset charset) {
+  const auto charset_of = [&](const std::string& bytes) {
+    return Charset::Marking(bytes).value_or(IsPlainText(bytes) ? Charset() : charset);
+  };
+  const Charset from = charset_of(before);
+  const Charset to = charset_of(after);
+  const std::optional<std::string> old_text = from.Decode(before);
+  const std::optional<std::string> new_text = to.Decode(after);
+  if (!old_text || !new_text) return std::nullopt;
+  Hunks hunks = DiffLines(*old_text, *new_text);
+  std::string text = "# As text in " + to.name();
+  text += from == to || before.empty() ? ":\n" : ", which was " + from.name() + ":\n";
+  for (const std::string_view line : Split(hunks.text, '\n')) {
+    if (!line.empty()) text.append("#").append(line).append("\n");
+  }
+  hunks.text = std::move(text);
+  return hunks;
 }
 
 }  // namespace runsdk::internal

@@ -187,15 +187,30 @@ bool Tree::IsLink(Call& call, const std::string& path) const {
   return !place.inner.empty() && place.mount.reader->IsLink(call, place.inner);
 }
 
-void Tree::Change(Call& call, const std::string& path,
-                  const std::optional<std::string>& content) const {
+std::string Tree::HeadOfReplaced(Call& call, const std::string& path, int64_t length) const {
+  const Place place = ToWrite(call, path);
+  for (const std::string& label : place.mount.options.labels) call.AddLabel(label);
+  FileBackend& backend = *place.mount.writer;
+  return NamingPath(path, [&]() -> std::string {
+    if (backend.IsLink(call, place.inner)) return "";
+    const std::optional<FileInfo> info = backend.Stat(call, place.inner);
+    if (!info || info->type != FileInfo::Type::kFile || info->size == 0) return "";
+    // An overlay would take a read past the end for the script's having seen the file.
+    return backend.Read(call, place.inner, 0, std::min(length, info->size));
+  });
+}
+
+void Tree::Change(Call& call, const std::string& path, const std::optional<std::string>& content,
+                  const std::string& encoding) const {
   const Place place = ToWrite(call, path);
   // Its error, or its diff, tells what is there.
   for (const std::string& label : place.mount.options.labels) call.AddLabel(label);
   FileBackend& backend = *place.mount.writer;
   NamingPath(path, [&] {
     ChargeQuota(call, place, content);
-    content ? backend.Write(call, place.inner, *content) : backend.Remove(call, place.inner);
+    if (!content) return backend.Remove(call, place.inner);
+    if (!place.mount.options.staged) return backend.Write(call, place.inner, *content);
+    static_cast<Overlay&>(backend).WriteEncoded(call, place.inner, *content, encoding);
   });
 }
 

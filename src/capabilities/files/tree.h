@@ -47,8 +47,11 @@ class Tree {
   std::vector<std::string> List(Call& call, const std::string& folder) const;
   std::string Read(Call& call, const std::string& path, int64_t offset, int64_t length) const;
   bool IsLink(Call& call, const std::string& path) const;
-  // Nothing removes it.
-  void Change(Call& call, const std::string& path, const std::optional<std::string>& content) const;
+  // Up to `length` bytes from the start of the regular file that a write to `path` would replace.
+  std::string HeadOfReplaced(Call& call, const std::string& path, int64_t length) const;
+  // Nothing removes it. `encoding` is as in StagedChange.
+  void Change(Call& call, const std::string& path, const std::optional<std::string>& content,
+              const std::string& encoding = "") const;
 
  private:
   void Add(Mount mount, const std::string& written, const FilesOptions& options);

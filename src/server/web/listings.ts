@@ -43,6 +43,10 @@ export function diffView(diff: string): HTMLElement {
     } else if (part === 'head' && text === 'GIT binary patch') {
       part = 'binary';
       rows.push(['quiet', 'This file is not text.']);
+    } else if (part === 'binary' && text.startsWith('# As text')) {
+      rows.splice(-1, 1, ['quiet', text.slice(2)]);
+    } else if (part === 'binary' && text.startsWith('#')) {
+      rows.push([LOOKS[text.charAt(1)] ?? '', text.slice(1)]);
     } else if (part === 'text' || (part === 'head' && text.startsWith('@@'))) {
       part = 'text';
       rows.push([LOOKS[text.charAt(0)] ?? '', text]);
