@@ -193,6 +193,15 @@ struct HostFunction {
   // Scripts must write the last part of the function's name with its hyphens, where they would
   // usually write underscores. Another function may then have the name with underscores.
   bool keeps_hyphens = false;
+  // A string result that is a JSON object or array reaches the script as that value. The value
+  // converts back to the string, so `JSON.parse` accepts it too.
+  bool returns_json_text = false;
+  // The result may be `{"$value": ..., "$content": [...]}`. The script then gets the `$value`, with
+  // the MCP content blocks as its property `$content`.
+  bool returns_content = false;
+  // What the provider of the function's top-level namespace tells a model about using it. The
+  // functions of a namespace share the text, which is treated as untrusted.
+  std::shared_ptr<const std::string> namespace_notes{};
 };
 
 // A set of host functions, each under a dotted name such as "payments.refund". Copies of a set

@@ -67,6 +67,8 @@ struct McpServer {
   int64_t start_timeout_ms = 30'000;
   // What to do with an argument key that the tool's schema does not list.
   UnknownKeys unknown_keys = UnknownKeys::kRefuse;
+  // Gives scripts a tool's text as a string even if the text is JSON.
+  bool raw_text = false;
   // Set by LoadConfig if the server cannot be used, for example because a variable is not set.
   std::string problem{};
 };

@@ -7,18 +7,24 @@
 
 #include "base/text/identifier.h"
 #include "base/text/strings.h"
+#include "base/text/utf8.h"
 #include "hostfns/names.h"
+#include "hostfns/omitted_arguments.h"
 #include "hostfns/schema_types.h"
+#include "runsdk/text.h"
 
 namespace runsdk::internal {
 namespace {
 
 using Kind = Value::Kind;
 
+// Runtime::Instructions has the notes at length.
+constexpr size_t kMaxDeclaredNotesBytes = 300;
+
 std::string Parameters(const HostFunction& function, SchemaTypes& types) {
   const Value& schema = function.parameters_schema;
   if (schema.kind() != Kind::kObject) return "...args: unknown[]";
-  const size_t required = schema["minItems"].As<std::optional<size_t>>().value_or(0);
+  const size_t required = RequiredArguments(schema);
   const auto parameters = schema["prefixItems"].As<std::optional<std::vector<Value>>>();
   std::set<std::string> names;
   std::string text;
@@ -65,6 +71,13 @@ struct Member {
   }
 };
 
+std::string NamespaceComment(const Member& space) {
+  const Member* first = &space;
+  while (first->function == nullptr) first = &first->members.front();
+  const std::string notes = NotesOf(*first->function, kMaxDeclaredNotesBytes);
+  return notes.empty() ? "" : DocComment(notes, "") + "\n";
+}
+
 std::string MembersOf(const Member& space, const std::string& path, const std::string& indent,
                       SchemaTypes& types) {
   std::string out = "{\n";
@@ -85,6 +98,13 @@ std::string MembersOf(const Member& space, const std::string& path, const std::s
 }
 
 }  // namespace
+
+std::string NotesOf(const HostFunction& function, size_t max_bytes) {
+  if (!function.namespace_notes) return "";
+  std::string notes = Excerpt(Trim(*function.namespace_notes), max_bytes);
+  std::erase(notes, '\r');
+  return Excerpt(VisibleText(notes), max_bytes);
+}
 
 std::string SignatureText(std::string_view name, const HostFunction& function, bool with_notes) {
   SchemaTypes types(with_notes);
@@ -107,7 +127,8 @@ std::string Declarations(std::span<const NamedFunction* const> functions) {
     out += member.function != nullptr
                ? Comment(member.function->options, "") + "declare function " + name +
                      CallSignature(*member.function, types)
-               : "declare const " + name + ": " + MembersOf(member, name, "", types);
+               : NamespaceComment(member) + "declare const " + name + ": " +
+                     MembersOf(member, name, "", types);
     out += ";\n";
   }
   return out + types.Definitions();

@@ -8,6 +8,7 @@
 #include "hostfns/argument_keys.h"
 #include "hostfns/declarations.h"
 #include "hostfns/defaults.h"
+#include "hostfns/omitted_arguments.h"
 
 namespace runsdk::internal {
 namespace {
@@ -41,6 +42,26 @@ std::variant<Value, Failure> Checked(const CallContext& call, Result<Value> resu
   } catch (...) {
     return FailureForScript(std::current_exception(), call.function());
   }
+}
+
+// The check first sees what the script gave, since it may have a default for an omitted object.
+void CheckArguments(const std::shared_ptr<const CallContext>& call, const Value& args,
+                    const Callback<Value>& done) {
+  const HostFunction& function = *call->facts().function;
+  const std::optional<Value> filled = WithOmittedObjects(function.parameters_schema, args);
+  if (!function.check) return done(filled.value_or(args));
+  if (!filled) return function.check(*call, args, done);
+  const auto check = [call](const Value& given, const Callback<Value>& then) {
+    try {
+      call->facts().function->check(*call, given, then);
+    } catch (...) {
+      then(std::current_exception());
+    }
+  };
+  check(args, [check, filled = *filled, done](Result<Value> result) {
+    if (result.ok()) return done(std::move(result));
+    check(filled, done);
+  });
 }
 
 Invoked Ended(const CallContext& call, Result<Value> result) {
@@ -84,8 +105,7 @@ void Invoker::Check(const std::shared_ptr<const CallContext>& call,
       // A call that has passed before must not fail now, when a person may have approved it.
       if (!call->checked_before() || function.options.unknown_keys == UnknownKeys::kDrop)
         args = WithoutUnknownKeys(function, args);
-      if (!function.check) return checked(args);
-      function.check(*call, args, checked);
+      CheckArguments(call, args, checked);
     };
     Complete<Checking>(mailbox, start, [call, done](Result<Checking> result) {
       done(result.ok() ? std::move(result.value()) : Checked(*call, result.error()));

@@ -21,6 +21,15 @@ std::string TextOr(const Value& value, std::string_view otherwise = "") {
   return plain ? value.As<std::string>() : std::string(otherwise);
 }
 
+// The values of "x-runsdk" that are their own TypeScript types.
+bool IsBuiltInType(const std::string& name) {
+  static constexpr std::string_view kNames =
+      " bigint Date RegExp Blob File ArrayBuffer DataView Int8Array Uint8Array Uint8ClampedArray "
+      "Int16Array Uint16Array Float16Array Int32Array Uint32Array Float32Array Float64Array "
+      "BigInt64Array BigUint64Array ";
+  return IsIdentifier(name) && kNames.find(" " + name + " ") != std::string_view::npos;
+}
+
 // Plain JSON is also the type that it alone has.
 std::string LiteralType(const Value& value) {
   return value.text().find(R"({"$runsdk")") == std::string_view::npos ? std::string(value.text())
@@ -135,7 +144,7 @@ SchemaTypes::Type SchemaTypes::Render(const Value& schema, Alias alias) {
   if (schema == false) return {.text = "never"};
   if (schema.kind() != Kind::kObject) return {};
   const std::string special = TextOr(schema["x-runsdk"]);
-  if (special == "Date" || special == "Uint8Array") return {.text = special};
+  if (IsBuiltInType(special)) return {.text = special};
   if (special == "undefined") return {.text = "void"};
   if (special == "Set") return {.text = "Set<" + Render(schema["items"]).text + ">"};
   if (special == "Map") {
@@ -290,7 +299,7 @@ std::string SchemaTypes::FreeName(std::string_view wanted) {
     starts_word = !kept;
   }
   if (name.empty()) name = "Root";
-  if (name == "Date" || name == "Uint8Array" || name == "Map" || name == "Set") name += "Type";
+  if (IsBuiltInType(name) || name == "Map" || name == "Set") name += "Type";
   const int count = ++name_counts_[name];
   return count == 1 ? name : name + "_" + std::to_string(count);
 }

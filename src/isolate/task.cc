@@ -74,6 +74,8 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
   if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
   if (header.fetches)
     setup.Member("fetches", *header.fetches).Member("laxFetch", header.format == 1);
+  if (header.json_texts) setup.Member("jsonTexts", *header.json_texts);
+  if (header.contents) setup.Member("contents", *header.contents);
   if (header.conclusions) setup.Member("conclusions", *header.conclusions);
   if (!header.module_sources.is_undefined()) setup.Member("sources", header.module_sources);
   AppendFrame(out, {.type = Frame::Type::kSetup}, setup.EndObject().Finish().text());

@@ -157,6 +157,8 @@ Header NewHeader(const Services& services, const RunOptions& options,
     const auto place = static_cast<uint32_t>(header.functions.size());
     if (function.options.synchronous) header.synchronous.push_back(place);
     if (function.standard_fetch) AddTo(header.fetches, place);
+    if (function.returns_json_text) AddTo(header.json_texts, place);
+    if (function.returns_content) AddTo(header.contents, place);
     if (!function.concludes.empty())
       AddTo(header.conclusions, {.function = place, .notes = function.concludes});
     header.functions.push_back(name);

@@ -138,7 +138,7 @@ void TakeMcpMessage(internal::mcp::MessageRouter& router, const std::string& tex
   const auto message = Tried([&] { return ParsePlainJson(text); });
   if (!message || message->kind() != Value::Kind::kObject) return;
   for (const Value& reply : router.Deliver(*message, 0)) CheckValue(reply);
-  Tried([&] { return mcp::ResultForScript(*message, "server.tool"); });
+  Tried([&] { return mcp::ResultForScript(*message, "server.tool", &kDefaultLimits); });
   const McpServer server{};
   const auto tool = Tried([&] { return mcp::Tool::Read(MemberOf(*message, "result"), server); });
   if (!tool) return;

@@ -41,6 +41,20 @@ FunctionSet Shipping() {
   return functions;
 }
 
+struct ParcelFilter {
+  std::optional<int> limit;
+};
+RUNSDK_STRUCT(ParcelFilter, limit)
+
+TEST(Functions, AStructWhoseMembersAreAllOptionalMayBeLeftOut) {
+  FunctionSet functions;
+  functions.Add("list", {.parameters = {"filter"}},
+                [](const ParcelFilter& filter) { return filter.limit.value_or(5); });
+  Runtime runtime({.functions = functions});
+  EXPECT_EQ(runtime.Run("return list()").get().value, Value(5));
+  EXPECT_NE(runtime.Types().find("list(filter?: "), std::string::npos);
+}
+
 TEST(Functions, TheSignatureChecksTheArguments) {
   Runtime runtime({.functions = Shipping()});
   EXPECT_TRUE(Completes(

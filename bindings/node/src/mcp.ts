@@ -36,6 +36,8 @@ export type McpServer = (
   include?: readonly string[];
   /** With `drop`, a key that a tool's schema does not list is left out, and not refused. */
   unknownKeys?: 'refuse' | 'drop';
+  /** Gives scripts a tool's text as a string even if the text is JSON. */
+  rawText?: boolean;
   /** Labels for everything that the server's tools return. */
   labels?: readonly string[];
   /** How long a call may go without an answer or any progress. The default is 600,000. */

@@ -37,6 +37,8 @@ class McpServer(TypedDict, total=False):
     include: Sequence[str]
     """If given, the only tools that scripts get."""
     unknown_keys: Literal["refuse", "drop"]
+    raw_text: bool
+    """Gives scripts a tool's text as a string even if the text is JSON."""
     labels: Sequence[str]
     timeout_ms: int
     start_timeout_ms: int

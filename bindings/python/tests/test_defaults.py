@@ -156,3 +156,16 @@ def test_a_function_with_any_number_of_arguments_gets_the_approved_defaults(runt
     assert done.value == request.args[0]["id"]
     assert "pay(...args: unknown[])" in runtime.types()
     assert "pay(" in runtime.search("pay")
+
+
+def test_a_model_whose_fields_are_all_optional_may_be_left_out():
+    class Filter(BaseModel):
+        limit: int = 5
+
+    def orders(customer: str, where: Filter) -> int:
+        return where.limit
+
+    with runsdk.Runtime(functions={"orders": orders}) as runtime:
+        assert "where?: " in runtime.types()
+        assert runtime.run_sync("orders('ann')", check=True).value == 5
+        assert runtime.run_sync("orders()").error.code == "INVALID_ARGUMENTS"

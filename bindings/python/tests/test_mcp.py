@@ -135,3 +135,21 @@ def test_a_function_reports_progress_and_a_reader_may_leave(tmp_path):
             assert (await runtime.set_secret("a", None), await runtime.secret("a")) == (True, None)
 
     asyncio.run(main())
+
+
+def test_json_text_and_instructions_of_an_official_server():
+    server = """
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("depot", instructions="Weights are in grams.")
+server.tool("list")(lambda: {"parcels": [7]})
+server.run()
+"""
+    depot = {"command": sys.executable, "args": ["-c", server]}
+
+    async def main():
+        async with runsdk.Runtime(policy={"default": "allow"}) as runtime:
+            await runtime.connect_mcp({"depot": depot, "raw": {**depot, "raw_text": True}})
+            assert 'depot: "Weights are in grams."' in runtime.instructions()
+            return await runtime.run("[await depot.list(), typeof await raw.list()]")
+
+    assert asyncio.run(main()).value == [{"parcels": [7]}, "string"]

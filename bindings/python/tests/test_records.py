@@ -155,6 +155,7 @@ COMPAT = "Only runsdk/compat sets it."
 
 # Each row is: records, places, fields that a place lacks (-) or adds (+), and the reason.
 DIFFERENCES = [
+    ("Outcome", "ts", "+to_j_s_o_n", "It is a method."),
     ("Outcome", "ts", "+to_model_text", "It is a method."),
     ("Outcome", "api", "-continuation", "The server always has a store."),
     ("Failure", "shown py api", "-cause", "It may hold secrets, so it is never serialized."),
@@ -183,6 +184,7 @@ DIFFERENCES = [
     ("HostFunction", "read", "-effect_of -standard_fetch -concludes", CPP_ONLY),
     ("HostFunction", "read", "-former_names -possible_labels", CPP_ONLY),
     ("HostFunction", "read", "-check_reads_state -keeps_hyphens", CPP_ONLY),
+    ("HostFunction", "read", "-returns_json_text -returns_content -namespace_notes", CPP_ONLY),
     ("RunOptions ResumeOptions CheckOptions Selection", "read", "-functions", BY_NAME),
     ("RunOptions ScriptOptions", "read", "-limits", BY_NAME),
     ("RunOptions ResumeOptions", "read", "-context -on_event", IN_BINDING),

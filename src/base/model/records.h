@@ -97,6 +97,9 @@ struct Header {
   std::optional<SessionPlace> session{};
   // The script is to be checked before it starts.
   std::optional<bool> check{};
+  // The indexes of the functions with `returns_json_text`, and of those with `returns_content`.
+  std::optional<std::vector<uint32_t>> json_texts{};
+  std::optional<std::vector<uint32_t>> contents{};
 
   // The remaining fields are not stored.
   Purpose purpose = Purpose::kRun;
@@ -108,7 +111,7 @@ struct Header {
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
               synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches,
-              conclusions, sets_wall_ms, session, check)
+              conclusions, sets_wall_ms, session, check, json_texts, contents)
 
 // Whether `wall_ms` bounds the whole of an attempt. Format 1 did not record who set that limit.
 inline bool HasWallLimit(const Header& header) {

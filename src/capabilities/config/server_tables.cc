@@ -30,7 +30,7 @@ void ReadWords(const Node* node, std::vector<std::string>& words) {
 void ReadOwnServer(const Node& node, McpServer& server) {
   const Table table(node, {"command", "args", "env", "inherit_env", "cwd", "url", "headers",
                            "oauth", "trusted", "handshake", "include", "exclude", "labels",
-                           "timeout_ms", "start_timeout_ms", "unknown_keys"});
+                           "timeout_ms", "start_timeout_ms", "unknown_keys", "raw_text"});
   table.Read("command", server.command);
   ReadWords(table.Find("args"), server.args);
   ReadWords(table.Find("env"), server.env);
@@ -49,6 +49,7 @@ void ReadOwnServer(const Node& node, McpServer& server) {
   table.Read("timeout_ms", server.timeout_ms);
   table.Read("start_timeout_ms", server.start_timeout_ms);
   table.Read("unknown_keys", server.unknown_keys);
+  table.Read("raw_text", server.raw_text);
   if (const Node* given = table.Given("oauth")) {
     const Table oauth(
         *given, {"client_id", "client_secret", "client_metadata_url", "scopes", "redirect_url"});

@@ -124,8 +124,10 @@ class HttpLink final : public Link, public std::enable_shared_from_this<HttpLink
     post.body = PlainJson(message);
     post.headers["accept"] = "application/json, text/event-stream";
     post.headers["content-type"] = "application/json";
-    if (const std::string method = TextIn(message, "method"); !method.empty())
-      post.headers["mcp-method"] = method;
+    const std::string method = TextIn(message, "method");
+    if (!method.empty()) post.headers["mcp-method"] = method;
+    // No revision is agreed yet, and a server may refuse a header that names one which it lacks.
+    if (method == "initialize") post.headers.erase("mcp-protocol-version");
     return post;
   }
 

@@ -6,13 +6,13 @@
 #include "base/text/utf8.h"
 #include "capabilities/mcp/tool_call.h"
 #include "capabilities/mcp/tool_filter.h"
+#include "capabilities/mcp/tool_list.h"
 
 namespace runsdk::internal::mcp {
 namespace {
 
 // Not every server says when its tools change.
 constexpr auto kListEvery = std::chrono::seconds(60);
-constexpr size_t kMaxTools = 10'000;
 
 std::string ListName(const McpServer& config) { return "mcp tools " + config.url; }
 
@@ -102,7 +102,10 @@ void Server::Recall() {
   if (!sessions_.uses_oauth()) return;
   auto stored = runtime_.Secret(ListName(config_)).get().As<std::optional<Listed>>();
   if (!stored) {
-    if (listed_) listed_.emplace();
+    if (listed_) {
+      listed_.emplace();
+      instructions_.clear();
+    }
     return;
   }
   // A list of store format 1 has no owner, and only its content says whose it is.
@@ -152,26 +155,8 @@ Value Server::List(Session& session, const std::stop_token& stop) {
     listed_at_ = Clock::now();
     status_.protocol = session.revision();
   }
-  const Clock::time_point deadline = After(config_.start_timeout_ms);
-  std::vector<Value> tools;
-  size_t bytes = 0;
-  Value cursor;
-  for (size_t pages = 0; pages == 0 || cursor.kind() == Value::Kind::kString; ++pages) {
-    const Value response =
-        session.Begin({.method = "tools/list", .params = Value::Object({{"cursor", cursor}})})
-            ->Response(deadline, stop);
-    if (!session.has_tools() && response["result"].is_undefined()) break;
-    const Value page = ResultOf(response);
-    std::ranges::move(ListIn(page, "tools"), std::back_inserter(tools));
-    bytes += page.text().size();
-    if (pages > kMaxTools || tools.size() > kMaxTools ||
-        std::cmp_greater(bytes, kDefaultLimits.value_bytes))
-      throw Trouble(Trouble::Kind::kUnavailable,
-                    "it lists more than 10,000 tools or pages, or 16 MiB");
-    // Some give an empty cursor for the end.
-    cursor = page["nextCursor"] == "" ? Value() : page["nextCursor"];
-  }
-  return tools;
+  instructions_ = session.instructions();
+  return ListTools(session, After(config_.start_timeout_ms), stop);
 }
 
 HostFunction Server::LoginFunction() {
@@ -188,6 +173,7 @@ HostFunction Server::LoginFunction() {
 
 void Server::Publish(const std::vector<Value>& definitions) {
   const bool unlisted = listed_ && definitions.empty();
+  const auto notes = std::make_shared<const std::string>(instructions_);
   FunctionSet functions;
   std::map<std::string, std::string> versions;
   std::map<std::string, Value> by_name;
@@ -206,6 +192,7 @@ void Server::Publish(const std::vector<Value>& definitions) {
       HostFunction function = tool->ToFunction(config_);
       function.former_names = name.former;
       function.keeps_hyphens = name.keeps_hyphens;
+      function.namespace_notes = notes;
       function.run = [self = shared_from_this(), tool](Call& call, const Value& args,
                                                        const Callback<Value>& done) {
         done(CallTool(*self, *tool, call, args[0]));
@@ -225,7 +212,9 @@ void Server::Publish(const std::vector<Value>& definitions) {
   const std::scoped_lock lock(mutex_);
   if (closed_) return;
   const auto names = std::views::keys(versions_);
-  if (versions != versions_) runtime_.Replace({names.begin(), names.end()}, functions);
+  if (versions != versions_ || instructions_ != published_instructions_)
+    runtime_.Replace({names.begin(), names.end()}, functions);
+  published_instructions_ = instructions_;
   versions_ = std::move(versions);
   published_ = definitions;
   trouble_.clear();

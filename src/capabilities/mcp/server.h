@@ -62,11 +62,12 @@ class Server : public std::enable_shared_from_this<Server> {
   Sessions sessions_;
   ParkedCalls parked_{runtime_};
 
-  // Held to list, and for the next two.
+  // Held to list, and for the next three.
   CancellableLock listing_;
   // Set for a server that wants a login.
   std::optional<Listed> listed_;
   std::optional<std::vector<Value>> published_;
+  std::string instructions_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -74,6 +75,8 @@ class Server : public std::enable_shared_from_this<Server> {
   Clock::time_point listed_at_;
   // Of the functions that the runtime has, by their names.
   std::map<std::string, std::string> versions_;
+  // The instructions that those functions carry.
+  std::string published_instructions_;
   McpStatus status_;
   std::string trouble_;
   std::string last_failure_;

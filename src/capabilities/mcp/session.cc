@@ -128,6 +128,7 @@ bool Session::TakeDiscovery(const Value& response) {
     return false;
   Speak(kStateless);
   capabilities_ = response["result"]["capabilities"];
+  instructions_ = TextIn(response["result"], "instructions");
   return true;
 }
 
@@ -140,6 +141,7 @@ void Session::TakeHandshake(const Value& response) {
   }
   Speak(revision);
   capabilities_ = result["capabilities"];
+  instructions_ = TextIn(result, "instructions");
   link_->Tell(RequestMessage({}, "notifications/initialized", {}));
   link_->Listen();
 }

@@ -48,6 +48,7 @@ class Session {
 
   Link& link() const { return *link_; }
   const std::string& revision() const { return revision_; }
+  const std::string& instructions() const { return instructions_; }
   bool has_tools() const { return !MemberOf(capabilities_, "tools").is_undefined(); }
 
  private:
@@ -57,6 +58,7 @@ class Session {
 
   const std::shared_ptr<Link> link_;
   std::string revision_;
+  std::string instructions_;
   Value capabilities_;
   std::atomic<int64_t> last_id_ = 0;
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/model/arguments.h"
+#include "base/model/limits.h"
 #include "base/net/mcp_protocol.h"
 #include "base/net/url.h"
 #include "base/text/encoding.h"
@@ -96,6 +97,17 @@ std::string HeaderText(const std::string& text) {
   return "=?base64?" + ToBase64(text, Base64::kPadded) + "?=";
 }
 
+// Servers repeat structured content as text for older clients: all of it, or its only member.
+bool IsCopyOf(const std::string& text, const Value& structured) {
+  auto parsed = Result<Value>::Of([&] { return ParsePlainJson(text); });
+  const auto is_copy = [&](const Value& part) {
+    return part == Value(text) || (parsed.ok() && part == parsed.value());
+  };
+  if (is_copy(structured)) return true;
+  const auto members = MembersByKey(structured);
+  return members.size() == 1 && is_copy(members.begin()->second);
+}
+
 }  // namespace
 
 Tool Tool::Read(const Value& definition, const McpServer& server) {
@@ -152,7 +164,10 @@ HostFunction Tool::ToFunction(const McpServer& server) const {
                                           {"minItems", ListIn(input, "required").empty() ? 0 : 1}}),
       .result_schema = definition["outputSchema"],
       .anonymous_parameters = true,
-      .check = check};
+      .check = check,
+      .returns_json_text =
+          !server.raw_text && definition["outputSchema"].kind() <= Value::Kind::kNull,
+      .returns_content = true};
 }
 
 Headers Tool::HeadersFor(const Value& arguments) const {
@@ -190,7 +205,8 @@ void CheckOutline(const Value& value, const Value& schema) {
   });
 }
 
-Value ResultForScript(const Value& response, const std::string& function) {
+Value ResultForScript(const Value& response, const std::string& function,
+                      const ResolvedLimits* limits) {
   const Value result = response["result"];
   if (result.kind() != Value::Kind::kObject) {
     const bool misfit = NumberIn(response["error"], "code") == kInvalidParams;
@@ -210,8 +226,14 @@ Value ResultForScript(const Value& response, const std::string& function) {
     if (text.empty()) text = has_structure ? Sketch(structured, kMaxToolTextBytes) : "it failed";
     throw ScriptError(code::kToolError, function + ": " + Excerpt(text, kMaxToolTextBytes));
   }
-  if (has_structure) return structured;
-  return texts == content.size() ? Value(text) : Value(content);
+  const bool is_only_text = texts == content.size();
+  if (!has_structure) return is_only_text ? Value(text) : Value(content);
+  if (content.empty() || limits == nullptr || (is_only_text && IsCopyOf(text, structured)))
+    return structured;
+  Value both = Value::Object({{"$value", structured}, {"$content", content}});
+  // Text mostly repeats the structured content, so it is not worth failing the call for.
+  if (is_only_text && CheckFits(both, *limits, "the result")) return structured;
+  return both;
 }
 
 }  // namespace runsdk::internal::mcp

@@ -32,7 +32,9 @@ struct Tool {
 // else of it: the server has the last word. Throws ValueMismatch.
 void CheckOutline(const Value& value, const Value& schema);
 
-// What the script gets of the response to a call. Throws ScriptError.
-Value ResultForScript(const Value& response, const std::string& function);
+// The function's result, from the response to a call. Without `limits`, as for a run of format 1,
+// it has no `$content`. Throws ScriptError.
+Value ResultForScript(const Value& response, const std::string& function,
+                      const ResolvedLimits* limits);
 
 }  // namespace runsdk::internal::mcp

@@ -6,6 +6,7 @@ import { Frame, host, type Position, type Setup } from './host.ts';
 import { library } from './library.ts';
 import { takeSeed } from './random.ts';
 import { callerPosition, sourceLine, sourcePosition } from './stack.ts';
+import { resultOf, setUpToolResults } from './tool-results.ts';
 import { apply, define, Error, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
 
 const { Promise } = globalThis;
@@ -17,6 +18,8 @@ interface Waiting {
   resolve: (value: unknown) => void;
   reject: (error: unknown) => void;
   position: Position | undefined;
+  /** The place of the function. */
+  index: number;
 }
 
 type Namespace = Record<string, unknown>;
@@ -52,7 +55,7 @@ export function callAndWait(index: number, text: string, position: Position | un
   const call = nextCall++;
   if (answer[2] !== undefined) takeSeed(answer[2]);
   if (answer[0]) throw errorOf(call, answer[1], position);
-  return fromText(answer[1]);
+  return resultOf(index, fromText(answer[1]));
 }
 
 function call(
@@ -64,7 +67,7 @@ function call(
   return new Promise((resolve, reject) => {
     const text = encodeArguments(name, args, position);
     // Near the end of the stack any step can throw. Once the frame is out, none is left.
-    waiting.set(nextCall, { resolve, reject, position });
+    waiting.set(nextCall, { resolve, reject, position, index });
     host.send(Frame.Call, index, sourceLine(position), text);
     nextCall++;
   });
@@ -141,6 +144,7 @@ function contestedNames(functions: readonly string[]): Set<string> {
 export function createFunctions(setup: Setup): Namespace {
   const { functions, synchronous, fetches, purpose } = setup;
   shared = purpose === 'share';
+  setUpToolResults(setup);
   nextCall = 0;
   current = setup.script === undefined ? undefined : new SafeMap();
   if (current) waiting.clear();
@@ -175,8 +179,8 @@ export function createFunctions(setup: Setup): Namespace {
 }
 
 export function settleCall(call: number, failed: boolean, text: string): void {
-  const { resolve, reject, position } = waiting.get(call) as Waiting;
+  const { resolve, reject, position, index } = waiting.get(call) as Waiting;
   waiting.delete(call);
   if (failed) reject(errorOf(call, text, position));
-  else resolve(fromText(text));
+  else resolve(resultOf(index, fromText(text)));
 }

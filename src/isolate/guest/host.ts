@@ -28,6 +28,8 @@ export interface Setup {
   fetches?: number[];
   /** A journal of format 1 has no unknown option of `fetch` in its calls. */
   laxFetch?: boolean;
+  jsonTexts?: number[];
+  contents?: number[];
   conclusions?: { function: number }[];
   modules: string[];
   seed: string;

@@ -1,5 +1,6 @@
 // An MCP server on stdio with the tools that the variable TOOLS lists as JSON: names, or whole
-// definitions. Each tool gives its own name and its arguments, and the server's surroundings.
+// definitions. Each tool gives its own name and its arguments, and the server's surroundings,
+// unless its definition has a `result`.
 
 import { createInterface } from 'node:readline';
 
@@ -10,10 +11,11 @@ const tools = JSON.parse(process.env.TOOLS).map((tool) =>
 const methods = {
   initialize: () => ({ protocolVersion: '2025-06-18', capabilities: { tools: {} } }),
   'tools/list': () => ({ tools }),
-  'tools/call': ({ name, arguments: given }) => ({
-    content: [],
-    structuredContent: { name, given, env: process.env, args: process.argv.slice(1) },
-  }),
+  'tools/call': ({ name, arguments: given }) =>
+    tools.find((tool) => tool.name === name).result ?? {
+      content: [],
+      structuredContent: { name, given, env: process.env, args: process.argv.slice(1) },
+    },
 };
 
 createInterface({ input: process.stdin }).on('line', (line) => {

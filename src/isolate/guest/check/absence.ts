@@ -64,6 +64,8 @@ export class Absence {
   lackOf(owner: ts.Node, key: string): Lack | undefined {
     const subject = this.#subject;
     if (key in Object.prototype || subject.changes.properties.has(key)) return undefined;
+    // The result of an MCP tool may have this besides what its schema lists.
+    if (key === '$content') return undefined;
     if (ts.isIdentifier(owner) && STANDARD_OWNERS.test(owner.text))
       return this.#lackInGlobal(owner, key);
     const types = subject.typesAt(owner);

@@ -169,6 +169,8 @@ class Argument {
     if (kind === 'number' && types.includes('string') && !forms.some(choicesOf))
       advice = `String(${quote(node)})`;
     else if (kind === 'string' && types.includes('Date')) advice = `new Date(${quote(node)})`;
+    else if ((kind === 'number' || kind === 'string') && types.includes('bigint'))
+      advice = `BigInt(${quote(node)})`;
     else if (kind !== 'array' && kind !== 'null' && forms.some(fitsAsElement))
       advice = `[${quote(node)}]`;
     else if (

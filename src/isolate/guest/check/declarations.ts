@@ -32,6 +32,7 @@ const PLAIN_TYPES = new Map([
   ['string', 'string'],
   ['number', 'number'],
   ['integer', 'number'],
+  ['bigint', 'bigint'],
   ['boolean', 'boolean'],
   ['Date', 'Date'],
 ]);

@@ -21,6 +21,7 @@ const ACCEPTED = new Map<string, Kind[]>([
   ['string', ['string', 'Date']],
   ['number', ['number', 'bigint']],
   ['integer', ['number', 'bigint']],
+  ['bigint', ['bigint']],
   ['boolean', ['boolean']],
   ['null', ['null']],
   ['array', ['array']],
