@@ -180,9 +180,19 @@ Napi::Value TakeCalls(const Napi::CallbackInfo& info) {
   });
 }
 
+Napi::Value IsUsableName(const Napi::CallbackInfo& info) {
+  const auto added = Result<bool>::Of([&] {
+    const auto nothing = [](Call&, const Value&, const Callback<Value>&) {};
+    FunctionSet().Add(info[0].As<Napi::String>().Utf8Value(), HostFunction{.run = nothing});
+    return true;
+  });
+  return Napi::Boolean::New(info.Env(), added.ok());
+}
+
 Napi::Object Initialize(Napi::Env env, Napi::Object exports) {
   env.SetInstanceData(new SharedUsers(std::make_shared<UnreadCalls::Users>()));
   exports.Set("takeCalls", Napi::Function::New<TakeCalls>(env));
+  exports.Set("isUsableName", Napi::Function::New<IsUsableName>(env));
   exports.Set("Bridge", NativeBridge::Define(env));
   exports.Set("modelText", Napi::Function::New(env, [](const Napi::CallbackInfo& info) {
                 return Guarded(info.Env(), [&] {

@@ -9,6 +9,7 @@ import {
   type Schema,
   type StandardSchema,
 } from './schema.ts';
+import { nameTools } from './tool-names.ts';
 import type { Effect, Verdict } from './types.ts';
 
 export interface FunctionOptions<Args extends unknown[], Result = unknown> {
@@ -64,7 +65,11 @@ export interface FunctionOptions<Args extends unknown[], Result = unknown> {
   run: (...args: Args) => NoInfer<Result> | Promise<NoInfer<Result>>;
 }
 
-type AnyOptions = FunctionOptions<unknown[]> & { inputSchema?: Schema };
+type AnyOptions = FunctionOptions<unknown[]> & {
+  inputSchema?: Schema;
+  /** Set by `fromTools`. The function gets another name if a script cannot use its own. */
+  isTool?: boolean;
+};
 
 export class HostFunction {
   /** @internal */
@@ -115,6 +120,7 @@ function specOf(name: string, { options, input, output }: HostFunction): object 
     ...options,
     name,
     run: undefined,
+    isTool: undefined,
     inputSchema: undefined,
     outputSchema: undefined,
     approval: typeof options.approval === 'function' ? 'callback' : options.approval,
@@ -135,8 +141,14 @@ function specOf(name: string, { options, input, output }: HostFunction): object 
 export function tableOf(functions: Functions = {}): FunctionTable {
   const table: FunctionTable = { specs: [], byName: new Map() };
   const add = (space: Functions, prefix: string): void => {
+    const keys = Object.keys(space);
+    const renamed = nameTools(
+      prefix,
+      keys.filter((key) => isTool(space[key])),
+      keys.filter((key) => !isTool(space[key])),
+    );
     for (const [key, member] of Object.entries(space)) {
-      const name = prefix + key;
+      const name = prefix + (renamed.get(key) ?? key);
       if (member instanceof Capability && name === member.name) {
         table.specs.push(member.spec);
         for (const [hook, run] of member.hooks)
@@ -161,10 +173,14 @@ export function tableOf(functions: Functions = {}): FunctionTable {
   return table;
 }
 
+const isTool = (member: unknown): boolean =>
+  member instanceof HostFunction && member.options.isTool === true;
+
 function isNamespace(member: unknown): member is Functions {
   if (typeof member !== 'object' || member === null) return false;
   const prototype: unknown = Object.getPrototypeOf(member);
   // `{ approval: true, run }` without hostFunction would otherwise offer `run` with no approval.
-  const forgotWrapper = 'run' in member && ('approval' in member || 'inputSchema' in member);
+  const forgotWrapper =
+    'run' in member && !isTool(member.run) && ('approval' in member || 'inputSchema' in member);
   return !forgotWrapper && (prototype === null || Object.getPrototypeOf(prototype) === null);
 }

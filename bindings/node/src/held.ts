@@ -30,6 +30,17 @@ type CallVisitor = (call: CallRecord) => void;
 /** For each outcome whose calls have not been read, what to do with each call when they are. */
 const visitors = new WeakMap<object, CallVisitor[]>();
 
+export const isRecordKey = (key: string): boolean => RECORD_KEYS.includes(key);
+
+export const isUnread = (record: object, key: string): boolean =>
+  unread.get(record)?.has(key) === true;
+
+/** Reads a member, and leaves it as text if it is held. */
+export function peek(record: object, key: string): unknown {
+  const text = unread.get(record)?.get(key);
+  return text === undefined ? (record as Members)[key] : fromText(text.toString());
+}
+
 /**
  * A copy that decodes a held member at each read, so that logging keeps none decoded. It has getters
  * because JSON.stringify keeps all that `toJSON` gave it until it has ended.
@@ -37,9 +48,7 @@ const visitors = new WeakMap<object, CallVisitor[]>();
 function toJSON(this: Members): Members {
   const copy: Members = {};
   for (const key of Object.keys(this)) {
-    const text = unread.get(this)?.get(key);
-    const get = (): unknown => (text === undefined ? this[key] : fromText(text.toString()));
-    Object.defineProperty(copy, key, { get, enumerable: true });
+    Object.defineProperty(copy, key, { get: () => peek(this, key), enumerable: true });
   }
   return copy;
 }

@@ -45,6 +45,8 @@ export interface Bridge {
 
 interface Addon {
   Bridge: new (options: string, receive: Receive) => Bridge;
+  /** Whether a function may have this dotted name. */
+  isUsableName(name: string): boolean;
   modelText(args: Buffer): string;
   /** Works once for each handle. */
   takeCalls(calls: UnreadCalls): { body: string; held: Buffer[] | undefined };

@@ -1,4 +1,5 @@
 import { textOfMember } from './held.ts';
+import { jsonFormOf } from './json-form.ts';
 import { addon, guarded } from './native.ts';
 import type { CallError, CallRecord, Failure, LatestOutcome, Outcome, Request } from './types.ts';
 import { objectText, toText } from './values.ts';
@@ -47,8 +48,13 @@ function toModelText(this: LatestOutcome, options: { maxChars?: number } = {}): 
 
 const METHOD = { value: toModelText, configurable: true, writable: true };
 
+function toJSON(this: LatestOutcome): unknown {
+  return jsonFormOf(this);
+}
+
 /** The method is not enumerable, so an outcome stays plain data to copy, compare and serialize. */
 export function withMethods<Shape extends LatestOutcome>(outcome: Shape): Shape {
+  Object.defineProperty(outcome, 'toJSON', { ...METHOD, value: toJSON });
   return Object.defineProperty(outcome, 'toModelText', METHOD);
 }
 

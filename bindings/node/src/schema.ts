@@ -1,7 +1,5 @@
 // One face for Standard Schemas and plain JSON Schemas.
 
-import { isDeepStrictEqual } from 'node:util';
-
 import {
   dereference,
   type Schema as Part,
@@ -9,6 +7,7 @@ import {
   validate,
 } from '@cfworker/json-schema';
 
+import { declareValibot, type Side, zodOptions } from './declared-schema.ts';
 import { findDroppedKey } from './dropped-keys.ts';
 import { RunsdkError } from './errors.ts';
 import { findIgnoredKey, type Validate } from './ignored-keys.ts';
@@ -57,47 +56,6 @@ function pathText(name: string, steps: readonly unknown[]): string {
   );
 }
 
-interface ZodPart {
-  _zod: {
-    def: { type: string; in?: ZodPart; out?: ZodPart; defaultValue?: unknown; coerce?: boolean };
-  };
-}
-
-/** Whether the part's JSON Schema cannot tell which keys it takes, as after `z.preprocess`. */
-function hidesKeys({ _zod: { def } }: ZodPart): boolean {
-  if (def.type !== 'pipe') return def.type === 'map' || def.type === 'set';
-  const takesAnything = ({ _zod: { def: first } }: ZodPart): boolean =>
-    first.in === undefined
-      ? /^(transform|any|unknown|custom)$/.test(first.type)
-      : takesAnything(first.in);
-  return def.out?._zod.def.type !== 'transform' && takesAnything(def.in as ZodPart);
-}
-
-/** A model might copy a declared default that was only one draw, such as an idempotency key. */
-function hasVaryingDefault({ _zod: { def } }: ZodPart): boolean {
-  const first = def.defaultValue;
-  return first instanceof Date || !isDeepStrictEqual(first, def.defaultValue);
-}
-
-/** Without these, one field that JSON lacks would leave the whole schema undeclared. */
-const zodOptions = (onPipe: () => void): object => ({
-  unrepresentable: 'any',
-  override(part: {
-    zodSchema: ZodPart;
-    jsonSchema: Record<string, unknown>;
-    path: unknown[];
-  }): void {
-    const { type, coerce } = part.zodSchema._zod.def;
-    if (coerce === true || type === 'catch') part.jsonSchema['x-runsdk-takes'] = 'anything';
-    if (type === 'optional' && part.path.length === 0)
-      part.jsonSchema['x-runsdk-takes'] ??= 'undefined';
-    if (hasVaryingDefault(part.zodSchema)) delete part.jsonSchema.default;
-    if (hidesKeys(part.zodSchema)) part.jsonSchema['x-runsdk-keys'] = true;
-    if (type === 'date') part.jsonSchema['x-runsdk'] = 'Date';
-    if (type === 'pipe') onPipe();
-  },
-});
-
 /** Nothing if the core, which goes by the JSON Schema, finds every unknown key by itself. */
 function keyFinder(
   standard: StandardSchema['~standard'],
@@ -141,7 +99,7 @@ function checkedOf(result: Validation<unknown>, name: string): Checked {
   return { problem: problems.join('; ') };
 }
 
-function standardChecker(schema: StandardSchema, side: 'input' | 'output'): Checker {
+function standardChecker(schema: StandardSchema, side: Side): Checker {
   const standard = schema['~standard'];
   // `fromTools` wraps the schema of a tool, and gives that as the source.
   const { vendor, source = schema } = standard as { vendor?: string; source?: unknown };
@@ -150,11 +108,14 @@ function standardChecker(schema: StandardSchema, side: 'input' | 'output'): Chec
   const libraryOptions = vendor === 'zod' ? zodOptions(() => (hasPipe = true)) : undefined;
   let json = {};
   try {
-    json =
-      (standard as { jsonSchema?: Converters }).jsonSchema?.[side]({
-        target: 'draft-2020-12',
-        libraryOptions,
-      }) ?? {};
+    if (vendor === 'valibot' && hasStructure(source)) {
+      json = declareValibot(source, side);
+      // Its JSON Schema shows only one stage of a pipe.
+      hasPipe = true;
+    } else {
+      const { jsonSchema } = standard as { jsonSchema?: Converters };
+      json = jsonSchema?.[side]({ target: 'draft-2020-12', libraryOptions }) ?? {};
+    }
   } catch {
     // It has a type that JSON Schema lacks. It is checked all the same, and declared as unknown.
   }
@@ -229,7 +190,7 @@ function jsonChecker(schema: JsonSchema): Checker {
   return { json: schema, check };
 }
 
-export function checkerFor(schema: Schema, side: 'input' | 'output'): Checker {
+export function checkerFor(schema: Schema, side: Side): Checker {
   const prototype: unknown = Object.getPrototypeOf(Object(schema));
   if (Object(schema) === schema && schema['~standard'] !== undefined)
     return standardChecker(schema, side);

@@ -252,6 +252,8 @@ interface Progress {
    * characters.
    */
   toModelText(options?: { maxChars?: number }): string;
+  /** The outcome as JSON data, whatever the script returned. `JSON.stringify` calls it. */
+  toJSON(): Record<string, unknown>;
 }
 
 export type Outcome = Progress &

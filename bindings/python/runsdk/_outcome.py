@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeVar
 from ._decode import decode
 from ._exact_texts import EXACT, keep_for_calls
 from ._held import hold, holds, read_held
+from ._json_form import json_form
 from ._model_text import render
 from ._native import Calls
 from ._parse import parse
@@ -229,6 +230,10 @@ class Outcome(MayHaveUnreadCalls):
     def to_model_text(self, *, max_chars: int | None = None) -> str:
         """Describes the outcome for the model, by default in at most 4,000 characters."""
         return render(self, max_chars)
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns the outcome as data that `json.dumps` accepts, whatever the script returned."""
+        return dict(json_form(self))
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ export interface FromToolsOptions<Tools extends ToolSet> {
   effects?: { [Name in keyof Tools]?: Effect };
   /** Further options of each function, such as `timeoutMs`, `unknownKeys`, `labels` and `secret`. */
   options?: { [Name in keyof Tools]?: ToolOptions };
+  /** As that of an agent, for the tools whose `description` is a function. */
+  toolsContext?: CodeToolOptions['toolsContext'];
 }
 
 async function situation(name: string, { contextSchema }: Tool): Promise<Situation> {
@@ -169,10 +171,41 @@ function ownMember<Member>(
   return Object.hasOwn(members, name) ? members[name] : undefined;
 }
 
+/** Stands for a context that is not known yet. In a text, `context.user.name` is `<user.name>`. */
+function placeholder(path: string[] = []): unknown {
+  const text = (): string => `<${path.join('.') || 'context'}>`;
+  return new Proxy(() => placeholder(path), {
+    get(_, key) {
+      if (key === Symbol.toPrimitive || key === 'toJSON') return text;
+      return typeof key === 'string' ? placeholder([...path, key]) : undefined;
+    },
+  });
+}
+
+/** A function is declared once, for all the calls that will be made with any context. */
+function descriptionOf({ description, title }: Tool, context: unknown): string | undefined {
+  if (typeof description !== 'function') return description ?? title;
+  if (context !== undefined) return description({ context });
+  for (const standIn of [undefined, placeholder()]) {
+    try {
+      return description({ context: standIn });
+    } catch {
+      // It needs more of the context than that.
+    }
+  }
+  return title;
+}
+
 /** Their `needsApproval` is asked when a script calls them. */
 export function fromTools<Tools extends ToolSet>(
   tools: Tools,
-  { toolApproval = {}, effects = {}, options = {}, ...others }: FromToolsOptions<Tools> = {},
+  {
+    toolApproval = {},
+    effects = {},
+    options = {},
+    toolsContext = {},
+    ...others
+  }: FromToolsOptions<Tools> = {},
 ): Functions {
   // A rule that is given in a way that we do not read would be no rule.
   const stray = Object.keys({ ...toolApproval, ...effects, ...options }).find(
@@ -192,7 +225,7 @@ export function fromTools<Tools extends ToolSet>(
   if (unknown.length > 0)
     throw new RunsdkError('INVALID_OPTION', `fromTools has no option ${unknown.join(' or ')}`);
   const convert = (name: string, tool: Tool): HostFunction => {
-    const { execute, description } = tool;
+    const { execute } = tool;
     if (execute === undefined)
       throw new RunsdkError(
         'INVALID_OPTION',
@@ -201,7 +234,8 @@ export function fromTools<Tools extends ToolSet>(
     const approval = ownMember<Approval>(toolApproval, name);
     return hostFunction({
       ...ownMember<ToolOptions>(options, name),
-      description: typeof description === 'string' ? description : tool.title,
+      ...{ isTool: true },
+      description: descriptionOf(tool, ownMember(toolsContext, name)),
       effect: ownMember<Effect>(effects, name),
       inputSchema: schemaOf(name, tool.inputSchema) as StandardSchema,
       outputSchema: tool.outputSchema && declaredOnly(tool.outputSchema),
@@ -220,8 +254,11 @@ export function fromTools<Tools extends ToolSet>(
 
 /** The SDK does not hold a result to its schema either. */
 function declaredOnly(given: FlexibleSchema): StandardSchema {
+  const own = ('~standard' in given ? given['~standard'] : {}) as Record<string, unknown>;
   const standard = {
-    jsonSchema: { output: () => asSchema(given).jsonSchema },
+    vendor: own.vendor,
+    source: given,
+    jsonSchema: own.jsonSchema ?? { output: () => asSchema(given).jsonSchema },
     validate: (value: unknown) => ({ value }),
   };
   return { '~standard': standard };
