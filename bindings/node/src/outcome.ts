@@ -1,4 +1,5 @@
 import { textOfMember } from './held.ts';
+import { jsonFormOf } from './json-form.ts';
 import { addon, guarded } from './native.ts';
 import type { CallError, CallRecord, Failure, LatestOutcome, Outcome, Request } from './types.ts';
 import { objectText, toText } from './values.ts';
@@ -53,7 +54,12 @@ function toModelContent(this: LatestOutcome, options: object = {}): unknown {
   return JSON.parse(guarded(() => addon.modelContent(forModel(this, options))));
 }
 
+function toJSON(this: LatestOutcome): unknown {
+  return jsonFormOf(this);
+}
+
 const METHODS = {
+  toJSON: { value: toJSON, configurable: true, writable: true },
   toModelText: { value: toModelText, configurable: true, writable: true },
   toModelContent: { value: toModelContent, configurable: true, writable: true },
 };

@@ -265,6 +265,8 @@ interface Progress {
     maxFiles?: number;
     maxBytes?: number;
   }): [TextBlock, ...Attachment[]];
+  /** The outcome as JSON data, whatever the script returned. `JSON.stringify` calls it. */
+  toJSON(): Record<string, unknown>;
 }
 
 export interface TextBlock {

@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeVar
 from ._decode import decode
 from ._exact_texts import EXACT, keep_for_calls
 from ._held import hold, holds, read_held
+from ._json_form import json_form
 from ._model_text import for_model
 from ._native import Calls, model_content, model_text
 from ._parse import parse
@@ -246,6 +247,10 @@ class Outcome(MayHaveUnreadCalls):
         """
         limits = {"max_chars": max_chars, "max_files": max_files, "max_bytes": max_bytes}
         return build(list[ContentBlock], json.loads(model_content(for_model(self, limits))))
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns the outcome as data that `json.dumps` accepts, whatever the script returned."""
+        return dict(json_form(self))
 
 
 @dataclass(frozen=True)

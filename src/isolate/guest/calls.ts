@@ -7,6 +7,7 @@ import { type Batch, iterable, iteratorOf, type Source } from './iterators.ts';
 import { library } from './library.ts';
 import { takeSeed } from './random.ts';
 import { callerPosition, sourceLine, sourcePosition } from './stack.ts';
+import { resultOf, setUpToolResults } from './tool-results.ts';
 import { apply, define, Error, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
 
 const { Promise } = globalThis;
@@ -18,8 +19,8 @@ interface Waiting {
   resolve: (value: unknown) => void;
   reject: (error: unknown) => void;
   position: Position | undefined;
-  /** The function's name. A call that continues an iterator has none. */
-  name: string | undefined;
+  /** The function's name and place. A call that continues an iterator has neither. */
+  of: { name: string; index: number } | undefined;
 }
 
 type Namespace = Record<string, unknown>;
@@ -55,7 +56,7 @@ export function callAndWait(index: number, text: string, position: Position | un
   const call = nextCall++;
   if (answer[2] !== undefined) takeSeed(answer[2]);
   if (answer[0]) throw errorOf(call, answer[1], position);
-  return fromText(answer[1]);
+  return resultOf(index, fromText(answer[1]));
 }
 
 function call(
@@ -67,7 +68,7 @@ function call(
   return new Promise((resolve, reject) => {
     const text = encodeArguments(name, args, position);
     // Near the end of the stack any step can throw. Once the frame is out, none is left.
-    waiting.set(nextCall, { resolve, reject, position, name });
+    waiting.set(nextCall, { resolve, reject, position, of: { name, index } });
     host.send(Frame.Call, index, sourceLine(position), text);
     nextCall++;
   });
@@ -79,7 +80,7 @@ function sourceOf(start: number, name: string, position: Position | undefined): 
   const step = (type: Frame.Pull | Frame.Close): Promise<unknown> =>
     new Promise((resolve, reject) => {
       if (current === atStart) {
-        waiting.set(nextCall, { resolve, reject, position, name: undefined });
+        waiting.set(nextCall, { resolve, reject, position, of: undefined });
         host.send(type, start, sourceLine(position), '');
         nextCall++;
       } else if (type === Frame.Close) {
@@ -169,6 +170,7 @@ function contestedNames(functions: readonly string[]): Set<string> {
 export function createFunctions(setup: Setup): Namespace {
   const { functions, synchronous, fetches, purpose } = setup;
   shared = purpose === 'share';
+  setUpToolResults(setup);
   nextCall = 0;
   current = setup.script === undefined ? undefined : new SafeMap();
   if (current) waiting.clear();
@@ -203,10 +205,10 @@ export function createFunctions(setup: Setup): Namespace {
 }
 
 export function settleCall(call: number, type: Frame, text: string): void {
-  const { resolve, reject, position, name } = waiting.get(call) as Waiting;
+  const { resolve, reject, position, of } = waiting.get(call) as Waiting;
   waiting.delete(call);
   if (type === Frame.Error) reject(errorOf(call, text, position));
-  else if (type === Frame.Batch && name !== undefined)
-    resolve(iteratorOf(fromText(text) as Batch, sourceOf(call, name, position)));
-  else resolve(fromText(text));
+  else if (of === undefined) resolve(fromText(text));
+  else if (type !== Frame.Batch) resolve(resultOf(of.index, fromText(text)));
+  else resolve(iteratorOf(fromText(text) as Batch, sourceOf(call, of.name, position)));
 }
