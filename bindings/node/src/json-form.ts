@@ -1,5 +1,6 @@
 // The JSON form of an outcome, which docs/node.md specifies.
 
+import { base64OfBlob } from './blobs.ts';
 import { isRecordKey, isUnread, peek } from './held.ts';
 
 type Members = Record<string, unknown>;
@@ -17,7 +18,7 @@ function plainOf(value: object): unknown {
     return Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString('base64');
   if (ArrayBuffer.isView(value)) return Array.from(value as unknown as Iterable<unknown>);
   if (value instanceof Blob)
-    return { name: (value as Partial<File>).name, type: value.type, size: value.size };
+    return { data: base64OfBlob(value), type: value.type, name: (value as Partial<File>).name };
   if (!(value instanceof Error)) return value;
   const keys = ['name', ...Object.getOwnPropertyNames(value).filter((key) => key !== 'stack')];
   return Object.fromEntries(keys.map((key) => [key, Reflect.get(value, key)]));

@@ -75,6 +75,11 @@ test('a compiled script takes Blobs as its inputs', async (t) => {
   assert.deepEqual(outcomes.map(valueOf), ['a', 'b']);
 });
 
+test('the JSON form of an outcome keeps the bytes of a File', async (t) => {
+  const outcome = await open(t).run('new File(["hi"], "a.txt", { type: "text/plain" })');
+  assert.deepEqual(outcome.toJSON().value, { data: 'aGk=', type: 'text/plain', name: 'a.txt' });
+});
+
 test('an image reaches the model as content, in whatever form the script returns it', async (t) => {
   const runtime = open(t, { functions });
   for (const form of [

@@ -7,7 +7,7 @@ import datetime as dt
 import math
 from typing import Any
 
-from ._values import UNDEFINED, JsError, Map, RegExp
+from ._values import UNDEFINED, Blob, JsError, Map, RegExp
 
 _MAX_SAFE_INTEGER = 2**53 - 1
 
@@ -29,6 +29,8 @@ def _plain(value: Any) -> Any:
             return [list(pair) for pair in value.items()]
         case set() | tuple():
             return list(value)
+        case Blob():
+            return {key: one for key, one in vars(value).items() if one is not None}
         case RegExp():
             return f"/{value.source}/{value.flags}"
         case JsError():

@@ -30,13 +30,21 @@ class TypedArray:
     data: bytes
 
 
-@dataclass(frozen=True)
+# It is no dataclass, since pydantic would dump one as a dict.
 class Blob:
     """Bytes with a media type. A script gets a Blob, or a File if it has a name."""
 
-    data: bytes
-    type: str = ""
-    name: str | None = None
+    def __init__(self, data: bytes, type: str = "", name: str | None = None) -> None:
+        self.data, self.type, self.name = data, type, name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Blob) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.data, self.type, self.name))
+
+    def __repr__(self) -> str:
+        return f"Blob(<{len(self.data)} bytes>, type={self.type!r}, name={self.name!r})"
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:

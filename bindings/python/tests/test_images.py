@@ -42,6 +42,7 @@ def test_a_blob_crosses_in_both_directions(runtime, value_of):
 def test_an_outcome_gives_its_images_and_files_as_blocks(desk):
     outcome = desk.run_sync("files()")
     first, image, file = outcome.to_model_content()
+    assert outcome.to_json()["value"][1] == {"data": text(PDF), "type": "", "name": "a.pdf"}
     assert "[attachment 1: image/gif" in first.text
     assert image == runsdk.ContentBlock("image", data=text(GIF), media_type="image/gif")
     assert (file.type, file.name, file.data) == ("file", "a.pdf", text(PDF))

@@ -156,7 +156,7 @@ COMPAT = "Only runsdk/compat sets it."
 # Each row is: records, places, fields that a place lacks (-) or adds (+), and the reason.
 DIFFERENCES = [
     ("Outcome", "ts", "+to_j_s_o_n", "It is a method."),
-    ("Outcome", "ts", "+to_model_text", "It is a method."),
+    ("Outcome", "ts", "+to_model_text +to_model_content", "They are methods."),
     ("Outcome", "api", "-continuation", "The server always has a store."),
     ("Failure", "shown py api", "-cause", "It may hold secrets, so it is never serialized."),
     ("Failure", "shown ts py api", "-call", "Bindings use it only to find the cause."),
@@ -178,6 +178,7 @@ DIFFERENCES = [
     ("FunctionOptions", "read ts py", "-execution -group_per_run", CPP_ONLY),
     ("FunctionOptions", "read ts py", "-transactional -asks_without_policy", CPP_ONLY),
     ("FunctionOptions", "ts py", "+max_values", "It bounds the binding's own argument check."),
+    ("FunctionOptions", "ts", "+iterates", "C++ and Python read it from the result's type."),
     ("FunctionOptions", "ts", "+run", "C++ and Python take the function apart from them."),
     ("FunctionOptions", "ts py", "+output_schema", "C++ has the schemas in HostFunction."),
     ("FunctionOptions", "py", "+input_schema", "Node has it in the signature of hostFunction."),
