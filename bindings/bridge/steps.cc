@@ -32,7 +32,8 @@ Value ValueOrThrow(const std::string& how, std::string text) {
   if (how == "notStarted") throw NotStarted();
   if (how == "hostError") throw std::runtime_error("the function threw");
   const Value said = Value::Parse(std::move(text));
-  if (how == "scriptError") throw ScriptError(said[0].As<std::string>(), said[1].As<std::string>());
+  if (how == "scriptError")
+    throw DetailedError(said[0].As<std::string>(), said[1].As<std::string>(), said[2]);
   if (how == "mismatch") throw ValueMismatch(said.As<std::string>());
   throw UndeliverableResult(code::kNotSerializable, said.As<std::string>());
 }

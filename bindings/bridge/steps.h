@@ -66,7 +66,7 @@ class Steps {
 
   // `how` says what `text` is:
   //   "value"           the result; of a rule, a boolean or {verdict, reason, ...}
-  //   "scriptError"     [code, message]
+  //   "scriptError"     [code, message], perhaps with details as a third element
   //   "mismatch"        a string: why the arguments do not fit
   //   "undeliverable"   a string: why the result cannot cross
   //   "outcomeUnknown", "notStarted", "hostError"   nothing

@@ -9,6 +9,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runsdk/errors.h"
@@ -75,6 +76,20 @@ struct Progress {
   std::string message{};
 };
 RUNSDK_STRUCT(Progress, done, total, message)
+
+// A ScriptError with more for the script to act on. Each member of the object `details` becomes a
+// property of the script's error, as in `error.status`. Details are left out if they are larger
+// than 128 KiB or more than 64 levels deep.
+class RUNSDK_EXPORT DetailedError : public ScriptError {
+ public:
+  DetailedError(std::string code, const std::string& message, Value details)
+      : ScriptError(std::move(code), message), details_(std::move(details)) {}
+
+  const Value& details() const noexcept { return details_; }
+
+ private:
+  Value details_;
+};
 
 // Thrown by Call::RequireAuth and Call::Ask to unwind the function. The run pauses even if the
 // function catches it.

@@ -53,6 +53,7 @@ inline constexpr char kMcpTimeout[] = "MCP_TIMEOUT";
 inline constexpr char kMcpUnavailable[] = "MCP_UNAVAILABLE";
 inline constexpr char kFetchFailed[] = "FETCH_FAILED";
 inline constexpr char kFetchTimeout[] = "FETCH_TIMEOUT";
+inline constexpr char kHttpError[] = "HTTP_ERROR";
 inline constexpr char kAddressDenied[] = "ADDRESS_DENIED";
 inline constexpr char kResponseTooLarge[] = "RESPONSE_TOO_LARGE";
 inline constexpr char kNotFound[] = "NOT_FOUND";

@@ -327,6 +327,9 @@ class RUNSDK_EXPORT Runtime {
 
   // Returns TypeScript declarations of the host functions.
   std::string Types(const Selection& selection = {}) const;
+  // Like Types, but returns nothing for declarations of more than `max_chars`. That answer is quick
+  // however many functions there are.
+  std::optional<std::string> Types(const Selection& selection, int64_t max_chars) const;
   // Returns the declarations of the functions that best match the words of `query`, best first.
   std::string Search(std::string_view query, const SearchOptions& options = {}) const;
   // Returns a short prompt on how to write a script for this runtime and what it may use. The

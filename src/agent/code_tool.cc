@@ -230,10 +230,9 @@ CodeTool::CodeTool(Runtime& runtime, RunOptions run, CodeToolOptions options)
 std::string CodeTool::description() const {
   const Runtime& runtime = conversation_->runtime();
   const Selection selection = conversation_->selection();
-  const std::string types = runtime.Types(selection);
   return runtime.Instructions(selection) + "\n" +
-         (std::ssize(types) <= options_.max_type_chars ? types
-                                                       : "Find the functions with `search` first.");
+         runtime.Types(selection, options_.max_type_chars)
+             .value_or("Find the functions with `search` first.");
 }
 
 std::future<CodeResult> CodeTool::Call(const Value& input, CodeCallOptions options) {

@@ -89,7 +89,10 @@ void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed) {
     frame.type = Frame::Type::kTimer;
   } else if (delivery.error) {
     frame.type = Frame::Type::kError;
-    payload = Value::Object({{"code", delivery.error->code}, {"message", delivery.error->message}});
+    const Failure& error = *delivery.error;
+    const Value details = error.details.is_undefined() ? Value::Object() : error.details;
+    payload =
+        Value::Object({{"code", error.code}, {"message", error.message}, {"details", details}});
   } else {
     frame.type = Frame::Type::kResult;
   }

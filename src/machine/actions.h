@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/model/lazy_table.h"
 #include "base/model/records.h"
 #include "checkpoint/append.h"
 #include "checkpoint/session_state.h"
@@ -30,7 +31,7 @@ struct FunctionTraits {
 // The configuration of one attempt.
 struct AttemptConfig {
   // One entry for each name in Header::functions.
-  std::vector<FunctionTraits> functions{};
+  LazyTable<FunctionTraits> functions{};
   // The run is in a store, and this attempt holds its lease.
   bool stored = false;
   bool can_pause = true;

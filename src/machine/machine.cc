@@ -358,6 +358,7 @@ void Machine::OnAssessed(uint32_t call, const Assessment& assessment, Millis now
 void Machine::OnInvoked(uint32_t call, const Invoked& invoked, Millis now) {
   if (phase_ < Phase::kClosing && call < ledger().calls().size()) {
     NoteEarlierSecrets(invoked.error.message);
+    if (!invoked.error.details.is_undefined()) NoteEarlierSecrets(invoked.error.details.text());
     if (ledger().calls()[call].effect != Effect::kRead) NoteEarlierSecrets(invoked.value.text());
   }
   if (auto failure = calls_.OnInvoked(call, invoked, now)) Fail(*failure, now);

@@ -16,16 +16,6 @@
 namespace runsdk::internal {
 namespace {
 
-std::vector<RunFunction> Resolve(const Ledger& ledger, const FunctionSet& functions,
-                                 const std::shared_ptr<const HostFunction>& importer) {
-  std::vector<RunFunction> resolved;
-  resolved.reserve(ledger.header().functions.size());
-  const RunFunctions today(ledger, functions);
-  for (const std::string& name : ledger.header().functions)
-    resolved.push_back(name == kImportFunction ? RunFunction{importer} : today.Find(name));
-  return resolved;
-}
-
 // The people whose decisions would authorize the next try of a call.
 std::vector<std::string> DecidersOn(const Ledger& ledger, const CallState& call) {
   std::vector<std::string> names = NamesOf(call.retry_allowed_by);
@@ -47,7 +37,7 @@ FunctionTraits TraitsOf(const HostFunction& function) {
 }
 
 AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& lease, bool watched,
-                        const std::vector<RunFunction>& functions,
+                        const LazyTable<RunFunction>& functions,
                         std::shared_ptr<const SessionState> session) {
   // More than the limits let any run have.
   static constexpr int64_t kEventsForLease = 1'000'000'000;
@@ -61,9 +51,9 @@ AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& le
                        .session = std::move(session),
                        .session_limits = services.options.session_limits};
   if (lease && lease->taken_over) config.events_after = (lease->fence - 1) * kEventsForLease;
-  config.functions.reserve(functions.size());
-  for (const auto& [function, new_name] : functions)
-    config.functions.push_back(function ? TraitsOf(*function) : FunctionTraits());
+  config.functions = LazyTable<FunctionTraits>([&functions](uint32_t place) {
+    return functions[place].function ? TraitsOf(*functions[place].function) : FunctionTraits();
+  });
   return config;
 }
 
@@ -106,8 +96,11 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
       scope_(held.journal.ledger().header().scope),
       first_inbox_(std::move(held.inbox)),
       session_(std::move(held.session)),
-      functions_(Resolve(held.journal.ledger(), *options_.functions,
-                         options_.importer ? options_.importer : services.importer)),
+      functions_([this](uint32_t place) -> RunFunction {
+        const std::string& name = ledger().header().functions[place];
+        if (name != kImportFunction) return RunFunctions(ledger(), *options_.functions).Find(name);
+        return {.function = options_.importer ? options_.importer : services_.importer};
+      }),
       machine_(
           std::move(held.journal),
           ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_, session_),

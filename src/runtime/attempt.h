@@ -94,7 +94,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   Inbox first_inbox_;
   std::shared_ptr<const SessionState> session_;
   // The functions, in the order of their names in the header.
-  std::vector<RunFunction> functions_;
+  LazyTable<RunFunction> functions_;
   Machine machine_;
   // The key of the task that a pause, or the session's last script, may have left parked.
   std::string parking_key_;

@@ -41,6 +41,20 @@ std::string Runtime::Types(const Selection& selection) const {
   return internal::Declarations(*Select(*core_, selection));
 }
 
+std::optional<std::string> Runtime::Types(const Selection& selection, int64_t max_chars) const {
+  const std::shared_ptr<const FunctionSet> functions = Select(*core_, selection);
+  // A declaration has at least the last step of its function's name, its description, and "(): T;".
+  int64_t least = 0;
+  for (const auto& [name, function] : functions->all()) {
+    least += std::ssize(std::string_view(name).substr(name.rfind('.') + 1)) +
+             std::ssize(function->options.description) + 6;
+    if (least > max_chars) return std::nullopt;
+  }
+  std::string types = internal::Declarations(*functions);
+  if (std::ssize(types) > max_chars) return std::nullopt;
+  return types;
+}
+
 std::string Runtime::Search(std::string_view query, const SearchOptions& options) const {
   return internal::Search(core_->ranker(), *Select(*core_, options.among), query, options.limit,
                           options.max_chars);

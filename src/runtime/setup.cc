@@ -62,6 +62,27 @@ std::shared_ptr<const FunctionSet> Without(const std::set<std::string>& spaces,
   return std::make_shared<const FunctionSet>(FunctionSet(*functions).Remove(names));
 }
 
+// Makes a header that has only what follows from the functions.
+Header ListFunctions(const Services& services, const FunctionSet& functions) {
+  Header header;
+  std::vector<std::string> names;
+  const auto add = [&](const std::string& name, const HostFunction& function) {
+    const auto place = static_cast<uint32_t>(names.size());
+    if (function.options.synchronous) header.synchronous.push_back(place);
+    if (function.standard_fetch) AddTo(header.fetches, place);
+    if (!function.concludes.empty())
+      AddTo(header.conclusions, {.function = place, .notes = function.concludes});
+    names.push_back(name);
+    if (!function.options.secret.empty())
+      header.secrets[name] =
+          SecretPlacesOf(name, ParameterNames(function), function.options.secret);
+  };
+  for (const auto& [name, function] : functions.all()) add(name, *function);
+  if (services.importer) add(kImportFunction, *services.importer);
+  header.functions = std::move(names);
+  return header;
+}
+
 }  // namespace
 
 std::string OneLine(const char* name, std::string text) {
@@ -123,19 +144,21 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (options.preview && !services.can_pause())
     throw Error(code::kInvalidOption,
                 "a preview pauses with its plan, so it needs a runtime with a store or keys");
-  Header header{.run_id = NewRunId(),
-                .application = services.options.application,
-                .scope = OneLine("scope", options.scope),
-                .principal = OneLine("principal", options.principal),
-                .metadata = options.metadata,
-                .seed = ToHex(RandomBytes(48)),
-                .started_at = services.Now(),
-                .time_zone = OneLine("time_zone", options.time_zone),
-                .locale = OneLine("locale", options.locale),
-                .limits = Resolve(services.limits, options.limits),
-                .allow_eval = services.options.allow_eval,
-                .dialect = services.options.pool.guest_profile,
-                .preview = options.preview};
+  Header header =
+      services.functions.Listing(functions, [&] { return ListFunctions(services, functions); });
+  header.run_id = NewRunId();
+  header.application = services.options.application;
+  header.scope = OneLine("scope", options.scope);
+  header.principal = OneLine("principal", options.principal);
+  header.metadata = options.metadata;
+  header.seed = ToHex(RandomBytes(48));
+  header.started_at = services.Now();
+  header.time_zone = OneLine("time_zone", options.time_zone);
+  header.locale = OneLine("locale", options.locale);
+  header.limits = Resolve(services.limits, options.limits);
+  header.allow_eval = services.options.allow_eval;
+  header.dialect = services.options.pool.guest_profile;
+  header.preview = options.preview;
   if (options.limits.wall_ms || services.options.limits.wall_ms) header.sets_wall_ms = true;
   if (!options.session.empty())
     header.session = {.name = OneLine("session", options.session),
@@ -153,20 +176,6 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (const auto failure = CheckFits(options.metadata, header.limits, "the metadata")) {
     throw Error(code::kInvalidOption, failure->message);
   }
-  const auto add = [&](const std::string& name, const HostFunction& function) {
-    const auto place = static_cast<uint32_t>(header.functions.size());
-    if (function.options.synchronous) header.synchronous.push_back(place);
-    if (function.standard_fetch) AddTo(header.fetches, place);
-    if (!function.concludes.empty())
-      AddTo(header.conclusions, {.function = place, .notes = function.concludes});
-    header.functions.push_back(name);
-    if (!function.options.secret.empty())
-      header.secrets[name] =
-          SecretPlacesOf(name, ParameterNames(function), function.options.secret);
-  };
-  header.functions.reserve(functions.all().size() + 1);
-  for (const auto& [name, function] : functions.all()) add(name, *function);
-  if (services.importer) add(kImportFunction, *services.importer);
   for (const auto& [name, source] : services.options.modules) header.modules.push_back(name);
   return header;
 }

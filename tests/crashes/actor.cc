@@ -21,10 +21,11 @@ AttemptConfig ConfigWith(Bug bug, const Held& held) {
   if (bug == Bug::kStaleSession && held.session)
     config.session =
         std::make_shared<SessionState>(SessionState{.latest = held.lease.value().run_id});
-  config.functions.resize(RunsdkNames(Function()).size(), {.idempotent = bug == Bug::kBlindRetry});
-  config.functions[static_cast<size_t>(Function::kRead)].effect = Effect::kRead;
-  config.functions[static_cast<size_t>(Function::kIdempotent)].idempotent = true;
-  config.functions[static_cast<size_t>(Function::kCounting)].transactional = true;
+  config.functions = internal::LazyTable<internal::FunctionTraits>(
+      [bug](uint32_t) { return internal::FunctionTraits{.idempotent = bug == Bug::kBlindRetry}; });
+  config.functions[static_cast<uint32_t>(Function::kRead)].effect = Effect::kRead;
+  config.functions[static_cast<uint32_t>(Function::kIdempotent)].idempotent = true;
+  config.functions[static_cast<uint32_t>(Function::kCounting)].transactional = true;
   return config;
 }
 

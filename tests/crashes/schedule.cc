@@ -267,7 +267,8 @@ class Schedule {
                   .started_at = world_.now,
                   .limits = kDefaultLimits};
     header.principal = kPrincipal;
-    for (const std::string_view name : RunsdkNames(Function())) header.functions.emplace_back(name);
+    const auto names = RunsdkNames(Function());
+    header.functions = std::vector<std::string>(names.begin(), names.end());
     std::optional<StoredSessions::Seen> session;
     if (world_.session) {
       header.session = {.name = kSession, .on_repeat = OnRepeat::kRepeat};

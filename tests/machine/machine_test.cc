@@ -14,8 +14,7 @@ using namespace internal;
 // Only takes note of what the machine asks for.
 class Stage final : public Actions {
  public:
-  explicit Stage(Journal journal,
-                 AttemptConfig plan = {.functions = {{}}, .stored = true, .lease_ms = 3000})
+  explicit Stage(Journal journal, AttemptConfig plan = {.stored = true, .lease_ms = 3000})
       : machine(std::move(journal), std::move(plan), *this) {}
 
   void AcquireTask() override {}
@@ -138,7 +137,7 @@ TEST(Machine, ALateResultThatComesJustBeforeTheIntentOfARetryCallsItOff) {
 
 TEST(Machine, ByDefaultOnlyAnAttemptThatCannotPauseHasAWallTime) {
   const auto wall_time = [](const Header& header, bool can_pause) {
-    Stage stage(NewRun(header), {.functions = {{}}, .can_pause = can_pause});
+    Stage stage(NewRun(header), {.can_pause = can_pause});
     stage.Boot();
     return stage.alarms.contains(Alarm::kWallLimit) ? stage.alarms[Alarm::kWallLimit] : 0;
   };

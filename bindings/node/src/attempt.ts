@@ -67,6 +67,16 @@ export function said(how: Reply[0], value: unknown): Reply {
   ];
 }
 
+/** Details that cannot cross are left out, since the code and the message must arrive. */
+function replyOf({ code, message, details }: ScriptError): Reply {
+  const [how, text] = said('scriptError', [code, message]);
+  try {
+    return [how, `${text.slice(0, -1)},${toText(details, 'details')}]`];
+  } catch {
+    return [how, text];
+  }
+}
+
 /** One operation can have many runs. */
 const keyOf = (runId: string, index: number | null): string => `${runId} ${String(index)}`;
 
@@ -152,7 +162,7 @@ export class Attempt {
       }
     } catch (error) {
       this.#causes.set(key, error);
-      if (error instanceof ScriptError) reply = said('scriptError', [error.code, error.message]);
+      if (error instanceof ScriptError) reply = replyOf(error);
       if (error instanceof OutcomeUnknown) reply = ['outcomeUnknown', ''];
     } finally {
       this.#running.delete(step);

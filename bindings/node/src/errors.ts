@@ -43,6 +43,13 @@ export class CompileError extends RunsdkError {
  */
 export class ScriptError extends CodedError {
   override name = 'ScriptError';
+  /** Each member becomes a property of the script's error, as in `error.status`. */
+  readonly details: object | undefined;
+
+  constructor(code: string, message: string, options?: { cause?: unknown; details?: object }) {
+    super(code, message, options);
+    this.details = options?.details;
+  }
 }
 
 /** Throw it when a host function cannot tell whether its effect happened, as after a time-out. */

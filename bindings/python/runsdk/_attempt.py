@@ -42,6 +42,15 @@ def said(how: str, *texts: object) -> _Reply:
     return how, encode(clean if len(clean) > 1 else clean[0], how)
 
 
+def _reply_of(error: ScriptError) -> _Reply:
+    """Details that cannot cross are left out, since the code and the message must arrive."""
+    how, text = said("scriptError", error.code, error.message)
+    try:
+        return how, f"{text[:-1]},{encode(getattr(error, 'details', None), 'details')}]"
+    except Exception:
+        return how, text
+
+
 @dataclass
 class Hooks:
     """The runtime's. Its policy may change while an attempt goes on."""
@@ -169,7 +178,7 @@ class Attempt:
         except (Exception, Suspended, SystemExit) as error:
             self._causes[call.run_id, call.index] = error
             if isinstance(error, ScriptError):
-                return said("scriptError", error.code, error.message)
+                return _reply_of(error)
             return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
 
     async def _run(self, call: Call, body: str) -> _Reply:

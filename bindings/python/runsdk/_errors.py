@@ -1,3 +1,7 @@
+from collections.abc import Mapping
+from typing import Any
+
+
 class _CodedError(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
@@ -26,8 +30,13 @@ class CompileError(RunsdkError):
 class ScriptError(_CodedError):
     """Raise it from a host function to send a code and a message to the script.
 
-    The script never sees the message of any other exception.
+    The script never sees the message of any other exception. Each item of `details` becomes a
+    property of the script's error, as in `error.status`.
     """
+
+    def __init__(self, code: str, message: str, details: Mapping[str, Any] | None = None) -> None:
+        super().__init__(code, message)
+        self.details = details
 
 
 class OutcomeUnknown(Exception):

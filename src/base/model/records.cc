@@ -1,10 +1,23 @@
 #include "base/model/records.h"
 
+#include "base/model/limits.h"
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 
 namespace runsdk::internal {
+namespace {
+
+Value DetailsForScript(const ScriptError& error) {
+  const auto* detailed = dynamic_cast<const DetailedError*>(&error);
+  if (detailed == nullptr || detailed->details().kind() != Value::Kind::kObject) return {};
+  ResolvedLimits limits = kDefaultLimits;
+  limits.value_bytes = 128 << 10;
+  limits.value_depth = 64;
+  return CheckFits(detailed->details(), limits, "") ? Value() : detailed->details();
+}
+
+}  // namespace
 
 Request WithoutSecrets(Request request, const Places& secrets) {
   if (secrets.empty()) return request;
@@ -53,7 +66,8 @@ Failure FailureForScript(const std::exception_ptr& exception, std::string_view f
     std::rethrow_exception(exception);
   } catch (const ScriptError& error) {
     return {.code = error.code().empty() ? code::kHostError : Excerpt(error.code(), 128),
-            .message = Excerpt(error.what(), 16384)};
+            .message = Excerpt(error.what(), 16384),
+            .details = DetailsForScript(error)};
   } catch (...) {
     return {
         .code = code::kHostError,

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/model/function_names.h"
 #include "base/model/judgment.h"
 #include "base/model/secrets.h"
 #include "base/model/session_records.h"
@@ -77,7 +78,7 @@ struct Header {
   std::string time_zone{};
   std::string locale{};
   ResolvedLimits limits{};
-  std::vector<std::string> functions{};
+  FunctionNames functions{};
   // The indexes in `functions` of the functions that return a value instead of a promise.
   std::vector<uint32_t> synchronous{};
   // The names that the runtime offered for import.

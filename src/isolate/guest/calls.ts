@@ -4,11 +4,24 @@ import { fromText, toText } from './codec.ts';
 import { runtimeError } from './failure.ts';
 import { Frame, host, type Position, type Setup } from './host.ts';
 import { library } from './library.ts';
+import { createGlobals, type Namespace, placeOf } from './namespaces.ts';
 import { takeSeed } from './random.ts';
 import { callerPosition, sourceLine, sourcePosition } from './stack.ts';
-import { apply, define, Error, hasOwn, parse, SafeMap, String } from './values/primordials.ts';
+import {
+  apply,
+  define,
+  defineProperty,
+  Error,
+  hasOwn,
+  keys,
+  SafeMap,
+  slice,
+  String,
+  uncurry,
+} from './values/primordials.ts';
 
 const { Promise } = globalThis;
+const lastIndexOf = uncurry(String.prototype.lastIndexOf);
 
 /** As in base/model/records.h. */
 export const IMPORT_FUNCTION = 'import';
@@ -19,14 +32,19 @@ interface Waiting {
   position: Position | undefined;
 }
 
-type Namespace = Record<string, unknown>;
+interface CallError {
+  code: string;
+  message: string;
+  details: Record<string, unknown>;
+}
+
 type HostFunction = (...args: unknown[]) => unknown;
 
 const waiting = new SafeMap<number, Waiting>();
 let nextCall = 0;
 let shared = false;
 /** In a session, the functions of the run under way, by name. */
-let current: Map<string, HostFunction> | undefined;
+let current: ((name: string) => HostFunction | undefined) | undefined;
 
 function encodeArguments(name: string, args: unknown[], at: Position | undefined): string {
   let text = '';
@@ -37,8 +55,14 @@ function encodeArguments(name: string, args: unknown[], at: Position | undefined
 }
 
 function errorOf(call: number, text: string, position: Position | undefined): Error {
-  const { code, message } = parse(text) as { code: string; message: string };
-  return runtimeError(code, message, sourcePosition(position), call);
+  const { code, message, details } = fromText(text) as CallError;
+  const error = runtimeError(code, message, sourcePosition(position), call);
+  const names = keys(details);
+  for (let i = 0; i < names.length; i++) {
+    const name = names[i] as string;
+    if (!hasOwn(error, name)) define(error, name, details[name]);
+  }
+  return error;
 }
 
 /** Gives the result of a synchronous call, whose arguments are the list in `text`. */
@@ -98,7 +122,7 @@ function standardFetch(name: string, index: number, isLax: boolean): HostFunctio
 /** A script may keep a function for a later one, whose run has its own functions to judge it by. */
 function ofCurrentRun(name: string): HostFunction {
   return (...args) => {
-    const run = current?.get(name);
+    const run = current?.(name);
     if (run !== undefined) return apply(run, undefined, args);
     const error = runtimeError(
       'FUNCTION_MISSING',
@@ -113,28 +137,10 @@ export const hasOpenCalls = (): boolean => waiting.size > 0;
 
 /** Whether a script can call the function at this place by its name. */
 export function isOffered({ functions, conclusions }: Setup, index: number): boolean {
-  return (
-    functions[index] !== IMPORT_FUNCTION &&
-    conclusions?.some((one) => one.function === index) !== true
-  );
-}
-
-/** A name as a script can write it with dots. */
-export function scriptName(name: string): string {
-  return name.replaceAll('-', '_');
-}
-
-/** The names that have the same spelling with underscores as another. They get no such alias. */
-function contestedNames(functions: readonly string[]): Set<string> {
-  const contested = new Set<string>();
-  if (!functions.some((name) => name.includes('-'))) return contested;
-  const holders = new Map<string, string>();
-  functions.forEach((name) => {
-    const rival = holders.get(scriptName(name));
-    if (rival !== undefined) contested.add(name).add(rival);
-    holders.set(scriptName(name), name);
-  });
-  return contested;
+  for (let i = 0; conclusions !== undefined && i < conclusions.length; i++) {
+    if (conclusions[i]?.function === index) return false;
+  }
+  return functions[index] !== IMPORT_FUNCTION;
 }
 
 /** Gives the globals that hold the functions. */
@@ -142,36 +148,23 @@ export function createFunctions(setup: Setup): Namespace {
   const { functions, synchronous, fetches, purpose } = setup;
   shared = purpose === 'share';
   nextCall = 0;
-  current = setup.script === undefined ? undefined : new SafeMap();
-  if (current) waiting.clear();
-  const globals: Namespace = {};
-  const blocking = new Set(synchronous);
-  const contested = contestedNames(functions);
-  const add = (namespace: Namespace, step: string, member: unknown, hasAlias = true): void => {
-    const isGlobal = namespace === globals;
-    if (!isGlobal) define(namespace, step, member);
-    if (isGlobal || (hasAlias && step.includes('-')))
-      define(namespace, scriptName(step), member, isGlobal);
-  };
-  functions.forEach((name, index) => {
-    if (!isOffered(setup, index)) return;
-    const steps = name.split('.');
-    const last = steps.pop() as string;
-    let namespace = globals;
-    for (const step of steps) {
-      const key = scriptName(step);
-      if (!hasOwn(namespace, key)) add(namespace, step, {});
-      namespace = namespace[key] as Namespace;
-    }
-    const direct = fetches?.includes(index)
+  const direct = (index: number): HostFunction | undefined => {
+    if (index < 0 || !isOffered(setup, index)) return undefined;
+    const name = functions[index] as string;
+    return fetches !== undefined && placeOf(fetches, index) >= 0
       ? standardFetch(name, index, setup.laxFetch === true)
-      : hostFunction(name, index, blocking.has(index));
-    current?.set(name, direct);
-    const run = current ? ofCurrentRun(name) : direct;
-    Object.defineProperty(run, 'name', { value: last });
-    add(namespace, last, run, !contested.has(name));
+      : hostFunction(name, index, placeOf(synchronous, index) >= 0);
+  };
+  const inSession = setup.script !== undefined;
+  current = inSession ? (name) => direct(placeOf(functions, name)) : undefined;
+  if (inSession) waiting.clear();
+  return createGlobals(functions, (index) => {
+    if (!isOffered(setup, index)) return undefined;
+    const name = functions[index] as string;
+    const value = slice(name, lastIndexOf(name, '.') + 1);
+    const descriptor = { __proto__: null, value };
+    return defineProperty(inSession ? ofCurrentRun(name) : direct(index), 'name', descriptor);
   });
-  return globals;
 }
 
 export function settleCall(call: number, failed: boolean, text: string): void {

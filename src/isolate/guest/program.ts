@@ -1,12 +1,13 @@
 // What a task runs, from its setup: once for a run, and once for each input if it is shared.
 
-import { createFunctions, isOffered, scriptName } from './calls.ts';
+import { createFunctions, isOffered } from './calls.ts';
 import { setWorld } from './hints.ts';
 import type { Setup } from './host.ts';
 import type { Server } from './libraries/fetch.ts';
 import { library } from './library.ts';
 import { Graph } from './modules/graph.ts';
 import { Offered } from './modules/offered.ts';
+import { scriptName } from './namespaces.ts';
 import { compile } from './script.ts';
 import { AS_IT_IS, compileAsItIs, prepare, type Prepared } from './source/prepare.ts';
 import type { Body } from './source/wrapper.ts';

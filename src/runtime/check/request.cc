@@ -69,9 +69,11 @@ Header CheckHeader(const CheckJob& job, const RuntimeOptions& options) {
                 .dialect = kCheckProfile};
   for (const auto& [name, source] : options.modules) header.modules.push_back(name);
   if (!job.functions) return header;
+  std::vector<std::string> names;
   for (const auto& [name, function] : job.functions->all()) {
-    if (IsOfferedToScripts(name, *function)) header.functions.push_back(name);
+    if (IsOfferedToScripts(name, *function)) names.push_back(name);
   }
+  header.functions = std::move(names);
   return header;
 }
 

@@ -1,9 +1,10 @@
 // The program of the `check` profile, whose result is the problems of a script that it never runs.
 // This file is in the snapshot, so all the rest of the checker is in the `check` library.
 
-import { createFunctions, scriptName } from '../calls.ts';
+import { createFunctions } from '../calls.ts';
 import { setWorld } from '../hints.ts';
 import type { Setup } from '../host.ts';
+import { scriptName } from '../namespaces.ts';
 import { type Libraries, library } from '../library.ts';
 import { Graph } from '../modules/graph.ts';
 import { Offered } from '../modules/offered.ts';

@@ -56,5 +56,5 @@ await new Promise((done) => setTimeout(done, Math.max(count, 1))).then(() => ear
 export const REHEARSAL: Rehearsal = {
   source,
   input: request,
-  functions: request.described.map(({ name }) => name),
+  functions: request.described.map(({ name }) => name).sort(),
 };
