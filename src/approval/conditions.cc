@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/model/arguments.h"
 #include "base/model/secrets.h"
 #include "runsdk/convert.h"
 
@@ -47,7 +46,7 @@ std::string_view NameOfType(size_t type) {
 const Lookup::Found& Lookup::Find(size_t path) {
   Found& found = found_[path];
   if (found.looked) return found;
-  const Value value = ValueAt(arguments_, StepsOfPath(paths_[path]));
+  const Value value = arguments_.At(paths_[path]);
   found = {.looked = true, .missing = value.is_undefined(), .scalar = ScalarOf(value)};
   found.bit = BitOf(found.scalar);
   if (const auto* text = std::get_if<std::string>(&found.scalar)) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "approval/glob.h"
+#include "base/model/argument_paths.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal {
@@ -102,7 +103,7 @@ class Lookup {
   const Found& Find(size_t path);
 
   const Paths& paths_;
-  Value arguments_;
+  ArgumentPaths arguments_;
   bool redacted_;
   bool met_secret_ = false;
   std::vector<Found> found_;

@@ -195,15 +195,27 @@ std::string Formula::Problem(const Term& goal) const {
     require(Apply("<=", {"0", "type" + id, "3"}));
     require(
         Apply("<=", {NumberTerm(Condition().low), "number" + id, NumberTerm(Condition().high)}));
-    // What has members is no scalar itself.
+    // What has members is no scalar itself. Only the text of a `body` can have fields too.
     for (size_t dot = 0; (dot = path.find('.', dot + 1)) != std::string::npos;) {
-      if (const auto outer = paths_.find(path.substr(0, dot)); outer != paths_.end())
+      if (const auto outer = paths_.find(path.substr(0, dot));
+          outer != paths_.end() && outer->first != "body")
         require(AnyOf({Apply("=", {"0", "type" + id}), Apply("=", {"0", "type" + outer->second})}));
     }
   }
   text += definitions_;
   require(goal);
   return text;
+}
+
+std::vector<Term> Formula::BodyAsTextAndFields() const {
+  std::vector<Term> ways;
+  const auto body = paths_.find("body");
+  for (const auto& [path, id] : paths_) {
+    if (body != paths_.end() && path.starts_with("body."))
+      ways.push_back(
+          AllOf({Apply("<", {"0", "type" + id}), Apply("<", {"0", "type" + body->second})}));
+  }
+  return ways;
 }
 
 std::vector<Term> Formula::Unknowns() const {

@@ -31,6 +31,9 @@ class Formula {
   // A term for the verdict of `book`'s rules, as the number of a Verdict::Kind.
   Term VerdictOf(const Rulebook& book);
 
+  // After the other terms: each way in which the call's `body` is a scalar and has a field too.
+  std::vector<Term> BodyAsTextAndFields() const;
+
   // The problem of finding a call for which `goal` holds.
   std::string Problem(const Term& goal) const;
   // Unknowns lists the terms to ask the solver for. Read makes a call from their values.

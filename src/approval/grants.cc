@@ -50,13 +50,14 @@ void CheckGrantTerms(const Decision& decision, const Request& request) {
   } catch (const Error& error) {
     refuse(error.what());
   }
+  ArgumentPaths arguments(request.arguments);
   for (const std::string& path : paths) {
     Value value = request.arguments;
     for (const std::string& step : StepsOfPath(path)) {
       value = ValueAt(value, {&step, 1});
       if (value == kRedacted) refuse("a grant cannot go by " + path + ", which is secret");
     }
-    if (value.is_undefined() && !edits)
+    if (arguments.At(path).is_undefined() && !edits)
       refuse("the grant goes by " + path + ", which is not among the `arguments` of the request");
   }
 }

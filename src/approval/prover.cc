@@ -113,7 +113,13 @@ class Prover {
       ways.push_back(
           AllOf({LetsThrough(), formula_.Applies(boundary_, theirs), Not(AnyOf(matched))}));
     }
-    const auto values = Solve(formula_.Problem(AnyOf(ways)), formula_.Unknowns(), stop_);
+    // The formula does not say which fields a text has, so it gives no real call that has both.
+    const std::vector<Term> both = formula_.BodyAsTextAndFields();
+    const auto values =
+        Solve(formula_.Problem(AllOf({AnyOf(ways), Not(AnyOf(both))})), formula_.Unknowns(), stop_);
+    if (!values && !both.empty() && Solve(formula_.Problem(AnyOf(ways)), {}, stop_))
+      throw Error(code::kProverFailed,
+                  "the rules match `body` both as text and by its fields, so nothing is proven");
     if (!values) return std::nullopt;
     Formula::Model model = formula_.Read(*values);
     const auto escapes = [&] {

@@ -268,13 +268,14 @@ std::string AmountText(int64_t amount) {
 }
 
 std::string FillSummary(std::string_view summary, const Value& arguments) {
+  ArgumentPaths paths(arguments);
   std::string text;
   for (size_t open = 0; (open = summary.find('{')) != std::string_view::npos;) {
     const size_t close = summary.find('}', open);
     if (close == std::string_view::npos) break;
     // A string keeps its quotes, so that what a script wrote cannot pose as the rule's own words.
     const std::string path(summary.substr(open + 1, close - open - 1));
-    const Value argument = ValueAt(arguments, StepsOfPath(path));
+    const Value argument = paths.At(path);
     text.append(summary.substr(0, open)) +=
         argument.is_undefined() ? "(no " + path + ")" : Sketch(argument, 80);
     summary.remove_prefix(close + 1);

@@ -25,6 +25,16 @@ TEST(Prover, ProvesOrGivesAPlainCallThatEscapes) {
   EXPECT_TRUE(Contains(check.reason, "the boundary denies it"));
 }
 
+TEST(Prover, KnowsThatTheTextOfABodyCanHaveFields) {
+  const std::string as_text = RuleOf("allow", "args.body = { glob = \"**\" }");
+  const std::string small = RuleOf("allow", "args.\"body.amount\" = { max = 100 }");
+  EXPECT_TRUE(Check(small, small + as_text).within);
+  EXPECT_FALSE(Check(small, as_text).within);
+  // Only a body that is both text and an amount is allowed here, and `fetch` has such bodies.
+  const std::string both = as_text + "args.\"body.amount\" = { max = 100 }\n";
+  EXPECT_THROW(Check(both, "default = \"deny\""), Error);
+}
+
 TEST(Prover, HoldsAPolicyToTheApproversAndBudgetsOfItsBoundary) {
   const auto by = [](const std::string& approvers) {
     return RuleOf("ask", "approvers = { " + approvers + " }");
