@@ -13,7 +13,7 @@
 
 namespace runsdk::internal {
 
-// libcurl on a loop and a thread of their own, since handshakes and decompression take time.
+// libcurl on a loop and a thread of their own, since handshakes take time.
 class HttpClient::Engine {
  public:
   Engine() {

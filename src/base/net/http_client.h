@@ -29,8 +29,6 @@ struct HttpRequest {
   // Sends the request on a connection of its own. If a reused connection breaks, libcurl sends the
   // request again, which could repeat a write.
   bool at_most_once = false;
-  // Accepts a compressed response. `max_body_bytes` then limits the decompressed body.
-  bool decompress = false;
   // If set, the request goes only to a public address or to an address in these networks.
   std::optional<std::vector<Network>> networks{};
   // Addresses to use instead of a DNS look-up, as in "example.com:443:192.0.2.1,192.0.2.2".
@@ -40,7 +38,8 @@ struct HttpRequest {
 };
 
 struct HttpResponse {
-  enum class Fault : uint8_t { kOther, kTimeout, kTooLarge, kAddress };
+  // kWithheld is for users of the client: the body arrived, but must not be passed on.
+  enum class Fault : uint8_t { kOther, kTimeout, kTooLarge, kAddress, kWithheld };
 
   int status = 0;
   std::string status_text{};

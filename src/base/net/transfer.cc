@@ -46,7 +46,6 @@ bool Transfer::Prepare() {
   set(CURLOPT_CONNECTTIMEOUT_MS, int64_t{30'000});
   set(CURLOPT_FRESH_CONNECT, request_.at_most_once ? 1L : 0L);
   set(CURLOPT_FORBID_REUSE, request_.at_most_once ? 1L : 0L);
-  if (request_.decompress) set(CURLOPT_ACCEPT_ENCODING, "");
   set(CURLOPT_HTTPHEADER, headers_.get());
   const std::string& method = request_.method;
   set(CURLOPT_CUSTOMREQUEST, method.c_str());

@@ -15,26 +15,6 @@ namespace {
 
 using Kind = Verdict::Kind;
 
-// A path as the laxest server would read it: decoded again and again, in any case, with either
-// slash, and without parameters or empty steps. Nothing if that would leave its folder.
-std::optional<std::string> LoosePath(std::string path) {
-  static constexpr int kMaxDecodings = 4;
-  for (int round = 0; PercentDecoded(path) != path; ++round) {
-    if (round == kMaxDecodings) return std::nullopt;
-    path = PercentDecoded(path);
-  }
-  std::ranges::replace(path, '\\', '/');
-  std::string loose;
-  for (const auto part : LowerCase(path) | std::views::split('/')) {
-    std::string_view step(part.begin(), part.end());
-    step = step.substr(0, step.find_first_of(std::string_view(";\0", 2)));
-    if (step.starts_with("..") && step.find_first_not_of(". \t\r\n") == std::string::npos)
-      return std::nullopt;
-    if (!step.empty() && step != ".") loose.append("/").append(step);
-  }
-  return loose;
-}
-
 bool IsUnder(std::string_view path, std::string_view prefix) {
   return path.starts_with(prefix) &&
          (path.size() == prefix.size() || prefix.ends_with('/') || path[prefix.size()] == '/');
@@ -75,6 +55,24 @@ std::string DescriptionOf(const Route& route) {
 }
 
 }  // namespace
+
+std::optional<std::string> LoosePath(std::string path) {
+  static constexpr int kMaxDecodings = 4;
+  for (int round = 0; PercentDecoded(path) != path; ++round) {
+    if (round == kMaxDecodings) return std::nullopt;
+    path = PercentDecoded(path);
+  }
+  std::ranges::replace(path, '\\', '/');
+  std::string loose;
+  for (const auto part : LowerCase(path) | std::views::split('/')) {
+    std::string_view step(part.begin(), part.end());
+    step = step.substr(0, step.find_first_of(std::string_view(";\0", 2)));
+    if (step.starts_with("..") && step.find_first_not_of(". \t\r\n") == std::string::npos)
+      return std::nullopt;
+    if (!step.empty() && step != ".") loose.append("/").append(step);
+  }
+  return loose;
+}
 
 Route::Route(Endpoint given) : endpoint(std::move(given)) {
   const auto refuse = [&](const std::string& problem) {

@@ -2,6 +2,7 @@
 
 // Which endpoint a request is for, and what that says of it. Nothing here has any I/O.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,10 @@
 #include "runsdk/http.h"
 
 namespace runsdk::internal {
+
+// A path as the laxest server would read it: decoded again and again, in any case, with either
+// slash, and without parameters or empty steps. Nothing if that would leave its folder.
+std::optional<std::string> LoosePath(std::string path);
 
 // An endpoint that has been checked.
 struct Route {

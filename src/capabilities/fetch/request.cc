@@ -58,6 +58,10 @@ Headers CheckedHeaders(const Headers& given) {
 
 }  // namespace
 
+bool IsHeaderForScripts(const std::string& name) {
+  return IsHeaderName(name) && !IsMisleadingHeader(name) && !IsDroppedHeader(name);
+}
+
 std::string MethodNamed(const std::string& text) {
   std::string method = text;
   for (char& c : method) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;

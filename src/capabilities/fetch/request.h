@@ -26,6 +26,9 @@ struct FetchRequest {
   Value body{};
 };
 
+// Whether a header of this name, in lower case, would be sent if a script set it.
+bool IsHeaderForScripts(const std::string& name);
+
 // In capitals. Throws ValueMismatch for one that no script may use.
 std::string MethodNamed(const std::string& text);
 bool IsReadingMethod(const std::string& method);

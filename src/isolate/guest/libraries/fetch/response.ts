@@ -8,13 +8,15 @@ import {
   receivedHeaders,
 } from './headers.ts';
 
-/** What the host function gives. The body of the answer to a write is null if it was too large. */
+/** What the host function gives. The body of the answer to a write is null if it was too large or withheld. */
 export interface Received {
   url: string;
   status: number;
   statusText: string;
   headers: Record<string, string>;
   location?: string;
+  /** Why the body was withheld. */
+  withheld?: string;
   body: Content | null;
 }
 
@@ -26,11 +28,12 @@ interface ResponseInit {
 
 const WITHOUT_BODY = [204, 205, 304];
 
-function tooLarge(): Promise<never> {
+function missing(withheld: string | undefined): Promise<never> {
   const error = new TypeError(
-    'The request was sent and answered, but the body of its response is too large',
+    `The request was sent and answered, but ${withheld ?? 'the body of its response is too large'}`,
   );
-  return Promise.reject(Object.assign(error, { code: 'RESPONSE_TOO_LARGE' }));
+  const code = withheld === undefined ? 'RESPONSE_TOO_LARGE' : 'FETCH_FAILED';
+  return Promise.reject(Object.assign(error, { code }));
 }
 
 export let responseOf: (received: Received, redirected: boolean, isHead: boolean) => Response;
@@ -39,11 +42,13 @@ export class Response extends Body {
   #head = { type: 'default', url: '', redirected: false, status: 200, statusText: '' };
 
   static {
-    responseOf = ({ url, status, statusText, headers, body }, redirected, isHead) => {
+    responseOf = ({ url, status, statusText, headers, body, withheld }, redirected, isHead) => {
       const response = new Response();
       response.#head = { type: 'basic', url, redirected, status, statusText };
       const isEmpty = isHead || WITHOUT_BODY.includes(status);
-      setBody(response, isEmpty ? undefined : (body ?? tooLarge), () => receivedHeaders(headers));
+      setBody(response, isEmpty ? undefined : (body ?? (() => missing(withheld))), () =>
+        receivedHeaders(headers),
+      );
       return response;
     };
   }
