@@ -59,16 +59,32 @@ Token TokenOf(const Value& said) {
   return ReadOptions<Token>(said, "what the callback of a credential gave");
 }
 
+TokenCallback TokenHook(Steps& steps, std::string hook) {
+  return [&steps, hook = std::move(hook)](Call& call, const std::string& rejected) {
+    const Value args = Value::Array({rejected.empty() ? Value() : Value(rejected)});
+    return TokenOf(steps.CallHook(call, hook, args));
+  };
+}
+
 FunctionSet ReadHttp(const Value& object, Steps& steps) {
   HttpOptions options = ReadHttpOptions(object["http"]);
   for (const size_t place : object["hooks"].As<std::vector<size_t>>()) {
     options.endpoints.at(place).credential.value().callback =
-        [&steps, place](Call& call, const std::string& rejected) {
-          const Value args = Value::Array({rejected.empty() ? Value() : Value(rejected)});
-          return TokenOf(steps.CallHook(call, "fetch " + std::to_string(place), args));
-        };
+        TokenHook(steps, "fetch " + std::to_string(place));
   }
   return Http(options);
+}
+
+FunctionSet ReadOpenApi(const Value& object, Steps& steps) {
+  const auto name = object["namespace"].As<std::string>();
+  return steps.apis().Get(object["id"].As<std::string>() + " " + name, [&] {
+    OpenApiOptions options = ReadOpenApiOptions(name, object["openapi"]);
+    if (const std::string hook = TextIn(object, "hook"); !hook.empty())
+      options.credential.value().callback = TokenHook(steps, hook);
+    const OpenApiFunctions api = OpenApi(options);
+    steps.Warn(api.problems);
+    return FunctionSet().Add(api);
+  });
 }
 
 }  // namespace
@@ -76,6 +92,7 @@ FunctionSet ReadHttp(const Value& object, Steps& steps) {
 std::optional<FunctionSet> ReadCapability(const Value& object, Steps& steps) {
   if (!object["name"].is_undefined()) return std::nullopt;
   if (!object["files"].is_undefined()) return ReadFiles(object, steps);
+  if (!object["openapi"].is_undefined()) return ReadOpenApi(object, steps);
   return object["http"].is_undefined() ? Kv(ReadKvOptions(object["kv"])) : ReadHttp(object, steps);
 }
 

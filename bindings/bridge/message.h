@@ -36,6 +36,8 @@ struct Message {
     kHandle,
     // The step's result is no longer wanted.
     kSignal,
+    // Something that the application should hear of, outside any operation. The body is its text.
+    kWarning,
     // The last message.
     kClosed,
   };
@@ -56,7 +58,7 @@ struct Message {
   SharedCalls calls{};
 };
 RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "review",
-            "simulate", "run", "load", "hook", "handle", "signal", "closed")
+            "simulate", "run", "load", "hook", "handle", "signal", "warning", "closed")
 
 // Called from any thread. It must only queue the message.
 using Sink = std::function<void(Message)>;

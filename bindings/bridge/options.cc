@@ -109,7 +109,9 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
   if (fields.HasCallback("reviewer", "the reviewer")) options.reviewer = steps.Review();
   std::optional<std::string> config;
   fields.ReadAll(options).Read("config", config).End();
-  if (config) options.functions.Add(LoadConfig(*config).Functions());
+  std::vector<std::string> problems;
+  if (config) options.functions.Add(LoadConfig(*config).Functions(&problems));
+  steps.Warn(problems);
   return options;
 }
 

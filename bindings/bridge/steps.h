@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "bridge/loaded_apis.h"
 #include "bridge/message.h"
 #include "runsdk/runsdk.h"
 
@@ -60,6 +61,11 @@ class Steps {
   ModuleLoader Loader();
   // Waits for the result.
   Value CallHook(Call& call, const std::string& name, const Value& args);
+  LoadedApis& apis() { return apis_; }
+  void Warn(const std::vector<std::string>& problems) {
+    for (const std::string& text : problems)
+      sink_({.kind = Message::Kind::kWarning, .body = VisibleText(text)});
+  }
   // Calls a handler of a worker. `done` gets a Reply, and `prepared` gets a ReplyToPrepare.
   void Handle(int64_t operation, const char* handler, Message subject, Callback<Value> done,
               Callback<ResumeOptions> prepared);
@@ -97,6 +103,7 @@ class Steps {
              Callback<ResumeOptions> prepared = nullptr);
 
   Sink sink_;
+  LoadedApis apis_;
   std::mutex mutex_;
   std::unordered_map<int64_t, std::shared_ptr<Step>> steps_;
   int64_t next_ = 1;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Configures the built-in capabilities (fetch, files, kv and MCP servers) from data: a runsdk.toml,
-// or an object from a binding. See docs/config.md.
+// Configures the built-in capabilities (fetch, files, kv, APIs and MCP servers) from data: a
+// runsdk.toml, or an object from a binding. See docs/config.md.
 
 #include <optional>
 #include <string>
@@ -11,6 +11,7 @@
 #include "runsdk/http.h"
 #include "runsdk/kv.h"
 #include "runsdk/mcp.h"
+#include "runsdk/openapi.h"
 
 namespace runsdk {
 
@@ -21,10 +22,12 @@ struct RUNSDK_EXPORT Config {
   std::vector<McpServer> servers{};
   // The configuration files that were read. Anyone who can change one can run any command.
   std::vector<std::string> sources{};
+  std::vector<OpenApiOptions> apis{};
 
-  // Returns the configured `fetch`, `files` and `kv` functions, with `sources` hidden from scripts.
-  // The tools of `servers` are not included: connect them with McpServers. Throws INVALID_OPTION.
-  FunctionSet Functions() const;
+  // Returns the functions of `http`, `files`, `kv` and `apis`, with `sources` and the specs hidden
+  // from scripts. The tools of `servers` are not included: connect them with McpServers. The
+  // operations that are left out are added to `problems`. Throws INVALID_OPTION.
+  FunctionSet Functions(std::vector<std::string>* problems = nullptr) const;
 };
 
 // Reads a runsdk.toml, or an editor's JSON file of MCP servers. Throws INVALID_CONFIG.
@@ -35,6 +38,7 @@ RUNSDK_EXPORT Config LoadConfig(const std::string& path);
 RUNSDK_EXPORT HttpOptions ReadHttpOptions(const Value& object);
 RUNSDK_EXPORT FilesOptions ReadFilesOptions(const Value& object);
 RUNSDK_EXPORT KvOptions ReadKvOptions(const Value& object);
+RUNSDK_EXPORT OpenApiOptions ReadOpenApiOptions(const std::string& name, const Value& object);
 RUNSDK_EXPORT std::vector<McpServer> ReadMcpServers(const Value& object);
 
 }  // namespace runsdk

@@ -19,6 +19,7 @@
 #include "runsdk/kv.h"
 #include "runsdk/limits.h"
 #include "runsdk/mcp.h"
+#include "runsdk/openapi.h"
 #include "runsdk/options.h"
 #include "runsdk/outcome.h"
 #include "runsdk/plain_json.h"

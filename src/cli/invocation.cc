@@ -60,7 +60,9 @@ Equipment::Equipment(Runtime& runtime, const Invocation& invocation, const Flags
   for (const std::string& path : {invocation.policy, flags == nullptr ? "" : KeysPath(*flags)}) {
     if (!path.empty()) config_.sources.push_back(path);
   }
-  functions_ = config_.Functions();
+  std::vector<std::string> problems;
+  functions_ = config_.Functions(&problems);
+  for (const std::string& problem : problems) PrintToStderr("Warning: " + OneLine(problem) + "\n");
   if (invocation.apps) functions_.Add(app_functions_.emplace(runtime).Functions(in_session));
   for (McpServer& server : config_.servers) {
     if (functions_.Occupies(server.name))

@@ -87,6 +87,7 @@ FunctionSet& FunctionSet::Add(const std::string& name, HostFunction function) {
 }
 
 FunctionSet& FunctionSet::Add(const FunctionSet& more) {
+  if (functions_.empty() && reserved_.empty()) return *this = more;
   for (const auto& [name, function] : more.functions_) CheckFree(name, *function);
   for (const auto& [name, function] : more.functions_) Insert(name, function);
   reserved_.insert(more.reserved_.begin(), more.reserved_.end());

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "hostfns/schema_refs.h"
+#include "base/model/schema_refs.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "hostfns/schema_refs.h"
+#include "base/model/schema_refs.h"
 #include "runsdk/value.h"
 
 namespace runsdk::internal {

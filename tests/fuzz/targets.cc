@@ -12,7 +12,11 @@
 #include "capabilities/fetch/graphql.h"
 #include "capabilities/mcp/message_router.h"
 #include "capabilities/mcp/tool.h"
+#include "capabilities/openapi/arguments.h"
+#include "capabilities/openapi/reader.h"
+#include "capabilities/openapi/request.h"
 #include "checkpoint/continuation.h"
+#include "hostfns/declarations.h"
 #include "hostfns/schema_types.h"
 #include "isolate/turn_reader.h"
 #include "runsdk/runsdk.h"
@@ -178,6 +182,33 @@ void FuzzHttp(std::string_view bytes) {
   Holds(echoed.find("secret-token") == std::string::npos, "a token was not scrubbed");
 }
 
+// The input is a spec. Its member `x-input` is given to each of its operations.
+void FuzzOpenApi(std::string_view bytes) {
+  namespace openapi = internal::openapi;
+  // With a line break, it is never taken for a path.
+  const OpenApiOptions options{
+      .name = "api", .spec = std::string(bytes) + "\n", .url = "https://api.example/v1"};
+  if (const auto yaml =
+          Tried([&] { return internal::ParseYaml(bytes, "yaml", code::kInvalidOption); }))
+    CheckValue(yaml->data);
+  const auto functions = Tried([&] { return OpenApi(options); });
+  if (!functions) return;
+  Holds(internal::IsUtf8(internal::Declarations(*functions)), "a declaration is not UTF-8");
+  openapi::Spec spec(options.spec);
+  openapi::OperationReader reader(spec, options, std::nullopt);
+  std::vector<std::string> problems;
+  for (const openapi::Listed& listed : openapi::ListOperations(spec, options, problems)) {
+    const auto request = Tried([&] {
+      const openapi::Described read = reader.Read(listed);
+      const Value schema = reader.requests().Standalone(read.input);
+      return openapi::RequestFor(
+          read.operation,
+          openapi::CheckedInput(read.operation, schema, Value::Array({spec["x-input"]})));
+    });
+    Holds(!request || request->url.text().starts_with(options.url + "/"), "a request left its API");
+  }
+}
+
 void FuzzText(std::string_view bytes) {
   if (const auto text = DecodeText(bytes))
     Holds(internal::IsUtf8(*text), "decoded text is not UTF-8");
@@ -195,8 +226,8 @@ const std::map<std::string, FuzzTarget>& FuzzTargets() {
       {"config", FuzzConfig},   {"continuation", FuzzContinuation},
       {"frames", FuzzFrames},   {"http", FuzzHttp},
       {"journal", FuzzJournal}, {"mcp", FuzzMcp},
-      {"policy", FuzzPolicy},   {"text", FuzzText},
-      {"value", FuzzValue}};
+      {"openapi", FuzzOpenApi}, {"policy", FuzzPolicy},
+      {"text", FuzzText},       {"value", FuzzValue}};
   return kTargets;
 }
 

@@ -11,7 +11,8 @@ export type Hook = (...args: never[]) => unknown;
 export class Capability {
   /** @internal */
   constructor(
-    /** @internal */ readonly name: string,
+    /** @internal The key that it must have among the functions, if any. */ readonly name:
+      string | undefined,
     /** @internal */ readonly spec: object,
     /** @internal */ readonly hooks = new Map<string, Hook>(),
   ) {}

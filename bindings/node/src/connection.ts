@@ -175,7 +175,9 @@ export class Connection {
   #receive(...[kind, id, step, head, body, held, calls]: Parameters<Receive>): void {
     const read = (): unknown => readRecords(body, held, calls);
     const operation = this.#operations.get(id);
-    if (operation === undefined) {
+    if (kind === 'warning') {
+      process.emitWarning(read() as string, 'RunsdkWarning');
+    } else if (operation === undefined) {
       // A check or a rule of an attempt that has ended.
       this.#bridge.reply(step, 'hostError', '');
     } else if (kind === 'result' || kind === 'error' || kind === 'closed') {

@@ -137,8 +137,8 @@ export function tableOf(functions: Functions = {}): FunctionTable {
   const add = (space: Functions, prefix: string): void => {
     for (const [key, member] of Object.entries(space)) {
       const name = prefix + key;
-      if (member instanceof Capability && name === member.name) {
-        table.specs.push(member.spec);
+      if (member instanceof Capability && name === (member.name ?? name)) {
+        table.specs.push({ ...member.spec, namespace: name });
         for (const [hook, run] of member.hooks)
           table.byName.set(hook, new HostFunction({ run: run as AnyOptions['run'] }));
       } else if (member instanceof HostFunction || typeof member === 'function') {

@@ -6,7 +6,8 @@ import { RunsdkError } from './errors.ts';
 
 export type StepKind =
   'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load' | 'hook';
-export type MessageKind = StepKind | 'handle' | 'result' | 'error' | 'event' | 'signal' | 'closed';
+export type MessageKind =
+  StepKind | 'handle' | 'result' | 'error' | 'event' | 'signal' | 'warning' | 'closed';
 /** A handle to the calls of an outcome. See `calls` in bindings/bridge/message.h. */
 export type UnreadCalls = object;
 export type Receive = (

@@ -9,6 +9,7 @@ from ._events import EventStream
 from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
 from ._functions import Functions, HostFunction
 from ._mcp import McpLogin, McpOauth, McpServer, McpStatus
+from ._openapi import OpenApi
 from ._options import Limits, PoolOptions, ResumeOptions, SessionLimits
 from ._outcome import (
     Approvers,
@@ -90,6 +91,7 @@ __all__ = [
     "McpServer",
     "McpStatus",
     "Mount",
+    "OpenApi",
     "Outcome",
     "OutcomeUnknown",
     "PendingCount",

@@ -91,7 +91,7 @@ class Mount(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Capability:
-    # The one that it must have among the functions.
+    # The one that it must have among the functions, or empty if any will do.
     _name: ClassVar[str]
 
     def _spec(self, hooks: Hooks) -> dict[str, Any]:

@@ -4,11 +4,13 @@ import asyncio
 import collections
 import contextlib
 import itertools
+import logging
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
+from ._decode import decode
 from ._errors import CompileError, RunsdkError
 from ._message import Message
 from ._native import Bridge
@@ -85,6 +87,8 @@ class Connection:
             fields = message.data()
             error = CompileError if fields.pop("uncompiled", False) else RunsdkError
             self._operations.pop(number).result.set_exception(error(**fields))
+        elif kind == "warning":
+            logging.getLogger("runsdk").warning("%s", decode(message.body))
         else:
             operation = self._operations.get(number)
             try:

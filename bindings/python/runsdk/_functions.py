@@ -88,10 +88,10 @@ class FunctionTable:
         for key, member in functions.items():
             name = prefix + key
             if isinstance(member, Capability):
-                if name != member._name:
+                if member._name not in (name, ""):
                     problem = f"functions: {name} must have the name {member._name}"
                     raise RunsdkError("INVALID_OPTION", problem)
-                self.specs.append(member._spec(self.hooks))
+                self.specs.append(member._spec(self.hooks) | {"namespace": name})
             elif isinstance(member, Mapping):
                 self._add(member, name + ".")
             elif isinstance(member, HostFunction) or callable(member):

@@ -28,11 +28,14 @@ struct Document {
 std::string PlaceOfMember(const std::string& parent, std::string_view key);
 std::string PlaceOfElement(const std::string& parent, size_t index);
 
-// Both parsers accept UTF-8 or UTF-16, with any line endings.
+// The parsers accept UTF-8 or UTF-16, with any line endings.
 Document ParseToml(std::string_view bytes, const std::string& name,
                    const char* code = code::kInvalidPolicy);
 // Parses JSON that may have comments and trailing commas.
 Document ParseLooseJson(std::string_view bytes, const std::string& name, const char* code);
+// Parses one YAML document by the core schema of YAML 1.2, with merge keys. Keys are always
+// strings.
+Document ParseYaml(std::string_view bytes, const std::string& name, const char* code);
 
 // Decodes a document for the parsers, and converts its line endings to line feeds.
 std::string TextOfDocument(std::string_view bytes, const Document& document);

@@ -11,6 +11,7 @@
 #include "capabilities/config/editors.h"
 #include "capabilities/config/tables.h"
 #include "capabilities/config/variables.h"
+#include "capabilities/openapi/spec.h"
 #include "runsdk/plain_json.h"
 
 namespace runsdk {
@@ -54,16 +55,21 @@ class ConfigReader {
   void ReadToml(const fs::path& path) {
     const Document document = ReadDocument(path, true);
     const fs::path folder = Note(path);
-    const Table table(Node(document), {"http", "files", "kv", "mcp", "mcp_from"},
+    const Table table(Node(document), {"http", "files", "kv", "openapi", "mcp", "mcp_from"},
                       ". A server is a table such as [mcp.github]");
     if (document.data == Value::Object())
       Node(document).Refuse(
-          "it is empty; it can have [[http.endpoints]], [files], [kv] and [mcp.NAME]");
+          "it is empty; it can have [[http.endpoints]], [files], [kv], [openapi.NAME] and "
+          "[mcp.NAME]");
     if (const Node* http = table.Find("http"))
       config_.http = internal::ReadHttpTable(*http, folder);
     if (const Node* files = table.Find("files"))
       config_.files = internal::ReadFilesTable(*files, folder);
     if (const Node* kv = table.Find("kv")) config_.kv = internal::ReadKvTable(*kv);
+    if (const Node* apis = table.Find("openapi")) {
+      for (const auto& [name, node] : apis->Members())
+        config_.apis.push_back(internal::ReadOpenApiTable(name, node, folder));
+    }
     if (const Node* others = table.Find("mcp_from")) {
       for (const Node& other : others->OneOrMore()) {
         auto named = Result<std::string>::Of(
@@ -158,13 +164,22 @@ Config LoadConfig(const std::string& path) {
   return reader.Finish();
 }
 
-FunctionSet Config::Functions() const {
+FunctionSet Config::Functions(std::vector<std::string>* problems) const {
   FunctionSet functions;
+  std::vector<std::string> hidden = sources;
+  for (const OpenApiOptions& options : apis) {
+    const OpenApiFunctions api = OpenApi(options);
+    functions.Add(api);
+    if (problems != nullptr)
+      problems->insert(problems->end(), api.problems.begin(), api.problems.end());
+    // A script that could change a spec could give itself other operations.
+    if (!internal::openapi::IsSpecText(options.spec)) hidden.push_back(options.spec);
+  }
   if (http) functions.Add(Http(*http));
   if (kv) functions.Add(Kv(*kv));
   if (!files) return functions;
   FilesOptions options = *files;
-  options.hidden.insert(options.hidden.end(), sources.begin(), sources.end());
+  options.hidden.insert(options.hidden.end(), hidden.begin(), hidden.end());
   return functions.Add(Files(options));
 }
 
@@ -178,6 +193,10 @@ FilesOptions ReadFilesOptions(const Value& object) {
 
 KvOptions ReadKvOptions(const Value& object) {
   return internal::ReadKvTable(Node(DocumentOfData("kv", object)));
+}
+
+OpenApiOptions ReadOpenApiOptions(const std::string& name, const Value& object) {
+  return internal::ReadOpenApiTable(name, Node(DocumentOfData("openapi", object)), "");
 }
 
 std::vector<McpServer> ReadMcpServers(const Value& object) {

@@ -6,6 +6,7 @@
 #include "capabilities/config/variables.h"
 #include "capabilities/fetch/egress.h"
 #include "capabilities/files/patterns.h"
+#include "capabilities/openapi/spec.h"
 
 namespace runsdk::internal {
 namespace {
@@ -130,6 +131,37 @@ FilesOptions ReadFilesTable(const Node& node, const std::string& folder) {
     for (const auto& [name, one] : mounts->Members())
       options.mounts.push_back(ReadMount(name, one, folder));
   }
+  return options;
+}
+
+OpenApiOptions ReadOpenApiTable(const std::string& name, const Node& node,
+                                const std::string& folder) {
+  const Table table(node, {"spec", "url", "servers", "credential", "headers", "include", "exclude",
+                           "reads", "writes", "unknown_keys", "addresses", "labels", "timeout_ms",
+                           "max_bytes", "ca_file", "proxy"});
+  OpenApiOptions options{.name = name,
+                         .spec = table.Require("spec").As<std::string>(),
+                         .url = ReadExpanded(table, "url", folder),
+                         .labels = ReadLabels(table),
+                         .ca_file = ReadPath(table, "ca_file", folder),
+                         .proxy = ReadExpanded(table, "proxy", folder)};
+  if (!openapi::IsSpecText(options.spec) && options.spec.find("://") == std::string::npos)
+    options.spec = ReadPath(table, "spec", folder);
+  table.Read("servers", options.servers)
+      .Read("exclude", options.exclude)
+      .Read("reads", options.reads)
+      .Read("writes", options.writes)
+      .Read("unknown_keys", options.unknown_keys)
+      .Read("addresses", options.addresses)
+      .Read("timeout_ms", options.timeout_ms)
+      .Read("max_bytes", options.max_bytes);
+  for (auto& [named, url] : options.servers) {
+    if (!folder.empty()) table.Require("servers").Check([&] { url = Expanded(url, folder); });
+  }
+  ReadWords(table.Given("headers"), options.headers);
+  if (table.Given("include") != nullptr) options.include = ReadSome(table, "include");
+  if (const Node* credential = table.Given("credential"))
+    options.credential = ReadCredential(*credential, folder);
   return options;
 }
 

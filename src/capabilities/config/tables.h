@@ -14,6 +14,8 @@ namespace runsdk::internal {
 // In a file, variables are replaced and paths start from its `folder`, which is empty for data.
 HttpOptions ReadHttpTable(const Node& node, const std::string& folder);
 FilesOptions ReadFilesTable(const Node& node, const std::string& folder);
+OpenApiOptions ReadOpenApiTable(const std::string& name, const Node& node,
+                                const std::string& folder);
 KvOptions ReadKvTable(const Node& node);
 
 std::vector<std::string> ReadLabels(const Table& table, std::vector<std::string> otherwise = {});

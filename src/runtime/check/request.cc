@@ -39,6 +39,7 @@ WordSet AsciiWordsIn(std::string_view text) {
 // Whether the source has the last step of the name, with its hyphens or with underscores.
 bool MayBeMentioned(std::string_view name, const WordSet& source_words) {
   const std::string_view last = name.substr(name.rfind('.') + 1);
+  if (IsIdentifier(last)) return source_words.contains(last);
   const auto is_spelt = [&](std::string_view spelling) {
     return std::ranges::all_of(AsciiWordsIn(spelling),
                                [&](std::string_view word) { return source_words.contains(word); });

@@ -1,4 +1,4 @@
-#include "hostfns/schema_refs.h"
+#include "base/model/schema_refs.h"
 
 #include <ranges>
 #include <utility>
