@@ -51,14 +51,19 @@ class Steps {
  public:
   explicit Steps(Sink sink) : sink_(std::move(sink)) {}
 
+  // `revision` counts how often the name of the step's function has been given to a new function.
+  // The language finds the function by both, since an attempt keeps the one that it began with.
+  //
   // A validator can spend a kilobyte on each wrong value, in the application's own memory. So
   // arguments of more than `max_values` (0: any number) are refused before it sees them.
-  decltype(HostFunction::check) Checker(size_t max_values);
-  Rule Judge(Message::Kind kind);
+  decltype(HostFunction::check) Checker(size_t max_values, int64_t revision);
+  Rule Judge(Message::Kind kind, int64_t revision = 0);
   Reviewer Review();
-  Simulator Simulate();
-  decltype(HostFunction::run) Runner();
+  Simulator Simulate(int64_t revision);
+  decltype(HostFunction::run) Runner(int64_t revision);
   ModuleLoader Loader();
+  void Pull(Call& call, const Value& request, Callback<Value> done);
+  void CloseIterator(int64_t number, Callback<Value> done);
   // Waits for the result.
   Value CallHook(Call& call, const std::string& name, const Value& args);
   LoadedApis& apis() { return apis_; }
@@ -75,6 +80,7 @@ class Steps {
   //   "scriptError"     [code, message], perhaps with details as a third element
   //   "mismatch"        a string: why the arguments do not fit
   //   "undeliverable"   a string: why the result cannot cross
+  //   "iterator"        nothing: the function gave an iterator, which has the number of this step
   //   "outcomeUnknown", "notStarted", "hostError"   nothing
   void Reply(int64_t step, const std::string& how, std::string text);
   // Ends a step of the handler `prepare`. A later Reply to the step is ignored.
@@ -98,7 +104,7 @@ class Steps {
   };
 
   void Begin(Message::Kind kind, const CallInfo& info, Call* call, const Value& args,
-             Callback<Value> done);
+             Callback<Value> done, int64_t revision = 0);
   void Begin(Message message, Call* call, Callback<Value> done,
              Callback<ResumeOptions> prepared = nullptr);
 

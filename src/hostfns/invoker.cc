@@ -8,11 +8,20 @@
 #include "hostfns/argument_keys.h"
 #include "hostfns/declarations.h"
 #include "hostfns/defaults.h"
+#include "hostfns/keywords.h"
 
 namespace runsdk::internal {
 namespace {
 
 constexpr size_t kMaxMessageBytes = 4096;
+
+Value GivenByPosition(const CallContext& call) {
+  const CallFacts& facts = call.facts();
+  ArgumentSource source = ArgumentSource::kScript;
+  if (call.checked_before()) source = ArgumentSource::kCheckedBefore;
+  if (facts.edited) source = ArgumentSource::kEdit;
+  return ByPosition(*facts.function, facts.made.args, source);
+}
 
 std::variant<Value, Failure> Checked(const CallContext& call, Result<Value> result) {
   try {
@@ -29,7 +38,7 @@ std::variant<Value, Failure> Checked(const CallContext& call, Result<Value> resu
     ++limits.value_depth;
     if (auto failure = CheckFits(args, limits, "the list of checked arguments")) return *failure;
     // Only a schema has defaults. What a check without one adds is the application's own state.
-    return has_defaults && DifferOnlyInDefaults(facts.made.args, facts.checked, args)
+    return has_defaults && DifferOnlyInDefaults(GivenByPosition(call), facts.checked, args)
                ? facts.checked
                : args;
   } catch (const ValueMismatch& mismatch) {
@@ -80,7 +89,7 @@ void Invoker::Check(const std::shared_ptr<const CallContext>& call,
         finish(Checked(*call, std::move(result)));
       };
       const HostFunction& function = *call->facts().function;
-      Value args = call->facts().made.args;
+      Value args = GivenByPosition(*call);
       // A call that has passed before must not fail now, when a person may have approved it.
       if (!call->checked_before() || function.options.unknown_keys == UnknownKeys::kDrop)
         args = WithoutUnknownKeys(function, args);
@@ -95,8 +104,33 @@ void Invoker::Check(const std::shared_ptr<const CallContext>& call,
 
 void Invoker::Invoke(const std::shared_ptr<CallContext>& call, const AuthorizedCall& authorized,
                      Confirm confirm, const std::function<void(Invoked)>& done) {
-  const auto invocation =
-      std::make_shared<Invocation>(call, authorized.args(), std::move(confirm), done);
+  Enqueue(std::make_shared<Invocation>(call, authorized.args(), std::move(confirm), done));
+}
+
+Iteration::Dispose Invoker::DisposerFor(const CallFacts& facts) {
+  return [weak = std::weak_ptr(self_), mailbox = loop_.mailbox(), header = facts.header,
+          function = facts.function,
+          place = facts.made.function](std::shared_ptr<ItemSource> source) {
+    mailbox->Post([weak, header, function, place, source = std::move(source)] {
+      const auto self = weak.lock();
+      if (!self) return;
+      const auto call = std::make_shared<CallContext>(
+          (*self)->loop_, CallFacts{.header = header,
+                                    .context = std::make_shared<const std::any>(),
+                                    .function = function,
+                                    .made = {.function = place},
+                                    .effect = Effect::kRead,
+                                    .iterator = IteratorStep{.closes = true}});
+      call->SetIteration(std::make_shared<Iteration>(source, std::vector<Value>(),
+                                                     [](const std::shared_ptr<ItemSource>&) {}));
+      const Confirm always = [](const std::function<void(bool)>& done) { done(true); };
+      (*self)->Enqueue(std::make_shared<Invocation>(call, Value(), always, [](const Invoked&) {}));
+    });
+  };
+}
+
+void Invoker::Enqueue(const Owned& invocation) {
+  const std::shared_ptr<CallContext>& call = invocation->call;
   const FunctionOptions& options = call->facts().function->options;
   if (options.group.empty()) return Start(invocation);
   invocation->group = (options.group_per_run ? call->run_id() : "") + " " + options.group;
@@ -120,7 +154,7 @@ void Invoker::Start(const Owned& invocation) {
   const auto end = [this, weak = std::weak_ptr(invocation)](Invoked invoked) {
     if (const Owned alive = weak.lock()) OnEnded(alive, std::move(invoked));
   };
-  const auto run = [call, end, args = invocation->args,
+  const auto run = [call, end, args = invocation->args, dispose = DisposerFor(call->facts()),
                     mailbox = loop_.mailbox()](std::shared_ptr<Waiter> waiter) {
     if (!call->Begin()) {
       mailbox->Post([end] { end({.kind = Invoked::Kind::kNotStarted}); });
@@ -128,8 +162,7 @@ void Invoker::Start(const Owned& invocation) {
     }
     call->set_waiter(std::move(waiter));
     Complete<Value>(
-        mailbox,
-        [&](const Callback<Value>& ended) { call->facts().function->run(*call, args, ended); },
+        mailbox, [&](const Callback<Value>& ended) { CarryOut(call, args, dispose, ended); },
         [call, end](Result<Value> result) {
           end(call->WithTraces(Ended(*call, std::move(result))));
         });

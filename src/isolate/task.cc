@@ -93,6 +93,9 @@ void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed) {
     const Value details = error.details.is_undefined() ? Value::Object() : error.details;
     payload =
         Value::Object({{"code", error.code}, {"message", error.message}, {"details", details}});
+  } else if (delivery.more) {
+    frame.type = Frame::Type::kBatch;
+    payload = Value::Array({delivery.value, *delivery.more, delivery.writes});
   } else {
     frame.type = Frame::Type::kResult;
   }

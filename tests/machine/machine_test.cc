@@ -151,7 +151,7 @@ TEST(Machine, ByDefaultOnlyAnAttemptThatCannotPauseHasAWallTime) {
 }
 
 TEST(Machine, WaitingForAFunctionDoesNotCountButATurnThatNeverEndsDoes) {
-  Stage stage(NewRun({.limits = kDefaultLimits}), {.functions = {{}}});
+  Stage stage(NewRun({.limits = kDefaultLimits}), {});
   stage.Boot();
   stage.machine.OnTurn(Stage::OneCall(), 0);
   stage.machine.Advance(0);
@@ -169,7 +169,7 @@ TEST(Machine, WaitingForAFunctionDoesNotCountButATurnThatNeverEndsDoes) {
 }
 
 TEST(Machine, AScriptThatKeepsSleepingPauses) {
-  Stage stage(NewRun({.limits = kDefaultLimits}), {.functions = {{}}, .pause_after_ms = 5000});
+  Stage stage(NewRun({.limits = kDefaultLimits}), {.pause_after_ms = 5000});
   stage.Boot();
   Millis now = 0;
   for (; !stage.outcome && now < 600'000; now += 2000) {
@@ -182,7 +182,7 @@ TEST(Machine, AScriptThatKeepsSleepingPauses) {
 }
 
 TEST(Machine, ARuleThatNeverAnswersFailsItsCall) {
-  Stage stage(NewRun({.limits = kDefaultLimits}), {.functions = {{}}});
+  Stage stage(NewRun({.limits = kDefaultLimits}), {});
   stage.Boot();
   stage.machine.OnTurn(Stage::OneCall(), 0);
   stage.machine.Advance(0);

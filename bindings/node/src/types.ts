@@ -102,6 +102,8 @@ export interface CallInfo<Context = unknown> {
   readonly labels: readonly string[];
   readonly scope: string;
   readonly metadata: unknown;
+  /** The run's IANA time zone. */
+  readonly timeZone: string;
   readonly context: Context;
   /** A key that is the same each time this call is tried, in any process. */
   readonly idempotencyKey: string;
@@ -231,6 +233,8 @@ export interface CallRecord {
   result?: unknown;
   /** True if the function did not run, and the call gave the result of an earlier run. */
   reused?: boolean;
+  /** For a call that read on in an iterator or closed it, the index of the call that started it. */
+  continues?: number;
 }
 
 export interface LogLine {
@@ -252,6 +256,29 @@ interface Progress {
    * characters.
    */
   toModelText(options?: { maxChars?: number }): string;
+  /**
+   * That text as the first block, followed by the images and files in `value`: by default at most
+   * 10, of 10 MiB in all.
+   */
+  toModelContent(options?: {
+    maxChars?: number;
+    maxFiles?: number;
+    maxBytes?: number;
+  }): [TextBlock, ...Attachment[]];
+}
+
+export interface TextBlock {
+  type: 'text';
+  text: string;
+}
+
+/** An image or a file for a model. */
+export interface Attachment {
+  type: 'image' | 'file';
+  /** The bytes in base64. */
+  data: string;
+  mediaType: string;
+  name?: string;
 }
 
 export type Outcome = Progress &

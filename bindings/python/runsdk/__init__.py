@@ -4,6 +4,7 @@ from . import _system  # noqa: F401  (first, to say why before a library fails t
 from ._call import Call, Verdict, current_call
 from ._capabilities import Credential, Endpoint, FileBackend, FileInfo, Files, Http, Kv, Mount
 from ._code_tool import ChatAnswer, CodeResult, CodeTool
+from ._converters import register_converter
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
 from ._events import EventStream
 from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
@@ -14,6 +15,7 @@ from ._options import Limits, PoolOptions, ResumeOptions, SessionLimits
 from ._outcome import (
     Approvers,
     CallRecord,
+    ContentBlock,
     Decision,
     Event,
     Failure,
@@ -49,13 +51,14 @@ from ._reports import (
 from ._runtime import Runtime
 from ._script import Script
 from ._session_records import SessionInfo, SessionOutcome, SessionSummary, SessionWrite, Variable
-from ._values import UNDEFINED, JsError, RegExp, TypedArray
+from ._values import UNDEFINED, Blob, JsError, RegExp, TypedArray
 
 __all__ = [
     "UNDEFINED",
     "Approvers",
     "AuditProblem",
     "AuditReport",
+    "Blob",
     "Call",
     "CallRecord",
     "ChatAnswer",
@@ -64,6 +67,7 @@ __all__ = [
     "CodeTool",
     "CompileError",
     "Credential",
+    "ContentBlock",
     "Decision",
     "Endpoint",
     "ErasureReport",
@@ -131,4 +135,5 @@ __all__ = [
     "Verdict",
     "WorkReport",
     "current_call",
+    "register_converter",
 ]

@@ -78,13 +78,17 @@ class Runtime(Oversight, Fleet, Sessions):
         return register
 
     def add(self, functions: Functions) -> Self:
-        """Adds host functions. Attempts that start after this call can use them."""
+        """Adds host functions. Attempts that start after this call can use them.
+
+        A function replaces an earlier one of the same name. What was approved for the earlier one
+        then counts only if both have the same `version`.
+        """
         table = FunctionTable(functions, self._decimals)
         with self._connection() as link:
-            link.bridge.do("add", encode_list(table.specs, "functions"))
-            self._table.by_name.update(table.by_name)
-            self._table.hooks.update(table.hooks)
-            self._table.specs += table.specs
+            text = encode_list(self._table.revised(table), "functions")
+            link.bridge.do("add", text)
+            self._table.extend(table)
+            self._added.append(text)
         return self
 
     async def connect_mcp(
@@ -256,7 +260,9 @@ class Runtime(Oversight, Fleet, Sessions):
         async def watch(tell: Observer) -> Outcome:
             options = encode_options({"after": after, "follow": follow, "scope": scope})
             with self._connection() as link:
-                listener = Attempt(link.bridge, link.threads, {}, self._hooks, None, tell)
+                listener = Attempt(
+                    link.bridge, link.threads, link.iterators, {}, self._hooks, None, tell
+                )
                 operation = link.start("watch", f"[{encode(run_id, 'run_id')},{options}]", listener)
             return build(Outcome, (await link.wait(operation)).data())
 
