@@ -41,6 +41,8 @@ struct Message {
     kHandle,
     // The step's result is no longer wanted.
     kSignal,
+    // Something that the application should hear of, outside any operation. The body is its text.
+    kWarning,
     // The last message.
     kClosed,
   };
@@ -62,7 +64,7 @@ struct Message {
 };
 RUNSDK_ENUM(Message::Kind, "result", "error", "event", "check", "policy", "approval", "review",
             "simulate", "run", "load", "pull", "closeIterator", "hook", "handle", "signal",
-            "closed")
+            "warning", "closed")
 
 // Called from any thread. It must only queue the message.
 using Sink = std::function<void(Message)>;

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "bridge/loaded_apis.h"
 #include "bridge/message.h"
 #include "runsdk/runsdk.h"
 
@@ -65,13 +66,18 @@ class Steps {
   void CloseIterator(int64_t number, Callback<Value> done);
   // Waits for the result.
   Value CallHook(Call& call, const std::string& name, const Value& args);
+  LoadedApis& apis() { return apis_; }
+  void Warn(const std::vector<std::string>& problems) {
+    for (const std::string& text : problems)
+      sink_({.kind = Message::Kind::kWarning, .body = VisibleText(text)});
+  }
   // Calls a handler of a worker. `done` gets a Reply, and `prepared` gets a ReplyToPrepare.
   void Handle(int64_t operation, const char* handler, Message subject, Callback<Value> done,
               Callback<ResumeOptions> prepared);
 
   // `how` says what `text` is:
   //   "value"           the result; of a rule, a boolean or {verdict, reason, ...}
-  //   "scriptError"     [code, message]
+  //   "scriptError"     [code, message], perhaps with details as a third element
   //   "mismatch"        a string: why the arguments do not fit
   //   "undeliverable"   a string: why the result cannot cross
   //   "iterator"        nothing: the function gave an iterator, which has the number of this step
@@ -103,6 +109,7 @@ class Steps {
              Callback<ResumeOptions> prepared = nullptr);
 
   Sink sink_;
+  LoadedApis apis_;
   std::mutex mutex_;
   std::unordered_map<int64_t, std::shared_ptr<Step>> steps_;
   int64_t next_ = 1;

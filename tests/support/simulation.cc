@@ -32,8 +32,7 @@ class Driver final : private Actions, private Task::Listener {
         pauses_(pauses),
         now_(now),
         record_(record),
-        machine_(std::move(journal),
-                 {.functions = {{}, {}}, .pause_after_ms = pauses ? 0 : Millis{1} << 40}, *this) {}
+        machine_(std::move(journal), {.pause_after_ms = pauses ? 0 : Millis{1} << 40}, *this) {}
 
   const Journal& Drive(const Inbox& inbox) {
     machine_.OnInbox(inbox, now_);

@@ -81,9 +81,19 @@ export function said(how: Reply[0], value: unknown): Reply {
   ];
 }
 
+/** Details that cannot cross are left out, since the code and the message must arrive. */
+function replyOf({ code, message, details }: ScriptError): Reply {
+  const [how, text] = said('scriptError', [code, message]);
+  try {
+    return [how, `${text.slice(0, -1)},${toText(details, 'details')}]`];
+  } catch {
+    return [how, text];
+  }
+}
+
 /** @internal */
 export function replyToError(error: unknown): Reply {
-  if (error instanceof ScriptError) return said('scriptError', [error.code, error.message]);
+  if (error instanceof ScriptError) return replyOf(error);
   if (error instanceof Undeliverable) return said('undeliverable', error.message);
   return [error instanceof OutcomeUnknown ? 'outcomeUnknown' : 'hostError', ''];
 }

@@ -202,7 +202,9 @@ export class Connection {
   #receive(...[kind, id, step, head, body, held, calls]: Parameters<Receive>): void {
     const read = (): unknown => readRecords(body, held, calls);
     const operation = this.#operations.get(id);
-    if (kind === 'closeIterator') {
+    if (kind === 'warning') {
+      process.emitWarning(read() as string, 'RunsdkWarning');
+    } else if (kind === 'closeIterator') {
       this.#closeIterator(Number(body)).then(
         () => this.#bridge.reply(step, 'value', 'null'),
         (error: unknown) => this.#bridge.reply(step, ...replyToError(error)),

@@ -7,7 +7,15 @@ import { RunsdkError } from './errors.ts';
 export type StepKind =
   'check' | 'policy' | 'approval' | 'review' | 'simulate' | 'run' | 'load' | 'hook' | 'pull';
 export type MessageKind =
-  StepKind | 'closeIterator' | 'handle' | 'result' | 'error' | 'event' | 'signal' | 'closed';
+  | StepKind
+  | 'closeIterator'
+  | 'handle'
+  | 'result'
+  | 'error'
+  | 'event'
+  | 'signal'
+  | 'warning'
+  | 'closed';
 /** A handle to the calls of an outcome. See `calls` in bindings/bridge/message.h. */
 export type UnreadCalls = object;
 export type Receive = (

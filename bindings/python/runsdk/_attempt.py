@@ -54,13 +54,22 @@ def said(how: str, *texts: object) -> _Reply:
     return how, encode(clean if len(clean) > 1 else clean[0], how)
 
 
+def _reply_of(error: ScriptError) -> _Reply:
+    """Details that cannot cross are left out, since the code and the message must arrive."""
+    how, text = said("scriptError", error.code, error.message)
+    try:
+        return how, f"{text[:-1]},{encode(getattr(error, 'details', None), 'details')}]"
+    except Exception:
+        return how, text
+
+
 class _Undeliverable(Exception):
     """The function has done its work, and its result cannot cross. The cause says why."""
 
 
 def reply_to_error(error: BaseException) -> _Reply:
     if isinstance(error, ScriptError):
-        return said("scriptError", error.code, error.message)
+        return _reply_of(error)
     return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
 
 

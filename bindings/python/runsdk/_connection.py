@@ -4,12 +4,14 @@ import asyncio
 import collections
 import contextlib
 import itertools
+import logging
 import threading
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Protocol
 
 from ._attempt import reply_to_error
+from ._decode import decode
 from ._errors import CompileError, RunsdkError
 from ._iterators import HostIterator
 from ._message import Message
@@ -94,6 +96,8 @@ class Connection:
             fields = message.data()
             error = CompileError if fields.pop("uncompiled", False) else RunsdkError
             self._operations.pop(number).result.set_exception(error(**fields))
+        elif kind == "warning":
+            logging.getLogger("runsdk").warning("%s", decode(message.body))
         elif kind == "closeIterator":
             self._close_iterator(step, int(message.body))
         else:
