@@ -7,9 +7,9 @@
 
 #include "base/text/identifier.h"
 #include "base/text/strings.h"
+#include "base/text/utf8.h"
 #include "hostfns/iteration.h"
 #include "hostfns/keywords.h"
-#include "base/text/utf8.h"
 #include "hostfns/names.h"
 #include "hostfns/omitted_arguments.h"
 #include "hostfns/schema_types.h"

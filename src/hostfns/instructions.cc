@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/model/limits.h"
-#include "hostfns/iteration.h"
 #include "base/text/strings.h"
+#include "hostfns/iteration.h"
 #include "hostfns/names.h"
 #include "hostfns/search.h"
 
