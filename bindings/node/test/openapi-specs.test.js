@@ -154,6 +154,7 @@ test('a spec that cannot be used is refused with the cause', (t) => {
     [specOf({}), {}, /no operation to offer/],
     ['{"openapi":\n"3.0.0" "a"}', {}, /line 2/],
     [yaml('a: [1\nb: 2'), {}, /line 3/],
+    [yaml('a:\n\tb: 2'), {}, /line 3: .* in "\\tb: 2"/],
     [yaml('a: 1\na: 2'), {}, /line 3: the key "a" is given twice/],
     [yaml('a: &a [*a]'), {}, /no anchor &a/],
     [yaml('---\nb: 1'), {}, /line 2: a second document/],
@@ -194,6 +195,7 @@ test("GitHub's description loads, and its operations can be found, checked and c
   t.after(() => runtime.close());
   assert.match(new CodeTool(runtime).description, /Find the functions with `search` first/);
   assert.match(runtime.search('create an issue comment'), /issues_create_comment\(input: \{/);
+  assert.match(runtime.search('get a repository'), /\brepos_get\b/);
   const repo = `owner: 'a', repo: 'b'`;
   await checkCases(runtime, [
     [`return Object.keys(github).length > 1000`, true],

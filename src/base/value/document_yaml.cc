@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/text/identifier.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "base/value/document.h"
 #include "runsdk/plain_json.h"
@@ -112,7 +113,12 @@ class YamlReader {
     const size_t line = parser_.error == YAML_READER_ERROR
                             ? static_cast<size_t>(std::ranges::count(before, '\n'))
                             : parser_.problem_mark.line;
-    RefuseLine(document_, line + 1, parser_.problem == nullptr ? "it is no YAML" : parser_.problem);
+    // In quotes, the line shows a tab that was used for indenting.
+    const std::vector<std::string_view> lines = Split(text_, '\n');
+    const Value shown = Excerpt(line < lines.size() ? lines[line] : "", 80);
+    RefuseLine(document_, line + 1,
+               std::string(parser_.problem == nullptr ? "it is no YAML" : parser_.problem) +
+                   ", in " + std::string(shown.text()));
   }
 
   // Reads the node that starts with the current event.

@@ -20,14 +20,16 @@ namespace {
 
 using Place = Parameter::Place;
 
-std::string DescriptionOfOperation(const Listed& listed) {
+// The operation's summary and the first paragraph of its description, as far as it has them.
+std::vector<std::string> TextsOfOperation(const Listed& listed) {
   static constexpr size_t kMaxBytes = 400;
-  std::string text(Trim(TextIn(listed.definition, "summary")));
-  const std::string whole(Trim(TextIn(listed.definition, "description")));
-  const std::string first = whole.substr(0, whole.find("\n\n"));
-  if (first != text && !first.empty()) text += (text.empty() ? "" : "\n") + first;
-  text = Excerpt(text, kMaxBytes) + (text.empty() ? "" : "\n") + listed.Title();
-  return listed.definition["deprecated"] == true ? text + " (Deprecated.)" : text;
+  std::vector<std::string> texts;
+  for (const char* key : {"summary", "description"}) {
+    const std::string whole(Trim(TextIn(listed.definition, key)));
+    const std::string first = Excerpt(whole.substr(0, whole.find("\n\n")), kMaxBytes);
+    if (!first.empty() && std::ranges::count(texts, first) == 0) texts.push_back(first);
+  }
+  return texts;
 }
 
 // A policy's path could not name a key that has a dot or is a number. Where keys clash, the one of
@@ -139,10 +141,12 @@ Value OperationReader::SchemaOfParameter(const Value& given, std::set<size_t>& u
 Described OperationReader::Read(const Listed& listed) {
   if (listed.definition.kind() != Value::Kind::kObject) throw Unsupported("it is not an object");
   if (listed.method == "TRACE") throw Unsupported("scripts may not use TRACE");
+  const std::vector<std::string> texts = TextsOfOperation(listed);
   Described read{.operation = {.method = listed.method,
                                .server = ServerFor(spec_, listed, options_),
                                .reserved = own_query_},
-                 .description = DescriptionOfOperation(listed)};
+                 .description = (texts.empty() ? "" : texts[0] + "\n") + listed.Title()};
+  if (listed.definition["deprecated"] == true) read.description += " (Deprecated.)";
   Operation& operation = read.operation;
   SetPath(listed.path, operation);
 
@@ -165,7 +169,10 @@ Described OperationReader::Read(const Listed& listed) {
   AssignKeys(operation.parameters, has_body);
 
   ValueWriter input;
-  input.BeginObject().Member("type", "object").Key("properties").BeginObject();
+  input.BeginObject().Member("type", "object");
+  // In the function's description, the longer text would drown the summary for a search.
+  if (texts.size() > 1) input.Member("description", texts[1]);
+  input.Key("properties").BeginObject();
   std::vector<std::string> required;
   for (size_t i = 0; i < schemas.size(); ++i) {
     input.Member(operation.parameters[i].key, schemas[i]);
