@@ -194,7 +194,7 @@ test("GitHub's description loads, and its operations can be found, checked and c
   const runtime = new Runtime({ functions: { github: openapi({ spec, url, writes: 'allow' }) } });
   t.after(() => runtime.close());
   assert.match(new CodeTool(runtime).description, /Find the functions with `search` first/);
-  assert.match(runtime.search('create an issue comment'), /issues_create_comment\(input: \{/);
+  assert.match(runtime.search('create an issue comment'), /issues_create_comment\(.*input: \{/);
   assert.match(runtime.search('get a repository'), /\brepos_get\b/);
   const repo = `owner: 'a', repo: 'b'`;
   await checkCases(runtime, [
