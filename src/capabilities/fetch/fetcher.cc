@@ -14,7 +14,7 @@ namespace {
 using Fault = HttpResponse::Fault;
 
 // Whatever is compressed is not text, so an echo in such a body is there to be seen.
-bool IsPlainText(std::string_view body) {
+bool IsReadableBody(std::string_view body) {
   return IsUtf8(body) && std::ranges::none_of(body, [](unsigned char c) {
            return c < ' ' && c != '\n' && c != '\r' && c != '\t';
          });
@@ -23,7 +23,7 @@ bool IsPlainText(std::string_view body) {
 // It takes time by the size of the body, and so is not for the runtime's loop.
 void DecodeAndScrub(HttpResponse& response, const std::vector<std::string>& tokens,
                     size_t max_bytes) {
-  if (!DecodeContent(response, max_bytes) && !tokens.empty() && !IsPlainText(response.body)) {
+  if (!DecodeContent(response, max_bytes) && !tokens.empty() && !IsReadableBody(response.body)) {
     response.error = "its Content-Encoding is unknown, so its body could hide the credential";
     response.fault = Fault::kWithheld;
   }
