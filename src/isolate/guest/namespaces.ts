@@ -20,6 +20,7 @@ const TRAPS = [
 ] as const;
 
 const { Proxy } = globalThis;
+const { create, prototype: PLAIN, setPrototypeOf } = Object;
 const { apply } = Reflect;
 const DEFAULTS = TRAPS.map((trap) => Reflect[trap]);
 
@@ -51,20 +52,22 @@ function fill(space: Namespace, names: string[], start: number, end: number, mak
   const own = names.slice(start, end);
   const contested = contestedNames(own);
   const add = (namespace: Namespace, step: string, member: unknown, hasAlias = true): void => {
-    define(namespace, step, member);
+    // Assigning is much quicker, and does the same unless the name is inherited.
+    if (step in namespace) define(namespace, step, member);
+    else namespace[step] = member;
     if (hasAlias && step.includes('-')) define(namespace, scriptName(step), member, false);
   };
   own.forEach((name, i) => {
     const made = make(start + i);
     if (made === undefined) return;
-    const steps = name.split('.').slice(1);
-    const last = steps.pop() as string;
     let namespace = space;
-    for (const step of steps) {
+    let from = name.indexOf('.') + 1;
+    for (let dot; (dot = name.indexOf('.', from)) >= 0; from = dot + 1) {
+      const step = name.slice(from, dot);
       if (!hasOwn(namespace, scriptName(step))) add(namespace, step, {});
       namespace = namespace[scriptName(step)] as Namespace;
     }
-    add(namespace, last, made, !contested.has(name));
+    add(namespace, name.slice(from), made, !contested.has(name));
   });
 }
 
@@ -85,7 +88,8 @@ function lazily(prefix: string, names: string[], start: number, end: number, mak
       return apply(DEFAULTS[i] as (...given: unknown[]) => unknown, undefined, args);
     };
   });
-  return new Proxy({}, handler);
+  // An object that starts without a prototype is a hash table, to which V8 adds keys quickly.
+  return new Proxy(setPrototypeOf(create(null), PLAIN) as object, handler);
 }
 
 /** The names are sorted, so those that start with `prefix` follow each other. */

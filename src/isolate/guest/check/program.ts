@@ -1,10 +1,9 @@
 // The program of the `check` profile, whose result is the problems of a script that it never runs.
 // This file is in the snapshot, so all the rest of the checker is in the `check` library.
 
-import { createFunctions } from '../calls.ts';
 import { setWorld } from '../hints.ts';
 import type { Setup } from '../host.ts';
-import { scriptName } from '../namespaces.ts';
+import { createGlobals, scriptName } from '../namespaces.ts';
 import { type Libraries, library } from '../library.ts';
 import { Graph } from '../modules/graph.ts';
 import { Offered } from '../modules/offered.ts';
@@ -52,7 +51,8 @@ export class CheckProgram implements Program {
       body: `${prepared.code}\n${prepared.ending}`,
       entry: prepared.entry,
       functionNames: setup.functions.map(scriptName),
-      functions: createFunctions(setup),
+      // The checker only tells the functions apart, and never calls one.
+      functions: createGlobals(setup.functions, () => () => undefined),
       modules: setup.modules,
     });
     const positionOf = positionFinder(prepared.code);
