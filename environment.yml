@@ -62,6 +62,8 @@ dependencies:
       - openai-agents==0.30.0
       - langgraph==1.3.6
       - langgraph-checkpoint-sqlite==3.1.2
+      - jsonschema==4.26.0
+      - tzdata==2026.6
       - numpy==2.4.6
       - pandas==3.1.2
       - sqlalchemy==2.1.10

@@ -102,6 +102,14 @@ void Ledger::AddBatch(uint32_t call, bool more) {
   iterator.may_continue = more;
 }
 
+Value Ledger::ItemsOf(uint32_t call) const {
+  ValueWriter items;
+  items.BeginArray();
+  for (const uint32_t batch : calls_[call].iterator.batches)
+    calls_[batch].value.ForEachElement([&](const Value& item) { items.Append(item); });
+  return items.EndArray().Finish();
+}
+
 void Ledger::On(const entry::Asked& asked) {
   CallState& call = OpenCall(asked.call);
   Require(call.request.empty() && (!asked.drops_edit || !call.edits.empty()));

@@ -127,6 +127,8 @@ class Ledger {
   bool MayContinue(uint32_t call) const {
     return call < calls_.size() && calls_[call].iterator.may_continue;
   }
+  // The array of all the items so far of the iterator that this call started.
+  Value ItemsOf(uint32_t call) const;
   // Whether this is the latest try of its call, and nobody knows yet how it ended.
   bool Awaits(const TryOfCall& made) const;
   // A log of request ids, with one element each time that a request opens or changes.

@@ -46,6 +46,10 @@ Failure Ledger::Scrub(Failure failure) const {
 
 Failure Ledger::Shown(Failure failure) const {
   failure = Scrub(std::move(failure));
+  if (failure.code == code::kCallLimit && !calls_.empty() && calls_.back().made.continues &&
+      calls_.back().effect != Effect::kRead)
+    failure.message += ". " + FunctionOf(calls_.back()) +
+                       " takes one call for each item, since it is not declared as a read";
   if (IsLimitCode(failure.code)) failure.message += WritesSoFar();
   if ((failure.code == code::kSyntaxError || failure.code == code::kTypeError) &&
       failure.line > 0 && !header_->source.empty())
@@ -81,9 +85,10 @@ void Ledger::ShowWrite(CallRecord& record) const {
   const CallState& call = calls_[record.index];
   if (call.effect.value_or(Effect::kRead) == Effect::kRead && !call.reused) return;
   record.args = scrubber_.ScrubStrings(record.args);
-  if (call.status != CallStatus::kSucceeded) return;
+  if (call.status != CallStatus::kSucceeded || call.made.continues) return;
+  const Value result = call.more ? ItemsOf(record.index) : call.value;
   record.result =
-      scrubber_.ScrubStrings(Redact(call.value, SecretsOf(*header_, record.function).result));
+      scrubber_.ScrubStrings(Redact(result, SecretsOf(*header_, record.function).result));
 }
 
 VariableChanges Ledger::ShownVariables() const {
@@ -122,7 +127,8 @@ std::string Ledger::WritesSoFar() const {
   const auto list = [&](CallStatus status, const char* heading) {
     std::map<uint32_t, int> counts;
     for (const CallState& call : calls_) {
-      if (StatusOf(call) == status && call.effect != Effect::kRead && !call.reused)
+      if (StatusOf(call) == status && call.effect != Effect::kRead && !call.reused &&
+          !(call.made.continues && status == CallStatus::kSucceeded))
         ++counts[call.made.function];
     }
     std::string text;

@@ -7,11 +7,18 @@
 #include "base/model/labels.h"
 #include "base/text/encoding.h"
 #include "checkpoint/write_digests.h"
+#include "runsdk/plain_json.h"
 
 namespace runsdk::internal {
 namespace {
 
 constexpr size_t kMaxVariableTableBytes = 256 << 10;
+
+// The function threw an error that says that its effect may have happened all the same.
+bool HasFailedMidway(const CallState& call) {
+  return call.effect && call.status == CallStatus::kFailed && call.error &&
+         MemberOf(call.error->details, "mayHaveTakenEffect") == true;
+}
 
 std::optional<SessionWrite::State> StateOfWrite(const Ledger& ledger, const CallState& call) {
   using enum SessionWrite::State;
@@ -20,7 +27,7 @@ std::optional<SessionWrite::State> StateOfWrite(const Ledger& ledger, const Call
   // The call that started an iterator stands for its later batches, unless one is in doubt.
   if (call.made.continues && (is_done || (call.doubts == 0 && call.status != CallStatus::kRunning)))
     return std::nullopt;
-  if (is_done) return kDone;
+  if (is_done || HasFailedMidway(call)) return kDone;
   if (call.doubts > 0 || call.status == CallStatus::kRunning) return kUnknown;
   if (!call.open() || ledger.history().previewing) return std::nullopt;
   // A call that has been approved, or has had its intent, starts as soon as its run is resumed.
@@ -48,6 +55,7 @@ std::vector<RememberedWrite> WritesOf(const Ledger& ledger) {
     if (!call.request.empty()) write.request_id = call.request;
     write.digests =
         WriteDigests(ledger, write.function, {call.args, call.made.args, call.unedited});
+    if (HasFailedMidway(call)) write.failed = true;
     write.result = RecordedResult::Of(ledger, index);
   }
   // The steps of a plan wait until the approved run has started, and has calls of its own.
@@ -100,16 +108,10 @@ std::optional<RecordedResult> RecordedResult::Of(const Ledger& ledger, uint32_t 
   if (state.committed)
     result = {.value = state.committed->value,
               .labels = state.committed->labels.value_or(state.labels)};
-  if (state.more) {
-    ValueWriter items;
-    items.BeginArray();
-    for (const uint32_t index : state.iterator.batches) {
-      const CallState& batch = ledger.calls()[index];
-      batch.value.ForEachElement([&](const Value& item) { items.Append(item); });
-      result.labels = Union(std::move(result.labels), batch.labels);
-      result.more = batch.more;
-    }
-    result.value = items.EndArray().Finish();
+  if (state.more) result.value = ledger.ItemsOf(call);
+  for (const uint32_t index : state.iterator.batches) {
+    result.labels = Union(std::move(result.labels), ledger.calls()[index].labels);
+    result.more = ledger.calls()[index].more;
   }
   for (const std::string_view piece : ledger.scrubber().PiecesIn(result.value.text()))
     result.secrets.pieces.push_back(ToHex(piece));

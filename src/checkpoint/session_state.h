@@ -47,6 +47,8 @@ struct RememberedWrite : SessionWrite {
 
   // See WriteDigests.
   std::vector<std::string> digests{};
+  // The call gave an error, and may have taken effect all the same.
+  std::optional<bool> failed{};
   // A script that completed has matched the write. It is kept while its run can go on, since
   // absorbing that run again would otherwise bring it back.
   bool used = false;
@@ -55,7 +57,8 @@ struct RememberedWrite : SessionWrite {
   // Set only if the result is at hand. It is stored in its run's journal and nowhere else.
   std::optional<RecordedResult> result{};
 };
-RUNSDK_STRUCT(RememberedWrite, run_id, call, function, state, request_id, digests, used, is_final)
+RUNSDK_STRUCT(RememberedWrite, run_id, call, function, state, request_id, digests, used, is_final,
+              failed)
 
 // What one run means to its session, so far.
 struct ScriptRecord {

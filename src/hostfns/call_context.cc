@@ -145,6 +145,11 @@ std::shared_ptr<Iteration> CallContext::TakeIteration() {
   return std::move(iteration_);
 }
 
+std::vector<Answered> CallContext::TakeUnusedAnswers() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(answers_, {});
+}
+
 void CallContext::Note(const std::string& key, const Value& value) {
   if (!IsUtf8(key)) throw Error(code::kInvalidOption, "the key of a note must be UTF-8");
   if (const auto failure = CheckFits(value, limits(), "what " + function() + " has to keep"))
@@ -175,7 +180,8 @@ Invoked CallContext::WithTraces(Invoked invoked) const {
   invoked.labels = added_labels_;
   invoked.notes = notes_;
   invoked.change = change_;
-  if (iteration_) invoked.more = iteration_->has_more();
+  // A generator that is told to stop may just return, which is not the end of its items.
+  if (iteration_) invoked.more = iteration_->has_more() || signalled_;
   return invoked;
 }
 

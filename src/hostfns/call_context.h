@@ -123,6 +123,7 @@ class CallContext : public Call {
   // Before a step of an iterator runs, and after a call has given a batch, it holds the iteration.
   void SetIteration(std::shared_ptr<Iteration> iteration);
   std::shared_ptr<Iteration> TakeIteration();
+  std::vector<Answered> TakeUnusedAnswers();
   // Adds the labels, the notes and the change that it has left.
   Invoked WithTraces(Invoked invoked) const;
 

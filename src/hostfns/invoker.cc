@@ -18,6 +18,8 @@ constexpr size_t kMaxMessageBytes = 4096;
 
 Value GivenByPosition(const CallContext& call) {
   const CallFacts& facts = call.facts();
+  // A script of format 1 was written against declarations that have every argument by position.
+  if (call.has_format_1()) return facts.made.args;
   ArgumentSource source = ArgumentSource::kScript;
   if (call.checked_before()) source = ArgumentSource::kCheckedBefore;
   if (facts.edited) source = ArgumentSource::kEdit;

@@ -23,13 +23,13 @@ bool IsLost(const std::exception_ptr& exception) {
 }
 
 ScriptError Lost(const CallContext& call) {
-  return {
-      code::kIteratorLost,
-      "the loop over " + call.function() +
-          " cannot go on, because its iterator is no longer open, as after a restart. " +
-          (call.effect() == Effect::kRead ? "The function has changed, so it is not started again"
-                                          : "It may write, so it is not started again") +
-          ". The loop has had only some of the items"};
+  return {code::kIteratorLost,
+          "the loop over " + call.function() +
+              " cannot go on, because its iterator has been closed meanwhile. " +
+              (call.effect() == Effect::kRead
+                   ? "The function has changed, so it is not started again"
+                   : "It is not declared as a read, so it is not started again") +
+              ". The loop has had only some of the items"};
 }
 
 ScriptError Changed(const std::string& function, const std::string& how) {
@@ -159,6 +159,7 @@ void CarryOut(const std::shared_ptr<CallContext>& call, const Value& args,
   if (!step) return RunFunction(call, args, nullptr, dispose, done);
   const std::shared_ptr<Iteration> open = call->TakeIteration();
   if (step->closes) return open ? open->Close(done) : done(Value());
+  if (!open && step->needs_check) throw NotStarted();
   if (!open && !step->may_restart) throw Lost(*call);
   if (!open) return RunFunction(call, args, &*step, dispose, done);
   GiveBatch(call, open, [call, done](Result<Value> batch) {

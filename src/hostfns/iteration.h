@@ -60,6 +60,8 @@ struct IteratorStep {
   // If the call was given no open iteration: whether the function may be started again, and the
   // batches so far.
   bool may_restart = false;
+  // The iterator was closed after the call had been spared its check, which a restart needs.
+  bool needs_check = false;
   std::vector<Value> earlier{};
 };
 

@@ -49,7 +49,10 @@ class LastObject {
     const auto is_required = [](const Value& later) { return later["required"] == true; };
     if (rule["objects"] == false || std::ranges::any_of(rules_.subspan(at_ + 1), is_required))
       return true;
-    if (rule["objects"] == true || !all_are_names) return false;
+    if (!all_are_names) return false;
+    // Data hardly ever has the name of its own parameter and that of another as its only keys.
+    if (rule["objects"] == true)
+      return members_.size() > 1 && members_.contains(function_.options.parameters[at_]);
     const std::vector<Value> keys = ListIn(rule, "objects");
     return std::ranges::any_of(members_, [&](const auto& member) {
       return std::ranges::count(keys, Value(member.first)) == 0;

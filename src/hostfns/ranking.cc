@@ -19,8 +19,8 @@ constexpr std::string_view kStopWords =
     " a an and are as at be by can do for from how i in is it me my of on or that the this to what "
     "with ";
 
-// How much a word counts in a name, a description and a signature.
-constexpr std::array<double, 3> kWeights = {4, 1.5, 0.4};
+// How much a word counts in a name, a title, a description and a signature.
+constexpr std::array<double, 4> kWeights = {4, 1, 1.5, 0.4};
 // BM25's k1 and b.
 constexpr double kSaturation = 1.5;
 constexpr double kLengthPenalty = 0.5;
@@ -88,10 +88,18 @@ std::map<std::string, WordKind> QueryWords(std::string_view query) {
   return words;
 }
 
+// The first sentence of a description.
+std::string_view TitleOf(std::string_view description) {
+  return description.substr(0, std::min(description.find('\n'), description.find(". ")));
+}
+
 struct Candidate {
   const NamedFunction* function;
   const Ranker::Fields* fields;
   double score = 0;
+  // How many words of the name, and of the title, the query has.
+  double in_name = 0;
+  double in_title = 0;
 };
 
 // `likeness` says how much each word of the vocabulary is like one word of the query.
@@ -110,6 +118,7 @@ void Score(std::vector<Candidate>& candidates, const std::vector<double>& likene
       for (const auto& [word, times] : field.counts)
         found += likeness[word] * static_cast<double>(times);
       if (found == 0) continue;
+      if (f < 2) (f == 0 ? candidate.in_name : candidate.in_title) += found;
       const double length = static_cast<double>(field.length) / mean_lengths.at(f);
       frequencies[&candidate] += kWeights.at(f) * found / (1 + (kLengthPenalty * (length - 1)));
     }
@@ -156,7 +165,8 @@ std::vector<const NamedFunction*> Ranker::Rank(const FunctionSet& functions,
     const auto& [name, function] = named;
     const bool is_named = ("." + ScriptName(name)).ends_with(as_name);
     if (!fields_.contains(function)) {
-      fields_.emplace(function, Fields{Index(name), Index(function->options.description),
+      fields_.emplace(function, Fields{Index(name), Index(TitleOf(function->options.description)),
+                                       Index(function->options.description),
                                        Index(SignatureText("", *function))});
     }
     candidates.push_back({.function = &named,
@@ -167,6 +177,15 @@ std::vector<const NamedFunction*> Ranker::Rank(const FunctionSet& functions,
   for (const auto& [word, kind] : wanted) {
     for (const auto& [known, number] : vocabulary_) likeness[number] = Likeness(word, kind, known);
     Score(candidates, likeness);
+  }
+  // Among many functions with the same words, the best is the one that is about nothing else.
+  for (Candidate& candidate : candidates) {
+    const auto share = [&](double found, size_t field) {
+      return std::min(
+          found / static_cast<double>(std::max<size_t>(candidate.fields->at(field).length, 1)),
+          1.0);
+    };
+    candidate.score *= 1 + ((share(candidate.in_name, 0) + share(candidate.in_title, 1)) / 2);
   }
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::score);
   std::vector<const NamedFunction*> ranked;

@@ -22,8 +22,8 @@ class Ranker {
     std::vector<std::pair<size_t, size_t>> counts{};
     size_t length = 0;
   };
-  // Those of a name, a description and a signature.
-  using Fields = std::array<Field, 3>;
+  // Those of a name, the first sentence of a description, the whole description and a signature.
+  using Fields = std::array<Field, 4>;
 
   // The functions that have a word of the query, the best first: BM25 over their names,
   // descriptions and signatures. A query with no word gives them all.

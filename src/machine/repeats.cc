@@ -70,6 +70,10 @@ std::optional<Failure> RefusalToRepeat(const Repeat& repeat, OnRepeat on_repeat)
               (write.is_final ? ", which has ended. A person must find out whether it did, and can "
                                 "have it made outside this session"
                               : settle);
+  } else if (write.failed && on_repeat != OnRepeat::kRepeat) {
+    message = same + "gave an error" + run +
+              ", and may have taken effect all the same. Find out whether it did. If not, send the "
+              "script with onRepeat \"repeat\"";
   } else if (on_repeat == OnRepeat::kRefuse && !write.is_final) {
     message = same + "already took effect" + run +
               ", which has not ended. Resume that run instead of repeating it";

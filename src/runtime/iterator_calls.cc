@@ -32,13 +32,16 @@ Assessment AssessmentToClose(const CallState& call, const HostFunction& function
 
 void IteratorCalls::PrepareAssessment(const Ledger& ledger, uint32_t call,
                                       const std::string& policy, CallFacts& facts,
-                                      CallAssessor::Job& job) const {
+                                      CallAssessor::Job& job) {
   const IteratorStart start(ledger, call);
   const auto& approval = start.state.history.approval;
   job.continues = approval ? approval->authority : Authority();
   job.deciders = Union(std::move(job.deciders), NamesOf(job.continues->deciders));
   const OpenIterators::Entry* open = open_.Find(start.key, start.state.iterator.items);
   job.is_judged = open != nullptr && open->policy == policy;
+  unchecked_.erase(call);
+  if (job.is_judged) unchecked_.insert(call);
+  facts.edited = !start.state.edits.empty();
   facts.checked = start.state.args;
   facts.effect = start.state.effect;
   // The labels of its own items must not make a rule stop the iterator halfway.
@@ -61,14 +64,17 @@ std::shared_ptr<CallContext> IteratorCalls::ContextFor(Loop& loop, const Ledger&
   if (!state.made.continues)
     return std::make_shared<CallContext>(loop, std::move(facts), state.answers);
   const IteratorStart start(ledger, call.index());
-  std::shared_ptr<Iteration> open = open_.Take(start.key, start.state.iterator.items);
-  IteratorStep step{.closes = state.made.closes.has_value(), .key = start.key};
+  OpenIterators::Entry entry = open_.Take(start.key, start.state.iterator.items);
+  std::shared_ptr<Iteration> open = std::move(entry.iteration);
+  IteratorStep step{.closes = state.made.closes.has_value(),
+                    .key = start.key,
+                    .needs_check = unchecked_.erase(call.index()) > 0};
   const auto& approval = start.state.history.approval;
   step.may_restart = !open && !step.closes && start.state.effect == Effect::kRead &&
                      state.effect == Effect::kRead && call.args() == start.state.args &&
                      (!approval || approval->version == VersionOf(*facts.function));
   // A function that starts again asks its earlier questions again.
-  std::vector<Answered> answers;
+  std::vector<Answered> answers = std::move(entry.answers);
   if (step.may_restart) {
     for (const uint32_t index : start.state.iterator.batches) {
       const CallState& batch = ledger.calls()[index];
@@ -86,14 +92,18 @@ std::shared_ptr<CallContext> IteratorCalls::ContextFor(Loop& loop, const Ledger&
 void IteratorCalls::KeepOpen(CallContext& context, const Invoked& invoked,
                              const std::string& policy) {
   const bool has_batch = invoked.kind == Invoked::Kind::kReturned && invoked.more == true;
+  // A generator keeps its signal, and would go on as if it were still told to stop.
+  if (context.cancelled() && context.began()) return;
   // A step that never began, as when its run was interrupted, still has the iterator untouched.
   if (!has_batch && invoked.kind != Invoked::Kind::kNotStarted) return;
   std::shared_ptr<Iteration> iteration = context.TakeIteration();
   if (!iteration) return;
+  const bool reads = context.effect() == Effect::kRead;
   open_.Add({.key = context.idempotency_key(),
              .iteration = std::move(iteration),
-             .reads = context.effect() == Effect::kRead,
-             .policy = policy});
+             .reads = reads,
+             .policy = policy,
+             .answers = reads ? context.TakeUnusedAnswers() : std::vector<Answered>()});
 }
 
 }  // namespace runsdk::internal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -22,7 +23,7 @@ class IteratorCalls {
 
   // Has a call for a further batch judged as the call that started the iterator was.
   void PrepareAssessment(const Ledger& ledger, uint32_t call, const std::string& policy,
-                         CallFacts& facts, CallAssessor::Job& job) const;
+                         CallFacts& facts, CallAssessor::Job& job);
   void CloseIfRefused(const Ledger& ledger, uint32_t call, const Assessment& assessment);
 
   // Makes the context in which any call runs.
@@ -35,6 +36,8 @@ class IteratorCalls {
 
  private:
   OpenIterators open_;
+  // The calls that were last assessed without their check.
+  std::set<uint32_t> unchecked_;
 };
 
 }  // namespace runsdk::internal

@@ -19,12 +19,12 @@ const OpenIterators::Entry* OpenIterators::Find(const std::string& key, int64_t 
   return found != entries_.end() && found->iteration->position() == position ? &*found : nullptr;
 }
 
-std::shared_ptr<Iteration> OpenIterators::Take(const std::string& key, int64_t position) {
-  const Entry* entry = Find(key, position);
-  if (entry == nullptr) return nullptr;
-  std::shared_ptr<Iteration> iteration = entry->iteration;
-  entries_.remove_if([&](const Entry& one) { return one.iteration == iteration; });
-  return iteration;
+OpenIterators::Entry OpenIterators::Take(const std::string& key, int64_t position) {
+  const Entry* found = Find(key, position);
+  if (found == nullptr) return {};
+  Entry entry = *found;
+  entries_.remove_if([&](const Entry& one) { return one.key == key; });
+  return entry;
 }
 
 void OpenIterators::CloseReads() {

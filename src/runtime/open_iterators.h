@@ -24,6 +24,8 @@ class OpenIterators {
     bool reads = false;
     // The hash of the policy that last judged it.
     std::string policy;
+    // A read that has started again may come to its questions only in a later batch.
+    std::vector<Answered> answers{};
   };
 
   // Past 256 iterators, the least recently used is closed, and a read before any write.
@@ -31,7 +33,8 @@ class OpenIterators {
   // Returns null unless the iterator has given exactly `position` items. A continuation can be
   // resumed twice, and each copy must see every item.
   const Entry* Find(const std::string& key, int64_t position) const;
-  std::shared_ptr<Iteration> Take(const std::string& key, int64_t position);
+  // The result has no iteration if Find finds none.
+  Entry Take(const std::string& key, int64_t position);
   void CloseReads();
   bool empty() const { return entries_.empty(); }
 

@@ -1,5 +1,7 @@
 // The iterators that host functions have returned, which the core reads in batches.
 
+import { Stream } from 'node:stream';
+
 import { ScriptError, Suspended } from './errors.ts';
 
 /** As ItemSource::Wanted, with the number of the iterator. */
@@ -25,10 +27,15 @@ export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown>
   return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
 }
 
-/** Whether a result is read item by item, although its function did not declare that. */
+/**
+ * Whether a result is read item by item, although its function did not declare that. A page of an
+ * API's client can iterate too, but it has data of its own, and stays an object.
+ */
 export function isIterator(value: unknown): value is AnyIterable {
   if (typeof value !== 'object' || value === null || 'toJSON' in value) return false;
-  return isAsyncIterable(value) || (Symbol.iterator in value && 'next' in value);
+  const isOwnIterator = typeof (value as Partial<Iterator<unknown>>).next === 'function';
+  if (!isAsyncIterable(value)) return isOwnIterator && Symbol.iterator in value;
+  return isOwnIterator || value instanceof Stream || Object.keys(value).length === 0;
 }
 
 /**

@@ -33,8 +33,16 @@ function forModel(outcome: LatestOutcome, options: object): Buffer {
   addValue(outcome, 'value');
   text += ',"calls":[';
   calls.forEach((call, i) => {
-    const { function: name, effect, line, reused } = call;
-    const facts = JSON.stringify({ function: name, status: call.status, effect, line, reused });
+    const { index, function: name, effect, line, reused, continues } = call;
+    const facts = JSON.stringify({
+      index,
+      function: name,
+      status: call.status,
+      effect,
+      line,
+      reused,
+      continues,
+    });
     text += (i === 0 ? '' : ',') + facts.slice(0, -1);
     if (status === 'failed' && mayHaveWritten(call)) {
       addValue(call, 'args');

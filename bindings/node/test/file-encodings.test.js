@@ -127,3 +127,15 @@ test('a write can name its encoding, and keeps a mark that an earlier run saw', 
   }
   assertFails(await runtime.run("files.read('wide', { encodng: 'x' })"), 'INVALID_ARGUMENTS');
 });
+
+test('a wrong or a forgotten encoding changes no file', async (t) => {
+  const { start, bytesOf } = setUp(t, { approval: false });
+  await checkCases(start(), [
+    ['files.read("plain", "latin1")', fails('NOT_TEXT', /is in UTF-8/)],
+    ['files.write("stateful", "日")', fails('NOT_TEXT', /Name the encoding/)],
+    ['await files.write("new", "text", { encoding: "utf-16le", bom: false }); return 1', 1],
+    ['files.write("new", "text")', fails('NOT_TEXT', /Name the encoding/)],
+    ['await files.write("blob", new Blob(["ä"])); return 1', 1],
+  ]);
+  assert.deepEqual([bytesOf('new'), bytesOf('blob')], [utf16('text'), hex('c3a4')]);
+});

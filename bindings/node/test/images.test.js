@@ -106,7 +106,7 @@ test('an image reaches the model as content, in whatever form the script returns
 
 test('what is neither an image nor a file stays in the text', async (t) => {
   const outcome = await open(t).run(
-    `[new Uint8Array(3), { type: 'file', data: 'abcd' }, { type: 'image', mimeType: 'image/png', data: '?' }]`,
+    `[new Uint8Array(3), { type: 'file', mimeType: 'text/plain', data: 'abcd' }, { type: 'image', mimeType: 'image/png', data: '?' }]`,
   );
   assert.deepEqual(outcome.toModelContent(), [{ type: 'text', text: outcome.toModelText() }]);
   assert.match(outcome.toModelText(), /Uint8Array\(3\).*"abcd".*"\?"/);

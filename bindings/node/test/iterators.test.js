@@ -353,3 +353,65 @@ test('the secrets of each item are redacted', async (t) => {
     ['[secret]', '[secret]'],
   );
 });
+
+test('a write that was told to stop does not pass for finished when its run resumes', async (t) => {
+  for (const stopsAtOnce of [true, false]) {
+    const stopper = new AbortController();
+    async function* numbers() {
+      const { signal } = currentCall();
+      yield 0;
+      const stopped = once(signal, 'abort');
+      stopper.abort();
+      await stopped;
+      if (!stopsAtOnce) yield 1;
+    }
+    const runtime = open(t, { keys, functions: { numbers, confirm: () => true } });
+    const options = { signal: stopper.signal, onStop: 'interrupt' };
+    const { continuation } = await runtime.run(PAUSES_AT_1, options);
+    const seen = valueOf(await runtime.resume({ continuation }));
+    assert.deepEqual(seen, stopsAtOnce ? [0, 'ITERATOR_LOST'] : [0, 1, 'ITERATOR_LOST']);
+  }
+});
+
+test('each question of a read is asked once, in whichever batch it comes', async (t) => {
+  let isSlow = false;
+  async function* pages() {
+    for (const page of [1, 2]) {
+      if (isSlow) await setTimeout(60);
+      yield page;
+      yield currentCall().ask('more?');
+    }
+  }
+  const runtime = open(t, { keys, functions: { pages: read(pages) } });
+  let outcome = await runtime.run('Array.fromAsync(pages())');
+  isSlow = true;
+  for (const value of ['first', 'second']) {
+    const answer = { requestId: outcome.requests[0].id, action: 'answer', value, by: 'ann' };
+    outcome = await runtime.resume({ continuation: outcome.continuation }, [answer]);
+  }
+  assert.deepEqual(valueOf(outcome), [1, 'first', 2, 'second']);
+});
+
+test('a page that can iterate stays an object, unless it is declared to iterate', async (t) => {
+  class Page {
+    data = [1];
+    async *[Symbol.asyncIterator]() {
+      yield* [1, 2];
+    }
+  }
+  const run = async () => new Page();
+  const runtime = open(t, { functions: { page: run, all: read(run, { iterates: true }) } });
+  const outcome = await runtime.run('[await page(), await Array.fromAsync(all())]');
+  assert.deepEqual(valueOf(outcome), [{ data: [1] }, [1, 2]]);
+});
+
+test('the model reads of a write that iterates once, with the items that it gave', async (t) => {
+  const runtime = open(t, { functions: { numbers: counter([]) } });
+  const left = await runtime.run('for await (const n of numbers(9)) if (n === 2) oops()');
+  assert.match(
+    left.toModelText(),
+    /took effect only for the items that the script read\n +\(9\) gave \[0,1,2\]$/,
+  );
+  const { error } = await runtime.run('Array.fromAsync(numbers())', { limits: { calls: 5 } });
+  assert.match(error.message, /not declared as a read.*happened: numbers$/);
+});

@@ -416,3 +416,84 @@ test('a preview sends no write, and `writes` and `reads` bind a policy too', asy
   assertFails(await strict.runtime.run(`await api.post_a()`), 'POLICY_DENIED', /POST \/a/);
   assert.deepEqual(strict.seen, []);
 });
+
+const answering = (status, type, body) => (response) =>
+  response.writeHead(status, { 'content-type': type }).end(body);
+
+test('a session remembers a write whose error leaves its effect open', async (t) => {
+  const routes = {
+    '/v1/late': answering(504, 'text/plain', 'late'),
+    '/v1/wrong': answering(400, 'text/plain', 'wrong'),
+  };
+  const operations = {
+    'post /late': { operationId: 'late' },
+    'post /wrong': { operationId: 'wrong' },
+  };
+  const { runtime, paths } = await start(t, operations, { routes, runtime: { store: ':memory:' } });
+  const codeOf = async (source, onRepeat) =>
+    (await runtime.run(source, { session: 'chat', onRepeat })).error.code;
+  assert.equal(await codeOf('api.late()'), 'HTTP_ERROR');
+  assert.equal(await codeOf('api.late()'), 'ALREADY_DONE');
+  assert.equal(await codeOf('api.late()', 'reuse'), 'ALREADY_DONE');
+  assert.equal(await codeOf('api.late()', 'repeat'), 'HTTP_ERROR');
+  assert.deepEqual(
+    [await codeOf('api.wrong()'), await codeOf('api.wrong()')],
+    ['HTTP_ERROR', 'HTTP_ERROR'],
+  );
+  assert.deepEqual(
+    paths(),
+    ['late', 'late', 'wrong', 'wrong'].map((path) => `POST /v1/${path}`),
+  );
+});
+
+test('nothing in an argument or an answer changes its meaning unnoticed', async (t) => {
+  const query = (more) => [parameter('query', 'p', more)];
+  const routes = {
+    '/v1/list': answering(200, 'text/plain', 'down for maintenance'),
+    '/v1/csv': answering(200, 'text/csv; charset="Windows-1252"', Buffer.from([0x80, 0xfc])),
+  };
+  const { runtime } = await start(
+    t,
+    {
+      'delete /deep': { operationId: 'deep', parameters: query({ style: 'deepObject' }) },
+      'delete /flat': { operationId: 'flat', parameters: query() },
+      'get /big': {
+        operationId: 'big',
+        parameters: query({ schema: { type: 'integer', maximum: 9 } }),
+      },
+      'get /pick': {
+        operationId: 'pick',
+        parameters: query({ schema: { type: 'integer', enum: ['1'] } }),
+      },
+      'get /list': { operationId: 'list', ...giving(JSON_TYPE, { type: 'array' }) },
+      'get /csv': { operationId: 'csv', ...giving('text/csv', { type: 'string' }) },
+    },
+    { routes },
+  );
+  await checkCases(runtime, [
+    ['api.deep({ p: { ids: [] } })', refused(/empty list/)],
+    ['api.flat({ p: { ids: [], owner: "x" } })', refused(/empty list/)],
+    ['api.big({ p: 10n ** 20n })', refused(/at most 9/)],
+    ['(await api.pick({ p: 1 })).url', '/v1/pick?p=1'],
+    ['api.list()', fails('HTTP_ERROR', /not JSON/)],
+    ['api.csv()', '€ü'],
+  ]);
+});
+
+test('a recursive union is checked to its leaves, and a password is not shown', async (t) => {
+  const node = { $ref: '#/components/schemas/Node' };
+  const branch = (op) => object({ children: { type: 'array', items: node }, op: { enum: [op] } });
+  const components = { schemas: { Node: { oneOf: ['and', 'or', 'not'].map(branch) } } };
+  const body = object({ filter: node, password: { type: 'string', format: 'password' } });
+  const spec = specOf(
+    { 'post /a': { operationId: 'find', ...taking(JSON_TYPE, body) } },
+    { components },
+  );
+  const { runtime } = await start(t, {}, { api: { spec, writes: 'ask' } });
+  const source = `let filter = { op: input };
+    for (let i = 0; i < 12; i++) filter = { op: 'not', children: [filter] };
+    return api.find({ body: { password: 'hu' + 'sh', filter } })`;
+  assertFails(await runtime.run(source, { input: 'xor' }), 'INVALID_ARGUMENTS');
+  const { requests } = await runtime.run(source, { input: 'or' });
+  assert.equal(requests[0].arguments.body.password, '[secret]');
+});

@@ -195,6 +195,12 @@ test("GitHub's description loads, and its operations can be found, checked and c
   t.after(() => runtime.close());
   assert.match(new CodeTool(runtime).description, /Find the functions with `search` first/);
   assert.match(runtime.search('create an issue comment'), /issues_create_comment\(.*input: \{/);
+  for (const [query, name] of Object.entries({
+    'list pull requests': 'pulls_list',
+    'create an issue': 'issues_create',
+    'merge a pull request': 'pulls_merge',
+  }))
+    assert.ok(runtime.search(query, { limit: 1 }).includes(`${name}(`), query);
   assert.match(runtime.search('get a repository'), /\brepos_get\b/);
   const repo = `owner: 'a', repo: 'b'`;
   await checkCases(runtime, [

@@ -5,11 +5,12 @@ import contextlib
 import contextvars
 import functools
 import inspect
+import itertools
 import logging
 import traceback
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from ._call import CURRENT, Call
 from ._decimals import Decimals
@@ -27,6 +28,7 @@ from ._signature import Checked
 from ._threads import Threads
 from ._tracing import Attributes, traced
 from ._unread_calls import visit_calls
+from ._yields import is_stream
 
 _Reply = tuple[str, str]
 # Its run and its index, since one operation can have many runs.
@@ -206,8 +208,10 @@ class Attempt:
             return said("mismatch", mismatch)
         except _Undeliverable as failure:
             self._causes[call.run_id, call.index] = cause = failure.__cause__ or failure
-            self._log(call, f"the result of {call.function} cannot cross", cause)
             why = cause.message if isinstance(cause, RunsdkError) else "its result does not fit"
+            # A validator's exception quotes the result.
+            what = f"the result of {call.function} cannot cross: {why}"
+            self._log(call, what, cause, is_private=True)
             return said("undeliverable", why)
         except (Exception, Suspended, SystemExit) as error:
             self._causes[call.run_id, call.index] = error
@@ -215,16 +219,17 @@ class Attempt:
                 self._log(call, _STEPS.get(kind, "{}").format(call.function) + " raised", error)
             return reply_to_error(error)
 
-    def _log(self, call: Call, what: str, error: BaseException) -> None:
+    def _log(
+        self, call: Call, what: str, error: BaseException, *, is_private: bool = False
+    ) -> None:
         """For an exception that the script is not shown, so that the application learns of it."""
         log = functools.partial(logging.getLogger("runsdk").error, "%s: %s%s", call.run_id, what)
-        if (hosted := self._in_use.get(call.function)) is None or not hosted.has_secrets:
+        # The message may quote a secret, even one that another function gave to the script.
+        functions = itertools.chain.from_iterable(self._functions.values())
+        if not is_private and not any(hosted.has_secrets for hosted in functions):
             return log("", exc_info=error)
-        # The exception's message may quote a secret.
         stack = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-        log(
-            f" ({type(error).__name__}; the function has secrets, so its text is left out)\n{stack}"
-        )
+        log(f" ({type(error).__name__}; its text is left out, since it may hold a secret)\n{stack}")
 
     async def _run(self, kind: str, call: Call, body: str) -> _Reply:
         attributes: Attributes = {
@@ -326,7 +331,7 @@ class Attempt:
         text_of = functools.partial(self._text_of, call, hosted)
 
         def deliver(result: Any) -> _Reply | Awaitable[_Reply]:
-            if hosted.signature.iterates or isinstance(result, AsyncIterable):
+            if hosted.signature.iterates or is_stream(result):
                 return self._iterate(call, hosted, result)
             return "value", text_of(result)
 
@@ -339,6 +344,13 @@ class Attempt:
             result = function(*args, **keywords)
             return deliver_later(result) if inspect.isawaitable(result) else deliver(result)
 
+        if hosted.signature.iterates == "sync" and call._journal_format == 1:
+            # Such a run was told that it gets an array.
+            def joined() -> str:
+                items = call._crossing().plain(iter(function(*args, **keywords)))
+                return ",".join(map(text_of, cast("list[Any]", items)))
+
+            return "value", f"[{await self._invoke(call, joined)}]"
         if hosted.signature.iterates == "sync":
             # The function itself runs on the iterator's thread, where it may open a cursor.
             self._open(call, hosted).start_thread(lambda: function(*args, **keywords))
@@ -366,7 +378,7 @@ class Attempt:
 
     def _open(self, call: Call, hosted: HostFunction) -> HostIterator:
         text_of = functools.partial(self._text_of, call, hosted)
-        self._iterators[call._step] = iterator = HostIterator(call, hosted, text_of)
+        self._iterators[call._step] = iterator = HostIterator(call, text_of)
         return iterator
 
     async def _iterate(self, call: Call, hosted: HostFunction, items: Any) -> _Reply:
@@ -378,13 +390,13 @@ class Attempt:
 
     async def _pull(self, call: Call, wanted: dict[str, Any]) -> _Reply:
         iterator = self._iterators[wanted["iterator"]]
-        self._in_use.setdefault(call.function, iterator.hosted)
         # A signal for this step must reach the generator.
         call.cancelled = iterator.call.cancelled
         if iterator.on_thread:
             self._on_thread.add(call)
         try:
-            return "value", await iterator.pull(wanted, call)
+            async with self._threads.place(call.scope, is_needed=iterator.on_thread):
+                return "value", await iterator.pull(wanted, call)
         finally:
             self._on_thread.discard(call)
             if iterator.is_over:

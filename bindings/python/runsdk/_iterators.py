@@ -11,7 +11,6 @@ from typing import Any
 
 from ._call import Call
 from ._errors import ScriptError, Suspended
-from ._functions import HostFunction
 
 _END = object()
 
@@ -29,9 +28,8 @@ class HostIterator:
     It runs in the context of the call that made it. Any thread or loop may pull and close it.
     """
 
-    def __init__(self, call: Call, hosted: HostFunction, text_of: Callable[[Any], str]) -> None:
+    def __init__(self, call: Call, text_of: Callable[[Any], str]) -> None:
         self.call = call
-        self.hosted = hosted
         self._text_of = text_of
         self._lock = threading.RLock()
         # The texts of the items that the core has not had yet.

@@ -77,14 +77,24 @@ def _cells(allowance: Allowance, column: Any) -> list[Any]:
     return [gap if is_gap else cell for cell, is_gap in zip(cells, missing, strict=True)]
 
 
-def _labels(index: Any) -> list[tuple[str, Any]]:
-    """The levels of an index by name. One of integers without a name only numbers the rows."""
+def _labels(index: Any, *, is_column: bool = False) -> list[tuple[str, Any]]:
+    """The levels of an index by name, without one that only numbers the rows.
+
+    A column that was filtered or sorted keeps the numbers of its table's rows, in any order.
+    """
+
+    def numbers_rows(level: Any) -> bool:
+        is_unnamed = level.name is None and level.dtype.kind in "iu"
+        return is_unnamed and (
+            is_column or level.equals(sys.modules["pandas"].RangeIndex(len(level)))
+        )
+
     levels = map(index.get_level_values, range(index.nlevels))
     unnamed = "index" if index.nlevels == 1 else "level_{}"
     return [
         (unnamed.format(at) if level.name is None else _column_name(level.name), level)
         for at, level in enumerate(levels)
-        if level.name is not None or level.dtype.kind not in "iu"
+        if not numbers_rows(level)
     ]
 
 
@@ -113,7 +123,11 @@ def _frame(allowance: Allowance, frame: Any) -> list[Any]:
 
 
 def _series(allowance: Allowance, series: Any) -> object:
-    index, labels = series.index, _labels(series.index)
+    index, is_column = series.index, series.name not in (None, "count", "proportion")
+    counts = series.name in ("count", "proportion") and index.name is None
+    labels = (
+        [("index", index)] if counts and index.nlevels == 1 else _labels(index, is_column=is_column)
+    )
     if not labels:
         return _cells(allowance, series)
     is_text = index.nlevels == 1 and index.dtype.kind == "O"

@@ -33,7 +33,7 @@ def _time_text(time: dt.datetime) -> str:
 
 
 def _call_text(call: "CallRecord", has_failed: bool) -> str:
-    names = ("function", "status", "effect", "line", "reused")
+    names = ("index", "function", "status", "effect", "line", "reused", "continues")
     members = {name: getattr(call, name) for name in names}
     if has_failed and is_write_to_show(call.status, call.effect):
         return _object(members, args=_text_of(call, "args"), result=_text_of(call, "result"))
@@ -46,7 +46,9 @@ def for_model(outcome: "Outcome", options: dict[str, Any]) -> str:
     calls = (
         _call_text(call, outcome.status == "failed")
         for call in outcome.calls
-        if (call.effect, call.status) != ("read", "succeeded") or call.reused
+        if (call.effect, call.status) != ("read", "succeeded")
+        or call.reused
+        or call.continues is not None
     )
     requests = (
         encode_options({"kind": r.kind, "summary": r.summary, "reason": r.reason})

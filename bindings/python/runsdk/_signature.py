@@ -100,9 +100,12 @@ def _undefined_places(body: str) -> set[int]:
     return {i for i, arg in enumerate(parse(body)) if arg == {TAG: "undefined"}}
 
 
-def _holds_secret(slot: _Slot) -> bool:
-    declared = slot.input.declared("number") if slot.input else {}
+def _is_write_only(declared: object) -> bool:
     return '"writeOnly": true' in json.dumps(declared, default=repr)
+
+
+def _holds_secret(slot: _Slot) -> bool:
+    return slot.input is not None and _is_write_only(slot.input.declared("number"))
 
 
 class Signature:
@@ -141,7 +144,9 @@ class Signature:
 
     @functools.cached_property
     def holds_secrets(self) -> bool:
-        return any(map(_holds_secret, self._slots))
+        return any(map(_holds_secret, self._slots)) or _is_write_only(
+            self.result.declared("number")
+        )
 
     @property
     def _has_types(self) -> bool:

@@ -6,12 +6,13 @@ chance to tell their functions to stop, and once the main thread has ended it ta
 
 import asyncio
 import collections
+import contextlib
 import contextvars
 import functools
 import inspect
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -70,6 +71,25 @@ class Threads:
         finally:
             on_thread(False)
         return await result if inspect.isawaitable(result) else result
+
+    @contextlib.asynccontextmanager
+    async def place(self, scope: str, *, is_needed: bool) -> AsyncIterator[None]:
+        """Counts as one of the scope's threads, for work that another thread does."""
+        entered: Future[None] = Future()
+        left = threading.Event()
+
+        def hold() -> None:
+            if entered.set_running_or_notify_cancel():
+                entered.set_result(None)
+                left.wait()
+
+        try:
+            if is_needed:
+                self._submit(_Job(scope, hold, Future()))
+                await asyncio.wrap_future(entered)
+            yield
+        finally:
+            left.set()
 
     def close(self, *, wait: bool) -> None:
         for _ in self._threads:

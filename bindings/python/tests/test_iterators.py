@@ -166,3 +166,37 @@ def test_a_preview_takes_the_items_of_the_simulation(runtime):
     source = "console.log(await Array.fromAsync(numbers()))"
     outcome = runtime.run_sync(source, functions={"numbers": numbers}, preview=True)
     assert ([line.text for line in outcome.logs], log) == (["[ 7, 8 ]"], [])
+
+
+def test_a_page_that_can_iterate_stays_an_object(value_of):
+    class Page(pydantic.BaseModel):
+        data: list[int]
+
+        async def __aiter__(self):
+            yield 1
+
+    async def page() -> Page:
+        return Page(data=[1])
+
+    assert value_of("page()", functions={"page": page}) == {"data": [1]}
+
+
+def test_generators_share_the_threads_of_their_scope():
+    alone = threading.Lock()
+
+    def numbers():
+        for n in range(3):
+            assert alone.acquire(blocking=False)
+            threading.Event().wait(0.002)
+            alone.release()
+            yield n
+
+    with runsdk.Runtime(max_threads=1, functions={"numbers": numbers}) as runtime:
+        outcome = runtime.run_sync("Promise.all([1, 2, 3].map(() => Array.fromAsync(numbers())))")
+    assert outcome.value == [[0, 1, 2]] * 3, outcome.error
+
+
+def test_reads_past_the_limit_of_open_iterators_start_again(runtime):
+    functions = {"numbers": read(async_counter([], 2), batch_size=1)}
+    source = "Promise.all(Array.from({ length: 280 }, () => Array.fromAsync(numbers())))"
+    assert runtime.run_sync(source, functions=functions).value == [[0, 1]] * 280

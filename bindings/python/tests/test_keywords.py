@@ -192,3 +192,18 @@ def test_a_secret_that_is_given_by_name_is_hidden(runtime, given, approval):
 def test_a_secret_under_a_misspelt_name_is_hidden(runtime):
     source = "await f({ user: 'ada', pasword: 'hu' + 'sh' })"
     assert runtime.run_sync(source, functions={"f": login}).calls[0].args == ["[secret]"]
+
+
+def test_an_object_with_only_the_names_of_several_parameters_names_them(value_of):
+    functions = {"find": lambda query, limit=10: [query, limit]}
+    source = "return [await find({ query: 'x', limit: 5 }), await find({ query: 'x' })]"
+    assert value_of(source, functions=functions, check=True) == [["x", 5], [{"query": "x"}, 10]]
+
+
+def test_a_secret_that_is_named_in_the_wrong_argument_is_not_shown(runtime):
+    def pay(amount: int, card: str): ...
+
+    functions = {"pay": runsdk.HostFunction(pay, secret=["card"])}
+    outcome = runtime.run_sync("pay({ amount: 1, card: '42' + '42' }, {})", functions=functions)
+    assert outcome.error.code == "INVALID_ARGUMENTS"
+    assert "4242" not in repr(outcome.calls[0].args)

@@ -26,6 +26,10 @@ async def add(a: int, b: int, ctx: Context) -> int:
     await ctx.report_progress(1, 2, "half")
     return a + b
 
+@server.tool()
+def ids():
+    return [{"id": 1}, {"id": 2}]
+
 def who() -> Elicit[Name]:
     return Elicit("Who?", Name)
 
@@ -153,3 +157,9 @@ server.run()
             return await runtime.run("[await depot.list(), typeof await raw.list()]")
 
     assert asyncio.run(main()).value == [{"parcels": [7]}, "string"]
+
+
+def test_a_list_that_comes_as_one_block_for_each_item_is_an_array(runtime, value_of):
+    runtime.connect_mcp_sync(SERVERS)
+    runtime.set_policy({"default": "allow"})
+    assert value_of("return (await notes.ids()).map(({ id }) => id)") == [1, 2]

@@ -85,6 +85,23 @@ def test_the_log_does_not_quote_a_secret(runtime, caplog):
     assert "hush" not in caplog.text
 
 
+def test_the_log_quotes_no_result_and_no_secret_of_another_function(runtime, caplog):
+    class Login(pydantic.BaseModel):
+        password: pydantic.SecretStr
+        user: str
+
+    def partial() -> Login:
+        return {"password": "hu" + "sh"}
+
+    runtime.run_sync("await partial().catch(() => 0)", functions={"partial": partial})
+    token = runsdk.HostFunction(lambda: {"token": "hu" + "sh"}, secret=["result.token"])
+    runtime.run_sync(
+        "use((await token()).token)", functions={"token": token, "use": lambda t: int(t)}
+    )
+    assert len(caplog.records) == 2
+    assert "hush" not in caplog.text
+
+
 class Item(typing.TypedDict):
     name: str
 

@@ -160,6 +160,10 @@ class Detacher {
       return found;
     });
     if (!file.ok() || (!is_resource && file.value().type.empty())) return std::nullopt;
+    // A word or a hash can pass for base64.
+    if (data.kind() == Value::Kind::kString && data.text().size() < kLeastImageText &&
+        TypeBySignature(file.value().bytes).empty())
+      return std::nullopt;
     return std::move(file.value());
   }
 

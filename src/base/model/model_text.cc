@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <set>
 #include <vector>
 
 #include "base/model/attachments.h"
@@ -154,11 +155,20 @@ Part CallsWorthKnowing(const Value& outcome) {
       status == "completed" && std::ranges::none_of(ListOf(outcome["logs"]), is_error);
   std::vector<Line> lines;
   size_t group = 0;
-  for (const Value& call : ListOf(outcome["calls"])) {
+  const std::vector<Value> calls = ListOf(outcome["calls"]);
+  std::set<int64_t> iterators;
+  for (const Value& call : calls) {
+    if (const auto start = call["continues"].As<std::optional<int64_t>>()) iterators.insert(*start);
+  }
+  for (const Value& call : calls) {
     std::string fate = FateOf(call, went_well);
-    if (fate.empty()) continue;
+    // The call that started an iterator has the items of all its batches.
+    const bool is_batch = call["continues"].kind() == Value::Kind::kNumber;
+    if (fate.empty() || (is_batch && call["status"] == "succeeded")) continue;
     const bool is_shown =
-        status == "failed" && fate.ends_with("effect") && !call["args"].is_undefined();
+        status == "failed" && fate.ends_with("effect") && !call["args"].is_undefined() && !is_batch;
+    if (fate == "took effect" && iterators.contains(call["index"].As<int64_t>()))
+      fate += " only for the items that the script read";
     fate = TextOf(call["function"]) + AtLine(call) + " " + fate;
     if (lines.empty() || lines[group].fate != fate) {
       group = lines.size();

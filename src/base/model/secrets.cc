@@ -111,7 +111,19 @@ Value Redact(const Value& value, const Places& places,
 }
 
 Value RedactUnchecked(const Value& args, const Places& places) {
-  return RedactedAt(args, places, {}, true);
+  // The script may have named a parameter in an argument that cannot name any.
+  Places all = places;
+  for (const std::vector<std::string>& place : places) {
+    if (!IsByName(place) || args.kind() != Kind::kArray) continue;
+    size_t at = 0;
+    args.ForEachElement([&](const Value& argument) {
+      auto member = Result<Value>::Of([&] { return argument[place.at(2)]; });
+      if (member.ok() && !member.value().is_undefined())
+        all.emplace_back(place.begin() + 1, place.end()).front() = std::to_string(at);
+      ++at;
+    });
+  }
+  return RedactedAt(args, all, {}, true);
 }
 
 Value ShownArguments(std::span<const std::string> names, const SecretPlaces& secrets,

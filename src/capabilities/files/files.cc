@@ -80,14 +80,16 @@ template <>
 struct Converter<Content> {
   static Content Read(const Value& value) {
     if (value.kind() == Value::Kind::kBytes) return {value};
+    if (value.kind() == Value::Kind::kBlob) return {value.As<Bytes>()};
     if (value.kind() != Value::Kind::kString)
-      throw ValueMismatch::Expected("a string or a Uint8Array", value);
+      throw ValueMismatch::Expected("a string, a Uint8Array or a Blob", value);
     return {value.As<std::string>()};
   }
   static void Write(ValueWriter& out, const Content& content) { out.Append(content.value); }
   static Value Schema() {
     return Value::Object(
-        {{"anyOf", Value::Array({Converter<std::string>::Schema(), Converter<Bytes>::Schema()})}});
+        {{"anyOf", Value::Array({Converter<std::string>::Schema(), Converter<Bytes>::Schema(),
+                                 Converter<Blob>::Schema()})}});
   }
 };
 

@@ -1,6 +1,7 @@
 #include "capabilities/files/text_files.h"
 
 #include <algorithm>
+#include <array>
 
 #include "capabilities/files/patch.h"
 #include "capabilities/files/refusals.h"
@@ -17,6 +18,10 @@ struct TextForm {
   friend bool operator==(const TextForm&, const TextForm&) = default;
 };
 RUNSDK_STRUCT(TextForm, encoding, bom)
+
+bool IsAsciiText(std::string_view text) {
+  return std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+}
 
 std::string FormKey(const std::string& path) { return "files encoding/" + path; }
 
@@ -48,11 +53,22 @@ FileError NotText(const std::string& path, Charset charset, bool is_whole) {
   std::string problem = "is not text in " + charset.name();
   if (charset == Charset())
     problem = is_whole ? "is not text in UTF-8, or in UTF-16 with a byte order mark"
-                       : "is not text in UTF-8";
+                       : "is not text in UTF-8, and a file in UTF-16 can only be read whole";
   return {code::kNotText, path,
           problem +
               "; use files.readBytes for an image or other data, or name the file's encoding, "
               "as in files.read(path, { encoding: 'windows-1252' })"};
+}
+
+// ISO-2022-JP, and UTF-16 without a mark, can be valid UTF-8 too.
+bool OnlyLooksLikeUtf8(std::string_view head) {
+  const auto is_letter_at = [&](size_t at) { return head[at] >= '\t' && head[at ^ 1] == 0; };
+  const auto has_letters_from = [&](size_t first) {
+    return std::ranges::all_of(std::array<size_t, 3>{0, 2, 4},
+                               [&](size_t at) { return is_letter_at(first + at); });
+  };
+  return head.find("\x1B$B") != std::string_view::npos ||
+         (head.size() >= 6 && (has_letters_from(0) || has_letters_from(1)));
 }
 
 // The form of the file that `text` is about to replace. The script may have read that file in an
@@ -62,14 +78,14 @@ TextForm FormOfReplaced(const Tree& tree, Call& call, const std::string& path,
   static constexpr int64_t kHeadBytes = 1 << 20;
   if (const Value noted = call.Noted(FormKey(path)); !noted.is_undefined())
     return noted.As<TextForm>();
-  const bool is_ascii = std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
-  const bool needs_encoding = !is_ascii && !names_encoding;
-  const int64_t length = needs_encoding ? kHeadBytes : std::ssize(kUtf8Mark);
+  const bool needs_encoding = !IsAsciiText(text) && !names_encoding;
+  const int64_t length = needs_encoding ? kHeadBytes : 4096;
   const std::string head = tree.HeadOfReplaced(call, path, length);
   if (const auto marked = Charset::Marking(head)) return {.encoding = marked->name(), .bom = true};
   // The head may end inside a character.
   const size_t whole = std::ssize(head) < length ? head.size() : head.size() - 3;
-  if (needs_encoding && FindInvalidUtf8(head) < whole && head.find('\0') == std::string::npos) {
+  if ((needs_encoding && FindInvalidUtf8(head) < whole && head.find('\0') == std::string::npos) ||
+      (!names_encoding && OnlyLooksLikeUtf8(head))) {
     throw FileError(code::kNotText, path,
                     "is not in UTF-8, so it was not changed. Name the encoding to write, as in "
                     "files.write(path, text, { encoding: 'windows-1252' })");
@@ -127,6 +143,11 @@ std::string ReadFileText(const Tree& tree, Call& call, const std::string& path,
   const std::string bytes = ReadFileBytes(tree, call, path, range);
   const std::optional<Charset> marked = is_whole ? Charset::Marking(bytes) : std::nullopt;
   charset = marked.value_or(charset);
+  // Any bytes decode in such an encoding, but real text in it is never UTF-8 beyond ASCII.
+  if (is_whole && charset.is_single_byte() && IsUtf8(bytes) && !IsAsciiText(bytes)) {
+    throw FileError(code::kNotText, path,
+                    "is in UTF-8, not in " + charset.name() + "; read it without an encoding");
+  }
   std::optional<std::string> text =
       charset.Decode(std::string_view(bytes).substr(marked ? charset.mark().size() : 0));
   if (!text) throw NotText(path, charset, is_whole);

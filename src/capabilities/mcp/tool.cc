@@ -8,6 +8,7 @@
 #include "base/net/mcp_protocol.h"
 #include "base/net/url.h"
 #include "base/text/encoding.h"
+#include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "base/value/parts.h"
 #include "base/value/sketch.h"
@@ -97,6 +98,12 @@ std::string HeaderText(const std::string& text) {
   return "=?base64?" + ToBase64(text, Base64::kPadded) + "?=";
 }
 
+bool HasJsonText(const Value& block) {
+  auto parsed = Result<Value>::Of([&] { return ParsePlainJson(TextIn(block, "text")); });
+  return parsed.ok() && (parsed.value().kind() == Value::Kind::kObject ||
+                         parsed.value().kind() == Value::Kind::kArray);
+}
+
 // Servers repeat structured content as text for older clients: all of it, or its only member.
 bool IsCopyOf(const std::string& text, const Value& structured) {
   auto parsed = Result<Value>::Of([&] { return ParsePlainJson(text); });
@@ -113,6 +120,8 @@ bool IsCopyOf(const std::string& text, const Value& structured) {
 Tool Tool::Read(const Value& definition, const McpServer& server) {
   Tool tool{.name = TextIn(definition, "name"), .definition = definition};
   if (tool.name.empty()) throw ValueMismatch("it has no name");
+  tool.returns_json_text =
+      !server.raw_text && definition["outputSchema"].kind() <= Value::Kind::kNull;
   // The same tool of another program is another tool.
   tool.version = DigestOf(
       Value::Array({server.command, server.args, server.cwd, server.url, tool.name,
@@ -165,8 +174,7 @@ HostFunction Tool::ToFunction(const McpServer& server) const {
       .result_schema = definition["outputSchema"],
       .anonymous_parameters = true,
       .check = check,
-      .returns_json_text =
-          !server.raw_text && definition["outputSchema"].kind() <= Value::Kind::kNull,
+      .returns_json_text = returns_json_text,
       .returns_content = true};
 }
 
@@ -206,7 +214,7 @@ void CheckOutline(const Value& value, const Value& schema) {
 }
 
 Value ResultForScript(const Value& response, const std::string& function,
-                      const ResolvedLimits* limits) {
+                      const ResolvedLimits* limits, bool parses_text) {
   const Value result = response["result"];
   if (result.kind() != Value::Kind::kObject) {
     const bool misfit = NumberIn(response["error"], "code") == kInvalidParams;
@@ -227,6 +235,10 @@ Value ResultForScript(const Value& response, const std::string& function,
     throw ScriptError(code::kToolError, function + ": " + Excerpt(text, kMaxToolTextBytes));
   }
   const bool is_only_text = texts == content.size();
+  // Python's servers send a list as one block for each item.
+  if (!has_structure && is_only_text && parses_text && texts > 1 &&
+      std::ranges::all_of(content, HasJsonText))
+    return "[" + Join(content, ",", [](const Value& block) { return TextIn(block, "text"); }) + "]";
   if (!has_structure) return is_only_text ? Value(text) : Value(content);
   if (content.empty() || limits == nullptr || (is_only_text && IsCopyOf(text, structured)))
     return structured;

@@ -24,6 +24,8 @@ struct Tool {
   std::string name{};
   Value definition{};
   std::string version{};
+  // See HostFunction::returns_json_text.
+  bool returns_json_text = false;
   // The arguments that are also sent as headers: the name of each, and the way to it.
   std::vector<std::pair<std::string, std::vector<std::string>>> mirrored{};
 };
@@ -33,8 +35,9 @@ struct Tool {
 void CheckOutline(const Value& value, const Value& schema);
 
 // The function's result, from the response to a call. Without `limits`, as for a run of format 1,
-// it has no `$content`. Throws ScriptError.
+// it has no `$content`. `parses_text` says that the script gets JSON text as a value. Throws
+// ScriptError.
 Value ResultForScript(const Value& response, const std::string& function,
-                      const ResolvedLimits* limits);
+                      const ResolvedLimits* limits, bool parses_text = false);
 
 }  // namespace runsdk::internal::mcp

@@ -234,7 +234,8 @@ Value CallTool(Server& server, const Tool& tool, Call& call, const Value& argume
     server.Freshen(IdentityOf(call), {}, call.stop_token());
     return true;
   });
-  return ResultForScript(response, call.function(), call.has_format_1() ? nullptr : &call.limits());
+  return ResultForScript(response, call.function(), call.has_format_1() ? nullptr : &call.limits(),
+                         tool.returns_json_text && !call.has_format_1());
 }
 
 void LogIn(Server& server, Call& call) {

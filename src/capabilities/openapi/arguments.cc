@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <cstdlib>
+#include <exception>
+#include <map>
 
 #include "base/text/strings.h"
 #include "base/value/parts.h"
@@ -118,14 +120,15 @@ class InputCheck {
       } else if (keyword == "enum") {
         CheckChoice(value, part);
       } else if (keyword == "$ref") {
-        const auto reference = part.As<std::string>();
-        Check(value, definitions_[reference.substr(reference.rfind('/') + 1)], depth + 1);
+        CheckNamed(value, part.As<std::string>(), depth + 1);
       } else if (keyword == "allOf") {
         part.ForEachElement([&](const Value& one) { Check(value, one, depth + 1); });
       } else if (keyword == "anyOf" || keyword == "oneOf") {
         CheckAny(value, part, depth + 1);
       } else if (value.kind() == ValueKind::kNumber) {
         CheckBound(value.As<double>(), keyword, part);
+      } else if (value.kind() == ValueKind::kBigInt) {
+        CheckBound(std::strtod(PlainJson(value).c_str(), nullptr), keyword, part);
       }
     });
     if (value.kind() == ValueKind::kObject) CheckMembers(value, schema, depth + 1);
@@ -133,6 +136,18 @@ class InputCheck {
   }
 
  private:
+  // Each part of the input meets each definition once, or a recursive union would be checked again
+  // for every branch above it.
+  void CheckNamed(const Value& value, const std::string& reference, int depth) {
+    const auto [known, is_new] = problems_.try_emplace({value.text().data(), reference});
+    try {
+      if (is_new) Check(value, definitions_[reference.substr(reference.rfind('/') + 1)], depth);
+    } catch (const ValueMismatch&) {
+      known->second = std::current_exception();
+    }
+    if (known->second) std::rethrow_exception(known->second);
+  }
+
   // The branches of `oneOf` often overlap by mistake, so one that fits is enough.
   void CheckAny(const Value& value, const Value& branches, int depth) {
     std::vector<std::string> problems;
@@ -172,6 +187,8 @@ class InputCheck {
   }
 
   std::map<std::string, Value, std::less<>> definitions_;
+  // By where a value's text starts, and by the reference. Null if the value fits.
+  std::map<std::pair<const char*, std::string>, std::exception_ptr> problems_;
   size_t steps_left_;
 };
 

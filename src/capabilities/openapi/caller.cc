@@ -90,8 +90,7 @@ Value OperationCaller::ResultOf(const Call& call, const FetchRequest& request, c
     return Value::Object({{"status", status}, {"location", answer.location}});
   std::string advice;
   if (is_redirect) advice = ". Its `location` was not followed, since " + why_not_followed;
-  if (writes && (status >= 500 || status == 302)) advice += ". The write may have taken effect";
-  ThrowHttpError(answer, start, advice);
+  ThrowHttpError(answer, start, advice, writes && (status >= 500 || status == 302));
 }
 
 }  // namespace runsdk::internal::openapi

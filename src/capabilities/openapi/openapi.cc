@@ -31,8 +31,10 @@ HostFunction FunctionFor(const std::shared_ptr<Api>& api, size_t place, const Li
   const Value parameters =
       Value::Object({{"prefixItems", Value::Array({reader.requests().Standalone(described.input)})},
                      {"minItems", ListIn(described.input.value, "required").empty() ? 0 : 1}});
-  const Value simulated =
-      MemberOf(described.result.value, "type") == "array" ? Value::Array() : Value::Object();
+  const Value type = MemberOf(described.result.value, "type");
+  const bool gives_list = type == "array";
+  described.operation.gives_structure =
+      gives_list || type == "object" || !MemberOf(described.result.value, "$ref").is_undefined();
   const auto caller = std::make_shared<const OperationCaller>(
       api, place, std::move(described.operation), parameters["prefixItems"][0]);
   const Verdict::Kind verdict =
@@ -45,7 +47,10 @@ HostFunction FunctionFor(const std::shared_ptr<Api>& api, size_t place, const Li
                       .version = described.version,
                       .parameters = {"input"},
                       .execution = Execution::kFiber,
-                      .simulate = [simulated](const Arguments&) { return simulated; },
+                      .simulate =
+                          [gives_list](const Arguments&) {
+                            return gives_list ? Value::Array() : Value::Object();
+                          },
                       .timeout_ms = api->fetcher.call_timeout_ms(),
                       .unknown_keys = options.unknown_keys},
           .parameters_schema = parameters,

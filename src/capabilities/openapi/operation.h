@@ -76,6 +76,8 @@ struct Operation {
   // The names in the query that are not for a script to set, in lower case.
   std::set<std::string> reserved{};
   Gives gives = Gives::kUnknown;
+  // The result is declared as a list or an object, which no plain text can stand for.
+  bool gives_structure = false;
   // The statuses of the redirects that the description lists as answers.
   std::set<int> redirects{};
 };

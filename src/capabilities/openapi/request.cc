@@ -40,9 +40,6 @@ Pairs PairsOfParameter(const Operation& operation, const Parameter& parameter, c
              return &other != &parameter && LowerCase(other.name) == name;
            });
   };
-  // To send nothing would ask for everything.
-  if (value == Value::Array() && parameter.style.kind != Style::Kind::kJson)
-    throw ValueMismatch("a URL cannot hold an empty list; leave it out, or skip the call");
   return FormPairs(parameter.name, value, parameter.style, PercentEncoded, is_taken);
 }
 

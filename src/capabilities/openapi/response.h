@@ -28,6 +28,6 @@ Answer ReadAnswer(const Operation& operation, const HttpResponse& response, cons
 // Throws the HTTP_ERROR of an answer, with `status` and `body` for the script. `start` begins the
 // message, and `advice` ends it.
 [[noreturn]] void ThrowHttpError(const Answer& answer, const std::string& start,
-                                 const std::string& advice);
+                                 const std::string& advice, bool may_have_written = false);
 
 }  // namespace runsdk::internal::openapi

@@ -43,6 +43,7 @@ std::vector<std::string> TypesIn(const Value& type) {
 void WriteTypeAndChoices(SchemaKeywords& keywords, bool is_nullable, ValueWriter& out) {
   std::vector<std::string> types = TypesIn(keywords["type"]);
   const bool is_text = types == std::vector<std::string>{"string"};
+  const bool is_number = types.size() == 1 && (types[0] == "integer" || types[0] == "number");
   if (is_nullable && !types.empty() && std::ranges::count(types, "null") == 0)
     types.emplace_back("null");
   if (!types.empty()) out.Member("type", types.size() == 1 ? Value(types[0]) : Value(types));
@@ -56,6 +57,10 @@ void WriteTypeAndChoices(SchemaKeywords& keywords, bool is_nullable, ValueWriter
     const Value::Kind kind = choice.kind();
     if (is_text && (kind == Value::Kind::kNumber || kind == Value::Kind::kBoolean))
       choice = Value(choice.text());
+    if (is_number && kind == Value::Kind::kString) {
+      auto number = Result<Value>::Of([&] { return ParsePlainJson(choice.As<std::string>()); });
+      if (number.ok()) choice = number.value();
+    }
   }
   if (is_nullable && std::ranges::count(choices, Value(nullptr)) == 0)
     choices.emplace_back(nullptr);
@@ -127,6 +132,8 @@ Value SchemaLibrary::Convert(const Value& schema, std::set<size_t>& uses,
       if (!text_of(key).empty()) out.Member(key, keywords[key]);
     }
     if (!keywords["default"].is_undefined()) out.Member("default", keywords["default"]);
+    // To the runtime, this keyword marks a secret.
+    if (keywords["format"] == "password") out.Member("writeOnly", true);
     if (keywords["deprecated"] == true) out.Member("deprecated", true);
   }
   if (wraps) out.EndObject().EndArray();

@@ -44,6 +44,14 @@ std::string SeparatorOf(const Style& style, Escape escape) {
   return style.delimiter == "," ? style.delimiter : escape(style.delimiter);
 }
 
+// To send nothing would ask for everything.
+void CheckNotEmpty(const std::string& name, const Value& value) {
+  if (value == Value::Array())
+    throw ValueMismatch(
+        name +
+        " is an empty list, which a URL or a form cannot hold; leave it out, or skip the call");
+}
+
 void CheckKeyIsPlain(std::string_view key) {
   if (key.empty() || key.find_first_of("[]") != std::string_view::npos)
     throw ValueMismatch("a key here may not be empty or have brackets").At(key);
@@ -51,6 +59,7 @@ void CheckKeyIsPlain(std::string_view key) {
 
 // As in filter[price][max]=5 and items[0][id]=7.
 void AddBracketed(const std::string& name, const Value& value, Escape escape, Pairs& pairs) {
+  CheckNotEmpty(name, value);
   if (value.kind() == Value::Kind::kArray) {
     size_t at = 0;
     value.ForEachElement([&](const Value& element) {
@@ -69,6 +78,7 @@ void AddBracketed(const std::string& name, const Value& value, Escape escape, Pa
 
 // A list of plain values repeats the name.
 void AddExploded(const std::string& name, const Value& value, Escape escape, Pairs& pairs) {
+  CheckNotEmpty(name, value);
   const auto elements =
       value.kind() == Value::Kind::kArray ? value.As<std::vector<Value>>() : std::vector{value};
   if (std::ranges::any_of(elements, HasParts)) return AddBracketed(name, value, escape, pairs);
@@ -98,6 +108,7 @@ std::string SimpleText(const std::string& name, const Value& value, const Style&
 Pairs FormPairs(const std::string& name, const Value& value, const Style& style, Escape escape,
                 const IsTaken& is_taken) {
   if (style.kind == Style::Kind::kJson) return {{escape(name), escape(PlainJson(value))}};
+  CheckNotEmpty(name, value);
   Pairs pairs;
   if (style.kind == Style::Kind::kDeepObject || !HasParts(value)) {
     AddBracketed(name, value, escape, pairs);

@@ -37,11 +37,9 @@ export class Keywords {
     if (!keys.some((key) => this.isName(key))) return false;
     if (objects === false || this.#rules.slice(at + 1).some(({ required }) => required === true))
       return true;
-    return (
-      objects !== true &&
-      keys.every((key) => this.isName(key)) &&
-      keys.some((key) => !listOf(objects).includes(key))
-    );
+    if (!keys.every((key) => this.isName(key))) return false;
+    if (objects === true) return keys.length > 1 && keys.includes(this.names[at] as string);
+    return keys.some((key) => !listOf(objects).includes(key));
   }
 
   /** The schema of an object that names the arguments from this position on. */

@@ -40,7 +40,10 @@ export class Blob extends base.Blob {
   }
 
   override slice(start?: number, end?: number, type?: string): Blob {
-    return new Blob([bytesOf(this)?.subarray(start, end)], { type });
+    const chunks = contents.get(this) ?? [];
+    // Joined once, so that cutting a Blob into many pieces does not copy all of it for each.
+    if (chunks.length !== 1) chunks.splice(0, chunks.length, bytesOf(this) as Uint8Array);
+    return new Blob([chunks[0]?.subarray(start, end)], { type });
   }
 
   async bytes(): Promise<Uint8Array> {
