@@ -35,7 +35,8 @@ export function isIterator(value: unknown): value is AnyIterable {
   if (typeof value !== 'object' || value === null || 'toJSON' in value) return false;
   const isOwnIterator = typeof (value as Partial<Iterator<unknown>>).next === 'function';
   if (!isAsyncIterable(value)) return isOwnIterator && Symbol.iterator in value;
-  return isOwnIterator || value instanceof Stream || Object.keys(value).length === 0;
+  const isStream = value instanceof Stream || value instanceof ReadableStream;
+  return isOwnIterator || isStream || Object.keys(value).length === 0;
 }
 
 /**

@@ -68,7 +68,7 @@ test('JSON text gives its value, and content beside structured content is reacha
     ['return (await q.deep()).length', 1],
     [
       'return [await q.number(), await q.prose(), await q.two()]',
-      ['12', '[1] is a note', '{}\n{}'],
+      ['12', '[1] is a note', [{}, {}]],
     ],
     ['return q.typed()', '{"width": 1}'],
     ['return (await q.copied()).$content', undefined],

@@ -64,7 +64,8 @@ def runtime():
         ("typed(1, { c: true, b: undefined })", [1, "b", True]),
         ("typed({ ...JSON.parse('{\"a\": 1}'), b: 'x' })", [1, "x", False]),
         ("typed(Object.fromEntries([['a', 1]]))", [1, "b", False]),
-        ("either({ data: 1, limit: 2 })", [{"data": 1, "limit": 2}, 10]),
+        ("either({ data: 1, limit: 2 })", [1, 2]),
+        ("either({ data: 1 })", [{"data": 1}, 10]),
         ("ship({ id: 1 })", [1, ""]),
         ("ship({ order: { id: 1 }, note: 'x' })", [1, "x"]),
         ("find('a', { filters: { limit: 1 } })", ["a", {"limit": 1}, 10]),
@@ -195,15 +196,15 @@ def test_a_secret_under_a_misspelt_name_is_hidden(runtime):
 
 
 def test_an_object_with_only_the_names_of_several_parameters_names_them(value_of):
-    functions = {"find": lambda query, limit=10: [query, limit]}
-    source = "return [await find({ query: 'x', limit: 5 }), await find({ query: 'x' })]"
+    functions = {"seek": lambda query, limit=10: [query, limit]}
+    source = "return [await seek({ query: 'x', limit: 5 }), await seek({ query: 'x' })]"
     assert value_of(source, functions=functions, check=True) == [["x", 5], [{"query": "x"}, 10]]
 
 
 def test_a_secret_that_is_named_in_the_wrong_argument_is_not_shown(runtime):
     def pay(amount: int, card: str): ...
 
-    functions = {"pay": runsdk.HostFunction(pay, secret=["card"])}
-    outcome = runtime.run_sync("pay({ amount: 1, card: '42' + '42' }, {})", functions=functions)
+    functions = {"charge": runsdk.HostFunction(pay, secret=["card"])}
+    outcome = runtime.run_sync("charge({ amount: 1, card: '42' + '42' }, {})", functions=functions)
     assert outcome.error.code == "INVALID_ARGUMENTS"
     assert "4242" not in repr(outcome.calls[0].args)

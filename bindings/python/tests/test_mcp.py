@@ -85,7 +85,7 @@ def test_a_server_of_the_official_sdk_streams_progress_and_asks_across_a_restart
     async def main():
         async with runsdk.Runtime(**options) as runtime:
             status = await runtime.connect_mcp(SERVERS)
-            assert status == [runsdk.McpStatus("notes", "ready", "2026-07-28", 3, [])]
+            assert status == [runsdk.McpStatus("notes", "ready", "2026-07-28", 4, [])]
             stream = runtime.stream("return [await notes.add({ a: 1, b: 2 }), await notes.greet()]")
             live = [event async for event in stream]
             paused = await stream.outcome

@@ -18,7 +18,8 @@ std::optional<std::string> TextOfBody(const std::string& body, const std::string
   static constexpr std::string_view kParameter = "charset=";
   const size_t at = LowerCase(type).find(kParameter);
   if (at == std::string::npos || Charset::Marking(body)) return DecodeText(body);
-  const std::string name = type.substr(at + kParameter.size());
+  std::string name = type.substr(at + kParameter.size());
+  std::erase(name, '"');
   auto charset =
       Result<Charset>::Of([&] { return Charset::Named(name.substr(0, name.find(';'))); });
   return charset.ok() && !IsJsonMediaType(type) ? charset.value().Decode(body) : DecodeText(body);
