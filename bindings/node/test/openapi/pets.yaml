@@ -12,7 +12,12 @@ paths:
       parameters:
         - { name: limit, in: query, schema: { type: integer, maximum: 100 } }
         - { name: country, in: query, schema: { type: string, enum: [de, no] } }
-        - { name: tags, in: query, explode: false, schema: { type: array, items: { type: string } } }
+        - {
+            name: tags,
+            in: query,
+            explode: false,
+            schema: { type: array, items: { type: string } },
+          }
         - name: weight
           in: query
           style: deepObject
