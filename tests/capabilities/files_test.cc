@@ -119,7 +119,7 @@ TEST_F(FilesIn, CanBeWrittenAndRemoved) {
   EXPECT_EQ(fs::status(scratch / "in/a.txt").permissions(), fs::perms(0750));
   EXPECT_EQ(ReadFile(scratch / "in/x/y/z.bin"), "\0\xFF"s);
   EXPECT_TRUE(Fails(Run("await files.write('a.txt', { a: 1 })"), code::kInvalidArguments,
-                    "data: expected a string or a Uint8Array"));
+                    "data: expected a string, a Uint8Array or a Blob"));
   for (const char* call :
        {"remove('x')", "remove('')", "remove('.')", "write('x', '')", "write('a.txt/b', '')"}) {
     EXPECT_TRUE(Fails(Run("await files."s + call), "FILE_ERROR")) << call;

@@ -191,7 +191,7 @@ TEST_F(Cli, MisuseExitsWithTwoAndNamesTheCause) {
 TEST_F(Cli, PrintsTypes) {
   EXPECT_FALSE(Contains(Runsdk({"types", "--read", "work"}).out, "write("));
   EXPECT_TRUE(Contains(Runsdk({"types", "--write", "work"}).out,
-                       "write(path: string, data: string | Uint8Array): Promise<void>;"));
+                       "write(path: string, data: string | Uint8Array | Blob, options?: {"));
 }
 
 TEST_F(Cli, HardensItsTasksIfAsked) {
