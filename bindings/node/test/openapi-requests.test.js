@@ -497,3 +497,28 @@ test('a recursive union is checked to its leaves, and a password is not shown', 
   const { requests } = await runtime.run(source, { input: 'or' });
   assert.equal(requests[0].arguments.body.password, '[secret]');
 });
+
+test('a request need not have a read-only field, whichever part of its schema requires it', async (t) => {
+  const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
+  const both = { required: ['id', 'name'] };
+  const schemas = {
+    Id: { type: 'integer', readOnly: true },
+    Base: object({ id: { allOf: [ref('Id')] }, name: { type: 'string' } }),
+    Pet: { allOf: [ref('Base')] },
+  };
+  const bodies = [
+    { allOf: [ref('Pet'), both] },
+    { ...ref('Pet'), ...both },
+    { ...schemas.Base, anyOf: [both] },
+  ];
+  const operations = bodies.map((body, i) => [`post /${i}`, taking(JSON_TYPE, body)]);
+  const spec = specOf(Object.fromEntries(operations), { components: { schemas } });
+  const { runtime } = await start(t, {}, { api: { spec } });
+  await checkCases(
+    runtime,
+    bodies.flatMap((_, i) => [
+      [`return (await api.post_${i}({ body: { name: 'Rex' } })).url`, `/v1/${i}`],
+      [`await api.post_${i}({ body: {} })`, refused(/name: it is missing/)],
+    ]),
+  );
+});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <numeric>
 
 #include "base/text/identifier.h"
@@ -101,6 +102,12 @@ SchemaLibrary::SchemaLibrary(Spec& spec, Use use)
 
 Value SchemaLibrary::Convert(const Value& schema, std::set<size_t>& uses,
                              const std::string& description) {
+  return ConvertPart(schema, {}, uses, description);
+}
+
+Value SchemaLibrary::ConvertPart(const Value& schema, std::vector<Value> around,
+                                 std::set<size_t>& uses, const std::string& description) {
+  around.push_back(schema);
   Keywords keywords = MembersByKey(schema);
   const auto text_of = [&](const char* key) {
     return keywords[key].kind() == Value::Kind::kString ? keywords[key].As<std::string>() : "";
@@ -123,8 +130,8 @@ Value SchemaLibrary::Convert(const Value& schema, std::set<size_t>& uses,
     out.Member("anyOf", UploadSchema()["anyOf"]);
   } else {
     WriteTypeAndChoices(keywords, is_nullable && !wraps, out);
-    WriteParts(keywords, uses, out);
-    WriteRequired(keywords, out);
+    WriteParts(keywords, around, uses, out);
+    WriteRequired(keywords["required"], around, out);
   }
   if (is_for_requests_ && !is_upload) {
     WriteBounds(keywords, out);
@@ -140,7 +147,8 @@ Value SchemaLibrary::Convert(const Value& schema, std::set<size_t>& uses,
   return out.EndObject().Finish();
 }
 
-void SchemaLibrary::WriteParts(Keywords& keywords, std::set<size_t>& uses, ValueWriter& out) {
+void SchemaLibrary::WriteParts(Keywords& keywords, const std::vector<Value>& around,
+                               std::set<size_t>& uses, ValueWriter& out) {
   const auto convert = [&](const auto& /*step*/, const Value& part) { return Convert(part, uses); };
   const auto has = [&](const char* key, Value::Kind kind) {
     return keywords[key].kind() == kind && keywords[key].text().size() > 2;
@@ -154,9 +162,14 @@ void SchemaLibrary::WriteParts(Keywords& keywords, std::set<size_t>& uses, Value
       if (is_for_requests_) throw;
     }
   }
-  for (const char* key : {"allOf", "anyOf", "oneOf", "prefixItems"}) {
-    if (has(key, Value::Kind::kArray)) out.Member(key, MapElements(keywords[key], convert));
+  const auto convert_part = [&](size_t /*at*/, const Value& part) {
+    return ConvertPart(part, around, uses);
+  };
+  for (const char* key : {"allOf", "anyOf", "oneOf"}) {
+    if (has(key, Value::Kind::kArray)) out.Member(key, MapElements(keywords[key], convert_part));
   }
+  if (has("prefixItems", Value::Kind::kArray))
+    out.Member("prefixItems", MapElements(keywords["prefixItems"], convert));
   for (const char* key : {"properties", "patternProperties"}) {
     if (has(key, Value::Kind::kObject)) out.Member(key, MapMembers(keywords[key], convert));
   }
@@ -175,20 +188,37 @@ void SchemaLibrary::WriteParts(Keywords& keywords, std::set<size_t>& uses, Value
 }
 
 // A request need not have what only the server sets, and a result lacks what is only for requests.
-void SchemaLibrary::WriteRequired(Keywords& keywords, ValueWriter& out) {
-  if (keywords["required"].kind() != Value::Kind::kArray) return;
-  Keywords properties = MembersByKey(keywords["properties"]);
-  const char* mark = is_for_requests_ ? "readOnly" : "writeOnly";
+void SchemaLibrary::WriteRequired(const Value& names, const std::vector<Value>& schemas,
+                                  ValueWriter& out) {
+  if (names.kind() != Value::Kind::kArray) return;
+  std::map<std::string, std::vector<Value>> properties;
+  for (const Value& schema : WithBases(schemas)) {
+    for (const auto& [name, property] : MembersByKey(MemberOf(schema, "properties")))
+      properties[name].push_back(property);
+  }
+  const auto is_marked = [&](const Value& property) {
+    return MemberOf(property, is_for_requests_ ? "readOnly" : "writeOnly") == true;
+  };
   std::vector<Value> required;
-  keywords["required"].ForEachElement([&](const Value& name) {
-    if (name.kind() != Value::Kind::kString) return;
-    const Value& property = properties[name.As<std::string>()];
-    auto target = Result<Value>::Of([&] { return spec_.Followed(property); });
-    if (MemberOf(property, mark) != true &&
-        !(target.ok() && MemberOf(target.value(), mark) == true))
+  names.ForEachElement([&](const Value& name) {
+    if (name.kind() == Value::Kind::kString &&
+        std::ranges::none_of(WithBases(properties[name.As<std::string>()]), is_marked))
       required.push_back(name);
   });
   if (!required.empty()) out.Member("required", required);
+}
+
+// Adds the schemas that these take in through `$ref` and `allOf`. The bound ends a cycle.
+std::vector<Value> SchemaLibrary::WithBases(std::vector<Value> schemas) {
+  static constexpr size_t kMaxBases = 32;
+  for (size_t next = 0; next < std::min(schemas.size(), kMaxBases); ++next) {
+    const std::string reference = TextIn(schemas[next], "$ref");
+    std::ranges::copy(ListIn(schemas[next], "allOf"), std::back_inserter(schemas));
+    if (reference.empty()) continue;
+    auto target = Result<Value>::Of([&] { return spec_.Target(reference); });
+    if (target.ok()) schemas.push_back(target.value());
+  }
+  return schemas;
 }
 
 size_t SchemaLibrary::PlaceOf(const std::string& reference) {

@@ -56,8 +56,14 @@ class SchemaLibrary {
     std::string problem{};
   };
 
-  void WriteParts(Keywords& keywords, std::set<size_t>& uses, ValueWriter& out);
-  void WriteRequired(Keywords& keywords, ValueWriter& out);
+  // `around` has the schemas that this one is a part or a branch of, and so describe the same
+  // value.
+  Value ConvertPart(const Value& schema, std::vector<Value> around, std::set<size_t>& uses,
+                    const std::string& description = "");
+  void WriteParts(Keywords& keywords, const std::vector<Value>& around, std::set<size_t>& uses,
+                  ValueWriter& out);
+  void WriteRequired(const Value& names, const std::vector<Value>& schemas, ValueWriter& out);
+  std::vector<Value> WithBases(std::vector<Value> schemas);
   size_t PlaceOf(const std::string& reference);
   const Definition& At(size_t place);
   std::vector<size_t> Reached(const Schema& schema);
