@@ -59,20 +59,28 @@ class Kills : public testing::Test {
     }
   }
 
+  void Tick() {
+    SettleDoubts();
+    runtime
+        .Tick({.on_request = [&](const Request& request) { Bank::Decide(runtime, request); },
+               .on_outcome =
+                   [&](const Outcome& outcome) {
+                     bank.Query("INSERT OR IGNORE INTO told VALUES (?)", {outcome.run_id});
+                   }})
+        .get();
+  }
+
   void FinishAll() {
     const int64_t orders = bank.Query("SELECT count(*) FROM orders");
     for (int64_t order = 1; order <= orders; ++order) Bank::Transfer(runtime, order).get();
-    WaitUntil([&] {
-      SettleDoubts();
-      runtime
-          .Tick({.on_request = [&](const Request& request) { Bank::Decide(runtime, request); },
-                 .on_outcome =
-                     [&](const Outcome& outcome) {
-                       bank.Query("INSERT OR IGNORE INTO told VALUES (?)", {outcome.run_id});
-                     }})
-          .get();
-      return bank.Query("SELECT count(*) FROM told") >= orders;
-    });
+    // The wait is for each step forward, because the time for all of them depends on the build.
+    const auto told = [&] { return bank.Query("SELECT count(*) FROM told"); };
+    for (int64_t before = told(); before < orders; before = told()) {
+      WaitUntil([&] {
+        Tick();
+        return told() > before;
+      });
+    }
   }
 
   // Starts three workers, and kills and replaces one of them `count` times.
