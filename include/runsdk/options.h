@@ -86,6 +86,12 @@ struct RuntimeOptions {
   std::map<std::string, std::string> modules{};
   // Is called when a script imports a name that is not in `modules`.
   ModuleLoader load_module{};
+  // The npm packages that scripts may import, with their subpaths. Each is looked for in the
+  // folders runsdk_packages and node_modules, in `packages_from` and above it. The constructor
+  // throws INVALID_OPTION for a package that is missing, or that needs what the sandbox lacks.
+  std::vector<std::string> packages{};
+  // By default, the working directory.
+  std::string packages_from{};
   // Lets scripts use `eval` and `new Function`, inside the same sandbox and limits.
   bool allow_eval = false;
   // The path of a SQLite file, made if missing, a postgresql:// URL, or ":memory:" for a store that

@@ -11,6 +11,7 @@
 
 #include "base/model/limits.h"
 #include "base/os/streams.h"
+#include "isolate/turn_writer.h"
 
 namespace runsdk::internal {
 namespace {
@@ -24,10 +25,6 @@ constexpr int64_t kSmallScriptUs = 10'000;
 // What the kernel's own limit on the task leaves uncounted: stack, and pages copied from the
 // zygote.
 constexpr int64_t kMemorySlack = 32 * kMiB;
-
-// With this much, a script can spare what TypeScript's own compiler takes to look at its mistake.
-constexpr int64_t kAmpleCpuMs = 3000;
-constexpr int64_t kAmpleMemory = 96 * kMiB;
 
 Failure Lost(const std::string& how) {
   return {.code = code::kWorkerLost, .message = "the task " + how, .resumable = true};
@@ -55,53 +52,6 @@ Failure FailureOfExit(std::optional<int> status, const ResolvedLimits& limits) {
     default:
       return Lost("exited with status " + std::to_string(WEXITSTATUS(*status)));
   }
-}
-
-void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
-  AppendFrame(out, {.type = Frame::Type::kConfigure, .number = memory_bytes},
-              header.time_zone + "\n" + header.locale);
-  AppendFrame(out, {.type = Frame::Type::kSource}, header.source);
-  ValueWriter setup;
-  setup.BeginObject()
-      .Member("functions", header.functions)
-      .Member("synchronous", header.synchronous);
-  setup.Member("modules", header.modules).Member("seed", header.seed);
-  setup.Member("maxDepth", header.limits.value_depth).Member("allowEval", header.allow_eval);
-  setup.Member("profile", header.dialect).Member("purpose", header.purpose);
-  setup.Member("ample",
-               header.limits.cpu_ms >= kAmpleCpuMs && header.limits.memory_bytes >= kAmpleMemory);
-  if (header.session) setup.Member("script", header.session->script);
-  if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
-  if (header.fetches)
-    setup.Member("fetches", *header.fetches).Member("laxFetch", header.format == 1);
-  if (header.json_texts) setup.Member("jsonTexts", *header.json_texts);
-  if (header.contents) setup.Member("contents", *header.contents);
-  if (header.conclusions) setup.Member("conclusions", *header.conclusions);
-  if (!header.module_sources.is_undefined()) setup.Member("sources", header.module_sources);
-  AppendFrame(out, {.type = Frame::Type::kSetup}, setup.EndObject().Finish().text());
-}
-
-void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed) {
-  if (!delivery.seed.empty()) AppendFrame(out, {.type = Frame::Type::kSeed}, delivery.seed);
-  Frame frame{.index = delivery.call, .number = delivery.time, .replayed = replayed ? 1U : 0U};
-  Value payload = delivery.value;
-  if (delivery.kind == Delivery::Kind::kStart) {
-    frame.type = Frame::Type::kStart;
-  } else if (delivery.kind == Delivery::Kind::kTimer) {
-    frame.type = Frame::Type::kTimer;
-  } else if (delivery.error) {
-    frame.type = Frame::Type::kError;
-    const Failure& error = *delivery.error;
-    const Value details = error.details.is_undefined() ? Value::Object() : error.details;
-    payload =
-        Value::Object({{"code", error.code}, {"message", error.message}, {"details", details}});
-  } else if (delivery.more) {
-    frame.type = Frame::Type::kBatch;
-    payload = Value::Array({delivery.value, *delivery.more, delivery.writes});
-  } else {
-    frame.type = Frame::Type::kResult;
-  }
-  AppendFrame(out, frame, payload.text());
 }
 
 SandboxReport Describe(const std::string& engine, uint32_t layers, const Process& process) {

@@ -162,6 +162,7 @@ Header NewHeader(const Services& services, const RunOptions& options,
   header.limits = Resolve(services.limits, options.limits);
   header.allow_eval = services.options.allow_eval;
   header.dialect = services.options.pool.guest_profile;
+  header.node_built_ins = true;
   header.preview = options.preview;
   if (options.limits.wall_ms || services.options.limits.wall_ms) header.sets_wall_ms = true;
   if (!options.session.empty())

@@ -16,6 +16,10 @@ export interface RuntimeOptions {
   modules?: Readonly<Record<string, string>>;
   /** Called for an import that is not in `modules`. */
   loadModule?: ModuleLoader;
+  /** The installed npm packages that scripts may import, with their subpaths. */
+  packages?: readonly string[];
+  /** The folder from which `packages` are looked for. The default is the working directory. */
+  packagesFrom?: string;
   /** Lets scripts use `eval` and `new Function`, inside the same sandbox and limits. */
   allowEval?: boolean;
   /**

@@ -1,30 +1,10 @@
 // Each source runs in the sandbox and in this Node, and the two must agree.
 
 import assert from 'node:assert/strict';
-import { Console } from 'node:console';
-import { Writable } from 'node:stream';
 import { test } from 'node:test';
 
+import { agree } from './agree.js';
 import { approveAll, checkCases, fails, keys, open, toolbox, valueOf } from './support.js';
-
-const AsyncFunction = (async () => {}).constructor;
-
-/** `t(f)` gives what `f` gives, or the name of its error. */
-const PRELUDE = `const t = (f) => { try { return f() } catch (e) { return 'threw ' + e.name } };
-const bytes = (...b) => new Uint8Array(b), wait = (ms) => new Promise((r) => setTimeout(r, ms));\n`;
-
-async function agree(t, sources) {
-  const runtime = open(t);
-  for (const source of sources) {
-    let printed = '';
-    const write = (chunk, _, done) => done(void (printed += chunk));
-    const console = new Console({ stdout: new Writable({ write }), colorMode: false });
-    const expected = await new AsyncFunction('console', PRELUDE + source)(console);
-    const outcome = await runtime.run(PRELUDE + source);
-    assert.deepEqual(valueOf(outcome), expected, source);
-    assert.equal(outcome.logs.map(({ text }) => `${text}\n`).join(''), printed, source);
-  }
-}
 
 test('URL and URLSearchParams', (t) =>
   agree(t, [

@@ -66,6 +66,10 @@ class RuntimeOptions(TypedDict, total=False):
     """
     modules: Mapping[str, str]
     load_module: ModuleLoader | None
+    packages: Sequence[str]
+    """The npm packages that scripts may import, as installed or as `runsdk packages` left them."""
+    packages_from: str | os.PathLike[str]
+    """The folder from which `packages` are looked for. The default is the working directory."""
     allow_eval: bool
     decimals: Decimals
     """How a Decimal crosses to a script: as a "number", the default, or as a "string"."""

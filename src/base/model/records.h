@@ -101,6 +101,9 @@ struct Header {
   // The indexes of the functions with `returns_json_text`, and of those with `returns_content`.
   std::optional<std::vector<uint32_t>> json_texts{};
   std::optional<std::vector<uint32_t>> contents{};
+  // The script has Node's built-ins. A script that started without them must replay without them,
+  // since it may have tested for them.
+  std::optional<bool> node_built_ins{};
 
   // The remaining fields are not stored.
   Purpose purpose = Purpose::kRun;
@@ -112,7 +115,7 @@ struct Header {
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
               synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches,
-              conclusions, sets_wall_ms, session, check, json_texts, contents)
+              conclusions, sets_wall_ms, session, check, json_texts, contents, node_built_ins)
 
 // Whether `wall_ms` bounds the whole of an attempt. Format 1 did not record who set that limit.
 inline bool HasWallLimit(const Header& header) {

@@ -3,10 +3,11 @@
 import { createConsole } from './console.ts';
 import { showHiddenState } from './inspect.ts';
 import { type Libraries, library } from './library.ts';
+import { installNodeGlobals } from './node/globals.ts';
 import { random } from './random.ts';
 import { noteBuiltIns } from './session/scope.ts';
 import { sleep, timerGlobals } from './timers.ts';
-import { queueMicrotask } from './turn.ts';
+import { queueMicrotask, requireModule } from './turn.ts';
 import { define, defineProperty } from './values/primordials.ts';
 
 /** These would show a script the garbage collector or a fine clock, or let it make code. */
@@ -50,5 +51,6 @@ export function installGlobals(): void {
   for (const [from, names] of Object.entries(LAZY)) {
     for (const name of names) defineLazily(name, from as keyof Libraries);
   }
+  installNodeGlobals(requireModule);
   noteBuiltIns();
 }

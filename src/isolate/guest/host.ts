@@ -31,6 +31,8 @@ export interface Setup {
   fetches?: number[];
   /** A journal of format 1 has no unknown option of `fetch` in its calls. */
   laxFetch?: boolean;
+  /** The run started before scripts had Node's built-ins. */
+  withoutNode?: boolean;
   jsonTexts?: number[];
   contents?: number[];
   conclusions?: { function: number }[];
@@ -46,8 +48,18 @@ export interface Setup {
   /** The limits leave room for a second opinion on a syntax error. */
   ample: boolean;
   prepared?: Prepared;
-  sources?: [name: string, source: string][];
+  sources?: [name: string, source: ModuleSource][];
 }
+
+/** The files that one import of an npm package needs. packages/bundle.h describes the text. */
+export interface PackageSource {
+  /** The SHA-256 of the text. */
+  package: string;
+  text: string;
+}
+
+/** What the application answers to an import. Null if it has no such module. */
+export type ModuleSource = string | PackageSource | null;
 
 export const enum PromiseState {
   Pending = 0,
@@ -82,6 +94,11 @@ interface Natives {
   /** Only for a module that is linked, and not while another is being evaluated. */
   evaluateModule(module: number): Promise<void>;
   namespaceOf(module: number): Record<string, unknown>;
+
+  /** Uses the text and the compiled code that the host has sent for `id`, or else `text`. */
+  compilePackage(file: string, id: string, text: string): () => unknown;
+  /** V8's compiled form of a function from `compilePackage`, as far as it has run. */
+  codeOf(compiled: () => unknown): Uint8Array;
 
   /** Compiles a file of libraries/. */
   library(name: string): (kit: unknown) => unknown;

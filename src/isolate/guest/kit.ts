@@ -7,6 +7,12 @@ export interface Kit {
   /** 32 bytes of the run's seed that nothing else uses, in hexadecimal. A fork changes them. */
   secret(): string;
   inSession(): boolean;
+  /** False in a run that started before scripts had Node's built-ins, and must replay as it ran. */
+  hasNodeBuiltIns(): boolean;
+  /** The copy of node-inspect-extracted that the console uses. */
+  inspector: typeof import('node-inspect-extracted');
+  isProxy(value: unknown): boolean;
+  isPromise(value: unknown): boolean;
   /** The script's clock when it started. */
   startedAt(): number;
   now(): number;

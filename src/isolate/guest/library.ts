@@ -5,18 +5,32 @@ import type { Kit } from './kit.ts';
 import { SafeMap } from './values/primordials.ts';
 
 export interface Libraries {
+  assert: typeof import('./libraries/assert.ts');
+  buffer: typeof import('./libraries/buffer.ts');
   check: typeof import('./libraries/check.ts');
+  compression: typeof import('./libraries/compression.ts');
   crypto: typeof import('./libraries/crypto.ts');
+  events: typeof import('./libraries/events.ts');
   fetch: typeof import('./libraries/fetch.ts');
   forms: typeof import('./libraries/forms.ts');
   idna: typeof import('./libraries/idna.ts');
+  node_crypto: typeof import('./libraries/node_crypto.ts');
+  node_url: typeof import('./libraries/node_url.ts');
+  path: typeof import('./libraries/path.ts');
+  querystring: typeof import('./libraries/querystring.ts');
   streams: typeof import('./libraries/streams.ts');
+  subtle: typeof import('./libraries/subtle.ts');
+  temporal: typeof import('./libraries/temporal.ts');
   text: typeof import('./libraries/text.ts');
+  text_streams: typeof import('./libraries/text_streams.ts');
+  timers: typeof import('./libraries/timers.ts');
   typescript: typeof import('./libraries/typescript.ts');
+  url: typeof import('./libraries/url.ts');
+  util: typeof import('./libraries/util.ts');
+  web: typeof import('./libraries/web.ts');
+  zlib: typeof import('./libraries/zlib.ts');
   /** The same text with a code cache of its own, so that a run loads none of the checker's code. */
   typescript_for_check: Libraries['typescript'];
-  url: typeof import('./libraries/url.ts');
-  web: typeof import('./libraries/web.ts');
 }
 
 const loaded = new SafeMap<string, unknown>();

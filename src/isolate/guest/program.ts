@@ -7,6 +7,7 @@ import type { Server } from './libraries/fetch.ts';
 import { library } from './library.ts';
 import { Graph } from './modules/graph.ts';
 import { Offered } from './modules/offered.ts';
+import { pinModules } from './modules/pins.ts';
 import { scriptName } from './namespaces.ts';
 import { compile } from './script.ts';
 import { AS_IT_IS, compileAsItIs, prepare, type Prepared } from './source/prepare.ts';
@@ -15,8 +16,6 @@ import { sleep } from './timers.ts';
 import { define, deleteProperty, hasOwn, keys } from './values/primordials.ts';
 
 type Globals = Record<string, unknown>;
-
-const LATE_IMPORT = /(?<![\w$.])(?:import|require)\(\s*(['"`])([^'"`\n$]{1,200})\1\s*\)/g;
 
 const root = globalThis as Globals;
 
@@ -38,32 +37,6 @@ export function describeWorldOf(setup: Setup, source: string): void {
     modules: setup.modules,
     source,
   }));
-}
-
-/** Loads what the script may import later, so that no pause can change its version. */
-export function pinModules(
-  setup: Setup,
-  { dynamicImports, importsAnything }: Prepared,
-  graph: () => Graph,
-  offered: () => Offered | undefined,
-): void {
-  const pin = (specifier: string, importer?: string): void => {
-    try {
-      graph().fetch(specifier, importer, undefined);
-    } catch {
-      // It fails again if the script does import it.
-    }
-  };
-  for (const specifier of dynamicImports) pin(specifier);
-  if (importsAnything) for (const name of setup.modules) pin(name);
-  const modules = offered();
-  if (modules === undefined) return;
-  // To load too much does no harm, so modules need no parser for this.
-  for (const [name, text] of modules.sources) {
-    if (text === null || modules.pinned.has(name)) continue;
-    modules.pinned.add(name);
-    for (const found of text.matchAll(LATE_IMPORT)) pin(found[2] as string, name);
-  }
 }
 
 /** Gives what makes the result of the last value of a script that runs to its end. */

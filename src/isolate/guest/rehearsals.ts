@@ -1,7 +1,9 @@
 // Scripts that are run for what they make V8 compile and load. None leaves a trace that a script sees.
 
-import { Frame, type Setup } from './host.ts';
-import { forgetLibraries } from './library.ts';
+import { Frame, host, type Setup } from './host.ts';
+import { forgetLibraries, type Libraries, library } from './library.ts';
+import { GLOBAL_LIBRARIES } from './node/globals.ts';
+import { MODULE_LIBRARIES } from './node/modules.ts';
 import { PROFILES, type Rehearsal } from './profiles.ts';
 import { receive } from './turn.ts';
 
@@ -108,6 +110,10 @@ export function optimize(): boolean {
 /** In the build, which keeps what this makes V8 compile of the libraries. */
 export function exerciseLibraries(): void {
   rehearseProfile('check');
+  rehearse('return 1;', 0);
+  for (const name of [...Object.values(MODULE_LIBRARIES), ...Object.keys(GLOBAL_LIBRARIES)])
+    (library(name as keyof Libraries) as { exercise?: () => unknown }).exercise?.();
+  host.drain();
   rehearse(
     `import type { Row } from 'rows';
      interface Shape<T extends object = {}> { readonly kind: 'a' | \`b\${string}\`; size?(): Promise<T[]> }

@@ -1,5 +1,7 @@
 // One turn: a delivery, every microtask that follows from it, and the report to the host.
 
+import inspector from 'node-inspect-extracted';
+
 import { hasOpenCalls, settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
 import { resetConsole } from './console.ts';
@@ -7,6 +9,7 @@ import { report, runtimeError } from './failure.ts';
 import { Frame, host, PromiseState, type Setup } from './host.ts';
 import type { Kit } from './kit.ts';
 import { library } from './library.ts';
+import { hasNodeBuiltIns, offerNodeGlobals } from './node/globals.ts';
 import { PROFILES } from './profiles.ts';
 import type { Program } from './program.ts';
 import { secret, takeSeed } from './random.ts';
@@ -36,6 +39,10 @@ export const kit: Kit = {
   library,
   secret,
   inSession: () => setup.script !== undefined,
+  hasNodeBuiltIns,
+  inspector,
+  isProxy: host.isProxy,
+  isPromise: (value) => host.promiseState(value as Promise<unknown>, true) !== undefined,
   startedAt: () => startedAt,
   now,
   clone: host.clone,
@@ -63,6 +70,10 @@ export function refuse(reason: string): void {
 export function importDynamically(specifier: string, file: unknown): Promise<unknown> | undefined {
   return program?.graph.importDynamically(specifier, file);
 }
+
+/** The global `require`. */
+export const requireModule = (specifier: string): unknown =>
+  program?.graph.require(specifier, undefined, callerPosition());
 
 export function tellPlace(): void {
   host.send(Frame.Place, 0, sourceLine(callerPosition()), '');
@@ -106,6 +117,7 @@ function takeSetup(text: string): void {
   program = undefined;
   setMaxDepth(setup.maxDepth);
   takeSeed(setup.seed);
+  offerNodeGlobals(setup.withoutNode !== true);
   refusal = nextRefusal;
   nextRefusal = undefined;
   if (setup.allowEval !== allowsEval) host.allowEval((allowsEval = setup.allowEval));

@@ -67,7 +67,8 @@ Header CheckHeader(const CheckJob& job, const RuntimeOptions& options) {
                 .time_zone = "UTC",
                 .locale = "en-US",
                 .limits = kCheckLimits,
-                .dialect = kCheckProfile};
+                .dialect = kCheckProfile,
+                .node_built_ins = true};
   for (const auto& [name, source] : options.modules) header.modules.push_back(name);
   if (!job.functions) return header;
   std::vector<std::string> names;

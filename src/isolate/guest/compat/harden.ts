@@ -1,5 +1,7 @@
 // The guest of the `run` package: few globals, a clock that ticks when it is read, and frozen built-ins.
 
+import { removeNodeGlobals } from '../node/globals.ts';
+
 const REMOVED =
   'AbortController AbortSignal AsyncDisposableStack Blob DOMException DisposableStack Event EventTarget File FormData Headers Intl ReadableStream Request Response SuppressedError TextDecoder TextEncoder URL URLSearchParams atob btoa clearImmediate clearInterval clearTimeout crypto input performance queueMicrotask setImmediate setInterval setTimeout sleep structuredClone';
 
@@ -85,6 +87,7 @@ function freezeAll(roots: unknown[]): void {
 export function freezeBuiltIns(): void {
   if (areFrozen) return;
   areFrozen = true;
+  removeNodeGlobals();
   for (const name of [...REMOVED.split(' '), ...Object.keys(globalThis)])
     Reflect.deleteProperty(globalThis, name);
   replaceDate();

@@ -7,11 +7,14 @@ import { stripTypes } from '../source/typescript.ts';
 import { callerPosition, MODULE_PREFIX, scriptFile, sourcePosition } from '../stack.ts';
 import { type CommonJs, compileCommonJs, moduleOf } from './common-js.ts';
 
+/** A module that needs no compiling. It gives the same exports each time. */
+export type Ready = () => unknown;
+
 /** Where modules come from. `at` is the place in the script's compiled text that led to this. */
 export interface Loader {
   /** The name that a specifier has in the module `importer`, or in the script. */
   resolve(specifier: string, importer: string | undefined, at: Position | undefined): string;
-  load(name: string, at: Position | undefined): string;
+  load(name: string, at: Position | undefined): string | Ready;
   /** Whether a source with no import or export is a CommonJS module. */
   commonJs: boolean;
 }
@@ -105,6 +108,10 @@ export class Graph {
     );
   }
 
+  require(specifier: string, importer: string | undefined, at: Position | undefined): unknown {
+    return this.#run(this.fetch(specifier, importer, at), at);
+  }
+
   /** Gives the unit and all that it leads to. */
   #follow(root: Unit, at: Position | undefined): Set<Unit> {
     const places = new Map([[root, at]]);
@@ -122,10 +129,16 @@ export class Graph {
   }
 
   #unitOf(name: string, at: Position | undefined): Unit {
-    const unit =
-      this.#units.get(name) ?? this.#compile(name, withoutPreamble(this.loader.load(name, at)), at);
+    const unit = this.#units.get(name) ?? this.#load(name, at);
     this.#units.set(name, unit);
     return unit;
+  }
+
+  #load(name: string, at: Position | undefined): Unit {
+    const loaded = this.loader.load(name, at);
+    return typeof loaded === 'string'
+      ? this.#compile(name, withoutPreamble(loaded), at)
+      : { name, requests: [], imported: [], commonJs: loaded };
   }
 
   #compile(name: string, code: string, at: Position | undefined, mayHaveTypes = true): Unit {
@@ -151,6 +164,6 @@ export class Graph {
   #run({ name, commonJs }: Unit, at: Position | undefined): unknown {
     if (commonJs === undefined)
       throw new TypeError(`The module "${name ?? ''}" is an ES module, which require cannot load`);
-    return commonJs((specifier) => this.#run(this.fetch(specifier, name, at), at));
+    return commonJs((specifier) => this.require(specifier, name, at));
   }
 }

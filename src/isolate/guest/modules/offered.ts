@@ -3,14 +3,15 @@
 import { callAndWait, IMPORT_FUNCTION } from '../calls.ts';
 import { runtimeError } from '../failure.ts';
 import { missingModuleText } from '../hints.ts';
-import type { Position, Setup } from '../host.ts';
+import type { ModuleSource, Position, Setup } from '../host.ts';
+import { nodeModule } from '../node/modules.ts';
 import { sourcePosition } from '../stack.ts';
-import type { Loader } from './graph.ts';
+import type { Loader, Ready } from './graph.ts';
 
 export class Offered implements Loader {
   readonly commonJs = true;
   /** Null for a module that is not there. */
-  readonly sources: Map<string, string | null>;
+  readonly sources: Map<string, ModuleSource>;
 
   /** The modules whose own late imports have been loaded. */
   readonly pinned = new Set<string>();
@@ -36,13 +37,15 @@ export class Offered implements Loader {
     return steps.join('/');
   }
 
-  load(name: string, at: Position | undefined): string {
+  load(name: string, at: Position | undefined): string | Ready {
     const index = this.setup.functions.indexOf(IMPORT_FUNCTION);
     if (index >= 0 && !this.sources.has(name) && name.isWellFormed()) {
-      this.sources.set(name, callAndWait(index, JSON.stringify([name]), at) as string | null);
+      this.sources.set(name, callAndWait(index, JSON.stringify([name]), at) as ModuleSource);
     }
     const source = this.sources.get(name);
     if (typeof source === 'string') return source;
+    const builtIn = this.setup.withoutNode === true ? undefined : nodeModule(name);
+    if (builtIn !== undefined) return builtIn;
     throw runtimeError('MODULE_NOT_FOUND', missingModuleText(name), sourcePosition(at));
   }
 }
