@@ -22,6 +22,7 @@
 #include "runsdk/openapi.h"
 #include "runsdk/options.h"
 #include "runsdk/outcome.h"
+#include "runsdk/packages.h"
 #include "runsdk/plain_json.h"
 #include "runsdk/plan.h"
 #include "runsdk/policy.h"

@@ -41,7 +41,23 @@ Outcome ResumeOnce(const Flags& flags, Runtime& runtime, const std::string& run_
   });
 }
 
-Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info, OnStop on_stop) {
+// The journal has the packages that the script names, so the run can go on without them. They serve
+// only an import whose name the script computes after the pause.
+std::unique_ptr<Runtime> OpenWithPackages(const Flags& flags, const Invocation& invocation) {
+  if (!invocation.packages) return nullptr;
+  RuntimeOptions options = OptionsFor(flags);
+  options.packages = *invocation.packages;
+  options.packages_from = invocation.packages_from.value_or("");
+  options.migrate = false;
+  try {
+    return std::make_unique<Runtime>(std::move(options));
+  } catch (const Error& error) {
+    PrintToStderr("Warning: " + OneLine(error.what()) + "\n");
+    return nullptr;
+  }
+}
+
+Outcome ResumeOwn(const Flags& flags, Runtime& opened, const RunInfo& info, OnStop on_stop) {
   if (info.application != kApplication) {
     throw Error(code::kWrongApplication, "the run belongs to the application \"" +
                                              info.application +
@@ -51,6 +67,8 @@ Outcome ResumeOwn(const Flags& flags, Runtime& runtime, const RunInfo& info, OnS
       info.outcome.completed() || (info.outcome.failed() && !info.outcome.error.resumable);
   if (ended) return info.outcome;
   const auto invocation = info.metadata.As<Invocation>();
+  const std::unique_ptr<Runtime> with_packages = OpenWithPackages(flags, invocation);
+  Runtime& runtime = with_packages ? *with_packages : opened;
   runtime.SetPolicy(PolicyOf(invocation));
   Equipment equipment(runtime, invocation, &flags, info.outcome.session.has_value());
   equipment.Connect();

@@ -18,6 +18,7 @@ ExitStatus Wait(const Flags& flags);
 ExitStatus Fork(const Flags& flags);
 ExitStatus Cancel(const Flags& flags);
 ExitStatus Types(const Flags& flags);
+ExitStatus PreparePackages(const Flags& flags);
 ExitStatus Doctor(const Flags& flags);
 ExitStatus Version(const Flags& flags);
 ExitStatus Mcp(const Flags& flags);

@@ -35,6 +35,8 @@ struct Flags {
   bool apps = false;
   std::vector<std::string> labels;
   std::string config;
+  std::vector<std::string> packages;
+  std::string packages_from;
   std::vector<std::string> limits;
   std::string time_zone = "UTC";
   std::string locale = "en-US";

@@ -73,7 +73,9 @@ std::vector<Key> ReadKeys(const std::string& path) {
 RuntimeOptions OptionsFor(const Flags& flags) {
   // Short, since a person waits this long for a run whose process was killed.
   static constexpr int64_t kLeaseMs = 5000;
-  RuntimeOptions options{.store = StorePath(flags),
+  RuntimeOptions options{.packages = flags.packages,
+                         .packages_from = flags.packages_from,
+                         .store = StorePath(flags),
                          .keys = ReadKeys(KeysPath(flags)),
                          .lease_ms = kLeaseMs,
                          .application = kApplication,
@@ -196,7 +198,9 @@ Runtime OpenToInspect(const Flags& flags, const std::string& application) {
 }
 
 Runtime OpenWithoutStore(const Flags& flags) {
-  return Runtime({.pool = {.standby_tasks = 0, .hardened = flags.hardened}});
+  return Runtime({.packages = flags.packages,
+                  .packages_from = flags.packages_from,
+                  .pool = {.standby_tasks = 0, .hardened = flags.hardened}});
 }
 
 Runtime OpenForMcp(const Flags& flags) {

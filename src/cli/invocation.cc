@@ -39,6 +39,8 @@ Invocation InvocationOf(const Flags& flags) {
   const auto resolve = [&](const std::string& folder) {
     return folder.empty() ? "" : std::filesystem::weakly_canonical(absolute(folder)).string();
   };
+  const bool has_packages = !flags.packages.empty();
+  const std::string project = flags.packages_from.empty() ? "." : flags.packages_from;
   return {.file = flags.file == "-" ? "stdin" : VisibleText(flags.file),
           .read = resolve(flags.read),
           .write = resolve(flags.write),
@@ -47,7 +49,9 @@ Invocation InvocationOf(const Flags& flags) {
           .stage = flags.stage ? std::optional(true) : std::nullopt,
           .http = flags.http.empty() ? std::nullopt : std::optional(flags.http),
           .kv = flags.kv ? std::optional(true) : std::nullopt,
-          .apps = flags.apps ? std::optional(true) : std::nullopt};
+          .apps = flags.apps ? std::optional(true) : std::nullopt,
+          .packages = has_packages ? std::optional(flags.packages) : std::nullopt,
+          .packages_from = has_packages ? std::optional(resolve(project)) : std::nullopt};
 }
 
 Policy PolicyOf(const Invocation& invocation) {

@@ -26,8 +26,11 @@ struct Invocation {
   std::optional<std::vector<std::string>> http;
   std::optional<bool> kv;
   std::optional<bool> apps;
+  std::optional<std::vector<std::string>> packages;
+  std::optional<std::string> packages_from;
 };
-RUNSDK_STRUCT(Invocation, file, read, write, policy, config, stage, http, kv, apps)
+RUNSDK_STRUCT(Invocation, file, read, write, policy, config, stage, http, kv, apps, packages,
+              packages_from)
 
 Invocation InvocationOf(const Flags& flags);
 Policy PolicyOf(const Invocation& invocation);

@@ -38,6 +38,11 @@ CLI::Option* NotEmpty(CLI::Option* option) {
   return option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
 }
 
+void AddPackagesFrom(CLI::App& command, Flags& flags) {
+  NotEmpty(AddOption(command, "--packages-from DIR", flags.packages_from,
+                     "The project that has the packages; by default, the current folder"));
+}
+
 void AddFunctions(CLI::App& command, Flags& flags) {
   AddOption(command, "--read DIR", flags.read,
             "Let the script list, find and read the files in this folder");
@@ -52,6 +57,8 @@ void AddFunctions(CLI::App& command, Flags& flags) {
   NotEmpty(AddOption(
       command, "--config FILE", flags.config,
       "Give the script the functions of a runsdk.toml, or the MCP servers of an editor's JSON"));
+  AddOption(command, "--package NAME", flags.packages, "Let the script import this npm package");
+  AddPackagesFrom(command, flags);
 }
 
 void AddBy(CLI::App& command, Flags& flags) {
@@ -501,6 +508,10 @@ void DefineSyntax(CLI::App& app, Flags& flags) {
   CLI::App& types =
       menu.Add(app, "types", "Print TypeScript declarations of what a script can call", Types);
   AddFunctions(types, flags);
+  CLI::App& packages = menu.Add(
+      app, "packages", "Prepare npm packages, for where there is no node_modules", PreparePackages);
+  AddOperand(packages, "names NAME", flags.packages, "Installed packages, such as lodash");
+  AddPackagesFrom(packages, flags);
   AddAppsFlag(types, flags);
   AddServe(menu.Add(app, "serve", "Serve the inbox, the HTTP API and apps", Serve), flags);
   AddTokens(menu, menu.Add(app, "token", "Say who may use `runsdk serve`"), flags);

@@ -21,9 +21,16 @@ bool IsModuleName(const std::string& name) {
 
 }  // namespace
 
+std::vector<std::string> OfferedModules(const RuntimeOptions& options) {
+  std::vector<std::string> names = options.packages;
+  for (const auto& [name, source] : options.modules) names.push_back(name);
+  return names;
+}
+
 std::shared_ptr<const HostFunction> MakeImporter(const std::map<std::string, std::string>& modules,
+                                                 const PackageLoader& packages,
                                                  const ModuleLoader& loader) {
-  if (modules.empty() && !loader) return nullptr;
+  if (modules.empty() && !packages && !loader) return nullptr;
   std::map<std::string, Value> sources;
   for (const auto& [name, source] : modules) {
     if (!IsModuleName(name)) {
@@ -34,18 +41,20 @@ std::shared_ptr<const HostFunction> MakeImporter(const std::map<std::string, std
     if (!IsUtf8(source)) throw Error(code::kInvalidOption, "the module " + name + " is not UTF-8");
     sources.emplace(name, source);
   }
-  const auto load = [sources = std::move(sources), loader](Call& call, const std::string& name) {
+  const auto load = [sources = std::move(sources), packages, loader](Call& call,
+                                                                     const std::string& name) {
     if (const auto found = sources.find(name); found != sources.end()) return found->second;
+    if (auto result = packages ? packages(name) : std::nullopt) return *result;
     const auto source = loader && IsModuleName(name) ? loader(call, name) : std::nullopt;
     return source ? Value(*source) : Value(nullptr);
   };
-  return std::make_shared<const HostFunction>(
-      HostFunction{.options = {.effect = Effect::kRead,
-                               .execution = loader ? Execution::kThread : Execution::kCallback,
-                               .synchronous = true},
-                   .run = [load](Call& call, const Value& args, const Callback<Value>& done) {
-                     done(load(call, args[0].As<std::string>()));
-                   }});
+  return std::make_shared<const HostFunction>(HostFunction{
+      .options = {.effect = Effect::kRead,
+                  .execution = loader || packages ? Execution::kThread : Execution::kCallback,
+                  .synchronous = true},
+      .run = [load](Call& call, const Value& args, const Callback<Value>& done) {
+        done(load(call, args[0].As<std::string>()));
+      }});
 }
 
 std::shared_ptr<const HostFunction> WithPinned(const HostFunction& importer, const Value& sources) {

@@ -7,6 +7,7 @@
 #include "base/text/strings.h"
 #include "hostfns/iteration.h"
 #include "hostfns/names.h"
+#include "hostfns/node_modules.h"
 #include "hostfns/search.h"
 
 namespace runsdk::internal {
@@ -63,28 +64,30 @@ std::string OnNamespaces(const FunctionSet& functions) {
   return text;
 }
 
-std::string OnModules(const Surroundings& surroundings) {
-  std::string names;
-  for (const std::string& name : surroundings.modules) {
-    if (names.size() > kMaxListBytes) {
-      names += " and more";
-      break;
-    }
-    names += (names.empty() ? "" : ", ") + name;
+std::string ShortList(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) {
+    if (list.size() > kMaxListBytes) return list + " and more";
+    list += (list.empty() ? "" : ", ") + name;
   }
-  if (surroundings.has_loader)
-    names += (names.empty() ? "" : ", and ") + std::string("what the application offers");
-  return names.empty() ? "- There are no modules to import.\n"
-                       : "- `import` reaches only: " + names + ".\n";
+  return list;
+}
+
+std::string OnModules(const Surroundings& surroundings) {
+  std::string text = "- `import` and `require` reach only Node's " + Join(kNodeModules, ", ");
+  if (!surroundings.packages.empty())
+    text += "; the npm packages " + Join(surroundings.packages, ", ");
+  if (!surroundings.modules.empty()) text += "; the modules " + ShortList(surroundings.modules);
+  if (surroundings.has_loader) text += "; and what the application offers";
+  return text + ".\n";
 }
 
 std::string OnAbsences(const FunctionSet& functions, bool allow_eval) {
-  std::string names = "require";
-  for (const char* name : {"process", "Buffer", "fs", "fetch"}) {
+  std::string names = "child_process";
+  for (const char* name : {"process", "fs", "net", "fetch"}) {
     if (!functions.Occupies(name)) names.append(", ").append(name);
   }
-  return "- This is neither Node nor a browser. There is no " + names +
-         (allow_eval ? "" : ", eval") + " or DOM.\n";
+  return "- There is no " + names + (allow_eval ? "" : ", eval") + " or DOM.\n";
 }
 
 std::string Size(int64_t bytes) {
@@ -120,10 +123,8 @@ std::string Instructions(const FunctionSet& functions, const Surroundings& surro
         "it again.\n";
   }
   text +=
-      "- You have the language's built-ins, Intl, URL, URLSearchParams, TextEncoder, TextDecoder, "
-      "atob, "
-      "btoa, structuredClone, AbortController, crypto (randomUUID, getRandomValues, subtle.digest) "
-      "and timers. "
+      "- You have the language's built-ins, Intl, Temporal, Buffer, URL, TextEncoder, TextDecoder, "
+      "Blob, web streams, structuredClone, Web Crypto without public keys, and timers. "
       "The clock stands still while you compute, so wait with `await sleep(ms)`.\n";
   text += OnAbsences(functions, surroundings.allow_eval) + OnModules(surroundings);
   return text + "- Limits: " + std::to_string(limits.cpu_ms) + " ms of CPU time, " +

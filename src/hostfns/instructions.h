@@ -11,6 +11,7 @@ namespace runsdk::internal {
 // What a model should know of a runtime's options.
 struct Surroundings {
   ResolvedLimits limits{};
+  std::vector<std::string> packages{};
   std::vector<std::string> modules{};
   bool has_loader = false;
   bool allow_eval = false;

@@ -42,9 +42,10 @@ std::string FindSandboxProgram(const PoolOptions& options) {
   return std::filesystem::absolute(path);
 }
 
-Pool::Pool(Loop& loop, PoolOptions options)
+Pool::Pool(Loop& loop, PoolOptions options, const PackageCodes* packages)
     : loop_(loop),
       options_(std::move(options)),
+      packages_(packages),
       parking_(loop, options_, [this](std::unique_ptr<Task> task) { Discard(std::move(task)); }),
       tidy_(loop, [this] { Tidy(); }),
       weigh_(loop, [this] { Weigh(); }) {
@@ -157,7 +158,7 @@ Zygote& Pool::ZygoteToFork() {
 
 void Pool::OnForked(Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes) {
   standby_.push_back(std::make_unique<Task>(loop_, zygote, std::move(socket), std::move(process),
-                                            inherited_bytes));
+                                            inherited_bytes, packages_));
   Serve();
 }
 

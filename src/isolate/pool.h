@@ -37,8 +37,8 @@ class Pool : private Zygote::Listener {
   };
   using Ticket = FairQueue::Ticket;
 
-  // `options.worker_path` must be set.
-  Pool(Loop& loop, PoolOptions options);
+  // `options.worker_path` must be set. If there are `packages`, they must outlive the pool.
+  Pool(Loop& loop, PoolOptions options, const PackageCodes* packages = nullptr);
 
   // Gives the task parked under `key`, or else a new one. May call back before it returns.
   Ticket Acquire(const std::string& scope, std::string key, std::function<void(Grant)> granted);
@@ -74,6 +74,7 @@ class Pool : private Zygote::Listener {
 
   Loop& loop_;
   PoolOptions options_;
+  const PackageCodes* packages_;
   // Oldest first. Declared before every holder of tasks, which they must outlive.
   std::list<Zygote> zygotes_;
   std::deque<std::unique_ptr<Task>> standby_;

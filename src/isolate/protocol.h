@@ -16,7 +16,7 @@ namespace runsdk::internal {
 inline constexpr int kHostSocket = 3;
 
 // A change to anything in this file changes this.
-inline constexpr uint32_t kProtocol = 0x72756E06;
+inline constexpr uint32_t kProtocol = 0x72756E07;
 
 // One packet to or from a zygote. Any other packet from it is its standard error.
 struct ZygoteMessage {
@@ -47,6 +47,8 @@ inline constexpr std::string_view kGuestProfileFlag = "--guest-profile=";
 
 // Asks a task that is about to be stopped where its script stands.
 inline constexpr int kWhereSignal = SIGXCPU;
+
+inline constexpr size_t kPackageFileKeyBytes = 32;
 
 // How a task ends by itself.
 enum TaskExit : uint8_t {
@@ -109,6 +111,10 @@ struct Frame {
     // started the iterator. `number`: the line.
     kPull,
     kClose,
+
+    // To a task, before the import that needs it: one file of an npm package. The payload is its
+    // key, `number` bytes of V8's compiled form, and its text. `index`: 1 if the text is ASCII.
+    kPackageFile,
   };
 
   Type type = Type::kStart;

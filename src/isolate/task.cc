@@ -80,11 +80,13 @@ SandboxReport Describe(const std::string& engine, uint32_t layers, const Process
 
 }  // namespace
 
-Task::Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes)
+Task::Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes,
+           const PackageCodes* packages)
     : zygote_(zygote),
       socket_(std::move(socket)),
       process_(std::move(process)),
       inherited_bytes_(inherited_bytes),
+      packages_(packages),
       has_memory_meter_(process_.MemoryBytes().has_value()),
       patrol_(loop, [this] { Patrol(); }) {
   watcher_.emplace(loop, socket_.get(), [this] {
@@ -117,18 +119,41 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
     const auto cpu_us = process_.CpuMicros();
     cpu_mark_us_ = cpu_us.value_or(0);
     unmetered_ = CheckMeters(cpu_us.has_value(), has_memory_meter_ || process_.MemoryBytes());
-    if (!unmetered_) AppendSetup(output_, header, limits_.memory_bytes);
+    if (!unmetered_) SendSetup(header);
   }
   // The task gets no script, and its listener is told once this call has returned.
   if (unmetered_) return patrol_.Start(0);
+  // A task that compiles a script gives the results of its imports back, so it needs them whole.
+  const bool sends_packages = packages_ != nullptr && header.purpose != Purpose::kCompile;
   for (const Delivery& delivery : deliveries) {
-    AppendDelivery(output_, delivery, replayed);
+    const Value value = sends_packages ? SendPackageOf(delivery.value) : delivery.value;
+    AppendDelivery(output_, delivery, value, replayed);
     reader_->ExpectTurn(replayed);
   }
   if (!watcher_) return;
   Flush();
   Allow(cpu_us);
   if (!overrun_) SchedulePatrol(cpu_us);
+}
+
+Value Task::SendPackageOf(const Value& value) {
+  const std::shared_ptr<const PackageCode> code = packages_->Find(value);
+  if (!code || !sent_packages_.insert(code).second) return value;
+  output_ += code->frames;
+  return code->without_texts;
+}
+
+void Task::SendSetup(const Header& header) {
+  if (packages_ == nullptr || header.module_sources.is_undefined())
+    return AppendSetup(output_, header, limits_.memory_bytes);
+  ValueWriter sources;
+  sources.BeginArray();
+  header.module_sources.ForEachElement([&](const Value& named) {
+    sources.Append(Value::Array({named[0], SendPackageOf(named[1])}));
+  });
+  Header shortened = header;
+  shortened.module_sources = sources.EndArray().Finish();
+  AppendSetup(output_, shortened, limits_.memory_bytes);
 }
 
 void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -10,6 +12,7 @@
 #include "base/os/descriptor.h"
 #include "base/os/loop.h"
 #include "base/os/process.h"
+#include "isolate/package_code.h"
 #include "isolate/turn_reader.h"
 #include "isolate/zygote.h"
 #include "runsdk/runtime.h"
@@ -29,7 +32,9 @@ class Task {
     virtual void OnLost(TaskLoss loss) = 0;
   };
 
-  Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes);
+  // `packages` may be null.
+  Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes,
+       const PackageCodes* packages);
   // Kills the process.
   ~Task();
   Task(const Task&) = delete;
@@ -65,6 +70,10 @@ class Task {
 
  private:
   std::optional<Failure> CheckMeters(bool read_cpu, bool read_memory) const;
+  // If the value is the result of a package's import, sends the compiled form and gives what is
+  // left to say. Otherwise gives the value.
+  Value SendPackageOf(const Value& value);
+  void SendSetup(const Header& header);
   void Flush();
   void Receive();
   void Dispatch();
@@ -80,6 +89,9 @@ class Task {
   Descriptor socket_;
   Process process_;
   int64_t inherited_bytes_;
+  const PackageCodes* packages_;
+  // Each is sent once, so that no script can make the host copy it again and again.
+  std::set<std::shared_ptr<const PackageCode>> sent_packages_;
   // As found at its fork, so that no run waits for the first reading.
   bool has_memory_meter_;
   std::optional<Watcher> watcher_;

@@ -36,10 +36,9 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
   AppendFrame(out, {.type = Frame::Type::kSetup}, setup.EndObject().Finish().text());
 }
 
-void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed) {
+void AppendDelivery(std::string& out, const Delivery& delivery, Value payload, bool replayed) {
   if (!delivery.seed.empty()) AppendFrame(out, {.type = Frame::Type::kSeed}, delivery.seed);
   Frame frame{.index = delivery.call, .number = delivery.time, .replayed = replayed ? 1U : 0U};
-  Value payload = delivery.value;
   if (delivery.kind == Delivery::Kind::kStart) {
     frame.type = Frame::Type::kStart;
   } else if (delivery.kind == Delivery::Kind::kTimer) {
@@ -52,7 +51,7 @@ void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed) {
         Value::Object({{"code", error.code}, {"message", error.message}, {"details", details}});
   } else if (delivery.more) {
     frame.type = Frame::Type::kBatch;
-    payload = Value::Array({delivery.value, *delivery.more, delivery.writes});
+    payload = Value::Array({payload, *delivery.more, delivery.writes});
   } else {
     frame.type = Frame::Type::kResult;
   }

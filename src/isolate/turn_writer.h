@@ -12,6 +12,7 @@ namespace runsdk::internal {
 // What comes before the first turn of a script.
 void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes);
 
-void AppendDelivery(std::string& out, const Delivery& delivery, bool replayed);
+// `payload` is sent in place of the delivery's value.
+void AppendDelivery(std::string& out, const Delivery& delivery, Value payload, bool replayed);
 
 }  // namespace runsdk::internal

@@ -9,6 +9,7 @@ RuntimeCore::RuntimeCore(RuntimeOptions options)
       policy_(std::exchange(options.policy, {}), !options.store.empty()) {
   services_.emplace(*loop_, std::move(options), policy_, functions_);
   surroundings_ = {.limits = services_->limits,
+                   .packages = services_->options.packages,
                    .has_loader = static_cast<bool>(services_->options.load_module),
                    .allow_eval = services_->options.allow_eval,
                    .can_pause = services_->can_pause()};

@@ -8,6 +8,7 @@
 #include "base/text/utf8.h"
 #include "checkpoint/continuation.h"
 #include "hostfns/importer.h"
+#include "runtime/packages/catalog.h"
 
 namespace runsdk::internal {
 
@@ -58,6 +59,11 @@ RuntimeOptions Checked(RuntimeOptions options) {
   return options;
 }
 
+PackageLoader LoaderOf(const std::shared_ptr<PackageCatalog>& packages) {
+  if (!packages) return nullptr;
+  return [packages](const std::string& name) { return packages->Import(name); };
+}
+
 // Ignores errors, since opening the store reports a bad path.
 std::string FileOfStore(const std::string& path) {
   if (path.empty() || path == sql::kInMemory || sql::IsUrl(path)) return "";
@@ -76,7 +82,8 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
       store_file(FileOfStore(options.store)),
       limits(Resolve(kDefaultLimits, options.limits)),
       keys(options.keys),
-      importer(MakeImporter(options.modules, options.load_module)),
+      packages(options.packages.empty() ? nullptr : std::make_shared<PackageCatalog>(options)),
+      importer(MakeImporter(options.modules, LoaderOf(packages), options.load_module)),
       policy(slot),
       functions(function_slot),
       stored_(options.store.empty()
@@ -84,7 +91,7 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
                   : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
       store_threads_(static_cast<size_t>(std::max(8, options.store_connections))),
       invoker(loop, offload, static_cast<size_t>(options.max_threads), options.grace_ms),
-      pool(loop, options.pool),
+      pool(loop, options.pool, packages ? &packages->codes() : nullptr),
       checker(loop, options) {
   if (!stored_) return;
   upkeep_.emplace(*stored_);

@@ -21,6 +21,8 @@
 
 namespace runsdk::internal {
 
+class PackageCatalog;
+
 // Returns the time by `clock`, or by the system clock if `clock` is empty.
 Millis NowBy(const std::function<Time()>& clock);
 
@@ -107,6 +109,8 @@ class Services {
   const std::string store_file;
   const ResolvedLimits limits;
   const Keyring keys;
+  // Null if no npm package is offered.
+  const std::shared_ptr<PackageCatalog> packages;
   // Null if there is nothing to import.
   const std::shared_ptr<const HostFunction> importer;
   const PolicySlot& policy;

@@ -13,6 +13,7 @@
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "checkpoint/continuation.h"
+#include "hostfns/importer.h"
 #include "hostfns/keywords.h"
 #include "hostfns/names.h"
 #include "runtime/run_functions.h"
@@ -181,7 +182,7 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (const auto failure = CheckFits(options.metadata, header.limits, "the metadata")) {
     throw Error(code::kInvalidOption, failure->message);
   }
-  for (const auto& [name, source] : services.options.modules) header.modules.push_back(name);
+  header.modules = OfferedModules(services.options);
   return header;
 }
 

@@ -53,6 +53,8 @@ class Lifecycle:
             self._options["store"] = os.path.abspath(self._options["store"])
         if options.get("config"):
             self._options["config"] = os.path.abspath(self._options["config"])
+        if options.get("packages"):
+            self._options["packages_from"] = os.path.abspath(options.get("packages_from") or ".")
         self._lock = threading.Lock()
         self._link: Connection | None = None
         self._refusal: str | None = None

@@ -3,6 +3,8 @@
 
 import leven from 'leven';
 
+import { MODULE_LIBRARIES, nodeModuleName } from './node/module-names.ts';
+
 const MAX_LISTED = 12;
 /** No name is longer, and comparing takes the product of the lengths. */
 const MAX_NAME = 300;
@@ -22,26 +24,21 @@ export function setWorld(describe: () => World): void {
 
 const NETWORK = 'There is no network here.';
 const INSTEAD: [names: RegExp, advice: string, reachesOut: boolean][] = [
-  [/^(require|module|exports)$/, 'This is not Node.', true],
+  [/^(module|exports)$/, 'End the script with `return`.', false],
   [
-    /^(process|Deno|Bun|os|child_process)$/,
+    /^(process|Deno|Bun|os|child_process|worker_threads|cluster)$/,
     'There is no process or environment here; the input is in `input`.',
     true,
   ],
-  [/^(fs|path|__dirname|__filename)$/, 'There is no file system here.', true],
-  [/^(fetch|XMLHttpRequest|WebSocket|axios|https?)$/, NETWORK, true],
+  [/^(fs|__dirname|__filename)$/, 'There is no file system here.', true],
+  [/^(fetch|XMLHttpRequest|WebSocket|axios|https?|http2|net|tls|dns|dgram)$/, NETWORK, true],
   [
-    /^(window|document|navigator|self|localStorage|sessionStorage|alert|prompt)$/,
+    /^(window|document|navigator|localStorage|sessionStorage|alert|prompt)$/,
     'This is not a browser.',
     true,
   ],
-  [
-    /^Buffer$/,
-    'Use Uint8Array with its toBase64, fromBase64 and toHex, and TextEncoder and TextDecoder.',
-    false,
-  ],
+  [/^stream$/, 'There are only web streams, such as ReadableStream and TransformStream.', false],
   [/^(print|println|puts)$/, 'Use console.log.', false],
-  [/^global$/, 'Use globalThis.', false],
   [
     /^(WeakRef|FinalizationRegistry|SharedArrayBuffer|Atomics|WebAssembly)$/,
     'The sandbox leaves it out.',
@@ -90,20 +87,35 @@ export function whatThereIs({ functions, modules }: World): string {
   return modules.length === 0 ? calls : `${calls} You can import: ${listed(modules)}.`;
 }
 
-export function missingModuleText(name: string): string {
-  const world = describeWorld();
-  const meant = nearest(name, world.modules);
-  const advice = meant === undefined ? whatThereIs(world) : `Did you mean "${meant}"?`;
-  return `There is no module "${name.slice(0, MAX_NAME)}". ${advice}`;
+/** A script can catch this error, so a run without Node's built-ins must get the words that it got. */
+export function missingModuleText(name: string, hasNode: boolean, world = describeWorld()): string {
+  const missing = `There is no module "${name.slice(0, MAX_NAME)}".`;
+  const builtIn = hasNode ? Object.keys(MODULE_LIBRARIES) : [];
+  const bare = name.replace(/^node:/, '');
+  const instead = hasNode ? insteadOf(bare.replace(/\/promises$/, ''), world) : undefined;
+  if (instead !== undefined) return `${missing} ${instead}`;
+  const meant = nearest(name, world.modules) ?? nearest(bare, builtIn);
+  if (meant !== undefined) return `${missing} Did you mean "${meant}"?`;
+  const main = builtIn.filter((one) => !one.includes('/'));
+  return `${missing} ${whatThereIs(world)}${hasNode ? ` Node's ${listed(main)} are built in.` : ''}`;
+}
+
+function insteadOf(name: string, world: World): string | undefined {
+  const instead = INSTEAD.find(([names]) => names.test(name));
+  if (instead?.[1] === NETWORK && world.functions.includes('fetch')) return 'Use fetch.';
+  return instead && (instead[2] ? `${instead[1]} ${whatThereIs(world)}` : instead[1]);
 }
 
 /** What to use in place of a global of another runtime, or of a module that was not imported. */
 export function onAbsentGlobal(name: string, world: World): string | undefined {
-  const instead = INSTEAD.find(([names]) => names.test(name));
-  if (instead?.[1] === NETWORK && world.functions.includes('fetch')) return 'Use fetch.';
-  if (instead !== undefined) return instead[2] ? `${instead[1]} ${whatThereIs(world)}` : instead[1];
-  const module = world.modules.find((offered) => distance(name, offered) === 0);
-  return module === undefined ? undefined : `Import it first, from "${module}".`;
+  const meant = name === '_' ? 'lodash' : name;
+  // A variable is more likely to be meant by these.
+  const isVague = /^(url|events|timers|buffer|stream)$/.test(name);
+  const module =
+    world.modules.find((offered) => distance(meant, offered) === 0) ??
+    (isVague ? undefined : nodeModuleName(name)?.replace(/^/, 'node:'));
+  if (module !== undefined) return `Import it first, from "${module}".`;
+  return isVague ? undefined : insteadOf(name, world);
 }
 
 function onMissingGlobal(name: string, world: World): string | undefined {
@@ -159,8 +171,8 @@ function onMissingAwait(callee: string, { functions, source }: World): string | 
 }
 
 function onNodeMethod(callee: string): string | undefined {
-  if (/^crypto\./.test(callee))
-    return 'This is Web Crypto, with only randomUUID, getRandomValues and subtle.digest.';
+  if (/^crypto\.\w+$/.test(callee))
+    return 'The global is Web Crypto. For createHash and its kin, import "node:crypto".';
   return /\.(?:un)?ref$/.test(callee)
     ? 'A timer is a number here, and `return` drops those that are left.'
     : undefined;

@@ -51,15 +51,24 @@ export interface Setup {
   sources?: [name: string, source: ModuleSource][];
 }
 
-/** The files that one import of an npm package needs. packages/bundle.h describes the text. */
+/** The files that one import of an npm package needs, as runtime/packages/catalog.cc writes them. */
 export interface PackageSource {
-  /** The SHA-256 of the text. */
-  package: string;
-  text: string;
+  entry: string;
+  files: PackageFile[];
+}
+
+export interface PackageFile {
+  name: string;
+  key: string;
+  is_module: boolean;
+  /** The name of the file that each specifier means. Any other can only be a built-in module. */
+  imports: Record<string, string>;
+  /** It is left out if the host has sent it with its compiled form. */
+  text?: string;
 }
 
 /** What the application answers to an import. Null if it has no such module. */
-export type ModuleSource = string | PackageSource | null;
+export type ModuleSource = string | PackageSource | { refused: string } | null;
 
 export const enum PromiseState {
   Pending = 0,
@@ -91,14 +100,23 @@ interface Natives {
   /** Says which module a specifier in another stands for. */
   bindImport(importer: number, specifier: string, module: number): void;
   linkModule(module: number): CompileProblem | undefined;
-  /** Only for a module that is linked, and not while another is being evaluated. */
+  /** Only for a module that is linked, and not while it or one that it imports is being evaluated. */
   evaluateModule(module: number): Promise<void>;
+  isEvaluating(module: number): boolean;
   namespaceOf(module: number): Record<string, unknown>;
 
-  /** Uses the text and the compiled code that the host has sent for `id`, or else `text`. */
-  compilePackage(file: string, id: string, text: string): () => unknown;
-  /** V8's compiled form of a function from `compilePackage`, as far as it has run. */
-  codeOf(compiled: () => unknown): Uint8Array;
+  /**
+   * Gives what `compileModule` does, or else the function of a CommonJS module. Without `text`, it
+   * compiles what the host has sent under `key`. Throws a SyntaxError.
+   */
+  compilePackageFile(
+    file: string,
+    key: string,
+    isModule: boolean,
+    text: string | undefined,
+  ): [module: number, ...ModuleRequest[]] | ((...args: unknown[]) => void);
+  /** V8's compiled form of a file, as far as it has run. Nothing if it was never compiled. */
+  codeOfPackageFile(key: string): Uint8Array | undefined;
 
   /** Compiles a file of libraries/. */
   library(name: string): (kit: unknown) => unknown;

@@ -4,6 +4,7 @@ import { CheckProgram, loadChecker } from './check/program.ts';
 import { freezeBuiltIns } from './compat/harden.ts';
 import { CompatProgram } from './compat/program.ts';
 import type { Setup } from './host.ts';
+import { PackageTrial } from './modules/trial.ts';
 import { type Program, StandardProgram } from './program.ts';
 
 export interface Rehearsal {
@@ -26,5 +27,7 @@ export const PROFILES: Record<string, Profile | undefined> = {
   'run-package': { prepareZygote: freezeBuiltIns, Program: CompatProgram },
   // Checks a script instead of running it.
   check: { rehearsal: () => loadChecker().REHEARSAL, Program: CheckProgram },
+  // Loads an npm package instead of a script.
+  package: { Program: PackageTrial },
 };
 Object.setPrototypeOf(PROFILES, null);

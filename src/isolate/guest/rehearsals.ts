@@ -3,7 +3,7 @@
 import { Frame, host, type Setup } from './host.ts';
 import { forgetLibraries, type Libraries, library } from './library.ts';
 import { GLOBAL_LIBRARIES } from './node/globals.ts';
-import { MODULE_LIBRARIES } from './node/modules.ts';
+import { MODULE_LIBRARIES } from './node/module-names.ts';
 import { PROFILES, type Rehearsal } from './profiles.ts';
 import { receive } from './turn.ts';
 

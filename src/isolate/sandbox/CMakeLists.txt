@@ -17,7 +17,8 @@ if(RUNSDK_SANITIZE)
   return()
 endif()
 
-set(engine_sources clone.cc engine.cc libraries.cc locale.cc memory_guard.cc modules.cc natives.cc platform.cc)
+set(engine_sources clone.cc engine.cc libraries.cc locale.cc memory_guard.cc modules.cc natives.cc
+    package_files.cc platform.cc)
 list(TRANSFORM engine_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 runsdk_unite(engine_sources engine)
 add_library(runsdk_engine STATIC ${engine_sources})

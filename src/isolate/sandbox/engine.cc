@@ -112,7 +112,7 @@ void Engine::Serve(const Sandbox& sandbox, uint32_t layers) {
   if (!channel_.HasInput()) Rehearse("warmUp");
   for (;;) {
     std::string_view payload;
-    const Frame frame = channel_.Receive(payload);
+    const Frame frame = natives_.Receive(payload);
     const v8::HandleScope scope(isolate_);
     if (frame.type == Frame::Type::kInspect) {
       channel_.Queue({.type = Frame::Type::kLayers, .index = layers});

@@ -8,17 +8,6 @@ namespace {
 
 constexpr uint32_t kLibrariesSlot = 3;
 
-class LibraryText : public v8::String::ExternalOneByteStringResource {
- public:
-  explicit LibraryText(const Library& library) : library_(library) {}
-
-  const char* data() const override { return library_.begin; }
-  size_t length() const override { return static_cast<size_t>(library_.end - library_.begin); }
-
- private:
-  Library library_;
-};
-
 }  // namespace
 
 void Libraries::Attach(v8::Isolate* isolate) { isolate->SetData(kLibrariesSlot, this); }
@@ -27,18 +16,17 @@ void Libraries::Compile(const CallbackInfo& info) {
   using Compiler = v8::ScriptCompiler;
   v8::Isolate* isolate = info.GetIsolate();
   Libraries& self = *static_cast<Libraries*>(isolate->GetData(kLibrariesSlot));
-  const std::string name = *v8::String::Utf8Value(isolate, info[0]);
+  const std::string name = FromV8(info[0]);
   const auto library = std::ranges::find(self.all_, name, &Library::name);
   if (library == self.all_.end()) return;
   if (const auto found = self.compiled_.find(name); found != self.compiled_.end())
     return info.GetReturnValue().Set(found->second);
 
-  // V8 takes both of these over.
-  auto* text = new LibraryText(*library);
   const auto cache_bytes = static_cast<int>(library->cache_end - library->cache_begin);
+  // The source takes this over.
   auto* cache =
       cache_bytes > 0 ? new Compiler::CachedData(library->cache_begin, cache_bytes) : nullptr;
-  Compiler::Source source(v8::String::NewExternalOneByte(isolate, text).ToLocalChecked(),
+  Compiler::Source source(LastingAscii(isolate, {library->begin, library->end}),
                           v8::ScriptOrigin(ToV8(isolate, std::string(kGuestPrefix) + name)), cache);
   v8::Local<v8::String> parameter = ToV8(isolate, "kit");
   v8::Local<v8::Function> function;

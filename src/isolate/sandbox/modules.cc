@@ -7,11 +7,6 @@ namespace {
 
 constexpr uint32_t kModulesSlot = 2;
 
-std::string FromV8(v8::Local<v8::Value> text) {
-  const v8::String::Utf8Value utf8(v8::Isolate::GetCurrent(), text);
-  return {*utf8, static_cast<size_t>(utf8.length())};
-}
-
 }  // namespace
 
 void Modules::Attach(v8::Isolate* isolate) { isolate->SetData(kModulesSlot, this); }
@@ -32,7 +27,11 @@ void Modules::Compile(const CallbackInfo& info) {
   v8::Local<v8::Module> module;
   if (!v8::ScriptCompiler::CompileModule(isolate, &source).ToLocal(&module))
     return info.GetReturnValue().Set(ProblemOf(attempt));
+  info.GetReturnValue().Set(Add(isolate, module, /*with_places=*/true));
+}
 
+v8::Local<v8::Array> Modules::Add(v8::Isolate* isolate, v8::Local<v8::Module> module,
+                                  bool with_places) {
   Modules& self = Of(isolate);
   v8::LocalVector<v8::Value> compiled(isolate);
   compiled.push_back(v8::Number::New(isolate, static_cast<double>(self.entries_.size())));
@@ -41,13 +40,14 @@ void Modules::Compile(const CallbackInfo& info) {
   const v8::Local<v8::FixedArray> requests = module->GetModuleRequests();
   for (int i = 0; i < requests->Length(); ++i) {
     const auto request = requests->Get(i).As<v8::ModuleRequest>();
-    v8::Location place = module->SourceOffsetToLocation(request->GetSourceOffset());
+    v8::Location place = with_places ? module->SourceOffsetToLocation(request->GetSourceOffset())
+                                     : v8::Location(0, 0);
     std::array<v8::Local<v8::Value>, 3> import = {
         request->GetSpecifier(), v8::Integer::New(isolate, place.GetLineNumber() + 1),
         v8::Integer::New(isolate, place.GetColumnNumber() + 1)};
     compiled.push_back(v8::Array::New(isolate, import.data(), import.size()));
   }
-  info.GetReturnValue().Set(v8::Array::New(isolate, compiled.data(), compiled.size()));
+  return v8::Array::New(isolate, compiled.data(), compiled.size());
 }
 
 void Modules::Bind(const CallbackInfo& info) {
@@ -85,6 +85,11 @@ void Modules::Evaluate(const CallbackInfo& info) {
   v8::Local<v8::Value> promise;
   if (EntryOf(info).module.Get(isolate)->Evaluate(isolate->GetCurrentContext()).ToLocal(&promise))
     info.GetReturnValue().Set(promise);
+}
+
+void Modules::IsEvaluating(const CallbackInfo& info) {
+  const v8::Local<v8::Module> module = EntryOf(info).module.Get(info.GetIsolate());
+  info.GetReturnValue().Set(module->GetStatus() == v8::Module::kEvaluating);
 }
 
 void Modules::NamespaceOf(const CallbackInfo& info) {

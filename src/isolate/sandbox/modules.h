@@ -20,7 +20,12 @@ class Modules {
   static void Bind(const CallbackInfo& info);
   static void Link(const CallbackInfo& info);
   static void Evaluate(const CallbackInfo& info);
+  static void IsEvaluating(const CallbackInfo& info);
   static void NamespaceOf(const CallbackInfo& info);
+
+  // Gives what Compile gives. Finding the places of the imports takes a pass over the whole text.
+  static v8::Local<v8::Array> Add(v8::Isolate* isolate, v8::Local<v8::Module> module,
+                                  bool with_places = false);
 
  private:
   struct Entry {

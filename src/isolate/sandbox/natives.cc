@@ -16,6 +16,22 @@ v8::Local<v8::String> ToV8(v8::Isolate* isolate, std::string_view utf8) {
       .ToLocalChecked();
 }
 
+v8::Local<v8::String> LastingAscii(v8::Isolate* isolate, std::string_view ascii) {
+  struct Text : v8::String::ExternalOneByteStringResource {
+    explicit Text(std::string_view given) : ascii(given) {}
+    const char* data() const override { return ascii.data(); }
+    size_t length() const override { return ascii.size(); }
+    std::string_view ascii;
+  };
+  // V8 takes it over.
+  return v8::String::NewExternalOneByte(isolate, new Text(ascii)).ToLocalChecked();
+}
+
+std::string FromV8(v8::Local<v8::Value> text) {
+  const v8::String::Utf8Value utf8(v8::Isolate::GetCurrent(), text);
+  return {*utf8, static_cast<size_t>(utf8.length())};
+}
+
 v8::Local<v8::Array> ProblemOf(const v8::TryCatch& attempt) {
   v8::Isolate* isolate = v8::Isolate::GetCurrent();
   const v8::Local<v8::Message> message = attempt.Message();
@@ -42,6 +58,9 @@ std::span<const Natives::Entry> Natives::Entries() {
       {"linkModule", Modules::Link},
       {"evaluateModule", Modules::Evaluate},
       {"namespaceOf", Modules::NamespaceOf},
+      {"isEvaluating", Modules::IsEvaluating},
+      {"compilePackageFile", PackageFiles::Compile},
+      {"codeOfPackageFile", PackageFiles::CodeOf},
       {"library", Libraries::Compile},
       {"clone", Clone},
       {"callerPosition", CallerPosition},
@@ -81,6 +100,14 @@ void Natives::Attach(v8::Isolate* isolate) {
   isolate->SetData(0, this);
   isolate->SetMicrotasksPolicy(v8::MicrotasksPolicy::kExplicit);
   isolate->SetPromiseRejectCallback(OnRejection);
+}
+
+Frame Natives::Receive(std::string_view& payload) {
+  for (;;) {
+    const Frame frame = channel_.Receive(payload);
+    if (frame.type != Frame::Type::kPackageFile) return frame;
+    package_files_.Keep(frame, payload);
+  }
 }
 
 void Natives::BeginTurn(const Frame& frame) {
@@ -126,11 +153,11 @@ void Natives::CallAndWait(const Info& info) {
   self.Queue(Frame::Type::kCall, info, 0);
   self.channel_.Queue({.type = Frame::Type::kBlocked});
   std::string_view payload;
-  Frame frame = self.channel_.Receive(payload);
+  Frame frame = self.Receive(payload);
   v8::Local<v8::Value> seed = v8::Undefined(isolate);
   if (frame.type == Frame::Type::kSeed) {
     seed = ToV8(isolate, payload);
-    frame = self.channel_.Receive(payload);
+    frame = self.Receive(payload);
   }
   self.BeginTurn(frame);
   std::array<v8::Local<v8::Value>, 3> answer = {

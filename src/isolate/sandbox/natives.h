@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <deque>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "isolate/sandbox/channel.h"
 #include "isolate/sandbox/memory_guard.h"
+#include "isolate/sandbox/package_files.h"
 #include "isolate/sandbox/platform.h"
 
 namespace runsdk::internal {
@@ -17,6 +19,9 @@ namespace runsdk::internal {
 inline constexpr std::string_view kGuestPrefix = "runsdk:";
 
 v8::Local<v8::String> ToV8(v8::Isolate* isolate, std::string_view utf8);
+// Makes no copy, so the text must last as long as the process.
+v8::Local<v8::String> LastingAscii(v8::Isolate* isolate, std::string_view ascii);
+std::string FromV8(v8::Local<v8::Value> text);
 
 // What the guest is told of text that does not compile: [error, line, column].
 v8::Local<v8::Array> ProblemOf(const v8::TryCatch& attempt);
@@ -36,6 +41,11 @@ class Natives {
 
   // Makes the functions in `isolate` act on this object.
   void Attach(v8::Isolate* isolate);
+  static Natives& Of(v8::Isolate* isolate) { return *static_cast<Natives*>(isolate->GetData(0)); }
+
+  // Gives the next frame that is not a file of a package, and keeps those that are.
+  Frame Receive(std::string_view& payload);
+  PackageFiles& package_files() { return package_files_; }
 
   // Sets the clock to the frame's, and keeps a replayed turn from logging.
   void BeginTurn(const Frame& frame);
@@ -48,7 +58,6 @@ class Natives {
   struct Entry;
 
   static std::span<const Entry> Entries();
-  static Natives& Of(v8::Isolate* isolate) { return *static_cast<Natives*>(isolate->GetData(0)); }
 
   void Queue(Frame::Type type, const Info& info, int first_argument);
 
@@ -69,6 +78,7 @@ class Natives {
   Channel& channel_;
   const MemoryGuard& memory_;
   Platform& platform_;
+  PackageFiles package_files_;
   bool muted_ = false;
   bool replaying_ = false;
   // Promises that were rejected with no handler, oldest first. Some have been given one since.

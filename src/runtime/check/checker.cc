@@ -76,7 +76,7 @@ class Checker::Pending : private Task::Listener {
     task_->Listen(this);
     deadline_.Start(kCheckWallMs);
     try {
-      const Delivery start = CheckStart(job_);
+      const Delivery start = CheckStart(job_, checker_.options_);
       task_->Deliver(CheckHeader(job_, checker_.options_), {&start, 1}, false, kCheckCpuUs);
     } catch (const Error& error) {
       GiveUp(std::string("the checker failed: ") + error.what());

@@ -6,6 +6,7 @@
 
 #include "base/model/limits.h"
 #include "base/text/identifier.h"
+#include "hostfns/importer.h"
 #include "hostfns/names.h"
 
 namespace runsdk::internal {
@@ -69,7 +70,7 @@ Header CheckHeader(const CheckJob& job, const RuntimeOptions& options) {
                 .limits = kCheckLimits,
                 .dialect = kCheckProfile,
                 .node_built_ins = true};
-  for (const auto& [name, source] : options.modules) header.modules.push_back(name);
+  header.modules = OfferedModules(options);
   if (!job.functions) return header;
   std::vector<std::string> names;
   for (const auto& [name, function] : job.functions->all()) {
@@ -79,7 +80,7 @@ Header CheckHeader(const CheckJob& job, const RuntimeOptions& options) {
   return header;
 }
 
-Delivery CheckStart(const CheckJob& job) {
+Delivery CheckStart(const CheckJob& job, const RuntimeOptions& options) {
   const WordSet words = AsciiWordsIn(job.source);
   ValueWriter out;
   out.BeginArray().BeginObject().Key("described").BeginArray();
@@ -94,6 +95,7 @@ Delivery CheckStart(const CheckJob& job) {
     out.BeginArray().String(name).String(MayBeMentioned(name, words) ? type : "").EndArray();
   out.EndArray().Member("globals", job.globals).Member("inSession", job.in_session);
   out.Member("hasUnlistedVariables", job.has_unlisted_variables);
+  out.Member("hasLoader", static_cast<bool>(options.load_module));
   return {.kind = Delivery::Kind::kStart, .value = out.EndObject().EndArray().Finish()};
 }
 

@@ -15,6 +15,6 @@ Header CheckHeader(const CheckJob& job, const RuntimeOptions& options);
 
 // The delivery that starts the check. It has the schemas of only those functions that the source
 // mentions, so its size does not grow with the application.
-Delivery CheckStart(const CheckJob& job);
+Delivery CheckStart(const CheckJob& job, const RuntimeOptions& options);
 
 }  // namespace runsdk::internal

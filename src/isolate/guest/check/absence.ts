@@ -19,7 +19,9 @@ export interface Lack {
 }
 
 /** The checker runs in the sandbox, so its own globals and prototypes are those of a script. */
-export const BUILT_INS = Object.getOwnPropertyNames(globalThis);
+export const BUILT_INS = [globalThis, Object.getPrototypeOf(globalThis) as object].flatMap((one) =>
+  Object.getOwnPropertyNames(one),
+);
 
 const STANDARD_OWNERS = /^(?:Math|JSON|Object|Array|Number|String|Date|Promise)$/;
 

@@ -19,6 +19,8 @@ export interface Request {
   inSession: boolean;
   variables: [name: string, type: string][];
   hasUnlistedVariables: boolean;
+  /** The application may offer modules besides those that it has named. */
+  hasLoader: boolean;
 }
 
 export interface Job extends Request {

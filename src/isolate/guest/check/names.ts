@@ -2,7 +2,15 @@
 
 import ts from 'typescript';
 
-import { listed, nearest, onAbsentGlobal, whatThereIs, type World } from '../hints.ts';
+import { nodeModuleName } from '../node/module-names.ts';
+import {
+  listed,
+  missingModuleText,
+  nearest,
+  onAbsentGlobal,
+  whatThereIs,
+  type World,
+} from '../hints.ts';
 import { type Absence, BUILT_INS } from './absence.ts';
 import type { Guards } from './guards.ts';
 import { isSlip, slipOf } from './spelling.ts';
@@ -49,6 +57,26 @@ export class Names {
   ) {
     const { functionNames, modules, body } = subject.job;
     this.#world = { functions: functionNames, modules, source: body };
+  }
+
+  /** Unlike an `import`, a `require` fails only when it is reached, which may be after a write. */
+  checkRequire(node: ts.Node): Problem | undefined {
+    const { scopes, job } = this.subject;
+    if (!ts.isCallExpression(node) || !ts.isIdentifier(node.expression) || job.hasLoader)
+      return undefined;
+    const [specifier] = node.arguments;
+    const isBuiltIn =
+      nameOf(node.expression) === 'require' &&
+      scopes.of(node.expression)?.declarations.length === 0 &&
+      !this.absence.given.has('require') &&
+      !Object.hasOwn(job.functions, 'require');
+    if (!isBuiltIn || specifier === undefined || !ts.isStringLiteralLike(specifier))
+      return undefined;
+    const name = specifier.text.replace(/^\.\//, '');
+    const isOffered = job.modules.some((one) => name === one || name.startsWith(`${one}/`));
+    if (isOffered || nodeModuleName(name) !== undefined || this.guards.isTried(node))
+      return undefined;
+    return { node, message: missingModuleText(name, true, this.#world) };
   }
 
   check(node: ts.Node): Problem | undefined {

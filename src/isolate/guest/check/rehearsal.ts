@@ -35,6 +35,7 @@ const request: Request = {
   inSession: true,
   variables: [['earlier', '{ id: string; rows: (number | null)[] }[]']],
   hasUnlistedVariables: false,
+  hasLoader: false,
 };
 
 const source = `const orders: Order[] = await shop.list({ id: input.id, state: 'opn', tags: ['a'] });

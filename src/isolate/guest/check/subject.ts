@@ -57,6 +57,7 @@ export class Subject {
     }
     this.usesUnseenCode =
       job.imports.length > 0 ||
+      globals.has('require') ||
       job.hasUnlistedVariables ||
       this.changes.setsAnyGlobal ||
       variables.some(([, type]) => mayHoldCode(type));

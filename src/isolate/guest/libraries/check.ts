@@ -35,6 +35,7 @@ export function check(job: Job): Finding[] {
   const visit = (node: ts.Node): void => {
     if (found.size >= MAX_FINDINGS) return;
     report(names.check(node));
+    report(names.checkRequire(node));
     report(members.check(node));
     checkArguments(subject, node).forEach(report);
     promises.check(node).forEach(report);

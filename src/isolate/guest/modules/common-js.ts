@@ -21,7 +21,11 @@ export function compileCommonJs(name: string, code: string): CommonJs | undefine
     'module, exports, require',
     `${text}\n//# sourceURL=${file}`,
   );
-  if (typeof body !== 'function') return undefined;
+  return typeof body === 'function' ? runOnce(body) : undefined;
+}
+
+/** `body` takes `module`, `exports` and `require`. */
+export function runOnce(body: (...args: unknown[]) => void): CommonJs {
   let module: { exports: unknown } | undefined;
   return (require) => {
     if (module !== undefined) return module.exports;
@@ -40,8 +44,24 @@ function compileOwn(code: string): number {
   return host.compileModule('runsdk:exports', code)[0] as number;
 }
 
-/** An ES module with these exports, and with all of them as its default, as Node and bundlers have it. */
-export function moduleOf(exports: unknown): number {
+/** What `require` gives for an ES module. */
+export function exportsOf(namespace: Record<string, unknown>): unknown {
+  if (!('default' in namespace)) return namespace;
+  const members = Object.defineProperty({ __proto__: null, ...namespace }, '__esModule', {
+    value: true,
+  }) as Record<PropertyKey, unknown>;
+  if (typeof namespace.default !== 'function') return members;
+  // Node would take the package's CommonJS build if it has one, whose exports are that function.
+  return new Proxy(namespace.default, {
+    get: (target, key): unknown => (key in members ? members[key] : Reflect.get(target, key)),
+  });
+}
+
+/**
+ * An ES module with these exports, and with all of them as its default. Unless `asInNode`, exports
+ * that were compiled from an ES module keep their own default, as bundlers have it.
+ */
+export function moduleOf(exports: unknown, asInNode = false): number {
   const carrier = compileOwn('export const carried = [];');
   host.linkModule(carrier);
   void host.evaluateModule(carrier);
@@ -50,7 +70,8 @@ export function moduleOf(exports: unknown): number {
     members === exports && !Array.isArray(exports)
       ? Object.keys(members).filter((name) => name !== 'default' && name.isWellFormed())
       : [];
-  const whole = members.__esModule === true && 'default' in members ? members.default : exports;
+  const hasOwnDefault = !asInNode && members.__esModule === true && 'default' in members;
+  const whole = hasOwnDefault ? members.default : exports;
   const carried = host.namespaceOf(carrier).carried as unknown[];
   for (const name of names) carried.push(members[name]);
   carried.push(whole);

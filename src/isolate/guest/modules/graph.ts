@@ -1,20 +1,27 @@
 // The modules of one task: what each import means, and their linking.
 
 import { runtimeError } from '../failure.ts';
-import { type CompileProblem, host, type ModuleRequest, type Position } from '../host.ts';
+import {
+  type CompileProblem,
+  host,
+  type ModuleRequest,
+  type Position,
+  PromiseState,
+} from '../host.ts';
+import { hasNodeBuiltIns } from '../node/globals.ts';
 import { withoutPreamble } from '../source/prepare.ts';
 import { stripTypes } from '../source/typescript.ts';
 import { callerPosition, MODULE_PREFIX, scriptFile, sourcePosition } from '../stack.ts';
-import { type CommonJs, compileCommonJs, moduleOf } from './common-js.ts';
+import { type CommonJs, compileCommonJs, exportsOf, moduleOf } from './common-js.ts';
 
-/** A module that needs no compiling. It gives the same exports each time. */
-export type Ready = () => unknown;
+/** A module that its loader has compiled itself. */
+export type Compiled = Pick<Unit, 'module' | 'requests' | 'commonJs' | 'isOfPackage'>;
 
 /** Where modules come from. `at` is the place in the script's compiled text that led to this. */
 export interface Loader {
   /** The name that a specifier has in the module `importer`, or in the script. */
   resolve(specifier: string, importer: string | undefined, at: Position | undefined): string;
-  load(name: string, at: Position | undefined): string | Ready;
+  load(name: string, at: Position | undefined): string | Compiled;
   /** Whether a source with no import or export is a CommonJS module. */
   commonJs: boolean;
 }
@@ -28,6 +35,12 @@ export interface Unit {
   /** What the requests mean, so far as they have been followed. */
   imported: Unit[];
   commonJs?: CommonJs;
+  /** It was written for Node, and imports CommonJS modules by Node's rules. */
+  isOfPackage?: boolean;
+  /** The module that such a unit gets in place of `module`. */
+  moduleForPackages?: number;
+  /** What `require` gives for this ES module. */
+  exports?: unknown;
 }
 
 function isProblem(result: readonly unknown[]): result is CompileProblem {
@@ -66,11 +79,17 @@ export class Graph {
 
   /** Gives the namespace of a unit whose imports are loaded. */
   async evaluate(unit: Unit, at?: Position): Promise<Record<string, unknown>> {
+    this.#runCommonJsAndLink(unit, at);
+    await host.evaluateModule(unit.module as number);
+    return host.namespaceOf(unit.module as number);
+  }
+
+  /** Gives the unit and all that it leads to. */
+  #runCommonJsAndLink(unit: Unit, at: Position | undefined): Unit[] {
     const units = [...this.#follow(unit, at)];
     for (const one of units) one.module ??= moduleOf(this.#run(one, at));
     this.#link(unit, units, at);
-    await host.evaluateModule(unit.module as number);
-    return host.namespaceOf(unit.module as number);
+    return units;
   }
 
   /** Throws if it imports what is not exported, as far as that can be told without running any. */
@@ -80,10 +99,15 @@ export class Graph {
   }
 
   #link(unit: Unit, units: Unit[], at: Position | undefined): void {
-    for (const { module, requests, imported } of units) {
-      requests.forEach(([specifier], i) =>
-        host.bindImport(module as number, specifier, imported[i]?.module as number),
-      );
+    for (const { module, requests, imported, isOfPackage } of units) {
+      requests.forEach(([specifier], i) => {
+        const target = imported[i] as Unit;
+        const meant =
+          isOfPackage === true && target.commonJs !== undefined
+            ? (target.moduleForPackages ??= moduleOf(this.#run(target, at), true))
+            : target.module;
+        host.bindImport(module as number, specifier, meant as number);
+      });
     }
     const problem = host.linkModule(unit.module as number);
     if (problem?.[3] === scriptFile())
@@ -138,7 +162,7 @@ export class Graph {
     const loaded = this.loader.load(name, at);
     return typeof loaded === 'string'
       ? this.#compile(name, withoutPreamble(loaded), at)
-      : { name, requests: [], imported: [], commonJs: loaded };
+      : { name, imported: [], ...loaded };
   }
 
   #compile(name: string, code: string, at: Position | undefined, mayHaveTypes = true): Unit {
@@ -161,9 +185,26 @@ export class Graph {
     );
   }
 
-  #run({ name, commonJs }: Unit, at: Position | undefined): unknown {
-    if (commonJs === undefined)
-      throw new TypeError(`The module "${name ?? ''}" is an ES module, which require cannot load`);
-    return commonJs((specifier) => this.require(specifier, name, at));
+  #run(unit: Unit, at: Position | undefined): unknown {
+    const { name, commonJs } = unit;
+    if (commonJs !== undefined) return commonJs((specifier) => this.require(specifier, name, at));
+    return (unit.exports ??= exportsOf(this.#evaluateAtOnce(unit, at)));
+  }
+
+  #evaluateAtOnce(unit: Unit, at: Position | undefined): Record<string, unknown> {
+    const refusal = (reason: string): Error =>
+      new TypeError(
+        `The module "${unit.name ?? ''}" is an ES module, which require cannot load${reason}`,
+      );
+    if (!hasNodeBuiltIns()) throw refusal('');
+    if (
+      this.#runCommonJsAndLink(unit, at).some(({ module }) => host.isEvaluating(module as number))
+    )
+      throw refusal(' in a cycle of imports');
+    const evaluated = host.evaluateModule(unit.module as number);
+    const state = host.promiseState(evaluated);
+    if (state === PromiseState.Rejected) throw host.promiseResult(evaluated);
+    if (state === PromiseState.Pending) throw refusal(', since it awaits. Use import');
+    return host.namespaceOf(unit.module as number);
   }
 }

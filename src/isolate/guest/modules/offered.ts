@@ -6,7 +6,22 @@ import { missingModuleText } from '../hints.ts';
 import type { ModuleSource, Position, Setup } from '../host.ts';
 import { nodeModule } from '../node/modules.ts';
 import { sourcePosition } from '../stack.ts';
-import type { Loader, Ready } from './graph.ts';
+import type { Compiled, Loader } from './graph.ts';
+import { PackageFiles } from './package-files.ts';
+
+/** Starts the name of a built-in module that no module of the application can replace. */
+const BUILT_IN = '\0';
+
+function joined(specifier: string, importer: string | undefined): string {
+  if (!/^\.\.?\//.test(specifier)) return specifier;
+  const steps = importer?.split('/').slice(0, -1) ?? [];
+  for (const step of specifier.split('/')) {
+    // A name that leads above the top keeps its "..", and no module has such a name.
+    if (step === '..' && (steps.at(-1) ?? '..') !== '..') steps.pop();
+    else if (step !== '.') steps.push(step);
+  }
+  return steps.join('/');
+}
 
 export class Offered implements Loader {
   readonly commonJs = true;
@@ -15,6 +30,8 @@ export class Offered implements Loader {
 
   /** The modules whose own late imports have been loaded. */
   readonly pinned = new Set<string>();
+
+  readonly #files = new PackageFiles();
 
   constructor(private setup: Setup) {
     this.sources = new Map(setup.sources);
@@ -26,26 +43,33 @@ export class Offered implements Loader {
     for (const [name, source] of this.sources) if (source === null) this.sources.delete(name);
   }
 
-  resolve(specifier: string, importer: string | undefined): string {
-    if (!/^\.\.?\//.test(specifier)) return specifier;
-    const steps = importer?.split('/').slice(0, -1) ?? [];
-    for (const step of specifier.split('/')) {
-      // A name that leads above the top keeps its "..", and no module has such a name.
-      if (step === '..' && (steps.at(-1) ?? '..') !== '..') steps.pop();
-      else if (step !== '.') steps.push(step);
-    }
-    return steps.join('/');
+  resolve(specifier: string, importer: string | undefined, at: Position | undefined): string {
+    if (importer !== undefined && this.#files.has(importer))
+      return this.#files.resolve(specifier, importer) ?? BUILT_IN + specifier.replace(/\/$/, '');
+    const name = joined(specifier, importer);
+    const source = this.#sourceOf(name, at);
+    return typeof source === 'object' && source !== null && 'entry' in source
+      ? this.#files.add(source)
+      : name;
   }
 
-  load(name: string, at: Position | undefined): string | Ready {
-    const index = this.setup.functions.indexOf(IMPORT_FUNCTION);
-    if (index >= 0 && !this.sources.has(name) && name.isWellFormed()) {
-      this.sources.set(name, callAndWait(index, JSON.stringify([name]), at) as ModuleSource);
-    }
+  load(name: string, at: Position | undefined): string | Compiled {
     const source = this.sources.get(name);
     if (typeof source === 'string') return source;
-    const builtIn = this.setup.withoutNode === true ? undefined : nodeModule(name);
-    if (builtIn !== undefined) return builtIn;
-    throw runtimeError('MODULE_NOT_FOUND', missingModuleText(name), sourcePosition(at));
+    if (this.#files.has(name)) return this.#files.compile(name);
+    const wanted = name.replace(BUILT_IN, '');
+    const hasNode = this.setup.withoutNode !== true;
+    const commonJs = hasNode ? nodeModule(wanted) : undefined;
+    if (commonJs !== undefined) return { requests: [], commonJs };
+    const problem =
+      source && 'refused' in source ? source.refused : missingModuleText(wanted, hasNode);
+    throw runtimeError('MODULE_NOT_FOUND', problem, sourcePosition(at));
+  }
+
+  #sourceOf(name: string, at: Position | undefined): ModuleSource | undefined {
+    const index = this.setup.functions.indexOf(IMPORT_FUNCTION);
+    if (index >= 0 && !this.sources.has(name) && name.isWellFormed())
+      this.sources.set(name, callAndWait(index, JSON.stringify([name]), at) as ModuleSource);
+    return this.sources.get(name);
   }
 }
