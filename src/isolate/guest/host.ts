@@ -97,6 +97,8 @@ interface Natives {
   isProxy(value: unknown): boolean;
 
   compileModule(file: string, code: string): [module: number, ...ModuleRequest[]] | CompileProblem;
+  /** Makes a module with these exports. The keys must be strings, whatever a script has changed. */
+  wrapAsModule(exports: Map<string, unknown>): number;
   /** Says which module a specifier in another stands for. */
   bindImport(importer: number, specifier: string, module: number): void;
   linkModule(module: number): CompileProblem | undefined;

@@ -50,6 +50,35 @@ v8::Local<v8::Array> Modules::Add(v8::Isolate* isolate, v8::Local<v8::Module> mo
   return v8::Array::New(isolate, compiled.data(), compiled.size());
 }
 
+void Modules::Wrap(const CallbackInfo& info) {
+  v8::Isolate* isolate = info.GetIsolate();
+  const v8::Local<v8::Context> context = isolate->GetCurrentContext();
+  const v8::Local<v8::Array> pairs = info[0].As<v8::Map>()->AsArray();
+  std::vector<v8::Local<v8::String>> names;
+  for (uint32_t i = 0; i < pairs->Length(); i += 2)
+    names.push_back(pairs->Get(context, i).ToLocalChecked().As<v8::String>());
+  const v8::Local<v8::Module> module = v8::Module::CreateSyntheticModule(
+      isolate, ToV8(isolate, std::string(kGuestPrefix) + "exports"), {names.data(), names.size()},
+      [](v8::Local<v8::Context> in, v8::Local<v8::Module>) -> v8::MaybeLocal<v8::Value> {
+        v8::Local<v8::Promise::Resolver> done;
+        if (!v8::Promise::Resolver::New(in).ToLocal(&done) ||
+            done->Resolve(in, v8::Undefined(v8::Isolate::GetCurrent())).IsNothing()) {
+          return {};
+        }
+        return done->GetPromise();
+      });
+  if (module->InstantiateModule(context, Resolve).IsNothing()) return;
+  for (uint32_t i = 0; i < names.size(); ++i) {
+    module
+        ->SetSyntheticModuleExport(isolate, names[i],
+                                   pairs->Get(context, (2 * i) + 1).ToLocalChecked())
+        .Check();
+  }
+  Modules& self = Of(isolate);
+  info.GetReturnValue().Set(static_cast<uint32_t>(self.entries_.size()));
+  self.entries_.push_back({.module = {isolate, module}, .imports = {}});
+}
+
 void Modules::Bind(const CallbackInfo& info) {
   EntryOf(info).imports[FromV8(info[1])] = info[2].As<v8::Uint32>()->Value();
 }

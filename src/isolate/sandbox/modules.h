@@ -17,6 +17,7 @@ class Modules {
   void Attach(v8::Isolate* isolate);
 
   static void Compile(const CallbackInfo& info);
+  static void Wrap(const CallbackInfo& info);
   static void Bind(const CallbackInfo& info);
   static void Link(const CallbackInfo& info);
   static void Evaluate(const CallbackInfo& info);

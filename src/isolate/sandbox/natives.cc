@@ -54,6 +54,7 @@ std::span<const Natives::Entry> Natives::Entries() {
       {"compile", Compile},
       {"allowEval", AllowEval},
       {"compileModule", Modules::Compile},
+      {"wrapAsModule", Modules::Wrap},
       {"bindImport", Modules::Bind},
       {"linkModule", Modules::Link},
       {"evaluateModule", Modules::Evaluate},

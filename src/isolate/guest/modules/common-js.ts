@@ -2,6 +2,7 @@
 
 import { host } from '../host.ts';
 import { MODULE_PREFIX } from '../stack.ts';
+import { keys, SafeMap } from '../values/primordials.ts';
 
 const { Function } = globalThis;
 
@@ -40,10 +41,6 @@ export function runOnce(body: (...args: unknown[]) => void): CommonJs {
   };
 }
 
-function compileOwn(code: string): number {
-  return host.compileModule('runsdk:exports', code)[0] as number;
-}
-
 /** What `require` gives for an ES module. */
 export function exportsOf(namespace: Record<string, unknown>): unknown {
   if (!('default' in namespace)) return namespace;
@@ -62,24 +59,13 @@ export function exportsOf(namespace: Record<string, unknown>): unknown {
  * that were compiled from an ES module keep their own default, as bundlers have it.
  */
 export function moduleOf(exports: unknown, asInNode = false): number {
-  const carrier = compileOwn('export const carried = [];');
-  host.linkModule(carrier);
-  void host.evaluateModule(carrier);
   const members = Object(exports) as Record<string, unknown>;
-  const names =
-    members === exports && !Array.isArray(exports)
-      ? Object.keys(members).filter((name) => name !== 'default' && name.isWellFormed())
-      : [];
+  const names = members === exports && !Array.isArray(exports) ? keys(members) : [];
+  const all = new SafeMap<string, unknown>();
+  for (let i = 0; i < names.length; i++) {
+    const name = names[i] as string;
+    if (name !== 'default' && name.isWellFormed()) all.set(name, members[name]);
+  }
   const hasOwnDefault = !asInNode && members.__esModule === true && 'default' in members;
-  const whole = hasOwnDefault ? members.default : exports;
-  const carried = host.namespaceOf(carrier).carried as unknown[];
-  for (const name of names) carried.push(members[name]);
-  carried.push(whole);
-
-  const lines = [...names, 'default'].map(
-    (name, i) => `const _${i} = carried[${i}]; export { _${i} as ${JSON.stringify(name)} };`,
-  );
-  const module = compileOwn(`import { carried } from 'carrier';${lines.join('')}`);
-  host.bindImport(module, 'carrier', carrier);
-  return module;
+  return host.wrapAsModule(all.set('default', hasOwnDefault ? members.default : exports));
 }
