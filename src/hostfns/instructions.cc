@@ -124,7 +124,7 @@ std::string Instructions(const FunctionSet& functions, const Surroundings& surro
   }
   text +=
       "- You have the language's built-ins, Intl, Temporal, Buffer, URL, TextEncoder, TextDecoder, "
-      "Blob, web streams, structuredClone, Web Crypto without public keys, and timers. "
+      "Blob, structuredClone, web streams, Web Crypto without public keys, and timers. "
       "The clock stands still while you compute, so wait with `await sleep(ms)`.\n";
   text += OnAbsences(functions, surroundings.allow_eval) + OnModules(surroundings);
   return text + "- Limits: " + std::to_string(limits.cpu_ms) + " ms of CPU time, " +

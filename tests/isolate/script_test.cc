@@ -194,6 +194,26 @@ TEST(Script, HasExactlyTheseGlobalsAndNoFunctionMayHideOne) {
       "setImmediate setInterval setTimeout sleep structuredClone undefined unescape ");
 }
 
+TEST(Script, InheritsExactlyTheseGlobalsWhichAFunctionMayHide) {
+  const auto names =
+      Runtime()
+          .Run("return Object.getOwnPropertyNames(Object.getPrototypeOf(globalThis)).sort()")
+          .get()
+          .value.As<std::vector<std::string>>();
+  std::string all;
+  for (const std::string& name : names) {
+    all += name + " ";
+    EXPECT_NO_THROW(internal::CheckGlobalName(name));
+  }
+  EXPECT_EQ(all,
+            "Buffer ByteLengthQueuingStrategy CompressionStream CountQueuingStrategy CryptoKey "
+            "DecompressionStream ReadableByteStreamController ReadableStreamBYOBReader "
+            "ReadableStreamBYOBRequest ReadableStreamDefaultController ReadableStreamDefaultReader "
+            "Temporal TextDecoderStream TextEncoderStream TransformStream "
+            "TransformStreamDefaultController WritableStream WritableStreamDefaultController "
+            "WritableStreamDefaultWriter constructor global require self ");
+}
+
 TEST(Script, CannotMakeCodeOrReachTheGuest) {
   CheckCases({
       {"return RegExp.lastMatch + RegExp.input + RegExp.$1", R"("")"},

@@ -207,7 +207,7 @@ def test_the_declarations_are_exact(hosts, folders):
     )
 
 
-def test_npm_installs_nothing_before_it_builds_from_the_repository(tmp_path):
+def test_npm_installs_only_esbuild_before_it_builds_from_the_repository(tmp_path):
     repository, application = tmp_path / "repository", tmp_path / "application"
     repository.mkdir()
     application.mkdir()
@@ -220,7 +220,7 @@ def test_npm_installs_nothing_before_it_builds_from_the_repository(tmp_path):
     for step in (["init"], ["add", "."], ["commit", "--message=manifest"]):
         run(*git, *step)
     install_node(application, f"git+file://{repository}")
-    assert (application / "node_modules/runsdk/dist/node/had").read_text() == ""
+    assert (application / "node_modules/runsdk/dist/node/had").read_text() == "@esbuild\nesbuild\n"
 
 
 @pytest.mark.from_git

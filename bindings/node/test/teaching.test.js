@@ -48,9 +48,8 @@ test('a wrong name is answered with the right one', (t) => {
       thrown(/is an await missing/),
     ],
     ['tools.echo([]).map(String)', thrown(/is an await missing/)],
-    ['crypto.createHash("md5")', thrown(/subtle\.digest/)],
-    ['Buffer.from("a")', thrown(/Uint8Array/)],
-    ['[typeof require, typeof process, typeof fetch].join()', 'undefined,undefined,undefined'],
+    ['crypto.createHash("md5")', thrown(/import "node:crypto"/)],
+    ['[typeof module, typeof process, typeof fetch].join()', 'undefined,undefined,undefined'],
     ['const rows = []; rows.cuont()', thrown(/is not a function$/)],
     ['totl + 1', thrown(/is not defined$/)],
     ['String.prototype.split = null; tools.ecko()', thrown(/is not a function$/)],
@@ -398,14 +397,14 @@ test('instructions() say what is so of this runtime', async (t) => {
   });
   assert.match(
     plain.instructions(),
-    /no host functions[^]*fetch, eval or DOM[^]*no modules[^]*10000 ms/,
+    /no host functions[^]*fetch, eval or DOM[^]*only Node's assert, .* zlib\.[^]*10000 ms/,
   );
   assert.doesNotMatch(plain.instructions(), /approval/);
   assert.match(
     full.instructions(),
-    /globals: fetch, tools\.[^]*approval[^]*fs or DOM[^]*only: csv[^]*700 ms/,
+    /globals: fetch, tools\.[^]*approval[^]*fs, net or DOM[^]*the modules csv[^]*700 ms/,
   );
   assert.ok(full.instructions().length < 1500);
-  const promised = /built-ins, (.*), crypto/.exec(plain.instructions())[1].split(', ');
+  const promised = /built-ins, (.*), web streams/.exec(plain.instructions())[1].split(', ');
   await checkCases(plain, [[`[${promised}, sleep].includes(undefined)`, false]]);
 });

@@ -94,7 +94,7 @@ export function missingModuleText(name: string, hasNode: boolean, world = descri
   const bare = name.replace(/^node:/, '');
   const instead = hasNode ? insteadOf(bare.replace(/\/promises$/, ''), world) : undefined;
   if (instead !== undefined) return `${missing} ${instead}`;
-  const meant = nearest(name, world.modules) ?? nearest(bare, builtIn);
+  const meant = nearest(name, world.modules) ?? builtIn.find((one) => distance(bare, one) <= 1);
   if (meant !== undefined) return `${missing} Did you mean "${meant}"?`;
   const main = builtIn.filter((one) => !one.includes('/'));
   return `${missing} ${whatThereIs(world)}${hasNode ? ` Node's ${listed(main)} are built in.` : ''}`;

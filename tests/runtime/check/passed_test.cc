@@ -37,6 +37,8 @@ void PassEveryShapeAndEveryWayToMakeAName(Checking& checking) {
       "if (typeof window === 'undefined') return;\nreturn document.title",
       "const isNode = typeof process === 'object';\nreturn isNode ? require('fs') : null",
       "return globalThis.Deno?.version ?? ('Bun' in globalThis && Bun.version)",
+      "return [require('node:path').sep, require('csv'), Buffer.from('a'), self.Temporal.Now]",
+      "const require = (name) => name;\nreturn require('fs')",
       "try { return require('fs') } catch { return null }",
       "await sleep(1); structuredClone(new URL('a:b')); crypto.randomUUID(); Iterator.from([])",
       "if (shop.bulk) await shop.bulk(); else await shop.orders()",

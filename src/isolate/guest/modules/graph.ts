@@ -133,6 +133,7 @@ export class Graph {
   }
 
   require(specifier: string, importer: string | undefined, at: Position | undefined): unknown {
+    if (typeof specifier !== 'string') throw new TypeError('require takes the name of a module');
     return this.#run(this.fetch(specifier, importer, at), at);
   }
 

@@ -11,6 +11,7 @@ export const MODULE_LIBRARIES: Record<string, keyof Libraries> = {
   events: 'events',
   path: 'path',
   'path/posix': 'path',
+  'path/win32': 'path',
   querystring: 'querystring',
   'stream/web': 'text_streams',
   string_decoder: 'buffer',
