@@ -58,9 +58,13 @@ list(TRANSFORM libraries REPLACE "js$" "cache" OUTPUT_VARIABLE caches)
 # TypeScript asks for these only where it finds Node.
 set(node_only crypto fs inspector os path perf_hooks source-map-support)
 list(TRANSFORM node_only PREPEND --external:)
+# Packages test for these globals, which a run may lack and an application may replace. So each bundle
+# declares empty variables of the same names. library-globals.ts hides them as properties too.
+set(library_banner "'use strict'$<SEMICOLON>var Buffer,global,process,require,self$<SEMICOLON>")
 set(library_options --bundle --format=iife --global-name=library --target=esnext --minify-whitespace --minify-syntax
-    --legal-comments=none --log-level=error "--banner:js='use strict'" "--footer:js=return library"
-    --inject:${guest}/library-globals.ts --platform=neutral --main-fields=module,main --outdir=libraries)
+    --legal-comments=none --log-level=error "--banner:js=${library_banner}" "--footer:js=return library"
+    --platform=neutral --main-fields=module,main --outdir=libraries)
+set(library_globals --inject:${guest}/library-globals.ts)
 list(REMOVE_ITEM library_sources ${guest}/libraries/url.ts ${guest}/libraries/check.ts)
 set(lazy ${guest}/libraries/url/lazy.ts)
 set(standard_types ${CMAKE_CURRENT_BINARY_DIR}/standard-types.txt)
@@ -72,9 +76,10 @@ add_custom_command(
   VERBATIM)
 add_custom_command(
   OUTPUT ${libraries}
-  COMMAND ${ESBUILD} ${library_sources} ${library_options} ${node_only} --metafile=libraries.meta.json
-  COMMAND ${ESBUILD} ${guest}/libraries/url.ts ${library_options} --inject:${lazy} --alias:tr46=${lazy}
+  COMMAND ${ESBUILD} ${library_sources} ${library_options} ${library_globals} ${node_only} --metafile=libraries.meta.json
+  COMMAND ${ESBUILD} ${guest}/libraries/url.ts ${library_options} ${library_globals} --inject:${lazy} --alias:tr46=${lazy}
           --alias:@exodus/bytes/encoding.js=${lazy} --alias:@exodus/bytes/whatwg.js=${lazy} --metafile=url.meta.json
+  # The checker reads the script's real globals.
   COMMAND ${ESBUILD} ${guest}/libraries/check.ts ${library_options} --alias:typescript=${guest}/check/compiler.ts
           --alias:standard-types=${standard_types} --metafile=check.meta.json
   COMMAND ${CMAKE_COMMAND} -E copy libraries/typescript.js libraries/typescript_for_check.js

@@ -44,7 +44,7 @@ function digest(algorithm: string | { name: string }, data: unknown): ArrayBuffe
   );
 }
 
-export const crypto = {
+const crypto = {
   getRandomValues<View>(view: View): View {
     const kind = ArrayBuffer.isView(view) ? Object.prototype.toString.call(view) : '';
     if (!/int/i.test(kind))
@@ -69,4 +69,47 @@ export const crypto = {
     digest: (algorithm: string | { name: string }, data: unknown): Promise<ArrayBuffer> =>
       new Promise((resolve) => resolve(digest(algorithm, data))),
   },
+};
+
+const SUBTLE_METHODS = [
+  'decrypt',
+  'deriveBits',
+  'deriveKey',
+  'encrypt',
+  'exportKey',
+  'generateKey',
+  'importKey',
+  'sign',
+  'unwrapKey',
+  'verify',
+  'wrapKey',
+] as const;
+
+const { subtle } = crypto;
+let hasAllMethods = false;
+
+/** A run without Node's built-ins has only `digest`, because its script may have tested for more. */
+function updateSubtle(): void {
+  if (hasAllMethods === kit.hasNodeBuiltIns()) return;
+  hasAllMethods = !hasAllMethods;
+  for (const name of SUBTLE_METHODS) {
+    const { [name]: method } = {
+      [name]: (...args: unknown[]): Promise<unknown> =>
+        new Promise((resolve) =>
+          resolve(Reflect.apply(kit.library('subtle').methods[name], undefined, args)),
+        ),
+    };
+    if (hasAllMethods) Reflect.set(subtle, name, method);
+    else Reflect.deleteProperty(subtle, name);
+  }
+}
+
+// The scripts of one session may differ in what they have. The global `crypto` is read through this
+// getter each time, which the exports of an ES module could not do.
+export = {
+  get crypto(): typeof crypto {
+    updateSubtle();
+    return crypto;
+  },
+  randomBytes,
 };

@@ -3,8 +3,9 @@
 import type { Blob, FormData } from 'formdata-node';
 import type { ReadableStream } from 'web-streams-polyfill';
 
+import { joined } from '../bytes/views.ts';
 import type { Headers } from './headers.ts';
-import { decodeForm, encodeForm, joined, toBytes, toText } from './multipart.ts';
+import { decodeForm, encodeForm, toBytes, toText } from './multipart.ts';
 
 export type Content = string | Uint8Array;
 /** A function is called when the body is first read. */

@@ -2,16 +2,12 @@
 
 import type { FormData } from 'formdata-node';
 
+import { joined } from '../bytes/views.ts';
+
 export const toBytes = (text: string): Uint8Array =>
   new (kit.library('text').TextEncoder)().encode(text);
 export const toText = (bytes: Uint8Array): string =>
   new (kit.library('text').TextDecoder)().decode(bytes);
-
-export function joined(parts: Uint8Array[]): Uint8Array {
-  const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
-  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
-  return whole;
-}
 
 const withCrLf = (text: string): string => text.replace(/\r\n?|\n/g, '\r\n');
 const escaped = (name: string): string => name.replace(/["\r\n]/g, encodeURIComponent);
