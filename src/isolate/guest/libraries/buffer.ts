@@ -35,7 +35,7 @@ const buffer = Object.assign(settings, {
   isUtf8,
   kMaxLength: MAX_LENGTH,
   kStringMaxLength: MAX_STRING_LENGTH,
-  ...unavailable('buffer', 'transcode', 'Use Buffer.from(source.toString(from), to).'),
+  ...unavailable('buffer', ['transcode'], 'Use Buffer.from(source.toString(from), to).'),
 });
 const LAZY = { Blob: 'forms', File: 'forms', atob: 'web', btoa: 'web' } as const;
 for (const [key, from] of Object.entries(LAZY)) {

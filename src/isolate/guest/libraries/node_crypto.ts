@@ -10,6 +10,9 @@ import { getHashes, Hash, hash, Hmac } from './crypto/hashes.ts';
 import * as random from './crypto/random.ts';
 import { createSecretKey, KeyObject } from './crypto/secret-key.ts';
 
+const MISSING =
+  'argon2 argon2Sync checkPrime checkPrimeSync createDiffieHellman createDiffieHellmanGroup createECDH createMac createPrivateKey createPublicKey createSign createVerify decapsulate diffieHellman encapsulate generateKey generateKeyPair generateKeyPairSync generateKeySync generatePrime generatePrimeSync getCipherInfo getCurves getDiffieHellman privateDecrypt privateEncrypt publicDecrypt publicEncrypt randomUUIDv7 sign verify Certificate DiffieHellman ECDH Sign Verify X509Certificate';
+
 function timingSafeEqual(a: unknown, b: unknown): boolean {
   const [first, second] = [checkView(a, 'buf1'), checkView(b, 'buf2')];
   if (first.length === second.length) return equalBytes(first, second);
@@ -36,12 +39,7 @@ const crypto = {
   ...random,
   ...unavailable(
     'crypto',
-    `argon2 argon2Sync checkPrime checkPrimeSync createDiffieHellman createDiffieHellmanGroup createECDH
-     createMac createPrivateKey createPublicKey createSign createVerify decapsulate diffieHellman
-     encapsulate generateKey generateKeyPair generateKeyPairSync generateKeySync generatePrime
-     generatePrimeSync getCipherInfo getCurves getDiffieHellman privateDecrypt privateEncrypt
-     publicDecrypt publicEncrypt randomUUIDv7 sign verify Certificate DiffieHellman ECDH Sign Verify
-     X509Certificate`,
+    MISSING.split(' '),
     'There are no public keys here. There are createHash, createHmac, createCipheriv and createDecipheriv for AES, pbkdf2, scrypt, hkdf, randomBytes, randomInt, randomUUID and timingSafeEqual.',
   ),
   get subtle(): object {

@@ -6,6 +6,9 @@ import { checkView, joined } from './bytes/views.ts';
 import { CODES, Compressor, Decompressor, type Format, trailingJunk } from './zlib/coder.ts';
 import { crc32 } from './zlib/crc32.ts';
 
+const MISSING =
+  'brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync zstdCompress zstdCompressSync zstdDecompress zstdDecompressSync createBrotliCompress createBrotliDecompress createZstdCompress createZstdDecompress createDeflate createDeflateRaw createGunzip createGzip createInflate createInflateRaw createUnzip BrotliCompress BrotliDecompress ZstdCompress ZstdDecompress Deflate DeflateRaw Gunzip Gzip Inflate InflateRaw Unzip ZipBuffer ZipEntry ZipFile createZipArchive createZipArchiveSync zipFiles';
+
 type Options = Record<string, unknown>;
 type Kind = [type: typeof Compressor | typeof Decompressor, format: Format];
 
@@ -111,12 +114,7 @@ const zlib: Record<string, unknown> = {
   crc32,
   ...unavailable(
     'zlib',
-    `brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync zstdCompress
-     zstdCompressSync zstdDecompress zstdDecompressSync createBrotliCompress createBrotliDecompress
-     createZstdCompress createZstdDecompress createDeflate createDeflateRaw createGunzip createGzip
-     createInflate createInflateRaw createUnzip BrotliCompress BrotliDecompress ZstdCompress
-     ZstdDecompress Deflate DeflateRaw Gunzip Gzip Inflate InflateRaw Unzip ZipBuffer ZipEntry ZipFile
-     createZipArchive createZipArchiveSync zipFiles`,
+    MISSING.split(' '),
     `There are ${Object.keys(KINDS).join(', ')} and their Sync forms. For streams, use CompressionStream and DecompressionStream.`,
   ),
 };

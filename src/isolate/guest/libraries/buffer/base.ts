@@ -11,10 +11,7 @@ export { Buffer };
 export const MAX_LENGTH = 2 ** 31 - 1;
 
 /** The package's own methods, for the replacements to call. */
-export const original = Object.create(
-  null,
-  Object.getOwnPropertyDescriptors(Buffer.prototype),
-) as Buffer;
+export const original = { ...Buffer.prototype } as Buffer;
 
 /** Takes the arguments of Uint8Array's constructor. */
 export const create = (...args: unknown[]): Buffer =>

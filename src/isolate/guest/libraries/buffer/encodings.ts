@@ -49,7 +49,7 @@ function fromHex(text: string): Bytes {
 
 export const UTF8: Encoding = {
   name: 'utf8',
-  toBytes: (text) => utf8fromStringLoose(text) as Bytes,
+  toBytes: (text) => utf8fromStringLoose(text),
   toText: utf8toStringLoose,
 };
 

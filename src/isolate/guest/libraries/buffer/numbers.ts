@@ -6,7 +6,7 @@ import { type Buffer, original, outOfBounds } from './base.ts';
 
 type Method = (this: Buffer, ...args: unknown[]) => unknown;
 
-const NAME = /^(read|write)(Big)?(UInt|Int|Float|Double)(\d*)(LE|BE)?$/;
+const NAME = /^(read|write)(Big)?(U[Ii]nt|Int|Float|Double)(\d*)(LE|BE)?$/;
 
 function checkOffset(buffer: Buffer, offset: unknown, size: number): number {
   if (typeof offset !== 'number') throw wrongType('offset', 'of type number', offset);
@@ -22,13 +22,14 @@ function floatWriter(size: number, isLittleEndian: boolean): Method {
     const at = checkOffset(this, offset, size);
     const view = new DataView(this.buffer, this.byteOffset + at, size);
     // The bits of a computed NaN could differ in a replay.
-    const number = Number.isNaN(Number(value)) ? NaN : Number(value);
+    const number = Number.isNaN(+(value as number)) ? NaN : Number(value);
     view[size === 4 ? 'setFloat32' : 'setFloat64'](0, number, isLittleEndian);
     return at + size;
   };
 }
 
-function checked(name: string, [, verb, big, type, bits, order]: string[]): Method {
+function checked(name: string): Method {
+  const [, verb, big, type, bits, order] = NAME.exec(name) as string[];
   const method = Reflect.get(original, name) as Method;
   const fixed = type === 'Float' ? 4 : type === 'Double' ? 8 : Number(bits) / 8;
   const sizeOf = (given: unknown): number => fixed || checkInteger(given, 'byteLength', 1, 6);
@@ -42,7 +43,7 @@ function checked(name: string, [, verb, big, type, bits, order]: string[]): Meth
   return function (value, offset = start, size) {
     const count = 2 ** (8 * sizeOf(size));
     const min = type === 'Int' ? -count / 2 : 0;
-    if (big === undefined && (Number(value) < min || Number(value) > min + count - 1))
+    if (big === undefined && (+(value as number) < min || Number(value) > min + count - 1))
       throw outOfRange('value', `>= ${min} and <= ${min + count - 1}`, Number(value));
     return method.call(this, value, checkOffset(this, offset, sizeOf(size)), size);
   };
@@ -50,7 +51,14 @@ function checked(name: string, [, verb, big, type, bits, order]: string[]): Meth
 
 export const numberMethods: Record<string, Method> = {};
 for (const name of Object.keys(original)) {
-  const parts = NAME.exec(name);
-  if (parts !== null)
-    numberMethods[name] = numberMethods[name.replace('UInt', 'Uint')] = checked(name, parts);
+  if (!(name.startsWith('read') || name.startsWith('write')) || name === 'write') continue;
+  // Many packages load Buffer and never read a number, so each method is made on first use.
+  let method: Method | undefined;
+  numberMethods[name] = numberMethods[name.replace('UInt', 'Uint')] = function (
+    first,
+    second,
+    third,
+  ) {
+    return (method ??= checked(name)).call(this, first, second, third);
+  };
 }

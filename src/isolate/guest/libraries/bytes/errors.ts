@@ -48,11 +48,11 @@ export function checkString(value: unknown, name: string): string {
  * Stand-ins for functions and classes of a module that the sandbox lacks. A script can import them,
  * and learns from `advice` what to use when it calls one.
  */
-export function unavailable(module: string, names: string, advice: string): object {
+export function unavailable(module: string, names: string[], advice: string): object {
   const standIn = (name: string): unknown =>
     function (): never {
       const message = `${module}.${name} is not available in this sandbox. ${advice}`;
       throw coded(Error, 'ERR_FEATURE_UNAVAILABLE_ON_PLATFORM', message);
     };
-  return Object.fromEntries(names.split(/\s+/).map((name) => [name, standIn(name)]));
+  return Object.fromEntries(names.map((name) => [name, standIn(name)]));
 }
