@@ -1,3 +1,3 @@
 // The tables for names of hosts that are not ASCII, which few URLs have.
 
-export { toASCII } from 'tr46';
+export { toASCII, toUnicode } from 'tr46';

@@ -1,4 +1,4 @@
-import { URL, URLSearchParams } from 'whatwg-url';
+import { URL as PlainUrl, URLSearchParams } from 'whatwg-url';
 
 import { type Inspect, name, showAs } from './web/show.ts';
 
@@ -17,8 +17,23 @@ const PARTS = [
   'hash',
 ] as const;
 
+/** Gives the error for an invalid URL the fields that it has in Node. An older run must not see them. */
+const URL = new Proxy(PlainUrl, {
+  construct(target, args: unknown[], newTarget): object {
+    try {
+      return Reflect.construct(target, args, newTarget) as object;
+    } catch (error) {
+      const isInvalid = error instanceof TypeError && /^Invalid (?:base )?URL/.test(error.message);
+      if (!isInvalid || !kit.hasNodeBuiltIns()) throw error;
+      Object.assign(error, { code: 'ERR_INVALID_URL', input: String(args[0]) });
+      throw args[1] === undefined ? error : Object.assign(error, { base: `${args[1] as string}` });
+    }
+  },
+});
+PlainUrl.prototype.constructor = URL;
+
 name({ URL, URLSearchParams });
-showAs(URL, (url: URL) => Object.fromEntries(PARTS.map((part) => [part, url[part]])));
+showAs(URL, (url: PlainUrl) => Object.fromEntries(PARTS.map((part) => [part, url[part]])));
 
 Object.defineProperty(URLSearchParams.prototype, Symbol.for('nodejs.util.inspect.custom'), {
   configurable: true,

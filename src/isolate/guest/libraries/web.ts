@@ -2,9 +2,11 @@
 
 import { DOMException } from './web/exception.ts';
 import { name } from './web/show.ts';
+import { findUncloneable } from './web/uncloneable.ts';
 
 export { AbortController, AbortSignal } from './web/abort.ts';
-export { Event, EventTarget } from './web/events.ts';
+export { Event, EventTarget, listenersOf } from './web/events.ts';
+export { markUncloneable } from './web/uncloneable.ts';
 export { DOMException };
 
 const CHUNK = 8192;
@@ -53,6 +55,11 @@ export function structuredClone(
   if (!movable || new Set(moved).size < moved.length)
     throw refusal('Only an ArrayBuffer can be transferred, and only once');
   const copy = kit.clone(args[0], refusal);
+  const lost = findUncloneable(args[0]);
+  if (lost !== undefined)
+    throw refusal(
+      `${Object.prototype.toString.call(lost)} could not be cloned. Use its toString()`,
+    );
   for (const buffer of moved) (buffer as ArrayBuffer).transfer(0);
   return copy;
 }

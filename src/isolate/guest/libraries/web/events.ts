@@ -61,9 +61,17 @@ export class Event {
 const captures = (options: Options | undefined): boolean =>
   Boolean(typeof options === 'object' ? options?.capture : options);
 
+/** For `getEventListeners` of Node's `events`. */
+export let listenersOf: (target: EventTarget, type: string) => Callback[];
+
 export class EventTarget {
   /** Each list is replaced, never changed, so a dispatch sees it as it was. */
   readonly #listeners = new Map<string, Listener[]>();
+
+  static {
+    listenersOf = (target, type) =>
+      (target.#listeners.get(type) ?? []).map(({ callback }) => callback);
+  }
 
   addEventListener(type: string, callback: Callback | null | undefined, options?: Options): void {
     const { once = false, signal } = typeof options === 'object' ? (options ?? {}) : {};
