@@ -2,8 +2,8 @@
 
 import { AssertionError, raise } from './assert/error.ts';
 import { exceptions } from './assert/exceptions.ts';
+import { coded, unavailable, wrongType } from './bytes/errors.ts';
 import { deepEqual } from './util/equality.ts';
-import { coded, wrongType } from './util/errors.ts';
 import { isObject } from './util/types.ts';
 import { name } from './web/show.ts';
 
@@ -82,6 +82,7 @@ const methods = {
   match: matching('match', true),
   doesNotMatch: matching('doesNotMatch', false),
   ...exceptions,
+  ...unavailable('assert', 'Assert', 'Use the functions of the module'),
   ifError,
 };
 name(methods);

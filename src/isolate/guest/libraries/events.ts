@@ -2,9 +2,10 @@
 
 import type EventEmitter from 'events/events.js';
 
+import { unavailable, wrongType } from './bytes/errors.ts';
 import { checkCount, emitterClass } from './events/emitter.ts';
 import { isEmitter, on, once, type Source } from './events/waiting.ts';
-import { checkSignal, checkType, wrongType } from './util/errors.ts';
+import { checkSignal, checkType } from './util/checks.ts';
 import type { AbortSignal } from './web/abort.ts';
 import type { EventTarget } from './web/events.ts';
 import { name } from './web/show.ts';
@@ -60,7 +61,9 @@ const functions = {
 };
 name(functions);
 
-export const modules = { events: Object.assign(emitterClass, functions) };
+const missing = unavailable('events', 'EventEmitterAsyncResource', 'Use EventEmitter');
+
+export const modules = { events: Object.assign(emitterClass, functions, missing) };
 
 export function exercise(): void {
   const emitter: EventEmitter = new emitterClass();

@@ -2,12 +2,13 @@
 
 import type { URL as WebUrl } from 'whatwg-url';
 
+import { unavailable, wrongType } from './bytes/errors.ts';
 import { fileURLToPath, pathToFileURL } from './url/files.ts';
 import { parse, resolve, resolveObject, Url } from './url/legacy.ts';
-import { checkType, wrongType } from './util/errors.ts';
+import { checkType } from './util/checks.ts';
 import { name } from './web/show.ts';
 
-const { URL, URLSearchParams } = kit.library('url');
+const { URL, URLSearchParams }: typeof import('./url.ts') = kit.library('url');
 
 function domainToASCII(domain: string): string {
   // A URL would take the text around an `@` or a `:` for a user or a port.
@@ -75,7 +76,9 @@ const own = {
 };
 name(own);
 
-export const modules = { url: { ...own, URL, URLSearchParams } };
+const missing = unavailable('url', 'URLPattern', 'Match the parts of a URL with a RegExp');
+
+export const modules = { url: { ...own, ...missing, URL, URLSearchParams } };
 
 export function exercise(): void {
   format(parse(resolve('https://example.com/a', 'b?c=1'), true));

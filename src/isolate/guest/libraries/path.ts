@@ -2,7 +2,7 @@
 
 import { type Parts, type Path, posix as rawPosix, win32 as rawWin32 } from '@chainner/node-path';
 
-import { checkType } from './util/errors.ts';
+import { checkType } from './util/checks.ts';
 import { name } from './web/show.ts';
 
 /** The bundler resolves this, and runs the package at the first call. */

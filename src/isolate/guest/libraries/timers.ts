@@ -1,7 +1,7 @@
 // Node's `timers` and `timers/promises`, on the run's own timers.
 
 import type { timerGlobals } from '../timers.ts';
-import { AbortError, checkType, liveSignal } from './util/errors.ts';
+import { AbortError, checkType, liveSignal } from './util/checks.ts';
 import type { AbortSignal } from './web/abort.ts';
 import { name } from './web/show.ts';
 

@@ -1,8 +1,9 @@
 // Node's `util` and `util/types`.
 
+import { unavailable, wrongType } from './bytes/errors.ts';
+import { checkSignal, checkType } from './util/checks.ts';
 import { difference, type Step } from './util/difference.ts';
 import { deepEqual } from './util/equality.ts';
-import { checkSignal, checkType, wrongType } from './util/errors.ts';
 import { callbackify, deprecate, inherits, promisify } from './util/functions.ts';
 import { parseArgs, parseEnv } from './util/parsers.ts';
 import { styleText } from './util/style.ts';
@@ -61,6 +62,8 @@ name(functions);
 
 const util = {
   ...functions,
+  ...unavailable('util', 'MIMEParams MIMEType', 'Split the text at each semicolon'),
+  ...unavailable('util', 'debounce throttle', 'Use setTimeout'),
   debug: debuglog,
   format,
   formatWithOptions,

@@ -1,6 +1,7 @@
 // AssertionError, and how the message that a script gives to an assertion becomes one.
 
-import { checkType, coded, wrongType } from '../util/errors.ts';
+import { coded, wrongType } from '../bytes/errors.ts';
+import { checkType } from '../util/checks.ts';
 import { name } from '../web/show.ts';
 import { messageFor } from './messages.ts';
 

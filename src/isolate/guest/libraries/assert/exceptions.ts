@@ -1,14 +1,8 @@
 // The assertions about what a function throws, and what a promise is rejected with.
 
+import { coded, shown, wrongType, wrongValue } from '../bytes/errors.ts';
+import { type Callable, checkType } from '../util/checks.ts';
 import { deepEqual } from '../util/equality.ts';
-import {
-  type Callable,
-  checkType,
-  coded,
-  describe,
-  wrongType,
-  wrongValue,
-} from '../util/errors.ts';
 import { isObject } from '../util/types.ts';
 import { name } from '../web/show.ts';
 import { raise } from './error.ts';
@@ -35,7 +29,7 @@ function settle(given: unknown): Promise<Caught> {
   if (typeof promise?.then !== 'function' || typeof promise.catch !== 'function') {
     if (typeof given !== 'function')
       throw wrongType('promiseFn', 'of type function or an instance of Promise', given);
-    const message = `Expected instance of Promise to be returned from the "promiseFn" function but got ${describe(promise)}.`;
+    const message = `Expected instance of Promise to be returned from the "promiseFn" function but got ${shown(promise)}.`;
     throw coded(TypeError, 'ERR_INVALID_RETURN_VALUE', message);
   }
   return Promise.resolve(promise).then(
@@ -52,7 +46,7 @@ function propertyMismatch(thrown: unknown, expected: Members): string | undefine
   if (!isObject(thrown)) return messageFor('deepStrictEqual', thrown, expected, undefined);
   const keys = Object.keys(expected);
   if (expected instanceof Error) keys.push('name', 'message');
-  if (keys.length === 0) throw wrongValue('error', 'may not be an empty object', expected);
+  if (keys.length === 0) throw wrongValue('error', expected, 'may not be an empty object');
   const [found, wanted] = [new Comparison() as Members, new Comparison() as Members];
   for (const key of keys) {
     const [value, pattern] = [(thrown as Members)[key], expected[key]];

@@ -2,7 +2,8 @@
 
 import EventEmitter, { type Listener } from 'events/events.js';
 
-import { type Callable, checkType, coded } from '../util/errors.ts';
+import { coded, outOfRange } from '../bytes/errors.ts';
+import { type Callable, checkType } from '../util/checks.ts';
 import { name } from '../web/show.ts';
 
 const errorMonitor = Symbol('events.errorMonitor');
@@ -27,9 +28,7 @@ name({ EventEmitter: Emitter });
 
 export function checkCount(count: number, what: string): void {
   checkType(count, what, 'number');
-  if (count >= 0) return;
-  const message = `The value of "${what}" is out of range. It must be >= 0. Received ${count}`;
-  throw coded(RangeError, 'ERR_OUT_OF_RANGE', message);
+  if (!(count >= 0)) throw outOfRange(what, '>= 0', count);
 }
 
 function checkFirst(key: string, check: (...args: never[]) => void): void {

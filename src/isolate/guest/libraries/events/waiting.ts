@@ -3,7 +3,8 @@
 import type EventEmitter from 'events/events.js';
 import type { Listener } from 'events/events.js';
 
-import { AbortError, liveSignal, wrongType } from '../util/errors.ts';
+import { wrongType } from '../bytes/errors.ts';
+import { AbortError, liveSignal } from '../util/checks.ts';
 import type { AbortSignal } from '../web/abort.ts';
 import type { EventTarget } from '../web/events.ts';
 

@@ -3,7 +3,8 @@
 import * as legacy from 'unenv/node/url';
 import type { URL } from 'whatwg-url';
 
-import { checkType, coded, wrongType } from '../util/errors.ts';
+import { coded, wrongType } from '../bytes/errors.ts';
+import { checkType } from '../util/checks.ts';
 
 interface Options {
   windows?: boolean;

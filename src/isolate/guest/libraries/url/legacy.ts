@@ -3,7 +3,8 @@
 
 import { Url } from 'unenv/node/url';
 
-import { checkType, coded, wrongValue } from '../util/errors.ts';
+import { coded, wrongValue } from '../bytes/errors.ts';
+import { checkType } from '../util/checks.ts';
 
 export { Url };
 
@@ -22,7 +23,7 @@ Url.prototype.parseHost = function () {
   parseHost.call(this);
   const { host, hostname } = this;
   if (!hostname || /^\[.*\]$/.test(hostname)) return;
-  if (hostname.includes(':')) throw wrongValue('url', 'has an invalid port', host);
+  if (hostname.includes(':')) throw wrongValue('url', host, 'has an invalid port');
   if (!/[\x80-\uffff]/.test(hostname)) return;
   this.hostname = kit.library('idna').toASCII(hostname);
   if (!this.hostname || /[#/:?\\]/.test(this.hostname))

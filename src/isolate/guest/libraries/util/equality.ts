@@ -28,6 +28,8 @@ function hiddenContent(object: object, tag: string): unknown {
   if (tag === 'URL' || tag === 'URLSearchParams' || tag.startsWith('Temporal.'))
     return (object as { toString(): string }).toString();
   if (tag === 'Headers') return JSON.stringify([...(object as Iterable<unknown>)]);
+  // The bytes of a Blob cannot be read without waiting, so Node compares only these.
+  if (tag === 'Blob' || tag === 'File') return `${(object as Blob).size} ${(object as Blob).type}`;
   // Their content cannot be read, so each equals only itself.
   if (['CryptoKey', 'Promise', 'WeakMap', 'WeakSet'].includes(tag)) return object;
   return undefined;

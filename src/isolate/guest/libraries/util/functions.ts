@@ -1,6 +1,7 @@
 // The parts of Node's `util` that wrap functions and classes.
 
-import { type Callable, checkType, coded } from './errors.ts';
+import { coded } from '../bytes/errors.ts';
+import { type Callable, checkType } from './checks.ts';
 
 const custom = Symbol.for('nodejs.util.promisify.custom');
 

@@ -1,6 +1,7 @@
 // `parseArgs` and `parseEnv` of Node's `util`.
 
-import { checkType, coded } from './errors.ts';
+import { coded } from '../bytes/errors.ts';
+import { checkType } from './checks.ts';
 
 interface Token {
   kind: string;
@@ -23,7 +24,11 @@ interface Parsed {
 /** The bundler resolves this, and runs the package at the first call. */
 declare function require(id: '@pkgjs/parseargs'): { parseArgs(config: Config): Parsed };
 
+/** The package reads the built-ins from this variable, which each bundle declares for itself. */
+declare let global: unknown;
+
 function parse(config: Config): Parsed {
+  global ??= globalThis;
   try {
     return require('@pkgjs/parseargs').parseArgs(config);
   } catch (error) {

@@ -1,6 +1,7 @@
 // `styleText` of Node's `util`.
 
-import { checkType, wrongValue } from './errors.ts';
+import { wrongValue } from '../bytes/errors.ts';
+import { checkType } from './checks.ts';
 
 type Codes = [open: number | string, close: number];
 
@@ -9,10 +10,10 @@ function codesOf(style: string): Codes {
   if (Object.hasOwn(colors, style)) return colors[style] as Codes;
   if (!String(style).startsWith('#')) {
     const known = Object.getOwnPropertyNames(colors).map((key) => `'${key}'`);
-    throw wrongValue('format', `must be one of: ${known.join(', ')}`, style);
+    throw wrongValue('format', style, `must be one of: ${known.join(', ')}`);
   }
   if (!/^#(?:[\da-f]{3}){1,2}$/i.test(style))
-    throw wrongValue('format', 'must be a valid hex color (#RGB or #RRGGBB)', style);
+    throw wrongValue('format', style, 'must be a valid hex color (#RGB or #RRGGBB)');
   const digits = style.length === 4 ? style.slice(1).replace(/./g, '$&$&') : style.slice(1);
   return [`38;2;${Uint8Array.fromHex(digits).join(';')}`, 39];
 }
