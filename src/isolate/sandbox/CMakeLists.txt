@@ -68,6 +68,7 @@ set(library_options --bundle --format=iife --global-name=library --target=esnext
 set(library_globals --inject:${guest}/library-globals.ts)
 list(REMOVE_ITEM library_sources ${guest}/libraries/url.ts ${guest}/libraries/check.ts)
 set(lazy ${guest}/libraries/url/lazy.ts)
+set(node_imports ${guest}/libraries/url/node-imports.ts)
 set(standard_types ${CMAKE_CURRENT_BINARY_DIR}/standard-types.txt)
 add_custom_command(
   OUTPUT ${standard_types}
@@ -78,6 +79,7 @@ add_custom_command(
 add_custom_command(
   OUTPUT ${libraries}
   COMMAND ${ESBUILD} ${library_sources} ${library_options} ${library_globals} ${node_only} --metafile=libraries.meta.json
+          --alias:node:querystring=${node_imports} --alias:node:path=${node_imports}
   COMMAND ${ESBUILD} ${guest}/libraries/url.ts ${library_options} ${library_globals} --inject:${lazy} --alias:tr46=${lazy}
           --alias:@exodus/bytes/encoding.js=${lazy} --alias:@exodus/bytes/whatwg.js=${lazy} --metafile=url.meta.json
   # The checker reads the script's real globals.

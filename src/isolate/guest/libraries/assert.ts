@@ -82,7 +82,7 @@ const methods = {
   match: matching('match', true),
   doesNotMatch: matching('doesNotMatch', false),
   ...exceptions,
-  ...unavailable('assert', 'Assert', 'Use the functions of the module'),
+  ...unavailable('assert', ['Assert'], 'Use the functions of the module'),
   ifError,
 };
 name(methods);

@@ -61,7 +61,7 @@ const functions = {
 };
 name(functions);
 
-const missing = unavailable('events', 'EventEmitterAsyncResource', 'Use EventEmitter');
+const missing = unavailable('events', ['EventEmitterAsyncResource'], 'Use EventEmitter');
 
 export const modules = { events: Object.assign(emitterClass, functions, missing) };
 

@@ -76,7 +76,7 @@ const own = {
 };
 name(own);
 
-const missing = unavailable('url', 'URLPattern', 'Match the parts of a URL with a RegExp');
+const missing = unavailable('url', ['URLPattern'], 'Match the parts of a URL with a RegExp');
 
 export const modules = { url: { ...own, ...missing, URL, URLSearchParams } };
 

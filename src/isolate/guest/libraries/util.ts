@@ -62,8 +62,8 @@ name(functions);
 
 const util = {
   ...functions,
-  ...unavailable('util', 'MIMEParams MIMEType', 'Split the text at each semicolon'),
-  ...unavailable('util', 'debounce throttle', 'Use setTimeout'),
+  ...unavailable('util', ['MIMEParams', 'MIMEType'], 'Split the text at each semicolon'),
+  ...unavailable('util', ['debounce', 'throttle'], 'Use setTimeout'),
   debug: debuglog,
   format,
   formatWithOptions,

@@ -6,6 +6,7 @@ const CODES = new Map([
   ['NotSupportedError', 9],
   ['InvalidStateError', 11],
   ['SyntaxError', 12],
+  ['InvalidAccessError', 15],
   ['TypeMismatchError', 17],
   ['SecurityError', 18],
   ['NetworkError', 19],
