@@ -508,11 +508,11 @@ void DefineSyntax(CLI::App& app, Flags& flags) {
   CLI::App& types =
       menu.Add(app, "types", "Print TypeScript declarations of what a script can call", Types);
   AddFunctions(types, flags);
+  AddAppsFlag(types, flags);
   CLI::App& packages = menu.Add(
       app, "packages", "Prepare npm packages, for where there is no node_modules", PreparePackages);
   AddOperand(packages, "names NAME", flags.packages, "Installed packages, such as lodash");
   AddPackagesFrom(packages, flags);
-  AddAppsFlag(types, flags);
   AddServe(menu.Add(app, "serve", "Serve the inbox, the HTTP API and apps", Serve), flags);
   AddTokens(menu, menu.Add(app, "token", "Say who may use `runsdk serve`"), flags);
   AddApps(menu, menu.Add(app, "app", "Make and change personal apps"), flags);

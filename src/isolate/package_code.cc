@@ -1,6 +1,7 @@
 #include "isolate/package_code.h"
 
 #include <string_view>
+#include <utility>
 
 namespace runsdk::internal {
 namespace {
@@ -13,16 +14,17 @@ std::string_view StartOfPackage(const Value& source) {
 
 }  // namespace
 
-void PackageCodes::Add(const Value& source, const std::shared_ptr<const PackageCode>& code) {
+void PackageCodes::Add(PackageCode code) {
+  const std::string start(StartOfPackage(code.source));
   const std::scoped_lock lock(mutex_);
-  by_start_[std::string(StartOfPackage(source))] = code;
+  by_start_.try_emplace(start, std::move(code));
 }
 
-std::shared_ptr<const PackageCode> PackageCodes::Find(const Value& source) const {
-  if (!source.text().starts_with(kPackageOpening)) return nullptr;
+const PackageCode* PackageCodes::Find(const Value& value) const {
+  if (!value.text().starts_with(kPackageOpening)) return nullptr;
   const std::scoped_lock lock(mutex_);
-  const auto found = by_start_.find(StartOfPackage(source));
-  return found == by_start_.end() ? nullptr : found->second.lock();
+  const auto found = by_start_.find(StartOfPackage(value));
+  return found != by_start_.end() && found->second.source == value ? &found->second : nullptr;
 }
 
 }  // namespace runsdk::internal

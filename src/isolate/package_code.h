@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <mutex>
 #include <string>
 
@@ -11,6 +10,8 @@ namespace runsdk::internal {
 
 // The compiled form of one import of an npm package.
 struct PackageCode {
+  // The result of the import. It is an object that starts with the member "package", a SHA-256.
+  Value source{};
   // A frame of the type kPackageFile for each file.
   std::string frames{};
   // What a task that has those frames gets as the result of the import.
@@ -22,14 +23,14 @@ struct PackageCode {
 // thread may use it.
 class PackageCodes {
  public:
-  // `source` is an object that starts with the member "package", the SHA-256 of the rest. The code
-  // can be found as long as the caller keeps it.
-  void Add(const Value& source, const std::shared_ptr<const PackageCode>& code);
-  std::shared_ptr<const PackageCode> Find(const Value& source) const;
+  void Add(PackageCode code);
+  // Gives null unless the value is exactly the `source` of a code. The code lasts as long as this
+  // object.
+  const PackageCode* Find(const Value& value) const;
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<const PackageCode>, std::less<>> by_start_;
+  std::map<std::string, PackageCode, std::less<>> by_start_;
 };
 
 }  // namespace runsdk::internal

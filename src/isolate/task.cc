@@ -137,8 +137,8 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
 }
 
 Value Task::SendPackageOf(const Value& value) {
-  const std::shared_ptr<const PackageCode> code = packages_->Find(value);
-  if (!code || !sent_packages_.insert(code).second) return value;
+  const PackageCode* code = packages_->Find(value);
+  if (code == nullptr || !sent_packages_.insert(code).second) return value;
   output_ += code->frames;
   return code->without_texts;
 }

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -91,7 +90,7 @@ class Task {
   int64_t inherited_bytes_;
   const PackageCodes* packages_;
   // Each is sent once, so that no script can make the host copy it again and again.
-  std::set<std::shared_ptr<const PackageCode>> sent_packages_;
+  std::set<const PackageCode*> sent_packages_;
   // As found at its fork, so that no run waits for the first reading.
   bool has_memory_meter_;
   std::optional<Watcher> watcher_;

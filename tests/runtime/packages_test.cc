@@ -37,7 +37,7 @@ TEST(Packages, HaveCompiledCodeBeforeAnyScriptHasRun) {
   internal::PackageCatalog catalog({.packages = {"greeter"},
                                     .packages_from = project.path(),
                                     .pool = {.worker_path = internal::FindSandboxProgram({})}});
-  const auto code = catalog.codes().Find(catalog.Import("greeter").value_or(Value()));
+  const auto* code = catalog.codes().Find(catalog.Import("greeter").value_or(Value()));
   ASSERT_NE(code, nullptr);
   EXPECT_GT(internal::PeekFrame(code->frames).number, 0);
   EXPECT_TRUE(code->without_texts["files"][0]["text"].is_undefined());

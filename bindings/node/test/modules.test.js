@@ -70,7 +70,7 @@ test('what goes wrong with a module is placed in the script', async (t) => {
     ['import { f } from "throwing";\n\nf()', fails('SCRIPT_ERROR', /RangeError: far/, 3, 1)],
     ['import "counter";\nwith ({}) {}', fails('SYNTAX_ERROR', /with/, 2)],
     ['counter.bump()', fails('SCRIPT_ERROR', /Import it first, from "counter"/)],
-    ['\nrequire("absent")', fails('MODULE_NOT_FOUND', /You can import/, 2)],
+    ['\nrequire("absent")', fails('SCRIPT_ERROR', /You can import/, 2)],
   ]);
   const { error } = await runtime.run('import { f } from "throwing";\nf()');
   assert.equal(error.stack, 'RangeError: far\n    at f (throwing:2:9)\n    at script:2:1');

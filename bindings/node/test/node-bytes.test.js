@@ -85,6 +85,9 @@ test('the module crypto agrees with Node', (t) =>
 
 test('Web Crypto agrees with Node', (t) =>
   agreeOn(t, [
+    `const key = await crypto.subtle.importKey('raw', new Uint8Array(16), 'AES-GCM', false, ['encrypt']);
+    class Sealing { name = 'AES-GCM'; iv = new Uint8Array(12); get additionalData() { return new Uint8Array(1) } }
+    return crypto.subtle.encrypt(new Sealing(), key, new Uint8Array(2))`,
     `return each(['SHA-1', { name: 'sha-512' }, 'MD5', undefined], async (hash) => {
       const key = await subtle.importKey('raw', B('key'), { name: 'hmac', hash }, true, ['verify', 'sign']), mac = await subtle.sign('HMAC', key, IV);
       console.log(key);
@@ -124,6 +127,9 @@ test('zlib agrees with Node', (t) =>
 
 test('streams agree with Node', (t) =>
   agreeOn(t, [
+    `const gunzip = (blob) => new Response(blob.stream().pipeThrough(new DecompressionStream('gzip'))).text().then(() => 'read', () => 'failed');
+    const reader = new File(['ab'], 'f').stream().getReader({ mode: 'byob' });
+    return [await gunzip(new Blob(['not gzip'])), (await reader.read(new Uint8Array(9))).value, await Array.fromAsync(new Blob([]).stream())]`,
     `return each(['gzip', 'deflate', 'deflate-raw', 'x'], async (format) => {
       const packed = await new Response(new Blob([TEXT]).stream().pipeThrough(new CompressionStream(format))).bytes();
       return Buffer.concat(await piped([packed.subarray(0, 1), packed.subarray(1)], new DecompressionStream(format))).toString() === TEXT })`,

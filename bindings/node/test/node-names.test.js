@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { approveAll, checkCases, fails, keys, open, toolbox, valueOf } from './support.js';
 
 const absent = (message) => fails('MODULE_NOT_FOUND', message, 1);
+const thrown = (message) => fails('SCRIPT_ERROR', message, 1);
 
 test('each built-in module comes by import or require, with or without node:', async (t) => {
   const runtime = open(t);
@@ -32,14 +33,15 @@ test('each built-in module comes by import or require, with or without node:', a
 
 test('what would reach the machine is absent, and the error says what exists', (t) =>
   checkCases(open(t, { functions: toolbox() }), [
-    ["require('fs')", absent(/no file system.*tools\.echo/)],
+    ["require('fs')", thrown(/no file system.*tools\.echo/)],
     ["import { readFile } from 'node:fs/promises'", absent(/no file system.*tools\.echo/)],
-    ["require('child_process')", absent(/no process.*tools\.echo/)],
+    ["require('child_process')", thrown(/no process.*tools\.echo/)],
     ["import net from 'node:net'", absent(/no network.*tools\.echo/)],
-    ["require('node:process')", absent(/`input`/)],
-    ["require('stream')", absent(/web streams/)],
-    ["require('cryto')", absent(/Did you mean "crypto"/)],
-    ["require('left-pad')", absent(/Node's assert, buffer, crypto/)],
+    ["require('node:process')", thrown(/`input`/)],
+    ["require('stream')", thrown(/web streams/)],
+    ["require('cryto')", thrown(/Did you mean "crypto"/)],
+    ["require('left-pad')", thrown(/Node's assert, buffer, crypto/)],
+    ["try { require('fs') } catch (error) { return error.code }", 'MODULE_NOT_FOUND'],
     ['require()', fails('SCRIPT_ERROR', /name of a module/)],
     ["path.join('a')", fails('SCRIPT_ERROR', /Import it first, from "node:path"/)],
     ['Object.keys(require)', []],
@@ -70,6 +72,23 @@ test('a member of one input hides such a global from that input only', async (t)
     ['number', 'string'],
     ['object', 'function'],
   ]);
+});
+
+test("plain bytes take Buffer's encodings, and crypto serves a session's later scripts", async (t) => {
+  const runtime = open(t, { functions: { file: () => Buffer.from('hé') } });
+  await runtime.run("const crypto = require('crypto')", { session: 's' });
+  await checkCases(
+    runtime,
+    [
+      [
+        "const b = await file();\n[b.toString('base64'), b.toString('utf8', 1), String(b)]",
+        ['aMOp', 'é', '104,195,169'],
+      ],
+      ["(await file()).toString('base99')", thrown(/Unknown encoding/)],
+      ["crypto.createHash('md5').digest('hex')", 'd41d8cd98f00b204e9800998ecf8427e'],
+    ],
+    { session: 's' },
+  );
 });
 
 test('a variable of a session may have such a name', async (t) => {

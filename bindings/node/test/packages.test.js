@@ -117,6 +117,12 @@ test('a package is refused when it is offered, with the reason', (t) => {
     ...installed('broken', { 'index.js': 'exports.a = (' }),
     ...installed('prying', { 'index.js': 'module.exports = require("../../secrets.json")' }),
     ...installed('linking', { 'index.js': 'module.exports = require("./data.json")' }),
+    ...installed(
+      'parts',
+      { 'a.js': 'require("stream")', 'b.js': '' },
+      { exports: { '.': './a.js', './sync': './b.js' } },
+    ),
+    ...installed('needy', { 'index.js': 'require("other")' }),
     'node_modules/garbled/package.json': '{',
   });
   symlinkSync('../../secrets.json', join(folder, 'node_modules/linking/data.json'));
@@ -128,6 +134,10 @@ test('a package is refused when it is offered, with the reason', (t) => {
     prying: /a file that belongs to no package/,
     linking: /a file that belongs to no package/,
     garbled: /garbled\/package\.json/,
+    fs: /module of Node that the sandbox lacks/,
+    zlib: /built in/,
+    parts: /needs "stream", a module of Node.* may work: parts\/sync$/,
+    needy: /needs "other", which is not installed/,
     missing: /npm install missing/,
     'disk/other': /disk has no such module/,
     './disk': /write its name as in/,
@@ -167,10 +177,58 @@ test("a package's code runs only in the sandbox, with Node's built-ins and its o
   await checkCases(runtime, [
     ["require('@acme/tool').all()", ['/', 2, 'NamedError', undefined, 'é']],
     ["require('own').n", 11],
-    ["require('dep')", absent(/no module/)],
-    ["require('own/private.json')", absent(/no module/)],
+    ["import 'dep'", absent(/no module/)],
+    ["import 'own/private.json'", absent(/no module/)],
   ]);
   assert.equal(existsSync(mark), false);
+});
+
+test('a package loads its files as Node does', async (t) => {
+  const packagesFrom = write(scratch(t), {
+    ...installed(
+      'mixed',
+      {
+        'index.mjs': `import './setup.mjs'; import seen from './sees.cjs'; import data from './data.json' with { type: 'json' };
+          export let n = 0; export const bump = () => n++; export default { seen, data }`,
+        'setup.mjs': 'globalThis.setting = 5',
+        'sees.cjs': `module.exports = [globalThis.setting, class Named {}.name, (name) => require('./words/' + name + '.js')]`,
+        'lazy.js':
+          'const load = require; exports.word = (name) => load("./words/" + name); exports.run = (code) => Function(code)',
+        'plugin.js': 'module.exports = setting + 1',
+        'words/de.js': 'module.exports = "ja"',
+        'data.json': '{"a":1}',
+      },
+      { main: 'index.mjs' },
+    ),
+  });
+  await checkCases(open(t, { packages: ['mixed'], packagesFrom }), [
+    [
+      "import { default as m } from 'mixed';\n[m.seen[0], m.seen[1], m.seen[2]('de'), m.data]",
+      [5, 'Named', 'ja', { a: 1 }],
+    ],
+    ["const m = require('mixed');\nm.bump();\n[m.n, m.data.a, m.default.data.a]", [1, 1, 1]],
+    ["require('mixed/lazy').word('de')", 'ja'],
+    ["require('mixed/lazy').run('1')", fails('SCRIPT_ERROR', /A module needs them.*allow_eval/)],
+    ["require('mixed');\nrequire('mixed/plugin')", 6],
+    ["import 'mixed/nope'", absent(/"mixed" has no such part/)],
+    ["import 'mixed'; await import('mixed@1.0.0/setup.mjs')", absent(/no module/)],
+  ]);
+});
+
+test('any number of subpaths can be imported, but none of another version', async (t) => {
+  const files = Array.from({ length: 20 }, (_, n) => [`${n}.js`, `module.exports = ${n}`]);
+  const many = (version) =>
+    installed('many', { 'index.js': '', ...Object.fromEntries(files) }, { version });
+  const packagesFrom = write(scratch(t), many('1.0.0'));
+  const runtime = open(t, { packages: ['many'], packagesFrom });
+  write(packagesFrom, many('2.0.0'));
+  await checkCases(runtime, [
+    ["import 'many/1'", absent(/has changed since the application started/)],
+  ]);
+  write(packagesFrom, many('1.0.0'));
+  await checkCases(runtime, [
+    ["let sum = 0; for (let n = 0; n < 20; n++) sum += require('many/' + n);\nsum", 190],
+  ]);
 });
 
 test('a paused run keeps its version of a package, and no run changes it for another', async (t) => {
@@ -214,7 +272,7 @@ test('`runsdk packages` prepares them for a machine without node_modules', async
   rmSync(join(folder, 'node_modules'), { recursive: true });
   await checkCases(offer(), [
     ["require('counter/twice')()", 2],
-    ["require('counter/disk')", absent(/needs "node:fs"/)],
+    ["import 'counter/disk'", absent(/needs "node:fs"/)],
   ]);
 
   const run = runsdk('run', 'script.js', '--package', 'counter', '--write', 'out', '--json');

@@ -48,7 +48,7 @@ test('a wrong name is answered with the right one', (t) => {
       thrown(/is an await missing/),
     ],
     ['tools.echo([]).map(String)', thrown(/is an await missing/)],
-    ['crypto.createHash("md5")', thrown(/import "node:crypto"/)],
+    ['crypto.createSign("md5")', thrown(/no public keys/)],
     ['[typeof module, typeof process, typeof fetch].join()', 'undefined,undefined,undefined'],
     ['const rows = []; rows.cuont()', thrown(/is not a function$/)],
     ['totl + 1', thrown(/is not defined$/)],

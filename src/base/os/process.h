@@ -43,8 +43,9 @@ class Process {
   bool AwaitEnd(int patience_ms) const;
   // Signals a process from Spawn, and the processes that it started.
   void SignalGroup(int signal) const;
-  // Waits for a process from Spawn, and kills it if it has not ended within `patience_ms`.
-  void Reap(int patience_ms) const;
+  // Waits for a process from Spawn, and kills it if it has not ended within `patience_ms`. Gives
+  // the signal that ended it, or 0.
+  int Reap(int patience_ms) const;
 
   // Makes the nice value of the process `steps` higher than ours.
   void BeNicer(int steps) const;

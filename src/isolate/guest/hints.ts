@@ -38,6 +38,7 @@ const INSTEAD: [names: RegExp, advice: string, reachesOut: boolean][] = [
     true,
   ],
   [/^stream$/, 'There are only web streams, such as ReadableStream and TransformStream.', false],
+  [/^perf_hooks$/, 'Use the global `performance`.', false],
   [/^(print|println|puts)$/, 'Use console.log.', false],
   [
     /^(WeakRef|FinalizationRegistry|SharedArrayBuffer|Atomics|WebAssembly)$/,
@@ -93,7 +94,10 @@ export function missingModuleText(name: string, hasNode: boolean, world = descri
   const builtIn = hasNode ? Object.keys(MODULE_LIBRARIES) : [];
   const bare = name.replace(/^node:/, '');
   const instead = hasNode ? insteadOf(bare.replace(/\/promises$/, ''), world) : undefined;
+  if (hasNode && bare === 'module') return `${missing} Use the global \`require\`.`;
   if (instead !== undefined) return `${missing} ${instead}`;
+  const owner = hasNode ? world.modules.find((one) => name.startsWith(`${one}/`)) : undefined;
+  if (owner !== undefined) return `${missing} "${owner}" has no such part.`;
   const meant = nearest(name, world.modules) ?? builtIn.find((one) => distance(bare, one) <= 1);
   if (meant !== undefined) return `${missing} Did you mean "${meant}"?`;
   const main = builtIn.filter((one) => !one.includes('/'));
@@ -172,7 +176,7 @@ function onMissingAwait(callee: string, { functions, source }: World): string | 
 
 function onNodeMethod(callee: string): string | undefined {
   if (/^crypto\.\w+$/.test(callee))
-    return 'The global is Web Crypto. For createHash and its kin, import "node:crypto".';
+    return 'There are hashes, HMAC, AES, key derivation and random values, but no public keys.';
   return /\.(?:un)?ref$/.test(callee)
     ? 'A timer is a number here, and `return` drops those that are left.'
     : undefined;
@@ -180,6 +184,8 @@ function onNodeMethod(callee: string): string | undefined {
 
 /** Empty, or a sentence to put after the message. */
 export function hintFor(message: string, line: number | undefined): string {
+  if (message.startsWith('EvalError: ') && !/\b(?:eval|Function)\b/.test(describeWorld().source))
+    return '. A module needs them for this, and only the application can allow them, with allow_eval';
   const found =
     /^ReferenceError: (?<global>\S+) is not defined$|^TypeError: (?<callee>\S+) is not (?:a function|a constructor|(?:async )?iterable)|^TypeError: Cannot read properties of undefined \(reading '(?<member>\S+)'\)$/.exec(
       message.slice(0, 2 * MAX_NAME),

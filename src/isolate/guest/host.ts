@@ -51,7 +51,7 @@ export interface Setup {
   sources?: [name: string, source: ModuleSource][];
 }
 
-/** The files that one import of an npm package needs, as runtime/packages/catalog.cc writes them. */
+/** The files that one import of an npm package needs, as runtime/packages/import_result.cc writes them. */
 export interface PackageSource {
   entry: string;
   files: PackageFile[];

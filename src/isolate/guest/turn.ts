@@ -73,7 +73,7 @@ export function importDynamically(specifier: string, file: unknown): Promise<unk
 
 /** The global `require`. */
 export const requireModule = (specifier: string): unknown =>
-  program?.graph.require(specifier, undefined, callerPosition());
+  program?.graph.requireInScript(specifier);
 
 export function tellPlace(): void {
   host.send(Frame.Place, 0, sourceLine(callerPosition()), '');

@@ -71,13 +71,15 @@ void RunEsbuild(const fs::path& program, const fs::path& folder, std::vector<std
     const Descriptor errors = NewMemoryFile("");
     // An esbuild on the PATH may be a script that starts Node.
     const char* path = EnvironmentVariable("PATH");
-    Process::Spawn({.arguments = std::move(arguments),
-                    .environment = {std::string("PATH=") + (path == nullptr ? "" : path)},
-                    .directory = folder,
-                    .descriptors = {given.get(), -1, errors.get()}})
-        .Reap(kEsbuildPatienceMs);
+    const int signal =
+        Process::Spawn({.arguments = std::move(arguments),
+                        .environment = {std::string("PATH=") + (path == nullptr ? "" : path)},
+                        .directory = folder,
+                        .descriptors = {given.get(), -1, errors.get()}})
+            .Reap(kEsbuildPatienceMs);
     lseek(errors.get(), 0, SEEK_SET);
     ReadAll(errors.get(), kMaxEsbuildLogBytes, log);
+    if (signal != 0) log = "it took too long, or was killed by signal " + std::to_string(signal);
   } catch (const std::system_error& error) {
     log = error.what();
   }

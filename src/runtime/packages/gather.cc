@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kStandardInput = "<stdin>";
 // What esbuild puts before a module that a package's `browser` field has switched off.
 constexpr std::string_view kDisabled = "(disabled):";
-constexpr char kEmptyFile[] = "empty";
+constexpr char kEmptyFile[] = "(empty)";
 
 class ScratchFolder {
  public:
@@ -47,12 +47,32 @@ struct InputFile {
   bool is_module = false;
   // From each specifier to the path of its file.
   std::map<std::string, std::string> imports{};
+  // Such as "./locale/**/*.js", for `require('./locale/' + name + '.js')`.
+  std::vector<std::string> patterns{};
 };
 
 // By their paths, as esbuild gives them.
 using InputFiles = std::map<std::string, InputFile>;
 
-// Both passes must drop the same dead code, or a file would import what the first did not follow.
+// esbuild reads the files that match a pattern, but does not say who imports them.
+void LinkPatterns(InputFiles& inputs) {
+  for (auto& [importer, file] : inputs) {
+    for (const std::string& pattern : file.patterns) {
+      const std::string start = pattern.substr(0, pattern.find('*'));
+      const std::string end = pattern.substr(pattern.rfind('*') + 1);
+      const std::string folder = (fs::path(importer).parent_path() / start).lexically_normal();
+      for (auto match = inputs.lower_bound(folder);
+           match != inputs.end() && match->first.starts_with(folder); ++match) {
+        if (!match->first.ends_with(end)) continue;
+        const fs::path specifier = start + match->first.substr(folder.size());
+        file.imports[specifier] = match->first;
+        file.imports.try_emplace(fs::path(specifier).replace_extension(), match->first);
+      }
+    }
+  }
+}
+
+// Both passes must see the same dead code, or a file would import what the first did not follow.
 std::vector<std::string> EsbuildArguments(std::initializer_list<std::string> own) {
   std::vector<std::string> arguments = {"--platform=browser", "--tsconfig-raw={}",
                                         R"(--define:process.env.NODE_ENV="production")",
@@ -107,13 +127,16 @@ class Gathering {
     account["inputs"].ForEachMember([&](std::string_view path, const Value& input) {
       if (path.starts_with("<") && path != kStandardInput) return;
       InputFile& file = inputs[std::string(path)];
-      file.is_module = TextIn(input, "format") == "esm";
+      file.is_module = TextIn(input, "format") == "esm" && !path.ends_with(".json");
       for (const Value& import : ListIn(input, "imports")) {
         const std::string specifier = TextIn(import, "original");
         if (MemberOf(import, "external") != true && !specifier.empty())
           file.imports[specifier] = TextIn(import, "path");
+        else if (TextIn(import, "path").find('*') != std::string::npos)
+          file.patterns.push_back(TextIn(import, "path"));
       }
     });
+    LinkPatterns(inputs);
     return inputs;
   }
 
@@ -152,14 +175,13 @@ class Gathering {
     return owner->second + "/" + path.lexically_relative(owner->first).string();
   }
 
-  // Gives the files that the table lacks, without comments and types. Names stay as they are, since
-  // code can read those of its functions and classes.
+  // Gives the files that the table lacks, without comments and types. They are minified no further,
+  // since code can read the names of its functions and classes.
   std::map<std::string, PackageFile> Shrink(const InputFiles& inputs, const PackageTable& table) {
     std::map<std::string, PackageFile> files;
     std::vector<PackageFile*> numbered;
-    std::vector<std::string> arguments =
-        EsbuildArguments({"--minify-whitespace", "--minify-syntax", "--legal-comments=none",
-                          "--outdir=" + (scratch_ / "files")});
+    std::vector<std::string> arguments = EsbuildArguments(
+        {"--minify-whitespace", "--legal-comments=none", "--outdir=" + (scratch_ / "files")});
     for (const auto& [path, input] : inputs) {
       const std::string name = NameOf(path);
       if (table.files.contains(name) || files.contains(name)) continue;
@@ -194,31 +216,31 @@ std::string ReasonOf(const EsbuildError& error) {
                                                        : error.file.substr(inside + kFolder.size());
   if (file == kStandardInput) return "the package has no such module for the sandbox";
   if (error.message.starts_with(kUnresolved)) {
-    return file + " needs " + error.message.substr(kUnresolved.size()) +
-           ", which is neither installed nor a module that the sandbox has";
+    const std::string quoted = error.message.substr(kUnresolved.size());
+    const auto is_named = [&](std::string_view name) { return quoted == PlainJson(name); };
+    const bool is_of_node =
+        quoted.starts_with("\"node:") || std::ranges::any_of(kAbsentNodeModules, is_named);
+    return file + " needs " + quoted +
+           (is_of_node ? ", a module of Node that the sandbox lacks" : ", which is not installed");
   }
   if (error.message.starts_with("No loader"))
     return file + " needs a file that is not JavaScript, such as native code or WebAssembly";
   return file.empty() ? error.message : error.message + ", in " + file;
 }
 
+}  // namespace
+
 // One bad import stops esbuild, so the list is halved until each of those is alone.
-void GatherOrRefuse(const InstalledPackage& package, const fs::path& esbuild,
-                    std::span<const std::string> imports, PackageTable& table) {
+void Gather(const InstalledPackage& package, const fs::path& esbuild,
+            std::span<const std::string> imports, PackageTable& table) {
+  if (imports.empty()) return;
   try {
     Gathering(package, esbuild).AddTo(table, imports);
   } catch (const EsbuildError& error) {
     if (imports.size() == 1) return void(table.refused[imports[0]] = ReasonOf(error));
-    GatherOrRefuse(package, esbuild, imports.first(imports.size() / 2), table);
-    GatherOrRefuse(package, esbuild, imports.subspan(imports.size() / 2), table);
+    Gather(package, esbuild, imports.first(imports.size() / 2), table);
+    Gather(package, esbuild, imports.subspan(imports.size() / 2), table);
   }
-}
-
-}  // namespace
-
-void Gather(const InstalledPackage& package, std::span<const std::string> imports,
-            PackageTable& table) {
-  if (!imports.empty()) GatherOrRefuse(package, FindEsbuild(package.project), imports, table);
 }
 
 }  // namespace runsdk::internal

@@ -11,7 +11,7 @@ namespace runsdk::internal {
 // Adds these imports of the package to the table, each to `entries` with the files that it needs,
 // or to `refused`. No reason names a folder of this machine. Throws INVALID_OPTION if esbuild
 // cannot be run.
-void Gather(const InstalledPackage& package, std::span<const std::string> imports,
-            PackageTable& table);
+void Gather(const InstalledPackage& package, const std::filesystem::path& esbuild,
+            std::span<const std::string> imports, PackageTable& table);
 
 }  // namespace runsdk::internal

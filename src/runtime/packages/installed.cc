@@ -134,13 +134,17 @@ std::optional<InstalledPackage> FindInstalled(std::string_view name, const fs::p
                           .manifest = ReadManifest(folder)};
 }
 
+bool IsLinked(const InstalledPackage& package) {
+  return std::ranges::count(package.folder, "node_modules") == 0;
+}
+
 std::set<std::string> ImportsOf(const InstalledPackage& package) {
   const Value exports = MemberOf(package.manifest, "exports");
   if (exports.kind() == Value::Kind::kObject) return ExportedBy(package, exports);
   std::set<std::string> imports{package.name};
   if (exports.kind() > Value::Kind::kNull) return imports;
   // A folder that is only linked into node_modules may hold data that was never meant for scripts.
-  const bool is_published = std::ranges::count(package.folder, "node_modules") > 0;
+  const bool is_published = !IsLinked(package);
   for (const fs::path& file : OwnFilesIn(package.folder)) {
     if (!IsScriptFile(file) && (file.extension() != ".json" || !is_published)) continue;
     const fs::path path = package.name / file;

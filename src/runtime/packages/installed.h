@@ -38,6 +38,9 @@ Value ReadManifest(const std::filesystem::path& folder);
 std::optional<InstalledPackage> FindInstalled(std::string_view name,
                                               const std::filesystem::path& from);
 
+// Whether the package is a folder of the application's own, as in a workspace.
+bool IsLinked(const InstalledPackage& package);
+
 // The imports that lead into the package, such as "lodash/fp" and "lodash/fp.js". The package's own
 // name is among them, unless its `exports` leave it out.
 std::set<std::string> ImportsOf(const InstalledPackage& package);

@@ -48,7 +48,8 @@ std::vector<PreparedPackage> PreparePackages(const std::vector<std::string>& nam
                                     .pool = {.worker_path = internal::FindSandboxProgram({})}},
                                    internal::PackageCatalog::Origin::kOnlyInstalled);
   std::vector<PreparedPackage> prepared;
-  for (const auto& [name, table] : catalog.GatherAll()) {
+  for (auto& [name, package] : catalog.packages()) {
+    const internal::PackageTable table = package.GatherAll();
     const fs::path path = (fs::path(project) / internal::PreparedPathOf(name)).lexically_normal();
     // A runtime that starts meanwhile must not read half a file.
     const fs::path draft = path.string() + ".part";

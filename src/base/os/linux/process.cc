@@ -145,7 +145,7 @@ void Process::SignalGroup(int signal) const {
     kill(-pid_, signal);
 }
 
-void Process::Reap(int patience_ms) const {
+int Process::Reap(int patience_ms) const {
   static constexpr int kByPidfd = 3;
   if (!AwaitEnd(patience_ms)) {
     Kill();
@@ -154,6 +154,7 @@ void Process::Reap(int patience_ms) const {
   siginfo_t info{};
   // Fails harmlessly if the application reaps all children itself.
   syscall(SYS_waitid, kByPidfd, handle_.get(), &info, WEXITED | WNOHANG, nullptr);
+  return info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED ? info.si_status : 0;
 }
 
 std::optional<int64_t> Process::CpuMicros() const {

@@ -85,11 +85,15 @@ const SUBTLE_METHODS = [
   'wrapKey',
 ] as const;
 
+/** A script often names the module `crypto`, and in a session that name lasts for one script only. */
+const NODE_FUNCTIONS =
+  'createCipheriv createDecipheriv createHash createHmac createSecretKey getHashes hash hkdf hkdfSync pbkdf2 pbkdf2Sync randomBytes randomFill randomFillSync randomInt scrypt scryptSync timingSafeEqual webcrypto';
+
 const { subtle } = crypto;
 let hasAllMethods = false;
 
 /** A run without Node's built-ins has only `digest`, because its script may have tested for more. */
-function updateSubtle(): void {
+function updateMethods(): void {
   if (hasAllMethods === kit.hasNodeBuiltIns()) return;
   hasAllMethods = !hasAllMethods;
   for (const name of SUBTLE_METHODS) {
@@ -102,13 +106,18 @@ function updateSubtle(): void {
     if (hasAllMethods) Reflect.set(subtle, name, method);
     else Reflect.deleteProperty(subtle, name);
   }
+  for (const name of NODE_FUNCTIONS.split(' ')) {
+    const get = (): unknown => Reflect.get(kit.library('node_crypto').modules.crypto, name);
+    if (hasAllMethods) Reflect.defineProperty(crypto, name, { configurable: true, get });
+    else Reflect.deleteProperty(crypto, name);
+  }
 }
 
 // The scripts of one session may differ in what they have. The global `crypto` is read through this
 // getter each time, which the exports of an ES module could not do.
 export = {
   get crypto(): typeof crypto {
-    updateSubtle();
+    updateMethods();
     return crypto;
   },
   randomBytes,

@@ -5,6 +5,8 @@ import * as base from 'formdata-node';
 
 import { name } from './web/show.ts';
 
+const CHUNK = 65_536;
+
 const contents = new WeakMap<object, Uint8Array[]>();
 
 function chunksOf(part: unknown): Uint8Array[] {
@@ -46,6 +48,23 @@ export class Blob extends base.Blob {
     return new Blob([chunks[0]?.subarray(start, end)], { type });
   }
 
+  /** The package's stream closes itself even after it was cancelled, and that fails the run. */
+  override stream(): ReturnType<base.Blob['stream']> {
+    if (!kit.hasNodeBuiltIns()) return super.stream();
+    const bytes = bytesOf(this) as Uint8Array;
+    let offset = 0;
+    const stream = new (kit.library('streams').ReadableStream)({
+      type: 'bytes',
+      pull(controller) {
+        if (offset < bytes.length)
+          return controller.enqueue(bytes.slice(offset, (offset += CHUNK)));
+        controller.close();
+        controller.byobRequest?.respond(0);
+      },
+    });
+    return stream as ReturnType<base.Blob['stream']>;
+  }
+
   async bytes(): Promise<Uint8Array> {
     return new Uint8Array(await this.arrayBuffer());
   }
@@ -58,7 +77,7 @@ export class File extends base.File {
     contents.set(this, list.flatMap(chunksOf));
   }
 }
-for (const method of ['slice', 'bytes']) {
+for (const method of ['slice', 'stream', 'bytes']) {
   const descriptor = Object.getOwnPropertyDescriptor(Blob.prototype, method);
   Object.defineProperty(File.prototype, method, descriptor as PropertyDescriptor);
 }

@@ -41,16 +41,20 @@ export function runOnce(body: (...args: unknown[]) => void): CommonJs {
   };
 }
 
-/** What `require` gives for an ES module. */
+/**
+ * What `require` gives for an ES module. Node would take a package's CommonJS build if it has one,
+ * whose exports are usually the default export. So the result can stand for that too.
+ */
 export function exportsOf(namespace: Record<string, unknown>): unknown {
   if (!('default' in namespace)) return namespace;
-  const members = Object.defineProperty({ __proto__: null, ...namespace }, '__esModule', {
-    value: true,
-  }) as Record<PropertyKey, unknown>;
-  if (typeof namespace.default !== 'function') return members;
-  // Node would take the package's CommonJS build if it has one, whose exports are that function.
-  return new Proxy(namespace.default, {
-    get: (target, key): unknown => (key in members ? members[key] : Reflect.get(target, key)),
+  const main = namespace.default;
+  const members = Object.create(typeof main === 'object' ? main : null) as Record<string, unknown>;
+  Object.defineProperty(members, '__esModule', { configurable: true, value: true });
+  for (const name of keys(namespace))
+    Object.defineProperty(members, name, { enumerable: true, get: () => namespace[name] });
+  if (typeof main !== 'function') return members;
+  return new Proxy(main, {
+    get: (target, key): unknown => Reflect.get(key in members ? members : target, key),
   });
 }
 

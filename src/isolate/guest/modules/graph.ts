@@ -55,6 +55,16 @@ function problemIn(name: string, [error, line]: CompileProblem, at: Position | u
   );
 }
 
+const isEvaluating = ({ module }: Unit): boolean => host.isEvaluating(module as number);
+
+/** Gives whether the module has run to its end. Throws what it has thrown. */
+function startEvaluating({ module }: Unit): boolean {
+  const evaluated = host.evaluateModule(module as number);
+  const state = host.promiseState(evaluated);
+  if (state === PromiseState.Rejected) throw host.promiseResult(evaluated);
+  return state === PromiseState.Fulfilled;
+}
+
 export class Graph {
   readonly #units = new Map<string, Unit>();
 
@@ -87,9 +97,45 @@ export class Graph {
   /** Gives the unit and all that it leads to. */
   #runCommonJsAndLink(unit: Unit, at: Position | undefined): Unit[] {
     const units = [...this.#follow(unit, at)];
+    if (
+      units.some((one) => one.isOfPackage === true) &&
+      units.some((one) => one.module === undefined)
+    )
+      this.#runInOrder(unit, at);
     for (const one of units) one.module ??= moduleOf(this.#run(one, at));
     this.#link(unit, units, at);
     return units;
+  }
+
+  /**
+   * A CommonJS module must run before its importer can be linked. But a package may expect the ES
+   * modules that it imports earlier to have run by then, so this evaluates those ahead.
+   */
+  #runInOrder(root: Unit, at: Position | undefined): void {
+    const entered = new Set<Unit>();
+    const finished = new Set<Unit>();
+    /** The finished modules that no finished module imports. */
+    const earlier: Unit[] = [];
+    const visit = (unit: Unit): void => {
+      if (entered.has(unit)) return;
+      entered.add(unit);
+      if (unit.module === undefined) {
+        for (const one of earlier.splice(0)) {
+          const needed = [...this.#follow(one, at)];
+          if (!needed.every((each) => finished.has(each)) || needed.some(isEvaluating)) continue;
+          this.#link(one, needed, at);
+          startEvaluating(one);
+        }
+        unit.module ??= moduleOf(this.#run(unit, at));
+      }
+      const last = earlier.at(-1);
+      unit.imported.forEach(visit);
+      finished.add(unit);
+      if (unit.isOfPackage !== true) return;
+      earlier.length = earlier.lastIndexOf(last as Unit) + 1;
+      earlier.push(unit);
+    };
+    visit(root);
   }
 
   /** Throws if it imports what is not exported, as far as that can be told without running any. */
@@ -132,8 +178,21 @@ export class Graph {
     );
   }
 
-  require(specifier: string, importer: string | undefined, at: Position | undefined): unknown {
+  /** The global `require`. As in Node, a missing module is an ordinary exception with a `code`. */
+  requireInScript(specifier: unknown): unknown {
     if (typeof specifier !== 'string') throw new TypeError('require takes the name of a module');
+    const at = callerPosition();
+    let unit: Unit;
+    try {
+      unit = this.fetch(specifier, undefined, at);
+    } catch (thrown) {
+      const { code, message } = thrown as Error & { code?: string };
+      throw code === 'MODULE_NOT_FOUND' ? Object.assign(new Error(message), { code }) : thrown;
+    }
+    return this.#run(unit, at);
+  }
+
+  #require(specifier: string, importer: string | undefined, at: Position | undefined): unknown {
     return this.#run(this.fetch(specifier, importer, at), at);
   }
 
@@ -188,7 +247,7 @@ export class Graph {
 
   #run(unit: Unit, at: Position | undefined): unknown {
     const { name, commonJs } = unit;
-    if (commonJs !== undefined) return commonJs((specifier) => this.require(specifier, name, at));
+    if (commonJs !== undefined) return commonJs((specifier) => this.#require(specifier, name, at));
     return (unit.exports ??= exportsOf(this.#evaluateAtOnce(unit, at)));
   }
 
@@ -198,14 +257,9 @@ export class Graph {
         `The module "${unit.name ?? ''}" is an ES module, which require cannot load${reason}`,
       );
     if (!hasNodeBuiltIns()) throw refusal('');
-    if (
-      this.#runCommonJsAndLink(unit, at).some(({ module }) => host.isEvaluating(module as number))
-    )
+    if (this.#runCommonJsAndLink(unit, at).some(isEvaluating))
       throw refusal(' in a cycle of imports');
-    const evaluated = host.evaluateModule(unit.module as number);
-    const state = host.promiseState(evaluated);
-    if (state === PromiseState.Rejected) throw host.promiseResult(evaluated);
-    if (state === PromiseState.Pending) throw refusal(', since it awaits. Use import');
+    if (!startEvaluating(unit)) throw refusal(', since it awaits. Use import');
     return host.namespaceOf(unit.module as number);
   }
 }

@@ -9,7 +9,7 @@ import { sourcePosition } from '../stack.ts';
 import type { Compiled, Loader } from './graph.ts';
 import { PackageFiles } from './package-files.ts';
 
-/** Starts the name of a built-in module that no module of the application can replace. */
+/** Starts a name that can only mean a built-in module. */
 const BUILT_IN = '\0';
 
 function joined(specifier: string, importer: string | undefined): string {
@@ -45,12 +45,27 @@ export class Offered implements Loader {
 
   resolve(specifier: string, importer: string | undefined, at: Position | undefined): string {
     if (importer !== undefined && this.#files.has(importer))
-      return this.#files.resolve(specifier, importer) ?? BUILT_IN + specifier.replace(/\/$/, '');
+      return this.#resolveInPackage(specifier, importer, at);
     const name = joined(specifier, importer);
+    // A package's files are for the package alone.
+    if (this.#files.has(name)) return BUILT_IN + name;
+    return this.#fileOf(name, at) ?? name;
+  }
+
+  #resolveInPackage(specifier: string, importer: string, at: Position | undefined): string {
+    const known = this.#files.resolve(specifier, importer);
+    if (known !== undefined) return known;
+    // A package may work out the name of one of its own subpaths, as moment does for a locale.
+    const subpath = joined(specifier, importer).replace(/(?<=.)@[^/]*/, '');
+    const found = specifier.startsWith('.') ? this.#fileOf(subpath, at) : undefined;
+    return found ?? BUILT_IN + specifier.replace(/\/$/, '');
+  }
+
+  /** The file that a name means, if it is the name of a package or of a subpath. */
+  #fileOf(name: string, at: Position | undefined): string | undefined {
     const source = this.#sourceOf(name, at);
-    return typeof source === 'object' && source !== null && 'entry' in source
-      ? this.#files.add(source)
-      : name;
+    const isPackage = typeof source === 'object' && source !== null && 'entry' in source;
+    return isPackage ? this.#files.add(source) : undefined;
   }
 
   load(name: string, at: Position | undefined): string | Compiled {

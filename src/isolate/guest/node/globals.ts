@@ -3,7 +3,7 @@
 // name hides them without any special handling.
 
 import { type Libraries, library } from '../library.ts';
-import { define, deleteProperty, getPrototypeOf } from '../values/primordials.ts';
+import { apply, define, deleteProperty, getPrototypeOf } from '../values/primordials.ts';
 
 const { defineProperty } = Reflect;
 
@@ -56,6 +56,16 @@ export function installNodeGlobals(require: (specifier: string) => unknown): voi
     writable: true,
     value: function toTemporalInstant(this: Date): unknown {
       return (library('temporal') as unknown as { toInstant(date: Date): unknown }).toInstant(this);
+    },
+  });
+  // Bytes from a host function are no Buffer, and `bytes.toString('base64')` would list their numbers.
+  const listOf = Uint8Array.prototype.toString;
+  add(Uint8Array.prototype, 'toString', {
+    writable: true,
+    value: function toString(this: Uint8Array, ...args: unknown[]): string {
+      if (typeof args[0] !== 'string') return apply(listOf, this, []);
+      const buffer = library('buffer').wrap(this);
+      return apply(buffer.toString, buffer, args) as string;
     },
   });
   offerNodeGlobals(true);

@@ -39,11 +39,17 @@ export function required(algorithm: Record<string, unknown>, key: string): unkno
   throw coded(TypeError, 'ERR_MISSING_OPTION', `The algorithm needs the member '${key}'`);
 }
 
+const MEMBERS = 'additionalData counter hash info iterations iv length salt tagLength'.split(' ');
+
 /** `names` are the algorithms that the operation can use. */
 export function normalize(given: unknown, names: string[]): Algorithm {
   const members = (typeof given === 'object' && given ? given : { name: given }) as Algorithm;
   const name = String(required(members, 'name'));
-  if (names.includes(name.toUpperCase())) return { ...members, name: name.toUpperCase() };
+  if (names.includes(name.toUpperCase())) {
+    // The members may be inherited, such as the getters of a class.
+    const read = MEMBERS.map((key) => [key, members[key]]);
+    return { ...Object.fromEntries(read), name: name.toUpperCase() } as Algorithm;
+  }
   throw kit.domException(
     `Unrecognized algorithm name ${name}; for this operation there are ${names.join(', ')}`,
     'NotSupportedError',

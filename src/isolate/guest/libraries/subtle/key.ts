@@ -47,6 +47,7 @@ export class CryptoKey {
 }
 
 tag({ CryptoKey });
+kit.library('web').markUncloneable(CryptoKey);
 showFields(CryptoKey, ({ type, extractable, algorithm, usages }) => ({
   type,
   extractable,
