@@ -24,6 +24,32 @@ const Method& Find(const std::map<std::string_view, Method>& table, const std::s
   return found->second;
 }
 
+struct ReadInputs {
+  // Undefined stands in for an input that is in `refused`.
+  std::vector<Value> values;
+  std::map<size_t, Failure> refused;
+};
+
+// Each piece is a list of inputs that are plain data, the text of one input, or a {code, message}
+// that says why one input could not be encoded. A text is parsed by itself, so that a bad input
+// fails alone.
+ReadInputs InputsOf(const Value& pieces) {
+  ReadInputs inputs;
+  pieces.ForEachElement([&](const Value& piece) {
+    if (piece.kind() == Value::Kind::kArray)
+      return piece.ForEachElement([&](const Value& input) { inputs.values.push_back(input); });
+    try {
+      if (piece.kind() == Value::Kind::kObject)
+        throw Error(piece["code"].As<std::string>(), piece["message"].As<std::string>());
+      inputs.values.push_back(Value::Parse(piece.As<std::string>()));
+    } catch (const Error& error) {
+      inputs.refused[inputs.values.size()] = {.code = error.code(), .message = error.what()};
+      inputs.values.emplace_back();
+    }
+  });
+  return inputs;
+}
+
 template <class T>
 T ResultOf(const Callback<T>&);
 
@@ -115,6 +141,7 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"compile", &Bridge::Compile},
       {"check", Forward(&Runtime::Check, "source")},
       {"map", &Bridge::Map},
+      {"mapValues", &Bridge::MapValues},
       {"callCodeTool", &Bridge::CallCodeTool},
       {"runScript",
        [](Bridge& self, const Operation& call) {
@@ -221,6 +248,11 @@ const std::map<std::string_view, Bridge::ImmediateMethod>& Bridge::ImmediateMeth
          self.scripts_.erase(given.As<int64_t>());
          return Value();
        }},
+      {"scriptFields",
+       [](Bridge& self, const Value& given) {
+         const Script script = self.ScriptOf(given);
+         return script.fields() ? Value(*script.fields()) : Value();
+       }},
       {"describeCodeTool", &Bridge::DescribeCodeTool},
       {"mcpStatus", [](Bridge& self, const Value&) { return self.connections_.Status(); }},
 
@@ -279,7 +311,7 @@ Script Bridge::ScriptOf(const Value& number) {
 }
 
 void Bridge::Compile(const Operation& operation) {
-  auto [script_options, loading] = ReadCompileOptions(operation.given[1]);
+  auto [script_options, loading] = ReadCompileOptions(operation.given[1], steps_);
   runtime_.Compile(Text(operation.given[0], "source"), script_options,
                    ForAttempt(operation, std::move(loading)),
                    [this, operation = operation.number](Result<Script> script) {
@@ -291,22 +323,15 @@ void Bridge::Compile(const Operation& operation) {
                    });
 }
 
-// Each input is the text of a value, or a {code, message} that says why it could not be encoded.
-// The inputs are parsed one by one, so that a bad input fails alone.
 void Bridge::Map(const Operation& operation) {
   const Script script = ScriptOf(operation.given[0]);
   auto options = ReadArgument<RunOptions>(operation, 2, "");
+  const ReadInputs inputs = InputsOf(operation.given[1]);
+  const std::map<size_t, Failure>& refused = inputs.refused;
   std::vector<Value> values;
-  std::map<size_t, Failure> refused;
-  operation.given[1].ForEachElement([&](const Value& input) {
-    try {
-      if (input.kind() == Value::Kind::kObject)
-        throw Error(input["code"].As<std::string>(), input["message"].As<std::string>());
-      values.push_back(Value::Parse(input.As<std::string>()));
-    } catch (const Error& error) {
-      refused[values.size() + refused.size()] = {.code = error.code(), .message = error.what()};
-    }
-  });
+  for (size_t i = 0; i < inputs.values.size(); ++i) {
+    if (!refused.contains(i)) values.push_back(inputs.values[i]);
+  }
   script.Map(values, std::move(options),
              [this, operation = operation.number, refused](Result<std::vector<Outcome>> ran) {
                Finish(operation, Result<Message>::Of([&] {
@@ -323,6 +348,16 @@ void Bridge::Map(const Operation& operation) {
                         return Shape(all);
                       }));
              });
+}
+
+// Takes [script, inputs, the most failures or null, options].
+void Bridge::MapValues(const Operation& operation) {
+  ReadInputs inputs = InputsOf(operation.given[1]);
+  MapOptions mapping{.max_failures = operation.given[2].As<std::optional<int64_t>>(),
+                     .unconverted = std::move(inputs.refused)};
+  ScriptOf(operation.given[0])
+      .MapValues(std::move(inputs.values), ReadArgument<RunOptions>(operation, 3, ""),
+                 std::move(mapping), Finisher<MappedValues>(operation.number));
 }
 
 std::function<void(const Event&)> Bridge::Teller(int64_t operation) {

@@ -81,6 +81,7 @@ class Bridge {
   Script ScriptOf(const Value& number);
   void Compile(const Operation& operation);
   void Map(const Operation& operation);
+  void MapValues(const Operation& operation);
   void Watch(const Operation& operation);
   void ExportReceipts(const Operation& operation);
   void CallCodeTool(const Operation& operation);

@@ -20,7 +20,7 @@ RUNSDK_STRUCT(HostFunction, anonymous_parameters, parameters_schema, result_sche
 RUNSDK_STRUCT(RunOptions, scope, allow, on_stop, input, globals, principal, roles, labels, preview,
               metadata, idempotency_key, time_zone, locale, session, on_repeat, check)
 RUNSDK_STRUCT(ResumeOptions, scope, allow, on_stop, require_functions)
-RUNSDK_STRUCT(ScriptOptions, input_as_globals, reuse)
+RUNSDK_STRUCT(ScriptOptions, input_as_globals, reuse, fields, helpers, globals)
 RUNSDK_STRUCT(WorkOptions, concurrency, handler_timeout_ms, poll_ms)
 RUNSDK_STRUCT(Selection, allow, in_session)
 RUNSDK_STRUCT(CheckOptions, allow, globals, session, scope, principal)

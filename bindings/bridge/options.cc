@@ -148,13 +148,13 @@ ResumeOptions ReadResumeOptions(const Value& object, Steps& steps) {
   return options;
 }
 
-std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object) {
+std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object, Steps& steps) {
   Fields fields(object, "options");
   ScriptOptions options{.limits = ReadLimits(fields.Get("limits"))};
-  ResumeOptions loading;
-  // Compiling calls no host function, so the functions are ignored.
-  fields.Get("functions");
-  fields.ReadAll(options).Read("scope", loading.scope).End();
+  ResumeOptions loading{.functions = ReadFunctions(fields.Get("functions"), steps)};
+  // Python needs the time zone to encode the globals, and compiling does not.
+  fields.Get("time_zone");
+  fields.ReadAll(options).Read("scope", loading.scope).Read("allow", loading.allow).End();
   return {options, std::move(loading)};
 }
 

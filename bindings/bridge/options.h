@@ -17,7 +17,7 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps);
 RunOptions ReadRunOptions(const Value& object, Steps& steps);
 ResumeOptions ReadResumeOptions(const Value& object, Steps& steps);
 // The ResumeOptions are those that the module loader runs with.
-std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object);
+std::pair<ScriptOptions, ResumeOptions> ReadCompileOptions(const Value& object, Steps& steps);
 Selection ReadSelection(const Value& object, Steps& steps);
 CheckOptions ReadCheckOptions(const Value& object, Steps& steps);
 SearchOptions ReadSearchOptions(const Value& object, Steps& steps);

@@ -51,6 +51,32 @@ Message Shape(const std::vector<Outcome>& outcomes) {
   return {.head = head.EndArray().Finish(), .body = body.EndArray().Finish(), .has_records = true};
 }
 
+Message Shape(MappedValues mapped) {
+  std::vector<Outcome> outcomes;
+  std::vector<size_t> runs;
+  // Null is quicker for a binding to read than the tag of undefined.
+  const Value none = nullptr;
+  for (const size_t index : mapped.skipped) mapped.values[index] = none;
+  for (InputError& failed : mapped.errors) {
+    mapped.values[failed.index] = none;
+    if (!failed.outcome) continue;
+    runs.push_back(failed.index);
+    outcomes.push_back(*std::exchange(failed.outcome, {}));
+  }
+  for (PausedInput& paused : std::exchange(mapped.paused, {})) {
+    mapped.values[paused.index] = none;
+    runs.push_back(paused.index);
+    outcomes.push_back(std::move(paused.outcome));
+  }
+  Message message = Shape(outcomes);
+  ValueWriter out;
+  out.BeginArray();
+  message.body.ForEachElement([&](const Value& outcome) { out.Append(outcome); });
+  out.BeginObject().Member("runs", runs).Member("mapped", mapped.ToValue()).EndObject();
+  message.body = out.EndArray().Finish();
+  return message;
+}
+
 Message ShapeOfCalls(const std::vector<CallRecord>& calls, HeldText where) {
   Message message = Shape(calls);
   HoldValues(message, where);

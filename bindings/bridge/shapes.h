@@ -16,6 +16,10 @@ Message Shape(Outcome outcome);
 Message Shape(RunInfo run);
 
 Message Shape(const std::vector<Outcome>& outcomes);
+// The body is a list: the outcomes of the inputs that failed or paused as runs, and last the rest
+// of the result. In that rest, `runs` has the index of each outcome's input, and a missing value is
+// null.
+Message Shape(MappedValues mapped);
 
 template <class T>
 Message Shape(const T& result) {

@@ -4,11 +4,13 @@ import { CompileError, hostFunction, Runtime } from 'runsdk';
 import { z } from 'zod';
 
 const formulas = {
-  acme: 'qty * price * 0.95',
+  acme: 'ROUND(discounted(qty * price, 5), 2)',
   globex: 'qty * price - (qty >= 100 ? await rates.rebate("bulk") : 0)',
   initech: 'while (qty > 10) {}\nqty * price',
-  hooli: 'qty * * price',
+  hooli: 'qty * prcie',
 };
+const fields = ['qty', 'price'];
+const helpers = 'const discounted = (amount, percent) => amount * (1 - percent / 100);';
 const orders = [
   { qty: 10, price: 3 },
   { qty: 100, price: 3 },
@@ -26,15 +28,14 @@ const runtime = new Runtime({
 for (const [customer, formula] of Object.entries(formulas)) {
   try {
     // When the customer saves it.
-    const script = await runtime.compile(formula, { inputAsGlobals: true, scope: customer });
+    const script = await runtime.compile(formula, { fields, helpers, scope: customer });
     // Whenever there are orders.
-    const totals = (await script.map(orders)).map((outcome) =>
-      outcome.status === 'completed' ? outcome.value : outcome.error.code,
-    );
+    const { values: totals, errors } = await script.mapValues(orders);
+    for (const { index, error } of errors) totals[index] = error.code;
     console.log(`${customer}: ${totals.join(', ')}`);
   } catch (error) {
     if (!(error instanceof CompileError)) throw error;
-    console.log(`${customer}: not saved. ${error.message} at column ${error.column}`);
+    console.log(`${customer}: not saved. Column ${error.column}: ${error.message}`);
   }
 }
 await runtime.close();

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <future>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +30,54 @@ struct ScriptOptions {
   // Reuses one task (process) across calls with the same scope. A later input of that scope can
   // then see whatever the script left on built-in objects or in its modules.
   bool reuse = false;
+  // The names that a formula may use. Each input's members of these names are its variables, and
+  // compiling refuses an unknown name and other likely mistakes. See docs/compiled.md.
+  std::optional<std::vector<std::string>> fields{};
+  // JavaScript or TypeScript whose top-level declarations the script can use without a call.
+  std::optional<std::string> helpers{};
+  // The globals of each run whose own options set none. With `fields`, a formula may use only the
+  // globals that are named here.
+  Value globals{};
+};
+
+// What Script::MapValues takes besides the options of a run.
+struct MapOptions {
+  // Once this many inputs have failed, no further input is started.
+  std::optional<int64_t> max_failures{};
+  // The inputs that the caller could not convert to a Value, by index. Each fails with the given
+  // failure when its turn comes, and whatever stands in its place is ignored.
+  std::map<size_t, Failure> unconverted{};
+};
+
+// An input of Script::MapValues that failed.
+struct InputError {
+  size_t index = 0;
+  Failure error{};
+  // Set if the input became a run. It shows which calls took effect, and can be resumed if the
+  // error is resumable.
+  std::optional<Outcome> outcome{};
+};
+
+// An input of Script::MapValues that became a run and paused. Resuming the run gives its value.
+struct PausedInput {
+  size_t index = 0;
+  Outcome outcome{};
+};
+
+// The result of Script::MapValues. An input either has a value or is in one of the three lists,
+// which are sorted by index.
+struct RUNSDK_EXPORT MappedValues {
+  // One for each input, in order. It is undefined for an input that is in one of the lists.
+  std::vector<Value> values{};
+  std::vector<InputError> errors{};
+  std::vector<PausedInput> paused{};
+  // The inputs that were not evaluated, because of MapOptions::max_failures. They had no effect.
+  std::vector<size_t> skipped{};
+  // Whether any input was skipped.
+  bool stopped = false;
+
+  // Returns the JSON form that all languages share. See Outcome::ToValue.
+  Value ToValue() const;
 };
 
 // Reports why a script cannot be compiled: a syntax error, a missing import, or a limit.
@@ -60,6 +112,17 @@ class RUNSDK_EXPORT Script {
                                         RunOptions options = {}) const;
   void Map(const std::vector<Value>& inputs, RunOptions options,
            Callback<std::vector<Outcome>> done) const;
+
+  // Like Map, but returns plain values and errors instead of an outcome for each input, which is
+  // much faster. Logs are only sent to `options.on_event`.
+  std::future<MappedValues> MapValues(std::vector<Value> inputs, RunOptions options = {},
+                                      MapOptions mapping = {}) const;
+  void MapValues(std::vector<Value> inputs, RunOptions options, MapOptions mapping,
+                 Callback<MappedValues> done) const;
+
+  // Those of ScriptOptions::fields that the formula uses, in the same order. It has all of them if
+  // the formula uses `input` as a whole, and nothing if the script was compiled without `fields`.
+  const std::optional<std::vector<std::string>>& fields() const;
 
  private:
   friend class Runtime;

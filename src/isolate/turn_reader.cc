@@ -16,6 +16,9 @@ namespace {
 constexpr uint32_t kMaxFailureBytes = 256 * 1024;
 constexpr uint32_t kMaxVariablesBytes = 4 << 20;
 constexpr int64_t kMaxDetailsDepth = 32;
+// The `index` of a kSettled frame that ends one input of a shared task. If the input has thrown,
+// the frame has no payload.
+constexpr uint32_t kEndsInput = 1;
 
 Failure Broken(std::string_view how) {
   return {.code = code::kWorkerLost,
@@ -119,6 +122,7 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
       if (frame.index >= RunsdkNames(LogLevel{}).size() || !IsUtf8(payload)) {
         return Broken("a malformed log line");
       }
+      ++logs_;
       return Logged{
           .log = {.level = static_cast<LogLevel>(frame.index), .text = std::move(payload)},
           .line = LineOf(frame)};
@@ -140,11 +144,7 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
       report_.given_up->push_back(frame.index);
       return NeedMore{};
     case Frame::Type::kSettled:
-      if (std::exchange(report_.settled, true)) return Broken("a second result");
-      report_bytes_ += frame.length;
-      if (Check(payload, limits_.value_depth).has_white_space) return Broken("a malformed result");
-      report_.value = WithOneNaN(ValueAccess::Own(std::move(payload)));
-      return NeedMore{};
+      return TakeResult(frame, std::move(payload));
     case Frame::Type::kVariables:
       if (report_.variables) return Broken("a second list of variables");
       report_.variables = Value::Parse(std::move(payload)).As<VariableChanges>();
@@ -158,6 +158,31 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
   }
 }
 
+TurnReader::Item TurnReader::TakeResult(const Frame& frame, std::string payload) {
+  if (report_.settled) return Broken("a second result");
+  const bool ends_input = frame.index == kEndsInput;
+  InputResult result{.logs = std::exchange(logs_, 0)};
+  if (ends_input && report_.thrown) {
+    Failure error = std::exchange(report_.thrown, {})->error;
+    report_bytes_ +=
+        std::ssize(error.message) + std::ssize(error.stack) + std::ssize(error.details.text());
+    result.error = std::make_shared<const Failure>(std::move(error));
+  } else {
+    report_bytes_ += frame.length;
+    if (Check(payload, limits_.value_depth).has_white_space) return Broken("a malformed result");
+    result.value = WithOneNaN(ValueAccess::Own(std::move(payload)));
+  }
+  if (!ends_input) {
+    report_.settled = true;
+    report_.value = std::move(result.value);
+  } else if (report_.calls.empty()) {
+    // An input that has made a call got no answer, so no result counts from that input on.
+    if (report_.inputs.size() == kMaxInputsPerTurn) return Broken("too many results");
+    report_.inputs.push_back(std::move(result));
+  }
+  return NeedMore{};
+}
+
 TurnReader::Item TurnReader::EndTurn(const Frame& frame) {
   if (frame.type == Frame::Type::kBlocked) {
     if (report_.calls.empty()) return Broken("a wait for no call");
@@ -169,6 +194,7 @@ TurnReader::Item TurnReader::EndTurn(const Frame& frame) {
   }
   --turns_owed_;
   report_bytes_ = 0;
+  logs_ = 0;
   return std::exchange(report_, {});
 }
 

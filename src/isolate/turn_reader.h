@@ -13,6 +13,9 @@
 
 namespace runsdk::internal {
 
+// The most inputs that a shared task takes in one turn.
+inline constexpr size_t kMaxInputsPerTurn = 1024;
+
 // Makes log lines and turn reports of the bytes from a task, trusting none of them. It holds no
 // more than the run's limits allow, and refuses an oversized frame by its first bytes.
 class TurnReader {
@@ -48,6 +51,7 @@ class TurnReader {
   CheckedText Check(std::string_view payload, int64_t max_depth) const;
   Item Take(const Frame& frame, std::string payload);
   Item TakeCall(const Frame& frame, std::string payload);
+  Item TakeResult(const Frame& frame, std::string payload);
   Item EndTurn(const Frame& frame);
   Item TakeThrown(const Frame& frame, std::string payload, std::optional<Thrown>& place);
 
@@ -59,6 +63,8 @@ class TurnReader {
   bool replaying_ = false;
   TurnReport report_;
   int64_t report_bytes_ = 0;
+  // The lines logged since the turn began, or since its last input ended.
+  size_t logs_ = 0;
 };
 
 }  // namespace runsdk::internal

@@ -29,6 +29,7 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
   if (header.fetches)
     setup.Member("fetches", *header.fetches).Member("laxFetch", header.format == 1);
   if (!header.node_built_ins) setup.Member("withoutNode", true);
+  if (header.formula) setup.Member("formula", *header.formula);
   if (header.json_texts) setup.Member("jsonTexts", *header.json_texts);
   if (header.contents) setup.Member("contents", *header.contents);
   if (header.conclusions) setup.Member("conclusions", *header.conclusions);

@@ -26,16 +26,22 @@ void RuntimeCore::RunToEnd() {
   loop_->RunUntil([this] { return closing_ && idle() && watchers_->idle() && drains_.empty(); });
 }
 
-void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script,
-                           const std::vector<Value>& inputs, RunOptions options, bool shared,
-                           Callback<std::vector<Outcome>> done) {
-  Submit(std::move(done), [&](const Callback<std::vector<Outcome>>& safe) {
+void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script, Inputs inputs,
+                           RunOptions options, bool shared,
+                           const std::shared_ptr<Results>& results) {
+  const auto end = [results](const Result<std::monostate>& result) {
+    results->End(result.ok() ? nullptr : result.error());
+  };
+  Submit<std::monostate>(end, [&](const Callback<std::monostate>& safe) {
     CheckNotDraining();
     if (shared && !options.idempotency_key.empty())
       throw Error(code::kInvalidOption, "one idempotency key cannot stand for many inputs");
-    AttemptOptions setting = MakeSetting(Functions(), policy_.Get(), script->source, options);
-    const auto batch = std::make_shared<Batch>(*services_, *runner_, script, inputs,
-                                               std::move(options), std::move(setting), safe);
+    results->Begin(inputs.values.size());
+    const std::string code = script->source + "\n" + script->options.helpers.value_or("");
+    AttemptOptions setting = MakeSetting(Functions(), policy_.Get(), code, options);
+    const auto batch =
+        std::make_shared<Batch>(*services_, *runner_, script, std::move(inputs), std::move(options),
+                                std::move(setting), results, safe);
     return [this, batch, shared] { batches_->Add(batch, shared); };
   });
 }

@@ -87,9 +87,8 @@ class RuntimeCore {
   }
 
   // Runs a compiled script on each input. With `shared`, inputs share a task where they can.
-  void Evaluate(const std::shared_ptr<const CompiledScript>& script,
-                const std::vector<Value>& inputs, RunOptions options, bool shared,
-                Callback<std::vector<Outcome>> done);
+  void Evaluate(const std::shared_ptr<const CompiledScript>& script, Inputs inputs,
+                RunOptions options, bool shared, const std::shared_ptr<Results>& results);
 
   std::shared_ptr<const FunctionSet> Functions() { return functions_.Get(); }
 

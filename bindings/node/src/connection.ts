@@ -240,7 +240,7 @@ export class Connection {
 
 function tracedAttempt<Result>(method: string, start: () => Promise<Result>): Promise<Result> {
   return traced(
-    method === 'map' ? 'runsdk.map' : 'runsdk.attempt',
+    method.startsWith('map') ? 'runsdk.map' : 'runsdk.attempt',
     {},
     start,
     (result) => {

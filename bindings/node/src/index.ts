@@ -25,6 +25,7 @@ export {
 export type * from './erasure.ts';
 export type { EventOptions, EventStream } from './events.ts';
 export type * from './fleet.ts';
+export type * from './mapped-values.ts';
 export type * from './mcp.ts';
 export { openapi, type OpenApiOptions } from './openapi.ts';
 export type * from './options.ts';

@@ -177,4 +177,16 @@ export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' 
    * whatever the script left on built-ins or in its modules.
    */
   reuse?: boolean;
+  /**
+   * The names that a formula may use. Each input's members of these names are its variables, and
+   * `compile` refuses an unknown name and other likely mistakes.
+   */
+  fields?: readonly string[];
+  /** JavaScript or TypeScript whose top-level declarations the script can use without a call. */
+  helpers?: string;
+}
+
+export interface MapValuesOptions extends Omit<ScriptRunOptions, 'idempotencyKey'> {
+  /** Once this many inputs have failed, no further input is started. */
+  maxFailures?: number;
 }

@@ -135,20 +135,18 @@ export class Runtime {
    * CompileError if the source cannot be run.
    */
   async compile(source: string, options: CompileOptions = {}): Promise<Script> {
-    const { inputAsGlobals, reuse, limits, ...defaults } = options;
-    const given = {
-      inputAsGlobals,
-      reuse,
-      limits,
-      scope: defaults.scope,
-      context: defaults.context,
-    };
+    const { inputAsGlobals, reuse, limits, fields, helpers, ...defaults } = options;
+    const { scope, context, functions, allow, globals } = defaults;
+    // Only with `fields` does compiling ask which names there are.
+    const names = fields === undefined ? {} : { functions, allow, globals };
+    const given = { inputAsGlobals, reuse, limits, fields, helpers, scope, context, ...names };
     const number = await this.#connection.attempt<number>(
       'compile',
       () => [toText(source, 'source')],
       given,
     );
-    return new Script(this.#connection, number, defaults);
+    const used = fields && (this.#connection.do('scriptFields', String(number)) as string[]);
+    return new Script(this.#connection, number, defaults, used);
   }
 
   /** Records the decisions, if any, and continues the run. */

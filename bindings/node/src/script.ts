@@ -1,36 +1,66 @@
 import type { Connection } from './connection.ts';
 import { RunsdkError } from './errors.ts';
-import type { ScriptRunOptions } from './options.ts';
+import type { MappedValues } from './mapped-values.ts';
+import type { MapValuesOptions, ScriptRunOptions } from './options.ts';
 import { notStarted } from './outcome.ts';
+import { encodeSlice, piecesOf, type Slice } from './script-inputs.ts';
 import type { Outcome } from './types.ts';
 import { toText } from './values.ts';
 
-/** More inputs than this would hold up the event loop while they are converted. */
+/** More outcomes than this would hold up the event loop while they are converted. */
 const SLICE = 2000;
 
 const collected = new FinalizationRegistry<[Connection, number]>(([connection, number]) => {
   connection.forget(number);
 });
 
-/** The text of an input, or why it has none. */
-function textOrProblem(input: unknown): unknown {
-  try {
-    return toText(input, 'input');
-  } catch (error) {
-    if (error instanceof RunsdkError)
-      return { code: error.code, message: error.message.toWellFormed() };
-    return { code: 'NOT_SERIALIZABLE', message: 'reading the input threw an exception' };
+/** See `Shape` in bindings/bridge/shapes.h. */
+type SliceResult = [...Outcome[], { runs: number[]; mapped: MappedValues }];
+
+function listOf(inputs: Iterable<unknown>, method: string): unknown[] {
+  if (typeof inputs !== 'object' || !(Symbol.iterator in Object(inputs)))
+    throw new RunsdkError('INVALID_OPTION', `${method} takes a list of inputs`);
+  return Array.from(inputs);
+}
+
+function addSlice(all: MappedValues, start: number, result: SliceResult): void {
+  const { runs, mapped } = result.at(-1) as { runs: number[]; mapped: MappedValues };
+  const outcomes = new Map(runs.map((index, i) => [index, result[i] as Outcome]));
+  for (const value of mapped.values) all.values.push(value);
+  const blank = (index: number): number => {
+    all.values[start + index] = undefined;
+    return start + index;
+  };
+  for (const { index, error } of mapped.errors) {
+    const outcome = outcomes.get(index);
+    // The outcome's own error has the `cause`.
+    const failure = outcome?.status === 'failed' ? { error: outcome.error, outcome } : { error };
+    all.errors.push({ index: blank(index), ...failure });
+    outcomes.delete(index);
   }
+  for (const [index, outcome] of outcomes) all.paused.push({ index: blank(index), outcome });
+  for (const index of mapped.skipped) all.skipped.push(blank(index));
 }
 
 /** A script from `Runtime.compile`, to run on many inputs. It works until its runtime closes. */
 export class Script {
+  /**
+   * Those of the option `fields` that the formula uses, in the same order. It has all of them if the
+   * formula uses `input` as a whole, and is undefined without that option.
+   */
+  readonly fields: readonly string[] | undefined;
   readonly #connection: Connection;
   readonly #number: string;
   readonly #defaults: ScriptRunOptions;
 
   /** @internal */
-  constructor(connection: Connection, number: number, defaults: ScriptRunOptions) {
+  constructor(
+    connection: Connection,
+    number: number,
+    defaults: ScriptRunOptions,
+    fields?: string[],
+  ) {
+    this.fields = fields;
     this.#connection = connection;
     this.#number = String(number);
     this.#defaults = defaults;
@@ -55,14 +85,12 @@ export class Script {
    * proceed at once.
    */
   async map(inputs: Iterable<unknown>, options?: ScriptRunOptions): Promise<Outcome[]> {
-    if (typeof inputs !== 'object' || !(Symbol.iterator in Object(inputs)))
-      throw new RunsdkError('INVALID_OPTION', 'map takes a list of inputs');
-    const all = Array.from(inputs);
+    const all = listOf(inputs, 'map');
     const given = this.#with(options);
     const outcomes: Outcome[] = [];
     do {
       const slice = all.slice(outcomes.length, outcomes.length + SLICE);
-      const texts = (): string[] => [this.#number, JSON.stringify(slice.map(textOrProblem))];
+      const texts = (): string[] => [this.#number, `[${piecesOf(slice)}]`];
       try {
         outcomes.push(...(await this.#connection.attempt<Outcome[]>('map', texts, given)));
       } catch (error) {
@@ -72,6 +100,44 @@ export class Script {
       }
     } while (outcomes.length < all.length);
     return outcomes;
+  }
+
+  /** Like `map`, but gives plain values and errors instead of outcomes, which is much faster. */
+  async mapValues(
+    inputs: Iterable<unknown>,
+    options: MapValuesOptions = {},
+  ): Promise<MappedValues> {
+    const all = listOf(inputs, 'mapValues');
+    const { maxFailures = Infinity, ...rest } = options;
+    if (maxFailures !== Infinity && !(Number.isSafeInteger(maxFailures) && maxFailures >= 1))
+      throw new RunsdkError('INVALID_OPTION', 'maxFailures must be a whole number, at least 1');
+    const given = this.#with(rest);
+    const mapped: MappedValues = {
+      values: [],
+      errors: [],
+      paused: [],
+      skipped: [],
+      stopped: false,
+    };
+    const failuresLeft = (): number => maxFailures - mapped.errors.length;
+    const evaluate = async ({ start, end, text }: Slice): Promise<void> => {
+      const texts = (): string[] => [this.#number, text, JSON.stringify(failuresLeft())];
+      try {
+        addSlice(mapped, start, await this.#connection.attempt('mapValues', texts, given));
+      } catch (error) {
+        // Earlier inputs may have had their effects, so their results must not be lost.
+        if (start === 0 || !(error instanceof RunsdkError)) throw error;
+        const failure = { code: error.code, message: error.message, resumable: false };
+        while (mapped.values.length < end && failuresLeft() > 0)
+          mapped.errors.push({ index: mapped.values.push(undefined) - 1, error: failure });
+      }
+    };
+    let slice = await encodeSlice(all, 0);
+    do [, slice] = await Promise.all([evaluate(slice), encodeSlice(all, slice.end)]);
+    while (slice.start < all.length && failuresLeft() > 0);
+    while (mapped.values.length < all.length)
+      mapped.skipped.push(mapped.values.push(undefined) - 1);
+    return { ...mapped, stopped: mapped.skipped.length > 0 };
   }
 
   /** An option that is undefined leaves its default, which may be the scope or a narrowing, in force. */

@@ -111,17 +111,10 @@ test('the members of an input can be globals, and none is left for the next', as
     { qty: 1, größe: 3, rate: 0 },
     { qty: 1 },
     5,
-    { Math: 1 },
-    { tools: 1 },
+    { qty: 1, größe: 1, Math: 1 },
+    { qty: 1, größe: 2, tools: 1 },
   ]);
-  assert.deepEqual(results(outcomes), [
-    59,
-    30,
-    'SCRIPT_ERROR',
-    'INVALID_VALUE',
-    'INVALID_VALUE',
-    'INVALID_VALUE',
-  ]);
+  assert.deepEqual(results(outcomes), [59, 30, 'SCRIPT_ERROR', 'INVALID_VALUE', 10, 20]);
   assert.equal(valueOf(await script.run({ qty: 1, größe: 1 })), 10);
 });
 

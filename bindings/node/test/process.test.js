@@ -100,6 +100,6 @@ test('the formulas example evaluates each row, and a bad formula fails alone', a
   const { stdout } = await node('../../../examples/formulas/formulas.js');
   assert.match(
     stdout,
-    /^acme: 28\.5, 285\nglobex: 30, 275\ninitech: 30, CPU_LIMIT\nhooli: not saved\. Unexpected token '\*' at column 7\n$/,
+    /^acme: 28\.5, 285\nglobex: 30, 275\ninitech: 30, CPU_LIMIT\nhooli: not saved\. Column 7: There is no field "prcie"\. Did you mean price\?\n$/,
   );
 });

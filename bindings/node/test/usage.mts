@@ -39,6 +39,9 @@ if (outcome.status === 'paused') {
 
 const script = await runtime.compile('qty * price', { inputAsGlobals: true, reuse: true });
 (await script.map([{ qty: 1 }], { scope: 'acme' })).map((one) => one.toModelText({ maxChars: 99 }));
+const formula = await runtime.compile('half(qty)', { fields: ['qty'], helpers: 'let half;' });
+const mapped = await formula.mapValues([{ qty: 1 }], { maxFailures: formula.fields?.length });
+void [mapped.values[0], mapped.errors[0].error.code, mapped.paused[0].outcome.runId];
 
 const { problems } = await runtime.check('rows.length', { session: 'chat', scope: 'acme' });
 outcome = await runtime.run('', { session: 'chat', onRepeat: 'reuse', check: problems.length > 0 });

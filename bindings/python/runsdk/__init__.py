@@ -9,6 +9,7 @@ from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Sus
 from ._events import EventStream
 from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
 from ._functions import Functions, HostFunction
+from ._mapped_values import InputError, MappedValues, PausedInput
 from ._mcp import McpLogin, McpOauth, McpServer, McpStatus
 from ._openapi import OpenApi
 from ._options import Limits, PoolOptions, ResumeOptions, SessionLimits
@@ -84,12 +85,14 @@ __all__ = [
     "GrantTerms",
     "HostFunction",
     "Http",
+    "InputError",
     "JsError",
     "Kv",
     "LabelOrigin",
     "Latency",
     "Limits",
     "LogLine",
+    "MappedValues",
     "McpLogin",
     "McpOauth",
     "McpServer",
@@ -98,6 +101,7 @@ __all__ = [
     "OpenApi",
     "Outcome",
     "OutcomeUnknown",
+    "PausedInput",
     "PendingCount",
     "Plan",
     "PlanStep",

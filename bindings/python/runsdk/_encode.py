@@ -59,8 +59,12 @@ def _tag(name: str, value: object) -> dict[str, object]:
     return {TAG: name, "value": value}
 
 
+def has_surrogate(text: str) -> bool:
+    return not text.isascii() and _SURROGATE.search(text) is not None
+
+
 def _string(text: str) -> object:
-    if text.isascii() or not _SURROGATE.search(text):
+    if not has_surrogate(text):
         return text
     # Two halves side by side are one character in JavaScript.
     text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
@@ -252,6 +256,11 @@ def encode(
         ) from refusal.cause
     except RecursionError:
         raise RunsdkError("SIZE_LIMIT", f"{name} is nested too deeply for Python") from None
+
+
+def lower_leaf(value: object, decimals: Decimals) -> object:
+    """Gives the JSON data for a value that has no parts, such as a Decimal or a datetime."""
+    return _leaf(value, decimals)
 
 
 def encode_list(values: Iterable[object], name: str) -> str:

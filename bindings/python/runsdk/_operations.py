@@ -48,7 +48,8 @@ class Operations(Lifecycle):
         """Calls a method that runs scripts, inside a span unless it only compiles."""
         if method == "compile":
             return await self._untraced(method, texts, options)
-        with traced("runsdk.map" if method == "map" else "runsdk.attempt", {}) as attributes:
+        name = "runsdk.map" if method.startswith("map") else "runsdk.attempt"
+        with traced(name, {}) as attributes:
             try:
                 ended = await self._untraced(method, texts, options)
             except RunsdkError as error:

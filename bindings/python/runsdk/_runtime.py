@@ -203,16 +203,26 @@ class Runtime(Oversight, Fleet, Sessions):
         *,
         input_as_globals: bool = False,
         reuse: bool = False,
+        fields: Iterable[str] | None = None,
+        helpers: str | None = None,
         **defaults: Unpack[StartOptions],
     ) -> Script:
         """Compiles a script without running it. Raises CompileError if it cannot be run.
 
         With `input_as_globals`, the members of each input are also globals. `reuse` keeps the
         script's task between runs of one scope, so a later input can see whatever the script left
-        on built-ins or in its modules. The other options are the defaults for each run of the
-        script.
+        on built-ins or in its modules. `fields` are the names that a formula may use: each input's
+        members of these names are its variables, and an unknown name or another likely mistake is
+        a CompileError. `helpers` is JavaScript or TypeScript whose top-level declarations the
+        script can use. The other options are the defaults for each run of the script.
         """
-        options = {"input_as_globals": input_as_globals, "reuse": reuse}
+        options = {
+            "input_as_globals": input_as_globals,
+            "reuse": reuse,
+            # The core refuses a lone string, which must not be taken for its letters.
+            "fields": fields if fields is None or isinstance(fields, str) else list(fields),
+            "helpers": helpers,
+        }
         script = Script(self, source, options, {**defaults})
         await script._load()
         return script

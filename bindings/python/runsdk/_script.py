@@ -1,50 +1,95 @@
-import json
+import asyncio
 import weakref
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Unpack
 
 from ._blocking import blocking
 from ._connection import Connection
 from ._encode import encode
 from ._errors import RunsdkError
+from ._mapped_values import InputError, MappedValues, PausedInput
+from ._operations import Ended, Texts
 from ._options import ScriptRunOptions, StartOptions
-from ._outcome import Outcome
+from ._outcome import Failure, Outcome, build
+from ._script_inputs import InputEncoder
 from ._values import UNDEFINED
 
 if TYPE_CHECKING:
     from ._runtime import Runtime
+
+T = TypeVar("T")
+
+# So many inputs are encoded between two turns of the event loop.
+_STEP = 1000
+# While the core evaluates one slice of the inputs, the next is encoded.
+_MAX_SLICE_INPUTS = 20_000
+_MAX_SLICE_CHARS = 2**21
 
 
 class _NotLoaded(Exception):
     """A fork has given the runtime a new link, which does not know the script."""
 
 
-def _text_or_problem(text_of: Callable[[object], str], value: object) -> object:
-    try:
-        return text_of(value)
-    except RunsdkError as error:
-        return {"code": error.code, "message": error.message.encode(errors="replace").decode()}
-    except Exception:
-        return {"code": "NOT_SERIALIZABLE", "message": "reading the input raised an exception"}
+class _Slice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def _check_is_list(inputs: Iterable[Any], method: str) -> None:
+    if isinstance(inputs, str | bytes | Mapping):
+        raise RunsdkError("INVALID_OPTION", f"{method} takes a list of inputs")
+
+
+async def _encode_slice(encoder: InputEncoder, inputs: list[Any], start: int) -> _Slice:
+    texts: list[str] = []
+    end, last, chars = start, min(len(inputs), start + _MAX_SLICE_INPUTS), 0
+    while end < last and chars < _MAX_SLICE_CHARS:
+        await asyncio.sleep(0)
+        step = inputs[end : min(end + _STEP, last)]
+        texts.append(encoder.pieces_of(step))
+        end, chars = end + len(step), chars + len(texts[-1])
+    return _Slice(start, end, f"[{','.join(texts)}]")
+
+
+def _add_slice(mapped: MappedValues, start: int, ended: Ended) -> None:
+    """See `Shape` in bindings/bridge/shapes.h."""
+    *records, last = ended.data
+    built = map(ended.attempt.attach_causes, build(list[Outcome], records), ended.failed_by)
+    outcomes = dict(zip(last["runs"], built, strict=True))
+    mapped.values += last["mapped"]["values"]
+    for failed in last["mapped"]["errors"]:
+        outcome = outcomes.pop(failed["index"], None)
+        # The outcome's own error has the `cause`.
+        error = (outcome and outcome.error) or build(Failure, failed["error"])
+        mapped.errors.append(InputError(start + failed["index"], error, outcome))
+    mapped.paused += [PausedInput(start + index, paused) for index, paused in outcomes.items()]
+    mapped.skipped += [start + index for index in last["mapped"]["skipped"]]
 
 
 class Script:
     """A script from `Runtime.compile`, to run on many inputs. It works until its runtime closes."""
 
     def __init__(
-        self, runtime: "Runtime", source: str, options: dict[str, bool], defaults: dict[str, Any]
+        self, runtime: "Runtime", source: str, options: dict[str, Any], defaults: dict[str, Any]
     ) -> None:
         self._runtime = runtime
         self._source = encode(source, "source")
-        loading = {name: defaults.get(name) for name in ("scope", "context")}
+        # Only with `fields` does compiling ask which names there are.
+        names = () if options["fields"] is None else ("functions", "allow", "globals", "time_zone")
+        loading = {name: defaults.get(name) for name in ("scope", "context", *names)}
+        self.fields: list[str] | None = None
+        """Those of the option `fields` that the formula uses, in the same order. It has all of them
+        if the formula uses `input` as a whole, and is None without that option.
+        """
         self._options = {**options, **loading, "limits": defaults.pop("limits", None)}
         self._defaults = defaults
         self._numbers: weakref.WeakKeyDictionary[Connection, int] = weakref.WeakKeyDictionary()
 
     async def run(self, input: Any = UNDEFINED, **options: Unpack[ScriptRunOptions]) -> Outcome:
         """Runs the script like `Runtime.run`. With `reuse`, it acts as a `map` of one input."""
-        text = self._encoder(options)(input)
-        return (await self._call("runScript", text, options))[0]
+        text = self._encoder(options).text_of(input)
+        return (await self._call(self._runtime._outcomes, "runScript", [text], options))[0]
 
     async def map(self, inputs: Iterable[Any], **options: Unpack[StartOptions]) -> list[Outcome]:
         """Returns an outcome for each input, in order.
@@ -53,39 +98,104 @@ class Script:
         recorded, and its `run_id` is empty. An input that calls a function, sets a timer or takes
         long becomes a run of its own, and several such runs proceed at once.
         """
-        if isinstance(inputs, str | bytes | Mapping):
-            raise RunsdkError("INVALID_OPTION", "map takes a list of inputs")
-        text_of = self._encoder(options)
-        texts = [_text_or_problem(text_of, value) for value in inputs]
-        return await self._call("map", json.dumps(texts, separators=(",", ":")), options)
+        _check_is_list(inputs, "map")
+        encoder = self._encoder(options)
+        if isinstance(inputs, list | tuple):
+            text = encoder.pieces_of(inputs)
+        else:
+            # A generator may yield one object again and again, with other contents each time.
+            text = ",".join(encoder.piece_of(input) for input in inputs)
+        return await self._call(self._runtime._outcomes, "map", [f"[{text}]"], options)
+
+    async def map_values(
+        self,
+        inputs: Iterable[Any],
+        *,
+        max_failures: int | None = None,
+        **options: Unpack[StartOptions],
+    ) -> MappedValues:
+        """Like `map`, but gives plain values and errors instead of outcomes, which is much faster.
+
+        Once `max_failures` inputs have failed, no further input is started.
+        """
+        if max_failures is not None and (type(max_failures) is not int or max_failures < 1):
+            raise RunsdkError("INVALID_OPTION", "max_failures must be a whole number, at least 1")
+        _check_is_list(inputs, "map_values")
+        # A generator may yield one dict again and again, with other members each time.
+        listed = (
+            list(inputs)
+            if isinstance(inputs, list | tuple)
+            else [input.copy() if type(input) is dict else input for input in inputs]
+        )
+        most = min(max_failures or len(listed), len(listed)) or 1
+        encoder, mapped = self._encoder(options), MappedValues()
+        part = await _encode_slice(encoder, listed, 0)
+        while True:
+            following = asyncio.ensure_future(_encode_slice(encoder, listed, part.end))
+            try:
+                await self._evaluate(mapped, part, most, options)
+                if part.end == len(listed) or len(mapped.errors) >= most:
+                    break
+                part = await following
+            finally:
+                following.cancel()
+        mapped.skipped += range(len(mapped.values), len(listed))
+        mapped.values += [None] * (len(listed) - len(mapped.values))
+        mapped.stopped = bool(mapped.skipped)
+        return mapped
 
     run_sync = blocking(run)
     map_sync = blocking(map)
+    map_values_sync = blocking(map_values)
 
-    def _encoder(self, options: Mapping[str, Any]) -> Callable[[object], str]:
-        """Gives the text of an input for runs with these options."""
+    async def _evaluate(
+        self, mapped: MappedValues, part: _Slice, most: int, options: Mapping[str, Any]
+    ) -> None:
+        """Adds the results of a slice. No more than `most` inputs may fail in all."""
+        left = most - len(mapped.errors)
+        try:
+            ended = await self._call(
+                self._runtime._attempt, "mapValues", [part.text, str(left)], options
+            )
+        except RunsdkError as error:
+            # Earlier inputs may have had their effects, so their results must not be lost.
+            if part.start == 0:
+                raise
+            data = {"code": error.code, "message": error.message, "resumable": False}
+            failed = range(part.start, min(part.end, part.start + left))
+            mapped.errors += [InputError(index, build(Failure, data)) for index in failed]
+            mapped.values += [None] * len(failed)
+        else:
+            _add_slice(mapped, part.start, ended)
+
+    def _encoder(self, options: Mapping[str, Any]) -> InputEncoder:
         zone = options.get("time_zone") or self._defaults.get("time_zone")
         run = {"time_zone": zone, "limits": options.get("limits") or self._options["limits"]}
-        runtime = self._runtime
-        return lambda input: encode(
-            input, "input", decimals=runtime._decimals, view=runtime._crossing_for(run).view
-        )
+        return InputEncoder(self._runtime._decimals, lambda: self._runtime._crossing_for(run).view)
 
     async def _load(self) -> None:
         ended = await self._runtime._attempt("compile", lambda _: [self._source], {**self._options})
         self._numbers[ended.link] = ended.data
         weakref.finalize(self, ended.link.unused_scripts.append, ended.data)
+        if self._options["fields"] is not None:
+            self.fields = self._runtime._do("scriptFields", str(ended.data))
 
-    async def _call(self, method: str, text: str, options: Mapping[str, Any]) -> list[Outcome]:
+    async def _call(
+        self,
+        operate: Callable[[str, Texts, dict[str, Any]], Awaitable[T]],
+        method: str,
+        arguments: list[str],
+        options: Mapping[str, Any],
+    ) -> T:
         def texts(link: Connection) -> list[str]:
             if link not in self._numbers:
                 raise _NotLoaded
-            return [str(self._numbers[link]), text]
+            return [str(self._numbers[link]), *arguments]
 
         # None leaves the default in force, which may be the scope or a narrowing.
         given = {name: value for name, value in options.items() if value is not None}
         while True:
             try:
-                return await self._runtime._outcomes(method, texts, {**self._defaults, **given})
+                return await operate(method, texts, {**self._defaults, **given})
             except _NotLoaded:
                 await self._load()

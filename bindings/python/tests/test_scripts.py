@@ -1,7 +1,10 @@
 """Compiled scripts, modules, and what a model is told."""
 
+import datetime as dt
+import enum
 import os
 import pickle
+from decimal import Decimal
 
 import pydantic
 import pytest
@@ -39,6 +42,69 @@ def test_compile_run_and_map():
         assert outcomes[3].error.cause.args == ("acme",)
         with pytest.raises(runsdk.RunsdkError, match="list of inputs"):
             script.map_sync({"qty": 1})
+
+
+def test_a_formula_gives_plain_values_errors_and_paused_rows():
+    with runsdk.Runtime(keys=[b"1" * 32]) as runtime:
+
+        @runtime.function(approval=lambda qty: qty == 10)
+        def confirm(qty: int) -> int:
+            if qty > 10:
+                raise LookupError(qty)
+            return qty
+
+        options = {"fields": ("Date", "price", "qty"), "helpers": "const half = (n) => n / 2"}
+        with pytest.raises(runsdk.CompileError, match="Did you mean price") as caught:
+            runtime.compile_sync("qty * prcie", **options)
+        assert (caught.value.line, caught.value.column) == (1, 7)
+        with pytest.raises(runsdk.RunsdkError, match="fields"):
+            runtime.compile_sync("1", fields="qty")
+        script = runtime.compile_sync(
+            "qty > 9 ? await confirm(qty) : ROUND(half(qty * price) * rate, 2)",
+            globals={"rate": 1, "since": dt.datetime(2025, 1, 1)},
+            **options,
+        )
+        assert script.fields == ["price", "qty"]
+
+        rows = [{"qty": qty, "price": Decimal("2.01")} for qty in (1, None, 10, 11, object(), 2)]
+        mapped = script.map_values_sync(rows)
+        assert mapped.values == [1.01, None, None, None, None, 2.01]
+        assert [(failed.index, failed.error.code) for failed in mapped.errors] == [
+            (1, "SCRIPT_ERROR"),
+            (3, "HOST_ERROR"),
+            (4, "NOT_SERIALIZABLE"),
+        ]
+        assert mapped.errors[0].error.details == {"field": "qty"}
+        assert mapped.errors[1].error.cause.args == (11,)
+        assert (mapped.stopped, [paused.index for paused in mapped.paused]) == (False, [2])
+        outcome = mapped.paused[0].outcome
+        decisions = [outcome.requests[0].approve(by="a")]
+        resumed = runtime.resume_sync(continuation=outcome.continuation, decisions=decisions)
+        assert resumed.value == 10
+
+        many = ({} if i in (5, 20_500) else {"qty": 2, "price": i} for i in range(45_000))
+        mapped = script.map_values_sync(many, max_failures=2)
+        assert [failed.index for failed in mapped.errors] == [5, 20_500]
+        assert (mapped.stopped, mapped.skipped) == (True, list(range(20_501, 45_000)))
+        assert (len(mapped.values), mapped.values[20_499]) == (45_000, 20_499)
+        assert script.map_values_sync([]) == runsdk.MappedValues()
+
+
+def test_rows_that_are_encoded_together_cross_as_they_do_alone():
+    class Size(enum.IntEnum):
+        LARGE = 2**60
+
+    odd = [2**53, -(2**53), float("nan"), float("inf"), -0.0, "\ud800", "é", Size.LARGE, (1,)]
+    odd += [Decimal("1.5"), Decimal("-0"), dt.date(2025, 1, 2), dt.datetime(2025, 1, 2), b"a"]
+    rows = [*({"a": a} for a in odd), {1: 2}, {None: 2}, {"$runsdk": "undefined"}, {"\ud800": 1}]
+    with runsdk.Runtime() as runtime:
+        source = "console.log(input)"
+        script = runtime.compile_sync(source, time_zone="Asia/Tokyo")
+        for row in rows:
+            alone = runtime.run_sync(source, input=row, time_zone="Asia/Tokyo")
+            assert script.map_sync([row])[0].logs == alone.logs, row
+        inexact = [{"a": 1}] * 20 + [{"a": Decimal(1) / 3}] + [{"a": 1}] * 20
+        assert [failed.index for failed in script.map_values_sync(inexact).errors] == [20]
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

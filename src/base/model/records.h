@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,9 +40,10 @@ inline constexpr uint32_t kPlanCall = UINT32_MAX;
 // What a task is to do with its source.
 enum class Purpose : uint8_t {
   kRun,
-  // Run none of it, and return [the prepared source, the modules that it imports].
+  // Run none of it, and return [the prepared source, the modules that it imports, the fields that
+  // it uses].
   kCompile,
-  // Run it on one input after another, for a compiled script.
+  // Run it on one input after another, for a compiled script. Each turn has a list of inputs.
   kShare,
   // Run none of it, and report every variable of the session that it follows.
   kDescribe,
@@ -58,6 +60,14 @@ RUNSDK_STRUCT(Conclusion, function, notes)
 
 // A run's notes (see Call::Note), or changes to them, in which `undefined` removes a note.
 using Notes = std::map<std::string, Value>;
+
+// The options of a compiled script that change what its source means. See ScriptOptions.
+struct FormulaTerms {
+  std::optional<std::vector<std::string>> fields{};
+  std::optional<std::string> helpers{};
+  bool input_as_globals = false;
+};
+RUNSDK_STRUCT(FormulaTerms, fields, helpers, input_as_globals)
 
 // Everything that is fixed when a run starts. It is the first line of the run's journal.
 struct Header {
@@ -104,6 +114,7 @@ struct Header {
   // The script has Node's built-ins. A script that started without them must replay without them,
   // since it may have tested for them.
   std::optional<bool> node_built_ins{};
+  std::optional<FormulaTerms> formula{};
 
   // The remaining fields are not stored.
   Purpose purpose = Purpose::kRun;
@@ -115,7 +126,8 @@ struct Header {
 RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, metadata, source,
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
               synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches,
-              conclusions, sets_wall_ms, session, check, json_texts, contents, node_built_ins)
+              conclusions, sets_wall_ms, session, check, json_texts, contents, node_built_ins,
+              formula)
 
 // Whether `wall_ms` bounds the whole of an attempt. Format 1 did not record who set that limit.
 inline bool HasWallLimit(const Header& header) {
@@ -150,7 +162,8 @@ struct Delivery {
   Kind kind = Kind::kStart;
   // The script's clock during the turn.
   Millis time = 0;
-  // For a result: the call, and its value or its error. The value of a start is [input, globals].
+  // For a result: the call, and its value or its error. The value of a start is [input, globals],
+  // or in a shared task [the list of inputs, the text of the globals].
   uint32_t call = 0;
   Value value{};
   std::optional<Failure> error{};
@@ -185,6 +198,15 @@ struct Thrown {
 };
 RUNSDK_STRUCT(Thrown, error, call)
 
+// How one input of a shared task ended.
+struct InputResult {
+  Value value{};
+  // Not null if the input failed.
+  std::shared_ptr<const Failure> error{};
+  // How many lines the input logged.
+  size_t logs = 0;
+};
+
 // What the script did in one turn, except for its logs.
 struct TurnReport {
   std::vector<ScriptCall> calls{};
@@ -206,6 +228,9 @@ struct TurnReport {
   std::optional<std::vector<uint32_t>> given_up{};
   // In a session, set in each turn that may be the script's last.
   std::optional<VariableChanges> variables{};
+  // In a shared task: the results of the turn's inputs, up to the first input that needs more than
+  // a computation. It is not stored.
+  std::vector<InputResult> inputs{};
 };
 RUNSDK_STRUCT(TurnReport, calls, blocked, settled, value, thrown, unhandled, wake_at, cpu_us,
               expansion_bytes, given_up, variables)

@@ -18,6 +18,7 @@
 #include "runsdk/check.h"
 #include "runsdk/policy.h"
 #include "runsdk/runs.h"
+#include "runsdk/script.h"
 #include "runsdk/stats.h"
 #include "runsdk/text.h"
 
@@ -51,6 +52,9 @@ RUNSDK_STRUCT(Stats, runs_started, runs_completed, runs_failed, pauses, interrup
               store_writes, store_commits, store_failures, attempts, queued, tasks_running,
               tasks_standby, tasks_parked, attempt_latency, queue_latency, call_latency,
               append_latency)
+RUNSDK_STRUCT(MappedValues, values, errors, paused, skipped, stopped)
+RUNSDK_STRUCT(InputError, index, error, outcome)
+RUNSDK_STRUCT(PausedInput, index, outcome)
 RUNSDK_STRUCT(AuditReport, ok, receipts, head, key, waiting, problem)
 RUNSDK_STRUCT(ReplayReport, run_id, matches, turns, calls, error)
 RUNSDK_STRUCT(PolicyCall, function, arguments, effect, principal, roles, scope, labels)
@@ -213,6 +217,7 @@ Value RunSummary::ToValue() const { return shapes::Of(*this); }
 Value SessionSummary::ToValue() const { return shapes::Of(*this); }
 Value SessionInfo::ToValue() const { return shapes::Of(*this); }
 Value CheckReport::ToValue() const { return shapes::Of(*this); }
+Value MappedValues::ToValue() const { return shapes::Of(*this); }
 Value Stats::ToValue() const { return shapes::Of(*this); }
 Value AuditReport::ToValue() const { return shapes::Of(*this); }
 Value ReplayReport::ToValue() const { return shapes::Of(*this); }

@@ -47,6 +47,8 @@ export interface Setup {
   script?: number;
   /** The limits leave room for a second opinion on a syntax error. */
   ample: boolean;
+  /** The options of a compiled script that change what its source means. */
+  formula?: { fields?: string[]; helpers?: string; input_as_globals: boolean };
   prepared?: Prepared;
   sources?: [name: string, source: ModuleSource][];
 }

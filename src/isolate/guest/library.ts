@@ -13,6 +13,7 @@ export interface Libraries {
   events: typeof import('./libraries/events.ts');
   fetch: typeof import('./libraries/fetch.ts');
   forms: typeof import('./libraries/forms.ts');
+  formula: typeof import('./libraries/formula.ts');
   idna: typeof import('./libraries/idna.ts');
   node_crypto: typeof import('./libraries/node_crypto.ts');
   node_url: typeof import('./libraries/node_url.ts');

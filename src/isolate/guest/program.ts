@@ -1,4 +1,4 @@
-// What a task runs, from its setup: once for a run, and once for each input if it is shared.
+// What a task runs, from its setup. formula/program.ts has the program of a compiled script.
 
 import { createFunctions, isOffered } from './calls.ts';
 import { setWorld } from './hints.ts';
@@ -12,8 +12,7 @@ import { scriptName } from './namespaces.ts';
 import { compile } from './script.ts';
 import { AS_IT_IS, compileAsItIs, prepare, type Prepared } from './source/prepare.ts';
 import type { Body } from './source/wrapper.ts';
-import { sleep } from './timers.ts';
-import { define, deleteProperty, hasOwn, keys } from './values/primordials.ts';
+import { define, hasOwn, keys } from './values/primordials.ts';
 
 type Globals = Record<string, unknown>;
 
@@ -25,6 +24,10 @@ export interface Program {
   start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined;
   /** Its result came from a `return`, so the timers that are left are of no use. */
   readonly returned: boolean;
+  /** Throws if the script must not have this result. */
+  accept?(result: unknown): void;
+  /** May reword an error that the script did not catch. */
+  reword?(thrown: unknown): void;
   /** In a session, it is called at the end of each turn that may be the script's last. */
   reportVariables?(threw: boolean): void;
   /** In a session, it may be called once the last turn is over, to spare the next script some work. */
@@ -72,13 +75,12 @@ export class StandardProgram implements Program {
       setup.prepared ??
       (body ? { ...AS_IT_IS, code: source, layers: [] } : prepare(source, setup.ample));
     this.#body = compile(this.#prepared, () => this.graph, body);
-    if (setup.purpose !== 'share')
-      pinModules(
-        setup,
-        this.#prepared,
-        () => this.graph,
-        () => this.#offered,
-      );
+    pinModules(
+      setup,
+      this.#prepared,
+      () => this.graph,
+      () => this.#offered,
+    );
     // RegExp.lastMatch and its kin would show what the guest matched last.
     /^/.test('');
   }
@@ -88,12 +90,10 @@ export class StandardProgram implements Program {
     return (this.#graph ??= new Graph(this.#offered));
   }
 
-  start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined {
+  start(input: unknown, globals: Globals | undefined): Promise<unknown> {
     if (this.setup.purpose === 'compile')
       return Promise.resolve([this.#prepared, [...(this.#offered?.sources ?? [])]]);
-    const all = { ...this.#functions, ...globals, input };
-    if (this.setup.purpose !== 'share') setGlobals(all);
-    else if (!replaceGlobals(all)) return undefined;
+    setGlobals({ ...this.#functions, ...globals, input });
     this.returned = true;
     // Called as a method, it would have this object as its `this`.
     const body = this.#body;
@@ -101,26 +101,12 @@ export class StandardProgram implements Program {
   }
 }
 
-function setGlobals(globals: Globals): void {
+export function setGlobals(globals: Globals): void {
   const names = keys(globals);
   for (let i = 0; i < names.length; i++) {
     const name = names[i] as string;
     // Assigning takes half the time, and says if it did not work.
     if (hasOwn(root, name) && name !== 'sleep') root[name] = globals[name];
     else define(root, name, globals[name]);
-  }
-}
-
-/** The built-ins are not enumerable, so any global that is, an earlier input has left. */
-function replaceGlobals(globals: Globals): boolean {
-  try {
-    for (const name in root) {
-      if (!hasOwn(globals, name) && !deleteProperty(root, name)) return false;
-    }
-    if (root.sleep !== sleep) define(root, 'sleep', sleep, false);
-    setGlobals(globals);
-    return true;
-  } catch {
-    return false;
   }
 }

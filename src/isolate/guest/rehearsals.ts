@@ -114,6 +114,19 @@ export function exerciseLibraries(): void {
   for (const name of [...Object.values(MODULE_LIBRARIES), ...Object.keys(GLOBAL_LIBRARIES)])
     (library(name as keyof Libraries) as { exercise?: () => unknown }).exercise?.();
   host.drain();
+  const formula = {
+    fields: ['qty', 'price', 'tax'],
+    helpers: 'function half(n) { return n / 2; }',
+    input_as_globals: false,
+  };
+  for (const purpose of ['compile', 'run'] as const) {
+    rehearse(
+      'const net = qty * price;\nIF(qty > 1, ROUND(half(net) + (tax ?? 0), 2), Math.abs(input.qty))',
+      0,
+      '{"qty":2,"price":1.005}',
+      { formula, purpose },
+    );
+  }
   rehearse(
     `import type { Row } from 'rows';
      interface Shape<T extends object = {}> { readonly kind: 'a' | \`b\${string}\`; size?(): Promise<T[]> }

@@ -6,6 +6,7 @@ import { hasOpenCalls, settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
 import { resetConsole } from './console.ts';
 import { report, runtimeError } from './failure.ts';
+import { TOOLS } from './formula/tools.ts';
 import { Frame, host, PromiseState, type Setup } from './host.ts';
 import type { Kit } from './kit.ts';
 import { library } from './library.ts';
@@ -16,7 +17,12 @@ import { secret, takeSeed } from './random.ts';
 import { SessionProgram } from './session/program.ts';
 import { callerPosition, sourceLine } from './stack.ts';
 import { dropTimers, fireTimer, nextDue, setWeakTimeout } from './timers.ts';
-import { now, TypeError } from './values/primordials.ts';
+import { indexOf, now, TypeError } from './values/primordials.ts';
+
+/** As in turn_reader.cc. */
+const ENDS_INPUT = 1;
+
+type Globals = Record<string, unknown> | undefined;
 
 let source = '';
 let setup: Setup;
@@ -32,6 +38,7 @@ let failed = false;
 function fail(thrown: unknown): void {
   if (failed) return;
   failed = true;
+  program?.reword?.(thrown);
   report(Frame.Thrown, thrown, source);
 }
 
@@ -88,28 +95,75 @@ function forgetLastInput(): void {
   resetConsole();
 }
 
-function start(text: string): void {
-  if (program !== undefined || setup.script !== undefined) forgetLastInput();
-  failed = false;
-  startedAt = now();
-  if (setup.script !== undefined) program = new SessionProgram(setup, source);
-  if (refusal !== undefined) throw runtimeError('INVALID_OPTION', refusal);
+function createProgram(): Program {
   const profile = PROFILES[setup.profile];
   if (!profile) throw runtimeError('INVALID_OPTION', `there is no guest profile ${setup.profile}`);
-  program ??= new profile.Program(setup, source);
-  const given = fromText(text) as [input: unknown, globals: Record<string, unknown> | undefined];
-  result = program.start(given[0], given[1]);
+  if (setup.formula === undefined && (setup.purpose !== 'share' || setup.profile !== 'standard'))
+    return new profile.Program(setup, source);
+  if (setup.profile === 'standard') return library('formula').createProgram(setup, source, TOOLS);
+  throw runtimeError('INVALID_OPTION', 'only the standard guest profile can run a formula');
 }
 
-function checkResult(promise: Promise<unknown>): void {
+/** Gives the program, ready to start on an input. */
+function begin(): Program {
+  if (program !== undefined || setup.script !== undefined) forgetLastInput();
+  failed = false;
+  if (setup.script !== undefined) program = new SessionProgram(setup, source);
+  if (refusal !== undefined) throw runtimeError('INVALID_OPTION', refusal);
+  return (program ??= createProgram());
+}
+
+function start(text: string): void {
+  startedAt = now();
+  const ready = begin();
+  const given = fromText(text) as [input: unknown, globals: Globals];
+  result = ready.start(given[0], given[1]);
+}
+
+/** Gives the text of the script's result, if it has one by now. */
+function takeResult(): string | undefined {
+  const promise = result;
+  if (promise === undefined) return undefined;
   const state = host.promiseState(promise);
-  if (state === PromiseState.Pending) return;
+  if (state === PromiseState.Pending) return undefined;
   result = undefined;
-  if (state === PromiseState.Rejected) throw host.promiseResult(promise);
+  const value = host.promiseResult(promise);
+  if (state === PromiseState.Rejected) throw value;
   if (program?.returned === true) dropTimers();
-  host.send(Frame.Settled, 0, 0, toText(host.promiseResult(promise), 'result'));
-  // A getter or a toJSON may have left work behind.
+  program?.accept?.(value);
+  return toText(value, 'result');
+}
+
+/** In a shared task. Gives false, and reports no result, if the input needs a run of its own. */
+function compute(input: unknown, globals: Globals): boolean {
+  let text: string | undefined;
+  try {
+    result = begin().start(input, globals);
+    host.drain();
+    text = takeResult();
+  } catch (thrown) {
+    fail(thrown);
+  }
+  // Getters of the result or of an error may leave work, which must not wait for a later input.
   host.drain();
+  if (!failed && (text === undefined || host.firstUnhandled() !== undefined)) return false;
+  if (hasOpenCalls() || nextDue(result === undefined) >= 0) return false;
+  host.send(Frame.Settled, ENDS_INPUT, 0, failed ? '' : (text as string));
+  return true;
+}
+
+/** A turn of a shared task, which takes one input after another. */
+function computeAll(text: string): void {
+  startedAt = now();
+  const given = fromText(text) as [inputs: unknown[], globals: string];
+  const inputs = given[0];
+  // Each input gets its own copy of any object, since it may change it.
+  const hasObjects = indexOf(given[1], '{', 1) > 0 || indexOf(given[1], '[') > 0;
+  let globals = fromText(given[1]) as Globals;
+  for (let i = 0; i < inputs.length && compute(inputs[i], globals); i++) {
+    if (hasObjects) globals = fromText(given[1]) as Globals;
+  }
+  host.send(Frame.Idle, 0, -1, '');
 }
 
 function takeSetup(text: string): void {
@@ -127,13 +181,19 @@ export function receive(type: Frame, index: number, text: string): void {
   if (type === Frame.Source) return void (source = text);
   if (type === Frame.Setup) return takeSetup(text);
   if (type === Frame.Seed) return takeSeed(text);
+  if (setup.purpose === 'share') return computeAll(text);
   const hadResult = type !== Frame.Start && result === undefined;
   try {
     if (type === Frame.Start) start(text);
     else if (type === Frame.Timer) fireTimer();
     else settleCall(index, type, text);
     host.drain();
-    if (result !== undefined) checkResult(result);
+    const settled = takeResult();
+    if (settled !== undefined) {
+      host.send(Frame.Settled, 0, 0, settled);
+      // A getter or a toJSON may have left work behind.
+      host.drain();
+    }
   } catch (thrown) {
     fail(thrown);
   }
@@ -142,9 +202,9 @@ export function receive(type: Frame, index: number, text: string): void {
   if (unhandled !== undefined && result === undefined && !failed) {
     report(Frame.Unhandled, host.promiseResult(unhandled), source);
   }
-  // Reporting can run the script's getters, and what they leave must not wait for a later input or
-  // script. Nor must the microtasks that an exception has left.
-  if (setup.purpose === 'share' || setup.script !== undefined) host.drain();
+  // Reporting can run the script's getters, and what they leave must not wait for a later script.
+  // Nor must the microtasks that an exception has left.
+  if (setup.script !== undefined) host.drain();
   const due = nextDue(result === undefined);
   const isOver = failed || (result === undefined && due < 0 && !hasOpenCalls());
   if (isOver || (result === undefined && !hadResult)) program?.reportVariables?.(failed);

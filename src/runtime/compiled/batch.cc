@@ -1,11 +1,9 @@
 #include "runtime/compiled/batch.h"
 
-#include <set>
 #include <tuple>
 #include <utility>
 
 #include "base/os/crypto.h"
-#include "hostfns/names.h"
 
 namespace runsdk::internal {
 namespace {
@@ -28,31 +26,20 @@ RunOptions ForScript(const CompiledScript& script, RunOptions options) {
   if (!options.session.empty() || options.check.value_or(false))
     throw Error(code::kInvalidOption, "a compiled script takes neither `session` nor `check`");
   options.limits = Override(script.options.limits, options.limits);
+  if (options.globals.is_undefined()) options.globals = script.options.globals;
   return options;
 }
 
-// Returns `globals` plus the members of `input`. A member whose key cannot be a variable's name is
-// skipped, and stays reachable through `input`.
-Value WithMembersOf(const Value& input, const Value& globals) {
-  if (input.kind() != Value::Kind::kObject)
-    throw ValueMismatch::Expected("an object, whose members become globals", input).At("input");
-  ValueWriter out;
-  std::set<std::string, std::less<>> names;
-  const auto add = [&](std::string_view name, const Value& value) {
-    if (CanNameVariable(name) && names.emplace(name).second) out.Key(name).Append(value);
-  };
-  out.BeginObject();
-  // The application's globals come first, so that no input can override them.
-  if (!globals.is_undefined()) globals.ForEachMember(add);
-  input.ForEachMember(add);
-  return out.EndObject().Finish();
+// Whether the value has no container and no tag inside, and so is no larger than its text.
+bool IsFlat(std::string_view text) {
+  return text.find('{', 1) == std::string_view::npos && text.find('[', 1) == std::string_view::npos;
 }
 
 }  // namespace
 
 Batch::Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledScript> script,
-             const std::vector<Value>& inputs, RunOptions options, AttemptOptions setting,
-             Done done)
+             Inputs inputs, RunOptions options, AttemptOptions setting,
+             std::shared_ptr<Results> results, Done done)
     : services_(services),
       runner_(runner),
       script_(std::move(script)),
@@ -60,35 +47,33 @@ Batch::Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledS
       setting_(std::move(setting)),
       header_(NewHeader(services, options_, *setting_.functions)),
       done_(std::move(done)),
+      inputs_(std::move(inputs)),
+      results_(std::move(results)),
       halt_(CheckStart({}, options_.globals, header_.limits, *setting_.functions)) {
   // A loader may give each scope modules of its own.
   if (!services.options.load_module || header_.scope == script_->scope)
     setting_.importer = script_->importer;
-  starts_.reserve(inputs.size());
-  outcomes_.reserve(inputs.size());
-  for (const Value& input : inputs) Admit(input);
+  for (size_t i = 0; i < inputs_.values.size(); ++i) {
+    if (auto failure = CheckInput(inputs_.values[i])) inputs_.refused.emplace(i, *failure);
+  }
 }
 
-void Batch::Admit(const Value& input) {
-  Start& start = starts_.emplace_back(input, options_.globals);
-  std::optional<Failure> failure;
-  try {
-    failure = CheckStart(input, {}, header_.limits, *setting_.functions);
-    if (!failure && script_->options.input_as_globals) {
-      start.globals = WithMembersOf(input, options_.globals);
-      failure = CheckStart({}, start.globals, header_.limits, *setting_.functions);
-    }
-  } catch (const Error& error) {
-    failure = {.code = code::kInvalidValue, .message = error.what()};
+std::optional<Failure> Batch::CheckInput(const Value& input) const {
+  if (!IsFlat(input.text()) || std::ssize(input.text()) > header_.limits.value_bytes) {
+    if (auto failure = CheckStart(input, {}, header_.limits, *setting_.functions)) return failure;
   }
-  outcomes_.push_back(failure ? Outcome{.status = Status::kFailed, .error = *failure} : Outcome{});
+  const ScriptOptions& options = script_->options;
+  if ((!options.fields && !options.input_as_globals) || input.kind() == Value::Kind::kObject)
+    return std::nullopt;
+  const auto mismatch = ValueMismatch::Expected("an object, whose members are variables", input);
+  return Failure{.code = code::kInvalidValue, .message = mismatch.At("input").what()};
 }
 
 std::vector<size_t> Batch::Begin(std::function<void()> ended) {
   ended_ = std::move(ended);
   std::vector<size_t> open;
-  for (size_t i = 0; i < outcomes_.size(); ++i) {
-    if (!outcomes_[i].failed()) open.push_back(i);
+  for (size_t i = 0; i < inputs_.values.size(); ++i) {
+    if (!inputs_.refused.contains(i)) open.push_back(i);
   }
   unfinished_ = open.size();
   EndIfDone();
@@ -99,6 +84,7 @@ Header Batch::SharedHeader() const {
   Header header = header_;
   header.source = script_->source;
   header.purpose = Purpose::kShare;
+  header.formula = script_->formula;
   header.prepared = script_->prepared;
   if (setting_.importer) header.module_sources = script_->module_sources;
   return header;
@@ -111,30 +97,46 @@ std::string Batch::SharingKey() const {
                  Value(header_.conclusions).text(), Value(header_.labels).text()});
 }
 
-Delivery Batch::StartOf(size_t input, Millis now) const {
-  return {.time = now, .value = Value::Array({starts_[input].input, starts_[input].globals})};
+Delivery Batch::StartOf(std::span<const size_t> inputs, Millis now) const {
+  ValueWriter out;
+  out.BeginArray().BeginArray();
+  for (const size_t input : inputs) out.Append(inputs_.values[input]);
+  out.EndArray().String(options_.globals.text());
+  return {.time = now, .value = out.EndArray().Finish()};
 }
 
 std::optional<Failure> Batch::halt() const {
-  if (halt_ || !setting_.stop.stop_requested()) return halt_;
+  if (halt_ || !(setting_.stop.stop_requested() || results_->has_enough())) return halt_;
   return Failure{.code = code::kCancelled, .message = "the run was cancelled"};
 }
 
+// Refused inputs are reported in their turn, so that a batch that stops after some failures stops
+// at the first ones.
+void Batch::ReportRefusedBefore(size_t input) {
+  while (!inputs_.refused.empty() && inputs_.refused.begin()->first < input) {
+    auto first = inputs_.refused.extract(inputs_.refused.begin());
+    results_->Take(first.key(), {.status = Status::kFailed, .error = std::move(first.mapped())});
+  }
+}
+
 void Batch::Finish(size_t input, Outcome outcome) {
+  ReportRefusedBefore(input);
   if (outcome.labels.empty() && header_.labels) outcome.labels = *header_.labels;
-  outcomes_[input] = std::move(outcome);
-  starts_[input] = {};
+  results_->Take(input, std::move(outcome));
+  inputs_.values[input] = {};
   --unfinished_;
   EndIfDone();
 }
 
 void Batch::EndIfDone() {
   if (unfinished_ > 0) return;
-  std::exchange(done_, nullptr)(std::move(outcomes_));
+  ReportRefusedBefore(inputs_.values.size());
+  std::exchange(done_, nullptr)(std::monostate());
   std::exchange(ended_, nullptr)();
 }
 
 void Batch::HandOver(size_t input) {
+  ReportRefusedBefore(input);
   handed_over_.push_back(input);
   StartRuns();
 }
@@ -150,9 +152,10 @@ void Batch::StartRuns() {
     }
     AttemptOptions setting = setting_;
     Header header = NewHeader(services_, options_, *setting.functions);
+    header.formula = script_->formula;
     header.prepared = script_->prepared;
     Journal journal = NewJournal(services_, std::move(header), script_->source,
-                                 starts_[input].input, starts_[input].globals, setting);
+                                 inputs_.values[input], options_.globals, setting);
     ++running_;
     runner_.Run(std::move(journal), options_.idempotency_key, std::move(setting),
                 [self = shared_from_this(), input](Result<Outcome> result) {

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "runsdk/script.h"
+#include "runtime/compiled/results.h"
 #include "runtime/runner.h"
 
 namespace runsdk::internal {
@@ -19,21 +23,31 @@ struct CompiledScript {
   // The scope for which the script's modules were loaded.
   std::string scope{};
   // See the fields of the same names in Header.
+  std::optional<FormulaTerms> formula{};
   Value prepared{};
   Value module_sources{};
   // Serves `module_sources` to the script's runs. Null if the runtime has nothing to import.
   std::shared_ptr<const HostFunction> importer{};
+  // See Script::fields.
+  std::optional<std::vector<std::string>> used_fields{};
 };
 
-// The inputs of one Script::Run or Script::Map, and their outcomes so far. It is constructed on the
+struct Inputs {
+  std::vector<Value> values{};
+  // The inputs that fail without running, by index.
+  std::map<size_t, Failure> refused{};
+};
+
+// The inputs of one Script::Run, Script::Map or Script::MapValues. It is constructed on the
 // caller's thread, and then used only on the loop.
 class Batch : public std::enable_shared_from_this<Batch> {
  public:
-  using Done = Callback<std::vector<Outcome>>;
+  using Done = Callback<std::monostate>;
 
   // Throws INVALID_OPTION for a problem that affects every input.
   Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledScript> script,
-        const std::vector<Value>& inputs, RunOptions options, AttemptOptions setting, Done done);
+        Inputs inputs, RunOptions options, AttemptOptions setting, std::shared_ptr<Results> results,
+        Done done);
 
   // Returns the indexes of the inputs that need an outcome. `ended` is called once all have one.
   std::vector<size_t> Begin(std::function<void()> ended);
@@ -44,7 +58,9 @@ class Batch : public std::enable_shared_from_this<Batch> {
   std::string SharingKey() const;
   bool reuses() const { return script_->options.reuse; }
 
-  Delivery StartOf(size_t input, Millis now) const;
+  size_t SizeOf(size_t input) const { return inputs_.values[input].text().size(); }
+  // Makes the delivery that gives a shared task these inputs for one turn.
+  Delivery StartOf(std::span<const size_t> inputs, Millis now) const;
   void Finish(size_t input, Outcome outcome);
   // Queues the input to become an ordinary run.
   void HandOver(size_t input);
@@ -55,12 +71,8 @@ class Batch : public std::enable_shared_from_this<Batch> {
   const AttemptOptions& setting() const { return setting_; }
 
  private:
-  struct Start {
-    Value input;
-    Value globals;
-  };
-
-  void Admit(const Value& input);
+  std::optional<Failure> CheckInput(const Value& input) const;
+  void ReportRefusedBefore(size_t input);
   void StartRuns();
   void Refuse(size_t input, const std::exception_ptr& error);
   void EndIfDone();
@@ -73,8 +85,8 @@ class Batch : public std::enable_shared_from_this<Batch> {
   Header header_;
   Done done_;
   std::function<void()> ended_;
-  std::vector<Start> starts_;
-  std::vector<Outcome> outcomes_;
+  Inputs inputs_;
+  std::shared_ptr<Results> results_;
   size_t unfinished_ = 0;
   std::deque<size_t> handed_over_;
   int running_ = 0;

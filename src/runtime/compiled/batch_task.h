@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,9 @@
 
 namespace runsdk::internal {
 
-// Streams the inputs of a compiled script to one task, without waiting for each result. It starts
-// no call, so nothing that it does has an effect. Any input that needs more than a quick
+// Streams the inputs of a compiled script to one task, without waiting for each result. One turn of
+// the task takes a slice: as many inputs as use a small part of one input's limits together. It
+// starts no call, so nothing that it does has an effect. Any input that needs more than a quick
 // computation is therefore abandoned here and started again as an ordinary run. Used only on the
 // loop.
 class BatchTask final : private Task::Listener {
@@ -31,7 +33,9 @@ class BatchTask final : private Task::Listener {
   struct Item {
     std::shared_ptr<Batch> batch;
     size_t input;
-    // The input's size when it was last sent.
+  };
+  struct Slice {
+    size_t count = 0;
     size_t bytes = 0;
   };
 
@@ -42,8 +46,12 @@ class BatchTask final : private Task::Listener {
   void Advance();
   void OnGrant(Pool::Grant grant);
   void Send();
+  Delivery NextSlice(Millis now);
+  void Measure(const TurnReport& report);
+  void FinishFirst(InputResult result, std::span<LogLine> logs, double cpu_ms);
   Item TakeFirst();
   void DropTask(const std::string& parking_key = "");
+  void RetrySlice();
   void GiveUp();
   int64_t cpu_allowance_us() const;
 
@@ -55,6 +63,15 @@ class BatchTask final : private Task::Listener {
   // How many of `items_`, from the front, have been sent to the task, and their total size.
   size_t sent_ = 0;
   size_t sent_bytes_ = 0;
+  // The slices that the task has yet to answer.
+  std::deque<Slice> slices_;
+  // The number of inputs in the latest turns and their load, where 1 is what a slice should have.
+  // Both fade with each turn.
+  double recent_inputs_ = 0;
+  double recent_load_ = 0;
+  // How many of `items_`, from the front, were in a slice that broke a limit. Each of them gets a
+  // turn of its own, to find out whether it was the cause.
+  size_t suspects_ = 0;
   // How many inputs the next GiveUp hands over. It doubles until an input finishes here, so that a
   // script that always makes calls wastes few tasks.
   size_t to_give_up_ = 1;
@@ -62,7 +79,7 @@ class BatchTask final : private Task::Listener {
   bool acquiring_ = false;
   std::unique_ptr<Task> task_;
   Timer wall_limit_;
-  // The logs of the first item, which is the one running.
+  // The logs of the first slice, which is the one running.
   std::vector<LogLine> logs_;
   int64_t log_bytes_ = 0;
 };

@@ -1,8 +1,11 @@
 #include "runsdk/script.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
+#include "base/model/limits.h"
+#include "base/text/utf8.h"
 #include "hostfns/importer.h"
 #include "runsdk/runtime.h"
 #include "runtime/core.h"
@@ -23,6 +26,41 @@ ResolvedLimits LimitsToCompile(const ResolvedLimits& given) {
   return limits;
 }
 
+std::optional<internal::FormulaTerms> TermsOf(const ScriptOptions& options,
+                                              const ResolvedLimits& limits) {
+  if (!options.fields && !options.helpers && !options.input_as_globals) return std::nullopt;
+  const auto check = [&](const std::string& text, const char* subject) {
+    if (!internal::IsUtf8(text))
+      throw Error(code::kInvalidOption, std::string(subject) + " is not UTF-8");
+  };
+  if (options.fields) {
+    for (const std::string& field : *options.fields) check(field, "the name of a field");
+  }
+  if (options.helpers) {
+    check(*options.helpers, "the code of the helpers");
+    if (std::ssize(*options.helpers) > limits.source_bytes) {
+      throw CompileError(
+          internal::Exceeded(limits, &ResolvedLimits::source_bytes, "the code of the helpers"));
+    }
+  }
+  return internal::FormulaTerms{.fields = options.fields,
+                                .helpers = options.helpers,
+                                .input_as_globals = options.input_as_globals};
+}
+
+// Keeps the fields that the task has named, so that the task cannot make up others.
+std::optional<std::vector<std::string>> UsedFields(const ScriptOptions& options,
+                                                   const Value& named) {
+  if (!options.fields) return std::nullopt;
+  const auto list = named.As<std::vector<std::string>>();
+  std::set<std::string> names(list.begin(), list.end());
+  std::vector<std::string> used;
+  for (const std::string& field : *options.fields) {
+    if (names.erase(field) > 0) used.push_back(field);
+  }
+  return used;
+}
+
 }  // namespace
 
 void Runtime::Compile(std::string source, ScriptOptions options, ResumeOptions loading,
@@ -34,25 +72,29 @@ void Runtime::Compile(std::string source, ScriptOptions options, ResumeOptions l
     internal::Header header = internal::NewHeader(core_->services(), run, *setting.functions);
     header.purpose = internal::Purpose::kCompile;
     header.limits = LimitsToCompile(header.limits);
+    header.formula = TermsOf(options, header.limits);
     const auto finish = [core = core_, importer = core_->services().importer, source, options,
-                         scope = run.scope, safe](Result<Outcome> result) {
+                         formula = header.formula, scope = run.scope,
+                         safe](Result<Outcome> result) {
       safe(Result<Script>::Of([&] {
         const Outcome& outcome = result.value();
         if (!outcome.completed()) throw CompileError(outcome.error);
         return Script(
-            core, std::make_shared<const CompiledScript>(CompiledScript{
-                      .id = outcome.run_id,
-                      .source = source,
-                      .options = options,
-                      .scope = scope,
-                      .prepared = outcome.value[0],
-                      .module_sources = outcome.value[1],
-                      .importer =
-                          importer ? internal::WithPinned(*importer, outcome.value[1]) : nullptr}));
+            core,
+            std::make_shared<const CompiledScript>(CompiledScript{
+                .id = outcome.run_id,
+                .source = source,
+                .options = options,
+                .scope = scope,
+                .formula = formula,
+                .prepared = outcome.value[0],
+                .module_sources = outcome.value[1],
+                .importer = importer ? internal::WithPinned(*importer, outcome.value[1]) : nullptr,
+                .used_fields = UsedFields(options, outcome.value[2])}));
       }));
     };
-    internal::Journal journal =
-        internal::NewJournal(core_->services(), std::move(header), source, {}, {}, setting);
+    internal::Journal journal = internal::NewJournal(core_->services(), std::move(header), source,
+                                                     {}, options.globals, setting);
     return [&runner = core_->runner(), journal = std::move(journal), setting, finish]() mutable {
       runner.Run(std::move(journal), "", std::move(setting), finish);
     };
@@ -64,12 +106,25 @@ void Script::Run(Value input, RunOptions options, Callback<Outcome> done) const 
   const auto first = [done = std::move(done)](Result<std::vector<Outcome>> all) {
     done(Result<Outcome>::Of([&] { return std::move(all.value()[0]); }));
   };
-  core_->Evaluate(compiled_, {std::move(input)}, std::move(options), shared, first);
+  core_->Evaluate(compiled_, {.values = {std::move(input)}}, std::move(options), shared,
+                  internal::GatherOutcomes(first));
 }
 
 void Script::Map(const std::vector<Value>& inputs, RunOptions options,
                  Callback<std::vector<Outcome>> done) const {
-  core_->Evaluate(compiled_, inputs, std::move(options), true, std::move(done));
+  core_->Evaluate(compiled_, {.values = inputs}, std::move(options), true,
+                  internal::GatherOutcomes(std::move(done)));
+}
+
+void Script::MapValues(std::vector<Value> inputs, RunOptions options, MapOptions mapping,
+                       Callback<MappedValues> done) const {
+  core_->Evaluate(
+      compiled_, {.values = std::move(inputs), .refused = std::move(mapping.unconverted)},
+      std::move(options), true, internal::GatherValues(mapping.max_failures, std::move(done)));
+}
+
+const std::optional<std::vector<std::string>>& Script::fields() const {
+  return compiled_->used_fields;
 }
 
 std::future<Script> Runtime::Compile(std::string source, ScriptOptions options,
@@ -87,6 +142,13 @@ std::future<std::vector<Outcome>> Script::Map(const std::vector<Value>& inputs,
                                               RunOptions options) const {
   return core_->Promise<std::vector<Outcome>>(
       [&](const auto& done) { Map(inputs, std::move(options), done); });
+}
+
+std::future<MappedValues> Script::MapValues(std::vector<Value> inputs, RunOptions options,
+                                            MapOptions mapping) const {
+  return core_->Promise<MappedValues>([&](const auto& done) {
+    MapValues(std::move(inputs), std::move(options), std::move(mapping), done);
+  });
 }
 
 }  // namespace runsdk

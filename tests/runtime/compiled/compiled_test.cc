@@ -42,6 +42,48 @@ TEST(CompiledScript, ReportsItsErrorsAndMapsItsInputs) {
                      "many"));
 }
 
+TEST(Formula, IsCheckedAgainstItsFields) {
+  Runtime runtime;
+  const ScriptOptions options{.fields = std::vector<std::string>{"Date", "price", "qty"},
+                              .helpers = "const half = (n: number) => n / 2;",
+                              .globals = Json(R"({"rate":3})")};
+  EXPECT_TRUE(Throws([&] { runtime.Compile("qty * prcie", options).get(); }, code::kSyntaxError,
+                     "Did you mean price?"));
+  const Script script = runtime.Compile("ROUND(half(qty * price) * rate, 2)", options).get();
+  EXPECT_EQ(script.fields(), (std::vector<std::string>{"price", "qty"}));
+  EXPECT_TRUE(Completes(script.Run(Json(R"({"qty":1,"price":0.67,"Date":1})")).get(), "1.01"));
+  EXPECT_EQ(runtime.Compile("1").get().fields(), std::nullopt);
+}
+
+TEST(Formula, GivesPlainValuesAndStopsAfterSomeFailures) {
+  const Scratch scratch;
+  Runtime runtime({.store = scratch / "runs.db"});
+  runtime.Add("confirm", {.approval = kAlways}, [](int n) { return n; });
+  const Script script =
+      runtime.Compile("n > 9 ? await confirm(n) : n * 2", {.fields = std::vector<std::string>{"n"}})
+          .get();
+  const auto inputs = Json(R"([{"n":1},{"n":10},{},5,{"n":4}])").As<std::vector<Value>>();
+
+  const MappedValues all = script.MapValues(inputs).get();
+  EXPECT_EQ(all.values, (std::vector<Value>{2, {}, {}, {}, 8}));
+  ASSERT_EQ(all.errors.size(), 2);
+  EXPECT_EQ(all.errors[0].index, 2);
+  EXPECT_TRUE(Contains(all.errors[0].error.message, R"("n" is missing)"));
+  EXPECT_EQ(all.errors[1].error.code, code::kInvalidValue);
+  EXPECT_FALSE(all.stopped);
+  ASSERT_EQ(all.paused.size(), 1);
+  const Outcome& paused = all.paused[0].outcome;
+  EXPECT_TRUE(Completes(runtime.Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "10"));
+
+  const MappedValues some = script.MapValues(inputs, {}, {.max_failures = 1}).get();
+  EXPECT_EQ(some.errors.size(), 1);
+  EXPECT_EQ(some.paused.size(), 1);
+  EXPECT_EQ(some.skipped, (std::vector<size_t>{3, 4}));
+  EXPECT_TRUE(some.stopped);
+  EXPECT_TRUE(Throws([&] { script.MapValues(inputs, {}, {.max_failures = 0}).get(); },
+                     code::kInvalidOption, "at least 1"));
+}
+
 TEST(CompiledScript, MayOutliveItsRuntime) {
   const Script script = Runtime().Compile("1").get();
   EXPECT_TRUE(Throws([&] { script.Run().get(); }, code::kRuntimeClosed));

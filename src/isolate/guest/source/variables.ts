@@ -28,7 +28,7 @@ export interface Rewrite {
   insertions: Insertion[];
 }
 
-function namesIn(pattern: Pattern | null): string[] {
+export function namesIn(pattern: Pattern | null): string[] {
   switch (pattern?.type) {
     case 'Identifier':
       return [pattern.name];

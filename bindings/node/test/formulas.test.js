@@ -1,0 +1,400 @@
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { CompileError, hostFunction, Runtime } from 'runsdk';
+
+import { approveAll, keys, open, toolbox, valueOf } from './support.js';
+
+const modules = { tax: 'export const rate = 2', root: 'export default () => typeof self.Math' };
+const runtime = new Runtime({ functions: toolbox(), modules });
+after(() => runtime.close());
+
+const fields = ['qty', 'price', 'total', 'status', 'discount', 'date', 'Unit Price', 'class'];
+const ROW = { qty: 2, price: 5, total: 10, status: 'paid', 'Unit Price': 3 };
+
+/** Runs `check` on each case, and reports all that fail. */
+async function checkAll(cases, check) {
+  const wrong = [];
+  for (const one of cases)
+    await check(...one).catch((error) => wrong.push(`${JSON.stringify(one[0])}: ${error.message}`));
+  assert.equal(wrong.length, 0, wrong.join('\n'));
+}
+
+/** A pattern stands for the message of a failure. */
+async function assertGives(source, options, pairs) {
+  const script = await runtime.compile(source, options);
+  const { values, errors } = await script.mapValues(pairs.map(([row]) => row));
+  for (const { index, error } of errors) values[index] = error.message;
+  pairs.forEach(([, expected], i) =>
+    expected instanceof RegExp
+      ? assert.match(String(values[i]), expected)
+      : assert.deepEqual(values[i], expected),
+  );
+}
+
+test('with fields, compile refuses a likely mistake, and says where and why', async () => {
+  await checkAll(
+    [
+      ['qty * prcie', 7, /no field "prcie". Did you mean price\?/],
+      ['Qty * 2', 1, /Did you mean qty\?/],
+      ['qyt * 2', 1, /Did you mean qty\?/],
+      ['unit_price * 2', 1, /Did you mean input\["Unit Price"\]\?/],
+      ['input["Unit Prise"]', 1, /Did you mean input\["Unit Price"\]\?/],
+      ['zebra', 1, /The fields are qty, price/],
+      ['toString', 1, /no field "toString"/],
+      ['Date > 5', 1, /Did you mean date\?/],
+      ['Date.slice(0, 4)', 1, /Did you mean date\?/],
+      ['status == shipped', 11, /put it in quotes: "shipped"/],
+      ['qty > 1 ? TRUE : 0', 11, /Did you mean true\?/],
+      ['round(price, 2)', 1, /no function "round". Did you mean ROUND\?/],
+      ['Math.rond(price)', 1, /Did you mean Math.round\?/],
+      ['await tools.ecko(1)', 7, /Did you mean tools.echo\?/],
+      ['const a: number = 1;\nconst b: number = a * prcie;\nb', 23, /prcie/, 2],
+      ['net = qty * price', 1, /const net = /],
+      ['if (status = "paid") 1; else 0', 12, /write == instead of =/],
+      ['status = "paid" ? 1 : 0', 8, /write == instead of =/],
+      ['IF(input.status = "paid", 1, 0)', 17, /write == instead of =/],
+      ['let s = status; if (s = "paid") 1; else 0', 23, /write == instead of =/],
+      ['qty * price = 10 ? 1 : 0', 1, /write == instead of =/],
+      ['price *= 2', 1, /cannot change the field "price"/],
+      ['qty => 10 ? 1 : 0', 5, /Write >= instead of =>/],
+      ['qty * 1,5', 8, /point for decimals/],
+      ['total + 1,000', 10, /point for decimals/],
+      ['ROUND(qty * 1,5, 2)', 14, /point for decimals/],
+      ['MIN(total, 1,500)', 13, /point for decimals/],
+      ['qty, price', 4, /would be dropped/],
+      ['qty ^ 2', 5, /Write \*\* instead/],
+      ['qty * 010', 7, /Write 10 without a zero/],
+      ['qty * 08', 7, /Write 8 without a zero/],
+      ['1 < qty < 5', 9, /two values at a time/],
+      ['"a" & status', 5, /does not join text/],
+      ['status == "paid" || "sent" ? 1 : 0', 21, /status == "sent"/],
+      ['date > 2024-12-15', 8, /date in quotes/],
+      ['total * 10% + 5', 11, /does not mean percent/],
+      ['[qty] + [price]', 1, /without \[ \]/],
+      ['"Unit Price" * qty', 1, /input\["Unit Price"\]/],
+      ['qty(price + 1)', 1, /To multiply/],
+      ['2(qty + 1)', 2, /To multiply/],
+      ['Math.round(price, 2)', 1, /takes 1 value, not 2.*ROUND/],
+      ['tools.count() > 1', 1, /Write await/],
+      ['const price = price * 2; price', 15, /its own definition/],
+      ['switch (qty) { case 1: 5; case 2: 6 }', 24, /break/],
+      ['const net = qty * price', 1, /no result/],
+      ['', 1, /no result/],
+      ['qty * price\ndiscount', 1, /not used/],
+      ['qty * price\n(1 + discount)', 1, /continues the line before/, 2],
+      ['total * 10%', 11, /does not mean percent/],
+      ['qty × price', 5, /Write \* instead of ×/],
+      ['total ÷ 2', 7, /Write \/ instead of ÷/],
+      ['total − 2', 7, /Write - instead of −/],
+      ['status == “paid”', 11, /curly quote/],
+      ['=qty * price', 1, /no = at its start/],
+      ['status <> "paid"', 8, /Write != instead of <>/],
+      ['qty * $5', 7, /currency sign/],
+      ['qty * €5', 7, /currency sign/],
+      ['qty > 1 AND price > 2', 9, /Write && instead of AND/],
+      ['ROUND(price; 2)', 12, /with a comma/],
+      ['qty * Unit Price', 7, /Write input\["Unit Price"\]/],
+      ['class * 2', 1, /Write input\["class"\]/],
+      ['qty *\u200b price', 6, /invisible character/],
+      ['qty * 1\u00a0000', 7, /nothing between the thousands/],
+      ['2qty', 1, /To multiply/],
+      ['ROUND((qty * price, 2)', 6, /never closed/],
+      ['status == "paid', 11, /no closing quote/],
+      ['qty price', 5, /operator such as/],
+      ['qty *', 6, /ends before/],
+    ],
+    (source, column, message, line = 1) =>
+      runtime.compile(source, { fields }).then(
+        () => assert.fail('it compiled'),
+        (error) => {
+          assert.ok(error instanceof CompileError);
+          assert.match(error.message, message);
+          assert.deepEqual([error.code, error.line, error.column], ['SYNTAX_ERROR', line, column]);
+        },
+      ),
+  );
+  for (const source of ['qty * prcie', 'qty * 1,5', 'qty ^ 2', 'qty * 010', 'let a'])
+    await runtime.compile(source, { inputAsGlobals: true });
+});
+
+test('with fields, ordinary JavaScript keeps its meaning, and the script lists what it uses', async () => {
+  await checkAll(
+    [
+      ['price * qty', 10, ['qty', 'price']],
+      ['input.qty * input["Unit Price"]', 6, ['qty', 'Unit Price']],
+      ['Object.keys(input).length', 5, fields],
+      ['export default (row) => row.qty', 2, fields],
+      ['let s = 0; for (let i = 0, j = 9; i < qty; i++, j--) s += j; s', 17, ['qty']],
+      ['[1, 2].map((price) => price * qty).reduce((a, b) => a + b)', 6, ['qty']],
+      ['[1].reduce((all, n) => ((all[n] = qty), all), {})', { 1: 2 }, ['qty']],
+      ['price % 2 + price%3 + (qty & 2)', 5, ['qty', 'price']],
+      ['qty\u00a0*\u00a0price\n  - 1', 9, ['qty', 'price']],
+      ['enum K { A = 3 }\nconst n: number = qty as number;\nn * K.A', 6, ['qty']],
+      ['import { rate } from "tax";\nqty * rate * k', 28, ['qty']],
+      ['{ qty, label: `${status}: ${qty}` }', { qty: 2, label: 'paid: 2' }, ['qty', 'status']],
+      ['if (qty > 1) return(qty)+(price)\nreturn 0', 7, ['qty', 'price']],
+      ['let m, n = 0; const r = /a/g; while ((m = r.exec(status))) n++; n', 1, ['status']],
+      ['function main() { return 1 }', 1, fields],
+      ['qty * await tools.echo(price)', 10, ['qty', 'price']],
+      ['Buffer.from(status).length + Math.max(1,2)', 6, ['status']],
+      ['IF(AND(qty > 1, NOT(discount)), IF(qty > 5, 1, 2), discount)', 2, ['qty', 'discount']],
+    ],
+    async (source, value, used) => {
+      const script = await runtime.compile(source, { fields, globals: { k: 7 } });
+      assert.deepEqual([(await script.mapValues([ROW])).values, script.fields], [[value], used]);
+    },
+  );
+  assert.equal((await runtime.compile('1')).fields, undefined);
+  await runtime.compile('await own()', { fields, functions: { own: () => 1 } });
+});
+
+test('a missing, empty or textual value gives the right result or names its field', async () => {
+  const missing = /^"a" is missing/;
+  const empty = /^"a" is empty/;
+  await checkAll(
+    [
+      [
+        'a * 2',
+        [undefined, missing],
+        [null, empty],
+        [' ', empty],
+        ['1.5', 3],
+        ['1,5', /not a number/],
+      ],
+      ['input.a * 2', [undefined, missing], [NaN, /"a" is NaN/], [[], /"a" is a list/]],
+      ['a', [undefined, missing], [null, null], ['007', '007']],
+      ['10 - (a ?? 0)', [undefined, 10], [null, 10], ['', 10], [NaN, 10], ['2', 8]],
+      ['a ? a * 2 : typeof a', [undefined, 'undefined'], [2, 4]],
+      ['a == null || a?.b > 1', [undefined, true], [{ b: 2 }, true], [{}, /"a\?\.b" is missing/]],
+      ['Number(a) || 0', [undefined, 0], ['x', 0]],
+      ['a + b', [1, 3], ['1', 3], [null, empty], ['n/a', /not a number/]],
+      ['a + text', ['x', /both text/], ['1', /both text/], [1, 11]],
+      ['(a + text) * 1', ['1', 11]],
+      ['a + a', ['x', 'xx']],
+      ['a + " " + b', ['1', '1 2'], [null, empty]],
+      ['let s = 1; s += a; s', ['1', 2], [null, empty]],
+      ['const c = a; c * 2', [null, /"c" is empty/]],
+      [
+        'a.reduce((s, i) => s + i.n, 0)',
+        [[{ n: '1' }, { n: 2 }], 3],
+        [[{ n: null }], /"i.n" is empty/],
+      ],
+      ['a < text', ['9', true], [9, true], [null, empty], [undefined, missing]],
+      ['a < "2025-01-01"', ['2024-12-31', true], [new Date(0), true], ['', empty]],
+      ['a > 1', ['n/a', /not a number/]],
+      ['a === 5', ['5', true], [null, false], [undefined, missing]],
+      ['new Date(a)', [null, empty], ['x', /invalid date/]],
+      ['b / a', [0, /result is Infinity/]],
+      ['({ n: [a / a] })', [0, /result contains NaN/]],
+      ['if (a) 1', [0, /no result for this row/]],
+      ['a.trimm()', ['x', /^TypeError: a.trimm is not a function/]],
+    ],
+    (source, ...pairs) =>
+      assertGives(
+        source,
+        { fields: ['a', 'b', 'text'] },
+        pairs.map(([a, gives]) => [{ ...(a !== undefined && { a }), b: 2, text: '10' }, gives]),
+      ),
+  );
+  const { error } = await (await runtime.compile('1 +\n  qty * price', { fields })).run({ qty: 1 });
+  assert.deepEqual([error.line, error.column, error.details], [2, 9, { field: 'price' }]);
+});
+
+test('a column may have the name of a built-in or of a host function', async () => {
+  const columns = JSON.parse(
+    `{"qty":2,"Date":"2024-03-01","URL":"/a","Number":"7","Math":1.5,"input":"in","constructor":3,
+      "toString":4,"__proto__":5,"tools":6,"Buffer":7,"self":8,"ROUND":9,"undefined":1,"$runsdk":1}`,
+  );
+  const helpers = 'const year = (text) => new Date(text).getFullYear();';
+  const cases = [
+    ['qty', 2],
+    ['[new Date(Date).getMonth(), Date.slice(0, 4), Date.UTC(1970)]', [2, '2024', 0]],
+    ['[Number(Number), Number.length, Number.isFinite(1), ["1"].map(Number)]', [7, 1, true, [1]]],
+    ['[Math.round(Math), Math.PI > 3, new URL(URL, "http://a").href]', [2, true, 'http://a/a']],
+    ['[input, input.qty, input.length, undefined]', ['in', 2, 2, undefined]],
+    ['constructor + toString + __proto__', 12],
+    ['Object.entries({ Date, __proto__ }).join()', 'Date,2024-03-01,__proto__,5'],
+    ['await tools.echo(tools)', 6],
+    ['Buffer.from("a").length + Buffer + ROUND(ROUND) + year(Date)', 2041],
+    ['import kind from "root"; kind() + " " + self', 'object 8'],
+  ];
+  for (const options of [{ fields: Object.keys(columns) }, { inputAsGlobals: true }]) {
+    await checkAll(cases, (source, value) =>
+      assertGives(source, { ...options, helpers }, [[columns, value]]),
+    );
+  }
+  await assertGives('typeof Date + typeof qty', { inputAsGlobals: true }, [
+    [{ Date: '', qty: 1 }, 'stringnumber'],
+    [{}, 'functionundefined'],
+    [{ qty: '' }, 'functionstring'],
+    [{}, 'functionundefined'],
+  ]);
+  await assertGives('[Date, constructor]', { fields: ['Date', 'constructor'] }, [
+    [{ constructor: 1 }, /"Date" is missing/],
+    [{ Date: 1 }, /"constructor" is missing/],
+  ]);
+  await assertGives('Math.abs(a) * k', { fields: ['a', 'k'], globals: { k: 2 } }, [
+    [{ a: -1, k: 9, Math: 0 }, 2],
+  ]);
+});
+
+test('helpers are script code, which starts afresh for each row and has errors of its own', async () => {
+  const helpers = `import { rate } from 'tax';
+    let calls: number = 0;
+    export function taxed(n: number) { calls++; return ROUND(n * rate, 1); }
+    const ABS = () => 'mine', fail = () => null.x;`;
+  await assertGives('[taxed(qty), calls, ABS(1)]', { fields, helpers }, [
+    [{ qty: 1.025 }, [2.1, 1, 'mine']],
+    [{ qty: 1 }, [2, 1, 'mine']],
+  ]);
+  const { error } = await (await runtime.compile('1 +\n fail()', { helpers })).run();
+  assert.deepEqual([error.line, error.column], [2, 2]);
+  await assertGives('await ROUND(1)', { fields, functions: { ROUND: () => 'host' } }, [
+    [{}, 'host'],
+  ]);
+  await checkAll(
+    [
+      ['\nconst a = ;', /^The helpers have an error at line 2, column 11: /],
+      ['const f = () => qty', /line 1, column 17: qty is not defined. Pass the field/],
+      ['return 1', /Declare each helper/],
+      ['const a = await 1', /^The helpers have an error at line 1/],
+      ['import "nothing"', /^The helpers have an error: There is no module/],
+    ],
+    (code, message) =>
+      assert.rejects(runtime.compile('1', { fields, helpers: code }), { message, line: undefined }),
+  );
+});
+
+test('the spreadsheet functions round as decimals, and refuse what is no number', async () => {
+  const cases = [
+    ['ROUND(1.005, 2)', 1.01],
+    ['ROUND(-2.5)', -3],
+    ['ROUND(1.1 * 1.15, 2)', 1.27],
+    ['ROUND(-0.004, 2)', 0],
+    ['ROUND(1250, -2)', 1300],
+    ['ROUND(49, -3)', 0],
+    ['ROUND(2 ** 53 - 1)', 2 ** 53 - 1],
+    ['ROUND(1.5e-30, 30)', 2e-30],
+    ['ROUNDUP(0.1 + 0.2, 1)', 0.3],
+    ['ROUNDUP(-1.201, 2)', -1.21],
+    ['ROUNDUP(1, -3)', 1000],
+    ['ROUNDDOWN(4.35 * 100)', 435],
+    ['ROUNDDOWN(-1.299, 2)', -1.29],
+    ['SUM(1, "2", null, [3, ""])', 6],
+    ['AVERAGE(1, null, 3)', 2],
+    ['MIN(2, 1) + MAX([2, 5]) + ABS(-1) + POWER(2, 3) + SQRT(4) + MOD(-1, 3)', 19],
+  ];
+  await assertGives(`[${cases.map(([source]) => source).join()}]`, { helpers: '' }, [
+    [{}, cases.map(([, value]) => value)],
+  ]);
+  await assertGives('MAX(input)', { helpers: '' }, [
+    ['n/a', /MAX needs a number, but got "n\/a"/],
+    [null, /only empty values/],
+  ]);
+  await assertGives('typeof ROUND', { inputAsGlobals: true }, [[{}, 'undefined']]);
+  // Thousandths times a rate in percent, against whole-number arithmetic.
+  const script = await runtime.compile(
+    '[ROUND, ROUNDUP, ROUNDDOWN].map((round) => round((a / 1000) * (b / 100), 2))',
+    { fields: ['a', 'b'] },
+  );
+  const rows = Array.from({ length: 5000 }, (_, i) => ({ a: i * 125, b: 100 + (i % 21) }));
+  const exact = ({ a, b }) => [500, 999, 0].map((up) => Math.floor((a * b + up) / 1000) / 100);
+  assert.deepEqual((await script.mapValues(rows)).values, rows.map(exact));
+});
+
+test('a row that pauses is replayed by a runtime that never compiled the formula', async (t) => {
+  const options = { keys, functions: toolbox() };
+  const helpers = 'const ask = (n) => tools.gate(ROUND(n, 1));';
+  const source = 'qty > 1 ? [await ask(qty), Date] : 0';
+  for (const terms of [{ fields: ['qty', 'Date'] }, { inputAsGlobals: true }]) {
+    const script = await open(t, options).compile(source, { ...terms, helpers });
+    const { values, paused } = await script.mapValues([{ qty: 1 }, { qty: 1.25, Date: 'd' }]);
+    const [{ index, outcome }] = paused;
+    assert.deepEqual([values, index], [[0, undefined], 1]);
+    const { continuation } = outcome;
+    const resumed = await open(t, options).resume({ continuation }, approveAll(outcome));
+    assert.deepEqual(valueOf(resumed), [1.3, 'd']);
+  }
+});
+
+test('in mapValues a bad row fails alone, and each effect happens once', async () => {
+  const paid = [];
+  const declined = new Error('declined');
+  const pay = hostFunction({
+    synchronous: true,
+    run(n) {
+      if (n === 2300) throw declined;
+      paid.push(n);
+    },
+  });
+  const script = await runtime.compile(
+    `if (n === 500) for (;;);
+     if (n === 900) for (let i = 0, keep = []; i < 200; i++) keep.push(new Uint8Array(1 << 20).fill(1));
+     if (n === 1300) return () => {};
+     if (n === 1301) return 'x'.repeat(2000);
+     if (n === 1700) Promise.reject(new Error('stray'));
+     if (n === 2000) try { pay(n) } catch { return 'caught' }
+     if (n === 2300) pay(n);
+     if (n % 700 === 0) console.log(n);
+     n`,
+    {
+      fields: ['n'],
+      functions: { pay },
+      limits: { cpuMs: 150, memoryBytes: 32 << 20, valueBytes: 1000 },
+    },
+  );
+  const rows = Array.from({ length: 3000 }, (_, n) => ({ n })).with(7, { n: Symbol() });
+  const logged = [];
+  const { values, errors, ...rest } = await script.mapValues(rows, {
+    onEvent: ({ log }) => log && logged.push(log.text),
+  });
+  const codes = {
+    7: 'NOT_SERIALIZABLE',
+    500: 'CPU_LIMIT',
+    900: 'MEMORY_LIMIT',
+    1300: 'NOT_SERIALIZABLE',
+    1301: 'SIZE_LIMIT',
+    1700: 'SCRIPT_ERROR',
+    2300: 'HOST_ERROR',
+  };
+  assert.deepEqual(
+    errors.map(({ index, error }) => [`${index}`, error.code]),
+    Object.entries(codes),
+  );
+  assert.deepEqual(
+    values,
+    rows.map((_, n) => (n in codes ? undefined : n)),
+  );
+  assert.deepEqual(rest, { paused: [], skipped: [], stopped: false });
+  assert.deepEqual([paid, logged], [[2000], ['0', '700', '1400', '2100', '2800']]);
+  assert.equal(errors.at(-1).error.cause, declined);
+  assert.equal(errors.at(-1).outcome.calls[0].function, 'pay');
+});
+
+test('mapValues stops at the first failures, and says which rows it left', async () => {
+  const script = await runtime.compile('n * 2', { fields: ['n'] });
+  const rows = Array.from({ length: 45_000 }, (_, n) => ({ n }));
+  Object.assign(rows, { 3: {}, 20_010: 'no object', 20_020: {}, 20_021: () => {} });
+  const { values, errors, skipped, stopped } = await script.mapValues(rows, { maxFailures: 3 });
+  assert.deepEqual(
+    errors.map(({ index }) => index),
+    [3, 20_010, 20_020],
+  );
+  assert.deepEqual([values.length, values[20_019], values[20_022]], [45_000, 40_038, undefined]);
+  assert.deepEqual(
+    [stopped, skipped.length, skipped[0], skipped.at(-1)],
+    [true, 24_979, 20_021, 44_999],
+  );
+  assert.deepEqual((await script.mapValues([])).values, []);
+  await assert.rejects(script.mapValues(rows, { maxFailures: 0 }), { code: 'INVALID_OPTION' });
+});
+
+test('rows that are not plain JSON cross as they do in a run', async () => {
+  const shared = {};
+  const odd = [NaN, -0, 1n, undefined, '\ud800', new Date(0), new Map([[1, 2]]), [shared, shared]];
+  const rows = [...odd.flatMap((a) => [{ a }, { a: 1 }, a]), { $runsdk: 'undefined' }, null];
+  const script = await runtime.compile('input');
+  assert.deepEqual((await script.mapValues(rows)).values, rows);
+  assert.equal(await (await script.mapValues([new Blob(['a'])])).values[0].text(), 'a');
+});

@@ -1,0 +1,84 @@
+"""Encodes the inputs of a compiled script as the pieces that `InputsOf` in bridge.cc reads.
+
+Plain rows go together through one call of the JSON encoder, which is ten times as fast as `encode`.
+"""
+
+import datetime as dt
+import itertools
+import json
+import uuid
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from ._decimals import Decimals
+from ._encode import TAG, View, encode, has_surrogate, lower_leaf
+from ._errors import RunsdkError
+from ._parse import MAX_SAFE_INTEGER
+
+# The exact types, since a subclass may cross in a way of its own.
+_JSON = {str, int, float, bool, type(None)}
+_LEAVES = _JSON | {Decimal, dt.date, dt.datetime, dt.time, uuid.UUID}
+# So few inputs are not worth splitting further to find the plain ones among them.
+_FEW = 8
+
+
+def _are_flat(inputs: Sequence[Any]) -> bool:
+    """Whether JSON says the same of the inputs as `encode`, apart from NaN and surrogates."""
+    values = inputs
+    if set(map(type, inputs)) == {dict}:
+        keys = set(itertools.chain.from_iterable(inputs))
+        if TAG in keys or not set(map(type, keys)) <= {str}:
+            return False
+        values = list(itertools.chain.from_iterable(map(dict.values, inputs)))
+    if not set(map(type, values)) <= _LEAVES:
+        return False
+    integers = [value for value in values if type(value) is int]
+    return not integers or max(max(integers), -min(integers)) <= MAX_SAFE_INTEGER
+
+
+class InputEncoder:
+    """For runs with the same options. `new_view` gives the view for one value."""
+
+    def __init__(self, decimals: Decimals, new_view: Callable[[], View]) -> None:
+        self._decimals = decimals
+        self._new_view = new_view
+        view = new_view()
+        self._dumps = json.JSONEncoder(
+            ensure_ascii=False,
+            check_circular=False,
+            allow_nan=False,
+            separators=(",", ":"),
+            default=lambda leaf: lower_leaf(view(leaf), decimals),
+        ).encode
+
+    def text_of(self, input: object) -> str:
+        return encode(input, "input", decimals=self._decimals, view=self._new_view())
+
+    def piece_of(self, input: object) -> str:
+        return json.dumps(self._text_or_problem(input))
+
+    def pieces_of(self, inputs: Sequence[Any]) -> str:
+        """Gives the pieces, joined by commas."""
+        if (text := self._together(inputs)) is not None:
+            return text
+        if len(inputs) <= _FEW:
+            return ",".join(map(self.piece_of, inputs))
+        half = len(inputs) // 2
+        return f"{self.pieces_of(inputs[:half])},{self.pieces_of(inputs[half:])}"
+
+    def _together(self, inputs: Sequence[Any]) -> str | None:
+        try:
+            text = self._dumps(inputs) if _are_flat(inputs) else None
+        except Exception:
+            # `encode` has a tag for what JSON lacks, or says which input is at fault.
+            return None
+        return None if text is None or has_surrogate(text) else text
+
+    def _text_or_problem(self, input: object) -> object:
+        try:
+            return self.text_of(input)
+        except RunsdkError as error:
+            return {"code": error.code, "message": error.message.encode(errors="replace").decode()}
+        except Exception:
+            return {"code": "NOT_SERIALIZABLE", "message": "reading the input raised an exception"}

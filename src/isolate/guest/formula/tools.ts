@@ -1,0 +1,42 @@
+// What the guest lends to libraries/formula.ts. The other files of this folder are bundled into
+// that library, apart from the guest, and so stay out of the snapshot.
+
+import { createFunctions } from '../calls.ts';
+import { runtimeError } from '../failure.ts';
+import { nearest } from '../hints.ts';
+import { host } from '../host.ts';
+import { Graph } from '../modules/graph.ts';
+import { Offered } from '../modules/offered.ts';
+import { pinModules } from '../modules/pins.ts';
+import { describeWorldOf, finishing, setGlobals } from '../program.ts';
+import { compile } from '../script.ts';
+import { endOf, parseBody, startOf } from '../source/parse.ts';
+import { prepare, prepareBody } from '../source/prepare.ts';
+import { sourceMapOf } from '../source/source-map.ts';
+import { namesIn } from '../source/variables.ts';
+import { MODULE_PREFIX, positionOf } from '../stack.ts';
+
+export const TOOLS = {
+  compile,
+  createFunctions,
+  describeWorldOf,
+  endOf,
+  finishing,
+  Graph,
+  host,
+  MODULE_PREFIX,
+  namesIn,
+  nearest,
+  Offered,
+  parseBody,
+  pinModules,
+  positionOf,
+  prepare,
+  prepareBody,
+  runtimeError,
+  setGlobals,
+  sourceMapOf,
+  startOf,
+};
+
+export type Tools = typeof TOOLS;
