@@ -350,11 +350,14 @@ void Bridge::Map(const Operation& operation) {
              });
 }
 
-// Takes [script, inputs, the most failures or null, options].
+// Takes [script, inputs, [the most failures or null, series, whether more follow], options].
 void Bridge::MapValues(const Operation& operation) {
   ReadInputs inputs = InputsOf(operation.given[1]);
-  MapOptions mapping{.max_failures = operation.given[2].As<std::optional<int64_t>>(),
-                     .unconverted = std::move(inputs.refused)};
+  const Value& terms = operation.given[2];
+  MapOptions mapping{.max_failures = terms[0].As<std::optional<int64_t>>(),
+                     .unconverted = std::move(inputs.refused),
+                     .series = terms[1].As<std::string>(),
+                     .has_more = terms[2].As<bool>()};
   ScriptOf(operation.given[0])
       .MapValues(std::move(inputs.values), ReadArgument<RunOptions>(operation, 3, ""),
                  std::move(mapping), Finisher<MappedValues>(operation.number));

@@ -47,6 +47,11 @@ struct MapOptions {
   // The inputs that the caller could not convert to a Value, by index. Each fails with the given
   // failure when its turn comes, and whatever stands in its place is ignored.
   std::map<size_t, Failure> unconverted{};
+  // For a long list that is evaluated part by part: a name that its parts share, and whether a
+  // further part follows. The next part then finds the task warm, and is not isolated from this
+  // one.
+  std::string series{};
+  bool has_more = false;
 };
 
 // An input of Script::MapValues that failed.

@@ -10,8 +10,8 @@ import { toText } from './values.ts';
 /** So many inputs are encoded between two turns of the event loop. */
 const STEP = 1000;
 /** The core reads a whole slice on this thread, which must not take long. */
-const MAX_SLICE_INPUTS = 20_000;
-const MAX_SLICE_CHARS = 2 ** 20;
+const MAX_SLICE_INPUTS = 10_000;
+const MAX_SLICE_CHARS = 2 ** 19;
 
 export interface Slice {
   start: number;

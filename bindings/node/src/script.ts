@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+
 import type { Connection } from './connection.ts';
 import { RunsdkError } from './errors.ts';
 import type { MappedValues } from './mapped-values.ts';
@@ -119,9 +121,11 @@ export class Script {
       skipped: [],
       stopped: false,
     };
+    const series = randomUUID();
     const failuresLeft = (): number => maxFailures - mapped.errors.length;
     const evaluate = async ({ start, end, text }: Slice): Promise<void> => {
-      const texts = (): string[] => [this.#number, text, JSON.stringify(failuresLeft())];
+      const terms = JSON.stringify([failuresLeft(), series, end < all.length]);
+      const texts = (): string[] => [this.#number, text, terms];
       try {
         addSlice(mapped, start, await this.#connection.attempt('mapValues', texts, given));
       } catch (error) {

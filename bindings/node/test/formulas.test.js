@@ -137,7 +137,7 @@ test('with fields, ordinary JavaScript keeps its meaning, and the script lists w
       ['let m, n = 0; const r = /a/g; while ((m = r.exec(status))) n++; n', 1, ['status']],
       ['function main() { return 1 }', 1, fields],
       ['qty * await tools.echo(price)', 10, ['qty', 'price']],
-      ['Buffer.from(status).length + Math.max(1,2)', 6, ['status']],
+      ['atob(btoa(status)).length + Math.max(1,2)', 6, ['status']],
       ['IF(AND(qty > 1, NOT(discount)), IF(qty > 5, 1, 2), discount)', 2, ['qty', 'discount']],
     ],
     async (source, value, used) => {
@@ -216,7 +216,7 @@ test('a column may have the name of a built-in or of a host function', async () 
     ['constructor + toString + __proto__', 12],
     ['Object.entries({ Date, __proto__ }).join()', 'Date,2024-03-01,__proto__,5'],
     ['await tools.echo(tools)', 6],
-    ['Buffer.from("a").length + Buffer + ROUND(ROUND) + year(Date)', 2041],
+    ['1 + Buffer + ROUND(ROUND) + year(Date)', 2041],
     ['import kind from "root"; kind() + " " + self', 'object 8'],
   ];
   for (const options of [{ fields: Object.keys(columns) }, { inputAsGlobals: true }]) {

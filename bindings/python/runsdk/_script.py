@@ -1,4 +1,6 @@
 import asyncio
+import json
+import uuid
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Unpack
@@ -22,8 +24,8 @@ T = TypeVar("T")
 # So many inputs are encoded between two turns of the event loop.
 _STEP = 1000
 # While the core evaluates one slice of the inputs, the next is encoded.
-_MAX_SLICE_INPUTS = 20_000
-_MAX_SLICE_CHARS = 2**21
+_MAX_SLICE_INPUTS = 10_000
+_MAX_SLICE_CHARS = 2**20
 
 
 class _NotLoaded(Exception):
@@ -34,6 +36,7 @@ class _Slice(NamedTuple):
     start: int
     end: int
     text: str
+    has_more: bool
 
 
 def _check_is_list(inputs: Iterable[Any], method: str) -> None:
@@ -49,7 +52,7 @@ async def _encode_slice(encoder: InputEncoder, inputs: list[Any], start: int) ->
         step = inputs[end : min(end + _STEP, last)]
         texts.append(encoder.pieces_of(step))
         end, chars = end + len(step), chars + len(texts[-1])
-    return _Slice(start, end, f"[{','.join(texts)}]")
+    return _Slice(start, end, f"[{','.join(texts)}]", end < len(inputs))
 
 
 def _add_slice(mapped: MappedValues, start: int, ended: Ended) -> None:
@@ -78,6 +81,7 @@ class Script:
         # Only with `fields` does compiling ask which names there are.
         names = () if options["fields"] is None else ("functions", "allow", "globals", "time_zone")
         loading = {name: defaults.get(name) for name in ("scope", "context", *names)}
+        loading = {name: value for name, value in loading.items() if value is not None}
         self.fields: list[str] | None = None
         """Those of the option `fields` that the formula uses, in the same order. It has all of them
         if the formula uses `input` as a whole, and is None without that option.
@@ -128,13 +132,13 @@ class Script:
             else [input.copy() if type(input) is dict else input for input in inputs]
         )
         most = min(max_failures or len(listed), len(listed)) or 1
-        encoder, mapped = self._encoder(options), MappedValues()
+        encoder, mapped, series = self._encoder(options), MappedValues(), uuid.uuid4().hex
         part = await _encode_slice(encoder, listed, 0)
         while True:
             following = asyncio.ensure_future(_encode_slice(encoder, listed, part.end))
             try:
-                await self._evaluate(mapped, part, most, options)
-                if part.end == len(listed) or len(mapped.errors) >= most:
+                await self._evaluate(mapped, part, series, most, options)
+                if not part.has_more or len(mapped.errors) >= most:
                     break
                 part = await following
             finally:
@@ -149,13 +153,14 @@ class Script:
     map_values_sync = blocking(map_values)
 
     async def _evaluate(
-        self, mapped: MappedValues, part: _Slice, most: int, options: Mapping[str, Any]
+        self, mapped: MappedValues, part: _Slice, series: str, most: int, options: Mapping[str, Any]
     ) -> None:
         """Adds the results of a slice. No more than `most` inputs may fail in all."""
         left = most - len(mapped.errors)
+        terms = json.dumps([left, series, part.has_more])
         try:
             ended = await self._call(
-                self._runtime._attempt, "mapValues", [part.text, str(left)], options
+                self._runtime._attempt, "mapValues", [part.text, terms], options
             )
         except RunsdkError as error:
             # Earlier inputs may have had their effects, so their results must not be lost.

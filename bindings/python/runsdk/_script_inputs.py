@@ -1,6 +1,6 @@
 """Encodes the inputs of a compiled script as the pieces that `InputsOf` in bridge.cc reads.
 
-Plain rows go together through one call of the JSON encoder, which is ten times as fast as `encode`.
+Flat rows go together through one call of a JSON encoder, which is many times as fast as `encode`.
 """
 
 import datetime as dt
@@ -10,6 +10,8 @@ import uuid
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
+
+import pydantic_core
 
 from ._decimals import Decimals
 from ._encode import TAG, View, encode, has_surrogate, lower_leaf
@@ -21,20 +23,23 @@ _JSON = {str, int, float, bool, type(None)}
 _LEAVES = _JSON | {Decimal, dt.date, dt.datetime, dt.time, uuid.UUID}
 # So few inputs are not worth splitting further to find the plain ones among them.
 _FEW = 8
+# In a text that is translated so, each integer of 16 digits or more shows as _LONG_INTEGER.
+_SHAPES = bytes.maketrans(b"123456789,[-", b"000000000:::")
+_LONG_INTEGER = b":" + b"0" * 16
 
 
-def _are_flat(inputs: Sequence[Any]) -> bool:
-    """Whether JSON says the same of the inputs as `encode`, apart from NaN and surrogates."""
-    values = inputs
-    if set(map(type, inputs)) == {dict}:
-        keys = set(itertools.chain.from_iterable(inputs))
-        if TAG in keys or not set(map(type, keys)) <= {str}:
-            return False
-        values = list(itertools.chain.from_iterable(map(dict.values, inputs)))
-    if not set(map(type, values)) <= _LEAVES:
-        return False
-    integers = [value for value in values if type(value) is int]
-    return not integers or max(max(integers), -min(integers)) <= MAX_SAFE_INTEGER
+def _values_of(inputs: Sequence[Any]) -> Sequence[Any]:
+    """Gives the members of the inputs if they are all dicts with plain keys, or else the inputs."""
+    if set(map(type, inputs)) != {dict}:
+        return inputs
+    keys = set().union(*inputs)
+    if TAG in keys or not set(map(type, keys)) <= {str}:
+        return inputs
+    return list(itertools.chain.from_iterable(map(dict.values, inputs)))
+
+
+def _has_big_integer(values: Sequence[Any]) -> bool:
+    return any(type(value) is int and abs(value) > MAX_SAFE_INTEGER for value in values)
 
 
 class InputEncoder:
@@ -68,12 +73,23 @@ class InputEncoder:
         return f"{self.pieces_of(inputs[:half])},{self.pieces_of(inputs[half:])}"
 
     def _together(self, inputs: Sequence[Any]) -> str | None:
+        """Gives nothing unless JSON says the same of the inputs as `encode` would."""
+        values = _values_of(inputs)
+        types = set(map(type, values))
         try:
-            text = self._dumps(inputs) if _are_flat(inputs) else None
+            # This encoder is the fastest. It refuses surrogates, and knows only its own rules.
+            if types <= _JSON:
+                data = pydantic_core.to_json(inputs, inf_nan_mode="constants")
+                is_suspect = b"NaN" in data or b"Infinity" in data
+                if not is_suspect and _LONG_INTEGER not in data.translate(_SHAPES):
+                    return data.decode()
+            if not types <= _LEAVES or _has_big_integer(values):
+                return None
+            text = self._dumps(inputs)
         except Exception:
             # `encode` has a tag for what JSON lacks, or says which input is at fault.
             return None
-        return None if text is None or has_surrogate(text) else text
+        return None if has_surrogate(text) else text
 
     def _text_or_problem(self, input: object) -> object:
         try:

@@ -91,7 +91,8 @@ Header Batch::SharedHeader() const {
 }
 
 std::string Batch::SharingKey() const {
-  return Digest({script_->id, reuses() ? "" : header_.run_id, header_.scope, header_.time_zone,
+  const std::string& owner = inputs_.series.empty() ? header_.run_id : inputs_.series;
+  return Digest({script_->id, script_->options.reuse ? "" : owner, header_.scope, header_.time_zone,
                  header_.locale, Value(header_.limits).text(), Value(header_.functions).text(),
                  Value(header_.synchronous).text(), Value(header_.fetches).text(),
                  Value(header_.conclusions).text(), Value(header_.labels).text()});

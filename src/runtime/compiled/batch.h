@@ -36,6 +36,9 @@ struct Inputs {
   std::vector<Value> values{};
   // The inputs that fail without running, by index.
   std::map<size_t, Failure> refused{};
+  // See MapOptions.
+  std::string series{};
+  bool has_more = false;
 };
 
 // The inputs of one Script::Run, Script::Map or Script::MapValues. It is constructed on the
@@ -56,7 +59,9 @@ class Batch : public std::enable_shared_from_this<Batch> {
   // share a task.
   Header SharedHeader() const;
   std::string SharingKey() const;
-  bool reuses() const { return script_->options.reuse; }
+  // Whether the task may be one that was parked under that key, and whether to park it afterwards.
+  bool reuses() const { return script_->options.reuse || !inputs_.series.empty(); }
+  bool keeps_task() const { return script_->options.reuse || (reuses() && inputs_.has_more); }
 
   size_t SizeOf(size_t input) const { return inputs_.values[input].text().size(); }
   // Makes the delivery that gives a shared task these inputs for one turn.

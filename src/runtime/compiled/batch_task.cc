@@ -39,6 +39,7 @@ int64_t BatchTask::cpu_allowance_us() const {
 }
 
 void BatchTask::Add(const std::shared_ptr<Batch>& batch, const std::vector<size_t>& inputs) {
+  parks_ = batch->keeps_task();
   for (const size_t input : inputs) items_.push_back({.batch = batch, .input = input});
   Advance();
 }
@@ -59,7 +60,7 @@ void BatchTask::Sweep() {
 
 void BatchTask::Advance() {
   if (items_.empty()) {
-    DropTask(parking_key_);
+    DropTask(parks_ ? parking_key_ : "");
     emptied_();
   } else if (task_) {
     Send();

@@ -19,8 +19,9 @@ namespace runsdk::internal {
 // loop.
 class BatchTask final : private Task::Listener {
  public:
-  // If `parking_key` is not empty, the task is parked under it while there is no input. `emptied`
-  // is called whenever the last input leaves, and must not destroy this object synchronously.
+  // If `parking_key` is not empty, the task is parked under it while there is no input, if the last
+  // batch wants that. `emptied` is called whenever the last input leaves, and must not destroy this
+  // object synchronously.
   BatchTask(Services& services, Header header, std::string parking_key,
             std::function<void()> emptied);
 
@@ -58,6 +59,7 @@ class BatchTask final : private Task::Listener {
   Services& services_;
   Header header_;
   std::string parking_key_;
+  bool parks_ = false;
   std::function<void()> emptied_;
   std::deque<Item> items_;
   // How many of `items_`, from the front, have been sent to the task, and their total size.

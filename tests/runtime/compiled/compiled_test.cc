@@ -84,6 +84,18 @@ TEST(Formula, GivesPlainValuesAndStopsAfterSomeFailures) {
                      code::kInvalidOption, "at least 1"));
 }
 
+TEST(CompiledScript, KeepsItsTaskForTheNextPartOfASeries) {
+  Runtime runtime;
+  const Script script = runtime.Compile("Math.n = (Math.n ?? 0) + 1").get();
+  const auto next = [&](const char* series, bool has_more) {
+    return script.MapValues({0}, {}, {.series = series, .has_more = has_more}).get().values.at(0);
+  };
+  EXPECT_EQ(next("a", true), 1);
+  EXPECT_EQ(next("b", false), 1);
+  EXPECT_EQ(next("a", false), 2);
+  EXPECT_EQ(next("a", false), 1);
+}
+
 TEST(CompiledScript, MayOutliveItsRuntime) {
   const Script script = Runtime().Compile("1").get();
   EXPECT_TRUE(Throws([&] { script.Run().get(); }, code::kRuntimeClosed));

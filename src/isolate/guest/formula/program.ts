@@ -15,7 +15,7 @@ import { meaningBesidesColumn, Meanings, type Names } from './meanings.ts';
 import { checkFormula, usedFields } from './mistakes.ts';
 import { asWritten, rewrite, SCOPE, type Scope } from './rewrite.ts';
 import { SPREADSHEET } from './spreadsheet.ts';
-import { explainSyntax } from './syntax-errors.ts';
+import { explainSyntax, refuseInvisible } from './syntax-errors.ts';
 import { Tree } from './tree.ts';
 
 type Globals = Record<string, unknown>;
@@ -43,11 +43,14 @@ const NO_IMPORTS: unknown[] = [];
 function prepareFormula(setup: Setup, source: string): PreparedFormula {
   const { fields, helpers } = setup.formula ?? {};
   const read = helpers === undefined ? {} : { helpers: readHelpers(helpers, setup.ample) };
+  let prepared: Prepared;
   try {
-    return { ...tools.prepare(source, setup.ample), ...read };
+    prepared = tools.prepare(source, setup.ample);
   } catch (thrown) {
     throw fields === undefined ? thrown : explainSyntax(thrown as Error, source, fields);
   }
+  if (fields && prepared.layers.some(({ kind }) => kind === 'mapped')) refuseInvisible(source);
+  return { ...prepared, ...read };
 }
 
 export class CompiledProgram implements Program {

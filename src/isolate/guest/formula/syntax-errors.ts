@@ -8,6 +8,10 @@ type Advice = string | ((found: string) => string);
 const MAX_SOURCE = 20_000;
 const TEXT_OR_COMMENT =
   /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\[^]|[^`\\])*`|\/\/.*|\/\*[^]*?\*\//g;
+const INVISIBLE_SIGN = /[\u00ad\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069]/g;
+/** The reserved words that a column is likely to be called. */
+const RESERVED =
+  /^(?:class|case|default|delete|export|import|in|new|return|switch|function|var|for|do|break)$/;
 const SIGNS: Record<string, string> = {
   '×': '*',
   '·': '*',
@@ -56,7 +60,7 @@ export const howToName = (field: string): string =>
 /** Each pattern is tried on the source without its texts and comments. The first listed wins a tie. */
 const MISTAKES: [RegExp, Advice][] = [
   [/(?<=^\s*)=/g, 'A formula needs no = at its start. Leave it out'],
-  [/[\u00ad\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069]/g, INVISIBLE],
+  [INVISIBLE_SIGN, INVISIBLE],
   [
     /[\u2018-\u201f\u00ab\u00bb\u00b4]/g,
     (found) => `${found} is a curly quote. Put text in straight quotes, as in "paid"`,
@@ -96,13 +100,21 @@ const MISTAKES: [RegExp, Advice][] = [
   ],
 ];
 
+export const canNameVariable = (field: string): boolean =>
+  /^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u.test(field) && !RESERVED.test(field);
+
 /** Gives the offset of a field that cannot be written as a name, but is. */
 function findBareField(text: string, field: string): number {
-  if (/^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u.test(field) || !/\p{L}/u.test(field)) return -1;
+  if (canNameVariable(field) || !/\p{L}/u.test(field)) return -1;
   const pattern = field
     .replace(/[^\p{L}\d\s]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16) ?? ''}}`)
     .replace(/\s+/g, '\\s+');
-  return text.search(new RegExp(`[[{]?(?<![\\p{L}\\d_.])${pattern}(?![\\p{L}\\d_])`, 'iu'));
+  return text.search(
+    new RegExp(
+      `[[{]?(?<![\\p{L}\\d_.])${pattern}(?![\\p{L}\\d_])`,
+      RESERVED.test(field) ? 'u' : 'iu',
+    ),
+  );
 }
 
 /** Finds the first field that is written without `input["..."]`, though its name needs that. */
@@ -131,9 +143,7 @@ function findUnpaired(text: string): [number, string] | undefined {
 }
 
 /** `rest` is the line from the place of the error on. */
-function reword(message: string, rest: string, fields: string[]): string {
-  const word = /^[\w$]+/.exec(rest)?.[0] ?? '';
-  if (fields.includes(word) && /token|reserved/.test(message)) return howToName(word);
+function reword(message: string, rest: string): string {
   if (/^Invalid left-hand side|^Assigning to rvalue/.test(message)) return COMPARING;
   if (message.startsWith('Unexpected end of input'))
     return 'The formula ends before it is complete';
@@ -145,14 +155,25 @@ function reword(message: string, rest: string, fields: string[]): string {
     : message;
 }
 
+/** Blanks out comments and texts. A text keeps its quotes, so that it still looks like a value. */
+function signsOf(source: string): string {
+  return source.replace(TEXT_OR_COMMENT, (found) =>
+    found.startsWith('/') ? found.replace(/./g, ' ') : `"${found.slice(1, -1).replace(/./g, '_')}"`,
+  );
+}
+
+/** For a source that only TypeScript's own compiler could read, which takes these for spaces. */
+export function refuseInvisible(source: string): void {
+  const offset = signsOf(source).search(INVISIBLE_SIGN);
+  if (offset >= 0)
+    throw tools.runtimeError('SYNTAX_ERROR', INVISIBLE, positionFinder(source)(offset));
+}
+
 /** Takes the error that reading the source has thrown. */
 export function explainSyntax(error: Error, source: string, fields: string[]): Error {
   const position = tools.positionOf(error);
   if (position === undefined || source.length > MAX_SOURCE) return error;
-  // A text keeps its quotes, so that it still looks like a value.
-  const text = source.replace(TEXT_OR_COMMENT, (found) =>
-    found.startsWith('/') ? found.replace(/./g, ' ') : `"${found.slice(1, -1).replace(/./g, '_')}"`,
-  );
+  const text = signsOf(source);
   const found: [offset: number, advice: string][] = [];
   const bare = firstBareField(text, fields);
   if (bare) found.push([bare[0], howToName(bare[1])]);
@@ -168,5 +189,5 @@ export function explainSyntax(error: Error, source: string, fields: string[]): E
   const best = near[0] ?? findUnpaired(text);
   if (best) return tools.runtimeError('SYNTAX_ERROR', best[1], positionOf(best[0]));
   const rest = source.split(/\r\n|[\n\r]/)[position[0] - 1]?.slice(position[1] - 1) ?? '';
-  return tools.runtimeError('SYNTAX_ERROR', reword(error.message, rest, fields), position);
+  return tools.runtimeError('SYNTAX_ERROR', reword(error.message, rest), position);
 }

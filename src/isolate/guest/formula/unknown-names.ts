@@ -4,15 +4,21 @@ import type { AnyNode, Identifier } from 'acorn';
 
 import { tools } from './lent.ts';
 import type { Meanings, Names } from './meanings.ts';
-import { adviceOnWord, CURRENCY, firstBareField, howToName, INVISIBLE } from './syntax-errors.ts';
+import {
+  adviceOnWord,
+  canNameVariable,
+  CURRENCY,
+  firstBareField,
+  howToName,
+  INVISIBLE,
+} from './syntax-errors.ts';
 import { keyOf } from './tree.ts';
 import { EQUALITY } from './uses.ts';
 
 const MAX_LISTED = 12;
-const IDENTIFIER = /^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
 
 const written = (field: string): string =>
-  IDENTIFIER.test(field) ? field : `input[${JSON.stringify(field)}]`;
+  canNameVariable(field) ? field : `input[${JSON.stringify(field)}]`;
 
 /** Two letters that have changed places count as two steps, which is too far for a short name. */
 function nearest(name: string, among: string[]): string | undefined {
