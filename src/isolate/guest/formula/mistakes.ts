@@ -17,7 +17,7 @@ import { type Helpers, helpersError } from './helpers.ts';
 import { tools } from './lent.ts';
 import { meaningBesidesColumn, type Meanings } from './meanings.ts';
 import { ARGUMENT_COUNTS } from './spreadsheet.ts';
-import { COMPARING, DIGITS, howToName, PERCENT, writeInstead } from './syntax-errors.ts';
+import { BRACKETS, COMPARING, DIGITS, howToName, PERCENT, writeInstead } from './syntax-errors.ts';
 import { keyOf, type Tree } from './tree.ts';
 import { problemWithName } from './unknown-names.ts';
 import { ARITHMETIC, EQUALITY, ORDERING, Uses } from './uses.ts';
@@ -121,6 +121,10 @@ class Checker {
             this.#refuse(last, 'Write break after this value, or the next case replaces it');
         }
         return;
+      case 'ReturnStatement':
+        if (!node.argument && !tree.functionAround(node))
+          this.#refuse(node, 'Write the result after return, on the same line');
+        return;
       case 'WithStatement':
         return this.#refuse(node, 'A formula cannot use `with`');
     }
@@ -132,6 +136,11 @@ class Checker {
     if (problem !== undefined) return this.#refuse(use, problem);
     const declaration = tree.declarationOf(use);
     if (declaration?.type !== 'VariableDeclarator' || !declaration.init) return;
+    if (
+      declaration.init.type === 'CallExpression' &&
+      tree.parentOf(use)?.type === 'BinaryExpression'
+    )
+      this.#checkAwaited(declaration.init);
     const isInside = use.start >= declaration.init.start && use.end <= declaration.init.end;
     const isLabel = /^(?:property|key)$/.test(tree.roleOf(use) ?? '');
     if (isInside && !isLabel && tree.functionAround(use) === tree.functionAround(declaration))
@@ -249,8 +258,14 @@ class Checker {
       [left, right],
       [right, left],
     ] as const) {
-      if (side.type === 'ArrayExpression')
-        this.#refuse(side, 'Write a field without [ ] around it, and use ( ) to group');
+      if (/^(?:Array|Object)Expression$/.test(side.type)) this.#refuse(side, BRACKETS);
+      const callee = side.type === 'CallExpression' ? side.callee : undefined;
+      const isFixed = callee?.type === 'MemberExpression' && keyOf(callee) === 'toFixed';
+      if (isFixed && operator === '+' && this.#uses.kindOf(other) !== 'text')
+        this.#refuse(
+          callee.property,
+          'toFixed gives text, which + would join. To round a number, use ROUND',
+        );
       if (side.type !== 'Literal' || typeof side.value !== 'string') continue;
       const namesField = this.meanings.names.fields?.has(side.value) === true;
       if (namesField && (computes || this.#uses.kindOf(other) === 'number'))
@@ -262,9 +277,9 @@ class Checker {
 
   #checkCommas(node: SequenceExpression): void {
     const tree = this.#tree;
-    const last = node.expressions.at(-1) as AnyNode;
     // source/prepare.ts writes `0, ({ ... })`, and `(0, f)()` is an idiom.
-    if (tree.roleOf(node) === 'callee' || /^(?:Object|Function)Expression$/.test(last.type)) return;
+    if (tree.roleOf(node) === 'callee' || /^0, \((?:\{|async|function)/.test(tree.textOf(node)))
+      return;
     for (const part of node.expressions.slice(0, -1)) {
       const comma = tree.signAfter(part);
       if (this.#isInNumber(comma)) return this.#refuse(comma, DIGITS);
@@ -315,8 +330,15 @@ class Checker {
     if (isValue || callee.type === 'BinaryExpression')
       return this.#refuse(opening, 'To multiply, write * before the (');
     const parent = tree.parentOf(call);
-    if (parent?.type !== 'BinaryExpression' && !this.#uses.isCondition(call)) return;
-    const name = this.#hostFunctionOf(callee);
+    const isComputedWith =
+      parent?.type === 'CallExpression'
+        ? PURE_CALL.test(this.meanings.calleeOf(parent)) && !this.meanings.isChoice(parent)
+        : /^(?:BinaryExpression|TemplateLiteral)$/.test(parent?.type ?? '');
+    if (isComputedWith || this.#uses.isCondition(call)) this.#checkAwaited(call);
+  }
+
+  #checkAwaited(call: CallExpression): void {
+    const name = this.#hostFunctionOf(call.callee);
     const place = this.setup.functions.findIndex((one) => one.replaceAll('-', '_') === name);
     if (place >= 0 && !this.setup.synchronous.includes(place))
       this.#refuse(call, `Write await before ${name ?? ''}, to wait for its answer`);

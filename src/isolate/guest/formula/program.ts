@@ -15,7 +15,7 @@ import { meaningBesidesColumn, Meanings, type Names } from './meanings.ts';
 import { checkFormula, usedFields } from './mistakes.ts';
 import { asWritten, rewrite, SCOPE, type Scope } from './rewrite.ts';
 import { SPREADSHEET } from './spreadsheet.ts';
-import { explainSyntax, refuseInvisible } from './syntax-errors.ts';
+import { explainSyntax, refuseMisread } from './syntax-errors.ts';
 import { Tree } from './tree.ts';
 
 type Globals = Record<string, unknown>;
@@ -33,8 +33,8 @@ interface Binding {
   runHelpers?: (imported: unknown[]) => unknown;
   /** The columns that the script reads as real globals. */
   plainColumns: string[];
-  /** It uses a host function, and so may be meant for its effect alone. */
-  makesCalls: boolean;
+  /** It is written to give `undefined` at times, or uses a host function, perhaps for its effect. */
+  mayGiveNothing: boolean;
 }
 
 const NO_GLOBALS: Globals = {};
@@ -49,7 +49,7 @@ function prepareFormula(setup: Setup, source: string): PreparedFormula {
   } catch (thrown) {
     throw fields === undefined ? thrown : explainSyntax(thrown as Error, source, fields);
   }
-  if (fields && prepared.layers.some(({ kind }) => kind === 'mapped')) refuseInvisible(source);
+  if (fields && setup.purpose === 'compile') refuseMisread(source, prepared.layers, fields);
   return { ...prepared, ...read };
 }
 
@@ -134,7 +134,7 @@ export class CompiledProgram implements Program {
 
   accept(result: unknown): void {
     if (this.#names.fields === undefined || this.setup.purpose === 'compile') return;
-    if (result === undefined && this.#binding?.makesCalls !== true)
+    if (result === undefined && this.#binding?.mayGiveNothing !== true)
       throw new Error('The formula gives no result for this row');
     checkResult(result);
   }
@@ -225,12 +225,14 @@ export class CompiledProgram implements Program {
     }
     const isPlain = (name: string): boolean => !this.#isTaken(name) && !hasOwn(globals, name);
     const plainColumns = this.#spreadsInput ? this.#used.filter(isPlain) : [];
-    const makesCalls = this.#used.some(
-      (name) => hasOwn(this.#names.functions, name) && !meanings.names.columns.has(name),
-    );
+    const mayGiveNothing =
+      this.#tree.expectsUndefined ||
+      this.#used.some(
+        (name) => hasOwn(this.#names.functions, name) && !meanings.names.columns.has(name),
+      );
     // RegExp.lastMatch and its kin would show what the guest matched last.
     /^/.test('');
-    return (this.#binding = { meanings, body, scope, runHelpers, plainColumns, makesCalls });
+    return (this.#binding = { meanings, body, scope, runHelpers, plainColumns, mayGiveNothing });
   }
 
   #bindHelpers(helpers: Helpers, meanings: Meanings): Binding['runHelpers'] {

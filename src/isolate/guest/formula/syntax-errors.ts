@@ -1,6 +1,6 @@
 // Says in a customer's words why a formula cannot be read.
 
-import { positionFinder } from '../source/text.ts';
+import { type Layer, positionFinder } from '../source/text.ts';
 import { tools } from './lent.ts';
 
 type Advice = string | ((found: string) => string);
@@ -42,6 +42,8 @@ export const PERCENT =
 export const CURRENCY = 'Write an amount without a currency sign, as in 5.99';
 export const DIGITS =
   'Write a number with a point for decimals and nothing between the thousands, as in 1500.25';
+const COLON = 'A : does not fit here. To divide, write /. To list values, put a comma between them';
+export const BRACKETS = 'Write a field without brackets around it, and use ( ) to group';
 export const COMPARING = 'To compare two values, write == instead of =';
 export const INVISIBLE =
   'There is an invisible character here, which may have come with pasted text. Delete it, or type this part again';
@@ -92,6 +94,8 @@ const MISTAKES: [RegExp, Advice][] = [
     /(?<![\w$.])(?:if|If)(?=\s*\((?:[^()]|\([^()]*\))*,)/g,
     'Write IF in capitals, as in IF(condition, value if true, value if false)',
   ],
+  [/\{\{\s*[\p{L}\d_]+\s*\}\}/gu, BRACKETS],
+  [/(?<=(?:&&|\|\|)\s*)[<>=]/g, 'Name the value again in each comparison, as in x > 1 && x < 5'],
   [/(?<=[<>!=])\s+=/g, 'Write the two signs of a comparison without a space between them'],
   [
     /(?<![\w$.])\d+(?:\.\d+)?(?![\d.]|e[-+]?\d|[box_]\w|n\b)\p{L}+/giu,
@@ -155,6 +159,9 @@ function reword(message: string, rest: string): string {
     : message;
 }
 
+const refusal = (source: string, offset: number, message: string): Error =>
+  tools.runtimeError('SYNTAX_ERROR', message, positionFinder(source)(offset));
+
 /** Blanks out comments and texts. A text keeps its quotes, so that it still looks like a value. */
 function signsOf(source: string): string {
   return source.replace(TEXT_OR_COMMENT, (found) =>
@@ -162,11 +169,24 @@ function signsOf(source: string): string {
   );
 }
 
-/** For a source that only TypeScript's own compiler could read, which takes these for spaces. */
-export function refuseInvisible(source: string): void {
-  const offset = signsOf(source).search(INVISIBLE_SIGN);
-  if (offset >= 0)
-    throw tools.runtimeError('SYNTAX_ERROR', INVISIBLE, positionFinder(source)(offset));
+/** Refuses what the readers of TypeScript have let pass, although it is no valid TypeScript. */
+export function refuseMisread(source: string, layers: Layer[], fields: string[]): void {
+  for (const layer of layers) {
+    if (layer.kind === 'mapped') {
+      // TypeScript's own compiler takes some of these for spaces.
+      const offset = signsOf(source).search(INVISIBLE_SIGN);
+      if (offset >= 0) throw refusal(source, offset, INVISIBLE);
+    } else if (layer.kind === 'stripped') {
+      // sucrase drops the second half of `SUM(a:b)` and `(total : 2)` as a type.
+      const types = Array.from(
+        signsOf(layer.source).matchAll(/:\s*([^\s,()]+)/g),
+        ([, type = '']) => type,
+      );
+      if (!types.some((type) => /^\d/.test(type) || fields.includes(type))) continue;
+      const strictly = tools.compileTypes(layer.source);
+      if ('message' in strictly) throw tools.runtimeError('SYNTAX_ERROR', COLON, strictly.position);
+    }
+  }
 }
 
 /** Takes the error that reading the source has thrown. */
@@ -187,7 +207,7 @@ export function explainSyntax(error: Error, source: string, fields: string[]): E
     .sort((a, b) => a[0] - b[0])
     .filter(([offset]) => [0, 1].includes(position[0] - positionOf(offset)[0]));
   const best = near[0] ?? findUnpaired(text);
-  if (best) return tools.runtimeError('SYNTAX_ERROR', best[1], positionOf(best[0]));
+  if (best) return refusal(source, best[0], best[1]);
   const rest = source.split(/\r\n|[\n\r]/)[position[0] - 1]?.slice(position[1] - 1) ?? '';
   return tools.runtimeError('SYNTAX_ERROR', reword(error.message, rest), position);
 }

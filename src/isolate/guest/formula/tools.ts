@@ -13,11 +13,13 @@ import { compile } from '../script.ts';
 import { endOf, parseBody, startOf } from '../source/parse.ts';
 import { prepare, prepareBody } from '../source/prepare.ts';
 import { sourceMapOf } from '../source/source-map.ts';
+import { compileTypes } from '../source/typescript.ts';
 import { namesIn } from '../source/variables.ts';
 import { MODULE_PREFIX, positionOf } from '../stack.ts';
 
 export const TOOLS = {
   compile,
+  compileTypes,
   createFunctions,
   describeWorldOf,
   endOf,

@@ -128,6 +128,23 @@ export class Tree {
     );
   }
 
+  /** Whether a result is written as `a?.b`, `a && b` or `undefined`. */
+  get expectsUndefined(): boolean {
+    return this.nodes.some((node) => {
+      const isOptional =
+        node.type === 'ChainExpression' ||
+        (node.type === 'LogicalExpression' && node.operator === '&&') ||
+        (node.type === 'Identifier' && node.name === 'undefined');
+      if (!isOptional) return false;
+      let part: AnyNode = node;
+      for (let outer; (outer = this.parentOf(part)) && this.roleOf(part) !== 'test'; part = outer) {
+        if (this.isResult(outer) || outer.type === 'ReturnStatement') return true;
+        if (!/^(?:Logical|Conditional)Expression$/.test(outer.type)) break;
+      }
+      return false;
+    });
+  }
+
   #add(statement: AnyNode): void {
     const ahead: [AnyNode, AnyNode | undefined, string][] = [[statement, undefined, 'body']];
     for (let next; (next = ahead.pop());) {

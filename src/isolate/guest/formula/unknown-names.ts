@@ -57,9 +57,10 @@ function onUnknown(use: Identifier, meanings: Meanings): string {
   if (bare?.[0] === 0) return howToName(bare[1]);
   if (tree.isChanged(use))
     return `There is no field "${name}" to compare with ==. To name a value, write: const ${name} = ...`;
-  const known = [names.functions, names.sheet, names.globals].flatMap(Object.keys);
+  const known = [names.functions, names.globals].flatMap(Object.keys);
   known.push(...names.helpers, ...tree.topLevel.keys());
   if (tree.roleOf(use) === 'callee') {
+    known.push(...Object.keys(names.sheet));
     const ofMath = name.toLowerCase();
     if (nearest(name, known) === undefined && Object.hasOwn(Math, ofMath))
       return noSuchFunction(name, []) + `. Did you mean Math.${ofMath}?`;
