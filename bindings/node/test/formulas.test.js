@@ -225,17 +225,28 @@ test('a column may have the name of a built-in or of a host function', async () 
     ['1 + Buffer + ROUND(ROUND) + year(Date)', 2041],
     ['import kind from "root"; kind() + " " + self', 'object 8'],
   ];
+  await assertGives('qty', { inputAsGlobals: true }, [[columns, 2]]);
+  await assertGives('await tools.echo(tools)', { inputAsGlobals: true }, [[columns, 6]]);
   for (const options of [{ fields: Object.keys(columns) }, { inputAsGlobals: true }]) {
     await checkAll(cases, (source, value) =>
       assertGives(source, { ...options, helpers }, [[columns, value]]),
     );
   }
   await assertGives('typeof Date + typeof qty', { inputAsGlobals: true }, [
+    [{ qty: 1 }, 'functionnumber'],
     [{ Date: '', qty: 1 }, 'stringnumber'],
     [{}, 'functionundefined'],
     [{ qty: '' }, 'functionstring'],
     [{}, 'functionundefined'],
   ]);
+  // The task changes its way of setting globals in the middle of a long list.
+  const long = Array.from({ length: 1100 }, (_, n) => (n % 2 ? [{ n, URL: '' }, n] : [{}, 'none']));
+  await assertGives('typeof n === "number" ? n : "none"', { inputAsGlobals: true }, long);
+  await assertGives(
+    'if (input.n) left = n; globalThis.left ?? "none"',
+    { inputAsGlobals: true },
+    long,
+  );
   await assertGives('[Date, constructor]', { fields: ['Date', 'constructor'] }, [
     [{ constructor: 1 }, /"Date" is missing/],
     [{ Date: 1 }, /"constructor" is missing/],

@@ -1,8 +1,9 @@
-// What a task runs, from its setup. formula/program.ts has the program of a compiled script.
+// What a task runs, from its setup: once for a run, and once for each input if it is shared.
 
 import { createFunctions, isOffered } from './calls.ts';
 import { setWorld } from './hints.ts';
 import type { Setup } from './host.ts';
+import { columnsOf, replaceGlobals, setGlobals } from './input-globals.ts';
 import type { Server } from './libraries/fetch.ts';
 import { library } from './library.ts';
 import { Graph } from './modules/graph.ts';
@@ -12,11 +13,8 @@ import { scriptName } from './namespaces.ts';
 import { compile } from './script.ts';
 import { AS_IT_IS, compileAsItIs, prepare, type Prepared } from './source/prepare.ts';
 import type { Body } from './source/wrapper.ts';
-import { define, hasOwn, keys } from './values/primordials.ts';
 
 type Globals = Record<string, unknown>;
-
-const root = globalThis as Globals;
 
 export interface Program {
   readonly graph: Graph;
@@ -75,12 +73,13 @@ export class StandardProgram implements Program {
       setup.prepared ??
       (body ? { ...AS_IT_IS, code: source, layers: [] } : prepare(source, setup.ample));
     this.#body = compile(this.#prepared, () => this.graph, body);
-    pinModules(
-      setup,
-      this.#prepared,
-      () => this.graph,
-      () => this.#offered,
-    );
+    if (setup.purpose !== 'share')
+      pinModules(
+        setup,
+        this.#prepared,
+        () => this.graph,
+        () => this.#offered,
+      );
     // RegExp.lastMatch and its kin would show what the guest matched last.
     /^/.test('');
   }
@@ -90,23 +89,16 @@ export class StandardProgram implements Program {
     return (this.#graph ??= new Graph(this.#offered));
   }
 
-  start(input: unknown, globals: Globals | undefined): Promise<unknown> {
+  start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined {
     if (this.setup.purpose === 'compile')
       return Promise.resolve([this.#prepared, [...(this.#offered?.sources ?? [])]]);
-    setGlobals({ ...this.#functions, ...globals, input });
+    const own = { ...this.#functions, ...globals, input };
+    const all = this.setup.formula ? { ...columnsOf(input as Globals), ...own } : own;
+    if (this.setup.purpose !== 'share') setGlobals(all);
+    else if (!replaceGlobals(all)) return undefined;
     this.returned = true;
     // Called as a method, it would have this object as its `this`.
     const body = this.#body;
     return body(finishing(this, this.#prepared, input));
-  }
-}
-
-export function setGlobals(globals: Globals): void {
-  const names = keys(globals);
-  for (let i = 0; i < names.length; i++) {
-    const name = names[i] as string;
-    // Assigning takes half the time, and says if it did not work.
-    if (hasOwn(root, name) && name !== 'sleep') root[name] = globals[name];
-    else define(root, name, globals[name]);
   }
 }

@@ -119,14 +119,8 @@ export function exerciseLibraries(): void {
     helpers: 'function half(n) { return n / 2; }',
     input_as_globals: false,
   };
-  for (const purpose of ['compile', 'run'] as const) {
-    rehearse(
-      'const net = qty * price;\nIF(qty > 1, ROUND(half(net) + (tax ?? 0), 2), Math.abs(input.qty))',
-      0,
-      '{"qty":2,"price":1.005}',
-      { formula, purpose },
-    );
-  }
+  // Only a run: each task that loads the library pays for all that is in its cache.
+  rehearse('ROUND(half(qty * price) + (tax ?? 0), 2)', 0, '{"qty":2,"price":1.5}', { formula });
   rehearse(
     `import type { Row } from 'rows';
      interface Shape<T extends object = {}> { readonly kind: 'a' | \`b\${string}\`; size?(): Promise<T[]> }

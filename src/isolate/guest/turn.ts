@@ -6,7 +6,7 @@ import { hasOpenCalls, settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
 import { resetConsole } from './console.ts';
 import { report, runtimeError } from './failure.ts';
-import { TOOLS } from './formula/tools.ts';
+import { programChooser } from './formula/choice.ts';
 import { Frame, host, PromiseState, type Setup } from './host.ts';
 import type { Kit } from './kit.ts';
 import { library } from './library.ts';
@@ -30,6 +30,8 @@ let refusal: string | undefined;
 let nextRefusal: string | undefined;
 let allowsEval = false;
 let program: Program | undefined;
+/** Set for a compiled script, whose program depends on the input. */
+let chooseProgram: ((input: unknown) => Program) | undefined;
 let startedAt = 0;
 /** The script's result, until it is settled. */
 let result: Promise<unknown> | undefined;
@@ -95,29 +97,31 @@ function forgetLastInput(): void {
   resetConsole();
 }
 
-function createProgram(): Program {
-  const profile = PROFILES[setup.profile];
-  if (!profile) throw runtimeError('INVALID_OPTION', `there is no guest profile ${setup.profile}`);
-  if (setup.formula === undefined && (setup.purpose !== 'share' || setup.profile !== 'standard'))
-    return new profile.Program(setup, source);
-  if (setup.profile === 'standard') return library('formula').createProgram(setup, source, TOOLS);
-  throw runtimeError('INVALID_OPTION', 'only the standard guest profile can run a formula');
-}
-
-/** Gives the program, ready to start on an input. */
-function begin(): Program {
+/** Gets ready for an input. */
+function begin(): void {
   if (program !== undefined || setup.script !== undefined) forgetLastInput();
   failed = false;
   if (setup.script !== undefined) program = new SessionProgram(setup, source);
   if (refusal !== undefined) throw runtimeError('INVALID_OPTION', refusal);
-  return (program ??= createProgram());
+  const profile = PROFILES[setup.profile];
+  if (!profile) throw runtimeError('INVALID_OPTION', `there is no guest profile ${setup.profile}`);
+  const isStandard = setup.profile === 'standard';
+  if (setup.formula === undefined && !(isStandard && setup.purpose === 'share'))
+    program ??= new profile.Program(setup, source);
+  else if (isStandard) chooseProgram ??= programChooser(setup, source);
+  else throw runtimeError('INVALID_OPTION', 'only the standard guest profile can run a formula');
+}
+
+function startOn(input: unknown, globals: Globals): void {
+  if (chooseProgram !== undefined) program = chooseProgram(input);
+  result = program?.start(input, globals);
 }
 
 function start(text: string): void {
   startedAt = now();
-  const ready = begin();
+  begin();
   const given = fromText(text) as [input: unknown, globals: Globals];
-  result = ready.start(given[0], given[1]);
+  startOn(given[0], given[1]);
 }
 
 /** Gives the text of the script's result, if it has one by now. */
@@ -138,7 +142,8 @@ function takeResult(): string | undefined {
 function compute(input: unknown, globals: Globals): boolean {
   let text: string | undefined;
   try {
-    result = begin().start(input, globals);
+    begin();
+    startOn(input, globals);
     host.drain();
     text = takeResult();
   } catch (thrown) {
@@ -168,7 +173,7 @@ function computeAll(text: string): void {
 
 function takeSetup(text: string): void {
   setup = fromText(text) as Setup;
-  program = undefined;
+  program = chooseProgram = undefined;
   setMaxDepth(setup.maxDepth);
   takeSeed(setup.seed);
   offerNodeGlobals(setup.withoutNode !== true);

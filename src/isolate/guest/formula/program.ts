@@ -1,4 +1,4 @@
-// The program of a compiled script that shares its task among inputs, or is a formula.
+// The program of a compiled script that knows which names the script uses. choice.ts says when it runs.
 
 import type { Setup } from '../host.ts';
 import type { Graph } from '../modules/graph.ts';
@@ -8,7 +8,7 @@ import type { Prepared } from '../source/prepare.ts';
 import type { Body } from '../source/wrapper.ts';
 import { apply, define, hasOwn, keys } from '../values/primordials.ts';
 import { checkResult, type Row } from './fields.ts';
-import { namesOfBuiltIns, replaceGlobals, updateGlobals } from './globals.ts';
+import { namesOfBuiltIns, updateGlobals } from './globals.ts';
 import { compileHelpers, type Helpers, loadImports, readHelpers } from './helpers.ts';
 import { tools } from './lent.ts';
 import { meaningBesidesColumn, Meanings, type Names } from './meanings.ts';
@@ -123,7 +123,7 @@ export class CompiledProgram implements Program {
       updateGlobals(input, binding.plainColumns);
     } else {
       names.globals = globals;
-      if (!replaceGlobals({ ...this.#columnsOf(row), ...names.functions, ...globals, input }))
+      if (!tools.replaceGlobals({ ...this.#columnsOf(row), ...names.functions, ...globals, input }))
         return undefined;
     }
     binding.scope.row = row;

@@ -59,8 +59,11 @@ export function adviceOnWord(word: string): string | undefined {
 export const howToName = (field: string): string =>
   `Write input[${JSON.stringify(field)}] to use the field "${field}"`;
 
-/** Each pattern is tried on the source without its texts and comments. The first listed wins a tie. */
-const MISTAKES: [RegExp, Advice][] = [
+/**
+ * Each pattern is tried on the source without its texts and comments. The first listed wins a tie.
+ * They are made only when needed, since that takes milliseconds.
+ */
+const mistakes = (): [RegExp, Advice][] => [
   [/(?<=^\s*)=/g, 'A formula needs no = at its start. Leave it out'],
   [INVISIBLE_SIGN, INVISIBLE],
   [
@@ -197,7 +200,7 @@ export function explainSyntax(error: Error, source: string, fields: string[]): E
   const found: [offset: number, advice: string][] = [];
   const bare = firstBareField(text, fields);
   if (bare) found.push([bare[0], howToName(bare[1])]);
-  for (const [pattern, advice] of MISTAKES) {
+  for (const [pattern, advice] of mistakes()) {
     for (const { 0: sign, index } of text.matchAll(pattern))
       found.push([index, typeof advice === 'string' ? advice : advice(sign)]);
   }

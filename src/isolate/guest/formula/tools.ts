@@ -1,14 +1,15 @@
-// What the guest lends to libraries/formula.ts. The other files of this folder are bundled into
-// that library, apart from the guest, and so stay out of the snapshot.
+// What the guest lends to libraries/formula.ts. Apart from choice.ts, the other files of this
+// folder are bundled into that library, and so stay out of the snapshot.
 
 import { createFunctions } from '../calls.ts';
 import { runtimeError } from '../failure.ts';
 import { nearest } from '../hints.ts';
 import { host } from '../host.ts';
+import { replaceGlobals } from '../input-globals.ts';
 import { Graph } from '../modules/graph.ts';
 import { Offered } from '../modules/offered.ts';
 import { pinModules } from '../modules/pins.ts';
-import { describeWorldOf, finishing, setGlobals } from '../program.ts';
+import { describeWorldOf, finishing } from '../program.ts';
 import { compile } from '../script.ts';
 import { endOf, parseBody, startOf } from '../source/parse.ts';
 import { prepare, prepareBody } from '../source/prepare.ts';
@@ -35,8 +36,8 @@ export const TOOLS = {
   positionOf,
   prepare,
   prepareBody,
+  replaceGlobals,
   runtimeError,
-  setGlobals,
   sourceMapOf,
   startOf,
 };

@@ -1,0 +1,29 @@
+// Chooses the program for each input of a compiled script. The formula library takes longer to load
+// than a whole small run, so StandardProgram serves for as long as it gives the same results.
+
+import type { Setup } from '../host.ts';
+import { contestFinder } from '../input-globals.ts';
+import { library } from '../library.ts';
+import { type Program, StandardProgram } from '../program.ts';
+import { TOOLS } from './tools.ts';
+
+/** After so many inputs, the library's quicker way to set globals repays its loading. */
+const MANY_INPUTS = 1000;
+
+export function programChooser(setup: Setup, source: string): (input: unknown) => Program {
+  const { formula, purpose } = setup;
+  const isFormula = (formula?.fields ?? formula?.helpers) !== undefined;
+  const isContested =
+    formula && !isFormula && purpose !== 'compile' ? contestFinder(setup, source) : undefined;
+  // The library would run the modules again, and has no quicker way for a script that has any.
+  const manyInputs = /import|require/.test(source) ? Infinity : MANY_INPUTS;
+  let inputs = 0;
+  let standard: Program | undefined;
+  let compiled: Program | undefined;
+  return (input) => {
+    if (compiled !== undefined) return compiled;
+    if (isFormula || ++inputs > manyInputs || isContested?.(input as Record<string, unknown>))
+      return (compiled = library('formula').createProgram(setup, source, TOOLS));
+    return (standard ??= new StandardProgram(setup, source));
+  };
+}
