@@ -3,6 +3,7 @@
 import { createFunctions, isOffered } from './calls.ts';
 import { setWorld } from './hints.ts';
 import type { Setup } from './host.ts';
+import { columnsOf, replaceGlobals, setGlobals } from './input-globals.ts';
 import type { Server } from './libraries/fetch.ts';
 import { library } from './library.ts';
 import { Graph } from './modules/graph.ts';
@@ -12,12 +13,8 @@ import { scriptName } from './namespaces.ts';
 import { compile } from './script.ts';
 import { AS_IT_IS, compileAsItIs, prepare, type Prepared } from './source/prepare.ts';
 import type { Body } from './source/wrapper.ts';
-import { sleep } from './timers.ts';
-import { define, deleteProperty, hasOwn, keys } from './values/primordials.ts';
 
 type Globals = Record<string, unknown>;
-
-const root = globalThis as Globals;
 
 export interface Program {
   readonly graph: Graph;
@@ -25,6 +22,10 @@ export interface Program {
   start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined;
   /** Its result came from a `return`, so the timers that are left are of no use. */
   readonly returned: boolean;
+  /** Throws if the script must not have this result. */
+  accept?(result: unknown): void;
+  /** May reword an error that the script did not catch. */
+  reword?(thrown: unknown): void;
   /** In a session, it is called at the end of each turn that may be the script's last. */
   reportVariables?(threw: boolean): void;
   /** In a session, it may be called once the last turn is over, to spare the next script some work. */
@@ -91,36 +92,13 @@ export class StandardProgram implements Program {
   start(input: unknown, globals: Globals | undefined): Promise<unknown> | undefined {
     if (this.setup.purpose === 'compile')
       return Promise.resolve([this.#prepared, [...(this.#offered?.sources ?? [])]]);
-    const all = { ...this.#functions, ...globals, input };
+    const own = { ...this.#functions, ...globals, input };
+    const all = this.setup.formula ? { ...columnsOf(input as Globals), ...own } : own;
     if (this.setup.purpose !== 'share') setGlobals(all);
     else if (!replaceGlobals(all)) return undefined;
     this.returned = true;
     // Called as a method, it would have this object as its `this`.
     const body = this.#body;
     return body(finishing(this, this.#prepared, input));
-  }
-}
-
-function setGlobals(globals: Globals): void {
-  const names = keys(globals);
-  for (let i = 0; i < names.length; i++) {
-    const name = names[i] as string;
-    // Assigning takes half the time, and says if it did not work.
-    if (hasOwn(root, name) && name !== 'sleep') root[name] = globals[name];
-    else define(root, name, globals[name]);
-  }
-}
-
-/** The built-ins are not enumerable, so any global that is, an earlier input has left. */
-function replaceGlobals(globals: Globals): boolean {
-  try {
-    for (const name in root) {
-      if (!hasOwn(globals, name) && !deleteProperty(root, name)) return false;
-    }
-    if (root.sleep !== sleep) define(root, 'sleep', sleep, false);
-    setGlobals(globals);
-    return true;
-  } catch {
-    return false;
   }
 }

@@ -114,6 +114,13 @@ export function exerciseLibraries(): void {
   for (const name of [...Object.values(MODULE_LIBRARIES), ...Object.keys(GLOBAL_LIBRARIES)])
     (library(name as keyof Libraries) as { exercise?: () => unknown }).exercise?.();
   host.drain();
+  const formula = {
+    fields: ['qty', 'price', 'tax'],
+    helpers: 'function half(n) { return n / 2; }',
+    input_as_globals: false,
+  };
+  // Only a run: each task that loads the library pays for all that is in its cache.
+  rehearse('ROUND(half(qty * price) + (tax ?? 0), 2)', 0, '{"qty":2,"price":1.5}', { formula });
   rehearse(
     `import type { Row } from 'rows';
      interface Shape<T extends object = {}> { readonly kind: 'a' | \`b\${string}\`; size?(): Promise<T[]> }
