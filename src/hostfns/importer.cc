@@ -21,10 +21,9 @@ bool IsModuleName(const std::string& name) {
 
 }  // namespace
 
-std::vector<std::string> OfferedModules(const RuntimeOptions& options) {
-  std::vector<std::string> names = options.packages;
-  for (const auto& [name, source] : options.modules) names.push_back(name);
-  return names;
+void NoteOfferedModules(const RuntimeOptions& options, Header& header) {
+  for (const auto& [name, source] : options.modules) header.modules.push_back(name);
+  if (!options.packages.empty()) header.packages = options.packages;
 }
 
 std::shared_ptr<const HostFunction> MakeImporter(const std::map<std::string, std::string>& modules,

@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "base/model/records.h"
 #include "runsdk/options.h"
 
 namespace runsdk::internal {
@@ -14,8 +14,8 @@ namespace runsdk::internal {
 // Gives the result of an import from an npm package, or nothing if no package has that name.
 using PackageLoader = std::function<std::optional<Value>(const std::string& name)>;
 
-// The names that a runtime offers for import, except those that only its loader knows.
-std::vector<std::string> OfferedModules(const RuntimeOptions& options);
+// Puts the names of the runtime's modules and packages into the header.
+void NoteOfferedModules(const RuntimeOptions& options, Header& header);
 
 // The function through which scripts get the source of a module, or null for one that is not there.
 // Being a call, each load is journaled. Null if there is nothing to import. Throws INVALID_OPTION.

@@ -28,6 +28,7 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
   if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
   if (header.fetches)
     setup.Member("fetches", *header.fetches).Member("laxFetch", header.format == 1);
+  if (header.packages) setup.Member("packages", *header.packages);
   if (!header.node_built_ins) setup.Member("withoutNode", true);
   if (header.formula) setup.Member("formula", *header.formula);
   if (header.json_texts) setup.Member("jsonTexts", *header.json_texts);

@@ -182,7 +182,7 @@ Header NewHeader(const Services& services, const RunOptions& options,
   if (const auto failure = CheckFits(options.metadata, header.limits, "the metadata")) {
     throw Error(code::kInvalidOption, failure->message);
   }
-  header.modules = OfferedModules(services.options);
+  NoteOfferedModules(services.options, header);
   return header;
 }
 

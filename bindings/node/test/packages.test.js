@@ -87,6 +87,11 @@ test('well-known packages give what they give in Node', async (t) => {
     ['_.sum([])', fails('SCRIPT_ERROR', /Import it first, from "lodash"/)],
     ["import 'typescript'", absent(/You can import: lodash, date-fns/)],
   ]);
+  const computed = await runtime.run("await import(['ya', 'ml'].join('')), 1");
+  assert.deepEqual(
+    computed.calls.map(({ args }) => args),
+    [['yaml']],
+  );
   assert.match(runtime.instructions(), /npm packages lodash, date-fns, .*xlsx\./);
   const script = await runtime.compile("import { sum } from 'lodash';\nsum(input)");
   assert.deepEqual((await script.map([[1, 2], [3]])).map(valueOf), [3, 3]);

@@ -91,7 +91,7 @@ struct Header {
   FunctionNames functions{};
   // The indexes in `functions` of the functions that return a value instead of a promise.
   std::vector<uint32_t> synchronous{};
-  // The names that the runtime offered for import.
+  // The names of the runtime's `modules`.
   std::vector<std::string> modules{};
   bool allow_eval = false;
   // The guest profile, under the name that it has in a journal.
@@ -114,6 +114,8 @@ struct Header {
   // The script has Node's built-ins. A script that started without them must replay without them,
   // since it may have tested for them.
   std::optional<bool> node_built_ins{};
+  // The npm packages that the runtime offered.
+  std::optional<std::vector<std::string>> packages{};
   std::optional<FormulaTerms> formula{};
 
   // The remaining fields are not stored.
@@ -127,7 +129,7 @@ RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, meta
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
               synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches,
               conclusions, sets_wall_ms, session, check, json_texts, contents, node_built_ins,
-              formula)
+              packages, formula)
 
 // Whether `wall_ms` bounds the whole of an attempt. Format 1 did not record who set that limit.
 inline bool HasWallLimit(const Header& header) {

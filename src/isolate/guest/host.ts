@@ -37,6 +37,7 @@ export interface Setup {
   contents?: number[];
   conclusions?: { function: number }[];
   modules: string[];
+  packages?: string[];
   seed: string;
   maxDepth: number;
   allowEval: boolean;

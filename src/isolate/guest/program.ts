@@ -7,7 +7,7 @@ import { columnsOf, replaceGlobals, setGlobals } from './input-globals.ts';
 import type { Server } from './libraries/fetch.ts';
 import { library } from './library.ts';
 import { Graph } from './modules/graph.ts';
-import { Offered } from './modules/offered.ts';
+import { importableNames, Offered } from './modules/offered.ts';
 import { pinModules } from './modules/pins.ts';
 import { scriptName } from './namespaces.ts';
 import { compile } from './script.ts';
@@ -35,7 +35,7 @@ export interface Program {
 export function describeWorldOf(setup: Setup, source: string): void {
   setWorld(() => ({
     functions: setup.functions.filter((_, index) => isOffered(setup, index)).map(scriptName),
-    modules: setup.modules,
+    modules: importableNames(setup),
     source,
   }));
 }

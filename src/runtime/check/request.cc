@@ -70,7 +70,7 @@ Header CheckHeader(const CheckJob& job, const RuntimeOptions& options) {
                 .limits = kCheckLimits,
                 .dialect = kCheckProfile,
                 .node_built_ins = true};
-  header.modules = OfferedModules(options);
+  NoteOfferedModules(options, header);
   if (!job.functions) return header;
   std::vector<std::string> names;
   for (const auto& [name, function] : job.functions->all()) {

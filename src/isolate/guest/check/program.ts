@@ -6,7 +6,7 @@ import type { Setup } from '../host.ts';
 import { createGlobals, scriptName } from '../namespaces.ts';
 import { type Libraries, library } from '../library.ts';
 import { Graph } from '../modules/graph.ts';
-import { Offered } from '../modules/offered.ts';
+import { importableNames, Offered } from '../modules/offered.ts';
 import type { Program } from '../program.ts';
 import { compile } from '../script.ts';
 import { prepare } from '../source/prepare.ts';
@@ -53,7 +53,7 @@ export class CheckProgram implements Program {
       functionNames: setup.functions.map(scriptName),
       // The checker only tells the functions apart, and never calls one.
       functions: createGlobals(setup.functions, () => () => undefined),
-      modules: setup.modules,
+      modules: importableNames(setup),
     });
     const positionOf = positionFinder(prepared.code);
     const map = sourceMapOf(prepared.layers, []);

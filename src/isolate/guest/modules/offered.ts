@@ -23,6 +23,11 @@ function joined(specifier: string, importer: string | undefined): string {
   return steps.join('/');
 }
 
+export const importableNames = ({ packages = [], modules }: Setup): string[] => [
+  ...packages,
+  ...modules,
+];
+
 export class Offered implements Loader {
   readonly commonJs = true;
   /** Null for a module that is not there. */
