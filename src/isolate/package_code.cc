@@ -17,7 +17,7 @@ std::string_view StartOfPackage(const Value& source) {
 void PackageCodes::Add(PackageCode code) {
   const std::string start(StartOfPackage(code.source));
   const std::scoped_lock lock(mutex_);
-  by_start_.try_emplace(start, std::move(code));
+  by_start_.emplace(start, std::move(code));
 }
 
 const PackageCode* PackageCodes::Find(const Value& value) const {

@@ -42,6 +42,7 @@ test('what would reach the machine is absent, and the error says what exists', (
     ["require('cryto')", thrown(/Did you mean "crypto"/)],
     ["require('left-pad')", thrown(/Node's assert, buffer, crypto/)],
     ["try { require('fs') } catch (error) { return error.code }", 'MODULE_NOT_FOUND'],
+    ["import 'url'; import.meta.url", fails('SYNTAX_ERROR', /a script has no file/, 1)],
     ['require()', fails('SCRIPT_ERROR', /name of a module/)],
     ["path.join('a')", fails('SCRIPT_ERROR', /Import it first, from "node:path"/)],
     ['Object.keys(require)', []],

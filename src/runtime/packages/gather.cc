@@ -85,7 +85,7 @@ std::vector<std::string> EsbuildArguments(std::initializer_list<std::string> own
 class Gathering {
  public:
   Gathering(const InstalledPackage& package, const fs::path& esbuild)
-      : package_(package), project_(fs::canonical(package.project)), esbuild_(esbuild) {
+      : project_(fs::canonical(package.project)), esbuild_(esbuild) {
     labels_[package.folder] = LabelOf(package);
   }
 
@@ -200,7 +200,6 @@ class Gathering {
     return files;
   }
 
-  const InstalledPackage& package_;
   fs::path project_;
   const fs::path& esbuild_;
   ScratchFolder scratch_;

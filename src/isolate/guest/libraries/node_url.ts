@@ -8,7 +8,7 @@ import { parse, resolve, resolveObject, Url } from './url/legacy.ts';
 import { checkType } from './util/checks.ts';
 import { name } from './web/show.ts';
 
-const { URL, URLSearchParams }: typeof import('./url.ts') = kit.library('url');
+const { URL, URLSearchParams } = kit.library('url');
 
 function domainToASCII(domain: string): string {
   // A URL would take the text around an `@` or a `:` for a user or a port.
@@ -78,7 +78,9 @@ name(own);
 
 const missing = unavailable('url', ['URLPattern'], 'Match the parts of a URL with a RegExp');
 
-export const modules = { url: { ...own, ...missing, URL, URLSearchParams } };
+export const modules: Record<string, object> = {
+  url: { ...own, ...missing, URL, URLSearchParams },
+};
 
 export function exercise(): void {
   format(parse(resolve('https://example.com/a', 'b?c=1'), true));

@@ -42,10 +42,12 @@ export function describe(
     return { message: 'The code is nested too deeply', position: [1, 1] };
   if (line - linesBefore > lineCountOf(code.trimEnd())) return problemAt(code, code.length, '');
   // V8 says this of a `}` that closes the function around the script.
-  const message = error.message.replace(
-    'Single function literal required.',
-    "Unexpected token '}'",
-  );
+  const message = error.message
+    .replace('Single function literal required.', "Unexpected token '}'")
+    .replace(
+      /(?<=import\.meta)' outside a module$/,
+      "' here, since a script has no file. Use the global require, and input",
+    );
   return { message, position: [Math.max(line - linesBefore, 1), column] };
 }
 
