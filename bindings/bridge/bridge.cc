@@ -350,14 +350,17 @@ void Bridge::Map(const Operation& operation) {
              });
 }
 
-// Takes [script, inputs, [the most failures or null, series, whether more follow], options].
+// Takes [script, inputs, terms, options]. The terms are the most failures or null, the series,
+// whether more follow, and the bytes that earlier slices have left or null.
 void Bridge::MapValues(const Operation& operation) {
   ReadInputs inputs = InputsOf(operation.given[1]);
   const Value& terms = operation.given[2];
-  MapOptions mapping{.max_failures = terms[0].As<std::optional<int64_t>>(),
-                     .unconverted = std::move(inputs.refused),
-                     .series = terms[1].As<std::string>(),
-                     .has_more = terms[2].As<bool>()};
+  MapOptions mapping{
+      .max_failures = terms[0].As<std::optional<int64_t>>(),
+      .max_bytes = terms[3].As<std::optional<int64_t>>().value_or(MapOptions().max_bytes),
+      .unconverted = std::move(inputs.refused),
+      .series = terms[1].As<std::string>(),
+      .has_more = terms[2].As<bool>()};
   ScriptOf(operation.given[0])
       .MapValues(std::move(inputs.values), ReadArgument<RunOptions>(operation, 3, ""),
                  std::move(mapping), Finisher<MappedValues>(operation.number));

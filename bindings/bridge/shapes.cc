@@ -72,7 +72,8 @@ Message Shape(MappedValues mapped) {
   ValueWriter out;
   out.BeginArray();
   message.body.ForEachElement([&](const Value& outcome) { out.Append(outcome); });
-  out.BeginObject().Member("runs", runs).Member("mapped", mapped.ToValue()).EndObject();
+  out.BeginObject().Member("runs", runs).Member("bytesLeft", mapped.bytes_left);
+  out.Member("mapped", mapped.ToValue()).EndObject();
   message.body = out.EndArray().Finish();
   return message;
 }

@@ -22,6 +22,8 @@ struct RUNSDK_EXPORT RunInfo {
   std::string principal{};
   std::vector<std::string> roles{};
   std::string source{};
+  // The helpers of the compiled script that the run belongs to, or empty.
+  std::string helpers{};
   Value input{};
   Value metadata{};
   Time started_at{};

@@ -33,7 +33,7 @@ struct ScriptOptions {
   // The names that a formula may use. Each input's members of these names are its variables, and
   // compiling refuses an unknown name and other likely mistakes. See docs/compiled.md.
   std::optional<std::vector<std::string>> fields{};
-  // JavaScript or TypeScript whose top-level declarations the script can use without a call.
+  // JavaScript or TypeScript whose top-level declarations the script can use in the sandbox.
   std::optional<std::string> helpers{};
   // The globals of each run whose own options set none. With `fields`, a formula may use only the
   // globals that are named here.
@@ -44,6 +44,9 @@ struct ScriptOptions {
 struct MapOptions {
   // Once this many inputs have failed, no further input is started.
   std::optional<int64_t> max_failures{};
+  // The most that the values and the errors may take together. The input that passes it fails with
+  // SIZE_LIMIT, and no further input is started.
+  int64_t max_bytes = int64_t{256} << 20;
   // The inputs that the caller could not convert to a Value, by index. Each fails with the given
   // failure when its turn comes, and whatever stands in its place is ignored.
   std::map<size_t, Failure> unconverted{};
@@ -76,10 +79,13 @@ struct RUNSDK_EXPORT MappedValues {
   std::vector<Value> values{};
   std::vector<InputError> errors{};
   std::vector<PausedInput> paused{};
-  // The inputs that were not evaluated, because of MapOptions::max_failures. They had no effect.
+  // The inputs that were not evaluated, because of a bound in MapOptions. They had no effect.
   std::vector<size_t> skipped{};
   // Whether any input was skipped.
   bool stopped = false;
+  // What is left of MapOptions::max_bytes, for the next part of a series. Negative once it is
+  // passed.
+  int64_t bytes_left = 0;
 
   // Returns the JSON form that all languages share. See Outcome::ToValue.
   Value ToValue() const;

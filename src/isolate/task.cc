@@ -115,7 +115,7 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
     limits_.memory_bytes = memory_bytes_.value_or(limits_.memory_bytes);
     memory_bytes_ = limits_.memory_bytes;
     has_worked_ = false;
-    reader_.emplace(limits_, header.functions.size());
+    reader_.emplace(limits_, header.functions.size(), header.purpose == Purpose::kShare);
     const auto cpu_us = process_.CpuMicros();
     cpu_mark_us_ = cpu_us.value_or(0);
     unmetered_ = CheckMeters(cpu_us.has_value(), has_memory_meter_ || process_.MemoryBytes());

@@ -161,6 +161,7 @@ TurnReader::Item TurnReader::Take(const Frame& frame, std::string payload) {
 TurnReader::Item TurnReader::TakeResult(const Frame& frame, std::string payload) {
   if (report_.settled) return Broken("a second result");
   const bool ends_input = frame.index == kEndsInput;
+  if (ends_input != is_shared_) return Broken("a result of the wrong kind");
   InputResult result{.logs = std::exchange(logs_, 0)};
   if (ends_input && report_.thrown) {
     Failure error = std::exchange(report_.thrown, {})->error;

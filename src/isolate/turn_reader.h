@@ -32,8 +32,9 @@ class TurnReader {
   // After a Failure the task must be dropped.
   using Item = std::variant<NeedMore, Logged, Place, TurnReport, Failure>;
 
-  TurnReader(const ResolvedLimits& limits, size_t function_count)
-      : limits_(limits), function_count_(function_count) {}
+  // Only a shared task may report the results of several inputs.
+  TurnReader(const ResolvedLimits& limits, size_t function_count, bool is_shared)
+      : limits_(limits), function_count_(function_count), is_shared_(is_shared) {}
 
   // The task was given one more turn to take. At any other time it must be silent.
   void ExpectTurn(bool replayed = false) {
@@ -57,6 +58,7 @@ class TurnReader {
 
   ResolvedLimits limits_;
   size_t function_count_;
+  bool is_shared_;
   std::string input_;
   size_t consumed_ = 0;
   int64_t turns_owed_ = 0;

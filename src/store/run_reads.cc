@@ -143,6 +143,7 @@ RunInfo RunReads::InfoOf(const RunRow& run, const Seen& seen, const Journal& jou
                .principal = header.principal,
                .roles = header.roles,
                .source = header.source,
+               .helpers = header.formula ? header.formula->helpers.value_or("") : "",
                .input = header.input,
                .metadata = header.metadata,
                .started_at = ToTime(run.started_at),

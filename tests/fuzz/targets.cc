@@ -70,7 +70,7 @@ void FuzzValue(std::string_view bytes) {
 // What it has made of them, when they come in pieces of that size.
 std::string ReadFrames(std::string_view bytes, size_t piece, const ResolvedLimits& limits) {
   using internal::TurnReader;
-  TurnReader reader(limits, 2);
+  TurnReader reader(limits, 2, /*is_shared=*/bytes.size() % 2 == 1);
   for (int turn = 0; turn < 3; ++turn) reader.ExpectTurn();
   std::string seen;
   for (; !bytes.empty(); bytes.remove_prefix(std::min(piece, bytes.size()))) {

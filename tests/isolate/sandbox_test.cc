@@ -48,7 +48,7 @@ TEST_F(TakenOverTask, CannotGetPastItsMemoryLimit) {
 TEST_F(TakenOverTask, IsDroppedForAnyBadFrame) {
   for (const char* misdeed :
        {"garbage", "wait for no call", "unasked place", "unknown function", "duplicate keys",
-        "bad tag", "bad log", "two results", "forged code"}) {
+        "bad tag", "bad log", "two results", "result of an input", "forged code"}) {
     EXPECT_TRUE(Fails(Try(misdeed), code::kWorkerLost, "broke the protocol")) << misdeed;
   }
   EXPECT_TRUE(Fails(Try("half a frame"), code::kWorkerLost, "exited"));

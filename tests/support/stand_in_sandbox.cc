@@ -157,6 +157,7 @@ bool Misbehave(const std::string& name) {
       {"bad tag", [] { return Say(Framed({.type = Type::kCall}, R"([{"$runsdk":"function"}])")); }},
       {"bad log", [] { return Say(Framed({.type = Type::kLog}, "\xFF")); }},
       {"two results", [] { return Say(Framed({.type = Type::kSettled}, "1")); }},
+      {"result of an input", [] { return Say(Framed({.type = Type::kSettled, .index = 1}, "1")); }},
       {"new code",
        [] {
          return mmap(nullptr, kChunk, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=

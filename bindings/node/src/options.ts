@@ -182,7 +182,7 @@ export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' 
    * `compile` refuses an unknown name and other likely mistakes.
    */
   fields?: readonly string[];
-  /** JavaScript or TypeScript whose top-level declarations the script can use without a call. */
+  /** JavaScript or TypeScript whose top-level declarations the script can use in the sandbox. */
   helpers?: string;
 }
 

@@ -146,7 +146,12 @@ export class Runtime {
       given,
     );
     const used = fields && (this.#connection.do('scriptFields', String(number)) as string[]);
-    return new Script(this.#connection, number, defaults, used);
+    return new Script(
+      this.#connection,
+      number,
+      defaults,
+      fields && used && { offered: [...fields], used },
+    );
   }
 
   /** Records the decisions, if any, and continues the run. */

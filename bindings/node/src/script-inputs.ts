@@ -19,16 +19,45 @@ export interface Slice {
   text: string;
 }
 
+type Fields = readonly string[] | undefined;
+
+/** An input that was encoded as soon as its iterator gave it. */
+class Encoded {
+  constructor(readonly piece: string) {}
+}
+
+/** A formula cannot see a row's other members, so one that cannot cross must not fail the row. */
+export function withOnly(fields: Fields, input: unknown): unknown {
+  if (fields === undefined || !(input instanceof Object)) return input;
+  if (Object.getPrototypeOf(input) !== Object.prototype || 'toJSON' in input) return input;
+  const own = fields.filter((name) => Object.prototype.propertyIsEnumerable.call(input, name));
+  return Object.fromEntries(own.map((name) => [name, Reflect.get(input, name)]));
+}
+
+function problemOf(error: unknown): string {
+  return JSON.stringify(
+    error instanceof RunsdkError
+      ? { code: error.code, message: error.message.toWellFormed() }
+      : { code: 'NOT_SERIALIZABLE', message: 'reading the input threw an exception' },
+  );
+}
+
 /** The text of an input, or why it has none. */
-function pieceOf(input: unknown): string {
+function pieceOf(input: unknown, fields: Fields): string {
+  if (input instanceof Encoded) return input.piece;
   try {
-    return JSON.stringify(toText(input, 'input'));
+    return JSON.stringify(toText(withOnly(fields, input), 'input'));
   } catch (error) {
-    return JSON.stringify(
-      error instanceof RunsdkError
-        ? { code: error.code, message: error.message.toWellFormed() }
-        : { code: 'NOT_SERIALIZABLE', message: 'reading the input threw an exception' },
-    );
+    return problemOf(error);
+  }
+}
+
+/** Also reads the Blobs in the input. */
+async function wholePieceOf(input: unknown, fields: Fields): Promise<string> {
+  try {
+    return await withBlobs(() => pieceOf(input, fields));
+  } catch (error) {
+    return problemOf(error);
   }
 }
 
@@ -50,8 +79,15 @@ function plainCopyOf(input: unknown): unknown {
   }
 }
 
-/** Gives the pieces, joined by commas. */
-export function piecesOf(inputs: unknown[]): string {
+/** An iterator may give one object again and again, with other contents each time. */
+export async function drawAll(inputs: Iterable<unknown>, fields: Fields): Promise<unknown[]> {
+  const all: unknown[] = [];
+  for (const input of inputs)
+    all.push(plainCopyOf(input) ?? new Encoded(await wholePieceOf(input, fields)));
+  return all;
+}
+
+function piecesAtOnce(inputs: unknown[], fields: Fields): string {
   const pieces: string[] = [];
   let plain: unknown[] = [];
   const flush = (): void => {
@@ -59,14 +95,14 @@ export function piecesOf(inputs: unknown[]): string {
     const text = JSON.stringify(plain);
     // The value format has its own way to write a lone surrogate and the key `$runsdk`.
     const isOdd = text.includes('\\ud') || text.includes('"$runsdk"');
-    pieces.push(isOdd ? plain.map(pieceOf).join() : text);
+    pieces.push(isOdd ? plain.map((one) => pieceOf(one, fields)).join() : text);
     plain = [];
   };
   for (const input of inputs) {
     const copy = plainCopyOf(input);
     if (copy === undefined) {
       flush();
-      pieces.push(pieceOf(input));
+      pieces.push(pieceOf(input, fields));
     } else {
       plain.push(copy);
     }
@@ -75,15 +111,29 @@ export function piecesOf(inputs: unknown[]): string {
   return pieces.join();
 }
 
+/** Gives the pieces, joined by commas. */
+export async function piecesOf(inputs: unknown[], fields: Fields): Promise<string> {
+  try {
+    return await withBlobs(() => piecesAtOnce(inputs, fields));
+  } catch {
+    // A Blob cannot be read, and only its own input must fail.
+    return (await Promise.all(inputs.map((input) => wholePieceOf(input, fields)))).join();
+  }
+}
+
 /** Encodes as many inputs from `start` on as one call of the core should take. */
-export async function encodeSlice(inputs: unknown[], start: number): Promise<Slice> {
+export async function encodeSlice(
+  inputs: unknown[],
+  start: number,
+  fields: Fields,
+): Promise<Slice> {
   const texts: string[] = [];
   const last = Math.min(inputs.length, start + MAX_SLICE_INPUTS);
   let end = start;
   for (let chars = 0; end < last && chars < MAX_SLICE_CHARS;) {
     if (end > 0) await setImmediate();
     const step = inputs.slice(end, (end = Math.min(end + STEP, last)));
-    const text = await withBlobs(() => piecesOf(step));
+    const text = await piecesOf(step, fields);
     texts.push(text);
     chars += text.length;
   }

@@ -5,7 +5,7 @@ import { RunsdkError } from './errors.ts';
 import type { MappedValues } from './mapped-values.ts';
 import type { MapValuesOptions, ScriptRunOptions } from './options.ts';
 import { notStarted } from './outcome.ts';
-import { encodeSlice, piecesOf, type Slice } from './script-inputs.ts';
+import { drawAll, encodeSlice, piecesOf, type Slice, withOnly } from './script-inputs.ts';
 import type { Outcome } from './types.ts';
 import { toText } from './values.ts';
 
@@ -17,16 +17,21 @@ const collected = new FinalizationRegistry<[Connection, number]>(([connection, n
 });
 
 /** See `Shape` in bindings/bridge/shapes.h. */
-type SliceResult = [...Outcome[], { runs: number[]; mapped: MappedValues }];
-
-function listOf(inputs: Iterable<unknown>, method: string): unknown[] {
-  if (typeof inputs !== 'object' || !(Symbol.iterator in Object(inputs)))
-    throw new RunsdkError('INVALID_OPTION', `${method} takes a list of inputs`);
-  return Array.from(inputs);
+type SliceResult = [...Outcome[], Summary];
+interface Summary {
+  runs: number[];
+  bytesLeft: number;
+  mapped: MappedValues;
 }
 
-function addSlice(all: MappedValues, start: number, result: SliceResult): void {
-  const { runs, mapped } = result.at(-1) as { runs: number[]; mapped: MappedValues };
+function checkIsList(inputs: Iterable<unknown>, method: string): void {
+  if (typeof inputs !== 'object' || !(Symbol.iterator in Object(inputs)))
+    throw new RunsdkError('INVALID_OPTION', `${method} takes a list of inputs`);
+}
+
+/** Gives how many bytes further results may take. */
+function addSlice(all: MappedValues, start: number, result: SliceResult): number {
+  const { runs, bytesLeft, mapped } = result.at(-1) as Summary;
   const outcomes = new Map(runs.map((index, i) => [index, result[i] as Outcome]));
   for (const value of mapped.values) all.values.push(value);
   const blank = (index: number): number => {
@@ -42,6 +47,7 @@ function addSlice(all: MappedValues, start: number, result: SliceResult): void {
   }
   for (const [index, outcome] of outcomes) all.paused.push({ index: blank(index), outcome });
   for (const index of mapped.skipped) all.skipped.push(blank(index));
+  return bytesLeft;
 }
 
 /** A script from `Runtime.compile`, to run on many inputs. It works until its runtime closes. */
@@ -51,6 +57,8 @@ export class Script {
    * formula uses `input` as a whole, and is undefined without that option.
    */
   readonly fields: readonly string[] | undefined;
+  /** The option `fields`. */
+  readonly #offered: readonly string[] | undefined;
   readonly #connection: Connection;
   readonly #number: string;
   readonly #defaults: ScriptRunOptions;
@@ -60,9 +68,10 @@ export class Script {
     connection: Connection,
     number: number,
     defaults: ScriptRunOptions,
-    fields?: string[],
+    fields?: { offered: readonly string[]; used: string[] },
   ) {
-    this.fields = fields;
+    this.fields = fields?.used;
+    this.#offered = fields?.offered;
     this.#connection = connection;
     this.#number = String(number);
     this.#defaults = defaults;
@@ -75,7 +84,7 @@ export class Script {
   async run(input?: unknown, options?: ScriptRunOptions): Promise<Outcome> {
     return this.#connection.attempt(
       'runScript',
-      () => [this.#number, toText(input, 'input')],
+      () => [this.#number, toText(withOnly(this.#offered, input), 'input')],
       this.#with(options),
     );
   }
@@ -87,12 +96,16 @@ export class Script {
    * proceed at once.
    */
   async map(inputs: Iterable<unknown>, options?: ScriptRunOptions): Promise<Outcome[]> {
-    const all = listOf(inputs, 'map');
+    checkIsList(inputs, 'map');
+    const all = Array.isArray(inputs)
+      ? Array.from<unknown>(inputs)
+      : await drawAll(inputs, this.#offered);
     const given = this.#with(options);
     const outcomes: Outcome[] = [];
     do {
       const slice = all.slice(outcomes.length, outcomes.length + SLICE);
-      const texts = (): string[] => [this.#number, `[${piecesOf(slice)}]`];
+      const text = `[${await piecesOf(slice, this.#offered)}]`;
+      const texts = (): string[] => [this.#number, text];
       try {
         outcomes.push(...(await this.#connection.attempt<Outcome[]>('map', texts, given)));
       } catch (error) {
@@ -109,7 +122,10 @@ export class Script {
     inputs: Iterable<unknown>,
     options: MapValuesOptions = {},
   ): Promise<MappedValues> {
-    const all = listOf(inputs, 'mapValues');
+    checkIsList(inputs, 'mapValues');
+    const all = Array.isArray(inputs)
+      ? Array.from<unknown>(inputs)
+      : await drawAll(inputs, this.#offered);
     const { maxFailures = Infinity, ...rest } = options;
     if (maxFailures !== Infinity && !(Number.isSafeInteger(maxFailures) && maxFailures >= 1))
       throw new RunsdkError('INVALID_OPTION', 'maxFailures must be a whole number, at least 1');
@@ -122,12 +138,17 @@ export class Script {
       stopped: false,
     };
     const series = randomUUID();
+    let bytesLeft: number | undefined;
     const failuresLeft = (): number => maxFailures - mapped.errors.length;
     const evaluate = async ({ start, end, text }: Slice): Promise<void> => {
-      const terms = JSON.stringify([failuresLeft(), series, end < all.length]);
+      const terms = JSON.stringify([failuresLeft(), series, end < all.length, bytesLeft]);
       const texts = (): string[] => [this.#number, text, terms];
       try {
-        addSlice(mapped, start, await this.#connection.attempt('mapValues', texts, given));
+        bytesLeft = addSlice(
+          mapped,
+          start,
+          await this.#connection.attempt('mapValues', texts, given),
+        );
       } catch (error) {
         // Earlier inputs may have had their effects, so their results must not be lost.
         if (start === 0 || !(error instanceof RunsdkError)) throw error;
@@ -136,9 +157,9 @@ export class Script {
           mapped.errors.push({ index: mapped.values.push(undefined) - 1, error: failure });
       }
     };
-    let slice = await encodeSlice(all, 0);
-    do [, slice] = await Promise.all([evaluate(slice), encodeSlice(all, slice.end)]);
-    while (slice.start < all.length && failuresLeft() > 0);
+    let slice = await encodeSlice(all, 0, this.#offered);
+    do [, slice] = await Promise.all([evaluate(slice), encodeSlice(all, slice.end, this.#offered)]);
+    while (slice.start < all.length && failuresLeft() > 0 && (bytesLeft ?? 0) >= 0);
     while (mapped.values.length < all.length)
       mapped.skipped.push(mapped.values.push(undefined) - 1);
     return { ...mapped, stopped: mapped.skipped.length > 0 };

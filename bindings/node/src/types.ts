@@ -314,6 +314,8 @@ export interface RunInfo {
   principal: string;
   roles: string[];
   source: string;
+  /** The helpers of the compiled script that the run belongs to. */
+  helpers?: string;
   input: unknown;
   metadata: unknown;
   startedAt: string;

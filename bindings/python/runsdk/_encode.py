@@ -88,16 +88,16 @@ def _decimal(value: decimal.Decimal, decimals: Decimals) -> object:
             "is a Decimal with more digits than a number holds; "
             'round it, or make the runtime with decimals="string"'
         )
-    return _leaf(number)
+    return lower_leaf(number)
 
 
-def _leaf(value: object, decimals: Decimals = "number") -> object:
+def lower_leaf(value: object, decimals: Decimals = "number") -> object:
     """Gives NotImplemented for what has parts."""
     match value:
         case None | bool():
             return value
         case enum.Enum():
-            return {TAG: "undefined"} if value is UNDEFINED else _leaf(value.value, decimals)
+            return {TAG: "undefined"} if value is UNDEFINED else lower_leaf(value.value, decimals)
         case str():
             return _string(value)
         case int():
@@ -126,7 +126,9 @@ def _leaf(value: object, decimals: Decimals = "number") -> object:
             return _tag(value.type, base64.b64encode(value.data).decode())
         case Blob():
             name = {} if value.name is None else {"name": _SURROGATE.sub("\ufffd", value.name)}
-            return _tag("blob", {"type": value.type, **name, "bytes": _leaf(bytes(value.data))})
+            return _tag(
+                "blob", {"type": value.type, **name, "bytes": lower_leaf(bytes(value.data))}
+            )
         case RegExp():
             return _tag("regexp", [_string(value.source), value.flags])
     return str(value) if isinstance(value, _ADDRESSES + _NETWORKS) else NotImplemented
@@ -162,14 +164,17 @@ class _Lowering:
 
     def lower(self, value: Any) -> object:
         kind = type(value)
-        # Most values are one of these, and `_leaf` takes several times as long to say so.
+        # Most values are one of these, and `lower_leaf` takes several times as long to say so.
         if kind is str and value.isascii() or kind is int and abs(value) <= MAX_SAFE_INTEGER:
             return value
         try:
             seen = value if kind is dict else self.view(value)
         except Unconvertible as error:
             raise _Refusal(str(error), error.__cause__) from None
-        if type(seen) is not dict and (leaf := _leaf(seen, self.decimals)) is not NotImplemented:
+        if (
+            type(seen) is not dict
+            and (leaf := lower_leaf(seen, self.decimals)) is not NotImplemented
+        ):
             return leaf
         key = id(value)
         # Python shares equal tuples freely, and nothing can tell.
@@ -224,7 +229,7 @@ class _Lowering:
         return lowered
 
     def _object(self, members: Mapping[str, object]) -> object:
-        keys = [_leaf(key) for key in members]
+        keys = [lower_leaf(key) for key in members]
         pairs = list(zip(keys, self._each(members.items()), strict=True))
         if TAG in members or not all(isinstance(key, str) for key in keys):
             return _tag("object", pairs)
@@ -256,11 +261,6 @@ def encode(
         ) from refusal.cause
     except RecursionError:
         raise RunsdkError("SIZE_LIMIT", f"{name} is nested too deeply for Python") from None
-
-
-def lower_leaf(value: object, decimals: Decimals) -> object:
-    """Gives the JSON data for a value that has no parts, such as a Decimal or a datetime."""
-    return _leaf(value, decimals)
 
 
 def encode_list(values: Iterable[object], name: str) -> str:

@@ -21,6 +21,10 @@ class MissingNumber(float):
 _MISSING_NUMBER = MissingNumber("nan")
 
 
+def is_data_frame(value: object) -> bool:
+    return _is(type(value), "pandas", "DataFrame")
+
+
 def _is(kind: type, module: str, *names: str) -> bool:
     classes = (getattr(sys.modules.get(module), name, None) for name in names)
     return any(isinstance(one, type) and issubclass(kind, one) for one in classes)

@@ -297,6 +297,7 @@ class RunInfo:
     started_at: dt.datetime
     outcome: Outcome
     forked_from: str | None = None
+    helpers: str | None = None
 
 
 @dataclass(frozen=True)

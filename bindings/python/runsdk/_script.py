@@ -3,12 +3,13 @@ import json
 import uuid
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Unpack, cast
 
 from ._blocking import blocking
 from ._connection import Connection
-from ._encode import encode
+from ._encode import View, encode
 from ._errors import RunsdkError
+from ._libraries import is_data_frame
 from ._mapped_values import InputError, MappedValues, PausedInput
 from ._operations import Ended, Texts
 from ._options import ScriptRunOptions, StartOptions
@@ -26,6 +27,7 @@ _STEP = 1000
 # While the core evaluates one slice of the inputs, the next is encoded.
 _MAX_SLICE_INPUTS = 10_000
 _MAX_SLICE_CHARS = 2**20
+_FOR_FRAMES = {"value_bytes": 2**40}
 
 
 class _NotLoaded(Exception):
@@ -37,11 +39,6 @@ class _Slice(NamedTuple):
     end: int
     text: str
     has_more: bool
-
-
-def _check_is_list(inputs: Iterable[Any], method: str) -> None:
-    if isinstance(inputs, str | bytes | Mapping):
-        raise RunsdkError("INVALID_OPTION", f"{method} takes a list of inputs")
 
 
 async def _encode_slice(encoder: InputEncoder, inputs: list[Any], start: int) -> _Slice:
@@ -102,13 +99,8 @@ class Script:
         recorded, and its `run_id` is empty. An input that calls a function, sets a timer or takes
         long becomes a run of its own, and several such runs proceed at once.
         """
-        _check_is_list(inputs, "map")
         encoder = self._encoder(options)
-        if isinstance(inputs, list | tuple):
-            text = encoder.pieces_of(inputs)
-        else:
-            # A generator may yield one object again and again, with other contents each time.
-            text = ",".join(encoder.piece_of(input) for input in inputs)
+        text = encoder.pieces_of(encoder.draw_all(self._rows_of(inputs, "map", options)))
         return await self._call(self._runtime._outcomes, "map", [f"[{text}]"], options)
 
     async def map_values(
@@ -124,21 +116,16 @@ class Script:
         """
         if max_failures is not None and (type(max_failures) is not int or max_failures < 1):
             raise RunsdkError("INVALID_OPTION", "max_failures must be a whole number, at least 1")
-        _check_is_list(inputs, "map_values")
-        # A generator may yield one dict again and again, with other members each time.
-        listed = (
-            list(inputs)
-            if isinstance(inputs, list | tuple)
-            else [input.copy() if type(input) is dict else input for input in inputs]
-        )
-        most = min(max_failures or len(listed), len(listed)) or 1
         encoder, mapped, series = self._encoder(options), MappedValues(), uuid.uuid4().hex
+        listed = encoder.draw_all(self._rows_of(inputs, "map_values", options))
+        most = min(max_failures or len(listed), len(listed)) or 1
+        room: int | None = None
         part = await _encode_slice(encoder, listed, 0)
         while True:
             following = asyncio.ensure_future(_encode_slice(encoder, listed, part.end))
             try:
-                await self._evaluate(mapped, part, series, most, options)
-                if not part.has_more or len(mapped.errors) >= most:
+                room = await self._evaluate(mapped, part, series, most, room, options)
+                if not part.has_more or len(mapped.errors) >= most or (room or 0) < 0:
                     break
                 part = await following
             finally:
@@ -153,11 +140,20 @@ class Script:
     map_values_sync = blocking(map_values)
 
     async def _evaluate(
-        self, mapped: MappedValues, part: _Slice, series: str, most: int, options: Mapping[str, Any]
-    ) -> None:
-        """Adds the results of a slice. No more than `most` inputs may fail in all."""
+        self,
+        mapped: MappedValues,
+        part: _Slice,
+        series: str,
+        most: int,
+        room: int | None,
+        options: Mapping[str, Any],
+    ) -> int | None:
+        """Adds the results of a slice, and gives what they leave of `room`, which is in bytes.
+
+        No more than `most` inputs may fail in all.
+        """
         left = most - len(mapped.errors)
-        terms = json.dumps([left, series, part.has_more])
+        terms = json.dumps([left, series, part.has_more, room])
         try:
             ended = await self._call(
                 self._runtime._attempt, "mapValues", [part.text, terms], options
@@ -170,13 +166,26 @@ class Script:
             failed = range(part.start, min(part.end, part.start + left))
             mapped.errors += [InputError(index, build(Failure, data)) for index in failed]
             mapped.values += [None] * len(failed)
-        else:
-            _add_slice(mapped, part.start, ended)
+            return room
+        _add_slice(mapped, part.start, ended)
+        return int(ended.data[-1]["bytesLeft"])
 
-    def _encoder(self, options: Mapping[str, Any]) -> InputEncoder:
+    def _rows_of(self, inputs: Any, method: str, options: Mapping[str, Any]) -> Iterable[Any]:
+        if isinstance(inputs, str | bytes | Mapping):
+            raise RunsdkError("INVALID_OPTION", f"{method} takes a list of inputs")
+        if not is_data_frame(inputs):
+            return cast("Iterable[Any]", inputs)
+        # The limit on a value is for each row, not for all of them.
+        return cast("list[Any]", self._view_for({**options, "limits": _FOR_FRAMES})(inputs))
+
+    def _view_for(self, options: Mapping[str, Any]) -> View:
         zone = options.get("time_zone") or self._defaults.get("time_zone")
         run = {"time_zone": zone, "limits": options.get("limits") or self._options["limits"]}
-        return InputEncoder(self._runtime._decimals, lambda: self._runtime._crossing_for(run).view)
+        return self._runtime._crossing_for(run).view
+
+    def _encoder(self, options: Mapping[str, Any]) -> InputEncoder:
+        fields = self._options["fields"]
+        return InputEncoder(self._runtime._decimals, lambda: self._view_for(options), fields)
 
     async def _load(self) -> None:
         ended = await self._runtime._attempt("compile", lambda _: [self._source], {**self._options})

@@ -7,9 +7,9 @@ import datetime as dt
 import itertools
 import json
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import pydantic_core
 
@@ -42,10 +42,19 @@ def _has_big_integer(values: Sequence[Any]) -> bool:
     return any(type(value) is int and abs(value) > MAX_SAFE_INTEGER for value in values)
 
 
+class _Encoded(NamedTuple):
+    """An input that was encoded as soon as its iterator gave it."""
+
+    piece: str
+
+
 class InputEncoder:
     """For runs with the same options. `new_view` gives the view for one value."""
 
-    def __init__(self, decimals: Decimals, new_view: Callable[[], View]) -> None:
+    def __init__(
+        self, decimals: Decimals, new_view: Callable[[], View], fields: Sequence[str] | None
+    ) -> None:
+        self._fields = fields
         self._decimals = decimals
         self._new_view = new_view
         view = new_view()
@@ -58,19 +67,40 @@ class InputEncoder:
         ).encode
 
     def text_of(self, input: object) -> str:
-        return encode(input, "input", decimals=self._decimals, view=self._new_view())
+        row = self._only_fields(input)
+        return encode(row, "input", decimals=self._decimals, view=self._new_view())
 
-    def piece_of(self, input: object) -> str:
-        return json.dumps(self._text_or_problem(input))
+    def draw_all(self, inputs: Iterable[Any]) -> list[Any]:
+        """An iterator may give one object again and again, with other contents each time."""
+        if isinstance(inputs, list | tuple):
+            return list(inputs)
+        return [
+            row.copy()
+            if type(row) is dict and set(map(type, row.values())) <= _LEAVES
+            else _Encoded(self._piece_of(row))
+            for row in inputs
+        ]
 
     def pieces_of(self, inputs: Sequence[Any]) -> str:
         """Gives the pieces, joined by commas."""
+        return self._together(inputs) or self._in_halves(list(map(self._only_fields, inputs)))
+
+    def _only_fields(self, input: object) -> object:
+        """A formula cannot see a row's other members, so one that cannot cross must not fail it."""
+        if self._fields is None or not isinstance(input, dict):
+            return input
+        return {name: input[name] for name in self._fields if name in input}
+
+    def _piece_of(self, input: object) -> str:
+        return input.piece if type(input) is _Encoded else json.dumps(self._text_or_problem(input))
+
+    def _in_halves(self, inputs: Sequence[Any]) -> str:
         if (text := self._together(inputs)) is not None:
             return text
         if len(inputs) <= _FEW:
-            return ",".join(map(self.piece_of, inputs))
+            return ",".join(map(self._piece_of, inputs))
         half = len(inputs) // 2
-        return f"{self.pieces_of(inputs[:half])},{self.pieces_of(inputs[half:])}"
+        return f"{self._in_halves(inputs[:half])},{self._in_halves(inputs[half:])}"
 
     def _together(self, inputs: Sequence[Any]) -> str | None:
         """Gives nothing unless JSON says the same of the inputs as `encode` would."""

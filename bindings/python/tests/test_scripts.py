@@ -1,11 +1,13 @@
 """Compiled scripts, modules, and what a model is told."""
 
 import datetime as dt
+import decimal
 import enum
 import os
 import pickle
 from decimal import Decimal
 
+import pandas
 import pydantic
 import pytest
 import runsdk
@@ -179,3 +181,20 @@ def test_what_a_model_is_told():
             "mail.send at line 1 took effect\n    () gave null"
         )
         assert len(text("'x'.repeat(9999)", max_chars=100)) <= 100
+
+
+def test_inputs_from_a_generator_or_a_table(runtime):
+    def reusing():
+        row = {"list": [0]}
+        for row["list"][0] in range(3):
+            yield row
+
+    script = runtime.compile_sync("input.list[0]")
+    assert script.map_values_sync(reusing()).values == [0, 1, 2]
+    formula = runtime.compile_sync("qty * 2", fields=["qty"])
+    table = pandas.DataFrame({"qty": [1.5, 2], "note": ["a", None]})
+    assert formula.map_values_sync(table).values == [3, 4]
+    assert [outcome.value for outcome in formula.map_sync(table)] == [3, 4]
+    ragged = {"qty": 1, None: ["extra"], "third": decimal.Decimal(1) / 3}
+    assert formula.map_values_sync([ragged]).values == [2]
+    assert formula.run_sync(ragged).value == 2

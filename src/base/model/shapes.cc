@@ -44,8 +44,8 @@ RUNSDK_STRUCT(Request, id, run_id, kind, function, args, arguments, summary, rea
 RUNSDK_STRUCT(Decision, request_id, action, by, roles, args, grant)
 RUNSDK_STRUCT(GrantTerms, max_calls, per, args, expires_in_ms)
 RUNSDK_STRUCT(Revocation, id, principal, scope, function, everything, by, reason, runs, created_at)
-RUNSDK_STRUCT(RunInfo, run_id, application, scope, principal, roles, source, input, metadata,
-              started_at, forked_from, outcome)
+RUNSDK_STRUCT(RunInfo, run_id, application, scope, principal, roles, source, helpers, input,
+              metadata, started_at, forked_from, outcome)
 RUNSDK_STRUCT(RunSummary, run_id, application, scope, state, started_at, due_at, ended_at, error)
 RUNSDK_STRUCT(Latency, count, sum_ms, p50_ms, p99_ms, max_ms)
 RUNSDK_STRUCT(Stats, runs_started, runs_completed, runs_failed, pauses, interruptions, overloads,
@@ -113,7 +113,8 @@ auto ExceptionsOf(const Request& request) {
 auto ExceptionsOf(const Grant& grant) { return std::array{IfNotEmpty(grant.run_id)}; }
 
 auto ExceptionsOf(const RunInfo& run) {
-  return std::array{Always(run.input), Always(run.metadata), IfNotEmpty(run.forked_from)};
+  return std::array{Always(run.input), Always(run.metadata), IfNotEmpty(run.forked_from),
+                    IfNotEmpty(run.helpers)};
 }
 
 auto ExceptionsOf(const PolicyCall& call) {

@@ -61,7 +61,9 @@ class Batch : public std::enable_shared_from_this<Batch> {
   std::string SharingKey() const;
   // Whether the task may be one that was parked under that key, and whether to park it afterwards.
   bool reuses() const { return script_->options.reuse || !inputs_.series.empty(); }
-  bool keeps_task() const { return script_->options.reuse || (reuses() && inputs_.has_more); }
+  bool keeps_task() const {
+    return script_->options.reuse || (reuses() && inputs_.has_more && !halt());
+  }
 
   size_t SizeOf(size_t input) const { return inputs_.values[input].text().size(); }
   // Makes the delivery that gives a shared task these inputs for one turn.

@@ -162,6 +162,7 @@ void BatchTask::OnTurn(TurnReport report) {
     FinishFirst(std::move(result), own, cpu_ms);
   }
   if (report.inputs.size() < slice.count) return GiveUp();
+  parks_ = batch->keeps_task();
   if (batch->halt()) return Sweep();
   Advance();
 }

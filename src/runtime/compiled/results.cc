@@ -25,10 +25,18 @@ class OutcomeResults final : public Results {
   std::vector<Outcome> outcomes_;
 };
 
+int64_t BytesOf(const Outcome& outcome) {
+  if (!outcome.failed()) return std::ssize(outcome.value.text());
+  const Failure& error = outcome.error;
+  return std::ssize(error.message) + std::ssize(error.stack) + std::ssize(error.details.text());
+}
+
 class ValueResults final : public Results {
  public:
-  ValueResults(std::optional<int64_t> max_failures, Callback<MappedValues> done)
-      : max_failures_(max_failures), done_(std::move(done)) {}
+  ValueResults(const MapOptions& mapping, Callback<MappedValues> done)
+      : max_failures_(mapping.max_failures),
+        done_(std::move(done)),
+        mapped_{.bytes_left = mapping.max_bytes} {}
 
   void Begin(size_t count) override {
     if (max_failures_ && *max_failures_ < 1)
@@ -39,8 +47,15 @@ class ValueResults final : public Results {
   void Take(size_t input, Outcome outcome) override {
     // An input that became a run may have had effects, so it is reported even after the stop.
     const bool was_run = !outcome.run_id.empty();
-    if (has_enough() && !was_run) {
-      mapped_.skipped.push_back(input);
+    if (has_enough_ && !was_run) return mapped_.skipped.push_back(input);
+    mapped_.bytes_left -= BytesOf(outcome);
+    if (mapped_.bytes_left < 0 && !has_enough_ && !outcome.paused()) {
+      mapped_.errors.push_back(
+          {.index = input,
+           .error = {
+               .code = code::kSizeLimit,
+               .message = "the results are too large in all; evaluate fewer inputs at a time"}});
+      if (was_run) mapped_.errors.back().outcome = std::move(outcome);
     } else if (outcome.completed()) {
       mapped_.values[input] = std::move(outcome.value);
     } else if (outcome.failed()) {
@@ -49,11 +64,11 @@ class ValueResults final : public Results {
     } else {
       mapped_.paused.push_back({.index = input, .outcome = std::move(outcome)});
     }
+    has_enough_ =
+        mapped_.bytes_left < 0 || (max_failures_ && std::ssize(mapped_.errors) >= *max_failures_);
   }
 
-  bool has_enough() const override {
-    return max_failures_ && std::ssize(mapped_.errors) >= *max_failures_;
-  }
+  bool has_enough() const override { return has_enough_; }
 
   void End(const std::exception_ptr& error) override {
     const auto done = std::exchange(done_, nullptr);
@@ -69,6 +84,7 @@ class ValueResults final : public Results {
   std::optional<int64_t> max_failures_;
   Callback<MappedValues> done_;
   MappedValues mapped_;
+  bool has_enough_ = false;
 };
 
 }  // namespace
@@ -77,9 +93,8 @@ std::shared_ptr<Results> GatherOutcomes(Callback<std::vector<Outcome>> done) {
   return std::make_shared<OutcomeResults>(std::move(done));
 }
 
-std::shared_ptr<Results> GatherValues(std::optional<int64_t> max_failures,
-                                      Callback<MappedValues> done) {
-  return std::make_shared<ValueResults>(max_failures, std::move(done));
+std::shared_ptr<Results> GatherValues(const MapOptions& mapping, Callback<MappedValues> done) {
+  return std::make_shared<ValueResults>(mapping, std::move(done));
 }
 
 }  // namespace runsdk::internal

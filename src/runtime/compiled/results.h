@@ -26,7 +26,6 @@ class Results {
 };
 
 std::shared_ptr<Results> GatherOutcomes(Callback<std::vector<Outcome>> done);
-std::shared_ptr<Results> GatherValues(std::optional<int64_t> max_failures,
-                                      Callback<MappedValues> done);
+std::shared_ptr<Results> GatherValues(const MapOptions& mapping, Callback<MappedValues> done);
 
 }  // namespace runsdk::internal

@@ -129,6 +129,7 @@ function pastView(request: Request, run: RunInfo): Child {
     request.line
       ? scriptView(run.source, request.line)
       : fold('The script', () => scriptView(run.source)),
+    run.helpers !== undefined && fold('Its helpers', () => scriptView(run.helpers as string)),
     past.length > 0
       ? fold(
           `So far: ${count(past.length, 'call')}, ${changes ? count(changes, 'change') : 'no change'}`,

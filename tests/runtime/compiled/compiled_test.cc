@@ -170,6 +170,18 @@ TEST(SynchronousCall, HoldsBackAllElseAndCanPause) {
   }
 }
 
+TEST(MappedValues, StopOnceTheyHaveUsedTheirBytes) {
+  Runtime runtime;
+  const Script script =
+      runtime.Compile("if (input < 0) throw 'e'.repeat(400);\n'x'.repeat(input)").get();
+  const MappedValues mapped = script.MapValues({400, -1, 400, 1}, {}, {.max_bytes = 1000}).get();
+  ASSERT_EQ(mapped.errors.size(), 2);
+  EXPECT_EQ(mapped.errors[1].index, 2);
+  EXPECT_EQ(mapped.errors[1].error.code, code::kSizeLimit);
+  EXPECT_TRUE(mapped.values[2].is_undefined());
+  EXPECT_EQ(mapped.skipped, std::vector<size_t>{3});
+}
+
 TEST(ModelText, AndDiscoveryAreThere) {
   Runtime runtime({.functions = Tools().functions});
   EXPECT_TRUE(

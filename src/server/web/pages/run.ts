@@ -73,7 +73,7 @@ function timelineOf(calls: CallRecord[], receipts: Receipt[]): Child {
     : nothing('It has made no calls.');
 }
 
-function storyOf({ outcome, source, input }: RunInfo, receipts: Receipt[]): Child {
+function storyOf({ outcome, source, helpers, input }: RunInfo, receipts: Receipt[]): Child {
   const error = outcome.status === 'failed' ? outcome.error : undefined;
   return [
     outcome.status === 'completed' && section('Result', h('div', {}, valueView(outcome.value))),
@@ -99,6 +99,7 @@ function storyOf({ outcome, source, input }: RunInfo, receipts: Receipt[]): Chil
     section(
       'Script',
       scriptView(source, error?.line),
+      helpers !== undefined && fold('Helpers', () => scriptView(helpers)),
       input !== undefined && fold('Input', () => membersView({ input })),
     ),
   ];
