@@ -74,7 +74,7 @@ test('with fields, compile refuses a likely mistake, and says where and why', as
       ['[qty] + [price]', 1, /without brackets/],
       ['{qty} * 2', 1, /without brackets/],
       ['SUM(qty:price)', 8, /A : does not fit/],
-      ['price.toFixed(2) + qty', 7, /use ROUND/],
+      ['price.toFixed(2) + qty * 2', 7, /use ROUND/],
       ['const n = tools.count(); n > 1', 11, /Write await/],
       ['return\nqty', 1, /on the same line/],
       ['"Unit Price" * qty', 1, /input\["Unit Price"\]/],
@@ -108,9 +108,28 @@ test('with fields, compile refuses a likely mistake, and says where and why', as
       ['status == "paid', 11, /no closing quote/],
       ['qty price', 5, /operator such as/],
       ['qty *', 6, /ends before/],
+      ['ROUND(price * 1,19)', 16, /point for decimals/],
+      ['price * 1,000.50', 10, /point for decimals/],
+      ['price > 1.000', 9, /Write 1000 or 1,/],
+      ['qty == 9007199254740993', 8, /more digits than a number can hold/],
+      ['date > 12/15/24', 8, /date in quotes/],
+      ['status in ["a","paid"]', 8, /\["a","paid"\].includes\(status\)/],
+      ['OR(status=="a","b")', 16, /status == "b"/],
+      ['status == ("a" || "paid")', 12, /Repeat the comparison/],
+      ['qty == 1 || qty == 2 || 3', 25, /qty == 3/],
+      ['!status == "paid"', 1, /Write !=/],
+      ["'Unit Price' + qty", 1, /input\["Unit Price"\]/],
+      ['if (qty > 5); price', 13, /ends the if/],
+      ['{{qty}}', 1, /without brackets/],
+      ['status == TRUE', 11, /Did you mean true\?/],
+      ['qty*price=', 10, /no = at its end/],
+      ['price : qty', 7, /To divide/],
+      ['qty =! 3', 5, /Write != instead of =!/],
+      ['Gro\u0308ße', 1, /accents are stored differently/],
+      ['VLOOKUP(qty)', 1, /The functions are ROUND, .*ISBLANK, tools/],
     ],
     (source, column, message, line = 1) =>
-      runtime.compile(source, { fields }).then(
+      runtime.compile(source, { fields: [...fields, 'Größe'] }).then(
         () => assert.fail('it compiled'),
         (error) => {
           assert.ok(error instanceof CompileError);
@@ -140,6 +159,8 @@ test('with fields, ordinary JavaScript keeps its meaning, and the script lists w
       ['{ qty, label: `${status}: ${qty}` }', { qty: 2, label: 'paid: 2' }, ['qty', 'status']],
       ['if (qty > 1) return(qty)+(price)\nreturn 0', 7, ['qty', 'price']],
       ['let m, n = 0; const r = /a/g; while ((m = r.exec(status))) n++; n', 1, ['status']],
+      ['let m; if ((m = /p/.exec(status))) m[0]; else 0', 'p', ['status']],
+      ['function f(a = qty) { var qty; return a } f()', 2, ['qty']],
       ['function main() { return 1 }', 1, fields],
       ['qty * await tools.echo(price)', 10, ['qty', 'price']],
       ['atob(btoa(status)).length + Math.max(1,2)', 6, ['status']],
@@ -167,7 +188,7 @@ test('a missing, empty or textual value gives the right result or names its fiel
         ['1.5', 3],
         ['1,5', /not a number/],
       ],
-      ['input.a * 2', [undefined, missing], [NaN, /"a" is NaN/], [[], /"a" is a list/]],
+      ['input.a * 2', [undefined, missing], [NaN, empty], [[], /"a" is a list/]],
       ['a', [undefined, missing], [null, null], ['007', '007']],
       ['10 - (a ?? 0)', [undefined, 10], [null, 10], ['', 10], [NaN, 10], ['2', 8]],
       ['a ? a * 2 : typeof a', [undefined, 'undefined'], [2, 4]],
@@ -207,6 +228,218 @@ test('a missing, empty or textual value gives the right result or names its fiel
   assert.deepEqual([error.line, error.column, error.details], [2, 9, { field: 'price' }]);
 });
 
+/** Each case is a function's body and rows of `[a, b, result]`. One script holds them all. */
+async function assertCases(cases, helpers) {
+  const bodies = cases.map(([body]) => `async () => ${body}`);
+  const script = await runtime.compile(`await [${bodies.join(',\n')}][n]()`, {
+    fields: ['a', 'b', 'n'],
+    helpers,
+  });
+  const rows = cases.flatMap(([body, ...own], n) =>
+    own.map(([a, b, gives]) => ({ a, b, n, body, gives })),
+  );
+  const { values, errors } = await script.mapValues(rows.map(({ a, b, n }) => ({ a, b, n })));
+  for (const { index, error } of errors) values[index] = `fails: ${error.message}`;
+  await checkAll(
+    rows.map(({ body, a, b, gives }, i) => [`${body} on ${a}, ${b}`, values[i], gives]),
+    async (_, value, gives) =>
+      gives instanceof RegExp ? assert.match(value, gives) : assert.deepEqual(value, gives),
+  );
+}
+
+test('the checks follow a value through variables, callbacks, host functions and helpers', async () => {
+  const empty = /is empty in this row/;
+  const helpers = `const gross = (net) => net * 1.5, plus = (x, y) => x + y, late = async (x) => x;
+    const pick = (flag) => (flag ? 1 : 0);`;
+  await assertCases(
+    [
+      ['{ const p = a; return p + 1 }', ['5', 0, 6], ['x', 0, /not a number/], [null, 0, empty]],
+      ['{ let t = a; t += b; return t }', ['5', 1, 6], ['5', '6', /both text/]],
+      [
+        '{ const t = { k: 1, j: 9 }; t.k += a; t["j"] -= b; return t }',
+        ['5', 1, { k: 6, j: 8 }],
+        [1, '', empty],
+      ],
+      [
+        'a.map((i) => i.x + i.y)',
+        [[{ x: '1', y: 2 }], 0, [3]],
+        [[{ x: '1', y: '2' }], 0, /both text/],
+        [[{ x: NaN, y: 2 }], 0, empty],
+      ],
+      ['{ const d = a; return d < 5 }', [null, 0, empty], ['', 0, empty], ['10', 0, false]],
+      ['{ const d = a; return Math.abs(d) + -d }', [null, 0, empty], ['-1', 0, 2]],
+      ['{ const d = a; return `${d}` }', [null, 0, empty]],
+      ['Math.max(...a)', [[-1, null], 0, empty]],
+      ['a * await tools.echo(b)', [2, null, empty], [2, '3', 6]],
+      ['late(a) + 1', [1, 0, /Write await/]],
+      ['gross(a)', [null, 0, /"net" is empty/], ['', 0, empty], ['2', 0, 3]],
+      ['plus(a, b)', ['1', 2, 3], ['1', '2', /both text/], ['x', 'y', 'xy']],
+      ['pick(a)', ['false', 0, 0], ['x', 0, 1]],
+      ['(a ?? b) + 1', ['', 2, 3], [NaN, '2', 3]],
+      ['(a / b).toFixed(2)', [1, 0, /divides by zero/], [1, 4, '0.25']],
+      ['"" + a / b', [1, 0, /divides by zero/]],
+      ['a.toFixed(2)', ['5', 0, '5.00'], ['x', 0, /"a" is "x"/]],
+      ['a?.toFixed(1) ?? a?.x.toFixed(1) ?? b', [null, 7, 7]],
+      ['a + b.toFixed(2)', ['Tea', 1, 'Tea1.00'], [2, 1, /use ROUND/], ['2', 1, /use ROUND/]],
+      ['a.toFixed(2) + b', [1, 'EUR', '1.00EUR'], [1, 2, /use ROUND/]],
+      // Text that the formula makes itself is treated as in JavaScript.
+      ['{ let s = ""; for (let i = 0; i < 3; i++) s += i; return s + a }', ['1', 0, '0121']],
+      ['a.reduce((s, x) => s + x, "")', [['1', '2', 3], 0, '123']],
+      ['[...a].filter((c) => c).reduce((s, c) => c + s)', ['102', 0, '201']],
+      ['{ let i = 0; const t = [1, 1]; t[i++] += (i++, a); return [t, i] }', [2, 0, [[3, 1], 2]]],
+    ],
+    helpers,
+  );
+});
+
+test('texts, dates, NaN and big ids give the right answer or fail the row', async () => {
+  const day = (n, hour = 0) => new Date(Date.UTC(2025, 0, n, hour));
+  const unordered = /cannot be put in order/;
+  const tooLong = /more digits than a number can hold/;
+  await assertCases([
+    [
+      'a > b',
+      ...[
+        ['1,000', '900'],
+        ['10', '9,5'],
+        ['N/A', '5'],
+        ['15.01.2025', '01.02.2025'],
+        ['01/02/2025', '12/01/2024'],
+        ['P10D', 'P9D'],
+      ].map((pair) => [...pair, unordered]),
+      ['10', '9', true],
+      ['pear', 'apple', true],
+      ['10:00', '09:30', true],
+      [day(2), day(1), true],
+      [{}, 1, /is an object/],
+      [[], 1, /is a list/],
+      [new Date(NaN), 1, /invalid date/],
+      [day(2), 45000, /"b" is 45000 in this row, which is not a date/],
+      [day(10, 9), '2025-01-10', false],
+    ],
+    [
+      'a > "2024-12-15"',
+      [45000, 0, /: "a" is 45000 in this row, which is not a date/],
+      ['15.01.2025', 0, unordered],
+    ],
+    [
+      'a + b',
+      ['1,5', '2,5', /both text/],
+      ['$5', '$6', /both text/],
+      ['paid', 2, 'paid2'],
+      [0.1, 0.2, 0.1 + 0.2],
+    ],
+    [
+      'a == b',
+      ['5.0', '5', /Write Number\(a\) == Number\(b\)/],
+      ['007', '7', /String\(a\)/],
+      ['007', '008', false],
+      ['12345678901234567891', '12345678901234567892', false],
+      ['1,000', 1000, /not a number/],
+      ['', 0, false],
+      [null, 0, false],
+      [day(1), day(1), true],
+      [day(1), day(2), false],
+      [day(10), '10.01.2025', /not a date/],
+    ],
+    ['a == "2025-01-10"', [day(10), 0, true], [day(10, 9), 0, true], [day(11), 0, false]],
+    ['a - b > 30', [day(2), day(1), /DAYS\(end, start\)/], [day(2), 30, /DAYS/]],
+    ['[DAYS(a, b), new Date(a) - new Date(b)]', [day(3), '2025-01-01', [2, 172_800_000]]],
+    ['a.sort((x, y) => x - y)', [[day(2), day(1)], 0, [day(1), day(2)]]],
+    ['[ISBLANK(a), a == null, SUM(a, b), isNaN(a)]', [NaN, 1, [true, true, 1, true]]],
+    ['"x" + a', [NaN, 0, /"a" is empty/]],
+    [
+      '[IF(a, 1, 0), !a, OR(a, b), a == true]',
+      ['0', 0, [0, true, false, false]],
+      ['False', 0, [0, true, false, false]],
+      ['true', 0, [1, false, true, true]],
+    ],
+    [
+      '[[5, 6].includes(a), new Set([5]).has(a), a === 5]',
+      ['5', 0, [true, true, true]],
+      ['7', 0, [false, false, false]],
+    ],
+    [
+      '{ switch (a) { case 5: return 1; case "6": return 2; default: return 0 } }',
+      ['5', 0, 1],
+      [6, 0, 2],
+      ['', 0, 0],
+    ],
+    ['a * 1', ['9007199254740993', 0, tooLong], ['9007199254740992', 0, 2 ** 53]],
+    ['a + b', [2n ** 60n, 1, 2n ** 60n + 1n], [2n ** 60n, 0.5, tooLong], [2n, 0.5, 2.5]],
+  ]);
+  await assertGives('MOD(a, 10)', { fields: ['a'] }, [[{ a: '12345678901234567891' }, tooLong]]);
+});
+
+test('a formula that rounds adds and subtracts as exact decimals do', async () => {
+  let seed = 21;
+  const random = (below) => (seed = (seed * 48_271) % 2_147_483_647) % below;
+  // a and b are in thousandths and close together, and c is in hundredths.
+  const whole = Array.from({ length: 3000 }, () => {
+    const a = random(10 ** (2 + random(8))) * (random(2) ? 1 : -1);
+    return [a, a + (random(400) - 200) * 5, 1 + random(200)];
+  });
+  const cents = (amount, unit) =>
+    [unit / 2n, unit - 1n, 0n].map(
+      (up) => Number((amount + (amount < 0n ? -up : up)) / unit) / 100,
+    );
+  const exact = (row) => {
+    const [a, b, c] = row.map(BigInt);
+    const rest = ((a % (c * 10n)) + c * 10n) % (c * 10n);
+    const difference = cents(a - b, 10n);
+    return [
+      difference,
+      difference,
+      cents(a - b, 20n),
+      cents((a - b) * c, 1000n),
+      Number(rest) / 1000,
+    ];
+  };
+  const script = await runtime.compile(
+    'let d = a; d -= b; [all(a - b), all(SUM(a, -b)), all(d / 2), scaled(a, b, c), MOD(a, c)]',
+    {
+      fields: ['a', 'b', 'c'],
+      helpers: `const all = (x) => [ROUND(x, 2), ROUNDUP(x, 2), ROUNDDOWN(x, 2)];
+        const scaled = (a, b, c) => all((a + -b) * c);`,
+    },
+  );
+  const rows = whole.map(([a, b, c]) => ({ a: a / 1000, b: b / 1000, c: c / 100 }));
+  assert.deepEqual((await script.mapValues(rows)).values, whole.map(exact));
+  await assertGives(
+    '[ROUNDUP(100.01 - 100, 2), MOD(0.3, 0.1), MOD(19.95, 0.05), ROUNDDOWN((1 / 3 + 0) * 3)]',
+    { helpers: '' },
+    [[{}, [0.01, 0, 0, 1]]],
+  );
+});
+
+test('a formula and its helpers see only the fields of a row', async () => {
+  await assertGives(
+    '[JSON.stringify(input), input["sec" + "ret"], peek()]',
+    { fields: ['a'], helpers: 'const peek = () => Object.keys(input);' },
+    [[{ a: 1, secret: 2 }, ['{"a":1}', undefined, ['a']]]],
+  );
+});
+
+test('with inputAsGlobals, columns are real globals in every row of a long list', async () => {
+  const long = Array.from({ length: 1010 }, (_, qty) => [{ qty }, qty]);
+  const options = { inputAsGlobals: true };
+  await checkAll(
+    [
+      ['function f(a = qty) { var qty; return a } f()'],
+      ['"use strict"; { function qty() {} } qty'],
+      ['Set = 1; qty'],
+    ],
+    (source) => assertGives(source, options, long),
+  );
+  for (const more of [{}, { helpers: '' }]) {
+    await assertGives(
+      'items.sort(); [items[0], input.items[0], globalThis.sleep]',
+      { ...options, ...more },
+      [[{ items: [3, 1], sleep: 8 }, [1, 3, 8]]],
+    );
+  }
+});
+
 test('a column may have the name of a built-in or of a host function', async () => {
   const columns = JSON.parse(
     `{"qty":2,"Date":"2024-03-01","URL":"/a","Number":"7","Math":1.5,"input":"in","constructor":3,
@@ -222,6 +455,7 @@ test('a column may have the name of a built-in or of a host function', async () 
     ['constructor + toString + __proto__', 12],
     ['Object.entries({ Date, __proto__ }).join()', 'Date,2024-03-01,__proto__,5'],
     ['await tools.echo(tools)', 6],
+    ['Buffer.from("a").length + Buffer', 8],
     ['1 + Buffer + ROUND(ROUND) + year(Date)', 2041],
     ['import kind from "root"; kind() + " " + self', 'object 8'],
   ];

@@ -1,6 +1,7 @@
 // The globals that a script gets for one input, and their removal before the next input of a shared
 // task.
 
+import { fromText, toText } from './codec.ts';
 import type { Setup } from './host.ts';
 import { scriptName } from './namespaces.ts';
 import { sleep } from './timers.ts';
@@ -19,12 +20,27 @@ type Globals = Record<string, unknown>;
 const root = globalThis as Globals;
 const isEnumerable = uncurry(Object.prototype.propertyIsEnumerable);
 
-/** The built-ins are not enumerable, and all that the application or a script adds is. */
+/**
+ * The built-ins are not enumerable, and all that the application or a script adds is. A column may
+ * replace `sleep`, as a global may.
+ */
 const isBuiltIn = (name: string): boolean =>
-  name === 'input' || (name in root && !isEnumerable(root, name));
+  name === 'input' || (name !== 'sleep' && name in root && !isEnumerable(root, name));
+
+/** Gives the input with objects of its own, so that a change to a column leaves `input` as it is. */
+export function separateCopy(input: Globals): Globals {
+  const names = keys(input);
+  for (let i = 0; i < names.length; i++) {
+    const value = input[names[i] as string];
+    if (typeof value === 'object' && value !== null)
+      return fromText(toText(input, 'result')) as Globals;
+  }
+  return input;
+}
 
 /** The members of an input that can become globals without hiding a built-in. */
-export function columnsOf(input: Globals): Globals {
+export function columnsOf(given: Globals): Globals {
+  const input = separateCopy(given);
   const columns: Globals = {};
   const names = keys(input);
   for (let i = 0; i < names.length; i++) {

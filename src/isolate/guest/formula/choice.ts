@@ -9,14 +9,19 @@ import { TOOLS } from './tools.ts';
 
 /** After so many inputs, the library's quicker way to set globals repays its loading. */
 const MANY_INPUTS = 1000;
+/**
+ * Finds what may load a module or change a built-in: an assignment, or a way to one. The library
+ * would run such modules again, and might not load among such built-ins.
+ */
+const MAY_CHANGE_WORLD =
+  /(?<![=!<>]|\b(?:const|let) +\w+ *)=(?![=>])|<<=|>>=|\+\+|--|\\u|__|\b(?:import|require|delete|for|this|globalThis|self|global|eval|Function|Object|Reflect|constructor|prototype)\b/;
 
 export function programChooser(setup: Setup, source: string): (input: unknown) => Program {
   const { formula, purpose } = setup;
   const isFormula = (formula?.fields ?? formula?.helpers) !== undefined;
   const isContested =
     formula && !isFormula && purpose !== 'compile' ? contestFinder(setup, source) : undefined;
-  // The library would run the modules again, and has no quicker way for a script that has any.
-  const manyInputs = /import|require/.test(source) ? Infinity : MANY_INPUTS;
+  const manyInputs = MAY_CHANGE_WORLD.test(source) ? Infinity : MANY_INPUTS;
   let inputs = 0;
   let standard: Program | undefined;
   let compiled: Program | undefined;

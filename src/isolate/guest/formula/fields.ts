@@ -1,146 +1,109 @@
-// The checks that stand between a row and a formula with fields. JavaScript would count an empty
-// value as 0, join numeric text instead of adding it, and carry NaN into the total.
+// The checks of a single value in a formula with fields. JavaScript would count an empty value as
+// 0, join numeric text instead of adding it, and carry NaN into the total.
 
+import type { Kind } from './kinds.ts';
+import { isInRow, type Row } from './row.ts';
+import { fitsNumber, isBlank, isNumericText, spelled } from './texts.ts';
 import type { Use } from './uses.ts';
 
-export type Row = Record<string, unknown>;
-
-/** What to call an operand in an error, and whether it comes from the row. */
+/** What the source says about a value. */
 export interface Operand {
+  /** What to call it in an error. */
   name: string;
-  isField: boolean;
+  kind: Kind;
+  /** The field that it is or is a part of. */
+  field?: string | undefined;
 }
 
-const NUMERIC = /^\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?\s*$/i;
 const MAX_SHOWN = 40;
-const MAX_RESULT_DEPTH = 4;
-const HOW_TO_JOIN = 'To join text, write "" + a + b';
-
-export const isNumericText = (value: unknown): value is string =>
-  typeof value === 'string' && NUMERIC.test(value);
-
-export const isBlank = (value: unknown): boolean =>
-  value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
+export const TOO_LONG = 'has more digits than a number can hold';
 
 export function shown(value: unknown): string {
   if (typeof value === 'string')
     return JSON.stringify(value.length > MAX_SHOWN ? `${value.slice(0, MAX_SHOWN)}...` : value);
-  if (value instanceof Date) return 'a date';
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'an invalid date' : 'a date';
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
   return Array.isArray(value) ? 'a list' : 'an object';
 }
 
 /** The `field` of the error reaches the application among the failure's details. */
-function problem(name: string, text: string, isField = true): Error {
-  return Object.assign(new Error(`"${name}" ${text}`), isField ? { field: name } : {});
+export function problem({ name, field }: Operand, text: string): Error {
+  const subject = /^["'`]/.test(name) ? name : `"${name}"`;
+  return Object.assign(new Error(`${subject} ${text}`), field === undefined ? {} : { field });
 }
 
-function value(given: unknown, name: string): unknown {
-  if (given === undefined) throw problem(name, 'is missing in this row');
+export const unfit = (operand: Operand, given: unknown, reason: string): Error =>
+  problem(operand, `is ${shown(given)} in this row, which ${reason}`);
+
+/** Whether a text is data, which may stand for something else, and not the formula's own text. */
+export const isData = ({ kind }: Operand, text: string): boolean =>
+  kind === 'field' || (kind === 'unknown' && isInRow(text));
+
+function value(given: unknown, operand: Operand): unknown {
+  if (given === undefined) throw problem(operand, 'is missing in this row');
   return given;
 }
 
-function present(given: unknown, name: string): unknown {
-  if (value(given, name) === null) throw problem(name, 'is empty in this row');
+export function present(given: unknown, operand: Operand): unknown {
+  if (value(given, operand) === null) throw problem(operand, 'is empty in this row');
+  if (given instanceof Promise) throw problem(operand, 'is not ready yet. Write await before it');
   return given;
 }
 
-function filled(given: unknown, name: string): unknown {
-  return present(typeof given === 'string' && isBlank(given) ? null : given, name);
+export function filled(given: unknown, operand: Operand): unknown {
+  return present(typeof given === 'string' && isBlank(given) ? null : given, operand);
 }
 
-function number(given: unknown, name: string, advice = ''): unknown {
-  if (typeof given === 'number' && given === given) return given;
-  if (isNumericText(filled(given, name))) return Number(given);
-  if (typeof given === 'boolean' || typeof given === 'bigint' || given instanceof Date)
+/** Also lets through a boolean, a BigInt, and an object that converts itself, such as a date. */
+export function number(given: unknown, operand: Operand, advice = ''): unknown {
+  if (typeof given === 'number') return given;
+  filled(given, operand);
+  if (isNumericText(given)) {
+    if (fitsNumber(given)) return Number(given);
+    throw unfit(operand, given, TOO_LONG);
+  }
+  if (typeof given === 'boolean' || typeof given === 'bigint') return given;
+  if (typeof given === 'object' && !Array.isArray(given) && !Number.isNaN(Number(given)))
     return given;
-  throw problem(name, `is ${shown(given)} in this row, which is not a number${advice}`);
+  throw unfit(operand, given, `is not a number${advice}`);
 }
 
-/** Data frames write NaN for an empty cell. */
-const optional = (given: unknown): unknown =>
-  isBlank(given) || given !== given ? undefined : given;
+/** For a value that becomes text, in which the check of the result would not find it. */
+export function printable(given: unknown, operand: Operand): unknown {
+  if (typeof given === 'number' && !Number.isFinite(given))
+    throw problem(operand, `is ${given} in this row. Check whether the formula divides by zero`);
+  if (given instanceof Date && Number.isNaN(given.getTime()))
+    throw problem(operand, 'is an invalid date in this row');
+  return present(given, operand);
+}
 
-const CHECKS: Record<Use, (given: unknown, name: string) => unknown> = {
+/** In a condition, the data "0" and "false" count as what they spell. */
+export function condition(given: unknown, operand: Operand): unknown {
+  if (typeof given !== 'string') return given;
+  const meant = spelled(given);
+  return meant || !isData(operand, given) ? given : meant;
+}
+
+/** Before a default, blank data counts as missing. */
+export const optional = (given: unknown, operand: Operand): unknown =>
+  typeof given === 'string' && isBlank(given) && isData(operand, given) ? undefined : given;
+
+const CHECKS: Record<Use, (given: unknown, operand: Operand) => unknown> = {
   test: (given) => given,
   optional,
-  optionalNumber: (given, name) =>
-    optional(given) === undefined ? undefined : number(given, name),
+  optionalNumber: (given, operand) => (isBlank(given) ? undefined : number(given, operand)),
   value,
   present,
   filled,
   number,
-  likeNumber: (given, name) => (isNumericText(given) ? Number(given) : value(given, name)),
 };
 
 /** Makes a getter that reads a field of `holder.row` for one use. */
 export function readerOf(holder: { row: Row }, name: string, use: Use): () => unknown {
   const check = CHECKS[use];
+  const operand: Operand = { name, kind: 'field', field: name };
   return name in Object.prototype
-    ? () => check(Object.hasOwn(holder.row, name) ? holder.row[name] : undefined, name)
-    : () => check(holder.row[name], name);
-}
-
-/** For an operand of arithmetic that is no field, such as a variable or `item.price`. */
-export function operand(name: string, given: unknown): unknown {
-  if (typeof given === 'number' || given === undefined || !isBlank(given)) return given;
-  throw problem(name, 'is empty in this row', false);
-}
-
-/** Adds numbers and joins words, and refuses where the row leaves open which of them is meant. */
-export function add(left: Operand, right: Operand, a: unknown, b: unknown): unknown {
-  if (left.isField) present(a, left.name);
-  if (right.isField) present(b, right.name);
-  const aIsText = typeof a === 'string';
-  const bIsText = typeof b === 'string';
-  if (aIsText && bIsText) {
-    if (!left.isField || !right.isField || !(isNumericText(a) || isNumericText(b))) return a + b;
-    throw new Error(
-      `"${left.name}" and "${right.name}" are both text in this row: ${shown(a)} and ${shown(b)}. ` +
-        `To add them, write SUM(a, b). ${HOW_TO_JOIN}`,
-    );
-  }
-  // Text that the formula has made itself is joined.
-  if (aIsText && !left.isField) return a + (b as string);
-  if (bIsText && !right.isField && !isNumericText(b)) return `${a as string}${b as string}`;
-  const term = (given: unknown, { name, isField }: Operand): number => {
-    if (!isField && typeof given !== 'string') return operand(name, given) as number;
-    if (given instanceof Date) throw problem(name, 'is a date in this row, which + cannot add');
-    return number(given, name, `. ${HOW_TO_JOIN}`) as number;
-  };
-  return term(a, left) + term(b, right);
-}
-
-/** Gives a value in a form that `<` can compare with `other`. */
-export function comparable({ name, isField }: Operand, given: unknown, other: unknown): unknown {
-  if (isField) filled(given, name);
-  if (given !== given) return number(given, name);
-  if (typeof given !== 'string') return given;
-  if (other instanceof Date) {
-    const time = Date.parse(given);
-    if (time === time) return time;
-    throw problem(name, `is ${shown(given)} in this row, which is not a date`, isField);
-  }
-  if (typeof other !== 'string') return isBlank(other) ? given : number(given, name);
-  return isNumericText(given) && isNumericText(other) ? Number(given) : given;
-}
-
-/** Throws for NaN, an infinity or an invalid date, in the result or in its first few levels. */
-export function checkResult(result: unknown, depth = 0): void {
-  const verb = depth === 0 ? 'is' : 'contains';
-  if (typeof result === 'number') {
-    if (result - result === 0) return;
-    const cause = result === result ? 'divides by zero' : 'divides by zero or uses an empty value';
-    throw new Error(
-      `The result ${verb} ${result} for this row. Check whether the formula ${cause}`,
-    );
-  }
-  if (typeof result !== 'object' || result === null || depth === MAX_RESULT_DEPTH) return;
-  if (result instanceof Date && Number.isNaN(result.getTime()))
-    throw new Error(`The result ${verb} an invalid date for this row`);
-  if (ArrayBuffer.isView(result) || kit.isProxy(result)) return;
-  // By descriptors, so that a getter runs only once, when the result is copied.
-  for (const key of Object.keys(result))
-    checkResult(Object.getOwnPropertyDescriptor(result, key)?.value, depth + 1);
+    ? () => check(Object.hasOwn(holder.row, name) ? holder.row[name] : undefined, operand)
+    : () => check(holder.row[name], operand);
 }

@@ -1,13 +1,13 @@
 // The global object of a task that runs one input after another.
 
 import { deleteProperty, hasOwn } from '../values/primordials.ts';
+import { tools } from './lent.ts';
 
 type Globals = Record<string, unknown>;
 
-const root = globalThis as Globals;
-
 /** The names that a script has without the application's doing. */
 export function namesOfBuiltIns(): Set<string> {
+  const { root } = tools;
   const names = new Set<string>();
   let owner: object = root;
   for (; owner !== Object.prototype; owner = Object.getPrototypeOf(owner) as object) {
@@ -18,12 +18,10 @@ export function namesOfBuiltIns(): Set<string> {
   return names;
 }
 
-/** Sets the next input's globals quickly, for a script that cannot change globals, and reads only `columns` of its row. */
-export function updateGlobals(input: unknown, columns: string[]): void {
+/** Sets the next input's globals quickly, for a script that cannot change globals. */
+export function updateGlobals(input: unknown, columns: Globals, previous: Globals): void {
+  const { root } = tools;
   root.input = input;
-  for (let i = 0; i < columns.length; i++) {
-    const name = columns[i] as string;
-    if (hasOwn(input as object, name)) root[name] = (input as Globals)[name];
-    else deleteProperty(root, name);
-  }
+  for (const name in previous) if (!hasOwn(columns, name)) deleteProperty(root, name);
+  for (const name in columns) root[name] = columns[name];
 }

@@ -87,11 +87,10 @@ export function readHelpers(source: string, ample: boolean): Helpers {
 
 /**
  * Gives a function that runs the helpers, and gives an object with the `wanted` declarations. It
- * takes the values of `parameters`, and then those of the imports.
+ * takes the values of the imports.
  */
 export function compileHelpers(
   helpers: Helpers,
-  parameters: string[],
   wanted: string[],
 ): (...given: unknown[]) => unknown {
   const members = wanted.map((name) =>
@@ -101,7 +100,7 @@ export function compileHelpers(
   );
   const compiled = tools.host.compile<(...given: unknown[]) => unknown>(
     FunctionOfText,
-    [...parameters, ...helpers.imported].join(),
+    helpers.imported.join(),
     `${helpers.code}\n;return { ${members.join()} };\n//# sourceURL=${tools.MODULE_PREFIX}helpers`,
   );
   if (typeof compiled === 'function') return compiled;

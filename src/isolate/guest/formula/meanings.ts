@@ -3,6 +3,7 @@
 
 import type { AnyNode, CallExpression, Identifier, NewExpression } from 'acorn';
 
+import { tools } from './lent.ts';
 import { keyOf, type Tree } from './tree.ts';
 
 export type Meaning = 'column' | 'helper' | 'global' | 'host' | 'sheet' | 'builtIn' | 'unknown';
@@ -94,9 +95,7 @@ export class Meanings {
 
   /** The value of a host function's namespace or of a built-in. */
   valueOf(name: string, meaning: Meaning): Members {
-    return Object(
-      (meaning === 'host' ? this.names.functions : (globalThis as Members))[name],
-    ) as Members;
+    return Object((meaning === 'host' ? this.names.functions : tools.root)[name]) as Members;
   }
 
   #passesOverColumn(use: Identifier, other: Meaning): boolean {

@@ -3,7 +3,6 @@
 import type {
   AnyNode,
   AssignmentExpression,
-  BinaryExpression,
   CallExpression,
   Identifier,
   SequenceExpression,
@@ -12,21 +11,20 @@ import type {
 import type { Setup } from '../host.ts';
 import type { Prepared } from '../source/prepare.ts';
 import { positionFinder } from '../source/text.ts';
-import { isNumericText } from './fields.ts';
 import { type Helpers, helpersError } from './helpers.ts';
 import { tools } from './lent.ts';
 import { meaningBesidesColumn, type Meanings } from './meanings.ts';
+import { OperatorChecker } from './operator-mistakes.ts';
 import { ARGUMENT_COUNTS } from './spreadsheet.ts';
-import { BRACKETS, COMPARING, DIGITS, howToName, PERCENT, writeInstead } from './syntax-errors.ts';
+import { COLON, COMPARING, DIGITS, writeInstead } from './syntax-errors.ts';
 import { keyOf, type Tree } from './tree.ts';
 import { problemWithName } from './unknown-names.ts';
-import { ARITHMETIC, EQUALITY, ORDERING, Uses } from './uses.ts';
+import { Uses } from './uses.ts';
 
-type Formula = Prepared & { helpers?: Helpers };
+export type Formula = Prepared & { helpers?: Helpers };
 
 const PURE_CALL = /^(?:Math\.\w+|[A-Z]+|Number|String)$/;
 const HAS_EFFECT = /^(?:Assignment|Update|Await|Yield|New|TaggedTemplate|Import)Expression$/;
-const DATE = /^(?:\d{4}-\d\d?-\d\d?|\d\d?\/\d\d?\/\d{4})$/;
 const JOINED_LINES =
   'This line continues the line before it. Put an operator between them, or a ; after the first';
 
@@ -43,7 +41,11 @@ class Checker {
   ) {
     const tree = (this.#tree = meanings.tree);
     this.#uses = new Uses(meanings);
-    for (const node of tree.nodes) this.#check(node);
+    const operators = new OperatorChecker(meanings, this.#uses, this.#refuse.bind(this));
+    for (const node of tree.nodes) {
+      this.#check(node);
+      operators.check(node);
+    }
     const givesResult = (node: AnyNode): boolean =>
       tree.isResult(node) ||
       (node.type === 'ReturnStatement' && Boolean(node.argument) && !tree.functionAround(node));
@@ -65,21 +67,17 @@ class Checker {
     switch (node.type) {
       case 'Identifier':
         return this.#checkName(node);
-      case 'Literal':
-        if (/^0\d/.test(node.raw ?? '')) {
-          const isGroup = /\d[,.]$/.test(tree.code.slice(0, tools.startOf(node)).slice(-2));
-          const plain = node.raw?.replace(/^0+(?=\d)/, '') ?? '';
+      case 'IfStatement':
+        if (node.consequent.type === 'EmptyStatement')
           this.#refuse(
-            node,
-            isGroup
-              ? DIGITS
-              : `Write ${plain} without a zero before it, or put it in quotes if it is text`,
+            node.consequent,
+            'This ; ends the if, so the condition has no effect. Leave it out',
           );
-        }
-        return this.#checkLiteralCondition(node);
-      case 'BinaryExpression':
-        this.#checkOperator(node);
-        return this.#checkOperands(node);
+        return;
+      case 'LabeledStatement':
+        if (node.body.type === 'ExpressionStatement')
+          this.#refuse(tree.signAfter(node.label), COLON);
+        return;
       case 'AssignmentExpression':
         return this.#checkAssignment(node);
       case 'SequenceExpression':
@@ -158,6 +156,7 @@ class Checker {
     if (!tree.isChanged(part)) return;
     const parent = tree.parentOf(part);
     const isEquals = parent?.type === 'AssignmentExpression' && parent.operator === '=';
+    if (isEquals && tree.code.startsWith('=!', tree.signAfter(part))) return;
     const advice = isEquals ? COMPARING : 'Give the new value a name of its own, with const';
     this.#refuse(
       isEquals ? tree.signAfter(part) : field,
@@ -168,111 +167,18 @@ class Checker {
   #checkAssignment(node: AssignmentExpression): void {
     const sign = this.#tree.signAfter(node.left);
     if (node.operator === '^=') this.#refuse(sign, writeInstead('^=', '**='));
-    // `while (match = pattern.exec(text))` is meant as it is written.
+    const target = node.left.type === 'MemberExpression' ? node.left.object : node.left;
+    const isCondition = this.#uses.isCondition(node);
+    const isOfRow = this.meanings.of(target) === 'column' || this.meanings.isInput(target);
+    if (this.#tree.code.startsWith('=!', sign) && (isCondition || isOfRow))
+      return this.#refuse(sign, writeInstead('=!', '!='));
+    // `while (match = pattern.exec(text))` and `if ((match = ...))` are meant as they are written.
+    const before = this.#tree.code.slice(0, tools.startOf(node)).trimEnd();
+    const isMarked = node.right.type === 'CallExpression' && /[(&|!]\s*\($/.test(before.slice(-40));
     const isIdiom =
       /^(?:Call|Await|Member)Expression$/.test(node.right.type) &&
-      /While|For/.test(this.#tree.parentOf(node)?.type ?? '');
-    if (node.operator === '=' && this.#uses.isCondition(node) && !isIdiom)
-      this.#refuse(sign, COMPARING);
-  }
-
-  /** `status == "paid" || "sent"`, and what `x = 1 ? a : b` leaves as the condition. */
-  #checkLiteralCondition(node: AnyNode & { type: 'Literal' }): void {
-    const tree = this.#tree;
-    const parent = tree.parentOf(node);
-    if (typeof node.value !== 'string' && typeof node.value !== 'number') return;
-    if (parent?.type === 'ConditionalExpression' && parent.test === node) {
-      const assignment = tree.parentOf(parent);
-      if (assignment?.type === 'AssignmentExpression' && !tree.isResult(assignment))
-        this.#refuse(tree.signAfter(assignment.left), COMPARING, 1);
-    }
-    if (parent?.type !== 'LogicalExpression' || parent.operator !== '||') return;
-    if (
-      parent.left.type === 'BinaryExpression' &&
-      EQUALITY.test(parent.left.operator) &&
-      this.#uses.isCondition(node)
-    ) {
-      const subject = `${tree.textOf(parent.left.left)} ${parent.left.operator}`;
-      this.#refuse(node, `Repeat the comparison for each value: ${subject} ${tree.textOf(node)}`);
-    }
-  }
-
-  #checkOperator(node: BinaryExpression): void {
-    const { left, right, operator } = node;
-    const sign = this.#tree.signAfter(left);
-    if (operator === '^') {
-      this.#refuse(sign, '^ does not raise to a power here. Write ** instead, as in 2 ** 3');
-    } else if (
-      (operator === '&' || operator === '|') &&
-      !this.#isMask(left) &&
-      !this.#isMask(right)
-    ) {
-      const advice =
-        operator === '&'
-          ? '& does not join text here. Write + to join text, as in first + " " + last, or && for "and"'
-          : 'Write || for "or"';
-      this.#refuse(sign, advice);
-    } else if (operator === '%') {
-      const isAttached = /\S/.test(this.#tree.code[sign - 1] ?? '');
-      const standsApart =
-        /[\s(]/.test(this.#tree.code[sign + 1] ?? '') && left.type !== 'Identifier';
-      if (
-        right.type === 'UnaryExpression'
-          ? isAttached || /^[-+]\s/.test(this.#tree.textOf(right))
-          : isAttached && standsApart && /\d/.test(this.#tree.code[sign - 1] ?? '')
-      )
-        this.#refuse(sign, PERCENT);
-    } else if (DATE.test(this.#tree.textOf(node))) {
-      this.#refuse(
-        node,
-        'This would be calculated as a number. Put a date in quotes, as in "2025-12-31"',
-      );
-    } else if (left.type === 'BinaryExpression' && left.start === node.start) {
-      const isChain = [ORDERING, EQUALITY].some(
-        (kind) => kind.test(operator) && kind.test(left.operator),
-      );
-      if (isChain) this.#refuse(sign, 'Compare two values at a time, as in 1 < x && x < 5');
-    }
-  }
-
-  /** Whether the operand shows that `&` or `|` is meant to work on bits. */
-  #isMask(node: AnyNode): boolean {
-    if (node.type === 'Literal') return typeof node.value !== 'string';
-    if (node.type === 'UnaryExpression') return node.operator === '~';
-    if (node.type === 'BinaryExpression') return /^(?:<<|>>>?|[&|])$/.test(node.operator);
-    const declaration = node.type === 'Identifier' ? this.#tree.declarationOf(node) : undefined;
-    const value = declaration?.type === 'VariableDeclarator' ? declaration.init : undefined;
-    return (
-      Boolean(value) &&
-      value?.type !== 'Identifier' &&
-      (value?.end ?? 0) < node.start &&
-      this.#isMask(value as AnyNode)
-    );
-  }
-
-  #checkOperands({ left, right, operator }: BinaryExpression): void {
-    const computes = ARITHMETIC.test(operator);
-    if (!computes && operator !== '+' && !ORDERING.test(operator) && !EQUALITY.test(operator))
-      return;
-    for (const [side, other] of [
-      [left, right],
-      [right, left],
-    ] as const) {
-      if (/^(?:Array|Object)Expression$/.test(side.type)) this.#refuse(side, BRACKETS);
-      const callee = side.type === 'CallExpression' ? side.callee : undefined;
-      const isFixed = callee?.type === 'MemberExpression' && keyOf(callee) === 'toFixed';
-      if (isFixed && operator === '+' && this.#uses.kindOf(other) !== 'text')
-        this.#refuse(
-          callee.property,
-          'toFixed gives text, which + would join. To round a number, use ROUND',
-        );
-      if (side.type !== 'Literal' || typeof side.value !== 'string') continue;
-      const namesField = this.meanings.names.fields?.has(side.value) === true;
-      if (namesField && (computes || this.#uses.kindOf(other) === 'number'))
-        this.#refuse(side, `In quotes, this is only text. ${howToName(side.value)}`);
-      else if (computes && !isNumericText(side.value))
-        this.#refuse(side, `${this.#tree.textOf(side)} is text, and ${operator} needs a number`);
-    }
+      (isMarked || /While|For/.test(this.#tree.parentOf(node)?.type ?? ''));
+    if (node.operator === '=' && isCondition && !isIdiom) this.#refuse(sign, COMPARING);
   }
 
   #checkCommas(node: SequenceExpression): void {
@@ -309,6 +215,16 @@ class Checker {
       least !== most && given.length > 2 && commas.some((comma) => tree.code[comma + 1] === ' ');
     if (inNumber !== undefined && (given.length > most || isMixed))
       return this.#refuse(inNumber, DIGITS);
+    // Nobody multiplies by 1 or adds 0, and ROUND is hardly asked for ten places or more.
+    const splitsNumber = (comma: number): boolean => {
+      if (!this.#isInNumber(comma)) return false;
+      const before = tree.code.slice(tools.startOf(call), comma);
+      const hasManyPlaces = name.startsWith('ROUND') && /\d/.test(tree.code[comma + 2] ?? '');
+      return (hasManyPlaces ? /[-+*/]\s*\d+$/ : /(?:[*/]\s*1|[-+*/]\s*0)$/).test(before);
+    };
+    const split = commas.find(splitsNumber);
+    if (split !== undefined)
+      return this.#refuse(split, `${DIGITS}. If these are two values, put a space after the comma`);
     if (given.length >= least && given.length <= most) return;
     const count = least === most ? `${least}` : `${least} or ${most}`;
     const advice = /^Math\.(?:round|floor|ceil|trunc)$/.test(name)
@@ -326,7 +242,7 @@ class Checker {
     const opening = tree.signAfter(callee);
     if (this.#breaksLineAfter(callee)) return this.#refuse(opening, JOINED_LINES, -1);
     const isValue =
-      callee.type === 'Literal' || /^(?:number|text)$/.test(this.#uses.kindOf(callee));
+      callee.type === 'Literal' || /^(?:number|text|digits)$/.test(this.#uses.kindOf(callee));
     if (isValue || callee.type === 'BinaryExpression')
       return this.#refuse(opening, 'To multiply, write * before the (');
     const parent = tree.parentOf(call);
@@ -394,23 +310,4 @@ export function checkFormula(formula: Formula, meanings: Meanings, setup: Setup)
     // Line 0 is code that TypeScript's compiler has added.
     if (position[0] > 0) throw tools.runtimeError('SYNTAX_ERROR', message, position);
   }
-}
-
-/** All the fields, if the formula or a helper gets the input as a whole. */
-export function usedFields({ entry, helpers }: Formula, meanings: Meanings): string[] {
-  const { tree, names } = meanings;
-  const takesWhole = (node: AnyNode): boolean => {
-    const member = meanings.isInput(node) ? tree.memberOf(node) : undefined;
-    return meanings.isInput(node) && (!member || meanings.fieldOf(member) === undefined);
-  };
-  const free = [...tree.free];
-  const helpersTakeWhole =
-    helpers?.free.some(([name]) => /^(?:input|globalThis)$/.test(name)) === true &&
-    free.some((use) => meanings.of(use) === 'helper');
-  const reachesGlobal = free.some(
-    (use) => /^(?:globalThis|self|global|eval)$/.test(use.name) && meanings.of(use) === 'builtIn',
-  );
-  if (entry || helpersTakeWhole || reachesGlobal || free.some(takesWhole))
-    return [...(names.fields ?? [])];
-  return tree.nodes.flatMap((node) => meanings.fieldOf(node) ?? []);
 }

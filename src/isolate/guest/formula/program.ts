@@ -7,16 +7,19 @@ import type { Program } from '../program.ts';
 import type { Prepared } from '../source/prepare.ts';
 import type { Body } from '../source/wrapper.ts';
 import { apply, define, hasOwn, keys } from '../values/primordials.ts';
-import { checkResult, type Row } from './fields.ts';
+import { SCOPE, type Scope } from './edits.ts';
 import { namesOfBuiltIns, updateGlobals } from './globals.ts';
 import { compileHelpers, type Helpers, loadImports, readHelpers } from './helpers.ts';
 import { tools } from './lent.ts';
 import { meaningBesidesColumn, Meanings, type Names } from './meanings.ts';
-import { checkFormula, usedFields } from './mistakes.ts';
-import { asWritten, rewrite, SCOPE, type Scope } from './rewrite.ts';
+import { checkFormula } from './mistakes.ts';
+import { checkResult } from './result.ts';
+import { asWritten, rewrite, rewriteHelpers } from './rewrite.ts';
+import { enterRow, type Row } from './row.ts';
 import { SPREADSHEET } from './spreadsheet.ts';
 import { explainSyntax, refuseMisread } from './syntax-errors.ts';
 import { Tree } from './tree.ts';
+import { usedFields } from './used-fields.ts';
 
 type Globals = Record<string, unknown>;
 
@@ -31,8 +34,6 @@ interface Binding {
   scope: Scope;
   /** Runs the helpers, given the values of their imports. Absent if the script uses no helper. */
   runHelpers?: (imported: unknown[]) => unknown;
-  /** The columns that the script reads as real globals. */
-  plainColumns: string[];
   /** It is written to give `undefined` at times, or uses a host function, perhaps for its effect. */
   mayGiveNothing: boolean;
 }
@@ -69,6 +70,10 @@ export class CompiledProgram implements Program {
   /** Those that a column of the same name takes over in the script, without becoming a global. */
   readonly #contested: string[];
   #binding: Binding | undefined;
+  /** The members of the last input that became globals. */
+  #columns = NO_GLOBALS;
+  /** Whether each name that a column has had is taken. */
+  readonly #taken = new Map<string, boolean>();
   #loadImports: (() => Promise<unknown[]>) | undefined;
 
   constructor(
@@ -112,18 +117,23 @@ export class CompiledProgram implements Program {
     return (this.#graph ??= new tools.Graph(this.#offered));
   }
 
-  start(input: unknown, given: Globals | undefined): Promise<unknown> | undefined {
+  start(whole: unknown, given: Globals | undefined): Promise<unknown> | undefined {
     const globals = given ?? NO_GLOBALS;
-    const row = input as Row;
     if (this.setup.purpose === 'compile') return Promise.resolve(this.#compile(globals));
+    const { fields } = this.#names;
+    const input = fields ? enterRow(whole as Row, fields) : whole;
+    const row = this.#spreadsInput ? tools.separateCopy(input as Row) : (input as Row);
+    const previous = this.#columns;
+    const columns = (this.#columns = this.#columnsOf(row, globals));
     const last = this.#binding;
     const binding = last && this.#fits(last, row, globals) ? last : this.#bind(row, globals);
     const { names } = binding.meanings;
-    if (binding === last && names.globals === globals && !this.#isOpen) {
-      updateGlobals(input, binding.plainColumns);
+    const hidesSleep = hasOwn(columns, 'sleep') || hasOwn(previous, 'sleep');
+    if (binding === last && names.globals === globals && !this.#isOpen && !hidesSleep) {
+      updateGlobals(input, columns, previous);
     } else {
       names.globals = globals;
-      if (!tools.replaceGlobals({ ...this.#columnsOf(row), ...names.functions, ...globals, input }))
+      if (!tools.replaceGlobals({ ...columns, ...names.functions, ...globals, input }))
         return undefined;
     }
     binding.scope.row = row;
@@ -167,19 +177,23 @@ export class CompiledProgram implements Program {
 
   /** Whether something other than a column has this name, and must stay a global or in reach. */
   #isTaken(name: string): boolean {
-    return (
-      name === SCOPE ||
-      name in Object.prototype ||
-      meaningBesidesColumn(name, this.#names) !== 'unknown'
-    );
+    let isTaken = this.#taken.get(name);
+    if (isTaken === undefined) {
+      const meaning = meaningBesidesColumn(name, this.#names);
+      const isFree = meaning === 'unknown' || (meaning === 'builtIn' && name === 'sleep');
+      isTaken = name === SCOPE || name in Object.prototype || !isFree;
+      this.#taken.set(name, isTaken);
+    }
+    return isTaken;
   }
 
-  #columnsOf(row: Row): Globals {
+  #columnsOf(row: Row, globals: Globals): Globals {
+    if (!this.#spreadsInput) return NO_GLOBALS;
     const columns: Globals = {};
-    const names = this.#spreadsInput ? keys(row) : [];
+    const names = keys(row);
     for (let i = 0; i < names.length; i++) {
       const name = names[i] as string;
-      if (!this.#isTaken(name)) columns[name] = row[name];
+      if (!this.#isTaken(name) && !hasOwn(globals, name)) columns[name] = row[name];
     }
     return columns;
   }
@@ -215,16 +229,14 @@ export class CompiledProgram implements Program {
     const meanings = this.#meaningsFor(row, globals);
     const scope: Scope = { row, helpers: undefined, sheet: SPREADSHEET };
     const changed = this.setup.formula && rewrite(prepared, meanings, scope);
-    if (changed && changed.code !== prepared.code) define(globalThis, SCOPE, scope, false);
+    if (changed && changed.code !== prepared.code) define(tools.root, SCOPE, scope, false);
     const graph = (): Graph => this.graph;
     const body = tools.compile({ ...prepared, ...changed }, graph);
-    const runHelpers = prepared.helpers && this.#bindHelpers(prepared.helpers, meanings);
+    const runHelpers = prepared.helpers && this.#bindHelpers(prepared.helpers, meanings, scope);
     if (this.setup.purpose !== 'share') {
       const code = `${prepared.code}\n${prepared.helpers?.code ?? ''}`;
       tools.pinModules(this.setup, { ...prepared, code }, graph, () => this.#offered);
     }
-    const isPlain = (name: string): boolean => !this.#isTaken(name) && !hasOwn(globals, name);
-    const plainColumns = this.#spreadsInput ? this.#used.filter(isPlain) : [];
     const mayGiveNothing =
       this.#tree.expectsUndefined ||
       this.#used.some(
@@ -232,23 +244,21 @@ export class CompiledProgram implements Program {
       );
     // RegExp.lastMatch and its kin would show what the guest matched last.
     /^/.test('');
-    return (this.#binding = { meanings, body, scope, runHelpers, plainColumns, mayGiveNothing });
+    return (this.#binding = { meanings, body, scope, runHelpers, mayGiveNothing });
   }
 
-  #bindHelpers(helpers: Helpers, meanings: Meanings): Binding['runHelpers'] {
+  #bindHelpers(helpers: Helpers, meanings: Meanings, scope: Scope): Binding['runHelpers'] {
     const uses = [...this.#tree.free].filter((use) => meanings.of(use) === 'helper');
-    const defaults = helpers.free
-      .map(([name]) => name)
-      .filter((name) => meaningBesidesColumn(name, meanings.names) === 'sheet');
-    const run = compileHelpers(helpers, defaults, [...new Set(uses.map(({ name }) => name))]);
+    const changed = uses.length > 0 && rewriteHelpers(helpers, meanings.names, scope);
+    const run = compileHelpers({ ...helpers, ...changed }, [
+      ...new Set(uses.map(({ name }) => name)),
+    ]);
     if (helpers.imports.length > 0 && this.#loadImports === undefined) {
       const load = loadImports(helpers, this.graph);
       let loaded: Promise<unknown[]> | undefined;
       this.#loadImports = () => (loaded ??= load());
     }
-    const values = defaults.map((name) => meanings.names.sheet[name]);
     if (uses.length === 0) return undefined;
-    return (imported): unknown =>
-      apply(run, undefined, imported === NO_IMPORTS ? values : [...values, ...imported]);
+    return (imported): unknown => apply(run, undefined, imported);
   }
 }

@@ -40,6 +40,33 @@ function roundSize(size: number, places: number, direction: Direction): number {
   return roundAsText(size, places, direction);
 }
 
+/**
+ * Adds two numbers as the decimals that they stand for, so that 100.01 - 100 is 0.01. A sum that
+ * does not end within 15 digits of the larger number, such as 1 / 3 + 1, keeps all its digits.
+ */
+export function addDecimals(a: number, b: number): number {
+  const sum = a + b;
+  if (Number.isInteger(a) && Number.isInteger(b)) return sum;
+  const size = Math.max(Math.abs(a), Math.abs(b), Math.abs(sum));
+  const power = POWERS[SIGNIFICANT - 1 - Math.floor(Math.log10(size))];
+  if (power === undefined || power === 1) return sum;
+  const digits = Math.round(sum * power);
+  const decimal = digits / power + 0;
+  return digits % 10 === 0 || Math.abs(decimal - sum) <= size * Number.EPSILON ? decimal : sum;
+}
+
+/** The remainder of two decimals. Unlike that of `%`, it has the sign of the divisor. */
+export function remainder(number: number, divisor: number): number {
+  const times = number / divisor;
+  const areWhole = Number.isInteger(number) && Number.isInteger(divisor);
+  if (areWhole || !(Math.abs(times) < Number.MAX_SAFE_INTEGER)) {
+    const rest = number % divisor;
+    return rest !== 0 && rest < 0 !== divisor < 0 ? rest + divisor : rest + 0;
+  }
+  const rest = addDecimals(number, -divisor * round(times, 0, times < 0 ? 'up' : 'down'));
+  return rest < 0 === divisor < 0 ? rest + 0 : 0;
+}
+
 /** Halves and `up` go away from zero. Negative `places` round to tens, hundreds and so on. */
 export function round(number: number, places: number, direction: Direction): number {
   const size = roundSize(Math.abs(number), Math.trunc(places), direction);

@@ -1,18 +1,21 @@
 // The functions that a formula has by default, under their names in a spreadsheet.
 
-import { isBlank, isNumericText, shown } from './fields.ts';
-import { type Direction, round } from './rounding.ts';
+import { shown, TOO_LONG } from './fields.ts';
+import { addDecimals, type Direction, remainder, round } from './rounding.ts';
+import { DAY_MS, fitsNumber, isBlank, isNumericText, timeOf } from './texts.ts';
 
 const MAX_PLACES = 400;
 
 function numberFor(name: string, given: unknown): number {
-  const isExact = typeof given === 'bigint' ? Number.isSafeInteger(Number(given)) : false;
-  const number =
-    isExact || typeof given === 'boolean' || isNumericText(given) ? Number(given) : given;
+  if (Number.isFinite(given)) return given as number;
+  const isSpelled = typeof given === 'bigint' || isNumericText(given);
+  if (isSpelled && !fitsNumber(String(given)))
+    throw new Error(`${name} got ${shown(given)}, which ${TOO_LONG}`);
+  const number = isSpelled || typeof given === 'boolean' ? Number(given) : given;
   if (Number.isFinite(number)) return number as number;
   const hint = typeof given === 'number' ? '. Check whether the formula divides by zero' : '';
   throw new Error(
-    `${name} needs a number, but got ${isBlank(given) ? 'an empty value' : shown(given)}${hint}`,
+    `${name} needs a number, but got ${isBlank(given) && hint === '' ? 'an empty value' : shown(given)}${hint}`,
   );
 }
 
@@ -21,14 +24,20 @@ function numbersFor(name: string, given: unknown[], mayBeNone = false): number[]
   const numbers: number[] = [];
   const take = (one: unknown): void => {
     if (Array.isArray(one)) one.forEach(take);
-    else if (one === undefined || !isBlank(one)) numbers.push(numberFor(name, one));
+    else if (one === undefined || one !== one || !isBlank(one)) numbers.push(numberFor(name, one));
   };
   given.forEach(take);
   if (numbers.length > 0 || mayBeNone) return numbers;
   throw new Error(`${name} needs a number, but got only empty values`);
 }
 
-const total = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0);
+const total = (numbers: number[]): number => numbers.reduce(addDecimals, 0);
+
+function dayOf(date: unknown): number {
+  const time = timeOf(date);
+  if (!Number.isNaN(time)) return Math.floor(time / DAY_MS);
+  throw new Error(`DAYS needs a date such as "2025-12-31", but got ${shown(date)}`);
+}
 
 const rounding =
   (name: string, direction: Direction) =>
@@ -47,12 +56,8 @@ export const SPREADSHEET = Object.freeze({
   SQRT: (number: unknown) => Math.sqrt(numberFor('SQRT', number)),
   POWER: (base: unknown, exponent: unknown) =>
     numberFor('POWER', base) ** numberFor('POWER', exponent),
-  /** Unlike `%`, the result has the sign of the divisor. */
-  MOD(number: unknown, by: unknown) {
-    const divisor = numberFor('MOD', by);
-    const rest = numberFor('MOD', number) % divisor;
-    return rest !== 0 && rest < 0 !== divisor < 0 ? rest + divisor : rest + 0;
-  },
+  MOD: (number: unknown, by: unknown) => remainder(numberFor('MOD', number), numberFor('MOD', by)),
+  DAYS: (end: unknown, start: unknown) => dayOf(end) - dayOf(start),
   SUM: (...given: unknown[]) => total(numbersFor('SUM', given, true)),
   MIN: (...given: unknown[]) => numbersFor('MIN', given).reduce((a, b) => Math.min(a, b)),
   MAX: (...given: unknown[]) => numbersFor('MAX', given).reduce((a, b) => Math.max(a, b)),
@@ -68,10 +73,13 @@ export const SPREADSHEET = Object.freeze({
   ISBLANK: isBlank,
 });
 
+/** The functions that turn a tiny error of + or - into a visible one. */
+export const ROUNDS = /^(?:ROUND(?:UP|DOWN)?|MOD)$/;
+
 /** The fewest and the most arguments of the functions that would ignore a wrong number of them. */
 export const ARGUMENT_COUNTS: [names: RegExp, least: number, most: number][] = [
   [/^ROUND(?:UP|DOWN)?$/, 1, 2],
   [/^(?:ABS|SQRT|NOT|ISBLANK|Math\.(?:round|floor|ceil|trunc|abs|sqrt|log|exp|sign))$/, 1, 1],
-  [/^(?:POWER|MOD|Math\.pow)$/, 2, 2],
+  [/^(?:POWER|MOD|DAYS|Math\.pow)$/, 2, 2],
   [/^IF$/, 3, 3],
 ];

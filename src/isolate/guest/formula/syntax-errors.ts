@@ -42,7 +42,8 @@ export const PERCENT =
 export const CURRENCY = 'Write an amount without a currency sign, as in 5.99';
 export const DIGITS =
   'Write a number with a point for decimals and nothing between the thousands, as in 1500.25';
-const COLON = 'A : does not fit here. To divide, write /. To list values, put a comma between them';
+export const COLON =
+  'A : does not fit here. To divide, write /. To list values, put a comma between them';
 export const BRACKETS = 'Write a field without brackets around it, and use ( ) to group';
 export const COMPARING = 'To compare two values, write == instead of =';
 export const INVISIBLE =
@@ -65,6 +66,9 @@ export const howToName = (field: string): string =>
  */
 const mistakes = (): [RegExp, Advice][] => [
   [/(?<=^\s*)=/g, 'A formula needs no = at its start. Leave it out'],
+  [/(?<![=!<>])=(?=\s*$)/g, 'A formula needs no = at its end. Leave it out'],
+  [/(?<=\d),0\d/g, DIGITS],
+  [/=!(?!=)(?<=[\w)]\s*[-+*/].*)/g, writeInstead('=!', '!=')],
   [INVISIBLE_SIGN, INVISIBLE],
   [
     /[\u2018-\u201f\u00ab\u00bb\u00b4]/g,
@@ -156,6 +160,7 @@ function reword(message: string, rest: string): string {
     return 'The formula ends before it is complete';
   if (/^Unexpected (?:identifier|number|string)|^missing \) after/.test(message))
     return 'An operator such as + or * is missing between two values here';
+  if (rest.startsWith(':')) return COLON;
   const sign = /^Unexpected token '(.+?)'|^Invalid or unexpected/.exec(message);
   return sign
     ? `${sign[1] ?? rest.slice(0, 1)} does not fit here. A value or an operator may be missing, or be one too many`
@@ -172,8 +177,10 @@ function signsOf(source: string): string {
   );
 }
 
-/** Refuses what the readers of TypeScript have let pass, although it is no valid TypeScript. */
+/** Refuses `{{qty}}`, and invalid TypeScript that the readers of TypeScript have let pass. */
 export function refuseMisread(source: string, layers: Layer[], fields: string[]): void {
+  const template = signsOf(source).search(/(?<=^\s*)\{\{[^{}]*\}\}/m);
+  if (template >= 0) throw refusal(source, template, BRACKETS);
   for (const layer of layers) {
     if (layer.kind === 'mapped') {
       // TypeScript's own compiler takes some of these for spaces.

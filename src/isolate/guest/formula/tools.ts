@@ -5,7 +5,7 @@ import { createFunctions } from '../calls.ts';
 import { runtimeError } from '../failure.ts';
 import { nearest } from '../hints.ts';
 import { host } from '../host.ts';
-import { replaceGlobals } from '../input-globals.ts';
+import { replaceGlobals, separateCopy } from '../input-globals.ts';
 import { Graph } from '../modules/graph.ts';
 import { Offered } from '../modules/offered.ts';
 import { pinModules } from '../modules/pins.ts';
@@ -37,7 +37,10 @@ export const TOOLS = {
   prepare,
   prepareBody,
   replaceGlobals,
+  /** In a library, `globalThis` is a proxy that hides some globals. */
+  root: globalThis as Record<string, unknown>,
   runtimeError,
+  separateCopy,
   sourceMapOf,
   startOf,
 };

@@ -80,9 +80,13 @@ export class Tree {
   }
 
   declarationOf(use: Identifier): AnyNode | undefined {
-    for (let scope: AnyNode | undefined = use; scope; scope = this.parentOf(scope)) {
+    for (let part: AnyNode = use, scope; (scope = this.parentOf(part)); part = scope) {
       const found = this.#scopes.get(scope)?.get(use.name);
-      if (found) return found;
+      if (found === undefined || this.roleOf(part) === 'discriminant') continue;
+      // The default of a parameter does not see what the function's body declares.
+      const isParameter =
+        'params' in scope && scope.params.flatMap(tools.namesIn).includes(use.name);
+      if (this.roleOf(part) !== 'params' || found === scope || isParameter) return found;
     }
     return this.topLevel.get(use.name);
   }
@@ -176,6 +180,12 @@ export class Tree {
     return scope;
   }
 
+  #isStrict(node: AnyNode | undefined): boolean {
+    const body = node?.type === 'BlockStatement' ? node.body : node ? [] : this.statements;
+    if (body.some((one) => 'directive' in one && one.directive === 'use strict')) return true;
+    return node !== undefined && (node.type === 'ClassBody' || this.#isStrict(this.parentOf(node)));
+  }
+
   #declare(scope: AnyNode | undefined, names: string[], declaration: AnyNode): void {
     const declared = this.#scopes.get(scope) ?? new Map<string, AnyNode>();
     for (const name of names) declared.set(name, declaration);
@@ -193,7 +203,11 @@ export class Tree {
       }
       // In sloppy mode, a function is also known outside the block that declares it.
       case 'FunctionDeclaration':
-        return this.#declare(this.functionAround(node), namesIn(node.id), node);
+        return this.#declare(
+          this.#around(node, this.#isStrict(node) ? BLOCK : FUNCTION),
+          namesIn(node.id),
+          node,
+        );
       case 'ClassDeclaration':
         return this.#declare(this.#around(node, BLOCK), namesIn(node.id), node);
       case 'FunctionExpression':

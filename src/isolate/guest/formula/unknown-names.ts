@@ -33,6 +33,9 @@ function nearest(name: string, among: string[]): string | undefined {
 
 function noSuchField(name: string, names: Names, others: string[] = []): string {
   const fields = [...(names.fields ?? [])];
+  const twin = fields.find((one) => one.normalize() === name.normalize());
+  if (twin !== undefined && twin !== name)
+    return `"${name}" looks like a field, but its accents are stored differently. Copy the name from here: ${written(twin)}`;
   const field = nearest(name, fields);
   const meant = field === undefined ? nearest(name, others) : written(field);
   const opening = `There is no field "${name}"`;
@@ -53,6 +56,10 @@ function onUnknown(use: Identifier, meanings: Meanings): string {
   const { name } = use;
   if (/[\u200c\u200d]/.test(name)) return INVISIBLE;
   if (/^\$\d/.test(name)) return CURRENCY;
+  const word = name.toLowerCase();
+  const isField = [...(names.fields ?? [])].some((field) => field.toLowerCase() === word);
+  if (/^(?:true|false|null)$/.test(word) && !isField)
+    return `There is no field "${name}". Did you mean ${word}?`;
   const bare = firstBareField(tree.code.slice(tools.startOf(use)), names.fields ?? []);
   if (bare?.[0] === 0) return howToName(bare[1]);
   if (tree.isChanged(use))
@@ -64,14 +71,18 @@ function onUnknown(use: Identifier, meanings: Meanings): string {
     const ofMath = name.toLowerCase();
     if (nearest(name, known) === undefined && Object.hasOwn(Math, ofMath))
       return noSuchFunction(name, []) + `. Did you mean Math.${ofMath}?`;
-    return noSuchFunction(name, known);
+    if (nearest(name, known) !== undefined) return noSuchFunction(name, known);
+    const own = [...names.helpers, ...Object.keys(names.functions)];
+    const all = new Set([...Object.keys(names.sheet), ...own.slice(0, MAX_LISTED)]);
+    const more = own.length > MAX_LISTED ? ` and ${own.length - MAX_LISTED} more` : '';
+    return `${noSuchFunction(name, [])}. The functions are ${[...all].join(', ')}${more}`;
   }
   if (/^(?:and|or|not)$/i.test(name)) return adviceOnWord(name) ?? '';
   if (tree.memberOf(use)) known.push(...names.builtIns);
   const parent = tree.parentOf(use);
   const isCompared = parent?.type === 'BinaryExpression' && EQUALITY.test(parent.operator);
   const advice = noSuchField(name, names, [...known, 'true', 'false', 'null']);
-  return isCompared && parent.right === use && !advice.endsWith('?')
+  return isCompared && parent.right === use && !/\?$|looks like a field/.test(advice)
     ? `There is no field "${name}". If it is text, put it in quotes: "${name}"`
     : advice;
 }
