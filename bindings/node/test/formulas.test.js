@@ -269,6 +269,8 @@ test('the checks follow a value through variables, callbacks, host functions and
       ['{ const d = a; return d < 5 }', [null, 0, empty], ['', 0, empty], ['10', 0, false]],
       ['{ const d = a; return Math.abs(d) + -d }', [null, 0, empty], ['-1', 0, 2]],
       ['{ const d = a; return `${d}` }', [null, 0, empty]],
+      ['{ let d = a; d++; return d }', [null, 0, empty], ['1', 0, 2]],
+      ['{ const d = a; return Number(d) }', ['', 0, empty], ['1', 0, 1]],
       ['Math.max(...a)', [[-1, null], 0, empty]],
       ['a * await tools.echo(b)', [2, null, empty], [2, '3', 6]],
       ['late(a) + 1', [1, 0, /Write await/]],
@@ -431,6 +433,14 @@ test('with inputAsGlobals, columns are real globals in every row of a long list'
     ],
     (source) => assertGives(source, options, long),
   );
+  await assertGives('Set = 1; input.n && Buffer', options, [
+    [{ n: 0 }, 0],
+    [{ n: 1, Buffer: 2 }, 2],
+  ]);
+  await assertGives('Set = 1; typeof Buffer', options, [
+    [{ Buffer: 2 }, 'number'],
+    [{}, 'function'],
+  ]);
   for (const more of [{}, { helpers: '' }]) {
     await assertGives(
       'items.sort(); [items[0], input.items[0], globalThis.sleep]',

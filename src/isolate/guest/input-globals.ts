@@ -29,13 +29,15 @@ const isBuiltIn = (name: string): boolean =>
 
 /** Gives the input with objects of its own, so that a change to a column leaves `input` as it is. */
 export function separateCopy(input: Globals): Globals {
+  let copy: Globals | undefined;
   const names = keys(input);
   for (let i = 0; i < names.length; i++) {
-    const value = input[names[i] as string];
+    const name = names[i] as string;
+    const value = input[name];
     if (typeof value === 'object' && value !== null)
-      return fromText(toText(input, 'result')) as Globals;
+      define((copy ??= { ...input }), name, fromText(toText(value, name)));
   }
-  return input;
+  return copy ?? input;
 }
 
 /** The members of an input that can become globals without hiding a built-in. */

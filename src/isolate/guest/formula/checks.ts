@@ -8,12 +8,13 @@ import type {
   CallExpression,
   MemberExpression,
   SwitchStatement,
+  UpdateExpression,
 } from 'acorn';
 
 import { arithmetic, decimalArithmetic, type Operator } from './arithmetic.ts';
 import { equality, ordering, placeAmong } from './comparison.ts';
 import { type Edits, SCOPE } from './edits.ts';
-import { condition, isData, number, type Operand, optional, printable } from './fields.ts';
+import { condition, filled, isData, number, type Operand, optional, printable } from './fields.ts';
 import { isText, methodOf } from './kinds.ts';
 import { tools } from './lent.ts';
 import type { Meanings } from './meanings.ts';
@@ -75,6 +76,7 @@ export class Checks {
     if (node.type === 'BinaryExpression') this.#replaceOperator(node);
     else if (node.type === 'AssignmentExpression') this.#replaceAssignment(node);
     else if (hasFields && node.type === 'CallExpression') this.#checkReceiver(node);
+    else if (hasFields && node.type === 'UpdateExpression') this.#checkCount(node);
     else if (hasFields && node.type === 'SwitchStatement') this.#checkSwitch(node);
   }
 
@@ -117,10 +119,14 @@ export class Checks {
     const isInText = parent?.type === 'TemplateLiteral' && role === 'expressions';
     if (isInText && meanings.tree.roleOf(parent) !== 'quasi') return this.#check(node, printable);
     if (callee === 'String' && uses.kindOf(node) === 'number') return this.#check(node, printable);
+    if (meanings.tree.isChanged(node) || parent?.type === 'ChainExpression') return;
     if (!MAY_BE_DATA.test(node.type) || !/^(?:field|unknown)$/.test(uses.kindOf(node))) return;
     const isNegated = parent?.type === 'UnaryExpression' && parent.operator === '-';
-    if (isNegated || callee.startsWith('Math.')) {
-      if (meanings.fieldOf(node) === undefined) this.#check(node, number);
+    // A variable that holds a field is converted like the field, whose reader does that itself.
+    const use = uses.kindOf(node) === 'field' && role !== 'callee' ? uses.useOf(node) : 'value';
+    const needsNumber = isNegated || callee.startsWith('Math.') || use === 'number';
+    if (needsNumber || use === 'filled') {
+      if (meanings.fieldOf(node) === undefined) this.#check(node, needsNumber ? number : filled);
     } else if (/^(?:Number\.)?is(?:NaN|Finite)$/.test(callee)) {
       // The row's NaN has become null, which these functions would take for 0.
       this.#check(node, (given) => (given === null ? NaN : given));
@@ -199,6 +205,19 @@ export class Checks {
     if (computed) this.edits.overwrite(opening, opening + 1, ',');
     this.edits.overwrite(computed ? end - 1 : opening, end);
     this.edits.replaceSignAfter(left, node.operator.length, ')(');
+  }
+
+  /** `x++` becomes `check(x, x++)`. */
+  #checkCount(node: UpdateExpression): void {
+    const { argument } = node;
+    if (argument.type !== 'Identifier' || this.meanings.of(argument)) return;
+    const operand = this.#operandOf(argument);
+    if (operand.kind === 'number') return;
+    const check = this.edits.name((before: unknown, result: unknown) => {
+      number(before, operand);
+      return result;
+    });
+    this.edits.surround(node, ` ${SCOPE}.${check}(${argument.name}, `);
   }
 
   #checkReceiver(call: CallExpression): void {

@@ -16,18 +16,29 @@ const MANY_INPUTS = 1000;
 const MAY_CHANGE_WORLD =
   /(?<![=!<>]|\b(?:const|let) +\w+ *)=(?![=>])|<<=|>>=|\+\+|--|\\u|__|\b(?:import|require|delete|for|this|globalThis|self|global|eval|Function|Object|Reflect|constructor|prototype)\b/;
 
+/** Makes the input start over in a new task. */
+const declining = (program: Program): Program => ({
+  get graph() {
+    return program.graph;
+  },
+  returned: true,
+  start: () => undefined,
+});
+
 export function programChooser(setup: Setup, source: string): (input: unknown) => Program {
   const { formula, purpose } = setup;
   const isFormula = (formula?.fields ?? formula?.helpers) !== undefined;
   const isContested =
     formula && !isFormula && purpose !== 'compile' ? contestFinder(setup, source) : undefined;
-  const manyInputs = MAY_CHANGE_WORLD.test(source) ? Infinity : MANY_INPUTS;
+  const mayChangeWorld = MAY_CHANGE_WORLD.test(source);
   let inputs = 0;
   let standard: Program | undefined;
   let compiled: Program | undefined;
   return (input) => {
     if (compiled !== undefined) return compiled;
-    if (isFormula || ++inputs > manyInputs || isContested?.(input as Record<string, unknown>))
+    const needsLibrary = isFormula || isContested?.(input as Record<string, unknown>) === true;
+    if (needsLibrary && mayChangeWorld && standard !== undefined) return declining(standard);
+    if (needsLibrary || (!mayChangeWorld && ++inputs > MANY_INPUTS))
       return (compiled = library('formula').createProgram(setup, source, TOOLS));
     return (standard ??= new StandardProgram(setup, source));
   };

@@ -126,7 +126,14 @@ export class CompiledProgram implements Program {
     const previous = this.#columns;
     const columns = (this.#columns = this.#columnsOf(row, globals));
     const last = this.#binding;
-    const binding = last && this.#fits(last, row, globals) ? last : this.#bind(row, globals);
+    let binding: Binding;
+    try {
+      binding = last && this.#fits(last, row, globals) ? last : this.#bind(row, globals);
+    } catch (thrown) {
+      // An earlier input may have replaced a built-in that the binding needs.
+      if (last === undefined) throw thrown;
+      return undefined;
+    }
     const { names } = binding.meanings;
     const hidesSleep = hasOwn(columns, 'sleep') || hasOwn(previous, 'sleep');
     if (binding === last && names.globals === globals && !this.#isOpen && !hidesSleep) {
