@@ -345,7 +345,12 @@ test('texts, dates, NaN and big ids give the right answer or fail the row', asyn
       [day(10), '10.01.2025', /not a date/],
     ],
     ['a == "2025-01-10"', [day(10), 0, true], [day(10, 9), 0, true], [day(11), 0, false]],
-    ['a - b > 30', [day(2), day(1), /DAYS\(end, start\)/], [day(2), 30, /DAYS/]],
+    [
+      'a - b > 30',
+      [day(2), day(1), /DAYS\(end, start\)/],
+      [day(2), 30, /DAYS/],
+      ['2025-01-02', '2025-01-01', /DAYS/],
+    ],
     ['[DAYS(a, b), new Date(a) - new Date(b)]', [day(3), '2025-01-01', [2, 172_800_000]]],
     ['a.sort((x, y) => x - y)', [[day(2), day(1)], 0, [day(1), day(2)]]],
     ['[ISBLANK(a), a == null, SUM(a, b), isNaN(a)]', [NaN, 1, [true, true, 1, true]]],

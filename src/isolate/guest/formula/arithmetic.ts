@@ -3,6 +3,7 @@
 import {
   isData,
   number,
+  ON_DATES,
   type Operand,
   present,
   printable,
@@ -31,8 +32,6 @@ export interface Operation {
 }
 
 const HOW_TO_JOIN = 'To join text, write "" + a + b';
-const ON_DATES =
-  'For the days between two dates, write DAYS(end, start). getTime() gives milliseconds';
 
 const PLAIN: Record<string, Calculation> = {
   '+': (a, b) => a + b,

@@ -3,7 +3,7 @@
 
 import type { Kind } from './kinds.ts';
 import { isInRow, type Row } from './row.ts';
-import { fitsNumber, isBlank, isNumericText, spelled } from './texts.ts';
+import { fitsNumber, isBlank, isNumericText, spelled, timeOf } from './texts.ts';
 import type { Use } from './uses.ts';
 
 /** What the source says about a value. */
@@ -16,6 +16,8 @@ export interface Operand {
 }
 
 const MAX_SHOWN = 40;
+export const ON_DATES =
+  'For the days between two dates, write DAYS(end, start). getTime() gives milliseconds';
 export const TOO_LONG = 'has more digits than a number can hold';
 
 export function shown(value: unknown): string {
@@ -66,7 +68,8 @@ export function number(given: unknown, operand: Operand, advice = ''): unknown {
   if (typeof given === 'boolean' || typeof given === 'bigint') return given;
   if (typeof given === 'object' && !Array.isArray(given) && !Number.isNaN(Number(given)))
     return given;
-  throw unfit(operand, given, `is not a number${advice}`);
+  const isDate = !Number.isNaN(timeOf(given));
+  throw unfit(operand, given, `is not a number${isDate ? `. ${ON_DATES}` : advice}`);
 }
 
 /** For a value that becomes text, in which the check of the result would not find it. */
