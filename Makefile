@@ -21,7 +21,7 @@ NPM_BIN := node_modules/.bin
 # The npm packages of the tests, linters and benchmarks. The build installs only its own.
 NPM_TOOLS := node_modules/runsdk-installed/all
 
-.PHONY: build demo packages prepare dist test test-threads test-confined test-install simulate fuzz soak lint format bench clean
+.PHONY: build demo packages prepare dist test test-threads test-confined test-install simulate fuzz soak lint lint-without-tidy format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -43,9 +43,8 @@ dist: build/build.ninja
 # The C++ tests run under ASan and UBSan. The others take the packages as users get them. They often
 # wait, so the build with the sanitizers uses the cores meanwhile.
 test: $(NPM_TOOLS) build/sanitize/build.ninja
-	$(BUILD) --target dist runsdk_simulate runsdk_crash_tests
-	scripts/get-chromium.sh
-	scripts/get-pgbouncer.sh
+	scripts/side-by-side.sh "$(BUILD) --target dist runsdk_simulate runsdk_crash_tests" \
+	  "scripts/get-chromium.sh && scripts/get-pgbouncer.sh"
 	scripts/side-by-side.sh "$(ENV)/bin/node --test 'bindings/node/test/*.test.js' 'tests/server/*.test.js'" \
 	  "$(ENV)/bin/pytest" "nice -n 19 $(ENV)/bin/cmake --build --preset sanitize --parallel $(JOBS)"
 	$(ENV)/bin/ctest --preset sanitize --label-exclude runsdk_crash_tests
@@ -89,8 +88,11 @@ simulate: build/build.ninja
 	$(if $(filter pgbouncer,$(STORE)),scripts/get-pgbouncer.sh)
 	build/bin/runsdk_simulate $(FIRST) $(SCHEDULES) $(STORE)
 
+# The other linters take one core, so clang-tidy runs meanwhile.
 lint: $(NPM_TOOLS) build/build.ninja
-	$(BUILD) --target tidy
+	scripts/side-by-side.sh "$(BUILD) --target tidy" "$(MAKE) --no-print-directory lint-without-tidy"
+
+lint-without-tidy: $(NPM_TOOLS)
 	@$(ENV)/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	scripts/check-linux-calls.sh
 	$(NPM_BIN)/prettier --check --cache --log-level warn .

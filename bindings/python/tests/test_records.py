@@ -164,7 +164,12 @@ DIFFERENCES = [
     ("Outcome", "api", "-continuation", "The server always has a store."),
     ("Failure", "shown py api", "-cause", "It may hold secrets, so it is never serialized."),
     ("Failure", "shown ts py api", "-call", "Bindings use it only to find the cause."),
-    ("MappedValues", "shown ts py", "-bytes_left", "The bindings cut a list into parts themselves."),
+    (
+        "MappedValues",
+        "shown ts py",
+        "-bytes_left",
+        "The bindings cut a list into parts themselves.",
+    ),
     ("Decision", "shown", "-value -reason", "Only approvals are shown, which have neither."),
     ("Revocation", "shown ts py api", "-force", "It is only an option of revoke."),
     ("RevokeOptions", "read ts py api", "-id -created_at -runs", "The store sets them."),

@@ -35,6 +35,7 @@ export interface Unit {
   /** What the requests mean, so far as they have been followed. */
   imported: Unit[];
   commonJs?: CommonJs;
+  isLinked?: boolean;
   /** It was written for Node, and imports CommonJS modules by Node's rules. */
   isOfPackage?: boolean;
   /** The module that such a unit gets in place of `module`. */
@@ -94,8 +95,8 @@ export class Graph {
     return host.namespaceOf(unit.module as number);
   }
 
-  /** Gives the unit and all that it leads to. */
-  #runCommonJsAndLink(unit: Unit, at: Position | undefined): Unit[] {
+  #runCommonJsAndLink(unit: Unit, at: Position | undefined): void {
+    if (unit.isLinked === true) return;
     const units = [...this.#follow(unit, at)];
     if (
       units.some((one) => one.isOfPackage === true) &&
@@ -104,7 +105,6 @@ export class Graph {
       this.#runInOrder(unit, at);
     for (const one of units) one.module ??= moduleOf(this.#run(one, at));
     this.#link(unit, units, at);
-    return units;
   }
 
   /**
@@ -145,7 +145,8 @@ export class Graph {
   }
 
   #link(unit: Unit, units: Unit[], at: Position | undefined): void {
-    for (const { module, requests, imported, isOfPackage } of units) {
+    for (const { module, requests, imported, isOfPackage, isLinked } of units) {
+      if (isLinked === true) continue;
       requests.forEach(([specifier], i) => {
         const target = imported[i] as Unit;
         const meant =
@@ -164,6 +165,7 @@ export class Graph {
       );
     if (problem !== undefined)
       throw problemIn(problem[3]?.slice(MODULE_PREFIX.length) ?? '', problem, at);
+    for (const one of units) one.isLinked = true;
   }
 
   /** `import()`, in the code that V8 knows as `file`. */
@@ -257,8 +259,8 @@ export class Graph {
         `The module "${unit.name ?? ''}" is an ES module, which require cannot load${reason}`,
       );
     if (!hasNodeBuiltIns()) throw refusal('');
-    if (this.#runCommonJsAndLink(unit, at).some(isEvaluating))
-      throw refusal(' in a cycle of imports');
+    this.#runCommonJsAndLink(unit, at);
+    if ([...this.#follow(unit, at)].some(isEvaluating)) throw refusal(' in a cycle of imports');
     if (!startEvaluating(unit)) throw refusal(', since it awaits. Use import');
     return host.namespaceOf(unit.module as number);
   }
