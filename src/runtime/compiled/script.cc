@@ -118,13 +118,13 @@ void Script::Map(const std::vector<Value>& inputs, RunOptions options,
 
 void Script::MapValues(std::vector<Value> inputs, RunOptions options, MapOptions mapping,
                        Callback<MappedValues> done) const {
-  auto results = internal::GatherValues(mapping, std::move(done));
+  const auto results = internal::GatherValues(mapping, std::move(done));
   core_->Evaluate(compiled_,
                   {.values = std::move(inputs),
                    .refused = std::move(mapping.unconverted),
                    .series = std::move(mapping.series),
                    .has_more = mapping.has_more},
-                  std::move(options), true, std::move(results));
+                  std::move(options), true, results);
 }
 
 const std::optional<std::vector<std::string>>& Script::fields() const {
