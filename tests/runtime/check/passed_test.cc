@@ -37,7 +37,7 @@ void PassEveryShapeAndEveryWayToMakeAName(Checking& checking) {
       "if (typeof window === 'undefined') return;\nreturn document.title",
       "const isNode = typeof process === 'object';\nreturn isNode ? require('fs') : null",
       "return globalThis.Deno?.version ?? ('Bun' in globalThis && Bun.version)",
-      "return [require('node:path').sep, require('csv'), Buffer.from('a'), self.Temporal.Now]",
+      "return [require('node:path').sep, require('tax'), Buffer.from('a'), self.Temporal.Now]",
       "const require = (name) => name;\nreturn require('fs')",
       "try { return require('fs') } catch { return null }",
       "await sleep(1); structuredClone(new URL('a:b')); crypto.randomUUID(); Iterator.from([])",
@@ -199,7 +199,7 @@ void PassPropertiesThatAreGuardedOrAdded(Checking& checking) {
 
 // The tables share a test, since a checker takes longer to start than to check one of them.
 TEST(Checker, PassesLooseButCorrectScripts) {
-  Checking checking;
+  Checking checking({.modules = {{"tax", ""}}});
   PassEveryShapeAndEveryWayToMakeAName(checking);
   PassArgumentsThatMayBeRight(checking);
   PassValuesThatAreChangedThroughAnAlias(checking);
