@@ -15,11 +15,11 @@ import { arithmetic, decimalArithmetic, type Operator } from './arithmetic.ts';
 import { equality, ordering, placeAmong } from './comparison.ts';
 import { type Edits, SCOPE } from './edits.ts';
 import { condition, filled, isData, number, type Operand, optional, printable } from './fields.ts';
-import { isText, methodOf } from './kinds.ts';
+import { isText } from './kinds.ts';
 import { tools } from './lent.ts';
 import type { Meanings } from './meanings.ts';
 import { isNumericText } from './texts.ts';
-import { keyOf } from './tree.ts';
+import { keyOf, methodOf } from './tree.ts';
 import { ARITHMETIC, EQUALITY, ORDERING, Uses } from './uses.ts';
 
 type Check = (given: unknown, operand: Operand) => unknown;

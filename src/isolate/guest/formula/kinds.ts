@@ -4,7 +4,7 @@
 import type { AnyNode, AssignmentExpression, CallExpression, Identifier } from 'acorn';
 
 import type { Meanings } from './meanings.ts';
-import { keyOf } from './tree.ts';
+import { methodOf } from './tree.ts';
 
 /** A `field` is whatever a row has or a host function answers. `digits` is the text of toFixed. */
 export type Kind = 'number' | 'text' | 'digits' | 'field' | 'unknown';
@@ -14,12 +14,6 @@ const GIVES_TEXT =
   /^(?:to\w*String|to\w+Case|trim\w*|pad\w+|join|replace\w*|repeat|slice|substr\w*|charAt)$/;
 
 export const isText = (kind: Kind): boolean => kind === 'text' || kind === 'digits';
-
-export const methodOf = (call: AnyNode | undefined): string =>
-  (call?.type === 'CallExpression' &&
-    call.callee.type === 'MemberExpression' &&
-    keyOf(call.callee)) ||
-  '';
 
 function either(a: Kind, b: Kind): Kind {
   if (a === b) return a;

@@ -4,7 +4,7 @@
 import type { AnyNode, CallExpression, Identifier, NewExpression } from 'acorn';
 
 import { tools } from './lent.ts';
-import { keyOf, type Tree } from './tree.ts';
+import { keyOf, methodOf, type Tree } from './tree.ts';
 
 export type Meaning = 'column' | 'helper' | 'global' | 'host' | 'sheet' | 'builtIn' | 'unknown';
 
@@ -89,8 +89,7 @@ export class Meanings {
       return parent.operator === 'instanceof' && role === 'right';
     if (parent?.type !== 'CallExpression' || parent.arguments[0] !== node)
       return /^(?:callee|tag|superClass)$/.test(role);
-    const { callee } = parent;
-    return callee.type === 'MemberExpression' && TAKES_CALLBACK.test(keyOf(callee) ?? '');
+    return TAKES_CALLBACK.test(methodOf(parent));
   }
 
   /** The value of a host function's namespace or of a built-in. */
@@ -104,9 +103,7 @@ export class Meanings {
     if (member === undefined) return false;
     const key = keyOf(member);
     if (use.name === 'input') return key !== undefined && this.names.fields?.has(key) === true;
-    let end = member;
-    for (let next; (next = this.tree.memberOf(end));) end = next;
-    const isCalled = this.needsFunction(end);
+    const isCalled = this.needsFunction(this.tree.pathFrom(member));
     if (key === undefined) return isCalled && other === 'host';
     if (other === 'helper')
       return this.needsFunction(member) && !DATA_PROTOTYPES.some((methods) => key in methods);

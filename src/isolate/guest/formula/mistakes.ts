@@ -151,8 +151,7 @@ class Checker {
   #checkUnchanged(field: AnyNode): void {
     const tree = this.#tree;
     const name = this.meanings.fieldOf(field) ?? '';
-    let part = field;
-    for (let next; (next = tree.memberOf(part));) part = next;
+    const part = tree.pathFrom(field);
     if (!tree.isChanged(part)) return;
     const parent = tree.parentOf(part);
     const isEquals = parent?.type === 'AssignmentExpression' && parent.operator === '=';

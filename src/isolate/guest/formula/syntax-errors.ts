@@ -211,7 +211,7 @@ export function explainSyntax(error: Error, source: string, fields: string[]): E
     for (const { 0: sign, index } of text.matchAll(pattern))
       found.push([index, typeof advice === 'string' ? advice : advice(sign)]);
   }
-  const positionOf = (offset: number): readonly [number, number] => positionFinder(source)(offset);
+  const positionOf = positionFinder(source);
   // A parser may notice a mistake only on the next line, but never before it.
   const near = found
     .sort((a, b) => a[0] - b[0])

@@ -24,6 +24,13 @@ export function keyOf({ computed, property }: MemberExpression): string | undefi
   return property.quasis[0]?.value.cooked ?? undefined;
 }
 
+/** The name of the method that the node calls, or ''. */
+export const methodOf = (call: AnyNode | undefined): string =>
+  (call?.type === 'CallExpression' &&
+    call.callee.type === 'MemberExpression' &&
+    keyOf(call.callee)) ||
+  '';
+
 export class Tree {
   /** Each node comes before the nodes inside it. */
   readonly nodes: AnyNode[] = [];
@@ -73,6 +80,13 @@ export class Tree {
     return this.roleOf(node) === 'object' && this.parentOf(node)?.type === 'MemberExpression'
       ? (this.parentOf(node) as MemberExpression)
       : undefined;
+  }
+
+  /** The whole of `a.b.c` for the node `a`. Gives the node itself if no member is read from it. */
+  pathFrom(node: AnyNode): AnyNode {
+    let path = node;
+    for (let next; (next = this.memberOf(path));) path = next;
+    return path;
   }
 
   get topLevel(): ReadonlyMap<string, AnyNode> {

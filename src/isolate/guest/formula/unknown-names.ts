@@ -45,8 +45,7 @@ function noSuchField(name: string, names: Names, others: string[] = []): string 
   return fields.length === 0 ? opening : `${opening}. The fields are ${listed}${more}`;
 }
 
-function noSuchFunction(name: string, among: string[], owner = ''): string {
-  const meant = nearest(name, among);
+function noSuchFunction(name: string, meant?: string, owner = ''): string {
   const advice = meant === undefined ? '' : `. Did you mean ${owner}${meant}?`;
   return `There is no function "${owner}${name}"${advice}`;
 }
@@ -68,14 +67,12 @@ function onUnknown(use: Identifier, meanings: Meanings): string {
   known.push(...names.helpers, ...tree.topLevel.keys());
   if (tree.roleOf(use) === 'callee') {
     known.push(...Object.keys(names.sheet));
-    const ofMath = name.toLowerCase();
-    if (nearest(name, known) === undefined && Object.hasOwn(Math, ofMath))
-      return noSuchFunction(name, []) + `. Did you mean Math.${ofMath}?`;
-    if (nearest(name, known) !== undefined) return noSuchFunction(name, known);
+    const meant = nearest(name, known) ?? (Object.hasOwn(Math, word) ? `Math.${word}` : undefined);
+    if (meant !== undefined) return noSuchFunction(name, meant);
     const own = [...names.helpers, ...Object.keys(names.functions)];
     const all = new Set([...Object.keys(names.sheet), ...own.slice(0, MAX_LISTED)]);
     const more = own.length > MAX_LISTED ? ` and ${own.length - MAX_LISTED} more` : '';
-    return `${noSuchFunction(name, [])}. The functions are ${[...all].join(', ')}${more}`;
+    return `${noSuchFunction(name)}. The functions are ${[...all].join(', ')}${more}`;
   }
   if (/^(?:and|or|not)$/i.test(name)) return adviceOnWord(name) ?? '';
   if (tree.memberOf(use)) known.push(...names.builtIns);
@@ -126,5 +123,5 @@ export function problemWithName(use: Identifier, meanings: Meanings): string | u
   // `Date.slice(0, 4)`, where the field is called `date`.
   if ([...(names.fields ?? [])].some((field) => field.toLowerCase() === name.toLowerCase()))
     return noSuchField(name, names);
-  return noSuchFunction(key, Object.getOwnPropertyNames(owner), `${name}.`);
+  return noSuchFunction(key, nearest(key, Object.getOwnPropertyNames(owner)), `${name}.`);
 }
