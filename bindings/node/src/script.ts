@@ -97,10 +97,10 @@ export class Script {
    */
   async map(inputs: Iterable<unknown>, options?: ScriptRunOptions): Promise<Outcome[]> {
     checkIsList(inputs, 'map');
+    const given = this.#with(options);
     const all = Array.isArray(inputs)
       ? Array.from<unknown>(inputs)
       : await drawAll(inputs, this.#offered);
-    const given = this.#with(options);
     const outcomes: Outcome[] = [];
     do {
       const slice = all.slice(outcomes.length, outcomes.length + SLICE);
@@ -123,13 +123,13 @@ export class Script {
     options: MapValuesOptions = {},
   ): Promise<MappedValues> {
     checkIsList(inputs, 'mapValues');
-    const all = Array.isArray(inputs)
-      ? Array.from<unknown>(inputs)
-      : await drawAll(inputs, this.#offered);
     const { maxFailures = Infinity, ...rest } = options;
     if (maxFailures !== Infinity && !(Number.isSafeInteger(maxFailures) && maxFailures >= 1))
       throw new RunsdkError('INVALID_OPTION', 'maxFailures must be a whole number, at least 1');
     const given = this.#with(rest);
+    const all = Array.isArray(inputs)
+      ? Array.from<unknown>(inputs)
+      : await drawAll(inputs, this.#offered);
     const mapped: MappedValues = {
       values: [],
       errors: [],

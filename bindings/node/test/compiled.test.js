@@ -231,3 +231,12 @@ test('a long map keeps its order', async (t) => {
   const inputs = Array.from({ length: 4500 }, (_, i) => i);
   assert.deepEqual(results(await (await open(t).compile('input')).map(inputs)), inputs);
 });
+
+test('a map takes its options when it is called, also for an iterator', async (t) => {
+  const script = await open(t).compile('rate');
+  const options = { globals: { rate: 1 } };
+  const outcomes = script.map(new Set([0]), options);
+  const mapped = script.mapValues(new Set([0]), options);
+  options.globals = { rate: 2 };
+  assert.deepEqual([results(await outcomes), (await mapped).values], [[1], [1]]);
+});
