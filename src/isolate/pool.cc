@@ -162,6 +162,8 @@ void Pool::OnForked(Zygote& zygote, Descriptor socket, Process process, int64_t 
   Serve();
 }
 
+void Pool::OnForkRefused(int error) { OnZygoteFailed("it cannot fork: " + ErrnoText(error)); }
+
 void Pool::OnZygoteFailed(const std::string& reason) {
   tidy_.Start(0);
   if (++failures_ < kMaxFailures) return;

@@ -61,6 +61,7 @@ class Pool : private Zygote::Listener {
 
   void OnForked(Zygote& zygote, Descriptor socket, Process process,
                 int64_t inherited_bytes) override;
+  void OnForkRefused(int error) override;
   void OnZygoteFailed(const std::string& reason) override;
   void OnZygoteChanged() override;
 

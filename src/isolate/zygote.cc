@@ -92,7 +92,9 @@ void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descri
 
   --forks_owed_ > 0 ? patience_.Start(kAnswerPatienceMs) : patience_.Stop();
   if (message.type != ZygoteMessage::Type::kForked) {
-    listener_.OnZygoteFailed("it cannot fork: " + ErrnoText(static_cast<int>(message.number)));
+    const auto error = static_cast<int>(message.number);
+    if (error == EAGAIN || error == ENOMEM) return listener_.OnForkRefused(error);
+    listener_.OnZygoteFailed("it cannot fork: " + ErrnoText(error));
   } else if (descriptors.size() != 2) {
     listener_.OnZygoteFailed("the application has too many open files (see ulimit -n)");
   } else {

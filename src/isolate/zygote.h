@@ -23,7 +23,10 @@ class Zygote {
     virtual ~Listener() = default;
     virtual void OnForked(Zygote& zygote, Descriptor socket, Process process,
                           int64_t inherited_bytes) = 0;
-    // A fork failed, or the zygote died.
+    // The system has no room for another process just now: `error` is EAGAIN or ENOMEM. The zygote
+    // stays usable, and a later fork may work.
+    virtual void OnForkRefused(int error) = 0;
+    // A fork failed for another reason, or the zygote died.
     virtual void OnZygoteFailed(const std::string& reason) = 0;
     virtual void OnZygoteChanged() = 0;
   };
@@ -31,7 +34,7 @@ class Zygote {
   // The wait status of a task, or nothing if it went with its zygote.
   using ExitHandler = std::function<void(std::optional<int>)>;
 
-  // Throws std::system_error.
+  // Throws std::system_error, with EAGAIN or ENOMEM if the system has no room for another process.
   Zygote(Loop& loop, const std::vector<std::string>& command, Listener& listener);
   // Waits until the process and its tasks are gone.
   ~Zygote();
