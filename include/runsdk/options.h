@@ -37,6 +37,10 @@ struct RUNSDK_EXPORT Key {
 // The sandboxed processes of a runtime. A task is the process that runs one script, and the zygote
 // is the process that tasks are forked from.
 struct PoolOptions {
+  // The memory of all tasks together. By default it is half of the container's limit, or of the
+  // machine's memory. Runs wait for room in it. If running tasks outgrow it, the largest is killed,
+  // and its run replays once its whole `Limits::memory_bytes` is free.
+  std::optional<int64_t> memory_bytes{};
   // How many tasks are kept ready for new runs. With 0, no process starts before the first run.
   int standby_tasks = 2;
   // Runs beyond `max_running` wait in a queue, and runs beyond `max_queued` fail with OVERLOADED.

@@ -33,6 +33,8 @@ struct RUNSDK_EXPORT Stats {
   int64_t store_commits = 0;
   // Appends to a stored journal that failed.
   int64_t store_failures = 0;
+  // Tasks of runs under way that were killed to keep within the pool's memory. Those runs replayed.
+  int64_t evictions = 0;
 
   // Current values: attempts under way, how many of them wait for a task, and tasks by state.
   int64_t attempts = 0;
@@ -40,6 +42,9 @@ struct RUNSDK_EXPORT Stats {
   int64_t tasks_running = 0;
   int64_t tasks_standby = 0;
   int64_t tasks_parked = 0;
+  // The memory that all tasks use, and the budget for it.
+  int64_t task_memory_bytes = 0;
+  int64_t memory_budget_bytes = 0;
 
   // The durations of whole attempts, waits for a task, host functions, and journal appends.
   Latency attempt_latency{};

@@ -12,6 +12,7 @@ void Parking::Park(std::string key, std::unique_ptr<Task> task, KeptWithTask kep
   const int64_t bytes = task->MemoryBytes() + kept.bytes;
   if (bytes > options_.max_parked_bytes) return discard_(std::move(task));
   bytes_ += bytes;
+  task->account().Park(kept.bytes);
   places_.push_back({.key = std::move(key),
                      .task = std::move(task),
                      .state = std::move(kept.state),
@@ -32,13 +33,27 @@ std::unique_ptr<Task> Parking::Claim(const std::string& key, std::shared_ptr<voi
   return nullptr;
 }
 
+void Parking::Prune() {
+  std::erase_if(places_, [this](const Place& place) {
+    if (!place.task->lost()) return false;
+    bytes_ -= place.bytes;
+    return true;
+  });
+}
+
+bool Parking::DiscardOldest() {
+  if (places_.empty()) return false;
+  bytes_ -= places_.front().bytes;
+  discard_(std::move(places_.front().task));
+  places_.pop_front();
+  return true;
+}
+
 void Parking::Evict() {
   const Clock::time_point now = Clock::now();
   while (!places_.empty() && (std::ssize(places_) > options_.max_parked ||
                               bytes_ > options_.max_parked_bytes || places_.front().until <= now)) {
-    bytes_ -= places_.front().bytes;
-    discard_(std::move(places_.front().task));
-    places_.pop_front();
+    DiscardOldest();
   }
   if (places_.empty()) return;
   timer_.Start(std::chrono::ceil<std::chrono::milliseconds>(places_.front().until - now).count());

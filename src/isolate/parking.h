@@ -30,6 +30,10 @@ class Parking {
   void Park(std::string key, std::unique_ptr<Task> task, KeptWithTask kept);
   // Each task is given out once, with its `state`. Null if there is no live one.
   std::unique_ptr<Task> Claim(const std::string& key, std::shared_ptr<void>& state);
+  // Destroys the tasks that have died.
+  void Prune();
+  // Discards the oldest task. Gives false if there is none.
+  bool DiscardOldest();
   int64_t size() const { return std::ssize(places_); }
 
  private:

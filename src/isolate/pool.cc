@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <limits>
 #include <system_error>
 #include <utility>
 
+#include "base/os/crypto.h"
 #include "base/os/system.h"
 
 namespace runsdk::internal {
@@ -19,6 +21,18 @@ constexpr int64_t kWeighEveryMs = 100;
 constexpr int kMaxFailures = 3;
 // A zygote forks one task at a time, so asking for more at once gains nothing.
 constexpr int kMaxForksOwed = 4;
+constexpr int64_t kAnyNumber = std::numeric_limits<int>::max();
+constexpr int64_t kRetryMs = 10;
+constexpr std::chrono::milliseconds kRefusedForkDelay{20};
+// How long runs wait for a process while no task is running that could end and so make room.
+constexpr std::chrono::seconds kRefusedForkPatience{60};
+
+// The delay is random, so that runtimes which share a container do not evict in step.
+std::chrono::milliseconds DelayAfter(int setbacks) {
+  if (setbacks == 0) return {};
+  const int least_ms = 25 << setbacks;
+  return std::chrono::milliseconds(least_ms + (least_ms * static_cast<uint8_t>(RandomBytes(1)[0]) / 256));
+}
 
 }  // namespace
 
@@ -42,35 +56,56 @@ std::string FindSandboxProgram(const PoolOptions& options) {
   return std::filesystem::absolute(path);
 }
 
-Pool::Pool(Loop& loop, PoolOptions options, const PackageCodes* packages)
-    : loop_(loop),
+Pool::Pool(Loop& loop, MemoryBudget& memory, PoolOptions options, const PackageCodes* packages)
+    : shared_{.loop = loop, .memory = memory, .packages = packages, .on_evicted = [this] { tidy_.Start(0); }},
       options_(std::move(options)),
-      packages_(packages),
       parking_(loop, options_, [this](std::unique_ptr<Task> task) { Discard(std::move(task)); }),
       tidy_(loop, [this] { Tidy(); }),
-      weigh_(loop, [this] { Weigh(); }) {
+      weigh_(loop, [this] { Weigh(); }),
+      retry_(loop, [this] { Retry(); }) {
   Refill();
 }
 
 Pool::Ticket Pool::Acquire(const std::string& scope, std::string key,
                            std::function<void(Grant)> granted) {
+  return Add({.scope = scope, .key = std::move(key), .granted = std::move(granted)});
+}
+
+Pool::Ticket Pool::Replace(std::unique_ptr<Task> lost, std::function<void(Grant)> granted) {
+  const MemoryClaim claim = lost->NextClaim();
+  Waiter waiter{.scope = running_.extract(lost.get()).mapped(),
+                .granted = std::move(granted),
+                .claim = claim,
+                .not_before = Clock::now() + DelayAfter(claim.setbacks)};
+  lost->Listen(nullptr);
+  Discard(std::move(lost));
+  return Add(std::move(waiter));
+}
+
+Pool::Ticket Pool::Add(Waiter waiter) {
   const Ticket ticket = next_ticket_++;
-  if (waiters_.empty()) failures_ = 0;
-  waiters_.emplace(ticket,
-                   Waiter{.scope = scope, .key = std::move(key), .granted = std::move(granted)});
-  queue_.Add(scope, ticket);
+  if (waiters_.empty()) {
+    failures_ = 0;
+    refusal_.reset();
+  }
+  (waiter.claim ? returning_ : queue_).Add(waiter.scope, ticket);
+  waiters_.emplace(ticket, std::move(waiter));
   Serve();
   return ticket;
 }
 
+// The waiter has no place among `max_running` afterwards.
 Pool::Waiter Pool::Take(Ticket ticket) {
   Waiter waiter = std::move(waiters_.extract(ticket).mapped());
-  queue_.Remove(waiter.scope, ticket);
+  (waiter.claim ? returning_ : queue_).Remove(waiter.scope, ticket);
+  if (waiter.claim) queue_.End(waiter.scope);
   return waiter;
 }
 
 void Pool::Withdraw(Ticket ticket) {
-  if (waiters_.contains(ticket)) Take(ticket);
+  if (!waiters_.contains(ticket)) return;
+  Take(ticket);
+  if (!waiters_.empty()) tidy_.Start(0);
 }
 
 void Pool::Release(std::unique_ptr<Task> task, std::string key, KeptWithTask kept) {
@@ -81,31 +116,70 @@ void Pool::Release(std::unique_ptr<Task> task, std::string key, KeptWithTask kep
   if (!waiters_.empty()) tidy_.Start(0);
 }
 
+// New runs come first, since most are small, and should not wait behind a line of large ones. But
+// those that came after the first returning run leave room for it.
+std::optional<Pool::Ticket> Pool::NextAdmitted() const {
+  const auto fresh = queue_.Next(options_.max_running);
+  const auto again = returning_.Next(kAnyNumber);
+  const Waiter* returning = again ? &waiters_.at(*again) : nullptr;
+  if (fresh && shared_.memory.AdmitsNew(again && *again < *fresh ? returning->claim : std::nullopt))
+    return fresh;
+  if (again && returning->not_before <= Clock::now() &&
+      shared_.memory.AdmitsAgain(returning->claim.value()))
+    return again;
+  return std::nullopt;
+}
+
+// Whether a waiter is held back by something other than `max_running`.
+bool Pool::has_unblocked_waiter() const {
+  return queue_.Next(options_.max_running) || returning_.Next(kAnyNumber);
+}
+
 void Pool::Serve() {
   if (std::exchange(serving_, true)) return;
-  while (const auto next = queue_.Next(options_.max_running)) {
+  for (;;) {
     Grant grant;
-    grant.task = parking_.Claim(waiters_.at(*next).key, grant.state);
+    // A parked task has its memory already.
+    auto next = queue_.Next(options_.max_running);
+    if (next) grant.task = parking_.Claim(waiters_.at(*next).key, grant.state);
     grant.parked = grant.task != nullptr;
+    if (!grant.parked) next = NextAdmitted();
+    if (!next) break;
     while (!grant.task && !standby_.empty()) {
       grant.task = std::move(standby_.front());
       standby_.pop_front();
       if (grant.task->lost()) Discard(std::move(grant.task));
     }
     if (!grant.task) break;
-    const Waiter waiter = Take(*next);
-    queue_.Start(waiter.scope);
-    running_[grant.task.get()] = waiter.scope;
-    if (running() > cores_ && !weigh_.active()) weigh_.Start(kWeighEveryMs);
-    failures_ = 0;
-    waiter.granted(std::move(grant));
+    HandOut(*next, std::move(grant));
   }
   serving_ = false;
+  if (has_unblocked_waiter() && !retry_.active()) retry_.Start(kRetryMs);
   if (standby_.empty()) {
     Refill();
   } else if (!tidy_.active()) {
     tidy_.Start(kLeisureMs);
   }
+}
+
+void Pool::HandOut(Ticket ticket, Grant grant) {
+  const Waiter waiter = Take(ticket);
+  queue_.Start(waiter.scope);
+  if (waiter.claim) {
+    // This gives the next turn to another scope.
+    returning_.Start(waiter.scope);
+    returning_.End(waiter.scope);
+  }
+  running_[grant.task.get()] = waiter.scope;
+  grant.task->account().Start(waiter.claim.value_or(MemoryClaim()));
+  if (running() > cores_ && !weigh_.active()) weigh_.Start(kWeighEveryMs);
+  failures_ = 0;
+  waiter.granted(std::move(grant));
+}
+
+void Pool::Retry() {
+  if (has_unblocked_waiter() && !NextAdmitted()) shared_.memory.EvictIdle();
+  Serve();
 }
 
 // The kernel shares the CPU out by process. This makes a scope weigh no more than one for each
@@ -120,17 +194,23 @@ void Pool::Weigh() {
 }
 
 void Pool::Refill() {
+  if (refusal_ && Clock::now() < refusal_->next_try) return;
   int owed = 0;
   for (const Zygote& zygote : zygotes_) owed += zygote.forks_owed();
   const int64_t waiting =
-      queue_.Next(options_.max_running)
+      NextAdmitted()
           ? std::clamp<int64_t>(options_.max_running - running(), 1, std::ssize(waiters_))
           : 0;
-  const int64_t missing = waiting + options_.standby_tasks - std::ssize(standby_);
+  const bool has_room = !refusal_ && shared_.memory.HasRoomForStandby();
+  const int64_t wanted = has_room ? waiting + options_.standby_tasks : std::min<int64_t>(waiting, 1);
+  const int64_t missing = wanted - std::ssize(standby_);
   try {
     for (; failures_ < kMaxFailures && owed < std::min<int64_t>(missing, kMaxForksOwed); ++owed) {
       ZygoteToFork().Fork();
     }
+  } catch (const std::system_error& error) {
+    const int number = error.code().value();
+    number == EAGAIN || number == ENOMEM ? OnForkRefused(number) : OnZygoteFailed(error.what());
   } catch (const std::exception& error) {
     OnZygoteFailed(error.what());
   }
@@ -150,23 +230,37 @@ Zygote& Pool::ZygoteToFork() {
     if (options_.unsafe_allow_no_seccomp) command.emplace_back(kUnsafeNoSeccompFlag);
     if (options_.hardened) command.emplace_back(kHardenedFlag);
     command.push_back(std::string(kGuestProfileFlag) + options_.guest_profile);
-    newest = &zygotes_.emplace_back(loop_, command, static_cast<Zygote::Listener&>(*this));
+    newest = &zygotes_.emplace_back(shared_.loop, command, static_cast<Zygote::Listener&>(*this));
   }
   // The old one serves until its successor has started.
   return newest_ready != nullptr ? *newest_ready : *newest;
 }
 
 void Pool::OnForked(Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes) {
-  standby_.push_back(std::make_unique<Task>(loop_, zygote, std::move(socket), std::move(process),
-                                            inherited_bytes, packages_));
+  refusal_.reset();
+  standby_.push_back(std::make_unique<Task>(shared_, zygote, std::move(socket), std::move(process), inherited_bytes));
   Serve();
 }
 
-void Pool::OnForkRefused(int error) { OnZygoteFailed("it cannot fork: " + ErrnoText(error)); }
+// Runs wait for a task to end. Parked tasks, and then idle ones, give up their processes.
+void Pool::OnForkRefused(int error) {
+  const Clock::time_point now = Clock::now();
+  if (!refusal_ || !running_.empty()) refusal_ = {.since = now, .next_try = now};
+  refusal_->next_try = now + kRefusedForkDelay;
+  if (!has_unblocked_waiter()) return;
+  if (!retry_.active()) retry_.Start(kRetryMs);
+  if (!parking_.DiscardOldest()) shared_.memory.EvictIdle();
+  if (now - refusal_->since < kRefusedForkPatience) return;
+  FailWaiters("for a minute, the system has had no room for another process (" + ErrnoText(error) +
+              "); see the container's limit on processes, and ulimit -u");
+}
 
 void Pool::OnZygoteFailed(const std::string& reason) {
   tidy_.Start(0);
-  if (++failures_ < kMaxFailures) return;
+  if (++failures_ >= kMaxFailures) FailWaiters(reason);
+}
+
+void Pool::FailWaiters(const std::string& reason) {
   const Failure failure{.code = code::kWorkerLost,
                         .message = "cannot get a task from " + options_.worker_path + ": " + reason,
                         .resumable = true};
@@ -187,6 +281,7 @@ void Pool::Discard(std::unique_ptr<Task> task) {
 
 void Pool::Tidy() {
   discarded_.clear();
+  parking_.Prune();
   std::erase_if(standby_, [](const auto& task) { return task->lost(); });
   zygotes_.remove_if([](const Zygote& zygote) { return zygote.dead() && zygote.unused(); });
   bool replaced = false;

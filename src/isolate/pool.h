@@ -1,16 +1,19 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/os/fair_queue.h"
 #include "base/os/loop.h"
+#include "isolate/memory_budget.h"
 #include "isolate/parking.h"
 #include "isolate/task.h"
 #include "isolate/zygote.h"
@@ -22,7 +25,7 @@ namespace runsdk::internal {
 // here.
 std::string FindSandboxProgram(const PoolOptions& options);
 
-// Hands out tasks, to each scope in its turn, and keeps zygotes and standby tasks ready for that.
+// Hands out tasks, to each scope in its turn and as memory allows, and keeps zygotes and standby tasks ready for that.
 // Tasks that were handed out must come back before it is destroyed.
 class Pool : private Zygote::Listener {
  public:
@@ -37,11 +40,14 @@ class Pool : private Zygote::Listener {
   };
   using Ticket = FairQueue::Ticket;
 
-  // `options.worker_path` must be set. If there are `packages`, they must outlive the pool.
-  Pool(Loop& loop, PoolOptions options, const PackageCodes* packages = nullptr);
+  // `options.worker_path` must be set. `memory`, and `packages` if there are any, must outlive the pool.
+  Pool(Loop& loop, MemoryBudget& memory, PoolOptions options, const PackageCodes* packages = nullptr);
 
   // Gives the task parked under `key`, or else a new one. May call back before it returns.
   Ticket Acquire(const std::string& scope, std::string key, std::function<void(Grant)> granted);
+  // Gives a new task in place of a lost one, whose place among `max_running` it keeps. After an
+  // eviction, it waits for as much memory as the run has shown to need. May call back before it returns.
+  Ticket Replace(std::unique_ptr<Task> lost, std::function<void(Grant)> granted);
   void Withdraw(Ticket ticket);
 
   // With a key the task is parked; without, it is killed. Either way its listener hears no more.
@@ -53,10 +59,15 @@ class Pool : private Zygote::Listener {
   int64_t parked() const { return parking_.size(); }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Waiter {
     std::string scope;
-    std::string key;
+    std::string key{};
     std::function<void(Grant)> granted;
+    // Set if it replaces a lost task.
+    std::optional<MemoryClaim> claim{};
+    Clock::time_point not_before{};
   };
 
   void OnForked(Zygote& zygote, Descriptor socket, Process process,
@@ -66,16 +77,22 @@ class Pool : private Zygote::Listener {
   void OnZygoteChanged() override;
 
   Waiter Take(Ticket ticket);
+  Ticket Add(Waiter waiter);
   void Serve();
+  // The waiter that memory and `max_running` let have a new task now.
+  std::optional<Ticket> NextAdmitted() const;
+  bool has_unblocked_waiter() const;
+  void HandOut(Ticket ticket, Grant grant);
+  void FailWaiters(const std::string& reason);
+  void Retry();
   void Weigh();
   void Refill();
   Zygote& ZygoteToFork();
   void Discard(std::unique_ptr<Task> task);
   void Tidy();
 
-  Loop& loop_;
+  const Task::Shared shared_;
   PoolOptions options_;
-  const PackageCodes* packages_;
   // Oldest first. Declared before every holder of tasks, which they must outlive.
   std::list<Zygote> zygotes_;
   std::deque<std::unique_ptr<Task>> standby_;
@@ -84,13 +101,24 @@ class Pool : private Zygote::Listener {
   std::map<Ticket, Waiter> waiters_;
   Timer tidy_;
   Timer weigh_;
-  int64_t cores_ = std::max(std::thread::hardware_concurrency(), 1U);
+  // Runs while a waiter waits for memory or for a fork, since neither tells when it is to be had.
+  Timer retry_;
+  const int64_t cores_ = CpuCount();
   Ticket next_ticket_ = 1;
   FairQueue queue_;
+  // The waiters that replace a lost task. They count as running in `queue_`.
+  FairQueue returning_;
   // The scope of each task that was handed out.
   std::map<Task*, std::string> running_;
   // Since a task was last asked for or handed out. It bounds how often a broken zygote is started.
   int failures_ = 0;
+  // Set while the system refuses new processes.
+  struct Refusal {
+    // Since then, no task of this pool has been running.
+    Clock::time_point since;
+    Clock::time_point next_try;
+  };
+  std::optional<Refusal> refusal_;
   bool serving_ = false;
 };
 

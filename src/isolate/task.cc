@@ -25,6 +25,7 @@ constexpr int64_t kSmallScriptUs = 10'000;
 // What the kernel's own limit on the task leaves uncounted: stack, and pages copied from the
 // zygote.
 constexpr int64_t kMemorySlack = 32 * kMiB;
+constexpr int kMaxSetbacks = 8;
 
 Failure Lost(const std::string& how) {
   return {.code = code::kWorkerLost, .message = "the task " + how, .resumable = true};
@@ -80,16 +81,15 @@ SandboxReport Describe(const std::string& engine, uint32_t layers, const Process
 
 }  // namespace
 
-Task::Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes,
-           const PackageCodes* packages)
-    : zygote_(zygote),
+Task::Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes)
+    : shared_(shared), zygote_(zygote),
       socket_(std::move(socket)),
       process_(std::move(process)),
       inherited_bytes_(inherited_bytes),
-      packages_(packages),
+      account_(shared.memory, process_, inherited_bytes),
       has_memory_meter_(process_.MemoryBytes().has_value()),
-      patrol_(loop, [this] { Patrol(); }) {
-  watcher_.emplace(loop, socket_.get(), [this] {
+      patrol_(shared.loop, [this] { Patrol(); }) {
+  watcher_.emplace(shared.loop, socket_.get(), [this] {
     if (!output_.empty()) Flush();
     if (watcher_) Receive();
   });
@@ -112,7 +112,7 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
                    int64_t cpu_us) {
   if (!std::exchange(has_script_, true)) {
     limits_ = header.limits;
-    limits_.memory_bytes = memory_bytes_.value_or(limits_.memory_bytes);
+    limits_.memory_bytes = std::min(memory_bytes_.value_or(limits_.memory_bytes), shared_.memory.bytes());
     memory_bytes_ = limits_.memory_bytes;
     has_worked_ = false;
     reader_.emplace(limits_, header.functions.size(), header.purpose == Purpose::kShare);
@@ -124,27 +124,28 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
   // The task gets no script, and its listener is told once this call has returned.
   if (unmetered_) return patrol_.Start(0);
   // A task that compiles a script gives the results of its imports back, so it needs them whole.
-  const bool sends_packages = packages_ != nullptr && header.purpose != Purpose::kCompile;
+  const bool sends_packages = shared_.packages != nullptr && header.purpose != Purpose::kCompile;
   for (const Delivery& delivery : deliveries) {
     const Value value = sends_packages ? SendPackageOf(delivery.value) : delivery.value;
     AppendDelivery(output_, delivery, value, replayed);
     reader_->ExpectTurn(replayed);
   }
   if (!watcher_) return;
+  account_.BeginTurn();
   Flush();
   Allow(cpu_us);
   if (!overrun_) SchedulePatrol(cpu_us);
 }
 
 Value Task::SendPackageOf(const Value& value) {
-  const PackageCode* code = packages_->Find(value);
+  const PackageCode* code = shared_.packages->Find(value);
   if (code == nullptr || !sent_packages_.insert(code).second) return value;
   output_ += code->frames;
   return code->without_texts;
 }
 
 void Task::SendSetup(const Header& header) {
-  if (packages_ == nullptr || header.module_sources.is_undefined())
+  if (shared_.packages == nullptr || header.module_sources.is_undefined())
     return AppendSetup(output_, header, limits_.memory_bytes);
   ValueWriter sources;
   sources.BeginArray();
@@ -219,6 +220,7 @@ void Task::Dispatch() {
       if (auto unmetered = CheckMeters(cpu_us.has_value(), true)) return Lose(*unmetered);
       const int64_t now_us = cpu_us.value_or(cpu_mark_us_);
       report->cpu_us = now_us - std::exchange(cpu_mark_us_, now_us);
+      if (!reader_->expects_turn()) account_.EndTurn(now_us);
       listener_->OnTurn(std::move(*report));
     } else if (auto* failure = std::get_if<Failure>(&item)) {
       Lose(std::move(*failure));
@@ -276,6 +278,8 @@ void Task::HangUp(bool unread) {
 }
 
 void Task::OnExit(std::optional<int> status) {
+  if (!exit_ && !lost_ && status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
+    account_.NoteKilled();
   if (!exit_) exit_ = status;
   process_.Kill();
   if (!watcher_) Lose(FailureOfExit(*exit_, limits_));
@@ -289,10 +293,24 @@ void Task::Lose(Failure failure) {
   const int64_t cpu_us = process_.CpuMicros().value_or(cpu_mark_us_) - cpu_mark_us_;
   process_.Kill();
   if (inspector_) std::exchange(inspector_, nullptr)(std::nullopt);
-  if (listener_ != nullptr) {
-    listener_->OnLost(
-        {.failure = std::move(failure), .cpu_us = cpu_us, .unread = !reached_ && !heard_});
+  if (account_.evicted()) shared_.on_evicted();
+  if (listener_ != nullptr) listener_->OnLost(LossOf(std::move(failure), cpu_us));
+}
+
+TaskLoss Task::LossOf(Failure failure, int64_t cpu_us) const {
+  // A script that broke a limit just before its eviction has still broken it.
+  if (account_.evicted() && failure.resumable) {
+    return {.failure = {.code = code::kMemoryLimit,
+                        .message = "the task was stopped, since the system has too little free "
+                                   "memory for it; resume the run when there is more",
+                        .resumable = true},
+            .evicted = NextClaim().setbacks <= kMaxSetbacks};
   }
+  if (failure.code == code::kMemoryLimit && memory_bytes() == shared_.memory.bytes()) {
+    failure.message = "the script ran out of memory: the pool's memory_bytes, which is the budget "
+                      "of all tasks together, is " + std::to_string(memory_bytes());
+  }
+  return {.failure = std::move(failure), .cpu_us = cpu_us, .unread = !reached_ && !heard_};
 }
 
 }  // namespace runsdk::internal

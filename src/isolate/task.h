@@ -11,6 +11,7 @@
 #include "base/os/descriptor.h"
 #include "base/os/loop.h"
 #include "base/os/process.h"
+#include "isolate/memory_budget.h"
 #include "isolate/package_code.h"
 #include "isolate/turn_reader.h"
 #include "isolate/zygote.h"
@@ -31,9 +32,17 @@ class Task {
     virtual void OnLost(TaskLoss loss) = 0;
   };
 
-  // `packages` may be null.
-  Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes,
-       const PackageCodes* packages);
+  // What the tasks of one pool share. It must outlive them.
+  struct Shared {
+    Loop& loop;
+    MemoryBudget& memory;
+    // May be null.
+    const PackageCodes* packages;
+    // Is called when an evicted task has ended, whether or not it has a listener.
+    std::function<void()> on_evicted;
+  };
+
+  Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes);
   // Kills the process.
   ~Task();
   Task(const Task&) = delete;
@@ -62,7 +71,12 @@ class Task {
   // For a task that has no script. Gives nothing if the task is lost.
   void Inspect(std::function<void(std::optional<SandboxReport>)> done);
 
-  bool lost() const { return !watcher_ || exit_ || overrun_; }
+  bool lost() const { return !watcher_ || exit_ || overrun_ || account_.evicted(); }
+  MemoryBudget::Account& account() { return account_; }
+  // What the run of a lost task must claim for its next.
+  MemoryClaim NextClaim() const { return account_.NextClaim(memory_bytes()); }
+  // The task's memory limit. It is below its script's if the budget of all tasks is.
+  int64_t memory_bytes() const { return limits_.memory_bytes; }
   const std::string& engine() const { return zygote_.engine(); }
   // The memory that it has added to its zygote's.
   int64_t MemoryBytes() const;
@@ -83,12 +97,14 @@ class Task {
   void HangUp(bool unread);
   void OnExit(std::optional<int> status);
   void Lose(Failure failure);
+  TaskLoss LossOf(Failure failure, int64_t cpu_us) const;
 
+  const Shared& shared_;
   Zygote& zygote_;
   Descriptor socket_;
   Process process_;
   int64_t inherited_bytes_;
-  const PackageCodes* packages_;
+  MemoryBudget::Account account_;
   // Each is sent once, so that no script can make the host copy it again and again.
   std::set<const PackageCode*> sent_packages_;
   // As found at its fork, so that no run waits for the first reading.
@@ -97,7 +113,7 @@ class Task {
   Timer patrol_;
   Listener* listener_ = nullptr;
   std::function<void(std::optional<SandboxReport>)> inspector_;
-  ResolvedLimits limits_;
+  ResolvedLimits limits_ = kDefaultLimits;
   // The kernel's limit can only be lowered, so it is the same for all of a task's scripts.
   std::optional<int64_t> memory_bytes_;
   bool has_script_ = false;

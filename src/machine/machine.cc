@@ -67,17 +67,29 @@ void Machine::Start(Millis now) {
   if (config_.stored) actions_.SetAlarm(Alarm::kHeartbeat, config_.lease_ms / 3);
   // The run had already failed, but that attempt was lost while its last functions were finishing.
   if (const auto failure = ledger().failure()) return Stop(*failure, now);
-  phase_ = Phase::kAcquiring;
+  phase_ = Phase::kStarting;
+  AcquireTask(now);
+}
+
+void Machine::AcquireTask(Millis now) {
+  if (wall_left_ && wall_since_) *wall_left_ -= std::clamp<Millis>(now - *wall_since_, 0, *wall_left_);
+  wall_since_.reset();
+  task_ = TaskState::kAwaited;
   actions_.AcquireTask();
 }
 
+void Machine::DropTask() {
+  task_ = TaskState::kNone;
+  actions_.DropTask();
+}
+
 void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
-  if (phase_ != Phase::kAcquiring) return;
+  if (!wants_task()) return;
   Begin(engine, now);
   if (config_.stored)
     actions_.SetAlarm(Alarm::kHeartbeat, std::min(config_.lease_ms / 3, kLongestHeartbeat));
-  if (parked || ledger().turns().empty()) return ReachHead(now);
-  phase_ = Phase::kReplaying;
+  if (parked || ledger().turns().empty()) return OnTaskReady(now);
+  task_ = TaskState::kReplaying;
   replayed_turns_ = 0;
   const Millis allowance = ReplayAllowance(limits());
   actions_.SetAlarm(Alarm::kSilentTask, limits().wall_ms + (2 * allowance));
@@ -90,12 +102,26 @@ void Machine::Begin(const std::string& engine, Millis now) {
       {.time = now, .engine = engine, .events_after = config_.events_after});
 }
 
+void Machine::OnTaskReady(Millis now) {
+  task_ = TaskState::kReady;
+  if (phase_ == Phase::kStarting) return ReachHead(now);
+  StartWallClock(now);
+  SendTurn(now);
+}
+
+void Machine::StartWallClock(Millis now) {
+  if (!wall_left_ || wall_since_) return;
+  wall_since_ = now;
+  actions_.SetAlarm(Alarm::kWallLimit, *wall_left_);
+}
+
 void Machine::ReachHead(Millis now) {
   if (HasWallLimit(ledger().header())) {
-    actions_.SetAlarm(Alarm::kWallLimit, limits().wall_ms);
+    wall_left_ = limits().wall_ms;
   } else if (!config_.can_pause) {
-    actions_.SetAlarm(Alarm::kWallLimit, kLongestAttempt);
+    wall_left_ = kLongestAttempt;
   }
+  StartWallClock(now);
   phase_ = Phase::kIdle;
   // Unless the last attempt paused, it may have left calls running. Writing the Attempt entry now
   // marks their outcome as unknown.
@@ -151,23 +177,34 @@ void Machine::OnPlanDecision(const Agenda::Item& item, Millis now) {
 
 void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
   phase_ = Phase::kInTurn;
-  turn_ = {.kind = kind, .time = std::max(now, ledger().clock()), .call = call};
+  turn_ = {.kind = kind, .call = call};
   turn_log_bytes_ = 0;
   if (asleep_since_) slept_ms_ += now - *asleep_since_;
   asleep_since_.reset();
+  task_ == TaskState::kReady ? SendTurn(now) : AcquireTask(now);
+}
+
+void Machine::SendTurn(Millis now) {
+  turn_.time = std::max(now, ledger().clock());
+  turn_log_lines_ = 0;
   actions_.SetAlarm(Alarm::kSilentTask, limits().wall_ms);
-  Delivery delivery = ledger().DeliveryOf(kind, turn_.time, call);
+  Delivery delivery = ledger().DeliveryOf(turn_.kind, turn_.time, turn_.call);
   delivery.seed = ledger().NewSeedAt(ledger().turns().size());
   actions_.Deliver({&delivery, 1}, false, (limits().cpu_ms * 1000) - ledger().cpu_us());
 }
 
 void Machine::OnLog(LogLine log, int line, Millis now) {
-  if (phase_ == Phase::kReplaying) {
+  if (task_ == TaskState::kReplaying) {
     return Stop(
         {.code = code::kWorkerLost, .message = "the task logged during replay and was stopped"},
         now);
   }
   if (phase_ != Phase::kInTurn) return;
+  // If a task was evicted in this turn, what it logged has been recorded already.
+  const std::vector<LogLine>& recorded = turn_.logs.empty() ? ledger().turn_logs() : turn_.logs;
+  if (const size_t index = turn_log_lines_++; index < recorded.size() &&
+      recorded[index] == log)
+    return;
   turn_log_bytes_ += LogCost(log.text.size());
   if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
     return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
@@ -201,10 +238,10 @@ void Machine::OnProgress(uint32_t call, Progress progress) {
 }
 
 void Machine::OnTurn(TurnReport report, Millis now) {
-  if (phase_ == Phase::kReplaying) {
+  if (task_ == TaskState::kReplaying) {
     if (auto divergence = FindDivergence(ledger(), replayed_turns_, report))
       return Stop(*divergence, now);
-    if (++replayed_turns_ == ledger().turns().size()) ReachHead(now);
+    if (++replayed_turns_ == ledger().turns().size()) OnTaskReady(now);
     return;
   }
   if (phase_ != Phase::kInTurn) return;
@@ -336,7 +373,7 @@ void Machine::FailScript(const Failure& failure, Millis now) {
 }
 
 void Machine::EndPreview(const std::string& shortfall, Millis now) {
-  actions_.DropTask();
+  DropTask();
   calls_.Halt(now);
   const Preview& preview = ledger().preview();
   // The request's id covers every step, including its secret arguments.
@@ -350,14 +387,12 @@ void Machine::EndPreview(const std::string& shortfall, Millis now) {
 }
 
 void Machine::OnTaskLost(const TaskLoss& loss, Millis now) {
-  if (phase_ < Phase::kAcquiring || phase_ > Phase::kInTurn) return;
-  // A task that died while on standby or parked is not this run's fault, so try another.
-  if (loss.unread && tasks_replaced_++ < kMaxReplacements) {
-    actions_.DropTask();
-    phase_ = Phase::kAcquiring;
-    return actions_.AcquireTask();
-  }
-  Stop(loss.failure, now, loss.cpu_us);
+  if (task_ == TaskState::kNone) return;
+  // Neither an eviction nor a task that died while on standby or parked is this run's fault.
+  const bool is_blameless = loss.evicted || (loss.unread && tasks_replaced_++ < kMaxReplacements);
+  if (!is_blameless && phase_ <= Phase::kInTurn) return Stop(loss.failure, now, loss.cpu_us);
+  task_ = TaskState::kNone;
+  if (phase_ == Phase::kStarting || phase_ == Phase::kInTurn) AcquireTask(now);
 }
 
 void Machine::OnAssessed(uint32_t call, const Assessment& assessment, Millis now) {
@@ -426,12 +461,10 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
     hurried_ = false;
     const Millis period = config_.lease_ms / 3;
     actions_.SetAlarm(alarm,
-                      phase_ == Phase::kAcquiring ? period : std::min(period, kLongestHeartbeat));
+                      phase_ == Phase::kStarting && wants_task() ? period : std::min(period, kLongestHeartbeat));
   } else if (alarm == Alarm::kWallLimit && phase_ == Phase::kStopping) {
     StopWrites();
-  } else if (alarm == Alarm::kWallLimit ||
-             (alarm == Alarm::kSilentTask &&
-              (phase_ == Phase::kReplaying || phase_ == Phase::kInTurn))) {
+  } else if ((alarm == Alarm::kWallLimit && wall_since_) || (alarm == Alarm::kSilentTask && task_works())) {
     OnTimeUp(alarm, now);
   } else if (alarm == Alarm::kSilentRule) {
     calls_.AbandonAssessment(now);
@@ -449,10 +482,10 @@ void Machine::OnTimeUp(Alarm alarm, Millis now) {
   }
   if (const auto call = phase_ == Phase::kIdle ? calls_.oldest_running() : std::nullopt)
     failure.line = ledger().calls()[*call].made.line;
-  failure.resumable =
-      phase_ < Phase::kIdle || (config_.can_pause && header.purpose == Purpose::kRun);
+  const bool is_replay = task_ == TaskState::kReplaying;
+  failure.resumable = is_replay || (config_.can_pause && header.purpose == Purpose::kRun);
   // A replay that is too slow here may succeed elsewhere, so workers may still retry a replay.
-  out_of_time_ = phase_ >= Phase::kIdle;
+  out_of_time_ = !is_replay;
   if (live()) recorder_.journal().Begin();
   OnAbort(failure, now);
 }
@@ -469,7 +502,7 @@ void Machine::OnAbort(const Failure& failure, Millis now) {
 // Handles a failure of the script or its task. A failure during replay is always resumable, since
 // the same turns worked before.
 void Machine::Stop(Failure failure, Millis now, int64_t cpu_us) {
-  if (phase_ == Phase::kReplaying) failure.resumable = true;
+  if (task_ == TaskState::kReplaying) failure.resumable = true;
   Fail(failure, now, cpu_us);
 }
 
@@ -478,7 +511,7 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
   if (failure.resumable) {
     if (!interruption_) interruption_ = failure;
   } else {
-    if (phase_ <= Phase::kAcquiring) Begin("", now);
+    if (phase_ <= Phase::kStarting && task_ != TaskState::kReplaying) Begin("", now);
     journal.Begin();
     TakeLateResults(now);
     if (!ledger().failure()) {
@@ -489,7 +522,9 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
     }
     recorder_.RequireDurable();
   }
-  if (phase_ < Phase::kStopping && !threw_) actions_.DropTask();
+  if (phase_ < Phase::kStopping && !threw_) DropTask();
+  // The time limit also bounds the wait for writes.
+  StartWallClock(now);
   phase_ = Phase::kStopping;
   calls_.Halt(now);
 }

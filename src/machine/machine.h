@@ -50,7 +50,7 @@ class Machine {
   // Ends the attempt from outside. Unless `failure` is resumable, this ends the run too.
   void OnAbort(const Failure& failure, Millis now);
 
-  bool wants_task() const { return phase_ == Phase::kAcquiring; }
+  bool wants_task() const { return task_ == TaskState::kAwaited; }
   const Journal& journal() const { return recorder_.journal(); }
   // For use once the attempt has finished. After TakeJournal, only Advance may be called.
   std::vector<LateResult> UnsavedResults() const { return recorder_.UnsavedResults(); }
@@ -59,10 +59,11 @@ class Machine {
  private:
   enum class Phase : uint8_t {
     kNew,
-    kAcquiring,
-    kReplaying,
+    // The attempt has yet to have a task that stands at the head of the journal.
+    kStarting,
     // The script waits for a delivery.
     kIdle,
+    // The script has a delivery, or gets it as soon as the task is ready.
     kInTurn,
     // The task has been released, and the last running functions are finishing.
     kStopping,
@@ -71,15 +72,27 @@ class Machine {
     kFinished,
   };
 
+  // A task can be lost at any time through no fault of the run. Calls go on meanwhile, and another
+  // task replays the journal once there is something to deliver.
+  enum class TaskState : uint8_t { kNone, kAwaited, kReplaying, kReady };
+
   const Ledger& ledger() const { return recorder_.ledger(); }
   const ResolvedLimits& limits() const { return ledger().header().limits; }
   bool live() const { return phase_ == Phase::kIdle || phase_ == Phase::kInTurn; }
+  bool task_works() const {
+    return task_ == TaskState::kReplaying || (task_ == TaskState::kReady && phase_ == Phase::kInTurn);
+  }
 
   void Start(Millis now);
+  void AcquireTask(Millis now);
+  void DropTask();
+  void OnTaskReady(Millis now);
+  void StartWallClock(Millis now);
   void ReachHead(Millis now);
   void TakeLateResults(Millis now);
   void TakeNextItem(Millis now);
   void Deliver(Delivery::Kind kind, uint32_t call, Millis now);
+  void SendTurn(Millis now);
   std::optional<Failure> CheckTurn(const TurnReport& report) const;
   Failure FailureOf(const Thrown& thrown) const;
   void OnPlanDecision(const Agenda::Item& item, Millis now);
@@ -109,10 +122,17 @@ class Machine {
   ReceiptWriter receipts_;
   CallFlow calls_;
   Phase phase_ = Phase::kNew;
+  TaskState task_ = TaskState::kNone;
   size_t replayed_turns_ = 0;
   // The turn in progress.
   entry::Turn turn_;
   int64_t turn_log_bytes_ = 0;
+  // How many lines the present task has logged in this turn.
+  size_t turn_log_lines_ = 0;
+  // What is left of the attempt's time limit, if it has one. The time runs from `wall_since_`, and
+  // stands still while a lost task is replaced.
+  std::optional<Millis> wall_left_;
+  std::optional<Millis> wall_since_;
   // Every decision recorded before this time has been received from the store.
   Millis inbox_as_of_ = 0;
   Millis append_began_ = 0;

@@ -18,7 +18,8 @@ Replayer::Replayer(Services& services, Held held, AttemptOptions setting,
       source_(services, std::move(held.earlier)),
       deadline_(services.loop, [this] {
         End(Exceeded(journal_.ledger().header().limits, &ResolvedLimits::wall_ms, "the replay"));
-      }) {}
+      }),
+      restart_(services.loop, [this] { Start(); }) {}
 
 void Replayer::Start() {
   const Ledger& ledger = journal_.ledger();
@@ -33,7 +34,7 @@ void Replayer::Start() {
                             ReplayAllowance(limits) * 1000);
   };
   source_.Acquire(ledger.shared_header(), "", replay,
-                  [this](const TaskLoss& loss) { End(loss.failure); });
+                  [this](const TaskLoss& loss) { OnLost(loss); });
 }
 
 void Replayer::OnLog(LogLine /*log*/, int /*line*/) {
@@ -92,10 +93,18 @@ void Replayer::OnChecked(uint32_t call, const std::variant<Value, Failure>& chec
   End(failure);
 }
 
-void Replayer::OnLost(TaskLoss loss) { End(loss.failure); }
+void Replayer::OnLost(TaskLoss loss) {
+  if (!loss.evicted) return End(loss.failure);
+  // Once the open calls are being checked, the task has done its part.
+  if (*unchecked_ > 0) return;
+  deadline_.Stop();
+  report_.turns = report_.calls = 0;
+  restart_.Start(0);
+}
 
 void Replayer::End(std::optional<Failure> failure) {
   if (!done_) return;
+  restart_.Stop();
   source_.Release();
   if (failure) report_.error = journal_.ledger().Scrub(std::move(*failure));
   services_.loop.Post([done = std::exchange(done_, nullptr), report = report_] { done(report); });

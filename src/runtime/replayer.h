@@ -40,6 +40,7 @@ class Replayer final : private Task::Listener {
   ReplayReport report_;
   TaskSource source_;
   Timer deadline_;
+  Timer restart_;
 };
 
 }  // namespace runsdk::internal

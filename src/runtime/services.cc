@@ -40,6 +40,8 @@ RuntimeOptions Checked(RuntimeOptions options) {
   CheckRange("session_limits.cpu_ms", options.session_limits.cpu_ms, 1);
   CheckRange("session_limits.idle_ms", options.session_limits.idle_ms, 1);
   CheckRange("session_limits.total_bytes", options.session_limits.total_bytes, 1);
+  if (const auto bytes = options.pool.memory_bytes)
+    CheckRange("pool.memory_bytes", *bytes, MemoryBudget::kLeastBytes);
   CheckRange("standby_tasks", options.pool.standby_tasks, 0);
   CheckRange("max_running", options.pool.max_running, 1);
   CheckRange("max_queued", options.pool.max_queued, 0);
@@ -91,9 +93,13 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
                   : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
       store_threads_(static_cast<size_t>(std::max(8, options.store_connections))),
       invoker(loop, offload, static_cast<size_t>(options.max_threads), options.grace_ms),
-      pool(loop, options.pool, packages ? &packages->codes() : nullptr),
-      checker(loop, options) {
+      memory(options.pool.memory_bytes),
+      pool(loop, memory, options.pool, packages ? &packages->codes() : nullptr),
+      checker(loop, memory, options) {
+  chores_.Prepare();
+  if (options.reviewer) reviewers.Prepare();
   if (!stored_) return;
+  for (ThreadPool* threads : {&store_threads_, &urgent_chores_, &handlers}) threads->Prepare();
   upkeep_.emplace(*stored_);
   groups_.emplace(stored_->vault);
 }
@@ -157,6 +163,9 @@ Stats Services::Measure() const {
   stats.tasks_running = pool.running();
   stats.tasks_standby = pool.standing_by();
   stats.tasks_parked = pool.parked();
+  stats.evictions = memory.evictions();
+  stats.task_memory_bytes = memory.used_bytes();
+  stats.memory_budget_bytes = memory.bytes();
   stats.attempt_latency = meter.attempts.Summary();
   stats.queue_latency = meter.queue.Summary();
   stats.call_latency = meter.calls.Summary();

@@ -155,6 +155,7 @@ class Services {
   // Declared last, so that no process starts unless everything else was constructed.
   Invoker invoker;
   PausedIterators iterators{loop, options.pool.park_ms};
+  MemoryBudget memory;
   Pool pool;
   Checker checker;
 };

@@ -31,11 +31,12 @@ void TaskSource::Acquire(const std::shared_ptr<const Header>& header, std::strin
   ready_ = std::move(ready);
   lost_ = std::move(lost);
   is_own_key_ = !header->session || key != KeyAfter(header->session->follows, header->limits);
-  ticket_ = services_.pool.Acquire(header->scope, std::move(key),
-                                   [this, since = Histogram::Clock::now()](Pool::Grant grant) {
-                                     services_.meter.queue.AddSince(since);
-                                     OnGranted(std::move(grant));
-                                   });
+  const auto granted = [this, since = Histogram::Clock::now()](Pool::Grant grant) {
+    services_.meter.queue.AddSince(since);
+    OnGranted(std::move(grant));
+  };
+  ticket_ = task_ ? services_.pool.Replace(std::move(task_), granted)
+                  : services_.pool.Acquire(header->scope, std::move(key), granted);
 }
 
 void TaskSource::OnGranted(Pool::Grant grant) {
@@ -55,7 +56,7 @@ void TaskSource::OnGranted(Pool::Grant grant) {
           return lost_({.failure = {.code = code::kWorkerLost,
                                     .message = "the task ended before its script began",
                                     .resumable = true},
-                        .unread = true});
+                        .unread = true, .evicted = task_->account().evicted()});
         }
         Replay(std::move(chain.value()));
       });

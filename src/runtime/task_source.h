@@ -35,7 +35,7 @@ class TaskSource {
       : services_(services), earlier_(std::move(earlier)) {}
 
   // Calls `ready` or `lost`, perhaps before it returns, unless Release comes first. Without a key,
-  // it takes no parked task.
+  // it takes no parked task. If the source holds a task, that task is lost, and is replaced.
   void Acquire(const std::shared_ptr<const Header>& header, std::string key, Ready ready,
                Lost lost);
   // See Pool::Release. It also withdraws an Acquire that is under way.

@@ -27,7 +27,10 @@ class GroupCommit {
   // Called on the thread that ran the job.
   using Done = std::function<void(std::exception_ptr)>;
 
-  explicit GroupCommit(Vault& vault) : vault_(vault) {}
+  explicit GroupCommit(Vault& vault) : vault_(vault) {
+ brief_threads_.Prepare();
+ slow_threads_.Prepare();
+ }
 
   // The job starts with the next call of Start.
   void Add(Job job, Done done);

@@ -17,7 +17,8 @@ using namespace internal;
 
 struct Simulation::World {
   Loop loop;
-  Pool pool{loop, {.max_parked = 0, .worker_path = FindSandboxProgram({})}};
+  MemoryBudget memory;
+  Pool pool{loop, memory, {.max_parked = 0, .worker_path = FindSandboxProgram({})}};
 };
 
 namespace {
@@ -79,6 +80,7 @@ class Driver final : private Actions, private Task::Listener {
   }
 
   void AcquireTask() override {
+    DropTask();
     ++awaited_;
     loop_.Post([this] {
       pool_.Acquire("", "", [this](Pool::Grant grant) {

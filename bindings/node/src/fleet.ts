@@ -120,11 +120,14 @@ export interface Stats {
   storeWrites: number;
   storeCommits: number;
   storeFailures: number;
+  evictions: number;
   attempts: number;
   queued: number;
   tasksRunning: number;
   tasksStandby: number;
   tasksParked: number;
+  taskMemoryBytes: number;
+  memoryBudgetBytes: number;
   attemptLatency: Latency;
   queueLatency: Latency;
   callLatency: Latency;

@@ -21,8 +21,10 @@ export interface Limits {
   journalBytes?: number;
 }
 
-/** How many sandboxed processes a runtime keeps. */
+/** How many sandboxed processes a runtime keeps, and how much memory they may use. */
 export interface PoolOptions {
+  /** The memory of all tasks together. By default, half of the container's or the machine's. */
+  memoryBytes?: number;
   standbyTasks?: number;
   maxRunning?: number;
   maxQueued?: number;

@@ -78,11 +78,14 @@ class Stats:
     store_writes: int
     store_commits: int
     store_failures: int
+    evictions: int
     attempts: int
     queued: int
     tasks_running: int
     tasks_standby: int
     tasks_parked: int
+    task_memory_bytes: int
+    memory_budget_bytes: int
     attempt_latency: Latency
     queue_latency: Latency
     call_latency: Latency

@@ -46,6 +46,7 @@ class SessionLimits(TypedDict, total=False):
 
 
 class PoolOptions(TypedDict, total=False):
+    memory_bytes: int
     standby_tasks: int
     max_running: int
     max_queued: int

@@ -244,6 +244,8 @@ struct TaskLoss {
   int64_t cpu_us = 0;
   // The task died before it read anything from this attempt.
   bool unread = false;
+  // The task was killed to free its memory, which is no fault of its script.
+  bool evicted = false;
 };
 
 // Identifies one start of a call's function.

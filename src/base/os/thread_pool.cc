@@ -27,6 +27,11 @@ void ThreadPool::Join() {
   }
 }
 
+void ThreadPool::Prepare() {
+  const std::scoped_lock lock(mutex_);
+  if (threads_.empty()) threads_.emplace_back([this] { Work(); });
+}
+
 void ThreadPool::Submit(const std::string& scope, std::function<void()> job) {
   {
     const std::scoped_lock lock(mutex_);

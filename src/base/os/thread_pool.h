@@ -28,7 +28,10 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
-  // The job must not throw. Throws only if the system gives no thread at all.
+  // Starts the first thread now, so that Submit cannot fail later, when tasks may have used up the
+  // system's limit on processes. Throws std::system_error.
+  RUNSDK_EXPORT void Prepare();
+  // The job must not throw. Throws only if the pool has no thread, and the system gives none.
   RUNSDK_EXPORT void Submit(const std::string& scope, std::function<void()> job);
   // Submits a job of the empty scope.
   void Submit(std::function<void()> job) { Submit("", std::move(job)); }

@@ -18,13 +18,15 @@ constexpr int64_t kCheckCpuUs = 2'000'000;
 constexpr int64_t kCheckWallMs = 10'000;
 // How long a check waits for its task, behind other checks or for the zygote to start.
 constexpr int64_t kCheckQueueMs = 20'000;
+// A check only computes, so more of them than CPUs gain nothing. Two are allowed anyway, so that one
+// slow check holds up no other.
 constexpr int kMaxChecksAtOnce = 4;
 
 PoolOptions CheckPoolOptions(PoolOptions options) {
   options.worker_path = FindSandboxProgram(options);
   options.guest_profile = kCheckProfile;
   options.standby_tasks = std::min(options.standby_tasks, 1);
-  options.max_running = std::min(options.max_running, kMaxChecksAtOnce);
+  options.max_running = std::min(options.max_running, std::clamp(static_cast<int>(CpuCount()), 2, kMaxChecksAtOnce));
   return options;
 }
 
@@ -56,11 +58,13 @@ class Checker::Pending : private Task::Listener {
   void Start() {
     deadline_.Start(kCheckQueueMs);
     const auto is_waiting = std::make_shared<bool>(true);
+    const auto granted = [this, is_waiting](Pool::Grant grant) {
+      *is_waiting = false;
+      OnGrant(std::move(grant));
+    };
+    Pool& pool = *checker_.pool_;
     const Pool::Ticket ticket =
-        checker_.pool_->Acquire(job_.scope, "", [this, is_waiting](Pool::Grant grant) {
-          *is_waiting = false;
-          OnGrant(std::move(grant));
-        });
+        task_ ? pool.Replace(std::move(task_), granted) : pool.Acquire(job_.scope, "", granted);
     if (*is_waiting) ticket_ = ticket;
   }
 
@@ -89,9 +93,8 @@ class Checker::Pending : private Task::Listener {
   }
   void OnLost(TaskLoss loss) override {
     // A task that died while it stood by says nothing about the script.
-    if (!loss.unread || has_retried_) return GiveUp(WhyCheckWasLost(loss.failure));
-    has_retried_ = true;
-    checker_.pool_->Release(std::move(task_));
+    const bool retries = loss.evicted || (loss.unread && !std::exchange(has_retried_, true));
+    if (!retries) return GiveUp(WhyCheckWasLost(loss.failure));
     Start();
   }
 
@@ -104,7 +107,7 @@ class Checker::Pending : private Task::Listener {
   bool has_retried_ = false;
 };
 
-Checker::Checker(Loop& loop, const RuntimeOptions& options) : loop_(loop), options_(options) {}
+Checker::Checker(Loop& loop, MemoryBudget& memory, const RuntimeOptions& options) : loop_(loop), memory_(memory), options_(options) {}
 
 Checker::~Checker() { Close(); }
 
@@ -121,7 +124,7 @@ void Checker::Check(CheckJob job, std::function<void(CheckResult)> done) {
   if (is_too_long)
     return check.GiveUp("the script is longer than " + std::to_string(kMaxCheckedBytes) + " bytes");
   try {
-    if (!pool_) pool_ = std::make_unique<Pool>(loop_, CheckPoolOptions(options_.pool));
+    if (!pool_) pool_ = std::make_unique<Pool>(loop_, memory_, CheckPoolOptions(options_.pool));
   } catch (const Error& error) {
     return check.GiveUp(std::string("the checker failed: ") + error.what());
   }

@@ -13,6 +13,7 @@
 
 namespace runsdk::internal {
 
+class MemoryBudget;
 class Pool;
 
 // A script, and all that it could name if it ran.
@@ -41,8 +42,8 @@ struct CheckResult {
 // the first check. Used only on the loop.
 class Checker {
  public:
-  // `options` must outlive the checker.
-  Checker(Loop& loop, const RuntimeOptions& options);
+  // `memory` and `options` must outlive the checker.
+  Checker(Loop& loop, MemoryBudget& memory, const RuntimeOptions& options);
   ~Checker();
   Checker(const Checker&) = delete;
   Checker& operator=(const Checker&) = delete;
@@ -62,6 +63,7 @@ class Checker {
   void Finish(Pending& check, CheckResult result);
 
   Loop& loop_;
+  MemoryBudget& memory_;
   const RuntimeOptions& options_;
   std::unique_ptr<Pool> pool_;
   // Declared after the pool, whose tasks they hold.

@@ -47,7 +47,8 @@ std::variant<std::vector<Bytes>, std::string> TryPackage(PoolOptions options,
   const Delivery start{.value = Value::Array({Value(), Value()})};
   options.standby_tasks = 0;
   Loop loop;
-  Pool pool(loop, std::move(options));
+  MemoryBudget memory(options.memory_bytes);
+  Pool pool(loop, memory, std::move(options));
   TrialListener heard;
   std::unique_ptr<Task> task;
   Timer deadline(loop, [&] {

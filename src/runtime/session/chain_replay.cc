@@ -16,7 +16,6 @@ Failure SessionLost(const std::string& reason) {
 ChainReplay::ChainReplay(Loop& loop, Task& task, ScriptChain chain, const Header& next, Done done)
     : task_(task),
       chain_(std::move(chain)),
-      memory_bytes_(next.limits.memory_bytes),
       done_(std::move(done)),
       deadline_(loop, [this] {
         Failure late = Exceeded(ledger().header().limits, &ResolvedLimits::wall_ms, "the replay");
@@ -24,9 +23,9 @@ ChainReplay::ChainReplay(Loop& loop, Task& task, ScriptChain chain, const Header
         End(TaskLoss{.failure = late});
       }) {
   // Measuring the variables takes memory of its own.
-  if (next.purpose == Purpose::kDescribe)
-    memory_bytes_ = 2 * chain_.back()->ledger().header().limits.memory_bytes;
-  task_.LimitMemory(memory_bytes_);
+  task_.LimitMemory(next.purpose == Purpose::kDescribe
+                        ? 2 * chain_.back()->ledger().header().limits.memory_bytes
+                        : next.limits.memory_bytes);
   task_.Listen(this);
   StartScript();
 }
@@ -60,9 +59,9 @@ void ChainReplay::OnTurn(TurnReport report) {
 
 void ChainReplay::OnLost(TaskLoss loss) {
   if (!done_) return;
-  // A run that asks for less memory than the session had fails alone.
+  // A run that gets less memory than the session had fails alone.
   const bool asks_too_little = loss.failure.code == code::kMemoryLimit &&
-                               memory_bytes_ < chain_.back()->ledger().header().limits.memory_bytes;
+                               task_.memory_bytes() < chain_.back()->ledger().header().limits.memory_bytes;
   if (!loss.failure.resumable && !asks_too_little) loss.failure = SessionLost(loss.failure.message);
   loss.cpu_us = 0;
   End(std::move(loss));

@@ -35,7 +35,6 @@ class ChainReplay final : private Task::Listener {
 
   Task& task_;
   ScriptChain chain_;
-  int64_t memory_bytes_;
   Done done_;
   Timer deadline_;
   size_t script_ = 0;

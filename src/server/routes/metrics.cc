@@ -48,12 +48,15 @@ std::string MetricsOf(Services& services) {
           stats.overloads);
   out.Add("store_commits_total", "Transactions of runs.", stats.store_commits);
   out.Add("store_failures_total", "Appends that failed.", stats.store_failures);
+  out.Add("evictions_total", "Tasks of runs that were killed to free memory.", stats.evictions);
   out.Add("attempts", "Attempts under way.", stats.attempts);
   out.Add("queued_attempts", "Attempts that wait for a task.", stats.queued);
   out.Begin("tasks", "gauge", "Sandboxed processes.");
   out.Sample(R"({state="running"})", stats.tasks_running);
   out.Sample(R"({state="standby"})", stats.tasks_standby);
   out.Sample(R"({state="parked"})", stats.tasks_parked);
+  out.Add("task_memory_bytes", "The memory of all tasks.", stats.task_memory_bytes);
+  out.Add("memory_budget_bytes", "The budget for that memory.", stats.memory_budget_bytes);
   out.Add("attempt", "The time of attempts.", stats.attempt_latency);
   out.Add("call", "The time of host functions.", stats.call_latency);
   out.Add("append", "The time of appends to the store.", stats.append_latency);
