@@ -2,6 +2,7 @@
 
 #include <napi.h>
 
+#include <deque>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -36,10 +37,24 @@ Napi::Value ToHandle(Napi::Env env, SharedCalls calls) {
       [](Napi::Env, UnreadCalls* unread) { delete unread; });
 }
 
-void Deliver(Napi::Env env, Napi::Function receive, std::nullptr_t*, Message* sent) {
-  const std::unique_ptr<Message> message(sent);
+// The messages that Node has handed over and JavaScript has not had yet. Node delivers up to a
+// thousand without letting its loop turn, so JavaScript pauses them after large ones.
+struct Backlog {
+  std::deque<std::unique_ptr<Message>> messages;
+  // How many calls of Deliver have delivered nothing, and must be made up for.
+  size_t owed = 0;
+  bool paused = false;
+};
+
+// Delivers the oldest message. `sent` is null in a call that makes up for an earlier one.
+void Deliver(Napi::Env env, Napi::Function receive, Backlog* backlog, Message* sent) {
+  std::unique_ptr<Message> message(sent);
   // Without an environment, Node is only emptying the queue.
   if (env == nullptr) return;
+  if (message) backlog->messages.push_back(std::move(message));
+  if (backlog->paused) return void(++backlog->owed);
+  message = std::move(backlog->messages.front());
+  backlog->messages.pop_front();
   try {
     receive.Call({ToJs(env, NameOf(message->kind)),
                   Napi::Number::New(env, static_cast<double>(message->operation)),
@@ -51,7 +66,7 @@ void Deliver(Napi::Env env, Napi::Function receive, std::nullptr_t*, Message* se
   }
 }
 
-using Queue = Napi::TypedThreadSafeFunction<std::nullptr_t, Message, Deliver>;
+using Queue = Napi::TypedThreadSafeFunction<Backlog, Message, Deliver>;
 
 // Gives what `action` throws to JavaScript with its code.
 template <class Action>
@@ -79,13 +94,15 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
          InstanceMethod<&NativeBridge::Abort>("abort"), InstanceMethod<&NativeBridge::Do>("do"),
          InstanceMethod<&NativeBridge::Reply>("reply"), InstanceMethod<&NativeBridge::Ask>("ask"),
          InstanceMethod<&NativeBridge::KeepAlive>("keepAlive"),
+         InstanceMethod<&NativeBridge::Pause>("pause"),
          InstanceMethod<&NativeBridge::BeginClose>("beginClose"),
          InstanceMethod<&NativeBridge::Release>("release")});
   }
 
   explicit NativeBridge(const Info& info)
       : ObjectWrap(info),
-        queue_(Queue::New(info.Env(), info[1].As<Napi::Function>(), "runsdk", 0, 1)) {
+        queue_(Queue::New(info.Env(), info[1].As<Napi::Function>(), "runsdk", 0, 1, new Backlog(),
+                          [](Napi::Env, void*, Backlog* backlog) { delete backlog; })) {
     const Sink sink = [queue = queue_](Message message) {
       auto sent = std::make_unique<Message>(std::move(message));
       if (queue.NonBlockingCall(sent.get()) == napi_ok) std::ignore = sent.release();
@@ -151,6 +168,12 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
   void KeepAlive(const Info& info) {
     operations_ = Id(info[0]);
     if (bridge_) operations_ > 0 ? queue_.Ref(info.Env()) : queue_.Unref(info.Env());
+  }
+  void Pause(const Info& info) {
+    if (!bridge_) return;
+    Backlog& backlog = *queue_.GetContext();
+    backlog.paused = info[0].ToBoolean();
+    for (; !backlog.paused && backlog.owed > 0; --backlog.owed) queue_.NonBlockingCall(nullptr);
   }
   void BeginClose(const Info& info) {
     Guarded(info.Env(), [&] { bridge().BeginClose(); });

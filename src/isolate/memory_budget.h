@@ -29,8 +29,7 @@ struct MemoryClaim {
 // use and not with what they may use, so that many small ones fit. When they outgrow the budget, or
 // the system is about to run out, it evicts some: it kills them, and their runs replay later.
 //
-// It measures and evicts on a thread of its own, because the loop may be the application's, and a
-// task can fill a small container while the loop is busy. All other use is from one loop.
+// It measures and evicts on a thread of its own, because a task can fill a small container while the loop is busy with a large value. All other use is from one loop.
 class MemoryBudget {
   struct Entry;
 
@@ -82,6 +81,7 @@ class MemoryBudget {
   // that, a run that waits for a nested run would hold the very memory that the nested run needs.
   void EvictIdle();
 
+  const SystemMemory& system() const { return system_; }
   int64_t bytes() const { return bytes_; }
   // What all tasks used when they were last measured.
   int64_t used_bytes() const;

@@ -91,7 +91,7 @@ Task::Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process proc
       patrol_(shared.loop, [this] { Patrol(); }) {
   watcher_.emplace(shared.loop, socket_.get(), [this] {
     if (!output_.empty()) Flush();
-    if (watcher_) Receive();
+    if (watcher_ && !HoldBackIfRefused()) Receive();
   });
   watcher_->Watch(true, false);
   zygote_.Adopt(process_.pid(), [this](std::optional<int> status) { OnExit(status); });
@@ -140,13 +140,13 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
 Value Task::SendPackageOf(const Value& value) {
   const PackageCode* code = shared_.packages->Find(value);
   if (code == nullptr || !sent_packages_.insert(code).second) return value;
-  output_ += code->frames;
+  output_.tail() += code->frames;
   return code->without_texts;
 }
 
 void Task::SendSetup(const Header& header) {
   if (shared_.packages == nullptr || header.module_sources.is_undefined())
-    return AppendSetup(output_, header, limits_.memory_bytes);
+    return AppendSetup(output_.tail(), header, limits_.memory_bytes);
   ValueWriter sources;
   sources.BeginArray();
   header.module_sources.ForEachElement([&](const Value& named) {
@@ -154,12 +154,12 @@ void Task::SendSetup(const Header& header) {
   });
   Header shortened = header;
   shortened.module_sources = sources.EndArray().Finish();
-  AppendSetup(output_, shortened, limits_.memory_bytes);
+  AppendSetup(output_.tail(), shortened, limits_.memory_bytes);
 }
 
 void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {
   inspector_ = std::move(done);
-  AppendFrame(output_, {.type = Frame::Type::kInspect});
+  AppendFrame(output_.tail(), {.type = Frame::Type::kInspect});
   if (watcher_) Flush();
 }
 
@@ -178,22 +178,38 @@ std::optional<Failure> Task::CheckMeters(bool read_cpu, bool read_memory) const 
 }
 
 void Task::Flush() {
-  while (output_sent_ < output_.size()) {
-    const ssize_t sent = SendSome(socket_.get(), std::string_view(output_).substr(output_sent_));
-    if (sent < 0 && errno == EAGAIN) return watcher_->Watch(true, true);
-    // It is dead. Reading comes to the same end, after whatever it wrote.
-    if (sent < 0) break;
+  while (!output_.empty()) {
+    const ssize_t sent = SendSome(socket_.get(), output_.front());
+    if (sent < 0 && errno == EAGAIN) break;
+    if (sent < 0) {
+      // It is dead. Reading comes to the same end, after whatever it wrote.
+      output_ = {};
+      break;
+    }
     reached_ = true;
-    output_sent_ += static_cast<size_t>(sent);
+    output_.Consume(static_cast<size_t>(sent));
   }
-  std::string().swap(output_);
-  output_sent_ = 0;
-  watcher_->Watch(true, false);
+  watcher_->Watch(!held_back_, !output_.empty());
+}
+
+// A task that is held back counts as idle, so that its memory can go to the run that it waits for.
+bool Task::HoldBackIfRefused() {
+  const int64_t bytes = listener_ != nullptr && reader_ ? reader_->announced_bytes() : 0;
+  const bool is_refused = bytes > 0 && !listener_->MayReceive(bytes);
+  if (is_refused == held_back_) return is_refused;
+  held_back_ = is_refused;
+  is_refused ? account_.EndTurn(process_.CpuMicros().value_or(0)) : account_.BeginTurn();
+  watcher_->Watch(!held_back_, !output_.empty());
+  return is_refused;
+}
+
+void Task::ReadOn() {
+  if (held_back_ && watcher_) HoldBackIfRefused();
 }
 
 void Task::Receive() {
   // One read for each round of the loop, so that a flood does not hold up other runs.
-  std::array<char, 65536> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<char, kMaxReadBytes> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const ssize_t size =
       Uninterrupted([&] { return recv(socket_.get(), bytes.data(), bytes.size(), 0); });
   if (size < 0 && errno == EAGAIN) return;
@@ -281,6 +297,7 @@ void Task::OnExit(std::optional<int> status) {
   if (!exit_ && !lost_ && status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
     account_.NoteKilled();
   if (!exit_) exit_ = status;
+  if (held_back_) watcher_.reset();
   process_.Kill();
   if (!watcher_) Lose(FailureOfExit(*exit_, limits_));
 }

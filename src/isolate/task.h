@@ -13,6 +13,7 @@
 #include "base/os/process.h"
 #include "isolate/memory_budget.h"
 #include "isolate/package_code.h"
+#include "isolate/send_queue.h"
 #include "isolate/turn_reader.h"
 #include "isolate/zygote.h"
 #include "runsdk/runtime.h"
@@ -30,6 +31,9 @@ class Task {
     virtual void OnLog(LogLine log, int line) = 0;
     virtual void OnTurn(TurnReport report) = 0;
     virtual void OnLost(TaskLoss loss) = 0;
+    // Whether the present turn may bring this many bytes in all. After a no, nothing more is read
+    // until ReadOn.
+    virtual bool MayReceive(int64_t /*bytes*/) { return true; }
   };
 
   // What the tasks of one pool share. It must outlive them.
@@ -54,6 +58,9 @@ class Task {
   // Each delivery gives one turn. They may use `cpu_us` together.
   void Deliver(const Header& header, std::span<const Delivery> deliveries, bool replayed,
                int64_t cpu_us);
+
+  // Asks the listener again, if it has held the task back.
+  void ReadOn();
 
   // For a session. The task's script has ended, and the next Deliver begins another.
   void EndScript() { has_script_ = false; }
@@ -88,6 +95,7 @@ class Task {
   Value SendPackageOf(const Value& value);
   void SendSetup(const Header& header);
   void Flush();
+  bool HoldBackIfRefused();
   void Receive();
   void Dispatch();
   void ReportLayers(std::string_view bytes);
@@ -118,8 +126,9 @@ class Task {
   std::optional<int64_t> memory_bytes_;
   bool has_script_ = false;
   std::optional<TurnReader> reader_;
-  std::string output_;
-  size_t output_sent_ = 0;
+  SendQueue output_;
+  // Its listener has no room for what it is sending.
+  bool held_back_ = false;
   // On the process's CPU clock: the end of its last turn, and when it will be stopped.
   int64_t cpu_mark_us_ = 0;
   int64_t cpu_deadline_us_ = 0;

@@ -39,7 +39,28 @@ bool MayClaim(const std::string& claimed) {
 
 void TurnReader::Feed(std::string_view bytes) {
   if (consumed_ > 0) input_ = input_.substr(std::exchange(consumed_, 0));
+  // A large frame gets its room at once, instead of being copied each time that it outgrows it.
+  if (awaited_bytes_ > 0) input_.reserve(sizeof(Frame) + static_cast<size_t>(awaited_bytes_) + kMaxReadBytes);
   input_ += bytes;
+}
+
+// A large payload keeps the buffer that it arrived in, and what follows it is copied instead.
+std::string TurnReader::TakePayload(size_t length) {
+  const size_t start = consumed_ + sizeof(Frame);
+  consumed_ = start + length;
+  std::string payload;
+  if (length > 16 * kMaxReadBytes) {
+    payload = std::exchange(input_, input_.substr(consumed_));
+    payload.resize(std::exchange(consumed_, 0));
+    payload.erase(0, start);
+    return payload;
+  }
+  payload = input_.substr(start, length);
+  if (consumed_ == input_.size()) {
+    std::string().swap(input_);
+    consumed_ = 0;
+  }
+  return payload;
 }
 
 TurnReader::Item TurnReader::Next() {
@@ -50,16 +71,12 @@ TurnReader::Item TurnReader::Next() {
     if (rest.size() < sizeof(Frame)) return NeedMore{};
     const Frame frame = PeekFrame(rest);
     if (auto failure = CheckSize(frame)) return *failure;
-    if (rest.size() < sizeof(Frame) + frame.length) return NeedMore{};
+    const bool is_whole = rest.size() >= sizeof(Frame) + frame.length;
+    awaited_bytes_ = is_whole ? 0 : frame.length;
+    if (!is_whole) return NeedMore{};
 
-    std::string payload(rest.substr(sizeof(Frame), frame.length));
-    consumed_ += sizeof(Frame) + frame.length;
-    if (consumed_ == input_.size()) {
-      std::string().swap(input_);
-      consumed_ = 0;
-    }
     try {
-      Item item = Take(frame, std::move(payload));
+      Item item = Take(frame, TakePayload(frame.length));
       if (!std::holds_alternative<NeedMore>(item)) return item;
     } catch (const Error& error) {
       if (error.code() != code::kSizeLimit) return Broken(error.what());

@@ -15,6 +15,8 @@ namespace runsdk::internal {
 
 // The most inputs that a shared task takes in one turn.
 inline constexpr size_t kMaxInputsPerTurn = 1024;
+// The most bytes that are read from a task at a time.
+inline constexpr size_t kMaxReadBytes = 65536;
 
 // Makes log lines and turn reports of the bytes from a task, trusting none of them. It holds no
 // more than the run's limits allow, and refuses an oversized frame by its first bytes.
@@ -43,6 +45,9 @@ class TurnReader {
   }
   bool expects_turn() const { return turns_owed_ > 0; }
 
+  // The size of the turn's values so far, with all of a value that has only begun to arrive.
+  int64_t announced_bytes() const { return report_bytes_ + awaited_bytes_; }
+
   void Feed(std::string_view bytes);
   Item Next();
 
@@ -50,6 +55,7 @@ class TurnReader {
   int LineOf(const Frame& frame) const;
   std::optional<Failure> CheckSize(const Frame& frame) const;
   CheckedText Check(std::string_view payload, int64_t max_depth) const;
+  std::string TakePayload(size_t length);
   Item Take(const Frame& frame, std::string payload);
   Item TakeCall(const Frame& frame, std::string payload);
   Item TakeResult(const Frame& frame, std::string payload);
@@ -65,6 +71,8 @@ class TurnReader {
   bool replaying_ = false;
   TurnReport report_;
   int64_t report_bytes_ = 0;
+  // The length of the frame that is incomplete.
+  int64_t awaited_bytes_ = 0;
   // The lines logged since the turn began, or since its last input ended.
   size_t logs_ = 0;
 };

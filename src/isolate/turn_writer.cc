@@ -38,8 +38,8 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
   AppendFrame(out, {.type = Frame::Type::kSetup}, setup.EndObject().Finish().text());
 }
 
-void AppendDelivery(std::string& out, const Delivery& delivery, Value payload, bool replayed) {
-  if (!delivery.seed.empty()) AppendFrame(out, {.type = Frame::Type::kSeed}, delivery.seed);
+void AppendDelivery(SendQueue& out, const Delivery& delivery, Value payload, bool replayed) {
+  if (!delivery.seed.empty()) AppendFrame(out.tail(), {.type = Frame::Type::kSeed}, delivery.seed);
   Frame frame{.index = delivery.call, .number = delivery.time, .replayed = replayed ? 1U : 0U};
   if (delivery.kind == Delivery::Kind::kStart) {
     frame.type = Frame::Type::kStart;
@@ -57,7 +57,7 @@ void AppendDelivery(std::string& out, const Delivery& delivery, Value payload, b
   } else {
     frame.type = Frame::Type::kResult;
   }
-  AppendFrame(out, frame, payload.text());
+  out.Add(frame, payload);
 }
 
 }  // namespace runsdk::internal

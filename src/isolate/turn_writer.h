@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/model/records.h"
+#include "isolate/send_queue.h"
 
 namespace runsdk::internal {
 
@@ -13,6 +14,6 @@ namespace runsdk::internal {
 void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes);
 
 // `payload` is sent in place of the delivery's value.
-void AppendDelivery(std::string& out, const Delivery& delivery, Value payload, bool replayed);
+void AppendDelivery(SendQueue& out, const Delivery& delivery, Value payload, bool replayed);
 
 }  // namespace runsdk::internal

@@ -41,6 +41,11 @@ Value CallFlow::IfChanged(uint32_t call, const Value& args) const {
   return args == state(call).args ? Value() : args;
 }
 
+bool CallFlow::IsUnderWay(uint32_t call) const {
+  return assessing_.contains(call) || running_.contains(call) ||
+         std::ranges::any_of(authorized_, [&](const Authorized& one) { return one.call.index() == call; });
+}
+
 void CallFlow::AdmitNewCalls() {
   for (; admitted_ < recorder_.ledger().calls().size(); ++admitted_) {
     if (state(admitted_).status == CallStatus::kQueued) queued_.push_back(admitted_);

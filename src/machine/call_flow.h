@@ -67,6 +67,8 @@ class CallFlow {
   void AbandonRunning(Millis now);
 
   // Whether any call can make progress without the script or a person.
+  // Whether the call is being assessed, is about to start, or is running.
+  bool IsUnderWay(uint32_t call) const;
   bool busy() const { return !queued_.empty() || in_flight() > 0; }
   bool running() const { return !running_.empty(); }
   bool committing() const { return !committing_.empty(); }

@@ -72,8 +72,8 @@ void Machine::Start(Millis now) {
 }
 
 void Machine::AcquireTask(Millis now) {
-  if (wall_left_ && wall_since_) *wall_left_ -= std::clamp<Millis>(now - *wall_since_, 0, *wall_left_);
-  wall_since_.reset();
+  StopWallClock(now);
+  held_back_ = false;
   task_ = TaskState::kAwaited;
   actions_.AcquireTask();
 }
@@ -91,9 +91,21 @@ void Machine::OnTask(bool parked, const std::string& engine, Millis now) {
   if (parked || ledger().turns().empty()) return OnTaskReady(now);
   task_ = TaskState::kReplaying;
   replayed_turns_ = 0;
-  const Millis allowance = ReplayAllowance(limits());
-  actions_.SetAlarm(Alarm::kSilentTask, limits().wall_ms + (2 * allowance));
-  actions_.Deliver(DeliveriesSoFar(ledger()), true, allowance * 1000);
+  WatchForSilence();
+  actions_.Deliver(DeliveriesSoFar(ledger()), true, ReplayAllowance(limits()) * 1000);
+}
+
+void Machine::WatchForSilence() {
+  const Millis extra = task_ == TaskState::kReplaying ? 2 * ReplayAllowance(limits()) : 0;
+  actions_.SetAlarm(Alarm::kSilentTask, limits().wall_ms + extra);
+}
+
+void Machine::OnTaskHeldBack(bool held_back, Millis now) {
+  if (held_back == held_back_) return;
+  held_back_ = held_back;
+  if (held_back) return StopWallClock(now);
+  if (task_ == TaskState::kReady) StartWallClock(now);
+  WatchForSilence();
 }
 
 void Machine::Begin(const std::string& engine, Millis now) {
@@ -113,6 +125,11 @@ void Machine::StartWallClock(Millis now) {
   if (!wall_left_ || wall_since_) return;
   wall_since_ = now;
   actions_.SetAlarm(Alarm::kWallLimit, *wall_left_);
+}
+
+void Machine::StopWallClock(Millis now) {
+  if (wall_left_ && wall_since_) *wall_left_ -= std::clamp<Millis>(now - *wall_since_, 0, *wall_left_);
+  wall_since_.reset();
 }
 
 void Machine::ReachHead(Millis now) {
@@ -187,7 +204,7 @@ void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
 void Machine::SendTurn(Millis now) {
   turn_.time = std::max(now, ledger().clock());
   turn_log_lines_ = 0;
-  actions_.SetAlarm(Alarm::kSilentTask, limits().wall_ms);
+  WatchForSilence();
   Delivery delivery = ledger().DeliveryOf(turn_.kind, turn_.time, turn_.call);
   delivery.seed = ledger().NewSeedAt(ledger().turns().size());
   actions_.Deliver({&delivery, 1}, false, (limits().cpu_ms * 1000) - ledger().cpu_us());

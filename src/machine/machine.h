@@ -32,6 +32,8 @@ class Machine {
   void OnLog(LogLine log, int line, Millis now);
   void OnTurn(TurnReport report, Millis now);
   void OnTaskLost(const TaskLoss& loss, Millis now);
+  // The host stops reading from the task, or reads on. The time in between counts against no limit.
+  void OnTaskHeldBack(bool held_back, Millis now);
   void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
   void OnAssessmentStale(uint32_t call) { calls_.AssessAgain(call); }
   void OnProgress(uint32_t call, Progress progress);
@@ -51,6 +53,7 @@ class Machine {
   void OnAbort(const Failure& failure, Millis now);
 
   bool wants_task() const { return task_ == TaskState::kAwaited; }
+  bool IsUnderWay(uint32_t call) const { return calls_.IsUnderWay(call); }
   const Journal& journal() const { return recorder_.journal(); }
   // For use once the attempt has finished. After TakeJournal, only Advance may be called.
   std::vector<LateResult> UnsavedResults() const { return recorder_.UnsavedResults(); }
@@ -80,6 +83,7 @@ class Machine {
   const ResolvedLimits& limits() const { return ledger().header().limits; }
   bool live() const { return phase_ == Phase::kIdle || phase_ == Phase::kInTurn; }
   bool task_works() const {
+    if (held_back_) return false;
     return task_ == TaskState::kReplaying || (task_ == TaskState::kReady && phase_ == Phase::kInTurn);
   }
 
@@ -88,6 +92,8 @@ class Machine {
   void DropTask();
   void OnTaskReady(Millis now);
   void StartWallClock(Millis now);
+  void StopWallClock(Millis now);
+  void WatchForSilence();
   void ReachHead(Millis now);
   void TakeLateResults(Millis now);
   void TakeNextItem(Millis now);
@@ -123,6 +129,7 @@ class Machine {
   CallFlow calls_;
   Phase phase_ = Phase::kNew;
   TaskState task_ = TaskState::kNone;
+  bool held_back_ = false;
   size_t replayed_turns_ = 0;
   // The turn in progress.
   entry::Turn turn_;
@@ -130,7 +137,7 @@ class Machine {
   // How many lines the present task has logged in this turn.
   size_t turn_log_lines_ = 0;
   // What is left of the attempt's time limit, if it has one. The time runs from `wall_since_`, and
-  // stands still while a lost task is replaced.
+  // stands still while the task is replaced or held back.
   std::optional<Millis> wall_left_;
   std::optional<Millis> wall_since_;
   // Every decision recorded before this time has been received from the store.

@@ -107,6 +107,10 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
           ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_, session_),
           *this),
       source_(services, std::move(held.earlier)),
+      values_(services.values, scope_, [this] {
+        if (source_.task() != nullptr) source_.task()->ReadOn();
+        StartCallsThatFit();
+      }),
       iterators_(services.iterators.Take(run_id())) {
   const Header& header = ledger().header();
   if (ledger().turns().empty()) {
@@ -134,6 +138,10 @@ void Attempt::AdvanceSoon() {
   services_.loop.Post([self = shared_from_this()] {
     self->advance_posted_ = false;
     self->machine_.Advance(self->services_.Now());
+    // What an attempt holds while it is queued is not the running attempts' to make up for.
+    if (!self->done_ || self->source_.task() == nullptr) return;
+    self->values_.Update(self->journal().size(),
+                         [&](uint32_t call) { return self->machine_.IsUnderWay(call); });
   });
 }
 
@@ -250,7 +258,23 @@ void Attempt::Secret(const std::string& name, const std::optional<Owner>& owner,
   ReadSecret(services_, scope_, name, owner, std::move(done));
 }
 
+// A call waits before it is judged, so that its authority is fresh when it starts.
 void Attempt::Assess(uint32_t call) {
+  unassessed_.push_back(call);
+  if (unassessed_.size() == 1) StartCallsThatFit();
+}
+
+void Attempt::StartCallsThatFit() {
+  for (; !unassessed_.empty(); unassessed_.pop_front()) {
+    const uint32_t call = unassessed_.front();
+    if (!machine_.IsUnderWay(call)) continue;
+    const std::string& function = ledger().FunctionOf(ledger().calls()[call]);
+    if (!values_.MayCall(call, function, ledger().header().limits.journal_bytes)) return;
+    StartAssessment(call);
+  }
+}
+
+void Attempt::StartAssessment(uint32_t call) {
   const CallState& state = ledger().calls()[call];
   CallFacts facts = FactsOf(call);
   if (!facts.function) {
@@ -368,6 +392,7 @@ void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditi
       Bind([index, context, policy = call.authority().policy, since = Histogram::Clock::now()](
                Attempt& self, const Invoked& invoked) {
         self.services_.meter.calls.AddSince(since);
+        self.services_.values.NoteResult(context->function(), std::ssize(invoked.value.text()));
         self.iterators_.KeepOpen(*context, invoked, policy);
         self.OnInvoked(index, *context->facts().function, invoked);
       }));
@@ -453,6 +478,7 @@ void Attempt::SetAlarm(Alarm alarm, Millis delay) {
 void Attempt::Notify(const Event& event) { Tell(options_.on_event, event); }
 
 void Attempt::Finish(Outcome outcome) {
+  values_.Close();
   // A run that only sleeps, and for longer than a task is kept, would never use its parked task.
   const Millis kept_until = services_.Now() + services_.options.pool.park_ms;
   const bool parks = outcome.paused() && !ledger().turns().empty() &&
@@ -519,12 +545,20 @@ void Attempt::OnLog(LogLine log, int line) {
   AdvanceSoon();
 }
 
+bool Attempt::MayReceive(int64_t bytes) {
+  const bool may = values_.MayReceive(bytes);
+  machine_.OnTaskHeldBack(!may, services_.Now());
+  return may;
+}
+
 void Attempt::OnTurn(TurnReport report) {
   machine_.OnTurn(std::move(report), services_.Now());
+  values_.EndTurn(journal().size());
   AdvanceSoon();
 }
 
 void Attempt::OnLost(TaskLoss loss) {
+  values_.EndTurn(journal().size());
   machine_.OnTaskLost(loss, services_.Now());
   AdvanceSoon();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -66,6 +67,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void OnLog(LogLine log, int line) override;
   void OnTurn(TurnReport report) override;
   void OnLost(TaskLoss loss) override;
+  bool MayReceive(int64_t bytes) override;
 
   const Ledger& ledger() const { return machine_.journal().ledger(); }
   CallFacts FactsOf(uint32_t call) const;
@@ -77,6 +79,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void ParkForNextScript();
   void TellSession(bool completed, bool can_resume);
   void CheckThenAcquire();
+  void StartCallsThatFit();
+  void StartAssessment(uint32_t call);
   void OnNoTask(TaskLoss loss);
   void OnStopRequested();
   void OnFunctionMissing(uint32_t call, const std::string& name);
@@ -101,6 +105,9 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   std::string parking_key_;
   bool is_checked_ = false;
   TaskSource source_;
+  ValueBudget::Share values_;
+  // The calls that wait for room for their results, in order.
+  std::deque<uint32_t> unassessed_;
   IteratorCalls iterators_;
   std::map<uint32_t, std::shared_ptr<CallContext>> running_;
   // The time limits of the calls that are with the reviewer.

@@ -16,6 +16,7 @@
 #include "runtime/meter.h"
 #include "runtime/open_iterators.h"
 #include "runtime/session/memory_sessions.h"
+#include "runtime/value_budget.h"
 #include "store/group_commit.h"
 #include "store/upkeep.h"
 
@@ -156,6 +157,7 @@ class Services {
   Invoker invoker;
   PausedIterators iterators{loop, options.pool.park_ms};
   MemoryBudget memory;
+  ValueBudget values{loop, memory};
   Pool pool;
   Checker checker;
 };

@@ -52,9 +52,13 @@ struct Server::Parts {
 
   Runtime& runtime;
   const ServerOptions options;
-  internal::Listener listener{options.address, options.port, options.max_body_bytes};
+  // The memory for bodies that are arriving or leaving, and as much again for those being handled.
+  const int64_t body_bytes =
+      std::max(std::min<int64_t>(runtime.Stats().get().memory_budget_bytes / 8, 128 << 20),
+               2 * options.max_body_bytes);
+  internal::Listener listener{options.address, options.port, options.max_body_bytes, body_bytes};
   AccessControl access{runtime, options.access, listener.port()};
-  Router router{access};
+  Router router{access, body_bytes};
   Privacy privacy{runtime};
   Inbox inbox{runtime, privacy};
   RunList runs{runtime, privacy};

@@ -175,7 +175,7 @@ export class Attempt {
   readonly #running = new Map<number, CallLink>();
 
   constructor(
-    private readonly bridge: Bridge,
+    private readonly bridge: Pick<Bridge, 'reply' | 'ask'>,
     private readonly hooks: Hooks,
     private readonly iterators: Map<number, HostIterator>,
   ) {}

@@ -14,6 +14,7 @@ import { addon, type Bridge, guarded, type MessageKind, type Receive } from './n
 import type { ResumeOptions, RuntimeOptions } from './options.ts';
 import { withMethods } from './outcome.ts';
 import type { Explanation, PolicyCall } from './oversight.ts';
+import { PacedBridge } from './paced-bridge.ts';
 import { type Policy, type PolicyFunction, specOfPolicy } from './policy.ts';
 import { traced } from './tracing.ts';
 import type * as t from './types.ts';
@@ -36,6 +37,7 @@ const asCallback = (given: unknown): unknown => (typeof given === 'function' ? '
 /** @internal */
 export class Connection {
   readonly #bridge: Bridge;
+  readonly #paced: PacedBridge;
   /** Every function that each name has had, oldest first. An attempt may still use an old one. */
   readonly #functions = new Map<string, HostFunction[]>();
   readonly #hooks: Pick<Hooks, 'policy' | 'reviewer' | 'loadModule'>;
@@ -64,6 +66,7 @@ export class Connection {
       loadModule: asCallback(loadModule),
     });
     this.#bridge = guarded(() => new addon.Bridge(text, this.#receive.bind(this)));
+    this.#paced = new PacedBridge(this.#bridge);
   }
 
   add(functions: Functions): void {
@@ -125,7 +128,7 @@ export class Connection {
     const { specs, byName } = tableOf(functions);
     const find = (name: string, revision = 0): HostFunction | undefined =>
       byName.get(name) ?? this.#functions.get(name)?.[revision];
-    const attempt = new Attempt(this.#bridge, { ...this.#hooks, find, context }, this.#iterators);
+    const attempt = new Attempt(this.#paced, { ...this.#hooks, find, context }, this.#iterators);
     const made = withBlobs(
       () => `[${[...texts(), objectText({ ...options, functions: specs })].join()}]`,
     );
@@ -202,6 +205,7 @@ export class Connection {
   #receive(...[kind, id, step, head, body, held, calls]: Parameters<Receive>): void {
     const read = (): unknown => readRecords(body, held, calls);
     const operation = this.#operations.get(id);
+    this.#paced.count(body.length);
     if (kind === 'warning') {
       process.emitWarning(read() as string, 'RunsdkWarning');
     } else if (kind === 'closeIterator') {

@@ -48,6 +48,8 @@ export interface Bridge {
   ask(step: number, request: string): string | undefined;
   /** The process waits for a runtime that has any. */
   keepAlive(operations: number): void;
+  /** Messages wait, in order, while it is paused. */
+  pause(paused: boolean): void;
   beginClose(): void;
   /** After the message `closed`. */
   release(): void;

@@ -35,7 +35,6 @@ constexpr auto kWriteTime = 30s;
 // Closing at once would reset the connection, and the client might not see why it was refused.
 constexpr auto kLingerTime = 2s;
 constexpr uint32_t kMaxHeadBytes = 32768;
-constexpr size_t kMaxHeldBytes = size_t{256} << 20;
 constexpr size_t kMaxBehindBytes = size_t{4} << 20;
 
 // Half of the file descriptors are left for tasks and their fetches.
@@ -99,6 +98,7 @@ class Listener::State {
   Handler handler;
   ErrorHandler on_error;
   size_t max_body_bytes = 0;
+  size_t max_held_bytes = 0;
   size_t max_connections = MostConnections();
   int port = 0;
   std::set<std::shared_ptr<Connection>> connections;
@@ -132,6 +132,18 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     StopWaiting();
     over_.request_stop();
     state_.connections.erase(self);
+  }
+
+  // Frees the bytes that it holds. A client that is still sending is told why.
+  void GiveWay() {
+    if (phase_ != Phase::kReading) return Close();
+    asio::post(state_.io, [self = shared_from_this()] {
+      if (self->socket_.is_open())
+        self->Refuse({503, code::kOverloaded, "too many large bodies are arriving at once"});
+    });
+    phase_ = Phase::kAnswering;
+    parser_.reset();
+    StopWaiting();
   }
 
   size_t held() const { return held_; }
@@ -361,14 +373,15 @@ void Listener::State::Accept() {
 
 void Listener::State::MakeRoom() {
   while (connections.size() > max_connections && !waiting.empty()) waiting.front()->Close();
-  for (auto next = waiting.begin(); held_bytes > kMaxHeldBytes && next != waiting.end();) {
+  for (auto next = waiting.begin(); held_bytes > max_held_bytes && next != waiting.end();) {
     // The last connection that holds bytes is spared, so that one large reply can be sent.
-    if (Connection* one = *next++; one->held() > 0 && one->held() < held_bytes) one->Close();
+    if (Connection* one = *next++; one->held() > 0 && one->held() < held_bytes) one->GiveWay();
   }
 }
 
-Listener::Listener(const std::string& address, int port, int64_t max_body_bytes)
+Listener::Listener(const std::string& address, int port, int64_t max_body_bytes, int64_t max_held_bytes)
     : state_(std::make_unique<State>()) {
+  state_->max_held_bytes = static_cast<size_t>(max_held_bytes);
   state_->max_body_bytes = static_cast<size_t>(max_body_bytes);
   try {
     const tcp::endpoint endpoint(

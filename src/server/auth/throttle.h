@@ -41,21 +41,23 @@ class Throttle {
   Clock::time_point swept_at_;
 };
 
-// Limits how many things, such as runs or streams, each key may have at once.
+// Limits how many things, such as runs, streams or bytes, each key may have at once.
 class ConcurrencyLimit {
  public:
   ConcurrencyLimit(int64_t most, std::string what) : most_(most), what_(std::move(what)) {}
 
-  // Takes a slot, which is freed when the last copy of the result is destroyed. Throws a 429 if the
-  // key has no free slot.
-  std::shared_ptr<void> Take(const std::string& key) {
+  // Takes `count` slots, which are freed when the last copy of the result is destroyed. Throws a 429
+  // if the key has too few free slots, unless it has taken none.
+  std::shared_ptr<void> Take(const std::string& key, int64_t count = 1) {
     const std::scoped_lock lock(state_->mutex);
-    if (state_->taken[key] >= most_)
+    int64_t& taken = state_->taken[key];
+    if (taken > 0 && taken + count > most_)
       throw TooMany("more than " + std::to_string(most_) + " " + what_ + " at once");
-    ++state_->taken[key];
-    return {nullptr, [state = state_, key](void*) {
+    taken += count;
+    return {nullptr, [state = state_, key, count](void*) {
               const std::scoped_lock held(state->mutex);
-              if (--state->taken[key] == 0) state->taken.erase(key);
+              state->taken[key] -= count;
+              if (state->taken[key] == 0) state->taken.erase(key);
             }};
   }
 

@@ -5,6 +5,8 @@
 namespace runsdk::server {
 namespace {
 
+constexpr int64_t kSmallBodyBytes = 65536;
+
 std::optional<std::vector<std::string>> StepsIn(std::string_view path, std::string_view pattern) {
   std::vector<std::string> steps;
   for (size_t open = 0; (open = pattern.find('{')) != std::string::npos;) {
@@ -91,6 +93,8 @@ void Router::Serve(HttpContext& http) {
       if (error.status() != 401 || !route.when_signed_out) throw;
       return http.Send(route.when_signed_out());
     }
+    if (const int64_t bytes = std::ssize(incoming.body); bytes > kSmallBodyBytes)
+      http.body_room = {bodies_by_user_.Take(KeyOf(http.who), bytes), all_bodies_.Take("", bytes)};
     http.steps = std::move(*steps);
     if (!http.who.scope) return route.handle(http);
     // A handler may block, so it counts against its own scope's share of the threads.

@@ -9,6 +9,7 @@
 
 #include "base/os/thread_pool.h"
 #include "server/auth/access_control.h"
+#include "server/auth/throttle.h"
 
 namespace runsdk::server {
 
@@ -63,6 +64,8 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
   // The parts of the path that matched the route's placeholders. The part for a {name} is decoded,
   // and the part for a {name...} is not.
   std::vector<std::string> steps{};
+  // The room that a large body takes in the router's limits.
+  std::array<std::shared_ptr<void>, 2> body_room{};
   mutable std::atomic<bool> is_answered = false;
 };
 
@@ -83,7 +86,11 @@ struct Route {
 // Finds the route of each HTTP request, checks the access to it, and runs its handler.
 class Router {
  public:
-  explicit Router(AccessControl& access) : access_(access) {}
+  // Large bodies that are being handled may have `body_bytes` in all, and those of one user half.
+  Router(AccessControl& access, int64_t body_bytes)
+      : access_(access),
+        all_bodies_(body_bytes, "bytes of all users' bodies"),
+        bodies_by_user_(body_bytes / 2, "bytes of bodies") {}
 
   void Add(Route route) { routes_.push_back(std::move(route)); }
   // Queues the HTTP request for the thread pool. Does not block.
@@ -97,6 +104,8 @@ class Router {
   void Serve(HttpContext& http);
 
   AccessControl& access_;
+  ConcurrencyLimit all_bodies_;
+  ConcurrencyLimit bodies_by_user_;
   std::vector<Route> routes_;
   std::array<std::atomic<int64_t>, 6> answers_{};
   internal::ThreadPool threads_{16};

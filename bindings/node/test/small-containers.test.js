@@ -1,0 +1,147 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
+
+import { hostFunction } from 'runsdk';
+
+import { cgroup } from './cgroups.js';
+import { open, scratch, valueOf } from './support.js';
+
+const MIB = 2 ** 20;
+
+/** Runs `program(runsdk, given)` in a new Node process that is in the cgroup, if there is one. */
+async function inCgroup(folder, program, given) {
+  const source = `console.log(JSON.stringify(await (${program})(await import('runsdk'), ${JSON.stringify(given)})))`;
+  const { stdout } = await promisify(execFile)(
+    'sh',
+    [
+      '-c',
+      'echo $$ > "$0" && exec "$@"',
+      folder ? join(folder, 'cgroup.procs') : '/dev/null',
+    ].concat([process.execPath, '--input-type=module', '--eval', source]),
+    { cwd: import.meta.dirname, timeout: 240_000 },
+  );
+  return JSON.parse(stdout);
+}
+
+/** A cgroup of 512 MiB and the default pool, or else the budget that such a cgroup gives. */
+function pod(t) {
+  const folder = cgroup(t, 'memory', {
+    'memory.max': 512 * MIB,
+    'memory.limit_in_bytes': 512 * MIB,
+  });
+  t.diagnostic(folder ? 'in a cgroup of 512 MiB' : 'no cgroup can be made here');
+  const assertNoKills = () => {
+    if (!folder) return;
+    const name = folder.startsWith('/sys/fs/cgroup/memory/')
+      ? 'memory.oom_control'
+      : 'memory.events';
+    assert.match(readFileSync(join(folder, name), 'utf8'), /^oom_kill 0$/m);
+  };
+  return { folder, pool: folder ? {} : { memoryBytes: 256 * MIB }, assertNoKills };
+}
+
+test('40 runs of 100 MB each complete in 512 MiB, and repeat no write', async (t) => {
+  const { folder, pool, assertNoKills } = pod(t);
+  const program = async ({ Runtime }, options) => {
+    const writes = [];
+    const write = async (id) => {
+      writes.push(id);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+    };
+    const runtime = new Runtime({ ...options, functions: { write } });
+    const source = `await write(2 * input);
+      const held = new Uint8Array(100e6).fill(1);
+      await write(2 * input + 1);
+      return held[input] + input`;
+    const outcomes = await Promise.all(
+      Array.from({ length: 40 }, (_, input) => runtime.run(source, { input })),
+    );
+    const stats = await runtime.stats();
+    await runtime.close();
+    return { results: outcomes.map(({ value, error }) => value ?? error), writes, stats };
+  };
+  const store = join(scratch(t), 'runs.db');
+  const { results, writes, stats } = await inCgroup(folder, program, { pool, store });
+
+  assert.deepEqual(results, [...Array(41).keys()].slice(1));
+  assert.deepEqual(
+    writes.toSorted((a, b) => a - b),
+    [...Array(80).keys()],
+  );
+  assert.equal(stats.memoryBudgetBytes, 256 * MIB);
+  assert.ok(stats.evictions > 0);
+  assert.equal(stats.interruptions, 0);
+  assertNoKills();
+});
+
+test('large arguments and results of many runs pass through 512 MiB', async (t) => {
+  const { folder, pool, assertNoKills } = pod(t);
+  const program = async ({ hostFunction, Runtime }, options) => {
+    const read = hostFunction({ effect: 'read', run: () => 'x'.repeat(5e6) });
+    const runtime = new Runtime({ ...options, functions: { read, send: (text) => text.length } });
+    const all = (length, source) =>
+      Promise.all(
+        Array.from({ length }, () =>
+          runtime.run(source).then(({ value, error }) => value ?? error),
+        ),
+      );
+    const sent = await all(
+      8,
+      `const text = 'x'.repeat(15e6);
+       return (await Promise.all([1, 2, 3, 4].map(() => send(text)))).reduce((a, b) => a + b)`,
+    );
+    const got = await all(100, 'return (await read()).length');
+    await runtime.close();
+    return { sent, got };
+  };
+  const { sent, got } = await inCgroup(folder, program, { pool });
+  assert.deepEqual(sent, Array(8).fill(60e6));
+  assert.deepEqual(got, Array(100).fill(5e6));
+  assertNoKills();
+});
+
+test('runs wait while the system allows no more processes', async (t) => {
+  const folder = cgroup(t, 'pids', { 'pids.max': 200 });
+  if (!folder) return t.skip('no cgroup can be made here');
+  const program = async ({ hostFunction, Runtime }, { folder, store }) => {
+    const { readFileSync, writeFileSync } = await import('node:fs');
+    const functions = {
+      slow: () => new Promise((resolve) => setTimeout(resolve, 30)),
+      gate: hostFunction({ approval: true, run: () => {} }),
+    };
+    const runtime = new Runtime({ store, functions, pool: { standbyTasks: 0 } });
+    // The only processes that the limit allows are those of these parked tasks.
+    for (let i = 0; i < 3; i++) await runtime.run('await gate()');
+    writeFileSync(`${folder}/pids.max`, readFileSync(`${folder}/pids.current`));
+    const outcomes = await Promise.all(
+      Array.from({ length: 20 }, () => runtime.run('await slow(); return 1')),
+    );
+    await runtime.close();
+    return outcomes.map(({ value, error }) => value ?? error);
+  };
+  const results = await inCgroup(folder, program, { folder, store: join(scratch(t), 'runs.db') });
+  assert.deepEqual(results, Array(20).fill(1));
+  assert.match(readFileSync(join(folder, 'pids.events'), 'utf8'), /^max [1-9]/);
+});
+
+test("the application's loop turns between large results", async (t) => {
+  let turn = 0;
+  const readsByTurn = [];
+  const run = () => {
+    readsByTurn[turn] = (readsByTurn[turn] ?? 0) + 1;
+    return 'x'.repeat(2e6);
+  };
+  const runtime = open(t, { functions: { read: hostFunction({ effect: 'read', run }) } });
+  let outcome;
+  void runtime
+    .run('return (await Promise.all(Array.from({ length: 20 }, () => read()))).length')
+    .then((ended) => (outcome = ended));
+  for (; outcome === undefined; turn++) await setImmediate();
+  assert.equal(valueOf(outcome), 20);
+  assert.deepEqual(Object.values(readsByTurn), Array(20).fill(1));
+});

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "base/os/fair_queue.h"
+#include "base/os/loop.h"
+#include "isolate/memory_budget.h"
+
+namespace runsdk::internal {
+
+// Bounds the memory that the application itself spends on the values of attempts under way: their
+// journals, the arguments that are arriving from tasks, and the results that calls are expected to
+// give. Together these may be an eighth of the tasks' budget.
+//
+// An attempt cannot give its values back, so it waits before it takes more. Attempts with few values
+// never wait. So that those who wait cannot block each other, one at a time is exempt until it
+// ends. Used only on the loop.
+class ValueBudget {
+  // Why a share waits. Only one that waits for room is in line for an exemption.
+  enum class Refusal : uint8_t { kNone, kPace, kRoom };
+
+ public:
+  // One attempt's part of the budget.
+  class Share {
+   public:
+    // After a refusal, `retry` is called shortly. It must not destroy any share.
+    Share(ValueBudget& budget, std::string scope, std::function<void()> retry)
+        : budget_(budget), scope_(std::move(scope)), retry_(std::move(retry)) {}
+    Share(const Share&) = delete;
+    Share& operator=(const Share&) = delete;
+
+    // Whether the task's present turn may bring `bytes` in all.
+    bool MayReceive(int64_t bytes);
+    // What the turn brought is now in a journal of this size, or was dropped.
+    void EndTurn(int64_t journal_bytes);
+    // Whether a call may begin. `journal_limit` is the most that the run could record.
+    bool MayCall(uint32_t call, const std::string& function, int64_t journal_limit);
+    // Tells the size of the journal, and which calls may still give a result.
+    void Update(int64_t journal_bytes, const std::function<bool(uint32_t)>& is_under_way);
+    // Gives everything back. A share that was used must be closed before it is destroyed.
+    void Close();
+
+   private:
+    friend class ValueBudget;
+
+    // What it would count with if it had `more` bytes.
+    int64_t Charge(int64_t more = 0) const;
+    bool MayGrow(int64_t bytes);
+    void Change(int64_t& part, int64_t bytes);
+
+    ValueBudget& budget_;
+    std::string scope_;
+    std::function<void()> retry_;
+    int64_t journal_ = 0;
+    int64_t incoming_ = 0;
+    // The sum of `expected_by_call_`.
+    int64_t expected_ = 0;
+    std::map<uint32_t, int64_t> expected_by_call_;
+    // Its place in line, from its first refusal until a retry in which it is refused nothing.
+    FairQueue::Ticket ticket_ = 0;
+    Refusal refusal_ = Refusal::kNone;
+    bool is_exempt_ = false;
+  };
+
+  ValueBudget(Loop& loop, const MemoryBudget& memory);
+
+  // A call is expected to give about as much as the function's recent calls did.
+  void NoteResult(const std::string& function, int64_t bytes);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool MayCallUnknownFunction();
+  // Gives false, for the convenience of its callers.
+  bool Refuse(Share& share, Refusal why);
+  void Leave(Share& share);
+  bool MayExempt(const Share& share) const;
+  void Retry();
+
+  const MemoryBudget& memory_;
+  const int64_t allowance_;
+  // What each attempt may have without being counted.
+  const int64_t free_bytes_;
+  int64_t total_ = 0;
+  std::unordered_map<std::string, int64_t> result_bytes_;
+  // The calls to functions that have given no result yet, since `unknown_since_`.
+  int64_t unknown_calls_ = 0;
+  Clock::time_point unknown_since_;
+  FairQueue line_;
+  FairQueue::Ticket next_ticket_ = 1;
+  std::map<FairQueue::Ticket, Share*> waiting_;
+  // When a share was last made exempt, or an exempt one ended.
+  Clock::time_point exemptions_changed_;
+  Timer retry_;
+};
+
+}  // namespace runsdk::internal
