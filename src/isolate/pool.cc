@@ -1,14 +1,8 @@
 #include "isolate/pool.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <system_error>
 #include <utility>
-
-#include "base/os/system.h"
 
 namespace runsdk::internal {
 namespace {
@@ -21,26 +15,6 @@ constexpr int kMaxFailures = 3;
 constexpr int kMaxForksOwed = 4;
 
 }  // namespace
-
-std::string FindSandboxProgram(const PoolOptions& options) {
-  if (!options.unsafe_allow_no_seccomp && !CanFilterSystemCalls()) {
-    throw Error(code::kSandboxUnavailable,
-                "this kernel cannot filter system calls (seccomp), so scripts cannot be contained");
-  }
-  std::filesystem::path path = options.worker_path;
-  const char* from_environment = EnvironmentVariable("RUNSDK_WORKER");
-  if (path.empty() && from_environment != nullptr) path = from_environment;
-  if (path.empty()) {
-    path = std::filesystem::path(OwnBinaryPath()).parent_path().parent_path() /
-           "libexec/runsdk/runsdk-worker";
-  }
-  if (access(path.c_str(), X_OK) != 0) {
-    throw Error(code::kSandboxUnavailable, "cannot run the sandbox program " + path.string() +
-                                               ": " + ErrnoText() +
-                                               "; RUNSDK_WORKER can name another");
-  }
-  return std::filesystem::absolute(path);
-}
 
 Pool::Pool(Loop& loop, PoolOptions options, const PackageCodes* packages)
     : loop_(loop),

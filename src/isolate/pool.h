@@ -18,10 +18,6 @@
 
 namespace runsdk::internal {
 
-// The path of the sandbox program. Throws SANDBOX_UNAVAILABLE if no script could be run safely
-// here.
-std::string FindSandboxProgram(const PoolOptions& options);
-
 // Hands out tasks, to each scope in its turn, and keeps zygotes and standby tasks ready for that.
 // Tasks that were handed out must come back before it is destroyed.
 class Pool : private Zygote::Listener {

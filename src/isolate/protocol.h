@@ -16,7 +16,7 @@ namespace runsdk::internal {
 inline constexpr int kHostSocket = 3;
 
 // A change to anything in this file changes this.
-inline constexpr uint32_t kProtocol = 0x72756E07;
+inline constexpr uint32_t kProtocol = 0x72756E08;
 
 // One packet to or from a zygote. Any other packet from it is its standard error.
 struct ZygoteMessage {
@@ -25,7 +25,8 @@ struct ZygoteMessage {
     kFork,
     // From the zygote. `text` names the engine.
     kHello,
-    // Comes with the task's socket and pidfd. `number` is the bytes that it has inherited.
+    // Comes with the task's socket, and the line on which the zygote takes signals for it (see
+    // Process). `number` is the bytes that the task has inherited.
     kForked,
     // `number` is the errno.
     kForkFailed,
@@ -44,6 +45,8 @@ inline constexpr std::string_view kUnsafeNoSeccompFlag = "--unsafe-allow-no-secc
 inline constexpr std::string_view kHardenedFlag = "--hardened";
 // The name of the guest profile follows, in the same argument.
 inline constexpr std::string_view kGuestProfileFlag = "--guest-profile=";
+// The id of the process that starts the zygote follows, in the same argument.
+inline constexpr std::string_view kApplicationFlag = "--application=";
 
 // Asks a task that is about to be stopped where its script stands.
 inline constexpr int kWhereSignal = SIGXCPU;

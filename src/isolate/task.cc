@@ -48,7 +48,7 @@ Failure FailureOfExit(std::optional<int> status, const ResolvedLimits& limits) {
     case kExitEngineFailed:
       return Lost("crashed inside V8");
     case kExitNoSandbox:
-      return Lost("could not enter its sandbox; run `runsdk doctor`");
+      return Unmetered("sandbox could not be set up");
     default:
       return Lost("exited with status " + std::to_string(WEXITSTATUS(*status)));
   }

@@ -29,8 +29,10 @@ Zygote::Zygote(Loop& loop, const std::vector<std::string>& command, Listener& li
     }
   });
   static_assert(kHostSocket == 3);
-  process_ =
-      Process::Spawn({.arguments = command, .descriptors = {-1, -1, far_end.get(), far_end.get()}});
+  ChildProcess::Launch launch{.arguments = command,
+                              .descriptors = {-1, -1, far_end.get(), far_end.get()}};
+  launch.arguments.push_back(std::string(kApplicationFlag) + std::to_string(getpid()));
+  process_ = ChildProcess::Spawn(launch);
   watcher_->Watch(true, false);
 }
 

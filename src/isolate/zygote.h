@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/os/child_process.h"
 #include "base/os/descriptor.h"
 #include "base/os/loop.h"
 #include "base/os/process.h"
@@ -63,7 +64,7 @@ class Zygote {
 
   Listener& listener_;
   Descriptor socket_;
-  Process process_;
+  ChildProcess process_;
   std::optional<Watcher> watcher_;
   Timer patience_;
   std::unordered_map<pid_t, ExitHandler> tasks_;

@@ -8,6 +8,7 @@
 #include "base/text/utf8.h"
 #include "checkpoint/continuation.h"
 #include "hostfns/importer.h"
+#include "isolate/sandbox_program.h"
 #include "runtime/packages/catalog.h"
 
 namespace runsdk::internal {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "isolate/package_code.h"
-#include "isolate/pool.h"
+#include "isolate/sandbox_program.h"
 #include "runtime/packages/catalog.h"
 #include "support/harness.h"
 

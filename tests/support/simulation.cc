@@ -8,6 +8,7 @@
 #include "base/text/encoding.h"
 #include "checkpoint/continuation.h"
 #include "isolate/pool.h"
+#include "isolate/sandbox_program.h"
 #include "machine/machine.h"
 #include "support/harness.h"
 

@@ -3,64 +3,54 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "base/os/descriptor.h"
 
 namespace runsdk::internal {
 
-// A process that the host starts, meters and stops. It is held by a descriptor (on Linux, a pidfd),
-// so no signal can reach another process that has since been given its id.
+// A process that the host meters and stops, but that is the child of another process. Only a parent
+// can know that an id still belongs to its child, so the parent sends every signal.
+//
+// Any thread may call any method, also at the same time.
 class Process {
  public:
-  Process() = default;
-  Process(pid_t pid, Descriptor handle) : pid_(pid), handle_(std::move(handle)) {}
-
-  struct Launch {
-    // The first argument is the path of the program.
-    std::vector<std::string> arguments{};
-    // As in "NAME=value".
-    std::vector<std::string> environment{};
-    std::string directory{};
-    // Our descriptors that become the child's 0, 1, 2 and so on, with -1 for /dev/null. The child
-    // gets no others.
-    std::vector<int> descriptors{};
-  };
-
-  // Starts a child with default signal handling and a session of its own. It has no terminal, so
-  // Ctrl-C reaches only the application. Throws std::system_error.
-  static Process Spawn(const Launch& launch);
+  // `line` is a stream socket to the parent. The parent takes each byte on it for a signal to send,
+  // and the end of the stream for SIGKILL. It hangs up after the process has ended, and before it
+  // reaps it.
+  Process(pid_t pid, Descriptor line) : pid_(pid), line_(std::move(line)) {}
 
   pid_t pid() const { return pid_; }
-  // A descriptor that is readable once the process has ended.
-  int descriptor() const { return handle_.get(); }
 
+  // These two return at once, and the signal follows.
   void Signal(int signal) const;
   void Kill() const;
-  // Waits for the process to end, and gives false if it has not within `patience_ms`.
+  // Waits for the process or its parent to end, and gives false if neither has within
+  // `patience_ms`.
   bool AwaitEnd(int patience_ms) const;
-  // Signals a process from Spawn, and the processes that it started.
-  void SignalGroup(int signal) const;
-  // Waits for a process from Spawn, and kills it if it has not ended within `patience_ms`. Gives
-  // the signal that ended it, or 0.
-  int Reap(int patience_ms) const;
 
   // Makes the nice value of the process `steps` higher than ours.
   void BeNicer(int steps) const;
 
   // The two meters give nothing if they cannot be read, as when the process is gone.
   std::optional<int64_t> CpuMicros() const;
-  // Counts page tables, and memory that no file backs, whether it is resident or swapped out. Pages
-  // that the process shares with its parent count too.
+  // Counts page tables, and memory that no file backs, whether it is resident or swapped out. Where
+  // the kernel does not report those, as under gVisor, it counts all that is mapped. Either way
+  // what the process has inherited counts too.
   std::optional<int64_t> MemoryBytes() const;
 
  private:
-  pid_t pid_ = 0;
-  Descriptor handle_;
   // Where the memory meter reads. It stays open, so a later lack of descriptors stops no meter.
-  mutable Descriptor status_;
+  struct StatusFile {
+    std::mutex mutex;
+    Descriptor file;
+  };
+
+  pid_t pid_;
+  Descriptor line_;
+  std::unique_ptr<StatusFile> status_ = std::make_unique<StatusFile>();
 };
 
 }  // namespace runsdk::internal

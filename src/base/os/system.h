@@ -16,9 +16,6 @@ RUNSDK_EXPORT const char* EnvironmentVariable(const char* name);
 // it themselves, because their default is a path on the machine that built them.
 const char* SystemCertificateFile();
 
-// Whether the kernel can limit which system calls a task makes.
-bool CanFilterSystemCalls();
-
 // The path of the library or program that holds this code.
 std::string OwnBinaryPath();
 

@@ -10,7 +10,7 @@
 #include <ranges>
 #include <thread>
 
-#include "base/os/process.h"
+#include "base/os/child_process.h"
 #include "base/os/streams.h"
 #include "base/os/system.h"
 #include "base/text/encoding.h"
@@ -39,8 +39,8 @@ std::string FindProgram(const McpServer& server) {
                 "its command " + server.command + " is not on the PATH");
 }
 
-Process::Launch LaunchOf(const McpServer& server) {
-  Process::Launch launch{.arguments = server.args, .directory = server.cwd};
+ChildProcess::Launch LaunchOf(const McpServer& server) {
+  ChildProcess::Launch launch{.arguments = server.args, .directory = server.cwd};
   launch.arguments.insert(launch.arguments.begin(), FindProgram(server));
   std::map<std::string, std::string> variables = server.env;
   for (const std::string& name : server.inherit_env) {
@@ -61,7 +61,7 @@ std::pair<Descriptor, Descriptor> NewStream(bool to_child) {
 class StdioLink final : public Link {
  public:
   StdioLink(const McpServer& server, std::function<void()> on_change) : Link(std::move(on_change)) {
-    Process::Launch launch = LaunchOf(server);
+    ChildProcess::Launch launch = LaunchOf(server);
     has_path_ = std::ranges::any_of(launch.environment,
                                     [](const auto& one) { return one.starts_with("PATH="); });
     std::array<Descriptor, 3> theirs;
@@ -69,7 +69,7 @@ class StdioLink final : public Link {
       std::tie(streams_[i], theirs[i]) = NewStream(i == STDIN_FILENO);
       launch.descriptors.push_back(theirs[i].get());
     }
-    process_ = Process::Spawn(launch);
+    process_ = ChildProcess::Spawn(launch);
     thread_ = std::jthread([this] { Attend(); });
   }
   ~StdioLink() override { Close(); }
@@ -154,16 +154,14 @@ class StdioLink final : public Link {
     const std::stop_token stop = stop_.get_token();
     for (bool exited = false; !exited && !stop.stop_requested() && streams_[STDOUT_FILENO] &&
                               line_.size() <= kMaxMessageBytes;) {
-      std::array<pollfd, 5> ready{{{.fd = Write() ? streams_[0].get() : -1, .events = POLLOUT},
+      std::array<pollfd, 4> ready{{{.fd = Write() ? streams_[0].get() : -1, .events = POLLOUT},
                                    {.fd = streams_[STDOUT_FILENO].get(), .events = POLLIN},
                                    {.fd = streams_[STDERR_FILENO].get(), .events = POLLIN},
-                                   {.fd = wake_.descriptor(), .events = POLLIN},
-                                   {.fd = process_.descriptor(), .events = POLLIN}}};
-      poll(ready.data(), ready.size(), -1);
+                                   {.fd = wake_.descriptor(), .events = POLLIN}}};
+      exited = process_.AwaitEnd(-1, ready);
       if (ready[3].revents != 0) wake_.Clear();
       if (ready[STDERR_FILENO].revents != 0) Read(STDERR_FILENO);
       if (ready[STDOUT_FILENO].revents != 0) Read(STDOUT_FILENO);
-      exited = ready[4].revents != 0;
     }
     Write();
     Conclude(stop.stop_requested());
@@ -198,7 +196,7 @@ class StdioLink final : public Link {
 
   std::array<Descriptor, 3> streams_;
   WakeFlag wake_;
-  Process process_;
+  ChildProcess process_;
   bool has_path_ = false;
   // Only the reading thread uses the next two members.
   std::string line_;

@@ -4,7 +4,8 @@ set(bundle ${CMAKE_CURRENT_BINARY_DIR}/guest.js)
 set(snapshot ${CMAKE_CURRENT_BINARY_DIR}/guest.snapshot)
 
 # The zygote and the sandbox, without V8.
-add_library(runsdk_zygote STATIC channel.cc linux/sandbox.cc linux/seccomp.cc linux/zygote.cc)
+add_library(runsdk_zygote STATIC channel.cc linux/children.cc linux/oom_score.cc linux/sandbox.cc linux/seccomp.cc
+            linux/zygote.cc)
 runsdk_expose_headers(runsdk_zygote PUBLIC isolate)
 runsdk_expose_headers(runsdk_zygote PUBLIC base/os)
 target_link_libraries(runsdk_zygote PRIVATE imported::SECCOMP Threads::Threads)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "isolate/pool.h"
+#include "isolate/sandbox_program.h"
 #include "runtime/check/answer.h"
 #include "runtime/check/request.h"
 

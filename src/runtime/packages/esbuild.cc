@@ -6,7 +6,7 @@
 #include <optional>
 #include <system_error>
 
-#include "base/os/process.h"
+#include "base/os/child_process.h"
 #include "base/os/streams.h"
 #include "base/os/system.h"
 #include "base/text/strings.h"
@@ -72,10 +72,10 @@ void RunEsbuild(const fs::path& program, const fs::path& folder, std::vector<std
     // An esbuild on the PATH may be a script that starts Node.
     const char* path = EnvironmentVariable("PATH");
     const int signal =
-        Process::Spawn({.arguments = std::move(arguments),
-                        .environment = {std::string("PATH=") + (path == nullptr ? "" : path)},
-                        .directory = folder,
-                        .descriptors = {given.get(), -1, errors.get()}})
+        ChildProcess::Spawn({.arguments = std::move(arguments),
+                             .environment = {std::string("PATH=") + (path == nullptr ? "" : path)},
+                             .directory = folder,
+                             .descriptors = {given.get(), -1, errors.get()}})
             .Reap(kEsbuildPatienceMs);
     lseek(errors.get(), 0, SEEK_SET);
     ReadAll(errors.get(), kMaxEsbuildLogBytes, log);

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <map>
 
-#include "isolate/pool.h"
+#include "isolate/sandbox_program.h"
 #include "runsdk/packages.h"
 #include "runsdk/text.h"
 #include "runtime/packages/catalog.h"

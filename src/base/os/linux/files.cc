@@ -3,36 +3,115 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <cstdint>
+#include <algorithm>
+#include <climits>
 #include <filesystem>
-
-#include "base/os/linux/system_calls.h"
+#include <ranges>
+#include <vector>
 
 namespace runsdk::internal {
 namespace {
 
 std::string LinkTo(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
 
+// Follows a path one name at a time, as openat2 does with RESOLVE_BENEATH, which gVisor lacks. The
+// kernel is never asked to follow a link or `..`, so whatever is renamed meanwhile, each step leads
+// from a folder to an entry of that folder.
+class Walk {
+ public:
+  explicit Walk(const Descriptor& root) : root_(root) {}
+
+  Descriptor Open(const std::string& path, int flags) {
+    if (!Prepend(path)) return {};
+    for (int steps = 0; !ahead_.empty(); ++steps) {
+      if (steps == kMaxSteps) return Fail(ELOOP);
+      const std::string name = std::move(ahead_.back());
+      ahead_.pop_back();
+      if (name.empty() || name == ".") continue;
+      if (name == "..") {
+        if (!GoUp()) return Fail(EXDEV);
+        continue;
+      }
+      Descriptor entry = OpenHere(name, O_PATH | O_CLOEXEC);
+      struct stat status{};
+      if (!entry || fstat(entry.get(), &status) != 0) return {};
+      if (S_ISLNK(status.st_mode) && (!ahead_.empty() || (flags & O_NOFOLLOW) == 0)) {
+        if (!Follow(entry)) return {};
+      } else if (ahead_.empty()) {
+        return flags == (O_PATH | O_CLOEXEC) ? std::move(entry) : OpenHere(name, flags);
+      } else if (S_ISDIR(status.st_mode)) {
+        folder_ = std::move(entry);
+        behind_.push_back(name);
+      } else {
+        return Fail(ENOTDIR);
+      }
+    }
+    return OpenHere(".", flags);
+  }
+
+ private:
+  // The kernel's own limit.
+  static constexpr int kMaxLinks = 40;
+  // Each `..` repeats the steps before it, so a path of many could keep a thread busy for long.
+  static constexpr int kMaxSteps = 4 * PATH_MAX;
+
+  static Descriptor Fail(int error) {
+    errno = error;
+    return {};
+  }
+
+  Descriptor OpenHere(const std::string& name, int flags) const {
+    const int folder = (folder_ ? folder_ : root_).get();
+    return Descriptor(
+        Uninterrupted([&] { return openat(folder, name.c_str(), flags | O_NOFOLLOW); }));
+  }
+
+  bool Prepend(std::string_view path) {
+    if (path.size() >= PATH_MAX || path.starts_with('/')) {
+      errno = path.size() >= PATH_MAX ? ENAMETOOLONG : EXDEV;
+      return false;
+    }
+    const auto before = std::ssize(ahead_);
+    for (const auto name : path | std::views::split('/'))
+      ahead_.emplace_back(name.begin(), name.end());
+    std::reverse(ahead_.begin() + before, ahead_.end());
+    return true;
+  }
+
+  bool Follow(const Descriptor& link) {
+    if (++links_ > kMaxLinks) {
+      errno = ELOOP;
+      return false;
+    }
+    std::string target(PATH_MAX, '\0');
+    const ssize_t size = readlinkat(link.get(), "", target.data(), target.size());
+    return size >= 0 && Prepend({target.data(), static_cast<size_t>(size)});
+  }
+
+  // Starts again from the root, since the folder's real parent may be outside it by now.
+  bool GoUp() {
+    if (behind_.empty()) return false;
+    ahead_.insert(ahead_.end(), behind_.rbegin() + 1, behind_.rend());
+    behind_.clear();
+    folder_ = {};
+    return true;
+  }
+
+  const Descriptor& root_;
+  // Where the walk stands, unless that is the root, and the names that led there.
+  Descriptor folder_;
+  std::vector<std::string> behind_;
+  // The next name is the last.
+  std::vector<std::string> ahead_;
+  int links_ = 0;
+};
+
 }  // namespace
 
 const int kIdentifyOnly = O_PATH;
 
 Descriptor OpenBeneath(const Descriptor& root, const std::string& path, int flags) {
-  static constexpr uint64_t kNoMagicLinks = 0x02;
-  static constexpr uint64_t kBeneath = 0x08;
-  static constexpr int kMaxTries = 64;
-  const struct {
-    uint64_t flags, mode, resolve;
-  } how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC),
-        .mode = 0,
-        .resolve = kBeneath | kNoMagicLinks};
-
-  for (int tries = 1;; ++tries) {
-    Descriptor file(
-        syscall(kSysOpenat2, root.get(), path.empty() ? "." : path.c_str(), &how, sizeof how));
-    // EAGAIN: something was renamed meanwhile, so the kernel cannot tell where a `..` leads.
-    if (file || (errno != EAGAIN && errno != EINTR) || tries == kMaxTries) return file;
-  }
+  return Walk(root).Open(path, flags | O_CLOEXEC);
 }
 
 Descriptor Reopen(const Descriptor& file, int flags) {

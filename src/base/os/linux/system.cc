@@ -2,13 +2,12 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-
-#include "base/os/linux/system_calls.h"
 
 namespace runsdk::internal {
 
@@ -23,12 +22,6 @@ const char* SystemCertificateFile() {
   const auto* found =
       std::ranges::find_if(kPlaces, [](const char* path) { return access(path, R_OK) == 0; });
   return found == kPlaces.end() ? kPlaces[0] : *found;
-}
-
-bool CanFilterSystemCalls() {
-  static constexpr unsigned kGetActionAvailable = 2;
-  uint32_t kill_process = 0x80000000U;
-  return syscall(SYS_seccomp, kGetActionAvailable, 0, &kill_process) == 0;
 }
 
 std::string OwnBinaryPath() {

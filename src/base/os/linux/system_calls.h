@@ -14,14 +14,9 @@ namespace runsdk::internal {
 inline constexpr long kSysPidfdSendSignal = 424;
 inline constexpr long kSysPidfdOpen = 434;
 inline constexpr long kSysCloseRange = 436;
-inline constexpr long kSysOpenat2 = 437;
 inline constexpr long kSysLandlockCreateRuleset = 444;
 inline constexpr long kSysLandlockRestrictSelf = 446;
 
 inline Descriptor OpenPidfd(pid_t pid) { return Descriptor(syscall(kSysPidfdOpen, pid, 0)); }
-
-inline bool CloseRange(unsigned first, unsigned last) {
-  return syscall(kSysCloseRange, first, last, 0) == 0;
-}
 
 }  // namespace runsdk::internal

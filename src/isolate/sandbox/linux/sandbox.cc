@@ -14,6 +14,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/os/linux/descriptor_table.h"
+#include "base/os/linux/proc_status.h"
 #include "base/os/linux/system_calls.h"
 #include "isolate/protocol.h"
 #include "isolate/sandbox/linux/seccomp.h"
@@ -21,11 +23,27 @@
 namespace runsdk::internal {
 namespace {
 
-int64_t StatusBytes(const std::string& status, std::string_view field) {
-  const size_t at = status.find(field);
-  if (at == std::string::npos)
-    throw std::runtime_error("cannot read /proc/self/status; is /proc mounted?");
-  return std::stoll(status.substr(at + field.size())) * 1024;
+// Whether the kernel refuses a private mapping that would pass this limit.
+bool BoundsMappings(int resource) {
+  static constexpr size_t kTrialBytes = size_t{1} << 20;
+  rlimit before{};
+  if (getrlimit(resource, &before) != 0) return false;
+  // Linux takes a limit of 0 for none.
+  const rlimit tiny{.rlim_cur = 1, .rlim_max = before.rlim_max};
+  if (setrlimit(resource, &tiny) != 0) return false;
+  void* trial =
+      mmap(nullptr, kTrialBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const bool restored = setrlimit(resource, &before) == 0;
+  if (trial != MAP_FAILED) munmap(trial, kTrialBytes);
+  return restored && trial == MAP_FAILED;
+}
+
+// RLIMIT_DATA leaves out address space that is only reserved, but under gVisor it bounds only brk.
+int FindMemoryResource() {
+  for (const int resource : {RLIMIT_DATA, RLIMIT_AS}) {
+    if (BoundsMappings(resource)) return resource;
+  }
+  throw std::runtime_error("RLIMIT_DATA and RLIMIT_AS do not limit memory here");
 }
 
 bool EnterEmptyRoot() {
@@ -79,20 +97,28 @@ bool SetLimit(int resource, rlim_t value) {
 void Sandbox::Measure() {
   // Every resident page makes each fork slower.
   malloc_trim(0);
-  std::string status;
-  if (lseek(status_.get(), 0, SEEK_SET) == 0) ReadAll(status_.get(), 1 << 20, status);
-  data_bytes_ = StatusBytes(status, "VmData:");
-  anonymous_bytes_ = StatusBytes(status, "RssAnon:");
+  const std::string status = ReadAnew(status_);
+  const auto limited = NumberIn(status, memory_resource_ == RLIMIT_DATA ? "VmData" : "VmSize");
+  const auto metered = MemoryBytesIn(status);
+  if (!limited || !metered)
+    throw std::runtime_error("cannot read /proc/self/status; is /proc mounted?");
+  limited_bytes_ = *limited * 1024;
+  metered_bytes_ = *metered;
 }
 
 Sandbox::Sandbox(const Profile& profile)
-    : profile_(profile), status_(open("/proc/self/status", O_RDONLY | O_CLOEXEC)) {
+    : profile_(profile),
+      status_(OpenInProc("self/status")),
+      memory_resource_(FindMemoryResource()) {
   try {
-    filter_ = CompileSeccompFilter(profile.hardened);
+    filter_ = CompileSeccompFilter(profile.hardened, memory_resource_);
   } catch (const std::runtime_error&) {
     if (!profile.unsafe_allow_no_seccomp) throw;
   }
   Measure();
+  const std::optional<int> highest = HighestDescriptor();
+  if (!highest) throw std::runtime_error("cannot list /proc/self/fd: " + ErrnoText());
+  highest_descriptor_ = *highest;
 
   layers_ = EnterNamespaces();
   if (!DropPrivileges()) throw std::runtime_error("cannot drop privileges: " + ErrnoText());
@@ -117,7 +143,7 @@ uint32_t Sandbox::Enter() const {
 
 void Sandbox::LimitMemory(int64_t bytes) const {
   // EPERM: the application's own limit is lower, and holds.
-  if (!SetLimit(RLIMIT_DATA, static_cast<rlim_t>(data_bytes_ + bytes)) && errno != EPERM) {
+  if (!SetLimit(memory_resource_, static_cast<rlim_t>(limited_bytes_ + bytes)) && errno != EPERM) {
     _exit(kExitNoSandbox);
   }
 }

@@ -27,16 +27,23 @@ class Sandbox {
   // Lets a task's data grow by this much beyond the zygote's. It can never be raised again.
   void LimitMemory(int64_t bytes) const;
 
-  int64_t anonymous_bytes() const { return anonymous_bytes_; }
+  // What the host's memory meter reads for the zygote, and so for a fresh task.
+  int64_t metered_bytes() const { return metered_bytes_; }
+  // No descriptor had a higher number when the zygote was locked in.
+  int highest_descriptor() const { return highest_descriptor_; }
 
  private:
   Profile profile_;
   // Opened while there are still files.
   Descriptor status_;
+  // The resource limit that bounds a task's memory on this kernel.
+  int memory_resource_;
   std::vector<sock_filter> filter_;
   uint32_t layers_ = 0;
-  int64_t data_bytes_ = 0;
-  int64_t anonymous_bytes_ = 0;
+  int highest_descriptor_ = 0;
+  // How much of `memory_resource_` the zygote uses.
+  int64_t limited_bytes_ = 0;
+  int64_t metered_bytes_ = 0;
 };
 
 }  // namespace runsdk::internal

@@ -32,7 +32,10 @@ constexpr scmp_arg_cmp IsBut(unsigned argument, uint64_t value, uint64_t free) {
 
 }  // namespace
 
-std::vector<sock_filter> CompileSeccompFilter(bool hardened) {
+std::vector<sock_filter> CompileSeccompFilter(bool hardened, int memory_resource) {
+  // libseccomp would ask the kernel whether it knows SCMP_ACT_KILL_PROCESS, and gVisor refuses the
+  // question. A kernel that does not know an action kills the thread, and a task has only one.
+  Require(seccomp_api_set(3) == 0);
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(
       seccomp_init(SCMP_ACT_KILL_PROCESS), seccomp_release);
   Require(filter != nullptr);
@@ -58,7 +61,7 @@ std::vector<sock_filter> CompileSeccompFilter(bool hardened) {
   // V8 gives pages back.
   allow(SCMP_SYS(madvise), {Is(2, MADV_DONTNEED)});
   // Setting its memory limit, once it knows its run. Without privileges a limit only goes down.
-  allow(SCMP_SYS(prlimit64), {Is(0, 0), Is(1, RLIMIT_DATA)});
+  allow(SCMP_SYS(prlimit64), {Is(0, 0), Is(1, static_cast<uint64_t>(memory_resource))});
 
   // The collector times itself, and not every machine has a clock that needs no system call.
   for (const int clock : {CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID}) {

@@ -5,17 +5,19 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
+#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <span>
 #include <stdexcept>
-#include <unordered_set>
 
-#include "base/os/linux/system_calls.h"
+#include "base/os/linux/descriptor_table.h"
 #include "isolate/protocol.h"
+#include "isolate/sandbox/linux/children.h"
+#include "isolate/sandbox/linux/oom_score.h"
 
 namespace runsdk::internal {
 namespace {
@@ -24,7 +26,8 @@ void Require(bool ok, const char* need) {
   if (!ok) throw std::runtime_error(std::string(need) + ": " + ErrnoText());
 }
 
-void Send(ZygoteMessage message, std::initializer_list<int> descriptors = {}) {
+// While a busy host has no room for the message, its signals are still passed on.
+void Send(Children& children, ZygoteMessage message, std::initializer_list<int> descriptors = {}) {
   iovec data{.iov_base = &message, .iov_len = sizeof message};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> space{};
   msghdr packet{};
@@ -40,29 +43,29 @@ void Send(ZygoteMessage message, std::initializer_list<int> descriptors = {}) {
     std::memcpy(CMSG_DATA(control), descriptors.begin(), descriptors.size() * sizeof(int));
   }
   // If the host is gone, the next read says so.
-  Uninterrupted([&] { return sendmsg(kHostSocket, &packet, MSG_NOSIGNAL); });
+  while (sendmsg(kHostSocket, &packet, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno == EAGAIN) {
+    std::array<pollfd, 2> watched = {{{.fd = children.descriptor(), .events = POLLIN, .revents = 0},
+                                      {.fd = kHostSocket, .events = POLLOUT, .revents = 0}}};
+    poll(watched.data(), watched.size(), -1);
+    children.PassSignals();
+  }
 }
 
-// The socket alone cannot tell when the application dies, since its forks may hold it too. Nor can
-// PR_SET_PDEATHSIG, which follows the thread that started us.
-Descriptor WatchApplication() {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  Require(getsockopt(kHostSocket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0,
-          "only the runsdk library starts this program");
-  Descriptor application = OpenPidfd(peer.pid);
-  Require(application && getppid() == peer.pid, "the application is gone");
-  return application;
+// The socket alone cannot tell when the application dies, since its forks may hold it too. This
+// signal also comes when only the thread that started us ends, so it is a cue to look at our
+// parent.
+void SignalWhenParentEnds() {
+  Require(prctl(PR_SET_PDEATHSIG, SIGCHLD, 0, 0, 0) == 0, "PR_SET_PDEATHSIG");
 }
 
-Descriptor WatchChildren() {
+Descriptor WatchForEnds() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  Descriptor children(signalfd(-1, &signals, SFD_NONBLOCK));
-  Require(static_cast<bool>(children), "cannot watch for ended tasks");
-  return children;
+  Descriptor ends(signalfd(-1, &signals, SFD_NONBLOCK));
+  Require(static_cast<bool>(ends), "cannot watch for ended tasks");
+  return ends;
 }
 
 // V8 turns deep recursion into an exception only if the real stack is larger than its own limit.
@@ -73,74 +76,78 @@ void ReserveStack() {
   Require(setrlimit(RLIMIT_STACK, &stack) == 0, "cannot set the size of the stack");
 }
 
+struct SocketPair {
+  Descriptor near;
+  Descriptor for_host;
+};
+
 class Forker {
  public:
-  Forker(const Sandbox& sandbox, const ZygoteHooks& hooks) : sandbox_(sandbox), hooks_(hooks) {}
-  Forker(const Forker&) = delete;
-  Forker& operator=(const Forker&) = delete;
-
-  // These are children that nobody has reaped, so their numbers are still theirs.
-  ~Forker() {
-    for (const pid_t task : tasks_) {
-      if (task > 1) kill(task, SIGKILL);
-    }
-    for (const pid_t task : tasks_) Uninterrupted([&] { return waitpid(task, nullptr, 0); });
-  }
+  Forker(const Sandbox& sandbox, const OomScore& oom_score, const ZygoteHooks& hooks,
+         Children& children)
+      : sandbox_(sandbox), oom_score_(oom_score), hooks_(hooks), children_(children) {}
 
   void Fork() {
-    std::array<int, 2> ends{-1, -1};
-    const bool paired = socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0;
-    const Descriptor for_host(ends[0]);
-    const Descriptor for_task(ends[1]);
-    const pid_t pid = paired ? fork() : -1;
-    if (pid == 0) BecomeTask(for_task.get());
-    if (pid > 0) tasks_.insert(pid);
-    // If this fails, the task ends by itself when its socket is closed.
-    const Descriptor pidfd = pid > 0 ? OpenPidfd(pid) : Descriptor();
-    if (!pidfd) return Send({.type = ZygoteMessage::Type::kForkFailed, .number = errno});
-    Send({.type = ZygoteMessage::Type::kForked, .pid = pid, .number = sandbox_.anonymous_bytes()},
-         {for_host.get(), pidfd.get()});
-  }
-
-  void Reap() {
-    int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-      tasks_.erase(pid);
-      Send({.type = ZygoteMessage::Type::kExited, .pid = pid, .number = status});
-    }
+    SocketPair socket;
+    SocketPair line;
+    const pid_t pid = Connect(socket) && Connect(line) ? oom_score_.ForkFirstVictim() : -1;
+    if (pid == 0) BecomeTask(socket.near.get());
+    if (pid < 0 || !children_.Add(pid, std::move(line.near)))
+      return Send(children_, {.type = ZygoteMessage::Type::kForkFailed, .number = errno});
+    Send(children_,
+         {.type = ZygoteMessage::Type::kForked, .pid = pid, .number = sandbox_.metered_bytes()},
+         {socket.for_host.get(), line.for_host.get()});
   }
 
  private:
+  bool Connect(SocketPair& pair) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return false;
+    pair = {.near = Descriptor(ends[0]), .for_host = Descriptor(ends[1])};
+    highest_descriptor_ = std::max({highest_descriptor_, ends[0], ends[1]});
+    return true;
+  }
+
   [[noreturn]] void BecomeTask(int socket) const noexcept {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 || getppid() != zygote_ ||
-        dup2(socket, kHostSocket) < 0 || !CloseRange(0, kHostSocket - 1) ||
-        !CloseRange(kHostSocket + 1, ~0U)) {
+        dup2(socket, kHostSocket) < 0) {
       _exit(kExitNoSandbox);
     }
+    for (int number = 0; number < kHostSocket; ++number) close(number);
+    CloseFrom(kHostSocket + 1, [this] { return highest_descriptor_; });
     prctl(PR_SET_NAME, "runsdk-task", 0, 0, 0);
     hooks_.serve(sandbox_, sandbox_.Enter());
     _exit(kExitDone);
   }
 
   const Sandbox& sandbox_;
+  const OomScore& oom_score_;
   const ZygoteHooks& hooks_;
+  Children& children_;
   pid_t zygote_ = getpid();
-  std::unordered_set<pid_t> tasks_;
+  int highest_descriptor_ = sandbox_.highest_descriptor();
 };
 
-void Serve(const Profile& profile, const ZygoteHooks& hooks) {
-  Require(CloseRange(0, STDOUT_FILENO) && CloseRange(kHostSocket + 1, ~0U),
-          "runsdk needs Linux 5.9 or later");
-  const Descriptor application = WatchApplication();
-  const Descriptor children = WatchChildren();
+void Serve(const Profile& profile, pid_t application, const ZygoteHooks& hooks) {
+  if (application == 0)
+    throw std::runtime_error("only this version of the runsdk library starts this program");
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
+  Require(CloseFrom(kHostSocket + 1, HighestDescriptor), "cannot list /proc/self/fd");
+  const Descriptor ends = WatchForEnds();
+  const OomScore oom_score;
+  Children children;
   ReserveStack();
 
   ZygoteMessage hello{.type = ZygoteMessage::Type::kHello};
   hooks.start(profile).copy(hello.text.data(), hello.text.size());
   Sandbox sandbox(profile);
-  Send(hello);
+  // Not sooner, since a change of credentials can undo it.
+  SignalWhenParentEnds();
+  if (getppid() != application) throw std::runtime_error("the application is not its parent");
+  Send(children, hello);
 
-  Forker forker(sandbox, hooks);
+  Forker forker(sandbox, oom_score, hooks, children);
   // Optimizing would only slow down a program that runs a script or two.
   const int forks_before_optimizing = hooks.optimizes_early && hooks.optimizes_early() ? 1 : 5;
   bool is_optimized = !hooks.optimize;
@@ -151,13 +158,14 @@ void Serve(const Profile& profile, const ZygoteHooks& hooks) {
       is_optimized = !hooks.optimize();
       sandbox.Measure();
     }
-    std::array<pollfd, 3> watched = {{{.fd = application.get(), .events = POLLIN, .revents = 0},
+    std::array<pollfd, 3> watched = {{{.fd = children.descriptor(), .events = POLLIN, .revents = 0},
                                       {.fd = kHostSocket, .events = POLLIN, .revents = 0},
-                                      {.fd = children.get(), .events = POLLIN, .revents = 0}}};
+                                      {.fd = ends.get(), .events = POLLIN, .revents = 0}}};
     Require(Uninterrupted(
                 [&] { return poll(watched.data(), watched.size(), optimizes ? 0 : -1); }) >= 0,
             "poll");
-    if (watched[0].revents != 0 || (watched[1].revents & POLLHUP) != 0) return;
+    if (watched[0].revents != 0) children.PassSignals();
+    if ((watched[1].revents & POLLHUP) != 0) return;
     if (watched[1].revents != 0) {
       ZygoteMessage request;
       const ssize_t size =
@@ -170,7 +178,12 @@ void Serve(const Profile& profile, const ZygoteHooks& hooks) {
       ++forks;
     }
     signalfd_siginfo signal{};
-    if (watched[2].revents != 0 && read(children.get(), &signal, sizeof signal) > 0) forker.Reap();
+    if (watched[2].revents != 0 && read(ends.get(), &signal, sizeof signal) > 0) {
+      if (getppid() != application) return;
+      children.Reap([&](pid_t task, int status) {
+        Send(children, {.type = ZygoteMessage::Type::kExited, .pid = task, .number = status});
+      });
+    }
   }
 }
 
@@ -179,13 +192,16 @@ void Serve(const Profile& profile, const ZygoteHooks& hooks) {
 int RunZygote(int argc, char** argv, const ZygoteHooks& hooks) {
   try {
     Profile profile;
+    pid_t application = 0;
     for (const std::string_view flag : std::span(argv, argv + argc)) {
       if (flag == kUnsafeNoSeccompFlag) profile.unsafe_allow_no_seccomp = true;
       if (flag == kHardenedFlag) profile.hardened = true;
       if (flag.starts_with(kGuestProfileFlag))
         profile.guest = flag.substr(kGuestProfileFlag.size());
+      if (flag.starts_with(kApplicationFlag))
+        std::from_chars(flag.begin() + kApplicationFlag.size(), flag.end(), application);
     }
-    Serve(profile, hooks);
+    Serve(profile, application, hooks);
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
