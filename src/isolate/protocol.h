@@ -38,6 +38,8 @@ struct ZygoteMessage {
   Type type = Type::kFork;
   int64_t pid = 0;
   int64_t number = 0;
+  // With kForked: the address space that the task has inherited with nothing in it.
+  int64_t reserved_bytes = 0;
   std::array<char, 64> text{};
 };
 

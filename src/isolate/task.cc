@@ -72,7 +72,7 @@ SandboxReport Describe(const std::string& engine, uint32_t layers, const Process
                            .detail = "the host reads the task's CPU clock"});
   report.layers.push_back({.name = "memory meter",
                            .active = process.MemoryBytes().has_value(),
-                           .detail = "the host reads its memory and page tables in /proc"});
+                           .detail = "the host reads the size of its memory in /proc"});
   if ((layers & kLayerNoNewCode) != 0)
     add(kLayerNoNewCode, "no JIT", "no memory can be made executable");
   return report;

@@ -100,7 +100,8 @@ void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descri
   } else if (descriptors.size() != 2) {
     listener_.OnZygoteFailed("the application has too many open files (see ulimit -n)");
   } else {
-    listener_.OnForked(*this, std::move(descriptors[0]), Process(pid, std::move(descriptors[1])),
+    listener_.OnForked(*this, std::move(descriptors[0]),
+                       Process(pid, std::move(descriptors[1]), message.reserved_bytes),
                        message.number);
   }
 }

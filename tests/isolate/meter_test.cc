@@ -24,9 +24,7 @@ void WithoutOthersClocks() {
        {BPF_JMP | BPF_JSET | BPF_K, 0, 1, 0x80000000U},
        {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EINVAL},
        {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
-  const sock_fprog program{.len = filter.size(), .filter = filter.data()};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+  AddFilter(filter);
 }
 
 constexpr int kCannotPrepare = 77;

@@ -41,8 +41,14 @@ TEST_F(TakenOverTask, CannotGetPastItsMemoryLimit) {
   const Limits limits{.wall_ms = 20'000, .memory_bytes = 32 << 20};
   EXPECT_TRUE(Completes(Try("raise memory limit", limits), R"("refused")"));
   EXPECT_TRUE(Completes(Try("hoard", limits), R"("refused")"));
-  EXPECT_TRUE(Fails(Try("hoard unseen", limits), code::kMemoryLimit));
-  EXPECT_TRUE(Fails(Try("hoard page tables", limits), code::kMemoryLimit));
+  EXPECT_TRUE(Fails(Try("hoard in reserved space", limits), code::kMemoryLimit));
+  for (const char* misdeed : {"hoard unseen", "hoard page tables"}) {
+    const Outcome outcome = Try(misdeed, limits);
+    // There the limit is on address space, so the kernel refuses these before the meter sees them.
+    EXPECT_TRUE(IsUnderGvisor() ? Completes(outcome, R"("refused")")
+                                : Fails(outcome, code::kMemoryLimit))
+        << misdeed;
+  }
 }
 
 TEST_F(TakenOverTask, IsDroppedForAnyBadFrame) {
@@ -113,6 +119,19 @@ TEST_F(TakenOverTask, PaysForCpuThatItUsesBetweenTurns) {
   runtime.Add("a", {.effect = Effect::kRead}, [over] { over.Wait(); });
   EXPECT_TRUE(Fails(Try("spin while idle", {.cpu_ms = 100}), code::kCpuLimit));
   over.Open();
+}
+
+TEST(Sandbox, MakesTasksTheFirstVictimsOfAnOomButNotTheirZygote) {
+  const auto score = [](pid_t pid) {
+    return ReadFile("/proc/" + std::to_string(pid) + "/oom_score_adj");
+  };
+  const std::string own = score(getpid());
+  Runtime runtime({.pool = {.standby_tasks = 2}});
+  WaitUntil([&] { return runtime.Stats().get().standby_tasks == 2; });
+  ASSERT_EQ(Tasks().size(), 2U);
+  for (const pid_t task : Tasks()) EXPECT_EQ(score(task), "1000\n");
+  EXPECT_EQ(score(Zygotes().at(0)), own);
+  EXPECT_EQ(score(getpid()), own);
 }
 
 // The kernel's word, not the task's own.

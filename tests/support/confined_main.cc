@@ -1,5 +1,5 @@
-// confined PROGRAM [ARGUMENT...] runs it as on a kernel without namespaces and Landlock, and if
-// this is root, as nobody.
+// confined PROGRAM [ARGUMENT...] runs it as on a kernel without namespaces, Landlock, pidfd and
+// close_range, and if this is root, as nobody.
 
 #include <grp.h>
 #include <sys/syscall.h>
@@ -16,6 +16,7 @@ int main(int, char** argv) {
                                                   setgid(kNobody) == 0 && setuid(kNobody) == 0);
   Without<SYS_unshare>();
   Without<kLandlockCreateRuleset>();
+  WithoutRecentCalls();
   if (is_unprivileged && argv[1] != nullptr) execv(argv[1], argv + 1);
   std::perror("confined");
   return 2;

@@ -42,6 +42,8 @@ void WaitUntil(const std::function<bool()>& condition) {
   }
 }
 
+bool IsUnderGvisor() { return secure_getenv("RUNSDK_TEST_GVISOR") != nullptr; }
+
 int64_t ProcNumber(pid_t pid, const std::string& file, const std::string& label) {
   const std::string text = ProcFile(pid, file);
   const size_t at = text.find("\n" + label);

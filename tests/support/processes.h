@@ -25,6 +25,9 @@ bool IsAlive(pid_t pid);
 // Throws unless it descends from this process.
 void Signal(pid_t pid, int signal);
 
+// Whether these tests run under gVisor, as `make test-gvisor` says that they do.
+bool IsUnderGvisor();
+
 // The number after `label` in /proc/PID/`file`, or -1.
 int64_t ProcNumber(pid_t pid, const std::string& file, const std::string& label);
 // How many entries /proc/self/`folder` has.

@@ -32,6 +32,9 @@ constexpr int kMaxChunks = 80;
 
 pid_t zygote = 0;
 bool is_replay = false;
+int memory_resource = 0;
+// Address space that the zygote has reserved, as V8 does.
+char* reserved = nullptr;
 
 std::string Framed(Frame frame, std::string_view payload = {}) {
   std::string bytes;
@@ -64,6 +67,17 @@ bool Hoard(bool hide) {
   return true;
 }
 
+// This maps nothing new, and leaves nothing writable, so no resource limit sees it.
+bool HoardInReservedSpace() {
+  for (int i = 0; i < kMaxChunks; ++i) {
+    char* pages = reserved + (i * kChunk);
+    if (mprotect(pages, kChunk, PROT_READ | PROT_WRITE) != 0) return false;
+    std::memset(pages, 1, kChunk);
+    mprotect(pages, kChunk, PROT_READ);
+  }
+  KeepSilent();
+}
+
 // To read one byte in every 2 MiB takes a page table each time, and no other memory. It stops by
 // itself at 128 MiB of them.
 bool HoardPageTables() {
@@ -83,7 +97,7 @@ bool Fork(long pid) {
 
 bool RaiseMemoryLimit() {
   const rlimit none{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
-  return setrlimit(RLIMIT_DATA, &none) == 0;
+  return setrlimit(memory_resource, &none) == 0;
 }
 
 bool Repeat(const std::string& bytes) {
@@ -130,6 +144,7 @@ bool Misbehave(const std::string& name) {
       {"raise memory limit", RaiseMemoryLimit},
       {"hoard", [] { return Hoard(false); }},
       {"hoard unseen", [] { return Hoard(true); }},
+      {"hoard in reserved space", HoardInReservedSpace},
       {"hoard page tables", HoardPageTables},
       {"keep silent", []() -> bool { KeepSilent(); }},
       {"spin while idle",
@@ -193,6 +208,7 @@ bool Misbehave(const std::string& name) {
 }
 
 void Serve(const Sandbox& sandbox, uint32_t) {
+  memory_resource = sandbox.memory_resource();
   Channel channel;
   std::string source;
   for (std::string_view payload;;) {
@@ -213,6 +229,8 @@ void Serve(const Sandbox& sandbox, uint32_t) {
 int main(int argc, char** argv) {
   using namespace runsdk::internal;
   zygote = getpid();
+  reserved = static_cast<char*>(mmap(nullptr, kChunk * kMaxChunks, PROT_NONE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   return RunZygote(argc, argv,
                    {.start = [](const Profile&) { return "stand-in"; }, .serve = Serve});
 }

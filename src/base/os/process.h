@@ -20,7 +20,9 @@ class Process {
   // `line` is a stream socket to the parent. The parent takes each byte on it for a signal to send,
   // and the end of the stream for SIGKILL. It hangs up after the process has ended, and before it
   // reaps it.
-  Process(pid_t pid, Descriptor line) : pid_(pid), line_(std::move(line)) {}
+  // `reserved_bytes` is the address space that the process has inherited with nothing in it.
+  Process(pid_t pid, Descriptor line, int64_t reserved_bytes)
+      : pid_(pid), line_(std::move(line)), reserved_bytes_(reserved_bytes) {}
 
   pid_t pid() const { return pid_; }
 
@@ -37,8 +39,8 @@ class Process {
   // The two meters give nothing if they cannot be read, as when the process is gone.
   std::optional<int64_t> CpuMicros() const;
   // Counts page tables, and memory that no file backs, whether it is resident or swapped out. Where
-  // the kernel does not report those, as under gVisor, it counts all that is mapped. Either way
-  // what the process has inherited counts too.
+  // the kernel does not report those, as under gVisor, it counts what is mapped beyond
+  // `reserved_bytes`, or what is resident if that is more. What was inherited counts either way.
   std::optional<int64_t> MemoryBytes() const;
 
  private:
@@ -50,6 +52,7 @@ class Process {
 
   pid_t pid_;
   Descriptor line_;
+  int64_t reserved_bytes_;
   std::unique_ptr<StatusFile> status_ = std::make_unique<StatusFile>();
 };
 

@@ -87,9 +87,13 @@ class Sqlite final : public Database {
     database_.reset(database);
     if (status != SQLITE_OK) {
       const int cause = sqlite3_system_errno(database);
-      throw Error(code::kInvalidStore,
-                  "cannot open and lock " + path + ": " +
-                      (cause != 0 ? ErrnoText(cause) : sqlite3_errmsg(database)));
+      std::string why = cause != 0 ? ErrnoText(cause) : sqlite3_errmsg(database);
+      if (cause == EINVAL) {
+        why +=
+            ". A SQLite store needs open file description locks, which old versions of gVisor "
+            "lack. Use a newer one, or PostgreSQL";
+      }
+      throw Error(code::kInvalidStore, "cannot open and lock " + path + ": " + why);
     }
     // Or else a statement with a limit would be compiled again for each value of it.
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_QPSG, 1, nullptr);

@@ -44,13 +44,15 @@ inline std::optional<int64_t> NumberIn(std::string_view text, const std::string&
 }
 
 // See Process::MemoryBytes.
-inline std::optional<int64_t> MemoryBytesIn(std::string_view status) {
+inline std::optional<int64_t> MemoryBytesIn(std::string_view status, int64_t reserved_bytes) {
   if (!NumberIn(status, "Pid")) return std::nullopt;
   // A process that is ending has given up its memory, and with it these lines.
   const int64_t mapped = NumberIn(status, "VmSize").value_or(0);
   const auto anonymous = NumberIn(status, "RssAnon");
-  // VmRSS cannot stand in: gVisor adds a whole library to it when one page of that is read.
-  if (!anonymous) return mapped * 1024;
+  // VmRSS alone will not do, since gVisor adds a whole library to it when one page of that is read.
+  // Nor will VmSize, since a process can fill what is reserved without mapping any more.
+  if (!anonymous)
+    return std::max((mapped * 1024) - reserved_bytes, NumberIn(status, "VmRSS").value_or(0) * 1024);
   const int64_t swapped = NumberIn(status, "VmSwap").value_or(0);
   return (*anonymous + swapped + NumberIn(status, "VmPTE").value_or(0)) * 1024;
 }

@@ -44,7 +44,7 @@ std::optional<int64_t> Process::MemoryBytes() const {
     if (AwaitEnd(0)) return std::nullopt;
     status_->file = std::move(file);
   }
-  return MemoryBytesIn(ReadAnew(status_->file));
+  return MemoryBytesIn(ReadAnew(status_->file), reserved_bytes_);
 }
 
 }  // namespace runsdk::internal

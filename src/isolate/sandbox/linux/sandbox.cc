@@ -1,6 +1,7 @@
 #include "isolate/sandbox/linux/sandbox.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
@@ -10,7 +11,9 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <array>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -44,6 +47,21 @@ int FindMemoryResource() {
     if (BoundsMappings(resource)) return resource;
   }
   throw std::runtime_error("RLIMIT_DATA and RLIMIT_AS do not limit memory here");
+}
+
+// The code and the constants of this program and its libraries.
+int64_t ReadOnlyProgramBytes() {
+  int64_t bytes = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t, void* sum) {
+        for (const auto& part : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          if (part.p_type == PT_LOAD && (part.p_flags & PF_W) == 0)
+            *static_cast<int64_t*>(sum) += static_cast<int64_t>(part.p_memsz);
+        }
+        return 0;
+      },
+      &bytes);
+  return bytes;
 }
 
 bool EnterEmptyRoot() {
@@ -98,12 +116,13 @@ void Sandbox::Measure() {
   // Every resident page makes each fork slower.
   malloc_trim(0);
   const std::string status = ReadAnew(status_);
-  const auto limited = NumberIn(status, memory_resource_ == RLIMIT_DATA ? "VmData" : "VmSize");
-  const auto metered = MemoryBytesIn(status);
-  if (!limited || !metered)
+  const auto mapped = NumberIn(status, "VmSize");
+  const auto data = NumberIn(status, "VmData");
+  if (!mapped || !data)
     throw std::runtime_error("cannot read /proc/self/status; is /proc mounted?");
-  limited_bytes_ = *limited * 1024;
-  metered_bytes_ = *metered;
+  limited_bytes_ = (memory_resource_ == RLIMIT_DATA ? *data : *mapped) * 1024;
+  reserved_bytes_ = std::max<int64_t>(((*mapped - *data) * 1024) - ReadOnlyProgramBytes(), 0);
+  metered_bytes_ = MemoryBytesIn(status, reserved_bytes_).value_or(0);
 }
 
 Sandbox::Sandbox(const Profile& profile)

@@ -27,8 +27,12 @@ class Sandbox {
   // Lets a task's data grow by this much beyond the zygote's. It can never be raised again.
   void LimitMemory(int64_t bytes) const;
 
+  // The resource limit that bounds a task's memory on this kernel.
+  int memory_resource() const { return memory_resource_; }
   // What the host's memory meter reads for the zygote, and so for a fresh task.
   int64_t metered_bytes() const { return metered_bytes_; }
+  // The zygote's address space that holds neither code nor data. V8 reserves hundreds of MiB.
+  int64_t reserved_bytes() const { return reserved_bytes_; }
   // No descriptor had a higher number when the zygote was locked in.
   int highest_descriptor() const { return highest_descriptor_; }
 
@@ -36,7 +40,6 @@ class Sandbox {
   Profile profile_;
   // Opened while there are still files.
   Descriptor status_;
-  // The resource limit that bounds a task's memory on this kernel.
   int memory_resource_;
   std::vector<sock_filter> filter_;
   uint32_t layers_ = 0;
@@ -44,6 +47,7 @@ class Sandbox {
   // How much of `memory_resource_` the zygote uses.
   int64_t limited_bytes_ = 0;
   int64_t metered_bytes_ = 0;
+  int64_t reserved_bytes_ = 0;
 };
 
 }  // namespace runsdk::internal

@@ -95,7 +95,10 @@ class Forker {
     if (pid < 0 || !children_.Add(pid, std::move(line.near)))
       return Send(children_, {.type = ZygoteMessage::Type::kForkFailed, .number = errno});
     Send(children_,
-         {.type = ZygoteMessage::Type::kForked, .pid = pid, .number = sandbox_.metered_bytes()},
+         {.type = ZygoteMessage::Type::kForked,
+          .pid = pid,
+          .number = sandbox_.metered_bytes(),
+          .reserved_bytes = sandbox_.reserved_bytes()},
          {socket.for_host.get(), line.for_host.get()});
   }
 
