@@ -21,7 +21,7 @@ NPM_BIN := node_modules/.bin
 # The npm packages of the tests, linters and benchmarks. The build installs only its own.
 NPM_TOOLS := node_modules/runsdk-installed/all
 
-.PHONY: build demo packages prepare dist test test-threads test-confined test-install simulate fuzz soak lint lint-without-tidy format bench clean
+.PHONY: build demo packages prepare dist test test-threads test-confined test-gvisor test-install simulate fuzz soak lint lint-without-tidy format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -56,6 +56,15 @@ test-threads: $(NPM_TOOLS) build build/threads/build.ninja
 	$(ENV)/bin/cmake --build --preset threads --parallel $(JOBS)
 	scripts/get-pgbouncer.sh
 	$(ENV)/bin/ctest --preset threads
+
+# Debian 12's runsc is too old for a SQLite store. RUNSC may name another.
+RUNSC ?= build/gvisor/usr/bin/runsc
+test-gvisor: $(NPM_TOOLS) build/build.ninja $(RUNSC)
+	$(BUILD) --target runsdk_tests packages
+	tests/gvisor/run.sh $(RUNSC)
+
+build/gvisor/usr/bin/runsc:
+	scripts/unpack-debian.sh trixie "$$(dpkg --print-architecture)" build/gvisor runsc
 
 # Under root, the user nobody must be able to read this folder.
 test-confined: $(NPM_TOOLS) build/build.ninja
@@ -103,7 +112,7 @@ lint-without-tidy: $(NPM_TOOLS)
 	$(ENV)/bin/ruff format --check --quiet
 	$(ENV)/bin/ruff check --quiet
 	$(ENV)/bin/mypy
-	$(ENV)/bin/shellcheck .ci/run scripts/*.sh tools/*.sh examples/*/*.sh
+	$(ENV)/bin/shellcheck .ci/run scripts/*.sh tools/*.sh tests/*/*.sh examples/*/*.sh
 
 format: $(NPM_TOOLS) build/build.ninja
 	$(BUILD) --target runsdk-worker

@@ -235,8 +235,14 @@ void Pool::OnZygoteFailed(const std::string& reason) {
   if (++failures_ >= kMaxFailures) FailWaiters(reason);
 }
 
-void Pool::FailWaiters(const std::string& reason) {
-  const Failure failure{.code = code::kWorkerLost,
+void Pool::OnSandboxRefused(const std::string& reason) {
+  tidy_.Start(0);
+  failures_ = kMaxFailures;
+  FailWaiters(reason, code::kSandboxUnavailable);
+}
+
+void Pool::FailWaiters(const std::string& reason, const char* error_code) {
+  const Failure failure{.code = error_code,
                         .message = "cannot get a task from " + options_.worker_path + ": " + reason,
                         .resumable = true};
   // A waiter may withdraw another, or ask again.

@@ -70,6 +70,7 @@ class Pool : private Zygote::Listener {
                 int64_t inherited_bytes) override;
   void OnForkRefused(int error) override;
   void OnZygoteFailed(const std::string& reason) override;
+  void OnSandboxRefused(const std::string& reason) override;
   void OnZygoteChanged() override;
 
   Waiter Take(Ticket ticket);
@@ -79,7 +80,7 @@ class Pool : private Zygote::Listener {
   std::optional<Ticket> NextAdmitted() const;
   bool has_unblocked_waiter() const;
   void HandOut(Ticket ticket, Grant grant);
-  void FailWaiters(const std::string& reason);
+  void FailWaiters(const std::string& reason, const char* error_code = code::kWorkerLost);
   void Retry();
   void Weigh();
   void Refill();

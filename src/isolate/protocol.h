@@ -32,6 +32,8 @@ struct ZygoteMessage {
     kForkFailed,
     // `number` is the wait status.
     kExited,
+    // In place of kHello: it cannot set up its sandbox. It says why on standard error, and exits.
+    kRefused,
   };
 
   uint32_t protocol = kProtocol;

@@ -31,7 +31,7 @@ Failure Lost(const std::string& how) {
   return {.code = code::kWorkerLost, .message = "the task " + how, .resumable = true};
 }
 
-Failure Unmetered(const std::string& why) {
+Failure Unavailable(const std::string& why) {
   return {.code = code::kSandboxUnavailable,
           .message = "the task was stopped, since its " + why + "; run `runsdk doctor`",
           .resumable = true};
@@ -49,7 +49,7 @@ Failure FailureOfExit(std::optional<int> status, const ResolvedLimits& limits) {
     case kExitEngineFailed:
       return Lost("crashed inside V8");
     case kExitNoSandbox:
-      return Unmetered("sandbox could not be set up");
+      return Unavailable("sandbox could not be set up");
     default:
       return Lost("exited with status " + std::to_string(WEXITSTATUS(*status)));
   }
@@ -171,8 +171,8 @@ int64_t Task::MemoryBytes() const {
 // A process that has ended has no meters, and its zygote will say how it ended.
 std::optional<Failure> Task::CheckMeters(bool read_cpu, bool read_memory) const {
   if ((read_cpu && read_memory) || process_.AwaitEnd(0)) return std::nullopt;
-  if (!read_cpu) return Unmetered("CPU clock cannot be read");
-  return Unmetered(
+  if (!read_cpu) return Unavailable("CPU clock cannot be read");
+  return Unavailable(
       "memory cannot be read in /proc. Either no descriptor is left, or /proc hides the task, as "
       "with the mount option hidepid or systemd's ProtectProc");
 }

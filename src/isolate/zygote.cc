@@ -86,6 +86,10 @@ void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descri
     listener_.OnZygoteChanged();
     return;
   }
+  if (message.type == ZygoteMessage::Type::kRefused) {
+    refused_ = true;
+    return;
+  }
   if (message.type == ZygoteMessage::Type::kExited) {
     const auto task = tasks_.find(pid);
     if (task != tasks_.end()) ExitHandler(task->second)(static_cast<int>(message.number));
@@ -116,7 +120,13 @@ void Zygote::Die(const std::string& reason) {
   for (const auto& [pid, on_exit] : decltype(tasks_)(tasks_)) {
     if (tasks_.contains(pid)) on_exit(std::nullopt);
   }
-  retired_ ? listener_.OnZygoteChanged() : listener_.OnZygoteFailed(reason);
+  if (retired_) {
+    listener_.OnZygoteChanged();
+  } else if (refused_) {
+    listener_.OnSandboxRefused(reason);
+  } else {
+    listener_.OnZygoteFailed(reason);
+  }
 }
 
 }  // namespace runsdk::internal

@@ -29,6 +29,8 @@ class Zygote {
     virtual void OnForkRefused(int error) = 0;
     // A fork failed for another reason, or the zygote died.
     virtual void OnZygoteFailed(const std::string& reason) = 0;
+    // The zygote died because the system refuses it a part of the sandbox, as it would another.
+    virtual void OnSandboxRefused(const std::string& reason) = 0;
     virtual void OnZygoteChanged() = 0;
   };
 
@@ -72,6 +74,7 @@ class Zygote {
   std::string diagnostics_;
   int64_t forks_asked_ = 0;
   int forks_owed_ = 0;
+  bool refused_ = false;
   bool retired_ = false;
   bool dead_ = false;
 };

@@ -127,7 +127,7 @@ TEST(Sandbox, MakesTasksTheFirstVictimsOfAnOomButNotTheirZygote) {
   };
   const std::string own = score(getpid());
   Runtime runtime({.pool = {.standby_tasks = 2}});
-  WaitUntil([&] { return runtime.Stats().get().standby_tasks == 2; });
+  WaitUntil([&] { return runtime.Stats().get().tasks_standby == 2; });
   ASSERT_EQ(Tasks().size(), 2U);
   for (const pid_t task : Tasks()) EXPECT_EQ(score(task), "1000\n");
   EXPECT_EQ(score(Zygotes().at(0)), own);

@@ -76,6 +76,18 @@ void ReserveStack() {
   Require(setrlimit(RLIMIT_STACK, &stack) == 0, "cannot set the size of the stack");
 }
 
+Sandbox LockIn(const Profile& profile, Children& children) {
+  try {
+    Sandbox sandbox(profile);
+    // Not sooner, since a change of credentials can undo it.
+    SignalWhenParentEnds();
+    return sandbox;
+  } catch (const std::runtime_error&) {
+    Send(children, {.type = ZygoteMessage::Type::kRefused});
+    throw;
+  }
+}
+
 struct SocketPair {
   Descriptor near;
   Descriptor for_host;
@@ -144,9 +156,7 @@ void Serve(const Profile& profile, pid_t application, const ZygoteHooks& hooks) 
 
   ZygoteMessage hello{.type = ZygoteMessage::Type::kHello};
   hooks.start(profile).copy(hello.text.data(), hello.text.size());
-  Sandbox sandbox(profile);
-  // Not sooner, since a change of credentials can undo it.
-  SignalWhenParentEnds();
+  Sandbox sandbox = LockIn(profile, children);
   if (getppid() != application) throw std::runtime_error("the application is not its parent");
   Send(children, hello);
 
