@@ -1,16 +1,11 @@
 #include "isolate/pool.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <limits>
 #include <system_error>
 #include <utility>
 
 #include "base/os/crypto.h"
-#include "base/os/system.h"
 
 namespace runsdk::internal {
 namespace {
@@ -35,26 +30,6 @@ std::chrono::milliseconds DelayAfter(int setbacks) {
 }
 
 }  // namespace
-
-std::string FindSandboxProgram(const PoolOptions& options) {
-  if (!options.unsafe_allow_no_seccomp && !CanFilterSystemCalls()) {
-    throw Error(code::kSandboxUnavailable,
-                "this kernel cannot filter system calls (seccomp), so scripts cannot be contained");
-  }
-  std::filesystem::path path = options.worker_path;
-  const char* from_environment = EnvironmentVariable("RUNSDK_WORKER");
-  if (path.empty() && from_environment != nullptr) path = from_environment;
-  if (path.empty()) {
-    path = std::filesystem::path(OwnBinaryPath()).parent_path().parent_path() /
-           "libexec/runsdk/runsdk-worker";
-  }
-  if (access(path.c_str(), X_OK) != 0) {
-    throw Error(code::kSandboxUnavailable, "cannot run the sandbox program " + path.string() +
-                                               ": " + ErrnoText() +
-                                               "; RUNSDK_WORKER can name another");
-  }
-  return std::filesystem::absolute(path);
-}
 
 Pool::Pool(Loop& loop, MemoryBudget& memory, PoolOptions options, const PackageCodes* packages)
     : shared_{.loop = loop, .memory = memory, .packages = packages, .on_evicted = [this] { tidy_.Start(0); }},
@@ -260,8 +235,14 @@ void Pool::OnZygoteFailed(const std::string& reason) {
   if (++failures_ >= kMaxFailures) FailWaiters(reason);
 }
 
-void Pool::FailWaiters(const std::string& reason) {
-  const Failure failure{.code = code::kWorkerLost,
+void Pool::OnSandboxRefused(const std::string& reason) {
+  tidy_.Start(0);
+  failures_ = kMaxFailures;
+  FailWaiters(reason, code::kSandboxUnavailable);
+}
+
+void Pool::FailWaiters(const std::string& reason, const char* error_code) {
+  const Failure failure{.code = error_code,
                         .message = "cannot get a task from " + options_.worker_path + ": " + reason,
                         .resumable = true};
   // A waiter may withdraw another, or ask again.

@@ -21,10 +21,6 @@
 
 namespace runsdk::internal {
 
-// The path of the sandbox program. Throws SANDBOX_UNAVAILABLE if no script could be run safely
-// here.
-std::string FindSandboxProgram(const PoolOptions& options);
-
 // Hands out tasks, to each scope in its turn and as memory allows, and keeps zygotes and standby tasks ready for that.
 // Tasks that were handed out must come back before it is destroyed.
 class Pool : private Zygote::Listener {
@@ -74,6 +70,7 @@ class Pool : private Zygote::Listener {
                 int64_t inherited_bytes) override;
   void OnForkRefused(int error) override;
   void OnZygoteFailed(const std::string& reason) override;
+  void OnSandboxRefused(const std::string& reason) override;
   void OnZygoteChanged() override;
 
   Waiter Take(Ticket ticket);
@@ -83,7 +80,7 @@ class Pool : private Zygote::Listener {
   std::optional<Ticket> NextAdmitted() const;
   bool has_unblocked_waiter() const;
   void HandOut(Ticket ticket, Grant grant);
-  void FailWaiters(const std::string& reason);
+  void FailWaiters(const std::string& reason, const char* error_code = code::kWorkerLost);
   void Retry();
   void Weigh();
   void Refill();

@@ -29,8 +29,10 @@ Zygote::Zygote(Loop& loop, const std::vector<std::string>& command, Listener& li
     }
   });
   static_assert(kHostSocket == 3);
-  process_ =
-      Process::Spawn({.arguments = command, .descriptors = {-1, -1, far_end.get(), far_end.get()}});
+  ChildProcess::Launch launch{.arguments = command,
+                              .descriptors = {-1, -1, far_end.get(), far_end.get()}};
+  launch.arguments.push_back(std::string(kApplicationFlag) + std::to_string(getpid()));
+  process_ = ChildProcess::Spawn(launch);
   watcher_->Watch(true, false);
 }
 
@@ -84,6 +86,10 @@ void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descri
     listener_.OnZygoteChanged();
     return;
   }
+  if (message.type == ZygoteMessage::Type::kRefused) {
+    refused_ = true;
+    return;
+  }
   if (message.type == ZygoteMessage::Type::kExited) {
     const auto task = tasks_.find(pid);
     if (task != tasks_.end()) ExitHandler(task->second)(static_cast<int>(message.number));
@@ -98,7 +104,8 @@ void Zygote::Handle(const ZygoteMessage& message, std::vector<Descriptor> descri
   } else if (descriptors.size() != 2) {
     listener_.OnZygoteFailed("the application has too many open files (see ulimit -n)");
   } else {
-    listener_.OnForked(*this, std::move(descriptors[0]), Process(pid, std::move(descriptors[1])),
+    listener_.OnForked(*this, std::move(descriptors[0]),
+                       Process(pid, std::move(descriptors[1]), message.reserved_bytes),
                        message.number);
   }
 }
@@ -113,7 +120,13 @@ void Zygote::Die(const std::string& reason) {
   for (const auto& [pid, on_exit] : decltype(tasks_)(tasks_)) {
     if (tasks_.contains(pid)) on_exit(std::nullopt);
   }
-  retired_ ? listener_.OnZygoteChanged() : listener_.OnZygoteFailed(reason);
+  if (retired_) {
+    listener_.OnZygoteChanged();
+  } else if (refused_) {
+    listener_.OnSandboxRefused(reason);
+  } else {
+    listener_.OnZygoteFailed(reason);
+  }
 }
 
 }  // namespace runsdk::internal

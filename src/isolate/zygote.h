@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/os/child_process.h"
 #include "base/os/descriptor.h"
 #include "base/os/loop.h"
 #include "base/os/process.h"
@@ -28,6 +29,8 @@ class Zygote {
     virtual void OnForkRefused(int error) = 0;
     // A fork failed for another reason, or the zygote died.
     virtual void OnZygoteFailed(const std::string& reason) = 0;
+    // The zygote died because the system refuses it a part of the sandbox, as it would another.
+    virtual void OnSandboxRefused(const std::string& reason) = 0;
     virtual void OnZygoteChanged() = 0;
   };
 
@@ -63,7 +66,7 @@ class Zygote {
 
   Listener& listener_;
   Descriptor socket_;
-  Process process_;
+  ChildProcess process_;
   std::optional<Watcher> watcher_;
   Timer patience_;
   std::unordered_map<pid_t, ExitHandler> tasks_;
@@ -71,6 +74,7 @@ class Zygote {
   std::string diagnostics_;
   int64_t forks_asked_ = 0;
   int forks_owed_ = 0;
+  bool refused_ = false;
   bool retired_ = false;
   bool dead_ = false;
 };
