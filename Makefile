@@ -133,6 +133,7 @@ bench: $(NPM_TOOLS) build/build.ninja build/peers/ready
 	$(ENV)/bin/node bench/formula_bench.js
 	scripts/get-chromium.sh
 	$(ENV)/bin/node bench/serve_bench.js
+	$(ENV)/bin/node bench/memory_bench.js
 	$(ENV)/bin/node --expose-gc bench/scale_bench.js
 
 clean:

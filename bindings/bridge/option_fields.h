@@ -12,8 +12,9 @@ RUNSDK_STRUCT(RuntimeOptions, store, store_connections, migrate, modules, packag
               allow_eval, reviewer_timeout_ms, lease_ms, max_attempts, retention_ms,
               receipt_retention_ms, totals_retention_ms, application, pause_after_ms, grace_ms,
               continuation_ttl_ms, max_threads)
-RUNSDK_STRUCT(PoolOptions, memory_bytes, standby_tasks, max_running, max_queued, max_parked, max_parked_bytes,
-              park_ms, tasks_per_zygote, worker_path, hardened, unsafe_allow_no_seccomp)
+RUNSDK_STRUCT(PoolOptions, memory_bytes, standby_tasks, max_running, max_queued, max_parked,
+              max_parked_bytes, park_ms, tasks_per_zygote, worker_path, hardened,
+              unsafe_allow_no_seccomp)
 RUNSDK_STRUCT(FunctionOptions, description, effect, idempotent, repeatable, labels, version, group,
               synchronous, parameters, timeout_ms, unknown_keys, secret, batch_size)
 RUNSDK_STRUCT(HostFunction, anonymous_parameters, parameters_schema, result_schema)

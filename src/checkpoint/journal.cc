@@ -56,7 +56,10 @@ template <class Record>
 void Journal::WriteLine(std::string_view name, const Record& record) {
   const Value line = ValueWriter().BeginArray().String(name).Write(record).EndArray().Finish();
   size_ += std::ssize(line.text()) + 1;
-  if (keep_text_) text_.append(line.text()) += '\n';
+  if (!keep_text_) return;
+  // A long line would otherwise fill the text exactly, and the next byte would copy all of it.
+  if (std::cmp_greater(size_, text_.capacity())) text_.reserve(2 * static_cast<size_t>(size_));
+  text_.append(line.text()) += '\n';
 }
 
 Journal::Journal(Header header, bool keep_text)

@@ -364,7 +364,8 @@ ExitStatus Version(const Flags& flags) {
 
 ExitStatus Doctor(const Flags& flags) {
   try {
-    PrintSandbox(flags, OpenWithoutStore(flags).InspectSandbox().get());
+    Runtime runtime = OpenWithoutStore(flags);
+    PrintSandbox(flags, runtime.InspectSandbox().get(), runtime.Stats().get().memory_budget_bytes);
     return kCompleted;
   } catch (const Error& error) {
     PrintMisuse(flags, error);

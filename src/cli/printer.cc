@@ -287,7 +287,7 @@ void PrintPending(const Flags& flags, const std::vector<Request>& requests) {
   }
 }
 
-void PrintSandbox(const Flags& flags, const SandboxReport& report) {
+void PrintSandbox(const Flags& flags, const SandboxReport& report, int64_t budget_bytes) {
   if (flags.json) return PrintJson(report);
   Print("A task started on " + report.engine + ", in this sandbox:\n");
   for (const SandboxLayer& layer : report.layers) {
@@ -296,6 +296,7 @@ void PrintSandbox(const Flags& flags, const SandboxReport& report) {
     Print("  " + name +
           (layer.active ? "active    " + layer.detail : "MISSING   not offered here") + "\n");
   }
+  Print("All tasks together may use " + std::to_string(budget_bytes >> 20) + " MiB of memory.\n");
 }
 
 void PrintMisuse(const Flags& flags, const std::exception& error) {

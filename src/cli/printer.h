@@ -48,7 +48,7 @@ void PrintDecision(const Flags& flags, const Decision& decision, const Request& 
 void PrintProblems(const Flags& flags, const CheckReport& report, const Listing& listing);
 void PrintCalls(const Outcome& outcome);
 void PrintPending(const Flags& flags, const std::vector<Request>& requests);
-void PrintSandbox(const Flags& flags, const SandboxReport& report);
+void PrintSandbox(const Flags& flags, const SandboxReport& report, int64_t budget_bytes);
 void PrintMisuse(const Flags& flags, const std::exception& error);
 
 std::string RequestText(const Request& request, const Listing& listing);

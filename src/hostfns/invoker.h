@@ -24,7 +24,9 @@ class Invoker {
  public:
   // A function that is past its time has `grace_ms` to end, before its group counts as stuck.
   Invoker(Loop& loop, Offload& offload, size_t max_threads, Millis grace_ms)
-      : loop_(loop), offload_(offload), grace_ms_(grace_ms), threads_(max_threads) { threads_.Prepare(); }
+      : loop_(loop), offload_(offload), grace_ms_(grace_ms), threads_(max_threads) {
+    threads_.Prepare();
+  }
   Invoker(const Invoker&) = delete;
   Invoker& operator=(const Invoker&) = delete;
 

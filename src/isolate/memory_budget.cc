@@ -246,10 +246,9 @@ void MemoryBudget::Measure(const std::shared_ptr<Entry>& entry) {
   lock.lock();
   if (has_ended_turn) entry->is_guess = false;
   // A task without a meter has ended, or is about to be stopped for that.
-  entry->bytes = bytes.value_or(0) == 0
-                     ? entry->kept_bytes
-                     : std::max<int64_t>(*bytes - entry->inherited_bytes, 0) + kBareTaskBytes +
-                           entry->kept_bytes;
+  entry->bytes = bytes.value_or(0) == 0 ? entry->kept_bytes
+                                        : std::max<int64_t>(*bytes - entry->inherited_bytes, 0) +
+                                              kBareTaskBytes + entry->kept_bytes;
 }
 
 void MemoryBudget::EvictExcess() {

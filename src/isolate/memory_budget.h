@@ -29,7 +29,8 @@ struct MemoryClaim {
 // use and not with what they may use, so that many small ones fit. When they outgrow the budget, or
 // the system is about to run out, it evicts some: it kills them, and their runs replay later.
 //
-// It measures and evicts on a thread of its own, because a task can fill a small container while the loop is busy with a large value. All other use is from one loop.
+// It measures and evicts on a thread of its own, because a task can fill a small container while
+// the loop is busy with a large value. All other use is from one loop.
 class MemoryBudget {
   struct Entry;
 
@@ -53,7 +54,8 @@ class MemoryBudget {
     void BeginTurn();
     // The task waits again. A replay would have to repeat `cpu_us` of work.
     void EndTurn(int64_t cpu_us);
-    // The task was killed by another. It counts as evicted if the kernel did that for lack of memory.
+    // The task was killed by another. It counts as evicted if the kernel did that for lack of
+    // memory.
     void NoteKilled();
 
     bool evicted() const;

@@ -26,13 +26,17 @@ constexpr std::chrono::seconds kRefusedForkPatience{60};
 std::chrono::milliseconds DelayAfter(int setbacks) {
   if (setbacks == 0) return {};
   const int least_ms = 25 << setbacks;
-  return std::chrono::milliseconds(least_ms + (least_ms * static_cast<uint8_t>(RandomBytes(1)[0]) / 256));
+  return std::chrono::milliseconds(least_ms +
+                                   (least_ms * static_cast<uint8_t>(RandomBytes(1)[0]) / 256));
 }
 
 }  // namespace
 
 Pool::Pool(Loop& loop, MemoryBudget& memory, PoolOptions options, const PackageCodes* packages)
-    : shared_{.loop = loop, .memory = memory, .packages = packages, .on_evicted = [this] { tidy_.Start(0); }},
+    : shared_{.loop = loop,
+              .memory = memory,
+              .packages = packages,
+              .on_evicted = [this] { tidy_.Start(0); }},
       options_(std::move(options)),
       parking_(loop, options_, [this](std::unique_ptr<Task> task) { Discard(std::move(task)); }),
       tidy_(loop, [this] { Tidy(); }),
@@ -172,12 +176,12 @@ void Pool::Refill() {
   if (refusal_ && Clock::now() < refusal_->next_try) return;
   int owed = 0;
   for (const Zygote& zygote : zygotes_) owed += zygote.forks_owed();
-  const int64_t waiting =
-      NextAdmitted()
-          ? std::clamp<int64_t>(options_.max_running - running(), 1, std::ssize(waiters_))
-          : 0;
+  const int64_t waiting = NextAdmitted() ? std::clamp<int64_t>(options_.max_running - running(), 1,
+                                                               std::ssize(waiters_))
+                                         : 0;
   const bool has_room = !refusal_ && shared_.memory.HasRoomForStandby();
-  const int64_t wanted = has_room ? waiting + options_.standby_tasks : std::min<int64_t>(waiting, 1);
+  const int64_t wanted =
+      has_room ? waiting + options_.standby_tasks : std::min<int64_t>(waiting, 1);
   const int64_t missing = wanted - std::ssize(standby_);
   try {
     for (; failures_ < kMaxFailures && owed < std::min<int64_t>(missing, kMaxForksOwed); ++owed) {
@@ -213,7 +217,8 @@ Zygote& Pool::ZygoteToFork() {
 
 void Pool::OnForked(Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes) {
   refusal_.reset();
-  standby_.push_back(std::make_unique<Task>(shared_, zygote, std::move(socket), std::move(process), inherited_bytes));
+  standby_.push_back(std::make_unique<Task>(shared_, zygote, std::move(socket), std::move(process),
+                                            inherited_bytes));
   Serve();
 }
 

@@ -21,8 +21,8 @@
 
 namespace runsdk::internal {
 
-// Hands out tasks, to each scope in its turn and as memory allows, and keeps zygotes and standby tasks ready for that.
-// Tasks that were handed out must come back before it is destroyed.
+// Hands out tasks, to each scope in its turn and as memory allows, and keeps zygotes and standby
+// tasks ready for that. Tasks that were handed out must come back before it is destroyed.
 class Pool : private Zygote::Listener {
  public:
   struct Grant {
@@ -36,13 +36,16 @@ class Pool : private Zygote::Listener {
   };
   using Ticket = FairQueue::Ticket;
 
-  // `options.worker_path` must be set. `memory`, and `packages` if there are any, must outlive the pool.
-  Pool(Loop& loop, MemoryBudget& memory, PoolOptions options, const PackageCodes* packages = nullptr);
+  // `options.worker_path` must be set. `memory`, and `packages` if there are any, must outlive the
+  // pool.
+  Pool(Loop& loop, MemoryBudget& memory, PoolOptions options,
+       const PackageCodes* packages = nullptr);
 
   // Gives the task parked under `key`, or else a new one. May call back before it returns.
   Ticket Acquire(const std::string& scope, std::string key, std::function<void(Grant)> granted);
   // Gives a new task in place of a lost one, whose place among `max_running` it keeps. After an
-  // eviction, it waits for as much memory as the run has shown to need. May call back before it returns.
+  // eviction, it waits for as much memory as the run has shown to need. May call back before it
+  // returns.
   Ticket Replace(std::unique_ptr<Task> lost, std::function<void(Grant)> granted);
   void Withdraw(Ticket ticket);
 

@@ -81,8 +81,10 @@ SandboxReport Describe(const std::string& engine, uint32_t layers, const Process
 
 }  // namespace
 
-Task::Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes)
-    : shared_(shared), zygote_(zygote),
+Task::Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process process,
+           int64_t inherited_bytes)
+    : shared_(shared),
+      zygote_(zygote),
       socket_(std::move(socket)),
       process_(std::move(process)),
       inherited_bytes_(inherited_bytes),
@@ -112,7 +114,8 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
                    int64_t cpu_us) {
   if (!std::exchange(has_script_, true)) {
     limits_ = header.limits;
-    limits_.memory_bytes = std::min(memory_bytes_.value_or(limits_.memory_bytes), shared_.memory.bytes());
+    limits_.memory_bytes =
+        std::min(memory_bytes_.value_or(limits_.memory_bytes), shared_.memory.bytes());
     memory_bytes_ = limits_.memory_bytes;
     has_worked_ = false;
     reader_.emplace(limits_, header.functions.size(), header.purpose == Purpose::kShare);
@@ -324,8 +327,10 @@ TaskLoss Task::LossOf(Failure failure, int64_t cpu_us) const {
             .evicted = NextClaim().setbacks <= kMaxSetbacks};
   }
   if (failure.code == code::kMemoryLimit && memory_bytes() == shared_.memory.bytes()) {
-    failure.message = "the script ran out of memory: the pool's memory_bytes, which is the budget "
-                      "of all tasks together, is " + std::to_string(memory_bytes());
+    failure.message =
+        "the script ran out of memory: the pool's memory_bytes, which is the budget "
+        "of all tasks together, is " +
+        std::to_string(memory_bytes());
   }
   return {.failure = std::move(failure), .cpu_us = cpu_us, .unread = !reached_ && !heard_};
 }

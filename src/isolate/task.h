@@ -46,7 +46,8 @@ class Task {
     std::function<void()> on_evicted;
   };
 
-  Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes);
+  Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process process,
+       int64_t inherited_bytes);
   // Kills the process.
   ~Task();
   Task(const Task&) = delete;

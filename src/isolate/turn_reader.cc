@@ -40,7 +40,8 @@ bool MayClaim(const std::string& claimed) {
 void TurnReader::Feed(std::string_view bytes) {
   if (consumed_ > 0) input_ = input_.substr(std::exchange(consumed_, 0));
   // A large frame gets its room at once, instead of being copied each time that it outgrows it.
-  if (awaited_bytes_ > 0) input_.reserve(sizeof(Frame) + static_cast<size_t>(awaited_bytes_) + kMaxReadBytes);
+  if (awaited_bytes_ > 0)
+    input_.reserve(sizeof(Frame) + static_cast<size_t>(awaited_bytes_) + kMaxReadBytes);
   input_ += bytes;
 }
 

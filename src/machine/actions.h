@@ -69,7 +69,8 @@ class Actions {
  public:
   virtual ~Actions() = default;
 
-  // Gets a task from the pool, in place of the lost one if there is one. Reports with OnTask or OnTaskLost.
+  // Gets a task from the pool, in place of the lost one if there is one. Reports with OnTask or
+  // OnTaskLost.
   virtual void AcquireTask() = 0;
   // Sends deliveries to the task. Reports with OnLog and OnTurn for each, or with OnTaskLost.
   virtual void Deliver(std::span<const Delivery> deliveries, bool replayed, int64_t cpu_us) = 0;

@@ -43,7 +43,8 @@ Value CallFlow::IfChanged(uint32_t call, const Value& args) const {
 
 bool CallFlow::IsUnderWay(uint32_t call) const {
   return assessing_.contains(call) || running_.contains(call) ||
-         std::ranges::any_of(authorized_, [&](const Authorized& one) { return one.call.index() == call; });
+         std::ranges::any_of(authorized_,
+                             [&](const Authorized& one) { return one.call.index() == call; });
 }
 
 void CallFlow::AdmitNewCalls() {

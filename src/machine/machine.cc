@@ -128,7 +128,8 @@ void Machine::StartWallClock(Millis now) {
 }
 
 void Machine::StopWallClock(Millis now) {
-  if (wall_left_ && wall_since_) *wall_left_ -= std::clamp<Millis>(now - *wall_since_, 0, *wall_left_);
+  if (wall_left_ && wall_since_)
+    *wall_left_ -= std::clamp<Millis>(now - *wall_since_, 0, *wall_left_);
   wall_since_.reset();
 }
 
@@ -219,8 +220,7 @@ void Machine::OnLog(LogLine log, int line, Millis now) {
   if (phase_ != Phase::kInTurn) return;
   // If a task was evicted in this turn, what it logged has been recorded already.
   const std::vector<LogLine>& recorded = turn_.logs.empty() ? ledger().turn_logs() : turn_.logs;
-  if (const size_t index = turn_log_lines_++; index < recorded.size() &&
-      recorded[index] == log)
+  if (const size_t index = turn_log_lines_++; index < recorded.size() && recorded[index] == log)
     return;
   turn_log_bytes_ += LogCost(log.text.size());
   if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
@@ -477,11 +477,13 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
     heartbeat_due_ = true;
     hurried_ = false;
     const Millis period = config_.lease_ms / 3;
-    actions_.SetAlarm(alarm,
-                      phase_ == Phase::kStarting && wants_task() ? period : std::min(period, kLongestHeartbeat));
+    actions_.SetAlarm(alarm, phase_ == Phase::kStarting && wants_task()
+                                 ? period
+                                 : std::min(period, kLongestHeartbeat));
   } else if (alarm == Alarm::kWallLimit && phase_ == Phase::kStopping) {
     StopWrites();
-  } else if ((alarm == Alarm::kWallLimit && wall_since_) || (alarm == Alarm::kSilentTask && task_works())) {
+  } else if ((alarm == Alarm::kWallLimit && wall_since_) ||
+             (alarm == Alarm::kSilentTask && task_works())) {
     OnTimeUp(alarm, now);
   } else if (alarm == Alarm::kSilentRule) {
     calls_.AbandonAssessment(now);

@@ -84,7 +84,8 @@ class Machine {
   bool live() const { return phase_ == Phase::kIdle || phase_ == Phase::kInTurn; }
   bool task_works() const {
     if (held_back_) return false;
-    return task_ == TaskState::kReplaying || (task_ == TaskState::kReady && phase_ == Phase::kInTurn);
+    return task_ == TaskState::kReplaying ||
+           (task_ == TaskState::kReady && phase_ == Phase::kInTurn);
   }
 
   void Start(Millis now);

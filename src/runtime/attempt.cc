@@ -107,10 +107,11 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
           ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_, session_),
           *this),
       source_(services, std::move(held.earlier)),
-      values_(services.values, scope_, [this] {
-        if (source_.task() != nullptr) source_.task()->ReadOn();
-        StartCallsThatFit();
-      }),
+      values_(services.values, scope_,
+              [this] {
+                if (source_.task() != nullptr) source_.task()->ReadOn();
+                StartCallsThatFit();
+              }),
       iterators_(services.iterators.Take(run_id())) {
   const Header& header = ledger().header();
   if (ledger().turns().empty()) {
@@ -546,6 +547,10 @@ void Attempt::OnLog(LogLine log, int line) {
 }
 
 bool Attempt::MayReceive(int64_t bytes) {
+  if (const auto failure = services_.values.CheckTurn(bytes, services_.can_pause())) {
+    services_.loop.Post(Bind([failure](Attempt& self) { self.OnLost({.failure = *failure}); }));
+    return false;
+  }
   const bool may = values_.MayReceive(bytes);
   machine_.OnTaskHeldBack(!may, services_.Now());
   return may;

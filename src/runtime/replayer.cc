@@ -16,9 +16,11 @@ Replayer::Replayer(Services& services, Held held, AttemptOptions setting,
       done_(std::move(done)),
       report_{.run_id = journal_.ledger().header().run_id},
       source_(services, std::move(held.earlier)),
-      deadline_(services.loop, [this] {
-        End(Exceeded(journal_.ledger().header().limits, &ResolvedLimits::wall_ms, "the replay"));
-      }),
+      deadline_(services.loop,
+                [this] {
+                  End(Exceeded(journal_.ledger().header().limits, &ResolvedLimits::wall_ms,
+                               "the replay"));
+                }),
       restart_(services.loop, [this] { Start(); }) {}
 
 void Replayer::Start() {

@@ -56,7 +56,8 @@ void TaskSource::OnGranted(Pool::Grant grant) {
           return lost_({.failure = {.code = code::kWorkerLost,
                                     .message = "the task ended before its script began",
                                     .resumable = true},
-                        .unread = true, .evicted = task_->account().evicted()});
+                        .unread = true,
+                        .evicted = task_->account().evicted()});
         }
         Replay(std::move(chain.value()));
       });

@@ -67,6 +67,8 @@ void ValueBudget::Share::Close() {
   budget_.Leave(*this);
   if (!std::exchange(is_exempt_, false)) return;
   budget_.line_.End(scope_);
+  // The allocator keeps what the large values have left, and the next attempt's are of other sizes.
+  ReturnFreedMemory();
   budget_.exemptions_changed_ = Clock::now();
 }
 
@@ -94,7 +96,22 @@ void ValueBudget::Share::Change(int64_t& part, int64_t bytes) {
 }
 
 ValueBudget::ValueBudget(Loop& loop, const MemoryBudget& memory)
-    : memory_(memory), allowance_(memory.bytes() / 8), free_bytes_(std::max(allowance_ / kFreePart, kLeastFreeBytes)), retry_(loop, [this] { Retry(); }) {}
+    : memory_(memory),
+      allowance_(memory.bytes() / 8),
+      free_bytes_(std::max(allowance_ / kFreePart, kLeastFreeBytes)),
+      retry_(loop, [this] { Retry(); }) {}
+
+// The values of a turn are recorded in one step, for which they are copied several times.
+std::optional<Failure> ValueBudget::CheckTurn(int64_t bytes, bool keeps_journal) const {
+  const int64_t limit = memory_.system().limit();
+  const int64_t most = limit / (keeps_journal ? 16 : 8);
+  if (bytes <= most) return std::nullopt;
+  return Failure{
+      .code = code::kMemoryLimit,
+      .message = "the script passed more than " + std::to_string(most) +
+                 " bytes to host functions at once, which is the most where the memory is " +
+                 std::to_string(limit) + " bytes; await one large call before making the next"};
+}
 
 void ValueBudget::NoteResult(const std::string& function, int64_t bytes) {
   if (result_bytes_.size() == kMaxKnownFunctions) result_bytes_.clear();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -17,9 +18,9 @@ namespace runsdk::internal {
 // journals, the arguments that are arriving from tasks, and the results that calls are expected to
 // give. Together these may be an eighth of the tasks' budget.
 //
-// An attempt cannot give its values back, so it waits before it takes more. Attempts with few values
-// never wait. So that those who wait cannot block each other, one at a time is exempt until it
-// ends. Used only on the loop.
+// An attempt cannot give its values back, so it waits before it takes more. Attempts with few
+// values never wait. So that those who wait cannot block each other, one at a time is exempt until
+// it ends. Used only on the loop.
 class ValueBudget {
   // Why a share waits. Only one that waits for room is in line for an exemption.
   enum class Refusal : uint8_t { kNone, kPace, kRoom };
@@ -34,7 +35,7 @@ class ValueBudget {
     Share(const Share&) = delete;
     Share& operator=(const Share&) = delete;
 
-    // Whether the task's present turn may bring `bytes` in all.
+    // Whether the task's present turn may bring `bytes` in all, now.
     bool MayReceive(int64_t bytes);
     // What the turn brought is now in a journal of this size, or was dropped.
     void EndTurn(int64_t journal_bytes);
@@ -69,6 +70,8 @@ class ValueBudget {
 
   ValueBudget(Loop& loop, const MemoryBudget& memory);
 
+  // Gives a failure if the system could not take a turn that brings `bytes`, even by itself.
+  std::optional<Failure> CheckTurn(int64_t bytes, bool keeps_journal) const;
   // A call is expected to give about as much as the function's recent calls did.
   void NoteResult(const std::string& function, int64_t bytes);
 

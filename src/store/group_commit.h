@@ -28,9 +28,9 @@ class GroupCommit {
   using Done = std::function<void(std::exception_ptr)>;
 
   explicit GroupCommit(Vault& vault) : vault_(vault) {
- brief_threads_.Prepare();
- slow_threads_.Prepare();
- }
+    brief_threads_.Prepare();
+    slow_threads_.Prepare();
+  }
 
   // The job starts with the next call of Start.
   void Add(Job job, Done done);

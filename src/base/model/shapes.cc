@@ -49,9 +49,9 @@ RUNSDK_STRUCT(RunInfo, run_id, application, scope, principal, roles, source, hel
 RUNSDK_STRUCT(RunSummary, run_id, application, scope, state, started_at, due_at, ended_at, error)
 RUNSDK_STRUCT(Latency, count, sum_ms, p50_ms, p99_ms, max_ms)
 RUNSDK_STRUCT(Stats, runs_started, runs_completed, runs_failed, pauses, interruptions, overloads,
-              store_writes, store_commits, store_failures, evictions, attempts, queued, tasks_running,
-              tasks_standby, tasks_parked, task_memory_bytes, memory_budget_bytes, attempt_latency, queue_latency, call_latency,
-              append_latency)
+              store_writes, store_commits, store_failures, evictions, attempts, queued,
+              tasks_running, tasks_standby, tasks_parked, task_memory_bytes, memory_budget_bytes,
+              attempt_latency, queue_latency, call_latency, append_latency)
 RUNSDK_STRUCT(MappedValues, values, errors, paused, skipped, stopped)
 RUNSDK_STRUCT(InputError, index, error, outcome)
 RUNSDK_STRUCT(PausedInput, index, outcome)

@@ -379,7 +379,8 @@ void Listener::State::MakeRoom() {
   }
 }
 
-Listener::Listener(const std::string& address, int port, int64_t max_body_bytes, int64_t max_held_bytes)
+Listener::Listener(const std::string& address, int port, int64_t max_body_bytes,
+                   int64_t max_held_bytes)
     : state_(std::make_unique<State>()) {
   state_->max_held_bytes = static_cast<size_t>(max_held_bytes);
   state_->max_body_bytes = static_cast<size_t>(max_body_bytes);

@@ -89,9 +89,10 @@ class Listener {
   // Makes the reply to an HTTP request that is malformed or too large.
   using ErrorHandler = std::function<Reply(const HttpError&)>;
 
-  // Binds the port. Port 0 picks a free port. `max_held_bytes` bounds the bodies that are being read
-  // or written. Throws INVALID_OPTION.
-  Listener(const std::string& address, int port, int64_t max_body_bytes, int64_t max_held_bytes = 1 << 20);
+  // Binds the port. Port 0 picks a free port. `max_held_bytes` bounds the bodies that are being
+  // read or written. Throws INVALID_OPTION.
+  Listener(const std::string& address, int port, int64_t max_body_bytes,
+           int64_t max_held_bytes = 1 << 20);
   // Every Exchange must be destroyed before its listener.
   ~Listener();
   Listener(const Listener&) = delete;

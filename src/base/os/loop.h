@@ -1,7 +1,7 @@
 #pragma once
 
-// The event loop, with its timers and watchers. No other code uses libuv's loop. Only the thread that is
-// running the loop may use these classes, except for the mailbox.
+// The event loop, with its timers and watchers. No other code uses libuv's loop. Only the thread
+// that is running the loop may use these classes, except for the mailbox.
 
 #include <atomic>
 #include <chrono>

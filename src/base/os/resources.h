@@ -10,6 +10,9 @@ namespace runsdk::internal {
 // How many CPUs this process can keep busy. It is at least 1.
 int64_t CpuCount();
 
+// Has the allocator give the system the memory that this process has freed.
+void ReturnFreedMemory();
+
 // Reads the memory that this process shares with its tasks. Any thread may use it.
 class SystemMemory {
  public:

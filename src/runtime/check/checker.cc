@@ -19,15 +19,16 @@ constexpr int64_t kCheckCpuUs = 2'000'000;
 constexpr int64_t kCheckWallMs = 10'000;
 // How long a check waits for its task, behind other checks or for the zygote to start.
 constexpr int64_t kCheckQueueMs = 20'000;
-// A check only computes, so more of them than CPUs gain nothing. Two are allowed anyway, so that one
-// slow check holds up no other.
+// A check only computes, so more of them than CPUs gain nothing. Two are allowed anyway, so that
+// one slow check holds up no other.
 constexpr int kMaxChecksAtOnce = 4;
 
 PoolOptions CheckPoolOptions(PoolOptions options) {
   options.worker_path = FindSandboxProgram(options);
   options.guest_profile = kCheckProfile;
   options.standby_tasks = std::min(options.standby_tasks, 1);
-  options.max_running = std::min(options.max_running, std::clamp(static_cast<int>(CpuCount()), 2, kMaxChecksAtOnce));
+  options.max_running =
+      std::min(options.max_running, std::clamp(static_cast<int>(CpuCount()), 2, kMaxChecksAtOnce));
   return options;
 }
 
@@ -108,7 +109,8 @@ class Checker::Pending : private Task::Listener {
   bool has_retried_ = false;
 };
 
-Checker::Checker(Loop& loop, MemoryBudget& memory, const RuntimeOptions& options) : loop_(loop), memory_(memory), options_(options) {}
+Checker::Checker(Loop& loop, MemoryBudget& memory, const RuntimeOptions& options)
+    : loop_(loop), memory_(memory), options_(options) {}
 
 Checker::~Checker() { Close(); }
 

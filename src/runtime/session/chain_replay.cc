@@ -14,10 +14,7 @@ Failure SessionLost(const std::string& reason) {
 }
 
 ChainReplay::ChainReplay(Loop& loop, Task& task, ScriptChain chain, const Header& next, Done done)
-    : task_(task),
-      chain_(std::move(chain)),
-      done_(std::move(done)),
-      deadline_(loop, [this] {
+    : task_(task), chain_(std::move(chain)), done_(std::move(done)), deadline_(loop, [this] {
         Failure late = Exceeded(ledger().header().limits, &ResolvedLimits::wall_ms, "the replay");
         late.resumable = true;
         End(TaskLoss{.failure = late});
@@ -60,8 +57,9 @@ void ChainReplay::OnTurn(TurnReport report) {
 void ChainReplay::OnLost(TaskLoss loss) {
   if (!done_) return;
   // A run that gets less memory than the session had fails alone.
-  const bool asks_too_little = loss.failure.code == code::kMemoryLimit &&
-                               task_.memory_bytes() < chain_.back()->ledger().header().limits.memory_bytes;
+  const bool asks_too_little =
+      loss.failure.code == code::kMemoryLimit &&
+      task_.memory_bytes() < chain_.back()->ledger().header().limits.memory_bytes;
   if (!loss.failure.resumable && !asks_too_little) loss.failure = SessionLost(loss.failure.message);
   loss.cpu_us = 0;
   End(std::move(loss));

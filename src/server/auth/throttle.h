@@ -46,8 +46,8 @@ class ConcurrencyLimit {
  public:
   ConcurrencyLimit(int64_t most, std::string what) : most_(most), what_(std::move(what)) {}
 
-  // Takes `count` slots, which are freed when the last copy of the result is destroyed. Throws a 429
-  // if the key has too few free slots, unless it has taken none.
+  // Takes `count` slots, which are freed when the last copy of the result is destroyed. Throws a
+  // 429 if the key has too few free slots, unless it has taken none.
   std::shared_ptr<void> Take(const std::string& key, int64_t count = 1) {
     const std::scoped_lock lock(state_->mutex);
     int64_t& taken = state_->taken[key];

@@ -1,5 +1,6 @@
 #include "base/os/resources.h"
 
+#include <malloc.h>
 #include <uv.h>
 
 #include <algorithm>
@@ -49,6 +50,8 @@ std::vector<std::filesystem::path> MemoryLimitFiles(const std::filesystem::path&
 }  // namespace
 
 int64_t CpuCount() { return uv_available_parallelism(); }
+
+void ReturnFreedMemory() { malloc_trim(0); }
 
 SystemMemory::SystemMemory(std::filesystem::path root)
     : root_(std::move(root)), limit_(ReadCounters(root_ / "proc/meminfo")["MemTotal:"] * 1024) {
