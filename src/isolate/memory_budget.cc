@@ -17,6 +17,7 @@ constexpr int64_t kLargestMargin = 128 * kMiB;
 // About the fastest that one CPU fills new memory.
 constexpr int64_t kFillBytesPerMs = 2 * kMiB;
 constexpr auto kShortestWatch = 2ms;
+constexpr auto kShortestRest = 20ms;
 constexpr auto kLongestWatch = 500ms;
 constexpr auto kLeastIdleTime = 1s;
 
@@ -103,9 +104,9 @@ void MemoryBudget::Account::EndTurn(int64_t cpu_us) {
 void MemoryBudget::Account::NoteKilled() {
   if (evicted()) return;
   const int64_t kills = budget_.system_.OomKills();
-  if (kills <= budget_.oom_kills_) return;
-  // The kernel may have killed several tasks, whose losses are reported one by one.
-  ++budget_.oom_kills_;
+  if (std::exchange(budget_.oom_kills_, kills) < kills) budget_.oom_seen_ = Clock::now();
+  // One kill can end several tasks, whose losses are reported one by one.
+  if (!budget_.oom_seen_ || Clock::now() - *budget_.oom_seen_ > 1s) return;
   const std::scoped_lock lock(budget_.mutex_);
   budget_.Evict(*entry_, /*for_its_size=*/true);
 }
@@ -212,7 +213,7 @@ void MemoryBudget::Watch() {
       any_worked = any_worked || entry->changed;
       if (entry->is_changing() || (is_census && entry->has_run_script())) due.push_back(entry);
     }
-    if (!due.empty()) {
+    if (!due.empty() || std::ranges::any_of(entries_, &Entry::has_run_script)) {
       lock.unlock();
       for (const auto& entry : due) Measure(entry);
       const int64_t available = system_.Available();
@@ -220,13 +221,19 @@ void MemoryBudget::Watch() {
       const int64_t margin = std::min(system_.limit() / 8, kLargestMargin);
       system_room_ = std::max(Used() + available - margin, kLeastBytes);
       EvictExcess();
+      if (is_census && available < 2 * margin) {
+        lock.unlock();
+        ReturnFreedMemory();
+        lock.lock();
+      }
     }
     resting_ = !any_worked && std::ranges::none_of(entries_, &Entry::is_changing);
     if (closing_) break;
     if (!resting_) {
       woken_.wait_for(lock, TimeToFill());
     } else if (std::ranges::any_of(entries_, &Entry::has_run_script)) {
-      woken_.wait_for(lock, kLongestWatch);
+      // The application can grow while all tasks wait, as with the values that they have sent.
+      woken_.wait_for(lock, std::max<Clock::duration>(TimeToFill(), kShortestRest));
     } else {
       woken_.wait(lock);
     }

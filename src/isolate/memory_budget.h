@@ -54,7 +54,7 @@ class MemoryBudget {
     void BeginTurn();
     // The task waits again. A replay would have to repeat `cpu_us` of work.
     void EndTurn(int64_t cpu_us);
-    // The task was killed by another. It counts as evicted if the kernel did that for lack of
+    // The task, or its zygote, was killed. It counts as evicted if the kernel did that for lack of
     // memory.
     void NoteKilled();
 
@@ -115,6 +115,7 @@ class MemoryBudget {
   const int64_t cpus_ = CpuCount();
   // As of the last time that a task was found killed.
   int64_t oom_kills_;
+  std::optional<Clock::time_point> oom_seen_;
 
   mutable std::mutex mutex_;
   std::condition_variable woken_;

@@ -297,7 +297,7 @@ void Task::HangUp(bool unread) {
 }
 
 void Task::OnExit(std::optional<int> status) {
-  if (!exit_ && !lost_ && status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
+  if (!exit_ && !lost_ && (!status || (WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)))
     account_.NoteKilled();
   if (!exit_) exit_ = status;
   if (held_back_) watcher_.reset();

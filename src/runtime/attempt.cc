@@ -547,7 +547,7 @@ void Attempt::OnLog(LogLine log, int line) {
 }
 
 bool Attempt::MayReceive(int64_t bytes) {
-  if (const auto failure = services_.values.CheckTurn(bytes, services_.can_pause())) {
+  if (const auto failure = services_.values.CheckTurn(bytes)) {
     services_.loop.Post(Bind([failure](Attempt& self) { self.OnLost({.failure = *failure}); }));
     return false;
   }

@@ -157,7 +157,7 @@ class Services {
   Invoker invoker;
   PausedIterators iterators{loop, options.pool.park_ms};
   MemoryBudget memory;
-  ValueBudget values{loop, memory};
+  ValueBudget values{loop, memory, can_pause()};
   Pool pool;
   Checker checker;
 };

@@ -67,8 +67,6 @@ void ValueBudget::Share::Close() {
   budget_.Leave(*this);
   if (!std::exchange(is_exempt_, false)) return;
   budget_.line_.End(scope_);
-  // The allocator keeps what the large values have left, and the next attempt's are of other sizes.
-  ReturnFreedMemory();
   budget_.exemptions_changed_ = Clock::now();
 }
 
@@ -84,6 +82,7 @@ bool ValueBudget::Share::MayGrow(int64_t bytes) {
   budget_.Refuse(*this, Refusal::kRoom);
   if (!budget_.MayExempt(*this)) return false;
   is_exempt_ = true;
+  ReturnFreedMemory();
   budget_.Leave(*this);
   budget_.line_.Start(scope_);
   budget_.exemptions_changed_ = Clock::now();
@@ -95,16 +94,17 @@ void ValueBudget::Share::Change(int64_t& part, int64_t bytes) {
   part = bytes;
 }
 
-ValueBudget::ValueBudget(Loop& loop, const MemoryBudget& memory)
+ValueBudget::ValueBudget(Loop& loop, const MemoryBudget& memory, bool keeps_journals)
     : memory_(memory),
-      allowance_(memory.bytes() / 8),
+      copies_(keeps_journals ? 16 : 8),
+      allowance_(memory.bytes() / copies_),
       free_bytes_(std::max(allowance_ / kFreePart, kLeastFreeBytes)),
       retry_(loop, [this] { Retry(); }) {}
 
 // The values of a turn are recorded in one step, for which they are copied several times.
-std::optional<Failure> ValueBudget::CheckTurn(int64_t bytes, bool keeps_journal) const {
+std::optional<Failure> ValueBudget::CheckTurn(int64_t bytes) const {
   const int64_t limit = memory_.system().limit();
-  const int64_t most = limit / (keeps_journal ? 16 : 8);
+  const int64_t most = limit / copies_;
   if (bytes <= most) return std::nullopt;
   return Failure{
       .code = code::kMemoryLimit,

@@ -16,7 +16,7 @@ namespace runsdk::internal {
 
 // Bounds the memory that the application itself spends on the values of attempts under way: their
 // journals, the arguments that are arriving from tasks, and the results that calls are expected to
-// give. Together these may be an eighth of the tasks' budget.
+// give. Together these may be an eighth of the tasks' budget, or a sixteenth.
 //
 // An attempt cannot give its values back, so it waits before it takes more. Attempts with few
 // values never wait. So that those who wait cannot block each other, one at a time is exempt until
@@ -68,10 +68,11 @@ class ValueBudget {
     bool is_exempt_ = false;
   };
 
-  ValueBudget(Loop& loop, const MemoryBudget& memory);
+  // A runtime with a store or keys keeps the text of each journal, and so copies values more often.
+  ValueBudget(Loop& loop, const MemoryBudget& memory, bool keeps_journals);
 
   // Gives a failure if the system could not take a turn that brings `bytes`, even by itself.
-  std::optional<Failure> CheckTurn(int64_t bytes, bool keeps_journal) const;
+  std::optional<Failure> CheckTurn(int64_t bytes) const;
   // A call is expected to give about as much as the function's recent calls did.
   void NoteResult(const std::string& function, int64_t bytes);
 
@@ -86,6 +87,8 @@ class ValueBudget {
   void Retry();
 
   const MemoryBudget& memory_;
+  // How many bytes of memory are allowed for each byte of a value.
+  const int64_t copies_;
   const int64_t allowance_;
   // What each attempt may have without being counted.
   const int64_t free_bytes_;

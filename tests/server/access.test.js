@@ -281,6 +281,25 @@ test('slow clients, open streams and waiting runs starve nobody', async (t) => {
   assert.deepEqual(await site.server.stop('SIGTERM'), [0, null]);
 });
 
+test('one user holds only so many large bodies at once', async (t) => {
+  const site = await served(t);
+  const [eve, ada] = [await site.user('eve', 'runner'), await site.user('ada', 'runner')];
+  const large = { source: 'await sleep(4000); return input.length', input: 'x'.repeat(7e6) };
+  const answers = [];
+  const sent = Array.from({ length: 12 }, async (_, i) => {
+    await setTimeout(100 * i);
+    answers.push(await eve.send('POST', '/v1/runs', large));
+  });
+  await until(() => answers.some(({ status }) => status === 429));
+  assert.equal((await ada.run('return input.length', 'x'.repeat(1e6))).value, 1e6);
+  await Promise.all(sent);
+  for (const { status, body } of answers) {
+    if (status === 429) assert.match(body.error.message, /bytes of bodies at once/);
+    else assert.equal(body.value, 7e6);
+  }
+  assert.equal((await eve.run('return input.length', large.input)).value, 7e6);
+});
+
 test('a name is revoked in one scope only', async (t) => {
   const site = await served(t);
   const [acme, other] = [

@@ -10,7 +10,9 @@ namespace runsdk::internal {
 // How many CPUs this process can keep busy. It is at least 1.
 int64_t CpuCount();
 
-// Has the allocator give the system the memory that this process has freed.
+// Has the allocator give the system the memory that this process has freed, and from now on each
+// large block as it is freed. That makes large blocks slower to get, so it is for when memory is
+// short.
 void ReturnFreedMemory();
 
 // Reads the memory that this process shares with its tasks. Any thread may use it.

@@ -51,7 +51,14 @@ std::vector<std::filesystem::path> MemoryLimitFiles(const std::filesystem::path&
 
 int64_t CpuCount() { return uv_available_parallelism(); }
 
-void ReturnFreedMemory() { malloc_trim(0); }
+// Left to itself, glibc keeps up to 64 MiB for each thread that has once freed a large block.
+void ReturnFreedMemory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): glibc takes its own lock.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+  malloc_trim(0);
+}
 
 SystemMemory::SystemMemory(std::filesystem::path root)
     : root_(std::move(root)), limit_(ReadCounters(root_ / "proc/meminfo")["MemTotal:"] * 1024) {
