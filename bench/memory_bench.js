@@ -10,6 +10,11 @@ import { monitorEventLoopDelay } from 'node:perf_hooks';
 
 import { hostFunction, Runtime } from 'runsdk';
 
+import { served } from '../tests/server/support.js';
+
+const peakMibOf = (pid) =>
+  /^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
+
 /** How many runs start at once, their source, and the value of each. */
 const LOADS = {
   '40 runs that hold 100 MB': [
@@ -45,11 +50,22 @@ async function measure(label, budgetMib, store) {
   };
   await Promise.all(Array.from({ length }, run));
   const seconds = (performance.now() - start) / 1000;
-  const peakKib = /^VmHWM:\s+(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8'))[1];
   const { evictions, memoryBudgetBytes } = await runtime.stats();
   await runtime.close();
-  const cells = [memoryBudgetBytes / 2 ** 20, peakKib / 1024, delays.max / 1e6, evictions];
+  const cells = [memoryBudgetBytes / 2 ** 20, peakMibOf('self'), delays.max / 1e6, evictions];
   console.log(`| ${label} | ${cells.map(Math.round).join(' | ')} | ${seconds.toFixed(1)} |`);
+}
+
+async function measureServer(label, body) {
+  const ends = [];
+  const site = await served({ after: (end) => ends.push(end) });
+  const eve = await site.user('eve', 'runner');
+  const send = () => eve.status('POST', '/v1/runs', body).catch(() => 'cut off');
+  const statuses = await Promise.all(Array.from({ length: 64 }, send));
+  const peak = Math.round(peakMibOf(site.server.child.pid));
+  const done = statuses.filter((status) => status < 300).length;
+  console.log(`runsdk serve, 64 runs at once that ${label}: ${peak} MiB, and ${done} were taken`);
+  for (const end of ends) await end();
 }
 
 // Each row has a process of its own, since a peak cannot be reset.
@@ -66,4 +82,6 @@ if (label !== undefined) {
       rmSync(folder, { recursive: true });
     }
   }
+  await measureServer('are sent 7 MB', { source: 'return input.length', input: 'x'.repeat(7e6) });
+  await measureServer('return 7 MB', { source: "return 'x'.repeat(7e6)" });
 }

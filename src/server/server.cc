@@ -54,7 +54,7 @@ struct Server::Parts {
   const ServerOptions options;
   // The memory for bodies that are arriving or leaving, and as much again for those being handled.
   const int64_t body_bytes =
-      std::max(std::min<int64_t>(runtime.Stats().get().memory_budget_bytes / 8, 128 << 20),
+      std::max(std::min<int64_t>(runtime.Stats().get().memory_budget_bytes / 16, 64 << 20),
                2 * options.max_body_bytes);
   internal::Listener listener{options.address, options.port, options.max_body_bytes, body_bytes};
   AccessControl access{runtime, options.access, listener.port()};

@@ -32,6 +32,8 @@ constexpr auto kHeadTime = 10s;
 constexpr auto kBodyTime = 60s;
 // How long the client may take to accept each part of a reply.
 constexpr auto kWriteTime = 30s;
+// When memory is short, a client that has accepted nothing for this long loses its reply.
+constexpr auto kStalledTime = 5s;
 // Closing at once would reset the connection, and the client might not see why it was refused.
 constexpr auto kLingerTime = 2s;
 constexpr uint32_t kMaxHeadBytes = 32768;
@@ -147,6 +149,11 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   size_t held() const { return held_; }
+  bool is_taking_reply() const {
+    const auto last_progress = timer_.expiry() - kWriteTime;
+    return phase_ != Phase::kReading &&
+           std::chrono::steady_clock::now() - last_progress < kStalledTime;
+  }
   bool is_busy() const { return phase_ == Phase::kAnswering || phase_ == Phase::kReplying; }
 
  private:
@@ -375,7 +382,10 @@ void Listener::State::MakeRoom() {
   while (connections.size() > max_connections && !waiting.empty()) waiting.front()->Close();
   for (auto next = waiting.begin(); held_bytes > max_held_bytes && next != waiting.end();) {
     // The last connection that holds bytes is spared, so that one large reply can be sent.
-    if (Connection* one = *next++; one->held() > 0 && one->held() < held_bytes) one->GiveWay();
+    Connection* one = *next++;
+    if (one->held() == 0 || one->held() == held_bytes) continue;
+    // A client can send its request again, but not get its reply again, so replies get more room.
+    if (!one->is_taking_reply() || held_bytes > 4 * max_held_bytes) one->GiveWay();
   }
 }
 
