@@ -186,8 +186,6 @@ class Ledger {
   // The time of the next timer or request expiry.
   std::optional<Millis> wake_at() const;
   int64_t cpu_us() const { return cpu_us_; }
-  // What has been logged in the turn that is under way.
-  const std::vector<LogLine>& turn_logs() const { return logged_; }
   int64_t log_bytes() const { return log_bytes_; }
   int64_t expansion_bytes() const { return expansion_bytes_; }
   int64_t reports() const { return reports_; }

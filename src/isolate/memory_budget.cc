@@ -29,6 +29,10 @@ struct MemoryBudget::Entry {
   bool has_run_script() const { return !evicted && (claim || is_parked); }
   bool is_dying() const { return evicted && bytes > 0; }
   bool is_changing() const { return changed || is_dying(); }
+  bool is_idle(Clock::time_point now) const {
+    return claim && !evicted && !in_turn &&
+           waited + (now - waiting_since) >= kLeastIdleTime + (2 * cpu_time);
+  }
   int64_t charge() const {
     const bool is_promised = claim && (claim->reserved || is_guess) && !evicted;
     return is_promised ? std::max(bytes, claim->bytes) : bytes;
@@ -49,8 +53,11 @@ struct MemoryBudget::Entry {
   // The task has had a turn since it was last measured.
   bool changed = false;
   bool is_parked = false;
-  // When it was parked, or when it will have been idle for long enough to be evicted.
-  Clock::time_point evictable_from{};
+  // Since when the task has been parked, or has been waiting for its next turn.
+  Clock::time_point waiting_since{};
+  // How long it has waited between its earlier turns for this run.
+  Clock::duration waited{};
+  Clock::duration cpu_time{};
   bool evicted = false;
   bool evicted_for_its_size = false;
 };
@@ -78,7 +85,8 @@ void MemoryBudget::Account::Start(const MemoryClaim& claim) {
   entry_->claim = claim;
   entry_->is_guess = !std::exchange(entry_->is_parked, false);
   entry_->bytes -= std::exchange(entry_->kept_bytes, 0);
-  entry_->evictable_from = Clock::now() + kLeastIdleTime;
+  entry_->waiting_since = Clock::now();
+  entry_->waited = {};
 }
 
 void MemoryBudget::Account::Park(int64_t kept_bytes) {
@@ -86,11 +94,12 @@ void MemoryBudget::Account::Park(int64_t kept_bytes) {
   entry_->claim.reset();
   entry_->is_parked = true;
   entry_->bytes += entry_->kept_bytes = kept_bytes;
-  entry_->evictable_from = Clock::now();
+  entry_->waiting_since = Clock::now();
 }
 
 void MemoryBudget::Account::BeginTurn() {
   const std::scoped_lock lock(budget_.mutex_);
+  if (!entry_->in_turn) entry_->waited += Clock::now() - entry_->waiting_since;
   entry_->in_turn = entry_->changed = true;
   if (std::exchange(budget_.resting_, false)) budget_.woken_.notify_one();
 }
@@ -98,16 +107,17 @@ void MemoryBudget::Account::BeginTurn() {
 void MemoryBudget::Account::EndTurn(int64_t cpu_us) {
   const std::scoped_lock lock(budget_.mutex_);
   entry_->in_turn = false;
-  entry_->evictable_from = Clock::now() + kLeastIdleTime + std::chrono::microseconds(2 * cpu_us);
+  entry_->waiting_since = Clock::now();
+  entry_->cpu_time = std::chrono::microseconds(cpu_us);
 }
 
 void MemoryBudget::Account::NoteKilled() {
   if (evicted()) return;
   const int64_t kills = budget_.system_.OomKills();
-  if (std::exchange(budget_.oom_kills_, kills) < kills) budget_.oom_seen_ = Clock::now();
-  // One kill can end several tasks, whose losses are reported one by one.
-  if (!budget_.oom_seen_ || Clock::now() - *budget_.oom_seen_ > 1s) return;
   const std::scoped_lock lock(budget_.mutex_);
+  budget_.NoteOomKills(kills);
+  // The loop may hear of a loss some time after the kill.
+  if (!budget_.oom_seen_ || Clock::now() - *budget_.oom_seen_ > 5s) return;
   budget_.Evict(*entry_, /*for_its_size=*/true);
 }
 
@@ -122,14 +132,14 @@ MemoryClaim MemoryBudget::Account::NextClaim(int64_t limit) const {
   if (!entry_->evicted_for_its_size) return last;
   return {.bytes = limit + kBareTaskBytes,
           .reserved = true,
-          .setbacks = last.reserved ? last.setbacks + 1 : 0};
+          .setbacks = last.setbacks + (last.reserved ? 1 : 0)};
 }
 
 MemoryBudget::MemoryBudget(std::optional<int64_t> bytes, SystemMemory system)
     : system_(std::move(system)),
       bytes_(bytes.value_or(std::max(system_.limit() / 2, kLeastBytes))),
-      oom_kills_(system_.OomKills()),
       system_room_(bytes_),
+      oom_kills_(system_.OomKills()),
       thread_([this] { Watch(); }) {}
 
 MemoryBudget::~MemoryBudget() {
@@ -147,46 +157,59 @@ int64_t MemoryBudget::Used() const {
   return used;
 }
 
-MemoryBudget::Charges MemoryBudget::SumCharges() const {
-  Charges charges;
+template <class Filter>
+MemoryCharges MemoryBudget::SumCharges(const Filter& counts) const {
+  MemoryCharges charges;
   for (const auto& entry : entries_) {
-    if (!entry->claim) continue;
+    if (!entry->claim || !counts(*entry)) continue;
     (entry->claim->reserved ? charges.reserved : charges.unreserved) += entry->charge();
+    if (entry->claim->reserved) charges.reserved_in_use += entry->bytes;
   }
   return charges;
 }
 
-// The runs without a reservation get room to grow by a third, so that few of them are evicted.
-bool MemoryBudget::AdmitsNew(const std::optional<MemoryClaim>& ahead) const {
+bool MemoryBudget::Admits(const MemoryRequest& request) const {
   const std::scoped_lock lock(mutex_);
-  const auto [reserved, unreserved] = SumCharges();
-  if (reserved + unreserved == 0 && !ahead) return true;
-  const int64_t set_aside = std::max(reserved, ahead ? ahead->bytes : 0);
-  return ((unreserved + MemoryClaim().bytes) * 4 / 3) + set_aside <= Capacity();
+  return internal::Admits(request, SumCharges([](const Entry&) { return true; }), Capacity());
 }
 
-bool MemoryBudget::AdmitsAgain(const MemoryClaim& claim) const {
+void MemoryBudget::MakeRoomFor(const MemoryRequest& request) {
   const std::scoped_lock lock(mutex_);
-  const auto [reserved, unreserved] = SumCharges();
-  return reserved + unreserved == 0 || reserved + unreserved + claim.bytes <= Capacity();
+  const auto lives = [](const Entry& entry) { return !entry.evicted; };
+  const auto must_stay = [now = Clock::now()](const Entry& entry) {
+    return !entry.evicted && !entry.is_idle(now);
+  };
+  if (!internal::Admits(request, SumCharges(lives), Capacity()) &&
+      internal::Admits(request, SumCharges(must_stay), Capacity()))
+    EvictLargestIdle();
+}
+
+void MemoryBudget::NoteOomKills(int64_t kills) {
+  if (kills <= oom_kills_) return;
+  oom_kills_ = kills;
+  oom_seen_ = Clock::now();
 }
 
 bool MemoryBudget::HasRoomForStandby() const {
   const std::scoped_lock lock(mutex_);
-  return Used() + MemoryClaim().bytes <= Capacity();
+  return Used() + kSmallTaskBytes <= Capacity();
 }
 
 void MemoryBudget::EvictIdle() {
   const std::scoped_lock lock(mutex_);
+  EvictLargestIdle();
+}
+
+void MemoryBudget::EvictLargestIdle() {
   const Clock::time_point now = Clock::now();
   Entry* largest = nullptr;
   for (const auto& entry : entries_) {
-    if (!entry->claim || entry->evicted || entry->in_turn || now < entry->evictable_from) continue;
+    if (!entry->is_idle(now)) continue;
     if (largest == nullptr || entry->charge() > largest->charge()) largest = entry.get();
   }
   if (largest == nullptr) return;
   // Its run has shown what it needs, so it comes back without a reservation.
-  largest->claim = {.bytes = largest->bytes};
+  largest->claim = {.bytes = largest->bytes, .setbacks = largest->claim.value().setbacks};
   Evict(*largest, /*for_its_size=*/false);
 }
 
@@ -217,7 +240,9 @@ void MemoryBudget::Watch() {
       lock.unlock();
       for (const auto& entry : due) Measure(entry);
       const int64_t available = system_.Available();
+      const int64_t oom_kills = is_census ? system_.OomKills() : 0;
       lock.lock();
+      NoteOomKills(oom_kills);
       const int64_t margin = std::min(system_.limit() / 8, kLargestMargin);
       system_room_ = std::max(Used() + available - margin, kLeastBytes);
       EvictExcess();
@@ -262,7 +287,7 @@ void MemoryBudget::EvictExcess() {
   // Parked tasks go first, the oldest first, and then those on standby. Tasks of runs go by size,
   // and last of all those with a reservation.
   const auto order = [](const Entry& entry) {
-    if (!entry.claim) return std::tuple(entry.is_parked ? 0 : 1, entry.evictable_from, int64_t{0});
+    if (!entry.claim) return std::tuple(entry.is_parked ? 0 : 1, entry.waiting_since, int64_t{0});
     return std::tuple(entry.claim->reserved ? 3 : 2, Clock::time_point(), -entry.bytes);
   };
   for (;;) {
@@ -275,7 +300,7 @@ void MemoryBudget::EvictExcess() {
     }
     const bool is_reserved = first != nullptr && first->claim && first->claim->reserved;
     if (first == nullptr || living_bytes <= (is_reserved ? system_room_ : Capacity())) return;
-    Evict(*first, /*for_its_size=*/first->belongs_to_run());
+    Evict(*first, /*for_its_size=*/first->belongs_to_run() && first->bytes > kSmallTaskBytes);
   }
 }
 

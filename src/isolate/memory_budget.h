@@ -9,21 +9,11 @@
 #include <thread>
 #include <vector>
 
-#include "base/model/limits.h"
 #include "base/os/process.h"
 #include "base/os/resources.h"
+#include "isolate/memory_admission.h"
 
 namespace runsdk::internal {
-
-// The memory that a run is counted with when it gets a task.
-struct MemoryClaim {
-  // The default is a guess at a new script, which holds until its first turn has been measured.
-  int64_t bytes = 8 * kMiB;
-  // The bytes are set aside for as long as the run has the task, so no other task can evict it.
-  bool reserved = false;
-  // How often the run was evicted in spite of a reservation, since the system itself was short.
-  int setbacks = 0;
-};
 
 // Keeps the memory of all of a runtime's tasks within one budget. Tasks are counted with what they
 // use and not with what they may use, so that many small ones fit. When they outgrow the budget, or
@@ -74,13 +64,13 @@ class MemoryBudget {
   MemoryBudget(const MemoryBudget&) = delete;
   MemoryBudget& operator=(const MemoryBudget&) = delete;
 
-  // Whether a new run may start. It must leave room for a run that waits with the claim `ahead`.
-  bool AdmitsNew(const std::optional<MemoryClaim>& ahead) const;
-  // Whether a run that has lost its task may have another.
-  bool AdmitsAgain(const MemoryClaim& claim) const;
+  bool Admits(const MemoryRequest& request) const;
   bool HasRoomForStandby() const;
-  // Evicts the largest task whose run has waited for longer than its replay would take. Without
-  // that, a run that waits for a nested run would hold the very memory that the nested run needs.
+  // A task is idle if it has spent longer waiting than its replay would take. This evicts the
+  // largest idle task, unless the request would be refused even without all of them. Otherwise a
+  // run that waits for a nested run could hold the very memory that the nested run needs.
+  void MakeRoomFor(const MemoryRequest& request);
+  // Evicts the largest idle task, for the sake of its process.
   void EvictIdle();
 
   const SystemMemory& system() const { return system_; }
@@ -93,19 +83,16 @@ class MemoryBudget {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // What the tasks that belong to runs are counted with.
-  struct Charges {
-    int64_t reserved = 0;
-    int64_t unreserved = 0;
-  };
-
   void Watch();
   void Measure(const std::shared_ptr<Entry>& entry);
 
   // These need the mutex.
   int64_t Capacity() const { return std::min(bytes_, system_room_); }
   int64_t Used() const;
-  Charges SumCharges() const;
+  template <class Filter>
+  MemoryCharges SumCharges(const Filter& counts) const;
+  void EvictLargestIdle();
+  void NoteOomKills(int64_t kills);
   void EvictExcess();
   void Evict(Entry& entry, bool for_its_size);
   Clock::duration TimeToFill() const;
@@ -113,9 +100,6 @@ class MemoryBudget {
   const SystemMemory system_;
   const int64_t bytes_;
   const int64_t cpus_ = CpuCount();
-  // As of the last time that a task was found killed.
-  int64_t oom_kills_;
-  std::optional<Clock::time_point> oom_seen_;
 
   mutable std::mutex mutex_;
   std::condition_variable woken_;
@@ -123,6 +107,9 @@ class MemoryBudget {
   // The most that the tasks could use now, given what else uses the system's memory.
   int64_t system_room_;
   int64_t evictions_ = 0;
+  // The kernel's count of processes that it killed for lack of memory, and when that last rose.
+  int64_t oom_kills_;
+  std::optional<Clock::time_point> oom_seen_;
   // The thread has found no task at work, so the next turn must wake it.
   bool resting_ = false;
   bool closing_ = false;

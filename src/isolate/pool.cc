@@ -18,6 +18,8 @@ constexpr int kMaxFailures = 3;
 constexpr int kMaxForksOwed = 4;
 constexpr int64_t kAnyNumber = std::numeric_limits<int>::max();
 constexpr int64_t kRetryMs = 10;
+// A line that moves faster than this has no idle task evicted for it.
+constexpr std::chrono::milliseconds kPatienceForMemory{100};
 constexpr std::chrono::milliseconds kRefusedForkDelay{20};
 // How long runs wait for a process while no task is running that could end and so make room.
 constexpr std::chrono::seconds kRefusedForkPatience{60};
@@ -67,7 +69,7 @@ Pool::Ticket Pool::Add(Waiter waiter) {
     failures_ = 0;
     refusal_.reset();
   }
-  (waiter.claim ? returning_ : queue_).Add(waiter.scope, ticket);
+  LineOf(waiter).Add(waiter.scope, ticket);
   waiters_.emplace(ticket, std::move(waiter));
   Serve();
   return ticket;
@@ -76,7 +78,7 @@ Pool::Ticket Pool::Add(Waiter waiter) {
 // The waiter has no place among `max_running` afterwards.
 Pool::Waiter Pool::Take(Ticket ticket) {
   Waiter waiter = std::move(waiters_.extract(ticket).mapped());
-  (waiter.claim ? returning_ : queue_).Remove(waiter.scope, ticket);
+  LineOf(waiter).Remove(waiter.scope, ticket);
   if (waiter.claim) queue_.End(waiter.scope);
   return waiter;
 }
@@ -95,23 +97,37 @@ void Pool::Release(std::unique_ptr<Task> task, std::string key, KeptWithTask kep
   if (!waiters_.empty()) tidy_.Start(0);
 }
 
-// New runs come first, since most are small, and should not wait behind a line of large ones. But
-// those that came after the first returning run leave room for it.
+FairQueue& Pool::LineOf(const Waiter& waiter) {
+  if (!waiter.claim) return queue_;
+  return waiter.claim->is_small() ? returning_small_ : returning_large_;
+}
+
+// New runs come before the large ones that return, since most new runs are small.
+std::array<std::optional<Pool::Ticket>, 3> Pool::Heads() const {
+  return {returning_small_.Next(kAnyNumber), queue_.Next(options_.max_running),
+          returning_large_.Next(kAnyNumber)};
+}
+
+MemoryRequest Pool::RequestOf(Ticket ticket) const {
+  const Waiter& waiter = waiters_.at(ticket);
+  const auto large = returning_large_.Next(kAnyNumber);
+  return {.claim = waiter.claim.value_or(MemoryClaim()),
+          .ahead_bytes = large && *large < ticket ? waiters_.at(*large).claim.value().bytes : 0,
+          .is_patient = !waiter.claim && queue_.is_running(waiter.scope)};
+}
+
 std::optional<Pool::Ticket> Pool::NextAdmitted() const {
-  const auto fresh = queue_.Next(options_.max_running);
-  const auto again = returning_.Next(kAnyNumber);
-  const Waiter* returning = again ? &waiters_.at(*again) : nullptr;
-  if (fresh && shared_.memory.AdmitsNew(again && *again < *fresh ? returning->claim : std::nullopt))
-    return fresh;
-  if (again && returning->not_before <= Clock::now() &&
-      shared_.memory.AdmitsAgain(returning->claim.value()))
-    return again;
+  for (const std::optional<Ticket> head : Heads()) {
+    if (head && waiters_.at(*head).not_before <= Clock::now() &&
+        shared_.memory.Admits(RequestOf(*head)))
+      return head;
+  }
   return std::nullopt;
 }
 
 // Whether a waiter is held back by something other than `max_running`.
 bool Pool::has_unblocked_waiter() const {
-  return queue_.Next(options_.max_running) || returning_.Next(kAnyNumber);
+  return std::ranges::any_of(Heads(), [](const auto& head) { return head.has_value(); });
 }
 
 void Pool::Serve() {
@@ -146,8 +162,8 @@ void Pool::HandOut(Ticket ticket, Grant grant) {
   queue_.Start(waiter.scope);
   if (waiter.claim) {
     // This gives the next turn to another scope.
-    returning_.Start(waiter.scope);
-    returning_.End(waiter.scope);
+    LineOf(waiter).Start(waiter.scope);
+    LineOf(waiter).End(waiter.scope);
   }
   running_[grant.task.get()] = waiter.scope;
   grant.task->account().Start(waiter.claim.value_or(MemoryClaim()));
@@ -157,7 +173,15 @@ void Pool::HandOut(Ticket ticket, Grant grant) {
 }
 
 void Pool::Retry() {
-  if (has_unblocked_waiter() && !NextAdmitted()) shared_.memory.EvictIdle();
+  const Clock::time_point now = Clock::now();
+  for (const std::optional<Ticket> head : Heads()) {
+    if (!head || shared_.memory.Admits(RequestOf(*head))) continue;
+    ++shortages_;
+    Waiter& waiter = waiters_.at(*head);
+    if (!waiter.refused_since) waiter.refused_since = now;
+    if (now - *waiter.refused_since >= kPatienceForMemory && waiter.not_before <= now)
+      shared_.memory.MakeRoomFor(RequestOf(*head));
+  }
   Serve();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -43,15 +44,17 @@ class Pool : private Zygote::Listener {
 
   // Gives the task parked under `key`, or else a new one. May call back before it returns.
   Ticket Acquire(const std::string& scope, std::string key, std::function<void(Grant)> granted);
-  // Gives a new task in place of a lost one, whose place among `max_running` it keeps. After an
-  // eviction, it waits for as much memory as the run has shown to need. May call back before it
-  // returns.
+  // Gives a new task in place of a lost one, which it kills, and whose place among `max_running` it
+  // keeps. After an eviction, it waits for as much memory as the run has shown to need. May call
+  // back before it returns.
   Ticket Replace(std::unique_ptr<Task> lost, std::function<void(Grant)> granted);
   void Withdraw(Ticket ticket);
 
   // With a key the task is parked; without, it is killed. Either way its listener hears no more.
   void Release(std::unique_ptr<Task> task, std::string key = "", KeptWithTask kept = {});
 
+  // Rises steadily while any waiter is refused for memory.
+  int64_t shortages() const { return shortages_; }
   int64_t waiting() const { return std::ssize(waiters_); }
   int64_t running() const { return std::ssize(running_); }
   int64_t standing_by() const { return std::ssize(standby_); }
@@ -67,6 +70,8 @@ class Pool : private Zygote::Listener {
     // Set if it replaces a lost task.
     std::optional<MemoryClaim> claim{};
     Clock::time_point not_before{};
+    // Since when it has been first in its line, and refused for memory.
+    std::optional<Clock::time_point> refused_since{};
   };
 
   void OnForked(Zygote& zygote, Descriptor socket, Process process,
@@ -79,6 +84,10 @@ class Pool : private Zygote::Listener {
   Waiter Take(Ticket ticket);
   Ticket Add(Waiter waiter);
   void Serve();
+  FairQueue& LineOf(const Waiter& waiter);
+  // The first waiter of each line, in the order in which they are served.
+  std::array<std::optional<Ticket>, 3> Heads() const;
+  MemoryRequest RequestOf(Ticket ticket) const;
   // The waiter that memory and `max_running` let have a new task now.
   std::optional<Ticket> NextAdmitted() const;
   bool has_unblocked_waiter() const;
@@ -106,15 +115,18 @@ class Pool : private Zygote::Listener {
   const int64_t cores_ = CpuCount();
   Ticket next_ticket_ = 1;
   FairQueue queue_;
-  // The waiters that replace a lost task. They count as running in `queue_`.
-  FairQueue returning_;
+  // The waiters that replace a lost task, by the size of their claim. They count as running in
+  // `queue_`.
+  FairQueue returning_small_;
+  FairQueue returning_large_;
+  int64_t shortages_ = 0;
   // The scope of each task that was handed out.
   std::map<Task*, std::string> running_;
   // Since a task was last asked for or handed out. It bounds how often a broken zygote is started.
   int failures_ = 0;
   // Set while the system refuses new processes.
   struct Refusal {
-    // Since then, no task of this pool has been running.
+    // The first refusal since this pool last had a running task.
     Clock::time_point since;
     Clock::time_point next_try;
   };

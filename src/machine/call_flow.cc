@@ -68,7 +68,7 @@ void CallFlow::Advance(Millis now) {
   const auto slots = static_cast<size_t>(recorder_.ledger().header().limits.concurrent_calls);
   for (; !queued_.empty() && in_flight() < slots; queued_.pop_front()) {
     assessing_.insert(queued_.front());
-    actions_.SetAlarm(Alarm::kSilentRule, kLongestAssessment);
+    WatchAssessments();
     actions_.Assess(queued_.front());
   }
 }
@@ -579,6 +579,8 @@ void CallFlow::SignalWrites() {
   signalled_ = true;
   for (const uint32_t call : running_) actions_.Signal(call);
 }
+
+void CallFlow::WatchAssessments() { actions_.SetAlarm(Alarm::kSilentRule, kLongestAssessment); }
 
 void CallFlow::AbandonAssessment(Millis now) {
   for (const uint32_t call : std::set(assessing_)) {

@@ -61,14 +61,16 @@ class CallFlow {
   // the calls that have not started are withdrawn.
   void Halt(Millis now);
   void SignalWrites();
+  // Gives checks and rules their whole time to answer, from now.
+  void WatchAssessments();
   // Fails the calls whose checks and rules have not answered.
   void AbandonAssessment(Millis now);
   // Stops waiting for the functions that still run.
   void AbandonRunning(Millis now);
 
-  // Whether any call can make progress without the script or a person.
   // Whether the call is being assessed, is about to start, or is running.
   bool IsUnderWay(uint32_t call) const;
+  // Whether any call can make progress without the script or a person.
   bool busy() const { return !queued_.empty() || in_flight() > 0; }
   bool running() const { return !running_.empty(); }
   bool committing() const { return !committing_.empty(); }

@@ -49,6 +49,7 @@ void Machine::Advance(Millis now) {
   Announce();
   if (live()) calls_.Advance(now);
   if (phase_ == Phase::kIdle) Rest(now);
+  RunWallClock(now);
   if (phase_ == Phase::kStopping && HasStopped()) Conclude(now);
   Save(now);
   Announce();
@@ -72,9 +73,9 @@ void Machine::Start(Millis now) {
 }
 
 void Machine::AcquireTask(Millis now) {
-  StopWallClock(now);
   held_back_ = false;
   task_ = TaskState::kAwaited;
+  RunWallClock(now);
   actions_.AcquireTask();
 }
 
@@ -103,9 +104,13 @@ void Machine::WatchForSilence() {
 void Machine::OnTaskHeldBack(bool held_back, Millis now) {
   if (held_back == held_back_) return;
   held_back_ = held_back;
-  if (held_back) return StopWallClock(now);
-  if (task_ == TaskState::kReady) StartWallClock(now);
-  WatchForSilence();
+  RunWallClock(now);
+  if (!held_back) WatchForSilence();
+}
+
+void Machine::OnCallsHeldBack(bool held_back) {
+  if (calls_held_back_ && !held_back) calls_.WatchAssessments();
+  calls_held_back_ = held_back;
 }
 
 void Machine::Begin(const std::string& engine, Millis now) {
@@ -117,29 +122,28 @@ void Machine::Begin(const std::string& engine, Millis now) {
 void Machine::OnTaskReady(Millis now) {
   task_ = TaskState::kReady;
   if (phase_ == Phase::kStarting) return ReachHead(now);
-  StartWallClock(now);
   SendTurn(now);
 }
 
-void Machine::StartWallClock(Millis now) {
-  if (!wall_left_ || wall_since_) return;
-  wall_since_ = now;
-  actions_.SetAlarm(Alarm::kWallLimit, *wall_left_);
-}
-
-void Machine::StopWallClock(Millis now) {
-  if (wall_left_ && wall_since_)
-    *wall_left_ -= std::clamp<Millis>(now - *wall_since_, 0, *wall_left_);
-  wall_since_.reset();
+// The time limit stands still while the attempt waits only for the runtime's memory.
+void Machine::RunWallClock(Millis now) {
+  if (!wall_clock_) return;
+  const bool waits_for_task =
+      task_ == TaskState::kAwaited || task_ == TaskState::kReplaying || held_back_;
+  const bool stands_still = live() && (waits_for_task || (calls_held_back_ && !calls_.running()));
+  if (stands_still) {
+    wall_clock_->Stop(now);
+  } else if (!wall_clock_->running()) {
+    actions_.SetAlarm(Alarm::kWallLimit, wall_clock_->Start(now));
+  }
 }
 
 void Machine::ReachHead(Millis now) {
   if (HasWallLimit(ledger().header())) {
-    wall_left_ = limits().wall_ms;
+    wall_clock_.emplace(limits().wall_ms);
   } else if (!config_.can_pause) {
-    wall_left_ = kLongestAttempt;
+    wall_clock_.emplace(kLongestAttempt);
   }
-  StartWallClock(now);
   phase_ = Phase::kIdle;
   // Unless the last attempt paused, it may have left calls running. Writing the Attempt entry now
   // marks their outcome as unknown.
@@ -197,14 +201,17 @@ void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
   phase_ = Phase::kInTurn;
   turn_ = {.kind = kind, .call = call};
   turn_log_bytes_ = 0;
+  turn_logged_ = 0;
   if (asleep_since_) slept_ms_ += now - *asleep_since_;
   asleep_since_.reset();
   task_ == TaskState::kReady ? SendTurn(now) : AcquireTask(now);
 }
 
 void Machine::SendTurn(Millis now) {
-  turn_.time = std::max(now, ledger().clock());
-  turn_log_lines_ = 0;
+  // If an evicted task has logged in this turn, the new task must see the same time to log the
+  // same.
+  if (turn_logged_ == 0) turn_.time = std::max(now, ledger().clock());
+  logs_to_skip_ = turn_logged_;
   WatchForSilence();
   Delivery delivery = ledger().DeliveryOf(turn_.kind, turn_.time, turn_.call);
   delivery.seed = ledger().NewSeedAt(ledger().turns().size());
@@ -218,10 +225,11 @@ void Machine::OnLog(LogLine log, int line, Millis now) {
         now);
   }
   if (phase_ != Phase::kInTurn) return;
-  // If a task was evicted in this turn, what it logged has been recorded already.
-  const std::vector<LogLine>& recorded = turn_.logs.empty() ? ledger().turn_logs() : turn_.logs;
-  if (const size_t index = turn_log_lines_++; index < recorded.size() && recorded[index] == log)
+  if (logs_to_skip_ > 0) {
+    --logs_to_skip_;
     return;
+  }
+  ++turn_logged_;
   turn_log_bytes_ += LogCost(log.text.size());
   if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
     return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
@@ -482,10 +490,10 @@ void Machine::OnAlarm(Alarm alarm, Millis now) {
                                  : std::min(period, kLongestHeartbeat));
   } else if (alarm == Alarm::kWallLimit && phase_ == Phase::kStopping) {
     StopWrites();
-  } else if ((alarm == Alarm::kWallLimit && wall_since_) ||
+  } else if ((alarm == Alarm::kWallLimit && wall_clock_.value().running()) ||
              (alarm == Alarm::kSilentTask && task_works())) {
     OnTimeUp(alarm, now);
-  } else if (alarm == Alarm::kSilentRule) {
+  } else if (alarm == Alarm::kSilentRule && !calls_held_back_) {
     calls_.AbandonAssessment(now);
   } else if (alarm == Alarm::kGrace) {
     calls_.AbandonRunning(now);
@@ -542,8 +550,6 @@ void Machine::Fail(const Failure& failure, Millis now, int64_t cpu_us) {
     recorder_.RequireDurable();
   }
   if (phase_ < Phase::kStopping && !threw_) DropTask();
-  // The time limit also bounds the wait for writes.
-  StartWallClock(now);
   phase_ = Phase::kStopping;
   calls_.Halt(now);
 }

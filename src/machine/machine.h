@@ -10,6 +10,7 @@
 #include "machine/actions.h"
 #include "machine/agenda.h"
 #include "machine/call_flow.h"
+#include "machine/countdown.h"
 #include "machine/recorder.h"
 
 namespace runsdk::internal {
@@ -34,6 +35,8 @@ class Machine {
   void OnTaskLost(const TaskLoss& loss, Millis now);
   // The host stops reading from the task, or reads on. The time in between counts against no limit.
   void OnTaskHeldBack(bool held_back, Millis now);
+  // The host puts off assessments until it has room for results, or has caught up with them.
+  void OnCallsHeldBack(bool held_back);
   void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
   void OnAssessmentStale(uint32_t call) { calls_.AssessAgain(call); }
   void OnProgress(uint32_t call, Progress progress);
@@ -92,8 +95,7 @@ class Machine {
   void AcquireTask(Millis now);
   void DropTask();
   void OnTaskReady(Millis now);
-  void StartWallClock(Millis now);
-  void StopWallClock(Millis now);
+  void RunWallClock(Millis now);
   void WatchForSilence();
   void ReachHead(Millis now);
   void TakeLateResults(Millis now);
@@ -131,16 +133,16 @@ class Machine {
   Phase phase_ = Phase::kNew;
   TaskState task_ = TaskState::kNone;
   bool held_back_ = false;
+  bool calls_held_back_ = false;
   size_t replayed_turns_ = 0;
   // The turn in progress.
   entry::Turn turn_;
   int64_t turn_log_bytes_ = 0;
-  // How many lines the present task has logged in this turn.
-  size_t turn_log_lines_ = 0;
-  // What is left of the attempt's time limit, if it has one. The time runs from `wall_since_`, and
-  // stands still while the task is replaced or held back.
-  std::optional<Millis> wall_left_;
-  std::optional<Millis> wall_since_;
+  // How many lines of this turn are recorded. A task that replaces an evicted one logs them again.
+  int64_t turn_logged_ = 0;
+  int64_t logs_to_skip_ = 0;
+  // The attempt's time limit, if it has one.
+  std::optional<Countdown> wall_clock_;
   // Every decision recorded before this time has been received from the store.
   Millis inbox_as_of_ = 0;
   Millis append_began_ = 0;

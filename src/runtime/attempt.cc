@@ -111,6 +111,8 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
               [this] {
                 if (source_.task() != nullptr) source_.task()->ReadOn();
                 StartCallsThatFit();
+                machine_.OnCallsHeldBack(!unassessed_.empty());
+                AdvanceSoon();
               }),
       iterators_(services.iterators.Take(run_id())) {
   const Header& header = ledger().header();
@@ -139,8 +141,9 @@ void Attempt::AdvanceSoon() {
   services_.loop.Post([self = shared_from_this()] {
     self->advance_posted_ = false;
     self->machine_.Advance(self->services_.Now());
-    // What an attempt holds while it is queued is not the running attempts' to make up for.
-    if (!self->done_ || self->source_.task() == nullptr) return;
+    // The journal of an attempt that is still queued is not counted, or it would hold up the
+    // running ones.
+    if (!self->done_ || (self->source_.task() == nullptr && !self->journal().begun())) return;
     self->values_.Update(self->journal().size(),
                          [&](uint32_t call) { return self->machine_.IsUnderWay(call); });
   });
@@ -393,7 +396,8 @@ void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditi
       Bind([index, context, policy = call.authority().policy, since = Histogram::Clock::now()](
                Attempt& self, const Invoked& invoked) {
         self.services_.meter.calls.AddSince(since);
-        self.services_.values.NoteResult(context->function(), std::ssize(invoked.value.text()));
+        self.services_.values.results().Note(self.scope_, context->function(),
+                                             std::ssize(invoked.value.text()));
         self.iterators_.KeepOpen(*context, invoked, policy);
         self.OnInvoked(index, *context->facts().function, invoked);
       }));

@@ -10,14 +10,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int64_t kRetryValuesMs = 5;
-// An attempt never waits while it has less than this part of the allowance.
+// This part of the allowance, or 64 KiB, is what each attempt may have without being counted.
 constexpr int64_t kFreePart = 512;
-constexpr int64_t kLeastFreeBytes = 64 << 10;
-// Until a function has given a result, its calls start no faster than results of this size could
-// fill the allowance in this time.
-constexpr int64_t kUnknownResultBytes = 2 * kMiB;
-constexpr auto kUnknownResultTime = 250ms;
-constexpr size_t kMaxKnownFunctions = 4096;
+// An attempt with up to this part of the allowance is modest.
+constexpr int64_t kModestPart = 16;
+// Calls of a function that has given no result yet start as if each were to give this much.
+constexpr int64_t kBlindCallBytes = 2 * kMiB;
 // What the values of one more attempt can come to under the default limits, with their copies.
 constexpr int64_t kRoomForExemption = 4 * kDefaultLimits.journal_bytes;
 
@@ -36,18 +34,21 @@ void ValueBudget::Share::EndTurn(int64_t journal_bytes) {
 
 bool ValueBudget::Share::MayCall(uint32_t call, const std::string& function,
                                  int64_t journal_limit) {
-  if (expected_by_call_.contains(call)) return true;
-  const auto known = budget_.result_bytes_.find(function);
-  if (known == budget_.result_bytes_.end())
-    return budget_.MayCallUnknownFunction() || budget_.Refuse(*this, Refusal::kPace);
-  const int64_t bytes = known->second;
-  if (bytes < kLeastFreeBytes) return true;
-  // This holds back an exempt attempt too.
-  if (expected_ > 0 && expected_ + bytes > std::max(journal_limit, budget_.allowance_))
+  if (expected_by_call_.contains(call) || blind_calls_.contains(call)) return true;
+  const auto bytes = budget_.results_.Guess(scope_, function, budget_.allowance_ / kModestPart);
+  if (!bytes) {
+    if (!budget_.results_.BeginBlindCall(function, budget_.allowance_ / kBlindCallBytes))
+      return budget_.Refuse(*this, Refusal::kPace);
+    blind_calls_[call] = function;
+    return true;
+  }
+  if (*bytes < ResultSizes::kLeastBytes) return true;
+  // Even an exempt attempt has no more calls under way than it could record the results of.
+  if (expected_ > 0 && expected_ + *bytes > std::max(journal_limit, budget_.allowance_))
     return budget_.Refuse(*this, Refusal::kPace);
-  if (!MayGrow(bytes)) return false;
-  expected_by_call_[call] = bytes;
-  Change(expected_, expected_ + bytes);
+  if (!MayGrow(*bytes)) return false;
+  expected_by_call_[call] = *bytes;
+  Change(expected_, expected_ + *bytes);
   return true;
 }
 
@@ -59,11 +60,16 @@ void ValueBudget::Share::Update(int64_t journal_bytes,
     Change(expected_, expected_ - call.second);
     return true;
   });
+  std::erase_if(blind_calls_, [&](const auto& call) {
+    if (is_under_way(call.first)) return false;
+    budget_.results_.EndBlindCall(call.second);
+    return true;
+  });
 }
 
 void ValueBudget::Share::Close() {
-  for (int64_t* part : {&journal_, &incoming_, &expected_}) Change(*part, 0);
-  expected_by_call_.clear();
+  Change(incoming_, 0);
+  Update(0, [](uint32_t) { return false; });
   budget_.Leave(*this);
   if (!std::exchange(is_exempt_, false)) return;
   budget_.line_.End(scope_);
@@ -74,14 +80,31 @@ int64_t ValueBudget::Share::Charge(int64_t more) const {
   return std::max<int64_t>(journal_ + incoming_ + expected_ + more - budget_.free_bytes_, 0);
 }
 
-// The second half of the allowance is for attempts that are counted already, so that they can end.
+// The less an attempt and its scope have, the further they may take the total. So large attempts
+// cannot shut out modest ones, nor can one scope shut out another.
+int64_t ValueBudget::Share::MostInAll(int64_t growth) const {
+  const int64_t allowance = budget_.allowance_;
+  const int64_t modest = allowance / kModestPart;
+  const auto scope = budget_.by_scope_.find(scope_);
+  if ((scope == budget_.by_scope_.end() ? 0 : scope->second) + growth <= modest)
+    return 2 * allowance;
+  if (Charge() + growth <= modest) return allowance * 3 / 2;
+  // The attempts that are large already must have room to end.
+  return Charge() > modest ? allowance : allowance / 2;
+}
+
 bool ValueBudget::Share::MayGrow(int64_t bytes) {
   const int64_t growth = Charge(bytes) - Charge();
-  const int64_t most = Charge() > 0 ? budget_.allowance_ : budget_.allowance_ / 2;
-  if (growth <= 0 || is_exempt_ || budget_.total_ + growth <= most) return true;
+  if (growth <= 0 || is_exempt_) return true;
+  // To modest attempts, the exempt ones together count as no more than half the allowance.
+  const bool is_modest = Charge() + growth <= budget_.allowance_ / kModestPart;
+  const int64_t exempt =
+      is_modest ? std::min(budget_.exempt_, budget_.allowance_ / 2) : budget_.exempt_;
+  if (budget_.total_ - budget_.exempt_ + exempt + growth <= MostInAll(growth)) return true;
   budget_.Refuse(*this, Refusal::kRoom);
   if (!budget_.MayExempt(*this)) return false;
   is_exempt_ = true;
+  budget_.exempt_ += Charge();
   ReturnFreedMemory();
   budget_.Leave(*this);
   budget_.line_.Start(scope_);
@@ -90,15 +113,21 @@ bool ValueBudget::Share::MayGrow(int64_t bytes) {
 }
 
 void ValueBudget::Share::Change(int64_t& part, int64_t bytes) {
-  budget_.total_ += Charge(bytes - part) - Charge();
+  const int64_t growth = Charge(bytes - part) - Charge();
   part = bytes;
+  if (growth == 0) return;
+  budget_.total_ += growth;
+  if (is_exempt_) budget_.exempt_ += growth;
+  int64_t& of_scope = budget_.by_scope_[scope_];
+  of_scope += growth;
+  if (of_scope == 0) budget_.by_scope_.erase(scope_);
 }
 
 ValueBudget::ValueBudget(Loop& loop, const MemoryBudget& memory, bool keeps_journals)
     : memory_(memory),
       copies_(keeps_journals ? 16 : 8),
       allowance_(memory.bytes() / copies_),
-      free_bytes_(std::max(allowance_ / kFreePart, kLeastFreeBytes)),
+      free_bytes_(std::max(allowance_ / kFreePart, ResultSizes::kLeastBytes)),
       retry_(loop, [this] { Retry(); }) {}
 
 // The values of a turn are recorded in one step, for which they are copied several times.
@@ -106,28 +135,11 @@ std::optional<Failure> ValueBudget::CheckTurn(int64_t bytes) const {
   const int64_t limit = memory_.system().limit();
   const int64_t most = limit / copies_;
   if (bytes <= most) return std::nullopt;
-  return Failure{
-      .code = code::kMemoryLimit,
-      .message = "the script passed more than " + std::to_string(most) +
-                 " bytes to host functions at once, which is the most where the memory is " +
-                 std::to_string(limit) + " bytes; await one large call before making the next"};
-}
-
-void ValueBudget::NoteResult(const std::string& function, int64_t bytes) {
-  if (result_bytes_.size() == kMaxKnownFunctions) result_bytes_.clear();
-  const auto [known, is_new] = result_bytes_.try_emplace(function, 0);
-  known->second = std::max(bytes, known->second / 2);
-  if (is_new) unknown_calls_ = 0;
-}
-
-bool ValueBudget::MayCallUnknownFunction() {
-  if (const Clock::time_point now = Clock::now(); now - unknown_since_ >= kUnknownResultTime) {
-    unknown_since_ = now;
-    unknown_calls_ = 0;
-  }
-  if (unknown_calls_ * kUnknownResultBytes >= allowance_) return false;
-  ++unknown_calls_;
-  return true;
+  return Failure{.code = code::kMemoryLimit,
+                 .message = "the script passed more than " + std::to_string(most) +
+                            " bytes to the host at once, which is the most where the memory is " +
+                            std::to_string(limit) +
+                            " bytes; await one large call before making the next"};
 }
 
 bool ValueBudget::Refuse(Share& share, Refusal why) {

@@ -11,16 +11,18 @@
 #include "base/os/fair_queue.h"
 #include "base/os/loop.h"
 #include "isolate/memory_budget.h"
+#include "runtime/result_sizes.h"
 
 namespace runsdk::internal {
 
 // Bounds the memory that the application itself spends on the values of attempts under way: their
 // journals, the arguments that are arriving from tasks, and the results that calls are expected to
-// give. Together these may be an eighth of the tasks' budget, or a sixteenth.
+// give. The allowance for these is an eighth of the tasks' budget, or a sixteenth in a runtime that
+// keeps the text of journals.
 //
-// An attempt cannot give its values back, so it waits before it takes more. Attempts with few
-// values never wait. So that those who wait cannot block each other, one at a time is exempt until
-// it ends. Used only on the loop.
+// An attempt cannot give its values back, so it waits before it takes more. Waiting attempts could
+// block each other for good, so one at a time is exempt from the allowance until it ends. Used only
+// on the loop.
 class ValueBudget {
   // Why a share waits. Only one that waits for room is in line for an exemption.
   enum class Refusal : uint8_t { kNone, kPace, kRoom };
@@ -49,8 +51,9 @@ class ValueBudget {
    private:
     friend class ValueBudget;
 
-    // What it would count with if it had `more` bytes.
+    // The bytes that this share counts towards the total, or would count with `more` bytes.
     int64_t Charge(int64_t more = 0) const;
+    int64_t MostInAll(int64_t growth) const;
     bool MayGrow(int64_t bytes);
     void Change(int64_t& part, int64_t bytes);
 
@@ -62,7 +65,10 @@ class ValueBudget {
     // The sum of `expected_by_call_`.
     int64_t expected_ = 0;
     std::map<uint32_t, int64_t> expected_by_call_;
-    // Its place in line, from its first refusal until a retry in which it is refused nothing.
+    // The calls under way whose functions had given no result when they began.
+    std::map<uint32_t, std::string> blind_calls_;
+    // The share's place in line, from its first refusal until a retry in which it is refused
+    // nothing.
     FairQueue::Ticket ticket_ = 0;
     Refusal refusal_ = Refusal::kNone;
     bool is_exempt_ = false;
@@ -73,13 +79,11 @@ class ValueBudget {
 
   // Gives a failure if the system could not take a turn that brings `bytes`, even by itself.
   std::optional<Failure> CheckTurn(int64_t bytes) const;
-  // A call is expected to give about as much as the function's recent calls did.
-  void NoteResult(const std::string& function, int64_t bytes);
+  ResultSizes& results() { return results_; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool MayCallUnknownFunction();
   // Gives false, for the convenience of its callers.
   bool Refuse(Share& share, Refusal why);
   void Leave(Share& share);
@@ -93,10 +97,10 @@ class ValueBudget {
   // What each attempt may have without being counted.
   const int64_t free_bytes_;
   int64_t total_ = 0;
-  std::unordered_map<std::string, int64_t> result_bytes_;
-  // The calls to functions that have given no result yet, since `unknown_since_`.
-  int64_t unknown_calls_ = 0;
-  Clock::time_point unknown_since_;
+  // The parts of the total that exempt shares have, and that each scope has.
+  int64_t exempt_ = 0;
+  std::unordered_map<std::string, int64_t> by_scope_;
+  ResultSizes results_;
   FairQueue line_;
   FairQueue::Ticket next_ticket_ = 1;
   std::map<FairQueue::Ticket, Share*> waiting_;

@@ -58,15 +58,17 @@ TEST(MemoryBudget, TheLargestTaskGivesWayAndRepeatsNothing) {
 
 TEST(MemoryBudget, ATurnThatIsCutShortLogsOnceAndIsChargedOnce) {
   Runtime runtime({.functions = Tools().functions, .pool = BudgetOf(150)});
-  const std::string source = "await tools.echo(0); console.log('once');\n" + Holding(100) +
+  const std::string source = "await tools.echo(0); console.log('at', Date.now());\n" +
+                             Holding(100) +
                              "let sum = 0; for (let i = 0; i < 1e8; i++) sum += held[i];"
                              "console.log('done'); return sum";
   std::vector<std::future<Outcome>> runs(3);
-  for (auto& run : runs) run = runtime.Run(source, {.limits = {.log_bytes = 40}});
+  for (auto& run : runs) run = runtime.Run(source, {.limits = {.log_bytes = 60}});
   for (auto& run : runs) {
     const Outcome outcome = run.get();
     EXPECT_TRUE(Completes(outcome, "100000000"));
-    EXPECT_EQ(LogText(outcome), "once\ndone\n");
+    ASSERT_EQ(outcome.logs.size(), 2U);
+    EXPECT_EQ(outcome.logs[1].text, "done");
   }
   EXPECT_GT(EvictionsOf(runtime), 0);
 }
@@ -99,6 +101,43 @@ TEST(MemoryBudget, ARunMakesRoomForTheNestedRunThatItWaitsFor) {
   Runtime runtime({.pool = BudgetOf(128)});
   runtime.Add("nested", [&] { return runtime.Run(Holding(100) + "return held[0]").get().value; });
   EXPECT_TRUE(Completes(runtime.Run(Holding(100) + "return await nested() + held[0]").get(), "2"));
+}
+
+TEST(MemoryBudget, AScopeWhoseRunsFillItAndKeepPollingShutsOutNoOther) {
+  Runtime runtime({.functions = Tools().functions, .pool = BudgetOf(200)});
+  std::atomic<int> holding = 0;
+  std::atomic<bool> over = false;
+  runtime.Add("hold", [&] { ++holding; });
+  runtime.Add("isOver", {.effect = Effect::kRead}, [&] { return over.load(); });
+  std::vector<std::future<Outcome>> polling(2);
+  for (auto& run : polling) {
+    run = runtime.Run(
+        Holding(90) +
+            "await hold(); while (!await isOver()) await tools.slow(100, 0); return held[0]",
+        {.scope = "eve"});
+  }
+  WaitUntil([&] { return holding == 2; });
+  EXPECT_TRUE(Completes(runtime.Run("return 1", {.scope = "ada"}).get(), "1"));
+  EXPECT_TRUE(Completes(runtime.Run(Holding(100) + "return held[0]", {.scope = "ada"}).get(), "1"));
+  EXPECT_TRUE(Fails(runtime.Run("await hold(); return nope", {.scope = "ada", .check = true}).get(),
+                    code::kTypeError));
+  over = true;
+  for (auto& run : polling) EXPECT_TRUE(Completes(run.get(), "1"));
+  EXPECT_EQ(holding, 2);
+}
+
+TEST(MemoryBudget, AReservationOfAllOfItLeavesRoomForSmallRuns) {
+  Runtime runtime({.pool = BudgetOf(128)});
+  std::stop_source stop;
+  std::vector<std::future<Outcome>> large(3);
+  for (auto& run : large) {
+    run = runtime.Run(Holding(70) + "for (;;) held[0]++",
+                      {.limits = {.cpu_ms = 600'000}, .stop = stop.get_token()});
+  }
+  WaitUntil([&] { return EvictionsOf(runtime) >= 2; });
+  EXPECT_TRUE(Completes(runtime.Run("return 1").get(), "1"));
+  stop.request_stop();
+  for (auto& run : large) EXPECT_TRUE(Fails(run.get(), code::kCancelled));
 }
 
 TEST(MemoryBudget, WaitingForMemoryCountsAgainstNoTimeLimit) {

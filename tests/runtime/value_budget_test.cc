@@ -1,3 +1,4 @@
+#include "runtime/result_sizes.h"
 #include "support/harness.h"
 
 namespace runsdk::test {
@@ -54,6 +55,38 @@ TEST(ValueBudget, CallsWaitForRoomForResultsLikeTheLast) {
   runtime.Run("await read()").get();
   RunManyAtOnce(runtime, "return (await read()).length");
   EXPECT_LE(crowd.most(), kMostLargeCalls);
+}
+
+TEST(ValueBudget, ALargeAttemptThatWaitsHoldsUpNoModestOnes) {
+  static constexpr int kRuns = 8;
+  Runtime runtime({.max_threads = 2 * kRuns, .pool = {.memory_bytes = kBudgetWithValues}});
+  std::atomic<int> arrived = 0;
+  const Latch all_there;
+  runtime.Add("meet", [&](const std::string&) {
+    if (++arrived == kRuns + 1) all_there.Open();
+    all_there.Wait();
+  });
+  auto large = runtime.Run("await meet('x'.repeat(15 << 20)); return 1");
+  WaitUntil([&] { return arrived == 1; });
+  std::vector<std::future<Outcome>> runs(kRuns);
+  for (auto& run : runs) run = runtime.Run("await meet('x'.repeat(200e3)); return 1");
+  for (auto& run : runs) EXPECT_TRUE(Completes(run.get(), "1"));
+  EXPECT_TRUE(Completes(large.get(), "1"));
+}
+
+TEST(ResultSizes, OneScopesLargeResultsAndOneFunctionsCallsHoldUpNoOther) {
+  internal::ResultSizes sizes;
+  EXPECT_EQ(sizes.Guess("ada", "fetch", 1 << 20), std::nullopt);
+  EXPECT_TRUE(sizes.BeginBlindCall("denied", 1));
+  EXPECT_TRUE(sizes.BeginBlindCall("fetch", 1));
+  sizes.EndBlindCall("denied");
+  EXPECT_TRUE(sizes.BeginBlindCall("denied", 1));
+
+  sizes.Note("eve", "fetch", 16 << 20);
+  EXPECT_EQ(sizes.Guess("eve", "fetch", 1 << 20), 16 << 20);
+  EXPECT_EQ(sizes.Guess("ada", "fetch", 1 << 20), 1 << 20);
+  sizes.Note("ada", "fetch", 10);
+  EXPECT_EQ(sizes.Guess("ada", "fetch", 1 << 20), 10);
 }
 
 TEST(ValueBudget, HoldsUpNeitherSmallRunsNorANestedRunForGood) {

@@ -48,6 +48,10 @@ class FairQueue {
   }
 
   int64_t running() const { return running_; }
+  bool is_running(const std::string& scope) const {
+    const auto line = lines_.find(scope);
+    return line != lines_.end() && line->second.running > 0;
+  }
 
  private:
   struct Line {

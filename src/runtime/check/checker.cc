@@ -47,9 +47,7 @@ class Checker::Pending : private Task::Listener {
       : checker_(checker),
         job_(std::move(job)),
         done_(std::move(done)),
-        deadline_(checker.loop_, [this] {
-          GiveUp(task_ ? "the check took too long" : "the checker was not free in time");
-        }) {}
+        deadline_(checker.loop_, [this] { OnDeadline(); }) {}
 
   ~Pending() override {
     if (ticket_) checker_.pool_->Withdraw(*ticket_);
@@ -58,7 +56,7 @@ class Checker::Pending : private Task::Listener {
 
   // The check may be finished, and so destroyed, before this returns.
   void Start() {
-    deadline_.Start(kCheckQueueMs);
+    WaitInQueue();
     const auto is_waiting = std::make_shared<bool>(true);
     const auto granted = [this, is_waiting](Pool::Grant grant) {
       *is_waiting = false;
@@ -75,6 +73,18 @@ class Checker::Pending : private Task::Listener {
   std::function<void(CheckResult)> TakeCallback() { return std::move(done_); }
 
  private:
+  void WaitInQueue() {
+    shortages_ = checker_.pool_->shortages();
+    deadline_.Start(kCheckQueueMs);
+  }
+
+  // A run would have to wait for memory too, so giving up its check for that would gain nothing.
+  void OnDeadline() {
+    if (task_) return GiveUp("the check took too long");
+    if (checker_.pool_->shortages() > shortages_) return WaitInQueue();
+    GiveUp("the checker was not free in time");
+  }
+
   void OnGrant(Pool::Grant grant) {
     ticket_.reset();
     if (!grant.task) return GiveUp(WhyCheckWasLost(grant.failure));
@@ -106,6 +116,7 @@ class Checker::Pending : private Task::Listener {
   Timer deadline_;
   std::optional<Pool::Ticket> ticket_;
   std::unique_ptr<Task> task_;
+  int64_t shortages_ = 0;
   bool has_retried_ = false;
 };
 

@@ -6,6 +6,8 @@ namespace runsdk::server {
 namespace {
 
 constexpr int64_t kSmallBodyBytes = 65536;
+// A body up to this size is not refused for the bodies of other users.
+constexpr int64_t kModestBodyBytes = 1 << 20;
 
 std::optional<std::vector<std::string>> StepsIn(std::string_view path, std::string_view pattern) {
   std::vector<std::string> steps;
@@ -94,7 +96,8 @@ void Router::Serve(HttpContext& http) {
       return http.Send(route.when_signed_out());
     }
     if (const int64_t bytes = std::ssize(incoming.body); bytes > kSmallBodyBytes)
-      http.body_room = {bodies_by_user_.Take(KeyOf(http.who), bytes), all_bodies_.Take("", bytes)};
+      http.body_room = {bodies_by_user_.Take(KeyOf(http.who), bytes),
+                        bytes > kModestBodyBytes ? all_bodies_.Take("", bytes) : nullptr};
     http.steps = std::move(*steps);
     if (!http.who.scope) return route.handle(http);
     // A handler may block, so it counts against its own scope's share of the threads.

@@ -67,6 +67,11 @@ class Walk {
   }
 
   bool Prepend(std::string_view path) {
+    // The kernel would read such a name only up to that byte, where it could be "..".
+    if (path.find('\0') != std::string_view::npos) {
+      errno = EINVAL;
+      return false;
+    }
     if (path.size() >= PATH_MAX || path.starts_with('/')) {
       errno = path.size() >= PATH_MAX ? ENAMETOOLONG : EXDEV;
       return false;
