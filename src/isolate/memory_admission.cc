@@ -6,7 +6,7 @@ namespace runsdk::internal {
 
 bool Admits(const MemoryRequest& request, const MemoryCharges& charges, int64_t capacity) {
   const auto& [claim, ahead_bytes, is_patient] = request;
-  const auto& [reserved, reserved_in_use, unreserved] = charges;
+  const auto& [reserved, reserved_in_use, unreserved, small] = charges;
   // This much is open to small runs whatever is reserved, since a reservation can be the whole
   // budget, and most of it usually lies unused. If it is needed, those runs are evicted.
   const int64_t open_bytes = std::max(capacity / 8, 2 * kSmallTaskBytes);
@@ -15,7 +15,10 @@ bool Admits(const MemoryRequest& request, const MemoryCharges& charges, int64_t 
     return reserved + beyond_open + std::min(claim.bytes, capacity) <= capacity;
   }
   const int64_t wanted = unreserved + claim.bytes;
-  if (wanted <= open_bytes && wanted + reserved_in_use <= capacity) return true;
+  // A patient run does not pass large tasks, or a stream of such runs could keep the run ahead
+  // waiting.
+  const int64_t wanted_of_open = is_patient ? wanted : small + claim.bytes;
+  if (wanted_of_open <= open_bytes && wanted + reserved_in_use <= capacity) return true;
   if (reserved == 0 && ahead_bytes == 0 && unreserved <= open_bytes && !claim.is_small())
     return true;
   return (is_patient ? wanted * 4 / 3 : wanted) + std::max(reserved, ahead_bytes) <= capacity;

@@ -38,6 +38,8 @@ struct MemoryCharges {
   int64_t reserved = 0;
   int64_t reserved_in_use = 0;
   int64_t unreserved = 0;
+  // The part of `unreserved` that small tasks have.
+  int64_t small = 0;
 };
 
 bool Admits(const MemoryRequest& request, const MemoryCharges& charges, int64_t capacity);

@@ -164,6 +164,8 @@ MemoryCharges MemoryBudget::SumCharges(const Filter& counts) const {
     if (!entry->claim || !counts(*entry)) continue;
     (entry->claim->reserved ? charges.reserved : charges.unreserved) += entry->charge();
     if (entry->claim->reserved) charges.reserved_in_use += entry->bytes;
+    if (!entry->claim->reserved && entry->charge() <= kSmallTaskBytes)
+      charges.small += entry->charge();
   }
   return charges;
 }

@@ -126,7 +126,7 @@ TEST(MemoryBudget, AScopeWhoseRunsFillItAndKeepPollingShutsOutNoOther) {
   EXPECT_EQ(holding, 2);
 }
 
-TEST(MemoryBudget, AReservationOfAllOfItLeavesRoomForSmallRuns) {
+TEST(MemoryBudget, AReservationOfAllOfItLeavesRoomForAnotherScope) {
   Runtime runtime({.pool = BudgetOf(128)});
   std::stop_source stop;
   std::vector<std::future<Outcome>> large(3);
@@ -135,7 +135,7 @@ TEST(MemoryBudget, AReservationOfAllOfItLeavesRoomForSmallRuns) {
                       {.limits = {.cpu_ms = 600'000}, .stop = stop.get_token()});
   }
   WaitUntil([&] { return EvictionsOf(runtime) >= 2; });
-  EXPECT_TRUE(Completes(runtime.Run("return 1").get(), "1"));
+  EXPECT_TRUE(Completes(runtime.Run("return 1", {.scope = "ada"}).get(), "1"));
   stop.request_stop();
   for (auto& run : large) EXPECT_TRUE(Fails(run.get(), code::kCancelled));
 }
