@@ -1,6 +1,6 @@
 find_program(PYTHON python3 REQUIRED)
 
-file(GLOB scripts CONFIGURE_DEPENDS *.py *.cmake *.pc)
+file(GLOB scripts CONFIGURE_DEPENDS *.py *.js *.cmake *.pc)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bindings/node/src/*
      ${PROJECT_SOURCE_DIR}/bindings/python/runsdk/*.py* ${PROJECT_SOURCE_DIR}/include/*
      ${PROJECT_SOURCE_DIR}/src/isolate/guest/values/*)

@@ -1,7 +1,5 @@
 """stage.py BUILD: lays out the npm, Python and C++ packages in dist/."""
 
-import json
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -56,34 +54,6 @@ def stage_native(build: Path, node: Path, python: Path) -> None:
     bundle.link_tree(native, node / "native")
 
 
-def stage_javascript(node: Path, metafile: Path) -> None:
-    """For each entry, one CommonJS bundle serves both kinds of import, so each class is one."""
-    entries = ("index", "compat")
-    sources = [f"bindings/node/src/{entry}.ts" for entry in entries]
-    options = ("--bundle", "--platform=node", "--target=node20", "--log-level=warning")
-    run(ENV / "bin/esbuild", *sources, *options, f"--outdir={node}", f"--metafile={metafile}")
-    (node / "package.json").write_text(json.dumps({"type": "commonjs"}))
-    for entry in entries:
-        for suffix in ("mjs", "d.mts"):
-            (node / f"{entry}.{suffix}").write_text(f"export * from './{entry}.js';\n")
-    # The AI SDK is ES modules only, so its adapter is too. It shares the classes of `index`.
-    adapter = ("bindings/node/src/ai.ts", "--format=esm", "--external:ai", "--external:../index.ts")
-    code = run(ENV / "bin/esbuild", *adapter, *options)
-    (node / "ai.mjs").write_text(re.sub('"[./]*index.ts"', '"./index.mjs"', code))
-    (node / "ai.d.mts").write_text("export * from './ai.js';\n")
-
-    types = node / "types"
-    emit = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--incremental", "false")
-    tsc = (ENV / "bin/node", "node_modules/typescript/bin/tsc", "--project", "bindings/node")
-    run(*tsc, *emit, "--tsBuildInfoFile", "null", "--outDir", types)
-    declared = types / "bindings/node/src"
-    for file in declared.rglob("*.d.ts"):
-        target = node / file.relative_to(declared)
-        target.parent.mkdir(exist_ok=True)
-        target.write_text(file.read_text().replace(".ts';", ".js';"))
-    shutil.rmtree(types)
-
-
 def main(build: Path) -> None:
     shutil.rmtree(DIST, ignore_errors=True)
     node, python = DIST / "node", DIST / "python/runsdk"
@@ -93,7 +63,7 @@ def main(build: Path) -> None:
     libraries = stage_cpp(build)
     stage_native(build, node, python)
     metafile = build / "packaging/node.meta.json"
-    stage_javascript(node, metafile)
+    run(ENV / "bin/node", "packaging/javascript.js", ENV / "bin/esbuild", metafile)
     text = notices(libraries, [metafile, *build.glob("src/**/*.meta.json")])
     for folder in (CPP, node, python):
         (folder / "THIRD-PARTY-NOTICES.txt").write_text(text)

@@ -50,6 +50,11 @@ ReadInputs InputsOf(const Value& pieces) {
   return inputs;
 }
 
+RuntimeOptions KeepingClock(RuntimeOptions options, std::optional<ManualClock>& kept) {
+  if (const auto* clock = options.clock.target<ManualClock>()) kept = *clock;
+  return options;
+}
+
 template <class T>
 T ResultOf(const Callback<T>&);
 
@@ -62,7 +67,8 @@ Bridge::Bridge(std::string options, const Sink& sink, HeldText held_text)
         sink(std::move(message));
       }),
       steps_(sink_),
-      runtime_(ReadRuntimeOptions(Value::Parse(std::move(options)), steps_)) {}
+      runtime_(KeepingClock(ReadRuntimeOptions(Value::Parse(std::move(options)), steps_), clock_)) {
+}
 
 Bridge::~Bridge() { steps_.Abandon(); }
 
@@ -178,6 +184,7 @@ const std::map<std::string_view, Bridge::Method>& Bridge::Methods() {
       {"reseal", Forward(&Runtime::Reseal)},
       {"stats", Forward(&Runtime::Stats)},
       {"inspectSandbox", Forward(&Runtime::InspectSandbox)},
+      {"jumpClock", &Bridge::JumpClock},
       {"drain",
        [](Bridge& self, const Operation& call) {
          self.runtime_.Drain(ReadOptions<CloseOptions>(call.given[0]).drain_ms,
@@ -272,6 +279,15 @@ const std::map<std::string_view, Bridge::ImmediateMethod>& Bridge::ImmediateMeth
        }},
   };
   return methods;
+}
+
+void Bridge::JumpClock(const Operation& operation) {
+  const Time time(std::chrono::milliseconds(operation.given[0].As<int64_t>()));
+  clock_.value().JumpTo(
+      time, [done = Finisher<Value>(operation.number)](Result<std::optional<Time>> result) {
+        const std::optional<Time>& next = result.value();
+        done(next ? Value(next->time_since_epoch().count()) : Value(nullptr));
+      });
 }
 
 void Bridge::Watch(const Operation& operation) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -18,6 +19,7 @@
 #include "bridge/shapes.h"
 #include "bridge/steps.h"
 #include "runsdk/runsdk.h"
+#include "runsdk/testing.h"
 
 namespace runsdk::bridge {
 
@@ -82,6 +84,8 @@ class Bridge {
   void Compile(const Operation& operation);
   void Map(const Operation& operation);
   void MapValues(const Operation& operation);
+  // Takes a time, and gives the next time that the runtime waits for, or null. Both are numbers.
+  void JumpClock(const Operation& operation);
   void Watch(const Operation& operation);
   void ExportReceipts(const Operation& operation);
   void CallCodeTool(const Operation& operation);
@@ -121,6 +125,8 @@ class Bridge {
   std::mutex mutex_;
   std::map<int64_t, std::stop_source> stops_;
   std::map<int64_t, Script> scripts_;
+  // Set if the language gave a clock. The method "jumpClock" moves it.
+  std::optional<ManualClock> clock_;
   Runtime runtime_;
   Connections connections_{runtime_};
   std::jthread closer_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bridge/capabilities.h"
+#include "runsdk/testing.h"
 
 namespace runsdk::bridge {
 namespace {
@@ -119,7 +120,9 @@ RuntimeOptions ReadRuntimeOptions(const Value& object, Steps& steps) {
   if (fields.HasCallback("load_module", "the module loader")) options.load_module = steps.Loader();
   if (fields.HasCallback("reviewer", "the reviewer")) options.reviewer = steps.Review();
   std::optional<std::string> config;
-  fields.ReadAll(options).Read("config", config).End();
+  std::optional<int64_t> time;
+  fields.ReadAll(options).Read("config", config).Read("clock", time).End();
+  if (time) options.clock = ManualClock(Time(std::chrono::milliseconds(*time)));
   std::vector<std::string> problems;
   if (config) options.functions.Add(LoadConfig(*config).Functions(&problems));
   steps.Warn(problems);

@@ -141,7 +141,7 @@ struct RuntimeOptions {
   // run one at a time.
   int max_threads = 256;
   PoolOptions pool{};
-  // Replaces the system clock, for tests. It may be called from any thread.
+  // Replaces the system clock, for tests: see ManualClock. It may be called from any thread.
   std::function<Time()> clock{};
   // If true, the runtime starts no thread for its loop, and the application must call
   // Runtime::Poll.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Includes the whole API except json.h. Start reading at runtime.h.
+// Includes the whole API except json.h and testing.h. Start reading at runtime.h.
 
 #include "runsdk/agent.h"
 #include "runsdk/audit.h"

@@ -51,6 +51,10 @@ class Machine {
   void OnAbort(const Failure& failure, Millis now);
 
   bool wants_task() const { return phase_ == Phase::kAcquiring; }
+  // Whether the attempt waits only for its calls, if it has any, and for its next time.
+  bool waits() const { return phase_ == Phase::kIdle || phase_ == Phase::kStopping; }
+  bool has_calls() const { return calls_.busy(); }
+  std::optional<Millis> next_time() { return agenda_.next_time(); }
   const Journal& journal() const { return recorder_.journal(); }
   // For use once the attempt has finished. After TakeJournal, only Advance may be called.
   std::vector<LateResult> UnsavedResults() const { return recorder_.UnsavedResults(); }

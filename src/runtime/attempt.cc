@@ -251,6 +251,7 @@ void Attempt::Secret(const std::string& name, const std::optional<Owner>& owner,
 }
 
 void Attempt::Assess(uint32_t call) {
+  last_call_ = Activity::Clock::now();
   const CallState& state = ledger().calls()[call];
   CallFacts facts = FactsOf(call);
   if (!facts.function) {
@@ -340,6 +341,7 @@ void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
 }
 
 void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditions) {
+  last_call_ = Activity::Clock::now();
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
   if (lease_) {

@@ -15,6 +15,7 @@
 #include "runtime/services.h"
 #include "runtime/setup.h"
 #include "runtime/task_source.h"
+#include "runtime/testing/activity.h"
 
 namespace runsdk::internal {
 
@@ -38,6 +39,13 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Start();
   void Abort(const Failure& failure);
   void Cancel();
+  // These serve a ManualClock.
+  void Wake() { AdvanceSoon(); }
+  void Report(Activity& activity) {
+    if (!machine_.waits()) activity.busy = true;
+    if (machine_.has_calls()) activity.AddCallOfApplication(last_call_);
+    if (machine_.waits()) activity.AddTime(machine_.next_time());
+  }
 
   // With a store, do not call these once the attempt has ended.
   const Journal& journal() const { return machine_.journal(); }
@@ -107,6 +115,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   std::map<uint32_t, std::shared_ptr<Timer>> reviews_;
   std::array<std::optional<Timer>, kAlarmCount> alarms_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+  // When a call was last assessed or invoked.
+  Activity::Clock::time_point last_call_;
   bool advance_posted_ = false;
 };
 

@@ -20,7 +20,25 @@ RuntimeCore::RuntimeCore(RuntimeOptions options)
   batches_.emplace(*services_, *runner_);
   workers_.emplace(*services_, *runner_);
   watchers_.emplace(*services_);
+  if (const auto* clock = services_->options.clock.target<ManualClock>()) Follow(*clock);
   if (!external_loop_) thread_ = std::thread([this] { RunToEnd(); });
+}
+
+void RuntimeCore::Follow(const ManualClock& clock) {
+  const auto wake = [this] {
+    for (const auto& attempt : runner_->attempts()) attempt->Wake();
+    workers_->Wake();
+  };
+  const auto look = [this] {
+    // A batch goes on until its inputs have ended, also while their attempts wait for the clock.
+    Activity activity{.busy =
+                          !services_->idle() || (!batches_->idle() && runner_->attempts().empty())};
+    for (const auto& attempt : runner_->attempts()) attempt->Report(activity);
+    workers_->Report(activity);
+    return activity;
+  };
+  clock_follower_ = std::make_shared<ClockFollower>(*loop_, wake, look);
+  ClockFollower::Follow(clock, clock_follower_);
 }
 
 void RuntimeCore::RunToEnd() {
@@ -110,6 +128,7 @@ void RuntimeCore::Close(int64_t drain_ms) {
   }
   loop_->Post([this] {
     closing_ = true;
+    clock_follower_.reset();
     watchers_->Close();
     workers_->Close();
     batches_->Close();

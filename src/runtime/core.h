@@ -17,6 +17,7 @@
 #include "runtime/fleet/workers.h"
 #include "runtime/runner.h"
 #include "runtime/session/session_runner.h"
+#include "runtime/testing/clock_follower.h"
 #include "runtime/watchers.h"
 
 namespace runsdk::internal {
@@ -122,6 +123,7 @@ class RuntimeCore {
     return runner_->idle() && sessions_->idle() && batches_->idle() && workers_->idle();
   }
   void RunToEnd();
+  void Follow(const ManualClock& clock);
   void BeginDrain(int64_t timeout_ms, const Callback<bool>& done);
 
   const bool external_loop_;
@@ -144,6 +146,8 @@ class RuntimeCore {
   std::optional<BatchScheduler> batches_;
   std::optional<Workers> workers_;
   std::optional<Watchers> watchers_;
+  // Null unless the clock is a ManualClock.
+  std::shared_ptr<ClockFollower> clock_follower_;
   std::list<std::optional<Timer>> drains_;
   std::atomic<bool> draining_ = false;
   // Set on the loop once it has begun to close.

@@ -64,6 +64,8 @@ class Runner {
   // Calls `job` after `delay`. The runner is not idle until then.
   void Later(Millis delay, std::function<void()> job);
 
+  const std::list<std::shared_ptr<Attempt>>& attempts() const { return attempts_; }
+
   // Ends every attempt, leaving its run resumable.
   void Close();
   bool idle() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runsdk/testing.h"
 #include "store/runs.h"
 
 namespace runsdk::internal {
@@ -21,12 +22,17 @@ struct Stored {
         requests(vault, schedule),
         decisions(vault, policy, receipts, revocations, grants, requests, schedule),
         conditions(vault, revocations, grants),
-        appends(vault, receipts, requests, conditions, schedule, options.lease_ms),
+        appends(vault, receipts, requests, conditions, schedule, LeaseOf(options)),
         late_results(vault, requests, schedule),
         reads(vault, requests, schedule),
         sessions(vault),
         runs(vault, receipts, requests, decisions, schedule, appends, late_results, reads, sessions,
-             options.lease_ms) {}
+             LeaseOf(options)) {}
+
+  // When a test moves its clock by an hour, a live attempt must not look as if it had frozen.
+  static Millis LeaseOf(const RuntimeOptions& options) {
+    return options.clock.target<ManualClock>() != nullptr ? Millis{1} << 42 : options.lease_ms;
+  }
 
   Vault vault;
   StoredSchedule schedule;

@@ -10,6 +10,7 @@ import type { WorkOptions, WorkReport } from './fleet.ts';
 import { type Functions, type HostFunction, tableOf } from './functions.ts';
 import { readRecords } from './held.ts';
 import type { HostIterator } from './iterators.ts';
+import { ManualClock } from './manual-clock.ts';
 import { addon, type Bridge, guarded, type MessageKind, type Receive } from './native.ts';
 import type { ResumeOptions, RuntimeOptions } from './options.ts';
 import { withMethods } from './outcome.ts';
@@ -36,6 +37,7 @@ const asCallback = (given: unknown): unknown => (typeof given === 'function' ? '
 /** @internal */
 export class Connection {
   readonly #bridge: Bridge;
+  readonly #clock: ManualClock | undefined;
   /** Every function that each name has had, oldest first. An attempt may still use an old one. */
   readonly #functions = new Map<string, HostFunction[]>();
   readonly #hooks: Pick<Hooks, 'policy' | 'reviewer' | 'loadModule'>;
@@ -47,7 +49,10 @@ export class Connection {
   #nextOperation = 1;
   #closed: Promise<void> | undefined;
 
-  constructor({ functions, policy, reviewer, loadModule, ...options }: RuntimeOptions) {
+  constructor({ functions, policy, reviewer, loadModule, clock, ...options }: RuntimeOptions) {
+    if (clock !== undefined && !(clock instanceof ManualClock))
+      throw new RunsdkError('INVALID_OPTION', 'clock must be a ManualClock');
+    this.#clock = clock;
     const { specs, byName } = tableOf(functions);
     this.#remember(byName);
     if (typeof policy === 'function') this.#policy = policy;
@@ -62,8 +67,10 @@ export class Connection {
       policy: specOfPolicy(policy),
       reviewer: asCallback(reviewer),
       loadModule: asCallback(loadModule),
+      clock: clock?.now().getTime(),
     });
-    this.#bridge = guarded(() => new addon.Bridge(text, this.#receive.bind(this)));
+    this.#bridge = guarded(() => new (addon().Bridge)(text, this.#receive.bind(this)));
+    clock?.add(this);
   }
 
   add(functions: Functions): void {
@@ -105,6 +112,7 @@ export class Connection {
 
   async close(options?: object): Promise<void> {
     if (this.#closed === undefined && options instanceof Object) await this.call('drain', options);
+    this.#clock?.remove(this);
     return (this.#closed ??= this.#begin(0, {}, () => {
       this.#bridge.beginClose();
     }));

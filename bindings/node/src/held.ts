@@ -91,7 +91,7 @@ function hold(record: Members, texts: Map<string, Buffer>): void {
 function holdCalls(outcome: Members, handle: UnreadCalls): void {
   visitors.set(outcome, []);
   const read = (): unknown => {
-    const { body, held } = guarded(() => addon.takeCalls(handle));
+    const { body, held } = guarded(() => addon().takeCalls(handle));
     const calls = readRecords(body, held) as CallRecord[];
     for (const visit of visitors.get(outcome) ?? []) calls.forEach(visit);
     return calls;

@@ -1,4 +1,5 @@
 export { currentCall, type ModuleLoader } from './attempt.ts';
+export { callFunction, type CallOptions, type CallResult } from './call-function.ts';
 export type * from './oversight.ts';
 export { CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended } from './errors.ts';
 export {
@@ -25,6 +26,7 @@ export {
 export type * from './erasure.ts';
 export type { EventOptions, EventStream } from './events.ts';
 export type * from './fleet.ts';
+export { ManualClock } from './manual-clock.ts';
 export type * from './mapped-values.ts';
 export type * from './mcp.ts';
 export { openapi, type OpenApiOptions } from './openapi.ts';

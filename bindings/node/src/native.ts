@@ -1,7 +1,6 @@
-// Loads addon.cc. bindings/bridge/bridge.h has the contract of each method.
+// The types of addon.cc. bindings/bridge/bridge.h has the contract of each method.
 
-import { join } from 'node:path';
-
+import { loadAddon } from './addon-file.ts';
 import { RunsdkError } from './errors.ts';
 
 export type StepKind =
@@ -63,29 +62,12 @@ interface Addon {
   takeCalls(calls: UnreadCalls): { body: string; held: Buffer[] | undefined };
 }
 
-function load(): Addon {
-  const unsupported = (why: string, cause?: unknown): Error =>
-    new RunsdkError(
-      'UNSUPPORTED_SYSTEM',
-      `runsdk needs Linux on x86-64 with glibc 2.28 or later, since its sandbox is made of Linux's own means; ${why}`,
-      { cause },
-    );
-  if (process.platform !== 'linux' || process.arch !== 'x64') {
-    throw unsupported(`this is ${process.platform} on ${process.arch}. Use a container or a VM.`);
-  }
-  try {
-    const addon = { exports: {} };
-    process.dlopen(addon, join(__dirname, 'runsdk.node'));
-    return addon.exports as Addon;
-  } catch (error) {
-    throw unsupported(
-      `its library does not load here (Alpine has no glibc): ${(error as Error).message}`,
-      error,
-    );
-  }
-}
+let loaded: Addon | undefined;
 
-export const addon = load();
+/** Loads the addon on first use, so that the package can be imported on any system. */
+export function addon(): Addon {
+  return (loaded ??= loadAddon() as Addon);
+}
 
 /** The addon's errors are plain ones with a code. */
 export function guarded<T>(action: () => T): T {

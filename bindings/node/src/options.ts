@@ -1,5 +1,6 @@
 import type { ModuleLoader } from './attempt.ts';
 import type { Functions } from './functions.ts';
+import type { ManualClock } from './manual-clock.ts';
 import type { Policy, Reviewer } from './policy.ts';
 import type { OnRepeat, SessionLimits } from './sessions.ts';
 import type * as t from './types.ts';
@@ -69,6 +70,8 @@ export interface RuntimeOptions {
   continuationTtlMs?: number;
   maxThreads?: number;
   pool?: t.PoolOptions;
+  /** Replaces the system clock, for tests. */
+  clock?: ManualClock;
 }
 
 export interface ResumeOptions {

@@ -55,11 +55,11 @@ function forModel(outcome: LatestOutcome, options: object): Buffer {
 }
 
 function toModelText(this: LatestOutcome, options: object = {}): string {
-  return guarded(() => addon.modelText(forModel(this, options)));
+  return guarded(() => addon().modelText(forModel(this, options)));
 }
 
 function toModelContent(this: LatestOutcome, options: object = {}): unknown {
-  return JSON.parse(guarded(() => addon.modelContent(forModel(this, options))));
+  return JSON.parse(guarded(() => addon().modelContent(forModel(this, options))));
 }
 
 function toJSON(this: LatestOutcome): unknown {

@@ -47,7 +47,8 @@ export interface Checker {
   findIgnoredKey?: (given: string, output: unknown) => Promise<string | undefined>;
 }
 
-function pathText(name: string, steps: readonly unknown[]): string {
+/** @internal */
+export function pathText(name: string, steps: readonly unknown[]): string {
   return (
     name +
     steps

@@ -10,7 +10,7 @@ function mended(prefix: string, name: string): string {
     .replace(/^(?=\p{Nd}|$)/u, '_')
     .slice(0, 64);
   const ascii = word.replace(/[^\w$-]/g, '_');
-  return [word, `${word}_`].find((one) => addon.isUsableName(prefix + one)) ?? `${ascii}_`;
+  return [word, `${word}_`].find((one) => addon().isUsableName(prefix + one)) ?? `${ascii}_`;
 }
 
 /**
@@ -33,7 +33,7 @@ export function nameTools(prefix: string, tools: string[], others: string[]): Ma
   const isUnderTool = (tool: string): boolean =>
     [...tool.matchAll(/\./g)].some(({ index }) => all.has(asTyped(tool.slice(0, index))));
   for (const tool of sorted) {
-    if (addon.isUsableName(prefix + tool) && !taken.has(asTyped(tool)) && !isUnderTool(tool))
+    if (addon().isUsableName(prefix + tool) && !taken.has(asTyped(tool)) && !isUnderTool(tool))
       take(tool, tool);
   }
   for (const tool of sorted.filter((one) => !names.has(one))) {

@@ -1,25 +1,19 @@
-// OpenTelemetry spans, if its API is installed. They hold names, ids and codes, and no values.
-
-import { createRequire } from 'node:module';
+// OpenTelemetry spans, if a tracer is registered. They hold names, ids and codes, and no values.
 
 import type * as otel from '@opentelemetry/api';
 
-/** Where version 1 of the API keeps what is registered with it. */
+/**
+ * Where version 1 of the API keeps what is registered with it. The API itself is not loaded, since
+ * it may exist only inside the application's bundle.
+ */
 const REGISTRY = Symbol.for('opentelemetry.js.api.1');
 
-let loaded: typeof otel | null | undefined;
+/** SpanStatusCode.ERROR. */
+const ERROR = 2;
 
 /** Nothing while no tracer is registered, since even spans that do nothing take time. */
-function findApi(): typeof otel | undefined {
-  if ((globalThis as { [REGISTRY]?: { trace?: unknown } })[REGISTRY]?.trace === undefined)
-    return undefined;
-  try {
-    if (loaded === undefined)
-      loaded = createRequire(__filename)('@opentelemetry/api') as typeof otel;
-  } catch {
-    loaded = null;
-  }
-  return loaded ?? undefined;
+function findProvider(): otel.TracerProvider | undefined {
+  return (globalThis as { [REGISTRY]?: { trace?: otel.TracerProvider } })[REGISTRY]?.trace;
 }
 
 /** Attributes that are undefined are left out. With `error.type`, the span has failed. */
@@ -33,9 +27,9 @@ export function traced<Result>(
   ofResult: (result: Result) => Attributes,
   ofError: (error: unknown) => Attributes,
 ): Promise<Result> {
-  const api = findApi();
-  if (api === undefined) return action();
-  return api.trace.getTracer('runsdk').startActiveSpan(name, { attributes }, async (span) => {
+  const provider = findProvider();
+  if (provider === undefined) return action();
+  return provider.getTracer('runsdk').startActiveSpan(name, { attributes }, async (span) => {
     let last: Attributes = {};
     try {
       const result = await action();
@@ -46,7 +40,7 @@ export function traced<Result>(
       throw error;
     } finally {
       span.setAttributes(last);
-      if (last['error.type'] !== undefined) span.setStatus({ code: api.SpanStatusCode.ERROR });
+      if (last['error.type'] !== undefined) span.setStatus({ code: ERROR });
       span.end();
     }
   });

@@ -1,7 +1,13 @@
 """Run agent-written JavaScript and TypeScript in a sandbox, with pauses for approval."""
 
-from . import _system  # noqa: F401  (first, to say why before a library fails to load)
 from ._call import Call, Verdict, current_call
+from ._call_function import (
+    CallOptions,
+    CallRequest,
+    CallResult,
+    call_function,
+    call_function_sync,
+)
 from ._capabilities import Credential, Endpoint, FileBackend, FileInfo, Files, Http, Kv, Mount
 from ._code_tool import ChatAnswer, CodeResult, CodeTool
 from ._converters import register_converter
@@ -9,6 +15,7 @@ from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Sus
 from ._events import EventStream
 from ._fleet import Latency, PendingCount, ResealReport, RunSummary, Stats, WorkReport
 from ._functions import Functions, HostFunction
+from ._manual_clock import ManualClock
 from ._mapped_values import InputError, MappedValues, PausedInput
 from ._mcp import McpLogin, McpOauth, McpServer, McpStatus
 from ._openapi import OpenApi
@@ -61,7 +68,10 @@ __all__ = [
     "AuditReport",
     "Blob",
     "Call",
+    "CallOptions",
     "CallRecord",
+    "CallRequest",
+    "CallResult",
     "ChatAnswer",
     "CheckReport",
     "CodeResult",
@@ -92,6 +102,7 @@ __all__ = [
     "Latency",
     "Limits",
     "LogLine",
+    "ManualClock",
     "MappedValues",
     "McpLogin",
     "McpOauth",
@@ -138,6 +149,8 @@ __all__ = [
     "Variable",
     "Verdict",
     "WorkReport",
+    "call_function",
+    "call_function_sync",
     "current_call",
     "register_converter",
 ]

@@ -10,7 +10,7 @@ import logging
 import traceback
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from ._call import CURRENT, Call
 from ._decimals import Decimals
@@ -21,7 +21,6 @@ from ._functions import HostFunction
 from ._inputs import Mismatch
 from ._iterators import HostIterator
 from ._message import Message
-from ._native import Bridge
 from ._options import ModuleLoader, PolicyFunction, Reviewer
 from ._outcome import CallRecord, Event, Outcome, Request, build
 from ._signature import Checked
@@ -75,6 +74,13 @@ def reply_to_error(error: BaseException) -> _Reply:
     return ("outcomeUnknown" if isinstance(error, OutcomeUnknown) else "hostError"), ""
 
 
+class Replies(Protocol):
+    """The part of the native Bridge that takes what steps say."""
+
+    def reply(self, step: int, how: str, text: str, /) -> None: ...
+    def ask(self, step: int, request: str, /) -> str | None: ...
+
+
 @dataclass
 class Hooks:
     """The runtime's. Its policy may change while an attempt goes on."""
@@ -90,7 +96,7 @@ class Attempt:
 
     def __init__(
         self,
-        bridge: Bridge,
+        bridge: Replies,
         threads: Threads,
         iterators: dict[int, HostIterator],
         functions: Mapping[str, Sequence[HostFunction]],
@@ -152,6 +158,10 @@ class Attempt:
         variables = self._variables.copy()
         variables.run(CURRENT.set, call)
         return call, self.loop.create_task(self._answer(kind, call, body), context=variables)
+
+    def cause_of(self, run_id: str, index: int) -> BaseException | None:
+        """What the last step of that call raised."""
+        return self._causes.get((run_id, index))
 
     def attach_causes(self, outcome: Outcome, failed_by: int | None) -> Outcome:
         """`failed_by` is the index of the call that failed the run."""

@@ -15,7 +15,7 @@ from ._decode import decode
 from ._errors import CompileError, RunsdkError
 from ._iterators import HostIterator
 from ._message import Message
-from ._native import Bridge
+from ._system import native
 from ._threads import Threads
 
 _CLOSING_SECONDS = 1
@@ -41,7 +41,7 @@ class Connection:
     """Its runtime sees to it that no operation starts once it is closing."""
 
     def __init__(self, options: str, max_threads: int) -> None:
-        self.bridge = Bridge(options)
+        self.bridge = native().Bridge(options)
         self.threads = Threads(max_threads)
         # A finalizer can run at any point, even in a forked child, so it only leaves a number here.
         self.unused_scripts: collections.deque[int] = collections.deque()

@@ -5,7 +5,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from ._attempt import Hooks
 from ._connection import Connection
@@ -14,6 +14,7 @@ from ._decode import decode
 from ._encode import encode_options
 from ._errors import RunsdkError
 from ._functions import FunctionTable
+from ._manual_clock import ManualClock
 from ._options import Policy, RuntimeOptions
 
 
@@ -36,6 +37,9 @@ class Lifecycle:
         if self._decimals not in ("number", "string"):
             raise RunsdkError("INVALID_OPTION", 'decimals must be "number" or "string"')
         self._table = FunctionTable(options.pop("functions", None), self._decimals)
+        self._clock = options.pop("clock", None)
+        if not isinstance(self._clock, ManualClock | None):
+            raise RunsdkError("INVALID_OPTION", "clock must be a ManualClock")
         policy = options.pop("policy", None)
         self._hooks = Hooks(
             None, options.pop("reviewer", None), options.pop("load_module", None), self._decimals
@@ -66,6 +70,8 @@ class Lifecycle:
             if policy is not None:
                 self._keep_policy(link, policy)
             _open.add(self)
+        if self._clock is not None:
+            self._clock._followers.add(self._jump_clock)
 
     @property
     def _has_store(self) -> bool:
@@ -80,6 +86,7 @@ class Lifecycle:
             if self._refusal is not None:
                 raise RunsdkError("RUNTIME_CLOSED", self._refusal)
             if self._link is None:
+                self._options["clock"] = self._clock and self._clock._ms
                 options = encode_options({**self._options, "functions": self._table.specs})
                 self._link = Connection(options, self._options.get("max_threads") or 256)
                 for text in self._added:
@@ -88,6 +95,11 @@ class Lifecycle:
                     text = encode_options({**given, "required": False})
                     self._link.start("connectMcp", f"[{text}]").result.result()
             yield self._link
+
+    async def _jump_clock(self, ms: int) -> int | None:
+        with self._connection() as link:
+            operation = link.start("jumpClock", f"[{ms}]")
+        return cast("int | None", decode((await link.wait(operation)).body))
 
     def _keep_policy(self, link: Connection, policy: Policy) -> None:
         """Saves the policy, so that a fork keeps it even if its file has changed by then."""
@@ -121,6 +133,8 @@ class Lifecycle:
         self._lock.release()
 
     def _close(self, *, abandon: bool) -> None:
+        if self._clock is not None:
+            self._clock._followers.discard(self._jump_clock)
         with self._lock:
             link, self._link, self._refusal = self._link, None, "the runtime is closed"
         with _open_lock:
@@ -152,8 +166,10 @@ def _after_fork(finish: Callable[[Lifecycle], None]) -> None:
     _open_lock.release()
 
 
-os.register_at_fork(
-    before=_before_fork,
-    after_in_parent=lambda: _after_fork(lambda runtime: runtime._lock.release()),
-    after_in_child=lambda: _after_fork(Lifecycle._after_fork_in_child),
-)
+# Windows has no fork.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=lambda: _after_fork(lambda runtime: runtime._lock.release()),
+        after_in_child=lambda: _after_fork(Lifecycle._after_fork_in_child),
+    )

@@ -1,16 +1,18 @@
 """What a message from the core holds. bindings/bridge/message.h describes the parts."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._decode import decode
 from ._exact_texts import keep_for_outcomes
-from ._native import Calls
+
+if TYPE_CHECKING:
+    from ._native import Calls
 
 
 class Message(NamedTuple):
     head: str
     body: str
-    calls: Calls | None
+    calls: "Calls | None"
 
     def data(self) -> Any:
         """Decodes the body, for `build`."""

@@ -7,6 +7,7 @@ from typing import Any, Literal, Required, TypedDict
 from ._call import Call, Verdict
 from ._decimals import Decimals
 from ._functions import Functions
+from ._manual_clock import ManualClock
 from ._outcome import Event, Request
 
 PolicyFunction = Callable[[Call, list[Any]], bool | Verdict | Awaitable[bool | Verdict]]
@@ -99,6 +100,8 @@ class RuntimeOptions(TypedDict, total=False):
     continuation_ttl_ms: int
     max_threads: int
     pool: PoolOptions
+    clock: ManualClock
+    """Replaces the system clock, for tests."""
 
 
 class SecretOwner(TypedDict, total=False):

@@ -16,11 +16,14 @@ from ._exact_texts import EXACT, keep_for_calls
 from ._held import hold, holds, read_held
 from ._json_form import json_form
 from ._model_text import for_model
-from ._native import Calls, model_content, model_text
 from ._parse import parse
 from ._session_records import SessionOutcome
+from ._system import native
 from ._unread_calls import MayHaveUnreadCalls, defer_calls
 from ._values import UNDEFINED
+
+if typing.TYPE_CHECKING:
+    from ._native import Calls
 
 
 @dataclass(frozen=True)
@@ -233,7 +236,7 @@ class Outcome(MayHaveUnreadCalls):
 
     def to_model_text(self, *, max_chars: int | None = None) -> str:
         """Describes the outcome for the model, by default in at most 4,000 characters."""
-        return model_text(for_model(self, {"max_chars": max_chars}))
+        return native().model_text(for_model(self, {"max_chars": max_chars}))
 
     def to_model_content(
         self,
@@ -246,7 +249,9 @@ class Outcome(MayHaveUnreadCalls):
         most 10, of 10 MiB in all.
         """
         limits = {"max_chars": max_chars, "max_files": max_files, "max_bytes": max_bytes}
-        return build(list[ContentBlock], json.loads(model_content(for_model(self, limits))))
+        return build(
+            list[ContentBlock], json.loads(native().model_content(for_model(self, limits)))
+        )
 
     def to_json(self) -> dict[str, Any]:
         """Returns the outcome as data that `json.dumps` accepts, whatever the script returned."""
@@ -326,7 +331,7 @@ def _camel_case(name: str) -> str:
     return re.sub("_(.)", lambda match: match[1].upper(), name)
 
 
-def _read_calls(calls: Calls, status: str) -> list[CallRecord]:
+def _read_calls(calls: "Calls", status: str) -> list[CallRecord]:
     data = decode(text := calls.text())
     if status == "failed":
         keep_for_calls(data, parse(text))

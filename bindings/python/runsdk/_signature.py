@@ -149,6 +149,11 @@ class Signature:
         )
 
     @property
+    def required(self) -> list[str]:
+        """The parameters that a script must give."""
+        return [slot.name for slot in self._slots if slot.required]
+
+    @property
     def _has_types(self) -> bool:
         return any(slot and slot.input for slot in (*self._slots, self._rest))
 

@@ -45,6 +45,7 @@ auto Worker::Bind(Event event) {
 template <class Subject, class Answer>
 void Worker::Call(const Handler<Subject, Answer>& handler, Subject subject, Callback<Answer> done) {
   const int64_t timeout_ms = job_.options.handler_timeout_ms;
+  last_call_ = Activity::Clock::now();
   const auto place = timeouts_.emplace(timeouts_.end());
   const auto finish = Bind([place, first = std::make_shared<Callback<Answer>>(std::move(done))](
                                Worker& self, Result<Answer> answer) {
@@ -103,6 +104,17 @@ void Worker::Abandon() {
   Stop();
 }
 
+void Worker::Wake() {
+  if (phase_ != Phase::kAllAtOnce) return;
+  if (!pruning_) Prune();
+  Look();
+}
+
+void Worker::Report(Activity& activity) const {
+  if (!timeouts_.empty()) activity.AddCallOfApplication(last_call_);
+  if (phase_ == Phase::kAllAtOnce) activity.AddTime(next_due_);
+}
+
 void Worker::FinishIfIdle() {
   if (taking_ || pruning_ || rescheduling_ > 0 || !runs_.empty() || !notices_.empty() || !job_.done)
     return;
@@ -156,6 +168,7 @@ void Worker::OnTaken(Result<ReservedWork> taken) {
     return poll_.Start(std::max<int64_t>(job_.options.poll_ms, 1000));
   }
   const ReservedWork& work = taken.value();
+  next_due_ = work.next_due;
   if (phase_ == Phase::kStopping) {
     for (const Reservation& run : work.runs) Reschedule(run, Closed());
     return FinishIfIdle();

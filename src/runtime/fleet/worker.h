@@ -34,6 +34,9 @@ class Worker final : public std::enable_shared_from_this<Worker> {
   void Stop();
   // Ends without waiting for handlers, and releases the reserved runs that have no attempt yet.
   void Abandon();
+  // These serve a ManualClock.
+  void Wake();
+  void Report(Activity& activity) const;
 
  private:
   // Tick goes through the first three phases in order, and finishes each before the next. Work
@@ -77,6 +80,9 @@ class Worker final : public std::enable_shared_from_this<Worker> {
   std::exception_ptr error_;
   // One timer for each call of a handler that has not answered yet.
   std::list<std::optional<Timer>> timeouts_;
+  Activity::Clock::time_point last_call_;
+  // When the store next has work, as of the last look.
+  std::optional<Millis> next_due_;
   Timer poll_;
   Timer prune_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;

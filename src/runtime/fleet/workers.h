@@ -16,6 +16,10 @@ class Workers {
   // These call Worker::Stop and Worker::Abandon on every worker.
   void Stop() { ForEach(&Worker::Stop); }
   void Close() { ForEach(&Worker::Abandon); }
+  void Wake() { ForEach(&Worker::Wake); }
+  void Report(Activity& activity) const {
+    for (const auto& worker : workers_) worker->Report(activity);
+  }
 
   bool idle() const { return workers_.empty(); }
 

@@ -1,0 +1,119 @@
+// Finds and loads runsdk.node, also when a bundler has moved this code away from it.
+
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+import { RunsdkError } from './errors.ts';
+
+/** The build defines it. */
+declare const RUNSDK_VERSION: string;
+
+/** The values of `e_machine` in an ELF header, by Node's names for them. */
+const MACHINES: Record<string, number | undefined> = { x64: 62, arm64: 183 };
+
+const ADVICE =
+  'If the application is bundled, leave runsdk out of the bundle and deploy node_modules/runsdk ' +
+  "with it. In Next.js, set serverExternalPackages: ['runsdk']. In esbuild, pass " +
+  "--external:runsdk. Or set RUNSDK_PACKAGE_DIR to the folder of runsdk's package.json";
+
+interface NativePart {
+  addon: string;
+  /** The folder of the libraries and programs. */
+  rest: string;
+}
+
+function unsupported(why: string, cause?: unknown): Error {
+  const needs = 'a runtime needs Linux on x86-64 or arm64, with glibc 2.28 or later';
+  return new RunsdkError('UNSUPPORTED_SYSTEM', `${needs}; ${why}`, { cause });
+}
+
+function missing(why: string, cause?: unknown): Error {
+  return new RunsdkError('NATIVE_PART_MISSING', `${why}. ${ADVICE}.`, { cause });
+}
+
+/** File tracers, such as that of Next.js, ship the paths that they find spelt in this way. */
+function besideThisFile(): NativePart | undefined {
+  if (typeof __dirname !== 'string') return undefined;
+  const part = { addon: __dirname + '/runsdk.node', rest: __dirname + '/native' };
+  return existsSync(part.addon) ? part : undefined;
+}
+
+/** Asks the stack, since a bundle may have no `__filename`, or one that the bundler made up. */
+function runningFile(): string | undefined {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Error.stackTraceLimit = 1;
+    Error.prepareStackTrace = (_, frames) => frames[0]?.getFileName();
+    const name = new Error().stack;
+    return name?.startsWith('file:') ? fileURLToPath(name) : name;
+  } catch {
+    return undefined;
+  } finally {
+    // This does not throw if Error is frozen.
+    Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
+  }
+}
+
+/** The working directory is not searched, since a stranger may have written what is in it. */
+function installedPackage(): string | undefined {
+  for (const file of [runningFile(), process.argv[1]]) {
+    if (file === undefined || !isAbsolute(file) || !existsSync(file)) continue;
+    for (let folder = realpathSync(file); folder !== dirname(folder); ) {
+      folder = dirname(folder);
+      const candidate = join(folder, 'node_modules', 'runsdk');
+      if (existsSync(join(candidate, 'package.json'))) return candidate;
+    }
+  }
+  return undefined;
+}
+
+function inPackage(folder: string): NativePart {
+  const [manifest, addon, rest] = ['package.json', 'dist/node/runsdk.node', 'dist/node/native'].map(
+    (path) => join(folder, path),
+  ) as [string, string, string];
+  const lacking = [manifest, addon].find((path) => !existsSync(path));
+  if (lacking !== undefined) throw missing(`there is no ${lacking}`);
+  const { version } = JSON.parse(readFileSync(manifest, 'utf8')) as { version?: string };
+  if (version !== RUNSDK_VERSION)
+    throw missing(`this code is of runsdk ${RUNSDK_VERSION}, but ${folder} has ${version}`);
+  return { addon, rest };
+}
+
+function findNativePart(): NativePart {
+  const named = process.env.RUNSDK_PACKAGE_DIR;
+  if (named) return inPackage(resolve(named));
+  const beside = besideThisFile();
+  if (beside !== undefined) return beside;
+  const installed = installedPackage();
+  if (installed === undefined) throw missing('cannot find the native part of runsdk');
+  return inPackage(installed);
+}
+
+function whyNotLoaded({ addon, rest }: NativePart, error: Error): Error {
+  const header = readFileSync(addon);
+  const machine = header.length >= 20 ? header.readUInt16LE(18) : undefined;
+  const builtFor = Object.keys(MACHINES).find((arch) => MACHINES[arch] === machine);
+  if (builtFor !== undefined && builtFor !== process.arch)
+    return unsupported(`this is ${process.arch}, but the package is for ${builtFor}`, error);
+  if (!existsSync(rest)) return missing(`there is no ${rest}`, error);
+  // The first is how glibc says that it is too old, and the others are musl's words.
+  if (/GLIBC_|Error relocating|Error loading shared library/.test(error.message))
+    return unsupported(`this system has an older glibc or, as Alpine, none: ${error.message}`, error);
+  return missing(`the native part of runsdk does not load: ${error.message}`, error);
+}
+
+/** Returns the addon's exports. Throws UNSUPPORTED_SYSTEM or NATIVE_PART_MISSING. */
+export function loadAddon(): object {
+  if (process.platform !== 'linux' || MACHINES[process.arch] === undefined)
+    throw unsupported(`this is ${process.platform} on ${process.arch}. Use a container or a VM.`);
+  const part = findNativePart();
+  const loaded = { exports: {} };
+  try {
+    process.dlopen(loaded, part.addon);
+  } catch (error) {
+    throw whyNotLoaded(part, error as Error);
+  }
+  return loaded.exports;
+}
