@@ -21,7 +21,7 @@ NPM_BIN := node_modules/.bin
 # The npm packages of the tests, linters and benchmarks. The build installs only its own.
 NPM_TOOLS := node_modules/runsdk-installed/all
 
-.PHONY: build demo packages prepare dist test test-threads test-confined test-install simulate fuzz soak lint lint-without-tidy format bench clean
+.PHONY: build demo packages prepare dist test test-threads test-confined test-install test-bundlers simulate fuzz soak lint lint-without-tidy format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -78,6 +78,10 @@ soak: packages
 # Builds the last commit twice more from nothing, as pip and npm do for a git address.
 test-install: $(ENV_READY)
 	$(ENV)/bin/pytest -m from_git
+
+# Next.js, Bun and Deno, which take 600 MB.
+test-bundlers: packages build/bundlers/ready
+	$(ENV)/bin/node --test --test-concurrency=1 'tests/bundlers/*.test.js'
 
 # The seeds from FIRST on. The tests play the first few thousand. STORE may also be postgres or pgbouncer.
 FIRST ?= 0
@@ -142,6 +146,12 @@ build/build.ninja: $(ENV_READY) CMakePresets.json
 
 build/%/build.ninja: build/build.ninja
 	$(ENV)/bin/cmake --preset $* --fresh
+	touch $@
+
+build/bundlers/ready: tests/bundlers/package-lock.json | $(ENV_READY)
+	mkdir -p $(@D)
+	cp tests/bundlers/package.json $< $(@D)
+	$(ENV)/bin/npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
 
 build/peers/ready: $(ENV_READY) bench/peers/requirements.txt

@@ -1,8 +1,9 @@
 """Makes the wheels, the npm tarball and the C++ archive of what stage.py laid out."""
 
 import tarfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from places import CPP, DIST, ENV, VERSION, run
 from portable_wheel import make_portable_wheel
@@ -37,7 +38,7 @@ def make_npm_tarball() -> None:
 
 def main() -> None:
     with ThreadPoolExecutor() as pool:
-        jobs = [
+        jobs: list[Future[Any]] = [
             pool.submit(make_wheel, "cp311-cp311", "_native.cpython-311"),
             pool.submit(make_wheel, "cp312-abi3", "_native.abi3"),
             pool.submit(make_cpp_archive, DIST / f"{CPP.name}-linux-x86_64.tar.gz"),

@@ -223,6 +223,24 @@ def test_npm_installs_only_esbuild_before_it_builds_from_the_repository(tmp_path
     assert (application / "node_modules/runsdk/dist/node/had").read_text() == "@esbuild\nesbuild\n"
 
 
+def test_on_another_system_pip_gets_a_wheel_that_can_test_functions(tmp_path):
+    build = "import platform, sys, backend; platform.system = lambda: 'Darwin'; "
+    build += "print(backend.build_wheel(sys.argv[1]))"
+    name = run(sys.executable, "-B", "-S", "-c", build, tmp_path, cwd=ROOT / "packaging")
+    assert made(name).exists()
+    pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--no-compile")
+    mac = ("--platform=macosx_14_0_arm64", "--target", tmp_path / "site")
+    run(*pip, *mac, "--find-links", tmp_path, "runsdk")
+    use = """if True:
+        import runsdk
+        print(runsdk.call_function_sync(lambda: 7).value)
+        try:
+            runsdk.Runtime()
+        except runsdk.RunsdkError as error:
+            print(error.code)"""
+    assert run(sys.executable, "-c", use, cwd=tmp_path / "site") == "7\nNATIVE_PART_MISSING"
+
+
 @pytest.mark.from_git
 def test_pip_installs_from_the_repository(tmp_path):
     host = install_python(tmp_path, tool("python3", (3, 11)), f"git+file://{ROOT}")

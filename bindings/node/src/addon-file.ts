@@ -60,7 +60,7 @@ function runningFile(): string | undefined {
 function installedPackage(): string | undefined {
   for (const file of [runningFile(), process.argv[1]]) {
     if (file === undefined || !isAbsolute(file) || !existsSync(file)) continue;
-    for (let folder = realpathSync(file); folder !== dirname(folder); ) {
+    for (let folder = realpathSync(file); folder !== dirname(folder);) {
       folder = dirname(folder);
       const candidate = join(folder, 'node_modules', 'runsdk');
       if (existsSync(join(candidate, 'package.json'))) return candidate;
@@ -100,7 +100,10 @@ function whyNotLoaded({ addon, rest }: NativePart, error: Error): Error {
   if (!existsSync(rest)) return missing(`there is no ${rest}`, error);
   // The first is how glibc says that it is too old, and the others are musl's words.
   if (/GLIBC_|Error relocating|Error loading shared library/.test(error.message))
-    return unsupported(`this system has an older glibc or, as Alpine, none: ${error.message}`, error);
+    return unsupported(
+      `this system has an older glibc or, as Alpine, none: ${error.message}`,
+      error,
+    );
   return missing(`the native part of runsdk does not load: ${error.message}`, error);
 }
 

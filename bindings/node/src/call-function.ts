@@ -62,7 +62,10 @@ const OWN_OPTIONS = ['context', 'signal', 'approved', 'answers', 'authorization'
 const RULING_KEYS = ['verdict', 'reason', 'expiresInMs', 'summary', 'approvers', 'humanOnly'];
 
 const invalid = (message: string): Error => new RunsdkError('INVALID_OPTION', message);
-const failed = (code: string, message: string): Ending => ({ status: 'failed', error: { code, message } });
+const failed = (code: string, message: string): Ending => ({
+  status: 'failed',
+  error: { code, message },
+});
 const listText = (args: readonly unknown[]): string =>
   `[${args.map((arg, i) => toText(arg, `args[${i}]`)).join()}]`;
 
@@ -87,7 +90,10 @@ function infoOf(hosted: HostFunction, options: CallOptions): Omit<CallInfo, 'con
   const given = Object.entries(options).filter(([name]) => !OWN_OPTIONS.includes(name));
   const unknown = given.find(([name]) => !Object.hasOwn(defaults, name));
   if (unknown !== undefined) throw invalid(`callFunction has no option ${unknown[0]}`);
-  const info = { ...defaults, ...Object.fromEntries(given.filter(([, value]) => value !== undefined)) };
+  const info = {
+    ...defaults,
+    ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),
+  };
   const labels = [...new Set(info.labels)].map(checkLabel).sort();
   return { ...info, labels, effect: hosted.options.effect ?? 'write' };
 }
@@ -99,7 +105,9 @@ function rulingOf(said: unknown): Ruling {
   const isSound =
     ['allow', 'ask', 'deny'].includes(ruling.verdict) &&
     Object.keys(ruling).every((key) => RULING_KEYS.includes(key));
-  return isSound ? ruling : { verdict: 'deny', reason: "a rule of the application's gave no verdict" };
+  return isSound
+    ? ruling
+    : { verdict: 'deny', reason: "a rule of the application's gave no verdict" };
 }
 
 function questionOf({ question, details, provider, url = '', reason }: Asked): Question {
@@ -147,7 +155,10 @@ class LoneCall {
         typeof checked === 'string'
           ? ((await this.#judge(checked)) ?? (await this.#run(checked)))
           : checked;
-      if (this.#waitsFor === undefined || this.#answered.length === (this.options.answers ?? []).length) {
+      if (
+        this.#waitsFor === undefined ||
+        this.#answered.length === (this.options.answers ?? []).length
+      ) {
         const labels = [...this.#labels].sort();
         return { ...ending, value: this.#value, labels, progress: this.#progress };
       }
@@ -164,11 +175,21 @@ class LoneCall {
     const args = fromText(given) as unknown[];
     const unlisted = unlistedKeys(args[0], input.json);
     if (unlisted[0] !== undefined && options.unknownKeys !== 'drop')
-      return this.#failure(['mismatch', JSON.stringify(`${pathText('input', unlisted[0].path)}: no such field`)]);
+      return this.#failure([
+        'mismatch',
+        JSON.stringify(`${pathText('input', unlisted[0].path)}: no such field`),
+      ]);
     for (const { owner, path } of unlisted) Reflect.deleteProperty(owner, path.at(-1) as string);
-    let reply = await this.#take('check', unlisted.length === 0 ? given : await withBlobs(() => listText(args)));
+    let reply = await this.#take(
+      'check',
+      unlisted.length === 0 ? given : await withBlobs(() => listText(args)),
+    );
     // A script may leave out an object whose members are all optional.
-    if (reply[0] !== 'value' && args.every((arg) => arg === undefined) && 'properties' in input.json)
+    if (
+      reply[0] !== 'value' &&
+      args.every((arg) => arg === undefined) &&
+      'properties' in input.json
+    )
       reply = await this.#take('check', '[{}]');
     return reply[0] === 'value' ? reply[1] : this.#failure(reply);
   }
@@ -180,14 +201,19 @@ class LoneCall {
     if (typeof said === 'function') {
       const [how, text] = await this.#take('approval', args);
       if (how !== 'value')
-        return this.#withCause(failed('POLICY_DENIED', `${name} was denied, since a rule for it failed`));
+        return this.#withCause(
+          failed('POLICY_DENIED', `${name} was denied, since a rule for it failed`),
+        );
       said = fromText(text);
     }
     const { verdict, reason } = rulingOf(said);
     if (verdict === 'deny')
       return failed('POLICY_DENIED', `${name} was denied by policy${reason ? `: ${reason}` : ''}`);
     if (verdict === 'allow' || this.options.approved === true) return undefined;
-    return { status: 'paused', request: { kind: 'approval', reason: reason || `${name} needs approval` } };
+    return {
+      status: 'paused',
+      request: { kind: 'approval', reason: reason || `${name} needs approval` },
+    };
   }
 
   async #run(args: string): Promise<Ending> {
@@ -209,7 +235,10 @@ class LoneCall {
     if (reply?.[0] === 'value') return { status: 'completed' };
     const wasCutOff = reply?.[0] === 'hostError' && this.options.signal?.aborted === true;
     if (effect !== 'read' && (reply === undefined || reply[0] === 'outcomeUnknown' || wasCutOff))
-      return { status: 'paused', request: { kind: 'unknown_outcome', reason: 'its effect may have happened' } };
+      return {
+        status: 'paused',
+        request: { kind: 'unknown_outcome', reason: 'its effect may have happened' },
+      };
     if (reply !== undefined) return this.#failure(reply);
     return failed('CALL_TIMEOUT', `${name} did not end within ${this.#timeoutMs} ms`);
   }
@@ -268,9 +297,12 @@ class LoneCall {
     let answer: unknown;
     if (asked.progress !== undefined) {
       const { done, total, message = '' } = asked.progress;
-      if (this.#isRunning) this.#progress.push({ done, ...(total !== undefined && { total }), message });
+      if (this.#isRunning)
+        this.#progress.push({ done, ...(total !== undefined && { total }), message });
     } else if (!this.#isRunning) {
-      throw invalid('only a function that is running can ask, add a label, or have its authorization');
+      throw invalid(
+        'only a function that is running can ask, add a label, or have its authorization',
+      );
     } else if (asked.label !== undefined) {
       this.#labels.add(checkLabel(asked.label));
     } else if (asked.authorization) {
@@ -291,7 +323,9 @@ class LoneCall {
     const name = this.#info.function;
     if (how === 'notStarted') return failed('CANCELLED', 'the call was cancelled');
     if (how === 'hostError' || how === 'outcomeUnknown')
-      return this.#withCause(failed('HOST_ERROR', `${name} failed in the host; the application has the details`));
+      return this.#withCause(
+        failed('HOST_ERROR', `${name} failed in the host; the application has the details`),
+      );
     if (how === 'scriptError') {
       const [code, message, details] = fromText(text) as [string, string, Failure['details']];
       const error = { code: code || 'HOST_ERROR', message, ...(details && { details }) };
@@ -328,6 +362,7 @@ export async function callFunction(
     throw invalid('`args` and `answers` must be arrays');
   const { maxItems = 1 } = options;
   if (!Number.isInteger(maxItems) || maxItems < 1) throw invalid('maxItems must be at least 1');
-  const hosted = given instanceof HostFunction ? given : new HostFunction({ run: given as () => unknown });
+  const hosted =
+    given instanceof HostFunction ? given : new HostFunction({ run: given as () => unknown });
   return new LoneCall(hosted, options).make(await withBlobs(() => listText(args)));
 }

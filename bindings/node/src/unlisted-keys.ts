@@ -58,7 +58,8 @@ class Walk {
   formsOf(schema: unknown, outer: unknown[] = []): Form[] {
     if (!isObject(schema) || outer.includes(schema)) return [[]];
     const { $ref, allOf = [], anyOf, oneOf } = schema as Part;
-    const inner = (one: unknown): Form[] => (one === false ? [] : this.formsOf(one, [...outer, schema]));
+    const inner = (one: unknown): Form[] =>
+      one === false ? [] : this.formsOf(one, [...outer, schema]);
     const all = $ref === undefined ? allOf : [...allOf, this.#resolve($ref)];
     const unions = [anyOf, oneOf].filter((union) => union !== undefined);
     return product([[[schema]], ...all.map(inner), ...unions.map((union) => union.flatMap(inner))]);
@@ -87,10 +88,15 @@ class Walk {
     for (const [key, member] of Object.entries(owner)) {
       if (member === undefined) continue;
       const taking = best.filter(
-        (form) => form.every((part) => !part.properties) || form.some((part) => this.#knows(part, key)),
+        (form) =>
+          form.every((part) => !part.properties) || form.some((part) => this.#knows(part, key)),
       );
       if (taking.length === 0) this.found.push({ owner, path: [...path, key] });
-      this.visit(member, this.#below(taking, (part) => schemaOfMember(part, key)), [...path, key]);
+      this.visit(
+        member,
+        this.#below(taking, (part) => schemaOfMember(part, key)),
+        [...path, key],
+      );
     }
   }
 
@@ -99,9 +105,13 @@ class Walk {
     const isWrong = ([key, member]: [string, unknown]): boolean =>
       member !== undefined &&
       this.#below([form], (part) => schemaOfMember(part, key)).every((below) =>
-        below.some((part) => ('const' in part ? [part.const] : part.enum)?.includes(member) === false),
+        below.some(
+          (part) => ('const' in part ? [part.const] : part.enum)?.includes(member) === false,
+        ),
       );
-    const lacking = form.flatMap(({ required = [] }) => required).filter((key) => owner[key] === undefined);
+    const lacking = form
+      .flatMap(({ required = [] }) => required)
+      .filter((key) => owner[key] === undefined);
     return Object.entries(owner).filter(isWrong).length + lacking.length / (lacking.length + 1);
   }
 

@@ -89,13 +89,6 @@ test('10,000 runs and 200 runtimes leave the process as it was', async () => {
   assert.ok(grownMiB < 16, `it grew by ${grownMiB} MiB`);
 });
 
-test('on another system, the import says why it cannot work', async () => {
-  const elsewhere = `Object.defineProperty(process, 'platform', { value: 'darwin' }); ${prelude}`;
-  await assert.rejects(node('--input-type=commonjs', '-e', elsewhere), {
-    stderr: /needs Linux on x86-64.*this is darwin/,
-  });
-});
-
 test('the formulas example evaluates each row, and a bad formula fails alone', async () => {
   const { stdout } = await node('../../../examples/formulas/formulas.js');
   assert.match(

@@ -117,7 +117,7 @@ def _verdict_of(said: Any) -> tuple[str, str]:
 class _LoneCall:
     def __init__(self, hosted: HostFunction, options: CallOptions) -> None:
         self._hosted, self._options = hosted, options
-        self._name = options.get("function") or getattr(hosted.run, "__name__", "tool")
+        self._name = options.get("function") or str(getattr(hosted.run, "__name__", "tool"))
         self._decimals = options.get("decimals", "number")
         self._spec = hosted.spec(self._name, self._decimals)
         self._info: dict[str, Any] = {

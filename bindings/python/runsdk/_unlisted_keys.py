@@ -55,7 +55,7 @@ class _Walk:
     def visit(
         self, value: Any, declared: list[_Form], path: _Path, outer: tuple[int, ...] = ()
     ) -> Iterator[_Unlisted]:
-        kind = {list: "array", dict: "object"}.get(type(value))
+        kind = "array" if type(value) is list else "object" if type(value) is dict else None
         if kind is None or id(value) in outer:
             return
         outer = (*outer, id(value))

@@ -175,10 +175,33 @@ def test_10000_runs_and_200_runtimes_leave_the_process_as_it_was():
     assert grown_mib < 16
 
 
-def test_on_another_system_the_import_says_why():
-    result = python("import runsdk", first="import platform; platform.system = lambda: 'Darwin'")
-    assert "ImportError: runsdk needs Linux on x86-64" in result.stderr
+def test_on_another_system_only_making_a_runtime_fails_and_it_says_why():
+    first = "import platform; platform.system = lambda: 'Darwin'; import runsdk"
+    result = python("print(runsdk.call_function_sync(lambda: 7).value); runsdk.Runtime()", first=first)
+    assert result.stdout == "7\n"
+    assert "UNSUPPORTED_SYSTEM: a runtime needs Linux on x86-64 or arm64" in result.stderr
     assert "this is Darwin" in result.stderr
+
+
+def test_the_import_needs_no_fork():
+    first = "import random, logging, concurrent.futures.thread; del os.fork, os.register_at_fork"
+    assert python("import runsdk", first=first).stderr == ""
+
+
+def test_nothing_native_is_loaded_until_a_runtime_is_made():
+    result = python(
+        """
+        def is_loaded():
+            return "librunsdk" in open("/proc/self/maps").read()
+
+        runsdk.call_function_sync(runsdk.HostFunction(lambda: 7))
+        runsdk.ManualClock().advance_sync(5)
+        print(is_loaded())
+        runsdk.Runtime().close()
+        print(is_loaded())
+        """
+    )
+    assert (result.stdout, result.stderr) == ("False\nTrue\n", "")
 
 
 def test_a_forked_child_may_collect_a_runtime_that_its_parent_had_closed():

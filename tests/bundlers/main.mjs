@@ -1,0 +1,3 @@
+import { report } from './application.mjs';
+
+report().then((result) => console.log(JSON.stringify(result)));
