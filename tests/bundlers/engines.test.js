@@ -4,7 +4,15 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { assertRefused, assertWorks, emptyFolder, newProject, reportOf, runIn, TOOLS } from './support.js';
+import {
+  assertRefused,
+  assertWorks,
+  emptyFolder,
+  newProject,
+  reportOf,
+  runIn,
+  TOOLS,
+} from './support.js';
 
 const BUN = join(TOOLS, `@oven/bun-linux-${process.arch.replace('arm64', 'aarch64')}/bin/bun`);
 const DENO = join(TOOLS, `@deno/linux-${process.arch}-glibc/deno`);
@@ -15,7 +23,14 @@ function denoProject(t) {
   return project;
 }
 
-const deno = (...permissions) => [DENO, 'run', '--cached-only', '--no-prompt', ...permissions, 'main.mjs'];
+const deno = (...permissions) => [
+  DENO,
+  'run',
+  '--cached-only',
+  '--no-prompt',
+  ...permissions,
+  'main.mjs',
+];
 
 test('it works in Bun', async (t) => {
   assertWorks(await reportOf(newProject(t), [BUN, '--no-install', 'main.mjs']));

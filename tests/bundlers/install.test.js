@@ -5,7 +5,15 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { assertRefused, copyFiles, emptyFolder, filesIn, reportOf, ROOT, runIn } from './support.js';
+import {
+  assertRefused,
+  copyFiles,
+  emptyFolder,
+  filesIn,
+  reportOf,
+  ROOT,
+  runIn,
+} from './support.js';
 
 test('npm builds the package without its native part, and with its types', async (t) => {
   const [project, programs] = [emptyFolder(t), emptyFolder(t)];

@@ -28,7 +28,12 @@ async function buildStandalone(t, bundler, settings) {
   const config = JSON.stringify({ output: 'standalone', ...settings });
   writeFileSync(join(project, 'next.config.mjs'), `export default ${config};`);
   const next = 'node_modules/next/dist/bin/next';
-  const { stdout, stderr } = await runIn(project, [process.execPath, next, 'build', `--${bundler}`]);
+  const { stdout, stderr } = await runIn(project, [
+    process.execPath,
+    next,
+    'build',
+    `--${bundler}`,
+  ]);
   assert.doesNotMatch(stdout + stderr, /runsdk\/dist/);
   renameSync(join(project, '.next/standalone'), deployed);
   rmSync(project, { recursive: true });

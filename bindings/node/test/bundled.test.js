@@ -98,7 +98,10 @@ test('a package for the other architecture says so', async (t) => {
 
 test('on another system, only making a runtime fails, and it says why', async (t) => {
   const project = newProject(t);
-  for (const [member, value] of [['platform', 'darwin'], ['arch', 'riscv64']]) {
+  for (const [member, value] of [
+    ['platform', 'darwin'],
+    ['arch', 'riscv64'],
+  ]) {
     const report = await reportOf(project, [NODE, pretending(member, value), 'main.mjs']);
     assertRefused(report, 'UNSUPPORTED_SYSTEM', new RegExp(`needs Linux.*this is .*${value}`));
   }

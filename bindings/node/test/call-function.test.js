@@ -15,13 +15,23 @@ const hang = () => once(currentCall().signal, 'abort').then(() => new Promise(()
 const throwing = (error) => () => Promise.reject(error);
 
 const order = z.object({ id: z.string(), lines: z.array(z.object({ n: z.number() })).default([]) });
-const pet = (kind, key) => ({ properties: { kind: { const: kind }, [key]: {} }, required: ['kind'] });
+const pet = (kind, key) => ({
+  properties: { kind: { const: kind }, [key]: {} },
+  required: ['kind'],
+});
 const pets = {
   type: 'object',
-  properties: { pets: { type: 'array', items: { $ref: '#/$defs/pet' } }, notes: { type: 'object' } },
+  properties: {
+    pets: { type: 'array', items: { $ref: '#/$defs/pet' } },
+    notes: { type: 'object' },
+  },
   $defs: { pet: { oneOf: [pet('cat', 'lives'), pet('dog', 'tricks')] } },
 };
-const conditional = { properties: { a: {} }, if: { required: ['a'] }, then: { properties: { b: {} } } };
+const conditional = {
+  properties: { a: {} },
+  if: { required: ['a'] },
+  then: { properties: { b: {} } },
+};
 
 /** Each has a function, its arguments, and the status, code or kind of request that it ends with. */
 const CASES = [
@@ -40,7 +50,11 @@ const CASES = [
   [taking(v.object({ id: v.string() })), [{ id: 'A', tip: 1 }], 'INVALID_ARGUMENTS'],
   [taking(pets), [{ pets: [{ kind: 'cat', lives: 9 }], notes: { any: 1 } }], 'completed'],
   [taking(pets), [{ pets: [{ kind: 'cat', tricks: 2 }] }], 'INVALID_ARGUMENTS'],
-  [taking(pets, { unknownKeys: 'drop' }), [{ pets: [{ kind: 'dog', lives: 1 }], x: 1 }], 'completed'],
+  [
+    taking(pets, { unknownKeys: 'drop' }),
+    [{ pets: [{ kind: 'dog', lives: 1 }], x: 1 }],
+    'completed',
+  ],
   [taking(conditional), [{ a: 1, b: 2 }], 'completed'],
   [taking(conditional), [{ a: 1, c: 2 }], 'INVALID_ARGUMENTS'],
   [judged(true), [1], 'approval'],
@@ -55,8 +69,16 @@ const CASES = [
   [throwing(new Error('secret')), [], 'HOST_ERROR'],
   [throwing(new OutcomeUnknown()), [], 'unknown_outcome'],
   [hostFunction({ effect: 'read', run: throwing(new OutcomeUnknown()) }), [], 'HOST_ERROR'],
-  [hostFunction({ effect: 'read', outputSchema: z.number(), run: echo }), ['1'], 'NOT_SERIALIZABLE'],
-  [hostFunction({ outputSchema: z.object({ a: z.number() }), run: echo }), [{ a: 1, b: 2 }], 'completed'],
+  [
+    hostFunction({ effect: 'read', outputSchema: z.number(), run: echo }),
+    ['1'],
+    'NOT_SERIALIZABLE',
+  ],
+  [
+    hostFunction({ outputSchema: z.object({ a: z.number() }), run: echo }),
+    [{ a: 1, b: 2 }],
+    'completed',
+  ],
   [hostFunction({ effect: 'read', timeoutMs: 20, run: hang }), [], 'CALL_TIMEOUT'],
   [hostFunction({ timeoutMs: 20, run: hang }), [], 'unknown_outcome'],
   [hostFunction({ labels: ['private'], run: () => currentCall().addLabel('eu') }), [], 'completed'],
@@ -78,7 +100,10 @@ function summary({ status, value, error, labels = [] }, request) {
 test('a call ends as it does in a run', async (t) => {
   const runtime = open(t, { store: ':memory:', graceMs: 0 });
   for (const [i, [tool, input, ending]] of CASES.entries()) {
-    const outcome = await runtime.run('return await tool(...input)', { functions: { tool }, input });
+    const outcome = await runtime.run('return await tool(...input)', {
+      functions: { tool },
+      input,
+    });
     const result = await callFunction(tool, input);
     const expected = { ...summary(outcome, outcome.requests?.[0]), ending, i };
     assert.deepEqual({ ...summary(outcome, outcome.requests?.[0]), i }, expected);
@@ -101,7 +126,8 @@ test('the schema, the rule and the function see the given call', async () => {
     context: { database: echo },
   };
   const seen = [];
-  const look = () => seen.push(Object.fromEntries(Object.keys(given).map((key) => [key, currentCall()[key]])));
+  const look = () =>
+    seen.push(Object.fromEntries(Object.keys(given).map((key) => [key, currentCall()[key]])));
   const tool = hostFunction({
     inputSchema: z.number().refine(look),
     approval: () => look() < 0,
@@ -143,7 +169,13 @@ test('the function starts again after each answer', async () => {
     return [call.ask('Which?'), call.ask('Which?')];
   }
   const { value, progress } = await callFunction(tool, [], { answers: [true, 'a', 'b'] });
-  assert.deepEqual([value, progress.map(({ done }) => done)], [['a', 'b'], [1, 2, 3, 4]]);
+  assert.deepEqual(
+    [value, progress.map(({ done }) => done)],
+    [
+      ['a', 'b'],
+      [1, 2, 3, 4],
+    ],
+  );
   assert.equal((await callFunction(tool, [], { answers: [true, 'a'] })).request.reason, 'Which?');
 });
 

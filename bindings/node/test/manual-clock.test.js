@@ -8,7 +8,10 @@ import { assertFails, open, scratch, valueOf } from './support.js';
 
 const HOUR = 3_600_000;
 const START = Date.parse('2030-01-01T00:00:00Z');
-const gate = hostFunction({ approval: () => ({ verdict: 'ask', expiresInMs: HOUR }), run: () => 1 });
+const gate = hostFunction({
+  approval: () => ({ verdict: 'ask', expiresInMs: HOUR }),
+  run: () => 1,
+});
 
 test('a timer fires when the clock reaches it, and each one sees its own time', async (t) => {
   const clock = new ManualClock(START);

@@ -55,7 +55,11 @@ PETS = {
     "properties": {"pets": {"items": {"$ref": "#/$defs/pet"}}, "notes": {"type": "object"}},
     "$defs": {"pet": {"oneOf": [pet("cat", "lives"), pet("dog", "tricks")]}},
 }
-CONDITIONAL = {"properties": {"a": {}}, "if": {"required": ["a"]}, "then": {"properties": {"b": {}}}}
+CONDITIONAL = {
+    "properties": {"a": {}},
+    "if": {"required": ["a"]},
+    "then": {"properties": {"b": {}}},
+}
 keeper = HostFunction(echo, input_schema=PETS)
 dropper = HostFunction(echo, input_schema=PETS, unknown_keys="drop")
 
@@ -108,7 +112,9 @@ def test_a_call_ends_as_it_does_in_a_run():
     with Runtime(store=":memory:") as runtime:
         for i, (tool, args, ending) in enumerate(CASES):
             given = [args] if isinstance(args, dict) else args
-            outcome = runtime.run_sync("return tool(...input)", functions={"tool": tool}, input=given)
+            outcome = runtime.run_sync(
+                "return tool(...input)", functions={"tool": tool}, input=given
+            )
             expected = summary(outcome, next(iter(outcome.requests), None))
             result = call_function_sync(tool, args, function="tool")
             assert (expected[0], summary(result, result.request)) == (ending, expected), i
@@ -138,7 +144,9 @@ def test_the_rule_and_the_function_see_the_given_call():
     assert call_function_sync(tool, **given, authorization="jwt").value == "jwt"
     assert seen == [given, given]
     assert "option `authorization`" in str(call_function_sync(tool).error.cause)
-    assert len({call_function_sync(lambda: current_call().idempotency_key).value for _ in "ab"}) == 2
+    assert (
+        len({call_function_sync(lambda: current_call().idempotency_key).value for _ in "ab"}) == 2
+    )
 
 
 def test_an_approval_lets_a_call_run_that_asks_but_not_one_that_is_denied():

@@ -177,7 +177,9 @@ def test_10000_runs_and_200_runtimes_leave_the_process_as_it_was():
 
 def test_on_another_system_only_making_a_runtime_fails_and_it_says_why():
     first = "import platform; platform.system = lambda: 'Darwin'; import runsdk"
-    result = python("print(runsdk.call_function_sync(lambda: 7).value); runsdk.Runtime()", first=first)
+    result = python(
+        "print(runsdk.call_function_sync(lambda: 7).value); runsdk.Runtime()", first=first
+    )
     assert result.stdout == "7\n"
     assert "UNSUPPORTED_SYSTEM: a runtime needs Linux on x86-64 or arm64" in result.stderr
     assert "this is Darwin" in result.stderr

@@ -80,10 +80,10 @@ class LoneCall {
               .context = std::make_shared<const std::any>(options.context),
               .function = std::move(function),
               .index = options.index,
-              .made = {.args = std::move(args)},
               .retried = options.retried,
               .report = [this](const Progress& progress) { result_.progress.push_back(progress); },
               .backing = backing_};
+    facts_.made.args = std::move(args);
     for (const std::string& label : Union(options.labels)) {
       CheckLabel(label);
       facts_.labels.push_back({.label = label});

@@ -57,7 +57,8 @@ TEST(CallFunction, EndsAsInARun) {
            {"label", "[]", std::string(Value().text())},
            {"choose", "[]", "auth"}}) {
     SCOPED_TRACE(name + args);
-    const Outcome outcome = runtime.Run("return " + name + "(...input)", {.input = Json(args)}).get();
+    const Outcome outcome =
+        runtime.Run("return " + name + "(...input)", {.input = Json(args)}).get();
     const CallResult result = CallFunction(functions, name, Json(args).As<std::vector<Value>>());
     EXPECT_EQ(ending(outcome, outcome.paused() ? outcome.requests.at(0) : Request()), expected);
     EXPECT_EQ(ending(result, result.request), expected);
@@ -135,8 +136,10 @@ TEST(CallFunction, AStopRequestEndsAWait) {
 TEST(CallFunction, ThrowsForAMistakeOfTheTest) {
   const FunctionSet functions = TestedFunctions();
   EXPECT_TRUE(Throws([&] { CallFunction(functions, "shop"); }, "INVALID_OPTION", "shop"));
-  EXPECT_TRUE(Throws([&] { CallFunction(functions, "label", {}, {.max_items = 0}); }, "INVALID_OPTION"));
-  EXPECT_TRUE(Throws([&] { CallFunction(functions, "label", {}, {.labels = {"No"}}); }, "INVALID_OPTION"));
+  EXPECT_TRUE(
+      Throws([&] { CallFunction(functions, "label", {}, {.max_items = 0}); }, "INVALID_OPTION"));
+  EXPECT_TRUE(
+      Throws([&] { CallFunction(functions, "label", {}, {.labels = {"No"}}); }, "INVALID_OPTION"));
 }
 
 }  // namespace

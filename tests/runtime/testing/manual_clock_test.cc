@@ -10,7 +10,9 @@ class MovedClock : public testing::Test {
  protected:
   RuntimeOptions Options() {
     RuntimeOptions options{.store = store, .keys = StoreKeys(), .clock = clock};
-    const auto expiring = [] { return Verdict{.kind = Verdict::Kind::kAsk, .expires_in_ms = 60'000}; };
+    const auto expiring = [] {
+      return Verdict{.kind = Verdict::Kind::kAsk, .expires_in_ms = 60'000};
+    };
     options.functions.Add("gate", {.approval = expiring}, [] {});
     options.functions.Add("hold", [this] {
       began.Open();
@@ -30,7 +32,8 @@ TEST_F(MovedClock, FiresEachTimerAtItsOwnTime) {
   std::atomic<int64_t> last = 0;
   Runtime runtime({.clock = clock});
   runtime.Add("note", [&](int64_t time) { last = time; });
-  auto running = runtime.Run("for (const _ of 'abc') { await sleep(9000); await note(Date.now()) }");
+  auto running =
+      runtime.Run("for (const _ of 'abc') { await sleep(9000); await note(Date.now()) }");
   clock.Advance(8999ms);
   EXPECT_EQ(last, 0);
   clock.Advance(1ms);
