@@ -68,21 +68,22 @@ class LoneCall {
   LoneCall(std::shared_ptr<const HostFunction> function, const std::string& name, Value args,
            const CallOptions& options)
       : options_(options), backing_(std::make_shared<GivenBacking>(options)) {
-    facts_ = {.header = std::make_shared<const Header>(
-                  Header{.run_id = options.run_id.empty() ? NewRunId() : options.run_id,
-                         .scope = options.scope,
-                         .principal = options.principal,
-                         .roles = options.roles,
-                         .metadata = options.metadata,
-                         .time_zone = options.time_zone,
-                         .limits = kDefaultLimits,
-                         .functions = std::vector{name}}),
-              .context = std::make_shared<const std::any>(options.context),
-              .function = std::move(function),
-              .index = options.index,
-              .retried = options.retried,
-              .report = [this](const Progress& progress) { result_.progress.push_back(progress); },
-              .backing = backing_};
+    Header header;
+    header.run_id = options.run_id.empty() ? NewRunId() : options.run_id;
+    header.scope = options.scope;
+    header.principal = options.principal;
+    header.roles = options.roles;
+    header.metadata = options.metadata;
+    header.time_zone = options.time_zone;
+    header.limits = kDefaultLimits;
+    header.functions = std::vector{name};
+    facts_.header = std::make_shared<const Header>(std::move(header));
+    facts_.context = std::make_shared<const std::any>(options.context);
+    facts_.function = std::move(function);
+    facts_.index = options.index;
+    facts_.retried = options.retried;
+    facts_.report = [this](const Progress& progress) { result_.progress.push_back(progress); };
+    facts_.backing = backing_;
     facts_.made.args = std::move(args);
     for (const std::string& label : Union(options.labels)) {
       CheckLabel(label);
