@@ -41,7 +41,7 @@ function bundleEntries() {
     `--outdir=${target}`,
     ...(metafile === undefined ? [] : [`--metafile=${metafile}`]),
   ]);
-  write('package.json', JSON.stringify({ type: 'commonjs' }));
+  write('package.json', JSON.stringify({ type: 'commonjs', version }));
   for (const entry of ENTRIES) {
     const file = join(target, `${entry}.js`);
     // There is no `require` once an application has bundled this file into an ES module.

@@ -46,19 +46,22 @@ test("Bun's single executable names the setting that it needs, and that works", 
   const [project, alone] = [newProject(t), emptyFolder(t)];
   const program = join(alone, 'program');
   await runIn(project, [BUN, 'build', '--compile', `--outfile=${program}`, 'main.mjs']);
-  const RUNSDK_PACKAGE_DIR = join(emptyFolder(t), 'runsdk');
-  (await import('node:fs')).renameSync(join(project, 'node_modules/runsdk'), RUNSDK_PACKAGE_DIR);
+  const RUNSDK_PACKAGE_DIR = join(project, 'node_modules/runsdk');
+  // The executable has the project's path in it, and must not trust that.
   assertRefused(await reportOf(alone, [program]), 'NATIVE_PART_MISSING', /RUNSDK_PACKAGE_DIR/);
   assertWorks(await reportOf(alone, [program], { RUNSDK_PACKAGE_DIR }));
 });
 
 test('it works in Deno', async (t) => {
-  assertWorks(await reportOf(denoProject(t), deno('--allow-ffi', '--allow-read', '--allow-env')));
+  const command = deno('--allow-ffi', '--allow-read', '--allow-env', '--allow-sys');
+  assertWorks(await reportOf(denoProject(t), command));
 });
 
-test('Deno imports it without permissions, and a runtime names the one that it lacks', async (t) => {
+test('Deno imports it without permissions, and a runtime names each one that it lacks', async (t) => {
   const project = denoProject(t);
-  console.log(await reportOf(project, deno()));
-  console.log(await reportOf(project, deno('--allow-env')));
-  console.log(await reportOf(project, deno('--allow-env', '--allow-read')));
+  const needed = ['--allow-env', '--allow-read', '--allow-ffi'];
+  for (const [i, flag] of needed.entries()) {
+    const report = await reportOf(project, deno(...needed.slice(0, i)));
+    assertRefused(report, undefined, new RegExp(`with the ${flag} flag$`));
+  }
 });

@@ -1,9 +1,9 @@
-// Standalone builds of Next.js, each started after its project has been removed.
+// Standalone builds of Next.js, each started away from its project.
 
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -36,8 +36,7 @@ async function buildStandalone(t, bundler, settings) {
   ]);
   assert.doesNotMatch(stdout + stderr, /runsdk\/dist/);
   renameSync(join(project, '.next/standalone'), deployed);
-  rmSync(project, { recursive: true });
-  mkdirSync(project);
+  rmSync(join(project, 'node_modules'), { recursive: true });
   return deployed;
 }
 
@@ -72,9 +71,13 @@ for (const bundler of ['turbopack', 'webpack']) {
     const folder = await buildStandalone(t, bundler, { serverExternalPackages: ['runsdk'] });
     assertWorks(await reportOfServer(folder));
   });
-
-  test(`with ${bundler} and no setting`, async (t) => {
-    const folder = await buildStandalone(t, bundler, {});
-    console.log(bundler, readdirSync(join(folder, 'node_modules')), await reportOfServer(folder));
-  });
 }
+
+test('with turbopack, a standalone build works without any setting', async (t) => {
+  assertWorks(await reportOfServer(await buildStandalone(t, 'turbopack', {})));
+});
+
+test('with webpack, a standalone build names the setting that it needs', async (t) => {
+  const report = await reportOfServer(await buildStandalone(t, 'webpack', {}));
+  assertRefused(report, 'NATIVE_PART_MISSING', /serverExternalPackages: \['runsdk'\]/);
+});

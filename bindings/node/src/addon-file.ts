@@ -18,6 +18,8 @@ const ADVICE =
   "--external:runsdk. Or set RUNSDK_PACKAGE_DIR to the folder of runsdk's package.json";
 
 interface NativePart {
+  /** It has the version. */
+  manifest: string;
   addon: string;
   /** The folder of the libraries and programs. */
   rest: string;
@@ -32,10 +34,16 @@ function missing(why: string, cause?: unknown): Error {
   return new RunsdkError('NATIVE_PART_MISSING', `${why}. ${ADVICE}.`, { cause });
 }
 
-/** File tracers, such as that of Next.js, ship the paths that they find spelt in this way. */
-function besideThisFile(): NativePart | undefined {
+function besideThisFile(running: string | undefined): NativePart | undefined {
   if (typeof __dirname !== 'string') return undefined;
-  const part = { addon: __dirname + '/runsdk.node', rest: __dirname + '/native' };
+  // A bundler may have put in a folder of the build machine, which anyone could own on this one.
+  if (running !== undefined && dirname(running) !== __dirname) return undefined;
+  // File tracers, such as that of Next.js, ship the paths that they find spelt in this way.
+  const part = {
+    manifest: __dirname + '/package.json',
+    addon: __dirname + '/runsdk.node',
+    rest: __dirname + '/native',
+  };
   return existsSync(part.addon) ? part : undefined;
 }
 
@@ -56,48 +64,51 @@ function runningFile(): string | undefined {
   }
 }
 
-/** The working directory is not searched, since a stranger may have written what is in it. */
-function installedPackage(): string | undefined {
-  for (const file of [runningFile(), process.argv[1]]) {
-    if (file === undefined || !isAbsolute(file) || !existsSync(file)) continue;
-    for (let folder = realpathSync(file); folder !== dirname(folder);) {
-      folder = dirname(folder);
-      const candidate = join(folder, 'node_modules', 'runsdk');
-      if (existsSync(join(candidate, 'package.json'))) return candidate;
-    }
+function inPackage(folder: string): NativePart {
+  const path = (name: string): string => [folder, 'dist', 'node', name].join('/');
+  return { manifest: path('package.json'), addon: path('runsdk.node'), rest: path('native') };
+}
+
+function installedAbove(file: string | undefined): NativePart | undefined {
+  if (file === undefined || !isAbsolute(file)) return undefined;
+  let folder: string;
+  try {
+    folder = realpathSync(file);
+  } catch {
+    // The file may exist only inside an executable.
+    return undefined;
+  }
+  while (folder !== dirname(folder)) {
+    folder = dirname(folder);
+    const candidate = join(folder, 'node_modules', 'runsdk');
+    if (existsSync(candidate)) return inPackage(candidate);
   }
   return undefined;
 }
 
-function inPackage(folder: string): NativePart {
-  const [manifest, addon, rest] = ['package.json', 'dist/node/runsdk.node', 'dist/node/native'].map(
-    (path) => join(folder, path),
-  ) as [string, string, string];
-  const lacking = [manifest, addon].find((path) => !existsSync(path));
-  if (lacking !== undefined) throw missing(`there is no ${lacking}`);
-  const { version } = JSON.parse(readFileSync(manifest, 'utf8')) as { version?: string };
-  if (version !== RUNSDK_VERSION)
-    throw missing(`this code is of runsdk ${RUNSDK_VERSION}, but ${folder} has ${version}`);
-  return { addon, rest };
-}
-
+/** The working directory is not searched, since a stranger may have written what is in it. */
 function findNativePart(): NativePart {
-  const named = process.env.RUNSDK_PACKAGE_DIR;
-  if (named) return inPackage(resolve(named));
-  const beside = besideThisFile();
-  if (beside !== undefined) return beside;
-  const installed = installedPackage();
-  if (installed === undefined) throw missing('cannot find the native part of runsdk');
-  return inPackage(installed);
+  const [named, running] = [process.env.RUNSDK_PACKAGE_DIR, runningFile()];
+  const part = named
+    ? inPackage(resolve(named))
+    : (besideThisFile(running) ?? installedAbove(running) ?? installedAbove(process.argv[1]));
+  if (part === undefined) throw missing('cannot find the native part of runsdk');
+  const lacking = [part.addon, part.rest, part.manifest].find((path) => !existsSync(path));
+  if (lacking !== undefined) throw missing(`there is no ${lacking}`);
+  const { version } = JSON.parse(readFileSync(part.manifest, 'utf8')) as { version?: string };
+  if (version !== RUNSDK_VERSION)
+    throw missing(`this code is of runsdk ${RUNSDK_VERSION}, but ${part.addon} is of ${version}`);
+  return part;
 }
 
-function whyNotLoaded({ addon, rest }: NativePart, error: Error): Error {
+function whyNotLoaded(addon: string, error: Error): Error {
+  // Deno's own error names the permission that is lacking.
+  if (error.name === 'NotCapable') return error;
   const header = readFileSync(addon);
   const machine = header.length >= 20 ? header.readUInt16LE(18) : undefined;
   const builtFor = Object.keys(MACHINES).find((arch) => MACHINES[arch] === machine);
   if (builtFor !== undefined && builtFor !== process.arch)
     return unsupported(`this is ${process.arch}, but the package is for ${builtFor}`, error);
-  if (!existsSync(rest)) return missing(`there is no ${rest}`, error);
   // The first is how glibc says that it is too old, and the others are musl's words.
   if (/GLIBC_|Error relocating|Error loading shared library/.test(error.message))
     return unsupported(
@@ -111,12 +122,12 @@ function whyNotLoaded({ addon, rest }: NativePart, error: Error): Error {
 export function loadAddon(): object {
   if (process.platform !== 'linux' || MACHINES[process.arch] === undefined)
     throw unsupported(`this is ${process.platform} on ${process.arch}. Use a container or a VM.`);
-  const part = findNativePart();
+  const { addon } = findNativePart();
   const loaded = { exports: {} };
   try {
-    process.dlopen(loaded, part.addon);
+    process.dlopen(loaded, addon);
   } catch (error) {
-    throw whyNotLoaded(part, error as Error);
+    throw whyNotLoaded(addon, error as Error);
   }
   return loaded.exports;
 }

@@ -39,14 +39,14 @@ const pretending = (member, value) =>
   `--import=data:text/javascript,Object.defineProperty(process,'${member}',{value:'${value}'})`;
 
 for (const [format, name] of Object.entries({ esm: 'bundle.mjs', cjs: 'bundle.cjs' })) {
-  test(`an ${format} bundle finds the installed package, whatever program loads it`, async (t) => {
+  test(`a bundle in ${format} finds the installed package, whatever program loads it`, async (t) => {
     const [project, elsewhere] = [newProject(t), emptyFolder(t)];
     const file = await bundle(project, join(project, 'out', name), { format, minify: true });
     writeFileSync(join(elsewhere, 'loader.mjs'), `import ${JSON.stringify(file)};`);
     assertWorks(await reportOf(elsewhere, [NODE, 'loader.mjs']));
   });
 
-  test(`an ${format} bundle that is deployed alone names the settings, and they work`, async (t) => {
+  test(`a bundle in ${format} that is deployed alone names the settings, and they work`, async (t) => {
     const [project, alone] = [newProject(t), emptyFolder(t)];
     const file = await bundle(project, join(alone, name), { format });
     // The package in the working directory must not be loaded.
@@ -65,9 +65,12 @@ test('a bundle refuses the native part of another version, and a folder without 
   const project = newProject(t);
   const command = [NODE, await bundle(project, join(project, 'bundle.cjs'))];
   const wrong = await reportOf(project, command, { RUNSDK_PACKAGE_DIR: 'typo' });
-  assertRefused(wrong, 'NATIVE_PART_MISSING', /there is no \S+typo\/package.json/);
-  replaceFile(join(project, 'node_modules/runsdk/package.json'), () => '{"version":"9.9.9"}');
-  assertRefused(await reportOf(project, command), 'NATIVE_PART_MISSING', /runsdk has 9\.9\.9/);
+  assertRefused(wrong, 'NATIVE_PART_MISSING', /there is no \S+typo\/dist/);
+  replaceFile(
+    join(project, 'node_modules/runsdk/dist/node/package.json'),
+    () => '{"version":"9.9.9"}',
+  );
+  assertRefused(await reportOf(project, command), 'NATIVE_PART_MISSING', /is of 9\.9\.9/);
 });
 
 test('the files that a tracer finds are enough to run', async (t) => {
