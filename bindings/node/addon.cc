@@ -105,6 +105,13 @@ class NativeBridge : public Napi::ObjectWrap<NativeBridge> {
     Ref();
   }
 
+  // At exit, Deno destroys objects before it runs the hooks.
+  ~NativeBridge() override {
+    if (bridge_) napi_remove_env_cleanup_hook(Env(), OnExit, this);
+  }
+  NativeBridge(const NativeBridge&) = delete;
+  NativeBridge& operator=(const NativeBridge&) = delete;
+
  private:
   static std::string Text(const Napi::Value& value) { return value.As<Napi::String>().Utf8Value(); }
   static int64_t Id(const Napi::Value& value) { return value.As<Napi::Number>().Int64Value(); }

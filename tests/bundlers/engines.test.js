@@ -1,6 +1,7 @@
 // The package in Bun and in Deno.
 
-import { writeFileSync } from 'node:fs';
+import assert from 'node:assert/strict';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
@@ -56,6 +57,28 @@ test('it works in Deno', async (t) => {
   const command = deno('--allow-ffi', '--allow-read', '--allow-env', '--allow-sys');
   assertWorks(await reportOf(denoProject(t), command));
 });
+
+for (const [name, command] of Object.entries({
+  Bun: [BUN, '--no-install', 'main.mjs'],
+  Deno: deno('-A'),
+})) {
+  test(`${name} exits cleanly with a runtime that is open, whether idle or busy`, async (t) => {
+    const project = denoProject(t);
+    rmSync(join(project, 'main.mjs'));
+    for (const [source, ending] of [
+      ['return 1', 'await running'],
+      ['for (;;);', 'process.exit(0)'],
+    ]) {
+      const program = `import { Runtime } from 'runsdk';
+        const runtime = new Runtime({ pool: { maxRunning: 2 } });
+        const running = runtime.run('${source}');
+        console.log((await runtime.run('return 7')).value);
+        ${ending};`;
+      writeFileSync(join(project, 'main.mjs'), program);
+      assert.equal(await reportOf(project, command), 7);
+    }
+  });
+}
 
 test('Deno imports it without permissions, and a runtime names each one that it lacks', async (t) => {
   const project = denoProject(t);

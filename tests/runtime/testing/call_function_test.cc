@@ -6,10 +6,10 @@
 namespace runsdk::test {
 namespace {
 
-struct Parcel {
+struct Shipment {
   std::string id;
 };
-RUNSDK_STRUCT(Parcel, id)
+RUNSDK_STRUCT(Shipment, id)
 
 FunctionSet TestedFunctions() {
   const auto wait = [](Call& call) { call.Sleep(std::chrono::hours(1)); };
@@ -18,7 +18,7 @@ FunctionSet TestedFunctions() {
     return n > 100 ? Verdict::Deny("never") : n > 1 ? Verdict::Ask("large") : Verdict::Allow();
   };
   FunctionSet functions;
-  functions.Add("ship", [](const Parcel& parcel) { return parcel.id; });
+  functions.Add("ship", [](const Shipment& shipment) { return shipment.id; });
   functions.Add("pay", {.approval = by_size}, [](Call& call, int) { return call.approved(); });
   functions.Add("refuse", [] { throw ScriptError("NO_ORDER", "no such order"); });
   functions.Add("crash", [] { throw std::runtime_error("secret"); });
