@@ -25,12 +25,13 @@ constexpr int64_t kSmallScriptUs = 10'000;
 // What the kernel's own limit on the task leaves uncounted: stack, and pages copied from the
 // zygote.
 constexpr int64_t kMemorySlack = 32 * kMiB;
+constexpr int kMaxSetbacks = 8;
 
 Failure Lost(const std::string& how) {
   return {.code = code::kWorkerLost, .message = "the task " + how, .resumable = true};
 }
 
-Failure Unmetered(const std::string& why) {
+Failure Unavailable(const std::string& why) {
   return {.code = code::kSandboxUnavailable,
           .message = "the task was stopped, since its " + why + "; run `runsdk doctor`",
           .resumable = true};
@@ -48,7 +49,7 @@ Failure FailureOfExit(std::optional<int> status, const ResolvedLimits& limits) {
     case kExitEngineFailed:
       return Lost("crashed inside V8");
     case kExitNoSandbox:
-      return Lost("could not enter its sandbox; run `runsdk doctor`");
+      return Unavailable("sandbox could not be set up");
     default:
       return Lost("exited with status " + std::to_string(WEXITSTATUS(*status)));
   }
@@ -72,7 +73,7 @@ SandboxReport Describe(const std::string& engine, uint32_t layers, const Process
                            .detail = "the host reads the task's CPU clock"});
   report.layers.push_back({.name = "memory meter",
                            .active = process.MemoryBytes().has_value(),
-                           .detail = "the host reads its memory and page tables in /proc"});
+                           .detail = "the host reads the size of its memory in /proc"});
   if ((layers & kLayerNoNewCode) != 0)
     add(kLayerNoNewCode, "no JIT", "no memory can be made executable");
   return report;
@@ -80,18 +81,19 @@ SandboxReport Describe(const std::string& engine, uint32_t layers, const Process
 
 }  // namespace
 
-Task::Task(Loop& loop, Zygote& zygote, Descriptor socket, Process process, int64_t inherited_bytes,
-           const PackageCodes* packages)
-    : zygote_(zygote),
+Task::Task(const Shared& shared, Zygote& zygote, Descriptor socket, Process process,
+           int64_t inherited_bytes)
+    : shared_(shared),
+      zygote_(zygote),
       socket_(std::move(socket)),
       process_(std::move(process)),
       inherited_bytes_(inherited_bytes),
-      packages_(packages),
+      account_(shared.memory, process_, inherited_bytes),
       has_memory_meter_(process_.MemoryBytes().has_value()),
-      patrol_(loop, [this] { Patrol(); }) {
-  watcher_.emplace(loop, socket_.get(), [this] {
+      patrol_(shared.loop, [this] { Patrol(); }) {
+  watcher_.emplace(shared.loop, socket_.get(), [this] {
     if (!output_.empty()) Flush();
-    if (watcher_) Receive();
+    if (watcher_ && !HoldBackIfRefused()) Receive();
   });
   watcher_->Watch(true, false);
   zygote_.Adopt(process_.pid(), [this](std::optional<int> status) { OnExit(status); });
@@ -112,7 +114,8 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
                    int64_t cpu_us) {
   if (!std::exchange(has_script_, true)) {
     limits_ = header.limits;
-    limits_.memory_bytes = memory_bytes_.value_or(limits_.memory_bytes);
+    limits_.memory_bytes =
+        std::min(memory_bytes_.value_or(limits_.memory_bytes), shared_.memory.bytes());
     memory_bytes_ = limits_.memory_bytes;
     has_worked_ = false;
     reader_.emplace(limits_, header.functions.size(), header.purpose == Purpose::kShare);
@@ -124,28 +127,29 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
   // The task gets no script, and its listener is told once this call has returned.
   if (unmetered_) return patrol_.Start(0);
   // A task that compiles a script gives the results of its imports back, so it needs them whole.
-  const bool sends_packages = packages_ != nullptr && header.purpose != Purpose::kCompile;
+  const bool sends_packages = shared_.packages != nullptr && header.purpose != Purpose::kCompile;
   for (const Delivery& delivery : deliveries) {
     const Value value = sends_packages ? SendPackageOf(delivery.value) : delivery.value;
     AppendDelivery(output_, delivery, value, replayed);
     reader_->ExpectTurn(replayed);
   }
   if (!watcher_) return;
+  account_.BeginTurn();
   Flush();
   Allow(cpu_us);
   if (!overrun_) SchedulePatrol(cpu_us);
 }
 
 Value Task::SendPackageOf(const Value& value) {
-  const PackageCode* code = packages_->Find(value);
+  const PackageCode* code = shared_.packages->Find(value);
   if (code == nullptr || !sent_packages_.insert(code).second) return value;
-  output_ += code->frames;
+  output_.tail() += code->frames;
   return code->without_texts;
 }
 
 void Task::SendSetup(const Header& header) {
-  if (packages_ == nullptr || header.module_sources.is_undefined())
-    return AppendSetup(output_, header, limits_.memory_bytes);
+  if (shared_.packages == nullptr || header.module_sources.is_undefined())
+    return AppendSetup(output_.tail(), header, limits_.memory_bytes);
   ValueWriter sources;
   sources.BeginArray();
   header.module_sources.ForEachElement([&](const Value& named) {
@@ -153,12 +157,12 @@ void Task::SendSetup(const Header& header) {
   });
   Header shortened = header;
   shortened.module_sources = sources.EndArray().Finish();
-  AppendSetup(output_, shortened, limits_.memory_bytes);
+  AppendSetup(output_.tail(), shortened, limits_.memory_bytes);
 }
 
 void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {
   inspector_ = std::move(done);
-  AppendFrame(output_, {.type = Frame::Type::kInspect});
+  AppendFrame(output_.tail(), {.type = Frame::Type::kInspect});
   if (watcher_) Flush();
 }
 
@@ -170,29 +174,45 @@ int64_t Task::MemoryBytes() const {
 // A process that has ended has no meters, and its zygote will say how it ended.
 std::optional<Failure> Task::CheckMeters(bool read_cpu, bool read_memory) const {
   if ((read_cpu && read_memory) || process_.AwaitEnd(0)) return std::nullopt;
-  if (!read_cpu) return Unmetered("CPU clock cannot be read");
-  return Unmetered(
+  if (!read_cpu) return Unavailable("CPU clock cannot be read");
+  return Unavailable(
       "memory cannot be read in /proc. Either no descriptor is left, or /proc hides the task, as "
       "with the mount option hidepid or systemd's ProtectProc");
 }
 
 void Task::Flush() {
-  while (output_sent_ < output_.size()) {
-    const ssize_t sent = SendSome(socket_.get(), std::string_view(output_).substr(output_sent_));
-    if (sent < 0 && errno == EAGAIN) return watcher_->Watch(true, true);
-    // It is dead. Reading comes to the same end, after whatever it wrote.
-    if (sent < 0) break;
+  while (!output_.empty()) {
+    const ssize_t sent = SendSome(socket_.get(), output_.front());
+    if (sent < 0 && errno == EAGAIN) break;
+    if (sent < 0) {
+      // It is dead. Reading comes to the same end, after whatever it wrote.
+      output_ = {};
+      break;
+    }
     reached_ = true;
-    output_sent_ += static_cast<size_t>(sent);
+    output_.Consume(static_cast<size_t>(sent));
   }
-  std::string().swap(output_);
-  output_sent_ = 0;
-  watcher_->Watch(true, false);
+  watcher_->Watch(!held_back_, !output_.empty());
+}
+
+// A task that is held back counts as idle, so that its memory can go to the run that it waits for.
+bool Task::HoldBackIfRefused() {
+  const int64_t bytes = listener_ != nullptr && reader_ ? reader_->announced_bytes() : 0;
+  const bool is_refused = bytes > 0 && !listener_->MayReceive(bytes);
+  if (is_refused == held_back_) return is_refused;
+  held_back_ = is_refused;
+  is_refused ? account_.EndTurn(process_.CpuMicros().value_or(0)) : account_.BeginTurn();
+  watcher_->Watch(!held_back_, !output_.empty());
+  return is_refused;
+}
+
+void Task::ReadOn() {
+  if (held_back_ && watcher_) HoldBackIfRefused();
 }
 
 void Task::Receive() {
   // One read for each round of the loop, so that a flood does not hold up other runs.
-  std::array<char, 65536> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<char, kMaxReadBytes> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const ssize_t size =
       Uninterrupted([&] { return recv(socket_.get(), bytes.data(), bytes.size(), 0); });
   if (size < 0 && errno == EAGAIN) return;
@@ -219,6 +239,7 @@ void Task::Dispatch() {
       if (auto unmetered = CheckMeters(cpu_us.has_value(), true)) return Lose(*unmetered);
       const int64_t now_us = cpu_us.value_or(cpu_mark_us_);
       report->cpu_us = now_us - std::exchange(cpu_mark_us_, now_us);
+      if (!reader_->expects_turn()) account_.EndTurn(now_us);
       listener_->OnTurn(std::move(*report));
     } else if (auto* failure = std::get_if<Failure>(&item)) {
       Lose(std::move(*failure));
@@ -276,7 +297,10 @@ void Task::HangUp(bool unread) {
 }
 
 void Task::OnExit(std::optional<int> status) {
+  if (!exit_ && !lost_ && status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
+    account_.NoteKilled();
   if (!exit_) exit_ = status;
+  if (held_back_) watcher_.reset();
   process_.Kill();
   if (!watcher_) Lose(FailureOfExit(*exit_, limits_));
 }
@@ -289,10 +313,26 @@ void Task::Lose(Failure failure) {
   const int64_t cpu_us = process_.CpuMicros().value_or(cpu_mark_us_) - cpu_mark_us_;
   process_.Kill();
   if (inspector_) std::exchange(inspector_, nullptr)(std::nullopt);
-  if (listener_ != nullptr) {
-    listener_->OnLost(
-        {.failure = std::move(failure), .cpu_us = cpu_us, .unread = !reached_ && !heard_});
+  if (account_.evicted()) shared_.on_evicted();
+  if (listener_ != nullptr) listener_->OnLost(LossOf(std::move(failure), cpu_us));
+}
+
+TaskLoss Task::LossOf(Failure failure, int64_t cpu_us) const {
+  // A script that broke a limit just before its eviction has still broken it.
+  if (account_.evicted() && failure.resumable) {
+    return {.failure = {.code = code::kMemoryLimit,
+                        .message = "the task was stopped, since the system has too little free "
+                                   "memory for it; resume the run when there is more",
+                        .resumable = true},
+            .evicted = NextClaim().setbacks <= kMaxSetbacks};
   }
+  if (failure.code == code::kMemoryLimit && memory_bytes() == shared_.memory.bytes()) {
+    failure.message =
+        "the script ran out of memory: the pool's memory_bytes, which is the budget "
+        "of all tasks together, is " +
+        std::to_string(memory_bytes());
+  }
+  return {.failure = std::move(failure), .cpu_us = cpu_us, .unread = !reached_ && !heard_};
 }
 
 }  // namespace runsdk::internal

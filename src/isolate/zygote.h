@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/os/child_process.h"
 #include "base/os/descriptor.h"
 #include "base/os/loop.h"
 #include "base/os/process.h"
@@ -23,15 +24,20 @@ class Zygote {
     virtual ~Listener() = default;
     virtual void OnForked(Zygote& zygote, Descriptor socket, Process process,
                           int64_t inherited_bytes) = 0;
-    // A fork failed, or the zygote died.
+    // The system has no room for another process just now: `error` is EAGAIN or ENOMEM. The zygote
+    // stays usable, and a later fork may work.
+    virtual void OnForkRefused(int error) = 0;
+    // A fork failed for another reason, or the zygote died.
     virtual void OnZygoteFailed(const std::string& reason) = 0;
+    // The zygote died because the system refuses it a part of the sandbox, as it would another.
+    virtual void OnSandboxRefused(const std::string& reason) = 0;
     virtual void OnZygoteChanged() = 0;
   };
 
   // The wait status of a task, or nothing if it went with its zygote.
   using ExitHandler = std::function<void(std::optional<int>)>;
 
-  // Throws std::system_error.
+  // Throws std::system_error, with EAGAIN or ENOMEM if the system has no room for another process.
   Zygote(Loop& loop, const std::vector<std::string>& command, Listener& listener);
   // Waits until the process and its tasks are gone.
   ~Zygote();
@@ -60,7 +66,7 @@ class Zygote {
 
   Listener& listener_;
   Descriptor socket_;
-  Process process_;
+  ChildProcess process_;
   std::optional<Watcher> watcher_;
   Timer patience_;
   std::unordered_map<pid_t, ExitHandler> tasks_;
@@ -68,6 +74,7 @@ class Zygote {
   std::string diagnostics_;
   int64_t forks_asked_ = 0;
   int forks_owed_ = 0;
+  bool refused_ = false;
   bool retired_ = false;
   bool dead_ = false;
 };

@@ -32,6 +32,8 @@ class Machine {
   void OnLog(LogLine log, int line, Millis now);
   void OnTurn(TurnReport report, Millis now);
   void OnTaskLost(const TaskLoss& loss, Millis now);
+  // The host stops reading from the task, or reads on. The time in between counts against no limit.
+  void OnTaskHeldBack(bool held_back, Millis now);
   void OnAssessed(uint32_t call, const Assessment& assessment, Millis now);
   void OnAssessmentStale(uint32_t call) { calls_.AssessAgain(call); }
   void OnProgress(uint32_t call, Progress progress);
@@ -50,7 +52,8 @@ class Machine {
   // Ends the attempt from outside. Unless `failure` is resumable, this ends the run too.
   void OnAbort(const Failure& failure, Millis now);
 
-  bool wants_task() const { return phase_ == Phase::kAcquiring; }
+  bool wants_task() const { return task_ == TaskState::kAwaited; }
+  bool IsUnderWay(uint32_t call) const { return calls_.IsUnderWay(call); }
   // Whether the attempt waits only for its calls, if it has any, and for its next time.
   bool waits() const { return phase_ == Phase::kIdle || phase_ == Phase::kStopping; }
   bool has_calls() const { return calls_.busy(); }
@@ -63,10 +66,11 @@ class Machine {
  private:
   enum class Phase : uint8_t {
     kNew,
-    kAcquiring,
-    kReplaying,
+    // The attempt has yet to have a task that stands at the head of the journal.
+    kStarting,
     // The script waits for a delivery.
     kIdle,
+    // The script has a delivery, or gets it as soon as the task is ready.
     kInTurn,
     // The task has been released, and the last running functions are finishing.
     kStopping,
@@ -75,15 +79,31 @@ class Machine {
     kFinished,
   };
 
+  // A task can be lost at any time through no fault of the run. Calls go on meanwhile, and another
+  // task replays the journal once there is something to deliver.
+  enum class TaskState : uint8_t { kNone, kAwaited, kReplaying, kReady };
+
   const Ledger& ledger() const { return recorder_.ledger(); }
   const ResolvedLimits& limits() const { return ledger().header().limits; }
   bool live() const { return phase_ == Phase::kIdle || phase_ == Phase::kInTurn; }
+  bool task_works() const {
+    if (held_back_) return false;
+    return task_ == TaskState::kReplaying ||
+           (task_ == TaskState::kReady && phase_ == Phase::kInTurn);
+  }
 
   void Start(Millis now);
+  void AcquireTask(Millis now);
+  void DropTask();
+  void OnTaskReady(Millis now);
+  void StartWallClock(Millis now);
+  void StopWallClock(Millis now);
+  void WatchForSilence();
   void ReachHead(Millis now);
   void TakeLateResults(Millis now);
   void TakeNextItem(Millis now);
   void Deliver(Delivery::Kind kind, uint32_t call, Millis now);
+  void SendTurn(Millis now);
   std::optional<Failure> CheckTurn(const TurnReport& report) const;
   Failure FailureOf(const Thrown& thrown) const;
   void OnPlanDecision(const Agenda::Item& item, Millis now);
@@ -113,10 +133,18 @@ class Machine {
   ReceiptWriter receipts_;
   CallFlow calls_;
   Phase phase_ = Phase::kNew;
+  TaskState task_ = TaskState::kNone;
+  bool held_back_ = false;
   size_t replayed_turns_ = 0;
   // The turn in progress.
   entry::Turn turn_;
   int64_t turn_log_bytes_ = 0;
+  // How many lines the present task has logged in this turn.
+  size_t turn_log_lines_ = 0;
+  // What is left of the attempt's time limit, if it has one. The time runs from `wall_since_`, and
+  // stands still while the task is replaced or held back.
+  std::optional<Millis> wall_left_;
+  std::optional<Millis> wall_since_;
   // Every decision recorded before this time has been received from the store.
   Millis inbox_as_of_ = 0;
   Millis append_began_ = 0;

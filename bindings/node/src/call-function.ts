@@ -142,7 +142,7 @@ class LoneCall {
     };
     const hooks = { policy: () => false, reviewer: undefined, loadModule: undefined };
     this.#attempt = new Attempt(
-      core as Bridge,
+      core,
       { ...hooks, find: () => hosted, context: options.context },
       this.#iterators,
     );
