@@ -56,6 +56,7 @@ class Pool : private Zygote::Listener {
   int64_t running() const { return std::ssize(running_); }
   int64_t standing_by() const { return std::ssize(standby_); }
   int64_t parked() const { return parking_.size(); }
+  bool has_unblocked_waiter() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -81,7 +82,6 @@ class Pool : private Zygote::Listener {
   void Serve();
   // The waiter that memory and `max_running` let have a new task now.
   std::optional<Ticket> NextAdmitted() const;
-  bool has_unblocked_waiter() const;
   void HandOut(Ticket ticket, Grant grant);
   void FailWaiters(const std::string& reason, const char* error_code = code::kWorkerLost);
   void Retry();

@@ -146,6 +146,14 @@ void Attempt::AdvanceSoon() {
   });
 }
 
+void Attempt::Report(Activity& activity) {
+  // The runs that hold every place may themselves wait for the clock.
+  const bool is_queued = machine_.wants_task() && !services_.pool.has_unblocked_waiter();
+  if (!machine_.waits() && !is_queued) activity.busy = true;
+  if (machine_.has_calls()) activity.AddCallOfApplication(last_call_);
+  if (machine_.waits()) activity.AddTime(machine_.next_time());
+}
+
 void Attempt::Start() {
   machine_.OnInbox(std::exchange(first_inbox_, {}), services_.Now());
   if (options_.start_failure) Abort(*options_.start_failure);

@@ -42,11 +42,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Cancel();
   // These serve a ManualClock.
   void Wake() { AdvanceSoon(); }
-  void Report(Activity& activity) {
-    if (!machine_.waits()) activity.busy = true;
-    if (machine_.has_calls()) activity.AddCallOfApplication(last_call_);
-    if (machine_.waits()) activity.AddTime(machine_.next_time());
-  }
+  void Report(Activity& activity);
 
   // With a store, do not call these once the attempt has ended.
   const Journal& journal() const { return machine_.journal(); }

@@ -27,7 +27,7 @@ void ClockFollower::CatchUp(Done done) {
 }
 
 void ClockFollower::Look() {
-  // A run may never rest, or may be queued behind a run that waits for the clock.
+  // A run may never rest, or may need the memory of a run that waits for the clock.
   static constexpr std::chrono::seconds kLongestWait(10);
   const Activity activity = look_();
   if ((activity.busy || loop_.has_jobs()) && Activity::Clock::now() - woken_at_ < kLongestWait)

@@ -43,6 +43,15 @@ TEST_F(MovedClock, FiresEachTimerAtItsOwnTime) {
   EXPECT_TRUE(running.get().completed());
 }
 
+TEST_F(MovedClock, LetsAQueuedRunStartWhenTheOneBeforeItHasSlept) {
+  Runtime runtime({.pool = {.max_running = 1}, .clock = clock});
+  auto first = runtime.Run("await sleep(100); return Date.now()");
+  auto second = runtime.Run("await sleep(100); return Date.now()");
+  clock.Advance(1s);
+  EXPECT_TRUE(Completes(first.get(), "1000100"));
+  EXPECT_TRUE(Completes(second.get(), "1000200"));
+}
+
 TEST_F(MovedClock, WakesTheWorkerOfAnotherRuntime) {
   std::atomic<int64_t> ended_at = 0;
   Runtime worker(Options());
