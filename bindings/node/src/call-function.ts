@@ -3,7 +3,7 @@
 
 import { randomUUID } from 'node:crypto';
 
-import { Attempt } from './attempt.ts';
+import { Attempt, replyToError } from './attempt.ts';
 import { withBlobs } from './blobs.ts';
 import { RunsdkError } from './errors.ts';
 import { HostFunction } from './functions.ts';
@@ -243,21 +243,22 @@ class LoneCall {
     return failed('CALL_TIMEOUT', `${name} did not end within ${this.#timeoutMs} ms`);
   }
 
-  /** Returns the reply to the last pull. */
+  /** Returns the reply to the last pull, or the failure to close the iterator. */
   async #readItems(iterator: number): Promise<Reply | undefined> {
     const items: unknown[] = (this.#value = []);
     const wanted = JSON.stringify({ iterator, items: 1, bytes: 0, ms: 0, mayWorkAhead: false });
-    try {
-      for (;;) {
-        const reply = await this.#takeTimed('pull', wanted);
-        if (reply?.[0] !== 'value' || this.#waitsFor !== undefined) return reply;
-        const [isDone, more] = fromText(reply[1]) as [boolean, unknown[]];
-        items.push(...more);
-        if (isDone || items.length === this.options.maxItems) return reply;
-      }
-    } finally {
-      await this.#iterators.get(iterator)?.close();
+    let reply: Reply | undefined;
+    while (this.#iterators.has(iterator) && items.length !== this.options.maxItems) {
+      reply = await this.#takeTimed('pull', wanted);
+      if (reply?.[0] !== 'value' || this.#waitsFor !== undefined) break;
+      items.push(...(fromText(reply[1]) as [boolean, unknown[]])[1]);
     }
+    try {
+      await this.#iterators.get(iterator)?.close();
+    } catch (error) {
+      if (reply?.[0] === 'value') return replyToError(error);
+    }
+    return reply;
   }
 
   get #timeoutMs(): number {

@@ -188,12 +188,14 @@ test('an iterator gives its items up to an error or `maxItems`, and is closed', 
       if (last?.fail) throw new ScriptError('GONE', 'no third page');
     } finally {
       steps.push('closed');
+      if (last?.stuck) await Promise.reject(new ScriptError('STUCK', 'it does not close'));
     }
   }
   assert.deepEqual((await callFunction(pages, [], { maxItems: 1 })).value, [1]);
   assert.deepEqual(steps, [1, 'closed']);
   const failing = await callFunction(pages, [{ fail: true }]);
   assert.deepEqual([failing.value, failing.error.code], [[1, 2], 'GONE']);
+  assert.equal((await callFunction(pages, [{ stuck: true }], { maxItems: 1 })).error.code, 'STUCK');
   const asking = (tool) => callFunction(tool, [{ ask: true }], { answers: [true] });
   assert.equal((await asking(pages)).error.code, 'ITERATOR_LOST');
   const read = await asking(hostFunction({ effect: 'read', run: pages }));

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
 
-from ._attempt import Attempt, Hooks
+from ._attempt import Attempt, Hooks, reply_to_error
 from ._blocking import blocking
 from ._crossing import DEFAULT_VALUE_BYTES, Crossing
 from ._decimals import Decimals
@@ -267,21 +267,26 @@ class _LoneCall:
         return self._failure(how, text)
 
     async def _read_items(self, iterator: int) -> _Reply:
-        """Returns the reply to the last pull."""
+        """Returns the reply to the last pull, or the failure to close the iterator."""
         self._value = []
         wanted = {"iterator": iterator, "items": 1, "bytes": 0, "ms": 0, "mayWorkAhead": False}
+        items = self._iterators[iterator]
         try:
             while True:
                 how, text = await self._take_timed("pull", encode_options(wanted))
                 if how != "value" or self._waits_for is not None:
-                    return how, text
-                is_done, items = decode(text)
-                self._value += items
-                if is_done or len(self._value) == self._options.get("max_items"):
-                    return how, text
+                    break
+                self._value += decode(text)[1]
+                if items.is_over or len(self._value) == self._options.get("max_items"):
+                    break
         finally:
-            if iterator in self._iterators:
-                await asyncio.wrap_future(self._iterators.pop(iterator).close())
+            closed = items.close()
+        try:
+            await asyncio.wrap_future(closed)
+        except Exception as error:
+            if how == "value":
+                return reply_to_error(error)
+        return how, text
 
     def _begin(self, kind: str, body: str) -> asyncio.Future[_Reply]:
         self._replies.append(reply := self._attempt.loop.create_future())

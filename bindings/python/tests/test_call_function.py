@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import threading
 from decimal import Decimal
 
@@ -198,14 +199,18 @@ def test_an_iterator_gives_its_items_up_to_an_error_or_max_items_and_is_closed(i
                 raise ScriptError("GONE", "no third page")
         finally:
             steps.append("closed")
+            if last == "stuck":
+                raise ScriptError("STUCK", "it does not close")
 
     async def later(last: str = ""):
-        for page in plain(last):
-            yield page
+        with contextlib.closing(plain(last)) as pages:
+            for page in pages:
+                yield page
 
     pages = later if is_async else plain
     assert call_function_sync(pages, max_items=1).value == [1]
     assert steps == [1, "closed"]
+    assert call_function_sync(pages, ["stuck"], max_items=1).error.code == "STUCK"
     failing = call_function_sync(pages, ["fail"])
     assert (failing.value, failing.error.code) == ([1, 2], "GONE")
     assert call_function_sync(pages, ["ask"], answers=[True]).error.code == "ITERATOR_LOST"
