@@ -56,7 +56,7 @@ TEST_F(MovedClock, WakesTheWorkerOfAnotherRuntime) {
   std::atomic<int64_t> ended_at = 0;
   Runtime worker(Options());
   const auto note = [&](const Outcome& outcome) { ended_at = outcome.value.As<int64_t>(); };
-  const auto working = worker.Work({.on_outcome = note, .poll_ms = 1'000'000'000});
+  std::ignore = worker.Work({.on_outcome = note, .poll_ms = 1'000'000'000});
   const char* source = "await sleep(60_000); await gate().catch(() => {}); return Date.now()";
   EXPECT_TRUE(Runtime(Options()).Run(source).get().paused());
   clock.Advance(24h);
