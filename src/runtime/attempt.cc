@@ -149,6 +149,14 @@ void Attempt::AdvanceSoon() {
   });
 }
 
+void Attempt::Report(Activity& activity) {
+  // The runs that hold every place may themselves wait for the clock.
+  const bool is_queued = machine_.wants_task() && !services_.pool.has_unblocked_waiter();
+  if (!machine_.waits() && !is_queued) activity.busy = true;
+  if (machine_.has_calls()) activity.AddCallOfApplication(last_call_);
+  if (machine_.waits()) activity.AddTime(machine_.next_time());
+}
+
 void Attempt::Start() {
   machine_.OnInbox(std::exchange(first_inbox_, {}), services_.Now());
   if (options_.start_failure) Abort(*options_.start_failure);
@@ -279,6 +287,7 @@ void Attempt::StartCallsThatFit() {
 }
 
 void Attempt::StartAssessment(uint32_t call) {
+  last_call_ = Activity::Clock::now();
   const CallState& state = ledger().calls()[call];
   CallFacts facts = FactsOf(call);
   if (!facts.function) {
@@ -368,6 +377,7 @@ void Attempt::Review(uint32_t call, Request request, Assessment assessment) {
 }
 
 void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditions) {
+  last_call_ = Activity::Clock::now();
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
   if (lease_) {
