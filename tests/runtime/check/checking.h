@@ -142,7 +142,8 @@ class Checking {
 
   RuntimeOptions options;
   internal::Loop loop;
-  internal::Checker checker{loop, options};
+  internal::MemoryBudget memory;
+  internal::Checker checker{loop, memory, options};
   // Each check has all of this but the source.
   internal::CheckJob job{.functions = std::make_shared<const FunctionSet>(FunctionsToCheck()),
                          .globals = {"region"}};
