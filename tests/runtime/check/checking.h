@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "isolate/memory_budget.h"
 #include "runtime/check/checker.h"
 #include "support/harness.h"
 
