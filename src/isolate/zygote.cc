@@ -62,8 +62,9 @@ bool Zygote::Receive() {
   std::vector<Descriptor> descriptors;
   const ssize_t size = ReceivePacket(socket_.get(), bytes, descriptors);
   if (size < 0 && errno == EAGAIN) return false;
-  // Says that it died with requests unread. What it wrote before is still to be had.
-  if (size < 0 && errno == ECONNRESET) return true;
+  // Linux says this once if it died with requests unread, and what it wrote before is still to be
+  // had. gVisor says it for ever, in place of the end.
+  if (size < 0 && errno == ECONNRESET && !std::exchange(was_reset_, true)) return true;
   if (size <= 0) {
     Die(diagnostics_.empty() ? "it died" : Excerpt(TrimToken(diagnostics_), kMaxDiagnostics));
     return false;

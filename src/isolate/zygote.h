@@ -74,6 +74,7 @@ class Zygote {
   std::string diagnostics_;
   int64_t forks_asked_ = 0;
   int forks_owed_ = 0;
+  bool was_reset_ = false;
   bool refused_ = false;
   bool retired_ = false;
   bool dead_ = false;
