@@ -80,6 +80,19 @@ TEST(Limits, GarbageDoesNotCountAsMemory) {
       {.limits = {.memory_bytes = 64 * kMiB}});
 }
 
+// How full the heap is when V8 collects depends on what the task did while it stood by.
+TEST(Limits, GarbageDoesNotCountInAnyTaskOfAZygote) {
+  Runtime runtime({.limits = {.memory_bytes = 64 * kMiB}});
+  for (int i = 0; i < 4; ++i) {
+    EXPECT_TRUE(Completes(runtime
+                              .Run("let n = 0; for (let i = 0; i < 30; i++) n += Array.from({ "
+                                   "length: 1e5 }, (_, i) => ({ i })).length; return n")
+                              .get(),
+                          "3000000"))
+        << i;
+  }
+}
+
 TEST(Limits, MemoryCanBeRaisedForARun) {
   const std::string source =
       "const keep = []; for (let i = 0; i < 24; i++) keep.push(new Array(1 << 20).fill(0.5)); "
@@ -151,14 +164,16 @@ TEST(Limits, CountsHoldExactly) {
 }
 
 TEST(Limits, DoNotHideWhatHappenedBefore) {
+  // gVisor also charges a task for the time that it waits for a core.
+  const int64_t cpu_ms = IsUnderGvisor() ? 2000 : 100;
   const Outcome outcome =
-      Runtime({.functions = Tools().functions, .limits = {.cpu_ms = 100}})
+      Runtime({.functions = Tools().functions, .limits = {.cpu_ms = cpu_ms}})
           .Run("await tools.count(); tools.count(); console.log('last words'); for (;;) {}")
           .get();
   EXPECT_TRUE(Fails(outcome, code::kCpuLimit));
   EXPECT_EQ(Statuses(outcome), "succeeded");
   EXPECT_EQ(LogText(outcome), "last words\n");
-  EXPECT_GE(outcome.usage.cpu_ms, 100);
+  EXPECT_GE(outcome.usage.cpu_ms, cpu_ms);
 }
 
 TEST(Limits, CountOverTheWholeRun) {

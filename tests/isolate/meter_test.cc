@@ -79,6 +79,7 @@ TEST_F(Meters, WithoutTheCpuClockNoScriptRuns) {
 }
 
 TEST_F(Meters, WithoutTheEntryInProcNoScriptRuns) {
+  if (IsUnderGvisor()) GTEST_SKIP() << "gVisor ignores hidepid";
   const Exit doctor = Doctor(WithTasksHiddenInProc);
   if (doctor.status == kCannotPrepare) GTEST_SKIP() << "it takes root to mount /proc";
   EXPECT_EQ(Active(doctor), "CPU meter;");

@@ -142,7 +142,8 @@ TEST(Sandbox, HoldsARealTaskBeforeItHasAScript) {
   WaitUntil([] { return ProcNumber(Tasks().at(0), "status", "Seccomp:") == 2; });
   const pid_t task = Tasks().at(0);
   const std::string proc = "/proc/" + std::to_string(task);
-  EXPECT_EQ(ProcNumber(task, "status", "NoNewPrivs:"), 1);
+  // gVisor has no such line. There, no program can gain privileges.
+  EXPECT_EQ(ProcNumber(task, "status", "NoNewPrivs:"), IsUnderGvisor() ? -1 : 1);
   EXPECT_TRUE(Contains(ReadFile(proc + "/status"), "CapPrm:\t0000000000000000"));
   EXPECT_EQ(ProcNumber(task, "limits", "Max open files"), 0);
   EXPECT_EQ(ProcNumber(task, "limits", "Max core file size"), 0);

@@ -82,8 +82,10 @@ int64_t MemoryGuard::Limit(int64_t bytes) {
     isolate_->AddNearHeapLimitCallback(
         [](void* limit, size_t, size_t) { return *static_cast<size_t*>(limit); }, &old_bytes_);
   }
-  // The third of the young generation that is in use has been mapped by the zygote.
-  return static_cast<int64_t>(OldBytes(bytes) + kYoungBytes - (kYoungBytes / 3));
+  // V8 lets garbage fill the old generation before it collects there, and needs memory to do so.
+  // The zygote has mapped a third of the young generation already, which leaves that much for the
+  // work.
+  return static_cast<int64_t>(OldBytes(bytes) + kYoungBytes);
 }
 
 void MemoryGuard::ExitIfExhausted() const {
