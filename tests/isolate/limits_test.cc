@@ -209,12 +209,12 @@ TEST(Limits, TheJournalsHoldsForCallsInParallelAndForSharedParts) {
 }
 
 TEST(Limits, ARunInheritsThoseThatItDoesNotSet) {
-  Runtime runtime({.limits = {.cpu_ms = 123, .calls = 7}});
+  Runtime runtime({.limits = {.cpu_ms = 1234, .calls = 7}});
   runtime.Add("limits", [](Call& call) {
     return std::vector{call.limits().cpu_ms, call.limits().calls, call.limits().wall_ms};
   });
   EXPECT_TRUE(
-      Completes(runtime.Run("return limits()", {.limits = {.calls = 9}}).get(), "[123,9,60000]"));
+      Completes(runtime.Run("return limits()", {.limits = {.calls = 9}}).get(), "[1234,9,60000]"));
   EXPECT_TRUE(Throws([&] { runtime.Run("", {.limits = {.cpu_ms = -1}}).get(); },
                      code::kInvalidOption, "cpu_ms"));
   EXPECT_TRUE(Throws([] { Runtime({.limits = {.memory_bytes = 128}}); }, code::kInvalidOption,
