@@ -113,6 +113,8 @@ TEST_F(Staged, NoneIsAppliedIfAFileChangedUnderneath) {
       [&] { fs::create_symlink("sub", scratch / "in/new"); },
       [&] { fs::remove(scratch / "in/a.txt"); }};
   for (const auto& meddle : meddlings) {
+    // Under gVisor, remove_all would follow the link.
+    if (fs::is_symlink(scratch / "in/new")) fs::remove(scratch / "in/new");
     fs::remove_all(scratch / "in/new");
     const Outcome paused =
         Run("await files.write('a.txt', '1'); await files.write('new/c.txt', 'C'); await "

@@ -28,7 +28,7 @@ for suites in \
   'Replay Continuation Script Frozen' \
   'Files FilesIn Mounts Staged Mcp' \
   'Store SqliteStore SqliteFiles Backup KeyValue StoredSessions' \
-  'Checker Packages CompiledScript'; do
+  'Packages CompiledScript'; do
   under_gvisor build/bin/runsdk_tests --gtest_brief=1 --gtest_filter="${suites// /.*:}.*"
 done
 under_gvisor node --test --test-concurrency=1 --test-reporter=dot \

@@ -15,7 +15,9 @@ const meddlings = {
 };
 
 for (const [name, meddling] of Object.entries(meddlings)) {
-  test(`a refund outlasts a crash of an application that ${name} the store`, async (t) => {
+  // Under gVisor, another SQLite library cannot share a store.
+  const skip = name === 'reads' && 'RUNSDK_TEST_GVISOR' in process.env;
+  test(`a refund outlasts a crash of an application that ${name} the store`, { skip }, async (t) => {
     const store = join(scratch(t), 'runs.db');
     const source = `(async () => {
       const [, store, cli] = process.argv;

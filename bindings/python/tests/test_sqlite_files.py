@@ -16,6 +16,10 @@ import runsdk
 
 ENVIRONMENT = {"PYTHONPATH": str(Path(runsdk.__file__).parent.parent)}
 SUFFIXES = ["", "-wal", "-shm"]
+UNDER_GVISOR = "RUNSDK_TEST_GVISOR" in os.environ
+shares_the_store = pytest.mark.skipif(
+    UNDER_GVISOR, reason="under gVisor, another SQLite library cannot share a store"
+)
 
 
 @pytest.fixture
@@ -48,7 +52,10 @@ def open_files(store):
 @pytest.mark.parametrize(
     "meddling",
     [
-        "db = sqlite3.connect(store); db.execute('SELECT * FROM runs').fetchall(); db.close()",
+        pytest.param(
+            "db = sqlite3.connect(store); db.execute('SELECT * FROM runs').fetchall(); db.close()",
+            marks=shares_the_store,
+        ),
         "[shutil.copy(store + end, store + '.copy' + end) for end in ('', '-wal', '-shm')]",
         "runsdk.Runtime(store=store).close(); open(store).close(); open(store + '-shm').close()",
     ],
@@ -106,6 +113,7 @@ def test_what_a_removed_log_held_is_saved(store):
         assert runtime.get_sync(run_id).value == 7
 
 
+@shares_the_store
 def test_two_runtimes_and_the_sqlite_module_take_turns_in_one_process(store):
     def write(runtime):
         values.extend(runtime.run_sync("return count()").value for _ in range(60))
@@ -132,6 +140,7 @@ def test_two_runtimes_and_the_sqlite_module_take_turns_in_one_process(store):
         assert len(first.runs_sync(state="completed", limit=1000)) == 120
 
 
+@shares_the_store
 def test_closing_a_runtime_leaves_the_application_its_own_locks(store):
     runsdk.Runtime(store=store).close()
     with contextlib.closing(sqlite3.connect(store)) as own:
@@ -146,6 +155,19 @@ def test_closing_a_runtime_leaves_the_application_its_own_locks(store):
     runsdk.Runtime(store=store).close()
     assert open_files(store) == []
     assert not os.path.exists(store + "-wal")
+
+
+@pytest.mark.skipif(not UNDER_GVISOR, reason="on Linux, the two libraries share the store")
+def test_a_runtime_that_cannot_share_a_store_leaves_the_application_its_locks(store):
+    runsdk.Runtime(store=store).close()
+    with contextlib.closing(sqlite3.connect(store)) as own:
+        own.execute("SELECT * FROM runs").fetchall()
+        with pytest.raises(runsdk.RunsdkError, match="lock"):
+            runsdk.Runtime(store=store)
+        assert is_locked(store)
+        assert is_locked(store + "-shm")
+    with runsdk.Runtime(store=store) as runtime:
+        assert runtime.run_sync("return 1").value == 1
 
 
 def test_a_forked_child_neither_takes_away_nor_keeps_the_locks_of_its_parent(store):
@@ -174,6 +196,7 @@ def test_a_forked_child_neither_takes_away_nor_keeps_the_locks_of_its_parent(sto
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
+@shares_the_store
 def test_a_log_whose_index_has_several_regions_is_shared_and_recovered(store):
     with (
         runsdk.Runtime(store=store) as runtime,

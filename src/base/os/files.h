@@ -27,6 +27,9 @@ std::optional<std::string> PathOf(const Descriptor& file);
 // These are F_SETLK and F_GETLK, for locks that belong to the open file and not to the process.
 bool SetFileLock(const Descriptor& file, struct flock lock);
 bool GetFileLock(const Descriptor& file, struct flock& lock);
+// Whether GetFileLock also finds the locks that belong to a process. Under gVisor it does not,
+// though the two kinds still exclude each other.
+bool CanFindProcessLocks();
 
 // Leaves a mapping out of every child that is forked later.
 bool UnmapInForks(void* start, size_t size);

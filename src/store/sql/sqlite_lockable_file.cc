@@ -30,6 +30,12 @@ std::optional<RangeLock> LockOfOthers(const Descriptor& file, ByteRange range) {
   return found.l_type == F_RDLCK ? RangeLock::kShared : RangeLock::kExclusive;
 }
 
+// For a file on which we hold no lock, and that is closed at once if nobody else holds one.
+bool MayBeLockedByOthers(const Descriptor& file) {
+  if (LockOfOthers(file, {}).value_or(RangeLock::kNone) != RangeLock::kNone) return true;
+  return file && !CanFindProcessLocks() && !SetFileLock(file, FlockOf({}, RangeLock::kExclusive));
+}
+
 }  // namespace
 
 std::optional<FileId> FileId::At(const std::string& path) {
@@ -81,10 +87,8 @@ class LockableFile::Registry {
   void Release(Entry& released) {
     const std::scoped_lock lock(mutex_);
     released.in_use = false;
-    entries_.remove_if([](const Entry& entry) {
-      return !entry.in_use &&
-             LockOfOthers(entry.file, {}).value_or(RangeLock::kNone) == RangeLock::kNone;
-    });
+    entries_.remove_if(
+        [](const Entry& entry) { return !entry.in_use && !MayBeLockedByOthers(entry.file); });
   }
 
   // No fork happens while it is held.

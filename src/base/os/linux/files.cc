@@ -38,7 +38,10 @@ class Walk {
       if (S_ISLNK(status.st_mode) && (!ahead_.empty() || (flags & O_NOFOLLOW) == 0)) {
         if (!Follow(entry)) return {};
       } else if (ahead_.empty()) {
-        return flags == (O_PATH | O_CLOEXEC) ? std::move(entry) : OpenHere(name, flags);
+        // Not by its name, which may be a link's by now: gVisor ignores O_NOFOLLOW beside
+        // O_DIRECTORY.
+        if ((flags & (O_PATH | O_DIRECTORY)) == O_PATH) return entry;
+        return Reopen(entry, flags & ~O_NOFOLLOW);
       } else if (S_ISDIR(status.st_mode)) {
         folder_ = std::move(entry);
         behind_.push_back(name);
@@ -140,6 +143,16 @@ bool SetFileLock(const Descriptor& file, struct flock lock) {
 
 bool GetFileLock(const Descriptor& file, struct flock& lock) {
   return fcntl(file.get(), F_OFD_GETLK, &lock) == 0;
+}
+
+bool CanFindProcessLocks() {
+  static const bool kCanFind = [] {
+    const Descriptor file(memfd_create("runsdk", MFD_CLOEXEC));
+    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(file.get(), F_SETLK, &lock) == 0 && GetFileLock(file, lock) &&
+           lock.l_type != F_UNLCK;
+  }();
+  return kCanFind;
 }
 
 bool UnmapInForks(void* start, size_t size) { return madvise(start, size, MADV_DONTFORK) == 0; }
