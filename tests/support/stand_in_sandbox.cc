@@ -70,7 +70,7 @@ bool Hoard(bool hide) {
 // This maps nothing new, and leaves nothing writable, so no resource limit sees it.
 bool HoardInReservedSpace() {
   for (int i = 0; i < kMaxChunks; ++i) {
-    char* pages = reserved + (i * kChunk);
+    char* pages = reserved + (static_cast<size_t>(i) * kChunk);
     if (mprotect(pages, kChunk, PROT_READ | PROT_WRITE) != 0) return false;
     std::memset(pages, 1, kChunk);
     mprotect(pages, kChunk, PROT_READ);

@@ -17,9 +17,12 @@ const meddlings = {
 for (const [name, meddling] of Object.entries(meddlings)) {
   // Under gVisor, another SQLite library cannot share a store.
   const skip = name === 'reads' && 'RUNSDK_TEST_GVISOR' in process.env;
-  test(`a refund outlasts a crash of an application that ${name} the store`, { skip }, async (t) => {
-    const store = join(scratch(t), 'runs.db');
-    const source = `(async () => {
+  test(
+    `a refund outlasts a crash of an application that ${name} the store`,
+    { skip },
+    async (t) => {
+      const store = join(scratch(t), 'runs.db');
+      const source = `(async () => {
       const [, store, cli] = process.argv;
       const runtime = new (require('runsdk').Runtime)({ store, functions: { refund: () => 'first' } });
       await runtime.run('return 1');
@@ -28,11 +31,15 @@ for (const [name, meddling] of Object.entries(meddlings)) {
       fs.writeSync(1, (await runtime.run('return refund()', { idempotencyKey: 'A-1' })).value);
       process.kill(process.pid, 'SIGKILL');
     })()`;
-    await assert.rejects(node('--input-type=commonjs', '-e', source, store, cli), {
-      signal: 'SIGKILL',
-      stdout: 'first',
-    });
-    const runtime = open(t, { store, functions: { refund: () => 'second' } });
-    assert.equal(valueOf(await runtime.run('return refund()', { idempotencyKey: 'A-1' })), 'first');
-  });
+      await assert.rejects(node('--input-type=commonjs', '-e', source, store, cli), {
+        signal: 'SIGKILL',
+        stdout: 'first',
+      });
+      const runtime = open(t, { store, functions: { refund: () => 'second' } });
+      assert.equal(
+        valueOf(await runtime.run('return refund()', { idempotencyKey: 'A-1' })),
+        'first',
+      );
+    },
+  );
 }
