@@ -107,7 +107,8 @@ TEST(Sandbox, RunsHotCodeAndTypeScriptWithoutAJit) {
 
 TEST_F(TakenOverTask, CannotFloodOrStallItsHost) {
   EXPECT_TRUE(Fails(Try("huge frame"), code::kSizeLimit));
-  EXPECT_TRUE(Fails(Try("flood logs"), code::kSizeLimit, "log_bytes"));
+  // Under gVisor, the writes alone can take the default CPU time.
+  EXPECT_TRUE(Fails(Try("flood logs", {.cpu_ms = 60'000}), code::kSizeLimit, "log_bytes"));
   EXPECT_TRUE(Fails(Try("flood calls"), code::kCallLimit));
   EXPECT_TRUE(Fails(Try("flood give-ups"), code::kWorkerLost, "too many"));
   EXPECT_TRUE(Fails(Try("keep silent", {.wall_ms = 100}), code::kTimeLimit));

@@ -19,9 +19,11 @@ TEST(CompiledScript, ReportsItsErrorsAndMapsItsInputs) {
     EXPECT_EQ(error.failure().line, 2);
   }
 
+  // gVisor also charges a task for the time that it waits for a core.
+  const int64_t cpu_ms = IsUnderGvisor() ? 2000 : 200;
   const Script script = runtime
                             .Compile("while (qty < 0);\nqty > 9 ? tools.count() : qty * price",
-                                     {.limits = {.cpu_ms = 200}, .input_as_globals = true})
+                                     {.limits = {.cpu_ms = cpu_ms}, .input_as_globals = true})
                             .get();
   const RunOptions options{.globals = Json(R"({"price":2})")};
   EXPECT_TRUE(Completes(script.Run(Json(R"({"qty":3})"), options).get(), "6"));
@@ -32,7 +34,7 @@ TEST(CompiledScript, ReportsItsErrorsAndMapsItsInputs) {
           .get();
   ASSERT_EQ(outcomes.size(), 5);
   EXPECT_TRUE(Completes(outcomes[0], "2"));
-  EXPECT_TRUE(Fails(outcomes[1], code::kCpuLimit, "200"));
+  EXPECT_TRUE(Fails(outcomes[1], code::kCpuLimit, std::to_string(cpu_ms)));
   EXPECT_TRUE(Completes(outcomes[2], "1"));
   EXPECT_TRUE(Fails(outcomes[3], code::kInvalidValue, "expected an object"));
   EXPECT_TRUE(Completes(outcomes[4], "8"));
