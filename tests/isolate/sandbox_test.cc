@@ -107,7 +107,8 @@ TEST(Sandbox, RunsHotCodeAndTypeScriptWithoutAJit) {
 
 TEST_F(TakenOverTask, CannotFloodOrStallItsHost) {
   EXPECT_TRUE(Fails(Try("huge frame"), code::kSizeLimit));
-  EXPECT_TRUE(Fails(Try("flood logs"), code::kSizeLimit, "log_bytes"));
+  // Under gVisor, the writes alone can take the default CPU time.
+  EXPECT_TRUE(Fails(Try("flood logs", {.cpu_ms = 60'000}), code::kSizeLimit, "log_bytes"));
   EXPECT_TRUE(Fails(Try("flood calls"), code::kCallLimit));
   EXPECT_TRUE(Fails(Try("flood give-ups"), code::kWorkerLost, "too many"));
   EXPECT_TRUE(Fails(Try("keep silent", {.wall_ms = 100}), code::kTimeLimit));
@@ -142,7 +143,8 @@ TEST(Sandbox, HoldsARealTaskBeforeItHasAScript) {
   WaitUntil([] { return ProcNumber(Tasks().at(0), "status", "Seccomp:") == 2; });
   const pid_t task = Tasks().at(0);
   const std::string proc = "/proc/" + std::to_string(task);
-  EXPECT_EQ(ProcNumber(task, "status", "NoNewPrivs:"), 1);
+  // gVisor has no such line. There, no program can gain privileges.
+  EXPECT_EQ(ProcNumber(task, "status", "NoNewPrivs:"), IsUnderGvisor() ? -1 : 1);
   EXPECT_TRUE(Contains(ReadFile(proc + "/status"), "CapPrm:\t0000000000000000"));
   EXPECT_EQ(ProcNumber(task, "limits", "Max open files"), 0);
   EXPECT_EQ(ProcNumber(task, "limits", "Max core file size"), 0);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "isolate/memory_budget.h"
 #include "runtime/check/checker.h"
 #include "support/harness.h"
 
@@ -142,7 +143,8 @@ class Checking {
 
   RuntimeOptions options;
   internal::Loop loop;
-  internal::Checker checker{loop, options};
+  internal::MemoryBudget memory;
+  internal::Checker checker{loop, memory, options};
   // Each check has all of this but the source.
   internal::CheckJob job{.functions = std::make_shared<const FunctionSet>(FunctionsToCheck()),
                          .globals = {"region"}};
