@@ -26,18 +26,18 @@ target_compile_definitions(runsdk_node PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTION
 add_dependencies(runsdk_node runsdk-worker)
 
 find_path(NANOBIND_DIR src/nb_combined.cpp PATH_SUFFIXES lib/python3.11/site-packages/nanobind
-          HINTS ${CMAKE_PREFIX_PATH} REQUIRED)
+          HINTS ${CMAKE_PREFIX_PATH} NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 set_source_files_properties(${NANOBIND_DIR}/src/nb_combined.cpp PROPERTIES COMPILE_OPTIONS "-w;-fno-strict-aliasing")
 
 function(runsdk_python_module target file_name headers)
   runsdk_module(${target} ${file_name} PyInit__native python/module.cc ${NANOBIND_DIR}/src/nb_combined.cpp)
   find_path(${target}_INCLUDE_DIR Python.h PATH_SUFFIXES ${headers} HINTS ${CMAKE_PREFIX_PATH}
-            NO_DEFAULT_PATH REQUIRED)
+            NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   target_include_directories(${target} SYSTEM PRIVATE ${${target}_INCLUDE_DIR} ${NANOBIND_DIR}/include
                                                       ${NANOBIND_DIR}/ext/robin_map/include)
   # The module has a C++ library of its own, so it must share no state with other nanobind modules.
   target_compile_definitions(${target} PRIVATE NB_DOMAIN=runsdk ${ARGN})
 endfunction()
 
-runsdk_python_module(runsdk_python_311 _native.cpython-311-x86_64-linux-gnu.so include/python3.11)
+runsdk_python_module(runsdk_python_311 _native.cpython-311-${CMAKE_SYSTEM_PROCESSOR}-linux-gnu.so include/python3.11)
 runsdk_python_module(runsdk_python_abi3 _native.abi3.so envs/stable-abi/include/python3.12 Py_LIMITED_API=0x030C0000)

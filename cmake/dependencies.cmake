@@ -10,7 +10,7 @@ find_program(NPM npm REQUIRED)
 
 # For libraries that bring no CMake package. The arguments after `header` go to find_library.
 function(runsdk_import name header)
-  find_path(${name}_INCLUDE_DIR ${header} HINTS ${${name}_ROOT}/include PATH_SUFFIXES node REQUIRED)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ${${name}_ROOT}/include PATH_SUFFIXES node postgresql REQUIRED)
   find_library(${name}_LIBRARY NAMES ${ARGN} HINTS ${${name}_ROOT}/lib REQUIRED)
   add_library(imported::${name} UNKNOWN IMPORTED)
   set_target_properties(imported::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY}
@@ -29,7 +29,11 @@ runsdk_import(YAML yaml.h yaml)
 runsdk_import(ZLIB zlib.h z)
 runsdk_import(SECCOMP seccomp.h seccomp)
 # Set V8_ROOT for another V8. It must use the same ICU as the one found above.
-runsdk_import(V8 v8.h v8_monolith v8 libnode.so.147)
+# The libnode of conda-forge has only a name with its version.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /lib/libnode.so.* OUTPUT_VARIABLE libnode)
+file(GLOB libnode ${libnode})
+list(TRANSFORM libnode REPLACE ".*/" "")
+runsdk_import(V8 v8.h v8_monolith v8 ${libnode})
 
 # As headers alone, so that the packages carry no library for it.
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)

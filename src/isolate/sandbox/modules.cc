@@ -39,7 +39,11 @@ v8::Local<v8::Array> Modules::Add(v8::Isolate* isolate, v8::Local<v8::Module> mo
   self.entries_.push_back({.module = {isolate, module}, .imports = {}});
   const v8::Local<v8::FixedArray> requests = module->GetModuleRequests();
   for (int i = 0; i < requests->Length(); ++i) {
+#if V8_MAJOR_VERSION < 14
+    const auto request = requests->Get(isolate->GetCurrentContext(), i).As<v8::ModuleRequest>();
+#else
     const auto request = requests->Get(i).As<v8::ModuleRequest>();
+#endif
     v8::Location place = with_places ? module->SourceOffsetToLocation(request->GetSourceOffset())
                                      : v8::Location(0, 0);
     std::array<v8::Local<v8::Value>, 3> import = {
