@@ -22,3 +22,9 @@ for name in qemu-system-aarch64 aarch64-linux-gnu-ld aarch64-linux-gnu-ar aarch6
     "$(echo "$libraries"/ld-linux-*)" "$libraries" "$tools/usr/bin/$name" >"build/arm64/bin/$name"
   chmod +x "build/arm64/bin/$name"
 done
+
+# BusyBox stands in for the essential packages, on which no package declares that it depends.
+programs=build/arm64/root/usr/bin
+for name in $("$tools/usr/bin/qemu-aarch64" $programs/busybox --list); do
+  [ -e "$programs/$name" ] || [ -L "$programs/$name" ] || ln -s busybox "$programs/$name"
+done

@@ -1,0 +1,28 @@
+#!/bin/sh
+# The first process of the machine that boot.sh starts.
+set -eu
+
+/busybox mkdir -p /bin /new
+/busybox --install -s /bin
+export PATH=/bin
+if [ -e /modules ]; then xargs -n 1 insmod </modules; fi
+{ read -r project && read -r shared; } </folders
+
+# The sandbox leaves its root with pivot_root, which the kernel's first root does not allow.
+mount -t tmpfs none /new
+cd /new
+mkdir -p dev etc proc sys tmp usr ".$project" ".$shared"
+chmod 1777 tmp
+ln -s usr/bin usr/lib usr/sbin .
+cp /command .
+mount -t devtmpfs none dev
+mount -t proc none proc
+mount -t sysfs none sys
+mount -t 9p -o ro,cache=loose,msize=512000 usr usr
+mount -t 9p -o ro,cache=loose,msize=512000 project ".$project"
+mount -t 9p shared ".$shared"
+ip link set lo up
+stty -onlcr
+
+# shellcheck disable=SC2016 # The new shell expands them.
+exec switch_root . /bin/sh -c 'cd "$1"; xargs -0 env </command; echo $? >"$2/status"; poweroff -f' sh "$project" "$shared"
