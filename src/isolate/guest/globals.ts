@@ -3,12 +3,17 @@
 import { createConsole } from './console.ts';
 import { showHiddenState } from './inspect.ts';
 import { type Libraries, library } from './library.ts';
+import { installPortableMath } from './math/install.ts';
 import { installNodeGlobals } from './node/globals.ts';
+import { repairByteMethods } from './older-v8.ts';
 import { random } from './random.ts';
 import { noteBuiltIns } from './session/scope.ts';
 import { sleep, timerGlobals } from './timers.ts';
 import { queueMicrotask, requireModule } from './turn.ts';
 import { define, defineProperty } from './values/primordials.ts';
+
+/** The build defines it. */
+declare const ARCHITECTURE: string;
 
 /** These would show a script the garbage collector or a fine clock, or let it make code. */
 const REMOVED = ['WeakRef', 'FinalizationRegistry', 'SharedArrayBuffer', 'Atomics', 'WebAssembly'];
@@ -48,6 +53,8 @@ export function installGlobals(): void {
   for (const [name, value] of Object.entries(globals)) define(globalThis, name, value, false);
   showHiddenState();
   define(Math, 'random', random, false);
+  if (ARCHITECTURE !== 'x86_64') installPortableMath(globalThis);
+  repairByteMethods();
   for (const [from, names] of Object.entries(LAZY)) {
     for (const name of names) defineLazily(name, from as keyof Libraries);
   }

@@ -44,6 +44,7 @@ add_custom_command(
   OUTPUT ${bundle}
   COMMAND ${ESBUILD} ${guest}/main.ts --bundle --format=iife --global-name=guest --target=esnext
           --minify-whitespace --minify-syntax --log-level=warning "--banner:js='use strict'"
+          "--define:ARCHITECTURE=\"${CMAKE_SYSTEM_PROCESSOR}\""
           "--footer:js=return guest" --outfile=${bundle} --metafile=${CMAKE_CURRENT_BINARY_DIR}/guest.meta.json
   DEPENDS ${guest_sources} ${packages}
   COMMENT "Bundling the guest"

@@ -2,6 +2,7 @@
 
 #include <libplatform/libplatform.h>
 #include <v8-initialization.h>
+#include <v8-version.h>
 
 namespace runsdk::internal {
 
@@ -25,6 +26,11 @@ Platform::Platform(bool hardened) : inner_(v8::platform::NewSingleThreadedDefaul
        }) {
     v8::V8::SetFlagsFromString(flag);
   }
+#if V8_MAJOR_VERSION < 14
+  // The guest needs Uint8Array's methods for base64 and hex, which later versions always have.
+  // See guest/older-v8.ts.
+  v8::V8::SetFlagsFromString("--js-base-64");
+#endif
   if (hardened) v8::V8::SetFlagsFromString("--jitless");
   v8::V8::InitializePlatform(this);
   v8::V8::Initialize();
