@@ -21,7 +21,7 @@ NPM_BIN := node_modules/.bin
 # The npm packages of the tests, linters and benchmarks. The build installs only its own.
 NPM_TOOLS := node_modules/runsdk-installed/all
 
-.PHONY: build demo packages prepare dist test test-threads test-confined test-install simulate fuzz soak lint lint-without-tidy format bench clean
+.PHONY: build demo packages prepare dist test test-threads test-confined test-arm64 test-container test-install simulate fuzz soak lint lint-without-tidy format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -63,6 +63,17 @@ test-confined: $(NPM_TOOLS) build/build.ninja
 	build/bin/runsdk_tests --gtest_list_tests | grep -o '^[A-Za-z/]*\.' | HOME=/nonexistent xargs -P $(JOBS) -I SUITE \
 	  build/bin/confined build/bin/runsdk_tests --gtest_brief=1 --gtest_filter='SUITE*'
 
+# On a virtual machine for each size of page, in KiB.
+PAGES ?= 4 16 64
+test-arm64: build build/arm64/build/build.ninja $(if $(filter 64,$(PAGES)),build/arm64/kernel-64k/vmlinuz)
+	$(ENV)/bin/cmake --build build/arm64/build --parallel $(JOBS) --target runsdk_tests
+	RUNSDK_TEST_PAGES="$(PAGES)" $(ENV)/bin/pytest tests/arm64
+
+# Builds the images of the Dockerfile from nothing, and needs root.
+test-container: $(ENV_READY)
+	tests/container/setup.sh
+	$(ENV)/bin/pytest tests/container
+
 # For each of the targets, which are all by default.
 SECONDS ?= 60
 fuzz: build build/fuzz/build.ninja
@@ -103,7 +114,7 @@ lint-without-tidy: $(NPM_TOOLS)
 	$(ENV)/bin/ruff format --check --quiet
 	$(ENV)/bin/ruff check --quiet
 	$(ENV)/bin/mypy
-	$(ENV)/bin/shellcheck .ci/run scripts/*.sh tools/*.sh examples/*/*.sh
+	$(ENV)/bin/shellcheck .ci/run scripts/*.sh tools/*.sh tests/*/*.sh examples/*/*.sh
 
 format: $(NPM_TOOLS) build/build.ninja
 	$(BUILD) --target runsdk-worker
@@ -136,12 +147,23 @@ $(ENV_READY):
 $(NPM_TOOLS): tools/package-lock.json | $(ENV_READY)
 	tools/install.sh all
 
-build/build.ninja: $(ENV_READY) CMakePresets.json
+build/build.ninja: $(ENV_READY) CMakePresets.json cmake/toolchain.cmake
 	$(ENV)/bin/cmake --preset default --fresh
 	touch $@
 
 build/%/build.ninja: build/build.ninja
 	$(ENV)/bin/cmake --preset $* --fresh
+	touch $@
+
+build/arm64/ready: tests/arm64/setup.sh
+	tests/arm64/setup.sh
+	touch $@
+
+build/arm64/kernel-64k/vmlinuz: tests/arm64/build-kernel.sh tests/arm64/kernel.config | build/arm64/ready $(ENV_READY)
+	tests/arm64/build-kernel.sh $(JOBS)
+
+build/arm64/build/build.ninja: build/arm64/ready build/build.ninja
+	$(ENV)/bin/cmake --preset arm64 --fresh
 	touch $@
 
 build/peers/ready: $(ENV_READY) bench/peers/requirements.txt

@@ -1,4 +1,5 @@
 # The compiler and every library. `make` creates this environment in .env. Each needs a version.
+# On arm64, scripts/create-env.sh reads linux-64 as linux-aarch64, and leaves out the names of builds.
 name: runsdk
 channels:
   - conda-forge

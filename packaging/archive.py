@@ -5,11 +5,11 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from places import CPP, DIST, ENV, ROOT, VERSION, run
+from places import CPP, DIST, ENV, MACHINE, ROOT, VERSION, run
 from wheel.wheelfile import WheelFile
 
 # The sysroot in environment.yml sets the version of glibc.
-_PLATFORM = "manylinux_2_28_x86_64"
+_PLATFORM = f"manylinux_2_28_{MACHINE}"
 
 
 def _metadata() -> str:
@@ -62,7 +62,7 @@ def main() -> None:
         jobs = [
             pool.submit(make_wheel, "cp311-cp311", "_native.cpython-311"),
             pool.submit(make_wheel, "cp312-abi3", "_native.abi3"),
-            pool.submit(make_cpp_archive, DIST / f"{CPP.name}-linux-x86_64.tar.gz"),
+            pool.submit(make_cpp_archive, DIST / f"{CPP.name}-linux-{MACHINE}.tar.gz"),
             pool.submit(make_npm_tarball),
         ]
     for job in jobs:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from places import ENV, run
+from places import ENV, MACHINE, run
 
 _PATCHELF = ENV / "bin/patchelf"
 _PREFIX = "runsdk_"
@@ -15,7 +15,7 @@ _LINKER_SYMBOLS = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 
 
 def _binutil(name: str) -> Path:
-    return ENV / f"bin/x86_64-conda-linux-gnu-{name}"
+    return ENV / f"bin/{MACHINE}-conda-linux-gnu-{name}"
 
 
 def _needed(file: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """Where things are, for scripts that run inside the build environment."""
 
 import json
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 DIST = ROOT / "dist"
 ENV = Path(sys.prefix)
 VERSION: str = json.loads((ROOT / "package.json").read_text())["version"]
+# x86_64 or aarch64. The packages are for the machine that builds them.
+MACHINE = platform.machine()
 CPP = DIST / f"runsdk-{VERSION}"
 
 

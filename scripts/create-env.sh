@@ -12,10 +12,17 @@ create() {
   "$path" create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
 }
 
-if [ "$(uname -sm)" != "Linux x86_64" ]; then
-  echo "runsdk builds on Linux x86-64 only; this is $(uname -sm)." >&2
+case $(uname -sm) in
+"Linux x86_64") ;;
+"Linux aarch64")
+  # The name of a build is a hash that differs by architecture.
+  packages=$(echo "$packages" | sed 's/_linux-64=/_linux-aarch64=/' | cut -d = -f 1,2)
+  ;;
+*)
+  echo "runsdk builds on Linux, for x86-64 or arm64; this is $(uname -sm). See docs/containers.md." >&2
   exit 1
-fi
+  ;;
+esac
 
 # A shell that was set up for one of these may have it only as a function, and its path in a variable.
 for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do

@@ -28,13 +28,13 @@ if [ -d "$kernel/kernel" ]; then
 fi
 printf '%s\n' "$PWD" "$shared" >"$first/folders"
 printf '%s\0' "$@" >"$first/command"
-(cd "$first" && find . | "$OLDPWD/build/arm64/bin/cpio" --quiet --create --format newc) >"$scratch/initrd"
+(cd "$first" && find . | "$OLDPWD/build/arm64/tools/starters/cpio" --quiet --create --format newc) >"$scratch/initrd"
 
 # The machine's clock counts instructions, one for each nanosecond. So a limit on time means the same
 # however slow the emulation is. The CPU is that of Graviton2, which has all three sizes of page.
 share=local,security_model=none,multidevs=remap
 rm -f "$shared/status"
-build/arm64/bin/qemu-system-aarch64 -machine virt -cpu neoverse-n1 -m 3G -icount shift=0 \
+build/arm64/tools/starters/qemu-system-aarch64 -machine virt -cpu neoverse-n1 -m 3G -icount shift=0 \
   -nodefaults -display none -serial stdio -no-reboot -device virtio-rng-pci \
   -virtfs "$share,mount_tag=usr,readonly=on,path=build/arm64/root/usr" \
   -virtfs "$share,mount_tag=project,readonly=on,path=." \

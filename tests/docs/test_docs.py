@@ -9,6 +9,7 @@ import dataclasses
 import inspect
 import json
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -88,7 +89,8 @@ def run_program(file: Path, folder: Path) -> str:
         case ".mjs" | ".cjs" | ".js" | ".mts":
             return run(TOOLS / "node", file, folder=folder)
         case ".cc":
-            compiler, program = TOOLS / "x86_64-conda-linux-gnu-c++", file.with_suffix("")
+            compiler = TOOLS / f"{platform.machine()}-conda-linux-gnu-c++"
+            program = file.with_suffix("")
             flags = [f"-I{CPP}/include", f"-L{CPP}/lib", f"-Wl,-rpath,{CPP}/lib", "-lrunsdk"]
             run(compiler, "-std=c++20", file, *flags, "-pthread", "-o", program, folder=folder)
             return run(program, folder=folder)

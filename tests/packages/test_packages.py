@@ -6,6 +6,7 @@ Node, Python and the C++ compiler are the machine's own, where it has one that i
 import itertools
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 HOSTS = Path(__file__).parent / "hosts"
 ENV = Path(sys.prefix)
+TRIPLE = f"{platform.machine()}-conda-linux-gnu"
 SYSTEM_PATH = os.pathsep.join(p for p in os.get_exec_path() if not p.startswith(str(ROOT)))
 OUTSIDE = {
     k: v for k, v in os.environ.items() if not k.startswith(("CONDA_PREFIX", "PYTHON", "MAKE"))
@@ -83,7 +85,7 @@ def install_wheel(folder, python):
 
 def install_cpp(folder):
     run("tar", "-xf", made("*.tar.gz"), "--strip-components=1", "-C", folder)
-    cmake, compiler = tool("cmake", (3, 18)), tool("g++", (12, 0), "x86_64-conda-linux-gnu-c++")
+    cmake, compiler = tool("cmake", (3, 18)), tool("g++", (12, 0), f"{TRIPLE}-c++")
     settings = [f"-DCMAKE_PREFIX_PATH={folder}", f"-DCMAKE_CXX_COMPILER={compiler}"]
     run(cmake, "-S", HOSTS, "-B", folder / "build", *settings)
     run(cmake, "--build", folder / "build")
@@ -133,7 +135,7 @@ def test_pkg_config_builds_a_program_that_runs(hosts, folders, tmp_path):
     version = json.loads((ROOT / "package.json").read_text())["version"]
     assert run(pkgconf, "--modversion", "runsdk", env=env) == version
     flags = run(pkgconf, "--cflags", "--libs", "runsdk", env=env).split()
-    compiler = tool("g++", (12, 0), "x86_64-conda-linux-gnu-c++")
+    compiler = tool("g++", (12, 0), f"{TRIPLE}-c++")
     run(compiler, "-std=c++20", HOSTS / "host.cc", *flags, "-o", tmp_path / "app", env=env)
     assert pause_and_resume([tmp_path / "app"], hosts["cpp"]) == "whole"
 
@@ -169,7 +171,7 @@ def test_each_has_the_command_and_the_notices_and_no_path_to_the_checkout(
     ]
     programs = [file for file in files if file.read_bytes().startswith(b"\x7fELF")]
     assert len(programs) > 10
-    assert str(ROOT) not in run(ENV / "bin/x86_64-conda-linux-gnu-readelf", "--dynamic", *programs)
+    assert str(ROOT) not in run(ENV / f"bin/{TRIPLE}-readelf", "--dynamic", *programs)
 
 
 @pytest.mark.parametrize("name", ["node", "python"])

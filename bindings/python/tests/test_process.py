@@ -145,7 +145,8 @@ def test_10000_runs_and_200_runtimes_leave_the_process_as_it_was():
             return {"threads": len(threads), "descriptors": len(descriptors), "children": children}
         def memory():
             measure()
-            return int(open("/proc/self/statm").read().split()[1]) * 4096 / 2**20
+            pages = int(open("/proc/self/statm").read().split()[1])
+            return pages * os.sysconf("SC_PAGESIZE") / 2**20
         async def echo(value):
             return value
         async def runs(runtime, count):
