@@ -65,8 +65,9 @@ test-confined: $(NPM_TOOLS) build/build.ninja
 
 # On a virtual machine for each size of page, in KiB.
 PAGES ?= 4 16 64
-test-arm64: build build/arm64/build/build.ninja $(if $(filter 64,$(PAGES)),build/arm64/kernel-64k/vmlinuz)
-	$(ENV)/bin/cmake --build build/arm64/build --parallel $(JOBS) --target runsdk_tests
+test-arm64: $(NPM_TOOLS) build build/arm64/build/build.ninja $(if $(filter 64,$(PAGES)),build/arm64/kernel-64k/vmlinuz)
+	$(ENV)/bin/cmake --build build/arm64/build --parallel $(JOBS) --target runsdk_tests runsdk_node runsdk_python_abi3
+	$(ENV)/bin/python tests/arm64/lay_out.py
 	RUNSDK_TEST_PAGES="$(PAGES)" $(ENV)/bin/pytest tests/arm64
 
 # Builds the images of the Dockerfile from nothing, and needs root.

@@ -8,7 +8,8 @@ scripts/unpack-debian.sh forky arm64 build/arm64/root \
   libc6-dev libstdc++-16-dev libnode-dev libicu-dev libboost-dev libboost-context-dev nlohmann-json3-dev \
   libseccomp-dev libuv1-dev libssl-dev zlib1g-dev libsqlite3-dev libpq-dev libcurl4-openssl-dev libcli11-dev \
   libtomlplusplus-dev libsimdutf-dev libutf8proc-dev libyaml-dev libgtest-dev librapidcheck-dev libbenchmark-dev \
-  busybox-static nodejs python3 tzdata linux-image-arm64 linux-image-arm64-16k
+  busybox-static nodejs python3 python3-pydantic python3-jsonschema tzdata \
+  linux-image-arm64 linux-image-arm64-16k
 
 tests/arm64/get-programs.sh build/arm64/tools "qemu-user qemu-system-arm binutils-aarch64-linux-gnu cpio" \
   qemu-system-aarch64 cpio aarch64-linux-gnu-ar aarch64-linux-gnu-ld aarch64-linux-gnu-nm \

@@ -27,6 +27,8 @@ PODMAN = (
     "--cgroup-manager=cgroupfs",
     "--events-backend=none",
 )
+# Podman's own limits may be more than this machine allows.
+START = ("run", "--network=none", "--ulimit=nofile=4096", "--ulimit=nproc=4096")
 # The flags that docs/containers.md recommends.
 STRICT = ("--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges")
 AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt"
@@ -39,9 +41,7 @@ def podman(*arguments: str | Path, given: str = "", status: int = 0) -> str:
 
 
 def run(*arguments: str | Path, given: str = "", status: int = 0) -> str:
-    return podman(
-        "run", "--rm", "--interactive", "--network=none", *arguments, given=given, status=status
-    )
+    return podman(*START, "--rm", "--interactive", *arguments, given=given, status=status)
 
 
 def exists(image: str) -> bool:
@@ -114,7 +114,7 @@ def test_a_run_paused_in_one_container_ends_in_another(image: str, volume: str) 
 
 
 def test_the_server_answers_and_stops_as_process_1(image: str) -> None:
-    server = podman("run", "--detach", "--network=none", *STRICT, image)
+    server = podman(*START, "--detach", *STRICT, image)
     try:
         pid = podman("inspect", "--format={{.State.Pid}}", server)
         # A server that listened only on 127.0.0.1 would not answer, and no published port would.
