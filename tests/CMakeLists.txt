@@ -53,7 +53,8 @@ list(APPEND test_sources ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/targets.cc ${CMAKE_CUR
 
 runsdk_unite(crash_test_sources crash-tests)
 add_library(runsdk_test_objects OBJECT ${crash_test_sources})
-target_link_libraries(runsdk_test_objects PUBLIC runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
+target_link_libraries(runsdk_test_objects PUBLIC runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck
+                                          PRIVATE imported::PQ)
 # Tests wait for processes, not for their own code, and this halves the time to compile them.
 target_compile_options(runsdk_test_objects PUBLIC -O0)
 target_compile_definitions(runsdk_test_objects PUBLIC RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

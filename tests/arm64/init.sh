@@ -20,7 +20,8 @@ mount -t proc none proc
 mount -t sysfs none sys
 mount -t 9p -o ro,cache=loose,msize=512000 usr usr
 mount -t 9p -o ro,cache=loose,msize=512000 project ".$project"
-mount -t 9p shared ".$shared"
+# SQLite maps a file of its store.
+mount -t 9p -o cache=mmap shared ".$shared"
 ip link set lo up
 stty -onlcr
 

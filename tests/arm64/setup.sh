@@ -10,6 +10,8 @@ scripts/unpack-debian.sh forky arm64 build/arm64/root \
   libtomlplusplus-dev libsimdutf-dev libutf8proc-dev libyaml-dev libgtest-dev librapidcheck-dev libbenchmark-dev \
   busybox-static nodejs python3 python3-pydantic python3-jsonschema tzdata \
   linux-image-arm64 linux-image-arm64-16k
+# Clang names headers by a path through the link lib, and Ninja drops the link when it shortens the path.
+ln -s usr/include build/arm64/root/include
 
 tests/arm64/get-programs.sh build/arm64/tools "qemu-user qemu-system-arm binutils-aarch64-linux-gnu cpio" \
   qemu-system-aarch64 cpio aarch64-linux-gnu-ar aarch64-linux-gnu-ld aarch64-linux-gnu-nm \
