@@ -64,13 +64,15 @@ bool Hoard(bool hide) {
   return true;
 }
 
-// To read one byte in every 2 MiB takes a page table each time, and no other memory. It stops by
-// itself at 128 MiB of them.
+// To read one byte in the reach of each page table takes that table, and no other memory. It stops
+// by itself at 128 MiB of them.
 bool HoardPageTables() {
-  static constexpr size_t kSpan = size_t{64} << 30;
-  void* pages = mmap(nullptr, kSpan, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t reach = page / sizeof(void*) * page;
+  const size_t span = (size_t{128} << 20) / page * reach;
+  void* pages = mmap(nullptr, span, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) return false;
-  for (size_t at = 0; at < kSpan; at += size_t{2} << 20) {
+  for (size_t at = 0; at < span; at += reach) {
     if (static_cast<const volatile char*>(pages)[at] != 0) return false;
   }
   KeepSilent();

@@ -2,6 +2,7 @@
 
 #include <link.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstring>
@@ -48,6 +49,8 @@ int MoveIfItHas(dl_phdr_info* library, size_t, void* function) {
 }  // namespace
 
 void MoveCodeToHugePages(const void* function) {
+  // With larger pages, a huge page has 32 MiB or more, and V8's code would not fill one.
+  if (getpagesize() != 4096) return;
   dl_iterate_phdr(MoveIfItHas, const_cast<void*>(function));
 }
 
