@@ -20,6 +20,10 @@ set(RUNSDK_SANDBOX_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/runsdk)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-missing-field-initializers>"
                     -fstack-protector-strong -fstack-clash-protection)
+# As on x86-64, so that both architectures compute the same.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsigned-char;-ffp-contract=off>")
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:-z,relro,-z,now,--as-needed)
 if(RUNSDK_DEVELOP)

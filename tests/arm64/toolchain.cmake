@@ -7,9 +7,9 @@ set(CMAKE_SYSROOT ${arm64}/root)
 foreach(language CXX ASM)
   set(CMAKE_${language}_COMPILER_TARGET aarch64-linux-gnu)
 endforeach()
-set(CMAKE_AR ${arm64}/bin/aarch64-linux-gnu-ar CACHE FILEPATH "The archiver")
-set(CMAKE_RANLIB ${arm64}/bin/aarch64-linux-gnu-ranlib CACHE FILEPATH "The indexer of archives")
-add_link_options(--ld-path=${arm64}/bin/aarch64-linux-gnu-ld
+set(CMAKE_AR ${arm64}/tools/starters/aarch64-linux-gnu-ar CACHE FILEPATH "The archiver")
+set(CMAKE_RANLIB ${arm64}/tools/starters/aarch64-linux-gnu-ranlib CACHE FILEPATH "The indexer of archives")
+add_link_options(--ld-path=${arm64}/tools/starters/aarch64-linux-gnu-ld
                  LINKER:-rpath-link,${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu)
 
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
