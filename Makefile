@@ -63,7 +63,7 @@ test-confined: $(NPM_TOOLS) build/build.ninja
 	build/bin/runsdk_tests --gtest_list_tests | grep -o '^[A-Za-z/]*\.' | HOME=/nonexistent xargs -P $(JOBS) -I SUITE \
 	  build/bin/confined build/bin/runsdk_tests --gtest_brief=1 --gtest_filter='SUITE*'
 
-# On a virtual machine for each size of page, in KiB.
+# The tests run on one kernel for each size of page, in KiB.
 PAGES ?= 4 16 64
 test-arm64: $(NPM_TOOLS) build build/arm64/build/build.ninja $(if $(filter 64,$(PAGES)),build/arm64/kernel-64k/vmlinuz)
 	$(ENV)/bin/cmake --build build/arm64/build --parallel $(JOBS) --target runsdk_tests runsdk_node runsdk_python_abi3

@@ -77,14 +77,16 @@ def test_a_paused_run_moves(machine: Machine, direction: str) -> None:
     notes = machine.shared / "notes"
     notes.mkdir()
     flags = ("--json", f"--store={machine.shared}/runs.db")
-    start = ("run", HERE / "travel.js", "--kv", f"--write={notes}", *flags)
+    start = ("run", HERE / "travel.ts", "--kv", f"--write={notes}", *flags)
     (request,) = json.loads(first(first_cli, *start, status=3))["requests"]
     outcome = json.loads(second(second_cli, "approve", request["id"], *flags))
     assert outcome["value"] == {"computesTheSame": True, "keepsFloats": True}
     assert "sin" in json.loads((notes / "before.json").read_text())
 
 
-def test_a_run_paused_by_the_node_package_is_resumed_by_the_python_package(machine: Machine) -> None:
+def test_a_run_paused_by_the_node_package_is_resumed_by_the_python_package(
+    machine: Machine,
+) -> None:
     package = machine.shared / "node_modules/runsdk"
     package.mkdir(parents=True)
     shutil.copy(ROOT / "package.json", package)

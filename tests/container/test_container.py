@@ -59,7 +59,16 @@ def build(stage: str) -> str:
         podman("import", WORK / "micromamba.tar", "localhost/micromamba")
     stand_ins = ("--build-arg=BASE=localhost/base", "--build-arg=MICROMAMBA=localhost/micromamba")
     image = f"localhost/stage-{stage}"
-    podman("build", "--pull=never", "--network=host", *stand_ins, f"--target={stage}", "-t", image, ROOT)
+    podman(
+        "build",
+        "--pull=never",
+        "--network=host",
+        *stand_ins,
+        f"--target={stage}",
+        "-t",
+        image,
+        ROOT,
+    )
     return image
 
 
@@ -77,7 +86,9 @@ def volume() -> Iterator[str]:
 
 
 def script(image: str, source: str, *flags: str, status: int = 0) -> Any:
-    return json.loads(run(*STRICT, image, "run", "-", "--json", *flags, given=source, status=status))
+    return json.loads(
+        run(*STRICT, image, "run", "-", "--json", *flags, given=source, status=status)
+    )
 
 
 def test_the_user_has_no_privileges_and_cannot_change_the_program(image: str) -> None:
