@@ -1,7 +1,7 @@
 """Lays out the arm64 packages in build/arm64/dist with the code of packaging/.
 
-That code takes libraries and tools from its conda environment, so it is given a folder that looks like
-an environment for arm64, and holds Debian's libraries.
+That code takes libraries and tools from its conda environment, so it is given a folder that looks
+like an environment for arm64, and holds Debian's libraries.
 """
 
 import importlib
