@@ -49,6 +49,10 @@ set(crash_test_sources crashes/kill_test.cc crashes/simulation_test.cc store/int
 list(TRANSFORM crash_test_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cc)
 list(REMOVE_ITEM test_sources ${crash_test_sources})
+# An emulator is slow, so tests/arm64 runs only these.
+if(CMAKE_CROSSCOMPILING)
+  list(FILTER test_sources INCLUDE REGEX "/tests/(isolate/|machine/|checkpoint/|store/frozen_test)")
+endif()
 list(APPEND test_sources ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/targets.cc ${CMAKE_CURRENT_SOURCE_DIR}/support/simulation.cc)
 
 runsdk_unite(crash_test_sources crash-tests)
