@@ -82,6 +82,8 @@ std::vector<sock_filter> CompileSeccompFilter(bool hardened) {
   rule(SCMP_ACT_ERRNO(EBADF), SCMP_SYS(write), {Is(0, 2)});
   rule(SCMP_ACT_ERRNO(ENOMEM), SCMP_SYS(mremap), {});
   rule(SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(prctl), {});
+  // On arm64, the malloc of glibc 2.43 asks for huge pages, and does without them.
+  rule(SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(madvise), {Is(2, MADV_HUGEPAGE)});
 
   std::vector<sock_filter> program(BPF_MAXINSNS);
   size_t bytes = program.size() * sizeof(sock_filter);
