@@ -25,5 +25,9 @@ mount -t 9p -o cache=mmap shared ".$shared"
 ip link set lo up
 stty -onlcr
 
-# shellcheck disable=SC2016 # The new shell expands them.
-exec switch_root . /bin/sh -c 'cd "$1"; xargs -0 env </command; echo $? >"$2/status"; poweroff -f' sh "$project" "$shared"
+cat >run <<'SCRIPT'
+cd "$1" && shared=$2 && shift 2 && "$@"
+echo $? >"$shared/status"
+poweroff -f
+SCRIPT
+exec switch_root . /bin/xargs -0 -a /command sh /run "$project" "$shared"

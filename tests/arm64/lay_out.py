@@ -25,8 +25,8 @@ def make_environment(folder: Path) -> Path:
         starter = ARM64 / f"tools/starters/aarch64-linux-gnu-{name}"
         (folder / f"bin/aarch64-conda-linux-gnu-{name}").symlink_to(starter)
     for library in (ARM64 / "root/usr/lib/aarch64-linux-gnu").glob("*.so.*"):
-        if not GLIBC.match(library.name):
-            (folder / "lib" / library.name).symlink_to(library)
+        if library.exists() and not GLIBC.match(library.name):
+            (folder / "lib" / library.name).hardlink_to(library.resolve())
     return folder
 
 
