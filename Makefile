@@ -21,7 +21,7 @@ NPM_BIN := node_modules/.bin
 # The npm packages of the tests, linters and benchmarks. The build installs only its own.
 NPM_TOOLS := node_modules/runsdk-installed/all
 
-.PHONY: build demo packages prepare dist test test-threads test-confined test-gvisor test-install test-bundlers simulate fuzz soak lint lint-without-tidy format bench clean
+.PHONY: build demo packages prepare dist test test-threads test-confined test-gvisor test-arm64 test-container test-install test-bundlers simulate fuzz soak lint lint-without-tidy format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -71,6 +71,18 @@ test-confined: $(NPM_TOOLS) build/build.ninja
 	$(BUILD) --target runsdk_tests confined
 	build/bin/runsdk_tests --gtest_list_tests | grep -o '^[A-Za-z/]*\.' | HOME=/nonexistent xargs -P $(JOBS) -I SUITE \
 	  build/bin/confined build/bin/runsdk_tests --gtest_brief=1 --gtest_filter='SUITE*'
+
+# The tests run on one kernel for each size of page, in KiB.
+PAGES ?= 4 16 64
+test-arm64: $(NPM_TOOLS) build build/arm64/build/build.ninja $(if $(filter 64,$(PAGES)),build/arm64/kernel-64k/vmlinuz)
+	$(ENV)/bin/cmake --build build/arm64/build --parallel $(JOBS) --target runsdk_tests runsdk_node runsdk_python_abi3
+	$(ENV)/bin/python tests/arm64/lay_out.py
+	RUNSDK_TEST_PAGES="$(PAGES)" $(ENV)/bin/pytest tests/arm64
+
+# Builds the images of the Dockerfile from nothing, and needs root.
+test-container: $(ENV_READY)
+	tests/container/setup.sh
+	$(ENV)/bin/pytest tests/container
 
 # For each of the targets, which are all by default.
 SECONDS ?= 60
@@ -150,7 +162,7 @@ $(ENV_READY):
 $(NPM_TOOLS): tools/package-lock.json | $(ENV_READY)
 	tools/install.sh all
 
-build/build.ninja: $(ENV_READY) CMakePresets.json
+build/build.ninja: $(ENV_READY) CMakePresets.json cmake/toolchain.cmake
 	$(ENV)/bin/cmake --preset default --fresh
 	touch $@
 
@@ -162,6 +174,17 @@ build/bundlers/ready: tests/bundlers/package-lock.json | $(ENV_READY)
 	mkdir -p $(@D)
 	cp tests/bundlers/package.json $< $(@D)
 	$(ENV)/bin/npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund --loglevel=error
+	touch $@
+
+build/arm64/ready: tests/arm64/setup.sh
+	tests/arm64/setup.sh
+	touch $@
+
+build/arm64/kernel-64k/vmlinuz: tests/arm64/build-kernel.sh tests/arm64/kernel.config | build/arm64/ready $(ENV_READY)
+	tests/arm64/build-kernel.sh $(JOBS)
+
+build/arm64/build/build.ninja: build/arm64/ready build/build.ninja
+	$(ENV)/bin/cmake --preset arm64 --fresh
 	touch $@
 
 build/peers/ready: $(ENV_READY) bench/peers/requirements.txt

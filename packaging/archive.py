@@ -5,13 +5,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from places import CPP, DIST, ENV, VERSION, run
+from places import CPP, DIST, ENV, MACHINE, VERSION, run
 from portable_wheel import make_portable_wheel
 from wheel.wheelfile import WheelFile
 from wheel_info import info_files
 
 # The sysroot in environment.yml sets the version of glibc.
-_PLATFORM = "manylinux_2_28_x86_64"
+_PLATFORM = f"manylinux_2_28_{MACHINE}"
 
 
 def make_wheel(abi: str, module: str) -> None:
@@ -41,7 +41,7 @@ def main() -> None:
         jobs: list[Future[Any]] = [
             pool.submit(make_wheel, "cp311-cp311", "_native.cpython-311"),
             pool.submit(make_wheel, "cp312-abi3", "_native.abi3"),
-            pool.submit(make_cpp_archive, DIST / f"{CPP.name}-linux-x86_64.tar.gz"),
+            pool.submit(make_cpp_archive, DIST / f"{CPP.name}-linux-{MACHINE}.tar.gz"),
             pool.submit(make_npm_tarball),
             pool.submit(make_portable_wheel, DIST),
         ]

@@ -49,11 +49,16 @@ set(crash_test_sources crashes/kill_test.cc crashes/simulation_test.cc store/int
 list(TRANSFORM crash_test_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cc)
 list(REMOVE_ITEM test_sources ${crash_test_sources})
+# An emulator is slow, so tests/arm64 runs only these.
+if(CMAKE_CROSSCOMPILING)
+  list(FILTER test_sources INCLUDE REGEX "/tests/(isolate/|machine/|checkpoint/|store/frozen_test)")
+endif()
 list(APPEND test_sources ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/targets.cc ${CMAKE_CURRENT_SOURCE_DIR}/support/simulation.cc)
 
 runsdk_unite(crash_test_sources crash-tests)
 add_library(runsdk_test_objects OBJECT ${crash_test_sources})
-target_link_libraries(runsdk_test_objects PUBLIC runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck)
+target_link_libraries(runsdk_test_objects PUBLIC runsdk_schedules nlohmann_json::nlohmann_json GTest::gtest_main rapidcheck
+                                          PRIVATE imported::PQ)
 # Tests wait for processes, not for their own code, and this halves the time to compile them.
 target_compile_options(runsdk_test_objects PUBLIC -O0)
 target_compile_definitions(runsdk_test_objects PUBLIC RUNSDK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
