@@ -24,7 +24,7 @@ under_gvisor build/bin/runsdk doctor
 under_gvisor examples/refunds/demo.sh build/bin/refund_desk
 for suites in \
   'Sandbox TakenOverTask TakenOverReplay Meters Features Zygote ChildProcess' \
-  'Limits Pool' \
+  'Limits Pool MemoryBudget ValueBudget' \
   'Replay Continuation Script Frozen' \
   'Files FilesIn Mounts Staged Mcp' \
   'Store SqliteStore SqliteFiles Backup KeyValue StoredSessions' \
