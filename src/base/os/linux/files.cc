@@ -148,9 +148,11 @@ bool GetFileLock(const Descriptor& file, struct flock& lock) {
 bool CanFindProcessLocks() {
   static const bool kCanFind = [] {
     const Descriptor file(memfd_create("runsdk", MFD_CLOEXEC));
-    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    return fcntl(file.get(), F_SETLK, &lock) == 0 && GetFileLock(file, lock) &&
-           lock.l_type != F_UNLCK;
+    // gVisor finds a lock for writing, but not one for reading.
+    struct flock held{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    struct flock found{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(file.get(), F_SETLK, &held) == 0 && GetFileLock(file, found) &&
+           found.l_type != F_UNLCK;
   }();
   return kCanFind;
 }
