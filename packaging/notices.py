@@ -43,4 +43,5 @@ def _npm(bundles: Collection[Path]) -> Iterator[str]:
 def notices(libraries: Collection[str], bundles: Collection[Path]) -> str:
     """`bundles` are esbuild's metafiles."""
     heading = "The runsdk packages hold the following third-party software."
-    return "\n\n".join([heading, *_conda(libraries), *_npm(bundles)]) + "\n"
+    fdlibm = _notice("fdlibm", "5.3", "SunPro", [ROOT / "src/isolate/guest/math/NOTICE"])
+    return "\n\n".join([heading, *_conda(libraries), *_npm(bundles), fdlibm]) + "\n"

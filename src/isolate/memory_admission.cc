@@ -5,11 +5,12 @@
 namespace runsdk::internal {
 
 bool Admits(const MemoryRequest& request, const MemoryCharges& charges, int64_t capacity) {
-  const auto& [claim, ahead_bytes, is_patient] = request;
+  const auto& [claim, ahead_bytes, is_patient, is_overdue] = request;
   const auto& [reserved, reserved_in_use, unreserved, small] = charges;
   // This much is open to small runs whatever is reserved, since a reservation can be the whole
   // budget, and most of it usually lies unused. If it is needed, those runs are evicted.
   const int64_t open_bytes = std::max(capacity / 8, 2 * kSmallTaskBytes);
+  if (is_overdue) return reserved + std::min(claim.bytes, capacity) <= capacity;
   if (claim.reserved) {
     const int64_t beyond_open = std::max<int64_t>(unreserved - open_bytes, 0);
     return reserved + beyond_open + std::min(claim.bytes, capacity) <= capacity;

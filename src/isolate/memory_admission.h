@@ -30,6 +30,9 @@ struct MemoryRequest {
   // The run is new, and its scope has other runs. It starts only if running tasks have room to
   // grow.
   bool is_patient = false;
+  // The run has waited so long that it no longer waits for tasks without a reservation to end. They
+  // are evicted if it needs their memory, so that a stream of new runs cannot starve it.
+  bool is_overdue = false;
 };
 
 // What the tasks that belong to runs are counted with.

@@ -20,6 +20,7 @@ constexpr int64_t kAnyNumber = std::numeric_limits<int>::max();
 constexpr int64_t kRetryMs = 10;
 // A line that moves faster than this has no idle task evicted for it.
 constexpr std::chrono::milliseconds kPatienceForMemory{100};
+constexpr std::chrono::seconds kOverdueTime{5};
 constexpr std::chrono::milliseconds kRefusedForkDelay{20};
 // How long runs wait for a process while no task is running that could end and so make room.
 constexpr std::chrono::seconds kRefusedForkPatience{60};
@@ -113,7 +114,9 @@ MemoryRequest Pool::RequestOf(Ticket ticket) const {
   const auto large = returning_large_.Next(kAnyNumber);
   return {.claim = waiter.claim.value_or(MemoryClaim()),
           .ahead_bytes = large && *large < ticket ? waiters_.at(*large).claim.value().bytes : 0,
-          .is_patient = !waiter.claim && queue_.is_running(waiter.scope)};
+          .is_patient = !waiter.claim && queue_.is_running(waiter.scope),
+          .is_overdue = large == ticket && waiter.refused_since &&
+                        Clock::now() - *waiter.refused_since >= kOverdueTime};
 }
 
 std::optional<Pool::Ticket> Pool::NextAdmitted() const {

@@ -43,11 +43,14 @@ bool ValueBudget::Share::MayCall(uint32_t call, const std::string& function,
     return true;
   }
   if (*bytes < ResultSizes::kLeastBytes) return true;
-  // Even an exempt attempt has no more calls under way than it could record the results of.
-  if (expected_ > 0 && expected_ + *bytes > std::max(journal_limit, budget_.allowance_))
+  // Even an exempt attempt has no more calls under way than it could record the results of. Those
+  // calls may be waiting for a later one, so one more starts each second.
+  if (expected_ > 0 && expected_ + *bytes > std::max(journal_limit, budget_.allowance_) &&
+      Clock::now() - last_large_call_ < 1s)
     return budget_.Refuse(*this, Refusal::kPace);
   if (!MayGrow(*bytes)) return false;
   expected_by_call_[call] = *bytes;
+  last_large_call_ = Clock::now();
   Change(expected_, expected_ + *bytes);
   return true;
 }

@@ -24,6 +24,7 @@ namespace runsdk::internal {
 // block each other for good, so one at a time is exempt from the allowance until it ends. Used only
 // on the loop.
 class ValueBudget {
+  using Clock = std::chrono::steady_clock;
   // Why a share waits. Only one that waits for room is in line for an exemption.
   enum class Refusal : uint8_t { kNone, kPace, kRoom };
 
@@ -65,6 +66,7 @@ class ValueBudget {
     // The sum of `expected_by_call_`.
     int64_t expected_ = 0;
     std::map<uint32_t, int64_t> expected_by_call_;
+    Clock::time_point last_large_call_;
     // The calls under way whose functions had given no result when they began.
     std::map<uint32_t, std::string> blind_calls_;
     // The share's place in line, from its first refusal until a retry in which it is refused
@@ -82,8 +84,6 @@ class ValueBudget {
   ResultSizes& results() { return results_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   // Gives false, for the convenience of its callers.
   bool Refuse(Share& share, Refusal why);
   void Leave(Share& share);

@@ -154,7 +154,7 @@ def files_of() -> Iterator[Any]:
 
 def test_the_packages_have_a_stage_of_their_own(files_of: Any) -> None:
     kinds = sorted(file.suffix for file in files_of("packages").iterdir())
-    assert kinds == [".gz", ".tgz", ".whl", ".whl"]
+    assert kinds == [".gz", ".tgz", ".whl", ".whl", ".whl"]
 
 
 def test_the_dev_container_builds_and_runs_the_demo(files_of: Any) -> None:

@@ -140,6 +140,26 @@ TEST(MemoryBudget, AReservationOfAllOfItLeavesRoomForAnotherScope) {
   for (auto& run : large) EXPECT_TRUE(Fails(run.get(), code::kCancelled));
 }
 
+TEST(MemoryBudget, AnEvictedRunIsNotStarvedByRunsThatNeverWait) {
+  Runtime runtime({.pool = BudgetOf(128)});
+  const Latch spinning;
+  std::stop_source stop;
+  auto endless = runtime.Run(Holding(40) + "console.log(); for (;;) held[0]++",
+                             {.scope = "eve",
+                              .limits = {.cpu_ms = 600'000},
+                              .on_event = OpenOnLog(spinning),
+                              .stop = stop.get_token()});
+  spinning.Wait();
+  const Outcome large =
+      runtime
+          .Run(Holding(100) +
+               "let sum = 0; for (let i = 0; i < 1e8; i++) sum += held[i]; return sum")
+          .get();
+  EXPECT_TRUE(Completes(large, "100000000"));
+  stop.request_stop();
+  EXPECT_TRUE(Fails(endless.get(), code::kCancelled));
+}
+
 TEST(MemoryBudget, WaitingForMemoryCountsAgainstNoTimeLimit) {
   Runtime runtime({.pool = BudgetOf(140)});
   const Latch waiting;

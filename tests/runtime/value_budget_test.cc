@@ -74,6 +74,22 @@ TEST(ValueBudget, ALargeAttemptThatWaitsHoldsUpNoModestOnes) {
   EXPECT_TRUE(Completes(large.get(), "1"));
 }
 
+TEST(ValueBudget, CallsThatWaitForALaterCallDoNotKeepItFromStarting) {
+  Runtime runtime({.pool = {.memory_bytes = kBudgetWithValues}});
+  const Latch released;
+  runtime.Add("read", {.effect = Effect::kRead}, [&](size_t size) {
+    if (size == 0) released.Wait();
+    return std::string(size, 'x');
+  });
+  runtime.Add("release", [&] { released.Open(); });
+  runtime.Run("await read(15 << 20)").get();
+  EXPECT_TRUE(Completes(runtime
+                            .Run("return (await Promise.all([...[0, 0, 0, 0, 0].map((n) => "
+                                 "read(n)), release()])).length")
+                            .get(),
+                        "6"));
+}
+
 TEST(ResultSizes, OneScopesLargeResultsAndOneFunctionsCallsHoldUpNoOther) {
   internal::ResultSizes sizes;
   EXPECT_EQ(sizes.Guess("ada", "fetch", 1 << 20), std::nullopt);

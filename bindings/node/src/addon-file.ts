@@ -1,6 +1,6 @@
 // Finds and loads runsdk.node, also when a bundler has moved this code away from it.
 
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -37,7 +37,9 @@ function missing(why: string, cause?: unknown): Error {
 function besideThisFile(running: string | undefined): NativePart | undefined {
   if (typeof __dirname !== 'string') return undefined;
   // A bundler may have put in a folder of the build machine, which anyone could own on this one.
-  if (running !== undefined && dirname(running) !== __dirname) return undefined;
+  const isHere =
+    running === undefined ? new Error().stack?.includes(__dirname + '/') : dirname(running) === __dirname;
+  if (isHere !== true) return undefined;
   // File tracers, such as that of Next.js, ship the paths that they find spelt in this way.
   const part = {
     manifest: __dirname + '/package.json',
@@ -69,6 +71,13 @@ function inPackage(folder: string): NativePart {
   return { manifest: path('package.json'), addon: path('runsdk.node'), rest: path('native') };
 }
 
+/** In a folder such as /tmp, any user could have made `node_modules`. */
+const isShared = (folder: string): boolean => (statSync(folder).mode & 0o1002) === 0o1002;
+
+/** With `--eval` or `--print` there is no script, and the first argument may be anyone's file. */
+const mainScript = (): string | undefined =>
+  process.execArgv.some((flag) => /^(-p?e$|-p$|--eval|--print)/.test(flag)) ? undefined : process.argv[1];
+
 function installedAbove(file: string | undefined): NativePart | undefined {
   if (file === undefined || !isAbsolute(file)) return undefined;
   let folder: string;
@@ -81,7 +90,7 @@ function installedAbove(file: string | undefined): NativePart | undefined {
   while (folder !== dirname(folder)) {
     folder = dirname(folder);
     const candidate = join(folder, 'node_modules', 'runsdk');
-    if (existsSync(candidate)) return inPackage(candidate);
+    if (existsSync(candidate) && !isShared(folder)) return inPackage(candidate);
   }
   return undefined;
 }
@@ -91,7 +100,7 @@ function findNativePart(): NativePart {
   const [named, running] = [process.env.RUNSDK_PACKAGE_DIR, runningFile()];
   const part = named
     ? inPackage(resolve(named))
-    : (besideThisFile(running) ?? installedAbove(running) ?? installedAbove(process.argv[1]));
+    : (besideThisFile(running) ?? installedAbove(running) ?? installedAbove(mainScript()));
   if (part === undefined) throw missing('cannot find the native part of runsdk');
   const lacking = [part.addon, part.rest, part.manifest].find((path) => !existsSync(path));
   if (lacking !== undefined) throw missing(`there is no ${lacking}`);

@@ -59,7 +59,14 @@ interface Asked {
 }
 
 const OWN_OPTIONS = ['context', 'signal', 'approved', 'answers', 'authorization', 'maxItems'];
-const RULING_KEYS = ['verdict', 'reason', 'expiresInMs', 'summary', 'approvers', 'humanOnly'];
+const RULING_TYPES = new Map([
+  ['verdict', 'string'],
+  ['reason', 'string'],
+  ['expiresInMs', 'number'],
+  ['summary', 'string'],
+  ['approvers', 'object'],
+  ['humanOnly', 'boolean'],
+]);
 
 const invalid = (message: string): Error => new RunsdkError('INVALID_OPTION', message);
 const failed = (code: string, message: string): Ending => ({
@@ -104,7 +111,7 @@ function rulingOf(said: unknown): Ruling {
   const ruling = Object(said) as Ruling;
   const isSound =
     ['allow', 'ask', 'deny'].includes(ruling.verdict) &&
-    Object.keys(ruling).every((key) => RULING_KEYS.includes(key));
+    Object.entries(ruling).every(([key, value]: [string, unknown]) => RULING_TYPES.has(key) && (value === undefined || value === null || typeof value === RULING_TYPES.get(key)));
   return isSound
     ? ruling
     : { verdict: 'deny', reason: "a rule of the application's gave no verdict" };

@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers';
+import { MessageChannel } from 'node:worker_threads';
 
 import type { Bridge, Reply } from './native.ts';
 
@@ -29,9 +29,13 @@ export class PacedBridge {
     this.#characters += characters;
     if (wasPaused || this.#characters < CHARACTERS_PER_TURN) return;
     this.bridge.pause(true);
-    setImmediate(() => {
+    // Not `setImmediate`, which the fake timers of a test would hold up for good.
+    const { port1, port2 } = new MessageChannel();
+    port1.once('message', () => {
+      port1.close();
       this.#characters = 0;
       this.bridge.pause(false);
     });
+    port2.postMessage(null);
   }
 }

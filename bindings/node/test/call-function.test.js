@@ -62,6 +62,7 @@ const CASES = [
   [judged(() => ({ verdict: 'ask', reason: 'large' })), [1], 'approval'],
   [judged(() => ({ verdict: 'deny', reason: 'never' })), [1], 'POLICY_DENIED'],
   [judged(() => ({ verdict: 'allow', raeson: '' })), [1], 'POLICY_DENIED'],
+  [judged(() => ({ verdict: 'allow', approvers: 'ada' })), [1], 'POLICY_DENIED'],
   [judged(() => undefined), [1], 'POLICY_DENIED'],
   [judged(throwing(new Error('down'))), [1], 'POLICY_DENIED'],
   [judged(() => currentCall().ask('why?')), [1], 'POLICY_DENIED'],

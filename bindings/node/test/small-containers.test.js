@@ -162,3 +162,9 @@ test("the application's loop turns between large results", async (t) => {
   assert.equal(valueOf(outcome), 20);
   assert.deepEqual(Object.values(readsByTurn), Array(20).fill(1));
 });
+
+test('large results arrive under fake timers', async (t) => {
+  const runtime = open(t, { functions: { read: () => 'x'.repeat(2e6) } });
+  t.mock.timers.enable();
+  assert.equal(valueOf(await runtime.run('await read(); return (await read()).length')), 2e6);
+});

@@ -44,6 +44,17 @@ class ManualClock:
                 problem = "moves only forward, by whole milliseconds, and only to a valid date"
                 raise RunsdkError("INVALID_OPTION", f"a clock {problem}")
             self._end_ms = end = self._end_ms + ms
+        try:
+            await self._step_to(end)
+        except BaseException:
+            # The next call must not make up for what a cancelled one has left.
+            with self._lock:
+                self._end_ms = max(self._ms, self._end_ms - ms)
+            raise
+
+    advance_sync = blocking(advance)
+
+    async def _step_to(self, end: int) -> None:
         while True:
             time = self._ms
             # Twice, since a run may leave work in the store for a worker that has already looked.
@@ -53,8 +64,6 @@ class ManualClock:
                 return
             with self._lock:
                 self._ms = max(self._ms, time + 1, min([*awaited, end]))
-
-    advance_sync = blocking(advance)
 
     async def _catch_up(self, time: int) -> list[int]:
         """Returns the next time that each runtime waits for."""

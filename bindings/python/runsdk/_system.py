@@ -28,6 +28,9 @@ def require_native_part() -> None:
     system, machine = platform.system(), platform.machine()
     if system != "Linux" or machine not in ("x86_64", "aarch64"):
         raise _unsupported(f"this is {system} on {machine}. Use a container or a VM.")
+    library, version = platform.libc_ver()
+    if library != "glibc" or [int(part) for part in version.split(".")[:2]] < [2, 28]:
+        raise _unsupported("this system has an older glibc or, as Alpine, none.")
     if not (folder := Path(__file__).parent / "native").is_dir():
         raise RunsdkError(
             "NATIVE_PART_MISSING",
