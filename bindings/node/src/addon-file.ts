@@ -38,7 +38,9 @@ function besideThisFile(running: string | undefined): NativePart | undefined {
   if (typeof __dirname !== 'string') return undefined;
   // A bundler may have put in a folder of the build machine, which anyone could own on this one.
   const isHere =
-    running === undefined ? new Error().stack?.includes(__dirname + '/') : dirname(running) === __dirname;
+    running === undefined
+      ? new Error().stack?.includes(__dirname + '/')
+      : dirname(running) === __dirname;
   if (isHere !== true) return undefined;
   // File tracers, such as that of Next.js, ship the paths that they find spelt in this way.
   const part = {
@@ -76,7 +78,9 @@ const isShared = (folder: string): boolean => (statSync(folder).mode & 0o1002) =
 
 /** With `--eval` or `--print` there is no script, and the first argument may be anyone's file. */
 const mainScript = (): string | undefined =>
-  process.execArgv.some((flag) => /^(-p?e$|-p$|--eval|--print)/.test(flag)) ? undefined : process.argv[1];
+  process.execArgv.some((flag) => /^(-p?e$|-p$|--eval|--print)/.test(flag))
+    ? undefined
+    : process.argv[1];
 
 function installedAbove(file: string | undefined): NativePart | undefined {
   if (file === undefined || !isAbsolute(file)) return undefined;

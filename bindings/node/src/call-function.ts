@@ -111,7 +111,11 @@ function rulingOf(said: unknown): Ruling {
   const ruling = Object(said) as Ruling;
   const isSound =
     ['allow', 'ask', 'deny'].includes(ruling.verdict) &&
-    Object.entries(ruling).every(([key, value]: [string, unknown]) => RULING_TYPES.has(key) && (value === undefined || value === null || typeof value === RULING_TYPES.get(key)));
+    Object.entries(ruling).every(
+      ([key, value]: [string, unknown]) =>
+        RULING_TYPES.has(key) &&
+        (value === undefined || value === null || typeof value === RULING_TYPES.get(key)),
+    );
   return isSound
     ? ruling
     : { verdict: 'deny', reason: "a rule of the application's gave no verdict" };

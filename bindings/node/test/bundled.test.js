@@ -1,7 +1,7 @@
 // The package in a bundle, in a traced copy and on other systems. tests/bundlers has the slow cases.
 
 import assert from 'node:assert/strict';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
@@ -60,6 +60,17 @@ for (const [format, name] of Object.entries({ esm: 'bundle.mjs', cjs: 'bundle.cj
     assertWorks(await reportOf(project, [NODE, name]));
   });
 }
+
+test('a bundle takes no native part from a shared folder, or from above a data file', async (t) => {
+  const [project, alone] = [newProject(t), emptyFolder(t)];
+  const file = await bundle(project, join(alone, 'bundle.cjs'));
+  const evaluated = [NODE, '--eval', `require(${JSON.stringify(file)})`, join(project, 'main.mjs')];
+  assertRefused(await reportOf(alone, evaluated), 'NATIVE_PART_MISSING', SETTINGS);
+
+  const inside = await bundle(project, join(project, 'out', 'bundle.cjs'));
+  chmodSync(project, 0o1777);
+  assertRefused(await reportOf(alone, [NODE, inside]), 'NATIVE_PART_MISSING', SETTINGS);
+});
 
 test('a bundle refuses the native part of another version, and a folder without one', async (t) => {
   const project = newProject(t);
