@@ -129,6 +129,8 @@ async function growth(runtime) {
 }
 
 async function liveRuns(runtime) {
+  // The calls of a function start slowly until it has returned once.
+  await runtime.run('await wait()', { functions: { wait: () => {} } });
   for (const n of [100, 1000]) {
     globalThis.gc();
     const before = mibOf('self', 'status', 'RssAnon');

@@ -36,9 +36,10 @@ std::string FindSandboxProgram(const PoolOptions& options) {
            "libexec/runsdk/runsdk-worker";
   }
   if (access(path.c_str(), X_OK) != 0) {
-    throw Error(code::kSandboxUnavailable, "cannot run the sandbox program " + path.string() +
-                                               ": " + ErrnoText() +
-                                               "; RUNSDK_WORKER can name another");
+    throw Error(
+        code::kSandboxUnavailable,
+        "cannot run the sandbox program " + path.string() + ": " + ErrnoText() +
+            "; it must be there and be executable (chmod +x), or RUNSDK_WORKER must name another");
   }
   return std::filesystem::absolute(path);
 }

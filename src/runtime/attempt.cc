@@ -406,8 +406,9 @@ void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditi
       Bind([index, context, policy = call.authority().policy, since = Histogram::Clock::now()](
                Attempt& self, const Invoked& invoked) {
         self.services_.meter.calls.AddSince(since);
-        self.services_.values.results().Note(self.scope_, context->function(),
-                                             std::ssize(invoked.value.text()));
+        if (invoked.kind == Invoked::Kind::kReturned)
+          self.services_.values.results().Note(self.scope_, context->function(),
+                                               std::ssize(invoked.value.text()));
         self.iterators_.KeepOpen(*context, invoked, policy);
         self.OnInvoked(index, *context->facts().function, invoked);
       }));

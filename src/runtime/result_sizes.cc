@@ -5,7 +5,9 @@
 namespace runsdk::internal {
 namespace {
 
-constexpr std::chrono::milliseconds kBlindCallTime{250};
+// Calls that compute share the CPU, so if they began faster, the first result would only come
+// later.
+constexpr std::chrono::seconds kBlindCallTime{1};
 
 // Runs can bring functions and scopes without end, so a table that is full starts anew.
 template <class Table>

@@ -21,7 +21,7 @@ class ResultSizes {
                                int64_t most_unproven) const;
 
   // Counts a call of a function that has given no result, unless `most` such calls have begun in
-  // the last moment and are still under way. Older calls do not count, since they may take minutes.
+  // the last second and are still under way. Older calls do not count, since they may take minutes.
   bool BeginBlindCall(const std::string& function, int64_t most);
   void EndBlindCall(const std::string& function);
 

@@ -15,7 +15,7 @@ constexpr int64_t kFreePart = 512;
 // An attempt with up to this part of the allowance is modest.
 constexpr int64_t kModestPart = 16;
 // Calls of a function that has given no result yet start as if each were to give this much.
-constexpr int64_t kBlindCallBytes = 2 * kMiB;
+constexpr int64_t kBlindCallBytes = kDefaultLimits.value_bytes;
 // What the values of one more attempt can come to under the default limits, with their copies.
 constexpr int64_t kRoomForExemption = 4 * kDefaultLimits.journal_bytes;
 
@@ -37,7 +37,8 @@ bool ValueBudget::Share::MayCall(uint32_t call, const std::string& function,
   if (expected_by_call_.contains(call) || blind_calls_.contains(call)) return true;
   const auto bytes = budget_.results_.Guess(scope_, function, budget_.allowance_ / kModestPart);
   if (!bytes) {
-    if (!budget_.results_.BeginBlindCall(function, budget_.allowance_ / kBlindCallBytes))
+    if (!budget_.results_.BeginBlindCall(
+            function, std::max<int64_t>(budget_.allowance_ / kBlindCallBytes, 1)))
       return budget_.Refuse(*this, Refusal::kPace);
     blind_calls_[call] = function;
     return true;

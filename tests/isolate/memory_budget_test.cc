@@ -17,12 +17,15 @@ TEST(MemoryBudget, ManySmallRunsFitAtOnce) {
   Runtime runtime({.max_threads = kRuns, .pool = BudgetOf(256)});
   std::atomic<int> arrived = 0;
   const Latch all_there;
-  runtime.Add("meet", [&] {
+  runtime.Add("meet", [&](bool waits) {
+    if (!waits) return;
     if (++arrived == kRuns) all_there.Open();
     all_there.Wait();
   });
+  // The calls of a function start slowly until it has returned once.
+  runtime.Run("await meet(false)").get();
   std::vector<std::future<Outcome>> runs(kRuns);
-  for (auto& run : runs) run = runtime.Run("await meet(); return 1");
+  for (auto& run : runs) run = runtime.Run("await meet(true); return 1");
   for (auto& run : runs) EXPECT_TRUE(Completes(run.get(), "1"));
   EXPECT_EQ(EvictionsOf(runtime), 0);
 }

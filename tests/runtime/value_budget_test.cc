@@ -41,6 +41,7 @@ TEST(ValueBudget, LargeArgumentsWaitInTheirTasks) {
     crowd.Visit();
     return text.size();
   });
+  runtime.Run("await send('')").get();
   RunManyAtOnce(runtime, "return send('x'.repeat(5 << 20))");
   EXPECT_LE(crowd.most(), kMostLargeCalls);
 }
@@ -62,10 +63,12 @@ TEST(ValueBudget, ALargeAttemptThatWaitsHoldsUpNoModestOnes) {
   Runtime runtime({.max_threads = 2 * kRuns, .pool = {.memory_bytes = kBudgetWithValues}});
   std::atomic<int> arrived = 0;
   const Latch all_there;
-  runtime.Add("meet", [&](const std::string&) {
+  runtime.Add("meet", [&](const std::string& text) {
+    if (text.empty()) return;
     if (++arrived == kRuns + 1) all_there.Open();
     all_there.Wait();
   });
+  runtime.Run("await meet('')").get();
   auto large = runtime.Run("await meet('x'.repeat(15 << 20)); return 1");
   WaitUntil([&] { return arrived == 1; });
   std::vector<std::future<Outcome>> runs(kRuns);

@@ -107,7 +107,10 @@ function findNativePart(): NativePart {
     : (besideThisFile(running) ?? installedAbove(running) ?? installedAbove(mainScript()));
   if (part === undefined) throw missing('cannot find the native part of runsdk');
   const lacking = [part.addon, part.rest, part.manifest].find((path) => !existsSync(path));
-  if (lacking !== undefined) throw missing(`there is no ${lacking}`);
+  const cause = named
+    ? 'so RUNSDK_PACKAGE_DIR names no whole package'
+    : 'so the package is incomplete';
+  if (lacking !== undefined) throw missing(`there is no ${lacking}, ${cause}`);
   const { version } = JSON.parse(readFileSync(part.manifest, 'utf8')) as { version?: string };
   if (version !== RUNSDK_VERSION)
     throw missing(`this code is of runsdk ${RUNSDK_VERSION}, but ${part.addon} is of ${version}`);
@@ -128,7 +131,10 @@ function whyNotLoaded(addon: string, error: Error): Error {
       `this system has an older glibc or, as Alpine, none: ${error.message}`,
       error,
     );
-  return missing(`the native part of runsdk does not load: ${error.message}`, error);
+  return missing(
+    `the native part of runsdk does not load, so its copy may be incomplete: ${error.message}`,
+    error,
+  );
 }
 
 /** Returns the addon's exports. Throws UNSUPPORTED_SYSTEM or NATIVE_PART_MISSING. */

@@ -104,6 +104,31 @@ test('large arguments and results of many runs pass through 512 MiB', async (t) 
   assert.deepEqual(got, Array(100).fill(5e6));
 });
 
+test('a burst of calls right after the start fits 512 MiB, though each result is large', async (t) => {
+  const { folder, pool } = pod(t);
+  const program = async ({ hostFunction, Runtime }, options) => {
+    const run = async () => {
+      const rows = Array.from({ length: 100_000 }, (_, id) => ({
+        id,
+        name: `row ${id}`.repeat(3),
+      }));
+      await new Promise((resolve) => setTimeout(resolve, 400));
+      return rows;
+    };
+    const runtime = new Runtime({
+      ...options,
+      functions: { rows: hostFunction({ effect: 'read', run }) },
+    });
+    const outcomes = await Promise.all(
+      Array.from({ length: 30 }, () => runtime.run('return (await rows()).length')),
+    );
+    await runtime.close();
+    return outcomes.map(({ value, error }) => value ?? error);
+  };
+  const store = join(scratch(t), 'runs.db');
+  assert.deepEqual(await inCgroup(folder, program, { pool, store }), Array(30).fill(100_000));
+});
+
 test('with a store, 512 MiB take the values that fit, and refuse a turn with more', async (t) => {
   const { folder } = pod(t);
   if (!folder) return t.skip('no cgroup can be made here');

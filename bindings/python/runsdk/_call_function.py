@@ -19,7 +19,7 @@ from ._decimals import Decimals
 from ._decode import decode
 from ._encode import encode, encode_options
 from ._errors import RunsdkError
-from ._functions import HostFunction
+from ._functions import DECORATED, HostFunction
 from ._inputs import path_of
 from ._iterators import HostIterator
 from ._message import Message
@@ -346,8 +346,11 @@ async def call_function(
         raise _invalid(f"call_function has no option {min(unknown)}")
     if options.get("max_items", 1) < 1:
         raise _invalid("max_items must be at least 1")
-    hosted = function if isinstance(function, HostFunction) else HostFunction(function)
-    return await _LoneCall(hosted, options).make(args)
+    if not isinstance(function, HostFunction):
+        name, declared = getattr(function, DECORATED, ("", {}))
+        options.setdefault("function", name)
+        function = HostFunction(function, **declared)
+    return await _LoneCall(function, options).make(args)
 
 
 call_function_sync = blocking(call_function)

@@ -81,6 +81,10 @@ def _signature_of(run: Callable[..., Any], options: FunctionOptions) -> Signatur
     return signature
 
 
+# The attribute in which `Runtime.function` leaves a function's name and options, for `call_function`.
+DECORATED = "__runsdk_function__"
+
+
 class HostFunction:
     """A function with its options. Its annotations give the argument check and the declaration."""
 

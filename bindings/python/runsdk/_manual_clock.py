@@ -22,7 +22,9 @@ class ManualClock:
         """By default it starts at the system's time."""
         start = dt.datetime.now(dt.UTC) if start is None else start
         if not isinstance(start, dt.datetime) or start.utcoffset() is None:
-            raise RunsdkError("INVALID_OPTION", "a clock must start at a datetime with a time zone")
+            raise RunsdkError(
+                "INVALID_OPTION", "a clock's start must be a datetime object, with a time zone"
+            )
         self._ms = self._end_ms = (start - _EPOCH) // _MILLISECOND
         self._lock = threading.Lock()
         # Each sets the time of one runtime. See Bridge::JumpClock.
@@ -31,7 +33,7 @@ class ManualClock:
     def now(self) -> dt.datetime:
         return _EPOCH + self._ms * _MILLISECOND
 
-    async def advance(self, by: int | dt.timedelta) -> None:
+    async def advance(self, by: float | dt.timedelta) -> None:
         """Moves the clock forward by a timedelta or a number of milliseconds.
 
         It stops at each timer and expiry on the way. Before each step and after the last, it waits
@@ -39,6 +41,8 @@ class ManualClock:
         host function or a handler. Calls that overlap add up.
         """
         ms = by // _MILLISECOND if isinstance(by, dt.timedelta) else by
+        if isinstance(ms, float) and ms.is_integer():
+            ms = int(ms)
         with self._lock:
             if type(ms) is not int or not 0 <= ms <= _LATEST_MS - self._end_ms:
                 problem = "moves only forward, by whole milliseconds, and only to a valid date"

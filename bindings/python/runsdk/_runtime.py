@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -12,7 +13,7 @@ from ._encode import encode, encode_list, encode_options
 from ._errors import RunsdkError
 from ._events import EventStream, Observer
 from ._fleet import Fleet
-from ._functions import FunctionOptions, Functions, FunctionTable, HostFunction
+from ._functions import DECORATED, FunctionOptions, Functions, FunctionTable, HostFunction
 from ._lifecycle import policy_spec
 from ._mcp import McpLogin, McpServer, McpStatus
 from ._options import (
@@ -72,7 +73,11 @@ class Runtime(Oversight, Fleet, Sessions):
             raise RunsdkError("INVALID_OPTION", "write @runtime.function(), with parentheses")
 
         def register(run: F) -> F:
-            self.add({name or run.__name__: HostFunction(run, **options)})
+            given = name or run.__name__
+            self.add({given: HostFunction(run, **options)})
+            # A bound method takes no attribute.
+            with contextlib.suppress(AttributeError):
+                setattr(run, DECORATED, (given, options))
             return run
 
         return register

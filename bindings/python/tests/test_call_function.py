@@ -250,3 +250,14 @@ def test_cancelling_the_task_signals_the_function():
 def test_a_mistake_of_the_test_itself_is_raised(function, args, options):
     with pytest.raises(RunsdkError, match="INVALID_OPTION"):
         call_function_sync(function, args, **options)
+
+
+def test_a_decorated_function_keeps_its_name_and_options():
+    with Runtime() as runtime:
+
+        @runtime.function("payments.refund", approval=True)
+        def refund(call: Call) -> str:
+            return call.function
+
+    assert call_function_sync(refund).status == "paused"
+    assert call_function_sync(refund, approved=True).value == "payments.refund"
