@@ -81,7 +81,7 @@ def _signature_of(run: Callable[..., Any], options: FunctionOptions) -> Signatur
     return signature
 
 
-# The attribute in which `Runtime.function` leaves a function's name and options, for `call_function`.
+# Where `Runtime.function` leaves a function's name and options, for `call_function`.
 DECORATED = "__runsdk_function__"
 
 
