@@ -96,7 +96,11 @@ test('a package that has lost its libraries says so, and does not blame the syst
   const project = newProject(t);
   rmSync(join(project, 'node_modules/runsdk/dist/node/native'), { recursive: true });
   const report = await reportOf(project, [NODE, 'main.mjs']);
-  assertRefused(report, 'NATIVE_PART_MISSING', /there is no \S+\/native\. /);
+  assertRefused(
+    report,
+    'NATIVE_PART_MISSING',
+    /there is no \S+\/native, so the package is incomplete/,
+  );
 });
 
 test('a package for the other architecture says so', async (t) => {
