@@ -24,9 +24,7 @@ class Invoker {
  public:
   // A function that is past its time has `grace_ms` to end, before its group counts as stuck.
   Invoker(Loop& loop, Offload& offload, size_t max_threads, Millis grace_ms)
-      : loop_(loop), offload_(offload), grace_ms_(grace_ms), threads_(max_threads) {
-    threads_.Prepare();
-  }
+      : loop_(loop), offload_(offload), grace_ms_(grace_ms), threads_(max_threads) {}
   Invoker(const Invoker&) = delete;
   Invoker& operator=(const Invoker&) = delete;
 
@@ -42,6 +40,7 @@ class Invoker {
   void Invoke(const std::shared_ptr<CallContext>& call, const AuthorizedCall& authorized,
               Confirm confirm, const std::function<void(Invoked)>& done);
 
+  void PrepareThreads() { threads_.Prepare(); }
   bool runs_this_thread() const { return threads_.runs_this_thread(); }
 
  private:

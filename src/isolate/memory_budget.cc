@@ -101,7 +101,7 @@ void MemoryBudget::Account::BeginTurn() {
   const std::scoped_lock lock(budget_.mutex_);
   if (!entry_->in_turn) entry_->waited += Clock::now() - entry_->waiting_since;
   entry_->in_turn = entry_->changed = true;
-  if (std::exchange(budget_.resting_, false)) budget_.woken_.notify_one();
+  budget_.Wake();
 }
 
 void MemoryBudget::Account::EndTurn(int64_t cpu_us) {
@@ -135,12 +135,21 @@ MemoryClaim MemoryBudget::Account::NextClaim(int64_t limit) const {
           .setbacks = last.setbacks + (last.reserved ? 1 : 0)};
 }
 
-MemoryBudget::MemoryBudget(std::optional<int64_t> bytes, SystemMemory system)
-    : system_(std::move(system)),
-      bytes_(bytes.value_or(std::max(system_.limit() / 2, kLeastBytes))),
+MemoryBudget::MemoryBudget(std::optional<int64_t> bytes, Loop* loop)
+    : bytes_(bytes.value_or(std::max(system_.limit() / 2, kLeastBytes))),
       system_room_(bytes_),
-      oom_kills_(system_.OomKills()),
-      thread_([this] { Watch(); }) {}
+      oom_kills_(system_.OomKills()) {
+  if (loop == nullptr) {
+    thread_ = std::thread([this] { Watch(); });
+    return;
+  }
+  resting_ = true;
+  timer_.emplace(*loop, [this] {
+    std::unique_lock lock(mutex_);
+    if (const auto delay = Look(lock))
+      timer_.value().Start(std::chrono::ceil<std::chrono::milliseconds>(*delay).count());
+  });
+}
 
 MemoryBudget::~MemoryBudget() {
   {
@@ -148,7 +157,13 @@ MemoryBudget::~MemoryBudget() {
     closing_ = true;
   }
   woken_.notify_one();
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
+}
+
+void MemoryBudget::Wake() {
+  if (!std::exchange(resting_, false)) return;
+  if (timer_) return timer_->Start(0);
+  woken_.notify_one();
 }
 
 int64_t MemoryBudget::Used() const {
@@ -227,44 +242,49 @@ int64_t MemoryBudget::evictions() const {
 
 void MemoryBudget::Watch() {
   std::unique_lock lock(mutex_);
-  Clock::time_point next_census;
   while (!closing_) {
-    // Only a task that has been taken over grows between its turns, so those are measured seldom.
-    const bool is_census = Clock::now() >= next_census;
-    if (is_census) next_census = Clock::now() + kLongestWatch;
-    std::vector<std::shared_ptr<Entry>> due;
-    bool any_worked = false;
-    for (const auto& entry : entries_) {
-      any_worked = any_worked || entry->changed;
-      if (entry->is_changing() || (is_census && entry->has_run_script())) due.push_back(entry);
-    }
-    if (!due.empty() || std::ranges::any_of(entries_, &Entry::has_run_script)) {
-      lock.unlock();
-      for (const auto& entry : due) Measure(entry);
-      const int64_t available = system_.Available();
-      const int64_t oom_kills = is_census ? system_.OomKills() : 0;
-      lock.lock();
-      NoteOomKills(oom_kills);
-      const int64_t margin = std::min(system_.limit() / 8, kLargestMargin);
-      system_room_ = std::max(Used() + available - margin, kLeastBytes);
-      EvictExcess();
-      if (is_census && available < 2 * margin) {
-        lock.unlock();
-        ReturnFreedMemory();
-        lock.lock();
-      }
-    }
-    resting_ = !any_worked && std::ranges::none_of(entries_, &Entry::is_changing);
-    if (closing_) break;
-    if (!resting_) {
-      woken_.wait_for(lock, TimeToFill());
-    } else if (std::ranges::any_of(entries_, &Entry::has_run_script)) {
-      // The application can grow while all tasks wait, as with the values that they have sent.
-      woken_.wait_for(lock, std::max<Clock::duration>(TimeToFill(), kShortestRest));
+    const auto delay = Look(lock);
+    if (closing_) return;
+    if (delay) {
+      woken_.wait_for(lock, *delay);
     } else {
       woken_.wait(lock);
     }
   }
+}
+
+std::optional<MemoryBudget::Clock::duration> MemoryBudget::Look(
+    std::unique_lock<std::mutex>& lock) {
+  // Only a task that has been taken over grows between its turns, so those are measured seldom.
+  const bool is_census = Clock::now() >= next_census_;
+  if (is_census) next_census_ = Clock::now() + kLongestWatch;
+  std::vector<std::shared_ptr<Entry>> due;
+  bool any_worked = false;
+  for (const auto& entry : entries_) {
+    any_worked = any_worked || entry->changed;
+    if (entry->is_changing() || (is_census && entry->has_run_script())) due.push_back(entry);
+  }
+  if (!due.empty() || std::ranges::any_of(entries_, &Entry::has_run_script)) {
+    lock.unlock();
+    for (const auto& entry : due) Measure(entry);
+    const int64_t available = system_.Available();
+    const int64_t oom_kills = is_census ? system_.OomKills() : 0;
+    lock.lock();
+    NoteOomKills(oom_kills);
+    const int64_t margin = std::min(system_.limit() / 8, kLargestMargin);
+    system_room_ = std::max(Used() + available - margin, kLeastBytes);
+    EvictExcess();
+    if (is_census && available < 2 * margin) {
+      lock.unlock();
+      ReturnFreedMemory();
+      lock.lock();
+    }
+  }
+  resting_ = !any_worked && std::ranges::none_of(entries_, &Entry::is_changing);
+  if (!resting_) return TimeToFill();
+  if (std::ranges::none_of(entries_, &Entry::has_run_script)) return std::nullopt;
+  // The application can grow while all tasks wait, as with the values that they have sent.
+  return std::max<Clock::duration>(TimeToFill(), kShortestRest);
 }
 
 void MemoryBudget::Measure(const std::shared_ptr<Entry>& entry) {
@@ -312,7 +332,7 @@ void MemoryBudget::Evict(Entry& entry, bool for_its_size) {
   entry.evicted_for_its_size = for_its_size;
   if (entry.belongs_to_run()) ++evictions_;
   entry.process->Kill();
-  if (std::exchange(resting_, false)) woken_.notify_one();
+  Wake();
 }
 
 // The least time in which the tasks could outgrow the budget.

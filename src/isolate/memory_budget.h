@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/os/loop.h"
 #include "base/os/process.h"
 #include "base/os/resources.h"
 #include "isolate/memory_admission.h"
@@ -57,8 +58,9 @@ class MemoryBudget {
     std::shared_ptr<Entry> entry_;
   };
 
-  // Without `bytes`, the budget is half of the system's memory. Throws std::system_error.
-  explicit MemoryBudget(std::optional<int64_t> bytes = {}, SystemMemory system = SystemMemory());
+  // Without `bytes`, the budget is half of the system's memory. With a `loop`, it measures there,
+  // and starts no thread. Throws std::system_error.
+  explicit MemoryBudget(std::optional<int64_t> bytes = {}, Loop* loop = nullptr);
   // Every account must have been destroyed.
   ~MemoryBudget();
   MemoryBudget(const MemoryBudget&) = delete;
@@ -84,6 +86,9 @@ class MemoryBudget {
   using Clock = std::chrono::steady_clock;
 
   void Watch();
+  // Measures and evicts, for which it lets go of the lock meanwhile. Returns when to look again, or
+  // nothing if not before Wake.
+  std::optional<Clock::duration> Look(std::unique_lock<std::mutex>& lock);
   void Measure(const std::shared_ptr<Entry>& entry);
 
   // These need the mutex.
@@ -93,6 +98,7 @@ class MemoryBudget {
   MemoryCharges SumCharges(const Filter& counts) const;
   void EvictLargestIdle();
   void NoteOomKills(int64_t kills);
+  void Wake();
   void EvictExcess();
   void Evict(Entry& entry, bool for_its_size);
   Clock::duration TimeToFill() const;
@@ -113,6 +119,8 @@ class MemoryBudget {
   // The thread has found no task at work, so the next turn must wake it.
   bool resting_ = false;
   bool closing_ = false;
+  Clock::time_point next_census_;
+  std::optional<Timer> timer_;
   std::thread thread_;
 };
 

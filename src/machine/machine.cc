@@ -145,6 +145,7 @@ void Machine::ReachHead(Millis now) {
     wall_clock_.emplace(kLongestAttempt);
   }
   phase_ = Phase::kIdle;
+  RunWallClock(now);
   // Unless the last attempt paused, it may have left calls running. Writing the Attempt entry now
   // marks their outcome as unknown.
   if (ledger().status() != Status::kPaused) recorder_.journal().Begin();

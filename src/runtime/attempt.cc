@@ -280,8 +280,10 @@ void Attempt::StartCallsThatFit() {
   for (; !unassessed_.empty(); unassessed_.pop_front()) {
     const uint32_t call = unassessed_.front();
     if (!machine_.IsUnderWay(call)) continue;
-    const std::string& function = ledger().FunctionOf(ledger().calls()[call]);
-    if (!values_.MayCall(call, function, ledger().header().limits.journal_bytes)) return;
+    const CallState& state = ledger().calls()[call];
+    if (!values_.MayCall(call, ledger().FunctionOf(state), state.history.approval.has_value(),
+                         ledger().header().limits.journal_bytes))
+      return;
     StartAssessment(call);
   }
 }
@@ -338,6 +340,8 @@ void Attempt::OnAssessed(uint32_t call, const Assessment& assessment) {
       (!assessment.failure && assessment.version != VersionOf(*function));
   is_stale ? machine_.OnAssessmentStale(call)
            : machine_.OnAssessed(call, assessment, services_.Now());
+  services_.values.results().NoteVerdict(ledger().FunctionOf(ledger().calls()[call]),
+                                         machine_.IsUnderWay(call));
 }
 
 void Attempt::Review(uint32_t call, Request request, Assessment assessment) {

@@ -50,4 +50,13 @@ void ResultSizes::EndBlindCall(const std::string& function) {
   if (calls != blind_.end() && --calls->second.count <= 0) blind_.erase(calls);
 }
 
+void ResultSizes::NoteVerdict(const std::string& function, bool runs) {
+  if (!by_function_.contains(function)) PlaceIn(held_by_rules_, function) = !runs;
+}
+
+bool ResultSizes::IsHeldByRules(const std::string& function) const {
+  const auto held = held_by_rules_.find(function);
+  return held != held_by_rules_.end() && held->second;
+}
+
 }  // namespace runsdk::internal

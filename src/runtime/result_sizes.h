@@ -25,6 +25,11 @@ class ResultSizes {
   bool BeginBlindCall(const std::string& function, int64_t most);
   void EndBlindCall(const std::string& function);
 
+  // Tells whether a call that was judged goes on to run, or is denied or waits for a person.
+  void NoteVerdict(const std::string& function, bool runs);
+  // The function has given no result, and its last call did not run, so the next is unlikely to.
+  bool IsHeldByRules(const std::string& function) const;
+
  private:
   struct BlindCalls {
     int64_t count = 0;
@@ -35,6 +40,7 @@ class ResultSizes {
   // Only for the functions whose results are large. The key is the function, a space and the scope.
   std::unordered_map<std::string, int64_t> by_scope_;
   std::unordered_map<std::string, BlindCalls> blind_;
+  std::unordered_map<std::string, bool> held_by_rules_;
 };
 
 }  // namespace runsdk::internal

@@ -94,10 +94,14 @@ Services::Services(Loop& event_loop, RuntimeOptions given, const PolicySlot& slo
                   : std::make_unique<Stored>(options, slot, [this] { return Now(); })),
       store_threads_(static_cast<size_t>(std::max(8, options.store_connections))),
       invoker(loop, offload, static_cast<size_t>(options.max_threads), options.grace_ms),
-      memory(options.pool.memory_bytes),
+      memory(options.pool.memory_bytes, options.external_loop ? &loop : nullptr),
       pool(loop, memory, options.pool, packages ? &packages->codes() : nullptr),
       checker(loop, memory, options) {
-  chores_.Prepare();
+  // An application that drives the loop may want no thread before it uses one.
+  if (!options.external_loop) {
+    invoker.PrepareThreads();
+    chores_.Prepare();
+  }
   if (options.reviewer) reviewers.Prepare();
   if (!stored_) return;
   for (ThreadPool* threads : {&store_threads_, &urgent_chores_, &handlers}) threads->Prepare();

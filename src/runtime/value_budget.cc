@@ -32,11 +32,13 @@ void ValueBudget::Share::EndTurn(int64_t journal_bytes) {
   Change(journal_, journal_bytes);
 }
 
-bool ValueBudget::Share::MayCall(uint32_t call, const std::string& function,
+bool ValueBudget::Share::MayCall(uint32_t call, const std::string& function, bool is_approved,
                                  int64_t journal_limit) {
   if (expected_by_call_.contains(call) || blind_calls_.contains(call)) return true;
   const auto bytes = budget_.results_.Guess(scope_, function, budget_.allowance_ / kModestPart);
   if (!bytes) {
+    // Requests that are opened together are stored together.
+    if (!is_approved && budget_.results_.IsHeldByRules(function)) return true;
     if (!budget_.results_.BeginBlindCall(
             function, std::max<int64_t>(budget_.allowance_ / kBlindCallBytes, 1)))
       return budget_.Refuse(*this, Refusal::kPace);

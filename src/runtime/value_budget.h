@@ -43,7 +43,8 @@ class ValueBudget {
     // What the turn brought is now in a journal of this size, or was dropped.
     void EndTurn(int64_t journal_bytes);
     // Whether a call may begin. `journal_limit` is the most that the run could record.
-    bool MayCall(uint32_t call, const std::string& function, int64_t journal_limit);
+    bool MayCall(uint32_t call, const std::string& function, bool is_approved,
+                 int64_t journal_limit);
     // Tells the size of the journal, and which calls may still give a result.
     void Update(int64_t journal_bytes, const std::function<bool(uint32_t)>& is_under_way);
     // Gives everything back. A share that was used must be closed before it is destroyed.

@@ -163,6 +163,23 @@ TEST(MemoryBudget, AnEvictedRunIsNotStarvedByRunsThatNeverWait) {
   EXPECT_TRUE(Fails(endless.get(), code::kCancelled));
 }
 
+TEST(MemoryBudget, HoldsOnTheApplicationsOwnLoop) {
+  Runtime runtime({.pool = BudgetOf(150), .external_loop = true});
+  int completed = 0;
+  for (int i = 0; i < 2; ++i) {
+    runtime.Run(Holding(100) + "await sleep(500); return held[0]", {},
+                [&](Result<Outcome> outcome) {
+                  EXPECT_TRUE(Completes(outcome.value(), "1"));
+                  ++completed;
+                });
+  }
+  std::optional<Stats> stats;
+  WaitUntil([&] { return runtime.Poll(), completed == 2; });
+  runtime.Stats([&](Result<Stats> result) { stats = result.value(); });
+  WaitUntil([&] { return runtime.Poll(), stats.has_value(); });
+  EXPECT_GT(stats.value().evictions, 0);
+}
+
 TEST(MemoryBudget, WaitingForMemoryCountsAgainstNoTimeLimit) {
   Runtime runtime({.pool = BudgetOf(140)});
   const Latch waiting;
