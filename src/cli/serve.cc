@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/os/resources.h"
 #include "base/os/system.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
@@ -64,6 +65,8 @@ ExitStatus Serve(const Flags& flags) {
   const int64_t retention_ms = ParseDuration("--retention", flags.retention);
   options.retention_ms = retention_ms;
   options.pool.standby_tasks = PoolOptions().standby_tasks;
+  // Large bodies pass through many threads, each of which would keep their memory.
+  internal::ReturnFreedMemory();
   Runtime runtime(std::move(options));
   Equipment equipment(runtime, invocation, &flags);
   server::Server server(

@@ -206,6 +206,7 @@ TEST(MemoryBudget, ARunThatWaitsForMemoryCanBeCancelled) {
   Runtime runtime({.pool = {.memory_bytes = 140 << 20, .max_running = 2}});
   std::array<std::stop_source, 2> stops;
   std::vector<std::future<Outcome>> runs;
+  runs.reserve(stops.size());
   for (const std::stop_source& stop : stops)
     runs.push_back(runtime.Run(Holding(100) + "for (;;) held[0]++", {.stop = stop.get_token()}));
   WaitUntil([&] { return EvictionsOf(runtime) > 0 && runtime.Stats().get().queued == 1; });

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "runsdk/export.h"
+
 namespace runsdk::internal {
 
 // How many CPUs this process can keep busy. It is at least 1.
@@ -13,7 +15,7 @@ int64_t CpuCount();
 // Has the allocator give the system the memory that this process has freed, and from now on each
 // large block as it is freed. That makes large blocks slower to get, so it is for when memory is
 // short.
-void ReturnFreedMemory();
+RUNSDK_EXPORT void ReturnFreedMemory();
 
 // Reads the memory that this process shares with its tasks. Any thread may use it.
 class SystemMemory {
