@@ -193,7 +193,11 @@ TEST(MemoryBudget, WaitingForMemoryCountsAgainstNoTimeLimit) {
   waiting.Wait();
   // It never waits, so it keeps its memory until it is stopped.
   std::stop_source stop;
-  auto spinning = runtime.Run(Holding(60) + "for (;;) held[0]++", {.stop = stop.get_token()});
+  const Latch holding;
+  auto spinning =
+      runtime.Run(Holding(60) + "console.log(); for (;;) held[0]++",
+                  {.scope = "eve", .on_event = OpenOnLog(holding), .stop = stop.get_token()});
+  holding.Wait();
   WaitUntil([&] { return EvictionsOf(runtime) > 0; });
   evicted.Open();
   EXPECT_EQ(timed.wait_for(std::chrono::milliseconds(3100)), std::future_status::timeout);
