@@ -1,15 +1,15 @@
-// javascript.js ESBUILD [METAFILE]: puts the JavaScript of the npm package and its types in
-// dist/node. It needs nothing of the build environment, so it runs on any system.
+// javascript.js ESBUILD FOLDER [METAFILE]: puts the JavaScript of the npm package and its types in
+// FOLDER. It needs nothing of the build environment, so it runs on any system.
 
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const [esbuild, metafile] = process.argv.slice(2);
+const [esbuild, folder, metafile] = process.argv.slice(2);
 const root = fileURLToPath(new URL('..', import.meta.url));
-const target = join(root, 'dist/node');
+const target = resolve(folder);
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
 const OPTIONS = ['--bundle', '--platform=node', '--target=node20', '--log-level=warning'];

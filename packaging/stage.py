@@ -63,7 +63,7 @@ def main(build: Path) -> None:
     libraries = stage_cpp(build)
     stage_native(build, node, python)
     metafile = build / "packaging/node.meta.json"
-    run(ENV / "bin/node", "packaging/javascript.js", ENV / "bin/esbuild", metafile)
+    run(ENV / "bin/node", "packaging/javascript.js", ENV / "bin/esbuild", node, metafile)
     text = notices(libraries, [metafile, *build.glob("src/**/*.meta.json")])
     for folder in (CPP, node, python):
         (folder / "THIRD-PARTY-NOTICES.txt").write_text(text)

@@ -7,4 +7,4 @@ if [ "$(uname -s)" = Linux ]; then
   exec make prepare
 fi
 tools/install.sh build
-node packaging/javascript.js node_modules/.bin/esbuild
+node packaging/javascript.js node_modules/.bin/esbuild dist/node
