@@ -1,7 +1,6 @@
 #include "isolate/pool.h"
 
 #include <algorithm>
-#include <limits>
 #include <system_error>
 #include <utility>
 
@@ -16,7 +15,6 @@ constexpr int64_t kWeighEveryMs = 100;
 constexpr int kMaxFailures = 3;
 // A zygote forks one task at a time, so asking for more at once gains nothing.
 constexpr int kMaxForksOwed = 4;
-constexpr int64_t kAnyNumber = std::numeric_limits<int>::max();
 constexpr int64_t kRetryMs = 10;
 // A line that moves faster than this has no idle task evicted for it.
 constexpr std::chrono::milliseconds kPatienceForMemory{100};
@@ -105,13 +103,12 @@ FairQueue& Pool::LineOf(const Waiter& waiter) {
 
 // New runs come before the large ones that return, since most new runs are small.
 std::array<std::optional<Pool::Ticket>, 3> Pool::Heads() const {
-  return {returning_small_.Next(kAnyNumber), queue_.Next(options_.max_running),
-          returning_large_.Next(kAnyNumber)};
+  return {returning_small_.First(), queue_.Next(options_.max_running), returning_large_.First()};
 }
 
 MemoryRequest Pool::RequestOf(Ticket ticket) const {
   const Waiter& waiter = waiters_.at(ticket);
-  const auto large = returning_large_.Next(kAnyNumber);
+  const auto large = returning_large_.First();
   return {.claim = waiter.claim.value_or(MemoryClaim()),
           .ahead_bytes = large && *large < ticket ? waiters_.at(*large).claim.value().bytes : 0,
           .is_patient = !waiter.claim && queue_.is_running(waiter.scope),
@@ -178,12 +175,14 @@ void Pool::HandOut(Ticket ticket, Grant grant) {
 void Pool::Retry() {
   const Clock::time_point now = Clock::now();
   for (const std::optional<Ticket> head : Heads()) {
-    if (!head || shared_.memory.Admits(RequestOf(*head))) continue;
+    if (!head) continue;
+    const MemoryRequest request = RequestOf(*head);
+    if (shared_.memory.Admits(request)) continue;
     ++shortages_;
     Waiter& waiter = waiters_.at(*head);
     if (!waiter.refused_since) waiter.refused_since = now;
     if (now - *waiter.refused_since >= kPatienceForMemory && waiter.not_before <= now)
-      shared_.memory.MakeRoomFor(RequestOf(*head));
+      shared_.memory.MakeRoomFor(request);
   }
   Serve();
 }

@@ -132,9 +132,15 @@ struct Frame {
   uint32_t replayed = 0;
 };
 
+// The payload of `length` bytes must follow.
+inline void AppendFrameHead(std::string& out, Frame frame, size_t length) {
+  frame.length = static_cast<uint32_t>(length);
+  out.append(reinterpret_cast<const char*>(&frame), sizeof frame);
+}
+
 inline void AppendFrame(std::string& out, Frame frame, std::string_view payload = {}) {
-  frame.length = static_cast<uint32_t>(payload.size());
-  out.append(reinterpret_cast<const char*>(&frame), sizeof frame).append(payload);
+  AppendFrameHead(out, frame, payload.size());
+  out.append(payload);
 }
 
 // `bytes` holds at least a whole Frame.

@@ -23,8 +23,7 @@ class SendQueue {
   void Add(Frame frame, const Value& payload) {
     static constexpr size_t kLargeBytes = 65536;
     if (payload.text().size() < kLargeBytes) return AppendFrame(tail(), frame, payload.text());
-    frame.length = static_cast<uint32_t>(payload.text().size());
-    tail().append(reinterpret_cast<const char*>(&frame), sizeof frame);
+    AppendFrameHead(tail(), frame, payload.text().size());
     parts_.push_back({.value = payload, .is_value = true});
   }
 

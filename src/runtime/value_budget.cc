@@ -1,7 +1,6 @@
 #include "runtime/value_budget.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace runsdk::internal {
@@ -168,7 +167,7 @@ void ValueBudget::Leave(Share& share) {
 // An exempt attempt may be waiting for a slow function, or for a nested run that waits here. So
 // another becomes exempt after a while, which doubles each time, and is long if memory is short.
 bool ValueBudget::MayExempt(const Share& share) const {
-  if (line_.Next(std::numeric_limits<int>::max()) != share.ticket_) return false;
+  if (line_.First() != share.ticket_) return false;
   if (line_.running() == 0) return true;
   const auto waited = Clock::now() - exemptions_changed_;
   const int64_t factor = int64_t{1} << std::min<int64_t>(line_.running() - 1, 16);

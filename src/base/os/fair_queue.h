@@ -34,6 +34,12 @@ class FairQueue {
     Change(scope, [](Line& line) { --line.running; });
   }
 
+  // The ticket that is served next, however many slots are taken.
+  std::optional<Ticket> First() const {
+    if (order_.empty()) return std::nullopt;
+    return *std::get<const Line*>(*order_.begin())->tickets.begin();
+  }
+
   // The ticket that may start now, if any.
   //
   // A slot can be held for minutes, so taking turns is not enough. A scope that holds no slot gets
@@ -44,7 +50,7 @@ class FairQueue {
     const Line& line = *std::get<const Line*>(*order_.begin());
     const bool is_crowded_out = line.running == 0 && running_ >= 2 * scopes_running_;
     if (running_ >= (is_crowded_out ? 2 * limit : limit)) return std::nullopt;
-    return *line.tickets.begin();
+    return First();
   }
 
   int64_t running() const { return running_; }
