@@ -67,8 +67,8 @@ Bridge::Bridge(std::string options, const Sink& sink, HeldText held_text)
         sink(std::move(message));
       }),
       steps_(sink_),
-      runtime_(KeepingClock(ReadRuntimeOptions(Value::Parse(std::move(options)), steps_), clock_)) {
-}
+      runtime_(KeepingClock(ReadRuntimeOptions(Value::Parse(std::move(options)), steps_), clock_)),
+      closer_([this](const std::stop_token& destroyed) { CloseWhenAsked(destroyed); }) {}
 
 Bridge::~Bridge() { steps_.Abandon(); }
 
@@ -445,12 +445,18 @@ void Bridge::Assist(const std::function<void()>& action) {
 
 void Bridge::BeginClose() {
   const std::scoped_lock lock(mutex_);
-  if (closer_.joinable()) return;
-  closer_ = std::jthread([this] {
-    runtime_.Close();
-    connections_.Close();
-    sink_({.kind = Message::Kind::kClosed});
-  });
+  closing_ = true;
+  close_asked_.notify_one();
+}
+
+void Bridge::CloseWhenAsked(const std::stop_token& destroyed) {
+  {
+    std::unique_lock lock(mutex_);
+    if (!close_asked_.wait(lock, destroyed, [this] { return closing_; })) return;
+  }
+  runtime_.Close();
+  connections_.Close();
+  sink_({.kind = Message::Kind::kClosed});
 }
 
 }  // namespace runsdk::bridge

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -114,6 +115,7 @@ class Bridge {
   }
 
   void Finish(int64_t operation, Result<Message> result);
+  void CloseWhenAsked(const std::stop_token& destroyed);
 
   std::atomic<int64_t> messages_ = 0;
   int skips_ = 0;
@@ -129,6 +131,10 @@ class Bridge {
   std::optional<ManualClock> clock_;
   Runtime runtime_;
   Connections connections_{runtime_};
+  bool closing_ = false;
+  std::condition_variable_any close_asked_;
+  // It starts with the bridge, since tasks may have used up the system's limit on processes by the
+  // time of the close.
   std::jthread closer_;
 };
 

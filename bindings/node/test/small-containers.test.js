@@ -163,6 +163,8 @@ test('runs wait while the system allows no more processes', async (t) => {
     const outcomes = await Promise.all(
       Array.from({ length: 20 }, () => runtime.run('await slow(); return 1')),
     );
+    // Closing needs no new thread either.
+    writeFileSync(`${folder}/pids.max`, '1');
     await runtime.close();
     return outcomes.map(({ value, error }) => value ?? error);
   };
