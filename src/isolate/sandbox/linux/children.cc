@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -37,6 +38,7 @@ void Children::Kill(pid_t task) {
   epoll_ctl(descriptor(), EPOLL_CTL_DEL, lines_.at(task).get(), nullptr);
 }
 
+// A signal handler calls this, so it must not allocate.
 void Children::PassSignals() {
   std::array<epoll_event, 64> asked{};
   const int count = epoll_wait(descriptor(), asked.data(), asked.size(), 0);
@@ -50,6 +52,27 @@ void Children::PassSignals() {
       Kill(task);
     }
   }
+}
+
+void Children::PassSignalsDuring(const std::function<void()>& work) {
+  static Children* interrupted = nullptr;
+  interrupted = this;
+  struct sigaction pass{};
+  pass.sa_flags = SA_RESTART;
+  pass.sa_handler = [](int) {
+    const int error = errno;
+    interrupted->PassSignals();
+    errno = error;
+  };
+  struct sigaction before{};
+  sigaction(SIGALRM, &pass, &before);
+  constexpr timeval kInterval{.tv_sec = 0, .tv_usec = 2000};
+  constexpr itimerval kTicking{.it_interval = kInterval, .it_value = kInterval};
+  constexpr itimerval kStopped{};
+  setitimer(ITIMER_REAL, &kTicking, nullptr);
+  work();
+  setitimer(ITIMER_REAL, &kStopped, nullptr);
+  sigaction(SIGALRM, &before, nullptr);
 }
 
 void Children::Reap(const std::function<void(pid_t, int)>& ended) {

@@ -26,6 +26,9 @@ class Children {
   // It is readable while PassSignals has work to do.
   int descriptor() const { return lines_watched_.get(); }
   void PassSignals();
+  // Interrupts `work` often to pass signals, since a task that waits for its kill goes on growing.
+  // `work` must not use this object, or fork.
+  void PassSignalsDuring(const std::function<void()>& work);
 
   // Gives the id and the wait status of each task that has ended to `ended`.
   void Reap(const std::function<void(pid_t, int)>& ended);

@@ -168,7 +168,7 @@ void Serve(const Profile& profile, pid_t application, const ZygoteHooks& hooks) 
     // Under load, the zygote takes one step for each fork.
     const bool optimizes = !is_optimized && forks >= forks_before_optimizing;
     if (optimizes) {
-      is_optimized = !hooks.optimize();
+      children.PassSignalsDuring([&] { is_optimized = !hooks.optimize(); });
       sandbox.Measure();
     }
     std::array<pollfd, 3> watched = {{{.fd = children.descriptor(), .events = POLLIN, .revents = 0},
