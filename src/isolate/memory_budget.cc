@@ -1,6 +1,7 @@
 #include "isolate/memory_budget.h"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -28,6 +29,7 @@ struct MemoryBudget::Entry {
   bool belongs_to_run() const { return claim.has_value(); }
   bool has_run_script() const { return !evicted && (claim || is_parked); }
   bool is_dying() const { return evicted && bytes > 0; }
+  bool is_growing() const { return claim && !evicted && in_turn && bytes > kSmallTaskBytes; }
   bool is_changing() const { return changed || is_dying(); }
   bool is_idle(Clock::time_point now) const {
     return claim && !evicted && !in_turn &&
@@ -274,6 +276,7 @@ std::optional<MemoryBudget::Clock::duration> MemoryBudget::Look(
     const int64_t margin = std::min(system_.limit() / 8, kLargestMargin);
     system_room_ = std::max(Used() + available - margin, kLeastBytes);
     EvictExcess();
+    if (available < 2 * margin) EvictAllButOneGrowing();
     if (is_census && available < 2 * margin) {
       lock.unlock();
       ReturnFreedMemory();
@@ -323,6 +326,22 @@ void MemoryBudget::EvictExcess() {
     const bool is_reserved = first != nullptr && first->claim && first->claim->reserved;
     if (first == nullptr || living_bytes <= (is_reserved ? system_room_ : Capacity())) return;
     Evict(*first, /*for_its_size=*/first->belongs_to_run() && first->bytes > kSmallTaskBytes);
+  }
+}
+
+// A killed task needs a CPU to give its memory back, and meanwhile the others would take the rest.
+// In Kubernetes, the kernel then kills the whole container.
+void MemoryBudget::EvictAllButOneGrowing() {
+  std::vector<Entry*> growing;
+  for (const auto& entry : entries_) {
+    if (entry->is_growing()) growing.push_back(entry.get());
+  }
+  std::ranges::sort(growing, std::greater(), [](const Entry* entry) {
+    return std::pair(entry->claim.value().reserved, entry->bytes);
+  });
+  for (Entry* entry : growing) {
+    if (entry != growing.front() && !entry->claim.value().reserved)
+      Evict(*entry, /*for_its_size=*/true);
   }
 }
 

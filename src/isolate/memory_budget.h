@@ -100,6 +100,7 @@ class MemoryBudget {
   void NoteOomKills(int64_t kills);
   void Wake();
   void EvictExcess();
+  void EvictAllButOneGrowing();
   void Evict(Entry& entry, bool for_its_size);
   Clock::duration TimeToFill() const;
 
