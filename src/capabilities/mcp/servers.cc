@@ -1,5 +1,5 @@
+#include <future>
 #include <set>
-#include <thread>
 
 #include "base/net/url.h"
 #include "base/text/utf8.h"
@@ -42,13 +42,13 @@ std::string MisfitOf(const McpServer& server) {
 }  // namespace
 
 struct McpServers::Parts {
-  // Each may take seconds.
+  // Each may take seconds. If the system allows no more threads, std::async leaves the work to
+  // wait().
   ~Parts() {
-    {
-      std::vector<std::jthread> closers;
-      closers.reserve(servers.size());
-      for (const auto& server : servers) closers.emplace_back([&] { server->Close(); });
-    }
+    std::vector<std::future<void>> closers;
+    closers.reserve(servers.size());
+    for (const auto& server : servers) closers.push_back(std::async([&] { server->Close(); }));
+    for (const auto& closer : closers) closer.wait();
     http->Close();
   }
 

@@ -54,7 +54,7 @@ void Children::PassSignals() {
   }
 }
 
-void Children::PassSignalsDuring(const std::function<void()>& work) {
+void Children::PassSignalsDuring(const std::function<void()>& work) noexcept {
   static Children* interrupted = nullptr;
   interrupted = this;
   struct sigaction pass{};

@@ -28,7 +28,7 @@ class Children {
   void PassSignals();
   // Interrupts `work` often to pass signals, since a task that waits for its kill goes on growing.
   // `work` must not use this object, or fork.
-  void PassSignalsDuring(const std::function<void()>& work);
+  void PassSignalsDuring(const std::function<void()>& work) noexcept;
 
   // Gives the id and the wait status of each task that has ended to `ended`.
   void Reap(const std::function<void(pid_t, int)>& ended);
