@@ -341,16 +341,26 @@ class Runtime(Oversight, Fleet, Sessions):
         if drain_ms and (link := self._link) is not None:
             if link.serves(asyncio._get_running_loop()):
                 return threading.Thread(target=self.close, kwargs={"drain_ms": drain_ms}).start()
-            try:
-                self.drain_sync(drain_ms)
-            except RunsdkError as error:
-                if error.code != "RUNTIME_CLOSED":
-                    raise
+            blocking(Runtime._drain_if_open)(self, drain_ms)
         self._close(abandon=False)
 
     async def aclose(self, *, drain_ms: int = 0) -> None:
         """Like `close`, but does not block the event loop."""
-        await asyncio.to_thread(self.close, drain_ms=drain_ms)
+        if drain_ms and self._link is not None:
+            await self._drain_if_open(drain_ms)
+        try:
+            closed = asyncio.get_running_loop().run_in_executor(None, self.close)
+        except RuntimeError:
+            # The system allows no more threads. This way of closing does not need the loop.
+            return self._close(abandon=True)
+        await closed
+
+    async def _drain_if_open(self, timeout_ms: int) -> None:
+        try:
+            await self.drain(timeout_ms)
+        except RunsdkError as error:
+            if error.code != "RUNTIME_CLOSED":
+                raise
 
     def __enter__(self) -> Self:
         return self

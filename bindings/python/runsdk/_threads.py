@@ -50,6 +50,8 @@ class Threads:
         # The jobs that count as running, until a thread takes them. None ends a thread.
         self._admitted: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
+        # Tasks may have used up the system's limit on processes by the time of the first job.
+        self._add_thread()
 
     async def call(
         self,
@@ -104,12 +106,17 @@ class Threads:
                 self._waiting.setdefault(job.scope, collections.deque()).append(job)
                 return job.future
             if len(self._threads) <= self._total:
-                thread = threading.Thread(target=self._work, name="runsdk-function", daemon=True)
-                thread.start()
-                self._threads.append(thread)
+                # If the system allows no more threads, the job waits for one that exists.
+                with contextlib.suppress(RuntimeError):
+                    self._add_thread()
             self._count(job.scope, 1)
             self._admitted.put(job)
         return job.future
+
+    def _add_thread(self) -> None:
+        thread = threading.Thread(target=self._work, name="runsdk-function", daemon=True)
+        thread.start()
+        self._threads.append(thread)
 
     def _may_start(self, scope: str) -> bool:
         is_crowded_out = scope not in self._running and self._total >= 2 * len(self._running)

@@ -225,3 +225,25 @@ def test_a_forked_child_may_collect_a_runtime_that_its_parent_had_closed():
         """
     )
     assert (result.stdout, result.stderr) == ("0\n", "")
+
+
+def test_functions_wait_and_the_runtime_closes_when_no_thread_can_start():
+    result = python(
+        """
+        async def main():
+            runtime = runsdk.Runtime(functions={"double": lambda n: 2 * n})
+            await runtime.run("return 1")
+            # No thread of Python can get such a stack.
+            threading.stack_size(1 << 50)
+            source = "await double(0); return Promise.all([1, 2, 3].map(n => double(n)))"
+            print((await runtime.run(source)).value)
+            await runtime.aclose(drain_ms=1000)
+            try:
+                await runtime.run("return 1")
+            except runsdk.RunsdkError as error:
+                print(error.code)
+
+        asyncio.run(main())
+        """
+    )
+    assert result.stdout == "[2, 4, 6]\nRUNTIME_CLOSED\n", result.stderr
