@@ -29,7 +29,9 @@ struct MemoryBudget::Entry {
   bool belongs_to_run() const { return claim.has_value(); }
   bool has_run_script() const { return !evicted && (claim || is_parked); }
   bool is_dying() const { return evicted && bytes > 0; }
-  bool is_growing() const { return claim && !evicted && in_turn && bytes > kSmallTaskBytes; }
+  bool is_growing() const {
+    return claim && !evicted && in_turn && bytes - bytes_before_turn > kSmallTaskBytes;
+  }
   bool is_changing() const { return changed || is_dying(); }
   bool is_idle(Clock::time_point now) const {
     return claim && !evicted && !in_turn &&
@@ -47,6 +49,7 @@ struct MemoryBudget::Entry {
   int64_t inherited_bytes = 0;
 
   int64_t bytes = kBareTaskBytes;
+  int64_t bytes_before_turn = 0;
   int64_t kept_bytes = 0;
   std::optional<MemoryClaim> claim{};
   // The task has not been measured since the end of its first turn.
@@ -101,7 +104,10 @@ void MemoryBudget::Account::Park(int64_t kept_bytes) {
 
 void MemoryBudget::Account::BeginTurn() {
   const std::scoped_lock lock(budget_.mutex_);
-  if (!entry_->in_turn) entry_->waited += Clock::now() - entry_->waiting_since;
+  if (!entry_->in_turn) {
+    entry_->waited += Clock::now() - entry_->waiting_since;
+    entry_->bytes_before_turn = entry_->bytes;
+  }
   entry_->in_turn = entry_->changed = true;
   budget_.Wake();
 }
@@ -276,7 +282,7 @@ std::optional<MemoryBudget::Clock::duration> MemoryBudget::Look(
     const int64_t margin = std::min(system_.limit() / 8, kLargestMargin);
     system_room_ = std::max(Used() + available - margin, kLeastBytes);
     EvictExcess();
-    if (available < 2 * margin) EvictAllButOneGrowing();
+    if (available < 2 * margin) MakeRoomForGrowth((2 * margin) - available);
     if (is_census && available < 2 * margin) {
       lock.unlock();
       ReturnFreedMemory();
@@ -331,10 +337,17 @@ void MemoryBudget::EvictExcess() {
 
 // A killed task needs a CPU to give its memory back, and meanwhile the others would take the rest.
 // In Kubernetes, the kernel then kills the whole container.
-void MemoryBudget::EvictAllButOneGrowing() {
+void MemoryBudget::MakeRoomForGrowth(int64_t missing_bytes) {
   std::vector<Entry*> growing;
   for (const auto& entry : entries_) {
     if (entry->is_growing()) growing.push_back(entry.get());
+  }
+  if (growing.size() < 2) return;
+  for (const auto& entry : entries_) {
+    if (!entry->is_parked) continue;
+    if (!entry->evicted) Evict(*entry, /*for_its_size=*/false);
+    missing_bytes -= entry->bytes;
+    if (missing_bytes <= 0) return;
   }
   std::ranges::sort(growing, std::greater(), [](const Entry* entry) {
     return std::pair(entry->claim.value().reserved, entry->bytes);

@@ -100,7 +100,8 @@ class MemoryBudget {
   void NoteOomKills(int64_t kills);
   void Wake();
   void EvictExcess();
-  void EvictAllButOneGrowing();
+  // Evicts parked tasks, and then all growing tasks but one.
+  void MakeRoomForGrowth(int64_t missing_bytes);
   void Evict(Entry& entry, bool for_its_size);
   Clock::duration TimeToFill() const;
 

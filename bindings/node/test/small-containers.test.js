@@ -9,6 +9,7 @@ import { promisify } from 'node:util';
 import { hostFunction } from 'runsdk';
 
 import { cgroup } from './cgroups.js';
+import { listing } from './mcp/support.js';
 import { open, scratch, valueOf } from './support.js';
 
 const MIB = 2 ** 20;
@@ -77,6 +78,42 @@ test('40 runs of 100 MB each complete in 512 MiB, and repeat no write', async (t
   // On a starved machine the kernel may come first now and then.
   assert.ok(stats.evictions > 4 * kernelKills());
   assert.equal(stats.interruptions, 0);
+});
+
+test('tasks that do not grow go on side by side while memory is nearly full', async (t) => {
+  const { folder } = pod(t);
+  if (!folder) return t.skip('no cgroup can be made here');
+  const program = async ({ Runtime }, folder) => {
+    const { existsSync, readFileSync } = await import('node:fs');
+    const { setTimeout } = await import('node:timers/promises');
+    const arrivals = [Promise.withResolvers(), Promise.withResolvers()];
+    const full = Promise.withResolvers();
+    const meet = (index) => (arrivals[index].resolve(), full.promise);
+    const runtime = new Runtime({ functions: { meet }, pool: { standbyTasks: 0 } });
+    const source = `const held = new Uint8Array(12e6).fill(1);
+      await sleep(100);
+      await meet(input);
+      let sum = 0;
+      for (let i = 0; i < 2e8; i++) sum += held[i & 0xffff];
+      return sum`;
+    const runs = [0, 1].map((input) => runtime.run(source, { input }));
+    await Promise.all(arrivals.map(({ promise }) => promise));
+    const usage = existsSync(`${folder}/memory.current`) ? 'current' : 'usage_in_bytes';
+    const used = () => Number(readFileSync(`${folder}/memory.${usage}`, 'utf8'));
+    const ballast = [];
+    while (used() < 410 * 2 ** 20 && ballast.length < 410) ballast.push(Buffer.alloc(2 ** 20, 1));
+    await setTimeout(50);
+    full.resolve();
+    const values = (await Promise.all(runs)).map(({ value, error }) => value ?? error);
+    const { evictions } = await runtime.stats();
+    await runtime.close();
+    return { values, evictions, isHeld: ballast.length > 0 };
+  };
+  assert.deepEqual(await inCgroup(folder, program, folder), {
+    values: [2e8, 2e8],
+    evictions: 0,
+    isHeld: true,
+  });
 });
 
 test('large arguments and results of many runs pass through 512 MiB', async (t) => {
@@ -150,13 +187,14 @@ test('with a store, 512 MiB take the values that fit, and refuse a turn with mor
 test('runs wait while the system allows no more processes', async (t) => {
   const folder = cgroup(t, 'pids', { 'pids.max': 200 });
   if (!folder) return t.skip('no cgroup can be made here');
-  const program = async ({ hostFunction, Runtime }, { folder, store }) => {
+  const program = async ({ hostFunction, Runtime }, { folder, store, servers }) => {
     const { readFileSync, writeFileSync } = await import('node:fs');
     const functions = {
       slow: () => new Promise((resolve) => setTimeout(resolve, 30)),
       gate: hostFunction({ approval: true, run: () => {} }),
     };
     const runtime = new Runtime({ store, functions, pool: { standbyTasks: 0 } });
+    await runtime.connectMcp({ servers });
     // The only processes that the limit allows are those of these parked tasks.
     for (let i = 0; i < 3; i++) await runtime.run('await gate()');
     writeFileSync(`${folder}/pids.max`, readFileSync(`${folder}/pids.current`));
@@ -168,7 +206,11 @@ test('runs wait while the system allows no more processes', async (t) => {
     await runtime.close();
     return outcomes.map(({ value, error }) => value ?? error);
   };
-  const results = await inCgroup(folder, program, { folder, store: join(scratch(t), 'runs.db') });
+  const results = await inCgroup(folder, program, {
+    folder,
+    store: join(scratch(t), 'runs.db'),
+    servers: { q: listing(['ping']) },
+  });
   assert.deepEqual(results, Array(20).fill(1));
   assert.match(readFileSync(join(folder, 'pids.events'), 'utf8'), /^max [1-9]/);
 });
