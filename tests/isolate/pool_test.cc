@@ -191,12 +191,13 @@ TEST(Pool, ScopesTakeTurns) {
     order += call.scope();
   });
   std::vector<std::future<Outcome>> runs;
-  for (const char scope : std::string("aaaabbc"))
+  // The run of `z` holds the only place until all the others are in line.
+  for (const char scope : std::string("zaaaabbc"))
     runs.push_back(runtime.Run("await note()", {.scope = {scope}}));
-  WaitUntil([&] { return runtime.Stats().get().queued == 6; });
+  WaitUntil([&] { return runtime.Stats().get().queued == 7; });
   queued.Open();
   for (auto& run : runs) run.wait();
-  EXPECT_EQ(order, "abcabaa");
+  EXPECT_EQ(order, "zabcabaa");
 }
 
 // A zygote rehearses scripts of its own between its forks.
