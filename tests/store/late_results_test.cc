@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 // `pay` waits for `released`, and fails if its amount is 0.
 class LateResults : public testing::Test {
  protected:
-  RuntimeOptions Options(const std::string& store) {
+  RuntimeOptions Options(const std::string& store, const TestClock& clock = {}) {
     RuntimeOptions options{
         .store = store, .keys = {TestKey()}, .lease_ms = 3'600'000, .clock = clock.function()};
     options.functions.Add("pay", {.labels = {"private"}}, [this](int amount) {
@@ -32,7 +32,7 @@ class LateResults : public testing::Test {
 
   // Another runtime takes the run over while its write is under way, and asks a person.
   Request TakeOver() {
-    clock.Advance(2h);
+    other_clock.Advance(2h);
     const Outcome paused = other.Resume({.run_id = other.Runs().get().at(0).run_id}).get();
     EXPECT_EQ(paused.requests.at(0).kind, RequestKind::kUnknownOutcome);
     return paused.requests.at(0);
@@ -47,11 +47,13 @@ class LateResults : public testing::Test {
 
   Scratch scratch;
   std::string path = NewStore(scratch);
-  TestClock clock;
+  // Only this clock moves, so a heartbeat of `runtime` cannot renew a lease that `other` saw
+  // expire.
+  TestClock other_clock;
   std::atomic<int> paid = 0;
   Latch released;
   Runtime runtime{Options(path)};
-  Runtime other{Options(path)};
+  Runtime other{Options(path, other_clock)};
 };
 
 TEST_F(LateResults, SettleARequestThatNobodyHasDecided) {
