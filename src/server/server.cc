@@ -109,7 +109,7 @@ Server::Server(Runtime& runtime, const ServerOptions& options)
   for (const auto add :
        {AddRunRoutes, AddListRoutes, AddSessionRoutes, AddGrantRoutes, AddRevocationRoutes,
         AddOversightRoutes, AddDecisionRoutes, AddMetricRoutes, AddPageRoutes, AddSignInRoutes,
-        AddAppRoutes, AddAppServingRoutes})
+        AddAppRoutes, AddAppPageRoutes, AddAppRequestRoutes, AddAppWebhookRoutes})
     add(parts_->services);
   parts_->notifier.emplace(parts_->services, options.notify, url());
 }

@@ -56,7 +56,9 @@ void AddMetricRoutes(Services& services);
 void AddPageRoutes(Services& services);
 void AddSignInRoutes(Services& services);
 void AddAppRoutes(Services& services);
-void AddAppServingRoutes(Services& services);
+void AddAppPageRoutes(Services& services);
+void AddAppRequestRoutes(Services& services);
+void AddAppWebhookRoutes(Services& services);
 
 // Like HttpContext::Then, but holds one of the user's slots for runs until the operation has ended.
 // Throws a 429 if the user has no free slot.
