@@ -109,7 +109,8 @@ Server::Server(Runtime& runtime, const ServerOptions& options)
   for (const auto add :
        {AddRunRoutes, AddListRoutes, AddSessionRoutes, AddGrantRoutes, AddRevocationRoutes,
         AddOversightRoutes, AddDecisionRoutes, AddMetricRoutes, AddPageRoutes, AddSignInRoutes,
-        AddAppRoutes, AddAppPageRoutes, AddAppRequestRoutes, AddAppWebhookRoutes})
+        AddAppRoutes, AddAppPageRoutes, AddAppFrameRoutes, AddAppRequestRoutes,
+        AddAppWebhookRoutes})
     add(parts_->services);
   parts_->notifier.emplace(parts_->services, options.notify, url());
 }

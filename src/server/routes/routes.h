@@ -57,6 +57,7 @@ void AddPageRoutes(Services& services);
 void AddSignInRoutes(Services& services);
 void AddAppRoutes(Services& services);
 void AddAppPageRoutes(Services& services);
+void AddAppFrameRoutes(Services& services);
 void AddAppRequestRoutes(Services& services);
 void AddAppWebhookRoutes(Services& services);
 
