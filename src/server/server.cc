@@ -110,7 +110,7 @@ Server::Server(Runtime& runtime, const ServerOptions& options)
        {AddRunRoutes, AddListRoutes, AddSessionRoutes, AddGrantRoutes, AddRevocationRoutes,
         AddOversightRoutes, AddDecisionRoutes, AddMetricRoutes, AddPageRoutes, AddSignInRoutes,
         AddAppRoutes, AddAppPageRoutes, AddAppFrameRoutes, AddAppRequestRoutes,
-        AddAppWebhookRoutes})
+        AddAppActivityRoutes, AddAppWebhookRoutes})
     add(parts_->services);
   parts_->notifier.emplace(parts_->services, options.notify, url());
 }

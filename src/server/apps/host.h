@@ -25,6 +25,10 @@ struct AppRequest {
   // If set, all AppRequests with this key share one run.
   std::string key{};
   std::function<void(const Event&)> on_event{};
+  // If set, call it after a run has ended and before another takes its place. It returns whether
+  // the client is still unanswered, and if so the client will never be given the id of the ended
+  // run.
+  std::function<bool()> is_awaited{};
 };
 
 // Runs the server modules of apps. Each app gets only the permissions that its owner has granted.

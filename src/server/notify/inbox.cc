@@ -53,6 +53,7 @@ std::optional<std::string> WhyUnreadable(const std::function<void()>& read) {
 
 // Leaves out the query's words.
 bool PassesFilters(const Inbox::Facts& facts, const Inbox::Query& query) {
+  if (query.label && std::ranges::count(facts.labels, *query.label) == 0) return false;
   const auto is_asked_for = [&](const std::string& name) {
     return internal::Covers(*query.function, name);
   };
@@ -82,6 +83,9 @@ Inbox::Facts Inbox::FactsOf(const Request& request, size_t& room) {
               .principal = request.principal,
               .functions = {request.function},
               .audience = privacy_.AudienceOf(request)};
+  for (const LabelOrigin& origin : request.labels) {
+    if (!origin.call) facts.labels.push_back(origin.label);
+  }
   if (request.plan) {
     std::set<std::string> functions;
     for (const PlanStep& step : request.plan->steps) functions.insert(step.function);

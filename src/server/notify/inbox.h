@@ -26,6 +26,8 @@ class Inbox {
     std::string principal{};
     // The request's function, and those of its plan.
     std::vector<std::string> functions{};
+    // The labels that the request's run was started with.
+    std::vector<std::string> labels{};
     // Not set if everyone in the request's scope may see the request.
     std::optional<Audience> audience{};
     // The text to search. Not set if it is too long to remember.
@@ -49,6 +51,8 @@ class Inbox {
     Access access{};
     std::optional<std::string> run_id{};
     std::optional<std::string> principal{};
+    // A label that the run was started with.
+    std::optional<std::string> label{};
     // A function's name, a namespace, or a pattern with `*`.
     std::optional<std::string> function{};
     internal::WordFilter words{""};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/apps/response.h"
+#include "server/routes/page_requests.h"
 
 namespace runsdk::server {
 namespace {
@@ -15,11 +16,12 @@ void CallAppApi(Services& services, const HttpContext& http) {
     throw BadRequest("the path has a .. in it");
   const App app = AppOf(services, http);
   AppRequest request = RequestForApp(http.incoming, "/api/" + http.steps[1]);
-  request.on_event = services.deadlines.Set(http, [name = app.name](const std::string& run_id) {
-    return ReplyOfApp(name, {.run_id = run_id});
-  });
-  services.apps.Serve(
-      app, request,
+  if (IsFromPage(http)) return ServePageRequest(services, http, app, std::move(request));
+  const Deadlines::Hooks hooks = services.deadlines.SetAfter(
+      WaitTimeOf(http.incoming, std::chrono::minutes(1)), http,
+      [name = app.name](const std::string& id) { return ReplyOfApp(name, {.run_id = id}); });
+  ServeWithDeadline(
+      services, app, std::move(request), hooks,
       http.Then<Outcome>([name = app.name](const HttpContext& to, const Outcome& outcome) {
         to.Send(ReplyOfApp(name, outcome));
       }));
@@ -27,10 +29,9 @@ void CallAppApi(Services& services, const HttpContext& http) {
 
 void SendRunResult(Services& services, const HttpContext& http) {
   const App app = AppOf(services, http);
-  const RunInfo run = services.runtime.Describe(http.steps[1], {.scope = app.owner.scope}).get();
-  if (run.application != kApplication || run.metadata.As<RunMetadata>().app_id != app.id)
-    throw Error(code::kUnknownRun, "there is no run " + Quoted(http.steps[1]));
-  http.Send(ReplyOfApp(app.name, run.outcome));
+  const std::optional<RunInfo> run = FindRunOfApp(services, app, http.steps[1]);
+  if (!run) throw Error(code::kUnknownRun, "there is no run " + Quoted(http.steps[1]));
+  http.Send(ReplyOfApp(app.name, run->outcome));
 }
 
 }  // namespace
@@ -40,6 +41,16 @@ AppRequest RequestForApp(const Incoming& incoming, const std::string& path) {
           .target = path + (incoming.query.empty() ? "" : "?" + incoming.query),
           .headers = HeadersForApp(incoming.headers),
           .body = incoming.body};
+}
+
+void ServeWithDeadline(Services& services, const App& app, AppRequest request,
+                       const Deadlines::Hooks& hooks, Callback<Outcome> done) {
+  request.on_event = hooks.on_event;
+  request.is_awaited = hooks.is_awaited;
+  services.apps.Serve(app, request, [hooks, done = std::move(done)](Result<Outcome> outcome) {
+    // The run may not be stored, so the deadline must not give out its id while `done` is queued.
+    if (hooks.is_awaited()) done(std::move(outcome));
+  });
 }
 
 Reply ReplyOfApp(const std::string& app, const Outcome& outcome) {
@@ -53,7 +64,7 @@ Reply ReplyOfApp(const std::string& app, const Outcome& outcome) {
     return JsonReply(Value::Object({{"status", outcome.status},
                                     {"runId", outcome.run_id},
                                     {"error", outcome.ToValue()["error"]}}),
-                     500);
+                     outcome.error.code == kRunOutdated ? 409 : 500);
   Reply reply = UnderwayReply(outcome.run_id, outcome.status);
   reply.headers["location"] = "/apps/" + app + "/runs/" + outcome.run_id;
   return reply;

@@ -17,21 +17,29 @@ namespace runsdk::server {
 class Deadlines {
  public:
   using Listener = std::function<void(const Event&)>;
+  using ReplyMaker = std::function<Reply(const std::string& run_id)>;
+
+  // For a client whose run may be replaced by another. AppRequest says what the two functions do.
+  struct Hooks {
+    Listener on_event;
+    std::function<bool()> is_awaited;
+  };
 
   // Sets the deadline to a minute, or to what the header `Prefer: wait=SECONDS` says. If `run_id`
   // is not known yet, use the result as the run's `on_event`, so that the first event supplies the
   // id.
-  Listener Set(const HttpContext& http, std::function<Reply(const std::string& run_id)> reply,
-               std::string run_id = "");
+  Listener Set(const HttpContext& http, ReplyMaker reply, std::string run_id = "");
+  Hooks SetAfter(std::chrono::seconds time, const HttpContext& http, ReplyMaker reply,
+                 std::string run_id = "");
   // Answers the clients whose deadline has passed.
   void Poll();
 
  private:
   struct Wait {
     std::weak_ptr<const HttpContext> http;
+    ReplyMaker reply;
+    // These two are guarded by `mutex_`.
     std::chrono::steady_clock::time_point until;
-    std::function<Reply(const std::string&)> reply;
-    // Guarded by `mutex_`.
     std::string run_id;
   };
 

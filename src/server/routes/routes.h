@@ -43,6 +43,8 @@ struct Services {
   FunctionSet session_functions;
   ConcurrencyLimit running{64, "runs"};
   ConcurrencyLimit signing_in{256, "sign-ins"};
+  // For each app. They must leave its pages some of a browser's six connections.
+  ConcurrencyLimit held_resources{3, "images and downloads that wait"};
 };
 
 void AddRunRoutes(Services& services);
@@ -59,6 +61,7 @@ void AddAppRoutes(Services& services);
 void AddAppPageRoutes(Services& services);
 void AddAppFrameRoutes(Services& services);
 void AddAppRequestRoutes(Services& services);
+void AddAppActivityRoutes(Services& services);
 void AddAppWebhookRoutes(Services& services);
 
 // Like HttpContext::Then, but holds one of the user's slots for runs until the operation has ended.
