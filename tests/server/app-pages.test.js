@@ -121,7 +121,7 @@ test('a prying app gets nothing', async (t) => {
   assert.deepEqual(outside.seen, []);
 });
 
-test('a page whose call asks gets a 202, and then its answer', async (t) => {
+test('a page that would poll after a 202 gets its answer', async (t) => {
   const ada = await owner(t, await served(t), 'ada');
   await push(ada.client, 'notes', {
     'app.json': '{"functions": ["files.write"]}',
@@ -132,11 +132,8 @@ test('a page whose call asks gets a 202, and then its answer', async (t) => {
       document.body.textContent = await response.text();</script>`,
   });
   await ada.page.goto('/apps/notes');
-  const [inbox] = await Promise.all([
-    ada.page.context().waitForEvent('page'),
-    ada.page.getByRole('link', { name: /Waits for you/ }).click(),
-  ]);
-  await see(inbox, 'The app notes of ada wants approval');
-  await press(inbox, 'Approve');
+  await press(ada.page, 'Review');
+  await see(ada.page, 'The app notes of ada wants approval');
+  await press(ada.page, 'Approve');
   await see(ada.app, 'saved');
 });

@@ -96,7 +96,7 @@ export async function fetchAnswer(
   request.headers.set(WAIT_HEADER, '1');
   const { method, headers, redirect, signal } = request;
   const wait = new Wait(watcher, method);
-  for (let step = request; ; ) {
+  for (let step = request; ;) {
     const sent = send(step);
     const response = await sent.catch(() => signal.throwIfAborted());
     const next = wait.next(response ? headOf(response) : undefined);

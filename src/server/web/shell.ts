@@ -2,6 +2,7 @@
 
 import { byId, fill } from './dom.ts';
 import { opaqueFrame } from './shell/opaque.ts';
+import { startBar } from './shell/waiting.ts';
 import { applyTheme } from './theme.ts';
 
 const name = location.pathname.split('/')[2] ?? '';
@@ -10,4 +11,5 @@ const frame = opaqueFrame(name, document.body.dataset.ticket ?? '');
 applyTheme();
 document.title = `${name} · runsdk`;
 fill(byId('name'), `Your app ${name}`);
-document.body.append(frame);
+startBar({ name, id: document.body.dataset.ticket?.split('.')[0] ?? '' }, async () => {});
+byId('app').append(frame);

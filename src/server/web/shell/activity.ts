@@ -64,7 +64,8 @@ export class ActivityPoll {
       if (this.#isHurried) continue;
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
-        if (!document.hidden || runIds.length > 0) setTimeout(resolve, this.#restMs - LEAST_REST_MS);
+        if (!document.hidden || runIds.length > 0)
+          setTimeout(resolve, this.#restMs - LEAST_REST_MS);
       });
     }
   }

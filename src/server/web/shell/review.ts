@@ -40,7 +40,7 @@ export class Review {
   readonly #problem = h('p', { class: 'problem', role: 'alert' });
   readonly #more = button('', () => this.#takeIn());
   #waiting?: { session: Session; activity: Activity };
-  readonly view = h(
+  readonly view: HTMLDialogElement = h(
     'dialog',
     { class: 'review', 'aria-labelledby': 'review-title', keydown: onKey },
     h(
