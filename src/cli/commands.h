@@ -44,6 +44,8 @@ ExitStatus ListApps(const Flags& flags);
 ExitStatus DiffApp(const Flags& flags);
 ExitStatus RollBackApp(const Flags& flags);
 ExitStatus RemoveApp(const Flags& flags);
+ExitStatus PrintAppLog(const Flags& flags);
+ExitStatus RequestOfApp(const Flags& flags);
 
 ExitStatus Runs(const Flags& flags);
 ExitStatus DryRun(const Flags& flags);

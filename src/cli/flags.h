@@ -114,6 +114,11 @@ struct Flags {
   bool yes = false;
   bool force = false;
   bool all_owners = false;
+  bool only_errors = false;
+  std::string request_path;
+  std::optional<std::string> method;
+  std::vector<std::string> headers;
+  std::optional<std::string> body;
 
   // audit
   std::string key;

@@ -68,6 +68,13 @@ Equipment::Equipment(Runtime& runtime, const Invocation& invocation, const Flags
   functions_ = config_.Functions(&problems);
   for (const std::string& problem : problems) PrintToStderr("Warning: " + OneLine(problem) + "\n");
   if (invocation.apps) functions_.Add(app_functions_.emplace(runtime).Functions(in_session));
+  if (invocation.apps && flags != nullptr) {
+    app_functions_->diagnosis().UseServerOr([this, flags]() -> server::AppHost& {
+      const std::scoped_lock lock(mutex_);
+      if (!stand_in_) stand_in_.emplace(*flags, config_, app_functions_->Functions());
+      return stand_in_->Under(runtime_.policy());
+    });
+  }
   for (McpServer& server : config_.servers) {
     if (functions_.Occupies(server.name))
       server.problem = "a capability of runsdk's has that name; give it another";

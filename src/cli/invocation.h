@@ -8,6 +8,7 @@
 #include <string>
 
 #include "cli/flags.h"
+#include "cli/stand_in_host.h"
 #include "runsdk/runsdk.h"
 #include "server/apps/app_functions.h"
 
@@ -64,6 +65,8 @@ class Equipment {
   std::optional<McpServers> servers_;
   std::mutex mutex_;
   std::string warned_;
+  // Made for the first test request that no server takes.
+  std::optional<StandInHost> stand_in_;
 };
 
 RunOptions RunOptionsOf(const Flags& flags, const Invocation& invocation,

@@ -446,6 +446,16 @@ void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
   at_version(asking(named(add("rollback", "Make an earlier version live again", RollBackApp))),
              "By default, the one before");
   asking(named(add("remove", "Remove an app, with its versions and its data", RemoveApp)));
+  CLI::App& logs = named(add("logs", "Print an app's recent errors and output", PrintAppLog));
+  logs.add_flag("--errors", flags.only_errors, "Only the errors");
+  AddOption(logs, "--limit N", flags.limit, "Only the last N entries; by default, 100")
+      ->check(CLI::PositiveNumber);
+  CLI::App& request = named(add("request", "Send an app a test request", RequestOfApp));
+  AddOperand(request, "path PATH", flags.request_path,
+             "/api/..., /schedules/NAME or /webhooks/NAME");
+  AddOption(request, "-X,--method", flags.method, "By default GET, or POST if there is a body");
+  AddOption(request, "-H,--header HEADER", flags.headers, "A header, as 'NAME: VALUE'");
+  AddOption(request, "-d,--body TEXT", flags.body, "The request's body");
 }
 
 }  // namespace

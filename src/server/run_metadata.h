@@ -26,6 +26,8 @@ struct RunMetadata {
   // These two fields are set for the run of an app.
   std::optional<std::string> app_id{};
   std::optional<int64_t> version{};
+  // Set if that run serves a test request.
+  std::optional<bool> is_test{};
   // These two fields are for a run that the API started. `given` is the caller's own metadata.
   std::optional<std::vector<std::string>> allow{};
   Value given{};
@@ -33,6 +35,6 @@ struct RunMetadata {
   // which of the calls with that key started it.
   std::optional<std::string> mcp_key{};
 };
-RUNSDK_STRUCT(RunMetadata, app_id, version, allow, given, mcp_key)
+RUNSDK_STRUCT(RunMetadata, app_id, version, is_test, allow, given, mcp_key)
 
 }  // namespace runsdk::server

@@ -8,6 +8,7 @@
 #include "server/addresses.h"
 #include "server/apps/app_functions.h"
 #include "server/apps/scheduler.h"
+#include "server/apps/test_relay.h"
 #include "server/auth/oidc.h"
 #include "server/log.h"
 #include "server/mcp/endpoint.h"
@@ -80,6 +81,7 @@ struct Server::Parts {
   AppHost host{runtime, options.functions, app_functions.Functions()};
   Deliveries deliveries{runtime, options.retention_ms};
   Scheduler scheduler{runtime, host, app_functions.analyzer()};
+  TestRelay test_relay{runtime, host};
   Services services{runtime,
                     access,
                     router,
@@ -106,11 +108,12 @@ RuntimeOptions ForServer(RuntimeOptions options) {
 Server::Server(Runtime& runtime, const ServerOptions& options)
     : parts_(std::make_unique<Parts>(runtime, options)) {
   RecordOwners(runtime);
+  parts_->app_functions.diagnosis().UseHost(parts_->host);
   for (const auto add :
        {AddRunRoutes, AddListRoutes, AddSessionRoutes, AddGrantRoutes, AddRevocationRoutes,
         AddOversightRoutes, AddDecisionRoutes, AddMetricRoutes, AddPageRoutes, AddSignInRoutes,
         AddAppRoutes, AddAppPageRoutes, AddAppFrameRoutes, AddAppRequestRoutes,
-        AddAppActivityRoutes, AddAppWebhookRoutes})
+        AddAppActivityRoutes, AddAppWebhookRoutes, AddAppLogRoutes})
     add(parts_->services);
   parts_->notifier.emplace(parts_->services, options.notify, url());
 }
@@ -123,7 +126,13 @@ Server::~Server() {
   parts_->pollers.clear();
   parts_->notifier->Close();
   parts_->address.Remove();
-  parts_->runtime.Close({.drain_ms = kDrainMs});
+  try {
+    parts_->runtime.Drain(kDrainMs).get();
+    parts_->host.log().Flush();
+  } catch (const std::exception& error) {
+    Log(error.what());
+  }
+  parts_->runtime.Close();
   parts_->router.Stop();
   parts_->listener.Stop();
 }
@@ -156,18 +165,21 @@ void Server::Start() {
   // An attempt may wait an hour for its functions, and a few of those must not hold up the rest.
   static constexpr int kResumesAtOnce = 128;
   Parts& parts = *parts_;
-  parts.runtime.Work(
-      {.resume = Handler<RunInfo, Outcome>::Async(
-           [&parts](const RunInfo& run, const Callback<Outcome>& done) {
-             Resume(parts.services, run, done);
-           }),
-       .on_outcome = [&parts](const Outcome& outcome) { parts.deliveries.Note(outcome); },
-       .on_error =
-           [](const std::string& run_id, const Failure& failure) {
-             Log((run_id.empty() ? "" : run_id + ": ") + failure.message);
-           },
-       .concurrency = kResumesAtOnce},
-      [](const Result<WorkReport>&) {});
+  parts.runtime.Work({.resume = Handler<RunInfo, Outcome>::Async(
+                          [&parts](const RunInfo& run, const Callback<Outcome>& done) {
+                            Resume(parts.services, run, done);
+                          }),
+                      .on_outcome =
+                          [&parts](const Outcome& outcome) {
+                            parts.deliveries.Note(outcome);
+                            parts.host.log().NoteEnd(outcome);
+                          },
+                      .on_error =
+                          [](const std::string& run_id, const Failure& failure) {
+                            Log((run_id.empty() ? "" : run_id + ": ") + failure.message);
+                          },
+                      .concurrency = kResumesAtOnce},
+                     [](const Result<WorkReport>&) {});
   // A command may ask for the address as soon as Start has returned.
   parts.address.Poll();
   parts.pollers.push_back(StartPolling([&parts] { parts.address.Poll(); }));
@@ -179,6 +191,7 @@ void Server::Start() {
   parts.pollers.push_back(StartPolling([&parts] { parts.mcp.Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.scheduler.Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.host.Poll(); }));
+  parts.pollers.push_back(StartPolling([&parts] { parts.test_relay.Poll(); }));
   for (const auto& poll : parts.notifier->Polls()) parts.pollers.push_back(StartPolling(poll));
   parts.listener.Start(
       [&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/strings.h"
+#include "server/apps/descriptions.h"
 #include "server/auth/hashes.h"
 #include "server/http.h"
 #include "server/run_metadata.h"
@@ -272,21 +273,12 @@ Value AppFunctions::Commit(Call& call, const Value& checked) {
 FunctionSet AppFunctions::Functions(bool in_session) {
   FunctionSet functions;
   AddReadFunctions(functions, apps_);
+  diagnosis_.AddTo(functions);
   AddChange(functions, "apps.create",
             "Makes a small app to start from, or a copy of the code of the app `from`: yours, or "
             "one that its `owner` has shared.",
             DraftNew);
-  AddChange(functions, "apps.push",
-            "Makes a new version of an app live. `files` has those that change, with null for one "
-            "that goes; with `replace`, it has all. "
-            "server.js is `export default { fetch(request) }`, gets what pages fetch under /api/, "
-            "and has `kv`. Pages are in public/, "
-            "and have no network, cookies or localStorage. app.json is {title, functions: [names], "
-            "http: [URL prefixes], "
-            "schedules: {NAME: {cron, timeZone}}, webhooks: [NAME], shared}; to add to those asks "
-            "the owner. "
-            "Those two come as POST /schedules/NAME and /webhooks/NAME.",
-            DraftPush);
+  AddChange(functions, "apps.push", kAboutPush, DraftPush);
   AddChange(
       functions, "apps.rollback",
       "Makes the files of an earlier version of an app live again. By default, of the one before.",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/apps/analyzer.h"
+#include "server/apps/diagnosis.h"
 #include "server/apps/fair_queue.h"
 #include "server/apps/stored_apps.h"
 
@@ -18,12 +19,14 @@ struct Draft {
 // must outlive the attempts that use the functions, and the runtime must outlive this object.
 class AppFunctions {
  public:
-  explicit AppFunctions(Runtime& runtime) : apps_(runtime), analyzer_(runtime.hardened()) {}
+  explicit AppFunctions(Runtime& runtime)
+      : apps_(runtime), analyzer_(runtime.hardened()), diagnosis_(runtime) {}
 
   // With `in_session`, the functions have the label kSessionAppsLabel. Other runs do without the
   // label, because gaining a label would end the cover of their grants.
   FunctionSet Functions(bool in_session = false);
   AppAnalyzer& analyzer() { return analyzer_; }
+  AppDiagnosis& diagnosis() { return diagnosis_; }
 
  private:
   template <class Params>
@@ -40,6 +43,7 @@ class AppFunctions {
 
   const StoredApps apps_;
   AppAnalyzer analyzer_;
+  AppDiagnosis diagnosis_;
   FairQueue checks_{4};
 };
 

@@ -94,7 +94,8 @@ void Deliveries::Note(const Outcome& outcome) const {
   if (!trouble || std::ranges::none_of(outcome.labels, is_of_app)) return;
   const RunInfo run = runtime_.Describe(outcome.run_id).get();
   const auto metadata = run.metadata.As<RunMetadata>();
-  if (!metadata.app_id || !TextIn(run.input, "url").starts_with(kWebhooks)) return;
+  if (!metadata.app_id || metadata.is_test || !TextIn(run.input, "url").starts_with(kWebhooks))
+    return;
   const std::optional<App> app = apps_.FindById(*metadata.app_id);
   if (!app) return;
   FailedDelivery failure{.app = app->name,

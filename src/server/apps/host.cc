@@ -55,6 +55,12 @@ Value InputOf(const AppRequest& request) {
   return out.EndObject().Finish();
 }
 
+std::vector<std::string> LabelsOfRun(const App& app, const AppRequest& request) {
+  std::vector<std::string> labels = request.labels;
+  labels.insert(labels.end(), {kAppLabel + app.name, kAppLabel + app.name + ":" + app.id});
+  return labels;
+}
+
 }  // namespace
 
 void AppHost::GrantFunctions(const App& app, Loaded& loaded) const {
@@ -121,22 +127,26 @@ void AppHost::Poll() {
   cache_.remove_if([&](const auto& loaded) { return gone.contains(loaded->app_id); });
 }
 
-void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome> done) {
+void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome> done) try {
   const std::shared_ptr<Loaded> loaded = Load(app, app.version);
+  done = log_.Logging(app, LoggedRequestOf(app, request, loaded->files), std::move(done));
   const std::string path = ServerPathOf(*loaded->files);
   if (path.empty()) throw NotFound("this app has no server module");
   const auto slot = concurrency_.Take(std::string(Value(app.owner).text()));
   const auto run =
       [input = InputOf(request), done = std::move(done), slot,
-       options = RunOptions{.principal = app.owner.principal,
-                            .labels = {kAppLabel + app.name, kAppLabel + app.name + ":" + app.id},
-                            .scope = app.owner.scope,
-                            .metadata = RunMetadata{.app_id = app.id, .version = app.version},
-                            .context = loaded->files,
-                            .functions = loaded->functions,
-                            .allow = loaded->allow,
-                            .idempotency_key = request.key.empty() ? "" : app.KeyOfRun(request.key),
-                            .on_event = request.on_event}](Result<Script> script) {
+       options = RunOptions{
+           .principal = app.owner.principal,
+           .labels = LabelsOfRun(app, request),
+           .scope = app.owner.scope,
+           .metadata = RunMetadata{.app_id = app.id,
+                                   .version = app.version,
+                                   .is_test = request.is_test ? std::optional(true) : std::nullopt},
+           .context = loaded->files,
+           .functions = loaded->functions,
+           .allow = loaded->allow,
+           .idempotency_key = request.key.empty() ? "" : app.KeyOfRun(request.key),
+           .on_event = request.on_event}](Result<Script> script) {
         if (!script.ok()) return done(script.error());
         script.value().Run(input, options,
                            [done, slot](Result<Outcome> outcome) { done(std::move(outcome)); });
@@ -152,6 +162,9 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
                        loaded->script = compiled.value();
                      run(std::move(compiled));
                    });
+} catch (const Error&) {
+  log_.NoteRefusal(app, LoggedRequestOf(app, request, nullptr), std::current_exception());
+  throw;
 }
 
 void AppHost::Resume(const RunInfo& run, Callback<Outcome> done) {
@@ -163,6 +176,7 @@ void AppHost::Resume(const RunInfo& run, Callback<Outcome> done) {
            .WantsBeyond(app->manifest)
            .empty())
     return runtime_.Cancel(run.run_id, {}, std::move(done));
+  done = log_.Logging(*app, LoggedRequestOf(run, loaded->files), std::move(done));
   runtime_.Resume({.run_id = run.run_id}, {},
                   {.scope = run.scope,
                    .context = loaded->files,

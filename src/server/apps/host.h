@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "server/apps/log/app_log.h"
 #include "server/apps/stored_apps.h"
 #include "server/auth/throttle.h"
 #include "server/auth/tokens.h"
@@ -29,6 +30,9 @@ struct AppRequest {
   // the client is still unanswered, and if so the client will never be given the id of the ended
   // run.
   std::function<bool()> is_awaited{};
+  // For a test request: the labels of the run that sends it.
+  std::vector<std::string> labels{};
+  bool is_test = false;
 };
 
 // Runs the server modules of apps. Each app gets only the permissions that its owner has granted.
@@ -63,6 +67,7 @@ class AppHost {
 
   std::shared_ptr<const AppFiles> FilesOf(const App& app) { return Load(app, app.version)->files; }
   const StoredApps& apps() const { return apps_; }
+  AppLog& log() { return log_; }
 
  private:
   struct Loaded {
@@ -85,6 +90,7 @@ class AppHost {
   const Tokens tokens_;
   const FunctionSet functions_;
   const FunctionSet withheld_;
+  AppLog log_{runtime_};
   ConcurrencyLimit concurrency_{64, "requests to apps"};
   std::chrono::steady_clock::time_point next_poll_;
   std::mutex mutex_;

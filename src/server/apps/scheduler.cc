@@ -29,6 +29,27 @@ bool Scheduler::IsPaused(const std::optional<std::string>& run_id) const {
          !runtime_.Runs({.run_id = run_id, .state = RunState::kPaused}).get().empty();
 }
 
+bool Scheduler::Skips(const App& app, const Firing& firing) const {
+  const auto skip = [&](const char* why) {
+    host_.log().NoteSkipped(app, "/schedules/" + firing.schedule, why);
+    return true;
+  };
+  if (IsPaused(firing.last_run)) return skip("skipped, since the schedule's last run is paused");
+  if (host_.IsStopped(app)) return skip("skipped, since the access of the app's owner is revoked");
+  return false;
+}
+
+void Scheduler::NoteMissedTimes(const App& app, const Firing& firing, const Schedule& schedule) {
+  const Time now = WallTime();
+  // No schedule comes more often, so this spares most firings a look at the cron expression.
+  if (now - firing.due_at < std::chrono::seconds(1)) return;
+  const auto next = analyzer_.NextTimes({{firing.schedule, schedule}}, firing.due_at);
+  if (!next.empty() && next.begin()->second <= now)
+    host_.log().NoteSkipped(
+        app, "/schedules/" + firing.schedule,
+        "some times were skipped, since no server was up or the last run was still running");
+}
+
 void Scheduler::Advance(const Record<Firing>& record) {
   const auto started = started_.find(record.key);
   if (started != started_.end() &&
@@ -45,7 +66,7 @@ void Scheduler::Advance(const Record<Firing>& record) {
   // A new version has firings of its own, but only from when it came.
   const bool is_live = app->version == firing.version;
   if (started == started_.end() && (is_live || firing.due_at <= app->updated_at) &&
-      !IsPaused(firing.last_run) && !host_.IsStopped(*app)) {
+      !Skips(*app, firing)) {
     const AppRequest request{
         .method = "POST",
         .target = "/schedules/" + firing.schedule,
@@ -63,6 +84,7 @@ void Scheduler::Advance(const Record<Firing>& record) {
         outcome.error.code == code::kRuntimeClosed)
       return;
     firing.last_run = outcome.run_id;
+    if (is_live) NoteMissedTimes(*app, firing, schedule);
   }
   std::vector<ItemChange> changes{firings.Remove(record.key, record.version)};
   if (const auto next =

@@ -23,6 +23,9 @@ class Scheduler {
  private:
   void Advance(const Record<Firing>& record);
   bool IsPaused(const std::optional<std::string>& run_id) const;
+  // Whether the firing must start no run. Skips and NoteMissedTimes tell the app's log why.
+  bool Skips(const App& app, const Firing& firing) const;
+  void NoteMissedTimes(const App& app, const Firing& firing, const Schedule& schedule);
 
   Runtime& runtime_;
   AppHost& host_;

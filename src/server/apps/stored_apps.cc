@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "server/apps/log/stored_log.h"
 #include "server/auth/hashes.h"
 #include "server/auth/webhook_key.h"
 #include "server/shapes.h"
@@ -202,6 +203,8 @@ void StoredApps::Remove(const App& given) const {
       changes.push_back(failures(given.owner).Remove(failure.key));
     for (const AppVersion& one : Versions(given))
       std::ranges::move(Dropping(given, one.version), std::back_inserter(changes));
+    std::ranges::move(StoredLog(*runtime_, given.owner, given.id).Removal(),
+                      std::back_inserter(changes));
     apps.Apply(std::move(changes));
   }
   const std::string space = KvSpaceOf(given.kv_name());

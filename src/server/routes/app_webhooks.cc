@@ -24,15 +24,27 @@ void AnswerWebhook(Services& services, const HttpContext& http, const std::strin
 void TakeWebhook(Services& services, const HttpContext& http) {
   const std::string& name = http.steps[1];
   const std::optional<App> app = services.apps.apps().FindById(http.steps[0]);
-  if (!app || !app->manifest.webhooks || std::ranges::count(*app->manifest.webhooks, name) == 0 ||
-      !WebhookKey(app->SecretOfWebhook(name)).Verifies(http.incoming, WallTime()))
+  const bool exists =
+      app && app->manifest.webhooks && std::ranges::count(*app->manifest.webhooks, name) > 0;
+  const auto note = [&](const std::string& why) {
+    services.apps.log().NoteSkipped(*app, "/webhooks/" + name, "refused, since " + why);
+  };
+  if (!exists || !WebhookKey(app->SecretOfWebhook(name)).Verifies(http.incoming, WallTime())) {
+    if (exists) note("its signature is wrong or more than five minutes old");
     throw HttpError(
         401, "UNAUTHENTICATED",
         "there is no such webhook, or its signature is wrong or more than five minutes old");
+  }
   services.access.Charge("webhooks of " + app->id);
   // The signature does not cover a query.
-  if (!http.incoming.query.empty()) throw BadRequest("a webhook has no query");
-  if (services.apps.IsStopped(*app)) throw Forbidden("the access of this app's owner is revoked");
+  if (!http.incoming.query.empty()) {
+    note("its address has a query");
+    throw BadRequest("a webhook has no query");
+  }
+  if (services.apps.IsStopped(*app)) {
+    note("the access of the app's owner is revoked");
+    throw Forbidden("the access of this app's owner is revoked");
+  }
   const auto admitted = services.deliveries.Admit(*app, name, http.incoming.Header("webhook-id"));
   if (const auto* failed = std::get_if<Outcome>(&admitted))
     return AnswerWebhook(services, http, app->name, *failed);

@@ -63,6 +63,7 @@ void AddAppFrameRoutes(Services& services);
 void AddAppRequestRoutes(Services& services);
 void AddAppActivityRoutes(Services& services);
 void AddAppWebhookRoutes(Services& services);
+void AddAppLogRoutes(Services& services);
 
 // Like HttpContext::Then, but holds one of the user's slots for runs until the operation has ended.
 // Throws a 429 if the user has no free slot.
