@@ -93,6 +93,7 @@ struct Flags {
   int port = 8787;
   std::string listen = "127.0.0.1";
   std::string url;
+  std::string app_domain;
   std::vector<std::string> proxies;
   std::string webhook;
   int64_t rate = 200;

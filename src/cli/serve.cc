@@ -53,7 +53,10 @@ ExitStatus Serve(const Flags& flags) {
   server::ServerOptions settings{
       .address = flags.listen,
       .port = flags.port,
-      .access = {.url = flags.url, .proxies = flags.proxies, .requests_per_second = flags.rate},
+      .access = {.url = flags.url,
+                 .app_domain = flags.app_domain,
+                 .proxies = flags.proxies,
+                 .requests_per_second = flags.rate},
       .max_body_bytes = flags.max_body_bytes,
       .retention_ms = retention_ms,
       .notify = {.webhook_url = flags.webhook, .webhook_secret = WebhookSecret(flags)},

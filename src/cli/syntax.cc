@@ -358,6 +358,8 @@ void AddServe(CLI::App& serve, Flags& flags) {
   AddOption(serve, "--listen ADDRESS", flags.listen, "The address to listen on")
       ->capture_default_str();
   NotEmpty(AddOption(serve, "--url", flags.url, "Where browsers find it, if it is behind a proxy"));
+  NotEmpty(AddOption(serve, "--app-domain NAME", flags.app_domain,
+                     "Give each app an origin under this wildcard name, or `none`"));
   AddOption(serve, "--trust-proxy ADDRESS", flags.proxies,
             "Take X-Forwarded-User, -Roles and -Scope from this address or network");
   NotEmpty(AddOption(serve, "--webhook URL", flags.webhook,

@@ -12,10 +12,11 @@ constexpr char kAddressSpace[] = "serve addresses";
 
 }  // namespace
 
-AddressRecord::AddressRecord(Runtime& runtime, std::string url, bool is_public)
+AddressRecord::AddressRecord(Runtime& runtime, std::string url, bool is_public,
+                             bool has_app_origins)
     : addresses_(runtime, kAddressSpace),
       key_(RandomHex()),
-      address_{.url = std::move(url), .is_public = is_public} {}
+      address_{.url = std::move(url), .is_public = is_public, .has_app_origins = has_app_origins} {}
 
 void AddressRecord::Poll() {
   static constexpr std::chrono::milliseconds kInterval(20'000);

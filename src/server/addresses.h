@@ -14,14 +14,16 @@ struct ServerAddress {
   // Whether the URL was given with --url. If not, it may work only on the server's own machine.
   bool is_public = false;
   Time seen_at{};
+  // Whether apps have origins of their own at this URL.
+  std::optional<bool> has_app_origins{};
 };
-RUNSDK_STRUCT(ServerAddress, url, is_public, seen_at)
+RUNSDK_STRUCT(ServerAddress, url, is_public, seen_at, has_app_origins)
 
 // Keeps the address of a running server in the store, so that a command can make links to that
 // server. The record expires within a minute if the server crashes. Each method blocks.
 class AddressRecord {
  public:
-  AddressRecord(Runtime& runtime, std::string url, bool is_public);
+  AddressRecord(Runtime& runtime, std::string url, bool is_public, bool has_app_origins);
 
   // Writes the record, if that is due.
   void Poll();

@@ -70,7 +70,7 @@ struct Server::Parts {
   const std::string local_url = UrlOfListener(options.address, listener.port());
   AccessControl access{runtime, options.access, local_url};
   AddressRecord address{runtime, access.url().empty() ? local_url : access.url(),
-                        !access.url().empty()};
+                        !access.url().empty(), access.app_origins().enabled()};
   Router router{access, body_bytes};
   Privacy privacy{runtime};
   Inbox inbox{runtime, privacy};
@@ -112,7 +112,7 @@ Server::Server(Runtime& runtime, const ServerOptions& options)
   for (const auto add :
        {AddRunRoutes, AddListRoutes, AddSessionRoutes, AddGrantRoutes, AddRevocationRoutes,
         AddOversightRoutes, AddDecisionRoutes, AddMetricRoutes, AddPageRoutes, AddSignInRoutes,
-        AddAppRoutes, AddAppPageRoutes, AddAppFrameRoutes, AddAppRequestRoutes,
+        AddAppRoutes, AddAppOriginRoutes, AddAppPageRoutes, AddAppFrameRoutes, AddAppRequestRoutes,
         AddAppActivityRoutes, AddAppWebhookRoutes, AddAppLogRoutes})
     add(parts_->services);
   parts_->notifier.emplace(parts_->services, options.notify, url());

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/text/strings.h"
+#include "server/auth/hashes.h"
 #include "server/auth/oidc.h"
 
 namespace runsdk::server {
@@ -23,13 +24,6 @@ std::vector<std::string> ListedIn(const std::string& text, char between) {
 std::string BearerTokenOf(const Incoming& incoming) {
   const std::vector<std::string> words = ListedIn(incoming.Header("authorization"), ' ');
   return words.size() == 2 && LowerCase(words[0]) == "bearer" ? words[1] : "";
-}
-
-std::string CookieOf(const Incoming& incoming, const std::string& name) {
-  for (const std::string& cookie : ListedIn(incoming.Header("cookie"), ';')) {
-    if (cookie.starts_with(name + "=")) return cookie.substr(name.size() + 1);
-  }
-  return "";
 }
 
 bool IsAuthority(std::string_view text) {
@@ -62,12 +56,23 @@ const char* RolesWith(Permission permission) {
   return permission == Permission::kAdminister ? "admin" : "runner, approver or admin";
 }
 
+void RequirePermission(const Identity& who, Permission permission) {
+  if (!who.Has(permission))
+    throw Forbidden(std::string("this needs the role ") + RolesWith(permission));
+}
+
+// An agent's token may bear its user's name, and must not crowd them out.
+std::string RateKeyOf(const Identity& who) {
+  return KeyOf(who) + std::string(Value(who.roles).text());
+}
+
 }  // namespace
 
 AccessControl::AccessControl(Runtime& runtime, const AccessOptions& options,
                              const std::string& local_url)
     : tokens_(runtime),
       url_(OriginOfUrl(options.url)),
+      app_origins_(options.app_domain, url_, local_url),
       // The ports of one host share their cookies.
       cookie_name_(
           url_.starts_with("https")
@@ -172,8 +177,7 @@ Identity AccessControl::Admit(const Incoming& incoming, Permission permission) {
     ChargeAddress(incoming);
     throw;
   }
-  // An agent's token may bear its user's name, and must not crowd them out.
-  throttle_.Pass(KeyOf(who) + std::string(Value(who.roles).text()));
+  throttle_.Pass(RateKeyOf(who));
   // A browser adds a cookie, or what a proxy goes by, to whatever a page sends.
   const bool has_token =
       permission == Permission::kRunByMcp || BearerTokenOf(incoming).starts_with("rsk_");
@@ -182,9 +186,21 @@ Identity AccessControl::Admit(const Incoming& incoming, Permission permission) {
     throw Forbidden("without a token, this needs an Origin");
   if (!has_token && incoming.headers.contains("x-forwarded-user") && IsFromProxy(incoming))
     tokens_.NoteProxied(who);
-  if (!who.Has(permission))
-    throw Forbidden(std::string("this needs the role ") + RolesWith(permission));
+  RequirePermission(who, permission);
   return who;
+}
+
+void AccessControl::AdmitKnown(const Identity& who, Permission permission) {
+  throttle_.Pass(RateKeyOf(who));
+  RequirePermission(who, permission);
+}
+
+Credential AccessControl::CredentialOf(const Incoming& incoming, const Identity& who) const {
+  if (const std::string bearer = BearerTokenOf(incoming); bearer.starts_with("rsk_"))
+    return {.token = HashOf(bearer)};
+  if (incoming.headers.contains("x-forwarded-user") && IsFromProxy(incoming))
+    return {.proxied = who};
+  return {.session = HashOf(SessionOf(incoming))};
 }
 
 std::string AccessControl::Challenge(const Incoming& incoming, Permission permission) const {
@@ -214,6 +230,13 @@ std::string AccessControl::SignInCookieFor(const std::string& secret) const {
   // The browser returns from the provider's site, and would leave out a cookie that is Strict.
   return cookie_name_ + "-signin=" + secret + "; Path=/; HttpOnly; SameSite=Lax; Max-Age=1800" +
          (url_.starts_with("https") ? "; Secure" : "");
+}
+
+std::string CookieOf(const Incoming& incoming, const std::string& name) {
+  for (const std::string& cookie : ListedIn(incoming.Header("cookie"), ';')) {
+    if (cookie.starts_with(name + "=")) return cookie.substr(name.size() + 1);
+  }
+  return "";
 }
 
 std::string KeyOf(const Identity& who) {

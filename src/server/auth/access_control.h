@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/net/address.h"
+#include "server/auth/app_origins.h"
 #include "server/auth/oidc_options.h"
 #include "server/auth/throttle.h"
 #include "server/auth/tokens.h"
@@ -19,6 +20,9 @@ struct AccessOptions {
   // The URL at which browsers reach the server, such as "https://inbox.example.com". Empty if they
   // use its address.
   std::string url{};
+  // The wildcard domain under which each app has its origin, or "none". If it is empty, apps have
+  // origins under localhost, unless the server has a URL or listens on another address.
+  std::string app_domain{};
   // The addresses or networks of the proxies whose X-Forwarded headers are trusted.
   std::vector<std::string> proxies{};
   int64_t requests_per_second = 200;
@@ -51,6 +55,10 @@ class AccessControl {
   // Returns the user, after checking their rate and permission. Blocks. For Permission::kNone, it
   // returns an empty identity and charges no rate limit.
   Identity Admit(const Incoming& incoming, Permission permission);
+  // Like Admit, for a user who has been authenticated in another way.
+  void AdmitKnown(const Identity& who, Permission permission);
+  // Returns what made Admit take `incoming` as sent by `who`.
+  Credential CredentialOf(const Incoming& incoming, const Identity& who) const;
   // Returns the WWW-Authenticate header for a 401 from Admit.
   std::string Challenge(const Incoming& incoming, Permission permission) const;
   // A route with Permission::kNone charges a rate limit itself. Many users may share an address, so
@@ -70,6 +78,7 @@ class AccessControl {
   Oidc* oidc() const { return oidc_.get(); }
   const Tokens& tokens() const { return tokens_; }
   const std::string& url() const { return url_; }
+  const AppOrigins& app_origins() const { return app_origins_; }
 
  private:
   bool IsFromProxy(const Incoming& incoming) const;
@@ -78,11 +87,15 @@ class AccessControl {
 
   const Tokens tokens_;
   const std::string url_;
+  const AppOrigins app_origins_;
   const std::string cookie_name_;
   const std::unique_ptr<Oidc> oidc_;
   std::vector<internal::Network> proxies_;
   Throttle throttle_;
 };
+
+// Returns an empty string if the HTTP request has no such cookie.
+std::string CookieOf(const Incoming& incoming, const std::string& name);
 
 // Returns a key that is the same for two identities only if they have the same name and scope.
 std::string KeyOf(const Identity& who);

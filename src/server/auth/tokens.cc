@@ -172,6 +172,16 @@ std::optional<AccessToken> Tokens::FindBySession(const std::string& session) con
   return found ? std::optional(found->data) : std::nullopt;
 }
 
+std::optional<Identity> Tokens::HolderOf(const Credential& credential) const {
+  if (const std::optional<Identity>& who = credential.proxied)
+    return IsRevoked(who->home(), who->name) ? std::nullopt : who;
+  std::optional<std::string> key = credential.token;
+  if (const auto opened = credential.session ? sessions_.Find(*credential.session) : std::nullopt)
+    key = opened->data;
+  const auto found = key ? tokens_.Find(*key) : std::nullopt;
+  return found ? std::optional(found->data.who) : std::nullopt;
+}
+
 std::optional<std::string> Tokens::OpenSession(const std::string& secret) const {
   const auto found = tokens_.Find(HashOf(secret));
   if (!found) return std::nullopt;

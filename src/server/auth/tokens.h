@@ -55,6 +55,17 @@ struct AccessToken {
 RUNSDK_ENUM(AccessToken::Kind, "token", "link", "browser")
 RUNSDK_STRUCT(AccessToken, id, kind, who, created_at, expires_at)
 
+// Says how a user was authenticated, without the secret, so that a server can check later whether
+// that still holds. One member is set.
+struct Credential {
+  // The key of the record of a session, or of a token.
+  std::optional<std::string> session{};
+  std::optional<std::string> token{};
+  // The user that a trusted proxy named.
+  std::optional<Identity> proxied{};
+};
+RUNSDK_STRUCT(Credential, session, token, proxied)
+
 // What a user's tokens do not show: that the user's access was revoked, or that the user comes
 // through a proxy. Other users have no such record.
 enum class UserStatus : uint8_t { kRevoked, kProxied };
@@ -96,6 +107,8 @@ class Tokens {
   std::optional<AccessToken> Find(const std::string& secret) const;
   std::optional<AccessToken> FindLink(const std::string& secret) const;
   std::optional<AccessToken> FindBySession(const std::string& session) const;
+  // Returns nothing once the session has ended, or the token or the user's access is revoked.
+  std::optional<Identity> HolderOf(const Credential& credential) const;
 
   // Exchanges the secret of a token or a link for the secret of a new session.
   std::optional<std::string> OpenSession(const std::string& secret) const;

@@ -8,10 +8,16 @@ namespace runsdk::server {
 namespace {
 
 void SendShell(Services& services, const HttpContext& http) {
-  const OpaqueFrame frame = OpenOpaqueFrame(services, http, AppOf(services, http));
+  const App app = AppOf(services, http);
+  const std::string origin =
+      services.access.app_origins().OriginFor(http.incoming, app.id).value_or("");
+  // The shell falls back on this frame if the browser cannot use the app's origin.
+  const OpaqueFrame frame = OpenOpaqueFrame(services, http, app);
   std::string html(Asset("shell.html"));
   html.replace(html.find("TICKET"), 6, frame.ticket);
-  http.Send(PageReply(std::move(html), frame.sources));
+  html.replace(html.find("APP_ID"), 6, app.id);
+  html.replace(html.find("APP_ORIGIN"), 10, origin);
+  http.Send(PageReply(std::move(html), frame.sources, origin));
 }
 
 }  // namespace

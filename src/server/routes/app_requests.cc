@@ -72,8 +72,11 @@ Reply ReplyOfApp(const std::string& app, const Outcome& outcome) {
 
 void AddAppRequestRoutes(Services& services) {
   Router& router = services.router;
-  router.Add(
-      {"*", "/apps/{app}/api/{path...}", Permission::kRunOrDecide, services.Bind(CallAppApi)});
+  router.Add({.method = "*",
+              .path = "/apps/{app}/api/{path...}",
+              .permission = Permission::kRunOrDecide,
+              .handle = services.Bind(CallAppApi),
+              .path_on_app = "/api/{path...}"});
   router.Add(
       {"GET", "/apps/{app}/runs/{id}", Permission::kRunOrDecide, services.Bind(SendRunResult)});
 }

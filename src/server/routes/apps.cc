@@ -33,7 +33,8 @@ int64_t VersionIn(const HttpContext& http, const App& app) {
 App AppOf(Services& services, const HttpContext& http) {
   App app = services.apps.apps().Require({http.who.home(), http.who.name}, http.steps[0]);
   // The shell says for which app it was opened.
-  if (const std::string id = http.incoming.Header("runsdk-app"); !id.empty() && id != app.id)
+  const std::string id = http.on_app_origin() ? http.app_id : http.incoming.Header("runsdk-app");
+  if (!id.empty() && id != app.id)
     throw Forbidden("this page is that of another app; open it again");
   return app;
 }

@@ -168,7 +168,9 @@ void CollectForPage(Services& services, const HttpContext& http, const App& app,
 
 }  // namespace
 
-bool IsFromPage(const HttpContext& http) { return http.incoming.headers.contains("runsdk-wait"); }
+bool IsFromPage(const HttpContext& http) {
+  return http.on_app_origin() || http.incoming.headers.contains("runsdk-wait");
+}
 
 void ServePageRequest(Services& services, const HttpContext& http, const App& app,
                       AppRequest request) {

@@ -15,14 +15,17 @@ void AddAsset(Router& router, const std::string& path, const char* type) {
 
 }  // namespace
 
-Reply PageReply(std::string html, const std::string& frames) {
+Reply PageReply(std::string html, const std::string& frames, const std::string& app_origin) {
+  const std::string app = app_origin.empty() ? "" : " " + app_origin;
   return {.headers = {{"content-type", "text/html; charset=utf-8"},
                       {"content-security-policy",
                        "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
-                       "connect-src 'self'; base-uri 'none'; "
-                       "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for "
-                       "'script'; frame-src " +
-                           frames},
+                       "connect-src 'self'" +
+                           app +
+                           "; base-uri 'none'; "
+                           "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for "
+                           "'script'; frame-src " +
+                           frames + app},
                       {"cross-origin-opener-policy", "same-origin"}},
           .body = std::move(html)};
 }

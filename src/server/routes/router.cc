@@ -27,10 +27,15 @@ std::optional<std::vector<std::string>> StepsIn(std::string_view path, std::stri
   return path == pattern ? std::optional(steps) : std::nullopt;
 }
 
+bool TakesMethod(const Route& route, const std::string& method) {
+  return route.method == "*" || route.method == (method == "HEAD" ? "GET" : method);
+}
+
 }  // namespace
 
 void HttpContext::Send(Reply reply) const {
   if (is_answered.exchange(true)) return;
+  if (finish) finish(reply);
   count(reply.status);
   exchange->Send(std::move(reply));
 }
@@ -76,15 +81,41 @@ void Router::Take(Incoming incoming, std::shared_ptr<Exchange> exchange) {
   threads_.Submit([this, http] { http->Try([&] { Serve(*http); }); });
 }
 
+void Router::Handle(HttpContext& http, const Route& route) {
+  if (const int64_t bytes = std::ssize(http.incoming.body); bytes > kSmallBodyBytes)
+    http.body_room = {bodies_by_user_.Take(KeyOf(http.who), bytes),
+                      bytes > kModestBodyBytes ? all_bodies_.Take("", bytes) : nullptr};
+  if (!http.who.scope) return route.handle(http);
+  // A handler may block, so it counts against its own scope's share of the threads.
+  threads_.Submit(*http.who.scope, [&route, self = http.shared_from_this()] {
+    self->Try([&] { route.handle(*self); });
+  });
+}
+
+bool Router::ServeOnApp(HttpContext& http, const std::string& app_name) {
+  for (const Route& route : routes_) {
+    if (route.path_on_app.empty() || !TakesMethod(route, http.incoming.method)) continue;
+    auto steps = StepsIn(http.incoming.path, route.path_on_app);
+    if (!steps) continue;
+    access_.AdmitKnown(http.who, route.permission);
+    http.steps = std::move(*steps);
+    http.steps.insert(http.steps.begin(), app_name);
+    Handle(http, route);
+    return true;
+  }
+  return false;
+}
+
 void Router::Serve(HttpContext& http) {
   const Incoming& incoming = http.incoming;
+  http.app_id = access_.app_origins().AppIdOf(incoming).value_or("");
+  if (http.on_app_origin()) return serve_app_(http);
   access_.CheckHost(incoming);
   std::string others;
   for (const Route& route : routes_) {
     auto steps = StepsIn(incoming.path, route.path);
     if (!steps) continue;
-    if (route.method != "*" &&
-        route.method != (incoming.method == "HEAD" ? "GET" : incoming.method)) {
+    if (!TakesMethod(route, incoming.method)) {
       others += (others.empty() ? "" : ", ") + route.method;
       continue;
     }
@@ -104,15 +135,8 @@ void Router::Serve(HttpContext& http) {
       page.status = 503;
       return http.Send(std::move(page));
     }
-    if (const int64_t bytes = std::ssize(incoming.body); bytes > kSmallBodyBytes)
-      http.body_room = {bodies_by_user_.Take(KeyOf(http.who), bytes),
-                        bytes > kModestBodyBytes ? all_bodies_.Take("", bytes) : nullptr};
     http.steps = std::move(*steps);
-    if (!http.who.scope) return route.handle(http);
-    // A handler may block, so it counts against its own scope's share of the threads.
-    return threads_.Submit(*http.who.scope, [&route, self = http.shared_from_this()] {
-      self->Try([&] { route.handle(*self); });
-    });
+    return Handle(http, route);
   }
   access_.Admit(incoming, Permission::kView);
   if (others.empty()) throw NotFound("there is no such route; /v1/openapi.json lists them");

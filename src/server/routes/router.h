@@ -55,12 +55,17 @@ struct HttpContext : std::enable_shared_from_this<HttpContext> {
   // confined to another scope.
   std::optional<std::string> Scope(const std::optional<std::string>& asked) const;
   Access AccessScope() const { return {.scope = Scope(incoming.Parameter("scope"))}; }
+  bool on_app_origin() const { return !app_id.empty(); }
 
   const Incoming incoming;
   const std::shared_ptr<Exchange> exchange;
   internal::ThreadPool& threads;
   const std::function<void(int status)> count;
   Identity who{};
+  // The app to whose own origin the HTTP request was sent. Empty on the server's origin.
+  std::string app_id{};
+  // If set, changes the reply just before it is sent.
+  std::function<void(Reply&)> finish{};
   // The parts of the path that matched the route's placeholders. The part for a {name} is decoded,
   // and the part for a {name...} is not.
   std::vector<std::string> steps{};
@@ -81,6 +86,9 @@ struct Route {
   bool is_for_any_origin = false;
   // If set, makes the reply that replaces a 401.
   std::function<Reply()> when_signed_out{};
+  // If set, the pages of an app reach the route at this path of the app's own origin. The handler
+  // gets the app's name as the first step, and its owner as the user.
+  std::string path_on_app{};
 };
 
 // Finds the route of each HTTP request, checks the access to it, and runs its handler.
@@ -93,6 +101,11 @@ class Router {
         bodies_by_user_(body_bytes / 2, "bytes of bodies") {}
 
   void Add(Route route) { routes_.push_back(std::move(route)); }
+  // `serve` gets every HTTP request to the host of an app, and must authenticate it.
+  void SendAppOriginsTo(std::function<void(HttpContext&)> serve) { serve_app_ = std::move(serve); }
+  // Serves an HTTP request of `http.who` by the routes that have a `path_on_app`. Returns false if
+  // none matches.
+  bool ServeOnApp(HttpContext& http, const std::string& app_name);
   // Queues the HTTP request for the thread pool. Does not block.
   void Take(Incoming incoming, std::shared_ptr<Exchange> exchange);
   void Stop() { threads_.Stop(); }
@@ -102,11 +115,13 @@ class Router {
 
  private:
   void Serve(HttpContext& http);
+  void Handle(HttpContext& http, const Route& route);
 
   AccessControl& access_;
   ConcurrencyLimit all_bodies_;
   ConcurrencyLimit bodies_by_user_;
   std::vector<Route> routes_;
+  std::function<void(HttpContext&)> serve_app_;
   std::array<std::atomic<int64_t>, 6> answers_{};
   internal::ThreadPool threads_{16};
 };

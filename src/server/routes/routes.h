@@ -58,6 +58,7 @@ void AddMetricRoutes(Services& services);
 void AddPageRoutes(Services& services);
 void AddSignInRoutes(Services& services);
 void AddAppRoutes(Services& services);
+void AddAppOriginRoutes(Services& services);
 void AddAppPageRoutes(Services& services);
 void AddAppFrameRoutes(Services& services);
 void AddAppRequestRoutes(Services& services);
@@ -92,8 +93,10 @@ std::string SessionNameOf(const std::optional<std::string>& given);
 App AppOf(Services& services, const HttpContext& http);
 
 // An HTML reply. Its content security policy allows scripts, styles and connections only from this
-// server, and frames only from `frames`.
-Reply PageReply(std::string html, const std::string& frames = "'none'");
+// server, and frames only from `frames`. If `app_origin` is given, it allows connections to that
+// origin and frames from it too.
+Reply PageReply(std::string html, const std::string& frames = "'none'",
+                const std::string& app_origin = "");
 // A 401 reply with the inbox's page, which then asks the user to sign in.
 Reply SignedOutReply();
 

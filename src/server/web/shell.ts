@@ -1,15 +1,28 @@
 // The page around the frame of an app.
 
 import { byId, fill } from './dom.ts';
+import { followFrame } from './shell/address.ts';
 import { opaqueFrame } from './shell/opaque.ts';
+import { ownFrame, renewPass } from './shell/own_origin.ts';
 import { startBar } from './shell/waiting.ts';
 import { applyTheme } from './theme.ts';
 
 const name = location.pathname.split('/')[2] ?? '';
-const frame = opaqueFrame(name, document.body.dataset.ticket ?? '');
+
+const explainFallback = (reason: string) =>
+  fill(byId('frame-note'), `${reason} The app runs in a plainer frame, with separate storage.`);
+
+async function openFrame() {
+  const frame =
+    (await ownFrame(name, explainFallback)) ??
+    opaqueFrame(name, document.body.dataset.ticket ?? '');
+  followFrame(frame, name);
+  byId('app').append(frame);
+  frame.focus();
+}
 
 applyTheme();
 document.title = `${name} · runsdk`;
 fill(byId('name'), `Your app ${name}`);
-startBar({ name, id: document.body.dataset.ticket?.split('.')[0] ?? '' }, async () => {});
-byId('app').append(frame);
+startBar({ name, id: document.body.dataset.appId ?? '' }, renewPass);
+void openFrame();

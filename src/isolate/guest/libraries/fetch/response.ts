@@ -77,10 +77,12 @@ export class Response extends Body {
   static redirect(url: unknown, status = 302): Response {
     if (![301, 302, 303, 307, 308].includes(status))
       throw new RangeError(`${status} is no redirect`);
-    return new Response(null, {
-      status,
-      headers: { location: new (kit.library('url').URL)(String(url)).href },
-    });
+    // A script has no base URL, so a relative one is left for the receiver to resolve.
+    const { URL } = kit.library('url');
+    const text = String(url);
+    const isRelative = !URL.canParse(text) && URL.canParse(text, 'http://host');
+    const location = isRelative ? text.replace(/[^!-~]+/g, encodeURI) : new URL(text).href;
+    return new Response(null, { status, headers: { location } });
   }
 
   static error(): Response {
