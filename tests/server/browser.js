@@ -21,7 +21,7 @@ const LAUNCHERS = {
         '--disable-quic',
         '--disable-background-networking',
         '--disable-component-update',
-        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost',
         '--ignore-certificate-errors',
       ],
     }),
@@ -74,6 +74,7 @@ export async function signIn(t, browser, { url, token }, options) {
     (request) =>
       request.frame() === page.mainFrame() &&
       !request.url().startsWith(`${url}/`) &&
+      !/^https?:\/\/[0-9a-f]{32}\.[\w.]*localhost:\d+\/\.runsdk\//.test(request.url()) &&
       troubles.push(request.url()),
   );
   t.after(async () => {
