@@ -45,4 +45,10 @@ std::optional<std::string> UrlOfRunningServer(Runtime& runtime) {
   return best == all.end() ? std::nullopt : std::optional(best->data.url);
 }
 
+bool HasServerWithoutAppOrigins(Runtime& runtime) {
+  return std::ranges::any_of(
+      Space<ServerAddress>(runtime, kAddressSpace).Load(),
+      [](const Record<ServerAddress>& one) { return !one.data.has_app_origins.value_or(false); });
+}
+
 }  // namespace runsdk::server

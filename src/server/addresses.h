@@ -41,4 +41,7 @@ class AddressRecord {
 // server that was seen last.
 std::optional<std::string> UrlOfRunningServer(Runtime& runtime);
 
+// Whether a server that is running on the store gives apps no origins of their own.
+bool HasServerWithoutAppOrigins(Runtime& runtime);
+
 }  // namespace runsdk::server

@@ -15,7 +15,7 @@ struct OpaqueFrame {
   std::string sources;
 };
 
-// Admits a frame for the user of `http`, who must own the app.
+// Makes a ticket, which admits nothing until the shell takes a lease for it.
 OpaqueFrame OpenOpaqueFrame(Services& services, const HttpContext& http, const App& app);
 
 }  // namespace runsdk::server

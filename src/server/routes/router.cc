@@ -31,6 +31,13 @@ bool TakesMethod(const Route& route, const std::string& method) {
   return route.method == "*" || route.method == (method == "HEAD" ? "GET" : method);
 }
 
+// A browser shows a script no redirect. The shell must see one, to follow it for an app's page.
+void ShowRedirect(Reply& reply) {
+  if (reply.status / 100 != 3) return;
+  if (auto location = reply.headers.extract("location"))
+    reply.headers["runsdk-location"] = std::move(location.mapped());
+}
+
 }  // namespace
 
 void HttpContext::Send(Reply reply) const {
@@ -111,6 +118,7 @@ void Router::Serve(HttpContext& http) {
   http.app_id = access_.app_origins().AppIdOf(incoming).value_or("");
   if (http.on_app_origin()) return serve_app_(http);
   access_.CheckHost(incoming);
+  if (incoming.headers.contains("runsdk-redirect")) http.finish = ShowRedirect;
   std::string others;
   for (const Route& route : routes_) {
     auto steps = StepsIn(incoming.path, route.path);

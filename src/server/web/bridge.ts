@@ -1,12 +1,44 @@
-// What goes between the page of an app and the shell around it. The answer comes on a port.
+// The messages from a page with an opaque origin to the shell around it. Each comes with a port, on
+// which the shell answers. A target is a path of the app with its query, such as "/api/todos?done=1".
 
+/** An HTTP request, which the shell passes on to the app. */
 export interface Question {
   method: string;
-  /** A path, with its query. */
   target: string;
   headers: [string, string][];
   body: ArrayBuffer;
 }
 
 export type Answer =
-  { status: number; headers: [string, string][]; body: ArrayBuffer } | { error: string };
+  | { status: number; statusText: string; headers: [string, string][]; body: ArrayBuffer }
+  | { error: string };
+
+/** What the frame shows at a target. */
+export interface Page {
+  target: string;
+  content: Blob;
+}
+
+export type StorageName = 'localStorage' | 'sessionStorage';
+
+/** New values by their keys. A value of null removes its key. */
+export interface StorageChanges {
+  name: StorageName;
+  entries: [string, string | null][];
+}
+
+/** The answer to `open`. After it, StorageChanges go both ways on the same port. */
+export interface Opening {
+  storage: Record<StorageName, Map<string, string>>;
+  /** The page that the one before has left with `hold`, if it is for this target. */
+  held?: Blob;
+}
+
+export type Message =
+  | Question
+  /** The frame has arrived at this target. */
+  | { open: string }
+  /** The frame is about to go to a page that it has fetched already, such as the answer to a form. */
+  | { hold: Page }
+  /** A download. The answer says whether the frame may go back, if it has left its page for it. */
+  | { save: Blob; name: string; hasLeftPage: boolean };

@@ -2,7 +2,7 @@
 
 import { byId, fill } from './dom.ts';
 import { followFrame } from './shell/address.ts';
-import { opaqueFrame } from './shell/opaque.ts';
+import { opaqueFrame } from './shell/opaque/frame.ts';
 import { ownFrame, renewPass } from './shell/own_origin.ts';
 import { startBar } from './shell/waiting.ts';
 import { applyTheme } from './theme.ts';

@@ -1,11 +1,11 @@
 // Tells the shell which page the frame shows, for the tab's address and title.
 
+import { pathOfPage } from './paths.ts';
+
 export function reportPlace(): void {
   let last = '';
   const report = () => {
-    const path =
-      origin === 'null' ? location.pathname.replace(/^\/frames\/[^/]*/, '') : location.pathname;
-    const now = { place: path + location.search + location.hash, title: document.title };
+    const now = { place: pathOfPage() + location.search + location.hash, title: document.title };
     if (JSON.stringify(now) !== last) parent.postMessage(now, '*');
     last = JSON.stringify(now);
   };
