@@ -138,10 +138,19 @@ std::string ContentTypeOf(const std::string& path) {
       {".md", "text/plain"},       {".csv", "text/csv"},  {".json", "application/json"},
       {".svg", "image/svg+xml"}};
   static const std::map<std::string, std::string> kOthers{
-      {".png", "image/png"},    {".jpg", "image/jpeg"},   {".jpeg", "image/jpeg"},
-      {".gif", "image/gif"},    {".webp", "image/webp"},  {".avif", "image/avif"},
-      {".ico", "image/x-icon"}, {".woff2", "font/woff2"}, {".mp3", "audio/mpeg"},
-      {".mp4", "video/mp4"}};
+      {".png", "image/png"},       {".jpg", "image/jpeg"},
+      {".jpeg", "image/jpeg"},     {".gif", "image/gif"},
+      {".webp", "image/webp"},     {".avif", "image/avif"},
+      {".ico", "image/x-icon"},    {".woff2", "font/woff2"},
+      {".mp3", "audio/mpeg"},      {".mp4", "video/mp4"},
+      {".webm", "video/webm"},     {".wav", "audio/wav"},
+      {".ogg", "audio/ogg"},       {".m4a", "audio/mp4"},
+      {".woff", "font/woff"},      {".ttf", "font/ttf"},
+      {".otf", "font/otf"},        {".bmp", "image/bmp"},
+      {".pdf", "application/pdf"}, {".wasm", "application/wasm"},
+      {".xml", "application/xml"}, {".htm", "text/html"},
+      {".cjs", "text/javascript"}, {".vtt", "text/vtt"},
+      {".ics", "text/calendar"},   {".webmanifest", "application/manifest+json"}};
   const std::string ending = LowerCase(std::filesystem::path(path).extension().string());
   if (kTexts.contains(ending)) return kTexts.at(ending) + "; charset=utf-8";
   return kOthers.contains(ending) ? kOthers.at(ending) : "application/octet-stream";

@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "base/text/encoding.h"
 #include "server/apps/code.h"
 
 namespace runsdk::server {
@@ -42,6 +43,30 @@ std::optional<Reply> ResponseIn(const Outcome& outcome) {
   });
   if (!reply.ok() || reply.value().status < 200 || reply.value().status > 599) return std::nullopt;
   return std::move(reply.value());
+}
+
+std::optional<std::string> LocationIn(const Outcome& outcome, const std::string& target) try {
+  static constexpr char kApp[] = "http://app";
+  static constexpr size_t kMaxBytes = 4000;
+  // The body may be large, and most responses have no Location.
+  const int status = outcome.value["status"].As<int>();
+  if (status != 201 && status / 100 != 3) return std::nullopt;
+  const auto response = outcome.value.As<AppResponse>();
+  const auto found = response.headers.find("location");
+  if (found == response.headers.end()) return std::nullopt;
+  const std::string& given = found->second;
+  const size_t hash = std::min(given.find('#'), given.size());
+  const auto url = internal::Url::Normalize(hash == 0 ? target : given, kApp + target);
+  // A browser takes two slashes for the start of a host, and an escaped ".." for a step up.
+  if (url.origin != kApp || url.path.starts_with("//") ||
+      (internal::PercentDecoded(url.path) + "/").find("/../") != std::string::npos)
+    return std::nullopt;
+  std::string location = url.text().substr(url.origin.size());
+  for (const char c : given.substr(hash))
+    location += c > ' ' && c <= '~' ? std::string(1, c) : internal::PercentEncoded({&c, 1});
+  return location.size() <= kMaxBytes ? std::optional(location) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 bool HasGivenUp(const Outcome& outcome) {

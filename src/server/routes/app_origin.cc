@@ -68,11 +68,16 @@ void CheckSenderToApp(const Incoming& incoming, const AppPass& pass) {
 }
 
 // Handlers give addresses on the server's origin, under `base`.
-std::string LocationOnAppOrigin(const std::string& location, const std::string& base) {
-  if (!location.starts_with(base)) return location;
-  const std::string rest = location.substr(base.size());
-  if (rest.starts_with("#/")) return rest.substr(1);
-  return rest.starts_with("/api/") ? rest : "/.runsdk" + rest;
+void RedirectOnAppOrigin(Reply& reply, const Incoming& incoming, const std::string& base) {
+  const auto found = reply.headers.find("location");
+  if (found != reply.headers.end()) {
+    std::string& location = found->second;
+    if (location.starts_with(base))
+      location.erase(0, base.size() + (location[base.size()] == '#' ? 1 : 0));
+  } else if (reply.status / 100 == 3 && reply.body.empty() && IsForAppFrame(incoming)) {
+    reply = NoticePage(502, "This leads out of the app",
+                       "The server module redirected to an address that is not the app's.");
+  }
 }
 
 // Every reply gets the policy, since a page can open any of them as a document or as a worker.
@@ -102,6 +107,23 @@ void RefuseWithoutPass(Services& services, const HttpContext& http) {
   http.Send(std::move(page));
 }
 
+Reply OwnFileReply(Services& services, const Incoming& incoming, const App& app) {
+  services.access.Charge("pages of " + app.id);
+  if (incoming.path == kFrameScriptPath)
+    return {.headers = {{"content-type", "text/javascript; charset=utf-8"}},
+            .body = std::string(Asset("frame.js"))};
+  if (incoming.method != "GET" && incoming.method != "HEAD") {
+    Reply page = NoticePage(405, "Nothing here takes this request",
+                            "The page sent a " + incoming.method + " to " + Quoted(incoming.path) +
+                                ". The server module gets only the paths that start with /api/.");
+    page.headers["allow"] = "GET, HEAD";
+    return page;
+  }
+  Reply reply = AppFileReply(*services.apps.FilesOf(app), incoming.path.substr(1), "/");
+  if (reply.status == 404) services.apps.log().NoteMissingFile(app, incoming.path);
+  return reply;
+}
+
 void ServeAppOrigin(Services& services, HttpContext& http) {
   const Incoming& incoming = http.incoming;
   // In a tab of its own, a page could go wherever it likes.
@@ -126,25 +148,14 @@ void ServeAppOrigin(Services& services, HttpContext& http) {
   const auto confine = [&incoming, shell = pass->shell, version = app->version](Reply& reply) {
     ConfineToApp(reply, incoming, shell, version);
   };
-  http.finish = [confine, base = "/apps/" + app->name](Reply& reply) {
+  http.finish = [&incoming, confine, base = "/apps/" + app->name](Reply& reply) {
+    RedirectOnAppOrigin(reply, incoming, base);
     confine(reply);
-    if (const auto found = reply.headers.find("location"); found != reply.headers.end())
-      found->second = LocationOnAppOrigin(found->second, base);
   };
   if (services.router.ServeOnApp(http, app->name)) return;
 
   http.finish = confine;
-  services.access.Charge("pages of " + app->id);
-  if (incoming.path == kFrameScriptPath)
-    return http.Send({.headers = {{"content-type", "text/javascript; charset=utf-8"}},
-                      .body = std::string(Asset("frame.js"))});
-  if (incoming.method == "GET" || incoming.method == "HEAD")
-    return http.Send(AppFileReply(*services.apps.FilesOf(*app), incoming.path.substr(1), "/"));
-  Reply page = NoticePage(405, "Nothing here takes this request",
-                          "The page sent a " + incoming.method + " to " + Quoted(incoming.path) +
-                              ". The server module gets only the paths that start with /api/.");
-  page.headers["allow"] = "GET, HEAD";
-  http.Send(std::move(page));
+  http.Send(OwnFileReply(services, incoming, *app));
 }
 
 }  // namespace

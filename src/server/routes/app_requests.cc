@@ -20,10 +20,11 @@ void CallAppApi(Services& services, const HttpContext& http) {
   const Deadlines::Hooks hooks = services.deadlines.SetAfter(
       WaitTimeOf(http.incoming, std::chrono::minutes(1)), http,
       [name = app.name](const std::string& id) { return ReplyOfApp(name, {.run_id = id}); });
+  const std::string target = request.target;
   ServeWithDeadline(
       services, app, std::move(request), hooks,
-      http.Then<Outcome>([name = app.name](const HttpContext& to, const Outcome& outcome) {
-        to.Send(ReplyOfApp(name, outcome));
+      http.Then<Outcome>([name = app.name, target](const HttpContext& to, const Outcome& outcome) {
+        to.Send(ReplyOfApp(name, outcome, target));
       }));
 }
 
@@ -31,7 +32,7 @@ void SendRunResult(Services& services, const HttpContext& http) {
   const App app = AppOf(services, http);
   const std::optional<RunInfo> run = FindRunOfApp(services, app, http.steps[1]);
   if (!run) throw Error(code::kUnknownRun, "there is no run " + Quoted(http.steps[1]));
-  http.Send(ReplyOfApp(app.name, run->outcome));
+  http.Send(ReplyOfApp(app.name, run->outcome, ApiTargetOf(*run)));
 }
 
 }  // namespace
@@ -53,9 +54,20 @@ void ServeWithDeadline(Services& services, const App& app, AppRequest request,
   });
 }
 
-Reply ReplyOfApp(const std::string& app, const Outcome& outcome) {
+std::string ApiTargetOf(const RunInfo& run) {
+  static constexpr std::string_view kApp = "http://app";
+  const std::string url = TextIn(run.input, "url");
+  return url.starts_with("http://app/api/") ? url.substr(kApp.size()) : "";
+}
+
+Reply ReplyOfApp(const std::string& app, const Outcome& outcome, const std::string& target) {
   if (outcome.completed()) {
-    if (std::optional<Reply> response = ResponseIn(outcome)) return std::move(*response);
+    if (std::optional<Reply> response = ResponseIn(outcome)) {
+      if (const auto path = target.empty() ? std::nullopt : LocationIn(outcome, target))
+        response->headers["location"] =
+            "/apps/" + app + (path->starts_with("/api/") ? "" : "#") + *path;
+      return std::move(*response);
+    }
     throw HttpError(
         500, kInvalidApp,
         "the server module must be `export default { fetch(request) }`, and give a Response");

@@ -15,6 +15,10 @@ AppRequest RequestForApp(const Incoming& incoming, const std::string& path);
 // Like AppHost::Serve, but `done` is not called if the client has been answered by its deadline.
 void ServeWithDeadline(Services& services, const App& app, AppRequest request,
                        const Deadlines::Hooks& hooks, Callback<Outcome> done);
-Reply ReplyOfApp(const std::string& app, const Outcome& outcome);
+// With the `target` of the AppRequest, a Location within the app is let through. It becomes
+// /apps/NAME/api/PATH for the server module, and /apps/NAME#/PATH for a page.
+Reply ReplyOfApp(const std::string& app, const Outcome& outcome, const std::string& target = "");
+// Returns the target of the AppRequest that started a run, or "" if it was not under /api/.
+std::string ApiTargetOf(const RunInfo& run);
 
 }  // namespace runsdk::server

@@ -36,6 +36,8 @@ struct PageCall {
   std::string app;
   PageClient client;
   std::string query;
+  // What the server module's redirects are relative to.
+  std::string target;
 };
 
 std::string TextAsHtml(std::string_view text) {
@@ -78,7 +80,7 @@ Reply TroubleReply(const PageCall& call, const RunTrouble& trouble, const Outcom
 }
 
 Reply AnswerForPage(const PageCall& call, const Outcome& outcome) {
-  if (outcome.completed()) return ReplyOfApp(call.app, outcome);
+  if (outcome.completed()) return ReplyOfApp(call.app, outcome, call.target);
   return TroubleReply(call, TroubleOf(outcome.error), outcome);
 }
 
@@ -127,7 +129,7 @@ void HoldForAnswer(Services& services, const HttpContext& http, const App& app,
 
 Reply StoredAnswer(const PageCall& call, const std::optional<RunInfo>& run) {
   // The answers to schedules and webhooks are not for pages.
-  if (!run || !TextIn(run->input, "url").starts_with("http://app/api/"))
+  if (!run || ApiTargetOf(*run).empty())
     return TroubleReply(call, {410, "The server no longer knows what came of this."},
                         {.status = Status::kFailed, .error = {.code = code::kUnknownRun}});
   Reply reply = AnswerForPage(call, run->outcome);
@@ -175,7 +177,10 @@ bool IsFromPage(const HttpContext& http) {
 void ServePageRequest(Services& services, const HttpContext& http, const App& app,
                       AppRequest request) {
   const Incoming& incoming = http.incoming;
-  PageCall call{.app = app.name, .client = PageClientOf(incoming), .query = incoming.query};
+  PageCall call{.app = app.name,
+                .client = PageClientOf(incoming),
+                .query = incoming.query,
+                .target = request.target};
   const std::string mark = std::string("&") + kRunParameter + "=";
   const size_t at = ("&" + call.query).rfind(mark);
   if (at == std::string::npos) {

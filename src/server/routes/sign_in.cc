@@ -47,6 +47,8 @@ void ExchangeForSession(Services& services, const HttpContext& http) {
   services.access.ChargeAddress(http.incoming);
   const auto session = services.access.tokens().OpenSession(http.Body<SessionBody>().token);
   if (!session) throw Unauthenticated("there is no such token, or it has expired");
+  // Otherwise the last person's apps would stay open in this browser, on their own origins.
+  services.access.tokens().CloseSession(services.access.SessionOf(http.incoming));
   http.Send({.status = 204, .headers = {{"set-cookie", services.access.CookieFor(*session)}}});
 }
 
