@@ -6,8 +6,8 @@ import { after, test } from 'node:test';
 
 import { serve } from '../../bindings/node/test/web.js';
 import { launch, press, see, signIn } from './browser.js';
-import { pry } from './prying.js';
-import { push, root, served, serverOf } from './support.js';
+import { pry, WORKER_CODE } from './prying.js';
+import { APP_ORIGINS, push, root, served, serverOf } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
@@ -72,23 +72,35 @@ const watchPolicy = () => ({
   ),
 });
 
-test('a prying app gets nothing', async (t) => {
+for (const [mode, flags] of [
+  ['on its own origin', APP_ORIGINS],
+  ['in an opaque frame', ['--app-domain', 'none']],
+]) {
+  test(`a prying app gets nothing ${mode}`, (t) => assertPryingFails(t, flags));
+}
+
+async function assertPryingFails(t, flags) {
   const outside = await serve(t);
-  const site = await served(t);
+  const site = await served(t, ...flags);
   const [ada, eve] = [await owner(t, site, 'ada'), await site.user('eve', 'runner')];
   await giveExample(site, 'ada');
   await addTodo(ada, 'a secret');
   const otherFrame = ada.page.frames()[1].url();
+  await ada.page.frames()[1].evaluate(() => localStorage.setItem('secret', 'of todo'));
   const clues = JSON.stringify({
     inbox: site.url,
     outside: outside.url,
     token: eve.token,
     otherFrame,
+    workerCode: WORKER_CODE,
   });
   const prying = (whose) => ({
     'server.js': serverOf(
-      `return Response.json(["${whose}", await kv.list(), typeof files, typeof fetch, typeof apps])`,
+      `const to = new URL(request.url).searchParams.get('to');
+      if (to) return Response.redirect(to);
+      return Response.json(["${whose}", await kv.list(), typeof files, typeof fetch, typeof apps])`,
     ),
+    'public/worker.js': WORKER_CODE,
     'public/index.html': `<!doctype html><body><script>(${pry})(${clues})</script>`,
   });
   await push(eve, 'pry', prying('eve'));
@@ -99,13 +111,16 @@ test('a prying app gets nothing', async (t) => {
   assert.deepEqual(JSON.parse(await ada.app.locator('output').innerText()), {
     own,
     withToken: own,
+    storage: '0',
   });
 
   for (const leave of [
     `location = "${outside.url}/?secret"`,
+    `document.head.innerHTML = '<meta http-equiv=refresh content="0; ${outside.url}">'`,
+    `Object.assign(document.createElement('a'), { href: "${outside.url}", download: '' }).click()`,
     `document.body.innerHTML = '<form action="${outside.url}" method=post>'; document.forms[0].submit()`,
   ]) {
-    await ada.page.reload();
+    await ada.page.goto('/apps/pry');
     await ada.app.locator('output').waitFor();
     // The shell's policy refuses a navigation of the frame, and the frame's own policy a form.
     const frames = ada.page.frames();
@@ -119,7 +134,8 @@ test('a prying app gets nothing', async (t) => {
   }
   assert.equal((await ada.page.goto(otherFrame)).status(), 403);
   assert.deepEqual(outside.seen, []);
-});
+  assert.equal((await ada.client.get('/apps/todo/api/todos')).length, 1);
+}
 
 test('a page that would poll after a 202 gets its answer', async (t) => {
   const ada = await owner(t, await served(t), 'ada');

@@ -151,7 +151,7 @@ test('a server module gets no credential, and its answer cannot act on the inbox
   await push(ada, 'notes', {
     'server.js': serverOf(`if (request.url.endsWith("spin")) for (let i = 0; i < 1e11; i++);
       if (request.url.endsWith("none")) return 5;
-      const headers = { "content-type": "text/html", "set-cookie": "a=b", location: "/", "content-security-policy": "" };
+      const headers = { "content-type": "text/html", "set-cookie": "a=b", location: "//other.example/", "content-security-policy": "" };
       return new Response(JSON.stringify([request.url, [...request.headers.keys()], typeof apps]), { status: 302, headers });`),
   });
   const { headers, body } = await ada.send('GET', '/apps/notes/api/a?b=c', undefined, {

@@ -25,6 +25,8 @@ export const WRITE = 'await files.write(input, "text"); return "written";';
 /** With this setting every site is on PostgreSQL behind a TLS proxy, and the browser is Firefox. */
 export const isDeployed = Boolean(process.env.RUNSDK_TEST_DEPLOYED);
 const postgres = isDeployed ? await startPostgres() : undefined;
+/** The flags with which apps have origins of their own, also behind the proxy. */
+export const APP_ORIGINS = isDeployed ? ['--app-domain', 'apps.localhost'] : [];
 
 /** Unlike fetch, it sends any header. */
 function open(url, method, path, body, headers) {
@@ -148,7 +150,8 @@ export class Site {
     const proxy =
       this.isProxied && !flags.includes('--url') && (this.#proxy ??= await tlsProxy(this.#test));
     if (proxy) flags.push('--url', proxy.url);
-    const child = spawn(cli, ['serve', '--port', '0', '--json', ...flags], {
+    const port = flags.includes('--port') ? [] : ['--port', '0'];
+    const child = spawn(cli, ['serve', ...port, '--json', ...flags], {
       ...this.options,
       stdio: ['ignore', 'pipe', 'pipe'],
     });

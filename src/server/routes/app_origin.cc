@@ -120,7 +120,7 @@ Reply OwnFileReply(Services& services, const Incoming& incoming, const App& app)
     return page;
   }
   Reply reply = AppFileReply(*services.apps.FilesOf(app), incoming.path.substr(1), "/");
-  if (reply.status == 404) services.apps.log().NoteMissingFile(app, incoming.path);
+  if (reply.status == 404) services.apps.log().NoteMissingFile(app, "public" + incoming.path);
   return reply;
 }
 

@@ -1,12 +1,21 @@
 // Runs first in each page of an app. It is a convenience: the shell trusts nothing that comes from here.
 
 import { honourAutofocus } from './app/autofocus.ts';
+import { partitionCookies } from './app/cookies.ts';
+import { explainOutsideLinks, openInFrame } from './app/links.ts';
 import { loadThroughShell } from './app/opaque/loader.ts';
+import { ensureStorage } from './app/own_storage.ts';
 import { reportPlace } from './app/place.ts';
 import { waitForAnswers } from './app/waiting.ts';
 
 function start() {
-  if (origin !== 'null') waitForAnswers();
+  if (origin !== 'null') {
+    ensureStorage();
+    partitionCookies();
+    openInFrame();
+    waitForAnswers();
+  }
+  explainOutsideLinks();
   reportPlace();
   honourAutofocus();
 }

@@ -2,6 +2,7 @@
 
 import { byId, fill } from './dom.ts';
 import { followFrame } from './shell/address.ts';
+import { explainFallback, explainLeaving } from './shell/frame_notice.ts';
 import { opaqueFrame } from './shell/opaque/frame.ts';
 import { ownFrame, renewPass } from './shell/own_origin.ts';
 import { startBar } from './shell/waiting.ts';
@@ -9,14 +10,12 @@ import { applyTheme } from './theme.ts';
 
 const name = location.pathname.split('/')[2] ?? '';
 
-const explainFallback = (reason: string) =>
-  fill(byId('frame-note'), `${reason} The app runs in a plainer frame, with separate storage.`);
-
 async function openFrame() {
   const frame =
     (await ownFrame(name, explainFallback)) ??
     opaqueFrame(name, document.body.dataset.ticket ?? '');
   followFrame(frame, name);
+  explainLeaving(frame);
   byId('app').append(frame);
   frame.focus();
 }

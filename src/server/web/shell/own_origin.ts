@@ -1,6 +1,7 @@
 // The frame on an app's own origin. The inbox's cookie does not go there, so the shell hands over a pass.
 
 import { h } from '../dom.ts';
+import { keepStorage } from './opaque/storage.ts';
 
 const SANDBOX =
   'allow-scripts allow-same-origin allow-forms allow-modals allow-downloads allow-pointer-lock';
@@ -51,6 +52,20 @@ function keepPass(): void {
   setInterval(() => void (Date.now() - renewedAt > RENEW_AFTER_MS && renewPass()), 10_000);
 }
 
+/** Serves web/app/own_storage.ts, for a browser that denies the frame its storage. */
+async function lendStorage(frame: HTMLIFrameElement): Promise<void> {
+  const connect = await keepStorage(appId);
+  const { localStorage, sessionStorage } = connect(new MessageChannel().port1);
+  frame.name = JSON.stringify([[...localStorage], [...sessionStorage]]);
+  addEventListener(
+    'message',
+    ({ source, data, ports: [port] }: MessageEvent<Record<string, unknown> | null>) => {
+      if (source === frame.contentWindow && data?.storage === true)
+        port?.postMessage(connect(port));
+    },
+  );
+}
+
 /**
  * Makes the frame, which the caller adds to the page. Returns nothing if the app has no origin of
  * its own, or if this browser cannot use it. In that case `explain` gets the reason.
@@ -62,7 +77,7 @@ export async function ownFrame(name: string, explain: (reason: string) => void) 
   if (!(await succeeds(askAppOrigin())))
     return void explain(`This browser refuses the cookies of ${hosts}.`);
   keepPass();
-  return h('iframe', {
+  const frame = h('iframe', {
     title: name,
     sandbox: SANDBOX,
     allow: FEATURES,
@@ -70,4 +85,6 @@ export async function ownFrame(name: string, explain: (reason: string) => void) 
     referrerpolicy: 'origin',
     src: `${appOrigin}/`,
   });
+  await lendStorage(frame).catch(reportError);
+  return frame;
 }

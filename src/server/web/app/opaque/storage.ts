@@ -39,12 +39,18 @@ function storageOn(area: StorageArea, changed: (key: string, value: string | nul
   });
 }
 
-export function provideStorage(content: Opening['storage'], port: MessagePort): void {
+/** The maps of `content` stay up to date, and `changed` is called after each change to them. */
+export function provideStorage(
+  content: Opening['storage'],
+  port: MessagePort,
+  changed = () => {},
+): void {
   const provide = (name: StorageName) => {
     const area = new StorageArea(name, content[name]);
-    const value = storageOn(area, (...entry) =>
-      port.postMessage({ name, entries: [entry] } satisfies StorageChanges),
-    );
+    const value = storageOn(area, (...entry) => {
+      port.postMessage({ name, entries: [entry] } satisfies StorageChanges);
+      changed();
+    });
     Object.defineProperty(window, name, { value, configurable: true, enumerable: true });
     return area;
   };
@@ -57,6 +63,7 @@ export function provideStorage(content: Opening['storage'], port: MessagePort): 
     for (const [key, newValue] of entries) {
       const oldValue = areas[name].entries.get(key) ?? null;
       areas[name].set(key, newValue);
+      changed();
       const event = new StorageEvent('storage', { key, oldValue, newValue });
       dispatchEvent(Object.defineProperty(event, 'storageArea', { value: window[name] }));
     }
