@@ -75,7 +75,7 @@ export const ORDINARY = {
     <button onclick="alert('Hello'); said.textContent = [confirm('Sure?'), prompt('Name?')]">Ask</button>
     <button onclick="navigator.clipboard.writeText('copied').then(() => said.textContent = 'Copied')">Copy</button>
     <button onclick="Object.assign(document.createElement('a'),
-      { href: URL.createObjectURL(new Blob(['made here'])), download: 'blob.txt' }).click()">Blob</button>
+      { href: window.URL.createObjectURL(new Blob(['made here'])), download: 'blob.txt' }).click()">Blob</button>
     <a href="/api/export.csv">Export</a> <a href="/api/export.csv" download>Download</a>
     <a href="/more" target="_blank">More</a> <a href="/gone.html">Gone</a>
     <a href="http://127.0.0.1:1/docs">Outside</a>
