@@ -1,6 +1,6 @@
 // The frame with an opaque origin, which an app gets where it cannot have an origin of its own.
 
-/* global document, localStorage, sessionStorage, parent, window, Image, XMLHttpRequest */
+/* global document, parent, window, Image, XMLHttpRequest */
 
 import assert from 'node:assert/strict';
 import { text } from 'node:stream/consumers';
