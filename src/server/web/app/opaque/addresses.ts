@@ -29,8 +29,8 @@ export type Syntax = keyof typeof PATTERNS;
 export const syntaxOf = (attribute: string): Syntax =>
   attribute === 'style' ? 'css' : attribute === 'srcset' ? 'srcset' : 'url';
 
-/** Loading this address fails, so that the element reports an error as it would for a 404. */
-const BROKEN = 'blob:null/failed';
+/** An image fails to load this, and so reports an error as it would for a 404. */
+const BROKEN = 'data:,';
 
 async function blobUrlOf(url: URL, made: string[]): Promise<string> {
   try {
