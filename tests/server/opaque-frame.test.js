@@ -1,6 +1,6 @@
 // The frame with an opaque origin, which an app gets where it cannot have an origin of its own.
 
-/* global document, parent, window, Image, XMLHttpRequest */
+/* global document, window, Image, XMLHttpRequest */
 
 import assert from 'node:assert/strict';
 import { text } from 'node:stream/consumers';
@@ -31,7 +31,7 @@ const FILES = {
   'public/index.html': `<!doctype html>
     <link rel="stylesheet" href="/style.css">
     <script type="importmap">{ "imports": { "named": "/lib/named.js" } }</script>
-    <script>order = [localStorage.getItem('kept') ?? 'first', '<img src="/x">']</script>
+    <script>const parent = 1, history = 2; order = [localStorage.getItem('kept') ?? 'first', '<img src="/x">']</script>
     <script src="/api/settings.js"></script><script src=/classic.js></script>
     <script type="module">import '/lib/module.js'; import 'named'; document.body.append('Ready')</script>
     <h1>Home</h1>
@@ -125,7 +125,7 @@ test('a frame with an opaque origin', async (t) => {
       // A page can also talk to the shell by itself.
       await inFrame(async () => {
         const { port1, port2 } = new MessageChannel();
-        parent.postMessage({ open: '/' }, '*', [port2]);
+        window.parent.postMessage({ open: '/' }, '*', [port2]);
         await new Promise((resolve) => (port1.onmessage = resolve));
         const entries = [
           ['large', 'x'.repeat(2 << 20)],
@@ -165,7 +165,7 @@ test('a frame with an opaque origin', async (t) => {
   await t.test('follows links, the history and assignments to location', async () => {
     await app.getByText('Second').click();
     await see(app, 'Second page');
-    await inFrame('history.back()');
+    await inFrame('window.history.back()');
     await see(app, 'Ready');
     await inFrame('setTimeout(() => (location.href = "/sub/second.html?by=script"))');
     await see(app, 'Second page');

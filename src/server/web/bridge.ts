@@ -21,6 +21,8 @@ export interface Page {
 
 export type StorageName = 'localStorage' | 'sessionStorage';
 
+export type StorageContent = Record<StorageName, Map<string, string>>;
+
 /** New values by their keys. A value of null removes its key. */
 export interface StorageChanges {
   name: StorageName;
@@ -29,7 +31,8 @@ export interface StorageChanges {
 
 /** The answer to `open`. After it, StorageChanges go both ways on the same port. */
 export interface Opening {
-  storage: Record<StorageName, Map<string, string>>;
+  /** It is missing if the browser refuses the shell its storage. The page's is then refused too. */
+  storage?: StorageContent;
   /** The page that the one before has left with `hold`, if it is for this target. */
   held?: Blob;
 }

@@ -3,6 +3,7 @@
 // that works without the person's cookie, so it is fetched through the shell and gets a blob: URL.
 
 import { isForModule, ownUrl, realAddressOf } from '../paths.ts';
+import { bridgedFetch } from './fetch.ts';
 
 /** The attributes from which an element loads something, by the element's name. */
 export const SOURCES = new Map([
@@ -34,7 +35,7 @@ const BROKEN = 'data:,';
 
 async function blobUrlOf(url: URL, made: string[]): Promise<string> {
   try {
-    const response = await fetch(url);
+    const response = await bridgedFetch(url);
     if (!response.ok) return BROKEN;
     const address = URL.createObjectURL(await response.blob());
     made.push(address);

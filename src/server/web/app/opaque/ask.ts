@@ -1,5 +1,8 @@
 import type { Message } from '../../bridge.ts';
 
+// A page may have a variable of its own with this name.
+const shell = window.parent;
+
 /** Sends a message to the shell, and gives its first answer. More may follow on `port1` of `channel`. */
 export function ask<T>(message: Message, channel?: MessageChannel): Promise<T> {
   const { port1, port2 } = channel ?? new MessageChannel();
@@ -8,6 +11,6 @@ export function ask<T>(message: Message, channel?: MessageChannel): Promise<T> {
       if (!channel) port1.close();
       resolve(data);
     };
-    parent.postMessage(message, '*', [port2]);
+    shell.postMessage(message, '*', [port2]);
   });
 }

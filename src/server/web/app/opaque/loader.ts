@@ -54,7 +54,7 @@ export async function loadThroughShell(start: () => void): Promise<void> {
   const url = ownUrl(location.href)!;
   const channel = new MessageChannel();
   const { storage, held } = await ask<Opening>({ open: targetOf(url) }, channel);
-  provideStorage(storage, channel.port1);
+  if (storage) provideStorage(storage, channel.port1);
   const content =
     held ??
     (await fetchPage(url).catch((error: Error) =>

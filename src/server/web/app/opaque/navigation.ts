@@ -3,6 +3,10 @@
 
 import { ownUrl, realAddressOf, targetOf } from '../paths.ts';
 import { ask } from './ask.ts';
+import { bridgedFetch } from './fetch.ts';
+
+// A page may have variables of its own with these names.
+const { alert, history } = window;
 
 const SHOWN_TYPES =
   /^(text\/(html|plain|css|javascript)|application\/json|image\/|audio\/|video\/)/;
@@ -58,7 +62,10 @@ const formsUnderway = new Set<string>();
 /** `download` is the attribute of a link that has one. */
 async function go(address: string, init: RequestInit = {}, download: string | null = null) {
   const mine = download === null && (latest = {});
-  const response = await fetch(address, { ...init, headers: { ...AS_PAGE, ...init.headers } });
+  const response = await bridgedFetch(address, {
+    ...init,
+    headers: { ...AS_PAGE, ...init.headers },
+  });
   if (response.status === 204 || response.status === 205) return;
   // The page stays, and with it what the person has typed. The bar tells of a lost session or server.
   const trouble = await troubleOf(response);
@@ -150,15 +157,21 @@ function onSubmit(event: Event) {
 export function takeOverNavigation(): void {
   addEventListener('click', onClick, true);
   addEventListener('submit', onSubmit, true);
-  // A script often downloads by clicking a link that is not in the page, and the window sees nothing.
+  // A script often downloads by clicking a link that is not in the page, which the window does not
+  // see, or by sending an event whose default cannot be prevented.
   for (const name of ['click', 'dispatchEvent'] as const) {
     const method = HTMLElement.prototype[name] as (event?: Event) => boolean;
     HTMLAnchorElement.prototype[name] = function (this: HTMLAnchorElement, event?: Event) {
-      if (this.isConnected || (event && event.type !== 'click')) return method.call(this, event);
-      const click = new MouseEvent('click', { cancelable: true });
-      replaceDefault(click, [this], () =>
-        follow(this.getAttribute('href') ?? '#', this.getAttribute('download')),
-      );
+      const isSeen = this.isConnected && (!event || event.cancelable);
+      if (isSeen || (event && event.type !== 'click')) return method.call(this, event);
+      const click = new MouseEvent('click', {
+        cancelable: true,
+        bubbles: this.isConnected && event?.bubbles,
+      });
+      if (!this.isConnected)
+        replaceDefault(click, [this], () =>
+          follow(this.getAttribute('href') ?? '#', this.getAttribute('download')),
+        );
       return EventTarget.prototype.dispatchEvent.call(this, click);
     };
   }

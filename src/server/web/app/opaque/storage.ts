@@ -1,6 +1,6 @@
 // localStorage and sessionStorage. The page works on a copy, and tells the shell of each change.
 
-import type { Opening, StorageChanges, StorageName } from '../../bridge.ts';
+import type { StorageChanges, StorageContent, StorageName } from '../../bridge.ts';
 import { StorageArea } from '../../storage_area.ts';
 
 function storageOn(area: StorageArea, changed: (key: string, value: string | null) => void) {
@@ -41,7 +41,7 @@ function storageOn(area: StorageArea, changed: (key: string, value: string | nul
 
 /** The maps of `content` stay up to date, and `changed` is called after each change to them. */
 export function provideStorage(
-  content: Opening['storage'],
+  content: StorageContent,
   port: MessagePort,
   changed = () => {},
 ): void {

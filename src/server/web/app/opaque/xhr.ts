@@ -1,4 +1,6 @@
-// XMLHttpRequest on top of the page's fetch.
+// XMLHttpRequest on top of the fetch that asks the shell.
+
+import { bridgedFetch } from './fetch.ts';
 
 const STATES = { UNSENT: 0, OPENED: 1, HEADERS_RECEIVED: 2, LOADING: 3, DONE: 4 };
 const EVENTS = 'readystatechange loadstart progress load error abort timeout loadend'.split(' ');
@@ -103,7 +105,7 @@ export class FetchedRequest extends RequestEvents {
   async #exchange(body: XMLHttpRequestBodyInit | null, signal: AbortSignal) {
     const { method, url, headers } = this.#request;
     if (body !== null) fire(this.upload, ['loadstart']);
-    const response = await fetch(url, { method, headers, body, signal });
+    const response = await bridgedFetch(url, { method, headers, body, signal });
     const bytes = await response.arrayBuffer();
     if (body !== null) {
       const { size } = await new Response(body).blob();

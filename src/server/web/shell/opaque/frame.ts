@@ -29,7 +29,7 @@ export function opaqueFrame(name: string, ticket: string): HTMLIFrameElement {
     src: `${prefix}/`,
   });
   const freshenLease = keepLease(`/apps/${name}/frames/${ticket}`);
-  const storage = keepStorage(app.id);
+  const storage = keepStorage(app.id).catch(reportError);
   let held: Page | undefined;
   let leftAt = 0;
 
@@ -37,7 +37,7 @@ export function opaqueFrame(name: string, ticket: string): HTMLIFrameElement {
     const content = held?.target === target ? held.content : undefined;
     held = undefined;
     const [connect] = await Promise.all([storage, freshenLease()]);
-    return { storage: connect(port), held: content };
+    return { storage: connect?.(port), held: content };
   }
 
   async function answer(message: Message, port: MessagePort): Promise<unknown> {

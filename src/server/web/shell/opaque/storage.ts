@@ -1,7 +1,7 @@
 // Keeps the localStorage and sessionStorage of an app whose frame has an opaque origin, by the app's
 // id. The quota is enforced here, since the page's own check cannot be trusted.
 
-import type { Opening, StorageChanges, StorageName } from '../../bridge.ts';
+import type { StorageChanges, StorageContent, StorageName } from '../../bridge.ts';
 import { QUOTAS, sizeOfEntry, StorageArea } from '../../storage_area.ts';
 
 type Entries = StorageChanges['entries'];
@@ -68,9 +68,7 @@ const isEntry = (entry: unknown): entry is Entries[number] =>
   (typeof entry[1] === 'string' || entry[1] === null);
 
 /** Gives a function that connects the frame's newest page, and returns what that page starts with. */
-export async function keepStorage(
-  appId: string,
-): Promise<(port: MessagePort) => Opening['storage']> {
+export async function keepStorage(appId: string): Promise<(port: MessagePort) => StorageContent> {
   const otherTabs = new BroadcastChannel(`app ${appId}`);
   const stores: Record<StorageName, Store> = {
     localStorage: await lastingStore(appId, (entries) => otherTabs.postMessage(entries)),
