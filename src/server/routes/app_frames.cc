@@ -112,7 +112,9 @@ std::string WithPrefixedPaths(std::string_view css, const std::string& prefix) {
 }
 
 Reply PublicFileReply(Services& services, const App& app, const std::string& path) {
-  return AppFileReply(*services.apps.FilesOf(app), path, "/");
+  Reply reply = AppFileReply(*services.apps.FilesOf(app), path, "/");
+  if (reply.status == 404) services.apps.log().NoteMissingFile(app, "public/" + path);
+  return reply;
 }
 
 void SendFrameFile(Services& services, const HttpContext& http) {

@@ -2,10 +2,8 @@
 // shell then keeps the storage, as it does for an opaque frame. A page needs the content before its
 // first line, so a copy travels from page to page in `window.name`.
 
-import type { Opening, StorageChanges, StorageName } from '../bridge.ts';
+import type { StorageChanges, StorageContent as Content, StorageName } from '../bridge.ts';
 import { provideStorage } from './opaque/storage.ts';
-
-type Content = Opening['storage'];
 
 const NAMES: StorageName[] = ['localStorage', 'sessionStorage'];
 

@@ -181,7 +181,8 @@ export function takeOverNavigation(): void {
   };
   // There are no pop-ups, so what one would show is shown in the frame.
   window.open = (address) => {
-    if (address) follow(String(address));
+    if (address && !follow(String(address)))
+      window.parent.postMessage({ outside: String(address) }, '*');
     return null;
   };
   // The frame must stay under its prefix, or else it could neither reload nor load a relative address.

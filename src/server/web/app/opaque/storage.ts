@@ -47,8 +47,12 @@ export function provideStorage(
 ): void {
   const provide = (name: StorageName) => {
     const area = new StorageArea(name, content[name]);
+    const unsent: StorageChanges['entries'] = [];
+    const send = () =>
+      port.postMessage({ name, entries: unsent.splice(0) } satisfies StorageChanges);
+    // The shell writes each message in one transaction.
     const value = storageOn(area, (...entry) => {
-      port.postMessage({ name, entries: [entry] } satisfies StorageChanges);
+      if (unsent.push(entry) === 1) queueMicrotask(send);
       changed();
     });
     Object.defineProperty(window, name, { value, configurable: true, enumerable: true });
