@@ -1,0 +1,155 @@
+// examples/expense-app is written as for any web server, and must work as it would there.
+
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { crc32, deflateSync } from 'node:zlib';
+
+import { serve } from '../../bindings/node/test/web.js';
+import { launch, press, see, signIn } from './browser.js';
+import { push, root, served } from './support.js';
+
+/** A PNG of noise, which has three bytes for each pixel. */
+function photo(side) {
+  const chunk = (type, data) => {
+    const bytes = Buffer.concat([Buffer.alloc(4), Buffer.from(type), data, Buffer.alloc(4)]);
+    bytes.writeUInt32BE(data.length);
+    bytes.writeUInt32BE(crc32(bytes.subarray(4, -4)), bytes.length - 4);
+    return bytes;
+  };
+  const header = Buffer.from([0, 0, side >> 8, side, 0, 0, side >> 8, side, 8, 2, 0, 0, 0]);
+  const rows = Array.from({ length: side }, () => [Buffer.alloc(1), randomBytes(side * 3)]);
+  return Buffer.concat([
+    Buffer.from('89504e470d0a1a0a', 'hex'),
+    chunk('IHDR', header),
+    chunk('IDAT', deflateSync(Buffer.concat(rows.flat()), { level: 0 })),
+    chunk('IEND', Buffer.alloc(0)),
+  ]);
+}
+
+async function owner(t, site, browser, name) {
+  const client = await site.user(name, 'runner,approver');
+  await site.json(
+    'app',
+    'push',
+    'expenses',
+    '--name',
+    'expenses',
+    '--principal',
+    name,
+    '--yes',
+    '--force',
+  );
+  const page = await signIn(t, browser, client);
+  page.on('dialog', (dialog) => dialog.accept());
+  return { client, page, app: page.frameLocator('iframe') };
+}
+
+async function add({ app }, payee, amount, receipt) {
+  await app.getByLabel('Payee').click();
+  await app.getByLabel('Payee').pressSequentially(payee);
+  await app.getByLabel('Amount').pressSequentially(amount);
+  if (receipt) await app.getByLabel('Receipt').setInputFiles(receipt);
+  await press(app, 'Add');
+  await app
+    .getByRole('listitem')
+    .filter({ hasText: new RegExp(RegExp.escape(payee), 'i') })
+    .waitFor();
+}
+
+for (const name of ['chromium', 'firefox']) {
+  test(`two people use and change the expense tracker in ${name}`, async (t) => {
+    const bank = await serve(t, { '/payments': (response) => response.end('{"payment":"P-1"}') });
+    const [browser, site] = await Promise.all([launch(name), served(t, '--http', `${bank.url}/`)]);
+    cpSync(join(root, 'examples/expense-app'), join(site.folder, 'expenses'), { recursive: true });
+    const source = (path) => readFileSync(join(site.folder, 'expenses', path), 'utf8');
+    for (const path of ['app.json', 'server.js'])
+      site.write({ [`expenses/${path}`]: source(path).replace('http://127.0.0.1:8790', bank.url) });
+    site.write({ 'receipt.png': photo(1200) });
+    let ada, bob;
+    try {
+      ada = await owner(t, site, browser, 'ada');
+      bob = await owner(t, site, browser, 'bob');
+    } finally {
+      // After the hooks that close the two contexts.
+      t.after(() => browser.close());
+    }
+    await push(ada.client, 'expenses', {
+      'public/index.html': source('public/index.html').replace('<h1>Expenses', '<h1>Trip to Rome'),
+    });
+    await push(bob.client, 'expenses', {
+      'server.js': source('server.js').replace(
+        '[id, day, payee,',
+        '[id, day, payee.toUpperCase(),',
+      ),
+    });
+
+    const { page, app } = ada;
+    await page.goto('/apps/expenses');
+    await see(app, 'There are no expenses yet.');
+    await add(ada, '=Café, "Roma"', '12.5');
+    await app.getByLabel('Category').selectOption('Travel');
+    await add(ada, 'Rail', '80', join(site.folder, 'receipt.png'));
+    const width = (image) => image.decode().then(() => image.naturalWidth);
+    assert.equal(await app.getByRole('img', { name: 'Receipt' }).evaluate(width), 1200);
+    assert.equal(await app.getByLabel('Category').inputValue(), 'Travel');
+
+    const rail = app.getByRole('listitem').filter({ hasText: 'Rail' });
+    await press(rail, 'Pay');
+    await press(page, 'Review');
+    await press(page, 'Deny');
+    await page.getByLabel('Reason').fill('not yet');
+    await press(page, 'Deny');
+    await see(app, /The request was denied.*not yet/);
+    await press(rail, 'Pay');
+    await see(page, '1 request waits');
+
+    await bob.page.goto('/apps/expenses');
+    await see(bob.app, 'There are no expenses yet.');
+    assert.equal(await bob.app.getByLabel('Category').inputValue(), 'Food');
+    await add(bob, 'Lunch', '9');
+    assert.deepEqual(await bob.app.locator('h1, li b').allInnerTexts(), ['Expenses', 'LUNCH']);
+    const [, { id }] = await ada.client.get('/apps/expenses/api/expenses');
+    assert.equal(await bob.client.status('GET', `/apps/expenses/api/expenses/${id}/receipt`), 404);
+    assert.deepEqual(await bob.client.get('/v1/requests'), []);
+    assert.equal(await bob.page.locator('#waits').innerText(), '');
+
+    assert.deepEqual(bank.seen, []);
+    await press(page, 'Review');
+    await press(page, 'Approve');
+    await see(app, 'Paid Rail, with payment P-1.');
+    await see(rail, '· paid');
+    assert.deepEqual(
+      bank.seen.map(({ body }) => JSON.parse(body)),
+      [{ to: 'Rail', amount: 80, reference: id }],
+    );
+    assert.deepEqual(await app.locator('h1, li b').allInnerTexts(), [
+      'Trip to Rome',
+      '=Café, "Roma"',
+      'Rail',
+    ]);
+
+    const [download] = await Promise.all([
+      page.waitForEvent('download'),
+      app.getByRole('link', { name: 'Export as CSV' }).click(),
+    ]);
+    assert.equal(download.suggestedFilename(), 'expenses.csv');
+    assert.equal(
+      readFileSync(await download.path(), 'utf8').replace(/^[\d-]{10}/gm, 'DAY'),
+      '\uFEFFDate,Payee,Category,Amount,Payment\r\n' +
+        `DAY,"'=Café, ""Roma""",Food,12.50,""\r\nDAY,"Rail",Travel,80.00,"P-1"\r\n`,
+    );
+
+    await app.getByRole('link', { name: 'Report' }).click();
+    await page.waitForURL(/report/);
+    await page.reload();
+    const chart = app.getByRole('img', { name: 'Travel €80.00, Food €12.50' });
+    const pixel = (canvas) => [...canvas.getContext('2d').getImageData(1100, 70, 1, 1).data];
+    assert.deepEqual(await chart.evaluate(pixel), [0x35, 0x72, 0xe0, 255]);
+    await app.getByRole('link', { name: 'All expenses' }).click();
+    await press(rail, 'Delete');
+    await rail.waitFor({ state: 'detached' });
+  });
+}
