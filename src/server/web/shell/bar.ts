@@ -8,7 +8,7 @@ import { button, count } from '../widgets.ts';
 import { type Activity, ActivityPoll, type Connection } from './activity.ts';
 import { guardClicks } from './click_guard.ts';
 import { FollowedRuns } from './followed_runs.ts';
-import { resultsView } from './results.ts';
+import { accountOf } from './results.ts';
 import { Review } from './review.ts';
 
 const notice = (tone: string, text: Child, ...controls: Child[]): HTMLElement =>
@@ -28,7 +28,7 @@ function connectionNotice(connection: Connection): Child {
         'warn',
         [
           h('b', {}, 'Your session has ended.'),
-          ' Nothing can be saved for now. Sign in in a new tab, and this page keeps what you typed.',
+          ' Nothing can be saved for now. The sign-in opens in a new tab, so this page keeps what you typed.',
         ],
         h('a', { class: 'button', href: '/', target: '_blank' }, 'Sign in again'),
       );
@@ -135,6 +135,7 @@ export class Bar implements Watcher {
     if (text === this.#shownResults) return;
     this.#shownResults = text;
     if (results.length === 0) return fill(this.#resultsView);
+    const { isGood, view } = await accountOf(results, this.#poll.session?.name ?? '');
     const reload = (): void => {
       this.#runs.dismiss();
       location.reload();
@@ -142,8 +143,8 @@ export class Bar implements Watcher {
     say(
       this.#resultsView,
       notice(
-        results.every(({ status = 500 }) => status < 400) ? 'good' : 'bad',
-        await resultsView(results, this.#poll.session?.name ?? ''),
+        isGood ? 'good' : 'bad',
+        view,
         results.some(({ isCollected }) => !isCollected) && button('Reload the app', reload),
         button('Dismiss', () => this.#runs.dismiss()),
       ),

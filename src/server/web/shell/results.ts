@@ -17,25 +17,46 @@ function endText({ status, problem }: Result): Child {
   return status < 400 ? 'The app has finished it.' : `The app answered with the error ${status}.`;
 }
 
-async function lineOf(result: Result, me: string): Promise<Child> {
-  const { requestId, method, path, status } = result;
+export interface Account {
+  isGood: boolean;
+  view: Child;
+}
+
+async function accountOfOne(result: Result, me: string): Promise<Account> {
+  const { requestId, method, path, status = 500 } = result;
   const found = requestId
     ? await get<RequestState & { request: Request }>(`requests/${requestId}`).catch(() => undefined)
     : undefined;
-  const isRefused = found && found.state !== 'approved' && [403, 410].includes(status ?? 0);
-  return h(
+  // The server module may catch the refusal and still answer with a success.
+  const isRefused = found && ['denied', 'expired', 'withdrawn'].includes(found.state);
+  const view = h(
     'li',
     {},
-    found && [h('b', {}, titleOf(found.request)), ' '],
-    path && [found && 'for ', h('code', {}, `${method} ${path}`)],
-    ': ',
+    found && [h('b', {}, titleOf(found.request)), path && ' for '],
+    path && h('code', {}, `${method} ${path}`),
+    (found ?? path) && ': ',
     found && [decidedText(found, me), ' '],
     isRefused ? 'It did not go through.' : endText(result),
   );
+  return { isGood: !isRefused && status < 400, view };
 }
 
-export async function resultsView(results: Result[], me: string): Promise<Child> {
-  const lines = await Promise.all(results.slice(-MOST_SHOWN).map((one) => lineOf(one, me)));
-  const earlier = results.length - lines.length;
-  return h('ul', {}, earlier > 0 && h('li', {}, `${count(earlier, 'other')} ended too.`), lines);
+export async function accountOf(results: Result[], me: string): Promise<Account> {
+  const latest = await Promise.all(results.slice(-MOST_SHOWN).map((one) => accountOfOne(one, me)));
+  const earlier = results.length - latest.length;
+  return {
+    isGood: latest.every(({ isGood }) => isGood) && results.every(({ problem }) => !problem),
+    view: h(
+      'ul',
+      {},
+      earlier > 0 &&
+        h(
+          'li',
+          {},
+          h('a', { href: '/#/runs', target: '_blank' }, count(earlier, 'earlier run')),
+          ' ended too.',
+        ),
+      latest.map(({ view }) => view),
+    ),
+  };
 }
