@@ -1,6 +1,6 @@
 // The page around the frame of an app.
 
-import { byId, fill } from './dom.ts';
+import { byId, fill, h } from './dom.ts';
 import { followFrame } from './shell/address.ts';
 import { explainFallback, explainLeaving } from './shell/frame_notice.ts';
 import { opaqueFrame } from './shell/opaque/frame.ts';
@@ -22,6 +22,6 @@ async function openFrame() {
 
 applyTheme();
 document.title = `${name} · runsdk`;
-fill(byId('name'), `Your app ${name}`);
+fill(byId('name'), h('span', {}, 'Your app '), name);
 startBar({ name, id: document.body.dataset.appId ?? '' }, renewPass);
 void openFrame();
