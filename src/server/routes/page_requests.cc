@@ -4,16 +4,18 @@
 #include <stop_token>
 
 #include "server/apps/response.h"
+#include "server/routes/app_files.h"
 #include "server/routes/app_requests.h"
 
 namespace runsdk::server {
 namespace {
 
 constexpr char kRunParameter[] = "runsdk-run";
-// A script gives its connection back soon, since a browser has only six for a host.
-constexpr std::chrono::seconds kScriptHold(2);
+// A browser has only six connections for a host, and a client that knows its run outlasts an
+// outage.
+constexpr std::chrono::seconds kShortHold(2);
 // Proxies commonly give up after 30 or 60 seconds.
-constexpr std::chrono::seconds kBrowserHold(20);
+constexpr std::chrono::seconds kLongHold(20);
 
 // How a client can be made to wait.
 enum class PageClient : uint8_t {
@@ -40,38 +42,23 @@ struct PageCall {
   std::string target;
 };
 
-std::string TextAsHtml(std::string_view text) {
-  std::string html;
-  for (const char c : text) {
-    if (c == '&' || c == '<') {
-      html += c == '&' ? "&amp;" : "&lt;";
-    } else {
-      html += c;
-    }
-  }
-  return html;
+// web/app/interim_page.ts finds the page by its button, and waits for the run if there is one.
+Reply InterimPage(int status, const std::string& heading, const std::string& text,
+                  const std::string& run_id = "") {
+  return NoticePage(status, heading, text,
+                    R"(<button style="font: inherit; padding: 0.4rem 1rem" data-runsdk-run=")" +
+                        run_id + R"(">Go back</button>)");
 }
 
-// web/app/interim_page.ts finds the page by its `data-runsdk`, and brings it to life.
-Reply InterimPage(int status, const std::string& kind, const std::string& title,
-                  const std::string& text) {
-  return {
-      .status = status,
-      .headers = {{"content-type", "text/html; charset=utf-8"}},
-      .body = R"(<!doctype html><html lang="en"><meta name="color-scheme" content="light dark">)"
-              R"(<meta name="viewport" content="width=device-width, initial-scale=1"><title>)" +
-              title + R"(</title><main data-runsdk=")" + kind +
-              R"(" style="margin: 4rem auto; padding: 0 1rem; max-width: 32rem; )"
-              R"(font: 1rem/1.5 system-ui, sans-serif; text-align: center">)"
-              R"(<h1 style="font-size: 1.375rem">)" +
-              title + "</h1><p>" + TextAsHtml(text) +
-              R"(</p><button style="font: inherit; padding: 0.4rem 1rem">Go back</button>)"
-              "</main>"};
+Reply WaitingPage(const Outcome& outcome) {
+  return InterimPage(
+      202, outcome.requests.empty() ? "The app is at work" : "Waiting for a decision",
+      "This page goes on by itself. You need not send anything again.", outcome.run_id);
 }
 
 Reply TroubleReply(const PageCall& call, const RunTrouble& trouble, const Outcome& outcome) {
   if (call.client == PageClient::kNavigation)
-    return InterimPage(trouble.status, "trouble", "This did not go through", trouble.message);
+    return InterimPage(trouble.status, "This did not go through", trouble.message);
   auto error = outcome.ToValue()["error"].As<std::map<std::string, Value>>();
   error["message"] = trouble.message;
   return JsonReply(
@@ -94,15 +81,23 @@ Reply PointToAnswer(const PageCall& call, const std::string& run_id) {
 
 bool HasAnswer(const Outcome& outcome) { return outcome.completed() || HasGivenUp(outcome); }
 
+Reply FirstReplyForPage(const PageCall& call, const Outcome& outcome) {
+  if (HasAnswer(outcome)) return AnswerForPage(call, outcome);
+  // The server may be stopping, and a redirect would then end on the browser's own error page.
+  if (outcome.failed() && call.client == PageClient::kNavigation) return WaitingPage(outcome);
+  return PointToAnswer(call, outcome.run_id);
+}
+
 void StartForPage(Services& services, const HttpContext& http, const App& app, const PageCall& call,
                   AppRequest request) {
+  // A slow link keeps its page in view for longer, since it is often a download.
+  const bool is_form = call.client == PageClient::kNavigation && request.method != "GET";
   const Deadlines::Hooks hooks = services.deadlines.SetAfter(
-      call.client == PageClient::kScript ? kScriptHold : kBrowserHold, http,
+      call.client == PageClient::kScript || is_form ? kShortHold : kLongHold, http,
       [call](const std::string& run_id) { return PointToAnswer(call, run_id); });
   ServeWithDeadline(services, app, std::move(request), hooks,
                     http.Then<Outcome>([call](const HttpContext& to, const Outcome& outcome) {
-                      to.Send(HasAnswer(outcome) ? AnswerForPage(call, outcome)
-                                                 : PointToAnswer(call, outcome.run_id));
+                      to.Send(FirstReplyForPage(call, outcome));
                     }));
 }
 
@@ -111,7 +106,7 @@ void HoldForAnswer(Services& services, const HttpContext& http, const App& app,
   const std::shared_ptr<void> slot = services.held_resources.Take(app.id);
   const std::stop_source stop;
   services.deadlines.SetAfter(
-      kBrowserHold, http,
+      kLongHold, http,
       [call, stop](const std::string& id) {
         std::stop_source(stop).request_stop();
         return PointToAnswer(call, id);
@@ -152,10 +147,7 @@ void CollectForPage(Services& services, const HttpContext& http, const App& app,
     if (call.client == PageClient::kResource)
       return HoldForAnswer(services, http, app, call, run_id);
     if (call.client == PageClient::kScript) return http.Send(PointToAnswer(call, run_id));
-    return http.Send(
-        InterimPage(202, "waiting",
-                    run->outcome.requests.empty() ? "The app is at work" : "Waiting for a decision",
-                    "This page goes on by itself. You need not send anything again."));
+    return http.Send(WaitingPage(run->outcome));
   }
   Reply reply;
   try {

@@ -1,19 +1,22 @@
 // The page that the server gives a form or a link in place of the app's answer.
 
-import { RUN_PARAMETER } from '../answers.ts';
+import { RUN_PARAMETER, withoutRun } from '../answers.ts';
 import { shellWatcher } from './shell_watcher.ts';
 
 export function runInterimPage(): void {
-  const main = document.querySelector<HTMLElement>('main[data-runsdk]');
-  if (!main) return;
-  main.querySelector('button')?.addEventListener('click', () => history.back());
-  const runId = new URLSearchParams(location.search).get(RUN_PARAMETER);
-  if (main.dataset.runsdk !== 'waiting' || !runId) return;
+  const back = document.querySelector<HTMLElement>('button[data-runsdk-run]');
+  back?.addEventListener('click', () => history.back());
+  const runId = back?.dataset.runsdkRun;
+  if (!runId) return;
+  const asked = withoutRun(location.pathname + location.search);
+  const answer = `${asked}${asked.includes('?') ? '&' : '?'}${RUN_PARAMETER}=${runId}`;
+  // A reload must ask for the answer, and not send the form again.
+  history.replaceState(null, '', answer);
   void shellWatcher.ended(runId).then(() => {
     shellWatcher.collected(runId);
     // This page stays if the answer is a download, or has no content.
-    main.querySelector('h1')?.replaceChildren('The wait is over');
-    main.querySelector('p')?.remove();
-    location.reload();
+    document.querySelector('h1')?.replaceChildren('The wait is over');
+    document.querySelector('p')?.remove();
+    location.replace(answer);
   });
 }

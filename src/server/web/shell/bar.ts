@@ -53,6 +53,8 @@ export class Bar implements Watcher {
   #connection: Connection = 'up';
   /** When a change failed, until a poll has shown whether an outage was the cause. */
   #failedAt?: Date;
+  /** The app's own origin refuses a page until this has settled. */
+  #signingIn?: Promise<unknown>;
   #shownResults = '[]';
 
   /** `signedIn` is called when the person has a session again. */
@@ -72,10 +74,11 @@ export class Bar implements Watcher {
     void this.#poll.run();
   }
 
-  ended(runId: string): Promise<void> {
+  async ended(runId: string): Promise<void> {
     const ended = this.#runs.ended(runId);
     this.#poll.hurry();
-    return ended;
+    await ended;
+    await this.#signingIn;
   }
 
   collected(runId: string): void {
@@ -86,12 +89,13 @@ export class Bar implements Watcher {
     this.#failedAt = new Date();
     if (isSignedOut || this.#connection !== 'up') this.#showLoss();
     // The app's own origin may have lost its cookie while the shell kept its session.
-    if (isSignedOut && this.#connection === 'up') this.#signedIn().catch(() => {});
+    if (isSignedOut && this.#connection === 'up') this.#signingIn = this.#signedIn();
     this.#poll.hurry();
   }
 
   #show(connection: Connection, activity?: Activity): void {
-    if (this.#connection === 'signed out' && connection === 'up') this.#signedIn().catch(() => {});
+    if (this.#connection === 'signed out' && connection === 'up')
+      this.#signingIn = this.#signedIn();
     this.#connection = connection;
     say(this.#connectionView, connectionNotice(connection));
     if (connection !== 'up') this.#showLoss();
