@@ -6,7 +6,6 @@ import { inTurn } from '../api.ts';
 import { byId, type Child, fill, h, say } from '../dom.ts';
 import { button, count } from '../widgets.ts';
 import { type Activity, ActivityPoll, type Connection } from './activity.ts';
-import { guardClicks } from './click_guard.ts';
 import { FollowedRuns } from './followed_runs.ts';
 import { accountOf } from './results.ts';
 import { Review } from './review.ts';
@@ -67,9 +66,7 @@ export class Bar implements Watcher {
     });
     this.#open.hidden = true;
     fill(byId('waits'), h('span', { role: 'status' }, this.#waits), this.#open);
-    const news = byId('news');
-    fill(news, this.#connectionView, this.#lossView, this.#resultsView);
-    new ResizeObserver(guardClicks(news)).observe(news);
+    fill(byId('news'), this.#connectionView, this.#lossView, this.#resultsView);
     document.body.append(this.#review.view);
     void this.#poll.run();
   }
