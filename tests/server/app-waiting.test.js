@@ -7,7 +7,7 @@ import { after, test } from 'node:test';
 
 import { serve } from '../../bindings/node/test/web.js';
 import { assertAccessible, launch, press, see, signIn } from './browser.js';
-import { push, serverOf, Site, until } from './support.js';
+import { APP_ORIGINS, push, serverOf, Site, until } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
@@ -29,6 +29,7 @@ const MODULE = `const { pathname, searchParams } = new URL(request.url);
   if (pathname === '/api/slow') return new Response(await (await fetch(BANK + '/slow')).text());
   const body = await request.text();
   await fetch(BANK + '/pay', { method: 'POST', body });
+  if (pathname === '/api/picture') return new Response('<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>', { headers: { 'content-type': 'image/svg+xml' } });
   if (pathname === '/api/form') return new Response(null, { status: 303, headers: { location: '/done.html' } });
   return new Response('paid ' + body, { status: Number(searchParams.get('status') ?? 201) });`;
 
@@ -104,7 +105,7 @@ function sendXhr(form, name) {
 }
 
 for (const [name, mode] of [
-  ['with its own origin', []],
+  ['with its own origin', APP_ORIGINS],
   ['in an opaque frame', ['--app-domain', 'none']],
 ]) {
   test(`a page ${name} gets the real answer, or an error`, async (t) => {
@@ -201,8 +202,35 @@ for (const [name, mode] of [
   });
 }
 
+test('an image, a link and a form wait too, and a denied form is not lost', async (t) => {
+  const { ada, page, app, inPage, answer, requests } = await till(t, APP_ORIGINS);
+  await inPage((form) => {
+    const image = Object.assign(new window.Image(), { src: '/api/picture' });
+    image.onload = image.onerror = () => (window.answers.image = image.naturalWidth || 'broken');
+    form.insertAdjacentHTML('afterend', '<a href="/api/pay?status=200">Pay</a>');
+  });
+  await ada.decide((await requests())[0]);
+  assert.equal(await answer('image'), 7);
+
+  await app.getByRole('link').click();
+  await see(app, 'Waiting for a decision');
+  await page.reload();
+  await see(app, 'Waiting for a decision');
+  await ada.decide((await requests())[0]);
+  await see(app, /^paid\s*$/);
+
+  await page.goto('/apps/till');
+  await app.getByLabel('Note').click();
+  await page.keyboard.type('long story');
+  await press(app, 'Send');
+  await ada.decide((await requests())[0], 'deny', { reason: '<i>no' });
+  await see(app, 'The request was denied (fetch was denied: <i>no).');
+  await press(app, 'Go back');
+  await until(async () => (await app.getByLabel('Note').inputValue()) === 'long story');
+});
+
 test('the bar outlasts a reload, and takes no click that the page has timed', async (t) => {
-  const { ada, page, paid, pay, requests } = await till(t, []);
+  const { ada, page, paid, pay, requests } = await till(t, APP_ORIGINS);
   await pay('rent');
   await see(page, '1 request waits');
   await page.reload();
@@ -241,7 +269,7 @@ test('the bar outlasts a reload, and takes no click that the page has timed', as
 });
 
 test('the bar shows the request of a schedule, and says who must decide it', async (t) => {
-  const { ada, page, files } = await till(t, [], 'runner');
+  const { ada, page, files } = await till(t, APP_ORIGINS, 'runner');
   const { http } = JSON.parse(files['app.json']);
   const schedules = { rent: { cron: '* * * * * *' } };
   await push(ada, 'till', { 'app.json': JSON.stringify({ http, schedules }) });

@@ -9,7 +9,7 @@ import { crc32, deflateSync } from 'node:zlib';
 
 import { serve } from '../../bindings/node/test/web.js';
 import { launch, press, see, signIn } from './browser.js';
-import { push, root, served } from './support.js';
+import { APP_ORIGINS, push, root, served } from './support.js';
 
 /** A PNG of noise, which has three bytes for each pixel. */
 function photo(side) {
@@ -62,7 +62,10 @@ async function add({ app }, payee, amount, receipt) {
 for (const name of ['chromium', 'firefox']) {
   test(`two people use and change the expense tracker in ${name}`, async (t) => {
     const bank = await serve(t, { '/payments': (response) => response.end('{"payment":"P-1"}') });
-    const [browser, site] = await Promise.all([launch(name), served(t, '--http', `${bank.url}/`)]);
+    const [browser, site] = await Promise.all([
+      launch(name),
+      served(t, '--http', `${bank.url}/`, ...APP_ORIGINS),
+    ]);
     cpSync(join(root, 'examples/expense-app'), join(site.folder, 'expenses'), { recursive: true });
     const source = (path) => readFileSync(join(site.folder, 'expenses', path), 'utf8');
     for (const path of ['app.json', 'server.js'])

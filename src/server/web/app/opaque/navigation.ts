@@ -118,7 +118,8 @@ function submit(form: HTMLFormElement, submitter: HTMLElement | null): boolean {
   if (formsUnderway.has(key)) return true;
   formsUnderway.add(key);
   go(url.href, method === 'post' ? { method, body } : {})
-    .catch(reportError)
+    // The bar tells of a network error.
+    .catch((error) => error instanceof TypeError || reportError(error))
     .finally(() => formsUnderway.delete(key));
   return true;
 }
