@@ -19,9 +19,9 @@ RUNSDK_STRUCT(FunctionOptions, description, effect, idempotent, repeatable, labe
               synchronous, parameters, timeout_ms, unknown_keys, secret, batch_size)
 RUNSDK_STRUCT(HostFunction, anonymous_parameters, parameters_schema, result_schema)
 RUNSDK_STRUCT(RunOptions, scope, allow, on_stop, input, globals, principal, roles, labels, preview,
-              metadata, idempotency_key, time_zone, locale, session, on_repeat, check)
+              metadata, idempotency_key, time_zone, locale, session, on_repeat, check, retry_of)
 RUNSDK_STRUCT(ResumeOptions, scope, allow, on_stop, require_functions)
-RUNSDK_STRUCT(ScriptOptions, input_as_globals, reuse, fields, helpers, globals)
+RUNSDK_STRUCT(ScriptOptions, input_as_globals, reuse, fields, helpers, globals, quick)
 RUNSDK_STRUCT(WorkOptions, concurrency, handler_timeout_ms, poll_ms)
 RUNSDK_STRUCT(Selection, allow, in_session)
 RUNSDK_STRUCT(CheckOptions, allow, globals, session, scope, principal)
@@ -38,7 +38,7 @@ RUNSDK_STRUCT(RunQuery, run_id, application, scope, principal, idempotency_key, 
 RUNSDK_STRUCT(ForkOptions, scope, pause)
 RUNSDK_STRUCT(PruneOptions, older_than_ms, application, scope, principal, receipts_older_than_ms,
               totals_older_than_ms)
-RUNSDK_STRUCT(Erasure, scope, principal, run_id, by)
+RUNSDK_STRUCT(Erasure, scope, principal, run_id, by, label, run_ids)
 RUNSDK_STRUCT(CloseOptions, drain_ms)
 RUNSDK_STRUCT(GrantQuery, scope, principal)
 RUNSDK_STRUCT(Withdrawal, by, scope)

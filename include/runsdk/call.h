@@ -140,9 +140,15 @@ class RUNSDK_EXPORT Call : public CallInfo {
   virtual void Note(const std::string& key, const Value& value) = 0;
 
   // Changes a stored item in the same transaction that journals this call's result, so that both
-  // happen or neither does. If it is called several times, only the last change counts. Throws
+  // happen or neither does. The changes of one call are made in order, and all or none. Throws
   // INVALID_OPTION unless the function is a `transactional` write, and NO_STORE without a store.
   virtual void Commit(ItemChange change) = 0;
+
+  // For a function that finds that what the run has read is out of date. If nothing of the run has
+  // taken effect and it has asked nobody, the run fails with RUN_OUTDATED, which tells the
+  // application to start it again, and this method throws. Otherwise it returns. Call it before you
+  // cause any effect.
+  virtual void StartOver() = 0;
 
   // RequireAuth and Ask pause the run until a person decides, by throwing Suspended. After the
   // decision the function is called again from its start, and this time they return, once for each

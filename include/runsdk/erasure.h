@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runsdk/export.h"
 #include "runsdk/reflect.h"
@@ -20,7 +21,7 @@ struct Owner {
   std::string principal{};
 };
 
-// What Runtime::Erase removes: a whole scope, one principal of the scope, or one run of the scope.
+// What Runtime::Erase removes: a whole scope, one principal of the scope, or some of its runs.
 struct Erasure {
   // Required. The default scope of runs is the empty string.
   std::optional<std::string> scope{};
@@ -29,6 +30,10 @@ struct Erasure {
   std::optional<std::string> run_id{};
   // Who asked for the erasure, for its receipt. Required.
   std::string by{};
+  // With either of these, only some of the principal's runs are removed, each as by `run_id`: those
+  // that have this label, and those with these ids. They need `principal`.
+  std::optional<std::string> label{};
+  std::optional<std::vector<std::string>> run_ids{};
 };
 
 // How many of each thing Runtime::Erase removed.

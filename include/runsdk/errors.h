@@ -37,6 +37,7 @@ inline constexpr char kLeaseLost[] = "LEASE_LOST";
 inline constexpr char kRuntimeClosed[] = "RUNTIME_CLOSED";
 inline constexpr char kInterrupted[] = "INTERRUPTED";
 inline constexpr char kSetAside[] = "SET_ASIDE";
+inline constexpr char kRunOutdated[] = "RUN_OUTDATED";
 
 // Codes of errors that a script can catch.
 inline constexpr char kInvalidArguments[] = "INVALID_ARGUMENTS";
@@ -64,6 +65,9 @@ inline constexpr char kNotText[] = "NOT_TEXT";
 inline constexpr char kFileError[] = "FILE_ERROR";
 inline constexpr char kFileChanged[] = "FILE_CHANGED";
 inline constexpr char kQuotaExceeded[] = "QUOTA_EXCEEDED";
+inline constexpr char kKvConflict[] = "KV_CONFLICT";
+inline constexpr char kSqlError[] = "SQL_ERROR";
+inline constexpr char kSqlLimit[] = "SQL_LIMIT";
 inline constexpr char kNoStore[] = "NO_STORE";
 
 // Codes that the application receives as an `Error`.

@@ -17,6 +17,10 @@ struct KvOptions {
   int64_t max_bytes = int64_t{16} << 20;
   // Labels added to every value that is read, in addition to the labels of the run that wrote it.
   std::vector<std::string> labels{};
+  // Keeps a run from overwriting a key that another run has changed since this run read it. The run
+  // fails with RUN_OUTDATED if nothing of it has taken effect. Otherwise the write throws
+  // KV_CONFLICT.
+  bool detect_conflicts = false;
 };
 
 // Returns the item space (see items.h) in which the Kv called `name` keeps its data. Each kv key is

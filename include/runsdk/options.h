@@ -206,6 +206,10 @@ struct RunOptions {
   // A stop request ends the attempt in the way that `on_stop` says.
   std::stop_token stop{};
   OnStop on_stop = OnStop::kCancel;
+  // The id of an ended run of the same scope and principal, which this run tries again. A write
+  // that took effect in that run is not repeated, and gives the result that it gave then. It needs
+  // a store. See docs/guarantees.md.
+  std::string retry_of{};
 };
 
 // The options of an attempt that resumes a run. Each means what it does in RunOptions. The other

@@ -26,8 +26,11 @@ RUNSDK_ENUM(LogLevel, "debug", "log", "info", "warn", "error")
 struct LogLine {
   LogLevel level = LogLevel::kLog;
   std::string text{};
+  // The script's line that logged, or 0 if unknown. It is not stored, so only the attempt that ran
+  // that line knows it.
+  int line = 0;
 
-  bool operator==(const LogLine&) const = default;
+  bool operator==(const LogLine& other) const { return level == other.level && text == other.text; }
 };
 RUNSDK_STRUCT(LogLine, level, text)
 

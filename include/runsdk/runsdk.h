@@ -9,6 +9,7 @@
 #include "runsdk/check.h"
 #include "runsdk/config.h"
 #include "runsdk/convert.h"
+#include "runsdk/database.h"
 #include "runsdk/erasure.h"
 #include "runsdk/errors.h"
 #include "runsdk/files.h"

@@ -38,6 +38,10 @@ struct ScriptOptions {
   // The globals of each run whose own options set none. With `fields`, a formula may use only the
   // globals that are named here.
   Value globals{};
+  // Makes each input of Script::Run a quick run, which takes over the task of an earlier one and is
+  // stored only once it must be. A run that completes and has only read, through the functions that
+  // match these patterns, is never stored. It needs a store. See docs/compiled.md.
+  std::optional<std::vector<std::string>> quick{};
 };
 
 // What Script::MapValues takes besides the options of a run.

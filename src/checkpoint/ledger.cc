@@ -8,6 +8,7 @@
 #include "base/model/limits.h"
 #include "base/os/crypto.h"
 #include "base/text/encoding.h"
+#include "runsdk/plain_json.h"
 
 namespace runsdk::internal {
 namespace {
@@ -27,6 +28,18 @@ void Book(const std::vector<Charge>& charges, int sign, Accounts& accounts) {
 }
 
 }  // namespace
+
+bool CallState::HasFailedMidway() const {
+  return effect && status == CallStatus::kFailed && error &&
+         MemberOf(error->details, "mayHaveTakenEffect") == true;
+}
+
+bool CallState::MayHaveTakenEffect() const {
+  if (effect.value_or(Effect::kRead) == Effect::kRead) return false;
+  if (intent.transactional) return changed_items || committed || status == CallStatus::kRunning;
+  return doubts > 0 || status == CallStatus::kRunning || status == CallStatus::kSucceeded ||
+         HasFailedMidway();
+}
 
 void Ledger::Apply(const entry::Any& entry) {
   Require(!ended());
@@ -295,11 +308,12 @@ void Ledger::On(const entry::Finished& finished) {
   call.value = finished.value;
   scrubber_.Learn(call.value, SecretsOf(*header_, FunctionOf(call)).result);
   call.error = finished.error;
-  call.committed.reset();
+  call.changed_items = std::exchange(call.committed, std::nullopt).has_value();
   if (finished.more) AddBatch(finished.call, *finished.more);
   if (finished.labels) call.labels = *finished.labels;
   if (finished.labels) all_labels_ = Union(std::move(all_labels_), call.labels);
   if (!finished.notes) return;
+  call.notes = *finished.notes;
   for (const auto& [key, value] : *finished.notes) {
     notes_[key] = value;
     note_authors_[key] = call.made.function;

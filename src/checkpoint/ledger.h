@@ -69,8 +69,10 @@ struct CallState {
   Value value{};
   std::optional<Failure> error{};
   std::vector<std::string> labels{};
-  // The call's result, while its item change waits for the store's confirmation.
+  Notes notes{};
+  // The call's result, while its item changes wait for the store's confirmation.
   std::optional<entry::Finished> committed{};
+  bool changed_items = false;
   // The runtime made this call to conclude the run. The script does not see it.
   bool concludes = false;
   // For such a call: the functions that made the notes which it acts on.
@@ -84,6 +86,10 @@ struct CallState {
   IteratorState iterator{};
 
   bool open() const { return status <= CallStatus::kRunning; }
+  // The function threw an error that says that its effect may have happened all the same.
+  bool HasFailedMidway() const;
+  // Whether the call is a write that took effect in this run, or may have, or still may.
+  bool MayHaveTakenEffect() const;
   // What an earlier check returned for the current arguments. Undefined if they were never checked.
   Value Checked() const {
     if (history.approval) return history.approval->args;

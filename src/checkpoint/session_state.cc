@@ -14,12 +14,6 @@ namespace {
 
 constexpr size_t kMaxVariableTableBytes = 256 << 10;
 
-// The function threw an error that says that its effect may have happened all the same.
-bool HasFailedMidway(const CallState& call) {
-  return call.effect && call.status == CallStatus::kFailed && call.error &&
-         MemberOf(call.error->details, "mayHaveTakenEffect") == true;
-}
-
 std::optional<SessionWrite::State> StateOfWrite(const Ledger& ledger, const CallState& call) {
   using enum SessionWrite::State;
   if (call.intent.repeatable || call.effect == Effect::kRead) return std::nullopt;
@@ -27,7 +21,7 @@ std::optional<SessionWrite::State> StateOfWrite(const Ledger& ledger, const Call
   // The call that started an iterator stands for its later batches, unless one is in doubt.
   if (call.made.continues && (is_done || (call.doubts == 0 && call.status != CallStatus::kRunning)))
     return std::nullopt;
-  if (is_done || HasFailedMidway(call)) return kDone;
+  if (is_done || call.HasFailedMidway()) return kDone;
   if (call.doubts > 0 || call.status == CallStatus::kRunning) return kUnknown;
   if (!call.open() || ledger.history().previewing) return std::nullopt;
   // A call that has been approved, or has had its intent, starts as soon as its run is resumed.
@@ -55,7 +49,7 @@ std::vector<RememberedWrite> WritesOf(const Ledger& ledger) {
     if (!call.request.empty()) write.request_id = call.request;
     write.digests =
         WriteDigests(ledger, write.function, {call.args, call.made.args, call.unedited});
-    if (HasFailedMidway(call)) write.failed = true;
+    if (call.HasFailedMidway()) write.failed = true;
     write.result = RecordedResult::Of(ledger, index);
   }
   // The steps of a plan wait until the approved run has started, and has calls of its own.

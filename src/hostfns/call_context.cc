@@ -172,14 +172,20 @@ void CallContext::Commit(ItemChange change) {
     throw ScriptError(failure->code, failure->message);
 
   const std::scoped_lock lock(mutex_);
-  change_ = std::move(change);
+  changes_.push_back(std::move(change));
+}
+
+void CallContext::StartOver() {
+  const bool has_failed = AskBacking<bool>(
+      [call = index()](Backing& backing, const auto& done) { done(backing.StartOver(call)); });
+  if (has_failed) throw ScriptError(code::kRunOutdated, function() + " met newer data");
 }
 
 Invoked CallContext::WithTraces(Invoked invoked) const {
   const std::scoped_lock lock(mutex_);
   invoked.labels = added_labels_;
   invoked.notes = notes_;
-  invoked.change = change_;
+  invoked.changes = changes_;
   // A generator that is told to stop may just return, which is not the end of its items.
   if (iteration_) invoked.more = iteration_->has_more() || signalled_;
   return invoked;
@@ -207,7 +213,7 @@ T CallContext::AskBacking(std::function<void(Backing&, const Callback<T>&)> ask)
 
 Notes CallContext::Notes(const std::string& prefix, size_t limit) {
   return AskBacking<internal::Notes>([prefix, limit](Backing& backing, const auto& done) {
-    done(backing.NotesFrom(prefix, limit));
+    backing.ReadNotes(prefix, limit, done);
   });
 }
 

@@ -23,7 +23,9 @@ class Backing {
  public:
   virtual ~Backing() = default;
 
-  virtual Notes NotesFrom(const std::string& prefix, size_t limit) const = 0;
+  virtual void ReadNotes(const std::string& prefix, size_t limit, Callback<Notes> done) = 0;
+  // Returns whether the run has failed for it. See Call::StartOver.
+  virtual bool StartOver(uint32_t call) = 0;
   virtual void Load(const ItemQuery& query, Callback<std::vector<Item>> done) = 0;
   virtual void Secret(const std::string& name, const std::optional<Owner>& owner,
                       Callback<Value> done) = 0;
@@ -97,6 +99,7 @@ class CallContext : public Call {
   void Iterate(std::shared_ptr<ItemSource> source) override;
   void Note(const std::string& key, const Value& value) override;
   void Commit(ItemChange change) override;
+  void StartOver() override;
   void Keep(const Value& state) override;
   const Value& kept() const override { return facts_.kept; }
   void RequireAuth(const AuthPrompt& prompt) override;
@@ -124,7 +127,7 @@ class CallContext : public Call {
   void SetIteration(std::shared_ptr<Iteration> iteration);
   std::shared_ptr<Iteration> TakeIteration();
   std::vector<Answered> TakeUnusedAnswers();
-  // Adds the labels, the notes and the change that it has left.
+  // Adds the labels, the notes and the changes that it has left.
   Invoked WithTraces(Invoked invoked) const;
 
  private:
@@ -148,7 +151,7 @@ class CallContext : public Call {
   Value keeping_ = facts_.kept;
   std::vector<std::string> added_labels_;
   internal::Notes notes_;
-  std::optional<ItemChange> change_;
+  std::vector<ItemChange> changes_;
   std::shared_ptr<ItemSource> source_;
   std::shared_ptr<Iteration> iteration_;
   std::optional<std::chrono::steady_clock::time_point> began_;

@@ -149,7 +149,7 @@ Value Task::SendPackageOf(const Value& value) {
 
 void Task::SendSetup(const Header& header) {
   if (shared_.packages == nullptr || header.module_sources.is_undefined())
-    return AppendSetup(output_.tail(), header, limits_.memory_bytes);
+    return AppendSetup(output_.tail(), header, limits_.memory_bytes, ended_scripts_ > 0);
   ValueWriter sources;
   sources.BeginArray();
   header.module_sources.ForEachElement([&](const Value& named) {
@@ -157,7 +157,7 @@ void Task::SendSetup(const Header& header) {
   });
   Header shortened = header;
   shortened.module_sources = sources.EndArray().Finish();
-  AppendSetup(output_.tail(), shortened, limits_.memory_bytes);
+  AppendSetup(output_.tail(), shortened, limits_.memory_bytes, ended_scripts_ > 0);
 }
 
 void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {

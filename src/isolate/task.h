@@ -63,8 +63,12 @@ class Task {
   // Asks the listener again, if it has held the task back.
   void ReadOn();
 
-  // For a session. The task's script has ended, and the next Deliver begins another.
-  void EndScript() { has_script_ = false; }
+  // For a session or a quick run. The task's script has ended, and the next Deliver begins another.
+  void EndScript() {
+    has_script_ = false;
+    ++ended_scripts_;
+  }
+  int ended_scripts() const { return ended_scripts_; }
   // Call it before the first Deliver, to use this limit instead of that of the first script.
   void LimitMemory(int64_t bytes) { memory_bytes_ = bytes; }
 
@@ -126,6 +130,7 @@ class Task {
   // The kernel's limit can only be lowered, so it is the same for all of a task's scripts.
   std::optional<int64_t> memory_bytes_;
   bool has_script_ = false;
+  int ended_scripts_ = 0;
   std::optional<TurnReader> reader_;
   SendQueue output_;
   // Its listener has no room for what it is sending.

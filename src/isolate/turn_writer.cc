@@ -11,7 +11,8 @@ constexpr int64_t kAmpleMemory = 96 * kMiB;
 
 }  // namespace
 
-void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
+void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes,
+                 bool follows_script) {
   AppendFrame(out, {.type = Frame::Type::kConfigure, .number = memory_bytes},
               header.time_zone + "\n" + header.locale);
   AppendFrame(out, {.type = Frame::Type::kSource}, header.source);
@@ -25,6 +26,7 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
   setup.Member("ample",
                header.limits.cpu_ms >= kAmpleCpuMs && header.limits.memory_bytes >= kAmpleMemory);
   if (header.session) setup.Member("script", header.session->script);
+  if (follows_script && !header.session) setup.Member("followsRun", true);
   if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
   if (header.fetches)
     setup.Member("fetches", *header.fetches).Member("laxFetch", header.format == 1);

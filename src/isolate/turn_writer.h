@@ -11,7 +11,7 @@
 namespace runsdk::internal {
 
 // What comes before the first turn of a script.
-void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes);
+void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes, bool follows_script);
 
 // `payload` is sent in place of the delivery's value.
 void AppendDelivery(SendQueue& out, const Delivery& delivery, Value payload, bool replayed);

@@ -25,7 +25,8 @@ CallFlow::CallFlow(Recorder& recorder, Agenda& agenda, ReceiptWriter& receipts,
       receipts_(receipts),
       config_(config),
       actions_(actions),
-      repeats_(config.session.get()) {
+      repeats_(config.session.get()),
+      retry_(recorder.ledger()) {
   for (const uint32_t call : recorder_.ledger().open_calls()) {
     if (state(call).committed) committing_[call] = 0;
   }
@@ -96,6 +97,7 @@ bool CallFlow::MayRepeat(uint32_t call, const Assessment& assessment) const {
 std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& assessment,
                                             Millis now) {
   if (assessing_.erase(call) == 0) return std::nullopt;
+  if (recorder_.ledger().header().earlier) return JudgeInRetry(call, assessment, now);
   if (!MayRepeat(call, assessment)) {
     Judge(call, assessment, now);
     return std::nullopt;
@@ -122,6 +124,35 @@ std::optional<Failure> CallFlow::OnAssessed(uint32_t call, const Assessment& ass
       if (!secrets.pieces.empty()) recorder_.journal().Add(secrets);
       Finish({.call = call, .value = value, .labels = LabelsOf(call, labels), .more = more}, now);
       return std::nullopt;
+    }
+  }
+  Judge(call, assessment, now);
+  return std::nullopt;
+}
+
+// As in a session, a call that the rules deny gets no earlier result.
+std::optional<Failure> CallFlow::JudgeInRetry(uint32_t call, const Assessment& assessment,
+                                              Millis now) {
+  const CallState& made = state(call);
+  const bool is_new = !assessment.failure && !assessment.judgment.denies() &&
+                      made.requests_made == 0 && made.intents == 0 && !made.made.continues;
+  const std::string& function = NameOfCall(call);
+  if (const EarlierCall* earlier = is_new ? retry_.Match(function, made.made.args) : nullptr) {
+    Journal& journal = recorder_.journal();
+    journal.Add(entry::Repeated{
+        .call = call, .args = IfChanged(call, assessment.args), .of = earlier->id, .reused = true});
+    const auto& secrets = journal.ledger().header().earlier.value().secrets;
+    if (!secrets.empty()) journal.Add(entry::Secrets{.pieces = secrets});
+    entry::Finished finished{
+        .call = call, .value = earlier->value, .labels = LabelsOf(call, earlier->labels)};
+    if (!earlier->notes.empty()) finished.notes = earlier->notes;
+    Finish(std::move(finished), now);
+    return std::nullopt;
+  }
+  if (is_new && EffectOf(call, assessment) != Effect::kRead) {
+    if (auto refusal = retry_.Refusal(function, made.made.args)) {
+      refusal->line = made.made.line;
+      return refusal;
     }
   }
   Judge(call, assessment, now);
@@ -212,7 +243,7 @@ void CallFlow::RecordIntent(uint32_t call, const Assessment& assessment,
 void CallFlow::OnRefused(const Attachment& refused, bool closed, Millis now) {
   recorder_.Detach(refused);
   const uint32_t call = refused.preconditions.value().call;
-  if (refused.preconditions->change) {
+  if (!refused.preconditions->changes.empty()) {
     committing_.erase(call);
     recorder_.journal().Add(entry::Uncommitted{.call = call});
     if (closed) return;
@@ -339,13 +370,13 @@ void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
                          .labels = LabelsOf(call, invoked.labels),
                          .more = invoked.more};
   if (!invoked.notes.empty()) result.notes = invoked.notes;
-  if (!invoked.change) return Finish(std::move(result), now);
+  if (invoked.changes.empty()) return Finish(std::move(result), now);
   recorder_.journal().Add(entry::Committed{.result = std::move(result)});
   receipts_.OnEffect(
       call, now,
       Preconditions{.call = call,
                     .function = NameOfCall(call),
-                    .change = invoked.change,
+                    .changes = invoked.changes,
                     .labels = Union(NamesOf(recorder_.ledger().labels()), invoked.labels)});
   committing_[call] = recorder_.RequireDurable();
 }

@@ -12,6 +12,7 @@
 #include "machine/receipt_writer.h"
 #include "machine/recorder.h"
 #include "machine/repeats.h"
+#include "machine/retry.h"
 
 namespace runsdk::internal {
 
@@ -72,6 +73,7 @@ class CallFlow {
   bool IsUnderWay(uint32_t call) const;
   // Whether any call can make progress without the script or a person.
   bool busy() const { return !queued_.empty() || in_flight() > 0; }
+  const Retry& retry() const { return retry_; }
   bool running() const { return !running_.empty(); }
   bool committing() const { return !committing_.empty(); }
   std::optional<uint32_t> oldest_running() const {
@@ -110,6 +112,7 @@ class CallFlow {
   bool MayRetryUnasked(uint32_t call, const Value& args) const;
   // Whether the call is a write that the session could remember of another run.
   bool MayRepeat(uint32_t call, const Assessment& assessment) const;
+  std::optional<Failure> JudgeInRetry(uint32_t call, const Assessment& assessment, Millis now);
   void Judge(uint32_t call, const Assessment& assessment, Millis now);
   void OnThrew(uint32_t call, const Invoked& invoked, Millis now);
   void OnGaveUpWaiting(uint32_t call, const Failure& failure, Millis now);
@@ -135,6 +138,7 @@ class CallFlow {
   const AttemptConfig& config_;
   Actions& actions_;
   Repeats repeats_;
+  Retry retry_;
   uint32_t admitted_ = 0;
   std::deque<uint32_t> queued_;
   std::set<uint32_t> assessing_;

@@ -208,10 +208,18 @@ void Machine::Deliver(Delivery::Kind kind, uint32_t call, Millis now) {
   task_ == TaskState::kReady ? SendTurn(now) : AcquireTask(now);
 }
 
+Millis Machine::TimeOfTurn(Millis now) const {
+  const std::optional<Millis> earlier = calls_.retry().TimeOfTurn(ledger().turns().size());
+  if (!earlier) return std::max(now, ledger().clock());
+  if (turn_.kind == Delivery::Kind::kStart) return *earlier;
+  const bool is_timer = turn_.kind == Delivery::Kind::kTimer;
+  return std::max(*earlier, is_timer ? ledger().next_timer().value() : ledger().clock());
+}
+
 void Machine::SendTurn(Millis now) {
   // If an evicted task has logged in this turn, the new task must see the same time to log the
   // same.
-  if (turn_logged_ == 0) turn_.time = std::max(now, ledger().clock());
+  if (turn_logged_ == 0) turn_.time = TimeOfTurn(now);
   logs_to_skip_ = turn_logged_;
   WatchForSilence();
   Delivery delivery = ledger().DeliveryOf(turn_.kind, turn_.time, turn_.call);
@@ -231,6 +239,7 @@ void Machine::OnLog(LogLine log, int line, Millis now) {
     return;
   }
   ++turn_logged_;
+  log.line = line;
   turn_log_bytes_ += LogCost(log.text.size());
   if (ledger().log_bytes() + turn_log_bytes_ > limits().log_bytes) {
     return Stop(Exceeded(limits(), &ResolvedLimits::log_bytes, "the script", line), now);
@@ -525,6 +534,19 @@ void Machine::OnAbort(const Failure& failure, Millis now) {
   }
   Fail(failure, now);
   StopWrites();
+}
+
+bool Machine::FailIfWithoutEffect(Failure failure, uint32_t call, Millis now) {
+  if (!live() || !ledger().requests().empty() || ledger().pauses() > 0) return false;
+  for (uint32_t other = 0; other < ledger().calls().size(); ++other) {
+    const CallState& state = ledger().calls()[other];
+    if (other == call ? state.doubts > 0 && !state.intent.transactional
+                      : state.MayHaveTakenEffect())
+      return false;
+  }
+  failure.line = ledger().calls()[call].made.line;
+  Fail(failure, now);
+  return true;
 }
 
 // Handles a failure of the script or its task. A failure during replay is always resumable, since

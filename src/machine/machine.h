@@ -54,7 +54,11 @@ class Machine {
   void OnAlarm(Alarm alarm, Millis now);
   // Ends the attempt from outside. Unless `failure` is resumable, this ends the run too.
   void OnAbort(const Failure& failure, Millis now);
+  // Fails the run for `call`, unless another call may have taken effect or a person was asked.
+  // Returns whether it did.
+  bool FailIfWithoutEffect(Failure failure, uint32_t call, Millis now);
 
+  bool committing() const { return calls_.committing(); }
   bool wants_task() const { return task_ == TaskState::kAwaited; }
   bool IsUnderWay(uint32_t call) const { return calls_.IsUnderWay(call); }
   // Whether the attempt waits only for its calls, if it has any, and for its next time.
@@ -105,6 +109,7 @@ class Machine {
   void TakeLateResults(Millis now);
   void TakeNextItem(Millis now);
   void Deliver(Delivery::Kind kind, uint32_t call, Millis now);
+  Millis TimeOfTurn(Millis now) const;
   void SendTurn(Millis now);
   std::optional<Failure> CheckTurn(const TurnReport& report) const;
   Failure FailureOf(const Thrown& thrown) const;

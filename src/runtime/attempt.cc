@@ -10,8 +10,6 @@
 #include "hostfns/names.h"
 #include "runtime/call_assessor.h"
 #include "runtime/check/run_check.h"
-#include "runtime/secret_values.h"
-#include "store/items.h"
 
 namespace runsdk::internal {
 namespace {
@@ -37,15 +35,15 @@ FunctionTraits TraitsOf(const HostFunction& function) {
           .iterates = DeclaresIterator(function)};
 }
 
-AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& lease, bool watched,
-                        const LazyTable<RunFunction>& functions,
+AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& lease,
+                        const AttemptOptions& options, const LazyTable<RunFunction>& functions,
                         std::shared_ptr<const SessionState> session) {
   // More than the limits let any run have.
   static constexpr int64_t kEventsForLease = 1'000'000'000;
-  AttemptConfig config{.stored = lease.has_value(),
+  AttemptConfig config{.stored = lease || options.quick,
                        .can_pause = services.can_pause(),
                        .has_reviewer = static_cast<bool>(services.options.reviewer),
-                       .watched = watched,
+                       .watched = static_cast<bool>(options.on_event),
                        .pause_after_ms = services.options.pause_after_ms,
                        .grace_ms = services.options.grace_ms,
                        .lease_ms = services.options.lease_ms,
@@ -82,6 +80,16 @@ Failure StoreFailure(const std::exception_ptr& exception) {
   }
 }
 
+// The commit may have gone through, and then a worker will find the run.
+Outcome PerhapsStored(const Header& header, const std::exception_ptr& exception) {
+  Failure doubt = StoreFailure(exception);
+  doubt.message += ". The run may have been stored all the same; look before you start another";
+  return {.status = Status::kFailed,
+          .run_id = header.run_id,
+          .error = doubt,
+          .metadata = header.metadata};
+}
+
 Failure Interrupted() {
   return {.code = code::kInterrupted,
           .message = "the attempt was interrupted; resume the run to go on",
@@ -102,10 +110,8 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
         if (name != kImportFunction) return RunFunctions(ledger(), *options_.functions).Find(name);
         return {.function = options_.importer ? options_.importer : services_.importer};
       }),
-      machine_(
-          std::move(held.journal),
-          ConfigFor(services, lease_, static_cast<bool>(options_.on_event), functions_, session_),
-          *this),
+      machine_(std::move(held.journal), ConfigFor(services, lease_, options_, functions_, session_),
+               *this),
       source_(services, std::move(held.earlier)),
       values_(services.values, scope_,
               [this] {
@@ -122,17 +128,11 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
   } else if (ledger().status() == Status::kPaused) {
     parking_key_ = lease_ ? StateOfJournal(*lease_->row) : machine_.journal().Hash();
   }
+  if (options_.quick) {
+    quick_.emplace(options_.quick->patterns);
+    parking_key_ = options_.quick->task_key;
+  }
   is_checked_ = !header.check || !ledger().turns().empty() || !ledger().requests().empty();
-}
-
-template <class Event>
-auto Attempt::Bind(Event event) {
-  return [weak = weak_from_this(), event = std::move(event)](auto&&... arguments) {
-    const auto self = weak.lock();
-    if (!self || !self->done_) return;
-    event(*self, std::forward<decltype(arguments)>(arguments)...);
-    self->AdvanceSoon();
-  };
 }
 
 // Events that come together are acted on together, so their entries share one append.
@@ -140,7 +140,9 @@ void Attempt::AdvanceSoon() {
   if (std::exchange(advance_posted_, true)) return;
   services_.loop.Post([self = shared_from_this()] {
     self->advance_posted_ = false;
+    if (!self->done_) return;
     self->machine_.Advance(self->services_.Now());
+    for (const auto& read : std::exchange(self->after_commits_, {})) read();
     // The journal of an attempt that is still queued is not counted, or it would hold up the
     // running ones.
     if (!self->done_ || (self->source_.task() == nullptr && !self->journal().begun())) return;
@@ -200,6 +202,7 @@ void Attempt::CheckThenAcquire() {
   }
   const auto ready = [this](bool parked) {
     source_.task()->Listen(this);
+    earlier_runs_ = source_.task()->ended_scripts();
     machine_.OnEarlierSecrets(source_.secrets());
     machine_.OnTask(parked, source_.task()->engine(), services_.Now());
     AdvanceSoon();
@@ -237,7 +240,7 @@ CallFacts Attempt::FactsOf(uint32_t call) const {
                   .edited = !ledger().calls()[call].edits.empty(),
                   .checked = ledger().calls()[call].Checked(),
                   .labels = ledger().labels(),
-                  .stored = lease_.has_value()};
+                  .stored = is_stored()};
   if (Policy policy = services_.policy.Get(); PolicyAccess::Rules(policy) != nullptr) {
     facts.has_role = [policy = std::move(policy), header = facts.header](const std::string& role) {
       return std::ranges::count(PolicyAccess::Rules(policy)->RolesOf(header->principal, {}), role) >
@@ -257,20 +260,6 @@ Caller Attempt::CallerOfCall(uint32_t call) const {
   for (const uint32_t function : state.concludes_for)
     caller.other_names.push_back(ledger().header().functions[function]);
   return caller;
-}
-
-void Attempt::Load(const ItemQuery& query, Callback<std::vector<Item>> done) {
-  services_.UseStore<std::vector<Item>>(
-      scope_,
-      [scope = scope_, query](Stored& stored) {
-        return LoadItems(stored.vault, scope, query, /*claims=*/true);
-      },
-      std::move(done));
-}
-
-void Attempt::Secret(const std::string& name, const std::optional<Owner>& owner,
-                     Callback<Value> done) {
-  ReadSecret(services_, scope_, name, owner, std::move(done));
 }
 
 // A call waits before it is judged, so that its authority is fresh when it starts.
@@ -308,7 +297,8 @@ void Attempt::StartAssessment(uint32_t call) {
     const auto self = weak.lock();
     return self && self->done_;
   };
-  CallAssessor::Job job{.stored = lease_.has_value(),
+  CallAssessor::Job job{.stored = is_stored(),
+                        .holds_intents = quick_.has_value(),
                         .previewing = ledger().history().previewing,
                         .approved = state.history.approval.has_value(),
                         .deciders = DecidersOn(ledger(), state),
@@ -387,7 +377,7 @@ void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditi
   last_call_ = Activity::Clock::now();
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
-  if (lease_) {
+  if (is_stored()) {
     const uint32_t start = ledger().calls()[index].made.continues.value_or(index);
     facts.attest = [controls = services_.stored().vault.controls(), header = facts.header, start,
                     made = facts.made, authority = call.authority(),
@@ -428,7 +418,7 @@ Invoker::Confirm Attempt::Confirming(const AuthorizedCall& call,
   const CallState& state = ledger().calls()[call.index()];
   if (functions_[state.made.function].function->options.group.empty()) return {};
   if (state.made.closes) return [](const std::function<void(bool)>& done) { done(true); };
-  return [&services = services_, stored = lease_.has_value(), policy = call.authority().policy,
+  return [&services = services_, stored = is_stored(), policy = call.authority().policy,
           caller = CallerOfCall(call.index()),
           deciders = preconditions.deciders](const std::function<void(bool)>& done) {
     const bool same_policy = policy == services.policy.Get().hash();
@@ -467,27 +457,6 @@ void Attempt::Signal(uint32_t call) {
   }));
 }
 
-void Attempt::Save(Append append) {
-  using Appended = StoredAppends::Appended;
-  for (Attachment& attachment : append.attachments) {
-    // The calls of a preview are gone once its plan is made.
-    std::optional<Preconditions>& preconditions = attachment.preconditions;
-    if (preconditions && preconditions->call < ledger().calls().size())
-      preconditions->other_names = CallerOfCall(preconditions->call).other_names;
-  }
-  services_.ShareStore(
-      services_.stored().appends.Commit(lease_.value(), std::move(append)),
-      Bind([since = Histogram::Clock::now()](Attempt& self, Result<Appended> result) {
-        self.services_.meter.appends.AddSince(since);
-        if (!result.ok()) ++self.services_.meter.counts.store_failures;
-        const Millis now = self.services_.Now();
-        if (!result.ok()) return self.machine_.OnAppendFailed(StoreFailure(result.error()), now);
-        if (!result.value().refused.empty())
-          return self.machine_.OnAppendRefused(result.value().refused, now);
-        self.machine_.OnAppended(result.value().inbox, result.value().released, now);
-      }));
-}
-
 void Attempt::SetAlarm(Alarm alarm, Millis delay) {
   std::optional<Timer>& timer = alarms_.at(static_cast<size_t>(alarm));
   if (!timer) {
@@ -498,7 +467,32 @@ void Attempt::SetAlarm(Alarm alarm, Millis delay) {
   timer->Start(alarm == Alarm::kHeartbeat ? InStepWithOthers(delay) : delay);
 }
 
-void Attempt::Notify(const Event& event) { Tell(options_.on_event, event); }
+void Attempt::Notify(const Event& event) {
+  if (quick_) return quick_->events().push_back(event);
+  Tell(options_.on_event, event);
+}
+
+void Attempt::Abandon(Outcome outcome) {
+  for (const auto& [call, context] : running_) context->Signal();
+  values_.Close();
+  source_.Release();
+  if (outcome.failed()) {
+    outcome.labels = ledger().AllLabels();
+    outcome.metadata = ledger().header().metadata;
+  }
+  std::exchange(done_, nullptr)(std::move(outcome));
+}
+
+// Each run leaves its modules in the task, so a task is replaced before they add up.
+void Attempt::PassOnTask() {
+  static constexpr int kMostRuns = 500;
+  Task* task = source_.task();
+  if (task == nullptr || !MayPassOnTask(ledger()) || earlier_runs_ + 1 >= kMostRuns ||
+      task->MemoryBytes() > task->memory_bytes() / 4)
+    return;
+  task->EndScript();
+  source_.Release(options_.quick.value().task_key);
+}
 
 void Attempt::Finish(Outcome outcome) {
   values_.Close();
@@ -513,6 +507,14 @@ void Attempt::Finish(Outcome outcome) {
       !ledger().turns().empty())
     services_.iterators.Keep(run_id(), std::move(open));
   if (source_.task() != nullptr && parks) Park();
+  if (options_.quick) PassOnTask();
+  if (quick_) {
+    outcome.run_id.clear();
+    for (Event& event : quick_->events()) {
+      event.run_id.clear();
+      if (event.kind == Event::Kind::kLog) Tell(options_.on_event, event);
+    }
+  }
   const bool is_kept = outcome.session && outcome.session->change == SessionChange::kKept;
   if (!is_kept) source_.Release();
   if (!services_.has_store() && (outcome.paused() || outcome.error.resumable)) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "machine/machine.h"
+#include "runtime/compiled/quick_run.h"
 #include "runtime/iterator_calls.h"
 #include "runtime/run_functions.h"
 #include "runtime/services.h"
@@ -22,6 +23,9 @@ namespace runsdk::internal {
 
 // The failure of an attempt whose store threw this exception.
 Failure StoreFailure(const std::exception_ptr& exception);
+
+// The outcome of a new run whose store threw this exception while it committed the run.
+Outcome PerhapsStored(const Header& header, const std::exception_ptr& exception);
 
 // The failure of an attempt that is stopped with OnStop::kInterrupt.
 Failure Interrupted();
@@ -61,9 +65,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   void Notify(const Event& event) override;
   void Finish(Outcome outcome) override;
 
-  Notes NotesFrom(const std::string& prefix, size_t limit) const override {
-    return ledger().NotesFrom(prefix, limit);
-  }
+  void ReadNotes(const std::string& prefix, size_t limit, Callback<Notes> done) override;
+  bool StartOver(uint32_t call) override;
   void Load(const ItemQuery& query, Callback<std::vector<Item>> done) override;
   void Secret(const std::string& name, const std::optional<Owner>& owner,
               Callback<Value> done) override;
@@ -74,6 +77,12 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   bool MayReceive(int64_t bytes) override;
 
   const Ledger& ledger() const { return machine_.journal().ledger(); }
+  bool is_stored() const { return lease_ || quick_; }
+  void SaveQuickRun(Append append);
+  void StoreQuickRun(Append whole);
+  // Ends the attempt of a quick run that is not stored, without its machine.
+  void Abandon(Outcome outcome);
+  void PassOnTask();
   CallFacts FactsOf(uint32_t call) const;
   // Has every name that the function of the call has or had, since a revocation may use any.
   Caller CallerOfCall(uint32_t call) const;
@@ -98,6 +107,12 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   AttemptOptions options_;
   std::function<void(Outcome)> done_;
   std::optional<Lease> lease_;
+  // Set until a quick run is stored.
+  std::optional<QuickRun> quick_;
+  // How many runs the task had before this one.
+  int earlier_runs_ = 0;
+  // The reads of notes that wait until no item change of the run is unconfirmed.
+  std::vector<std::function<void()>> after_commits_;
   // A function may ask for this after Finish has taken the journal.
   const std::string scope_;
   Inbox first_inbox_;
@@ -122,5 +137,15 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   Activity::Clock::time_point last_call_;
   bool advance_posted_ = false;
 };
+
+template <class Event>
+auto Attempt::Bind(Event event) {
+  return [weak = weak_from_this(), event = std::move(event)](auto&&... arguments) {
+    const auto self = weak.lock();
+    if (!self || !self->done_) return;
+    event(*self, std::forward<decltype(arguments)>(arguments)...);
+    self->AdvanceSoon();
+  };
+}
 
 }  // namespace runsdk::internal

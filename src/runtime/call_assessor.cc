@@ -133,7 +133,7 @@ void CallAssessor::AskStore() {
   // the call, asking first would only cost a round trip.
   const bool is_plain_write = job_.call->effect() != Effect::kRead &&
                               assessment_.judgment.allows() && assessment_.expenses.empty() &&
-                              job_.deciders.empty() && !header.preview;
+                              job_.deciders.empty() && !header.preview && !job_.holds_intents;
   if (is_plain_write && !services_.stored().revocations.MightRevoke(job_.caller)) return Simulate();
   services_.ShareStore(
       services_.stored().conditions.Consult(job_.caller, assessment_, job_.deciders, wants_grant),

@@ -18,6 +18,8 @@ class CallAssessor : public std::enable_shared_from_this<CallAssessor> {
   struct Job {
     std::shared_ptr<const CallContext> call;
     bool stored = false;
+    // The intent of a write may never reach the store: see QuickRun.
+    bool holds_intents = false;
     bool previewing = false;
     // The call already has an approval, so no grant is looked up.
     bool approved = false;

@@ -55,6 +55,8 @@ void RuntimeCore::Evaluate(const std::shared_ptr<const CompiledScript>& script, 
     CheckNotDraining();
     if (shared && !options.idempotency_key.empty())
       throw Error(code::kInvalidOption, "one idempotency key cannot stand for many inputs");
+    if (shared && !options.retry_of.empty())
+      throw Error(code::kInvalidOption, "many inputs cannot be the retry of one run");
     results->Begin(inputs.values.size());
     const std::string code = script->source + "\n" + script->options.helpers.value_or("");
     AttemptOptions setting = MakeSetting(Functions(), policy_.Get(), code, options);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "checkpoint/earlier_tries.h"
+
 namespace runsdk::internal {
 namespace {
 
@@ -75,7 +77,45 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, AttemptOpt
                  Callback<Outcome> done) {
   if (!services_.has_store() || journal.ledger().header().purpose != Purpose::kRun)
     return Run({.journal = std::move(journal)}, std::move(setting), std::move(done));
+  if (!setting.retry_of.empty())
+    return Retry(journal.ledger().header(), idempotency_key, setting, done);
+  if (setting.quick) return RunQuickly(std::move(journal), std::move(setting), done);
   Store(std::move(journal), idempotency_key, setting, done, {});
+}
+
+void Runner::RunQuickly(Journal journal, AttemptOptions setting, const Callback<Outcome>& done) {
+  AttemptOptions ordinary = setting;
+  ordinary.quick.reset();
+  auto ended = [this, header = journal.ledger().shared_header(), ordinary = std::move(ordinary),
+                done](Result<Outcome> outcome) {
+    if (!outcome.ok() || outcome.value().status != Status::kRunning)
+      return done(std::move(outcome));
+    Store(Journal(*header, /*keep_text=*/true), "", ordinary, done, {});
+  };
+  Run({.journal = std::move(journal)}, std::move(setting), std::move(ended));
+}
+
+// Without a key of the caller's, two retries of one run would each make the remaining writes.
+void Runner::Retry(const Header& header, const std::string& idempotency_key,
+                   const AttemptOptions& setting, const Callback<Outcome>& done) {
+  const std::string& earlier = setting.retry_of;
+  const auto read = [header, earlier](Stored& stored) {
+    const Journal journal = stored.reads.Read(earlier, {.scope = header.scope});
+    const Header& tried = journal.ledger().header();
+    if (tried.principal != header.principal || tried.application != header.application)
+      throw Error(code::kInvalidOption, "the run to retry has another principal or application");
+    if (!journal.ledger().ended())
+      throw Error(code::kRunBusy, "the run to retry has not ended; resume or cancel it");
+    Header retry = header;
+    retry.seed = tried.seed;
+    retry.earlier = EarlierTriesOf(journal.ledger());
+    return Journal(std::move(retry), /*keep_text=*/true);
+  };
+  const std::string key = idempotency_key.empty() ? "retry of " + earlier : idempotency_key;
+  services_.UseStore<Journal>(header.scope, read, [=, this](Result<Journal> journal) {
+    if (!journal.ok()) return done(journal.error());
+    Store(std::move(journal.value()), key, setting, done, {});
+  });
 }
 
 void Runner::Run(Held held, AttemptOptions setting, Callback<Outcome> done) {
@@ -97,15 +137,7 @@ void Runner::Store(Journal journal, const std::string& idempotency_key,
                         tried = create.result](Result<StoredRuns::Created> result) {
     if (!result.ok() && !(*tried && std::holds_alternative<Lease>(**tried)))
       return drive(result.error());
-    if (!result.ok()) {
-      // The commit may have gone through, and then a worker will find the run.
-      Failure doubt = StoreFailure(result.error());
-      doubt.message += ". The run may have been stored all the same; look before you start another";
-      return drive({Outcome{.status = Status::kFailed,
-                            .run_id = header->run_id,
-                            .error = doubt,
-                            .metadata = header->metadata}});
-    }
+    if (!result.ok()) return drive({PerhapsStored(*header, result.error())});
     if (const auto* twin = std::get_if<std::string>(&result.value()))
       return drive({Outcome{.status = Status::kRunning, .run_id = *twin}});
     if (std::holds_alternative<std::monostate>(result.value())) {

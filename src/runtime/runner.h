@@ -74,6 +74,9 @@ class Runner {
   }
 
  private:
+  void RunQuickly(Journal journal, AttemptOptions setting, const Callback<Outcome>& done);
+  void Retry(const Header& header, const std::string& idempotency_key,
+             const AttemptOptions& setting, const Callback<Outcome>& done);
   StoredRuns::Admit Admitting(const std::shared_ptr<const FunctionSet>& functions) const;
   Callback<Outcome> JoinIfRunning(const std::string& scope,
                                   const std::optional<std::string>& unchecked,

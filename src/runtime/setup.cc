@@ -127,11 +127,14 @@ AttemptOptions MakeSetting(std::shared_ptr<const FunctionSet> functions, const P
                        .roles = options.roles};
     functions = Without(CheckForIdleRules(*rules, run), std::move(functions));
   }
-  return MakeSetting(std::move(functions), {.context = std::move(options.context),
-                                            .allow = std::move(options.allow),
-                                            .on_event = std::move(options.on_event),
-                                            .stop = std::move(options.stop),
-                                            .on_stop = options.on_stop});
+  AttemptOptions setting =
+      MakeSetting(std::move(functions), {.context = std::move(options.context),
+                                         .allow = std::move(options.allow),
+                                         .on_event = std::move(options.on_event),
+                                         .stop = std::move(options.stop),
+                                         .on_stop = options.on_stop});
+  setting.retry_of = options.retry_of;
+  return setting;
 }
 
 void Tell(const std::function<void(const Event&)>& on_event, const Event& event) {
@@ -145,6 +148,11 @@ Header NewHeader(const Services& services, const RunOptions& options,
                  const FunctionSet& functions) {
   if (!OneLine("idempotency_key", options.idempotency_key).empty() && !services.has_store()) {
     throw Error(code::kInvalidOption, "an idempotency key needs a runtime with a store");
+  }
+  if (!OneLine("retry_of", options.retry_of).empty() &&
+      (!services.has_store() || !options.session.empty() || options.preview)) {
+    throw Error(code::kInvalidOption,
+                "a retry needs a runtime with a store, and takes neither `session` nor `preview`");
   }
   if (options.preview && !services.can_pause())
     throw Error(code::kInvalidOption,

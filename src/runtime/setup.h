@@ -17,6 +17,13 @@
 
 namespace runsdk::internal {
 
+// What makes a run quick. See ScriptOptions::quick.
+struct QuickTerms {
+  std::vector<std::string> patterns;
+  // Runs with the same key may follow each other in one task.
+  std::string task_key;
+};
+
 // What the application supplies for one attempt. None of it is stored with the run.
 struct AttemptOptions {
   std::shared_ptr<const FunctionSet> functions{};
@@ -30,6 +37,10 @@ struct AttemptOptions {
   std::shared_ptr<const HostFunction> importer{};
   // If set, the run fails with this before its script starts.
   std::optional<Failure> start_failure{};
+  // If set, the attempt has no lease yet, and may end with the status kRunning: see QuickRun.
+  std::optional<QuickTerms> quick{};
+  // See RunOptions::retry_of.
+  std::string retry_of{};
 };
 
 // Returns `text`, or throws INVALID_OPTION for the option `name` unless it is one short line.

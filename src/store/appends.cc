@@ -17,7 +17,6 @@ struct Refusal : std::exception {
 
 void WantForAppend(Transaction& transaction, const Append& append, bool had_news) {
   const std::string& run_id = append.caller.run_id;
-  transaction.Want<RunRow>(run_id);
   if (had_news) StoredAppends::WantInbox(transaction, run_id, StoredRequests::OpenIn(run_id, true));
   for (const RequestStanding& standing : append.requests)
     transaction.Want<RequestRow>(standing.request.id);
@@ -32,6 +31,15 @@ void WantForAppend(Transaction& transaction, const Append& append, bool had_news
 }  // namespace
 
 JobFor<StoredAppends::Appended> StoredAppends::Commit(const Lease& lease, Append append) {
+  return JobOf(lease, std::move(append), /*creates=*/false);
+}
+
+JobFor<StoredAppends::Appended> StoredAppends::Create(const Lease& lease, Append whole) {
+  return JobOf(lease, std::move(whole), /*creates=*/true);
+}
+
+JobFor<StoredAppends::Appended> StoredAppends::JobOf(const Lease& lease, Append append,
+                                                     bool creates) {
   Job job{.mode = append.durable ? sql::Mode::kDurableWrite : sql::Mode::kWrite,
           .scope = append.caller.scope,
           .bytes = std::ssize(append.text)};
@@ -41,13 +49,16 @@ JobFor<StoredAppends::Appended> StoredAppends::Commit(const Lease& lease, Append
     if (!preconditions) continue;
     for (std::string& name : CallConditions::SharedBy(job.scope, *preconditions))
       shared.insert(std::move(name));
-    if (preconditions->change) job.bytes += std::ssize(preconditions->change->value.text());
+    for (const ItemChange& change : preconditions->changes)
+      job.bytes += std::ssize(change.value.text());
   }
   for (const std::string& name : shared) job.shares.append(name).append(" ");
   // The usual append changes nothing but its own run, whose row the lease remembers.
   const RunRow& last = *lease.row;
-  if (shared.empty() && append.requests.empty() && append.results_taken.empty() && !last.has_news &&
-      !last.cancel_requested && last.fence == lease.fence && last.journal_bytes == append.offset)
+  const auto first = creates ? std::make_shared<const RunRow>(last) : nullptr;
+  if (!creates && shared.empty() && append.requests.empty() && append.results_taken.empty() &&
+      !last.has_news && !last.cancel_requested && last.fence == lease.fence &&
+      last.journal_bytes == append.offset)
     job.assumed = last;
 
   const auto kept = std::make_shared<const Append>(std::move(append));
@@ -55,14 +66,17 @@ JobFor<StoredAppends::Appended> StoredAppends::Commit(const Lease& lease, Append
   job.prepare = [this, kept, packed] {
     if (!*packed) *packed = Pack(vault_, kept->caller.scope, kept->text);
   };
-  job.want = [kept, had_news = last.has_news](Transaction& transaction) {
+  job.want = [kept, creates, had_news = last.has_news](Transaction& transaction) {
+    if (!creates) transaction.Want<RunRow>(kept->caller.run_id);
     WantForAppend(transaction, *kept, had_news);
   };
-  return {std::move(job), [this, lease, kept, packed](Transaction& transaction) {
+  return {std::move(job), [this, lease, kept, packed, first](Transaction& transaction) {
             Appended result;
             try {
-              transaction.Atomically(
-                  [&] { result = Apply(transaction, lease, *kept, packed->value()); });
+              transaction.Atomically([&] {
+                if (first) transaction.Put(*first);
+                result = Apply(transaction, lease, *kept, packed->value());
+              });
             } catch (const Refusal& refusal) {
               result.refused = refusal.attachments;
             }

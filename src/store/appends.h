@@ -30,6 +30,9 @@ class StoredAppends {
 
   // The job throws LEASE_LOST.
   JobFor<Appended> Commit(const Lease& lease, Append append);
+  // Like Commit, for a run that is not stored yet. It stores the lease's row with `whole`, which
+  // starts with the header, or nothing at all.
+  JobFor<Appended> Create(const Lease& lease, Append whole);
 
   // Returns what the run has not acted on, and updates `run.has_news`. `open` selects at least
   // those of its requests that have decisions. Calling WantInbox before Fetch saves a round trip.
@@ -38,6 +41,7 @@ class StoredAppends {
                         const sql::Query& open);
 
  private:
+  JobFor<Appended> JobOf(const Lease& lease, Append append, bool creates);
   Appended Apply(Transaction& transaction, const Lease& lease, const Append& append,
                  const Packed& packed);
   void ApplyAttachments(Transaction& transaction, const Append& append, int64_t known);

@@ -1,5 +1,7 @@
 #include "store/call_conditions.h"
 
+#include <set>
+
 #include "store/budgets.h"
 #include "store/items.h"
 
@@ -65,7 +67,10 @@ std::vector<std::string> CallConditions::SharedBy(const std::string& scope,
   names.reserve(preconditions.charges.size() + 2);
   for (const SharedCharge& shared : preconditions.charges) names.push_back(shared.charge.account);
   if (!preconditions.grant.empty()) names.push_back(preconditions.grant);
-  if (preconditions.change) names.push_back(SpaceId(scope, preconditions.change->space));
+  std::set<std::string_view> spaces;
+  for (const ItemChange& change : preconditions.changes) {
+    if (spaces.insert(change.space).second) names.push_back(SpaceId(scope, change.space));
+  }
   return names;
 }
 
@@ -73,7 +78,7 @@ void CallConditions::Want(Transaction& transaction, const std::string& scope,
                           const Preconditions& preconditions) {
   for (const SharedCharge& charge : preconditions.charges) WantAccounts(transaction, charge);
   if (!preconditions.grant.empty()) transaction.Want<GrantRow>(preconditions.grant);
-  if (preconditions.change) WantItem(transaction, scope, *preconditions.change);
+  WantItems(transaction, scope, preconditions.changes);
 }
 
 bool CallConditions::Apply(Transaction& transaction, const Caller& caller,
@@ -81,8 +86,7 @@ bool CallConditions::Apply(Transaction& transaction, const Caller& caller,
   return !IsRevoked(transaction, caller, preconditions.deciders) &&
          Spend(vault_, transaction, caller, preconditions.charges) &&
          (preconditions.grant.empty() || grants_.Use(transaction, preconditions.grant, caller)) &&
-         (!preconditions.change ||
-          ChangeItem(vault_, transaction, caller, *preconditions.change, preconditions.labels));
+         ChangeItems(vault_, transaction, caller, preconditions.changes, preconditions.labels);
 }
 
 }  // namespace runsdk::internal

@@ -1,5 +1,6 @@
 #include "store/items.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -157,31 +158,35 @@ void ClaimItems(Vault& vault, const std::string& space, const Owner& owner, cons
 bool ChangeItems(Vault& vault, const std::string& scope,
                  const std::vector<ItemChange>& changes) try {
   vault.Write(true, [&](Transaction& transaction) {
-    for (const ItemChange& change : changes) WantItem(transaction, scope, change);
+    WantItems(transaction, scope, changes);
     transaction.Fetch();
-    std::set<std::string> swept;
-    for (const ItemChange& change : changes) {
-      if (swept.insert(change.space).second)
-        DeleteExpired(transaction, SpaceId(scope, change.space));
-      if (!ReplaceItem(vault, transaction, {.scope = scope}, change, {})) throw Outdated();
-    }
+    if (!ChangeItems(vault, transaction, {.scope = scope}, changes, {})) throw Outdated();
   });
   return true;
 } catch (const Outdated&) {
   return false;
 }
 
-void WantItem(Transaction& transaction, const std::string& scope, const ItemChange& change) {
-  const std::string space = SpaceId(scope, change.space);
-  transaction.Want<SpaceRow>(space);
-  transaction.Want<ItemRow>(ItemId(space, change.key));
-  transaction.Want<ItemRow>(ExpiredItems(transaction, space));
+void WantItems(Transaction& transaction, const std::string& scope,
+               const std::vector<ItemChange>& changes) {
+  std::set<std::string_view> spaces;
+  for (const ItemChange& change : changes) {
+    const std::string space = SpaceId(scope, change.space);
+    transaction.Want<ItemRow>(ItemId(space, change.key));
+    if (!spaces.insert(change.space).second) continue;
+    transaction.Want<SpaceRow>(space);
+    transaction.Want<ItemRow>(ExpiredItems(transaction, space));
+  }
 }
 
-bool ChangeItem(Vault& vault, Transaction& transaction, const Caller& writer,
-                const ItemChange& change, const std::vector<std::string>& labels) {
-  DeleteExpired(transaction, SpaceId(writer.scope, change.space));
-  return ReplaceItem(vault, transaction, writer, change, labels);
+bool ChangeItems(Vault& vault, Transaction& transaction, const Caller& writer,
+                 const std::vector<ItemChange>& changes, const std::vector<std::string>& labels) {
+  std::set<std::string_view> swept;
+  return std::ranges::all_of(changes, [&](const ItemChange& change) {
+    if (swept.insert(change.space).second)
+      DeleteExpired(transaction, SpaceId(writer.scope, change.space));
+    return ReplaceItem(vault, transaction, writer, change, labels);
+  });
 }
 
 int64_t DeleteSomeItems(Vault& vault, const sql::Query& which) {

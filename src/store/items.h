@@ -21,11 +21,12 @@ bool ChangeItems(Vault& vault, const std::string& scope, const std::vector<ItemC
 void ClaimItems(Vault& vault, const std::string& space, const Owner& owner,
                 const sql::Texts& ids = {});
 
-// Call WantItem before Fetch, and ChangeItem after it. ChangeItem returns false if
-// `change.if_version` does not match, and throws QUOTA_EXCEEDED.
-void WantItem(Transaction& transaction, const std::string& scope, const ItemChange& change);
-bool ChangeItem(Vault& vault, Transaction& transaction, const Caller& writer,
-                const ItemChange& change, const std::vector<std::string>& labels);
+// Call WantItems before Fetch, and ChangeItems after it. ChangeItems returns false if an
+// `if_version` does not match, and throws QUOTA_EXCEEDED. The caller must then undo the changes.
+void WantItems(Transaction& transaction, const std::string& scope,
+               const std::vector<ItemChange>& changes);
+bool ChangeItems(Vault& vault, Transaction& transaction, const Caller& writer,
+                 const std::vector<ItemChange>& changes, const std::vector<std::string>& labels);
 
 // Deletes some of the items that `which` selects, all from one space, and returns how many.
 int64_t DeleteSomeItems(Vault& vault, const sql::Query& which);

@@ -249,6 +249,11 @@ RunRow StoredRuns::RowOf(const Ledger& ledger, Millis started_at) {
           .sealed_outline = SealOutline(vault_, header.run_id, ledger.ToOutline())};
 }
 
+Lease StoredRuns::FirstLease(const Ledger& ledger) {
+  const auto run = std::make_shared<RunRow>(RowOf(ledger, ledger.header().started_at));
+  return {.run_id = run->id, .fence = ++run->fence, .row = run};
+}
+
 Lease StoredRuns::Take(Transaction& transaction, RunRow run) {
   const bool taken_over = run.lease_until != 0;
   ++run.fence;

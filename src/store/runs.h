@@ -44,6 +44,8 @@ class StoredRuns {
   JobFor<Created> Create(const std::shared_ptr<const Journal>& journal,
                          const std::string& idempotency_key,
                          const std::optional<StoredSessions::Seen>& session = std::nullopt);
+  // Returns the lease for StoredAppends::Create.
+  Lease FirstLease(const Ledger& ledger);
   // Looks at the existing run that Create found. Returns a kRunning outcome while another attempt
   // holds it, acquires it if it was cut off, and otherwise returns its outcome. If `principal` is
   // set, the run must belong to it.

@@ -174,8 +174,8 @@ struct Preconditions {
   std::vector<std::string> deciders{};
   // The id of the grant that the call uses, if any.
   std::string grant{};
-  std::optional<ItemChange> change{};
-  // The labels to store with the changed item.
+  std::vector<ItemChange> changes{};
+  // The labels to store with the changed items.
   std::vector<std::string> labels{};
   // See Caller::other_names. The attempt fills this in, since the machine does not know them.
   std::vector<std::string> other_names{};

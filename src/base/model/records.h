@@ -69,6 +69,31 @@ struct FormulaTerms {
 };
 RUNSDK_STRUCT(FormulaTerms, fields, helpers, input_as_globals)
 
+// A call of an earlier try, whose result a retry gets in place of making the call again.
+struct EarlierCall {
+  CallOfRun id{};
+  std::string function{};
+  // The CallDigest of the arguments as the script wrote them.
+  std::string digest{};
+  bool writes = false;
+  Value value{};
+  std::vector<std::string> labels{};
+  Notes notes{};
+};
+RUNSDK_STRUCT(EarlierCall, id, function, digest, writes, value, labels, notes)
+
+// What a run with RunOptions::retry_of knows of the earlier tries.
+struct EarlierTries {
+  std::vector<EarlierCall> calls{};
+  // The sorted digests of the writes that were tried and had no effect.
+  std::vector<std::string> undone{};
+  // The script's clock in each turn, up to the turn that made the last write.
+  std::vector<Millis> times{};
+  // See entry::Secrets.
+  std::vector<std::string> secrets{};
+};
+RUNSDK_STRUCT(EarlierTries, calls, undone, times, secrets)
+
 // Everything that is fixed when a run starts. It is the first line of the run's journal.
 struct Header {
   int format = 2;
@@ -117,6 +142,7 @@ struct Header {
   // The npm packages that the runtime offered.
   std::optional<std::vector<std::string>> packages{};
   std::optional<FormulaTerms> formula{};
+  std::optional<EarlierTries> earlier{};
 
   // The remaining fields are not stored.
   Purpose purpose = Purpose::kRun;
@@ -129,7 +155,7 @@ RUNSDK_STRUCT(Header, format, run_id, application, scope, principal, roles, meta
               source_hash, input, globals, seed, started_at, time_zone, locale, limits, functions,
               synchronous, modules, allow_eval, dialect, secrets, preview, labels, fetches,
               conclusions, sets_wall_ms, session, check, json_texts, contents, node_built_ins,
-              packages, formula)
+              packages, formula, earlier)
 
 // Whether `wall_ms` bounds the whole of an attempt. Format 1 did not record who set that limit.
 inline bool HasWallLimit(const Header& header) {
@@ -369,7 +395,7 @@ struct Invoked {
   std::vector<std::string> labels{};
   // With a value: what the function passed to Call::Note and Call::Commit.
   Notes notes{};
-  std::optional<ItemChange> change{};
+  std::vector<ItemChange> changes{};
   // See entry::Finished::more.
   std::optional<bool> more{};
 };

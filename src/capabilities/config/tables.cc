@@ -166,9 +166,10 @@ OpenApiOptions ReadOpenApiTable(const std::string& name, const Node& node,
 }
 
 KvOptions ReadKvTable(const Node& node) {
-  const Table table(node, {"name", "max_keys", "max_bytes", "labels"});
+  const Table table(node, {"name", "max_keys", "max_bytes", "labels", "detect_conflicts"});
   KvOptions options{.labels = ReadLabels(table)};
   table.Read("name", options.name)
+      .Read("detect_conflicts", options.detect_conflicts)
       .Read("max_keys", options.max_keys)
       .Read("max_bytes", options.max_bytes);
   node.Check([&] { return Kv(options); });

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/model/arguments.h"
+#include "capabilities/kv/seen_keys.h"
 
 namespace runsdk {
 namespace {
@@ -42,20 +43,23 @@ namespace {
 class KvSpace {
  public:
   explicit KvSpace(KvOptions options)
-      : options_(std::move(options)), name_(KvSpaceOf(options_.name)) {}
+      : options_(std::move(options)), name_(KvSpaceOf(options_.name)) {
+    if (options_.detect_conflicts) seen_.emplace(name_);
+  }
 
   Item Get(Call& call, const KvKey& key) const {
     std::vector<Item> items = call.Load({.space = name_, .key = key.text});
-    return items.empty() ? Item() : std::move(items[0]);
+    Item item = items.empty() ? Item() : std::move(items[0]);
+    if (seen_) seen_->NoteRead(call, key.text, item.value);
+    return item;
   }
 
   std::vector<std::string> List(Call& call, const std::string& prefix, const KvPage& page) const {
     std::vector<std::string> keys;
-    for (Item& item : call.Load({.space = name_,
-                                 .prefix = prefix,
-                                 .after = page.after.value_or(""),
-                                 .limit = page.limit}))
-      keys.push_back(std::move(item.key));
+    const ItemQuery query{
+        .space = name_, .prefix = prefix, .after = page.after.value_or(""), .limit = page.limit};
+    for (Item& item : call.Load(query)) keys.push_back(std::move(item.key));
+    if (seen_) seen_->NoteList(call, query, keys);
     return keys;
   }
 
@@ -64,6 +68,9 @@ class KvSpace {
     const std::optional<int64_t> ttl_ms = expiry ? expiry->ttlMs : std::nullopt;
     if (ttl_ms.value_or(1) < 1)
       throw ScriptError(code::kInvalidArguments, call.function() + ": ttlMs must be at least 1");
+    if (seen_ && if_version) seen_->NoteRead(call, key.text, value);
+    if (seen_ && !if_version) if_version = seen_->VersionToReplace(call, key.text);
+    if (seen_) seen_->NoteWrite(call, key.text, value);
     call.Commit({.space = name_,
                  .key = key.text,
                  .value = value,
@@ -76,6 +83,7 @@ class KvSpace {
  private:
   KvOptions options_;
   std::string name_;
+  std::optional<internal::SeenKeys> seen_;
 };
 
 }  // namespace

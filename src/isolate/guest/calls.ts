@@ -187,7 +187,7 @@ export function createFunctions(setup: Setup): Namespace {
   };
   const inSession = setup.script !== undefined;
   current = inSession ? (name) => direct(placeOf(functions, name)) : undefined;
-  if (inSession) waiting.clear();
+  if (inSession || setup.followsRun === true) waiting.clear();
   return createGlobals(functions, (index) => {
     if (!isOffered(setup, index)) return undefined;
     const name = functions[index] as string;

@@ -46,6 +46,8 @@ export interface Setup {
   purpose: 'run' | 'compile' | 'share' | 'describe';
   /** In a session, the script's number. */
   script?: number;
+  /** The task has had another run, of which this one must see nothing, or its replay would differ. */
+  followsRun?: boolean;
   /** The limits leave room for a second opinion on a syntax error. */
   ample: boolean;
   /** The options of a compiled script that change what its source means. */

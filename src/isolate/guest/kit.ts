@@ -15,6 +15,8 @@ export interface Kit {
   isPromise(value: unknown): boolean;
   /** The script's clock when it started. */
   startedAt(): number;
+  /** How many runs the task had before this one. A library must not let a script see their state. */
+  earlierRuns(): number;
   now(): number;
   clone(value: unknown, makeError: (message: string) => Error): unknown;
   setWeakTimeout(callback: () => void, delay: number): void;

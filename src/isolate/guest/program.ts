@@ -94,6 +94,8 @@ export class StandardProgram implements Program {
       return Promise.resolve([this.#prepared, [...(this.#offered?.sources ?? [])]]);
     const own = { ...this.#functions, ...globals, input };
     const all = this.setup.formula ? { ...columnsOf(input as Globals), ...own } : own;
+    if (this.setup.followsRun === true && !replaceGlobals({}))
+      throw new Error('An earlier run has left a global that cannot be removed');
     if (this.setup.purpose !== 'share') setGlobals(all);
     else if (!replaceGlobals(all)) return undefined;
     this.returned = true;

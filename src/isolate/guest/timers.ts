@@ -110,6 +110,10 @@ export function dropTimers(): void {
   heap = list();
 }
 
+export function restartTimerIds(): void {
+  nextId = 1;
+}
+
 /** When the next timer is due, or -1. */
 export function nextDue(settled: boolean): number {
   return settled && active.size === weakCount ? -1 : (first()?.due ?? -1);

@@ -5,7 +5,7 @@ import inspector from 'node-inspect-extracted';
 import { hasOpenCalls, settleCall } from './calls.ts';
 import { fromText, setMaxDepth, toText } from './codec.ts';
 import { resetConsole } from './console.ts';
-import { report, runtimeError } from './failure.ts';
+import { forgetErrors, report, runtimeError } from './failure.ts';
 import { programChooser } from './formula/choice.ts';
 import { Frame, host, PromiseState, type Setup } from './host.ts';
 import type { Kit } from './kit.ts';
@@ -16,7 +16,7 @@ import type { Program } from './program.ts';
 import { secret, takeSeed } from './random.ts';
 import { SessionProgram } from './session/program.ts';
 import { callerPosition, sourceLine } from './stack.ts';
-import { dropTimers, fireTimer, nextDue, setWeakTimeout } from './timers.ts';
+import { dropTimers, fireTimer, nextDue, restartTimerIds, setWeakTimeout } from './timers.ts';
 import { indexOf, now, TypeError } from './values/primordials.ts';
 
 /** As in turn_reader.cc. */
@@ -33,6 +33,7 @@ let program: Program | undefined;
 /** Set for a compiled script, whose program depends on the input. */
 let chooseProgram: ((input: unknown) => Program) | undefined;
 let startedAt = 0;
+let earlierRuns = 0;
 /** The script's result, until it is settled. */
 let result: Promise<unknown> | undefined;
 let failed = false;
@@ -53,6 +54,7 @@ export const kit: Kit = {
   isProxy: host.isProxy,
   isPromise: (value) => host.promiseState(value as Promise<unknown>, true) !== undefined,
   startedAt: () => startedAt,
+  earlierRuns: () => earlierRuns,
   now,
   clone: host.clone,
   setWeakTimeout,
@@ -95,6 +97,13 @@ function forgetLastInput(): void {
   result = undefined;
   dropTimers();
   resetConsole();
+}
+
+function forgetLastRun(): void {
+  forgetLastInput();
+  forgetErrors();
+  restartTimerIds();
+  earlierRuns++;
 }
 
 /** Gets ready for an input. */
@@ -176,6 +185,7 @@ function takeSetup(text: string): void {
   program = chooseProgram = undefined;
   setMaxDepth(setup.maxDepth);
   takeSeed(setup.seed);
+  if (setup.followsRun === true) forgetLastRun();
   offerNodeGlobals(setup.withoutNode !== true);
   refusal = nextRefusal;
   nextRefusal = undefined;

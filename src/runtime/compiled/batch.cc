@@ -53,6 +53,10 @@ Batch::Batch(Services& services, Runner& runner, std::shared_ptr<const CompiledS
   // A loader may give each scope modules of its own.
   if (!services.options.load_module || header_.scope == script_->scope)
     setting_.importer = script_->importer;
+  if (script_->options.quick && !has_identity() && !options_.preview) {
+    setting_.quick = {.patterns = *script_->options.quick,
+                      .task_key = Digest({"quick", TaskKey(header_.principal)})};
+  }
   for (size_t i = 0; i < inputs_.values.size(); ++i) {
     if (auto failure = CheckInput(inputs_.values[i])) inputs_.refused.emplace(i, *failure);
   }
@@ -92,8 +96,12 @@ Header Batch::SharedHeader() const {
 
 std::string Batch::SharingKey() const {
   const std::string& owner = inputs_.series.empty() ? header_.run_id : inputs_.series;
-  return Digest({script_->id, script_->options.reuse ? "" : owner, header_.scope, header_.time_zone,
-                 header_.locale, Value(header_.limits).text(), Value(header_.functions).text(),
+  return TaskKey(script_->options.reuse ? "" : owner);
+}
+
+std::string Batch::TaskKey(const std::string& owner) const {
+  return Digest({script_->id, owner, header_.scope, header_.time_zone, header_.locale,
+                 Value(header_.limits).text(), Value(header_.functions).text(),
                  Value(header_.synchronous).text(), Value(header_.fetches).text(),
                  Value(header_.conclusions).text(), Value(header_.labels).text()});
 }
@@ -170,9 +178,9 @@ void Batch::StartRuns() {
 }
 
 // Fails only this input: other inputs may already have had effects, so an error must not discard
-// their outcomes. A batch with an idempotency key has only one input, and reports the error itself.
+// their outcomes. A batch with an identity has only one input, and reports the error itself.
 void Batch::Refuse(size_t input, const std::exception_ptr& error) {
-  if (!options_.idempotency_key.empty()) {
+  if (has_identity()) {
     std::exchange(done_, nullptr)(error);
     return std::exchange(ended_, nullptr)();
   }

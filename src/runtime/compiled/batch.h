@@ -78,6 +78,11 @@ class Batch : public std::enable_shared_from_this<Batch> {
   const AttemptOptions& setting() const { return setting_; }
 
  private:
+  // Whether the options name one run, which the store must know from its start.
+  bool has_identity() const {
+    return !options_.idempotency_key.empty() || !options_.retry_of.empty();
+  }
+  std::string TaskKey(const std::string& owner) const;
   std::optional<Failure> CheckInput(const Value& input) const;
   void ReportRefusedBefore(size_t input);
   void StartRuns();

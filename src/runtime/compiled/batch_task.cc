@@ -133,7 +133,8 @@ BatchTask::Item BatchTask::TakeFirst() {
   return item;
 }
 
-void BatchTask::OnLog(LogLine log, int) {
+void BatchTask::OnLog(LogLine log, int line) {
+  log.line = line;
   log_bytes_ += LogCost(log.text.size());
   if (log_bytes_ > header_.limits.log_bytes) return RetrySlice();
   logs_.push_back(std::move(log));

@@ -66,6 +66,14 @@ std::optional<std::vector<std::string>> UsedFields(const ScriptOptions& options,
 void Runtime::Compile(std::string source, ScriptOptions options, ResumeOptions loading,
                       Callback<Script> done) {
   core_->Submit(std::move(done), [&](const Callback<Script>& safe) {
+    if (options.quick && (options.reuse || !core_->services().has_store() ||
+                          core_->services().options.pool.guest_profile != "standard")) {
+      throw Error(code::kInvalidOption,
+                  "`quick` needs a runtime with a store, and cannot be combined with `reuse`");
+    }
+    if (options.quick && (options.fields || options.helpers || options.input_as_globals))
+      throw Error(code::kInvalidOption, "a formula cannot be `quick`; use `reuse`");
+    if (options.quick) FunctionSet().KeepOnly(*options.quick);
     const RunOptions run{.scope = loading.scope, .limits = options.limits};
     internal::AttemptOptions setting =
         internal::MakeSetting(core_->Functions(), std::move(loading));
@@ -102,7 +110,8 @@ void Runtime::Compile(std::string source, ScriptOptions options, ResumeOptions l
 }
 
 void Script::Run(Value input, RunOptions options, Callback<Outcome> done) const {
-  const bool shared = compiled_->options.reuse && options.idempotency_key.empty();
+  const bool shared =
+      compiled_->options.reuse && options.idempotency_key.empty() && options.retry_of.empty();
   const auto first = [done = std::move(done)](Result<std::vector<Outcome>> all) {
     done(Result<Outcome>::Of([&] { return std::move(all.value()[0]); }));
   };

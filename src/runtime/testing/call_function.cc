@@ -43,12 +43,13 @@ class GivenBacking final : public Backing {
  public:
   explicit GivenBacking(const CallOptions& options) : options_(options) {}
 
-  Notes NotesFrom(const std::string& prefix, size_t limit) const override {
+  bool StartOver(uint32_t) override { return false; }
+  void ReadNotes(const std::string& prefix, size_t limit, Callback<Notes> done) override {
     Notes found;
     for (const auto& note : options_.notes) {
       if (note.first.starts_with(prefix) && found.size() < limit) found.insert(note);
     }
-    return found;
+    done(found);
   }
   void Load(const ItemQuery&, Callback<std::vector<Item>>) override {
     throw ScriptError(code::kNoStore, "there is no store");

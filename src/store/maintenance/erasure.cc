@@ -1,11 +1,14 @@
 #include "store/maintenance/erasure.h"
 
+#include <algorithm>
 #include <chrono>
+#include <set>
 #include <thread>
 
 #include "base/text/encoding.h"
 #include "base/text/utf8.h"
 #include "runsdk/kv.h"
+#include "runsdk/plain_json.h"
 #include "store/budgets.h"
 #include "store/items.h"
 #include "store/maintenance/retention.h"
@@ -23,6 +26,8 @@ void CheckErasure(const Erasure& erasure) {
   if (!erasure.scope) refuse("an erasure needs a scope; the default scope is \"\"");
   if (erasure.principal == "" || erasure.run_id == "")
     refuse("the principal or the run's id is empty; to erase the whole scope, leave them out");
+  if ((erasure.label || erasure.run_ids) && (!erasure.principal || erasure.run_id))
+    refuse("a label or a list of runs needs a principal, and no other run's id");
   if (TrimToken(erasure.by).empty() || erasure.by.size() > 1024 || !IsUtf8(erasure.by))
     refuse("an erasure needs `by`, who asked for it, as UTF-8 of at most 1024 bytes");
 }
@@ -42,11 +47,12 @@ class Eraser {
     if (erasure_.principal) AttributeOldRuns(stored_, check_open_);
     AttributeOldReceipts(stored_, check_open_);
     if (erasure_.run_id) CheckRun(*erasure_.run_id);
+    chosen_ = ChosenRuns();
     // A script that starts during the erasure must not follow a run that is being erased.
-    if (!erasure_.run_id) EraseSessions();
+    if (!chosen_) EraseSessions();
     EraseRuns();
-    if (!erasure_.run_id) EraseSessions();
-    if (!erasure_.run_id) EraseShared();
+    if (!chosen_) EraseSessions();
+    if (!chosen_) EraseShared();
     while (SweepContents(vault_)) check_open_();
     EraseReceipts();
     if (vault_.store().has_one_writer()) vault_.store().Reclaim(/*scrub=*/true);
@@ -87,6 +93,45 @@ class Eraser {
       throw Error(code::kInvalidOption, "nothing was erased, since the run is another principal's");
   }
 
+  // Returns the ids of the runs to erase, or nullopt if all of the subject's data is erased.
+  std::optional<sql::Texts> ChosenRuns() {
+    if (erasure_.run_id) return sql::Texts{*erasure_.run_id};
+    if (!erasure_.label && !erasure_.run_ids) return std::nullopt;
+    std::set<std::string> ids;
+    if (erasure_.run_ids) ids.insert(erasure_.run_ids->begin(), erasure_.run_ids->end());
+    if (erasure_.label) AddRunsWithLabel(*erasure_.label, ids);
+    return sql::Texts(ids.begin(), ids.end());
+  }
+
+  // A run that has been pruned is found by the labels in its receipts.
+  void AddRunsWithLabel(const std::string& label, std::set<std::string>& ids) {
+    static constexpr int64_t kReadAtOnce = 500;
+    RunQuery query{.scope = erasure_.scope, .principal = erasure_.principal, .limit = kReadAtOnce};
+    for (bool has_more = true; has_more; check_open_()) {
+      const std::vector<RunSummary> runs = stored_.lists.List(query, check_open_);
+      for (const RunSummary& run : runs) {
+        if (std::ranges::count(run.labels, label) > 0) ids.insert(run.run_id);
+      }
+      has_more = std::ssize(runs) == kReadAtOnce;
+      if (has_more) query.after = runs.back().run_id;
+    }
+    stored_.receipts.CatchUp();
+    for (int64_t after = 0;; check_open_()) {
+      const std::vector<ReceiptRow> rows = vault_.store().Select<ReceiptRow>(
+          sql::Query(owned_).Add(" AND number > ? ORDER BY number", {after}).Limit(kReadAtOnce));
+      if (rows.empty()) return;
+      after = rows.back().number;
+      for (const ReceiptRow& row : rows) {
+        if (row.run_id.empty() || ids.contains(row.run_id)) continue;
+        const Value labels = MemberOf(stored_.receipts.DetailsOf(row), "labels");
+        if (labels.is_undefined()) continue;
+        labels.ForEachElement([&](const Value& one) {
+          if (one == label) ids.insert(row.run_id);
+        });
+      }
+    }
+  }
+
   // Selects the subject's runs or sessions.
   sql::Query OfSubject() {
     sql::Query rows;
@@ -107,12 +152,13 @@ class Eraser {
 
   // Runs that start during the erasure are left alone, or else it might never end.
   void EraseRuns() {
-    sql::Query runs = OfSubject().AndEqual("id", erasure_.run_id);
+    sql::Query runs = OfSubject();
+    if (chosen_) runs.Add(" AND id {IN}", {*chosen_});
     DeletedRuns deleted;
     // The newest runs go first, since they are the likeliest to be under way.
     for (sql::Texts left = Ids("runs", runs.Add(" ORDER BY place DESC")); !left.empty();) {
       sql::Texts running;
-      if (erasure_.run_id) TakeOutOfSession(*erasure_.run_id);
+      if (chosen_) std::ranges::for_each(left, [&](const auto& id) { TakeOutOfSession(id); });
       for (std::span page(left); !page.empty(); check_open_()) {
         const auto some = page.first(std::min<size_t>(page.size(), kErasedAtOnce));
         page = page.subspan(some.size());
@@ -223,14 +269,16 @@ class Eraser {
   }
 
   void EraseReceipts() {
-    const auto& [scope, principal, run_id, by] = erasure_;
-    report_.subject =
-        vault_.NameOf({"subject", scope.value(), principal.value_or(""), run_id.value_or("")}, 16);
+    const auto& [scope, principal, run_id, by, label, run_ids] = erasure_;
+    const std::string part = chosen_ ? run_id.value_or("label " + label.value_or("")) : "";
+    report_.subject = vault_.NameOf({"subject", scope.value(), principal.value_or(""), part}, 16);
     sql::Query which = owned_;
     const char* kind = "scope";
     if (run_id) {
       kind = "run";
       which = {.text = "WHERE run_id = ? AND length(owner) > 1", .parameters = {*run_id}};
+    } else if (chosen_) {
+      kind = "runs";
     } else if (principal) {
       kind = "principal";
       which = {
@@ -250,8 +298,21 @@ class Eraser {
                                          {"items", report_.items},
                                          {"unattributed", report_.unattributed}});
     stored_.receipts.CatchUp();
-    report_.receipts = stored_.receipts.Blank(
-        which, {.result = "erased", .subject = report_.subject, .details = details}, check_open_);
+    const StoredReceipts::Reason reason{
+        .result = "erased", .subject = report_.subject, .details = details};
+    if (!chosen_ || run_id) {
+      report_.receipts = stored_.receipts.Blank(which, reason, check_open_);
+      return;
+    }
+    static constexpr size_t kRunsAtOnce = 500;
+    std::span left(*chosen_);
+    do {
+      const auto some = left.first(std::min(left.size(), kRunsAtOnce));
+      left = left.subspan(some.size());
+      report_.receipts += stored_.receipts.Blank(
+          sql::Query(which).Add(" AND run_id {IN}", {sql::Texts(some.begin(), some.end())}), reason,
+          check_open_);
+    } while (!left.empty());
   }
 
   Stored& stored_;
@@ -259,6 +320,7 @@ class Eraser {
   const Erasure& erasure_;
   const CheckOpen& check_open_;
   const sql::Query owned_;
+  std::optional<sql::Texts> chosen_;
   ErasureReport report_;
 };
 

@@ -17,8 +17,11 @@ const { fromHex } = Uint8Array;
 
 /** The nonce: each draw has a stream of its own. */
 const draws = new DataView(new ArrayBuffer(12));
+let drawsOfRun = 0;
 
 function randomBytes(count: number): Uint8Array {
+  if (drawsOfRun !== kit.earlierRuns()) draws.setBigUint64(0, 0n);
+  drawsOfRun = kit.earlierRuns();
   draws.setBigUint64(0, draws.getBigUint64(0, true) + 1n, true);
   return chacha20(fromHex(kit.secret()), new Uint8Array(draws.buffer), new Uint8Array(count));
 }
