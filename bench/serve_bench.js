@@ -58,6 +58,7 @@ async function apps(ada) {
     computes: '"hello"',
     reads: 'await kv.get("word") ?? (await kv.set("word", "hello"), "hello")',
     writes: '(await kv.set("last", n), "hello")',
+    counts: '(await kv.set("count", (await kv.get("count") ?? 0) + 1), "hello")',
   })) {
     await push(ada, app, {
       'server.js': serverOf(

@@ -86,7 +86,8 @@ function(runsdk_test_on prefix store program)
 endfunction()
 
 runsdk_test_on(OnPostgres postgres runsdk_tests Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork
-               Postgres Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces StoredSessions)
+               Postgres Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces StoredSessions
+               QuickRuns)
 runsdk_test_on(BehindPgBouncer pgbouncer runsdk_tests Store Work Events KeyValue Erasing Retention Races ResealRaces
                IndependenceRaces)
 # Under ASan these take five times as long, so `make test` runs them in the optimized build.

@@ -37,6 +37,8 @@ struct ItemQuery {
   // The owner to record for the selected items that have none, as items of store format 1 do. The
   // default is the scope, except that Runtime::LoadItems records no owner in the empty scope.
   std::optional<Owner> owner{};
+  // Leaves each item's value `undefined`, so that large values are not read.
+  bool keys_only = false;
 };
 
 struct ItemChange {

@@ -21,7 +21,7 @@
 #include "runsdk/export.h"
 #include "runsdk/value.h"
 
-// Converts the struct to and from an object with the listed fields, of which there may be up to 32.
+// Converts the struct to and from an object with the listed fields, of which there may be up to 40.
 // A script may leave out a field whose type is a std::optional or a Value. An object with a key
 // that is not listed is refused, so that a misspelt key is never ignored.
 #define RUNSDK_STRUCT(Type, ...)                                                                  \
@@ -42,7 +42,8 @@
       , RUNSDK_DETAIL_AGAIN RUNSDK_DETAIL_PARENS(Type, __VA_ARGS__))
 #define RUNSDK_DETAIL_AGAIN() RUNSDK_DETAIL_FIELDS
 #define RUNSDK_DETAIL_PARENS ()
-#define RUNSDK_DETAIL_EXPAND(...) RUNSDK_DETAIL_RESCAN16(RUNSDK_DETAIL_RESCAN16(__VA_ARGS__))
+#define RUNSDK_DETAIL_EXPAND(...) \
+  RUNSDK_DETAIL_RESCAN4(RUNSDK_DETAIL_RESCAN16(RUNSDK_DETAIL_RESCAN16(__VA_ARGS__)))
 #define RUNSDK_DETAIL_RESCAN16(...) \
   RUNSDK_DETAIL_RESCAN4(RUNSDK_DETAIL_RESCAN4(RUNSDK_DETAIL_RESCAN4(__VA_ARGS__)))
 #define RUNSDK_DETAIL_RESCAN4(...) \

@@ -541,7 +541,7 @@ bool Machine::FailIfWithoutEffect(Failure failure, uint32_t call, Millis now) {
   for (uint32_t other = 0; other < ledger().calls().size(); ++other) {
     const CallState& state = ledger().calls()[other];
     if (other == call ? state.doubts > 0 && !state.intent.transactional
-                      : state.MayHaveTakenEffect())
+                      : state.MayHaveTakenEffect() || state.reused)
       return false;
   }
   failure.line = ledger().calls()[call].made.line;

@@ -85,6 +85,16 @@ Packed Pack(Vault& vault, const std::string& scope, std::string_view text) {
   return packed;
 }
 
+std::string OpenPacked(const Vault& vault, const std::string& context, const std::string& sealed) {
+  auto packed = vault.keys().Open(context, sealed, "the " + context);
+  if (!packed) throw Damaged(context);
+  return std::move(*packed);
+}
+
+bool HasContents(std::string_view packed) {
+  return packed.find(kReference) != std::string_view::npos;
+}
+
 // The shared lock keeps a sweep from deleting a content between our finding it and our commit.
 void HoldContents(Transaction& transaction, const Packed& packed, const std::string& holder,
                   int64_t piece) {
@@ -156,10 +166,8 @@ void Unpacker::AskForRows(sql::Database& database, const char* table, const sql:
 
 Value Unpacker::Open(const Vault& vault, const std::string& context,
                      const std::string& sealed) const {
-  const auto packed = vault.keys().Open(context, sealed, "the " + context);
-  if (!packed) throw Damaged(context);
   std::string text;
-  Unpack(vault, *packed, text);
+  Unpack(vault, OpenPacked(vault, context, sealed), text);
   return Vault::Parse(std::move(text));
 }
 

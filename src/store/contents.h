@@ -25,6 +25,10 @@ struct Packed {
 
 // `text` is lines of JSON.
 Packed Pack(Vault& vault, const std::string& scope, std::string_view text);
+// Unseals a packed text. Throws INVALID_STORE or UNKNOWN_KEY.
+std::string OpenPacked(const Vault& vault, const std::string& context, const std::string& sealed);
+// Whether this part of a packed text has a reference.
+bool HasContents(std::string_view packed);
 
 // Stores those of the contents that the store lacks, and records that `holder` uses them all.
 void HoldContents(Transaction& transaction, const Packed& packed, const std::string& holder,

@@ -18,6 +18,14 @@ struct SealedItem {
 };
 RUNSDK_STRUCT(SealedItem, value, labels, expires_at)
 
+// Reads the members that follow the value in the packed text of a SealedItem. Returns nullopt if
+// they are inside a content, as when the value is just too small to be a content by itself.
+std::optional<SealedItem> WithoutValue(std::string_view packed) {
+  const size_t labels = packed.rfind(R"(,"labels":[)");
+  if (labels == std::string_view::npos || HasContents(packed.substr(labels))) return std::nullopt;
+  return Value::Parse(R"({"value":null)" + std::string(packed.substr(labels))).As<SealedItem>();
+}
+
 // Thrown to roll back the changes that ChangeItems has made so far.
 struct Outdated : std::exception {};
 
@@ -125,18 +133,27 @@ std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQu
   Unpacker contents;
   vault.store().Read([&](sql::Database& database) {
     sql::Ask(database, which, rows);
-    contents.AskForRows(database, ItemRow::kTable, which);
+    if (!query.keys_only) contents.AskForRows(database, ItemRow::kTable, which);
   });
   std::vector<Item> items;
   sql::Texts unowned;
   for (const ItemRow& row : rows) {
     if (row.owner == kUnknownOwner) unowned.push_back(row.id);
     const std::string context = ContextOf(Sealed::kItem, ItemId(space, row.key));
-    auto sealed = contents.Open(vault, context, row.sealed).As<SealedItem>();
-    if (sealed.expires_at && *sealed.expires_at <= now) continue;
+    std::optional<SealedItem> sealed =
+        query.keys_only ? WithoutValue(OpenPacked(vault, context, row.sealed))
+                        : contents.Open(vault, context, row.sealed).As<SealedItem>();
+    if (!sealed) {
+      for (Item& item : LoadItems(vault, scope, {.space = query.space, .key = row.key}, false)) {
+        item.value = {};
+        items.push_back(std::move(item));
+      }
+      continue;
+    }
+    if (sealed->expires_at && *sealed->expires_at <= now) continue;
     items.push_back({.key = row.key,
-                     .value = sealed.value,
-                     .labels = std::move(sealed.labels),
+                     .value = query.keys_only ? Value() : sealed->value,
+                     .labels = std::move(sealed->labels),
                      .version = VersionOfItem(row)});
   }
   if (!unowned.empty() && query.owner) ClaimItems(vault, space, *query.owner, unowned);

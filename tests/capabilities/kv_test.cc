@@ -45,6 +45,16 @@ TEST_F(KeyValue, ListsByPrefixInPages) {
                         "[[\"a/1\",\"a/B\"],[\"a/b\",\"a/é\",\"a/\U0010FFFF!\"],[\"a%\"],[]]"));
 }
 
+TEST_F(KeyValue, AListHasTheLabelsOfValuesOfAnySize) {
+  for (const int size : {10, 16'350, 16'375, 100'000}) {
+    const std::string key = std::to_string(size);
+    Run("await kv.set(input, 'x'.repeat(input))", {.input = key, .labels = {"size" + key}});
+    const Outcome listed = Run("return kv.list(input, { limit: 1 })", {.input = key});
+    EXPECT_EQ(listed.value, Value::Array({key}));
+    EXPECT_EQ(listed.labels, std::vector{"size" + key});
+  }
+}
+
 TEST_F(KeyValue, RefusesWhatItCannotKeep) {
   for (const char* call :
        {"set('', 1)", "set('a'.repeat(513), 1)", "set('a\\0', 1)", "set('\\ud800', 1)", "set(1, 1)",

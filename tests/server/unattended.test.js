@@ -79,6 +79,19 @@ test('a delivery that failed after a write is not repeated, and its owner is sho
   assert.deepEqual(await ada.get('/v1/failures'), [failures[1]]);
 });
 
+test('a delivery that failed after a write is finished by a retry, with the repaired app', async (t) => {
+  const count = `await kv.set("count", ((await kv.get("count")) ?? 0) + 1);
+    await kv.set(Date.now() + crypto.randomUUID(), 1);`;
+  const site = await served(t);
+  const { ada, send, saved } = await mailbox(site, `${count} throw new Error("half done");`);
+  assert.equal((await send('a')).status, 500);
+  assert.equal((await ada.get('/v1/failures')).length, 1);
+  await mailbox(site, `${count} await save(); return Response.json(await kv.get("count"));`);
+  for (const { body } of await Promise.all([send('a'), send('a'), send('a')]))
+    assert.equal(body, 1);
+  assert.deepEqual([await saved(), await ada.get('/v1/failures')], [3, []]);
+});
+
 test('a delivery that fails after its sender was told 202 is shown, and can be sent again', async (t) => {
   const { ada, send } = await mailbox(await served(t), 'await files.write("a", "");', {
     functions: ['files.write'],

@@ -184,6 +184,8 @@ export interface KvOptions {
   /** The most bytes in each scope. The default is 16 MiB. */
   maxBytes?: number;
   labels?: readonly string[];
+  /** Keeps a run from overwriting a key that another run has changed since this run read it. */
+  detectConflicts?: boolean;
 }
 
 /** Gives scripts key-value storage for each scope, in the run's store: `functions: { ...kv() }`. */

@@ -9,6 +9,10 @@ export interface Erasure {
   scope: string;
   principal?: string;
   runId?: string;
+  /** Removes only the principal's runs that have this label, each as by `runId`. */
+  label?: string;
+  /** Removes only the principal's runs with these ids, and those that `label` selects. */
+  runIds?: readonly string[];
   /** Who asked for the erasure, for its receipt. */
   by: string;
 }

@@ -142,6 +142,11 @@ export interface RunOptions extends Omit<ResumeOptions, 'requireFunctions'> {
    * no new run starts. It needs a store.
    */
   idempotencyKey?: string;
+  /**
+   * The id of an ended run that this run tries again. A write that took effect in that run is not
+   * repeated, and gives the result that it gave then. It needs a store.
+   */
+  retryOf?: string;
   /** An IANA time zone. The default is `UTC`. */
   timeZone?: string;
   /** A BCP 47 language tag. The default is `en-US`. */
@@ -172,7 +177,7 @@ export interface SearchOptions extends Omit<Selection, 'inSession'> {
 export type ScriptRunOptions = Omit<RunOptions, 'input' | 'session' | 'onRepeat' | 'check'>;
 
 /** Any option of a run that is given here is the default for each run of the script. */
-export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' | 'signal'> {
+export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' | 'retryOf' | 'signal'> {
   /** Also makes the members of each input globals, so that a formula can read `qty * price`. */
   inputAsGlobals?: boolean;
   /**
@@ -180,6 +185,11 @@ export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' 
    * whatever the script left on built-ins or in its modules.
    */
   reuse?: boolean;
+  /**
+   * Makes each run a quick run, which takes over the task of an earlier one. A run that completes
+   * and has only read, through the functions that match these patterns, is not stored.
+   */
+  quick?: readonly string[];
   /**
    * The names that a formula may use. Each input's members of these names are its variables, and
    * `compile` refuses an unknown name and other likely mistakes.
@@ -189,7 +199,7 @@ export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' 
   helpers?: string;
 }
 
-export interface MapValuesOptions extends Omit<ScriptRunOptions, 'idempotencyKey'> {
+export interface MapValuesOptions extends Omit<ScriptRunOptions, 'idempotencyKey' | 'retryOf'> {
   /** Once this many inputs have failed, no further input is started. */
   maxFailures?: number;
 }

@@ -33,7 +33,7 @@ function selectionText({ functions, ...options }: Selection): string {
  */
 function withOwnFilters(given: unknown): unknown {
   if (typeof given !== 'object' || given === null) return given;
-  const filters = ['application', 'scope', 'principal', 'runId'].filter((name) => name in given);
+  const filters = ['application', 'scope', 'principal', 'runId', 'runIds', 'label'].filter((name) => name in given);
   return {
     ...given,
     ...Object.fromEntries(filters.map((name) => [name, Reflect.get(given, name)])),
@@ -135,11 +135,11 @@ export class Runtime {
    * CompileError if the source cannot be run.
    */
   async compile(source: string, options: CompileOptions = {}): Promise<Script> {
-    const { inputAsGlobals, reuse, limits, fields, helpers, ...defaults } = options;
+    const { inputAsGlobals, reuse, quick, limits, fields, helpers, ...defaults } = options;
     const { scope, context, functions, allow, globals } = defaults;
     // Only with `fields` does compiling ask which names there are.
     const names = fields === undefined ? {} : { functions, allow, globals };
-    const given = { inputAsGlobals, reuse, limits, fields, helpers, scope, context, ...names };
+    const given = { inputAsGlobals, reuse, quick, limits, fields, helpers, scope, context, ...names };
     const number = await this.#connection.attempt<number>(
       'compile',
       () => [toText(source, 'source')],

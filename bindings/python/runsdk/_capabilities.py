@@ -178,6 +178,8 @@ class Kv(Capability):
     max_keys: int | None = None
     max_bytes: int | None = None
     labels: Sequence[str] = ()
+    detect_conflicts: bool = False
+    """Keeps a run from overwriting a key that another run has changed since this run read it."""
 
     def _spec(self, hooks: Hooks) -> dict[str, Any]:
         return {"kv": self._options()}

@@ -117,6 +117,10 @@ class Erasure(TypedDict, total=False):
     """The default scope of runs is the empty string."""
     principal: str
     run_id: str
+    label: str
+    """Removes only the principal's runs that have this label, each as by `run_id`."""
+    run_ids: Sequence[str]
+    """Removes only the principal's runs with these ids, and those that `label` selects."""
     by: Required[str]
     """Who asked for the erasure, for its receipt."""
 
@@ -196,6 +200,8 @@ class StartOptions(_AttemptOptions, total=False):
 
 class ScriptRunOptions(StartOptions, total=False):
     idempotency_key: str | None
+    retry_of: str | None
+    """The id of an ended run that this run tries again, without repeating its writes."""
 
 
 class RunOptions(ScriptRunOptions, total=False):

@@ -208,6 +208,7 @@ class Runtime(Oversight, Fleet, Sessions):
         *,
         input_as_globals: bool = False,
         reuse: bool = False,
+        quick: Sequence[str] | None = None,
         fields: Iterable[str] | None = None,
         helpers: str | None = None,
         **defaults: Unpack[StartOptions],
@@ -219,11 +220,14 @@ class Runtime(Oversight, Fleet, Sessions):
         on built-ins or in its modules. `fields` are the names that a formula may use: each input's
         members of these names are its variables, and an unknown name or another likely mistake is
         a CompileError. `helpers` is JavaScript or TypeScript whose top-level declarations the
-        script can use. The other options are the defaults for each run of the script.
+        script can use. With `quick`, each run takes over the task of an earlier one, and is not
+        stored if it only reads through the functions that match these patterns. The other options
+        are the defaults for each run of the script.
         """
         options = {
             "input_as_globals": input_as_globals,
             "reuse": reuse,
+            "quick": quick,
             # The core refuses a lone string, which must not be taken for its letters.
             "fields": fields if fields is None or isinstance(fields, str) else list(fields),
             "helpers": helpers,

@@ -56,8 +56,11 @@ class KvSpace {
 
   std::vector<std::string> List(Call& call, const std::string& prefix, const KvPage& page) const {
     std::vector<std::string> keys;
-    const ItemQuery query{
-        .space = name_, .prefix = prefix, .after = page.after.value_or(""), .limit = page.limit};
+    const ItemQuery query{.space = name_,
+                          .prefix = prefix,
+                          .after = page.after.value_or(""),
+                          .limit = page.limit,
+                          .keys_only = true};
     for (Item& item : call.Load(query)) keys.push_back(std::move(item.key));
     if (seen_) seen_->NoteList(call, query, keys);
     return keys;

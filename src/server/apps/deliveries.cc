@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "server/apps/host.h"
 #include "server/apps/response.h"
 #include "server/auth/hashes.h"
 #include "server/run_metadata.h"
@@ -17,6 +18,11 @@ std::string KeyOfDelivery(const App& app, const std::string& webhook, const std:
   return app.id + "-" + HashOf(webhook + " " + id).substr(0, 32);
 }
 
+std::string KeyOfTry(const std::string& webhook, const std::string& id, const Tries& tries) {
+  const std::string key = "webhook " + webhook + " " + HashOf(id);
+  return tries.number > 1 ? key + " " + std::to_string(tries.number) : key;
+}
+
 // Why the delivery has failed. None, if it has not, or its run goes on.
 std::optional<std::string> FailureIn(const Outcome& outcome) {
   if (HasGivenUp(outcome)) return outcome.error.code + ": " + outcome.error.message;
@@ -29,7 +35,8 @@ std::optional<std::string> FailureIn(const Outcome& outcome) {
 }
 
 bool MayHaveTakenEffect(const CallRecord& call) {
-  if (call.effect == Effect::kRead || call.status == CallStatus::kWithdrawn) return false;
+  if (call.reused || call.effect == Effect::kRead || call.status == CallStatus::kWithdrawn)
+    return false;
   if (call.status != CallStatus::kFailed)
     return call.effect.has_value() || call.status == CallStatus::kUnknown;
   // With these the function did its work, and only its result was lost.
@@ -57,41 +64,60 @@ ItemChange Deliveries::Put(const App& app, const std::string& key, const Tries& 
   return change;
 }
 
-std::variant<std::string, Outcome> Deliveries::Admit(const App& app, const std::string& webhook,
-                                                     const std::string& webhook_id) const {
-  const std::string delivery = KeyOfDelivery(app, webhook, webhook_id);
-  for (;;) {
-    const std::optional<Record<Tries>> last = tries_.Find(delivery);
-    const int64_t number = last ? last->data.number : 1;
-    std::string key = "webhook " + webhook + " " + HashOf(webhook_id);
-    if (number > 1) key += " " + std::to_string(number);
+// Returns nullopt if AppHost::Serve has yet to start the run that counts for this key.
+std::optional<Outcome> Deliveries::LastRunOf(const App& app, const std::string& key) const {
+  for (int number = 0;; ++number) {
     const std::vector<RunSummary> runs = runtime_
                                              .Runs({.application = kApplication,
                                                     .scope = app.owner.scope,
-                                                    .idempotency_key = app.KeyOfRun(key)})
+                                                    .idempotency_key = KeyOfRun(app, key, number)})
                                              .get();
-    if (runs.empty()) return key;
+    if (runs.empty()) return std::nullopt;
     Outcome outcome = runtime_.Get(runs[0].run_id).get();
-    if (!FailureIn(outcome)) return key;
-    if (!WritesIn(outcome).empty()) return outcome;
-    if (outcome.failed() && outcome.error.resumable) {
+    if (!IsOutdated(outcome) || number + 1 == kMostRunsOfRequest) return outcome;
+  }
+}
+
+Admitted Deliveries::Admit(const App& app, const std::string& webhook,
+                           const std::string& webhook_id) const {
+  const std::string delivery = KeyOfDelivery(app, webhook, webhook_id);
+  for (;;) {
+    const std::optional<Record<Tries>> last = tries_.Find(delivery);
+    const Tries tries = last ? last->data : Tries();
+    const std::string key = KeyOfTry(webhook, webhook_id, tries);
+    const std::optional<Outcome> outcome = LastRunOf(app, key);
+    if (!outcome || !FailureIn(*outcome)) {
+      // A retry needs the earlier run, and a delivery is a retry only while the store has that run.
+      const bool is_retry =
+          tries.retry_of && !runtime_.Runs({.run_id = tries.retry_of}).get().empty();
+      return {.key = key, .retry_of = is_retry ? *tries.retry_of : ""};
+    }
+    if (outcome->failed() && outcome->error.resumable) {
       // Nobody may resume it once the next try has begun.
-      runtime_.Cancel(outcome.run_id).get();
+      runtime_.Cancel(outcome->run_id).get();
       continue;
     }
-    tries_.Apply({Put(app, delivery, {.number = number + 1, .settled_run = outcome.run_id}, last),
-                  apps_.failures(app.owner).Remove(delivery)});
+    Tries next{.number = tries.number + 1, .settled_run = outcome->run_id};
+    if (tries.retry_of || !WritesIn(*outcome).empty()) next.retry_of = outcome->run_id;
+    std::vector<ItemChange> changes{Put(app, delivery, next, last)};
+    if (!next.retry_of) changes.push_back(apps_.failures(app.owner).Remove(delivery));
+    tries_.Apply(std::move(changes));
   }
 }
 
 void Deliveries::Note(const Outcome& outcome) const {
   static constexpr std::string_view kWebhooks = "http://app/webhooks/";
   const std::vector<std::string> writes = WritesIn(outcome);
+  const bool has_reused = std::ranges::any_of(outcome.calls, &CallRecord::reused);
   // A sender that was told of a pause takes that for success, and does not try again.
-  if (writes.empty() && outcome.usage.pauses == 0) return;
+  const bool would_matter = !writes.empty() || outcome.usage.pauses > 0;
+  if (!would_matter && !has_reused) return;
   const std::optional<std::string> trouble = FailureIn(outcome);
   const auto is_of_app = [](const std::string& label) { return label.starts_with(kAppLabel); };
-  if (!trouble || std::ranges::none_of(outcome.labels, is_of_app)) return;
+  const bool is_repaired = !trouble && has_reused && outcome.completed();
+  if (!(is_repaired || (trouble && would_matter)) ||
+      std::ranges::none_of(outcome.labels, is_of_app))
+    return;
   const RunInfo run = runtime_.Describe(outcome.run_id).get();
   const auto metadata = run.metadata.As<RunMetadata>();
   if (!metadata.app_id || metadata.is_test || !TextIn(run.input, "url").starts_with(kWebhooks))
@@ -103,15 +129,25 @@ void Deliveries::Note(const Outcome& outcome) const {
                          .webhook_id = TextIn(run.input["headers"], "webhook-id"),
                          .run_id = run.run_id,
                          .failed_at = WallTime(),
-                         .message = VisibleText(trouble->substr(0, 1000)),
+                         .message = VisibleText(trouble.value_or("").substr(0, 1000)),
                          .writes = writes};
   failure.id = KeyOfDelivery(*app, failure.webhook, failure.webhook_id);
+  const Space<FailedDelivery> failures = apps_.failures(app->owner);
+  if (is_repaired) {
+    failures.Apply({failures.Remove(failure.id)});
+    return;
+  }
   for (;;) {
     const std::optional<Record<Tries>> last = tries_.Find(failure.id);
     if (last && last->data.settled_run == run.run_id) return;
-    const Tries tries{.number = last ? last->data.number : 1, .settled_run = run.run_id};
-    if (tries_.Apply({Put(*app, failure.id, tries, last),
-                      apps_.failures(app->owner).Put(failure.id, failure)}))
+    Tries tries = last ? last->data : Tries();
+    // A worker may report a run after a later try has ended.
+    if (LastRunOf(*app, KeyOfTry(failure.webhook, failure.webhook_id, tries))
+            .value_or(Outcome())
+            .run_id != run.run_id)
+      return;
+    tries.settled_run = run.run_id;
+    if (tries_.Apply({Put(*app, failure.id, tries, last), failures.Put(failure.id, failure)}))
       return;
   }
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <variant>
 
 #include "server/apps/stored_apps.h"
 
@@ -12,25 +11,32 @@ struct Tries {
   int64_t number = 1;
   // The last failed run that has been handled, by a new try or by showing the failure to the owner.
   std::string settled_run{};
+  // The run of the try before this one, if that try or an earlier one made a write.
+  std::optional<std::string> retry_of{};
 };
-RUNSDK_STRUCT(Tries, number, settled_run)
+RUNSDK_STRUCT(Tries, number, settled_run, retry_of)
+
+// The try of a delivery to start or to join. See the fields of the same names in AppRequest.
+struct Admitted {
+  std::string key{};
+  std::string retry_of{};
+};
 
 // Decides when a webhook of an app is run again. A delivery is everything that a sender posts to a
 // webhook with the same `webhook-id`. Each try is a run with its own idempotency key, and another
-// try is allowed only after the last try has failed without any effect. Its methods block.
+// try is allowed only after the last try has failed. That try gets the results of the earlier
+// writes, and does not repeat them. Its methods block.
 class Deliveries {
  public:
   // `retention_ms` is how long the store keeps a run after its end.
   Deliveries(Runtime& runtime, int64_t retention_ms)
       : runtime_(runtime), apps_(runtime), tries_(runtime, kSpace), retention_ms_(retention_ms) {}
 
-  // Returns the AppRequest::key of the try to start or to join. If the last try has failed and
-  // cannot be repeated, returns the outcome of that try instead.
-  std::variant<std::string, Outcome> Admit(const App& app, const std::string& webhook,
-                                           const std::string& webhook_id) const;
+  Admitted Admit(const App& app, const std::string& webhook, const std::string& webhook_id) const;
 
-  // Records a failure for the app's owner if the outcome belongs to a failed delivery that no retry
-  // will fix. Other outcomes are ignored, and passing an outcome twice does no harm.
+  // Records a failure for the app's owner if the outcome belongs to a delivery that is half done,
+  // or whose sender will not retry. Removes that record when a retry succeeds. Other outcomes are
+  // ignored, and passing an outcome twice does no harm.
   void Note(const Outcome& outcome) const;
 
   // Records the owner of the records that have none, as the items of store format 1 do.
@@ -39,6 +45,7 @@ class Deliveries {
  private:
   static constexpr char kSpace[] = "app deliveries";
 
+  std::optional<Outcome> LastRunOf(const App& app, const std::string& key) const;
   ItemChange Put(const App& app, const std::string& key, const Tries& tries,
                  const std::optional<Record<Tries>>& last) const;
 

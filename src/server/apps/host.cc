@@ -63,13 +63,37 @@ std::vector<std::string> LabelsOfRun(const App& app, const AppRequest& request) 
 
 }  // namespace
 
+// One HTTP request, which may take several runs.
+struct AppHost::Serving {
+  App app;
+  std::string key;
+  Value input;
+  RunOptions options;
+  std::function<bool()> is_awaited;
+  std::shared_ptr<void> slot;
+  Callback<Outcome> done;
+  std::optional<Script> script{};
+  // Its place at the head of the ConflictQueue, if it has that.
+  std::shared_ptr<void> turn{};
+  int runs = 0;
+};
+
+std::string KeyOfRun(const App& app, const std::string& key, int number) {
+  return app.KeyOfRun(number == 0 ? key : "again " + std::to_string(number) + " " + key);
+}
+
+// A host function's error with this code says nothing of the run's other calls.
+bool IsOutdated(const Outcome& outcome) {
+  return outcome.failed() && outcome.error.code == code::kRunOutdated && !outcome.error.call;
+}
+
 void AppHost::GrantFunctions(const App& app, Loaded& loaded) const {
   const auto urls = loaded.manifest.http.value_or(std::vector<std::string>());
   for (const auto& [name, function] : functions_.all()) {
     if (name == "fetch" && !urls.empty()) loaded.functions.Add(name, Narrowed(*function, urls));
     if (name != "fetch" && !name.starts_with("kv.")) loaded.functions.Add(name, *function);
   }
-  loaded.functions.Add(Kv({.name = app.kv_name()}));
+  loaded.functions.Add(Kv({.name = app.kv_name(), .detect_conflicts = true}));
   loaded.allow = loaded.manifest.functions.value_or(std::vector<std::string>());
   loaded.allow.emplace_back("kv.*");
   if (loaded.functions.all().contains("fetch")) loaded.allow.emplace_back("fetch");
@@ -115,6 +139,7 @@ std::shared_ptr<AppHost::Loaded> AppHost::Load(const App& app, int64_t version) 
 
 void AppHost::Poll() {
   static constexpr std::chrono::seconds kInterval(10);
+  conflicts_.Poll();
   const auto now = std::chrono::steady_clock::now();
   if (now < next_poll_) return;
   next_poll_ = now + kInterval;
@@ -132,39 +157,69 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
   done = log_.Logging(app, LoggedRequestOf(app, request, loaded->files), std::move(done));
   const std::string path = ServerPathOf(*loaded->files);
   if (path.empty()) throw NotFound("this app has no server module");
-  const auto slot = concurrency_.Take(std::string(Value(app.owner).text()));
-  const auto run =
-      [input = InputOf(request), done = std::move(done), slot,
-       options = RunOptions{
-           .principal = app.owner.principal,
-           .labels = LabelsOfRun(app, request),
-           .scope = app.owner.scope,
-           .metadata = RunMetadata{.app_id = app.id,
-                                   .version = app.version,
-                                   .is_test = request.is_test ? std::optional(true) : std::nullopt},
-           .context = loaded->files,
-           .functions = loaded->functions,
-           .allow = loaded->allow,
-           .idempotency_key = request.key.empty() ? "" : app.KeyOfRun(request.key),
-           .on_event = request.on_event}](Result<Script> script) {
-        if (!script.ok()) return done(script.error());
-        script.value().Run(input, options,
-                           [done, slot](Result<Outcome> outcome) { done(std::move(outcome)); });
-      };
+  const auto serving = std::make_shared<Serving>(Serving{
+      .app = app,
+      .key = request.key,
+      .input = InputOf(request),
+      .options = {.principal = app.owner.principal,
+                  .labels = LabelsOfRun(app, request),
+                  .scope = app.owner.scope,
+                  .metadata =
+                      RunMetadata{.app_id = app.id,
+                                  .version = app.version,
+                                  .is_test = request.is_test ? std::optional(true) : std::nullopt},
+                  .context = loaded->files,
+                  .functions = loaded->functions,
+                  .allow = loaded->allow,
+                  .on_event = request.on_event,
+                  .retry_of = request.retry_of},
+      .is_awaited = request.is_awaited,
+      .slot = concurrency_.Take(std::string(Value(app.owner).text())),
+      .done = std::move(done)});
+  const auto start = [this, serving,
+                      may_write = request.method != "GET" &&
+                                  request.method != "HEAD"](Result<Script> script) {
+    if (!script.ok()) return serving->done(script.error());
+    serving->script = script.value();
+    if (may_write && conflicts_.IsInUse(serving->app.id)) return RunInTurn(serving);
+    Run(serving, nullptr);
+  };
   std::unique_lock lock(mutex_);
   const std::optional<Script> script = loaded->script;
   lock.unlock();
-  if (script) return run(*script);
-  runtime_.Compile(BytesOf(loaded->files->at(path)), {.reuse = true},
+  if (script) return start(*script);
+  runtime_.Compile(BytesOf(loaded->files->at(path)), {.quick = {{"kv.*", "db.*"}}},
                    {.scope = app.owner.scope, .context = loaded->files},
-                   [this, loaded, run](Result<Script> compiled) {
+                   [this, loaded, start](Result<Script> compiled) {
                      if (const std::scoped_lock held(mutex_); compiled.ok() && !loaded->script)
                        loaded->script = compiled.value();
-                     run(std::move(compiled));
+                     start(std::move(compiled));
                    });
 } catch (const Error&) {
   log_.NoteRefusal(app, LoggedRequestOf(app, request, nullptr), std::current_exception());
   throw;
+}
+
+void AppHost::Run(const std::shared_ptr<Serving>& serving, std::shared_ptr<void> turn) {
+  RunOptions options = serving->options;
+  if (!serving->key.empty())
+    options.idempotency_key = KeyOfRun(serving->app, serving->key, serving->runs);
+  ++serving->runs;
+  serving->turn = std::move(turn);
+  serving->script.value().Run(
+      serving->input, std::move(options), [this, serving](Result<Outcome> outcome) {
+        const std::shared_ptr<void> ended = std::move(serving->turn);
+        if (outcome.ok() && IsOutdated(outcome.value()) && serving->runs < kMostRunsOfRequest &&
+            (!serving->is_awaited || serving->is_awaited()))
+          return RunInTurn(serving);
+        serving->slot.reset();
+        serving->done(std::move(outcome));
+      });
+}
+
+void AppHost::RunInTurn(const std::shared_ptr<Serving>& serving) {
+  conflicts_.Add(serving->app.id,
+                 [this, serving](std::shared_ptr<void> turn) { Run(serving, std::move(turn)); });
 }
 
 void AppHost::Resume(const RunInfo& run, Callback<Outcome> done) {

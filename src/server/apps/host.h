@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "server/apps/conflict_queue.h"
 #include "server/apps/log/app_log.h"
 #include "server/apps/stored_apps.h"
 #include "server/auth/throttle.h"
@@ -25,6 +26,8 @@ struct AppRequest {
   std::string body{};
   // If set, all AppRequests with this key share one run.
   std::string key{};
+  // See RunOptions::retry_of.
+  std::string retry_of{};
   std::function<void(const Event&)> on_event{};
   // If set, call it after a run has ended and before another takes its place. It returns whether
   // the client is still unanswered, and if so the client will never be given the id of the ended
@@ -34,6 +37,12 @@ struct AppRequest {
   std::vector<std::string> labels{};
   bool is_test = false;
 };
+
+// A run that fails with RUN_OUTDATED is started again, up to this many runs in all. Returns the
+// idempotency key of each, from 0, for an AppRequest with this key.
+inline constexpr int kMostRunsOfRequest = 100;
+std::string KeyOfRun(const App& app, const std::string& key, int number);
+bool IsOutdated(const Outcome& outcome);
 
 // Runs the server modules of apps. Each app gets only the permissions that its owner has granted.
 // Its methods block.
@@ -61,8 +70,8 @@ class AppHost {
   void Resume(const RunInfo& run, Callback<Outcome> done);
 
   // Drops the cached code and tasks of the apps that any process has removed or erased. Such an app
-  // is never served, since each request finds its app in the store. Call this regularly, from one
-  // thread.
+  // is never served, since each request finds its app in the store. It also keeps a slow request
+  // from holding up others. Call this regularly, from one thread.
   void Poll();
 
   std::shared_ptr<const AppFiles> FilesOf(const App& app) { return Load(app, app.version)->files; }
@@ -82,6 +91,10 @@ class AppHost {
     std::optional<Script> script{};
   };
 
+  struct Serving;
+
+  void Run(const std::shared_ptr<Serving>& serving, std::shared_ptr<void> turn);
+  void RunInTurn(const std::shared_ptr<Serving>& serving);
   std::shared_ptr<Loaded> Load(const App& app, int64_t version);
   void GrantFunctions(const App& app, Loaded& loaded) const;
 
@@ -92,6 +105,7 @@ class AppHost {
   const FunctionSet withheld_;
   AppLog log_{runtime_};
   ConcurrencyLimit concurrency_{64, "requests to apps"};
+  ConflictQueue conflicts_;
   std::chrono::steady_clock::time_point next_poll_;
   std::mutex mutex_;
   // The most recently used version comes first.

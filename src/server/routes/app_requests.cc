@@ -76,7 +76,7 @@ Reply ReplyOfApp(const std::string& app, const Outcome& outcome, const std::stri
     return JsonReply(Value::Object({{"status", outcome.status},
                                     {"runId", outcome.run_id},
                                     {"error", outcome.ToValue()["error"]}}),
-                     outcome.error.code == kRunOutdated ? 409 : 500);
+                     IsOutdated(outcome) ? 409 : 500);
   Reply reply = UnderwayReply(outcome.run_id, outcome.status);
   reply.headers["location"] = "/apps/" + app + "/runs/" + outcome.run_id;
   return reply;

@@ -8,8 +8,6 @@
 
 namespace runsdk::server {
 
-inline constexpr char kRunOutdated[] = "RUN_OUTDATED";
-
 // `path` is the path that the server module sees.
 AppRequest RequestForApp(const Incoming& incoming, const std::string& path);
 // Like AppHost::Serve, but `done` is not called if the client has been answered by its deadline.

@@ -21,6 +21,16 @@ void AnswerWebhook(Services& services, const HttpContext& http, const std::strin
   http.Send(ReplyOfApp(app, outcome));
 }
 
+bool IsAlreadyDone(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    return error.code() == code::kAlreadyDone;
+  } catch (...) {
+    return false;
+  }
+}
+
 void TakeWebhook(Services& services, const HttpContext& http) {
   const std::string& name = http.steps[1];
   const std::optional<App> app = services.apps.apps().FindById(http.steps[0]);
@@ -45,16 +55,21 @@ void TakeWebhook(Services& services, const HttpContext& http) {
     note("the access of the app's owner is revoked");
     throw Forbidden("the access of this app's owner is revoked");
   }
-  const auto admitted = services.deliveries.Admit(*app, name, http.incoming.Header("webhook-id"));
-  if (const auto* failed = std::get_if<Outcome>(&admitted))
-    return AnswerWebhook(services, http, app->name, *failed);
+  const Admitted admitted =
+      services.deliveries.Admit(*app, name, http.incoming.Header("webhook-id"));
   AppRequest request = RequestForApp(http.incoming, "/webhooks/" + name);
-  request.key = std::get<std::string>(admitted);
-  services.apps.Serve(*app, request,
-                      http.Then<Outcome>([&services, name = app->name](const HttpContext& to,
-                                                                       const Outcome& outcome) {
-                        AnswerWebhook(services, to, name, outcome);
-                      }));
+  request.key = admitted.key;
+  request.retry_of = admitted.retry_of;
+  const Callback<Outcome> answer = http.Then<Outcome>(
+      [&services, name = app->name](const HttpContext& to, const Outcome& outcome) {
+        AnswerWebhook(services, to, name, outcome);
+      });
+  services.apps.Serve(*app, request, [&services, admitted, answer](Result<Outcome> outcome) {
+    // The last try has a write in doubt, so its failure stands.
+    if (!outcome.ok() && IsAlreadyDone(outcome.error()))
+      return services.runtime.Get(admitted.retry_of, {}, answer);
+    answer(std::move(outcome));
+  });
 }
 
 }  // namespace

@@ -107,6 +107,29 @@ TEST_F(Erasing, APrincipalLeavesTheRestOfTheirScopeAndTheirNamesakeElsewhere) {
   EXPECT_TRUE(Completes(Keys("zenith"), R"(["bob@example.com"])"));
 }
 
+TEST_F(Erasing, ALabelAndIdsSelectSomeRunsOfAPrincipalEvenPrunedOnes) {
+  const auto run = [&](const char* text, const char* principal, std::vector<std::string> labels) {
+    return Run("await kv.set('key', input)",
+               {.input = text, .principal = principal, .labels = std::move(labels)})
+        .run_id;
+  };
+  run("gone when pruned", "ann", {"app"});
+  runtime.Prune({.older_than_ms = 0}).get();
+  run("gone by label", "ann", {"app"});
+  const std::vector<std::string> ids{run("gone by id", "ann", {}), run("kept 1", "bob", {"app"})};
+  run("kept 2", "ann", {"other"});
+  const Erasure erasure{
+      .scope = "", .principal = "ann", .by = "dpo", .label = "app", .run_ids = ids};
+  EXPECT_EQ(Counts(runtime.Erase(erasure).get()), "runs 2, receipts 6");
+  EXPECT_FALSE(Contains(Export(), "gone"));
+  EXPECT_TRUE(Contains(Export(), "kept 1") && Contains(Export(), "kept 2"));
+  EXPECT_TRUE(Completes(Keys(""), R"(["key"])"));
+  EXPECT_EQ(Counts(runtime.Erase(erasure).get()), "");
+  EXPECT_TRUE(runtime.VerifyAudit().get().ok());
+  EXPECT_TRUE(Throws([&] { runtime.Erase({.scope = "", .by = "dpo", .label = "app"}).get(); },
+                     code::kInvalidOption));
+}
+
 TEST_F(Erasing, AScopeLeavesNoRowAndNoByteOfIt) {
   Populate("acme-corp", "ann@example.com");
   Populate("acme-corp", "bob@example.com");
