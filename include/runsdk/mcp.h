@@ -113,6 +113,8 @@ class RUNSDK_EXPORT McpServers {
   McpServers& operator=(const McpServers&) = delete;
 
   std::vector<McpStatus> status() const;
+  // The names of the host functions that the servers' tools have now.
+  std::vector<std::string> function_names() const;
 
  private:
   struct Parts;

@@ -65,8 +65,29 @@ bool AppFolder::Knows(const AppFiles& version) const {
   return false;
 }
 
-void AppFolder::Note(const std::vector<AppFiles>& versions) const {
-  std::string notes;
+std::optional<server::User> AppFolder::owner() const {
+  std::ifstream notes(notes_path());
+  for (std::string line; std::getline(notes, line);) {
+    if (line.find('{') == std::string::npos) continue;
+    try {
+      return ParsePlainJson(line.substr(line.find('{'))).As<server::User>();
+    } catch (const Error& error) {
+      throw Error(code::kInvalidOption, notes_path().string() + " is damaged (" + error.what() +
+                                            "); remove it, and give --principal and --scope");
+    }
+  }
+  return std::nullopt;
+}
+
+void AppFolder::AlsoNote(const AppFiles& version) const {
+  if (!Knows(version) &&
+      !(std::ofstream(notes_path(), std::ios::app) << FingerprintOf(version) << '\n'
+                                                   << std::flush))
+    throw Error(code::kInvalidOption, "cannot write " + notes_path().string());
+}
+
+void AppFolder::Note(const server::User& owner, const std::vector<AppFiles>& versions) const {
+  std::string notes = std::string(Value(owner).text()) + "\n";
   for (const AppFiles& version : versions) notes += FingerprintOf(version) + "\n";
   SaveFile(notes_path(), notes);
 }

@@ -15,7 +15,6 @@ namespace {
 
 using server::App;
 using server::AppFiles;
-using std::filesystem::path;
 
 server::User OwnerIn(const Flags& flags) {
   return {.scope = flags.scope.value_or(""), .principal = flags.principal.value_or(UserName())};
@@ -27,11 +26,61 @@ void RequireNoFolder(const std::string& name) {
     throw Error(code::kInvalidOption, "there is a " + name + " in this folder already");
 }
 
-void WriteFolder(const Flags& flags, const server::StoredApps& apps) {
+// The folder's owner stands in for the flags that are not given.
+Flags WithOwnerOf(const AppFolder& folder, Flags flags) {
+  if (const std::optional<server::User> owner = folder.owner()) {
+    flags.principal = flags.principal.value_or(owner->principal);
+    flags.scope = flags.scope.value_or(owner->scope);
+  }
+  return flags;
+}
+
+std::string OwnerText(const server::User& owner) {
+  return OneLine(owner.principal + (owner.scope.empty() ? "" : " in " + owner.scope));
+}
+
+// Returns a command that reaches the same store, and the apps of `owner`. A command that finds its
+// owner in a folder needs none.
+std::string AppCommand(const Flags& flags, const std::string& words,
+                       const std::optional<server::User>& owner = {}) {
+  std::string command = "runsdk app " + words;
+  if (owner) command += " --principal " + ShellWord(owner->principal);
+  if (owner && !owner->scope.empty()) command += " --scope " + ShellWord(owner->scope);
+  // The address of a database may hold its password.
+  if (!flags.store.empty() && flags.store.find("://") == std::string::npos)
+    command += " --store " + ShellWord(StorePath(flags));
+  if (!flags.keys.empty()) command += " --keys " + ShellWord(flags.keys);
+  return OneLine(command);
+}
+
+// Returns the folder of the app's name, which is the current folder if that is the app's.
+AppFolder FolderToPullInto(const std::string& name) {
+  server::CheckName(name);
+  const bool is_inside =
+      AppFolder(".").has_notes() && std::filesystem::current_path().filename() == name;
+  return AppFolder(is_inside ? "." : name);
+}
+
+// A folder whose notes name no owner has come from some app. It must not become a new app of the
+// default owner by mistake.
+void RequireNoOtherOwner(const Flags& flags, const server::StoredApps& apps,
+                         const AppFolder& folder, const std::string& name) {
+  std::string commands;
+  for (const App& app : apps.ListAll()) {
+    if (app.name != name) continue;
+    commands += "\n  " + AppCommand(flags, "push " + ShellWord(folder.path()), app.owner);
+  }
+  if (commands.empty()) return;
+  throw Error(code::kInvalidOption, "this folder does not say whose app it is, and " +
+                                        OwnerText(OwnerIn(flags)) + " has no app " + name +
+                                        ". Name the owner once, as in:" + commands);
+}
+
+void WriteFolder(const Flags& flags, const server::StoredApps& apps, const AppFolder& folder) {
   const App app = apps.Require(OwnerIn(flags), flags.app.value());
-  const AppFolder folder(app.name);
+  const std::string place = folder.path();
   const AppFiles files = apps.FilesOf(app, flags.version.value_or(app.version));
-  if (std::filesystem::exists(app.name) && !flags.force) {
+  if (std::filesystem::exists(place) && !flags.force) {
     const std::string local = FingerprintOf(folder.Read());
     const auto is_local = [&](const server::AppVersion& one) {
       return FingerprintOf(apps.FilesOf(app, one.version)) == local;
@@ -43,9 +92,10 @@ void WriteFolder(const Flags& flags, const server::StoredApps& apps) {
               " has changes that are in no version; move it away, or drop them with --force");
   }
   folder.Write(files);
-  folder.Note({apps.FilesOf(app, app.version)});
+  folder.Note(app.owner, {apps.FilesOf(app, app.version)});
   if (!flags.json)
-    Print("Its files are in " + app.name + "/. After a change: runsdk app push " + app.name + "\n");
+    Print("Its files are in " + place + "/. After a change: " + AppCommand(flags, "push " + place) +
+          "\n");
 }
 
 void TellOfChange(const Flags& flags, const Outcome& outcome) {
@@ -60,8 +110,11 @@ void TellOfChange(const Flags& flags, const Outcome& outcome) {
     Print("Removed.\n");
   } else {
     const std::string name = TextIn(outcome.value, "name");
-    Print("Version " + std::string(outcome.value["version"].text()) + " of " + name +
-          " is live, at /apps/" + name + " of `runsdk serve`.\n");
+    Print("Version " + std::string(outcome.value["version"].text()) + " of " + name + " is live" +
+          (flags.principal || flags.scope ? " for " + OwnerText(OwnerIn(flags)) : "") +
+          ", at /apps/" + name + " of `runsdk serve`.\n");
+    for (const std::string& warning : outcome.value["warnings"].As<std::vector<std::string>>())
+      PrintToStderr("Warning: " + OneLine(warning) + "\n");
     if (const Value dropped = outcome.value["droppedVersions"]; !dropped.is_undefined()) {
       for (const int64_t version : dropped.As<std::vector<int64_t>>())
         Print("Version " + std::to_string(version) + " was dropped to make room.\n");
@@ -93,17 +146,33 @@ ExitStatus ChangeApp(const Flags& flags, const std::string& function, const Valu
                     .get();
   }
   TellOfChange(flags, outcome);
-  if (outcome.completed() && function == "create") WriteFolder(flags, server::StoredApps(runtime));
+  if (outcome.completed() && function == "create")
+    WriteFolder(flags, server::StoredApps(runtime), AppFolder(flags.app.value()));
   if (outcome.paused() && function == "create" && !flags.json)
-    Print("`runsdk app pull` then gives its files.\n");
+    Print("After that, this gives its files: " +
+          AppCommand(flags, "pull " + flags.app.value(), OwnerIn(flags)) + "\n");
   return StatusOf(outcome);
 }
 
-AppFiles LiveFilesOf(const Flags& flags, const std::string& name) {
+// Returns the live files of the app that a folder with notes is pushed to, or none for a new app.
+AppFiles LiveFilesOf(const Flags& flags, const AppFolder& folder, const std::string& name) {
   Runtime runtime = Open(flags);
   const server::StoredApps apps(runtime);
-  const std::optional<App> app = apps.Find(OwnerIn(flags), name);
-  return app ? apps.FilesOf(*app, app->version) : AppFiles();
+  if (const std::optional<App> app = apps.Find(OwnerIn(flags), name))
+    return apps.FilesOf(*app, app->version);
+  if (!flags.principal) RequireNoOtherOwner(flags, apps, folder, name);
+  return {};
+}
+
+void PrintSharedApps(const Flags& flags, const std::vector<App>& shared) {
+  if (flags.json) return PrintJson(server::ShapeOf(shared));
+  for (const App& app : shared) {
+    const std::string words =
+        "new " + app.name + " --from " + app.name + " --owner " + ShellWord(app.owner.principal);
+    Print(app.name + "  " + OneLine(app.manifest.title.value_or(app.name)) + ", shared by " +
+          OneLine(app.owner.principal) + "\n  " + AppCommand(flags, words, OwnerIn(flags)) + "\n");
+  }
+  if (shared.empty()) Print("Nobody else in this scope has shared an app.\n");
 }
 
 void PrintApp(const Flags& flags, const server::StoredApps& apps, const App& app) {
@@ -128,29 +197,37 @@ ExitStatus NewApp(const Flags& flags) {
       Value::Object({{"app", flags.app}, {"from", flags.from}, {"owner", flags.owner}}));
 }
 
-ExitStatus PushApp(const Flags& flags) {
-  const path place = flags.file.empty() ? "." : flags.file;
-  const AppFolder folder(place);
+ExitStatus PushApp(const Flags& given) {
+  const AppFolder folder(given.file.empty() ? "." : given.file);
   const AppFiles files = folder.Read();
-  const std::string name = flags.app.value_or(std::filesystem::canonical(place).filename());
-  const AppFiles live = folder.has_notes() ? LiveFilesOf(flags, name) : AppFiles();
+  const Flags flags = WithOwnerOf(folder, given);
+  const server::User owner = OwnerIn(flags);
+  const std::string name = flags.app.value_or(std::filesystem::canonical(folder.path()).filename());
+  const AppFiles live = folder.has_notes() ? LiveFilesOf(flags, folder, name) : AppFiles();
   if (!live.empty() && !folder.Knows(live) && !flags.force)
-    throw Error(code::kInvalidOption, "the app " + name +
-                                          " has got a version that this folder lacks; get it with "
-                                          "`runsdk app pull`, or replace it with --force");
+    throw Error(code::kInvalidOption,
+                "the app " + name + " has got a version that this folder lacks; get it with `" +
+                    AppCommand(flags, "pull " + name, owner) + "`, or replace it with --force");
   const ExitStatus status = ChangeApp(
       flags, "push",
       Value::Object(
           {{"app", name}, {"files", files}, {"message", flags.reason}, {"replace", true}}));
-  if (folder.has_notes() && status != kFailed)
-    folder.Note({status == kPaused ? live : files, files});
+  if (!folder.has_notes() || status == kFailed) return status;
+  // One push to another owner does not make the folder theirs.
+  if (folder.owner().value_or(owner) == owner) {
+    folder.Note(owner, {status == kPaused ? live : files, files});
+  } else {
+    folder.AlsoNote(files);
+  }
   return status;
 }
 
-ExitStatus PullApp(const Flags& flags) {
+ExitStatus PullApp(const Flags& given) {
+  const AppFolder folder = FolderToPullInto(given.app.value());
+  const Flags flags = WithOwnerOf(folder, given);
   Runtime runtime = OpenExisting(flags);
-  WriteFolder(flags, server::StoredApps(runtime));
-  if (flags.json) PrintJson(Value::Object({{"folder", flags.app}}));
+  WriteFolder(flags, server::StoredApps(runtime), folder);
+  if (flags.json) PrintJson(Value::Object({{"folder", folder.path().string()}}));
   return kCompleted;
 }
 
@@ -159,6 +236,8 @@ ExitStatus ListApps(const Flags& flags) {
   const server::StoredApps apps(runtime);
   if (flags.app) {
     PrintApp(flags, apps, apps.Require(OwnerIn(flags), *flags.app));
+  } else if (flags.shared_apps) {
+    PrintSharedApps(flags, apps.SharedWith(OwnerIn(flags)));
   } else if (const std::vector<App> found =
                  flags.all_owners ? apps.ListAll() : apps.List(OwnerIn(flags));
              flags.json) {
@@ -166,15 +245,11 @@ ExitStatus ListApps(const Flags& flags) {
   } else {
     for (const App& app : found)
       Print(app.name + "  version " + std::to_string(app.version) + ", " +
-            FormatTime(app.updated_at) +
-            (flags.all_owners
-                 ? ", of " + OneLine(app.owner.principal +
-                                     (app.owner.scope.empty() ? "" : " in " + app.owner.scope))
-                 : "") +
+            FormatTime(app.updated_at) + (flags.all_owners ? ", of " + OwnerText(app.owner) : "") +
             "\n");
     if (found.empty())
       Print((flags.all_owners ? "This store" : OneLine(OwnerIn(flags).principal)) +
-            " has no apps. `runsdk app new NAME` makes one.\n");
+            " has no apps. `" + AppCommand(flags, "new NAME", OwnerIn(flags)) + "` makes one.\n");
   }
   return kCompleted;
 }

@@ -115,6 +115,7 @@ struct Flags {
   bool yes = false;
   bool force = false;
   bool all_owners = false;
+  bool shared_apps = false;
   bool only_errors = false;
   std::string request_path;
   std::optional<std::string> method;

@@ -117,6 +117,14 @@ std::string Equipment::Unavailable() const {
   return lines;
 }
 
+std::vector<std::string> Equipment::ToolNames() const {
+  std::vector<std::string> names = servers_->function_names();
+  for (const McpStatus& status : servers_->status()) {
+    if (status.state != McpStatus::State::kReady) names.push_back(status.name + ".*");
+  }
+  return names;
+}
+
 RunOptions RunOptionsOf(const Flags& flags, const Invocation& invocation,
                         const Equipment& equipment) {
   return {.input = ParseJson("--input", flags.input),

@@ -53,6 +53,8 @@ class Equipment {
   void Warn();
   // For a model: a line for each server whose tools are missing. Why is for the person alone.
   std::string Unavailable() const;
+  // The functions of the servers, with "NAME.*" for a server whose tools are missing.
+  std::vector<std::string> ToolNames() const;
 
   const FunctionSet& functions() const { return functions_; }
   bool has_servers() const { return !config_.servers.empty(); }

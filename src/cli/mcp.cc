@@ -17,12 +17,6 @@ namespace {
 // One server that is slow to start must not use up the time that a client gives a call.
 constexpr int64_t kStartPatienceMs = 10'000;
 
-std::string ShellWord(const std::string& word) {
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + "'";
-}
-
 // From now on SIGTERM, SIGINT and SIGHUP only request this stop. Call it before any thread starts,
 // so that every thread inherits the blocked signals.
 std::stop_token StopOnSignal() {

@@ -187,6 +187,15 @@ std::string OneLine(std::string_view text) {
   return out;
 }
 
+std::string ShellWord(const std::string& word) {
+  static constexpr char kPlain[] =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@:";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
 std::string Join(const std::vector<std::string>& words, const char* between) {
   return internal::Join(words, between, OneLine);
 }

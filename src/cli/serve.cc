@@ -61,7 +61,9 @@ ExitStatus Serve(const Flags& flags) {
       .retention_ms = retention_ms,
       .notify = {.webhook_url = flags.webhook, .webhook_secret = WebhookSecret(flags)},
       .functions = equipment.functions(),
-      .unavailable = [&equipment] { return equipment.Unavailable(); }};
+      .unavailable = [&equipment] { return equipment.Unavailable(); },
+      .tools = [&equipment] { return equipment.ToolNames(); },
+      .has_packages = !flags.packages.empty()};
   if (invocation.config) server::ReadSettings(*invocation.config, settings);
   server::Server server(runtime, settings);
   equipment.SendLoginsTo(server.login_url());

@@ -411,8 +411,9 @@ void AddTokens(Menu& menu, CLI::App& token, Flags& flags) {
 void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
   const auto add = [&](const char* name, const char* purpose, Handler command) -> CLI::App& {
     CLI::App& added = menu.Add(apps, name, purpose, command);
-    NotEmpty(AddOption(added, "--principal", flags.principal,
-                       "Whose app: the name of their token; by default, your user name"));
+    NotEmpty(AddOption(
+        added, "--principal", flags.principal,
+        "Whose app: the name of their token; by default, the folder's owner or your user name"));
     AddOption(added, "--scope", flags.scope, "The scope of their token");
     return added;
   };
@@ -441,12 +442,15 @@ void AddApps(Menu& menu, CLI::App& apps, Flags& flags) {
   pull.add_flag("--force", flags.force, "Even if the folder has changes that were not pushed");
   at_version(pull, "By default, the live one");
   CLI::App& list = add("list", "List the apps, or the versions and webhooks of one", ListApps);
-  list.add_flag("--all", flags.all_owners, "List the apps of every owner")
-      ->excludes(AddOption(list, "app NAME", flags.app, "The app's name"));
+  auto* one = AddOption(list, "app NAME", flags.app, "The app's name");
+  auto* all =
+      list.add_flag("--all", flags.all_owners, "List the apps of every owner")->excludes(one);
+  list.add_flag("--shared", flags.shared_apps, "List the apps that others have shared, to copy")
+      ->excludes(one, all);
   at_version(named(add("diff", "Print what a version changed", DiffApp)),
              "By default, the live one");
   at_version(asking(named(add("rollback", "Make an earlier version live again", RollBackApp))),
-             "By default, the one before");
+             "By default, one further back each time");
   asking(named(add("remove", "Remove an app, with its versions and its data", RemoveApp)));
   CLI::App& logs = named(add("logs", "Print an app's recent errors and output", PrintAppLog));
   logs.add_flag("--errors", flags.only_errors, "Only the errors");

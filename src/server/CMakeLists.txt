@@ -1,5 +1,5 @@
 set(web ${CMAKE_CURRENT_SOURCE_DIR}/web)
-set(bundles inbox.js shell.js frame.js cron.js inbox.css)
+set(bundles inbox.js shell.js frame.js cron.js page_review.js inbox.css)
 set(plain inbox.html shell.html retry.js openapi.json server.js index.html)
 set(folders ${CMAKE_CURRENT_BINARY_DIR} ${web} ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/apps/starter)
 
@@ -11,6 +11,8 @@ add_custom_command(
           --log-level=warning --outdir=.
   COMMAND ${ESBUILD} ${CMAKE_CURRENT_SOURCE_DIR}/apps/cron.ts --bundle --minify --format=iife --global-name=cron
           "--footer:js=return cron.next(input)" --log-level=warning --outfile=cron.js --metafile=cron.meta.json
+  COMMAND ${ESBUILD} ${CMAKE_CURRENT_SOURCE_DIR}/apps/page_review.ts --bundle --minify --format=iife --global-name=pages
+          "--footer:js=return pages.review(input)" --log-level=warning --outfile=page_review.js --metafile=page_review.meta.json
   DEPENDS ${asset_sources} ${PROJECT_SOURCE_DIR}/tools/package-lock.json
   COMMENT "Bundling the inbox"
   VERBATIM)

@@ -15,6 +15,7 @@
 #include "server/notify/notifier.h"
 #include "server/record_owners.h"
 #include "server/routes/routes.h"
+#include "server/server_offer.h"
 
 namespace runsdk::server {
 namespace {
@@ -25,6 +26,16 @@ FunctionSet FunctionsOfApi(const ServerOptions& options, AppFunctions& app_funct
   // Every app has one, so the policy may name it.
   if (!functions.Occupies("kv")) functions.Reserve("kv");
   return functions;
+}
+
+ServerOffer OfferOf(const ServerOptions& options) {
+  ServerOffer offer{.has_packages = options.has_packages};
+  if (options.tools) offer.functions = options.tools();
+  for (const auto& [name, function] : options.functions.all()) {
+    // An app has its own `kv` in place of the server's.
+    if (!name.starts_with("kv.")) offer.functions.push_back(name);
+  }
+  return offer;
 }
 
 std::string UrlOfListener(const std::string& address, int port) {
@@ -71,6 +82,7 @@ struct Server::Parts {
   AccessControl access{runtime, options.access, local_url};
   AddressRecord address{runtime, access.url().empty() ? local_url : access.url(),
                         !access.url().empty(), access.app_origins().enabled()};
+  OfferRecord offer{runtime, [this] { return OfferOf(options); }};
   Router router{access, body_bytes};
   Privacy privacy{runtime};
   Inbox inbox{runtime, privacy};
@@ -126,6 +138,7 @@ Server::~Server() {
   parts_->pollers.clear();
   parts_->notifier->Close();
   parts_->address.Remove();
+  parts_->offer.Remove();
   try {
     parts_->runtime.Drain(kDrainMs).get();
     parts_->host.log().Flush();
@@ -183,6 +196,8 @@ void Server::Start() {
   // A command may ask for the address as soon as Start has returned.
   parts.address.Poll();
   parts.pollers.push_back(StartPolling([&parts] { parts.address.Poll(); }));
+  parts.offer.Poll();
+  parts.pollers.push_back(StartPolling([&parts] { parts.offer.Poll(); }));
   if (Oidc* oidc = parts.access.oidc())
     parts.pollers.push_back(StartPolling([oidc] { oidc->provider().Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.streams.Poll(); }));

@@ -24,6 +24,10 @@ struct ServerOptions {
   FunctionSet functions{};
   // For a model on /mcp: gives a line for each MCP server whose tools are missing.
   std::function<std::string()> unavailable{};
+  // Gives the names of the runtime's own functions, as ServerOffer::functions lists them.
+  std::function<std::vector<std::string>()> tools{};
+  // Whether the runtime offers npm packages.
+  bool has_packages = false;
 };
 
 // Adds to `options` what the runtime of a server needs.

@@ -51,6 +51,12 @@ void Server::Close() {
   sessions_.Close();
 }
 
+std::vector<std::string> Server::function_names() {
+  const std::scoped_lock lock(mutex_);
+  const auto names = std::views::keys(versions_);
+  return {names.begin(), names.end()};
+}
+
 McpStatus Server::status() {
   const std::scoped_lock lock(mutex_);
   McpStatus status = status_;

@@ -33,6 +33,7 @@ class Server : public std::enable_shared_from_this<Server> {
   void AwaitStart(Clock::time_point deadline, const std::stop_token& stop);
   void Close();
 
+  std::vector<std::string> function_names();
   McpStatus status();
   // For that.
   void NoteFailure(const std::string& why);

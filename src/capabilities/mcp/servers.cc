@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <future>
 #include <set>
 
@@ -96,6 +97,13 @@ std::vector<McpStatus> McpServers::status() const {
   std::vector<McpStatus> all;
   all.reserve(parts_->servers.size());
   for (const auto& server : parts_->servers) all.push_back(server->status());
+  return all;
+}
+
+std::vector<std::string> McpServers::function_names() const {
+  std::vector<std::string> all;
+  for (const auto& server : parts_->servers)
+    std::ranges::move(server->function_names(), std::back_inserter(all));
   return all;
 }
 

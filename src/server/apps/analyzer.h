@@ -19,6 +19,9 @@ class AppAnalyzer {
   std::map<std::string, Time> NextTimes(const std::map<std::string, Schedule>& schedules,
                                         Time after);
 
+  // The runtime for other scripts that look at untrusted code. It has no store and no functions.
+  Runtime& sandbox() { return runtime_; }
+
  private:
   Runtime runtime_;
 };

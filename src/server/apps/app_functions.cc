@@ -4,6 +4,7 @@
 
 #include "base/text/strings.h"
 #include "server/apps/descriptions.h"
+#include "server/apps/rollback.h"
 #include "server/auth/hashes.h"
 #include "server/http.h"
 #include "server/run_metadata.h"
@@ -94,7 +95,8 @@ Draft DraftNew(const StoredApps& apps, const User& owner, const CreateApp& param
   }
   return {.name = params.app,
           .files = std::move(files),
-          .message = "Copy " + source->name + " of " + author};
+          .message = "Copy " + source->name + " of " + author,
+          .is_stored = true};
 }
 
 Draft DraftPush(const StoredApps& apps, const User& owner, const PushApp& params) {
@@ -108,13 +110,20 @@ Draft DraftPush(const StoredApps& apps, const User& owner, const PushApp& params
 
 Draft DraftRollback(const StoredApps& apps, const User& owner, const AppAt& params) {
   const App live = apps.Require(owner, params.app);
-  if (!params.version && live.version == 1)
-    throw ScriptError(code::kNotFound, "the app " + Quoted(params.app) + " has no earlier version");
-  const int64_t version = params.version.value_or(live.version - 1);
+  const int64_t version = params.version ? *params.version : VersionToGoBackTo(apps, live);
   return {.name = params.app,
           .live = live,
           .files = apps.FilesOf(live, version),
-          .message = "Go back to version " + std::to_string(version)};
+          .message = MessageOfRollback(version),
+          .is_stored = true};
+}
+
+Value ResultOfChange(const App& app, Findings findings, const std::vector<int64_t>& dropped) {
+  auto shape = app.ToValue().As<std::map<std::string, Value>>();
+  std::ranges::move(findings.warnings, std::back_inserter(findings.faults));
+  shape["warnings"] = findings.faults;
+  if (!dropped.empty()) shape["droppedVersions"] = dropped;
+  return shape;
 }
 
 Verdict JudgeProposal(const Arguments& args) {
@@ -149,6 +158,10 @@ void AddReadFunctions(FunctionSet& functions, const StoredApps& apps) {
   };
   functions.Add("apps.list", reading("Your apps: {name, title, version, granted}."),
                 [apps](Call& call) { return ShapeOf(apps.List(OwnerOf(call))); });
+  functions.Add("apps.shared",
+                reading("The apps that others in your scope have shared. To copy one, pass its "
+                        "`name` as `from`, and its `owner.principal` as `owner`, to apps.create."),
+                [apps](Call& call) { return ShapeOf(apps.SharedWith(OwnerOf(call))); });
   functions.Add("apps.versions", reading("The versions of an app, the newest first."),
                 [apps](Call& call, const NamedApp& named) {
                   return ShapeOf(apps.Versions(apps.Require(OwnerOf(call), named.app)));
@@ -220,6 +233,9 @@ Value AppFunctions::Propose(Draft draft) {
   if (FiringsOf({.manifest = manifest}).size() <
       (manifest.schedules ? manifest.schedules->size() : 0))
     throw ScriptError(kInvalidApp, "app.json: one of its schedules would never come");
+  if (const Findings findings = reviewer_.Review(draft.files);
+      !findings.faults.empty() && !draft.is_stored)
+    throw ScriptError(kInvalidApp, internal::Join(findings.faults, "\n"));
   const AppFiles before = LiveFiles(apps_, draft.live);
   Proposal proposal{.app = draft.name,
                     .message = draft.message,
@@ -247,8 +263,10 @@ Value AppFunctions::Commit(Call& call, const Value& checked) {
   const auto proposal = checked.As<Proposal>();
   const std::optional<App> live = apps_.Find(OwnerOf(call), proposal.app);
   if (BaseOf(live) == proposal.base) {
-    if (live && proposal.files.empty()) return live->ToValue();
     const AppFiles files = Changed(LiveFiles(apps_, live), proposal.files);
+    // The proposal has no warnings, because a change in them must not void its approval.
+    const Findings findings = reviewer_.Review(files);
+    if (live && proposal.files.empty()) return ResultOfChange(*live, findings, {});
     App app = live.value_or(App{.id = RandomHex().substr(0, 32),
                                 .owner = OwnerOf(call),
                                 .name = proposal.app,
@@ -260,11 +278,8 @@ Value AppFunctions::Commit(Call& call, const Value& checked) {
                              .message = proposal.message,
                              .run_id = call.run_id(),
                              .created_at = app.updated_at};
-    if (const auto dropped = apps_.Put(app, files, version, FiringsOf(app))) {
-      auto shape = app.ToValue().As<std::map<std::string, Value>>();
-      shape["droppedVersions"] = *dropped;
-      return dropped->empty() ? app.ToValue() : Value(shape);
-    }
+    if (const auto dropped = apps_.Put(app, files, version, FiringsOf(app)))
+      return ResultOfChange(app, findings, *dropped);
   }
   throw ScriptError(code::kFileChanged, "the app " + Quoted(proposal.app) +
                                             " has got another version meanwhile; read it again");

@@ -3,6 +3,7 @@
 #include "server/apps/analyzer.h"
 #include "server/apps/diagnosis.h"
 #include "server/apps/fair_queue.h"
+#include "server/apps/review.h"
 #include "server/apps/stored_apps.h"
 
 namespace runsdk::server {
@@ -13,6 +14,9 @@ struct Draft {
   std::optional<App> live;
   AppFiles files;
   std::string message;
+  // Whether the files are those of a stored version. The faults of such files are only warnings,
+  // since the files have been live before, and whoever wants them cannot mend them first.
+  bool is_stored = false;
 };
 
 // Provides the `apps` host functions, through which every change of an app is made. This object
@@ -20,7 +24,7 @@ struct Draft {
 class AppFunctions {
  public:
   explicit AppFunctions(Runtime& runtime)
-      : apps_(runtime), analyzer_(runtime.hardened()), diagnosis_(runtime) {}
+      : apps_(runtime), analyzer_(runtime.hardened()), diagnosis_(runtime), reviewer_(runtime, analyzer_), removals_(runtime) {}
 
   // With `in_session`, the functions have the label kSessionAppsLabel. Other runs do without the
   // label, because gaining a label would end the cover of their grants.
@@ -44,6 +48,8 @@ class AppFunctions {
   const StoredApps apps_;
   AppAnalyzer analyzer_;
   AppDiagnosis diagnosis_;
+  AppReviewer reviewer_;
+  const AppRemovals removals_;
   FairQueue checks_{4};
 };
 

@@ -175,20 +175,24 @@ AppFiles StarterFiles() {
           {"public/index.html", std::string(Asset("index.html"))}};
 }
 
-std::optional<std::string> LoadAppModule(Call& call, const std::string& name) {
-  const auto* files = std::any_cast<std::shared_ptr<const AppFiles>>(&call.context());
-  if (files == nullptr) return std::nullopt;
+std::string ModulePathOf(const AppFiles& files, const std::string& name) {
   // TypeScript has its imports end in .js.
   for (const std::string& path : {name, name + ".js", name + ".ts",
                                   std::filesystem::path(name).replace_extension(".ts").string()}) {
-    if (!(*files)->contains(path)) continue;
-    // Code that a diff would not show must not run.
-    std::string code = BytesOf((*files)->at(path));
-    if (code.find('\0') != std::string::npos || DecodeText(code) != code)
-      RefuseApp(Quoted(path) + " is not text in UTF-8 without a byte order mark");
-    return code;
+    if (files.contains(path)) return path;
   }
-  return std::nullopt;
+  return "";
+}
+
+std::optional<std::string> LoadAppModule(Call& call, const std::string& name) {
+  const auto* files = std::any_cast<std::shared_ptr<const AppFiles>>(&call.context());
+  const std::string path = files == nullptr ? "" : ModulePathOf(**files, name);
+  if (path.empty()) return std::nullopt;
+  // Code that a diff would not show must not run.
+  std::string code = BytesOf((*files)->at(path));
+  if (code.find('\0') != std::string::npos || DecodeText(code) != code)
+    RefuseApp(Quoted(path) + " is not text in UTF-8 without a byte order mark");
+  return code;
 }
 
 }  // namespace runsdk::server

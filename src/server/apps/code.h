@@ -54,6 +54,8 @@ std::string ContentTypeOf(const std::string& path);
 std::string DiffOf(const AppFiles& before, const AppFiles& after);
 AppFiles StarterFiles();
 
+// Returns the file that an import of `name` loads, or an empty string if the app has none.
+std::string ModulePathOf(const AppFiles& files, const std::string& name);
 // The module loader for a run whose context is a std::shared_ptr<const AppFiles>.
 std::optional<std::string> LoadAppModule(Call& call, const std::string& name);
 

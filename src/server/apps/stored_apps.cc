@@ -112,6 +112,22 @@ std::vector<App> StoredApps::ListAll() const {
   return apps;
 }
 
+std::vector<App> StoredApps::SharedWith(const User& user) const {
+  std::set<std::string> others;
+  for (const Record<Value>& place : ids().Load()) {
+    const auto owner = place.data["owner"].As<User>();
+    if (owner.scope == user.scope && owner.principal != user.principal)
+      others.insert(owner.principal);
+  }
+  std::vector<App> shared;
+  for (const std::string& other : others) {
+    std::ranges::copy_if(List({.scope = user.scope, .principal = other}),
+                         std::back_inserter(shared),
+                         [](const App& app) { return app.manifest.shared == true; });
+  }
+  return shared;
+}
+
 bool StoredApps::HasHadApps(const User& owner) const {
   return !SpaceOf<App>("apps ", owner).Load({.limit = 1}).empty() ||
          SpaceOf<Time>("app removals ", owner).Find("last");

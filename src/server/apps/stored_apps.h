@@ -10,6 +10,7 @@
 namespace runsdk::server {
 
 struct User {
+  bool operator==(const User&) const = default;
   Owner ToOwner() const { return {.scope = scope, .principal = principal}; }
 
   std::string scope{};
@@ -98,6 +99,8 @@ class StoredApps {
 
   std::vector<App> List(const User& owner) const;
   std::vector<App> ListAll() const;
+  // Returns the apps that the other users of the user's scope have shared, by owner and name.
+  std::vector<App> SharedWith(const User& user) const;
   // Whether the owner has an app, or has ever removed one.
   bool HasHadApps(const User& owner) const;
   // Returns up to 1,000 failed deliveries of the owner's apps, or of the app with this id, newest

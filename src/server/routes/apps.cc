@@ -64,6 +64,9 @@ void AddAppRoutes(Services& services) {
                 const App app = AppOf(services, http);
                 http.SendJson(Value::Object({{"diff", apps.Diff(app, VersionIn(http, app))}}));
               }});
+  router.Add({"GET", "/v1/shared-apps", Permission::kRunOrDecide, [&](const HttpContext& http) {
+                http.SendJson(ShapeOf(apps.SharedWith({http.who.home(), http.who.name})));
+              }});
   router.Add({"GET", "/v1/failures", Permission::kRunOrDecide, [&](const HttpContext& http) {
                 http.SendJson(ShapeOf(apps.Failures({http.who.home(), http.who.name})));
               }});

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "server/apps/code.h"
+#include "server/apps/findings.h"
+#include "server/server_offer.h"
+
+namespace runsdk::server {
+
+// Returns the functions that every app has without asking. Use them only for their names and
+// signatures.
+FunctionSet StorageOfApps();
+
+// Whether a pattern of app.json, such as "files.*", selects the function `name`.
+bool PatternCovers(std::string_view pattern, std::string_view name);
+
+// Returns "PATH:LINE: " for the first place where `text` has `part`, or else "PATH: ".
+std::string PlaceOfText(const std::string& path, std::string_view text, std::string_view part);
+
+// Loads the server module without calling its `fetch`, and looks for calls of functions that the
+// app will not have. Stand-ins answer the calls that the module makes while it loads. Whatever may
+// be due to a stand-in, or to not knowing the server's `offer`, is never a fault.
+void ReviewServerModule(Runtime& sandbox, const AppFiles& files,
+                        const std::optional<ServerOffer>& offer, Findings& findings);
+
+}  // namespace runsdk::server
