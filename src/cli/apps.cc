@@ -39,17 +39,25 @@ std::string OwnerText(const server::User& owner) {
   return OneLine(owner.principal + (owner.scope.empty() ? "" : " in " + owner.scope));
 }
 
+// Quotes a word only if a shell needs that.
+std::string WordOfHint(const std::string& word) {
+  static constexpr char kPlain[] =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@:";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  return ShellWord(word);
+}
+
 // Returns a command that reaches the same store, and the apps of `owner`. A command that finds its
 // owner in a folder needs none.
 std::string AppCommand(const Flags& flags, const std::string& words,
                        const std::optional<server::User>& owner = {}) {
   std::string command = "runsdk app " + words;
-  if (owner) command += " --principal " + ShellWord(owner->principal);
-  if (owner && !owner->scope.empty()) command += " --scope " + ShellWord(owner->scope);
+  if (owner) command += " --principal " + WordOfHint(owner->principal);
+  if (owner && !owner->scope.empty()) command += " --scope " + WordOfHint(owner->scope);
   // The address of a database may hold its password.
   if (!flags.store.empty() && flags.store.find("://") == std::string::npos)
-    command += " --store " + ShellWord(StorePath(flags));
-  if (!flags.keys.empty()) command += " --keys " + ShellWord(flags.keys);
+    command += " --store " + WordOfHint(StorePath(flags));
+  if (!flags.keys.empty()) command += " --keys " + WordOfHint(flags.keys);
   return OneLine(command);
 }
 
@@ -68,7 +76,7 @@ void RequireNoOtherOwner(const Flags& flags, const server::StoredApps& apps,
   std::string commands;
   for (const App& app : apps.ListAll()) {
     if (app.name != name) continue;
-    commands += "\n  " + AppCommand(flags, "push " + ShellWord(folder.path()), app.owner);
+    commands += "\n  " + AppCommand(flags, "push " + WordOfHint(folder.path()), app.owner);
   }
   if (commands.empty()) return;
   throw Error(code::kInvalidOption, "this folder does not say whose app it is, and " +
@@ -168,7 +176,7 @@ void PrintSharedApps(const Flags& flags, const std::vector<App>& shared) {
   if (flags.json) return PrintJson(server::ShapeOf(shared));
   for (const App& app : shared) {
     const std::string words =
-        "new " + app.name + " --from " + app.name + " --owner " + ShellWord(app.owner.principal);
+        "new " + app.name + " --from " + app.name + " --owner " + WordOfHint(app.owner.principal);
     Print(app.name + "  " + OneLine(app.manifest.title.value_or(app.name)) + ", shared by " +
           OneLine(app.owner.principal) + "\n  " + AppCommand(flags, words, OwnerIn(flags)) + "\n");
   }

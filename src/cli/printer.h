@@ -27,7 +27,7 @@ void PrintJson(const Value& value);
 
 // So that text from a script cannot pose as a line of ours.
 std::string OneLine(std::string_view text);
-// Quotes a word for a POSIX shell, if it needs that.
+// Quotes a word for a POSIX shell.
 std::string ShellWord(const std::string& word);
 // Each word as OneLine.
 std::string Join(const std::vector<std::string>& words, const char* between);

@@ -41,6 +41,19 @@ inline void RecordOwnerOfItems(Runtime& runtime, const std::string& scope, ItemQ
   }
 }
 
+// Removes the selected items, a page at a time, since each may be large.
+inline void EraseItemsIn(Runtime& runtime, const std::string& scope, ItemQuery query) {
+  query.limit = 16;
+  for (;;) {
+    std::vector<ItemChange> changes;
+    for (const Item& item : runtime.LoadItems(scope, query).get())
+      changes.push_back({.space = query.space, .key = item.key});
+    if (changes.empty()) return;
+    query.after = changes.back().key;
+    runtime.ChangeItems(scope, std::move(changes)).get();
+  }
+}
+
 // The stored records of one kind. Methods that read or write the store block.
 //
 // All records are in the default scope, whoever they belong to. So each write names its owner, or
@@ -78,6 +91,11 @@ class Space {
     query.space = name_;
     query.owner = owner_.value_or(Nobody());
     RecordOwnerOfItems(*runtime_, "", std::move(query));
+  }
+
+  void Erase(ItemQuery query) const {
+    query.space = name_;
+    EraseItemsIn(*runtime_, "", std::move(query));
   }
 
   // For a space whose keys start with a padded time: returns the records whose time has come.

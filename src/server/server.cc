@@ -207,6 +207,7 @@ void Server::Start() {
   parts.pollers.push_back(StartPolling([&parts] { parts.scheduler.Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.host.Poll(); }));
   parts.pollers.push_back(StartPolling([&parts] { parts.test_relay.Poll(); }));
+  parts.pollers.push_back(StartPolling([&parts] { parts.app_functions.removals().Poll(); }));
   for (const auto& poll : parts.notifier->Polls()) parts.pollers.push_back(StartPolling(poll));
   parts.listener.Start(
       [&parts](Incoming incoming, std::shared_ptr<Exchange> exchange) {

@@ -148,8 +148,8 @@ HostFunction Declared(const FunctionOptions& options) {
 Verdict JudgeRemoval(const Arguments& args) {
   return {.kind = Verdict::Kind::kAsk,
           .reason = "this cannot be undone",
-          .summary =
-              "Remove the app " + TextIn(args.list[0], "app") + ", with its versions and its data"};
+          .summary = "Remove the app " + TextIn(args.list[0], "app") +
+                     ", with its versions, its data and its runs"};
 }
 
 void AddReadFunctions(FunctionSet& functions, const StoredApps& apps) {
@@ -301,13 +301,15 @@ FunctionSet AppFunctions::Functions(bool in_session) {
   HostFunction removal =
       Declared<NamedApp>({.description = "Removes an app, with its versions and its data.",
                           .effect = Effect::kDestructive,
+                          .idempotent = true,
                           .approval = JudgeRemoval});
   // With its id, so that the approval is not for a later app of that name.
   CheckBy<NamedApp>(removal, [this](const User& owner, const NamedApp& named) {
     return Value::Object({{"app", named.app}, {"id", apps_.Require(owner, named.app).id}});
   });
   removal.run = [this](Call&, const Value& args, const Callback<Value>& done) {
-    if (const std::optional<App> app = apps_.FindById(TextIn(args[0], "id"))) apps_.Remove(*app);
+    if (const std::optional<App> app = apps_.FindById(TextIn(args[0], "id")))
+      removals_.Remove(*app);
     done(Value());
   };
   functions.Add("apps.remove", std::move(removal));

@@ -3,6 +3,7 @@
 #include "server/apps/analyzer.h"
 #include "server/apps/diagnosis.h"
 #include "server/apps/fair_queue.h"
+#include "server/apps/removal.h"
 #include "server/apps/review.h"
 #include "server/apps/stored_apps.h"
 
@@ -24,11 +25,16 @@ struct Draft {
 class AppFunctions {
  public:
   explicit AppFunctions(Runtime& runtime)
-      : apps_(runtime), analyzer_(runtime.hardened()), diagnosis_(runtime), reviewer_(runtime, analyzer_), removals_(runtime) {}
+      : apps_(runtime),
+        analyzer_(runtime.hardened()),
+        diagnosis_(runtime),
+        reviewer_(runtime, analyzer_),
+        removals_(runtime) {}
 
   // With `in_session`, the functions have the label kSessionAppsLabel. Other runs do without the
   // label, because gaining a label would end the cover of their grants.
   FunctionSet Functions(bool in_session = false);
+  const AppRemovals& removals() const { return removals_; }
   AppAnalyzer& analyzer() { return analyzer_; }
   AppDiagnosis& diagnosis() { return diagnosis_; }
 

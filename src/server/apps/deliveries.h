@@ -39,6 +39,10 @@ class Deliveries {
   // ignored, and passing an outcome twice does no harm.
   void Note(const Outcome& outcome) const;
 
+  // Removes the records of the app's deliveries.
+  static void Erase(Runtime& runtime, const App& app) {
+    Space<Tries>(runtime, kSpace).Erase({.prefix = app.id + "-"});
+  }
   // Records the owner of the records that have none, as the items of store format 1 do.
   static void RecordOwners(Runtime& runtime);
 

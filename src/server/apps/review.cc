@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/nearest.h"
+#include "server/apps/frame_warnings.h"
 #include "server/apps/module_review.h"
 #include "server/auth/hashes.h"
 #include "server/http.h"
@@ -98,6 +99,14 @@ void TidyFindings(std::vector<std::string>& texts) {
 }  // namespace
 
 Findings AppReviewer::Review(const AppFiles& files) {
+  Findings findings = ReviewCode(files);
+  std::ranges::move(OpaqueFrameWarnings(runtime_, files), std::back_inserter(findings.warnings));
+  TidyFindings(findings.faults);
+  TidyFindings(findings.warnings);
+  return findings;
+}
+
+Findings AppReviewer::ReviewCode(const AppFiles& files) {
   const std::optional<ServerOffer> offer = OfferOfRunningServers(runtime_);
   const std::string key = HashOf(Value::Array({files, offer}).text());
   std::unique_lock lock(mutex_);
@@ -110,8 +119,6 @@ Findings AppReviewer::Review(const AppFiles& files) {
   ReviewWants(files, offer, findings);
   ReviewServerModule(analyzer_.sandbox(), files, offer, findings);
   ReviewPages(analyzer_.sandbox(), files, findings);
-  TidyFindings(findings.faults);
-  TidyFindings(findings.warnings);
 
   lock.lock();
   recent_.emplace_front(key, findings);

@@ -20,6 +20,9 @@ class AppReviewer {
   Findings Review(const AppFiles& files);
 
  private:
+  // The slow part of Review, whose findings are kept in `recent_`.
+  Findings ReviewCode(const AppFiles& files);
+
   Runtime& runtime_;
   AppAnalyzer& analyzer_;
   std::mutex mutex_;

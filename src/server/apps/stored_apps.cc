@@ -4,7 +4,6 @@
 #include <map>
 #include <ranges>
 
-#include "server/apps/log/stored_log.h"
 #include "server/auth/hashes.h"
 #include "server/auth/webhook_key.h"
 #include "server/shapes.h"
@@ -208,26 +207,17 @@ std::vector<ItemChange> StoredApps::Dropping(const App& app, int64_t version) co
           SpaceOf<Value>("app versions ", app.owner).Remove(KeyOfVersion(app, version))};
 }
 
-void StoredApps::Remove(const App& given) const {
+void StoredApps::Remove(const App& given, const ItemChange& note) const {
   const auto apps = SpaceOf<App>("apps ", given.owner);
   for (std::optional<Record<App>> live;
        (live = apps.Find(given.name)) && live->data.id == given.id;) {
     std::vector<ItemChange> changes{
-        apps.Remove(given.name, live->version), ids().Remove(given.id),
+        apps.Remove(given.name, live->version), ids().Remove(given.id), note,
         SpaceOf<Time>("app removals ", given.owner).Put("last", WallTime())};
-    for (const auto& failure : failures(given.owner).Load({.prefix = given.id}))
-      changes.push_back(failures(given.owner).Remove(failure.key));
     for (const AppVersion& one : Versions(given))
       std::ranges::move(Dropping(given, one.version), std::back_inserter(changes));
-    std::ranges::move(StoredLog(*runtime_, given.owner, given.id).Removal(),
-                      std::back_inserter(changes));
     apps.Apply(std::move(changes));
   }
-  const std::string space = KvSpaceOf(given.kv_name());
-  std::vector<ItemChange> data;
-  for (const Item& item : runtime_->LoadItems(given.owner.scope, {.space = space}).get())
-    data.push_back({.space = space, .key = item.key});
-  runtime_->ChangeItems(given.owner.scope, std::move(data)).get();
 }
 
 void StoredApps::RecordOwner(const User& owner) const {

@@ -119,8 +119,9 @@ class StoredApps {
   std::optional<std::vector<int64_t>> Put(const App& app, const AppFiles& files,
                                           const AppVersion& version,
                                           const std::vector<Firing>& firings) const;
-  // Removes the app with its versions and its data.
-  void Remove(const App& app) const;
+  // Removes the app with its versions, and makes the change `note` in the same transaction.
+  // AppRemovals erases the rest.
+  void Remove(const App& app, const ItemChange& note) const;
 
   // Record the owner of what has none, as the items of store format 1 do: for every app and its
   // data, or for the records that are filed under one user.

@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kMaxKnownRuns = 200'000;
 constexpr std::array kFunctionsOfApps{
-    "apps.list", "apps.versions", "apps.read",   "apps.diff", "apps.create",
-    "apps.push", "apps.rollback", "apps.remove", "apps.logs", "apps.request", "apps.shared"};
+    "apps.list",     "apps.versions", "apps.read", "apps.diff",    "apps.create", "apps.push",
+    "apps.rollback", "apps.remove",   "apps.logs", "apps.request", "apps.shared"};
 
 // The source has the files of a push before it makes that call, and even if it never does.
 bool MentionsCallOfApps(const std::string& source) {
