@@ -62,10 +62,13 @@ test('an app has only what its owner granted, and a call that asks is a 202', as
   const [ada, agent] = [await site.user('ada', OWNER), await site.user('ada', 'runner')];
   await push(agent, 'notes', {
     'server.js': serverOf(
-      'await files.write("a", await request.text());\nreturn new Response("saved", { status: 201 });',
+      'await globalThis["fi" + "les"].write("a", await request.text());\nreturn new Response("saved", { status: 201 });',
     ),
   });
-  assert.match((await ada.send('POST', '/apps/notes/api/', 'x')).body.error.message, /files/);
+  assert.match(
+    (await ada.send('POST', '/apps/notes/api/', 'x')).body.error.message,
+    /undefined \(reading 'write'\)/,
+  );
 
   const wish = await agent.post('/v1/apps/notes/versions', {
     files: { 'app.json': '{"functions": ["files.write"]}' },
@@ -94,7 +97,9 @@ test('an app has only what its owner granted, and a call that asks is a 202', as
   );
   // It goes on with the code that it began with.
   await push(agent, 'notes', {
-    'server.js': serverOf('await files.write("b", ""); return new Response("new")'),
+    'server.js': serverOf(
+      'await globalThis["fi" + "les"].write("b", ""); return new Response("new")',
+    ),
   });
   await ada.decide(request);
   await until(async () => (await ada.status('GET', headers.location)) === 201);

@@ -10,6 +10,7 @@ export interface App {
   version: number;
   updatedAt: string;
   granted: string[];
+  owner: { scope: string; principal: string };
 }
 
 export const POLL_MS = 2000;
@@ -19,11 +20,11 @@ export async function change(
   method: string,
   path: string,
   body: unknown,
-  then: () => unknown,
+  then: (result: { warnings?: string[] }) => unknown,
 ): Promise<void> {
   const outcome = await ask<Outcome>(method, path, body);
   if (outcome.status === 'paused') location.hash = `#/runs/${outcome.runId}`;
-  else await then();
+  else if (outcome.status === 'completed') await then(outcome.value ?? {});
 }
 
 export const openLink = (app: App): Child =>

@@ -7,7 +7,7 @@ import { failuresView } from '../failures.ts';
 import { diffView } from '../listings.ts';
 import { Rows } from '../rows.ts';
 import { membersView } from '../values.ts';
-import { badge, button, fold, named, section, when } from '../widgets.ts';
+import { badge, button, fold, named, notify, section, when } from '../widgets.ts';
 
 interface Version {
   version: number;
@@ -29,9 +29,11 @@ function webhooksView({ webhooks }: AppDetails): Child {
 export async function appPage(visit: Visit, name: string): Promise<Child> {
   const [head, rights, webhooks] = [new Part(), new Part(), new Part()];
   const rollBack = (version: number): Promise<void> =>
-    change('POST', `apps/${name}/rollback`, { version }, () =>
-      refresh().then(() => versions.catchUp()),
-    );
+    change('POST', `apps/${name}/rollback`, { version }, ({ warnings = [] }) => {
+      if (warnings[0])
+        notify(`Version ${version} is back, but may not work. ${warnings[0]}`, 'bad');
+      return refresh().then(() => versions.catchUp());
+    });
   const versions = new Rows<Version & { isLive: boolean }>({
     key: ({ version }) => `version ${version}`,
     row: ({ version, message, createdAt, isLive }) => [
