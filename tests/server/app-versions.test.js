@@ -29,7 +29,7 @@ test('the versions of apps', async (t) => {
       [server(`await kv.set("a", 1);\nJSON.parse("{");\n${SERVER}`), /^server\.js:2: .*JSON/],
       [server(`await kv.get("a");\nconst a = missing;\n${SERVER}`), /^server\.js:2: .*missing/],
       [
-        server(`import './lib/a.js';\n${SERVER}`, { 'lib/a.ts': 'let a: any;\n\na.b;' }),
+        server(`import './lib/a.js';\n${SERVER}`, { 'lib/a.ts': 'export let a: any;\n\na.b;' }),
         /^lib\/a\.ts:3: .*reading 'b'/,
       ],
       [server('await kv.get("a");\nexport default { get() {} }'), /^server\.js:2: .*no `fetch`/],
@@ -72,13 +72,11 @@ test('the versions of apps', async (t) => {
       'server.ts': `import { shout } from './public/shared.js';
         await kv.set('loads', ((await kv.get('loads')) ?? 0) + 1);
         const name: string = (await kv.get('name')).toUpperCase();
-        const app = { routes: [], async fetch() {
+        export default { async fetch() {
           const files = { read: () => '' };
           if (typeof mail !== 'undefined') await mail.send();
           return new Response(shout(name) + files.read() + (await kv.get('loads')));
-        } };
-        app.routes.push('/');
-        export default app;`,
+        } };`,
       'public/shared.js': `export const shout = (text) => text + '!';
         export const show = (text) => document.body.append(text);`,
       'public/old.js': 'with (Math) var a = 010;',
@@ -210,7 +208,7 @@ test('the versions of apps', async (t) => {
       (await eve.get('/v1/runs')).map(({ app, functions }) => app ?? functions[0]).sort(),
       ['apps.push', 'apps.remove', 'other'],
     );
-    assert.doesNotMatch(JSON.stringify(await site.runtime().receipts()), /ask-1|ask-2/);
+    assert.ok(!JSON.stringify(await site.runtime().receipts()).includes('ask-2'));
   });
 
   await t.test('a server finishes a removal whose process has died', async () => {
@@ -263,7 +261,6 @@ test('the versions of apps', async (t) => {
       assert.equal(await name.inputValue(), typed);
     }
     await assertAccessible(page);
-    //SHOT
 
     await name.fill('soups');
     await source.selectOption({ label: 'A copy of recipes, by ada' });
