@@ -110,7 +110,7 @@ test('a frame with an opaque origin', async (t) => {
   });
 
   await t.test(
-    'keeps storage for each app, under a quota, and shares it between tabs',
+    'shares storage between tabs, under a quota, and nothing with another app',
     async () => {
       const refusal = await inFrame(() => {
         localStorage.kept = 'kept';
@@ -146,6 +146,19 @@ test('a frame with an opaque origin', async (t) => {
       assert.deepEqual(await inFrame(stored, tab), [{ kept: 'kept' }, {}]);
       await inFrame(() => localStorage.clear(), tab);
       await until(() => inFrame(() => localStorage.length === 0));
+      await open('other', tab);
+      // The frame's own hooks do not see this way to set an address, so only the policy refuses it.
+      const foreign = await page.frames()[1].evaluate(
+        (src) =>
+          new Promise((resolve) => {
+            const script = document.createElement('script');
+            script.onload = script.onerror = ({ type }) => resolve(type);
+            script.setAttributeNS(null, 'src', src);
+            document.body.append(script);
+          }),
+        `${tab.frames()[1].url()}classic.js`,
+      );
+      assert.equal(foreign, 'error');
       await tab.close();
     },
   );
