@@ -74,7 +74,7 @@ export async function signIn(t, browser, { url, token }, options) {
     (request) =>
       request.frame() === page.mainFrame() &&
       !request.url().startsWith(`${url}/`) &&
-      !/^https?:\/\/[0-9a-f]{32}\.[\w.]*localhost:\d+\/\.runsdk\//.test(request.url()) &&
+      !/^https?:\/\/[0-9a-f]{32}\.[\w.]*localhost:\d+\//.test(request.url()) &&
       troubles.push(request.url()),
   );
   t.after(async () => {

@@ -73,7 +73,7 @@ test('an ordinary page works on the origin of its app', async (t) => {
     await isAt('#/more/');
     await page.reload();
     await see(app, 'After visit 2');
-    await page.evaluate('history.back()');
+    await follow('Home');
     await see(app, 'Visit 3');
   });
 

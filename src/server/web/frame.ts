@@ -2,6 +2,7 @@
 
 import { honourAutofocus } from './app/autofocus.ts';
 import { partitionCookies } from './app/cookies.ts';
+import { downloadWithCookie } from './app/downloads.ts';
 import { explainOutsideLinks, openInFrame } from './app/links.ts';
 import { loadThroughShell } from './app/opaque/loader.ts';
 import { ensureStorage } from './app/own_storage.ts';
@@ -13,6 +14,7 @@ function start() {
     ensureStorage();
     partitionCookies();
     openInFrame();
+    downloadWithCookie();
     waitForAnswers();
   }
   explainOutsideLinks();

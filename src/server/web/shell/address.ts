@@ -13,39 +13,25 @@ function pathIn(text: unknown): string | undefined {
   return /^\/(\/|\.runsdk\/)/.test(path) ? undefined : path;
 }
 
-/** The state of an entry in the tab's history. `shell` tells the loads of the shell apart. */
-type Entry = { path?: string; shell?: number } | null;
-
-const shell = Math.random();
-const entry = () => history.state as Entry;
-
 function pathInAddress(): string {
   const path = pathIn(location.hash.slice(1)) ?? '/';
   // Any site can link here, and a GET of the API may act. A link cannot set the entry's state.
-  return path.startsWith('/api/') && entry()?.path !== path ? '/' : path;
-}
-
-function record(path: string): void {
-  const last = entry();
-  if (last?.path === path && last.shell === shell) return;
-  // In Chromium, replaceState alone would change the address of the frame's earlier entries too.
-  if (last?.path !== undefined && last.path !== path) location.replace(`#${path}`);
-  history.replaceState({ path, shell }, '', path === '/' ? location.pathname : `#${path}`);
+  return path.startsWith('/api/') && history.state !== path ? '/' : path;
 }
 
 /** Points the frame, whose `src` is the app's first page, at the page that the address names. */
 export function followFrame(frame: HTMLIFrameElement, name: string): void {
   const root = frame.src.slice(0, -1);
   frame.src = root + pathInAddress();
-  addEventListener('hashchange', () => {
-    // The browser itself takes the frame back, unless the entry is from before a reload.
-    if (entry()?.shell !== shell) frame.contentWindow?.location.replace(root + pathInAddress());
-  });
+  addEventListener('hashchange', () =>
+    frame.contentWindow?.location.replace(root + pathInAddress()),
+  );
   addEventListener('message', ({ source, data }: MessageEvent<Record<string, unknown> | null>) => {
     const path = source === frame.contentWindow ? pathIn(data?.place) : undefined;
     if (path === undefined) return;
     const title = typeof data?.title === 'string' ? visibleText(data.title.slice(0, 200)) : '';
     document.title = [title, name, 'runsdk'].filter(Boolean).join(' · ');
-    record(path);
+    if (history.state !== path)
+      history.replaceState(path, '', path === '/' ? location.pathname : `#${path}`);
   });
 }

@@ -1,6 +1,8 @@
 // Links, forms and downloads. The page fetches what they lead to, as a browser would, and then has
 // the shell save it, or hold it for the frame's next page.
 
+import { replaceDefault, watchDetachedLinks } from '../clicks.ts';
+import { fileNameOf } from '../file_names.ts';
 import { ownUrl, realAddressOf, targetOf } from '../paths.ts';
 import { ask } from './ask.ts';
 import { bridgedFetch } from './fetch.ts';
@@ -15,19 +17,6 @@ export const AS_PAGE = { accept: 'text/html,*/*;q=0.8' };
 export const isDownload = ({ headers }: Response): boolean =>
   /^attachment/i.test(headers.get('content-disposition') ?? '') ||
   !SHOWN_TYPES.test(headers.get('content-type') ?? 'text/plain');
-
-function fileNameOf({ headers, url }: Response, suggested = ''): string {
-  const disposition = headers.get('content-disposition') ?? '';
-  const plain = /filename=(?:"([^"]+)"|([^;]+))/i.exec(disposition)?.slice(1).join('');
-  const encoded = /filename\*=utf-8''([^;]+)/i.exec(disposition)?.[1];
-  if (!encoded && (plain ?? suggested)) return plain ?? suggested;
-  const name = encoded ?? ownUrl(url)?.pathname.split('/').pop() ?? '';
-  try {
-    return decodeURIComponent(name) || 'download';
-  } catch {
-    return name;
-  }
-}
 
 /** Gives whether the frame may go back to the page that it has left. */
 export const save = async (
@@ -124,22 +113,6 @@ function submit(form: HTMLFormElement, submitter: HTMLElement | null): boolean {
   return true;
 }
 
-/**
- * Runs `action` in place of the browser's default for `event`: after the page's last listener, unless
- * one has prevented the default. `action` returns false to leave the event to the browser.
- */
-function replaceDefault(event: Event, path: EventTarget[], action: () => boolean) {
-  const done = new AbortController();
-  const last = event.bubbles ? path.at(-1) : path[0];
-  const listener = (seen: Event) => {
-    if (seen !== event || !(event.cancelBubble || event.currentTarget === last)) return;
-    done.abort();
-    if (!event.defaultPrevented && action()) event.preventDefault();
-  };
-  for (const node of path) node.addEventListener(event.type, listener, { signal: done.signal });
-  setTimeout(() => done.abort());
-}
-
 function onClick(event: Event) {
   const path = event.composedPath();
   const link = path.find((node) => node instanceof Element && node.matches('a[href], area[href]'));
@@ -158,24 +131,11 @@ function onSubmit(event: Event) {
 export function takeOverNavigation(): void {
   addEventListener('click', onClick, true);
   addEventListener('submit', onSubmit, true);
-  // A script often downloads by clicking a link that is not in the page, which the window does not
-  // see, or by sending an event whose default cannot be prevented.
-  for (const name of ['click', 'dispatchEvent'] as const) {
-    const method = HTMLElement.prototype[name] as (event?: Event) => boolean;
-    HTMLAnchorElement.prototype[name] = function (this: HTMLAnchorElement, event?: Event) {
-      const isSeen = this.isConnected && (!event || event.cancelable);
-      if (isSeen || (event && event.type !== 'click')) return method.call(this, event);
-      const click = new MouseEvent('click', {
-        cancelable: true,
-        bubbles: this.isConnected && event?.bubbles,
-      });
-      if (!this.isConnected)
-        replaceDefault(click, [this], () =>
-          follow(this.getAttribute('href') ?? '#', this.getAttribute('download')),
-        );
-      return EventTarget.prototype.dispatchEvent.call(this, click);
-    };
-  }
+  watchDetachedLinks((click, link) =>
+    replaceDefault(click, [link], () =>
+      follow(link.getAttribute('href') ?? '#', link.getAttribute('download')),
+    ),
+  );
   const browsersSubmit = HTMLFormElement.prototype.submit;
   HTMLFormElement.prototype.submit = function (this: HTMLFormElement) {
     if (!submit(this, null)) browsersSubmit.call(this);
