@@ -5,7 +5,7 @@ import { after, test } from 'node:test';
 
 import { launch, press, see, signIn } from './browser.js';
 import { LOADED, ORDINARY } from './ordinary.js';
-import { APP_ORIGINS, push, served, until } from './support.js';
+import { APP_ORIGINS, isDeployed, push, served, until } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
@@ -73,7 +73,8 @@ test('an ordinary page works on the origin of its app', async (t) => {
     await isAt('#/more/');
     await page.reload();
     await see(app, 'After visit 2');
-    await follow('Home');
+    // At a reload, Firefox forgets where a frame has been.
+    await (isDeployed ? follow('Home') : page.evaluate('history.back()'));
     await see(app, 'Visit 3');
   });
 

@@ -17,7 +17,10 @@ void SendShell(Services& services, const HttpContext& http) {
   html.replace(html.find("TICKET"), 6, frame.ticket);
   html.replace(html.find("APP_ID"), 6, app.id);
   html.replace(html.find("APP_ORIGIN"), 10, origin);
-  http.Send(PageReply(std::move(html), frame.sources, origin));
+  Reply reply = PageReply(std::move(html), frame.sources, origin);
+  // The app's origin knows the shell by its Referer.
+  reply.headers["referrer-policy"] = "strict-origin";
+  http.Send(std::move(reply));
 }
 
 }  // namespace

@@ -16,7 +16,6 @@ async function openFrame() {
     opaqueFrame(name, document.body.dataset.ticket ?? '');
   followFrame(frame, name);
   explainLeaving(frame);
-  byId('app').append(frame);
   frame.focus();
 }
 

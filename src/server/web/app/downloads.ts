@@ -4,6 +4,9 @@
 import { replaceDefault, watchDetachedLinks } from './clicks.ts';
 import { fileNameOf } from './file_names.ts';
 
+// A page may have variables of its own with these names.
+const { alert } = window;
+
 async function download({ href, download: suggested }: HTMLAnchorElement): Promise<void> {
   const response = await fetch(href);
   if (!response.ok) return alert(`The download failed with the status ${response.status}.`);

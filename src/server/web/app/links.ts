@@ -1,5 +1,8 @@
 // A page has no other tabs, and cannot leave its app.
 
+// A page may have variables of its own with these names.
+const { origin, parent } = window;
+
 const linkOf = (event: Event) =>
   event.composedPath().find((node) => node instanceof HTMLAnchorElement && node.href) as
     HTMLAnchorElement | undefined;

@@ -2,6 +2,9 @@
 
 import { pathOfPage } from './paths.ts';
 
+// A page may have variables of its own with these names.
+const { history, parent } = window;
+
 export function reportPlace(): void {
   let last = '';
   const report = () => {

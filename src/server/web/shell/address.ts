@@ -19,9 +19,9 @@ function pathInAddress(): string {
   return path.startsWith('/api/') && history.state !== path ? '/' : path;
 }
 
-/** Points the frame, whose `src` is the app's first page, at the page that the address names. */
+/** Points the frame at the page that the address names. Its `data-root` goes before each path. */
 export function followFrame(frame: HTMLIFrameElement, name: string): void {
-  const root = frame.src.slice(0, -1);
+  const { root = '' } = frame.dataset;
   frame.src = root + pathInAddress();
   addEventListener('hashchange', () =>
     frame.contentWindow?.location.replace(root + pathInAddress()),

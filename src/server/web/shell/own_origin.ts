@@ -1,6 +1,6 @@
 // The frame on an app's own origin. The inbox's cookie does not go there, so the shell hands over a pass.
 
-import { h } from '../dom.ts';
+import { frameElement } from './frame_element.ts';
 import { keepStorage } from './opaque/storage.ts';
 
 const SANDBOX =
@@ -56,7 +56,7 @@ function keepPass(): void {
 async function lendStorage(frame: HTMLIFrameElement): Promise<void> {
   const connect = await keepStorage(appId);
   const { localStorage, sessionStorage } = connect(new MessageChannel().port1);
-  frame.name = JSON.stringify([[...localStorage], [...sessionStorage]]);
+  frame.contentWindow!.name = JSON.stringify([[...localStorage], [...sessionStorage]]);
   addEventListener(
     'message',
     ({ source, data, ports: [port] }: MessageEvent<Record<string, unknown> | null>) => {
@@ -67,7 +67,7 @@ async function lendStorage(frame: HTMLIFrameElement): Promise<void> {
 }
 
 /**
- * Makes the frame, which the caller adds to the page. Returns nothing if the app has no origin of
+ * Prepares the frame. Returns nothing if the app has no origin of
  * its own, or if this browser cannot use it. In that case `explain` gets the reason.
  */
 export async function ownFrame(name: string, explain: (reason: string) => void) {
@@ -77,13 +77,11 @@ export async function ownFrame(name: string, explain: (reason: string) => void) 
   if (!(await succeeds(askAppOrigin())))
     return void explain(`This browser refuses the cookies of ${hosts}.`);
   keepPass();
-  const frame = h('iframe', {
+  const frame = frameElement({
     title: name,
     sandbox: SANDBOX,
     allow: FEATURES,
-    // The app's origin knows the shell by this.
-    referrerpolicy: 'origin',
-    src: `${appOrigin}/`,
+    'data-root': appOrigin,
   });
   await lendStorage(frame).catch(reportError);
   return frame;

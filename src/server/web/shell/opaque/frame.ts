@@ -2,6 +2,7 @@
 
 import type { Message, Opening, Page } from '../../bridge.ts';
 import { h } from '../../dom.ts';
+import { frameElement } from '../frame_element.ts';
 import { keepLease } from './lease.ts';
 import { pass } from './requests.ts';
 import { keepStorage } from './storage.ts';
@@ -17,16 +18,16 @@ function download(content: Blob, name: string) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** Makes the frame, which the caller adds to the page. */
+/** Prepares the frame. */
 export function opaqueFrame(name: string, ticket: string): HTMLIFrameElement {
   const app = { name, id: ticket.split('.')[0] ?? '' };
   const prefix = `/frames/${ticket}`;
-  const frame = h('iframe', {
+  const frame = frameElement({
     title: name,
     sandbox: 'allow-scripts allow-forms allow-modals allow-pointer-lock',
     // Only * matches an opaque origin.
     allow: 'clipboard-write *; fullscreen *; autoplay *',
-    src: `${prefix}/`,
+    'data-root': prefix,
   });
   const freshenLease = keepLease(`/apps/${name}/frames/${ticket}`);
   const storage = keepStorage(app.id).catch(reportError);
