@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { serve } from '../../bindings/node/test/web.js';
-import { Client, push, served, serverOf, sign, until } from './support.js';
+import { Client, push, served, serverOf, sign, Site, until } from './support.js';
 
 const OWNER = 'runner,approver';
 
@@ -92,6 +92,22 @@ test('a delivery that failed after a write is finished by a retry, with the repa
   assert.deepEqual([await saved(), await ada.get('/v1/failures')], [3, []]);
 });
 
+test('a delivery whose write is in doubt is not run again', async (t) => {
+  const web = await serve(t, { '/large': (response) => response.end('x'.repeat(2000)) });
+  const site = new Site(t);
+  site.write({
+    'runsdk.toml': `[http]\nmax_response_bytes = 1000\nendpoints = [{ url = "${web.url}/", writes = "allow" }]`,
+  });
+  await site.serve('--config', 'runsdk.toml');
+  const { ada, send } = await mailbox(site, `await fetch("${web.url}/large", { method: "POST" });`, {
+    http: [`${web.url}/`],
+  });
+  const first = await send('a');
+  assert.deepEqual([first.status, first.body.error.code], [500, 'RESPONSE_TOO_LARGE']);
+  for (let i = 0; i < 2; i++) assert.deepEqual((await send('a')).body, first.body);
+  assert.deepEqual([web.seen.length, (await ada.get('/v1/failures')).length], [1, 1]);
+});
+
 test('a delivery that fails after its sender was told 202 is shown, and can be sent again', async (t) => {
   const { ada, send } = await mailbox(await served(t), 'await files.write("a", "");', {
     functions: ['files.write'],
@@ -104,7 +120,7 @@ test('a delivery that fails after its sender was told 202 is shown, and can be s
   assert.deepEqual(await ada.get('/v1/failures'), []);
 });
 
-test('a delivery that a time limit stops is a 500, and runs again only if it wrote nothing', async (t) => {
+test('a delivery that a time limit stops is a 500, and runs again without its write', async (t) => {
   const web = await serve(t, { '/hangs': () => {} });
   const site = await served(t, '--http', `${web.url}/`, '--limit', 'wall_ms=3000');
   const { ada, send, saved } = await mailbox(
@@ -118,7 +134,7 @@ test('a delivery that a time limit stops is a 500, and runs again only if it wro
   for (const { status, body } of [...first, ...second])
     assert.deepEqual([status, body.error.code], [500, 'TIME_LIMIT']);
   assert.notEqual(second[0].body.runId, first[0].body.runId);
-  assert.equal(second[1].body.runId, first[1].body.runId);
+  assert.notEqual(second[1].body.runId, first[1].body.runId);
   assert.ok(!(await ada.get(`/v1/runs/${first[0].body.runId}`)).error.resumable);
   assert.deepEqual(
     [await saved(), (await ada.get('/v1/failures')).map(({ webhookId }) => webhookId)],
