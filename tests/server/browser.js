@@ -13,8 +13,9 @@ import { isDeployed, root } from './support.js';
 // scripts/get-chromium.sh and scripts/get-firefox.sh make the links in build/. Neither browser can
 // reach anything but loopback.
 const LAUNCHERS = {
-  chromium: () =>
+  chromium: (options) =>
     chromium.launch({
+      ...options,
       executablePath: join(root, 'build/chromium'),
       args: [
         '--disable-gpu',
@@ -26,11 +27,12 @@ const LAUNCHERS = {
       ],
     }),
 
-  async firefox() {
+  async firefox(options) {
     // Firefox sends all but loopback to its proxy, and this proxy hangs up.
     const deadEnd = createServer((socket) => socket.destroy()).unref();
     await once(deadEnd.listen(0, '127.0.0.1'), 'listening');
     return firefox.launch({
+      ...options,
       // This channel drives a stock Firefox, over WebDriver BiDi. From 1.65 on, Playwright needs the
       // command emulation.setMediaFeaturesOverride for that, which Firefox 157 does not have.
       channel: 'moz-firefox',
@@ -54,7 +56,8 @@ const LAUNCHERS = {
   },
 };
 
-export const launch = (name = isDeployed ? 'firefox' : 'chromium') => LAUNCHERS[name]();
+export const launch = (name = isDeployed ? 'firefox' : 'chromium', options = {}) =>
+  LAUNCHERS[name](options);
 
 /** A browser of that user's own. The test fails if a page throws, or the inbox asks another server. */
 export async function signIn(t, browser, { url, token }, options) {

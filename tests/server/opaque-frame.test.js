@@ -3,14 +3,20 @@
 /* global document, window, Image, XMLHttpRequest */
 
 import assert from 'node:assert/strict';
-import { text } from 'node:stream/consumers';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
 
 import { launch, press, see, signIn } from './browser.js';
-import { Client, push, served, serverOf, until } from './support.js';
+import { Client, isDeployed, push, served, serverOf, until } from './support.js';
 
-const browser = await launch();
-after(() => browser.close());
+const downloadsPath = mkdtempSync(join(tmpdir(), 'runsdk-downloads-'));
+const browser = await launch(undefined, { downloadsPath });
+after(async () => {
+  await browser.close();
+  rmSync(downloadsPath, { recursive: true });
+});
 
 const SQUARE = '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>';
 
@@ -64,9 +70,23 @@ test('a frame with an opaque origin', async (t) => {
     await tab.goto(`/apps/${name}`);
     await see(tab.frameLocator('iframe'), 'Ready');
   }
+  /** Firefox may save a file without an event, and Chromium saves it under an id. */
   async function downloaded(start) {
-    const [download] = await Promise.all([page.waitForEvent('download'), start()]);
-    return [download.suggestedFilename(), await text(await download.createReadStream())];
+    const before = readdirSync(downloadsPath);
+    const event = isDeployed ? undefined : page.waitForEvent('download');
+    await start();
+    const download = await event;
+    if (download)
+      return [download.suggestedFilename(), readFileSync(await download.path(), 'utf8')];
+    let found;
+    await until(() => {
+      const name = readdirSync(downloadsPath).find(
+        (one) => !before.includes(one) && !one.endsWith('.part'),
+      );
+      found = [name, name && readFileSync(join(downloadsPath, name), 'utf8')];
+      return found[1];
+    });
+    return found;
   }
   const colorOfHeading = () =>
     app.locator('h1').evaluate((h1) => window.getComputedStyle(h1).color);
