@@ -49,6 +49,8 @@ const LAUNCHERS = {
         'network.trr.mode': 5,
         'network.http.http3.enable': false,
         'media.peerconnection.enabled': false,
+        // Otherwise a test's click does not reach the frame of an app, which is in another process.
+        'fission.webContentIsolationStrategy': 0,
         // Firefox ignores a context's colorScheme. It is always dark, and Chromium light by default.
         'layout.css.prefers-color-scheme.content-override': 0,
       },
@@ -70,7 +72,9 @@ export async function signIn(t, browser, { url, token }, options) {
       /^\/(apps|frames)\//.test(new URL(page.url()).pathname) && /settings blocked/.test(message);
     // It also reports a stream of events that is refused or cut off, which the page handles.
     const isStreamLost = /connection to .*\/v1\/\S*events/.test(message);
-    if (!isAppHeld && !isStreamLost) troubles.push(message);
+    // And it reports an app's origin that is out of reach, which the shell handles.
+    const isOriginLost = /remote resource at \S*\/\.runsdk\/pass/.test(message);
+    if (!isAppHeld && !isStreamLost && !isOriginLost) troubles.push(message);
   });
   page.on(
     'request',
