@@ -223,10 +223,17 @@ test('a frame with an opaque origin', async (t) => {
     await see(app, 'Got a receipt');
     await until(async () => (await colorOfHeading()) === 'rgb(1, 2, 3)');
     await open();
-    await press(app, 'Pay');
-    let request;
-    await until(async () => ([request] = await ada.get('/v1/requests')).length);
-    await ada.decide(request);
+    async function payTwice(action) {
+      await inFrame(() => [1, 2].forEach(() => document.forms[1].requestSubmit()));
+      let request;
+      await until(async () => ([request] = await ada.get('/v1/requests')).length);
+      await ada.decide(request, action);
+    }
+    const [dialog] = await Promise.all([page.waitForEvent('dialog'), payTwice('deny')]);
+    assert.match(dialog.message(), /^This did not go through. The request was denied/);
+    await dialog.accept();
+    assert.deepEqual(await ada.get('/v1/requests'), []);
+    await payTwice('approve');
     await see(app, 'Second page');
     assert.equal(await inFrame('location.search'), '?paid');
   });
