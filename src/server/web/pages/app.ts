@@ -2,6 +2,7 @@
 
 import { get, inTurn, type Visit } from '../api.ts';
 import { type App, change, openLink, POLL_MS } from '../app_actions.ts';
+import { AppLog } from '../app_log.ts';
 import { type Child, h, Part } from '../dom.ts';
 import { failuresView } from '../failures.ts';
 import { diffView } from '../listings.ts';
@@ -28,6 +29,7 @@ function webhooksView({ webhooks }: AppDetails): Child {
 
 export async function appPage(visit: Visit, name: string): Promise<Child> {
   const [head, rights, webhooks] = [new Part(), new Part(), new Part()];
+  const log = new AppLog();
   const rollBack = (version: number): Promise<void> =>
     change('POST', `apps/${name}/rollback`, { version }, ({ warnings = [] }) => {
       if (warnings[0])
@@ -53,6 +55,7 @@ export async function appPage(visit: Visit, name: string): Promise<Child> {
   });
   const refresh = inTurn(async () => {
     const app = await get<AppDetails>(`apps/${name}`);
+    log.setLiveVersion(app.version);
     head.show(app.title, () => h('div', 'title', h('h1', {}, app.title), openLink(app)));
     rights.show(app.granted, () =>
       h(
@@ -67,15 +70,21 @@ export async function appPage(visit: Visit, name: string): Promise<Child> {
   const remove = (): Promise<void> =>
     change('DELETE', `apps/${name}`, {}, () => (location.hash = '#/apps'));
   visit.poll(refresh, POLL_MS);
-  const [failures] = await Promise.all([failuresView(visit, name), refresh()]);
+  const [failures] = await Promise.all([
+    failuresView(visit, name),
+    refresh(),
+    log.follow(visit, name),
+  ]);
   return [
     head.view,
     h(
       'div',
       'cards',
+      log.errors,
       section('It may', rights.view),
       versions.section('Versions'),
       webhooks.view,
+      log.lines,
       h('div', 'buttons', button('Remove the app', remove)),
     ),
     // At the end, so that a new failure moves no button.
