@@ -104,6 +104,8 @@ ${serverOf(`const route = new URL(request.url).pathname.slice(5);
         ['the first', undefined],
       ],
     );
+    const few = await logOf('flood', '?errors=true&limit=4');
+    assert.deepEqual(few.map(({ text }) => text).sort(), ['298', '299', 'again', 'the first']);
     assert.ok(entries.length <= 402 && JSON.stringify(entries).length < 400_000);
     const { stdout } = await site.cli(
       'app',

@@ -130,7 +130,7 @@ test('a test request is a real run of the app', async (t) => {
       webhooks: ['mail'],
     }),
     'server.js': serverOf(`const route = new URL(request.url).pathname;
-  if (route === '/api/send') await fetch('${outside.url}/?' + (await request.text()));
+  if (route === '/api/send') return fetch('${outside.url}/?' + (await request.text()));
   if (route === '/api/read') return new Response(await files.read('diary/today'));
   if (route === '/api/tell') console.log(await files.read('diary/today'));
   if (route === '/api/asks') await kv.delete('a'), console.log('deleted');
@@ -160,7 +160,7 @@ test('a test request is a real run of the app', async (t) => {
   await t.test('which launders no label, in either direction', async () => {
     const through = (body) =>
       `return apps.request({ app: "notes", path: "/api/send", body: ${body} })`;
-    assert.equal((await ada.run(through('"hello"'))).value.status, 200);
+    assert.equal((await ada.run(through('"hello"'))).value.error, undefined);
     const { value } = await ada.run(through('await files.read("diary/today")'));
     assert.equal(value.error.code, 'POLICY_DENIED');
 

@@ -90,7 +90,9 @@ Reply LoaderReply(const std::string& own) {
                       {"cross-origin-resource-policy", "cross-origin"},
                       {"referrer-policy", "no-referrer"},
                       {"x-dns-prefetch-control", "off"}},
-          .body = "<!doctype html><script>" + std::string(Asset("frame.js")) + "</script>"};
+          .body = "<!doctype html><script>" + std::string(Asset("frame.js")) +
+                  // With a name of its own, its lines are not taken for those of the page.
+                  "//# sourceURL=runsdk-loader</script>"};
 }
 
 // Puts `prefix` before each absolute path that follows `url(` or `@import`.
@@ -113,7 +115,8 @@ std::string WithPrefixedPaths(std::string_view css, const std::string& prefix) {
 
 Reply PublicFileReply(Services& services, const App& app, const std::string& path) {
   Reply reply = AppFileReply(*services.apps.FilesOf(app), path, "/");
-  if (reply.status == 404) services.apps.log().NoteMissingFile(app, "public/" + path);
+  if (reply.status == 404) services.apps.log().NoteMissingFile(app, "GET", "/" + path);
+  reply.headers["runsdk-version"] = std::to_string(app.version);
   return reply;
 }
 

@@ -113,6 +113,7 @@ Reply OwnFileReply(Services& services, const Incoming& incoming, const App& app)
     return {.headers = {{"content-type", "text/javascript; charset=utf-8"}},
             .body = std::string(Asset("frame.js"))};
   if (incoming.method != "GET" && incoming.method != "HEAD") {
+    services.apps.log().NoteMissingFile(app, incoming.method, incoming.path);
     Reply page = NoticePage(405, "Nothing here takes this request",
                             "The page sent a " + incoming.method + " to " + Quoted(incoming.path) +
                                 ". The server module gets only the paths that start with /api/.");
@@ -120,7 +121,7 @@ Reply OwnFileReply(Services& services, const Incoming& incoming, const App& app)
     return page;
   }
   Reply reply = AppFileReply(*services.apps.FilesOf(app), incoming.path.substr(1), "/");
-  if (reply.status == 404) services.apps.log().NoteMissingFile(app, "public" + incoming.path);
+  if (reply.status == 404) services.apps.log().NoteMissingFile(app, "GET", incoming.path);
   return reply;
 }
 

@@ -60,12 +60,12 @@ function errorView(row: Row): Child {
     'entry',
     h(
       'p',
-      {},
+      'said',
       row.isOfLiveVersion ? badge('error', 'bad') : badge('earlier version'),
       ' ',
-      h('b', {}, placeOf(row)),
+      longText(row.text),
     ),
-    h('p', 'said', longText(row.text)),
+    row.file && h('p', {}, placeOf(row)),
     excerpt &&
       h(
         'div',
@@ -112,7 +112,7 @@ export class AppLog {
     key: ({ key }) => key,
     row: lineView,
     empty: ['What the app writes with ', h('code', {}, 'console.log'), ' appears here.'],
-    atFirst: { most: 15, noun: 'line' },
+    atFirst: { most: 10, noun: 'line' },
   });
   #entries: [errors: Entry[], lines: Entry[]] = [[], []];
   #liveVersion = 0;

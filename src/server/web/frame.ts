@@ -4,12 +4,15 @@ import { honourAutofocus } from './app/autofocus.ts';
 import { partitionCookies } from './app/cookies.ts';
 import { downloadWithCookie } from './app/downloads.ts';
 import { explainOutsideLinks, openInFrame } from './app/links.ts';
+import { reportToLog } from './app/log.ts';
 import { loadThroughShell } from './app/opaque/loader.ts';
 import { ensureStorage } from './app/own_storage.ts';
 import { reportPlace } from './app/place.ts';
 import { waitForAnswers } from './app/waiting.ts';
 
-function start() {
+/** `version` is that of the app when the page was sent. */
+function start(version?: string | null) {
+  reportToLog(Number(version) || undefined);
   if (origin !== 'null') {
     ensureStorage();
     partitionCookies();
@@ -23,4 +26,4 @@ function start() {
 }
 
 if (origin === 'null') void loadThroughShell(start);
-else start();
+else start(document.currentScript?.dataset.version);

@@ -3,6 +3,7 @@
 import { byId, fill, h } from './dom.ts';
 import { followFrame } from './shell/address.ts';
 import { explainFallback, explainLeaving } from './shell/frame_notice.ts';
+import { passReportsOn } from './shell/log.ts';
 import { opaqueFrame } from './shell/opaque/frame.ts';
 import { ownFrame, renewPass } from './shell/own_origin.ts';
 import { startBar } from './shell/waiting.ts';
@@ -23,4 +24,5 @@ applyTheme();
 document.title = `${name} · runsdk`;
 fill(byId('name'), h('span', {}, 'Your app '), name);
 startBar({ name, id: document.body.dataset.appId ?? '' }, renewPass);
+passReportsOn({ name, id: document.body.dataset.appId ?? '' });
 void openFrame();

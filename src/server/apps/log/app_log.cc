@@ -28,7 +28,8 @@ AppLogEntry EntryOfReport(const App& app, const AppFiles& live_files, const Page
   if (report.file) {
     const std::string path =
         "public" + *report.file + (report.file->ends_with('/') ? "index.html" : "");
-    entry.Place(live_files, path, std::min<int64_t>(report.line.value_or(0), INT32_MAX));
+    entry.Place(live_files, live_files.contains(path) ? path : path + ".html",
+                report.line.value_or(0));
   }
   if (entry.version != app.version) entry.excerpt.reset();
   entry.Shorten();
@@ -97,13 +98,16 @@ void AppLog::NoteEnd(const Outcome& outcome) {
   }
 }
 
-void AppLog::NoteMissingFile(const App& app, const std::string& path) {
-  const LoggedRequest request{.source = LogSource::kPage,
-                              .text = "GET " + path.substr(path.find('/')),
-                              .version = app.version};
+void AppLog::NoteMissingFile(const App& app, const std::string& method, const std::string& path) {
+  const LoggedRequest request{
+      .source = LogSource::kPage, .text = method + " " + path, .version = app.version};
+  const std::string file = "public" + path + (path.ends_with('/') ? "index.html" : "");
+  const std::string text = method == "GET" || method == "HEAD"
+                               ? "the app has no file " + Quoted(file)
+                               : "nothing takes a " + method + " to " + Quoted(path);
   writer_.Add(app.owner, app.id,
               {NoticeOn(request, LogLevel::kError, code::kNotFound,
-                        "the app has no file " + Quoted(path))});
+                        text + ", and its server module gets only the paths under /api/")});
 }
 
 void AppLog::NoteReports(const App& app, const AppFiles& live_files,

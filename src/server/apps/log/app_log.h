@@ -44,8 +44,8 @@ class AppLog {
   // set aside. Other outcomes are ignored.
   void NoteEnd(const Outcome& outcome);
 
-  // `path` starts with "public/".
-  void NoteMissingFile(const App& app, const std::string& path);
+  // Logs an HTTP request of a page that neither a file nor the server module takes.
+  void NoteMissingFile(const App& app, const std::string& method, const std::string& path);
   // `live_files` are the files of the live version.
   void NoteReports(const App& app, const AppFiles& live_files,
                    const std::vector<PageReport>& reports);

@@ -33,7 +33,7 @@ void AppLogEntry::Place(const AppFiles& files, const std::string& path, int64_t 
   file = path;
   if (number < 1) return;
   line = number;
-  if (code && found->second.kind() == Value::Kind::kString)
+  if ((code || level == LogLevel::kError) && found->second.kind() == Value::Kind::kString)
     excerpt = LineOfText(BytesOf(found->second), number);
 }
 

@@ -1,6 +1,7 @@
 #include "server/apps/log/stored_log.h"
 
 #include <algorithm>
+#include <map>
 
 namespace runsdk::server {
 namespace {
@@ -35,6 +36,40 @@ std::vector<AppLogEntry> RecentEntriesIn(const Value& stored) {
   const std::chrono::microseconds oldest = (WallTime() - kMaxLogAge).time_since_epoch();
   std::erase_if(entries, [&](const AppLogEntry& one) { return one.time_us < oldest.count(); });
   return entries;
+}
+
+// Counts the lines of console.error that are the same as one.
+void MergeRepeatedOutput(std::vector<AppLogEntry>& newest_first) {
+  std::vector<AppLogEntry> merged;
+  for (AppLogEntry& entry : newest_first) {
+    const auto later = std::ranges::find_if(merged, [&](const AppLogEntry& one) {
+      return !one.code && !entry.code && one.text == entry.text && one.file == entry.file &&
+             one.line == entry.line && one.version == entry.version && one.source == entry.source;
+    });
+    if (later == merged.end()) {
+      merged.push_back(std::move(entry));
+    } else {
+      later->count += entry.count;
+      AddLabels(later->labels, entry.labels);
+    }
+  }
+  newest_first = std::move(merged);
+}
+
+// Keeps the newest entry of each part, then the second newest of each, and so on. So many errors of
+// one kind hide none of another kind from a reader.
+void KeepShareOfEachPart(std::vector<AppLogEntry>& newest_first, int64_t limit) {
+  std::array<size_t, kLogPartKeys.size()> seen{};
+  std::multimap<size_t, AppLogEntry> by_rank;
+  for (AppLogEntry& entry : newest_first) {
+    const size_t rank = seen.at(LogPartOf(entry))++;
+    by_rank.emplace(rank, std::move(entry));
+  }
+  newest_first.clear();
+  for (auto& [rank, entry] : by_rank) {
+    if (std::ssize(newest_first) < limit) newest_first.push_back(std::move(entry));
+  }
+  std::ranges::sort(newest_first, std::greater(), &AppLogEntry::time_us);
 }
 
 // The newest entries that fit the bound on bytes.
@@ -85,6 +120,10 @@ std::vector<AppLogEntry> StoredLog::Read(const LogQuery& query) const {
            query.version.value_or(entry.version) != entry.version;
   });
   std::ranges::sort(entries, std::greater(), &AppLogEntry::time_us);
+  if (query.errors) {
+    MergeRepeatedOutput(entries);
+    KeepShareOfEachPart(entries, query.limit);
+  }
   entries.resize(std::min(std::ssize(entries), query.limit));
   for (AppLogEntry& entry : entries) {
     if (entry.source == LogSource::kPage) AddLabels(entry.labels, page_labels);

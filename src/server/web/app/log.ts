@@ -2,7 +2,7 @@
 
 import { LEVELS, MAX_TEXT, type PageReport, rankOf } from '../page_report.ts';
 import { consoleText } from './console_text.ts';
-import { pathOf, Sources } from './sources.ts';
+import { pathOf, sourceAt, sourceInStack } from './sources.ts';
 
 const REPORTS_PER_SECOND = 50;
 
@@ -27,9 +27,8 @@ function whyNotLoaded(element: Element): string | undefined {
   return `${path ? `The script ${path}` : 'A script in the page'}, or a module that it imports, is missing or is not JavaScript.`;
 }
 
-/** Call this before any script of the page. `version` is that of the app when the page was sent. */
+/** Call this before any script of the page. */
 export function reportToLog(version?: number): void {
-  const sources = new Sources();
   const shell = top;
   let counts = [0, 0, 0];
   let second = 0;
@@ -62,8 +61,8 @@ export function reportToLog(version?: number): void {
       report({ kind: 'console', level }, () => ({
         text: consoleText(args),
         // Where a caught error was thrown says more than where it was logged.
-        ...(sources.inStack(args.map(stackOf).find(Boolean)) ?? {
-          ...sources.inStack(new Error().stack),
+        ...(sourceInStack(args.map(stackOf).find(Boolean)) ?? {
+          ...sourceInStack(new Error().stack),
           stack: undefined,
         }),
       }));
@@ -73,7 +72,7 @@ export function reportToLog(version?: number): void {
     if (event instanceof ErrorEvent) {
       return report({ kind: 'uncaught' }, () => ({
         text: event.error instanceof Error ? consoleText([event.error]) : event.message,
-        ...(sources.inStack(stackOf(event.error)) ?? sources.at(event.filename, event.lineno)),
+        ...(sourceInStack(stackOf(event.error)) ?? sourceAt(event.filename, event.lineno)),
       }));
     }
     const text = event.target instanceof Element && whyNotLoaded(event.target);
@@ -84,13 +83,13 @@ export function reportToLog(version?: number): void {
   addEventListener('unhandledrejection', ({ reason }) =>
     report({ kind: 'unhandled' }, () => ({
       text: consoleText([reason]),
-      ...sources.inStack(stackOf(reason)),
+      ...sourceInStack(stackOf(reason)),
     })),
   );
   addEventListener('securitypolicyviolation', (event) =>
     report({ kind: 'blocked' }, () => ({
       text: whyBlocked(event),
-      ...sources.at(event.sourceFile, event.lineNumber),
+      ...sourceAt(event.sourceFile, event.lineNumber),
     })),
   );
 }

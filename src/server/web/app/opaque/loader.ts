@@ -17,8 +17,11 @@ import { FetchedRequest } from './xhr.ts';
 
 const asText = (text: string) => new Blob([text], { type: 'text/plain' });
 
+let version: string | null = null;
+
 async function fetchPage(url: URL): Promise<Blob> {
   const response = await fetch(url, { headers: AS_PAGE });
+  version = response.headers.get('runsdk-version');
   const trouble = await troubleOf(response);
   if (trouble) throw new Error(trouble);
   if (response.ok && isDownload(response)) {
@@ -41,7 +44,7 @@ async function htmlOf(content: Blob): Promise<string> {
 }
 
 /** `start` is called before the first script of the page. A listener that is added earlier is lost. */
-export async function loadThroughShell(start: () => void): Promise<void> {
+export async function loadThroughShell(start: (version: string | null) => void): Promise<void> {
   if (parent === window) return;
   // While the parser is at work, document.open() does nothing.
   const parsed = new Promise((resolve) => addEventListener('DOMContentLoaded', resolve));
@@ -66,7 +69,7 @@ export async function loadThroughShell(start: () => void): Promise<void> {
   document.write(first);
   keepElementsLoadable();
   takeOverNavigation();
-  start();
+  start(version);
   document.write(rest);
   document.close();
 }
