@@ -224,6 +224,8 @@ test('an app is made, changed, read, rolled back and removed', async (t) => {
   const ada = await (await served(t)).user('ada', 'runner,approver');
   assert.equal((await ada.post('/v1/apps', { app: 'notes' })).value.version, 1);
   assert.deepEqual(await ada.post('/apps/notes/api/count'), { count: 1 });
+  await ada.post('/v1/apps/notes/logs', [{ kind: 'console', text: 'clicked' }]);
+  assert.equal((await ada.get('/v1/apps/notes/logs'))[0].text, 'clicked');
   await push(ada, 'notes', {
     'server.js': serverOf('return new Response("two")'),
     'app.json': '{"webhooks": ["mail"]}',

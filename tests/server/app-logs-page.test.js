@@ -71,7 +71,6 @@ for (const [frame, ...flags] of [
     await errors.getByRole('button', { name: /Show more/ }).click();
     await see(errors.locator('mark'), 'return Response.json(user.name);');
     await assertAccessible(page);
-    await page.screenshot({ path: '/tmp/diag-1.png', fullPage: true }); // SHOT
 
     await push(ada, 'notes', { 'server.js': serverOf('console.log("<i>new</i>");') });
     await ada.send('GET', '/apps/notes/api/');
@@ -79,9 +78,6 @@ for (const [frame, ...flags] of [
     await page.reload();
     await see(page, '<i>new</i>');
     await see(errors.getByRole('listitem').first(), 'must return a Response');
-    await page.setViewportSize({ width: 390, height: 800 });
-    await page.emulateMedia({ colorScheme: 'dark' });
     await assertAccessible(page);
-    await page.screenshot({ path: '/tmp/diag-2.png', fullPage: true }); // SHOT
   });
 }
