@@ -2,7 +2,7 @@
 
 import { LEVELS, MAX_TEXT, type PageReport, rankOf } from '../page_report.ts';
 import { consoleText } from './console_text.ts';
-import { pathOf, sourceAt, sourceInStack } from './sources.ts';
+import { isPage, pathOf, sourceAt, sourceInStack } from './sources.ts';
 
 const REPORTS_PER_SECOND = 50;
 
@@ -25,6 +25,12 @@ function whyNotLoaded(element: Element): string | undefined {
   if (path?.startsWith('/api/')) return `The <${element.localName}> at ${path} did not load.`;
   if (element.localName !== 'script' || (path === undefined && element.hasAttribute('src'))) return;
   return `${path ? `The script ${path}` : 'A script in the page'}, or a module that it imports, is missing or is not JavaScript.`;
+}
+
+function sourceOfBlocked({ sourceFile, lineNumber }: SecurityPolicyViolationEvent) {
+  const source = sourceAt(sourceFile, lineNumber);
+  // In an opaque frame, the line may be one of the loader, which has the page's URL.
+  return source && origin === 'null' && isPage(source.file) ? { file: source.file } : source;
 }
 
 /** Call this before any script of the page. */
@@ -89,7 +95,7 @@ export function reportToLog(version?: number): void {
   addEventListener('securitypolicyviolation', (event) =>
     report({ kind: 'blocked' }, () => ({
       text: whyBlocked(event),
-      ...sourceAt(event.sourceFile, event.lineNumber),
+      ...sourceOfBlocked(event),
     })),
   );
 }

@@ -1,5 +1,7 @@
 // Finds the author's own files and lines in what a browser says of an error.
 
+import { COUNTS_FROM_TOP } from './opaque/html.ts';
+
 export interface Source {
   file: string;
   line?: number;
@@ -24,11 +26,15 @@ export function pathOf(address: string): string | undefined {
   }
 }
 
+export const isPage = (file: string): boolean => !/\.m?js$/.test(file);
+
 /** The script that the server adds to each page is no source. */
 export function sourceAt(address: string, line: number): Source | undefined {
   const file = pathOf(address);
   if (file === undefined || file.startsWith('/.runsdk/')) return undefined;
-  return { file, line: line || undefined };
+  // Firefox gives the first line of a written document the number 2.
+  const isShifted = origin === 'null' && COUNTS_FROM_TOP && isPage(file);
+  return { file, line: Math.max(isShifted ? line - 1 : line, 0) || undefined };
 }
 
 /** Returns the innermost frame in the app's files, and the text of them all if there are several. */

@@ -10,7 +10,7 @@ const ATTRIBUTE = /([^\s/=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?/g;
 const HOLDS_TEXT = ['script', 'style', 'textarea', 'title'];
 
 /** In a written document, Firefox counts a script's lines from the top, and others from the script. */
-const COUNTS_FROM_TOP = 'mozInnerScreenX' in window;
+export const COUNTS_FROM_TOP = 'mozInnerScreenX' in window;
 
 type Piece = string | Promise<string>;
 
