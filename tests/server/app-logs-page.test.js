@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
 import { serve } from '../../bindings/node/test/web.js';
-import { assertAccessible, launch, press, see, signIn } from './browser.js';
+import { assertAccessible, launch, see, signIn } from './browser.js';
 import { push, served, serverOf, until } from './support.js';
 
 const browser = await launch();
@@ -45,6 +45,7 @@ for (const [frame, ...flags] of [
     // This page is meant to throw.
     page.removeAllListeners('pageerror');
     await page.goto('/apps/notes');
+    const click = (name) => page.frameLocator('iframe').getByText(name).dispatchEvent('click');
     const logged = async (pattern) => {
       let found;
       await until(async () => {
@@ -58,9 +59,9 @@ for (const [frame, ...flags] of [
     assert.equal(await logged(/not saved/), 'UNHANDLED_REJECTION public/lib/save.js 3');
     assert.equal(await logged(/no file "public\/photo.png"/), 'NOT_FOUND');
     assert.match(await logged(/blocked http:\/\/127.0.0.1/), /^BLOCKED/);
-    await press(page.frameLocator('iframe'), 'Throw');
+    await click('Throw');
     assert.equal(await logged(/TypeError.*null/), 'UNCAUGHT_ERROR public/index.html 7');
-    await press(page.frameLocator('iframe'), 'Flood');
+    await click('Flood');
     assert.equal(await logged(/after the flood/), 'error public/index.html 10');
     assert.deepEqual(outside.seen, []);
     if (flags.length > 0) return;

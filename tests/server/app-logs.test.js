@@ -50,7 +50,7 @@ ${serverOf(`const route = new URL(request.url).pathname.slice(5);
     assert.match(deep, /^request SCRIPT_ERROR lib\/sum.ts:3 TypeError: .*'length'/);
     assert.match(caught, /^request ERROR_STATUS server.js:6 .* 503, after files.read had failed/);
     assert.match(none, /^request SCRIPT_ERROR .*must return a Response/);
-    assert.equal(talks, 'request warn server.js careful { n: 1 }');
+    assert.equal(talks, 'request warn server.js:8 careful { n: 1 }');
     assert.match(early, /^request SCRIPT_ERROR server.js:4 TypeError/);
     const { request, version, count, excerpt } = entries[0];
     assert.deepEqual(
@@ -138,7 +138,7 @@ ${serverOf(`const route = new URL(request.url).pathname.slice(5);
     for (let i = 0; i < 2; i++) await ada.send('POST', path, 'post', sign(secret, 'one', 'post'));
     await ada.send('POST', path, 'forged', sign(secret, 'two', 'post'));
     assert.deepEqual(outline((await logOf('alone')).filter(({ source }) => source === 'webhook')), [
-      'webhook log server.js got post',
+      'webhook log server.js:3 got post',
       'webhook ERROR_STATUS the app answered with 404',
       'webhook SKIPPED refused, since its signature is wrong or more than five minutes old',
     ]);

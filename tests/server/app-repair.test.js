@@ -94,10 +94,12 @@ test('an agent without a server learns how apps work, and repairs one', async (t
 
   await replaceIn((await add(3)).error, '...prices', '...(prices ?? [])');
   const unread = await add(3);
-  assert.deepEqual(unread.logs, [{ level: 'log', text: 'adding undefined', file: 'server.js' }]);
+  assert.deepEqual(unread.logs, [
+    { level: 'log', text: 'adding undefined', file: 'server.js', line: 7 },
+  ]);
   const [last] = await agent.call('logs', { app, errors: true, limit: 1 });
   assert.deepEqual([last.source, last.version, last.line], ['test', 3, 8]);
-  await replaceIn({ ...last, line: last.line - 2 }, 'request.json', 'await request.json');
+  await replaceIn({ ...last, line: unread.logs[0].line - 1 }, 'request.json', 'await request.json');
 
   assert.deepEqual([(await add(3)).status, (await add(4)).status], [201, 201]);
   assert.deepEqual(await agent.call('logs', { app, errors: true, version: 4 }), []);

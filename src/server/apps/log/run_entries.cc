@@ -140,7 +140,7 @@ std::vector<AppLogEntry> EntriesOf(const LoggedRequest& request, const Outcome& 
                       .text = log.text,
                       .version = request.version,
                       .request = request.text};
-    PlaceInServerModule(entry, request, 0);
+    PlaceInServerModule(entry, request, log.line);
     // The bytes that the run has logged so far tell its attempts apart.
     add(std::move(entry), std::to_string(outcome.usage.log_bytes) + " " + std::to_string(i));
   }

@@ -30,7 +30,7 @@ function whyNotLoaded(element: Element): string | undefined {
 function sourceOfBlocked({ sourceFile, lineNumber }: SecurityPolicyViolationEvent) {
   const source = sourceAt(sourceFile, lineNumber);
   // In an opaque frame, the line may be one of the loader, which has the page's URL.
-  return source && origin === 'null' && isPage(source.file) ? { file: source.file } : source;
+  return source && window.origin === 'null' && isPage(source.file) ? { file: source.file } : source;
 }
 
 /** Call this before any script of the page. */
@@ -41,7 +41,7 @@ export function reportToLog(version?: number): void {
   let isDescribing = false;
 
   const report = (kind: Kind, describe: () => Details): void => {
-    const now = Math.floor(performance.now() / 1000);
+    const now = Math.floor(Date.now() / 1000);
     if (now !== second) [second, counts] = [now, [0, 0, 0]];
     const count = ++counts[rankOf(kind)]!;
     if (isDescribing || count > REPORTS_PER_SECOND + 1) return;

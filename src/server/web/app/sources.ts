@@ -18,7 +18,8 @@ const WRITTEN_SCRIPT = / line \d+ > .*$/;
 export function pathOf(address: string): string | undefined {
   const url = URL.parse(address.replace(WRITTEN_SCRIPT, ''));
   if (url?.host !== location.host) return undefined;
-  const path = origin === 'null' ? url.pathname.replace(/^\/frames\/[^/]*/, '') : url.pathname;
+  const path =
+    window.origin === 'null' ? url.pathname.replace(/^\/frames\/[^/]*/, '') : url.pathname;
   try {
     return decodeURI(path);
   } catch {
@@ -33,7 +34,7 @@ export function sourceAt(address: string, line: number): Source | undefined {
   const file = pathOf(address);
   if (file === undefined || file.startsWith('/.runsdk/')) return undefined;
   // Firefox gives the first line of a written document the number 2.
-  const isShifted = origin === 'null' && COUNTS_FROM_TOP && isPage(file);
+  const isShifted = window.origin === 'null' && COUNTS_FROM_TOP && isPage(file);
   return { file, line: Math.max(isShifted ? line - 1 : line, 0) || undefined };
 }
 
