@@ -93,18 +93,20 @@ test('a delivery that failed after a write is finished by a retry, with the repa
 });
 
 test('a delivery whose write is in doubt is not run again', async (t) => {
-  const web = await serve(t, { '/large': (response) => response.end('x'.repeat(2000)) });
+  const web = await serve(t, { '/hangs': () => {} });
   const site = new Site(t);
-  site.write({
-    'runsdk.toml': `[http]\nmax_response_bytes = 1000\nendpoints = [{ url = "${web.url}/", writes = "allow" }]`,
-  });
-  await site.serve('--config', 'runsdk.toml');
-  const { ada, send } = await mailbox(site, `await fetch("${web.url}/large", { method: "POST" });`, {
-    http: [`${web.url}/`],
-  });
-  const first = await send('a');
-  assert.deepEqual([first.status, first.body.error.code], [500, 'RESPONSE_TOO_LARGE']);
-  for (let i = 0; i < 2; i++) assert.deepEqual((await send('a')).body, first.body);
+  site.write({ 'runsdk.toml': `[http]\nendpoints = [{ url = "${web.url}/", writes = "allow" }]` });
+  await site.serve('--config', 'runsdk.toml', '--limit', 'wall_ms=3000');
+  const { ada, send } = await mailbox(
+    site,
+    `await fetch("${web.url}/hangs", { method: "POST" });`,
+    {
+      http: [`${web.url}/`],
+    },
+  );
+  const answers = [await send('a'), await send('a'), await send('a')];
+  for (const { status, body } of answers)
+    assert.deepEqual([status, body.runId], [500, answers[0].body.runId]);
   assert.deepEqual([web.seen.length, (await ada.get('/v1/failures')).length], [1, 1]);
 });
 

@@ -177,7 +177,10 @@ export interface SearchOptions extends Omit<Selection, 'inSession'> {
 export type ScriptRunOptions = Omit<RunOptions, 'input' | 'session' | 'onRepeat' | 'check'>;
 
 /** Any option of a run that is given here is the default for each run of the script. */
-export interface CompileOptions extends Omit<ScriptRunOptions, 'idempotencyKey' | 'retryOf' | 'signal'> {
+export interface CompileOptions extends Omit<
+  ScriptRunOptions,
+  'idempotencyKey' | 'retryOf' | 'signal'
+> {
   /** Also makes the members of each input globals, so that a formula can read `qty * price`. */
   inputAsGlobals?: boolean;
   /**

@@ -33,7 +33,9 @@ function selectionText({ functions, ...options }: Selection): string {
  */
 function withOwnFilters(given: unknown): unknown {
   if (typeof given !== 'object' || given === null) return given;
-  const filters = ['application', 'scope', 'principal', 'runId', 'runIds', 'label'].filter((name) => name in given);
+  const filters = ['application', 'scope', 'principal', 'runId', 'runIds', 'label'].filter(
+    (name) => name in given,
+  );
   return {
     ...given,
     ...Object.fromEntries(filters.map((name) => [name, Reflect.get(given, name)])),
@@ -139,7 +141,17 @@ export class Runtime {
     const { scope, context, functions, allow, globals } = defaults;
     // Only with `fields` does compiling ask which names there are.
     const names = fields === undefined ? {} : { functions, allow, globals };
-    const given = { inputAsGlobals, reuse, quick, limits, fields, helpers, scope, context, ...names };
+    const given = {
+      inputAsGlobals,
+      reuse,
+      quick,
+      limits,
+      fields,
+      helpers,
+      scope,
+      context,
+      ...names,
+    };
     const number = await this.#connection.attempt<number>(
       'compile',
       () => [toText(source, 'source')],

@@ -39,10 +39,7 @@ bool MayHaveTakenEffect(const CallRecord& call) {
     return false;
   if (call.status != CallStatus::kFailed)
     return call.effect.has_value() || call.status == CallStatus::kUnknown;
-  // With these the function did its work, and only its result was lost.
-  const std::string error = call.error ? call.error->code : "";
-  return call.effect && (error == code::kNotSerializable || error == code::kSizeLimit ||
-                         error == code::kResponseTooLarge);
+  return call.effect && call.error && MemberOf(call.error->details, "mayHaveTakenEffect") == true;
 }
 
 // The functions of the writes that took effect, or may have.
@@ -97,10 +94,13 @@ Admitted Deliveries::Admit(const App& app, const std::string& webhook,
       runtime_.Cancel(outcome->run_id).get();
       continue;
     }
-    Tries next{.number = tries.number + 1, .settled_run = outcome->run_id};
-    if (tries.retry_of || !WritesIn(*outcome).empty()) next.retry_of = outcome->run_id;
+    const bool has_written = tries.has_written == true || !WritesIn(*outcome).empty();
+    const Tries next{.number = tries.number + 1,
+                     .settled_run = outcome->run_id,
+                     .retry_of = outcome->run_id,
+                     .has_written = has_written};
     std::vector<ItemChange> changes{Put(app, delivery, next, last)};
-    if (!next.retry_of) changes.push_back(apps_.failures(app.owner).Remove(delivery));
+    if (!has_written) changes.push_back(apps_.failures(app.owner).Remove(delivery));
     tries_.Apply(std::move(changes));
   }
 }

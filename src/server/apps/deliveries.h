@@ -11,10 +11,11 @@ struct Tries {
   int64_t number = 1;
   // The last failed run that has been handled, by a new try or by showing the failure to the owner.
   std::string settled_run{};
-  // The run of the try before this one, if that try or an earlier one made a write.
+  // The run of the try before this one, and whether any earlier try has made a write.
   std::optional<std::string> retry_of{};
+  std::optional<bool> has_written{};
 };
-RUNSDK_STRUCT(Tries, number, settled_run, retry_of)
+RUNSDK_STRUCT(Tries, number, settled_run, retry_of, has_written)
 
 // The try of a delivery to start or to join. See the fields of the same names in AppRequest.
 struct Admitted {

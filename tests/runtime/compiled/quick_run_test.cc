@@ -12,7 +12,7 @@ class QuickRuns : public testing::Test {
     functions.Add(Kv(kv));
     functions.Add("meanwhile", {.effect = Effect::kRead},
                   [this](const std::string& source) { return runtime->Run(source).get().value; });
-    functions.Add("private.read", {.effect = Effect::kRead, .labels = {"private"}},
+    functions.Add("diary.read", {.effect = Effect::kRead, .labels = {"private"}},
                   [] { return "diary"; });
     return {.functions = functions,
             .modules = {{"counter", "let n = 0; export const next = () => ++n;"}},
@@ -20,7 +20,7 @@ class QuickRuns : public testing::Test {
             .keys = StoreKeys()};
   }
   Script Compile(const std::string& source) {
-    return runtime->Compile(source, {.quick = {{"kv.*", "meanwhile", "private.*"}}}).get();
+    return runtime->Compile(source, {.quick = {{"kv.*", "meanwhile", "diary.*"}}}).get();
   }
   // A run that takes a quarter of a second is stored, and on a busy machine any run may.
   static Outcome Unstored(const Script& script, const Value& input = {}) {
@@ -105,11 +105,11 @@ TEST_F(QuickRuns, AConflictBeforeAnyEffectEndsTheRun) {
 }
 
 TEST_F(QuickRuns, AConflictAfterAnEffectOrAPauseThrows) {
-  const std::string rest = R"(
+  const std::string rest = R"js(
     await meanwhile("await kv.set('a', (await kv.get('a') ?? 0) + 1)");
-  const code = await kv.set('a', 100).catch((error) = > error.code);
-  await kv.set('a', await kv.get('a') + 10);
-  return code;)";
+    const code = await kv.set('a', 100).catch((error) => error.code);
+    await kv.set('a', await kv.get('a') + 10);
+    return code;)js";
   EXPECT_TRUE(Completes(Compile("await kv.get('a'); await tools.count();" + rest).Run({}).get(),
                         R"("KV_CONFLICT")"));
   const Outcome paused = Compile("await kv.get('a'); await tools.gate(1);" + rest).Run({}).get();
@@ -166,7 +166,7 @@ TEST_F(QuickRuns, ANewTaskReplaysOneThatTookOverATask) {
 
 TEST_F(QuickRuns, ATaskIsNotPassedToOtherPrincipalsNorWithALabel) {
   const Script script = Compile(
-      "const left = Object.left ?? null; Object.left = input ? await globalThis.private.read() : "
+      "const left = Object.left ?? null; Object.left = input ? await diary.read() : "
       "1; return left");
   EXPECT_TRUE(Completes(script.Run(true).get(), "null"));
   EXPECT_TRUE(Completes(script.Run(false).get(), "null"));
