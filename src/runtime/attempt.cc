@@ -486,9 +486,10 @@ void Attempt::Abandon(Outcome outcome) {
 // Each run leaves its modules in the task, so a task is replaced before they add up.
 void Attempt::PassOnTask() {
   static constexpr int kMostRuns = 500;
+  static constexpr int kRunsBetweenMeasures = 8;
   Task* task = source_.task();
-  if (task == nullptr || !MayPassOnTask(ledger()) || earlier_runs_ + 1 >= kMostRuns ||
-      task->MemoryBytes() > task->memory_bytes() / 4)
+  if (task == nullptr || !MayPassOnTask(ledger()) || earlier_runs_ + 1 >= kMostRuns) return;
+  if (earlier_runs_ % kRunsBetweenMeasures == 0 && task->MemoryBytes() > task->memory_bytes() / 4)
     return;
   task->EndScript();
   source_.Release(options_.quick.value().task_key);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { CompileError, currentCall, hostFunction } from 'runsdk';
+import { CompileError, currentCall, hostFunction, kv } from 'runsdk';
 import { z } from 'zod';
 
 import { approveAll, assertFails, open, scratch, toolbox, valueOf } from './support.js';
@@ -239,4 +239,30 @@ test('a map takes its options when it is called, also for an iterator', async (t
   const mapped = script.mapValues(new Set([0]), options);
   options.globals = { rate: 2 };
   assert.deepEqual([results(await outcomes), (await mapped).values], [[1], [1]]);
+});
+
+test('a quick run meets a conflict, is tried again, and is erased by its label', async (t) => {
+  const interfere = () => runtime.run('await kv.set("n", 10)').then(() => {});
+  const runtime = open(t, {
+    store: ':memory:',
+    functions: {
+      ...kv({ detectConflicts: true }),
+      interfere: hostFunction({ effect: 'read', run: interfere }),
+    },
+  });
+  const owner = { scope: '', principal: 'ann' };
+  const script = await runtime.compile(
+    `const n = await kv.get('n') ?? 0;
+    if (input === 'conflict') await interfere();
+    await kv.set('n', n + 1);
+    if (input === 'fail') throw new Error('half done');
+    return kv.get('n');`,
+    { quick: ['kv.*'], labels: ['counter'], ...owner },
+  );
+  assertFails(await script.run('conflict'), 'RUN_OUTDATED');
+  const { runId } = await script.run('fail');
+  assert.equal(valueOf(await script.run('finish', { retryOf: runId })), 11);
+  await runtime.erase({ ...owner, label: 'counter', runIds: [], by: 'dpo' });
+  assert.deepEqual(await runtime.runs({ principal: 'ann' }), []);
+  assert.equal(valueOf(await runtime.run('kv.get("n")')), 11);
 });

@@ -120,3 +120,17 @@ def test_a_runsdk_toml_gives_capabilities(server, tmp_path):
         runsdk.Runtime(
             functions={"fetch": runsdk.Http(endpoints=[{"url": server[0], "write": "ask"}])}
         )
+
+
+def test_a_quick_run_is_tried_again_and_erased_by_its_label():
+    source = """
+        await kv.set('n', (await kv.get('n') ?? 0) + 1);
+        if (input) throw new Error('half done');
+        return kv.get('n');"""
+    functions = {"kv": runsdk.Kv(detect_conflicts=True)}
+    with runsdk.Runtime(store=":memory:", functions=functions) as runtime:
+        script = runtime.compile_sync(source, quick=["kv.*"], principal="ann", labels=["counter"])
+        failed = script.run_sync(True)
+        assert script.run_sync(False, retry_of=failed.run_id).value == 1
+        report = runtime.erase_sync(scope="", principal="ann", label="counter", by="dpo")
+        assert (report.runs, report.items) == (2, 0)
