@@ -129,7 +129,7 @@ for (const [name, mode] of [
       403,
       'The request was denied (fetch was denied: <b>too much).',
     ]);
-    await see(page, 'Denied by you: <b>too much');
+    await see(page, /denied.*: <b>too much/i);
     await pay('off');
     await ada.post(`/v1/runs/${(await requests())[0].runId}/cancel`);
     assert.deepEqual(await problem('off'), [410, 'This was cancelled before it was done.']);

@@ -63,8 +63,8 @@ export class FollowedRuns {
     const run = this.#runs.get(runId);
     if (!run) return;
     run.isCollected = true;
-    // A page may well ignore an error, so the bar tells of a denial all the same.
-    if (!run.requestId || !run.ending?.problem) this.#runs.delete(runId);
+    // A page may well ignore an error, so the bar tells of a failure all the same.
+    if (!run.ending?.problem) this.#runs.delete(runId);
     this.#store();
     this.#changed();
   }
