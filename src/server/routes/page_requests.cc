@@ -197,7 +197,7 @@ RunTrouble TroubleOf(const Failure& error) {
   if (error.code == code::kApprovalExpired)
     return {410, "Nobody decided the request in time, so it has expired."};
   if (error.code == code::kCancelled) return {410, "This was cancelled before it was done."};
-  if (error.code == code::kRunOutdated)
+  if (error.code == code::kRunOutdated && !error.call)
     return {409, "The app's data changed at the same moment, so nothing was done. Try again."};
   return {500, error.message};
 }
