@@ -45,6 +45,8 @@ test('the versions of apps', async (t) => {
         /^a\.js:2: .*Did you mean kv\.set\?/,
       ],
       [wanting({ functions: ['files.raed'] }), /^app\.json:3: .*nearest name is "files\.read"/],
+      [server(SERVER, { 'app.json': '{\n"title": "a",\n}' }), /^app\.json:3: invalid JSON/],
+      [server('export default (r) => r.url'), /^server\.js:1: .*no `fetch`/],
       [wanting({ functions: ['files'] }), /^app\.json:3: .*"files\.\*"/],
       [wanting({ functions: ['apps.push'] }), /^app\.json:3: the server has no function/],
       [wanting({ http: ['https://a.test/'] }), /^app\.json:2: .*--http/],

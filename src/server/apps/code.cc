@@ -46,6 +46,16 @@ void CheckManifest(const Manifest& manifest, const AppFiles& files) {
     RefuseApp("schedules and webhooks need a server.js or a server.ts");
 }
 
+// The parser counts bytes, which no editor shows.
+std::string ProblemInManifest(std::string_view text, const std::string& problem) {
+  static constexpr std::string_view kAtByte = "invalid JSON at byte ";
+  if (!problem.starts_with(kAtByte)) return "app.json: " + problem;
+  const size_t byte = std::stoul(problem.substr(kAtByte.size()));
+  const auto line = std::ranges::count(text.substr(0, byte - 1), '\n') + 1;
+  return "app.json:" + std::to_string(line) + ": invalid JSON" + problem.substr(problem.find(':')) +
+         ". JSON allows no comments, and no comma after the last entry.";
+}
+
 }  // namespace
 
 std::set<std::string> Manifest::Wants() const {
@@ -117,7 +127,7 @@ Manifest ManifestOf(const AppFiles& files) try {
   CheckManifest(manifest, files);
   return manifest;
 } catch (const Error& error) {
-  RefuseApp(std::string("app.json: ") + error.what());
+  RefuseApp(ProblemInManifest(BytesOf(files.at("app.json")), error.what()));
 }
 
 std::string ServerPathOf(const AppFiles& files) {

@@ -192,6 +192,8 @@ class ModuleReview {
     std::string text = message;
     if (is_withheld && !callee.empty())
       text = "the app may not call " + callee + ". " + AdviceOnGrant(callee);
+    if (!offer_ && !is_withheld && !callee.empty())
+      text += " If " + callee + " is a host function, add it to `functions` in app.json.";
     (is_certain ? findings_.faults : findings_.warnings).push_back(place + text);
   }
 
@@ -222,7 +224,8 @@ class ModuleReview {
     const auto is_exported = [source = "\n" + SourceOf(entry_)](const char* start) {
       return HasText(source, start);
     };
-    return trial.completed() ||
+    const bool names_fetch = HasText(SourceOf(entry_), "fetch") || !imported_.empty();
+    return trial.completed() || (!names_fetch && HasText(SourceOf(entry_), "export default")) ||
            (trial.error.code == code::kNotSerializable &&
             trial.error.message.starts_with("result")) ||
            std::ranges::any_of(kFunctions, is_exported);

@@ -19,15 +19,16 @@ std::string KeyOfVersion(const App& app, int64_t version) { return app.id + "/" 
 }  // namespace
 
 Value App::ToValue() const {
-  return Value::Object({{"name", name},
-                        {"owner", owner},
-                        {"title", manifest.title.value_or(name)},
-                        {"version", version},
-                        {"updatedAt", FormatTime(updated_at)},
-                        {"granted", [&] {
-                           const std::set<std::string> wants = manifest.Wants();
-                           return std::vector(wants.begin(), wants.end());
-                         }()}});
+  return Value::Object(
+      {{"name", name},
+       {"owner", owner},
+       {"title", manifest.title.value_or("").empty() ? name : manifest.title.value()},
+       {"version", version},
+       {"updatedAt", FormatTime(updated_at)},
+       {"granted", [&] {
+          const std::set<std::string> wants = manifest.Wants();
+          return std::vector(wants.begin(), wants.end());
+        }()}});
 }
 
 std::string App::SecretOfWebhook(const std::string& webhook) const {
