@@ -41,9 +41,10 @@ inline void RecordOwnerOfItems(Runtime& runtime, const std::string& scope, ItemQ
   }
 }
 
-// Removes the selected items, a page at a time, since each may be large.
+// Removes the selected items, in transactions that are short enough for other writes to go on.
 inline void EraseItemsIn(Runtime& runtime, const std::string& scope, ItemQuery query) {
-  query.limit = 16;
+  query.limit = 256;
+  query.keys_only = true;
   for (;;) {
     std::vector<ItemChange> changes;
     for (const Item& item : runtime.LoadItems(scope, query).get())

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 
-import { cli } from '../../bindings/node/test/mcp/support.js';
+import { cli, listing } from '../../bindings/node/test/mcp/support.js';
 import { assertAccessible, launch, press, see, signIn } from './browser.js';
 import { push, served, serverOf, Site, until } from './support.js';
 
@@ -276,7 +276,7 @@ test('the versions of apps', async (t) => {
   });
 });
 
-test('without a server a push is not refused for a function, and a rollback never is', async (t) => {
+test('a push is checked against the functions of running servers, which never stop a rollback', async (t) => {
   const site = new Site(t);
   site.write({
     'post/app.json': '{"functions": ["mail.*"]}',
@@ -285,10 +285,20 @@ test('without a server a push is not refused for a function, and a rollback neve
   const { value } = await site.json('app', 'push', 'post', '--principal', 'ada', '--yes');
   assert.match(value.warnings.join('\n'), /^app\.json: no server is running[^\n]*$/);
 
-  await site.serve();
+  const { command, args, env } = listing(['list-events']);
+  site.write({ 'mcp.json': JSON.stringify({ mcpServers: { diary: { command, args, env } } }) });
+  await site.serve('--config', 'mcp.json');
   const ada = await site.user('ada', OWNER);
   await push(ada, 'post', { 'app.json': '{}', 'server.js': SERVER });
   const rollback = await ada.post('/v1/apps/post/rollback', {});
   await ada.decide(rollback.requests[0]);
   assert.match((await ada.ended(rollback)).value.warnings[0], /no function "mail\.\*"/);
+
+  const calling = (name) => ({
+    'app.json': '{"functions": ["diary.*"]}',
+    'server.js': serverOf(`return Response.json(await diary.${name}())`),
+  });
+  const typo = await ada.send('POST', '/v1/apps/post/versions', { files: calling('list_event') });
+  assert.match(typo.body.error.message, /Did you mean diary\.list_events\?/);
+  assert.deepEqual((await push(ada, 'post', calling('list_events'))).warnings, []);
 });

@@ -11,7 +11,7 @@ namespace runsdk::server {
 namespace {
 
 // How long servers leave the first erasure to the process that has removed the app.
-constexpr std::chrono::milliseconds kRemoversHeadStart(5000);
+constexpr std::chrono::milliseconds kRemoversHeadStart(2000);
 constexpr std::chrono::milliseconds kFirstLookAfter(1000);
 constexpr std::chrono::hours kLastLookAfter(1);
 constexpr char kRemover[] = "the removal of an app";
@@ -98,13 +98,13 @@ void AppRemovals::Erase(const Record<RemovedApp>& record) const {
 }
 
 void AppRemovals::EraseRuns(const App& app, std::vector<std::string> run_ids) const {
-  const auto& [scope, principal] = app.owner;
-  for (const RunSummary& run : runtime_.Runs({.scope = scope, .principal = principal}).get()) {
-    if (std::ranges::count(run.labels, UniqueLabelOf(app)) > 0) run_ids.push_back(run.run_id);
-  }
-  for (const std::string& id : run_ids)
-    UnlessGone(
-        runtime_.Erase({.scope = scope, .principal = principal, .run_id = id, .by = kRemover}));
+  runtime_
+      .Erase({.scope = app.owner.scope,
+              .principal = app.owner.principal,
+              .by = kRemover,
+              .label = UniqueLabelOf(app),
+              .run_ids = std::move(run_ids)})
+      .get();
 }
 
 void AppRemovals::EraseItems(const App& app) const {
