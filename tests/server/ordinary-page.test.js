@@ -43,8 +43,8 @@ test('an ordinary page works on the origin of its app', async (t) => {
     await press(app, 'Copy');
     await see(app, 'Copied');
     await app.getByLabel('Note').click();
-    await page.keyboard.press('ControlOrMeta+v');
-    await until(async () => (await app.getByLabel('Note').inputValue()) === 'copied');
+    await app.getByLabel('Note').press('ControlOrMeta+v');
+    assert.equal(await app.getByLabel('Note').inputValue(), 'copied');
   });
 
   await t.test('it downloads', async () => {

@@ -2,7 +2,7 @@
 
 import { honourAutofocus } from './app/autofocus.ts';
 import { partitionCookies } from './app/cookies.ts';
-import { downloadWithCookie } from './app/downloads.ts';
+import { takeOverDownloads } from './app/downloads.ts';
 import { explainOutsideLinks, openInFrame } from './app/links.ts';
 import { reportToLog } from './app/log.ts';
 import { loadThroughShell } from './app/opaque/loader.ts';
@@ -17,7 +17,7 @@ function start(version?: string | null) {
     ensureStorage();
     partitionCookies();
     openInFrame();
-    downloadWithCookie();
+    takeOverDownloads();
     waitForAnswers();
   }
   explainOutsideLinks();

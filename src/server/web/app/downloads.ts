@@ -1,34 +1,36 @@
-// For a link with the attribute `download`, Chromium leaves out the partitioned cookie of a frame.
-// So the page fetches the file, and downloads it from a Blob.
+// The page fetches what a link downloads, and the shell saves it. Left to itself, Chromium would send
+// no partitioned cookie for such a link, and Firefox would refuse a Blob under the shell's policy.
 
 import { replaceDefault, watchDetachedLinks } from './clicks.ts';
 import { fileNameOf } from './file_names.ts';
 
 // A page may have variables of its own with these names.
-const { alert } = window;
+const { alert, parent } = window;
 
-async function download({ href, download: suggested }: HTMLAnchorElement): Promise<void> {
-  const response = await fetch(href);
-  if (!response.ok) return alert(`The download failed with the status ${response.status}.`);
-  const link = Object.assign(document.createElement('a'), {
-    href: URL.createObjectURL(await response.blob()),
-    download: fileNameOf(response, suggested),
-  });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+/** The shell's policy does not let the frame show such a URL, so it is always downloaded. */
+export const isMadeInPage = (url: string): boolean => /^(blob|data):/.test(url);
+
+export function download(url: string, suggested = ''): void {
+  const save = async () => {
+    const response = await window.fetch(url);
+    if (!response.ok) throw new Error(`the status is ${response.status}`);
+    parent.postMessage({ save: await response.blob(), name: fileNameOf(response, suggested) }, '*');
+  };
+  save().catch((error: Error) => alert(`The download failed: ${error.message}`));
 }
 
 function onClick(event: Event, path = event.composedPath()): void {
   const link = path.find((node) => node instanceof HTMLAnchorElement);
   if (!link) return;
   replaceDefault(event, path, () => {
-    if (!link.hasAttribute('download') || link.host !== location.host) return false;
-    download(link).catch((error: Error) => alert(`The download failed: ${error.message}`));
+    const isOwnFile = link.hasAttribute('download') && link.host === location.host;
+    if (!isOwnFile && !isMadeInPage(link.href)) return false;
+    download(link.href, link.download);
     return true;
   });
 }
 
-export function downloadWithCookie(): void {
+export function takeOverDownloads(): void {
   addEventListener('click', onClick, true);
   watchDetachedLinks((click, link) => onClick(click, [link]));
 }

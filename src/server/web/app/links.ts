@@ -1,5 +1,7 @@
 // A page has no other tabs, and cannot leave its app.
 
+import { download, isMadeInPage } from './downloads.ts';
+
 // A page may have variables of its own with these names.
 const { origin, parent } = window;
 
@@ -28,7 +30,8 @@ export function openInFrame(): void {
   addEventListener('submit', (event) => retarget(event.target), true);
   window.open = (address) => {
     const url = address ? URL.parse(address, document.baseURI) : null;
-    if (url?.origin === origin) location.assign(url);
+    if (url && isMadeInPage(url.href)) download(url.href);
+    else if (url?.origin === origin) location.assign(url);
     else if (url) parent.postMessage({ outside: url.href }, '*');
     return null;
   };

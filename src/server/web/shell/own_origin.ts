@@ -1,5 +1,6 @@
 // The frame on an app's own origin. The inbox's cookie does not go there, so the shell hands over a pass.
 
+import { download } from './download.ts';
 import { frameElement } from './frame_element.ts';
 import { keepStorage } from './opaque/storage.ts';
 
@@ -66,6 +67,14 @@ async function lendStorage(frame: HTMLIFrameElement): Promise<void> {
   );
 }
 
+/** Serves web/app/downloads.ts. */
+function saveDownloads(frame: HTMLIFrameElement): void {
+  addEventListener('message', ({ source, data }: MessageEvent<Record<string, unknown> | null>) => {
+    if (source === frame.contentWindow && data?.save instanceof Blob)
+      download(data.save, String(data.name));
+  });
+}
+
 /**
  * Prepares the frame. Returns nothing if the app has no origin of
  * its own, or if this browser cannot use it. In that case `explain` gets the reason.
@@ -83,6 +92,7 @@ export async function ownFrame(name: string, explain: (reason: string) => void) 
     allow: FEATURES,
     'data-root': appOrigin,
   });
+  saveDownloads(frame);
   await lendStorage(frame).catch(reportError);
   return frame;
 }

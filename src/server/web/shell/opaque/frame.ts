@@ -1,7 +1,7 @@
 // The frame with an opaque origin, and the answers to its messages, of which none is trusted.
 
 import type { Message, Opening, Page } from '../../bridge.ts';
-import { h } from '../../dom.ts';
+import { download } from '../download.ts';
 import { frameElement } from '../frame_element.ts';
 import { keepLease } from './lease.ts';
 import { pass } from './requests.ts';
@@ -9,14 +9,6 @@ import { keepStorage } from './storage.ts';
 
 /** A page that leaves for a download again this soon does so by itself, and would go on for ever. */
 const LOOP_MS = 2000;
-
-/** The frame may not download by itself, so that no download can be a request to another server. */
-function download(content: Blob, name: string) {
-  // The URL has the inbox's origin, so it must never be shown as a page.
-  const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
-  h('a', { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
 
 /** Prepares the frame. */
 export function opaqueFrame(name: string, ticket: string): HTMLIFrameElement {
@@ -45,6 +37,7 @@ export function opaqueFrame(name: string, ticket: string): HTMLIFrameElement {
     if ('target' in message) return pass(app, message);
     if ('open' in message) return open(message.open, port);
     if ('hold' in message) return void (held = message.hold);
+    // The frame may not download by itself, so that no download can be a request to another server.
     download(message.save, String(message.name));
     if (!message.hasLeftPage) return true;
     const isLoop = Date.now() - leftAt < LOOP_MS;
