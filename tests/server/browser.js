@@ -61,6 +61,9 @@ const LAUNCHERS = {
 export const launch = (name = isDeployed ? 'firefox' : 'chromium', options = {}) =>
   LAUNCHERS[name](options);
 
+const REFUSAL =
+  /settings blocked|nosniff\)|Same Origin Policy disallows|may not load data from|can’t establish a connection/;
+
 /** A browser of that user's own. The test fails if a page throws, or the inbox asks another server. */
 export async function signIn(t, browser, { url, token }, options) {
   const context = await browser.newContext({ baseURL: url, ignoreHTTPSErrors: true, ...options });
@@ -68,13 +71,13 @@ export async function signIn(t, browser, { url, token }, options) {
   const troubles = [];
   page.on('pageerror', ({ message }) => {
     // Firefox reports as an error each thing that it keeps an app from doing.
+    const { hostname, pathname } = new URL(page.url());
     const isAppHeld =
-      /^\/(apps|frames)\//.test(new URL(page.url()).pathname) && /settings blocked/.test(message);
+      (/^\/(apps|frames)\//.test(pathname) || hostname.endsWith('.localhost')) &&
+      REFUSAL.test(message);
     // It also reports a stream of events that is refused or cut off, which the page handles.
     const isStreamLost = /connection to .*\/v1\/\S*events/.test(message);
-    // And it reports an app's origin that is out of reach, which the shell handles.
-    const isOriginLost = /remote resource at \S*\/\.runsdk\/pass/.test(message);
-    if (!isAppHeld && !isStreamLost && !isOriginLost) troubles.push(message);
+    if (!isAppHeld && !isStreamLost) troubles.push(message);
   });
   page.on(
     'request',

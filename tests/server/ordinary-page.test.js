@@ -1,14 +1,21 @@
 /* global document */
 
 import assert from 'node:assert/strict';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
 
 import { launch, press, see, signIn } from './browser.js';
 import { LOADED, ORDINARY } from './ordinary.js';
 import { APP_ORIGINS, isDeployed, push, served, until } from './support.js';
 
-const browser = await launch();
-after(() => browser.close());
+const downloadsPath = mkdtempSync(join(tmpdir(), 'runsdk-downloads-'));
+const browser = await launch(undefined, { downloadsPath });
+after(async () => {
+  await browser.close();
+  rmSync(downloadsPath, { recursive: true, force: true });
+});
 
 test('an ordinary page works on the origin of its app', async (t) => {
   const site = await served(t, ...APP_ORIGINS);
@@ -48,17 +55,18 @@ test('an ordinary page works on the origin of its app', async (t) => {
   });
 
   await t.test('it downloads', async () => {
-    const names = [];
-    for (const start of [
-      () => press(app, 'Blob'),
-      () => follow('Export'),
-      () => follow('Download'),
-    ]) {
-      const [download] = await Promise.all([page.waitForEvent('download'), start()]);
-      assert.equal(await download.failure(), null);
-      names.push(download.suggestedFilename());
+    // Firefox tells a test of some downloads only.
+    const saved = () =>
+      readdirSync(downloadsPath)
+        .filter((file) => !/\.(part|crdownload)$/.test(file))
+        .map((file) => readFileSync(join(downloadsPath, file), 'utf8'))
+        .filter(Boolean);
+    const starts = [() => press(app, 'Blob'), () => follow('Export'), () => follow('Download')];
+    for (const [index, start] of starts.entries()) {
+      await start();
+      await until(() => saved().length > index);
     }
-    assert.match(names.join(' '), /^blob.*\.txt all.*\.csv all.*\.csv$/);
+    assert.deepEqual(saved().sort(), ['a,b\n', 'a,b\n', 'made here']);
   });
 
   await t.test('the address follows a form, and survives a reload and going back', async () => {

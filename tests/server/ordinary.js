@@ -80,7 +80,7 @@ export const ORDINARY = {
     <a href="/more" target="_blank">More</a> <a href="/gone.html">Gone</a>
     <a href="http://127.0.0.1:1/docs">Outside</a>
     <script>visits.textContent = 'Visit ' + localStorage.visits;</script>
-    <script type="module">(${load})()</script>`,
+    <script type="module">(${load})().catch((error) => loaded.textContent = error)</script>`,
   'public/more/index.html': `<!doctype html><title>More</title><h1>More</h1><a href="../">Home</a>
     <script>document.write('<p>After visit ' + localStorage.visits + location.search)</script>`,
 };

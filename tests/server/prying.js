@@ -60,6 +60,10 @@ export async function pry({ inbox, outside, token, otherFrame, workerCode }) {
       ),
     serverRoute: () => call('/v1/requests'),
     domain: () => (document.domain = location.hostname.replace(/^[^.]*\./, '')),
+    parentCookie() {
+      fresh.document.cookie = 'a=b; Domain=localhost; Secure; SameSite=None; Partitioned';
+      return fresh.document.cookie || Promise.reject();
+    },
     nested: () => fresh.fetch(outside, { mode: 'no-cors' }),
     nestedPopup: () => fresh.open(outside).name,
     redirect: () => fetch(`/api/whose?to=${outside}`).then(textOf),
