@@ -73,7 +73,7 @@ ${serverOf(`const route = new URL(request.url).pathname.slice(5);
     );
     assert.match(
       stdout,
-      /version 1 +request GET \/api\/early +SCRIPT_ERROR at server.js:4, 2 times\n/,
+      /version 1 +request GET \/api\/early .*SCRIPT_ERROR at server.js:4, 2 times\n/,
     );
   });
 

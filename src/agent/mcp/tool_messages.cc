@@ -110,7 +110,8 @@ Value ErrorResult(const Error& error) {
 Value SearchResult(const Conversation& conversation, const Value& arguments,
                    const std::string& unavailable) {
   const std::string found = conversation.runtime().Search(
-      TextArgument(arguments, "query"), {.max_chars = 6000, .among = conversation.selection()});
+      TextArgument(arguments, "query"),
+      {.limit = 12, .max_chars = 6000, .among = conversation.selection()});
   return TextResult(found + unavailable, false);
 }
 

@@ -291,7 +291,7 @@ FunctionSet AppFunctions::Functions(bool in_session) {
   diagnosis_.AddTo(functions);
   AddChange(functions, "apps.create",
             "Makes a small app to start from, or a copy of the code of the app `from`: yours, or "
-            "one that its `owner` has shared.",
+            "one that its `owner` has shared. To write an app, see apps.push.",
             DraftNew);
   AddChange(functions, "apps.push", kAboutPush, DraftPush);
   AddChange(
