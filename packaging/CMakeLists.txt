@@ -11,7 +11,7 @@ add_custom_command(
   OUTPUT staged
   COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/stage.py ${PROJECT_BINARY_DIR}
   COMMAND ${CMAKE_COMMAND} -E touch staged
-  DEPENDS ${scripts} ${sources} runsdk runsdk_cli runsdk-worker runsdk_node runsdk_python_311 runsdk_python_abi3
+  DEPENDS ${scripts} ${sources} runsdk runsdk_cli runsdk-worker runsdk-database runsdk_node runsdk_python_311 runsdk_python_abi3
   COMMENT "Laying out the packages"
   VERBATIM)
 add_custom_target(packages DEPENDS staged)

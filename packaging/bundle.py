@@ -70,10 +70,11 @@ def add_privately(libraries: Collection[str], users: Iterable[Path], folder: Pat
         run(_PATCHELF, "--set-soname", file.name, file)
 
 
-def add_sandbox_program(program: Path, folder: Path) -> set[str]:
-    """It is a program of its own, so plain copies will do. Gives the libraries that it took."""
-    libraries = libraries_of([program])
-    copy(program, folder / program.name)
+def add_sandbox_programs(programs: Collection[Path], folder: Path) -> set[str]:
+    """They are programs of their own, so plain copies will do. Gives the libraries they took."""
+    libraries = libraries_of(programs)
+    for program in programs:
+        copy(program, folder / program.name)
     for name in libraries:
         copy(ENV / "lib" / name, folder / name)
     return libraries

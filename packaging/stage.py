@@ -33,9 +33,8 @@ def stage_cpp(build: Path) -> set[str]:
         (CPP / folder).mkdir(parents=True, exist_ok=True)
         template = (ROOT / "packaging" / name).read_text()
         (CPP / folder / name).write_text(template.replace("@VERSION@", VERSION))
-    return libraries | bundle.add_sandbox_program(
-        build / "libexec/runsdk/runsdk-worker", CPP / "libexec/runsdk"
-    )
+    programs = [build / "libexec/runsdk" / name for name in ("runsdk-worker", "runsdk-database")]
+    return libraries | bundle.add_sandbox_programs(programs, CPP / "libexec/runsdk")
 
 
 def stage_native(build: Path, node: Path, python: Path) -> None:

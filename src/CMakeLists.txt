@@ -20,7 +20,7 @@ target_link_libraries(runsdk_base_net PRIVATE imported::CURL)
 target_compile_definitions(runsdk_base_net PUBLIC RUNSDK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(runsdk_hostfns PRIVATE Boost::context)
 target_link_libraries(runsdk_store PRIVATE imported::SQLITE imported::PQ)
-target_link_libraries(runsdk_capabilities PRIVATE imported::ICONV imported::ZLIB)
+target_link_libraries(runsdk_capabilities PRIVATE imported::ICONV imported::SQLITE imported::ZLIB)
 
 get_property(rooms GLOBAL PROPERTY RUNSDK_ROOMS)
 

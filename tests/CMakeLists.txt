@@ -87,7 +87,7 @@ endfunction()
 
 runsdk_test_on(OnPostgres postgres runsdk_tests Store Authority Audit Work Events Deploy Frozen KeyValue IdleRules SlowWork
                Postgres Erasing Retention Contents LateResults Signing Races ResealRaces IndependenceRaces StoredSessions
-               QuickRuns)
+               QuickRuns SqlDatabase)
 runsdk_test_on(BehindPgBouncer pgbouncer runsdk_tests Store Work Events KeyValue Erasing Retention Races ResealRaces
                IndependenceRaces)
 # Under ASan these take five times as long, so `make test` runs them in the optimized build.

@@ -93,6 +93,7 @@ std::optional<FunctionSet> ReadCapability(const Value& object, Steps& steps) {
   if (!object["name"].is_undefined()) return std::nullopt;
   if (!object["files"].is_undefined()) return ReadFiles(object, steps);
   if (!object["openapi"].is_undefined()) return ReadOpenApi(object, steps);
+  if (!object["database"].is_undefined()) return Database(ReadDatabaseOptions(object["database"]));
   return object["http"].is_undefined() ? Kv(ReadKvOptions(object["kv"])) : ReadHttp(object, steps);
 }
 

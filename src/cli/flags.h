@@ -97,7 +97,7 @@ struct Flags {
   std::vector<std::string> proxies;
   std::string webhook;
   int64_t rate = 200;
-  int64_t max_body_bytes = int64_t{8} << 20;
+  int64_t max_body_bytes = int64_t{11} << 20;
   std::string retention = "30d";
 
   // token

@@ -18,6 +18,9 @@
 namespace runsdk::cli {
 namespace {
 
+// A script holds a dozen copies of an uploaded file on its way from the form to the store.
+constexpr int64_t kUploadMemoryBytes = int64_t{256} << 20;
+
 void AllowAllDescriptors() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -58,6 +61,8 @@ ExitStatus Serve(const Flags& flags) {
                  .proxies = flags.proxies,
                  .requests_per_second = flags.rate},
       .max_body_bytes = flags.max_body_bytes,
+      .upload_limits = {.memory_bytes =
+                            ParseLimits(flags).memory_bytes.value_or(kUploadMemoryBytes)},
       .retention_ms = retention_ms,
       .notify = {.webhook_url = flags.webhook, .webhook_secret = WebhookSecret(flags)},
       .functions = equipment.functions(),

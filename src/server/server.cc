@@ -8,6 +8,7 @@
 #include "server/addresses.h"
 #include "server/apps/app_functions.h"
 #include "server/apps/scheduler.h"
+#include "server/apps/storage.h"
 #include "server/apps/test_relay.h"
 #include "server/auth/oidc.h"
 #include "server/log.h"
@@ -23,8 +24,10 @@ namespace {
 FunctionSet FunctionsOfApi(const ServerOptions& options, AppFunctions& app_functions,
                            bool in_session) {
   FunctionSet functions = FunctionSet(options.functions).Add(app_functions.Functions(in_session));
-  // Every app has one, so the policy may name it.
-  if (!functions.Occupies("kv")) functions.Reserve("kv");
+  // Every app has these, so the policy may name them.
+  for (const char* storage : {"kv", "db"}) {
+    if (!functions.Occupies(storage)) functions.Reserve(storage);
+  }
   return functions;
 }
 
@@ -33,7 +36,7 @@ ServerOffer OfferOf(const ServerOptions& options) {
   if (options.tools) offer.functions = options.tools();
   for (const auto& [name, function] : options.functions.all()) {
     // An app has its own `kv` in place of the server's.
-    if (!name.starts_with("kv.")) offer.functions.push_back(name);
+    if (!IsHiddenByStorage(name)) offer.functions.push_back(name);
   }
   return offer;
 }
@@ -90,7 +93,7 @@ struct Server::Parts {
   Streams streams{runtime, access, privacy, inbox};
   Deadlines deadlines;
   AppFunctions app_functions{runtime};
-  AppHost host{runtime, options.functions, app_functions.Functions()};
+  AppHost host{runtime, options.functions, app_functions.Functions(), options.upload_limits};
   Deliveries deliveries{runtime, options.retention_ms};
   Scheduler scheduler{runtime, host, app_functions.analyzer()};
   TestRelay test_relay{runtime, host};

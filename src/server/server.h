@@ -15,7 +15,10 @@ struct ServerOptions {
   // 0 picks a free port.
   int port = 0;
   AccessOptions access{};
-  int64_t max_body_bytes = int64_t{8} << 20;
+  // A form with a file of 10 MiB fits, and in base64 it is still within a run's `value_bytes`.
+  int64_t max_body_bytes = int64_t{11} << 20;
+  // The limits of a request to an app whose body is large. Those not set are the runtime's.
+  Limits upload_limits{};
   // Must equal the runtime's `retention_ms`.
   int64_t retention_ms = 0;
   NotifyOptions notify{};

@@ -192,3 +192,24 @@ export interface KvOptions {
 export function kv(options: KvOptions = {}): { kv: Capability } {
   return { kv: new Capability('kv', { kv: options }) };
 }
+
+export interface DatabaseOptions {
+  /** Selects a separate database. */
+  name?: string;
+  /** Gives all the principals of a scope one database. By default each has its own. */
+  shared?: boolean;
+  /** The largest size of each database. The default is 256 MiB. */
+  maxBytes?: number;
+  /** How long the SQL of one call may run. The default is 5,000. */
+  timeoutMs?: number;
+  /** The memory for the SQL of one call. The default is 128 MiB. */
+  memoryBytes?: number;
+  labels?: readonly string[];
+  /** Fails a run with RUN_OUTDATED at its first write, if the database changed since it read. */
+  detectConflicts?: boolean;
+}
+
+/** Gives scripts an SQLite database in the run's store: `functions: { ...database() }`. */
+export function database(options: DatabaseOptions = {}): { db: Capability } {
+  return { db: new Capability('db', { database: options }) };
+}

@@ -5,6 +5,8 @@ export { CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended } fro
 export {
   type Capability,
   type Credential,
+  database,
+  type DatabaseOptions,
   type Endpoint,
   type FileBackend,
   files,

@@ -9,7 +9,7 @@ export interface RuntimeOptions {
   /** The host functions that scripts can call. A nested object is a namespace. */
   functions?: Functions;
   /**
-   * The path of a runsdk.toml, whose `http`, `files` and `kv` tables become functions. For its MCP
+   * The path of a runsdk.toml, whose tables of capabilities become functions. For its MCP
    * servers, call `connectMcp`.
    */
   config?: string;

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { currentCall, files, hostFunction, http, kv, Runtime } from 'runsdk';
+import { currentCall, database, files, hostFunction, http, kv, Runtime } from 'runsdk';
 
 import { approveAll, assertFails, keys, node, open, scratch, valueOf } from './support.js';
 import { serve } from './web.js';
@@ -116,11 +116,25 @@ test('a slip in the options of a capability is named', () => {
     [() => files({ mounts: { a: { backend: {} } } }), /stat\(\)/],
     [() => files({ mounts: { a: { path: '.', readRoles: [] } } }), /read_?roles/i],
     [() => kv({ maxKeys: 0 }), /at least 1/],
+    [() => database({ timeoutMs: 0 }), /timeout_ms/],
   ])
     assert.throws(() => new Runtime({ functions: functions() }), {
       code: 'INVALID_OPTION',
       message,
     });
+});
+
+test('a database keeps rows for later runs, within its quota', async (t) => {
+  const store = join(scratch(t), 'runs.db');
+  const runtime = open(t, { store, functions: database({ maxBytes: 65_536 }) });
+  const created = await runtime.run(`
+    await db.exec('CREATE TABLE notes (body)');
+    return (await db.run('INSERT INTO notes VALUES (?)', ['one'])).changes;`);
+  assert.equal(created.value, 1);
+  const full = await runtime.run(`await db.run('INSERT INTO notes VALUES (randomblob(70000))')`);
+  assert.equal(full.error.code, 'QUOTA_EXCEEDED');
+  const later = await runtime.run(`return db.query('SELECT body FROM notes')`);
+  assert.deepEqual(later.value, [{ body: 'one' }]);
 });
 
 test('text planted in a document gets no private data out, and the honest task asks nothing', async () => {

@@ -8,7 +8,17 @@ from ._call_function import (
     call_function,
     call_function_sync,
 )
-from ._capabilities import Credential, Endpoint, FileBackend, FileInfo, Files, Http, Kv, Mount
+from ._capabilities import (
+    Credential,
+    Database,
+    Endpoint,
+    FileBackend,
+    FileInfo,
+    Files,
+    Http,
+    Kv,
+    Mount,
+)
 from ._code_tool import ChatAnswer, CodeResult, CodeTool
 from ._converters import register_converter
 from ._errors import CompileError, OutcomeUnknown, RunsdkError, ScriptError, Suspended
@@ -79,6 +89,7 @@ __all__ = [
     "CodeTool",
     "CompileError",
     "Credential",
+    "Database",
     "ContentBlock",
     "Decision",
     "Endpoint",

@@ -1,4 +1,4 @@
-"""The functions that the core provides. See docs/http.md, docs/files.md and docs/kv.md."""
+"""The functions that the core provides. See docs/config.md."""
 
 import dataclasses
 import datetime as dt
@@ -183,3 +183,24 @@ class Kv(Capability):
 
     def _spec(self, hooks: Hooks) -> dict[str, Any]:
         return {"kv": self._options()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Database(Capability):
+    """An SQLite database in the run's store: `functions={"db": Database()}`."""
+
+    _name = "db"
+
+    name: str = ""
+    """Selects a separate database."""
+    shared: bool = False
+    """Gives all the principals of a scope one database. By default each has its own."""
+    max_bytes: int | None = None
+    timeout_ms: int | None = None
+    memory_bytes: int | None = None
+    labels: Sequence[str] = ()
+    detect_conflicts: bool = False
+    """Fails a run with RUN_OUTDATED at its first write, if the database changed since it read."""
+
+    def _spec(self, hooks: Hooks) -> dict[str, Any]:
+        return {"database": self._options()}

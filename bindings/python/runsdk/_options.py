@@ -63,7 +63,7 @@ class PoolOptions(TypedDict, total=False):
 class RuntimeOptions(TypedDict, total=False):
     functions: Functions
     config: str | os.PathLike[str] | None
-    """The path of a runsdk.toml, whose `http`, `files` and `kv` tables become functions. For its
+    """The path of a runsdk.toml, whose tables of capabilities become functions. For its
     MCP servers, call `connect_mcp`.
     """
     modules: Mapping[str, str]

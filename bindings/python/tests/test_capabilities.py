@@ -83,6 +83,18 @@ def test_staged_files_span_a_folder_and_a_backend(runtime, tmp_path):
     assert (tmp_path / "b").read_text() == "text\n"
 
 
+def test_each_principal_has_a_database_unless_it_is_shared(tmp_path):
+    script = """
+        await db.exec('CREATE TABLE IF NOT EXISTS visits (id INTEGER PRIMARY KEY)');
+        return (await db.run('INSERT INTO visits DEFAULT VALUES')).lastInsertRowid;
+    """
+    for shared, expected in [(False, [1, 2, 1]), (True, [1, 2, 3])]:
+        functions = {"db": runsdk.Database(shared=shared)}
+        with runsdk.Runtime(store=tmp_path / "s.db", functions=functions) as runtime:
+            outcomes = [runtime.run_sync(script, principal=who) for who in ("ann", "ann", "bob")]
+            assert [outcome.value for outcome in outcomes] == expected
+
+
 def test_labels_pass_through_kv(tmp_path):
     policy = {
         "default": "allow",

@@ -145,6 +145,7 @@ RECORDS = dict(
         declared("FilesOptions", "", py=runsdk.Files),
         declared("Mount", ""),
         declared("KvOptions", "", py=runsdk.Kv),
+        declared("DatabaseOptions", "", py=runsdk.Database),
         declared(
             "FileInfo", "read", ts="Exclude<Awaited<ReturnType<r.FileBackend['stat']>>, false>"
         ),

@@ -40,17 +40,19 @@ class ConfigReader {
     const fs::path folder = Note(path);
     // Only `runsdk serve` reads the table `serve`.
     const Table table(Node(document),
-                      {"http", "files", "kv", "openapi", "mcp", "mcp_from", "serve"},
+                      {"http", "files", "kv", "database", "openapi", "mcp", "mcp_from", "serve"},
                       ". A server is a table such as [mcp.github]");
     if (document.data == Value::Object())
       Node(document).Refuse(
-          "it is empty; it can have [[http.endpoints]], [files], [kv], [openapi.NAME], "
-          "[mcp.NAME] and [serve.NAME]");
+          "it is empty; it can have [[http.endpoints]], [files], [kv], [database], "
+          "[openapi.NAME], [mcp.NAME] and [serve.NAME]");
     if (const Node* http = table.Find("http"))
       config_.http = internal::ReadHttpTable(*http, folder);
     if (const Node* files = table.Find("files"))
       config_.files = internal::ReadFilesTable(*files, folder);
     if (const Node* kv = table.Find("kv")) config_.kv = internal::ReadKvTable(*kv);
+    if (const Node* database = table.Find("database"))
+      config_.database = internal::ReadDatabaseTable(*database);
     if (const Node* apis = table.Find("openapi")) {
       for (const auto& [name, node] : apis->Members())
         config_.apis.push_back(internal::ReadOpenApiTable(name, node, folder));
@@ -161,6 +163,7 @@ FunctionSet Config::Functions(std::vector<std::string>* problems) const {
   }
   if (http) functions.Add(Http(*http));
   if (kv) functions.Add(Kv(*kv));
+  if (database) functions.Add(Database(*database));
   if (!files) return functions;
   FilesOptions options = *files;
   options.hidden.insert(options.hidden.end(), hidden.begin(), hidden.end());
@@ -177,6 +180,10 @@ FilesOptions ReadFilesOptions(const Value& object) {
 
 KvOptions ReadKvOptions(const Value& object) {
   return internal::ReadKvTable(Node(DocumentOfData("kv", object)));
+}
+
+DatabaseOptions ReadDatabaseOptions(const Value& object) {
+  return internal::ReadDatabaseTable(Node(DocumentOfData("database", object)));
 }
 
 OpenApiOptions ReadOpenApiOptions(const std::string& name, const Value& object) {

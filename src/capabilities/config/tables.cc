@@ -176,4 +176,18 @@ KvOptions ReadKvTable(const Node& node) {
   return options;
 }
 
+DatabaseOptions ReadDatabaseTable(const Node& node) {
+  const Table table(node, {"name", "shared", "max_bytes", "timeout_ms", "memory_bytes", "labels",
+                           "detect_conflicts"});
+  DatabaseOptions options{.labels = ReadLabels(table)};
+  table.Read("name", options.name)
+      .Read("shared", options.shared)
+      .Read("max_bytes", options.max_bytes)
+      .Read("timeout_ms", options.timeout_ms)
+      .Read("memory_bytes", options.memory_bytes)
+      .Read("detect_conflicts", options.detect_conflicts);
+  node.Check([&] { return Database(options); });
+  return options;
+}
+
 }  // namespace runsdk::internal

@@ -17,6 +17,7 @@ FilesOptions ReadFilesTable(const Node& node, const std::string& folder);
 OpenApiOptions ReadOpenApiTable(const std::string& name, const Node& node,
                                 const std::string& folder);
 KvOptions ReadKvTable(const Node& node);
+DatabaseOptions ReadDatabaseTable(const Node& node);
 
 std::vector<std::string> ReadLabels(const Table& table, std::vector<std::string> otherwise = {});
 

@@ -10,10 +10,12 @@ runsdk_expose_headers(runsdk_zygote PUBLIC isolate)
 runsdk_expose_headers(runsdk_zygote PUBLIC base/os)
 target_link_libraries(runsdk_zygote PRIVATE imported::SECCOMP Threads::Threads)
 
-# A build with sanitizers lies inside the usual one, and takes its sandbox program.
+# A build with sanitizers lies inside the usual one, and takes its sandbox programs.
 if(RUNSDK_SANITIZE)
   file(MAKE_DIRECTORY ${RUNSDK_SANDBOX_DIRECTORY})
-  file(CREATE_LINK ${PROJECT_BINARY_DIR}/../libexec/runsdk/runsdk-worker ${RUNSDK_SANDBOX_DIRECTORY}/runsdk-worker SYMBOLIC)
+  foreach(program runsdk-worker runsdk-database)
+    file(CREATE_LINK ${PROJECT_BINARY_DIR}/../libexec/runsdk/${program} ${RUNSDK_SANDBOX_DIRECTORY}/${program} SYMBOLIC)
+  endforeach()
   add_custom_target(runsdk-worker)
   return()
 endif()
@@ -113,3 +115,13 @@ set_source_files_properties(
   embedded.S PROPERTIES OBJECT_DEPENDS "${snapshot};${libraries};${caches}" COMPILE_DEFINITIONS "RUNSDK_LIBRARIES=${library_list}"
                         COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_BINARY_DIR}")
 set_target_properties(runsdk-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RUNSDK_SANDBOX_DIRECTORY})
+
+# SQLite is a program of its own, so that tasks do not load it and it does not load V8.
+file(GLOB_RECURSE database_sources CONFIGURE_DEPENDS database/*.cc)
+runsdk_unite(database_sources database-program)
+add_executable(runsdk-database ${database_sources})
+runsdk_expose_headers(runsdk-database PRIVATE capabilities)
+target_link_libraries(runsdk-database PRIVATE runsdk_zygote imported::SQLITE)
+set_target_properties(runsdk-database PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RUNSDK_SANDBOX_DIRECTORY})
+# Whatever needs the one program can then count on the other.
+add_dependencies(runsdk-worker runsdk-database)

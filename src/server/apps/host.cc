@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "server/apps/storage.h"
+
 namespace runsdk::server {
 namespace {
 
 constexpr size_t kMaxCachedVersions = 512;
+constexpr size_t kLargeBodyBytes = size_t{2} << 20;
 constexpr size_t kMaxCachedBytes = size_t{64} << 20;
 
 // The server's own, for no more than the URLs that were granted.
@@ -46,11 +49,13 @@ Value InputOf(const AppRequest& request) {
       .Member("method", request.method)
       .Member("headers", request.headers);
   if (!request.body.empty() && request.method != "GET" && request.method != "HEAD") {
-    // Text spares the task a decoder.
-    out.Key("body");
-    DecodeText(request.body) == request.body&& request.headers.contains("content-type")
-        ? out.String(request.body)
-        : out.Binary(std::as_bytes(std::span(request.body)));
+    // Text spares the task a decoder, but escapes can make it six times as long.
+    if (request.body.size() <= kLargeBodyBytes && request.headers.contains("content-type") &&
+        DecodeText(request.body) == request.body) {
+      out.Key("body").String(request.body);
+    } else {
+      out.Key("body").Binary(std::as_bytes(std::span(request.body)));
+    }
   }
   return out.EndObject().Finish();
 }
@@ -91,15 +96,16 @@ void AppHost::GrantFunctions(const App& app, Loaded& loaded) const {
   const auto urls = loaded.manifest.http.value_or(std::vector<std::string>());
   for (const auto& [name, function] : functions_.all()) {
     if (name == "fetch" && !urls.empty()) loaded.functions.Add(name, Narrowed(*function, urls));
-    if (name != "fetch" && !name.starts_with("kv.")) loaded.functions.Add(name, *function);
+    if (name != "fetch" && !IsHiddenByStorage(name)) loaded.functions.Add(name, *function);
   }
-  loaded.functions.Add(Kv({.name = app.kv_name(), .detect_conflicts = true}));
+  loaded.functions.Add(StorageOf(app));
   loaded.allow = loaded.manifest.functions.value_or(std::vector<std::string>());
-  loaded.allow.emplace_back("kv.*");
+  loaded.allow.insert(loaded.allow.end(), {"kv.*", "db.*"});
   if (loaded.functions.all().contains("fetch")) loaded.allow.emplace_back("fetch");
   for (const FunctionSet* others : {&functions_, &withheld_}) {
     for (const auto& [name, function] : others->all()) {
-      if (!loaded.functions.all().contains(name)) loaded.functions.Add(name, Withheld(*function));
+      if (name != "db" && !loaded.functions.all().contains(name))
+        loaded.functions.Add(name, Withheld(*function));
     }
   }
 }
@@ -171,6 +177,7 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
                   .context = loaded->files,
                   .functions = loaded->functions,
                   .allow = loaded->allow,
+                  .limits = request.body.size() > kLargeBodyBytes ? upload_limits_ : Limits(),
                   .on_event = request.on_event,
                   .retry_of = request.retry_of},
       .is_awaited = request.is_awaited,

@@ -50,12 +50,14 @@ class AppHost {
  public:
   // An owner can grant only `functions` and the runtime's own host functions. `withheld` has the
   // other host functions that the server's policy may name; an app's calls to them are denied.
-  AppHost(Runtime& runtime, FunctionSet functions, FunctionSet withheld)
+  // `upload_limits` are for the requests that have a large body.
+  AppHost(Runtime& runtime, FunctionSet functions, FunctionSet withheld, Limits upload_limits = {})
       : runtime_(runtime),
         apps_(runtime),
         tokens_(runtime),
         functions_(std::move(functions)),
-        withheld_(std::move(withheld)) {}
+        withheld_(std::move(withheld)),
+        upload_limits_(upload_limits) {}
 
   // Whether the owner's access is revoked, or the kill switch denies all of the owner's calls.
   // Schedules and webhooks must not start runs of a stopped app.
@@ -103,6 +105,7 @@ class AppHost {
   const Tokens tokens_;
   const FunctionSet functions_;
   const FunctionSet withheld_;
+  const Limits upload_limits_;
   AppLog log_{runtime_};
   ConcurrencyLimit concurrency_{64, "requests to apps"};
   ConflictQueue conflicts_;

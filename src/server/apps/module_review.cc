@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text/strings.h"
+#include "server/apps/storage.h"
 #include "server/http.h"
 
 namespace runsdk::server {
@@ -107,7 +108,6 @@ class ModuleReview {
     const FunctionSet storage = StorageOfApps();
     for (const auto& [name, function] : storage.all())
       stand_ins_.Add(name, StandIn(name, *function));
-    if (!storage.Occupies("db")) open_.insert("db");
     const Manifest manifest = ManifestOf(files_);
     if (manifest.http && !manifest.http->empty()) stand_ins_.Add("fetch", StandIn("fetch"));
     // Without an offer, the server is taken to have what the app asks for.
@@ -271,8 +271,6 @@ class ModuleReview {
 };
 
 }  // namespace
-
-FunctionSet StorageOfApps() { return Kv({}); }
 
 bool PatternCovers(std::string_view pattern, std::string_view name) {
   if (pattern != "*" && !pattern.ends_with(".*")) return pattern == name;

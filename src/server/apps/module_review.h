@@ -10,10 +10,6 @@
 
 namespace runsdk::server {
 
-// Returns the functions that every app has without asking. Use them only for their names and
-// signatures.
-FunctionSet StorageOfApps();
-
 // Whether a pattern of app.json, such as "files.*", selects the function `name`.
 bool PatternCovers(std::string_view pattern, std::string_view name);
 

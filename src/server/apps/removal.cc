@@ -4,6 +4,7 @@
 
 #include "server/apps/deliveries.h"
 #include "server/apps/log/stored_log.h"
+#include "server/apps/storage.h"
 #include "server/auth/privacy.h"
 #include "server/run_metadata.h"
 
@@ -108,7 +109,7 @@ void AppRemovals::EraseRuns(const App& app, std::vector<std::string> run_ids) co
 }
 
 void AppRemovals::EraseItems(const App& app) const {
-  EraseItemsIn(runtime_, app.owner.scope, {.space = KvSpaceOf(app.kv_name())});
+  EraseStorage(runtime_, app);
   Deliveries::Erase(runtime_, app);
   apps_.failures(app.owner).Erase({.prefix = app.id});
   std::vector<ItemChange> changes = StoredLog(runtime_, app.owner, app.id).Removal();

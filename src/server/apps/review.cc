@@ -5,6 +5,7 @@
 #include "base/text/nearest.h"
 #include "server/apps/frame_warnings.h"
 #include "server/apps/module_review.h"
+#include "server/apps/storage.h"
 #include "server/auth/hashes.h"
 #include "server/http.h"
 #include "server/web/assets.h"

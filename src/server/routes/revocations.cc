@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/name_pattern.h"
+#include "server/apps/storage.h"
 #include "server/routes/known_names.h"
 #include "server/routes/routes.h"
 
@@ -42,7 +43,7 @@ std::set<std::string> ForcedFields(const Value& force) {
 // The server gives these functions to each run, so its runtime does not know them.
 KnownNames::Names OfferedFunctions(const Services& services) {
   KnownNames::Names names;
-  for (const FunctionSet& functions : {services.functions, Kv()}) {
+  for (const FunctionSet& functions : {services.functions, StorageOfApps()}) {
     for (const auto& [name, function] : functions.all()) names.insert(name);
   }
   return names;

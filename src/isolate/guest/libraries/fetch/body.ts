@@ -133,6 +133,8 @@ export class Body {
     return new (kit.library('forms').Blob)([await this.bytes()], { type });
   }
   async formData(): Promise<FormData> {
-    return decodeForm(await this.bytes(), this.headers.get('content-type') ?? '');
+    const content = (await contentOf(this)) ?? '';
+    const bytes = typeof content === 'string' ? toBytes(content) : content;
+    return decodeForm(bytes, this.headers.get('content-type') ?? '');
   }
 }

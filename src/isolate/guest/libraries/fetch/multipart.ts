@@ -32,6 +32,16 @@ export async function encodeForm(
   return joined([...parts, toBytes(`--${boundary}--\r\n`)]);
 }
 
+const hasAt = (bytes: Uint8Array, part: Uint8Array, at: number): boolean =>
+  part.every((byte, index) => bytes[at + index] === byte);
+
+/** It searches the bytes themselves, since a copy of a large upload as text would fill the heap. */
+function find(bytes: Uint8Array, part: Uint8Array, from: number): number | undefined {
+  for (let at = Math.max(from, 0); (at = bytes.indexOf(part[0] ?? 0, at)) >= 0; at++)
+    if (hasAt(bytes, part, at)) return at;
+  return undefined;
+}
+
 export function decodeForm(bytes: Uint8Array, type: string): FormData {
   const { File, FormData } = kit.library('forms');
   const form = new FormData();
@@ -41,19 +51,21 @@ export function decodeForm(bytes: Uint8Array, type: string): FormData {
     return form;
   }
   const boundary = /^multipart\/form-data.*?boundary="?([^";]+)/i.exec(type)?.[1];
-  // One character for each byte, so that a place in one is that in the other.
-  const text = `\r\n${kit.library('web').atob(bytes.toBase64())}`;
-  const mark = `\r\n--${boundary ?? ''}`;
-  for (let at = text.indexOf(mark); !text.startsWith('--', at + mark.length);) {
-    const [start, end] = [text.indexOf('\r\n\r\n', at) + 4, text.indexOf(mark, at + 1)];
-    if (boundary === undefined || at < 0 || start < 4 || end < start)
+  const mark = toBytes(`\r\n--${boundary ?? ''}`);
+  const [blankLine, dashes] = [toBytes('\r\n\r\n'), toBytes('--')];
+  // The first mark may lack its line break, which would then lie before the start.
+  let at = hasAt(bytes, mark.subarray(2), 0) ? -2 : find(bytes, mark, 0);
+  while (at === undefined || !hasAt(bytes, dashes, at + mark.length)) {
+    if (boundary === undefined || at === undefined) throw new TypeError('The body is not a form');
+    const [blank, end] = [find(bytes, blankLine, at), find(bytes, mark, at + 1)];
+    if (blank === undefined || end === undefined || end < blank + 4)
       throw new TypeError('The body is not a form');
-    const head = toText(bytes.subarray(at, start - 2));
+    const head = toText(bytes.subarray(at + 2, blank + 4));
     const field = (name: string): string | undefined =>
       new RegExp(`;\\s*${name}="([^"]*)"`, 'i')
         .exec(head)?.[1]
         ?.replace(/%(22|0D|0A)/g, decodeURIComponent);
-    const [content, file] = [bytes.subarray(start - 2, end - 2), field('filename')];
+    const [content, file] = [bytes.subarray(blank + 4, end), field('filename')];
     const given = /\r\ncontent-type:\s*(.*)/i.exec(head)?.[1] ?? 'text/plain';
     form.append(
       field('name') ?? '',

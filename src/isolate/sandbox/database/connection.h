@@ -1,0 +1,63 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "capabilities/database/protocol.h"
+#include "isolate/sandbox/database/parameters.h"
+
+namespace runsdk::internal::db {
+
+// SQLite's connection to the HostFile. It keeps no journal, since the host drops the pages of a
+// transaction that fails. So after any exception, the connection must be destroyed.
+class Connection {
+ public:
+  // Throws SqlFailure.
+  Connection();
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  // Runs the statements in `in` as one transaction, and returns the message kResults. Throws
+  // SqlFailure.
+  MessageWriter Run(const RunHeader& header, MessageReader& in);
+
+  // The index of the statement that is running or has failed, or -1.
+  int32_t index() const { return call_.index; }
+
+ private:
+  // What is known only during one call.
+  struct CallState {
+    RunHeader header{};
+    MessageWriter out{Message::kResults};
+    int32_t index = -1;
+    // Whether the script's own BEGIN still lacks its COMMIT.
+    bool has_begun = false;
+    // What SQL's changes() and last_insert_rowid() give.
+    std::optional<int64_t> changes{};
+    std::optional<int64_t> rowid{};
+  };
+
+  void Check(int code) const;
+  // Runs SQL of this program's own, which the authorizer does not judge.
+  void RunTrusted(const char* sql);
+  void ReplaceFunctionsOfConnection();
+  std::optional<int64_t> NewRowid() const;
+
+  void RunText(std::string_view sql, const Parameters& parameters);
+  // Returns whether `verb` starts a statement that begins or ends a transaction.
+  bool FollowTransaction(std::string_view verb);
+  void Step(sqlite3_stmt* statement);
+  void PutCell(sqlite3_stmt* statement, int column);
+
+  CallState call_;
+  bool is_trusted_ = false;
+  // Why the authorizer last denied something.
+  const char* denial_ = nullptr;
+  std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database_{nullptr, sqlite3_close};
+};
+
+}  // namespace runsdk::internal::db
