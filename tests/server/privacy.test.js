@@ -180,7 +180,9 @@ test('an app that may call everything cannot call the functions of apps', async 
   const ada = await (await served(t)).user('ada', OWNER);
   await push(ada, 'greedy', {
     'app.json': '{"functions": ["*"]}',
-    'server.js': serverOf('return Response.json(await apps.read({ app: "greedy" }))'),
+    'server.js': serverOf(
+      'return Response.json(await globalThis["ap" + "ps"].read({ app: "greedy" }))',
+    ),
   });
   const { status, body } = await ada.send('GET', '/apps/greedy/api/');
   assert.deepEqual([status, body.error.code], [500, 'POLICY_DENIED']);
