@@ -3,7 +3,7 @@ import { after, test } from 'node:test';
 
 import { serve } from '../../bindings/node/test/web.js';
 import { assertAccessible, launch, see, signIn } from './browser.js';
-import { push, served, serverOf, until } from './support.js';
+import { APP_ORIGINS, push, served, serverOf, until } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
@@ -34,7 +34,7 @@ const faultyApp = (outside) => ({
 });
 
 for (const [frame, ...flags] of [
-  ['its own origin'],
+  ['its own origin', ...APP_ORIGINS],
   ['an opaque origin', '--app-domain', 'none'],
 ]) {
   test(`the owner sees the faults of a page with ${frame}, at the author's lines`, async (t) => {
@@ -64,7 +64,7 @@ for (const [frame, ...flags] of [
     await click('Flood');
     assert.equal(await logged(/after the flood/), 'error public/index.html 10');
     assert.deepEqual(outside.seen, []);
-    if (flags.length > 0) return;
+    if (flags.includes('none')) return;
 
     await page.goto('/#/apps/notes');
     const errors = page.locator('section', { has: page.getByRole('heading', { name: 'Errors' }) });
