@@ -36,6 +36,7 @@ const MODULE = `const { pathname, searchParams } = new URL(request.url);
 const PAGE = `<!doctype html><title>Till</title>
   <form method="post" action="/api/form"><input name="note" aria-label="Note"><button>Send</button></form>
   <script>
+    setInterval(() => (document.title = document.forms[0].note.value), 50);
     const answers = (window.answers = {});
     window.pay = (name, path = '/api/pay', init) =>
       void fetch(path, { method: 'POST', body: name, ...init }).then(
@@ -226,7 +227,8 @@ test('an image, a link and a form wait too, and a denied form is not lost', asyn
   await ada.decide((await requests())[0], 'deny', { reason: '<i>no' });
   await see(app, 'The request was denied (fetch was denied: <i>no).');
   await press(app, 'Go back');
-  await until(async () => (await app.getByLabel('Note').inputValue()) === 'long story');
+  // In Firefox, Playwright loses a frame that has gone back. The shell shows the frame's title.
+  await page.waitForFunction(() => document.title.startsWith('long story'));
 });
 
 test('the bar outlasts a reload, and takes no click that the page has timed', async (t) => {
