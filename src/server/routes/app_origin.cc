@@ -122,6 +122,9 @@ Reply OwnFileReply(Services& services, const Incoming& incoming, const App& app)
   }
   Reply reply = AppFileReply(*services.apps.FilesOf(app), incoming.path.substr(1), "/");
   if (reply.status == 404) services.apps.log().NoteMissingFile(app, "GET", incoming.path);
+  // With no-store, Firefox would empty a form to which the person goes back after a refusal.
+  if (reply.status == 200 && reply.headers["content-type"].starts_with("text/html"))
+    reply.headers["cache-control"] = "private, max-age=0";
   return reply;
 }
 
