@@ -27,13 +27,12 @@ RUNSDK_STRUCT(FrameLease, app_id, credential, until)
 Space<FrameLease> FrameLeases(Services& services) { return {services.runtime, "serve frames"}; }
 
 // Checks the characters of a ticket, which is put into headers and style sheets.
-const std::string& CheckedTicket(const std::string& ticket) {
+void CheckTicket(const std::string& ticket) {
   const auto is_plain = [](char one) {
     return std::isalnum(static_cast<unsigned char>(one)) != 0 || one == '.' || one == '_' ||
            one == '-';
   };
   if (!std::ranges::all_of(ticket, is_plain)) throw NotFound("there is no such frame");
-  return ticket;
 }
 
 std::string FrameSources(Services& services, const HttpContext& http, const std::string& ticket) {
@@ -121,7 +120,8 @@ Reply PublicFileReply(Services& services, const App& app, const std::string& pat
 }
 
 void SendFrameFile(Services& services, const HttpContext& http) {
-  const std::string& ticket = CheckedTicket(http.steps[0]);
+  const std::string& ticket = http.steps[0];
+  CheckTicket(ticket);
   const std::string destination = http.incoming.Header("sec-fetch-dest");
   if (destination == "document") throw Forbidden("the page of an app is only for its frame");
   // Over plain HTTP, only the Accept header shows that a browser wants a page.

@@ -49,7 +49,7 @@ export function opaqueFrame(name: string, ticket: string): HTMLIFrameElement {
     const isOurs = ['target', 'open', 'hold', 'save'].some((key) => key in Object(data));
     if (source !== frame.contentWindow || !port || !isOurs) return;
     void answer(data, port)
-      .catch((error) => ({ error: String(error) }))
+      .catch((error: Error) => ({ error: error.message }))
       .then((result) => port.postMessage(result));
   });
 
