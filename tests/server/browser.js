@@ -62,7 +62,7 @@ export const launch = (name = isDeployed ? 'firefox' : 'chromium', options = {})
   LAUNCHERS[name](options);
 
 const REFUSAL =
-  /settings blocked|nosniff\)|Same Origin Policy disallows|may not load data from|can’t establish a connection/;
+  /settings blocked|nosniff\)|Same Origin Policy disallows|may not load data from|for invalid domain|can’t establish a connection/;
 
 /** A browser of that user's own. The test fails if a page throws, or the inbox asks another server. */
 export async function signIn(t, browser, { url, token }, options) {

@@ -61,7 +61,7 @@ export const ORDINARY = {
       return Response.redirect(new URL('/more/?saved=1', request.url), 303);
     }
     await kv.set('note', await form.get('file').text());
-    return to('/api/report', 303);`),
+    return Response.redirect('/api/report', 303);`),
   'public/style.css': 'h1 { color: rgb(0, 100, 0) }',
   'public/data.json': '{"from": "a file"}',
   'public/js/answer.js': 'export { answer } from "./deep.js";',

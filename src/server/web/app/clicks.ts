@@ -4,7 +4,7 @@
  * Runs `action` in place of the browser's default for `event`: after the page's last listener, unless
  * one has prevented the default. `action` returns false to leave the event to the browser.
  */
-export function replaceDefault(event: Event, path: EventTarget[], action: () => boolean) {
+export function replaceDefault(event: Event, path: EventTarget[], action: () => boolean): void {
   const done = new AbortController();
   const last = event.bubbles ? path.at(-1) : path[0];
   const listener = (seen: Event) => {

@@ -79,7 +79,10 @@ function saveDownloads(frame: HTMLIFrameElement): void {
  * Prepares the frame. Returns nothing if the app has no origin of
  * its own, or if this browser cannot use it. In that case `explain` gets the reason.
  */
-export async function ownFrame(name: string, explain: (reason: string) => void) {
+export async function ownFrame(
+  name: string,
+  explain: (reason: string) => void,
+): Promise<HTMLIFrameElement | undefined> {
   if (!appOrigin) return;
   const hosts = new URL(appOrigin).hostname.replace(appId, '*');
   if (!(await renewPass())) return void explain(`This browser cannot reach ${hosts}.`);
