@@ -1,32 +1,26 @@
 // examples/expense-app is written as for any web server, and must work as it would there.
 
+/* global DataTransfer, ImageData, OffscreenCanvas */
+
 import assert from 'node:assert/strict';
-import { randomBytes } from 'node:crypto';
 import { cpSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { crc32, deflateSync } from 'node:zlib';
 
 import { serve } from '../../bindings/node/test/web.js';
 import { launch, press, see, signIn } from './browser.js';
 import { APP_ORIGINS, push, root, served, until } from './support.js';
 
-/** A PNG of noise, which has three bytes for each pixel. */
-function photo(side) {
-  const chunk = (type, data) => {
-    const bytes = Buffer.concat([Buffer.alloc(4), Buffer.from(type), data, Buffer.alloc(4)]);
-    bytes.writeUInt32BE(data.length);
-    bytes.writeUInt32BE(crc32(bytes.subarray(4, -4)), bytes.length - 4);
-    return bytes;
-  };
-  const header = Buffer.from([0, 0, side >> 8, side, 0, 0, side >> 8, side, 8, 2, 0, 0, 0]);
-  const rows = Array.from({ length: side }, () => [Buffer.alloc(1), randomBytes(side * 3)]);
-  return Buffer.concat([
-    Buffer.from('89504e470d0a1a0a', 'hex'),
-    chunk('IHDR', header),
-    chunk('IDAT', deflateSync(Buffer.concat(rows.flat()), { level: 0 })),
-    chunk('IEND', Buffer.alloc(0)),
-  ]);
+/** Runs in the page, since Playwright cannot choose a file in Firefox. Gives the photo's size. */
+async function choosePhoto(input) {
+  const canvas = new OffscreenCanvas(1200, 1200);
+  const noise = new ImageData(1200, 1200);
+  noise.data.forEach((byte, at) => (noise.data[at] = at % 4 === 3 ? 255 : Math.random() * 256));
+  canvas.getContext('2d').putImageData(noise, 0, 0);
+  const chosen = new DataTransfer();
+  chosen.items.add(new File([await canvas.convertToBlob()], 'receipt.png', { type: 'image/png' }));
+  input.files = chosen.files;
+  return input.files[0].size;
 }
 
 async function owner(t, site, browser, name) {
@@ -47,11 +41,10 @@ async function owner(t, site, browser, name) {
   return { client, page, app: page.frameLocator('iframe') };
 }
 
-async function add({ app }, payee, amount, receipt) {
+async function add({ app }, payee, amount) {
   await app.getByLabel('Payee').click();
   await app.getByLabel('Payee').pressSequentially(payee);
   await app.getByLabel('Amount').pressSequentially(amount);
-  if (receipt) await app.getByLabel('Receipt').setInputFiles(receipt);
   await press(app, 'Add');
   await app
     .getByRole('listitem')
@@ -69,7 +62,6 @@ for (const name of ['chromium', 'firefox']) {
     const source = (path) => readFileSync(join(site.folder, 'expenses', path), 'utf8');
     for (const path of ['app.json', 'server.js'])
       site.write({ [`expenses/${path}`]: source(path).replace('http://127.0.0.1:8790', bank.url) });
-    site.write({ 'receipt.png': photo(1200) });
     const browser = await launch(name, { downloadsPath });
     let ada, bob;
     try {
@@ -94,7 +86,8 @@ for (const name of ['chromium', 'firefox']) {
     await see(app, 'There are no expenses yet.');
     await add(ada, '=Café, "Roma"', '12.5');
     await app.getByLabel('Category').selectOption('Travel');
-    await add(ada, 'Rail', '80', join(site.folder, 'receipt.png'));
+    assert.ok((await app.getByLabel('Receipt').evaluate(choosePhoto)) > 4_000_000);
+    await add(ada, 'Rail', '80');
     const width = (image) => image.decode().then(() => image.naturalWidth);
     assert.equal(await app.getByRole('img', { name: 'Receipt' }).evaluate(width), 1200);
     assert.equal(await app.getByLabel('Category').inputValue(), 'Travel');

@@ -3,9 +3,8 @@
 import { get, type Request } from '../api.ts';
 import { titleOf } from '../call.ts';
 import { type Child, h } from '../dom.ts';
-import { decidedText } from '../state_text.ts';
+import { decidedText, sentence } from '../state_text.ts';
 import type { RequestState } from '../states.ts';
-import { longText } from '../values.ts';
 import { count } from '../widgets.ts';
 import type { Result } from './followed_runs.ts';
 
@@ -13,7 +12,11 @@ const MOST_SHOWN = 3;
 
 function endText({ status, problem }: Result): Child {
   if (!status) return 'The server no longer knows what came of it.';
-  if (problem) return ['It did not go through. ', h('bdi', {}, longText(problem))];
+  if (problem)
+    return [
+      'It did not go through. ',
+      sentence(problem.replace(/^./, (first) => first.toUpperCase())),
+    ];
   return status < 400 ? 'The app has finished it.' : `The app answered with the error ${status}.`;
 }
 
