@@ -2,8 +2,11 @@
 
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
+import { chmodSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 
+import { cli } from '../../bindings/node/test/mcp/support.js';
 import { Client, push, serverOf, Site, until } from './support.js';
 
 const SERVER = serverOf(`
@@ -19,6 +22,7 @@ const SERVER = serverOf(`
       return Response.json(await db.query('SELECT count FROM clicks'));
     case 'clicks!': {
       const row = await db.get('SELECT count FROM clicks');
+      if (id) await sleep(Number(id));
       const count = (row?.count ?? 0) + 1;
       await db.run(row ? 'UPDATE clicks SET count = ?' : 'INSERT INTO clicks VALUES (?)', [count]);
       return Response.json(count);
@@ -62,6 +66,9 @@ test('the data of an app', async (t) => {
     await Promise.all(Array.from({ length: 8 }, click));
     assert.equal(new Set(counts).size, 40);
     assert.deepEqual(await ada.get(`${api}/clicks`), [{ count: 40 }]);
+    // These take so long that they are stored before they write.
+    await Promise.all(clients.map((client) => client.post(`${api}/clicks/400`)));
+    assert.deepEqual(await ada.get(`${api}/clicks`), [{ count: 42 }]);
     await second.stop();
     site.url = server.url;
   });
@@ -117,4 +124,33 @@ test('the data of an app', async (t) => {
       assert.ok(bytes.equals(Buffer.from(await served.arrayBuffer())), path);
     }
   });
+});
+
+test('a process of SQLite that has been taken over is held to its protocol', async (t) => {
+  const site = new Site(t);
+  const number = (value) => Buffer.from(Uint32Array.of(value).buffer);
+  const message = (kind, ...parts) =>
+    Buffer.concat([Buffer.of(kind), number(Buffer.concat(parts).length), ...parts]);
+  const [ready, results] = [message(1), message(7, Buffer.of(2, 0, 0))];
+  const writing = (page) => message(6, number(page), Buffer.alloc(8192, 1));
+  site.write({
+    'runsdk.toml': '[database]',
+    'main.js': 'return db.query(input)',
+    'runsdk-database': `#!/bin/sh\ncat '${site.folder}/said' >&3\nexec cat <&3\n`,
+  });
+  chmodSync(join(site.folder, 'runsdk-database'), 0o700);
+  site.options.env.RUNSDK_WORKER = join(site.folder, 'runsdk-worker');
+  symlinkSync(join(cli, '../../libexec/runsdk/runsdk-worker'), site.options.env.RUNSDK_WORKER);
+  for (const [sql, said, expected] of [
+    ['SELECT 1', [results], /^completed$/],
+    ['SELECT 1', [writing(0), results], /broke its protocol/],
+    ['DELETE FROM t', [writing(2 ** 31), results], /has room for/],
+    ['SELECT 1', [Buffer.of(7), number(2 ** 31)], /broke its protocol/],
+    ['SELECT 1', [message(7, Buffer.of(0), number(5))], /broke its protocol/],
+  ]) {
+    site.write({ said: Buffer.concat([ready, ...said]) });
+    const flags = ['--config', 'runsdk.toml', '--input', JSON.stringify(sql)];
+    const outcome = await site.json('run', 'main.js', ...flags);
+    assert.match(outcome.error?.message ?? outcome.status, expected);
+  }
 });

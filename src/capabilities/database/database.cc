@@ -58,10 +58,10 @@ Value SchemaOfArguments(Shape shape) {
   const Value sql = Converter<std::string>::Schema();
   const Value params = Value::Parse(
       R"({"anyOf":[{"type":"array","items":{}},{"type":"object","additionalProperties":{}}]})");
-  const Value single = Value::Object({{"type", "array"},
-                                      {"prefixItems", Value::Array({sql, params})},
-                                      {"minItems", 1},
-                                      {"items", false}});
+  Value single = Value::Object({{"type", "array"},
+                                {"prefixItems", Value::Array({sql, params})},
+                                {"minItems", 1},
+                                {"items", false}});
   if (shape != Shape::kSummaries) return single;
   const Value named =
       Value::Object({{"type", "object"},
@@ -73,11 +73,11 @@ Value SchemaOfArguments(Shape shape) {
 
 Value SchemaOfResult(Shape shape) {
   const Value row = detail::TypeSchema("object", "additionalProperties", Value::Object());
-  const Value rows = detail::TypeSchema("array", "items", row);
+  Value rows = detail::TypeSchema("array", "items", row);
   const Value nothing = Value::Object({{"x-runsdk", "undefined"}});
   if (shape == Shape::kRows) return rows;
   if (shape == Shape::kFirstRow) return Value::Object({{"anyOf", Value::Array({row, nothing})}});
-  const Value summary = Value::Object(
+  Value summary = Value::Object(
       {{"type", "object"},
        {"properties",
         Value::Object({{"rows", rows},
@@ -89,7 +89,7 @@ Value SchemaOfResult(Shape shape) {
 
 // A preview runs no write, so it has no rows.
 Value Simulated(const Value& args, Shape shape) {
-  const Value summary =
+  Value summary =
       Value::Object({{"rows", Value::Array()}, {"changes", 0}, {"lastInsertRowid", nullptr}});
   if (shape == Shape::kSummaries) return std::vector(ReadBatch(args).size(), summary);
   if (shape == Shape::kSummary) return summary;

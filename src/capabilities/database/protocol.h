@@ -4,6 +4,8 @@
 // host sends kRun. The program then reads and writes pages, and ends with kResults or kFailure.
 // Both are on one machine, so numbers are in its byte order.
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -111,9 +113,9 @@ class MessageReader {
 
   template <class T>
   T Take() {
-    T value{};
-    std::memcpy(&value, TakeRaw(sizeof value).data(), sizeof value);
-    return value;
+    std::array<char, sizeof(T)> bytes{};
+    TakeRaw(bytes.size()).copy(bytes.data(), bytes.size());
+    return std::bit_cast<T>(bytes);
   }
   std::string_view TakeText() { return TakeRaw(Take<uint32_t>()); }
   std::string_view TakeRaw(size_t size) {
