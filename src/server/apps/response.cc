@@ -30,6 +30,17 @@ Headers Among(const Headers& headers, std::span<const char* const> names) {
   return kept;
 }
 
+// The listener sends only ASCII, and browsers decode these escapes in the name of a download.
+Headers WithEscapedFileName(Headers headers) {
+  const auto found = headers.find("content-disposition");
+  if (found == headers.end()) return headers;
+  std::string escaped;
+  for (const char c : found->second)
+    escaped += c >= ' ' && c <= '~' ? std::string(1, c) : internal::PercentEncoded({&c, 1});
+  found->second = std::move(escaped);
+  return headers;
+}
+
 }  // namespace
 
 Headers HeadersForApp(const Headers& headers) { return Among(headers, kHeadersIn); }
@@ -38,7 +49,7 @@ std::optional<Reply> ResponseIn(const Outcome& outcome) {
   auto reply = Result<Reply>::Of([&] {
     const auto response = outcome.value.As<AppResponse>();
     return Reply{.status = response.status,
-                 .headers = Among(response.headers, kHeadersOut),
+                 .headers = WithEscapedFileName(Among(response.headers, kHeadersOut)),
                  .body = BytesOf(response.body)};
   });
   if (!reply.ok() || reply.value().status < 200 || reply.value().status > 599) return std::nullopt;
