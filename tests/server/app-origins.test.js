@@ -8,6 +8,9 @@ import { Client, push, serverOf, Site } from './support.js';
 const SHELL = 'https://inbox.example.com';
 const FILES = {
   'server.js': serverOf(`const location = new URL(request.url).searchParams.get('to');
+    if (request.url.endsWith('/export'))
+      return new Response('<h1>May</h1>', { headers: {
+        'content-type': 'text/html', 'content-disposition': 'attachment; filename="März.html"' } });
     return location ? new Response(null, { status: 303, headers: { location } }) : new Response('api');`),
   'public/index.html': '<!doctype html><h1>Page</h1>',
 };
@@ -103,6 +106,13 @@ test('the origin of an app', async (t) => {
       assert.equal((await one.send('GET', path)).headers.location, forPage, to);
       assert.equal((await ada.send('GET', `/apps/one${path}`)).headers.location, forProgram, to);
     }
+  });
+
+  await t.test('gives a download as the app made it', async () => {
+    const framed = { 'sec-fetch-dest': 'iframe' };
+    const { headers, body } = await one.send('GET', '/api/export', undefined, framed);
+    assert.equal(headers['content-disposition'], 'attachment; filename="M%C3%A4rz.html"');
+    assert.equal(body, '<h1>May</h1>');
   });
 
   await t.test('closes when the session ends', async () => {

@@ -31,6 +31,11 @@ bool IsForAppFrame(const Incoming& incoming) {
   return incoming.Header("sec-fetch-dest") == "iframe";
 }
 
+bool IsAttachment(const Reply& reply) {
+  const auto found = reply.headers.find("content-disposition");
+  return found != reply.headers.end() && LowerCase(found->second).starts_with("attachment");
+}
+
 void IssuePass(Services& services, const HttpContext& http) {
   const App app = AppOf(services, http);
   AppPass pass{.shell = http.incoming.Header("origin"),
@@ -89,7 +94,7 @@ void ConfineToApp(Reply& reply, const Incoming& incoming, const std::string& she
   // CheckSenderToApp needs the shell's origin after a redirect too.
   reply.headers["referrer-policy"] = "strict-origin-when-cross-origin";
   const auto type = reply.headers.find("content-type");
-  if (IsForAppFrame(incoming) && type != reply.headers.end() &&
+  if (IsForAppFrame(incoming) && !IsAttachment(reply) && type != reply.headers.end() &&
       LowerCase(type->second).starts_with("text/html"))
     InsertFirstScript(reply.body, std::string("<script src=") + kFrameScriptPath +
                                       " data-version=" + std::to_string(version) + "></script>");
