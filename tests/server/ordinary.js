@@ -1,6 +1,6 @@
 // An app that is written as for any web server. Its first page reports what it could load.
 
-/* global document, XMLHttpRequest, Worker */
+/* global document, window, XMLHttpRequest, Worker */
 
 import { serverOf } from './support.js';
 
@@ -13,7 +13,7 @@ async function load() {
   const xhr = new XMLHttpRequest();
   xhr.open('POST', '/api/echo');
   await new Promise((resolve) => ((xhr.onload = resolve), xhr.send('by xhr')));
-  const worker = new Worker(URL.createObjectURL(new Blob(['postMessage("by worker")'])));
+  const worker = new Worker(window.URL.createObjectURL(new Blob(['postMessage("by worker")'])));
   const worked = new Promise((resolve) => (worker.onmessage = ({ data }) => resolve(data)));
   const image = document.querySelector('img');
   if (!image.naturalWidth) await new Promise((resolve) => (image.onload = resolve));
@@ -68,6 +68,7 @@ export const ORDINARY = {
   'public/js/deep.js': 'export const answer = 42;',
   'public/index.html': `<!doctype html><title>Home</title><link rel="stylesheet" href="/style.css">
     <script>var name = 'a global'; localStorage.visits = Number(localStorage.getItem('visits')) + 1;</script>
+    <script>const [URL, Request, Response, Headers, Element, Event, parent, performance] = []</script>
     <h1>Home</h1><p id="visits"></p><pre id="loaded"></pre><p id="said"></p><img src="/api/photo" alt="">
     <form method="post" action="/api/note"><input name="note" aria-label="Note" autofocus><button>Save</button></form>
     <form method="post" action="/api/upload" enctype="multipart/form-data">

@@ -1,6 +1,8 @@
 // Gives a page the app's own answer to an HTTP request whose run pauses or is slow. The server's side
 // is routes/page_requests.cc. The HTTP request is sent once, and only its answer is asked for again.
 
+import { Request, URL } from './globals.ts';
+
 /** Follows runs for a page. It is the shell, or messages to the shell. */
 export interface Watcher {
   /** Resolves once the run has ended, which the server has then just confirmed. */

@@ -9,6 +9,7 @@ import { loadThroughShell } from './app/opaque/loader.ts';
 import { ensureStorage } from './app/own_storage.ts';
 import { reportPlace } from './app/place.ts';
 import { waitForAnswers } from './app/waiting.ts';
+import { origin } from './globals.ts';
 
 /** `version` is that of the app when the page was sent. */
 function start(version?: string | null) {

@@ -1,5 +1,7 @@
 // The arguments of a console call as one text. Large values are cut short, to cost a page little.
 
+import { Element, Response, URL } from '../globals.ts';
+
 const MAX_DEPTH = 3;
 const MAX_MEMBERS = 20;
 

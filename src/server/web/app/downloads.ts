@@ -1,11 +1,9 @@
 // The page fetches what a link downloads, and the shell saves it. Left to itself, Chromium would send
 // no partitioned cookie for such a link, and Firefox would refuse a Blob under the shell's policy.
 
+import { alert, parent } from '../globals.ts';
 import { replaceDefault, watchDetachedLinks } from './clicks.ts';
 import { fileNameOf } from './file_names.ts';
-
-// A page may have variables of its own with these names.
-const { alert, parent } = window;
 
 /** The shell's policy does not let the frame show such a URL, so it is always downloaded. */
 export const isMadeInPage = (url: string): boolean => /^(blob|data):/.test(url);

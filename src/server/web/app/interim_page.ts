@@ -1,6 +1,7 @@
 // The page that the server gives a form or a link in place of the app's answer.
 
 import { RUN_PARAMETER, withoutRun } from '../answers.ts';
+import { history } from '../globals.ts';
 import { shellWatcher } from './shell_watcher.ts';
 
 export function runInterimPage(): void {

@@ -1,9 +1,7 @@
 // A page has no other tabs, and cannot leave its app.
 
+import { Element, origin, parent, URL } from '../globals.ts';
 import { download, isMadeInPage } from './downloads.ts';
-
-// A page may have variables of its own with these names.
-const { origin, parent } = window;
 
 const linkOf = (event: Event) =>
   event.composedPath().find((node) => node instanceof HTMLAnchorElement && node.href) as

@@ -1,5 +1,6 @@
 // Tells the shell of the page's errors and console output, for the app's log.
 
+import { Element, origin } from '../globals.ts';
 import { LEVELS, MAX_TEXT, type PageReport, rankOf } from '../page_report.ts';
 import { consoleText } from './console_text.ts';
 import { isPage, pathOf, sourceAt, sourceInStack } from './sources.ts';
@@ -30,7 +31,7 @@ function whyNotLoaded(element: Element): string | undefined {
 function sourceOfBlocked({ sourceFile, lineNumber }: SecurityPolicyViolationEvent) {
   const source = sourceAt(sourceFile, lineNumber);
   // In an opaque frame, the line may be one of the loader, which has the page's URL.
-  return source && window.origin === 'null' && isPage(source.file) ? { file: source.file } : source;
+  return source && origin === 'null' && isPage(source.file) ? { file: source.file } : source;
 }
 
 /** Call this before any script of the page. */

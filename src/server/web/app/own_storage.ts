@@ -3,6 +3,7 @@
 // first line, so a copy travels from page to page in `window.name`.
 
 import type { StorageChanges, StorageContent as Content, StorageName } from '../bridge.ts';
+import { Map, parent, Set } from '../globals.ts';
 import { provideStorage } from './opaque/storage.ts';
 
 const NAMES: StorageName[] = ['localStorage', 'sessionStorage'];

@@ -1,6 +1,8 @@
 // A page knows the app's files by paths such as /style.css. With an opaque origin, their real
 // addresses are under /frames/TICKET.
 
+import { origin, URL } from '../globals.ts';
+
 export const PREFIX = origin === 'null' ? location.pathname.split('/', 3).join('/') : '';
 
 const withoutPrefix = (path: string): string =>

@@ -1,9 +1,7 @@
 // Tells the shell which page the frame shows, for the tab's address and title.
 
+import { parent } from '../globals.ts';
 import { pathOfPage } from './paths.ts';
-
-// A page may have variables of its own with these names.
-const { history, parent } = window;
 
 export function reportPlace(): void {
   let last = '';

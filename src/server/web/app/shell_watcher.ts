@@ -1,6 +1,7 @@
 // Asks the shell to follow runs, so that one poll serves the bar and every HTTP request that waits.
 
 import type { Watcher, WatcherMessage } from '../answers.ts';
+import { URL } from '../globals.ts';
 
 // Only the shell may frame an app.
 const tell = (message: WatcherMessage, ports: MessagePort[] = []): void =>

@@ -1,5 +1,6 @@
 // Finds the author's own files and lines in what a browser says of an error.
 
+import { origin, URL } from '../globals.ts';
 import { COUNTS_FROM_TOP } from './opaque/html.ts';
 
 export interface Source {
@@ -18,8 +19,7 @@ const WRITTEN_SCRIPT = / line \d+ > .*$/;
 export function pathOf(address: string): string | undefined {
   const url = URL.parse(address.replace(WRITTEN_SCRIPT, ''));
   if (url?.host !== location.host) return undefined;
-  const path =
-    window.origin === 'null' ? url.pathname.replace(/^\/frames\/[^/]*/, '') : url.pathname;
+  const path = origin === 'null' ? url.pathname.replace(/^\/frames\/[^/]*/, '') : url.pathname;
   try {
     return decodeURI(path);
   } catch {
@@ -34,7 +34,7 @@ export function sourceAt(address: string, line: number): Source | undefined {
   const file = pathOf(address);
   if (file === undefined || file.startsWith('/.runsdk/')) return undefined;
   // Firefox gives the first line of a written document the number 2.
-  const isShifted = window.origin === 'null' && COUNTS_FROM_TOP && isPage(file);
+  const isShifted = origin === 'null' && COUNTS_FROM_TOP && isPage(file);
   return { file, line: Math.max(isShifted ? line - 1 : line, 0) || undefined };
 }
 

@@ -2,6 +2,7 @@
 // an opaque origin, the shell waits instead.
 
 import { fetchAnswer, RUN_PARAMETER } from '../answers.ts';
+import { Request } from '../globals.ts';
 import { runInterimPage } from './interim_page.ts';
 import { isForModule, shellWatcher } from './shell_watcher.ts';
 import { waitingXhr } from './waiting_xhr.ts';

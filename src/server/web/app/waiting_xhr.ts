@@ -2,6 +2,7 @@
 // is not the answer, and then opens itself again to GET the answer.
 
 import { type Head, Wait, WAIT_HEADER, withoutRun } from '../answers.ts';
+import { Event, performance } from '../globals.ts';
 import { isForModule, shellWatcher } from './shell_watcher.ts';
 
 const EVENTS = [

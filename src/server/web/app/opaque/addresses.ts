@@ -2,6 +2,7 @@
 // public/ is loaded from under the frame's prefix. A response of the server module has no address
 // that works without the person's cookie, so it is fetched through the shell and gets a blob: URL.
 
+import { Map, URL } from '../../globals.ts';
 import { isForModule, ownUrl, realAddressOf } from '../paths.ts';
 import { bridgedFetch } from './fetch.ts';
 

@@ -1,7 +1,5 @@
 import type { Message } from '../../bridge.ts';
-
-// A page may have a variable of its own with this name.
-const shell = window.parent;
+import { parent } from '../../globals.ts';
 
 /** Sends a message to the shell, and gives its first answer. More may follow on `port1` of `channel`. */
 export function ask<T>(message: Message, channel?: MessageChannel): Promise<T> {
@@ -11,6 +9,6 @@ export function ask<T>(message: Message, channel?: MessageChannel): Promise<T> {
       if (!channel) port1.close();
       resolve(data);
     };
-    shell.postMessage(message, '*', [port2]);
+    parent.postMessage(message, '*', [port2]);
   });
 }

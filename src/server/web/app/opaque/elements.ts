@@ -1,5 +1,6 @@
 // Keeps the addresses in the page's elements loadable, however a script or the parser sets them.
 
+import { Element, Map, Set, URL } from '../../globals.ts';
 import { ownUrl } from '../paths.ts';
 import { loadable, SOURCES, syntaxOf } from './addresses.ts';
 

@@ -1,6 +1,7 @@
 // A fetch that asks the shell, since a page with an opaque origin cannot reach its app by itself.
 
 import type { Answer, Question } from '../../bridge.ts';
+import { Request, Response, URL } from '../../globals.ts';
 import { ownUrl, targetOf } from '../paths.ts';
 import { ask } from './ask.ts';
 

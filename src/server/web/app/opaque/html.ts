@@ -1,6 +1,7 @@
 // Prepares the HTML of a page for the frame. The parser loads scripts and style sheets before any
 // observer sees them, so their addresses are replaced in the text.
 
+import { Map } from '../../globals.ts';
 import { PREFIX } from '../paths.ts';
 import { loadable, SOURCES, syntaxOf, withFileAddresses } from './addresses.ts';
 

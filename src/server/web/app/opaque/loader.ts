@@ -5,6 +5,7 @@
 // at its first line, and a frame without the shell, which has the person's cookie, shows nothing.
 
 import type { Opening } from '../../bridge.ts';
+import { history, parent, URL } from '../../globals.ts';
 import { ownUrl, realAddressOf, targetOf } from '../paths.ts';
 import { ask } from './ask.ts';
 import { provideClipboard } from './clipboard.ts';

@@ -1,14 +1,12 @@
 // Links, forms and downloads. The page fetches what they lead to, as a browser would, and then has
 // the shell save it, or hold it for the frame's next page.
 
+import { alert, Element, history, parent, Set } from '../../globals.ts';
 import { replaceDefault, watchDetachedLinks } from '../clicks.ts';
 import { fileNameOf } from '../file_names.ts';
 import { ownUrl, realAddressOf, targetOf } from '../paths.ts';
 import { ask } from './ask.ts';
 import { bridgedFetch } from './fetch.ts';
-
-// A page may have variables of its own with these names.
-const { alert, history } = window;
 
 const SHOWN_TYPES =
   /^(text\/(html|plain|css|javascript)|application\/json|image\/|audio\/|video\/)/;
@@ -142,8 +140,7 @@ export function takeOverNavigation(): void {
   };
   // There are no pop-ups, so what one would show is shown in the frame.
   window.open = (address) => {
-    if (address && !follow(String(address)))
-      window.parent.postMessage({ outside: String(address) }, '*');
+    if (address && !follow(String(address))) parent.postMessage({ outside: String(address) }, '*');
     return null;
   };
   // The frame must stay under its prefix, or else it could neither reload nor load a relative address.

@@ -1,5 +1,6 @@
 // XMLHttpRequest on top of the fetch that asks the shell.
 
+import { Event, Headers, Response } from '../../globals.ts';
 import { bridgedFetch } from './fetch.ts';
 
 const STATES = { UNSENT: 0, OPENED: 1, HEADERS_RECEIVED: 2, LOADING: 3, DONE: 4 };
