@@ -180,6 +180,18 @@ test('a test request is a real run of the app', async (t) => {
     assert.deepEqual(outside.paths(), ['GET /?hello']);
   });
 
+  await t.test("which leaves no label of a session on the app's data", async () => {
+    await push(ada, 'rows', {
+      'server.js': serverOf(
+        'return Response.json(await db.run("CREATE TABLE IF NOT EXISTS t (a)"))',
+      ),
+    });
+    const source = 'return apps.request({ app: "rows", path: "/api/" })';
+    assert.deepEqual((await ada.run(source, undefined, { session: 'chat' })).labels, ['apps']);
+    const { value, labels } = await ada.run(source);
+    assert.deepEqual([value.status, labels], [200, undefined]);
+  });
+
   await t.test("which asks under the server's policy, wherever the agent is", async (t) => {
     const { headers } = await site.user('ada', 'mcp');
     const overHttp = new StreamableHTTPClientTransport(new URL(`${site.url}/mcp`), {

@@ -67,7 +67,10 @@ Value AppLogEntry::ToValue() const {
 }
 
 std::vector<std::string> DataLabels(std::vector<std::string> labels) {
-  std::erase_if(labels, [](const std::string& label) { return label.starts_with(kAppLabel); });
+  // An app's data would keep the label of a session, and give it to every later request.
+  std::erase_if(labels, [](const std::string& label) {
+    return label.starts_with(kAppLabel) || label == kSessionAppsLabel;
+  });
   return labels;
 }
 
