@@ -94,6 +94,8 @@ test('the versions of apps', async (t) => {
     });
     assert.deepEqual([body.error, body.value?.warnings], [undefined, []]);
     assert.equal(await ada.get('/apps/fine/api/'), 'ADA!1');
+    const reading = `(await db.run('SELECT 1 AS n')).rows[0].n.toFixed();\n${SERVER}`;
+    assert.equal((await replace('fine', { 'server.js': reading })).body.error, undefined);
   });
 
   await t.test('a push warns of what a page cannot load', async () => {

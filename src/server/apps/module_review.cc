@@ -50,9 +50,13 @@ HostFunction StandIn(const std::string& name, HostFunction like = {}) {
 // Whether the real function could have sent the module another way than its stand-in did.
 bool MayHaveMisled(const CallRecord& call) {
   static constexpr std::array kPlainWrites{"kv.set", "kv.delete", "db.exec", "db.run"};
+  static constexpr std::array kWordsThatGiveRows{"returning", "select", "pragma"};
   if (call.function == "import") return false;
-  return std::ranges::count(kPlainWrites, call.function) == 0 ||
-         HasText(LowerCase(std::string(call.args.text())), "returning");
+  if (std::ranges::count(kPlainWrites, call.function) == 0) return true;
+  const std::string args = LowerCase(std::string(call.args.text()));
+  return call.function.starts_with("db.") &&
+         std::ranges::any_of(kWordsThatGiveRows,
+                             [&](const char* word) { return HasText(args, word); });
 }
 
 // Returns the dotted name that starts at a position, if the code calls it there.
