@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <filesystem>
 #include <ranges>
 #include <span>
 
@@ -14,16 +13,6 @@ namespace {
 
 // A log has no room for more, and an attempt may have a hundred thousand.
 constexpr size_t kMaxLinesOfAttempt = 200;
-
-// The path of the file that a stack trace calls `name`, or an empty string.
-std::string PathOfModule(const AppFiles& files, const std::string& name) {
-  if (name == "script") return ServerPathOf(files);
-  for (const std::string& path : {name, name + ".js", name + ".ts",
-                                  std::filesystem::path(name).replace_extension(".ts").string()}) {
-    if (files.contains(path)) return path;
-  }
-  return "";
-}
 
 // Names the app's files in the frames of the stack, and places the entry at the innermost of them.
 // A frame is "    at NAME (FILE:LINE:COLUMN)" or "    at FILE:LINE:COLUMN".
@@ -37,7 +26,8 @@ void PlaceByStack(AppLogEntry& entry, const AppFiles& files, std::string_view st
     const size_t end = frame.rfind(':', frame.rfind(':') - 1);
     const size_t start = frame.ends_with(')') ? frame.find('(') + 1 : 0;
     if (end == std::string::npos || end < start) continue;
-    const std::string path = PathOfModule(files, frame.substr(start, end - start));
+    const std::string name = frame.substr(start, end - start);
+    const std::string path = name == "script" ? ServerPathOf(files) : ModulePathOf(files, name);
     int64_t line = 0;
     std::from_chars(frame.data() + end + 1, frame.data() + frame.size(), line);
     if (!entry.file) entry.Place(files, path, line);
