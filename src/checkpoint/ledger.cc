@@ -62,6 +62,7 @@ void Ledger::On(const entry::Logged& logged) { logged_.push_back(logged.line); }
 void Ledger::On(const entry::Turn& turn) {
   Require((turn.kind == Delivery::Kind::kStart) == turns_.empty() && !awaits_plan());
   previewed_.clear();
+  clock_lag_ = LagOf(turn);
   Require(!awaited_call() || (turn.kind == Delivery::Kind::kResult && turn.call == awaited_call()));
   Require(!turn.report.blocked || !turn.report.calls.empty());
   if (turn.kind == Delivery::Kind::kResult) {
@@ -95,6 +96,14 @@ void Ledger::On(const entry::Turn& turn) {
   AddLogs(turn.logs);
   turns_.push_back(
       {.kind = turn.kind, .time = turn.time, .call = turn.call, .report = turn.report});
+}
+
+Millis Ledger::LagOf(const entry::Turn& turn) const {
+  if (!header_->earlier || turn.time >= header_->earlier->retried_at) return 0;
+  Millis real = turns_.empty() ? header_->earlier->retried_at : clock() + clock_lag_;
+  if (turn.kind == Delivery::Kind::kResult) real = std::max(real, calls_.at(turn.call).finished_at);
+  if (turn.kind == Delivery::Kind::kTimer) real = std::max(real, next_timer().value_or(0));
+  return real - turn.time;
 }
 
 void Ledger::AddStepOfIterator(const ScriptCall& made) {

@@ -185,8 +185,10 @@ class Ledger {
   const std::optional<Failure>& failure() const { return failure_; }
   bool settled() const { return result_.has_value(); }
   Millis clock() const { return turns_.empty() ? header_->started_at : turns_.back().time; }
+  // When the script's next timer is due, by the real clock.
   std::optional<Millis> next_timer() const {
-    return turns_.empty() ? std::nullopt : turns_.back().report.wake_at;
+    if (turns_.empty() || !turns_.back().report.wake_at) return std::nullopt;
+    return *turns_.back().report.wake_at + clock_lag_;
   }
   // The synchronous call that the script is blocked in, if any.
   std::optional<uint32_t> awaited_call() const {
@@ -237,6 +239,7 @@ class Ledger {
   void On(const entry::Repeated& repeated);
   void On(const entry::Secrets& secrets);
 
+  Millis LagOf(const entry::Turn& turn) const;
   void AddStepOfIterator(const ScriptCall& made);
   void AddBatch(uint32_t call, bool more);
   CallState& OpenCall(uint32_t index);
@@ -296,6 +299,8 @@ class Ledger {
   std::vector<LogLine> logs_;
   // The logs of the turn in progress.
   std::vector<LogLine> logged_;
+  // In a retry: how far the script's clock was behind the real one in the last turn.
+  Millis clock_lag_ = 0;
   int64_t cpu_us_ = 0;
   int64_t log_bytes_ = 0;
   int64_t expansion_bytes_ = 0;

@@ -26,6 +26,7 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes,
   setup.Member("ample",
                header.limits.cpu_ms >= kAmpleCpuMs && header.limits.memory_bytes >= kAmpleMemory);
   if (header.session) setup.Member("script", header.session->script);
+  if (header.earlier) setup.Member("retriedAt", header.earlier->retried_at);
   if (follows_script && !header.session) setup.Member("followsRun", true);
   if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
   if (header.fetches)

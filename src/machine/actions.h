@@ -28,6 +28,8 @@ struct FunctionTraits {
   Version version{};
   // The function is declared to give an iterator.
   bool iterates = false;
+  // The run is quick, and must be stored before it calls this function.
+  bool needs_record = false;
 };
 
 // The configuration of one attempt.

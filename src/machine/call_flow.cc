@@ -144,7 +144,11 @@ std::optional<Failure> CallFlow::JudgeInRetry(uint32_t call, const Assessment& a
     const auto& secrets = journal.ledger().header().earlier.value().secrets;
     if (!secrets.empty()) journal.Add(entry::Secrets{.pieces = secrets});
     entry::Finished finished{
-        .call = call, .value = earlier->value, .labels = LabelsOf(call, earlier->labels)};
+        .call = call,
+        .status = earlier->error ? CallStatus::kFailed : CallStatus::kSucceeded,
+        .value = earlier->value,
+        .error = earlier->error,
+        .labels = LabelsOf(call, earlier->labels)};
     if (!earlier->notes.empty()) finished.notes = earlier->notes;
     Finish(std::move(finished), now);
     return std::nullopt;
@@ -230,8 +234,11 @@ void CallFlow::RecordIntent(uint32_t call, const Assessment& assessment,
       .charges = gate_result.shared,
       .deciders = Union(NamesOf(authority.deciders), NamesOf(RetryAllowedBy(call, assessment))),
       .grant = uses_up ? authority.grant : ""};
-  const bool waits = intent.effect != Effect::kRead || !preconditions.charges.empty() ||
-                     !preconditions.grant.empty() || assessment.review;
+  // Later calls wait behind this one, so one wait is enough to have the run stored.
+  const bool stores_run = traits(call).needs_record && !std::exchange(has_stored_run_, true);
+  const bool waits = intent.effect != Effect::kRead || stores_run ||
+                     !preconditions.charges.empty() || !preconditions.grant.empty() ||
+                     assessment.review;
   receipts_.OnVerdict(call, assessment, gate_result, now,
                       waits ? std::optional(preconditions) : std::nullopt);
   authorized_.push_back({.call = authorized,
@@ -369,6 +376,8 @@ void CallFlow::OnReturned(uint32_t call, const Invoked& invoked, Millis now) {
                          .value = invoked.value,
                          .labels = LabelsOf(call, invoked.labels),
                          .more = invoked.more};
+  // The run's outcome says that nothing has taken effect.
+  if (is_outdated_ && traits(call).transactional) return Drop(call, CallStatus::kWithdrawn, now);
   if (!invoked.notes.empty()) result.notes = invoked.notes;
   if (invoked.changes.empty()) return Finish(std::move(result), now);
   recorder_.journal().Add(entry::Committed{.result = std::move(result)});

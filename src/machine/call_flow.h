@@ -61,6 +61,8 @@ class CallFlow {
   // Stops assessing and invoking, and abandons running reads. If the run has failed permanently,
   // the calls that have not started are withdrawn.
   void Halt(Millis now);
+  // From now on, the changes of transactional functions are not made.
+  void DiscardChanges() { is_outdated_ = true; }
   void SignalWrites();
   // Gives checks and rules their whole time to answer, from now.
   void WatchAssessments();
@@ -149,6 +151,8 @@ class CallFlow {
   std::map<uint32_t, int64_t> committing_;
   // Calls whose function timed out and may still be running, so only a person may retry them.
   std::set<uint32_t> overdue_;
+  bool has_stored_run_ = false;
+  bool is_outdated_ = false;
   bool halted_ = false;
   bool signalled_ = false;
 };

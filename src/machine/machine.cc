@@ -212,8 +212,8 @@ Millis Machine::TimeOfTurn(Millis now) const {
   const std::optional<Millis> earlier = calls_.retry().TimeOfTurn(ledger().turns().size());
   if (!earlier) return std::max(now, ledger().clock());
   if (turn_.kind == Delivery::Kind::kStart) return *earlier;
-  const bool is_timer = turn_.kind == Delivery::Kind::kTimer;
-  return std::max(*earlier, is_timer ? ledger().next_timer().value() : ledger().clock());
+  if (turn_.kind == Delivery::Kind::kResult) return std::max(*earlier, ledger().clock());
+  return std::max({*earlier, ledger().clock(), ledger().turns().back().report.wake_at.value()});
 }
 
 void Machine::SendTurn(Millis now) {
@@ -540,10 +540,12 @@ bool Machine::FailIfWithoutEffect(Failure failure, uint32_t call, Millis now) {
   if (!live() || !ledger().requests().empty() || ledger().pauses() > 0) return false;
   for (uint32_t other = 0; other < ledger().calls().size(); ++other) {
     const CallState& state = ledger().calls()[other];
-    if (other == call ? state.doubts > 0 && !state.intent.transactional
-                      : state.MayHaveTakenEffect() || state.reused)
-      return false;
+    const bool has_yet_to_act =
+        state.open() && !state.committed &&
+        (state.intent.transactional || (other == call && state.doubts == 0));
+    if (state.reused || (state.MayHaveTakenEffect() && !has_yet_to_act)) return false;
   }
+  calls_.DiscardChanges();
   failure.line = ledger().calls()[call].made.line;
   Fail(failure, now);
   return true;

@@ -58,7 +58,8 @@ class Machine {
   // Returns whether it did.
   bool FailIfWithoutEffect(Failure failure, uint32_t call, Millis now);
 
-  bool committing() const { return calls_.committing(); }
+  // Whether an item change waits for a confirmation that may still come.
+  bool committing() const { return calls_.committing() && !store_failed_; }
   bool wants_task() const { return task_ == TaskState::kAwaited; }
   bool IsUnderWay(uint32_t call) const { return calls_.IsUnderWay(call); }
   // Whether the attempt waits only for its calls, if it has any, and for its next time.

@@ -6,14 +6,6 @@
 #include "base/model/arguments.h"
 
 namespace runsdk::internal {
-namespace {
-
-// Functions such as `db.run` and `db.batch` can make the same change.
-std::string_view FamilyOf(std::string_view function) {
-  return function.substr(0, function.rfind('.'));
-}
-
-}  // namespace
 
 Retry::Retry(const Ledger& ledger) : header_(ledger.shared_header()) {
   if (!header_->earlier) return;
@@ -36,18 +28,16 @@ const EarlierCall* Retry::Match(const std::string& function, const Value& args) 
 
 std::optional<Failure> Retry::Refusal(const std::string& function, const Value& args) const {
   const auto calls = unmatched_ | std::views::values;
-  const auto like = std::ranges::find_if(calls, [&](const EarlierCall* call) {
-    return call->writes && FamilyOf(call->function) == FamilyOf(function);
-  });
-  if (like == calls.end() ||
+  const auto unmatched = std::ranges::find_if(calls, &EarlierCall::writes);
+  if (unmatched == calls.end() ||
       std::ranges::binary_search(header_->earlier.value().undone, CallDigest(function, args)))
     return std::nullopt;
-  return Failure{.code = code::kAlreadyDone,
-                 .message = function + " was not called, because " + (*like)->function +
-                            " already took effect with other arguments in the run " +
-                            (*like)->id.run_id +
-                            ". A retry must make that call in the same way first, and then gets "
-                            "its result"};
+  return Failure{
+      .code = code::kAlreadyDone,
+      .message = function + " was not called, because " + (*unmatched)->function +
+                 " already took effect in the run " + (*unmatched)->id.run_id +
+                 ". A retry must first make that call with the same arguments, and then gets "
+                 "its result"};
 }
 
 std::optional<Millis> Retry::TimeOfTurn(size_t turn) const {

@@ -18,8 +18,8 @@ class Retry {
 
   // Returns the earlier call whose result this call gets, or null.
   const EarlierCall* Match(const std::string& function, const Value& args);
-  // For a write that has no match: returns ALREADY_DONE if it could be an earlier write with other
-  // arguments.
+  // For a write that has no match: returns ALREADY_DONE if it could take the place of an earlier
+  // write.
   std::optional<Failure> Refusal(const std::string& function, const Value& args) const;
   // The time that the script saw in the turn at this index. It sees that time again while earlier
   // writes are unmatched, so that arguments which hold the time are the same.

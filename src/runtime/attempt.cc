@@ -36,7 +36,8 @@ FunctionTraits TraitsOf(const HostFunction& function) {
 }
 
 AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& lease,
-                        const AttemptOptions& options, const LazyTable<RunFunction>& functions,
+                        const AttemptOptions& options, const FunctionNames& names,
+                        const LazyTable<RunFunction>& functions,
                         std::shared_ptr<const SessionState> session) {
   // More than the limits let any run have.
   static constexpr int64_t kEventsForLease = 1'000'000'000;
@@ -50,8 +51,11 @@ AttemptConfig ConfigFor(const Services& services, const std::optional<Lease>& le
                        .session = std::move(session),
                        .session_limits = services.options.session_limits};
   if (lease && lease->taken_over) config.events_after = (lease->fence - 1) * kEventsForLease;
-  config.functions = LazyTable<FunctionTraits>([&functions](uint32_t place) {
-    return functions[place].function ? TraitsOf(*functions[place].function) : FunctionTraits();
+  config.functions = LazyTable<FunctionTraits>([&functions, &options, &names](uint32_t place) {
+    if (!functions[place].function) return FunctionTraits();
+    FunctionTraits traits = TraitsOf(*functions[place].function);
+    traits.needs_record = options.quick && !IsQuick(options.quick->patterns, names[place]);
+    return traits;
   });
   return config;
 }
@@ -105,12 +109,14 @@ Attempt::Attempt(Services& services, Held held, AttemptOptions setting,
       scope_(held.journal.ledger().header().scope),
       first_inbox_(std::move(held.inbox)),
       session_(std::move(held.session)),
+      header_(held.journal.ledger().shared_header()),
       functions_([this](uint32_t place) -> RunFunction {
         const std::string& name = ledger().header().functions[place];
         if (name != kImportFunction) return RunFunctions(ledger(), *options_.functions).Find(name);
         return {.function = options_.importer ? options_.importer : services_.importer};
       }),
-      machine_(std::move(held.journal), ConfigFor(services, lease_, options_, functions_, session_),
+      machine_(std::move(held.journal),
+               ConfigFor(services, lease_, options_, header_->functions, functions_, session_),
                *this),
       source_(services, std::move(held.earlier)),
       values_(services.values, scope_,
@@ -377,6 +383,8 @@ void Attempt::Invoke(const AuthorizedCall& call, const Preconditions& preconditi
   last_call_ = Activity::Clock::now();
   const uint32_t index = call.index();
   CallFacts facts = FactsOf(index);
+  // The call's assessment has just brought the controls up to date.
+  if (quick_ && !first_controls_) first_controls_ = services_.stored().vault.controls()->stamp;
   if (is_stored()) {
     const uint32_t start = ledger().calls()[index].made.continues.value_or(index);
     facts.attest = [controls = services_.stored().vault.controls(), header = facts.header, start,

@@ -109,6 +109,8 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   std::optional<Lease> lease_;
   // Set until a quick run is stored.
   std::optional<QuickRun> quick_;
+  // The stamp of the store's controls before the first call of a quick run.
+  std::optional<int64_t> first_controls_;
   // How many runs the task had before this one.
   int earlier_runs_ = 0;
   // The reads of notes that wait until no item change of the run is unconfirmed.
@@ -117,6 +119,7 @@ class Attempt final : public std::enable_shared_from_this<Attempt>,
   const std::string scope_;
   Inbox first_inbox_;
   std::shared_ptr<const SessionState> session_;
+  const std::shared_ptr<const Header> header_;
   // The functions, in the order of their names in the header.
   LazyTable<RunFunction> functions_;
   Machine machine_;

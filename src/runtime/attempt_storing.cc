@@ -65,6 +65,8 @@ void Attempt::StoreQuickRun(Append whole) {
       ++self.services_.meter.counts.store_failures;
       return self.Abandon(PerhapsStored(self.ledger().header(), result.error()));
     }
+    if (result.value().is_outdated)
+      return self.Abandon({.status = Status::kFailed, .error = RunOutdated()});
     if (const auto& refused = result.value().refused; !refused.empty()) {
       // An ordinary run meets any other refusal at the call that it concerns.
       if (!IsConflict(refused)) return self.Abandon({.status = Status::kRunning});
@@ -76,7 +78,8 @@ void Attempt::StoreQuickRun(Append whole) {
     for (const Event& event : events) self.Notify(event);
     self.machine_.OnAppended(result.value().inbox, result.value().released, self.services_.Now());
   };
-  services_.ShareStore(services_.stored().appends.Create(lease, std::move(whole)), Bind(stored));
+  services_.ShareStore(services_.stored().appends.Create(lease, std::move(whole), first_controls_),
+                       Bind(stored));
 }
 
 bool Attempt::StartOver(uint32_t call) {

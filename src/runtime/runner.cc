@@ -109,6 +109,7 @@ void Runner::Retry(const Header& header, const std::string& idempotency_key,
     Header retry = header;
     retry.seed = tried.seed;
     retry.earlier = EarlierTriesOf(journal.ledger());
+    retry.earlier->retried_at = retry.started_at;
     return Journal(std::move(retry), /*keep_text=*/true);
   };
   const std::string key = idempotency_key.empty() ? "retry of " + earlier : idempotency_key;

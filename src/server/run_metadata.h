@@ -28,6 +28,8 @@ struct RunMetadata {
   std::optional<int64_t> version{};
   // Set if that run serves a test request.
   std::optional<bool> is_test{};
+  // Set if that run follows others of its HTTP request that were outdated: how many.
+  std::optional<int64_t> outdated_runs{};
   // These two fields are for a run that the API started. `given` is the caller's own metadata.
   std::optional<std::vector<std::string>> allow{};
   Value given{};
@@ -35,6 +37,6 @@ struct RunMetadata {
   // which of the calls with that key started it.
   std::optional<std::string> mcp_key{};
 };
-RUNSDK_STRUCT(RunMetadata, app_id, version, is_test, allow, given, mcp_key)
+RUNSDK_STRUCT(RunMetadata, app_id, version, is_test, outdated_runs, allow, given, mcp_key)
 
 }  // namespace runsdk::server

@@ -34,8 +34,18 @@ JobFor<StoredAppends::Appended> StoredAppends::Commit(const Lease& lease, Append
   return JobOf(lease, std::move(append), /*creates=*/false);
 }
 
-JobFor<StoredAppends::Appended> StoredAppends::Create(const Lease& lease, Append whole) {
-  return JobOf(lease, std::move(whole), /*creates=*/true);
+JobFor<StoredAppends::Appended> StoredAppends::Create(const Lease& lease, Append whole,
+                                                      std::optional<int64_t> controls) {
+  JobFor<Appended> create = JobOf(lease, std::move(whole), /*creates=*/true);
+  create.job.apply = [apply = std::move(create.job.apply), result = create.result,
+                      controls](Transaction& transaction) {
+    // This makes the commit depend on the stamp.
+    transaction.revocations();
+    if (controls.value_or(transaction.controls().stamp) == transaction.controls().stamp)
+      return apply(transaction);
+    result->emplace(Appended{.is_outdated = true});
+  };
+  return create;
 }
 
 JobFor<StoredAppends::Appended> StoredAppends::JobOf(const Lease& lease, Append append,

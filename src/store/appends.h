@@ -17,6 +17,8 @@ class StoredAppends {
     bool released = false;
     // If not empty, nothing was appended.
     std::vector<Attachment> refused{};
+    // Create has stored nothing, since the controls have changed.
+    bool is_outdated = false;
   };
 
   StoredAppends(Vault& vault, StoredReceipts& receipts, StoredRequests& requests,
@@ -31,8 +33,9 @@ class StoredAppends {
   // The job throws LEASE_LOST.
   JobFor<Appended> Commit(const Lease& lease, Append append);
   // Like Commit, for a run that is not stored yet. It stores the lease's row with `whole`, which
-  // starts with the header, or nothing at all.
-  JobFor<Appended> Create(const Lease& lease, Append whole);
+  // starts with the header, or nothing at all. With `controls`, those must still have that stamp:
+  // an erasure changes it, since an erasure cannot find a run that is not stored.
+  JobFor<Appended> Create(const Lease& lease, Append whole, std::optional<int64_t> controls);
 
   // Returns what the run has not acted on, and updates `run.has_news`. `open` selects at least
   // those of its requests that have decisions. Calling WantInbox before Fetch saves a round trip.

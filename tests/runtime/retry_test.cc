@@ -12,6 +12,7 @@ class Retries : public testing::Test {
       if (to == down) throw ScriptError("DOWN", "no answer");
       if (to == "unsure")
         throw DetailedError("LOST", "no answer", Value::Object({{"mayHaveTakenEffect", true}}));
+      const std::scoped_lock lock(mutex);
       sent.push_back(to);
       return sent.size();
     });
@@ -27,6 +28,7 @@ class Retries : public testing::Test {
   TestClock clock;
   std::string store = NewStore(scratch);
   std::string down;
+  std::mutex mutex;
   std::vector<std::string> sent;
   Runtime runtime{Options()};
 };
@@ -56,21 +58,48 @@ TEST_F(Retries, ACounterIsRaisedOnceAndOtherReadsAreFresh) {
 }
 
 TEST_F(Retries, MakesOnlyTheWritesThatFailed) {
-  const std::string source =
-      "let failed; for (const to of 'abca') await mail.send(to).catch(() => failed = true); if "
-      "(failed) throw 1";
+  const std::string source = R"(
+    const all = await Promise.allSettled([...'abc'].map((to) => mail.send(to)));
+    if (all.some(({ reason }) => reason)) throw 1;)";
   down = "b";
   const Outcome first = runtime.Run(source).get();
   down = "";
   EXPECT_TRUE(Retry(first, source).completed());
-  EXPECT_EQ(Value(sent), Json(R"(["a","c","a","b"])"));
+  EXPECT_EQ(sent.size(), 3);
+  EXPECT_EQ(sent.back(), "b");
+}
+
+TEST_F(Retries, AWriteThatHadAStandInFailsAgain) {
+  const std::string start = "await mail.send('a').catch(() => mail.send('b'));";
+  down = "a";
+  const Outcome first = runtime.Run(start + "throw 1").get();
+  down = "";
+  EXPECT_TRUE(Retry(Retry(first, start + "throw 2"), start).completed());
+  EXPECT_EQ(Value(sent), Json(R"(["b"])"));
+}
+
+TEST_F(Retries, ATimerKeepsItsLength) {
+  const std::string start = R"(
+    let is_late = false;
+    setTimeout(() => is_late = true, 60_000);
+    await tools.slow(20, 1);
+    await mail.send('a');
+    await tools.slow(20, 1);)";
+  EXPECT_TRUE(
+      Completes(Retry(runtime.Run(start + "throw 1").get(), start + "return is_late"), "false"));
+}
+
+TEST_F(Retries, AKeyThatCameFromAListIsTheSame) {
+  const std::string start = "await kv.set('item/' + (await kv.list('item/')).length, 1);";
+  EXPECT_TRUE(Completes(Retry(runtime.Run(start + "throw 1").get(), start + "return kv.list()"),
+                        R"(["item/0"])"));
 }
 
 TEST_F(Retries, RefusesTheSameWriteWithOtherArgumentsEachTime) {
   Outcome outcome = runtime.Run("await mail.send('a'); throw 1").get();
   for (int i = 0; i < 2; ++i) {
     outcome = Retry(outcome, "await mail.send('A')");
-    EXPECT_TRUE(Fails(outcome, code::kAlreadyDone, "with other arguments"));
+    EXPECT_TRUE(Fails(outcome, code::kAlreadyDone, "with the same arguments"));
   }
   EXPECT_TRUE(Completes(Retry(outcome, "await mail.send('a'); return mail.send('A')"), "2"));
 }

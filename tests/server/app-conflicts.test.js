@@ -54,6 +54,21 @@ test('requests that read and then write', async (t) => {
     assert.equal(await slow, 3);
   });
 
+  await t.test('one whose client was told to wait runs again too', async () => {
+    const { status, headers } = await ada.send('POST', '/apps/count/api/told?slow', undefined, {
+      prefer: 'wait=0',
+    });
+    assert.equal(status, 202);
+    await until(() => held.length === 1);
+    assert.equal(await ada.post('/apps/count/api/told'), 1);
+    held.pop().end();
+    await until(() => held.length === 1);
+    assert.equal((await ada.send('GET', headers.location)).status, 202);
+    held.pop().end();
+    await until(async () => (await ada.get(headers.location)) === 2);
+    assert.equal(await ada.get('/apps/count/api/told'), 2);
+  });
+
   await t.test('a paused one holds up no other, and its set throws after its effect', async () => {
     const { headers } = await ada.send('POST', '/apps/count/api/paid?pay');
     assert.equal(await ada.post('/apps/count/api/paid'), 1);

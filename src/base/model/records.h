@@ -75,24 +75,28 @@ struct EarlierCall {
   std::string function{};
   // The CallDigest of the arguments as the script wrote them.
   std::string digest{};
+  // The call is a write that took effect.
   bool writes = false;
   Value value{};
+  std::optional<Failure> error{};
   std::vector<std::string> labels{};
   Notes notes{};
 };
-RUNSDK_STRUCT(EarlierCall, id, function, digest, writes, value, labels, notes)
+RUNSDK_STRUCT(EarlierCall, id, function, digest, writes, value, error, labels, notes)
 
 // What a run with RunOptions::retry_of knows of the earlier tries.
 struct EarlierTries {
   std::vector<EarlierCall> calls{};
-  // The sorted digests of the writes that were tried and had no effect.
+  // The sorted digests of the writes that were tried and had no effect, and may be made again.
   std::vector<std::string> undone{};
   // The script's clock in each turn, up to the turn that made the last write.
   std::vector<Millis> times{};
   // See entry::Secrets.
   std::vector<std::string> secrets{};
+  // When the retry started. While the script's clock is before this time, it shows one of `times`.
+  Millis retried_at = 0;
 };
-RUNSDK_STRUCT(EarlierTries, calls, undone, times, secrets)
+RUNSDK_STRUCT(EarlierTries, calls, undone, times, secrets, retried_at)
 
 // Everything that is fixed when a run starts. It is the first line of the run's journal.
 struct Header {

@@ -48,10 +48,9 @@ class KvSpace {
   }
 
   Item Get(Call& call, const KvKey& key) const {
+    if (seen_) return seen_->Read(call, key.text);
     std::vector<Item> items = call.Load({.space = name_, .key = key.text});
-    Item item = items.empty() ? Item() : std::move(items[0]);
-    if (seen_) seen_->NoteRead(call, key.text, item.value);
-    return item;
+    return items.empty() ? Item() : std::move(items[0]);
   }
 
   std::vector<std::string> List(Call& call, const std::string& prefix, const KvPage& page) const {
@@ -71,9 +70,8 @@ class KvSpace {
     const std::optional<int64_t> ttl_ms = expiry ? expiry->ttlMs : std::nullopt;
     if (ttl_ms.value_or(1) < 1)
       throw ScriptError(code::kInvalidArguments, call.function() + ": ttlMs must be at least 1");
-    if (seen_ && if_version) seen_->NoteRead(call, key.text, value);
     if (seen_ && !if_version) if_version = seen_->VersionToReplace(call, key.text);
-    if (seen_) seen_->NoteWrite(call, key.text, value);
+    if (seen_) seen_->NoteWrite(call, key.text, value, if_version.has_value());
     call.Commit({.space = name_,
                  .key = key.text,
                  .value = value,

@@ -10,18 +10,22 @@
 namespace runsdk::internal {
 namespace {
 
-// The keys that one call of `kv.list` gave, and the range that they cover.
-struct ListedKeys {
-  std::string prefix;
-  std::string after;
-  bool has_more = false;
-  std::vector<std::string> keys;
-};
-RUNSDK_STRUCT(ListedKeys, prefix, after, has_more, keys)
+constexpr size_t kKeyHashDigits = 16;
 
 // Values are compared and not versions, since a call does not learn the version that it writes.
 Value FingerprintOf(const Value& value) {
   return value.is_undefined() ? "none" : ToHex(Sha256(value.text()).substr(0, 16));
+}
+
+std::string HashOfKey(const std::string& key) {
+  return ToHex(Sha256(key)).substr(0, kKeyHashDigits);
+}
+
+// `hashes` has sorted hashes without separators, so that a write need not parse a long list.
+bool HasKey(std::string_view hashes, const std::string& key) {
+  return std::ranges::binary_search(
+      std::views::iota(size_t{0}, hashes.size() / kKeyHashDigits), HashOfKey(key), {},
+      [&](size_t i) { return std::string(hashes.substr(i * kKeyHashDigits, kKeyHashDigits)); });
 }
 
 }  // namespace
@@ -30,38 +34,67 @@ std::string SeenKeys::NoteOf(const char* kind, const std::string& key) const {
   return space_ + "\n" + kind + " " + key;
 }
 
-void SeenKeys::NoteRead(Call& call, const std::string& key, const Value& value) const {
-  call.Note(NoteOf("seen", key), FingerprintOf(value));
+Item SeenKeys::Load(Call& call, const std::string& key) const {
+  std::vector<Item> items = call.Load({.space = space_, .key = key});
+  return items.empty() ? Item() : std::move(items[0]);
 }
 
+Item SeenKeys::Read(Call& call, const std::string& key) const {
+  const Value written = call.Noted(NoteOf("written", key));
+  const Value seen = call.Noted(NoteOf("seen", key));
+  Item item = Load(call, key);
+  const Value found = FingerprintOf(item.value);
+  call.Note(NoteOf("seen", key), found);
+  const bool is_as_before =
+      found == written || (written.is_undefined() && (seen.is_undefined() || found == seen));
+  if (is_as_before || call.Noted(NoteOf("written", key)) != written) return item;
+  // The script may still hold the value of its earlier read.
+  if (!seen.is_undefined()) call.Note(NoteOf("changed", key), true);
+  call.Note(NoteOf("written", key), {});
+  return item;
+}
+
+// The note is [the prefix, the key after which the list starts, its last key if more may follow,
+// the hashes of its keys].
 void SeenKeys::NoteList(Call& call, const ItemQuery& query,
                         const std::vector<std::string>& keys) const {
+  std::vector<std::string> hashes(keys.size());
+  std::ranges::transform(keys, hashes.begin(), HashOfKey);
+  std::ranges::sort(hashes);
+  std::string joined;
+  for (const std::string& hash : hashes) joined += hash;
+  const std::string last = query.limit == std::ssize(keys) ? keys.back() : "";
   call.Note(NoteOf("listed", query.prefix + "\n" + query.after),
-            ListedKeys{.prefix = query.prefix,
-                       .after = query.after,
-                       .has_more = query.limit == std::ssize(keys),
-                       .keys = keys});
+            Value::Array({query.prefix, query.after, last, joined}));
+  call.Note(NoteOf("lists", ""), true);
 }
 
 // The second note stays true even if a read that began before this write ends after it.
-void SeenKeys::NoteWrite(Call& call, const std::string& key, const Value& value) const {
+void SeenKeys::NoteWrite(Call& call, const std::string& key, const Value& value,
+                         bool is_conditional) const {
   const Value fingerprint = FingerprintOf(value);
-  if (!call.Noted(NoteOf("seen", key)).is_undefined()) call.Note(NoteOf("seen", key), fingerprint);
+  if (is_conditional) call.Note(NoteOf("seen", key), fingerprint);
   call.Note(NoteOf("written", key), fingerprint);
 }
 
 bool SeenKeys::WasListedAsMissing(Call& call, const std::string& key) const {
   bool is_covered = false;
-  for (const auto& [name, note] : call.Notes(NoteOf("listed", ""))) {
-    if (!key.starts_with(note["prefix"].As<std::string>())) continue;
-    const auto [prefix, after, has_more, keys] = note.As<ListedKeys>();
-    if (std::ranges::binary_search(keys, key)) return false;
-    is_covered |= key > after && (!has_more || (!keys.empty() && key < keys.back()));
+  for (const auto& [name, list] : call.Notes(NoteOf("listed", ""))) {
+    const auto last = list[2].As<std::string>();
+    if (!key.starts_with(list[0].As<std::string>()) || key <= list[1].As<std::string>() ||
+        (!last.empty() && key > last))
+      continue;
+    const Value hashes = list[3];
+    if (HasKey(hashes.text().substr(1), key)) return false;
+    is_covered = true;
   }
+  // By this note a retry knows that the write depends on the lists.
+  if (is_covered) call.Note(NoteOf("lists", ""), true);
   return is_covered;
 }
 
 std::optional<std::string> SeenKeys::VersionToReplace(Call& call, const std::string& key) const {
+  if (!call.Noted(NoteOf("changed", key)).is_undefined()) call.StartOver();
   for (;;) {
     const Value written = call.Noted(NoteOf("written", key));
     Value seen = call.Noted(NoteOf("seen", key));
@@ -69,8 +102,7 @@ std::optional<std::string> SeenKeys::VersionToReplace(Call& call, const std::str
       if (!written.is_undefined() || !WasListedAsMissing(call, key)) return std::nullopt;
       seen = FingerprintOf({});
     }
-    const std::vector<Item> items = call.Load({.space = space_, .key = key});
-    const Item item = items.empty() ? Item() : items[0];
+    const Item item = Load(call, key);
     const Value found = FingerprintOf(item.value);
     if (found == seen || found == written) return item.version;
     // Another call of this run may have written the key meanwhile.

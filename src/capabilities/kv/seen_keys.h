@@ -14,9 +14,11 @@ class SeenKeys {
  public:
   explicit SeenKeys(std::string space) : space_(std::move(space)) {}
 
-  void NoteRead(Call& call, const std::string& key, const Value& value) const;
+  // Loads the item, and notes its value.
+  Item Read(Call& call, const std::string& key) const;
   void NoteList(Call& call, const ItemQuery& query, const std::vector<std::string>& keys) const;
-  void NoteWrite(Call& call, const std::string& key, const Value& value) const;
+  // A write is conditional if it depends on what the key held.
+  void NoteWrite(Call& call, const std::string& key, const Value& value, bool is_conditional) const;
 
   // Returns the ItemChange::if_version for a write, or nullopt if the run has not looked at the
   // key. If the key is not as the run saw it, ends the run or throws KV_CONFLICT.
@@ -24,6 +26,7 @@ class SeenKeys {
 
  private:
   std::string NoteOf(const char* kind, const std::string& key) const;
+  Item Load(Call& call, const std::string& key) const;
   bool WasListedAsMissing(Call& call, const std::string& key) const;
 
   std::string space_;

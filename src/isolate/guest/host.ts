@@ -48,6 +48,8 @@ export interface Setup {
   script?: number;
   /** The task has had another run, of which this one must see nothing, or its replay would differ. */
   followsRun?: boolean;
+  /** In a retry, the clock shows the times of an earlier try, until it jumps past this time. */
+  retriedAt?: number;
   /** The limits leave room for a second opinion on a syntax error. */
   ample: boolean;
   /** The options of a compiled script that change what its source means. */

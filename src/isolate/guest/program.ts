@@ -47,7 +47,7 @@ export function finishing(
   input: unknown,
 ): (value: unknown) => unknown {
   return (value) => {
-    if (entry && typeof (value as { fetch?: unknown } | undefined)?.fetch === 'function')
+    if (typeof (value as { fetch?: unknown } | undefined)?.fetch === 'function')
       return library('fetch').serve(value as Server, input);
     program.returned = entry && typeof value === 'function';
     return program.returned ? (value as (input: unknown) => unknown)(input) : value;

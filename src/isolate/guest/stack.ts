@@ -42,6 +42,13 @@ let currentFile = SCRIPT_FILE;
 /** The source map of each earlier script of the session, by its file. */
 const earlierMaps = new SafeMap<string, SourceMap>();
 
+const functionFiles = new SafeMap<string, true>();
+
+/** Notes a module that was compiled as a function, whose two lines of heading V8 counts. */
+export function noteFunctionFile(file: string): void {
+  functionFiles.set(file, true);
+}
+
 /** What V8 knows the code of the script under way as. */
 export const scriptFile = (): string => currentFile;
 
@@ -97,7 +104,11 @@ export function formatStack(error: object, sites: CallSite[]): string {
     const file = site.getScriptNameOrSourceURL() ?? '';
     const compiled: Position = [site.getLineNumber() ?? 1, site.getColumnNumber() ?? 1];
     if (indexOf(file, MODULE_PREFIX) === 0) {
-      text += frameText(site.getFunctionName(), slice(file, MODULE_PREFIX.length), compiled);
+      const line = compiled[0] - (functionFiles.has(file) ? 2 : 0);
+      text += frameText(site.getFunctionName(), slice(file, MODULE_PREFIX.length), [
+        line,
+        compiled[1],
+      ]);
     } else if (file === currentFile) {
       const position = sourceMap.position(compiled);
       // Line 0 is our own code around the script.

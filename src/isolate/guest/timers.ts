@@ -110,6 +110,11 @@ export function dropTimers(): void {
   heap = list();
 }
 
+/** After a jump of the clock, each timer keeps the time that it had left. */
+export function postponeTimers(by: number): void {
+  for (let i = 0; i < heap.length; i++) (heap[i] as Timer).due += by;
+}
+
 export function restartTimerIds(): void {
   nextId = 1;
 }

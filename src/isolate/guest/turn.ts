@@ -16,7 +16,14 @@ import type { Program } from './program.ts';
 import { secret, takeSeed } from './random.ts';
 import { SessionProgram } from './session/program.ts';
 import { callerPosition, sourceLine } from './stack.ts';
-import { dropTimers, fireTimer, nextDue, restartTimerIds, setWeakTimeout } from './timers.ts';
+import {
+  dropTimers,
+  fireTimer,
+  nextDue,
+  postponeTimers,
+  restartTimerIds,
+  setWeakTimeout,
+} from './timers.ts';
 import { indexOf, now, TypeError } from './values/primordials.ts';
 
 /** As in turn_reader.cc. */
@@ -34,6 +41,7 @@ let program: Program | undefined;
 let chooseProgram: ((input: unknown) => Program) | undefined;
 let startedAt = 0;
 let earlierRuns = 0;
+let lastTurnAt = 0;
 /** The script's result, until it is settled. */
 let result: Promise<unknown> | undefined;
 let failed = false;
@@ -197,6 +205,9 @@ export function receive(type: Frame, index: number, text: string): void {
   if (type === Frame.Setup) return takeSetup(text);
   if (type === Frame.Seed) return takeSeed(text);
   if (setup.purpose === 'share') return computeAll(text);
+  const { retriedAt = 0 } = setup;
+  if (lastTurnAt < retriedAt && now() >= retriedAt) postponeTimers(now() - lastTurnAt);
+  lastTurnAt = now();
   const hadResult = type !== Frame.Start && result === undefined;
   try {
     if (type === Frame.Start) start(text);

@@ -8,39 +8,41 @@
 
 namespace runsdk::internal {
 
-bool QuickRun::IsQuick(const Ledger& ledger, const CallState& call) const {
-  const std::string& function = ledger.FunctionOf(call);
-  return function == kImportFunction || Matches(patterns_, function);
+namespace {
+
+// After this time people must be able to see the run, and to cancel it.
+constexpr Millis kLongestHold = 1000;
+
+bool HasDenial(const Ledger& ledger) {
+  return std::ranges::count(ledger.calls(), CallStatus::kDenied, &CallState::status) > 0;
 }
 
-// An append that nothing waits for is a heartbeat, so the run is slow and people must see it.
-bool QuickRun::MayHold(const Append& append, const Ledger& ledger) const {
-  if (append.release) return append.status == Status::kCompleted && !NeedsRecord(ledger);
+}  // namespace
+
+bool IsQuick(const std::vector<std::string>& patterns, const std::string& function) {
+  return function == kImportFunction || Matches(patterns, function);
+}
+
+bool QuickRun::MayHold(const Append& append, const Ledger& ledger, Millis now) const {
+  const auto is_quick = [&](const CallState& call) {
+    return IsQuick(patterns_, ledger.FunctionOf(call));
+  };
+  if (append.release) {
+    return append.status == Status::kCompleted && items_->empty() && !HasDenial(ledger) &&
+           std::ranges::all_of(ledger.calls(), is_quick);
+  }
   const auto changes_only_items = [&](const Attachment& attachment) {
     if (!attachment.preconditions) return true;
     const Preconditions& wanted = *attachment.preconditions;
     const CallState& call = ledger.calls()[wanted.call];
-    return call.intent.transactional && IsQuick(ledger, call) && wanted.charges.empty() &&
+    return call.intent.transactional && is_quick(call) && wanted.charges.empty() &&
            wanted.grant.empty();
   };
-  return append.durable && append.requests.empty() &&
-         std::ranges::all_of(append.attachments, changes_only_items) &&
-         std::ranges::all_of(ledger.open_calls(), [&](uint32_t index) {
-           const CallState& call = ledger.calls()[index];
-           return call.intent.transactional || call.effect.value_or(Effect::kRead) == Effect::kRead;
-         });
-}
-
-bool QuickRun::NeedsRecord(const Ledger& ledger) const {
-  return !items_->empty() || std::ranges::any_of(ledger.calls(), [&](const CallState& call) {
-    return call.status == CallStatus::kDenied || !IsQuick(ledger, call);
-  });
+  return now - ledger.header().started_at < kLongestHold && append.requests.empty() &&
+         std::ranges::all_of(append.attachments, changes_only_items);
 }
 
 QuickRun::Step QuickRun::Take(Append append, const Journal& journal, bool task_is_new, Millis now) {
-  // What an earlier run left in the task may be the cause.
-  if (append.status == Status::kFailed && !task_is_new) return {.kind = Step::Kind::kStartAgain};
-
   std::shared_ptr<UnstoredItems> items;
   for (Attachment& attachment : append.attachments) {
     std::optional<Preconditions>& wanted = attachment.preconditions;
@@ -51,7 +53,12 @@ QuickRun::Step QuickRun::Take(Append append, const Journal& journal, bool task_i
   }
   if (items) items_ = std::move(items);
 
-  is_storing_ = !MayHold(append, journal.ledger());
+  is_storing_ = !MayHold(append, journal.ledger(), now);
+  // What an earlier run left in the task may have made this run fail. It may also make a new task
+  // replay the run differently, so a run that goes on is not stored from here either.
+  const bool is_final = append.status == Status::kCompleted ||
+                        (append.status == Status::kFailed && HasDenial(journal.ledger()));
+  if (is_storing_ && !task_is_new && !is_final) return {.kind = Step::Kind::kStartAgain};
   std::ranges::move(append.attachments, std::back_inserter(attachments_));
   if (append.outline) outline_ = append.outline;
   if (!is_storing_) return {.kind = Step::Kind::kHold};

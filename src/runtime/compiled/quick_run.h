@@ -48,9 +48,7 @@ class QuickRun {
   std::vector<Event>& events() { return events_; }
 
  private:
-  bool IsQuick(const Ledger& ledger, const CallState& call) const;
-  bool MayHold(const Append& append, const Ledger& ledger) const;
-  bool NeedsRecord(const Ledger& ledger) const;
+  bool MayHold(const Append& append, const Ledger& ledger, Millis now) const;
 
   const std::vector<std::string> patterns_;
   std::vector<Attachment> attachments_;
@@ -61,7 +59,10 @@ class QuickRun {
   bool is_storing_ = false;
 };
 
-// Whether the store refused the first append of a quick run only because items have changed.
+// Whether a quick run with these patterns may call the function before it is stored.
+bool IsQuick(const std::vector<std::string>& patterns, const std::string& function);
+
+// Whether the store refused the first append of a quick run only because data has changed.
 bool IsConflict(const std::vector<Attachment>& refused);
 
 // Whether the task of a quick run that has ended may go on to the next one.

@@ -63,16 +63,12 @@ ItemChange Deliveries::Put(const App& app, const std::string& key, const Tries& 
 
 // Returns nullopt if AppHost::Serve has yet to start the run that counts for this key.
 std::optional<Outcome> Deliveries::LastRunOf(const App& app, const std::string& key) const {
-  for (int number = 0;; ++number) {
-    const std::vector<RunSummary> runs = runtime_
-                                             .Runs({.application = kApplication,
-                                                    .scope = app.owner.scope,
-                                                    .idempotency_key = KeyOfRun(app, key, number)})
-                                             .get();
-    if (runs.empty()) return std::nullopt;
-    Outcome outcome = runtime_.Get(runs[0].run_id).get();
-    if (!IsOutdated(outcome) || number + 1 == kMostRunsOfRequest) return outcome;
+  for (auto run_id = RunWithKey(runtime_, app, key); run_id;) {
+    Outcome outcome = runtime_.Get(*run_id).get();
+    if (!HasNextRun(outcome)) return outcome;
+    run_id = RunWithKey(runtime_, app, KeyAfter(outcome));
   }
+  return std::nullopt;
 }
 
 Admitted Deliveries::Admit(const App& app, const std::string& webhook,

@@ -71,25 +71,33 @@ std::vector<std::string> LabelsOfRun(const App& app, const AppRequest& request) 
 // One HTTP request, which may take several runs.
 struct AppHost::Serving {
   App app;
-  std::string key;
   Value input;
   RunOptions options;
-  std::function<bool()> is_awaited;
   std::shared_ptr<void> slot;
   Callback<Outcome> done;
   std::optional<Script> script{};
   // Its place at the head of the ConflictQueue, if it has that.
   std::shared_ptr<void> turn{};
-  int runs = 0;
 };
-
-std::string KeyOfRun(const App& app, const std::string& key, int number) {
-  return app.KeyOfRun(number == 0 ? key : "again " + std::to_string(number) + " " + key);
-}
 
 // A host function's error with this code says nothing of the run's other calls.
 bool IsOutdated(const Outcome& outcome) {
   return outcome.failed() && outcome.error.code == code::kRunOutdated && !outcome.error.call;
+}
+
+bool HasNextRun(const Outcome& outcome) {
+  static constexpr int64_t kMostRuns = 100;
+  return IsOutdated(outcome) &&
+         outcome.metadata.As<RunMetadata>().outdated_runs.value_or(0) + 1 < kMostRuns;
+}
+
+std::optional<std::string> RunWithKey(Runtime& runtime, const App& app, const std::string& key) {
+  const std::vector<RunSummary> runs = runtime
+                                           .Runs({.application = kApplication,
+                                                  .scope = app.owner.scope,
+                                                  .idempotency_key = app.KeyOfRun(key)})
+                                           .get();
+  return runs.empty() ? std::nullopt : std::optional(runs[0].run_id);
 }
 
 void AppHost::GrantFunctions(const App& app, Loaded& loaded) const {
@@ -165,7 +173,6 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
   if (path.empty()) throw NotFound("this app has no server module");
   const auto serving = std::make_shared<Serving>(Serving{
       .app = app,
-      .key = request.key,
       .input = InputOf(request),
       .options = {.principal = app.owner.principal,
                   .labels = LabelsOfRun(app, request),
@@ -173,14 +180,15 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
                   .metadata =
                       RunMetadata{.app_id = app.id,
                                   .version = app.version,
-                                  .is_test = request.is_test ? std::optional(true) : std::nullopt},
+                                  .is_test = request.is_test ? std::optional(true) : std::nullopt,
+                                  .outdated_runs = request.outdated_runs},
                   .context = loaded->files,
                   .functions = loaded->functions,
                   .allow = loaded->allow,
                   .limits = request.body.size() > kLargeBodyBytes ? upload_limits_ : Limits(),
+                  .idempotency_key = request.key.empty() ? "" : app.KeyOfRun(request.key),
                   .on_event = request.on_event,
                   .retry_of = request.retry_of},
-      .is_awaited = request.is_awaited,
       .slot = concurrency_.Take(std::string(Value(app.owner).text())),
       .done = std::move(done)});
   const auto start = [this, serving,
@@ -208,17 +216,18 @@ void AppHost::Serve(const App& app, const AppRequest& request, Callback<Outcome>
 }
 
 void AppHost::Run(const std::shared_ptr<Serving>& serving, std::shared_ptr<void> turn) {
-  RunOptions options = serving->options;
-  if (!serving->key.empty())
-    options.idempotency_key = KeyOfRun(serving->app, serving->key, serving->runs);
-  ++serving->runs;
   serving->turn = std::move(turn);
   serving->script.value().Run(
-      serving->input, std::move(options), [this, serving](Result<Outcome> outcome) {
+      serving->input, serving->options, [this, serving](Result<Outcome> outcome) {
         const std::shared_ptr<void> ended = std::move(serving->turn);
-        if (outcome.ok() && IsOutdated(outcome.value()) && serving->runs < kMostRunsOfRequest &&
-            (!serving->is_awaited || serving->is_awaited()))
+        if (outcome.ok() && HasNextRun(outcome.value())) {
+          auto metadata = outcome.value().metadata.As<RunMetadata>();
+          metadata.outdated_runs = metadata.outdated_runs.value_or(0) + 1;
+          serving->options.metadata = metadata;
+          if (!outcome.value().run_id.empty())
+            serving->options.idempotency_key = serving->app.KeyOfRun(KeyAfter(outcome.value()));
           return RunInTurn(serving);
+        }
         serving->slot.reset();
         serving->done(std::move(outcome));
       });

@@ -29,20 +29,22 @@ struct AppRequest {
   // See RunOptions::retry_of.
   std::string retry_of{};
   std::function<void(const Event&)> on_event{};
-  // If set, call it after a run has ended and before another takes its place. It returns whether
-  // the client is still unanswered, and if so the client will never be given the id of the ended
-  // run.
-  std::function<bool()> is_awaited{};
   // For a test request: the labels of the run that sends it.
   std::vector<std::string> labels{};
   bool is_test = false;
+  // See RunMetadata::outdated_runs.
+  std::optional<int64_t> outdated_runs{};
 };
 
-// A run that fails with RUN_OUTDATED is started again, up to this many runs in all. Returns the
-// idempotency key of each, from 0, for an AppRequest with this key.
-inline constexpr int kMostRunsOfRequest = 100;
-std::string KeyOfRun(const App& app, const std::string& key, int number);
 bool IsOutdated(const Outcome& outcome);
+
+// An HTTP request whose run is outdated gets another run, up to a limit. If the outdated run is
+// stored, the next has this AppRequest::key, so that every process finds the same next run.
+bool HasNextRun(const Outcome& outcome);
+inline std::string KeyAfter(const Outcome& outdated) { return "after " + outdated.run_id; }
+
+// Returns the id of the run that has this AppRequest::key, if the store has one.
+std::optional<std::string> RunWithKey(Runtime& runtime, const App& app, const std::string& key);
 
 // Runs the server modules of apps. Each app gets only the permissions that its owner has granted.
 // Its methods block.

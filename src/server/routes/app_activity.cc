@@ -3,6 +3,7 @@
 #include <set>
 
 #include "server/apps/response.h"
+#include "server/routes/app_requests.h"
 #include "server/routes/page_requests.h"
 
 namespace runsdk::server {
@@ -40,7 +41,10 @@ std::optional<Value> FindEnding(Services& services, const App& app, const std::s
   if (runs.empty()) return EndingOf(run_id, std::nullopt);
   if (runs[0].state == RunState::kPaused || runs[0].state == RunState::kRunning)
     return std::nullopt;
-  return EndingOf(run_id, FindRunOfApp(services, app, run_id));
+  const std::optional<RunInfo> run = FindRunOfApp(services, app, run_id);
+  if (run && run->run_id != run_id && !run->outcome.completed() && !HasGivenUp(run->outcome))
+    return std::nullopt;
+  return EndingOf(run_id, run);
 }
 
 void SendActivity(Services& services, const HttpContext& http) {

@@ -1,12 +1,47 @@
 #include "server/routes/app_requests.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "server/apps/response.h"
 #include "server/routes/page_requests.h"
 
 namespace runsdk::server {
 namespace {
+
+std::optional<RunInfo> DescribeRunOfApp(Services& services, const App& app,
+                                        const std::string& run_id) {
+  try {
+    RunInfo run = services.runtime.Describe(run_id, {.scope = app.owner.scope}).get();
+    if (run.application == kApplication && run.metadata.As<RunMetadata>().app_id == app.id)
+      return run;
+  } catch (const Error& error) {
+    if (error.code() != code::kUnknownRun && error.code() != code::kWrongScope) throw;
+  }
+  return std::nullopt;
+}
+
+// Starts the next run if it is not stored, since the server of the outdated run may have stopped.
+std::string NextRunOf(Services& services, const App& app, const RunInfo& outdated) {
+  static constexpr int kLooks = 100;
+  const std::string key = KeyAfter(outdated.outcome);
+  if (auto next = RunWithKey(services.runtime, app, key)) return std::move(*next);
+  const Value body = MemberOf(outdated.input, "body");
+  services.apps.Serve(
+      app,
+      {.method = TextIn(outdated.input, "method"),
+       .target = ApiTargetOf(outdated),
+       .headers = outdated.input["headers"].As<Headers>(),
+       .body = body.is_undefined() ? "" : BytesOf(body),
+       .key = key,
+       .outdated_runs = outdated.metadata.As<RunMetadata>().outdated_runs.value_or(0) + 1},
+      [](const Result<Outcome>&) {});
+  for (int looks = 0; looks < kLooks; ++looks) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    if (auto next = RunWithKey(services.runtime, app, key)) return std::move(*next);
+  }
+  throw HttpError(503, code::kOverloaded, "the request waits for its turn; ask again");
+}
 
 void CallAppApi(Services& services, const HttpContext& http) {
   // The app's own parser would then take it for a schedule or a webhook.
@@ -47,11 +82,18 @@ AppRequest RequestForApp(const Incoming& incoming, const std::string& path) {
 void ServeWithDeadline(Services& services, const App& app, AppRequest request,
                        const Deadlines::Hooks& hooks, Callback<Outcome> done) {
   request.on_event = hooks.on_event;
-  request.is_awaited = hooks.is_awaited;
   services.apps.Serve(app, request, [hooks, done = std::move(done)](Result<Outcome> outcome) {
     // The run may not be stored, so the deadline must not give out its id while `done` is queued.
     if (hooks.is_awaited()) done(std::move(outcome));
   });
+}
+
+std::optional<RunInfo> FindRunOfApp(Services& services, const App& app, const std::string& run_id) {
+  std::optional<RunInfo> run = DescribeRunOfApp(services, app, run_id);
+  while (run && HasNextRun(run->outcome) && !ApiTargetOf(*run).empty() &&
+         !run->metadata.As<RunMetadata>().is_test)
+    run = DescribeRunOfApp(services, app, NextRunOf(services, app, *run));
+  return run;
 }
 
 std::string ApiTargetOf(const RunInfo& run) {

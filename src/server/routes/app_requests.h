@@ -18,5 +18,8 @@ void ServeWithDeadline(Services& services, const App& app, AppRequest request,
 Reply ReplyOfApp(const std::string& app, const Outcome& outcome, const std::string& target = "");
 // Returns the target of the AppRequest that started a run, or "" if it was not under /api/.
 std::string ApiTargetOf(const RunInfo& run);
+// Returns the run, or the run that has taken its place if it was outdated. Returns nullopt if the
+// app has no such run.
+std::optional<RunInfo> FindRunOfApp(Services& services, const App& app, const std::string& run_id);
 
 }  // namespace runsdk::server

@@ -19,9 +19,10 @@ class Deadlines {
   using Listener = std::function<void(const Event&)>;
   using ReplyMaker = std::function<Reply(const std::string& run_id)>;
 
-  // For a client whose run may be replaced by another. AppRequest says what the two functions do.
   struct Hooks {
     Listener on_event;
+    // Call it once the run has ended. It returns whether the client is still unanswered, and if so
+    // the deadline will not answer it.
     std::function<bool()> is_awaited;
   };
 

@@ -113,7 +113,8 @@ void HoldForAnswer(Services& services, const HttpContext& http, const App& app,
       },
       run_id);
   const auto send = http.Then<Outcome>([call](const HttpContext& to, const Outcome& outcome) {
-    to.Send(AnswerForPage(call, outcome));
+    to.Send(HasNextRun(outcome) ? PointToAnswer(call, outcome.run_id)
+                                : AnswerForPage(call, outcome));
   });
   services.runtime.Watch(run_id,
                          {.scope = app.owner.scope, .follow = true, .stop = stop.get_token()},
@@ -145,8 +146,8 @@ void CollectForPage(Services& services, const HttpContext& http, const App& app,
   const std::optional<RunInfo> run = FindRunOfApp(services, app, run_id);
   if (run && !HasAnswer(run->outcome)) {
     if (call.client == PageClient::kResource)
-      return HoldForAnswer(services, http, app, call, run_id);
-    if (call.client == PageClient::kScript) return http.Send(PointToAnswer(call, run_id));
+      return HoldForAnswer(services, http, app, call, run->run_id);
+    if (call.client == PageClient::kScript) return http.Send(PointToAnswer(call, run->run_id));
     return http.Send(WaitingPage(run->outcome));
   }
   Reply reply;
@@ -200,17 +201,6 @@ RunTrouble TroubleOf(const Failure& error) {
   if (error.code == code::kRunOutdated && !error.call)
     return {409, "The app's data changed at the same moment, so nothing was done. Try again."};
   return {500, error.message};
-}
-
-std::optional<RunInfo> FindRunOfApp(Services& services, const App& app, const std::string& run_id) {
-  try {
-    RunInfo run = services.runtime.Describe(run_id, {.scope = app.owner.scope}).get();
-    if (run.application == kApplication && run.metadata.As<RunMetadata>().app_id == app.id)
-      return run;
-  } catch (const Error& error) {
-    if (error.code() != code::kUnknownRun && error.code() != code::kWrongScope) throw;
-  }
-  return std::nullopt;
 }
 
 }  // namespace runsdk::server

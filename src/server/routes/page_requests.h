@@ -30,7 +30,4 @@ struct RunTrouble {
 // Says why a run that has given up has no answer.
 RunTrouble TroubleOf(const Failure& error);
 
-// Returns nothing if the store has no such run of this app.
-std::optional<RunInfo> FindRunOfApp(Services& services, const App& app, const std::string& run_id);
-
 }  // namespace runsdk::server

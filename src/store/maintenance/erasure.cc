@@ -47,6 +47,11 @@ class Eraser {
     if (erasure_.principal) AttributeOldRuns(stored_, check_open_);
     AttributeOldReceipts(stored_, check_open_);
     if (erasure_.run_id) CheckRun(*erasure_.run_id);
+    // From here on, no quick run that has read the data can be stored.
+    vault_.Write(false, [](Transaction& transaction) {
+      transaction.Fetch();
+      transaction.ChangeControls();
+    });
     chosen_ = ChosenRuns();
     // A script that starts during the erasure must not follow a run that is being erased.
     if (!chosen_) EraseSessions();

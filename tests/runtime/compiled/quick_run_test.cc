@@ -22,7 +22,7 @@ class QuickRuns : public testing::Test {
   Script Compile(const std::string& source) {
     return runtime->Compile(source, {.quick = {{"kv.*", "meanwhile", "diary.*"}}}).get();
   }
-  // A run that takes a quarter of a second is stored, and on a busy machine any run may.
+  // A run that takes a second is stored, and on a busy machine any run may.
   static Outcome Unstored(const Script& script, const Value& input = {}) {
     Outcome outcome = script.Run(input).get();
     for (int tries = 0; tries < 100 && !outcome.run_id.empty(); ++tries)
@@ -90,6 +90,10 @@ TEST_F(QuickRuns, AConflictBeforeAnyEffectEndsTheRun) {
   for (const char* source :
        {"const n = await kv.get(input); await meanwhile(`await kv.set('${input}', 1)`);"
         "await kv.set(input, 2).catch(() => {});",
+        "const n = await kv.get(input); await meanwhile(`await kv.set('${input}', 1)`);"
+        "await kv.get(input); await kv.set(input, n + 2);",
+        "await kv.get(input); await meanwhile(`await kv.set('${input}', 1)`);"
+        "await Promise.all([kv.set(input, 2), kv.set(input, 3)]);",
         "await kv.list(); await meanwhile(`await kv.set('${input}', 1)`); await kv.set(input, 2);",
         "await kv.get(input); await meanwhile(`await kv.set('${input}', 1)`); await "
         "kv.delete(input);"}) {
@@ -156,12 +160,41 @@ TEST_F(QuickRuns, ANewTaskReplaysOneThatTookOverATask) {
     const runs = Object.runs = (Object.runs ?? 0) + 1;
     globalThis.left = (globalThis.left ?? 0) + 1;
     const seen = [next(), left, setTimeout(() => {}, 1e6), crypto.randomUUID(), Math.random()];
-    if (input) await tools.gate(seen);
+    if (input === 'ask') await tools.gate(runs);
+    if (input === 'write') await kv.set('a', seen);
     return input ? seen.slice(0, 3) : runs;)");
-  for (int runs = 1; runs < 4; ++runs) EXPECT_EQ(script.Run(false).get().value, Value(runs));
-  const Outcome paused = script.Run(true).get();
+  const auto warm_up = [&] {
+    script.Run(false).get();
+    EXPECT_GT(script.Run(false).get().value.As<int>(), 1);
+  };
+  warm_up();
+  const Outcome written = script.Run("write").get();
+  EXPECT_TRUE(Completes(written, "[1,1,1]"));
+  EXPECT_TRUE(Runtime(Options()).DryRun({.run_id = written.run_id}).get().matches());
+  warm_up();
+  const Outcome paused = script.Run("ask").get();
   EXPECT_TRUE(Completes(Runtime(Options()).Resume(CheckpointOf(paused), ApproveAll(paused)).get(),
                         "[1,1,1]"));
+}
+
+TEST_F(QuickRuns, NoCallOutsideItsPatternsGoesUnrecorded) {
+  const Script script = Compile(R"(
+    const is_warm = Object.is_warm;
+    Object.is_warm = true;
+    if (is_warm) console.log(await tools.echo('seen')), null.x;)");
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(LogText(script.Run({}).get()), "");
+  EXPECT_EQ(runtime->Stats().get().calls.count, 0);
+}
+
+TEST_F(QuickRuns, OneThatHasReadErasedDataIsNotStored) {
+  runtime->Add(FunctionSet().Add("diary.erase", {.effect = Effect::kRead}, [this] {
+    Runtime(Options()).Erase({.scope = "", .by = "dpo"}).get();
+  }));
+  runtime->Run("await kv.set('a', 'address')").get();
+  const Script script =
+      Compile("const a = await kv.get('a'); await diary.erase(); await kv.set('b', a)");
+  EXPECT_TRUE(script.Run({}).get().failed());
+  EXPECT_TRUE(Completes(runtime->Run("return kv.list()").get(), "[]"));
 }
 
 TEST_F(QuickRuns, ATaskIsNotPassedToOtherPrincipalsNorWithALabel) {
@@ -182,7 +215,7 @@ TEST_F(QuickRuns, WhatAnEarlierRunLeftDoesNotFailIt) {
 
 TEST_F(QuickRuns, ASlowOneIsStoredAndCanBeCancelled) {
   std::promise<std::string> id;
-  auto running = Compile("console.log('started'); await tools.slow(60_000, 1)")
+  auto running = Compile("console.log('started'); for (;;) await sleep(50)")
                      .Run({}, {.on_event = [&](const Event& event) {
                             if (event.kind == Event::Kind::kLog) id.set_value(event.run_id);
                           }});

@@ -1,7 +1,8 @@
 // CommonJS modules, which is what most bundles of npm packages are.
 
 import { host } from '../host.ts';
-import { MODULE_PREFIX } from '../stack.ts';
+import { hasNodeBuiltIns } from '../node/globals.ts';
+import { MODULE_PREFIX, noteFunctionFile } from '../stack.ts';
 import { keys, SafeMap } from '../values/primordials.ts';
 
 const { Function } = globalThis;
@@ -22,7 +23,10 @@ export function compileCommonJs(name: string, code: string): CommonJs | undefine
     'module, exports, require',
     `${text}\n//# sourceURL=${file}`,
   );
-  return typeof body === 'function' ? runOnce(body) : undefined;
+  if (typeof body !== 'function') return undefined;
+  // A run from before Node's built-ins must replay with the stacks that it saw.
+  if (hasNodeBuiltIns()) noteFunctionFile(file);
+  return runOnce(body);
 }
 
 /** `body` takes `module`, `exports` and `require`. */

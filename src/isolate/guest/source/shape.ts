@@ -178,7 +178,11 @@ class Shaper implements Shape {
       return;
     }
     this.blanks.push([startOf(statement), declared ? startOf(exported) : endOf(statement)]);
-    if (exported.type !== 'ClassDeclaration' && !leadsTo(this.proper, name)) this.enter(name);
+    if (exported.type === 'ClassDeclaration') return;
+    if (!leadsTo(this.proper, name)) return this.enter(name);
+    // The script may have used a server only to give it its routes.
+    if (!this.code.includes(`${name}.fetch(`))
+      this.ending = `;if (typeof ${name}?.fetch === 'function') ${VALUE} = ${name};`;
   }
 
   private enter(name: string): void {
