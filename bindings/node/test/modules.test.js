@@ -140,3 +140,16 @@ test('a paused run keeps the versions that it started with', async (t) => {
     );
   }
 });
+
+test('a stack has the lines of a CommonJS module', async (t) => {
+  const runtime = open(t, { modules: { lib: '\nexports.stack = new Error().stack;' } });
+  assert.match(valueOf(await runtime.run('require("lib").stack')), /lib:2:17/);
+});
+
+test('a default export that got its routes from the script is served', async (t) => {
+  const source = `const app = { routes: [], fetch: () => Response.json(app.routes) };
+    app.routes.push('/a');
+    export default app;`;
+  const { body } = valueOf(await open(t).run(source, { input: { url: 'http://app/' } }));
+  assert.equal(body, '["/a"]');
+});

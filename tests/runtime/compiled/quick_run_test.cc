@@ -183,7 +183,7 @@ TEST_F(QuickRuns, NoCallOutsideItsPatternsGoesUnrecorded) {
     Object.is_warm = true;
     if (is_warm) console.log(await tools.echo('seen')), null.x;)");
   for (int i = 0; i < 3; ++i) EXPECT_EQ(LogText(script.Run({}).get()), "");
-  EXPECT_EQ(runtime->Stats().get().calls.count, 0);
+  EXPECT_EQ(runtime->Stats().get().call_latency.count, 0);
 }
 
 TEST_F(QuickRuns, OneThatHasReadErasedDataIsNotStored) {
