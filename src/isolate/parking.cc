@@ -22,8 +22,10 @@ void Parking::Park(std::string key, std::unique_ptr<Task> task, KeptWithTask kep
 }
 
 std::unique_ptr<Task> Parking::Claim(const std::string& key, std::shared_ptr<void>& state) {
-  const auto place = std::ranges::find(places_, key, &Place::key);
-  if (place == places_.end()) return nullptr;
+  // Quick runs share a key. The newest task is the warmest, and those not needed can then expire.
+  const auto newest = std::ranges::find(places_.rbegin(), places_.rend(), key, &Place::key);
+  if (newest == places_.rend()) return nullptr;
+  const auto place = std::prev(newest.base());
   std::unique_ptr<Task> task = std::move(place->task);
   bytes_ -= place->bytes;
   if (!task->lost()) state = std::move(place->state);

@@ -148,8 +148,9 @@ Value Task::SendPackageOf(const Value& value) {
 }
 
 void Task::SendSetup(const Header& header) {
+  if (ended_scripts_ > 0 && !header.session) return AppendNextRun(output_.tail(), header);
   if (shared_.packages == nullptr || header.module_sources.is_undefined())
-    return AppendSetup(output_.tail(), header, limits_.memory_bytes, ended_scripts_ > 0);
+    return AppendSetup(output_.tail(), header, limits_.memory_bytes);
   ValueWriter sources;
   sources.BeginArray();
   header.module_sources.ForEachElement([&](const Value& named) {
@@ -157,7 +158,7 @@ void Task::SendSetup(const Header& header) {
   });
   Header shortened = header;
   shortened.module_sources = sources.EndArray().Finish();
-  AppendSetup(output_.tail(), shortened, limits_.memory_bytes, ended_scripts_ > 0);
+  AppendSetup(output_.tail(), shortened, limits_.memory_bytes);
 }
 
 void Task::Inspect(std::function<void(std::optional<SandboxReport>)> done) {

@@ -8,11 +8,12 @@ namespace {
 // With this much, a script can spare what TypeScript's own compiler takes to look at its mistake.
 constexpr int64_t kAmpleCpuMs = 3000;
 constexpr int64_t kAmpleMemory = 96 * kMiB;
+// The index of a kSetup frame that has only a seed.
+constexpr uint32_t kNextRun = 1;
 
 }  // namespace
 
-void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes,
-                 bool follows_script) {
+void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes) {
   AppendFrame(out, {.type = Frame::Type::kConfigure, .number = memory_bytes},
               header.time_zone + "\n" + header.locale);
   AppendFrame(out, {.type = Frame::Type::kSource}, header.source);
@@ -27,7 +28,6 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes,
                header.limits.cpu_ms >= kAmpleCpuMs && header.limits.memory_bytes >= kAmpleMemory);
   if (header.session) setup.Member("script", header.session->script);
   if (header.earlier) setup.Member("retriedAt", header.earlier->retried_at);
-  if (follows_script && !header.session) setup.Member("followsRun", true);
   if (!header.prepared.is_undefined()) setup.Member("prepared", header.prepared);
   if (header.fetches)
     setup.Member("fetches", *header.fetches).Member("laxFetch", header.format == 1);
@@ -39,6 +39,10 @@ void AppendSetup(std::string& out, const Header& header, int64_t memory_bytes,
   if (header.conclusions) setup.Member("conclusions", *header.conclusions);
   if (!header.module_sources.is_undefined()) setup.Member("sources", header.module_sources);
   AppendFrame(out, {.type = Frame::Type::kSetup}, setup.EndObject().Finish().text());
+}
+
+void AppendNextRun(std::string& out, const Header& header) {
+  AppendFrame(out, {.type = Frame::Type::kSetup, .index = kNextRun}, header.seed);
 }
 
 void AppendDelivery(SendQueue& out, const Delivery& delivery, Value payload, bool replayed) {

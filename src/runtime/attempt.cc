@@ -493,7 +493,7 @@ void Attempt::Abandon(Outcome outcome) {
 
 // Each run leaves its modules in the task, so a task is replaced before they add up.
 void Attempt::PassOnTask() {
-  static constexpr int kMostRuns = 500;
+  static constexpr int kMostRuns = 5000;
   static constexpr int kRunsBetweenMeasures = 8;
   Task* task = source_.task();
   if (task == nullptr || !MayPassOnTask(ledger()) || earlier_runs_ + 1 >= kMostRuns) return;

@@ -72,7 +72,7 @@ export class StandardProgram implements Program {
     this.#prepared =
       setup.prepared ??
       (body ? { ...AS_IT_IS, code: source, layers: [] } : prepare(source, setup.ample));
-    this.#body = compile(this.#prepared, () => this.graph, body);
+    this.#body = compile(this.#prepared, () => this.graph, body, setup.followsRun);
     if (setup.purpose !== 'share')
       pinModules(
         setup,
@@ -94,9 +94,9 @@ export class StandardProgram implements Program {
       return Promise.resolve([this.#prepared, [...(this.#offered?.sources ?? [])]]);
     const own = { ...this.#functions, ...globals, input };
     const all = this.setup.formula ? { ...columnsOf(input as Globals), ...own } : own;
-    if (this.setup.followsRun === true && !replaceGlobals({}))
-      throw new Error('An earlier run has left a global that cannot be removed');
-    if (this.setup.purpose !== 'share') setGlobals(all);
+    if (this.setup.followsRun === true) {
+      if (!replaceGlobals(all)) throw new Error('An earlier run has left a global that stays');
+    } else if (this.setup.purpose !== 'share') setGlobals(all);
     else if (!replaceGlobals(all)) return undefined;
     this.returned = true;
     // Called as a method, it would have this object as its `this`.

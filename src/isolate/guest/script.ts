@@ -18,11 +18,22 @@ export function refusal({ message, position }: SyntaxProblem, { layers }: Prepar
   return syntaxError({ message, position: sourceMapOf(layers, []).position(position) });
 }
 
-/** Loads what it imports, and runs none of that yet. Throws SYNTAX_ERROR or MODULE_NOT_FOUND. */
-export function compile(prepared: Prepared, graph: () => Graph, compiled?: Body): Body {
+let lastBody: Body | undefined;
+
+/**
+ * Loads what it imports, and runs none of that yet. With `isAsLast`, the source is that of the last
+ * call. Throws SYNTAX_ERROR or MODULE_NOT_FOUND.
+ */
+export function compile(
+  prepared: Prepared,
+  graph: () => Graph,
+  compiled?: Body,
+  isAsLast = false,
+): Body {
   const { code, ending, layers, imports } = prepared;
-  const body = compiled ?? compileBody(code, ending);
+  const body = compiled ?? (isAsLast ? lastBody : undefined) ?? compileBody(code, ending);
   if (typeof body !== 'function') throw refusal(body, prepared);
+  lastBody = body;
   if (imports.length === 0) {
     setSourceMap(sourceMapOf(layers, FUNCTION_LINES, () => lineCountOf(code)));
     return body;

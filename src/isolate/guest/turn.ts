@@ -28,6 +28,8 @@ import { indexOf, now, TypeError } from './values/primordials.ts';
 
 /** As in turn_reader.cc. */
 const ENDS_INPUT = 1;
+/** As in turn_writer.cc. */
+const NEXT_RUN = 1;
 
 type Globals = Record<string, unknown> | undefined;
 
@@ -107,7 +109,11 @@ function forgetLastInput(): void {
   resetConsole();
 }
 
-function forgetLastRun(): void {
+/** Gets ready for a quick run, which has the setup of the last but for its seed. */
+function followRun(seed: string): void {
+  setup = { ...setup, seed, followsRun: true };
+  program = undefined;
+  takeSeed(seed);
   forgetLastInput();
   forgetErrors();
   restartTimerIds();
@@ -193,7 +199,6 @@ function takeSetup(text: string): void {
   program = chooseProgram = undefined;
   setMaxDepth(setup.maxDepth);
   takeSeed(setup.seed);
-  if (setup.followsRun === true) forgetLastRun();
   offerNodeGlobals(setup.withoutNode !== true);
   refusal = nextRefusal;
   nextRefusal = undefined;
@@ -202,7 +207,7 @@ function takeSetup(text: string): void {
 
 export function receive(type: Frame, index: number, text: string): void {
   if (type === Frame.Source) return void (source = text);
-  if (type === Frame.Setup) return takeSetup(text);
+  if (type === Frame.Setup) return index === NEXT_RUN ? followRun(text) : takeSetup(text);
   if (type === Frame.Seed) return takeSeed(text);
   if (setup.purpose === 'share') return computeAll(text);
   const { retriedAt = 0 } = setup;

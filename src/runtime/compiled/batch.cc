@@ -103,7 +103,8 @@ std::string Batch::TaskKey(const std::string& owner) const {
   return Digest({script_->id, owner, header_.scope, header_.time_zone, header_.locale,
                  Value(header_.limits).text(), Value(header_.functions).text(),
                  Value(header_.synchronous).text(), Value(header_.fetches).text(),
-                 Value(header_.conclusions).text(), Value(header_.labels).text()});
+                 Value(header_.conclusions).text(), Value(header_.labels).text(),
+                 Value(header_.json_texts).text(), Value(header_.contents).text()});
 }
 
 Delivery Batch::StartOf(std::span<const size_t> inputs, Millis now) const {
