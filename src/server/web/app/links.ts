@@ -20,12 +20,20 @@ export function explainOutsideLinks(): void {
 
 /** Shows in the frame what a page would show in another tab. */
 export function openInFrame(): void {
-  const retarget = (element: unknown) => {
-    if (element instanceof Element && element.hasAttribute('target'))
-      element.setAttribute('target', '_self');
+  const retarget = (element: unknown, name = 'target') => {
+    if (element instanceof Element && element.hasAttribute(name))
+      element.setAttribute(name, '_self');
+    document.querySelector('base[target]')?.removeAttribute('target');
   };
   addEventListener('click', (event) => retarget(linkOf(event)), true);
-  addEventListener('submit', (event) => retarget(event.target), true);
+  addEventListener(
+    'submit',
+    ({ target, submitter }) => {
+      retarget(target);
+      retarget(submitter, 'formtarget');
+    },
+    true,
+  );
   window.open = (address) => {
     const url = address ? URL.parse(address, document.baseURI) : null;
     if (url && isMadeInPage(url.href)) download(url.href);
