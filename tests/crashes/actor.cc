@@ -199,9 +199,9 @@ void Actor::Invoke(const AuthorizedCall& authorized, const Preconditions&) {
   if (FunctionOf(call) == Function::kCounting) {
     const Item item = world_.Counted();
     Invoked counting = returned;
-    counting.change = {.key = "counted",
-                       .value = item.value.As<std::string>() + MarkOf(lease_.run_id, call),
-                       .if_version = item.version};
+    counting.changes = {{.key = "counted",
+                         .value = item.value.As<std::string>() + MarkOf(lease_.run_id, call),
+                         .if_version = item.version}};
     return end(counting);
   }
   if (FunctionOf(call) == Function::kAfterLogin && ledger().calls()[call].answers.empty())

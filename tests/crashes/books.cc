@@ -29,10 +29,10 @@ void NotePreconditions(World& world, const std::string& run_id, const Preconditi
               std::ranges::none_of(met.deciders,
                                    [&](const auto& by) { return IsPersonRevoked(world, by); }),
           what + " was let through after a revocation");
-  if (met.change) {
+  if (!met.changes.empty()) {
     ++world.tally.item_changes;
     world.marks += MarkOf(run_id, met.call);
-    return Require(met.change->value == world.marks, "a change of an item was lost or doubled");
+    return Require(met.changes[0].value == world.marks, "a change of an item was lost or doubled");
   }
   ++world.runs.at(run_id).calls[met.call].intents;
   for (const SharedCharge& shared : met.charges) {
