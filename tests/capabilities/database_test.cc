@@ -98,7 +98,10 @@ TEST_F(SqlDatabase, RefusesWhatWouldOutliveACallOrBeSilentlyWrong) {
            {"CREATE TEMP TABLE u (a)", "TEMP"},
            {"CREATE VIEW \"TEMP\".u AS SELECT 1", "TEMP"},
            {"CREATE TRIGGER temp.u AFTER INSERT ON t BEGIN SELECT 1; END", "TEMP"},
-           {"PRAGMA foreign_keys = OFF", "always on"},
+           {"PRAGMA foreign_keys = OFF", "only for its own call"},
+           {"PRAGMA temp.user_version = 1234", "TEMP"},
+           {"PRAGMA 'Temp'.application_id = 1", "TEMP"},
+           {"ANALYZE temp", "TEMP"},
            {"PRAGMA writable_schema = ON", "PRAGMA"},
            {"PRAGMA hard_heap_limit = 1", "PRAGMA"},
            {"PRAGMA user_version(3)", "judged as a read"},
@@ -148,6 +151,90 @@ TEST_F(SqlDatabase, ACallThatFailsChangesNothing) {
                         R"(["SQL_ERROR","SQLITE_CONSTRAINT_FOREIGNKEY",true,[]])"));
   EXPECT_TRUE(Run("await db.exec('DROP TABLE c')", {.preview = true}).paused());
   EXPECT_TRUE(Completes(Exec("SELECT * FROM c"), "[]"));
+}
+
+TEST_F(SqlDatabase, RebuildsATableWithForeignKeysOffForOneCall) {
+  ASSERT_TRUE(Exec("CREATE TABLE p (id INTEGER PRIMARY KEY); INSERT INTO p VALUES (1); "
+                   "CREATE TABLE c (p REFERENCES p ON DELETE CASCADE); INSERT INTO c VALUES (1)")
+                  .completed());
+  EXPECT_TRUE(Completes(Exec(R"(
+    PRAGMA foreign_keys = OFF; BEGIN; CREATE TABLE q (id INTEGER PRIMARY KEY, name);
+    INSERT INTO q SELECT id, '' FROM p; DROP TABLE p; ALTER TABLE q RENAME TO p; COMMIT;
+    SELECT p FROM c)"),
+                        R"([{"p":1}])"));
+  EXPECT_TRUE(Fails(Exec("PRAGMA foreign_keys = OFF; DELETE FROM p; PRAGMA foreign_keys = ON"),
+                    code::kSqlError, "a row of c"));
+  EXPECT_TRUE(Exec("PRAGMA foreign_keys = OFF; INSERT INTO c VALUES (1)").completed());
+  EXPECT_TRUE(Completes(Exec("DELETE FROM p; SELECT p FROM c"), "[]"));
+}
+
+TEST_F(SqlDatabase, CallsThatAreNotAwaitedKeepTheirOrder) {
+  EXPECT_TRUE(Completes(Run(R"(
+    const seen = new Set();
+    for (let i = 0; i < 10; i++) {
+      db.exec(`CREATE TABLE t${i} (n)`);
+      for (const n of [1, 2, 3]) db.run(`INSERT INTO t${i} VALUES (?)`, n);
+      seen.add((await db.query(`SELECT n FROM t${i}`)).map((row) => row.n).join());
+    }
+    return [...seen];)"),
+                        R"(["1,2,3"])"));
+}
+
+TEST_F(SqlDatabase, ARunThatCannotStartOverLosesNoUpdate) {
+  runtime.emplace(Options({.detect_conflicts = true}));
+  ASSERT_TRUE(
+      Exec("CREATE TABLE log (a); CREATE TABLE c (n); INSERT INTO c VALUES (0)").completed());
+  std::vector<std::future<Outcome>> runs(8);
+  for (auto& run : runs) {
+    run = runtime->Run(R"(
+      await db.run('INSERT INTO log VALUES (1)');
+      for (;;) {
+        const { n } = await db.get('SELECT n FROM c');
+        const result = await db.run('UPDATE c SET n = ?', n + 1).catch((error) => error);
+        if (result.sqliteCode !== 'SQLITE_BUSY_SNAPSHOT') return result.changes;
+      })");
+  }
+  for (auto& run : runs) EXPECT_TRUE(Completes(run.get(), "1"));
+  EXPECT_TRUE(Completes(Exec("SELECT n FROM c"), R"([{"n":8}])"));
+}
+
+TEST_F(SqlDatabase, AWriteFailsOnlyIfRowsThatTheRunReadHaveChanged) {
+  Runtime other(Options());
+  RuntimeOptions options = Options({.detect_conflicts = true});
+  options.functions.Add("elsewhere", [&](const std::string& sql) {
+    return other.Run("await db.exec(" + std::string(Value(sql).text()) + ")").get().completed();
+  });
+  runtime.emplace(options);
+  EXPECT_TRUE(Completes(Run(R"js(
+    await db.exec(`CREATE TABLE t (id INTEGER PRIMARY KEY, n); CREATE TABLE log (a);
+                   CREATE VIEW v AS SELECT * FROM t`);
+    const [one, two] = [1, 2].map((id) => `UPDATE t SET n = n + 1 WHERE id = ${id}`);
+    const first = 'SELECT * FROM v WHERE id = 1';
+    const attempt = async (read, ...steps) => {
+      await db.exec('DELETE FROM t; INSERT INTO t VALUES (1, 0), (2, 0)');
+      await db.query(read);
+      try {
+        for (const step of steps) await (step.other ? elsewhere(step.other) : db.exec(step));
+        return 'ok';
+      } catch (error) {
+        await db.query(read);
+        return error.sqliteCode === 'SQLITE_BUSY_SNAPSHOT' ? 'stale' : error.message;
+      } finally {
+        await db.exec('DELETE FROM t; INSERT INTO t VALUES (3, 0)');
+      }
+    };
+    return [
+      await attempt(first, { other: `${two}; INSERT INTO t VALUES (4, 0)` }, one),
+      await attempt(first, { other: one }, 'DELETE FROM log', 'INSERT INTO t VALUES (4, 0)', first),
+      await attempt('SELECT * FROM t', one, { other: 'INSERT INTO t VALUES (4, 0)' }, two),
+      await attempt('SELECT random() FROM t', 'INSERT INTO log VALUES (1)', one),
+      await attempt(first, { other: one }, 'UPDATE t SET n = 1 WHERE id = 1'),
+      await attempt(first, { other: one }, 'INSERT INTO t VALUES (4, 0)', one),
+      await attempt('SELECT * FROM t', one, { other: two }, two),
+      await attempt('SELECT * FROM t WHERE id = 3', { other: 'INSERT INTO t VALUES (3, 1)' },
+                    'INSERT OR REPLACE INTO t VALUES (3, 1)'),
+    ].join();)js"),
+                        R"("ok,ok,ok,ok,stale,stale,stale,stale")"));
 }
 
 TEST_F(SqlDatabase, APolicyTellsReadsFromWritesByTheirSql) {

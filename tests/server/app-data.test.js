@@ -87,6 +87,14 @@ test('the data of an app', async (t) => {
     assert.deepEqual(await ada.get('/apps/other/api/clicks'), []);
   });
 
+  await t.test('parameters that are given one by one draw no warning', async () => {
+    const files = {
+      'server.js': serverOf(`return Response.json(await db.get('SELECT ? + ? AS sum', 1, 2));`),
+    };
+    assert.deepEqual((await push(ada, 'sums', files)).warnings, []);
+    assert.deepEqual(await ada.get('/apps/sums/api/sum'), { sum: 3 });
+  });
+
   await t.test('a server that is killed keeps each write that it answered', async () => {
     const answered = [];
     const write = async (_, i) => {

@@ -58,10 +58,11 @@ Value SchemaOfArguments(Shape shape) {
   const Value sql = Converter<std::string>::Schema();
   const Value params = Value::Parse(
       R"({"anyOf":[{"type":"array","items":{}},{"type":"object","additionalProperties":{}}]})");
+  // Parameters may also be given one by one.
   Value single = Value::Object({{"type", "array"},
-                                {"prefixItems", Value::Array({sql, params})},
+                                {"prefixItems", Value::Array({sql, Value::Object()})},
                                 {"minItems", 1},
-                                {"items", false}});
+                                {"items", Value::Object()}});
   if (shape != Shape::kSummaries) return single;
   const Value named =
       Value::Object({{"type", "object"},

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text/encoding.h"
+
 namespace runsdk::internal::db {
 namespace {
+
+constexpr size_t kMaxTableUses = 100'000;
 
 class Execution {
  public:
@@ -20,6 +24,10 @@ class Execution {
       const SqliteProcess::Received message = process_.Receive(max_bytes, deadline_);
       if (message.kind == Message::kResults || message.kind == Message::kFailure) return message;
       MessageReader in(message.body);
+      if (message.kind == Message::kTables && !std::exchange(has_tables_, true)) {
+        TakeTables(in);
+        continue;
+      }
       const auto page = in.Take<uint32_t>();
       if (message.kind == Message::kReadPage && in.rest().empty()) {
         SendPage(page);
@@ -34,6 +42,7 @@ class Execution {
 
   bool is_outdated() const { return is_outdated_; }
   const PageChanges& changes() const { return changes_; }
+  const Tables& tables() const { return tables_; }
 
  private:
   void SendStatements() {
@@ -43,7 +52,8 @@ class Execution {
                       .max_result_bytes = static_cast<uint32_t>(work_.max_result_bytes),
                       .reopens = head_.token.empty() || process_.token() != head_.token,
                       .may_write = work_.may_write,
-                      .first_row_only = work_.shape == Shape::kFirstRow});
+                      .first_row_only = work_.shape == Shape::kFirstRow,
+                      .lists_tables = options_.detect_conflicts});
     for (const Statement& statement : work_.statements) PutStatement(out, statement);
     if (std::cmp_greater(out.size(), options_.memory_bytes))
       throw OverMemory("the SQL and its parameters have");
@@ -84,6 +94,17 @@ class Execution {
     block = std::make_shared<const std::string>(bytes);
   }
 
+  // A name may be any bytes, and is only compared.
+  void TakeTables(MessageReader& in) {
+    for (size_t count = 0; !in.rest().empty(); ++count) {
+      if (count == kMaxTableUses) throw BadMessage();
+      const auto use = in.Take<TableUse>();
+      const std::string name = ToHex(in.TakeText());
+      (use == TableUse::kRead ? tables_.read : tables_.written).insert(name);
+      if (use == TableUse::kOverwrite) tables_.overwritten.insert(name);
+    }
+  }
+
   ScriptError OverMemory(const std::string& subject) const {
     return {code::kSqlLimit, subject + " more than " + std::to_string(options_.memory_bytes) +
                                  " bytes; split the work into several calls"};
@@ -98,6 +119,8 @@ class Execution {
       std::chrono::steady_clock::now() + std::chrono::milliseconds(options_.timeout_ms);
   PageChanges changes_;
   int64_t changed_bytes_ = 0;
+  Tables tables_;
+  bool has_tables_ = false;
   bool is_outdated_ = false;
 };
 
@@ -116,8 +139,10 @@ Executed Execute(const Work& work, const DatabaseOptions& options, const Head& h
   Head next = head;
   Executed executed{
       .result = ReadResults(last.body, work.shape, work.statements.size(), work.max_result_bytes),
-      .items = pages.Prepare(next, execution.changes(), process.cache())};
+      .items = pages.Prepare(next, execution.changes(), process.cache()),
+      .tables = execution.tables()};
   process.set_token(next.token);
+  executed.head = std::move(next);
   return executed;
 } catch (const DeadlinePassed&) {
   throw ScriptError(code::kSqlLimit, "the SQL ran for more than " +

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,10 +21,21 @@ struct Work {
   int64_t max_result_bytes = 0;
 };
 
+// The tables that the statements may have used, also through views, triggers and foreign keys.
+struct Tables {
+  std::set<std::string> read{};
+  std::set<std::string> written{};
+  std::set<std::string> overwritten{};
+};
+
 struct Executed {
   Value result{};
   // The items to commit. There are none if the statements changed nothing.
   std::vector<ItemChange> items{};
+  // The state that the items make.
+  Head head{};
+  // Empty without `detect_conflicts`.
+  Tables tables{};
 };
 
 // Runs the statements as one transaction on the state `head`, and changes nothing in the store. The

@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kMaxSqliteProcesses = 32;
 constexpr int64_t kMaxBusyOfScope = 16;
+constexpr int64_t kMaxBusyOfPrincipal = 8;
 constexpr int64_t kMaxBusyOfDatabase = 4;
 // Most calls end sooner than another process would start. A call waits this long for the process of
 // its database, so that only a slow query makes a database take more of them.
@@ -26,6 +27,17 @@ SqliteProcess& ProcessPool::Lease::Start() {
   return *process;
 }
 
+bool ProcessPool::HasShare(const std::string& scope, const std::string& principal) const {
+  int64_t of_scope = 0;
+  int64_t of_principal = 0;
+  for (const Slot& slot : slots_) {
+    if (!slot.is_busy || slot.purpose.scope != scope) continue;
+    ++of_scope;
+    if (slot.principal == principal) ++of_principal;
+  }
+  return of_scope < kMaxBusyOfScope && of_principal < kMaxBusyOfPrincipal;
+}
+
 ProcessPool::Slots::iterator ProcessPool::FindIdle(const Purpose& purpose,
                                                    const std::string& token) {
   auto best = slots_.end();
@@ -39,11 +51,7 @@ ProcessPool::Slots::iterator ProcessPool::FindIdle(const Purpose& purpose,
 
 bool ProcessPool::MakeRoom(const Purpose& purpose, bool has_waited, Slots& ended) {
   const int64_t of_database = std::ranges::count(slots_, purpose, &Slot::purpose);
-  const int64_t of_scope = std::ranges::count_if(slots_, [&](const Slot& slot) {
-    return slot.is_busy && slot.purpose.scope == purpose.scope;
-  });
-  if (of_database >= (has_waited ? kMaxBusyOfDatabase : 1) || of_scope >= kMaxBusyOfScope)
-    return false;
+  if (of_database >= (has_waited ? kMaxBusyOfDatabase : 1)) return false;
   if (slots_.size() < kMaxSqliteProcesses) return true;
   const auto idle = std::ranges::find(slots_, false, &Slot::is_busy);
   if (idle == slots_.end()) return false;
@@ -51,8 +59,8 @@ bool ProcessPool::MakeRoom(const Purpose& purpose, bool has_waited, Slots& ended
   return true;
 }
 
-ProcessPool::Lease ProcessPool::Take(const Purpose& purpose, const std::string& token,
-                                     const std::stop_token& stop) {
+ProcessPool::Lease ProcessPool::Take(const Purpose& purpose, const std::string& principal,
+                                     const std::string& token, const std::stop_token& stop) {
   const Deadline patience = std::chrono::steady_clock::now() + kWaitForWarmProcess;
   Slots ended;
   std::unique_lock lock(mutex_);
@@ -61,6 +69,7 @@ ProcessPool::Lease ProcessPool::Take(const Purpose& purpose, const std::string& 
   auto slot = slots_.end();
   bool has_waited = false;
   const auto is_served = [&] {
+    if (!HasShare(purpose.scope, principal)) return false;
     slot = FindIdle(purpose, token);
     return slot != slots_.end() || MakeRoom(purpose, has_waited, ended);
   };
@@ -69,6 +78,7 @@ ProcessPool::Lease ProcessPool::Take(const Purpose& purpose, const std::string& 
     throw Error(code::kCancelled, "the call was cancelled");
   if (slot == slots_.end()) slot = slots_.insert(slot, {.purpose = purpose});
   slot->is_busy = true;
+  slot->principal = principal;
   return {*this, slot};
 }
 

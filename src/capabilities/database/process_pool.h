@@ -32,6 +32,8 @@ class ProcessPool {
     Purpose purpose;
     std::unique_ptr<SqliteProcess> process{};
     bool is_busy = true;
+    // Whose call it serves, while it is busy.
+    std::string principal{};
     Deadline idle_since{};
   };
   using Slots = std::list<Slot>;
@@ -57,9 +59,12 @@ class ProcessPool {
 
   // Waits for a process, and prefers one whose caches agree with the head `token`. Throws
   // CANCELLED.
-  Lease Take(const Purpose& purpose, const std::string& token, const std::stop_token& stop);
+  Lease Take(const Purpose& purpose, const std::string& principal, const std::string& token,
+             const std::stop_token& stop);
 
  private:
+  // Whether the scope and the principal may each have one more busy process.
+  bool HasShare(const std::string& scope, const std::string& principal) const;
   Slots::iterator FindIdle(const Purpose& purpose, const std::string& token);
   // Whether a process may start now. If an idle one must make room, it is moved to `ended`.
   bool MakeRoom(const Purpose& purpose, bool has_waited, Slots& ended);

@@ -19,7 +19,7 @@ namespace runsdk::internal::db {
 // Part of the stored format. In base64, a page is still too small to become a content of the store.
 inline constexpr size_t kPageBytes = 8192;
 // The program's first argument. Change it with every change to the messages.
-inline constexpr std::string_view kProtocolFlag = "--protocol=1";
+inline constexpr std::string_view kProtocolFlag = "--protocol=2";
 
 enum class Message : uint8_t {
   // From the program, once it is locked in.
@@ -37,6 +37,17 @@ enum class Message : uint8_t {
   kResults,
   // SQLite's extended code, the statement's index, and the message as a text.
   kFailure,
+  // Before kResults, if the RunHeader asks for it. For each use of a table, a TableUse and then the
+  // table's name in lower case, as a text.
+  kTables,
+};
+
+enum class TableUse : uint8_t {
+  kRead,
+  // Rows may be added, changed or removed.
+  kWrite,
+  // Rows may be changed or removed.
+  kOverwrite,
 };
 
 // A message is its kind, the size of its body, and the body.
@@ -50,8 +61,7 @@ struct RunHeader {
   uint8_t reopens = 0;
   uint8_t may_write = 0;
   uint8_t first_row_only = 0;
-  // Padding would carry bytes of the host's memory into the sandbox.
-  uint8_t unused = 0;
+  uint8_t lists_tables = 0;
 };
 
 struct StatementHeader {

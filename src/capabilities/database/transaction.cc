@@ -1,9 +1,12 @@
 #include "capabilities/database/transaction.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <thread>
 
+#include "base/text/utf8.h"
+#include "capabilities/database/seen_rows.h"
 #include "capabilities/database/space.h"
 
 namespace runsdk::internal::db {
@@ -15,6 +18,7 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr int64_t kTimeLimitsOfPatience = 4;
 // A faster write soon wins against the writers of another process.
 constexpr std::chrono::milliseconds kSlowWrite(5);
+constexpr size_t kMaxShownSqlBytes = 200;
 
 class CallTransaction {
  public:
@@ -31,13 +35,17 @@ class CallTransaction {
 
   // A write first runs without its turn, since many writes turn out to change nothing.
   Value Run() {
+    // A script that does not await a write still expects its next call to see it. Reading a note
+    // waits until the store has answered the run's commits.
+    has_written_ = !call_.Noted(NoteKey("wrote")).is_undefined();
+    if (options_.detect_conflicts)
+      seen_.emplace(call_, work_, NoteKey(""), std::bind_front(&CallTransaction::ExecuteOn, this));
     const WriteQueue::LastWrite before = queue_->last_write();
-    // A script that does not await a write still expects its next call to see it.
-    head_ = before.run_id == call_.run_id() ? AwaitWrite(before) : pages_.LoadHead();
+    head_ = pages_.LoadHead();
     Executed executed = ExecuteOnOneState();
-    if (executed.items.empty()) return executed.result;
+    if (executed.items.empty()) return Finish(executed);
     // The next writer may be waiting for this very run, which still keeps its earlier write.
-    if (options_.detect_conflicts && IsOwnHead()) return Commit(executed);
+    if (options_.detect_conflicts && IsOwnHead()) return Finish(executed);
 
     if (!turn_) turn_.emplace(*queue_, call_.stop_token());
     const WriteQueue::LastWrite last = queue_->last_write();
@@ -48,24 +56,25 @@ class CallTransaction {
         executed = {};
         executed = ExecuteOnOneState();
       }
-      if (executed.items.empty()) return executed.result;
+      if (executed.items.empty()) return Finish(executed);
     }
     if (execution_time_ > kSlowWrite)
       CheckPatience(queue_->RecordSlowWrite(call_.idempotency_key()));
-    queue_->RecordWrite(head_.token, call_.run_id(), executed.items.size());
-    return Commit(executed);
+    queue_->RecordWrite(head_.token, executed.items.size());
+    return Finish(executed);
   }
 
  private:
-  Value Commit(Executed& executed) {
-    if (options_.detect_conflicts) call_.Note(NoteKey("wrote"), true);
+  Value Finish(Executed& executed) {
+    if (seen_) seen_->Note(head_, executed);
+    if (seen_ && !executed.items.empty()) call_.Note(NoteKey("wrote"), true);
     for (ItemChange& item : executed.items) call_.Commit(std::move(item));
     return executed.result;
   }
 
   bool IsOwnHead() const { return head_.writer == call_.run_id(); }
 
-  // Nothing tells a function when the store has taken another call's commit, so this polls.
+  // Nothing tells a function when the store has taken another run's commit, so this polls.
   Head AwaitWrite(const WriteQueue::LastWrite& last) {
     static constexpr std::chrono::microseconds kLongestPause(4000);
     for (std::chrono::microseconds pause(200);; pause = std::min(pause * 3 / 2, kLongestPause)) {
@@ -97,15 +106,29 @@ class CallTransaction {
   }
 
   Executed ExecuteOnHead() {
-    if (options_.detect_conflicts) DetectConflict();
-    ProcessPool::Lease lease = engine_.processes.Take({.scope = call_.scope(),
-                                                       .space = space_,
-                                                       .id = head_.id,
-                                                       .memory_bytes = options_.memory_bytes},
-                                                      head_.token, call_.stop_token());
+    if (seen_) DetectConflict();
+    execution_time_ = {};
+    Executed executed = ExecuteOn(work_, head_);
+    const std::string outdated = seen_ ? seen_->FindOutdatedRead(head_, executed) : "";
+    if (outdated.empty()) return executed;
+    call_.StartOver();
+    throw DetailedError(code::kSqlError,
+                        "another run has changed rows since this run read them, so nothing was "
+                        "written. Read them again first, with the same SQL and parameters: " +
+                            Excerpt(outdated, kMaxShownSqlBytes),
+                        Value::Object({{"sqliteCode", "SQLITE_BUSY_SNAPSHOT"}}));
+  }
+
+  Executed ExecuteOn(const Work& work, const Head& head) {
+    ProcessPool::Lease lease =
+        engine_.processes.Take({.scope = call_.scope(),
+                                .space = space_,
+                                .id = head.id,
+                                .memory_bytes = options_.memory_bytes},
+                               call_.principal(), head.token, call_.stop_token());
     const Deadline began = SteadyClock::now();
-    Executed executed = Execute(work_, options_, head_, pages_, lease, call_.stop_token());
-    execution_time_ = SteadyClock::now() - began;
+    Executed executed = Execute(work, options_, head, pages_, lease, call_.stop_token());
+    execution_time_ += SteadyClock::now() - began;
     return executed;
   }
 
@@ -118,9 +141,9 @@ class CallTransaction {
     call_.Note(NoteKey("used"), true);
     if (IsOwnHead()) return;
     const std::string key = NoteKey("seen ") + head_.token;
-    if (work_.may_write) {
+    if (work_.may_write && !has_written_) {
       for (const auto& [seen, unused] : call_.Notes(NoteKey("seen "), 2)) {
-        if (seen != key && call_.Noted(NoteKey("wrote")).is_undefined()) call_.StartOver();
+        if (seen != key) call_.StartOver();
       }
     }
     // An earlier try of this call showed the script nothing.
@@ -148,6 +171,8 @@ class CallTransaction {
   std::shared_ptr<WriteQueue> queue_;
   StoredPages pages_;
   std::optional<WriteQueue::Turn> turn_;
+  std::optional<SeenRows> seen_;
+  bool has_written_ = false;
   Head head_;
   SteadyClock::duration execution_time_{};
   std::string noted_;

@@ -35,11 +35,10 @@ WriteQueue::LastWrite WriteQueue::last_write() {
   return last_write_;
 }
 
-void WriteQueue::RecordWrite(const std::string& base, const std::string& run_id, size_t items) {
+void WriteQueue::RecordWrite(const std::string& base, size_t items) {
   const std::scoped_lock lock(mutex_);
   ++last_write_.count;
   last_write_.base = base;
-  last_write_.run_id = run_id;
   last_write_.expected_by = std::chrono::steady_clock::now() + kTimeToStoreWrite +
                             (kTimeToStoreItem * static_cast<int64_t>(items));
 }

@@ -28,7 +28,6 @@ class WriteQueue {
     uint64_t count = 0;
     // The token of the head that it started from.
     std::string base{};
-    std::string run_id{};
     // How long to wait for it.
     Deadline expected_by{};
   };
@@ -48,7 +47,7 @@ class WriteQueue {
   };
 
   LastWrite last_write();
-  void RecordWrite(const std::string& base, const std::string& run_id, size_t items);
+  void RecordWrite(const std::string& base, size_t items);
 
   // Records a slow write of the call with this idempotency key, and returns the time of its first.
   // A call is here again if another process wrote before it each time.

@@ -12,6 +12,9 @@ constexpr Ruling kAllowed{.answer = SQLITE_OK};
 
 constexpr Ruling Denied(const char* reason) { return {.answer = SQLITE_DENY, .reason = reason}; }
 
+constexpr Ruling kNothingTemporary =
+    Denied("nothing can be TEMP; use an ordinary table, or a WITH clause");
+
 bool IsNamed(const char* name, std::initializer_list<const char*> names) {
   return name != nullptr && std::ranges::any_of(names, [&](const char* one) {
            return sqlite3_stricmp(name, one) == 0;
@@ -35,10 +38,11 @@ Ruling AuthorizePragma(const char* name, const char* argument) {
     return {.answer = SQLITE_IGNORE};
   if (!IsNamed(name, {"foreign_keys"}))
     return Denied("this PRAGMA is not available, since the connection's settings are fixed");
-  if (IsNamed(argument, {"1", "on", "true", "yes"})) return {.answer = SQLITE_IGNORE};
-  return Denied(
-      "foreign keys are always on. To check them only at the end of a call, start it with PRAGMA "
-      "defer_foreign_keys = ON");
+  if (IsNamed(argument, {"1", "on", "true", "yes"}))
+    return {.answer = SQLITE_IGNORE, .foreign_keys = true};
+  if (IsNamed(argument, {"0", "off", "false", "no"}))
+    return {.answer = SQLITE_IGNORE, .foreign_keys = false};
+  return Denied("PRAGMA foreign_keys takes ON or OFF");
 }
 
 }  // namespace
@@ -46,6 +50,7 @@ Ruling AuthorizePragma(const char* name, const char* argument) {
 Ruling Authorize(int action, const char* first, const char* second, const char* schema) {
   switch (action) {
     case SQLITE_PRAGMA:
+      if (IsNamed(schema, {"temp"})) return kNothingTemporary;
       return AuthorizePragma(first, second);
     case SQLITE_ATTACH:
     case SQLITE_DETACH:
@@ -61,8 +66,7 @@ Ruling Authorize(int action, const char* first, const char* second, const char* 
     case SQLITE_UPDATE:
       return kAllowed;
     default:
-      if (IsNamed(schema, {"temp"}))
-        return Denied("nothing can be TEMP; use an ordinary table, or a WITH clause");
+      if (IsNamed(schema, {"temp"})) return kNothingTemporary;
       return kAllowed;
   }
 }

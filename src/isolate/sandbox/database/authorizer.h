@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 namespace runsdk::internal::db {
 
 // What SQLite is told when it asks whether a statement may do something.
@@ -8,6 +10,8 @@ struct Ruling {
   int answer = 0;
   // Why it is denied, and what to do instead.
   const char* reason = nullptr;
+  // Set if the statement asks to turn foreign keys on or off.
+  std::optional<bool> foreign_keys{};
 };
 
 // Denies whatever would leave state in the connection. The next call may get another process, so

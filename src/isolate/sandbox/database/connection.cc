@@ -7,6 +7,7 @@
 
 #include "capabilities/database/sql_words.h"
 #include "isolate/sandbox/database/authorizer.h"
+#include "isolate/sandbox/database/host_link.h"
 #include "isolate/sandbox/database/sql_failure.h"
 
 namespace runsdk::internal::db {
@@ -26,6 +27,14 @@ Connection& ConnectionOf(sqlite3_context* context) {
 void Give(sqlite3_context* context, std::optional<int64_t> number, const char* otherwise) {
   if (number) return sqlite3_result_int64(context, *number);
   sqlite3_result_error(context, otherwise, -1);
+}
+
+bool SaysReplace(std::string_view sql) {
+  SqlWords words(sql);
+  for (std::string last, word; !(word = words.Next()).empty(); last = word) {
+    if (last == "REPLACE" && word == "INTO") return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -55,14 +64,21 @@ Connection::Connection() {
       database,
       [](void* self, int action, const char* first, const char* second, const char* schema,
          const char*) {
-        Connection& connection = *static_cast<Connection*>(self);
-        // The script's BEGIN and COMMIT do nothing. FollowTransaction checks that they pair up.
-        if (action == SQLITE_TRANSACTION) return connection.is_trusted_ ? SQLITE_OK : SQLITE_IGNORE;
-        const Ruling ruling = Authorize(action, first, second, schema);
-        if (ruling.reason != nullptr) connection.denial_ = ruling.reason;
-        return ruling.answer;
+        return static_cast<Connection*>(self)->Judge(action, first, second, schema);
       },
       this);
+}
+
+int Connection::Judge(int action, const char* first, const char* second, const char* schema) try {
+  // The script's BEGIN and COMMIT do nothing. FollowTransaction checks that they pair up.
+  if (action == SQLITE_TRANSACTION) return is_trusted_ ? SQLITE_OK : SQLITE_IGNORE;
+  const Ruling ruling = Authorize(action, first, second, schema);
+  if (ruling.reason != nullptr) denial_ = ruling.reason;
+  if (ruling.foreign_keys) asked_foreign_keys_ = ruling.foreign_keys;
+  if (is_preparing_ && call_.header.lists_tables != 0) call_.tables.Add(action, first);
+  return ruling.answer;
+} catch (const std::bad_alloc&) {
+  return SQLITE_DENY;
 }
 
 // SQLite's own versions would tell of an earlier call, which may have been another run's.
@@ -101,6 +117,52 @@ void Connection::RunTrusted(const char* sql) {
   is_trusted_ = false;
 }
 
+std::optional<std::string> Connection::AskTrusted(const char* sql) {
+  sqlite3_stmt* statement = nullptr;
+  Check(sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr));
+  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owned(statement,
+                                                                         sqlite3_finalize);
+  if (const int code = sqlite3_step(statement); code != SQLITE_ROW) {
+    Check(code);
+    return std::nullopt;
+  }
+  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, 0));
+  return text == nullptr ? "" : text;
+}
+
+// The pragma would do nothing inside a transaction.
+void Connection::SetForeignKeys(bool are_on) {
+  if (std::exchange(call_.has_foreign_keys, are_on) == are_on) return;
+  call_.has_turned_keys_off = true;
+  Check(sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_ENABLE_FKEY, are_on ? 1 : 0, nullptr));
+}
+
+void Connection::RestoreForeignKeys() {
+  if (!call_.has_turned_keys_off) return;
+  // The script would go on to drop a table in its next call, and that would cascade.
+  if (!call_.has_written_without_keys) {
+    throw SqlFailure(
+        "PRAGMA foreign_keys = OFF lasts only for its own call. Put it and the statements that "
+        "need it in one db.exec or db.batch");
+  }
+  SetForeignKeys(true);
+  if (const auto table = AskTrusted("PRAGMA foreign_key_check")) {
+    throw SqlFailure("FOREIGN KEY constraint failed: at the end of the call, a row of " + *table +
+                         " refers to a row that does not exist",
+                     SQLITE_CONSTRAINT_FOREIGNKEY);
+  }
+}
+
+void Connection::SendTables() {
+  const bool inserts_replace =
+      call_.tables.has_inserts() &&
+      (call_.says_replace ||
+       AskTrusted("SELECT 1 FROM sqlite_schema WHERE sql LIKE '%conflict%replace%' OR "
+                  "(type = 'trigger' AND sql LIKE '%replace%into%')"));
+  MessageWriter tables = call_.tables.List(inserts_replace);
+  SendToHost(tables);
+}
+
 MessageWriter Connection::Run(const RunHeader& header, MessageReader& in) {
   call_ = {.header = header};
   RunTrusted("BEGIN");
@@ -110,6 +172,9 @@ MessageWriter Connection::Run(const RunHeader& header, MessageReader& in) {
   }
   call_.index = -1;
   if (call_.has_begun) throw SqlFailure(kOneTransaction);
+  RestoreForeignKeys();
+  if (header.lists_tables != 0) SendTables();
+  call_.has_written_temp = sqlite3_txn_state(database_.get(), "temp") == SQLITE_TXN_WRITE;
   RunTrusted("COMMIT");
   return std::move(call_.out);
 }
@@ -131,10 +196,15 @@ void Connection::RunText(std::string_view sql, const Parameters& parameters) {
     sqlite3_stmt* statement = nullptr;
     const char* tail = nullptr;
     denial_ = nullptr;
+    asked_foreign_keys_.reset();
+    is_preparing_ = true;
     Check(sqlite3_prepare_v2(database_.get(), sql.data(), static_cast<int>(sql.size() + 1),
                              &statement, &tail));
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owned(statement,
                                                                            sqlite3_finalize);
+    is_preparing_ = false;
+    if (call_.header.lists_tables != 0 && SaysReplace({sql.data(), tail}))
+      call_.says_replace = true;
     sql = {tail, sql.end()};
     if (!parameters.empty() && !SqlWords(sql).NextVerb().empty())
       throw SqlFailure("SQL with parameters must be one statement; pass several to db.batch");
@@ -147,6 +217,8 @@ void Connection::RunText(std::string_view sql, const Parameters& parameters) {
     parameters.BindTo(statement);
     sqlite3_set_last_insert_rowid(database_.get(), kNoRowid);
     Step(statement);
+    if (writes && !call_.has_foreign_keys) call_.has_written_without_keys = true;
+    if (asked_foreign_keys_) SetForeignKeys(*asked_foreign_keys_);
     if (!writes || !IsOneOf(verb, {"INSERT", "REPLACE", "UPDATE", "DELETE", "WITH"})) continue;
     changes += call_.changes.emplace(sqlite3_changes64(database_.get()));
     if (NewRowid()) call_.rowid = rowid = NewRowid();

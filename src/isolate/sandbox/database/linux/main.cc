@@ -70,7 +70,7 @@ MessageWriter Answer(std::string_view request, HostFile& file,
     return out;
   };
   try {
-    if (header.reopens != 0) connection.reset();
+    if (header.reopens != 0 || (connection && connection->has_written_temp())) connection.reset();
     file.Connect(header.page_count);
     if (!connection) connection.emplace();
     return connection->Run(header, in);
