@@ -21,7 +21,7 @@ NPM_BIN := node_modules/.bin
 # The npm packages of the tests, linters and benchmarks. The build installs only its own.
 NPM_TOOLS := node_modules/runsdk-installed/all
 
-.PHONY: build demo packages prepare dist test test-deployed test-threads test-confined test-gvisor test-arm64 test-container test-install test-bundlers simulate fuzz soak lint lint-without-tidy format bench clean
+.PHONY: build demo packages prepare dist test test-deployed test-pooler test-threads test-confined test-gvisor test-arm64 test-container test-install test-bundlers simulate fuzz soak lint lint-without-tidy format bench clean
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -48,9 +48,16 @@ test: $(NPM_TOOLS) build/sanitize/build.ninja
 	scripts/side-by-side.sh \
 	  "$(ENV)/bin/node --test --test-concurrency=$(JOBS) 'bindings/node/test/*.test.js' 'tests/server/*.test.js'" \
 	  "$(ENV)/bin/pytest" "nice -n 19 $(ENV)/bin/cmake --build --preset sanitize --parallel $(JOBS)"
-	scripts/side-by-side.sh "$(ENV)/bin/ctest --preset sanitize --label-exclude runsdk_crash_tests" \
-	  "$(ENV)/bin/ctest --preset default --label-regex runsdk_crash_tests && \
+	scripts/side-by-side.sh "$(ENV)/bin/ctest --preset sanitize --label-exclude runsdk_crash_tests --exclude-regex '$(POOLER_TESTS)'" \
+	  "$(ENV)/bin/ctest --preset default --label-regex runsdk_crash_tests --exclude-regex '$(POOLER_TESTS)' && \
 	   build/bin/runsdk_simulate 100 300 postgres && build/bin/runsdk_simulate 400 200 pgbouncer"
+
+# These repeat behind PgBouncer what `make test` runs on PostgreSQL itself.
+POOLER_TESTS := BehindPgBouncer[.](Kills|Work|Events|KeyValue|Erasing|Retention|.*Races)
+test-pooler: $(NPM_TOOLS) build/build.ninja
+	scripts/get-pgbouncer.sh
+	$(BUILD) --target runsdk_tests runsdk_crash_tests
+	$(ENV)/bin/ctest --preset default --tests-regex '$(POOLER_TESTS)'
 
 # Every test that drives a browser, in Firefox, behind a TLS proxy and on PostgreSQL.
 test-deployed: packages
