@@ -69,6 +69,19 @@ test('requests that read and then write', async (t) => {
     assert.equal(await ada.get('/apps/count/api/told'), 2);
   });
 
+  await t.test('a page is told if its request failed after a change', async () => {
+    await push(ada, 'half', {
+      'server.js': serverOf(`await db.exec("CREATE TABLE IF NOT EXISTS rows (n)");
+        if (request.method === "POST") await db.run("INSERT INTO rows VALUES (1)");
+        throw new Error("broken");`),
+    });
+    const message = async (method) =>
+      (await ada.send(method, '/apps/half/api/', undefined, { 'runsdk-wait': '1' })).body.error
+        .message;
+    assert.doesNotMatch(await message('GET'), /changes/);
+    assert.match(await message('POST'), /broken. The app may have made changes before that/);
+  });
+
   await t.test('a paused one holds up no other, and its set throws after its effect', async () => {
     const { headers } = await ada.send('POST', '/apps/count/api/paid?pay');
     assert.equal(await ada.post('/apps/count/api/paid'), 1);

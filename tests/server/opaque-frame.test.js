@@ -230,7 +230,7 @@ test('a frame with an opaque origin', async (t) => {
       await ada.decide(request, action);
     }
     const [dialog] = await Promise.all([page.waitForEvent('dialog'), payTwice('deny')]);
-    assert.match(dialog.message(), /^This did not go through. The request was denied/);
+    assert.match(dialog.message(), /^This did not finish. The request was denied/);
     await dialog.accept();
     assert.deepEqual(await ada.get('/v1/requests'), []);
     await payTwice('approve');

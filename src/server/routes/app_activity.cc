@@ -25,7 +25,7 @@ Value EndingOf(const std::string& run_id, const std::optional<RunInfo>& run) {
     const std::optional<Reply> response = ResponseIn(run->outcome);
     out.Member("status", response ? response->status : 500);
   } else {
-    const RunTrouble trouble = TroubleOf(run->outcome.error);
+    const RunTrouble trouble = TroubleOf(run->outcome);
     out.Member("status", trouble.status).Member("problem", trouble.message);
   }
   return out.EndObject().Finish();

@@ -1,5 +1,7 @@
 #include "server/routes/page_requests.h"
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <stop_token>
 
@@ -58,7 +60,7 @@ Reply WaitingPage(const Outcome& outcome) {
 
 Reply TroubleReply(const PageCall& call, const RunTrouble& trouble, const Outcome& outcome) {
   if (call.client == PageClient::kNavigation)
-    return InterimPage(trouble.status, "This did not go through", trouble.message);
+    return InterimPage(trouble.status, "This did not finish", trouble.message);
   auto error = outcome.ToValue()["error"].As<std::map<std::string, Value>>();
   error["message"] = trouble.message;
   return JsonReply(
@@ -68,7 +70,7 @@ Reply TroubleReply(const PageCall& call, const RunTrouble& trouble, const Outcom
 
 Reply AnswerForPage(const PageCall& call, const Outcome& outcome) {
   if (outcome.completed()) return ReplyOfApp(call.app, outcome, call.target);
-  return TroubleReply(call, TroubleOf(outcome.error), outcome);
+  return TroubleReply(call, TroubleOf(outcome), outcome);
 }
 
 // Sends the client to the address of the answer. `query` is empty or ends with an ampersand.
@@ -161,6 +163,31 @@ void CollectForPage(Services& services, const HttpContext& http, const App& app,
   http.Send(std::move(reply));
 }
 
+RunTrouble TroubleOfError(const Failure& error) {
+  if (error.code == code::kApprovalDenied)
+    return {403, "The request was denied (" + error.message + ")."};
+  if (error.code == code::kPolicyDenied)
+    return {403, "The app is not allowed to do this (" + error.message + ")."};
+  // A browser would send the HTTP request again after a 408.
+  if (error.code == code::kApprovalExpired)
+    return {410, "Nobody decided the request in time, so it has expired."};
+  if (error.code == code::kCancelled) return {410, "This was cancelled before it was done."};
+  if (error.code == code::kRunOutdated && !error.call)
+    return {409, "The app's data changed at the same moment, so nothing was done. Try again."};
+  return {500, error.message};
+}
+
+// Many apps make sure of their tables in each HTTP request, which is no change that a person made.
+bool MayHaveChangedData(const CallRecord& call) {
+  const bool has_acted =
+      call.status == CallStatus::kSucceeded || call.status == CallStatus::kUnknown;
+  if (!has_acted || call.effect.value_or(Effect::kRead) == Effect::kRead) return false;
+  if (!call.function.starts_with("db.")) return true;
+  const std::string sql = LowerCase(std::string(call.args.text()));
+  return std::ranges::any_of(std::array{"insert", "update", "delete", "replace", "drop", "alter"},
+                             [&](const char* word) { return sql.find(word) != std::string::npos; });
+}
+
 }  // namespace
 
 bool IsFromPage(const HttpContext& http) {
@@ -189,18 +216,13 @@ void ServePageRequest(Services& services, const HttpContext& http, const App& ap
   StartForPage(services, http, app, call, std::move(request));
 }
 
-RunTrouble TroubleOf(const Failure& error) {
-  if (error.code == code::kApprovalDenied)
-    return {403, "The request was denied (" + error.message + ")."};
-  if (error.code == code::kPolicyDenied)
-    return {403, "The app is not allowed to do this (" + error.message + ")."};
-  // A browser would send the HTTP request again after a 408.
-  if (error.code == code::kApprovalExpired)
-    return {410, "Nobody decided the request in time, so it has expired."};
-  if (error.code == code::kCancelled) return {410, "This was cancelled before it was done."};
-  if (error.code == code::kRunOutdated && !error.call)
-    return {409, "The app's data changed at the same moment, so nothing was done. Try again."};
-  return {500, error.message};
+RunTrouble TroubleOf(const Outcome& outcome) {
+  RunTrouble trouble = TroubleOfError(outcome.error);
+  if (std::ranges::any_of(outcome.calls, MayHaveChangedData)) {
+    if (!trouble.message.ends_with('.')) trouble.message += '.';
+    trouble.message += " The app may have made changes before that, so look before you try again.";
+  }
+  return trouble;
 }
 
 }  // namespace runsdk::server

@@ -28,6 +28,6 @@ struct RunTrouble {
 };
 
 // Says why a run that has given up has no answer.
-RunTrouble TroubleOf(const Failure& error);
+RunTrouble TroubleOf(const Outcome& outcome);
 
 }  // namespace runsdk::server

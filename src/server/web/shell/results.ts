@@ -13,10 +13,7 @@ const MOST_SHOWN = 3;
 function endText({ status, problem }: Result): Child {
   if (!status) return 'The server no longer knows what came of it.';
   if (problem)
-    return [
-      'It did not go through. ',
-      sentence(problem.replace(/^./, (first) => first.toUpperCase())),
-    ];
+    return ['It did not finish. ', sentence(problem.replace(/^./, (first) => first.toUpperCase()))];
   return status < 400 ? 'The app has finished it.' : `The app answered with the error ${status}.`;
 }
 

@@ -58,7 +58,7 @@ async function go(address: string, init: RequestInit = {}, download: string | nu
   const trouble = await troubleOf(response);
   const isLost = response.headers.has('www-authenticate') || [502, 504].includes(response.status);
   if (isLost && init.method) return;
-  if (trouble) return alert(`This did not go through. ${trouble}`);
+  if (trouble) return alert(`This did not finish. ${trouble}`);
   const url = ownUrl(response.url);
   if (!url || (response.ok && (download !== null || isDownload(response)))) {
     await save(response, download ?? '');
