@@ -226,6 +226,8 @@ test('an app is made, changed, read, rolled back and removed', async (t) => {
   assert.deepEqual(await ada.post('/apps/notes/api/count'), { count: 1 });
   await ada.post('/v1/apps/notes/logs', [{ kind: 'console', text: 'clicked' }]);
   assert.equal((await ada.get('/v1/apps/notes/logs'))[0].text, 'clicked');
+  assert.deepEqual(await ada.get('/v1/shared-apps'), []);
+  assert.equal((await ada.post('/v1/apps/notes/activity', {})).pending, 0);
   await push(ada, 'notes', {
     'server.js': serverOf('return new Response("two")'),
     'app.json': '{"webhooks": ["mail"]}',

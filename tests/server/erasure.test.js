@@ -38,15 +38,16 @@ for (const [name, storeFor] of Object.entries({ SQLite: () => undefined, Postgre
       await push(client, 'busy', BUSY);
       const [hook] = (await client.get('/v1/apps/busy')).webhooks;
       assert.equal(await deliver(site, hook), 500);
+      assert.equal((await client.get('/v1/apps/busy/logs')).length, 1);
       users[user] = { client, hook };
     }
     const { ada, bob } = users;
 
-    // A token, an app with its id, version, files and firing, a delivery, a failure and a kv key.
+    // A token, an app with its id, version, files and firing, a delivery, a failure, a log and a kv key.
     const report = await erase(site, '--scope', 'acme', '--principal', 'ada');
     assert.deepEqual(
       [report.runs, report.items, report.sharedItems, report.unattributed],
-      [2, 9, 0, 0],
+      [2, 10, 0, 0],
     );
     assert.equal(await ada.client.status('GET', '/v1/session'), 401);
     assert.equal(await deliver(site, ada.hook), 401);
@@ -58,7 +59,7 @@ for (const [name, storeFor] of Object.entries({ SQLite: () => undefined, Postgre
     assert.equal((await erase(site, '--default-scope')).items, 0);
     assert.equal(await bob.client.get('/apps/busy/api/'), 2);
     assert.equal((await bob.client.get('/v1/audit')).ok, true);
-    assert.equal((await erase(site, '--scope', 'acme')).items, 10);
+    assert.equal((await erase(site, '--scope', 'acme')).items, 11);
     assert.deepEqual(await site.json('app', 'list', '--all'), []);
   });
 }

@@ -16,7 +16,7 @@ public/index.html and the rest of public/ are ordinary web pages, but without ne
   } };
 Variables do not last between requests, so keep data in these globals, and await each call inside fetch:
 - kv.get(key), set(key, value), delete(key), list(prefix) -> keys. Get-then-set is safe with concurrent requests.
-- db (SQLite): query(sql, params) -> rows, get -> first row, run -> {changes, lastInsertRowid, rows}, batch([[sql, params], ...]) as one transaction (no BEGIN).
+- db (SQLite): query(sql, params) -> rows, get -> first row, run -> {changes, lastInsertRowid, rows}, batch([[sql, params], ...]) as one transaction (no BEGIN); use it for imports.
 - Uploads, up to 10 MB: kv.set(key, (await request.formData()).get('photo')), and later new Response(await kv.get(key)).
 For anything more, app.json asks the owner: {title, functions: ["mail.send"], http: ["https://api.example.com/"] (for fetch in server.js), schedules: {NAME: {cron, timeZone}}, webhooks: [NAME], shared}. Schedules and webhooks arrive as POST /schedules/NAME and POST /webhooks/NAME. If a call needs approval, the page's fetch just waits; after a denial the call throws.
 After a push, read its `warnings`, and try each route with apps.request. Pages run only when the owner opens them; then apps.logs has their errors too. Fix by pushing again.)";

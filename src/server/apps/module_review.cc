@@ -28,8 +28,8 @@ std::string GlobalOfFunction(const std::string& name) {
 
 // The answers have the usual shape, so that most modules get to their end.
 Value StandInAnswer(const std::string& name) {
-  const Value row = Value::Object({});
-  const Value rows = Value::Array({row});
+  Value row = Value::Object({});
+  Value rows = Value::Array({row});
   if (name == "kv.list") return Value::Array({});
   if (name == "db.get") return row;
   if (name == "db.query" || name == "db.all") return rows;
@@ -38,7 +38,7 @@ Value StandInAnswer(const std::string& name) {
   return {};
 }
 
-HostFunction StandIn(const std::string& name, HostFunction like = {}) {
+HostFunction StandIn(const std::string& name, const HostFunction& like = {}) {
   return {.options = {.effect = Effect::kRead, .parameters = like.options.parameters},
           .parameters_schema = like.parameters_schema,
           .result_schema = like.result_schema,
@@ -63,10 +63,10 @@ bool MayHaveMisled(const CallRecord& call) {
 std::string CalleeAt(std::string_view source, const Problem& problem) {
   const std::vector<std::string_view> lines = internal::Split(source, '\n');
   if (problem.line < 1 || problem.line > std::ssize(lines)) return "";
-  const std::string_view line = lines[problem.line - 1];
+  const std::string_view line = lines[static_cast<size_t>(problem.line - 1)];
   // Columns count UTF-16 units, so the name starts at this byte or later.
   const size_t start = line.find(problem.message.substr(0, problem.message.find(' ')),
-                                 std::max(problem.column, 1) - 1);
+                                 static_cast<size_t>(std::max(problem.column, 1) - 1));
   const size_t end = line.find_first_not_of(
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.", start);
   if (end == std::string_view::npos || line[end] != '(') return "";

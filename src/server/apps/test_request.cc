@@ -83,7 +83,9 @@ void WriteTestResponse(ValueWriter& out, Reply response) {
                            " bytes. This is its first MiB.");
     response.body.resize(kMaxTestBodyBytes);
   }
-  const bool is_text = DecodeText(response.body) == response.body;
+  // Decoding drops a byte order mark, such as that of a CSV file for Excel.
+  const std::string marked = "\xEF\xBB\xBF" + response.body;
+  const bool is_text = DecodeText(marked) == response.body;
   out.Member("body", is_text ? Value(response.body) : Value(BytesOfText(response.body)));
 }
 

@@ -7,7 +7,7 @@ namespace {
 // script to its end, so that a test decides exactly where two runs interleave.
 class QuickRuns : public testing::Test {
  protected:
-  RuntimeOptions Options(KvOptions kv = {.detect_conflicts = true}) {
+  RuntimeOptions Options(const KvOptions& kv = {.detect_conflicts = true}) {
     FunctionSet functions = tools.functions;
     functions.Add(Kv(kv));
     functions.Add("meanwhile", {.effect = Effect::kRead},

@@ -124,7 +124,7 @@ std::vector<AppLogEntry> StoredLog::Read(const LogQuery& query) const {
     MergeRepeatedOutput(entries);
     KeepShareOfEachPart(entries, query.limit);
   }
-  entries.resize(std::min(std::ssize(entries), query.limit));
+  entries.resize(static_cast<size_t>(std::min(std::ssize(entries), query.limit)));
   for (AppLogEntry& entry : entries) {
     if (entry.source == LogSource::kPage) AddLabels(entry.labels, page_labels);
   }

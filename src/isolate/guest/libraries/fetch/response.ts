@@ -79,7 +79,7 @@ export class Response extends Body {
       throw new RangeError(`${status} is no redirect`);
     // A script has no base URL, so a relative one is left for the receiver to resolve.
     const { URL } = kit.library('url');
-    const text = String(url);
+    const text = String(url).toWellFormed();
     const isRelative = !URL.canParse(text) && URL.canParse(text, 'http://host');
     const location = isRelative ? text.replace(/[^!-~]+/g, encodeURI) : new URL(text).href;
     return new Response(null, { status, headers: { location } });
