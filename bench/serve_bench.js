@@ -1,4 +1,5 @@
 // `runsdk serve`: requests to an app, and the inbox with many pending. See docs/performance.md.
+// With the argument `apps`, it leaves out the inbox.
 
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
@@ -26,15 +27,15 @@ async function timed(work) {
   return performance.now() - start;
 }
 
-function get({ url, headers }, path) {
+function send({ url, headers }, path, method = 'GET') {
   return new Promise((resolve, reject) => {
-    request(url + path, { headers, agent }, (response) => resolve(text(response)))
+    request(url + path, { method, headers, agent }, (response) => resolve(text(response)))
       .on('error', reject)
       .end();
   });
 }
 
-async function load(ada, app, seconds) {
+async function load(ada, app, method, seconds) {
   const times = [];
   const start = performance.now();
   let sent = 0;
@@ -43,7 +44,10 @@ async function load(ada, app, seconds) {
       const n = sent++;
       times.push(
         await timed(async () =>
-          assert.equal(await get(ada, `/apps/${app}/api/?n=${n}`), `{"n":${n},"word":"hello"}`),
+          assert.equal(
+            await send(ada, `/apps/${app}/api/?n=${n}`, method),
+            `{"n":${n},"word":"hello"}`,
+          ),
         ),
       );
     }
@@ -52,21 +56,35 @@ async function load(ada, app, seconds) {
   return `${Math.round((times.length * 1000) / (performance.now() - start))} a second, median ${at(times, 0.5)} ms, p99 ${at(times, 0.99)} ms`;
 }
 
+const TABLE = 'await db.exec("CREATE TABLE IF NOT EXISTS words (n, word)")';
+const APPS = [
+  ['computes', 'GET', '"hello"'],
+  ['reads kv', 'GET', 'await kv.get("word") ?? (await kv.set("word", "hello"), "hello")'],
+  ['writes kv', 'POST', '(await kv.set("last", n), "hello")'],
+  ['counts in one key', 'POST', '(await kv.set("n", (await kv.get("n") ?? 0) + 1), "hello")'],
+  [
+    'reads db',
+    'GET',
+    `(${TABLE}, (await db.get("SELECT max(word) AS w FROM words")).w ?? "hello")`,
+  ],
+  [
+    'writes db',
+    'POST',
+    `(${TABLE}, await db.run("INSERT INTO words VALUES (?, 'a')", n), "hello")`,
+  ],
+];
+
 async function apps(ada) {
   console.log(`Requests to an app, from ${CLIENTS} clients`);
-  for (const [app, word] of Object.entries({
-    computes: '"hello"',
-    reads: 'await kv.get("word") ?? (await kv.set("word", "hello"), "hello")',
-    writes: '(await kv.set("last", n), "hello")',
-    counts: '(await kv.set("count", (await kv.get("count") ?? 0) + 1), "hello")',
-  })) {
+  for (const [does, method, word] of APPS) {
+    const app = does.replaceAll(' ', '-');
     await push(ada, app, {
       'server.js': serverOf(
         `const n = Number(new URL(request.url).searchParams.get("n"));\nreturn Response.json({ n, word: ${word} });`,
       ),
     });
-    await load(ada, app, 1);
-    console.log(`  it ${app}: ${await load(ada, app, SECONDS)}`);
+    await load(ada, app, method, 2);
+    console.log(`  it ${does}: ${await load(ada, app, method, SECONDS)}`);
   }
 }
 
@@ -89,14 +107,14 @@ async function inbox(site, ada) {
     for (let i = 0; i < 50; i++)
       lists.push(
         await timed(async () =>
-          assert.equal(JSON.parse(await get(ada, '/v1/requests')).length, 100),
+          assert.equal(JSON.parse(await send(ada, '/v1/requests')).length, 100),
         ),
       );
     const searches = [];
     for (const path of ['requests?q=nowhere', 'runs?function=nowhere', 'runs?q=nowhere']) {
       const times = [];
       for (let i = 0; i < 5; i++)
-        times.push(await timed(async () => assert.equal(await get(ada, `/v1/${path}`), '[]\n')));
+        times.push(await timed(async () => assert.equal(await send(ada, `/v1/${path}`), '[]\n')));
       searches.push(`${path} ${at(times, 0.5)} ms`);
     }
     console.log(`With ${requests} paused runs, medians: ${searches.join(', ')}`);
@@ -123,7 +141,7 @@ try {
   await site.serve('--rate', '1000000');
   const ada = await site.user('ada', 'admin');
   await apps(ada);
-  await inbox(site, ada);
+  if (process.argv[2] !== 'apps') await inbox(site, ada);
 } finally {
   agent.destroy();
   for (const end of ends) await end();
