@@ -120,7 +120,7 @@ void Task::Deliver(const Header& header, std::span<const Delivery> deliveries, b
     has_worked_ = false;
     reader_.emplace(limits_, header.functions.size(), header.purpose == Purpose::kShare);
     const auto cpu_us = process_.CpuMicros();
-    cpu_mark_us_ = cpu_us.value_or(0);
+    script_began_us_ = cpu_mark_us_ = cpu_us.value_or(0);
     unmetered_ = CheckMeters(cpu_us.has_value(), has_memory_meter_ || process_.MemoryBytes());
     if (!unmetered_) SendSetup(header);
   }
@@ -268,7 +268,7 @@ void Task::Patrol() {
   if (bytes.value_or(0) - inherited_bytes_ > limits_.memory_bytes + kMemorySlack) {
     return Lose(Exceeded(limits_, &ResolvedLimits::memory_bytes, "the script"));
   }
-  has_worked_ = cpu_deadline_us_ - cpu_left_us > kSmallScriptUs;
+  has_worked_ = cpu_deadline_us_ - cpu_left_us - script_began_us_ > kSmallScriptUs;
   SchedulePatrol(cpu_left_us);
 }
 

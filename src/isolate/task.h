@@ -138,6 +138,8 @@ class Task {
   // On the process's CPU clock: the end of its last turn, and when it will be stopped.
   int64_t cpu_mark_us_ = 0;
   int64_t cpu_deadline_us_ = 0;
+  // On the same clock: when its script began.
+  int64_t script_began_us_ = 0;
   bool has_worked_ = false;
   int niceness_ = 0;
   // Since the listener came: the task has said something; it has been sent something that it may

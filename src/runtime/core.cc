@@ -128,6 +128,9 @@ void RuntimeCore::Close(int64_t drain_ms) {
     drained.wait();
     return Close(0);
   }
+  {
+    const std::scoped_lock no_reads(reads_);
+  }
   loop_->Post([this] {
     closing_ = true;
     clock_follower_.reset();

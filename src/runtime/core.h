@@ -63,6 +63,22 @@ class RuntimeCore {
     });
   }
 
+  // Like UseStore, for a read that costs less than handing it to another thread would. It runs on
+  // this thread, and the future is ready when it returns.
+  template <class T, class Work>
+  std::future<T> ReadHere(const std::string& scope, const Work& work) {
+    return Promise<T>([&](const Callback<T>& done) {
+      done(Result<T>::Of([&] {
+        std::shared_lock open(gate_);
+        if (closed_) throw Error(code::kRuntimeClosed, "the runtime is closed");
+        const std::shared_lock reading(reads_);
+        open.unlock();
+        const sql::Borrower borrower(scope, /*brief=*/false);
+        return work(services_->stored());
+      }));
+    });
+  }
+
   template <class T, class Work>
   void RunInBackground(Callback<T> given, Work work) {
     Submit(std::move(given), [&](const Callback<T>& done) {
@@ -137,6 +153,8 @@ class RuntimeCore {
   // or run to its end.
   std::shared_mutex gate_;
   bool closed_ = false;
+  // Held shared by ReadHere, so that Close can wait for those reads.
+  std::shared_mutex reads_;
 
   std::optional<Loop> loop_{std::in_place};
   const std::shared_ptr<Loop::Mailbox> mailbox_ = loop_->mailbox();

@@ -7,12 +7,20 @@
 
 namespace runsdk {
 
-void Runtime::LoadItems(const std::string& scope, const ItemQuery& query,
-                        Callback<std::vector<Item>> done) {
-  core_->UseStore(std::move(done), scope, [scope, query](internal::Stored& stored) {
+namespace {
+
+auto Loading(const std::string& scope, const ItemQuery& query) {
+  return [scope, query](internal::Stored& stored) {
     internal::CheckItemQuery(query);
     return internal::LoadItems(stored.vault, scope, query, /*claims=*/!scope.empty());
-  });
+  };
+}
+
+}  // namespace
+
+void Runtime::LoadItems(const std::string& scope, const ItemQuery& query,
+                        Callback<std::vector<Item>> done) {
+  core_->UseStore(std::move(done), scope, Loading(scope, query));
 }
 
 void Runtime::ChangeItems(const std::string& scope, std::vector<ItemChange> changes,
@@ -27,6 +35,7 @@ void Runtime::ChangeItems(const std::string& scope, std::vector<ItemChange> chan
 
 std::future<std::vector<Item>> Runtime::LoadItems(const std::string& scope,
                                                   const ItemQuery& query) {
+  if (query.key) return core_->ReadHere<std::vector<Item>>(scope, Loading(scope, query));
   return core_->Promise(this, &Runtime::LoadItems, scope, query);
 }
 

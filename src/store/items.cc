@@ -133,7 +133,11 @@ std::vector<Item> LoadItems(Vault& vault, const std::string& scope, const ItemQu
   Unpacker contents;
   vault.store().Read([&](sql::Database& database) {
     sql::Ask(database, which, rows);
-    if (!query.keys_only) contents.AskForRows(database, ItemRow::kTable, which);
+    // SQLite has given the rows by now. PostgreSQL gets both questions in one round trip.
+    const bool has_no_contents =
+        vault.store().has_one_writer() &&
+        std::ranges::none_of(rows, [](const ItemRow& row) { return row.bytes >= kLargeContent; });
+    if (!query.keys_only && !has_no_contents) contents.AskForRows(database, ItemRow::kTable, which);
   });
   std::vector<Item> items;
   sql::Texts unowned;
