@@ -56,6 +56,7 @@ void Attempt::SaveQuickRun(Append append) {
 }
 
 void Attempt::StoreQuickRun(Append whole) {
+  options_.quick.value().on_storing();
   StoredRuns& runs = services_.stored().runs;
   const Lease lease = runs.FirstLease(ledger());
   const auto stored = [lease, since = Histogram::Clock::now()](Attempt& self,

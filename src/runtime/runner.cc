@@ -84,15 +84,25 @@ void Runner::Run(Journal journal, const std::string& idempotency_key, AttemptOpt
 }
 
 void Runner::RunQuickly(Journal journal, AttemptOptions setting, const Callback<Outcome>& done) {
-  AttemptOptions ordinary = setting;
-  ordinary.quick.reset();
-  auto ended = [this, header = journal.ledger().shared_header(), ordinary = std::move(ordinary),
-                done](Result<Outcome> outcome) {
-    if (!outcome.ok() || outcome.value().status != Status::kRunning)
-      return done(std::move(outcome));
-    Store(Journal(*header, /*keep_text=*/true), "", ordinary, done, {});
-  };
-  Run({.journal = std::move(journal)}, std::move(setting), std::move(ended));
+  const std::shared_ptr<const Header> header = journal.ledger().shared_header();
+  if (Refuses(header->scope)) return done(Overloaded(""));
+  const std::string key = setting.quick.value().task_key;
+  Tally(header->scope, 1);
+  quick_queue_.Add(key, [this, header, journal = std::make_shared<Journal>(std::move(journal)),
+                         setting = std::move(setting),
+                         done](const std::function<void()>& end_turn) mutable {
+    Tally(header->scope, -1);
+    AttemptOptions ordinary = setting;
+    ordinary.quick.reset();
+    setting.quick.value().on_storing = end_turn;
+    Drive({.journal = std::move(*journal)}, std::move(setting),
+          [this, header, ordinary = std::move(ordinary), end_turn, done](Result<Outcome> outcome) {
+            end_turn();
+            if (!outcome.ok() || outcome.value().status != Status::kRunning)
+              return done(std::move(outcome));
+            Store(Journal(*header, /*keep_text=*/true), "", ordinary, done, {});
+          });
+  });
 }
 
 // Without a key of the caller's, two retries of one run would each make the remaining writes.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/attempt.h"
+#include "runtime/compiled/quick_queue.h"
 #include "runtime/replayer.h"
 #include "runtime/services.h"
 #include "runtime/setup.h"
@@ -69,8 +70,8 @@ class Runner {
   // Ends every attempt, leaving its run resumable.
   void Close();
   bool idle() const {
-    return admitted_ == 0 && waits_.empty() && inspections_ == 0 && replays_.empty() &&
-           services_.idle();
+    return quick_queue_.idle() && admitted_ == 0 && waits_.empty() && inspections_ == 0 &&
+           replays_.empty() && services_.idle();
   }
 
  private:
@@ -94,6 +95,7 @@ class Runner {
                         const Callback<Outcome>& done);
 
   Services& services_;
+  QuickQueue quick_queue_{services_.loop};
   std::list<std::shared_ptr<Attempt>> attempts_;
   std::list<std::optional<Replayer>> replays_;
   // The retry timers of operations that wait for another attempt to release a run.

@@ -22,6 +22,8 @@ struct QuickTerms {
   std::vector<std::string> patterns;
   // Runs with the same key may follow each other in one task.
   std::string task_key;
+  // Is called when the run begins to wait for the store.
+  std::function<void()> on_storing{};
 };
 
 // What the application supplies for one attempt. None of it is stored with the run.
