@@ -167,6 +167,7 @@ DIFFERENCES = [
     ("Outcome", "api", "-continuation", "The server always has a store."),
     ("Failure", "shown py api", "-cause", "It may hold secrets, so it is never serialized."),
     ("Failure", "shown ts py api", "-call", "Bindings use it only to find the cause."),
+    ("LogLine", "shown ts py api", "-line", "It is not stored. The log of an app keeps it."),
     (
         "MappedValues",
         "shown ts py",
@@ -213,6 +214,7 @@ DIFFERENCES = [
     ("RunOptions", "api", "-principal -roles", "The server takes them from the access token."),
     ("RunOptions", "api", "-functions -context -on_event -stop -on_stop", "They are not data."),
     ("RunOptions", "api", "-globals -limits", "The server does not let a client set them."),
+    ("RunOptions", "api", "-retry_of", "The server sets it, for a webhook that is sent again."),
     ("RunOptions", "read ts py api", "-expects_repeats -reset_session", "A CodeTool sets them."),
     ("CheckOptions", "api", "+source", "The body of the request has it too."),
     ("CheckOptions", "api", "-principal", "The server takes it from the access token."),

@@ -203,7 +203,8 @@ void Connection::RunText(std::string_view sql, const Parameters& parameters) {
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owned(statement,
                                                                            sqlite3_finalize);
     is_preparing_ = false;
-    if (call_.header.lists_tables != 0 && SaysReplace({sql.data(), tail}))
+    if (call_.header.lists_tables != 0 &&
+        SaysReplace(sql.substr(0, static_cast<size_t>(tail - sql.data()))))
       call_.says_replace = true;
     sql = {tail, sql.end()};
     if (!parameters.empty() && !SqlWords(sql).NextVerb().empty())
