@@ -198,6 +198,16 @@ TEST_F(SqlDatabase, ARunThatCannotStartOverLosesNoUpdate) {
   EXPECT_TRUE(Completes(Exec("SELECT n FROM c"), R"([{"n":8}])"));
 }
 
+TEST_F(SqlDatabase, TheRunThatCreatesADatabaseMayChangeWhatItHasRead) {
+  runtime.emplace(Options({.detect_conflicts = true}));
+  EXPECT_TRUE(Completes(Run(R"js(
+    await db.exec('CREATE TABLE c (n); INSERT INTO c VALUES (0)');
+    const [{ n }] = await db.query('SELECT n FROM c');
+    await db.exec('UPDATE c SET n = ?', [n + 1]);
+    return db.query('SELECT n FROM c');)js"),
+                        R"([{"n":1}])"));
+}
+
 TEST_F(SqlDatabase, AWriteFailsOnlyIfRowsThatTheRunReadHaveChanged) {
   Runtime other(Options());
   RuntimeOptions options = Options({.detect_conflicts = true});

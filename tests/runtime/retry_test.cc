@@ -8,6 +8,7 @@ class Retries : public testing::Test {
   RuntimeOptions Options() {
     FunctionSet functions = tools.functions;
     functions.Add(Kv({.detect_conflicts = true}));
+    functions.Add("mail.peek", {.effect = Effect::kRead, .approval = kAlways}, [] {});
     functions.Add("mail.send", {.labels = {"mailed"}}, [this](const std::string& to) {
       if (to == down) throw ScriptError("DOWN", "no answer");
       if (to == "unsure")
@@ -107,7 +108,7 @@ TEST_F(Retries, RefusesTheSameWriteWithOtherArgumentsEachTime) {
 TEST_F(Retries, RemembersAcrossAPause) {
   const Outcome first = runtime.Run("await mail.send('a'); await mail.send('b'); throw 1").get();
   const Outcome paused =
-      Retry(first, "await mail.send('a'); await tools.gate(1); return mail.send('b')");
+      Retry(first, "await mail.send('a'); await mail.peek(); return mail.send('b')");
   EXPECT_TRUE(Throws([&] { Retry(paused, "1"); }, code::kRunBusy));
   EXPECT_TRUE(
       Completes(Runtime(Options()).Resume(CheckpointOf(paused), ApproveAll(paused)).get(), "2"));

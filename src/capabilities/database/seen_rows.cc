@@ -79,10 +79,10 @@ std::string SeenRows::FindOutdatedRead(const Head& head, const Executed& execute
               .first_row_only = note["first"].As<bool>(),
               .tables = std::move(tables),
               .hashes = note["hashes"].As<std::vector<std::string>>(),
-              .origin = note["origin"].As<std::string>()};
-    if (!read.origin.empty() && read.origin != origin)
-      read.origin = Remaining(read, head) == read.hashes ? origin : "";
-    if (read.origin.empty() && HasAnyTable(executed.tables.overwritten, read.tables))
+              .origin = note["origin"].As<std::optional<std::string>>()};
+    if (read.origin && read.origin != origin)
+      read.origin = Remaining(read, head) == read.hashes ? std::optional(origin) : std::nullopt;
+    if (!read.origin && HasAnyTable(executed.tables.overwritten, read.tables))
       return read.statement.sql;
     reads_[key] = std::move(read);
   }
@@ -114,7 +114,7 @@ void SeenRows::Note(const Head& head, const Executed& executed) {
   const bool has_changed = !executed.items.empty();
   int64_t repeats = last_write_.is_undefined() ? 0 : last_write_[2].As<int64_t>();
   for (auto& [key, read] : reads_) {
-    if (has_changed && !read.origin.empty()) {
+    if (has_changed && read.origin) {
       try {
         read.hashes = ++repeats <= kMaxRepeatsAfterWrites ? Remaining(read, executed.head)
                                                           : std::vector<std::string>();
@@ -129,7 +129,7 @@ void SeenRows::Note(const Head& head, const Executed& executed) {
                                                          {"first", read.first_row_only},
                                                          {"tables", ArrayOfTexts(read.tables)},
                                                          {"hashes", ArrayOfTexts(read.hashes)},
-                                                         {"origin", read.origin}}));
+                                                         {"origin", Value(read.origin)}}));
   }
   if (has_changed)
     call_.Note(prefix_ + "last write", Value::Array({executed.head.token, Origin(head), repeats}));

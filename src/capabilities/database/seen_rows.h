@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "capabilities/database/execution.h"
@@ -32,8 +33,8 @@ class SeenRows {
     std::vector<std::string> tables{};
     // Sorted.
     std::vector<std::string> hashes{};
-    // The Origin at which the hashes were last known to be right. Empty if they are outdated.
-    std::string origin{};
+    // The Origin at which the hashes were last known to be right. Absent if they are outdated.
+    std::optional<std::string> origin{};
   };
 
   // The token of the latest state that only this run's own writes separate from `head`.
