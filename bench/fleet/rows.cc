@@ -42,7 +42,7 @@ void CheckReturns(const Outcome& outcome, const Value& expected, const std::stri
 }
 
 void WarmUpZygote(Runtime& runtime) {
-  for (int i = 0; i < 8; ++i) CheckReturns(runtime.Run("1").get(), 1, "a warm-up run");
+  for (int i = 0; i < 45; ++i) CheckReturns(runtime.Run("1").get(), 1, "a warm-up run");
   test::WaitUntil([] {
     const double before = CpuSecondsBelow(getpid());
     std::this_thread::sleep_for(std::chrono::milliseconds(200));

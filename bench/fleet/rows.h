@@ -56,7 +56,7 @@ void CheckReturns(const Outcome& outcome, const Value& expected, const std::stri
 // What a command prints. It must succeed.
 std::string OutputOf(const std::vector<std::string>& arguments);
 
-// A zygote optimizes itself after its first few forks, which takes about half a second of CPU time.
+// A zygote optimizes itself after its first 40 forks, which takes about half a second of CPU time.
 // This makes it do so now, and waits until it is idle, so that no row times that work.
 void WarmUpZygote(Runtime& runtime);
 

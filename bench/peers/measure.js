@@ -8,6 +8,7 @@ import { ENGINES } from './engines.js';
 
 const REST_MS = 10;
 const BUDGET_MS = 1500;
+const WARM_UP_RUNS = 50;
 
 const read = (name) => readFileSync(new URL(`scripts/${name}.js.txt`, import.meta.url), 'utf8');
 const gated = (script) => script.replace(/^return /m, 'await tools.gate();\nreturn ');
@@ -54,6 +55,10 @@ const first = await timeOnce(
   trivial,
   (source) => async () => (engine = await ENGINES[name]()).run(source),
 );
+
+// The other workloads stand for a process that has been running for a while.
+for (let i = 0; i < WARM_UP_RUNS; i++) await timeOnce(trivial, run);
+await setTimeout(1000);
 
 const { hasTypes, park, pause } = engine;
 const workloads = {

@@ -17,6 +17,7 @@ Begin = Callable[[str], Work]
 
 REST_S = 0.01
 BUDGET_S = 1.5
+WARM_UP_RUNS = 50
 ROWS = [
     {"id": i, "name": f"Customer {i}", "status": "closed" if i % 5 else "open", "total": i % 100}
     for i in range(5000)
@@ -209,6 +210,9 @@ def main() -> None:
         return engine["run"](source)()
 
     figures = {"first": time_once(read("trivial"), lambda source: lambda: start(source))}
+    for _ in range(WARM_UP_RUNS):
+        time_once(read("trivial"), engine["run"])
+    time.sleep(1)
     for workload, measure, script, way in [
         ("trivial", median, read("trivial"), "run"),
         ("backToBack", back_to_back, read("trivial"), "run"),

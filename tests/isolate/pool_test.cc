@@ -219,7 +219,7 @@ return tools.gate(seen))";
   const std::string holding =
       "const all = []; for (let i = 0; i < 80; i++) all.push(new Array(2 ** 13).fill(i));\nreturn "
       "1";
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 135; ++i)
     ASSERT_TRUE(
         Completes(optimized.Run(holding, {.limits = {.memory_bytes = 16 << 20}}).get(), "1"))
         << i;

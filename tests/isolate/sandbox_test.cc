@@ -93,7 +93,7 @@ TEST(Sandbox, RunsHotCodeAndTypeScriptWithoutAJit) {
   Runtime runtime({.pool = {.hardened = true}});
   EXPECT_EQ(runtime.InspectSandbox().get().layers.back().name, "no JIT");
   // The later ones come from a zygote that has been optimized.
-  for (int i = 0; i < 80; ++i) {
+  for (int i = 0; i < 115; ++i) {
     ASSERT_TRUE(Completes(runtime
                               .Run("let n: number = 0;\nfor (let i = 0; i < 5e4; i++) if "
                                    "(/7$/.test(`${i}`)) n++;\nreturn n")

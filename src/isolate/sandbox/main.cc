@@ -35,7 +35,9 @@ int main(int argc, char** argv) {
               MoveCodeToHugePages(reinterpret_cast<const void*>(&v8::V8::GetVersion));
             return false;
           },
-      .optimizes_early = [&] { return !engine->runs_scripts(); },
+      // It takes up to half a second of CPU time, which a short-lived program never gets back. A
+      // check gains far more from it than a run does.
+      .forks_before_optimizing = [&] { return engine->runs_scripts() ? 40 : 5; },
       .serve = [&](const Sandbox& sandbox, uint32_t layers) { engine->Serve(sandbox, layers); }};
   // Taking V8 apart would only keep the host waiting.
   _exit(RunZygote(argc, argv, hooks));

@@ -161,9 +161,8 @@ void Serve(const Profile& profile, pid_t application, const ZygoteHooks& hooks) 
   Send(children, hello);
 
   Forker forker(sandbox, oom_score, hooks, children);
-  // Optimizing would only slow down a program that runs a script or two.
-  const int forks_before_optimizing = hooks.optimizes_early && hooks.optimizes_early() ? 1 : 5;
   bool is_optimized = !hooks.optimize;
+  const int forks_before_optimizing = is_optimized ? 0 : hooks.forks_before_optimizing();
   for (int64_t forks = 0;;) {
     // Under load, the zygote takes one step for each fork.
     const bool optimizes = !is_optimized && forks >= forks_before_optimizing;

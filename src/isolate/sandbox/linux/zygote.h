@@ -14,8 +14,8 @@ struct ZygoteHooks {
   // Takes one step, of a few milliseconds, that makes later tasks faster. Gives false after the
   // last.
   std::function<bool()> optimize;
-  // Whether `optimize` is worth its time from the first fork on. It is asked after `start`.
-  std::function<bool()> optimizes_early{};
+  // After how many forks `optimize` is worth its time. It is asked after `start`.
+  std::function<int()> forks_before_optimizing{};
   // Runs in each task, inside its sandbox, and gets the Layer bits of the layers that are in place.
   std::function<void(const Sandbox&, uint32_t layers)> serve;
 };
