@@ -139,6 +139,7 @@ test('a test request is a real run of the app', async (t) => {
   if (route === '/api/slow') await kv.set('n', ((await kv.get('n')) ?? 0) + 1), await fetch('${outside.url}/slow');
   if (route === '/api/n') return Response.json(await kv.get('n'));
   if (route === '/webhooks/mail') await kv.set('mail', 1), null.x;
+  if (route === '/api/csv') return new Response('\\ufeffa,b');
   return Response.json([request.method, [...request.headers.keys()], await request.text()]);`),
   });
   const request = (params) => ada.run('return apps.request(input)', { app, ...params });
@@ -153,6 +154,7 @@ test('a test request is a real run of the app', async (t) => {
     assert.match((await request({ path: '/schedules/yearly' })).value.body, /"POST".*time/);
     assert.equal((await request({ path: '/webhooks/mail', body: {} })).value.error.line, 9);
     assert.deepEqual(await ada.get('/v1/failures'), []);
+    assert.equal((await request({ path: '/api/csv' })).value.body, '\ufeffa,b');
     for (const path of ['/', '/schedules/other', '/api/%2e%2e/schedules/other', '/api/.\t./x'])
       assert.equal((await request({ path })).error.code, 'INVALID_ARGUMENTS', path);
     const { error } = await bob.run('return apps.request(input)', { app, path: '/api/x' });

@@ -112,6 +112,18 @@ test('an ordinary page works on the origin of its app', async (t) => {
     await see(app, 'After visit 5');
   });
 
+  await t.test('a link and a form stay in the frame, whatever gives them a target', async () => {
+    await push(ada, 'tabs', {
+      'public/index.html': `<base target="_blank"><a href="b.html">Next</a>`,
+      'public/b.html': `<form action="c.html"><button formtarget="_top">Send</button></form>`,
+      'public/c.html': '<p>Arrived</p>',
+    });
+    await page.goto('/apps/tabs');
+    await follow('Next');
+    await press(app, 'Send');
+    await see(app, 'Arrived');
+  });
+
   await t.test(
     'storage outlasts a version and a restart, but not the app or the person',
     async () => {
