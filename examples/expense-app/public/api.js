@@ -9,7 +9,7 @@ export function say(text) {
 
 export async function api(method, path) {
   const response = await fetch(`/api/${path}`, { method });
+  if (response.ok) return response.status === 204 ? undefined : response.json();
   const body = await response.json().catch(() => undefined);
-  if (!response.ok) throw new Error(body?.error?.message ?? `Error ${response.status}`);
-  return body;
+  throw new Error(body?.error?.message ?? `Error ${response.status}`);
 }
