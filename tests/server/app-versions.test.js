@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { promisify } from 'node:util';
 
 import { cli, listing } from '../../bindings/node/test/mcp/support.js';
-import { assertAccessible, launch, press, see, signIn } from './browser.js';
+import { assertAccessible, launchFor, press, see, signIn } from './browser.js';
 import { push, served, serverOf, Site, until } from './support.js';
 
 const OWNER = 'runner,approver';
@@ -243,9 +243,7 @@ test('the versions of apps', async (t) => {
       /^ {2}runsdk app new recipes --from recipes --owner ada --principal bob$/m,
     );
 
-    const browser = await launch();
-    const page = await signIn(t, browser, bob);
-    t.after(() => browser.close());
+    const page = await signIn(t, await launchFor(t), bob);
     await page.goto('/#/apps');
     for (const name of ['recipes', 'recipes-2']) {
       await press(page, 'Copy Recipes of ada');

@@ -61,6 +61,13 @@ const LAUNCHERS = {
 export const launch = (name = isDeployed ? 'firefox' : 'chromium', options = {}) =>
   LAUNCHERS[name](options);
 
+/** A browser for one test. It closes after the test's hooks, even if one of them throws. */
+export async function launchFor(t, name, options) {
+  const browser = await launch(name, options);
+  t.signal.addEventListener('abort', () => void browser.close());
+  return browser;
+}
+
 const REFUSAL =
   /settings blocked|nosniff\)|Same Origin Policy disallows|may not load data from|for invalid domain|can’t establish a connection/;
 

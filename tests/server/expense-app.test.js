@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { serve } from '../../bindings/node/test/web.js';
-import { launch, press, see, signIn } from './browser.js';
+import { launchFor, press, see, signIn } from './browser.js';
 import { APP_ORIGINS, push, root, served, until } from './support.js';
 
 /** Runs in the page, since Playwright cannot choose a file in Firefox. Gives the photo's size. */
@@ -62,15 +62,9 @@ for (const name of ['chromium', 'firefox']) {
     const source = (path) => readFileSync(join(site.folder, 'expenses', path), 'utf8');
     for (const path of ['app.json', 'server.js'])
       site.write({ [`expenses/${path}`]: source(path).replace('http://127.0.0.1:8790', bank.url) });
-    const browser = await launch(name, { downloadsPath });
-    let ada, bob;
-    try {
-      ada = await owner(t, site, browser, 'ada');
-      bob = await owner(t, site, browser, 'bob');
-    } finally {
-      // After the hooks that close the two contexts.
-      t.after(() => browser.close());
-    }
+    const browser = await launchFor(t, name, { downloadsPath });
+    const ada = await owner(t, site, browser, 'ada');
+    const bob = await owner(t, site, browser, 'bob');
     await push(ada.client, 'expenses', {
       'public/index.html': source('public/index.html').replace('<h1>Expenses', '<h1>Trip to Rome'),
     });

@@ -11,7 +11,7 @@ import { test } from 'node:test';
 import { Client as McpClient, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { decodeJwt, UnsecuredJWT } from 'jose';
 
-import { assertAccessible, launch, press, see } from './browser.js';
+import { assertAccessible, launchFor, press, see } from './browser.js';
 import { authorize, CLIENT_SECRET, newKey, TestProvider } from './provider.js';
 import { Client, isDeployed, Site, until, WRITE } from './support.js';
 
@@ -169,8 +169,7 @@ test('sign-in by OpenID Connect', async (t) => {
   );
 
   await t.test('in a browser', async (t) => {
-    const browser = await launch();
-    t.after(() => browser.close());
+    const browser = await launchFor(t);
     const page = await (
       await browser.newContext({ baseURL: url, ignoreHTTPSErrors: true })
     ).newPage();

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { assertAccessible, launch, press, see, signIn } from './browser.js';
+import { assertAccessible, launchFor, press, see, signIn } from './browser.js';
 import { startPostgres } from './database.js';
 import { Site, WRITE } from './support.js';
 
@@ -12,16 +12,10 @@ const postgres = await startPostgres();
 for (const name of ['chromium', 'firefox']) {
   test(`two people decide, follow and stop the same agent in ${name}`, async (t) => {
     const site = Object.assign(new Site(t, postgres.database()), { isProxied: true });
-    const [browser] = await Promise.all([launch(name), site.serve('--write', 'work')]);
-    let ada, bob;
+    const [browser] = await Promise.all([launchFor(t, name), site.serve('--write', 'work')]);
     const admin = await site.user('ada', 'admin');
-    try {
-      ada = await signIn(t, browser, admin);
-      bob = await signIn(t, browser, await site.user('bob', 'admin'));
-    } finally {
-      // After the hooks that close the two contexts.
-      t.after(() => browser.close());
-    }
+    const ada = await signIn(t, browser, admin);
+    const bob = await signIn(t, browser, await site.user('bob', 'admin'));
     const both = (step) => Promise.all([ada, bob].map(step));
     const agent = await site.user('agent', 'runner');
 
