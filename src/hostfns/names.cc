@@ -5,6 +5,7 @@
 
 #include "base/text/identifier.h"
 #include "base/text/letters.h"
+#include "base/text/name_pattern.h"
 #include "base/text/strings.h"
 #include "base/text/utf8.h"
 #include "runsdk/errors.h"
@@ -105,10 +106,8 @@ void CheckFunctionName(std::string_view name) {
 }
 
 bool Matches(const std::vector<std::string>& patterns, std::string_view name) {
-  return std::ranges::any_of(patterns, [&](std::string_view pattern) {
-    const bool is_prefix = pattern == "*" || pattern.ends_with(".*");
-    return is_prefix ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern;
-  });
+  return std::ranges::any_of(patterns,
+                             [&](std::string_view pattern) { return Selects(pattern, name); });
 }
 
 }  // namespace runsdk::internal

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "server/auth/hashes.h"
-#include "server/log.h"
-
 namespace runsdk::server {
 namespace {
 
@@ -14,27 +11,13 @@ constexpr char kAddressSpace[] = "serve addresses";
 
 AddressRecord::AddressRecord(Runtime& runtime, std::string url, bool is_public,
                              bool has_app_origins)
-    : addresses_(runtime, kAddressSpace),
-      key_(RandomHex()),
+    : record_(runtime, kAddressSpace),
       address_{.url = std::move(url), .is_public = is_public, .has_app_origins = has_app_origins} {}
 
 void AddressRecord::Poll() {
-  static constexpr std::chrono::milliseconds kInterval(20'000);
-  const auto now = std::chrono::steady_clock::now();
-  if (now < due_at_) return;
+  if (!record_.is_due()) return;
   address_.seen_at = WallTime();
-  ItemChange change = addresses_.Put(key_, address_);
-  change.ttl_ms = 3 * kInterval.count();
-  addresses_.Apply({change});
-  due_at_ = now + kInterval;
-}
-
-void AddressRecord::Remove() const {
-  try {
-    addresses_.Apply({addresses_.Remove(key_)});
-  } catch (const Error& error) {
-    Log(error.what());
-  }
+  record_.Write(address_);
 }
 
 std::optional<std::string> UrlOfRunningServer(Runtime& runtime) {

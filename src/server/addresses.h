@@ -1,10 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 
-#include "server/records.h"
+#include "server/server_record.h"
 
 namespace runsdk::server {
 
@@ -20,7 +19,7 @@ struct ServerAddress {
 RUNSDK_STRUCT(ServerAddress, url, is_public, seen_at, has_app_origins)
 
 // Keeps the address of a running server in the store, so that a command can make links to that
-// server. The record expires within a minute if the server crashes. Each method blocks.
+// server. Each method blocks.
 class AddressRecord {
  public:
   AddressRecord(Runtime& runtime, std::string url, bool is_public, bool has_app_origins);
@@ -28,13 +27,11 @@ class AddressRecord {
   // Writes the record, if that is due.
   void Poll();
   // Does not throw.
-  void Remove() const;
+  void Remove() const { record_.Remove(); }
 
  private:
-  const Space<ServerAddress> addresses_;
-  const std::string key_;
+  ServerRecord<ServerAddress> record_;
   ServerAddress address_;
-  std::chrono::steady_clock::time_point due_at_;
 };
 
 // Returns the URL of a server that is running on the store. It prefers a public URL, and then the

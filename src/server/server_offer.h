@@ -1,12 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "server/records.h"
+#include "server/server_record.h"
 
 namespace runsdk::server {
 
@@ -22,7 +21,7 @@ struct ServerOffer {
 RUNSDK_STRUCT(ServerOffer, functions, has_packages)
 
 // Keeps the offer of a running server in the store, so that any process can check a version of an
-// app against it. The record expires within a minute if the server crashes. Each method blocks.
+// app against it. Each method blocks.
 class OfferRecord {
  public:
   OfferRecord(Runtime& runtime, std::function<ServerOffer()> describe);
@@ -30,14 +29,12 @@ class OfferRecord {
   // Writes the record, if the offer has changed or the record must be renewed.
   void Poll();
   // Does not throw.
-  void Remove() const;
+  void Remove() const { record_.Remove(); }
 
  private:
-  const Space<ServerOffer> offers_;
-  const std::string key_;
+  ServerRecord<ServerOffer> record_;
   const std::function<ServerOffer()> describe_;
   ServerOffer written_;
-  std::chrono::steady_clock::time_point due_at_;
 };
 
 // Returns all that any server on the store offers, or nothing if no server is running.

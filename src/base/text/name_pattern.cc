@@ -22,4 +22,9 @@ bool Covers(std::string_view pattern, std::string_view function) {
          (function.starts_with(pattern) && function.substr(pattern.size()).starts_with('.'));
 }
 
+bool Selects(std::string_view pattern, std::string_view function) {
+  if (pattern != "*" && !pattern.ends_with(".*")) return pattern == function;
+  return function.starts_with(pattern.substr(0, pattern.size() - 1));
+}
+
 }  // namespace runsdk::internal

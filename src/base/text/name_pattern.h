@@ -14,4 +14,7 @@ RUNSDK_EXPORT bool MatchesPattern(std::string_view pattern, std::string_view tex
 // and "crm.*" both cover "crm.find".
 RUNSDK_EXPORT bool Covers(std::string_view pattern, std::string_view function);
 
+// Whether a pattern of `allow` selects the function. It is a name, "*", or a namespace with ".*".
+RUNSDK_EXPORT bool Selects(std::string_view pattern, std::string_view function);
+
 }  // namespace runsdk::internal

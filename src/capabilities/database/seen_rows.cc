@@ -37,10 +37,6 @@ bool HasAnyTable(const std::set<std::string>& used, const std::vector<std::strin
   return std::ranges::any_of(tables, [&](const std::string& one) { return used.contains(one); });
 }
 
-Value ArrayOfTexts(const std::vector<std::string>& texts) {
-  return std::vector<Value>(texts.begin(), texts.end());
-}
-
 }  // namespace
 
 SeenRows::SeenRows(Call& call, const Work& work, std::string prefix, Executor execute)
@@ -127,9 +123,9 @@ void SeenRows::Note(const Head& head, const Executed& executed) {
                                         : Value::Object({{"sql", read.statement.sql},
                                                          {"params", read.statement.parameters},
                                                          {"first", read.first_row_only},
-                                                         {"tables", ArrayOfTexts(read.tables)},
-                                                         {"hashes", ArrayOfTexts(read.hashes)},
-                                                         {"origin", Value(read.origin)}}));
+                                                         {"tables", read.tables},
+                                                         {"hashes", read.hashes},
+                                                         {"origin", read.origin}}));
   }
   if (has_changed)
     call_.Note(prefix_ + "last write", Value::Array({executed.head.token, Origin(head), repeats}));

@@ -73,7 +73,6 @@ void Runtime::Compile(std::string source, ScriptOptions options, ResumeOptions l
     }
     if (options.quick && (options.fields || options.helpers || options.input_as_globals))
       throw Error(code::kInvalidOption, "a formula cannot be `quick`; use `reuse`");
-    if (options.quick) FunctionSet().KeepOnly(*options.quick);
     const RunOptions run{.scope = loading.scope, .limits = options.limits};
     internal::AttemptOptions setting =
         internal::MakeSetting(core_->Functions(), std::move(loading));

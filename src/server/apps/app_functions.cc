@@ -54,12 +54,6 @@ struct Proposal {
 };
 RUNSDK_STRUCT(Proposal, app, message, wants, diff, base, files)
 
-User OwnerOf(const CallInfo& call) {
-  if (call.principal().empty())
-    throw ScriptError(kInvalidApp, "a run without a principal has no apps");
-  return {.scope = call.scope(), .principal = call.principal()};
-}
-
 std::string BaseOf(const std::optional<App>& live) {
   return live ? live->id + " " + std::to_string(live->version) : "";
 }

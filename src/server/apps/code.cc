@@ -33,7 +33,6 @@ void CheckManifest(const Manifest& manifest, const AppFiles& files) {
     RefuseApp("it may want at most 64 things, of 400 bytes each");
   for (const std::string& pattern : manifest.functions.value_or(std::vector<std::string>())) {
     if (pattern == "fetch") RefuseApp("for fetch, list the URLs in `http`");
-    FunctionSet().KeepOnly({pattern});
   }
   for (const std::string& url : manifest.http.value_or(std::vector<std::string>()))
     Http({.endpoints = {{.url = url}}});

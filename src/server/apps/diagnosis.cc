@@ -8,12 +8,6 @@
 namespace runsdk::server {
 namespace {
 
-App OwnAppOf(const StoredApps& apps, const CallInfo& call, const std::string& name) {
-  if (call.principal().empty())
-    throw ScriptError(kInvalidApp, "a run without a principal has no apps");
-  return apps.Require({.scope = call.scope(), .principal = call.principal()}, name);
-}
-
 // An agent might otherwise try to repair code that works in the server.
 Value WithNoteOnStandIn(const Value& shown) {
   if (TextIn(shown, "state") == "answered" && shown["error"].is_undefined()) return shown;
@@ -33,7 +27,7 @@ Value AppDiagnosis::ReadLog(Call& call, const LogParams& params) {
                        .limit = params.limit.value_or(30)};
   if (query.limit < 1 || query.limit > 1000)
     throw ScriptError(code::kInvalidArguments, "apps.logs: limit is from 1 to 1000");
-  const App app = OwnAppOf(apps_, call, params.app);
+  const App app = apps_.Require(OwnerOf(call), params.app);
   if (host_ != nullptr) host_->log().Flush();
   const std::vector<AppLogEntry> entries = StoredLog(runtime_, app.owner, app.id).Read(query);
   for (const AppLogEntry& entry : entries) {
@@ -43,7 +37,7 @@ Value AppDiagnosis::ReadLog(Call& call, const LogParams& params) {
 }
 
 Value AppDiagnosis::Test(Call& call, const TestParams& params) {
-  const App app = OwnAppOf(apps_, call, params.app);
+  const App app = apps_.Require(OwnerOf(call), params.app);
   const TestRequest request =
       TestRequest::Of(app, params, HashOf(call.idempotency_key()).substr(0, 32), call.labels());
   std::optional<TestResult> result;

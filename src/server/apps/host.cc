@@ -62,7 +62,7 @@ Value InputOf(const AppRequest& request) {
 
 std::vector<std::string> LabelsOfRun(const App& app, const AppRequest& request) {
   std::vector<std::string> labels = request.labels;
-  labels.insert(labels.end(), {kAppLabel + app.name, kAppLabel + app.name + ":" + app.id});
+  labels.insert(labels.end(), {kAppLabel + app.name, app.UniqueLabel()});
   return labels;
 }
 

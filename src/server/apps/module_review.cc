@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/text/name_pattern.h"
 #include "base/text/strings.h"
 #include "server/apps/storage.h"
 #include "server/http.h"
@@ -119,7 +120,7 @@ class ModuleReview {
       if (!offer_ && pattern == "*") may_have_anything_ = true;
       for (const std::string& name : offer_ ? offer_->functions : std::vector{pattern}) {
         if (name == "fetch" || name == "*" || storage.Occupies(GlobalOfFunction(name))) continue;
-        if (PatternCovers(pattern, name) || PatternCovers(name, pattern)) AddStandIn(name);
+        if (PatternsOverlap(pattern, name)) AddStandIn(name);
       }
     }
     std::vector<std::string> shadowed;
@@ -276,9 +277,8 @@ class ModuleReview {
 
 }  // namespace
 
-bool PatternCovers(std::string_view pattern, std::string_view name) {
-  if (pattern != "*" && !pattern.ends_with(".*")) return pattern == name;
-  return name.starts_with(pattern.substr(0, pattern.size() - 1));
+bool PatternsOverlap(std::string_view one, std::string_view other) {
+  return internal::Selects(one, other) || internal::Selects(other, one);
 }
 
 std::string PlaceOfText(const std::string& path, std::string_view text, std::string_view part) {

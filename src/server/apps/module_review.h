@@ -10,8 +10,8 @@
 
 namespace runsdk::server {
 
-// Whether a pattern of app.json, such as "files.*", selects the function `name`.
-bool PatternCovers(std::string_view pattern, std::string_view name);
+// Whether two names or patterns, such as "files.read" and "files.*", have a function in common.
+bool PatternsOverlap(std::string_view one, std::string_view other);
 
 // Returns "PATH:LINE: " for the first place where `text` has `part`, or else "PATH: ".
 std::string PlaceOfText(const std::string& path, std::string_view text, std::string_view part);

@@ -21,8 +21,6 @@ App AppThatWas(const RemovedApp& removed) {
   return {.id = removed.id, .owner = removed.owner, .name = removed.name};
 }
 
-std::string UniqueLabelOf(const App& app) { return kAppLabel + app.name + ":" + app.id; }
-
 // Whether the run has done nothing but change, read or try this app. A run of a session is kept,
 // because erasing it would take variables from the session. A run that asks for a removal holds
 // only the app's name, and may be the one that is waiting for this erasure.
@@ -103,7 +101,7 @@ void AppRemovals::EraseRuns(const App& app, std::vector<std::string> run_ids) co
       .Erase({.scope = app.owner.scope,
               .principal = app.owner.principal,
               .by = kRemover,
-              .label = UniqueLabelOf(app),
+              .label = app.UniqueLabel(),
               .run_ids = std::move(run_ids)})
       .get();
 }
@@ -125,7 +123,7 @@ void AppRemovals::RevokeGrants(const App& app) const {
   for (const Grant& grant : runtime_.Grants({.scope = scope, .principal = principal}).get()) {
     const std::optional<RequestInfo> info = UnlessGone(runtime_.DescribeRequest(grant.request_id));
     if (info && grant.run_id.empty() &&
-        std::ranges::count(info->request.labels, UniqueLabelOf(app), &LabelOrigin::label) > 0)
+        std::ranges::count(info->request.labels, app.UniqueLabel(), &LabelOrigin::label) > 0)
       UnlessGone(runtime_.RevokeGrant(grant.id, {.by = kRemover, .scope = scope}));
   }
 }
@@ -143,7 +141,7 @@ bool AppRemovals::MayHaveRuns(const App& app, Time removed_at) const {
                                            .get();
   if (std::ssize(runs) == kNewestRuns && runs.back().started_at > removed_at - kLongestRequest)
     return true;
-  return std::ranges::any_of(runs, [label = UniqueLabelOf(app)](const RunSummary& run) {
+  return std::ranges::any_of(runs, [label = app.UniqueLabel()](const RunSummary& run) {
     return std::ranges::count(run.labels, label) > 0;
   });
 }

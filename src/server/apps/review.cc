@@ -42,9 +42,7 @@ void ReviewWants(const AppFiles& files, const std::optional<ServerOffer>& offer,
   std::erase(names, "fetch");
   for (const auto& [name, function] : own.all()) names.emplace_back(name);
   for (const std::string& pattern : patterns) {
-    const auto overlaps = [&](std::string_view name) {
-      return PatternCovers(pattern, name) || PatternCovers(name, pattern);
-    };
+    const auto overlaps = [&](std::string_view name) { return PatternsOverlap(pattern, name); };
     if (std::ranges::any_of(names, overlaps)) continue;
     const auto is_inside = [&](std::string_view name) { return name.starts_with(pattern + "."); };
     const std::string advice =

@@ -6,6 +6,7 @@
 
 #include "server/auth/hashes.h"
 #include "server/auth/webhook_key.h"
+#include "server/run_metadata.h"
 #include "server/shapes.h"
 
 namespace runsdk::server {
@@ -17,6 +18,14 @@ constexpr int64_t kMaxCodeBytesOfOwner = int64_t{256} << 20;
 std::string KeyOfVersion(const App& app, int64_t version) { return app.id + "/" + Padded(version); }
 
 }  // namespace
+
+User OwnerOf(const CallInfo& call) {
+  if (call.principal().empty())
+    throw ScriptError(kInvalidApp, "a run without a principal has no apps");
+  return {.scope = call.scope(), .principal = call.principal()};
+}
+
+std::string App::UniqueLabel() const { return kAppLabel + name + ":" + id; }
 
 Value App::ToValue() const {
   return Value::Object(

@@ -18,6 +18,9 @@ struct User {
 };
 RUNSDK_STRUCT(User, scope, principal)
 
+// The user whose apps a call concerns. Throws a ScriptError if its run has no principal.
+User OwnerOf(const CallInfo& call);
+
 struct App {
   Value ToValue() const;
   // Returns the name, path and secret of each webhook. Show them only to the owner, never to a
@@ -27,6 +30,8 @@ struct App {
   // The KvOptions::name of the app's data. A copy of the app, or a new app with the same name, has
   // another id and so does not share the data.
   std::string kv_name() const { return "app " + id; }
+  // The label that the runs of this app have, and those of no other app of the same name.
+  std::string UniqueLabel() const;
   // The idempotency key of the run for an AppRequest with this key.
   std::string KeyOfRun(const std::string& key) const { return kv_name() + " " + key; }
 

@@ -55,11 +55,10 @@ void SendActivity(Services& services, const HttpContext& http) {
   const auto run_ids = http.Body<ActivityBody>().runIds.value_or(std::vector<std::string>());
   if (run_ids.size() > kMostRuns) throw BadRequest("give at most 500 runIds");
   const App app = AppOf(services, http);
-  const Inbox::Page pending =
-      services.inbox.Find(http.who, {.access = {.scope = app.owner.scope},
-                                     .principal = app.owner.principal,
-                                     .label = kAppLabel + app.name + ":" + app.id,
-                                     .limit = INT32_MAX});
+  const Inbox::Page pending = services.inbox.Find(http.who, {.access = {.scope = app.owner.scope},
+                                                             .principal = app.owner.principal,
+                                                             .label = app.UniqueLabel(),
+                                                             .limit = INT32_MAX});
   std::set<std::string> asking;
   std::vector<Value> requests;
   for (const Inbox::Entry& entry : pending.entries) {

@@ -23,6 +23,7 @@ async function openFrame() {
 applyTheme();
 document.title = `${name} · runsdk`;
 fill(byId('name'), h('span', {}, 'Your app '), name);
-startBar({ name, id: document.body.dataset.appId ?? '' }, renewPass);
-passReportsOn({ name, id: document.body.dataset.appId ?? '' });
+const app = { name, id: document.body.dataset.appId ?? '' };
+startBar(app, renewPass);
+passReportsOn(app);
 void openFrame();
